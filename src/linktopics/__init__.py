@@ -1,0 +1,51 @@
+"""Topics, communities and link suggestions for documents that link to one another."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from linktopics.errors import LinkTopicsError, LinkTopicsWarning
+
+if TYPE_CHECKING:
+    from linktopics.corpus.corpus import Corpus
+    from linktopics.corpus.reading import read_corpus
+    from linktopics.estimators.block_model import BlockModel
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.estimators.loading import load
+    from linktopics.estimators.lpmrf_mixture import LPMRFMixture
+    from linktopics.estimators.lpmrf_topic_model import LPMRFTopicModel
+    from linktopics.words.distribution import LPMRF
+
+__all__ = [
+    "LPMRF",
+    "BlockModel",
+    "Corpus",
+    "LPMRFMixture",
+    "LPMRFTopicModel",
+    "LinkTopicModel",
+    "LinkTopicsError",
+    "LinkTopicsWarning",
+    "load",
+    "read_corpus",
+]
+
+# Imported on first use, so that `linktopics --help` loads neither Numba nor scikit-learn.
+_HOMES = {
+    "BlockModel": "estimators.block_model",
+    "Corpus": "corpus.corpus",
+    "LPMRF": "words.distribution",
+    "LPMRFMixture": "estimators.lpmrf_mixture",
+    "LPMRFTopicModel": "estimators.lpmrf_topic_model",
+    "LinkTopicModel": "estimators.link_topic_model",
+    "load": "estimators.loading",
+    "read_corpus": "corpus.reading",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'linktopics' has no attribute {name!r}")
+    return getattr(import_module(f"linktopics.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -1,0 +1,1 @@
+"""The weighted stochastic block model."""

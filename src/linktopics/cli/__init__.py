@@ -1,0 +1,1 @@
+"""The command line. Modules here import NumPy and the models only inside their commands."""

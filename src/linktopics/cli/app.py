@@ -1,0 +1,58 @@
+"""The `linktopics` command: its subcommands, and how errors and warnings reach the user."""
+
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+import typer
+
+from linktopics import progress
+from linktopics.cli import progress_display
+from linktopics.cli.terminal import note
+from linktopics.errors import LinkTopicsError, LinkTopicsWarning
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"linktopics {version('linktopics')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Topics, communities and link suggestions for documents that link to one another."""
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note(f"Warning: {message}")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if hasattr(sys.stdout, "reconfigure"):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings(), progress.reporting(progress_display.reporter()):
+            warnings.simplefilter("default", LinkTopicsWarning)
+            warnings.showwarning = _show_warning
+            app(args=arguments, prog_name="linktopics")
+    except LinkTopicsError as error:
+        note(f"Error: {error}")
+        sys.exit(1)
+    except MemoryError:
+        note("Error: this machine ran out of memory. Use fewer documents, words or topics.")
+        sys.exit(1)

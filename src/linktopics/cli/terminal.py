@@ -1,0 +1,48 @@
+"""What commands print. Results go to standard output; progress and warnings to standard error."""
+
+import json
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
+
+# Control characters, and the marks that reorder a line.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """Users' text on one line, with terminal escapes spelled out instead of obeyed."""
+    spaced = re.sub(r"[\t\r\n]+", " ", text)
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], spaced)
+
+
+def say(line: str = "", *, bold: bool = False) -> None:
+    """One line of a result."""
+    typer.secho(printable(line), bold=bold or None)
+
+
+def note(message: str) -> None:
+    """A message beside the results."""
+    print("\n".join(printable(line) for line in message.split("\n")), file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2, allow_nan=False, default=lambda value: value.tolist()))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str = "") -> None:
+    """Columns that line up and are never cut. `align` has `<` (the default) or `>` for each."""
+    from rich.cells import cell_len
+
+    lines = [list(header), *([printable(str(cell)) for cell in row] for row in rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        cells = []
+        for cell, width, side in zip(line, widths, align.ljust(len(header), "<"), strict=True):
+            padding = " " * (width - cell_len(cell))
+            cells.append(cell + padding if side == "<" else padding + cell)
+        say("  ".join(cells).rstrip(), bold=number == 0)

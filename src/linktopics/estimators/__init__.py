@@ -1,0 +1,1 @@
+"""The scikit-learn surface. The mathematics lives in the layers below."""

@@ -1,0 +1,1 @@
+"""Held-out protocols, metrics and baselines."""

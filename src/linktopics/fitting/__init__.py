@@ -1,0 +1,1 @@
+"""The loop over sweeps, its checkpoints, and who runs a shard."""

@@ -1,0 +1,1 @@
+"""Versioned files of arrays and JSON. Nothing here knows a model."""

@@ -1,0 +1,136 @@
+"""The one file format: a ZIP archive of `contents.json` and `.npy` arrays, with no pickle.
+
+What is stored is a tree: dictionaries and lists whose leaves are JSON values, NumPy arrays or
+sparse matrices. In the JSON an array stands as `{"$array": member}`, and a sparse matrix as
+`{"$sparse": {shape, data, indices, indptr}}`.
+"""
+
+import json
+import math
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.lib import format as npy
+from scipy import sparse
+
+from linktopics.errors import LinkTopicsError, file_error
+from linktopics.storage.atomic import atomic_write
+
+FORMAT = "linktopics"
+VERSION = 1
+_CONTENTS = "contents.json"
+
+Tree: TypeAlias = dict[str, Any]
+
+
+class Stored(NamedTuple):
+    kind: str
+    tree: Tree
+
+
+def write_container(path: str | PathLike[str], kind: str, tree: Tree) -> None:
+    """Write atomically. The same tree always gives the same bytes."""
+    arrays: dict[str, np.ndarray] = {}
+
+    def encode(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            arrays[member := f"{len(arrays)}.npy"] = value
+            return {"$array": member}
+        if sparse.issparse(value):
+            rows = sparse.csr_array(value)
+            parts = ("shape", "data", "indices", "indptr")
+            return {"$sparse": {part: getattr(rows, part) for part in parts}}
+        if isinstance(value, np.generic):
+            return value.item()
+        raise TypeError(f"{type(value).__name__} cannot be stored")
+
+    head = {"format": FORMAT, "version": VERSION, "kind": kind, "tree": tree}
+    contents = json.dumps(head, default=encode)
+    with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_CONTENTS), contents)
+        for member, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(member), "w", force_zip64=True) as entry:
+                npy.write_array(entry, array, allow_pickle=False)
+
+
+def read_container(path: str | PathLike[str]) -> Stored:
+    try:
+        file = Path(path).expanduser().open("rb")
+    except OSError as error:
+        cause = (error.strerror or str(error)).lower()
+        raise file_error(path, f"cannot be opened ({cause}). Check the path.") from error
+    with file, checked_contents(path):
+        # Every file of ours starts with this member, so even a truncated one is recognised.
+        start = file.read(30 + len(_CONTENTS) + 25)
+        if (
+            not start.startswith(b"PK")
+            or f'{_CONTENTS}{{"format": "{FORMAT}"'.encode() not in start
+        ):
+            raise file_error(
+                path, "this is not a linktopics model. Give a file that `linktopics fit` wrote."
+            )
+        with zipfile.ZipFile(file) as archive:
+            _check_sizes(archive)
+            head = json.loads(archive.read(_CONTENTS))
+            if head["version"] > VERSION:
+                raise file_error(
+                    path,
+                    f"this file has format version {head['version']}, and this linktopics reads "
+                    f"up to version {VERSION}. Upgrade linktopics.",
+                )
+            return Stored(head["kind"], _decode(head["tree"], archive))
+
+
+@contextmanager
+def checked_contents(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn a failure to make sense of a stored tree into one clear error."""
+    try:
+        yield
+    except LinkTopicsError:
+        raise
+    except (
+        *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
+        *(AttributeError, LookupError, TypeError, ValueError),
+    ) as error:
+        raise file_error(
+            path, "this file is truncated or damaged. Copy it again, or fit the model again."
+        ) from error
+
+
+def _check_sizes(archive: zipfile.ZipFile) -> None:
+    """Members are never compressed, so a small file cannot ask for a lot of memory."""
+    if any(member.file_size != member.compress_size for member in archive.infolist()):
+        raise ValueError("a compressed member")
+
+
+def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    if isinstance(value, list):
+        return [_decode(item, archive) if isinstance(item, dict | list) else item for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"$array"}:
+        return _read_array(archive, value["$array"])
+    if value.keys() == {"$sparse"}:
+        parts = _decode(value["$sparse"], archive)
+        matrix = sparse.csr_array(
+            (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["shape"])
+        )
+        matrix.check_format()  # Kernels trust these indices.
+        return matrix
+    return {key: _decode(item, archive) for key, item in value.items()}
+
+
+def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
+    with archive.open(member) as entry:
+        npy.read_magic(entry)
+        shape, _, dtype = npy.read_array_header_1_0(entry)
+        if math.prod(shape) * dtype.itemsize != archive.getinfo(member).file_size - entry.tell():
+            raise ValueError("an array's header disagrees with its size")
+        entry.seek(0)
+        return npy.read_array(entry, allow_pickle=False)

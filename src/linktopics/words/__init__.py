@@ -1,0 +1,1 @@
+"""The fixed-length Poisson Markov random field."""
