@@ -9,6 +9,7 @@ import typer
 
 from linktopics import progress
 from linktopics.cli import progress_display
+from linktopics.cli.inspect import inspect
 from linktopics.cli.terminal import note
 from linktopics.errors import LinkTopicsError, LinkTopicsWarning
 
@@ -36,6 +37,9 @@ def _root(
     ] = False,
 ) -> None:
     """Topics, communities and link suggestions for documents that link to one another."""
+
+
+app.command()(inspect)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -1,6 +1,6 @@
 """A collection as the models see it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from linktopics.arrays import Sparse
 from linktopics.corpus.tokeniser import Tokeniser
@@ -12,6 +12,7 @@ class Corpus:
 
     ids: list[str]
     titles: list[str]
+    """A document without a title has its id here."""
     vocabulary: list[str]
     counts: Sparse
     """Documents × words, int32."""
@@ -20,9 +21,17 @@ class Corpus:
     tokeniser: Tokeniser
     """Splits new text as these documents' text was split."""
     texts: list[str] | None = None
-    """The raw text, where the files had it."""
+    """The text that was counted, title included, where the files had text."""
     urls: list[str] | None = None
     """An address for each document, or "", where the files had any."""
+    outside_links: list[tuple[str, str, int]] = field(default_factory=list)
+    """Source id, target id and weight of the links with an end in `read_corpus`'s `known_ids`."""
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Corpus: {len(self):,} documents, {len(self.vocabulary):,} words, "
+            f"{self.links.nnz:,} links>"
+        )

@@ -1,0 +1,62 @@
+"""From what a reader returns to a `Corpus`."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.documents import Documents, Link
+from linktopics.corpus.findings import Tally
+from linktopics.corpus.links import LinkCollector
+from linktopics.corpus.options import Context
+from linktopics.corpus.vocabulary import count_words
+from linktopics.errors import LinkTopicsError
+
+
+def assemble(
+    name: str,
+    documents: Documents,
+    context: Context,
+    more_links: Iterable[tuple[str, Iterable[Link]]] = (),
+) -> Corpus:
+    """`name` is the documents' place, and each of `more_links` comes after its own."""
+    if not documents.ids:
+        raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
+    # Links first: a mistake in them should not wait for the words to be counted.
+    collector = LinkCollector(documents, context)
+    collector.add(documents.links)
+    for origin, links in more_links:
+        collector.add(links, origin)
+    matrix, outside_links = collector.finish()
+    counts, vocabulary, tokeniser = count_words(documents, context)
+    if counts.nnz == 0 and context.options.vocabulary is None:
+        raise _no_words(name, context)
+    empty = np.flatnonzero(np.diff(counts.indptr) == 0)
+    if len(empty):
+        tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
+        context.findings.note(f"Kept {tally}.")
+    titles = [title or id_ for title, id_ in zip(documents.titles, documents.ids, strict=True)]
+    return Corpus(
+        documents.ids,
+        titles,
+        vocabulary,
+        counts,
+        matrix,
+        tokeniser,
+        documents.texts,
+        documents.urls,
+        outside_links,
+    )
+
+
+def _no_words(name: str, context: Context) -> LinkTopicsError:
+    if not context.findings.pruned:
+        return LinkTopicsError(
+            f"{name}: the documents have no words, so the vocabulary is empty. If the text is in "
+            "another column, give --text-column."
+        )
+    dropped = ", and ".join(map(str, context.findings.pruned.values()))
+    return LinkTopicsError(
+        f"{name}: the vocabulary is empty after dropping {dropped}. Keep more with "
+        "--min-documents 1, --max-share 1, --language none or --pretokenised."
+    )

@@ -1,0 +1,99 @@
+"""What reading found, assumed and left out."""
+
+from dataclasses import dataclass, field
+
+_EXAMPLES = 5
+_EXAMPLE_WIDTH = 100
+
+
+@dataclass
+class Tally:
+    """How often one thing happened, with the first few cases."""
+
+    what: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str = "", count: int = 1) -> None:
+        self.count += count
+        if example and len(self.examples) < _EXAMPLES:
+            example = shorten(example, _EXAMPLE_WIDTH)
+            if example not in self.examples:
+                self.examples.append(example)
+
+    def __str__(self) -> str:
+        such_as = f" (such as {'; '.join(self.examples[:3])})" if self.examples else ""
+        return f"{self.what}: {self.count:,}{such_as}"
+
+
+# The keys are part of `linktopics inspect --json`.
+LEFT_OUT = {
+    "unknown_links": "links to or from no document read",
+    "self_links": "links from a document to itself",
+    "repeated_links": "repeats of a link, merged into it",
+    "zero_links": "links of weight 0",
+    "incomplete_links": "links with no source or no target",
+    "unseen_words": "words that the model has not seen",
+    "duplicate_records": "repeats of a record, merged into it",
+    "rows": "rows that hold no document or link",
+    "files": "files",
+    "navigation": "lines of navigation that repeat across pages",
+}
+PRUNED = {
+    "stop_words": "stop words, numbers and single letters",
+    "rare_words": "rare words",
+    "common_words": "common words",
+}
+
+
+@dataclass
+class Findings:
+    formats: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    """Choices that follow the documented rules: the columns used, a sibling file found."""
+    warnings: list[str] = field(default_factory=list)
+    """Guesses, and results that look wrong."""
+    left_out: dict[str, Tally] = field(default_factory=dict)
+    pruned: dict[str, Tally] = field(default_factory=dict)
+    encodings: Tally = field(default_factory=lambda: Tally("files that are not clean UTF-8"))
+    references: int = 0
+    matched_references: dict[str, int] = field(default_factory=dict)
+    """How many references of a citation export matched a record, by the method that did it."""
+
+    def note(self, message: str) -> None:
+        if message not in self.notes:
+            self.notes.append(message)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    def guess_encoding(self, example: str) -> None:
+        self.encodings.add(example)
+
+    def leave_out(self, kind: str, example: str = "", count: int = 1) -> None:
+        if count:
+            if kind not in self.left_out:
+                self.left_out[kind] = Tally(LEFT_OUT[kind])
+            self.left_out[kind].add(example, count)
+
+    def prune(self, kind: str, words: list[str]) -> None:
+        if words:
+            self.pruned[kind] = Tally(PRUNED[kind], len(words), words[:_EXAMPLES])
+
+    def concerns(self) -> list[str]:
+        """What a user should hear of without asking."""
+        return [*self.doubts(), *(f"Left out {tally}." for tally in self.left_out.values())]
+
+    def doubts(self) -> list[str]:
+        guessed = f"Guessed the encoding of {self.encodings}. If that is wrong, give --encoding."
+        return [guessed, *self.warnings] if self.encodings.count else self.warnings
+
+
+def shorten(text: str, width: int = 60) -> str:
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def quoted(text: object) -> str:
+    """A user's value as it stands in a message."""
+    return f'"{" ".join(shorten(str(text)).split())}"'

@@ -1,0 +1,20 @@
+"""The sizes past which input is refused. docs/reading.md lists them."""
+
+DOCUMENT_CHARACTERS = 50_000_000
+"""One note, page, cell or line of a table."""
+DECOMPRESSED_BYTES = 16 * 2**30
+EXPANSION = 500
+"""Times its own size that a compressed file may grow, once past `EXPANSION_FROM_BYTES`."""
+EXPANSION_FROM_BYTES = 256 * 2**20
+WHOLE_FILE_BYTES = 2 * 2**30
+"""A pipe, or a file that must be held in memory to be parsed."""
+NESTING = 200
+"""Levels of folders, and of brackets in JSON and front matter."""
+WORDS = 10_000_000
+"""Columns of counts that come without a vocabulary."""
+COUNT = 2**31 - 1
+"""One count or one link weight."""
+
+
+def decompressed_limit(compressed_bytes: int) -> int:
+    return min(DECOMPRESSED_BYTES, max(EXPANSION_FROM_BYTES, EXPANSION * compressed_bytes))

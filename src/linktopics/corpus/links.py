@@ -1,0 +1,144 @@
+"""From links that name ids to a matrix, with an account of those that did not fit."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Iterable
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.arrays import IntArray, Sparse
+from linktopics.corpus import limits
+from linktopics.corpus.documents import Documents, Link
+from linktopics.corpus.findings import Tally, quoted
+from linktopics.corpus.options import Context
+from linktopics.errors import LinkTopicsError
+
+_ADDRESS_PREFIX = re.compile(r"^(?:https?://(?:(?:dx\.)?doi|openalex)\.org/|doi:\s*)")
+_WHOLE_WITH_POINT = re.compile(r"^(\d+)\.0$")
+_ALMOST_NONE = 0.1
+_UNWEIGHTED = 0
+
+
+class LinkCollector:
+    """Takes links from any number of sources, at 12 bytes each."""
+
+    def __init__(self, documents: Documents, context: Context) -> None:
+        self._documents, self._context = documents, context
+        self._names = list(dict.fromkeys([*documents.ids, *context.options.known_ids]))
+        self._index = {name: position for position, name in enumerate(self._names)}
+        self._sources, self._targets, self._weights = array("i"), array("i"), array("i")
+        self._respelled = Tally("link ends that match an id only when spelled another way")
+        self._past_last = str(len(documents.ids)) if documents.numbered else None
+        self._saw_past_last = False
+
+    def add(self, links: Iterable[Link], origin: str | None = None) -> None:
+        """`origin` names links that were given apart from the documents, and should match them."""
+        find, leave_out = self._index.get, self._context.findings.leave_out
+        matched, unknown = 0, Tally("")
+        for source, target, weight in links:
+            row, column = find(source), find(target)
+            row = self._find_loosely(source) if row is None else row
+            column = self._find_loosely(target) if column is None else column
+            if row is None or column is None:
+                unknown.add(quoted(source if row is None else target) if unknown.count < 99 else "")
+                leave_out("unknown_links", f"{source} → {target}")
+                continue
+            matched += 1
+            if row == column:
+                leave_out("self_links", source)
+            elif weight == 0:
+                leave_out("zero_links", f"{source} → {target}")
+            else:
+                self._sources.append(row)
+                self._targets.append(column)
+                self._weights.append(weight or _UNWEIGHTED)
+        self._check_matches(origin, matched, unknown)
+
+    def finish(self) -> tuple[Sparse, list[tuple[str, str, int]]]:
+        """The links among the documents, and those with an end among the known ids."""
+        self._check_numbering()
+        if self._respelled.count:
+            self._context.findings.warn(f"Accepted {self._respelled}.")
+        rows, columns, weights = self._merge_repeats()
+        n = len(self._documents.ids)
+        inside = (rows < n) & (columns < n)
+        outside = zip(*(part[~inside].tolist() for part in (rows, columns, weights)), strict=True)
+        matrix = sparse.csr_array((weights[inside], (rows[inside], columns[inside])), shape=(n, n))
+        return matrix, [(self._names[s], self._names[t], weight) for s, t, weight in outside]
+
+    def _merge_repeats(self) -> tuple[IntArray, IntArray, IntArray]:
+        """Weights that were given add up; a link repeated without any counts once."""
+        n = len(self._names)
+        keys = np.frombuffer(self._sources, np.intc).astype(np.int64) * n
+        keys += np.frombuffer(self._targets, np.intc)
+        order = np.argsort(keys)
+        keys = keys[order]
+        first = np.diff(keys, prepend=-1) != 0
+        repeats, findings = keys[~first], self._context.findings
+        for key in repeats[:99]:
+            findings.leave_out(
+                "repeated_links", f"{self._names[key // n]} → {self._names[key % n]}"
+            )
+        findings.leave_out("repeated_links", count=len(repeats[99:]))
+        weights = np.frombuffer(self._weights, np.intc)[order]
+        totals = np.add.reduceat(weights, np.flatnonzero(first), dtype=np.int64).clip(min=1)
+        if totals.max(initial=0) > limits.COUNT:
+            raise LinkTopicsError(
+                f"The weights of a repeated link add up to over {limits.COUNT:,}. Scale them down."
+            )
+        rows, columns = np.divmod(keys[first], n)
+        return rows.astype(np.int32), columns.astype(np.int32), totals.astype(np.int32)
+
+    def _find_loosely(self, name: str) -> int | None:
+        self._saw_past_last |= name == self._past_last
+        position = self._loose_index.get(_loosely(name))
+        if position is not None:
+            self._respelled.add(f"{quoted(name)} for {quoted(self._names[position])}")
+        return position
+
+    @cached_property
+    def _loose_index(self) -> dict[str, int | None]:
+        """None marks a spelling that two documents share."""
+        index: dict[str, int | None] = {}
+        aliases = ((alias, self._index[id_]) for alias, id_ in self._documents.aliases.items())
+        for name, position in (*self._index.items(), *aliases):
+            key = _loosely(name)
+            index[key] = position if index.get(key, position) == position else None
+        return index
+
+    def _check_matches(self, origin: str | None, matched: int, unknown: Tally) -> None:
+        total = matched + unknown.count
+        if unknown.count == 0 or matched > _ALMOST_NONE * total:
+            return
+        message = (
+            f"{matched:,} of {total:,} links match the documents. The links name ids such as "
+            f"{', '.join(unknown.examples[:3])}, but the documents have ids such as "
+            f"{', '.join(map(quoted, self._documents.ids[:3]))}."
+        )
+        if origin is None:
+            self._context.findings.warn(f"Only {message}")
+            return
+        message += " Choose the columns with --id-column, --source-column and --target-column."
+        if matched == 0 and self._context.options.vocabulary is None:
+            raise LinkTopicsError(f"{origin}: {message}")
+        self._context.findings.warn(f"{origin}: only {message}")
+
+    def _check_numbering(self) -> None:
+        """Links that count from 1 would all join the wrong documents without a sign."""
+        if not self._saw_past_last or self._context.options.first_id is not None:
+            return
+        if 0 not in self._sources and 0 not in self._targets:
+            raise LinkTopicsError(
+                f"The documents have no ids, so they are numbered from 0, but the links name "
+                f"document {self._past_last} and never 0. If they count from 1, give "
+                "--first-id 1; if not, --first-id 0."
+            )
+
+
+def _loosely(name: str) -> str:
+    """An id apart from letter case, Unicode form, a DOI's address and a spreadsheet's `.0`."""
+    name = unicodedata.normalize("NFKC", name).casefold()
+    return _WHOLE_WITH_POINT.sub(r"\1", _ADDRESS_PREFIX.sub("", name))

@@ -1,0 +1,56 @@
+"""How to read a collection. `read_corpus` documents each option."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from linktopics.corpus.findings import Findings
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.errors import LinkTopicsError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    format: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    sheet: str | None = None
+    vocab: Path | None = None
+    first_id: int | None = None
+    links_given: bool = False
+
+    id_column: str | None = None
+    title_column: str | None = None
+    text_columns: Sequence[str] = ()
+    links_column: str | None = None
+    source_column: str | None = None
+    target_column: str | None = None
+    weight_column: str | None = None
+
+    languages: Sequence[str] = ()
+    stop_words: Path | Sequence[str] = ()
+    pretokenised: bool = False
+    min_documents: int | None = None
+    max_share: float | None = None
+    max_words: int | None = None
+
+    vocabulary: Sequence[str] | None = None
+    tokeniser: Tokeniser | None = None
+    known_ids: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        for name in ("min_documents", "max_words"):
+            if (value := getattr(self, name)) is not None and value < 1:
+                raise LinkTopicsError(f"{name} is {value}. Use a whole number from 1 up.")
+        if self.max_share is not None and not 0 < self.max_share <= 1:
+            raise LinkTopicsError(
+                f"max_share is {self.max_share}. Use a share above 0 and up to 1, such as 0.5."
+            )
+
+
+@dataclass(frozen=True)
+class Context:
+    """What every reader is handed: the user's options, and where to say what it found."""
+
+    options: Options = field(default_factory=Options)
+    findings: Findings = field(default_factory=Findings)

@@ -1,0 +1,1 @@
+"""Rows and columns, from whichever file or object holds them."""

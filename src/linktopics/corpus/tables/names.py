@@ -1,0 +1,61 @@
+"""The usual names of columns, as `table.key` spells them. Earlier names win."""
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+ID = _names(
+    "id docid documentid paperid articleid pageid noteid postid nodeid itemid recordid identifier "
+    "uid uuid guid key pmid arxivid doi slug sampleid sample document doc node filename file path"
+)
+TITLE = _names(
+    "title documenttitle articletitle papertitle headline heading name subject label titel titre "
+    "titulo título titolo заголовок 标题 タイトル"
+)
+TEXT = _names(
+    "text fulltext bodytext body content contents abstract abstractnote summary description "
+    "message texte texto testo inhalt текст 正文 内容 本文 摘要"
+)
+TOKENS = _names("tokens lemmas")
+LINKS = _names(
+    "links linksto outlinks outgoinglinks linkids references referenceids refs cites citedids "
+    "outcitations citations related seealso neighbors neighbours"
+)
+URL = _names("url uri link permalink href")
+ENDS = [
+    ("source", "target"),
+    ("sourceid", "targetid"),
+    ("from", "to"),
+    ("fromid", "toid"),
+    ("fromnodeid", "tonodeid"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("source", "destination"),
+    ("origin", "destination"),
+    ("citing", "cited"),
+    ("citingid", "citedid"),
+    ("citingpaperid", "citedpaperid"),
+    ("citingdoi", "citeddoi"),
+    ("startid", "endid"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+]
+WEIGHT = _names("weight weights count strength value")
+WORD = _names("word term token feature")
+COUNT = _names("count n freq frequency")
+
+ALL = frozenset(
+    (
+        *ID,
+        *TITLE,
+        *TEXT,
+        *TOKENS,
+        *LINKS,
+        *URL,
+        *WEIGHT,
+        *WORD,
+        *(end for pair in ENDS for end in pair),
+    )
+)
