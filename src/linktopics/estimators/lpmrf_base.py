@@ -1,0 +1,236 @@
+"""What the LPMRF mixture and topic model share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from numbers import Integral
+from os import PathLike
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+from threadpoolctl import threadpool_limits
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.errors import LinkTopicsError, warn
+from linktopics.estimators.lpmrf_input import column_names, new_counts, training_counts
+from linktopics.storage.container import Tree, write_container
+from linktopics.threads import Map, thread_map
+from linktopics.words import checks
+from linktopics.words.component import METHODS, Fitter
+from linktopics.words.distribution import LPMRF
+from linktopics.words.field import lengths_of
+from linktopics.words.mixture import Fit
+from linktopics.words.multinomial import fit_multinomial
+from linktopics.words.partition import Partition
+from linktopics.words.sampling import draw_sums
+from linktopics.words.selection import Settings
+from linktopics.words.stored import finite, partition_from_tree, partition_to_tree
+from linktopics.words.unusual import Yardstick, fit_yardstick
+
+COLLAPSED = 0.1  # The collapsed share that earns a warning.
+
+
+class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
+    """A model made of several LPMRFs."""
+
+    _size_name: ClassVar[str]
+    method: str
+    penalty: float | None
+    length_factor: float | None
+    cap: float | None
+    max_iter: int
+    random_state: Any
+    n_jobs: int | None
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit to a `Corpus`, or to documents × words counts. `y` is ignored."""
+        size = checks.whole(self._size_name, getattr(self, self._size_name), 1)
+        rounds, fixed = checks.whole("max_iter", self.max_iter, 1), self._fixed_settings(size)
+        seed = checks.as_seed(self.random_state)
+        counts = training_counts(X, size)
+        with self._threads() as run:
+            fitter = Fitter(self.method, fixed, seed, run)
+            fit = self._fit(counts, size, rounds, fitter)
+            shares = list(map(fitter.finish, fit.components, fit.parts))
+            self._adopt(X, fit, shares)
+            logs = self._log_probabilities(counts, run)
+        self._median_length = int(np.median(lengths_of(counts)))
+        self._yardstick = fit_yardstick(fit_multinomial(counts), logs, lengths_of(counts))
+        self._warn_of_flaws(fit)
+        return self
+
+    def score_samples(self, X: Any) -> FloatArray:
+        """log P(x | L) of each document. An empty one has probability 1."""
+        counts = self._counts(X)
+        with self._threads() as run:
+            return self._log_probabilities(counts, run)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean of `score_samples`."""
+        return float(np.mean(self.score_samples(X)))
+
+    def perplexity(self, X: Any) -> float:
+        """exp(−Σ log P(x | L) / ΣL). P includes the multinomial coefficient."""
+        counts = self._counts(X)
+        return perplexity_of(self.score_samples(counts), counts)
+
+    def best_assignment_perplexity(self, X: Any) -> float:
+        """The paper's figure: each document's best component or split, chosen free of charge.
+
+        It is not a normalised probability, and it flatters models with more components.
+        """
+        counts = self._counts(X)
+        with self._threads() as run:
+            return perplexity_of(self._best_assignment_logs(counts, run), counts)
+
+    def unusualness(self, X: Any) -> FloatArray:
+        """Standard deviations less likely than the training documents of a similar length."""
+        counts = self._counts(X)
+        return self._yardstick.measure(self.score_samples(counts), lengths_of(counts))
+
+    def sample(self, n: int = 1, L: int | None = None, *, random_state: Any = None) -> IntArray:
+        """`n` documents of length `L`, by default the median training length, as rows of counts."""
+        return self._sample(n, L, random_state).toarray()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        check_is_fitted(self)
+        write_container(path, type(self).__name__, self._to_tree())
+
+    @abstractmethod
+    def _published_settings(self, size: int) -> Settings: ...
+    @abstractmethod
+    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> Fit: ...
+    @abstractmethod
+    def _fit_weights(self, parts: list[Sparse]) -> FloatArray: ...
+    @abstractmethod
+    def _log_probabilities(self, counts: Sparse, run: Map) -> FloatArray: ...
+    @abstractmethod
+    def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray: ...
+    @abstractmethod
+    def _draw_lengths(self, n: int, length: int, random: np.random.Generator) -> IntArray:
+        """How many tokens each component gives to each of `n` documents."""
+
+    @property
+    def _partitions(self) -> list[Partition]:
+        return [distribution._partition for distribution in self.distributions_]
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.distributions_)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+    @contextmanager
+    def _threads(self) -> Iterator[Map]:
+        # Threaded BLAS would compete with our threads, and make sums depend on the machine.
+        with threadpool_limits(1), thread_map(self.n_jobs) as run:
+            yield run
+
+    def _fixed_settings(self, size: int) -> Settings:
+        method = checks.one_of("method", self.method, METHODS)
+        given = Settings(*(checks.positive(name, getattr(self, name)) for name in Settings._fields))
+        unused = {"published": ["cap"], "multinomial": Settings._fields}.get(method, [])
+        if ignored := [name for name in unused if getattr(given, name) is not None]:
+            warn(f"The {method} method does not use {' or '.join(ignored)}, so that is ignored.")
+        if method != "published":
+            return given
+        paper = self._published_settings(size)
+        return Settings(given.penalty or paper.penalty, given.length_factor or paper.length_factor)
+
+    def _adopt(self, X: Any, fit: Fit, collapsed_shares: list[float]) -> None:
+        self.distributions_ = [LPMRF._of(component.partition) for component in fit.components]
+        self.settings_ = [component.settings._asdict() for component in fit.components]
+        self.collapsed_shares_ = np.array(collapsed_shares)
+        self.components_ = np.array([part.sum(axis=0) for part in fit.parts])
+        self.n_iter_, self.n_features_in_ = fit.rounds, self.components_.shape[1]
+        self.vocabulary_ = column_names(X)
+        self._tokeniser = X.tokeniser if isinstance(X, Corpus) else None
+        self.weights_ = self._fit_weights(fit.parts)
+
+    def _warn_of_flaws(self, fit: Fit) -> None:
+        remedy = (
+            "Its probabilities are a local estimate. The default method gives true ones."
+            if self.method == "published"
+            else "Lower the cap, or leave it to be chosen."
+        )
+        for number, (part, share) in enumerate(zip(fit.parts, self.collapsed_shares_, strict=True)):
+            name = "The fit" if len(fit.parts) == 1 else f"Component {number}"
+            if not part.nnz:
+                warn(f"{name} is empty. Fit fewer components.")
+            elif share > COLLAPSED:
+                warn(
+                    f"{name} has collapsed: at some lengths, {share:.0%} of its probability lies "
+                    f"on documents unlike any that it was fitted on. {remedy}"
+                )
+
+    def _counts(self, X: Any) -> Sparse:
+        check_is_fitted(self)
+        return new_counts(X, self.n_features_in_, self.vocabulary_, self._tokeniser)
+
+    def _sample(self, n: int, L: int | None, random_state: Any) -> Sparse:
+        check_is_fitted(self)
+        n = checks.whole("n", n, 0)
+        length = (
+            self._median_length if L is None else int(checks.as_lengths(checks.whole("L", L, 0)))
+        )
+        random = np.random.default_rng(checks.as_seed(random_state))
+        lengths = self._draw_lengths(n, length, random)
+        return draw_sums(self._partitions, lengths, random)
+
+    def _to_tree(self) -> Tree:
+        parameters = self.get_params()
+        if not isinstance(parameters["random_state"], Integral):
+            parameters["random_state"] = None
+        return {
+            "parameters": parameters,
+            "distributions": [partition_to_tree(partition) for partition in self._partitions],
+            "settings": self.settings_,
+            "collapsed_shares": self.collapsed_shares_,
+            "components": self.components_,
+            "weights": self.weights_,
+            "n_iter": self.n_iter_,
+            "median_length": self._median_length,
+            "vocabulary": self.vocabulary_,
+            "tokeniser": self._tokeniser and self._tokeniser.to_tree(),
+            "yardstick": self._yardstick._asdict(),
+        }
+
+    @classmethod
+    def _from_tree(cls, tree: Tree) -> Self:
+        model = cls(**tree["parameters"])
+        model.distributions_ = [
+            LPMRF._of(partition_from_tree(one)) for one in tree["distributions"]
+        ]
+        (n_words,) = {len(partition.field.theta) for partition in model._partitions}
+        size, n_bands = len(model.distributions_), len(tree["yardstick"]["centres"])
+        model.settings_ = [Settings(**tree["settings"][one])._asdict() for one in range(size)]
+        model.collapsed_shares_ = finite(tree["collapsed_shares"], size)
+        model.components_ = finite(tree["components"], size, n_words).astype(np.int64)
+        model.weights_ = finite(tree["weights"], size)
+        model.n_iter_, model.n_features_in_ = int(tree["n_iter"]), n_words
+        model._median_length = int(tree["median_length"])
+        model.vocabulary_ = tree["vocabulary"] and [str(word) for word in tree["vocabulary"]]
+        model._tokeniser = tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"])
+        theta, *bands = (tree["yardstick"][name] for name in Yardstick._fields)
+        model._yardstick = Yardstick(finite(theta, n_words), *(finite(b, n_bands) for b in bands))
+        named = model.vocabulary_ is None or len(model.vocabulary_) == n_words
+        if not named or model.weights_.min() <= 0 or model._yardstick.spreads.min() <= 0:
+            raise ValueError("parts that disagree")
+        return model
+
+
+def perplexity_of(log_probabilities: FloatArray, counts: Sparse) -> float:
+    if not counts.nnz:
+        raise LinkTopicsError(
+            "These documents have none of the model's words, so they have no perplexity. "
+            "Check that they are of the kind that the model was fitted on."
+        )
+    with np.errstate(over="ignore"):
+        return float(np.exp(-log_probabilities.sum() / counts.sum()))

@@ -1,0 +1,94 @@
+"""A mixture of LPMRFs. With one component, the plain fitted LPMRF."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.estimators.lpmrf_base import WordModel
+from linktopics.threads import Map
+from linktopics.words.component import Fitter
+from linktopics.words.mixture import Fit, fit_mixture, mixing_weights
+from linktopics.words.selection import Settings
+
+
+class LPMRFMixture(WordModel):
+    """Each document comes from one of several LPMRFs (Inouye, Ravikumar and Dhillon 2015).
+
+    Parameters
+    ----------
+    n_components : the number of distributions.
+    method : "capped" gives true probabilities. "published" is the paper's Poisson regressions
+        with its local normaliser. "multinomial" has no pairs.
+    penalty : λ, the ℓ1 penalty on Φ, per document.
+    length_factor : c, the length scale as a multiple of the mean length.
+    cap : a bound on the size of Φ's entries.
+        Each of these three that is None is chosen on validation documents. For the published
+        method it is the paper's value.
+    max_iter : the most rounds of hard EM.
+    random_state, n_jobs : as in scikit-learn. The fit is the same for any `n_jobs`.
+
+    Attributes
+    ----------
+    distributions_ : a list of `LPMRF`.
+    weights_ : the mixing weights.
+    components_ : components × words, the training tokens that each component was fitted on.
+    vocabulary_ : the words, or None if the columns had no names.
+    settings_ : each component's penalty, length factor and cap.
+    collapsed_shares_ : each component's probability on documents unlike the training ones.
+    """
+
+    _size_name = "n_components"
+
+    def __init__(
+        self,
+        n_components: int = 1,
+        *,
+        method: str = "capped",
+        penalty: float | None = None,
+        length_factor: float | None = None,
+        cap: float | None = None,
+        max_iter: int = 5,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_components, self.method, self.max_iter = n_components, method, max_iter
+        self.penalty, self.length_factor, self.cap = penalty, length_factor, cap
+        self.random_state, self.n_jobs = random_state, n_jobs
+
+    def predict_proba(self, X: Any) -> FloatArray:
+        """The probability that each document came from each component."""
+        counts = self._counts(X)
+        with self._threads() as run:
+            return softmax(self._component_logs(counts, run) + np.log(self.weights_), axis=1)
+
+    def predict(self, X: Any) -> IntArray:
+        """Each document's likeliest component."""
+        return self.predict_proba(X).argmax(axis=1)
+
+    def transform(self, X: Any) -> FloatArray:
+        """The same as `predict_proba`, for pipelines."""
+        return self.predict_proba(X)
+
+    def _published_settings(self, size: int) -> Settings:
+        return Settings(0.002976, 2.0) if size == 1 else Settings(0.006158, 1.25)
+
+    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> Fit:
+        return fit_mixture(counts, size, rounds, fitter)
+
+    def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
+        return mixing_weights(np.array([part.shape[0] for part in parts]))
+
+    def _component_logs(self, counts: Sparse, run: Map) -> FloatArray:
+        return np.column_stack([one.log_probabilities(counts, run) for one in self._partitions])
+
+    def _log_probabilities(self, counts: Sparse, run: Map) -> FloatArray:
+        logs = self._component_logs(counts, run) + np.log(self.weights_)
+        return np.minimum(np.logaddexp.reduce(logs, axis=1), 0.0)
+
+    def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
+        return self._component_logs(counts, run).max(axis=1)
+
+    def _draw_lengths(self, n: int, length: int, random: np.random.Generator) -> IntArray:
+        return length * random.multinomial(1, self.weights_ / self.weights_.sum(), n)

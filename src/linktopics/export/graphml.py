@@ -1,0 +1,93 @@
+"""Graphs as GraphML, which Gephi, Cytoscape, yEd and NetworkX read."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral, Real
+from os import PathLike
+from typing import Any, NamedTuple
+from xml.sax.saxutils import escape, quoteattr
+
+import numpy as np
+
+from linktopics.storage.atomic import atomic_write
+
+# Characters that XML 1.0 cannot hold, even escaped.
+_FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Node(NamedTuple):
+    id: str
+    attributes: Mapping[str, Any]
+
+
+class Edge(NamedTuple):
+    source: str
+    target: str
+    attributes: Mapping[str, Any]
+
+
+def write_graphml(
+    path: str | PathLike[str], nodes: Iterable[Node], edges: Iterable[Edge], *, directed: bool
+) -> None:
+    """Write whole or not at all. Attributes take their types from their values; None is absent."""
+    with atomic_write(path) as file:
+        file.writelines(f"{line}\n".encode() for line in _lines([*nodes], [*edges], directed))
+
+
+def xml_text(text: str) -> str:
+    """Users' text, safe between tags."""
+    return escape(_legal(text), {"\r": "&#13;"})
+
+
+def _legal(text: str) -> str:
+    # Spelled out rather than replaced, so that different ids stay different.
+    return _FORBIDDEN.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def _quoted(text: str) -> str:
+    return quoteattr(_legal(text))
+
+
+def _lines(nodes: list[Node], edges: list[Edge], directed: bool) -> Iterator[str]:
+    yield '<?xml version="1.0" encoding="UTF-8"?>'
+    yield '<graphml xmlns="http://graphml.graphdrawing.org/xmlns">'
+    keys: dict[tuple[str, str], str] = {}
+    for owner, items in (("node", nodes), ("edge", edges)):
+        for name, kind in _types(item.attributes for item in items).items():
+            key = keys[owner, name] = f"d{len(keys)}"
+            yield f'  <key id="{key}" for="{owner}" attr.name={_quoted(name)} attr.type="{kind}"/>'
+
+    def data(owner: str, attributes: Mapping[str, Any]) -> str:
+        present = ((name, value) for name, value in attributes.items() if value is not None)
+        return "".join(f'<data key="{keys[owner, n]}">{_value(v)}</data>' for n, v in present)
+
+    yield f'  <graph edgedefault="{"directed" if directed else "undirected"}">'
+    for node in nodes:
+        yield f"    <node id={_quoted(node.id)}>{data('node', node.attributes)}</node>"
+    for edge in edges:
+        ends = f"source={_quoted(edge.source)} target={_quoted(edge.target)}"
+        yield f"    <edge {ends}>{data('edge', edge.attributes)}</edge>"
+    yield "  </graph>"
+    yield "</graphml>"
+
+
+def _types(records: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The narrowest type that holds all of an attribute's values."""
+    types: dict[str, str] = {}
+    for record in records:
+        for name, value in record.items():
+            if value is not None and (kind := _type(value)) != types.setdefault(name, kind):
+                types[name] = "double" if {kind, types[name]} == {"long", "double"} else "string"
+    return types
+
+
+def _type(value: Any) -> str:
+    if isinstance(value, bool | np.bool_):
+        return "boolean"
+    if isinstance(value, Integral):
+        return "long"
+    return "double" if isinstance(value, Real) else "string"
+
+
+def _value(value: Any) -> str:
+    return str(value).lower() if _type(value) == "boolean" else xml_text(str(value))

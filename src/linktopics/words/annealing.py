@@ -1,0 +1,117 @@
+"""Annealed importance sampling (Neal 2001) from every mode at once.
+
+Each mode m anneals its own chains, and a chain's weight is multiplied by m's responsibility for
+the document at which it ends. Responsibilities sum to one, so the modes' estimates add up to an
+unbiased estimate of the whole, however the modes overlap and wherever the chains wander.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.kernel import Stream
+from linktopics.words.field import Field
+from linktopics.words.modes import Modes
+from linktopics.words.moves import BULK_RATIO, Path, walk
+
+_PILOT_CHAINS, _PILOT_STEPS = 6, 8
+_FEWEST_CHAINS, _MOST_CHAINS, _MOST_STEPS = 32, 2048, 128
+_MOVES = 60_000  # For one length, unless the fewest chains need more.
+_NEGLIGIBLE = 1e-4
+_CELLS = 1 << 20  # Dense counts held at one time.
+
+
+class Estimate(NamedTuple):
+    value: float
+    error: float  # The standard error.
+
+
+class Chains(NamedTuple):
+    """The documents at which one mode's chains ended."""
+
+    documents: Sparse
+    log_weights: FloatArray
+    log_responsibilities: FloatArray
+
+    def log_terms(self) -> FloatArray:
+        """Each chain's part of the partition function."""
+        return self.log_weights + self.log_responsibilities - np.log(len(self.log_weights))
+
+
+class Annealer:
+    """Chains of one length, for a field and its modes."""
+
+    def __init__(
+        self, field: Field, modes: Modes, length: int, weight: float, random: np.random.Generator
+    ) -> None:
+        self._field, self._modes, self._random = field, modes, random
+        self._length, self._weight = int(length), float(weight)
+        self.lower_bound = length * modes.heights[0]
+
+    def run(self, effort: float = 1.0, fewest: int = 0) -> list[Chains]:
+        """A short pilot finds the modes that matter and the steps they need; then the real run."""
+        pilots = [
+            self.anneal(mode, _PILOT_CHAINS, _PILOT_STEPS)
+            for mode in range(len(self._modes.heights))
+        ]
+        masses = np.array([np.logaddexp.reduce(pilot.log_terms()) for pilot in pilots])
+        masses = np.maximum(masses, self._length * self._modes.heights)
+        shares = np.exp(masses - np.logaddexp.reduce(masses))
+        spread = shares @ [pilot.log_weights.var(ddof=1) for pilot in pilots]
+        steps = int(
+            np.clip(_PILOT_STEPS * (1 + 2 * spread), 1, _MOST_STEPS) * max(effort, 1) ** 0.5
+        )
+        moves = steps * min(self._length, BULK_RATIO * len(self._field.theta))
+        total = max(fewest, effort * np.clip(_MOVES / moves, _FEWEST_CHAINS, _MOST_CHAINS))
+        allotted = np.ceil(total * shares**0.5 / np.sum(shares**0.5)).astype(int)
+        return [
+            self.anneal(mode, max(allotted[mode], 4), steps)
+            if share > _NEGLIGIBLE
+            else pilots[mode]
+            for mode, share in enumerate(shares)
+        ]
+
+    def anneal(self, mode: int, n_chains: int, steps: int) -> Chains:
+        log_shares = self._modes.log_shares
+        shares = np.exp(log_shares[mode])
+        betas = np.linspace(0.0, 1.0, steps + 1)
+        blocks, weights = [], []
+        for size in self._batches(n_chains):
+            counts = self._random.multinomial(self._length, shares / shares.sum(), size)
+            weights.append(walk(self._path(mode), betas, self._length, counts, self._stream()))
+            blocks.append(sparse.csr_array(counts))
+        documents = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+        claims = documents @ log_shares.T + self._length * self._modes.heights
+        responsibilities = claims[:, mode] - np.logaddexp.reduce(claims, axis=1)
+        return Chains(documents, np.concatenate(weights), responsibilities)
+
+    def shake(self, mode: int, documents: Sparse, sweeps: int) -> Sparse:
+        """Sweeps under the LPMRF itself, which part the copies that resampling made."""
+        blocks, first = [], 0
+        for size in self._batches(documents.shape[0]):
+            counts: IntArray = documents[first : first + size].toarray()
+            walk(self._path(mode), np.ones(sweeps + 1), self._length, counts, self._stream())
+            blocks.append(sparse.csr_array(counts))
+            first += size
+        return sparse.vstack(blocks, format="csr")
+
+    def _path(self, mode: int) -> Path:
+        log_shares = np.ascontiguousarray(self._modes.log_shares[mode])
+        return Path(self._field.phi, self._weight, log_shares, self._field.theta - log_shares)
+
+    def _stream(self) -> Stream:
+        return self._random.integers(2**64, size=1, dtype=np.uint64)
+
+    def _batches(self, count: int) -> list[int]:
+        size = max(1, _CELLS // len(self._field.theta))
+        return [min(size, count - first) for first in range(0, count, size)]
+
+
+def combine(strata: list[Chains]) -> Estimate:
+    """A_L less the multinomial's, with the standard error of the stratified mean."""
+    terms = [chains.log_terms() for chains in strata]
+    value = np.logaddexp.reduce(np.concatenate(terms))
+    variance = sum(len(part) * np.exp(part - value).var(ddof=1) for part in terms)
+    return Estimate(float(value), float(np.sqrt(variance)))

@@ -1,0 +1,171 @@
+"""Fitting one LPMRF to documents, by any of the three methods."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics import progress
+from linktopics.arrays import FloatArray, Sparse
+from linktopics.threads import Map
+from linktopics.words.candidates import Candidates, find_candidates
+from linktopics.words.capped import CappedProblem, Solution
+from linktopics.words.collapse import collapsed_share
+from linktopics.words.field import (
+    coupling,
+    lengths_of,
+    log_weights,
+    make_field,
+    pair_weight,
+    to_square,
+)
+from linktopics.words.local import PUBLISHED, QUICK, Effort, fit_local_curve
+from linktopics.words.multinomial import fit_multinomial
+from linktopics.words.partition import Partition
+from linktopics.words.pseudolikelihood import LARGEST_ENTRY
+from linktopics.words.regressions import fit_published
+from linktopics.words.selection import EXPECTED_TRIALS, Search, Settings, gentler
+
+METHODS = ("capped", "published", "multinomial")
+SOUND = 0.01  # The collapsed share that a chosen setting may have.
+_HINTS = 16
+_FEWEST_TO_VALIDATE, _MOST_VALIDATION = 10, 2000
+_MOST_TRIAL_CELLS = 400_000
+_FIRST_LENGTH_FACTOR, _FIRST_PULL = 1.5, 4.0
+
+
+class Component(NamedTuple):
+    partition: Partition
+    settings: Settings
+
+
+class Fitter(NamedTuple):
+    method: str
+    fixed: Settings
+    seed: int
+    run: Map
+
+    def fit(self, counts: Sparse, previous: Component | None = None) -> Component:
+        """A fit whose normaliser is still rough. `previous` lends its settings and a start."""
+        counts = non_empty(counts)
+        if self.method == "multinomial" or lengths_of(counts).max(initial=0) < 2:
+            return _multinomial(counts)
+        if self.method == "published":
+            return self._fit_published(counts)
+        if previous is None:
+            return self._fit_capped(counts, *self._choose(counts))
+        field = previous.partition.field
+        return self._fit_capped(
+            counts, previous.settings, Solution(field.theta, to_square(field.phi))
+        )
+
+    def finish(self, component: Component, counts: Sparse) -> float:
+        """Normalise in full at the lengths of `counts`. Returns the collapsed share."""
+        counts, partition = non_empty(counts), component.partition
+        if partition.local is not None:
+            self._normalise_locally(partition, counts, PUBLISHED)
+        partition.excess(lengths_of(counts), self.run)
+        return collapsed_share(partition, counts, self.run)
+
+    def _fit_published(self, counts: Sparse) -> Component:
+        assert self.fixed.penalty is not None
+        theta, phi = fit_published(counts, self.fixed.penalty, self.run)
+        partition = self._partition(theta, phi, counts, _length_scale(counts, self.fixed))
+        if not partition.is_multinomial:
+            self._normalise_locally(partition, counts, QUICK)
+        return Component(partition, self.fixed)
+
+    def _normalise_locally(self, partition: Partition, counts: Sparse, effort: Effort) -> None:
+        mean = lengths_of(counts).mean()
+        partition.local = fit_local_curve(
+            partition.field, partition.length_scale, mean, effort, self.seed, self.run
+        )
+
+    def _fit_capped(self, counts: Sparse, settings: Any, start: Solution | None) -> Component:
+        """More documents than were tried can tip a model over, so the fit backs off until sound."""
+        if settings.cap is None:
+            return _multinomial(counts)
+        scale = _length_scale(counts, settings)
+        problem = CappedProblem(counts, self._candidates(counts).pairs, scale, self.run)
+        for attempt in range(1, 13):
+            start = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
+            partition = self._partition(*start, counts, scale)
+            retreat = gentler(settings, self.fixed, 0.92**attempt)
+            if retreat == settings or collapsed_share(partition, counts, self.run) <= SOUND:
+                return Component(partition, settings)
+            settings = retreat
+        return _multinomial(counts)
+
+    def _choose(self, counts: Sparse) -> tuple[Settings, Solution | None]:
+        if None not in self.fixed or counts.shape[0] < _FEWEST_TO_VALIDATE:
+            return self._first_settings(counts, self._candidates(counts).noise), None
+        training, validation = _split(counts, self.seed)
+        candidates = self._candidates(training)
+        baseline = log_weights(_multinomial(training).partition.field, validation, None).sum()
+        solutions: dict[Settings, Solution] = {}
+        gains: dict[Settings, float] = {}
+
+        def gain(settings: Any) -> float:
+            scale = _length_scale(counts, settings)
+            problem = CappedProblem(training, candidates.pairs, scale, self.run)
+            start = solutions[max(gains, key=gains.__getitem__)] if gains else None
+            start = start if max(gains.values(), default=0) > 0 else None
+            solution = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
+            partition = self._partition(*solution, training, scale)
+            solutions[settings], gains[settings] = solution, -np.inf
+            if collapsed_share(partition, training, self.run) <= SOUND:
+                logs = partition.rough_log_probabilities(validation, self.run)
+                gains[settings] = logs.sum() - baseline
+            advance(1)
+            return gains[settings]
+
+        with progress.task("Choosing settings", EXPECTED_TRIALS) as advance:
+            search = Search(gain, self._first_settings(counts, candidates.noise), self.fixed)
+            search.run()
+        if search.best_gain <= 0 and self.fixed.cap is None and self.fixed.penalty is None:
+            return Settings(), None
+        return search.best, solutions[search.best]
+
+    def _first_settings(self, counts: Sparse, noise: float) -> Settings:
+        """A penalty that a pair passes with a typical excess of meetings, and a moderate cap."""
+        first = Settings(length_factor=self.fixed.length_factor or _FIRST_LENGTH_FACTOR)
+        lengths, scale = lengths_of(counts), _length_scale(counts, first)
+        weight = np.average(pair_weight(lengths, scale), weights=lengths**2.0)
+        greatest_pull = coupling(1 + np.hypot(1, scale), scale)
+        return first._replace(
+            penalty=self.fixed.penalty or float(4 * weight * max(noise, 2.0) / len(lengths)),
+            cap=self.fixed.cap or float(min(_FIRST_PULL / greatest_pull, LARGEST_ENTRY)),
+        )
+
+    def _candidates(self, counts: Sparse) -> Candidates:
+        lengths = lengths_of(counts)
+        factor = self.fixed.length_factor or _FIRST_LENGTH_FACTOR
+        weights = pair_weight(lengths, factor * lengths.mean())
+        return find_candidates(
+            counts, weights / np.average(weights, weights=lengths**2.0), self.run
+        )
+
+    def _partition(self, theta: FloatArray, phi: Sparse, counts: Sparse, scale: float) -> Partition:
+        rows = np.random.default_rng(self.seed).permutation(counts.shape[0])[:_HINTS]
+        return Partition(make_field(theta, phi), scale, counts[rows], self.seed)
+
+
+def non_empty(counts: Sparse) -> Sparse:
+    return counts[np.diff(counts.indptr) > 0]
+
+
+def _multinomial(counts: Sparse) -> Component:
+    field = make_field(fit_multinomial(counts), sparse.csr_array((counts.shape[1],) * 2))
+    return Component(Partition(field, None), Settings())
+
+
+def _length_scale(counts: Sparse, settings: Settings) -> float:
+    return float(settings.length_factor * lengths_of(counts).mean())
+
+
+def _split(counts: Sparse, seed: int) -> tuple[Sparse, Sparse]:
+    """A fifth for validation. Of a large collection, trials fit only a sample of the rest."""
+    order = np.random.default_rng([seed, 1]).permutation(counts.shape[0])
+    validation, training = np.split(order, [min(len(order) // 5, _MOST_VALIDATION)])
+    training = training[: max(1000, len(order) * _MOST_TRIAL_CELLS // counts.nnz)]
+    return counts[np.sort(training)], counts[np.sort(validation)]
