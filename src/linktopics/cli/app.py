@@ -11,6 +11,7 @@ from linktopics import progress
 from linktopics.cli import progress_display
 from linktopics.cli.inspect import inspect
 from linktopics.cli.terminal import note
+from linktopics.cli.words import words
 from linktopics.errors import LinkTopicsError, LinkTopicsWarning
 
 app = typer.Typer(
@@ -40,6 +41,7 @@ def _root(
 
 
 app.command()(inspect)
+app.add_typer(words)
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:

@@ -20,7 +20,7 @@ from linktopics.estimators.lpmrf_input import column_names, new_counts, training
 from linktopics.storage.container import Tree, write_container
 from linktopics.threads import Map, thread_map
 from linktopics.words import checks
-from linktopics.words.component import METHODS, Fitter
+from linktopics.words.component import METHODS, Fitter, non_empty
 from linktopics.words.distribution import LPMRF
 from linktopics.words.field import lengths_of
 from linktopics.words.mixture import Fit
@@ -149,6 +149,8 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.settings_ = [component.settings._asdict() for component in fit.components]
         self.collapsed_shares_ = np.array(collapsed_shares)
         self.components_ = np.array([part.sum(axis=0) for part in fit.parts])
+        sizes = [max(non_empty(part).shape[0], 1) for part in fit.parts]
+        self._mean_lengths = self.components_.sum(axis=1) / sizes
         self.n_iter_, self.n_features_in_ = fit.rounds, self.components_.shape[1]
         self.vocabulary_ = column_names(X)
         self._tokeniser = X.tokeniser if isinstance(X, Corpus) else None
@@ -196,6 +198,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "components": self.components_,
             "weights": self.weights_,
             "n_iter": self.n_iter_,
+            "mean_lengths": self._mean_lengths,
             "median_length": self._median_length,
             "vocabulary": self.vocabulary_,
             "tokeniser": self._tokeniser and self._tokeniser.to_tree(),
@@ -215,6 +218,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         model.components_ = finite(tree["components"], size, n_words).astype(np.int64)
         model.weights_ = finite(tree["weights"], size)
         model.n_iter_, model.n_features_in_ = int(tree["n_iter"]), n_words
+        model._mean_lengths = finite(tree["mean_lengths"], size)
         model._median_length = int(tree["median_length"])
         model.vocabulary_ = tree["vocabulary"] and [str(word) for word in tree["vocabulary"]]
         model._tokeniser = tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"])

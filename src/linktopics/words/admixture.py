@@ -65,8 +65,9 @@ def fit_length_prior(lengths: IntArray) -> FloatArray:
 def _split_again(
     partitions: list[Partition], parts: list[Sparse] | None, counts: Sparse, fitter: Fitter
 ) -> list[Sparse]:
-    flat = parts is None or fitter.method == "published"  # The paper has no prior.
-    prior = np.ones(len(partitions)) if flat else fit_length_prior(part_lengths(parts))
+    prior: FloatArray = np.ones(len(partitions))
+    if parts is not None and fitter.method != "published":  # The paper has no prior.
+        prior = fit_length_prior(part_lengths(parts))
     return split_documents(partitions, prior, counts, fitter.run)
 
 

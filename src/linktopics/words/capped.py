@@ -69,7 +69,7 @@ class CappedProblem:
                 break
             loss, new_gradient = self._smooth(trial)
             objective = loss + self._barrier(trial, penalty, cap)
-            bend = move @ (new_gradient - gradient) / size
+            bend = float(move @ (new_gradient - gradient) / size)
             if not objective < max(history[-_MEMORY:]):
                 damping = max(2 * damping, bend)
                 continue

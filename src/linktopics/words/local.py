@@ -12,6 +12,7 @@ import numpy as np
 from linktopics.arrays import FloatArray, IntArray
 from linktopics.threads import Map
 from linktopics.words.annealing import Annealer, Estimate, combine
+from linktopics.words.batches import map_with_progress
 from linktopics.words.field import Field, pair_weight
 from linktopics.words.modes import Modes
 
@@ -49,9 +50,17 @@ def fit_local_curve(
     """The smallest a whose curve lies above every estimate plus two standard errors."""
     lengths = np.unique(np.round(np.linspace(0.5, 3, effort.lengths) * mean_length).clip(2))
     lengths = lengths.astype(np.int64)
-    values, errors = np.transpose(run(partial(_anneal, field, length_scale, effort, seed), lengths))
+    values, errors = local_estimates(field, length_scale, lengths, effort, seed, run)
     ratios = (values + 2 * errors) / (pair_weight(lengths, length_scale) * lengths * lengths)
     return LocalCurve(float(ratios.max()), lengths, values, errors)
+
+
+def local_estimates(
+    field: Field, length_scale: float | None, lengths: IntArray, effort: Effort, seed: int, run: Map
+) -> FloatArray:
+    """A row of values and a row of standard errors."""
+    work = partial(_anneal, field, length_scale, effort, seed)
+    return np.transpose(map_with_progress(work, lengths.tolist(), run, "Normalising locally"))
 
 
 def _anneal(

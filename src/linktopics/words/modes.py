@@ -31,7 +31,7 @@ class Modes(NamedTuple):
 def find_modes(
     field: Field, strength: float, hints: Sparse | None = None, n_seeds: int = _SEEDS
 ) -> Modes:
-    """Climb from the multinomial, from cliques, from neighbourhoods and from documents (`hints`)."""
+    """Climb from the multinomial, cliques, neighbourhoods and documents (`hints`)."""
     base = np.exp(field.theta)
     starts = [
         base[np.newaxis],
@@ -149,7 +149,7 @@ def _neighbourhood_starts(field: Field, count: int) -> FloatArray:
     base, phi = np.exp(field.theta), field.phi
     attraction = phi._replace(values=np.maximum(phi.values, 0.0))
     merit = np.sqrt(base) * pulls(attraction, base[:, np.newaxis])[:, 0]
-    starts = []
+    starts: list[FloatArray] = []
     while len(starts) < count and merit.max() > 0:
         row = np.zeros(len(base))
         add_row(attraction, word := int(merit.argmax()), 1.0, row)

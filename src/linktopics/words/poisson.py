@@ -94,7 +94,7 @@ def _softmax(scores: FloatArray, shares: FloatArray) -> float:
 @kernel
 def _working_set(beta: FloatArray, gradient: FloatArray, penalty: float) -> IntArray:
     """The non-zero coefficients, and about as many again of the zeros that most want to move."""
-    room = max(_LEAST_GROWTH, np.count_nonzero(beta))
+    room = max(_LEAST_GROWTH, int(np.count_nonzero(beta)))
     urges = np.where(beta == 0, np.abs(gradient), 0.0)
     bar = penalty
     while np.count_nonzero(urges > bar) > room and (urges > 1.2 * bar).any():

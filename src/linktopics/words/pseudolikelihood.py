@@ -40,8 +40,12 @@ class Pseudolikelihood:
     ) -> tuple[float, FloatArray, FloatArray]:
         """The loss, and its gradients in θ and in the entries."""
         parts = self._run(partial(_chunk_loss, Field(theta, self.phi(entries))), self._chunks)
-        loss, by_theta, by_entry = (sum(terms) for terms in zip(*parts, strict=True))
-        return loss, by_theta, np.bincount(self._pair_of_entry, by_entry, len(entries))
+        loss, by_theta, by_entry = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
+        return (
+            loss,
+            by_theta,
+            np.bincount(self._pair_of_entry, by_entry, len(entries)).astype(float),
+        )
 
 
 def _chunk_loss(
@@ -122,7 +126,7 @@ def _credit(
     expected: FloatArray,
     by_entry: FloatArray,
 ) -> None:
-    """Add the changes to the expected counts, and leave the token's own pull out of the gradient."""
+    """Add the changes to the expected counts, and take the token's own pull off the gradient."""
     first, end = phi.starts[word], phi.starts[word + 1]
     columns, gradient = phi.columns[first:end], by_entry[first:end]
     for place in range(len(columns)):

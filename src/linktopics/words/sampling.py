@@ -47,7 +47,7 @@ def draw_sums(
 ) -> Sparse:
     """For each row of `lengths`, the sum of one draw of that length from each distribution."""
     total = sparse.csr_array((len(lengths), len(partitions[0].field.theta)), dtype=np.int64)
-    with progress.task("Sampling", np.count_nonzero(lengths)) as advance:
+    with progress.task("Sampling", int(np.count_nonzero(lengths))) as advance:
         for partition, own in zip(partitions, lengths.T, strict=True):
             distinct, counts = np.unique(own, return_counts=True)
             drawn = []

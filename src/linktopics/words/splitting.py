@@ -103,8 +103,8 @@ def _start(
     for topic in range(size):
         state.values[topic] = _whole_terms(topics, topic, 0, 0.0)
     for cell, word in enumerate(words):
-        topic = start if start < size else np.argmax(topics.theta[:, word])
-        _add(topics, state, topic, cell, word, np.int64(counts[cell]))
+        topic = start if start < size else int(np.argmax(topics.theta[:, word]))
+        _add(topics, state, topic, cell, word, int(counts[cell]))
     return state
 
 

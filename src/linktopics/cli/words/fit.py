@@ -1,0 +1,120 @@
+"""`linktopics words fit`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.cli.reading import Source, reads_corpus
+from linktopics.cli.terminal import Json, print_json, print_table, say
+from linktopics.cli.words.common import Seed, Threads, check_outputs, probability_kind, top_words
+from linktopics.errors import LinkTopicsError
+
+if TYPE_CHECKING:
+    from linktopics.estimators.lpmrf_base import WordModel
+
+
+class Method(StrEnum):
+    capped = "capped"
+    published = "published"
+    multinomial = "multinomial"
+
+
+def _count(help: str) -> Any:
+    return typer.Option(min=1, metavar="K", help=help)
+
+
+def _setting(help: str) -> Any:
+    return typer.Option(metavar="X", help=f"{help} By default, chosen on validation documents.")
+
+
+@reads_corpus
+def fit(
+    source: Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
+    ] = Path("words.ltm"),
+    components: Annotated[int | None, _count("A mixture: one component a document.")] = None,
+    topics: Annotated[int | None, _count("A topic model: several topics a document.")] = None,
+    method: Annotated[
+        Method, typer.Option(help="The published fit's probabilities are local estimates.")
+    ] = Method.capped,
+    penalty: Annotated[float | None, _setting("Larger gives fewer pairs.")] = None,
+    length_factor: Annotated[float | None, _setting("The length scale, in mean lengths.")] = None,
+    cap: Annotated[float | None, _setting("A bound on the pairs' weights.")] = None,
+    seed: Seed = 0,
+    threads: Threads = -1,
+    json: Json = False,
+) -> None:
+    """Fit a graph of words, or several, to documents or to a table of counts."""
+    if components and topics:
+        raise LinkTopicsError("--components and --topics ask for different models. Give one.")
+    check_outputs([*source.docs, *(source.links or []), *filter(None, [source.vocab])], output)
+    corpus = source.read()
+    from linktopics import LPMRFMixture, LPMRFTopicModel
+
+    model = (LPMRFTopicModel if topics else LPMRFMixture)(
+        topics or components or 1,
+        method=method.value,
+        penalty=penalty,
+        length_factor=length_factor,
+        cap=cap,
+        random_state=seed,
+        n_jobs=threads,
+    )
+    model.fit(corpus).save(output)
+    summary = {
+        "model": str(output),
+        "kind": "topics" if topics else "mixture",
+        "method": method.value,
+        "probabilities": probability_kind(model),
+        "documents": len(corpus),
+        "words": len(corpus.vocabulary),
+        "components": [_describe(model, number) for number in range(len(model.distributions_))],
+    }
+    print_json(summary) if json else _print(summary)
+
+
+def _describe(model: "WordModel", number: int) -> dict[str, Any]:
+    return {
+        "component": number,
+        "share": model.components_[number].sum() / model.components_.sum(),
+        "pairs": model.distributions_[number].phi.nnz // 2,
+        **model.settings_[number],
+        "collapsed_share": model.collapsed_shares_[number],
+        "top_words": top_words(model, number),
+    }
+
+
+def _print(summary: dict[str, Any]) -> None:
+    header = [
+        "component",
+        "tokens",
+        "pairs",
+        "penalty",
+        "length factor",
+        "cap",
+        "collapsed",
+        "words",
+    ]
+    rows = [
+        [
+            one["component"],
+            f"{one['share']:.0%}",
+            f"{one['pairs']:,}",
+            *(
+                f"{one[name]:.3g}" if one[name] else "-"
+                for name in ("penalty", "length_factor", "cap")
+            ),
+            f"{one['collapsed_share']:.0%}",
+            ", ".join(one["top_words"]),
+        ]
+        for one in summary["components"]
+    ]
+    print_table(header, rows, align=">" * 7)
+    if summary["method"] == "capped" and not any(one["pairs"] for one in summary["components"]):
+        say("No pairs made unseen documents likelier, so this model is a multinomial.")
+    if summary["probabilities"] == "local estimate":
+        say("This model's probabilities are local estimates, as published.")
+    say(f"Saved {summary['model']}. See its pairs with: linktopics words graph {summary['model']}")

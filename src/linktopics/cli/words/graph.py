@@ -1,0 +1,93 @@
+"""`linktopics words graph`."""
+
+from difflib import get_close_matches
+from itertools import zip_longest
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.cli.reading import counted
+from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.words.common import (
+    Component,
+    Csv,
+    ModelPath,
+    chosen_components,
+    names_of,
+    open_model,
+    top_words,
+)
+from linktopics.errors import LinkTopicsError
+
+if TYPE_CHECKING:
+    from linktopics.words.graph import WordPair
+
+
+def graph(
+    model: ModelPath,
+    word: Annotated[str | None, typer.Option(help="Only this word's neighbours.")] = None,
+    component: Component = None,
+    top: Annotated[int, typer.Option(min=1, metavar="N", help="Pairs of each sign.")] = 15,
+    every: Annotated[bool, typer.Option("--all", help="Every pair.")] = False,
+    csv: Csv = None,
+    graphml: Annotated[Path | None, typer.Option(metavar="FILE", help="Write GraphML.")] = None,
+    json: Json = False,
+) -> None:
+    """List the pairs of words that most attract and most exclude each other."""
+    fitted = open_model(model, csv, graphml)
+    from linktopics.export.word_graph import write_pairs_csv, write_pairs_graphml
+
+    names = names_of(fitted)
+    column = None if word is None else _find(word, names)
+    pairs = {
+        number: fitted.distributions_[number].strongest_pairs(None if every else top, word=column)
+        for number in chosen_components(fitted, component)
+    }
+    if csv:
+        write_pairs_csv(csv, pairs, names)
+    if graphml:
+        write_pairs_graphml(graphml, pairs, names, fitted.components_)
+    for path in filter(None, [csv, graphml]):
+        note(f"Wrote {counted(sum(map(len, pairs.values())), 'pair')} to {path}.")
+    results = [_describe(number, own, names) for number, own in pairs.items()]
+    if json:
+        print_json({"components": results})
+    elif not csv and not graphml:
+        for number, result in zip(pairs, results, strict=True):
+            if len(fitted.distributions_) > 1:
+                if result is not results[0]:
+                    say()
+                say(f"Component {number}: {', '.join(top_words(fitted, number))}", bold=True)
+            _print(result)
+
+
+def _find(word: str, names: list[str]) -> int:
+    if word in names:
+        return names.index(word)
+    folded = [name.casefold() for name in names]
+    if (wanted := word.strip().casefold()) in folded:
+        return folded.index(wanted)
+    close = get_close_matches(wanted, folded)
+    remedy = f"Did you mean {', '.join(close)}?" if close else "Leave out --word to see its pairs."
+    raise LinkTopicsError(f'The model has no word "{word}". {remedy}')
+
+
+def _describe(number: int, pairs: "list[WordPair]", names: list[str]) -> dict[str, Any]:
+    records = [{"first": names[a], "second": names[b], "weight": weight} for a, b, weight in pairs]
+    positives = sum(pair.weight > 0 for pair in pairs)
+    return {"component": number, "positive": records[:positives], "negative": records[positives:]}
+
+
+def _print(result: dict[str, Any]) -> None:
+    def cells(pair: dict[str, Any] | None) -> list[str]:
+        return (
+            [f"{pair['first']} + {pair['second']}", f"{pair['weight']:.4g}"] if pair else ["", ""]
+        )
+
+    sides = zip_longest(result["positive"], result["negative"])
+    rows = [[*cells(positive), "", *cells(negative)] for positive, negative in sides]
+    if rows:
+        print_table(["attract", "weight", "", "exclude", "weight"], rows)
+    else:
+        say("No pairs.")

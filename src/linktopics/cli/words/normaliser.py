@@ -1,0 +1,39 @@
+"""`linktopics words normaliser`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.words.common import ModelPath, Threads, chosen_components, open_model
+from linktopics.threads import thread_map
+
+
+def normaliser(
+    model: ModelPath,
+    component: Annotated[int, typer.Option(min=0, metavar="N", help="Component or topic.")] = 0,
+    plot: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw it as SVG.")] = None,
+    threads: Threads = -1,
+    json: Json = False,
+) -> None:
+    """Check the log partition function against its bounds and the published estimate."""
+    fitted = open_model(model, plot)
+    from linktopics.export.word_partition_plot import write_partition_plot
+    from linktopics.words.profile import profile_partition
+
+    (number,) = chosen_components(fitted, component)
+    with thread_map(threads) as run:
+        profile = profile_partition(fitted._partitions[number], fitted._mean_lengths[number], run)
+    if plot:
+        write_partition_plot(plot, profile)
+        note(f"Wrote {plot}.")
+    rows = list(zip(*profile, strict=True))
+    if json:
+        records = [dict(zip(profile._fields, row, strict=True)) for row in rows]
+        print_json({"component": number, "lengths": records})
+        return
+    say("The log partition function, less the multinomial's:")
+    header = ["length", "lower", "estimate", "error", "upper", "eq 13", "local", "local curve"]
+    cells = [[length, *(f"{value:.2f}" for value in values)] for length, *values in rows]
+    print_table(header, cells, align=">" * len(header))
