@@ -33,7 +33,7 @@ def kernel(function: Any = None, /, *, inline: bool = False, allocates: bool = T
     """
 
     def decorate(function: Function) -> Function:
-        compiled = numba.njit(
+        compiled = cast(Any, numba.njit)(
             nogil=True,
             fastmath=_FASTMATH,
             error_model="numpy",
@@ -76,7 +76,7 @@ def _sources_digest(module: str) -> str:
 
 def new_stream(seed: int, *path: int) -> Stream:
     """An independent stream for each `path` (step, sweep, shard, ...) under one seed."""
-    return np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64)
+    return cast(Stream, np.random.SeedSequence(seed, spawn_key=path).generate_state(1, np.uint64))
 
 
 @kernel(inline=True)

@@ -9,6 +9,7 @@ import typer
 
 from linktopics import progress
 from linktopics.cli import progress_display
+from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
 from linktopics.cli.terminal import note
 from linktopics.cli.words import words
@@ -40,6 +41,7 @@ def _root(
     """Topics, communities and link suggestions for documents that link to one another."""
 
 
+app.command()(fit)
 app.command()(inspect)
 app.add_typer(words)
 

@@ -19,12 +19,16 @@ _HOMES = {
 def load(path: str | PathLike[str]) -> Any:
     """Open a model that `save` or the command line wrote. Nothing is unpickled."""
     kind, tree = read_container(path)
+    check_finished(path, kind)
     with checked_contents(path):
-        if kind == "Checkpoint":
-            raise file_error(
-                path, "this is the checkpoint of an unfinished fit. Finish it with --resume."
-            )
         if kind not in _HOMES:
             raise file_error(path, f"models of the kind {kind!r} are unknown. Upgrade linktopics.")
         module = import_module(f"linktopics.estimators.{_HOMES[kind]}")
         return getattr(module, kind)._from_tree(tree)
+
+
+def check_finished(path: str | PathLike[str], kind: str) -> None:
+    if kind == "Checkpoint":
+        raise file_error(
+            path, "this is the checkpoint of an unfinished fit. Finish it with --resume."
+        )

@@ -1,0 +1,113 @@
+"""`linktopics fit`."""
+
+import shlex
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.cluster import Scheduler, connected
+from linktopics.cli.reading import Source, counted, reads_corpus
+from linktopics.cli.terminal import Json, note, print_json, say
+from linktopics.errors import file_error
+
+if TYPE_CHECKING:
+    from linktopics.estimators.fitted import FittedModel
+
+
+@reads_corpus
+def fit(
+    source: Source,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
+    ] = Path("model.ltm"),
+    model: options.Model = "lbh",
+    form: options.Form = "tuned",
+    topics: options.Topics = None,
+    blocks: options.Blocks = None,
+    sweeps: options.Sweeps = 300,
+    seed: options.Seed = 0,
+    threads: options.Threads = -1,
+    directed: options.Directed = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Sweep a large corpus in one piece, on one thread.")
+    ] = False,
+    ranker: Annotated[bool, typer.Option(help="Train the ranker behind `suggest`.")] = True,
+    embeddings: Annotated[
+        bool, typer.Option("--embeddings", help="Give the ranker sentence embeddings too.")
+    ] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from MODEL.checkpoint after an interruption.")
+    ] = False,
+    scheduler: Scheduler = None,
+    as_json: Json = False,
+) -> None:
+    """Find the topics and communities of a collection, and learn to suggest links."""
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+
+    started = time.monotonic()
+    check_output(output, source)
+    checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
+    if checkpoint.exists() and not resume:
+        raise file_error(
+            checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."
+        )
+    estimator = LinkTopicModel(
+        topics,
+        n_blocks=blocks,
+        model=model,
+        form=form,
+        directed=directed,
+        n_sweeps=sweeps,
+        exact=exact,
+        ranker=ranker,
+        embeddings=embeddings,
+        random_state=seed,
+        n_jobs=threads,
+    )
+    estimator._settings(1)  # A mistyped option is refused before a long read.
+    try:
+        with connected(scheduler) as client:
+            estimator.fit(source.read(), checkpoint=checkpoint, resume=resume, client=client)
+        estimator.save(output)
+    except KeyboardInterrupt:
+        kept = f"The work so far is in {checkpoint}. Run the same command with --resume to go on."
+        note(f"Stopped. {kept}" if checkpoint.exists() else "Stopped before the first sweep.")
+        raise typer.Exit(130) from None
+    checkpoint.unlink(missing_ok=True)
+    summary = summarise(estimator._fitted, output, time.monotonic() - started)
+    if as_json:
+        print_json(summary)
+        return
+    found = counted(summary["topics"], "topic")
+    if communities := summary["communities"]:
+        found += f" and {communities:,} communit{'y' if communities == 1 else 'ies'}"
+    say(f"Found {found} in {summary['seconds']:.1f} s, and wrote {output}.")
+    name = shlex.quote(str(output))
+    note(f"Next: linktopics topics {name} | communities {name} | suggest {name} | report {name}")
+
+
+def summarise(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, Any]:
+    fit = fitted.fit
+    return {
+        "output": str(output),
+        "model": fit.settings.model,
+        "documents": fit.n_documents,
+        "words": len(fitted.vocabulary),
+        "links": fit.links.nnz,
+        "topics": fit.settings.n_topics,
+        "communities": int((fit.partition.size > 0).sum()) if fit.partition else 0,
+        "seconds": round(seconds, 2),
+    }
+
+
+def check_output(output: Path, source: Source) -> None:
+    """Refuse a path that cannot be written, or that would replace one of the inputs."""
+    from linktopics.storage.atomic import check_writable
+
+    check_writable(output)
+    inputs = [*source.docs, *(source.links or []), *([source.vocab] if source.vocab else [])]
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise file_error(output, "this is one of the input files. Choose another name for -o.")

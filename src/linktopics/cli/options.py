@@ -1,0 +1,25 @@
+"""Arguments that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def _option(help: str, metavar: str, *names: str) -> typer.models.OptionInfo:
+    return typer.Option(*names, help=help, metavar=metavar)
+
+
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
+Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--model")]
+Form = Annotated[str, _option("tuned, or published for the paper's priors.", "FORM", "--form")]
+Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K", "--topics")]
+Blocks = Annotated[
+    int | None, _option("The most communities; by default 0.7 √documents.", "L", "--blocks")
+]
+Sweeps = Annotated[int, _option("Passes of the sampler.", "N", "--sweeps")]
+Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]
+Threads = Annotated[
+    int, _option("-1 is every core. The result does not depend on it.", "T", "--threads")
+]
+Directed = Annotated[bool, typer.Option("--directed", help="Tell a link from the link back.")]

@@ -1,0 +1,253 @@
+"""Topics, communities and link suggestions from one fit."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import NotFittedError
+
+from linktopics.arrays import FloatArray, Sparse
+from linktopics.corpus.corpus import Corpus
+from linktopics.errors import LinkTopicsError
+from linktopics.estimators.block_model import BlockModel
+from linktopics.estimators.describing import DescribingMixin
+from linktopics.estimators.fitted import FittedModel
+from linktopics.estimators.link_input import as_counts, as_links, as_seed, storable
+from linktopics.estimators.names import default_names
+from linktopics.estimators.suggesting import SuggestingMixin
+from linktopics.fitting.checkpoints import Checkpoint
+from linktopics.fitting.loop import fit_links
+from linktopics.fitting.settings import Settings, default_blocks, default_topics
+from linktopics.ranking.training import check_embeddings, train_ranker
+from linktopics.storage.atomic import check_writable
+from linktopics.storage.container import Tree
+
+
+class LinkTopicModel(
+    SuggestingMixin,
+    DescribingMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+    BaseEstimator,
+):
+    """A relational topic model with block priors (Yang, Boyd-Graber and Resnik 2016).
+
+    Parameters
+    ----------
+    n_topics : by default √documents, up to 100.
+    n_blocks : the most communities to use; by default 0.7 √documents, up to 100.
+    model : "lbh", "lbs", "bs", "lch", "rtm" or "lda".
+    form : "tuned", or "published" for the paper's link score and its authors' priors.
+    directed : whether a link from one document to another differs from the link back.
+    n_sweeps : passes of the sampler over the tokens.
+    alpha, beta : fixed Dirichlet priors, for each topic of a document and each word of a topic.
+        By default they are learned.
+    negative_ratio : unlinked pairs that the sampler sees for each link.
+    exact : sweep even a large corpus in one piece, on one thread, so that no count is ever stale.
+    ranker : train the ranking stage behind `suggest`. Without it, the model's own score ranks.
+    embeddings : give the ranker sentence embeddings too. Needs the `embeddings` extra.
+    random_state, n_jobs : as in scikit-learn. The result does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    components_ : topics × words; each row is a distribution. Topic 0 is the largest.
+    doc_topics_ : documents × topics; each row is a distribution.
+    block_model_ : the communities, as a fitted BlockModel; None in "lda" and "rtm".
+    ids_, vocabulary_ : the names of the documents and the words.
+    """
+
+    def __init__(
+        self,
+        n_topics: int | None = None,
+        *,
+        n_blocks: int | None = None,
+        model: str = "lbh",
+        form: str = "tuned",
+        directed: bool = False,
+        n_sweeps: int = 300,
+        alpha: float | None = None,
+        beta: float | None = None,
+        negative_ratio: float = 1.0,
+        exact: bool = False,
+        ranker: bool = True,
+        embeddings: bool = False,
+        random_state: Any = None,
+        n_jobs: int | None = 1,
+    ) -> None:
+        self.n_topics = n_topics
+        self.n_blocks = n_blocks
+        self.model = model
+        self.form = form
+        self.directed = directed
+        self.n_sweeps = n_sweeps
+        self.alpha = alpha
+        self.beta = beta
+        self.negative_ratio = negative_ratio
+        self.exact = exact
+        self.ranker = ranker
+        self.embeddings = embeddings
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        links: Any = None,
+        checkpoint: str | PathLike[str] | None = None,
+        resume: bool = False,
+        client: Any = None,
+    ) -> Self:
+        """Fit a Corpus, or counts (documents × words) with `links` (documents × documents).
+
+        Counts and weights must be whole numbers; fractions are refused, never rounded.
+        `checkpoint` names a file that holds the chain as it runs and at Ctrl-C, and `resume` goes
+        on from it. `client`, a Dask client, runs the topic sweeps on its cluster.
+        """
+        corpus = X if isinstance(X, Corpus) else None
+        counts, links = _training_data(X, links)
+        settings = self._settings(counts.shape[0])
+        texts = corpus.texts if corpus else None
+        if self.embeddings:
+            if not self.ranker:
+                raise LinkTopicsError(
+                    "embeddings serve only the ranker. Switch it on, or them off."
+                )
+            check_embeddings(texts)
+        if resume and checkpoint is None:
+            raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
+        if checkpoint is not None:
+            check_writable(checkpoint)
+        saved = None if checkpoint is None else Checkpoint(checkpoint, resume=resume)
+        fit = fit_links(
+            counts, links, settings, n_jobs=self.n_jobs, checkpoint=saved, client=client
+        )
+        ranker = None
+        if self.ranker:
+            ranker = train_ranker(fit, texts=texts, embeddings=self.embeddings, n_jobs=self.n_jobs)
+        ids = list(corpus.ids) if corpus else [str(row) for row in range(counts.shape[0])]
+        words = (
+            list(corpus.vocabulary) if corpus else [str(word) for word in range(counts.shape[1])]
+        )
+        fitted = FittedModel(
+            fit,
+            ids,
+            corpus.titles if corpus else ids,
+            corpus.urls if corpus else None,
+            words,
+            corpus.tokeniser if corpus else None,
+            default_names(fit, words),
+            ranker,
+            # The number of threads is no part of the model, or of its file.
+            storable({**self.get_params(), "n_jobs": 1}),
+        )
+        return self._adopt(fitted)
+
+    def update(
+        self,
+        corpus: Corpus | None = None,
+        *,
+        remove: Iterable[str] = (),
+        add_links: Iterable[tuple[Any, ...]] = (),
+        remove_links: Iterable[tuple[Any, ...]] = (),
+        n_sweeps: int = 50,
+    ) -> Self:
+        """Add, change and remove documents and links, going on from the present topics.
+
+        A document of `corpus` with a known id replaces the old one; if the corpus has links, they
+        replace that document's outgoing ones. A link is (source id, target id), with an optional
+        weight. Topics and communities keep their numbers and names.
+        """
+        from linktopics.estimators.updating import Changes, updated
+
+        removed = [remove] if isinstance(remove, str) else list(remove)
+        changes = Changes(corpus, removed, list(add_links), list(remove_links))
+        return self._adopt(updated(self._fitted, changes, n_sweeps, self.n_jobs)[0])
+
+    def transform(self, X: Any) -> FloatArray:
+        """Topic proportions of documents given as counts, texts or a Corpus, from their words."""
+        return self._fitted.fit.infer(self._fitted.count(X)).proportions
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the model, atomically, for `linktopics.load` and the command line."""
+        self._fitted.save(path)
+
+    @property
+    def components_(self) -> FloatArray:
+        return self._fitted.fit.word_probability.T
+
+    @cached_property
+    def doc_topics_(self) -> FloatArray:
+        return self._fitted.fit.proportions()
+
+    @property
+    def block_model_(self) -> BlockModel | None:
+        fit = self._fitted.fit
+        if fit.partition is None:
+            return None
+        (a, b, gamma), directed = fit.partition.prior, fit.partition.directed
+        model = BlockModel(fit.settings.n_blocks, directed=directed, a=a, b=b, gamma=gamma)
+        return model._adopt(fit.partition)
+
+    @property
+    def ids_(self) -> list[str]:
+        return self._fitted.ids
+
+    @property
+    def vocabulary_(self) -> list[str]:
+        return self._fitted.vocabulary
+
+    @property
+    def _fitted(self) -> FittedModel:  # type: ignore[override]
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError("This LinkTopicModel is not fitted yet. Call fit first.")
+        return self._model
+
+    @property
+    def _n_features_out(self) -> int:
+        return self._fitted.fit.settings.n_topics
+
+    def _adopt(self, fitted: FittedModel) -> Self:
+        self._model, self.n_features_in_ = fitted, len(fitted.vocabulary)
+        self.__dict__.pop("doc_topics_", None)
+        return self
+
+    def _settings(self, n_documents: int) -> Settings:
+        return Settings(
+            default_topics(n_documents) if self.n_topics is None else self.n_topics,
+            default_blocks(n_documents) if self.n_blocks is None else self.n_blocks,
+            self.model,
+            self.form,
+            bool(self.directed),
+            self.n_sweeps,
+            self.alpha,
+            self.beta,
+            self.negative_ratio,
+            bool(self.exact),
+            as_seed(self.random_state),
+        )
+
+    @classmethod
+    def _from_tree(cls, tree: Tree) -> Self:
+        fitted = FittedModel.from_tree(tree)
+        return cls(**fitted.parameters)._adopt(fitted)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_model" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.positive_only = True
+        return tags
+
+
+def _training_data(X: Any, links: Any) -> tuple[Sparse, Sparse]:
+    if isinstance(X, Corpus):
+        X, links = X.counts, X.links if links is None else links
+    counts = as_counts(X)
+    if not counts.nnz:
+        raise LinkTopicsError("the documents hold no words. Pass at least one that does.")
+    return counts, as_links(links, counts.shape[0])

@@ -1,0 +1,130 @@
+"""The steps of a fit that read the links: blocks, weights, and what they add to R."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.blocks.chain import BlockChain
+from linktopics.blocks.counts import BlockPrior, as_modelled, matched_prior
+from linktopics.blocks.partition import Partition, by_size, entries
+from linktopics.fitting.settings import Settings
+from linktopics.fitting.state import Purpose, State, generator
+from linktopics.kernel import new_stream
+from linktopics.threads import Map
+from linktopics.topics.features import lexical_terms
+from linktopics.topics.pairs import Pairs, sample_pairs
+from linktopics.topics.regression import LinkRegression
+from linktopics.topics.weights import LinkWeights, block_terms, zero_weights
+from linktopics.topics.word_vectors import inverse_document_frequency, word_vectors
+
+# The weights are fitted on a sample of this many pairs, however many links there are.
+_FITTED_PAIRS = 100_000
+_REFITTED_PAIRS = 400_000
+_REFIT_NEGATIVES = 10.0
+_REFIT_STEPS = 7
+_PAIRS_PER_TASK = 250_000
+
+
+class LinkSteps:
+    def __init__(self, counts: Sparse, links: Sparse, settings: Settings, map_: Map) -> None:
+        self.counts, self.settings, self.map = counts, settings, map_
+        self.variant, self.form = settings.variant, settings.hyper
+        used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
+        self.links = as_modelled(used, settings.directed)
+        self.prior = matched_prior(self.links) if self.form.tuned else BlockPrior(1.0, 1.0, 1.0)
+        self.pairs = self._sample(Purpose.SWEPT_PAIRS, settings.negative_ratio, None)
+        self.chain: BlockChain | None = None
+        self.components = np.zeros(counts.shape[0], np.int32)
+        self.n_blocks = 1
+        if self.variant.blocks == "components":
+            found = connected_components(self.links, settings.directed, "strong")
+            self.n_blocks, self.components = found[0], by_size(found[1])
+        elif self.variant.blocks and self.links.nnz:
+            self.n_blocks = settings.n_blocks
+            self.chain = BlockChain(
+                self.links,
+                self.n_blocks,
+                self.prior,
+                directed=settings.directed,
+                seed=settings.seed,
+                exact=settings.exact,
+                map_=map_,
+            )
+
+    @cached_property
+    def words(self) -> Sparse:
+        """w̄ of every document; all zero in a model without lexical weights."""
+        if not self.variant.lexical:
+            return sparse.csr_array(self.counts.shape, dtype=np.float32)
+        idf = inverse_document_frequency(self.counts) if self.form.tuned else None
+        return word_vectors(self.counts, idf)
+
+    def first_labels(self) -> IntArray:
+        return self.chain.start() if self.chain else self.components
+
+    def partition(self, labels: IntArray, n_blocks: int | None = None) -> Partition | None:
+        if not self.variant.blocks:
+            return None
+        n_blocks = n_blocks or self.n_blocks
+        return Partition.of(self.links, labels, n_blocks, self.prior, self.settings.directed)
+
+    def move_blocks(self, state: State, settle: bool) -> None:
+        if self.chain and settle:
+            state.labels = self.chain.settle(state.labels)
+        elif self.chain:
+            for sweep in range(self.form.block_sweeps):
+                state.labels = self.chain.sweep(state.labels, state.sweeps + sweep)
+
+    def fit_weights(self, state: State, lengths: IntArray, blocks: Partition | None) -> None:
+        """Line 3 of Algorithms 1 and 2."""
+        if self.links.nnz:
+            stream = new_stream(self.settings.seed, Purpose.LAMBDAS, state.sweeps)
+            hinge = (self.form.c, stream) if self.variant.loss == "hinge" else None
+            doc_topic = state.counts.doc_topic
+            state.weights = self._regression.update(
+                state.weights, doc_topic, lengths, blocks, hinge=hinge
+            )
+
+    def offsets(self, weights: LinkWeights, blocks: Partition | None) -> FloatArray:
+        """R without its topic term, for every pair that the sweeps see."""
+        offsets = np.empty(len(self.pairs.sign), np.float32)
+        terms = block_terms(weights, blocks, self.form.tuned) if blocks else None
+        words, tau = self.words, weights.word
+
+        def fill(first: int) -> None:
+            span = slice(first, first + _PAIRS_PER_TASK)
+            pairs = self.pairs.take(span)
+            offsets[span] = lexical_terms(words, tau, pairs) + weights.intercept
+            if blocks:
+                labels = blocks.labels
+                offsets[span] += entries(terms, labels[pairs.source], labels[pairs.target])
+
+        self.map(fill, range(0, len(offsets), _PAIRS_PER_TASK))
+        return offsets
+
+    def refit_weights(
+        self, doc_topic: FloatArray, lengths: IntArray, blocks: Partition | None, n_topics: int
+    ) -> LinkWeights:
+        """Weights for ranking: a logistic fit against many unlinked pairs that no sweep saw.
+
+        The sweeps bend the topics to their own few negative pairs, and a margin between equal
+        classes says little about the very top of a ranking.
+        """
+        weights = zero_weights(n_topics, self.counts.shape[1], blocks.n_blocks if blocks else 1)
+        pairs = self._sample(Purpose.REFITTED_PAIRS, _REFIT_NEGATIVES, _REFITTED_PAIRS)
+        regression = LinkRegression(pairs, self.words, self.form.weight_prior, scaled=True)
+        return regression.update(weights, doc_topic, lengths, blocks, steps=_REFIT_STEPS)
+
+    @cached_property
+    def _regression(self) -> LinkRegression:
+        pairs = self.pairs
+        # The tuned form fits on negative pairs of its own, to which the topics were not bent.
+        if self.form.tuned or len(pairs.sign) > _FITTED_PAIRS:
+            pairs = self._sample(Purpose.FITTED_PAIRS, self.settings.negative_ratio, _FITTED_PAIRS)
+        return LinkRegression(pairs, self.words, self.form.weight_prior, self.form.tuned)
+
+    def _sample(self, purpose: Purpose, ratio: float, most: int | None) -> Pairs:
+        return sample_pairs(self.links, ratio, generator(self.settings.seed, purpose), most)
