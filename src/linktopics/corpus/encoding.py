@@ -14,6 +14,7 @@ _MARKS = [
 ]
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _HIGH_RUN = re.compile(rb"(?:[\x80-\xff][\x40-\x7e]?)+")
+_DECLARATION = re.compile(rb"""<(?:meta[^<>]*charset|\?xml[^<>]*encoding)=["']?([\w-]+)""", re.I)
 _LEGACY = ["cp1251", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r", "cp1253", "cp1255"]
 _LEGACY += ["cp1256", "cp874", "cp1252"]
 
@@ -49,6 +50,18 @@ def evident(head: bytes) -> str | None:
         if zeros.count(0) > 0.3 * len(zeros) and others.count(0) < 0.05 * len(others):
             return encoding
     return None
+
+
+def declared(head: bytes) -> str | None:
+    """The encoding, other than Unicode, that a web page states."""
+    match = _DECLARATION.search(head[:4096])
+    try:
+        name = named(match[1].decode()) if match else "utf-8"
+    except LinkTopicsError:
+        return None
+    # Browsers read these labels as the larger encodings that pages really use.
+    wider = {"iso8859-1": "cp1252", "ascii": "cp1252", "gb2312": "gb18030", "shift_jis": "cp932"}
+    return None if name.startswith("utf") else wider.get(name, name)
 
 
 def is_binary(text: str) -> bool:

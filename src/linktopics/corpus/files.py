@@ -28,6 +28,16 @@ _COMPRESSION: dict[bytes, Callable[..., Any]] = {
 _FENCE = re.compile(r"```\w*\s*")
 
 
+def without_compression(name: str) -> str:
+    return re.sub(r"\.(?:gz|bz2|xz)$", "", name, flags=re.IGNORECASE)
+
+
+def suffix_of(path: Path) -> str:
+    """The extension in lower case, not counting that of its compression."""
+    stem, _, extension = without_compression(path.name).rpartition(".")
+    return f".{extension.lower()}" if stem else ""
+
+
 class InputFile:
     """A file that can be read any number of times, as bytes or as text."""
 
@@ -47,8 +57,7 @@ class InputFile:
 
     @property
     def suffix(self) -> str:
-        """The extension in lower case, not counting that of its compression."""
-        return Path(re.sub(r"\.(gz|bz2|xz)$", "", self.path.name.lower())).suffix
+        return suffix_of(self.path)
 
     def error(self, message: str, row: int | None = None) -> LinkTopicsError:
         return file_error(self.path, message, row)
@@ -69,6 +78,18 @@ class InputFile:
     @property
     def is_binary(self) -> bool:
         return encoding.is_binary(self.head) or self.head.startswith("%PDF-")
+
+    def fault(self) -> str | None:
+        """Why this cannot be read as text, for a file that may be passed over."""
+        try:
+            return "not text" if self.is_binary else None
+        except LinkTopicsError as error:
+            return str(error).removeprefix(f"{self}: ").split(". ")[0]
+
+    def release(self) -> None:
+        """Forget the start of the file, which adds up over a folder of them."""
+        for name in ("head", "head_bytes"):
+            vars(self).pop(name, None)
 
     @contextmanager
     def open_bytes(self) -> Iterator[IO[bytes]]:
@@ -130,6 +151,8 @@ class InputFile:
         sample = self._undecodable(expected)
         if sample is None:
             return expected
+        if not self._stated_encoding and (declared := encoding.declared(self.head_bytes)):
+            return declared
         guess = self._stated_encoding or encoding.guess(sample)
         how = "with its stray bytes as cp1252" if guess == expected else f"as {guess}"
         self._context.findings.guess_encoding(f"{self} {how}")

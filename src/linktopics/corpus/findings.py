@@ -36,7 +36,10 @@ LEFT_OUT = {
     "unseen_words": "words that the model has not seen",
     "duplicate_records": "repeats of a record, merged into it",
     "rows": "rows that hold no document or link",
-    "files": "files",
+    "files": "files that could not be used",
+    "other_files": "files of other kinds",
+    "sheets": "other sheets, which --sheet would choose",
+    "folders": "hidden and generated folders",
     "navigation": "lines of navigation that repeat across pages",
 }
 PRUNED = {
@@ -56,6 +59,8 @@ class Findings:
     left_out: dict[str, Tally] = field(default_factory=dict)
     pruned: dict[str, Tally] = field(default_factory=dict)
     encodings: Tally = field(default_factory=lambda: Tally("files that are not clean UTF-8"))
+    usual: set[str] = field(default_factory=lambda: {"folders", "other_files", "navigation"})
+    """The kinds of `left_out` that are no cause for a warning."""
     references: int = 0
     matched_references: dict[str, int] = field(default_factory=dict)
     """How many references of a citation export matched a record, by the method that did it."""
@@ -83,7 +88,13 @@ class Findings:
 
     def concerns(self) -> list[str]:
         """What a user should hear of without asking."""
-        return [*self.doubts(), *(f"Left out {tally}." for tally in self.left_out.values())]
+        unusual = (tally for kind, tally in self.left_out.items() if kind not in self.usual)
+        return [*self.doubts(), *(f"Left out {tally}." for tally in unusual)]
+
+    def remarks(self) -> list[str]:
+        """The rest of what there is to say."""
+        usual = (tally for kind, tally in self.left_out.items() if kind in self.usual)
+        return [*self.notes, *(f"Left out {tally}." for tally in usual)]
 
     def doubts(self) -> list[str]:
         guessed = f"Guessed the encoding of {self.encodings}. If that is wrong, give --encoding."

@@ -8,8 +8,8 @@ EXPANSION = 500
 EXPANSION_FROM_BYTES = 256 * 2**20
 WHOLE_FILE_BYTES = 2 * 2**30
 """A pipe, or a file that must be held in memory to be parsed."""
-NESTING = 200
-"""Levels of folders, and of brackets in JSON and front matter."""
+FOLDER_NESTING = 200
+HTML_NESTING = 5_000
 WORDS = 10_000_000
 """Columns of counts that come without a vocabulary."""
 COUNT = 2**31 - 1

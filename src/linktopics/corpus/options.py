@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
+from typing import Any, Self
 
 from linktopics.corpus.findings import Findings
 from linktopics.corpus.tokeniser import Tokeniser
@@ -37,6 +39,24 @@ class Options:
     vocabulary: Sequence[str] | None = None
     tokeniser: Tokeniser | None = None
     known_ids: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, **arguments: Any) -> Self:
+        """From the arguments of `read_corpus` or the command line, where None is the default."""
+        given = {name: value for name, value in arguments.items() if value is not None}
+        for name in ("text_column", "language"):
+            value = given.pop(name, ())
+            given[f"{name}s"] = [value] if isinstance(value, str) else list(value)
+        given["languages"] = " ".join(given["languages"]).lower().replace(",", " ").split()
+        for name in given.keys() & {"vocab", "stop_words", "vocabulary", "known_ids"}:
+            value = given[name]
+            is_path = name in ("vocab", "stop_words") and isinstance(value, str | PathLike)
+            if name == "vocab" and not is_path:
+                raise LinkTopicsError("vocab is not a path. Give a file with one word a line.")
+            if not is_path and isinstance(value, str | PathLike):
+                raise LinkTopicsError(f"{name} is a path. Give a list; a file of words is vocab=.")
+            given[name] = Path(value).expanduser() if is_path else [str(item) for item in value]
+        return cls(**given)
 
     def __post_init__(self) -> None:
         for name in ("min_documents", "max_words"):

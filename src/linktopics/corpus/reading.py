@@ -1,50 +1,81 @@
 """Reading a collection: `read_corpus`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from linktopics.corpus.assembly import assemble
+from linktopics.corpus import sources
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.documents import Link
-from linktopics.corpus.files import InputFile
-from linktopics.corpus.formats import read_documents
 from linktopics.corpus.options import Context, Options
-from linktopics.corpus.readers import edge_list, linqs
-from linktopics.corpus.tables.opening import open_table
+from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.errors import warn
 
+StrPath: TypeAlias = str | PathLike[str]
 
-def read_corpus(docs: Any, *, links: Any = None, **options: Any) -> Corpus:
-    """Read documents and their links."""
-    context = Context(make_options(links_given=links is not None, **options))
-    corpus = read(docs, links, context)
+
+def read_corpus(
+    docs: Any,
+    *,
+    links: Any = None,
+    vocab: StrPath | None = None,
+    format: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    first_id: int | None = None,
+    id_column: str | None = None,
+    title_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    links_column: str | None = None,
+    source_column: str | None = None,
+    target_column: str | None = None,
+    weight_column: str | None = None,
+    language: str | Sequence[str] | None = None,
+    stop_words: StrPath | Iterable[str] | None = None,
+    pretokenised: bool = False,
+    min_documents: int | None = None,
+    max_share: float | None = None,
+    max_words: int | None = None,
+    vocabulary: Sequence[str] | None = None,
+    tokeniser: Tokeniser | None = None,
+    known_ids: Sequence[str] | None = None,
+) -> Corpus:
+    """Read documents and their links, with the format found from the content.
+
+    Whatever is guessed or left out is told in a `LinkTopicsWarning`. Input that cannot be used
+    raises `LinkTopicsError`. docs/reading.md describes the formats.
+
+    Args:
+        docs: A folder, a file, or a list of them. Or a data frame, a list of dictionaries, a
+            dictionary from id to text, or a NetworkX graph whose nodes have a "text".
+        links: Links besides those inside the documents: an edge list or a list of them, a data
+            frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
+        vocab: The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
+        format: markdown, html, text, lines, table, counts, ldac, linqs, openalex, wos, scopus,
+            ris or bibtex, where the content does not tell.
+        encoding: That of files with no byte-order mark.
+        separator: The character between the cells of a table, or "tab" or "space".
+        sheet: The sheet of a workbook that holds the documents.
+        first_id: The number of the first document, where the files have no ids. 0 by default.
+        id_column, title_column, text_column, links_column: Columns of the documents' table, where
+            they lack the usual names. Several text columns are joined.
+        source_column, target_column, weight_column: Columns of an edge list. "none" as the
+            column of weights or of links ignores it.
+        language: Whose stop words to drop: one or more ISO 639-1 codes, or "none". Detected by
+            default.
+        stop_words: More words to drop, or a file of them.
+        pretokenised: Take the text as your own tokens between spaces.
+        min_documents: Drop words that fewer documents have. 2 by default, for text.
+        max_share: Drop words that a larger share of documents have. 0.5 by default, for text.
+        max_words: Keep at most this many of the most widespread words. 100,000 for text.
+        vocabulary: A fitted model's words. The counts get these columns, and nothing is pruned.
+        tokeniser: A fitted model's tokeniser.
+        known_ids: A fitted model's ids. Links to and from them go to `Corpus.outside_links`.
+    """
+    arguments = dict(locals())
+    del arguments["docs"], arguments["links"]
+    context = Context(Options.of(links_given=links is not None, **arguments))
+    corpus = sources.read(docs, links, context)
     for concern in context.findings.concerns():
         warn(concern)
     return corpus
-
-
-def make_options(**given: Any) -> Options:
-    if given.get("vocab") is not None:
-        given["vocab"] = Path(given["vocab"])
-    return Options(**{name: value for name, value in given.items() if value is not None})
-
-
-def read(docs: Any, links: Any, context: Context) -> Corpus:
-    paths = _paths(docs)
-    documents = read_documents(paths, context)
-    ids = {*documents.ids, *context.options.known_ids}
-    more = ((str(path), _links(path, ids, context)) for path in _paths(links or []))
-    return assemble(str(paths[0]), documents, context, more)
-
-
-def _paths(given: Any) -> list[Path]:
-    return [Path(p) for p in ([given] if isinstance(given, str | PathLike) else given)]
-
-
-def _links(path: Path, ids: set[str], context: Context) -> Iterator[Link]:
-    file = InputFile(path, context)
-    if file.suffix == ".cites":
-        return linqs.read_cites(file)
-    return edge_list.read(open_table(file, context, of_links=True), ids, context)

@@ -169,15 +169,22 @@ def _id_column(
 ) -> int | None:
     if context.options.id_column:
         return table.find((), context.options.id_column)
-    for column in (table.find([name]) for name in names.ID):
-        if column is not None and column not in taken and _mean_words(table, column) < 10:
-            return column
-    # A first column that is unnamed, as R and pandas write row names, or named like "PEP id".
-    is_named = re.search(r"(?i:[\W_]id)$|[a-z]I[Dd]$", table.columns[0])
-    if (is_named or table.keys[0] in ("", "unnamed0")) and _is_unique(table, 0):
-        return 0
+    if (column := table.find(names.ID[:3])) is not None:
+        return column
+    # A first column named like "Lens ID", or else one that R or pandas wrote for the row names.
+    named = [0] if re.search(r"(?i:[\W_]id)$|[a-z]I[Dd]$", table.columns[0]) else []
+    unnamed = [0] if table.keys[0] in ("", "unnamed0") else []
+    usual = [table.find([name]) for name in names.ID]
+    found = [
+        c
+        for c in (*named, *usual)
+        if c is not None and c not in taken and _mean_words(table, c) < 10
+    ]
+    fallbacks = [c for c in (*unnamed, table.find(["name"]), url) if c is not None]
+    # One that is not unique is chosen last, for the sake of the message about its repeated ids.
+    repeated = [column for column in found if table.keys[column].endswith("id")]
     return next(
-        (c for c in (table.find(["name"]), url) if c is not None and _is_unique(table, c)), None
+        (c for c in (*found, *fallbacks) if _is_unique(table, c)), next(iter(repeated), None)
     )
 
 

@@ -1,7 +1,7 @@
 """A table of links: source, target and perhaps a weight."""
 
 import itertools
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from linktopics.corpus.documents import Link
@@ -9,7 +9,7 @@ from linktopics.corpus.findings import quoted
 from linktopics.corpus.options import Context
 from linktopics.corpus.tables import names
 from linktopics.corpus.tables.cells import BadCell, as_count, as_id, as_text, is_number
-from linktopics.corpus.tables.table import Table
+from linktopics.corpus.tables.table import Table, key
 
 
 class _Layout(NamedTuple):
@@ -20,7 +20,13 @@ class _Layout(NamedTuple):
 
 
 def recognises(table: Table) -> bool:
-    return _named_ends(table) is not None and table.find(names.TEXT) is None
+    return _named_ends(table) is not None and set(table.keys).isdisjoint(names.TEXT)
+
+
+def choose(tables: Sequence[Table]) -> Table:
+    """The sheet of a workbook that holds the links."""
+    by_name = [table for table in tables if key(table.sheet) in ("links", "edges")]
+    return next(filter(recognises, tables), (by_name or tables)[0])
 
 
 def read(table: Table, ids: Container[str], context: Context) -> Iterator[Link]:

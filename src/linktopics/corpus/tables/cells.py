@@ -4,7 +4,8 @@ import ast
 import datetime
 import re
 import unicodedata
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -30,18 +31,26 @@ def as_text(cell: Any) -> str:
         return cell.decode("utf-8", "replace").strip()
     if isinstance(cell, datetime.datetime):
         return cell.isoformat(" ").removesuffix(" 00:00:00")
-    if isinstance(cell, Mapping):
-        cell = list(cell.values())
-    if isinstance(cell, list | tuple):
-        return "\n".join(filter(None, map(as_text, cell)))
+    if isinstance(cell, dict | list | tuple):
+        return "\n".join(filter(None, map(as_text, _leaves(cell))))
     return as_text(str(cell))
+
+
+def _leaves(nested: Any) -> Iterator[Any]:
+    waiting = [nested]
+    while waiting:
+        item = waiting.pop()
+        if isinstance(item, dict | list | tuple):
+            waiting.extend(reversed(item.values() if isinstance(item, dict) else item))
+        else:
+            yield item
 
 
 def as_id(cell: Any) -> str:
     """Text stays as typed, so `007` and `2101.10` survive. The number 12.0 is `12`."""
     if type(cell) is str and cell.isascii():
         return cell.strip(" \t\n\x00")
-    if isinstance(cell, Mapping):
+    if isinstance(cell, dict):
         cell = cell.get("id", cell.get("target", cell))
     return unicodedata.normalize("NFC", as_text(cell).strip(_INVISIBLE).strip())
 
@@ -58,10 +67,19 @@ def as_list(cell: Any) -> list[Any] | None:
         return None
     try:
         # NumPy prints arrays without commas, and Python would join such strings into one.
-        items = ast.literal_eval(re.sub(r"(?<=[^,\s\[]')\s+(?=')", ",", cell.strip()))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        items = literal(re.sub(r"(?<=[^,\s\[]')\s+(?=')", ",", cell))
+    except ValueError:
         return None
     return items if isinstance(items, list) else None
+
+
+def literal(text: str) -> Any:
+    """A list or a dictionary as Python prints it. Nothing is run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.literal_eval(text.strip())
+    except (SyntaxError, TypeError, RecursionError, MemoryError) as error:
+        raise ValueError(text) from error
 
 
 def is_number(cell: Any) -> bool:

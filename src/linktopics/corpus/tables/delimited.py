@@ -11,14 +11,15 @@ from linktopics.corpus import limits
 from linktopics.corpus.files import InputFile
 from linktopics.corpus.options import Context
 from linktopics.corpus.tables.grid import from_grid, known_names
-from linktopics.corpus.tables.table import Row, Table
+from linktopics.corpus.tables.table import Row, Table, key
 from linktopics.errors import LinkTopicsError
 
-_KINDS = {"\t": "TSV", ",": "CSV", ";": "CSV", "|": "CSV"}
+_SEPARATORS = "\t,;|"
 _SPACES = " "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _NETWORKX_ATTRIBUTES = re.compile(r"\{(?:'weight': ([^,{}]+))?\}$")
 _SNIFFED_ROWS = 50
+_TITLE_LINES = 8
 
 
 def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
@@ -35,10 +36,22 @@ def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
         grid = functools.partial(_quoted_rows, file, separator)
     return from_grid(
         str(file),
-        _KINDS.get(separator, "text"),
         lambda: itertools.islice(grid(), 1 if hint else 0, None),
         context,
     )
+
+
+def has_header(file: InputFile, context: Context) -> bool:
+    """Whether a file that might be prose starts as a table does."""
+    lines = file.head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    if context.options.separator or key(lines[0]) == "text":
+        return True
+    rows = [line.split(separator) for line in lines for separator in _SEPARATORS]
+    return any(_is_header(cells, context) for cells in rows) or lines[0].count("\t") > 2
+
+
+def _is_header(cells: list[str], context: Context) -> bool:
+    return known_names(cells, context) >= 2 and all(len(cell.split()) <= 4 for cell in cells)
 
 
 def _given_separator(context: Context) -> str | None:
@@ -59,7 +72,7 @@ def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
         known = max((known_names(cells, context) for cells in rows), default=0)
         return known if known > 1 else 0, max(widths.values(), default=0) / max(1, len(rows))
 
-    merits = {separator: merit(separator) for separator in _KINDS}
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     if not merits[best][0] and known_names(file.head.split("\n", 1)[:1], context):
         return "\t"  # One column, whose commas are part of its text.

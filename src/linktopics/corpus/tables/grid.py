@@ -14,7 +14,7 @@ from linktopics.errors import LinkTopicsError
 _SEARCHED_ROWS = 40
 
 
-def from_grid(name: str, kind: str, grid: Callable[[], Iterator[Row]], context: Context) -> Table:
+def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) -> Table:
     """`grid` yields the rows that are not empty, of any widths."""
     top = list(itertools.islice(grid(), _SEARCHED_ROWS))
     if not top:
@@ -38,7 +38,7 @@ def from_grid(name: str, kind: str, grid: Callable[[], Iterator[Row]], context: 
                 cells = [*cells[:width], *[""] * (width - len(cells))]
             yield row, cells
 
-    table = Table(name, kind, columns, rows, header)
+    table = Table(name, columns, rows, header)
     return table
 
 

@@ -7,7 +7,8 @@ def _names(text: str) -> tuple[str, ...]:
 
 ID = _names(
     "id docid documentid paperid articleid pageid noteid postid nodeid itemid recordid identifier "
-    "uid uuid guid key pmid arxivid doi slug sampleid sample document doc node filename file path"
+    "uid uuid guid key pmid arxivid doi slug sampleid sample document doc node filename file path "
+    "index"
 )
 TITLE = _names(
     "title documenttitle articletitle papertitle headline heading name subject label titel titre "

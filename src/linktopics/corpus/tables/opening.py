@@ -1,13 +1,17 @@
-"""A file as a table, whichever container it is."""
+"""A file as tables, whichever container it is."""
 
 from linktopics.corpus.files import InputFile
 from linktopics.corpus.options import Context
-from linktopics.corpus.tables import delimited, json_records
+from linktopics.corpus.tables import delimited, json_records, parquet, workbook
 from linktopics.corpus.tables.table import Table
 
 
-def open_table(file: InputFile, context: Context, *, of_links: bool = False) -> Table:
+def open_tables(file: InputFile, context: Context, *, of_links: bool = False) -> list[Table]:
+    """One table, or several from a workbook or a graph."""
+    if workbook.recognises(file):
+        return workbook.read(file, context)
+    if parquet.recognises(file):
+        return [parquet.read(file)]
     if json_records.recognises(file):
-        keys = json_records.LINK_KEYS if of_links else json_records.DOCUMENT_KEYS
-        return json_records.read(file, keys)
-    return delimited.read(file, context, spaces=of_links)
+        return json_records.read(file, of_links=of_links)
+    return [delimited.read(file, context, spaces=of_links)]

@@ -2,12 +2,13 @@
 
 import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeAlias
 
 from linktopics.corpus.findings import quoted
+from linktopics.corpus.tables.cells import as_text
 from linktopics.errors import LinkTopicsError
 
 Row: TypeAlias = tuple[int, Sequence[Any]]
@@ -19,13 +20,12 @@ _SAMPLED_ROWS = 200
 @dataclass(frozen=True)
 class Table:
     name: str
-    kind: str
-    """The container, for people: "CSV", "JSON Lines"."""
     columns: list[str]
     rows: Callable[[], Iterator[Row]]
     """Reads the rows afresh. Each has one cell for each column."""
     header: Row | None = None
     """The row that was taken for the names, in files where it might be data after all."""
+    sheet: str | None = None
 
     @cached_property
     def sample(self) -> list[Sequence[Any]]:
@@ -53,6 +53,12 @@ class Table:
             raise self.error(f"there is no column {quoted(given)}. Use one of {self.listing()}.")
         return None
 
+    def fields(self, headings: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
+        """Each row as text by field, from the first of that field's headings, or else ""."""
+        columns = {name: self.find([key(h) for h in usual]) for name, usual in headings.items()}
+        for _, cells in self.rows():
+            yield {name: "" if c is None else as_text(cells[c]) for name, c in columns.items()}
+
     def listing(self) -> str:
         names = [quoted(name) for name in self.columns if name]
         return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if names[12:] else "")
@@ -61,3 +67,16 @@ class Table:
 def key(name: object) -> str:
     """A column's name apart from letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def from_records(
+    name: str, records: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]]
+) -> Table:
+    """A table with a column for every key of any record, which takes a pass of its own."""
+    keys = list({key: None for _, record in records() for key in record})
+
+    def rows() -> Iterator[Row]:
+        for row, record in records():
+            yield row, [record.get(key) for key in keys]
+
+    return Table(name, [str(key) for key in keys], rows)

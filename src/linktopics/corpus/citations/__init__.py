@@ -1,0 +1,1 @@
+"""Exports from citation databases: merging their records and matching their references."""

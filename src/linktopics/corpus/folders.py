@@ -1,0 +1,94 @@
+"""What to read in a folder: its notes and pages, or else its tables and exports."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from linktopics.corpus import detection
+from linktopics.corpus.detection import Input
+from linktopics.corpus.files import InputFile, suffix_of
+from linktopics.corpus.findings import Findings
+from linktopics.corpus.options import Context
+from linktopics.corpus.pages.collection import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.corpus.readers import edge_list
+from linktopics.corpus.tables.opening import open_tables
+from linktopics.corpus.walk import files_under
+from linktopics.errors import LinkTopicsError, file_error
+
+# Beside a data file, these say nothing about whether the folder holds notes.
+_COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
+_EDGE_LIST = re.compile(r"(?:links|edges)\.", re.I)
+_PROBED_TEXT_FILES = 20
+
+
+def detect_in(folder: Path, context: Context) -> list[Input]:
+    paths = files_under(folder, context.findings)
+    wanted = context.options.format
+    pages = [p for p in paths if detection.is_page(p) and wanted in (None, _page_format(p))]
+    data = [] if wanted in PARSERS else _data_files(paths, pages, context)
+    if data:
+        files = [InputFile(path, context) for path in data]
+        inputs = [found for file in files for found in detection.detect(file, context)]
+        if inputs[0].format != "linqs" and not context.options.links_given:
+            inputs += _edge_lists([path for path in paths if path not in data], context)
+    else:
+        inputs = [Input(_page_format(path), InputFile(path, context)) for path in pages]
+    used = set(data or pages)
+    for path in paths:
+        if path not in used and not (
+            data and (_COMPANION.match(path.name) or path.suffix == ".cites")
+        ):
+            context.findings.leave_out("other_files", str(path))
+    if not inputs:
+        raise file_error(
+            folder,
+            "it holds no Markdown, HTML or text files, tables or citation exports. Check the path; "
+            "convert PDF and Word files to text first.",
+        )
+    return inputs
+
+
+def _page_format(path: Path) -> str:
+    return FORMAT_OF_SUFFIX[suffix_of(path)]
+
+
+def _data_files(paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
+    """The tables and exports, unless the folder has more notes than it has of those."""
+    texts = [p for p in paths if suffix_of(p) == ".txt" and not _COMPANION.match(p.name)]
+    others = [p for p in paths if not detection.is_page(p) and _may_be_data(p)]
+    notes = sum(not _COMPANION.match(path.name) for path in pages)
+    if not any(_kind(path, context) for path in texts[:_PROBED_TEXT_FILES]):
+        texts = []
+    if notes - len(texts) > len(others) + len(texts):
+        return []
+    kinds = {path: _kind(path, context) for path in (*texts, *others)}
+    data = [path for path in paths if kinds.get(path) == "documents"]
+    if not data or notes - sum(map(detection.is_page, data)) > len(data):
+        return []
+    use_links = not context.options.links_given
+    return data + [path for path in paths if use_links and kinds.get(path) == detection.LINKS]
+
+
+def _may_be_data(path: Path) -> bool:
+    return suffix_of(path) in (*detection.DATA_SUFFIXES, ".txt")
+
+
+def _kind(path: Path, context: Context) -> str | None:
+    trial = replace(context, findings=Findings())
+    try:
+        file = InputFile(path, trial)
+        inputs = detection.detect(file, trial, alone=False)
+    except LinkTopicsError:
+        # A damaged table must be reported, not passed over.
+        is_evident = suffix_of(path) in set(detection.DATA_SUFFIXES) - {"", ".dat"}
+        return "documents" if is_evident else None
+    if any(map(detection.holds_documents, inputs)):
+        return "documents"
+    return detection.LINKS if inputs[0].format == detection.LINKS else None
+
+
+def _edge_lists(paths: list[Path], context: Context) -> list[Input]:
+    """Edge lists with no header are known by their names."""
+    files = [InputFile(path, context) for path in paths if _EDGE_LIST.match(path.name)]
+    tables = (edge_list.choose(open_tables(file, context, of_links=True)) for file in files)
+    return [Input(detection.LINKS, table) for table in tables]

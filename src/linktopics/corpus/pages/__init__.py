@@ -1,0 +1,1 @@
+"""Collections in which each file is one document: notes, web pages and plain text."""

@@ -1,0 +1,51 @@
+"""Parquet, through the optional pyarrow."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from linktopics.corpus import limits
+from linktopics.corpus.files import InputFile
+from linktopics.corpus.tables.table import Row, Table
+
+_BATCH_ROWS = 1024
+
+
+def recognises(file: InputFile) -> bool:
+    return file.head_bytes.startswith(b"PAR1") and file.is_binary
+
+
+def read(file: InputFile) -> Table:
+    with _opened(file) as parquet:
+        names = parquet.schema_arrow.names
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        size = sum(group.total_byte_size for group in groups)
+    if size > (limit := limits.decompressed_limit(file.size)):
+        raise file.too_large(limit)
+
+    def rows() -> Iterator[Row]:
+        with _opened(file) as parquet:
+            batches = parquet.iter_batches(_BATCH_ROWS, use_threads=False)
+            columns = ([column.to_pylist() for column in batch.columns] for batch in batches)
+            yield from enumerate((row for batch in columns for row in zip(*batch, strict=True)), 1)
+
+    # pandas stores an unnamed index under this name.
+    return Table(str(file), ["index" if n == "__index_level_0__" else n for n in names], rows)
+
+
+@contextmanager
+def _opened(file: InputFile) -> Iterator[Any]:
+    try:
+        import pyarrow
+        import pyarrow.parquet
+    except ImportError:
+        raise file.error(
+            "reading Parquet needs pyarrow. Install it with: pip install 'linktopics[parquet]'"
+        ) from None
+    with file.open_bytes() as stream:
+        try:
+            yield pyarrow.parquet.ParquetFile(stream)
+        except (pyarrow.ArrowException, OSError, UnicodeError, OverflowError) as error:
+            raise file.error(
+                "this Parquet file is damaged or cut short. Export it again."
+            ) from error
