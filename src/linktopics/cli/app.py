@@ -9,9 +9,12 @@ import typer
 
 from linktopics import progress
 from linktopics.cli import progress_display
+from linktopics.cli.communities import communities
+from linktopics.cli.demo import demo
 from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
 from linktopics.cli.terminal import note
+from linktopics.cli.topics import topics
 from linktopics.cli.words import words
 from linktopics.errors import LinkTopicsError, LinkTopicsWarning
 
@@ -41,7 +44,10 @@ def _root(
     """Topics, communities and link suggestions for documents that link to one another."""
 
 
+app.command()(demo)
 app.command()(fit)
+app.command()(topics)
+app.command()(communities)
 app.command()(inspect)
 app.add_typer(words)
 

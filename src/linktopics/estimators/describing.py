@@ -1,7 +1,36 @@
-"""The estimator's methods that describe and export a fitted model."""
+"""The estimator's methods that describe a fitted model."""
+
+from collections.abc import Mapping
+from typing import Self
 
 from linktopics.estimators.fitted import FittedModel
+from linktopics.estimators.summaries import Record, community_records, topic_records
 
 
 class DescribingMixin:
     _fitted: FittedModel
+
+    def topics(
+        self, *, n_words: int = 10, n_documents: int = 3, relevance: float = 1.0
+    ) -> list[Record]:
+        """A dictionary for each topic: its number, name, share, top words and top documents.
+
+        `relevance` runs from 1, the likeliest words, to 0, the words most peculiar to the topic.
+        """
+        return topic_records(self._fitted, n_words, n_documents, relevance)
+
+    def communities(
+        self, *, n_words: int = 10, n_topics: int = 3, n_documents: int = 3
+    ) -> list[Record]:
+        """A dictionary for each community: its size, links, words, topics and central documents."""
+        return community_records(self._fitted, n_words, n_topics, n_documents)
+
+    def rename(
+        self,
+        *,
+        topics: Mapping[int, str] | None = None,
+        communities: Mapping[int, str] | None = None,
+    ) -> Self:
+        """Give topics and communities names of your own, by number. `save` keeps them."""
+        self._fitted.names = self._fitted.names.changed(topics or {}, communities or {})
+        return self

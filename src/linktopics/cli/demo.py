@@ -1,0 +1,89 @@
+"""`linktopics demo`."""
+
+import itertools
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linktopics.cli.reading import counted
+from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.topics import word_list
+
+_TOPICS, _BLOCKS = 20, 12
+_LISTED = 8
+
+
+def demo(
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FOLDER", help="Make the demo's folder in here."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Try it on Python's standard library: modules are documents, and imports are links."""
+    from linktopics.corpus.standard_library import standard_library_corpus
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+
+    corpus = standard_library_corpus()
+    note(
+        f"Read {counted(len(corpus), 'module')} of the standard library, with "
+        f"{counted(corpus.links.nnz, 'import')} between them. A first run also compiles."
+    )
+    model = LinkTopicModel(_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1).fit(corpus)
+    folder = _new_folder(output or Path())
+    model.save(folder / "stdlib.ltm")
+    results = {
+        "model": str(folder / "stdlib.ltm"),
+        "topics": model.topics(),
+        "communities": model.communities(),
+    }
+    if as_json:
+        print_json(results)
+    else:
+        _print(results)
+
+
+def _new_folder(parent: Path) -> Path:
+    """A folder that did not exist, so that nothing of the user's is replaced."""
+    for number in itertools.count(1):
+        folder = parent.expanduser() / f"linktopics-demo{f'-{number}' if number > 1 else ''}"
+        try:
+            folder.mkdir(parents=True)
+        except OSError:
+            if folder.exists() or folder.is_symlink():
+                continue
+            note(f"Warning: {parent} cannot be written to, so the files go to a temporary folder.")
+            return Path(tempfile.mkdtemp(prefix="linktopics-demo-"))
+        break
+    return folder
+
+
+def _print(results: dict[str, Any]) -> None:
+    topics, communities = results["topics"], results["communities"]
+    say(f"The largest of {counted(len(topics), 'topic')}", bold=True)
+    print_table(
+        ["topic", "share", "words"],
+        ([one["topic"], f"{one['share']:.0%}", word_list(one)] for one in topics[:_LISTED]),
+        ">>",
+    )
+    say()
+    say(f"The largest of {len(communities)} communities", bold=True)
+    print_table(
+        ["community", "modules", "name", "central modules"],
+        (
+            [
+                one["community"],
+                one["size"],
+                one["name"],
+                " ".join(d["id"] for d in one["documents"]),
+            ]
+            for one in communities[:_LISTED]
+        ),
+        ">>",
+    )
+    say()
+    say(f"Wrote the model to {results['model']}.")
+    note(f"Next: linktopics topics {shlex.quote(results['model'])}")
