@@ -11,8 +11,10 @@ from linktopics import progress
 from linktopics.cli import progress_display
 from linktopics.cli.communities import communities
 from linktopics.cli.demo import demo
+from linktopics.cli.evaluate import evaluate
 from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
+from linktopics.cli.suggest import suggest
 from linktopics.cli.terminal import note
 from linktopics.cli.topics import topics
 from linktopics.cli.words import words
@@ -48,6 +50,8 @@ app.command()(demo)
 app.command()(fit)
 app.command()(topics)
 app.command()(communities)
+app.command()(suggest)
+app.command()(evaluate)
 app.command()(inspect)
 app.add_typer(words)
 

@@ -1,0 +1,169 @@
+"""`linktopics evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.reading import Source, counted, reads_corpus
+from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.errors import LinkTopicsError, file_error
+
+if TYPE_CHECKING:
+    from linktopics.corpus.corpus import Corpus
+    from linktopics.estimators.fitted import FittedModel
+
+_METHODS = {
+    "ranker": "linktopics",
+    "model": "topic model's own score",
+    "tfidf": "TF-IDF cosine",
+    "lsa": "LSA",
+    "degree": "degree",
+    "embeddings": "sentence embeddings",
+    "adamic_adar": "Adamic-Adar",
+    "pagerank": "personalised PageRank",
+}
+_METRICS = {"plr": ("PLR", 1), "hits_at_10": ("hits@10", 3), "mrr": ("MRR", 3)}
+_TITLES = {"documents": "Links of held-out documents", "links": "Missing links of known documents"}
+_FIT_OPTIONS = {
+    "model": "model",
+    "form": "form",
+    "topics": "n_topics",
+    "blocks": "n_blocks",
+    "sweeps": "n_sweeps",
+    "seed": "random_state",
+    "directed": "directed",
+    "ranker": "ranker",
+    "embeddings": "embeddings",
+}
+
+
+@reads_corpus
+def evaluate(
+    source: Source,
+    folds: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Each document's fold, one a line. Random by default."),
+    ] = None,
+    n_folds: Annotated[
+        int, typer.Option(metavar="N", help="Random folds, or trials with hidden links.")
+    ] = 5,
+    protocol: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="Hold out documents, a tenth of the links, or both in turn."
+        ),
+    ] = "documents",
+    model: options.Model = "lbh",
+    form: options.Form = "tuned",
+    topics: options.Topics = None,
+    blocks: options.Blocks = None,
+    sweeps: options.Sweeps = 300,
+    seed: options.Seed = 0,
+    threads: options.Threads = -1,
+    directed: options.Directed = False,
+    ranker: Annotated[bool, typer.Option(help="Train and measure the ranker.")] = True,
+    embeddings: Annotated[
+        bool,
+        typer.Option("--embeddings", help="Sentence embeddings, for the ranker and as a baseline."),
+    ] = False,
+    store: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="MODEL",
+            help="Measure with this model's settings, and keep the result in it for `report`.",
+        ),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Measure how well held-out links are ranked, beside the baselines."""
+    from linktopics.corpus.splits import read_folds
+    from linktopics.estimators.fitted import FittedModel
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.evaluation.link_ranking import PROTOCOLS, evaluate_links
+    from linktopics.fitting.settings import check_choice
+    from linktopics.storage.atomic import check_writable
+
+    given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
+    estimator = LinkTopicModel(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
+    check_choice("protocol", protocol, (*PROTOCOLS, "both"))
+    if folds and protocol == "links":
+        raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
+    fitted = FittedModel.open(store) if store else None
+    if store and fitted:
+        check_writable(store)
+        _check_same_settings(estimator.get_params(), fitted, store)
+        estimator.set_params(**fitted.parameters)
+        estimator.random_state = seed = fitted.fit.settings.seed
+    estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
+    corpus = source.read()
+    if store and fitted:
+        _check_same_collection(corpus, fitted, store)
+    own_folds = read_folds(folds, len(corpus)) if folds else n_folds
+    result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
+    for name in PROTOCOLS if protocol == "both" else (protocol,):
+        chosen = own_folds if name == "documents" else n_folds
+        measured = evaluate_links(corpus, estimator, protocol=name, folds=chosen, seed=seed)
+        result["protocols"].append(measured)
+    if as_json:
+        print_json(result)
+    else:
+        _print(result)
+    if store and fitted:
+        fitted.evaluation = result
+        fitted.save(store)
+        note(f"Stored the result in {store}.")
+
+
+def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Path) -> None:
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+
+    defaults = LinkTopicModel(random_state=0).get_params()
+    for option, name in _FIT_OPTIONS.items():
+        if given[name] not in (defaults[name], fitted.parameters[name]):
+            raise file_error(
+                store,
+                f"this model was fitted with another --{option}. Leave the option out: "
+                "--store measures with the model's own settings.",
+            )
+
+
+def _check_same_collection(corpus: "Corpus", fitted: "FittedModel", store: Path) -> None:
+    same = (corpus.ids, corpus.vocabulary) == (fitted.ids, fitted.vocabulary)
+    if not same or (corpus.links != fitted.fit.links).nnz:
+        raise file_error(
+            store,
+            "this model holds other documents, words or links. Give the files and the reading "
+            "options that it was fitted with.",
+        )
+
+
+def _print(result: dict[str, Any]) -> None:
+    for measured in result["protocols"]:
+        methods, links = measured["methods"], counted(measured["ranked_links"], "ranked link")
+        say(f"{_TITLES[measured['protocol']]}: {links} in {counted(measured['folds'], 'fold')}")
+        names = [name for name, _ in _METRICS.values()]
+        rows = (
+            [
+                _METHODS[method["method"]],
+                *_cells(method, "mean", "standard_error", ""),
+                *(_cells(method, "difference", "paired_standard_error", "+") if n else [""] * 3),
+            ]
+            for n, method in enumerate(methods)
+        )
+        print_table(["", *names, *(f"Δ {name}" for name in names)], rows, "<>>>>>>")
+        if methods[0]["method"] == "ranker":
+            say(f"The candidate stage kept {measured['candidate_recall']:.1%} of these links.")
+        say()
+    say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
+    say("folds. Δ is the difference from the first row, with its paired standard error.")
+
+
+def _cells(method: dict[str, Any], value: str, error: str, sign: str) -> list[str]:
+    cells = []
+    for metric, (_, digits) in _METRICS.items():
+        spread = method[metric][error]
+        margin = "" if spread is None else f" ± {spread:.{digits}f}"
+        cells.append(f"{method[metric][value]:{sign}.{digits}f}{margin}")
+    return cells

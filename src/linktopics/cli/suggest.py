@@ -1,0 +1,145 @@
+"""`linktopics suggest`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.reading import Source
+from linktopics.cli.terminal import Json, note, print_json, say
+from linktopics.errors import LinkTopicsError
+
+if TYPE_CHECKING:
+    from linktopics.estimators.fitted import FittedModel
+    from linktopics.estimators.suggester import Suggester, Suggestion
+
+_HEADINGS = {"out": "should link to", "in": "should be linked from", "both": "should link with"}
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def suggest(
+    model: options.ModelFile,
+    ids: Annotated[
+        list[str] | None, _option("ID", "A document of the model. May repeat.", "--id")
+    ] = None,
+    text: Annotated[
+        str | None, _option("TEXT", "A new document, or - for standard input.", "--text")
+    ] = None,
+    new: Annotated[
+        list[Path] | None, _option("FILE", "New documents, in any format that `fit` reads.")
+    ] = None,
+    whole: Annotated[
+        bool, typer.Option("--all", help="The best missing links of the collection. The default.")
+    ] = False,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=1, help="For each document; with --all, in all.")
+    ] = 10,
+    link: Annotated[
+        list[str] | None, _option("ID", "A document that --text links to already. May repeat.")
+    ] = None,
+    links: Annotated[
+        list[Path] | None, _option("FILE", "An edge list of the links that --new has already.")
+    ] = None,
+    direction: Annotated[
+        str | None,
+        _option("WAY", "On a directed model: out (should link to; the default), in, or both."),
+    ] = None,
+    scorer: Annotated[
+        str, typer.Option(metavar="NAME", help="ranker, model (its own score) or text (TF-IDF).")
+    ] = "ranker",
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """Suggest missing links, with the reasons for each."""
+    from linktopics.estimators.fitted import FittedModel
+    from linktopics.estimators.queries import rows_of
+    from linktopics.estimators.suggester import Suggester
+    from linktopics.estimators.suggesting import fallback
+
+    _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
+    fitted = FittedModel.open(model)
+    rows = rows_of(fitted, ids) if ids else None
+    documents = _read_new(fitted, new, links) if new else _read_text(text)
+    suggester = Suggester(
+        fitted, new=documents, links=link, direction=direction, scorer=scorer, n_jobs=threads
+    )
+    if message := fallback(fitted, scorer):
+        note(f"Warning: {message}")
+    if direction in ("out", "in") and not fitted.fit.settings.directed:
+        note("Warning: this model is undirected. Fit with --directed to tell out from in.")
+    rows = rows if documents is None else suggester.new_rows
+    groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
+    titles = dict(zip(fitted.ids, fitted.titles, strict=True))
+    if new:
+        titles = {**dict(zip(documents.ids, documents.titles, strict=True)), **titles}
+    if as_json:
+        print_json([_as_json(record, titles) for group in groups for record in group])
+    elif rows is None:
+        _print_pairs(groups[0], titles, suggester.direction)
+    else:
+        for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
+            if number:
+                say()
+            _print_group(suggester, row, group, titles)
+
+
+def _check_selectors(
+    ids: bool, text: bool, new: bool, whole: bool, link: bool, links: bool
+) -> None:
+    if ids + text + new + whole > 1:
+        raise LinkTopicsError("--id, --text, --new and --all ask different things. Give one.")
+    if link and not text:
+        raise LinkTopicsError("--link belongs to --text. For --new, give an edge list as --links.")
+    if links and not new:
+        raise LinkTopicsError("--links belongs to --new. For --text, name each one with --link.")
+
+
+def _read_text(text: str | None) -> Any:
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
+
+
+def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None) -> Any:
+    return Source(docs, links).read(
+        vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=fitted.ids
+    )
+
+
+def _as_json(record: "Suggestion", titles: dict[str, str]) -> dict[str, Any]:
+    ends = {"source_title": record.source, "target_title": record.target}
+    return {**record._asdict(), **{key: titles.get(id_, id_) for key, id_ in ends.items()}}
+
+
+def _named(id_: str, titles: dict[str, str]) -> str:
+    title = titles.get(id_, id_)
+    return id_ if title == id_ else f"{id_}  {title}"
+
+
+def _print_group(
+    suggester: "Suggester", row: int, records: list["Suggestion"], titles: dict[str, str]
+) -> None:
+    say(f"{_named(suggester.id_of(row), titles)} {_HEADINGS[suggester.direction]}:", bold=True)
+    for rank, record in enumerate(records, 1):
+        other = record.source if suggester.direction == "in" else record.target
+        _print_entry(rank, record, [_named(other, titles)])
+    if not records:
+        say("  Nothing: it is linked to every other document already.")
+
+
+def _print_pairs(records: list["Suggestion"], titles: dict[str, str], direction: str) -> None:
+    say("The best missing links:" if records else "No link is missing.", bold=True)
+    arrow = "↔" if direction == "both" else "→"
+    for rank, record in enumerate(records, 1):
+        source, target = _named(record.source, titles), _named(record.target, titles)
+        _print_entry(rank, record, [source, f"{arrow} {target}"])
+
+
+def _print_entry(rank: int, record: "Suggestion", lines: list[str]) -> None:
+    lead = f"{rank:3}. {record.score:6.2f}  "
+    say(lead + lines[0])
+    for line in (*lines[1:], *(f"  {reason}" for reason in record.reasons)):
+        say(" " * len(lead) + line)
