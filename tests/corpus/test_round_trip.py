@@ -8,7 +8,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from linktopics import LinkTopicsError
@@ -38,7 +38,7 @@ def collections(draw):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-@settings(max_examples=15)
+@settings(max_examples=15, phases=[Phase.generate])
 @given(papers=collections())
 def test_a_collection_is_read_back_as_it_was_written(name, papers, read):
     with tempfile.TemporaryDirectory() as folder:

@@ -9,6 +9,7 @@ from linktopics.corpus.options import Context
 from linktopics.corpus.pages.collection import FORMAT_OF_SUFFIX, PARSERS
 from linktopics.corpus.readers import (
     bibtex,
+    count_list,
     count_table,
     edge_list,
     html,
@@ -88,7 +89,8 @@ def detect_table(table: Table, context: Context) -> Input:
         for format_, recognises in _TABLE_FORMATS.items():
             if recognises(table):
                 return Input(format_, table)
-    return Input("counts" if count_table.recognises(table, context) else "table", table)
+    has_counts = count_list.recognises(table) or count_table.recognises(table, context)
+    return Input("counts" if has_counts else "table", table)
 
 
 def is_page(path: Path) -> bool:

@@ -16,7 +16,7 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _HIGH_RUN = re.compile(rb"(?:[\x80-\xff][\x40-\x7e]?)+")
 _DECLARATION = re.compile(rb"""<(?:meta[^<>]*charset|\?xml[^<>]*encoding)=["']?([\w-]+)""", re.I)
 _LEGACY = ["cp1251", "gb18030", "cp932", "cp949", "big5", "euc_jp", "koi8_r", "cp1253", "cp1255"]
-_LEGACY += ["cp1256", "cp874", "cp1252"]
+_LEGACY += ["cp1256", "cp1252"]
 
 STRAY_BYTES = "linktopics.stray_bytes"
 """An error handler that reads undecodable bytes as Windows-1252."""

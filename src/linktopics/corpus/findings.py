@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 _EXAMPLES = 5
-_EXAMPLE_WIDTH = 100
+_EXAMPLE_WIDTH = 140
 
 
 @dataclass
@@ -17,7 +17,8 @@ class Tally:
     def add(self, example: str = "", count: int = 1) -> None:
         self.count += count
         if example and len(self.examples) < _EXAMPLES:
-            example = shorten(example, _EXAMPLE_WIDTH)
+            if len(example) > _EXAMPLE_WIDTH:  # The end of a long path says the most.
+                example = f"{example[: _EXAMPLE_WIDTH // 2]}…{example[-_EXAMPLE_WIDTH // 2 :]}"
             if example not in self.examples:
                 self.examples.append(example)
 

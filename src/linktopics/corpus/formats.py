@@ -13,6 +13,7 @@ from linktopics.corpus.options import Context
 from linktopics.corpus.pages import collection as pages
 from linktopics.corpus.readers import (
     bibtex,
+    count_list,
     count_table,
     document_table,
     ldac,
@@ -23,12 +24,18 @@ from linktopics.corpus.readers import (
     scopus,
     web_of_science,
 )
+from linktopics.corpus.tables.table import Table
 from linktopics.errors import LinkTopicsError
+
+
+def _read_counts(tables: Sequence[Table], context: Context) -> Documents:
+    return (count_list if count_list.recognises(tables[0]) else count_table).read(tables, context)
+
 
 # There are three kinds of reader. One of whole collections takes every file or table at once.
 _COLLECTIONS: dict[str, Callable[[Any, Context], Documents]] = {
     "table": document_table.read,
-    "counts": count_table.read,
+    "counts": _read_counts,
     "ldac": ldac.read,
     "linqs": linqs.read,
     "lines": plain_text.read_lines,

@@ -1,6 +1,7 @@
 """From what the user named, files or objects, to a `Corpus`."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -55,9 +56,18 @@ def _as_paths(given: Any) -> list[Path] | None:
         return None
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return None
+    if len(items) > 1 and all(isinstance(i, str) and _is_prose(i) for i in items):
+        raise LinkTopicsError(
+            "This is a list of texts, but strings are taken for paths. Give a dictionary from id "
+            "to text, such as dict(enumerate(texts))."
+        )
     if "" in items:
         raise LinkTopicsError("A path is empty. Name a file or a folder.")
     return list(dict.fromkeys(Path(os.path.expanduser(item)) for item in items))  # noqa: PTH111
+
+
+def _is_prose(item: str) -> bool:
+    return " " in item and not (re.search(r"\.\w+$", item) or os.path.lexists(item))
 
 
 def _from_paths(paths: list[Path], context: Context) -> list[Input]:

@@ -79,8 +79,7 @@ def fold(text: str) -> str:
     # NFKC would turn these signs into letters joined to the word before them.
     text = _OPTIONAL_MARK.sub("", text).replace("™", " ").replace("℠", " ")
     text = unicodedata.normalize("NFKC", text).replace("İ", "i")
-    # Not casefold(), which would print every final Greek sigma as σ.
-    return text.lower().replace("ß", "ss")
+    return text.lower()  # Topics are read by people, and casefold() misspells "größe" and "λόγος".
 
 
 def _pairs(characters: list[str]) -> list[str]:

@@ -25,15 +25,21 @@ class _Layout(NamedTuple):
 
 
 def recognises(table: Table, context: Context) -> bool:
-    if context.options.text_columns or len(table.columns) < 3:
+    """All columns hold numbers, but for an id and a title."""
+    if context.options.text_columns:
         return False
-    others = [
-        column for column in range(1, len(table.columns)) if not _holds_numbers(table, column)
+    columns = range(len(table.columns))
+    labels = [column for column in columns if not _holds_numbers(table, column)]
+    for column in labels:
+        name = table.keys[column]
+        if name in names.TEXT + names.TOKENS or (column and name not in names.ID + names.TITLE):
+            return False
+    # Titles beside a few numbers, such as years and ratings, are documents.
+    is_titled = any(table.keys[column] in names.TITLE and column for column in labels)
+    words = [
+        c for c in columns if c not in labels and table.keys[c] != "id" and not _is_blank(table, c)
     ]
-    has_text = table.keys[0] in names.TEXT + names.TOKENS and not _holds_numbers(table, 0)
-    labels = all(table.keys[column] in names.ID + names.TITLE for column in others)
-    few = len(table.columns) - len(others) < (10 if others else 3)
-    return labels and not has_text and not few and table.keys[0] != "title"
+    return len(words) >= (10 if is_titled or table.keys[0] == "title" else 2)
 
 
 def read(tables: Sequence[Table], context: Context) -> Documents:
@@ -57,6 +63,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
                 ids.add(id_, table.name, row)
             titles.append("" if layout.title is None else as_title(cells[layout.title]))
             add_dense_row(rows, [cells[column] for column in layout.words], table.name, row)
+    context.findings.note(f"Took {len(words):,} columns for the counts of words.")
     numbered = layouts[0].id is None
     found = numbered_ids(len(rows), context.options.first_id) if numbered else ids.in_order()
     return Documents(found, titles, counts=rows.matrix(len(words)), words=words, numbered=numbered)
@@ -64,16 +71,18 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
 
 def add_dense_row(rows: CountRows, cells: Sequence[Any], file: str, row: int) -> None:
     columns = [column for column, cell in enumerate(cells) if cell != "0" and cell != 0]
-    counts = []
-    for column in columns:
-        try:
-            counts.append(as_count(cells[column]) or 0)
-        except BadCell as cause:
-            raise LinkTopicsError(
-                f"{file}, row {row}: the count {quoted(cells[column])} {cause}. Use whole "
-                "numbers, not shares or TF-IDF weights, and 0 or an empty cell for none."
-            ) from None
+    counts = [read_count(cells[column], file, row) for column in columns]
     rows.add_counts(np.array(columns), np.array(counts))
+
+
+def read_count(cell: Any, file: str, row: int) -> int:
+    try:
+        return as_count(cell) or 0
+    except BadCell as cause:
+        raise LinkTopicsError(
+            f"{file}, row {row}: the count {quoted(cell)} {cause}. Use whole numbers, not shares "
+            "or TF-IDF weights, and 0 or an empty cell for none."
+        ) from None
 
 
 def _holds_numbers(table: Table, column: int) -> bool:

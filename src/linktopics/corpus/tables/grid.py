@@ -7,7 +7,7 @@ from typing import Any
 
 from linktopics.corpus.options import Context
 from linktopics.corpus.tables import names
-from linktopics.corpus.tables.cells import as_text, as_title
+from linktopics.corpus.tables.cells import as_text, as_title, is_number
 from linktopics.corpus.tables.table import Row, Table, key
 from linktopics.errors import LinkTopicsError
 
@@ -19,6 +19,8 @@ def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) ->
     top = list(itertools.islice(grid(), _SEARCHED_ROWS))
     if not top:
         raise LinkTopicsError(f"{name}: it is empty. Check the path, or export it again.")
+    if _lacks_corner([cells for _, cells in top]):
+        top[0] = top[0][0], ["", *top[0][1]]
     position = header_position([cells for _, cells in top], context)
     if position:
         context.findings.note(f"{name}: the table starts at row {top[position][0]}.")
@@ -40,6 +42,14 @@ def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) ->
 
     table = Table(name, columns, rows, header)
     return table
+
+
+def _lacks_corner(top: Sequence[Sequence[Any]]) -> bool:
+    """R writes a table of numbers with no cell above its row names."""
+    header, *body = top
+    if len(header) < 3 or not body or any(len(cells) != len(header) + 1 for cells in body):
+        return False
+    return all(map(is_number, body[0][1:])) and not all(map(is_number, header))
 
 
 def header_position(top: Sequence[Sequence[Any]], context: Context) -> int:

@@ -58,7 +58,7 @@ def _table(name: str, value: Any, positional: Sequence[str]) -> Table:
     rows: list[Any] = list(value) if isinstance(value, Iterable) else [None]
     if not all(_is_row(row, len(positional)) for row in rows):
         raise LinkTopicsError(
-            f"{name} is a {type(value).__name__} that cannot be read. Give a path, a data frame, a "
+            f"{name} cannot be read from this {type(value).__name__}. Give a path, a data frame, a "
             f"NetworkX graph, or a list of dictionaries or of ({', '.join(positional)}) tuples."
         )
     records = [
@@ -80,8 +80,8 @@ def _from_list(name: str, records: Sequence[Mapping[Any, Any]]) -> Table:
 def _from_pandas(name: str, frame: Any) -> Table:
     # An index of the user's own holds the ids, unless a column does.
     index = frame.index
-    indexed = index.nlevels == 1 and (index.name is not None or index.dtype.kind not in "iu")
-    indexed = indexed and name == "docs" and index.name not in frame.columns
+    is_own = index.name is not None or index.tolist() != list(range(len(index)))
+    indexed = is_own and name == "docs" and index.nlevels == 1 and index.name not in frame.columns
     columns = [str(index.name or "")] * indexed + [str(column) for column in frame.columns]
 
     def rows() -> Iterator[Row]:

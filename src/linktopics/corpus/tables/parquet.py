@@ -18,6 +18,7 @@ def recognises(file: InputFile) -> bool:
 def read(file: InputFile) -> Table:
     with _opened(file) as parquet:
         names = parquet.schema_arrow.names
+        index = _range_index(parquet.schema_arrow.pandas_metadata)
         groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
         size = sum(group.total_byte_size for group in groups)
     if size > (limit := limits.decompressed_limit(file.size)):
@@ -27,10 +28,24 @@ def read(file: InputFile) -> Table:
         with _opened(file) as parquet:
             batches = parquet.iter_batches(_BATCH_ROWS, use_threads=False)
             columns = ([column.to_pylist() for column in batch.columns] for batch in batches)
-            yield from enumerate((row for batch in columns for row in zip(*batch, strict=True)), 1)
+            for number, row in enumerate(
+                row for batch in columns for row in zip(*batch, strict=True)
+            ):
+                yield number + 1, (*row, index["start"] + number * index["step"]) if index else row
+
+    if index:
+        names = [*names, str(index["name"])]
 
     # pandas stores an unnamed index under this name.
     return Table(str(file), ["index" if n == "__index_level_0__" else n for n in names], rows)
+
+
+def _range_index(metadata: Any) -> dict[str, Any] | None:
+    """pandas stores an index of evenly spaced numbers in its metadata, not as a column."""
+    match metadata:
+        case {"index_columns": [{"name": str(), "start": int(), "step": int()} as index]}:
+            return index
+    return None
 
 
 @contextmanager
@@ -45,7 +60,7 @@ def _opened(file: InputFile) -> Iterator[Any]:
     with file.open_bytes() as stream:
         try:
             yield pyarrow.parquet.ParquetFile(stream)
-        except (pyarrow.ArrowException, OSError, UnicodeError, OverflowError) as error:
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise file.error(
                 "this Parquet file is damaged or cut short. Export it again."
             ) from error
