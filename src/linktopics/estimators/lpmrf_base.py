@@ -20,7 +20,7 @@ from linktopics.estimators.lpmrf_input import column_names, new_counts, training
 from linktopics.storage.container import Tree, write_container
 from linktopics.threads import Map, thread_map
 from linktopics.words import checks
-from linktopics.words.component import METHODS, Fitter, non_empty
+from linktopics.words.component import METHODS, Fitter, hold_out, non_empty
 from linktopics.words.distribution import LPMRF
 from linktopics.words.field import lengths_of
 from linktopics.words.mixture import Fit
@@ -28,10 +28,18 @@ from linktopics.words.multinomial import fit_multinomial
 from linktopics.words.partition import Partition
 from linktopics.words.sampling import draw_sums
 from linktopics.words.selection import Settings
-from linktopics.words.stored import finite, partition_from_tree, partition_to_tree
-from linktopics.words.unusual import Yardstick, fit_yardstick
+from linktopics.words.stored import (
+    finite,
+    partition_from_tree,
+    partition_to_tree,
+    yardsticks_from_tree,
+    yardsticks_to_tree,
+)
+from linktopics.words.unusual import Yardsticks, fingerprints, fit_yardstick
 
 COLLAPSED = 0.1  # The collapsed share that earns a warning.
+_FEWEST_HELD_OUT = 10
+_MOST_WORDS = 50_000  # Every pair is looked at once, so the time grows with its square.
 
 
 class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator, ABC):
@@ -52,14 +60,18 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         rounds, fixed = checks.whole("max_iter", self.max_iter, 1), self._fixed_settings(size)
         seed = checks.as_seed(self.random_state)
         counts = training_counts(X, size)
+        if counts.shape[1] > _MOST_WORDS and self.method != "multinomial":
+            raise LinkTopicsError(
+                f"There are {counts.shape[1]:,} words, and pairs are fitted for up to "
+                f"{_MOST_WORDS:,}. Keep the commonest, with max_words or --max-words."
+            )
         with self._threads() as run:
             fitter = Fitter(self.method, fixed, seed, run)
             fit = self._fit(counts, size, rounds, fitter)
             shares = list(map(fitter.finish, fit.components, fit.parts))
             self._adopt(X, fit, shares)
-            logs = self._log_probabilities(counts, run)
+            self._yardsticks = self._fit_yardsticks(counts, fit, fitter)
         self._median_length = int(np.median(lengths_of(counts)))
-        self._yardstick = fit_yardstick(fit_multinomial(counts), logs, lengths_of(counts))
         self._warn_of_flaws(fit)
         return self
 
@@ -67,7 +79,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """log P(x | L) of each document. An empty one has probability 1."""
         counts = self._counts(X)
         with self._threads() as run:
-            return self._log_probabilities(counts, run)
+            return self._log_probabilities(self._partitions, counts, run)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples`."""
@@ -88,9 +100,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             return perplexity_of(self._best_assignment_logs(counts, run), counts)
 
     def unusualness(self, X: Any) -> FloatArray:
-        """Standard deviations less likely than the training documents of a similar length."""
+        """Standard deviations less likely than is usual for documents of that length."""
         counts = self._counts(X)
-        return self._yardstick.measure(self.score_samples(counts), lengths_of(counts))
+        return self._yardsticks.measure(self.score_samples(counts), counts)
 
     def sample(self, n: int = 1, L: int | None = None, *, random_state: Any = None) -> IntArray:
         """`n` documents of length `L`, by default the median training length, as rows of counts."""
@@ -107,7 +119,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     @abstractmethod
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray: ...
     @abstractmethod
-    def _log_probabilities(self, counts: Sparse, run: Map) -> FloatArray: ...
+    def _log_probabilities(
+        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+    ) -> FloatArray: ...
     @abstractmethod
     def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray: ...
     @abstractmethod
@@ -156,6 +170,19 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._tokeniser = X.tokeniser if isinstance(X, Corpus) else None
         self.weights_ = self._fit_weights(fit.parts)
 
+    def _fit_yardsticks(self, counts: Sparse, fit: Fit, fitter: Fitter) -> Yardsticks:
+        """What is usual for new documents is learnt from a second fit that leaves some out."""
+        theta, lengths = fit_multinomial(counts), lengths_of(counts)
+        logs = self._log_probabilities(self._partitions, counts, fitter.run)
+        seen = unseen = fit_yardstick(theta, logs, lengths)
+        kept, held = hold_out(len(lengths), fitter.seed)
+        if len(held) >= _FEWEST_HELD_OUT:
+            pairs = zip(fit.parts, fit.components, strict=True)
+            blind = [fitter.fit_alike(part[kept], one.settings) for part, one in pairs]
+            logs = self._log_probabilities(blind, counts[held], fitter.run, rough=True)
+            unseen = fit_yardstick(theta, logs, lengths[held])
+        return Yardsticks(seen, unseen, np.unique(fingerprints(counts)))
+
     def _warn_of_flaws(self, fit: Fit) -> None:
         remedy = (
             "Its probabilities are a local estimate. The default method gives true ones."
@@ -202,7 +229,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             "median_length": self._median_length,
             "vocabulary": self.vocabulary_,
             "tokeniser": self._tokeniser and self._tokeniser.to_tree(),
-            "yardstick": self._yardstick._asdict(),
+            "yardsticks": yardsticks_to_tree(self._yardsticks),
         }
 
     @classmethod
@@ -212,7 +239,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             LPMRF._of(partition_from_tree(one)) for one in tree["distributions"]
         ]
         (n_words,) = {len(partition.field.theta) for partition in model._partitions}
-        size, n_bands = len(model.distributions_), len(tree["yardstick"]["centres"])
+        size = len(model.distributions_)
         model.settings_ = [Settings(**tree["settings"][one])._asdict() for one in range(size)]
         model.collapsed_shares_ = finite(tree["collapsed_shares"], size)
         model.components_ = finite(tree["components"], size, n_words).astype(np.int64)
@@ -222,10 +249,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         model._median_length = int(tree["median_length"])
         model.vocabulary_ = tree["vocabulary"] and [str(word) for word in tree["vocabulary"]]
         model._tokeniser = tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"])
-        theta, *bands = (tree["yardstick"][name] for name in Yardstick._fields)
-        model._yardstick = Yardstick(finite(theta, n_words), *(finite(b, n_bands) for b in bands))
+        model._yardsticks = yardsticks_from_tree(tree["yardsticks"], n_words)
         named = model.vocabulary_ is None or len(model.vocabulary_) == n_words
-        if not named or model.weights_.min() <= 0 or model._yardstick.spreads.min() <= 0:
+        if not named or model.weights_.min() <= 0:
             raise ValueError("parts that disagree")
         return model
 

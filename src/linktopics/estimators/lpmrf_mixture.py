@@ -8,8 +8,9 @@ from scipy.special import softmax
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.estimators.lpmrf_base import WordModel
 from linktopics.threads import Map
-from linktopics.words.component import Fitter
-from linktopics.words.mixture import Fit, fit_mixture, mixing_weights
+from linktopics.words.component import Fitter, non_empty
+from linktopics.words.mixture import Fit, component_logs, fit_mixture, mixing_weights
+from linktopics.words.partition import Partition
 from linktopics.words.selection import Settings
 
 
@@ -61,7 +62,9 @@ class LPMRFMixture(WordModel):
         """The probability that each document came from each component."""
         counts = self._counts(X)
         with self._threads() as run:
-            return softmax(self._component_logs(counts, run) + np.log(self.weights_), axis=1)
+            return softmax(
+                component_logs(self._partitions, counts, run) + np.log(self.weights_), axis=1
+            )
 
     def predict(self, X: Any) -> IntArray:
         """Each document's likeliest component."""
@@ -78,17 +81,16 @@ class LPMRFMixture(WordModel):
         return fit_mixture(counts, size, rounds, fitter)
 
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
-        return mixing_weights(np.array([part.shape[0] for part in parts]))
+        return mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
 
-    def _component_logs(self, counts: Sparse, run: Map) -> FloatArray:
-        return np.column_stack([one.log_probabilities(counts, run) for one in self._partitions])
-
-    def _log_probabilities(self, counts: Sparse, run: Map) -> FloatArray:
-        logs = self._component_logs(counts, run) + np.log(self.weights_)
+    def _log_probabilities(
+        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+    ) -> FloatArray:
+        logs = component_logs(partitions, counts, run, rough) + np.log(self.weights_)
         return np.minimum(np.logaddexp.reduce(logs, axis=1), 0.0)
 
     def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
-        return self._component_logs(counts, run).max(axis=1)
+        return component_logs(self._partitions, counts, run).max(axis=1)
 
     def _draw_lengths(self, n: int, length: int, random: np.random.Generator) -> IntArray:
         return length * random.multinomial(1, self.weights_ / self.weights_.sum(), n)

@@ -7,9 +7,16 @@ import numpy as np
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.estimators.lpmrf_base import WordModel
 from linktopics.threads import Map
-from linktopics.words.admixture import fit_length_prior, fit_topics, log_length_prior, part_lengths
+from linktopics.words.admixture import (
+    fit_length_prior,
+    fit_topics,
+    log_length_prior,
+    part_lengths,
+    part_logs,
+)
 from linktopics.words.component import Fitter
 from linktopics.words.mixture import Fit
+from linktopics.words.partition import Partition
 from linktopics.words.selection import Settings
 from linktopics.words.splitting import split_documents
 
@@ -63,17 +70,16 @@ class LPMRFTopicModel(WordModel):
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
         return fit_length_prior(part_lengths(parts))
 
-    def _log_probabilities(self, counts: Sparse, run: Map) -> FloatArray:
-        parts = split_documents(self._partitions, self.weights_, counts, run)
-        return self._part_logs(parts, run) + log_length_prior(part_lengths(parts), self.weights_)
+    def _log_probabilities(
+        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+    ) -> FloatArray:
+        parts = split_documents(partitions, self.weights_, counts, run)
+        prior = log_length_prior(part_lengths(parts), self.weights_)
+        return part_logs(partitions, parts, run, rough) + prior
 
     def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
-        flat = np.ones(len(self.weights_))
-        return self._part_logs(split_documents(self._partitions, flat, counts, run), run)
-
-    def _part_logs(self, parts: list[Sparse], run: Map) -> FloatArray:
-        pairs = zip(self._partitions, parts, strict=True)
-        return np.sum([topic.log_probabilities(part, run) for topic, part in pairs], axis=0)
+        parts = split_documents(self._partitions, np.ones(len(self.weights_)), counts, run)
+        return part_logs(self._partitions, parts, run)
 
     def _draw_lengths(self, n: int, length: int, random: np.random.Generator) -> IntArray:
         return random.multinomial(length, random.dirichlet(self.weights_, n))

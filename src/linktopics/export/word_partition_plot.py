@@ -66,7 +66,8 @@ def _axes(frame: _Frame) -> Iterator[str]:
         yield f'<path d="M{x:.1f} {_BOTTOM}v5" stroke="black"/>'
         yield f'<text x="{x:.1f}" y="{_BOTTOM + 20}" text-anchor="middle">{length:,}</text>'
     yield f'<path d="M{_LEFT} {_TOP}V{_BOTTOM}H{_RIGHT}" stroke="black" fill="none"/>'
-    yield f'<text x="{(_LEFT + _RIGHT) // 2}" y="{_HEIGHT - 12}" text-anchor="middle">Length L</text>'
+    middle = (_LEFT + _RIGHT) // 2
+    yield f'<text x="{middle}" y="{_HEIGHT - 12}" text-anchor="middle">Length L</text>'
     place = f"translate(18 {(_TOP + _BOTTOM) // 2}) rotate(-90)"
     yield f'<text transform="{place}" text-anchor="middle">Nats (asinh scale)</text>'
 
@@ -81,9 +82,9 @@ def _series(frame: _Frame, profile: Profile) -> Iterator[str]:
         key_x, key_y = _RIGHT + 16, _TOP + 12 + 24 * number
         yield f'<g class="{name}" stroke="{colour}" fill="none" stroke-width="1.6">'
         if dashes is None:
-            fill = colour if name == "estimate" else "none"
+            fill, radius = (colour, 2.5) if name == "estimate" else ("none", 5.5)
             for x, y in (*points, (key_x + 12, key_y)):
-                yield f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3.5" fill="{fill}"/>'
+                yield f'<circle cx="{x:.1f}" cy="{y:.1f}" r="{radius}" fill="{fill}"/>'
         else:
             line = "L".join(f"{x:.1f} {y:.1f}" for x, y in points)
             yield f'<path d="M{line}M{key_x} {key_y}h24" stroke-dasharray="{dashes}"/>'

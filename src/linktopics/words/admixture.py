@@ -7,6 +7,7 @@ from scipy.special import digamma, gammaln
 
 from linktopics import progress
 from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.threads import Map
 from linktopics.words.component import Fitter
 from linktopics.words.field import lengths_of, make_field
 from linktopics.words.mixture import SETTLED, Fit, cluster
@@ -39,6 +40,14 @@ def fit_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -
 def part_lengths(parts: list[Sparse]) -> IntArray:
     """Documents × topics."""
     return np.column_stack([lengths_of(part) for part in parts])
+
+
+def part_logs(
+    partitions: list[Partition], parts: list[Sparse], run: Map, rough: bool = False
+) -> FloatArray:
+    """Σ_j log P_j(z_j | L_j) for each document."""
+    pairs = zip(partitions, parts, strict=True)
+    return np.sum([topic.log_probabilities(part, run, rough) for topic, part in pairs], axis=0)
 
 
 def log_length_prior(lengths: IntArray, prior: FloatArray) -> FloatArray:

@@ -16,7 +16,7 @@ from scipy.special import log_softmax
 from linktopics.arrays import FloatArray, Sparse
 from linktopics.threads import Map
 from linktopics.words.candidates import Pairs
-from linktopics.words.field import coupling, lengths_of, pair_weight, pulls
+from linktopics.words.field import coupling, lengths_of, pair_weight, products
 from linktopics.words.multinomial import PSEUDO_COUNT, fit_multinomial
 from linktopics.words.pseudolikelihood import LARGEST_ENTRY, Pseudolikelihood
 
@@ -40,6 +40,7 @@ class CappedProblem:
         self._loss = Pseudolikelihood(counts, pairs, length_scale, run)
         self._base = fit_multinomial(counts)
         self._shares = np.exp(self._base)
+        self._base_loss = -(counts.sum(axis=0) + PSEUDO_COUNT) @ self._base
         lengths = lengths_of(counts)
         self._kappa = 2 * np.average(coupling(lengths, length_scale), weights=lengths)
         self._curvature = self._diagonal_hessian(counts, 2 * pair_weight(lengths, length_scale))
@@ -50,18 +51,18 @@ class CappedProblem:
         cap: float,
         start: Solution | None = None,
         max_steps: int = 60,
-        tolerance: float = 1e-3,
+        tolerance: float = 2e-3,
     ) -> Solution:
         """Proximal steps of Barzilai-Borwein length (SpaRSA: Wright, Nowak and Figueiredo 2009).
 
-        `penalty` is λn. It stops when `_MEMORY` steps gain under `tolerance` nats a token.
+        `penalty` is λn. It stops when `_MEMORY` steps add under `tolerance` of the gain so far.
         """
         cap = min(cap, LARGEST_ENTRY)
         point = self._point(start, cap)
         loss, gradient = self._smooth(point)
         history, damping = [loss + self._barrier(point, penalty, cap)], 4.0
-        least_gain = tolerance * self._curvature[: self._n_words].sum()
         for _ in range(max_steps):
+            least_gain = tolerance * max(self._base_loss - min(history), 1.0)
             trial = self._step(point, gradient, damping * self._curvature, penalty, cap)
             move = trial - point
             size = move @ (self._curvature * move)
@@ -88,7 +89,7 @@ class CappedProblem:
         return np.concatenate([by_theta, np.maximum(by_entry, 1e-12)])
 
     def _average_pull(self, entries: FloatArray) -> FloatArray:
-        return self._kappa * pulls(self._loss.phi(entries), self._shares[:, np.newaxis])[:, 0]
+        return self._kappa * products(self._loss.phi(entries), self._shares)
 
     def _smooth(self, point: FloatArray) -> tuple[float, FloatArray]:
         centred, entries = np.split(point, [self._n_words])

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics import progress
-from linktopics.arrays import FloatArray, Sparse
+from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.threads import Map
 from linktopics.words.candidates import Candidates, find_candidates
 from linktopics.words.capped import CappedProblem, Solution
@@ -59,6 +59,11 @@ class Fitter(NamedTuple):
             counts, previous.settings, Solution(field.theta, to_square(field.phi))
         )
 
+    def fit_alike(self, counts: Sparse, settings: Settings) -> Partition:
+        """A fit with settings that are already chosen, and no memory of other documents."""
+        method = "multinomial" if settings.penalty is None else self.method
+        return self._replace(method=method, fixed=settings).fit(counts).partition
+
     def finish(self, component: Component, counts: Sparse) -> float:
         """Normalise in full at the lengths of `counts`. Returns the collapsed share."""
         counts, partition = non_empty(counts), component.partition
@@ -99,7 +104,7 @@ class Fitter(NamedTuple):
     def _choose(self, counts: Sparse) -> tuple[Settings, Solution | None]:
         if None not in self.fixed or counts.shape[0] < _FEWEST_TO_VALIDATE:
             return self._first_settings(counts, self._candidates(counts).noise), None
-        training, validation = _split(counts, self.seed)
+        training, validation = (counts[rows] for rows in _trial_rows(counts, self.seed))
         candidates = self._candidates(training)
         baseline = log_weights(_multinomial(training).partition.field, validation, None).sum()
         solutions: dict[Settings, Solution] = {}
@@ -114,7 +119,7 @@ class Fitter(NamedTuple):
             partition = self._partition(*solution, training, scale)
             solutions[settings], gains[settings] = solution, -np.inf
             if collapsed_share(partition, training, self.run) <= SOUND:
-                logs = partition.rough_log_probabilities(validation, self.run)
+                logs = partition.log_probabilities(validation, self.run, rough=True)
                 gains[settings] = logs.sum() - baseline
             advance(1)
             return gains[settings]
@@ -163,9 +168,13 @@ def _length_scale(counts: Sparse, settings: Settings) -> float:
     return float(settings.length_factor * lengths_of(counts).mean())
 
 
-def _split(counts: Sparse, seed: int) -> tuple[Sparse, Sparse]:
-    """A fifth for validation. Of a large collection, trials fit only a sample of the rest."""
-    order = np.random.default_rng([seed, 1]).permutation(counts.shape[0])
-    validation, training = np.split(order, [min(len(order) // 5, _MOST_VALIDATION)])
-    training = training[: max(1000, len(order) * _MOST_TRIAL_CELLS // counts.nnz)]
-    return counts[np.sort(training)], counts[np.sort(validation)]
+def hold_out(n_documents: int, seed: int) -> list[IntArray]:
+    """Rows for training, and a fifth for validation, in a random order."""
+    order = np.random.default_rng([seed, 1]).permutation(n_documents)
+    return np.split(order, [n_documents - min(n_documents // 5, _MOST_VALIDATION)])
+
+
+def _trial_rows(counts: Sparse, seed: int) -> tuple[IntArray, IntArray]:
+    """Of a large collection, trials fit only a sample."""
+    training, validation = hold_out(counts.shape[0], seed)
+    return training[: max(1000, counts.shape[0] * _MOST_TRIAL_CELLS // counts.nnz)], validation

@@ -112,9 +112,24 @@ def pair_sums(phi: Rows, documents: Rows) -> FloatArray:
 
 
 @kernel
+def products(matrix: Rows, vector: FloatArray) -> FloatArray:
+    result = np.empty(len(matrix.starts) - 1)
+    for row in range(len(result)):
+        total = 0.0
+        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+            total += matrix.values[entry] * vector[matrix.columns[entry]]
+        result[row] = total
+    return result
+
+
+@kernel
 def pulls(phi: Rows, shares: FloatArray) -> FloatArray:
     """Φq for each column q of `shares`."""
     result = np.zeros_like(shares)
+    if shares.shape[1] < 8:  # Too narrow to vectorise across.
+        for column in range(shares.shape[1]):
+            result[:, column] = products(phi, shares[:, column].copy())
+        return result
     for word in range(len(shares)):
         for entry in range(phi.starts[word], phi.starts[word + 1]):
             other, value = phi.columns[entry], phi.values[entry]

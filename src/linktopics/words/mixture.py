@@ -9,9 +9,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from linktopics import progress
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.threads import Map
 from linktopics.words.component import Component, Fitter
 from linktopics.words.multinomial import fit_multinomial
+from linktopics.words.partition import Partition
 
 _STARTS = 5
 _MULTINOMIAL_ROUNDS = 50
@@ -20,7 +22,7 @@ SETTLED = 0.005  # The share of documents or tokens that may still be moving.
 
 class Fit(NamedTuple):
     components: list[Component]
-    parts: list[Sparse]  # What each component was fitted on.
+    parts: list[Sparse]  # The counts that each component was fitted on. They add up to the whole.
     rounds: int
 
 
@@ -30,21 +32,27 @@ def fit_mixture(counts: Sparse, n_components: int, max_rounds: int, fitter: Fitt
     components: list = [None] * n_components
     with progress.task("Fitting components", n_components * max_rounds) as advance:
         for rounds in range(1, max_rounds + 1):
-            parts = [counts[labels == number] for number in range(n_components)]
+            parts = [_only(counts, labels == number) for number in range(n_components)]
             for number, part in enumerate(parts):
                 components[number] = fitter.fit(part, components[number])
                 advance(1)
             if n_components == 1 or rounds == max_rounds:
                 break
-            logs = np.column_stack(
-                [one.partition.rough_log_probabilities(counts, fitter.run) for one in components]
-            )
+            partitions = [component.partition for component in components]
+            logs = component_logs(partitions, counts, fitter.run, rough=True)
             if fitter.method != "published":  # The paper assigns without mixing weights.
                 logs += _log_shares(labels, n_components)
             previous, labels = labels, logs.argmax(axis=1)
             if np.mean(labels != previous) <= SETTLED:
                 break
     return Fit(components, parts, rounds)
+
+
+def component_logs(
+    partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+) -> FloatArray:
+    """Documents × components: log P(x | L, component)."""
+    return np.column_stack([one.log_probabilities(counts, run, rough) for one in partitions])
 
 
 def cluster(counts: Sparse, n_clusters: int, seed: int) -> IntArray:
@@ -72,6 +80,13 @@ def _multinomial_mixture(counts: Sparse, labels: IntArray, size: int) -> tuple[f
         if np.array_equal(labels, previous):
             break
     return logs.max(axis=1).sum(), labels
+
+
+def _only(counts: Sparse, rows: BoolArray) -> Sparse:
+    part = counts.copy()
+    part.data *= np.repeat(rows, np.diff(counts.indptr))
+    part.eliminate_zeros()
+    return part
 
 
 def _log_shares(labels: IntArray, size: int) -> FloatArray:

@@ -13,7 +13,7 @@ import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.kernel import kernel
-from linktopics.words.field import Field, add_row, pulls
+from linktopics.words.field import Field, add_row, products, pulls
 
 _CLIQUE_SIZE = 12
 _SEEDS = 48
@@ -28,15 +28,16 @@ class Modes(NamedTuple):
     heights: FloatArray
 
 
-def find_modes(
-    field: Field, strength: float, hints: Sparse | None = None, n_seeds: int = _SEEDS
-) -> Modes:
+def find_modes(field: Field, strength: float, hints: Sparse | None = None) -> Modes:
     """Climb from the multinomial, cliques, neighbourhoods and documents (`hints`)."""
+    if strength * np.ptp(np.append(field.phi.values, 0.0)) < 1:
+        # q ↦ softmax(θ + 2gΦq) is then a contraction, so there is one mode.
+        return climb(field, strength, field.theta[np.newaxis])
     base = np.exp(field.theta)
     starts = [
         base[np.newaxis],
-        _clique_starts(field, strength, n_seeds),
-        _neighbourhood_starts(field, n_seeds // 3),
+        _clique_starts(field, strength, _SEEDS),
+        _neighbourhood_starts(field, _SEEDS // 3),
     ]
     if hints is not None:
         starts.append(hints.toarray() / np.maximum(hints.sum(axis=1), 1)[:, np.newaxis])
@@ -62,7 +63,7 @@ def climb(field: Field, strength: float, log_starts: FloatArray, slack: float = 
         steps = np.where(worse, steps / 3, np.minimum(steps * 1.3, 0.9))
         if not moving.all():
             done.append(Modes(logs.T[~moving], heights[~moving]))
-        if number % 8 == 0:  # Most starts soon meet, and then one of them is enough.
+        if number % 4 == 0:  # Most starts soon meet, and then one of them is enough.
             moving &= _distinct(logs.T, heights, _SAME_MODE)
         if not moving.any():
             break
@@ -148,7 +149,7 @@ def _neighbourhood_starts(field: Field, count: int) -> FloatArray:
     """Broad starts: all that a well-linked word attracts, for words far from one another."""
     base, phi = np.exp(field.theta), field.phi
     attraction = phi._replace(values=np.maximum(phi.values, 0.0))
-    merit = np.sqrt(base) * pulls(attraction, base[:, np.newaxis])[:, 0]
+    merit = np.sqrt(base) * products(attraction, base)
     starts: list[FloatArray] = []
     while len(starts) < count and merit.max() > 0:
         row = np.zeros(len(base))

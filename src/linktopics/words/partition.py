@@ -49,20 +49,20 @@ class Partition:
         self.estimates: dict[int, Estimate] = {}
         self._surveys: dict[int, Survey] = {}
         self._rungs: dict[int, Modes] = {}
+        self._lower_bounds: dict[int, float] = {}
 
     @property
     def is_multinomial(self) -> bool:
         return not len(self.field.phi.values)
 
-    def log_probabilities(self, counts: Sparse, run: Map = serial_map) -> FloatArray:
-        excess, _ = self.excess(lengths_of(counts), run)
-        return log_weights(self.field, counts, self.length_scale) - excess
-
-    def rough_log_probabilities(self, counts: Sparse, run: Map) -> FloatArray:
-        """Within about 0.01 a token, for the inner loops of a fit."""
-        lengths = lengths_of(counts)
-        excess = np.interp(lengths, *self.rough_table(lengths.min(), lengths.max(), run))
-        return log_weights(self.field, counts, self.length_scale) - excess
+    def log_probabilities(
+        self, counts: Sparse, run: Map = serial_map, rough: bool = False
+    ) -> FloatArray:
+        """`rough` is within about 0.01 a token, for the inner loops of a fit."""
+        lengths, logs = lengths_of(counts), log_weights(self.field, counts, self.length_scale)
+        if rough:
+            return logs - np.interp(lengths, *self.rough_table(lengths.min(), lengths.max(), run))
+        return logs - self.excess(lengths, run)[0]
 
     def excess(self, lengths: IntArray, run: Map = serial_map) -> tuple[FloatArray, FloatArray]:
         """Values and standard errors. A local estimate has no known error."""
@@ -84,8 +84,12 @@ class Partition:
         return values, errors
 
     def bounds(self, length: int) -> tuple[float, float]:
-        lower = length * self.modes(length).heights[0] if not self.is_multinomial else 0.0
-        return lower, float(entry_bound(self.field.phi.values, length, self.length_scale))
+        if length not in self._lower_bounds:
+            height = 0.0 if self.is_multinomial else self.modes(length).heights[0]
+            self._lower_bounds[length] = float(length * height)
+        return self._lower_bounds[length], float(
+            entry_bound(self.field.phi.values, length, self.length_scale)
+        )
 
     def modes(self, length: int) -> Modes:
         """The modes that matter at this length, followed from the searches on either side."""

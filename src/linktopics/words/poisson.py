@@ -16,7 +16,7 @@ import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray
 from linktopics.kernel import kernel
-from linktopics.words.field import Rows, add_row
+from linktopics.words.field import Rows, add_row, products
 
 RESPONSE_OFFSET = 1e-4  # Added to each count, so that an unseen word has a finite intercept.
 _MOST_STEPS, _MOST_PASSES, _LEAST_GROWTH = 200, 500, 40
@@ -41,7 +41,7 @@ def regress(
     beta, scores = np.zeros(n_words), np.zeros(n_documents)
     shares, log_sum = np.full(n_documents, 1 / n_documents), math.log(n_documents)
     for _ in range(_MOST_STEPS):
-        gradient = _products(by_word, shares - response)
+        gradient = products(by_word, shares - response)
         gradient[word] = 0.0
         working = _working_set(beta, gradient, penalty)
         start, slope = beta[working], gradient[working]
@@ -65,18 +65,6 @@ def regress(
         beta[working], log_sum = trial, new_log_sum
         scores += step * shift
     return Regression(math.log(total) - log_sum, beta)
-
-
-@kernel
-def _products(by_word: Rows, weights: FloatArray) -> FloatArray:
-    """Xᵀ·weights."""
-    products = np.empty(len(by_word.starts) - 1)
-    for word in range(len(products)):
-        total = 0.0
-        for cell in range(by_word.starts[word], by_word.starts[word + 1]):
-            total += by_word.values[cell] * weights[by_word.columns[cell]]
-        products[word] = total
-    return products
 
 
 @kernel

@@ -13,7 +13,7 @@ from linktopics.words.candidates import Pairs
 from linktopics.words.field import Field, Rows, add_row, lengths_of, pair_weight, to_rows
 
 LARGEST_ENTRY = 8.0  # Of |Φ|, for `_exp`.
-_CHUNKS = 4
+_CHUNKS = 8
 
 
 class Pseudolikelihood:

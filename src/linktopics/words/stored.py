@@ -12,6 +12,7 @@ from linktopics.words.annealing import Estimate
 from linktopics.words.field import Field, to_rows, to_square
 from linktopics.words.local import LocalCurve
 from linktopics.words.partition import Partition
+from linktopics.words.unusual import Yardstick, Yardsticks
 
 
 def partition_to_tree(partition: Partition) -> Tree:
@@ -53,6 +54,22 @@ def partition_from_tree(tree: Tree) -> Partition:
             finite(local["errors"], size),
         )
     return partition
+
+
+def yardsticks_to_tree(yardsticks: Yardsticks) -> Tree:
+    seen, unseen, fingerprints = yardsticks
+    return {"seen": seen._asdict(), "unseen": unseen._asdict(), "fingerprints": fingerprints}
+
+
+def yardsticks_from_tree(tree: Tree, n_words: int) -> Yardsticks:
+    def one(part: Tree) -> Yardstick:
+        theta, *bands = (part[name] for name in Yardstick._fields)
+        yardstick = Yardstick(finite(theta, n_words), *(finite(b, len(bands[0])) for b in bands))
+        if yardstick.spreads.min() <= 0:
+            raise ValueError("a spread that is not positive")
+        return yardstick
+
+    return Yardsticks(one(tree["seen"]), one(tree["unseen"]), tree["fingerprints"].astype(np.int64))
 
 
 def finite(values: Any, *shape: int) -> FloatArray:

@@ -2,18 +2,22 @@
 
 A document's log probability falls with its length, and so does its spread. So its surprise per
 token, beyond the entropy of a multinomial of that length, is compared with the median and the
-spread of the training documents of about that length.
+spread of documents of about that length. A model finds its own training documents likelier than
+new ones, by an amount that depends on the length, so the two kinds have separate yardsticks.
 """
 
 from functools import cache
+from hashlib import blake2b
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
-from linktopics.arrays import FloatArray, IntArray
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.words.field import lengths_of
 
-_DOCUMENTS_PER_BAND, _MOST_BANDS = 60, 12
+_DOCUMENTS_PER_BAND, _MOST_BANDS = 120, 10
 _DEVIATION_PER_MAD = 1.4826
 
 
@@ -31,6 +35,24 @@ class Yardstick(NamedTuple):
         spreads *= np.exp(np.maximum(self.log_lengths[0] - places, 0) / 2)  # As for a mean.
         scores = (surprise - np.interp(places, self.log_lengths, self.centres)) / spreads
         return np.where(lengths > 0, scores, 0.0)
+
+
+class Yardsticks(NamedTuple):
+    seen: Yardstick
+    unseen: Yardstick
+    fingerprints: IntArray  # Of the training documents.
+
+    def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
+        seen, unseen = (
+            one.measure(log_probabilities, lengths_of(counts)) for one in (self.seen, self.unseen)
+        )
+        return np.where(np.isin(fingerprints(counts), self.fingerprints), seen, unseen)
+
+
+def fingerprints(counts: Sparse) -> IntArray:
+    cells = np.column_stack([counts.indices, counts.data]).astype("<i8")
+    rows = (cells[first:end].tobytes() for first, end in pairwise(counts.indptr))
+    return np.frombuffer(b"".join(blake2b(row, digest_size=8).digest() for row in rows), "<i8")
 
 
 def fit_yardstick(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> Yardstick:

@@ -40,9 +40,10 @@ def score(
     from linktopics.words.field import lengths_of
 
     corpus = source.read(vocabulary=fitted.vocabulary_, tokeniser=fitted._tokeniser)
-    logs, lengths = fitted.score_samples(corpus), lengths_of(corpus.counts)
-    perplexity, kind = perplexity_of(logs, corpus.counts), probability_kind(fitted)
-    scores = fitted._yardstick.measure(logs, lengths)
+    counts = fitted._counts(corpus)
+    logs, lengths = fitted.score_samples(counts), lengths_of(counts)
+    perplexity, kind = perplexity_of(logs, counts), probability_kind(fitted)
+    scores = fitted._yardsticks.measure(logs, counts)
     if unscored := [corpus.ids[row] for row in (lengths == 0).nonzero()[0]]:
         warn(
             f"{counted(len(unscored), 'document')} with none of the model's words cannot be "
