@@ -1,10 +1,12 @@
 import inspect
 from dataclasses import fields
+from pathlib import Path
 
 import pytest
+import typer
 
 from linktopics import read_corpus
-from linktopics.cli.reading import Source
+from linktopics.cli.reading import Source, reads_more_documents
 
 
 @pytest.fixture
@@ -74,3 +76,21 @@ def test_every_reading_option_of_the_library_is_a_flag():
     assert inspect.signature(read_corpus).parameters.keys() - fitted == {
         f.name for f in fields(Source)
     }
+
+
+def test_links_can_be_read_without_documents(files, capsys):
+    assert Source([]).read_links(files[1:], ["a", "b"]) == [("a", "b", 2), ("b", "a", 1)]
+    assert "a → zz" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("docs", [[], ["one", "two"]])
+def test_a_model_can_come_before_optional_documents(docs):
+    app, calls = typer.Typer(), []
+
+    @app.command()
+    @reads_more_documents
+    def update(source: Source, model: Path) -> None:
+        calls.append((model, source.docs, source.sheet))
+
+    app(["m.ltm", *docs, "--sheet", "S"], standalone_mode=False)
+    assert calls == [(Path("m.ltm"), [Path(name) for name in docs], "S")]

@@ -107,7 +107,7 @@ def test_links_that_hardly_match_are_warned_of(read):
 def test_unknown_column_names_are_a_guess_or_a_refusal(read, refusal, write):
     result = read(DOCS, write("two.csv", "page,mentions\na,b\n"))
     assert result.links == {("a", "b")} and 'from "page" to "mentions"' in result.said
-    wide = write("wide.csv", "when,page,mentions\nMonday,a,b\n")
+    wide = write("wide.csv", "author,page,mentions\n12,a,b\n")
     assert "cannot tell which columns" in refusal(DOCS, wide)
     assert read(DOCS, wide, source_column="mentions", target_column="page").links == {("b", "a")}
 

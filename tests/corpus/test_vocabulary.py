@@ -106,7 +106,7 @@ def test_new_text_is_counted_over_a_fitted_vocabulary(read):
     fitted = read(THIRTY).corpus
     with pytest.warns(LinkTopicsWarning, match="has not seen: 2 .such as novel; strange"):
         new = read_corpus(
-            texts("the group1 strange novel novel", ""),
+            texts("the ubiquitous group1 strange novel novel", ""),
             vocabulary=fitted.vocabulary,
             tokeniser=fitted.tokeniser,
         )

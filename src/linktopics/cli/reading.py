@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,7 +14,10 @@ from linktopics.cli.terminal import note
 if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
     from linktopics.corpus.findings import Findings
+    from linktopics.corpus.options import Context
     from linktopics.corpus.tokeniser import Tokeniser
+
+_DOCS_HELP = "A folder of notes or pages, tables, or citation exports."
 
 
 def _option(help: str, metavar: str = "NAME", **bounds: Any) -> Any:
@@ -25,10 +28,7 @@ def _option(help: str, metavar: str = "NAME", **bounds: Any) -> Any:
 class Source:
     """Where a collection is and how to read it. Each field is a command-line argument."""
 
-    docs: Annotated[
-        list[Path],
-        typer.Argument(help="A folder of notes or pages, tables, or citation exports."),
-    ]
+    docs: Annotated[list[Path], typer.Argument(help=_DOCS_HELP)]
     links: Annotated[list[Path] | None, _option("An edge list. May repeat.", "FILE")] = None
     vocab: Annotated[Path | None, _option("The words of LDA-C counts, one a line.", "FILE")] = None
     format: Annotated[
@@ -87,21 +87,41 @@ class Source:
             f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
             f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."
         )
-        for line in findings.remarks():
-            note(line)
-        for line in findings.concerns():
-            note(f"Warning: {line}")
+        _tell(findings)
         return corpus
+
+    def read_links(
+        self, paths: Sequence[Path], known_ids: Sequence[str]
+    ) -> list[tuple[str, str, int]]:
+        """Source, target and weight of each link of these edge lists among a model's documents."""
+        from linktopics.corpus.sources import read_links
+
+        context = self._context(known_ids=known_ids)
+        links = read_links(list(paths), context)
+        _tell(context.findings)
+        return links
 
     def examine(self, **fitted: Any) -> "tuple[Corpus, Findings]":
         """Read the collection without a word."""
-        from linktopics.corpus.options import Context, Options
         from linktopics.corpus.sources import read
 
-        options = {**vars(self), **fitted}
-        docs, links = options.pop("docs"), options.pop("links") or None
-        context = Context(Options.of(links_given=links is not None, **options))
-        return read(docs, links, context), context.findings
+        context = self._context(**fitted)
+        return read(self.docs, self.links or None, context), context.findings
+
+    def _context(self, **fitted: Any) -> "Context":
+        from linktopics.corpus.options import Context, Options
+
+        options = {
+            name: value for name, value in vars(self).items() if name not in ("docs", "links")
+        }
+        return Context(Options.of(links_given=bool(self.links), **options, **fitted))
+
+
+def _tell(findings: "Findings") -> None:
+    for line in findings.remarks():
+        note(line)
+    for line in findings.concerns():
+        note(f"Warning: {line}")
 
 
 def counted(number: int, noun: str) -> str:
@@ -110,13 +130,31 @@ def counted(number: int, noun: str) -> str:
 
 def reads_corpus(command: Callable[..., None]) -> Callable[..., None]:
     """Replace a command's first parameter, a `Source`, by that class's fields."""
-    fields = inspect.signature(Source).parameters
+    docs, *options = inspect.signature(Source).parameters.values()
     _, *own = inspect.signature(command).parameters.values()
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in (*fields.values(), *own)]
+    return _with_parameters(command, [docs, *own, *options])
+
+
+def reads_more_documents(command: Callable[..., None]) -> Callable[..., None]:
+    """The same for `COMMAND MODEL [DOCS...]`, where `Source.docs` may be empty."""
+    docs, *options = inspect.signature(Source).parameters.values()
+    _, model, *own = inspect.signature(command).parameters.values()
+    optional = Annotated[list[Path] | None, typer.Argument(help=_DOCS_HELP, show_default=False)]
+    return _with_parameters(
+        command, [model, docs.replace(annotation=optional, default=None), *own, *options]
+    )
+
+
+def _with_parameters(
+    command: Callable[..., None], parameters: list[inspect.Parameter]
+) -> Callable[..., None]:
+    parameters = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
 
     @functools.wraps(command)
     def expanded(**arguments: Any) -> None:
-        command(Source(**{name: arguments.pop(name) for name in fields}), **arguments)
+        arguments["docs"] = arguments["docs"] or []
+        source = Source(**{field.name: arguments.pop(field.name) for field in fields(Source)})
+        command(source, **arguments)
 
     expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     expanded.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}

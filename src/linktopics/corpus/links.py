@@ -14,10 +14,10 @@ from linktopics.corpus import limits
 from linktopics.corpus.documents import Documents, Link
 from linktopics.corpus.findings import Tally, quoted
 from linktopics.corpus.options import Context
+from linktopics.corpus.tables.cells import plain_number
 from linktopics.errors import LinkTopicsError
 
 _ADDRESS_PREFIX = re.compile(r"^(?:https?://(?:(?:dx\.)?doi|openalex)\.org/|doi:\s*)")
-_WHOLE_WITH_POINT = re.compile(r"^(\d+)\.0$")
 _ALMOST_NONE = 0.1
 _UNWEIGHTED = 0
 
@@ -116,7 +116,7 @@ class LinkCollector:
         message = (
             f"{matched:,} of {total:,} links match the documents. The links name ids such as "
             f"{', '.join(unknown.examples[:3])}, but the documents have ids such as "
-            f"{', '.join(map(quoted, self._documents.ids[:3]))}."
+            f"{', '.join(map(quoted, self._names[:3]))}."
         )
         if origin is None:
             self._context.findings.warn(f"Only {message}")
@@ -139,6 +139,6 @@ class LinkCollector:
 
 
 def _loosely(name: str) -> str:
-    """An id apart from letter case, Unicode form, a DOI's address and a spreadsheet's `.0`."""
+    """An id apart from letter case, Unicode form, a DOI's address and a number's format."""
     name = unicodedata.normalize("NFKC", name).casefold()
-    return _WHOLE_WITH_POINT.sub(r"\1", _ADDRESS_PREFIX.sub("", name))
+    return plain_number(_ADDRESS_PREFIX.sub("", name))

@@ -10,8 +10,9 @@ from linktopics.corpus import detection, folders, formats
 from linktopics.corpus.assembly import assemble
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.detection import Input
-from linktopics.corpus.documents import Link
+from linktopics.corpus.documents import Documents, Link
 from linktopics.corpus.files import InputFile
+from linktopics.corpus.links import LinkCollector
 from linktopics.corpus.options import Context
 from linktopics.corpus.readers import edge_list, linqs
 from linktopics.corpus.tables import objects
@@ -40,6 +41,15 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
     ids = {*documents.ids, *context.options.known_ids} if edge_lists else set()
     more = ((_name(source), _links(source, ids, context)) for source in edge_lists)
     return assemble(str(paths[0]) if paths else "docs", documents, context, more)
+
+
+def read_links(links: Any, context: Context) -> list[tuple[str, str, int]]:
+    """Links among the options' known ids, with no documents."""
+    known = list(context.options.known_ids)
+    collector = LinkCollector(Documents([], []), context)
+    for source in _given_links(links, known, context):
+        collector.add(_links(source, set(known), context), _name(source))
+    return collector.finish()[1]
 
 
 def _check_format(format_: str | None) -> None:

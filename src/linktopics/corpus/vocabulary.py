@@ -127,7 +127,11 @@ def _prune(counted: Counted, from_text: bool, context: Context) -> Counted:
         keeps = replace(tokeniser, pretokenised=True).keeps
     drop("stop_words", ~np.fromiter(map(keeps, words), bool, len(words)))
     common = spread > (options.max_share or MAX_SHARE) * n_documents
-    drop("common_words", common if options.max_share else unless_most(common))
+    common = kept & (common if options.max_share else unless_most(common))
+    drop("common_words", common)
+    # As stop words, they stay out when a model later takes in new documents.
+    too_common = frozenset(itertools.compress(words, common))
+    tokeniser = replace(tokeniser, stop_words=tokeniser.stop_words | too_common)
     rare = spread < (options.min_documents or MIN_DOCUMENTS)
     rare = rare if options.min_documents else unless_most(rare)
     if most := options.max_words or (MAX_WORDS if from_text else None):

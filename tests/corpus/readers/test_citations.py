@@ -241,7 +241,8 @@ def test_bibtex_resolves_strings_accents_and_jabref_citations(read, write):
 @string{bees = "Honey bees"}
 @comment{ignored}
 %@article{old, title = {Commented out}}
-@Article{li2001, title = bees, abstract = "50% of {\"u}ber \emph{large hives} in Fran\c cais, $x$ \& a@b"}
+@Article{li2001, title = bees,
+  abstract = "50% of {\"u}ber \emph{large hives} in Fran\c cais, $x$ \& a@b"}
 @book{wu2002,
   Title = {{Ants} and {DNA}}, cites = {li2001,unknown},
 }

@@ -3,6 +3,8 @@
 import html
 import re
 
+from linktopics.corpus.tables.cells import as_title
+
 _TAG = re.compile(r"</?(?:i|b|u|em|strong|sub|sup|inf|scp|span|italic|bold)\b[^<>]{0,200}>", re.I)
 _BLOCK_TAG = re.compile(r"</?(?:p|br|h\d|div|title|sec|(?:jats|mml):[\w-]+)\b[^<>]{0,200}>", re.I)
 _MISSING = re.compile(r"\[?(?:no abstract(?: is)?(?: available)?|n/?a|nan|null|none)\.?\]?", re.I)
@@ -20,7 +22,7 @@ _LONGEST_NOTICE = 400
 
 
 def clean_title(title: str) -> str:
-    return " ".join(_without_markup(title).split())
+    return as_title(_without_markup(title))
 
 
 def clean_abstract(abstract: str) -> str:

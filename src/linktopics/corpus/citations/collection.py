@@ -20,7 +20,7 @@ _ALMOST_NONE = 0.001
 
 def read(records: Iterable[Work], context: Context) -> Documents:
     with progress.task("Reading records"):
-        works = merge(map(_cleaned, records), context.findings)
+        works = merge(_cleaned(records, context), context.findings)
     ids = _ids(works, context)
     links = _match_references(works, ids, context)
     if bare := sum(not work.abstract for work in works):
@@ -43,9 +43,13 @@ def read(records: Iterable[Work], context: Context) -> Documents:
     )
 
 
-def _cleaned(work: Work) -> Work:
-    work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
-    return work
+def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
+    for number, work in enumerate(records, 1):
+        work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
+        if work.title or work.abstract or work.accession or work.key or work.doi:
+            yield work
+        else:
+            context.findings.leave_out("rows", f"record {number}, with no title, abstract or id")
 
 
 def _ids(works: list[Work], context: Context) -> list[str]:

@@ -17,7 +17,7 @@ def split_abbreviated(field: str) -> list[str]:
 def split_full(field: str) -> list[str]:
     """Scopus has semicolons between references, but also in titles and, lately, between authors."""
     references, pending = [], ""
-    for piece in " ".join(field.split("\n")).split("; "):
+    for piece in field.replace("\n", " ").replace("\xa0", " ").split("; "):
         pending += piece
         if _IS_WHOLE.search(piece) or len(pending) > 1000:
             references.append(pending)
@@ -30,7 +30,9 @@ def split_full(field: str) -> list[str]:
 def add_any_style(work: Work, field: str) -> None:
     """For RIS and BibTeX, whose references are in the style of the database that wrote them."""
     if _ABBREVIATED.search(field[:1000]):
-        work.cites(Style.ABBREVIATED, [line.removesuffix(".") for line in split_abbreviated(field)])
+        work.cites(
+            Style.ABBREVIATED, [line.strip().removesuffix(".") for line in split_abbreviated(field)]
+        )
     elif all(" " not in item for item in re.split(r"[;,]\s+|\n", field.strip())):
         work.cites(Style.ID, re.split(r"[,\s]+|;(?!2-)", field))
     else:

@@ -15,6 +15,7 @@ def records(file: InputFile, tag_line: re.Pattern[str], opening: str) -> Iterato
     lines: list[str] = []
     start = 0
     for row, line in enumerate(file.lines(), 1):
+        line = line.replace("\xa0", " ")
         match = None if line.startswith("   ") and record else tag_line.match(line)
         if match is None:
             if line := line.strip():

@@ -30,16 +30,16 @@ def recognises(table: Table, context: Context) -> bool:
         return False
     columns = range(len(table.columns))
     labels = [column for column in columns if not _holds_numbers(table, column)]
-    for column in labels:
-        name = table.keys[column]
-        if name in names.TEXT + names.TOKENS or (column and name not in names.ID + names.TITLE):
-            return False
-    # Titles beside a few numbers, such as years and ratings, are documents.
-    is_titled = any(table.keys[column] in names.TITLE and column for column in labels)
+    if any(table.keys[column] in names.TEXT + names.TOKENS for column in labels):
+        return False
     words = [
         c for c in columns if c not in labels and table.keys[c] != "id" and not _is_blank(table, c)
     ]
-    return len(words) >= (10 if is_titled or table.keys[0] == "title" else 2)
+    # Titles or remarks beside a few numbers, such as years and ratings, are documents.
+    only_ids = all(
+        table.keys[c] in names.ID or (c == 0 and table.keys[c] != "title") for c in labels
+    )
+    return len(words) >= (2 if only_ids else max(10, 5 * len(labels)))
 
 
 def read(tables: Sequence[Table], context: Context) -> Documents:
@@ -87,8 +87,8 @@ def read_count(cell: Any, file: str, row: int) -> int:
 
 def _holds_numbers(table: Table, column: int) -> bool:
     """Most cells are enough: a stray word among counts deserves a message about its row."""
-    cells = [as_text(row[column]) for row in table.sample[:_SAMPLED_ROWS]]
-    return 2 * sum(not cell or cell.isdecimal() or is_number(cell) for cell in cells) > len(cells)
+    cells = list(filter(None, (as_text(row[column]) for row in table.sample[:_SAMPLED_ROWS])))
+    return 2 * sum(cell.isdecimal() or is_number(cell) for cell in cells) >= len(cells)
 
 
 def _layout(table: Table, context: Context) -> _Layout:
@@ -108,6 +108,10 @@ def _layout(table: Table, context: Context) -> _Layout:
         for c in everything
         if c not in (id_, title) and (table.columns[c] or not _is_blank(table, c))
     ]
+    for column in sorted(set(labels).intersection(words)):
+        if not any(is_number(cells[column]) for cells in table.sample):
+            context.findings.leave_out("columns", f"{table.name}: {quoted(table.columns[column])}")
+            words.remove(column)
     if all(is_number(table.columns[column]) for column in words):
         context.findings.warn(f"{table.name}: took the numbers in its first row for word names.")
     return _Layout(id_, title, words)

@@ -11,7 +11,14 @@ from linktopics.corpus.findings import quoted
 from linktopics.corpus.options import Context
 from linktopics.corpus.readers.unique_ids import UniqueIds
 from linktopics.corpus.tables import names
-from linktopics.corpus.tables.cells import as_id, as_list, as_text, as_title, is_number
+from linktopics.corpus.tables.cells import (
+    as_id,
+    as_list,
+    as_text,
+    as_title,
+    is_number,
+    plain_number,
+)
 from linktopics.corpus.tables.table import Table, key
 
 _WORDS_IN_PROSE = 4
@@ -129,6 +136,8 @@ def _split(text: str, known: Container[str], separators: Sequence[str] = "\n;|, 
     if text.startswith("[[") and (wikilinks := re.findall(r"\[\[([^\[\]]+)\]\]", text)):
         return wikilinks
     parts = [part.strip() for part in text.strip("[]").split(separators[0])]
+    if plain_number(text) in known and not all(part in known for part in parts):
+        return [text]
     if separators[0] == " " and not any(part in known or is_number(part) for part in parts):
         return [text.strip("[]")]
     return [id_ for part in parts for id_ in _split(part, known, separators[1:])]

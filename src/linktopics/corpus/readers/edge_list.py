@@ -86,10 +86,10 @@ def _by_position(
     rows = [table.columns, *table.sample]
     used = [c for c in range(len(table.columns)) if any(as_text(cells[c]) for cells in rows)]
     ends = [column for column in used if column != weight]
-    if len(ends) == 3 and weight is None and any(is_number(cells[ends[2]]) for cells in rows):
+    if len(ends) == 3 and weight is None and is_number(rows[-1][ends[2]]):
         weight = ends.pop()
-    elif len(ends) == 3 and context.options.weight_column == "none":
-        ends.pop()
+    if len(ends) > 2:
+        ends = [c for c in ends if 2 * sum(as_id(cells[c]) in ids for cells in rows) >= len(rows)]
     if len(ends) != 2:
         raise table.error(
             f"cannot tell which columns hold the two ends of a link among {table.listing()}. "

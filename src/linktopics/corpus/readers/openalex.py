@@ -62,7 +62,7 @@ def _work(record: Mapping[str, Any], place: InputFile | Table, row: int) -> Work
         abstract = as_text(record.get("abstract")) or _abstract(
             record.get("abstract_inverted_index")
         )
-    except (ValueError, TypeError, AttributeError, RecursionError):
+    except (ValueError, TypeError, AttributeError, OverflowError, RecursionError):
         raise place.error(
             "its abstract_inverted_index does not map words to positions. Export it again.",
             row,

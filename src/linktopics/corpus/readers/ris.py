@@ -10,8 +10,8 @@ from linktopics.corpus.citations.work import Work, first_doi, first_page, first_
 from linktopics.corpus.files import InputFile
 
 # Some databases put a few lines about the export above the first record.
-_START = re.compile(r"(?:\s*+[^\n]{0,200}\n){0,10}?\s*+TY {1,2}- ")
-_TAG_LINE = re.compile(r"\ufeff?([A-Z][A-Z0-9])(?:  -| -(?= |$))")
+_START = re.compile(r"(?:\s*+[^\n]{0,200}\n){0,10}?\s*+TY\s{1,2}[-–]\s")
+_TAG_LINE = re.compile(r"\ufeff?([A-Z][A-Z0-9])(?:  [-–]| [-–](?= |$))")
 _OTHER_NOTE = re.compile(
     r"(?:Correspondence Address|Funding [\w ]+|Export Date|Cited By|Chemicals/CAS) ?:"
 )

@@ -113,6 +113,16 @@ def as_count(cell: Any) -> int | None:
     return int(number)
 
 
+def plain_number(text: str) -> str:
+    """`12.0`, `1,200` and `1.2E+03` in digits alone. Any other text, `007` too, is unchanged."""
+    if len(text) > 20 or not text[:1].isdigit() or (text.isascii() and text.isdigit()):
+        return text
+    try:
+        return str(as_count(text))
+    except BadCell:
+        return text.replace(".", "") if _THOUSANDS.fullmatch(text) else text
+
+
 def _decimal(cell: Any) -> Decimal:
     text = unicodedata.normalize("NFKC", as_text(cell))
     grouped = _THOUSANDS.fullmatch(text)

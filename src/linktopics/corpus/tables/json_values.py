@@ -77,6 +77,8 @@ class Values:
                 if not (cut_short and self._read_more()):
                     line = self._line + self._text.count("\n", self._at, error.pos)
                     cause = error.msg.removesuffix(" at").lower()
+                    if re.search(r",\s*[}\]]$", self._text[max(0, error.pos - 99) : error.pos + 1]):
+                        cause = "a comma before a closing bracket"
                     message = f"this is not valid JSON ({cause}). Correct it, or export it again."
                     raise self._file.error(message, line) from None
             except (RecursionError, ValueError):

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, TypeAlias
 
 from linktopics.corpus.findings import quoted
-from linktopics.corpus.tables.cells import as_text
+from linktopics.corpus.tables.cells import as_text, plain_number
 from linktopics.errors import LinkTopicsError
 
 Row: TypeAlias = tuple[int, Sequence[Any]]
@@ -57,7 +57,10 @@ class Table:
         """Each row as text by field, from the first of that field's headings, or else ""."""
         columns = {name: self.find([key(h) for h in usual]) for name, usual in headings.items()}
         for _, cells in self.rows():
-            yield {name: "" if c is None else as_text(cells[c]) for name, c in columns.items()}
+            yield {
+                name: "" if c is None else plain_number(as_text(cells[c]))
+                for name, c in columns.items()
+            }
 
     def listing(self) -> str:
         names = [quoted(name) for name in self.columns if name]
