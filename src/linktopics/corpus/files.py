@@ -71,11 +71,11 @@ class InputFile:
     def head(self) -> str:
         """The start of the text, decoded well enough to tell its format."""
         text = self.head_bytes.decode(self._stated_encoding or "utf-8", "replace")
-        text = re.sub(r"\r\n?", "\n", text.lstrip("\ufeff"))
+        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
         fence = _FENCE.match(text)
         return text[fence.end() :] if fence else text
 
-    @property
+    @cached_property
     def is_binary(self) -> bool:
         return encoding.is_binary(self.head) or self.head.startswith("%PDF-")
 
@@ -93,6 +93,10 @@ class InputFile:
 
     @contextmanager
     def open_bytes(self) -> Iterator[IO[bytes]]:
+        head = vars(self).get("head_bytes")
+        if head is not None and len(head) < _HEAD:  # The whole file, as with most notes.
+            yield io.BytesIO(head)
+            return
         with self._os_errors(), self._open_raw() as raw:
             magic = raw.read(8)
             raw.seek(0)

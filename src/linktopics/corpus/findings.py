@@ -37,7 +37,7 @@ LEFT_OUT = {
     "unseen_words": "words that the model has not seen",
     "duplicate_records": "repeats of a record, merged into it",
     "rows": "rows that hold no document or link",
-    "columns": "columns that hold no counts",
+    "columns": "columns that hold neither counts nor links",
     "files": "files that could not be used",
     "other_files": "files of other kinds",
     "sheets": "other sheets, which --sheet would choose",

@@ -13,6 +13,7 @@ from linktopics.corpus.count_rows import CountRows
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _ASCII_WORD = re.compile(r"[a-z0-9]++(?:_++[a-z0-9]++)*+")
+_TO_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
 # Soft hyphens, joiners, variation selectors, Arabic stretching, and Hebrew and Arabic vowel marks:
 # the same word is written with and without them.
 _OPTIONAL_MARK = re.compile(
@@ -35,9 +36,11 @@ class Tokeniser:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""
         if self.pretokenised:
             return unicodedata.normalize("NFC", text).split()
-        text = _ADDRESS.sub(" ", _COLOUR_CODE.sub("", fold(text)))
+        text = _COLOUR_CODE.sub("", fold(text))
+        if "://" in text or "www." in text:
+            text = _ADDRESS.sub(" ", text)
         if text.isascii():
-            return _ASCII_WORD.findall(text)
+            return _ASCII_WORD.findall(text) if "_" in text else text.translate(_TO_SPACES).split()
         patterns = _unicode_patterns()
         if not _FIRST_UNSPACED.search(text):
             return patterns["word"].findall(text)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 
 from linktopics.corpus.citations.work import Style, Work, dois, squashed, unaccented
 
+Record = tuple[str, Work]
 Match = tuple[str, str]
 """The id of the cited record, and what it was matched by."""
 
@@ -17,6 +18,7 @@ _ABBREVIATED = re.compile(
 )
 _YEAR_IN_BRACKETS = re.compile(r"\((\d{4})\)")
 _FIRST_PAGE = re.compile(r", pp?\. ?(\w+)")
+_LETTERS = re.compile(r"[^\W\d_]+")
 _DASH = re.compile("[–—“”]")
 # Titles are compared a phrase at a time, and without spaces, hyphens or apostrophes.
 _BREAKS = b',.:;?!()[]"'
@@ -30,15 +32,16 @@ _MOST_NAMESAKES = 50
 class Matcher:
     def __init__(self, works: Sequence[Work], ids: Sequence[str], known_ids: Iterable[str]) -> None:
         self._by_id: dict[str, str | None] = {known.lower(): known for known in known_ids}
-        self._by_place: dict[tuple[str, ...], list[tuple[str, Work]]] = defaultdict(list)
-        self._by_title: dict[bytes, list[tuple[str, Work]]] = defaultdict(list)
+        self._by_place: dict[tuple[str, ...], dict[str, list[Record]]] = defaultdict(dict)
+        self._by_title: dict[bytes, list[Record]] = defaultdict(list)
         self._title_openings: set[bytes] = set()
         own: dict[str, str | None] = {}
         for id_, work in zip(ids, works, strict=True):
             for name in {work.accession, work.doi, work.key, *work.other_ids} - {""}:
                 own[name.lower()] = None if name.lower() in own else id_
             if surname := squashed(work.author):
-                self._by_place[surname[:2], work.year, _page_key(work.page)].append((id_, work))
+                place = self._by_place[surname[:2], work.year, _page_key(work.page)]
+                place.setdefault(surname, []).append((id_, work))
             if phrases := _phrases(work.title):
                 self._by_title[b"".join(phrases)].append((id_, work))
                 self._title_openings.add(phrases[0])
@@ -62,10 +65,11 @@ class Matcher:
             if not found:
                 found, method = self._by_full_place(reference), "author_year_page"
         # The reference's own DOI matched nothing, so a record with a DOI is another work.
-        found = [(id_, work) for id_, work in found if not (cited_dois and work.doi)]
+        if cited_dois:
+            found = [(id_, work) for id_, work in found if not work.doi]
         return (found[0][0], method) if len(found) == 1 else None
 
-    def _by_abbreviation(self, reference: str) -> list[tuple[str, Work]]:
+    def _by_abbreviation(self, reference: str) -> list[Record]:
         cited = _ABBREVIATED.match(reference)
         if cited is None:
             return []
@@ -77,7 +81,7 @@ class Matcher:
             and (_initials_agree(source, work.source) if page else source and source == work.source)
         ]
 
-    def _by_full_place(self, reference: str) -> list[tuple[str, Work]]:
+    def _by_full_place(self, reference: str) -> list[Record]:
         """Physics and chemistry journals cite without titles."""
         year, page = _YEAR_IN_BRACKETS.search(reference), _FIRST_PAGE.search(reference)
         if not (year and page):
@@ -89,7 +93,7 @@ class Matcher:
             if work.volume and re.search(rf", {re.escape(work.volume)}\b", before_page)
         ]
 
-    def _at(self, author: str, year: str, page: str) -> list[tuple[str, Work]]:
+    def _at(self, author: str, year: str, page: str) -> list[Record]:
         start = (
             author[:2].lower()
             if author[:2].isalpha() and author[:2].isascii()
@@ -99,10 +103,10 @@ class Matcher:
         if not candidates:
             return []
         # "van der Waals JD" could have any of the surnames van, vander and vanderwaals.
-        surnames = set(itertools.accumulate(re.findall(r"[^\W\d_]+", unaccented(author))[:6]))
-        return [(id_, work) for id_, work in candidates if squashed(work.author) in surnames]
+        surnames = itertools.accumulate(_LETTERS.findall(unaccented(author))[:6])
+        return [record for surname in surnames for record in candidates.get(surname, ())]
 
-    def _by_its_title(self, reference: str) -> list[tuple[str, Work]]:
+    def _by_its_title(self, reference: str) -> list[Record]:
         phrases = _phrases(reference)
         if self._title_openings.isdisjoint(phrases):
             return []

@@ -7,7 +7,8 @@ from linktopics.corpus.citations.work import Style, Work
 _ABBREVIATED = re.compile(r"(?m)^[^\d;\n]{1,60}, \d{4}, [^a-z]{2}")
 # The semicolons inside DOIs such as 10.1002/(SICI)1097-4571<391::AID-ASI1>3.0.CO;2-9 have no space.
 _BETWEEN = re.compile(r";\s+|\n")
-_IS_WHOLE = re.compile(r"\(\d{4}\)|://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
+_YEAR = re.compile(r"\(\d{4}\)")
+_OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
 
 
 def split_abbreviated(field: str) -> list[str]:
@@ -19,7 +20,7 @@ def split_full(field: str) -> list[str]:
     references, pending = [], ""
     for piece in field.replace("\n", " ").replace("\xa0", " ").split("; "):
         pending += piece
-        if _IS_WHOLE.search(piece) or len(pending) > 1000:
+        if _YEAR.search(piece) or _OTHER_END.search(piece) or len(pending) > 1000:
             references.append(pending)
             pending = ""
         else:

@@ -8,23 +8,25 @@ _PAGE_TAG = re.compile(
     r"""\{\{[<%] *(?:rel)?ref +(?:path=)?["'`]?([^"'`{}\n]{1,500}?)["'`]? *[>%]\}\}"""
     r"|\{% *(?:link|post_url) +([^\s{}]{1,500}) *%\}"
 )
-_NOT_TEXT = re.compile(
-    r"\{\{[^{}]{0,2000}\}\}|\{%[^{}]{0,2000}%\}"  # shortcodes and template tags
-    r"|\{(?:: ?| ?[#.])[\w.#-][^{}\n]{0,200}\}"  # attribute lists
-    r"|\[![\w-]{1,30}\][+-]?(?![(\[])"  # the kind of a callout
-    r"|\^(?<=\s\^)[\w-]{1,40} *$"  # block ids
-    r"|\[TOC\]|:::+[\w-]*",
-    re.MULTILINE,
-)
+# Apart, and each with a fixed start, they are several times faster than as one pattern.
+_NOT_TEXT = [
+    re.compile(r"\{(?:\{[^{}]{0,2000}\}|%[^{}]{0,2000}%)\}"),  # shortcodes and template tags
+    re.compile(r"\{(?:: ?| ?[#.])[\w.#-][^{}\n]{0,200}\}"),  # attribute lists
+    re.compile(r"\[(?:![\w-]{1,30}|TOC)\][+-]?(?![(\[])"),  # the kind of a callout
+    re.compile(r"\^(?<=\s\^)[\w-]{1,40} *$", re.MULTILINE),  # block ids
+    re.compile(r":::+[\w-]*"),  # the kind of a container
+]
 _SPACED_PATH = re.compile(r"\]\(([^()<>\n\"]{1,300}\.md(?:#[^()<>\n\"]{0,200})?)\)", re.IGNORECASE)
 
 
 def to_commonmark(text: str) -> str:
-    if _ADMONITION.search(text):
+    if any(mark in text for mark in ("!!!", "???", "=== ")):
         text = _unindent_admonitions(text)
     text = _PAGE_TAG.sub(lambda match: quote(match[1] or match[2], "/#"), text)
     text = _SPACED_PATH.sub(r"](<\1>)", text)
-    return _NOT_TEXT.sub("", text)
+    for pattern in _NOT_TEXT:
+        text = pattern.sub("", text)
+    return text
 
 
 def _unindent_admonitions(text: str) -> str:

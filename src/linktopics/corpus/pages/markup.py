@@ -26,6 +26,7 @@ _UNSEEN_CLASSES = _names(
     "footnote-reference footnote-definition-label language-mermaid language-dataview "
     "language-dataviewjs language-query language-compressed-json"
 )
+_STATEFUL = _UNSEEN | _names("header footer main article section code pre")
 _PAGING = re.compile(r"\W*(?:next|prev|previous)(?: page| post| chapter)?\W*", re.IGNORECASE)
 _CHUNK = 2**16
 
@@ -66,7 +67,7 @@ class Extractor:
             )
         if tag not in _INLINE:
             self._end_block()
-        if attributes or tag not in ("p", "li", "td"):
+        if attributes or tag in _STATEFUL:
             state = _enter(state, tag, attributes)
             self._note(tag, attributes)
         self._states.append(state)

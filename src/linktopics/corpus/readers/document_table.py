@@ -123,7 +123,7 @@ def _aliases(ids: list[str], titles: list[str], urls: list[str]) -> dict[str, st
 
 def _links(ids: list[str], cells: list[Any], known: Container[str]) -> Iterator[Link]:
     for source, cell in zip(ids, cells, strict=True):
-        items = as_list(cell)
+        items = [] if cell is None else as_list(cell)
         for target in _split(as_id(cell), known) if items is None else map(as_id, items):
             if target in known or target.casefold() not in _NO_LINKS:
                 yield source, target, None

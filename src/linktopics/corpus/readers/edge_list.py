@@ -86,7 +86,7 @@ def _by_position(
     rows = [table.columns, *table.sample]
     used = [c for c in range(len(table.columns)) if any(as_text(cells[c]) for cells in rows)]
     ends = [column for column in used if column != weight]
-    if len(ends) == 3 and weight is None and is_number(rows[-1][ends[2]]):
+    if len(ends) == 3 and weight is None and any(is_number(cells[ends[2]]) for cells in rows):
         weight = ends.pop()
     if len(ends) > 2:
         ends = [c for c in ends if 2 * sum(as_id(cells[c]) in ids for cells in rows) >= len(rows)]
@@ -95,6 +95,8 @@ def _by_position(
             f"cannot tell which columns hold the two ends of a link among {table.listing()}. "
             "Name them source and target, or give --source-column and --target-column."
         )
+    for column in sorted(set(used) - {*ends, weight}):
+        context.findings.leave_out("columns", f"{table.name}: column {column + 1}")
     first = [table.columns[column] for column in ends]
     headed = table.header is None or not any(name in ids or is_number(name) for name in first)
     if headed:
