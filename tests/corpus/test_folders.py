@@ -56,6 +56,16 @@ def test_a_table_among_notes_is_an_attachment(read, folder):
     assert read(folder({"x.md": "oak", "y.md": "two", "data.csv": TABLE})).ids == ["x", "y"]
 
 
+def test_tables_in_a_subfolder_of_notes_are_attachments(read, folder):
+    files = {"x.md": "oak", "y.md": "elm", **{f"files/{n}.csv": TABLE for n in range(3)}}
+    assert read(folder(files)).ids == ["x", "y"]
+
+
+def test_a_folders_only_table_is_read_whatever_its_columns(read, folder):
+    root = folder({"mail.csv": "from,to,said\nal,jo,hello\n"})
+    assert read(root, text_column="said").words == {"hello"}
+
+
 def test_the_format_picks_among_the_files_of_a_folder(read, folder):
     root = folder({"x.md": "oak", "y.md": "two", "z.html": "elm", "data.csv": TABLE})
     assert read(root, format="html").ids == ["z.html"]

@@ -17,6 +17,7 @@ from linktopics.corpus.tokeniser import Tokeniser
         ("Hello, WORLD-wide!", "hello world wide"),
         ("__init__ _stressed_ snake_case", "init stressed snake_case"),
         ("see https://example.org/a_b?c=d or www.example.org", "see or"),
+        ('<p class="x">caf&eacute;<br/>a < b and c > d</p>', "café a b and c d"),
         ("\x1b[31mred\x1b[0m\x00text", "red text"),
         (unicodedata.normalize("NFD", "Café Ångström"), "café ångström"),
         ("Größe ΛΌΓΟΣ İstanbul", "größe λόγος istanbul"),

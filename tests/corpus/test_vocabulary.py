@@ -37,6 +37,11 @@ def test_a_default_that_would_take_most_tokens_is_not_applied(read):
     assert read(texts(*["red green blue"] * 30)).words == {"red", "green", "blue"}
 
 
+def test_the_words_of_a_theme_that_most_documents_share_are_kept(read):
+    docs = texts(*["red green"] * 16, *["oak elm ash fir"] * 14)
+    assert read(docs).words == {"red", "green", "oak", "elm", "ash", "fir"}
+
+
 def test_the_stored_tokeniser_gives_the_same_counts_from_the_stored_texts(read):
     corpus = read(
         [{"id": 1, "title": "Bees", "text": "honey 蜜蜂"}, {"id": 2, "title": "Ants"}]
@@ -69,7 +74,7 @@ def test_the_language_is_detected_and_its_stop_words_go(read, code, text, word, 
 
 
 def test_a_collection_in_two_languages_loses_the_stop_words_of_both(read):
-    result = read(texts("the dog and the ball", "der Hund und der Ball"))
+    result = read(texts("the dog and the ball", "der Hund und ein Ball"))
     assert result.words == {"dog", "hund", "ball"}
 
 

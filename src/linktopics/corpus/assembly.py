@@ -36,6 +36,7 @@ def assemble(
         tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
         context.findings.note(f"Kept {tally}.")
     titles = [title or id_ for title, id_ in zip(documents.titles, documents.ids, strict=True)]
+    urls = [url if url.startswith(("http://", "https://")) else "" for url in documents.urls]
     return Corpus(
         documents.ids,
         titles,
@@ -44,7 +45,7 @@ def assemble(
         matrix,
         tokeniser,
         documents.texts,
-        documents.urls,
+        urls if any(urls) else None,
         outside_links,
     )
 

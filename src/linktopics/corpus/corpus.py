@@ -23,7 +23,7 @@ class Corpus:
     texts: list[str] | None = None
     """The text that was counted, title included, where the files had text."""
     urls: list[str] | None = None
-    """An address for each document, or "", where the files had any."""
+    """A web address for each document, or "", where the files had any."""
     outside_links: list[tuple[str, str, int]] = field(default_factory=list)
     """Source id, target id and weight of the links with an end in `read_corpus`'s `known_ids`."""
 

@@ -23,7 +23,7 @@ from linktopics.corpus.readers import (
 from linktopics.corpus.tables import json_records, names, parquet, workbook
 from linktopics.corpus.tables.delimited import has_header
 from linktopics.corpus.tables.opening import open_tables
-from linktopics.corpus.tables.table import Table
+from linktopics.corpus.tables.table import Table, key
 
 LINKS = "links"
 """The format of an edge list that turns up among the documents."""
@@ -80,7 +80,8 @@ def detect(file: InputFile, context: Context, *, alone: bool = True) -> list[Inp
 
 def detect_table(table: Table, context: Context) -> Input:
     options = context.options
-    if edge_list.recognises(table):
+    has_named_text = any(key(name) in table.keys for name in options.text_columns)
+    if edge_list.recognises(table) and not has_named_text:
         return Input(LINKS, table)
     if options.format:
         return Input(options.format, table)

@@ -1,6 +1,6 @@
 """What a reader returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
@@ -21,7 +21,7 @@ class Documents:
     counts: Sparse | None = None
     words: list[str] | None = None
     """The names of the columns of `counts`, where the files give them."""
-    urls: list[str] | None = None
+    urls: Sequence[str] = ()
     links: Iterable[Link] = ()
     numbered: bool = False
     """The files have no ids, so these are positions."""

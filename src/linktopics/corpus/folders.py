@@ -25,7 +25,7 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     paths = files_under(folder, context.findings)
     wanted = context.options.format
     pages = [p for p in paths if detection.is_page(p) and wanted in (None, _page_format(p))]
-    data = [] if wanted in PARSERS else _data_files(paths, pages, context)
+    data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
     if data:
         files = [InputFile(path, context) for path in data]
         inputs = [found for file in files for found in detection.detect(file, context)]
@@ -52,28 +52,31 @@ def _page_format(path: Path) -> str:
     return FORMAT_OF_SUFFIX[suffix_of(path)]
 
 
-def _data_files(paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
+def _data_files(folder: Path, paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
     """The tables and exports, unless the folder has more notes than it has of those."""
     texts = [p for p in paths if suffix_of(p) == ".txt" and not _COMPANION.match(p.name)]
-    others = [p for p in paths if not detection.is_page(p) and _may_be_data(p)]
-    notes = sum(not _COMPANION.match(path.name) for path in pages)
-    if not any(_kind(path, context) for path in texts[:_PROBED_TEXT_FILES]):
+    if not any(_kind(path, context) == "documents" for path in texts[:_PROBED_TEXT_FILES]):
         texts = []
-    if notes - len(texts) > len(others) + len(texts):
+    notes = {path for path in pages if not _COMPANION.match(path.name)}
+    others = [
+        p for p in paths if not detection.is_page(p) and suffix_of(p) in detection.DATA_SUFFIXES
+    ]
+    if len(notes.difference(texts)) > 1:
+        others = [path for path in others if path.parent == folder]  # The rest are attachments.
+    if len(notes.difference(texts)) > len(others) + len(texts):
         return []
     kinds = {path: _kind(path, context) for path in (*texts, *others)}
     data = [path for path in paths if kinds.get(path) == "documents"]
-    if not data or notes - sum(map(detection.is_page, data)) > len(data):
+    if not (data or notes):
+        data = [p for p in paths if kinds.get(p) == "table" and not _COMPANION.match(p.name)]
+    if not data or len(notes.difference(data)) > len(data):
         return []
     use_links = not context.options.links_given
     return data + [path for path in paths if use_links and kinds.get(path) == detection.LINKS]
 
 
-def _may_be_data(path: Path) -> bool:
-    return suffix_of(path) in (*detection.DATA_SUFFIXES, ".txt")
-
-
 def _kind(path: Path, context: Context) -> str | None:
+    """Evidently "documents", "links", some other "table", or None."""
     trial = replace(context, findings=Findings())
     try:
         file = InputFile(path, trial)
@@ -84,7 +87,7 @@ def _kind(path: Path, context: Context) -> str | None:
         return "documents" if is_evident else None
     if any(map(detection.holds_documents, inputs)):
         return "documents"
-    return detection.LINKS if inputs[0].format == detection.LINKS else None
+    return inputs[0].format if inputs[0].format in (detection.LINKS, "table") else None
 
 
 def _edge_lists(paths: list[Path], context: Context) -> list[Input]:

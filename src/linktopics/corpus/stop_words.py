@@ -88,10 +88,10 @@ def _language(text: str) -> str | None:
         for code in _languages_by_word().get(token, ()):
             covered[code] += count
             distinct[code] += 1
-    # English wins ties, and one shared word such as "die" or "os" proves nothing.
+    # English wins ties, and two words such as "die" and "os" may be there by chance.
     best = max(covered, key=lambda code: (covered[code], code == "en"), default="en")
-    evident = distinct[best] >= 2 and covered[best] >= _LEAST_SHARE_OF_TOKENS * len(tokens)
-    return best if evident else None
+    varied = distinct[best] >= (2 if best == "en" else 3)
+    return best if varied and covered[best] >= _LEAST_SHARE_OF_TOKENS * len(tokens) else None
 
 
 def _language_of_script(text: str) -> str | None:

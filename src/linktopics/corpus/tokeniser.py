@@ -1,5 +1,6 @@
 """From text to word counts."""
 
+import html
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
@@ -11,6 +12,7 @@ from linktopics.arrays import Sparse
 from linktopics.corpus.count_rows import CountRows
 
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
+_TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _ASCII_WORD = re.compile(r"[a-z0-9]++(?:_++[a-z0-9]++)*+")
 _TO_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
@@ -36,6 +38,8 @@ class Tokeniser:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""
         if self.pretokenised:
             return unicodedata.normalize("NFC", text).split()
+        if "</" in text or "<br" in text:  # Exports often leave HTML in a cell.
+            text = html.unescape(_TAG.sub(" ", text))
         text = _COLOUR_CODE.sub("", fold(text))
         if "://" in text or "www." in text:
             text = _ADDRESS.sub(" ", text)

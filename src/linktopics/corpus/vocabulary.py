@@ -127,7 +127,10 @@ def _prune(counted: Counted, from_text: bool, context: Context) -> Counted:
         keeps = replace(tokeniser, pretokenised=True).keeps
     drop("stop_words", ~np.fromiter(map(keeps, words), bool, len(words)))
     common = spread > (options.max_share or MAX_SHARE) * n_documents
-    common = kept & (common if options.max_share else unless_most(common))
+    if not options.max_share:
+        # In prose few words are common. Where many are, they are what the collection is about.
+        common = unless_most(common) & (5 * (common & kept).sum() <= kept.sum())
+    common &= kept
     drop("common_words", common)
     # As stop words, they stay out when a model later takes in new documents.
     too_common = frozenset(itertools.compress(words, common))

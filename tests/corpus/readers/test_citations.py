@@ -175,6 +175,12 @@ def test_chapters_that_share_a_doi_stay_apart(read, write):
     assert read(write("a.txt", chapters)).ids == ["10.5555/book", "WOS:2"]
 
 
+def test_editorials_on_different_pages_stay_apart_and_their_repeats_merge(read, write):
+    record = "TY  - JOUR\nAU  - Li, X\nTI  - Editorial\nPY  - 2001\nSP  - {}\nER  - \n"
+    result = read(write("a.ris", "".join(map(record.format, [1, 90, 90, 1]))))
+    assert result.ids == ["Li2001", "Li2001-2"]
+
+
 def test_exports_joined_end_to_end_are_read(read, write):
     export = "\ufeffFN X\nVR 1.0\nPT J\nTI Bees\nUT WOS:{}\nER\n\nEF"
     assert read(write("all.txt", export.format(1) + export.format(2))).ids == ["WOS:1", "WOS:2"]

@@ -82,6 +82,14 @@ def test_the_one_column_of_prose_is_taken_for_the_text_with_a_warning(read, writ
     assert "honey" in result.words and 'took "remarks"' in result.findings.concerns()[0]
 
 
+def test_a_column_named_link_is_an_address_or_an_id(read, write):
+    assert read(write("a.csv", "id,text,link\na,oak,b\nb,elm,\n")).links == {("a", "b")}
+    result = read(
+        write("b.csv", "id,text,link\na,oak,https://example.org/\nb,elm,javascript:go()\n")
+    )
+    assert result.corpus.urls == ["https://example.org/", ""]
+
+
 def test_a_count_of_citations_is_not_links(read, write):
     assert read(write("docs.csv", "id,text,citations\n1,apple,2\n2,pear,1\n")).links == set()
 

@@ -32,7 +32,7 @@ def read(records: Iterable[Work], context: Context) -> Documents:
         ids,
         [work.title for work in works],
         [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
-        urls=urls if any(urls) else None,
+        urls=urls,
         links=links,
         aliases={
             name: id_

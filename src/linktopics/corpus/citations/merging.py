@@ -19,16 +19,17 @@ _FIELDS = (
     "volume",
     "page",
 )
-# Below this, titles such as "Editorial" and "Reply" do not identify a work.
+# Below this, titles such as "Editorial" and "Reply" need an author to identify a work.
 _DISTINCTIVE_TITLE = 20
+_MOST_NAMESAKES = 50
 
 
 def merge(works: Iterable[Work], findings: Findings) -> list[Work]:
     kept: list[Work] = []
-    by_identity: dict[object, Work] = {}
+    by_identity: dict[object, list[Work]] = {}
     for work in works:
         identities = _identities(work)
-        candidates = (by_identity[identity] for identity in identities if identity in by_identity)
+        candidates = (other for identity in identities for other in by_identity.get(identity, ()))
         earlier = next((other for other in candidates if _are_one(work, other)), None)
         if earlier is None:
             kept.append(work)
@@ -36,13 +37,15 @@ def merge(works: Iterable[Work], findings: Findings) -> list[Work]:
             findings.leave_out("duplicate_records", work.title)
             _absorb(earlier, work)
         for identity in identities:
-            by_identity.setdefault(identity, earlier or work)
+            namesakes = by_identity.setdefault(identity, [])
+            if len(namesakes) < _MOST_NAMESAKES and (earlier or work) not in namesakes:
+                namesakes.append(earlier or work)
     return kept
 
 
 def _identities(work: Work) -> list[object]:
     title = squashed(work.title)
-    details = (work.key, work.volume, work.page) if len(title) < _DISTINCTIVE_TITLE else ()
+    details = () if work.author or len(title) >= _DISTINCTIVE_TITLE else (work.key, work.page)
     described = (title, work.year, squashed(work.author), *details) if title else None
     return [identity for identity in (work.accession, work.doi, described) if identity]
 
@@ -59,7 +62,8 @@ def _are_one(work: Work, other: Work) -> bool:
             and work.doi == other.doi
             and squashed(work.title) == squashed(other.title)
         )
-    return True
+    places = ((work.volume, other.volume), (work.page, other.page))
+    return bool(work.doi and other.doi) or all(a == b or not (a and b) for a, b in places)
 
 
 def _database(work: Work) -> str:

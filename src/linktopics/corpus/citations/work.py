@@ -23,7 +23,7 @@ class Style(Enum):
     """Authors, title and source, in any order."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Work:
     title: str = ""
     abstract: str = ""

@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from linktopics import progress
-from linktopics.corpus.documents import Documents, with_title
+from linktopics.corpus.documents import Documents, Link, with_title
 from linktopics.corpus.files import InputFile, without_compression
 from linktopics.corpus.options import Context
 from linktopics.corpus.pages import navigation
 from linktopics.corpus.pages.page import Block, Mention, Page
 from linktopics.corpus.pages.resolver import Resolver
 from linktopics.corpus.readers import html, markdown, plain_text
+from linktopics.corpus.tables.cells import as_title
 
 PARSERS: dict[str, Callable[[InputFile, Context], Page]] = {
     "markdown": markdown.parse,
@@ -40,19 +41,18 @@ def read(
     for format_ in ("html", "text"):
         alike = [page for id_, page in pages.items() if formats[id_] == format_]
         navigation.remove_repeats(alike, context.findings)
-    documents = Documents(list(pages), [], urls=[page.url for page in pages.values()])
-    documents.texts, documents.links = texts, links = [], []
+    titles, texts, links = [], [], list[Link]()
     for id_, page in pages.items():
         name = id_.rpartition("/")[2]
         # A note's name is its title; that of a page or a text file is seldom words.
         title = page.title or page.heading or (name if formats[id_] == "markdown" else "")
-        documents.titles.append(title or name.rpartition(".")[0])
+        titles.append(as_title(title) or name.rpartition(".")[0])
         texts.append(with_title(title, "\n".join(b.text for b in page.blocks if b.text)))
         links += [(id_, m.target, None) for block in page.blocks for m in block.mentions]
         page.blocks = []
-    documents.urls = documents.urls if any(documents.urls or ()) else None
     context.findings.usual.add("repeated_links")  # A note may well mention another twice.
-    return documents
+    urls = [page.url for page in pages.values()]
+    return Documents(list(pages), titles, texts, urls=urls, links=links)
 
 
 def _parse(

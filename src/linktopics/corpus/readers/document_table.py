@@ -67,7 +67,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
         titles,
         texts,
         pretokenised=layouts[0].pretokenised,
-        urls=urls if any(urls) else None,
+        urls=urls,
         links=_links(found, link_cells, {*found, *aliases, *context.options.known_ids}),
         numbered=numbered,
         aliases=aliases,
@@ -145,7 +145,7 @@ def _split(text: str, known: Container[str], separators: Sequence[str] = "\n;|, 
 
 def _layout(table: Table, context: Context) -> _Layout:
     options = context.options
-    title, url = table.find(names.TITLE, options.title_column), table.find(names.URL)
+    title, url = table.find(names.TITLE, options.title_column), _url_column(table)
     text = [c for name in options.text_columns if (c := table.find((), name)) is not None]
     tokens = None if text else table.find(names.TOKENS)
     if tokens is not None and _holds_words(table, tokens):
@@ -197,11 +197,20 @@ def _id_column(
     )
 
 
+def _url_column(table: Table) -> int | None:
+    column = table.find(names.URL)
+    if column is None or table.keys[column] != "link":
+        return column
+    # "link" is as often the id of another document.
+    return column if any("://" in as_text(cells[column]) for cells in table.sample) else None
+
+
 def _links_column(table: Table, context: Context) -> int | None:
     given = context.options.links_column
     if given is not None:
         return None if given == "none" else table.find((), given)
-    for column in (table.find([name]) for name in names.LINKS):
+    singular = ["link"] if _url_column(table) is None else []
+    for column in (table.find([name]) for name in (*names.LINKS, *singular)):
         # "citations" is as often a count of them.
         if column is not None and not (
             table.keys[column] in ("citations", "cites")
