@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from linktopics import progress
-from linktopics.arrays import IntArray, Sparse
+from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.blocks.counts import BlockCounts, BlockPrior, build_graph, count_blocks, log_joint
+from linktopics.blocks.merging import merge_best
 from linktopics.blocks.sampler import sweep_blocks
 from linktopics.blocks.start import starting_partitions
 from linktopics.kernel import new_stream
@@ -14,7 +15,8 @@ from linktopics.threads import Map, serial_map
 
 _DOCUMENTS_PER_SHARD = 20_000
 _MOST_SHARDS = 16
-_TRIAL_SWEEPS = 8
+_MOST_PIECES = 200  # Weighing all merges is cubic in this.
+_TRIAL_SWEEPS = 4
 _SETTLING_SWEEPS = 8
 _SAMPLING, _TRIAL, _SETTLING = 100, 101, 102  # Names of random streams.
 
@@ -33,44 +35,58 @@ class BlockChain:
         prior: BlockPrior,
         *,
         directed: bool,
+        exposure: FloatArray,
         seed: int,
         exact: bool = False,
         map_: Map = serial_map,
     ) -> None:
         self.links, self.n_blocks, self.prior, self.seed = links, n_blocks, prior, seed
-        self.graph, self.map = build_graph(links, directed), map_
+        self.graph, self.map = build_graph(links, directed, exposure), map_
         n = links.shape[0]
         wanted = 1 if exact else min(max(n // _DOCUMENTS_PER_SHARD, 1), _MOST_SHARDS)
         n_shards = 1 << (wanted.bit_length() - 1)
         self.shards = list(pairwise(n * shard // n_shards for shard in range(n_shards + 1)))
 
     def start(self) -> IntArray:
-        """The spectral start that has the higher joint after a few sweeps."""
+        """Cut the graph too finely in two spectral ways, take the likelier cut, and merge it down.
+
+        k-means tends to split one community and join two others. Merging can mend the first.
+        """
+        n_pieces = self.n_blocks + min(self.n_blocks, max(_MOST_PIECES - self.n_blocks, 0))
+        directed = self.graph.directed
         with progress.task("Finding communities", 3) as advance:
-            directed = self.graph.directed
-            trials = starting_partitions(self.links, self.n_blocks, directed, self.seed, self.map)
-            for number, labels in enumerate(trials):
-                advance(1)
-                for sweep in range(_TRIAL_SWEEPS):
-                    labels = self._sweep(labels, False, _TRIAL, sweep)
-                trials[number] = labels
-        return max(trials, key=self.log_joint)
+            trials = starting_partitions(self.links, n_pieces, directed, self.seed, self.map)
+            advance(1)
+            trials = [self._polish(labels, n_pieces) for labels in trials]
+            labels = max(trials, key=lambda labels: self.log_joint(labels, n_pieces))
+            advance(1)
+            while excess := n_pieces - self.n_blocks:
+                merges = -(-excess // 3)
+                counts = count_blocks(self.graph, labels, n_pieces)
+                labels = merge_best(counts, self.prior, directed, merges)[labels]
+                n_pieces -= merges
+            return self._polish(labels, self.n_blocks)
+
+    def _polish(self, labels: IntArray, n_blocks: int) -> IntArray:
+        for sweep in range(_TRIAL_SWEEPS):
+            labels = self._sweep(labels, n_blocks, False, _TRIAL, n_blocks, sweep)
+        return labels
 
     def sweep(self, labels: IntArray, number: int) -> IntArray:
-        return self._sweep(labels, False, _SAMPLING, number)
+        return self._sweep(labels, self.n_blocks, False, _SAMPLING, number)
 
     def settle(self, labels: IntArray) -> IntArray:
         """Climb towards the nearest mode: a single sample misplaces documents with few links."""
         for sweep in range(_SETTLING_SWEEPS):
-            labels = self._sweep(labels, True, _SETTLING, sweep)
+            labels = self._sweep(labels, self.n_blocks, True, _SETTLING, sweep)
         return labels
 
-    def log_joint(self, labels: IntArray) -> float:
-        counts = count_blocks(self.graph, labels, self.n_blocks)
+    def log_joint(self, labels: IntArray, n_blocks: int) -> float:
+        counts = count_blocks(self.graph, labels, n_blocks)
         return log_joint(counts, self.prior, self.graph.directed)
 
-    def _sweep(self, labels: IntArray, greedy: bool, *path: int) -> IntArray:
-        counts = count_blocks(self.graph, labels, self.n_blocks)
+    def _sweep(self, labels: IntArray, n_blocks: int, greedy: bool, *path: int) -> IntArray:
+        counts = count_blocks(self.graph, labels, n_blocks)
 
         def move(shard: tuple[int, int]) -> IntArray:
             first, stop = shard

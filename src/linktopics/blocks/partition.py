@@ -1,13 +1,14 @@
 """Blocks and the links between them, as a fit leaves them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
-from linktopics.blocks.counts import BlockPrior, possible_links
+from linktopics.blocks.counts import BlockPrior, exposure_sums, possible_links
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,18 +19,26 @@ class Partition:
     weight: Sparse  # S_w
     prior: BlockPrior
     directed: bool
+    exposure: FloatArray  # θ
 
     @classmethod
     def of(
-        cls, links: Sparse, labels: IntArray, n_blocks: int, prior: BlockPrior, directed: bool
+        cls,
+        links: Sparse,
+        labels: IntArray,
+        n_blocks: int,
+        prior: BlockPrior,
+        directed: bool,
+        exposure: FloatArray | None = None,
     ) -> Self:
         """Count modelled links into the given blocks."""
         n = len(labels)
+        exposure = np.ones(n) if exposure is None else exposure
         members = sparse.csr_array((np.ones(n, np.int64), labels, np.arange(n + 1)), (n, n_blocks))
         weight = sparse.coo_array(members.T.tocsr() @ links @ members)
         if not directed:
             weight.data[weight.row == weight.col] //= 2
-        return cls(labels.astype(np.int32), weight.tocsr(), prior, directed)
+        return cls(labels.astype(np.int32), weight.tocsr(), prior, directed, exposure)
 
     @property
     def n_blocks(self) -> int:
@@ -39,9 +48,14 @@ class Partition:
     def size(self) -> IntArray:
         return np.bincount(self.labels, minlength=self.n_blocks)
 
+    @cached_property
+    def _exposure_sums(self) -> list[np.ndarray]:
+        return exposure_sums(self.exposure, self.labels, self.n_blocks)
+
     def pairs(self, rows: IntArray, columns: IntArray) -> FloatArray:
         """S_e of the given pairs of blocks."""
-        return possible_links(self.size, rows, columns, self.directed)
+        exposure, square = self._exposure_sums
+        return possible_links(exposure, square, rows, columns, self.directed)
 
     def rates(self, rows: IntArray, columns: IntArray) -> FloatArray:
         """Ω = (S_w + a) / (S_e + b) of the given pairs of blocks."""
@@ -55,7 +69,8 @@ class Partition:
         return self.rates(rows, columns).reshape(len(blocks), len(blocks))
 
     def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "prior": self.prior._asdict()}
+        tree = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {**tree, "prior": self.prior._asdict()}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:

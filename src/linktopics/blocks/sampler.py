@@ -39,18 +39,18 @@ def sweep_blocks(
     n_blocks = len(counts.size)
     ties = Ties(np.zeros(n_blocks, np.int64), np.zeros(n_blocks, np.int64))
     for document in range(first, stop):
-        old = labels[document]
+        old, theta = labels[document], graph.exposure[document]
         total = gather_ties(graph, labels, document, ties)
-        shift_document(counts, ties, graph.directed, old, -1)
+        shift_document(counts, ties, graph.directed, theta, old, -1)
         new = _propose(counts, ties, total, graph.directed, stream)
         if new != old:
-            gain = log_conditional(counts, ties, prior, graph.directed, new)
-            gain -= log_conditional(counts, ties, prior, graph.directed, old)
+            gain = log_conditional(counts, ties, prior, graph.directed, theta, new)
+            gain -= log_conditional(counts, ties, prior, graph.directed, theta, old)
             back = _proposal_chance(counts, ties, total, graph.directed, old)
             forth = _proposal_chance(counts, ties, total, graph.directed, new)
             if gain > (0.0 if greedy else math.log(uniform(stream) * forth / back)):
                 labels[document] = new
-        shift_document(counts, ties, graph.directed, labels[document], 1)
+        shift_document(counts, ties, graph.directed, theta, labels[document], 1)
 
 
 @kernel(allocates=False)
@@ -72,9 +72,13 @@ def _gather(edges: Edges, labels: IntArray, document: int, weights: IntArray) ->
 
 
 @kernel(allocates=False)
-def shift_document(counts: BlockCounts, ties: Ties, directed: bool, block: int, step: int) -> None:
+def shift_document(
+    counts: BlockCounts, ties: Ties, directed: bool, theta: float, block: int, step: int
+) -> None:
     """Put a document into `block` (step 1) or take it out (step -1), with its links."""
     counts.size[block] += step
+    counts.exposure[block] += step * theta
+    counts.square[block] += step * theta**2
     for other in range(len(counts.size)):
         to, of = step * ties.to[other], step * ties.of[other]
         if to or of:
@@ -87,19 +91,20 @@ def shift_document(counts: BlockCounts, ties: Ties, directed: bool, block: int, 
 
 @kernel(allocates=False)
 def log_conditional(
-    counts: BlockCounts, ties: Ties, prior: BlockPrior, directed: bool, block: int
+    counts: BlockCounts, ties: Ties, prior: BlockPrior, directed: bool, theta: float, block: int
 ) -> float:
     """Eq 13 or 22 of Yang et al. 2016, supplement, from counts that leave the document out."""
-    size = counts.size[block]
+    own = counts.exposure[block]
     ways = 2 if directed else 1
-    total = math.log(size + prior.gamma)
+    total = math.log(counts.size[block] + prior.gamma)
     for other in range(len(counts.size)):
         weight, to, of = counts.weight[block, other] + prior.a, ties.to[other], ties.of[other]
         if other == block:
-            pairs, added = ways * size * (size - 1) / 2 + prior.b, ways * size
+            pairs = ways * max(own**2 - counts.square[block], 0.0) / 2 + prior.b
+            added = ways * theta * own
             total += _linked(weight, to + of, pairs + added)
         else:
-            pairs, added = size * counts.size[other] + prior.b, counts.size[other]
+            pairs, added = own * counts.exposure[other] + prior.b, theta * counts.exposure[other]
             total += _linked(weight, to, pairs + added)
             if directed:
                 returning = counts.weight[other, block] + prior.a

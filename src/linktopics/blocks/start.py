@@ -14,8 +14,8 @@ from linktopics.threads import Map
 
 # A random slice of the leading subspace keeps more communities apart than it has dimensions.
 _MOST_DIMENSIONS = 48
-_ROUNDS = 4
-_STEPS_PER_ROUND = 6
+_ROUNDS = 12
+_STEPS_PER_ROUND = 2
 _POINTS_PER_CLUSTER = 200
 
 

@@ -14,9 +14,11 @@ from linktopics.cli.demo import demo
 from linktopics.cli.evaluate import evaluate
 from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
+from linktopics.cli.report import report
 from linktopics.cli.suggest import suggest
 from linktopics.cli.terminal import note
 from linktopics.cli.topics import topics
+from linktopics.cli.update import update
 from linktopics.cli.words import words
 from linktopics.errors import LinkTopicsError, LinkTopicsWarning
 
@@ -52,6 +54,8 @@ app.command()(topics)
 app.command()(communities)
 app.command()(suggest)
 app.command()(evaluate)
+app.command()(report)
+app.command()(update)
 app.command()(inspect)
 app.add_typer(words)
 

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from linktopics import progress
 from linktopics.arrays import FloatArray
 from linktopics.blocks.chain import BlockChain
-from linktopics.blocks.counts import as_modelled, matched_prior
+from linktopics.blocks.counts import as_modelled, exposures, matched_prior
 from linktopics.blocks.partition import Partition, by_size
 from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError
@@ -28,6 +28,8 @@ class BlockModel(ClusterMixin, BaseEstimator):
     ----------
     n_blocks : the most blocks to use; by default 0.7 √nodes, up to 100.
     directed : whether a link from one node to another differs from the link back.
+    degree_corrected : scale each node's rates by its degree, so that hubs join their communities
+        instead of each other. Ω is then the rate between nodes of average degree.
     n_sweeps : passes of the sampler over the nodes.
     a, b : the Gamma prior on each link rate; by default a / b is the graph's density.
     gamma : the Dirichlet prior on the blocks' sizes.
@@ -44,6 +46,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
         n_blocks: int | None = None,
         *,
         directed: bool = False,
+        degree_corrected: bool = False,
         n_sweeps: int = 100,
         a: float = 1.0,
         b: float | None = None,
@@ -53,6 +56,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
     ) -> None:
         self.n_blocks = n_blocks
         self.directed = directed
+        self.degree_corrected = degree_corrected
         self.n_sweeps = n_sweeps
         self.a = a
         self.b = b
@@ -77,16 +81,26 @@ class BlockModel(ClusterMixin, BaseEstimator):
             check_positive(name, value, 1e-9, 1e15)
         prior = matched_prior(links, float(self.a), float(self.gamma))
         prior = prior._replace(b=float(self.b or prior.b))
-        seed = as_seed(self.random_state)
+        seed, exposure = as_seed(self.random_state), exposures(links, self.degree_corrected)
         with threadpool_limits(1), thread_map(self.n_jobs) as map_:
-            chain = BlockChain(links, int(n_blocks), prior, directed=directed, seed=seed, map_=map_)
+            chain = BlockChain(
+                links,
+                int(n_blocks),
+                prior,
+                directed=directed,
+                exposure=exposure,
+                seed=seed,
+                map_=map_,
+            )
             labels = chain.start()
             with progress.task("Sampling blocks", self.n_sweeps) as advance:
                 for sweep in range(self.n_sweeps):
                     labels = chain.sweep(labels, sweep)
                     advance(1)
             labels = by_size(chain.settle(labels))
-        return self._adopt(Partition.of(links, labels, int(np.max(labels)) + 1, prior, directed))
+        return self._adopt(
+            Partition.of(links, labels, int(np.max(labels)) + 1, prior, directed, exposure)
+        )
 
     @property
     def omega_(self) -> FloatArray:

@@ -12,11 +12,13 @@ from linktopics.arrays import FloatArray, Sparse
 from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError
 from linktopics.estimators.block_model import BlockModel
+from linktopics.estimators.changes import Changes, apply_changes
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.link_input import as_counts, as_links, as_seed, storable
 from linktopics.estimators.names import default_names
 from linktopics.estimators.suggesting import SuggestingMixin
+from linktopics.estimators.updating import updated
 from linktopics.fitting.checkpoints import Checkpoint
 from linktopics.fitting.loop import fit_links
 from linktopics.fitting.settings import Settings, default_blocks, default_topics
@@ -161,11 +163,10 @@ class LinkTopicModel(
         replace that document's outgoing ones. A link is (source id, target id), with an optional
         weight. Topics and communities keep their numbers and names.
         """
-        from linktopics.estimators.updating import Changes, updated
-
         removed = [remove] if isinstance(remove, str) else list(remove)
         changes = Changes(corpus, removed, list(add_links), list(remove_links))
-        return self._adopt(updated(self._fitted, changes, n_sweeps, self.n_jobs)[0])
+        changed = apply_changes(self._fitted, changes)
+        return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 
     def transform(self, X: Any) -> FloatArray:
         """Topic proportions of documents given as counts, texts or a Corpus, from their words."""
@@ -190,6 +191,7 @@ class LinkTopicModel(
             return None
         (a, b, gamma), directed = fit.partition.prior, fit.partition.directed
         model = BlockModel(fit.settings.n_blocks, directed=directed, a=a, b=b, gamma=gamma)
+        model.degree_corrected = fit.settings.degree_corrected
         return model._adopt(fit.partition)
 
     @property

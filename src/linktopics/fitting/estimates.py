@@ -14,15 +14,15 @@ _CELLS_PER_PIECE = 4_000_000
 
 
 def estimate(state: State, steps: LinkSteps, links: Sparse, renumber: bool) -> LinkFit:
-    """Empty blocks are dropped. With `renumber`, topics and blocks go from largest to smallest."""
+    """With `renumber`, topics and blocks go from largest to smallest, and empty blocks go."""
     settings, average = steps.settings, state.average
     assert average is not None
     topics = np.arange(settings.n_topics)
     sizes = np.bincount(state.labels)
-    blocks = np.flatnonzero(sizes)
+    blocks = np.arange(len(sizes))
     if renumber:
         topics = np.argsort(-average.word_topic.sum(axis=0, dtype=float)[topics], kind="stable")
-        blocks = blocks[np.argsort(-sizes[blocks], kind="stable")]
+        blocks = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.zeros(len(sizes), np.int32)
     numbers[blocks] = np.arange(len(blocks))
     partition = steps.partition(numbers[state.labels], len(blocks))

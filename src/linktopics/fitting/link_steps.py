@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.blocks.chain import BlockChain
-from linktopics.blocks.counts import BlockPrior, as_modelled, matched_prior
+from linktopics.blocks.counts import BlockPrior, as_modelled, exposures, matched_prior
 from linktopics.blocks.partition import Partition, by_size, entries
 from linktopics.fitting.settings import Settings
 from linktopics.fitting.state import Purpose, State, generator
@@ -16,7 +16,9 @@ from linktopics.kernel import new_stream
 from linktopics.threads import Map
 from linktopics.topics.features import lexical_terms
 from linktopics.topics.pairs import Pairs, sample_pairs
+from linktopics.topics.priors import block_mass
 from linktopics.topics.regression import LinkRegression
+from linktopics.topics.state import add_by_label
 from linktopics.topics.weights import LinkWeights, block_terms, zero_weights
 from linktopics.topics.word_vectors import inverse_document_frequency, word_vectors
 
@@ -25,7 +27,10 @@ _FITTED_PAIRS = 100_000
 _REFITTED_PAIRS = 400_000
 _REFIT_NEGATIVES = 10.0
 _REFIT_STEPS = 7
+# With a = γ = 1, up to half of a sparse graph falls into one block.
+_TUNED_A, _TUNED_GAMMA = 0.5, 5.0
 _PAIRS_PER_TASK = 250_000
+_ROWS_PER_PIECE = 20_000
 
 
 class LinkSteps:
@@ -34,7 +39,10 @@ class LinkSteps:
         self.variant, self.form = settings.variant, settings.hyper
         used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
         self.links = as_modelled(used, settings.directed)
-        self.prior = matched_prior(self.links) if self.form.tuned else BlockPrior(1.0, 1.0, 1.0)
+        self.prior = BlockPrior(1.0, 1.0, 1.0)
+        if self.form.tuned:
+            self.prior = matched_prior(self.links, _TUNED_A, _TUNED_GAMMA)
+        self.exposure = exposures(self.links, settings.degree_corrected)
         self.pairs = self._sample(Purpose.SWEPT_PAIRS, settings.negative_ratio, None)
         self.chain: BlockChain | None = None
         self.components = np.zeros(counts.shape[0], np.int32)
@@ -49,6 +57,7 @@ class LinkSteps:
                 self.n_blocks,
                 self.prior,
                 directed=settings.directed,
+                exposure=self.exposure,
                 seed=settings.seed,
                 exact=settings.exact,
                 map_=map_,
@@ -69,7 +78,9 @@ class LinkSteps:
         if not self.variant.blocks:
             return None
         n_blocks = n_blocks or self.n_blocks
-        return Partition.of(self.links, labels, n_blocks, self.prior, self.settings.directed)
+        return Partition.of(
+            self.links, labels, n_blocks, self.prior, self.settings.directed, self.exposure
+        )
 
     def move_blocks(self, state: State, settle: bool) -> None:
         if self.chain and settle:
@@ -77,6 +88,19 @@ class LinkSteps:
         elif self.chain:
             for sweep in range(self.form.block_sweeps):
                 state.labels = self.chain.sweep(state.labels, state.sweeps + sweep)
+        if self.chain and state.sweeps and not self.exposure.all():
+            self._place_unlinked(state)
+
+    def _place_unlinked(self, state: State) -> None:
+        """Under degree correction only its topics say where a document without links belongs."""
+        doc_topic, unlinked = state.counts.doc_topic, self.exposure == 0
+        sums = np.zeros((self.n_blocks + 1, doc_topic.shape[1]), np.int64)
+        add_by_label(doc_topic, np.where(unlinked, np.int32(self.n_blocks), state.labels), sums)
+        used, n_topics = np.unique(state.labels[~unlinked]), self.settings.n_topics
+        log_pi = np.log(block_mass(state.priors.alpha, sums[used, :n_topics])).T
+        rows = np.flatnonzero(unlinked)
+        for piece in np.array_split(rows, -(-len(rows) // _ROWS_PER_PIECE)):
+            state.labels[piece] = used[(doc_topic[piece, :n_topics] @ log_pi).argmax(axis=1)]
 
     def fit_weights(self, state: State, lengths: IntArray, blocks: Partition | None) -> None:
         """Line 3 of Algorithms 1 and 2."""

@@ -53,7 +53,7 @@ def fit_links(
             from linktopics.fitting.cluster import ClusterRunner
 
             runner = ClusterRunner(client)
-        sampler = Sampler(counts, links, settings, runner, map_)
+        sampler = Sampler(counts, links, settings, runner, map_, fresh=start is None)
         sampler.attach(resumed or (start or Sampler.first_state)(sampler))
         _sample(sampler, checkpoint, can_lose_workers=client is not None)
         state, steps, times = sampler.state, sampler.links, sampler.seconds

@@ -27,8 +27,9 @@ from linktopics.topics.state import (
 )
 from linktopics.topics.weights import zero_weights
 
-# Topics that are still noise would teach the priors to be flat.
-_LEARN_PRIORS_FROM = 20
+# The tuned form learns nothing from topics that are still noise. They would teach the priors to be
+# flat, and give η a random sign that the sweeps then confirm.
+_WARM_UP = 20
 _AVERAGED_SHARE = 0.2
 _MOST_SAMPLES = 20
 
@@ -40,9 +41,16 @@ class Sampler:
     shards: list[Shard]
 
     def __init__(
-        self, counts: Sparse, links: Sparse, settings: Settings, runner: Runner, map_: Map
+        self,
+        counts: Sparse,
+        links: Sparse,
+        settings: Settings,
+        runner: Runner,
+        map_: Map,
+        fresh: bool = True,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
+        self.warm_up = _WARM_UP if settings.hyper.tuned and fresh else 0
         self.seconds: Counter[str] = Counter()
         self.lengths = document_lengths(counts)
         self.links = LinkSteps(counts, links, settings, map_)
@@ -103,8 +111,9 @@ class Sampler:
         with self.timed("priors"):
             self._learn_priors()
         with self.timed("weights"):
-            self.links.fit_weights(state, self.lengths, blocks)
-            self._send_offsets(blocks)
+            if state.sweeps >= self.warm_up:
+                self.links.fit_weights(state, self.lengths, blocks)
+                self._send_offsets(blocks)
 
     def _send_offsets(self, blocks: Partition | None) -> None:
         self.runner.set_offsets(self.links.offsets(self.state.weights, blocks))
@@ -113,7 +122,7 @@ class Sampler:
         state, settings = self.state, self.settings
         (alpha, beta), (doc_topic, word_topic, totals) = state.priors, state.counts
         histogram = priors.word_histogram(word_topic, totals, self.map)
-        if settings.hyper.tuned and state.sweeps >= _LEARN_PRIORS_FROM:
+        if settings.hyper.tuned and state.sweeps >= self.warm_up:
             if settings.alpha is None:
                 block_topic = self._block_topic()
                 alpha = priors.learn_alpha(

@@ -42,7 +42,7 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "tuned": Form(True, 0.1, 0.05, 0.5, WeightPrior(4.0, 10.0, 0.05, 10.0), 10, 2),
+    "tuned": Form(True, 0.1, 0.05, 0.5, WeightPrior(4.0, 15.0, 0.01, 10.0), 10, 2),
     "published": Form(False, 1.0, 0.1, 1.0, WeightPrior(1.0, 1.0, 1.0, 0.0), 1, 1),
 }
 
@@ -81,6 +81,10 @@ class Settings:
     @property
     def hyper(self) -> Form:
         return FORMS[self.form]
+
+    @property
+    def degree_corrected(self) -> bool:
+        return self.hyper.tuned and self.variant.blocks == "wsbm"
 
 
 def default_topics(n_documents: int) -> int:

@@ -16,6 +16,9 @@ from linktopics.lanes import WIDTH
 from linktopics.topics.losses import draw_lambda, log_sigmoid
 from linktopics.topics.state import LinkFactor, Neighbours
 
+# How many links ahead a neighbour's counts are asked for, to hide the wait for memory.
+_LOOKAHEAD = 12
+
 
 class OpenLinks(NamedTuple):
     """One document's links, rebuilt on each visit so that threads share nothing."""
@@ -49,10 +52,13 @@ def open_links(
     start = neighbours.starts[document]
     degree = neighbours.starts[document + 1] - start
     for link in range(degree):
-        other = neighbours.other[start + link]
-        own = 0 <= other - neighbours.first < len(doc_topic)
+        ahead = min(start + link + _LOOKAHEAD, len(neighbours.other) - 1)
+        own, row = _find(neighbours, ahead, doc_topic)
         counts = doc_topic if own else neighbours.frozen
-        row = (other - neighbours.first if own else other) * width
+        for k in range(0, width, WIDTH):
+            lanes.prefetch(counts, row + k)
+        own, row = _find(neighbours, start + link, doc_topic)
+        counts = doc_topic if own else neighbours.frozen
         tokens = lanes.spread(0.0)
         for k in range(0, width, WIDTH):
             tokens = tokens + lanes.load(counts, row + k)
@@ -72,6 +78,14 @@ def open_links(
             links.curvature[link] = factor.c * factor.c / drawn
             links.peak[link] = 1.0 + drawn / factor.c
     return degree
+
+
+@kernel(inline=True)
+def _find(neighbours: Neighbours, end: int, doc_topic: IntArray) -> tuple[bool, int]:
+    """Whether a link leads to one of the shard's own documents, and where its counts start."""
+    other = neighbours.other[end]
+    own = 0 <= other - neighbours.first < len(doc_topic)
+    return own, (other - neighbours.first if own else other) * doc_topic.shape[1]
 
 
 @kernel(inline=True)

@@ -62,7 +62,7 @@ class LinkRegression:
         precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
         # The blocks were fitted to these very links, so they predict them far too well, however
         # many there are. Only a prior that grows with the links keeps the shared ρ in bounds.
-        precision[-2] = 2.0 * (self.pairs.sign > 0).sum()
+        precision[-2] = 6.0 * (self.pairs.sign > 0).sum()
         return Problem(design, precision, np.concatenate(parts), block_pairs)
 
     def update(

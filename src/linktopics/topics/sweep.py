@@ -27,6 +27,8 @@ def sweep_topics(
 ) -> None:
     """Redraw every token's topic, changing `tokens`, `doc_topic`, `words` and `prior` in place."""
     width = doc_topic.shape[1]
+    if not factor.eta.any():  # Then no link factor depends on the topics.
+        neighbours = neighbours._replace(starts=np.zeros_like(neighbours.starts))
     index = index or index_words(words.by_word)
     proposal, links = room_for_proposals(width), room_for_links(neighbours, width)
     _sweep(tokens, doc_topic, words, prior, neighbours, factor, index, proposal, links, stream)

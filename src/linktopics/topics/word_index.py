@@ -63,8 +63,8 @@ def _fill(word_topic: IntArray, longest: int, index: WordIndex) -> None:
 @kernel(inline=True)
 def move_listed(index: WordIndex, word: Scalar, old: Scalar, new: Scalar) -> None:
     """Move one token of a listed word from topic `old` to `new`."""
-    start = index.start[word]
-    stop = start + index.size[word]
+    start = int(index.start[word])
+    stop = start + int(index.size[word])
     source, target = start, stop
     for slot in range(start, stop):
         source = slot if index.topic[slot] == old else source

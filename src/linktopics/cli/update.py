@@ -1,0 +1,101 @@
+"""`linktopics update`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.fit import check_output
+from linktopics.cli.reading import Source, reads_more_documents
+from linktopics.cli.terminal import Json, print_json, say
+from linktopics.errors import LinkTopicsError, file_error
+
+if TYPE_CHECKING:
+    from linktopics.estimators.changes import Changed, Changes
+    from linktopics.estimators.fitted import FittedModel
+
+
+@reads_more_documents
+def update(
+    source: Source,
+    model: options.ModelFile,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="A document to remove. May repeat.")
+    ] = None,
+    remove_links: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="An edge list of links to remove.")
+    ] = None,
+    sync: Annotated[
+        bool, typer.Option("--sync", help="DOCS is the whole collection: remove all others.")
+    ] = False,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="Leave MODEL as it is.")
+    ] = None,
+    sweeps: options.Sweeps = 50,
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """Add, change and remove documents and links without starting again.
+
+    A document with a known id replaces the old one. If DOCS come with links, these replace their
+    outgoing links; --links alone adds links. Topics keep their numbers and names.
+    """
+    from linktopics.estimators.changes import apply_changes
+    from linktopics.estimators.fitted import FittedModel
+    from linktopics.estimators.updating import updated
+
+    if not (source.docs or source.links or remove or remove_links):
+        raise LinkTopicsError("nothing to update. Give DOCS, --links, --remove or --remove-links.")
+    if sync and not source.docs:
+        raise LinkTopicsError("--sync needs the whole collection. Give it as DOCS.")
+    fitted, output = FittedModel.open(model), output or model
+    check_output(output, source)
+    changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
+    changed = apply_changes(fitted, changes)
+    updated(fitted, changed, sweeps, threads).save(output)
+    summary = _summarise(fitted, changed)
+    if as_json:
+        print_json({"output": str(output), **summary})
+        return
+    say("Documents: {added:,} added, {changed:,} changed, {removed:,} removed.".format(**summary))
+    say("Now {documents:,} documents, {words:,} words and {links:,} links.".format(**summary))
+    say(f"Wrote {output}.")
+
+
+def _read_changes(
+    fitted: "FittedModel", source: Source, remove: list[str], remove_links: list[Path], sync: bool
+) -> "Changes":
+    from linktopics.estimators.changes import Changes
+
+    corpus, gone = None, set(remove)
+    staying = [] if sync else [id_ for id_ in fitted.ids if id_ not in gone]
+    if source.docs:
+        corpus = source.read(
+            vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=staying
+        )
+        numbered = corpus.ids == [str(row) for row in range(len(corpus))] and "0" in fitted.rows
+        if numbered and source.first_id is None and not sync:
+            raise file_error(
+                source.docs[0],
+                "its documents are numbered from 0, so they would replace the model's first ones. "
+                f"Give --first-id {len(fitted.ids)} to add them, or --first-id 0 to replace those.",
+            )
+        if sync:
+            remove = [*remove, *(fitted.rows.keys() - corpus.ids)]
+    known = [*staying, *(corpus.ids if corpus else [])]
+    added = source.read_links(source.links, known) if source.links and not corpus else []
+    unwanted = source.read_links(remove_links, known) if remove_links else []
+    return Changes(corpus, remove, added, unwanted)
+
+
+def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
+    added = sum(id_ not in fitted.rows for id_ in changed.ids)
+    return {
+        "added": added,
+        "changed": int((changed.old_rows < 0).sum()) - added,
+        "removed": len(fitted.ids) + added - len(changed.ids),
+        "documents": len(changed.ids),
+        "words": len(changed.vocabulary),
+        "links": changed.links.nnz,
+    }

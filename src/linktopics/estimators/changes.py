@@ -1,0 +1,156 @@
+"""Applying additions, changes and removals to the collection that a model holds."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.arrays import IntArray, Sparse
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.vocabulary import MIN_DOCUMENTS
+from linktopics.errors import LinkTopicsError, warn
+from linktopics.estimators.fitted import FittedModel, realigned
+from linktopics.estimators.link_input import as_counts, as_links, whole_matrix
+
+
+class Changes(NamedTuple):
+    corpus: Corpus | None = None
+    remove: Sequence[str] = ()
+    add_links: Sequence[tuple[Any, ...]] = ()
+    remove_links: Sequence[tuple[Any, ...]] = ()
+
+
+class Changed(NamedTuple):
+    """The collection afterwards. Kept documents stay in order, and new ones follow."""
+
+    ids: list[str]
+    titles: list[str]
+    urls: list[str] | None
+    vocabulary: list[str]
+    counts: Sparse
+    links: Sparse
+    old_rows: IntArray  # each document's earlier row, or -1 if its words are new
+    texts: dict[int, str]  # of the documents whose words are new, by row
+
+
+def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
+    corpus = changes.corpus
+    given = {id_: row for row, id_ in enumerate(corpus.ids)} if corpus else {}
+    removed = set(changes.remove)
+    for id_ in changes.remove:
+        if id_ not in fitted.rows or id_ in given:
+            cause = "is also among the documents to add" if id_ in given else "is not in the model"
+            raise LinkTopicsError(f"{id_!r} cannot be removed: it {cause}. Check the id.")
+    ids = [id_ for id_ in fitted.ids if id_ not in removed]
+    ids += [id_ for id_ in given if id_ not in fitted.rows]
+    n_old = len(fitted.ids)
+    earlier = np.array([fitted.rows.get(id_, -1) for id_ in ids], np.int64)
+    # Rows in the old documents followed by the given ones.
+    source = np.array(
+        [n_old + given[id_] if id_ in given else fitted.rows[id_] for id_ in ids], int
+    )
+
+    vocabulary, counts, edited = fitted.vocabulary, fitted.fit.counts, np.zeros(n_old, bool)
+    titles, urls, texts = fitted.titles, fitted.urls, None
+    if corpus:
+        vocabulary, more, differs = _count_given(fitted, corpus)
+        counts = sparse.vstack([_widened(counts, len(vocabulary)), more], format="csr")
+        edited, titles, texts = (
+            np.concatenate([edited, differs]),
+            titles + corpus.titles,
+            corpus.texts,
+        )
+        if urls or corpus.urls:
+            urls = (urls or [""] * n_old) + (corpus.urls or [""] * len(corpus))
+    counts = as_counts(counts[source])
+    if not counts.nnz:
+        raise LinkTopicsError("no document with words would be left. Remove fewer.")
+    fresh = np.flatnonzero(edited[source]).tolist()
+    return Changed(
+        ids,
+        [titles[row] for row in source],
+        urls and [urls[row] for row in source],
+        vocabulary,
+        counts,
+        _changed_links(fitted, changes, ids, earlier),
+        np.where(edited[source], -1, earlier),
+        {row: texts[source[row] - n_old] for row in fresh} if texts else {},
+    )
+
+
+def _count_given(fitted: FittedModel, corpus: Corpus) -> tuple[list[str], Sparse, np.ndarray]:
+    """The grown vocabulary, the given documents' counts, and which of them are new or edited."""
+    counts, tokeniser = fitted.count(corpus), fitted.tokeniser
+    rows = np.array([fitted.rows.get(id_, -1) for id_ in corpus.ids])
+    differs = (rows < 0) | (np.diff((counts != fitted.fit.counts[rows]).indptr) > 0)
+    if tokeniser is None:
+        return fitted.vocabulary, counts, differs
+    if corpus.texts is None:
+        used = np.unique(corpus.counts.indices)
+        seen = Counter({corpus.vocabulary[column]: MIN_DOCUMENTS for column in used})
+    else:
+        texts = (corpus.texts[row] for row in np.flatnonzero(differs))
+        seen = Counter(word for text in texts for word in set(tokeniser.split(text)))
+    frequent = (word for word, documents in seen.items() if documents >= MIN_DOCUMENTS)
+    unknown = (word for word in frequent if word not in fitted.columns)
+    new = sorted(word for word in unknown if corpus.texts is None or tokeniser.keeps(word))
+    if not new:
+        return fitted.vocabulary, counts, differs
+    vocabulary = fitted.vocabulary + new
+    columns = {word: column for column, word in enumerate(vocabulary)}
+    counts = tokeniser.count(corpus.texts, columns) if corpus.texts else realigned(corpus, columns)
+    return vocabulary, counts, differs
+
+
+def _widened(counts: Sparse, n_words: int) -> Sparse:
+    return sparse.csr_array(
+        (counts.data, counts.indices, counts.indptr), (counts.shape[0], n_words)
+    )
+
+
+def _changed_links(
+    fitted: FittedModel, changes: Changes, ids: list[str], earlier: IntArray
+) -> Sparse:
+    n, rows, corpus = len(ids), {id_: row for row, id_ in enumerate(ids)}, changes.corpus
+    kept = np.flatnonzero(earlier >= 0)
+    moved = _placement(kept, earlier[kept], (n, len(fitted.ids)))
+    links, added = moved @ fitted.fit.links @ moved.T, _link_matrix(changes.add_links, rows)
+    if corpus and (corpus.links.nnz or corpus.outside_links):
+        own = np.array([rows[id_] for id_ in corpus.ids])
+        others = np.setdiff1d(np.arange(n), own)
+        placed = _placement(own, np.arange(len(own)), (n, len(own)))
+        outside = [link for link in corpus.outside_links if link[0] in rows and link[1] in rows]
+        given = placed @ corpus.links @ placed.T + _link_matrix(outside, rows)
+        links, added = _placement(others, others, (n, n)) @ links, added.maximum(given)
+    links = links - links.multiply(added.astype(bool)) + added
+    unwanted = _link_matrix(changes.remove_links, rows).astype(bool)
+    present = links if fitted.fit.settings.directed else links + links.T
+    if absent := unwanted.nnz - present.multiply(unwanted).count_nonzero():
+        warn(f"Links to remove that the model does not have: {absent:,}.")
+    if not fitted.fit.settings.directed:
+        unwanted = unwanted + unwanted.T
+    return as_links(links - links.multiply(unwanted), n)
+
+
+def _placement(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> Sparse:
+    return sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
+
+
+def _link_matrix(links: Sequence[tuple[Any, ...]], rows: dict[str, int]) -> Sparse:
+    ends: list[tuple[int, int]] = []
+    for link in links:
+        if isinstance(link, str) or len(link) not in (2, 3):
+            raise LinkTopicsError(f"{link!r} is not a link. Use (source id, target id[, weight]).")
+        for id_ in link[:2]:
+            if id_ not in rows:
+                raise LinkTopicsError(
+                    f"the link from {link[0]!r} to {link[1]!r} names no document {id_!r}. Check "
+                    "the id; the links of a removed document go with it."
+                )
+        ends.append((rows[link[0]], rows[link[1]]))
+    weights = np.array([link[2] if len(link) == 3 else 1 for link in links], float)
+    places = np.array(ends, int).reshape(-1, 2).T
+    matrix = sparse.csr_array((weights, tuple(places)), (len(rows), len(rows)))
+    return whole_matrix(matrix, "link weight", "Round the weights, or leave them out.")
