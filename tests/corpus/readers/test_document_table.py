@@ -90,6 +90,14 @@ def test_a_column_named_link_is_an_address_or_an_id(read, write):
     assert result.corpus.urls == ["https://example.org/", ""]
 
 
+def test_commas_in_a_cell_of_numbers_separate_ids_if_those_exist(read):
+    def targets(ids):
+        rows = [{"id": id_, "text": "oak"} for id_ in ids]
+        return {target for _, target in read([*rows, {"id": "a", "links": "1,200"}]).links}
+
+    assert targets([1, 200, 1200]) == {"1", "200"} and targets([1, 1200]) == {"1200"}
+
+
 def test_a_count_of_citations_is_not_links(read, write):
     assert read(write("docs.csv", "id,text,citations\n1,apple,2\n2,pear,1\n")).links == set()
 

@@ -98,10 +98,10 @@ def _layout(table: Table, context: Context) -> _Layout:
     title = table.find((), options.title_column) if options.title_column else title
     if options.id_column:
         id_ = table.find((), options.id_column)
-    elif table.keys[0] in ("", "unnamed0", *names.ID) and not _is_blank(table, 0):
+    elif table.keys[0] in names.ROW_NAMES + names.ID and not _is_blank(table, 0):
         id_ = 0
     else:
-        named = [column for column in everything if table.keys[column] in names.ID[:2]]
+        named = [column for column in everything if table.keys[column] in names.CERTAIN_ID]
         id_ = next((column for column in (*labels, *named) if column != title), title)
     words = [
         c

@@ -5,8 +5,11 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-ID = _names(
-    "id docid documentid paperid articleid pageid noteid postid nodeid itemid recordid identifier "
+ROW_NAMES = ("", "unnamed0")
+"""What R and pandas write above a column of row names."""
+CERTAIN_ID = _names("id docid documentid")
+ID = CERTAIN_ID + _names(
+    "paperid articleid pageid noteid postid nodeid itemid recordid identifier "
     "uid uuid guid key pmid arxivid doi slug sampleid sample document doc node filename file path "
     "index"
 )

@@ -53,6 +53,9 @@ class Table:
             raise self.error(f"there is no column {quoted(given)}. Use one of {self.listing()}.")
         return None
 
+    def find_all(self, usual: Sequence[str]) -> list[int]:
+        return [column for name in usual if (column := self.find([name])) is not None]
+
     def fields(self, headings: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
         """Each row as text by field, from the first of that field's headings, or else ""."""
         columns = {name: self.find([key(h) for h in usual]) for name, usual in headings.items()}
