@@ -42,7 +42,7 @@ class Form(NamedTuple):
 
 
 FORMS = {
-    "tuned": Form(True, 0.1, 0.05, 0.5, WeightPrior(4.0, 15.0, 0.01, 10.0), 10, 2),
+    "tuned": Form(True, 0.5, 0.05, 0.5, WeightPrior(4.0, 15.0, 0.01, 10.0), 10, 2),
     "published": Form(False, 1.0, 0.1, 1.0, WeightPrior(1.0, 1.0, 1.0, 0.0), 1, 1),
 }
 
