@@ -13,31 +13,53 @@ if TYPE_CHECKING:
     from linktopics.estimators.loading import load
     from linktopics.estimators.lpmrf_mixture import LPMRFMixture
     from linktopics.estimators.lpmrf_topic_model import LPMRFTopicModel
+    from linktopics.evaluation.coherence import topic_coherence
+    from linktopics.export.files import export_files
+    from linktopics.export.frames import to_frame, to_pyldavis
+    from linktopics.report.choice import Choice, choose_numbers
+    from linktopics.report.making import make_report
+    from linktopics.report.page import Report
     from linktopics.words.distribution import LPMRF
 
 __all__ = [
     "LPMRF",
     "BlockModel",
+    "Choice",
     "Corpus",
     "LPMRFMixture",
     "LPMRFTopicModel",
     "LinkTopicModel",
     "LinkTopicsError",
     "LinkTopicsWarning",
+    "Report",
+    "choose_numbers",
+    "export_files",
     "load",
+    "make_report",
     "read_corpus",
+    "to_frame",
+    "to_pyldavis",
+    "topic_coherence",
 ]
 
 # Imported on first use, so that `linktopics --help` loads neither Numba nor scikit-learn.
 _HOMES = {
     "BlockModel": "estimators.block_model",
+    "Choice": "report.choice",
     "Corpus": "corpus.corpus",
     "LPMRF": "words.distribution",
     "LPMRFMixture": "estimators.lpmrf_mixture",
     "LPMRFTopicModel": "estimators.lpmrf_topic_model",
     "LinkTopicModel": "estimators.link_topic_model",
+    "Report": "report.page",
+    "choose_numbers": "report.choice",
+    "export_files": "export.files",
     "load": "estimators.loading",
+    "make_report": "report.making",
     "read_corpus": "corpus.reading",
+    "to_frame": "export.frames",
+    "to_pyldavis": "export.frames",
+    "topic_coherence": "evaluation.coherence",
 }
 
 

@@ -9,11 +9,14 @@ import typer
 
 from linktopics import progress
 from linktopics.cli import progress_display
+from linktopics.cli.choose import choose
 from linktopics.cli.communities import communities
 from linktopics.cli.demo import demo
 from linktopics.cli.evaluate import evaluate
+from linktopics.cli.export import export
 from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
+from linktopics.cli.rename import rename
 from linktopics.cli.report import report
 from linktopics.cli.suggest import suggest
 from linktopics.cli.terminal import note
@@ -55,6 +58,9 @@ app.command()(communities)
 app.command()(suggest)
 app.command()(evaluate)
 app.command()(report)
+app.command()(export)
+app.command()(rename)
+app.command()(choose)
 app.command()(update)
 app.command()(inspect)
 app.add_typer(words)

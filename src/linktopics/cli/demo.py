@@ -13,7 +13,7 @@ from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.topics import word_list
 
 _TOPICS, _BLOCKS = 20, 12
-_LISTED = 8
+_LISTED, _SUGGESTED = 8, 4
 
 
 def demo(
@@ -26,6 +26,7 @@ def demo(
     """Try it on Python's standard library: modules are documents, and imports are links."""
     from linktopics.corpus.standard_library import standard_library_corpus
     from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.report.making import make_report
 
     corpus = standard_library_corpus()
     note(
@@ -33,12 +34,16 @@ def demo(
         f"{counted(corpus.links.nnz, 'import')} between them. A first run also compiles."
     )
     model = LinkTopicModel(_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1).fit(corpus)
+    page = make_report(model, title="Python's standard library")
     folder = _new_folder(output or Path())
     model.save(folder / "stdlib.ltm")
+    page.save(folder / "report.html")
     results = {
         "model": str(folder / "stdlib.ltm"),
+        "report": str(folder / "report.html"),
         "topics": model.topics(),
         "communities": model.communities(),
+        "suggestions": [one._asdict() for one in model.suggest(n=_SUGGESTED)],
     }
     if as_json:
         print_json(results)
@@ -85,5 +90,12 @@ def _print(results: dict[str, Any]) -> None:
         ">>",
     )
     say()
-    say(f"Wrote the model to {results['model']}.")
-    note(f"Next: linktopics topics {shlex.quote(results['model'])}")
+    say("Modules that look related, though neither imports the other", bold=True)
+    for one in results["suggestions"]:
+        say(f"  {one['source']} ↔ {one['target']}")
+        for reason in one["reasons"][:2]:
+            say(f"      {reason}")
+    say()
+    say(f"Wrote the model to {results['model']}, and the report to {results['report']}.")
+    say(f"Open it in a browser: {Path(results['report']).resolve().as_uri()}", bold=True)
+    note(f"Next: linktopics suggest {shlex.quote(results['model'])} --id json")

@@ -1,8 +1,9 @@
 """The estimator's methods that describe a fitted model."""
 
 from collections.abc import Mapping
-from typing import Self
+from typing import Any, Self
 
+from linktopics.errors import LinkTopicsError
 from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.summaries import Record, community_records, topic_records
 
@@ -34,3 +35,9 @@ class DescribingMixin:
         """Give topics and communities names of your own, by number. `save` keeps them."""
         self._fitted.names = self._fitted.names.changed(topics or {}, communities or {})
         return self
+
+
+def fitted_of(model: Any) -> FittedModel:
+    if not isinstance(model, DescribingMixin):
+        raise LinkTopicsError(f"this takes a fitted LinkTopicModel, not a {type(model).__name__}.")
+    return model._fitted

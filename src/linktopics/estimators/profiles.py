@@ -83,6 +83,31 @@ class TopicProfiles:
         return fit.doc_topic.sum(axis=1) + fit.block_mass.sum(axis=1)[self._labels]
 
 
+class GroupWords:
+    """The words that mark out groups of documents."""
+
+    def __init__(self, counts: Sparse, labels: IntArray, n_groups: int) -> None:
+        members = _members(labels, n_groups)
+        used = (np.ones(counts.nnz, bool), counts.indices, counts.indptr)
+        self._users = (members @ sparse.csr_array(used, counts.shape)).sorted_indices()
+        self._tokens = (members @ counts).sorted_indices()
+        self._overall = self._users.sum(axis=0) / len(labels)
+        self._sizes = np.diff(members.indptr)
+
+    def words(self, group: int, n: int) -> Ranked:
+        """With the share of members that use them, by their part in its divergence from the whole.
+
+        Counting documents, not tokens, keeps one long member from speaking for the rest.
+        """
+        words, users = row_of(self._users, group)
+        share = users / self._sizes[group]
+        # Less half a document, so that a word that one member uses does not lead a large group.
+        divergence = (users - 0.5) / self._sizes[group] * np.log(share / self._overall[words])
+        emphasis = np.log1p(row_of(self._tokens, group)[1] / users)
+        top = best((divergence + 1e-3 * share) * emphasis, n)
+        return Ranked(words[top], share[top])
+
+
 class CommunityProfiles:
     """A model without blocks has none."""
 
@@ -91,18 +116,7 @@ class CommunityProfiles:
         self.sizes: IntArray = fit.partition.size if fit.partition else np.zeros(0, np.int64)
 
     def words(self, community: int, n: int) -> Ranked:
-        """With the share of the members that use them, by their part in the divergence from all.
-
-        Counting documents, not tokens, keeps one long member from speaking for the rest.
-        """
-        words, users = row_of(self._word_users, community)
-        share, overall = users / self.sizes[community], self._overall_use[words]
-        # Less half a document, so that a word that one member uses does not lead a large group.
-        sure = (users - 0.5) / self.sizes[community]
-        divergence = sure * np.log(share / overall) + 1e-3 * share
-        emphasis = row_of(self._word_tokens, community)[1] / users
-        top = best(divergence * np.log1p(emphasis), n)
-        return Ranked(words[top], share[top])
+        return self._words.words(community, n)
 
     def topics(self, community: int, n: int) -> Ranked:
         """With their shares of the community's tokens."""
@@ -158,22 +172,13 @@ class CommunityProfiles:
 
     @cached_property
     def _members(self) -> Sparse:
-        n = self._fit.n_documents
-        places = (self._fit.labels, np.arange(n, dtype=np.int32))
-        return sparse.csr_array((np.ones(n, np.int32), places), (len(self.sizes), n))
+        return _members(self._fit.labels, len(self.sizes))
 
     @cached_property
-    def _word_tokens(self) -> Sparse:
-        return (self._members @ self._fit.counts).sorted_indices()
+    def _words(self) -> GroupWords:
+        return GroupWords(self._fit.counts, self._fit.labels, len(self.sizes))
 
-    @cached_property
-    def _word_users(self) -> Sparse:
-        counts = self._fit.counts
-        used = sparse.csr_array(
-            (np.ones(counts.nnz, bool), counts.indices, counts.indptr), counts.shape
-        )
-        return (self._members @ used).sorted_indices()
 
-    @cached_property
-    def _overall_use(self) -> FloatArray:
-        return self._word_users.sum(axis=0) / self._fit.n_documents
+def _members(labels: IntArray, n_groups: int) -> Sparse:
+    places = (labels, np.arange(len(labels), dtype=np.int32))
+    return sparse.csr_array((np.ones(len(labels), np.int32), places), (n_groups, len(labels)))

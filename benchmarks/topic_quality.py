@@ -1,0 +1,113 @@
+"""Coherence and held-out likelihood beside tomotopy's LDA, and our NPMI beside gensim's.
+
+    python -m benchmarks.topic_quality [--corpus cora] [--seeds 5]
+
+Both programs fit folds 1 to 4 with the same K and sweeps, learning their priors as they do by
+default. Half the tokens of each document of fold 0 are read, and the rest predicted.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import tomotopy
+from gensim.corpora import Dictionary
+from gensim.models import CoherenceModel
+from scipy import sparse
+
+from linktopics import LinkTopicModel, read_corpus
+from linktopics.evaluation.coherence import word_list_coherence
+from linktopics.evaluation.likelihood import halves, word_log_likelihood
+from linktopics.fitting.settings import default_topics
+
+SWEEPS = 300
+TOP = 10
+
+
+def read(data: Path, name: str):
+    folder = data / name
+    if name == "peps":
+        return read_corpus(folder / "docs.jsonl", links=folder / "links.csv")
+    return read_corpus(
+        folder / "corpus.ldac", links=folder / "links.tsv", vocab=folder / "vocab.txt"
+    )
+
+
+def tokens(counts: sparse.csr_array) -> list[list[str]]:
+    rows = np.split(np.repeat(counts.indices, counts.data), np.cumsum(counts.sum(axis=1))[:-1])
+    return [list(map(str, row)) for row in rows]
+
+
+def ours(model: str):
+    def fit(counts, links, shown, n_topics, seed):
+        fitted = LinkTopicModel(n_topics, model=model, n_sweeps=SWEEPS, ranker=False)
+        fitted.set_params(random_state=seed).fit(counts, links=links)
+        return fitted.transform(shown), fitted.components_
+
+    return fit
+
+
+def peer(counts, links, shown, n_topics, seed):
+    model = tomotopy.LDAModel(k=n_topics, seed=seed)
+    for words in filter(None, tokens(counts)):
+        model.add_doc(words)
+    model.train(SWEEPS, workers=1)
+    phi = np.zeros((n_topics, counts.shape[1]))
+    phi[:, list(map(int, model.used_vocabs))] = [*map(model.get_topic_word_dist, range(n_topics))]
+    prior = model.alpha / model.alpha.sum()
+    theta = [model.infer(model.make_doc(d), workers=1)[0] if d else prior for d in tokens(shown)]
+    return np.array(theta), phi
+
+
+def gensim_npmi(lists, counts) -> np.ndarray:
+    """With a window as long as the longest document, gensim counts documents too."""
+    texts = tokens(sparse.csr_array(counts > 0, dtype=np.int32))
+    model = CoherenceModel(
+        topics=[list(map(str, words)) for words in lists],
+        texts=texts,
+        dictionary=Dictionary(texts),
+        coherence="c_npmi",
+        window_size=max(map(len, texts)) + 1,
+        topn=TOP,
+        processes=1,
+    )
+    return np.array(model.get_coherence_per_topic())
+
+
+def compare(data: Path, name: str, n_seeds: int, programs: list[str]) -> None:
+    corpus = read(data, name)
+    held = np.loadtxt(data / name / "folds.txt", dtype=int) == 0
+    counts, links = corpus.counts[~held], corpus.links[~held][:, ~held]
+    known = sparse.csr_array(corpus.counts[held].multiply(counts.sum(axis=0) > 0))
+    shown, hidden = halves(known, np.random.default_rng(0))
+    n_topics = default_topics(len(corpus))
+    print(f"{name}, K = {n_topics}: mean ± standard deviation over {n_seeds} seeds")
+    for program in programs:
+        fit, rows = peer if program == "tomotopy" else ours(program), []
+        for seed in range(n_seeds):
+            theta, phi = fit(counts, links, shown, n_topics, seed)
+            lists = np.argsort(-phi, axis=1)[:, :TOP]
+            npmi = word_list_coherence(lists, corpus.counts, "npmi")
+            rows.append((npmi.mean(), word_log_likelihood(theta, phi.T.copy(), hidden)))
+        mean, spread = np.mean(rows, axis=0), np.std(rows, axis=0, ddof=1)
+        gap = np.abs(npmi - gensim_npmi(lists, corpus.counts)).max()
+        print(
+            f"  {program:9} NPMI {mean[0]:.4f} ± {spread[0]:.4f}   log-likelihood a token "
+            f"{mean[1]:.4f} ± {spread[1]:.4f}   NPMI differs from gensim's by {gap:.0e}",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--corpus", nargs="+", default=["cora", "peps"])
+    parser.add_argument("--programs", nargs="+", default=["lbh", "lda", "tomotopy"])
+    parser.add_argument("--seeds", type=int, default=5)
+    arguments = parser.parse_args()
+    for name in arguments.corpus:
+        compare(arguments.data, name, arguments.seeds, arguments.programs)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""`linktopics choose`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.fit import check_output
+from linktopics.cli.reading import Source, reads_corpus
+from linktopics.cli.report import check_ours
+from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.errors import LinkTopicsError, file_error
+
+_DEFAULT_PLOT = Path("choice.svg")
+_FORMATS = {"likelihood": ".3f", "coherence": ".3f", "link_rank": ".1f", "stability": ".2f"}
+
+
+def _listed(noun: str) -> Any:
+    return typer.Option(metavar="N,N,...", help=f"Numbers of {noun} to try. By default a search.")
+
+
+@reads_corpus
+def choose(
+    source: Source,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The plot. [default: choice.svg]"),
+    ] = None,
+    topics: Annotated[str | None, _listed("topics")] = None,
+    blocks: Annotated[str | None, _listed("blocks")] = None,
+    coherence: Annotated[str, typer.Option(metavar="NAME", help="npmi, fisher or llr.")] = "npmi",
+    seeds: Annotated[int, typer.Option(min=2, metavar="N", help="Fits of each number.")] = 3,
+    model: options.Model = "lbh",
+    sweeps: options.Sweeps = 200,
+    seed: options.Seed = 0,
+    threads: options.Threads = -1,
+    directed: options.Directed = False,
+    as_json: Json = False,
+) -> None:
+    """Compare numbers of topics and blocks, plot them, and recommend one of each."""
+    from linktopics.evaluation.coherence import measure_named
+    from linktopics.report.choice import choose_numbers
+
+    if output is None:
+        check_ours(output := _DEFAULT_PLOT, b'class="linktopics"')
+    if output.suffix.lower() != ".svg":
+        raise file_error(output, "the plot is written as SVG. Give a name that ends in .svg.")
+    check_output(output, source)
+    label = measure_named(coherence).label
+    tried = _numbers(topics, "--topics"), _numbers(blocks, "--blocks")
+    choice = choose_numbers(
+        source.read(),
+        topics=tried[0],
+        blocks=tried[1],
+        model=model,
+        directed=directed,
+        coherence=coherence,
+        n_seeds=seeds,
+        n_sweeps=sweeps,
+        random_state=seed,
+        n_jobs=threads,
+    )
+    choice.save_plot(output)
+    axes = [("topics", choice.n_topics, choice.topics), ("blocks", choice.n_blocks, choice.blocks)]
+    axes = [axis for axis in axes if axis[2]]
+    if as_json:
+        print_json({**asdict(choice), "plot": str(output)})
+    else:
+        for axis in axes:
+            _print(*axis, label)
+        say("Likelihood is the held-out gain over one topic or block. A low link rank is good.")
+        say("Recommended: " + " ".join(f"--{noun} {n}" for noun, n, _ in axes), bold=True)
+    for noun, chosen, records in axes:
+        if len(records) > 1 and chosen == records[-1]["number"]:
+            note(f"Warning: {chosen} was the most {noun} tried, so more may be better still.")
+    note(f"Wrote the plot to {output}.")
+
+
+def _numbers(text: str | None, option: str) -> list[int] | None:
+    try:
+        return None if text is None else [int(part) for part in text.replace(",", " ").split()]
+    except ValueError:
+        raise LinkTopicsError(
+            f'{option} is "{text}". List whole numbers, as in 10,20,40.'
+        ) from None
+
+
+def _print(noun: str, chosen: int | None, records: list[dict[str, Any]], coherence: str) -> None:
+    def cells(record: dict[str, Any]) -> list[Any]:
+        figures = (
+            "{mean:{0}} ± {standard_error:{0}}".format(form, **record[key]) if record[key] else "-"
+            for key, form in _FORMATS.items()
+        )
+        listed = "shortlisted" if record["shortlisted"] else ""
+        return [record["number"], *figures, "recommended" if record["number"] == chosen else listed]
+
+    header = [noun, "likelihood", coherence, "link rank", "stability", ""]
+    print_table(header, map(cells, records), ">>>>>")
+    say()

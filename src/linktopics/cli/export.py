@@ -1,0 +1,49 @@
+"""`linktopics export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from linktopics.cli import options
+from linktopics.cli.terminal import Json, print_json, say
+
+
+def export(
+    model: options.ModelFile,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FOLDER", help="By default MODEL's name + -export."),
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="KIND",
+            help="topics, documents, communities, suggestions, graphml, wikilinks or pyldavis. "
+            "May repeat. By default all.",
+        ),
+    ] = None,
+    top: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Suggestions for each document.")
+    ] = 5,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace files of the same names.")
+    ] = False,
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """Write CSV tables, GraphML for Gephi, Markdown wikilinks and arrays for pyLDAvis."""
+    from linktopics.errors import file_error
+    from linktopics.estimators.fitted import FittedModel
+    from linktopics.export.files import write_exports
+
+    fitted, folder = FittedModel.open(model), output or Path(f"{model.stem}-export")
+    if folder.suffix in {".csv", ".graphml", ".md", ".npz"} and not folder.is_dir():
+        raise file_error(folder, "-o takes a folder, not a file. Pick files with --only.")
+    kinds = only and [kind.strip() for listed in only for kind in listed.split(",")]
+    paths = write_exports(fitted, folder, kinds or None, top, overwrite, threads)
+    if as_json:
+        print_json({"files": list(map(str, paths))})
+        return
+    for path in paths:
+        say(f"Wrote {path}.")

@@ -1,0 +1,122 @@
+"""Whether a topic's top words occur in the same documents."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.special import xlogy
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.errors import LinkTopicsError
+from linktopics.estimators.describing import fitted_of
+from linktopics.estimators.profiles import TopicProfiles
+from linktopics.fitting.fit import LinkFit
+from linktopics.fitting.settings import check_choice, check_count
+
+# gensim's, so that a pair that never meets scores the same here as there.
+_EPSILON = 1e-12
+_MOST_WORDS = 1_000
+
+
+class Meetings(NamedTuple):
+    """Numbers of documents, for each pair of words."""
+
+    both: FloatArray
+    first: FloatArray
+    second: FloatArray
+    total: int
+
+
+def npmi(pairs: Meetings) -> FloatArray:
+    """Normalised pointwise mutual information, from −1 to 1.
+
+    A word that is in no document, or a pair that is in all, tells nothing and scores 0.
+    """
+    joint = pairs.both / pairs.total + _EPSILON
+    apart = pairs.first * pairs.second / pairs.total**2
+    telling = (apart > 0) & (pairs.both < pairs.total)
+    ratio = np.divide(joint, apart, out=np.ones_like(joint), where=telling)
+    return np.log(ratio) / -np.log(joint)
+
+
+def fisher(pairs: Meetings) -> FloatArray:
+    """Fisher's exact test: the chance that independent words would meet at least this often."""
+    from scipy.stats import hypergeom
+
+    return hypergeom.sf(pairs.both - 1, pairs.total, pairs.first, pairs.second)
+
+
+def log_likelihood_ratio(pairs: Meetings) -> FloatArray:
+    """G² of the two-by-two table."""
+    both, first, second, total = pairs
+
+    def entropy(*cells: FloatArray) -> FloatArray:
+        return -np.sum([xlogy(cell, cell / total) for cell in cells], axis=0)
+
+    margins = entropy(first, total - first) + entropy(second, total - second)
+    table = entropy(both, first - both, second - both, total - first - second + both)
+    return np.maximum(2 * (margins - table), 0)
+
+
+class Measure(NamedTuple):
+    score: Callable[[Meetings], FloatArray]
+    n_words: int  # by default; 25 is what Yang et al. (2016) use
+    label: str
+    higher_is_better: bool
+
+
+MEASURES = {
+    "npmi": Measure(npmi, 10, "NPMI", True),
+    "fisher": Measure(fisher, 25, "Fisher's p", False),
+    "llr": Measure(log_likelihood_ratio, 25, "log-likelihood ratio", True),
+}
+
+
+def topic_coherence(
+    model: Any, *, measure: str = "npmi", n_words: int | None = None, reference: Any = None
+) -> FloatArray:
+    """The coherence of each topic of a fitted LinkTopicModel.
+
+    `measure` is "npmi", "fisher" (a p-value: lower is better) or "llr", averaged over the pairs of
+    the top `n_words`: by default 10 for NPMI and 25 for the others. Words are counted in the fitted
+    documents, or in those of `reference`: counts, texts or a Corpus.
+    """
+    fitted, usual = fitted_of(model), measure_named(measure).n_words
+    check_count("the number of words", usual if n_words is None else n_words, _MOST_WORDS)
+    counts = fitted.fit.counts if reference is None else fitted.count(reference)
+    if not counts.nnz:
+        raise LinkTopicsError("the reference has none of the model's words. Give other documents.")
+    return word_list_coherence(top_word_lists(fitted.fit, n_words or usual), counts, measure)
+
+
+def measure_named(name: str) -> Measure:
+    check_choice("coherence measure", name, MEASURES)
+    return MEASURES[name]
+
+
+def word_list_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> FloatArray:
+    """The mean over each list's pairs of words; NaN for a list of fewer than two."""
+    score, lists = measure_named(measure).score, list(lists)
+    needed = np.unique(np.concatenate([np.zeros(0, int), *lists]))
+    present = sparse.csc_array(counts[:, needed] > 0, dtype=np.int32)
+    means = np.full(len(lists), np.nan)
+    for number, words in enumerate(lists):
+        if len(words) > 1:
+            own = present[:, np.searchsorted(needed, words)]
+            table = (own.T @ own).toarray().astype(np.float64)
+            first, second = np.triu_indices(len(words), k=1)
+            alone = table.diagonal()
+            pairs = Meetings(table[first, second], alone[first], alone[second], counts.shape[0])
+            means[number] = score(pairs).mean()
+    return means
+
+
+def mean_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> float:
+    scores = word_list_coherence(lists, counts, measure)
+    return float(np.nan if np.isnan(scores).all() else np.nanmean(scores))
+
+
+def top_word_lists(fit: LinkFit, n_words: int) -> list[IntArray]:
+    profiles = TopicProfiles(fit)
+    return [profiles.words(topic, n_words).numbers for topic in range(fit.settings.n_topics)]

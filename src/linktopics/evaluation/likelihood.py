@@ -1,0 +1,46 @@
+"""Held-out likelihood: of words by document completion, and of links by their blocks."""
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.arrays import FloatArray, Sparse
+from linktopics.blocks.partition import Partition
+
+_CELLS_PER_PIECE = 4_000_000
+
+
+def halves(counts: Sparse, rng: np.random.Generator) -> tuple[Sparse, Sparse]:
+    """Each token goes, at the toss of a coin, to the part that is read or the one to predict."""
+    read = counts.copy()
+    read.data = rng.binomial(counts.data, 0.5).astype(np.int32)
+    read.eliminate_zeros()
+    return read, sparse.csr_array(counts - read)
+
+
+def word_log_likelihood(theta: FloatArray, word_probability: FloatArray, hidden: Sparse) -> float:
+    """The mean of log Σ_k θ_dk φ_kw over the hidden tokens. φ is word-major."""
+    entries, total = hidden.tocoo(), 0.0
+    step = max(_CELLS_PER_PIECE // theta.shape[1], 1)
+    for first in range(0, entries.nnz, step):
+        span = slice(first, first + step)
+        chances = np.einsum(
+            "ik,ik->i", theta[entries.row[span]], word_probability[entries.col[span]]
+        )
+        total += entries.data[span] @ np.log(chances)
+    return float(total / entries.data.sum())
+
+
+def link_log_likelihood(partition: Partition, seen: Sparse, hidden: Sparse) -> float:
+    """The mean of log p(target | source) over the hidden links, as the blocks predict them.
+
+    The source's block picks the target's, in proportion to Ω and that block's size. Within it,
+    documents are drawn by their seen links plus one. Otherwise a block of hubs would earn credit
+    for what the degrees alone tell, and more blocks would always look better.
+    """
+    labels, entries = partition.labels, hidden.tocoo()
+    fame = np.bincount(seen.indices, minlength=len(labels)) + 1.0
+    within = fame / np.bincount(labels, fame)[labels]
+    between = partition.omega() * partition.size
+    between /= between.sum(axis=1, keepdims=True)
+    chances = between[labels[entries.row], labels[entries.col]] * within[entries.col]
+    return float(np.log(chances).mean())

@@ -1,0 +1,106 @@
+"""A link topic model as tables. CSV files and pandas frames have the same columns."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linktopics.errors import warn
+from linktopics.estimators.fitted import FittedModel
+from linktopics.estimators.profiles import CommunityProfiles
+from linktopics.estimators.suggesting import Suggestion, fallback, suggest_for_rows
+from linktopics.estimators.summaries import community_records, topic_records
+
+_CELLS_PER_BATCH = 200_000
+_DOCUMENT_COLUMNS = (
+    *("id", "title", "url", "tokens", "links"),
+    *("community", "community_name", "main_topic", "main_topic_name"),
+)
+
+
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Iterable[Sequence[Any]]
+
+
+class LinkTables:
+    def __init__(self, fitted: FittedModel, n_suggestions: int = 5, n_jobs: int | None = 1) -> None:
+        self.fitted, self._n_suggestions, self._n_jobs = fitted, n_suggestions, n_jobs
+
+    def topics(self) -> Table:
+        rows = (
+            (one["topic"], one["name"], one["share"], *_listed(one, "words", "documents"))
+            for one in topic_records(self.fitted, 20, 5)
+        )
+        return Table(("topic", "name", "share", "words", "documents"), rows)
+
+    def communities(self) -> Table:
+        plain = ("community", "name", "size", "links_inside", "links_outside")
+        lists = ("topics", "words", "documents")
+        rows = (
+            (*(one[key] for key in plain), *_listed(one, *lists))
+            for one in community_records(self.fitted, 20, 3, 5)
+        )
+        return Table((*plain, *lists), rows)
+
+    def documents(self, shares: bool = True) -> Table:
+        """With `shares`, a column of θ for each topic."""
+        topics = range(self.fitted.fit.settings.n_topics if shares else 0)
+        header = (*_DOCUMENT_COLUMNS, *(f"topic_{topic}" for topic in topics))
+        return Table(header, self._document_rows(shares))
+
+    def suggestions(self) -> Table:
+        titles, rows = self.fitted.titles, self.fitted.rows
+        header = ("source", "target", "rank", "score", "source_title", "target_title", "reasons")
+        cells = (
+            (
+                source,
+                target,
+                rank,
+                score,
+                titles[rows[source]],
+                titles[rows[target]],
+                "; ".join(why),
+            )
+            for own in self.suggested
+            for rank, (source, target, score, why) in enumerate(own, 1)
+        )
+        return Table(header, cells)
+
+    @cached_property
+    def suggested(self) -> list[list[Suggestion]]:
+        if message := fallback(self.fitted):
+            warn(message)
+        rows = np.arange(len(self.fitted.ids))
+        return suggest_for_rows(self.fitted, rows, self._n_suggestions, n_jobs=self._n_jobs)
+
+    def _document_rows(self, shares: bool) -> Iterator[Sequence[Any]]:
+        fitted, fit, names = self.fitted, self.fitted.fit, self.fitted.names
+        tokens, links = fit.counts.sum(axis=1).tolist(), CommunityProfiles(fit).degrees.tolist()
+        step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
+        for first in range(0, fit.n_documents, step):
+            batch = fit.proportions(slice(first, first + step))
+            for row, theta in enumerate(batch, first):
+                community = int(fit.partition.labels[row]) if fit.partition else None
+                topic = int(theta.argmax())
+                yield (
+                    *(fitted.ids[row], fitted.titles[row], fitted.urls[row] if fitted.urls else ""),
+                    *(tokens[row], links[row]),
+                    *(community, None if community is None else names.communities[community]),
+                    *(topic, names.topics[topic]),
+                    *(theta.tolist() if shares else ()),
+                )
+
+
+TABLES: dict[str, Callable[[LinkTables], Table]] = {
+    "topics": LinkTables.topics,
+    "documents": LinkTables.documents,
+    "communities": LinkTables.communities,
+    "suggestions": LinkTables.suggestions,
+}
+
+
+def _listed(record: dict[str, Any], *keys: str) -> list[str]:
+    naming = {"words": "word", "documents": "id", "topics": "topic"}
+    return ["; ".join(str(item[naming[key]]) for item in record[key]) for key in keys]

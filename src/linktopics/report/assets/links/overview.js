@@ -1,0 +1,49 @@
+// The first view.
+
+const MAIN_ROWS = 8;
+
+function overview() {
+  const { size } = data;
+  const figures = [
+    [size.documents, "document", "documents"],
+    [size.links, "link", "links"],
+    [topics.length, "topic", "topics"],
+    data.map && [size.communities, "community", "communities"],
+  ].filter(Boolean).map(([count, one, many]) => [count, count === 1 ? one : many]);
+  const lead = `${counted(size.tokens, "word")} of text, ${whole(size.words)} of them different.`;
+  return [
+    hero(lead, figures),
+    stack(
+      mapped.length > 1 && card({
+        title: "Communities and the links between them",
+        note: "Documents that link alike form a community. Select one to open it.",
+      }, communityMap()),
+      columns(mainTopics(), data.map && mainCommunities()),
+      columns(convergenceCard(), heldOutCard()),
+      leftOutCard()),
+  ];
+}
+
+function mainTopics() {
+  const main = descending(range(topics.length), (topic) => topics[topic].share).slice(0, MAIN_ROWS);
+  return card({
+    title: "Main topics",
+    note: "By their share of all the words.",
+    more: moreLink(address("topics"), `All ${whole(topics.length)}`),
+  }, list(main, (topic) => topicRow(topic, {
+    detail: likeliestWords(topic, 5).join(" · "),
+    end: amount(percent(topics[topic].share), topics[topic].share / topics[main[0]].share),
+  })));
+}
+
+function mainCommunities() {
+  const main = descending(data.communities, ({ size }) => size).slice(0, MAIN_ROWS);
+  return card({
+    title: "Main communities",
+    note: "By their number of documents.",
+    more: moreLink(address("communities"), `All ${whole(communities.size)}`),
+  }, list(main, ({ number, size, inside, outside }) => communityRow(number, {
+    detail: `${counted(inside, "link")} inside, ${whole(outside)} outside`,
+    end: amount(whole(size), size / main[0].size, colourOf(number)),
+  })));
+}

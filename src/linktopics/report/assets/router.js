@@ -1,0 +1,98 @@
+// Every view has a fragment of the form #/view/part/part.
+
+const address = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+
+function currentParts() {
+  const decoded = (part) => {
+    try {
+      return decodeURIComponent(part);
+    } catch {
+      return part; // Typed by hand, with a bare per cent sign.
+    }
+  };
+  return location.hash.replace(/^#\/?/, "").split("/").map(decoded);
+}
+
+/** Change the fragment without a step in the history. The whole URL is for a notebook's frame. */
+function rewrite(fragment) {
+  try {
+    history.replaceState(null, "", location.href.split("#")[0] + fragment);
+  } catch {
+    // Safari refuses more than a hundred changes in ten seconds; the view is right regardless.
+  }
+}
+
+/** `views` maps a name to {tab, show(...parts)}, and `tabs` maps a view's name to its label. */
+function start(views, tabs) {
+  const [main, search] = [byId("view"), byId("search")];
+  byId("tabs").append(...Object.entries(tabs).map(([name, label]) =>
+    html("a", { href: address(name), "data-tab": name }, label)));
+
+  function show([name, ...parts]) {
+    const view = Object.hasOwn(views, name) ? views[name] : { show: () => missing("such view") };
+    main.replaceChildren();
+    fill(main, null, [view.show(...parts)]);
+    for (const tab of byId("tabs").children) {
+      if (tab.dataset.tab === (view.tab ?? name)) tab.setAttribute("aria-current", "page");
+      else tab.removeAttribute("aria-current");
+    }
+    const own = main.querySelector("h1").textContent;
+    document.title = own === reportTitle ? own : `${own} · ${reportTitle}`;
+    drawFigures();
+    const entry = main.querySelector(".index [aria-current]");
+    entry?.closest(".index").scrollTo(0, entry.offsetTop - innerHeight / 3);
+  }
+
+  function arrive() {
+    const parts = currentParts();
+    search.value = parts[0] === "search" ? parts.slice(1).join("/") : "";
+    show(parts);
+  }
+
+  addEventListener("hashchange", () => {
+    const typing = document.activeElement === search && location.hash === address("search", search.value);
+    if (typing) return;
+    arrive();
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  });
+  addEventListener("resize", drawFigures);
+  search.addEventListener("input", () => {
+    const fragment = address("search", search.value);
+    if (currentParts()[0] === "search") rewrite(fragment);
+    else location.hash = fragment;
+    show(["search", search.value]);
+  });
+  followFragments();
+  listenToKeys(main, search);
+  arrive();
+}
+
+/** In a notebook's frame, a link to "#..." would load the notebook's own address. */
+function followFragments() {
+  addEventListener("click", (event) => {
+    const href = event.target.closest("a")?.getAttribute("href");
+    if (href?.startsWith("#") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
+      event.preventDefault();
+      location.hash = href;
+    }
+  });
+}
+
+function listenToKeys(main, search) {
+  byId("skip").addEventListener("click", () => main.focus());
+  addEventListener("keydown", (event) => {
+    const results = currentParts()[0] === "search" ? [...main.querySelectorAll("a.row")] : [];
+    const stops = [search, ...results];
+    const place = stops.indexOf(event.target);
+    const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (event.key === "/" && place !== 0) {
+      search.focus();
+      search.select();
+    } else if (step && place >= 0) stops[place + step]?.focus();
+    else if (event.key === "Enter" && place === 0 && !event.isComposing && results.length) {
+      location.hash = results[0].getAttribute("href");
+    } else return;
+    event.preventDefault();
+  });
+}

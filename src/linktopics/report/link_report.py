@@ -1,0 +1,116 @@
+"""The report of a link topic model, cut to a size that opens quickly."""
+
+from typing import Any
+
+import numpy as np
+
+from linktopics import progress
+from linktopics.arrays import IntArray
+from linktopics.estimators.fitted import FittedModel
+from linktopics.estimators.profiles import CommunityProfiles
+from linktopics.estimators.suggesting import fallback, suggest_for_rows
+from linktopics.report import document_data as documents
+from linktopics.report import group_data as groups
+from linktopics.report.convergence import convergence_data
+from linktopics.report.page import Embedded, Report, render
+
+MOST_DOCUMENTS = 100_000
+MOST_BYTES = 24_000_000  # of data; the styles and scripts add less than 0.1 MB
+_SUGGESTIONS = 5
+# Each document is ranked against all the others, so a large collection has only a few ranked.
+_ALL_RANKED_UP_TO = 10_000
+_RANKED_OTHERWISE = 2_000
+_SCRIPTS = [
+    f"links/{name}.js"
+    for name in (
+        *("collection", "map", "matrix", "quality", "overview"),
+        *("topics", "communities", "documents", "search", "main"),
+    )
+]
+
+
+def link_report(
+    fitted: FittedModel, title: str, suggest_for: int | None = None, n_jobs: int | None = 1
+) -> Report:
+    n, profiles = len(fitted.ids), CommunityProfiles(fitted.fit)
+    prominent = documents.by_prominence(fitted.fit.labels, profiles.degrees)
+    if suggest_for is None:
+        suggest_for = n if n <= _ALL_RANKED_UP_TO else _RANKED_OTHERWISE
+    asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
+    found = suggest_for_rows(fitted, asked, _SUGGESTIONS, n_jobs=n_jobs) if len(asked) else []
+    suggestions = {fitted.ids[row]: own for row, own in zip(asked, found, strict=True)}
+    with progress.task("Writing the report"):
+        data = _summary(fitted, profiles)
+        # The documents that other views point to are the last to be left out.
+        wanted = [id_ for topic in data["topics"] for id_, _ in topic["documents"]]
+        wanted += [id_ for s, own in suggestions.items() for id_ in (s, *(o.target for o in own))]
+        order = _distinct(np.append([fitted.rows[id_] for id_ in wanted], prominent).astype(int))
+        count = min(n, MOST_DOCUMENTS)
+        while True:
+            data["documents"] = documents.document_data(fitted, np.sort(order[:count]), profiles)
+            data["suggestions"] = documents.suggestion_data(suggestions, data["documents"]["ids"])
+            data["leftOut"] = _left_out(fitted, data)
+            embedded = Embedded.of(data)
+            if len(embedded.text) <= MOST_BYTES or count == 1:
+                return render(title, embedded, _SCRIPTS, data["leftOut"])
+            count = max(int(0.9 * count * MOST_BYTES / len(embedded.text)), 1)
+
+
+def _distinct(rows: IntArray) -> IntArray:
+    return rows[np.sort(np.unique(rows, return_index=True)[1])]
+
+
+def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]:
+    fit, settings = fitted.fit, fitted.fit.settings
+    return {
+        "size": {
+            "documents": fit.n_documents,
+            "links": fit.links.nnz,
+            "words": len(fitted.vocabulary),
+            "tokens": int(fit.counts.data.sum(dtype=np.int64)),
+            "communities": int(np.count_nonzero(profiles.sizes)),
+        },
+        "fit": {
+            "model": settings.model,
+            "directed": settings.directed,
+            "seed": settings.seed,
+            "fallback": fallback(fitted),
+            **convergence_data(fit.trace),
+        },
+        "evaluation": fitted.evaluation,
+        "topics": groups.topic_data(fitted),
+        "communities": groups.community_data(fitted, profiles),
+        "map": groups.map_data(fitted, profiles),
+    }
+
+
+def _left_out(fitted: FittedModel, data: dict[str, Any]) -> list[str]:
+    size, listed = data["size"], data["documents"]
+    shown = (
+        (len(listed["ids"]), "documents", "Only {} of the {} documents are listed{}."),
+        (sum(map(len, listed["links"])), "links", "Only {} of the {} links are listed."),
+        (
+            len(data["suggestions"]),
+            "documents",
+            "Suggestions are included for {} of the {} documents{}.",
+        ),
+        (
+            len(data["communities"]),
+            "communities",
+            "Only the largest {} of {} communities have a page.",
+        ),
+        (
+            groups.MOST_MAPPED,
+            "communities",
+            "The map and the block matrix show the largest {} of {} communities.",
+        ),
+    )
+    which = ", chiefly the most linked of each community"
+    notes = [
+        sentence.format(f"{count:,}", f"{size[kind]:,}", which if count else "")
+        for count, kind, sentence in shown
+        if count < size[kind]
+    ]
+    if any(len(title) > documents.LONGEST_TITLE for title in fitted.titles):
+        notes.append(f"Titles are cut at {documents.LONGEST_TITLE} characters.")
+    return notes

@@ -1,0 +1,33 @@
+"""A report of any fitted model."""
+
+from numbers import Integral
+from typing import Any
+
+from linktopics.errors import LinkTopicsError
+from linktopics.report.link_report import link_report
+from linktopics.report.page import Report
+from linktopics.report.word_report import word_report
+
+
+def make_report(model: Any, *, title: str | None = None, suggest_for: int | None = None) -> Report:
+    """One offline page on a fitted LinkTopicModel, LPMRFMixture or LPMRFTopicModel.
+
+    `suggest_for` is how many documents get suggested links, the most linked first. By default
+    that is all of up to 10,000, and 2,000 of a larger collection.
+    """
+    from sklearn.utils.validation import check_is_fitted
+
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.estimators.lpmrf_base import WordModel
+
+    if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
+        raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
+    if isinstance(model, LinkTopicModel):
+        return link_report(model._fitted, title or "Linked topics", suggest_for, model.n_jobs)
+    if isinstance(model, WordModel):
+        check_is_fitted(model)
+        return word_report(model, title or "Linked words")
+    raise LinkTopicsError(
+        f"there is no report of a {type(model).__name__}. "
+        "Give a LinkTopicModel, an LPMRFMixture or an LPMRFTopicModel."
+    )

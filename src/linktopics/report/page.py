@@ -1,0 +1,96 @@
+"""One HTML file: the template, with its styles, scripts and data inside."""
+
+import base64
+import gzip
+import hashlib
+import html
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from os import PathLike
+from typing import Any, NamedTuple
+
+import jinja2
+from markupsafe import Markup
+
+from linktopics.storage.atomic import write_text
+
+_STYLES = ("base.css", "parts.css", "figures.css")
+# The scripts share one scope, so each may use what those before it define.
+_SHARED_SCRIPTS = ("dom.js", "data.js", "parts.js", "layout.js", "network.js", "router.js")
+# Smaller data stays readable in the page's source.
+_PACKED_FROM = 4_000_000
+
+
+@dataclass(frozen=True, repr=False)
+class Report:
+    """A page that needs no network. It shows itself in a notebook."""
+
+    html: str
+    left_out: tuple[str, ...] = ()
+    """What the page omits to stay small, as it says itself."""
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_text(path, self.html)
+
+    def __repr__(self) -> str:
+        return f"<Report: {len(self.html) / 1e6:.1f} MB of HTML>"
+
+    def _repr_html_(self) -> str:
+        # A frame keeps the page's styles, scripts and fragments apart from the notebook's.
+        return (
+            f'<div><iframe srcdoc="{html.escape(self.html)}" title="linktopics report" '
+            'sandbox="allow-scripts allow-popups allow-popups-to-escape-sandbox" '
+            'style="width: 100%; height: 760px; border: 0"></iframe></div>'
+        )
+
+
+class Embedded(NamedTuple):
+    """The data as the page holds it."""
+
+    text: str
+    packed: bool  # gzip and base64, instead of JSON
+
+    @classmethod
+    def of(cls, data: dict[str, Any]) -> "Embedded":
+        text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        encoded = text.encode("utf-8", "replace")
+        if len(encoded) >= _PACKED_FROM:
+            return cls(base64.b64encode(gzip.compress(encoded, 5, mtime=0)).decode(), True)
+        # Without "<", no text can close the script element or open a comment in it.
+        return cls(encoded.decode().replace("<", "\\u003c"), False)
+
+
+def render(title: str, data: Embedded, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
+    style, script = _joined(_STYLES), _joined([*_SHARED_SCRIPTS, *scripts])
+    page = template("page.html").render(
+        title=title,
+        style=Markup(style),
+        script=Markup(script),
+        style_hash=_digest(style),
+        script_hash=_digest(script),
+        data=Markup(data.text),
+        packed=data.packed,
+    )
+    return Report(page, tuple(left_out))
+
+
+def template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    return environment.from_string(_joined([name]))
+
+
+def rounded(value: float, digits: int = 4) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def _joined(names: Sequence[str]) -> str:
+    assets = files("linktopics.report") / "assets"
+    return "\n".join(assets.joinpath(*name.split("/")).read_text("utf-8") for name in names)
+
+
+def _digest(source: str) -> str:
+    return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
