@@ -1,9 +1,10 @@
 """From links that name ids to a matrix, with an account of those that did not fit."""
 
+import itertools
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,13 +14,15 @@ from linktopics.arrays import IntArray, Sparse
 from linktopics.corpus import limits
 from linktopics.corpus.documents import Documents, Link
 from linktopics.corpus.findings import Tally, quoted
+from linktopics.corpus.name_index import NameIndex
 from linktopics.corpus.options import Context
 from linktopics.corpus.tables.cells import plain_number
 from linktopics.errors import LinkTopicsError
 
 _ADDRESS_PREFIX = re.compile(r"^(?:https?://(?:(?:dx\.)?doi|openalex)\.org/|doi:\s*)")
 _ALMOST_NONE = 0.1
-_UNWEIGHTED = 0
+_UNWEIGHTED = -1
+_BATCH = 500
 
 
 class LinkCollector:
@@ -28,7 +31,7 @@ class LinkCollector:
     def __init__(self, documents: Documents, context: Context) -> None:
         self._documents, self._context = documents, context
         self._names = list(dict.fromkeys([*documents.ids, *context.options.known_ids]))
-        self._index = {name: position for position, name in enumerate(self._names)}
+        self._index = NameIndex(self._names)
         self._sources, self._targets, self._weights = array("i"), array("i"), array("i")
         self._respelled = Tally("link ends that match an id only when spelled another way")
         self._past_last = str(len(documents.ids)) if documents.numbered else None
@@ -36,26 +39,11 @@ class LinkCollector:
 
     def add(self, links: Iterable[Link], origin: str | None = None) -> None:
         """`origin` names links that were given apart from the documents, and should match them."""
-        find, leave_out = self._index.get, self._context.findings.leave_out
-        matched, unknown = 0, Tally("")
-        for source, target, weight in links:
-            row, column = find(source), find(target)
-            row = self._find_loosely(source) if row is None else row
-            column = self._find_loosely(target) if column is None else column
-            if row is None or column is None:
-                unknown.add(quoted(source if row is None else target) if unknown.count < 99 else "")
-                leave_out("unknown_links", f"{source} → {target}")
-                continue
-            matched += 1
-            if row == column:
-                leave_out("self_links", source)
-            elif weight == 0:
-                leave_out("zero_links", f"{source} → {target}")
-            else:
-                self._sources.append(row)
-                self._targets.append(column)
-                self._weights.append(weight or _UNWEIGHTED)
-        self._check_matches(origin, matched, unknown)
+        remaining, total, unknown = iter(links), 0, Tally("")
+        while batch := list(itertools.islice(remaining, _BATCH)):
+            self._add_batch(batch, unknown)
+            total += len(batch)
+        self._check_matches(origin, total - unknown.count, unknown)
 
     def finish(self) -> tuple[Sparse, list[tuple[str, str, int]]]:
         """The links among the documents, and those with an end among the known ids."""
@@ -68,6 +56,31 @@ class LinkCollector:
         outside = zip(*(part[~inside].tolist() for part in (rows, columns, weights)), strict=True)
         matrix = sparse.csr_array((weights[inside], (rows[inside], columns[inside])), shape=(n, n))
         return matrix, [(self._names[s], self._names[t], weight) for s, t, weight in outside]
+
+    def _add_batch(self, batch: list[Link], unknown: Tally) -> None:
+        sources, targets, given = zip(*batch, strict=True)
+        rows, columns = self._positions(sources), self._positions(targets)
+        weights = np.array([_UNWEIGHTED if weight is None else weight for weight in given], np.intc)
+        is_unknown = (rows < 0) | (columns < 0)
+        unfit = is_unknown | (rows == columns) | (weights == 0)
+        for link in np.flatnonzero(unfit).tolist():
+            kind, example = "zero_links", f"{sources[link]} → {targets[link]}"
+            if is_unknown[link]:
+                kind = "unknown_links"
+                unknown.add(sources[link] if rows[link] < 0 else targets[link])
+            elif rows[link] == columns[link]:
+                kind, example = "self_links", sources[link]
+            self._context.findings.leave_out(kind, example)
+        self._sources.frombytes(rows[~unfit].tobytes())
+        self._targets.frombytes(columns[~unfit].tobytes())
+        self._weights.frombytes(weights[~unfit].clip(min=0).tobytes())
+
+    def _positions(self, names: Sequence[str]) -> IntArray:
+        """-1 for an unknown name."""
+        positions = self._index.positions(names)
+        for missed in np.flatnonzero(positions < 0).tolist():
+            positions[missed] = self._find_loosely(names[missed])
+        return positions
 
     def _merge_repeats(self) -> tuple[IntArray, IntArray, IntArray]:
         """Weights that were given add up; a link repeated without any counts once."""
@@ -92,19 +105,24 @@ class LinkCollector:
         rows, columns = np.divmod(keys[first], n)
         return rows.astype(np.int32), columns.astype(np.int32), totals.astype(np.int32)
 
-    def _find_loosely(self, name: str) -> int | None:
+    def _find_loosely(self, name: str) -> int:
         self._saw_past_last |= name == self._past_last
         position = self._loose_index.get(_loosely(name))
-        if position is not None:
-            self._respelled.add(f"{quoted(name)} for {quoted(self._names[position])}")
+        if position is None:
+            return -1
+        self._respelled.add(f"{quoted(name)} for {quoted(self._names[position])}")
         return position
 
     @cached_property
     def _loose_index(self) -> dict[str, int | None]:
         """None marks a spelling that two documents share."""
         index: dict[str, int | None] = {}
-        aliases = ((alias, self._index[id_]) for alias, id_ in self._documents.aliases.items())
-        for name, position in (*self._index.items(), *aliases):
+        aliases = self._documents.aliases
+        positions = [
+            *range(len(self._names)),
+            *self._index.positions(list(aliases.values())).tolist(),
+        ]
+        for name, position in zip((*self._names, *aliases), positions, strict=True):
             key = _loosely(name)
             index[key] = position if index.get(key, position) == position else None
         return index
@@ -115,7 +133,7 @@ class LinkCollector:
             return
         message = (
             f"{matched:,} of {total:,} links match the documents. The links name ids such as "
-            f"{', '.join(unknown.examples[:3])}, but the documents have ids such as "
+            f"{', '.join(map(quoted, unknown.examples[:3]))}, but the documents have ids such as "
             f"{', '.join(map(quoted, self._names[:3]))}."
         )
         if origin is None:
