@@ -94,6 +94,7 @@ def test_formats_that_do_not_mix_are_refused(refusal, write):
 def test_an_edge_list_is_not_documents(read, refusal, write):
     links = write("links.csv", "source,target\na,b\n")
     assert "Give it with --links" in refusal(links)
+    assert "Give it with --links" in refusal(write("bare.tsv", "0\t1\n1\t2\n"))
     assert read([write("docs.csv", TABLE), links]).links == {("a", "b")}
 
 

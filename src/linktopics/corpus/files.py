@@ -93,15 +93,8 @@ class InputFile:
 
     @contextmanager
     def open_bytes(self) -> Iterator[IO[bytes]]:
-        head = vars(self).get("head_bytes")
-        if head is not None and len(head) < _HEAD:  # The whole file, as with most notes.
-            yield io.BytesIO(head)
-            return
-        with self._os_errors(), self._open_raw() as raw:
-            magic = raw.read(8)
-            raw.seek(0)
-            openers = [opener for mark, opener in _COMPRESSION.items() if re.match(mark, magic)]
-            yield openers[0](raw) if openers else raw
+        with self._open() as (stream, _):
+            yield stream
 
     def read_bytes(self) -> bytes:
         return b"".join(self._chunks(limits.WHOLE_FILE_BYTES))
@@ -176,13 +169,14 @@ class InputFile:
         return sample
 
     def _chunks(self, limit: int | None) -> Iterator[bytes]:
-        expanded = max(self.size, limits.decompressed_limit(self.size))
-        limit, total = min(limit or expanded, expanded), 0
-        with self.open_bytes() as stream:
+        """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""
+        total = 0
+        with self._open() as (stream, raw):
             while chunk := stream.read(_CHUNK):
                 total += len(chunk)
-                if total > limit:
-                    raise self.too_large(limit)
+                allowed = max(self.size, limits.decompressed_limit(raw.tell()))
+                if total > (allowed := min(limit or allowed, allowed)):
+                    raise self.too_large(allowed)
                 yield chunk
 
     def too_large(self, limit: int) -> LinkTopicsError:
@@ -195,8 +189,21 @@ class InputFile:
         limit = limits.DOCUMENT_CHARACTERS
         return self.error(f"{what} is over the limit of {limit:,} characters. Split it.", row)
 
-    def _open_raw(self) -> IO[bytes]:
-        return self.path.open("rb") if self._piped is None else io.BytesIO(self._piped)
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The content, and the stored bytes that it is unpacked from."""
+        head = vars(self).get("head_bytes")
+        if head is not None and len(head) < _HEAD:  # The whole file, as with most notes.
+            yield (whole := io.BytesIO(head)), whole
+            return
+        with (
+            self._os_errors(),
+            self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as raw,
+        ):
+            magic = raw.read(8)
+            raw.seek(0)
+            openers = [opener for mark, opener in _COMPRESSION.items() if re.match(mark, magic)]
+            yield openers[0](raw) if openers else raw, raw
 
     def _drain(self) -> bytes:
         if self.path.is_char_device() or self.path.is_block_device():

@@ -2,7 +2,7 @@
 
 DOCUMENT_CHARACTERS = 50_000_000
 """One note, page, cell or line of a table."""
-DECOMPRESSED_BYTES = 16 * 2**30
+DECOMPRESSED_BYTES = 8 * 2**30
 EXPANSION = 500
 """Times its own size that a compressed file may grow, once past `EXPANSION_FROM_BYTES`."""
 EXPANSION_FROM_BYTES = 256 * 2**20

@@ -11,12 +11,14 @@ from linktopics.corpus.findings import Findings
 from linktopics.errors import file_error
 
 _GENERATED = frozenset(
-    {"node_modules", "__MACOSX", "__pycache__", "_build", "_site", "_sources", "_static"}
+    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
+    | {"_build", "_site", "_sources", "_static", "_layouts", "_includes"}
 )
-# A site generator's output beside its settings repeats every note as a web page.
-_OUTPUT_OF = {
-    "site": ("mkdocs.yml", "mkdocs.yaml"),
-    "public": ("hugo.toml", "hugo.yaml", "config.toml"),
+# Beside a site generator's settings, these hold its templates, or every note again as a web page.
+_HUGO = ("hugo.toml", "hugo.yaml", "config.toml")
+_BESIDE_SETTINGS = {
+    **dict.fromkeys(("site", "overrides"), ("mkdocs.yml", "mkdocs.yaml")),
+    **dict.fromkeys(("public", "themes", "layouts", "archetypes"), _HUGO),
 }
 
 
@@ -76,7 +78,9 @@ def _entries(folder: Path, depth: int, findings: Findings) -> list[os.DirEntry[s
     kept = []
     for name in sorted(entries):
         entry = entries[name]
-        generated = name in _GENERATED or any(file in entries for file in _OUTPUT_OF.get(name, ()))
+        generated = name in _GENERATED or any(
+            file in entries for file in _BESIDE_SETTINGS.get(name, ())
+        )
         if not (name.startswith((".", "~$")) or generated):
             kept.append(entry)
         elif entry.is_dir():

@@ -50,7 +50,8 @@ def read(
         texts.append(with_title(title, "\n".join(b.text for b in page.blocks if b.text)))
         links += [(id_, m.target, None) for block in page.blocks for m in block.mentions]
         page.blocks = []
-    context.findings.usual.add("repeated_links")  # A note may well mention another twice.
+    # A note may well mention another twice, or itself.
+    context.findings.usual.update(("repeated_links", "self_links"))
     urls = [page.url for page in pages.values()]
     return Documents(list(pages), titles, texts, urls=urls, links=links)
 

@@ -113,6 +113,10 @@ def _layout(table: Table, context: Context) -> _Layout:
             context.findings.leave_out("columns", f"{table.name}: {quoted(table.columns[column])}")
             words.remove(column)
     if all(is_number(table.columns[column]) for column in words):
+        if table.header and len(table.columns) <= 3:
+            raise table.error(
+                "this looks like a list of links. Give it with --links, after the documents."
+            )
         context.findings.warn(f"{table.name}: took the numbers in its first row for word names.")
     return _Layout(id_, title, words)
 
