@@ -41,6 +41,9 @@ def fit(
     resume: Annotated[
         bool, typer.Option("--resume", help="Go on from MODEL.checkpoint after an interruption.")
     ] = False,
+    checkpoint_every: Annotated[
+        float, typer.Option(metavar="SECONDS", min=0, help="The least time between checkpoints.")
+    ] = 10.0,
     scheduler: Scheduler = None,
     as_json: Json = False,
 ) -> None:
@@ -70,7 +73,13 @@ def fit(
     estimator._settings(1)  # A mistyped option is refused before a long read.
     try:
         with connected(scheduler) as client:
-            estimator.fit(source.read(), checkpoint=checkpoint, resume=resume, client=client)
+            estimator.fit(
+                source.read(),
+                checkpoint=checkpoint,
+                checkpoint_every=checkpoint_every,
+                resume=resume,
+                client=client,
+            )
         estimator.save(output)
     except KeyboardInterrupt:
         kept = f"The work so far is in {checkpoint}. Run the same command with --resume to go on."

@@ -100,14 +100,16 @@ class LinkTopicModel(
         *,
         links: Any = None,
         checkpoint: str | PathLike[str] | None = None,
+        checkpoint_every: float = 10.0,
         resume: bool = False,
         client: Any = None,
     ) -> Self:
         """Fit a Corpus, or counts (documents × words) with `links` (documents × documents).
 
         Counts and weights must be whole numbers; fractions are refused, never rounded.
-        `checkpoint` names a file that holds the chain as it runs and at Ctrl-C, and `resume` goes
-        on from it. `client`, a Dask client, runs the topic sweeps on its cluster.
+        The chain is saved to the file `checkpoint` at Ctrl-C and at least `checkpoint_every`
+        seconds apart, and `resume` goes on from it. `client`, a Dask client, runs the topic sweeps
+        on its cluster.
         """
         corpus = X if isinstance(X, Corpus) else None
         counts, links = _training_data(X, links)
@@ -123,7 +125,11 @@ class LinkTopicModel(
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
         if checkpoint is not None:
             check_writable(checkpoint)
-        saved = None if checkpoint is None else Checkpoint(checkpoint, resume=resume)
+        saved = (
+            None
+            if checkpoint is None
+            else Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
+        )
         fit = fit_links(
             counts, links, settings, n_jobs=self.n_jobs, checkpoint=saved, client=client
         )

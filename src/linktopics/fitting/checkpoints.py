@@ -18,8 +18,8 @@ from linktopics.topics.state import expand_tokens
 from linktopics.topics.weights import LinkWeights
 
 KIND = "Checkpoint"
-# Writing may take at most about this share of the time.
-_WRITING_SHARE = 0.05
+# The wait is stretched by a slow write. At the default, writing then takes a twentieth of the time.
+_QUICK_WRITE_SECONDS = 0.5
 
 
 class Checkpoint:
@@ -56,7 +56,7 @@ class Checkpoint:
             warn(f"the checkpoint was not saved. {error}")
             saved = False
         now = time.monotonic()
-        self._due = now + self.every * max(1.0, (now - start) / _WRITING_SHARE / 10.0)
+        self._due = now + self.every * max(1.0, (now - start) / _QUICK_WRITE_SECONDS)
         return saved
 
     def _check_identity(self, tree: Tree) -> None:

@@ -1,7 +1,7 @@
 """Algorithms 1 and 2 of Yang et al. 2016, supplement: one step of the whole chain."""
 
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -29,7 +29,7 @@ from linktopics.topics.weights import zero_weights
 
 # The tuned form learns nothing from topics that are still noise. They would teach the priors to be
 # flat, and give η a random sign that the sweeps then confirm.
-_WARM_UP = 20
+WARM_UP = 20
 _AVERAGED_SHARE = 0.2
 _MOST_SAMPLES = 20
 
@@ -50,8 +50,8 @@ class Sampler:
         fresh: bool = True,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
-        self.warm_up = _WARM_UP if settings.hyper.tuned and fresh else 0
-        self.seconds: Counter[str] = Counter()
+        self.warm_up = WARM_UP if settings.hyper.tuned and fresh else 0
+        self.seconds: dict[str, float] = defaultdict(float)
         self.lengths = document_lengths(counts)
         self.links = LinkSteps(counts, links, settings, map_)
         self.ends = list_ends(self.links.pairs, counts.shape[0])
@@ -87,7 +87,7 @@ class Sampler:
         state, settings = self.state, self.settings
         if state.sweeps % settings.hyper.update_every == 0:
             self._update()
-        with self.timed("topics"):
+        with self.timed("topics" if state.sweeps >= self.warm_up else "warm-up"):
             self.runner.sweep(self._orders())
         state.sweeps += 1
         if state.sweeps in self.sampled_after:
@@ -98,7 +98,7 @@ class Sampler:
     def timed(self, step: str) -> Iterator[None]:
         start = time.perf_counter()
         yield
-        self.seconds[step] += time.perf_counter() - start  # type: ignore[assignment]
+        self.seconds[step] += time.perf_counter() - start
 
     def _update(self) -> None:
         state, form = self.state, self.settings.hyper

@@ -1,0 +1,73 @@
+"""Tokens a second, as ratios to tomotopy's plain LDA in the same run, with each step's time.
+
+    python -m benchmarks.speed [--corpus cora generated] [--topics 50 500]
+
+Every fit runs in a new process, after a small one that loads the compiled kernels. Ours is timed
+from the counts to the finished estimates, without the ranker. "Topic step" counts only the sweeps
+that include the link factor.
+"""
+
+import time
+
+from benchmarks.harness import header, isolated, parser, row, shared_corpus
+from benchmarks.peers import tomotopy_lda
+from benchmarks.synthetic import generate
+from linktopics.fitting.loop import fit_links
+from linktopics.fitting.sampler import WARM_UP
+from linktopics.fitting.settings import Settings
+
+GENERATED_DOCUMENTS = 105_000  # Just over 5 million tokens.
+STEPS = ("warm-up", "topics", "blocks", "weights", "priors", "averaging")
+
+
+def ours(counts, links, settings: Settings, threads: int) -> tuple[float, dict[str, float]]:
+    small = generate(18_000 if counts.sum() >= 800_000 else 300, n_words=counts.shape[1])
+    fit_links(small.counts, small.links, Settings(16, 4, n_sweeps=WARM_UP + 1))
+    fit_links(small.counts[:9], small.links[:9, :9], Settings(200, 4, n_sweeps=1))
+    steps, start = {}, time.perf_counter()
+    fit_links(counts, links, settings, n_jobs=threads, seconds=steps)
+    return time.perf_counter() - start, steps
+
+
+def peer_seconds(*arguments) -> float:
+    return tomotopy_lda(*arguments)[0]
+
+
+def compare(name: str, corpus, n_topics: int, sweeps: int) -> None:
+    data, n_tokens = (corpus.counts, corpus.links), int(corpus.counts.sum())
+    peer, peak = isolated(peer_seconds, *data, n_topics, sweeps)
+
+    def line(label, seconds, topic_step, peak, steps) -> None:
+        rate = f"{n_tokens * sweeps / seconds / 1e6:.1f}"
+        split = ", ".join(f"{step} {steps[step]:.2f}" for step in STEPS if step in steps)
+        figures = f"{seconds:.2f}", rate, f"{peer / seconds:.2f}", topic_step, f"{peak:.2f}"
+        row(name, n_topics, sweeps, label, *figures, split)
+
+    line("tomotopy", peer, "", peak, {})
+    for model in ("lda", "lbh"):
+        settings = Settings(n_topics, 35 if name == "cora" else 100, model, n_sweeps=sweeps)
+        for threads in (1, 2) if n_tokens >= 5_000_000 else (1,):
+            (seconds, steps), peak = isolated(ours, *data, settings, threads)
+            topic_step = peer / sweeps / (steps["topics"] / (sweeps - WARM_UP))
+            line(f"{model}, {threads} thread(s)", seconds, f"{topic_step:.2f}", peak, steps)
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("--corpus", nargs="+", default=["cora", "peps", "generated"])
+    arguments.add_argument("--topics", nargs="+", type=int, default=[50, 500])
+    arguments.add_argument("--sweeps", type=int, help="by default 300, or 100 when generated")
+    options = arguments.parse_args()
+    header(
+        *("Corpus", "K", "Sweeps", "Program", "Seconds", "Million tokens/s", "Whole fit ×"),
+        *("Topic step ×", "Peak GB", "Seconds in each step"),
+    )
+    for name in options.corpus:
+        made = name == "generated"
+        corpus = generate(GENERATED_DOCUMENTS) if made else shared_corpus(options.data, name)
+        for n_topics in options.topics:
+            compare(name, corpus, n_topics, options.sweeps or (100 if made else 300))
+
+
+if __name__ == "__main__":
+    main()
