@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from linktopics.arrays import Sparse
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.documents import Documents, Link
 from linktopics.corpus.findings import Tally
@@ -23,11 +24,7 @@ def assemble(
     if not documents.ids:
         raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
     # Links first: a mistake in them should not wait for the words to be counted.
-    collector = LinkCollector(documents, context)
-    collector.add(documents.links)
-    for origin, links in more_links:
-        collector.add(links, origin)
-    matrix, outside_links = collector.finish()
+    matrix, outside_links = _collect_links(documents, more_links, context)
     counts, vocabulary, tokeniser = count_words(documents, context)
     if counts.nnz == 0 and context.options.vocabulary is None:
         raise _no_words(name, context)
@@ -48,6 +45,16 @@ def assemble(
         urls if any(urls) else None,
         outside_links,
     )
+
+
+def _collect_links(
+    documents: Documents, more_links: Iterable[tuple[str, Iterable[Link]]], context: Context
+) -> tuple[Sparse, list[tuple[str, str, int]]]:
+    collector = LinkCollector(documents, context)
+    collector.add(documents.links)
+    for origin, links in more_links:
+        collector.add(links, origin)
+    return collector.finish()
 
 
 def _no_words(name: str, context: Context) -> LinkTopicsError:

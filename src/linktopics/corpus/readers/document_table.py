@@ -44,7 +44,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             titles.append(title)
             texts.append(text if layout.pretokenised else with_title(title, text))
             urls.append(as_text(_cell(cells, layout.url)))
-            link_cells.append(_cell(cells, layout.links))
+            link_cells.append(None if (cell := _cell(cells, layout.links)) == [] else cell)
     numbered = layouts[0].id is None
     found = (
         numbered_ids(len(texts), context.options.first_id) if numbered else _whole(ids.in_order())

@@ -1,22 +1,26 @@
 """Refusing an id that two documents share."""
 
+from array import array
+
 from linktopics.corpus.findings import quoted
 from linktopics.errors import LinkTopicsError
 
 
 class UniqueIds:
     def __init__(self) -> None:
-        self._places: dict[str, tuple[str, int]] = {}
+        self._files: dict[str, str] = {}
+        self._rows = array("q")
 
     def add(self, id_: str, file: str, row: int) -> None:
-        if id_ in self._places:
-            first_file, first_row = self._places[id_]
-            first = f"row {first_row}" if first_file == file else f"{first_file}, row {first_row}"
+        if id_ in self._files:
+            first = f"row {self._rows[self.in_order().index(id_)]}"
+            first = first if self._files[id_] == file else f"{self._files[id_]}, {first}"
             raise LinkTopicsError(
                 f"{file}, row {row}: the id {quoted(id_)} is also that of {first}. Remove one of "
                 "the two, or give each document its own id."
             )
-        self._places[id_] = file, row
+        self._files[id_] = file
+        self._rows.append(row)
 
     def in_order(self) -> list[str]:
-        return list(self._places)
+        return list(self._files)
