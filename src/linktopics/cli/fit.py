@@ -12,6 +12,7 @@ from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
 from linktopics.errors import file_error
+from linktopics.threads import thread_count
 
 if TYPE_CHECKING:
     from linktopics.estimators.fitted import FittedModel
@@ -70,7 +71,9 @@ def fit(
         random_state=seed,
         n_jobs=threads,
     )
-    estimator._settings(1)  # A mistyped option is refused before a long read.
+    # A mistyped option is refused before a long read.
+    estimator._settings(1)
+    thread_count(threads)
     try:
         with connected(scheduler) as client:
             estimator.fit(
