@@ -86,7 +86,7 @@ def evaluate(
     from linktopics.storage.atomic import check_writable
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
-    estimator = LinkTopicModel(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
+    estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
     check_choice("protocol", protocol, (*PROTOCOLS, "both"))
     if folds and protocol == "links":
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")

@@ -20,7 +20,8 @@ from linktopics.estimators.link_input import as_counts
 from linktopics.estimators.loading import check_finished
 from linktopics.estimators.names import Names
 from linktopics.fitting.fit import LinkFit
-from linktopics.ranking.ranker import Ranker
+from linktopics.ranking.profiles import Index
+from linktopics.ranking.ranker import Ranker, index_of
 from linktopics.storage.container import Tree, checked_contents, read_container, write_container
 
 KIND = "LinkTopicModel"
@@ -46,6 +47,11 @@ class FittedModel:
     @cached_property
     def columns(self) -> dict[str, int]:
         return {word: column for column, word in enumerate(self.vocabulary)}
+
+    @cached_property
+    def index(self) -> Index:
+        """What `suggest` searches. The first query builds it."""
+        return index_of(self.fit, self.ranker)
 
     def count(self, documents: Any) -> Sparse:
         """New documents over this vocabulary: from a text, texts, a Corpus or counts."""

@@ -12,9 +12,9 @@ from scipy import sparse
 from linktopics.arrays import IntArray, Sparse
 from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError, warn
-from linktopics.estimators.fitted import FittedModel, texts_of
+from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.link_input import whole_matrix
-from linktopics.ranking.search import Newcomers
+from linktopics.ranking.profiles import Newcomers
 
 _CLOSE_MATCHES = 5
 _COMPARED_NAMES = 50_000
@@ -44,7 +44,7 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
             f"{ids[blank[0]]}. Their scores say nothing about them."
         )
-    return ids, Newcomers(counts, out, into, among, texts_of(documents))
+    return ids, Newcomers(counts, out, into, among)
 
 
 def _is_id(value: Any) -> bool:

@@ -5,22 +5,26 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from linktopics import progress
 from linktopics.arrays import FloatArray, IntArray
 from linktopics.errors import LinkTopicsError
-from linktopics.estimators.fitted import FittedModel
+from linktopics.estimators.fitted import FittedModel, texts_of
 from linktopics.estimators.queries import new_documents
 from linktopics.estimators.wording import reason
 from linktopics.fitting.memory import available_bytes
 from linktopics.fitting.settings import check_choice, check_count
 from linktopics.ranking.model_score import DIRECTIONS
-from linktopics.ranking.search import SCORERS, Search
+from linktopics.ranking.ranker import scorer_in_use
+from linktopics.ranking.search import CANDIDATES, SCORERS, Search
 from linktopics.threads import thread_count, thread_map
 
 Result = TypeVar("Result")
 
 MOST_SUGGESTIONS = 10_000_000
+# Explaining a pair takes about as much memory as scoring this many.
+_REASON_COST = 200
 
 
 class Suggestion(NamedTuple):
@@ -69,7 +73,11 @@ class Suggester:
         self.fitted, self.n_jobs = fitted, n_jobs
         self.direction = direction if fitted.fit.settings.directed else "both"
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
-        self.search = Search(fitted.fit, fitted.ranker, scorer, self.direction, newcomers)
+        ranker, scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
+        if newcomers and ranker and ranker.embedded and scorer == "ranker":
+            newcomers = newcomers._replace(embeddings=ranker.embedded.more(texts_of(new), n_jobs))
+        network = ranker.network if ranker else None
+        self.search = Search(fitted.index, network, scorer, self.direction, newcomers)
 
     @property
     def new_rows(self) -> IntArray:
@@ -92,7 +100,7 @@ class Suggester:
         def fill(places: IntArray) -> None:
             scores[places] = self.search.scores(rows[places])
 
-        list(self._batches("Scoring links", fill, np.arange(len(rows))))
+        list(self._batches("Scoring links", fill, np.arange(len(rows)), self.search.size))
         return scores
 
     def best(self, rows: IntArray, n: int, reasons: bool = True) -> list[list[Suggestion]]:
@@ -107,9 +115,12 @@ class Suggester:
     def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
+        each = min(n, each or n)
+        if self.search.width(1) < self.search.size:
+            each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
         kept = Found.joined([])
         waiting: list[Found] = []
-        for found in self._found(np.arange(self.search.size), min(n, each or n)):
+        for found in self._found(np.arange(self.search.size), each):
             waiting.append(found)
             if sum(len(part.score) for part in waiting) > 2 * n:
                 kept, waiting = self._best_pairs([kept, *waiting], n), []
@@ -131,32 +142,40 @@ class Suggester:
             real = np.isfinite(scores)
             return Found(np.repeat(batch, real.sum(axis=1)), others[real], scores[real])
 
-        return self._batches("Ranking links", find, rows)
+        return self._batches("Ranking links", find, rows, self.search.width(n))
 
     def _records(self, found: Found, reasons: bool) -> list[Suggestion]:
         def explain(places: IntArray) -> list[list[str]]:
             pairs = self.search.evidence(found.query[places], found.other[places])
-            return [[reason(part, self.fitted, self.id_of) for part in pair] for pair in pairs]
+            named = zip(pairs, map(self.id_of, found.other[places].tolist()), strict=True)
+            return [[reason(part, self.fitted, other) for part in pair] for pair, other in named]
 
         places = np.arange(len(found.score))
         whys: list[list[str]] = [[] for _ in places]
         if reasons:
-            batches = self._batches("Finding reasons", explain, places, self.search.batch_size * 8)
+            batches = self._batches("Finding reasons", explain, places, _REASON_COST)
             whys = [why for batch in batches for why in batch]
         ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
         sources, targets = (map(self.id_of, end.tolist()) for end in ends)
         return list(map(Suggestion, sources, targets, found.score.tolist(), whys))
 
     def _batches(
-        self, task: str, work: Callable[[IntArray], Result], items: IntArray, size: int = 0
+        self, task: str, work: Callable[[IntArray], Result], items: IntArray, width: int
     ) -> Iterator[Result]:
-        """The results in order. Only a few batches are under way, or held, at a time."""
-        size = size or self.search.batch_size
+        """The results in order. Only a few batches are under way, or held, at a time.
+
+        `width` is the number of pairs that are scored for one item.
+        """
+        size = self.search.batch_size(width)
         batches = (items[first : first + size] for first in range(0, len(items), size))
         if len(items) <= size:
             yield from map(work, batches)
             return
-        with progress.task(task, len(items)) as advance, thread_map(self.n_jobs) as map_:
+        with (
+            progress.task(task, len(items)) as advance,
+            thread_map(self.n_jobs) as map_,
+            threadpool_limits(1),
+        ):
             group = [next(batches)]  # Alone, since it builds the indexes that the others share.
             while group:
                 yield from map_(work, group)

@@ -10,6 +10,7 @@ from linktopics.errors import LinkTopicsError, warn
 from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.queries import rows_of
 from linktopics.estimators.suggester import Suggester, Suggestion
+from linktopics.ranking.ranker import FEWEST_LINKS, scorer_in_use
 
 __all__ = ["SuggestingMixin", "Suggestion", "fallback", "suggest_all", "suggest_for_rows"]
 
@@ -46,9 +47,15 @@ def suggest_all(
 
 def fallback(fitted: FittedModel, scorer: str = "ranker") -> str | None:
     """A sentence on what ranks instead, if the ranker is asked for and the model has none."""
-    if scorer != "ranker" or fitted.ranker is not None:
+    in_use, n_links = scorer_in_use(fitted.fit, fitted.ranker, scorer), fitted.fit.links.nnz
+    if in_use == scorer:
         return None
-    return "this model has no ranker, so its own score ranks the suggestions."
+    if in_use == "model":
+        return "this model was fitted without the ranker, so its own score ranks the suggestions."
+    cause = f"the links ({n_links:,}) did not teach the ranker anything that the text does not say"
+    if n_links < FEWEST_LINKS:
+        cause = f"the collection has too few links to learn from ({n_links})"
+    return f"{cause}, so text similarity alone (TF-IDF cosine) ranks the suggestions."
 
 
 class SuggestingMixin:

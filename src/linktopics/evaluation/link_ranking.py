@@ -19,6 +19,9 @@ from linktopics.evaluation.baselines import Scorer
 from linktopics.evaluation.protocols import Trial
 from linktopics.evaluation.ranks import TOP, mean_ranks, measures, summary
 from linktopics.fitting.settings import check_choice, check_count
+from linktopics.ranking.embeddings import encoder
+from linktopics.ranking.products import entries_at
+from linktopics.ranking.training import check_embeddings
 
 PROTOCOLS = ("documents", "links")
 # Every query is scored against every document, so a large fold is sampled.
@@ -44,6 +47,9 @@ def evaluate_links(
     """
     trials, n_trials = make_trials(corpus, protocol, folds, seed)
     points = None
+    if estimator.embeddings:
+        check_embeddings(corpus.texts)
+        points = encoder().encode(corpus.texts or [], estimator.n_jobs)
     results, n_links, recalls = [], 0, []
     with progress.task(f"Holding out {protocol}", n_trials) as advance:
         for trial in trials:
@@ -114,6 +120,17 @@ def measure_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> 
     return measures(true_ranks(trial, queries, suggester.scores), np.concatenate(hits))
 
 
+def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> float:
+    """The share of the hidden links that are scored at all when ten suggestions are asked for."""
+    search, kept = suggester.search, 0
+    if search.width(TOP) == search.size:
+        return 1.0
+    for batch in np.array_split(queries, -(-len(queries) // _FEWEST_QUERIES)):
+        targets, real = search.candidates(batch, TOP)
+        kept += int((real & (entries_at(trial.hidden[batch], targets) > 0)).sum())
+    return kept / trial.hidden[queries].nnz
+
+
 def _measure_model(
     trial: Trial, queries: IntArray, estimator: LinkTopicModel
 ) -> tuple[dict[str, dict[str, float]], float]:
@@ -126,7 +143,7 @@ def _measure_model(
                 fitted, new=trial.new, direction="both", scorer=scorer, n_jobs=estimator.n_jobs
             )
         result[scorer] = measure_suggester(trial, queries, suggester)
-    return result, 1.0
+    return result, candidate_recall(trial, queries, suggester)
 
 
 def _found(true: list[str], suggested: list[str], apart: bool) -> BoolArray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, Sparse
+from linktopics.arrays import FloatArray
 from linktopics.fitting.fit import Documents, LinkFit
 
 DIRECTIONS = ("out", "in", "both")
@@ -40,12 +40,3 @@ def model_scores(
     for query, target in zip(weighted(fit, queries, direction), targets, strict=True):
         scores += (target @ query.T.tocsr()).T.toarray()
     return scores
-
-
-def pair_terms(fit: LinkFit, queries: Documents, targets: Documents, direction: str) -> Terms:
-    """The terms of R between the first query and the first target, the second and second, ..."""
-
-    def dots(one: Sparse, other: Sparse) -> FloatArray:
-        return one.multiply(other).sum(axis=1)
-
-    return Terms(*map(dots, weighted(fit, queries, direction), targets))

@@ -1,16 +1,83 @@
 """The ranking stage, as a model file stores it."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from linktopics.arrays import FloatArray
+from linktopics.errors import LinkTopicsError
 from linktopics.fitting.fit import LinkFit
+from linktopics.ranking.embeddings import FOLDER_VARIABLE, encoder
+from linktopics.ranking.network import Network
+from linktopics.ranking.profiles import Index
+from linktopics.ranking.space import Space
+
+# With fewer links than this, nothing that is learned from them can be told from chance.
+FEWEST_LINKS = 30
 
 
-@dataclass
+class Embedded(NamedTuple):
+    vectors: FloatArray
+    digest: str  # of the encoder's file
+
+    def more(self, texts: list[str] | None, n_jobs: int | None) -> FloatArray:
+        """The vectors of other documents, from the same encoder."""
+        if texts is None:
+            raise LinkTopicsError(
+                "this model uses sentence embeddings, so new documents must come as text."
+            )
+        if encoder().digest != self.digest:
+            raise LinkTopicsError(
+                "this model was fitted with another sentence encoder. Set "
+                f"{FOLDER_VARIABLE} as it was for the fit, or fit again."
+            )
+        return encoder().encode(texts, n_jobs)
+
+
+@dataclass(frozen=True, eq=False)
 class Ranker:
+    """The network and its space are None where the links taught nothing beyond TF-IDF."""
+
+    network: Network | None
+    space: Space | None
+    embedded: Embedded | None
+    n_links: int  # in the fit that the network was trained on
+
     def to_tree(self) -> dict[str, Any]:
-        return dict(vars(self))
+        embedded = self.embedded and {
+            "vectors": self.embedded.vectors.astype(np.float16),
+            "digest": self.embedded.digest,
+        }
+        return {
+            "network": self.network and self.network.to_tree(),
+            "space": self.space and self.space.to_tree(),
+            "embedded": embedded,
+            "n_links": self.n_links,
+        }
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        return cls(**tree)
+        network = space = embedded = None
+        if tree["network"]:
+            network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
+            space = Space.from_tree(tree["space"], fit.counts.shape[1])
+        if tree["embedded"]:
+            vectors = tree["embedded"]["vectors"].astype(np.float32, order="C")
+            if vectors.ndim != 2 or len(vectors) != fit.n_documents:
+                raise ValueError("the embeddings do not belong to the fit")
+            embedded = Embedded(vectors, tree["embedded"]["digest"])
+        return cls(network, space, embedded, tree["n_links"])
+
+
+def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
+    if ranker is None:
+        return Index(fit)
+    return Index(fit, ranker.space, ranker.embedded.vectors if ranker.embedded else None)
+
+
+def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:
+    """`scorer` itself, or what takes the place of a ranker that is not there."""
+    if scorer != "ranker" or (ranker and ranker.network):
+        return scorer
+    return "text" if ranker or fit.links.nnz < FEWEST_LINKS else "model"

@@ -1,67 +1,110 @@
-"""Scoring and ranking the targets of given documents."""
-
-from typing import NamedTuple
+"""Scoring the targets of given documents, and finding the best of them."""
 
 import numpy as np
-from scipy import sparse
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
-from linktopics.fitting.fit import Documents, LinkFit
-from linktopics.ranking.model_score import model_scores
-from linktopics.ranking.ranker import Ranker
-from linktopics.topics.word_vectors import word_vectors
+from linktopics.arrays import BoolArray, FloatArray, IntArray
+from linktopics.ranking.candidates import candidates
+from linktopics.ranking.evidence import Evidence, evidence
+from linktopics.ranking.features import features, kind_of
+from linktopics.ranking.network import Network
+from linktopics.ranking.profiles import Index, Newcomers, NewProfiles
+from linktopics.ranking.queries import Queries
 
 SCORERS = ("ranker", "model", "text")
-
-
-class Newcomers(NamedTuple):
-    counts: Sparse
-    out: Sparse
-    into: Sparse
-    among: Sparse
-    texts: list[str] | None
-
-
-class Evidence(NamedTuple):
-    kind: str
-    items: list[int]
+# Up to this many documents, every one is scored. Beyond it, only the candidates are.
+EXHAUSTIVE = 3_000
+CANDIDATES = 400
+_PAIRS_PER_BATCH = 100_000
 
 
 class Search:
+    """Rows count the fitted documents first, and then the new ones. A batch is of one kind."""
+
     def __init__(
         self,
-        fit: LinkFit,
-        ranker: Ranker | None,
+        index: Index,
+        network: Network | None,
         scorer: str,
         direction: str,
         new: Newcomers | None = None,
     ) -> None:
-        self.fit, self.direction = fit, direction
-        self.scorer = "model" if scorer == "ranker" else scorer
-        self.documents, counts, links = fit.documents, fit.counts, fit.links
-        if new is not None:
-            placed = fit.infer(new.counts, new.out + new.into).documents
-            parts = zip(fit.documents, placed, strict=True)
-            self.documents = Documents(*(sparse.vstack(part, format="csr") for part in parts))
-            counts = sparse.vstack([counts, new.counts], format="csr")
-            links = sparse.block_array([[links, new.into.T], [new.out, new.among]], format="csr")
-        self.words, self.size = word_vectors(counts, fit.idf), counts.shape[0]
-        self.links = {"out": links, "in": links.T, "both": links + links.T}[direction].tocsr()
-        self.batch_size = max(4_000_000 // self.size, 1)
+        self.index, self.scorer, self.direction = index, scorer, direction
+        self.network = network if scorer == "ranker" else None
+        self.new = None if new is None else NewProfiles(index, new)
+        self.size = len(index) + (len(self.new) if self.new else 0)
+
+    def width(self, n: int) -> int:
+        """How many targets are scored to find the best `n`."""
+        wanted = max(CANDIDATES, 4 * n)
+        return wanted if wanted <= EXHAUSTIVE < self.size else self.size
+
+    def batch_size(self, width: int) -> int:
+        return max(_PAIRS_PER_BATCH // max(width, 200), 1)
 
     def scores(self, rows: IntArray) -> FloatArray:
-        if self.scorer == "text":
-            return (self.words[rows] @ self.words.T).toarray()
-        return model_scores(self.fit, self.documents.take(rows), self.documents, self.direction)
+        """The score of every document, the query itself and its linked ones included."""
+        return self._scores_of_all(Queries(self.index, self.new, rows))
+
+    def candidates(self, rows: IntArray, n: int) -> tuple[IntArray, BoolArray]:
+        return candidates(Queries(self.index, self.new, rows), self.width(n), self.direction)
 
     def best(self, rows: IntArray, n: int) -> tuple[IntArray, FloatArray]:
-        scores = self.scores(rows)
-        scores[self.links[rows].nonzero()] = scores[np.arange(len(rows)), rows] = -np.inf
-        order = np.argsort(-scores, axis=1, kind="stable")[:, :n]
-        return order, np.take_along_axis(scores, order, axis=1)
+        """Each query's best unlinked targets and their scores; -inf where there are no more."""
+        queries = Queries(self.index, self.new, rows)
+        if self.width(n) == self.size:
+            targets: IntArray = np.broadcast_to(np.arange(self.size), (len(rows), self.size))
+            scores = self._scores_of_all(queries)
+            scores[queries.linked(self.direction).nonzero()] = -np.inf
+        else:
+            targets, real = candidates(queries, self.width(n), self.direction)
+            scores = np.where(real, self._score(queries, targets), -np.inf)
+        order = _top(scores, targets, n)
+        return np.take_along_axis(targets, order, 1), np.take_along_axis(scores, order, 1)
 
     def evidence(self, rows: IntArray, targets: IntArray) -> list[list[Evidence]]:
-        shared = self.words[rows].multiply(self.words[targets]).tocsr()
-        spans = map(slice, shared.indptr[:-1], shared.indptr[1:])
-        tops = (shared.indices[span][np.argsort(-shared.data[span])[:4]].tolist() for span in spans)
-        return [[Evidence("words", top)] if top else [] for top in tops]
+        """What raised the score of the first row and first target, the second and second, ..."""
+        distinct, query = np.unique(rows, return_inverse=True)
+        queries = Queries(self.index, self.new, distinct)
+        # Each query's targets are laid side by side, so that its walks are taken once.
+        order = np.argsort(query, kind="stable")
+        place = np.empty_like(query)
+        place[order] = np.arange(len(rows)) - np.searchsorted(query[order], query[order])
+        grid = np.zeros((len(distinct), place.max() + 1), np.int64)
+        grid[query, place] = targets
+        gains = {kind: gain[query, place] for kind, gain in self._gains(queries, grid).items()}
+        return evidence(queries, query, targets, gains, self.direction)
+
+    def _gains(self, queries: Queries, targets: IntArray) -> dict[str, FloatArray]:
+        """What each kind of signal adds to the scores."""
+        if self.network:
+            parts = self.network.contributions(features(queries, targets), self.direction)
+            kinds = np.array([kind_of(name) for name in self.network.names])
+            sums = {kind: parts[kinds == kind].sum(axis=0) for kind in sorted(set(kinds))}
+            return {kind: gain.reshape(targets.shape) for kind, gain in sums.items()}
+        if self.scorer == "model":
+            terms = queries.model_terms(targets, self.direction)
+            return {"topics": terms.topics, "lexical": terms.words, "blocks": terms.blocks}
+        return {"words": self._score(queries, targets)}
+
+    def _scores_of_all(self, queries: Queries) -> FloatArray:
+        starts = range(0, self.size, _PAIRS_PER_BATCH)
+        pieces = (np.arange(first, min(first + _PAIRS_PER_BATCH, self.size)) for first in starts)
+        n = len(queries.rows)
+        return np.hstack([self._score(queries, np.tile(piece, (n, 1))) for piece in pieces])
+
+    def _score(self, queries: Queries, targets: IntArray) -> FloatArray:
+        if self.network:
+            return self.network.scores(features(queries, targets), self.direction)
+        if self.scorer == "model":
+            terms = queries.model_terms(targets, self.direction)
+            return terms.topics + terms.words + terms.blocks + self.index.fit.weights.intercept
+        return queries.alike(lambda side: side.words, targets)
+
+
+def _top(scores: FloatArray, targets: IntArray, n: int) -> IntArray:
+    """The places of each row's `n` highest scores. Of equal ones, the lower target comes first."""
+    n = min(n, scores.shape[1])
+    least = np.partition(scores, -n, axis=1)[:, -n, None]
+    rows, places = np.nonzero(scores >= least)
+    ranked = places[np.lexsort((targets[rows, places], -scores[rows, places], rows))]
+    return ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]

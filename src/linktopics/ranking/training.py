@@ -1,18 +1,54 @@
 """Training the ranking stage."""
 
-from linktopics.arrays import IntArray
+from dataclasses import replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from linktopics import progress
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.corpus.splits import links_among
+from linktopics.errors import LinkTopicsError
 from linktopics.fitting.fit import LinkFit
-from linktopics.ranking.ranker import Ranker
+from linktopics.ranking.embeddings import encoder
+from linktopics.ranking.examples import Examples, examples
+from linktopics.ranking.graph import Graph
+from linktopics.ranking.learning import learn
+from linktopics.ranking.products import narrow
+from linktopics.ranking.profiles import Index
+from linktopics.ranking.ranker import FEWEST_LINKS, Embedded, Ranker
+from linktopics.ranking.rounds import ROUNDS, Round, rehearse
+from linktopics.ranking.sample import neighbourhoods
+from linktopics.ranking.space import Space
+from linktopics.topics.word_vectors import word_vectors
+
+# The most documents and tokens that the rehearsals, and the final space, are made from.
+_REHEARSED = 30_000, 2_000_000
+_PLACED = 150_000, 15_000_000
+_QUERIES_PER_ROUND = 600
+_DIMENSIONS, _DIMENSIONS_WHEN_LARGE, _LARGE = 96, 48, 250_000
+# An update keeps the network until the number of links has changed by this factor.
+_STALE = 1.25
 
 
 def check_embeddings(texts: list[str] | None) -> None:
     """Refuse, before the fit, embeddings that cannot be had."""
+    if texts is None:
+        raise LinkTopicsError(
+            "sentence embeddings need the documents' text, and these are word counts. "
+            "Give the text, or leave embeddings off."
+        )
+    encoder()
 
 
 def train_ranker(
     fit: LinkFit, *, texts: list[str] | None, embeddings: bool, n_jobs: int | None
-) -> Ranker | None:
-    return None
+) -> Ranker:
+    embedded = None
+    if embeddings:
+        check_embeddings(texts)
+        embedded = Embedded(encoder().encode(texts or [], n_jobs), encoder().digest)
+    return _trained(fit, embedded, n_jobs)
 
 
 def update_ranker(
@@ -22,10 +58,69 @@ def update_ranker(
     old_rows: IntArray,
     texts: dict[int, str],
     n_jobs: int | None,
-) -> Ranker | None:
+) -> Ranker:
     """The ranker for an updated fit.
 
     `old_rows` gives each document's row in the previous fit, or -1 if it is new or its text
     changed. `texts` holds the text of those, by row, where there is any.
     """
-    return None
+    embedded = previous.embedded
+    if embedded:
+        vectors, fresh = embedded.vectors[old_rows], np.flatnonzero(old_rows < 0).tolist()
+        if fresh:
+            complete = all(row in texts for row in fresh)
+            vectors[fresh] = embedded.more([texts[r] for r in fresh] if complete else None, n_jobs)
+        embedded = embedded._replace(vectors=vectors)
+    if previous.network and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
+        return replace(previous, space=final_space(fit), embedded=embedded)
+    return _trained(fit, embedded, n_jobs)
+
+
+def gather_examples(
+    fit: LinkFit, vectors: FloatArray | None, n_jobs: int | None
+) -> Examples | None:
+    """Every feature comes from a rehearsal. Of `fit`, only the data and the settings are read."""
+    rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, fit.settings.seed)
+    counts, links = fit.counts[rows], links_among(fit.links, rows)
+    vectors = None if vectors is None else vectors[rows]
+    parts: list[Examples] = []
+    with progress.task("Rehearsing with hidden links", ROUNDS) as advance, threadpool_limits(1):
+        for number in range(ROUNDS):
+            if round_ := rehearse(counts, links, fit.settings, number, n_jobs):
+                parts += round_examples(round_, vectors, _dimensions(fit), number)
+            advance(1)
+    return Examples.joined(parts) if parts else None
+
+
+def round_examples(
+    round_: Round, vectors: FloatArray | None, dimensions: int, number: int
+) -> list[Examples]:
+    fit, n = round_.fit, round_.fit.n_documents
+    kept, held = (None, None) if vectors is None else np.split(vectors[round_.order], [n])
+    index = Index(fit, _space(fit, fit.counts, fit.links, dimensions), kept)
+    rng = np.random.default_rng([fit.settings.seed, number])
+    return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
+
+
+def final_space(fit: LinkFit) -> Space:
+    rows = neighbourhoods(fit.counts, fit.links, *_PLACED, fit.settings.seed)
+    with threadpool_limits(1):
+        return _space(fit, fit.counts[rows], links_among(fit.links, rows), _dimensions(fit))
+
+
+def _trained(fit: LinkFit, embedded: Embedded | None, n_jobs: int | None) -> Ranker:
+    network = None
+    vectors = embedded.vectors if embedded else None
+    if fit.links.nnz >= FEWEST_LINKS and (gathered := gather_examples(fit, vectors, n_jobs)):
+        with progress.task("Training the ranker"), threadpool_limits(1):
+            network = learn(gathered, fit.settings.seed)
+    return Ranker(network, final_space(fit) if network else None, embedded, fit.links.nnz)
+
+
+def _space(fit: LinkFit, counts: Sparse, links: Sparse, dimensions: int) -> Space:
+    words = narrow(word_vectors(counts, fit.idf))
+    return Space.learn(words, Graph(links, directed=False), dimensions, fit.settings.seed)
+
+
+def _dimensions(fit: LinkFit) -> int:
+    return _DIMENSIONS if fit.n_documents <= _LARGE else _DIMENSIONS_WHEN_LARGE

@@ -1,0 +1,86 @@
+"""What the ranker learns from: each hidden link, among a weighted sample of its rivals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.ranking.candidates import candidates
+from linktopics.ranking.features import features
+from linktopics.ranking.graph import Graph
+from linktopics.ranking.products import entries_at, strongest
+from linktopics.ranking.profiles import Index, Newcomers, NewProfiles
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.rounds import Round
+from linktopics.ranking.rows import padded, with_values
+
+# The columns of an example: candidates, which are the hardest rivals, and then targets drawn at
+# random, whose first places the hidden links take.
+_CANDIDATES, _DRAWN, _MOST_LINKS = 40, 56, 24
+_QUERIES_PER_BATCH = 250
+
+
+class Examples(NamedTuple):
+    names: list[str]
+    documents: IntArray  # each query's row in the collection
+    inputs: FloatArray  # queries × targets × features
+    linked: BoolArray  # queries × outputs × targets
+    rivals: FloatArray  # likewise: how many unlinked documents a target stands for
+
+    @classmethod
+    def joined(cls, parts: "list[Examples]") -> "Examples":
+        arrays = zip(*(part[1:] for part in parts), strict=True)
+        return cls(parts[0].names, *map(np.concatenate, arrays))
+
+
+def examples(
+    round_: Round, index: Index, embeddings: FloatArray | None, most: int, rng: np.random.Generator
+) -> list[Examples]:
+    """Ask about up to `most` held-out and `most` fitted documents that have hidden links.
+
+    `index` is that of the round's fit, and `embeddings` are those of the held-out documents.
+    """
+    n, m, directed = len(index), round_.new_counts.shape[0], index.fit.settings.directed
+    own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
+    among = sparse.csr_array((m, m), dtype=np.int32)
+    new = NewProfiles(index, Newcomers(round_.new_counts, *own_links, among, embeddings))
+    hidden = Graph(round_.hidden, directed)
+    # A fitted document is asked about as in use: with no new documents among its targets.
+    among_fitted = Graph(round_.hidden[:n, :n], directed)
+    parts = []
+    for side, truth, first in ((None, among_fitted, 0), (new, hidden, n)):
+        rows = np.sort(rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most])
+        for start in range(0, len(rows), _QUERIES_PER_BATCH):
+            queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH])
+            parts.append(_ask(queries, truth, round_.order, rng))
+    return parts
+
+
+def _ask(queries: Queries, truth: Graph, order: IntArray, rng: np.random.Generator) -> Examples:
+    ways = ("out", "in") if queries.index.fit.settings.directed else ("both",)
+    targets, placed, weights = _targets(queries, truth.both[queries.rows], ways[0], rng)
+    true = np.stack([entries_at(truth.towards(w)[queries.rows], targets) > 0 for w in ways], 1)
+    known = np.stack([queries.is_linked(targets, way) for way in ways], 1)
+    columns = features(queries, targets)
+    inputs = np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
+    rivals = weights[:, None, :] * ~(true | known)
+    return Examples(list(columns), order[queries.rows], inputs, true & placed[:, None, :], rivals)
+
+
+def _targets(
+    queries: Queries, true: Sparse, way: str, rng: np.random.Generator
+) -> tuple[IntArray, BoolArray, FloatArray]:
+    """The targets, the places that hold hidden links, and the weight of each other place."""
+    targets = rng.integers(queries.size, size=(len(queries.rows), _CANDIDATES + _DRAWN))
+    is_hard, placed = np.zeros((2, *targets.shape), bool)
+    hard, real = candidates(queries, _CANDIDATES, way)
+    targets[:, : hard.shape[1]][real], is_hard[:, : hard.shape[1]] = hard[real], real
+    links, chosen = padded(strongest(with_values(true, 1 + rng.random(true.nnz)), _MOST_LINKS))
+    span = slice(_CANDIDATES, _CANDIDATES + links.shape[1])
+    targets[:, span][chosen > 0], placed[:, span] = links[chosen > 0], chosen > 0
+    drawn = ~is_hard & ~placed
+    weights = drawn * (queries.size / drawn.sum(axis=1, keepdims=True))
+    # A draw that repeats a candidate would count it twice.
+    weights[((targets[:, :, None] == hard[:, None, :]) & real[:, None, :]).any(axis=2)] = 0
+    return targets, placed, (weights + is_hard).astype(np.float32)

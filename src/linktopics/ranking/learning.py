@@ -1,0 +1,142 @@
+"""Fitting the network to the examples, and checking it against TF-IDF."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linktopics.arrays import BoolArray, FloatArray, IntArray
+from linktopics.ranking.examples import Examples
+from linktopics.ranking.features import COSINE
+from linktopics.ranking.loss import log_ranks, score_gradient
+from linktopics.ranking.network import REACH, Network
+
+MEMBERS = 3
+UNITS = 24
+STEPS = 300
+BATCH = 32
+RATE = 0.01
+DECAY = 0.01
+NOISE = 0.2
+_FEW_LINKS = 300
+_STANDARD_ERRORS = 2.0
+
+
+class Weights(NamedTuple):
+    hidden: FloatArray
+    hidden_bias: FloatArray
+    output: FloatArray
+    linear: FloatArray
+    bias: FloatArray
+
+    def forward(self, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The scores, as (queries · outputs) × targets, and the hidden units."""
+        flat = inputs.reshape(-1, inputs.shape[2])
+        units = flat @ self.hidden.T
+        units += self.hidden_bias
+        np.maximum(units, 0, out=units)
+        scores = (units @ self.output.T + flat @ self.linear.T + self.bias).reshape(
+            *inputs.shape[:2], -1
+        )
+        return _lists(scores.transpose(0, 2, 1)), units
+
+    def gradient(self, inputs: FloatArray, linked: BoolArray, rivals: FloatArray) -> "Weights":
+        scores, units = self.forward(inputs)
+        by_list = score_gradient(scores, _lists(linked), _lists(rivals))
+        slopes = by_list.reshape(linked.shape).transpose(0, 2, 1).reshape(len(units), -1)
+        flat, back = inputs.reshape(len(units), -1), np.dot(slopes, self.output) * (units > 0)
+        ones = np.ones(len(units), units.dtype)
+        return Weights(back.T @ flat, ones @ back, slopes.T @ units, slopes.T @ flat, ones @ slopes)
+
+
+def learn(examples: Examples, seed: int) -> Network | None:
+    """The mean of a few networks; None unless they clearly beat TF-IDF on unseen queries.
+
+    Each member leaves out a share of the documents, and is judged on those.
+    """
+    rng = np.random.default_rng(seed)
+    flat = examples.inputs.reshape(-1, len(examples.names))
+    mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
+    inputs = examples.inputs - mean
+    spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
+    inputs /= spread
+    standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
+    left_out = rng.permutation(examples.documents.max() + 1)[examples.documents] % MEMBERS
+    if len(np.unique(left_out)) < MEMBERS:
+        return None
+    members = [_fit(standard, np.flatnonzero(left_out != k), rng) for k in range(MEMBERS)]
+    gains = [_gains(standard, np.flatnonzero(left_out == k), m) for k, m in enumerate(members)]
+    if not _clearly_positive(*map(np.concatenate, zip(*gains, strict=True))):
+        return None
+    chances = examples.rivals[:, 0].ravel()
+    typical = chances @ inputs.reshape(flat.shape) / max(chances.sum(), np.float32(1))
+    return Network(examples.names, mean, spread, typical, *_mean_of(members))
+
+
+def _fit(examples: Examples, queries: IntArray, rng: np.random.Generator) -> Weights:
+    """Adam (Kingma and Ba 2015) from the TF-IDF ranking, averaged over the later steps."""
+    start = _start(examples, rng)
+    weights, centre = Weights(*map(np.copy, start)), (0, 0, 0, start.linear, 0)
+    first, second, average = ([np.zeros_like(part) for part in start] for _ in range(3))
+    # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
+    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked[queries].sum(), 1) * 10)
+    decays = (decay, 0, decay, decay, 0)
+    steps = min(STEPS, 60 + len(queries))
+    for step in range(1, steps + 1):
+        batch = rng.choice(queries, BATCH)
+        inputs = examples.inputs[batch]
+        # The final model's features are not quite those of a rehearsal, so none is trusted exactly.
+        inputs += NOISE * rng.standard_normal((BATCH, 1, inputs.shape[2]), np.float32)
+        slopes = weights.gradient(inputs, examples.linked[batch], examples.rivals[batch])
+        for part, value in enumerate(weights):
+            slope = slopes[part] + decays[part] * (value - centre[part])
+            first[part] += 0.1 * (slope - first[part])
+            second[part] += 0.01 * (slope**2 - second[part])
+            size = np.sqrt(second[part] / (1 - 0.99**step)) + 1e-8
+            value -= RATE * first[part] / (1 - 0.9**step) / size
+            average[part] += (value - average[part]) / max(step - steps // 2, 1)
+    return Weights(*average)
+
+
+def _start(examples: Examples, rng: np.random.Generator) -> Weights:
+    n_features, n_outputs = len(examples.names), examples.linked.shape[1]
+    linear = np.tile([float(name == COSINE) for name in examples.names], (n_outputs, 1))
+    odds = (1 + examples.linked.sum()) / (1 + examples.rivals.sum(dtype=np.float64))
+    parts = (
+        rng.normal(0, 0.5 / np.sqrt(n_features), (UNITS, n_features)),
+        np.zeros(UNITS),
+        rng.normal(0, 0.1, (n_outputs, UNITS)),
+        linear,
+        np.full(n_outputs, np.log(odds)),
+    )
+    return Weights(*(part.astype(np.float32) for part in parts))
+
+
+def _gains(examples: Examples, queries: IntArray, weights: Weights) -> tuple[IntArray, FloatArray]:
+    """For each link of the queries, its document and how far its log rank beats TF-IDF's."""
+    inputs, linked = examples.inputs[queries], examples.linked[queries]
+    truth, n_outputs = (_lists(linked), _lists(examples.rivals[queries])), linked.shape[1]
+    text = np.repeat(inputs[:, :, examples.names.index(COSINE)], n_outputs, axis=0)
+    gains = log_ranks(text, *truth) - log_ranks(weights.forward(inputs)[0], *truth)
+    return examples.documents[queries][np.nonzero(linked)[0]], gains
+
+
+def _clearly_positive(documents: IntArray, gains: FloatArray) -> bool:
+    """The links of one document rise and fall together, so the error is taken over documents."""
+    error = np.sqrt(np.square(np.bincount(documents, gains - gains.mean())).sum()) / len(gains)
+    return bool(gains.mean() > _STANDARD_ERRORS * error)
+
+
+def _mean_of(members: list[Weights]) -> Weights:
+    hidden, hidden_bias, output, linear, bias = zip(*members, strict=True)
+    return Weights(
+        np.vstack(hidden),
+        np.concatenate(hidden_bias),
+        np.hstack(output) / len(members),
+        np.mean(linear, axis=0),
+        np.mean(bias, axis=0),
+    )
+
+
+def _lists(array: Any) -> Any:
+    """One row for each pair of a query and an output."""
+    return array.reshape(-1, array.shape[-1])

@@ -1,0 +1,85 @@
+"""The function from features to a score: one hidden layer, beside a linear part."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from linktopics.arrays import FloatArray
+from linktopics.ranking.features import kind_of
+
+# A feature counts as no further than this many standard deviations from its mean in training.
+REACH = 8.0
+_PAIRS_PER_PIECE = 2_048
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """There is one output, or on directed links two: from the query, and to it."""
+
+    names: list[str]
+    mean: FloatArray
+    spread: FloatArray
+    typical: FloatArray  # the standardised features of a pair drawn at random
+    hidden: FloatArray  # units × features
+    hidden_bias: FloatArray
+    output: FloatArray  # outputs × units
+    linear: FloatArray  # outputs × features
+    bias: FloatArray
+
+    def scores(self, features: dict[str, FloatArray], direction: str) -> FloatArray:
+        """The log-odds of a link, roughly."""
+        inputs, shape = self._inputs(features)
+        outputs = np.empty((len(self.bias), inputs.shape[1]), np.float32)
+        for first in range(0, inputs.shape[1], _PAIRS_PER_PIECE):  # Pieces stay in the cache.
+            piece = slice(first, first + _PAIRS_PER_PIECE)
+            outputs[:, piece] = self._outputs(self._standardised(inputs[:, piece]))
+        if direction == "both":
+            return np.logaddexp.reduce(outputs).reshape(shape)
+        return outputs[("out", "in").index(direction)].reshape(shape)
+
+    def contributions(self, features: dict[str, FloatArray], direction: str) -> FloatArray:
+        """Features × pairs: what each adds to the score, beyond that of a random target.
+
+        These are integrated gradients (Sundararajan, Taly and Yan 2017), which for one layer of
+        rectifiers have a closed form. They add up to the whole difference. For "both", they are
+        those of the likelier direction.
+        """
+        actual = self._standardised(self._inputs(features)[0])
+        of_query = np.array([kind_of(name) == "query" for name in self.names])
+        start = np.where(of_query[:, None], actual, self.typical[:, None])
+        before, after = self._activations(start), self._activations(actual)
+        rise, run = np.maximum(after, 0) - np.maximum(before, 0), after - before
+        active = np.divide(rise, run, out=np.zeros_like(rise), where=run != 0)
+        ways = self._outputs(actual).argmax(axis=0)
+        if direction != "both":
+            ways[:] = ("out", "in").index(direction)
+        slopes = self.hidden.T @ (active * self.output[ways].T) + self.linear[ways].T
+        return slopes * (actual - start)
+
+    def _inputs(self, features: dict[str, FloatArray]) -> tuple[FloatArray, tuple[int, ...]]:
+        inputs = np.stack(np.broadcast_arrays(*(features[name] for name in self.names)))
+        return inputs.reshape(len(inputs), -1), inputs.shape[1:]
+
+    def _standardised(self, inputs: FloatArray) -> FloatArray:
+        return np.clip((inputs - self.mean[:, None]) / self.spread[:, None], -REACH, REACH)
+
+    def _activations(self, inputs: FloatArray) -> FloatArray:
+        return self.hidden @ inputs + self.hidden_bias[:, None]
+
+    def _outputs(self, inputs: FloatArray) -> FloatArray:
+        units = np.maximum(self._activations(inputs), 0)
+        return self.output @ units + self.linear @ inputs + self.bias[:, None]
+
+    def to_tree(self) -> dict[str, Any]:
+        return dict(vars(self))
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], n_outputs: int) -> Self:
+        network = cls(**tree)
+        n, n_units = len(network.names), len(network.hidden_bias)
+        shapes = [part.shape for part in list(vars(network).values())[1:]]
+        weights = [(n_units, n), (n_units,), (n_outputs, n_units), (n_outputs, n), (n_outputs,)]
+        if shapes != [(n,), (n,), (n,), *weights]:
+            raise ValueError("the ranker's arrays do not belong together")
+        return network

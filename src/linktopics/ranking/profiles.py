@@ -1,0 +1,218 @@
+"""Documents as the ranker sees them. Each view is built when it is first needed, and kept."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.fitting.fit import Documents, LinkFit
+from linktopics.ranking.graph import Graph, Links
+from linktopics.ranking.products import add_dots, narrow, strongest, top_product
+from linktopics.ranking.rows import (
+    dots,
+    normalise,
+    padded,
+    pattern,
+    shares,
+    sums,
+    unit_rows,
+    unpadded,
+    with_values,
+)
+from linktopics.ranking.space import Space, context
+from linktopics.topics.word_vectors import word_vectors
+
+NEAREST = 200
+_SEEDS = 30
+
+
+class Newcomers(NamedTuple):
+    """Documents that the fit did not see."""
+
+    counts: Sparse
+    out: Sparse  # new × fitted
+    into: Sparse  # new × fitted
+    among: Sparse  # new × new; never suggested again, and of no other effect
+    embeddings: FloatArray | None = None
+
+
+class Nearest(NamedTuple):
+    """The fitted documents with the most similar words, the nearest first."""
+
+    rows: IntArray
+    cosines: FloatArray
+
+    def seeds(self, n_fitted: int) -> Sparse:
+        """Where a walk over the graph starts for a document that has only its text."""
+        return shares(unpadded(self.rows[:, :_SEEDS], self.cosines[:, :_SEEDS] ** 3, n_fitted))
+
+
+class Profiles:
+    """What fitted and new documents have in common. `first` is the row of the first of them."""
+
+    first: int
+    index: "Index"
+    counts: Sparse
+    links: Links
+    embeddings: FloatArray | None
+
+    def __len__(self) -> int:
+        return int(self.counts.shape[0])
+
+    @cached_property
+    def documents(self) -> Documents:
+        raise NotImplementedError
+
+    @cached_property
+    def context(self) -> FloatArray:
+        raise NotImplementedError
+
+    @cached_property
+    def words(self) -> Sparse:
+        """Sublinear TF-IDF of unit length."""
+        return narrow(word_vectors(self.counts, self.index.fit.idf))
+
+    @cached_property
+    def repeated_words(self) -> Sparse:
+        """Linear TF-IDF, in which what a long document keeps saying stands out."""
+        return unit_rows(self._weighted(self.counts.data, self.index.fit.idf))
+
+    @cached_property
+    def linking_words(self) -> Sparse:
+        """Weighted by their lift, in place of IDF."""
+        return unit_rows(
+            self._weighted(self.words.data, self.index.space.lift / self.index.fit.idf)
+        )
+
+    @cached_property
+    def key_words(self) -> Sparse:
+        """Shares that lie mostly on the few words that mark a document."""
+        return shares(with_values(self.words, np.square(np.square(self.words.data))))
+
+    @cached_property
+    def present_words(self) -> Sparse:
+        return pattern(self.words)
+
+    @cached_property
+    def topic_roots(self) -> Sparse:
+        return with_values(self.documents.topics, np.sqrt(self.documents.topics.data))
+
+    @cached_property
+    def points(self) -> FloatArray:
+        return self.index.space.points(self.words)
+
+    @cached_property
+    def expected(self) -> FloatArray:
+        """The context that the words predict."""
+        return normalise(self.words @ self.index.space.ridge)
+
+    @cached_property
+    def traits(self) -> dict[str, FloatArray]:
+        """One number for each document."""
+        index, links = self.index, self.links
+        predicted = self.words @ index.space.ridge
+        traits = {
+            "new": np.full(len(self), float(self is not index)),
+            "length": np.log1p(np.diff(self.words.indptr)),
+            "commonness": self.words @ index.mean_words,
+            "degree": np.log1p(links.degree),
+            "unlinked": links.degree == 0,
+            "out_degree": np.log1p(np.diff(links.out.indptr)),
+            "in_degree": np.log1p(np.diff(links.into.indptr)),
+            "neighbour_degree": links.mean @ np.log1p(index.links.degree),
+            "like_neighbours": dots(self.points, links.mean @ index.points),
+            "certainty": np.sqrt(dots(predicted, predicted)),
+            "as_expected": dots(self.expected, self.context),
+        }
+        return {name: values.astype(np.float32) for name, values in traits.items()}
+
+    def nearest(self, rows: IntArray) -> Nearest:
+        words, index = self.words[rows], self.index
+        found, rough = padded(top_product(words, index.by_word, NEAREST))
+        cosines = np.zeros(found.shape, np.float32)
+        add_dots(words, index.words, found, 0, cosines)  # The search may pass over common words.
+        cosines[(rough == 0) | (found == rows[:, None] + self.first)] = 0
+        order = np.lexsort((found, -cosines))
+        return Nearest(np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1))
+
+    @cached_property
+    def by_word(self) -> Sparse:
+        return narrow(self.words.T.tocsr())
+
+    def _weighted(self, values: FloatArray, weights: FloatArray) -> Sparse:
+        return with_values(self.words, values * weights.astype(np.float32)[self.words.indices])
+
+
+class Index(Profiles):
+    """The fitted documents. Without a space, only the model's score and TF-IDF can be had."""
+
+    links: Graph
+
+    def __init__(
+        self, fit: LinkFit, space: Space | None = None, embeddings: FloatArray | None = None
+    ) -> None:
+        self.fit, self._space, self.embeddings = fit, space, embeddings
+        self.first, self.counts = 0, fit.counts
+        self.links = Graph(fit.links, fit.settings.directed)
+
+    @property
+    def index(self) -> "Index":  # type: ignore[override]
+        return self
+
+    @property
+    def space(self) -> Space:
+        assert self._space is not None
+        return self._space
+
+    @cached_property
+    def documents(self) -> Documents:
+        return Documents(*map(narrow, self.fit.documents))
+
+    @cached_property
+    def words(self) -> Sparse:
+        return self.documents.words if self.fit.settings.hyper.tuned else super().words
+
+    @cached_property
+    def context(self) -> FloatArray:
+        return context(self.points, self.links)
+
+    @cached_property
+    def mean_words(self) -> FloatArray:
+        return sums(self.words.T) / len(self)
+
+    @cached_property
+    def leaders(self) -> tuple[Sparse, Sparse]:
+        """The best linked documents of each block and of each topic, as weights."""
+        fame = np.sqrt(self.links.degree + 0.1)
+        groups = (self.documents.blocks, self.documents.topics)
+        members = (narrow(group.T.tocsr()) for group in groups)
+        blocks, topics = (with_values(m, m.data * fame[m.indices]) for m in members)
+        return strongest(blocks, NEAREST), strongest(topics, NEAREST)
+
+    @cached_property
+    def by_degree(self) -> IntArray:
+        return np.argsort(-self.links.degree, kind="stable")
+
+
+class NewProfiles(Profiles):
+    def __init__(self, index: Index, new: Newcomers) -> None:
+        self.index, self.first, self.counts = index, len(index), new.counts
+        self.embeddings = new.embeddings
+        directed = index.fit.settings.directed
+        self.links = Links(new.out, new.into, directed)
+        self.among = Graph(new.among, directed)
+
+    @cached_property
+    def documents(self) -> Documents:
+        inferred = self.index.fit.infer(self.counts, self.links.both)
+        return Documents(*map(narrow, inferred.documents))
+
+    @cached_property
+    def context(self) -> FloatArray:
+        return normalise(self.expected + self.links.mean @ self.index.context)
+
+    @cached_property
+    def stand_ins(self) -> Sparse:
+        """The fitted documents that take a new one's place in the graph."""
+        return self.nearest(np.arange(len(self))).seeds(len(self.index))
