@@ -3,7 +3,8 @@
     python -m benchmarks.topic_quality [--corpus cora] [--seeds 5]
 
 Both programs fit folds 1 to 4 with the same K and sweeps, learning their priors as they do by
-default. Half the tokens of each document of fold 0 are read, and the rest predicted.
+default. Half the tokens of each document of fold 0 are read, and the rest predicted. Our
+fold-in reads them for both, so that only the fitted topics and priors differ.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from linktopics import LinkTopicModel, read_corpus
 from linktopics.evaluation.coherence import word_list_coherence
 from linktopics.evaluation.likelihood import halves, word_log_likelihood
 from linktopics.fitting.settings import default_topics
+from linktopics.topics.fold_in import fold_in
 
 SWEEPS = 300
 TOP = 10
@@ -54,9 +56,10 @@ def peer(counts, links, shown, n_topics, seed):
     model.train(SWEEPS, workers=1)
     phi = np.zeros((n_topics, counts.shape[1]))
     phi[:, list(map(int, model.used_vocabs))] = [*map(model.get_topic_word_dist, range(n_topics))]
-    prior = model.alpha / model.alpha.sum()
-    theta = [model.infer(model.make_doc(d), workers=1)[0] if d else prior for d in tokens(shown)]
-    return np.array(theta), phi
+    phi = np.maximum(phi, 1e-20)
+    mass, chances = np.array([model.alpha], float), np.ones((shown.shape[0], 1))
+    theta = sum(fold_in(shown, phi.T.astype(np.float32, order="C"), mass, chances))
+    return theta / theta.sum(axis=1, keepdims=True), phi
 
 
 def gensim_npmi(lists, counts) -> np.ndarray:

@@ -21,7 +21,7 @@ class Ranked(NamedTuple):
     """Words, documents or topics, best first."""
 
     numbers: IntArray
-    values: FloatArray
+    values: FloatArray | IntArray
 
     def pairs(self) -> list[tuple[int, float]]:
         return list(zip(self.numbers.tolist(), self.values.tolist(), strict=True))

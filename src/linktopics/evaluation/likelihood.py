@@ -30,17 +30,15 @@ def word_log_likelihood(theta: FloatArray, word_probability: FloatArray, hidden:
     return float(total / entries.data.sum())
 
 
-def link_log_likelihood(partition: Partition, seen: Sparse, hidden: Sparse) -> float:
-    """The mean of log p(target | source) over the hidden links, as the blocks predict them.
+def link_log_likelihood(partition: Partition, hidden: Sparse) -> float:
+    """The mean of log p(target | source) over the hidden links, in proportion to the rates."""
+    labels, entries, fame = partition.labels, hidden.tocoo(), target_weights(partition)
+    omega = partition.omega()
+    totals = omega @ np.bincount(labels, fame, partition.n_blocks)
+    sources, targets = labels[entries.row], labels[entries.col]
+    return float(np.log(omega[sources, targets] * fame[entries.col] / totals[sources]).mean())
 
-    The source's block picks the target's, in proportion to Ω and that block's size. Within it,
-    documents are drawn by their seen links plus one. Otherwise a block of hubs would earn credit
-    for what the degrees alone tell, and more blocks would always look better.
-    """
-    labels, entries = partition.labels, hidden.tocoo()
-    fame = np.bincount(seen.indices, minlength=len(labels)) + 1.0
-    within = fame / np.bincount(labels, fame)[labels]
-    between = partition.omega() * partition.size
-    between /= between.sum(axis=1, keepdims=True)
-    chances = between[labels[entries.row], labels[entries.col]] * within[entries.col]
-    return float(np.log(chances).mean())
+
+def target_weights(partition: Partition) -> FloatArray:
+    """The degree corrections, lifted so that a document with no seen link can still get one."""
+    return partition.exposure + 0.25

@@ -1,18 +1,23 @@
 """Measuring a number of blocks. The block step never reads the text, so no topics are fitted."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
+from scipy.stats import rankdata
 from sklearn.metrics import adjusted_rand_score
+from threadpoolctl import threadpool_limits
 
 from linktopics.arrays import IntArray, Sparse
-from linktopics.blocks.counts import as_modelled, matched_prior
+from linktopics.blocks.counts import as_modelled
 from linktopics.blocks.partition import Partition
-from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.profiles import GroupWords
 from linktopics.evaluation.coherence import MEASURES, mean_coherence
-from linktopics.evaluation.likelihood import link_log_likelihood
+from linktopics.evaluation.likelihood import link_log_likelihood, target_weights
 from linktopics.evaluation.selection_search import Scores
 from linktopics.evaluation.selection_topics import Plan, agreement_by_seed
+from linktopics.fitting.link_steps import LinkSteps
+from linktopics.threads import thread_map
 
 _HIDDEN_SHARE = 0.1
 _SWEEPS = 60  # As many as a fit with the default settings makes.
@@ -24,36 +29,49 @@ class BlockTrials:
     """Each seed hides its own tenth of the links."""
 
     def __init__(self, counts: Sparse, links: Sparse, plan: Plan) -> None:
-        self._counts, self._plan, self._directed = counts, plan, plan.settings.directed
-        self._seeds = plan.seeds(2 if links.nnz < _SMALL_GRAPH else 1)
-        self._splits = [hide_links(links, self._directed, seed) for seed in self._seeds]
-        together = np.zeros(counts.shape[0], np.int32)
+        self._counts, self._plan = counts, plan
+        seeds = plan.seeds(2 if links.nnz < _SMALL_GRAPH else 1)
+        self._splits = [(seed, *hide_links(links, plan.settings.directed, seed)) for seed in seeds]
         self._baselines = [
-            link_log_likelihood(
-                Partition.of(seen, together, 1, matched_prior(seen), self._directed), seen, hidden
-            )
-            for seen, hidden in self._splits
+            link_log_likelihood(self._fit(seen, 1, seed), hidden)
+            for seed, seen, hidden in self._splits
         ]
 
     def __call__(self, n_blocks: int) -> Scores:
         rows, labelings = [], []
-        for seed, (seen, hidden) in zip(self._seeds, self._splits, strict=True):
-            model = BlockModel(n_blocks, directed=self._directed, n_sweeps=_SWEEPS)
-            partition = (
-                model.set_params(random_state=seed, n_jobs=self._plan.n_jobs).fit(seen)._partition
-            )
-            likelihood = link_log_likelihood(partition, seen, hidden)
+        for seed, seen, hidden in self._splits:
+            partition = self._fit(seen, n_blocks, seed)
+            likelihood = link_log_likelihood(partition, hidden)
             rows.append((likelihood, self._coherence(partition), mean_rank(partition, hidden)))
-            labelings.append(partition.labels)
+            labelings.append(np.where(partition.exposure > 0, partition.labels, -1))
         likelihood, coherence, link_rank = np.array(rows).T
-        stability = agreement_by_seed(labelings, adjusted_rand_score)
+        stability = agreement_by_seed(labelings, _block_agreement)
         return Scores(likelihood - self._baselines, coherence, link_rank, stability)
+
+    def _fit(self, links: Sparse, n_blocks: int, seed: int) -> Partition:
+        """The block steps of a whole fit, with its priors."""
+        settings = replace(self._plan.settings, n_blocks=n_blocks, seed=seed)
+        with threadpool_limits(1), thread_map(self._plan.n_jobs) as map_:
+            steps = LinkSteps(self._counts, links, settings, map_)
+            assert steps.chain is not None
+            labels = steps.first_labels()
+            for sweep in range(_SWEEPS):
+                labels = steps.chain.sweep(labels, sweep)
+            partition = steps.partition(steps.chain.settle(labels))
+        assert partition is not None
+        return partition
 
     def _coherence(self, partition: Partition) -> float:
         groups = GroupWords(self._counts, partition.labels, partition.n_blocks)
         length = MEASURES[self._plan.coherence].n_words
         lists = [groups.words(block, length).numbers for block in range(partition.n_blocks)]
         return mean_coherence(lists, self._counts, self._plan.coherence)
+
+
+def _block_agreement(one: IntArray, other: IntArray) -> float:
+    """The adjusted Rand index, over the documents that had links to be placed by."""
+    placed = (one >= 0) & (other >= 0)
+    return float(adjusted_rand_score(one[placed], other[placed]))
 
 
 def hide_links(links: Sparse, directed: bool, seed: int) -> tuple[Sparse, Sparse]:
@@ -71,11 +89,11 @@ def hide_links(links: Sparse, directed: bool, seed: int) -> tuple[Sparse, Sparse
 
 
 def mean_rank(partition: Partition, hidden: Sparse) -> float:
-    """The mean rank by Ω of the hidden links' targets among all documents. Ties share a rank."""
-    omega, ranks = partition.omega(), np.empty((partition.n_blocks,) * 2)
-    for block, rates in enumerate(omega):
-        others = partition.size - (np.arange(len(rates)) == block)
-        ahead, level = (rates > rates[:, None]) @ others, (rates == rates[:, None]) @ others
-        ranks[block] = ahead + (level + 1) / 2
-    entries = hidden.tocoo()
-    return float(ranks[partition.labels[entries.row], partition.labels[entries.col]].mean())
+    """The mean rank, by its rate, of a hidden link's target among all the documents."""
+    labels, entries, fame = partition.labels, hidden.tocoo(), target_weights(partition)
+    omega, sources = partition.omega(), partition.labels[entries.row]
+    ranks = [
+        rankdata(-omega[block, labels] * fame)[entries.col[sources == block]]
+        for block in np.unique(sources)
+    ]
+    return float(np.concatenate(ranks).mean())

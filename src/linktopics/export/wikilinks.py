@@ -43,4 +43,4 @@ def plain(text: str) -> str:
     """Users' text on one line, with nothing in it read as Markdown or HTML."""
     text = re.sub(f"[{_CONTROLS}]+", " ", text).strip()
     # A leading "-", "+" or "1." would start a list.
-    return re.sub(r"^(\d*)([-+.)])(?= )", r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))
+    return re.sub(r"^(\d*)([-+.)])(?=[- ]|$)", r"\1\\\2", _MARKUP.sub(r"\\\g<0>", text))

@@ -54,7 +54,7 @@ def _spaced(x: dict[int, float], chosen: int) -> list[int]:
 
 
 def _panel(records: list[Record], key: str, x: dict[int, float]) -> Record:
-    known = [(record, *record[key].values()) for record in records if record[key]]
+    known = [(r, r[key]["mean"], r[key]["standard_error"]) for r in records if r[key]]
     if not known:
         return {"points": [], "levels": []}
     levels = _ticks(min(m - e for _, m, e in known), max(m + e for _, m, e in known))

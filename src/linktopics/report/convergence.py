@@ -6,8 +6,9 @@ import numpy as np
 
 from linktopics.arrays import FloatArray
 
-# In nats a token: a change of 1.5% in the perplexity of the fitted words.
+# A chain is level if its last quarter moves by less than this share of its whole climb.
 _LEVEL = 0.015
+_NEGLIGIBLE = 0.01  # nats a token
 _FEWEST_POINTS = 3
 _MOST_POINTS = 500
 
@@ -20,7 +21,7 @@ def convergence_data(trace: FloatArray) -> dict[str, Any]:
     rise, verdict = None, "unknown"
     if late.sum() >= _FEWEST_POINTS:
         rise = float(np.polyfit(sweeps[late], values[late], 1)[0] * sweeps[-1] / 4)
-        verdict = "level" if abs(rise) < _LEVEL else "moving"
+        verdict = "level" if abs(rise) < max(_LEVEL * np.ptp(values), _NEGLIGIBLE) else "moving"
     shown = np.unique(np.linspace(0, len(sweeps) - 1, _MOST_POINTS).round().astype(int))
     points = np.column_stack([sweeps, values])[shown].round(4).tolist()
     return {"trace": points, "rise": rise, "verdict": verdict}

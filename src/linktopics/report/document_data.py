@@ -13,9 +13,10 @@ from linktopics.estimators.profiles import CommunityProfiles, best, row_of
 from linktopics.estimators.suggester import Suggestion
 
 MOST_LINKS = 1_000_000
-LONGEST_TITLE = 300
+_LONGEST_TITLE = 300
 _TOPICS = 5
-_KEYWORDS = 6
+# The search box reads these, so a small collection gets many.
+_FEWEST_KEYWORDS, _MOST_KEYWORDS, _ALL_KEYWORDS = 6, 60, 100_000
 _ROWS_PER_BATCH = 2_000
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
 
@@ -75,7 +76,7 @@ def web_address(url: str) -> str:
 
 
 def _cut(title: str) -> str:
-    return title if len(title) <= LONGEST_TITLE else f"{title[: LONGEST_TITLE - 1]}…"
+    return title if len(title) <= _LONGEST_TITLE else f"{title[: _LONGEST_TITLE - 1]}…"
 
 
 def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:
@@ -94,9 +95,10 @@ def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:
 def _keywords(fitted: FittedModel, rows: IntArray) -> list[list[int]]:
     """Each document's words of the highest TF-IDF."""
     lists, idf = [], fitted.fit.idf
+    length = min(max(_ALL_KEYWORDS // len(rows), _FEWEST_KEYWORDS), _MOST_KEYWORDS)
     for row in rows.tolist():
         words, counts = row_of(fitted.fit.counts, row)
-        lists.append(words[best(np.sqrt(counts) * idf[words], _KEYWORDS)].tolist())
+        lists.append(words[best(np.sqrt(counts) * idf[words], length)].tolist())
     return lists
 
 

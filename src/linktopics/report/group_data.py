@@ -53,7 +53,7 @@ def community_data(fitted: FittedModel, profiles: CommunityProfiles) -> list[dic
             "size": int(profiles.sizes[number]),
             "inside": int(profiles.links_inside[number]),
             "outside": int(profiles.links_outside[number]),
-            "words": [fitted.vocabulary[word] for word in profiles.words(number, 12).numbers],
+            "words": [fitted.vocabulary[word] for word in profiles.words(number, 10).numbers],
             "topics": [
                 (topic, rounded(share, 3))
                 for topic, share in profiles.topics(number, _TOPICS_PER_COMMUNITY).pairs()

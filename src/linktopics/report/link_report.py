@@ -49,7 +49,7 @@ def link_report(
         while True:
             data["documents"] = documents.document_data(fitted, np.sort(order[:count]), profiles)
             data["suggestions"] = documents.suggestion_data(suggestions, data["documents"]["ids"])
-            data["leftOut"] = _left_out(fitted, data)
+            data["leftOut"] = _left_out(data)
             embedded = Embedded.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])
@@ -73,6 +73,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
         "fit": {
             "model": settings.model,
             "directed": settings.directed,
+            "corrected": settings.degree_corrected,
             "seed": settings.seed,
             "fallback": fallback(fitted),
             **convergence_data(fit.trace),
@@ -84,33 +85,18 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
     }
 
 
-def _left_out(fitted: FittedModel, data: dict[str, Any]) -> list[str]:
-    size, listed = data["size"], data["documents"]
-    shown = (
-        (len(listed["ids"]), "documents", "Only {} of the {} documents are listed{}."),
-        (sum(map(len, listed["links"])), "links", "Only {} of the {} links are listed."),
-        (
-            len(data["suggestions"]),
-            "documents",
-            "Suggestions are included for {} of the {} documents{}.",
-        ),
-        (
-            len(data["communities"]),
-            "communities",
-            "Only the largest {} of {} communities have a page.",
-        ),
-        (
-            groups.MOST_MAPPED,
-            "communities",
-            "The map and the block matrix show the largest {} of {} communities.",
-        ),
+def _left_out(data: dict[str, Any]) -> list[str]:
+    listed, ranked = len(data["documents"]["ids"]), len(data["suggestions"])
+    which = ", chiefly the most linked" + (" of each community" if data["map"] else "")
+    parts = (
+        ("The report lists", listed, "documents", which),
+        ("The report lists", sum(map(len, data["documents"]["links"])), "links", ""),
+        ("The report suggests links for", ranked, "documents", which if ranked else ""),
+        ("The report describes the largest", groups.MOST_COMMUNITIES, "communities", ""),
+        ("The map and the block matrix show the largest", groups.MOST_MAPPED, "communities", ""),
     )
-    which = ", chiefly the most linked of each community"
-    notes = [
-        sentence.format(f"{count:,}", f"{size[kind]:,}", which if count else "")
-        for count, kind, sentence in shown
-        if count < size[kind]
+    return [
+        f"{start} {count:,} of the {data['size'][kind]:,} {kind}{end}."
+        for start, count, kind, end in parts
+        if count < data["size"][kind]
     ]
-    if any(len(title) > documents.LONGEST_TITLE for title in fitted.titles):
-        notes.append(f"Titles are cut at {documents.LONGEST_TITLE} characters.")
-    return notes

@@ -28,6 +28,7 @@ const descending = (items, key) => [...items].sort((one, other) => key(other) - 
 const whole = (value) => value.toLocaleString("en");
 const significant = (value) => value.toLocaleString("en", { maximumSignificantDigits: 2 });
 const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
+const dotted = (...parts) => parts.flat().filter(Boolean).join(" · ");
 const counted = (count, noun, plural = `${noun}s`) =>
   `${whole(count)} ${count === 1 ? noun : plural}`;
 
@@ -47,6 +48,15 @@ function fitted(text, width) {
   const letters = [...text].slice(0, 80);
   while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
   return `${letters.join("").trimEnd()}…`;
+}
+
+/** The text on at most two lines of `width` pixels. */
+function wrapped(text, width) {
+  const words = text.split(" ");
+  let count = 1;
+  while (count < words.length && textWidth(words.slice(0, count + 1).join(" ")) <= width) count++;
+  const lines = [words.slice(0, count), words.slice(count)].map((line) => line.join(" "));
+  return lines.filter(Boolean).map((line) => fitted(line, width));
 }
 
 /** A drawing that depends on its width. `drawFigures` draws it once it is on the page. */

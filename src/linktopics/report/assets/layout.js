@@ -60,13 +60,13 @@ function spread(values) {
   if (high - low < 1e-6) return values.map(() => 0.5);
   const sorted = [...values].sort((one, other) => one - other);
   const even = (value) => sorted.indexOf(value) / (values.length - 1);
-  return values.map((value) => (0.6 * (value - low)) / (high - low) + 0.4 * even(value));
+  return values.map((value) => (0.4 * (value - low)) / (high - low) + 0.6 * even(value));
 }
 
-/** Push overlapping boxes apart, inside the frame. */
+/** Push overlapping boxes apart, inside the frame. Returns whether they all came free. */
 function separate(boxes, width, height) {
-  for (let round = 0, moved = true; moved && round < 300; round++) {
-    moved = false;
+  for (let round = 0; round < 300; round++) {
+    let moved = false;
     boxes.forEach((one, index) => {
       for (const other of boxes.slice(0, index)) {
         const [dx, dy] = [one.x - other.x, one.y - other.y];
@@ -86,21 +86,27 @@ function separate(boxes, width, height) {
       box.x = clamp(box.x, box.width / 2, width - box.width / 2);
       box.y = clamp(box.y, box.height / 2, height - box.height / 2);
     }
+    if (!moved) return true;
   }
-  return boxes;
+  return false;
 }
 
-/** The centres of boxes of the given {width, height}, joined by springs of {from, to, length}. */
-function layOut(sizes, springs, width, height) {
-  const points = turn(stressLayout(pathLengths(sizes.length, springs)), height > width);
+/**
+ * Centres for boxes of the given {width, height}, joined by springs of {from, to, length}.
+ * The frame grows taller if they do not fit.
+ */
+function layOut(sizes, springs, width, wantedHeight) {
+  const points = turn(stressLayout(pathLengths(sizes.length, springs)), wantedHeight > width);
   const [xs, ys] = [spread(points.map((p) => p.x)), spread(points.map((p) => p.y))];
   // A few nodes keep to the middle instead of flying to the corners.
   const reach = Math.min(1, 0.3 + sizes.length / 16);
   const place = (share, size, frame) => frame / 2 + (share - 0.5) * reach * (frame - size);
-  const boxes = sizes.map((size, index) => ({
-    ...size,
-    x: place(xs[index], size.width, width),
-    y: place(ys[index], size.height, height),
-  }));
-  return separate(boxes, width, height);
+  for (let height = wantedHeight; ; height *= 1.15) {
+    const boxes = sizes.map((size, index) => ({
+      ...size,
+      x: place(xs[index], size.width, width),
+      y: place(ys[index], size.height, height),
+    }));
+    if (separate(boxes, width, height) || height > 2 * wantedHeight) return { boxes, height };
+  }
 }

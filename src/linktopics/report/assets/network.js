@@ -7,8 +7,9 @@ const LINE_HEIGHT = 14;
  * `lines` of a caption to go under it, and an `href`, `title` and `className`.
  * An edge has `from`, `to`, `width` and `className`. `springs` lay it out, by default the edges.
  */
-function network({ nodes, edges, springs = edges, width, height, label, gap = 6 }) {
-  const boxes = layOut(nodes.map((node) => nodeSize(node, gap)), springs, width, height);
+function network({ nodes, edges, springs = edges, width, height: wanted, label, gap = 6 }) {
+  const sizes = nodes.map((node) => nodeSize(node, gap));
+  const { boxes, height } = layOut(sizes, springs, width, wanted);
   const points = boxes.map(({ x, y }, index) => (
     { x, y: y - (nodes[index].lines.length * LINE_HEIGHT) / 2 }));
   const paths = edges.map((edge) => svg("path", {

@@ -11,7 +11,7 @@ const moreLink = (href, text) => html("a", { class: "more", href }, `${text} →
 function heading({ eyebrow, title, lead }, ...rest) {
   return html("header", { class: "heading" },
     eyebrow && html("p", { class: "eyebrow" }, eyebrow),
-    html("h1", { dir: "auto" }, title),
+    html("h1", { dir: "auto", class: title.length > 50 && "long" }, title),
     lead && html("p", { class: "lead" }, lead),
     rest);
 }
@@ -66,7 +66,7 @@ function list(items, render, { first = 50, className = "", empty = "None." } = {
     button.textContent = `Show more (${whole(items.length - shown.childElementCount)} left)`;
     return added;
   };
-  extend(first);
+  extend(items.length <= first + 3 ? items.length : first);
   button.addEventListener("click", () => extend(100)[0].querySelector("a")?.focus());
   return html("div", null, shown, button);
 }

@@ -21,7 +21,8 @@ const incoming = once(() => {
 });
 
 const titleOf = (place) => documents.titles[place] || documents.ids[place];
-const keywordsOf = (place) => documents.keywords[place].map((word) => documents.words[word]);
+const shownId = (place) => documents.titles[place] && documents.ids[place];
+const keywordsOf = (place) => documents.keywords[place].slice(0, 8).map((w) => documents.words[w]);
 const documentAddress = (place) => address("document", documents.ids[place]);
 
 function colourOf(community) {
@@ -53,11 +54,12 @@ const communityRow = (number, more) => row({
 });
 
 function documentRow(place, more, ...below) {
+  const community = documents.communities?.[place];
   return row({
     href: documentAddress(place),
-    badge: documents.communities && communityBadge(documents.communities[place]),
+    badge: community !== undefined && html("span", { class: `bullet ${colourOf(community)}` }),
     text: titleOf(place),
-    detail: documents.titles[place] && documents.ids[place],
+    detail: dotted(shownId(place), community !== undefined && `community ${community}`),
     end: amount(counted(documents.degrees[place], "link")),
     ...more,
   }, below);
@@ -73,9 +75,9 @@ function shareList(pairs, makeRow, options, colour = () => "") {
 /** A view beside the list of its siblings. */
 function withIndex(label, numbers, current, makeRow, ...content) {
   return html("div", { class: "with-index" },
+    html("div", null, content),
     html("nav", { class: "index", "aria-label": label },
-      numbers.map((number) => makeRow(number, { current: number === current }))),
-    html("div", null, content));
+      numbers.map((number) => makeRow(number, { current: number === current }))));
 }
 
 const numberIn = (text) => (/^\d+$/.test(text ?? "") ? Number(text) : NaN);

@@ -7,7 +7,7 @@ function communitiesView() {
     href: address("community", number),
     badge: communityBadge(number),
     name,
-    words: words.slice(0, 10),
+    words,
     end: amount(counted(size, "document"), size / most, colourOf(number)),
   });
   return [
@@ -26,7 +26,10 @@ function communityView(text) {
   const community = communities.get(numberIn(text));
   if (!community) return missing(`community ${text}`);
   const { number, name, size, inside, outside, words } = community;
-  const members = centralFirst(number);
+  const inner = linksInside(number);
+  const members = descending(inner.keys(), (place) => inner.get(place));
+  const memberRow = (place) => documentRow(place,
+    { badge: null, detail: shownId(place), end: amount(counted(inner.get(place), "link")) });
   const graph = documentGraph(members, colourOf(number));
   const links = `${counted(inside, "link")} inside, ${whole(outside)} outside`;
   const listed = members.length < size ? ` This page lists ${whole(members.length)} of them.` : "";
@@ -40,15 +43,16 @@ function communityView(text) {
         note: "Among its most central documents. A larger dot has more links; select one to open it.",
       }, graph),
       columns(
-        card({ title: "Documents", note: `The most linked within the community first.${listed}` },
-          list(members, (place) => documentRow(place, { badge: null }), { first: 12 })),
+        card({ title: "Documents", note: `By their links inside the community.${listed}` },
+          list(members, memberRow, { first: 12 })),
         stack(
           card({ title: "Topics", note: "By their share of its text." },
             shareList(community.topics, topicRow, { first: 6 })),
           mapped.includes(number) && neighboursCard(mapped.indexOf(number))))));
 }
 
-function centralFirst(community) {
+/** For each listed member, its links to the others. */
+function linksInside(community) {
   const members = mostLinked().filter((place) => documents.communities[place] === community);
   const partners = new Map(members.map((place) => [place, new Set()]));
   for (const source of members) {
@@ -58,7 +62,7 @@ function centralFirst(community) {
       partners.get(target).add(data.fit.directed ? -1 - source : source);
     }
   }
-  return descending(members, (place) => partners.get(place).size);
+  return new Map(members.map((place) => [place, partners.get(place).size]));
 }
 
 function neighboursCard(own) {

@@ -3,9 +3,8 @@
 function documentsView() {
   const count = documents.ids.length;
   const part = count < data.size.documents ? ` of ${whole(data.size.documents)}` : "";
-  const withWords = (place) => documentRow(place, {
-    detail: [documents.titles[place] && documents.ids[place], ...keywordsOf(place)].filter(Boolean).join(" · "),
-  });
+  const withWords = (place) => 
+    documentRow(place, { detail: dotted(shownId(place), keywordsOf(place).slice(0, 6)) });
   return [
     heading({ title: "Documents", lead: `${whole(count)}${part}, the most linked first. Press / to search.` }),
     html("section", { class: "card" }, list(mostLinked(), withWords, { className: "ruled" })),
@@ -16,7 +15,7 @@ function documentView(...parts) {
   const id = parts.join("/");
   const place = places().get(id);
   if (place === undefined) return missing(`document “${id}”`);
-  const size = `${counted(documents.lengths[place], "word")} · ${counted(documents.degrees[place], "link")}`;
+  const size = counted(documents.lengths[place], "counted word");
   const url = documents.urls?.[place];
   return [
     heading({
@@ -47,7 +46,7 @@ function documentTopics(place) {
 function documentCommunity(place) {
   const number = documents.communities[place];
   const size = communities.get(number)?.size;
-  const note = !documents.degrees[place] && "It has no links, so this says little about it.";
+  const note = !documents.degrees[place] && "It has no links to place it by, so this is a guess.";
   return card({ title: "Community", note },
     communityRow(number, { end: size && amount(counted(size, "document")) }));
 }

@@ -27,7 +27,7 @@ function communityMap() {
 
 function drawMap(width) {
   const roomy = width / Math.sqrt(mapped.length) > 85;
-  const wanted = (mapped.length * (roomy ? 17000 : 4200)) / width;
+  const wanted = (mapped.length * (roomy ? 19000 : 4200)) / width;
   const height = clamp(wanted, mapped.length > 6 ? 460 : 300, 1100);
   const sizes = mapped.map((number) => communities.get(number).size);
   const area = Math.min((roomy ? 0.15 : 0.26) * width * height, 14000 * mapped.length);
@@ -40,7 +40,7 @@ function drawMap(width) {
     nodes, width, height,
     edges: mapEdges(pairs.filter(({ count }) => count > 0)),
     springs: mapSprings(pairs),
-    gap: roomy ? 14 : 5,
+    gap: roomy ? clamp((width * height) / mapped.length / 900, 12, 34) : 5,
     label: "Map of the communities",
   });
 }
@@ -54,13 +54,15 @@ function communityNode(number, radius, roomy) {
     const [reach, angle] = [spacing * Math.sqrt(index + (count > 1) / 2), index * GOLDEN_ANGLE];
     return `M${(reach * Math.cos(angle)).toFixed(1)} ${(reach * Math.sin(angle)).toFixed(1)}h0`;
   });
-  const caption = [`${number}  ${first}`, rest.join(", ")].filter(Boolean);
+  const room = mapped.length > 50 ? 95 : 150;
+  while (rest.length > 1 && textWidth(rest.join(", ")) > room) rest.pop();
+  const caption = [`${number} · ${first}`, rest.join(", ")].filter(Boolean);
   return {
     radius,
     href: address("community", number),
     title: `Community ${number}: ${name} (${counted(size, "document")})`,
     className: colourOf(number),
-    lines: roomy ? caption.map((line) => fitted(line, mapped.length > 50 ? 95 : 150)) : [],
+    lines: roomy ? caption.map((line) => fitted(line, room)) : [],
     shape: [
       svg("circle", { class: "disc", r: radius }),
       svg("path", { class: "dots", d: dots.join(""), "stroke-width": Math.min(1.05 * spacing, 6) }),
@@ -76,7 +78,7 @@ function mapEdges(pairs) {
   return ranked.map(({ from, to, count }) => {
     const rank = Math.min(seen[from]++, seen[to]++);
     const width = 0.7 + 6 * (count / ranked[0].count);
-    return { from, to, width, rank, className: rank >= 2 && "minor" || "" };
+    return { from, to, width, rank, className: rank < 2 ? "" : "minor" };
   }).filter(({ rank }) => rank < 15);
 }
 
@@ -101,14 +103,14 @@ function documentGraph(members, colour) {
       return {
         radius,
         shape: svg("circle", { class: "dot", r: radius }),
-        lines: rank < width / 60 ? [fitted(shortTitle(place), width < 500 ? 120 : 160)] : [],
+        lines: rank < width / 55 ? wrapped(shortTitle(place), width < 500 ? 105 : 135) : [],
         href: documentAddress(place),
         title: titleOf(place),
-        className: colour,
+        className: `document ${colour}`,
         listed: true,
       };
     });
-    const height = clamp(160 + 9 * drawn.length, 200, 500);
+    const height = clamp(160 + 10 * drawn.length, 200, 560);
     return network({ nodes, edges, width, height, label: "The documents and their links" });
   };
   return linkedAmong(members.slice(0, 40)).edges.length ? figure(draw) : null;
@@ -121,7 +123,8 @@ const shortTitle = (place) =>
 function linkedAmong(members) {
   const chosen = new Set(members);
   const pairs = members.flatMap((source) =>
-    documents.links[source].filter((target) => chosen.has(target)).map((to) => [source, to]));
+    documents.links[source].filter((target) => chosen.has(target)).map((to) => [source, to]))
+    .filter(([from, to]) => from < to || !documents.links[to].includes(from));
   const linked = new Set(pairs.flat());
   const drawn = members.filter((place) => linked.has(place));
   const edge = ([from, to]) => ({ from: drawn.indexOf(from), to: drawn.indexOf(to), width: 1 });

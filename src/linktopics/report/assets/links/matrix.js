@@ -9,11 +9,12 @@ function matrixView() {
   const readout = html("p", { class: "readout", "aria-live": "polite" },
     html("span", { class: "muted" }, "Point at a cell, or select the matrix and use the arrow keys."));
   const direction = data.fit.directed ? " Links run from the row to the column." : "";
+  const typical = data.fit.corrected ? ", if both have the average number of links" : "";
   return [
     heading({
       title: "Block matrix Ω",
       lead: "The expected number of links between a document of one community and a document of " +
-        `another. A strong diagonal means that communities link mostly within themselves.${direction}`,
+        `another${typical}. A strong diagonal means that communities keep to themselves.${direction}`,
     }),
     html("section", { class: "card" },
       readout,

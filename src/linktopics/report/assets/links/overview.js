@@ -10,7 +10,7 @@ function overview() {
     [topics.length, "topic", "topics"],
     data.map && [size.communities, "community", "communities"],
   ].filter(Boolean).map(([count, one, many]) => [count, count === 1 ? one : many]);
-  const lead = `${counted(size.tokens, "word")} of text, ${whole(size.words)} of them different.`;
+  const lead = `From ${counted(size.tokens, "counted word")}, ${whole(size.words)} of them different.`;
   return [
     hero(lead, figures),
     stack(

@@ -20,15 +20,15 @@ const METRICS = [
 function convergenceCard() {
   const { trace, rise, verdict, model, seed } = data.fit;
   const change = rise !== null &&
-    `The likelihood ${rise < 0 ? "fell" : "rose"} by ${Math.abs(rise).toFixed(3)} in the last quarter`;
+    `The shaded last quarter ${rise < 0 ? "fell" : "rose"} by ${Math.abs(rise).toFixed(3)}`;
   const [headline, ...detail] = {
     level: ["It levelled off.", `${change}.`],
     moving: ["It had not levelled off.", `${change}, so more `, command("--sweeps"), " may help."],
     unknown: ["It ran too briefly to tell.", "Fit with more ", command("--sweeps"), "."],
   }[verdict];
-  const sweeps = counted(trace.at(-1)[0], "sweep");
-  return card(
-    { title: "Did the fit converge?", note: `Log-likelihood a token over ${sweeps} of ${model}, seed ${seed}.` },
+  const note = `The words' log-likelihood a token (${model}, seed ${seed}). ` +
+    "It can dip while the priors are learned.";
+  return card({ title: "Did the fit converge?", note },
     html("p", null, html("strong", null, headline), " ", detail),
     trace.length > 1 && figure(drawTrace));
 }

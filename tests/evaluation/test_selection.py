@@ -1,0 +1,103 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from benchmarks.synthetic import generate
+from linktopics import LinkTopicsError, LinkTopicsWarning, choose_numbers
+from linktopics.evaluation import selection_topics
+from linktopics.evaluation.selection_blocks import hide_links
+from linktopics.evaluation.selection_search import Comparison, Scores, Search
+from tests.planted_links import plant
+
+
+def scores(likelihood, coherence=0.2, link_rank=100.0, stability=0.5):
+    return Scores(*(np.full(3, value) for value in (likelihood, coherence, link_rank, stability)))
+
+
+def test_planted_numbers_are_recommended_within_a_fifth():
+    choice = choose_numbers(generate(600, n_topics=6, n_blocks=10, n_words=500), n_sweeps=100)
+    assert choice.n_topics == pytest.approx(6, rel=0.2)
+    assert choice.n_blocks == pytest.approx(10, rel=0.2)
+
+
+@pytest.mark.parametrize("truth", [2, 3, 7, 19, 30, 44, 90, 130])
+def test_the_search_finds_a_knee_in_a_few_tries(truth):
+    search = Search("topics", lambda n: scores(min(n / truth, 1)), Comparison({}, 1, True))
+    comparison = search.around(30, 2, 1_000)
+    assert comparison.recommended() == pytest.approx(truth, rel=0.15)
+    assert len(comparison.scores) <= 11
+
+
+def test_the_search_ends_even_if_more_is_always_better():
+    comparison = Search("topics", scores, Comparison({}, 1, True)).around(30, 2, 10_000)
+    assert comparison.recommended() == max(comparison.scores) < 200
+
+
+@pytest.mark.parametrize(
+    ("larger", "sign", "expected"),
+    [
+        (scores(1.01), 1, 10),
+        (scores(1.1), 1, 20),
+        (scores(1.0, coherence=0.3), 1, 10),
+        (scores(1.0, coherence=0.3, link_rank=50), 1, 20),
+        (scores(1.0, coherence=0.3, link_rank=50), -1, 10),
+        (scores(0.9, coherence=0.3, link_rank=50, stability=0.9), 1, 10),
+    ],
+)
+def test_a_larger_number_needs_the_likelihood_or_two_other_measures(larger, sign, expected):
+    assert Comparison({10: scores(1.0), 20: larger}, sign, True).recommended() == expected
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_hidden_link_is_never_among_the_seen(directed):
+    links = plant().corpus.links
+    seen, hidden = (part.toarray() > 0 for part in hide_links(links, directed, 0))
+    whole = links.toarray() > 0
+    assert not (seen & hidden).any()
+    assert np.array_equal(seen | hidden, whole if directed else whole | whole.T)
+
+
+def test_no_fit_sees_a_held_out_document(monkeypatch):
+    """Each document has a word of its own, which gives away whether it was fitted."""
+    corpus, fitted = plant().corpus, []
+    counts, fit_links = sparse.hstack([corpus.counts, np.eye(120)]), selection_topics.fit_links
+
+    def spy(counts, *others, **options):
+        fitted.append(tuple(np.unique(counts[:, 40:].indices)))
+        return fit_links(counts, *others, **options)
+
+    monkeypatch.setattr(selection_topics, "fit_links", spy)
+    choose_numbers(counts, links=corpus.links, topics=[2, 4], blocks=[4], n_sweeps=5)
+    assert len(fitted) == 6
+    assert [len(rows) for rows in set(fitted)] == [96]
+
+
+def test_topics_agree_fully_with_themselves_in_another_order():
+    topics = sparse.csr_array(plant().topics)
+    assert selection_topics.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)
+    assert selection_topics.topic_agreement(topics, topics[[0, 0, 2, 3]]) == pytest.approx(0.75)
+
+
+def test_without_links_only_topics_are_compared_and_plotted(tmp_path):
+    with pytest.warns(LinkTopicsWarning, match="no number of blocks"):
+        choice = choose_numbers(plant().corpus.counts, topics=[1, 4, 8], n_sweeps=50)
+    assert (choice.n_topics, choice.n_blocks, choice.topics[0]["link_rank"]) == (4, None, None)
+    choice.save_plot(tmp_path / "plot.svg")
+    text = " ".join(ElementTree.parse(tmp_path / "plot.svg").getroot().itertext())
+    assert "topics: 4 is recommended" in text
+    assert "Not measurable" in text
+
+
+@pytest.mark.parametrize(
+    "options", [{"topics": []}, {"blocks": [0]}, {"n_seeds": 1}, {"coherence": "x"}, {"model": "x"}]
+)
+def test_a_senseless_option_is_refused(options):
+    with pytest.raises(LinkTopicsError):
+        choose_numbers(plant().corpus, **options)
+
+
+def test_too_few_documents_are_refused():
+    with pytest.raises(LinkTopicsError, match="at least 20"):
+        choose_numbers(plant(n=12).corpus)

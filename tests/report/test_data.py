@@ -1,0 +1,71 @@
+"""What goes into a report, without a browser."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from linktopics import LinkTopicsError, make_report
+from linktopics.report import document_data, group_data, link_report
+from linktopics.report.convergence import convergence_data
+from tests.small_models import small_model
+
+
+def data_text(report):
+    return re.search('<script id="data" type="application/json">(.*?)</script>', report.html)[1]
+
+
+def test_the_same_model_gives_the_same_complete_page():
+    report = make_report(small_model())
+    assert report == make_report(small_model())
+    assert report.left_out == ()
+
+
+def test_documents_are_left_out_until_the_data_fits(monkeypatch):
+    most = len(data_text(make_report(small_model()))) // 2
+    monkeypatch.setattr(link_report, "MOST_BYTES", most)
+    report = make_report(small_model())
+    listed = json.loads(data_text(report))["documents"]["ids"]
+    assert len(data_text(report)) <= most
+    assert f"lists {len(listed)} of the 120 documents" in report.left_out[0]
+    assert {d["id"] for topic in small_model().topics() for d in topic["documents"]} <= set(listed)
+
+
+def test_links_and_communities_past_their_limits_are_counted(monkeypatch):
+    monkeypatch.setattr(document_data, "MOST_LINKS", 300)
+    monkeypatch.setattr(group_data, "MOST_COMMUNITIES", 10)
+    monkeypatch.setattr(group_data, "MOST_MAPPED", 8)
+    report = make_report(small_model("components"))
+    data = json.loads(data_text(report))
+    n_links = sum(map(len, data["documents"]["links"]))
+    assert 150 < n_links <= 300
+    assert (len(data["communities"]), len(data["map"]["omega"])) == (10, 8)
+    assert [re.search(r"\d+", note)[0] for note in report.left_out] == [str(n_links), "10", "8"]
+
+
+def test_prominent_documents_are_the_most_linked_of_each_community_in_proportion():
+    labels, degrees = np.array([0, 0, 0, 0, 1, 1]), np.array([7, 9, 6, 8, 1, 2])
+    assert set(document_data.by_prominence(labels, degrees)[:3]) == {1, 3, 5}
+
+
+@pytest.mark.parametrize(
+    "url", ["javascript:x", " java\nscript:x", "//host", "file:///a", "http://"]
+)
+def test_only_a_web_address_is_kept(url):
+    assert document_data.web_address(url) == ""
+    assert document_data.web_address(" HTTPS://a.org/b c") == "HTTPS://a.org/b%20c"
+
+
+@pytest.mark.parametrize(
+    ("sweeps", "scale", "verdict"), [(300, 20, "level"), (300, 300, "moving"), (20, 1, "unknown")]
+)
+def test_a_chain_is_level_once_its_last_quarter_hardly_moves(sweeps, scale, verdict):
+    steps = np.arange(0, sweeps + 1, 10)
+    trace = np.column_stack([steps, -6 - 2 * np.exp(-steps / scale)])
+    assert convergence_data(trace)["verdict"] == verdict
+
+
+def test_a_negative_number_of_documents_is_refused():
+    with pytest.raises(LinkTopicsError, match="suggest_for"):
+        make_report(small_model(), suggest_for=-1)

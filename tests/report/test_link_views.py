@@ -1,0 +1,217 @@
+"""The report of a link topic model, in a real browser."""
+
+import re
+from itertools import combinations
+from urllib.parse import quote
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from linktopics import make_report
+from linktopics.report import link_report
+from linktopics.report import page as page_module
+from tests.planted_links import plant
+from tests.small_models import AWKWARD_IDS, AWKWARD_TITLES, KINDS, small_model
+
+PHONE = {"viewport": {"width": 360, "height": 740}}
+
+
+def card(page, title):
+    return page.get_by_role("region", name=title, exact=True)
+
+
+def names_in(region):
+    return region.locator(".row bdi").all_text_contents()
+
+
+def go(page, *parts):
+    """Change the fragment, and wait until the view has been drawn."""
+    script = """(fragment) => new Promise((done) => {
+        addEventListener("hashchange", () => done(), { once: true });
+        location.hash = fragment;
+    })"""
+    page.evaluate(script, "#/" + "/".join(quote(str(part), safe="") for part in parts))
+
+
+def test_search_open_a_document_follow_a_suggestion_and_go_back(visit):
+    model = small_model()
+    page = visit(make_report(model).html)
+    page.get_by_role("searchbox").press_sequentially("title 17")
+    card(page, "Documents").get_by_role("link").first.click()
+    expect(page.locator("h1")).to_have_text("Title 17")
+    suggested = model.suggest("doc17", 5)
+    titles = [one.target.replace("doc", "Title ") for one in suggested]
+    assert names_in(card(page, "Suggested links")) == titles
+    expect(card(page, "Suggested links")).to_contain_text(suggested[0].reasons[0])
+    card(page, "Suggested links").get_by_role("link").first.click()
+    expect(page.locator("h1")).to_have_text(titles[0])
+    assert page.url.endswith(f"#/document/{suggested[0].target}")
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value("title 17")
+
+
+def test_a_document_shows_its_topics_and_its_links_both_ways(visit):
+    model, links = small_model(), plant().corpus.links.toarray()
+    page = visit(make_report(model).html, "#/document/doc3")
+    for title, others in ("Links to", links[3]), ("Linked from", links[:, 3]):
+        assert set(names_in(card(page, title))) == {f"Title {row}" for row in others.nonzero()[0]}
+    main = model.doc_topics_[3].argmax()
+    assert names_in(card(page, "Topics"))[0] == model.topics()[main]["name"]
+    expect(card(page, "Topics")).to_contain_text(f"{model.doc_topics_[3, main]:.0%}")
+
+
+def test_the_slider_ranks_words_as_the_library_does_and_is_kept_in_the_address(visit):
+    model = small_model()
+    page = visit(make_report(model).html, "#/topic/2")
+    orders = []
+    for key, relevance in ("End", 1), ("Home", 0):
+        page.get_by_role("slider", name="Relevance").press(key)
+        orders.append(page.locator(".word").all_text_contents()[:10])
+        assert orders[-1] == [w["word"] for w in model.topics(relevance=relevance)[2]["words"]]
+    assert orders[0] != orders[1]
+    page.reload()
+    expect(page.get_by_role("slider")).to_have_value("0")
+
+
+def test_the_map_opens_into_a_community_and_that_into_a_document(visit):
+    model = small_model().rename(communities={1: "Ours"})
+    page = visit(make_report(model).html)
+    page.locator('.node[href="#/community/1"] .disc').click(force=True)
+    expect(page.locator("h1")).to_have_text("Ours")
+    central = [document["title"] for document in model.communities()[1]["documents"]]
+    assert names_in(card(page, "Documents"))[:3] == central
+    page.locator(".node .dot").first.click()
+    expect(page.locator("h1")).to_have_text(central[0])
+
+
+@pytest.mark.parametrize("options", [{}, PHONE])
+def test_no_two_communities_overlap_on_the_map(visit, options):
+    page = visit(make_report(small_model("components")).html, **options)
+    boxes = [node.bounding_box() for node in page.locator(".node").all()]
+    assert len(boxes) == 21
+    for one, other in combinations(boxes, 2):
+        assert any(
+            a[start] + a[size] <= b[start]
+            for a, b in ((one, other), (other, one))
+            for start, size in (("x", "width"), ("y", "height"))
+        )
+
+
+def test_the_arrow_keys_read_omega_from_row_to_column(visit):
+    model = small_model("directed")
+    page = visit(make_report(model).html, "#/matrix")
+    page.get_by_role("application").press("ArrowDown")
+    text = page.locator(".readout").inner_text()
+    rate, row, column = re.search(r"Ω = ([\d.]+).*\n(\d) .* → (\d) ", text).groups()
+    assert float(rate) == pytest.approx(model.block_model_.omega_[int(row), int(column)], rel=0.05)
+
+
+def test_the_keyboard_alone_reaches_a_search_result_and_a_suggestion(visit):
+    page = visit(make_report(small_model()).html)
+    page.keyboard.type("/doc11")
+    expect(page.get_by_role("status")).to_contain_text("11 documents")
+    page.keyboard.press("ArrowDown")
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Title 11")
+    for _ in range(page.locator(".chips a").count() + 1):
+        page.keyboard.press("Tab")
+    expect(card(page, "Suggested links").get_by_role("link").first).to_be_focused()
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_view_of_every_kind_of_model_fits_a_phone(visit, kind):
+    model = small_model(kind)
+    page = visit(make_report(model).html, "#/nowhere", **PHONE)
+    views = ["topics", "topic/0", "documents", "suggestions", "search/a", ""]
+    views += ["communities", "community/0", "matrix"] * (kind != "lda")
+    for parts in [*(view.split("/") for view in views), ("document", model.ids_[0])]:
+        go(page, *parts)
+        assert not re.search("Not in this|NaN|undefined|null|false|∞", page.inner_text("main")), (
+            parts
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360, parts
+
+
+@pytest.mark.parametrize("fragment", ["topic/9", "topic/length", "document/%", "constructor"])
+def test_a_fragment_that_names_nothing_says_so(visit, fragment):
+    page = visit(make_report(small_model()).html, f"#/{fragment}")
+    expect(page.locator("h1")).to_have_text("Not in this report")
+
+
+def test_users_text_stays_text_and_only_web_addresses_become_links(visit):
+    model = small_model("awkward").rename(topics={0: "<img src=x>"}, communities={0: "</svg><b>"})
+    page = visit(make_report(model, title="</title><b>").html)
+    assert page.title() == "</title><b>"
+    outward = []
+    for id_, title in zip(AWKWARD_IDS, AWKWARD_TITLES, strict=True):
+        go(page, "document", id_)
+        assert page.text_content("h1") == title
+        outward += [a.get_attribute("href") for a in page.locator('a:not([href^="#"])').all()]
+    assert outward == ["https://example.org/a?b=1&c=2"]
+    for parts in ["topic", 0], ["community", 0], ["search", "<"], ["suggestions"], ["matrix"]:
+        go(page, *parts)
+        assert page.locator("img, b, main script").count() == 0
+    assert page.evaluate("window.ran") is None
+
+
+def test_search_ignores_case_and_accents(visit):
+    page = visit(make_report(small_model("awkward")).html, "#/search/CAFE naive")
+    assert names_in(card(page, "Documents")) == [AWKWARD_TITLES[5]]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_the_contrast_that_wcag_asks_for(visit, scheme):
+    page = visit(make_report(small_model()).html, color_scheme=scheme)
+
+    def luminance(selector, part):
+        colour = page.eval_on_selector(selector, f"(element) => getComputedStyle(element).{part}")
+        channels = np.array(re.findall(r"\d+", colour), float) / 255
+        return ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
+
+    for ground in (luminance(one, "backgroundColor") for one in ("body", ".card", ".badge")):
+        assert (ground < 0.5) == (scheme == "dark")
+        for ink in (luminance(one, "color") for one in ("h1", ".hint", "a.more")):
+            assert max(ink / ground, ground / ink) >= 4.5
+
+
+def test_the_report_works_inside_a_notebook_without_touching_it(visit):
+    page = visit(make_report(small_model())._repr_html_())
+    frame, address = page.frame_locator("iframe"), page.url
+    frame.get_by_role("link", name="Topics", exact=True).click()
+    frame.locator(".tile").nth(1).click()
+    frame.get_by_role("slider").press("End")
+    frame.get_by_role("searchbox").press_sequentially("doc42")
+    frame.get_by_role("searchbox").press("Enter")
+    expect(frame.locator("h1")).to_have_text("Title 42")
+    assert page.url == address
+
+
+def test_a_packed_and_cut_report_opens_and_says_what_it_left_out(visit, monkeypatch):
+    monkeypatch.setattr(page_module, "_PACKED_FROM", 0)
+    monkeypatch.setattr(link_report, "MOST_DOCUMENTS", 70)
+    report = make_report(small_model(), suggest_for=4)
+    page = visit(report.html)
+    assert 'type="application/gzip"' in report.html
+    expect(card(page, "What this page leaves out")).to_contain_text("70 of the 120 documents")
+    go(page, "suggestions")
+    page.locator(".pair a").nth(1).click()
+    expect(card(page, "Links to")).to_contain_text("Among the links that this report lists")
+
+
+def test_held_out_quality_is_shown_where_it_was_measured(visit, cli, tmp_path):
+    corpus, model = plant().corpus, tmp_path / "model.ltm"
+    rows = (
+        f"{id_},{text},{';'.join(f'doc{target}' for target in links.nonzero()[0])}\n"
+        for id_, text, links in zip(corpus.ids, corpus.texts, corpus.links.toarray(), strict=True)
+    )
+    (docs := tmp_path / "docs.csv").write_text("id,text,links\n" + "".join(rows))
+    cli("fit", docs, "--max-share", 1, "--topics", 4, "--sweeps", 20, "-o", model)
+    result = cli("evaluate", docs, "--max-share", 1, "--store", model, "--json").json
+    cli("report", model, "-o", tmp_path / "report.html")
+    page = visit((tmp_path / "report.html").read_text("utf-8"))
+    for method, row in zip(
+        result["protocols"][0]["methods"], page.locator("tbody tr").all(), strict=True
+    ):
+        expect(row).to_contain_text(f"{method['mrr']['mean']:.3f}")
