@@ -38,8 +38,10 @@ def test_a_fit_killed_again_and_again_equals_an_unbroken_one(fit, path, before_s
         with pytest.raises(Killed):
             fit(settings=settings, checkpoint=Checkpoint(path, resume=number > 0, every=0))
         assert sweeps_in(path) == sweep
+    (half_written := path.with_name(f".{path.name}.0123abcd.partial")).touch()
     for _ in range(2):  # The second time, every sweep is already done.
         assert same_tree(unbroken, fit(settings=settings, checkpoint=Checkpoint(path, resume=True)))
+    assert not half_written.exists()
 
 
 def test_ctrl_c_finishes_the_sweep_and_keeps_the_work(fit, path, before_sweep):

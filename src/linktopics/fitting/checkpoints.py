@@ -12,13 +12,14 @@ from linktopics.arrays import Sparse
 from linktopics.errors import LinkTopicsError, file_error, warn
 from linktopics.fitting.settings import Settings
 from linktopics.fitting.state import Average, State, count_tokens
+from linktopics.storage.atomic import remove_partials
 from linktopics.storage.container import Tree, checked_contents, read_container, write_container
 from linktopics.topics.priors import Priors
 from linktopics.topics.state import expand_tokens
 from linktopics.topics.weights import LinkWeights
 
 KIND = "Checkpoint"
-# The wait is stretched by a slow write. At the default, writing then takes a twentieth of the time.
+# A slower write stretches the wait, so that by default writing takes a twentieth of the time.
 _QUICK_WRITE_SECONDS = 0.5
 
 
@@ -34,6 +35,7 @@ class Checkpoint:
         self._identity: Tree = {"settings": asdict(settings), "data": _digest(counts, links)}
         if not self.resume:
             return None
+        remove_partials(self.path)
         if not self.path.exists():
             warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
             return None
@@ -47,17 +49,15 @@ class Checkpoint:
     def due(self) -> bool:
         return time.monotonic() >= self._due
 
-    def save(self, state: State) -> bool:
+    def save(self, state: State) -> None:
         """A failure is only a warning: the fit can still finish, and the last file is whole."""
-        start, saved = time.monotonic(), True
+        start = time.monotonic()
         try:
             write_container(self.path, KIND, {**self._identity, "state": snapshot(state)})
         except LinkTopicsError as error:
             warn(f"the checkpoint was not saved. {error}")
-            saved = False
         now = time.monotonic()
         self._due = now + self.every * max(1.0, (now - start) / _QUICK_WRITE_SECONDS)
-        return saved
 
     def _check_identity(self, tree: Tree) -> None:
         remedy = "Resume with what the fit began with, or start afresh without resuming."

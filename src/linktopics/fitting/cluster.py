@@ -12,9 +12,11 @@ from typing import Any
 import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray
+from linktopics.errors import warn
 from linktopics.fitting.cluster_tasks import (
     Changes,
     Replica,
+    Report,
     Resident,
     advance_replica,
     sweep_resident,
@@ -30,7 +32,7 @@ class _Host:
 
     address: str
     shards: list[Shard]
-    boundary: IntArray  # the documents that its shards link to, outside each shard itself
+    places: IntArray  # each document's row in its boundary, or -1 if it needs none
     replica: Any = None
     fixed: list[Any] = field(default_factory=list)
     residents: list[Any] = field(default_factory=list)
@@ -47,6 +49,8 @@ class ClusterRunner:
     def attach(self, state: State, shards: list[Shard]) -> None:
         """Note the chain. It is sent with the first sweep, where a lost worker is expected."""
         self.state, self.shards = state, shards
+        if len(shards) == 1:
+            warn("this fit is swept in one piece, so it uses one worker. Threads would be faster.")
         self.hosts: list[_Host] = []
         self.unsent: FloatArray | None = None
 
@@ -81,12 +85,12 @@ class ClusterRunner:
         needed = np.zeros(len(doc_topic), bool)
         for shard in shards:
             needed[shard.ends.other[~_inside(shard)]] = True
-        host, send = _Host(address, shards, np.flatnonzero(needed)), self.workers.send
-        places = np.cumsum(needed) - 1
-        host.replica = send(address, Replica(word_topic.copy(), doc_topic[host.boundary]))
+        places = np.where(needed, np.cumsum(needed, dtype=np.int32) - 1, -1)
+        host, send, boundary = _Host(address, shards, places), self.workers.send, doc_topic[needed]
+        host.replica = send(address, Replica(word_topic.copy(), boundary))
         for shard in shards:
             other, nothing = shard.ends.other, np.zeros(0, np.int32)
-            own = other - shard.first + len(host.boundary)
+            own = other - shard.first + len(boundary)
             renumbered = np.where(_inside(shard), own, places[other]).astype(np.int32)
             ends = shard.ends._replace(other=renumbered, pair=nothing)
             tokens = shard.tokens._replace(topics=nothing)
@@ -116,17 +120,23 @@ class ClusterRunner:
         host.residents = [run(host.address, itemgetter(0), result) for result in results]
         return [run(host.address, itemgetter(1), result) for result in results]
 
-    def _share(self, reports: list[Any]) -> None:
+    def _share(self, reports: list[Report]) -> None:
         doc_topic, word_topic, totals = self.state.counts
-        words_before, boundaries = word_topic.copy(), [doc_topic[h.boundary] for h in self.hosts]
+        words_before, width = word_topic.copy(), doc_topic.shape[1]
+        moves = []
         for shard, (words, documents) in zip(self.shards, reports, strict=True):
             words.add_to(word_topic)
             documents.add_to(doc_topic[shard.first : shard.stop])
+            rows, topics = np.divmod(documents.cells.astype(np.int64), width)
+            moves.append((rows + shard.first, topics, documents.steps))
+        rows, topics, steps = map(np.concatenate, zip(*moves, strict=True))
         totals[:] = word_topic.sum(axis=0, dtype=np.int64)
         words = Changes.between(words_before, word_topic)
         traffic = sum(changes.nbytes for report in reports for changes in report)
-        for host, before in zip(self.hosts, boundaries, strict=True):
-            documents = Changes.between(before, doc_topic[host.boundary])
+        for host in self.hosts:
+            places = host.places[rows].astype(np.int64)
+            needed = places >= 0
+            documents = Changes(places[needed] * width + topics[needed], steps[needed]).compact()
             sent = self.workers.send_each(host.address, [words, documents])
             host.replica = self.workers.submit(host.address, advance_replica, host.replica, *sent)
             traffic += words.nbytes + documents.nbytes

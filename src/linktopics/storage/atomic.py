@@ -1,5 +1,6 @@
 """Writing a file whole or not at all."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -45,6 +46,13 @@ def check_writable(path: str | PathLike[str]) -> None:
         probe.unlink()
     except OSError as error:
         raise _unwritable(path, error) from error
+
+
+def remove_partials(path: str | PathLike[str]) -> None:
+    """Delete what a killed writer left. Only for a path that nobody else is writing now."""
+    target = _target(path)
+    for partial in target.parent.glob(f".{glob.escape(target.name[:50])}.{'[0-9a-f]' * 8}.partial"):
+        partial.unlink(missing_ok=True)
 
 
 def _target(path: str | PathLike[str]) -> Path:
