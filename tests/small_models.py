@@ -35,7 +35,7 @@ def awkward_corpus():
 
 
 def _fit(data, n_topics=4, **options):
-    options = {"n_blocks": 4, "n_sweeps": 100, "random_state": 0, **options}
+    options = {"n_blocks": 4, "n_sweeps": 100, "ranker": False, "random_state": 0, **options}
     return LinkTopicModel(n_topics, **options).fit(data)
 
 
@@ -52,8 +52,8 @@ def _emptied():
 
 
 _MAKERS = {
-    "plain": lambda: _fit(plant().corpus),
-    "awkward": lambda: _fit(awkward_corpus()),
+    "plain": lambda: _fit(plant().corpus, ranker=True),
+    "awkward": lambda: _fit(awkward_corpus(), ranker=True),
     "directed": lambda: _fit(plant().corpus, directed=True),
     "lda": lambda: _fit(plant().corpus, model="lda"),
     "components": lambda: _fit(_with_gaps(), model="lch"),

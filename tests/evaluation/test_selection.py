@@ -38,7 +38,7 @@ def test_the_search_ends_even_if_more_is_always_better():
 @pytest.mark.parametrize(
     ("larger", "sign", "expected"),
     [
-        (scores(1.01), 1, 10),
+        (scores(1.005), 1, 10),
         (scores(1.1), 1, 20),
         (scores(1.0, coherence=0.3), 1, 10),
         (scores(1.0, coherence=0.3, link_rank=50), 1, 20),

@@ -4,13 +4,16 @@ import itertools
 import shlex
 import tempfile
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.topics import word_list
+
+if TYPE_CHECKING:
+    from linktopics.estimators.suggesting import Suggestion
 
 _TOPICS, _BLOCKS = 20, 12
 _LISTED, _SUGGESTED = 8, 4
@@ -43,12 +46,20 @@ def demo(
         "report": str(folder / "report.html"),
         "topics": model.topics(),
         "communities": model.communities(),
-        "suggestions": [one._asdict() for one in model.suggest(n=_SUGGESTED)],
+        "suggestions": [one._asdict() for one in _varied(model.suggest(n=500))],
     }
     if as_json:
         print_json(results)
     else:
         _print(results)
+
+
+def _varied(suggestions: "list[Suggestion]") -> "list[Suggestion]":
+    """The best of each of a few packages. One package of look-alikes would fill the list."""
+    by_package: dict[str, Suggestion] = {}
+    for suggestion in suggestions:
+        by_package.setdefault(suggestion.source.partition(".")[0], suggestion)
+    return [*by_package.values()][:_SUGGESTED]
 
 
 def _new_folder(parent: Path) -> Path:
@@ -90,7 +101,7 @@ def _print(results: dict[str, Any]) -> None:
         ">>",
     )
     say()
-    say("Modules that look related, though neither imports the other", bold=True)
+    say("Imports that the model expected, and did not find", bold=True)
     for one in results["suggestions"]:
         say(f"  {one['source']} ↔ {one['target']}")
         for reason in one["reasons"][:2]:

@@ -31,7 +31,8 @@ class BlockTrials:
     def __init__(self, counts: Sparse, links: Sparse, plan: Plan) -> None:
         self._counts, self._plan = counts, plan
         seeds = plan.seeds(2 if links.nnz < _SMALL_GRAPH else 1)
-        self._splits = [(seed, *hide_links(links, plan.settings.directed, seed)) for seed in seeds]
+        splits = ((seed, *hide_links(links, plan.settings.directed, seed)) for seed in seeds)
+        self._splits = [(seed, seen, _predictable(hidden, seen)) for seed, seen, hidden in splits]
         self._baselines = [
             link_log_likelihood(self._fit(seen, 1, seed), hidden)
             for seed, seen, hidden in self._splits
@@ -66,6 +67,13 @@ class BlockTrials:
         length = MEASURES[self._plan.coherence].n_words
         lists = [groups.words(block, length).numbers for block in range(partition.n_blocks)]
         return mean_coherence(lists, self._counts, self._plan.coherence)
+
+
+def _predictable(hidden: Sparse, seen: Sparse) -> Sparse:
+    """The links whose ends both keep a seen link, without which a block would be drawn blind."""
+    placed = sparse.diags_array(seen.sum(axis=0) + seen.sum(axis=1) > 0, dtype=np.int32)
+    kept = sparse.csr_array(placed @ hidden @ placed)
+    return kept if kept.nnz else hidden
 
 
 def _block_agreement(one: IntArray, other: IntArray) -> float:

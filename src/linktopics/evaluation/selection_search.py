@@ -11,7 +11,9 @@ from linktopics import progress
 from linktopics.arrays import FloatArray
 
 # A number is in the running if it falls short of the best gain in likelihood by less than this.
-TOLERANCE = 0.02
+TOLERANCE = 0.01
+# A few seeds can agree by luck, so a lead on another measure must also be this large.
+_CLEAR_LEAD = 0.1
 _COARSE_STEP = 1.7
 _FINE_STEP = 1.15
 _WIDENINGS = 2
@@ -58,9 +60,8 @@ class Comparison:
         signs = (self.coherence_sign, -1, 1)
         pairs = zip(signs, self.scores[one][1:], self.scores[other][1:], strict=True)
         leads = [(sign * (own - rival), rival) for sign, own, rival in pairs]
-        # A few seeds can agree by luck, so a lead must also be large enough to matter.
         clear = [
-            lead.mean() > max(2 * standard_error(lead), 5 * TOLERANCE * abs(rival.mean()))
+            lead.mean() > max(2 * standard_error(lead), _CLEAR_LEAD * abs(rival.mean()))
             for lead, rival in leads
         ]
         return sum(clear) >= 2
@@ -93,9 +94,9 @@ class Search:
             choice = self.comparison.recommended()
             if choice == min(tried) > least:
                 wanted = [max(min(round(choice / _COARSE_STEP), choice - 1), least)]
-            elif choice == max(tried) < most:
+            elif choice == max(tried) < most and widenings < _WIDENINGS:
                 widenings += 1
-                wanted = [min(round(choice * _COARSE_STEP), most)] * (widenings <= _WIDENINGS)
+                wanted = [min(round(choice * _COARSE_STEP), most)]
             else:
                 wanted = _gaps_beside(choice, sorted(tried))
             if not wanted:

@@ -28,12 +28,16 @@ const descending = (items, key) => [...items].sort((one, other) => key(other) - 
 const whole = (value) => value.toLocaleString("en");
 const significant = (value) => value.toLocaleString("en", { maximumSignificantDigits: 2 });
 const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;
-const dotted = (...parts) => parts.flat().filter(Boolean).join(" · ");
+const dotted = (...parts) => parts.flat().filter(Boolean).join("\u00a0· ");
 const counted = (count, noun, plural = `${noun}s`) =>
   `${whole(count)} ${count === 1 ? noun : plural}`;
 
 /** Without case or accents, for searching. */
-const folded = (text) => text.normalize("NFKD").replace(/[\u0300-\u036f]/g, "").toLowerCase();
+const folded = (text) =>
+  text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
 
 const ruler = document.createElement("canvas").getContext("2d");
 

@@ -10,13 +10,17 @@ const LINE_HEIGHT = 14;
 function network({ nodes, edges, springs = edges, width, height: wanted, label, gap = 6 }) {
   const sizes = nodes.map((node) => nodeSize(node, gap));
   const { boxes, height } = layOut(sizes, springs, width, wanted);
-  const points = boxes.map(({ x, y }, index) => (
-    { x, y: y - (nodes[index].lines.length * LINE_HEIGHT) / 2 }));
-  const paths = edges.map((edge) => svg("path", {
-    class: `edge ${edge.className ?? ""}`,
-    "stroke-width": edge.width,
-    d: arc(points[edge.from], points[edge.to]),
+  const points = boxes.map(({ x, y }, index) => ({
+    x,
+    y: y - (nodes[index].lines.length * LINE_HEIGHT) / 2,
   }));
+  const paths = edges.map((edge) =>
+    svg("path", {
+      class: `edge ${edge.className ?? ""}`,
+      "stroke-width": edge.width,
+      d: arc(points[edge.from], points[edge.to]),
+    }),
+  );
   const marks = nodes.map((node, index) => nodeMark(node, points[index]));
   const picture = svg("svg", { width, height, role: "group", "aria-label": label }, paths, marks);
 
@@ -42,14 +46,22 @@ function nodeSize({ radius, halfWidth = radius, lines }, gap) {
 }
 
 function nodeMark({ shape, radius, lines, href, title, className = "", listed }, { x, y }) {
-  const caption = (line, number) => svg("text", {
-    class: number > 0 ? "quiet" : lines.length > 1 && "strong",
-    y: radius + LINE_HEIGHT * (number + 1) - 1,
-  }, line);
+  const caption = (line, number) =>
+    svg(
+      "text",
+      {
+        class: number > 0 ? "quiet" : lines.length > 1 && "strong",
+        y: radius + LINE_HEIGHT * (number + 1) - 1,
+      },
+      line,
+    );
   // A node that is also in a list on the page is no second stop for the Tab key.
-  return svg("a", { class: `node ${className}`, href, tabindex: listed && -1 },
+  return svg(
+    "a",
+    { class: `node ${className}`, href, tabindex: listed && -1 },
     svg("title", null, title),
-    svg("g", { transform: `translate(${x} ${y})` }, shape, lines.map(caption)));
+    svg("g", { transform: `translate(${x} ${y})` }, shape, lines.map(caption)),
+  );
 }
 
 function arc(from, to) {

@@ -25,8 +25,11 @@ function rewrite(fragment) {
 /** `views` maps a name to {tab, show(...parts)}, and `tabs` maps a view's name to its label. */
 function start(views, tabs) {
   const [main, search] = [byId("view"), byId("search")];
-  byId("tabs").append(...Object.entries(tabs).map(([name, label]) =>
-    html("a", { href: address(name), "data-tab": name }, label)));
+  byId("tabs").append(
+    ...Object.entries(tabs).map(([name, label]) =>
+      html("a", { href: address(name), "data-tab": name }, label),
+    ),
+  );
 
   function show([name, ...parts]) {
     const view = Object.hasOwn(views, name) ? views[name] : { show: () => missing("such view") };
@@ -50,7 +53,8 @@ function start(views, tabs) {
   }
 
   addEventListener("hashchange", () => {
-    const typing = document.activeElement === search && location.hash === address("search", search.value);
+    const typing =
+      document.activeElement === search && location.hash === address("search", search.value);
     if (typing) return;
     arrive();
     scrollTo(0, 0);

@@ -43,41 +43,60 @@ const topicBadge = (topic) => html("span", { class: "badge", title: `Topic ${top
 const communityBadge = (number) =>
   html("span", { class: `badge round ${colourOf(number)}`, title: `Community ${number}` }, number);
 
-const topicRow = (topic, more) => row(
-  { href: address("topic", topic), badge: topicBadge(topic), text: topics[topic].name, ...more });
+const topicRow = (topic, more) =>
+  row({
+    href: address("topic", topic),
+    badge: topicBadge(topic),
+    text: topics[topic].name,
+    ...more,
+  });
 
-const communityRow = (number, more) => row({
-  href: communities.has(number) && address("community", number),
-  badge: communityBadge(number),
-  text: communities.get(number)?.name ?? "A small community",
-  ...more,
-});
+const communityRow = (number, more) =>
+  row({
+    href: communities.has(number) && address("community", number),
+    badge: communityBadge(number),
+    text: communities.get(number)?.name ?? "A small community",
+    ...more,
+  });
 
 function documentRow(place, more, ...below) {
   const community = documents.communities?.[place];
-  return row({
-    href: documentAddress(place),
-    badge: community !== undefined && html("span", { class: `bullet ${colourOf(community)}` }),
-    text: titleOf(place),
-    detail: dotted(shownId(place), community !== undefined && `community ${community}`),
-    end: amount(counted(documents.degrees[place], "link")),
-    ...more,
-  }, below);
+  return row(
+    {
+      href: documentAddress(place),
+      badge: community !== undefined && html("span", { class: `bullet ${colourOf(community)}` }),
+      text: titleOf(place),
+      detail: dotted(shownId(place), community !== undefined && `community ${community}`),
+      end: amount(counted(documents.degrees[place], "link")),
+      ...more,
+    },
+    below,
+  );
 }
 
 /** Rows for [number, share] pairs, with bars scaled to the largest. */
 function shareList(pairs, makeRow, options, colour = () => "") {
   const most = largest(pairs.map(([, share]) => share));
-  return list(pairs, ([number, share]) =>
-    makeRow(number, { end: amount(percent(share), share / most, colour(number)) }), options);
+  return list(
+    pairs,
+    ([number, share]) =>
+      makeRow(number, { end: amount(percent(share), share / most, colour(number)) }),
+    options,
+  );
 }
 
 /** A view beside the list of its siblings. */
 function withIndex(label, numbers, current, makeRow, ...content) {
-  return html("div", { class: "with-index" },
+  return html(
+    "div",
+    { class: "with-index" },
     html("div", null, content),
-    html("nav", { class: "index", "aria-label": label },
-      numbers.map((number) => makeRow(number, { current: number === current }))));
+    html(
+      "nav",
+      { class: "index", "aria-label": label },
+      numbers.map((number) => makeRow(number, { current: number === current })),
+    ),
+  );
 }
 
 const numberIn = (text) => (/^\d+$/.test(text ?? "") ? Number(text) : NaN);

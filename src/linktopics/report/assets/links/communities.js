@@ -3,22 +3,25 @@
 function communitiesView() {
   if (!data.map) return missing("communities");
   const most = largest(data.communities.map(({ size }) => size));
-  const communityTile = ({ number, name, words, size }) => tile({
-    href: address("community", number),
-    badge: communityBadge(number),
-    name,
-    words,
-    end: amount(counted(size, "document"), size / most, colourOf(number)),
-  });
+  const communityTile = ({ number, name, words, size }) =>
+    tile({
+      href: address("community", number),
+      badge: communityBadge(number),
+      name,
+      words,
+      end: amount(counted(size, "document"), size / most, colourOf(number)),
+    });
   return [
     heading({
       title: "Communities",
-      lead: "A community is a group of documents that link alike, most often to one another. " +
+      lead:
+        "A community is a group of documents that link alike, most often to one another. " +
         "Each is named by the words that set it apart.",
     }),
     stack(
       card({ title: "Map", more: moreLink(address("matrix"), "As a matrix") }, communityMap()),
-      list(data.communities, communityTile, { first: 120, className: "tiles" })),
+      list(data.communities, communityTile, { first: 120, className: "tiles" }),
+    ),
   ];
 }
 
@@ -28,27 +31,48 @@ function communityView(text) {
   const { number, name, size, inside, outside, words } = community;
   const inner = linksInside(number);
   const members = descending(inner.keys(), (place) => inner.get(place));
-  const memberRow = (place) => documentRow(place,
-    { badge: null, detail: shownId(place), end: amount(counted(inner.get(place), "link")) });
+  const memberRow = (place) =>
+    documentRow(place, {
+      badge: null,
+      detail: shownId(place),
+      end: amount(counted(inner.get(place), "link")),
+    });
   const graph = documentGraph(members, colourOf(number));
   const links = `${counted(inside, "link")} inside, ${whole(outside)} outside`;
   const listed = members.length < size ? ` This page lists ${whole(members.length)} of them.` : "";
-  return withIndex("Communities", [...communities.keys()], number, communityRow,
+  return withIndex(
+    "Communities",
+    [...communities.keys()],
+    number,
+    communityRow,
     heading(
       { eyebrow: `Community ${number} · ${counted(size, "document")} · ${links}`, title: name },
-      chips(words)),
+      chips(words),
+    ),
     stack(
-      graph && card({
-        title: "Links inside",
-        note: "Among its most central documents. A larger dot has more links; select one to open it.",
-      }, graph),
+      graph &&
+        card(
+          {
+            title: "Links inside",
+            note: "Among its most central documents. A larger dot has more links; select one to open it.",
+          },
+          graph,
+        ),
       columns(
-        card({ title: "Documents", note: `By their links inside the community.${listed}` },
-          list(members, memberRow, { first: 12 })),
+        card(
+          { title: "Documents", note: `By their links inside the community.${listed}` },
+          list(members, memberRow, { first: 12 }),
+        ),
         stack(
-          card({ title: "Topics", note: "By their share of its text." },
-            shareList(community.topics, topicRow, { first: 6 })),
-          mapped.includes(number) && neighboursCard(mapped.indexOf(number))))));
+          card(
+            { title: "Topics", note: "By their share of its text." },
+            shareList(community.topics, topicRow, { first: 6 }),
+          ),
+          mapped.includes(number) && neighboursCard(mapped.indexOf(number)),
+        ),
+      ),
+    ),
+  );
 }
 
 /** For each listed member, its links to the others. */
@@ -66,13 +90,19 @@ function linksInside(community) {
 }
 
 function neighboursCard(own) {
-  const others = range(mapped.length).filter((other) => other !== own && linksBetween(own, other) > 0);
+  const others = range(mapped.length).filter(
+    (other) => other !== own && linksBetween(own, other) > 0,
+  );
   const ranked = descending(others, (other) => linksBetween(own, other));
   const neighbour = (other) => {
     const count = linksBetween(own, other);
     const share = count / linksBetween(own, ranked[0]);
-    return communityRow(mapped[other], { end: amount(whole(count), share, colourOf(mapped[other])) });
+    return communityRow(mapped[other], {
+      end: amount(whole(count), share, colourOf(mapped[other])),
+    });
   };
-  return card({ title: "Linked communities", note: "By the links between them and this one." },
-    list(ranked, neighbour, { first: 6 }));
+  return card(
+    { title: "Linked communities", note: "By the links between them and this one." },
+    list(ranked, neighbour, { first: 6 }),
+  );
 }

@@ -1,20 +1,23 @@
 // The views of a link topic model.
 
-start({
-  "": { show: overview },
-  topics: { show: topicsView },
-  topic: { show: topicView, tab: "topics" },
-  communities: { show: communitiesView },
-  community: { show: communityView, tab: "communities" },
-  matrix: { show: matrixView },
-  documents: { show: documentsView },
-  document: { show: documentView, tab: "documents" },
-  suggestions: { show: suggestionsView },
-  search: { show: searchView },
-}, {
-  "": "Overview",
-  topics: "Topics",
-  ...(data.map && { communities: "Communities", matrix: "Block matrix" }),
-  documents: "Documents",
-  suggestions: "Missing links",
-});
+start(
+  {
+    "": { show: overview },
+    topics: { show: topicsView },
+    topic: { show: topicView, tab: "topics" },
+    communities: { show: communitiesView },
+    community: { show: communityView, tab: "communities" },
+    matrix: { show: matrixView },
+    documents: { show: documentsView },
+    document: { show: documentView, tab: "documents" },
+    suggestions: { show: suggestionsView },
+    search: { show: searchView },
+  },
+  {
+    "": "Overview",
+    topics: "Topics",
+    ...(data.map && { communities: "Communities", matrix: "Block matrix" }),
+    documents: "Documents",
+    suggestions: "Missing links",
+  },
+);

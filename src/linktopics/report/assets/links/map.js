@@ -17,27 +17,42 @@ function communityMap() {
   return [
     figure(drawMap),
     legend(
-      html("span", null, `Each dot is ${dot}.`),
+      html("span", null, `Area is size, and each dot is ${dot}.`),
       html("span", null, "Lines are each community's strongest ties; point at one to see all."),
       mapped.length > 6 && html("span", null, "Alike communities share a colour."),
-      mapped.length < data.size.communities && html("span", null,
-        `These are the largest ${mapped.length} of ${whole(data.size.communities)}.`)),
+      mapped.length < data.size.communities &&
+        html(
+          "span",
+          null,
+          `These are the largest ${mapped.length} of ${whole(data.size.communities)}.`,
+        ),
+    ),
   ];
 }
 
 function drawMap(width) {
   const roomy = width / Math.sqrt(mapped.length) > 85;
-  const wanted = (mapped.length * (roomy ? 19000 : 4200)) / width;
+  const wanted = (mapped.length * (roomy ? 19000 : 6000)) / width;
   const height = clamp(wanted, mapped.length > 6 ? 460 : 300, 1100);
   const sizes = mapped.map((number) => communities.get(number).size);
-  const area = Math.min((roomy ? 0.15 : 0.26) * width * height, 14000 * mapped.length);
-  const radius = (size) => Math.max(Math.sqrt((area * size) / sum(sizes) / Math.PI), roomy ? 6 : 10);
+  const area = Math.min((roomy ? 0.15 : 0.2) * width * height, 14000 * mapped.length);
+  const radius = (size) =>
+    Math.max(Math.sqrt((area * size) / sum(sizes) / Math.PI), roomy ? 6 : 10);
+  // Where names for all would not fit, the largest few keep theirs.
+  const named = descending(mapped, (number) => communities.get(number).size).slice(
+    0,
+    roomy ? mapped.length : Math.round(width / 45),
+  );
   const nodes = mapped.map((number, place) =>
-    communityNode(number, Math.min(radius(sizes[place]), 0.3 * height), roomy));
+    communityNode(number, Math.min(radius(sizes[place]), 0.3 * height), named.includes(number)),
+  );
   const pairs = mapped.flatMap((_, from) =>
-    range(from).map((to) => ({ from, to, count: linksBetween(from, to) })));
+    range(from).map((to) => ({ from, to, count: linksBetween(from, to) })),
+  );
   return network({
-    nodes, width, height,
+    nodes,
+    width,
+    height,
     edges: mapEdges(pairs.filter(({ count }) => count > 0)),
     springs: mapSprings(pairs),
     gap: roomy ? clamp((width * height) / mapped.length / 900, 12, 34) : 5,
@@ -45,11 +60,11 @@ function drawMap(width) {
   });
 }
 
-function communityNode(number, radius, roomy) {
+function communityNode(number, radius, named) {
   const { name, size } = communities.get(number);
   const [first, ...rest] = name.split(", ");
   const count = Math.ceil(size / documentsPerDot);
-  const spacing = Math.max(radius - 2.5, 1) / Math.sqrt(count);
+  const spacing = Math.max(0.95 * radius - 3, 1) / Math.sqrt(count);
   const dots = range(count).map((index) => {
     const [reach, angle] = [spacing * Math.sqrt(index + (count > 1) / 2), index * GOLDEN_ANGLE];
     return `M${(reach * Math.cos(angle)).toFixed(1)} ${(reach * Math.sin(angle)).toFixed(1)}h0`;
@@ -62,11 +77,16 @@ function communityNode(number, radius, roomy) {
     href: address("community", number),
     title: `Community ${number}: ${name} (${counted(size, "document")})`,
     className: colourOf(number),
-    lines: roomy ? caption.map((line) => fitted(line, room)) : [],
+    lines: named ? caption.map((line) => fitted(line, room)) : [],
     shape: [
       svg("circle", { class: "disc", r: radius }),
-      svg("path", { class: "dots", d: dots.join(""), "stroke-width": Math.min(1.05 * spacing, 6) }),
-      !roomy && svg("text", { class: "strong", y: 4 }, number),
+      named
+        ? svg("path", {
+            class: "dots",
+            d: dots.join(""),
+            "stroke-width": Math.min(1.05 * spacing, 6),
+          })
+        : svg("text", { class: "strong number", y: 4 }, number),
     ],
   };
 }
@@ -75,11 +95,13 @@ function communityNode(number, radius, roomy) {
 function mapEdges(pairs) {
   const ranked = descending(pairs, ({ count }) => count);
   const seen = mapped.map(() => 0);
-  return ranked.map(({ from, to, count }) => {
-    const rank = Math.min(seen[from]++, seen[to]++);
-    const width = 0.7 + 6 * (count / ranked[0].count);
-    return { from, to, width, rank, className: rank < 2 ? "" : "minor" };
-  }).filter(({ rank }) => rank < 15);
+  return ranked
+    .map(({ from, to, count }) => {
+      const rank = Math.min(seen[from]++, seen[to]++);
+      const width = 0.7 + 6 * (count / ranked[0].count);
+      return { from, to, width, rank, className: rank < 2 ? "" : "minor" };
+    })
+    .filter(({ rank }) => rank < 15);
 }
 
 /** Links pull communities together, and so, more weakly, do topics that they share. */
@@ -88,7 +110,11 @@ function mapSprings(pairs) {
   return pairs.map(({ from, to, count }) => {
     const family = data.map.colours[from] === data.map.colours[to] ? 0.1 : 0;
     const tie = count / Math.sqrt(ends[from] * ends[to]);
-    return { from, to, length: 1 / Math.sqrt(0.01 + tie + family + 0.1 * data.map.likeness[from][to] ** 2) };
+    return {
+      from,
+      to,
+      length: 1 / Math.sqrt(0.01 + tie + family + 0.1 * data.map.likeness[from][to] ** 2),
+    };
   });
 }
 
@@ -122,8 +148,10 @@ const shortTitle = (place) =>
 
 function linkedAmong(members) {
   const chosen = new Set(members);
-  const pairs = members.flatMap((source) =>
-    documents.links[source].filter((target) => chosen.has(target)).map((to) => [source, to]))
+  const pairs = members
+    .flatMap((source) =>
+      documents.links[source].filter((target) => chosen.has(target)).map((to) => [source, to]),
+    )
     .filter(([from, to]) => from < to || !documents.links[to].includes(from));
   const linked = new Set(pairs.flat());
   const drawn = members.filter((place) => linked.has(place));

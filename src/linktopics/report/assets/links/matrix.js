@@ -6,22 +6,35 @@ function matrixView() {
   const rates = omega.flatMap((own, from) => own.filter((_, to) => links[from][to] > 0));
   const [low, high] = [-largest(rates.map((rate) => -rate)), largest(rates)];
   const depth = (rate) => (high > low ? Math.log(rate / low) / Math.log(high / low) : 1);
-  const readout = html("p", { class: "readout", "aria-live": "polite" },
-    html("span", { class: "muted" }, "Point at a cell, or select the matrix and use the arrow keys."));
+  const readout = html(
+    "p",
+    { class: "readout", "aria-live": "polite" },
+    html(
+      "span",
+      { class: "muted" },
+      "Point at a cell, or select the matrix and use the arrow keys.",
+    ),
+  );
   const direction = data.fit.directed ? " Links run from the row to the column." : "";
   const typical = data.fit.corrected ? ", if both have the average number of links" : "";
   return [
     heading({
       title: "Block matrix Ω",
-      lead: "The expected number of links between a document of one community and a document of " +
+      lead:
+        "The expected number of links between a document of one community and a document of " +
         `another${typical}. A strong diagonal means that communities keep to themselves.${direction}`,
     }),
-    html("section", { class: "card" },
+    html(
+      "section",
+      { class: "card" },
       readout,
       figure((width) => drawMatrix(width, depth, readout), "matrix"),
-      rates.length > 0 && legend(
-        html("span", null, significant(low), html("span", { class: "ramp" }), significant(high)),
-        html("span", null, "The scale is logarithmic. Blank cells have no links."))),
+      rates.length > 0 &&
+        legend(
+          html("span", null, significant(low), html("span", { class: "ramp" }), significant(high)),
+          html("span", null, "The scale is logarithmic. Blank cells have no links."),
+        ),
+    ),
   ];
 }
 
@@ -31,11 +44,20 @@ function drawMatrix(available, depth, readout) {
   const cell = clamp(Math.floor((available - left) / count), 11, count > 20 ? 22 : 36);
   const side = cell * count;
   const at = (from, to) => ({ x: left + to * cell, y: top + from * cell });
-  const cells = data.map.omega.flatMap((own, from) => own.map((rate, to) =>
-    data.map.links[from][to] > 0 && svg("rect", {
-      class: "cell", ...at(from, to), width: cell - 1, height: cell - 1, rx: 2,
-      "--value": `${8 + 92 * depth(rate)}%`,
-    })));
+  const cells = data.map.omega.flatMap((own, from) =>
+    own.map(
+      (rate, to) =>
+        data.map.links[from][to] > 0 &&
+        svg("rect", {
+          class: "cell",
+          ...at(from, to),
+          width: cell - 1,
+          height: cell - 1,
+          rx: 2,
+          "--value": `${8 + 92 * depth(rate)}%`,
+        }),
+    ),
+  );
   const cursor = svg("rect", { class: "cursor", rx: 2 });
   let chosen = [0, 0];
   const choose = (...place) => {
@@ -47,21 +69,29 @@ function drawMatrix(available, depth, readout) {
     const frame = grid.firstChild.getBoundingClientRect();
     choose((event.clientY - frame.top) / cell, (event.clientX - frame.left) / cell);
   };
-  const grid = svg("g", {
-    tabindex: 0,
-    role: "application",
-    "aria-label": "The block matrix. Use the arrow keys.",
-    onpointermove: point,
-    onpointerdown: point,
-    onfocus: () => choose(...chosen),
-    onkeydown: (event) => {
-      const step = ARROW_STEPS[event.key];
-      if (!step) return;
-      event.preventDefault();
-      choose(chosen[0] + step[0], chosen[1] + step[1]);
+  const grid = svg(
+    "g",
+    {
+      tabindex: 0,
+      role: "application",
+      "aria-label": "The block matrix. Use the arrow keys.",
+      onpointermove: point,
+      onpointerdown: point,
+      onfocus: () => choose(...chosen),
+      onkeydown: (event) => {
+        const step = ARROW_STEPS[event.key];
+        if (!step) return;
+        event.preventDefault();
+        choose(chosen[0] + step[0], chosen[1] + step[1]);
+      },
     },
-  }, svg("rect", { class: "ground", ...at(0, 0), width: side, height: side }), cells, cursor);
-  const labels = mapped.map((number, place) => matrixLabels(number, at(place, place), cell, left, top));
+    svg("rect", { class: "ground", ...at(0, 0), width: side, height: side }),
+    cells,
+    cursor,
+  );
+  const labels = mapped.map((number, place) =>
+    matrixLabels(number, at(place, place), cell, left, top),
+  );
   return svg("svg", { width: left + side + 2, height: top + side + 2 }, grid, labels);
 }
 
@@ -70,13 +100,24 @@ const ARROW_STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], A
 function matrixLabels(number, { x, y }, cell, left, top) {
   const middle = y + cell / 2 + 4;
   const turned = cell < 16 && `rotate(-90 ${x + cell / 2} ${top - 16})`;
-  return svg("a", { href: address("community", number), class: colourOf(number) },
+  return svg(
+    "a",
+    { href: address("community", number), class: colourOf(number) },
     svg("rect", { class: "family", x: left - 6, y, width: 3, height: cell - 1 }),
     svg("rect", { class: "family", x, y: top - 6, width: cell - 1, height: 3 }),
-    svg("text", { class: "quiet", x: x + cell / 2, y: top - 12, "text-anchor": "middle", transform: turned }, number),
+    svg(
+      "text",
+      { class: "quiet", x: x + cell / 2, y: top - 12, "text-anchor": "middle", transform: turned },
+      number,
+    ),
     svg("text", { class: "quiet", x: left - 12, y: middle, "text-anchor": "end" }, number),
-    left > 100 && svg("text", { class: cell < 14 && "quiet", x: left - 36, y: middle, "text-anchor": "end" },
-      fitted(communities.get(number).name, left - 36)));
+    left > 100 &&
+      svg(
+        "text",
+        { class: cell < 14 && "quiet", x: left - 36, y: middle, "text-anchor": "end" },
+        fitted(communities.get(number).name, left - 36),
+      ),
+  );
 }
 
 function describeCell(from, to) {

@@ -9,41 +9,58 @@ function overview() {
     [size.links, "link", "links"],
     [topics.length, "topic", "topics"],
     data.map && [size.communities, "community", "communities"],
-  ].filter(Boolean).map(([count, one, many]) => [count, count === 1 ? one : many]);
+  ]
+    .filter(Boolean)
+    .map(([count, one, many]) => [count, count === 1 ? one : many]);
   const lead = `From ${counted(size.tokens, "counted word")}, ${whole(size.words)} of them different.`;
   return [
     hero(lead, figures),
     stack(
-      mapped.length > 1 && card({
-        title: "Communities and the links between them",
-        note: "Documents that link alike form a community. Select one to open it.",
-      }, communityMap()),
+      mapped.length > 1 &&
+        card(
+          {
+            title: "Communities and the links between them",
+            note: "Documents that link alike form a community. Select one to open it.",
+          },
+          communityMap(),
+        ),
       columns(mainTopics(), data.map && mainCommunities()),
       columns(convergenceCard(), heldOutCard()),
-      leftOutCard()),
+      leftOutCard(),
+    ),
   ];
 }
 
 function mainTopics() {
   const main = descending(range(topics.length), (topic) => topics[topic].share).slice(0, MAIN_ROWS);
-  return card({
-    title: "Main topics",
-    note: "By their share of all the words.",
-    more: moreLink(address("topics"), `All ${whole(topics.length)}`),
-  }, list(main, (topic) => topicRow(topic, {
-    detail: likeliestWords(topic, 5).join(" · "),
-    end: amount(percent(topics[topic].share), topics[topic].share / topics[main[0]].share),
-  })));
+  return card(
+    {
+      title: "Main topics",
+      note: "By their share of all the words.",
+      more: moreLink(address("topics"), `All ${whole(topics.length)}`),
+    },
+    list(main, (topic) =>
+      topicRow(topic, {
+        detail: dotted(likeliestWords(topic, 5)),
+        end: amount(percent(topics[topic].share), topics[topic].share / topics[main[0]].share),
+      }),
+    ),
+  );
 }
 
 function mainCommunities() {
   const main = descending(data.communities, ({ size }) => size).slice(0, MAIN_ROWS);
-  return card({
-    title: "Main communities",
-    note: "By their number of documents.",
-    more: moreLink(address("communities"), `All ${whole(communities.size)}`),
-  }, list(main, ({ number, size, inside, outside }) => communityRow(number, {
-    detail: `${counted(inside, "link")} inside, ${whole(outside)} outside`,
-    end: amount(whole(size), size / main[0].size, colourOf(number)),
-  })));
+  return card(
+    {
+      title: "Main communities",
+      note: "By their number of documents.",
+      more: moreLink(address("communities"), `All ${whole(communities.size)}`),
+    },
+    list(main, ({ number, size, inside, outside }) =>
+      communityRow(number, {
+        detail: `${counted(inside, "link")} inside, ${whole(outside)} outside`,
+        end: amount(whole(size), size / main[0].size, colourOf(number)),
+      }),
+    ),
+  );
 }

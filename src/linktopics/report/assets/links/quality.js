@@ -10,27 +10,38 @@ const METHODS = {
   adamic_adar: "Adamic-Adar",
   pagerank: "Personalised PageRank",
 };
-const PROTOCOLS = { documents: "Links of held-out documents", links: "Hidden links of known documents" };
+const PROTOCOLS = {
+  documents: "Links of held-out documents",
+  links: "Hidden links of known documents",
+};
 const METRICS = [
-  { key: "hits_at_10", name: "In the top 10", sign: 1, format: (value) => (100 * value).toFixed(1), unit: "%" },
+  {
+    key: "hits_at_10",
+    name: "In the top 10",
+    sign: 1,
+    format: (value) => (100 * value).toFixed(1),
+    unit: "%",
+  },
   { key: "mrr", name: "MRR", sign: 1, format: (value) => value.toFixed(3), unit: "" },
   { key: "plr", name: "Mean rank", sign: -1, format: (value) => value.toFixed(0), unit: "" },
 ];
 
 function convergenceCard() {
   const { trace, rise, verdict, model, seed } = data.fit;
-  const change = rise !== null &&
+  const change =
+    rise !== null &&
     `The shaded last quarter ${rise < 0 ? "fell" : "rose"} by ${Math.abs(rise).toFixed(3)}`;
   const [headline, ...detail] = {
     level: ["It levelled off.", `${change}.`],
     moving: ["It had not levelled off.", `${change}, so more `, command("--sweeps"), " may help."],
     unknown: ["It ran too briefly to tell.", "Fit with more ", command("--sweeps"), "."],
   }[verdict];
-  const note = `The words' log-likelihood a token (${model}, seed ${seed}). ` +
-    "It can dip while the priors are learned.";
-  return card({ title: "Did the fit converge?", note },
+  const note = `Log-likelihood a word (${model}, seed ${seed}). It can dip as the priors are learned.`;
+  return card(
+    { title: "Did the fit converge?", note },
     html("p", null, html("strong", null, headline), " ", detail),
-    trace.length > 1 && figure(drawTrace));
+    trace.length > 1 && figure(drawTrace),
+  );
 }
 
 function drawTrace(width) {
@@ -41,16 +52,29 @@ function drawTrace(width) {
   const last = trace.at(-1)[0];
   const x = (sweep) => left + ((width - left) * sweep) / last;
   const y = (value) => bottom - ((bottom - 8) * (value - levels[0])) / (levels.at(-1) - levels[0]);
-  const label = (text, place) => svg("text", { class: "quiet", "text-anchor": "end", ...place }, text);
-  return svg("svg", { width, height, role: "img", "aria-label": "Log-likelihood by sweep" },
-    svg("rect", { class: "late", x: x(0.75 * last), y: 8, width: (width - left) / 4, height: bottom - 8 }),
+  const label = (text, place) =>
+    svg("text", { class: "quiet", "text-anchor": "end", ...place }, text);
+  return svg(
+    "svg",
+    { width, height, role: "img", "aria-label": "Log-likelihood by sweep" },
+    svg("rect", {
+      class: "late",
+      x: x(0.75 * last),
+      y: 8,
+      width: (width - left) / 4,
+      height: bottom - 8,
+    }),
     levels.map((level) => [
       svg("path", { class: "grid-line", d: `M${left} ${y(level)}H${width}` }),
       label(String(level).replace("-", "−"), { x: left - 8, y: y(level) + 4 }),
     ]),
     label("0", { x: left, y: height - 6, "text-anchor": "start" }),
     label(`sweep ${whole(last)}`, { x: width, y: height - 6 }),
-    svg("polyline", { class: "trace", points: trace.map(([sweep, value]) => [x(sweep), y(value)]) }));
+    svg("polyline", {
+      class: "trace",
+      points: trace.map(([sweep, value]) => [x(sweep), y(value)]),
+    }),
+  );
 }
 
 /** A few round numbers that span the range. */
@@ -66,14 +90,19 @@ function ticks(low, high) {
 function heldOutCard() {
   const title = "Does it find real links?";
   if (!data.evaluation) {
-    return card({ title, note: "Held-out quality was not measured for this model." },
-      html("p", null,
+    return card(
+      { title, note: "Held-out quality was not measured for this model." },
+      html(
+        "p",
+        null,
         "To measure it, hide some of the links and see how high the suggestions rank them, " +
-        "beside plain text similarity. Run this with the files that were fitted, and then write " +
-        "the report again:"),
-      html("p", null, command("linktopics evaluate DOCS --store MODEL")));
+          "beside plain text similarity. Run this with the files that were fitted, and then write " +
+          "the report again:",
+      ),
+      html("p", null, command("linktopics evaluate DOCS --store MODEL")),
+    );
   }
-  const note = "Where each method ranked links that it had not seen, ± a standard error. The best is bold.";
+  const note = "How each method ranked links that it had not seen, ± a standard error.";
   return card({ title, note }, data.evaluation.protocols.map(protocolTable));
 }
 
@@ -81,15 +110,38 @@ function protocolTable({ protocol, folds, ranked_links: ranked, methods }) {
   const cell = (method, { key, sign, format, unit }) => {
     const { mean, standard_error: error } = method[key];
     const best = methods.every((other) => sign * other[key].mean <= sign * mean);
-    return html("td", { class: best && "best" },
-      format(mean) + unit, error !== null && html("small", null, ` ±${format(error)}`));
+    return html(
+      "td",
+      { class: best && "best" },
+      format(mean) + unit,
+      error !== null && html("small", null, ` ±${format(error)}`),
+    );
   };
-  return html("table", null,
+  return html(
+    "table",
+    null,
     html("caption", null, PROTOCOLS[protocol] ?? protocol),
-    html("thead", null, html("tr", null,
-      html("th", null, `${counted(ranked, "link")}, ${counted(folds, "fold")}`),
-      METRICS.map(({ name }) => html("th", { scope: "col" }, name)))),
-    html("tbody", null, methods.map((method) => html("tr", null,
-      html("th", { scope: "row" }, METHODS[method.method] ?? method.method),
-      METRICS.map((metric) => cell(method, metric))))));
+    html(
+      "thead",
+      null,
+      html(
+        "tr",
+        null,
+        html("th", null, `${counted(ranked, "link")}, ${counted(folds, "fold")}`),
+        METRICS.map(({ name }) => html("th", { scope: "col" }, name)),
+      ),
+    ),
+    html(
+      "tbody",
+      null,
+      methods.map((method) =>
+        html(
+          "tr",
+          null,
+          html("th", { scope: "row" }, METHODS[method.method] ?? method.method),
+          METRICS.map((metric) => cell(method, metric)),
+        ),
+      ),
+    ),
+  );
 }

@@ -5,17 +5,19 @@ let lastRelevance = 0.6;
 
 function topicsView() {
   const most = largest(topics.map(({ share }) => share));
-  const topicTile = (topic) => tile({
-    href: address("topic", topic),
-    badge: topicBadge(topic),
-    name: topics[topic].name,
-    words: likeliestWords(topic, 10),
-    end: amount(percent(topics[topic].share), topics[topic].share / most),
-  });
+  const topicTile = (topic) =>
+    tile({
+      href: address("topic", topic),
+      badge: topicBadge(topic),
+      name: topics[topic].name,
+      words: likeliestWords(topic, 10),
+      end: amount(percent(topics[topic].share), topics[topic].share / most),
+    });
   return [
     heading({
       title: "Topics",
-      lead: "A topic is a group of words that occur together, and every document mixes a few. " +
+      lead:
+        "A topic is a group of words that occur together, and every document mixes a few. " +
         "The bars are shares of all the words.",
     }),
     list(range(topics.length), topicTile, { first: 120, className: "tiles" }),
@@ -26,14 +28,17 @@ function topicView(text, relevance) {
   const topic = numberIn(text);
   if (!topics[topic]) return missing(`topic ${text}`);
   if (parseFloat(relevance) >= 0) lastRelevance = Math.min(parseFloat(relevance), 1);
-  return withIndex("Topics", range(topics.length), topic, topicRow,
+  return withIndex(
+    "Topics",
+    range(topics.length),
+    topic,
+    topicRow,
     heading({
       eyebrow: `Topic ${topic} · ${percent(topics[topic].share)} of all the words`,
       title: topics[topic].name,
     }),
-    stack(
-      columns(topicWords(topic), topicDocuments(topic)),
-      data.map && topicCommunities(topic)));
+    stack(columns(topicWords(topic), topicDocuments(topic)), data.map && topicCommunities(topic)),
+  );
 }
 
 function topicWords(topic) {
@@ -50,25 +55,42 @@ function topicWords(topic) {
     return `λ = ${lambda.toFixed(2)}`;
   };
   const ends = ["Peculiar to this topic", "Frequent in it"];
-  return card({ title: "Words" },
-    slider({ label: "Relevance", ends, min: 0, max: 1, step: 0.05, value: lastRelevance }, showWords),
+  return card(
+    { title: "Words" },
+    slider(
+      { label: "Relevance", ends, min: 0, max: 1, step: 0.05, value: lastRelevance },
+      showWords,
+    ),
     bars,
     legend(
       html("span", null, html("span", { class: "swatch c0" }), "Uses in this topic"),
-      html("span", null, html("span", { class: "swatch" }), "In other topics")));
+      html("span", null, html("span", { class: "swatch" }), "In other topics"),
+    ),
+  );
 }
 
 function topicDocuments(topic) {
   const listed = topics[topic].documents.filter(([id]) => places().has(id));
-  return card({ title: "Top documents", note: "By how much of each is in this topic." },
-    list(listed, ([id, share]) => documentRow(places().get(id), { end: amount(percent(share)) })));
+  return card(
+    { title: "Top documents", note: "By how much of each is in this topic." },
+    list(listed, ([id, share]) => documentRow(places().get(id), { end: amount(percent(share)) })),
+  );
 }
 
 function topicCommunities(topic) {
   const shares = data.communities.flatMap(({ number, topics: own }) =>
-    own.filter(([other]) => other === topic).map(([, share]) => [number, share]));
+    own.filter(([other]) => other === topic).map(([, share]) => [number, share]),
+  );
   return card(
-    { title: "Share of each community", note: "How much of each community's text is in this topic." },
-    shareList(descending(shares, ([, share]) => share), communityRow,
-      { first: 8, empty: "Less than 0.1% of every community." }, colourOf));
+    {
+      title: "Share of each community",
+      note: "How much of each community's text is in this topic.",
+    },
+    shareList(
+      descending(shares, ([, share]) => share),
+      communityRow,
+      { first: 8, empty: "Less than 0.1% of every community." },
+      colourOf,
+    ),
+  );
 }

@@ -4,7 +4,9 @@ const wordAddress = (component, word) => address("word", component, data.words[w
 
 /** The strongest `count` pairs of each sign; `pairs` come strongest first within a sign. */
 function strongest(pairs, count) {
-  return [1, -1].flatMap((sign) => pairs.filter(([, , weight]) => sign * weight > 0).slice(0, count));
+  return [1, -1].flatMap((sign) =>
+    pairs.filter(([, , weight]) => sign * weight > 0).slice(0, count),
+  );
 }
 
 function drawWordGraph(component, pairs, width, chosen) {
@@ -15,7 +17,7 @@ function drawWordGraph(component, pairs, width, chosen) {
   const edges = pairs.map(([first, second, weight]) => ({
     from: words.indexOf(first),
     to: words.indexOf(second),
-    width: 1 + (weight > 0 ? 3.5 * weight / heaviest(1) : -1.2 * weight / heaviest(-1)),
+    width: 1 + (weight > 0 ? (3.5 * weight) / heaviest(1) : (-1.2 * weight) / heaviest(-1)),
     length: weight > 0 ? 1 : 1.8,
     className: weight > 0 ? "attract" : "exclude",
   }));
@@ -35,19 +37,31 @@ function wordNode(component, word, chosen) {
     title: data.words[word],
     className: chosen ? "chosen" : "",
     shape: [
-      svg("rect", { class: "pill", x: -halfWidth, y: -11, width: 2 * halfWidth, height: 22, rx: 11 }),
+      svg("rect", {
+        class: "pill",
+        x: -halfWidth,
+        y: -11,
+        width: 2 * halfWidth,
+        height: 22,
+        rx: 11,
+      }),
       svg("text", { y: 4 }, text),
     ],
   };
 }
 
 function signLegend() {
-  const line = (className) => svg("svg", { width: 30, height: 8, "aria-hidden": "true" },
-    svg("path", { class: `edge ${className}`, d: "M2 4H28", "stroke-width": 2.5 }));
+  const line = (className) =>
+    svg(
+      "svg",
+      { width: 30, height: 8, "aria-hidden": "true" },
+      svg("path", { class: `edge ${className}`, d: "M2 4H28", "stroke-width": 2.5 }),
+    );
   return legend(
     html("span", null, line("attract"), "Attract: together more often than by chance"),
     html("span", null, line("exclude"), "Exclude: together less often"),
-    html("span", null, "Thicker is stronger, within each kind."));
+    html("span", null, "Thicker is stronger, within each kind."),
+  );
 }
 
 /** The pairs of each sign as lists. With `chosen`, each pair is shown by its other word. */

@@ -14,13 +14,21 @@ function wordOverview() {
     [sum(components.map(({ negative }) => negative)), "pairs exclude"],
     [components.length, components.length === 1 ? kind : `${kind}s`],
   ];
-  const componentCard = ({ name, share, pairs }, number) => card({
-    title: `${KIND} ${number}: ${name}`,
-    note: `${percent(share)} of all the words.`,
-    more: moreLink(address("component", number), "Open"),
-  }, figure((width) => drawWordGraph(number, strongest(pairs, pairsFor(width) / 2), width)), signLegend());
+  const componentCard = ({ name, share, pairs }, number) =>
+    card(
+      {
+        title: `${KIND} ${number}: ${name}`,
+        note: `${percent(share)} of all the words.`,
+        more: moreLink(address("component", number), "Open"),
+      },
+      figure((width) => drawWordGraph(number, strongest(pairs, pairsFor(width) / 2), width)),
+      signLegend(),
+    );
   return [
-    hero(`Which words occur together, and which avoid each other, in ${counted(data.tokens, "word")} of text.`, figures),
+    hero(
+      `Which words occur together, and which avoid each other, in ${counted(data.tokens, "word")} of text.`,
+      figures,
+    ),
     stack(components.map(componentCard), leftOutCard()),
   ];
 }
@@ -32,7 +40,13 @@ function componentView(text, shown) {
   let count;
   const graph = figure((width) => drawWordGraph(number, strongest(component.pairs, count), width));
   const control = slider(
-    { label: "Pairs of each kind", min: 5, max: 80, step: 1, value: parseInt(shown) || pairsFor(innerWidth) },
+    {
+      label: "Pairs of each kind",
+      min: 5,
+      max: 80,
+      step: 1,
+      value: parseInt(shown) || pairsFor(innerWidth),
+    },
     (value, moved) => {
       [count, graph.drawnWidth] = [value, null];
       if (moved) {
@@ -40,21 +54,34 @@ function componentView(text, shown) {
         rewrite(address("component", number, value));
       }
       return value;
-    });
-  const bars = component.top.map(([word, uses]) => (
-    { word: data.words[word], total: uses, own: uses, title: counted(uses, "use"), href: wordAddress(number, word) }));
+    },
+  );
+  const bars = component.top.map(([word, uses]) => ({
+    word: data.words[word],
+    total: uses,
+    own: uses,
+    title: counted(uses, "use"),
+    href: wordAddress(number, word),
+  }));
   return [
     heading({
       eyebrow: `${KIND} ${number} · ${percent(component.share)} of all the words`,
       title: component.name,
-      lead: component.collapsed > COLLAPSED &&
+      lead:
+        component.collapsed > COLLAPSED &&
         `This fit has collapsed: at some lengths, ${percent(component.collapsed)} of its probability ` +
-        "lies on documents unlike any that it was fitted on.",
+          "lies on documents unlike any that it was fitted on.",
     }),
     stack(
-      card({ title: "Word graph", note: "Select a word to see its own pairs." }, control, graph, signLegend()),
+      card(
+        { title: "Word graph", note: "Select a word to see its own pairs." },
+        control,
+        graph,
+        signLegend(),
+      ),
       columns(pairCards(number, component.pairs)),
-      card({ title: "Commonest words" }, html("ol", { class: "word-bars" }, wordBars(bars)))),
+      card({ title: "Commonest words" }, html("ol", { class: "word-bars" }, wordBars(bars))),
+    ),
   ];
 }
 
@@ -65,38 +92,57 @@ function wordView(text, ...parts) {
   const pairs = component.pairs.filter(([first, second]) => first === word || second === word);
   return [
     heading({
-      eyebrow: html("a", { href: address("component", number) }, `${KIND} ${number}: ${component.name}`),
+      eyebrow: html(
+        "a",
+        { href: address("component", number) },
+        `${KIND} ${number}: ${component.name}`,
+      ),
       title: data.words[word],
     }),
     stack(
-      card({ title: "Its strongest pairs" },
-        figure((width) => drawWordGraph(number, strongest(pairs, width < 600 ? 6 : 12), width, word)),
-        signLegend()),
-      columns(pairCards(number, pairs, word))),
+      card(
+        { title: "Its strongest pairs" },
+        figure((width) =>
+          drawWordGraph(number, strongest(pairs, width < 600 ? 6 : 12), width, word),
+        ),
+        signLegend(),
+      ),
+      columns(pairCards(number, pairs, word)),
+    ),
   ];
 }
 
 function wordSearch(...parts) {
   const typed = parts.join("/").trim();
   const wanted = folded(typed);
-  const matching = range(data.words.length).filter((word) => folded(data.words[word]).includes(wanted));
+  const matching = range(data.words.length).filter((word) =>
+    folded(data.words[word]).includes(wanted),
+  );
   const found = descending(matching, (word) => Number(folded(data.words[word]) === wanted));
   const places = found.flatMap((word) => components.map((_, number) => [word, number]));
-  const wordRow = ([word, number]) => row({
-    href: wordAddress(number, word),
-    badge: componentBadge(number),
-    text: data.words[word],
-    detail: `in ${components[number].name}`,
-  });
+  const wordRow = ([word, number]) =>
+    row({
+      href: wordAddress(number, word),
+      badge: componentBadge(number),
+      text: data.words[word],
+      detail: `in ${components[number].name}`,
+    });
   return [
-    heading({ eyebrow: "Search", title: typed ? `“${typed}”` : "Words", lead: `Found ${counted(found.length, "word")}.` }),
+    heading({
+      eyebrow: "Search",
+      title: typed ? `“${typed}”` : "Words",
+      lead: `Found ${counted(found.length, "word")}.`,
+    }),
     html("section", { class: "card" }, list(places, wordRow, { first: 30 })),
   ];
 }
 
-start({
-  "": { show: wordOverview },
-  component: { show: componentView },
-  word: { show: wordView },
-  search: { show: wordSearch },
-}, { "": "Overview", search: "Words" });
+start(
+  {
+    "": { show: wordOverview },
+    component: { show: componentView },
+    word: { show: wordView },
+    search: { show: wordSearch },
+  },
+  { "": "Overview", search: "Words" },
+);
