@@ -3,11 +3,13 @@
 from itertools import pairwise
 
 import numpy as np
+from scipy import sparse
 
 from linktopics import progress
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.blocks.counts import BlockCounts, BlockPrior, build_graph, count_blocks, log_joint
 from linktopics.blocks.merging import merge_best
+from linktopics.blocks.partition import Partition
 from linktopics.blocks.sampler import sweep_blocks
 from linktopics.blocks.start import starting_partitions
 from linktopics.kernel import new_stream
@@ -80,6 +82,10 @@ class BlockChain:
         for sweep in range(_SETTLING_SWEEPS):
             labels = self._sweep(labels, self.n_blocks, True, _SETTLING, sweep)
         return labels
+
+    def partition(self, labels: IntArray, n_blocks: int) -> Partition:
+        weight = sparse.csr_array(count_blocks(self.graph, labels, n_blocks).weight)
+        return Partition(labels, weight, self.prior, self.graph.directed, self.graph.exposure)
 
     def log_joint(self, labels: IntArray, n_blocks: int) -> float:
         counts = count_blocks(self.graph, labels, n_blocks)

@@ -3,7 +3,6 @@
 from os import PathLike
 from typing import Any, Self
 
-import numpy as np
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
@@ -98,9 +97,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
                     labels = chain.sweep(labels, sweep)
                     advance(1)
             labels = by_size(chain.settle(labels))
-        return self._adopt(
-            Partition.of(links, labels, int(np.max(labels)) + 1, prior, directed, exposure)
-        )
+        return self._adopt(chain.partition(labels, int(labels.max()) + 1))
 
     @property
     def omega_(self) -> FloatArray:

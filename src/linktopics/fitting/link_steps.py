@@ -78,9 +78,9 @@ class LinkSteps:
         if not self.variant.blocks:
             return None
         n_blocks = n_blocks or self.n_blocks
-        return Partition.of(
-            self.links, labels, n_blocks, self.prior, self.settings.directed, self.exposure
-        )
+        if self.chain:
+            return self.chain.partition(labels, n_blocks)
+        return Partition.of(self.links, labels, n_blocks, self.prior, self.settings.directed)
 
     def move_blocks(self, state: State, settle: bool) -> None:
         if self.chain and settle:
