@@ -1,6 +1,6 @@
 """Time and memory of reading each format, at one size and at ten times that.
 
-    python -m benchmarks.reading [--only markdown,wos_plain] [--scale 0.1]
+    python -m benchmarks.reading [--only markdown,wos_plain] [--scale 0.1] [--repeats 3]
 
 Each reading runs in a process of its own, with its imports outside the timing.
 """
@@ -104,11 +104,12 @@ def measure(written: Written) -> dict[str, float]:
     return json.loads(subprocess.check_output(command))
 
 
-def measure_case(case: Case, size: int) -> dict[str, float]:
+def measure_case(case: Case, size: int, repeats: int) -> dict[str, float]:
     with tempfile.TemporaryDirectory() as folder:
         written = case(Path(folder), size)
         input_bytes = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-        return {**measure(written), "input": input_bytes / 2**20}
+        best = min((measure(written) for _ in range(repeats)), key=lambda run: run["seconds"])
+        return {**best, "input": input_bytes / 2**20}
 
 
 def main() -> None:
@@ -116,6 +117,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--only", default=",".join([*CASES, "peps"]))
     parser.add_argument("--scale", type=float, default=1.0)
+    parser.add_argument("--repeats", type=int, default=1, help="report the fastest of this many")
     parser.add_argument("--read", nargs="+", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.read:
@@ -131,7 +133,7 @@ def main() -> None:
             continue
         case, size, unit = CASES[name]
         size = round(size * arguments.scale)
-        tenth, whole = measure_case(case, size // 10), measure_case(case, size)
+        tenth, whole = (measure_case(case, n, arguments.repeats) for n in (size // 10, size))
         growth = f"{whole['seconds'] / tenth['seconds']:.1f}"
         print(row.format(name, f"{size:,} {unit}", growth, **whole), flush=True)
 

@@ -182,6 +182,12 @@ def test_something_that_is_no_table_is_refused(refusal):
     assert "a list of texts" in refusal(["Bees make honey.", "Ants dig nests."])
 
 
+def test_parquet_that_starts_with_readable_text_is_not_taken_for_csv(read, tmp_path):
+    frame = pandas.DataFrame({"text": ["honey, wax\n" * 9000]})
+    frame.to_parquet(tmp_path / "docs.parquet", compression=None)
+    assert read(tmp_path / "docs.parquet").bags == [{"honey": 9000, "wax": 9000}]
+
+
 def test_parquet_without_pyarrow_says_what_to_install(refusal, tmp_path, monkeypatch):
     FRAME.to_parquet(tmp_path / "docs.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)

@@ -12,7 +12,8 @@ _BATCH_ROWS = 1024
 
 
 def recognises(file: InputFile) -> bool:
-    return file.head_bytes.startswith(b"PAR1") and file.is_binary
+    # A table's first cell might be "PAR1" too, but no control character would follow it.
+    return file.head_bytes.startswith(b"PAR1") and file.head_bytes[4:5] in (b"\x00", b"\x15")
 
 
 def read(file: InputFile) -> Table:
