@@ -54,8 +54,11 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     random_state: Any
     n_jobs: int | None
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit to a `Corpus`, or to documents × words counts. `y` is ignored."""
+    def fit(self, X: Any, y: Any = None, *, client: Any = None) -> Self:
+        """Fit to a `Corpus`, or to documents × words counts. `y` is ignored.
+
+        `client`, a Dask client, runs the heavy steps on its cluster. The model is the same.
+        """
         size = checks.whole(self._size_name, getattr(self, self._size_name), 1)
         rounds, fixed = checks.whole("max_iter", self.max_iter, 1), self._fixed_settings(size)
         seed = checks.as_seed(self.random_state)
@@ -66,7 +69,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
                 f"{_MOST_WORDS:,}. Keep the commonest, with max_words or --max-words."
             )
         with self._threads() as run:
-            fitter = Fitter(self.method, fixed, seed, run)
+            fitter = Fitter(self.method, fixed, seed, run, run if client is None else _on(client))
             fit = self._fit(counts, size, rounds, fitter)
             shares = list(map(fitter.finish, fit.components, fit.parts))
             self._adopt(X, fit, shares)
@@ -254,6 +257,12 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         if not named or model.weights_.min() <= 0:
             raise ValueError("parts that disagree")
         return model
+
+
+def _on(client: Any) -> Map:
+    from linktopics.fitting.workers import cluster_map  # Dask is optional.
+
+    return cluster_map(client)
 
 
 def perplexity_of(log_probabilities: FloatArray, counts: Sparse) -> float:

@@ -18,7 +18,8 @@ from linktopics.words.moves import BULK_RATIO, Path, walk
 
 _PILOT_CHAINS, _PILOT_STEPS = 6, 8
 _FEWEST_CHAINS, _MOST_CHAINS, _MOST_STEPS = 32, 2048, 128
-_MOVES = 60_000  # For one length, unless the fewest chains need more.
+_WORK = 15e6  # Entries of Φ visited for one length, unless the fewest chains need more.
+_MOVE_COST = 40  # Of a move apart from Φ, in entries.
 _NEGLIGIBLE = 1e-4
 _CELLS = 1 << 20  # Dense counts held at one time.
 
@@ -63,8 +64,10 @@ class Annealer:
         steps = int(
             np.clip(_PILOT_STEPS * (1 + 2 * spread), 1, _MOST_STEPS) * max(effort, 1) ** 0.5
         )
-        moves = steps * min(self._length, BULK_RATIO * len(self._field.theta))
-        total = max(fewest, effort * np.clip(_MOVES / moves, _FEWEST_CHAINS, _MOST_CHAINS))
+        n_words = len(self._field.theta)
+        move = _MOVE_COST + len(self._field.phi.values) / n_words
+        work = steps * min(self._length, BULK_RATIO * n_words) * move
+        total = max(fewest, effort * np.clip(_WORK / work, _FEWEST_CHAINS, _MOST_CHAINS))
         allotted = np.ceil(total * shares**0.5 / np.sum(shares**0.5)).astype(int)
         return [
             self.anneal(mode, max(allotted[mode], 4), steps)

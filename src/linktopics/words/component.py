@@ -43,7 +43,8 @@ class Fitter(NamedTuple):
     method: str
     fixed: Settings
     seed: int
-    run: Map
+    run: Map  # Threads, for work that shares memory.
+    spread: Map  # A cluster if there is one, for chunks that pickle.
 
     def fit(self, counts: Sparse, previous: Component | None = None) -> Component:
         """A fit whose normaliser is still rough. `previous` lends its settings and a start."""
@@ -74,7 +75,7 @@ class Fitter(NamedTuple):
 
     def _fit_published(self, counts: Sparse) -> Component:
         assert self.fixed.penalty is not None
-        theta, phi = fit_published(counts, self.fixed.penalty, self.run)
+        theta, phi = fit_published(counts, self.fixed.penalty, self.spread)
         partition = self._partition(theta, phi, counts, _length_scale(counts, self.fixed))
         if not partition.is_multinomial:
             self._normalise_locally(partition, counts, QUICK)
@@ -83,7 +84,7 @@ class Fitter(NamedTuple):
     def _normalise_locally(self, partition: Partition, counts: Sparse, effort: Effort) -> None:
         mean = lengths_of(counts).mean()
         partition.local = fit_local_curve(
-            partition.field, partition.length_scale, mean, effort, self.seed, self.run
+            partition.field, partition.length_scale, mean, effort, self.seed, self.spread
         )
 
     def _fit_capped(self, counts: Sparse, settings: Any, start: Solution | None) -> Component:
@@ -91,7 +92,7 @@ class Fitter(NamedTuple):
         if settings.cap is None:
             return _multinomial(counts)
         scale = _length_scale(counts, settings)
-        problem = CappedProblem(counts, self._candidates(counts).pairs, scale, self.run)
+        problem = CappedProblem(counts, self._candidates(counts).pairs, scale, self.spread)
         for attempt in range(1, 13):
             start = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
             partition = self._partition(*start, counts, scale)
@@ -112,7 +113,7 @@ class Fitter(NamedTuple):
 
         def gain(settings: Any) -> float:
             scale = _length_scale(counts, settings)
-            problem = CappedProblem(training, candidates.pairs, scale, self.run)
+            problem = CappedProblem(training, candidates.pairs, scale, self.spread)
             start = solutions[max(gains, key=gains.__getitem__)] if gains else None
             start = start if max(gains.values(), default=0) > 0 else None
             solution = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
@@ -147,7 +148,7 @@ class Fitter(NamedTuple):
         factor = self.fixed.length_factor or _FIRST_LENGTH_FACTOR
         weights = pair_weight(lengths, factor * lengths.mean())
         return find_candidates(
-            counts, weights / np.average(weights, weights=lengths**2.0), self.run
+            counts, weights / np.average(weights, weights=lengths**2.0), self.spread
         )
 
     def _partition(self, theta: FloatArray, phi: Sparse, counts: Sparse, scale: float) -> Partition:

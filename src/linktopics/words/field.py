@@ -111,14 +111,19 @@ def pair_sums(phi: Rows, documents: Rows) -> FloatArray:
     return sums
 
 
+@kernel(inline=True)
+def row_product(matrix: Rows, row: int, vector: FloatArray) -> float:
+    total = 0.0
+    for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+        total += matrix.values[entry] * vector[matrix.columns[entry]]
+    return total
+
+
 @kernel
 def products(matrix: Rows, vector: FloatArray) -> FloatArray:
     result = np.empty(len(matrix.starts) - 1)
     for row in range(len(result)):
-        total = 0.0
-        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
-            total += matrix.values[entry] * vector[matrix.columns[entry]]
-        result[row] = total
+        result[row] = row_product(matrix, row, vector)
     return result
 
 
@@ -128,7 +133,9 @@ def pulls(phi: Rows, shares: FloatArray) -> FloatArray:
     result = np.zeros_like(shares)
     if shares.shape[1] < 8:  # Too narrow to vectorise across.
         for column in range(shares.shape[1]):
-            result[:, column] = products(phi, shares[:, column].copy())
+            vector = shares[:, column].copy()
+            for word in range(len(shares)):
+                result[word, column] = row_product(phi, word, vector)
         return result
     for word in range(len(shares)):
         for entry in range(phi.starts[word], phi.starts[word + 1]):

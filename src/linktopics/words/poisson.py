@@ -16,7 +16,7 @@ import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray
 from linktopics.kernel import kernel
-from linktopics.words.field import Rows, add_row, products
+from linktopics.words.field import Rows, add_row, row_product
 
 RESPONSE_OFFSET = 1e-4  # Added to each count, so that an unseen word has a finite intercept.
 _MOST_STEPS, _MOST_PASSES, _LEAST_GROWTH = 200, 500, 40
@@ -31,46 +31,63 @@ class Regression(NamedTuple):
 def regress(
     by_word: Rows, n_documents: int, word: int, penalty: float, tolerance: float
 ) -> Regression:
-    """Minimise (1/n)·NLL + λ‖β‖₁ until a step would gain under `tolerance`·ȳ."""
+    """Minimise (1/n)·NLL + λ‖β‖₁ until a step gains under `tolerance`·ȳ."""
     n_words = len(by_word.starts) - 1
     response = np.full(n_documents, RESPONSE_OFFSET)
     add_row(by_word, word, 1.0, response)
-    total = response.sum()
+    total = _sum(response)
     response /= total  # From here on, everything is in units of Σy.
     penalty *= n_documents / total
     beta, scores = np.zeros(n_words), np.zeros(n_documents)
     shares, log_sum = np.full(n_documents, 1 / n_documents), math.log(n_documents)
     for _ in range(_MOST_STEPS):
-        gradient = products(by_word, shares - response)
-        gradient[word] = 0.0
+        residuals, gradient = shares - response, np.zeros(n_words)
+        for other in range(n_words):
+            if other != word:
+                gradient[other] = row_product(by_word, other, residuals)
         working = _working_set(beta, gradient, penalty)
         start, slope = beta[working], gradient[working]
-        target = _descend(_hessian(by_word, working, shares), slope, start, penalty)
-        gain = -np.sum(slope * (target - start) + penalty * (np.abs(target) - np.abs(start)))
-        if not gain > tolerance:
+        target = start.copy()
+        _descend(_hessian(by_word, working, shares), slope.copy(), target, penalty)
+        gain = -_sum(slope * (target - start) + penalty * (np.abs(target) - np.abs(start)))
+        if not gain > 1e-3 * tolerance:
             break
         shift = np.zeros(n_documents)
         for place, other in enumerate(working):
             add_row(by_word, other, target[place] - start[place], shift)
-        step, linear = 1.0, np.sum(response * shift)
+        step, linear = 1.0, _sum(response * shift)
         while step > 1e-12:
             trial = start + step * (target - start)
             new_log_sum = _softmax(scores + step * shift, shares)
             change = new_log_sum - log_sum - step * linear
-            if change + penalty * np.sum(np.abs(trial) - np.abs(start)) <= -0.01 * step * gain:
+            if change + penalty * _sum(np.abs(trial) - np.abs(start)) <= -0.01 * step * gain:
                 break
             step /= 2
         else:
             break
         beta[working], log_sum = trial, new_log_sum
         scores += step * shift
+        if gain < tolerance:
+            break
     return Regression(math.log(total) - log_sum, beta)
 
 
-@kernel
+# Sums are inlined. Numba optimises a called kernel twice, and which copy runs, and so the order
+# of its additions, depends on whether the caller came from the cache.
+@kernel(inline=True)
+def _sum(values: FloatArray) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
+
+
+@kernel(inline=True)
 def _softmax(scores: FloatArray, shares: FloatArray) -> float:
     """Fill `shares`, and return log Σe^scores."""
-    top, total = scores.max(), 0.0
+    top, total = -np.inf, 0.0
+    for score in scores:
+        top = max(top, score)
     for document in range(len(scores)):
         shares[document] = math.exp(max(scores[document] - top, -600.0))
         total += shares[document]
@@ -118,12 +135,10 @@ def _hessian(by_word: Rows, working: IntArray, shares: FloatArray) -> FloatArray
     return hessian
 
 
-@kernel
-def _descend(
-    hessian: FloatArray, slope: FloatArray, start: FloatArray, penalty: float
-) -> FloatArray:
+@kernel(inline=True)
+def _descend(hessian: FloatArray, slope: FloatArray, beta: FloatArray, penalty: float) -> None:
     """Coordinate descent on the quadratic model, until a pass gains little beside the first."""
-    beta, slope, first_gain = start.copy(), slope.copy(), 0.0
+    first_gain = 0.0
     for _ in range(_MOST_PASSES):
         gain = 0.0
         for place in range(len(beta)):
@@ -139,4 +154,3 @@ def _descend(
         first_gain = max(first_gain, gain)
         if gain <= 1e-4 * first_gain:
             break
-    return beta

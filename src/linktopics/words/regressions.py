@@ -30,7 +30,7 @@ def regress_words(
     return Regressions(np.array([fit.intercept for fit in fits]), coefficients)
 
 
-def regress_all(counts: Sparse, penalty: float, run: Map, tolerance: float = 1e-9) -> Regressions:
+def regress_all(counts: Sparse, penalty: float, run: Map, tolerance: float = 1e-7) -> Regressions:
     n_documents, n_words = counts.shape
     words = range(n_words)
     chunks = [words[first : first + _WORDS_PER_CHUNK] for first in words[::_WORDS_PER_CHUNK]]

@@ -1,7 +1,7 @@
 """How unusual a document is, on a scale that favours no length.
 
 A document's log probability falls with its length, and so does its spread. So its surprise per
-token, beyond the entropy of a multinomial of that length, is compared with the median and the
+token, beyond the entropy of a multinomial of that length, is compared with the centre and the
 spread of documents of about that length. A model finds its own training documents likelier than
 new ones, by an amount that depends on the length, so the two kinds have separate yardsticks.
 """
@@ -17,13 +17,14 @@ from scipy.special import gammaln
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.words.field import lengths_of
 
-_DOCUMENTS_PER_BAND, _MOST_BANDS = 120, 10
-_DEVIATION_PER_MAD = 1.4826
+_DOCUMENTS_FOR_DEGREE = (30, 150, 500)
+_KNOTS, _ROUNDS, _LEAST_SPREAD = 32, 20, 1e-9
+_CLIP, _MEAN_SIZE = 2.5, 0.794  # The mean of min(|z|, 2.5) for a standard normal z.
 
 
 class Yardstick(NamedTuple):
     theta: FloatArray  # The multinomial of the whole collection.
-    log_lengths: FloatArray  # The middle of each band of lengths.
+    log_lengths: FloatArray  # Where the centres and spreads are given.
     centres: FloatArray
     spreads: FloatArray
 
@@ -56,18 +57,24 @@ def fingerprints(counts: Sparse) -> IntArray:
 
 
 def fit_yardstick(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> Yardstick:
-    surprise = _surprise(theta, log_probabilities, lengths)
-    n_bands = np.clip(len(lengths) // _DOCUMENTS_PER_BAND, 1, _MOST_BANDS)
-    edges = np.quantile(lengths, np.arange(1, n_bands) / n_bands)
-    bands = np.searchsorted(edges, lengths)
-    rows = []
-    for band in np.unique(bands):
-        values = surprise[bands == band]
-        gaps = np.abs(values - np.median(values))
-        spread = _DEVIATION_PER_MAD * np.median(gaps) or gaps.mean()
-        middle = np.median(np.log(lengths[bands == band]))
-        rows.append((middle, np.median(values), spread if spread > 1e-9 else 1.0))
-    return Yardstick(theta, *np.transpose(rows).copy())
+    """Polynomials in log L for the centre and the log spread, fitted with outliers clipped."""
+    surprise, places = _surprise(theta, log_probabilities, lengths), np.log(lengths)
+    knots = np.linspace(*np.quantile(places, [0.01, 0.99]), _KNOTS)
+    places = places.clip(knots[0], knots[-1])
+    degree = min(int(np.searchsorted(_DOCUMENTS_FOR_DEGREE, len(places))), len(set(places)) - 1)
+    basis, at_knots = (np.vander(x - knots.mean(), degree + 1) for x in (places, knots))
+    centre, log_spread = np.zeros((2, degree + 1))
+    centre[-1] = np.median(surprise)
+    if (typical := np.abs(surprise - centre[-1]).mean()) > _LEAST_SPREAD:
+        log_spread[-1] = np.log(typical)
+        for _ in range(_ROUNDS):
+            spreads = np.exp(basis @ log_spread).clip(typical / 50)
+            scores = ((surprise - basis @ centre) / spreads).clip(-_CLIP, _CLIP)
+            centre += np.linalg.lstsq(basis / spreads[:, np.newaxis], scores)[0]
+            log_spread += np.linalg.lstsq(basis, np.abs(scores) / _MEAN_SIZE - 1)[0] / 2
+    return Yardstick(
+        theta, knots, at_knots @ centre, np.exp(at_knots @ log_spread).clip(typical / 50)
+    )
 
 
 def _surprise(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> FloatArray:

@@ -15,8 +15,6 @@ ModelPath = Annotated[Path, typer.Argument(help="A file that `linktopics words f
 Component = Annotated[
     int | None, typer.Option(min=0, metavar="N", help="Only this component or topic, from 0.")
 ]
-Seed = Annotated[int, typer.Option(min=0, metavar="S", help="The random seed.")]
-Threads = Annotated[int, typer.Option(metavar="T", help="Threads; -1 is every core.")]
 Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write a CSV file.")]
 
 

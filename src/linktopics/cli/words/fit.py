@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.cli.cluster import Scheduler, connected
+from linktopics.cli.options import Seed, Threads
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
-from linktopics.cli.words.common import Seed, Threads, check_outputs, probability_kind, top_words
+from linktopics.cli.words.common import check_outputs, probability_kind, top_words
 from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
@@ -45,13 +47,13 @@ def fit(
     cap: Annotated[float | None, _setting("A bound on the pairs' weights.")] = None,
     seed: Seed = 0,
     threads: Threads = -1,
+    scheduler: Scheduler = None,
     json: Json = False,
 ) -> None:
     """Fit a graph of words, or several, to documents or to a table of counts."""
     if components and topics:
         raise LinkTopicsError("--components and --topics ask for different models. Give one.")
     check_outputs([*source.docs, *(source.links or []), *filter(None, [source.vocab])], output)
-    corpus = source.read()
     from linktopics import LPMRFMixture, LPMRFTopicModel
 
     model = (LPMRFTopicModel if topics else LPMRFMixture)(
@@ -63,7 +65,9 @@ def fit(
         random_state=seed,
         n_jobs=threads,
     )
-    model.fit(corpus).save(output)
+    with connected(scheduler) as client:
+        corpus = source.read()
+        model.fit(corpus, client=client).save(output)
     summary = {
         "model": str(output),
         "kind": "topics" if topics else "mixture",

@@ -5,8 +5,9 @@ from typing import Annotated
 
 import typer
 
+from linktopics.cli.options import Threads
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.cli.words.common import ModelPath, Threads, chosen_components, open_model
+from linktopics.cli.words.common import ModelPath, chosen_components, open_model
 from linktopics.threads import thread_map
 
 

@@ -4,9 +4,10 @@ from typing import Annotated
 
 import typer
 
+from linktopics.cli.options import Seed
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.cli.words.common import Csv, ModelPath, Seed, names_of, open_model
+from linktopics.cli.words.common import Csv, ModelPath, names_of, open_model
 
 
 def sample(

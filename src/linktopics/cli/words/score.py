@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
+from linktopics.cli.options import Threads
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.words.common import (
     Csv,
     ModelPath,
-    Threads,
     check_outputs,
     describe_perplexity,
     finite_or_none,

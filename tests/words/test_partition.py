@@ -1,0 +1,70 @@
+import numpy as np
+import pytest
+from scipy.special import gammaln, logsumexp
+
+from linktopics.threads import serial_map
+from linktopics.words.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
+from tests.words import oracle
+
+
+@pytest.mark.parametrize("case", oracle.CASES)
+def test_annealing_is_within_its_stated_error_of_the_exact_value(case):
+    theta, phi, length = oracle.CASES[case]
+    exact = oracle.log_partition(theta, phi, length)
+    runs = [oracle.annealed(theta, phi, random_state=seed) for seed in range(30)]
+    misses = np.array([run.log_partition(length) - exact for run in runs])
+    errors = np.array([run.log_partition_error(length) for run in runs])
+    assert 0 < errors.max() < 0.1
+    assert np.abs(misses / errors).max() < 4.5
+    assert 0.5 < np.sqrt(np.mean((misses / errors) ** 2)) < 1.7
+    lower, upper = runs[0].log_partition_bounds(length)
+    assert lower <= exact <= upper
+
+
+@pytest.mark.parametrize("length", [60, 300, 611])
+def test_bulk_moves_and_interpolation_are_within_their_error_for_long_documents(length):
+    theta, phi = np.array([0.0, -2.0, -2.2]), oracle.symmetric(3, {(1, 2): 0.04, (0, 1): -0.01})
+    distribution = oracle.annealed(theta, phi, length_scale=200)
+    miss = distribution.log_partition(length) - oracle.log_partition(theta, phi, length, 200)
+    assert abs(miss) < 4 * distribution.log_partition_error(length) < 0.5
+
+
+def test_a_clique_hidden_among_many_words_and_stronger_pairs_is_found():
+    """Each decoy pair is stronger than the clique's, but too rare to matter."""
+    length, clique = 60, range(5)
+    theta = np.append(np.zeros(200), np.full(200, -40.0))
+    entries = {(a, b): 0.11 for a in clique for b in clique if a < b}
+    entries |= {(word, word + 1): 0.5 for word in range(200, 400, 2)}
+    phi = oracle.symmetric(400, entries)
+    # The 195 unlinked words act as one, and the clique's sum of squares has a recursion.
+    counts = np.arange(length + 1)
+    own = total = -0.11 * counts**2 - gammaln(counts + 1)
+    for _ in range(4):
+        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in counts])
+    rest = (length - counts) * np.log(195) - gammaln(length - counts + 1)
+    exact = logsumexp(total + 0.11 * counts**2 + rest)
+    distribution = oracle.annealed(theta, phi)
+    assert exact > length * np.log(200) - gammaln(length + 1) + 50
+    assert distribution.log_partition(length) == pytest.approx(exact, abs=0.5)
+
+
+def test_the_local_estimate_is_right_without_a_collapsed_mode_and_far_too_low_with_one():
+    def miss(case):
+        theta, phi, length = oracle.CASES[case]
+        field = oracle.annealed(theta, phi)._partition.field
+        values, _ = local_estimates(field, None, np.array([length]), PUBLISHED, 0, serial_map)
+        excess = oracle.log_partition(theta, phi, length) - oracle.log_partition(
+            theta, 0 * phi, length
+        )
+        return values[0] - excess
+
+    assert abs(miss("mild")) < 0.1
+    assert miss("dominant") < -20
+
+
+def test_the_published_curve_is_the_lowest_above_every_raised_estimate():
+    field = oracle.annealed(*oracle.random_model(12, 0, size=0.03))._partition.field
+    curve = fit_local_curve(field, 30.0, 20.0, QUICK, 0, serial_map)
+    assert (curve.lengths[0], curve.lengths[-1]) == (10, 60)
+    room = curve.at(curve.lengths, 30.0) - curve.values - 2 * curve.errors
+    assert room.min() == pytest.approx(0, abs=1e-9)
