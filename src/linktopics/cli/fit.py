@@ -97,8 +97,7 @@ def fit(
     if communities := summary["communities"]:
         found += f" and {communities:,} communit{'y' if communities == 1 else 'ies'}"
     say(f"Found {found} in {summary['seconds']:.1f} s, and wrote {output}.")
-    name = shlex.quote(str(output))
-    note(f"Next: linktopics topics {name} | communities {name} | suggest {name} | report {name}")
+    note(f"Next: `linktopics report {shlex.quote(str(output))}`, or topics, communities, suggest.")
 
 
 def summarise(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, Any]:
