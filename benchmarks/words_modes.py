@@ -80,9 +80,8 @@ def main() -> None:
             f"{training[alike].nnz / 20:.1f}",
             flush=True,
         )
-    if not fitted.is_local:
-        return
-    print(f"True perplexity: {np.exp(-true.logpmf(test).sum() / test.sum()):.3g}")
+    if fitted.is_local:
+        print(f"True perplexity: {np.exp(-true.logpmf(test).sum() / test.sum()):.3g}")
 
 
 if __name__ == "__main__":

@@ -144,6 +144,7 @@ def test_awkward_data_has_defined_results(case, blank):
         (LPMRFMixture(5), X[:3], "Fit fewer components"),
         (LPMRFMixture(method="best"), X, "Use one of: capped, published, multinomial"),
         (LPMRFMixture(penalty=-1), X, "penalty is -1"),
+        (LPMRFMixture(cap=20), X, "Use 8 or less"),
         (LPMRFTopicModel(0), X, "n_topics is 0"),
     ],
 )

@@ -3,7 +3,9 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from linktopics.threads import serial_map
+from linktopics.words.annealing import Annealer, combine
 from linktopics.words.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
+from linktopics.words.modes import Modes
 from tests.words import oracle
 
 
@@ -27,6 +29,15 @@ def test_bulk_moves_and_interpolation_are_within_their_error_for_long_documents(
     distribution = oracle.annealed(theta, phi, length_scale=200)
     miss = distribution.log_partition(length) - oracle.log_partition(theta, phi, length, 200)
     assert abs(miss) < 4 * distribution.log_partition_error(length) < 0.5
+
+
+def test_modes_that_overlap_are_not_counted_twice():
+    theta, phi, length = oracle.CASES["mild"]
+    field = oracle.annealed(theta, phi)._partition.field
+    modes = Modes(np.array([field.theta, np.full(4, np.log(0.25))]), np.zeros(2))
+    value, error = combine(Annealer(field, modes, length, 1.0, np.random.default_rng(0)).run())
+    exact = oracle.log_partition(theta, phi, length) - oracle.log_partition(theta, 0 * phi, length)
+    assert abs(value - exact) < 4 * error < 0.2
 
 
 def test_a_clique_hidden_among_many_words_and_stronger_pairs_is_found():

@@ -26,6 +26,7 @@ from linktopics.words.field import lengths_of
 from linktopics.words.mixture import Fit
 from linktopics.words.multinomial import fit_multinomial
 from linktopics.words.partition import Partition
+from linktopics.words.pseudolikelihood import LARGEST_ENTRY
 from linktopics.words.sampling import draw_sums
 from linktopics.words.selection import Settings
 from linktopics.words.stored import (
@@ -153,6 +154,8 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _fixed_settings(self, size: int) -> Settings:
         method = checks.one_of("method", self.method, METHODS)
         given = Settings(*(checks.positive(name, getattr(self, name)) for name in Settings._fields))
+        if (given.cap or 0) > LARGEST_ENTRY:
+            raise LinkTopicsError(f"cap is {self.cap!r}. Use {LARGEST_ENTRY:g} or less.")
         unused = {"published": ["cap"], "multinomial": Settings._fields}.get(method, [])
         if ignored := [name for name in unused if getattr(given, name) is not None]:
             warn(f"The {method} method does not use {' or '.join(ignored)}, so that is ignored.")

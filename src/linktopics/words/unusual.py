@@ -59,8 +59,8 @@ def fingerprints(counts: Sparse) -> IntArray:
 def fit_yardstick(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> Yardstick:
     """Polynomials in log L for the centre and the log spread, fitted with outliers clipped."""
     surprise, places = _surprise(theta, log_probabilities, lengths), np.log(lengths)
-    knots = np.linspace(*np.quantile(places, [0.01, 0.99]), _KNOTS)
-    places = places.clip(knots[0], knots[-1])
+    low, high = np.quantile(places, [0.01, 0.99])
+    knots, places = np.linspace(low, high, _KNOTS), places.clip(low, high)
     degree = min(int(np.searchsorted(_DOCUMENTS_FOR_DEGREE, len(places))), len(set(places)) - 1)
     basis, at_knots = (np.vander(x - knots.mean(), degree + 1) for x in (places, knots))
     centre, log_spread = np.zeros((2, degree + 1))
