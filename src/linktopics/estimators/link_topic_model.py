@@ -133,13 +133,15 @@ class LinkTopicModel(
         fit = fit_links(
             counts, links, settings, n_jobs=self.n_jobs, checkpoint=saved, client=client
         )
-        ranker = None
-        if self.ranker:
-            ranker = train_ranker(fit, texts=texts, embeddings=self.embeddings, n_jobs=self.n_jobs)
         ids = list(corpus.ids) if corpus else [str(row) for row in range(counts.shape[0])]
         words = (
             list(corpus.vocabulary) if corpus else [str(word) for word in range(counts.shape[1])]
         )
+        ranker = None
+        if self.ranker:
+            ranker = train_ranker(
+                fit, vocabulary=words, texts=texts, embeddings=self.embeddings, n_jobs=self.n_jobs
+            )
         fitted = FittedModel(
             fit,
             ids,

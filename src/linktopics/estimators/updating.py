@@ -30,10 +30,17 @@ def updated(
     ranker = None
     if fitted.ranker:
         ranker = update_ranker(
-            fitted.ranker, fit, old_rows=changed.old_rows, texts=changed.texts, n_jobs=n_jobs
+            fitted.ranker,
+            fit,
+            vocabulary=changed.vocabulary,
+            old_rows=changed.old_rows,
+            texts=changed.texts,
+            n_jobs=n_jobs,
         )
     elif fitted.parameters["ranker"]:  # There may be links enough by now.
-        ranker = train_ranker(fit, texts=None, embeddings=False, n_jobs=n_jobs)
+        ranker = train_ranker(
+            fit, vocabulary=changed.vocabulary, texts=None, embeddings=False, n_jobs=n_jobs
+        )
     return replace(
         fitted,
         fit=fit,

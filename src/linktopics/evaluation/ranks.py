@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, IntArray
+from linktopics.arrays import BoolArray, FloatArray, IntArray
 
 TOP = 10
 METRICS = ("plr", "hits_at_10", "mrr")
@@ -22,10 +22,11 @@ def mean_ranks(scores: FloatArray, true: IntArray, left_out: IntArray, apart: bo
     return 1 + len(rivals) - not_above + others_tied / 2
 
 
-def measures(ranks: FloatArray, hits: FloatArray | None = None) -> dict[str, float]:
+def measures(ranks: FloatArray, hits: BoolArray | None = None) -> dict[str, float]:
     """`hits` marks the links that a top-ten list really held, where a method gives one."""
-    hits = ranks <= TOP if hits is None else hits
-    return dict(zip(METRICS, (float(np.mean(x)) for x in (ranks, hits, 1 / ranks)), strict=True))
+    found = ranks <= TOP if hits is None else hits
+    means = ranks.mean(), found.mean(), (1 / ranks).mean()
+    return dict(zip(METRICS, map(float, means), strict=True))
 
 
 def summary(folds: list[Mapping[str, Mapping[str, float]]]) -> list[dict[str, Any]]:

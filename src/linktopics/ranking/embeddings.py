@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -33,7 +33,7 @@ class Encoder:
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            self._tokeniser: Any = Tokenizer.from_file(str(tokeniser))
+            self._tokeniser = cast(Any, Tokenizer).from_file(str(tokeniser))
         except Exception as error:  # Neither library has a narrower class.
             raise file_error(
                 model, f"this model or its {tokeniser.name} cannot be read. Download them again."

@@ -41,13 +41,13 @@ def examples(
 
     `index` is that of the round's fit, and `embeddings` are those of the held-out documents.
     """
-    n, m, directed = len(index), round_.new_counts.shape[0], index.fit.settings.directed
+    n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
     among = sparse.csr_array((m, m), dtype=np.int32)
     new = NewProfiles(index, Newcomers(round_.new_counts, *own_links, among, embeddings))
-    hidden = Graph(round_.hidden, directed)
+    hidden = Graph(round_.hidden)
     # A fitted document is asked about as in use: with no new documents among its targets.
-    among_fitted = Graph(round_.hidden[:n, :n], directed)
+    among_fitted = Graph(round_.hidden[:n, :n])
     parts = []
     for side, truth, first in ((None, among_fitted, 0), (new, hidden, n)):
         rows = np.sort(rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most])

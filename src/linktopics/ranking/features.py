@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray
+from linktopics.ranking.model_score import weighted
 from linktopics.ranking.products import top_product
 from linktopics.ranking.profiles import NEAREST
 from linktopics.ranking.queries import Queries, View, walk
@@ -17,6 +18,7 @@ from linktopics.ranking.rows import normalise, unit_rows, with_values
 Columns = Iterator[tuple[str, FloatArray]]
 
 COSINE = "words.cosine"
+MODEL_KINDS = ("topics", "lexical", "blocks")
 _TARGET_TRAITS = {
     "target": ("new", "length", "commonness"),
     "degree": ("degree", "unlinked", "neighbour_degree"),
@@ -27,7 +29,7 @@ _QUERY_TRAITS = ("new", "length", "degree", "neighbour_degree", "certainty")
 
 def features(queries: Queries, targets: IntArray) -> dict[str, FloatArray]:
     """Each feature, shaped like `targets` or, for the kind `query`, as one column."""
-    groups = [_words, _model, _similar, _context, _neighbours, _traits]
+    groups = [_words, _model, _similar, _context, _neighbours, _traits, _orientation]
     if queries.index.fit.settings.directed:
         groups.append(_directions)
     if queries.index.embeddings is not None:
@@ -50,8 +52,13 @@ def _words(queries: Queries, targets: IntArray) -> Columns:
     close = queries.nearest.cosines[:, :10].sum(axis=1, keepdims=True) / 10 + np.float32(1e-3)
     yield COSINE, squashed(cosine, 0.05)
     yield "words.relative", cosine / close
+    yield "words.plain", cosine
+    yield "words.rank", np.log1p(queries.nearest.ahead_of(cosine))
+    yield "query.closest", queries.nearest.cosines[:, :1]
     yield "query.closeness", np.log(close)
     yield "words.repeated", squashed(queries.alike(lambda s: s.repeated_words, targets), 0.05)
+    yield "words.rare", squashed(queries.alike(lambda side: side.rare_words, targets), 0.05)
+    yield "words.stems", squashed(queries.alike(lambda side: side.stems, targets), 0.05)
     key, present = queries.own(lambda s: s.key_words), queries.own(lambda s: s.present_words)
     yield "words.key_of_query", queries.dots(key, lambda side: side.present_words, targets)
     yield "words.key_of_target", queries.dots(present, lambda side: side.key_words, targets)
@@ -111,18 +118,25 @@ def _traits(queries: Queries, targets: IntArray) -> Columns:
         yield f"query.{name}", queries.trait(name, queries.rows[:, None])
 
 
-def _directions(queries: Queries, targets: IntArray) -> Columns:
+def _orientation(queries: Queries, targets: IntArray) -> Columns:
+    """Much cited is not the same as citing much, even where only linked or not is asked."""
     ways: dict[str, View] = {"out": lambda s: s.links.out, "in": lambda s: s.links.into}
     for way, view in ways.items():
         yield f"degree.{way}", queries.trait(f"{way}_degree", targets)
         yield f"query.{way}_degree", queries.trait(f"{way}_degree", queries.rows[:, None])
-        yield f"blocks.{way}", np.arcsinh(queries.model_terms(targets, way).blocks)
         votes = walk(queries.seeds, view(queries.index))
         yield f"similar.{way}", squashed(queries.reached(votes, targets), 0.01)
-        yield f"back.{way}", queries.is_linked(targets, way).astype(np.float32)
         for other, other_view in ways.items():
             common = queries.dots(queries.own(view), other_view, targets)
             yield f"neighbours.{way}_{other}", np.log1p(common)
+
+
+def _directions(queries: Queries, targets: IntArray) -> Columns:
+    for way in ("out", "in"):
+        own = weighted(queries.index.fit, queries.documents, way).blocks
+        term = queries.dots(own, lambda side: side.documents.blocks, targets)
+        yield f"blocks.{way}", np.arcsinh(term)
+        yield f"back.{way}", queries.is_linked(targets, way).astype(np.float32)
 
 
 def _meaning(queries: Queries, targets: IntArray) -> Columns:

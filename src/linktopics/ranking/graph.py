@@ -12,9 +12,9 @@ from linktopics.ranking.rows import divided, lengths, pattern, shares, with_valu
 class Links:
     """The links of some documents with the fitted ones. Weights play no part in ranking."""
 
-    def __init__(self, out: Sparse, into: Sparse, directed: bool) -> None:
+    def __init__(self, out: Sparse, into: Sparse) -> None:
         self.both = pattern(narrow(pattern(out) + pattern(into)))
-        self.out, self.into = (pattern(narrow(m)) if directed else self.both for m in (out, into))
+        self.out, self.into = pattern(narrow(out)), pattern(narrow(into))
         self.degree = lengths(self.both)
 
     @cached_property
@@ -27,8 +27,8 @@ class Links:
 
 
 class Graph(Links):
-    def __init__(self, links: Sparse, directed: bool) -> None:
-        super().__init__(links, links.T.tocsr(), directed)
+    def __init__(self, links: Sparse) -> None:
+        super().__init__(links, links.T.tocsr())
 
     @cached_property
     def step(self) -> Sparse:

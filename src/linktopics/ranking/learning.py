@@ -6,16 +6,17 @@ import numpy as np
 
 from linktopics.arrays import BoolArray, FloatArray, IntArray
 from linktopics.ranking.examples import Examples
-from linktopics.ranking.features import COSINE
+from linktopics.ranking.features import COSINE, MODEL_KINDS, kind_of
 from linktopics.ranking.loss import log_ranks, score_gradient
 from linktopics.ranking.network import REACH, Network
 
 MEMBERS = 3
 UNITS = 24
-STEPS = 300
+STEPS = 400
 BATCH = 32
 RATE = 0.01
-DECAY = 0.01
+DECAY = 0.003
+DOUBT = 3.0
 NOISE = 0.2
 _FEW_LINKS = 300
 _STANDARD_ERRORS = 2.0
@@ -58,6 +59,7 @@ def learn(examples: Examples, seed: int) -> Network | None:
     mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = examples.inputs - mean
     spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
+    spread *= [DOUBT if kind_of(name) in MODEL_KINDS else 1 for name in examples.names]
     inputs /= spread
     standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
     left_out = rng.permutation(examples.documents.max() + 1)[examples.documents] % MEMBERS
@@ -78,7 +80,7 @@ def _fit(examples: Examples, queries: IntArray, rng: np.random.Generator) -> Wei
     weights, centre = Weights(*map(np.copy, start)), (0, 0, 0, start.linear, 0)
     first, second, average = ([np.zeros_like(part) for part in start] for _ in range(3))
     # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
-    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked[queries].sum(), 1) * 10)
+    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked[queries].sum(), 1) * 30)
     decays = (decay, 0, decay, decay, 0)
     steps = min(STEPS, 60 + len(queries))
     for step in range(1, steps + 1):

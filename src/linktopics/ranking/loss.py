@@ -21,9 +21,8 @@ def score_gradient(scores: FloatArray, linked: BoolArray, rivals: FloatArray) ->
     gaps = np.clip(scores[lists] - scores[lists, places][:, None], -_LARGEST_GAP, _LARGEST_GAP)
     odds, weights = np.exp(gaps), rivals[lists]
     pulls = weights * odds
-    pulls *= 1 / (1 + pulls.sum(axis=1, keepdims=True)) + TAIL / (
-        (1 + odds) * np.maximum(weights.sum(axis=1, keepdims=True), 1)
-    )
+    top = 1 / (1 + pulls.sum(axis=1, keepdims=True))
+    pulls *= top + TAIL / ((1 + odds) * np.maximum(weights.sum(axis=1, keepdims=True), 1))
     pulls[np.arange(len(lists)), places] -= pulls.sum(axis=1)
     chances = expit(scores)
     gradient = CALIBRATION * (rivals * chances - linked * (1 - chances))

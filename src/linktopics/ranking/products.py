@@ -4,6 +4,8 @@
 depends on that query alone, never on its batch.
 """
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 
@@ -35,7 +37,7 @@ def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_P
     result = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(n_rows + 1, np.int32)
     sums, touched = np.zeros(n, np.float32), np.empty(n + 1, np.int32)
     bins = np.zeros(_BINS, np.int32)
-    scratch = sums, sums.view(np.int32), touched, bins
+    scratch: tuple[Any, Any, Any, Any] = sums, sums.view(np.int32), touched, bins
     _top_product(*_parts(left), *_parts(right), keep, float(work), *scratch, *result)
     values, columns, starts = result
     return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (n_rows, n))

@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.fitting.fit import Documents, LinkFit
@@ -21,10 +22,11 @@ from linktopics.ranking.rows import (
     with_values,
 )
 from linktopics.ranking.space import Space, context
-from linktopics.topics.word_vectors import word_vectors
+from linktopics.topics.word_vectors import inverse_document_frequency, word_vectors
 
 NEAREST = 200
-_SEEDS = 30
+_SEEDS, _RANKED = 30, 100
+_ROUNDING = np.float32(1e-5)
 
 
 class Newcomers(NamedTuple):
@@ -42,6 +44,12 @@ class Nearest(NamedTuple):
 
     rows: IntArray
     cosines: FloatArray
+
+    def ahead_of(self, cosines: FloatArray) -> FloatArray:
+        """For each query's cosines, how many of its nearest documents are clearly nearer."""
+        rows = zip(-self.cosines[:, :_RANKED], -cosines - _ROUNDING, strict=True)
+        counts = np.array([np.searchsorted(own, asked) for own, asked in rows], np.float32)
+        return np.where(cosines > 0, counts, np.float32(_RANKED))
 
     def seeds(self, n_fitted: int) -> Sparse:
         """Where a walk over the graph starts for a document that has only its text."""
@@ -77,6 +85,15 @@ class Profiles:
     def repeated_words(self) -> Sparse:
         """Linear TF-IDF, in which what a long document keeps saying stands out."""
         return unit_rows(self._weighted(self.counts.data, self.index.fit.idf))
+
+    @cached_property
+    def rare_words(self) -> Sparse:
+        return unit_rows(self._weighted(self.words.data, self.index.fit.idf))
+
+    @cached_property
+    def stems(self) -> Sparse:
+        counts = self.counts @ self.index.stem_of_word
+        return narrow(word_vectors(counts, self.index.stem_idf))
 
     @cached_property
     def linking_words(self) -> Sparse:
@@ -154,7 +171,7 @@ class Index(Profiles):
     ) -> None:
         self.fit, self._space, self.embeddings = fit, space, embeddings
         self.first, self.counts = 0, fit.counts
-        self.links = Graph(fit.links, fit.settings.directed)
+        self.links = Graph(fit.links)
 
     @property
     def index(self) -> "Index":  # type: ignore[override]
@@ -178,6 +195,16 @@ class Index(Profiles):
         return context(self.points, self.links)
 
     @cached_property
+    def stem_of_word(self) -> Sparse:
+        n = len(self.space.stems)
+        parts = np.ones(n, np.int32), self.space.stems, np.arange(n + 1, dtype=np.int32)
+        return sparse.csr_array(parts, (n, n))
+
+    @cached_property
+    def stem_idf(self) -> FloatArray:
+        return inverse_document_frequency(self.counts @ self.stem_of_word)
+
+    @cached_property
     def mean_words(self) -> FloatArray:
         return sums(self.words.T) / len(self)
 
@@ -199,9 +226,8 @@ class NewProfiles(Profiles):
     def __init__(self, index: Index, new: Newcomers) -> None:
         self.index, self.first, self.counts = index, len(index), new.counts
         self.embeddings = new.embeddings
-        directed = index.fit.settings.directed
-        self.links = Links(new.out, new.into, directed)
-        self.among = Graph(new.among, directed)
+        self.links = Links(new.out, new.into)
+        self.among = Graph(new.among)
 
     @cached_property
     def documents(self) -> Documents:

@@ -15,7 +15,7 @@ from linktopics.fitting.settings import Settings
 
 ROUNDS = 5
 _LINK_FOLDS = 10
-_SHARE_OF_SWEEPS = 0.1
+_SHARE_OF_SWEEPS = 0.15
 
 
 class Round(NamedTuple):

@@ -10,15 +10,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, Sparse
+from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.ranking.graph import Graph
 from linktopics.ranking.rows import normalise, pattern, sums
 
+_STEM_LETTERS = 5
 _POWER_STEPS = 3
 _SPARE_AXES = 16
-_RIDGE = 1.5
+_RIDGE = 3.0
 _RIDGE_STEPS = 8
-_SPREAD_STEPS, _RESTART, _OWN_SHARE = 6, 0.15, 0.3
+_SPREAD_STEPS, _RESTART, _OWN_SHARE = 8, 0.12, 0.3
 _PRIOR_DOCUMENTS = 3.0
 _DOCUMENTS_PER_PIECE = 2_000
 
@@ -29,13 +30,17 @@ class Space:
     centre: FloatArray  # the mean of the documents' unit points
     ridge: FloatArray  # words × dimensions
     lift: FloatArray  # log of how much likelier a word is in the neighbours of its documents
+    stems: IntArray  # words that begin alike share a number
 
     @classmethod
-    def learn(cls, words: Sparse, graph: Graph, dimensions: int, seed: int) -> Self:
+    def learn(
+        cls, words: Sparse, graph: Graph, stems: IntArray, dimensions: int, seed: int
+    ) -> Self:
         axes = _as_stored(principal_axes(words, dimensions, seed))
         centre = normalise(words @ axes).mean(axis=0)
         contexts = context(_points(words, axes, centre), graph)
-        return cls(axes, centre, _as_stored(ridge(words, contexts)), word_lift(words, graph))
+        to_context = _as_stored(ridge(words, contexts))
+        return cls(axes, centre, to_context, word_lift(words, graph), stems)
 
     def points(self, words: Sparse) -> FloatArray:
         return _points(words, self.axes, self.centre)
@@ -46,11 +51,20 @@ class Space:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_words: int) -> Self:
-        space = cls(**{name: array.astype(np.float32) for name, array in tree.items()})
-        shape = (n_words, *space.centre.shape)
-        if (space.axes.shape, space.ridge.shape, space.lift.shape) != (shape, shape, (n_words,)):
+        tables = {name: tree[name].astype(np.float32, order="C") for name in ("axes", "ridge")}
+        space = cls(**{**tree, **tables})
+        shapes = [part.shape for part in (space.axes, space.ridge, space.lift, space.stems)]
+        expected = [(n_words, len(space.centre))] * 2 + [(n_words,)] * 2
+        if shapes != expected or not 0 <= space.stems.min() <= space.stems.max() < n_words:
             raise ValueError("the space does not belong to the fit")
         return space
+
+
+def stems_of(vocabulary: list[str]) -> IntArray:
+    """Cutting words short joins most of their forms, in any language that adds endings."""
+    numbers: dict[str, int] = {}
+    starts = (word[:_STEM_LETTERS] if word.isalpha() else word for word in vocabulary)
+    return np.array([numbers.setdefault(start, len(numbers)) for start in starts], np.int32)
 
 
 def context(points: FloatArray, graph: Graph) -> FloatArray:

@@ -19,7 +19,7 @@ from linktopics.ranking.profiles import Index
 from linktopics.ranking.ranker import FEWEST_LINKS, Embedded, Ranker
 from linktopics.ranking.rounds import ROUNDS, Round, rehearse
 from linktopics.ranking.sample import neighbourhoods
-from linktopics.ranking.space import Space
+from linktopics.ranking.space import Space, stems_of
 from linktopics.topics.word_vectors import word_vectors
 
 # The most documents and tokens that the rehearsals, and the final space, are made from.
@@ -42,19 +42,25 @@ def check_embeddings(texts: list[str] | None) -> None:
 
 
 def train_ranker(
-    fit: LinkFit, *, texts: list[str] | None, embeddings: bool, n_jobs: int | None
+    fit: LinkFit,
+    *,
+    vocabulary: list[str],
+    texts: list[str] | None,
+    embeddings: bool,
+    n_jobs: int | None,
 ) -> Ranker:
     embedded = None
     if embeddings:
         check_embeddings(texts)
         embedded = Embedded(encoder().encode(texts or [], n_jobs), encoder().digest)
-    return _trained(fit, embedded, n_jobs)
+    return _trained(fit, stems_of(vocabulary), embedded, n_jobs)
 
 
 def update_ranker(
     previous: Ranker,
     fit: LinkFit,
     *,
+    vocabulary: list[str],
     old_rows: IntArray,
     texts: dict[int, str],
     n_jobs: int | None,
@@ -72,12 +78,12 @@ def update_ranker(
             vectors[fresh] = embedded.more([texts[r] for r in fresh] if complete else None, n_jobs)
         embedded = embedded._replace(vectors=vectors)
     if previous.network and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
-        return replace(previous, space=final_space(fit), embedded=embedded)
-    return _trained(fit, embedded, n_jobs)
+        return replace(previous, space=final_space(fit, stems_of(vocabulary)), embedded=embedded)
+    return _trained(fit, stems_of(vocabulary), embedded, n_jobs)
 
 
 def gather_examples(
-    fit: LinkFit, vectors: FloatArray | None, n_jobs: int | None
+    fit: LinkFit, stems: IntArray, vectors: FloatArray | None, n_jobs: int | None
 ) -> Examples | None:
     """Every feature comes from a rehearsal. Of `fit`, only the data and the settings are read."""
     rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, fit.settings.seed)
@@ -87,39 +93,42 @@ def gather_examples(
     with progress.task("Rehearsing with hidden links", ROUNDS) as advance, threadpool_limits(1):
         for number in range(ROUNDS):
             if round_ := rehearse(counts, links, fit.settings, number, n_jobs):
-                parts += round_examples(round_, vectors, _dimensions(fit), number)
+                parts += round_examples(round_, stems, vectors, _dimensions(fit), number)
             advance(1)
     return Examples.joined(parts) if parts else None
 
 
 def round_examples(
-    round_: Round, vectors: FloatArray | None, dimensions: int, number: int
+    round_: Round, stems: IntArray, vectors: FloatArray | None, dimensions: int, number: int
 ) -> list[Examples]:
     fit, n = round_.fit, round_.fit.n_documents
     kept, held = (None, None) if vectors is None else np.split(vectors[round_.order], [n])
-    index = Index(fit, _space(fit, fit.counts, fit.links, dimensions), kept)
+    index = Index(fit, _space(fit, fit.counts, fit.links, stems, dimensions), kept)
     rng = np.random.default_rng([fit.settings.seed, number])
     return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
 
 
-def final_space(fit: LinkFit) -> Space:
+def final_space(fit: LinkFit, stems: IntArray) -> Space:
     rows = neighbourhoods(fit.counts, fit.links, *_PLACED, fit.settings.seed)
     with threadpool_limits(1):
-        return _space(fit, fit.counts[rows], links_among(fit.links, rows), _dimensions(fit))
+        return _space(fit, fit.counts[rows], links_among(fit.links, rows), stems, _dimensions(fit))
 
 
-def _trained(fit: LinkFit, embedded: Embedded | None, n_jobs: int | None) -> Ranker:
+def _trained(
+    fit: LinkFit, stems: IntArray, embedded: Embedded | None, n_jobs: int | None
+) -> Ranker:
     network = None
     vectors = embedded.vectors if embedded else None
-    if fit.links.nnz >= FEWEST_LINKS and (gathered := gather_examples(fit, vectors, n_jobs)):
+    enough = fit.links.nnz >= FEWEST_LINKS
+    if enough and (gathered := gather_examples(fit, stems, vectors, n_jobs)):
         with progress.task("Training the ranker"), threadpool_limits(1):
             network = learn(gathered, fit.settings.seed)
-    return Ranker(network, final_space(fit) if network else None, embedded, fit.links.nnz)
+    return Ranker(network, final_space(fit, stems) if network else None, embedded, fit.links.nnz)
 
 
-def _space(fit: LinkFit, counts: Sparse, links: Sparse, dimensions: int) -> Space:
+def _space(fit: LinkFit, counts: Sparse, links: Sparse, stems: IntArray, dimensions: int) -> Space:
     words = narrow(word_vectors(counts, fit.idf))
-    return Space.learn(words, Graph(links, directed=False), dimensions, fit.settings.seed)
+    return Space.learn(words, Graph(links), stems, dimensions, fit.settings.seed)
 
 
 def _dimensions(fit: LinkFit) -> int:
