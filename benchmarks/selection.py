@@ -1,6 +1,6 @@
 """The numbers that `choose` recommends for collections with planted topics and blocks.
 
-python -m benchmarks.selection [--seed 100] [--cases 5,4 10,8]
+python -m benchmarks.selection [--seed 200] [--cases 5,4 10,8]
 """
 
 import argparse
@@ -16,7 +16,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", default=CASES, metavar="TOPICS,BLOCKS")
     parser.add_argument("--documents", type=int, default=2_000)
-    parser.add_argument("--seed", type=int, default=100)
+    parser.add_argument("--seed", type=int, default=200)
     arguments = parser.parse_args()
     print("planted topics  recommended  planted blocks  recommended  CPU seconds")
     for case in arguments.cases:

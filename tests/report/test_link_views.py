@@ -89,7 +89,9 @@ def test_the_map_opens_into_a_community_and_that_into_a_document(visit):
 @pytest.mark.parametrize("options", [{}, PHONE])
 def test_no_two_communities_overlap_on_the_map(visit, options):
     page = visit(make_report(small_model("components")).html, **options)
-    boxes = [node.bounding_box() for node in page.locator(".node").all()]
+    boxes = page.locator(".node").evaluate_all(
+        "(all) => all.map((a) => a.getBoundingClientRect().toJSON())"
+    )
     assert len(boxes) == 21
     for one, other in combinations(boxes, 2):
         assert any(

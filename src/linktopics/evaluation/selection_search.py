@@ -11,7 +11,7 @@ from linktopics import progress
 from linktopics.arrays import FloatArray
 
 # A number is in the running if it falls short of the best gain in likelihood by less than this.
-TOLERANCE = 0.01
+TOLERANCE = 0.03
 # A few seeds can agree by luck, so a lead on another measure must also be this large.
 _CLEAR_LEAD = 0.1
 _COARSE_STEP = 1.7

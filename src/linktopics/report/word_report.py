@@ -22,7 +22,7 @@ def word_report(model: "WordModel", title: str) -> Report:
     components = [_component(model, n, words, most) for n in range(len(model.distributions_))]
     kept = sum(len(one["pairs"]) for one in components)
     total = sum(one["positive"] + one["negative"] for one in components)
-    left_out = [f"Only the strongest {kept:,} of {total:,} pairs are listed."] * (kept < total)
+    left_out = [f"The report lists the strongest {kept:,} of the {total:,} pairs."] * (kept < total)
     data = {
         "kind": "topic" if hasattr(model, "split") else "component",
         "method": model.method,

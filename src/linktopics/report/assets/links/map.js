@@ -4,6 +4,7 @@ const MOST_DOTS = 4000;
 const MOST_DRAWN_DOCUMENTS = 120;
 const GOLDEN_ANGLE = Math.PI * (3 - Math.sqrt(5));
 
+const crowded = mapped.length > 50;
 const documentsPerDot = Math.ceil(sum(mapped.map((n) => communities.get(n).size)) / MOST_DOTS);
 
 /** The links between two places of the map, whichever way they run. */
@@ -18,7 +19,7 @@ function communityMap() {
     figure(drawMap),
     legend(
       html("span", null, `Area is size, and each dot is ${dot}.`),
-      html("span", null, "Lines are each community's strongest ties; point at one to see all."),
+      html("span", null, "Lines are each community's strongest ties; point at one to see more."),
       mapped.length > 6 && html("span", null, "Alike communities share a colour."),
       mapped.length < data.size.communities &&
         html(
@@ -55,7 +56,7 @@ function drawMap(width) {
     height,
     edges: mapEdges(pairs.filter(({ count }) => count > 0)),
     springs: mapSprings(pairs),
-    gap: roomy ? clamp((width * height) / mapped.length / 900, 12, 34) : 5,
+    gap: roomy ? clamp((width * height) / mapped.length / 900, 12, 34) : 8,
     label: "Map of the communities",
   });
 }
@@ -69,7 +70,7 @@ function communityNode(number, radius, named) {
     const [reach, angle] = [spacing * Math.sqrt(index + (count > 1) / 2), index * GOLDEN_ANGLE];
     return `M${(reach * Math.cos(angle)).toFixed(1)} ${(reach * Math.sin(angle)).toFixed(1)}h0`;
   });
-  const room = mapped.length > 50 ? 95 : 150;
+  const room = crowded ? 95 : 150;
   while (rest.length > 1 && textWidth(rest.join(", ")) > room) rest.pop();
   const caption = [`${number} · ${first}`, rest.join(", ")].filter(Boolean);
   return {
@@ -98,8 +99,8 @@ function mapEdges(pairs) {
   return ranked
     .map(({ from, to, count }) => {
       const rank = Math.min(seen[from]++, seen[to]++);
-      const width = 0.7 + 6 * (count / ranked[0].count);
-      return { from, to, width, rank, className: rank < 2 ? "" : "minor" };
+      const width = 0.7 + (crowded ? 2.5 : 6) * (count / ranked[0].count);
+      return { from, to, width, rank, className: rank < (crowded ? 1 : 2) ? "" : "minor" };
     })
     .filter(({ rank }) => rank < 15);
 }

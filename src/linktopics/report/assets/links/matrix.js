@@ -41,23 +41,9 @@ function matrixView() {
 function drawMatrix(available, depth, readout) {
   const count = mapped.length;
   const [left, top] = [available > 640 ? 250 : 34, 30];
-  const cell = clamp(Math.floor((available - left) / count), 11, count > 20 ? 22 : 36);
+  const cell = clamp(Math.floor((available - left) / count), 8, count > 20 ? 22 : 36);
   const side = cell * count;
   const at = (from, to) => ({ x: left + to * cell, y: top + from * cell });
-  const cells = data.map.omega.flatMap((own, from) =>
-    own.map(
-      (rate, to) =>
-        data.map.links[from][to] > 0 &&
-        svg("rect", {
-          class: "cell",
-          ...at(from, to),
-          width: cell - 1,
-          height: cell - 1,
-          rx: 2,
-          "--value": `${8 + 92 * depth(rate)}%`,
-        }),
-    ),
-  );
   const cursor = svg("rect", { class: "cursor", rx: 2 });
   let chosen = [0, 0];
   const choose = (...place) => {
@@ -86,19 +72,41 @@ function drawMatrix(available, depth, readout) {
       },
     },
     svg("rect", { class: "ground", ...at(0, 0), width: side, height: side }),
-    cells,
+    matrixCells(at, cell - 1, depth),
     cursor,
   );
   const labels = mapped.map((number, place) =>
     matrixLabels(number, at(place, place), cell, left, top),
   );
-  return svg("svg", { width: left + side + 2, height: top + side + 2 }, grid, labels);
+  return svg(
+    "svg",
+    { "--cell": `${cell}px`, width: left + side + 2, height: top + side + 2 },
+    grid,
+    labels,
+  );
+}
+
+const SHADES = 32;
+
+/** One path for each shade, since ten thousand separate elements are slow to paint. */
+function matrixCells(at, size, depth) {
+  const shades = range(SHADES + 1).map(() => []);
+  data.map.omega.forEach((own, from) =>
+    own.forEach((rate, to) => {
+      if (!data.map.links[from][to]) return;
+      const { x, y } = at(from, to);
+      shades[Math.round(SHADES * depth(rate))].push(`M${x} ${y}h${size}v${size}h${-size}z`);
+    }),
+  );
+  return shades.map((squares, shade) =>
+    svg("path", { class: "cell", d: squares.join(""), "--value": `${8 + (92 * shade) / SHADES}%` }),
+  );
 }
 
 const ARROW_STEPS = { ArrowUp: [-1, 0], ArrowDown: [1, 0], ArrowLeft: [0, -1], ArrowRight: [0, 1] };
 
 function matrixLabels(number, { x, y }, cell, left, top) {
-  const middle = y + cell / 2 + 4;
+  const middle = y + cell / 2 + Math.min(4, cell / 3);
   const turned = cell < 16 && `rotate(-90 ${x + cell / 2} ${top - 16})`;
   return svg(
     "a",
@@ -114,7 +122,7 @@ function matrixLabels(number, { x, y }, cell, left, top) {
     left > 100 &&
       svg(
         "text",
-        { class: cell < 14 && "quiet", x: left - 36, y: middle, "text-anchor": "end" },
+        { x: left - 36, y: middle, "text-anchor": "end" },
         fitted(communities.get(number).name, left - 36),
       ),
   );
