@@ -44,7 +44,8 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
             f"{ids[blank[0]]}. Their scores say nothing about them."
         )
-    return ids, Newcomers(counts, out, into, among)
+    earlier = [(row, fitted.rows[id_]) for row, id_ in enumerate(ids) if id_ in fitted.rows]
+    return ids, Newcomers(counts, out, into, among, earlier=_matrix(earlier, m, n))
 
 
 def _is_id(value: Any) -> bool:

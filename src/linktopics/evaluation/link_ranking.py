@@ -112,12 +112,18 @@ def true_ranks(trial: Trial, queries: IntArray, scorer: Scorer) -> FloatArray:
 
 def measure_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> dict[str, float]:
     """PLR and MRR from the scores of all documents, and hits@10 from the suggestions."""
+    ranks = true_ranks(trial, queries, suggester.scores)
+    return measures(ranks, suggested(trial, queries, suggester))
+
+
+def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArray:
+    """Which hidden links of the queries are among their top ten suggestions."""
     hits = []
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
     for row, records in zip(queries, suggester.best(queries, TOP + extra, False), strict=True):
         true = [suggester.id_of(column) for column in _columns(trial.hidden, row)]
         hits.append(_found(true, [record.target for record in records], apart=trial.new is None))
-    return measures(true_ranks(trial, queries, suggester.scores), np.concatenate(hits))
+    return np.concatenate(hits)
 
 
 def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> float:

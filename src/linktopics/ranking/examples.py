@@ -19,11 +19,14 @@ from linktopics.ranking.rows import padded, with_values
 # random, whose first places the hidden links take.
 _CANDIDATES, _DRAWN, _MOST_LINKS = 40, 56, 24
 _QUERIES_PER_BATCH = 250
+# This share of the held-out documents is asked about again, cut to the few words that people type.
+_BRIEF, _BRIEF_TOKENS = 0.2, (3, 20)
 
 
 class Examples(NamedTuple):
     names: list[str]
     documents: IntArray  # each query's row in the collection
+    targets: IntArray  # queries × targets, likewise
     inputs: FloatArray  # queries × targets × features
     linked: BoolArray  # queries × outputs × targets
     rivals: FloatArray  # likewise: how many unlinked documents a target stands for
@@ -44,17 +47,30 @@ def examples(
     n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
     among = sparse.csr_array((m, m), dtype=np.int32)
-    new = NewProfiles(index, Newcomers(round_.new_counts, *own_links, among, embeddings))
+    new, brief = (
+        NewProfiles(index, Newcomers(counts, *own_links, among, embeddings))
+        for counts in (round_.new_counts, _shortened(round_.new_counts, rng))
+    )
     hidden = Graph(round_.hidden)
     # A fitted document is asked about as in use: with no new documents among its targets.
     among_fitted = Graph(round_.hidden[:n, :n])
     parts = []
-    for side, truth, first in ((None, among_fitted, 0), (new, hidden, n)):
-        rows = np.sort(rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most])
+    for side, truth, share in ((None, among_fitted, 1), (new, hidden, 1), (brief, hidden, _BRIEF)):
+        first = 0 if side is None else n
+        asked = rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most]
+        rows = np.sort(asked[: round(share * len(asked))])
         for start in range(0, len(rows), _QUERIES_PER_BATCH):
             queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH])
             parts.append(_ask(queries, truth, round_.order, rng))
     return parts
+
+
+def _shortened(counts: Sparse, rng: np.random.Generator) -> Sparse:
+    chances = rng.uniform(*_BRIEF_TOKENS, counts.shape[0]) / np.maximum(counts.sum(axis=1), 1)
+    short = counts.copy()
+    short.data[:] = rng.binomial(counts.data, np.repeat(chances.clip(0, 1), np.diff(counts.indptr)))
+    short.eliminate_zeros()
+    return short
 
 
 def _ask(queries: Queries, truth: Graph, order: IntArray, rng: np.random.Generator) -> Examples:
@@ -65,7 +81,8 @@ def _ask(queries: Queries, truth: Graph, order: IntArray, rng: np.random.Generat
     columns = features(queries, targets)
     inputs = np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
     rivals = weights[:, None, :] * ~(true | known)
-    return Examples(list(columns), order[queries.rows], inputs, true & placed[:, None, :], rivals)
+    ends = order[queries.rows], order[targets]
+    return Examples(list(columns), *ends, inputs, true & placed[:, None, :], rivals)
 
 
 def _targets(

@@ -50,9 +50,9 @@ class Weights(NamedTuple):
 
 
 def learn(examples: Examples, seed: int) -> Network | None:
-    """The mean of a few networks; None unless they clearly beat TF-IDF on unseen queries.
+    """The mean of a few networks; None unless they clearly beat TF-IDF on unseen links.
 
-    Each member leaves out a share of the documents, and is judged on those.
+    Each member leaves out a share of the links, and is judged on those.
     """
     rng = np.random.default_rng(seed)
     flat = examples.inputs.reshape(-1, len(examples.names))
@@ -62,11 +62,15 @@ def learn(examples: Examples, seed: int) -> Network | None:
     spread *= [DOUBT if kind_of(name) in MODEL_KINDS else 1 for name in examples.names]
     inputs /= spread
     standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
-    left_out = rng.permutation(examples.documents.max() + 1)[examples.documents] % MEMBERS
-    if len(np.unique(left_out)) < MEMBERS:
+    # A pair has one share, from whichever end and in whichever round it is asked about.
+    tickets = rng.integers(MEMBERS, size=max(examples.documents.max(), examples.targets.max()) + 1)
+    share = (tickets[examples.documents, None] + tickets[examples.targets])[:, None] % MEMBERS
+    if len(np.unique(np.broadcast_to(share, examples.linked.shape)[examples.linked])) < MEMBERS:
         return None
-    members = [_fit(standard, np.flatnonzero(left_out != k), rng) for k in range(MEMBERS)]
-    gains = [_gains(standard, np.flatnonzero(left_out == k), m) for k, m in enumerate(members)]
+    members, gains = [], []
+    for own in (share == number for number in range(MEMBERS)):
+        members.append(_fit(standard._replace(linked=examples.linked & ~own), rng))
+        gains.append(_gains(standard._replace(linked=examples.linked & own), members[-1]))
     if not _clearly_positive(*map(np.concatenate, zip(*gains, strict=True))):
         return None
     chances = examples.rivals[:, 0].ravel()
@@ -74,13 +78,13 @@ def learn(examples: Examples, seed: int) -> Network | None:
     return Network(examples.names, mean, spread, typical, *_mean_of(members))
 
 
-def _fit(examples: Examples, queries: IntArray, rng: np.random.Generator) -> Weights:
+def _fit(examples: Examples, rng: np.random.Generator) -> Weights:
     """Adam (Kingma and Ba 2015) from the TF-IDF ranking, averaged over the later steps."""
-    start = _start(examples, rng)
+    start, queries = _start(examples, rng), np.flatnonzero(examples.linked.any(axis=(1, 2)))
     weights, centre = Weights(*map(np.copy, start)), (0, 0, 0, start.linear, 0)
     first, second, average = ([np.zeros_like(part) for part in start] for _ in range(3))
     # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
-    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked[queries].sum(), 1) * 30)
+    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked.sum(), 1) * 30)
     decays = (decay, 0, decay, decay, 0)
     steps = min(STEPS, 60 + len(queries))
     for step in range(1, steps + 1):
@@ -113,8 +117,9 @@ def _start(examples: Examples, rng: np.random.Generator) -> Weights:
     return Weights(*(part.astype(np.float32) for part in parts))
 
 
-def _gains(examples: Examples, queries: IntArray, weights: Weights) -> tuple[IntArray, FloatArray]:
-    """For each link of the queries, its document and how far its log rank beats TF-IDF's."""
+def _gains(examples: Examples, weights: Weights) -> tuple[IntArray, FloatArray]:
+    """For each link, its query's document and how far its log rank beats TF-IDF's."""
+    queries = np.flatnonzero(examples.linked.any(axis=(1, 2)))
     inputs, linked = examples.inputs[queries], examples.linked[queries]
     truth, n_outputs = (_lists(linked), _lists(examples.rivals[queries])), linked.shape[1]
     text = np.repeat(inputs[:, :, examples.names.index(COSINE)], n_outputs, axis=0)

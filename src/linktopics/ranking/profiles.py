@@ -37,6 +37,7 @@ class Newcomers(NamedTuple):
     into: Sparse  # new × fitted
     among: Sparse  # new × new; never suggested again, and of no other effect
     embeddings: FloatArray | None = None
+    earlier: Sparse | None = None  # new × fitted: a document's own earlier version
 
 
 class Nearest(NamedTuple):
@@ -225,7 +226,7 @@ class Index(Profiles):
 class NewProfiles(Profiles):
     def __init__(self, index: Index, new: Newcomers) -> None:
         self.index, self.first, self.counts = index, len(index), new.counts
-        self.embeddings = new.embeddings
+        self.embeddings, self.earlier = new.embeddings, new.earlier
         self.links = Links(new.out, new.into)
         self.among = Graph(new.among)
 

@@ -71,6 +71,8 @@ class Queries:
         """Queries × all documents: the links that exist, and each query itself."""
         parts = [self.side.links.towards(direction)[self.own_rows]]
         if self.side is self.new:
+            if self.new.earlier is not None:
+                parts[0] = parts[0] + self.new.earlier[self.own_rows]
             parts.append(self.new.among.towards(direction)[self.own_rows])
         linked = sparse.hstack(parts, format="csr")
         linked.resize(len(self.rows), self.size)

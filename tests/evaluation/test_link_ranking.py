@@ -1,0 +1,97 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse, stats
+
+from linktopics import LinkTopicsError
+from linktopics.estimators.suggester import Suggester
+from linktopics.evaluation import link_ranking, protocols
+from linktopics.evaluation.link_ranking import evaluate_links
+from linktopics.ranking import search
+from tests.linked_texts import estimator, linked_texts
+
+FOLDS = np.arange(200) // 67
+
+
+def means(result, metric):
+    return {method["method"]: method[metric]["mean"] for method in result["methods"]}
+
+
+def scores_of(trial):
+    fitted = estimator().fit(trial.training)._fitted
+    assert fitted.ranker.network
+    suggester = Suggester(fitted, new=trial.new)
+    return suggester.scores(suggester.new_rows if trial.new else np.arange(200))
+
+
+def test_changing_the_links_of_held_out_documents_changes_no_score():
+    corpus, folds = linked_texts(), (np.arange(200) < 170).astype(int)
+    held = (folds == 0)[:, None] | (folds == 0)
+    noise = (np.random.default_rng(0).random((200, 200)) < 0.1) & ~np.eye(200, dtype=bool)
+    changed = replace(corpus, links=sparse.csr_array(np.where(held, noise, corpus.links.toarray())))
+    one, other = (next(protocols.held_out_documents(c, folds)) for c in (corpus, changed))
+    assert (one.hidden != other.hidden).nnz > 100
+    assert np.array_equal(scores_of(one), scores_of(other))
+
+
+def test_turning_and_reweighing_the_hidden_links_changes_no_score():
+    corpus = linked_texts()
+    one = next(protocols.held_out_links(corpus, 1, 0))
+    links = one.training.links + 3 * corpus.links.multiply(one.hidden).T
+    other = next(protocols.held_out_links(replace(corpus, links=sparse.csr_array(links)), 1, 0))
+    assert one.hidden.nnz and one.known.multiply(one.hidden).nnz == 0
+    assert np.array_equal(scores_of(one), scores_of(other))
+
+
+def test_the_protocol_equals_a_plain_transcription():
+    corpus, model = linked_texts(), estimator(ranker=False)
+    linked, figures = (corpus.links + corpus.links.T).toarray() > 0, []
+    for fold in range(3):
+        kept, held = np.flatnonzero(fold != FOLDS), np.flatnonzero(fold == FOLDS)
+        model.fit(corpus.counts[kept], links=corpus.links[kept][:, kept])
+        order, ranks = np.concatenate([kept, held]), []
+        for row, scores in zip(
+            held, model.link_scores(corpus.counts[held], scorer="model"), strict=True
+        ):
+            others = order != row
+            ranks += list(stats.rankdata(-scores[others])[linked[row, order[others]]])
+        figures.append([np.mean(x) for x in (ranks, np.less_equal(ranks, 10), np.divide(1, ranks))])
+    result = evaluate_links(corpus, model, folds=FOLDS, baselines=False)
+    found = [means(result, metric)["model"] for metric in ("plr", "hits_at_10", "mrr")]
+    assert found == pytest.approx(np.mean(figures, axis=0))
+    assert result["ranked_links"] == linked.sum()
+
+
+def test_the_ranker_beats_the_baselines_on_planted_missing_links():
+    result = evaluate_links(linked_texts(), estimator(), protocol="links", folds=3)
+    mrr = means(result, "mrr")
+    assert list(mrr) == ["ranker", "model", "tfidf", "adamic_adar", "pagerank", "lsa", "degree"]
+    assert mrr["ranker"] > max(mrr["tfidf"], mrr["adamic_adar"], mrr["lsa"], mrr["degree"])
+
+
+def test_hits_are_lost_with_the_candidates_and_ranks_are_not(monkeypatch):
+    def measured():
+        return evaluate_links(linked_texts(), estimator(ranker=False), folds=FOLDS, baselines=False)
+
+    whole = measured()
+    monkeypatch.setattr(search, "EXHAUSTIVE", 40)
+    monkeypatch.setattr(search, "CANDIDATES", 40)
+    stage = search.candidates
+    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 2, way))
+    cut = measured()
+    assert means(cut, "plr") == means(whole, "plr")
+    assert means(cut, "hits_at_10")["model"] < 0.8 * means(whole, "hits_at_10")["model"]
+    assert cut["candidate_recall"] < 0.5 and whole["candidate_recall"] == 1
+
+
+def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():
+    suggested = [*"abcdefghi", "X", "Y", "j", "Z"]
+    assert link_ranking._found([*"XYZ"], suggested, apart=True).tolist() == [True, True, False]
+    assert link_ranking._found([*"XYZ"], suggested, apart=False).tolist() == [True, False, False]
+
+
+def test_a_collection_without_links_is_refused():
+    corpus = replace(linked_texts(), links=sparse.csr_array((200, 200), dtype=np.int32))
+    with pytest.raises(LinkTopicsError, match="no links to hold out"):
+        evaluate_links(corpus, estimator())

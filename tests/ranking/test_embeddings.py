@@ -1,0 +1,84 @@
+import os
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from linktopics import LinkTopicsError, load
+from linktopics.corpus.splits import subset
+from linktopics.evaluation.link_ranking import evaluate_links
+from linktopics.ranking import embeddings
+from tests.linked_texts import GROUPS, estimator, linked_texts
+
+
+class HubReader:
+    """Reads what no word count holds: the group's number, given as a run of dots."""
+
+    digest = "dots"
+
+    def encode(self, texts, n_jobs=1):
+        return np.eye(GROUPS, dtype=np.float32)[[text.count(".") for text in texts]]
+
+
+@pytest.fixture
+def dotted(monkeypatch):
+    """The collection with its words shuffled, so that only the encoder can tell the groups."""
+    reader, corpus = HubReader(), linked_texts()
+    monkeypatch.setattr(embeddings, "_encoder", lambda folder: reader)
+    order = np.random.default_rng(0).permutation(len(corpus))
+    texts = [corpus.texts[old] + "." * (row % GROUPS) for row, old in enumerate(order)]
+    return replace(corpus, counts=corpus.counts[order], texts=texts)
+
+
+def test_embeddings_rank_and_explain_what_words_cannot_and_survive_saving(dotted, tmp_path):
+    estimator(embeddings=True).fit(dotted).save(tmp_path / "model.ltm")
+    records = load(tmp_path / "model.ltm").suggest(text="aaword...", n=3)
+    assert all(int(record.target[3:]) % GROUPS == 3 for record in records)
+    assert all("close in meaning" in record.reasons for record in records)
+
+
+def test_an_update_embeds_the_new_documents(dotted):
+    model = estimator(embeddings=True).fit(subset(dotted, np.arange(190)))
+    model.update(subset(dotted, np.arange(190, 200)), remove=["doc20"])
+    groups = model._fitted.ranker.embedded.vectors.argmax(axis=1)
+    assert groups.tolist() == [int(id_[3:]) % GROUPS for id_ in model.ids_]
+
+
+def test_embeddings_are_a_baseline_of_evaluate(dotted):
+    result = evaluate_links(dotted, estimator(embeddings=True), folds=2)
+    plr = {method["method"]: method["plr"]["mean"] for method in result["methods"]}
+    assert plr["embeddings"] < plr["tfidf"] / 3
+
+
+def test_counts_and_another_encoder_are_refused(dotted, monkeypatch):
+    with pytest.raises(LinkTopicsError, match="need the documents' text"):
+        estimator(embeddings=True).fit(dotted.counts, links=dotted.links)
+    model = estimator(embeddings=True).fit(dotted)
+    with pytest.raises(LinkTopicsError, match="must come as text"):
+        model.link_scores(dotted.counts[:1])
+    monkeypatch.setattr(HubReader, "digest", "other")
+    with pytest.raises(LinkTopicsError, match="another sentence encoder"):
+        model.suggest(text="aaword")
+
+
+def test_a_folder_without_a_readable_model_is_named(tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    monkeypatch.setenv(embeddings.FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(LinkTopicsError, match=r"has no onnx/model\.onnx"):
+        embeddings.encoder()
+    for name in ("model.onnx", "tokenizer.json"):
+        (tmp_path / name).write_text("cut short")
+    with pytest.raises(LinkTopicsError, match="cannot be read"):
+        embeddings.encoder()
+
+
+def test_the_real_encoder_finds_a_paraphrase():
+    hub = pytest.importorskip("huggingface_hub")
+    where = {"repo_id": embeddings._REPOSITORY, "revision": embeddings._REVISION}
+    cached = (hub.try_to_load_from_cache(filename=name, **where) for name in embeddings._FILES)
+    if not os.environ.get(embeddings.FOLDER_VARIABLE) and not all(cached):
+        pytest.skip("all-MiniLM-L6-v2 has not been downloaded")
+    texts = ["A puppy plays outside.", "The young dog runs in the garden.", "Tax law", "", "\ud800"]
+    vectors = embeddings.encoder().encode(texts, 2)
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-2)
+    assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+from linktopics.ranking import loss
+from linktopics.ranking.examples import Examples
+from linktopics.ranking.features import COSINE
+from linktopics.ranking.learning import Weights, learn
+
+NAMES = [COSINE, "degree.degree", "topics.term", "query.length"]
+
+
+def plain_loss(weights, inputs, linked, rivals):
+    """The three losses of `score_gradient`, one link at a time."""
+    total = 0.0
+    for query, output in np.ndindex(linked.shape[:2]):
+        x, w = inputs[query], rivals[query, output]
+        units = np.maximum(x @ weights.hidden.T + weights.hidden_bias, 0)
+        s = units @ weights.output[output] + x @ weights.linear[output] + weights.bias[output]
+        total += loss.CALIBRATION * w @ np.logaddexp(0, s)
+        for i in np.flatnonzero(linked[query, output]):
+            total += np.log(1 + w @ np.exp(s - s[i]))
+            total += loss.TAIL * w @ np.logaddexp(0, s - s[i]) / w.sum()
+            total += loss.CALIBRATION * np.logaddexp(0, -s[i])
+    return total / linked.sum()
+
+
+@pytest.mark.parametrize("n_outputs", [1, 2])
+def test_gradients_match_finite_differences(n_outputs):
+    rng = np.random.default_rng(0)
+    shapes = [(5, 4), (5,), (n_outputs, 5), (n_outputs, 4), (n_outputs,)]
+    weights = Weights(*map(rng.standard_normal, shapes))
+    linked = rng.random((3, n_outputs, 9)) < 0.25
+    data = rng.standard_normal((3, 9, 4)), linked, ~linked * rng.uniform(1, 9, linked.shape)
+    for part, slopes in zip(weights, weights.gradient(*data), strict=True):
+        for place in np.ndindex(part.shape):
+            values = []
+            for step in (1e-6, -2e-6):
+                part[place] += step
+                values.append(plain_loss(weights, *data))
+            part[place] += 1e-6
+            assert slopes[place] == pytest.approx((values[0] - values[1]) / 2e-6, abs=1e-5)
+
+
+def planted(column, n=300):
+    """Each query's one link has the highest value, give or take noise, of one feature."""
+    rng = np.random.default_rng(0)
+    inputs = rng.standard_normal((n, 30, len(NAMES)), np.float32)
+    inputs[:, :, -1] = inputs[:, :1, -1]
+    merit = inputs[:, :, column] + 0.3 * rng.standard_normal((n, 30))
+    linked = (merit == merit.max(axis=1, keepdims=True))[:, None]
+    ends = np.arange(n), rng.integers(n, size=(n, 30))
+    return Examples(NAMES, *ends, inputs, linked, (~linked).astype(np.float32))
+
+
+def columns(inputs):
+    return dict(zip(NAMES, np.moveaxis(inputs, -1, 0), strict=True))
+
+
+def test_the_feature_that_makes_the_links_is_learned_and_gets_the_credit():
+    examples = planted(1)
+    network, features = learn(examples, 0), columns(examples.inputs)
+    best = network.scores(features, "both").argmax(axis=1)
+    assert np.mean(best == examples.inputs[:, :, 1].argmax(axis=1)) > 0.85
+    credit = network.contributions(features, "both")[:, examples.linked.ravel()]
+    assert np.mean(credit.argmax(axis=0) == 1) > 0.95
+
+
+def test_nothing_is_learned_where_tfidf_is_already_the_best_ranking():
+    assert learn(planted(0), 0) is None
+
+
+def test_contributions_add_up_to_the_rise_over_a_random_target():
+    examples = planted(1)
+    network, inputs = learn(examples, 0), examples.inputs[:5]
+    typical = np.broadcast_to(network.typical * network.spread + network.mean, inputs.shape).copy()
+    typical[:, :, -1] = inputs[:, :, -1]
+    rise = network.scores(columns(inputs), "both") - network.scores(columns(typical), "both")
+    total = network.contributions(columns(inputs), "both").sum(axis=0)
+    np.testing.assert_allclose(total, rise.ravel(), atol=1e-4)

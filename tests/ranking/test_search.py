@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+
+from linktopics.estimators.suggester import Suggester
+from linktopics.ranking import search
+from linktopics.ranking.model_score import model_scores
+from tests.linked_texts import linked_model, linked_texts
+
+
+@pytest.fixture
+def staged(monkeypatch):
+    """Treat the collection as large, with 40 candidates for a query."""
+    return lambda: [monkeypatch.setattr(search, name, 40) for name in ("EXHAUSTIVE", "CANDIDATES")]
+
+
+def pairs(records):
+    return {(record.source, record.target): record.score for record in records}
+
+
+@pytest.mark.parametrize("options", [{}, {"directed": True}])
+@pytest.mark.parametrize("scorer", search.SCORERS)
+def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, options):
+    model, corpus = linked_model(**options), linked_texts()
+    questions = [{"ids": corpus.ids[:40]}, {"text": linked_texts(30, seed=1).texts}]
+    exact = [pairs(model.suggest(n=3, scorer=scorer, **question)) for question in questions]
+    staged()
+    for question, expected in zip(questions, exact, strict=True):
+        found = pairs(model.suggest(n=3, scorer=scorer, **question))
+        common = found.keys() & expected.keys()
+        assert len(found) == len(expected) and len(common) > 0.85 * len(expected)
+        assert [found[p] for p in common] == pytest.approx([expected[p] for p in common], abs=1e-4)
+
+
+def test_candidates_leave_out_links_and_fill_the_list_of_an_empty_document(staged):
+    staged()
+    model, links = linked_model(), linked_texts().links
+    rows = [(int(r.source[3:]), int(r.target[3:])) for r in model.suggest(n=500)]
+    assert len(rows) == 500 and not any(links[s, t] or links[t, s] or s == t for s, t in rows)
+    with pytest.warns(UserWarning, match="no word that the model knows"):
+        assert len(model.suggest(text="")) == 10
+
+
+@pytest.mark.parametrize("direction", ["out", "in", "both"])
+def test_the_model_scorer_is_the_models_own_score(direction):
+    fitted, rows = linked_model(directed=True)._fitted, np.arange(20)
+    documents = fitted.fit.documents
+    expected = model_scores(fitted.fit, documents.take(rows), documents, direction)
+    found = Suggester(fitted, scorer="model", direction=direction).scores(rows)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
+    fitted, rows = linked_model()._fitted, np.arange(60)
+    expected = Suggester(fitted).best(rows, 4)
+    monkeypatch.setattr(search, "_PAIRS_PER_BATCH", 1_500)
+    for found, own in zip(Suggester(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
+        assert [(r.target, r.reasons) for r in found] == [(r.target, r.reasons) for r in own]

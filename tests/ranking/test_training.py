@@ -1,0 +1,102 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from linktopics.corpus.splits import links_among, subset
+from linktopics.ranking import examples, training
+from linktopics.ranking.features import features
+from linktopics.ranking.profiles import Index, Newcomers, NewProfiles
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.rounds import ROUNDS, rehearse
+from linktopics.ranking.space import stems_of
+from tests.linked_texts import estimator, linked_model, linked_texts
+from tests.planted_links import same_tree
+
+STEMS = stems_of(linked_texts().vocabulary)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_rehearsal_never_fits_a_link_that_it_hides(directed):
+    fit, held = linked_model(directed=directed)._fitted.fit, []
+    for number in range(ROUNDS):
+        round_ = rehearse(fit.counts, fit.links, fit.settings, number)
+        seen = round_.fit.links.copy()
+        seen.resize(round_.hidden.shape)
+        seen = seen + round_.shown
+        assert (seen + round_.hidden != links_among(fit.links, round_.order)).nnz == 0
+        assert round_.hidden.multiply(seen if directed else seen + seen.T).nnz == 0
+        assert round_.shown.nnz and round_.hidden[:160, :160].nnz
+        held += round_.order[round_.fit.n_documents :].tolist()
+    assert sorted(held) == list(range(200))
+
+
+def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
+    fit = linked_model()._fitted.fit
+    gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
+    one, other = (training.gather_examples(each, STEMS, None, 1) for each in (fit, gutted))
+    assert np.array_equal(one.inputs, other.inputs)
+
+
+def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch):
+    fit = linked_model()._fitted.fit
+    round_, seen = rehearse(fit.counts, fit.links, fit.settings, 0), []
+
+    def of_every_pair(queries, targets):
+        whole = features(queries, np.tile(np.arange(queries.size), (len(queries.rows), 1)))
+        seen[-1].append(dict(whole, rows=queries.rows))
+        return features(queries, targets)
+
+    monkeypatch.setattr(examples, "features", of_every_pair)
+    for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
+        seen.append([])
+        training.round_examples(
+            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, None, 16, 0
+        )
+    assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
+
+
+def test_link_features_equal_their_plain_definitions():
+    fitted = linked_model()._fitted
+    linked = (fitted.fit.links + fitted.fit.links.T).toarray() > 0
+    degree, rows = linked.sum(axis=1), np.arange(0, 200, 9)
+    index = Index(fitted.fit, fitted.ranker.space)
+    own = sparse.csr_array(linked[rows].astype(np.int32))
+    new = NewProfiles(index, Newcomers(fitted.fit.counts[rows], own, 0 * own, own[:, : len(rows)]))
+    step = linked / np.sqrt(np.outer(degree, degree).clip(1))
+    expected = {
+        "neighbours.common": np.log1p(own @ linked),
+        "neighbours.allocated": np.log1p(own @ (linked / degree.clip(1)[:, None]) / 0.05),
+        "neighbours.walk_3": np.log1p(own @ step @ step / degree[rows, None].clip(1) / 0.005),
+    }
+    for asked in (rows, 200 + np.arange(len(rows))):
+        found = features(Queries(index, new, asked), np.tile(np.arange(200), (len(rows), 1)))
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
+
+
+def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
+    linked_model().save(tmp_path / "one.ltm")
+    estimator(n_jobs=3).fit(linked_texts()).save(tmp_path / "three.ltm")
+    assert (tmp_path / "one.ltm").read_bytes() == (tmp_path / "three.ltm").read_bytes()
+
+
+def test_a_large_collection_trains_on_a_sample(monkeypatch):
+    monkeypatch.setattr(training, "_REHEARSED", (150, 10**9))
+    monkeypatch.setattr(training, "_PLACED", (180, 10**9))
+    corpus = linked_texts()
+    fit = linked_model()._fitted.fit
+    assert training.gather_examples(fit, STEMS, None, 1).documents.max() < 150
+    assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
+
+
+def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
+    corpus = linked_texts()
+    model = estimator().fit(subset(corpus, np.arange(190)))
+    network = model._fitted.ranker.network
+    model.update(subset(corpus, np.arange(190, 200)))
+    assert model._fitted.ranker.network is network
+    assert model.suggest("doc195", n=1)[0].target == "doc3"
+    model.update(remove=corpus.ids[140:])
+    assert model._fitted.ranker.network not in (None, network)
