@@ -8,8 +8,9 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.estimators.suggesting import fallback, suggest_all, suggest_for_rows
+from linktopics.estimators.suggesting import suggest_all, suggest_for_rows
 from linktopics.fitting.settings import MODELS
+from linktopics.ranking import learning
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.small_models import KINDS, small_model
 
@@ -144,10 +145,11 @@ def test_few_links_fall_back_on_tfidf_and_say_so(n_links):
         assert model.suggest("doc9") == model.suggest("doc9", scorer="text")
 
 
-def test_links_that_follow_nothing_fall_back_on_tfidf():
-    links = sparse.csr_array(np.triu(np.random.default_rng(0).random((200, 200)) < 0.005, 1))
-    model = estimator().fit(replace(linked_texts(), links=links))
-    assert "did not teach the ranker" in fallback(model._fitted)
+def test_a_ranker_that_does_not_beat_tfidf_gives_way_to_it(monkeypatch):
+    monkeypatch.setattr(learning, "_STANDARD_ERRORS", 1_000)
+    model = estimator(n_sweeps=10).fit(linked_texts())
+    with pytest.warns(LinkTopicsWarning, match="did not teach the ranker.*TF-IDF"):
+        assert model.suggest("doc9") == model.suggest("doc9", scorer="text")
 
 
 def test_without_a_ranker_the_models_own_score_ranks_and_says_so():

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
@@ -27,19 +27,19 @@ _REMEMBERED = 20_000
 class Encoder:
     def __init__(self, model: Path, tokeniser: Path) -> None:
         import onnxruntime
-        from tokenizers import Tokenizer
+        from tokenizers import Tokenizer, Truncation
 
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         try:
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            self._tokeniser = cast(Any, Tokenizer).from_file(str(tokeniser))
+            settings = Tokenizer.from_file(tokeniser)
+            settings.padding, settings.truncation = None, Truncation(_TOKENS)
+            self._tokeniser = settings.compile()
         except Exception as error:  # Neither library has a narrower class.
             raise file_error(
                 model, f"this model or its {tokeniser.name} cannot be read. Download them again."
             ) from error
-        self._tokeniser.no_padding()
-        self._tokeniser.enable_truncation(_TOKENS)
         self._embed = lru_cache(_REMEMBERED)(self._embed_one)
         with model.open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest()

@@ -10,15 +10,17 @@ from linktopics.ranking.features import COSINE, MODEL_KINDS, kind_of
 from linktopics.ranking.loss import log_ranks, score_gradient
 from linktopics.ranking.network import REACH, Network
 
-MEMBERS = 3
-UNITS = 24
-STEPS = 400
-BATCH = 32
-RATE = 0.01
-DECAY = 0.003
-DOUBT = 3.0
-NOISE = 0.2
-_FEW_LINKS = 300
+_MEMBERS = 3
+_UNITS = 24
+_STEPS = 400
+_BATCH = 32
+_RATE = 0.01
+_DECAY = 0.003
+# The topic model's features differ most between a rehearsal and the full fit, so they are scaled
+# down by this much, and have to earn their weight.
+_DOUBT = 3.0
+_NOISE = 0.2
+_FEW_LINKS = 9_000  # The decay is doubled at this many examples of links.
 _STANDARD_ERRORS = 2.0
 
 
@@ -59,16 +61,16 @@ def learn(examples: Examples, seed: int) -> Network | None:
     mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = examples.inputs - mean
     spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
-    spread *= [DOUBT if kind_of(name) in MODEL_KINDS else 1 for name in examples.names]
+    spread *= [_DOUBT if kind_of(name) in MODEL_KINDS else 1 for name in examples.names]
     inputs /= spread
     standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
     # A pair has one share, from whichever end and in whichever round it is asked about.
-    tickets = rng.integers(MEMBERS, size=max(examples.documents.max(), examples.targets.max()) + 1)
-    share = (tickets[examples.documents, None] + tickets[examples.targets])[:, None] % MEMBERS
-    if len(np.unique(np.broadcast_to(share, examples.linked.shape)[examples.linked])) < MEMBERS:
+    tickets = rng.integers(_MEMBERS, size=max(examples.documents.max(), examples.targets.max()) + 1)
+    share = (tickets[examples.documents, None] + tickets[examples.targets])[:, None] % _MEMBERS
+    if len(np.unique(np.broadcast_to(share, examples.linked.shape)[examples.linked])) < _MEMBERS:
         return None
     members, gains = [], []
-    for own in (share == number for number in range(MEMBERS)):
+    for own in (share == number for number in range(_MEMBERS)):
         members.append(_fit(standard._replace(linked=examples.linked & ~own), rng))
         gains.append(_gains(standard._replace(linked=examples.linked & own), members[-1]))
     if not _clearly_positive(*map(np.concatenate, zip(*gains, strict=True))):
@@ -84,21 +86,21 @@ def _fit(examples: Examples, rng: np.random.Generator) -> Weights:
     weights, centre = Weights(*map(np.copy, start)), (0, 0, 0, start.linear, 0)
     first, second, average = ([np.zeros_like(part) for part in start] for _ in range(3))
     # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
-    decay = DECAY * (1 + _FEW_LINKS / max(examples.linked.sum(), 1) * 30)
+    decay = _DECAY * (1 + _FEW_LINKS / max(examples.linked.sum(), 1))
     decays = (decay, 0, decay, decay, 0)
-    steps = min(STEPS, 60 + len(queries))
+    steps = min(_STEPS, 60 + len(queries))
     for step in range(1, steps + 1):
-        batch = rng.choice(queries, BATCH)
+        batch = rng.choice(queries, _BATCH)
         inputs = examples.inputs[batch]
         # The final model's features are not quite those of a rehearsal, so none is trusted exactly.
-        inputs += NOISE * rng.standard_normal((BATCH, 1, inputs.shape[2]), np.float32)
+        inputs += _NOISE * rng.standard_normal((_BATCH, 1, inputs.shape[2]), np.float32)
         slopes = weights.gradient(inputs, examples.linked[batch], examples.rivals[batch])
         for part, value in enumerate(weights):
             slope = slopes[part] + decays[part] * (value - centre[part])
             first[part] += 0.1 * (slope - first[part])
             second[part] += 0.01 * (slope**2 - second[part])
             size = np.sqrt(second[part] / (1 - 0.99**step)) + 1e-8
-            value -= RATE * first[part] / (1 - 0.9**step) / size
+            value -= _RATE * first[part] / (1 - 0.9**step) / size
             average[part] += (value - average[part]) / max(step - steps // 2, 1)
     return Weights(*average)
 
@@ -108,9 +110,9 @@ def _start(examples: Examples, rng: np.random.Generator) -> Weights:
     linear = np.tile([float(name == COSINE) for name in examples.names], (n_outputs, 1))
     odds = (1 + examples.linked.sum()) / (1 + examples.rivals.sum(dtype=np.float64))
     parts = (
-        rng.normal(0, 0.5 / np.sqrt(n_features), (UNITS, n_features)),
-        np.zeros(UNITS),
-        rng.normal(0, 0.1, (n_outputs, UNITS)),
+        rng.normal(0, 0.5 / np.sqrt(n_features), (_UNITS, n_features)),
+        np.zeros(_UNITS),
+        rng.normal(0, 0.1, (n_outputs, _UNITS)),
         linear,
         np.full(n_outputs, np.log(odds)),
     )
@@ -128,8 +130,8 @@ def _gains(examples: Examples, weights: Weights) -> tuple[IntArray, FloatArray]:
 
 
 def _clearly_positive(documents: IntArray, gains: FloatArray) -> bool:
-    """The links of one document rise and fall together, so the error is taken over documents."""
-    error = np.sqrt(np.square(np.bincount(documents, gains - gains.mean())).sum()) / len(gains)
+    """The error is over documents, whose links rise and fall together. A link has two of them."""
+    error = np.sqrt(2 * np.square(np.bincount(documents, gains - gains.mean())).sum()) / len(gains)
     return bool(gains.mean() > _STANDARD_ERRORS * error)
 
 
