@@ -102,6 +102,21 @@ def test_update_adds_removes_and_syncs(fit, cli, model, tmp_path):
     assert "nothing to update" in cli("update", model).err
 
 
+def test_update_reports_links_and_follows_a_notes_own(cli, model, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    for name, text in {"a": "oak [[b]] [[c]]", "b": "elm [[c]]", "c": "ash"}.items():
+        (notes / f"{name}.md").write_text(text)
+    cli("fit", notes, "-o", model, *QUICK)
+    (notes / "a.md").write_text("oak birch")
+    outcome = cli("update", model, notes / "a.md", "--json")
+    assert (outcome.json["links_removed"], outcome.json["links"]) == (2, 1)
+    assert "birch" in load(model).vocabulary_ and "not seen" not in outcome.err
+    assert "settled by the fit" in cli("update", model, notes, "--min-documents", 1).err
+    for command in (("update", model, notes), ("fit", notes)):
+        assert "is not a linktopics model" in cli(*command, "-o", notes / "c.md").err
+    assert (notes / "c.md").read_text() == "ash"
+
+
 def test_update_does_not_guess_the_numbers_of_documents_without_ids(cli, model, tmp_path):
     (counts := tmp_path / "corpus.ldac").write_text("2 0:3 1:1\n1 2:4\n2 0:1 2:2\n")
     cli("fit", counts, "-o", model, *QUICK)

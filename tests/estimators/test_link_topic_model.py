@@ -97,6 +97,20 @@ def test_a_model_survives_files_pickles_and_clones(model, tmp_path):
     assert (tmp_path / "one.ltm").read_bytes() == (tmp_path / "other.ltm").read_bytes()
 
 
+def test_a_model_does_not_change_with_its_callers_matrices():
+    counts, links = CORPUS.counts.copy(), CORPUS.links.copy()
+    fit = quick(n_sweeps=1).fit(counts, links=links)._fitted.fit
+    counts.data[:], links.data[:] = 0, 0
+    assert (fit.counts != CORPUS.counts).nnz == (fit.links != CORPUS.links).nnz == 0
+
+
+def test_a_fit_without_a_seed_resumes_with_the_one_it_drew(tmp_path):
+    how = {"checkpoint": tmp_path / "fit.checkpoint"}
+    first = quick(random_state=None).fit(CORPUS, **how)
+    again = quick(random_state=None).fit(CORPUS, resume=True, **how)
+    assert np.array_equal(first.doc_topics_, again.doc_topics_)
+
+
 def test_it_works_in_a_pipeline():
     pipeline = make_pipeline(CountVectorizer(), quick(), LogisticRegression())
     pipeline.fit(CORPUS.texts, PLANTED.blocks, linktopicmodel__links=CORPUS.links)
@@ -140,6 +154,7 @@ def test_tiny_empty_and_very_long_documents_keep_their_rows(counts, links, n_top
         ({}, {"X": np.zeros((3, 3))}, "no words"),
         ({}, {"X": np.full((2, 1), 2**30)}, "the limit is"),
         ({}, {"X": CORPUS.counts[:90], "links": CORPUS.links[:90]}, "cross-validation"),
+        ({}, {"X": CORPUS.counts, "y": CORPUS.links}, "links= by name"),
         ({}, {"resume": True}, "checkpoint="),
     ],
 )

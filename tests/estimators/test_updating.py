@@ -61,10 +61,39 @@ def test_a_changed_document_keeps_its_row_and_links_and_takes_new_topics(model, 
     assert model._fitted.titles[0] == "Title 1"
 
 
-def test_given_links_replace_a_documents_outgoing_ones(model, original):
-    model.update(replace(part([0], linked=False), outside_links=[("doc0", "doc9", 3)]))
+@pytest.mark.parametrize("given", [{}, {("doc0", "doc9"): 3}])
+@pytest.mark.parametrize("own", [False, True])
+def test_only_a_document_that_lists_its_own_links_loses_any(model, original, own, given):
+    outside = [(*link, weight) for link, weight in given.items()]
+    model.update(replace(part([0], linked=False), outside_links=outside, own_links=own))
     others = {link: weight for link, weight in links_of(original).items() if link[0] != "doc0"}
-    assert links_of(model) == others | {("doc0", "doc9"): 3}
+    assert others != links_of(original)
+    assert links_of(model) == (others if own else links_of(original)) | given
+
+
+def test_sync_leaves_exactly_the_given_collection(model):
+    given = replace(part(list(range(30, 140))), outside_links=[])
+    model.update(given, sync=True)
+    assert model.ids_ == given.ids and (model._fitted.fit.links != given.links).nnz == 0
+
+
+def test_communities_stay_put_even_with_numbers_to_spare():
+    model = LinkTopicModel(4, n_blocks=9, n_sweeps=60, ranker=False, random_state=0).fit(WHOLE)
+    before = model.block_model_.labels_.copy()
+    assert np.mean(model.update().block_model_.labels_ == before) > 0.95
+
+
+@pytest.mark.parametrize(
+    ("limits", "new"),
+    [({}, ["yak", "emu"]), ({"min_documents": 3}, ["yak"]), ({"max_words": 40}, [])],
+)
+def test_an_edit_of_only_new_words_counts_within_the_fits_limits(model, original, limits, new):
+    model._fitted.tokeniser = replace(model._fitted.tokeniser, **limits)
+    given = part([0, 1, 2], linked=False)
+    texts = [
+        f"{t} {more}" for t, more in zip(given.texts, ["yak emu", "yak emu", "yak"], strict=True)
+    ]
+    assert model.update(replace(given, texts=texts)).vocabulary_ == original.vocabulary_ + new
 
 
 def test_documents_and_links_are_removed_and_links_added(model, original, tmp_path):
@@ -100,6 +129,9 @@ def test_a_collection_can_gain_its_first_links_and_lose_its_last(name):
         ({"remove": ["nobody"]}, "'nobody' cannot be removed"),
         ({"remove": WHOLE.ids[:120]}, "no document with words"),
         ({"add_links": [("doc1", "nobody")]}, "names no document 'nobody'"),
+        ({"corpus": WHOLE.counts}, "read_corpus"),
+        ({"sync": True}, "whole collection"),
+        ({"add_links": [("doc1", "doc2", {"weight": 2})]}, "is not a link"),
         ({"add_links": ("doc1", "doc2")}, "is not a link"),
         ({"add_links": [("doc1", "doc2", 0.5)]}, "0.5 is not a whole number"),
     ],

@@ -96,7 +96,7 @@ class BlockChain:
 
         def move(shard: tuple[int, int]) -> IntArray:
             first, stop = shard
-            own, own_counts = labels.copy(), BlockCounts(*(table.copy() for table in counts))
+            own, own_counts = labels.copy(), BlockCounts._make(map(np.copy, counts))
             stream = new_stream(self.seed, *path, first)
             sweep_blocks(self.graph, own, own_counts, self.prior, first, stop, greedy, stream)
             return own[first:stop].copy()

@@ -81,6 +81,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except LinkTopicsError as error:
         note(f"Error: {error}")
         sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        note(f"Error: {place}{error.strerror or error}. Check the disk's space and permissions.")
+        sys.exit(1)
     except MemoryError:
         note("Error: this machine ran out of memory. Use fewer documents, words or topics.")
         sys.exit(1)

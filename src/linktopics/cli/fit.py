@@ -50,9 +50,11 @@ def fit(
 ) -> None:
     """Find the topics and communities of a collection, and learn to suggest links."""
     from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.storage.container import check_replaceable
 
     started = time.monotonic()
     check_output(output, source)
+    check_replaceable(output)
     checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
     if checkpoint.exists() and not resume:
         raise file_error(

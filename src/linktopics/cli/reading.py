@@ -75,14 +75,18 @@ class Source:
         vocabulary: Sequence[str] | None = None,
         tokeniser: "Tokeniser | None" = None,
         known_ids: Sequence[str] | None = None,
+        grows: bool = False,
     ) -> "Corpus":
         """Read the collection, and say on standard error what was read and left out.
 
-        The arguments are a fitted model's, to read new documents as `read_corpus` does.
+        The arguments are a fitted model's, to read new documents as `read_corpus` does. With
+        `grows`, the caller takes new words from the text itself, so they are not left out.
         """
         corpus, findings = self.examine(
             vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids
         )
+        if grows and corpus.texts is not None:
+            findings.left_out.pop("unseen_words", None)
         note(
             f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
             f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from linktopics.cli import options
-from linktopics.cli.fit import check_output
 from linktopics.cli.reading import Source, reads_more_documents
 from linktopics.cli.terminal import Json, print_json, say
 from linktopics.errors import LinkTopicsError, file_error
@@ -14,6 +13,8 @@ from linktopics.errors import LinkTopicsError, file_error
 if TYPE_CHECKING:
     from linktopics.estimators.changes import Changed, Changes
     from linktopics.estimators.fitted import FittedModel
+
+_FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "max_words")
 
 
 @reads_more_documents
@@ -38,19 +39,23 @@ def update(
 ) -> None:
     """Add, change and remove documents and links without starting again.
 
-    A document with a known id replaces the old one. If DOCS come with links, these replace their
-    outgoing links; --links alone adds links. Topics keep their numbers and names.
+    A document with a known id replaces the old one. Links are added; they replace a document's old
+    ones only with --sync, or where it lists its own, as a note does. Topics keep their numbers and
+    names.
     """
     from linktopics.estimators.changes import apply_changes
     from linktopics.estimators.fitted import FittedModel
     from linktopics.estimators.updating import updated
+    from linktopics.storage.container import check_replaceable
 
     if not (source.docs or source.links or remove or remove_links):
         raise LinkTopicsError("nothing to update. Give DOCS, --links, --remove or --remove-links.")
-    if sync and not source.docs:
-        raise LinkTopicsError("--sync needs the whole collection. Give it as DOCS.")
+    for name in _FIXED_BY_THE_FIT:
+        if getattr(source, name):
+            flag = name.replace("_", "-")
+            raise LinkTopicsError(f"--{flag} was settled by the fit. Leave it out, or fit afresh.")
     fitted, output = FittedModel.open(model), output or model
-    check_output(output, source)
+    check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
     changed = apply_changes(fitted, changes)
     updated(fitted, changed, sweeps, threads).save(output)
@@ -59,6 +64,7 @@ def update(
         print_json({"output": str(output), **summary})
         return
     say("Documents: {added:,} added, {changed:,} changed, {removed:,} removed.".format(**summary))
+    say("Links: {links_added:,} added, {links_removed:,} removed.".format(**summary))
     say("Now {documents:,} documents, {words:,} words and {links:,} links.".format(**summary))
     say(f"Wrote {output}.")
 
@@ -72,7 +78,7 @@ def _read_changes(
     staying = [] if sync else [id_ for id_ in fitted.ids if id_ not in gone]
     if source.docs:
         corpus = source.read(
-            vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=staying
+            vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=staying, grows=True
         )
         numbered = corpus.ids == [str(row) for row in range(len(corpus))] and "0" in fitted.rows
         if numbered and source.first_id is None and not sync:
@@ -81,12 +87,10 @@ def _read_changes(
                 "its documents are numbered from 0, so they would replace the model's first ones. "
                 f"Give --first-id {len(fitted.ids)} to add them, or --first-id 0 to replace those.",
             )
-        if sync:
-            remove = [*remove, *(fitted.rows.keys() - corpus.ids)]
     known = [*staying, *(corpus.ids if corpus else [])]
     added = source.read_links(source.links, known) if source.links and not corpus else []
     unwanted = source.read_links(remove_links, known) if remove_links else []
-    return Changes(corpus, remove, added, unwanted)
+    return Changes(corpus, remove, added, unwanted, sync)
 
 
 def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
@@ -95,6 +99,8 @@ def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
         "added": added,
         "changed": int((changed.old_rows < 0).sum()) - added,
         "removed": len(fitted.ids) + added - len(changed.ids),
+        "links_added": changed.links.nnz - changed.links_kept,
+        "links_removed": fitted.fit.links.nnz - changed.links_kept,
         "documents": len(changed.ids),
         "words": len(changed.vocabulary),
         "links": changed.links.nnz,

@@ -44,6 +44,7 @@ def assemble(
         documents.texts,
         urls if any(urls) else None,
         outside_links,
+        documents.own_links,
     )
 
 

@@ -26,6 +26,8 @@ class Corpus:
     """A web address for each document, or "", where the files had any."""
     outside_links: list[tuple[str, str, int]] = field(default_factory=list)
     """Source id, target id and weight of the links with an end in `read_corpus`'s `known_ids`."""
+    own_links: bool = False
+    """Each document listed its outgoing links itself, as notes and pages do."""
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -25,6 +25,8 @@ class Documents:
     links: Iterable[Link] = ()
     numbered: bool = False
     """The files have no ids, so these are positions."""
+    own_links: bool = False
+    """Each document lists all its outgoing links itself."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names by which a link may refer to a document, each with that document's id."""
 

@@ -33,6 +33,9 @@ class Tokeniser:
     stop_words: frozenset[str] = frozenset()
     pretokenised: bool = False
     """The text is the user's own tokens between spaces, to be taken as they are."""
+    min_documents: int = 2
+    max_words: int | None = None
+    """How the vocabulary was pruned. An update holds new words to the same two limits."""
 
     def split(self, text: str) -> list[str]:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""

@@ -136,12 +136,15 @@ def _prune(counted: Counted, from_text: bool, context: Context) -> Counted:
     too_common = frozenset(itertools.compress(words, common))
     tokeniser = replace(tokeniser, stop_words=tokeniser.stop_words | too_common)
     rare = spread < (options.min_documents or MIN_DOCUMENTS)
-    rare = rare if options.min_documents else unless_most(rare)
+    pruned = rare if options.min_documents else unless_most(rare)
+    least = (options.min_documents or MIN_DOCUMENTS) if (pruned == rare).all() else 1
+    rare = pruned
     if most := options.max_words or (MAX_WORDS if from_text else None):
         rare[widest_first[kept[widest_first]][most:]] = True
     drop("rare_words", rare)
+    tokeniser = replace(tokeniser, min_documents=least, max_words=most)
     if kept.all() and not from_text:
-        return counted
+        return counted._replace(tokeniser=tokeniser)
     remaining = list(itertools.compress(words, kept))
     vocabulary = sorted(remaining) if from_text else remaining
     return Counted(_move_columns(counts, words, vocabulary), vocabulary, tokeniser)

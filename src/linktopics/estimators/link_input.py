@@ -1,14 +1,34 @@
 """Checking the counts and links that a caller passes, and putting them in canonical form."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from linktopics.arrays import Sparse
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.errors import LinkTopicsError, warn
 
 _LARGEST = np.iinfo(np.int32).max
+
+
+def training_corpus(X: Any, y: Any, links: Any) -> Corpus:
+    """What `fit` was given, checked. Bare matrices are copied, since the model keeps them."""
+    given = X if isinstance(X, Corpus) else None
+    counts = as_counts(X).copy() if given is None else as_counts(given.counts)
+    if not counts.nnz:
+        raise LinkTopicsError("the documents hold no words. Pass at least one that does.")
+    n, n_words = counts.shape
+    if links is None and getattr(y, "shape", None) == (n, n):
+        raise LinkTopicsError("the second argument is y, which is ignored. Pass links= by name.")
+    own = given.links if given is not None and links is None else None
+    links = as_links(links, n).copy() if own is None else as_links(own, n)
+    if given is not None:
+        return replace(given, counts=counts, links=links)
+    ids = [str(row) for row in range(n)]
+    return Corpus(ids, ids, [str(word) for word in range(n_words)], counts, links, Tokeniser())
 
 
 def as_counts(given: Any, n_words: int | None = None) -> Sparse:

@@ -8,22 +8,22 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from linktopics.arrays import FloatArray, Sparse
+from linktopics.arrays import FloatArray
 from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.changes import Changes, apply_changes
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.link_input import as_counts, as_links, as_seed, storable
+from linktopics.estimators.link_input import as_seed, storable, training_corpus
 from linktopics.estimators.names import default_names
 from linktopics.estimators.suggesting import SuggestingMixin
 from linktopics.estimators.updating import updated
 from linktopics.fitting.checkpoints import Checkpoint
+from linktopics.fitting.fit import LinkFit
 from linktopics.fitting.loop import fit_links
 from linktopics.fitting.settings import Settings, default_blocks, default_topics
 from linktopics.ranking.training import check_embeddings, train_ranker
-from linktopics.storage.atomic import check_writable
 from linktopics.storage.container import Tree
 
 
@@ -111,50 +111,23 @@ class LinkTopicModel(
         seconds apart, and `resume` goes on from it. `client`, a Dask client, runs the topic sweeps
         on its cluster.
         """
-        corpus = X if isinstance(X, Corpus) else None
-        counts, links = _training_data(X, links)
-        settings = self._settings(counts.shape[0])
-        texts = corpus.texts if corpus else None
+        corpus = training_corpus(X, y, links)
         if self.embeddings:
             if not self.ranker:
-                raise LinkTopicsError(
-                    "embeddings serve only the ranker. Switch it on, or them off."
-                )
-            check_embeddings(texts)
+                raise LinkTopicsError("embeddings serve only the ranker, which is switched off.")
+            check_embeddings(corpus.texts)
         if resume and checkpoint is None:
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
+        settings, saved = self._settings(len(corpus)), None
         if checkpoint is not None:
-            check_writable(checkpoint)
-        saved = (
-            None
-            if checkpoint is None
-            else Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
-        )
+            saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
+            if self.random_state is None:
+                settings = saved.with_its_seed(settings)
+        counts, links = corpus.counts, corpus.links
         fit = fit_links(
             counts, links, settings, n_jobs=self.n_jobs, checkpoint=saved, client=client
         )
-        ids = list(corpus.ids) if corpus else [str(row) for row in range(counts.shape[0])]
-        words = (
-            list(corpus.vocabulary) if corpus else [str(word) for word in range(counts.shape[1])]
-        )
-        ranker = None
-        if self.ranker:
-            ranker = train_ranker(
-                fit, vocabulary=words, texts=texts, embeddings=self.embeddings, n_jobs=self.n_jobs
-            )
-        fitted = FittedModel(
-            fit,
-            ids,
-            corpus.titles if corpus else ids,
-            corpus.urls if corpus else None,
-            words,
-            corpus.tokeniser if corpus else None,
-            default_names(fit, words),
-            ranker,
-            # The number of threads is no part of the model, or of its file.
-            storable({**self.get_params(), "n_jobs": 1}),
-        )
-        return self._adopt(fitted)
+        return self._adopt(self._finish(fit, corpus, knows_words=isinstance(X, Corpus)))
 
     def update(
         self,
@@ -163,16 +136,18 @@ class LinkTopicModel(
         remove: Iterable[str] = (),
         add_links: Iterable[tuple[Any, ...]] = (),
         remove_links: Iterable[tuple[Any, ...]] = (),
+        sync: bool = False,
         n_sweeps: int = 50,
     ) -> Self:
         """Add, change and remove documents and links, going on from the present topics.
 
-        A document of `corpus` with a known id replaces the old one; if the corpus has links, they
-        replace that document's outgoing ones. A link is (source id, target id), with an optional
+        A document of `corpus` with a known id replaces the old one; with `sync`, all others go.
+        The corpus's links are added. They replace its documents' outgoing links with `sync`, and
+        where the documents list their own. A link is (source id, target id), with an optional
         weight. Topics and communities keep their numbers and names.
         """
-        removed = [remove] if isinstance(remove, str) else list(remove)
-        changes = Changes(corpus, removed, list(add_links), list(remove_links))
+        removed = [remove] if isinstance(remove, str | int) else list(remove)
+        changes = Changes(corpus, removed, list(add_links), list(remove_links), sync)
         changed = apply_changes(self._fitted, changes)
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 
@@ -220,6 +195,29 @@ class LinkTopicModel(
     def _n_features_out(self) -> int:
         return self._fitted.fit.settings.n_topics
 
+    def _finish(self, fit: LinkFit, corpus: Corpus, knows_words: bool) -> FittedModel:
+        words, ranker = list(corpus.vocabulary), None
+        if self.ranker:
+            ranker = train_ranker(
+                fit,
+                vocabulary=words,
+                texts=corpus.texts,
+                embeddings=self.embeddings,
+                n_jobs=self.n_jobs,
+            )
+        return FittedModel(
+            fit,
+            list(corpus.ids),
+            list(corpus.titles),
+            corpus.urls,
+            words,
+            corpus.tokeniser if knows_words else None,
+            default_names(fit, words),
+            ranker,
+            # The number of threads is no part of the model, or of its file.
+            storable({**self.get_params(), "n_jobs": 1}),
+        )
+
     def _adopt(self, fitted: FittedModel) -> Self:
         self._model, self.n_features_in_ = fitted, len(fitted.vocabulary)
         self.__dict__.pop("doc_topics_", None)
@@ -252,12 +250,3 @@ class LinkTopicModel(
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.positive_only = True
         return tags
-
-
-def _training_data(X: Any, links: Any) -> tuple[Sparse, Sparse]:
-    if isinstance(X, Corpus):
-        X, links = X.counts, X.links if links is None else links
-    counts = as_counts(X)
-    if not counts.nnz:
-        raise LinkTopicsError("the documents hold no words. Pass at least one that does.")
-    return counts, as_links(links, counts.shape[0])

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 
@@ -13,7 +13,13 @@ from linktopics.errors import LinkTopicsError, file_error, warn
 from linktopics.fitting.settings import Settings
 from linktopics.fitting.state import Average, State, count_tokens
 from linktopics.storage.atomic import remove_partials
-from linktopics.storage.container import Tree, checked_contents, read_container, write_container
+from linktopics.storage.container import (
+    Tree,
+    check_replaceable,
+    checked_contents,
+    read_container,
+    write_container,
+)
 from linktopics.topics.priors import Priors
 from linktopics.topics.state import expand_tokens
 from linktopics.topics.weights import LinkWeights
@@ -27,8 +33,16 @@ class Checkpoint:
     """A file that holds the latest saved state of one fit."""
 
     def __init__(self, path: str | PathLike[str], *, resume: bool, every: float = 10.0) -> None:
+        check_replaceable(path)
         self.path, self.resume, self.every = Path(path).expanduser(), resume, every
         self._due = time.monotonic() + every
+
+    def with_its_seed(self, settings: Settings) -> Settings:
+        """For a caller who chose no seed: the one that the fit to resume began with."""
+        if not (self.resume and self.path.exists()):
+            return settings
+        with checked_contents(self.path):
+            return replace(settings, seed=read_container(self.path).tree["settings"]["seed"])
 
     def bind(self, counts: Sparse, links: Sparse, settings: Settings) -> State | None:
         """Tie the file to one fit. When resuming, return the state that it holds."""

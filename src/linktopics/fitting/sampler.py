@@ -50,6 +50,7 @@ class Sampler:
         fresh: bool = True,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
+        self.fresh = fresh
         self.warm_up = WARM_UP if settings.hyper.tuned and fresh else 0
         self.seconds: dict[str, float] = defaultdict(float)
         self.lengths = document_lengths(counts)
@@ -105,8 +106,12 @@ class Sampler:
         # The averaged topics must belong to one partition, so the blocks stop before averaging.
         sweeps_left = self.sampled_after[-1] - state.sweeps
         with self.timed("blocks"):
-            if sweeps_left > 0:
-                self.links.move_blocks(state, settle=sweeps_left <= form.update_every)
+            last = 0 < sweeps_left <= form.update_every
+            if self.fresh and sweeps_left > 0:
+                self.links.move_blocks(state, settle=last)
+            elif not self.fresh and (last or not state.sweeps):
+                # Sampling would let whole communities drift from one number to another.
+                self.links.move_blocks(state, settle=True)
             blocks = self.links.partition(state.labels)
         with self.timed("priors"):
             self._learn_priors()

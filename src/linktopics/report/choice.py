@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.estimators.link_topic_model import LinkTopicModel, _training_data
+from linktopics.estimators.link_input import training_corpus
+from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.selection import compare_numbers
 from linktopics.evaluation.selection_search import Comparison, standard_error
 from linktopics.evaluation.selection_topics import Plan
@@ -59,7 +60,8 @@ def choose_numbers(
     stability over `n_seeds` fits. `topics` and `blocks` list the numbers to try; by default they
     are searched for. The other options are those of LinkTopicModel.
     """
-    counts, links = _training_data(X, links)
+    corpus = training_corpus(X, None, links)
+    counts, links = corpus.counts, corpus.links
     settings = LinkTopicModel(
         model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state
     )._settings(counts.shape[0])

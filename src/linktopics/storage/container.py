@@ -13,14 +13,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
 from linktopics.errors import LinkTopicsError, file_error
-from linktopics.storage.atomic import atomic_write
+from linktopics.storage.atomic import atomic_write, check_writable
 
 FORMAT = "linktopics"
 VERSION = 1
@@ -66,12 +66,7 @@ def read_container(path: str | PathLike[str]) -> Stored:
         cause = (error.strerror or str(error)).lower()
         raise file_error(path, f"cannot be opened ({cause}). Check the path.") from error
     with file, checked_contents(path):
-        # Every file of ours starts with this member, so even a truncated one is recognised.
-        start = file.read(30 + len(_CONTENTS) + 25)
-        if (
-            not start.startswith(b"PK")
-            or f'{_CONTENTS}{{"format": "{FORMAT}"'.encode() not in start
-        ):
+        if not _is_ours(file):
             raise file_error(
                 path, "this is not a linktopics model. Give a file that `linktopics fit` wrote."
             )
@@ -85,6 +80,24 @@ def read_container(path: str | PathLike[str]) -> Stored:
                     f"up to version {VERSION}. Upgrade linktopics.",
                 )
             return Stored(head["kind"], _decode(head["tree"], archive))
+
+
+def check_replaceable(path: str | PathLike[str]) -> None:
+    """Refuse a path that cannot be written, or where a model would replace some other file."""
+    check_writable(path)
+    place = Path(path).expanduser()
+    if place.exists() and place.stat().st_size:
+        with place.open("rb") as file:
+            if not _is_ours(file):
+                raise file_error(
+                    path, "this file exists and is not a linktopics model. Choose another name."
+                )
+
+
+def _is_ours(file: BinaryIO) -> bool:
+    """Every file of ours starts with the same member, so even a truncated one is recognised."""
+    start, mark = file.read(100), f'{_CONTENTS}{{"format": "{FORMAT}"'.encode()
+    return start.startswith(b"PK") and mark in start
 
 
 @contextmanager

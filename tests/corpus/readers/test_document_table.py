@@ -219,6 +219,15 @@ def workbook(tmp_path):
     return tmp_path / "book.xlsx"
 
 
+def test_a_number_shown_with_trailing_zeros_keeps_them_as_an_id(read, tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "text"], [2101.1, "oak"], [12.0, "elm"], [1.125, "ash"]):
+        book.active.append(row)
+        book.active.cell(book.active.max_row, 1).number_format = "0.00"
+    book.save(tmp_path / "book.xlsx")
+    assert read(tmp_path / "book.xlsx").ids == ["2101.10", "12", "1.125"]
+
+
 def test_a_workbook_gives_its_sheet_of_documents_and_its_sheet_of_links(read, workbook):
     for result in (read(workbook), read(workbook, workbook)):
         assert result.bags == [{"honey": 1, "wax": 1}, {"nest": 1}]

@@ -53,7 +53,7 @@ def read(
     # A note may well mention another twice, or itself.
     context.findings.usual.update(("repeated_links", "self_links"))
     urls = [page.url for page in pages.values()]
-    return Documents(list(pages), titles, texts, urls=urls, links=links)
+    return Documents(list(pages), titles, texts, urls=urls, links=links, own_links=True)
 
 
 def _parse(

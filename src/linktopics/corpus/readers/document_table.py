@@ -60,6 +60,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
         urls=urls,
         links=_links(found, link_cells, {*found, *aliases, *context.options.known_ids}),
         numbered=numbered,
+        own_links=all(layout.links is not None for layout in layouts),
         aliases=aliases,
     )
 

@@ -87,6 +87,10 @@ def _shown(cell: Any) -> Any:
     # The number 7 in the format 000 is the id 007 to its owner.
     if type(value) is int and re.fullmatch("00+", cell.number_format or ""):
         return str(value).zfill(len(cell.number_format))
+    # Likewise 2101.1 in the format 0.00 is the id 2101.10.
+    if type(value) is float and (match := re.fullmatch(r"0\.(0+)", cell.number_format or "")):
+        shown = f"{value:.{len(match[1])}f}"
+        return shown if float(shown) == value and not value.is_integer() else value
     return value
 
 
