@@ -12,26 +12,27 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
-from benchmarks.ranking import print_columns
+from benchmarks.ranking import cell
 from benchmarks.ranking_scale import timed
 from linktopics import LinkTopicModel, LinkTopicsWarning
 from linktopics.estimators.suggester import Suggester
 from linktopics.evaluation import link_ranking
 from linktopics.evaluation.protocols import held_out_documents
-from linktopics.evaluation.ranks import summary
+from linktopics.evaluation.ranks import measures, summary
 from linktopics.ranking import search
-from linktopics.ranking.features import kind_of
+from linktopics.ranking.features import COSINE, features, kind_of
 from linktopics.ranking.learning import learn
+from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import Ranker
 from linktopics.ranking.space import stems_of
 from linktopics.ranking.training import final_space, gather_examples
 
 GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
-    "everything": set(),
     "no topic model": {"topics", "lexical"},
     "no blocks": {"blocks"},
     "no text similarities": {"words", "lift"},
+    "no degrees": {"degree"},
     "no graph": GRAPH,
     "text similarities alone": GRAPH | {"topics", "lexical", "blocks"},
 }
@@ -40,31 +41,47 @@ CANDIDATE_SHARE = 0.04
 
 
 def trained(examples, kinds: set[str]):
+    """None if the network is no better than TF-IDF."""
     kept = np.array([kind_of(name) not in kinds for name in examples.names])
     network = learn(examples._replace(inputs=examples.inputs * kept), 0)
-    if network is None:  # No better than TF-IDF, which then ranks.
-        return None
-    return replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
+    return network and replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
+
+
+def ablate(trial, rows, suggester, networks):
+    """Every pair is scored here, as `suggest` does at this size, so the ranks give its hits."""
+    queries = Queries(suggester.search.index, suggester.search.new, rows)
+    columns, results = features(queries, np.tile(np.arange(queries.size), (len(rows), 1))), {}
+    for name, network in networks.items():
+        scores = network.scores(columns, "both") if network else columns[COSINE]
+        ranks = link_ranking.true_ranks(
+            trial, rows, lambda own, s=scores: s[rows.searchsorted(own)]
+        )
+        results[name] = measures(ranks)
+    return results
+
+
+def candidate_stage(trial, rows, suggester):
+    """For two numbers of candidates: that number, the recall, and hits@10."""
+    for size in (search.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
+        with patch.multiple(search, EXHAUSTIVE=size, CANDIDATES=size):
+            yield size
+            yield link_ranking.candidate_recall(trial, rows, suggester)
+            yield link_ranking.suggested(trial, rows, suggester).mean()
 
 
 def measure(trial):
     model = LinkTopicModel(ranker=False, random_state=0)
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
-    stems, queries = stems_of(fitted.vocabulary), link_ranking.choose_queries(trial, 0)
+    stems, rows = stems_of(fitted.vocabulary), link_ranking.choose_queries(trial, 0)
     examples, rehearsals = timed(gather_examples, fitted.fit, stems, None, 1)
     space, placing = timed(final_space, fitted.fit, stems)
-    results, suggesters = {}, []
-    for name, kinds in WITHOUT.items():
-        network, learning = timed(trained, examples, kinds)
-        ranker = Ranker(network, space, None, fitted.fit.links.nnz)
-        suggesters.append(Suggester(replace(fitted, ranker=ranker), new=trial.new))
-        results[name] = link_ranking.measure_suggester(trial, queries, suggesters[-1])
-    stage = []
-    for size in (search.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
-        with patch.multiple(search, EXHAUSTIVE=size, CANDIDATES=size):
-            hits = link_ranking.suggested(trial, queries, suggesters[0]).mean()
-            stage += [size, link_ranking.candidate_recall(trial, queries, suggesters[0]), hits]
-    return results, [*stage, (rehearsals + placing + learning)[1] / sampler[1]]
+    network, learning = timed(learn, examples, 0)
+    fitted.ranker = Ranker(network, space, None, fitted.fit.links.nnz)
+    suggester = Suggester(fitted, new=trial.new)
+    networks = {name: trained(examples, kinds) for name, kinds in WITHOUT.items()}
+    results = ablate(trial, rows, suggester, {"everything": network, **networks})
+    cost = (rehearsals + placing + learning)[1] / sampler[1]
+    return results, [*candidate_stage(trial, rows, suggester), cost]
 
 
 def main() -> None:
@@ -72,17 +89,16 @@ def main() -> None:
     arguments.add_argument("--corpus", nargs="+", choices=FILES, default=list(FILES))
     given = arguments.parse_args()
     warnings.simplefilter("ignore", LinkTopicsWarning)
-    columns, stages = {}, {}
     for name in given.corpus:
         trials = held_out_documents(shared_corpus(given.data, name), shared_folds(given.data, name))
         with threadpool_limits(1):
             results, figures = zip(*map(measure, trials), strict=True)
-        columns[name], stages[name] = summary(list(results)), np.mean(figures, axis=0)
-    print_columns(columns, "mean", None)
-    print_columns(columns, "difference", "paired_standard_error", skip=1)
-    header("", *["Candidates", "Recall", "hits@10"] * 2, "Ranker's CPU time / sampler's")
-    for name, figures in stages.items():
-        row(name, *(f"{figure:.3g}" for figure in figures))
+        header(name, "Mean", "Difference, with its paired standard error")
+        for method in summary(list(results)):
+            gap = cell(method, "difference", "paired_standard_error")
+            row(method["method"], cell(method, "mean", None), gap)
+        header(*["Candidates", "Recall", "hits@10"] * 2, "Ranker's CPU time / sampler's")
+        row(*(f"{figure:.3g}" for figure in np.mean(figures, axis=0)))
 
 
 if __name__ == "__main__":
