@@ -70,7 +70,7 @@ def test_the_ranker_beats_the_baselines_on_planted_missing_links():
     assert mrr["ranker"] > max(mrr["tfidf"], mrr["adamic_adar"], mrr["lsa"], mrr["degree"])
 
 
-def test_hits_are_lost_with_the_candidates_and_ranks_are_not(monkeypatch):
+def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
     def measured():
         return evaluate_links(linked_texts(), estimator(ranker=False), folds=FOLDS, baselines=False)
 
@@ -78,11 +78,12 @@ def test_hits_are_lost_with_the_candidates_and_ranks_are_not(monkeypatch):
     monkeypatch.setattr(search, "EXHAUSTIVE", 40)
     monkeypatch.setattr(search, "CANDIDATES", 40)
     stage = search.candidates
-    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 2, way))
+    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 10, way))
     cut = measured()
     assert means(cut, "plr") == means(whole, "plr")
-    assert means(cut, "hits_at_10")["model"] < 0.8 * means(whole, "hits_at_10")["model"]
-    assert cut["candidate_recall"] < 0.5 and whole["candidate_recall"] == 1
+    assert means(cut, "hits_at_10")["model"] == pytest.approx(cut["candidate_recall"], abs=0.02)
+    assert means(cut, "hits_at_10") != means(whole, "hits_at_10")
+    assert cut["candidate_recall"] < 0.6 and whole["candidate_recall"] == 1
 
 
 def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():

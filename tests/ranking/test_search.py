@@ -40,6 +40,15 @@ def test_candidates_leave_out_links_and_fill_the_list_of_an_empty_document(stage
         assert len(model.suggest(text="")) == 10
 
 
+def test_a_document_linked_with_all_its_candidates_still_gets_a_full_list(staged):
+    model = linked_model()
+    question = {"text": linked_texts().texts[0], "links": model.ids_[:188]}
+    expected = [record.target for record in model.suggest(**question)]
+    staged()
+    assert [record.target for record in model.suggest(**question)] == expected
+    assert len(expected) == 10
+
+
 @pytest.mark.parametrize("direction", ["out", "in", "both"])
 def test_the_model_scorer_is_the_models_own_score(direction):
     fitted, rows = linked_model(directed=True)._fitted, np.arange(20)

@@ -52,14 +52,16 @@ class Search:
         """Each query's best unlinked targets and their scores; -inf where there are no more."""
         queries = Queries(self.index, self.new, rows)
         if self.width(n) == self.size:
-            targets: IntArray = np.broadcast_to(np.arange(self.size), (len(rows), self.size))
-            scores = self._scores_of_all(queries)
-            scores[queries.linked(self.direction).nonzero()] = -np.inf
-        else:
-            targets, real = candidates(queries, self.width(n), self.direction)
-            scores = np.where(real, self._score(queries, targets), -np.inf)
-        order = _top(scores, targets, n)
-        return np.take_along_axis(targets, order, 1), np.take_along_axis(scores, order, 1)
+            return self._best_of_all(queries, n)
+        targets, real = candidates(queries, self.width(n), self.direction)
+        spare = ((0, 0), (0, max(n - targets.shape[1], 0)))
+        targets, real = np.pad(targets, spare), np.pad(real, spare)
+        targets, scores = _top(targets, np.where(real, self._score(queries, targets), -np.inf), n)
+        # A hub may be linked with nearly all its candidates already.
+        for place in np.flatnonzero(real.sum(axis=1) < n):
+            hub = Queries(self.index, self.new, rows[[place]])
+            targets[[place]], scores[[place]] = self._best_of_all(hub, n)
+        return targets, scores
 
     def evidence(self, rows: IntArray, targets: IntArray) -> list[list[Evidence]]:
         """What raised the score of the first row and first target, the second and second, ..."""
@@ -86,6 +88,11 @@ class Search:
             return {"topics": terms.topics, "lexical": terms.words, "blocks": terms.blocks}
         return {"words": self._score(queries, targets)}
 
+    def _best_of_all(self, queries: Queries, n: int) -> tuple[IntArray, FloatArray]:
+        scores = self._scores_of_all(queries)
+        scores[queries.linked(self.direction).nonzero()] = -np.inf
+        return _top(np.broadcast_to(np.arange(self.size), scores.shape), scores, n)
+
     def _scores_of_all(self, queries: Queries) -> FloatArray:
         starts = range(0, self.size, _PAIRS_PER_BATCH)
         pieces = (np.arange(first, min(first + _PAIRS_PER_BATCH, self.size)) for first in starts)
@@ -101,10 +108,11 @@ class Search:
         return queries.alike(lambda side: side.words, targets)
 
 
-def _top(scores: FloatArray, targets: IntArray, n: int) -> IntArray:
-    """The places of each row's `n` highest scores. Of equal ones, the lower target comes first."""
+def _top(targets: IntArray, scores: FloatArray, n: int) -> tuple[IntArray, FloatArray]:
+    """Each row's `n` best, in order. Of equal scores, the lower target comes first."""
     n = min(n, scores.shape[1])
     least = np.partition(scores, -n, axis=1)[:, -n, None]
     rows, places = np.nonzero(scores >= least)
     ranked = places[np.lexsort((targets[rows, places], -scores[rows, places], rows))]
-    return ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]
+    order = ranked[np.searchsorted(rows, np.arange(len(scores)))[:, None] + np.arange(n)]
+    return np.take_along_axis(targets, order, 1), np.take_along_axis(scores, order, 1)
