@@ -29,7 +29,8 @@ def kernel(function: Any = None, /, *, inline: bool = False, allocates: bool = T
 
     `allocates=False` drops reference counting, which otherwise costs atomic operations wherever
     an array is sliced or passed on. Such a kernel can neither create nor return an array.
-    `inline=True` is for the helpers of an inner loop, and implies `allocates=False`.
+    `inline=True` is for the helpers of an inner loop, and implies `allocates=False`. A helper that
+    sums floats needs it too, or its last bits may differ between fresh and cached code.
     """
 
     def decorate(function: Function) -> Function:

@@ -47,7 +47,7 @@ def test_fit_writes_a_model_and_leaves_nothing_else(fit, model):
     ("options", "message"),
     [
         (("-o", "no/such/folder/m.ltm"), "folder does not exist"),
-        (("-o", "docs.csv"), "one of the input files"),
+        (("-o", "docs.csv"), "already uses that file"),
         (("--model", "lsa"), "Use one of"),
         (("--topics", 10**6), "from 1 to 10,000"),
         (("--threads", 0), "not a number of threads"),

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.cli import options
-from linktopics.cli.fit import check_output
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.report import check_ours
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
@@ -47,7 +47,7 @@ def choose(
         check_ours(output := _DEFAULT_PLOT, b'class="linktopics"')
     if output.suffix.lower() != ".svg":
         raise file_error(output, "the plot is written as SVG. Give a name that ends in .svg.")
-    check_output(output, source)
+    check_outputs(source.files, output)
     label = measure_named(coherence).label
     tried = _numbers(topics, "--topics"), _numbers(blocks, "--blocks")
     choice = choose_numbers(

@@ -9,6 +9,7 @@ import typer
 
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
 from linktopics.errors import file_error
@@ -53,7 +54,7 @@ def fit(
     from linktopics.storage.container import check_replaceable
 
     started = time.monotonic()
-    check_output(output, source)
+    check_outputs(source.files, output)
     check_replaceable(output)
     checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
     if checkpoint.exists() and not resume:
@@ -114,13 +115,3 @@ def summarise(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, 
         "communities": int((fit.partition.size > 0).sum()) if fit.partition else 0,
         "seconds": round(seconds, 2),
     }
-
-
-def check_output(output: Path, source: Source) -> None:
-    """Refuse a path that cannot be written, or that would replace one of the inputs."""
-    from linktopics.storage.atomic import check_writable
-
-    check_writable(output)
-    inputs = [*source.docs, *(source.links or []), *([source.vocab] if source.vocab else [])]
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise file_error(output, "this is one of the input files. Choose another name for -o.")

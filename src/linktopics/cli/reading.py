@@ -69,6 +69,10 @@ class Source:
         int | None, _option("Keep at most this many words. [default: 100000]", "N", min=1)
     ] = None
 
+    @property
+    def files(self) -> list[Path]:
+        return [*self.docs, *(self.links or []), *filter(None, [self.vocab, self.stop_words])]
+
     def read(
         self,
         *,

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from linktopics.cli import options
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.terminal import Json, note, print_json, say
 from linktopics.errors import file_error
 
@@ -33,7 +34,6 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page, which works offline, to explore a model or a word model."""
-    from linktopics.cli.words.common import check_outputs
     from linktopics.estimators.loading import load
     from linktopics.report.making import make_report
 

@@ -14,8 +14,9 @@ from linktopics.blocks.counts import as_modelled, exposures, matched_prior
 from linktopics.blocks.partition import Partition, by_size
 from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError
-from linktopics.estimators.link_input import as_links, as_seed, storable
+from linktopics.estimators.link_input import as_links, storable
 from linktopics.fitting.settings import MAX_BLOCKS, check_count, check_positive, default_blocks
+from linktopics.parameters import as_seed
 from linktopics.storage.container import Tree, write_container
 from linktopics.threads import thread_map
 

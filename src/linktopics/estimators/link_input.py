@@ -90,21 +90,6 @@ def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
     return sparse.csr_array((whole, indices, starts), matrix.shape)
 
 
-def as_seed(random_state: Any) -> int:
-    """One whole number from which every stream is derived."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**32))
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    if isinstance(random_state, np.random.Generator):
-        return int(random_state.integers(2**32))
-    if not isinstance(random_state, int | np.integer) or not 0 <= random_state < 2**32:
-        raise LinkTopicsError(
-            f"the seed is {random_state!r}. Use a whole number from 0 to {2**32 - 1:,}."
-        )
-    return int(random_state)
-
-
 def storable(parameters: dict[str, Any]) -> dict[str, Any]:
     """An estimator's parameters for a file, which cannot hold a random generator."""
     plain = isinstance(parameters["random_state"], int | np.integer)

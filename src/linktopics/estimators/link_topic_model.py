@@ -15,7 +15,7 @@ from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.changes import Changes, apply_changes
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.link_input import as_seed, storable, training_corpus
+from linktopics.estimators.link_input import storable, training_corpus
 from linktopics.estimators.names import default_names
 from linktopics.estimators.suggesting import SuggestingMixin
 from linktopics.estimators.updating import updated
@@ -23,6 +23,7 @@ from linktopics.fitting.checkpoints import Checkpoint
 from linktopics.fitting.fit import LinkFit
 from linktopics.fitting.loop import fit_links
 from linktopics.fitting.settings import Settings, default_blocks, default_topics
+from linktopics.parameters import as_seed
 from linktopics.ranking.training import check_embeddings, train_ranker
 from linktopics.storage.container import Tree
 

@@ -17,6 +17,7 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.errors import LinkTopicsError, warn
 from linktopics.estimators.lpmrf_input import column_names, new_counts, training_counts
+from linktopics.parameters import as_seed, check_choice
 from linktopics.storage.container import Tree, write_container
 from linktopics.threads import Map, thread_map
 from linktopics.words import checks
@@ -62,7 +63,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """
         size = checks.whole(self._size_name, getattr(self, self._size_name), 1)
         rounds, fixed = checks.whole("max_iter", self.max_iter, 1), self._fixed_settings(size)
-        seed = checks.as_seed(self.random_state)
+        seed = as_seed(self.random_state)
         counts = training_counts(X, size)
         if counts.shape[1] > _MOST_WORDS and self.method != "multinomial":
             raise LinkTopicsError(
@@ -152,7 +153,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             yield run
 
     def _fixed_settings(self, size: int) -> Settings:
-        method = checks.one_of("method", self.method, METHODS)
+        method = check_choice("method", self.method, METHODS)
         given = Settings(*(checks.positive(name, getattr(self, name)) for name in Settings._fields))
         if (given.cap or 0) > LARGEST_ENTRY:
             raise LinkTopicsError(f"cap is {self.cap!r}. Use {LARGEST_ENTRY:g} or less.")
@@ -215,7 +216,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         length = (
             self._median_length if L is None else int(checks.as_lengths(checks.whole("L", L, 0)))
         )
-        random = np.random.default_rng(checks.as_seed(random_state))
+        random = np.random.default_rng(as_seed(random_state))
         lengths = self._draw_lengths(n, length, random)
         return draw_sums(self._partitions, lengths, random)
 

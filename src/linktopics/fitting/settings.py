@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any, NamedTuple
 
 from linktopics.errors import LinkTopicsError
+from linktopics.parameters import check_choice
 from linktopics.topics.regression import WeightPrior
 
 MAX_TOPICS = 10_000
@@ -93,11 +94,6 @@ def default_topics(n_documents: int) -> int:
 
 def default_blocks(n_documents: int) -> int:
     return min(max(round(0.7 * math.sqrt(n_documents)), 1), _MOST_BY_DEFAULT)
-
-
-def check_choice(name: str, value: Any, choices: Any) -> None:
-    if not isinstance(value, str) or value not in choices:
-        raise LinkTopicsError(f"there is no {name} {value!r}. Use one of: {', '.join(choices)}.")
 
 
 def check_count(name: str, value: Any, most: int) -> None:

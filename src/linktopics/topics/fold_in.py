@@ -59,7 +59,7 @@ def _fold_in(
                 weigh_blocks(expected, block_mass, chances[document])
 
 
-@kernel(allocates=False)
+@kernel(inline=True)
 def _infer(
     words: IntArray,
     times: FloatArray,

@@ -109,21 +109,6 @@ def whole(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def one_of(name: str, value: Any, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise LinkTopicsError(f"{name} is {value!r}. Use one of: {', '.join(choices)}.")
-    return value
-
-
-def as_seed(random_state: Any) -> int:
-    """A seed from a number, a NumPy generator of either kind, or None for a fresh one."""
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31 - 1))
-    if random_state is None or isinstance(random_state, np.random.Generator):
-        return int(np.random.default_rng(random_state).integers(2**31 - 1))
-    return whole("random_state", random_state, 0)
-
-
 def _as_matrix(table: Any, what: str, layout: str) -> Sparse:
     message = f"{what} must be a table of numbers {layout}."
     try:

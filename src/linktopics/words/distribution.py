@@ -7,6 +7,7 @@ from scipy import sparse
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.errors import LinkTopicsError
+from linktopics.parameters import as_seed, check_choice
 from linktopics.threads import serial_map
 from linktopics.words import checks
 from linktopics.words.bounds import eigenvalue_bound
@@ -39,7 +40,7 @@ class LPMRF:
         self._theta = checks.as_theta(theta)
         field = make_field(self._theta, checks.as_phi(phi, len(self._theta)))
         scale = checks.positive("length_scale", length_scale)
-        self._partition = Partition(field, scale, seed=checks.as_seed(random_state))
+        self._partition = Partition(field, scale, seed=as_seed(random_state))
 
     @classmethod
     def _of(cls, partition: Partition) -> Self:
@@ -96,7 +97,7 @@ class LPMRF:
 
         `upper="entry"` uses Φ's largest entry. `upper="eigenvalue"` is the paper's looser eq 13.
         """
-        checks.one_of("upper", upper, ("entry", "eigenvalue"))
+        check_choice("upper", upper, ("entry", "eigenvalue"))
         lengths = checks.as_lengths(L)
         pairs = [self._partition.bounds(length) for length in lengths.ravel().tolist()]
         low, high = np.reshape(pairs, (-1, 2)).T
@@ -107,7 +108,7 @@ class LPMRF:
     def sample(self, n: int, L: int, *, random_state: Any = None) -> IntArray:
         """`n` documents of length `L`, as rows of counts. Each mode is visited in proportion."""
         length = int(checks.as_lengths(checks.whole("L", L, 0)))
-        random = np.random.default_rng(checks.as_seed(random_state))
+        random = np.random.default_rng(as_seed(random_state))
         return draw_documents(self._partition, checks.whole("n", n, 0), length, random).toarray()
 
     def gibbs(self, X: Any, *, n_sweeps: int = 1, random_state: Any = None) -> IntArray:
@@ -118,7 +119,7 @@ class LPMRF:
                 f"Gibbs sampling redraws tokens one by one, up to {_MOST_GIBBS_TOKENS:,} of them. "
                 "Pass fewer documents, or use `sample`."
             )
-        sweeps, seed = checks.whole("n_sweeps", n_sweeps, 0), checks.as_seed(random_state)
+        sweeps, seed = checks.whole("n_sweeps", n_sweeps, 0), as_seed(random_state)
         return gibbs_sweeps(
             self._partition.field, self.length_scale, counts, sweeps, seed
         ).toarray()

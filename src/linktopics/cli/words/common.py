@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linktopics.cli.outputs import check_outputs
 from linktopics.errors import LinkTopicsError, file_error
-from linktopics.storage.atomic import check_writable
 
 if TYPE_CHECKING:
     from linktopics.estimators.lpmrf_base import WordModel
@@ -28,15 +28,6 @@ def open_model(path: Path, *outputs: Path | None) -> "WordModel":
     if not isinstance(model, WordModel):
         raise file_error(path, "this is not a word model. Make one with `linktopics words fit`.")
     return model
-
-
-def check_outputs(inputs: list[Path], *outputs: Path | None) -> None:
-    taken = {path.expanduser().resolve() for path in inputs}
-    for output in filter(None, outputs):
-        if (place := output.expanduser().resolve()) in taken:
-            raise file_error(output, "this command already uses that file. Choose another name.")
-        taken.add(place)
-        check_writable(output)
 
 
 def names_of(model: "WordModel") -> list[str]:

@@ -8,9 +8,10 @@ import typer
 
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.options import Seed, Threads
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
-from linktopics.cli.words.common import check_outputs, probability_kind, top_words
+from linktopics.cli.words.common import probability_kind, top_words
 from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
@@ -53,7 +54,10 @@ def fit(
     """Fit a graph of words, or several, to documents or to a table of counts."""
     if components and topics:
         raise LinkTopicsError("--components and --topics ask for different models. Give one.")
-    check_outputs([*source.docs, *(source.links or []), *filter(None, [source.vocab])], output)
+    from linktopics.storage.container import check_replaceable
+
+    check_outputs(source.files, output)
+    check_replaceable(output)
     from linktopics import LPMRFMixture, LPMRFTopicModel
 
     model = (LPMRFTopicModel if topics else LPMRFMixture)(

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.cli.options import Threads
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.words.common import (
     Csv,
     ModelPath,
-    check_outputs,
     describe_perplexity,
     finite_or_none,
     open_model,
@@ -33,7 +33,7 @@ def score(
     json: Json = False,
 ) -> None:
     """List the most unusual documents, each against others of its length."""
-    check_outputs(source.docs, csv)
+    check_outputs(source.files, csv)
     fitted = open_model(model, csv).set_params(n_jobs=threads)
     from linktopics.estimators.lpmrf_base import perplexity_of
     from linktopics.export.tables import write_csv
