@@ -22,6 +22,7 @@ from linktopics.evaluation.ranks import measures, summary
 from linktopics.ranking import search
 from linktopics.ranking.features import COSINE, features, kind_of
 from linktopics.ranking.learning import learn
+from linktopics.ranking.profiles import Extras
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import Ranker
 from linktopics.ranking.space import stems_of
@@ -31,7 +32,8 @@ GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
     "no topic model": {"topics", "lexical"},
     "no blocks": {"blocks"},
-    "no text similarities": {"words", "lift"},
+    "no text similarities": {"words", "lift", "titles"},
+    "no titles": {"titles"},
     "no degrees": {"degree"},
     "no graph": GRAPH,
     "text similarities alone": GRAPH | {"topics", "lexical", "blocks"},
@@ -73,10 +75,11 @@ def measure(trial):
     model = LinkTopicModel(ranker=False, random_state=0)
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
     stems, rows = stems_of(fitted.vocabulary), link_ranking.choose_queries(trial, 0)
-    examples, rehearsals = timed(gather_examples, fitted.fit, stems, None, 1)
+    titles = fitted.count_titles(fitted.titles)
+    examples, rehearsals = timed(gather_examples, fitted.fit, stems, Extras(titles), 1)
     space, placing = timed(final_space, fitted.fit, stems)
     network, learning = timed(learn, examples, 0)
-    fitted.ranker = Ranker(network, space, None, fitted.fit.links.nnz)
+    fitted.ranker = Ranker(network, space, titles, None, fitted.fit.links.nnz)
     suggester = Suggester(fitted, new=trial.new)
     networks = {name: trained(examples, kinds) for name, kinds in WITHOUT.items()}
     results = ablate(trial, rows, suggester, {"everything": network, **networks})

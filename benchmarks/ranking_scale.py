@@ -28,6 +28,7 @@ def training_times(corpus, sweeps: int, threads: int):
     model = LinkTopicModel(n_sweeps=sweeps, ranker=False, random_state=0, n_jobs=threads)
     fitted, sampler = timed(lambda: model.fit(corpus)._fitted)
     options = {"vocabulary": corpus.vocabulary, "texts": None, "embeddings": False}
+    options["titles"] = fitted.count_titles(fitted.titles)
     fitted.ranker, ranker = timed(train_ranker, fitted.fit, n_jobs=threads, **options)
     return model, sampler, ranker
 

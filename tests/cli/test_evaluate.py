@@ -31,9 +31,13 @@ def test_the_result_is_stored_only_in_a_model_of_the_same_collection(cli, files,
     assert cli("fit", *files, *QUICK, "-o", model).code == 0
     before = model.read_bytes()
     assert "other documents" in cli("evaluate", files[0], "--store", model).err
-    assert "another --topics" in cli("evaluate", *files, "--topics", 3, "--store", model).err
+    assert "that --topics" in cli("evaluate", *files, "--topics", 3, "--store", model).err
     assert model.read_bytes() == before
-    stored = cli("evaluate", *files, "--n-folds", 2, "--store", model, "--json").json
+    stored = cli("evaluate", "--n-folds", 2, "--store", model, "--json").json
+    header, *rows = files[0].read_text().splitlines(keepends=True)
+    (turned := tmp_path / "turned.csv").write_text("".join([header, *reversed(rows)]))
+    again = cli("evaluate", turned, *files[1:], "--n-folds", 2, "--store", model, "--json").json
+    assert again == stored
     assert FittedModel.open(model).evaluation == stored
     assert stored == cli("evaluate", *files, "--n-folds", 2, *QUICK, "--json").json
 
@@ -42,6 +46,7 @@ def test_the_result_is_stored_only_in_a_model_of_the_same_collection(cli, files,
     ("flags", "message"),
     [
         (["--n-folds", 1], "at least two folds"),
+        (["--protocol", "both", "--n-folds", 11], "from 1 to 10"),
         (["--protocol", "pairs"], "no protocol 'pairs'"),
         (["--protocol", "links", "--folds", "folds.txt"], "--folds holds documents out"),
         (["--folds", "nowhere.txt"], "nowhere.txt"),

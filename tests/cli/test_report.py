@@ -23,9 +23,12 @@ def test_the_report_is_named_after_the_model_and_can_be_written_again(cli):
     assert "<title>A &amp; B</title>" in Path("notes.html").read_text("utf-8")
 
 
-@pytest.mark.parametrize("options", [[], ["-o", "notes.ltm"], ["-o", "."], ["-o", "no/page.html"]])
+@pytest.mark.parametrize(
+    "options", [[], ["-o", "notes.ltm"], ["-o", "docs.csv"], ["-o", "."], ["-o", "no/page.html"]]
+)
 def test_the_report_replaces_neither_the_model_nor_a_page_of_the_user_s(cli, options):
     Path("notes.html").write_text("mine")
+    Path("docs.csv").write_text("mine")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = cli("report", "notes.ltm", *options)
     assert (outcome.code, outcome.err[:6]) == (1, "Error:")

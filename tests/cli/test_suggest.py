@@ -51,10 +51,33 @@ def test_new_documents_keep_their_ids_and_their_links_are_not_suggested(cli, pat
     assert not {("007", "doc2"), ("007", "008")} & pairs
 
 
-def test_a_new_version_of_a_fitted_document_is_not_sent_to_itself(cli, path, tmp_path):
-    (tmp_path / "new.csv").write_text(f"id,text\ndoc10,{linked_texts().texts[10]}\n")
-    printed = cli("suggest", path, "--new", tmp_path / "new.csv", "--top", 300, "--json").json
-    assert len(printed) == 199 and all(entry["target"] != "doc10" for entry in printed)
+@pytest.mark.parametrize("direction", ["out", "in"])
+def test_new_versions_are_offered_what_the_old_ones_are(cli, path, tmp_path, direction):
+    corpus, new = linked_texts(), tmp_path / "new.csv"
+    new.write_text("id,text\n" + "".join(f"doc{row},{corpus.texts[row]}\n" for row in (2, 10)))
+
+    def pairs(*question):
+        outcome = cli("suggest", path, *question, "--direction", direction, "--top", 300, "--json")
+        return sorted((entry["source"], entry["target"]) for entry in outcome.json)
+
+    assert pairs("--new", new) == pairs("--id", "doc2", "--id", "doc10")
+
+
+def test_a_new_version_that_lists_its_links_loses_the_old_ones(cli, path, tmp_path):
+    assert linked_texts().links[10, 2]
+    (new := tmp_path / "new.csv").write_text(f"id,text,links\ndoc10,{TEXT},doc5\n")
+    outcome = cli("suggest", path, "--new", new, "--top", 300, "--json")
+    assert {*linked_texts().ids} - {entry["target"] for entry in outcome.json} == {"doc10", "doc5"}
+    assert "Took 1 for new versions" in outcome.err
+
+
+def test_documents_without_ids_are_never_taken_for_fitted_ones(cli, tmp_path):
+    fitted, new, model = (tmp_path / name for name in ("docs.csv", "new.csv", "model.ltm"))
+    fitted.write_text("title,text\nCats,purr kitten\nBread,flour oven\nBuns,flour sugar\n")
+    new.write_text("title,text\nDraft,purr kitten\n")
+    assert cli("fit", fitted, "--sweeps", 2, "-o", model).code == 0
+    (only,) = cli("suggest", model, "--new", new, "--json").json  # The others share no word.
+    assert (only["source_title"], only["target_title"]) == ("Draft", "Cats")
 
 
 def test_escapes_in_ids_and_titles_stay_text(cli, tmp_path):

@@ -173,7 +173,7 @@ def test_odd_models_give_finite_scores(kind):
     n, new = len(model.ids_), np.eye(2, len(model.vocabulary_), k=-1, dtype=int)
     for scorer in ("ranker", "model", "text"):
         assert np.isfinite(model.link_scores(new, scorer=scorer)).all()
-        assert len(model.suggest(text=new, n=1, scorer=scorer)) == 2
+        assert model.suggest(text=new, n=1, scorer=scorer)[-1].source == "(new 1)"
         assert len(model.suggest(n=3, scorer=scorer)) == (3 if n > 1 else 0)
 
 

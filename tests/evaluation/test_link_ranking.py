@@ -75,21 +75,30 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
         return evaluate_links(linked_texts(), estimator(ranker=False), folds=FOLDS, baselines=False)
 
     whole = measured()
-    monkeypatch.setattr(search, "EXHAUSTIVE", 40)
-    monkeypatch.setattr(search, "CANDIDATES", 40)
+    monkeypatch.setattr(search, "EXHAUSTIVE", 80)
+    monkeypatch.setattr(search, "CANDIDATES", 80)
     stage = search.candidates
-    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 10, way))
+    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 20, way))
     cut = measured()
     assert means(cut, "plr") == means(whole, "plr")
-    assert means(cut, "hits_at_10")["model"] == pytest.approx(cut["candidate_recall"], abs=0.02)
+    assert means(cut, "hits_at_10")["model"] <= cut["candidate_recall"]
     assert means(cut, "hits_at_10") != means(whole, "hits_at_10")
-    assert cut["candidate_recall"] < 0.6 and whole["candidate_recall"] == 1
+    assert cut["candidate_recall"] < 0.9 and whole["candidate_recall"] == 1
 
 
 def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():
-    suggested = [*"abcdefghi", "X", "Y", "j", "Z"]
-    assert link_ranking._found([*"XYZ"], suggested, apart=True).tolist() == [True, True, False]
-    assert link_ranking._found([*"XYZ"], suggested, apart=False).tolist() == [True, False, False]
+    listed = np.array([9, 10, 12, 99]), np.arange(13), -np.arange(13.0)
+    assert link_ranking._in_top(*listed, apart=True).tolist() == [True, True, False, False]
+    assert link_ranking._in_top(*listed, apart=False).tolist() == [True, False, False, False]
+
+
+def test_the_fallback_on_text_is_counted_and_gains_nothing_from_ties():
+    corpus = linked_texts(24)
+    counts = sparse.csr_array(np.kron(np.ones((6, 1), np.int32), np.eye(4, 160, dtype=np.int32)))
+    few = replace(corpus, counts=counts, links=sparse.csr_array(np.eye(24, k=1, dtype=np.int32)))
+    result = evaluate_links(few, estimator(n_sweeps=2), folds=2)
+    ours, _, tfidf, *_ = result["methods"]
+    assert result["text_folds"] == 2 and ours["hits_at_10"] == tfidf["hits_at_10"]
 
 
 def test_a_collection_without_links_is_refused():

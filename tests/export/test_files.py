@@ -49,10 +49,15 @@ def test_the_graph_has_the_modelled_links_and_the_communities(kind, tmp_path):
     assert graph.nodes["doc9"]["community"] == model.block_model_.labels_[9]
 
 
-def test_an_existing_file_stops_everything_unless_it_may_be_overwritten(tmp_path):
-    (own := tmp_path / "suggestions.md").write_text("mine")
-    with pytest.raises(LinkTopicsError, match="nothing was written"):
+def test_only_an_earlier_export_is_overwritten_and_only_when_asked(tmp_path):
+    (own := tmp_path / "documents.csv").write_text("id,title,text\n")
+    with pytest.raises(LinkTopicsError, match="not an export"):
+        export_files(small_model(), tmp_path, overwrite=True)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["id,title,text\n"]
+    own.unlink()
+    export_files(small_model("awkward"), tmp_path)
+    assert b"\x1b" not in own.read_bytes()
+    with pytest.raises(LinkTopicsError, match="--overwrite"):
         export_files(small_model(), tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     export_files(small_model(), tmp_path, overwrite=True)
-    assert "[[doc0|Title 0]]" in own.read_text("utf-8")
+    assert "[[doc0|Title 0]]" in (tmp_path / "suggestions.md").read_text("utf-8")

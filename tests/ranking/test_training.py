@@ -7,7 +7,7 @@ from scipy import sparse
 from linktopics.corpus.splits import links_among, subset
 from linktopics.ranking import examples, training
 from linktopics.ranking.features import features
-from linktopics.ranking.profiles import Index, Newcomers, NewProfiles
+from linktopics.ranking.profiles import NO_EXTRAS, Index, Newcomers, NewProfiles
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.rounds import ROUNDS, rehearse
 from linktopics.ranking.space import stems_of
@@ -35,7 +35,7 @@ def test_a_rehearsal_never_fits_a_link_that_it_hides(directed):
 def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = linked_model()._fitted.fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
-    one, other = (training.gather_examples(each, STEMS, None, 1) for each in (fit, gutted))
+    one, other = (training.gather_examples(each, STEMS, NO_EXTRAS, 1) for each in (fit, gutted))
     assert np.array_equal(one.inputs, other.inputs)
 
 
@@ -52,7 +52,7 @@ def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
         training.round_examples(
-            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, None, 16, 0
+            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, NO_EXTRAS, 16, 0
         )
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
 
@@ -87,7 +87,7 @@ def test_a_large_collection_trains_on_a_sample(monkeypatch):
     monkeypatch.setattr(training, "_PLACED", (180, 10**9))
     corpus = linked_texts()
     fit = linked_model()._fitted.fit
-    assert training.gather_examples(fit, STEMS, None, 1).documents.max() < 150
+    assert training.gather_examples(fit, STEMS, NO_EXTRAS, 1).documents.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 

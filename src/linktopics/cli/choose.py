@@ -7,9 +7,8 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.cli import options
-from linktopics.cli.outputs import check_outputs
+from linktopics.cli.outputs import check_ours, check_outputs
 from linktopics.cli.reading import Source, reads_corpus
-from linktopics.cli.report import check_ours
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.errors import LinkTopicsError, file_error
 

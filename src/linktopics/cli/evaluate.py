@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.cli import options
-from linktopics.cli.reading import Source, counted, reads_corpus
+from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.errors import LinkTopicsError, file_error
 
@@ -39,7 +39,7 @@ _FIT_OPTIONS = {
 }
 
 
-@reads_corpus
+@may_read_corpus
 def evaluate(
     source: Source,
     folds: Annotated[
@@ -72,7 +72,7 @@ def evaluate(
         Path | None,
         typer.Option(
             metavar="MODEL",
-            help="Measure with this model's settings, and keep the result in it for `report`.",
+            help="Measure this model's collection with its settings, and keep the result in it.",
         ),
     ] = None,
     as_json: Json = False,
@@ -81,8 +81,8 @@ def evaluate(
     from linktopics.corpus.splits import read_folds
     from linktopics.estimators.fitted import FittedModel
     from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.evaluation.link_ranking import PROTOCOLS, evaluate_links
-    from linktopics.fitting.settings import check_choice
+    from linktopics.evaluation.link_ranking import PROTOCOLS, evaluate_links, make_trials
+    from linktopics.parameters import check_choice
     from linktopics.storage.atomic import check_writable
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
@@ -90,6 +90,8 @@ def evaluate(
     check_choice("protocol", protocol, (*PROTOCOLS, "both"))
     if folds and protocol == "links":
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
+    if not source.docs and (source.links or not store):
+        raise LinkTopicsError("there is nothing to measure. Give DOCS, or only --store MODEL.")
     fitted = FittedModel.open(store) if store else None
     if store and fitted:
         check_writable(store)
@@ -97,14 +99,14 @@ def evaluate(
         estimator.set_params(**fitted.parameters)
         estimator.random_state = seed = fitted.fit.settings.seed
     estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
-    corpus = source.read()
-    if store and fitted:
-        _check_same_collection(corpus, fitted, store)
-    own_folds = read_folds(folds, len(corpus)) if folds else n_folds
+    corpus = _collection(source, fitted, store) if store and fitted else source.read()
+    chosen = {"documents": read_folds(folds, len(corpus)) if folds else n_folds, "links": n_folds}
+    names = PROTOCOLS if protocol == "both" else (protocol,)
+    for name in names:
+        make_trials(corpus, name, chosen[name], seed)  # Refuses now, not after the first protocol.
     result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
-    for name in PROTOCOLS if protocol == "both" else (protocol,):
-        chosen = own_folds if name == "documents" else n_folds
-        measured = evaluate_links(corpus, estimator, protocol=name, folds=chosen, seed=seed)
+    for name in names:
+        measured = evaluate_links(corpus, estimator, protocol=name, folds=chosen[name], seed=seed)
         result["protocols"].append(measured)
     if as_json:
         print_json(result)
@@ -122,21 +124,35 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
     defaults = LinkTopicModel(random_state=0).get_params()
     for option, name in _FIT_OPTIONS.items():
         if given[name] not in (defaults[name], fitted.parameters[name]):
+            flag = "no-ranker" if option == "ranker" else option
             raise file_error(
                 store,
-                f"this model was fitted with another --{option}. Leave the option out: "
+                f"this model was not fitted with that --{flag}. Leave the option out: "
                 "--store measures with the model's own settings.",
             )
 
 
-def _check_same_collection(corpus: "Corpus", fitted: "FittedModel", store: Path) -> None:
-    same = (corpus.ids, corpus.vocabulary) == (fitted.ids, fitted.vocabulary)
-    if not same or (corpus.links != fitted.fit.links).nnz:
-        raise file_error(
-            store,
-            "this model holds other documents, words or links. Give the files and the reading "
-            "options that it was fitted with.",
-        )
+def _collection(source: Source, fitted: "FittedModel", store: Path) -> "Corpus":
+    """What the model holds. Only embeddings need DOCS, for their text."""
+    from linktopics.corpus.corpus import Corpus
+    from linktopics.corpus.tokeniser import Tokeniser
+
+    fit, texts = fitted.fit, None
+    if source.docs:
+        given = source.read()
+        rows = {id_: row for row, id_ in enumerate(given.ids)}
+        order = [rows[id_] for id_ in fitted.ids] if rows.keys() == fitted.rows.keys() else None
+        if order is None or (given.links[order][:, order] != fit.links).nnz:
+            raise file_error(
+                store,
+                "this model holds other documents or links. Leave DOCS out, or give the files "
+                "and the reading options that it was fitted with.",
+            )
+        texts = given.texts and [given.texts[row] for row in order]
+    tokeniser = fitted.tokeniser or Tokeniser()
+    return Corpus(
+        fitted.ids, fitted.titles, fitted.vocabulary, fit.counts, fit.links, tokeniser, texts
+    )
 
 
 def _print(result: dict[str, Any]) -> None:
@@ -155,6 +171,8 @@ def _print(result: dict[str, Any]) -> None:
         print_table(["", *names, *(f"Δ {name}" for name in names)], rows, "<>>>>>>")
         if methods[0]["method"] == "ranker":
             say(f"The candidate stage kept {measured['candidate_recall']:.1%} of these links.")
+        if measured["text_folds"]:
+            say(f"In {counted(measured['text_folds'], 'fold')}, linktopics fell back on TF-IDF.")
         say()
     say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
     say("folds. Δ is the difference from the first row, with its paired standard error.")

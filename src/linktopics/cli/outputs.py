@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from linktopics.errors import file_error
-from linktopics.storage.atomic import check_writable
+from linktopics.storage.atomic import check_writable, is_foreign
 
 
 def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
@@ -15,3 +15,10 @@ def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
             raise file_error(output, "this command already uses that file. Choose another name.")
         taken.add(place)
         check_writable(output)
+
+
+def check_ours(path: Path, mark: bytes) -> None:
+    if is_foreign(path, mark):
+        raise file_error(
+            path, "this file exists, and linktopics did not write it. Give another name with -o."
+        )

@@ -147,10 +147,19 @@ def reads_more_documents(command: Callable[..., None]) -> Callable[..., None]:
     """The same for `COMMAND MODEL [DOCS...]`, where `Source.docs` may be empty."""
     docs, *options = inspect.signature(Source).parameters.values()
     _, model, *own = inspect.signature(command).parameters.values()
+    return _with_parameters(command, [model, _optional(docs), *own, *options])
+
+
+def may_read_corpus(command: Callable[..., None]) -> Callable[..., None]:
+    """The same for `COMMAND [DOCS...]`."""
+    docs, *options = inspect.signature(Source).parameters.values()
+    _, *own = inspect.signature(command).parameters.values()
+    return _with_parameters(command, [_optional(docs), *own, *options])
+
+
+def _optional(docs: inspect.Parameter) -> inspect.Parameter:
     optional = Annotated[list[Path] | None, typer.Argument(help=_DOCS_HELP, show_default=False)]
-    return _with_parameters(
-        command, [model, docs.replace(annotation=optional, default=None), *own, *options]
-    )
+    return docs.replace(annotation=optional, default=None)
 
 
 def _with_parameters(

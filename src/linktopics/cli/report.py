@@ -6,9 +6,8 @@ from typing import Annotated
 import typer
 
 from linktopics.cli import options
-from linktopics.cli.outputs import check_outputs
+from linktopics.cli.outputs import check_ours, check_outputs
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.errors import file_error
 
 _GENERATOR = b'<meta name="generator" content="linktopics">'
 
@@ -41,6 +40,8 @@ def report(
     if output is None:
         output = Path(f"{model.stem}.html")
         check_ours(output, _GENERATOR)
+    elif output.suffix.lower() not in (".html", ".htm"):  # More likely a slip than a wish.
+        check_ours(output, _GENERATOR)
     check_outputs([model], output)
     estimator.set_params(n_jobs=threads)
     page = make_report(estimator, title=title or model.stem, suggest_for=suggest_for)
@@ -52,16 +53,3 @@ def report(
     for line in page.left_out:
         note(line)
     say(f"Wrote {output} ({max(size / 1e6, 0.1):.1f} MB). Open it in a browser.")
-
-
-def check_ours(path: Path, mark: bytes) -> None:
-    """A name that the user did not choose may replace only a file that we wrote."""
-    try:
-        with path.open("rb") as file:
-            ours = mark in file.read(500)
-    except OSError:
-        return
-    if not ours:
-        raise file_error(
-            path, "this file exists, and linktopics did not write it. Give a name with -o."
-        )

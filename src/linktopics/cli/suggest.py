@@ -76,7 +76,10 @@ def suggest(
     groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
     titles = dict(zip(fitted.ids, fitted.titles, strict=True))
     if new:
-        titles = {**dict(zip(documents.ids, documents.titles, strict=True)), **titles}
+        named = zip(suggester.new_ids, documents.ids, documents.titles, strict=True)
+        titles.update({name: title for name, id_, title in named if title != id_})
+        if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
+            note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
     if as_json:
         print_json([_as_json(record, titles) for group in groups for record in group])
     elif rows is None:
@@ -127,11 +130,11 @@ def _print_group(
         other = record.source if suggester.direction == "in" else record.target
         _print_entry(rank, record, [_named(other, titles)])
     if not records:
-        say("  Nothing: it is linked to every other document already.")
+        say("  Nothing: it is linked already with every document that has something in common.")
 
 
 def _print_pairs(records: list["Suggestion"], titles: dict[str, str], direction: str) -> None:
-    say("The best missing links:" if records else "No link is missing.", bold=True)
+    say("The best missing links:" if records else "There is no link to suggest.", bold=True)
     arrow = "↔" if direction == "both" else "→"
     for rank, record in enumerate(records, 1):
         source, target = _named(record.source, titles), _named(record.target, titles)

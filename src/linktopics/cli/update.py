@@ -8,7 +8,7 @@ import typer
 from linktopics.cli import options
 from linktopics.cli.reading import Source, reads_more_documents
 from linktopics.cli.terminal import Json, print_json, say
-from linktopics.errors import LinkTopicsError, file_error
+from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
     from linktopics.estimators.changes import Changed, Changes
@@ -80,13 +80,6 @@ def _read_changes(
         corpus = source.read(
             vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=staying, grows=True
         )
-        numbered = corpus.ids == [str(row) for row in range(len(corpus))] and "0" in fitted.rows
-        if numbered and source.first_id is None and not sync:
-            raise file_error(
-                source.docs[0],
-                "its documents are numbered from 0, so they would replace the model's first ones. "
-                f"Give --first-id {len(fitted.ids)} to add them, or --first-id 0 to replace those.",
-            )
     known = [*staying, *(corpus.ids if corpus else [])]
     added = source.read_links(source.links, known) if source.links and not corpus else []
     unwanted = source.read_links(remove_links, known) if remove_links else []

@@ -45,6 +45,7 @@ def assemble(
         urls if any(urls) else None,
         outside_links,
         documents.own_links,
+        documents.numbered and context.options.first_id is None,
     )
 
 

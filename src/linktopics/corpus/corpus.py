@@ -28,6 +28,8 @@ class Corpus:
     """Source id, target id and weight of the links with an end in `read_corpus`'s `known_ids`."""
     own_links: bool = False
     """Each document listed its outgoing links itself, as notes and pages do."""
+    numbered: bool = False
+    """The ids are only positions: the files had none, and no `first_id` was chosen."""
 
     def __len__(self) -> int:
         return len(self.ids)

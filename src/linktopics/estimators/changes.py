@@ -43,6 +43,12 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
     if not isinstance(corpus, Corpus | None):
         raise LinkTopicsError("an update needs documents with ids. Read them with read_corpus.")
     given = {id_: row for row, id_ in enumerate(corpus.ids)} if corpus else {}
+    if corpus and corpus.numbered and not changes.sync and given.keys() & fitted.rows.keys():
+        raise LinkTopicsError(
+            "these documents have no ids and are numbered from 0, so they would replace the "
+            f"model's first ones. Read them with --first-id {len(fitted.ids)} (first_id= in "
+            "Python) to add them, or with --first-id 0 to replace those."
+        )
     removed = _removed(fitted, changes, given)
     ids = [id_ for id_ in fitted.ids if id_ not in removed]
     ids += [id_ for id_ in given if id_ not in fitted.rows]

@@ -70,6 +70,13 @@ class FittedModel:
             )
         return self.tokeniser.count(texts, self.columns)
 
+    def count_titles(self, titles: list[str]) -> Sparse | None:
+        """None unless some title has a known word. A number is a position standing in for one."""
+        if self.tokeniser is None:
+            return None
+        counts = self.tokeniser.count(("" if t.isdigit() else t for t in titles), self.columns)
+        return counts if counts.nnz else None
+
     def save(self, path: str | PathLike[str]) -> None:
         write_container(path, KIND, self.to_tree())
 

@@ -197,16 +197,8 @@ class LinkTopicModel(
         return self._fitted.fit.settings.n_topics
 
     def _finish(self, fit: LinkFit, corpus: Corpus, knows_words: bool) -> FittedModel:
-        words, ranker = list(corpus.vocabulary), None
-        if self.ranker:
-            ranker = train_ranker(
-                fit,
-                vocabulary=words,
-                texts=corpus.texts,
-                embeddings=self.embeddings,
-                n_jobs=self.n_jobs,
-            )
-        return FittedModel(
+        words = list(corpus.vocabulary)
+        fitted = FittedModel(
             fit,
             list(corpus.ids),
             list(corpus.titles),
@@ -214,10 +206,20 @@ class LinkTopicModel(
             words,
             corpus.tokeniser if knows_words else None,
             default_names(fit, words),
-            ranker,
+            None,
             # The number of threads is no part of the model, or of its file.
             storable({**self.get_params(), "n_jobs": 1}),
         )
+        if self.ranker:
+            fitted.ranker = train_ranker(
+                fit,
+                vocabulary=words,
+                titles=fitted.count_titles(fitted.titles),
+                texts=corpus.texts,
+                embeddings=self.embeddings,
+                n_jobs=self.n_jobs,
+            )
+        return fitted
 
     def _adopt(self, fitted: FittedModel) -> Self:
         self._model, self.n_features_in_ = fitted, len(fitted.vocabulary)

@@ -14,7 +14,7 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.errors import LinkTopicsError, warn
 from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.link_input import whole_matrix
-from linktopics.ranking.profiles import Newcomers
+from linktopics.ranking.profiles import Extras, Newcomers
 
 _CLOSE_MATCHES = 5
 _COMPARED_NAMES = 50_000
@@ -33,9 +33,17 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
     out = into = sparse.csr_array((m, n), dtype=np.int32)
     among = sparse.csr_array((m, m), dtype=np.int32)
     ids = ["(new)"] if m == 1 else [f"(new {row})" for row in range(m)]
+    titles, earlier = None, np.full(m, -1)
     if isinstance(documents, Corpus):
-        ids, among = documents.ids, documents.links
+        among, titles = documents.links, fitted.count_titles(documents.titles)
         out, into = _outside_links(fitted, documents)
+        rows = np.array([fitted.rows.get(id_, -1) for id_ in documents.ids], np.int64)
+        # A position says nothing about which document this is.
+        if not documents.numbered or (rows < 0).all():
+            ids, earlier = documents.ids, rows
+        if (earlier >= 0).any():
+            more_out, more_into = _links_of_versions(fitted, documents, earlier)
+            out, into = out + more_out, into + more_into
     if links is not None:
         out = sparse.csr_array(out + _own_links(fitted, links, m))
     blank = np.flatnonzero(np.diff(counts.indptr) + np.diff((out + into).indptr) == 0)
@@ -44,8 +52,7 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
             f"{ids[blank[0]]}. Their scores say nothing about them."
         )
-    earlier = [(row, fitted.rows[id_]) for row, id_ in enumerate(ids) if id_ in fitted.rows]
-    return ids, Newcomers(counts, out, into, among, earlier=_matrix(earlier, m, n))
+    return ids, Newcomers(counts, out, into, among, Extras(titles), earlier)
 
 
 def _is_id(value: Any) -> bool:
@@ -105,6 +112,22 @@ def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]
     out = [(own[s], known[t]) for s, t in ends if s in own and t in known]
     into = [(own[t], known[s]) for s, t in ends if t in own and s in known]
     return _matrix(out, len(own), len(known)), _matrix(into, len(own), len(known))
+
+
+def _links_of_versions(
+    fitted: FittedModel, corpus: Corpus, earlier: IntArray
+) -> tuple[Sparse, Sparse]:
+    """The links out to and in from fitted documents that come with being a new version of one.
+
+    As in an update, a version keeps the links that it had, unless it lists its own.
+    """
+    pairs = [(row, old) for row, old in enumerate(earlier.tolist()) if old >= 0]
+    versions, known = _matrix(pairs, len(corpus), len(fitted.ids)), fitted.fit.links
+    if corpus.own_links:
+        kept = (versions.sum(axis=0) == 0).astype(np.int32)
+        known = sparse.diags_array(kept, dtype=np.int32, format="csr") @ known
+    out = versions @ known + corpus.links @ versions
+    return sparse.csr_array(out), sparse.csr_array(versions @ known.T + corpus.links.T @ versions)
 
 
 def _matrix(pairs: list[tuple[int, int]], m: int, n: int) -> Sparse:

@@ -14,7 +14,8 @@ from linktopics.estimators.fitted import FittedModel, texts_of
 from linktopics.estimators.queries import new_documents
 from linktopics.estimators.wording import reason
 from linktopics.fitting.memory import available_bytes
-from linktopics.fitting.settings import check_choice, check_count
+from linktopics.fitting.settings import check_count
+from linktopics.parameters import check_choice
 from linktopics.ranking.model_score import DIRECTIONS
 from linktopics.ranking.ranker import scorer_in_use
 from linktopics.ranking.search import CANDIDATES, SCORERS, Search
@@ -75,7 +76,8 @@ class Suggester:
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
         ranker, scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
         if newcomers and ranker and ranker.embedded and scorer == "ranker":
-            newcomers = newcomers._replace(embeddings=ranker.embedded.more(texts_of(new), n_jobs))
+            vectors = ranker.embedded.more(texts_of(new), n_jobs)
+            newcomers = newcomers._replace(extras=newcomers.extras._replace(embeddings=vectors))
         network = ranker.network if ranker else None
         self.search = Search(fitted.index, network, scorer, self.direction, newcomers)
 
@@ -103,11 +105,14 @@ class Suggester:
         list(self._batches("Scoring links", fill, np.arange(len(rows)), self.search.size))
         return scores
 
+    def found(self, rows: IntArray, n: int) -> Found:
+        """What `best` is made from: up to `n` pairs for each of `rows`, in that order."""
+        return Found.joined(list(self._found(rows, n)))
+
     def best(self, rows: IntArray, n: int, reasons: bool = True) -> list[list[Suggestion]]:
         """Up to `n` suggestions for each of `rows`, the best first."""
         _check_number(n)
-        distinct = np.unique(rows)
-        found = Found.joined(list(self._found(distinct, n)))
+        found = self._worth_showing(self.found(np.unique(rows), n))
         records = self._records(found, reasons)
         starts, stops = (np.searchsorted(found.query, rows, side) for side in ("left", "right"))
         return [records[start:stop] for start, stop in zip(starts, stops, strict=True)]
@@ -124,7 +129,13 @@ class Suggester:
             waiting.append(found)
             if sum(len(part.score) for part in waiting) > 2 * n:
                 kept, waiting = self._best_pairs([kept, *waiting], n), []
-        return self._records(self._best_pairs([kept, *waiting], n), reasons)
+        return self._records(self._worth_showing(self._best_pairs([kept, *waiting], n)), reasons)
+
+    def _worth_showing(self, found: Found) -> Found:
+        """Texts with no word in common would only pad the list, in no order."""
+        return (
+            found.take(np.flatnonzero(found.score > 0)) if self.search.scorer == "text" else found
+        )
 
     def _best_pairs(self, parts: list[Found], n: int) -> Found:
         """Without a direction a pair may be found from both ends, and keeps its higher score."""

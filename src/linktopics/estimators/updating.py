@@ -8,7 +8,7 @@ from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.names import default_names
 from linktopics.fitting.continuation import continued_state
 from linktopics.fitting.loop import fit_links
-from linktopics.ranking.training import train_ranker, update_ranker
+from linktopics.ranking.training import update_ranker
 
 
 def updated(
@@ -27,21 +27,7 @@ def updated(
         kept = fitted.names.communities[: len(names.communities)]
         names.communities[: len(kept)] = kept
 
-    ranker = None
-    if fitted.ranker:
-        ranker = update_ranker(
-            fitted.ranker,
-            fit,
-            vocabulary=changed.vocabulary,
-            old_rows=changed.old_rows,
-            texts=changed.texts,
-            n_jobs=n_jobs,
-        )
-    elif fitted.parameters["ranker"]:  # There may be links enough by now.
-        ranker = train_ranker(
-            fit, vocabulary=changed.vocabulary, texts=None, embeddings=False, n_jobs=n_jobs
-        )
-    return replace(
+    model = replace(
         fitted,
         fit=fit,
         ids=changed.ids,
@@ -49,6 +35,16 @@ def updated(
         urls=changed.urls,
         vocabulary=changed.vocabulary,
         names=names,
-        ranker=ranker,
         evaluation=None,
     )
+    if fitted.ranker:
+        model.ranker = update_ranker(
+            fitted.ranker,
+            fit,
+            vocabulary=changed.vocabulary,
+            titles=model.count_titles(changed.titles),
+            old_rows=changed.old_rows,
+            texts=changed.texts,
+            n_jobs=n_jobs,
+        )
+    return model

@@ -21,6 +21,10 @@ def _words(words: list[int], fitted: FittedModel, subject: str) -> str:
     return "shared words: " + ", ".join(fitted.vocabulary[word] for word in words)
 
 
+def _titles(words: list[int], fitted: FittedModel, subject: str) -> str:
+    return "one uses words of the other's title: " + ", ".join(fitted.vocabulary[w] for w in words)
+
+
 def _topics(topics: list[int], fitted: FittedModel, subject: str) -> str:
     names = "; ".join(fitted.names.topics[topic] for topic in topics)
     return f"shared topic{'s' * (len(topics) > 1)}: {names}"
@@ -58,6 +62,7 @@ def _documents(rows: list[int], fitted: FittedModel) -> str:
 
 _PHRASES: dict[str, Callable[[list[int], FittedModel, str], str]] = {
     "words": _words,
+    "titles": _titles,
     "topics": _topics,
     "blocks": _blocks,
     "similar": _similar,

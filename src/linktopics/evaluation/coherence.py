@@ -12,7 +12,8 @@ from linktopics.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
 from linktopics.estimators.profiles import TopicProfiles
 from linktopics.fitting.fit import LinkFit
-from linktopics.fitting.settings import check_choice, check_count
+from linktopics.fitting.settings import check_count
+from linktopics.parameters import check_choice
 
 # gensim's, so that a pair that never meets scores the same here as there.
 _EPSILON = 1e-12

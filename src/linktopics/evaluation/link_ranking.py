@@ -12,13 +12,15 @@ from linktopics.arrays import BoolArray, FloatArray, IntArray
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.splits import random_folds
 from linktopics.errors import LinkTopicsError, LinkTopicsWarning, warn
+from linktopics.estimators.fitted import FittedModel
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.estimators.suggester import Suggester
 from linktopics.evaluation import protocols
 from linktopics.evaluation.baselines import Scorer
 from linktopics.evaluation.protocols import Trial
 from linktopics.evaluation.ranks import TOP, mean_ranks, measures, summary
-from linktopics.fitting.settings import check_choice, check_count
+from linktopics.fitting.settings import check_count
+from linktopics.parameters import check_choice
 from linktopics.ranking.embeddings import encoder
 from linktopics.ranking.products import entries_at
 from linktopics.ranking.training import check_embeddings
@@ -50,12 +52,14 @@ def evaluate_links(
     if estimator.embeddings:
         check_embeddings(corpus.texts)
         points = encoder().encode(corpus.texts or [], estimator.n_jobs)
-    results, n_links, recalls = [], 0, []
+    results, n_links, recalls, text_folds = [], 0, [], 0
     with progress.task(f"Holding out {protocol}", n_trials) as advance:
         for trial in trials:
             if trial.hidden.nnz:
                 queries = choose_queries(trial, seed)
-                result, recall = _measure_model(trial, queries, estimator)
+                fitted = clone(estimator).fit(trial.training)._fitted
+                text_folds += fitted.ranker is not None and fitted.ranker.network is None
+                result, recall = _measure_model(trial, queries, fitted, estimator.n_jobs)
                 scorers = trial.baselines(corpus.counts, points) if baselines else {}
                 for name, scorer in scorers.items():
                     result[name] = measures(true_ranks(trial, queries, scorer))
@@ -70,6 +74,7 @@ def evaluate_links(
         "folds": len(results),
         "ranked_links": n_links,
         "candidate_recall": float(np.mean(recalls)),
+        "text_folds": text_folds,
         "methods": summary(list(results)),
     }
 
@@ -117,12 +122,16 @@ def measure_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> 
 
 
 def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArray:
-    """Which hidden links of the queries are among their top ten suggestions."""
-    hits = []
+    """Which hidden links of the sorted queries are among their top ten suggestions.
+
+    Ties get their mean rank, as the baselines' do, so the list is read to twice that length.
+    """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
-    for row, records in zip(queries, suggester.best(queries, TOP + extra, False), strict=True):
-        true = [suggester.id_of(column) for column in _columns(trial.hidden, row)]
-        hits.append(_found(true, [record.target for record in records], apart=trial.new is None))
+    found, hits = suggester.found(queries, 2 * TOP + extra), []
+    lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
+    for row, own in zip(queries, map(found.take, lists), strict=True):
+        true = _columns(trial.hidden, row)
+        hits.append(_in_top(true, own.other, own.score, apart=trial.new is None))
     return np.concatenate(hits)
 
 
@@ -138,28 +147,23 @@ def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> f
 
 
 def _measure_model(
-    trial: Trial, queries: IntArray, estimator: LinkTopicModel
+    trial: Trial, queries: IntArray, fitted: FittedModel, n_jobs: int | None
 ) -> tuple[dict[str, dict[str, float]], float]:
-    fitted = clone(estimator).fit(trial.training)._fitted
     result = {}
-    for scorer in ("ranker", "model") if estimator.ranker else ("model",):
+    for scorer in ("ranker", "model") if fitted.ranker else ("model",):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LinkTopicsWarning)  # Empty documents count as well.
             suggester = Suggester(
-                fitted, new=trial.new, direction="both", scorer=scorer, n_jobs=estimator.n_jobs
+                fitted, new=trial.new, direction="both", scorer=scorer, n_jobs=n_jobs
             )
         result[scorer] = measure_suggester(trial, queries, suggester)
     return result, candidate_recall(trial, queries, suggester)
 
 
-def _found(true: list[str], suggested: list[str], apart: bool) -> BoolArray:
+def _in_top(true: IntArray, listed: IntArray, scores: FloatArray, apart: bool) -> BoolArray:
     """Which true links are in the top ten. With `apart`, they do not push each other down."""
-    wanted, found, ahead = set(true), set(), 0
-    for target in suggested:
-        if ahead < TOP and target in wanted:
-            found.add(target)
-        ahead += not (apart and target in wanted)
-    return np.array([target in found for target in true])
+    places = np.flatnonzero(np.isin(listed, true))
+    return np.isin(true, listed[places][mean_ranks(scores, places, places[:0], apart) <= TOP])
 
 
 def _columns(matrix: Any, row: int) -> IntArray:

@@ -20,8 +20,9 @@ from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.link_tables import TABLES, LinkTables
 from linktopics.export.tables import write_csv
 from linktopics.export.wikilinks import wikilink_list
-from linktopics.fitting.settings import check_choice, check_count
-from linktopics.storage.atomic import atomic_write, check_writable, write_text
+from linktopics.fitting.settings import check_count
+from linktopics.parameters import check_choice
+from linktopics.storage.atomic import atomic_write, check_writable, is_foreign, write_text
 
 Writer = Callable[[Path, LinkTables], None]
 
@@ -37,7 +38,8 @@ def export_files(
     """Write a fitted model's exports into `folder`, and return their paths.
 
     `only` picks among "topics", "documents", "communities" and "suggestions" (CSV), "graphml",
-    "wikilinks" and "pyldavis". Nothing is written if that would replace a file, unless `overwrite`.
+    "wikilinks" and "pyldavis". Nothing is written if that would replace a file. With `overwrite`,
+    an earlier export may be replaced.
     """
     return write_exports(
         fitted_of(model), Path(folder), only, n_suggestions, overwrite, model.n_jobs
@@ -66,6 +68,11 @@ def write_exports(
 
 
 def _prepare(folder: Path, paths: list[Path], overwrite: bool) -> None:
+    for path in paths:
+        if is_foreign(path, _MARKS[path.name]):
+            raise file_error(
+                path, "this is not an export, so nothing was written. Choose another folder."
+            )
     if not overwrite and (taken := next(filter(os.path.lexists, paths), None)):
         raise file_error(
             taken,
@@ -115,4 +122,14 @@ _FILES: dict[str, tuple[str, Writer]] = {
     "graphml": ("graph.graphml", _write_graph),
     "wikilinks": ("suggestions.md", _write_wikilinks),
     "pyldavis": ("pyldavis.npz", _write_arrays),
+}
+# Near the start of each file. A collection's own table may well be called documents.csv.
+_MARKS = {
+    "topics.csv": b"topic,name,share,words,documents",
+    "documents.csv": b"community,community_name,main_topic",
+    "communities.csv": b"community,name,size,links_inside",
+    "suggestions.csv": b"source,target,rank,score",
+    "graph.graphml": b'<key id="d0" for="node" attr.name="label"',
+    "suggestions.md": b"# Suggested links",
+    "pyldavis.npz": b"topic_term_dists",
 }

@@ -8,7 +8,7 @@ from linktopics.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
 from linktopics.estimators.fitted import FittedModel
 from linktopics.export.link_tables import TABLES, LinkTables
-from linktopics.fitting.settings import check_choice
+from linktopics.parameters import check_choice
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterable, Sequence
 from os import PathLike
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from linktopics.storage.atomic import atomic_write
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
+_CONTROLS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def write_csv(
@@ -26,9 +28,10 @@ def write_csv(
 
 
 def inert(cell: Any) -> Any:
-    """Text that a spreadsheet would run as a formula, behind the apostrophe that stops it."""
-    if isinstance(cell, str) and (
-        cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r"))
-    ):
+    """An apostrophe stops a formula, and what a terminal would obey is spelled out."""
+    if not isinstance(cell, str):
+        return cell
+    cell = _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], cell)
+    if cell.lstrip().startswith(_FORMULA_STARTS) or cell.startswith(("\t", "\r")):
         return f"'{cell}"
     return cell

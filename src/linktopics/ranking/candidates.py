@@ -19,7 +19,7 @@ _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
 def candidates(queries: Queries, n: int, direction: str) -> tuple[IntArray, BoolArray]:
     """Up to `n` unlinked targets for each query, and which places of that rectangle hold one."""
     targets, weights = padded(_votes(queries, n))
-    weights[queries.is_linked(targets, direction)] = 0
+    weights[queries.is_ruled_out(targets, direction)] = 0
     targets, weights = padded(strongest(unpadded(targets, weights, queries.size), n))
     return targets, weights > 0
 

@@ -73,7 +73,8 @@ def encoder() -> Encoder:
         return _encoder(os.environ.get(FOLDER_VARIABLE, ""))
     except ImportError as error:
         raise LinkTopicsError(
-            'sentence embeddings need an extra. Install it: pip install "linktopics[embeddings]".'
+            "sentence embeddings need the embeddings extra. Install its packages with: "
+            "pip install onnxruntime tokenizers huggingface-hub"
         ) from error
 
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.ranking.model_score import weighted
 from linktopics.ranking.queries import Queries, View
-from linktopics.ranking.rows import largest, with_values
+from linktopics.ranking.rows import largest, lengths, with_values
 
 _MOST_REASONS = 3
 # A reason accounts for at least this share of all that raised the score.
@@ -21,7 +21,7 @@ _REASONS = {
     **dict.fromkeys(("words", "lift", "lexical"), "words"),
     **dict.fromkeys(("similar", "context"), "similar"),
     **dict.fromkeys(("neighbours", "companions"), "neighbours"),
-    **{kind: kind for kind in ("topics", "blocks", "degree", "back", "meaning")},
+    **{kind: kind for kind in ("titles", "topics", "blocks", "degree", "back", "meaning")},
 }
 
 
@@ -91,6 +91,15 @@ def _weighted_words(pairs: _Pairs) -> Items:
     return [words or None for words in largest(terms, _WORDS)]
 
 
+def _titles(pairs: _Pairs) -> Items:
+    """The words of either title that the other document uses."""
+    title: View = lambda side: side.title_words  # noqa: E731
+    text: View = lambda side: side.stressed_words  # noqa: E731
+    terms = pairs.own(title).multiply(pairs.theirs(text) + pairs.theirs(title))
+    terms += pairs.theirs(title).multiply(pairs.own(text))
+    return [words or None for words in largest(terms, _WORDS)]
+
+
 def _topics(pairs: _Pairs) -> Items:
     both = pairs.shared(lambda side: side.documents.topics)
     weights = pairs.queries.index.fit.weights.topic[both.indices]
@@ -112,7 +121,11 @@ def _blocks(pairs: _Pairs) -> Items:
 def _similar(pairs: _Pairs) -> Items:
     """The documents like the query that are linked with the target. May be empty."""
     seeds = pairs.queries.seeds[pairs.query]
-    return list(largest(seeds.multiply(pairs.theirs(lambda side: side.links.both)), _DOCUMENTS))
+    linked = largest(seeds.multiply(pairs.theirs(lambda side: side.links.both)), _DOCUMENTS)
+    own, theirs = (lengths(get(lambda side: side.words)) for get in (pairs.own, pairs.theirs))
+    return [
+        rows if rows or worded else None for rows, worded in zip(linked, own * theirs, strict=True)
+    ]
 
 
 def _neighbours(pairs: _Pairs) -> Items:
@@ -141,6 +154,7 @@ def _nothing_more(pairs: _Pairs) -> Items:
 
 
 _FINDERS: dict[str, Callable[[_Pairs], Items]] = {
+    "titles": _titles,
     "topics": _topics,
     "blocks": _blocks,
     "similar": _similar,

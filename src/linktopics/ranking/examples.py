@@ -10,7 +10,7 @@ from linktopics.ranking.candidates import candidates
 from linktopics.ranking.features import features
 from linktopics.ranking.graph import Graph
 from linktopics.ranking.products import entries_at, strongest
-from linktopics.ranking.profiles import Index, Newcomers, NewProfiles
+from linktopics.ranking.profiles import Extras, Index, Newcomers, NewProfiles
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.rounds import Round
 from linktopics.ranking.rows import padded, with_values
@@ -21,6 +21,8 @@ _CANDIDATES, _DRAWN, _MOST_LINKS = 40, 56, 24
 _QUERIES_PER_BATCH = 250
 # This share of the held-out documents is asked about again, cut to the few words that people type.
 _BRIEF, _BRIEF_TOKENS = 0.2, (3, 20)
+# This share of them comes without its title, as a bare text or a row of counts does.
+_UNTITLED = 0.25
 
 
 class Examples(NamedTuple):
@@ -38,18 +40,21 @@ class Examples(NamedTuple):
 
 
 def examples(
-    round_: Round, index: Index, embeddings: FloatArray | None, most: int, rng: np.random.Generator
+    round_: Round, index: Index, extras: Extras, most: int, rng: np.random.Generator
 ) -> list[Examples]:
     """Ask about up to `most` held-out and `most` fitted documents that have hidden links.
 
-    `index` is that of the round's fit, and `embeddings` are those of the held-out documents.
+    `index` is that of the round's fit, and `extras` are those of the held-out documents.
     """
     n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
     among = sparse.csr_array((m, m), dtype=np.int32)
     new, brief = (
-        NewProfiles(index, Newcomers(counts, *own_links, among, embeddings))
-        for counts in (round_.new_counts, _shortened(round_.new_counts, rng))
+        NewProfiles(index, Newcomers(counts, *own_links, among, extras._replace(titles=titles)))
+        for counts, titles in (
+            (round_.new_counts, _some_titles(extras.titles, rng)),
+            (_shortened(round_.new_counts, rng), None),
+        )
     )
     hidden = Graph(round_.hidden)
     # A fitted document is asked about as in use: with no new documents among its targets.
@@ -63,6 +68,13 @@ def examples(
             queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH])
             parts.append(_ask(queries, truth, round_.order, rng))
     return parts
+
+
+def _some_titles(titles: Sparse | None, rng: np.random.Generator) -> Sparse | None:
+    if titles is None:
+        return None
+    kept = rng.random(titles.shape[0]) >= _UNTITLED
+    return sparse.diags_array(kept.astype(np.int32), dtype=np.int32, format="csr") @ titles
 
 
 def _shortened(counts: Sparse, rng: np.random.Generator) -> Sparse:

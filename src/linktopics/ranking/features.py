@@ -32,7 +32,9 @@ def features(queries: Queries, targets: IntArray) -> dict[str, FloatArray]:
     groups = [_words, _model, _similar, _context, _neighbours, _traits, _orientation]
     if queries.index.fit.settings.directed:
         groups.append(_directions)
-    if queries.index.embeddings is not None:
+    if queries.index.extras.titles is not None:
+        groups.append(_titles)
+    if queries.index.extras.embeddings is not None:
         groups.append(_meaning)
     return {name: column for group in groups for name, column in group(queries, targets)}
 
@@ -139,8 +141,23 @@ def _directions(queries: Queries, targets: IntArray) -> Columns:
         yield f"back.{way}", queries.is_linked(targets, way).astype(np.float32)
 
 
+def _titles(queries: Queries, targets: IntArray) -> Columns:
+    """A text that keeps using the words of another's title is likely to refer to it."""
+    pairs: dict[str, tuple[View, View]] = {
+        "share": (lambda side: side.title_shares, lambda side: side.stressed_words),
+        "cosine": (lambda side: side.title_words, lambda side: side.repeated_words),
+    }
+    for name, (title, text) in pairs.items():
+        for owner, own, theirs in (("query", title, text), ("target", text, title)):
+            found = queries.dots(queries.own(own), theirs, targets)
+            yield f"titles.{name}_of_{owner}", squashed(found, 0.05) if name == "cosine" else found
+    yield "titles.both", queries.alike(lambda side: side.title_words, targets)
+    yield "query.titled", queries.trait("titled", queries.rows[:, None])
+    yield "target.titled", queries.trait("titled", targets)
+
+
 def _meaning(queries: Queries, targets: IntArray) -> Columns:
-    embeddings: View = lambda side: side.embeddings  # noqa: E731
+    embeddings: View = lambda side: side.extras.embeddings  # noqa: E731
     yield "meaning.cosine", queries.alike(embeddings, targets)
-    borrowed = normalise(queries.seeds @ queries.index.embeddings)
+    borrowed = normalise(queries.seeds @ queries.index.extras.embeddings)
     yield "meaning.borrowed", queries.dots(borrowed, embeddings, targets)

@@ -27,6 +27,20 @@ from linktopics.topics.word_vectors import inverse_document_frequency, word_vect
 NEAREST = 200
 _SEEDS, _RANKED = 30, 100
 _ROUNDING = np.float32(1e-5)
+_SATURATION, _LENGTH_SHARE = 1.5, 0.75  # BM25's k₁ and b
+
+
+class Extras(NamedTuple):
+    """What the ranker may know of some documents beyond their words and links."""
+
+    titles: Sparse | None = None  # word counts
+    embeddings: FloatArray | None = None
+
+    def take(self, rows: IntArray) -> "Extras":
+        return Extras(*(None if part is None else part[rows] for part in self))
+
+
+NO_EXTRAS = Extras()
 
 
 class Newcomers(NamedTuple):
@@ -36,8 +50,8 @@ class Newcomers(NamedTuple):
     out: Sparse  # new × fitted
     into: Sparse  # new × fitted
     among: Sparse  # new × new; never suggested again, and of no other effect
-    embeddings: FloatArray | None = None
-    earlier: Sparse | None = None  # new × fitted: a document's own earlier version
+    extras: Extras = NO_EXTRAS
+    earlier: IntArray | None = None  # the fitted row of each one's earlier version, or -1
 
 
 class Nearest(NamedTuple):
@@ -64,7 +78,7 @@ class Profiles:
     index: "Index"
     counts: Sparse
     links: Links
-    embeddings: FloatArray | None
+    extras: Extras
 
     def __len__(self) -> int:
         return int(self.counts.shape[0])
@@ -113,6 +127,28 @@ class Profiles:
         return pattern(self.words)
 
     @cached_property
+    def stressed_words(self) -> Sparse:
+        """From 0 to 1, by how often a word is used for the document's length, as in BM25."""
+        counts, lengths = self.counts, sums(self.counts) / self.index.mean_length
+        half = _SATURATION * (1 - _LENGTH_SHARE + _LENGTH_SHARE * lengths)
+        times = counts.data.astype(np.float32)
+        return narrow(
+            with_values(counts, times / (times + np.repeat(half, np.diff(counts.indptr))))
+        )
+
+    @cached_property
+    def title_words(self) -> Sparse:
+        """IDF of unit length. A document that came without a title has an empty row."""
+        titles = self.extras.titles
+        if titles is None:
+            titles = sparse.csr_array(self.counts.shape, dtype=np.int32)
+        return narrow(unit_rows(with_values(titles, self.index.fit.idf[titles.indices])))
+
+    @cached_property
+    def title_shares(self) -> Sparse:
+        return shares(self.title_words)
+
+    @cached_property
     def topic_roots(self) -> Sparse:
         return with_values(self.documents.topics, np.sqrt(self.documents.topics.data))
 
@@ -133,6 +169,7 @@ class Profiles:
         traits = {
             "new": np.full(len(self), float(self is not index)),
             "length": np.log1p(np.diff(self.words.indptr)),
+            "titled": np.diff(self.title_words.indptr) > 0,
             "commonness": self.words @ index.mean_words,
             "degree": np.log1p(links.degree),
             "unlinked": links.degree == 0,
@@ -145,12 +182,16 @@ class Profiles:
         }
         return {name: values.astype(np.float32) for name, values in traits.items()}
 
+    def fitted_rows(self, rows: IntArray) -> IntArray:
+        """Where these documents, or earlier versions of them, are in the fit; -1 if nowhere."""
+        return rows
+
     def nearest(self, rows: IntArray) -> Nearest:
         words, index = self.words[rows], self.index
         found, rough = padded(top_product(words, index.by_word, NEAREST))
         cosines = np.zeros(found.shape, np.float32)
         add_dots(words, index.words, found, 0, cosines)  # The search may pass over common words.
-        cosines[(rough == 0) | (found == rows[:, None] + self.first)] = 0
+        cosines[(rough == 0) | (found == self.fitted_rows(rows)[:, None])] = 0
         order = np.lexsort((found, -cosines))
         return Nearest(np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1))
 
@@ -168,9 +209,9 @@ class Index(Profiles):
     links: Graph
 
     def __init__(
-        self, fit: LinkFit, space: Space | None = None, embeddings: FloatArray | None = None
+        self, fit: LinkFit, space: Space | None = None, extras: Extras = NO_EXTRAS
     ) -> None:
-        self.fit, self._space, self.embeddings = fit, space, embeddings
+        self.fit, self._space, self.extras = fit, space, extras
         self.first, self.counts = 0, fit.counts
         self.links = Graph(fit.links)
 
@@ -206,6 +247,10 @@ class Index(Profiles):
         return inverse_document_frequency(self.counts @ self.stem_of_word)
 
     @cached_property
+    def mean_length(self) -> float:
+        return float(self.counts.data.sum(dtype=np.int64)) / len(self)
+
+    @cached_property
     def mean_words(self) -> FloatArray:
         return sums(self.words.T) / len(self)
 
@@ -226,9 +271,13 @@ class Index(Profiles):
 class NewProfiles(Profiles):
     def __init__(self, index: Index, new: Newcomers) -> None:
         self.index, self.first, self.counts = index, len(index), new.counts
-        self.embeddings, self.earlier = new.embeddings, new.earlier
+        self.extras = new.extras
+        self.earlier = np.full(len(self), -1) if new.earlier is None else new.earlier
         self.links = Links(new.out, new.into)
         self.among = Graph(new.among)
+
+    def fitted_rows(self, rows: IntArray) -> IntArray:
+        return self.earlier[rows]
 
     @cached_property
     def documents(self) -> Documents:

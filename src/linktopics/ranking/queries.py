@@ -71,8 +71,6 @@ class Queries:
         """Queries × all documents: the links that exist, and each query itself."""
         parts = [self.side.links.towards(direction)[self.own_rows]]
         if self.side is self.new:
-            if self.new.earlier is not None:
-                parts[0] = parts[0] + self.new.earlier[self.own_rows]
             parts.append(self.new.among.towards(direction)[self.own_rows])
         linked = sparse.hstack(parts, format="csr")
         linked.resize(len(self.rows), self.size)
@@ -81,6 +79,14 @@ class Queries:
 
     def is_linked(self, targets: IntArray, direction: str) -> BoolArray:
         return entries_at(self.linked(direction), targets) > 0
+
+    def is_ruled_out(self, targets: IntArray, direction: str) -> BoolArray:
+        """The targets not to suggest. A document in two versions is offered as the fitted one."""
+        ruled_out = self.is_linked(targets, direction)
+        if self.new is not None:
+            ruled_out |= targets == self.side.fitted_rows(self.own_rows)[:, None]
+            ruled_out |= np.pad(self.new.earlier >= 0, (self.new.first, 0))[targets]
+        return ruled_out
 
     @cached_property
     def documents(self) -> Documents:

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.arrays import FloatArray
+from linktopics.arrays import FloatArray, Sparse
 from linktopics.errors import LinkTopicsError
 from linktopics.fitting.fit import LinkFit
 from linktopics.ranking.embeddings import FOLDER_VARIABLE, encoder
 from linktopics.ranking.network import Network
-from linktopics.ranking.profiles import Index
+from linktopics.ranking.profiles import Extras, Index
 from linktopics.ranking.space import Space
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
@@ -41,6 +41,7 @@ class Ranker:
 
     network: Network | None
     space: Space | None
+    titles: Sparse | None  # word counts, if the network reads them
     embedded: Embedded | None
     n_links: int  # in the fit that the network was trained on
 
@@ -52,6 +53,7 @@ class Ranker:
         return {
             "network": self.network and self.network.to_tree(),
             "space": self.space and self.space.to_tree(),
+            "titles": self.titles,
             "embedded": embedded,
             "n_links": self.n_links,
         }
@@ -67,13 +69,19 @@ class Ranker:
             if vectors.ndim != 2 or len(vectors) != fit.n_documents:
                 raise ValueError("the embeddings do not belong to the fit")
             embedded = Embedded(vectors, tree["embedded"]["digest"])
-        return cls(network, space, embedded, tree["n_links"])
+        if tree["titles"] is not None and tree["titles"].shape != fit.counts.shape:
+            raise ValueError("the titles do not belong to the fit")
+        return cls(network, space, tree["titles"], embedded, tree["n_links"])
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
     if ranker is None:
         return Index(fit)
-    return Index(fit, ranker.space, ranker.embedded.vectors if ranker.embedded else None)
+    return Index(fit, ranker.space, extras_of(ranker.titles, ranker.embedded))
+
+
+def extras_of(titles: Sparse | None, embedded: Embedded | None) -> Extras:
+    return Extras(titles, embedded.vectors if embedded else None)
 
 
 def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:

@@ -90,8 +90,9 @@ class Search:
 
     def _best_of_all(self, queries: Queries, n: int) -> tuple[IntArray, FloatArray]:
         scores = self._scores_of_all(queries)
-        scores[queries.linked(self.direction).nonzero()] = -np.inf
-        return _top(np.broadcast_to(np.arange(self.size), scores.shape), scores, n)
+        targets = np.tile(np.arange(self.size), (len(scores), 1))
+        scores[queries.is_ruled_out(targets, self.direction)] = -np.inf
+        return _top(targets, scores, n)
 
     def _scores_of_all(self, queries: Queries) -> FloatArray:
         starts = range(0, self.size, _PAIRS_PER_BATCH)

@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from linktopics import progress
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.arrays import IntArray, Sparse
 from linktopics.corpus.splits import links_among
 from linktopics.errors import LinkTopicsError
 from linktopics.fitting.fit import LinkFit
@@ -15,8 +15,8 @@ from linktopics.ranking.examples import Examples, examples
 from linktopics.ranking.graph import Graph
 from linktopics.ranking.learning import learn
 from linktopics.ranking.products import narrow
-from linktopics.ranking.profiles import Index
-from linktopics.ranking.ranker import FEWEST_LINKS, Embedded, Ranker
+from linktopics.ranking.profiles import Extras, Index
+from linktopics.ranking.ranker import FEWEST_LINKS, Embedded, Ranker, extras_of
 from linktopics.ranking.rounds import ROUNDS, Round, rehearse
 from linktopics.ranking.sample import neighbourhoods
 from linktopics.ranking.space import Space, stems_of
@@ -45,15 +45,17 @@ def train_ranker(
     fit: LinkFit,
     *,
     vocabulary: list[str],
+    titles: Sparse | None,
     texts: list[str] | None,
     embeddings: bool,
     n_jobs: int | None,
 ) -> Ranker:
+    """`titles` holds the word counts of the documents' titles."""
     embedded = None
     if embeddings:
         check_embeddings(texts)
         embedded = Embedded(encoder().encode(texts or [], n_jobs), encoder().digest)
-    return _trained(fit, stems_of(vocabulary), embedded, n_jobs)
+    return _trained(fit, stems_of(vocabulary), titles, embedded, n_jobs)
 
 
 def update_ranker(
@@ -61,6 +63,7 @@ def update_ranker(
     fit: LinkFit,
     *,
     vocabulary: list[str],
+    titles: Sparse | None,
     old_rows: IntArray,
     texts: dict[int, str],
     n_jobs: int | None,
@@ -77,32 +80,33 @@ def update_ranker(
             complete = all(row in texts for row in fresh)
             vectors[fresh] = embedded.more([texts[r] for r in fresh] if complete else None, n_jobs)
         embedded = embedded._replace(vectors=vectors)
-    if previous.network and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
-        return replace(previous, space=final_space(fit, stems_of(vocabulary)), embedded=embedded)
-    return _trained(fit, stems_of(vocabulary), embedded, n_jobs)
+    stems, alike = stems_of(vocabulary), (titles is None) == (previous.titles is None)
+    if previous.network and alike and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
+        return replace(previous, space=final_space(fit, stems), titles=titles, embedded=embedded)
+    return _trained(fit, stems, titles, embedded, n_jobs)
 
 
 def gather_examples(
-    fit: LinkFit, stems: IntArray, vectors: FloatArray | None, n_jobs: int | None
+    fit: LinkFit, stems: IntArray, extras: Extras, n_jobs: int | None
 ) -> Examples | None:
     """Every feature comes from a rehearsal. Of `fit`, only the data and the settings are read."""
     rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, fit.settings.seed)
     counts, links = fit.counts[rows], links_among(fit.links, rows)
-    vectors = None if vectors is None else vectors[rows]
+    extras = extras.take(rows)
     parts: list[Examples] = []
     with progress.task("Rehearsing with hidden links", ROUNDS) as advance, threadpool_limits(1):
         for number in range(ROUNDS):
             if round_ := rehearse(counts, links, fit.settings, number, n_jobs):
-                parts += round_examples(round_, stems, vectors, _dimensions(fit), number)
+                parts += round_examples(round_, stems, extras, _dimensions(fit), number)
             advance(1)
     return Examples.joined(parts) if parts else None
 
 
 def round_examples(
-    round_: Round, stems: IntArray, vectors: FloatArray | None, dimensions: int, number: int
+    round_: Round, stems: IntArray, extras: Extras, dimensions: int, number: int
 ) -> list[Examples]:
     fit, n = round_.fit, round_.fit.n_documents
-    kept, held = (None, None) if vectors is None else np.split(vectors[round_.order], [n])
+    kept, held = map(extras.take, np.split(round_.order, [n]))
     index = Index(fit, _space(fit, fit.counts, fit.links, stems, dimensions), kept)
     rng = np.random.default_rng([fit.settings.seed, number])
     return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
@@ -115,15 +119,20 @@ def final_space(fit: LinkFit, stems: IntArray) -> Space:
 
 
 def _trained(
-    fit: LinkFit, stems: IntArray, embedded: Embedded | None, n_jobs: int | None
+    fit: LinkFit,
+    stems: IntArray,
+    titles: Sparse | None,
+    embedded: Embedded | None,
+    n_jobs: int | None,
 ) -> Ranker:
     network = None
-    vectors = embedded.vectors if embedded else None
     enough = fit.links.nnz >= FEWEST_LINKS
-    if enough and (gathered := gather_examples(fit, stems, vectors, n_jobs)):
+    if enough and (gathered := gather_examples(fit, stems, extras_of(titles, embedded), n_jobs)):
         with progress.task("Training the ranker"), threadpool_limits(1):
             network = learn(gathered, fit.settings.seed)
-    return Ranker(network, final_space(fit, stems) if network else None, embedded, fit.links.nnz)
+    if network is None:
+        return Ranker(None, None, None, embedded, fit.links.nnz)
+    return Ranker(network, final_space(fit, stems), titles, embedded, fit.links.nnz)
 
 
 def _space(fit: LinkFit, counts: Sparse, links: Sparse, stems: IntArray, dimensions: int) -> Space:

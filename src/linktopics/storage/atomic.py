@@ -48,6 +48,15 @@ def check_writable(path: str | PathLike[str]) -> None:
         raise _unwritable(path, error) from error
 
 
+def is_foreign(path: str | PathLike[str], mark: bytes) -> bool:
+    """Whether a file is there that is neither empty nor marked near its start, as ours are."""
+    if not (file := Path(path).expanduser()).is_file():
+        return False
+    with file.open("rb") as stream:
+        start = stream.read(500)
+    return bool(start) and mark not in start
+
+
 def remove_partials(path: str | PathLike[str]) -> None:
     """Delete what a killed writer left. Only for a path that nobody else is writing now."""
     target = _target(path)

@@ -96,10 +96,9 @@ function heldOutCard() {
         "p",
         null,
         "To measure it, hide some of the links and see how high the suggestions rank them, " +
-          "beside plain text similarity. Run this with the files that were fitted, and then write " +
-          "the report again:",
+          "beside plain text similarity. Run this, and then write the report again:",
       ),
-      html("p", null, command("linktopics evaluate DOCS --store MODEL")),
+      html("p", null, command("linktopics evaluate --store MODEL")),
     );
   }
   const note = "How each method ranked links that it had not seen, ± a standard error.";
