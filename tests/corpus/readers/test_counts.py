@@ -100,6 +100,17 @@ def test_a_table_of_counts_is_read_whatever_its_words_are(read, write, content):
     assert result.corpus.tokeniser.split("OTU.3 Title") == ["OTU.3", "Title"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        "basket,item,quantity\n1,whole milk,2\n1,eggs,1\n2,eggs,1\n",
+        "Order ID,Product\n1,whole milk\n1,eggs\n1,whole milk\n2,eggs\n",
+    ],
+)
+def test_baskets_are_read(read, write, content):
+    assert read(write("baskets.csv", content)).bags == [{"whole milk": 2, "eggs": 1}, {"eggs": 1}]
+
+
 def test_a_frame_of_counts_is_read(read):
     assert read(pandas.DataFrame({"oak": [1, 0], "elm": [2, 3]})).bags == [
         {"oak": 1, "elm": 2},

@@ -191,7 +191,7 @@ def test_parquet_that_starts_with_readable_text_is_not_taken_for_csv(read, tmp_p
 def test_parquet_without_pyarrow_says_what_to_install(refusal, tmp_path, monkeypatch):
     FRAME.to_parquet(tmp_path / "docs.parquet")
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    assert "linktopics[parquet]" in refusal(tmp_path / "docs.parquet")
+    assert "pip install pyarrow" in refusal(tmp_path / "docs.parquet")
 
 
 @pytest.fixture

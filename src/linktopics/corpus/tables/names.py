@@ -49,6 +49,11 @@ ENDS = [
 WEIGHT = _names("weight weights count strength value")
 WORD = _names("word term token feature")
 COUNT = _names("count n freq frequency")
+BASKET = _names(
+    "basket basketid order orderid transaction transactionid invoice invoiceno receipt cart cartid"
+)
+ITEM = _names("item itemname product productname itemid productid sku taxon otu species")
+QUANTITY = _names("quantity qty abundance reads")
 
 ALL = frozenset(
     (

@@ -56,7 +56,7 @@ def _opened(file: InputFile) -> Iterator[Any]:
         import pyarrow.parquet
     except ImportError:
         raise file.error(
-            "reading Parquet needs pyarrow. Install it with: pip install 'linktopics[parquet]'"
+            "reading Parquet needs pyarrow. Install it with: pip install pyarrow"
         ) from None
     with file.open_bytes() as stream:
         try:
