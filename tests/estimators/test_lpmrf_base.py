@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas
 import pytest
 from scipy import sparse
 from sklearn.base import clone
@@ -88,6 +89,11 @@ def test_text_and_reordered_columns_are_matched_to_the_vocabulary(model):
     other = corpus_of(np.column_stack([X[:5, ::-1], np.ones(5, int)]), [*WORDS[::-1], "novel"])
     with pytest.warns(LinkTopicsWarning, match="5 of .* tokens are words that the model lacks"):
         assert np.array_equal(model.score_samples(other), expected)
+
+
+def test_a_frame_without_any_of_the_models_words_is_refused(model):
+    with pytest.raises(LinkTopicsError, match="No column is one of the model's words"):
+        model.score_samples(pandas.DataFrame({"foreign": [1], "strange": [2]}))
 
 
 def test_an_empty_document_has_probability_one(model):

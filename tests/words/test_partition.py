@@ -4,6 +4,7 @@ from scipy.special import gammaln, logsumexp
 
 from linktopics.threads import serial_map
 from linktopics.words.annealing import Annealer, combine
+from linktopics.words.enumeration import all_documents
 from linktopics.words.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
 from linktopics.words.modes import Modes
 from tests.words import oracle
@@ -79,3 +80,46 @@ def test_the_published_curve_is_the_lowest_above_every_raised_estimate():
     assert (curve.lengths[0], curve.lengths[-1]) == (10, 60)
     room = curve.at(curve.lengths, 30.0) - curve.values - 2 * curve.errors
     assert room.min() == pytest.approx(0, abs=1e-9)
+
+
+EXCLUSIONS = {
+    "one pair": (np.array([0, 0.1, 0, 0, 0, 0]), oracle.symmetric(6, {(0, 1): -1.0}), 32),
+    "three pairs": (
+        np.zeros(6),
+        oracle.symmetric(6, {(0, 1): -0.3, (2, 3): -0.3, (4, 5): -0.3}),
+        32,
+    ),
+    "every pair": (np.zeros(6), np.eye(6) - 1, 32),
+}
+
+
+@pytest.mark.parametrize("case", EXCLUSIONS)
+def test_probabilities_sum_to_one_where_words_exclude_each_other(case):
+    theta, phi, length = EXCLUSIONS[case]
+    distribution = oracle.annealed(theta, phi)
+    total = logsumexp(distribution.logpmf(all_documents(6, length)))
+    assert abs(total) < 4 * distribution.log_partition_error(length) < 0.3
+
+
+def test_more_exclusive_pairs_than_their_modes_can_be_listed():
+    n_pairs, length = 12, 60
+    phi = oracle.symmetric(2 * n_pairs, {(2 * n, 2 * n + 1): -1.0 for n in range(n_pairs)})
+    # The pairs are independent but for the total, so their sums convolve.
+    own = np.array([oracle.log_partition(np.zeros(2), phi[:2, :2], n) for n in range(length + 1)])
+    total = own
+    for _ in range(n_pairs - 1):
+        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in range(length + 1)])
+    distribution = oracle.annealed(np.zeros(2 * n_pairs), phi)
+    miss = distribution.log_partition(length) - total[length]
+    assert abs(miss) < 4 * distribution.log_partition_error(length) < 1
+
+
+def test_more_words_that_all_exclude_each_other_than_are_tried():
+    n_words, length = 40, 20
+    counts = np.arange(length + 1)
+    own = total = 0.5 * counts**2 - gammaln(counts + 1)  # xᵀΦx is (Σx² − L²) / 2.
+    for _ in range(n_words - 1):
+        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in counts])
+    distribution = oracle.annealed(np.zeros(n_words), (np.eye(n_words) - 1) / 2)
+    miss = distribution.log_partition(length) - (total[length] - length**2 / 2)
+    assert abs(miss) < min(3 * distribution.log_partition_error(length), 1)

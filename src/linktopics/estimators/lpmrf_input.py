@@ -50,6 +50,11 @@ def new_counts(
 def _aligned(counts: Sparse, names: list[str], vocabulary: list[str]) -> Sparse:
     columns = _columns(vocabulary)
     known = [place for place, name in enumerate(names) if name in columns]
+    if not known:
+        raise LinkTopicsError(
+            f'No column is one of the model\'s words, such as "{vocabulary[0]}". Name the columns '
+            "by their words, or pass a matrix whose columns are in the order of `vocabulary_`."
+        )
     targets = [columns[names[place]] for place in known]
     entries = (np.ones(len(known), np.int64), (known, targets))
     aligned = as_counts(counts @ sparse.csr_array(entries, shape=(len(names), len(vocabulary))))

@@ -70,6 +70,9 @@ class LPMRFMixture(WordModel):
         """Each document's likeliest component."""
         return self.predict_proba(X).argmax(axis=1)
 
+    def fit_predict(self, X: Any, y: Any = None, *, client: Any = None) -> IntArray:
+        return self.fit(X, client=client).predict(X)
+
     def transform(self, X: Any) -> FloatArray:
         """The same as `predict_proba`, for pipelines."""
         return self.predict_proba(X)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.kernel import kernel
 from linktopics.threads import Map
-from linktopics.words.field import lengths_of
+from linktopics.words.field import Rows, add_row, lengths_of, to_rows
 
 # A word's partners, at most. This bounds the cost of a token, whatever the vocabulary.
 MOST_PARTNERS = 300
-_CELLS = 1 << 20
+_CELLS = 1 << 23
+_NOISE_SAMPLE = 1000  # Partners of each word.
 
 
 class Pairs(NamedTuple):
@@ -39,24 +41,48 @@ def find_candidates(counts: Sparse, weights: FloatArray, run: Map) -> Candidates
     """
     n_words = counts.shape[1]
     size = max(1, _CELLS // n_words)
-    chunks = [slice(first, first + size) for first in range(0, n_words, size)]
+    chunks = [(first, min(first + size, n_words)) for first in range(0, n_words, size)]
     weighted = sparse.csr_array(counts.T * weights)
-    blocks = run(partial(_partners, counts, weighted), chunks)
+    meetings = weighted @ (lengths_of(counts) - 1.0)
+    blocks = run(partial(_partners, to_rows(counts), to_rows(weighted), meetings), chunks)
     chosen = sparse.vstack([block.partners for block in blocks], format="csr")
     mutual = sparse.triu(chosen.multiply(chosen.T), k=1, format="csr").tocoo()
-    noise = np.concatenate([block.noise for block in blocks])
+    noise = np.concatenate([block.noise for block in blocks])[meetings > 0]
     pairs = Pairs(mutual.row.astype(np.int32), mutual.col.astype(np.int32))
     return Candidates(pairs, float(np.median(noise)) if len(noise) else 0.0)
 
 
-def _partners(counts: Sparse, weighted: Sparse, words: slice) -> _Block:
-    meetings = weighted @ (lengths_of(counts) - 1.0)
-    expected = np.outer(meetings[words], meetings) / max(meetings.sum(), 1e-300)
-    excess = np.abs((weighted[words] @ counts).toarray() - expected)
-    eligible = expected > 0
-    noise = np.median(excess[:, meetings > 0], axis=1) if eligible.any() else np.zeros(len(excess))
-    if np.count_nonzero(meetings) > MOST_PARTNERS:
-        surprise = np.where(excess > 1.5, excess / np.sqrt(expected + 1), 0.0)
-        cut = np.partition(surprise, -MOST_PARTNERS - 1, axis=1)[:, [-MOST_PARTNERS - 1]]
-        eligible &= surprise > cut
-    return _Block(sparse.csr_array(eligible), noise[meetings[words] > 0])
+def _partners(
+    documents: Rows, postings: Rows, meetings: FloatArray, words: tuple[int, int]
+) -> _Block:
+    eligible, noise = _screen(documents, postings, meetings, *words, MOST_PARTNERS)
+    return _Block(sparse.csr_array(eligible), noise)
+
+
+@kernel
+def _screen(
+    documents: Rows, postings: Rows, meetings: FloatArray, first: int, end: int, most: int
+) -> tuple[BoolArray, FloatArray]:
+    """For each word from `first` to `end`, its partners and its median excess of meetings."""
+    eligible, noise = np.zeros((end - first, len(meetings)), np.bool_), np.zeros(end - first)
+    present, total = np.flatnonzero(meetings), meetings.sum()
+    sample = present[:: 1 + len(present) // _NOISE_SAMPLE]
+    excess, surprise = np.empty(len(meetings)), np.empty(len(meetings))
+    for word in range(first, end):
+        if meetings[word] <= 0:
+            continue
+        share = meetings[word] / total
+        excess[:] = -share * meetings
+        for entry in range(postings.starts[word], postings.starts[word + 1]):
+            add_row(documents, postings.columns[entry], postings.values[entry], excess)
+        noise[word - first] = np.median(np.abs(excess[sample]))
+        if len(present) <= most:
+            eligible[word - first] = meetings > 0
+            continue
+        for other in range(len(meetings)):
+            size = abs(excess[other])
+            surprise[other] = (size > 1.5) * size / np.sqrt(share * meetings[other] + 1)
+        rivals = surprise[surprise > 0]
+        cut = -np.partition(-rivals, most)[most] if len(rivals) > most else 0.0
+        eligible[word - first] = surprise > cut
+    return eligible, noise

@@ -110,14 +110,21 @@ def whole(name: str, value: Any, least: int) -> int:
 
 
 def _as_matrix(table: Any, what: str, layout: str) -> Sparse:
-    message = f"{what} must be a table of numbers {layout}."
+    rule = f"{what} must be a table of numbers {layout}"
     try:
         array = table if sparse.issparse(table) else np.asarray(table)
-        if array.ndim != 2 or array.dtype.kind not in "biufO":
-            raise ValueError(message)
+    except ValueError as error:
+        raise LinkTopicsError(f"{rule}, but the rows differ in length.") from error
+    if array.ndim != 2:
+        raise LinkTopicsError(f"{rule}, but the shape is {array.shape}.")
+    try:
+        if array.dtype.kind not in "biufO":
+            raise TypeError(array.dtype)
         matrix = sparse.csr_array(array.astype(np.float64))
     except (TypeError, ValueError) as error:
-        raise LinkTopicsError(message) from error
+        raise LinkTopicsError(
+            f"{rule}, but some cells are not real numbers. Leave out columns of ids or text."
+        ) from error
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

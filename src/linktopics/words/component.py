@@ -12,7 +12,7 @@ from linktopics.words.candidates import Candidates, find_candidates
 from linktopics.words.capped import CappedProblem, Solution
 from linktopics.words.collapse import collapsed_share
 from linktopics.words.field import (
-    coupling,
+    greatest_coupling,
     lengths_of,
     log_weights,
     make_field,
@@ -137,10 +137,9 @@ class Fitter(NamedTuple):
         first = Settings(length_factor=self.fixed.length_factor or _FIRST_LENGTH_FACTOR)
         lengths, scale = lengths_of(counts), _length_scale(counts, first)
         weight = np.average(pair_weight(lengths, scale), weights=lengths**2.0)
-        greatest_pull = coupling(1 + np.hypot(1, scale), scale)
         return first._replace(
             penalty=self.fixed.penalty or float(4 * weight * max(noise, 2.0) / len(lengths)),
-            cap=self.fixed.cap or float(min(_FIRST_PULL / greatest_pull, LARGEST_ENTRY)),
+            cap=self.fixed.cap or float(min(_FIRST_PULL / greatest_coupling(scale), LARGEST_ENTRY)),
         )
 
     def _candidates(self, counts: Sparse) -> Candidates:

@@ -113,6 +113,8 @@ class LPMRF:
 
     def gibbs(self, X: Any, *, n_sweeps: int = 1, random_state: Any = None) -> IntArray:
         """Move each row of counts by the Gibbs sampler of eq 9, which rarely leaves its mode."""
+        if _is_flat(X):
+            return self.gibbs([X], n_sweeps=n_sweeps, random_state=random_state)[0]
         counts = checks.as_counts(X, len(self._theta))
         if counts.sum() > _MOST_GIBBS_TOKENS:
             raise LinkTopicsError(

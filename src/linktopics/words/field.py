@@ -54,6 +54,10 @@ def coupling(lengths: Any, length_scale: float | None) -> Any:
     return pair_weight(lengths, length_scale) * np.maximum(np.asarray(lengths, np.float64) - 1, 0)
 
 
+def greatest_coupling(length_scale: float) -> float:
+    return float(coupling(1 + np.hypot(1, length_scale), length_scale))
+
+
 def lengths_of(counts: Sparse) -> IntArray:
     return np.asarray(counts.sum(axis=1, dtype=np.int64))
 

@@ -7,18 +7,21 @@ For any distribution q over words, and g = ω(L)(L − 1),
 The bracket is the *height* of q. Documents gather around the q of greatest height.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.kernel import kernel
+from linktopics.words.exclusion import exclusion_starts, rivals, take_over
 from linktopics.words.field import Field, add_row, products, pulls
 
 _CLIQUE_SIZE = 12
 _SEEDS = 48
 _STEPS = 300
 _SAME_MODE = 0.004  # Squared Hellinger distance.
+MARGIN = 25.0  # Nats by which a mode may trail the highest and still matter.
+_MOST_RIVALS, _MOST_EXPLORED = 24, 64  # Words tried from one mode, and modes tried from.
 
 
 class Modes(NamedTuple):
@@ -26,10 +29,15 @@ class Modes(NamedTuple):
 
     log_shares: FloatArray  # Modes × words: log q.
     heights: FloatArray
+    # If exclusive pairs make more modes than the search could list, the number of such choices.
+    open_choices: int = 0
+
+    def select(self, rows: Any) -> "Modes":
+        return self._replace(log_shares=self.log_shares[rows], heights=self.heights[rows])
 
 
 def find_modes(field: Field, strength: float, hints: Sparse | None = None) -> Modes:
-    """Climb from the multinomial, cliques, neighbourhoods and documents (`hints`)."""
+    """Climb from the multinomial, cliques, neighbourhoods, exclusions and documents (`hints`)."""
     if strength * np.ptp(np.append(field.phi.values, 0.0)) < 1:
         # q ↦ softmax(θ + 2gΦq) is then a contraction, so there is one mode.
         return climb(field, strength, field.theta[np.newaxis])
@@ -38,10 +46,42 @@ def find_modes(field: Field, strength: float, hints: Sparse | None = None) -> Mo
         base[np.newaxis],
         _clique_starts(field, strength, _SEEDS),
         _neighbourhood_starts(field, _SEEDS // 3),
+        exclusion_starts(field, strength, _SEEDS // 6),
     ]
     if hints is not None:
         starts.append(hints.toarray() / np.maximum(hints.sum(axis=1), 1)[:, np.newaxis])
-    return climb(field, strength, np.log(np.vstack(starts) + 1e-3 * base + 1e-300))
+    return _with_rivals(field, strength, climb(field, strength, _logs(field, starts)))
+
+
+def _logs(field: Field, starts: list[FloatArray]) -> FloatArray:
+    return np.log(np.vstack(starts) + 1e-3 * np.exp(field.theta) + 1e-300)
+
+
+def _with_rivals(field: Field, strength: float, modes: Modes) -> Modes:
+    """From each leading mode, let each word that it excludes take over, until no mode is new."""
+    explored = np.empty((0, len(field.theta)))
+    choices, complete = 0, True
+    while True:
+        # No length with this coupling is shorter than the coupling.
+        leading = modes.log_shares[strength * (modes.heights[0] - modes.heights) <= MARGIN]
+        fresh = leading[~_close(leading, explored).any(axis=1)][:_MOST_RIVALS]
+        starts = []
+        for shares in np.exp(fresh):
+            words, stakes = rivals(field, strength, shares)
+            choices = max(choices, len(words))
+            # Modes that differ by a small stake are merged, so they cannot be listed.
+            complete &= not (stakes < 2 * _SAME_MODE).any()
+            starts += [take_over(field, strength, shares, word) for word in words[:_MOST_RIVALS]]
+        if starts and len(explored) >= _MOST_EXPLORED:
+            return modes.select(slice(_MOST_EXPLORED))._replace(open_choices=choices)
+        if not len(fresh):
+            return modes._replace(open_choices=0 if complete else choices)
+        explored = np.vstack([explored, fresh])
+        if starts:
+            reached = climb(field, strength, _logs(field, starts))
+            # Where the rivals that were tried fall back to a few modes, so would the others.
+            complete &= choices <= _MOST_RIVALS or len(reached.heights) < _MOST_RIVALS / 2
+            modes = _merged([modes, reached])
 
 
 def climb(field: Field, strength: float, log_starts: FloatArray, slack: float = 1e-6) -> Modes:
@@ -64,16 +104,20 @@ def climb(field: Field, strength: float, log_starts: FloatArray, slack: float = 
         if not moving.all():
             done.append(Modes(logs.T[~moving], heights[~moving]))
         if number % 4 == 0:  # Most starts soon meet, and then one of them is enough.
-            moving &= _distinct(logs.T, heights, _SAME_MODE)
+            moving &= _distinct(logs.T, heights)
         if not moving.any():
             break
         if not moving.all():
             logs, targets = logs.compress(moving, axis=1), targets.compress(moving, axis=1)
             heights, steps = heights[moving], steps[moving]
-    found = Modes(*map(np.concatenate, zip(*done, strict=True)))
-    order = np.argsort(-found.heights, kind="stable")
-    order = order[_distinct(found.log_shares, found.heights, _SAME_MODE)[order]]
-    return Modes(found.log_shares[order], found.heights[order])
+    return _merged(done)
+
+
+def _merged(parts: list[Modes]) -> Modes:
+    log_shares = np.vstack([part.log_shares for part in parts])
+    heights = np.concatenate([part.heights for part in parts])
+    order = np.argsort(-heights, kind="stable")
+    return Modes(log_shares, heights).select(order[_distinct(log_shares, heights)[order]])
 
 
 def _normalised(logs: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -91,12 +135,17 @@ def _measure(
     return np.einsum("sm,sm->m", shares, theta - logs + pull), theta + 2 * pull
 
 
-def _distinct(log_shares: FloatArray, heights: FloatArray, distance: float) -> np.ndarray:
-    """Which rows have no higher row close by."""
+def _close(log_shares: FloatArray, others: FloatArray) -> BoolArray:
     roots = np.exp(np.maximum(log_shares, -300.0) / 2)
-    close = 1 - roots @ roots.T < distance
+    other_roots = roots if others is log_shares else np.exp(np.maximum(others, -300.0) / 2)
+    return 1 - roots @ other_roots.T < _SAME_MODE
+
+
+def _distinct(log_shares: FloatArray, heights: FloatArray) -> BoolArray:
+    """Which rows have no higher row close by."""
+    close = _close(log_shares, log_shares)
     rank = np.argsort(np.argsort(-heights, kind="stable"))
-    return ~(close & (rank[:, np.newaxis] > rank)).any(axis=1)
+    return np.all(~close | (rank[:, np.newaxis] <= rank), axis=1)
 
 
 def _clique_starts(field: Field, strength: float, count: int) -> FloatArray:

@@ -7,18 +7,25 @@ import numpy as np
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.threads import Map, serial_map
-from linktopics.words.annealing import Annealer, Estimate, combine
+from linktopics.words.annealing import Annealer, Estimate
 from linktopics.words.batches import map_with_progress
 from linktopics.words.bounds import entry_bound
 from linktopics.words.enumeration import all_documents, is_enumerable
-from linktopics.words.field import Field, coupling, lengths_of, log_weights, pair_weight
+from linktopics.words.field import (
+    Field,
+    coupling,
+    greatest_coupling,
+    lengths_of,
+    log_weights,
+    pair_weight,
+)
 from linktopics.words.local import LocalCurve
-from linktopics.words.modes import Modes, climb, find_modes
+from linktopics.words.modes import MARGIN, Modes, climb, find_modes
 
 ENUMERATED = 100_000  # Documents, at most.
 _EVERY_LENGTH = 256  # Up to here each length is annealed; past it, eight in each doubling.
-_MARGIN = 25.0  # Nats by which a mode may trail the highest and still get chains.
 _RUNGS_PER_DOUBLING = 2
+_SURVEYED = 12  # Modes, at most.
 
 
 class Survey(NamedTuple):
@@ -76,8 +83,7 @@ class Partition:
         wanted = set(lengths.tolist()) - self.estimates.keys()
         knots = {knot for length in wanted for knot in self._knots(length)} - self.estimates.keys()
         annealed = [length for length in wanted | knots if not self.is_exact(length)]
-        rungs = {rung for length in annealed for rung in self._rungs_around(length)}
-        _fill(self._rungs, self._rung, rungs, run, "Searching for modes")
+        self._search_around(annealed, run, "Searching for modes")
         _fill(self.estimates, self._estimate, knots, run, "Normalising")
         _fill(self.estimates, self._interpolate, wanted, run, "Normalising")
         values, errors = np.transpose([self.estimates[length] for length in lengths.tolist()])
@@ -97,7 +103,9 @@ class Partition:
         _fill(self._rungs, self._rung, rungs, serial_map)
         starts = np.vstack([self.field.theta, *(self._rungs[rung].log_shares for rung in rungs)])
         slack = min(1e-5, 1e-3 / max(length, 1))
-        return _leading(climb(self.field, self._strength(length), starts, slack), length)
+        modes = _leading(climb(self.field, self._strength(length), starts, slack), length)
+        choices = max((self._rungs[rung].open_choices for rung in rungs), default=0)
+        return modes._replace(open_choices=choices)
 
     def annealer(self, length: int, random: np.random.Generator) -> Annealer:
         weight = pair_weight(length, self.length_scale)
@@ -121,6 +129,7 @@ class Partition:
         knots = np.append(4, np.round(2 ** np.arange(3, 34, 0.5))).astype(np.int64)
         first = max(int(np.searchsorted(knots, shortest, "right")) - 1, 0)
         span = knots[first : np.searchsorted(knots, longest) + 1].tolist()
+        self._search_around(span, run)
         _fill(self._surveys, self._survey, span, run)
         return {length: self._surveys[length] for length in span}
 
@@ -131,11 +140,21 @@ class Partition:
         """Modes are searched for on a ladder of couplings, which all lengths share."""
         if not (strength := self._strength(length)):
             return []
-        place = _RUNGS_PER_DOUBLING * np.log2(strength)
-        return [int(np.floor(place)), int(np.floor(place)) + 1]
+        below = int(np.floor(_RUNGS_PER_DOUBLING * np.log2(strength / self._top_rung)))
+        return [below, below + 1]
+
+    @property
+    def _top_rung(self) -> float:
+        """Just over the greatest coupling. Past it lie modes that no length has."""
+        return 1.0 if self.length_scale is None else 1.001 * greatest_coupling(self.length_scale)
 
     def _rung(self, rung: int) -> Modes:
-        return find_modes(self.field, 2 ** (rung / _RUNGS_PER_DOUBLING), self.hints)
+        strength = self._top_rung * 2 ** (rung / _RUNGS_PER_DOUBLING)
+        return find_modes(self.field, strength, self.hints)
+
+    def _search_around(self, lengths: Iterable[int], run: Map, task: str | None = None) -> None:
+        rungs = {rung for length in lengths for rung in self._rungs_around(length)}
+        _fill(self._rungs, self._rung, rungs, run, task)
 
     def _knots(self, length: int) -> tuple[int, ...]:
         if length <= _EVERY_LENGTH or self.is_exact(length):
@@ -152,7 +171,7 @@ class Partition:
             terms = log_weights(self.field, documents, self.length_scale)
             return Estimate(float(np.logaddexp.reduce(terms)), 0.0)
         annealer = self.annealer(length, np.random.default_rng([self.seed, length]))
-        value, error = combine(annealer.run())
+        value, error = annealer.estimate()
         upper = entry_bound(self.field.phi.values, length, self.length_scale)
         return Estimate(float(min(max(value, annealer.lower_bound), upper)), error)
 
@@ -165,8 +184,7 @@ class Partition:
         return Estimate(float(min(lower + np.interp(length, knots, gaps), upper)), float(error))
 
     def _survey(self, length: int) -> Survey:
-        modes = _leading(find_modes(self.field, self._strength(length), self.hints), length)
-        modes = Modes(modes.log_shares[:12], modes.heights[:12])
+        modes = self.modes(length).select(slice(_SURVEYED))._replace(open_choices=0)
         random = np.random.default_rng([self.seed, length, 1])
         weight = pair_weight(length, self.length_scale)
         strata = Annealer(self.field, modes, length, weight, random).run(effort=0.4)
@@ -176,8 +194,7 @@ class Partition:
 
 
 def _leading(modes: Modes, length: int) -> Modes:
-    close = length * (modes.heights[0] - modes.heights) <= _MARGIN
-    return Modes(modes.log_shares[close], modes.heights[close])
+    return modes.select(length * (modes.heights[0] - modes.heights) <= MARGIN)
 
 
 def _fill(

@@ -34,10 +34,10 @@ def draw_documents(
     points = (random.random() + np.arange(count)) / count
     picks = np.searchsorted(np.cumsum(chances)[:-1], points)
     drawn, first = [], 0
-    for mode, chains in enumerate(strata):
+    for chains in strata:
         end = first + len(chains.log_weights)
         if len(own := picks[(first <= picks) & (picks < end)] - first):
-            drawn.append(annealer.shake(mode, chains.documents[own], _SWEEPS))
+            drawn.append(annealer.shake(chains.mode, chains.documents[own], _SWEEPS))
         first = end
     return sparse.vstack(drawn, format="csr")[random.permutation(count)]
 

@@ -49,7 +49,8 @@ def graph(
     if graphml:
         write_pairs_graphml(graphml, pairs, names, fitted.components_)
     for path in filter(None, [csv, graphml]):
-        note(f"Wrote {counted(sum(map(len, pairs.values())), 'pair')} to {path}.")
+        hint = "" if every else " These are the strongest; --all writes every pair."
+        note(f"Wrote {counted(sum(map(len, pairs.values())), 'pair')} to {path}.{hint}")
     results = [_describe(number, own, names) for number, own in pairs.items()]
     if json:
         print_json({"components": results})

@@ -40,6 +40,7 @@ def sample(
     if json:
         print_json({"documents": documents})
     elif not csv:
+        separator = ", " if any(" " in name for name in names) else " "
         for number, document in enumerate(documents, 1):
             words = (word if times == 1 else f"{word}×{times}" for word, times in document.items())
-            say(f"{number}. {' '.join(words)}")
+            say(f"{number}. {separator.join(words)}")

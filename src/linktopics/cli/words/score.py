@@ -56,7 +56,8 @@ def score(
     ]
     if csv:
         write_csv(csv, _FIELDS, rows)
-        note(f"Wrote {counted(len(rows), 'document')} to {csv}.")
+        hint = f" --all writes all {len(ranked):,}." if len(rows) < len(ranked) else ""
+        note(f"Wrote {counted(len(rows), 'document')} to {csv}.{hint}")
     if json:
         documents = [dict(zip(_FIELDS, row, strict=True)) for row in rows]
         summary = {"perplexity": finite_or_none(perplexity), "probabilities": kind}
