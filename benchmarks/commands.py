@@ -50,16 +50,22 @@ def times(fit: list, folder: Path) -> None:
         row(command[0], f"{first:.2f}", f"{peak:.2f}", f"{statistics.median(later):.2f}")
 
 
+def written(path: Path) -> int:
+    return path.stat().st_mtime_ns if path.exists() else 0
+
+
 def kills(fit: list, folder: Path) -> None:
     """Checkpoints are a second apart here, so that twenty kills fall within one short fit."""
-    fit = [*fit, "--sweeps", 3000, "--checkpoint-every", 1, "--no-ranker"]
+    fit = [*fit, "--sweeps", 2000, "--checkpoint-every", 1, "--no-ranker"]
     unbroken, broken = folder / "unbroken.ltm", folder / "broken.ltm"
-    seconds, _ = run(*fit, "-o", unbroken)
-    overhead, _ = run(*fit, "--sweeps", 1, "-o", folder / "short.ltm")
+    run(*fit, "-o", unbroken)
     checkpoint, rng, reached = Path(f"{broken}.checkpoint"), random.Random(0), []
     for attempt in range(21):
         process = start(*fit, "-o", broken, "--resume", "--threads", 1 + attempt % 2)
-        time.sleep(overhead + (1 if attempt == 0 else rng.uniform(-0.5, (seconds - overhead) / 15)))
+        before = written(checkpoint)
+        while written(checkpoint) == before and process.poll() is None:
+            time.sleep(0.02)
+        time.sleep(rng.uniform(0, 1.5))
         began = time.perf_counter()
         process.send_signal(signal.SIGKILL if attempt else signal.SIGINT)
         process.wait()

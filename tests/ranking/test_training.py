@@ -1,3 +1,4 @@
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -30,6 +31,23 @@ def test_a_rehearsal_never_fits_a_link_that_it_hides(directed):
         assert round_.shown.nnz and round_.hidden[:160, :160].nnz
         held += round_.order[round_.fit.n_documents :].tolist()
     assert sorted(held) == list(range(200))
+
+
+def test_an_interruption_stops_the_rehearsals_on_other_threads(monkeypatch):
+    started, finished = threading.Event(), []
+
+    def interrupted_in_round_zero(counts, links, settings, number, n_jobs):
+        if number == 0:
+            started.wait()
+            raise KeyboardInterrupt
+        started.set()
+        finished.append(rehearse(counts, links, replace(settings, n_sweeps=50_000), number))
+
+    fit = linked_model()._fitted.fit
+    monkeypatch.setattr(training, "rehearse", interrupted_in_round_zero)
+    with pytest.raises(KeyboardInterrupt):
+        training.gather_examples(fit, STEMS, NO_EXTRAS, 2)
+    assert not finished
 
 
 def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():

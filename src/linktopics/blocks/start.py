@@ -1,5 +1,6 @@
 """Partitions to start from. On a sparse graph, single moves from a random one stall."""
 
+import threading
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -17,6 +18,7 @@ _MOST_DIMENSIONS = 48
 _ROUNDS = 12
 _STEPS_PER_ROUND = 2
 _POINTS_PER_CLUSTER = 200
+_FILTERS = threading.Lock()  # Warning filters belong to the process, and fits may run side by side.
 
 
 def starting_partitions(
@@ -30,10 +32,11 @@ def starting_partitions(
         partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
         for embed in (_linked_together, _linked_alike)
     ]
-    with warnings.catch_warnings():
+    embeddings = map_(lambda embed: embed(), starts)
+    with _FILTERS, warnings.catch_warnings():
         # Fewer distinct points than blocks is fine: the other blocks start empty.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return [_cluster(points, n_blocks, seed) for points in map_(lambda embed: embed(), starts)]
+        return [_cluster(points, n_blocks, seed) for points in embeddings]
 
 
 def _normalised(links: Sparse) -> Sparse:

@@ -66,7 +66,8 @@ def _lines(description: str, total: float | None) -> Iterator[Advance]:
         nonlocal done, first, printed
         done, now = done + steps, time.monotonic()
         first = first or (now, done)
-        if total and first[1] < done < total and now - printed >= _SECONDS_BETWEEN_LINES:
+        due = now - printed >= _SECONDS_BETWEEN_LINES and now - first[0] >= 1
+        if total and first[1] < done < total and due:
             left = (now - first[0]) / (done - first[1]) * (total - done)
             note(f"{description}: {done / total:.0%}, {timedelta(seconds=round(left))} left")
             printed = now

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics import progress
 from linktopics.arrays import BoolArray, IntArray, Sparse
 from linktopics.corpus import splits
 from linktopics.fitting.fit import LinkFit
@@ -47,13 +46,12 @@ def rehearse(
     # One held-out document in five arrives with about half of its links.
     shown = (low < n_kept) & (high >= n_kept) & (high % 5 == 0) & (folds % 2 == 0)
     sweeps = max(round(settings.n_sweeps * _SHARE_OF_SWEEPS), 1)
-    with progress.reporting(progress.silent):
-        fit = fit_links(
-            counts[order[:n_kept]],
-            _chosen(ordered, seen)[:n_kept, :n_kept],
-            replace(settings, n_sweeps=sweeps),
-            n_jobs=n_jobs,
-        )
+    fit = fit_links(
+        counts[order[:n_kept]],
+        _chosen(ordered, seen)[:n_kept, :n_kept],
+        replace(settings, n_sweeps=sweeps),
+        n_jobs=n_jobs,
+    )
     hidden = _chosen(ordered, ~seen & ~shown)
     return Round(fit, order, counts[order[n_kept:]], _chosen(ordered, shown), hidden)
 

@@ -1,5 +1,6 @@
 """Training the ranking stage."""
 
+import threading
 from dataclasses import replace
 
 import numpy as np
@@ -20,11 +21,13 @@ from linktopics.ranking.ranker import FEWEST_LINKS, Embedded, Ranker, extras_of
 from linktopics.ranking.rounds import ROUNDS, Round, rehearse
 from linktopics.ranking.sample import neighbourhoods
 from linktopics.ranking.space import Space, stems_of
+from linktopics.threads import thread_map
 from linktopics.topics.word_vectors import word_vectors
 
 # The most documents and tokens that the rehearsals, and the final space, are made from.
 _REHEARSED = 30_000, 2_000_000
 _PLACED = 150_000, 15_000_000
+_SIDE_BY_SIDE = 1_000_000  # Tokens.
 _QUERIES_PER_ROUND = 600
 _DIMENSIONS, _DIMENSIONS_WHEN_LARGE, _LARGE = 96, 48, 250_000
 # An update keeps the network until the number of links has changed by this factor.
@@ -93,12 +96,26 @@ def gather_examples(
     rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, fit.settings.seed)
     counts, links = fit.counts[rows], links_among(fit.links, rows)
     extras = extras.take(rows)
-    parts: list[Examples] = []
-    with progress.task("Rehearsing with hidden links", ROUNDS) as advance, threadpool_limits(1):
-        for number in range(ROUNDS):
-            if round_ := rehearse(counts, links, fit.settings, number, n_jobs):
-                parts += round_examples(round_, stems, extras, _dimensions(fit), number)
-            advance(1)
+    # A small fit cannot use several threads, so its rounds run side by side instead.
+    outer, inner = (n_jobs, 1) if counts.sum() < _SIDE_BY_SIDE else (1, n_jobs)
+    cancelled = threading.Event()
+
+    def one_round(number: int) -> list[Examples]:
+        with progress.reporting(progress.silent_until(cancelled)):
+            round_ = rehearse(counts, links, fit.settings, number, inner)
+        found = round_examples(round_, stems, extras, _dimensions(fit), number) if round_ else []
+        advance(1)
+        return found
+
+    with (
+        progress.task("Rehearsing with hidden links", ROUNDS) as advance,
+        threadpool_limits(1),
+        thread_map(outer) as run,
+    ):
+        try:
+            parts = [part for found in run(one_round, range(ROUNDS)) for part in found]
+        finally:
+            cancelled.set()
     return Examples.joined(parts) if parts else None
 
 
