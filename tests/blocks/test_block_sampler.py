@@ -105,8 +105,8 @@ def test_omega_is_the_posterior_mean(directed, corrected):
 @every_kind
 def test_merge_gains_equal_ratios_of_joints(directed, corrected):
     weights, graph, labels = random_case(3, directed, corrected, n=14, n_blocks=4)
-    counts, gains = count_blocks(graph, labels, 4), np.full((4, 4), -np.inf)
-    merge_gains(counts, PRIOR, directed, gains)
+    counts = count_blocks(graph, labels, 4)
+    gains = merge_gains(counts, PRIOR, directed, serial_map)
     before = plain_joint(weights, labels, 4, directed, corrected)
     for one, other in zip(*np.triu_indices(4, 1), strict=True):
         after = plain_joint(weights, np.where(labels == other, one, labels), 4, directed, corrected)

@@ -65,7 +65,7 @@ class BlockChain:
             while excess := n_pieces - self.n_blocks:
                 merges = -(-excess // 3)
                 counts = count_blocks(self.graph, labels, n_pieces)
-                labels = merge_best(counts, self.prior, directed, merges)[labels]
+                labels = merge_best(counts, self.prior, directed, merges, self.map)[labels]
                 n_pieces -= merges
             return self._polish(labels, self.n_blocks)
 

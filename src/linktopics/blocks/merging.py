@@ -7,13 +7,15 @@ import numpy as np
 from linktopics.arrays import FloatArray, IntArray
 from linktopics.blocks.counts import BlockCounts, BlockPrior
 from linktopics.kernel import kernel
+from linktopics.threads import Map, serial_map
 
 
-def merge_best(counts: BlockCounts, prior: BlockPrior, directed: bool, merges: int) -> IntArray:
+def merge_best(
+    counts: BlockCounts, prior: BlockPrior, directed: bool, merges: int, map_: Map = serial_map
+) -> IntArray:
     """A new number for each block, after the `merges` disjoint merges that cost the joint least."""
     n_blocks = len(counts.size)
-    gains = np.full((n_blocks, n_blocks), -np.inf)
-    merge_gains(counts, prior, directed, gains)
+    gains = merge_gains(counts, prior, directed, map_)
     into, taken = np.arange(n_blocks), np.zeros(n_blocks, bool)
     for cell in np.argsort(-gains, axis=None, kind="stable"):
         one, other = divmod(cell, n_blocks)
@@ -24,33 +26,42 @@ def merge_best(counts: BlockCounts, prior: BlockPrior, directed: bool, merges: i
     return np.unique(into, return_inverse=True)[1].astype(np.int32)
 
 
+def merge_gains(counts: BlockCounts, prior: BlockPrior, directed: bool, map_: Map) -> FloatArray:
+    """The change in the log joint for each pair of blocks, above the diagonal."""
+    n_blocks = len(counts.size)
+    gains = np.full((n_blocks, n_blocks), -np.inf)
+    map_(lambda one: _gains_of(one, counts, prior, directed, gains), range(n_blocks))
+    return gains
+
+
 @kernel(allocates=False)
-def merge_gains(counts: BlockCounts, prior: BlockPrior, directed: bool, gains: FloatArray) -> None:
-    """The change in eq 6 or 16 (Yang et al. 2016, supplement) for each pair, above the diagonal."""
+def _gains_of(
+    one: int, counts: BlockCounts, prior: BlockPrior, directed: bool, gains: FloatArray
+) -> None:
+    """The change in eq 6 or 16 (Yang et al. 2016, supplement) if a later block joins `one`."""
     size, weight, gamma = counts.size, counts.weight, prior.gamma
     share = 1.0 if directed else 0.5
-    for one in range(len(size)):
-        for other in range(one + 1, len(size)):
-            gain = math.lgamma(size[one] + size[other] + gamma) + math.lgamma(gamma)
-            gain -= math.lgamma(size[one] + gamma) + math.lgamma(size[other] + gamma)
-            m, n = counts.exposure[one], counts.exposure[other]
-            within = share * (m * m - counts.square[one]), share * (n * n - counts.square[other])
-            for third in range(len(size)):
-                if third != one and third != other:
-                    k = counts.exposure[third]
-                    gain += _pooled(weight[one, third], m * k, weight[other, third], n * k, prior)
-                    if directed:
-                        back = weight[third, one], weight[third, other]
-                        gain += _pooled(back[0], m * k, back[1], n * k, prior)
-            inside = weight[one, one] + weight[other, other] + weight[one, other]
-            gain -= _evidence(weight[one, one], within[0], prior)
-            gain -= _evidence(weight[other, other], within[1], prior)
-            gain -= _evidence(weight[one, other], m * n, prior)
-            if directed:
-                inside += weight[other, one]
-                gain -= _evidence(weight[other, one], m * n, prior)
-            pairs = within[0] + within[1] + 2 * share * m * n
-            gains[one, other] = gain + _evidence(inside, pairs, prior)
+    for other in range(one + 1, len(size)):
+        gain = math.lgamma(size[one] + size[other] + gamma) + math.lgamma(gamma)
+        gain -= math.lgamma(size[one] + gamma) + math.lgamma(size[other] + gamma)
+        m, n = counts.exposure[one], counts.exposure[other]
+        within = share * (m * m - counts.square[one]), share * (n * n - counts.square[other])
+        for third in range(len(size)):
+            if third != one and third != other:
+                k = counts.exposure[third]
+                gain += _pooled(weight[one, third], m * k, weight[other, third], n * k, prior)
+                if directed:
+                    back = weight[third, one], weight[third, other]
+                    gain += _pooled(back[0], m * k, back[1], n * k, prior)
+        inside = weight[one, one] + weight[other, other] + weight[one, other]
+        gain -= _evidence(weight[one, one], within[0], prior)
+        gain -= _evidence(weight[other, other], within[1], prior)
+        gain -= _evidence(weight[one, other], m * n, prior)
+        if directed:
+            inside += weight[other, one]
+            gain -= _evidence(weight[other, one], m * n, prior)
+        pairs = within[0] + within[1] + 2 * share * m * n
+        gains[one, other] = gain + _evidence(inside, pairs, prior)
 
 
 @kernel(inline=True)

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import linalg, sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from linktopics.arrays import FloatArray, IntArray, Sparse
 from linktopics.threads import Map
@@ -32,11 +33,10 @@ def starting_partitions(
         partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
         for embed in (_linked_together, _linked_alike)
     ]
-    embeddings = map_(lambda embed: embed(), starts)
     with _FILTERS, warnings.catch_warnings():
         # Fewer distinct points than blocks is fine: the other blocks start empty.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return [_cluster(points, n_blocks, seed) for points in embeddings]
+        return map_(lambda embed: _cluster(embed(), n_blocks, seed), starts)
 
 
 def _normalised(links: Sparse) -> Sparse:
@@ -90,4 +90,5 @@ def _leading_subspace(
 def _cluster(points: FloatArray, n_blocks: int, seed: int) -> IntArray:
     sample = np.random.default_rng(seed).permutation(len(points))[: _POINTS_PER_CLUSTER * n_blocks]
     means = KMeans(min(n_blocks, len(points)), n_init=1, max_iter=20, random_state=seed % 2**32)
-    return means.fit(points[sample]).predict(points).astype(np.int32)
+    with threadpool_limits(1, "openmp"):  # Each thread has its own limit, and sums depend on it.
+        return means.fit(points[sample]).predict(points).astype(np.int32)
