@@ -17,6 +17,7 @@ from linktopics.blocks.sampler import (
     sweep_blocks,
 )
 from linktopics.kernel import new_stream
+from linktopics.threads import serial_map
 from tests import link_oracles as oracle
 
 PRIOR = BlockPrior(0.7, 1.3, 0.6)
