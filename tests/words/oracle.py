@@ -29,6 +29,14 @@ def log_partition(theta, phi, length, scale=None):
     return logsumexp(log_terms(theta, phi, documents(len(theta), length), scale))
 
 
+def log_convolved(own, n_parts):
+    """Log sums for each length, over the ways to share it among parts whose log sums are `own`."""
+    total = own
+    for _ in range(n_parts - 1):
+        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in range(len(own))])
+    return total
+
+
 def probabilities(theta, phi, length, scale=None):
     X = documents(len(theta), length)
     return X, np.exp(log_terms(theta, phi, X, scale) - log_partition(theta, phi, length, scale))

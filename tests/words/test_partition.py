@@ -50,9 +50,7 @@ def test_a_clique_hidden_among_many_words_and_stronger_pairs_is_found():
     phi = oracle.symmetric(400, entries)
     # The 195 unlinked words act as one, and the clique's sum of squares has a recursion.
     counts = np.arange(length + 1)
-    own = total = -0.11 * counts**2 - gammaln(counts + 1)
-    for _ in range(4):
-        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in counts])
+    total = oracle.log_convolved(-0.11 * counts**2 - gammaln(counts + 1), 5)
     rest = (length - counts) * np.log(195) - gammaln(length - counts + 1)
     exact = logsumexp(total + 0.11 * counts**2 + rest)
     distribution = oracle.annealed(theta, phi)
@@ -106,9 +104,7 @@ def test_more_exclusive_pairs_than_their_modes_can_be_listed():
     phi = oracle.symmetric(2 * n_pairs, {(2 * n, 2 * n + 1): -1.0 for n in range(n_pairs)})
     # The pairs are independent but for the total, so their sums convolve.
     own = np.array([oracle.log_partition(np.zeros(2), phi[:2, :2], n) for n in range(length + 1)])
-    total = own
-    for _ in range(n_pairs - 1):
-        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in range(length + 1)])
+    total = oracle.log_convolved(own, n_pairs)
     distribution = oracle.annealed(np.zeros(2 * n_pairs), phi)
     miss = distribution.log_partition(length) - total[length]
     assert abs(miss) < 4 * distribution.log_partition_error(length) < 1
@@ -117,9 +113,8 @@ def test_more_exclusive_pairs_than_their_modes_can_be_listed():
 def test_more_words_that_all_exclude_each_other_than_are_tried():
     n_words, length = 40, 20
     counts = np.arange(length + 1)
-    own = total = 0.5 * counts**2 - gammaln(counts + 1)  # xᵀΦx is (Σx² − L²) / 2.
-    for _ in range(n_words - 1):
-        total = np.array([logsumexp(total[: n + 1] + own[n::-1]) for n in counts])
+    own = 0.5 * counts**2 - gammaln(counts + 1)  # xᵀΦx is (Σx² − L²) / 2.
+    total = oracle.log_convolved(own, n_words)
     distribution = oracle.annealed(np.zeros(n_words), (np.eye(n_words) - 1) / 2)
     miss = distribution.log_partition(length) - (total[length] - length**2 / 2)
     assert abs(miss) < min(3 * distribution.log_partition_error(length), 1)

@@ -33,10 +33,11 @@ def starting_partitions(
         partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
         for embed in (_linked_together, _linked_alike)
     ]
+    embeddings = map_(lambda embed: embed(), starts)
     with _FILTERS, warnings.catch_warnings():
         # Fewer distinct points than blocks is fine: the other blocks start empty.
         warnings.simplefilter("ignore", ConvergenceWarning)
-        return map_(lambda embed: _cluster(embed(), n_blocks, seed), starts)
+        return map_(lambda points: _cluster(points, n_blocks, seed), embeddings)
 
 
 def _normalised(links: Sparse) -> Sparse:

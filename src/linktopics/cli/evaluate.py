@@ -134,7 +134,10 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
 
 def _collection(source: Source, fitted: "FittedModel", store: Path) -> "Corpus":
     """What the model holds. Only embeddings need DOCS, for their text."""
+    import numpy as np
+
     from linktopics.corpus.corpus import Corpus
+    from linktopics.corpus.splits import links_among
     from linktopics.corpus.tokeniser import Tokeniser
 
     fit, texts = fitted.fit, None
@@ -142,7 +145,7 @@ def _collection(source: Source, fitted: "FittedModel", store: Path) -> "Corpus":
         given = source.read()
         rows = {id_: row for row, id_ in enumerate(given.ids)}
         order = [rows[id_] for id_ in fitted.ids] if rows.keys() == fitted.rows.keys() else None
-        if order is None or (given.links[order][:, order] != fit.links).nnz:
+        if order is None or (links_among(given.links, np.array(order)) != fit.links).nnz:
             raise file_error(
                 store,
                 "this model holds other documents or links. Leave DOCS out, or give the files "

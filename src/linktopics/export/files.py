@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,11 @@ from linktopics.fitting.settings import check_count
 from linktopics.parameters import check_choice
 from linktopics.storage.atomic import atomic_write, check_writable, is_foreign, write_text
 
-Writer = Callable[[Path, LinkTables], None]
+
+class _File(NamedTuple):
+    name: str
+    mark: bytes  # Near its start. A collection's own table may well be called documents.csv.
+    write: Callable[[Path, LinkTables], None]
 
 
 def export_files(
@@ -58,22 +62,22 @@ def write_exports(
     for kind in kinds:
         check_choice("export", kind, _FILES)
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
-    writers = {folder.expanduser() / _FILES[kind][0]: _FILES[kind][1] for kind in kinds}
-    _prepare(folder.expanduser(), list(writers), overwrite)
+    files = {folder.expanduser() / _FILES[kind].name: _FILES[kind] for kind in kinds}
+    _prepare(folder.expanduser(), files, overwrite)
     tables = LinkTables(fitted, n_suggestions, n_jobs)
-    for path, write in writers.items():
+    for path, file in files.items():
         with progress.task(f"Writing {path.name}"):
-            write(path, tables)
-    return list(writers)
+            file.write(path, tables)
+    return list(files)
 
 
-def _prepare(folder: Path, paths: list[Path], overwrite: bool) -> None:
-    for path in paths:
-        if is_foreign(path, _MARKS[path.name]):
+def _prepare(folder: Path, files: dict[Path, _File], overwrite: bool) -> None:
+    for path, file in files.items():
+        if is_foreign(path, file.mark):
             raise file_error(
                 path, "this is not an export, so nothing was written. Choose another folder."
             )
-    if not overwrite and (taken := next(filter(os.path.lexists, paths), None)):
+    if not overwrite and (taken := next(filter(os.path.lexists, files), None)):
         raise file_error(
             taken,
             "this file exists, so nothing was written. Choose another folder, or add --overwrite.",
@@ -83,12 +87,12 @@ def _prepare(folder: Path, paths: list[Path], overwrite: bool) -> None:
     except OSError as error:
         cause = (error.strerror or str(error)).lower()
         raise file_error(folder, f"cannot be made a folder ({cause}). Choose another.") from error
-    for path in paths:
+    for path in files:
         check_writable(path)
 
 
-def _csv(table: str) -> tuple[str, Writer]:
-    return f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables))
+def _csv(table: str, mark: bytes) -> _File:
+    return _File(f"{table}.csv", mark, lambda path, tables: write_csv(path, *TABLES[table](tables)))
 
 
 def _write_graph(path: Path, tables: LinkTables) -> None:
@@ -117,19 +121,12 @@ def _write_arrays(path: Path, tables: LinkTables) -> None:
         np.savez(file, **pyldavis_arrays(tables.fitted))
 
 
-_FILES: dict[str, tuple[str, Writer]] = {
-    **{table: _csv(table) for table in TABLES},
-    "graphml": ("graph.graphml", _write_graph),
-    "wikilinks": ("suggestions.md", _write_wikilinks),
-    "pyldavis": ("pyldavis.npz", _write_arrays),
-}
-# Near the start of each file. A collection's own table may well be called documents.csv.
-_MARKS = {
-    "topics.csv": b"topic,name,share,words,documents",
-    "documents.csv": b"community,community_name,main_topic",
-    "communities.csv": b"community,name,size,links_inside",
-    "suggestions.csv": b"source,target,rank,score",
-    "graph.graphml": b'<key id="d0" for="node" attr.name="label"',
-    "suggestions.md": b"# Suggested links",
-    "pyldavis.npz": b"topic_term_dists",
+_FILES = {
+    "topics": _csv("topics", b"topic,name,share,words,documents"),
+    "documents": _csv("documents", b"community,community_name,main_topic"),
+    "communities": _csv("communities", b"community,name,size,links_inside"),
+    "suggestions": _csv("suggestions", b"source,target,rank,score"),
+    "graphml": _File("graph.graphml", b'<key id="d0" for="node" attr.name="label"', _write_graph),
+    "wikilinks": _File("suggestions.md", b"# Suggested links", _write_wikilinks),
+    "pyldavis": _File("pyldavis.npz", b"topic_term_dists", _write_arrays),
 }
