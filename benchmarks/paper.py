@@ -10,7 +10,7 @@ import numpy as np
 
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
-from linktopics.evaluation.link_ranking import evaluate_links
+from linktopics.evaluation.links.link_ranking import evaluate_links
 
 PAPER = {
     "rtm": (419.33, 141.65),

@@ -11,10 +11,10 @@ import numpy as np
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
 from benchmarks.ranking import cell
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.estimators.suggester import Suggester
-from linktopics.evaluation import link_ranking
-from linktopics.evaluation.protocols import held_out_documents
-from linktopics.evaluation.ranks import measures, summary
+from linktopics.evaluation.links import link_ranking
+from linktopics.evaluation.links.protocols import held_out_documents
+from linktopics.evaluation.links.ranks import measures, summary
+from linktopics.model.suggest.suggester import Suggester
 
 
 def thinned(corpus, n_links: int, seed: int):

@@ -15,18 +15,18 @@ from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared
 from benchmarks.ranking import cell
 from benchmarks.ranking_scale import timed
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.estimators.suggester import Suggester
-from linktopics.evaluation import link_ranking
-from linktopics.evaluation.protocols import held_out_documents
-from linktopics.evaluation.ranks import measures, summary
-from linktopics.ranking import search
-from linktopics.ranking.features import COSINE, features, kind_of
-from linktopics.ranking.learning import learn
-from linktopics.ranking.profiles import Extras
-from linktopics.ranking.queries import Queries
+from linktopics.evaluation.links import link_ranking
+from linktopics.evaluation.links.protocols import held_out_documents
+from linktopics.evaluation.links.ranks import measures, summary
+from linktopics.model.suggest.suggester import Suggester
+from linktopics.ranking.features.queries import Queries
+from linktopics.ranking.features.signals import COSINE, features, kind_of
+from linktopics.ranking.index.profiles import TitlesAndEmbeddings
+from linktopics.ranking.index.space import stems_of
 from linktopics.ranking.ranker import Ranker
-from linktopics.ranking.space import stems_of
-from linktopics.ranking.training import final_space, gather_examples
+from linktopics.ranking.search import searcher as search
+from linktopics.ranking.training.learning import learn
+from linktopics.ranking.training.train import final_space, gather_examples
 
 GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
@@ -76,7 +76,7 @@ def measure(trial):
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
     stems, rows = stems_of(fitted.vocabulary), link_ranking.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
-    examples, rehearsals = timed(gather_examples, fitted.fit, stems, Extras(titles), 1)
+    examples, rehearsals = timed(gather_examples, fitted.fit, stems, TitlesAndEmbeddings(titles), 1)
     space, placing = timed(final_space, fitted.fit, stems)
     network, learning = timed(learn, examples, 0)
     fitted.ranker = Ranker(network, space, titles, None, fitted.fit.links.nnz)

@@ -18,8 +18,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.corpus import writers
-from tests.corpus.writers import Paper, Written
+from tests.reading import writers
+from tests.reading.writers import Paper, Written
 
 Case = Callable[[Path, int], Written]
 VOCABULARY = 30_000

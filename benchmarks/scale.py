@@ -15,12 +15,13 @@ import numpy as np
 
 from benchmarks.harness import header, isolated, parser, row
 from benchmarks.synthetic import generate
-from linktopics import LinkTopicModel, progress
-from linktopics.blocks.chain import BlockChain
-from linktopics.blocks.counts import as_modelled, exposures, matched_prior
-from linktopics.fitting.loop import fit_links
-from linktopics.fitting.sampler import WARM_UP
-from linktopics.fitting.settings import Settings
+from linktopics import LinkTopicModel
+from linktopics.base import progress
+from linktopics.links.blocks.chain import BlockChain
+from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
+from linktopics.links.fitting.loop import fit_links
+from linktopics.links.fitting.sampler import WARM_UP
+from linktopics.links.fitting.settings import Settings
 
 
 def whole_fit(n_documents: int, hub: int, sweeps: int, threads: int, ranker: bool):

@@ -17,12 +17,12 @@ import psutil
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel
-from linktopics.blocks import chain
 from linktopics.evaluation.likelihood import halves, word_log_likelihood
-from linktopics.fitting import sampler
-from linktopics.fitting.loop import fit_links
-from linktopics.fitting.settings import Settings
-from linktopics.ranking.model_score import model_scores
+from linktopics.links.blocks import chain
+from linktopics.links.fitting import sampler
+from linktopics.links.fitting.loop import fit_links
+from linktopics.links.fitting.settings import Settings
+from linktopics.ranking.features.model_score import model_scores
 
 
 def held_out(corpus, seen, seed: int, exact: bool) -> tuple[float, float]:
@@ -52,7 +52,7 @@ def quality(options) -> None:
 def cluster(options) -> None:
     from distributed import Client, LocalCluster
 
-    from linktopics.fitting import cluster as runners
+    from linktopics.links.fitting.runners import cluster as runners
 
     corpus, settings = generate(100_000), Settings(100, 100, n_sweeps=50)
     data, start = (corpus.counts, corpus.links, settings), time.perf_counter()

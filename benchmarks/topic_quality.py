@@ -19,8 +19,8 @@ from scipy import sparse
 from linktopics import LinkTopicModel, read_corpus
 from linktopics.evaluation.coherence import word_list_coherence
 from linktopics.evaluation.likelihood import halves, word_log_likelihood
-from linktopics.fitting.settings import default_topics
-from linktopics.topics.fold_in import fold_in
+from linktopics.links.fitting.settings import default_topics
+from linktopics.links.topics.fold_in import fold_in
 
 SWEEPS = 300
 TOP = 10

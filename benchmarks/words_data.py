@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics import read_corpus
-from linktopics.arrays import Sparse
+from linktopics.base.arrays import Sparse
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:

@@ -13,7 +13,7 @@ from scipy.special import gammaln, softmax, xlogy
 
 from benchmarks.words_data import classic3, parser
 from linktopics import LPMRF, LinkTopicsWarning, LPMRFMixture
-from linktopics.arrays import Sparse
+from linktopics.base.arrays import Sparse
 
 LENGTHS = (10, 24, 48, 72, 96, 140, 270)
 STARTS = 500

@@ -16,10 +16,10 @@ from skglm import GeneralizedLinearEstimator, datafits, penalties, solvers
 from threadpoolctl import threadpool_limits
 
 from benchmarks.words_data import classic3, parser
-from linktopics.threads import serial_map
-from linktopics.words.checks import as_counts
-from linktopics.words.poisson import RESPONSE_OFFSET
-from linktopics.words.regressions import regress_all
+from linktopics.base.threads import serial_map
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.fitting.poisson import RESPONSE_OFFSET
+from linktopics.words.fitting.regressions import regress_all
 
 PENALTY = 0.002976
 

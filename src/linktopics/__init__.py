@@ -3,23 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from linktopics.errors import LinkTopicsError, LinkTopicsWarning
+from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 
 if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
-    from linktopics.corpus.reading import read_corpus
     from linktopics.estimators.block_model import BlockModel
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.estimators.loading import load
     from linktopics.estimators.lpmrf_mixture import LPMRFMixture
     from linktopics.estimators.lpmrf_topic_model import LPMRFTopicModel
+    from linktopics.evaluation.choosing.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
     from linktopics.export.files import export_files
     from linktopics.export.frames import to_frame, to_pyldavis
-    from linktopics.report.choice import Choice, choose_numbers
+    from linktopics.reading.read import read_corpus
     from linktopics.report.making import make_report
     from linktopics.report.page import Report
-    from linktopics.words.distribution import LPMRF
+    from linktopics.words.distribution.lpmrf import LPMRF
 
 __all__ = [
     "LPMRF",
@@ -45,18 +45,18 @@ __all__ = [
 # Imported on first use, so that `linktopics --help` loads neither Numba nor scikit-learn.
 _HOMES = {
     "BlockModel": "estimators.block_model",
-    "Choice": "report.choice",
+    "Choice": "evaluation.choosing.choice",
     "Corpus": "corpus.corpus",
-    "LPMRF": "words.distribution",
+    "LPMRF": "words.distribution.lpmrf",
     "LPMRFMixture": "estimators.lpmrf_mixture",
     "LPMRFTopicModel": "estimators.lpmrf_topic_model",
     "LinkTopicModel": "estimators.link_topic_model",
     "Report": "report.page",
-    "choose_numbers": "report.choice",
+    "choose_numbers": "evaluation.choosing.choice",
     "export_files": "export.files",
     "load": "estimators.loading",
     "make_report": "report.making",
-    "read_corpus": "corpus.reading",
+    "read_corpus": "reading.read",
     "to_frame": "export.frames",
     "to_pyldavis": "export.frames",
     "topic_coherence": "evaluation.coherence",

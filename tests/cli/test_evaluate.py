@@ -1,6 +1,6 @@
 import pytest
 
-from linktopics.estimators.fitted import FittedModel
+from linktopics.model.fitted import FittedModel
 from tests.linked_texts import linked_texts, write_files
 
 QUICK = ("--sweeps", 10, "--topics", 8, "--no-ranker", "--threads", 1)

@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from linktopics import load
-from linktopics.fitting.sampler import Sampler
+from linktopics.links.fitting.sampler import Sampler
 from tests.planted_links import plant
 
 CORPUS = plant(60).corpus

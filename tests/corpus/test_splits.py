@@ -4,6 +4,7 @@ from scipy import sparse
 
 from linktopics import LinkTopicsError
 from linktopics.corpus import splits
+from linktopics.reading.folds import read_folds
 
 
 @pytest.mark.parametrize(
@@ -17,7 +18,7 @@ from linktopics.corpus import splits
 )
 def test_folds_are_read_as_people_save_them(tmp_path, content):
     (tmp_path / "folds.txt").write_bytes(content)
-    assert splits.read_folds(tmp_path / "folds.txt", 3).tolist() == [0, 1, 0]
+    assert read_folds(tmp_path / "folds.txt", 3).tolist() == [0, 1, 0]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +32,7 @@ def test_folds_are_read_as_people_save_them(tmp_path, content):
 def test_bad_folds_are_refused(tmp_path, content, message):
     (tmp_path / "folds.txt").write_text(content)
     with pytest.raises(LinkTopicsError, match=message):
-        splits.read_folds(tmp_path / "folds.txt", 3)
+        read_folds(tmp_path / "folds.txt", 3)
 
 
 def test_a_link_and_the_link_back_are_hidden_together():

@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from linktopics import BlockModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.blocks import chain
+from linktopics.links.blocks import chain
 
 STRUCTURES = {
     "communities": (0.003 + 0.1 * np.eye(4), False),

@@ -19,7 +19,7 @@ from linktopics import (
     LPMRFTopicModel,
     load,
 )
-from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.storage.container import read_container, write_container
 
 WORDS = ["apple", "pear", "plum", "fig", "iron", "zinc", "lead", "tin", "salt", "pepper"]

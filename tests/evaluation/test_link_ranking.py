@@ -5,10 +5,10 @@ import pytest
 from scipy import sparse, stats
 
 from linktopics import LinkTopicsError
-from linktopics.estimators.suggester import Suggester
-from linktopics.evaluation import link_ranking, protocols
-from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.ranking import search
+from linktopics.evaluation.links import link_ranking, protocols
+from linktopics.evaluation.links.link_ranking import evaluate_links
+from linktopics.model.suggest.suggester import Suggester
+from linktopics.ranking.search import searcher
 from tests.linked_texts import estimator, linked_texts
 
 FOLDS = np.arange(200) // 67
@@ -75,10 +75,10 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
         return evaluate_links(linked_texts(), estimator(ranker=False), folds=FOLDS, baselines=False)
 
     whole = measured()
-    monkeypatch.setattr(search, "EXHAUSTIVE", 80)
-    monkeypatch.setattr(search, "CANDIDATES", 80)
-    stage = search.candidates
-    monkeypatch.setattr(search, "candidates", lambda queries, n, way: stage(queries, 20, way))
+    monkeypatch.setattr(searcher, "EXHAUSTIVE", 80)
+    monkeypatch.setattr(searcher, "CANDIDATES", 80)
+    stage = searcher.candidates
+    monkeypatch.setattr(searcher, "candidates", lambda queries, n, way: stage(queries, 20, way))
     cut = measured()
     assert means(cut, "plr") == means(whole, "plr")
     assert means(cut, "hits_at_10")["model"] <= cut["candidate_recall"]

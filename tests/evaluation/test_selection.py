@@ -6,14 +6,16 @@ from scipy import sparse
 
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicsError, LinkTopicsWarning, choose_numbers
-from linktopics.evaluation import selection_topics
-from linktopics.evaluation.selection_blocks import hide_links
-from linktopics.evaluation.selection_search import Comparison, Scores, Search
+from linktopics.evaluation.choosing import topic_trials as selection_topics
+from linktopics.evaluation.choosing.block_trials import hide_links
+from linktopics.evaluation.choosing.search import Comparison, NumberSearch, TrialScores
 from tests.planted_links import plant
 
 
 def scores(likelihood, coherence=0.2, link_rank=100.0, stability=0.5):
-    return Scores(*(np.full(3, value) for value in (likelihood, coherence, link_rank, stability)))
+    return TrialScores(
+        *(np.full(3, value) for value in (likelihood, coherence, link_rank, stability))
+    )
 
 
 def test_planted_numbers_are_recommended_within_a_fifth():
@@ -24,14 +26,14 @@ def test_planted_numbers_are_recommended_within_a_fifth():
 
 @pytest.mark.parametrize("truth", [2, 3, 7, 19, 30, 44, 90, 130])
 def test_the_search_finds_a_knee_in_a_few_tries(truth):
-    search = Search("topics", lambda n: scores(min(n / truth, 1)), Comparison({}, 1, True))
+    search = NumberSearch("topics", lambda n: scores(min(n / truth, 1)), Comparison({}, 1, True))
     comparison = search.around(30, 2, 1_000)
     assert comparison.recommended() == pytest.approx(truth, rel=0.15)
     assert len(comparison.scores) <= 11
 
 
 def test_the_search_ends_even_if_more_is_always_better():
-    comparison = Search("topics", scores, Comparison({}, 1, True)).around(30, 2, 10_000)
+    comparison = NumberSearch("topics", scores, Comparison({}, 1, True)).around(30, 2, 10_000)
     assert comparison.recommended() == max(comparison.scores) < 200
 
 

@@ -6,8 +6,8 @@ import pytest
 
 from linktopics import LinkTopicsError, load
 from linktopics.corpus.splits import subset
-from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.ranking import embeddings
+from linktopics.evaluation.links.link_ranking import evaluate_links
+from linktopics.ranking.index import embeddings
 from tests.linked_texts import GROUPS, estimator, linked_texts
 
 

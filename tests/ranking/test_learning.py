@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from linktopics.ranking import loss
-from linktopics.ranking.examples import Examples
-from linktopics.ranking.features import COSINE
-from linktopics.ranking.learning import Weights, learn
+from linktopics.ranking.features.signals import COSINE
+from linktopics.ranking.training import loss
+from linktopics.ranking.training.examples import Examples
+from linktopics.ranking.training.learning import NetworkWeights, learn
 
 NAMES = [COSINE, "degree.degree", "topics.term", "query.length"]
 
@@ -28,7 +28,7 @@ def plain_loss(weights, inputs, linked, rivals):
 def test_gradients_match_finite_differences(n_outputs):
     rng = np.random.default_rng(0)
     shapes = [(5, 4), (5,), (n_outputs, 5), (n_outputs, 4), (n_outputs,)]
-    weights = Weights(*map(rng.standard_normal, shapes))
+    weights = NetworkWeights(*map(rng.standard_normal, shapes))
     linked = rng.random((3, n_outputs, 9)) < 0.25
     data = rng.standard_normal((3, 9, 4)), linked, ~linked * rng.uniform(1, 9, linked.shape)
     for part, slopes in zip(weights, weights.gradient(*data), strict=True):

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linktopics.ranking.products import add_dots, entries_at, strongest, top_product
-from linktopics.ranking.rows import largest
+from linktopics.ranking.index.products import add_dots, entries_at, strongest, top_product
+from linktopics.ranking.index.rows import largest
 
 seeds = st.integers(0, 10_000)
 

@@ -1,16 +1,18 @@
 import numpy as np
 import pytest
 
-from linktopics.estimators.suggester import Suggester
-from linktopics.ranking import search
-from linktopics.ranking.model_score import model_scores
+from linktopics.model.suggest.suggester import Suggester
+from linktopics.ranking.features.model_score import model_scores
+from linktopics.ranking.search import searcher
 from tests.linked_texts import linked_model, linked_texts
 
 
 @pytest.fixture
 def staged(monkeypatch):
     """Treat the collection as large, with 40 candidates for a query."""
-    return lambda: [monkeypatch.setattr(search, name, 40) for name in ("EXHAUSTIVE", "CANDIDATES")]
+    return lambda: [
+        monkeypatch.setattr(searcher, name, 40) for name in ("EXHAUSTIVE", "CANDIDATES")
+    ]
 
 
 def pairs(records):
@@ -18,7 +20,7 @@ def pairs(records):
 
 
 @pytest.mark.parametrize("options", [{}, {"directed": True}])
-@pytest.mark.parametrize("scorer", search.SCORERS)
+@pytest.mark.parametrize("scorer", searcher.SCORERS)
 def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, options):
     model, corpus = linked_model(**options), linked_texts()
     questions = [{"ids": corpus.ids[:40]}, {"text": linked_texts(30, seed=1).texts}]
@@ -61,6 +63,6 @@ def test_the_model_scorer_is_the_models_own_score(direction):
 def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
     fitted, rows = linked_model()._fitted, np.arange(60)
     expected = Suggester(fitted).best(rows, 4)
-    monkeypatch.setattr(search, "_PAIRS_PER_BATCH", 1_500)
+    monkeypatch.setattr(searcher, "_PAIRS_PER_BATCH", 1_500)
     for found, own in zip(Suggester(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
         assert [(r.target, r.reasons) for r in found] == [(r.target, r.reasons) for r in own]

@@ -1,10 +1,10 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.ranking import space
-from linktopics.ranking.graph import Graph
-from linktopics.ranking.rows import unit_rows
-from linktopics.ranking.sample import neighbourhoods
+from linktopics.ranking.index import space
+from linktopics.ranking.index.graph import WalkGraph
+from linktopics.ranking.index.rows import unit_rows
+from linktopics.ranking.training.sample import neighbourhoods
 from tests.linked_texts import GROUPS, linked_texts
 
 
@@ -27,7 +27,7 @@ def test_the_axes_span_the_leading_singular_vectors():
 def test_a_word_that_linked_documents_share_has_more_lift_than_one_as_common_that_they_do_not():
     chain = sparse.csr_array(np.eye(40, k=1))
     present = np.column_stack([np.arange(40) < 10, np.arange(40) % 4 == 0])
-    shared, scattered = space.word_lift(sparse.csr_array(present * 1.0), Graph(chain))
+    shared, scattered = space.word_lift(sparse.csr_array(present * 1.0), WalkGraph(chain))
     assert shared > scattered + 1
 
 

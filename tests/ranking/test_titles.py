@@ -6,7 +6,7 @@ from scipy import sparse
 
 from linktopics import Corpus, LinkTopicModel, load
 from linktopics.corpus.splits import subset
-from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.text.tokeniser import Tokeniser
 
 N, FITTED = 220, 200
 

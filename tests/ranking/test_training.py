@@ -6,12 +6,13 @@ import pytest
 from scipy import sparse
 
 from linktopics.corpus.splits import links_among, subset
-from linktopics.ranking import examples, training
-from linktopics.ranking.features import features
-from linktopics.ranking.profiles import NO_EXTRAS, Index, Newcomers, NewProfiles
-from linktopics.ranking.queries import Queries
-from linktopics.ranking.rounds import ROUNDS, rehearse
-from linktopics.ranking.space import stems_of
+from linktopics.ranking.features.queries import Queries
+from linktopics.ranking.features.signals import features
+from linktopics.ranking.index.profiles import NO_EXTRAS, Index, Newcomers, NewProfiles
+from linktopics.ranking.index.space import stems_of
+from linktopics.ranking.training import examples
+from linktopics.ranking.training import train as training
+from linktopics.ranking.training.rounds import ROUNDS, rehearse
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
 

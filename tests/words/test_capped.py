@@ -4,17 +4,17 @@ from scipy.optimize import approx_fprime, minimize_scalar
 from scipy.special import log_softmax
 
 from linktopics import LPMRF
-from linktopics.threads import serial_map
-from linktopics.words import candidates
-from linktopics.words.candidates import Pairs
-from linktopics.words.capped import CappedProblem, shrink
-from linktopics.words.checks import as_counts
-from linktopics.words.pseudolikelihood import Pseudolikelihood
+from linktopics.base.threads import serial_map
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.fitting import candidates
+from linktopics.words.fitting.candidates import WordPairs
+from linktopics.words.fitting.capped import CappedProblem, shrink
+from linktopics.words.fitting.pseudolikelihood import Pseudolikelihood
 from tests.words import oracle
 
 
 def all_pairs(n_words):
-    return Pairs(*np.triu_indices(n_words, 1))
+    return WordPairs(*np.triu_indices(n_words, 1))
 
 
 def plain_loss(X, theta, phi, scale):
@@ -29,7 +29,7 @@ def plain_loss(X, theta, phi, scale):
 
 def test_the_loss_is_eq_9_and_its_gradient_matches_finite_differences():
     X = np.random.default_rng(0).poisson(0.9, (15, 5))
-    pairs = Pairs(np.array([0, 0, 1, 3]), np.array([1, 4, 3, 4]))
+    pairs = WordPairs(np.array([0, 0, 1, 3]), np.array([1, 4, 3, 4]))
     point = np.random.default_rng(1).normal(0, 0.8, 9)
 
     def plain(point):

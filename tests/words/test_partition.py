@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import gammaln, logsumexp
 
-from linktopics.threads import serial_map
-from linktopics.words.annealing import Annealer, combine
-from linktopics.words.enumeration import all_documents
-from linktopics.words.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
-from linktopics.words.modes import Modes
+from linktopics.base.threads import serial_map
+from linktopics.words.distribution.enumeration import all_documents
+from linktopics.words.normaliser.annealing import Annealer, combine
+from linktopics.words.normaliser.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
+from linktopics.words.normaliser.modes import Modes
 from tests.words import oracle
 
 

@@ -5,9 +5,9 @@ import pytest
 from glum import GeneralizedLinearRegressor
 from scipy.special import log_softmax
 
-from linktopics.threads import serial_map, thread_map
-from linktopics.words.checks import as_counts
-from linktopics.words.regressions import fit_published, regress_all
+from linktopics.base.threads import serial_map, thread_map
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.fitting.regressions import fit_published, regress_all
 
 
 def table(scale=1.0, n_words=20):

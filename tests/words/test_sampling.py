@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LPMRF
-from linktopics.words.moves import alias_table
+from linktopics.words.normaliser.moves import alias_table
 from tests.words import oracle
 
 

@@ -5,10 +5,15 @@ import pytest
 from scipy import stats
 
 from linktopics import LPMRF
-from linktopics.threads import serial_map
-from linktopics.words.admixture import fit_length_prior, log_length_prior, part_lengths, part_logs
-from linktopics.words.checks import as_counts
-from linktopics.words.splitting import split_documents
+from linktopics.base.threads import serial_map
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.mixtures.admixture import (
+    fit_length_prior,
+    log_length_prior,
+    part_lengths,
+    part_logs,
+)
+from linktopics.words.mixtures.splitting import split_documents
 from tests.words import oracle
 
 

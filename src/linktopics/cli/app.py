@@ -7,7 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from linktopics import progress
+from linktopics.base import progress
+from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
 from linktopics.cli.choose import choose
 from linktopics.cli.communities import communities
@@ -23,7 +24,6 @@ from linktopics.cli.terminal import note
 from linktopics.cli.topics import topics
 from linktopics.cli.update import update
 from linktopics.cli.words import words
-from linktopics.errors import LinkTopicsError, LinkTopicsWarning
 
 app = typer.Typer(
     no_args_is_help=True,

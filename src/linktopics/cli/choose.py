@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
 from linktopics.cli.outputs import check_ours, check_outputs
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.errors import LinkTopicsError, file_error
 
 _DEFAULT_PLOT = Path("choice.svg")
 _FORMATS = {"likelihood": ".3f", "coherence": ".3f", "link_rank": ".1f", "stability": ".2f"}
@@ -39,8 +39,8 @@ def choose(
     as_json: Json = False,
 ) -> None:
     """Compare numbers of topics and blocks, plot them, and recommend one of each."""
+    from linktopics.evaluation.choosing.choice import choose_numbers
     from linktopics.evaluation.coherence import measure_named
-    from linktopics.report.choice import choose_numbers
 
     if output is None:
         check_ours(output := _DEFAULT_PLOT, b'class="linktopics"')

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from linktopics.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError
 
 Scheduler = Annotated[
     str | None,

@@ -26,8 +26,8 @@ def communities(
     as_json: Json = False,
 ) -> None:
     """List the communities, with their topics and central documents."""
-    from linktopics.estimators.fitted import FittedModel
-    from linktopics.estimators.summaries import community_records
+    from linktopics.model.describe.summaries import community_records
+    from linktopics.model.fitted import FittedModel
 
     fitted = FittedModel.open(model)
     total = len(fitted.names.communities)

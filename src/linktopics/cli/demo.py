@@ -13,7 +13,7 @@ from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.topics import word_list
 
 if TYPE_CHECKING:
-    from linktopics.estimators.suggesting import Suggestion
+    from linktopics.model.suggest.suggesting import Suggestion
 
 _TOPICS, _BLOCKS = 20, 12
 _LISTED, _SUGGESTED = 8, 4
@@ -27,7 +27,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Try it on Python's standard library: modules are documents, and imports are links."""
-    from linktopics.corpus.standard_library import standard_library_corpus
+    from linktopics.cli.demo_corpus import standard_library_corpus
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.report.making import make_report
 

@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
 from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.errors import LinkTopicsError, file_error
 
 if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.model.fitted import FittedModel
 
 _METHODS = {
     "ranker": "linktopics",
@@ -78,11 +78,11 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure how well held-out links are ranked, beside the baselines."""
-    from linktopics.corpus.splits import read_folds
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.base.checks import check_choice
     from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.evaluation.link_ranking import PROTOCOLS, evaluate_links, make_trials
-    from linktopics.parameters import check_choice
+    from linktopics.evaluation.links.link_ranking import PROTOCOLS, evaluate_links, make_trials
+    from linktopics.model.fitted import FittedModel
+    from linktopics.reading.folds import read_folds
     from linktopics.storage.atomic import check_writable
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
@@ -138,7 +138,7 @@ def _collection(source: Source, fitted: "FittedModel", store: Path) -> "Corpus":
 
     from linktopics.corpus.corpus import Corpus
     from linktopics.corpus.splits import links_among
-    from linktopics.corpus.tokeniser import Tokeniser
+    from linktopics.corpus.text.tokeniser import Tokeniser
 
     fit, texts = fitted.fit, None
     if source.docs:

@@ -33,9 +33,9 @@ def export(
     as_json: Json = False,
 ) -> None:
     """Write CSV tables, GraphML for Gephi, Markdown wikilinks and arrays for pyLDAvis."""
-    from linktopics.errors import file_error
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.base.errors import file_error
     from linktopics.export.files import write_exports
+    from linktopics.model.fitted import FittedModel
 
     fitted, folder = FittedModel.open(model), output or Path(f"{model.stem}-export")
     if folder.suffix in {".csv", ".graphml", ".md", ".npz"} and not folder.is_dir():

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.errors import file_error
+from linktopics.base.threads import thread_count
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.errors import file_error
-from linktopics.threads import thread_count
 
 if TYPE_CHECKING:
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.model.fitted import FittedModel
 
 
 @reads_corpus

@@ -7,7 +7,7 @@ from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
-    from linktopics.corpus.findings import Findings
+    from linktopics.reading.findings import Findings
 
 _FIRST_DOCUMENTS = 5
 _TOP_WORDS = 15
@@ -68,7 +68,7 @@ def _summarise(corpus: "Corpus", findings: "Findings") -> dict[str, Any]:
 
 
 def _print(summary: dict[str, Any]) -> None:
-    from linktopics.corpus.findings import shorten
+    from linktopics.reading.findings import shorten
 
     say(f"Format     {', '.join(summary['formats'])}")
     for line in (

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from linktopics.errors import file_error
+from linktopics.base.errors import file_error
 from linktopics.storage.atomic import check_writable, is_foreign
 
 

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from linktopics.base.progress import Advance, Reporter
 from linktopics.cli.terminal import note, printable
-from linktopics.progress import Advance, Reporter
 
 if TYPE_CHECKING:
     from rich.progress import Progress

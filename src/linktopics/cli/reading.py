@@ -13,9 +13,9 @@ from linktopics.cli.terminal import note
 
 if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
-    from linktopics.corpus.findings import Findings
-    from linktopics.corpus.options import Context
-    from linktopics.corpus.tokeniser import Tokeniser
+    from linktopics.corpus.text.tokeniser import Tokeniser
+    from linktopics.reading.findings import Findings
+    from linktopics.reading.options import Context
 
 _DOCS_HELP = "A folder of notes or pages, tables, or citation exports."
 
@@ -102,7 +102,7 @@ class Source:
         self, paths: Sequence[Path], known_ids: Sequence[str]
     ) -> list[tuple[str, str, int]]:
         """Source, target and weight of each link of these edge lists among a model's documents."""
-        from linktopics.corpus.sources import read_links
+        from linktopics.reading.sources import read_links
 
         context = self._context(known_ids=known_ids)
         links = read_links(list(paths), context)
@@ -111,13 +111,13 @@ class Source:
 
     def examine(self, **fitted: Any) -> "tuple[Corpus, Findings]":
         """Read the collection without a word."""
-        from linktopics.corpus.sources import read
+        from linktopics.reading.sources import read
 
         context = self._context(**fitted)
         return read(self.docs, self.links or None, context), context.findings
 
     def _context(self, **fitted: Any) -> "Context":
-        from linktopics.corpus.options import Context, Options
+        from linktopics.reading.options import Context, Options
 
         options = {
             name: value for name, value in vars(self).items() if name not in ("docs", "links")

@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.options import ModelFile
 from linktopics.cli.terminal import Json, print_json, say
-from linktopics.errors import LinkTopicsError
 
 
 def _names(kind: str) -> Any:
@@ -20,7 +20,7 @@ def rename(
     as_json: Json = False,
 ) -> None:
     """Give topics and communities names of your own, in the model's file."""
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.model.fitted import FittedModel
 
     topics, communities = _parsed(topic, "topic"), _parsed(community, "community")
     if not topics and not communities:

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
 from linktopics.cli.reading import Source
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
-    from linktopics.estimators.fitted import FittedModel
-    from linktopics.estimators.suggester import Suggester, Suggestion
+    from linktopics.model.fitted import FittedModel
+    from linktopics.model.suggest.suggester import Suggester, Suggestion
 
 _HEADINGS = {"out": "should link to", "in": "should be linked from", "both": "should link with"}
 
@@ -56,10 +56,10 @@ def suggest(
     as_json: Json = False,
 ) -> None:
     """Suggest missing links, with the reasons for each."""
-    from linktopics.estimators.fitted import FittedModel
-    from linktopics.estimators.queries import rows_of
-    from linktopics.estimators.suggester import Suggester
-    from linktopics.estimators.suggesting import fallback
+    from linktopics.model.fitted import FittedModel
+    from linktopics.model.suggest.queries import rows_of
+    from linktopics.model.suggest.suggester import Suggester
+    from linktopics.model.suggest.suggesting import fallback
 
     _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
     fitted = FittedModel.open(model)

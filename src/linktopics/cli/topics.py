@@ -27,8 +27,8 @@ def topics(
     as_json: Json = False,
 ) -> None:
     """List the topics, with their top words and top documents."""
-    from linktopics.estimators.fitted import FittedModel
-    from linktopics.estimators.summaries import topic_records
+    from linktopics.model.describe.summaries import topic_records
+    from linktopics.model.fitted import FittedModel
 
     records = topic_records(FittedModel.open(model), words, documents, relevance, topic or None)
     if as_json:

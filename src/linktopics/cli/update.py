@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
 from linktopics.cli.reading import Source, reads_more_documents
 from linktopics.cli.terminal import Json, print_json, say
-from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
-    from linktopics.estimators.changes import Changed, Changes
-    from linktopics.estimators.fitted import FittedModel
+    from linktopics.model.fitted import FittedModel
+    from linktopics.model.update.changes import Changed, Changes
 
 _FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "max_words")
 
@@ -43,9 +43,9 @@ def update(
     ones only with --sync, or where it lists its own, as a note does. Topics keep their numbers and
     names.
     """
-    from linktopics.estimators.changes import apply_changes
-    from linktopics.estimators.fitted import FittedModel
-    from linktopics.estimators.updating import updated
+    from linktopics.model.fitted import FittedModel
+    from linktopics.model.update.changes import apply_changes
+    from linktopics.model.update.updating import updated
     from linktopics.storage.container import check_replaceable
 
     if not (source.docs or source.links or remove or remove_links):
@@ -72,7 +72,7 @@ def update(
 def _read_changes(
     fitted: "FittedModel", source: Source, remove: list[str], remove_links: list[Path], sync: bool
 ) -> "Changes":
-    from linktopics.estimators.changes import Changes
+    from linktopics.model.update.changes import Changes
 
     corpus, gone = None, set(remove)
     staying = [] if sync else [id_ for id_ in fitted.ids if id_ not in gone]

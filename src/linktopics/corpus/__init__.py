@@ -1,1 +1,1 @@
-"""Documents, their words and their links, and the readers that find them in files."""
+"""The table of documents, and the gate through which every estimator takes its input."""

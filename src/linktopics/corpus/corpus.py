@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from linktopics.arrays import Sparse
-from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.base.arrays import Sparse
+from linktopics.corpus.text.tokeniser import Tokeniser
 
 
 @dataclass(frozen=True, eq=False, repr=False)

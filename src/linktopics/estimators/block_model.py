@@ -7,18 +7,23 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from linktopics import progress
-from linktopics.arrays import FloatArray
-from linktopics.blocks.chain import BlockChain
-from linktopics.blocks.counts import as_modelled, exposures, matched_prior
-from linktopics.blocks.partition import Partition, by_size
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray
+from linktopics.base.checks import as_seed
+from linktopics.base.errors import LinkTopicsError
+from linktopics.base.threads import thread_map
 from linktopics.corpus.corpus import Corpus
-from linktopics.errors import LinkTopicsError
-from linktopics.estimators.link_input import as_links, storable
-from linktopics.fitting.settings import MAX_BLOCKS, check_count, check_positive, default_blocks
-from linktopics.parameters import as_seed
+from linktopics.corpus.gate import as_links, storable
+from linktopics.links.blocks.chain import BlockChain
+from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
+from linktopics.links.blocks.partition import Partition, by_size
+from linktopics.links.fitting.settings import (
+    MAX_BLOCKS,
+    check_count,
+    check_positive,
+    default_blocks,
+)
 from linktopics.storage.container import Tree, write_container
-from linktopics.threads import thread_map
 
 
 class BlockModel(ClusterMixin, BaseEstimator):

@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from linktopics.errors import LinkTopicsError
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.summaries import Record, community_records, topic_records
+from linktopics.base.errors import LinkTopicsError
+from linktopics.model.describe.summaries import Record, community_records, topic_records
+from linktopics.model.fitted import FittedModel
 
 
 class DescribingMixin:

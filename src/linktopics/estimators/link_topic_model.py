@@ -8,23 +8,23 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from linktopics.arrays import FloatArray
+from linktopics.base.arrays import FloatArray
+from linktopics.base.checks import as_seed
+from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.errors import LinkTopicsError
+from linktopics.corpus.gate import storable, training_corpus
 from linktopics.estimators.block_model import BlockModel
-from linktopics.estimators.changes import Changes, apply_changes
 from linktopics.estimators.describing import DescribingMixin
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.link_input import storable, training_corpus
-from linktopics.estimators.names import default_names
-from linktopics.estimators.suggesting import SuggestingMixin
-from linktopics.estimators.updating import updated
-from linktopics.fitting.checkpoints import Checkpoint
-from linktopics.fitting.fit import LinkFit
-from linktopics.fitting.loop import fit_links
-from linktopics.fitting.settings import Settings, default_blocks, default_topics
-from linktopics.parameters import as_seed
-from linktopics.ranking.training import check_embeddings, train_ranker
+from linktopics.links.fitting.checkpoints import Checkpoint
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.fitting.loop import fit_links
+from linktopics.links.fitting.settings import Settings, default_blocks, default_topics
+from linktopics.model.describe.names import default_names
+from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggesting import SuggestingMixin
+from linktopics.model.update.changes import Changes, apply_changes
+from linktopics.model.update.updating import updated
+from linktopics.ranking.training.train import check_embeddings, train_ranker
 from linktopics.storage.container import Tree
 
 

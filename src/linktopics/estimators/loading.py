@@ -4,8 +4,8 @@ from importlib import import_module
 from os import PathLike
 from typing import Any
 
-from linktopics.errors import file_error
-from linktopics.storage.container import checked_contents, read_container
+from linktopics.base.errors import file_error
+from linktopics.storage.container import checked_contents, read_model
 
 # A file names its kind, never a module: only these classes can be built from one.
 _HOMES = {
@@ -18,17 +18,9 @@ _HOMES = {
 
 def load(path: str | PathLike[str]) -> Any:
     """Open a model that `save` or the command line wrote. Nothing is unpickled."""
-    kind, tree = read_container(path)
-    check_finished(path, kind)
+    kind, tree = read_model(path)
     with checked_contents(path):
         if kind not in _HOMES:
             raise file_error(path, f"models of the kind {kind!r} are unknown. Upgrade linktopics.")
         module = import_module(f"linktopics.estimators.{_HOMES[kind]}")
         return getattr(module, kind)._from_tree(tree)
-
-
-def check_finished(path: str | PathLike[str], kind: str) -> None:
-    if kind == "Checkpoint":
-        raise file_error(
-            path, "this is the checkpoint of an unfinished fit. Finish it with --resume."
-        )

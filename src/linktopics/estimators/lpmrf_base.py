@@ -12,24 +12,25 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.checks import as_seed, check_choice
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.threads import Map, thread_map
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.tokeniser import Tokeniser
-from linktopics.errors import LinkTopicsError, warn
+from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.estimators.lpmrf_input import column_names, new_counts, training_counts
-from linktopics.parameters import as_seed, check_choice
 from linktopics.storage.container import Tree, write_container
-from linktopics.threads import Map, thread_map
-from linktopics.words import checks
-from linktopics.words.component import METHODS, Fitter, hold_out, non_empty
-from linktopics.words.distribution import LPMRF
-from linktopics.words.field import lengths_of
-from linktopics.words.mixture import Fit
-from linktopics.words.multinomial import fit_multinomial
-from linktopics.words.partition import Partition
-from linktopics.words.pseudolikelihood import LARGEST_ENTRY
-from linktopics.words.sampling import draw_sums
-from linktopics.words.selection import Settings
+from linktopics.words.distribution import checks
+from linktopics.words.distribution.field import lengths_of
+from linktopics.words.distribution.lpmrf import LPMRF
+from linktopics.words.distribution.multinomial import fit_multinomial
+from linktopics.words.distribution.sampling import draw_sums
+from linktopics.words.fitting.component import METHODS, Fitter, hold_out, non_empty
+from linktopics.words.fitting.pseudolikelihood import LARGEST_ENTRY
+from linktopics.words.fitting.selection import Hyperparameters
+from linktopics.words.mixtures.mixture import MixtureFit
+from linktopics.words.mixtures.unusual import UnusualnessScale, fingerprints, fit_yardstick
+from linktopics.words.normaliser.normaliser import Normaliser
 from linktopics.words.stored import (
     finite,
     partition_from_tree,
@@ -37,7 +38,6 @@ from linktopics.words.stored import (
     yardsticks_from_tree,
     yardsticks_to_tree,
 )
-from linktopics.words.unusual import Yardsticks, fingerprints, fit_yardstick
 
 COLLAPSED = 0.1  # The collapsed share that earns a warning.
 _FEWEST_HELD_OUT = 10
@@ -118,14 +118,14 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         write_container(path, type(self).__name__, self._to_tree())
 
     @abstractmethod
-    def _published_settings(self, size: int) -> Settings: ...
+    def _published_settings(self, size: int) -> Hyperparameters: ...
     @abstractmethod
-    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> Fit: ...
+    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> MixtureFit: ...
     @abstractmethod
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray: ...
     @abstractmethod
     def _log_probabilities(
-        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+        self, partitions: list[Normaliser], counts: Sparse, run: Map, rough: bool = False
     ) -> FloatArray: ...
     @abstractmethod
     def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray: ...
@@ -134,7 +134,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """How many tokens each component gives to each of `n` documents."""
 
     @property
-    def _partitions(self) -> list[Partition]:
+    def _partitions(self) -> list[Normaliser]:
         return [distribution._partition for distribution in self.distributions_]
 
     @property
@@ -152,20 +152,24 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         with threadpool_limits(1), thread_map(self.n_jobs) as run:
             yield run
 
-    def _fixed_settings(self, size: int) -> Settings:
+    def _fixed_settings(self, size: int) -> Hyperparameters:
         method = check_choice("method", self.method, METHODS)
-        given = Settings(*(checks.positive(name, getattr(self, name)) for name in Settings._fields))
+        given = Hyperparameters(
+            *(checks.positive(name, getattr(self, name)) for name in Hyperparameters._fields)
+        )
         if (given.cap or 0) > LARGEST_ENTRY:
             raise LinkTopicsError(f"cap is {self.cap!r}. Use {LARGEST_ENTRY:g} or less.")
-        unused = {"published": ["cap"], "multinomial": Settings._fields}.get(method, [])
+        unused = {"published": ["cap"], "multinomial": Hyperparameters._fields}.get(method, [])
         if ignored := [name for name in unused if getattr(given, name) is not None]:
             warn(f"The {method} method does not use {' or '.join(ignored)}, so that is ignored.")
         if method != "published":
             return given
         paper = self._published_settings(size)
-        return Settings(given.penalty or paper.penalty, given.length_factor or paper.length_factor)
+        return Hyperparameters(
+            given.penalty or paper.penalty, given.length_factor or paper.length_factor
+        )
 
-    def _adopt(self, X: Any, fit: Fit, collapsed_shares: list[float]) -> None:
+    def _adopt(self, X: Any, fit: MixtureFit, collapsed_shares: list[float]) -> None:
         self.distributions_ = [LPMRF._of(component.partition) for component in fit.components]
         self.settings_ = [component.settings._asdict() for component in fit.components]
         self.collapsed_shares_ = np.array(collapsed_shares)
@@ -177,7 +181,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self._tokeniser = X.tokeniser if isinstance(X, Corpus) else None
         self.weights_ = self._fit_weights(fit.parts)
 
-    def _fit_yardsticks(self, counts: Sparse, fit: Fit, fitter: Fitter) -> Yardsticks:
+    def _fit_yardsticks(self, counts: Sparse, fit: MixtureFit, fitter: Fitter) -> UnusualnessScale:
         """What is usual for new documents is learnt from a second fit that leaves some out."""
         theta, lengths = fit_multinomial(counts), lengths_of(counts)
         logs = self._log_probabilities(self._partitions, counts, fitter.run)
@@ -188,9 +192,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
             blind = [fitter.fit_alike(part[kept], one.settings) for part, one in pairs]
             logs = self._log_probabilities(blind, counts[held], fitter.run, rough=True)
             unseen = fit_yardstick(theta, logs, lengths[held])
-        return Yardsticks(seen, unseen, np.unique(fingerprints(counts)))
+        return UnusualnessScale(seen, unseen, np.unique(fingerprints(counts)))
 
-    def _warn_of_flaws(self, fit: Fit) -> None:
+    def _warn_of_flaws(self, fit: MixtureFit) -> None:
         remedy = (
             "Its probabilities are a local estimate. The default method gives true ones."
             if self.method == "published"
@@ -247,7 +251,9 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         ]
         (n_words,) = {len(partition.field.theta) for partition in model._partitions}
         size = len(model.distributions_)
-        model.settings_ = [Settings(**tree["settings"][one])._asdict() for one in range(size)]
+        model.settings_ = [
+            Hyperparameters(**tree["settings"][one])._asdict() for one in range(size)
+        ]
         model.collapsed_shares_ = finite(tree["collapsed_shares"], size)
         model.components_ = finite(tree["components"], size, n_words).astype(np.int64)
         model.weights_ = finite(tree["weights"], size)
@@ -264,7 +270,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
 
 def _on(client: Any) -> Map:
-    from linktopics.fitting.workers import cluster_map  # Dask is optional.
+    from linktopics.links.fitting.runners.workers import cluster_map
 
     return cluster_map(client)
 

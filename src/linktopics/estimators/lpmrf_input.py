@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linktopics.arrays import Sparse
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.tokeniser import Tokeniser
-from linktopics.errors import LinkTopicsError, warn
-from linktopics.words.checks import as_counts
-from linktopics.words.component import non_empty
+from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.fitting.component import non_empty
 
 
 def column_names(X: Any) -> list[str] | None:

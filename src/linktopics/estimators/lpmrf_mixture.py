@@ -5,13 +5,18 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.threads import Map
 from linktopics.estimators.lpmrf_base import WordModel
-from linktopics.threads import Map
-from linktopics.words.component import Fitter, non_empty
-from linktopics.words.mixture import Fit, component_logs, fit_mixture, mixing_weights
-from linktopics.words.partition import Partition
-from linktopics.words.selection import Settings
+from linktopics.words.fitting.component import Fitter, non_empty
+from linktopics.words.fitting.selection import Hyperparameters
+from linktopics.words.mixtures.mixture import (
+    MixtureFit,
+    component_logs,
+    fit_mixture,
+    mixing_weights,
+)
+from linktopics.words.normaliser.normaliser import Normaliser
 
 
 class LPMRFMixture(WordModel):
@@ -77,17 +82,17 @@ class LPMRFMixture(WordModel):
         """The same as `predict_proba`, for pipelines."""
         return self.predict_proba(X)
 
-    def _published_settings(self, size: int) -> Settings:
-        return Settings(0.002976, 2.0) if size == 1 else Settings(0.006158, 1.25)
+    def _published_settings(self, size: int) -> Hyperparameters:
+        return Hyperparameters(0.002976, 2.0) if size == 1 else Hyperparameters(0.006158, 1.25)
 
-    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> Fit:
+    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> MixtureFit:
         return fit_mixture(counts, size, rounds, fitter)
 
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
         return mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
 
     def _log_probabilities(
-        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+        self, partitions: list[Normaliser], counts: Sparse, run: Map, rough: bool = False
     ) -> FloatArray:
         logs = component_logs(partitions, counts, run, rough) + np.log(self.weights_)
         return np.minimum(np.logaddexp.reduce(logs, axis=1), 0.0)

@@ -4,21 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.threads import Map
 from linktopics.estimators.lpmrf_base import WordModel
-from linktopics.threads import Map
-from linktopics.words.admixture import (
+from linktopics.words.fitting.component import Fitter
+from linktopics.words.fitting.selection import Hyperparameters
+from linktopics.words.mixtures.admixture import (
     fit_length_prior,
     fit_topics,
     log_length_prior,
     part_lengths,
     part_logs,
 )
-from linktopics.words.component import Fitter
-from linktopics.words.mixture import Fit
-from linktopics.words.partition import Partition
-from linktopics.words.selection import Settings
-from linktopics.words.splitting import split_documents
+from linktopics.words.mixtures.mixture import MixtureFit
+from linktopics.words.mixtures.splitting import split_documents
+from linktopics.words.normaliser.normaliser import Normaliser
 
 
 class LPMRFTopicModel(WordModel):
@@ -61,17 +61,17 @@ class LPMRFTopicModel(WordModel):
         shares = np.where(lengths.any(axis=1, keepdims=True), lengths, self.weights_)
         return shares / shares.sum(axis=1, keepdims=True)
 
-    def _published_settings(self, size: int) -> Settings:
-        return Settings(0.008859, 1.5)
+    def _published_settings(self, size: int) -> Hyperparameters:
+        return Hyperparameters(0.008859, 1.5)
 
-    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> Fit:
+    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> MixtureFit:
         return fit_topics(counts, size, rounds, fitter)
 
     def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
         return fit_length_prior(part_lengths(parts))
 
     def _log_probabilities(
-        self, partitions: list[Partition], counts: Sparse, run: Map, rough: bool = False
+        self, partitions: list[Normaliser], counts: Sparse, run: Map, rough: bool = False
     ) -> FloatArray:
         parts = split_documents(partitions, self.weights_, counts, run)
         prior = log_length_prior(part_lengths(parts), self.weights_)

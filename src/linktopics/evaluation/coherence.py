@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from linktopics.arrays import FloatArray, IntArray, Sparse
-from linktopics.errors import LinkTopicsError
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.checks import check_choice
+from linktopics.base.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
-from linktopics.estimators.profiles import TopicProfiles
-from linktopics.fitting.fit import LinkFit
-from linktopics.fitting.settings import check_count
-from linktopics.parameters import check_choice
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.fitting.settings import check_count
+from linktopics.model.describe.profiles import TopicProfiles
 
 # gensim's, so that a pair that never meets scores the same here as there.
 _EPSILON = 1e-12

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.arrays import FloatArray, Sparse
-from linktopics.blocks.partition import Partition
+from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.links.blocks.partition import Partition
 
 _CELLS_PER_PIECE = 4_000_000
 

@@ -9,19 +9,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linktopics import progress
-from linktopics.errors import file_error
+from linktopics.base import progress
+from linktopics.base.checks import check_choice
+from linktopics.base.errors import file_error
 from linktopics.estimators.describing import fitted_of
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.profiles import CommunityProfiles
-from linktopics.estimators.suggester import MOST_SUGGESTIONS
 from linktopics.export.frames import pyldavis_arrays
 from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.link_tables import TABLES, LinkTables
 from linktopics.export.tables import write_csv
 from linktopics.export.wikilinks import wikilink_list
-from linktopics.fitting.settings import check_count
-from linktopics.parameters import check_choice
+from linktopics.links.fitting.settings import check_count
+from linktopics.model.describe.profiles import CommunityProfiles
+from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
 from linktopics.storage.atomic import atomic_write, check_writable, is_foreign, write_text
 
 

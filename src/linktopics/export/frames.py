@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.errors import LinkTopicsError
+from linktopics.base.checks import check_choice
+from linktopics.base.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
-from linktopics.estimators.fitted import FittedModel
 from linktopics.export.link_tables import TABLES, LinkTables
-from linktopics.parameters import check_choice
+from linktopics.model.fitted import FittedModel
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:

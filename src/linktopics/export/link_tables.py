@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from linktopics.errors import warn
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.profiles import CommunityProfiles
-from linktopics.estimators.suggesting import Suggestion, fallback, suggest_for_rows
-from linktopics.estimators.summaries import community_records, topic_records
+from linktopics.base.errors import warn
+from linktopics.model.describe.profiles import CommunityProfiles
+from linktopics.model.describe.summaries import community_records, topic_records
+from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggesting import Suggestion, fallback, suggest_for_rows
 
 _CELLS_PER_BATCH = 200_000
 _DOCUMENT_COLUMNS = (
@@ -19,7 +19,7 @@ _DOCUMENT_COLUMNS = (
 )
 
 
-class Table(NamedTuple):
+class OutputTable(NamedTuple):
     header: Sequence[str]
     rows: Iterable[Sequence[Any]]
 
@@ -28,29 +28,29 @@ class LinkTables:
     def __init__(self, fitted: FittedModel, n_suggestions: int = 5, n_jobs: int | None = 1) -> None:
         self.fitted, self._n_suggestions, self._n_jobs = fitted, n_suggestions, n_jobs
 
-    def topics(self) -> Table:
+    def topics(self) -> OutputTable:
         rows = (
             (one["topic"], one["name"], one["share"], *_listed(one, "words", "documents"))
             for one in topic_records(self.fitted, 20, 5)
         )
-        return Table(("topic", "name", "share", "words", "documents"), rows)
+        return OutputTable(("topic", "name", "share", "words", "documents"), rows)
 
-    def communities(self) -> Table:
+    def communities(self) -> OutputTable:
         plain = ("community", "name", "size", "links_inside", "links_outside")
         lists = ("topics", "words", "documents")
         rows = (
             (*(one[key] for key in plain), *_listed(one, *lists))
             for one in community_records(self.fitted, 20, 3, 5)
         )
-        return Table((*plain, *lists), rows)
+        return OutputTable((*plain, *lists), rows)
 
-    def documents(self, shares: bool = True) -> Table:
+    def documents(self, shares: bool = True) -> OutputTable:
         """With `shares`, a column of θ for each topic."""
         topics = range(self.fitted.fit.settings.n_topics if shares else 0)
         header = (*_DOCUMENT_COLUMNS, *(f"topic_{topic}" for topic in topics))
-        return Table(header, self._document_rows(shares))
+        return OutputTable(header, self._document_rows(shares))
 
-    def suggestions(self) -> Table:
+    def suggestions(self) -> OutputTable:
         titles, rows = self.fitted.titles, self.fitted.rows
         header = ("source", "target", "rank", "score", "source_title", "target_title", "reasons")
         cells = (
@@ -66,7 +66,7 @@ class LinkTables:
             for own in self.suggested
             for rank, (source, target, score, why) in enumerate(own, 1)
         )
-        return Table(header, cells)
+        return OutputTable(header, cells)
 
     @cached_property
     def suggested(self) -> list[list[Suggestion]]:
@@ -93,7 +93,7 @@ class LinkTables:
                 )
 
 
-TABLES: dict[str, Callable[[LinkTables], Table]] = {
+TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
     "topics": LinkTables.topics,
     "documents": LinkTables.documents,
     "communities": LinkTables.communities,

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 
-from linktopics.errors import warn
-from linktopics.estimators.suggesting import Suggestion
+from linktopics.base.errors import warn
+from linktopics.model.suggest.suggesting import Suggestion
 
 _CONTROLS = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
 # A wikilink has no escapes, and a viewer that does not know wikilinks reads HTML inside one.

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
 
-from linktopics.arrays import IntArray
+from linktopics.base.arrays import IntArray
 from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.tables import write_csv
-from linktopics.words.graph import WordPair
+from linktopics.words.distribution.graph import WordPair
 
 PairsByComponent = Mapping[int, Sequence[WordPair]]
 

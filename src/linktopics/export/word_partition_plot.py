@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.storage.atomic import write_text
-from linktopics.words.profile import Profile
+from linktopics.words.normaliser.profile import NormaliserTable
 
 _WIDTH, _HEIGHT = 860, 460
 _LEFT, _RIGHT, _TOP, _BOTTOM = 80, 590, 50, 405
@@ -23,7 +23,7 @@ _SERIES = (
 )
 
 
-def write_partition_plot(path: str | PathLike[str], profile: Profile) -> None:
+def write_partition_plot(path: str | PathLike[str], profile: NormaliserTable) -> None:
     frame = _Frame(profile)
     lines = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {_HEIGHT}" role="img" '
@@ -41,7 +41,7 @@ def write_partition_plot(path: str | PathLike[str], profile: Profile) -> None:
 class _Frame:
     """From data to pixels. The bounds dwarf the estimates, so the vertical scale is asinh."""
 
-    def __init__(self, profile: Profile) -> None:
+    def __init__(self, profile: NormaliserTable) -> None:
         values = np.concatenate([getattr(profile, name) for name, *_ in _SERIES])
         self.longest = int(profile.length.max())
         self.low, self.high = min(1.3 * values.min(), -0.2), max(1.3 * values.max(), 1.0)
@@ -72,7 +72,7 @@ def _axes(frame: _Frame) -> Iterator[str]:
     yield f'<text transform="{place}" text-anchor="middle">Nats (asinh scale)</text>'
 
 
-def _series(frame: _Frame, profile: Profile) -> Iterator[str]:
+def _series(frame: _Frame, profile: NormaliserTable) -> Iterator[str]:
     xs = frame.x(profile.length)
     ends = (frame.y(profile.estimate + side * profile.standard_error) for side in (-2, 2))
     for x, low, high in zip(xs, *ends, strict=True):

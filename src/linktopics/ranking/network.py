@@ -5,8 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from linktopics.arrays import FloatArray
-from linktopics.ranking.features import kind_of
+from linktopics.base.arrays import FloatArray
+from linktopics.ranking.features.signals import kind_of
 
 # A feature counts as no further than this many standard deviations from its mean in training.
 REACH = 8.0

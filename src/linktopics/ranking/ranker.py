@@ -5,19 +5,19 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.arrays import FloatArray, Sparse
-from linktopics.errors import LinkTopicsError
-from linktopics.fitting.fit import LinkFit
-from linktopics.ranking.embeddings import FOLDER_VARIABLE, encoder
+from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.errors import LinkTopicsError
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.ranking.index.embeddings import FOLDER_VARIABLE, encoder
+from linktopics.ranking.index.profiles import Index, TitlesAndEmbeddings
+from linktopics.ranking.index.space import WordToGraphProjection
 from linktopics.ranking.network import Network
-from linktopics.ranking.profiles import Extras, Index
-from linktopics.ranking.space import Space
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
 FEWEST_LINKS = 30
 
 
-class Embedded(NamedTuple):
+class StoredEmbeddings(NamedTuple):
     vectors: FloatArray
     digest: str  # of the encoder's file
 
@@ -40,9 +40,9 @@ class Ranker:
     """The network and its space are None where the links taught nothing beyond TF-IDF."""
 
     network: Network | None
-    space: Space | None
+    space: WordToGraphProjection | None
     titles: Sparse | None  # word counts, if the network reads them
-    embedded: Embedded | None
+    embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
 
     def to_tree(self) -> dict[str, Any]:
@@ -63,12 +63,12 @@ class Ranker:
         network = space = embedded = None
         if tree["network"]:
             network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
-            space = Space.from_tree(tree["space"], fit.counts.shape[1])
+            space = WordToGraphProjection.from_tree(tree["space"], fit.counts.shape[1])
         if tree["embedded"]:
             vectors = tree["embedded"]["vectors"].astype(np.float32, order="C")
             if vectors.ndim != 2 or len(vectors) != fit.n_documents:
                 raise ValueError("the embeddings do not belong to the fit")
-            embedded = Embedded(vectors, tree["embedded"]["digest"])
+            embedded = StoredEmbeddings(vectors, tree["embedded"]["digest"])
         if tree["titles"] is not None and tree["titles"].shape != fit.counts.shape:
             raise ValueError("the titles do not belong to the fit")
         return cls(network, space, tree["titles"], embedded, tree["n_links"])
@@ -80,8 +80,8 @@ def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
     return Index(fit, ranker.space, extras_of(ranker.titles, ranker.embedded))
 
 
-def extras_of(titles: Sparse | None, embedded: Embedded | None) -> Extras:
-    return Extras(titles, embedded.vectors if embedded else None)
+def extras_of(titles: Sparse | None, embedded: StoredEmbeddings | None) -> TitlesAndEmbeddings:
+    return TitlesAndEmbeddings(titles, embedded.vectors if embedded else None)
 
 
 def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:

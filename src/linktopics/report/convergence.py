@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.arrays import FloatArray
+from linktopics.base.arrays import FloatArray
 
 # A chain is level if its last quarter moves by less than this share of its whole climb.
 _LEVEL = 0.015

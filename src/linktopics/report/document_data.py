@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linktopics.arrays import IntArray, Sparse
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.profiles import CommunityProfiles, best, row_of
-from linktopics.estimators.suggester import Suggestion
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.model.describe.profiles import CommunityProfiles, best, row_of
+from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggester import Suggestion
 
 MOST_LINKS = 1_000_000
 _LONGEST_TITLE = 300

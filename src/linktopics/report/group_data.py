@@ -6,9 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.cluster import hierarchy
 
-from linktopics.arrays import FloatArray, IntArray
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.profiles import CommunityProfiles, TopicProfiles, best
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles, best
+from linktopics.model.fitted import FittedModel
 from linktopics.report.page import rounded
 
 MOST_COMMUNITIES = 500

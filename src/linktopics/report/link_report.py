@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from linktopics import progress
-from linktopics.arrays import IntArray
-from linktopics.estimators.fitted import FittedModel
-from linktopics.estimators.profiles import CommunityProfiles
-from linktopics.estimators.suggesting import fallback, suggest_for_rows
+from linktopics.base import progress
+from linktopics.base.arrays import IntArray
+from linktopics.model.describe.profiles import CommunityProfiles
+from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggesting import fallback, suggest_for_rows
 from linktopics.report import document_data as documents
 from linktopics.report import group_data as groups
 from linktopics.report.convergence import convergence_data
-from linktopics.report.page import Embedded, Report, render
+from linktopics.report.page import PageData, Report, render
 
 MOST_DOCUMENTS = 100_000
 MOST_BYTES = 24_000_000  # of data; the styles and scripts add less than 0.1 MB
@@ -50,7 +50,7 @@ def link_report(
             data["documents"] = documents.document_data(fitted, np.sort(order[:count]), profiles)
             data["suggestions"] = documents.suggestion_data(suggestions, data["documents"]["ids"])
             data["leftOut"] = _left_out(data)
-            embedded = Embedded.of(data)
+            embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])
             count = max(int(0.9 * count * MOST_BYTES / len(embedded.text)), 1)

@@ -3,7 +3,7 @@
 from numbers import Integral
 from typing import Any
 
-from linktopics.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError
 from linktopics.report.link_report import link_report
 from linktopics.report.page import Report
 from linktopics.report.word_report import word_report

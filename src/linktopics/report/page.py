@@ -46,14 +46,14 @@ class Report:
         )
 
 
-class Embedded(NamedTuple):
+class PageData(NamedTuple):
     """The data as the page holds it."""
 
     text: str
     packed: bool  # gzip and base64, instead of JSON
 
     @classmethod
-    def of(cls, data: dict[str, Any]) -> "Embedded":
+    def of(cls, data: dict[str, Any]) -> "PageData":
         text = json.dumps(data, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
         encoded = text.encode("utf-8", "replace")
         if len(encoded) >= _PACKED_FROM:
@@ -62,7 +62,7 @@ class Embedded(NamedTuple):
         return cls(encoded.decode().replace("<", "\\u003c"), False)
 
 
-def render(title: str, data: Embedded, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
+def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
     style, script = _joined(_STYLES), _joined([*_SHARED_SCRIPTS, *scripts])
     page = template("page.html").render(
         title=title,

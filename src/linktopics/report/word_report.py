@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linktopics.estimators.names import label
-from linktopics.estimators.profiles import best
-from linktopics.report.page import Embedded, Report, render, rounded
-from linktopics.words.graph import strongest_pairs
+from linktopics.model.describe.names import label
+from linktopics.model.describe.profiles import best
+from linktopics.report.page import PageData, Report, render, rounded
+from linktopics.words.distribution.graph import strongest_pairs
 
 if TYPE_CHECKING:
     from linktopics.estimators.lpmrf_base import WordModel
@@ -31,7 +31,7 @@ def word_report(model: "WordModel", title: str) -> Report:
         "components": components,
         "leftOut": left_out,
     }
-    return render(title, Embedded.of(data), ["words/graph.js", "words/main.js"], left_out)
+    return render(title, PageData.of(data), ["words/graph.js", "words/main.js"], left_out)
 
 
 def _component(model: "WordModel", number: int, words: list[str], most: int) -> dict[str, Any]:

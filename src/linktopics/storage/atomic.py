@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-from linktopics.errors import LinkTopicsError, file_error
+from linktopics.base.errors import LinkTopicsError, file_error
 
 
 @contextmanager

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from linktopics.errors import LinkTopicsError, file_error
+from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.storage.atomic import atomic_write, check_writable
 
 FORMAT = "linktopics"
@@ -80,6 +80,15 @@ def read_container(path: str | PathLike[str]) -> Stored:
                     f"up to version {VERSION}. Upgrade linktopics.",
                 )
             return Stored(head["kind"], _decode(head["tree"], archive))
+
+
+def read_model(path: str | PathLike[str]) -> Stored:
+    stored = read_container(path)
+    if stored.kind == "Checkpoint":
+        raise file_error(
+            path, "this is the checkpoint of an unfinished fit. Finish it with --resume."
+        )
+    return stored
 
 
 def check_replaceable(path: str | PathLike[str]) -> None:

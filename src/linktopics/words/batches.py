@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 
-from linktopics import progress
-from linktopics.threads import Item, Map, Result
+from linktopics.base import progress
+from linktopics.base.threads import Item, Map, Result
 
 _REPORTS = 10
 _LEAST_BATCH = 16

@@ -4,18 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.arrays import FloatArray
-from linktopics.errors import LinkTopicsError
+from linktopics.base.arrays import FloatArray
+from linktopics.base.errors import LinkTopicsError
 from linktopics.storage.container import Tree
-from linktopics.words import checks
-from linktopics.words.annealing import Estimate
-from linktopics.words.field import Field, to_rows, to_square
-from linktopics.words.local import LocalCurve
-from linktopics.words.partition import Partition
-from linktopics.words.unusual import Yardstick, Yardsticks
+from linktopics.words.distribution import checks
+from linktopics.words.distribution.field import Field, to_rows, to_square
+from linktopics.words.mixtures.unusual import UnusualnessScale, UsualLikelihood
+from linktopics.words.normaliser.annealing import Estimate
+from linktopics.words.normaliser.local import LocalCurve
+from linktopics.words.normaliser.normaliser import Normaliser
 
 
-def partition_to_tree(partition: Partition) -> Tree:
+def partition_to_tree(partition: Normaliser) -> Tree:
     lengths = sorted(partition.estimates)
     return {
         "theta": partition.field.theta,
@@ -29,10 +29,10 @@ def partition_to_tree(partition: Partition) -> Tree:
     }
 
 
-def partition_from_tree(tree: Tree) -> Partition:
+def partition_from_tree(tree: Tree) -> Normaliser:
     try:
         theta = checks.as_theta(tree["theta"])
-        partition = Partition(
+        partition = Normaliser(
             Field(theta, to_rows(checks.as_phi(tree["phi"], len(theta)))),
             checks.positive("length_scale", tree["length_scale"]),
             None if tree["hints"] is None else checks.as_counts(tree["hints"], len(theta)),
@@ -56,20 +56,24 @@ def partition_from_tree(tree: Tree) -> Partition:
     return partition
 
 
-def yardsticks_to_tree(yardsticks: Yardsticks) -> Tree:
+def yardsticks_to_tree(yardsticks: UnusualnessScale) -> Tree:
     seen, unseen, fingerprints = yardsticks
     return {"seen": seen._asdict(), "unseen": unseen._asdict(), "fingerprints": fingerprints}
 
 
-def yardsticks_from_tree(tree: Tree, n_words: int) -> Yardsticks:
-    def one(part: Tree) -> Yardstick:
-        theta, *bands = (part[name] for name in Yardstick._fields)
-        yardstick = Yardstick(finite(theta, n_words), *(finite(b, len(bands[0])) for b in bands))
+def yardsticks_from_tree(tree: Tree, n_words: int) -> UnusualnessScale:
+    def one(part: Tree) -> UsualLikelihood:
+        theta, *bands = (part[name] for name in UsualLikelihood._fields)
+        yardstick = UsualLikelihood(
+            finite(theta, n_words), *(finite(b, len(bands[0])) for b in bands)
+        )
         if yardstick.spreads.min() <= 0:
             raise ValueError("a spread that is not positive")
         return yardstick
 
-    return Yardsticks(one(tree["seen"]), one(tree["unseen"]), tree["fingerprints"].astype(np.int64))
+    return UnusualnessScale(
+        one(tree["seen"]), one(tree["unseen"]), tree["fingerprints"].astype(np.int64)
+    )
 
 
 def finite(values: Any, *shape: int) -> FloatArray:

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli.outputs import check_outputs
-from linktopics.errors import LinkTopicsError, file_error
 
 if TYPE_CHECKING:
     from linktopics.estimators.lpmrf_base import WordModel

@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.options import Seed, Threads
 from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
 from linktopics.cli.words.common import probability_kind, top_words
-from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
     from linktopics.estimators.lpmrf_base import WordModel

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.words.common import (
@@ -18,10 +19,9 @@ from linktopics.cli.words.common import (
     open_model,
     top_words,
 )
-from linktopics.errors import LinkTopicsError
 
 if TYPE_CHECKING:
-    from linktopics.words.graph import WordPair
+    from linktopics.words.distribution.graph import WordPair
 
 
 def graph(

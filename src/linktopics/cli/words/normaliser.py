@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
+from linktopics.base.threads import thread_map
 from linktopics.cli.options import Threads
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.words.common import ModelPath, chosen_components, open_model
-from linktopics.threads import thread_map
 
 
 def normaliser(
@@ -21,7 +21,7 @@ def normaliser(
     """Check the log partition function against its bounds and the published estimate."""
     fitted = open_model(model, plot)
     from linktopics.export.word_partition_plot import write_partition_plot
-    from linktopics.words.profile import profile_partition
+    from linktopics.words.normaliser.profile import profile_partition
 
     (number,) = chosen_components(fitted, component)
     with thread_map(threads) as run:

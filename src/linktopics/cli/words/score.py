@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
+from linktopics.base.errors import warn
 from linktopics.cli.options import Threads
 from linktopics.cli.outputs import check_outputs
 from linktopics.cli.reading import Source, counted, reads_corpus
@@ -17,7 +18,6 @@ from linktopics.cli.words.common import (
     open_model,
     probability_kind,
 )
-from linktopics.errors import warn
 
 _FIELDS = ("id", "title", "length", "log_probability", "unusualness")
 
@@ -37,7 +37,7 @@ def score(
     fitted = open_model(model, csv).set_params(n_jobs=threads)
     from linktopics.estimators.lpmrf_base import perplexity_of
     from linktopics.export.tables import write_csv
-    from linktopics.words.field import lengths_of
+    from linktopics.words.distribution.field import lengths_of
 
     corpus = source.read(vocabulary=fitted.vocabulary_, tokeniser=fitted._tokeniser)
     counts = fitted._counts(corpus)

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, checks, progress, threads and the compile decorator."""

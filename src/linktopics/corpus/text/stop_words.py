@@ -1,0 +1,110 @@
+"""Stop words, and which languages a collection is in."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import cache
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.text.tokeniser import Tokeniser, fold
+
+# The English list of stopwords-iso has 1,298 entries, among them "computer", "information" and
+# "test". These are function words only.
+_ENGLISH = """
+a about above according across actually after afterwards again against al all almost alone along
+already also although always am among amongst an and another any anybody anyone anything anyway
+anywhere are aren around as at be became because become becomes becoming been before behind being
+below beside besides between beyond both but by can cannot cf could couldn did didn do does doesn
+doing don done down due during each eg either else elsewhere enough especially et etc even ever
+every everybody everyone everything everywhere few for from further furthermore get gets getting
+got had hadn has hasn have haven having he hence her here hereby herein hers herself him himself
+his how however i ie if in indeed instead into is isn it its itself just least less let like ll
+made make makes making many may maybe me meanwhile might mine more moreover most mostly much must
+mustn my myself namely needn neither never nevertheless no nobody none nonetheless nor not nothing
+now nowhere of off often on once one ones only onto or other others otherwise ought our ours
+ourselves out over own per perhaps please quite rather re really s said same say says seem seemed
+seems several shall she should shouldn since so some somebody somehow someone something sometimes
+somewhat somewhere still such t than that the their theirs them themselves then there thereafter
+thereby therefore therein these they this those though three through throughout thus to together
+too toward towards two under unless until up upon us use used uses using ve very via vs was wasn we
+well were weren what whatever when whenever where whereas whereby wherein wherever whether which
+whichever while who whoever whom whose why will with within without won would wouldn yes yet you
+your yours yourself yourselves
+"""
+# A pair of Chinese characters that holds one of these particles straddles two words.
+_CHINESE_PARTICLES = frozenset("的了是和与與或也都就很而把被这這那我你他她它们們吗嗎呢")
+_SCRIPTS = {"ja": "[ぁ-ゖ]", "zh": "[一-鿿]", "th": "[ก-๛]", "ko": "[가-힣]"}
+
+_SAMPLED_TEXTS = 500
+_SAMPLED_CHARACTERS = 3000
+_LEAST_SHARE_OF_TOKENS = 0.12
+_LEAST_SHARE_OF_TEXTS = 0.04
+
+
+def available() -> list[str]:
+    import stopwordsiso
+
+    return sorted(stopwordsiso.langs())
+
+
+@cache
+def of_language(code: str) -> frozenset[str]:
+    import stopwordsiso
+
+    if code == "en":
+        return frozenset(_ENGLISH.split())
+    if not stopwordsiso.has_lang(code):
+        raise LinkTopicsError(
+            f'There is no stop list for the language "{code}". Give your own with --stop-words, '
+            f"or use none or one of: {' '.join(available())}."
+        )
+    return frozenset(map(fold, stopwordsiso.stopwords(code)))
+
+
+def among(tokens: Iterable[str], languages: Sequence[str]) -> set[str]:
+    """The languages' stop words, with those of `tokens` that no list could hold."""
+    words = set[str]().union(*map(of_language, languages))
+    if "zh" in languages:
+        words.update(token for token in tokens if not _CHINESE_PARTICLES.isdisjoint(token))
+    return words
+
+
+def detect_languages(texts: Sequence[str]) -> list[str]:
+    """The languages that win a fair share of a sample of the texts, the commonest first."""
+    sample = texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]
+    votes = Counter(_language(text[:_SAMPLED_CHARACTERS]) for text in sample)
+    del votes[None]
+    enough = _LEAST_SHARE_OF_TEXTS * max(votes.total(), len(sample) / 2)
+    return [code for code, count in votes.most_common() if code and count >= enough] or ["en"]
+
+
+def _language(text: str) -> str | None:
+    """The language whose stop list covers most of the text, if it covers enough."""
+    if not text.isascii() and (code := _language_of_script(text)):
+        return code
+    tokens = [token for token in Tokeniser().split(text) if len(token) > 1]
+    covered, distinct = Counter[str](), Counter[str]()
+    for token, count in Counter(tokens).items():
+        for code in _languages_by_word().get(token, ()):
+            covered[code] += count
+            distinct[code] += 1
+    # English wins ties, and two words such as "die" and "os" may be there by chance.
+    best = max(covered, key=lambda code: (covered[code], code == "en"), default="en")
+    varied = distinct[best] >= (2 if best == "en" else 3)
+    return best if varied and covered[best] >= _LEAST_SHARE_OF_TOKENS * len(tokens) else None
+
+
+def _language_of_script(text: str) -> str | None:
+    for code, letter in _SCRIPTS.items():
+        if len(re.findall(letter, text)) > 0.1 * len(text):
+            return code
+    return None
+
+
+@cache
+def _languages_by_word() -> dict[str, list[str]]:
+    languages: dict[str, list[str]] = {}
+    for code in available():
+        for word in of_language(code):
+            languages.setdefault(word, []).append(code)
+    return languages

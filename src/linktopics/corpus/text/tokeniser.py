@@ -1,0 +1,115 @@
+"""From text to word counts."""
+
+import html
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+from linktopics.base.arrays import Sparse
+from linktopics.corpus.text.count_rows import CountRows
+
+_ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
+_TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_ASCII_WORD = re.compile(r"[a-z0-9]++(?:_++[a-z0-9]++)*+")
+_TO_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
+# Soft hyphens, joiners, variation selectors, Arabic stretching, and Hebrew and Arabic vowel marks:
+# the same word is written with and without them.
+_OPTIONAL_MARK = re.compile(
+    "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
+)
+_FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
+_LONGEST_WORD = 50
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """The settings that split text into words. They are stored with a model."""
+
+    min_length: int = 2
+    stop_words: frozenset[str] = frozenset()
+    pretokenised: bool = False
+    """The text is the user's own tokens between spaces, to be taken as they are."""
+    min_documents: int = 2
+    max_words: int | None = None
+    """How the vocabulary was pruned. An update holds new words to the same two limits."""
+
+    def split(self, text: str) -> list[str]:
+        """Every token, stop words included. Scripts without spaces give pairs of characters."""
+        if self.pretokenised:
+            return unicodedata.normalize("NFC", text).split()
+        if "</" in text or "<br" in text:  # Exports often leave HTML in a cell.
+            text = html.unescape(_TAG.sub(" ", text))
+        text = _COLOUR_CODE.sub("", fold(text))
+        if "://" in text or "www." in text:
+            text = _ADDRESS.sub(" ", text)
+        if text.isascii():
+            return _ASCII_WORD.findall(text) if "_" in text else text.translate(_TO_SPACES).split()
+        patterns = _unicode_patterns()
+        if not _FIRST_UNSPACED.search(text):
+            return patterns["word"].findall(text)
+        tokens: list[str] = []
+        for run, word in patterns["run or word"].findall(text):
+            tokens += _pairs(patterns["character"].findall(run)) if run else [word]
+        return tokens
+
+    def keeps(self, token: str) -> bool:
+        """Whether a token may enter a vocabulary: not a stop word, a number or a stray letter."""
+        if token in self.stop_words:
+            return False
+        if self.pretokenised:
+            return True
+        short = len(token) < self.min_length and not unicodedata.name(token[0], "").startswith(
+            "CJK"
+        )
+        return not short and len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
+
+    def count(self, texts: Iterable[str], columns: Mapping[str, int]) -> Sparse:
+        """Counts of new texts over a known vocabulary, given as word → column."""
+        rows = CountRows()
+        for text in texts:
+            rows.add_tokens([columns[token] for token in self.split(text) if token in columns])
+        return rows.matrix(len(columns))
+
+    def to_tree(self) -> dict[str, Any]:
+        return {**vars(self), "stop_words": sorted(self.stop_words)}
+
+    @classmethod
+    def from_tree(cls, tree: Mapping[str, Any]) -> Self:
+        return cls(**{**tree, "stop_words": frozenset(tree.get("stop_words", ()))})
+
+
+def fold(text: str) -> str:
+    """One spelling for all letter cases and Unicode forms."""
+    if text.isascii():
+        return text.lower()
+    # NFKC would turn these signs into letters joined to the word before them.
+    text = _OPTIONAL_MARK.sub("", text).replace("™", " ").replace("℠", " ")
+    text = unicodedata.normalize("NFKC", text).replace("İ", "i")
+    return text.lower()  # Topics are read by people, and casefold() misspells "größe" and "λόγος".
+
+
+def _pairs(characters: list[str]) -> list[str]:
+    return list(map(str.__add__, characters, characters[1:])) or characters
+
+
+@cache
+def _unicode_patterns() -> dict[str, Any]:
+    import regex  # The standard library's \w breaks Indic and Thai words at every vowel sign.
+
+    unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+    katakana = r"\p{Katakana}ー"
+    start = rf"[[\p{{L}}\p{{N}}]--{unspaced}--[{katakana}\p{{Hiragana}}]]"
+    part = rf"{start}[{start}\p{{M}}]*+"
+    word = rf"{part}(?:_++{part})*+"
+    # Hiragana straight after kanji or katakana is an ending or a particle.
+    kana = rf"[{katakana}]++|(?<![\p{{Han}}{katakana}\p{{Hiragana}}])\p{{Hiragana}}++"
+    sources = {
+        "word": r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:_++[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+)*+",
+        "run or word": rf"({unspaced}++)|({word}|{kana})",
+        "character": r"\X",
+    }
+    return {name: regex.compile(source, regex.V1) for name, source in sources.items()}

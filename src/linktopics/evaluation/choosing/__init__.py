@@ -1,0 +1,1 @@
+"""Choosing the numbers of topics and blocks."""

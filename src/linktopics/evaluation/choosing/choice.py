@@ -1,0 +1,93 @@
+"""Choosing the numbers of topics and blocks, as users see it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from linktopics.corpus.gate import training_corpus
+from linktopics.estimators.link_topic_model import LinkTopicModel
+from linktopics.evaluation.choosing.choice_plot import choice_plot
+from linktopics.evaluation.choosing.comparisons import compare_numbers
+from linktopics.evaluation.choosing.search import Comparison, standard_error
+from linktopics.evaluation.choosing.topic_trials import ComparisonPlan
+from linktopics.storage.atomic import write_text
+
+
+@dataclass(frozen=True, repr=False)
+class Choice:
+    """The recommended numbers, and the measures behind them. It plots itself in a notebook."""
+
+    n_topics: int
+    n_blocks: int | None
+    """None where the model takes no number of blocks, or there are too few links to tell."""
+    coherence: str
+    topics: list[dict[str, Any]]
+    """For each number tried, the mean and the standard error of each measure over the seeds."""
+    blocks: list[dict[str, Any]]
+
+    def save_plot(self, path: str | PathLike[str]) -> None:
+        """Write the plot as SVG."""
+        write_text(path, self._repr_svg_())
+
+    def __repr__(self) -> str:
+        return f"<Choice: n_topics={self.n_topics}, n_blocks={self.n_blocks}>"
+
+    def _repr_svg_(self) -> str:
+        rows = [("topics", self.n_topics, self.topics), ("blocks", self.n_blocks, self.blocks)]
+        return choice_plot([(noun, n, tried) for noun, n, tried in rows if n], self.coherence)
+
+
+def choose_numbers(
+    X: Any,
+    *,
+    links: Any = None,
+    topics: Iterable[int] | None = None,
+    blocks: Iterable[int] | None = None,
+    model: str = "lbh",
+    directed: bool = False,
+    coherence: str = "npmi",
+    n_seeds: int = 3,
+    n_sweeps: int = 200,
+    random_state: Any = 0,
+    n_jobs: int | None = 1,
+) -> Choice:
+    """Compare numbers of topics and blocks on a Corpus, or on counts with `links`.
+
+    Each is judged by held-out likelihood, `coherence` ("npmi", "fisher" or "llr"), link ranking and
+    stability over `n_seeds` fits. `topics` and `blocks` list the numbers to try; by default they
+    are searched for. The other options are those of LinkTopicModel.
+    """
+    corpus = training_corpus(X, None, links)
+    counts, links = corpus.counts, corpus.links
+    settings = LinkTopicModel(
+        model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state
+    )._settings(counts.shape[0])
+    plan = ComparisonPlan(settings, n_seeds, coherence, n_jobs)
+    by_topics, by_blocks = compare_numbers(counts, links, plan, topics, blocks)
+    return Choice(
+        by_topics.recommended(),
+        by_blocks.recommended() if by_blocks else None,
+        coherence,
+        _records(by_topics),
+        _records(by_blocks) if by_blocks else [],
+    )
+
+
+def _records(comparison: Comparison) -> list[dict[str, Any]]:
+    shortlist = comparison.shortlist()
+    return [
+        {
+            "number": number,
+            "shortlisted": number in shortlist,
+            **{
+                measure: None
+                if np.isnan(values).any()
+                else {"mean": float(values.mean()), "standard_error": standard_error(values)}
+                for measure, values in scores._asdict().items()
+            },
+        }
+        for number, scores in sorted(comparison.scores.items())
+    ]

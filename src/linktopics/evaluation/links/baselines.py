@@ -1,0 +1,66 @@
+"""What a user could do instead. Each baseline gives the scores of all documents for some rows."""
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.preprocessing import normalize
+from sklearn.utils.extmath import randomized_svd
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+
+Scorer = Callable[[IntArray], FloatArray]
+
+LSA_DIMENSIONS = 100
+RESTART = 0.15
+_PAGERANK_STEPS = 40
+
+
+def tfidf_vectors(counts: Sparse, n_training: int) -> Sparse:
+    """Sublinear TF-IDF of unit length, with the IDF of the first `n_training` documents."""
+    weighting = TfidfTransformer(sublinear_tf=True).fit(counts[:n_training])
+    return sparse.csr_array(weighting.transform(counts))
+
+
+def tfidf(vectors: Sparse) -> Scorer:
+    by_word = vectors.T.tocsr()
+    return lambda rows: (vectors[rows] @ by_word).toarray()
+
+
+def lsa(vectors: Sparse, n_training: int) -> Scorer:
+    dimensions = min(LSA_DIMENSIONS, n_training, vectors.shape[1])
+    axes = randomized_svd(vectors[:n_training], dimensions, n_iter=5, random_state=0)[2]
+    return cosine(vectors @ axes.T)
+
+
+def cosine(points: FloatArray) -> Scorer:
+    unit = normalize(points)
+    return lambda rows: unit[rows] @ unit.T
+
+
+def degree(graph: Sparse) -> Scorer:
+    degrees = np.diff(graph.indptr).astype(float)
+    return lambda rows: np.tile(degrees, (len(rows), 1))
+
+
+def adamic_adar(graph: Sparse) -> Scorer:
+    """The common neighbours, each weighing 1 / log degree (Adamic and Adar 2003)."""
+    weights = 1 / np.log(np.maximum(np.diff(graph.indptr), 2))
+    weighted = sparse.csr_array(sparse.diags_array(weights) @ graph)
+    return lambda rows: (graph[rows] @ weighted).toarray()
+
+
+def pagerank(graph: Sparse) -> Scorer:
+    """Personalised PageRank: where a walk is that keeps returning to the row's document."""
+    shares = sparse.diags_array((1 - RESTART) / np.maximum(np.diff(graph.indptr), 1))
+    step = sparse.csr_array(graph @ shares)
+
+    def scores(rows: IntArray) -> FloatArray:
+        visits = np.zeros((graph.shape[0], len(rows)))
+        for _ in range(_PAGERANK_STEPS):
+            visits = step @ visits
+            visits[rows, np.arange(len(rows))] += RESTART
+        return visits.T
+
+    return scores

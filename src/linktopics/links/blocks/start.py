@@ -1,0 +1,95 @@
+"""Partitions to start from. On a sparse graph, single moves from a random one stall."""
+
+import threading
+import warnings
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import linalg, sparse
+from sklearn.cluster import KMeans
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.threads import Map
+
+# A random slice of the leading subspace keeps more communities apart than it has dimensions.
+_MOST_DIMENSIONS = 48
+_ROUNDS = 12
+_STEPS_PER_ROUND = 2
+_POINTS_PER_CLUSTER = 200
+_FILTERS = threading.Lock()  # Warning filters belong to the process, and fits may run side by side.
+
+
+def starting_partitions(
+    links: Sparse, n_blocks: int, directed: bool, seed: int, map_: Map
+) -> list[IntArray]:
+    """Regularised spectral clusterings (Qin and Rohe 2013), one for each kind of structure."""
+    if n_blocks == 1 or links.nnz == 0:
+        return [np.zeros(links.shape[0], np.int32)]
+    scaled = _normalised(links)
+    starts: list[Callable[[], FloatArray]] = [
+        partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
+        for embed in (_linked_together, _linked_alike)
+    ]
+    embeddings = map_(lambda embed: embed(), starts)
+    with _FILTERS, warnings.catch_warnings():
+        # Fewer distinct points than blocks is fine: the other blocks start empty.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        return map_(lambda points: _cluster(points, n_blocks, seed), embeddings)
+
+
+def _normalised(links: Sparse) -> Sparse:
+    weights = links.astype(np.float32)
+    np.log1p(weights.data, out=weights.data)  # One heavy link must not become a block.
+    left, right = (
+        sparse.diags_array((degree + degree.mean()) ** -0.5)
+        for degree in (weights.sum(axis=1), weights.sum(axis=0))
+    )
+    return sparse.csr_array(left @ weights @ right)
+
+
+def _linked_together(links: Sparse, dimensions: int, directed: bool, seed: int) -> FloatArray:
+    """Documents are near when they link to each other: the largest positive eigenvalues."""
+    both = (links + links.T) * 0.5 if directed else links
+
+    def step(points: FloatArray) -> FloatArray:
+        points *= 0.5
+        points += both @ points
+        return points
+
+    return _leading_subspace(step, links.shape[0], dimensions, seed)
+
+
+def _linked_alike(links: Sparse, dimensions: int, directed: bool, seed: int) -> FloatArray:
+    """Documents are near when they have the same neighbours: the largest singular values."""
+
+    def step(points: FloatArray) -> FloatArray:
+        if not directed:
+            return links @ points
+        return links @ (links.T @ points) + links.T @ (links @ points)
+
+    return _leading_subspace(step, links.shape[0], dimensions, seed)
+
+
+def _leading_subspace(
+    step: Callable[[FloatArray], FloatArray], size: int, dimensions: int, seed: int
+) -> FloatArray:
+    points = np.random.default_rng(seed).standard_normal((size, dimensions), np.float32)
+    for _ in range(_ROUNDS):
+        # Orthonormalised through the small Gram matrix, which needs no copy for a QR.
+        values, vectors = linalg.eigh((points.T @ points).astype(np.float64))
+        kept = values > values[-1] * 1e-6
+        points = points @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+        for _ in range(_STEPS_PER_ROUND):
+            points = step(points)
+    points /= np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-30)[:, None]
+    return points
+
+
+def _cluster(points: FloatArray, n_blocks: int, seed: int) -> IntArray:
+    sample = np.random.default_rng(seed).permutation(len(points))[: _POINTS_PER_CLUSTER * n_blocks]
+    means = KMeans(min(n_blocks, len(points)), n_init=1, max_iter=20, random_state=seed % 2**32)
+    with threadpool_limits(1, "openmp"):  # Each thread has its own limit, and sums depend on it.
+        return means.fit(points[sample]).predict(points).astype(np.int32)

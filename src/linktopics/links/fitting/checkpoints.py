@@ -1,0 +1,124 @@
+"""Saving a chain between sweeps, and taking it up again."""
+
+import hashlib
+import time
+from dataclasses import asdict, replace
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.links.fitting.settings import Settings
+from linktopics.links.fitting.state import Average, State, count_tokens
+from linktopics.links.topics.priors import Priors
+from linktopics.links.topics.state import expand_tokens
+from linktopics.links.topics.weights.link_weights import LinkWeights
+from linktopics.storage.atomic import remove_partials
+from linktopics.storage.container import (
+    Tree,
+    check_replaceable,
+    checked_contents,
+    read_container,
+    write_container,
+)
+
+KIND = "Checkpoint"
+# A slower write stretches the wait, so that by default writing takes a twentieth of the time.
+_QUICK_WRITE_SECONDS = 0.5
+
+
+class Checkpoint:
+    """A file that holds the latest saved state of one fit."""
+
+    def __init__(self, path: str | PathLike[str], *, resume: bool, every: float = 10.0) -> None:
+        check_replaceable(path)
+        self.path, self.resume, self.every = Path(path).expanduser(), resume, every
+        self._due = time.monotonic() + every
+
+    def with_its_seed(self, settings: Settings) -> Settings:
+        """For a caller who chose no seed: the one that the fit to resume began with."""
+        if not (self.resume and self.path.exists()):
+            return settings
+        with checked_contents(self.path):
+            return replace(settings, seed=read_container(self.path).tree["settings"]["seed"])
+
+    def bind(self, counts: Sparse, links: Sparse, settings: Settings) -> State | None:
+        """Tie the file to one fit. When resuming, return the state that it holds."""
+        self._identity: Tree = {"settings": asdict(settings), "data": _digest(counts, links)}
+        if not self.resume:
+            return None
+        remove_partials(self.path)
+        if not self.path.exists():
+            warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
+            return None
+        kind, tree = read_container(self.path)
+        with checked_contents(self.path):
+            if kind != KIND:
+                raise file_error(self.path, "this is not a checkpoint. Check the path.")
+            self._check_identity(tree)
+            return restore(tree["state"], counts, settings.n_topics)
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def save(self, state: State) -> None:
+        """A failure is only a warning: the fit can still finish, and the last file is whole."""
+        start = time.monotonic()
+        try:
+            write_container(self.path, KIND, {**self._identity, "state": snapshot(state)})
+        except LinkTopicsError as error:
+            warn(f"the checkpoint was not saved. {error}")
+        now = time.monotonic()
+        self._due = now + self.every * max(1.0, (now - start) / _QUICK_WRITE_SECONDS)
+
+    def _check_identity(self, tree: Tree) -> None:
+        remedy = "Resume with what the fit began with, or start afresh without resuming."
+        if tree["data"] != self._identity["data"]:
+            raise file_error(self.path, f"this fit began on other documents or links. {remedy}")
+        for name, value in self._identity["settings"].items():
+            if tree["settings"][name] != value:
+                began = f"{name} = {tree['settings'][name]}, not {value}"
+                raise file_error(self.path, f"this fit began with {began}. {remedy}")
+
+
+def snapshot(state: State) -> Tree:
+    """The state as a tree that shares its arrays. The counts follow from the tokens' topics."""
+    return {
+        "topics": state.tokens.topics,
+        "labels": state.labels,
+        "priors": state.priors._asdict(),
+        "weights": state.weights._asdict(),
+        "sweeps": state.sweeps,
+        "average": state.average and vars(state.average),
+        "trace": state.trace,
+    }
+
+
+def restore(tree: Tree, counts: Sparse, n_topics: int) -> State:
+    tokens = expand_tokens(counts)
+    tokens.topics[:] = tree["topics"]
+    weights, labels = LinkWeights(**tree["weights"]), tree["labels"]
+    if tokens.topics.max() >= n_topics or labels.max() >= weights.rho.shape[0]:
+        raise ValueError("a topic or a block is out of range")
+    return State(
+        tokens,
+        count_tokens(tokens, counts.shape[1], n_topics),
+        labels,
+        Priors(**tree["priors"]),
+        weights,
+        tree["sweeps"],
+        tree["average"] and Average(**tree["average"]),
+        [(sweep, value) for sweep, value in tree["trace"]],
+    )
+
+
+def _digest(*matrices: Sparse) -> str:
+    digest = hashlib.sha256()
+    for matrix in matrices:
+        digest.update(repr(tuple(map(int, matrix.shape))).encode())
+        digest.update(matrix.indptr.astype(np.int64).data)
+        for part in (matrix.indices, matrix.data):
+            digest.update(np.ascontiguousarray(part, np.int32).data)
+    return digest.hexdigest()

@@ -1,0 +1,101 @@
+"""The loop over sweeps."""
+
+import copy
+from collections.abc import Callable
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from linktopics.base import progress
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.threads import thread_count, thread_map
+from linktopics.links.fitting.checkpoints import Checkpoint, restore, snapshot
+from linktopics.links.fitting.estimates import estimate
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.fitting.interrupts import deferred_interrupt
+from linktopics.links.fitting.memory import check_fits
+from linktopics.links.fitting.runners.local import LocalRunner
+from linktopics.links.fitting.runners.shards import Runner, WorkerLostError
+from linktopics.links.fitting.sampler import Sampler
+from linktopics.links.fitting.settings import Settings
+from linktopics.links.fitting.state import State
+from linktopics.storage.container import Tree
+
+# On a cluster, the state to roll back to is also kept in memory, this many sweeps apart.
+_SWEEPS_BETWEEN_SNAPSHOTS = 10
+_MOST_LOSSES_IN_A_ROW = 5
+
+
+def fit_links(
+    counts: Sparse,
+    links: Sparse,
+    settings: Settings,
+    *,
+    n_jobs: int | None = 1,
+    checkpoint: Checkpoint | None = None,
+    client: Any = None,
+    start: Callable[[Sampler], State] | None = None,
+    seconds: dict[str, float] | None = None,
+) -> LinkFit:
+    """Fit canonical int32 counts and links: sorted, with no self-links, repeats or stored zeros.
+
+    `start` continues from an earlier fit, whose topics and blocks then keep their numbers.
+    `seconds` receives the time that each step took.
+    """
+    n_threads = thread_count(n_jobs)
+    check_fits(counts, links, settings, n_threads)
+    resumed = checkpoint.bind(counts, links, settings) if checkpoint else None
+    # Threaded BLAS sums in an order that depends on the machine, and would fight our own threads.
+    with threadpool_limits(1), thread_map(n_jobs) as map_:
+        runner: Runner = LocalRunner(map_, n_threads)
+        if client is not None:
+            from linktopics.links.fitting.runners.cluster import ClusterRunner
+
+            runner = ClusterRunner(client)
+        sampler = Sampler(counts, links, settings, runner, map_, fresh=start is None)
+        sampler.attach(resumed or (start or Sampler.first_state)(sampler))
+        _sample(sampler, checkpoint, can_lose_workers=client is not None)
+        state, steps, times = sampler.state, sampler.links, sampler.seconds
+        del sampler, runner, resumed  # The shards' memory is needed for the estimates.
+        with progress.task("Fitting the link weights"):
+            fit = estimate(state, steps, links, renumber=start is None)
+    if seconds is not None:
+        seconds.update(times)
+    return fit
+
+
+def _sample(sampler: Sampler, checkpoint: Checkpoint | None, can_lose_workers: bool) -> None:
+    total, shown, losses = sampler.settings.n_sweeps, sampler.state.sweeps, 0
+    fallback = copy.deepcopy(snapshot(sampler.state)) if can_lose_workers else {}
+    with (
+        deferred_interrupt(checkpoint is not None) as interrupt,
+        progress.task("Sampling topics", total - shown) as advance,
+    ):
+        stopping = sampler.state.sweeps == total
+        while not stopping:
+            try:
+                sampler.step()
+                state = sampler.state
+                stopping = state.sweeps == total or interrupt.is_set()
+                if can_lose_workers and state.sweeps % _SWEEPS_BETWEEN_SNAPSHOTS == 0:
+                    sampler.runner.collect()
+                    fallback, losses = copy.deepcopy(snapshot(state)), 0
+                if checkpoint and (stopping or checkpoint.due()):
+                    sampler.runner.collect()
+                    checkpoint.save(state)
+            except WorkerLostError:
+                stopping, losses = False, losses + 1
+                _roll_back(sampler, fallback, losses)
+            advance(max(sampler.state.sweeps - shown, 0))
+            shown = max(shown, sampler.state.sweeps)
+
+
+def _roll_back(sampler: Sampler, fallback: Tree, losses: int) -> None:
+    if losses > _MOST_LOSSES_IN_A_ROW:
+        raise LinkTopicsError(
+            f"the cluster lost a worker {losses} times without the fit getting further. "
+            "Check the workers' logs and memory, then resume."
+        )
+    warn(f"a worker was lost, so the fit goes back to sweep {fallback['sweeps']}.")
+    sampler.attach(restore(copy.deepcopy(fallback), sampler.counts, sampler.settings.n_topics))

@@ -1,0 +1,55 @@
+"""Refusing, before it starts, a fit that this machine cannot hold."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError
+from linktopics.base.lanes import padded
+from linktopics.links.fitting.runners.shards import shard_count
+from linktopics.links.fitting.settings import Settings
+
+MAX_TOKENS = 2**31 - 1
+_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> int:
+    """The memory that a fit adds to its input, at its peak."""
+    (n, n_words), width = counts.shape, padded(settings.n_topics)
+    n_tokens = int(counts.data.sum(dtype="int64"))
+    n_shards = 1 if settings.exact else shard_count(n_tokens, n_words * width)
+    copies = min(n_threads, n_shards) + 1 if n_shards > 1 else 0
+    pairs = links.nnz * (1 + settings.negative_ratio) if settings.variant.loss else 0
+    parts = (
+        6 * n_tokens + 4 * counts.nnz,  # words, topics and word vectors
+        8 * n * width,  # N_dk, its frozen copy and its average
+        4 * n_words * width * (2 + copies),  # N_kv, its average and the threads' copies
+        45 * pairs + 16 * links.nnz,
+        16 * min(n_tokens, n * width),  # the sparse result
+    )
+    return int(sum(parts))
+
+
+def check_fits(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> None:
+    n_tokens = int(counts.data.sum(dtype="int64"))
+    if n_tokens > MAX_TOKENS:
+        raise LinkTopicsError(
+            f"the documents hold {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
+            "Fit a sample of them, or prune the commonest words."
+        )
+    needed, free = estimate_bytes(counts, links, settings, n_threads), available_bytes()
+    if needed > free:
+        raise LinkTopicsError(
+            f"this fit needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
+            "free. Use fewer topics, threads, words or documents."
+        )
+
+
+def available_bytes() -> int:
+    free = int(psutil.virtual_memory().available)
+    for limit in _CONTAINER_LIMITS:
+        with suppress(OSError, ValueError):
+            free = min(free, int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
+    return free

@@ -1,0 +1,1 @@
+"""Who sweeps the shards: threads, or a Dask cluster."""

@@ -1,0 +1,185 @@
+"""Algorithms 1 and 2 of Yang et al. 2016, supplement: one step of the whole chain."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.kernel import new_stream
+from linktopics.base.lanes import aligned_zeros, padded
+from linktopics.base.threads import Map
+from linktopics.links.blocks.partition import Partition
+from linktopics.links.fitting.link_steps import LinkSteps
+from linktopics.links.fitting.runners.shards import (
+    Runner,
+    Shard,
+    SweepInputs,
+    cut_shards,
+    shard_count,
+)
+from linktopics.links.fitting.settings import Settings
+from linktopics.links.fitting.state import Average, Purpose, State, count_tokens
+from linktopics.links.topics import priors
+from linktopics.links.topics.state import (
+    LinkFactor,
+    add_by_label,
+    document_lengths,
+    expand_tokens,
+    scatter_topics,
+)
+from linktopics.links.topics.weights.link_weights import zero_weights
+from linktopics.links.topics.weights.pairs import list_ends
+
+# The tuned form learns nothing from topics that are still noise. They would teach the priors to be
+# flat, and give η a random sign that the sweeps then confirm.
+WARM_UP = 20
+_AVERAGED_SHARE = 0.2
+_MOST_SAMPLES = 20
+
+
+class Sampler:
+    """The parts of a fit that follow from the data and the settings. What moves is in `State`."""
+
+    state: State
+    shards: list[Shard]
+
+    def __init__(
+        self,
+        counts: Sparse,
+        links: Sparse,
+        settings: Settings,
+        runner: Runner,
+        map_: Map,
+        fresh: bool = True,
+    ) -> None:
+        self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
+        self.fresh = fresh
+        self.warm_up = WARM_UP if settings.hyper.tuned and fresh else 0
+        self.seconds: dict[str, float] = defaultdict(float)
+        self.lengths = document_lengths(counts)
+        self.links = LinkSteps(counts, links, settings, map_)
+        self.ends = list_ends(self.links.pairs, counts.shape[0])
+        averaged = max(round(settings.n_sweeps * _AVERAGED_SHARE), 1)
+        stride = -(-averaged // _MOST_SAMPLES)
+        self.sampled_after = range(settings.n_sweeps, settings.n_sweeps - averaged, -stride)
+
+    def first_state(self) -> State:
+        settings, form, n_words = self.settings, self.settings.hyper, self.counts.shape[1]
+        with self.timed("blocks"):
+            labels = self.links.first_labels()
+        tokens = expand_tokens(self.counts)
+        scatter_topics(tokens, settings.n_topics, new_stream(settings.seed, Purpose.START))
+        alpha = np.full(settings.n_topics, float(settings.alpha or form.alpha))
+        return State(
+            tokens,
+            count_tokens(tokens, n_words, settings.n_topics),
+            labels,
+            priors.Priors(alpha, float(settings.beta or form.beta)),
+            zero_weights(settings.n_topics, n_words, self.links.n_blocks),
+        )
+
+    def attach(self, state: State) -> None:
+        self.state = state
+        n_shards = shard_count(len(state.tokens.words), state.counts.word_topic.size)
+        self.shards = cut_shards(state.tokens, self.ends, 1 if self.settings.exact else n_shards)
+        self.runner.attach(state, self.shards)
+        if state.sweeps % self.settings.hyper.update_every:
+            self._send_offsets(self.links.partition(state.labels))
+
+    def step(self) -> None:
+        """One topic sweep, with the updates that are due before it."""
+        state, settings = self.state, self.settings
+        if state.sweeps % settings.hyper.update_every == 0:
+            self._update()
+        with self.timed("topics" if state.sweeps >= self.warm_up else "warm-up"):
+            self.runner.sweep(self._orders())
+        state.sweeps += 1
+        if state.sweeps in self.sampled_after:
+            with self.timed("averaging"):
+                self._add_sample()
+
+    @contextmanager
+    def timed(self, step: str) -> Iterator[None]:
+        start = time.perf_counter()
+        yield
+        self.seconds[step] += time.perf_counter() - start
+
+    def _update(self) -> None:
+        state, form = self.state, self.settings.hyper
+        # The averaged topics must belong to one partition, so the blocks stop before averaging.
+        sweeps_left = self.sampled_after[-1] - state.sweeps
+        with self.timed("blocks"):
+            last = 0 < sweeps_left <= form.update_every
+            if self.fresh and sweeps_left > 0:
+                self.links.move_blocks(state, settle=last)
+            elif not self.fresh and (last or not state.sweeps):
+                # Sampling would let whole communities drift from one number to another.
+                self.links.move_blocks(state, settle=True)
+            blocks = self.links.partition(state.labels)
+        with self.timed("priors"):
+            self._learn_priors()
+        with self.timed("weights"):
+            if state.sweeps >= self.warm_up:
+                self.links.fit_weights(state, self.lengths, blocks)
+                self._send_offsets(blocks)
+
+    def _send_offsets(self, blocks: Partition | None) -> None:
+        self.runner.set_offsets(self.links.offsets(self.state.weights, blocks))
+
+    def _learn_priors(self) -> None:
+        state, settings = self.state, self.settings
+        (alpha, beta), (doc_topic, word_topic, totals) = state.priors, state.counts
+        histogram = priors.word_histogram(word_topic, totals, self.map)
+        if settings.hyper.tuned and state.sweeps >= self.warm_up:
+            if settings.alpha is None:
+                block_topic = self._block_topic()
+                alpha = priors.learn_alpha(
+                    alpha, doc_topic, self.lengths, state.labels, block_topic
+                )
+            if settings.beta is None:
+                beta = priors.learn_beta(beta, histogram)
+            state.priors = priors.Priors(alpha, beta)
+        state.trace.append((state.sweeps, priors.word_log_likelihood(histogram, beta)))
+
+    def _orders(self) -> SweepInputs:
+        state, settings = self.state, self.settings
+        eta = aligned_zeros((padded(settings.n_topics),), np.float32)
+        eta[: settings.n_topics] = state.weights.topic
+        factor = LinkFactor(eta, settings.variant.loss == "hinge", settings.hyper.c)
+        prior = priors.document_prior(state.priors.alpha, state.labels, self._block_topic())
+        return SweepInputs(prior, factor, state.priors.beta, settings.seed, state.sweeps)
+
+    def _block_topic(self) -> IntArray | None:
+        """The topic counts of each block, in a model that has blocks."""
+        if not self.settings.variant.blocks:
+            return None
+        doc_topic, labels = self.state.counts.doc_topic, self.state.labels
+
+        def count(shards: list[Shard]) -> IntArray:
+            sums = np.zeros((self.links.n_blocks, doc_topic.shape[1]), np.int64)
+            rows = slice(shards[0].first, shards[-1].stop)
+            add_by_label(doc_topic[rows], labels[rows], sums)
+            return sums
+
+        # A few tasks only: with components for blocks, one table is as large as N_dk.
+        size = -(-len(self.shards) // 4)
+        groups = [self.shards[first : first + size] for first in range(0, len(self.shards), size)]
+        return np.sum(self.map(count, groups), axis=0)
+
+    def _add_sample(self) -> None:
+        state = self.state
+        doc_topic, word_topic, _ = state.counts
+        average = state.average = state.average or Average(
+            np.zeros(doc_topic.shape, np.float32), np.zeros(word_topic.shape, np.float32)
+        )
+
+        def add(part: int) -> None:
+            for sums, counts in ((average.doc_topic, doc_topic), (average.word_topic, word_topic)):
+                rows = slice(*(len(sums) * cut // len(self.shards) for cut in (part, part + 1)))
+                np.add(sums[rows], counts[rows], out=sums[rows], dtype=np.float32)
+
+        self.map(add, range(len(self.shards)))
+        average.samples += 1

@@ -1,0 +1,1 @@
+"""The link score: its features, its losses, and fitting its weights."""

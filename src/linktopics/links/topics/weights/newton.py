@@ -1,0 +1,61 @@
+"""Maximising a link loss plus a Gaussian prior (Yang et al. 2016, supplement, eq 58 and 66)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.linalg import LinearOperator, cg
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss
+
+
+class Objective(NamedTuple):
+    design: Sparse  # pairs × weights: the derivatives of R (eq 53 to 55)
+    sign: IntArray  # B
+    precision: FloatArray  # 1 / ν² for each weight
+    loss: HingeLoss | SigmoidLoss
+
+    def margins(self, weights: FloatArray) -> FloatArray:
+        return self.sign * (self.design @ weights)
+
+    def value(self, weights: FloatArray) -> float:
+        return self.loss.value(self.margins(weights)) - 0.5 * float(self.precision @ weights**2)
+
+    def derivatives(self, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The gradient (eq 59 to 61, or 70 to 72), and the curvature of each pair's loss."""
+        slope, curvature = self.loss.derivatives(self.margins(weights))
+        return self.design.T @ (self.sign * slope) - self.precision * weights, curvature
+
+
+def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
+    """Newton steps from `weights`, each solved by at most `products` of conjugate gradients.
+
+    Given λ the hinge objective is quadratic, so one step solved in full reaches its maximum.
+    """
+    squares = objective.design.power(2).T
+    for _ in range(steps):
+        gradient, curvature = objective.derivatives(weights)
+        diagonal = squares @ curvature + objective.precision
+        step = _newton_step(objective, gradient, curvature, diagonal, products)
+        before = objective.value(weights)
+        while objective.value(weights + step) < before:
+            step /= 2
+        weights = weights + step
+    return weights
+
+
+def _newton_step(
+    objective: Objective,
+    gradient: FloatArray,
+    curvature: FloatArray,
+    diagonal: FloatArray,
+    products: int,
+) -> FloatArray:
+    design, transposed, shape = objective.design, objective.design.T, (len(gradient),) * 2
+
+    def hessian(vector: FloatArray) -> FloatArray:
+        return transposed @ (curvature * (design @ vector)) + objective.precision * vector
+
+    jacobi = LinearOperator(shape, lambda vector: vector / diagonal, dtype=np.float64)
+    operator = LinearOperator(shape, hessian, dtype=np.float64)
+    return cg(operator, gradient, M=jacobi, maxiter=products, rtol=1e-8)[0]

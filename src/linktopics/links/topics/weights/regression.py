@@ -1,0 +1,111 @@
+"""Fitting η, τ and ρ (Yang et al. 2016, supplement, section 3)."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.kernel import Stream
+from linktopics.links.blocks.partition import Partition, entries
+from linktopics.links.topics.weights.features import topic_products, word_products
+from linktopics.links.topics.weights.link_weights import LinkWeights, block_feature
+from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss, draw_lambdas
+from linktopics.links.topics.weights.newton import Objective, maximise
+from linktopics.links.topics.weights.pairs import Pairs
+
+_PRODUCTS = 12
+
+
+class WeightPrior(NamedTuple):
+    """The standard deviations ν of the Gaussian priors."""
+
+    eta: float
+    tau: float
+    rho: float
+    shared: float  # of the shared parts and the intercept; 0 leaves them out
+
+
+class Problem(NamedTuple):
+    """One update as a regression. Its weights are η, τ, the ρ in use, and the shared parts."""
+
+    design: Sparse
+    precision: FloatArray
+    start: FloatArray
+    block_pairs: tuple[IntArray, IntArray]
+
+
+class LinkRegression:
+    """The weights' objective on a fixed set of pairs, whose lexical columns are built once."""
+
+    def __init__(self, pairs: Pairs, words: Sparse, prior: WeightPrior, scaled: bool) -> None:
+        self.pairs, self.prior, self.scaled = pairs, prior, scaled
+        self.lexical = word_products(words, pairs)
+
+    def problem(
+        self,
+        weights: LinkWeights,
+        doc_topic: np.ndarray,
+        lengths: IntArray,
+        blocks: Partition | None,
+    ) -> Problem:
+        n_pairs, prior = len(self.pairs.sign), self.prior
+        topical = topic_products(doc_topic, lengths, self.pairs, len(weights.eta))
+        block_columns, block_pairs = self._block_columns(blocks)
+        kinds = [topical, self.lexical, block_columns]
+        shared = np.column_stack([*(kind.sum(axis=1) for kind in kinds), np.ones(n_pairs)])
+        design = sparse.hstack(
+            [*kinds, sparse.csr_array(shared * bool(prior.shared))], format="csr"
+        )
+        parts = [weights.eta, weights.tau, entries(weights.rho, *block_pairs), weights.shared]
+        spreads = np.array([prior.eta, prior.tau, prior.rho, prior.shared or 1.0])
+        precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
+        # The blocks were fitted to these very links, so they predict them far too well, however
+        # many there are. Only a prior that grows with the links keeps the shared ρ in bounds.
+        precision[-2] = 6.0 * (self.pairs.sign > 0).sum()
+        return Problem(design, precision, np.concatenate(parts), block_pairs)
+
+    def update(
+        self,
+        weights: LinkWeights,
+        doc_topic: np.ndarray,
+        lengths: IntArray,
+        blocks: Partition | None,
+        *,
+        hinge: tuple[float, Stream] | None = None,
+        steps: int = 1,
+    ) -> LinkWeights:
+        """Climb eq 58; or, given `hinge` (c and a stream), draw λ and climb eq 66."""
+        design, precision, start, block_pairs = self.problem(weights, doc_topic, lengths, blocks)
+        loss: SigmoidLoss | HingeLoss = SigmoidLoss()
+        if hinge:
+            lambdas = np.ones(design.shape[0])  # Algorithm 2, line 1
+            if start.any():
+                draw_lambdas(self.pairs.sign * (design @ start), *hinge, lambdas)
+            loss = HingeLoss(lambdas, hinge[0])
+        best = maximise(
+            Objective(design, self.pairs.sign, precision, loss), start, steps, _PRODUCTS
+        )
+        cuts = np.cumsum([len(weights.eta), len(weights.tau), len(block_pairs[0])])
+        eta, tau, own, shared = np.split(best, cuts)
+        rho = sparse.csr_array((own, block_pairs), weights.rho.shape)
+        if blocks and not blocks.directed:
+            rho = sparse.csr_array(rho + sparse.triu(rho, k=1).T)
+        return LinkWeights(eta, tau, rho, shared)
+
+    def _block_columns(self, blocks: Partition | None) -> tuple[Sparse, tuple[IntArray, IntArray]]:
+        """One column for each pair of blocks in use; unordered pairs on undirected links."""
+        n_pairs = len(self.pairs.sign)
+        if blocks is None:
+            return sparse.csr_array((n_pairs, 0)), (np.zeros(0, int), np.zeros(0, int))
+        one, other = blocks.labels[self.pairs.source], blocks.labels[self.pairs.target]
+        if not blocks.directed:
+            one, other = np.minimum(one, other), np.maximum(one, other)
+        keys, column = np.unique(
+            one.astype(np.int64) * blocks.n_blocks + other, return_inverse=True
+        )
+        rows, columns = np.divmod(keys, blocks.n_blocks)
+        values = block_feature(blocks, rows, columns, self.scaled)[column]
+        starts = np.arange(n_pairs + 1, dtype=np.int32)
+        design = sparse.csr_array((values, column.astype(np.int32), starts), (n_pairs, len(keys)))
+        return design, (rows, columns)

@@ -1,0 +1,1 @@
+"""Topics and communities, as people read them."""

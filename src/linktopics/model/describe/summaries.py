@@ -1,0 +1,84 @@
+"""Topics and communities as plain records: what the library returns and `--json` prints."""
+
+from collections.abc import Iterable
+from numbers import Integral, Real
+from typing import Any, TypeAlias
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.model.describe.names import check_number
+from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
+from linktopics.model.fitted import FittedModel
+
+Record: TypeAlias = dict[str, Any]
+
+
+def topic_records(
+    fitted: FittedModel,
+    n_words: int = 10,
+    n_documents: int = 3,
+    relevance: float = 1.0,
+    only: Iterable[int] | None = None,
+) -> list[Record]:
+    _check_lengths(n_words=n_words, n_documents=n_documents)
+    if not isinstance(relevance, Real) or not 0 <= relevance <= 1:
+        raise LinkTopicsError(f"the relevance is {relevance!r}. Use a number from 0 to 1.")
+    profiles = TopicProfiles(fitted.fit)
+    return [
+        {
+            "topic": topic,
+            "name": fitted.names.topics[topic],
+            "share": float(profiles.shares[topic]),
+            "words": [
+                {"word": fitted.vocabulary[word], "probability": probability}
+                for word, probability in profiles.words(topic, n_words, relevance).pairs()
+            ],
+            "documents": [
+                {"id": fitted.ids[row], "title": fitted.titles[row], "share": share}
+                for row, share in profiles.documents(topic, n_documents).pairs()
+            ],
+        }
+        for topic in _chosen(only, len(profiles.shares), "topic")
+    ]
+
+
+def community_records(
+    fitted: FittedModel,
+    n_words: int = 10,
+    n_topics: int = 3,
+    n_documents: int = 3,
+    only: Iterable[int] | None = None,
+) -> list[Record]:
+    _check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
+    profiles = CommunityProfiles(fitted.fit)
+    return [
+        {
+            "community": community,
+            "name": fitted.names.communities[community],
+            "size": int(profiles.sizes[community]),
+            "links_inside": int(profiles.links_inside[community]),
+            "links_outside": int(profiles.links_outside[community]),
+            "words": [
+                {"word": fitted.vocabulary[word], "share": share}
+                for word, share in profiles.words(community, n_words).pairs()
+            ],
+            "topics": [
+                {"topic": topic, "name": fitted.names.topics[topic], "share": share}
+                for topic, share in profiles.topics(community, n_topics).pairs()
+            ],
+            "documents": [
+                {"id": fitted.ids[row], "title": fitted.titles[row], "links_inside": links}
+                for row, links in profiles.documents(community, n_documents).pairs()
+            ],
+        }
+        for community in _chosen(only, len(profiles.sizes), "community")
+    ]
+
+
+def _chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:
+    return range(count) if only is None else [check_number(one, count, kind) for one in only]
+
+
+def _check_lengths(**lengths: Any) -> None:
+    for name, length in lengths.items():
+        if not isinstance(length, Integral) or int(length) < 0:
+            raise LinkTopicsError(f"{name} is {length!r}. Use a whole number, 0 or more.")

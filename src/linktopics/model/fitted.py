@@ -1,0 +1,142 @@
+"""A fit with the names of its documents and words: all that a model file holds.
+
+The command line reads models through this class alone, because importing scikit-learn takes longer
+than answering.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate import as_counts
+from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.model.describe.names import Names
+from linktopics.ranking.index.profiles import Index
+from linktopics.ranking.ranker import Ranker, index_of
+from linktopics.storage.container import Tree, checked_contents, read_model, write_container
+
+KIND = "LinkTopicModel"
+
+
+@dataclass(eq=False)
+class FittedModel:
+    fit: LinkFit
+    ids: list[str]  # row numbers as text, after a fit on bare counts
+    titles: list[str]
+    urls: list[str] | None
+    vocabulary: list[str]  # column numbers as text, after a fit on bare counts
+    tokeniser: Tokeniser | None  # None after a fit on bare counts
+    names: Names
+    ranker: Ranker | None
+    parameters: dict[str, Any]  # the estimator's, as they were given
+    evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {id_: row for row, id_ in enumerate(self.ids)}
+
+    @cached_property
+    def columns(self) -> dict[str, int]:
+        return {word: column for column, word in enumerate(self.vocabulary)}
+
+    @cached_property
+    def index(self) -> Index:
+        """What `suggest` searches. The first query builds it."""
+        return index_of(self.fit, self.ranker)
+
+    def count(self, documents: Any) -> Sparse:
+        """New documents over this vocabulary: from a text, texts, a Corpus or counts."""
+        if isinstance(documents, Corpus):
+            if documents.vocabulary == self.vocabulary:
+                return documents.counts
+            if documents.texts is None or self.tokeniser is None:
+                return realigned(documents, self.columns)
+        texts = texts_of(documents)
+        if texts is None:
+            return as_counts(documents, len(self.vocabulary))
+        if self.tokeniser is None:
+            raise LinkTopicsError(
+                "this model was fitted on bare counts, so it knows no words. Pass counts with the "
+                "same columns, or fit on a corpus from read_corpus."
+            )
+        return self.tokeniser.count(texts, self.columns)
+
+    def count_titles(self, titles: list[str]) -> Sparse | None:
+        """None unless some title has a known word. A number is a position standing in for one."""
+        if self.tokeniser is None:
+            return None
+        counts = self.tokeniser.count(("" if t.isdigit() else t for t in titles), self.columns)
+        return counts if counts.nnz else None
+
+    def save(self, path: str | PathLike[str]) -> None:
+        write_container(path, KIND, self.to_tree())
+
+    @classmethod
+    def open(cls, path: str | PathLike[str]) -> Self:
+        kind, tree = read_model(path)
+        if kind != KIND:
+            remedy = "Use `linktopics words`." if "LPMRF" in kind else "Open it with load()."
+            raise file_error(path, f"this is a saved {kind}, not a link topic model. {remedy}")
+        with checked_contents(path):
+            return cls.from_tree(tree)
+
+    def to_tree(self) -> Tree:
+        return {
+            "fit": self.fit.to_tree(),
+            "ids": self.ids,
+            "titles": self.titles,
+            "urls": self.urls,
+            "vocabulary": self.vocabulary,
+            "tokeniser": self.tokeniser and self.tokeniser.to_tree(),
+            "names": self.names.to_tree(),
+            "ranker": self.ranker and self.ranker.to_tree(),
+            "parameters": self.parameters,
+            "evaluation": self.evaluation,
+        }
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        fit = LinkFit.from_tree(tree["fit"])
+        n, n_words = fit.counts.shape
+        if (len(tree["ids"]), len(tree["titles"]), len(tree["vocabulary"])) != (n, n, n_words):
+            raise ValueError("the names do not belong to the fit")
+        return cls(
+            fit,
+            tree["ids"],
+            tree["titles"],
+            tree["urls"],
+            tree["vocabulary"],
+            tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"]),
+            Names.from_tree(tree["names"]),
+            tree["ranker"] and Ranker.from_tree(tree["ranker"], fit),
+            tree["parameters"],
+            tree["evaluation"],
+        )
+
+
+def texts_of(documents: Any) -> list[str] | None:
+    """The raw text of new documents, if they were given with any."""
+    if isinstance(documents, Corpus):
+        return documents.texts
+    if isinstance(documents, str):
+        return [documents]
+    flat = isinstance(documents, list | tuple) or getattr(documents, "ndim", None) == 1
+    return list(documents) if flat and all(isinstance(d, str) for d in documents) else None
+
+
+def realigned(corpus: Corpus, columns: dict[str, int]) -> Sparse:
+    """A corpus's counts over another vocabulary, without the words that it lacks."""
+    old = [column for column, word in enumerate(corpus.vocabulary) if word in columns]
+    new = [columns[corpus.vocabulary[column]] for column in old]
+    shape = (len(corpus.vocabulary), len(columns))
+    return as_counts(
+        corpus.counts @ sparse.csr_array((np.ones(len(old), np.int32), (old, new)), shape)
+    )

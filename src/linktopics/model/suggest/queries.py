@@ -1,0 +1,135 @@
+"""What a caller asks about, as rows and matrices: ids, new documents and their links."""
+
+import difflib
+from collections.abc import Iterable
+from itertools import islice
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate import whole_matrix
+from linktopics.model.fitted import FittedModel
+from linktopics.ranking.index.profiles import Newcomers, TitlesAndEmbeddings
+
+_CLOSE_MATCHES = 5
+_COMPARED_NAMES = 50_000
+
+
+def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
+    """The rows of one id or many. A whole number stands for the id that is spelled like it."""
+    names = [ids] if _is_id(ids) or not isinstance(ids, Iterable) else ids
+    return np.array([_row(fitted, name) for name in names], np.int64)
+
+
+def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list[str], Newcomers]:
+    """The ids and the data of documents that the fit did not see."""
+    counts = fitted.count(documents)
+    m, n = counts.shape[0], len(fitted.ids)
+    out = into = sparse.csr_array((m, n), dtype=np.int32)
+    among = sparse.csr_array((m, m), dtype=np.int32)
+    ids = ["(new)"] if m == 1 else [f"(new {row})" for row in range(m)]
+    titles, earlier = None, np.full(m, -1)
+    if isinstance(documents, Corpus):
+        among, titles = documents.links, fitted.count_titles(documents.titles)
+        out, into = _outside_links(fitted, documents)
+        rows = np.array([fitted.rows.get(id_, -1) for id_ in documents.ids], np.int64)
+        # A position says nothing about which document this is.
+        if not documents.numbered or (rows < 0).all():
+            ids, earlier = documents.ids, rows
+        if (earlier >= 0).any():
+            more_out, more_into = _links_of_versions(fitted, documents, earlier)
+            out, into = out + more_out, into + more_into
+    if links is not None:
+        out = sparse.csr_array(out + _own_links(fitted, links, m))
+    blank = np.flatnonzero(np.diff(counts.indptr) + np.diff((out + into).indptr) == 0)
+    if len(blank):
+        warn(
+            f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
+            f"{ids[blank[0]]}. Their scores say nothing about them."
+        )
+    return ids, Newcomers(counts, out, into, among, TitlesAndEmbeddings(titles), earlier)
+
+
+def _is_id(value: Any) -> bool:
+    return isinstance(value, str | Integral)
+
+
+def _row(fitted: FittedModel, name: Any) -> int:
+    row = fitted.rows.get(str(name))
+    if row is not None:
+        return row
+    close = ", ".join(_described(fitted, row) for row in _close_matches(fitted, str(name)))
+    examples = ", ".join(f'"{id_}"' for id_ in fitted.ids[:3])
+    remedy = f"Close matches: {close}." if close else f"Its ids look like {examples}."
+    raise LinkTopicsError(f'the model has no document with the id "{name}". {remedy}')
+
+
+def _close_matches(fitted: FittedModel, name: str) -> list[int]:
+    """Rows whose id, or else title, holds the name; failing that, whose id is spelled like it."""
+    wanted = name.strip().casefold()[:200]
+    for names in (fitted.ids, fitted.titles) if wanted else ():
+        holding = [row for row, own in enumerate(names) if wanted in own.casefold()]
+        if holding:
+            return sorted(holding, key=lambda row: len(names[row]))[:_CLOSE_MATCHES]
+    rows = {id_.casefold(): row for row, id_ in enumerate(islice(fitted.ids, _COMPARED_NAMES))}
+    return [rows[id_] for id_ in difflib.get_close_matches(wanted, rows, _CLOSE_MATCHES)]
+
+
+def _described(fitted: FittedModel, row: int) -> str:
+    id_, title = fitted.ids[row], fitted.titles[row]
+    return f'"{id_}"' if title == id_ else f'"{id_}" ({title[:60]})'
+
+
+def _own_links(fitted: FittedModel, links: Any, m: int) -> Sparse:
+    """From a matrix, the ids that one new document links to, or a list of ids for each."""
+    n = len(fitted.ids)
+    if sparse.issparse(links) or getattr(links, "ndim", None) == 2:
+        matrix = whole_matrix(links, "link weight", "Use 1 for every link.")
+        if matrix.shape != (m, n):
+            raise LinkTopicsError(
+                f"the links are {matrix.shape[0]:,} × {matrix.shape[1]:,}, but must be {m:,} × "
+                f"{n:,}: a row for each new document and a column for each fitted one."
+            )
+        return matrix
+    lists = list(links) if isinstance(links, Iterable) and not _is_id(links) else [links]
+    if all(map(_is_id, lists)) and (m == 1 or not lists):
+        lists = [lists] * m
+    if len(lists) != m or any(map(_is_id, lists)):
+        raise LinkTopicsError(
+            f"the links do not match the {m:,} new documents. Give a list of ids for each one."
+        )
+    return _matrix([(row, t) for row, ids in enumerate(lists) for t in rows_of(fitted, ids)], m, n)
+
+
+def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]:
+    own, known = {id_: row for row, id_ in enumerate(corpus.ids)}, fitted.rows
+    ends = [link[:2] for link in corpus.outside_links]
+    out = [(own[s], known[t]) for s, t in ends if s in own and t in known]
+    into = [(own[t], known[s]) for s, t in ends if t in own and s in known]
+    return _matrix(out, len(own), len(known)), _matrix(into, len(own), len(known))
+
+
+def _links_of_versions(
+    fitted: FittedModel, corpus: Corpus, earlier: IntArray
+) -> tuple[Sparse, Sparse]:
+    """The links out to and in from fitted documents that come with being a new version of one.
+
+    As in an update, a version keeps the links that it had, unless it lists its own.
+    """
+    pairs = [(row, old) for row, old in enumerate(earlier.tolist()) if old >= 0]
+    versions, known = _matrix(pairs, len(corpus), len(fitted.ids)), fitted.fit.links
+    if corpus.own_links:
+        kept = (versions.sum(axis=0) == 0).astype(np.int32)
+        known = sparse.diags_array(kept, dtype=np.int32, format="csr") @ known
+    out = versions @ known + corpus.links @ versions
+    return sparse.csr_array(out), sparse.csr_array(versions @ known.T + corpus.links.T @ versions)
+
+
+def _matrix(pairs: list[tuple[int, int]], m: int, n: int) -> Sparse:
+    rows, columns = np.array(sorted(set(pairs)), np.int32).reshape(-1, 2).T
+    return sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), (m, n))

@@ -1,0 +1,1 @@
+"""Following a collection as it changes."""

@@ -1,0 +1,50 @@
+"""Bringing a fitted model up to date with its collection."""
+
+from dataclasses import replace
+from functools import partial
+
+from linktopics.links.fitting.continuation import continued_state
+from linktopics.links.fitting.loop import fit_links
+from linktopics.model.describe.names import default_names
+from linktopics.model.fitted import FittedModel
+from linktopics.model.update.changes import Changed
+from linktopics.ranking.training.train import update_ranker
+
+
+def updated(
+    fitted: FittedModel, changed: Changed, n_sweeps: int, n_jobs: int | None
+) -> FittedModel:
+    """A new model; `fitted` is left as it was. Held-out figures no longer apply."""
+    previous = fitted.fit
+    settings = replace(previous.settings, n_sweeps=n_sweeps)
+    start = partial(continued_state, previous, changed.old_rows)
+    fit = fit_links(changed.counts, changed.links, settings, n_jobs=n_jobs, start=start)
+
+    names = default_names(fit, changed.vocabulary)
+    names.topics = list(fitted.names.topics)
+    # Components are numbered afresh, and so are the blocks of a collection that had no links.
+    if settings.variant.blocks == "wsbm" and previous.links.nnz and fit.links.nnz:
+        kept = fitted.names.communities[: len(names.communities)]
+        names.communities[: len(kept)] = kept
+
+    model = replace(
+        fitted,
+        fit=fit,
+        ids=changed.ids,
+        titles=changed.titles,
+        urls=changed.urls,
+        vocabulary=changed.vocabulary,
+        names=names,
+        evaluation=None,
+    )
+    if fitted.ranker:
+        model.ranker = update_ranker(
+            fitted.ranker,
+            fit,
+            vocabulary=changed.vocabulary,
+            titles=model.count_titles(changed.titles),
+            old_rows=changed.old_rows,
+            texts=changed.texts,
+            n_jobs=n_jobs,
+        )
+    return model

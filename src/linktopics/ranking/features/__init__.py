@@ -1,0 +1,1 @@
+"""The signals of a pair of documents, and the reasons that they give."""

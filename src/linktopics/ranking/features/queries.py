@@ -1,0 +1,121 @@
+"""A batch of documents that are asked about, and what is reached from them."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.links.fitting.fit import ScoredDocuments
+from linktopics.ranking.features.model_score import Terms, weighted
+from linktopics.ranking.index.products import add_dots, entries_at, top_product
+from linktopics.ranking.index.profiles import Index, Nearest, NewProfiles, Profiles
+
+# One sparse or dense row for each document of a side.
+View = Callable[[Profiles], Any]
+
+# A walk keeps this many documents after each step, and reads about this many links to take it.
+_WALK_WIDTH = 1_000
+_WALK_WORK = 20_000
+
+
+class Queries:
+    """`rows` are all fitted or all new. They and the targets count fitted documents first."""
+
+    def __init__(self, index: Index, new: NewProfiles | None, rows: IntArray) -> None:
+        self.index, self.new, self.rows = index, new, rows
+        self.sides: list[Profiles] = [index] if new is None else [index, new]
+        self.side = self.sides[-1] if rows[0] >= len(index) else index
+        self.own_rows = rows - self.side.first
+        self.size = sum(map(len, self.sides))
+
+    def own(self, view: View) -> Any:
+        return view(self.side)[self.own_rows]
+
+    def dots(self, own: Sparse | FloatArray, view: View, targets: IntArray) -> FloatArray:
+        """Each query's row of `own` times its targets' rows of `view`."""
+        products = np.zeros(targets.shape, np.float32)
+        for side in self.sides:
+            add_dots(own, view(side), targets, side.first, products)
+        return products
+
+    def alike(self, view: View, targets: IntArray) -> FloatArray:
+        return self.dots(self.own(view), view, targets)
+
+    def reached(self, walk: Sparse, targets: IntArray) -> FloatArray:
+        """How much of a walk arrives at each target; at a new one, by its stand-ins."""
+        amounts = entries_at(walk, targets)
+        if self.new is not None:
+            add_dots(walk, self.new.stand_ins, targets, self.new.first, amounts)
+        return amounts
+
+    def trait(self, name: str, rows: IntArray) -> FloatArray:
+        values = np.zeros(rows.shape, np.float32)
+        for side in self.sides:
+            own = (rows >= side.first) & (rows < side.first + len(side))
+            values[own] = side.traits[name][rows[own] - side.first]
+        return values
+
+    def model_terms(self, targets: IntArray, direction: str) -> Terms:
+        """The terms of the model's own score."""
+        own = weighted(self.index.fit, self.documents, direction)
+        return Terms(
+            self.dots(own.topics, lambda side: side.documents.topics, targets),
+            self.dots(own.words, lambda side: side.documents.words, targets),
+            self.dots(own.blocks, lambda side: side.documents.blocks, targets),
+        )
+
+    def linked(self, direction: str) -> Sparse:
+        """Queries × all documents: the links that exist, and each query itself."""
+        parts = [self.side.links.towards(direction)[self.own_rows]]
+        if self.side is self.new:
+            parts.append(self.new.among.towards(direction)[self.own_rows])
+        linked = sparse.hstack(parts, format="csr")
+        linked.resize(len(self.rows), self.size)
+        starts = np.arange(len(self.rows) + 1)
+        return linked + sparse.csr_array((np.ones(len(self.rows)), self.rows, starts), linked.shape)
+
+    def is_linked(self, targets: IntArray, direction: str) -> BoolArray:
+        return entries_at(self.linked(direction), targets) > 0
+
+    def is_ruled_out(self, targets: IntArray, direction: str) -> BoolArray:
+        """The targets not to suggest. A document in two versions is offered as the fitted one."""
+        ruled_out = self.is_linked(targets, direction)
+        if self.new is not None:
+            ruled_out |= targets == self.side.fitted_rows(self.own_rows)[:, None]
+            ruled_out |= np.pad(self.new.earlier >= 0, (self.new.first, 0))[targets]
+        return ruled_out
+
+    @cached_property
+    def documents(self) -> ScoredDocuments:
+        return self.side.documents.take(self.own_rows)
+
+    @cached_property
+    def nearest(self) -> Nearest:
+        return self.side.nearest(self.own_rows)
+
+    @cached_property
+    def seeds(self) -> Sparse:
+        return self.nearest.seeds(len(self.index))
+
+    @cached_property
+    def text_walks(self) -> list[Sparse]:
+        """One, two and three steps from the documents with similar text."""
+        return self._walks(self.seeds, 3)
+
+    @cached_property
+    def link_walks(self) -> list[Sparse]:
+        """One, two and three steps from the query's own neighbours."""
+        return self._walks(self.own(lambda side: side.links.mean), 3)
+
+    def _walks(self, start: Sparse, steps: int) -> list[Sparse]:
+        walks = [start]
+        for _ in range(steps):
+            walks.append(walk(walks[-1], self.index.links.step))
+        return walks[1:]
+
+
+def walk(start: Sparse, links: Sparse) -> Sparse:
+    return top_product(start, links, _WALK_WIDTH, _WALK_WORK)

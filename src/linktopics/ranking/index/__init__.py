@@ -1,0 +1,1 @@
+"""The views of a collection that a search reads."""

@@ -1,0 +1,191 @@
+"""Products of a few query rows with large matrices, whose cost does not grow with the collection.
+
+`targets` is always queries × columns, and names rows of the large matrix. Each query's result
+depends on that query alone, never on its batch.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.kernel import kernel
+
+# Rows up to this long are always read, so a small collection is searched exactly.
+_SHORT_ROW = 1_000
+_ENTRIES_PER_QUERY = 200_000
+# A positive float32 without its last 19 bits is its rank among 4,096 bins, 16 to an octave.
+_BIN_SHIFT, _BINS = 19, 4_096
+
+
+def narrow(matrix: Sparse) -> Sparse:
+    """With the one set of types that the kernels are compiled for."""
+    indices, starts = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
+    values = matrix.data.astype(np.float32, copy=False)
+    return sparse.csr_array((values, indices, starts), matrix.shape)
+
+
+def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_PER_QUERY) -> Sparse:
+    """About the `keep` largest entries in each row of `left @ right`, both non-negative.
+
+    Each entry of `left` has a share of the `work` in proportion to its value. One whose row of
+    `right` is longer than that, such as a very common word or a hub, is passed over.
+    """
+    (n_rows, _), n = left.shape, right.shape[1]
+    room = n_rows * min(keep, n) + 1
+    result = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(n_rows + 1, np.int32)
+    sums, touched = np.zeros(n, np.float32), np.empty(n + 1, np.int32)
+    bins = np.zeros(_BINS, np.int32)
+    scratch: tuple[Any, Any, Any, Any] = sums, sums.view(np.int32), touched, bins
+    _top_product(*_parts(left), *_parts(right), keep, float(work), *scratch, *result)
+    values, columns, starts = result
+    return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (n_rows, n))
+
+
+def strongest(matrix: Sparse, keep: int) -> Sparse:
+    """About the `keep` largest entries in each row."""
+    return top_product(sparse.eye_array(matrix.shape[0], format="csr"), matrix, keep, np.inf)
+
+
+def entries_at(matrix: Sparse, targets: IntArray) -> FloatArray:
+    """`matrix[query, target]`, and 0 for a target past the last column."""
+    out = np.zeros(targets.shape, np.float32)
+    _entries_at(*_parts(matrix), targets, np.zeros(matrix.shape[1], np.float32), out)
+    return out
+
+
+def add_dots(
+    queries: Sparse | FloatArray,
+    rows: Sparse | FloatArray,
+    targets: IntArray,
+    first: int,
+    out: FloatArray,
+) -> None:
+    """Add `queries[query] @ rows[target - first]` to `out`, wherever there is such a row."""
+    if isinstance(queries, np.ndarray):
+        _add_dense_dots(queries, rows, targets, first, out)
+    else:
+        scattered = np.zeros(queries.shape[1], np.float32)
+        _add_sparse_dots(*_parts(queries), *_parts(rows), targets, first, scattered, out)
+
+
+def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
+    """Unsigned, so that Numba adds no test for a negative index."""
+    types = matrix.data.dtype, matrix.indices.dtype, matrix.indptr.dtype
+    matrix = matrix if types == (np.float32, np.int32, np.int32) else narrow(matrix)
+    return matrix.data, matrix.indices.view(np.uint32), matrix.indptr.view(np.uint32)
+
+
+@kernel(allocates=False)
+def _top_product(
+    weights: FloatArray,
+    middles: IntArray,
+    left_starts: IntArray,
+    values: FloatArray,
+    columns: IntArray,
+    starts: IntArray,
+    keep: int,
+    work: float,
+    sums: FloatArray,
+    bits: IntArray,
+    touched: IntArray,
+    bins: IntArray,
+    out_values: FloatArray,
+    out_columns: IntArray,
+    out_starts: IntArray,
+) -> None:
+    """Gustavson's row-by-row product (1978), with a histogram in place of a sort."""
+    filled = 0
+    for row in range(len(left_starts) - 1):
+        total, count = 0.0, 0
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            total += weights[entry]
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            weight, first, stop = weights[entry], starts[middles[entry]], starts[middles[entry] + 1]
+            if stop - first <= _SHORT_ROW + work * weight / total:
+                for other in range(first, stop):
+                    column, term = columns[other], weight * values[other]
+                    touched[count] = column
+                    count += (sums[column] == 0) & (term > 0)
+                    sums[column] += term
+        lowest, room = -1, 0  # The bin that is kept only in part, and how much of it.
+        if count > keep:
+            for place in range(count):
+                bins[bits[touched[place]] >> _BIN_SHIFT] += 1
+            lowest, room = _BINS - 1, keep
+            while bins[lowest] <= room:
+                room -= bins[lowest]
+                lowest -= 1
+            for number in range(_BINS):
+                bins[number] = 0
+        for place in range(count):
+            column = touched[place]
+            number = bits[column] >> _BIN_SHIFT
+            out_values[filled], out_columns[filled] = sums[column], column
+            filled += (number > lowest) | ((number == lowest) & (room > 0))
+            room -= number == lowest
+            sums[column] = 0
+        out_starts[row + 1] = filled
+
+
+@kernel(allocates=False)
+def _entries_at(
+    values: FloatArray,
+    columns: IntArray,
+    starts: IntArray,
+    targets: IntArray,
+    scattered: FloatArray,
+    out: FloatArray,
+) -> None:
+    for query in range(targets.shape[0]):
+        for entry in range(starts[query], starts[query + 1]):
+            scattered[columns[entry]] = values[entry]
+        for place in range(targets.shape[1]):
+            if targets[query, place] < len(scattered):
+                out[query, place] = scattered[targets[query, place]]
+        for entry in range(starts[query], starts[query + 1]):
+            scattered[columns[entry]] = 0
+
+
+@kernel(allocates=False)
+def _add_sparse_dots(
+    query_values: FloatArray,
+    query_columns: IntArray,
+    query_starts: IntArray,
+    values: FloatArray,
+    columns: IntArray,
+    starts: IntArray,
+    targets: IntArray,
+    first: int,
+    scattered: FloatArray,
+    out: FloatArray,
+) -> None:
+    for query in range(targets.shape[0]):
+        if query_starts[query] == query_starts[query + 1]:
+            continue
+        for entry in range(query_starts[query], query_starts[query + 1]):
+            scattered[query_columns[entry]] = query_values[entry]
+        for place in range(targets.shape[1]):
+            row = targets[query, place] - first
+            if 0 <= row < len(starts) - 1:
+                total = np.float32(0.0)
+                for entry in range(starts[row], starts[row + 1]):
+                    total += scattered[columns[entry]] * values[entry]
+                out[query, place] += total
+        for entry in range(query_starts[query], query_starts[query + 1]):
+            scattered[query_columns[entry]] = 0
+
+
+@kernel(allocates=False)
+def _add_dense_dots(
+    queries: FloatArray, rows: FloatArray, targets: IntArray, first: int, out: FloatArray
+) -> None:
+    for query in range(targets.shape[0]):
+        for place in range(targets.shape[1]):
+            row = targets[query, place] - first
+            if 0 <= row < len(rows):
+                total = np.float32(0.0)
+                for axis in range(queries.shape[1]):
+                    total += queries[query, axis] * rows[row, axis]
+                out[query, place] += total

@@ -1,0 +1,136 @@
+"""What the words of a document say about its place in the link graph.
+
+A document's point is its latent semantic analysis, and its context is the mean point of the
+documents around it in the graph. A ridge regression from words to context then places a document
+that has no links yet.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.ranking.index.graph import WalkGraph
+from linktopics.ranking.index.rows import normalise, pattern, sums
+
+_STEM_LETTERS = 5
+_POWER_STEPS = 3
+_SPARE_AXES = 16
+_RIDGE = 3.0
+_RIDGE_STEPS = 8
+_SPREAD_STEPS, _RESTART, _OWN_SHARE = 8, 0.12, 0.3
+_PRIOR_DOCUMENTS = 3.0
+_DOCUMENTS_PER_PIECE = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class WordToGraphProjection:
+    axes: FloatArray  # words × dimensions
+    centre: FloatArray  # the mean of the documents' unit points
+    ridge: FloatArray  # words × dimensions
+    lift: FloatArray  # log of how much likelier a word is in the neighbours of its documents
+    stems: IntArray  # words that begin alike share a number
+
+    @classmethod
+    def learn(
+        cls, words: Sparse, graph: WalkGraph, stems: IntArray, dimensions: int, seed: int
+    ) -> Self:
+        axes = _as_stored(principal_axes(words, dimensions, seed))
+        centre = normalise(words @ axes).mean(axis=0)
+        contexts = context(_points(words, axes, centre), graph)
+        to_context = _as_stored(ridge(words, contexts))
+        return cls(axes, centre, to_context, word_lift(words, graph), stems)
+
+    def points(self, words: Sparse) -> FloatArray:
+        return _points(words, self.axes, self.centre)
+
+    def to_tree(self) -> dict[str, Any]:
+        halves = {name: getattr(self, name).astype(np.float16) for name in ("axes", "ridge")}
+        return {**vars(self), **halves}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], n_words: int) -> Self:
+        tables = {name: tree[name].astype(np.float32, order="C") for name in ("axes", "ridge")}
+        space = cls(**{**tree, **tables})
+        shapes = [part.shape for part in (space.axes, space.ridge, space.lift, space.stems)]
+        expected = [(n_words, len(space.centre))] * 2 + [(n_words,)] * 2
+        if shapes != expected or not 0 <= space.stems.min() <= space.stems.max() < n_words:
+            raise ValueError("the space does not belong to the fit")
+        return space
+
+
+def stems_of(vocabulary: list[str]) -> IntArray:
+    """Cutting words short joins most of their forms, in any language that adds endings."""
+    numbers: dict[str, int] = {}
+    starts = (word[:_STEM_LETTERS] if word.isalpha() else word for word in vocabulary)
+    return np.array([numbers.setdefault(start, len(numbers)) for start in starts], np.int32)
+
+
+def context(points: FloatArray, graph: WalkGraph) -> FloatArray:
+    near = normalise(graph.spread(points, _SPREAD_STEPS, _RESTART))
+    around = graph.step @ near
+    near *= _OWN_SHARE
+    around += near
+    return normalise(around)
+
+
+def principal_axes(words: Sparse, dimensions: int, seed: int) -> FloatArray:
+    """The leading right singular vectors, by subspace iteration (Halko et al. 2011)."""
+    shape = (words.shape[0], dimensions + _SPARE_AXES)
+    left = np.random.default_rng(seed).standard_normal(shape, np.float32)
+    for _ in range(_POWER_STEPS):
+        left = _orthonormal(words @ (words.T @ left))
+    return np.ascontiguousarray(_orthonormal(words.T @ left)[:, :dimensions])
+
+
+def ridge(words: Sparse, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> FloatArray:
+    """Xᵀ(XXᵀ + λI)⁻¹Y, by conjugate gradients on all the columns at once."""
+
+    def column_dots(one: FloatArray, other: FloatArray) -> FloatArray:
+        return np.maximum(np.einsum("ij,ij->j", one, other), np.float32(1e-20))
+
+    solution, residual, direction = np.zeros_like(wanted), wanted.copy(), wanted.copy()
+    size = column_dots(residual, residual)
+    for _ in range(steps):
+        image = words @ (words.T @ direction) + np.float32(_RIDGE) * direction
+        length = size / column_dots(direction, image)
+        solution += length * direction
+        residual -= length * image
+        size, before = column_dots(residual, residual), size
+        direction = residual + size / before * direction
+    return words.T @ solution
+
+
+def word_lift(words: Sparse, graph: WalkGraph) -> FloatArray:
+    """Like IDF, but for links: high for a word that linked documents share beyond chance."""
+    present, n = pattern(words), words.shape[0]
+    in_neighbours = np.zeros(words.shape[1])
+    for first in range(0, n, _DOCUMENTS_PER_PIECE):
+        piece = slice(first, first + _DOCUMENTS_PER_PIECE)
+        in_neighbours += present[piece].multiply(graph.mean[piece] @ present).sum(axis=0)
+    chance = np.maximum(sums(present.T), 1) / n
+    in_linked = present.T @ (graph.degree > 0).astype(np.float32)
+    # A word with few documents is drawn towards a rate that grows with the root of its chance.
+    prior = np.sqrt(chance) * in_neighbours.sum() / max(in_linked @ np.sqrt(chance), 1e-12)
+    rate = (in_neighbours + _PRIOR_DOCUMENTS * prior) / (in_linked + _PRIOR_DOCUMENTS)
+    return (0.05 + np.log(np.maximum(rate / chance, 1))).astype(np.float32)
+
+
+def _points(words: Sparse, axes: FloatArray, centre: FloatArray) -> FloatArray:
+    points = normalise(words @ axes)
+    points -= centre
+    points[np.diff(words.indptr) == 0] = 0
+    return normalise(points)
+
+
+def _orthonormal(columns: FloatArray) -> FloatArray:
+    """A basis of the columns, the strongest direction first, through their small Gram matrix."""
+    values, vectors = np.linalg.eigh((columns.T @ columns).astype(np.float64))
+    kept = np.flatnonzero(values > 1e-6 * values.max(initial=0))[::-1]
+    return columns @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
+
+
+def _as_stored(table: FloatArray) -> FloatArray:
+    """Rounded as the model file rounds it, so that saving changes no score."""
+    return table.astype(np.float16).astype(np.float32, order="C")

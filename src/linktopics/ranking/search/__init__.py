@@ -1,0 +1,1 @@
+"""Finding the best targets of a document."""

@@ -1,0 +1,1 @@
+"""Learning the ranker from links that are hidden for the purpose."""

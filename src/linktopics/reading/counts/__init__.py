@@ -1,0 +1,1 @@
+"""Readers of collections that are already counted."""

@@ -1,0 +1,42 @@
+"""What a reader returns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from linktopics.base.arrays import Sparse
+
+Link: TypeAlias = tuple[str, str, int | None]
+"""Source id, target id, and the weight if one was given."""
+
+
+@dataclass
+class Documents:
+    """Documents as a file holds them: text or counts, and links that still name ids."""
+
+    ids: list[str]
+    titles: list[str]
+    texts: list[str] | None = None
+    pretokenised: bool = False
+    counts: Sparse | None = None
+    words: list[str] | None = None
+    """The names of the columns of `counts`, where the files give them."""
+    urls: Sequence[str] = ()
+    links: Iterable[Link] = ()
+    numbered: bool = False
+    """The files have no ids, so these are positions."""
+    own_links: bool = False
+    """Each document lists all its outgoing links itself."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """Other names by which a link may refer to a document, each with that document's id."""
+
+
+def numbered_ids(count: int, first: int | None) -> list[str]:
+    return [str(position + (first or 0)) for position in range(count)]
+
+
+def with_title(title: str, text: str) -> str:
+    """The text to count: a title's words count once."""
+    if not title or text.lstrip().startswith(title):
+        return text
+    return f"{title}\n\n{text}" if text else title

@@ -1,0 +1,1 @@
+"""Finding and opening files, whatever they hold."""

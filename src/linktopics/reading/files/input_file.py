@@ -1,0 +1,233 @@
+"""Opening a user's file, whatever its compression, encoding and line ends."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import stat
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any
+
+from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.reading.files import encoding, limits
+from linktopics.reading.options import Context
+
+_CHUNK = 2**20
+_HEAD = 2**16
+_COMPRESSION: dict[bytes, Callable[..., Any]] = {
+    rb"\x1f\x8b": gzip.open,
+    rb"BZh\d1AY": bz2.open,
+    rb"\xfd7zXZ": lzma.open,
+}
+_FENCE = re.compile(r"```\w*\s*")
+
+
+def without_compression(name: str) -> str:
+    return re.sub(r"\.(?:gz|bz2|xz)$", "", name, flags=re.IGNORECASE)
+
+
+def suffix_of(path: Path) -> str:
+    """The extension in lower case, not counting that of its compression."""
+    stem, _, extension = without_compression(path.name).rpartition(".")
+    return f".{extension.lower()}" if stem else ""
+
+
+class InputFile:
+    """A file that can be read any number of times, as bytes or as text."""
+
+    def __init__(self, path: Path, context: Context) -> None:
+        self.path = path
+        self._context = context
+        self._piped: bytes | None = None
+        with self._os_errors():
+            status = path.stat()
+            self.size = status.st_size
+            if not stat.S_ISREG(status.st_mode):
+                self._piped = self._drain()
+                self.size = len(self._piped)
+
+    def __str__(self) -> str:
+        return str(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return suffix_of(self.path)
+
+    def error(self, message: str, row: int | None = None) -> LinkTopicsError:
+        return file_error(self.path, message, row)
+
+    @cached_property
+    def head_bytes(self) -> bytes:
+        with self.open_bytes() as stream:
+            return stream.read(_HEAD)
+
+    @cached_property
+    def head(self) -> str:
+        """The start of the text, decoded well enough to tell its format."""
+        text = self.head_bytes.decode(self._stated_encoding or "utf-8", "replace")
+        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        fence = _FENCE.match(text)
+        return text[fence.end() :] if fence else text
+
+    @cached_property
+    def is_binary(self) -> bool:
+        return encoding.is_binary(self.head) or self.head.startswith("%PDF-")
+
+    def fault(self) -> str | None:
+        """Why this cannot be read as text, for a file that may be passed over."""
+        try:
+            return "not text" if self.is_binary else None
+        except LinkTopicsError as error:
+            return str(error).removeprefix(f"{self}: ").split(". ")[0]
+
+    def release(self) -> None:
+        """Forget the start of the file, which adds up over a folder of them."""
+        for name in ("head", "head_bytes"):
+            vars(self).pop(name, None)
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[IO[bytes]]:
+        with self._open() as (stream, _):
+            yield stream
+
+    def read_bytes(self) -> bytes:
+        return b"".join(self._chunks(limits.WHOLE_FILE_BYTES))
+
+    @contextmanager
+    def open_text(self) -> Iterator[IO[str]]:
+        codec = "utf-8-sig" if self._encoding == "utf-8" else self._encoding
+        with self.open_bytes() as stream:
+            yield io.TextIOWrapper(stream, codec, encoding.STRAY_BYTES)
+
+    def read_document(self) -> str:
+        """The text of a file that is one document."""
+        with self.open_text() as stream:
+            text = stream.read(limits.DOCUMENT_CHARACTERS + 1)
+        if len(text) > limits.DOCUMENT_CHARACTERS:
+            raise self._too_long("this document", None)
+        return text
+
+    def lines(self) -> Iterator[str]:
+        """Each line with its end. A code fence around the whole file comes as blank lines."""
+        with self.open_text() as stream:
+            fenced, row = False, 0
+            while line := stream.readline(limits.DOCUMENT_CHARACTERS + 1):
+                row += 1
+                if len(line) > limits.DOCUMENT_CHARACTERS:
+                    raise self._too_long("this line", row)
+                if (row == 1 or fenced) and _FENCE.fullmatch(line):
+                    fenced, line = row == 1, "\n"
+                yield line
+
+    def filled_lines(self) -> Iterator[tuple[int, str]]:
+        """Each line that is not blank, stripped, after its number."""
+        for row, line in enumerate(self.lines(), 1):
+            if line := line.strip().lstrip("\ufeff"):
+                yield row, line
+
+    @cached_property
+    def _stated_encoding(self) -> str | None:
+        given = self._context.options.encoding
+        return encoding.evident(self.head_bytes) or (encoding.named(given) if given else None)
+
+    @cached_property
+    def _encoding(self) -> str:
+        """Settled in a pass of its own, so that a file is never read half in a wrong one."""
+        if self.is_binary:
+            raise self.error(
+                "this is a binary file, not text. Give a folder of notes, a table or a citation "
+                "export; convert PDF and Word files to text first."
+            )
+        expected = self._stated_encoding or "utf-8"
+        sample = self._undecodable(expected)
+        if sample is None:
+            return expected
+        if not self._stated_encoding and (declared := encoding.declared(self.head_bytes)):
+            return declared
+        guess = self._stated_encoding or encoding.guess(sample)
+        how = "with its stray bytes as cp1252" if guess == expected else f"as {guess}"
+        self._context.findings.guess_encoding(f"{self} {how}")
+        return guess
+
+    def _undecodable(self, codec: str) -> bytes | None:
+        """The bytes around the first place that `codec` cannot decode, if there is one."""
+        decoder, sample = codecs.getincrementaldecoder(codec)(), None
+        for chunk in self._chunks(None):
+            try:
+                if sample is None:
+                    decoder.decode(chunk, final=len(chunk) < _CHUNK)
+            except UnicodeDecodeError as error:
+                sample = error.object[max(0, error.start - _HEAD) : error.start + _HEAD]
+            except UnicodeError:
+                raise self.error(f"this is not {codec}. Name another --encoding.") from None
+        return sample
+
+    def _chunks(self, limit: int | None) -> Iterator[bytes]:
+        """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""
+        total = 0
+        with self._open() as (stream, raw):
+            while chunk := stream.read(_CHUNK):
+                total += len(chunk)
+                allowed = max(self.size, limits.decompressed_limit(raw.tell()))
+                if total > (allowed := min(limit or allowed, allowed)):
+                    raise self.too_large(allowed)
+                yield chunk
+
+    def too_large(self, limit: int) -> LinkTopicsError:
+        return self.error(
+            f"it holds more than {limit // 2**20:,} MB, the limit for a file of this kind and "
+            "size. Decompress it, or split it into several files."
+        )
+
+    def _too_long(self, what: str, row: int | None) -> LinkTopicsError:
+        limit = limits.DOCUMENT_CHARACTERS
+        return self.error(f"{what} is over the limit of {limit:,} characters. Split it.", row)
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
+        """The content, and the stored bytes that it is unpacked from."""
+        head = vars(self).get("head_bytes")
+        if head is not None and len(head) < _HEAD:  # The whole file, as with most notes.
+            yield (whole := io.BytesIO(head)), whole
+            return
+        with (
+            self._os_errors(),
+            self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as raw,
+        ):
+            magic = raw.read(8)
+            raw.seek(0)
+            openers = [opener for mark, opener in _COMPRESSION.items() if re.match(mark, magic)]
+            yield openers[0](raw) if openers else raw, raw
+
+    def _drain(self) -> bytes:
+        if self.path.is_char_device() or self.path.is_block_device():
+            raise self.error("this is a device. Give a file, a folder or a pipe.")
+        held = io.BytesIO()
+        with self.path.open("rb") as stream:
+            while held.write(stream.read(_CHUNK)):
+                if held.tell() > limits.WHOLE_FILE_BYTES:
+                    raise self.too_large(limits.WHOLE_FILE_BYTES)
+        return held.getvalue()
+
+    @contextmanager
+    def _os_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, NotADirectoryError):
+            raise self.error("there is no such file or folder. Check the path.") from None
+        except IsADirectoryError:
+            raise self.error("this is a folder. Give the name of a file.") from None
+        except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
+            if cause := getattr(error, "strerror", None):
+                message = (
+                    f"it cannot be read ({cause.lower()}). Check the path and its permissions."
+                )
+            else:
+                message = "this compressed file is damaged or cut short. Copy or export it again."
+            raise self.error(message) from error

@@ -1,0 +1,88 @@
+"""The files under a folder, in an order that does not depend on the machine."""
+
+import os
+import re
+import unicodedata
+from collections import deque
+from pathlib import Path
+
+from linktopics.base.errors import file_error
+from linktopics.reading.files import limits
+from linktopics.reading.findings import Findings
+
+_GENERATED = frozenset(
+    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
+    | {"_build", "_site", "_sources", "_static", "_layouts", "_includes"}
+)
+# Beside a site generator's settings, these hold its templates, or every note again as a web page.
+_HUGO = ("hugo.toml", "hugo.yaml", "config.toml")
+_BESIDE_SETTINGS = {
+    **dict.fromkeys(("site", "overrides"), ("mkdocs.yml", "mkdocs.yaml")),
+    **dict.fromkeys(("public", "themes", "layouts", "archetypes"), _HUGO),
+}
+
+
+def files_under(root: Path, findings: Findings) -> list[Path]:
+    """Each file once, under its real name rather than that of a symbolic link where it can be."""
+    files: list[Path] = []
+    seen: set[object] = set()
+    # Symbolic links wait until all else is done.
+    waiting = deque([(root, 0)])
+    while waiting:
+        path, depth = waiting.popleft()
+        try:
+            if _is_repeat(path, seen) or (path.is_symlink() and depth and _leads_above(path, root)):
+                findings.leave_out("files", f"{path}: a link to what is read already")
+            elif path.is_file():
+                files.append(path)
+            elif path.is_dir():
+                for entry in _entries(path, depth, findings):
+                    (waiting.append if entry.is_symlink() else waiting.appendleft)(
+                        (Path(entry), depth + 1)
+                    )
+        except OSError as error:
+            if path == root:
+                raise file_error(
+                    root, f"it cannot be read ({error.strerror}). Check its permissions."
+                ) from error
+            findings.leave_out("files", f"{path}: {error.strerror}")
+    return sorted(files, key=natural_order)
+
+
+def natural_order(path: Path) -> tuple[list[str | int], str]:
+    """`part 2` comes before `part 10`."""
+    name = unicodedata.normalize("NFC", path.as_posix())
+    parts = re.split(r"([0-9]{1,18})", name)
+    return [int(part) if n % 2 else part for n, part in enumerate(parts)], path.as_posix()
+
+
+def _is_repeat(path: Path, seen: set[object]) -> bool:
+    status = path.stat()
+    identity = (status.st_dev, status.st_ino or path.resolve())
+    repeat = identity in seen and (path.is_symlink() or path.is_dir())
+    seen.add(identity)
+    return repeat
+
+
+def _leads_above(link: Path, root: Path) -> bool:
+    return root.resolve().is_relative_to(link.resolve())
+
+
+def _entries(folder: Path, depth: int, findings: Findings) -> list[os.DirEntry[str]]:
+    if depth > limits.FOLDER_NESTING:
+        raise file_error(
+            folder, f"it is over {limits.FOLDER_NESTING} folders deep. Move its files higher up."
+        )
+    with os.scandir(folder) as listing:
+        entries = {entry.name: entry for entry in listing}
+    kept = []
+    for name in sorted(entries):
+        entry = entries[name]
+        generated = name in _GENERATED or any(
+            file in entries for file in _BESIDE_SETTINGS.get(name, ())
+        )
+        if not (name.startswith((".", "~$")) or generated):
+            kept.append(entry)
+        elif entry.is_dir():
+            findings.leave_out("folders", entry.path)
+    return kept

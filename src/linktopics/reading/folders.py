@@ -1,0 +1,97 @@
+"""What to read in a folder: its notes and pages, or else its tables and exports."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.reading import detection
+from linktopics.reading.detection import Input
+from linktopics.reading.files.input_file import InputFile, suffix_of
+from linktopics.reading.files.walk import files_under
+from linktopics.reading.findings import Findings
+from linktopics.reading.options import Context
+from linktopics.reading.pages.collection import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.reading.tables import edge_list
+from linktopics.reading.tables.containers.opening import open_tables
+
+# Beside a data file, these say nothing about whether the folder holds notes.
+_COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
+_EDGE_LIST = re.compile(r"(?:links|edges)\.", re.I)
+_PROBED_TEXT_FILES = 20
+
+
+def detect_in(folder: Path, context: Context) -> list[Input]:
+    paths = files_under(folder, context.findings)
+    wanted = context.options.format
+    pages = [p for p in paths if detection.is_page(p) and wanted in (None, _page_format(p))]
+    data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
+    if data:
+        files = [InputFile(path, context) for path in data]
+        inputs = [found for file in files for found in detection.detect(file, context)]
+        if inputs[0].format != "linqs" and not context.options.links_given:
+            inputs += _edge_lists([path for path in paths if path not in data], context)
+    else:
+        inputs = [Input(_page_format(path), InputFile(path, context)) for path in pages]
+    used = set(data or pages)
+    for path in paths:
+        if path not in used and not (
+            data and (_COMPANION.match(path.name) or path.suffix == ".cites")
+        ):
+            context.findings.leave_out("other_files", str(path))
+    if not inputs:
+        raise file_error(
+            folder,
+            "it holds no Markdown, HTML or text files, tables or citation exports. Check the path; "
+            "convert PDF and Word files to text first.",
+        )
+    return inputs
+
+
+def _page_format(path: Path) -> str:
+    return FORMAT_OF_SUFFIX[suffix_of(path)]
+
+
+def _data_files(folder: Path, paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
+    """The tables and exports, unless the folder has more notes than it has of those."""
+    texts = [p for p in paths if suffix_of(p) == ".txt" and not _COMPANION.match(p.name)]
+    if not any(_kind(path, context) == "documents" for path in texts[:_PROBED_TEXT_FILES]):
+        texts = []
+    notes = {path for path in pages if not _COMPANION.match(path.name)}
+    others = [
+        p for p in paths if not detection.is_page(p) and suffix_of(p) in detection.DATA_SUFFIXES
+    ]
+    if len(notes.difference(texts)) > 1:
+        others = [path for path in others if path.parent == folder]  # The rest are attachments.
+    if len(notes.difference(texts)) > len(others) + len(texts):
+        return []
+    kinds = {path: _kind(path, context) for path in (*texts, *others)}
+    data = [path for path in paths if kinds.get(path) == "documents"]
+    if not (data or notes):
+        data = [p for p in paths if kinds.get(p) == "table" and not _COMPANION.match(p.name)]
+    if not data or len(notes.difference(data)) > len(data):
+        return []
+    use_links = not context.options.links_given
+    return data + [path for path in paths if use_links and kinds.get(path) == detection.LINKS]
+
+
+def _kind(path: Path, context: Context) -> str | None:
+    """Evidently "documents", "links", some other "table", or None."""
+    trial = replace(context, findings=Findings())
+    try:
+        file = InputFile(path, trial)
+        inputs = detection.detect(file, trial, alone=False)
+    except LinkTopicsError:
+        # A damaged table must be reported, not passed over.
+        is_evident = suffix_of(path) in set(detection.DATA_SUFFIXES) - {"", ".dat"}
+        return "documents" if is_evident else None
+    if any(map(detection.holds_documents, inputs)):
+        return "documents"
+    return inputs[0].format if inputs[0].format in (detection.LINKS, "table") else None
+
+
+def _edge_lists(paths: list[Path], context: Context) -> list[Input]:
+    """Edge lists with no header are known by their names."""
+    files = [InputFile(path, context) for path in paths if _EDGE_LIST.match(path.name)]
+    tables = (edge_list.choose(open_tables(file, context, of_links=True)) for file in files)
+    return [Input(detection.LINKS, table) for table in tables]

@@ -1,0 +1,76 @@
+"""Reading inputs of known formats as one collection."""
+
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.reading.citations import collection as citations
+from linktopics.reading.citations.readers import bibtex, openalex, ris, scopus, web_of_science
+from linktopics.reading.citations.work import Work
+from linktopics.reading.counts import count_list, count_table, ldac, linqs
+from linktopics.reading.detection import Input
+from linktopics.reading.documents import Documents
+from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.options import Context
+from linktopics.reading.pages import collection as pages
+from linktopics.reading.pages.readers import plain_text
+from linktopics.reading.tables import document_table
+from linktopics.reading.tables.table import Table
+
+
+def _read_counts(tables: Sequence[Table], context: Context) -> Documents:
+    return (count_list if count_list.recognises(tables[0]) else count_table).read(tables, context)
+
+
+# There are three kinds of reader. One of whole collections takes every file or table at once.
+_COLLECTIONS: dict[str, Callable[[Any, Context], Documents]] = {
+    "table": document_table.read,
+    "counts": _read_counts,
+    "ldac": ldac.read,
+    "linqs": linqs.read,
+    "lines": plain_text.read_lines,
+}
+# One of citation exports gives the works of a file (`works`) or of a table (`table_works`).
+_EXPORTS: dict[str, Any] = {
+    "openalex": openalex,
+    "wos": web_of_science,
+    "scopus": scopus,
+    "ris": ris,
+    "bibtex": bibtex,
+}
+# One of pages, in `pages.PARSERS`, parses a file that is one document.
+NAMES = (*pages.PARSERS, *_COLLECTIONS, *_EXPORTS)
+
+
+def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Context) -> Documents:
+    """`given` are the paths that the user named."""
+    first = inputs[0]
+    alike = next(
+        (kind for kind in (pages.PARSERS, _EXPORTS) if first.format in kind), [first.format]
+    )
+    for other in inputs:
+        if other.format not in alike:
+            raise LinkTopicsError(
+                f"{other}: its format is {other.format}, but that of {first} is {first.format}, "
+                "and the two cannot be read together. Name the files of one kind, or give --format."
+            )
+    context.findings.formats = list(dict.fromkeys(found.format for found in inputs))
+    if context.options.vocab and first.format not in ("ldac", "linqs"):
+        context.findings.warn(f"{context.options.vocab} is not used: {first} names its own words.")
+    contents: list[Any] = [found.content for found in inputs]
+    if first.format in pages.PARSERS:
+        formats = [found.format for found in inputs]
+        return pages.read(list(zip(formats, contents, strict=True)), given, context)
+    if first.format in _EXPORTS:
+        return citations.read((work for found in inputs for work in _works(found)), context)
+    return _COLLECTIONS[first.format](contents, context)
+
+
+def _works(found: Input) -> Iterator[Work]:
+    reader, work = _EXPORTS[found.format], None
+    is_file = isinstance(found.content, InputFile)
+    for work in reader.works(found.content) if is_file else reader.table_works(found.content):
+        yield work
+    if work is None:
+        raise found.content.error("it holds no records. Check the format, or export it again.")

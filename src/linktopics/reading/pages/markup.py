@@ -1,0 +1,153 @@
+"""The text and links of HTML, without its scripts, menus and markup."""
+
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from lxml import etree
+
+from linktopics.reading.files import limits
+from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.pages.page import Block, Mention, Page
+
+
+def _names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_INLINE = _names(
+    "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span "
+    "strike strong sub time tt u var wbr"
+)
+_UNSEEN = _names("script style template noscript svg math button select nav iframe rt dialog")
+_UNSEEN_ROLES = _names("navigation search banner contentinfo menu menubar")
+_UNSEEN_CLASSES = _names(
+    "headerlink math breadcrumb breadcrumbs navbar sr-only visually-hidden linenos "
+    "footnote-reference footnote-definition-label language-mermaid language-dataview "
+    "language-dataviewjs language-query language-compressed-json"
+)
+_STATEFUL = _UNSEEN | _names("header footer main article section code pre")
+_PAGING = re.compile(r"\W*(?:next|prev|previous)(?: page| post| chapter)?\W*", re.IGNORECASE)
+_CHUNK = 2**16
+
+
+class _ElementState(NamedTuple):
+    unseen: bool = False
+    main: bool = False
+    article: bool = False
+    code: bool = False
+
+
+class Extractor:
+    """The target of lxml's parser, which calls `start`, `data`, `end` and `close`."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        self._states = [_ElementState()]
+        self._page = Page([])
+        self._main_blocks: list[Block] = []
+        self._pieces: list[str] = []
+        self._mentions: list[Mention] = []
+        self._anchor: tuple[str, int] | None = None
+        self._base = ""
+
+    def extract(self, html: str) -> Page:
+        parser = etree.HTMLParser(target=self, huge_tree=True, encoding="utf-8")
+        data = html.replace("\x00", "").encode("utf-8", "replace") + b"\n"
+        for start in range(0, len(data), _CHUNK):
+            parser.feed(data[start : start + _CHUNK])
+        return parser.close()
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        state = self._states[-1]
+        if len(self._states) > limits.HTML_NESTING:
+            raise self._file.error(
+                f"its markup is nested over {limits.HTML_NESTING:,} deep, which is the limit. "
+                "Close the open tags, or move the file away."
+            )
+        if tag not in _INLINE:
+            self._end_block()
+        if attributes or tag in _STATEFUL:
+            state = _enter(state, tag, attributes)
+            self._note(tag, attributes)
+        self._states.append(state)
+
+    def data(self, text: str) -> None:
+        if not self._states[-1].unseen:
+            self._pieces.append(text)
+
+    def end(self, tag: str) -> None:
+        if tag == "a":
+            self._end_anchor()
+        elif tag == "title":
+            self._page.title = self._page.title or " ".join("".join(self._pieces).split())
+            self._pieces.clear()
+        elif tag not in _INLINE:
+            text = self._end_block()
+            if tag == "h1":
+                self._page.heading = self._page.heading or text
+        if len(self._states) > 1:
+            self._states.pop()
+
+    def close(self) -> Page:
+        self._end_block()
+        self._page.blocks = self._main_blocks or self._page.blocks
+        return self._page
+
+    def _note(self, tag: str, attributes: Mapping[str, str]) -> None:
+        if tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
+            self._page.redirects = bool(
+                re.match(r"(?i)\s*0\s*;\s*url", attributes.get("content", ""))
+            )
+        if not (address := attributes.get("href", "").strip()):
+            return
+        if tag == "link" and attributes.get("rel") == "canonical":
+            self._page.url = address
+        elif tag == "base":
+            self._base = address[: address.rfind("/") + 1]
+        elif tag == "a" and attributes.get("rel") not in ("next", "prev"):
+            relative = not re.match(r"[/#]|\w+:", address)
+            self._anchor = self._base + address if relative else address, len(self._pieces)
+
+    def _end_anchor(self) -> None:
+        if self._anchor is None:
+            return
+        (address, first), self._anchor = self._anchor, None
+        label = "".join(self._pieces[first:]).strip()
+        paging = _PAGING.fullmatch(label[:100])
+        if paging or (label == address and not label.isalpha()):
+            del self._pieces[first:]
+        if not (paging or self._states[-1].unseen):
+            self._mentions.append(Mention(address, by_name=False, label=label))
+
+    def _end_block(self) -> str:
+        if not (self._pieces or self._mentions):
+            return ""
+        text = " ".join("".join(self._pieces).split())
+        if text or self._mentions:
+            block = Block(text, tuple(self._mentions))
+            self._page.blocks.append(block)
+            if self._states[-1].main:
+                self._main_blocks.append(block)
+        self._pieces.clear()
+        self._mentions.clear()
+        return text
+
+
+def _enter(state: _ElementState, tag: str, attributes: Mapping[str, str]) -> _ElementState:
+    role = attributes.get("role")
+    unseen = (
+        tag in _UNSEEN
+        or role in _UNSEEN_ROLES
+        or (tag in ("header", "footer") and not (state.main or state.article))
+        or (
+            tag not in ("html", "body")
+            and not _UNSEEN_CLASSES.isdisjoint(attributes.get("class", "").split())
+        )
+    )
+    return _ElementState(
+        unseen=state.unseen or unseen,
+        main=state.main or tag == "main" or role == "main",
+        article=state.article or tag in ("article", "section"),
+        code=state.code or tag in ("code", "pre"),
+    )

@@ -1,0 +1,1 @@
+"""Files and objects as tables, whatever the columns mean."""

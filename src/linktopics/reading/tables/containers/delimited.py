@@ -1,0 +1,145 @@
+"""CSV, TSV and their relatives."""
+
+import csv
+import functools
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.reading.files import limits
+from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.options import Context
+from linktopics.reading.tables.containers.grid import from_grid, known_names
+from linktopics.reading.tables.table import Row, Table, key
+
+_SEPARATORS = "\t,;|"
+_SPACES = " "
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_NETWORKX_ATTRIBUTES = re.compile(r"\{(?:'weight': ([^,{}]+))?\}$")
+_SNIFFED_ROWS = 50
+_TITLE_LINES = 8
+
+
+def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
+    """`spaces` lets runs of spaces separate the cells, as they do in many edge lists."""
+    if csv.field_size_limit() < limits.DOCUMENT_CHARACTERS:
+        csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
+    hint = _EXCEL_HINT.match(file.head)
+    separator = hint[1] if hint else _given_separator(context) or _sniff(file, context, spaces)
+    if separator == _SPACES:
+        grid = functools.partial(_spaced_rows, file)
+    elif separator == "\t" and _one_row_a_line(file):
+        grid = functools.partial(_tabbed_rows, file)
+    else:
+        grid = functools.partial(_quoted_rows, file, separator)
+    return from_grid(
+        str(file),
+        lambda: itertools.islice(grid(), 1 if hint else 0, None),
+        context,
+    )
+
+
+def has_header(file: InputFile, context: Context) -> bool:
+    """Whether a file that might be prose starts as a table does."""
+    lines = file.head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    if context.options.separator or key(lines[0]) == "text":
+        return True
+    rows = [line.split(separator) for line in lines for separator in _SEPARATORS]
+    return any(_is_header(cells, context) for cells in rows) or lines[0].count("\t") > 2
+
+
+def _is_header(cells: list[str], context: Context) -> bool:
+    return known_names(cells, context) >= 2 and all(len(cell.split()) <= 4 for cell in cells)
+
+
+def _given_separator(context: Context) -> str | None:
+    given = context.options.separator
+    separator = {"tab": "\t", "\\t": "\t", "space": _SPACES}.get(given or "", given)
+    if separator is not None and (len(separator) != 1 or separator in '"\r\n'):
+        raise LinkTopicsError(f"{given!r} cannot separate cells. Use one character, tab or space.")
+    return separator
+
+
+def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
+    """The separator that gives a header of known names, or else the most regular rows."""
+
+    def merit(separator: str) -> tuple[int, float]:
+        reader = csv.reader(file.head.splitlines(True), delimiter=separator, skipinitialspace=True)
+        rows = [cells for cells in itertools.islice(reader, _SNIFFED_ROWS) if any(cells)]
+        widths = Counter(len(cells) for cells in rows if len(cells) > 1)
+        known = max((known_names(cells, context) for cells in rows), default=0)
+        return known if known > 1 else 0, max(widths.values(), default=0) / max(1, len(rows))
+
+    merits = {separator: merit(separator) for separator in _SEPARATORS}
+    best = max(merits, key=merits.__getitem__)
+    if not merits[best][0] and known_names(file.head.split("\n", 1)[:1], context):
+        return "\t"  # One column, whose commas are part of its text.
+    return _SPACES if spaces and merits[best] < (1, 0) and merits[best][1] <= 0.5 else best
+
+
+def _spaced_rows(file: InputFile) -> Iterator[Row]:
+    for row, line in file.filled_lines():
+        if not line.startswith(("#", "%")):
+            yield row, (_NETWORKX_ATTRIBUTES.sub(r"\1", line) if line[-1] == "}" else line).split()
+
+
+def _one_row_a_line(file: InputFile) -> bool:
+    """Many programs write TSV with no quoting, so that a quote in a cell is only a quote."""
+    return len({line.count("\t") for line in file.lines() if line.strip()}) == 1
+
+
+def _tabbed_rows(file: InputFile) -> Iterator[Row]:
+    for row, line in enumerate(file.lines(), 1):
+        if line.strip():
+            cells = line.rstrip("\n").split("\t")
+            yield row, [_unquoted(cell) for cell in cells] if '"' in line else cells
+
+
+def _unquoted(cell: str) -> str:
+    inner = cell.strip()[1:-1]
+    is_quoted = cell.strip() == f'"{inner}"' and '"' not in inner.replace('""', "")
+    return inner.replace('""', '"') if is_quoted else cell
+
+
+def _quoted_rows(file: InputFile, separator: str) -> Iterator[Row]:
+    """Rows are numbered as in a spreadsheet, where a cell of several lines is in one row."""
+    record: list[str] = []
+
+    def lines() -> Iterator[str]:
+        for line in file.lines():
+            record.append(line)
+            yield line
+
+    reader = _reader(lines(), separator, strict=True)
+    for row in itertools.count(1):
+        record.clear()
+        try:
+            cells = next(reader)
+        except StopIteration:
+            return
+        except csv.Error as error:
+            cells = _with_stray_quote(file, record, separator, row, error)
+        if cells and (cells[0].strip() or "".join(cells).strip()):
+            yield row, cells
+
+
+def _with_stray_quote(
+    file: InputFile, record: list[str], separator: str, row: int, error: csv.Error
+) -> list[str]:
+    """Text after a closing quote is harmless in one line. Over several, rows were swallowed."""
+    if "field limit" in str(error):
+        limit = limits.DOCUMENT_CHARACTERS
+        raise file.error(f"a cell is over the limit of {limit:,} characters. Split it.", row)
+    if len(record) == 1 and record[0].count('"') % 2 == 0:
+        return next(_reader(record, separator, strict=False))
+    raise file.error(
+        "a quote opens a cell and is not closed properly. Close it, and write a quote inside "
+        'a cell as "". If the file was cut short, export it again.',
+        row,
+    )
+
+
+def _reader(lines: Iterable[str], separator: str, *, strict: bool) -> Iterator[list[str]]:
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)

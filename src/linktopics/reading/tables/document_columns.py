@@ -1,0 +1,118 @@
+"""Which columns of a table of documents hold the id, the title, the text and the links."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from linktopics.reading.findings import quoted
+from linktopics.reading.options import Context
+from linktopics.reading.tables import names
+from linktopics.reading.tables.cells import as_id, as_text, is_number
+from linktopics.reading.tables.table import Table
+
+_NAMED_LIKE_AN_ID = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
+_WORDS_IN_PROSE = 4
+_MOST_WORDS_IN_AN_ID = 10
+
+
+class DocumentColumns(NamedTuple):
+    id: int | None
+    title: int | None
+    text: list[int]
+    links: int | None
+    url: int | None
+    pretokenised: bool
+
+
+def find_layout(table: Table, context: Context) -> DocumentColumns:
+    options = context.options
+    title, url = table.find(names.TITLE, options.title_column), _url(table)
+    named = _present([table.find((), name) for name in options.text_columns])
+    tokens = [] if named else [c for c in table.find_all(names.TOKENS) if not _is_numeric(table, c)]
+    text = named or tokens[:1] or table.find_all(names.TEXT)
+    id_ = table.find(names.CERTAIN_ID, options.id_column)
+    if id_ is None:
+        id_ = _likely_id(table, [*text, title], url)
+    links = _links(table, options.links_column, url)
+    text = text or _unnamed_text(table, [id_, title, links, url], title, context)
+    layout = DocumentColumns(id_, title, text, links, url, options.pretokenised or bool(tokens))
+    context.findings.note(_description(table, layout, options.first_id or 0))
+    return layout
+
+
+def _description(table: Table, layout: DocumentColumns, first_id: int) -> str:
+    roles = [
+        ("id", layout.id),
+        ("title", layout.title),
+        *(("text", c) for c in layout.text),
+        ("links", layout.links),
+    ]
+    used = ", ".join(
+        f"{role} from {quoted(table.columns[c])}" for role, c in roles if c is not None
+    )
+    numbering = f" With no id column, documents are numbered from {first_id}."
+    return f"Took {used}.{numbering if layout.id is None else ''}"
+
+
+def _likely_id(table: Table, taken: Sequence[int | None], url: int | None) -> int | None:
+    """The first of the likely columns whose values differ from row to row."""
+    named = [0] if _NAMED_LIKE_AN_ID.search(table.columns[0]) else []
+    named += table.find_all(names.ID)
+    named = [c for c in named if c not in taken and _mean_words(table, c) < _MOST_WORDS_IN_AN_ID]
+    row_names = 0 if table.keys[0] in names.ROW_NAMES else None
+    for column in (*named, *_present([row_names, table.find(["name"]), url])):
+        if len({as_id(cells[column]) for cells in table.sample} - {""}) == len(table.sample):
+            return column
+    # An id column with repeats is chosen all the same, so that they are reported.
+    return next((column for column in named if table.keys[column].endswith("id")), None)
+
+
+def _url(table: Table) -> int | None:
+    column = table.find(names.URL)
+    if column is None or table.keys[column] != "link":
+        return column
+    # "link" is as often the id of another document.
+    return column if any("://" in as_text(cells[column]) for cells in table.sample) else None
+
+
+def _links(table: Table, given: str | None, url: int | None) -> int | None:
+    if given is not None:
+        return None if given == "none" else table.find((), given)
+    for column in table.find_all((*names.LINKS, "link")):
+        is_count = table.keys[column] in ("citations", "cites") and _is_numeric(table, column)
+        if not is_count and (url is None or table.keys[column] != "link"):
+            return column
+    return None
+
+
+def _unnamed_text(
+    table: Table, taken: Sequence[int | None], title: int | None, context: Context
+) -> list[int]:
+    """With no usual name to go by: the one column of prose, or else the titles alone."""
+    free = [column for column in range(len(table.columns)) if column not in taken]
+    prose = [column for column in free if _mean_words(table, column) >= _WORDS_IN_PROSE]
+    if table.header and any(len(table.columns[c].split()) > _WORDS_IN_PROSE for c in prose):
+        raise table.error("its first row is not a header. Add one, such as id,title,text.")
+    if len(prose) > 1 or (not prose and title is None):
+        raise table.error(
+            f"cannot tell which column holds the text among {table.listing()}. Name it text, or "
+            "give --text-column."
+        )
+    taking = quoted(table.columns[prose[0]]) if prose else "the titles alone"
+    context.findings.warn(
+        f"{table.name}: no column is named text, so took {taking}. To choose, give --text-column."
+    )
+    return prose
+
+
+def _present(columns: Sequence[int | None]) -> list[int]:
+    return [column for column in columns if column is not None]
+
+
+def _is_numeric(table: Table, column: int) -> bool:
+    return all(is_number(cells[column]) or not as_text(cells[column]) for cells in table.sample)
+
+
+def _mean_words(table: Table, column: int) -> float:
+    lengths = [len(text.split()) for cells in table.sample if (text := as_text(cells[column]))]
+    return sum(lengths) / max(1, len(lengths))

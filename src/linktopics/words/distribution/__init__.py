@@ -1,0 +1,1 @@
+"""One LPMRF: its parameters, its probabilities and its draws."""

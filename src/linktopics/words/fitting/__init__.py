@@ -1,0 +1,1 @@
+"""Fitting one LPMRF to documents."""

@@ -1,0 +1,91 @@
+"""Choosing the penalty, the length scale and the cap by the true likelihood of unseen documents."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.words.fitting.pseudolikelihood import LARGEST_ENTRY
+
+EXPECTED_TRIALS = 12
+_MOST_MOVES = 6
+_MOST_RETREATS = 10
+_MARGIN = 0.015  # Of the gain so far. A bolder model must win by this much.
+
+
+class Hyperparameters(NamedTuple):
+    """None stands for a setting that is still to be chosen, or that does not apply."""
+
+    penalty: float | None = None  # λ, per document.
+    length_factor: float | None = None  # c: the length scale over the mean length.
+    cap: float | None = None  # On |Φ|.
+
+
+class PatternSearch:
+    """A pattern search, one setting at a time, among those that `fixed` leaves open.
+
+    `gain` is the likelihood's gain over the multinomial, or −∞ for a model that has collapsed.
+    """
+
+    def __init__(
+        self,
+        gain: Callable[[Hyperparameters], float],
+        start: Hyperparameters,
+        fixed: Hyperparameters,
+    ) -> None:
+        self._gain, self._fixed = gain, fixed
+        self.best, self.best_gain = start, gain(start)
+
+    def run(self) -> None:
+        retreated = self._retreat()
+        if self.best_gain <= 0:
+            return
+        if self._fixed.cap is None:
+            step = 1.4 if retreated else 1.35
+            if not self._advance(lambda now: scaled(now, cap=step)) and not retreated:
+                self._advance(lambda now: scaled(now, cap=1 / step))
+        if self._fixed.penalty is None and not self._advance(lambda now: scaled(now, penalty=0.4)):
+            self._advance(lambda now: scaled(now, penalty=2.0), margin=-_MARGIN / 3)
+        if self._fixed.length_factor is None and not self._advance(self._stretch(1.4)):
+            self._advance(self._stretch(1 / 1.4))
+
+    def _retreat(self) -> bool:
+        """Move towards the multinomial until the model is sound and better than it."""
+        start = self.best
+        for _ in range(_MOST_RETREATS):
+            if self.best_gain > 0 or (step := gentler(self.best, self._fixed, 0.5)) == self.best:
+                break
+            self.best, self.best_gain = step, self._gain(step)
+        return self.best != start
+
+    def _advance(
+        self, move: Callable[[Hyperparameters], Hyperparameters], margin: float = _MARGIN
+    ) -> bool:
+        start = self.best
+        for _ in range(_MOST_MOVES):
+            trial = move(self.best)
+            if trial == self.best or not (gain := self._gain(trial)) > self.best_gain * (
+                1 + margin
+            ):
+                break
+            self.best, self.best_gain = trial, max(gain, self.best_gain)
+        return self.best != start
+
+    def _stretch(self, factor: float) -> Callable[[Hyperparameters], Hyperparameters]:
+        """The pairs' greatest pull grows with the length scale, so the cap makes up for it."""
+        cap = 1 / factor if self._fixed.cap is None else 1.0
+        return lambda now: scaled(now, length_factor=factor, cap=cap)
+
+
+def gentler(settings: Hyperparameters, fixed: Hyperparameters, factor: float) -> Hyperparameters:
+    """A step towards the multinomial, if any setting that leads there is open."""
+    if fixed.cap is None:
+        return scaled(settings, cap=factor)
+    return scaled(settings, penalty=factor**-2) if fixed.penalty is None else settings
+
+
+def scaled(settings: Hyperparameters, **factors: float) -> Hyperparameters:
+    values = {name: getattr(settings, name) * factor for name, factor in factors.items()}
+    if "cap" in values:
+        values["cap"] = float(np.minimum(values["cap"], LARGEST_ENTRY))
+    return settings._replace(**values)

@@ -1,0 +1,102 @@
+"""How unusual a document is, on a scale that favours no length.
+
+A document's log probability falls with its length, and so does its spread. So its surprise per
+token, beyond the entropy of a multinomial of that length, is compared with the centre and the
+spread of documents of about that length. A model finds its own training documents likelier than
+new ones, by an amount that depends on the length, so the two kinds have separate yardsticks.
+"""
+
+from functools import cache
+from hashlib import blake2b
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import gammaln
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.words.distribution.field import lengths_of
+
+_DOCUMENTS_FOR_DEGREE = (30, 150, 500)
+_KNOTS, _ROUNDS, _LEAST_SPREAD = 32, 20, 1e-9
+_CLIP, _MEAN_SIZE = 2.5, 0.794  # The mean of min(|z|, 2.5) for a standard normal z.
+
+
+class UsualLikelihood(NamedTuple):
+    theta: FloatArray  # The multinomial of the whole collection.
+    log_lengths: FloatArray  # Where the centres and spreads are given.
+    centres: FloatArray
+    spreads: FloatArray
+
+    def measure(self, log_probabilities: FloatArray, lengths: IntArray) -> FloatArray:
+        """Robust standard deviations above the usual. An empty document scores 0."""
+        places = np.log(np.maximum(lengths, 1))
+        surprise = _surprise(self.theta, log_probabilities, lengths)
+        spreads = np.interp(places, self.log_lengths, self.spreads)
+        spreads *= np.exp(np.maximum(self.log_lengths[0] - places, 0) / 2)  # As for a mean.
+        scores = (surprise - np.interp(places, self.log_lengths, self.centres)) / spreads
+        return np.where(lengths > 0, scores, 0.0)
+
+
+class UnusualnessScale(NamedTuple):
+    seen: UsualLikelihood
+    unseen: UsualLikelihood
+    fingerprints: IntArray  # Of the training documents.
+
+    def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
+        seen, unseen = (
+            one.measure(log_probabilities, lengths_of(counts)) for one in (self.seen, self.unseen)
+        )
+        return np.where(np.isin(fingerprints(counts), self.fingerprints), seen, unseen)
+
+
+def fingerprints(counts: Sparse) -> IntArray:
+    cells = np.column_stack([counts.indices, counts.data]).astype("<i8")
+    rows = (cells[first:end].tobytes() for first, end in pairwise(counts.indptr))
+    return np.frombuffer(b"".join(blake2b(row, digest_size=8).digest() for row in rows), "<i8")
+
+
+def fit_yardstick(
+    theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray
+) -> UsualLikelihood:
+    """Polynomials in log L for the centre and the log spread, fitted with outliers clipped."""
+    surprise, places = _surprise(theta, log_probabilities, lengths), np.log(lengths)
+    low, high = np.quantile(places, [0.01, 0.99])
+    knots, places = np.linspace(low, high, _KNOTS), places.clip(low, high)
+    degree = min(int(np.searchsorted(_DOCUMENTS_FOR_DEGREE, len(places))), len(set(places)) - 1)
+    basis, at_knots = (np.vander(x - knots.mean(), degree + 1) for x in (places, knots))
+    centre, log_spread = np.zeros((2, degree + 1))
+    centre[-1] = np.median(surprise)
+    if (typical := np.abs(surprise - centre[-1]).mean()) > _LEAST_SPREAD:
+        log_spread[-1] = np.log(typical)
+        for _ in range(_ROUNDS):
+            spreads = np.exp(basis @ log_spread).clip(typical / 50)
+            scores = ((surprise - basis @ centre) / spreads).clip(-_CLIP, _CLIP)
+            centre += np.linalg.lstsq(basis / spreads[:, np.newaxis], scores)[0]
+            log_spread += np.linalg.lstsq(basis, np.abs(scores) / _MEAN_SIZE - 1)[0] / 2
+    return UsualLikelihood(
+        theta, knots, at_knots @ centre, np.exp(at_knots @ log_spread).clip(typical / 50)
+    )
+
+
+def _surprise(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> FloatArray:
+    distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
+    # A multinomial is independent Poisson counts, given their Poisson total.
+    entropies = np.array(
+        [_entropy(theta + total).sum() - _entropy(total) for total in np.log(distinct)]
+    )
+    return (-log_probabilities - entropies[places]) / distinct[places]
+
+
+def _entropy(log_rates: FloatArray) -> FloatArray:
+    """Of Poisson distributions. Past the table they are as good as normal."""
+    grid, table = _entropy_table()
+    normal = (np.log(2 * np.pi * np.e) + log_rates) / 2
+    return np.where(log_rates < grid[-1], np.interp(log_rates, grid, table), normal)
+
+
+@cache
+def _entropy_table() -> tuple[FloatArray, FloatArray]:
+    grid, counts = np.linspace(-25, 5, 1200), np.arange(300)[:, np.newaxis]
+    logs = counts * grid - np.exp(grid) - gammaln(counts + 1)
+    return grid, -(np.exp(logs) * logs).sum(axis=0)

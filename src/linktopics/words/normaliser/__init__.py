@@ -1,0 +1,1 @@
+"""The log partition function A_L, for every length."""

@@ -1,0 +1,40 @@
+"""The normaliser over a range of lengths, by every method (Inouye et al. 2015, Figure 5)."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.threads import Map
+from linktopics.words.distribution.field import to_square
+from linktopics.words.normaliser.bounds import eigenvalue_bound
+from linktopics.words.normaliser.local import Effort, fit_local_curve, local_estimates
+from linktopics.words.normaliser.normaliser import Normaliser
+
+_EFFORT = Effort(lengths=12, chains=50, temperatures=100)
+
+
+class NormaliserTable(NamedTuple):
+    """Each value is A_L less the multinomial's."""
+
+    length: IntArray
+    lower_bound: FloatArray
+    estimate: FloatArray
+    standard_error: FloatArray
+    upper_bound: FloatArray
+    eigenvalue_bound: FloatArray
+    local_estimate: FloatArray
+    local_curve: FloatArray
+
+
+def profile_partition(partition: Normaliser, mean_length: float, run: Map) -> NormaliserTable:
+    field, scale, seed = partition.field, partition.length_scale, partition.seed
+    lengths = np.unique(np.round(np.linspace(0.2, 4, 20) * mean_length).clip(2)).astype(np.int64)
+    values, errors = partition.true_excess(lengths, run)
+    lower, upper = np.transpose(run(partition.bounds, lengths.tolist()))
+    curve = partition.local or fit_local_curve(field, scale, mean_length, _EFFORT, seed, run)
+    local, _ = local_estimates(field, scale, lengths, _EFFORT, seed, run)
+    loosest = eigenvalue_bound(to_square(field.phi), lengths, scale)
+    return NormaliserTable(
+        lengths, lower, values, errors, upper, loosest, local, curve.at(lengths, scale)
+    )
