@@ -87,14 +87,14 @@ def _read_changes(
 
 
 def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
-    added = sum(id_ not in fitted.rows for id_ in changed.ids)
+    added = sum(id_ not in fitted.rows for id_ in changed.documents.ids)
     return {
         "added": added,
         "changed": int((changed.old_rows < 0).sum()) - added,
-        "removed": len(fitted.ids) + added - len(changed.ids),
+        "removed": len(fitted.ids) + added - len(changed.documents.ids),
         "links_added": changed.links.nnz - changed.links_kept,
         "links_removed": fitted.fit.links.nnz - changed.links_kept,
-        "documents": len(changed.ids),
+        "documents": len(changed.documents.ids),
         "words": len(changed.vocabulary),
         "links": changed.links.nnz,
     }

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.table import DocumentTable, Metadata
 from linktopics.corpus.text.tokeniser import Tokeniser
 
 
@@ -30,6 +31,12 @@ class Corpus:
     """Each document listed its outgoing links itself, as notes and pages do."""
     numbered: bool = False
     """The ids are only positions: the files had none, and no `first_id` was chosen."""
+    metadata: Metadata = field(default_factory=dict)
+    """Name → one value a document, None where it is unknown."""
+
+    @property
+    def _table(self) -> DocumentTable:
+        return DocumentTable(self.ids, self.titles, self.urls, self.metadata)
 
     def __len__(self) -> int:
         return len(self.ids)

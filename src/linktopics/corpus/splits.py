@@ -16,18 +16,13 @@ def random_folds(n_items: int, n_folds: int, seed: int) -> IntArray:
 
 def subset(corpus: Corpus, rows: IntArray) -> Corpus:
     """The documents at `rows`, with the links among them and the same vocabulary."""
-
-    def chosen(values: list[str]) -> list[str]:
-        return [values[row] for row in rows]
-
+    table = corpus._table.take(rows.tolist())
     return replace(
         corpus,
-        ids=chosen(corpus.ids),
-        titles=chosen(corpus.titles),
+        **vars(table),
         counts=corpus.counts[rows],
         links=links_among(corpus.links, rows),
-        texts=corpus.texts and chosen(corpus.texts),
-        urls=corpus.urls and chosen(corpus.urls),
+        texts=corpus.texts and [corpus.texts[row] for row in rows],
         outside_links=[],
     )
 

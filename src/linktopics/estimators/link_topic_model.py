@@ -13,6 +13,7 @@ from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate import storable, training_corpus
+from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
@@ -183,6 +184,10 @@ class LinkTopicModel(
         return self._fitted.ids
 
     @property
+    def metadata_(self) -> Metadata:
+        return self._fitted.documents.metadata
+
+    @property
     def vocabulary_(self) -> list[str]:
         return self._fitted.vocabulary
 
@@ -200,9 +205,7 @@ class LinkTopicModel(
         words = list(corpus.vocabulary)
         fitted = FittedModel(
             fit,
-            list(corpus.ids),
-            list(corpus.titles),
-            corpus.urls,
+            corpus._table.take(range(len(corpus))),
             words,
             corpus.tokeniser if knows_words else None,
             default_names(fit, words),

@@ -85,7 +85,11 @@ class LinkTables:
                 community = int(fit.partition.labels[row]) if fit.partition else None
                 topic = int(theta.argmax())
                 yield (
-                    *(fitted.ids[row], fitted.titles[row], fitted.urls[row] if fitted.urls else ""),
+                    *(
+                        fitted.ids[row],
+                        fitted.titles[row],
+                        fitted.documents.urls[row] if fitted.documents.urls else "",
+                    ),
                     *(tokens[row], links[row]),
                     *(community, None if community is None else names.communities[community]),
                     *(topic, names.topics[topic]),

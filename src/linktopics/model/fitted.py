@@ -16,6 +16,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate import as_counts
+from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.names import Names
@@ -29,9 +30,7 @@ KIND = "LinkTopicModel"
 @dataclass(eq=False)
 class FittedModel:
     fit: LinkFit
-    ids: list[str]  # row numbers as text, after a fit on bare counts
-    titles: list[str]
-    urls: list[str] | None
+    documents: DocumentTable  # its ids are row numbers as text, after a fit on bare counts
     vocabulary: list[str]  # column numbers as text, after a fit on bare counts
     tokeniser: Tokeniser | None  # None after a fit on bare counts
     names: Names
@@ -39,9 +38,17 @@ class FittedModel:
     parameters: dict[str, Any]  # the estimator's, as they were given
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
 
-    @cached_property
+    @property
+    def ids(self) -> list[str]:
+        return self.documents.ids
+
+    @property
+    def titles(self) -> list[str]:
+        return self.documents.titles
+
+    @property
     def rows(self) -> dict[str, int]:
-        return {id_: row for row, id_ in enumerate(self.ids)}
+        return self.documents.rows
 
     @cached_property
     def columns(self) -> dict[str, int]:
@@ -91,9 +98,7 @@ class FittedModel:
     def to_tree(self) -> Tree:
         return {
             "fit": self.fit.to_tree(),
-            "ids": self.ids,
-            "titles": self.titles,
-            "urls": self.urls,
+            "documents": self.documents.to_tree(),
             "vocabulary": self.vocabulary,
             "tokeniser": self.tokeniser and self.tokeniser.to_tree(),
             "names": self.names.to_tree(),
@@ -105,14 +110,12 @@ class FittedModel:
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         fit = LinkFit.from_tree(tree["fit"])
-        n, n_words = fit.counts.shape
-        if (len(tree["ids"]), len(tree["titles"]), len(tree["vocabulary"])) != (n, n, n_words):
+        documents = DocumentTable.from_tree(tree["documents"])
+        if (len(documents), len(tree["vocabulary"])) != fit.counts.shape:
             raise ValueError("the names do not belong to the fit")
         return cls(
             fit,
-            tree["ids"],
-            tree["titles"],
-            tree["urls"],
+            documents,
             tree["vocabulary"],
             tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"]),
             Names.from_tree(tree["names"]),

@@ -46,6 +46,7 @@ def assemble(
         outside_links,
         documents.own_links,
         documents.numbered and context.options.first_id is None,
+        documents.metadata,
     )
 
 

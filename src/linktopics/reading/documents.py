@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.table import Metadata
 
 Link: TypeAlias = tuple[str, str, int | None]
 """Source id, target id, and the weight if one was given."""
@@ -29,6 +30,8 @@ class Documents:
     """Each document lists all its outgoing links itself."""
     aliases: dict[str, str] = field(default_factory=dict)
     """Other names by which a link may refer to a document, each with that document's id."""
+    metadata: Metadata = field(default_factory=dict)
+    """Whatever else the files say of each document. `metadata_of` makes it from records."""
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:

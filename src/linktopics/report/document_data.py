@@ -43,7 +43,8 @@ def document_data(
     return {
         "ids": ids,
         "titles": ["" if t == id_ else _cut(t) for id_, t in zip(ids, titles, strict=True)],
-        "urls": fitted.urls and [web_address(fitted.urls[row]) for row in listed],
+        "urls": fitted.documents.urls
+        and [web_address(fitted.documents.urls[row]) for row in listed],
         "communities": fit.labels[rows].tolist() if fit.partition else None,
         "lengths": fit.counts.sum(axis=1)[rows].tolist(),
         "degrees": profiles.degrees[rows].tolist(),

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, TypeAlias
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.lib import format as npy
@@ -21,12 +21,10 @@ from scipy import sparse
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.storage.atomic import atomic_write, check_writable
+from linktopics.storage.migrations import VERSION, Tree, migrated
 
 FORMAT = "linktopics"
-VERSION = 1
 _CONTENTS = "contents.json"
-
-Tree: TypeAlias = dict[str, Any]
 
 
 class Stored(NamedTuple):
@@ -79,7 +77,8 @@ def read_container(path: str | PathLike[str]) -> Stored:
                     f"this file has format version {head['version']}, and this linktopics reads "
                     f"up to version {VERSION}. Upgrade linktopics.",
                 )
-            return Stored(head["kind"], _decode(head["tree"], archive))
+            tree = _decode(head["tree"], archive)
+            return Stored(head["kind"], migrated(head["version"], head["kind"], tree))
 
 
 def read_model(path: str | PathLike[str]) -> Stored:

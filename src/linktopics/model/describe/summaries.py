@@ -33,7 +33,7 @@ def topic_records(
                 for word, probability in profiles.words(topic, n_words, relevance).pairs()
             ],
             "documents": [
-                {"id": fitted.ids[row], "title": fitted.titles[row], "share": share}
+                {**fitted.documents.record(row), "share": share}
                 for row, share in profiles.documents(topic, n_documents).pairs()
             ],
         }
@@ -66,7 +66,7 @@ def community_records(
                 for topic, share in profiles.topics(community, n_topics).pairs()
             ],
             "documents": [
-                {"id": fitted.ids[row], "title": fitted.titles[row], "links_inside": links}
+                {**fitted.documents.record(row), "links_inside": links}
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
         }

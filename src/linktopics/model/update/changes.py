@@ -13,6 +13,7 @@ from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate import as_counts, as_links, whole_matrix
+from linktopics.corpus.table import DocumentTable
 from linktopics.model.fitted import FittedModel
 
 
@@ -27,9 +28,7 @@ class Changes(NamedTuple):
 class Changed(NamedTuple):
     """The collection afterwards. Kept documents stay in order, and new ones follow."""
 
-    ids: list[str]
-    titles: list[str]
-    urls: list[str] | None
+    documents: DocumentTable
     vocabulary: list[str]
     counts: Sparse
     links: Sparse
@@ -60,25 +59,18 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
     )
 
     vocabulary, counts, edited = fitted.vocabulary, fitted.fit.counts, np.zeros(n_old, bool)
-    titles, urls, texts = fitted.titles, fitted.urls, None
+    documents, texts = fitted.documents, None
     if corpus:
         vocabulary, more, differs = _count_given(fitted, corpus)
         counts = sparse.vstack([_widened(counts, len(vocabulary)), more], format="csr")
-        edited, titles, texts = (
-            np.concatenate([edited, differs]),
-            titles + corpus.titles,
-            corpus.texts,
-        )
-        if urls or corpus.urls:
-            urls = (urls or [""] * n_old) + (corpus.urls or [""] * len(corpus))
+        edited, texts = np.concatenate([edited, differs]), corpus.texts
+        documents = documents.followed_by(corpus._table)
     counts = as_counts(counts[source])
     if not counts.nnz:
         raise LinkTopicsError("no document with words would be left. Remove fewer.")
     fresh = np.flatnonzero(edited[source]).tolist()
     return Changed(
-        ids,
-        [titles[row] for row in source],
-        urls and [urls[row] for row in source],
+        documents.take(source.tolist()),
         vocabulary,
         counts,
         *_changed_links(fitted, changes, ids, earlier),

@@ -1,0 +1,139 @@
+"""The one table of documents: all that is known of each, apart from its words and links."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+Value: TypeAlias = str | int | float | bool | list[str] | None
+Metadata: TypeAlias = dict[str, list[Value]]
+"""Name → one value a document, None where it is unknown."""
+
+KNOWN_NAMES: dict[str, type] = {
+    "year": int,
+    "authors": list,
+    "source": str,
+    "keywords": list,
+    "cited_by": int,
+    "doi": str,
+    "tags": list,
+    "folder": str,
+    "path": str,
+}
+"""Names that mean the same, and hold the same type, whichever reader gave them."""
+
+
+def metadata_of(records: Iterable[Mapping[str, Value]]) -> Metadata:
+    """Columns from one mapping a document. An empty text or list is unknown."""
+    columns: Metadata = {}
+    size = 0
+    for size, record in enumerate(records, 1):
+        for name, value in record.items():
+            if value is not None and value != "" and value != []:
+                column = columns.setdefault(name, [])
+                column += [None] * (size - 1 - len(column))
+                column.append(value)
+    return {name: column + [None] * (size - len(column)) for name, column in columns.items()}
+
+
+def as_text(value: Value) -> str:
+    """A value as one cell or line."""
+    if isinstance(value, list):
+        return "; ".join(value)
+    return "" if value is None else str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class DocumentTable:
+    """Whatever selects, joins or stores documents does it here, for every column at once."""
+
+    ids: list[str]
+    titles: list[str]
+    urls: list[str] | None = None
+    metadata: Metadata = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @cached_property
+    def rows(self) -> dict[str, int]:
+        return {id_: row for row, id_ in enumerate(self.ids)}
+
+    def metadata_at(self, row: int) -> dict[str, Value]:
+        """What is known of one document."""
+        values = ((name, _copied(column[row])) for name, column in self.metadata.items())
+        return {name: value for name, value in values if value is not None}
+
+    def record(self, row: int) -> dict[str, Any]:
+        """A document as the library's answers and the JSON name it."""
+        return {"id": self.ids[row], "title": self.titles[row], "metadata": self.metadata_at(row)}
+
+    def take(self, rows: Sequence[int]) -> "DocumentTable":
+        """A copy of these rows, without the columns that know nothing of them."""
+
+        def chosen(column: list[Any]) -> list[Any]:
+            return [_copied(column[row]) for row in rows]
+
+        columns = {name: chosen(column) for name, column in self.metadata.items()}
+        return DocumentTable(
+            chosen(self.ids),
+            chosen(self.titles),
+            self.urls and chosen(self.urls),
+            {name: c for name, c in columns.items() if any(value is not None for value in c)},
+        )
+
+    def followed_by(self, other: "DocumentTable") -> "DocumentTable":
+        def joined(first: list[Any] | None, second: list[Any] | None, blank: Any) -> list[Any]:
+            return (first or [blank] * len(self)) + (second or [blank] * len(other))
+
+        return DocumentTable(
+            self.ids + other.ids,
+            self.titles + other.titles,
+            joined(self.urls, other.urls, "") if self.urls or other.urls else None,
+            {
+                name: joined(self.metadata.get(name), other.metadata.get(name), None)
+                for name in self.metadata | other.metadata
+            },
+        )
+
+    def to_tree(self) -> dict[str, Any]:
+        # Pairs, since a user's column may be named like one of the container's marks.
+        metadata = list(self.metadata.items())
+        return {"ids": self.ids, "titles": self.titles, "urls": self.urls, "metadata": metadata}
+
+    @classmethod
+    def from_tree(cls, tree: Mapping[str, Any]) -> Self:
+        table = cls(tree["ids"], tree["titles"], tree["urls"], dict(tree["metadata"]))
+        if fault := table.fault():
+            raise ValueError(fault)
+        return table
+
+    def fault(self) -> str | None:
+        """What is wrong with columns that no reader of ours made."""
+        texts = {"ids": self.ids, "titles": self.titles}
+        texts |= {} if self.urls is None else {"urls": self.urls}
+        for name, column in (*texts.items(), *self.metadata.items()):
+            if not isinstance(name, str) or not isinstance(column, list):
+                return f"{name!r} is not a list under a name"
+            if len(column) != len(self):
+                return f"{name!r} has {len(column):,} values for {len(self):,} documents"
+        for name, column in texts.items():
+            if not _all_text(column):
+                return f"the {name} are not all text"
+        for name, column in self.metadata.items():
+            allowed = KNOWN_NAMES.get(name, (str, int, float, list))
+            kinds = set(map(type, column)) - {type(None)}
+            lists = (value for value in column if isinstance(value, list)) if list in kinds else ()
+            if not all(issubclass(kind, allowed) for kind in kinds) or not all(
+                map(_all_text, lists)
+            ):
+                return f"{name!r} holds a value of the wrong type"
+        return None
+
+
+def _all_text(values: list[Any]) -> bool:
+    return all(issubclass(kind, str) for kind in set(map(type, values)))
+
+
+def _copied(value: Any) -> Any:
+    return list(value) if isinstance(value, list) else value

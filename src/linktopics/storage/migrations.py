@@ -1,0 +1,26 @@
+"""Bringing the tree of an earlier format version up to date, one version at a time.
+
+A step states what the older file meant, in that version's own terms. It never calls the code that
+reads the tree, which goes on changing.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+Tree: TypeAlias = dict[str, Any]
+
+
+def _from_version_1(kind: str, tree: Tree) -> None:
+    if kind == "LinkTopicModel":
+        columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
+        tree["documents"] = {**columns, "metadata": []}
+
+
+_STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}
+VERSION = max(_STEPS) + 1
+
+
+def migrated(version: int, kind: str, tree: Tree) -> Tree:
+    for earlier in range(version, VERSION):
+        _STEPS[earlier](kind, tree)
+    return tree
