@@ -10,10 +10,23 @@ from linktopics.report.word_report import word_report
 
 
 def make_report(model: Any, *, title: str | None = None, suggest_for: int | None = None) -> Report:
-    """One offline page on a fitted LinkTopicModel, LPMRFMixture or LPMRFTopicModel.
+    """One offline page on a fitted model.
 
-    `suggest_for` is how many documents get suggested links, the most linked first. By default
-    that is all of up to 10,000, and 2,000 of a larger collection.
+    Parameters
+    ----------
+    model : LinkTopicModel, LPMRFMixture or LPMRFTopicModel
+    title : str, optional
+        The page's heading.
+    suggest_for : int, optional
+        How many documents get suggested links, the most linked first. By default that is all of
+        up to 10,000, and 2,000 of a larger collection.
+
+    Examples
+    --------
+    >>> from linktopics import LinkTopicModel
+    >>> model = LinkTopicModel(2, n_sweeps=5).fit([[3, 1, 0], [0, 1, 4]])
+    >>> "<title>Two notes</title>" in make_report(model, title="Two notes").html
+    True
     """
     from sklearn.utils.validation import check_is_fitted
 

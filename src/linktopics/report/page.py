@@ -25,13 +25,28 @@ _PACKED_FROM = 4_000_000
 
 @dataclass(frozen=True, repr=False)
 class Report:
-    """A page that needs no network. It shows itself in a notebook."""
+    """A page that needs no network, as `make_report` returns it. It shows itself in a notebook.
+
+    Attributes
+    ----------
+    html : str
+        The whole page.
+    left_out : tuple of str
+        What the page omits to stay small, as it says itself.
+
+    Examples
+    --------
+    >>> from linktopics import LinkTopicModel, make_report
+    >>> model = LinkTopicModel(2, n_sweeps=5).fit([[3, 1, 0], [0, 1, 4]])
+    >>> make_report(model).left_out
+    ()
+    """
 
     html: str
     left_out: tuple[str, ...] = ()
-    """What the page omits to stay small, as it says itself."""
 
     def save(self, path: str | PathLike[str]) -> None:
+        """Write the page to `path`, whole or not at all."""
         write_text(path, self.html)
 
     def __repr__(self) -> str:
@@ -64,7 +79,8 @@ class PageData(NamedTuple):
 
 def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
     style, script = _joined(_STYLES), _joined([*_SHARED_SCRIPTS, *scripts])
-    page = template("page.html").render(
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
+    page = environment.from_string(_joined(["page.html"])).render(
         title=title,
         style=Markup(style),
         script=Markup(script),
@@ -74,13 +90,6 @@ def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequenc
         packed=data.packed,
     )
     return Report(page, tuple(left_out))
-
-
-def template(name: str) -> jinja2.Template:
-    environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
-    )
-    return environment.from_string(_joined([name]))
 
 
 def rounded(value: float, digits: int = 4) -> float:

@@ -18,18 +18,36 @@ from linktopics.storage.atomic import write_text
 
 @dataclass(frozen=True, repr=False)
 class Choice:
-    """The recommended numbers, and the measures behind them. It plots itself in a notebook."""
+    """What `choose_numbers` recommends, and the measures behind it. It plots itself in a notebook.
+
+    Attributes
+    ----------
+    n_topics : int
+    n_blocks : int or None
+        None where the model takes no number of blocks, or there are too few links to tell.
+    coherence : str
+        The measure of coherence that was used.
+    topics, blocks : list of dict
+        For each `number` tried, whether it is `shortlisted`, and the `mean` and `standard_error`
+        over the seeds of its `likelihood`, `coherence`, `link_rank` and `stability`. A measure
+        that the data do not allow is None.
+
+    Examples
+    --------
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((20, 5), 3))  # two kinds of document
+    >>> choice = choose_numbers(counts, topics=[1, 2], model="lda", n_sweeps=20)
+    >>> [(tried["number"], tried["shortlisted"]) for tried in choice.topics]
+    [(1, False), (2, True)]
+    """
 
     n_topics: int
     n_blocks: int | None
-    """None where the model takes no number of blocks, or there are too few links to tell."""
     coherence: str
     topics: list[dict[str, Any]]
-    """For each number tried, the mean and the standard error of each measure over the seeds."""
     blocks: list[dict[str, Any]]
 
     def save_plot(self, path: str | PathLike[str]) -> None:
-        """Write the plot as SVG."""
+        """Write the plot to `path`, as SVG."""
         write_text(path, self._repr_svg_())
 
     def __repr__(self) -> str:
@@ -54,11 +72,28 @@ def choose_numbers(
     random_state: Any = 0,
     n_jobs: int | None = 1,
 ) -> Choice:
-    """Compare numbers of topics and blocks on a Corpus, or on counts with `links`.
+    """Compare numbers of topics and blocks, and recommend one of each.
 
-    Each is judged by held-out likelihood, `coherence` ("npmi", "fisher" or "llr"), link ranking and
-    stability over `n_seeds` fits. `topics` and `blocks` list the numbers to try; by default they
-    are searched for. The other options are those of LinkTopicModel.
+    Each number is judged by held-out likelihood, coherence, link ranking and stability.
+
+    Parameters
+    ----------
+    X : Corpus, or counts of shape (documents, words)
+    links : matrix of shape (documents, documents), optional
+        The links, where `X` holds only counts.
+    topics, blocks : iterable of int, optional
+        The numbers to try. By default they are searched for.
+    coherence : {"npmi", "fisher", "llr"}
+    n_seeds : int
+        How many times each number is fitted.
+    model, directed, n_sweeps, random_state, n_jobs
+        As for `LinkTopicModel`.
+
+    Examples
+    --------
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((20, 5), 3))  # two kinds of document
+    >>> choose_numbers(counts, topics=[1, 2], model="lda", n_sweeps=20)
+    <Choice: n_topics=2, n_blocks=None>
     """
     corpus = training_corpus(X, None, links)
     counts, links = corpus.counts, corpus.links
