@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from linktopics.base.kernel import _sources_digest, below, new_stream, normal, random_bits, uniform
+from linktopics.base.kernel import below, new_stream, normal, random_bits, uniform
+from linktopics.base.numba_internals import sources_digest
 
 
 def test_the_stream_is_splitmix64():
@@ -24,16 +25,16 @@ def test_the_cache_key_changes_with_a_helpers_file(tmp_path, monkeypatch):
     from linktopics.links.topics import sweep
     from linktopics.links.topics.weights import losses
 
-    before = _sources_digest.__wrapped__(sweep.__name__)
+    before = sources_digest.__wrapped__(sweep.__name__)
     (tmp_path / "losses.py").write_text("changed")
     monkeypatch.setattr(losses, "__file__", str(tmp_path / "losses.py"))
-    assert _sources_digest.__wrapped__(sweep.__name__) != before
+    assert sources_digest.__wrapped__(sweep.__name__) != before
 
 
 def test_kernels_run_where_no_cache_can_be_written():
     program = (
         "from numba.core import caching; caching.CacheImpl._locator_classes = []\n"
-        "from linktopics.kernel import new_stream, uniform; print(uniform(new_stream(0)))"
+        "from linktopics.base.kernel import new_stream, uniform; print(uniform(new_stream(0)))"
     )
     printed = subprocess.check_output([sys.executable, "-c", program], text=True)
     assert float(printed) == uniform(new_stream(0))

@@ -1,18 +1,13 @@
 """The one compile decorator, and the random stream that kernels draw from."""
 
-import hashlib
-import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numpy.typing import NDArray
+
+from linktopics.base.numba_internals import cache_on_disk, known_options
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Stream: TypeAlias = NDArray[np.uint64]
@@ -40,46 +35,12 @@ def kernel(function: Any = None, /, *, inline: bool = False, allocates: bool = T
             fastmath=_FASTMATH,
             error_model="numpy",
             forceinline=inline,
-            no_cfunc_wrapper=True,
-            _nrt=allocates and not inline,
+            **known_options(no_cfunc_wrapper=True, _nrt=allocates and not inline),
         )(function)
-        # With no writable cache folder, each process compiles afresh.
-        with suppress(RuntimeError, OSError):
-            compiled._cache = _KernelCache(function)
+        cache_on_disk(compiled, function)
         return cast(Function, compiled)
 
     return decorate if function is None else decorate(function)
-
-
-class _KernelCache(FunctionCache):
-    """Numba's cache, made to notice changes in the files that a kernel's helpers come from."""
-
-    def _index_key(self, sig: Any, codegen: Any) -> Any:
-        return (*super()._index_key(sig, codegen), _sources_digest(self._py_func.__module__))
-
-    def load_overload(self, sig: Any, target_context: Any) -> Any:
-        # Numba would first load its whole compiler, for 0.4 s. Cached code needs only the runtime.
-        rtsys.initialize(target_context)
-        with suppress(OSError):
-            return self._load_overload(sig, target_context)
-
-    def save_overload(self, sig: Any, data: Any) -> None:
-        with suppress(OSError):  # A full disk costs a later compilation, not this fit.
-            super().save_overload(sig, data)
-
-
-@cache
-def _sources_digest(module: str) -> str:
-    """A digest of `module` and the package's modules that it takes names from, at any depth."""
-    seen, waiting = set(), {module}
-    while waiting:
-        seen.add(name := waiting.pop())
-        for value in list(vars(sys.modules[name]).values()):
-            home = getattr(value, "__module__", None) or getattr(value, "__name__", None)
-            if isinstance(home, str) and home.startswith("linktopics.") and home not in seen:
-                waiting.add(home)
-    sources = (Path(str(sys.modules[name].__file__)).read_bytes() for name in sorted(seen))
-    return hashlib.sha256(b"".join(sources)).hexdigest()
 
 
 def new_stream(seed: int, *path: int) -> Stream:

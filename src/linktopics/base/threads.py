@@ -1,12 +1,17 @@
-"""The thread pool that runs `nogil` kernels."""
+"""The thread pool that runs `nogil` kernels, and the guard that keeps BLAS out of its way."""
 
+import math
 import os
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from numbers import Integral
 from typing import Any, Protocol, TypeVar
 
+from threadpoolctl import LibController, ThreadpoolController
+
+from linktopics.base.cgroups import cpu_quota
 from linktopics.base.errors import LinkTopicsError
 
 Item = TypeVar("Item")
@@ -33,8 +38,12 @@ def thread_count(n_jobs: int | None) -> int:
         raise LinkTopicsError(
             f"{n_jobs!r} is not a number of threads. Use 1 or more, or -1 for every core."
         )
+    return int(n_jobs) if n_jobs > 0 else max(1, _usable_cores() + 1 + n_jobs)
+
+
+def _usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(n_jobs) if n_jobs > 0 else max(1, (cores or 1) + 1 + n_jobs)
+    return math.ceil(min(cores or 1, cpu_quota()))
 
 
 @contextmanager
@@ -44,7 +53,7 @@ def thread_map(n_jobs: int | None) -> Iterator[Map]:
     if n_threads == 1:
         yield serial_map
         return
-    pool = ThreadPoolExecutor(n_threads, thread_name_prefix="linktopics")
+    pool = ThreadPoolExecutor(n_threads, "linktopics", initializer=_limit_this_thread)
 
     def pooled(function: Callable[[Any], Result], items: Iterable[Any], /) -> list[Result]:
         return list(pool.map(function, items))
@@ -53,3 +62,60 @@ def thread_map(n_jobs: int | None) -> Iterator[Map]:
         yield pooled
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS and OpenMP at one thread. More would compete with ours, and change sums.
+
+    Unlike `threadpool_limits`, it may overlap in any order with itself in other threads.
+    """
+    with _SHARED_LIMIT.held(), _limit_this_thread():
+        yield
+
+
+def _limit_this_thread() -> Any:
+    libraries = ThreadpoolController()
+    own = [each.filepath for each in libraries.lib_controllers if _is_per_thread(each)]
+    return libraries.select(filepath=own).limit(limits=1)
+
+
+def _is_per_thread(library: LibController) -> bool:
+    layer = getattr(library, "threading_layer", None)
+    return library.internal_api in ("openmp", "mkl") or layer == "openmp"
+
+
+class _SharedLimit:
+    """The limit on libraries with one setting for the whole process. The last holder lifts it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.RLock()  # A collected generator can let go at any moment.
+        self._holders = 0
+        self._before: dict[str, tuple[LibController, int]] = {}
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        shared = [lib for lib in ThreadpoolController().lib_controllers if not _is_per_thread(lib)]
+        with self._lock:
+            self._holders += 1
+            for library in shared:
+                self._before.setdefault(library.filepath, (library, library.num_threads))
+                _set_threads(library, 1)
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                while self._before and not self._holders:
+                    _set_threads(*self._before.popitem()[1])
+
+
+def _set_threads(library: LibController, n_threads: int) -> None:
+    # threadpoolctl lets only one thread control OpenBLAS, and the last holder may be any.
+    release = getattr(library, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    library.set_num_threads(n_threads)
+    release(force=True)
+
+
+_SHARED_LIMIT = _SharedLimit()

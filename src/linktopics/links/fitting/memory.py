@@ -1,18 +1,20 @@
 """Refusing, before it starts, a fit that this machine cannot hold."""
 
+import math
+import os
 from contextlib import suppress
-from pathlib import Path
 
 import psutil
 
 from linktopics.base.arrays import Sparse
+from linktopics.base.cgroups import memory_left
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.lanes import padded
 from linktopics.links.fitting.runners.shards import shard_count
 from linktopics.links.fitting.settings import Settings
 
 MAX_TOKENS = 2**31 - 1
-_CONTAINER_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+_OVERRIDE = "LINKTOPICS_MEMORY_GB"
 
 
 def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> int:
@@ -39,17 +41,27 @@ def check_fits(counts: Sparse, links: Sparse, settings: Settings, n_threads: int
             f"the documents hold {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
             "Fit a sample of them, or prune the commonest words."
         )
-    needed, free = estimate_bytes(counts, links, settings, n_threads), available_bytes()
-    if needed > free:
+    needed = estimate_bytes(counts, links, settings, n_threads)
+    check_memory(needed, "this fit", "Use fewer topics, threads, words or documents.")
+
+
+def check_memory(needed: int, job: str, remedy: str) -> None:
+    """Refuse a `job` that needs more bytes than are free."""
+    if needed > (free := available_bytes()):
         raise LinkTopicsError(
-            f"this fit needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
-            "free. Use fewer topics, threads, words or documents."
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
+            f"free. {remedy} To try anyway, set the environment variable "
+            f"{_OVERRIDE}={math.ceil(needed / 1e9)}."
         )
 
 
-def available_bytes() -> int:
-    free = int(psutil.virtual_memory().available)
-    for limit in _CONTAINER_LIMITS:
-        with suppress(OSError, ValueError):
-            free = min(free, int(Path(limit).read_text()) - psutil.Process().memory_info().rss)
-    return free
+def available_bytes() -> float:
+    """What the machine and this process's control groups have free, or what the user says."""
+    if not (stated := os.environ.get(_OVERRIDE)):
+        return min(psutil.virtual_memory().available, memory_left())
+    with suppress(ValueError):
+        if (gigabytes := float(stated)) > 0:
+            return gigabytes * 1e9
+    raise LinkTopicsError(
+        f"{_OVERRIDE} is {stated!r}, which is not a number of gigabytes. Use one such as 16."
+    )

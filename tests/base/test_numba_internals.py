@@ -1,0 +1,98 @@
+"""Each test renames something in Numba, as a later version might, and then runs a kernel."""
+
+import importlib.util
+import sys
+
+import numpy as np
+import pytest
+from numba.core import caching, config, cpu, runtime
+
+from linktopics.base import kernel, numba_internals
+
+HELPER = """
+from linktopics.base.kernel import kernel
+
+@kernel(inline=True)
+def helper(values):
+    return values[0] + {}
+"""
+CALLER = """
+from linktopics.base.kernel import kernel
+from linktopics.trial_helper import helper
+
+@kernel(allocates=False)
+def caller(values):
+    return helper(values)
+"""
+
+
+@pytest.fixture
+def new_process(tmp_path, monkeypatch):
+    """Import afresh a kernel whose helper, in another file, adds `step`."""
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "cache"))
+    (tmp_path / "caller.py").write_text(CALLER)
+
+    def imported(name, path):
+        spec = importlib.util.spec_from_file_location(name, path)
+        module = importlib.util.module_from_spec(spec)
+        monkeypatch.setitem(sys.modules, name, module)
+        spec.loader.exec_module(module)
+        return module
+
+    def start(step):
+        (tmp_path / "helper.py").write_text(HELPER.format(step))
+        for module in (numba_internals, kernel):
+            imported(module.__name__, module.__file__)
+        imported("linktopics.trial_helper", tmp_path / "helper.py")
+        return imported("linktopics.trial_caller", tmp_path / "caller.py").caller
+
+    return start
+
+
+def test_a_kernel_is_loaded_from_disk_until_its_helper_changes(new_process):
+    for step, hits in ((1, 0), (1, 1), (2, 0)):
+        caller = new_process(step)
+        assert caller(np.ones(1)) == 1 + step
+        assert sum(caller.stats.cache_hits.values()) == hits
+
+
+def test_this_numba_has_the_options_that_make_kernels_quick():
+    assert len(numba_internals.known_options(no_cfunc_wrapper=True, _nrt=False)) == 2
+
+
+@pytest.mark.parametrize(
+    ("owner", "name"),
+    [
+        (caching, "FunctionCache"),
+        (runtime, "rtsys"),
+        *((caching.Cache, name) for name in ("_index_key", "_load_overload", "_save_overload")),
+        (cpu.CPUTargetOptions, "no_cfunc_wrapper"),
+    ],
+)
+def test_kernels_are_right_without_a_private_name(new_process, monkeypatch, owner, name):
+    new_process(1)(np.ones(1))
+    if name == "no_cfunc_wrapper":  # Numba lists its options once, and they are inherited.
+        monkeypatch.setattr(cpu, "CPUTargetOptions", type("Options", (), {}))
+    else:
+        monkeypatch.delattr(owner, name)
+    caller = new_process(2)
+    assert caller(np.ones(1)) == 3
+    assert name not in caller.targetoptions
+
+
+def test_no_cache_is_used_once_numba_would_bypass_our_key(new_process, monkeypatch):
+    for owner in (caching.Cache, caching._Cache):
+        monkeypatch.delattr(owner, "load_overload")
+    caller = new_process(1)
+    assert caller(np.ones(1)) == 2
+    assert caller.stats.cache_path is None
+
+
+def test_a_damaged_cache_costs_only_a_compilation(new_process, tmp_path):
+    new_process(1)(np.ones(1))
+    files = list(tmp_path.rglob("*.nbc"))
+    assert files
+    for file in files:
+        file.write_bytes(file.read_bytes()[:20])
+    assert new_process(1)(np.ones(1)) == 2
