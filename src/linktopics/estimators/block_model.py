@@ -5,13 +5,12 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray
 from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
-from linktopics.base.threads import thread_map
+from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate import as_links, storable
 from linktopics.links.blocks.chain import BlockChain
@@ -87,7 +86,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
         prior = matched_prior(links, float(self.a), float(self.gamma))
         prior = prior._replace(b=float(self.b or prior.b))
         seed, exposure = as_seed(self.random_state), exposures(links, self.degree_corrected)
-        with threadpool_limits(1), thread_map(self.n_jobs) as map_:
+        with single_threaded_blas(), thread_map(self.n_jobs) as map_:
             chain = BlockChain(
                 links,
                 int(n_blocks),
@@ -113,7 +112,8 @@ class BlockModel(ClusterMixin, BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, atomically, for `linktopics.load`."""
         check_is_fitted(self)
-        tree = {"parameters": storable(self.get_params()), "partition": self._partition.to_tree()}
+        parameters = storable({**self.get_params(), "n_jobs": 1})  # Threads are no part of it.
+        tree = {"parameters": parameters, "partition": self._partition.to_tree()}
         write_container(path, "BlockModel", tree)
 
     @classmethod

@@ -10,12 +10,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.checks import as_seed, check_choice
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.base.threads import Map, thread_map
+from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.estimators.lpmrf_input import column_names, new_counts, training_counts
@@ -149,7 +148,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     @contextmanager
     def _threads(self) -> Iterator[Map]:
         # Threaded BLAS would compete with our threads, and make sums depend on the machine.
-        with threadpool_limits(1), thread_map(self.n_jobs) as run:
+        with single_threaded_blas(), thread_map(self.n_jobs) as run:
             yield run
 
     def _fixed_settings(self, size: int) -> Hyperparameters:

@@ -6,10 +6,9 @@ import numpy as np
 from scipy import sparse
 from scipy.stats import rankdata
 from sklearn.metrics import adjusted_rand_score
-from threadpoolctl import threadpool_limits
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.base.threads import thread_map
+from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.evaluation.choosing.search import TrialScores
 from linktopics.evaluation.choosing.topic_trials import ComparisonPlan, agreement_by_seed
 from linktopics.evaluation.coherence import MEASURES, mean_coherence
@@ -52,7 +51,7 @@ class BlockTrials:
     def _fit(self, links: Sparse, n_blocks: int, seed: int) -> Partition:
         """The block steps of a whole fit, with its priors."""
         settings = replace(self._plan.settings, n_blocks=n_blocks, seed=seed)
-        with threadpool_limits(1), thread_map(self._plan.n_jobs) as map_:
+        with single_threaded_blas(), thread_map(self._plan.n_jobs) as map_:
             steps = LinkSteps(self._counts, links, settings, map_)
             assert steps.chain is not None
             labels = steps.first_labels()

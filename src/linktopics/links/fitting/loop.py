@@ -4,12 +4,10 @@ import copy
 from collections.abc import Callable
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.base.threads import thread_count, thread_map
+from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.links.fitting.checkpoints import Checkpoint, restore, snapshot
 from linktopics.links.fitting.estimates import estimate
 from linktopics.links.fitting.fit import LinkFit
@@ -47,7 +45,7 @@ def fit_links(
     check_fits(counts, links, settings, n_threads)
     resumed = checkpoint.bind(counts, links, settings) if checkpoint else None
     # Threaded BLAS sums in an order that depends on the machine, and would fight our own threads.
-    with threadpool_limits(1), thread_map(n_jobs) as map_:
+    with single_threaded_blas(), thread_map(n_jobs) as map_:
         runner: Runner = LocalRunner(map_, n_threads)
         if client is not None:
             from linktopics.links.fitting.runners.cluster import ClusterRunner

@@ -5,14 +5,12 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
-from linktopics.base.errors import LinkTopicsError
-from linktopics.base.threads import thread_count, thread_map
-from linktopics.links.fitting.memory import available_bytes
+from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
+from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.fitted import FittedModel, texts_of
 from linktopics.model.suggest.queries import new_documents
@@ -92,11 +90,11 @@ class Suggester:
     def scores(self, rows: IntArray) -> FloatArray:
         """The score of every document for each of `rows`."""
         shape = (len(rows), self.search.size)
-        if (needed := 4 * shape[0] * shape[1]) > available_bytes():
-            raise LinkTopicsError(
-                f"{shape[0]:,} × {shape[1]:,} scores need {needed / 1e9:,.1f} GB of memory. "
-                "Score fewer documents at a time, or use suggest."
-            )
+        check_memory(
+            4 * shape[0] * shape[1],
+            f"a table of {shape[0]:,} × {shape[1]:,} scores",
+            "Score fewer documents at a time, or use suggest.",
+        )
         scores = np.empty(shape, np.float32)
 
         def fill(places: IntArray) -> None:
@@ -185,7 +183,7 @@ class Suggester:
         with (
             progress.task(task, len(items)) as advance,
             thread_map(self.n_jobs) as map_,
-            threadpool_limits(1),
+            single_threaded_blas(),
         ):
             group = [next(batches)]  # Alone, since it builds the indexes that the others share.
             while group:

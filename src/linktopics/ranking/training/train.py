@@ -4,12 +4,11 @@ import threading
 from dataclasses import replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from linktopics.base import progress
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError
-from linktopics.base.threads import thread_map
+from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.splits import links_among
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.topics.weights.word_vectors import word_vectors
@@ -109,7 +108,7 @@ def gather_examples(
 
     with (
         progress.task("Rehearsing with hidden links", ROUNDS) as advance,
-        threadpool_limits(1),
+        single_threaded_blas(),
         thread_map(outer) as run,
     ):
         try:
@@ -131,7 +130,7 @@ def round_examples(
 
 def final_space(fit: LinkFit, stems: IntArray) -> WordToGraphProjection:
     rows = neighbourhoods(fit.counts, fit.links, *_PLACED, fit.settings.seed)
-    with threadpool_limits(1):
+    with single_threaded_blas():
         return _space(fit, fit.counts[rows], links_among(fit.links, rows), stems, _dimensions(fit))
 
 
@@ -145,7 +144,7 @@ def _trained(
     network = None
     enough = fit.links.nnz >= FEWEST_LINKS
     if enough and (gathered := gather_examples(fit, stems, extras_of(titles, embedded), n_jobs)):
-        with progress.task("Training the ranker"), threadpool_limits(1):
+        with progress.task("Training the ranker"), single_threaded_blas():
             network = learn(gathered, fit.settings.seed)
     if network is None:
         return Ranker(None, None, None, embedded, fit.links.nnz)
