@@ -85,7 +85,8 @@ def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(path):
 def test_a_write_follows_a_link_and_keeps_the_files_mode(path):
     path.chmod(0o600)
     path.with_name("link").symlink_to(path)
-    write_text(path.with_name("link"), "new")
+    with pytest.warns(UserWarning, match="kept as"):
+        write_text(path.with_name("link"), "new")
     assert path.read_text() == "new" and path.stat().st_mode & 0o777 == 0o600
 
 

@@ -43,14 +43,14 @@ def choose(
     from linktopics.evaluation.coherence import measure_named
 
     if output is None:
-        check_ours(output := _DEFAULT_PLOT, b'class="linktopics"')
+        check_ours(output := _DEFAULT_PLOT, "choice plot")
     if output.suffix.lower() != ".svg":
         raise file_error(output, "the plot is written as SVG. Give a name that ends in .svg.")
     check_outputs(source.files, output)
     label = measure_named(coherence).label
     tried = _numbers(topics, "--topics"), _numbers(blocks, "--blocks")
     choice = choose_numbers(
-        source.read(),
+        source.read(output=output),
         topics=tried[0],
         blocks=tried[1],
         model=model,

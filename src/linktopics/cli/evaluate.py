@@ -7,6 +7,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
+from linktopics.cli.outputs import hold
 from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
@@ -42,6 +43,7 @@ _FIT_OPTIONS = {
 @may_read_corpus
 def evaluate(
     source: Source,
+    context: typer.Context,
     folds: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each document's fold, one a line. Random by default."),
@@ -83,7 +85,6 @@ def evaluate(
     from linktopics.evaluation.links.link_ranking import PROTOCOLS, evaluate_links, make_trials
     from linktopics.model.fitted import FittedModel
     from linktopics.reading.folds import read_folds
-    from linktopics.storage.atomic import check_writable
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
     estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
@@ -92,9 +93,10 @@ def evaluate(
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
     if not source.docs and (source.links or not store):
         raise LinkTopicsError("there is nothing to measure. Give DOCS, or only --store MODEL.")
+    if store:
+        hold(context, store)
     fitted = FittedModel.open(store) if store else None
     if store and fitted:
-        check_writable(store)
         _check_same_settings(estimator.get_params(), fitted, store)
         estimator.set_params(**fitted.parameters)
         estimator.random_state = seed = fitted.fit.settings.seed

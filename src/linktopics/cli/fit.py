@@ -11,7 +11,7 @@ from linktopics.base.errors import file_error
 from linktopics.base.threads import thread_count
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
-from linktopics.cli.outputs import check_outputs
+from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
 
@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 @reads_corpus
 def fit(
     source: Source,
+    context: typer.Context,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ] = Path("model.ltm"),
@@ -57,6 +58,8 @@ def fit(
     check_outputs(source.files, output)
     check_replaceable(output)
     checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
+    hold(context, output)
+    hold(context, checkpoint)
     if checkpoint.exists() and not resume:
         raise file_error(
             checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.cli.outputs import check_outputs
 from linktopics.cli.terminal import note
 
 if TYPE_CHECKING:
@@ -80,15 +81,18 @@ class Source:
         tokeniser: "Tokeniser | None" = None,
         known_ids: Sequence[str] | None = None,
         grows: bool = False,
+        output: Path | None = None,
     ) -> "Corpus":
         """Read the collection, and say on standard error what was read and left out.
 
         The arguments are a fitted model's, to read new documents as `read_corpus` does. With
         `grows`, the caller takes new words from the text itself, so they are not left out.
+        `output` is refused if it proves to be part of the collection.
         """
         corpus, findings = self.examine(
             vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids
         )
+        check_outputs(findings.files_read, output)
         if grows and corpus.texts is not None:
             findings.left_out.pop("unseen_words", None)
         note(

@@ -6,6 +6,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.options import ModelFile
+from linktopics.cli.outputs import hold
 from linktopics.cli.terminal import Json, print_json, say
 
 
@@ -15,6 +16,7 @@ def _names(kind: str) -> Any:
 
 def rename(
     model: ModelFile,
+    context: typer.Context,
     topic: Annotated[list[str] | None, _names("topic")] = None,
     community: Annotated[list[str] | None, _names("community")] = None,
     as_json: Json = False,
@@ -25,6 +27,7 @@ def rename(
     topics, communities = _parsed(topic, "topic"), _parsed(community, "community")
     if not topics and not communities:
         raise LinkTopicsError('no name was given. Add one, as in --topic "3=Type hints".')
+    hold(context, model)
     fitted = FittedModel.open(model)
     old = fitted.names
     new = fitted.names = old.changed(topics, communities)

@@ -9,8 +9,6 @@ from linktopics.cli import options
 from linktopics.cli.outputs import check_ours, check_outputs
 from linktopics.cli.terminal import Json, note, print_json, say
 
-_GENERATOR = b'<meta name="generator" content="linktopics">'
-
 
 def report(
     model: options.ModelFile,
@@ -39,9 +37,9 @@ def report(
     estimator = load(model)
     if output is None:
         output = Path(f"{model.stem}.html")
-        check_ours(output, _GENERATOR)
+        check_ours(output, "report")
     elif output.suffix.lower() not in (".html", ".htm"):  # More likely a slip than a wish.
-        check_ours(output, _GENERATOR)
+        check_ours(output, "report")
     check_outputs([model], output)
     estimator.set_params(n_jobs=threads)
     page = make_report(estimator, title=title or model.stem, suggest_for=suggest_for)

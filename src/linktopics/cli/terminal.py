@@ -26,8 +26,8 @@ def say(line: str = "", *, bold: bool = False) -> None:
 
 
 def note(message: str) -> None:
-    """A message beside the results."""
-    print("\n".join(printable(line) for line in message.split("\n")), file=sys.stderr)
+    """One line beside the results. It may quote users' text, so it cannot hold a second."""
+    print(printable(message), file=sys.stderr)
 
 
 def print_json(result: Any) -> None:

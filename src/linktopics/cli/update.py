@@ -7,6 +7,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
+from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, reads_more_documents
 from linktopics.cli.terminal import Json, print_json, say
 
@@ -21,6 +22,7 @@ _FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "ma
 def update(
     source: Source,
     model: options.ModelFile,
+    context: typer.Context,
     remove: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A document to remove. May repeat.")
     ] = None,
@@ -54,7 +56,9 @@ def update(
         if getattr(source, name):
             flag = name.replace("_", "-")
             raise LinkTopicsError(f"--{flag} was settled by the fit. Leave it out, or fit afresh.")
-    fitted, output = FittedModel.open(model), output or model
+    hold(context, output := output or model)
+    fitted = FittedModel.open(model)
+    check_outputs([*source.files, *(remove_links or [])], output)
     check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
     changed = apply_changes(fitted, changes)

@@ -22,12 +22,12 @@ from linktopics.links.fitting.settings import check_count
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
-from linktopics.storage.atomic import atomic_write, check_writable, is_foreign, write_text
+from linktopics.storage.atomic import atomic_write, check_writable, write_text
+from linktopics.storage.kinds import is_foreign
 
 
 class _File(NamedTuple):
     name: str
-    mark: bytes  # Near its start. A collection's own table may well be called documents.csv.
     write: Callable[[Path, LinkTables], None]
 
 
@@ -62,18 +62,18 @@ def write_exports(
     for kind in kinds:
         check_choice("export", kind, _FILES)
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
-    files = {folder.expanduser() / _FILES[kind].name: _FILES[kind] for kind in kinds}
+    files = {folder.expanduser() / _FILES[kind].name: kind for kind in kinds}
     _prepare(folder.expanduser(), files, overwrite)
     tables = LinkTables(fitted, n_suggestions, n_jobs)
-    for path, file in files.items():
+    for path, kind in files.items():
         with progress.task(f"Writing {path.name}"):
-            file.write(path, tables)
+            _FILES[kind].write(path, tables)
     return list(files)
 
 
-def _prepare(folder: Path, files: dict[Path, _File], overwrite: bool) -> None:
-    for path, file in files.items():
-        if is_foreign(path, file.mark):
+def _prepare(folder: Path, files: dict[Path, str], overwrite: bool) -> None:
+    for path, kind in files.items():
+        if is_foreign(path, kind):  # A collection's own table may well be called documents.csv.
             raise file_error(
                 path, "this is not an export, so nothing was written. Choose another folder."
             )
@@ -91,8 +91,8 @@ def _prepare(folder: Path, files: dict[Path, _File], overwrite: bool) -> None:
         check_writable(path)
 
 
-def _csv(table: str, mark: bytes) -> _File:
-    return _File(f"{table}.csv", mark, lambda path, tables: write_csv(path, *TABLES[table](tables)))
+def _csv(table: str) -> _File:
+    return _File(f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables)))
 
 
 def _write_graph(path: Path, tables: LinkTables) -> None:
@@ -122,11 +122,11 @@ def _write_arrays(path: Path, tables: LinkTables) -> None:
 
 
 _FILES = {
-    "topics": _csv("topics", b"topic,name,share,words,documents"),
-    "documents": _csv("documents", b"community,community_name,main_topic"),
-    "communities": _csv("communities", b"community,name,size,links_inside"),
-    "suggestions": _csv("suggestions", b"source,target,rank,score"),
-    "graphml": _File("graph.graphml", b'<key id="d0" for="node" attr.name="label"', _write_graph),
-    "wikilinks": _File("suggestions.md", b"# Suggested links", _write_wikilinks),
-    "pyldavis": _File("pyldavis.npz", b"topic_term_dists", _write_arrays),
+    "topics": _csv("topics"),
+    "documents": _csv("documents"),
+    "communities": _csv("communities"),
+    "suggestions": _csv("suggestions"),
+    "graphml": _File("graph.graphml", _write_graph),
+    "wikilinks": _File("suggestions.md", _write_wikilinks),
+    "pyldavis": _File("pyldavis.npz", _write_arrays),
 }

@@ -1,6 +1,7 @@
 """What reading found, assumed and left out."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 _EXAMPLES = 5
 _EXAMPLE_WIDTH = 140
@@ -54,6 +55,7 @@ PRUNED = {
 @dataclass
 class Findings:
     formats: list[str] = field(default_factory=list)
+    files_read: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Choices that follow the documented rules: the columns used, a sibling file found."""
     warnings: list[str] = field(default_factory=list)

@@ -1,36 +1,43 @@
-"""Writing a file whole or not at all."""
+"""Writing a file whole or not at all, and never at the cost of another.
 
-import glob
+One rule serves every output. Our own earlier output of the same kind is replaced. Any other file
+is kept beside the new one. Commands also refuse, before their work, an input or a read-only file.
+"""
+
+import itertools
 import os
-import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
 
-from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.storage.kinds import kind_of
+from linktopics.storage.locks import locked, partial_name
 
 
 @contextmanager
 def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     """Write beside `path`, then rename. Any failure leaves the previous file as it was."""
-    target = _target(path)
-    partial = _partial_name(target)
-    try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        if target.exists():
-            shutil.copymode(target, partial)
-        partial.replace(target)
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    finally:
-        if os.path.lexists(partial):
-            partial.unlink()
+    target, kept = _target(path), None
+    partial = partial_name(target)
+    with sole_writer(path), _explained(path):
+        try:
+            with partial.open("xb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, partial)
+                kept = None if _is_replaceable(target, partial) else keep_previous(path)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    if kept:
+        warn(f"{path} held another file, which is kept as {kept}.")
 
 
 def write_text(path: str | PathLike[str], text: str) -> None:
@@ -38,46 +45,96 @@ def write_text(path: str | PathLike[str], text: str) -> None:
         file.write(text.encode("utf-8", "replace"))
 
 
+@contextmanager
+def sole_writer(path: str | PathLike[str]) -> Iterator[None]:
+    """Keep other writers of `path` waiting, as from before a model is read until it is saved."""
+    with ExitStack() as stack:
+        with _explained(path):
+            _target(path).parent.stat()  # filelock would make a missing folder.
+            stack.enter_context(locked(_target(path)))
+        yield
+
+
+def keep_previous(path: str | PathLike[str]) -> Path:
+    """Keep the file at `path` as NAME.previous, or .previous-2 and so on, and return that path.
+
+    The ending is one that no reader takes for part of a collection.
+    """
+    given = Path(path).expanduser()
+    source = _target(path) if given.is_symlink() else given
+    endings = (f".previous-{n}" if n > 1 else ".previous" for n in itertools.count(1))
+    names = (source.with_name(source.name + ending) for ending in endings)
+    kept = next(itertools.filterfalse(os.path.lexists, names))
+    with _explained(path), source.open("rb") as old, kept.open("xb") as copy:
+        try:
+            shutil.copymode(source, kept)
+            shutil.copyfileobj(old, copy)
+            copy.flush()
+            os.fsync(copy.fileno())
+            shutil.copystat(source, kept)
+        except BaseException:
+            kept.unlink()
+            raise
+    return kept
+
+
 def check_writable(path: str | PathLike[str]) -> None:
-    """Refuse now, before the long work, a path that `atomic_write` would fail on."""
-    probe = _partial_name(_target(path))
-    try:
-        probe.touch(exist_ok=False)
-        probe.unlink()
-    except OSError as error:
-        raise _unwritable(path, error) from error
-
-
-def is_foreign(path: str | PathLike[str], mark: bytes) -> bool:
-    """Whether a file is there that is neither empty nor marked near its start, as ours are."""
-    if not (file := Path(path).expanduser()).is_file():
-        return False
-    with file.open("rb") as stream:
-        start = stream.read(500)
-    return bool(start) and mark not in start
-
-
-def remove_partials(path: str | PathLike[str]) -> None:
-    """Delete what a killed writer left. Only for a path that nobody else is writing now."""
+    """Refuse now, before the long work, a read-only file or a place that cannot be written."""
     target = _target(path)
-    for partial in target.parent.glob(f".{glob.escape(target.name[:50])}.{'[0-9a-f]' * 8}.partial"):
-        partial.unlink(missing_ok=True)
+    with _explained(path):
+        if target.exists() and _is_read_only(target):
+            raise file_error(path, "this file is read-only. Make it writable, or choose another.")
+        tempfile.TemporaryFile(dir=target.parent).close()
+
+
+def check_unused(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse an output that is an input or another output, under whatever name."""
+    written: dict[object, Path] = {}
+    for output in outputs:
+        if (identity := _identity(output)) in written:
+            raise file_error(output, "this command already uses that file. Choose another name.")
+        written[identity] = output
+    for used in inputs if written else ():
+        if clash := written.get(_identity(used)):
+            raise file_error(clash, "this command already uses that file. Choose another name.")
+
+
+def _identity(path: Path) -> object:
+    place = os.path.realpath(path.expanduser())
+    try:
+        status = Path(place).stat()
+    except OSError:
+        return place
+    return status.st_dev, status.st_ino or place
+
+
+def _is_replaceable(old: Path, new: Path) -> bool:
+    kind = kind_of(old)
+    is_ours = kind is not None and kind == kind_of(new) and not _is_read_only(old)
+    return is_ours or not old.stat().st_size
+
+
+def _is_read_only(file: Path) -> bool:
+    # The bits come first, since root may write anything.
+    return not (file.stat().st_mode & 0o222 and os.access(file, os.W_OK))
 
 
 def _target(path: str | PathLike[str]) -> Path:
     target = Path(os.path.realpath(Path(path).expanduser()))
-    try:
+    with _explained(path):
         # Renaming over a device or a pipe would destroy it.
         if target.exists() and not target.is_file():
             kind = "a folder" if target.is_dir() else "not a regular file"
             raise file_error(path, f"this is {kind}. Give the name of a file to write.")
-    except OSError as error:
-        raise _unwritable(path, error) from error
     return target
 
 
-def _partial_name(target: Path) -> Path:
-    return target.with_name(f".{target.name[:50]}.{secrets.token_hex(4)}.partial")
+@contextmanager
+def _explained(path: str | PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise _unwritable(path, error) from error
 
 
 def _unwritable(path: str | PathLike[str], error: OSError) -> LinkTopicsError:

@@ -9,7 +9,7 @@ import typer
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.options import Seed, Threads
-from linktopics.cli.outputs import check_outputs
+from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
 from linktopics.cli.words.common import probability_kind, top_words
@@ -35,6 +35,7 @@ def _setting(help: str) -> Any:
 @reads_corpus
 def fit(
     source: Source,
+    context: typer.Context,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = Path("words.ltm"),
@@ -58,6 +59,7 @@ def fit(
 
     check_outputs(source.files, output)
     check_replaceable(output)
+    hold(context, output)
     from linktopics import LPMRFMixture, LPMRFTopicModel
 
     model = (LPMRFTopicModel if topics else LPMRFMixture)(

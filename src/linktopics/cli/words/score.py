@@ -39,7 +39,7 @@ def score(
     from linktopics.export.tables import write_csv
     from linktopics.words.distribution.field import lengths_of
 
-    corpus = source.read(vocabulary=fitted.vocabulary_, tokeniser=fitted._tokeniser)
+    corpus = source.read(vocabulary=fitted.vocabulary_, tokeniser=fitted._tokeniser, output=csv)
     counts = fitted._counts(corpus)
     logs, lengths = fitted.score_samples(counts), lengths_of(counts)
     perplexity, kind = perplexity_of(logs, counts), probability_kind(fitted)

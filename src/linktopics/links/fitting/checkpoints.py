@@ -15,7 +15,6 @@ from linktopics.links.fitting.state import Average, State, count_tokens
 from linktopics.links.topics.priors import Priors
 from linktopics.links.topics.state import expand_tokens
 from linktopics.links.topics.weights.link_weights import LinkWeights
-from linktopics.storage.atomic import remove_partials
 from linktopics.storage.container import (
     Tree,
     check_replaceable,
@@ -49,7 +48,6 @@ class Checkpoint:
         self._identity: Tree = {"settings": asdict(settings), "data": _digest(counts, links)}
         if not self.resume:
             return None
-        remove_partials(self.path)
         if not self.path.exists():
             warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
             return None

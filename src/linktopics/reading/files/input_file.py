@@ -44,6 +44,7 @@ class InputFile:
     def __init__(self, path: Path, context: Context) -> None:
         self.path = path
         self._context = context
+        context.findings.files_read.append(path)
         self._piped: bytes | None = None
         with self._os_errors():
             status = path.stat()

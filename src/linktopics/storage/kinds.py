@@ -1,0 +1,52 @@
+"""Knowing our own output by its first bytes, so that only it is ever replaced."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+_CONTAINER = rb'PK.{28}contents\.json\{"format": "linktopics", "version": \d+, "kind": "'
+_GRAPHML = rb'(?:<\?xml version="1.0" encoding="UTF-8"\?>\n<graphml [^\n]*\n  )?'
+_LABELLED = _GRAPHML + rb'<key id="d0" for="node" attr.name="label"'
+
+# The first that matches is a file's kind. An output that is not listed is kept, never replaced.
+MARKS = {
+    "link model": _CONTAINER + b'LinkTopicModel"',
+    "word model": _CONTAINER + b"LPMRF",
+    "block model": _CONTAINER + b'BlockModel"',
+    "checkpoint": _CONTAINER + b'Checkpoint"',
+    "report": rb'(?:<!doctype html>.{0,300})?<meta name="generator" content="linktopics">',
+    "normaliser plot": rb"<svg .{0,300}<title>Log partition function, less the multinomial",
+    "choice plot": rb'(?:\s*<svg [^>]{0,300})?class="linktopics"',
+    "word pairs": rb"component,first,second,weight\r\n",
+    "word graph": _GRAPHML + rb'(?:<graph [^\n]*\n  </graph>|<key [^\n]*\n[^\n]*"component")',
+    "word scores": rb"id,title,length,log_probability,unusualness[,\r]",
+    "word samples": rb"id,[^\r]*\r\nsample-1,",
+    "topics": rb"topic,name,share,words,documents",
+    "documents": rb"(?:id,title,url,tokens,links,)?community,community_name,main_topic",
+    "communities": rb"community,name,size,links_inside",
+    "suggestions": rb"source,target,rank,score",
+    "graphml": _LABELLED,
+    "wikilinks": rb"# Suggested links",
+    "pyldavis": rb"PK.{28}topic_term_dists",
+}
+# The header of a table of counts holds the whole vocabulary.
+_LONGEST_START = 2**22
+
+
+def kind_of(path: str | PathLike[str]) -> str | None:
+    """Which of our outputs this file is, or None."""
+    start = _start(path, _LONGEST_START)
+    return next((kind for kind, mark in MARKS.items() if re.match(mark, start, re.DOTALL)), None)
+
+
+def is_foreign(path: str | PathLike[str], kind: str) -> bool:
+    """Whether a file is there that is neither empty, nor of this kind, nor an edited one of it."""
+    start = _start(path, 500)
+    return bool(start) and kind_of(path) != kind and not re.search(MARKS[kind], start, re.DOTALL)
+
+
+def _start(path: str | PathLike[str], size: int) -> bytes:
+    if not (file := Path(path).expanduser()).is_file():
+        return b""
+    with file.open("rb") as stream:
+        return stream.read(size)
