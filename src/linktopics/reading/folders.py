@@ -1,6 +1,8 @@
 """What to read in a folder: its notes and pages, or else its tables and exports."""
 
+import mimetypes
 import re
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +21,20 @@ from linktopics.reading.tables.containers.opening import open_tables
 _COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
 _EDGE_LIST = re.compile(r"(?:links|edges)\.", re.I)
 _PROBED_TEXT_FILES = 20
+_FEWEST_UNREAD = 4
+_ATTACHMENTS = (".webp", ".avif", ".css", ".scss", ".js", ".map", ".woff", ".woff2", ".ttf")
+_LOOKS = {
+    **dict.fromkeys((".adoc", ".asciidoc"), "AsciiDoc"),
+    **dict.fromkeys((".doc", ".docx", ".odt", ".rtf"), "word processor files"),
+    **dict.fromkeys((".wiki", ".mediawiki", ".tid", ".textile"), "wiki pages"),
+    **dict.fromkeys((".py", ".ts", ".c", ".java", ".go", ".rs"), "source code"),
+    ".enex": "Evernote exports",
+    ".eml": "mail",
+    ".ipynb": "Jupyter notebooks",
+    ".pdf": "PDF",
+    ".tex": "LaTeX",
+    ".xml": "XML",
+}
 
 
 def detect_in(folder: Path, context: Context) -> list[Input]:
@@ -34,11 +50,16 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     else:
         inputs = [Input(_page_format(path), InputFile(path, context)) for path in pages]
     used = set(data or pages)
-    for path in paths:
-        if path not in used and not (
-            data and (_COMPANION.match(path.name) or path.suffix == ".cites")
-        ):
-            context.findings.leave_out("other_files", str(path))
+    unread = [
+        path
+        for path in paths
+        if path not in used
+        and not (data and (_COMPANION.match(path.name) or path.suffix == ".cites"))
+    ]
+    for path in unread:
+        context.findings.leave_out("other_files", str(path))
+    if inputs and not wanted:
+        _warn_if_most_are_unread(folder, unread, len(used), context)
     if not inputs:
         raise file_error(
             folder,
@@ -46,6 +67,26 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
             "convert PDF and Word files to text first.",
         )
     return inputs
+
+
+def _warn_if_most_are_unread(folder: Path, unread: list[Path], read: int, context: Context) -> None:
+    """Attachments often outnumber notes, so only what may be the documents themselves counts."""
+    kinds = Counter(suffix_of(path) for path in unread if not _is_attachment(path))
+    for suffix, count in kinds.most_common(1):
+        if count > max(read, _FEWEST_UNREAD):
+            what = f"end in {suffix}" if suffix else "have no extension"
+            context.findings.warn(
+                f"{folder}: {count:,} files that {what} were not read, and only {read:,} others "
+                f"were. They look like {_LOOKS.get(suffix, 'a format that is not known')}. If they "
+                "are the documents, convert them to Markdown or text, with pandoc for one; if "
+                "not, leave them out with --exclude."
+            )
+
+
+def _is_attachment(path: Path) -> bool:
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    is_media = kind.startswith(("image/", "audio/", "video/", "font/"))
+    return is_media or detection.is_page(path) or suffix_of(path) in _ATTACHMENTS
 
 
 def _page_format(path: Path) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from linktopics.base import progress
+from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.documents import Documents, Link, with_title
 from linktopics.reading.files.input_file import InputFile, without_compression
 from linktopics.reading.options import Context
-from linktopics.reading.pages import navigation
+from linktopics.reading.pages import metadata, navigation
 from linktopics.reading.pages.page import Block, Mention, Page
 from linktopics.reading.pages.readers import html, markdown, plain_text
 from linktopics.reading.pages.resolver import Resolver
@@ -34,10 +35,11 @@ def read(
     """`files` come after their formats, and were found at or under the paths `given`."""
     pages: dict[str, Page] = {}
     formats: dict[str, str] = {}
-    for format_, id_, page in _parse(files, _root(given, context), context):
+    root = _root(given, context)
+    for format_, id_, page in _parse(files, root, context):
         pages[id_], formats[id_] = page, format_
     navigation.remove_site_name([pages[id_] for id_ in pages if formats[id_] == "html"])
-    _resolve_links(pages, context)
+    _resolve_links(pages, root, context)
     for format_ in ("html", "text"):
         alike = [page for id_, page in pages.items() if formats[id_] == format_]
         navigation.remove_repeats(alike, context.findings)
@@ -53,7 +55,11 @@ def read(
     # A note may well mention another twice, or itself.
     context.findings.usual.update(("repeated_links", "self_links"))
     urls = [page.url for page in pages.values()]
-    return Documents(list(pages), titles, texts, urls=urls, links=links, own_links=True)
+    records = [metadata.of_page(page.path, page.fields) for page in pages.values()]
+    columns = metadata.of_collection(records, context.findings)
+    return Documents(
+        list(pages), titles, texts, urls=urls, links=links, own_links=True, metadata=columns
+    )
 
 
 def _parse(
@@ -68,6 +74,8 @@ def _parse(
                 continue
             page = PARSERS[format_](file, context)
             file.release()
+            relative = os.path.relpath(file.path, root).replace(os.sep, "/")
+            page.path = os.fsencode(relative).decode("utf-8", "replace")
             if page.redirects:
                 context.findings.leave_out("files", f"{file}: a redirect")
                 continue
@@ -93,7 +101,13 @@ def _new_id(file: InputFile, format_: str, root: Path, taken: set[str], context:
 def _root(given: Sequence[Path], context: Context) -> Path:
     """The folder that ids start from. New notes inside a model's folder take ids like its own."""
     folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in given]  # noqa: PTH100
-    root = Path(os.path.commonpath(folders))
+    try:
+        root = Path(os.path.commonpath(folders))
+    except ValueError:
+        raise LinkTopicsError(
+            "These notes are on different drives, so they have no folder in common to take their "
+            "ids from. Copy them into one folder."
+        ) from None
     known = context.options.known_ids
     probes = known[:: max(1, len(known) // _PROBED_IDS)]
     for folder in (root, *root.parents) if probes else ():
@@ -103,8 +117,17 @@ def _root(given: Sequence[Path], context: Context) -> Path:
     return root
 
 
-def _resolve_links(pages: dict[str, Page], context: Context) -> None:
-    resolver = Resolver({**dict.fromkeys(context.options.known_ids), **pages})
+def _resolve_links(pages: dict[str, Page], root: Path, context: Context) -> None:
+    known: dict[str, Page | None] = dict.fromkeys(context.options.known_ids)
+    paths = (root / f"{id_}{end}" for id_ in known if id_ not in pages for end in ("", ".md"))
+    quiet = Context(context.options)
+    files = [
+        (FORMAT_OF_SUFFIX[path.suffix], InputFile(path, quiet))
+        for path in paths
+        if path.suffix in FORMAT_OF_SUFFIX and os.path.isfile(path)  # noqa: PTH113
+    ]
+    known |= {id_: page for _, id_, page in _parse(files, root, quiet) if id_ in known}
+    resolver = Resolver(known | pages)
 
     def resolved(source: str, block: Block) -> Block:
         targets = ((resolver.resolve(source, mention), mention) for mention in block.mentions)

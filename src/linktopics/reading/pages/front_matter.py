@@ -11,7 +11,6 @@ _FENCED = re.compile(
 )
 _FIRST_KEY = re.compile(r"""(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*+(?:[^\n:=]{1,80}[:=]|\[|\Z)""")
 _SIMPLE_FIELD = re.compile(r"""^(\w+)[ \t]*[:=][ \t]*(\S.*)""", re.MULTILINE)
-_WANTED = re.compile("title|alias|url|permalink|slug", re.IGNORECASE)
 # The base loaders build nothing but strings, lists and mappings, so `title: 007` stays as typed.
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # libyaml recurses in C, where deep nesting would end the process.
@@ -23,18 +22,12 @@ def split(text: str) -> tuple[str, dict[str, Any], str]:
     match = _FENCED.match(text)
     if match is None or not _FIRST_KEY.match(match[2]):
         return "", {}, text
-    fields = _parse(match[2], match[1]) if _WANTED.search(match[2]) else {}
+    fields = _parse(match[2], match[1])
     return (
         match[2],
         {str(name).lower(): value for name, value in fields.items()},
         text[match.end() :],
     )
-
-
-def strings(value: Any) -> list[str]:
-    """A field that may be a list, or one string with commas."""
-    items = value.split(",") if isinstance(value, str) else value if isinstance(value, list) else []
-    return [item.strip() for item in items if isinstance(item, str) and item.strip()]
 
 
 def _parse(source: str, fence: str) -> dict[Any, Any]:

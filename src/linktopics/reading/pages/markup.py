@@ -29,6 +29,15 @@ _UNSEEN_CLASSES = _names(
 _STATEFUL = _UNSEEN | _names("header footer main article section code pre")
 _PAGING = re.compile(r"\W*(?:next|prev|previous)(?: page| post| chapter)?\W*", re.IGNORECASE)
 _CHUNK = 2**16
+# Dublin Core, Open Graph and Google Scholar. The other meta tags are for browsers and crawlers.
+_META_PREFIX = re.compile(r"^(?:dc\.|dcterms\.|og:|article:|citation_)")
+_META_FIELDS = {
+    **{name: name for name in ("description", "keywords", "doi", "section", "category")},
+    **dict.fromkeys(("date", "published_time", "publication_date", "issued", "created"), "date"),
+    "creator": "authors",
+    "subject": "keywords",
+    "journal_title": "source",
+}
 
 
 class _ElementState(NamedTuple):
@@ -99,6 +108,8 @@ class Extractor:
             self._page.redirects = bool(
                 re.match(r"(?i)\s*0\s*;\s*url", attributes.get("content", ""))
             )
+        elif tag == "meta":
+            self._note_field(attributes)
         if not (address := attributes.get("href", "").strip()):
             return
         if tag == "link" and attributes.get("rel") == "canonical":
@@ -108,6 +119,14 @@ class Extractor:
         elif tag == "a" and attributes.get("rel") not in ("next", "prev"):
             relative = not re.match(r"[/#]|\w+:", address)
             self._anchor = self._base + address if relative else address, len(self._pieces)
+
+    def _note_field(self, attributes: Mapping[str, str]) -> None:
+        name = attributes.get("name", attributes.get("property", "")).lower()
+        name, content = _META_PREFIX.sub("", name), attributes.get("content", "")
+        if name in ("author", "tag"):  # These repeat, once for each.
+            self._page.fields.setdefault(name, []).append(content)
+        elif name in _META_FIELDS:
+            self._page.fields.setdefault(_META_FIELDS[name], content)
 
     def _end_anchor(self) -> None:
         if self._anchor is None:

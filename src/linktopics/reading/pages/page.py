@@ -1,7 +1,7 @@
 """What the reader of one note or page returns."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Mention(NamedTuple):
@@ -28,5 +28,7 @@ class Page:
     """The first top-level heading."""
     aliases: list[str] = field(default_factory=list)
     url: str = ""
+    path: str = ""
+    fields: dict[str, Any] = field(default_factory=dict)
     redirects: bool = False
     """The page only sends the browser on to another."""

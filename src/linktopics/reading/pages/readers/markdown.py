@@ -6,7 +6,7 @@ import pyromark
 
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
-from linktopics.reading.pages import dialects, front_matter
+from linktopics.reading.pages import dialects, front_matter, metadata
 from linktopics.reading.pages.markup import Extractor
 from linktopics.reading.pages.page import Block, Page
 from linktopics.reading.pages.wikilinks import WIKILINK, mention
@@ -30,12 +30,13 @@ _RAW_TEXT_TAG = re.compile(r"<(title|textarea|xmp|plaintext|script|style|iframe|
 def parse(file: InputFile, context: Context) -> Page:
     header, fields, body = front_matter.split(file.read_document().replace(_MARK, ""))
     page = _NoteExtractor(file).extract_markdown(body)
+    page.fields = fields
     title, url, slug = (fields.get(name) for name in ("title", "url", "slug"))
     page.title = " ".join(title.split()) if isinstance(title, str) else ""
     if not (page.blocks and page.blocks[0].text == page.heading):
         page.heading = ""
     for value in (fields.get("aliases"), fields.get("alias"), [url, slug, fields.get("permalink")]):
-        page.aliases += front_matter.strings(value)
+        page.aliases += metadata.strings(value)
     if isinstance(url, str) and url.startswith(("http://", "https://")):
         page.url = url
     if properties := tuple(map(mention, WIKILINK.finditer(header))):

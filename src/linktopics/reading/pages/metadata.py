@@ -1,0 +1,94 @@
+"""A page's metadata, from the fields of its front matter, properties or meta tags."""
+
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from datetime import date
+from typing import Any
+
+from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value, metadata_of
+from linktopics.reading.findings import Findings, Tally
+
+_LISTS = {
+    "tags": ("tags", "tag", "filetags"),
+    "authors": ("authors", "author"),
+    "keywords": ("keywords",),
+    "aliases": ("aliases", "alias"),
+}
+_DATES = ("year", "date", "created", "published", "publishdate", "pubdate")
+_TAKEN = {"title", "path", "folder", "year", *(name for names in _LISTS.values() for name in names)}
+_YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
+_DATED_NAME = re.compile(r"(?<![^\W_])(19\d\d|20\d\d)([-_./]?)(?:0[1-9]|1[0-2])\2[0-3]\d")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?", re.ASCII)
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
+# Each name is a column as long as the collection.
+_MOST_NAMES = 100
+
+
+def of_page(path: str, fields: Mapping[str, Any]) -> dict[str, Value]:
+    """`path` is from the top of the collection, and `fields` have lower-case names."""
+    record: dict[str, Value] = {
+        "path": path,
+        "folder": posixpath.dirname(path) or ".",
+        "year": _year(path, fields),
+    }
+    for name, spellings in _LISTS.items():
+        items = (item for spelling in spellings for item in _items(name, fields.get(spelling)))
+        record[name] = list(dict.fromkeys(filter(None, items)))
+    for name in fields:
+        if name not in _TAKEN:
+            record[name] = _plain(fields[name], KNOWN_NAMES.get(name))
+    return record
+
+
+def of_collection(records: Sequence[Mapping[str, Value]], findings: Findings) -> Metadata:
+    uses = Counter(name for record in records for name in record if name not in KNOWN_NAMES)
+    rare = [name for name, _ in uses.most_common()[_MOST_NAMES:]]
+    if rare:
+        findings.note(f"Left out {Tally('the rarest fields of metadata', len(rare), rare)}.")
+    unwanted = set(rare)
+    return metadata_of({n: v for n, v in r.items() if n not in unwanted} for r in records)
+
+
+def strings(value: Any, separator: str = ",") -> list[str]:
+    """A field that may be a list, or one string of several items."""
+    if isinstance(value, str):
+        value = re.split(separator, value)
+    items = value if isinstance(value, list) else []
+    return [item.strip() for item in items if isinstance(item, str) and item.strip()]
+
+
+def _items(name: str, value: Any) -> list[str]:
+    if name == "authors":
+        people = value if isinstance(value, list) else [value]
+        names = [person.get("name") if isinstance(person, dict) else person for person in people]
+        # "Curie, Marie" is one person, and "Marie Curie, Paul Langevin" two.
+        several = isinstance(value, str) and all(" " in part for part in strings(value))
+        items = strings(value, "[;,]" if several else ";") or strings(names)
+    else:
+        is_spaced = name == "tags" and isinstance(value, str) and not re.search(r",|\[\[", value)
+        items = strings(value, r"\s+" if is_spaced else ",")
+    return [_WIKILINK.sub(r"\1", item).lstrip("#" * (name == "tags")) for item in items]
+
+
+def _year(path: str, fields: Mapping[str, Any]) -> int | None:
+    dates = (_YEAR.search(str(fields[name])) for name in _DATES if name in fields)
+    found = next(filter(None, dates), None) or _DATED_NAME.search(path)
+    return int(found[1]) if found else None
+
+
+def _plain(value: Any, kind: type | None) -> Value:
+    """None for what is nested, or not of the `kind` that its name promises."""
+    if isinstance(value, list):
+        items = strings(value)
+        return items if kind is None else "; ".join(items) if kind is str else None
+    if not isinstance(value, str | int | float | date):
+        return None
+    text = str(value).strip()
+    if kind is str:
+        return text
+    if number := _NUMBER.fullmatch(text):
+        return int(text) if not number[1] else None if kind else float(text)
+    words = {"true": True, "false": False, "null": None, "~": None}
+    return None if kind else words.get(text.lower(), text)
