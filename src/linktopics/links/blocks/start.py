@@ -6,18 +6,18 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import linalg, sparse
+from scipy import sparse
 from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.subspace import subspace_iteration
 from linktopics.base.threads import Map
 
 # A random slice of the leading subspace keeps more communities apart than it has dimensions.
 _MOST_DIMENSIONS = 48
 _ROUNDS = 12
-_STEPS_PER_ROUND = 2
 _POINTS_PER_CLUSTER = 200
 _FILTERS = threading.Lock()  # Warning filters belong to the process, and fits may run side by side.
 
@@ -76,14 +76,11 @@ def _linked_alike(links: Sparse, dimensions: int, directed: bool, seed: int) -> 
 def _leading_subspace(
     step: Callable[[FloatArray], FloatArray], size: int, dimensions: int, seed: int
 ) -> FloatArray:
-    points = np.random.default_rng(seed).standard_normal((size, dimensions), np.float32)
-    for _ in range(_ROUNDS):
-        # Orthonormalised through the small Gram matrix, which needs no copy for a QR.
-        values, vectors = linalg.eigh((points.T @ points).astype(np.float64))
-        kept = values > values[-1] * 1e-6
-        points = points @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
-        for _ in range(_STEPS_PER_ROUND):
-            points = step(points)
+    def two_steps(points: FloatArray) -> FloatArray:
+        return step(step(points))
+
+    # The last round is not orthonormalised, so the stronger directions weigh more.
+    points = two_steps(subspace_iteration(two_steps, (size, dimensions), _ROUNDS - 1, seed))
     points /= np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-30)[:, None]
     return points
 

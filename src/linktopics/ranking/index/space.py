@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.subspace import orthonormal, subspace_iteration
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import normalise, pattern, sums
 
@@ -76,12 +77,10 @@ def context(points: FloatArray, graph: WalkGraph) -> FloatArray:
 
 
 def principal_axes(words: Sparse, dimensions: int, seed: int) -> FloatArray:
-    """The leading right singular vectors, by subspace iteration (Halko et al. 2011)."""
+    """The leading right singular vectors."""
     shape = (words.shape[0], dimensions + _SPARE_AXES)
-    left = np.random.default_rng(seed).standard_normal(shape, np.float32)
-    for _ in range(_POWER_STEPS):
-        left = _orthonormal(words @ (words.T @ left))
-    return np.ascontiguousarray(_orthonormal(words.T @ left)[:, :dimensions])
+    left = subspace_iteration(lambda basis: words @ (words.T @ basis), shape, _POWER_STEPS, seed)
+    return np.ascontiguousarray(orthonormal(words.T @ left)[:, :dimensions])
 
 
 def ridge(words: Sparse, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> FloatArray:
@@ -122,13 +121,6 @@ def _points(words: Sparse, axes: FloatArray, centre: FloatArray) -> FloatArray:
     points -= centre
     points[np.diff(words.indptr) == 0] = 0
     return normalise(points)
-
-
-def _orthonormal(columns: FloatArray) -> FloatArray:
-    """A basis of the columns, the strongest direction first, through their small Gram matrix."""
-    values, vectors = np.linalg.eigh((columns.T @ columns).astype(np.float64))
-    kept = np.flatnonzero(values > 1e-6 * values.max(initial=0))[::-1]
-    return columns @ (vectors[:, kept] / np.sqrt(values[kept])).astype(np.float32)
 
 
 def _as_stored(table: FloatArray) -> FloatArray:
