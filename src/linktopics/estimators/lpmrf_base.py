@@ -18,6 +18,7 @@ from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.estimators.lpmrf_input import column_names, new_counts, training_counts
+from linktopics.storage import fields
 from linktopics.storage.container import Tree, write_container
 from linktopics.words.distribution import checks
 from linktopics.words.distribution.field import lengths_of
@@ -31,7 +32,6 @@ from linktopics.words.mixtures.mixture import MixtureFit
 from linktopics.words.mixtures.unusual import UnusualnessScale, fingerprints, fit_yardstick
 from linktopics.words.normaliser.normaliser import Normaliser
 from linktopics.words.stored import (
-    finite,
     partition_from_tree,
     partition_to_tree,
     yardsticks_from_tree,
@@ -250,21 +250,21 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         ]
         (n_words,) = {len(partition.field.theta) for partition in model._partitions}
         size = len(model.distributions_)
+        names = Hyperparameters._fields
         model.settings_ = [
-            Hyperparameters(**tree["settings"][one])._asdict() for one in range(size)
+            {name: fields.optional(fields.number, one[name], 0, np.inf) for name in names}
+            for one in tree["settings"]
         ]
-        model.collapsed_shares_ = finite(tree["collapsed_shares"], size)
-        model.components_ = finite(tree["components"], size, n_words).astype(np.int64)
-        model.weights_ = finite(tree["weights"], size)
-        model.n_iter_, model.n_features_in_ = int(tree["n_iter"]), n_words
-        model._mean_lengths = finite(tree["mean_lengths"], size)
-        model._median_length = int(tree["median_length"])
-        model.vocabulary_ = tree["vocabulary"] and [str(word) for word in tree["vocabulary"]]
-        model._tokeniser = tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"])
+        fields.require(len(model.settings_) == size, "each component has its settings")
+        model.collapsed_shares_ = fields.array(tree["collapsed_shares"], float, (size,), 0)
+        model.components_ = fields.array(tree["components"], np.int64, (size, n_words), 0)
+        model.weights_ = fields.array(tree["weights"], float, (size,), np.finfo(float).tiny)
+        model.n_iter_, model.n_features_in_ = fields.whole(tree["n_iter"]), n_words
+        model._mean_lengths = fields.array(tree["mean_lengths"], float, (size,), 0, checks.LONGEST)
+        model._median_length = fields.whole(tree["median_length"], 0, checks.LONGEST)
+        model.vocabulary_ = fields.optional(fields.texts, tree["vocabulary"], n_words)
+        model._tokeniser = fields.optional(Tokeniser.from_tree, tree["tokeniser"])
         model._yardsticks = yardsticks_from_tree(tree["yardsticks"], n_words)
-        named = model.vocabulary_ is None or len(model.vocabulary_) == n_words
-        if not named or model.weights_.min() <= 0:
-            raise ValueError("parts that disagree")
         return model
 
 

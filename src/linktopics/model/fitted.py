@@ -22,6 +22,7 @@ from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.names import Names
 from linktopics.ranking.index.profiles import Index
 from linktopics.ranking.ranker import Ranker, index_of
+from linktopics.storage import fields
 from linktopics.storage.container import Tree, checked_contents, read_model, write_container
 
 KIND = "LinkTopicModel"
@@ -116,13 +117,29 @@ class FittedModel:
         return cls(
             fit,
             documents,
-            tree["vocabulary"],
-            tree["tokeniser"] and Tokeniser.from_tree(tree["tokeniser"]),
-            Names.from_tree(tree["names"]),
-            tree["ranker"] and Ranker.from_tree(tree["ranker"], fit),
-            tree["parameters"],
-            tree["evaluation"],
+            fields.texts(tree["vocabulary"]),
+            fields.optional(Tokeniser.from_tree, tree["tokeniser"]),
+            Names.from_tree(tree["names"], fit),
+            fields.optional(Ranker.from_tree, tree["ranker"], fit),
+            _parameters(tree["parameters"], fit),
+            fields.optional(_evaluation, tree["evaluation"]),
         )
+
+
+def _parameters(tree: Tree, fit: LinkFit) -> Tree:
+    """Their ranges are checked when they are next used, as any estimator's are."""
+    for name in ("n_topics", "n_blocks", "model", "form"):
+        fields.require(tree[name] in (None, getattr(fit.settings, name)), "the fit had these")
+    others = {"directed", "n_sweeps", "random_state", "ranker", "embeddings"}
+    fields.require(others <= tree.keys(), "no parameter is missing")
+    return tree
+
+
+def _evaluation(tree: Tree) -> Tree:
+    for protocol in fields.plain(tree)["protocols"]:
+        fields.text(protocol["protocol"])
+        fields.texts([method["method"] for method in protocol["methods"]])
+    return tree
 
 
 def texts_of(documents: Any) -> list[str] | None:

@@ -7,10 +7,12 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray
 from linktopics.ranking.features.signals import kind_of
+from linktopics.storage import fields
 
 # A feature counts as no further than this many standard deviations from its mean in training.
 REACH = 8.0
 _PAIRS_PER_PIECE = 2_048
+_LARGEST_WEIGHT = 1e12  # Scores then stay finite in single precision.
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,10 +78,20 @@ class Network:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_outputs: int) -> Self:
-        network = cls(**tree)
-        n, n_units = len(network.names), len(network.hidden_bias)
-        shapes = [part.shape for part in list(vars(network).values())[1:]]
-        weights = [(n_units, n), (n_units,), (n_outputs, n_units), (n_outputs, n), (n_outputs,)]
-        if shapes != [(n,), (n,), (n,), *weights]:
-            raise ValueError("the ranker's arrays do not belong together")
-        return network
+        names, n_units = fields.texts(tree["names"]), len(tree["hidden_bias"])
+        n = len(names)
+
+        def weights(name: str, *shape: int) -> FloatArray:
+            return fields.array(tree[name], np.float32, shape, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
+
+        return cls(
+            names,
+            weights("mean", n),
+            fields.array(tree["spread"], np.float32, (n,), fields.SMALL),
+            weights("typical", n),
+            weights("hidden", n_units, n),
+            weights("hidden_bias", n_units),
+            weights("output", n_outputs, n_units),
+            weights("linear", n_outputs, n),
+            weights("bias", n_outputs),
+        )

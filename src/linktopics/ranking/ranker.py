@@ -12,6 +12,7 @@ from linktopics.ranking.index.embeddings import FOLDER_VARIABLE, encoder
 from linktopics.ranking.index.profiles import Index, TitlesAndEmbeddings
 from linktopics.ranking.index.space import WordToGraphProjection
 from linktopics.ranking.network import Network
+from linktopics.storage import fields
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
 FEWEST_LINKS = 30
@@ -61,17 +62,14 @@ class Ranker:
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
         network = space = embedded = None
-        if tree["network"]:
+        if tree["network"] is not None:
             network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
             space = WordToGraphProjection.from_tree(tree["space"], fit.counts.shape[1])
-        if tree["embedded"]:
-            vectors = tree["embedded"]["vectors"].astype(np.float32, order="C")
-            if vectors.ndim != 2 or len(vectors) != fit.n_documents:
-                raise ValueError("the embeddings do not belong to the fit")
-            embedded = StoredEmbeddings(vectors, tree["embedded"]["digest"])
-        if tree["titles"] is not None and tree["titles"].shape != fit.counts.shape:
-            raise ValueError("the titles do not belong to the fit")
-        return cls(network, space, tree["titles"], embedded, tree["n_links"])
+        if (stored := tree["embedded"]) is not None:
+            vectors = fields.array(stored["vectors"], np.float32, (fit.n_documents, None))
+            embedded = StoredEmbeddings(vectors, fields.text(stored["digest"]))
+        titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
+        return cls(network, space, titles, embedded, fields.whole(tree["n_links"]))
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:

@@ -7,6 +7,7 @@ sparse matrices. In the JSON an array stands as `{"$array": member}`, and a spar
 
 import json
 import math
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,7 +20,9 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
+from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.storage import fields
 from linktopics.storage.atomic import atomic_write, check_writable
 from linktopics.storage.migrations import VERSION, Tree, migrated
 
@@ -78,7 +81,7 @@ def read_container(path: str | PathLike[str]) -> Stored:
                     f"up to version {VERSION}. Upgrade linktopics.",
                 )
             tree = _decode(head["tree"], archive)
-            return Stored(head["kind"], migrated(head["version"], head["kind"], tree))
+            return Stored(fields.text(head["kind"]), migrated(head["version"], head["kind"], tree))
 
 
 def read_model(path: str | PathLike[str]) -> Stored:
@@ -113,12 +116,14 @@ def checked_contents(path: str | PathLike[str]) -> Iterator[None]:
     """Turn a failure to make sense of a stored tree into one clear error."""
     try:
         yield
-    except LinkTopicsError:
-        raise
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
-        *(AttributeError, LookupError, TypeError, ValueError),
+        *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),
+        *(SyntaxError, tokenize.TokenError),  # NumPy parses an array's header as Python.
     ) as error:
+        # The remedy for a bad argument is not the one for a bad file.
+        if isinstance(error, LinkTopicsError) and str(error).startswith(f"{Path(path)}: "):
+            raise
         raise file_error(
             path, "this file is truncated or damaged. Copy it again, or fit the model again."
         ) from error
@@ -138,13 +143,18 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if value.keys() == {"$array"}:
         return _read_array(archive, value["$array"])
     if value.keys() == {"$sparse"}:
-        parts = _decode(value["$sparse"], archive)
-        matrix = sparse.csr_array(
-            (parts["data"], parts["indices"], parts["indptr"]), shape=tuple(parts["shape"])
-        )
-        matrix.check_format()  # Kernels trust these indices.
-        return matrix
+        return _sparse_matrix(**_decode(value["$sparse"], archive))
     return {key: _decode(item, archive) for key, item in value.items()}
+
+
+def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any) -> Sparse:
+    """Kernels and SciPy's own loops trust these indices."""
+    n_rows, n_columns = (fields.whole(size, 0, 2**31 - 1) for size in shape)
+    fields.require({indices.dtype.kind, indptr.dtype.kind} == {"i"}, "indices are whole numbers")
+    fields.require((indptr[1:] >= indptr[:-1]).all(), "the rows are in order")
+    matrix = sparse.csr_array((data, indices, indptr), shape=(n_rows, n_columns))
+    matrix.check_format()
+    return matrix
 
 
 def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:

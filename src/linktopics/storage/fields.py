@@ -4,8 +4,9 @@ Each returns the value that it checked, or raises a ValueError, which `checked_c
 the user. In a shape, None stands for any length.
 """
 
-from collections.abc import Iterable
-from typing import Any, TypeAlias
+import json
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -13,6 +14,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import Sparse
 
+T = TypeVar("T")
 Shape: TypeAlias = tuple[int | None, ...]
 
 # Far beyond anything that a fit gives, yet a product of two is still finite as float32.
@@ -31,6 +33,17 @@ def record(value: Any, names: Iterable[str]) -> dict[str, Any]:
     return value
 
 
+def optional(read: Callable[..., T], value: Any, *arguments: Any, **options: Any) -> T | None:
+    """None, or else `read(value, ...)`."""
+    return None if value is None else read(value, *arguments, **options)
+
+
+def plain(value: Any) -> Any:
+    """What strict JSON can hold: no array, NaN or infinity."""
+    json.dumps(value, allow_nan=False)
+    return value
+
+
 def flag(value: Any) -> bool:
     require(isinstance(value, bool), "a flag is true or false")
     return value
@@ -42,7 +55,7 @@ def whole(value: Any, least: float = 0, most: float = LARGE) -> int:
 
 
 def number(value: Any, least: float = -LARGE, most: float = LARGE) -> float:
-    require(type(value) in (int, float) and least <= value <= most, "a number is in range")
+    require(isinstance(value, int | float) and least <= value <= most, "a number is in range")
     return value
 
 
@@ -93,6 +106,13 @@ def matrix(
     value.data = array(value.data, dtype, (None,), least, most)
     require(not ordered or value.has_canonical_format, "a matrix's columns are in order")
     return value
+
+
+def same_totals(averaged: Any, counts: Any, samples: int = 1) -> None:
+    """Each row of `averaged` shares out the tokens of that row of `counts`, `samples` times."""
+    found, expected = (part @ np.ones(part.shape[1], part.dtype) for part in (averaged, counts))
+    # The sums are in single precision.
+    require(np.allclose(found / samples, expected, rtol=0.05), "the tokens add up")
 
 
 def _check_shape(actual: tuple[int, ...], shape: Shape) -> None:

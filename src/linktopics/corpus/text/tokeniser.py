@@ -10,6 +10,7 @@ from typing import Any, Self
 
 from linktopics.base.arrays import Sparse
 from linktopics.corpus.text.count_rows import CountRows
+from linktopics.storage import fields
 
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
@@ -79,7 +80,12 @@ class Tokeniser:
 
     @classmethod
     def from_tree(cls, tree: Mapping[str, Any]) -> Self:
-        return cls(**{**tree, "stop_words": frozenset(tree.get("stop_words", ()))})
+        stop_words = frozenset(fields.texts(tree.get("stop_words", [])))
+        tokeniser = cls(**{**tree, "stop_words": stop_words})
+        for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.min_documents):
+            fields.number(setting)
+        fields.optional(fields.whole, tokeniser.max_words)
+        return tokeniser
 
 
 def fold(text: str) -> str:

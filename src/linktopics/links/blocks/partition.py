@@ -1,6 +1,6 @@
 """Blocks and the links between them, as a fit leaves them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.blocks.counts import BlockPrior, exposure_sums, possible_links
+from linktopics.storage import fields
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +70,24 @@ class Partition:
         return self.rates(rows, columns).reshape(len(blocks), len(blocks))
 
     def to_tree(self) -> dict[str, Any]:
-        tree = {field.name: getattr(self, field.name) for field in fields(self)}
+        tree = {name: getattr(self, name) for name in self.__dataclass_fields__}
         return {**tree, "prior": self.prior._asdict()}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
-        partition = cls(**{**tree, "prior": BlockPrior(**tree["prior"])})
-        if len(partition.size) != partition.weight.shape[1]:
-            raise ValueError("a label names no block")
-        return partition
+        n_blocks = tree["weight"].shape[0]
+        labels = fields.array(tree["labels"], np.int32, (None,), 0, n_blocks - 1)
+        fields.require(len(labels), "there is a document")
+        prior = (
+            fields.number(tree["prior"][name], fields.SMALL, 1e30) for name in BlockPrior._fields
+        )
+        return cls(
+            labels,
+            fields.matrix(tree["weight"], np.int64, (n_blocks, n_blocks), 0, ordered=False),
+            BlockPrior(*prior),
+            fields.flag(tree["directed"]),
+            fields.array(tree["exposure"], np.float64, labels.shape, 0, len(labels) + 1),
+        )
 
 
 def entries(matrix: Sparse, rows: IntArray, columns: IntArray) -> FloatArray:

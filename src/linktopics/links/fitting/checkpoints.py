@@ -10,11 +10,12 @@ import numpy as np
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.base.lanes import padded
 from linktopics.links.fitting.settings import Settings
-from linktopics.links.fitting.state import Average, State, count_tokens
-from linktopics.links.topics.priors import Priors
+from linktopics.links.fitting.state import Average, State, count_tokens, priors_from_tree
 from linktopics.links.topics.state import expand_tokens
 from linktopics.links.topics.weights.link_weights import LinkWeights
+from linktopics.storage import fields
 from linktopics.storage.container import (
     Tree,
     check_replaceable,
@@ -41,9 +42,12 @@ class Checkpoint:
         if not (self.resume and self.path.exists()):
             return settings
         with checked_contents(self.path):
-            return replace(settings, seed=read_container(self.path).tree["settings"]["seed"])
+            began = Settings.from_tree(read_container(self.path).tree["settings"])
+            return replace(settings, seed=began.seed)
 
-    def bind(self, counts: Sparse, links: Sparse, settings: Settings) -> State | None:
+    def bind(
+        self, counts: Sparse, links: Sparse, settings: Settings, n_blocks: int
+    ) -> State | None:
         """Tie the file to one fit. When resuming, return the state that it holds."""
         self._identity: Tree = {"settings": asdict(settings), "data": _digest(counts, links)}
         if not self.resume:
@@ -56,7 +60,7 @@ class Checkpoint:
             if kind != KIND:
                 raise file_error(self.path, "this is not a checkpoint. Check the path.")
             self._check_identity(tree)
-            return restore(tree["state"], counts, settings.n_topics)
+            return restore(tree["state"], counts, settings, n_blocks)
 
     def due(self) -> bool:
         return time.monotonic() >= self._due
@@ -94,22 +98,31 @@ def snapshot(state: State) -> Tree:
     }
 
 
-def restore(tree: Tree, counts: Sparse, n_topics: int) -> State:
+def restore(tree: Tree, counts: Sparse, settings: Settings, n_blocks: int) -> State:
+    (n, n_words), n_topics = counts.shape, settings.n_topics
     tokens = expand_tokens(counts)
-    tokens.topics[:] = tree["topics"]
-    weights, labels = LinkWeights(**tree["weights"]), tree["labels"]
-    if tokens.topics.max() >= n_topics or labels.max() >= weights.rho.shape[0]:
-        raise ValueError("a topic or a block is out of range")
+    topics = tokens.topics
+    topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
+    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps)
+    averaging = tree["average"] is not None or sweeps == settings.n_sweeps
     return State(
         tokens,
-        count_tokens(tokens, counts.shape[1], n_topics),
-        labels,
-        Priors(**tree["priors"]),
-        weights,
-        tree["sweeps"],
-        tree["average"] and Average(**tree["average"]),
-        [(sweep, value) for sweep, value in tree["trace"]],
+        count_tokens(tokens, n_words, n_topics),
+        fields.array(tree["labels"], np.int32, (n,), 0, n_blocks - 1),
+        priors_from_tree(tree["priors"], n_topics),
+        LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
+        sweeps,
+        _average(tree["average"], counts, n_topics) if averaging else None,
+        [(fields.whole(sweep, 0, sweeps), fields.number(value)) for sweep, value in tree["trace"]],
     )
+
+
+def _average(tree: Tree, counts: Sparse, n_topics: int) -> Average:
+    samples, sums = fields.whole(tree["samples"], 1), []
+    for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
+        sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
+        fields.same_totals(sums[-1][:, :n_topics], rows, samples)
+    return Average(sums[0], sums[1], samples)
 
 
 def _digest(*matrices: Sparse) -> str:

@@ -10,10 +10,12 @@ from scipy import sparse
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.blocks.partition import Partition
 from linktopics.links.fitting.settings import Settings
+from linktopics.links.fitting.state import priors_from_tree
 from linktopics.links.topics.fold_in import fold_in
 from linktopics.links.topics.priors import Priors, block_mass
 from linktopics.links.topics.weights.link_weights import LinkWeights, block_terms
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
+from linktopics.storage import fields
 
 # A new document is placed among this many of the largest blocks. Only `lch` has more by default.
 _PLACED_AMONG = 500
@@ -151,23 +153,33 @@ class LinkFit:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
+        settings = Settings.from_tree(tree["settings"])
+        counts = fields.matrix(tree["counts"], np.int32, (None, None), 1)
+        (n, n_words), n_topics = counts.shape, settings.n_topics
+        partition = Partition.from_tree(tree["partition"]) if settings.variant.blocks else None
+        n_blocks = partition.n_blocks if partition else 1
         fit = cls(
-            Settings(**tree["settings"]),
-            tree["counts"],
-            tree["links"],
-            tree["doc_topic"],
-            tree["topic_word"],
-            Priors(**tree["priors"]),
-            tree["partition"] and Partition.from_tree(tree["partition"]),
-            LinkWeights(**tree["weights"]),
-            tree["trace"],
+            settings,
+            counts,
+            fields.matrix(tree["links"], np.int32, (n, n), 1),
+            fields.matrix(tree["doc_topic"], np.float32, (n, n_topics), fields.SMALL),
+            fields.matrix(tree["topic_word"], np.float32, (n_topics, n_words), fields.SMALL),
+            priors_from_tree(tree["priors"], n_topics),
+            partition,
+            LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
+            fields.array(tree["trace"], np.float64, (None, 2)),
         )
-        (n, n_words), n_topics = fit.counts.shape, fit.settings.n_topics
-        parts = (fit.links, fit.doc_topic, fit.topic_word, fit.labels, fit.priors.alpha)
-        shapes = [part.shape for part in (*parts, fit.weights.eta, fit.weights.tau)]
-        expected = [(n, n), (n, n_topics), (n_topics, n_words), (n,), (n_topics,)]
-        if shapes != [*expected, (n_topics,), (n_words,)]:
-            raise ValueError("the arrays do not belong together")
+        fields.require(n and n_words and len(fit.trace), "nothing is empty")
+        fields.require(fit.trace[:, 0].min() >= 0, "sweeps count from 0")
+        fields.require(not fit.links.diagonal().any(), "no document links to itself")
+        fields.same_totals(fit.doc_topic, counts)
+        fields.same_totals(fit.topic_word.T, counts.T)
+        if partition:
+            most = n if settings.variant.blocks == "components" else settings.n_blocks
+            agrees = (len(partition.labels), partition.directed) == (n, settings.directed)
+            fields.require(agrees and n_blocks <= most, "the blocks belong to the fit")
+        else:
+            fields.require(tree["partition"] is None, "this model has no blocks")
         return fit
 
 

@@ -43,7 +43,6 @@ def fit_links(
     """
     n_threads = thread_count(n_jobs)
     check_fits(counts, links, settings, n_threads)
-    resumed = checkpoint.bind(counts, links, settings) if checkpoint else None
     # Threaded BLAS sums in an order that depends on the machine, and would fight our own threads.
     with single_threaded_blas(), thread_map(n_jobs) as map_:
         runner: Runner = LocalRunner(map_, n_threads)
@@ -52,6 +51,7 @@ def fit_links(
 
             runner = ClusterRunner(client)
         sampler = Sampler(counts, links, settings, runner, map_, fresh=start is None)
+        resumed = checkpoint and checkpoint.bind(counts, links, settings, sampler.links.n_blocks)
         sampler.attach(resumed or (start or Sampler.first_state)(sampler))
         _sample(sampler, checkpoint, can_lose_workers=client is not None)
         state, steps, times = sampler.state, sampler.links, sampler.seconds
@@ -96,4 +96,5 @@ def _roll_back(sampler: Sampler, fallback: Tree, losses: int) -> None:
             "Check the workers' logs and memory, then resume."
         )
     warn(f"a worker was lost, so the fit goes back to sweep {fallback['sweeps']}.")
-    sampler.attach(restore(copy.deepcopy(fallback), sampler.counts, sampler.settings.n_topics))
+    tree = copy.deepcopy(fallback)
+    sampler.attach(restore(tree, sampler.counts, sampler.settings, sampler.links.n_blocks))

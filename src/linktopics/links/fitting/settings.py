@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.topics.weights.regression import WeightPrior
+from linktopics.storage import fields
 
 MAX_TOPICS = 10_000
 MAX_BLOCKS = 2_000
@@ -74,6 +75,14 @@ class Settings:
         for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
             if prior is not None:
                 check_positive(name, prior, 1e-6, 1e6)
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any]) -> Self:
+        settings = cls(**fields.record(tree, cls.__annotations__))
+        fields.flag(settings.directed)
+        fields.flag(settings.exact)
+        fields.whole(settings.seed, 0, 2**32 - 1)
+        return settings
 
     @property
     def variant(self) -> Variant:

@@ -6,7 +6,7 @@ save: a chain that is restored from this state goes on exactly as an unbroken on
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from linktopics.base.lanes import aligned_zeros, padded
 from linktopics.links.topics.priors import Priors
 from linktopics.links.topics.state import Tokens, count_topics, empty_doc_topic
 from linktopics.links.topics.weights.link_weights import LinkWeights
+from linktopics.storage import fields
 
 
 class Purpose(IntEnum):
@@ -60,6 +61,12 @@ def count_tokens(tokens: Tokens, n_words: int, n_topics: int) -> Counts:
     word_topic = aligned_zeros((n_words, padded(n_topics)), np.int32)
     count_topics(tokens, doc_topic, word_topic)
     return Counts(doc_topic, word_topic, word_topic.sum(axis=0, dtype=np.int64))
+
+
+def priors_from_tree(tree: dict[str, Any], n_topics: int) -> Priors:
+    bounds = fields.SMALL, fields.LARGE
+    alpha = fields.array(tree["alpha"], np.float64, (n_topics,), *bounds)
+    return Priors(alpha, float(fields.number(tree["beta"], *bounds)))
 
 
 def generator(seed: int, purpose: Purpose) -> np.random.Generator:

@@ -8,6 +8,7 @@ from typing import Any, Self
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.profiles import CommunityProfiles, Ranked, TopicProfiles
+from linktopics.storage import fields
 
 # The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
 RELEVANCE = 0.6
@@ -32,8 +33,11 @@ class Names:
         return dict(vars(self))
 
     @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        return cls(**tree)
+    def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
+        return cls(
+            fields.texts(tree["topics"], fit.settings.n_topics),
+            fields.texts(tree["communities"], fit.partition.n_blocks if fit.partition else 0),
+        )
 
 
 def default_names(fit: LinkFit, vocabulary: list[str]) -> Names:

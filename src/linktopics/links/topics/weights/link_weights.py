@@ -1,12 +1,13 @@
 """The weights of the link score R (Yang et al. 2016, supplement, eq 52)."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.blocks.partition import Partition, entries
+from linktopics.storage import fields
 
 
 class LinkWeights(NamedTuple):
@@ -32,6 +33,15 @@ class LinkWeights(NamedTuple):
     @property
     def intercept(self) -> float:
         return float(self.shared[3])
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], n_topics: int, n_words: int, n_blocks: int) -> Self:
+        return cls(
+            fields.array(tree["eta"], np.float64, (n_topics,)),
+            fields.array(tree["tau"], np.float64, (n_words,)),
+            fields.matrix(tree["rho"], np.float64, (n_blocks, n_blocks), ordered=False),
+            fields.array(tree["shared"], np.float64, (4,)),
+        )
 
 
 def zero_weights(n_topics: int, n_words: int, n_blocks: int) -> LinkWeights:
