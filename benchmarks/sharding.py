@@ -17,11 +17,11 @@ import psutil
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel
-from linktopics.evaluation.likelihood import halves, word_log_likelihood
 from linktopics.links.blocks import chain
 from linktopics.links.fitting import sampler
 from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
+from linktopics.model.likelihood import halves, word_log_likelihood
 from linktopics.ranking.features.model_score import model_scores
 
 

@@ -150,7 +150,7 @@ def test_tiny_empty_and_very_long_documents_keep_their_rows(counts, links, n_top
         ({"random_state": -1}, {}, "the seed is -1"),
         ({"n_jobs": 0}, {}, "not a number of threads"),
         ({}, {"X": CORPUS.counts / 2}, "not TF-IDF"),
-        ({}, {"X": CORPUS.texts}, "use read_corpus"),
+        ({}, {"X": "notes/"}, "use read_corpus"),
         ({}, {"X": np.zeros((3, 3))}, "no words"),
         ({}, {"X": np.full((2, 1), 2**30)}, "the limit is"),
         ({}, {"X": CORPUS.counts[:90], "links": CORPUS.links[:90]}, "cross-validation"),

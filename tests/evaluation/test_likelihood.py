@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics.evaluation.likelihood import halves, link_log_likelihood, word_log_likelihood
+from linktopics.evaluation.likelihood import link_log_likelihood
+from linktopics.model.likelihood import halves, word_log_likelihood
 from tests.planted_links import plant
 from tests.small_models import small_model
 

@@ -88,7 +88,8 @@ def test_communities_stay_put_even_with_numbers_to_spare():
     [({}, ["yak", "emu"]), ({"min_documents": 3}, ["yak"]), ({"max_words": 40}, [])],
 )
 def test_an_edit_of_only_new_words_counts_within_the_fits_limits(model, original, limits, new):
-    model._fitted.tokeniser = replace(model._fitted.tokeniser, **limits)
+    tokeniser = replace(model._fitted.tokeniser, **limits)
+    model._fitted.lexicon = replace(model._fitted.lexicon, tokeniser=tokeniser)
     given = part([0, 1, 2], linked=False)
     texts = [
         f"{t} {more}" for t, more in zip(given.texts, ["yak emu", "yak emu", "yak"], strict=True)

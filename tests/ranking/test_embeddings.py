@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicsError, load
-from linktopics.corpus.splits import subset
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.ranking.index import embeddings
 from tests.linked_texts import GROUPS, estimator, linked_texts
@@ -38,8 +37,8 @@ def test_embeddings_rank_and_explain_what_words_cannot_and_survive_saving(dotted
 
 
 def test_an_update_embeds_the_new_documents(dotted):
-    model = estimator(embeddings=True).fit(subset(dotted, np.arange(190)))
-    model.update(subset(dotted, np.arange(190, 200)), remove=["doc20"])
+    model = estimator(embeddings=True).fit(dotted[np.arange(190)])
+    model.update(dotted[np.arange(190, 200)], remove=["doc20"])
     groups = model._fitted.ranker.embedded.vectors.argmax(axis=1)
     assert groups.tolist() == [int(id_[3:]) % GROUPS for id_ in model.ids_]
 

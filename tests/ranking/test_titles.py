@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse
 
 from linktopics import Corpus, LinkTopicModel, load
-from linktopics.corpus.splits import subset
 from linktopics.corpus.text.tokeniser import Tokeniser
 
 N, FITTED = 220, 200
@@ -27,7 +26,7 @@ def corpus():
 
 @pytest.fixture(scope="module")
 def model(corpus):
-    return LinkTopicModel(4, n_sweeps=10, random_state=0).fit(subset(corpus, np.arange(FITTED)))
+    return LinkTopicModel(4, n_sweeps=10, random_state=0).fit(corpus[np.arange(FITTED)])
 
 
 def test_a_text_is_sent_to_the_titles_that_it_uses_and_told_why(model, tmp_path):
@@ -38,7 +37,7 @@ def test_a_text_is_sent_to_the_titles_that_it_uses_and_told_why(model, tmp_path)
 
 
 def test_a_new_documents_own_title_counts(model, corpus):
-    new = subset(corpus, np.arange(FITTED, FITTED + 1))
+    new = corpus[np.arange(FITTED, FITTED + 1)]
     users = corpus.counts[:FITTED, [7]].nonzero()[0]
     plain, titled = (model.link_scores(replace(new, titles=[t]))[0] for t in ("", "word7"))
     assert len(users) and (titled[users] > plain[users] + 1).all()

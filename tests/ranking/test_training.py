@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics.corpus.splits import links_among, subset
+from linktopics.corpus.splits import links_among
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signals import features
 from linktopics.ranking.index.profiles import NO_EXTRAS, Index, Newcomers, NewProfiles
@@ -112,9 +112,9 @@ def test_a_large_collection_trains_on_a_sample(monkeypatch):
 
 def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
     corpus = linked_texts()
-    model = estimator().fit(subset(corpus, np.arange(190)))
+    model = estimator().fit(corpus[np.arange(190)])
     network = model._fitted.ranker.network
-    model.update(subset(corpus, np.arange(190, 200)))
+    model.update(corpus[np.arange(190, 200)])
     assert model._fitted.ranker.network is network
     assert model.suggest("doc195", n=1)[0].target == "doc3"
     model.update(remove=corpus.ids[140:])

@@ -1,70 +1,21 @@
 """`linktopics inspect`: what was read, what was left out, and why."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from linktopics.corpus.corpus import Corpus
-    from linktopics.reading.findings import Findings
-
-_FIRST_DOCUMENTS = 5
-_TOP_WORDS = 15
 
 
 @reads_corpus
 def inspect(source: Source, json: Json = False) -> None:
     """Show what is read from a collection, what is left out, and why."""
-    corpus, findings = source.examine()
-    summary = _summarise(corpus, findings)
+    summary = source.examine()[0].summary()
     if json:
         print_json(summary)
     else:
         _print(summary)
     for warning in summary["warnings"]:
         note(f"Warning: {warning}")
-
-
-def _summarise(corpus: "Corpus", findings: "Findings") -> dict[str, Any]:
-    import numpy as np
-
-    lengths = corpus.counts.sum(axis=1, dtype=np.int64)
-    totals = corpus.counts.sum(axis=0, dtype=np.int64)
-    linked = corpus.links.astype(bool)
-    pairs = linked + linked.T
-    degrees = np.diff(pairs.tocsr().indptr)
-    matched = findings.matched_references
-    return {
-        "formats": findings.formats,
-        "documents": len(corpus),
-        "empty_documents": int((lengths == 0).sum()),
-        "unlinked_documents": int((degrees == 0).sum()),
-        "words": len(corpus.vocabulary),
-        "tokens": int(lengths.sum()),
-        "links": corpus.links.nnz,
-        "linked_pairs": pairs.nnz // 2,
-        "link_weight": int(corpus.links.data.sum(dtype=np.int64)),
-        "references": findings.references,
-        "matched_references": sum(matched.values()),
-        "matched_by": matched,
-        "top_words": [
-            corpus.vocabulary[w] for w in np.argsort(-totals, kind="stable")[:_TOP_WORDS]
-        ],
-        "first_documents": [
-            {
-                "id": id_,
-                "title": corpus.titles[d],
-                "tokens": int(lengths[d]),
-                "neighbours": int(degrees[d]),
-            }
-            for d, id_ in enumerate(corpus.ids[:_FIRST_DOCUMENTS])
-        ],
-        "left_out": {kind: vars(tally) for kind, tally in findings.left_out.items()},
-        "pruned": {kind: vars(tally) for kind, tally in findings.pruned.items()},
-        "notes": findings.notes,
-        "warnings": findings.doubts(),
-    }
 
 
 def _print(summary: dict[str, Any]) -> None:
@@ -79,6 +30,9 @@ def _print(summary: dict[str, Any]) -> None:
     ):
         say(line.format(**summary))
     say(f"Top words  {' '.join(summary['top_words'])}")
+    if summary["metadata"]:
+        known = (f"{name} ({count:,})" for name, count in summary["metadata"].items())
+        say(f"Metadata   {shorten(', '.join(known), 400)}")
     say()
     rows = [
         (shorten(d["id"]), shorten(d["title"]), f"{d['tokens']:,}", d["neighbours"])

@@ -86,14 +86,14 @@ class Source:
         """Read the collection, and say on standard error what was read and left out.
 
         The arguments are a fitted model's, to read new documents as `read_corpus` does. With
-        `grows`, the caller takes new words from the text itself, so they are not left out.
+        `grows`, the caller takes new words in, and says itself which it cannot.
         `output` is refused if it proves to be part of the collection.
         """
         corpus, findings = self.examine(
             vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids
         )
         check_outputs(findings.files_read, output)
-        if grows and corpus.texts is not None:
+        if grows and tokeniser:
             findings.left_out.pop("unseen_words", None)
         note(
             f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "

@@ -99,6 +99,6 @@ def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
         "links_added": changed.links.nnz - changed.links_kept,
         "links_removed": fitted.fit.links.nnz - changed.links_kept,
         "documents": len(changed.documents.ids),
-        "words": len(changed.vocabulary),
+        "words": len(changed.lexicon.words),
         "links": changed.links.nnz,
     }

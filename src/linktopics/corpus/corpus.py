@@ -1,15 +1,35 @@
 """A collection as the models see it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.summary import summary_of
 from linktopics.corpus.table import DocumentTable, Metadata
 from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.text.word_counts import WordCounts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Corpus:
-    """Documents in a fixed order, with their word counts and links."""
+    """Documents in a fixed order, with their word counts and links.
+
+    `read_corpus` makes one. `corpus[rows]` gives some of its documents, with the links among them,
+    so scikit-learn's cross-validation can split it.
+
+    >>> from linktopics import read_corpus
+    >>> rows = [
+    ...     {"id": "bees", "text": "Bees visit clover", "year": 2020, "links": "clover"},
+    ...     {"id": "clover", "text": "Clover feeds soil", "year": 2021},
+    ... ]
+    >>> corpus = read_corpus(rows)
+    >>> corpus
+    <Corpus: 2 documents, 5 words, 1 links>
+    >>> corpus[[1]].metadata
+    {'year': [2021]}
+    """
 
     ids: list[str]
     titles: list[str]
@@ -33,6 +53,35 @@ class Corpus:
     """The ids are only positions: the files had none, and no `first_id` was chosen."""
     metadata: Metadata = field(default_factory=dict)
     """Name → one value a document, None where it is unknown."""
+
+    spare: WordCounts | None = field(default=None, kw_only=True)
+    """The counts of words that were too rare, or unknown. `update` may yet take them in."""
+    account: dict[str, Any] = field(default_factory=dict, kw_only=True)
+    """What reading found, assumed and left out, for `summary`."""
+
+    def summary(self) -> dict[str, Any]:
+        """The figures that `linktopics inspect --json` prints, and what was left out, and why."""
+        return summary_of(self)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Documents × words."""
+        return len(self.ids), len(self.vocabulary)
+
+    def __getitem__(self, chosen: Any) -> "Corpus":
+        """The documents that positions, a slice or a mask choose, with the same vocabulary."""
+        rows = np.atleast_1d(np.arange(len(self))[chosen])
+        table = self._table.take(rows.tolist())
+        return replace(
+            self,
+            **vars(table),
+            counts=self.counts[rows],
+            links=self.links[rows][:, rows].sorted_indices(),
+            texts=self.texts and [self.texts[row] for row in rows],
+            outside_links=[],
+            spare=self.spare and self.spare.rows(rows),
+            account={},
+        )
 
     @property
     def _table(self) -> DocumentTable:

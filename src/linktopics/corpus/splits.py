@@ -1,30 +1,14 @@
 """Holding documents or links out of a collection."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.corpus.corpus import Corpus
 
 
 def random_folds(n_items: int, n_folds: int, seed: int) -> IntArray:
     """A fold for each item, with sizes that differ by at most one."""
     return np.random.default_rng(seed).permutation(n_items) % n_folds
-
-
-def subset(corpus: Corpus, rows: IntArray) -> Corpus:
-    """The documents at `rows`, with the links among them and the same vocabulary."""
-    table = corpus._table.take(rows.tolist())
-    return replace(
-        corpus,
-        **vars(table),
-        counts=corpus.counts[rows],
-        links=links_among(corpus.links, rows),
-        texts=corpus.texts and [corpus.texts[row] for row in rows],
-        outside_links=[],
-    )
 
 
 def links_among(links: Sparse, rows: IntArray) -> Sparse:

@@ -36,6 +36,11 @@ def metadata_of(records: Iterable[Mapping[str, Value]]) -> Metadata:
     return {name: column + [None] * (size - len(column)) for name, column in columns.items()}
 
 
+def numbers(count: int, first: int = 0) -> list[str]:
+    """Positions, as the names of documents or words that have none."""
+    return [str(position) for position in range(first, first + count)]
+
+
 def as_text(value: Value) -> str:
     """A value as one cell or line."""
     if isinstance(value, list):

@@ -12,7 +12,8 @@ from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate import as_links, storable
+from linktopics.corpus.gate.labels import square_links
+from linktopics.corpus.gate.training import storable
 from linktopics.links.blocks.chain import BlockChain
 from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
 from linktopics.links.blocks.partition import Partition, by_size
@@ -71,7 +72,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit a square matrix of whole-number weights, or the links of a Corpus."""
         directed = bool(self.directed)
-        links = as_modelled(as_links(X.links if isinstance(X, Corpus) else X), directed)
+        links = as_modelled(square_links(X.links if isinstance(X, Corpus) else X, None), directed)
         if not links.shape[0]:
             raise LinkTopicsError("the graph has no nodes. Pass at least one.")
         n_blocks = default_blocks(links.shape[0]) if self.n_blocks is None else self.n_blocks
@@ -112,7 +113,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, atomically, for `linktopics.load`."""
         check_is_fitted(self)
-        parameters = storable({**self.get_params(), "n_jobs": 1})  # Threads are no part of it.
+        parameters = storable(self.get_params())
         tree = {"parameters": parameters, "partition": self._partition.to_tree()}
         write_container(path, "BlockModel", tree)
 

@@ -12,20 +12,18 @@ from linktopics.base.arrays import FloatArray
 from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate import storable, training_corpus
+from linktopics.corpus.gate.training import training_corpus
 from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings, default_blocks, default_topics
-from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
+from linktopics.model.fitting import fit_model
+from linktopics.model.likelihood import completion_likelihood
 from linktopics.model.suggest.suggesting import SuggestingMixin
 from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.updating import updated
-from linktopics.ranking.training.train import check_embeddings, train_ranker
 from linktopics.storage.container import Tree
 
 
@@ -101,6 +99,7 @@ class LinkTopicModel(
         y: Any = None,
         *,
         links: Any = None,
+        vocabulary: Any = None,
         checkpoint: str | PathLike[str] | None = None,
         checkpoint_every: float = 10.0,
         resume: bool = False,
@@ -113,23 +112,16 @@ class LinkTopicModel(
         seconds apart, and `resume` goes on from it. `client`, a Dask client, runs the topic sweeps
         on its cluster.
         """
-        corpus = training_corpus(X, y, links)
-        if self.embeddings:
-            if not self.ranker:
-                raise LinkTopicsError("embeddings serve only the ranker, which is switched off.")
-            check_embeddings(corpus.texts)
+        corpus, lexicon = training_corpus(X, y, links=links, vocabulary=vocabulary)
         if resume and checkpoint is None:
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
         settings, saved = self._settings(len(corpus)), None
         if checkpoint is not None:
             saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
-            if self.random_state is None:
-                settings = saved.with_its_seed(settings)
-        counts, links = corpus.counts, corpus.links
-        fit = fit_links(
-            counts, links, settings, n_jobs=self.n_jobs, checkpoint=saved, client=client
+        parameters = self.get_params()
+        return self._adopt(
+            fit_model(corpus, lexicon, settings, parameters, checkpoint=saved, client=client)
         )
-        return self._adopt(self._finish(fit, corpus, knows_words=isinstance(X, Corpus)))
 
     def update(
         self,
@@ -155,7 +147,15 @@ class LinkTopicModel(
 
     def transform(self, X: Any) -> FloatArray:
         """Topic proportions of documents given as counts, texts or a Corpus, from their words."""
-        return self._fitted.fit.infer(self._fitted.count(X)).proportions
+        return self._fitted.fit.infer(self._fitted.lexicon.count(X)).proportions
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The held-out log-likelihood of X's words, in nats a token; higher is better.
+
+        Half of each document's tokens give its topics, which predict the other half. X should be
+        documents that the fit did not see, in any form that `transform` takes. `y` is ignored.
+        """
+        return completion_likelihood(self._fitted.fit, self._fitted.lexicon.count(X))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model, atomically, for `linktopics.load` and the command line."""
@@ -200,29 +200,6 @@ class LinkTopicModel(
     @property
     def _n_features_out(self) -> int:
         return self._fitted.fit.settings.n_topics
-
-    def _finish(self, fit: LinkFit, corpus: Corpus, knows_words: bool) -> FittedModel:
-        words = list(corpus.vocabulary)
-        fitted = FittedModel(
-            fit,
-            corpus._table.take(range(len(corpus))),
-            words,
-            corpus.tokeniser if knows_words else None,
-            default_names(fit, words),
-            None,
-            # The number of threads is no part of the model, or of its file.
-            storable({**self.get_params(), "n_jobs": 1}),
-        )
-        if self.ranker:
-            fitted.ranker = train_ranker(
-                fit,
-                vocabulary=words,
-                titles=fitted.count_titles(fitted.titles),
-                texts=corpus.texts,
-                embeddings=self.embeddings,
-                n_jobs=self.n_jobs,
-            )
-        return fitted
 
     def _adopt(self, fitted: FittedModel) -> Self:
         self._model, self.n_features_in_ = fitted, len(fitted.vocabulary)

@@ -85,7 +85,7 @@ def topic_coherence(
     """
     fitted, usual = fitted_of(model), measure_named(measure).n_words
     check_count("the number of words", usual if n_words is None else n_words, _MOST_WORDS)
-    counts = fitted.fit.counts if reference is None else fitted.count(reference)
+    counts = fitted.fit.counts if reference is None else fitted.lexicon.count(reference)
     if not counts.nnz:
         raise LinkTopicsError("the reference has none of the model's words. Give other documents.")
     return word_list_coherence(top_word_lists(fitted.fit, n_words or usual), counts, measure)

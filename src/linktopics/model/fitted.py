@@ -9,15 +9,12 @@ from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
-import numpy as np
-from scipy import sparse
-
 from linktopics.base.arrays import Sparse
-from linktopics.base.errors import LinkTopicsError, file_error
-from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate import as_counts
+from linktopics.base.errors import file_error
+from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.names import Names
 from linktopics.ranking.index.profiles import Index
@@ -32,8 +29,8 @@ KIND = "LinkTopicModel"
 class FittedModel:
     fit: LinkFit
     documents: DocumentTable  # its ids are row numbers as text, after a fit on bare counts
-    vocabulary: list[str]  # column numbers as text, after a fit on bare counts
-    tokeniser: Tokeniser | None  # None after a fit on bare counts
+    lexicon: Lexicon
+    spare: WordCounts  # of the words that are still too rare for the vocabulary
     names: Names
     ranker: Ranker | None
     parameters: dict[str, Any]  # the estimator's, as they were given
@@ -51,31 +48,23 @@ class FittedModel:
     def rows(self) -> dict[str, int]:
         return self.documents.rows
 
-    @cached_property
+    @property
+    def vocabulary(self) -> list[str]:
+        return self.lexicon.words
+
+    @property
     def columns(self) -> dict[str, int]:
-        return {word: column for column, word in enumerate(self.vocabulary)}
+        return self.lexicon.columns
+
+    @property
+    def tokeniser(self) -> Tokeniser | None:
+        """None after a fit on bare counts."""
+        return self.lexicon.tokeniser
 
     @cached_property
     def index(self) -> Index:
         """What `suggest` searches. The first query builds it."""
         return index_of(self.fit, self.ranker)
-
-    def count(self, documents: Any) -> Sparse:
-        """New documents over this vocabulary: from a text, texts, a Corpus or counts."""
-        if isinstance(documents, Corpus):
-            if documents.vocabulary == self.vocabulary:
-                return documents.counts
-            if documents.texts is None or self.tokeniser is None:
-                return realigned(documents, self.columns)
-        texts = texts_of(documents)
-        if texts is None:
-            return as_counts(documents, len(self.vocabulary))
-        if self.tokeniser is None:
-            raise LinkTopicsError(
-                "this model was fitted on bare counts, so it knows no words. Pass counts with the "
-                "same columns, or fit on a corpus from read_corpus."
-            )
-        return self.tokeniser.count(texts, self.columns)
 
     def count_titles(self, titles: list[str]) -> Sparse | None:
         """None unless some title has a known word. A number is a position standing in for one."""
@@ -102,6 +91,7 @@ class FittedModel:
             "documents": self.documents.to_tree(),
             "vocabulary": self.vocabulary,
             "tokeniser": self.tokeniser and self.tokeniser.to_tree(),
+            "spare": self.spare._asdict(),
             "names": self.names.to_tree(),
             "ranker": self.ranker and self.ranker.to_tree(),
             "parameters": self.parameters,
@@ -114,11 +104,12 @@ class FittedModel:
         documents = DocumentTable.from_tree(tree["documents"])
         if (len(documents), len(tree["vocabulary"])) != fit.counts.shape:
             raise ValueError("the names do not belong to the fit")
+        tokeniser = fields.optional(Tokeniser.from_tree, tree["tokeniser"])
         return cls(
             fit,
             documents,
-            fields.texts(tree["vocabulary"]),
-            fields.optional(Tokeniser.from_tree, tree["tokeniser"]),
+            Lexicon(fields.texts(tree["vocabulary"]), tokeniser, named=tokeniser is not None),
+            WordCounts.from_tree(tree["spare"], len(documents)),
             Names.from_tree(tree["names"], fit),
             fields.optional(Ranker.from_tree, tree["ranker"], fit),
             _parameters(tree["parameters"], fit),
@@ -140,23 +131,3 @@ def _evaluation(tree: Tree) -> Tree:
         fields.text(protocol["protocol"])
         fields.texts([method["method"] for method in protocol["methods"]])
     return tree
-
-
-def texts_of(documents: Any) -> list[str] | None:
-    """The raw text of new documents, if they were given with any."""
-    if isinstance(documents, Corpus):
-        return documents.texts
-    if isinstance(documents, str):
-        return [documents]
-    flat = isinstance(documents, list | tuple) or getattr(documents, "ndim", None) == 1
-    return list(documents) if flat and all(isinstance(d, str) for d in documents) else None
-
-
-def realigned(corpus: Corpus, columns: dict[str, int]) -> Sparse:
-    """A corpus's counts over another vocabulary, without the words that it lacks."""
-    old = [column for column, word in enumerate(corpus.vocabulary) if word in columns]
-    new = [columns[corpus.vocabulary[column]] for column in old]
-    shape = (len(corpus.vocabulary), len(columns))
-    return as_counts(
-        corpus.counts @ sparse.csr_array((np.ones(len(old), np.int32), (old, new)), shape)
-    )

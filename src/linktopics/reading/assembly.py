@@ -7,11 +7,11 @@ import numpy as np
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.reading.counting import count_words
 from linktopics.reading.documents import Documents, Link
 from linktopics.reading.findings import Tally
 from linktopics.reading.links import LinkCollector
 from linktopics.reading.options import Context
-from linktopics.reading.vocabulary import count_words
 
 
 def assemble(
@@ -25,7 +25,7 @@ def assemble(
         raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
     # Links first: a mistake in them should not wait for the words to be counted.
     matrix, outside_links = _collect_links(documents, more_links, context)
-    counts, vocabulary, tokeniser = count_words(documents, context)
+    (counts, vocabulary), spare, tokeniser, _ = count_words(documents, context)
     if counts.nnz == 0 and context.options.vocabulary is None:
         raise _no_words(name, context)
     empty = np.flatnonzero(np.diff(counts.indptr) == 0)
@@ -47,6 +47,8 @@ def assemble(
         documents.own_links,
         documents.numbered and context.options.first_id is None,
         documents.metadata,
+        spare=spare,
+        account=context.findings.account(),
     )
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from linktopics.base.arrays import Sparse
-from linktopics.corpus.table import Metadata
+from linktopics.corpus.table import Metadata, numbers
 
 Link: TypeAlias = tuple[str, str, int | None]
 """Source id, target id, and the weight if one was given."""
@@ -35,7 +35,7 @@ class Documents:
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:
-    return [str(position + (first or 0)) for position in range(count)]
+    return numbers(count, first or 0)
 
 
 def with_title(title: str, text: str) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 _EXAMPLES = 5
 _EXAMPLE_WIDTH = 140
@@ -89,6 +90,19 @@ class Findings:
     def prune(self, kind: str, words: list[str]) -> None:
         if words:
             self.pruned[kind] = Tally(PRUNED[kind], len(words), words[:_EXAMPLES])
+
+    def account(self) -> dict[str, Any]:
+        """The reader's part of `Corpus.summary`."""
+        return {
+            "formats": self.formats,
+            "references": self.references,
+            "matched_references": sum(self.matched_references.values()),
+            "matched_by": self.matched_references,
+            "left_out": {kind: vars(tally) for kind, tally in self.left_out.items()},
+            "pruned": {kind: vars(tally) for kind, tally in self.pruned.items()},
+            "notes": self.notes,
+            "warnings": self.doubts(),
+        }
 
     def concerns(self) -> list[str]:
         """What a user should hear of without asking."""

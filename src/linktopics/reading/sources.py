@@ -25,6 +25,7 @@ from linktopics.reading.tables.table import Table
 def read(docs: Any, links: Any, context: Context) -> Corpus:
     _check_format(context.options.format)
     docs, links = (list(value) if isinstance(value, Iterator) else value for value in (docs, links))
+    docs = [{"text": text} for text in docs] if _are_texts(docs) else docs
     paths = _as_paths(docs)
     inputs = _from_object(docs, context) if paths is None else _from_paths(paths, context)
     edge_lists = [found.content for found in inputs if found.format == detection.LINKS]
@@ -67,18 +68,17 @@ def _as_paths(given: Any) -> list[Path] | None:
         return None
     if not all(isinstance(item, str | os.PathLike) for item in items):
         return None
-    if len(items) > 1 and all(isinstance(i, str) and _is_prose(i) for i in items):
-        raise LinkTopicsError(
-            "This is a list of texts, but strings are taken for paths. Give a dictionary from id "
-            "to text, such as dict(enumerate(texts))."
-        )
     if "" in items:
         raise LinkTopicsError("A path is empty. Name a file or a folder.")
     return list(dict.fromkeys(Path(os.path.expanduser(item)) for item in items))  # noqa: PTH111
 
 
-def _is_prose(item: str) -> bool:
-    return " " in item and not (re.search(r"\.\w+$", item) or os.path.lexists(item))
+def _are_texts(docs: Any) -> bool:
+    """Strings are paths, unless most read as prose and none names a file."""
+    if not (isinstance(docs, list | tuple) and all(isinstance(item, str) for item in docs)):
+        return False
+    prose = sum(" " in item and not re.search(r"\.\w+$", item) for item in docs)
+    return len(docs) > 1 and 2 * prose > len(docs) and not any(map(os.path.lexists, docs))
 
 
 def _from_paths(paths: list[Path], context: Context) -> list[Input]:

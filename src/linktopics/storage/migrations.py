@@ -7,13 +7,20 @@ reads the tree, which goes on changing.
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
+import numpy as np
+from scipy import sparse
+
 Tree: TypeAlias = dict[str, Any]
 
 
 def _from_version_1(kind: str, tree: Tree) -> None:
+    if tree.get("tokeniser"):
+        tree["tokeniser"]["signed_letters"] = False
     if kind == "LinkTopicModel":
         columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
         tree["documents"] = {**columns, "metadata": []}
+        no_words = sparse.csr_array((len(columns["ids"]), 0), dtype=np.int32)
+        tree["spare"] = {"counts": no_words, "words": []}
 
 
 _STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}

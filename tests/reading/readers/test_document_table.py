@@ -179,7 +179,12 @@ def test_a_graph_gives_documents_and_links_in_memory_and_as_json(read, write):
 def test_something_that_is_no_table_is_refused(refusal):
     assert "docs cannot be read from this int" in refusal(7)
     assert "docs is empty" in refusal([])
-    assert "a list of texts" in refusal(["Bees make honey.", "Ants dig nests."])
+    assert "no such file" in refusal(["my notes.csv", "more notes.csv"])
+
+
+def test_a_list_of_texts_is_read(read):
+    texts = ["Bees make honey.", "Ants dig nests.", "Wasps"]
+    assert read(texts).corpus.texts == texts
 
 
 def test_parquet_that_starts_with_readable_text_is_not_taken_for_csv(read, tmp_path):

@@ -1,15 +1,19 @@
 """From text to word counts."""
 
 import html
+import itertools
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Self
 
+from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.corpus.text.count_rows import CountRows
+from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.storage import fields
 
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
@@ -23,7 +27,9 @@ _OPTIONAL_MARK = re.compile(
     "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
 _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
+_SIGNED_LETTER = re.compile(r"(?<![\w+#&])([a-z](?:\+\+(?![+a-z])|#(?![\w#])))")
 _LONGEST_WORD = 50
+_BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,12 @@ class Tokeniser:
     stop_words: frozenset[str] = frozenset()
     pretokenised: bool = False
     """The text is the user's own tokens between spaces, to be taken as they are."""
-    min_documents: int = 2
+    min_documents: int | None = 2
     max_words: int | None = None
-    """How the vocabulary was pruned. An update holds new words to the same two limits."""
+    """How the vocabulary was pruned. An update holds new words to the same two limits.
+    None for `min_documents` stands for the default rule, which depends on the collection's size."""
+    signed_letters: bool = True
+    """`c++` and `c#` are words."""
 
     def split(self, text: str) -> list[str]:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""
@@ -47,6 +56,12 @@ class Tokeniser:
         text = _COLOUR_CODE.sub("", fold(text))
         if "://" in text or "www." in text:
             text = _ADDRESS.sub(" ", text)
+        if not (self.signed_letters and ("++" in text or "#" in text)):
+            return self._words(text)
+        parts = enumerate(_SIGNED_LETTER.split(text))
+        return [word for n, part in parts for word in ([part] if n % 2 else self._words(part))]
+
+    def _words(self, text: str) -> list[str]:
         if text.isascii():
             return _ASCII_WORD.findall(text) if "_" in text else text.translate(_TO_SPACES).split()
         patterns = _unicode_patterns()
@@ -75,6 +90,17 @@ class Tokeniser:
             rows.add_tokens([columns[token] for token in self.split(text) if token in columns])
         return rows.matrix(len(columns))
 
+    def count_all(self, texts: Sequence[str]) -> WordCounts:
+        """Counts of every token, in the order in which they first appear."""
+        columns: dict[str, int] = defaultdict(itertools.count().__next__)
+        rows = CountRows()
+        with progress.task("Counting words", len(texts)) as advance:
+            for start in range(0, len(texts), _BATCH):
+                for text in texts[start : start + _BATCH]:
+                    rows.add_tokens(map(columns.__getitem__, self.split(text)))
+                advance(_BATCH)
+        return WordCounts(rows.matrix(len(columns)), list(columns))
+
     def to_tree(self) -> dict[str, Any]:
         return {**vars(self), "stop_words": sorted(self.stop_words)}
 
@@ -82,10 +108,18 @@ class Tokeniser:
     def from_tree(cls, tree: Mapping[str, Any]) -> Self:
         stop_words = frozenset(fields.texts(tree.get("stop_words", [])))
         tokeniser = cls(**{**tree, "stop_words": stop_words})
-        for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.min_documents):
+        for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.signed_letters):
             fields.number(setting)
+        fields.optional(fields.number, tokeniser.min_documents)
         fields.optional(fields.whole, tokeniser.max_words)
         return tokeniser
+
+
+def tokeniser_for(words: Sequence[str]) -> Tokeniser:
+    """For given counts. Words such as "E.coli" would never come out of the usual splitting."""
+    usual = Tokeniser()
+    odd = sum(usual.split(word) != [word] for word in words)
+    return Tokeniser(pretokenised=odd > len(words) / 10, min_documents=0)
 
 
 def fold(text: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.corpus.gate import training_corpus
+from linktopics.corpus.gate.training import training_corpus
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.choosing.choice_plot import choice_plot
 from linktopics.evaluation.choosing.comparisons import compare_numbers
@@ -95,7 +95,7 @@ def choose_numbers(
     >>> choose_numbers(counts, topics=[1, 2], model="lda", n_sweeps=20)
     <Choice: n_topics=2, n_blocks=None>
     """
-    corpus = training_corpus(X, None, links)
+    corpus, _ = training_corpus(X, links=links)
     counts, links = corpus.counts, corpus.links
     settings = LinkTopicModel(
         model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state

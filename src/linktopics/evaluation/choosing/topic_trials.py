@@ -14,11 +14,11 @@ from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.evaluation.choosing.search import TrialScores
 from linktopics.evaluation.coherence import MEASURES, mean_coherence, top_word_lists
-from linktopics.evaluation.likelihood import halves, word_log_likelihood
 from linktopics.links.blocks.counts import as_modelled
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
+from linktopics.model.likelihood import halves, word_log_likelihood
 from linktopics.ranking.features.model_score import model_scores
 
 _HELD_OUT_SHARE = 0.2

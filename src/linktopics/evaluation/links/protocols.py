@@ -50,11 +50,11 @@ def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:
     graph = splits.undirected(corpus.links)
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        order, new = np.concatenate([kept, held]), splits.subset(corpus, held)
+        order, new = np.concatenate([kept, held]), corpus[held]
         no_rows = sparse.csr_array((len(kept), len(order)), dtype=bool)
         hidden = sparse.vstack([no_rows, graph[held][:, order]], format="csr")
         unlinked = replace(new, links=sparse.csr_array(new.links.shape, dtype=np.int32))
-        yield Trial(splits.subset(corpus, kept), unlinked, order, hidden)
+        yield Trial(corpus[kept], unlinked, order, hidden)
 
 
 def held_out_links(corpus: Corpus, n_trials: int, seed: int) -> Iterator[Trial]:

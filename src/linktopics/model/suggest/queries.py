@@ -12,8 +12,10 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate import whole_matrix
+from linktopics.corpus.gate.forms import given_documents
+from linktopics.corpus.gate.labels import aligned_links, column_labels, row_labels
 from linktopics.model.fitted import FittedModel
+from linktopics.model.versions import earlier_rows, lasting_links, placement
 from linktopics.ranking.index.profiles import Newcomers, TitlesAndEmbeddings
 
 _CLOSE_MATCHES = 5
@@ -21,14 +23,18 @@ _COMPARED_NAMES = 50_000
 
 
 def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
-    """The rows of one id or many. A whole number stands for the id that is spelled like it."""
+    """The rows of one id or many. A whole number stands for the id that is spelled like it.
+
+    Where no id is a number, it is a position.
+    """
     names = [ids] if _is_id(ids) or not isinstance(ids, Iterable) else ids
     return np.array([_row(fitted, name) for name in names], np.int64)
 
 
 def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list[str], Newcomers]:
     """The ids and the data of documents that the fit did not see."""
-    counts = fitted.count(documents)
+    given = given_documents(documents)
+    counts = fitted.lexicon.count(given)
     m, n = counts.shape[0], len(fitted.ids)
     out = into = sparse.csr_array((m, n), dtype=np.int32)
     among = sparse.csr_array((m, m), dtype=np.int32)
@@ -37,7 +43,7 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
     if isinstance(documents, Corpus):
         among, titles = documents.links, fitted.count_titles(documents.titles)
         out, into = _outside_links(fitted, documents)
-        rows = np.array([fitted.rows.get(id_, -1) for id_ in documents.ids], np.int64)
+        rows = earlier_rows(fitted, documents)
         # A position says nothing about which document this is.
         if not documents.numbered or (rows < 0).all():
             ids, earlier = documents.ids, rows
@@ -45,7 +51,7 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             more_out, more_into = _links_of_versions(fitted, documents, earlier)
             out, into = out + more_out, into + more_into
     if links is not None:
-        out = sparse.csr_array(out + _own_links(fitted, links, m))
+        out = sparse.csr_array(out + _own_links(fitted, links, ids, given.ids))
     blank = np.flatnonzero(np.diff(counts.indptr) + np.diff((out + into).indptr) == 0)
     if len(blank):
         warn(
@@ -63,10 +69,16 @@ def _row(fitted: FittedModel, name: Any) -> int:
     row = fitted.rows.get(str(name))
     if row is not None:
         return row
+    if isinstance(name, Integral) and 0 <= int(name) < len(fitted.ids) and _all_named(fitted):
+        return int(name)
     close = ", ".join(_described(fitted, row) for row in _close_matches(fitted, str(name)))
     examples = ", ".join(f'"{id_}"' for id_ in fitted.ids[:3])
     remedy = f"Close matches: {close}." if close else f"Its ids look like {examples}."
     raise LinkTopicsError(f'the model has no document with the id "{name}". {remedy}')
+
+
+def _all_named(fitted: FittedModel) -> bool:
+    return not any(map(str.isdecimal, fitted.ids))
 
 
 def _close_matches(fitted: FittedModel, name: str) -> list[int]:
@@ -85,17 +97,12 @@ def _described(fitted: FittedModel, row: int) -> str:
     return f'"{id_}"' if title == id_ else f'"{id_}" ({title[:60]})'
 
 
-def _own_links(fitted: FittedModel, links: Any, m: int) -> Sparse:
+def _own_links(fitted: FittedModel, links: Any, ids: list[str], labels: list[str] | None) -> Sparse:
     """From a matrix, the ids that one new document links to, or a list of ids for each."""
-    n = len(fitted.ids)
+    m, n = len(ids), len(fitted.ids)
     if sparse.issparse(links) or getattr(links, "ndim", None) == 2:
-        matrix = whole_matrix(links, "link weight", "Use 1 for every link.")
-        if matrix.shape != (m, n):
-            raise LinkTopicsError(
-                f"the links are {matrix.shape[0]:,} × {matrix.shape[1]:,}, but must be {m:,} × "
-                f"{n:,}: a row for each new document and a column for each fitted one."
-            )
-        return matrix
+        rows = row_labels(links) if labels else None
+        return aligned_links(links, rows, labels or ids, column_labels(links), fitted.ids)
     lists = list(links) if isinstance(links, Iterable) and not _is_id(links) else [links]
     if all(map(_is_id, lists)) and (m == 1 or not lists):
         lists = [lists] * m
@@ -117,15 +124,8 @@ def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]
 def _links_of_versions(
     fitted: FittedModel, corpus: Corpus, earlier: IntArray
 ) -> tuple[Sparse, Sparse]:
-    """The links out to and in from fitted documents that come with being a new version of one.
-
-    As in an update, a version keeps the links that it had, unless it lists its own.
-    """
-    pairs = [(row, old) for row, old in enumerate(earlier.tolist()) if old >= 0]
-    versions, known = _matrix(pairs, len(corpus), len(fitted.ids)), fitted.fit.links
-    if corpus.own_links:
-        kept = (versions.sum(axis=0) == 0).astype(np.int32)
-        known = sparse.diags_array(kept, dtype=np.int32, format="csr") @ known
+    """The links out to and in from fitted documents that come with being a new version of one."""
+    versions, known = placement(earlier, len(fitted.ids)), lasting_links(fitted, corpus)
     out = versions @ known + corpus.links @ versions
     return sparse.csr_array(out), sparse.csr_array(versions @ known.T + corpus.links.T @ versions)
 

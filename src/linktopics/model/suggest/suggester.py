@@ -10,9 +10,10 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
+from linktopics.corpus.gate.forms import given_documents
 from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
-from linktopics.model.fitted import FittedModel, texts_of
+from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import new_documents
 from linktopics.model.suggest.wording import reason
 from linktopics.ranking.features.model_score import DIRECTIONS
@@ -74,7 +75,7 @@ class Suggester:
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
         ranker, scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
         if newcomers and ranker and ranker.embedded and scorer == "ranker":
-            vectors = ranker.embedded.more(texts_of(new), n_jobs)
+            vectors = ranker.embedded.more(given_documents(new).texts, n_jobs)
             newcomers = newcomers._replace(extras=newcomers.extras._replace(embeddings=vectors))
         network = ranker.network if ranker else None
         self.search = Searcher(fitted.index, network, scorer, self.direction, newcomers)

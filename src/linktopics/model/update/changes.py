@@ -1,6 +1,5 @@
 """Applying additions, changes and removals to the collection that a model holds."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Real
@@ -12,9 +11,14 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate import as_counts, as_links, whole_matrix
+from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.gate.matrices import as_counts, as_links, whole_matrix
+from linktopics.corpus.gate.training import checked_corpus
 from linktopics.corpus.table import DocumentTable
+from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.model.fitted import FittedModel
+from linktopics.model.update.vocabulary import recount
+from linktopics.model.versions import lasting_links, placement
 
 
 class Changes(NamedTuple):
@@ -29,7 +33,8 @@ class Changed(NamedTuple):
     """The collection afterwards. Kept documents stay in order, and new ones follow."""
 
     documents: DocumentTable
-    vocabulary: list[str]
+    lexicon: Lexicon
+    spare: WordCounts
     counts: Sparse
     links: Sparse
     links_kept: int
@@ -41,6 +46,8 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
     corpus = changes.corpus
     if not isinstance(corpus, Corpus | None):
         raise LinkTopicsError("an update needs documents with ids. Read them with read_corpus.")
+    corpus = checked_corpus(corpus) if corpus else None
+    changes = changes._replace(corpus=corpus)
     given = {id_: row for row, id_ in enumerate(corpus.ids)} if corpus else {}
     if corpus and corpus.numbered and not changes.sync and given.keys() & fitted.rows.keys():
         raise LinkTopicsError(
@@ -58,24 +65,19 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         [n_old + given[id_] if id_ in given else fitted.rows[id_] for id_ in ids], int
     )
 
-    vocabulary, counts, edited = fitted.vocabulary, fitted.fit.counts, np.zeros(n_old, bool)
-    documents, texts = fitted.documents, None
-    if corpus:
-        vocabulary, more, differs = _count_given(fitted, corpus)
-        counts = sparse.vstack([_widened(counts, len(vocabulary)), more], format="csr")
-        edited, texts = np.concatenate([edited, differs]), corpus.texts
-        documents = documents.followed_by(corpus._table)
-    counts = as_counts(counts[source])
-    if not counts.nnz:
+    kept, spare, edited = recount(fitted, corpus, source, earlier)
+    if not kept.counts.nnz:
         raise LinkTopicsError("no document with words would be left. Remove fewer.")
-    fresh = np.flatnonzero(edited[source]).tolist()
+    documents = fitted.documents.followed_by(corpus._table) if corpus else fitted.documents
+    texts = corpus and corpus.texts
     return Changed(
         documents.take(source.tolist()),
-        vocabulary,
-        counts,
+        replace(fitted.lexicon, words=kept.words),
+        spare,
+        as_counts(kept.counts),
         *_changed_links(fitted, changes, ids, earlier),
-        np.where(edited[source], -1, earlier),
-        {row: texts[source[row] - n_old] for row in fresh} if texts else {},
+        np.where(edited, -1, earlier),
+        {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
     )
 
 
@@ -90,61 +92,20 @@ def _removed(fitted: FittedModel, changes: Changes, given: dict[str, int]) -> se
     return removed | (fitted.rows.keys() - given) if changes.sync else removed
 
 
-def _count_given(fitted: FittedModel, corpus: Corpus) -> tuple[list[str], Sparse, np.ndarray]:
-    """The grown vocabulary, the given documents' counts, and which of them are new or edited."""
-    vocabulary = fitted.vocabulary + _new_words(fitted, corpus)
-    counts = replace(fitted, vocabulary=vocabulary).count(corpus)
-    rows = np.array([fitted.rows.get(id_, -1) for id_ in corpus.ids])
-    before = _widened(fitted.fit.counts[rows], len(vocabulary))
-    return vocabulary, counts, (rows < 0) | (np.diff((counts != before).indptr) > 0)
-
-
-def _new_words(fitted: FittedModel, corpus: Corpus) -> list[str]:
-    """The unknown words that the given documents alone carry past the fit's own pruning."""
-    tokeniser = fitted.tokeniser
-    if tokeniser is None:
-        return []
-    if corpus.texts is None:
-        tokeniser = replace(tokeniser, pretokenised=True)
-        spread = Counter(corpus.vocabulary[column] for column in corpus.counts.indices)
-    else:
-        spread = Counter(word for text in corpus.texts for word in set(tokeniser.split(text)))
-    wanted = sorted(
-        (-documents, word)
-        for word, documents in spread.items()
-        if documents >= tokeniser.min_documents
-        and word not in fitted.columns
-        and tokeniser.keeps(word)
-    )
-    room = tokeniser.max_words and max(tokeniser.max_words - len(fitted.vocabulary), 0)
-    return [word for _, word in wanted[:room]]
-
-
-def _widened(counts: Sparse, n_words: int) -> Sparse:
-    return sparse.csr_array(
-        (counts.data, counts.indices, counts.indptr), (counts.shape[0], n_words)
-    )
-
-
 def _changed_links(
     fitted: FittedModel, changes: Changes, ids: list[str], earlier: IntArray
 ) -> tuple[Sparse, int]:
     """The links afterwards, and how many of them the model had before."""
     n, rows, corpus = len(ids), {id_: row for row, id_ in enumerate(ids)}, changes.corpus
-    kept = np.flatnonzero(earlier >= 0)
-    moved = _placement(kept, earlier[kept], (n, len(fitted.ids)))
-    links, added = moved @ fitted.fit.links @ moved.T, _link_matrix(changes.add_links, rows)
-    before = links
+    moved, lasting = placement(earlier, len(fitted.ids)), fitted.fit.links
+    before, added = moved @ lasting @ moved.T, _link_matrix(changes.add_links, rows)
     if corpus:
-        own = np.array([rows[id_] for id_ in corpus.ids])
-        placed = _placement(own, np.arange(len(own)), (n, len(own)))
+        placed = placement(np.array([rows[id_] for id_ in corpus.ids]), n)
         outside = [link for link in corpus.outside_links if link[0] in rows and link[1] in rows]
-        given = placed @ corpus.links @ placed.T + _link_matrix(outside, rows)
+        given = placed.T @ corpus.links @ placed + _link_matrix(outside, rows)
         added = added.maximum(given)
-        # An edge list or a citation export may hold only some of a document's links.
-        if corpus.own_links or (changes.sync and given.nnz):
-            others = np.setdiff1d(np.arange(n), own)
-            links = _placement(others, others, (n, n)) @ links
+        lasting = lasting_links(fitted, corpus, whole=changes.sync and given.nnz > 0)
+    links = moved @ lasting @ moved.T
     links = links - links.multiply(added.astype(bool)) + added
     unwanted = _link_matrix(changes.remove_links, rows).astype(bool)
     present = links if fitted.fit.settings.directed else links + links.T
@@ -154,10 +115,6 @@ def _changed_links(
         unwanted = unwanted + unwanted.T
     links = as_links(links - links.multiply(unwanted), n)
     return links, links.multiply(before.astype(bool)).count_nonzero()
-
-
-def _placement(rows: IntArray, columns: IntArray, shape: tuple[int, int]) -> Sparse:
-    return sparse.csr_array((np.ones(len(rows), np.int32), (rows, columns)), shape)
 
 
 def _link_matrix(links: Sequence[tuple[Any, ...]], rows: dict[str, int]) -> Sparse:

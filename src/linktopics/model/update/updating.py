@@ -20,7 +20,7 @@ def updated(
     start = partial(continued_state, previous, changed.old_rows)
     fit = fit_links(changed.counts, changed.links, settings, n_jobs=n_jobs, start=start)
 
-    names = default_names(fit, changed.vocabulary)
+    names = default_names(fit, changed.lexicon.words)
     names.topics = list(fitted.names.topics)
     # Components are numbered afresh, and so are the blocks of a collection that had no links.
     if settings.variant.blocks == "wsbm" and previous.links.nnz and fit.links.nnz:
@@ -31,7 +31,8 @@ def updated(
         fitted,
         fit=fit,
         documents=changed.documents,
-        vocabulary=changed.vocabulary,
+        lexicon=changed.lexicon,
+        spare=changed.spare,
         names=names,
         evaluation=None,
     )
@@ -39,7 +40,7 @@ def updated(
         model.ranker = update_ranker(
             fitted.ranker,
             fit,
-            vocabulary=changed.vocabulary,
+            vocabulary=changed.lexicon.words,
             titles=model.count_titles(model.titles),
             old_rows=changed.old_rows,
             texts=changed.texts,

@@ -1,6 +1,5 @@
-"""Checking the counts and links that a caller passes, and putting them in canonical form."""
+"""Matrices of whole numbers, in the one form that kernels can trust."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,27 +7,8 @@ from scipy import sparse
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.text.tokeniser import Tokeniser
 
 _LARGEST = np.iinfo(np.int32).max
-
-
-def training_corpus(X: Any, y: Any, links: Any) -> Corpus:
-    """What `fit` was given, checked. Bare matrices are copied, since the model keeps them."""
-    given = X if isinstance(X, Corpus) else None
-    counts = as_counts(X).copy() if given is None else as_counts(given.counts)
-    if not counts.nnz:
-        raise LinkTopicsError("the documents hold no words. Pass at least one that does.")
-    n, n_words = counts.shape
-    if links is None and getattr(y, "shape", None) == (n, n):
-        raise LinkTopicsError("the second argument is y, which is ignored. Pass links= by name.")
-    own = given.links if given is not None and links is None else None
-    links = as_links(links, n).copy() if own is None else as_links(own, n)
-    if given is not None:
-        return replace(given, counts=counts, links=links)
-    ids = [str(row) for row in range(n)]
-    return Corpus(ids, ids, [str(word) for word in range(n_words)], counts, links, Tokeniser())
 
 
 def as_counts(given: Any, n_words: int | None = None) -> Sparse:
@@ -41,17 +21,21 @@ def as_counts(given: Any, n_words: int | None = None) -> Sparse:
     return counts
 
 
+def as_weights(given: Any) -> Sparse:
+    return whole_matrix(given, "link weight", "Round the weights, or use 1 for every link.")
+
+
 def as_links(given: Any, n_documents: int | None = None) -> Sparse:
     """Square weights without self-links. None stands for no links."""
     if given is None and n_documents is not None:
         return sparse.csr_array((n_documents, n_documents), dtype=np.int32)
-    links = whole_matrix(given, "link weight", "Round the weights, or use 1 for every link.")
+    links = as_weights(given)
     n = links.shape[0] if n_documents is None else n_documents
     if links.shape != (n, n):
         raise LinkTopicsError(
             f"the links are {links.shape[0]:,} × {links.shape[1]:,}, but must be {n:,} × {n:,}: a "
             "row and a column for each document. scikit-learn's cross-validation cuts only the "
-            "rows; take links[train][:, train], or use `linktopics evaluate`."
+            "rows; give it a Corpus, which keeps its own links, or take links[train][:, train]."
         )
     if loops := np.count_nonzero(links.diagonal()):
         warn(f"Left out links from a document to itself: {loops:,}.")
@@ -60,21 +44,14 @@ def as_links(given: Any, n_documents: int | None = None) -> Sparse:
 
 
 def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
-    """Sorted int32 rows with no repeats or stored zeros. The caller's matrix is never changed."""
+    """Sorted int32 rows with no repeats or stored zeros. They may share the caller's arrays."""
     try:
-        table = given if sparse.issparse(given) else np.asarray(given)
-        if table.ndim != 2 or table.dtype.kind not in "biufO":
-            raise TypeError
-        matrix = sparse.csr_array(table.astype(float) if table.dtype.kind == "O" else table)
+        matrix = _rows(given)
     except (TypeError, ValueError) as error:
         raise LinkTopicsError(
-            f"the {noun}s must be a two-dimensional array or sparse matrix of numbers, with a row "
-            "for each document. To start from text or files, use read_corpus."
+            f"the {noun}s must be a two-dimensional table of numbers, with a row for each document "
+            "and no column of ids or text. For files or a table of texts, use read_corpus."
         ) from error
-    if not (matrix.has_canonical_format and matrix.data.all()):
-        matrix = matrix.copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
     values = matrix.data
     with np.errstate(invalid="ignore"):
         whole = values.astype(np.int32, copy=False)
@@ -90,7 +67,27 @@ def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
     return sparse.csr_array((whole, indices, starts), matrix.shape)
 
 
-def storable(parameters: dict[str, Any]) -> dict[str, Any]:
-    """An estimator's parameters for a file, which cannot hold a random generator."""
-    plain = isinstance(parameters["random_state"], int | np.integer)
-    return parameters if plain else {**parameters, "random_state": None}
+def _rows(given: Any) -> Sparse:
+    if hasattr(given, "columns") and hasattr(given, "sparse") and not np.any(_fill_values(given)):
+        given = given.sparse.to_coo()
+    table: Any = given if sparse.issparse(given) else np.asarray(given)
+    if table.ndim != 2 or table.dtype.kind not in "biufO":
+        raise TypeError(table.dtype)
+    if not sparse.issparse(table):
+        unsupported = table.dtype.kind == "O" or table.dtype == np.float16
+        return sparse.csr_array(table.astype(float) if unsupported else table)
+    if table.format == "csr":
+        table = sparse.csr_array((table.data, table.indices, table.indptr), table.shape)
+        table.check_format()
+        if table.has_canonical_format and table.data.all():
+            return table
+    # Repeated entries add up, and a narrow type would wrap round. SciPy's astype adds them first.
+    entries = table.tocoo()
+    wide = {"b": bool, "i": np.int64}.get(entries.dtype.kind, np.float64)
+    matrix = sparse.csr_array((entries.data.astype(wide), (entries.row, entries.col)), table.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _fill_values(frame: Any) -> list[Any]:
+    return [dtype.fill_value for dtype in frame.dtypes]

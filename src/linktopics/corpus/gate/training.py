@@ -1,0 +1,119 @@
+"""What `fit` was given, as a Corpus."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.forms import GivenDocuments, as_vocabulary, given_documents
+from linktopics.corpus.gate.labels import square_links
+from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.gate.matrices import as_counts, as_links
+from linktopics.corpus.table import numbers
+from linktopics.corpus.text.pruning import Pruning, prune
+from linktopics.corpus.text.stop_words import detect_languages
+from linktopics.corpus.text.tokeniser import Tokeniser, tokeniser_for
+from linktopics.corpus.text.word_counts import WordCounts, widened
+
+
+def training_corpus(
+    X: Any, y: Any = None, *, links: Any = None, vocabulary: Any = None
+) -> tuple[Corpus, Lexicon]:
+    """The corpus may share the caller's arrays, so a model copies those that it keeps."""
+    if isinstance(X, str):
+        raise LinkTopicsError("a fit needs several documents. For a path, use read_corpus.")
+    words = None if vocabulary is None else as_vocabulary(vocabulary)
+    if isinstance(X, Corpus):
+        corpus, named, labelled = checked_corpus(X), True, not X.numbered
+        if words is not None:
+            counts = Lexicon(words, X.tokeniser).count(X)
+            corpus = replace(corpus, vocabulary=words, counts=counts, spare=None)
+        ids = corpus.ids if labelled else None
+    else:
+        given = given_documents(X)
+        corpus, ids = _corpus_of(given, words), given.ids
+        named = (given.texts, given.words, words) != (None, None, None)
+    if not corpus.counts.nnz:
+        raise LinkTopicsError("the documents hold no words. Pass at least one that does.")
+    n = len(corpus)
+    if links is None and getattr(y, "shape", None) == (n, n):
+        raise LinkTopicsError("the second argument is y, which is ignored. Pass links= by name.")
+    if links is not None:
+        corpus = replace(corpus, links=square_links(links, ids, n))
+    return corpus, Lexicon(list(corpus.vocabulary), corpus.tokeniser if named else None, named)
+
+
+def checked_corpus(corpus: Corpus) -> Corpus:
+    """A caller may have built it, or changed some of its fields."""
+    counts = as_counts(corpus.counts)
+    if counts.shape != (len(corpus.ids), len(corpus.vocabulary)):
+        raise LinkTopicsError(
+            f"the corpus has {len(corpus.ids):,} ids and {len(corpus.vocabulary):,} words, but "
+            f"its counts are {counts.shape[0]:,} × {counts.shape[1]:,}. Make them agree."
+        )
+    metadata = {name: list(own) for name, own in corpus.metadata.items() if len(own) == len(corpus)}
+    if stale := corpus.metadata.keys() - metadata.keys():
+        warn(f"Left out metadata without one value a document: {', '.join(sorted(stale))}.")
+    spare = corpus.spare
+    if spare and (
+        spare.counts.shape[0] != len(corpus) or set(spare.words) & set(corpus.vocabulary)
+    ):
+        spare = None
+    corpus = replace(
+        corpus,
+        ids=[str(id_) for id_ in corpus.ids],
+        titles=[str(title) for title in corpus.titles],
+        urls=corpus.urls and list(corpus.urls),
+        counts=counts,
+        links=as_links(corpus.links, len(corpus)),
+        metadata=metadata,
+        spare=spare,
+    )
+    if fault := corpus._table.fault():
+        raise LinkTopicsError(f"in this corpus, {fault}. See the attributes of Corpus.")
+    return corpus
+
+
+def storable(parameters: dict[str, Any]) -> dict[str, Any]:
+    """An estimator's parameters for a file. The number of threads is no part of a model."""
+    seed = parameters["random_state"]
+    return {**parameters, "random_state": seed if isinstance(seed, Integral) else None, "n_jobs": 1}
+
+
+def _corpus_of(given: GivenDocuments, words: list[str] | None) -> Corpus:
+    spare = None
+    if given.texts is not None and words is None:
+        found = Tokeniser().count_all(given.texts)
+        pruning = Pruning(detect_languages(given.texts))
+        (counts, words), spare, tokeniser, _ = prune(found, Tokeniser(), pruning, from_text=True)
+    else:
+        counts, words = _named_columns(given, words)
+        tokeniser = tokeniser_for(words)
+    n = counts.shape[0]
+    distinct = given.ids is not None and len(set(given.ids)) == n
+    ids = given.ids if given.ids and distinct else numbers(n)
+    links = as_links(None, n)
+    return Corpus(
+        ids, ids, words, counts, links, tokeniser, given.texts, numbered=not distinct, spare=spare
+    )
+
+
+def _named_columns(given: GivenDocuments, words: list[str] | None) -> WordCounts:
+    if words is not None and (given.counts is None or given.words is not None):
+        words = list(dict.fromkeys(words))
+        return WordCounts(Lexicon(words, tokeniser_for(words)).count(given), words)
+    assert given.counts is not None
+    width = given.counts.shape[1]
+    if words is None:
+        words = given.words or numbers(width)
+    if width > len(words) or (width < len(words) and not given.open_ended):
+        raise LinkTopicsError(
+            f"the counts have {width:,} columns, but the vocabulary has {len(words):,} words. "
+            "Give the vocabulary that they were counted with."
+        )
+    named, distinct = WordCounts(widened(given.counts, len(words)), words), [*dict.fromkeys(words)]
+    if len(distinct) == len(words):
+        return named
+    warn(f"Added up the counts of repeated words: {len(words) - len(distinct):,}.")
+    return WordCounts(named.over(distinct), distinct)
