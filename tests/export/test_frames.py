@@ -30,10 +30,10 @@ def test_the_suggestions_are_those_of_suggest():
     ]
 
 
-def test_pyldavis_gets_distributions_and_keeps_the_topics_numbers():
+def test_pyldavis_gets_distributions_and_keeps_the_topics_order():
     model = small_model("gaps")
     given = to_pyldavis(model)
-    assert (given["sort_topics"], given["start_index"]) == (False, 0)
+    assert (given["sort_topics"], given["start_index"]) == (False, 1)
     assert given["topic_term_dists"] == pytest.approx(model.components_, rel=1e-5)
     assert given["doc_topic_dists"].sum(axis=1) == pytest.approx(1)
     assert given["doc_lengths"].sum() == given["term_frequency"].sum() == 110 * 40

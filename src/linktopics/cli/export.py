@@ -19,26 +19,26 @@ def export(
         list[str] | None,
         typer.Option(
             metavar="KIND",
-            help="topics, documents, communities, suggestions, graphml, wikilinks or pyldavis. "
-            "May repeat. By default all.",
+            help="topics, documents, communities, suggestions, graphml, wikilinks, pyldavis or "
+            "xlsx. May repeat. By default all but xlsx.",
         ),
     ] = None,
     top: Annotated[
         int, typer.Option(min=1, metavar="N", help="Suggestions for each document.")
     ] = 5,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace files of the same names.")
+        bool, typer.Option("--overwrite", help="Replace an earlier export.")
     ] = False,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
-    """Write CSV tables, GraphML for Gephi, Markdown wikilinks and arrays for pyLDAvis."""
+    """Write tables as CSV or for Excel, GraphML for Gephi, wikilinks, and pyLDAvis's arrays."""
     from linktopics.base.errors import file_error
     from linktopics.export.files import write_exports
     from linktopics.model.fitted import FittedModel
 
     fitted, folder = FittedModel.open(model), output or Path(f"{model.stem}-export")
-    if folder.suffix in {".csv", ".graphml", ".md", ".npz"} and not folder.is_dir():
+    if folder.suffix in {".csv", ".graphml", ".md", ".npz", ".xlsx"} and not folder.is_dir():
         raise file_error(folder, "-o takes a folder, not a file. Pick files with --only.")
     kinds = only and [kind.strip() for listed in only for kind in listed.split(",")]
     paths = write_exports(fitted, folder, kinds or None, top, overwrite, threads)

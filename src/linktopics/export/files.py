@@ -18,6 +18,7 @@ from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.link_tables import TABLES, LinkTables
 from linktopics.export.tables import write_csv
 from linktopics.export.wikilinks import wikilink_list
+from linktopics.export.workbook import write_workbook
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
@@ -29,6 +30,7 @@ from linktopics.storage.kinds import is_foreign
 class _File(NamedTuple):
     name: str
     write: Callable[[Path, LinkTables], None]
+    by_default: bool = True
 
 
 def export_files(
@@ -41,9 +43,25 @@ def export_files(
 ) -> list[Path]:
     """Write a fitted model's exports into `folder`, and return their paths.
 
-    `only` picks among "topics", "documents", "communities" and "suggestions" (CSV), "graphml",
-    "wikilinks" and "pyldavis". Nothing is written if that would replace a file. With `overwrite`,
-    an earlier export may be replaced.
+    Parameters
+    ----------
+    model : a fitted `LinkTopicModel`.
+    folder : made if it is missing. Nothing is written if that would replace a file in it.
+    only : one kind or several. By default "topics", "documents", "communities" and "suggestions"
+        (CSV), "graphml", "wikilinks" and "pyldavis". "xlsx" is the four tables as one workbook.
+    n_suggestions : for each document.
+    overwrite : whether an earlier export may be replaced. No other file ever is.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> import numpy as np
+    >>> from linktopics import LinkTopicModel
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((5, 3), 4))
+    >>> model = LinkTopicModel(2, n_sweeps=10, ranker=False, random_state=0).fit(counts)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     [path.name for path in export_files(model, folder, only=["topics", "graphml"])]
+    ['topics.csv', 'graph.graphml']
     """
     return write_exports(
         fitted_of(model), Path(folder), only, n_suggestions, overwrite, model.n_jobs
@@ -58,7 +76,9 @@ def write_exports(
     overwrite: bool,
     n_jobs: int | None,
 ) -> list[Path]:
-    kinds = list(_FILES) if only is None else [only] if isinstance(only, str) else list(only)
+    if only is None:
+        only = [kind for kind, file in _FILES.items() if file.by_default]
+    kinds = [only] if isinstance(only, str) else list(only)
     for kind in kinds:
         check_choice("export", kind, _FILES)
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
@@ -97,11 +117,10 @@ def _csv(table: str) -> _File:
 
 def _write_graph(path: Path, tables: LinkTables) -> None:
     ids, fit = tables.fitted.ids, tables.fitted.fit
-    header, rows = tables.documents(shares=False)
-    names = ["label" if name == "title" else name for name in header[1:]]  # Gephi shows `label`.
+    (_, label, *names), rows = tables.documents(shares=False, title="label")  # Gephi shows that.
     nodes = (
-        Node(id_, {name: value for name, value in zip(names, rest, strict=True) if value != ""})
-        for id_, *rest in rows
+        Node(id_, {label: title} | {n: v for n, v in zip(names, rest, strict=True) if v != ""})
+        for id_, title, *rest in rows
     )
     pairs, weighted = CommunityProfiles(fit).pairs, cache(lambda weight: {"weight": weight})
     edges = (
@@ -121,6 +140,11 @@ def _write_arrays(path: Path, tables: LinkTables) -> None:
         np.savez(file, **pyldavis_arrays(tables.fitted))
 
 
+def _write_workbook(path: Path, tables: LinkTables) -> None:
+    write_workbook(path, {name: table(tables) for name, table in TABLES.items()})
+
+
+# Each kind has its mark in storage/kinds.py.
 _FILES = {
     "topics": _csv("topics"),
     "documents": _csv("documents"),
@@ -129,4 +153,5 @@ _FILES = {
     "graphml": _File("graph.graphml", _write_graph),
     "wikilinks": _File("suggestions.md", _write_wikilinks),
     "pyldavis": _File("pyldavis.npz", _write_arrays),
+    "xlsx": _File("tables.xlsx", _write_workbook, by_default=False),
 }

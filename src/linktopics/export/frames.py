@@ -1,5 +1,6 @@
 """A fitted model as pandas frames, and as pyLDAvis's arguments."""
 
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,22 @@ from linktopics.model.fitted import FittedModel
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
-    """The "topics", "documents", "communities" or "suggestions" of a model, as a pandas frame.
+    """One of a model's tables as a pandas frame, with the columns of its CSV export.
 
-    Each document has up to `n_suggestions` rows of suggestions.
+    Parameters
+    ----------
+    model : a fitted `LinkTopicModel`.
+    table : "topics", "documents" (with their metadata), "communities" or "suggestions".
+    n_suggestions : the most rows of suggestions for each document.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from linktopics import LinkTopicModel
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((5, 3), 4))
+    >>> model = LinkTopicModel(2, n_sweeps=10, ranker=False, random_state=0).fit(counts)
+    >>> to_frame(model, "documents").tokens.tolist()[:3]
+    [12, 12, 12]
     """
     check_choice("table", table, TABLES)
     fitted = fitted_of(model)
@@ -23,12 +37,35 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
     except ImportError as error:
         raise LinkTopicsError("frames need pandas. Install it: pip install pandas") from error
     header, rows = TABLES[table](LinkTables(fitted, n_suggestions, model.n_jobs))
-    return pd.DataFrame(rows, columns=list(header))
+    frame = pd.DataFrame(rows, columns=list(header))
+    if table == "documents":
+        metadata = fitted.documents.metadata
+        for name, column in zip(reversed(header), reversed(metadata.values()), strict=False):
+            if set(map(type, column)) in ({int, NoneType}, {bool, NoneType}):
+                frame[name] = pd.Series(column, dtype=object).convert_dtypes()  # Not 2021.0.
+    return frame
 
 
 def to_pyldavis(model: Any) -> dict[str, Any]:
-    """The arguments of `pyLDAvis.prepare`, set so that the topics keep their numbers."""
-    return {**pyldavis_arrays(fitted_of(model)), "sort_topics": False, "start_index": 0}
+    """The arguments of `pyLDAvis.prepare`, set so that the topics keep their order.
+
+    Circle 1 is topic 0. pyLDAvis's page must count from 1: from 0, it shows a word in the circle
+    of the wrong topic.
+
+    Parameters
+    ----------
+    model : a fitted `LinkTopicModel`.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from linktopics import LinkTopicModel
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((5, 3), 4))
+    >>> model = LinkTopicModel(2, n_sweeps=10, ranker=False, random_state=0).fit(counts)
+    >>> to_pyldavis(model)["topic_term_dists"].shape
+    (2, 6)
+    """
+    return {**pyldavis_arrays(fitted_of(model)), "sort_topics": False, "start_index": 1}
 
 
 def pyldavis_arrays(fitted: FittedModel) -> dict[str, Any]:

@@ -85,7 +85,7 @@ def _type(value: Any) -> str:
     if isinstance(value, bool | np.bool_):
         return "boolean"
     if isinstance(value, Integral):
-        return "long"
+        return "long" if abs(int(value)) < 2**63 else "string"
     return "double" if isinstance(value, Real) else "string"
 
 

@@ -1,12 +1,15 @@
-"""A link topic model as tables. CSV files and pandas frames have the same columns."""
+"""A link topic model as tables. CSV files, the workbook and pandas frames have the same columns."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from linktopics.base.errors import warn
+from linktopics.corpus.table import as_text
+from linktopics.export.tables import OutputTable
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.describe.summaries import community_records, topic_records
 from linktopics.model.fitted import FittedModel
@@ -17,11 +20,6 @@ _DOCUMENT_COLUMNS = (
     *("id", "title", "url", "tokens", "links"),
     *("community", "community_name", "main_topic", "main_topic_name"),
 )
-
-
-class OutputTable(NamedTuple):
-    header: Sequence[str]
-    rows: Iterable[Sequence[Any]]
 
 
 class LinkTables:
@@ -44,10 +42,12 @@ class LinkTables:
         )
         return OutputTable((*plain, *lists), rows)
 
-    def documents(self, shares: bool = True) -> OutputTable:
-        """With `shares`, a column of θ for each topic."""
+    def documents(self, shares: bool = True, title: str = "title") -> OutputTable:
+        """With `shares`, a column of θ for each topic. The metadata comes last."""
         topics = range(self.fitted.fit.settings.n_topics if shares else 0)
-        header = (*_DOCUMENT_COLUMNS, *(f"topic_{topic}" for topic in topics))
+        ours = [title if name == "title" else name for name in _DOCUMENT_COLUMNS]
+        theirs = _headings(self.fitted.documents.metadata, ours)
+        header = (*ours, *(f"topic_{topic}" for topic in topics), *theirs)
         return OutputTable(header, self._document_rows(shares))
 
     def suggestions(self) -> OutputTable:
@@ -84,6 +84,7 @@ class LinkTables:
             for row, theta in enumerate(batch, first):
                 community = int(fit.partition.labels[row]) if fit.partition else None
                 topic = int(theta.argmax())
+                known = (column[row] for column in fitted.documents.metadata.values())
                 yield (
                     *(
                         fitted.ids[row],
@@ -94,6 +95,7 @@ class LinkTables:
                     *(community, None if community is None else names.communities[community]),
                     *(topic, names.topics[topic]),
                     *(theta.tolist() if shares else ()),
+                    *(as_text(value) if isinstance(value, list) else value for value in known),
                 )
 
 
@@ -103,6 +105,18 @@ TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
     "communities": LinkTables.communities,
     "suggestions": LinkTables.suggestions,
 }
+
+
+def _headings(names: Collection[str], ours: Iterable[str]) -> Iterator[str]:
+    """A user's column that is named like one of ours gets a prefix. Gephi ignores case."""
+    reserved = re.compile("|".join([*ours, r"topic_\d+"]), re.IGNORECASE)
+    taken = {name.casefold() for name in names}
+    for name in names:
+        if reserved.fullmatch(name):
+            while name.casefold() in taken:
+                name = f"metadata_{name}"
+            taken.add(name.casefold())
+        yield name
 
 
 def _listed(record: dict[str, Any], *keys: str) -> list[str]:

@@ -26,7 +26,7 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
     partial = partial_name(target)
     with sole_writer(path), _explained(path):
         try:
-            with partial.open("xb") as file:
+            with partial.open("x+b") as file:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())

@@ -1,9 +1,12 @@
-"""Knowing our own output by its first bytes, so that only it is ever replaced."""
+"""Knowing our own output by its first or last bytes, so that only it is ever replaced."""
 
+import os
 import re
 from os import PathLike
 from pathlib import Path
 
+# A workbook is compressed, so its mark is the archive's comment. Saving it in Excel drops that.
+WORKBOOK_COMMENT = b"linktopics workbook"
 _CONTAINER = rb'PK.{28}contents\.json\{"format": "linktopics", "version": \d+, "kind": "'
 _GRAPHML = rb'(?:<\?xml version="1.0" encoding="UTF-8"\?>\n<graphml [^\n]*\n  )?'
 _LABELLED = _GRAPHML + rb'<key id="d0" for="node" attr.name="label"'
@@ -28,6 +31,7 @@ MARKS = {
     "graphml": _LABELLED,
     "wikilinks": rb"# Suggested links",
     "pyldavis": rb"PK.{28}topic_term_dists",
+    "xlsx": rb"\APK.*" + WORKBOOK_COMMENT + rb"\Z",
 }
 # The header of a table of counts holds the whole vocabulary.
 _LONGEST_START = 2**22
@@ -35,18 +39,20 @@ _LONGEST_START = 2**22
 
 def kind_of(path: str | PathLike[str]) -> str | None:
     """Which of our outputs this file is, or None."""
-    start = _start(path, _LONGEST_START)
-    return next((kind for kind, mark in MARKS.items() if re.match(mark, start, re.DOTALL)), None)
+    ends = _ends(path, _LONGEST_START)
+    return next((kind for kind, mark in MARKS.items() if re.match(mark, ends, re.DOTALL)), None)
 
 
 def is_foreign(path: str | PathLike[str], kind: str) -> bool:
     """Whether a file is there that is neither empty, nor of this kind, nor an edited one of it."""
-    start = _start(path, 500)
-    return bool(start) and kind_of(path) != kind and not re.search(MARKS[kind], start, re.DOTALL)
+    ends = _ends(path, 500)
+    return bool(ends) and kind_of(path) != kind and not re.search(MARKS[kind], ends, re.DOTALL)
 
 
-def _start(path: str | PathLike[str], size: int) -> bytes:
+def _ends(path: str | PathLike[str], size: int) -> bytes:
     if not (file := Path(path).expanduser()).is_file():
         return b""
     with file.open("rb") as stream:
-        return stream.read(size)
+        start = stream.read(size)
+        stream.seek(max(len(start), stream.seek(0, os.SEEK_END) - len(WORKBOOK_COMMENT)))
+        return start + stream.read()
