@@ -121,7 +121,11 @@ def _average(tree: Tree, counts: Sparse, n_topics: int) -> Average:
     samples, sums = fields.whole(tree["samples"], 1), []
     for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
         sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
-        fields.same_totals(sums[-1][:, :n_topics], rows, samples)
+        fields.require(not sums[-1][:, n_topics:].any(), "the padding is no topic")
+        fields.same_totals(sums[-1], rows, samples)
+    # A kernel makes room for no more topics than a document has tokens.
+    room = counts.sum(axis=1) * samples
+    fields.require((np.count_nonzero(sums[0], axis=1) <= room).all(), "topics have tokens")
     return Average(sums[0], sums[1], samples)
 
 
