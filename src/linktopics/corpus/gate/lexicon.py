@@ -30,7 +30,8 @@ class Lexicon:
         if given.words == self.words and (self.named or given.texts is None):
             return as_counts(given.counts, len(self.words))
         if given.texts is not None and self.tokeniser:
-            return self.tokeniser.count(given.texts, self.columns)
+            # A stored vocabulary may repeat a word, and then has more columns than words.
+            return widened(self.tokeniser.count(given.texts, self.columns), len(self.words))
         if given.counts is None or given.words == self.words:
             raise _knows_no_words()
         if given.words is None:
