@@ -98,7 +98,7 @@ def test_a_frame_names_its_documents_and_positions_still_reach_them():
 @pytest.mark.parametrize("X", [FRAME, CORPUS])
 def test_labelled_links_are_aligned(model, X):
     assert np.array_equal(fit(X, links=shuffled(LINKS)).components_, model.components_)
-    with pytest.raises(LinkTopicsError, match='no document.s id: 1, such as "stranger"'):
+    with pytest.raises(LinkTopicsError, match='id: 1, such as "stranger"'):
         fit(X, links=LINKS.rename(columns={"doc3": "stranger"}))
 
 

@@ -71,3 +71,10 @@ def test_counting_a_query_imports_no_heavy_library():
         "print({'sklearn', 'pandas', 'numba', 'lxml'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"
+
+
+def test_a_letter_keeps_its_signs_unless_the_model_was_stored_without_them():
+    text = "C++11, (c#) and F#. Not a+b, a++b, page#top or abc++"
+    assert Tokeniser().split(text)[:5] == ["c++", "11", "c#", "and", "f#"]
+    plain = Tokeniser(signed_letters=False).split(text)
+    assert plain[:3] == ["c", "11", "c"] and Tokeniser().split(text)[5:] == plain[5:]

@@ -26,6 +26,9 @@ def test_unicode_in_any_form_is_read_without_a_word(read, write, encoding, line_
     [
         ("cp1252", "crème brûlée – “naïve”"),
         ("cp1251", "Собака бежит по зелёному саду и громко лает на прохожих"),
+        ("cp1250", "Pszczoły zbierają nektar z kwiatów i przynoszą go do ula."),
+        ("cp1250", "Včely sbírají nektar z květů a přinášejí jej do úlu."),
+        ("cp1254", "Arılar çiçeklerden nektar toplar ve kovana taşır. Kışın ağaçlar boştur."),
         ("cp932", "東京の大学で機械学習について研究しています。結果は良好です。"),
         ("gbk", "我们在北京的大学研究机器学习方法，结果非常好。"),
         ("cp949", "우리는 서울의 대학교에서 기계 학습을 연구하고 있습니다"),
@@ -36,6 +39,33 @@ def test_an_older_encoding_is_guessed_and_told(read, write, encoding, text):
     result = read(path)
     assert result.corpus.texts == [text] and "--encoding" in result.said
     assert not read(path, encoding=encoding).findings.concerns()
+
+
+POLISH = "Pszczoły zbierają nektar z kwiatów i przynoszą go do ula, gdzie powstaje miód."
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1250", "utf-16-le"])
+def test_the_first_accent_may_come_late_in_a_long_file(read, write, encoding):
+    rows = "".join(f"{row},{'plain words ' * 100}\n" for row in range(1000))
+    result = read(write("docs.csv", f'id,text\n{rows}last,"{POLISH}"\n', encoding))
+    assert result.corpus.texts[-1] == POLISH
+    assert ("--encoding" in result.said) == (encoding == "cp1250")
+
+
+@pytest.mark.parametrize("text", ["BM25 ranks cafés", "MZ écrit", "a ~{ab~} b", "c +AGE- d"])
+def test_a_note_that_starts_like_another_kind_of_file_is_text(read, write, text):
+    result = read(write("note.txt", text), format="text")
+    assert result.corpus.texts == [text] and not result.findings.concerns()
+
+
+@pytest.mark.parametrize("name", ["note.md", "docs.csv"])
+def test_trailing_nul_bytes_are_dirt(read, write, name):
+    assert {"crème", "smörgåsbord"} <= read(write(name, WESTERN + "\0" * 3000)).words
+
+
+@pytest.mark.parametrize("encoding", ["idna", "punycode", "hex", "undefined", "\0"])
+def test_a_codec_that_is_not_for_files_is_refused(refusal, write, encoding):
+    assert "is not an encoding" in refusal(write("docs.csv", WESTERN), encoding=encoding)
 
 
 def test_a_stray_byte_does_not_spoil_the_utf8_around_it(read, write):

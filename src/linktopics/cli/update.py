@@ -9,7 +9,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
 from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, reads_more_documents
-from linktopics.cli.terminal import Json, print_json, say
+from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
@@ -42,12 +42,13 @@ def update(
     """Add, change and remove documents and links without starting again.
 
     A document with a known id replaces the old one. Links are added; they replace a document's old
-    ones only with --sync, or where it lists its own, as a note does. Topics keep their numbers and
-    names.
+    ones only with --sync, or where it lists its own, as a note does. Topics keep their numbers, and
+    a name lasts as long as its subject. If most documents go, the previous model is kept too.
     """
     from linktopics.model.fitted import FittedModel
     from linktopics.model.update.changes import apply_changes
     from linktopics.model.update.updating import updated
+    from linktopics.storage.atomic import keep_previous
     from linktopics.storage.container import check_replaceable
 
     if not (source.docs or source.links or remove or remove_links):
@@ -62,8 +63,13 @@ def update(
     check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
     changed = apply_changes(fitted, changes)
-    updated(fitted, changed, sweeps, threads).save(output)
-    summary = _summarise(fitted, changed)
+    result, summary = updated(fitted, changed, sweeps, threads), _summarise(fitted, changed)
+    if 2 * summary["removed"] > len(fitted.ids) and _same_file(model, output):
+        note(
+            f"Warning: this removes {summary['removed']:,} of the model's {len(fitted.ids):,} "
+            f"documents. In case that is a mistake, the previous model is {keep_previous(output)}."
+        )
+    result.save(output)
     if as_json:
         print_json({"output": str(output), **summary})
         return
@@ -71,6 +77,10 @@ def update(
     say("Links: {links_added:,} added, {links_removed:,} removed.".format(**summary))
     say("Now {documents:,} documents, {words:,} words and {links:,} links.".format(**summary))
     say(f"Wrote {output}.")
+
+
+def _same_file(model: Path, output: Path) -> bool:
+    return model.expanduser().resolve() == output.expanduser().resolve()
 
 
 def _read_changes(

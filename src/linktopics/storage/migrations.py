@@ -21,6 +21,9 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         tree["documents"] = {**columns, "metadata": []}
         no_words = sparse.csr_array((len(columns["ids"]), 0), dtype=np.int32)
         tree["spare"] = {"counts": no_words, "words": []}
+        # The file does not say which names a user chose, so each is treated with that care.
+        names = tree["names"]
+        names |= {"given": sorted({*names["topics"], *names["communities"]}), "subjects": {}}
 
 
 _STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}

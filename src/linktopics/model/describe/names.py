@@ -1,10 +1,14 @@
 """Short labels for topics and communities."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.profiles import CommunityProfiles, Ranked, TopicProfiles
@@ -22,21 +26,41 @@ _ENDINGS = ("ies", "ing", "es", "ed", "s", "e", "y")
 class Names:
     topics: list[str]
     communities: list[str]
+    given: list[str] = field(default_factory=list)
+    """Those that a user chose."""
+    subjects: dict[str, Sparse] = field(default_factory=dict)
+    """For "topics" and "communities", names × words: what `update` found each name to mean."""
 
     def changed(self, topics: Mapping[int, str], communities: Mapping[int, str]) -> "Names":
-        return Names(
+        changes = {"topics": topics, "communities": communities}
+        names = Names(
             _changed(self.topics, topics, "topic"),
             _changed(self.communities, communities, "community"),
         )
+        chosen = [name.strip() for own in changes.values() for name in own.values()]
+        names.given = sorted({*self.given, *chosen} & {*names.topics, *names.communities})
+        for kind, subjects in self.subjects.items():
+            unchanged = ~np.isin(np.arange(subjects.shape[0]), list(changes[kind]))
+            names.subjects[kind] = sparse.csr_array(subjects.multiply(unchanged[:, None]))
+            names.subjects[kind].eliminate_zeros()
+        return names
 
     def to_tree(self) -> dict[str, Any]:
         return dict(vars(self))
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
+        n_blocks = fit.partition.n_blocks if fit.partition else 0
+        sizes = {"topics": fit.settings.n_topics, "communities": n_blocks}
+        n_words = fit.counts.shape[1]
         return cls(
-            fields.texts(tree["topics"], fit.settings.n_topics),
-            fields.texts(tree["communities"], fit.partition.n_blocks if fit.partition else 0),
+            fields.texts(tree["topics"], sizes["topics"]),
+            fields.texts(tree["communities"], sizes["communities"]),
+            fields.texts(tree["given"]),
+            {
+                kind: fields.matrix(own, np.float32, (sizes[kind], n_words), 0, 1, ordered=False)
+                for kind, own in tree["subjects"].items()
+            },
         )
 
 

@@ -7,6 +7,7 @@ from linktopics.links.fitting.continuation import continued_state
 from linktopics.links.fitting.loop import fit_links
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
+from linktopics.model.update.carried_names import carried_names
 from linktopics.model.update.changes import Changed
 from linktopics.ranking.training.train import update_ranker
 
@@ -19,14 +20,7 @@ def updated(
     settings = replace(previous.settings, n_sweeps=n_sweeps)
     start = partial(continued_state, previous, changed.old_rows)
     fit = fit_links(changed.counts, changed.links, settings, n_jobs=n_jobs, start=start)
-
-    names = default_names(fit, changed.lexicon.words)
-    names.topics = list(fitted.names.topics)
-    # Components are numbered afresh, and so are the blocks of a collection that had no links.
-    if settings.variant.blocks == "wsbm" and previous.links.nnz and fit.links.nnz:
-        kept = fitted.names.communities[: len(names.communities)]
-        names.communities[: len(kept)] = kept
-
+    names = carried_names(fitted.names, previous, default_names(fit, changed.lexicon.words), fit)
     model = replace(
         fitted,
         fit=fit,

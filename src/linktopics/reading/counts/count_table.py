@@ -12,6 +12,7 @@ from linktopics.reading.findings import quoted
 from linktopics.reading.options import Context
 from linktopics.reading.tables import names
 from linktopics.reading.tables.cells import BadCell, as_count, as_id, as_text, as_title, is_number
+from linktopics.reading.tables.metadata import MetadataCollector
 from linktopics.reading.tables.table import Table, key
 from linktopics.reading.tables.unique_ids import UniqueIds
 
@@ -22,6 +23,7 @@ class _CountColumns(NamedTuple):
     id: int | None
     title: int | None
     words: list[int]
+    metadata: list[int]
 
 
 def recognises(table: Table, context: Context) -> bool:
@@ -44,6 +46,7 @@ def recognises(table: Table, context: Context) -> bool:
 
 def read(tables: Sequence[Table], context: Context) -> Documents:
     ids, rows, titles = UniqueIds(), CountRows(), []
+    metadata = MetadataCollector(context.findings)
     layouts = [_layout(table, context) for table in tables]
     words = [tables[0].columns[column] for column in layouts[0].words]
     for table, layout in zip(tables, layouts, strict=True):
@@ -52,6 +55,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             raise table.error(
                 f"its columns differ from those of {tables[0].name}. Make them agree."
             )
+        metadata.start(table, layout.metadata, layout.id)
         for row, cells in table.rows():
             id_ = "" if layout.id is None else as_id(cells[layout.id])
             if key(id_) in ("total", "totals", "sum", "grandtotal"):
@@ -62,11 +66,15 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
                     raise table.error("it has no id. Give it one, or remove the row.", row)
                 ids.add(id_, table.name, row)
             titles.append("" if layout.title is None else as_title(cells[layout.title]))
+            metadata.add(cells)
             add_dense_row(rows, [cells[column] for column in layout.words], table.name, row)
     context.findings.note(f"Took {len(words):,} columns for the counts of words.")
     numbered = layouts[0].id is None
     found = numbered_ids(len(rows), context.options.first_id) if numbered else ids.in_order()
-    return Documents(found, titles, counts=rows.matrix(len(words)), words=words, numbered=numbered)
+    counts = rows.matrix(len(words))
+    return Documents(
+        found, titles, counts=counts, words=words, numbered=numbered, metadata=metadata.finish()
+    )
 
 
 def add_dense_row(rows: CountRows, cells: Sequence[Any], file: str, row: int) -> None:
@@ -108,17 +116,19 @@ def _layout(table: Table, context: Context) -> _CountColumns:
         for c in everything
         if c not in (id_, title) and (table.columns[c] or not _is_blank(table, c))
     ]
-    for column in sorted(set(labels).intersection(words)):
-        if not any(is_number(cells[column]) for cells in table.sample):
-            context.findings.leave_out("columns", f"{table.name}: {quoted(table.columns[column])}")
-            words.remove(column)
+    others = sorted(set(labels).intersection(words))
+    metadata = [c for c in others if not any(is_number(cells[c]) for cells in table.sample)]
+    for column in metadata:
+        heading = quoted(table.columns[column])
+        context.findings.note(f"{table.name}: {heading} holds no counts, so it is metadata.")
+        words.remove(column)
     if all(is_number(table.columns[column]) for column in words):
         if table.header and len(table.columns) <= 3:
             raise table.error(
                 "this looks like a list of links. Give it with --links, after the documents."
             )
         context.findings.warn(f"{table.name}: took the numbers in its first row for word names.")
-    return _CountColumns(id_, title, words)
+    return _CountColumns(id_, title, words, metadata)
 
 
 def _is_blank(table: Table, column: int) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from linktopics.corpus.table import Value
 from linktopics.corpus.text.count_rows import CountRows
 from linktopics.reading.counts.count_table import add_dense_row
 from linktopics.reading.counts.word_list import read_words, sibling
@@ -21,6 +22,7 @@ def recognises(file: InputFile) -> bool:
 
 def read(files: Sequence[InputFile], context: Context) -> Documents:
     ids, rows, width = UniqueIds(), CountRows(), 0
+    labels: list[Value] = []
     for file in files:
         for row, line in file.filled_lines():
             cells = line.split("\t") if "\t" in line else line.split()
@@ -32,13 +34,21 @@ def read(files: Sequence[InputFile], context: Context) -> Documents:
                     row,
                 )
             ids.add(as_id(cells[0]), str(file), row)
+            labels.append(cells[-1].strip())
             add_dense_row(rows, cells[1:-1], str(file), row)
             if len(rows) == 1 and is_number(cells[-1]):
                 context.findings.note(f"{file}: the last field is taken for a label, not a count.")
     words = read_words(files[0], width - 2, context)
     counts = rows.matrix(len(words) if words else max(0, width - 2))
     links = _sibling_links(files, context)
-    return Documents(ids.in_order(), [""] * len(rows), counts=counts, words=words, links=links)
+    return Documents(
+        ids.in_order(),
+        [""] * len(rows),
+        counts=counts,
+        words=words,
+        links=links,
+        metadata={"label": labels},
+    )
 
 
 def read_cites(file: InputFile) -> Iterator[Link]:

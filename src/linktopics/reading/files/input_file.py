@@ -25,6 +25,8 @@ _COMPRESSION: dict[bytes, Callable[..., Any]] = {
     rb"BZh\d1AY": bz2.open,
     rb"\xfd7zXZ": lzma.open,
 }
+_ASCII = bytes(range(128))
+_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FENCE = re.compile(r"```\w*\s*")
 
 
@@ -71,14 +73,17 @@ class InputFile:
     @cached_property
     def head(self) -> str:
         """The start of the text, decoded well enough to tell its format."""
-        text = self.head_bytes.decode(self._stated_encoding or "utf-8", "replace")
-        text = text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        text = self.head_bytes.decode(self._head_encoding.name, "replace")
+        text = text.lstrip("\ufeff").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
         fence = _FENCE.match(text)
         return text[fence.end() :] if fence else text
 
     @cached_property
     def is_binary(self) -> bool:
-        return encoding.is_binary(self.head) or self.head.startswith("%PDF-")
+        """A few control characters are dirt in a text file; more mean that it is not one."""
+        sample = self.head[:8192]
+        controls = len(_CONTROL.findall(sample))
+        return controls > max(2, 0.02 * len(sample)) or sample.startswith("%PDF-")
 
     def fault(self) -> str | None:
         """Why this cannot be read as text, for a file that may be passed over."""
@@ -112,7 +117,7 @@ class InputFile:
             text = stream.read(limits.DOCUMENT_CHARACTERS + 1)
         if len(text) > limits.DOCUMENT_CHARACTERS:
             raise self._too_long("this document", None)
-        return text
+        return text.rstrip("\0")  # A crash or a sync may pad a file.
 
     def lines(self) -> Iterator[str]:
         """Each line with its end. A code fence around the whole file comes as blank lines."""
@@ -124,7 +129,7 @@ class InputFile:
                     raise self._too_long("this line", row)
                 if (row == 1 or fenced) and _FENCE.fullmatch(line):
                     fenced, line = row == 1, "\n"
-                yield line
+                yield line.rstrip("\0")
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
         """Each line that is not blank, stripped, after its number."""
@@ -133,9 +138,8 @@ class InputFile:
                 yield row, line
 
     @cached_property
-    def _stated_encoding(self) -> str | None:
-        given = self._context.options.encoding
-        return encoding.evident(self.head_bytes) or (encoding.named(given) if given else None)
+    def _head_encoding(self) -> encoding.Encoding:
+        return encoding.encoding_of(self.head_bytes, self._context.options.encoding)
 
     @cached_property
     def _encoding(self) -> str:
@@ -145,29 +149,31 @@ class InputFile:
                 "this is a binary file, not text. Give a folder of notes, a table or a citation "
                 "export; convert PDF and Word files to text first."
             )
-        expected = self._stated_encoding or "utf-8"
-        sample = self._undecodable(expected)
-        if sample is None:
-            return expected
-        if not self._stated_encoding and (declared := encoding.declared(self.head_bytes)):
-            return declared
-        guess = self._stated_encoding or encoding.guess(sample)
-        how = "with its stray bytes as cp1252" if guess == expected else f"as {guess}"
-        self._context.findings.guess_encoding(f"{self} {how}")
-        return guess
+        name, guessed = self._head_encoding
+        if len(self.head_bytes) == _HEAD and self.head_bytes.isascii() and "utf-" not in name:
+            name, guessed = encoding.encoding_of(self._sample(), self._context.options.encoding)
+        if not self._decodes(name):
+            self._context.findings.guess_encoding(f"{self} as {name}, with stray bytes as cp1252")
+        elif guessed:
+            self._context.findings.guess_encoding(f"{self} as {name}")
+        return name
 
-    def _undecodable(self, codec: str) -> bytes | None:
-        """The bytes around the first place that `codec` cannot decode, if there is one."""
-        decoder, sample = codecs.getincrementaldecoder(codec)(), None
+    def _sample(self) -> bytes:
+        """A long file may start with plain ASCII, which says nothing of its encoding."""
+        chunk = next((c for c in self._chunks(None) if not c.isascii()), self.head_bytes)
+        return chunk[max(0, len(chunk) - len(chunk.lstrip(_ASCII)) - 1024) :]
+
+    def _decodes(self, codec: str) -> bool:
+        decoder, clean = codecs.getincrementaldecoder(codec)(), True
         for chunk in self._chunks(None):
             try:
-                if sample is None:
+                if clean:
                     decoder.decode(chunk, final=len(chunk) < _CHUNK)
-            except UnicodeDecodeError as error:
-                sample = error.object[max(0, error.start - _HEAD) : error.start + _HEAD]
+            except UnicodeDecodeError:
+                clean = False
             except UnicodeError:
                 raise self.error(f"this is not {codec}. Name another --encoding.") from None
-        return sample
+        return clean
 
     def _chunks(self, limit: int | None) -> Iterator[bytes]:
         """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""

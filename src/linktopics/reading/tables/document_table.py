@@ -1,4 +1,4 @@
-"""A table with a row for each document: id, title, text, and perhaps a column of links."""
+"""A table with a row for each document: id, title, text, and perhaps links and metadata."""
 
 import re
 from collections import Counter
@@ -18,6 +18,7 @@ from linktopics.reading.tables.cells import (
     plain_number,
 )
 from linktopics.reading.tables.document_columns import DocumentColumns, find_layout
+from linktopics.reading.tables.metadata import MetadataCollector
 from linktopics.reading.tables.table import Table, key
 from linktopics.reading.tables.unique_ids import UniqueIds
 
@@ -27,11 +28,14 @@ _NO_LINKS = frozenset({"", "-", "na", "n/a", "nan", "none", "null"})
 def read(tables: Sequence[Table], context: Context) -> Documents:
     layouts = [find_layout(table, context) for table in tables]
     ids, titles, texts, urls, link_cells = UniqueIds(), [], [], [], []
+    metadata = MetadataCollector(context.findings)
     for table, layout in zip(tables, layouts, strict=True):
         if (layout.id is None) != (layouts[0].id is None):
             raise table.error(
                 f"only one of this and {tables[0].name} has ids. Give both an id column."
             )
+        used = {layout.id, layout.title, layout.links, layout.url, *layout.text}
+        metadata.start(table, [c for c in range(len(table.columns)) if c not in used], layout.id)
         for row, cells in table.rows():
             id_, title = as_id(_cell(cells, layout.id)), as_title(_cell(cells, layout.title))
             text = _text(cells, layout)
@@ -42,6 +46,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             if layout.id is not None:
                 ids.add(id_, table.name, row)
             titles.append(title)
+            metadata.add(cells)
             texts.append(text if layout.pretokenised else with_title(title, text))
             urls.append(as_text(_cell(cells, layout.url)))
             link_cells.append(None if (cell := _cell(cells, layout.links)) == [] else cell)
@@ -62,6 +67,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
         numbered=numbered,
         own_links=all(layout.links is not None for layout in layouts),
         aliases=aliases,
+        metadata=metadata.finish(),
     )
 
 

@@ -54,6 +54,19 @@ BASKET = _names(
 )
 ITEM = _names("item itemname product productname itemid productid sku taxon otu species")
 QUANTITY = _names("quantity qty abundance reads")
+DATE = _names("date publicationdate published datepublished publishedat pubdate created createdat")
+METADATA = {
+    "year": (*_names("year publicationyear pubyear jahr année año"), *DATE),
+    "authors": _names("authors author authornames"),
+    "source": _names("source journal venue sourcetitle publicationtitle"),
+    "keywords": _names("keywords keyword authorkeywords"),
+    "cited_by": _names("citedby citedbycount timescited citationcount numcitations citations"),
+    "doi": ("doi",),
+    "tags": _names("tags tag"),
+    "folder": ("folder",),
+    "path": ("path",),
+}
+"""The columns that give each known name of metadata, unless they have another role."""
 
 ALL = frozenset(
     (

@@ -18,6 +18,7 @@ _SEPARATORS = "\t,;|"
 _SPACES = " "
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
 _NETWORKX_ATTRIBUTES = re.compile(r"\{(?:'weight': ([^,{}]+))?\}$")
+_QUOTED_CELL = re.compile(r'(?:^|(?<=[\t,;|])) *"(?:[^"]++|"")*+(?:"(?= *(?:[\t,;|]|$))|\Z)', re.M)
 _SNIFFED_ROWS = 50
 _TITLE_LINES = 8
 
@@ -43,7 +44,7 @@ def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
 
 def has_header(file: InputFile, context: Context) -> bool:
     """Whether a file that might be prose starts as a table does."""
-    lines = file.head.split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    lines = _outline(file).split("\n", _TITLE_LINES)[:_TITLE_LINES]
     if context.options.separator or key(lines[0]) == "text":
         return True
     rows = [line.split(separator) for line in lines for separator in _SEPARATORS]
@@ -63,20 +64,36 @@ def _given_separator(context: Context) -> str | None:
 
 
 def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
-    """The separator that gives a header of known names, or else the most regular rows."""
+    """The separator that gives the first header of known names over rows like it.
 
-    def merit(separator: str) -> tuple[int, float]:
-        reader = csv.reader(file.head.splitlines(True), delimiter=separator, skipinitialspace=True)
+    Failing that, the one that gives a header at all, or else the most regular rows.
+    """
+    lines = _outline(file).splitlines(True)
+
+    def merit(separator: str) -> tuple[int, int, float]:
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = [cells for cells in itertools.islice(reader, _SNIFFED_ROWS) if any(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
-        known = max((known_names(cells, context) for cells in rows), default=0)
-        return known if known > 1 else 0, max(widths.values(), default=0) / max(1, len(rows))
+        regularity = max(widths.values(), default=0) / max(1, len(rows))
+        known = [known_names(cells, context) for cells in rows]
+        header = next((row for row, count in enumerate(known) if count > 1), None)
+        if header is None:
+            return 0, 0, regularity
+        below = [len(cells) == len(rows[header]) for cells in rows[header + 1 :]]
+        earliness = _SNIFFED_ROWS - header if 2 * sum(below) > len(below) else 0
+        return earliness, max(known), regularity
 
     merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
-    if not merits[best][0] and known_names(file.head.split("\n", 1)[:1], context):
+    _, known, regularity = merits[best]
+    if not known and known_names(file.head.split("\n", 1)[:1], context):
         return "\t"  # One column, whose commas are part of its text.
-    return _SPACES if spaces and merits[best] < (1, 0) and merits[best][1] <= 0.5 else best
+    return _SPACES if spaces and not known and regularity <= 0.5 else best
+
+
+def _outline(file: InputFile) -> str:
+    """The file's start, without the separators and line ends that are inside quoted cells."""
+    return _QUOTED_CELL.sub(lambda cell: re.sub(r"[\t,;|\n]", " ", cell[0]), file.head)
 
 
 def _spaced_rows(file: InputFile) -> Iterator[Row]:

@@ -1,0 +1,158 @@
+"""A table's other columns, as metadata."""
+
+import math
+import re
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value
+from linktopics.reading.findings import Findings, quoted
+from linktopics.reading.tables import names
+from linktopics.reading.tables.cells import BadCell, as_count, as_list, as_text, as_title
+from linktopics.reading.tables.table import Table
+
+# A model holds no text, so a column of longer cells, on average, is not carried.
+_LONGEST = 1000
+_YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d)?(?!\d)")
+_WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
+_FRACTION = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d)?")
+_MISSING = frozenset({"", "-", "na", "n/a", "nan", "n.d.", "none", "null"})
+
+
+class MetadataCollector:
+    """Takes the rows of one table after another. A column's type is settled by all its cells."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._size = findings, 0
+        self._cells: dict[str, list[Any]] = {}
+        self._chosen: dict[str, int] = {}
+
+    def start(self, table: Table, free: Collection[int], id_: int | None) -> None:
+        """`free` are the columns with no other role. The ids may be DOIs or paths as well."""
+        others = [column for column in free if table.keys[column] not in names.ROW_NAMES]
+        for column in [column for column in others if _is_long(table, column)]:
+            heading = quoted(table.columns[column])
+            self._findings.note(f"The column {heading} is too long for metadata, and is not used.")
+            others.remove(column)
+        self._chosen = {}
+        for name, usual in names.METADATA.items():
+            found = (
+                c for key in usual for c in (*others, id_) if c is not None and table.keys[c] == key
+            )
+            if (known := next(found, None)) is not None:
+                self._chosen[name] = known
+        renamed = {c for c in self._chosen.values() if table.keys[c] not in names.DATE}
+        for column in others:
+            if column not in renamed:
+                self._chosen[_unused(as_title(table.columns[column]), self._chosen)] = column
+
+    def add(self, cells: Sequence[Any]) -> None:
+        for name, column in self._chosen.items():
+            own = self._cells.setdefault(name, [])
+            own += [None] * (self._size - len(own))
+            own.append(cells[column])
+        self._size += 1
+
+    def finish(self) -> Metadata:
+        metadata: Metadata = {}
+        for name, cells in self._cells.items():
+            cells += [None] * (self._size - len(cells))
+            metadata |= self._known(name, cells) if name in KNOWN_NAMES else {name: _typed(cells)}
+        return {name: own for name, own in metadata.items() if own.count(None) < len(own)}
+
+    def _known(self, name: str, cells: list[Any]) -> Metadata:
+        """Where some cells do not fit the name, the column is kept as it was written too."""
+        convert = _CONVERTERS.get(name, lambda cell: as_title(cell) or None)
+        values = [None if _is_missing(cell) else convert(cell) for cell in cells]
+        lost = [c for c, v in zip(cells, values, strict=True) if v is None and not _is_missing(c)]
+        if not lost:
+            return {name: values}
+        self._findings.note(
+            f"Cells that give no {name}: {len(lost):,} (such as {quoted(as_text(lost[0]))}). The "
+            f'column is kept whole as "{name} as written".'
+        )
+        return {name: values, f"{name} as written": _typed(cells)}
+
+
+def _is_long(table: Table, column: int) -> bool:
+    lengths = [len(text) for cells in table.sample if (text := as_text(cells[column]))]
+    return sum(lengths) > _LONGEST * len(lengths)
+
+
+def _unused(heading: str, taken: Collection[str]) -> str:
+    name, copy = heading, 1
+    while name in taken or name in KNOWN_NAMES:
+        name = f"{heading} ({(copy := copy + 1)})"
+    return name
+
+
+def _is_missing(cell: Any) -> bool:
+    return as_text(cell).casefold() in _MISSING or as_list(cell) == []
+
+
+def _typed(cells: list[Any]) -> list[Value]:
+    """Numbers only if all are plain ones, so that `007` and `1.10.2` stay as they were typed."""
+    texts = [as_text(cell) for cell in cells]
+    filled = {text for text in set(texts) if text.casefold() not in _MISSING}
+    kinds: tuple[tuple[Callable[[str], Any], Callable[[str], Value]], ...] = (
+        (_WHOLE.fullmatch, int),
+        (lambda text: _FRACTION.fullmatch(text) and math.isfinite(float(text)), float),
+        (lambda text: text.lower() in ("true", "false"), lambda text: text.lower() == "true"),
+    )
+    listed = any(isinstance(cell, list | tuple) for cell in cells)
+    for fits, convert in kinds:
+        if filled and not listed and all(map(fits, filled)):
+            return [convert(text) if text in filled else None for text in texts]
+    distinct = {text: text or None for text in texts}  # One string for all the rows that share it.
+    return [
+        distinct[text] if as_list(cell) is None else _items(cell, "$^")
+        for cell, text in zip(cells, texts, strict=True)
+    ]
+
+
+def _items(cell: Any, separators: str) -> list[str] | None:
+    items = as_list(cell)
+    if items is None:
+        items = re.split(separators, as_text(cell))
+    named = (item.get("name", item) if isinstance(item, dict) else item for item in items)
+    return list(filter(None, map(as_title, named))) or None
+
+
+def _year(cell: Any) -> int | None:
+    text = as_text(cell)
+    if re.fullmatch(r"-?\d{1,4}(?:\.0+)?", text):
+        return int(float(text))
+    return int(match[1]) if (match := _YEAR.search(text)) else None
+
+
+def _count(cell: Any) -> int | None:
+    try:
+        return as_count(cell)
+    except BadCell:
+        return None
+
+
+def _authors(cell: Any) -> list[str] | None:
+    """A comma parts `Jo Smith, Al Doe`, but not `Smith, Jo` or `van Berg, J. A.`."""
+    text = as_text(cell)
+    parts = [re.findall(r"\w{2,}|\w\.", part) for part in text.split(",")]
+    whole_names = all(len(part) > 1 and max(map(len, part)) > 2 for part in parts)
+    return _items(cell, r"[;|\n]" if ";" in text else r"[|\n]| and | & " + "|," * whole_names)
+
+
+def _terms(cell: Any) -> list[str] | None:
+    return _items(cell, r"[;|\n]" if re.search("[;|]", as_text(cell)) else r"[,\n]")
+
+
+def _doi(cell: Any) -> str | None:
+    return re.sub(r"^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)", "", as_title(cell).lower()) or None
+
+
+_CONVERTERS: dict[str, Callable[[Any], Value]] = {
+    "year": _year,
+    "cited_by": _count,
+    "authors": _authors,
+    "keywords": _terms,
+    "tags": _terms,
+    "doi": _doi,
+}
