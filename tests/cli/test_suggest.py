@@ -1,9 +1,13 @@
 import io
 import subprocess
 import sys
+from dataclasses import replace
 
+import numpy as np
 import pytest
 
+from linktopics.cli.reading import Source
+from linktopics.corpus.splits import subset
 from tests.linked_texts import linked_model, linked_texts
 from tests.small_models import AWKWARD_IDS, small_model
 
@@ -49,6 +53,16 @@ def test_new_documents_keep_their_ids_and_their_links_are_not_suggested(cli, pat
     pairs = {(entry["source"], entry["target"]) for entry in printed}
     assert {("008", "doc2"), ("008", "007")} <= pairs and len(pairs) == 2 * 201 - 2
     assert not {("007", "doc2"), ("007", "008")} & pairs
+
+
+def test_json_carries_the_metadata_of_fitted_and_new_documents(cli, tmp_path, monkeypatch):
+    fitted, years = linked_model()._fitted, {"year": list(range(1800, 2000))}
+    replace(fitted, documents=replace(fitted.documents, metadata=years)).save(tmp_path / "m.ltm")
+    new = replace(subset(linked_texts(), np.arange(1)), ids=["x"], metadata={"tags": [["draft"]]})
+    monkeypatch.setattr(Source, "read", lambda *_, **__: new)
+    best = cli("suggest", tmp_path / "m.ltm", "--new", "new.csv", "--json").json[0]
+    assert best["source_metadata"] == {"tags": ["draft"]}
+    assert best["target_metadata"] == {"year": 1800 + int(best["target"][3:])}
 
 
 @pytest.mark.parametrize("direction", ["out", "in"])

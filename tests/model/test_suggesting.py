@@ -9,7 +9,11 @@ from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.links.fitting.settings import MODELS
+from linktopics.model.suggest.suggester import Suggester
 from linktopics.model.suggest.suggesting import suggest_all, suggest_for_rows
+from linktopics.model.suggest.wording import Reference, reason
+from linktopics.ranking.features.evidence import Item
+from linktopics.ranking.search.scorers import PairScorer
 from linktopics.ranking.training import learning
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.small_models import KINDS, small_model
@@ -112,15 +116,16 @@ def test_every_reason_is_true_of_its_pair():
     for source, target, _, reasons in linked_model().suggest(corpus.ids, n=3):
         one, other = row_of(source), row_of(target)
         assert 1 <= len(reasons) <= 3
-        for reason in reasons:
-            kind, _, items = reason.partition(": ")
-            rows = [int(number) for number in re.findall(r"doc(\d+)", items)]
+        for text in reasons:
+            kind, _, items = text.partition(": ")
+            rows = [int(number) for number in re.findall(r"“Title (\d+)”", items)]
             if kind == "shared words":
                 columns = [corpus.vocabulary.index(word) for word in items.split(", ")]
                 assert counts[[one, other]][:, columns].all()
             elif "in common" in kind:
-                assert linked[[one, other]][:, rows].all()
+                assert rows and linked[[one, other]][:, rows].all()
             elif kind.startswith("similar documents"):
+                assert rows and kind.endswith(f"“Title {other}”")
                 assert linked[other, rows].all() and (counts[rows] @ counts[one]).all()
             elif "many documents" in kind:
                 assert kind.endswith(f"({linked[other].sum()})")
@@ -128,6 +133,64 @@ def test_every_reason_is_true_of_its_pair():
                 assert labels[one] == labels[other]
             kinds.add(kind.split()[0])
     assert {"shared", "similar"} <= kinds
+
+
+def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
+    fitted, kinds = linked_model()._fitted, set()
+    names = {"topic": fitted.names.topics, "community": fitted.names.communities}
+    names["document"] = dict(zip(fitted.ids, fitted.titles, strict=True))
+    found = [one for s in ("ranker", "model") for one in suggest_all(fitted, 300, scorer=s)]
+    for why in (why for one in found for why in one.reasons):
+        assert "".join(getattr(part, "label", part) for part in why.parts) == why
+        for kind, key, label in (part for part in why.parts if isinstance(part, Reference)):
+            assert label == names[kind][key]
+            kinds.add(kind)
+    assert kinds == set(names)
+    assert {type(reason) for reason in linked_model().suggest("doc9")[0].reasons} == {str}
+
+
+@pytest.mark.parametrize(
+    ("id_", "title", "expected"),
+    [("7", "7", "document 7"), ("a", "", "“a”"), ("a", "x\ny" + "z" * 99, f"“x y{'z' * 56}…”")],
+)
+def test_a_document_with_an_awkward_title_is_still_named_on_one_line(id_, title, expected):
+    assert reason([Item("document", 0)], None, lambda row: (id_, title)) == expected
+
+
+@pytest.mark.parametrize("scorer", ["ranker", "model", "text"])
+@pytest.mark.parametrize("direction", ["out", "in", "both"])
+def test_given_pairs_get_the_scores_of_their_suggestions(direction, scorer):
+    model, options = linked_model(directed=True), {"direction": direction, "scorer": scorer}
+    records = [
+        r for n in (1, 2, 3, 9, 40) for r in model.suggest([f"doc{n}", "doc7"], n, **options)
+    ]
+    records = [records[place] for place in np.random.default_rng(0).permutation(len(records))]
+    found = model.score_pairs([record[:2] for record in records], **options)
+    np.testing.assert_allclose(found, [record.score for record in records], atol=1e-4)
+    assert np.array_equal(model.score_pairs(pd.DataFrame(records), **options), found)
+
+
+def test_linked_pairs_are_scored_and_the_work_follows_the_number_of_pairs(monkeypatch):
+    model, scored, inputs = linked_model(), [], PairScorer.inputs
+    pairs = [(0, target) for target in range(200)] + [(source, 1) for source in range(1, 200)]
+    expected = Suggester(model._fitted).scores(np.arange(200))[tuple(np.transpose(pairs))]
+    monkeypatch.setattr(PairScorer, "inputs", lambda *a: scored.append(a[2].size) or inputs(*a))
+    found = model.score_pairs((f"doc{source}", f"doc{target}") for source, target in pairs)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+    assert sum(scored) == len(pairs) and model.score_pairs([]).shape == (0,)
+
+
+@pytest.mark.parametrize("pairs", [("doc1", "doc2"), "ab", 3, [("doc1",)], [(1, 2, 3)]])
+def test_what_is_not_a_list_of_pairs_is_refused(pairs):
+    with pytest.raises(LinkTopicsError, match="is not a pair of ids"):
+        linked_model().score_pairs(pairs)
+
+
+def test_reasons_reuse_the_features_that_gave_the_scores(monkeypatch):
+    model, scored, inputs = linked_model(), [], PairScorer.inputs
+    monkeypatch.setattr(PairScorer, "inputs", lambda *a: scored.append(a[2].size) or inputs(*a))
+    assert model.suggest("doc9")[0].reasons and model.suggest()[0].reasons
+    assert scored == [200, 200 * 200]
 
 
 def test_a_hub_is_suggested_for_its_links_and_not_for_its_words():

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linktopics.ranking.features.signals import COSINE
+from linktopics.ranking.signals.words import COSINE
 from linktopics.ranking.training import loss
 from linktopics.ranking.training.examples import Examples
 from linktopics.ranking.training.learning import NetworkWeights, learn
@@ -53,13 +53,13 @@ def planted(column, n=300):
 
 
 def columns(inputs):
-    return dict(zip(NAMES, np.moveaxis(inputs, -1, 0), strict=True))
+    return np.moveaxis(inputs, -1, 0).reshape(len(NAMES), -1)
 
 
 def test_the_feature_that_makes_the_links_is_learned_and_gets_the_credit():
     examples = planted(1)
     network, features = learn(examples, 0), columns(examples.inputs)
-    best = network.scores(features, "both").argmax(axis=1)
+    best = network.scores(features, "both").reshape(-1, 30).argmax(axis=1)
     assert np.mean(best == examples.inputs[:, :, 1].argmax(axis=1)) > 0.85
     credit = network.contributions(features, "both")[:, examples.linked.ravel()]
     assert np.mean(credit.argmax(axis=0) == 1) > 0.95

@@ -4,6 +4,7 @@ import pytest
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.features.model_score import model_scores
 from linktopics.ranking.search import searcher
+from linktopics.ranking.search.scorers import SCORERS
 from tests.linked_texts import linked_model, linked_texts
 
 
@@ -20,7 +21,7 @@ def pairs(records):
 
 
 @pytest.mark.parametrize("options", [{}, {"directed": True}])
-@pytest.mark.parametrize("scorer", searcher.SCORERS)
+@pytest.mark.parametrize("scorer", SCORERS)
 def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, options):
     model, corpus = linked_model(**options), linked_texts()
     questions = [{"ids": corpus.ids[:40]}, {"text": linked_texts(30, seed=1).texts}]

@@ -6,12 +6,10 @@ import pytest
 from scipy import sparse
 
 from linktopics.corpus.splits import links_among
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signals import features
-from linktopics.ranking.index.profiles import NO_EXTRAS, Index, Newcomers, NewProfiles
-from linktopics.ranking.index.space import stems_of
-from linktopics.ranking.training import examples
-from linktopics.ranking.training import train as training
+from linktopics.ranking.features.signal import features
+from linktopics.ranking.index.inputs import NO_OPTIONAL_INPUTS
+from linktopics.ranking.index.projection import stems_of
+from linktopics.ranking.training import examples, train
 from linktopics.ranking.training.rounds import ROUNDS, rehearse
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
@@ -45,16 +43,18 @@ def test_an_interruption_stops_the_rehearsals_on_other_threads(monkeypatch):
         finished.append(rehearse(counts, links, replace(settings, n_sweeps=50_000), number))
 
     fit = linked_model()._fitted.fit
-    monkeypatch.setattr(training, "rehearse", interrupted_in_round_zero)
+    monkeypatch.setattr(train, "rehearse", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
-        training.gather_examples(fit, STEMS, NO_EXTRAS, 2)
+        train.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 2)
     assert not finished
 
 
 def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = linked_model()._fitted.fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
-    one, other = (training.gather_examples(each, STEMS, NO_EXTRAS, 1) for each in (fit, gutted))
+    one, other = (
+        train.gather_examples(each, STEMS, NO_OPTIONAL_INPUTS, 1) for each in (fit, gutted)
+    )
     assert np.array_equal(one.inputs, other.inputs)
 
 
@@ -62,37 +62,18 @@ def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch
     fit = linked_model()._fitted.fit
     round_, seen = rehearse(fit.counts, fit.links, fit.settings, 0), []
 
-    def of_every_pair(queries, targets):
-        whole = features(queries, np.tile(np.arange(queries.size), (len(queries.rows), 1)))
+    def of_every_pair(signals, queries, targets):
+        whole = features(signals, queries, np.tile(np.arange(queries.size), (len(queries.rows), 1)))
         seen[-1].append(dict(whole, rows=queries.rows))
-        return features(queries, targets)
+        return features(signals, queries, targets)
 
     monkeypatch.setattr(examples, "features", of_every_pair)
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
-        training.round_examples(
-            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, NO_EXTRAS, 16, 0
+        train.round_examples(
+            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, NO_OPTIONAL_INPUTS, 16, 0
         )
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
-
-
-def test_link_features_equal_their_plain_definitions():
-    fitted = linked_model()._fitted
-    linked = (fitted.fit.links + fitted.fit.links.T).toarray() > 0
-    degree, rows = linked.sum(axis=1), np.arange(0, 200, 9)
-    index = Index(fitted.fit, fitted.ranker.space)
-    own = sparse.csr_array(linked[rows].astype(np.int32))
-    new = NewProfiles(index, Newcomers(fitted.fit.counts[rows], own, 0 * own, own[:, : len(rows)]))
-    step = linked / np.sqrt(np.outer(degree, degree).clip(1))
-    expected = {
-        "neighbours.common": np.log1p(own @ linked),
-        "neighbours.allocated": np.log1p(own @ (linked / degree.clip(1)[:, None]) / 0.05),
-        "neighbours.walk_3": np.log1p(own @ step @ step / degree[rows, None].clip(1) / 0.005),
-    }
-    for asked in (rows, 200 + np.arange(len(rows))):
-        found = features(Queries(index, new, asked), np.tile(np.arange(200), (len(rows), 1)))
-        for name, values in expected.items():
-            np.testing.assert_allclose(found[name], values, atol=1e-4, err_msg=name)
 
 
 def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
@@ -102,11 +83,11 @@ def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
 
 
 def test_a_large_collection_trains_on_a_sample(monkeypatch):
-    monkeypatch.setattr(training, "_REHEARSED", (150, 10**9))
-    monkeypatch.setattr(training, "_PLACED", (180, 10**9))
+    monkeypatch.setattr(train, "_REHEARSED", (150, 10**9))
+    monkeypatch.setattr(train, "_PLACED", (180, 10**9))
     corpus = linked_texts()
     fit = linked_model()._fitted.fit
-    assert training.gather_examples(fit, STEMS, NO_EXTRAS, 1).documents.max() < 150
+    assert train.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 1).documents.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 

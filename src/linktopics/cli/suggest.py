@@ -74,14 +74,14 @@ def suggest(
         note("Warning: this model is undirected. Fit with --directed to tell out from in.")
     rows = rows if documents is None else suggester.new_rows
     groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
-    titles = dict(zip(fitted.ids, fitted.titles, strict=True))
-    if new:
-        named = zip(suggester.new_ids, documents.ids, documents.titles, strict=True)
-        titles.update({name: title for name, id_, title in named if title != id_})
-        if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
-            note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
+    row_of = fitted.rows | dict(zip(suggester.new_ids, suggester.new_rows.tolist(), strict=True))
+    ends = {id_: row_of[id_] for group in groups for record in group for id_ in record[:2]}
+    titles = dict(map(suggester.id_and_title, [*ends.values(), *(() if rows is None else rows)]))
+    if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
+        note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
     if as_json:
-        print_json([_as_json(record, titles) for group in groups for record in group])
+        metadata = {id_: suggester.metadata_of(row) for id_, row in ends.items()}
+        print_json([_as_json(record, titles, metadata) for group in groups for record in group])
     elif rows is None:
         _print_pairs(groups[0], titles, suggester.direction)
     else:
@@ -112,13 +112,20 @@ def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None)
     )
 
 
-def _as_json(record: "Suggestion", titles: dict[str, str]) -> dict[str, Any]:
-    ends = {"source_title": record.source, "target_title": record.target}
-    return {**record._asdict(), **{key: titles.get(id_, id_) for key, id_ in ends.items()}}
+def _as_json(
+    record: "Suggestion", titles: dict[str, str], metadata: dict[str, Any]
+) -> dict[str, Any]:
+    return {
+        **record._asdict(),
+        "source_title": titles[record.source],
+        "target_title": titles[record.target],
+        "source_metadata": metadata[record.source],
+        "target_metadata": metadata[record.target],
+    }
 
 
 def _named(id_: str, titles: dict[str, str]) -> str:
-    title = titles.get(id_, id_)
+    title = titles[id_]
     return id_ if title == id_ else f"{id_}  {title}"
 
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from linktopics.base.arrays import FloatArray
-from linktopics.ranking.features.signals import kind_of
+from linktopics.ranking.features.signal import kind_of
 from linktopics.storage import fields
 
 # A feature counts as no further than this many standard deviations from its mean in training.
@@ -29,9 +29,9 @@ class Network:
     linear: FloatArray  # outputs × features
     bias: FloatArray
 
-    def scores(self, features: dict[str, FloatArray], direction: str) -> FloatArray:
-        """The log-odds of a link, roughly."""
-        inputs, shape = self._inputs(features)
+    def scores(self, inputs: FloatArray, direction: str) -> FloatArray:
+        """The log-odds of a link, roughly. The first axis of `inputs` follows `names`."""
+        inputs, shape = inputs.reshape(len(inputs), -1), inputs.shape[1:]
         outputs = np.empty((len(self.bias), inputs.shape[1]), np.float32)
         for first in range(0, inputs.shape[1], _PAIRS_PER_PIECE):  # Pieces stay in the cache.
             piece = slice(first, first + _PAIRS_PER_PIECE)
@@ -40,14 +40,14 @@ class Network:
             return np.logaddexp.reduce(outputs).reshape(shape)
         return outputs[("out", "in").index(direction)].reshape(shape)
 
-    def contributions(self, features: dict[str, FloatArray], direction: str) -> FloatArray:
+    def contributions(self, inputs: FloatArray, direction: str) -> FloatArray:
         """Features × pairs: what each adds to the score, beyond that of a random target.
 
         These are integrated gradients (Sundararajan, Taly and Yan 2017), which for one layer of
         rectifiers have a closed form. They add up to the whole difference. For "both", they are
         those of the likelier direction.
         """
-        actual = self._standardised(self._inputs(features)[0])
+        actual = self._standardised(inputs)
         of_query = np.array([kind_of(name) == "query" for name in self.names])
         start = np.where(of_query[:, None], actual, self.typical[:, None])
         before, after = self._activations(start), self._activations(actual)
@@ -58,10 +58,6 @@ class Network:
             ways[:] = ("out", "in").index(direction)
         slopes = self.hidden.T @ (active * self.output[ways].T) + self.linear[ways].T
         return slopes * (actual - start)
-
-    def _inputs(self, features: dict[str, FloatArray]) -> tuple[FloatArray, tuple[int, ...]]:
-        inputs = np.stack(np.broadcast_arrays(*(features[name] for name in self.names)))
-        return inputs.reshape(len(inputs), -1), inputs.shape[1:]
 
     def _standardised(self, inputs: FloatArray) -> FloatArray:
         return np.clip((inputs - self.mean[:, None]) / self.spread[:, None], -REACH, REACH)

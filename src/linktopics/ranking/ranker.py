@@ -9,9 +9,11 @@ from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.embeddings import FOLDER_VARIABLE, encoder
-from linktopics.ranking.index.profiles import Index, TitlesAndEmbeddings
-from linktopics.ranking.index.space import WordToGraphProjection
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.network import Network
+from linktopics.ranking.signals.versions import NEWEST, SIGNALS
 from linktopics.storage import fields
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
@@ -38,13 +40,14 @@ class StoredEmbeddings(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """The network and its space are None where the links taught nothing beyond TF-IDF."""
+    """The network and its projection are None where the links taught nothing beyond TF-IDF."""
 
     network: Network | None
-    space: WordToGraphProjection | None
+    projection: WordToGraphProjection | None
     titles: Sparse | None  # word counts, if the network reads them
     embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
+    version: int = NEWEST  # of the signals that the network reads
 
     def to_tree(self) -> dict[str, Any]:
         embedded = self.embedded and {
@@ -53,33 +56,40 @@ class Ranker:
         }
         return {
             "network": self.network and self.network.to_tree(),
-            "space": self.space and self.space.to_tree(),
+            "projection": self.projection and self.projection.to_tree(),
             "titles": self.titles,
             "embedded": embedded,
             "n_links": self.n_links,
+            "version": self.version,
         }
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        network = space = embedded = None
+        if (version := fields.whole(tree["version"], 1)) not in SIGNALS:
+            raise LinkTopicsError(
+                f"this model's ranker has version {version}, and this linktopics knows up to "
+                f"version {NEWEST}. Upgrade linktopics."
+            )
+        network = projection = embedded = None
         if tree["network"] is not None:
             network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
-            space = WordToGraphProjection.from_tree(tree["space"], fit.counts.shape[1])
-        if (stored := tree["embedded"]) is not None:
-            vectors = fields.array(stored["vectors"], np.float32, (fit.n_documents, None))
-            embedded = StoredEmbeddings(vectors, fields.text(stored["digest"]))
+            projection = WordToGraphProjection.from_tree(tree["projection"], fit.counts.shape[1])
         titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
-        return cls(network, space, titles, embedded, fields.whole(tree["n_links"]))
+        if tree["embedded"] is not None:
+            stored, shape = tree["embedded"], (fit.n_documents, None)
+            vectors = fields.array(stored["vectors"], np.float32, shape, -1, 1)
+            embedded = StoredEmbeddings(vectors, fields.text(stored["digest"]))
+        return cls(network, projection, titles, embedded, fields.whole(tree["n_links"]), version)
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
     if ranker is None:
         return Index(fit)
-    return Index(fit, ranker.space, extras_of(ranker.titles, ranker.embedded))
+    return Index(fit, ranker.projection, optional_inputs(ranker.titles, ranker.embedded))
 
 
-def extras_of(titles: Sparse | None, embedded: StoredEmbeddings | None) -> TitlesAndEmbeddings:
-    return TitlesAndEmbeddings(titles, embedded.vectors if embedded else None)
+def optional_inputs(titles: Sparse | None, embedded: StoredEmbeddings | None) -> OptionalInputs:
+    return OptionalInputs(titles, embedded.vectors if embedded else None)
 
 
 def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:

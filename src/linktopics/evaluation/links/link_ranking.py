@@ -137,11 +137,11 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
 
 def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> float:
     """The share of the hidden links that are scored at all when ten suggestions are asked for."""
-    search, kept = suggester.search, 0
-    if search.width(TOP) == search.size:
+    searcher, kept = suggester.searcher, 0
+    if searcher.width(TOP) == searcher.size:
         return 1.0
     for batch in np.array_split(queries, -(-len(queries) // _FEWEST_QUERIES)):
-        targets, real = search.candidates(batch, TOP)
+        targets, real = searcher.candidates(batch, TOP)
         kept += int((real & (entries_at(trial.hidden[batch], targets) > 0)).sum())
     return kept / trial.hidden[queries].nnz
 

@@ -1,6 +1,7 @@
 """One round of questions to a fitted model: a scorer, a direction, and any new documents."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
@@ -10,7 +11,9 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
+from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
+from linktopics.corpus.table import Value
 from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.fitted import FittedModel
@@ -18,13 +21,15 @@ from linktopics.model.suggest.queries import new_documents
 from linktopics.model.suggest.wording import reason
 from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.ranker import scorer_in_use
-from linktopics.ranking.search.searcher import CANDIDATES, SCORERS, Searcher
+from linktopics.ranking.search.found import Found
+from linktopics.ranking.search.given_pairs import rectangles
+from linktopics.ranking.search.scorers import SCORERS, pair_scorer
+from linktopics.ranking.search.searcher import CANDIDATES, Searcher
 
 Result = TypeVar("Result")
 
 MOST_SUGGESTIONS = 10_000_000
-# Explaining a pair takes about as much memory as scoring this many.
-_REASON_COST = 200
+_REASONS_PER_BATCH = 2_000
 
 
 class Suggestion(NamedTuple):
@@ -36,22 +41,6 @@ class Suggestion(NamedTuple):
     """Higher is likelier. Scores of one model and scorer can be compared with each other."""
     reasons: list[str]
     """What raised the score, the strongest first."""
-
-
-class Found(NamedTuple):
-    """Pairs of a query and a document that was found for it."""
-
-    query: IntArray
-    other: IntArray
-    score: FloatArray
-
-    def take(self, chosen: IntArray | slice) -> "Found":
-        return Found(self.query[chosen], self.other[chosen], self.score[chosen])
-
-    @classmethod
-    def joined(cls, parts: "list[Found]") -> "Found":
-        nothing = cls(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0, np.float32))
-        return cls(*map(np.concatenate, zip(nothing, *parts, strict=True)))
 
 
 class Suggester:
@@ -73,12 +62,15 @@ class Suggester:
         self.fitted, self.n_jobs = fitted, n_jobs
         self.direction = direction if fitted.fit.settings.directed else "both"
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
-        ranker, scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
-        if newcomers and ranker and ranker.embedded and scorer == "ranker":
-            vectors = ranker.embedded.more(given_documents(new).texts, n_jobs)
-            newcomers = newcomers._replace(extras=newcomers.extras._replace(embeddings=vectors))
-        network = ranker.network if ranker else None
-        self.search = Searcher(fitted.index, network, scorer, self.direction, newcomers)
+        self.new_table = new._table if isinstance(new, Corpus) else None
+        ranker, self.scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
+        if newcomers and ranker and ranker.embedded and self.scorer == "ranker":
+            optional = newcomers.optional._replace(
+                embeddings=ranker.embedded.more(given_documents(new).texts, n_jobs)
+            )
+            newcomers = newcomers._replace(optional=optional)
+        scoring = pair_scorer(self.scorer, fitted.fit, ranker, self.direction)
+        self.searcher = Searcher(fitted.index, scoring, newcomers)
 
     @property
     def new_rows(self) -> IntArray:
@@ -88,9 +80,23 @@ class Suggester:
         known = self.fitted.ids
         return known[row] if row < len(known) else self.new_ids[row - len(known)]
 
+    def id_and_title(self, row: int) -> tuple[str, str]:
+        """A document without a title has its id for one."""
+        id_, new = self.id_of(row), row - len(self.fitted.ids)
+        if new < 0:
+            return id_, self.fitted.titles[row]
+        table = self.new_table
+        return id_, table.titles[new] if table and table.titles[new] != table.ids[new] else id_
+
+    def metadata_of(self, row: int) -> dict[str, Value]:
+        new = row - len(self.fitted.ids)
+        if new < 0:
+            return self.fitted.documents.metadata_at(row)
+        return self.new_table.metadata_at(new) if self.new_table else {}
+
     def scores(self, rows: IntArray) -> FloatArray:
         """The score of every document for each of `rows`."""
-        shape = (len(rows), self.search.size)
+        shape = (len(rows), self.searcher.size)
         check_memory(
             4 * shape[0] * shape[1],
             f"a table of {shape[0]:,} × {shape[1]:,} scores",
@@ -99,42 +105,68 @@ class Suggester:
         scores = np.empty(shape, np.float32)
 
         def fill(places: IntArray) -> None:
-            scores[places] = self.search.scores(rows[places])
+            scores[places] = self.searcher.scores(rows[places])
 
-        list(self._batches("Scoring links", fill, np.arange(len(rows)), self.search.size))
+        size = self.searcher.batch_size(self.searcher.size)
+        list(self._batches("Scoring links", fill, np.arange(len(rows)), size))
+        return scores
+
+    def pair_scores(self, sources: IntArray, targets: IntArray) -> FloatArray:
+        """The score of a link from each of the fitted `sources` to the target beside it."""
+        queries, others = (targets, sources) if self.direction == "in" else (sources, targets)
+        scores, batches = (
+            np.empty(len(queries), np.float32),
+            rectangles(queries, self.searcher.batch_size),
+        )
+
+        def fill(number: IntArray) -> None:
+            places = batches[number[0]]
+            scores[places] = self.searcher.scores(queries[places[:, 0]], others[places])
+
+        list(self._batches("Scoring pairs", fill, np.arange(len(batches)), 1))
         return scores
 
     def found(self, rows: IntArray, n: int) -> Found:
-        """What `best` is made from: up to `n` pairs for each of `rows`, in that order."""
-        return Found.joined(list(self._found(rows, n)))
+        """What `best` is made from: up to `n` pairs for each of the sorted, distinct `rows`."""
+        return Found.joined(list(self._found(rows, n, explained=False)))
 
     def best(self, rows: IntArray, n: int, reasons: bool = True) -> list[list[Suggestion]]:
         """Up to `n` suggestions for each of `rows`, the best first."""
         _check_number(n)
-        found = self._worth_showing(self.found(np.unique(rows), n))
-        records = self._records(found, reasons)
-        starts, stops = (np.searchsorted(found.query, rows, side) for side in ("left", "right"))
-        return [records[start:stop] for start, stop in zip(starts, stops, strict=True)]
+
+        def suggest(batch: IntArray) -> Iterator[tuple[int, Suggestion]]:
+            found = self._worth_showing(self.searcher.best(batch, n, reasons))
+            return zip(found.query.tolist(), self._records(found, reasons), strict=True)
+
+        lists: dict[int, list[Suggestion]] = {row: [] for row in rows.tolist()}
+        for batch in self._batches("Ranking links", suggest, np.unique(rows), self._batch_size(n)):
+            for row, record in batch:
+                lists[row].append(record)
+        return [list(lists[row]) for row in rows.tolist()]
 
     def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
         each = min(n, each or n)
-        if self.search.width(1) < self.search.size:
+        if self.searcher.width(1) < self.searcher.size:
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
-        kept = Found.joined([])
         waiting: list[Found] = []
-        for found in self._found(np.arange(self.search.size), each):
+        for found in self._found(np.arange(self.searcher.size), each, reasons):
             waiting.append(found)
             if sum(len(part.score) for part in waiting) > 2 * n:
-                kept, waiting = self._best_pairs([kept, *waiting], n), []
-        return self._records(self._worth_showing(self._best_pairs([kept, *waiting], n)), reasons)
+                waiting = [self._best_pairs(waiting, n)]
+        best = self._worth_showing(self._best_pairs(waiting, n))
+
+        def records(places: IntArray) -> list[Suggestion]:
+            return self._records(best.take(places), reasons)
+
+        places = np.arange(len(best.score))
+        batches = self._batches("Finding reasons", records, places, _REASONS_PER_BATCH)
+        return [record for batch in batches for record in batch]
 
     def _worth_showing(self, found: Found) -> Found:
         """Texts with no word in common would only pad the list, in no order."""
-        return (
-            found.take(np.flatnonzero(found.score > 0)) if self.search.scorer == "text" else found
-        )
+        return found.take(np.flatnonzero(found.score > 0)) if self.scorer == "text" else found
 
     def _best_pairs(self, parts: list[Found], n: int) -> Found:
         """Without a direction a pair may be found from both ends, and keeps its higher score."""
@@ -142,41 +174,30 @@ class Suggester:
         found = found.take(np.argsort(-found.score, kind="stable"))
         if self.direction == "both":
             low, high = np.sort([found.query, found.other], axis=0)
-            firsts = np.unique(low * self.search.size + high, return_index=True)[1]
+            firsts = np.unique(low * self.searcher.size + high, return_index=True)[1]
             found = found.take(np.sort(firsts))
         return found.take(slice(n))
 
-    def _found(self, rows: IntArray, n: int) -> Iterator[Found]:
-        def find(batch: IntArray) -> Found:
-            others, scores = self.search.best(batch, n)
-            real = np.isfinite(scores)
-            return Found(np.repeat(batch, real.sum(axis=1)), others[real], scores[real])
+    def _found(self, rows: IntArray, n: int, explained: bool) -> Iterator[Found]:
+        find = partial(self.searcher.best, n=n, explained=explained)
+        return self._batches("Ranking links", find, rows, self._batch_size(n))
 
-        return self._batches("Ranking links", find, rows, self.search.width(n))
+    def _batch_size(self, n: int) -> int:
+        return self.searcher.batch_size(self.searcher.width(n))
 
     def _records(self, found: Found, reasons: bool) -> list[Suggestion]:
-        def explain(places: IntArray) -> list[list[str]]:
-            pairs = self.search.evidence(found.query[places], found.other[places])
-            named = zip(pairs, map(self.id_of, found.other[places].tolist()), strict=True)
-            return [[reason(part, self.fitted, other) for part in pair] for pair, other in named]
-
-        places = np.arange(len(found.score))
-        whys: list[list[str]] = [[] for _ in places]
-        if reasons:
-            batches = self._batches("Finding reasons", explain, places, _REASON_COST)
-            whys = [why for batch in batches for why in batch]
+        whys: list[list[str]] = [[] for _ in found.score]
+        if reasons and whys:
+            worded = partial(reason, fitted=self.fitted, id_and_title=self.id_and_title)
+            whys = [list(map(worded, phrases)) for phrases in self.searcher.evidence(found)]
         ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
         sources, targets = (map(self.id_of, end.tolist()) for end in ends)
         return list(map(Suggestion, sources, targets, found.score.tolist(), whys))
 
     def _batches(
-        self, task: str, work: Callable[[IntArray], Result], items: IntArray, width: int
+        self, task: str, work: Callable[[IntArray], Result], items: IntArray, size: int
     ) -> Iterator[Result]:
-        """The results in order. Only a few batches are under way, or held, at a time.
-
-        `width` is the number of pairs that are scored for one item.
-        """
-        size = self.search.batch_size(width)
+        """The results for `size` items at a time, in order. Only a few are ever held."""
         batches = (items[first : first + size] for first in range(0, len(items), size))
         if len(items) <= size:
             yield from map(work, batches)

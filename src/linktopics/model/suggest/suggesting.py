@@ -1,5 +1,6 @@
 """The estimator's methods that score and suggest links, and the same for a bare FittedModel."""
 
+import reprlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -58,6 +59,26 @@ def fallback(fitted: FittedModel, scorer: str = "ranker") -> str | None:
     return f"{cause}, so text similarity alone (TF-IDF cosine) ranks the suggestions."
 
 
+def _ends(pairs: Any) -> tuple[list[Any], list[Any]]:
+    """The sources and the targets."""
+    if hasattr(pairs, "columns"):  # Iterating over a frame would not give its rows.
+        named = {"source", "target"} <= set(pairs.columns)
+        pairs = (pairs[["source", "target"]] if named else pairs).to_numpy()
+    sources, targets = [], []
+    for pair in pairs if _is_collection(pairs) else [pairs]:
+        if not _is_collection(pair) or len(ends := tuple(pair)) != 2:
+            raise LinkTopicsError(
+                f"{reprlib.repr(pair)} is not a pair of ids. Give a list of (source, target)."
+            )
+        sources.append(ends[0])
+        targets.append(ends[1])
+    return sources, targets
+
+
+def _is_collection(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str)
+
+
 class SuggestingMixin:
     _fitted: FittedModel
     n_jobs: int | None
@@ -72,6 +93,38 @@ class SuggestingMixin:
         """
         suggester = self._suggester(X, links, direction, scorer)
         return suggester.scores(suggester.new_rows)
+
+    def score_pairs(
+        self,
+        pairs: Iterable[Sequence[Any]],
+        *,
+        direction: str | None = None,
+        scorer: str = "ranker",
+    ) -> FloatArray:
+        """The scores that `suggest` ranks by, for given pairs of fitted documents.
+
+        Parameters
+        ----------
+        pairs : (source id, target id) for each pair, or a table of two such columns. A pair may be
+            linked already, and its score has then seen that link.
+        direction : as in `suggest`, whose record for a source and a target has the same score.
+            The source is the document asked about, or with "in" the target is.
+        scorer : as in `suggest`.
+
+        Returns
+        -------
+        One score a pair, in their order; higher is likelier.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel
+        >>> counts = [[2, 1, 0], [2, 1, 0], [0, 0, 3]]
+        >>> model = LinkTopicModel(2, n_sweeps=5, random_state=0).fit(counts)
+        >>> model.score_pairs([(0, 1), (0, 2)], scorer="text").round(2).tolist()
+        [1.0, 0.0]
+        """
+        sources, targets = (rows_of(self._fitted, ids) for ids in _ends(pairs))
+        return self._suggester(None, None, direction, scorer).pair_scores(sources, targets)
 
     def suggest(
         self,
@@ -102,9 +155,12 @@ class SuggestingMixin:
             raise LinkTopicsError("links= are those of new documents. Pass their text= as well.")
         suggester = self._suggester(text, links, direction, scorer)
         if ids is None and text is None:
-            return suggester.best_of_all(n, None)
-        rows = suggester.new_rows if ids is None else rows_of(self._fitted, ids)
-        return [suggestion for own in suggester.best(rows, n) for suggestion in own]
+            found = suggester.best_of_all(n, None)
+        else:
+            rows = suggester.new_rows if ids is None else rows_of(self._fitted, ids)
+            found = [suggestion for own in suggester.best(rows, n) for suggestion in own]
+        # Plain strings, since some serialisers refuse a subclass.
+        return [one._replace(reasons=list(map(str, one.reasons))) for one in found]
 
     def _suggester(self, new: Any, links: Any, direction: str | None, scorer: str) -> Suggester:
         if message := fallback(self._fitted, scorer):

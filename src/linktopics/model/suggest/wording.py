@@ -1,71 +1,63 @@
-"""A suggestion's evidence, put into the model's own words and names."""
+"""A suggestion's evidence, with the model's own words, titles and names filled in."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Self
 
 from linktopics.model.fitted import FittedModel
-from linktopics.ranking.features.evidence import Evidence
+from linktopics.ranking.features.evidence import Item, Phrase
 
-_PLAIN = {
-    "back": "the link back exists",
-    "meaning": "close in meaning",
-}
+_LONGEST_TITLE = 60
 
 
-def reason(evidence: Evidence, fitted: FittedModel, subject: str) -> str:
-    """`subject` names the document that was found, as against the one that was asked about."""
-    kind, items, _ = evidence
-    return _PLAIN[kind] if kind in _PLAIN else _PHRASES[kind](items, fitted, subject)
+class Reference(NamedTuple):
+    """A part of a reason that a page can draw as a link."""
+
+    kind: str  # "document", "topic" or "community"
+    key: str | int  # the document's id, or the number of the topic or community
+    label: str
 
 
-def _words(words: list[int], fitted: FittedModel, subject: str) -> str:
-    return "shared words: " + ", ".join(fitted.vocabulary[word] for word in words)
+class Reason(str):
+    """A reason as it is read, which also knows its `parts`: pieces of text, and references."""
+
+    parts: tuple[str | Reference, ...]
+
+    @classmethod
+    def of(cls, parts: list[str | Reference]) -> Self:
+        reason = cls("".join(part if isinstance(part, str) else part.label for part in parts))
+        reason.parts = tuple(parts)
+        return reason
 
 
-def _titles(words: list[int], fitted: FittedModel, subject: str) -> str:
-    return "one uses words of the other's title: " + ", ".join(fitted.vocabulary[w] for w in words)
+def reason(
+    phrase: Phrase, fitted: FittedModel, id_and_title: Callable[[int], tuple[str, str]]
+) -> Reason:
+    """`id_and_title` knows the new documents' rows too."""
+
+    def named(item: Item) -> Iterator[str | Reference]:
+        if item.kind == "word":
+            yield fitted.vocabulary[item.number]
+        elif item.kind == "document":
+            yield from _document(*id_and_title(item.number))
+        else:
+            names = fitted.names.topics if item.kind == "topic" else fitted.names.communities
+            yield Reference(item.kind, item.number, names[item.number])
+
+    parts: list[str | Reference] = []
+    for item in phrase:
+        for part in (item,) if isinstance(item, str) else named(item):
+            if isinstance(part, str) and parts and isinstance(parts[-1], str):
+                parts[-1] += part
+            else:
+                parts.append(part)
+    return Reason.of(parts)
 
 
-def _topics(topics: list[int], fitted: FittedModel, subject: str) -> str:
-    names = "; ".join(fitted.names.topics[topic] for topic in topics)
-    return f"shared topic{'s' * (len(topics) > 1)}: {names}"
-
-
-def _blocks(blocks: list[int], fitted: FittedModel, subject: str) -> str:
-    own, theirs = (fitted.names.communities[block] for block in blocks)
-    same = blocks[0] == blocks[1]
-    return f"same community: {own}" if same else f"linked communities: {own}; {theirs}"
-
-
-def _similar(rows: list[int], fitted: FittedModel, subject: str) -> str:
-    if not rows:
-        return "their words place them in the same part of the link graph"
-    return f"similar documents are linked with {subject}: {_documents(rows, fitted)}"
-
-
-def _neighbours(items: list[int], fitted: FittedModel, subject: str) -> str:
-    count, *rows = items
-    if not count:
-        return f"the existing links lead near {subject}"
-    more = f" and {count - len(rows):,} more" if count > len(rows) else ""
-    return f"neighbour{'s' * (count > 1)} in common: {_documents(rows, fitted)}{more}"
-
-
-def _degree(items: list[int], fitted: FittedModel, subject: str) -> str:
-    if not items[0]:
-        return f"{subject} has no links yet"
-    return f"{subject} is linked with many documents ({items[0]:,})"
-
-
-def _documents(rows: list[int], fitted: FittedModel) -> str:
-    return ", ".join(fitted.ids[row] for row in rows)
-
-
-_PHRASES: dict[str, Callable[[list[int], FittedModel, str], str]] = {
-    "words": _words,
-    "titles": _titles,
-    "topics": _topics,
-    "blocks": _blocks,
-    "similar": _similar,
-    "neighbours": _neighbours,
-    "degree": _degree,
-}
+def _document(id_: str, title: str) -> list[str | Reference]:
+    """Quoted, since a title may hold commas. Without a title there is only the id to go by."""
+    label = " ".join(title.split()) or id_
+    if label == id_ and id_.isdigit():
+        return [Reference("document", id_, f"document {id_}")]
+    if len(label) > _LONGEST_TITLE:
+        label = label[: _LONGEST_TITLE - 1].rstrip() + "…"
+    return ["“", Reference("document", id_, label), "”"]

@@ -1,1 +1,1 @@
-"""The signals of a pair of documents, and the reasons that they give."""
+"""What a signal is made from: queries, their features, and the evidence for a pair."""

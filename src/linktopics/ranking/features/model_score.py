@@ -1,21 +1,11 @@
 """The model's own link score R (Yang et al. 2016, supplement, eq 52)."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from linktopics.base.arrays import FloatArray
 from linktopics.links.fitting.fit import LinkFit, ScoredDocuments
 
 DIRECTIONS = ("out", "in", "both")
-
-
-class Terms(NamedTuple):
-    """R without its intercept, term by term."""
-
-    topics: FloatArray
-    words: FloatArray
-    blocks: FloatArray
 
 
 def weighted(fit: LinkFit, queries: ScoredDocuments, direction: str) -> ScoredDocuments:

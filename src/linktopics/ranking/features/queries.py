@@ -1,6 +1,5 @@
 """A batch of documents that are asked about, and what is reached from them."""
 
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -9,12 +8,11 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.links.fitting.fit import ScoredDocuments
-from linktopics.ranking.features.model_score import Terms, weighted
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.nearest import Nearest
+from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.index.products import add_dots, entries_at, top_product
-from linktopics.ranking.index.profiles import Index, Nearest, NewProfiles, Profiles
-
-# One sparse or dense row for each document of a side.
-View = Callable[[Profiles], Any]
+from linktopics.ranking.index.profiles import Profiles, View
 
 # A walk keeps this many documents after each step, and reads about this many links to take it.
 _WALK_WIDTH = 1_000
@@ -51,21 +49,16 @@ class Queries:
             add_dots(walk, self.new.stand_ins, targets, self.new.first, amounts)
         return amounts
 
-    def trait(self, name: str, rows: IntArray) -> FloatArray:
+    def own_trait(self, view: View) -> FloatArray:
+        return self.trait(view, self.rows[:, None])
+
+    def trait(self, view: View, rows: IntArray) -> FloatArray:
+        """From a view with one number a document."""
         values = np.zeros(rows.shape, np.float32)
         for side in self.sides:
             own = (rows >= side.first) & (rows < side.first + len(side))
-            values[own] = side.traits[name][rows[own] - side.first]
+            values[own] = view(side)[rows[own] - side.first]
         return values
-
-    def model_terms(self, targets: IntArray, direction: str) -> Terms:
-        """The terms of the model's own score."""
-        own = weighted(self.index.fit, self.documents, direction)
-        return Terms(
-            self.dots(own.topics, lambda side: side.documents.topics, targets),
-            self.dots(own.words, lambda side: side.documents.words, targets),
-            self.dots(own.blocks, lambda side: side.documents.blocks, targets),
-        )
 
     def linked(self, direction: str) -> Sparse:
         """Queries × all documents: the links that exist, and each query itself."""

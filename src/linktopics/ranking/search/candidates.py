@@ -5,9 +5,9 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, IntArray, Sparse
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signals import squashed
+from linktopics.ranking.features.signal import squashed
+from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import strongest, top_product
-from linktopics.ranking.index.profiles import NEAREST
 from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_values
 
 # The weight and the scale of walks of one, two and three steps.
@@ -35,7 +35,7 @@ def _votes(queries: Queries, n: int) -> Sparse:
     for group, leaders in zip(groups, index.leaders, strict=True):
         famous = top_product(group, leaders, NEAREST)
         sources.append(divided(famous, sums(famous) / (NEAREST * _LEADERS)))
-    if index.fit.settings.directed:
+    if index.directed:
         sources.append(strongest(queries.own(lambda side: side.links.both), n // 4) * _LINK_BACK)
     # So that even an empty document gets a full list.
     filler = np.tile(index.by_degree[:n], (n_queries, 1))

@@ -7,12 +7,15 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signals import features
+from linktopics.ranking.features.signal import features
 from linktopics.ranking.index.graph import WalkGraph
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
+from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.index.products import entries_at, strongest
-from linktopics.ranking.index.profiles import Index, Newcomers, NewProfiles, TitlesAndEmbeddings
 from linktopics.ranking.index.rows import padded, with_values
 from linktopics.ranking.search.candidates import candidates
+from linktopics.ranking.signals.versions import NEWEST, SIGNALS
 from linktopics.ranking.training.rounds import Round
 
 # The columns of an example: candidates, which are the hardest rivals, and then targets drawn at
@@ -40,19 +43,19 @@ class Examples(NamedTuple):
 
 
 def examples(
-    round_: Round, index: Index, extras: TitlesAndEmbeddings, most: int, rng: np.random.Generator
+    round_: Round, index: Index, optional: OptionalInputs, most: int, rng: np.random.Generator
 ) -> list[Examples]:
     """Ask about up to `most` held-out and `most` fitted documents that have hidden links.
 
-    `index` is that of the round's fit, and `extras` are those of the held-out documents.
+    `index` is that of the round's fit, and `optional` holds the inputs of the held-out documents.
     """
     n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
     among = sparse.csr_array((m, m), dtype=np.int32)
     new, brief = (
-        NewProfiles(index, Newcomers(counts, *own_links, among, extras._replace(titles=titles)))
+        NewProfiles(index, Newcomers(counts, *own_links, among, optional._replace(titles=titles)))
         for counts, titles in (
-            (round_.new_counts, _some_titles(extras.titles, rng)),
+            (round_.new_counts, _some_titles(optional.titles, rng)),
             (_shortened(round_.new_counts, rng), None),
         )
     )
@@ -86,11 +89,11 @@ def _shortened(counts: Sparse, rng: np.random.Generator) -> Sparse:
 
 
 def _ask(queries: Queries, truth: WalkGraph, order: IntArray, rng: np.random.Generator) -> Examples:
-    ways = ("out", "in") if queries.index.fit.settings.directed else ("both",)
+    ways = ("out", "in") if queries.index.directed else ("both",)
     targets, placed, weights = _targets(queries, truth.both[queries.rows], ways[0], rng)
     true = np.stack([entries_at(truth.towards(w)[queries.rows], targets) > 0 for w in ways], 1)
     known = np.stack([queries.is_linked(targets, way) for way in ways], 1)
-    columns = features(queries, targets)
+    columns = features(SIGNALS[NEWEST], queries, targets)
     inputs = np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
     rivals = weights[:, None, :] * ~(true | known)
     ends = order[queries.rows], order[targets]

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
-from linktopics.ranking.features.signals import COSINE, MODEL_KINDS, kind_of
+from linktopics.ranking.features.signal import kind_of
 from linktopics.ranking.network import REACH, Network
+from linktopics.ranking.signals.words import COSINE
 from linktopics.ranking.training.examples import Examples
 from linktopics.ranking.training.loss import log_ranks, score_gradient
 
@@ -65,7 +66,9 @@ def learn(examples: Examples, seed: int) -> Network | None:
     mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = examples.inputs - mean
     spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
-    spread *= [_DOUBT if kind_of(name) in MODEL_KINDS else 1 for name in examples.names]
+    spread *= [
+        _DOUBT if kind_of(name) in ("topics", "lexical", "blocks") else 1 for name in examples.names
+    ]
     inputs /= spread
     standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
     # A pair has one share, from whichever end and in whichever round it is asked about.

@@ -14,16 +14,17 @@ from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.topics.weights.word_vectors import word_vectors
 from linktopics.ranking.index.embeddings import encoder
 from linktopics.ranking.index.graph import WalkGraph
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.products import narrow
-from linktopics.ranking.index.profiles import Index, TitlesAndEmbeddings
-from linktopics.ranking.index.space import WordToGraphProjection, stems_of
-from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, StoredEmbeddings, extras_of
+from linktopics.ranking.index.projection import WordToGraphProjection, stems_of
+from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, StoredEmbeddings, optional_inputs
 from linktopics.ranking.training.examples import Examples, examples
 from linktopics.ranking.training.learning import learn
 from linktopics.ranking.training.rounds import ROUNDS, Round, rehearse
 from linktopics.ranking.training.sample import neighbourhoods
 
-# The most documents and tokens that the rehearsals, and the final space, are made from.
+# The most documents and tokens that the rehearsals, and the final projection, are made from.
 _REHEARSED = 30_000, 2_000_000
 _PLACED = 150_000, 15_000_000
 _SIDE_BY_SIDE = 1_000_000  # Tokens.
@@ -84,17 +85,19 @@ def update_ranker(
         embedded = embedded._replace(vectors=vectors)
     stems, alike = stems_of(vocabulary), (titles is None) == (previous.titles is None)
     if previous.network and alike and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
-        return replace(previous, space=final_space(fit, stems), titles=titles, embedded=embedded)
+        return replace(
+            previous, projection=final_projection(fit, stems), titles=titles, embedded=embedded
+        )
     return _trained(fit, stems, titles, embedded, n_jobs)
 
 
 def gather_examples(
-    fit: LinkFit, stems: IntArray, extras: TitlesAndEmbeddings, n_jobs: int | None
+    fit: LinkFit, stems: IntArray, optional: OptionalInputs, n_jobs: int | None
 ) -> Examples | None:
     """Every feature comes from a rehearsal. Of `fit`, only the data and the settings are read."""
     rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, fit.settings.seed)
     counts, links = fit.counts[rows], links_among(fit.links, rows)
-    extras = extras.take(rows)
+    optional = optional.take(rows)
     # A small fit cannot use several threads, so its rounds run side by side instead.
     outer, inner = (n_jobs, 1) if counts.sum() < _SIDE_BY_SIDE else (1, n_jobs)
     cancelled = threading.Event()
@@ -102,7 +105,7 @@ def gather_examples(
     def one_round(number: int) -> list[Examples]:
         with progress.reporting(progress.silent_until(cancelled)):
             round_ = rehearse(counts, links, fit.settings, number, inner)
-        found = round_examples(round_, stems, extras, _dimensions(fit), number) if round_ else []
+        found = round_examples(round_, stems, optional, _dimensions(fit), number) if round_ else []
         advance(1)
         return found
 
@@ -119,19 +122,21 @@ def gather_examples(
 
 
 def round_examples(
-    round_: Round, stems: IntArray, extras: TitlesAndEmbeddings, dimensions: int, number: int
+    round_: Round, stems: IntArray, optional: OptionalInputs, dimensions: int, number: int
 ) -> list[Examples]:
     fit, n = round_.fit, round_.fit.n_documents
-    kept, held = map(extras.take, np.split(round_.order, [n]))
-    index = Index(fit, _space(fit, fit.counts, fit.links, stems, dimensions), kept)
+    kept, held = map(optional.take, np.split(round_.order, [n]))
+    index = Index(fit, _projection(fit, fit.counts, fit.links, stems, dimensions), kept)
     rng = np.random.default_rng([fit.settings.seed, number])
     return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
 
 
-def final_space(fit: LinkFit, stems: IntArray) -> WordToGraphProjection:
+def final_projection(fit: LinkFit, stems: IntArray) -> WordToGraphProjection:
     rows = neighbourhoods(fit.counts, fit.links, *_PLACED, fit.settings.seed)
     with single_threaded_blas():
-        return _space(fit, fit.counts[rows], links_among(fit.links, rows), stems, _dimensions(fit))
+        return _projection(
+            fit, fit.counts[rows], links_among(fit.links, rows), stems, _dimensions(fit)
+        )
 
 
 def _trained(
@@ -143,15 +148,17 @@ def _trained(
 ) -> Ranker:
     network = None
     enough = fit.links.nnz >= FEWEST_LINKS
-    if enough and (gathered := gather_examples(fit, stems, extras_of(titles, embedded), n_jobs)):
+    if enough and (
+        gathered := gather_examples(fit, stems, optional_inputs(titles, embedded), n_jobs)
+    ):
         with progress.task("Training the ranker"), single_threaded_blas():
             network = learn(gathered, fit.settings.seed)
     if network is None:
         return Ranker(None, None, None, embedded, fit.links.nnz)
-    return Ranker(network, final_space(fit, stems), titles, embedded, fit.links.nnz)
+    return Ranker(network, final_projection(fit, stems), titles, embedded, fit.links.nnz)
 
 
-def _space(
+def _projection(
     fit: LinkFit, counts: Sparse, links: Sparse, stems: IntArray, dimensions: int
 ) -> WordToGraphProjection:
     words = narrow(word_vectors(counts, fit.idf))

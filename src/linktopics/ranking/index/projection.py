@@ -14,6 +14,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.subspace import orthonormal, subspace_iteration
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import normalise, pattern, sums
+from linktopics.storage import fields
 
 _STEM_LETTERS = 5
 _POWER_STEPS = 3
@@ -23,6 +24,7 @@ _RIDGE_STEPS = 8
 _SPREAD_STEPS, _RESTART, _OWN_SHARE = 8, 0.12, 0.3
 _PRIOR_DOCUMENTS = 3.0
 _DOCUMENTS_PER_PIECE = 2_000
+_LARGEST = float(np.finfo(np.float16).max)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,13 +54,13 @@ class WordToGraphProjection:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_words: int) -> Self:
-        tables = {name: tree[name].astype(np.float32, order="C") for name in ("axes", "ridge")}
-        space = cls(**{**tree, **tables})
-        shapes = [part.shape for part in (space.axes, space.ridge, space.lift, space.stems)]
-        expected = [(n_words, len(space.centre))] * 2 + [(n_words,)] * 2
-        if shapes != expected or not 0 <= space.stems.min() <= space.stems.max() < n_words:
-            raise ValueError("the space does not belong to the fit")
-        return space
+        def array(name: str, *shape: int | None) -> FloatArray:
+            return fields.array(tree[name], np.float32, shape, -_LARGEST, _LARGEST)
+
+        centre = array("centre", None)
+        axes, to_context = (array(name, n_words, len(centre)) for name in ("axes", "ridge"))
+        stems = fields.array(tree["stems"], np.int32, (n_words,), 0, n_words - 1)
+        return cls(axes, centre, to_context, array("lift", n_words), stems)
 
 
 def stems_of(vocabulary: list[str]) -> IntArray:

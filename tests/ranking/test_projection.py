@@ -1,7 +1,7 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.ranking.index import space
+from linktopics.ranking.index import projection
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import unit_rows
 from linktopics.ranking.training.sample import neighbourhoods
@@ -14,25 +14,25 @@ def words():
 
 def test_ridge_equals_the_direct_solution():
     x, wanted = words().toarray(), np.random.default_rng(0).standard_normal((200, 3), np.float32)
-    direct = np.linalg.solve(x.T @ x + space._RIDGE * np.eye(x.shape[1]), x.T @ wanted)
-    np.testing.assert_allclose(space.ridge(words(), wanted), direct, atol=2e-3)
+    direct = np.linalg.solve(x.T @ x + projection._RIDGE * np.eye(x.shape[1]), x.T @ wanted)
+    np.testing.assert_allclose(projection.ridge(words(), wanted), direct, atol=2e-3)
 
 
 def test_the_axes_span_the_leading_singular_vectors():
     exact = np.linalg.svd(words().toarray())[2][:GROUPS]
-    overlap = np.linalg.svd(exact @ space.principal_axes(words(), GROUPS, 0))[1]
+    overlap = np.linalg.svd(exact @ projection.principal_axes(words(), GROUPS, 0))[1]
     np.testing.assert_allclose(overlap, 1, atol=1e-3)
 
 
 def test_a_word_that_linked_documents_share_has_more_lift_than_one_as_common_that_they_do_not():
     chain = sparse.csr_array(np.eye(40, k=1))
     present = np.column_stack([np.arange(40) < 10, np.arange(40) % 4 == 0])
-    shared, scattered = space.word_lift(sparse.csr_array(present * 1.0), WalkGraph(chain))
+    shared, scattered = projection.word_lift(sparse.csr_array(present * 1.0), WalkGraph(chain))
     assert shared > scattered + 1
 
 
 def test_forms_of_a_word_share_a_stem_and_numbers_do_not():
-    assert space.stems_of(["linked", "linker", "link", "100001", "100002"]).tolist() == [
+    assert projection.stems_of(["linked", "linker", "link", "100001", "100002"]).tolist() == [
         0,
         0,
         1,

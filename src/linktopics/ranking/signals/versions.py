@@ -1,0 +1,23 @@
+"""The signals of each version of the ranker.
+
+A stored network is read with the signals that it was trained on, so a released signal never
+changes. To add or alter one, write it in a file of its own and list it in a new version.
+"""
+
+from linktopics.ranking.features.signal import Signal
+from linktopics.ranking.signals.degree import DEGREE
+from linktopics.ranking.signals.link_back import LINK_BACK
+from linktopics.ranking.signals.meaning import MEANING
+from linktopics.ranking.signals.neighbours import NEIGHBOURS
+from linktopics.ranking.signals.similar import SIMILAR
+from linktopics.ranking.signals.titles import TITLES
+from linktopics.ranking.signals.topic_model import BLOCKS, LEXICAL, TOPICS
+from linktopics.ranking.signals.traits import TRAITS
+from linktopics.ranking.signals.words import WORDS
+
+_TEXT_AND_LINKS = (WORDS, SIMILAR, NEIGHBOURS, DEGREE, TRAITS, LINK_BACK, TITLES, MEANING)
+
+SIGNALS: dict[int, tuple[Signal, ...]] = {
+    1: (*_TEXT_AND_LINKS, TOPICS, LEXICAL, BLOCKS),
+}
+NEWEST = max(SIGNALS)
