@@ -1,9 +1,10 @@
 import pytest
 
+from linktopics import LinkTopicModel, evaluate, read_corpus
 from linktopics.model.fitted import FittedModel
 from tests.linked_texts import linked_texts, write_files
 
-QUICK = ("--sweeps", 10, "--topics", 8, "--no-ranker", "--threads", 1)
+QUICK = ("--sweeps", 10, "--topics", 8, "--blocks", 6, "--no-ranker", "--threads", 1)
 
 
 @pytest.fixture
@@ -16,14 +17,28 @@ def test_given_folds_are_used_and_the_ranker_can_be_skipped(cli, files, tmp_path
     result = cli("evaluate", *files, "--folds", tmp_path / "folds.txt", *QUICK, "--json").json
     (measured,) = result["protocols"]
     assert (result["documents"], measured["protocol"], measured["folds"]) == (200, "documents", 3)
-    assert [m["method"] for m in measured["methods"]] == ["model", "tfidf", "lsa", "degree"]
+    assert [m["method"] for m in measured["methods"]] == [
+        "model",
+        "tfidf",
+        "lsa",
+        "degree",
+        "spread_tfidf",
+    ]
+
+
+def test_the_library_returns_what_the_command_prints(cli, files):
+    printed = cli("evaluate", *files, "--protocol", "both", "--n-folds", 2, *QUICK, "--json").json
+    model = LinkTopicModel(8, n_blocks=6, n_sweeps=10, ranker=False)
+    corpus = read_corpus(files[0], links=files[2])
+    assert evaluate(corpus, protocol="both", model=model, n_folds=2) == printed
 
 
 def test_both_protocols_print_a_table_with_errors(cli, files):
     out = cli("evaluate", *files, "--protocol", "both", "--n-folds", 2, "--sweeps", 10).out
     ours = [line for line in out.splitlines() if line.startswith("linktopics")]
-    assert [line.count("±") for line in ours] == [3, 3]
-    assert out.count("TF-IDF cosine") == 2 and out.count("Adamic-Adar") == 1
+    assert [line.count("±") for line in ours] == [3] * 6
+    assert out.count("TF-IDF cosine") == 6 and out.count("Adamic-Adar") == 3
+    assert "What a document should link to" in out.splitlines()[0]
 
 
 def test_the_result_is_stored_only_in_a_model_of_the_same_collection(cli, files, tmp_path):

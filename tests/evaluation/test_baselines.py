@@ -20,6 +20,15 @@ def test_personalised_pagerank_equals_that_of_networkx():
     np.testing.assert_allclose(found, list(expected.values()), atol=1e-3)
 
 
+def test_spread_tfidf_equals_its_plain_definition():
+    vectors, linked = baselines.tfidf_vectors(linked_texts(34).counts, 34), GRAPH.toarray()
+    plain, degrees = vectors.toarray(), linked.sum(axis=1)
+    spread = plain + [plain[neighbours].mean(axis=0) for neighbours in linked]
+    spread /= np.linalg.norm(spread, axis=1, keepdims=True)
+    found = baselines.spread_tfidf(vectors, GRAPH, degrees)(np.array([3, 20]))
+    np.testing.assert_allclose(found, spread[[3, 20]] @ spread.T * (1 + degrees) ** 0.25, atol=1e-6)
+
+
 def test_tfidf_takes_its_idf_from_the_training_documents():
     corpus = linked_texts()
     peer = TfidfVectorizer(sublinear_tf=True, vocabulary=corpus.vocabulary).fit(corpus.texts[:50])

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from scipy import sparse, stats
 
-from linktopics import LinkTopicsError
-from linktopics.evaluation.links import link_ranking, protocols
+from linktopics import LinkTopicModel, LinkTopicsError, evaluate
+from linktopics.corpus.splits import subset
+from linktopics.evaluation.links import measuring, protocols
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.search import searcher
@@ -63,10 +64,70 @@ def test_the_protocol_equals_a_plain_transcription():
     assert result["ranked_links"] == linked.sum()
 
 
+@pytest.mark.parametrize("directed", [False, True])
+def test_each_direction_equals_a_plain_transcription(directed):
+    corpus, model = linked_texts(), estimator(ranker=False, directed=directed, n_sweeps=10)
+    links = corpus.links.toarray() > 0
+    result = evaluate_links(corpus, model, folds=FOLDS)
+    assert [one["direction"] for one in result["directions"]] == ["out", "in"]
+    kept, held = np.flatnonzero(FOLDS != 0), np.flatnonzero(FOLDS == 0)
+    model.fit(corpus.counts[kept], links=corpus.links[kept][:, kept])
+    order = np.concatenate([kept, held])
+    for found, true in zip(result["directions"], (links, links.T), strict=True):
+        own = model.link_scores(corpus.counts[held], scorer="model", direction=found["direction"])
+        degrees = (true if directed else links | links.T)[kept].sum(axis=0) * (FOLDS != 0)
+        methods = {method["method"]: method["plr"]["folds"][0] for method in found["methods"]}
+        for name, table in (("model", own), ("degree", [degrees[order]] * len(held))):
+            ranks = [
+                stats.rankdata(-scores[order != row])[true[row, order[order != row]]]
+                for row, scores in zip(held, table, strict=True)
+            ]
+            assert methods[name] == pytest.approx(np.concatenate(ranks).mean())
+        assert found["ranked_links"] == links.sum()
+
+
+def test_links_that_all_go_both_ways_have_no_directions():
+    corpus = replace(linked_texts(), links=linked_texts().links + linked_texts().links.T)
+    assert evaluate_links(corpus, estimator(ranker=False, n_sweeps=2), folds=2)["directions"] == []
+
+
+def test_a_grown_model_is_measured_with_the_numbers_that_it_has():
+    corpus, options = linked_texts(), {"n_sweeps": 5, "ranker": False, "random_state": 3}
+    model = LinkTopicModel(**options).fit(subset(corpus, np.arange(25)))
+    settings = model.update(corpus, n_sweeps=2)._fitted.fit.settings
+    same = LinkTopicModel(settings.n_topics, n_blocks=settings.n_blocks, **options)
+    stored = evaluate(model=model, n_folds=2, store=True)
+    assert stored == model._fitted.evaluation == evaluate(corpus, model=same, n_folds=2)
+    assert stored != evaluate(corpus, model=model, n_folds=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({}, "no collection to measure"),
+        ({"corpus": "notes/"}, "Pass a Corpus"),
+        ({"corpus": linked_texts(), "model": "lda"}, "takes a LinkTopicModel"),
+        ({"corpus": linked_texts(), "protocol": "links", "folds": FOLDS}, "holds documents out"),
+    ],
+)
+def test_a_bad_call_gets_a_clear_message(arguments, message):
+    with pytest.raises(LinkTopicsError, match=message):
+        evaluate(**arguments)
+
+
 def test_the_ranker_beats_the_baselines_on_planted_missing_links():
     result = evaluate_links(linked_texts(), estimator(), protocol="links", folds=3)
     mrr = means(result, "mrr")
-    assert list(mrr) == ["ranker", "model", "tfidf", "adamic_adar", "pagerank", "lsa", "degree"]
+    assert list(mrr) == [
+        "ranker",
+        "model",
+        "tfidf",
+        "adamic_adar",
+        "pagerank",
+        "lsa",
+        "degree",
+        "spread_tfidf",
+    ]
     assert mrr["ranker"] > max(mrr["tfidf"], mrr["adamic_adar"], mrr["lsa"], mrr["degree"])
 
 
@@ -88,8 +149,8 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
 
 def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():
     listed = np.array([9, 10, 12, 99]), np.arange(13), -np.arange(13.0)
-    assert link_ranking._in_top(*listed, apart=True).tolist() == [True, True, False, False]
-    assert link_ranking._in_top(*listed, apart=False).tolist() == [True, False, False, False]
+    assert measuring._in_top(*listed, apart=True).tolist() == [True, True, False, False]
+    assert measuring._in_top(*listed, apart=False).tolist() == [True, False, False, False]
 
 
 def test_the_fallback_on_text_is_counted_and_gains_nothing_from_ties():

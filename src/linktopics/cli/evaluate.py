@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base.checks import check_choice
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
 from linktopics.cli.outputs import hold
@@ -12,7 +13,6 @@ from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from linktopics.corpus.corpus import Corpus
     from linktopics.model.fitted import FittedModel
 
 _METHODS = {
@@ -21,12 +21,14 @@ _METHODS = {
     "tfidf": "TF-IDF cosine",
     "lsa": "LSA",
     "degree": "degree",
+    "spread_tfidf": "TF-IDF spread over links",
     "embeddings": "sentence embeddings",
     "adamic_adar": "Adamic-Adar",
     "pagerank": "personalised PageRank",
 }
 _METRICS = {"plr": ("PLR", 1), "hits_at_10": ("hits@10", 3), "mrr": ("MRR", 3)}
 _TITLES = {"documents": "Links of held-out documents", "links": "Missing links of known documents"}
+_DIRECTIONS = {"out": "What a document should link to", "in": "What should link to it"}
 _FIT_OPTIONS = {
     "model": "model",
     "form": "form",
@@ -80,52 +82,50 @@ def evaluate(
     as_json: Json = False,
 ) -> None:
     """Measure how well held-out links are ranked, beside the baselines."""
-    from linktopics.base.checks import check_choice
     from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.evaluation.links.link_ranking import PROTOCOLS, evaluate_links, make_trials
+    from linktopics.evaluation.links import evaluating
     from linktopics.model.fitted import FittedModel
     from linktopics.reading.folds import read_folds
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
     estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
-    check_choice("protocol", protocol, (*PROTOCOLS, "both"))
+    check_choice("protocol", protocol, (*_TITLES, "both"))
     if folds and protocol == "links":
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
     if not source.docs and (source.links or not store):
         raise LinkTopicsError("there is nothing to measure. Give DOCS, or only --store MODEL.")
     if store:
         hold(context, store)
-    fitted = FittedModel.open(store) if store else None
-    if store and fitted:
+        fitted = FittedModel.open(store)
         _check_same_settings(estimator.get_params(), fitted, store)
-        estimator.set_params(**fitted.parameters)
-        estimator.random_state = seed = fitted.fit.settings.seed
+        estimator = LinkTopicModel(**fitted.parameters)._adopt(fitted)
     estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
-    corpus = _collection(source, fitted, store) if store and fitted else source.read()
-    chosen = {"documents": read_folds(folds, len(corpus)) if folds else n_folds, "links": n_folds}
-    names = PROTOCOLS if protocol == "both" else (protocol,)
-    for name in names:
-        make_trials(corpus, name, chosen[name], seed)  # Refuses now, not after the first protocol.
-    result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
-    for name in names:
-        measured = evaluate_links(corpus, estimator, protocol=name, folds=chosen[name], seed=seed)
-        result["protocols"].append(measured)
+    corpus = source.read() if source.docs else None
+    n_documents = len(corpus or estimator.ids_)
+    result = evaluating.evaluate(
+        corpus,
+        protocol=protocol,
+        model=estimator,
+        folds=read_folds(folds, n_documents) if folds else None,
+        n_folds=n_folds,
+        store=store is not None,
+    )
     if as_json:
         print_json(result)
     else:
         _print(result)
-    if store and fitted:
-        fitted.evaluation = result
-        fitted.save(store)
+    if store:
+        estimator.save(store)
         note(f"Stored the result in {store}.")
 
 
 def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Path) -> None:
     from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.evaluation.links.evaluating import own_parameters
 
-    defaults = LinkTopicModel(random_state=0).get_params()
+    defaults, own = LinkTopicModel(random_state=0).get_params(), own_parameters(fitted)
     for option, name in _FIT_OPTIONS.items():
-        if given[name] not in (defaults[name], fitted.parameters[name]):
+        if given[name] not in (defaults[name], own[name]):
             flag = "no-ranker" if option == "ranker" else option
             raise file_error(
                 store,
@@ -134,46 +134,13 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
             )
 
 
-def _collection(source: Source, fitted: "FittedModel", store: Path) -> "Corpus":
-    """What the model holds. Only embeddings need DOCS, for their text."""
-    import numpy as np
-
-    from linktopics.corpus.corpus import Corpus
-    from linktopics.corpus.splits import links_among
-    from linktopics.corpus.text.tokeniser import Tokeniser
-
-    fit, texts = fitted.fit, None
-    if source.docs:
-        given = source.read()
-        rows = {id_: row for row, id_ in enumerate(given.ids)}
-        order = [rows[id_] for id_ in fitted.ids] if rows.keys() == fitted.rows.keys() else None
-        if order is None or (links_among(given.links, np.array(order)) != fit.links).nnz:
-            raise file_error(
-                store,
-                "this model holds other documents or links. Leave DOCS out, or give the files "
-                "and the reading options that it was fitted with.",
-            )
-        texts = given.texts and [given.texts[row] for row in order]
-    tokeniser = fitted.tokeniser or Tokeniser()
-    return Corpus(
-        fitted.ids, fitted.titles, fitted.vocabulary, fit.counts, fit.links, tokeniser, texts
-    )
-
-
 def _print(result: dict[str, Any]) -> None:
     for measured in result["protocols"]:
-        methods, links = measured["methods"], counted(measured["ranked_links"], "ranked link")
-        say(f"{_TITLES[measured['protocol']]}: {links} in {counted(measured['folds'], 'fold')}")
-        names = [name for name, _ in _METRICS.values()]
-        rows = (
-            [
-                _METHODS[method["method"]],
-                *_cells(method, "mean", "standard_error", ""),
-                *(_cells(method, "difference", "paired_standard_error", "+") if n else [""] * 3),
-            ]
-            for n, method in enumerate(methods)
-        )
-        print_table(["", *names, *(f"Δ {name}" for name in names)], rows, "<>>>>>>")
+        title, methods = _TITLES[measured["protocol"]], measured["methods"]
+        for one_way in measured["directions"]:
+            _print_methods(f"{title}. {_DIRECTIONS[one_way['direction']]}", one_way)
+            say()
+        _print_methods(f"{title}. Either way" if measured["directions"] else title, measured)
         if methods[0]["method"] == "ranker":
             say(f"The candidate stage kept {measured['candidate_recall']:.1%} of these links.")
         if measured["text_folds"]:
@@ -181,6 +148,21 @@ def _print(result: dict[str, Any]) -> None:
         say()
     say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
     say("folds. Δ is the difference from the first row, with its paired standard error.")
+
+
+def _print_methods(title: str, measured: dict[str, Any]) -> None:
+    links = counted(measured["ranked_links"], "ranked link")
+    say(f"{title}: {links} in {counted(measured['folds'], 'fold')}")
+    names = [name for name, _ in _METRICS.values()]
+    rows = (
+        [
+            _METHODS[method["method"]],
+            *_cells(method, "mean", "standard_error", ""),
+            *(_cells(method, "difference", "paired_standard_error", "+") if n else [""] * 3),
+        ]
+        for n, method in enumerate(measured["methods"])
+    )
+    print_table(["", *names, *(f"Δ {name}" for name in names)], rows, "<>>>>>>")
 
 
 def _cells(method: dict[str, Any], value: str, error: str, sign: str) -> list[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.preprocessing import normalize
-from sklearn.utils.extmath import randomized_svd
+from sklearn.utils.extmath import randomized_svd, row_norms
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 
@@ -15,6 +15,7 @@ Scorer = Callable[[IntArray], FloatArray]
 LSA_DIMENSIONS = 100
 RESTART = 0.15
 _PAGERANK_STEPS = 40
+_ROWS_PER_PIECE = 2_000
 
 
 def tfidf_vectors(counts: Sparse, n_training: int) -> Sparse:
@@ -39,9 +40,24 @@ def cosine(points: FloatArray) -> Scorer:
     return lambda rows: unit[rows] @ unit.T
 
 
-def degree(graph: Sparse) -> Scorer:
-    degrees = np.diff(graph.indptr).astype(float)
-    return lambda rows: np.tile(degrees, (len(rows), 1))
+def degree(degrees: IntArray) -> Scorer:
+    return lambda rows: np.tile(degrees.astype(float), (len(rows), 1))
+
+
+def spread_tfidf(vectors: Sparse, graph: Sparse, degrees: IntArray) -> Scorer:
+    """The cosine of each vector plus the mean of its neighbours', times (1 + degree)^¼."""
+    n, by_word = graph.shape[0], vectors.T.tocsr()
+    spread = sparse.csr_array(sparse.eye_array(n) + normalize(graph.astype(float), "l1"))
+    # The spread vectors have many more words than the plain ones, so they are never all held.
+    pieces = (spread[first : first + _ROWS_PER_PIECE] for first in range(0, n, _ROWS_PER_PIECE))
+    lengths = np.concatenate([row_norms(piece @ vectors) for piece in pieces]).clip(1e-12)
+    weights = (1 + degrees) ** 0.25 / lengths
+
+    def scores(rows: IntArray) -> FloatArray:
+        plain = (spread[rows] @ vectors @ by_word).toarray() / lengths[rows, None]
+        return (spread @ plain.T).T * weights
+
+    return scores
 
 
 def adamic_adar(graph: Sparse) -> Scorer:

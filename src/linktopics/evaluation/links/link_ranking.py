@@ -1,35 +1,38 @@
 """How well held-out links are ranked, by a model and by the baselines, on the same folds."""
 
 import warnings
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone
 
 from linktopics.base import progress
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray
-from linktopics.base.checks import check_choice
-from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning, warn
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.errors import LinkTopicsWarning, warn
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.splits import random_folds
 from linktopics.estimators.link_topic_model import LinkTopicModel
-from linktopics.evaluation.links import protocols
-from linktopics.evaluation.links.baselines import Scorer
-from linktopics.evaluation.links.protocols import Trial
-from linktopics.evaluation.links.ranks import TOP, mean_ranks, measures, summary
-from linktopics.links.fitting.settings import check_count
+from linktopics.evaluation.links.measuring import (
+    Ranked,
+    candidate_recall,
+    choose_queries,
+    ranked_by_baseline,
+    ranked_by_suggester,
+)
+from linktopics.evaluation.links.protocols import Trial, make_trials
+from linktopics.evaluation.links.ranks import summary
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.index.embeddings import encoder
-from linktopics.ranking.index.products import entries_at
 from linktopics.ranking.training.train import check_embeddings
 
-PROTOCOLS = ("documents", "links")
-# Every query is scored against every document, so a large fold is sampled.
-_MOST_PAIRS = 20_000_000
-_FEWEST_QUERIES = 200
-_PAIRS_PER_BATCH = 2_000_000
+
+class FoldResult(NamedTuple):
+    """For the links of one fold in one direction."""
+
+    n_links: int
+    methods: dict[str, dict[str, float]]
 
 
 def evaluate_links(
@@ -52,119 +55,81 @@ def evaluate_links(
     if estimator.embeddings:
         check_embeddings(corpus.texts)
         points = encoder().encode(corpus.texts or [], estimator.n_jobs)
-    results, n_links, recalls, text_folds = [], 0, [], 0
+    pattern = corpus.links.astype(bool)
+    directions = ("out", "in") if (pattern != pattern.T).nnz else ()
+    results: dict[str, list[FoldResult]] = {direction: [] for direction in ("both", *directions)}
+    recalls, text_folds = [], 0
     with progress.task(f"Holding out {protocol}", n_trials) as advance:
         for trial in trials:
             if trial.hidden.nnz:
-                queries = choose_queries(trial, seed)
                 fitted = clone(estimator).fit(trial.training)._fitted
+                fold = FittedFold(trial, choose_queries(trial, seed), fitted, estimator.n_jobs)
+                for direction, result in fold.results(corpus, directions, baselines, points):
+                    results[direction].append(result)
+                recalls.append(candidate_recall(trial, fold.queries, fold.suggester("model")))
                 text_folds += fitted.ranker is not None and fitted.ranker.network is None
-                result, recall = _measure_model(trial, queries, fitted, estimator.n_jobs)
-                scorers = trial.baselines(corpus.counts, points) if baselines else {}
-                for name, scorer in scorers.items():
-                    result[name] = measures(true_ranks(trial, queries, scorer))
-                results.append(result)
-                recalls.append(recall)
-                n_links += trial.hidden[queries].nnz
             advance(1)
-    if len(results) < n_trials:
-        warn(f"Left out folds that have no links to find: {n_trials - len(results)}.")
+    if len(recalls) < n_trials:
+        warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
     return {
         "protocol": protocol,
-        "folds": len(results),
-        "ranked_links": n_links,
+        **_summary(results["both"]),
         "candidate_recall": float(np.mean(recalls)),
         "text_folds": text_folds,
-        "methods": summary(list(results)),
+        "directions": [
+            {"direction": way, **_summary(results[way])} for way in directions if results[way]
+        ],
     }
 
 
-def make_trials(
-    corpus: Corpus, protocol: str, folds: IntArray | int, seed: int
-) -> tuple[Iterable[Trial], int]:
-    check_choice("protocol", protocol, PROTOCOLS)
-    if not corpus.links.nnz:
-        raise LinkTopicsError("the collection has no links to hold out. Give some with --links.")
-    if protocol == "links":
-        check_count("the number of trials", folds, protocols.LINK_FOLDS)
-        return protocols.held_out_links(corpus, int(folds), seed), int(folds)
-    if np.ndim(folds) == 0:
-        check_count("the number of folds", folds, 1_000)
-        folds = random_folds(len(corpus), int(folds), seed)
-    folds = np.asarray(folds)
-    if folds.shape != (len(corpus),) or len(np.unique(folds)) < 2:
-        raise LinkTopicsError("use at least two folds, and give each document one of them.")
-    return protocols.held_out_documents(corpus, folds), len(np.unique(folds))
+class FittedFold(NamedTuple):
+    trial: Trial
+    queries: IntArray
+    fitted: FittedModel
+    n_jobs: int | None
 
-
-def choose_queries(trial: Trial, seed: int) -> IntArray:
-    """The rows that have hidden links; in a large collection, a sample of them."""
-    rows = np.flatnonzero(np.diff(trial.hidden.indptr))
-    most = max(_MOST_PAIRS // len(trial.order), _FEWEST_QUERIES)
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:most])
-
-
-def true_ranks(trial: Trial, queries: IntArray, scorer: Scorer) -> FloatArray:
-    """The rank of each hidden link of the queries, in the order of `trial.hidden`."""
-    known, size, ranks = trial.known, max(_PAIRS_PER_BATCH // len(trial.order), 1), []
-    for first in range(0, len(queries), size):
-        batch = queries[first : first + size]
-        for row, scores in zip(batch, scorer(batch), strict=True):
-            true, linked = _columns(trial.hidden, row), _columns(known, row)
-            ranks.append(mean_ranks(scores, true, np.append(linked, row), apart=trial.new is None))
-    return np.concatenate(ranks)
-
-
-def measure_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> dict[str, float]:
-    """PLR and MRR from the scores of all documents, and hits@10 from the suggestions."""
-    ranks = true_ranks(trial, queries, suggester.scores)
-    return measures(ranks, suggested(trial, queries, suggester))
-
-
-def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArray:
-    """Which hidden links of the sorted queries are among their top ten suggestions.
-
-    Ties get their mean rank, as the baselines' do, so the list is read to twice that length.
-    """
-    extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
-    found, hits = suggester.found(queries, 2 * TOP + extra), []
-    lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
-    for row, own in zip(queries, map(found.take, lists), strict=True):
-        true = _columns(trial.hidden, row)
-        hits.append(_in_top(true, own.other, own.score, apart=trial.new is None))
-    return np.concatenate(hits)
-
-
-def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> float:
-    """The share of the hidden links that are scored at all when ten suggestions are asked for."""
-    searcher, kept = suggester.searcher, 0
-    if searcher.width(TOP) == searcher.size:
-        return 1.0
-    for batch in np.array_split(queries, -(-len(queries) // _FEWEST_QUERIES)):
-        targets, real = searcher.candidates(batch, TOP)
-        kept += int((real & (entries_at(trial.hidden[batch], targets) > 0)).sum())
-    return kept / trial.hidden[queries].nnz
-
-
-def _measure_model(
-    trial: Trial, queries: IntArray, fitted: FittedModel, n_jobs: int | None
-) -> tuple[dict[str, dict[str, float]], float]:
-    result = {}
-    for scorer in ("ranker", "model") if fitted.ranker else ("model",):
+    def suggester(self, scorer: str, direction: str = "both") -> Suggester:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LinkTopicsWarning)  # Empty documents count as well.
-            suggester = Suggester(
-                fitted, new=trial.new, direction="both", scorer=scorer, n_jobs=n_jobs
+            return Suggester(
+                self.fitted,
+                new=self.trial.new,
+                direction=direction,
+                scorer=scorer,
+                n_jobs=self.n_jobs,
             )
-        result[scorer] = measure_suggester(trial, queries, suggester)
-    return result, candidate_recall(trial, queries, suggester)
+
+    def results(
+        self, corpus: Corpus, directions: Iterable[str], baselines: bool, points: FloatArray | None
+    ) -> Iterator[tuple[str, FoldResult]]:
+        """For all the hidden links, and then for those of each direction that has any."""
+        trial, queries = self.trial, self.queries
+
+        @cache
+        def ranked(direction: str) -> dict[str, Ranked]:
+            ours = ("ranker", "model") if self.fitted.ranker else ("model",)
+            others = trial.baselines(corpus.counts, points, direction) if baselines else {}
+            return {
+                **{
+                    s: ranked_by_suggester(trial, queries, self.suggester(s, direction))
+                    for s in ours
+                },
+                **{name: ranked_by_baseline(trial, queries, s) for name, s in others.items()},
+            }
+
+        masks = {"both": np.ones(trial.hidden[queries].nnz, bool)}
+        masks |= {way: trial.run(way, queries, corpus.links) for way in directions}
+        for direction, chosen in masks.items():
+            if chosen.any():
+                # An undirected model has one list for a document, and so have its baselines.
+                lists = ranked(direction if self.fitted.fit.settings.directed else "both")
+                methods = {name: own.measures(chosen) for name, own in lists.items()}
+                yield direction, FoldResult(int(chosen.sum()), methods)
 
 
-def _in_top(true: IntArray, listed: IntArray, scores: FloatArray, apart: bool) -> BoolArray:
-    """Which true links are in the top ten. With `apart`, they do not push each other down."""
-    places = np.flatnonzero(np.isin(listed, true))
-    return np.isin(true, listed[places][mean_ranks(scores, places, places[:0], apart) <= TOP])
-
-
-def _columns(matrix: Any, row: int) -> IntArray:
-    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+def _summary(folds: list[FoldResult]) -> dict[str, Any]:
+    return {
+        "folds": len(folds),
+        "ranked_links": sum(fold.n_links for fold in folds),
+        "methods": summary([fold.methods for fold in folds]),
+    }

@@ -1,16 +1,20 @@
 """The two ways to hold links out: with their documents, or one by one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.base.checks import check_choice
+from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus import splits
 from linktopics.corpus.corpus import Corpus
 from linktopics.evaluation.links import baselines
+from linktopics.links.fitting.settings import check_count
 
+PROTOCOLS = ("documents", "links")
 LINK_FOLDS = 10
 
 
@@ -30,8 +34,22 @@ class Trial:
         graph.resize(self.hidden.shape)
         return graph
 
-    def baselines(self, counts: Sparse, points: FloatArray | None) -> dict[str, baselines.Scorer]:
-        """`counts`, and `points` of sentence embeddings, are those of the whole collection."""
+    def run(self, direction: str, queries: IntArray, links: Sparse) -> BoolArray:
+        """Which hidden links of the queries run out of them, or in, in the whole collection."""
+        hidden = self.hidden[queries]
+        own, other = self.order[queries].repeat(np.diff(hidden.indptr)), self.order[hidden.indices]
+        return (links[own, other] if direction == "out" else links[other, own]) != 0
+
+    def baselines(
+        self, counts: Sparse, points: FloatArray | None, direction: str = "both"
+    ) -> dict[str, baselines.Scorer]:
+        """`counts`, and `points` of embeddings, are those of the whole collection.
+
+        In one direction, a target's degree counts only its links of the kind that is asked for.
+        """
+        links = self.training.links
+        ends = {"out": links.T, "in": links, "both": self.known}[direction].tocsr()
+        degrees = np.pad(np.diff(ends.indptr), (0, len(self.order) - ends.shape[0]))
         n_training = len(self.training)
         vectors = baselines.tfidf_vectors(counts[self.order], n_training)
         scorers = {"tfidf": baselines.tfidf(vectors)}
@@ -39,10 +57,29 @@ class Trial:
             scorers["adamic_adar"] = baselines.adamic_adar(self.known)
             scorers["pagerank"] = baselines.pagerank(self.known)
         scorers["lsa"] = baselines.lsa(vectors, n_training)
-        scorers["degree"] = baselines.degree(self.known)
+        scorers["degree"] = baselines.degree(degrees)
+        scorers["spread_tfidf"] = baselines.spread_tfidf(vectors, self.known, degrees)
         if points is not None:
             scorers["embeddings"] = baselines.cosine(points[self.order])
         return scorers
+
+
+def make_trials(
+    corpus: Corpus, protocol: str, folds: IntArray | int, seed: int
+) -> tuple[Iterable[Trial], int]:
+    check_choice("protocol", protocol, PROTOCOLS)
+    if not corpus.links.nnz:
+        raise LinkTopicsError("the collection has no links to hold out. Give some with --links.")
+    if protocol == "links":
+        check_count("the number of trials", folds, LINK_FOLDS)
+        return held_out_links(corpus, int(folds), seed), int(folds)
+    if np.ndim(folds) == 0:
+        check_count("the number of folds", folds, 1_000)
+        folds = splits.random_folds(len(corpus), int(folds), seed)
+    folds = np.asarray(folds)
+    if folds.shape != (len(corpus),) or len(np.unique(folds)) < 2:
+        raise LinkTopicsError("use at least two folds, and give each document one of them.")
+    return held_out_documents(corpus, folds), len(np.unique(folds))
 
 
 def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:

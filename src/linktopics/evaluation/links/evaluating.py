@@ -1,0 +1,117 @@
+"""`evaluate`: how well the suggestions find links that were held out."""
+
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from linktopics.base.checks import as_seed, check_choice
+from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.splits import links_among
+from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.estimators.link_topic_model import LinkTopicModel
+from linktopics.evaluation.links.link_ranking import evaluate_links
+from linktopics.evaluation.links.protocols import PROTOCOLS, make_trials
+from linktopics.model.fitted import FittedModel
+
+
+def evaluate(
+    corpus: Corpus | None = None,
+    *,
+    protocol: str = "documents",
+    model: LinkTopicModel | None = None,
+    folds: Any = None,
+    n_folds: int = 5,
+    store: bool = False,
+) -> dict[str, Any]:
+    """Measure how well held-out links are ranked, beside the baselines.
+
+    Parameters
+    ----------
+    corpus : the collection, from `read_corpus`. With `store`, it is needed only for the text
+        that sentence embeddings read.
+    protocol : "documents" holds out documents with all their links, "links" a tenth of the links
+        at a time, and "both" does each in turn.
+    model : a LinkTopicModel whose settings each fold is fitted with; the defaults if None. Its
+        `random_state`, or else 0, also draws the folds.
+    folds : each document's fold, for the protocol "documents". They are random by default.
+    n_folds : the number of random folds, or of trials with hidden links.
+    store : measure the fitted `model` on its own collection, with the numbers of topics and blocks
+        that it has, and keep the result in it for `save` and the report.
+
+    Returns
+    -------
+    What `linktopics evaluate --json` prints, which docs/evaluation.md describes.
+
+    Examples
+    --------
+    >>> from linktopics import LinkTopicModel, evaluate
+    >>> counts, links = np.tile([[3, 0], [0, 3]], (6, 1)), np.eye(12, k=2)
+    >>> model = LinkTopicModel(2, n_sweeps=5, random_state=0).fit(counts, links=links)
+    >>> (result,) = evaluate(model=model, n_folds=2, store=True)["protocols"]
+    >>> {one["method"]: one["plr"]["mean"] for one in result["methods"]}["tfidf"]
+    3.0
+    """
+    check_choice("protocol", protocol, (*PROTOCOLS, "both"))
+    if folds is not None and protocol == "links":
+        raise LinkTopicsError('folds= holds documents out. Drop it, or use protocol="both".')
+    if model is not None and not isinstance(model, LinkTopicModel):
+        raise LinkTopicsError('model= takes a LinkTopicModel, such as LinkTopicModel(model="lda").')
+    if not isinstance(corpus, Corpus) and not (store and corpus is None):
+        raise LinkTopicsError(
+            "there is no collection to measure. Pass a Corpus from read_corpus, or a fitted "
+            "model= with store=True."
+        )
+    model = LinkTopicModel() if model is None else model
+    estimator = clone(model)
+    if store:
+        corpus = _own_collection(model._fitted, corpus)
+        estimator.set_params(**own_parameters(model._fitted))
+    assert corpus is not None
+    estimator.random_state = seed = as_seed(estimator.random_state or 0)
+
+    chosen = {"documents": n_folds if folds is None else folds, "links": n_folds}
+    names = PROTOCOLS if protocol == "both" else (protocol,)
+    for name in names:
+        make_trials(corpus, name, chosen[name], seed)  # Refuses now, not after the first protocol.
+    measured = [
+        evaluate_links(corpus, estimator, protocol=name, folds=chosen[name], seed=seed)
+        for name in names
+    ]
+    result = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": measured}
+    if store:
+        model._fitted.evaluation = deepcopy(result)
+    return result
+
+
+def own_parameters(fitted: FittedModel) -> dict[str, Any]:
+    """As they were given, but with what the fit chose: a default depends on the collection."""
+    settings = fitted.fit.settings
+    chosen = {"n_topics": settings.n_topics, "n_blocks": settings.n_blocks}
+    given = {name: value for name, value in fitted.parameters.items() if name != "n_jobs"}
+    return {**given, **chosen, "random_state": settings.seed}
+
+
+def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
+    """What the model holds, with any text of `given`."""
+    fit = fitted.fit
+    own = Corpus(
+        **vars(fitted.documents.take(range(fit.n_documents))),
+        vocabulary=fitted.vocabulary,
+        counts=fit.counts,
+        links=fit.links,
+        tokeniser=fitted.tokeniser or Tokeniser(),
+    )
+    if given is None:
+        return own
+    rows = given._table.rows
+    order = [rows[id_] for id_ in fitted.ids] if rows.keys() == fitted.rows.keys() else None
+    if order is None or (links_among(given.links, np.array(order)) != fit.links).nnz:
+        raise LinkTopicsError(
+            "the model holds other documents or links than these. Leave them out, or give the "
+            "files and the reading options that it was fitted with."
+        )
+    return replace(own, texts=given.texts and [given.texts[row] for row in order])
