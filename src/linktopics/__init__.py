@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from linktopics.estimators.lpmrf_topic_model import LPMRFTopicModel
     from linktopics.evaluation.choosing.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
+    from linktopics.evaluation.links.evaluating import evaluate
     from linktopics.export.files import export_files
     from linktopics.export.frames import to_frame, to_pyldavis
     from linktopics.reading.read import read_corpus
@@ -33,6 +34,7 @@ __all__ = [
     "LinkTopicsWarning",
     "Report",
     "choose_numbers",
+    "evaluate",
     "export_files",
     "load",
     "make_report",
@@ -53,6 +55,7 @@ _HOMES = {
     "LinkTopicModel": "estimators.link_topic_model",
     "Report": "report.page",
     "choose_numbers": "evaluation.choosing.choice",
+    "evaluate": "evaluation.links.evaluating",
     "export_files": "export.files",
     "load": "estimators.loading",
     "make_report": "report.making",

@@ -3,11 +3,9 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from linktopics.cli.reading import Source
-from linktopics.corpus.splits import subset
 from tests.linked_texts import linked_model, linked_texts
 from tests.small_models import AWKWARD_IDS, small_model
 
@@ -58,7 +56,7 @@ def test_new_documents_keep_their_ids_and_their_links_are_not_suggested(cli, pat
 def test_json_carries_the_metadata_of_fitted_and_new_documents(cli, tmp_path, monkeypatch):
     fitted, years = linked_model()._fitted, {"year": list(range(1800, 2000))}
     replace(fitted, documents=replace(fitted.documents, metadata=years)).save(tmp_path / "m.ltm")
-    new = replace(subset(linked_texts(), np.arange(1)), ids=["x"], metadata={"tags": [["draft"]]})
+    new = replace(linked_texts()[:1], ids=["x"], metadata={"tags": [["draft"]]})
     monkeypatch.setattr(Source, "read", lambda *_, **__: new)
     best = cli("suggest", tmp_path / "m.ltm", "--new", "new.csv", "--json").json[0]
     assert best["source_metadata"] == {"tags": ["draft"]}

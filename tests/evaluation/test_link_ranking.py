@@ -5,7 +5,6 @@ import pytest
 from scipy import sparse, stats
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate
-from linktopics.corpus.splits import subset
 from linktopics.evaluation.links import measuring, protocols
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.model.suggest.suggester import Suggester
@@ -93,7 +92,7 @@ def test_links_that_all_go_both_ways_have_no_directions():
 
 def test_a_grown_model_is_measured_with_the_numbers_that_it_has():
     corpus, options = linked_texts(), {"n_sweeps": 5, "ranker": False, "random_state": 3}
-    model = LinkTopicModel(**options).fit(subset(corpus, np.arange(25)))
+    model = LinkTopicModel(**options).fit(corpus[:25])
     settings = model.update(corpus, n_sweeps=2)._fitted.fit.settings
     same = LinkTopicModel(settings.n_topics, n_blocks=settings.n_blocks, **options)
     stored = evaluate(model=model, n_folds=2, store=True)

@@ -24,6 +24,10 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         # The file does not say which names a user chose, so each is treated with that care.
         names = tree["names"]
         names |= {"given": sorted({*names["topics"], *names["communities"]}), "subjects": {}}
+        if ranker := tree["ranker"]:
+            ranker.update(projection=ranker.pop("space"), version=1)
+        for protocol in tree["evaluation"]["protocols"] if tree["evaluation"] else ():
+            protocol["directions"] = []
 
 
 _STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}

@@ -89,8 +89,9 @@ def evaluate(
 
 def own_parameters(fitted: FittedModel) -> dict[str, Any]:
     """As they were given, but with what the fit chose: a default depends on the collection."""
-    settings = fitted.fit.settings
-    chosen = {"n_topics": settings.n_topics, "n_blocks": settings.n_blocks}
+    settings, partition = fitted.fit.settings, fitted.fit.partition
+    n_blocks = settings.n_blocks or (partition and partition.n_blocks)
+    chosen = {"n_topics": settings.n_topics, "n_blocks": n_blocks}
     given = {name: value for name, value in fitted.parameters.items() if name != "n_jobs"}
     return {**given, **chosen, "random_state": settings.seed}
 

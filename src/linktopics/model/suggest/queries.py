@@ -16,7 +16,7 @@ from linktopics.corpus.gate.forms import given_documents
 from linktopics.corpus.gate.labels import aligned_links, column_labels, row_labels
 from linktopics.model.fitted import FittedModel
 from linktopics.model.versions import earlier_rows, lasting_links, placement
-from linktopics.ranking.index.profiles import Newcomers, TitlesAndEmbeddings
+from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
 
 _CLOSE_MATCHES = 5
 _COMPARED_NAMES = 50_000
@@ -58,7 +58,7 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
             f"{ids[blank[0]]}. Their scores say nothing about them."
         )
-    return ids, Newcomers(counts, out, into, among, TitlesAndEmbeddings(titles), earlier)
+    return ids, Newcomers(counts, out, into, among, OptionalInputs(titles), earlier)
 
 
 def _is_id(value: Any) -> bool:
