@@ -15,7 +15,7 @@ from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared
 from benchmarks.ranking import cell
 from benchmarks.ranking_scale import timed
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.evaluation.links import link_ranking
+from linktopics.evaluation.links import measuring
 from linktopics.evaluation.links.protocols import held_out_documents
 from linktopics.evaluation.links.ranks import measures, summary
 from linktopics.model.suggest.suggester import Suggester
@@ -55,7 +55,7 @@ def ablate(trial, rows, suggester, networks):
     columns, results = features(queries, np.tile(np.arange(queries.size), (len(rows), 1))), {}
     for name, network in networks.items():
         scores = network.scores(columns, "both") if network else columns[COSINE]
-        ranks = link_ranking.true_ranks(
+        ranks = measuring.true_ranks(
             trial, rows, lambda own, s=scores: s[rows.searchsorted(own)]
         )
         results[name] = measures(ranks)
@@ -67,14 +67,14 @@ def candidate_stage(trial, rows, suggester):
     for size in (search.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
         with patch.multiple(search, EXHAUSTIVE=size, CANDIDATES=size):
             yield size
-            yield link_ranking.candidate_recall(trial, rows, suggester)
-            yield link_ranking.suggested(trial, rows, suggester).mean()
+            yield measuring.candidate_recall(trial, rows, suggester)
+            yield measuring.suggested(trial, rows, suggester).mean()
 
 
 def measure(trial):
     model = LinkTopicModel(ranker=False, random_state=0)
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
-    stems, rows = stems_of(fitted.vocabulary), link_ranking.choose_queries(trial, 0)
+    stems, rows = stems_of(fitted.vocabulary), measuring.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
     examples, rehearsals = timed(gather_examples, fitted.fit, stems, TitlesAndEmbeddings(titles), 1)
     space, placing = timed(final_space, fitted.fit, stems)

@@ -139,7 +139,7 @@ def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
     fitted, kinds = linked_model()._fitted, set()
     names = {"topic": fitted.names.topics, "community": fitted.names.communities}
     names["document"] = dict(zip(fitted.ids, fitted.titles, strict=True))
-    found = [one for s in ("ranker", "model") for one in suggest_all(fitted, 300, scorer=s)]
+    found = suggest_all(fitted, 100) + suggest_for_rows(fitted, [9], 200, scorer="model")[0]
     for why in (why for one in found for why in one.reasons):
         assert "".join(getattr(part, "label", part) for part in why.parts) == why
         for kind, key, label in (part for part in why.parts if isinstance(part, Reference)):

@@ -66,9 +66,9 @@ class Ranker:
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
         if (version := fields.whole(tree["version"], 1)) not in SIGNALS:
-            raise LinkTopicsError(
+            raise fields.LaterVersionError(
                 f"this model's ranker has version {version}, and this linktopics knows up to "
-                f"version {NEWEST}. Upgrade linktopics."
+                f"version {NEWEST}."
             )
         network = projection = embedded = None
         if tree["network"] is not None:

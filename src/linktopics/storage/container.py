@@ -24,6 +24,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.storage import fields
 from linktopics.storage.atomic import atomic_write, check_writable
+from linktopics.storage.fields import LaterVersionError
 from linktopics.storage.migrations import VERSION, Tree, migrated
 
 FORMAT = "linktopics"
@@ -116,6 +117,8 @@ def checked_contents(path: str | PathLike[str]) -> Iterator[None]:
     """Turn a failure to make sense of a stored tree into one clear error."""
     try:
         yield
+    except LaterVersionError as error:
+        raise file_error(path, f"{error} Upgrade linktopics.") from None
     except (
         *(zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError),
         *(ArithmeticError, AttributeError, LookupError, TypeError, ValueError),

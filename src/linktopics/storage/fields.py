@@ -22,6 +22,10 @@ LARGE = 1e18
 SMALL = 1e-18
 
 
+class LaterVersionError(ValueError):
+    """A part of a sound file was written by a later release. The message is for the user."""
+
+
 def require(holds: Any, what: str) -> None:
     if not holds:
         raise ValueError(f"it is not so that {what}")
