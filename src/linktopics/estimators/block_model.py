@@ -6,23 +6,12 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
-from linktopics.base import progress
 from linktopics.base.arrays import FloatArray
-from linktopics.base.checks import as_seed
-from linktopics.base.errors import LinkTopicsError
-from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import square_links
 from linktopics.corpus.gate.training import storable
-from linktopics.links.blocks.chain import BlockChain
-from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
-from linktopics.links.blocks.partition import Partition, by_size
-from linktopics.links.fitting.settings import (
-    MAX_BLOCKS,
-    check_count,
-    check_positive,
-    default_blocks,
-)
+from linktopics.links.blocks.partition import Partition
+from linktopics.model.blocks import fit_blocks
 from linktopics.storage.container import Tree, write_container
 
 
@@ -44,6 +33,14 @@ class BlockModel(ClusterMixin, BaseEstimator):
     ----------
     labels_ : each node's block. Blocks are numbered from the largest, and empty ones are dropped.
     omega_ : Ω, the expected weight of a link from a node of one block to a node of another.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> two_cliques = np.kron(np.eye(2, dtype=int), 1 - np.eye(6, dtype=int))
+    >>> labels = BlockModel(2, random_state=0).fit(two_cliques).labels_
+    >>> len(set(labels[:6])), len(set(labels))
+    (1, 2)
     """
 
     def __init__(
@@ -70,40 +67,16 @@ class BlockModel(ClusterMixin, BaseEstimator):
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a square matrix of whole-number weights, or the links of a Corpus."""
-        directed = bool(self.directed)
-        links = as_modelled(square_links(X.links if isinstance(X, Corpus) else X, None), directed)
-        if not links.shape[0]:
-            raise LinkTopicsError("the graph has no nodes. Pass at least one.")
-        n_blocks = default_blocks(links.shape[0]) if self.n_blocks is None else self.n_blocks
-        check_count("the number of blocks", n_blocks, MAX_BLOCKS)
-        check_count("the number of sweeps", self.n_sweeps, 10**9)
-        for name, value in (
-            ("a", self.a),
-            ("b", 1 if self.b is None else self.b),
-            ("gamma", self.gamma),
-        ):
-            check_positive(name, value, 1e-9, 1e15)
-        prior = matched_prior(links, float(self.a), float(self.gamma))
-        prior = prior._replace(b=float(self.b or prior.b))
-        seed, exposure = as_seed(self.random_state), exposures(links, self.degree_corrected)
-        with single_threaded_blas(), thread_map(self.n_jobs) as map_:
-            chain = BlockChain(
-                links,
-                int(n_blocks),
-                prior,
-                directed=directed,
-                exposure=exposure,
-                seed=seed,
-                map_=map_,
-            )
-            labels = chain.start()
-            with progress.task("Sampling blocks", self.n_sweeps) as advance:
-                for sweep in range(self.n_sweeps):
-                    labels = chain.sweep(labels, sweep)
-                    advance(1)
-            labels = by_size(chain.settle(labels))
-        return self._adopt(chain.partition(labels, int(labels.max()) + 1))
+        """Find the blocks.
+
+        Parameters
+        ----------
+        X : nodes × nodes, whole-number weights from row to column; or a Corpus, for its links.
+            The columns of a labelled frame are matched to its rows.
+        y : ignored.
+        """
+        graph = square_links(X.links if isinstance(X, Corpus) else X, None)
+        return self._adopt(fit_blocks(graph, **self.get_params()))
 
     @property
     def omega_(self) -> FloatArray:
@@ -111,7 +84,7 @@ class BlockModel(ClusterMixin, BaseEstimator):
         return self._partition.omega()
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, atomically, for `linktopics.load`."""
+        """Write the model to `path`, atomically, for `linktopics.load`."""
         check_is_fitted(self)
         parameters = storable(self.get_params())
         tree = {"parameters": parameters, "partition": self._partition.to_tree()}

@@ -16,6 +16,7 @@ class DescribingMixin:
     ) -> list[Record]:
         """A dictionary for each topic: its number, name, share, top words and top documents.
 
+        `n_words` and `n_documents` say how many of each.
         `relevance` runs from 1, the likeliest words, to 0, the words most peculiar to the topic.
         """
         return topic_records(self._fitted, n_words, n_documents, relevance)
@@ -23,7 +24,10 @@ class DescribingMixin:
     def communities(
         self, *, n_words: int = 10, n_topics: int = 3, n_documents: int = 3
     ) -> list[Record]:
-        """A dictionary for each community: its size, links, words, topics and central documents."""
+        """A dictionary for each community: its size, links, words, topics and central documents.
+
+        `n_words`, `n_topics` and `n_documents` say how many of each.
+        """
         return community_records(self._fitted, n_words, n_topics, n_documents)
 
     def rename(
@@ -32,7 +36,7 @@ class DescribingMixin:
         topics: Mapping[int, str] | None = None,
         communities: Mapping[int, str] | None = None,
     ) -> Self:
-        """Give topics and communities names of your own, by number. `save` keeps them."""
+        """Give `topics` and `communities` names of your own, as number → name."""
         self._fitted.names = self._fitted.names.changed(topics or {}, communities or {})
         return self
 

@@ -58,6 +58,16 @@ class LinkTopicModel(
     doc_topics_ : documents × topics; each row is a distribution.
     block_model_ : the communities, as a fitted BlockModel; None in "lda" and "rtm".
     ids_, vocabulary_ : the names of the documents and the words.
+    metadata_ : name → one value a document, None where it is unknown.
+
+    Examples
+    --------
+    >>> texts = ["bees make honey and wax"] * 6 + ["ants dig nests in soil"] * 6
+    >>> model = LinkTopicModel(2, n_sweeps=30, ranker=False, random_state=0).fit(texts)
+    >>> model.doc_topics_.shape
+    (12, 2)
+    >>> bool(model.transform("honey").argmax() == model.doc_topics_[0].argmax())
+    True
     """
 
     def __init__(
@@ -105,12 +115,22 @@ class LinkTopicModel(
         resume: bool = False,
         client: Any = None,
     ) -> Self:
-        """Fit a Corpus, or counts (documents × words) with `links` (documents × documents).
+        """Find the topics and communities, and learn to suggest links.
 
-        Counts and weights must be whole numbers; fractions are refused, never rounded.
-        The chain is saved to the file `checkpoint` at Ctrl-C and at least `checkpoint_every`
-        seconds apart, and `resume` goes on from it. `client`, a Dask client, runs the topic sweeps
-        on its cluster.
+        Parameters
+        ----------
+        X : a Corpus; texts; lists of tokens; bags of (word, count), as gensim makes them; or
+            documents × words counts, as an array, a sparse matrix or a data frame. A frame's labels
+            name the documents and the words. Fractions are refused, never rounded.
+        y : ignored.
+        links : documents × documents, whole-number weights from row to column, in place of a
+            Corpus's own. A labelled frame is matched to the documents by label.
+        vocabulary : the words of the columns or of the bags' numbers, as a list, a gensim
+            Dictionary or CountVectorizer's `vocabulary_`. With texts or tokens, the words to count.
+        checkpoint : a file in which the chain is saved, at Ctrl-C and from time to time.
+        checkpoint_every : the fewest seconds between two such saves.
+        resume : go on from `checkpoint`.
+        client : a Dask client, on whose cluster the topic sweeps run.
         """
         corpus, lexicon = training_corpus(X, y, links=links, vocabulary=vocabulary)
         if resume and checkpoint is None:
@@ -135,10 +155,16 @@ class LinkTopicModel(
     ) -> Self:
         """Add, change and remove documents and links, going on from the present topics.
 
-        A document of `corpus` with a known id replaces the old one; with `sync`, all others go.
-        The corpus's links are added. They replace its documents' outgoing links with `sync`, and
-        where the documents list their own. A link is (source id, target id), with an optional
-        weight. Topics and communities keep their numbers and names.
+        Topics and communities keep their numbers, and a name lasts as long as its subject.
+
+        Parameters
+        ----------
+        corpus : documents from `read_corpus`. One with a known id replaces the old one. Their links
+            are added, and replace their outgoing ones where the documents list their own.
+        remove : the ids of documents to remove.
+        add_links, remove_links : (source id, target id), with an optional weight.
+        sync : `corpus` is the whole collection, so all other documents and links go.
+        n_sweeps : passes of the sampler over the tokens.
         """
         removed = [remove] if isinstance(remove, str | int) else list(remove)
         changes = Changes(corpus, removed, list(add_links), list(remove_links), sync)
@@ -146,7 +172,7 @@ class LinkTopicModel(
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 
     def transform(self, X: Any) -> FloatArray:
-        """Topic proportions of documents given as counts, texts or a Corpus, from their words."""
+        """Documents × topics: the proportions of X, in any form that `fit` takes, or one text."""
         return self._fitted.fit.infer(self._fitted.lexicon.count(X)).proportions
 
     def score(self, X: Any, y: Any = None) -> float:
@@ -158,7 +184,7 @@ class LinkTopicModel(
         return completion_likelihood(self._fitted.fit, self._fitted.lexicon.count(X))
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write the model, atomically, for `linktopics.load` and the command line."""
+        """Write the model to `path`, atomically, for `linktopics.load` and the command line."""
         self._fitted.save(path)
 
     @property

@@ -17,7 +17,17 @@ _HOMES = {
 
 
 def load(path: str | PathLike[str]) -> Any:
-    """Open a model that `save` or the command line wrote. Nothing is unpickled."""
+    """Open a model that `save` or the command line wrote. Nothing is unpickled.
+
+    `path` is the file. The result is a fitted estimator of the class that was saved.
+
+    >>> from tempfile import TemporaryDirectory
+    >>> from linktopics import BlockModel
+    >>> with TemporaryDirectory() as folder:
+    ...     BlockModel(1).fit([[0, 1], [1, 0]]).save(f"{folder}/pair.ltm")
+    ...     load(f"{folder}/pair.ltm").labels_.tolist()
+    [0, 0]
+    """
     kind, tree = read_model(path)
     with checked_contents(path):
         if kind not in _HOMES:

@@ -77,11 +77,23 @@ MEASURES = {
 def topic_coherence(
     model: Any, *, measure: str = "npmi", n_words: int | None = None, reference: Any = None
 ) -> FloatArray:
-    """The coherence of each topic of a fitted LinkTopicModel.
+    """The coherence of each topic: a measure's mean over the pairs of its top words.
 
-    `measure` is "npmi", "fisher" (a p-value: lower is better) or "llr", averaged over the pairs of
-    the top `n_words`: by default 10 for NPMI and 25 for the others. Words are counted in the fitted
-    documents, or in those of `reference`: counts, texts or a Corpus.
+    Parameters
+    ----------
+    model : a fitted LinkTopicModel.
+    measure : "npmi", "fisher" (a p-value: lower is better) or "llr".
+    n_words : how many top words; by default 10 for NPMI and 25 for the others.
+    reference : documents to count the words in, in any form that `fit` takes; by default the
+        fitted ones.
+
+    Examples
+    --------
+    >>> from linktopics import LinkTopicModel
+    >>> texts = ["bees honey wax"] * 6 + ["ants nests soil"] * 6
+    >>> model = LinkTopicModel(2, n_sweeps=30, ranker=False, random_state=0).fit(texts)
+    >>> topic_coherence(model, n_words=3).round(2).tolist()
+    [1.0, 1.0]
     """
     fitted, usual = fitted_of(model), measure_named(measure).n_words
     check_count("the number of words", usual if n_words is None else n_words, _MOST_WORDS)

@@ -45,32 +45,39 @@ def read_corpus(
     Whatever is guessed or left out is told in a `LinkTopicsWarning`. Input that cannot be used
     raises `LinkTopicsError`. docs/reading.md describes the formats.
 
-    Args:
-        docs: A folder, a file, or a list of them. Or a data frame, a list of dictionaries, a
-            dictionary from id to text, or a NetworkX graph whose nodes have a "text".
-        links: Links besides those inside the documents: an edge list or a list of them, a data
-            frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
-        vocab: The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
-        format: markdown, html, text, lines, table, counts, ldac, linqs, openalex, wos, scopus,
-            ris or bibtex, where the content does not tell.
-        encoding: That of files with no byte-order mark.
-        separator: The character between the cells of a table, or "tab" or "space".
-        sheet: The sheet of a workbook that holds the documents.
-        first_id: The number of the first document, where the files have no ids. 0 by default.
-        id_column, title_column, text_column, links_column: Columns of the documents' table, where
-            they lack the usual names. Several text columns are joined.
-        source_column, target_column, weight_column: Columns of an edge list. "none" as the
-            column of weights or of links ignores it.
-        language: Whose stop words to drop: one or more ISO 639-1 codes, or "none". Detected by
-            default.
-        stop_words: More words to drop, or a file of them.
-        pretokenised: Take the text as your own tokens between spaces.
-        min_documents: Drop words that fewer documents have. 2 by default, for text.
-        max_share: Drop words that a larger share of documents have. 0.5 by default, for text.
-        max_words: Keep at most this many of the most widespread words. 100,000 for text.
-        vocabulary: A fitted model's words. The counts get these columns, and nothing is pruned.
-        tokeniser: A fitted model's tokeniser.
-        known_ids: A fitted model's ids. Links to and from them go to `Corpus.outside_links`.
+    Parameters
+    ----------
+    docs : A folder, a file, or a list of them. Or a data frame, a list of dictionaries or of
+        texts, a dictionary from id to text, or a NetworkX graph whose nodes have a "text".
+    links : Links besides those inside the documents: an edge list or a list of them, a data
+        frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
+    vocab : The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
+    format : markdown, html, text, lines, table, counts, ldac, linqs, openalex, wos, scopus,
+        ris or bibtex, where the content does not tell.
+    encoding : That of files with no byte-order mark.
+    separator : The character between the cells of a table, or "tab" or "space".
+    sheet : The sheet of a workbook that holds the documents.
+    first_id : The number of the first document, where the files have no ids. 0 by default.
+    id_column, title_column, text_column, links_column : Columns of the documents' table, where
+        they lack the usual names. Several text columns are joined.
+    source_column, target_column, weight_column : Columns of an edge list. "none" as the
+        column of weights or of links ignores it.
+    language : Whose stop words to drop: one or more ISO 639-1 codes, or "none". Detected by
+        default.
+    stop_words : More words to drop, or a file of them.
+    pretokenised : Take the text as your own tokens between spaces.
+    min_documents : Drop words that fewer documents have. 2 by default, for text.
+    max_share : Drop words that a larger share of documents have. 0.5 by default, for text.
+    max_words : Keep at most this many of the most widespread words. 100,000 for text.
+    vocabulary : A fitted model's words. The counts get these columns, and nothing is pruned.
+    tokeniser : A fitted model's tokeniser.
+    known_ids : A fitted model's ids. Links to and from them go to `Corpus.outside_links`.
+
+    Examples
+    --------
+    >>> corpus = read_corpus({"bees": "Bees visit clover", "soil": "Clover feeds the soil"})
+    >>> corpus.ids, corpus.vocabulary
+    (['bees', 'soil'], ['bees', 'clover', 'feeds', 'soil', 'visit'])
     """
     arguments = dict(locals())
     del arguments["docs"], arguments["links"]
