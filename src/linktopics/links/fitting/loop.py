@@ -1,28 +1,26 @@
 """The loop over sweeps."""
 
-import copy
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
-from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
-from linktopics.links.fitting.checkpoints import Checkpoint, restore, snapshot
+from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.estimates import estimate
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.fitting.interrupts import deferred_interrupt
 from linktopics.links.fitting.memory import check_fits
+from linktopics.links.fitting.runners.fallback import Fallback
 from linktopics.links.fitting.runners.local import LocalRunner
-from linktopics.links.fitting.runners.shards import Runner, WorkerLostError
+from linktopics.links.fitting.runners.shards import Runner
 from linktopics.links.fitting.sampler import Sampler
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import State
-from linktopics.storage.container import Tree
 
 # On a cluster, the state to roll back to is also kept in memory, this many sweeps apart.
 _SWEEPS_BETWEEN_SNAPSHOTS = 10
-_MOST_LOSSES_IN_A_ROW = 5
 
 
 def fit_links(
@@ -64,37 +62,25 @@ def fit_links(
 
 
 def _sample(sampler: Sampler, checkpoint: Checkpoint | None, can_lose_workers: bool) -> None:
-    total, shown, losses = sampler.settings.n_sweeps, sampler.state.sweeps, 0
-    fallback = copy.deepcopy(snapshot(sampler.state)) if can_lose_workers else {}
+    total, shown = sampler.settings.n_sweeps, sampler.state.sweeps
+    fallback = Fallback(sampler) if can_lose_workers else None
     with (
         deferred_interrupt(checkpoint is not None) as interrupt,
         progress.task("Sampling topics", total - shown) as advance,
     ):
         stopping = sampler.state.sweeps == total
         while not stopping:
-            try:
+            with fallback.on_failure(checkpoint) if fallback else nullcontext():
                 sampler.step()
                 state = sampler.state
-                stopping = state.sweeps == total or interrupt.is_set()
-                if can_lose_workers and state.sweeps % _SWEEPS_BETWEEN_SNAPSHOTS == 0:
+                last = state.sweeps == total or interrupt.is_set()
+                saving = checkpoint and (last or checkpoint.due())
+                if saving or (fallback and state.sweeps % _SWEEPS_BETWEEN_SNAPSHOTS == 0):
                     sampler.runner.collect()
-                    fallback, losses = copy.deepcopy(snapshot(state)), 0
-                if checkpoint and (stopping or checkpoint.due()):
-                    sampler.runner.collect()
+                    if fallback:
+                        fallback.keep()
+                if checkpoint and saving:
                     checkpoint.save(state)
-            except WorkerLostError:
-                stopping, losses = False, losses + 1
-                _roll_back(sampler, fallback, losses)
+                stopping = last
             advance(max(sampler.state.sweeps - shown, 0))
             shown = max(shown, sampler.state.sweeps)
-
-
-def _roll_back(sampler: Sampler, fallback: Tree, losses: int) -> None:
-    if losses > _MOST_LOSSES_IN_A_ROW:
-        raise LinkTopicsError(
-            f"the cluster lost a worker {losses} times without the fit getting further. "
-            "Check the workers' logs and memory, then resume."
-        )
-    warn(f"a worker was lost, so the fit goes back to sweep {fallback['sweeps']}.")
-    tree = copy.deepcopy(fallback)
-    sampler.attach(restore(tree, sampler.counts, sampler.settings, sampler.links.n_blocks))

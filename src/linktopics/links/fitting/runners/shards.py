@@ -40,10 +40,6 @@ class Shard(NamedTuple):
     ends: Ends
 
 
-class WorkerLostError(Exception):
-    """A worker took its shards with it. The state is unusable, and must be attached again."""
-
-
 class Runner(Protocol):
     """Who runs the shards: this machine's threads, or a cluster."""
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from distributed import KilledWorker
 
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import warn
 from linktopics.base.threads import Item, Map, Result
-from linktopics.links.fitting.runners.shards import WorkerLostError
+from linktopics.links.fitting.runners.failures import (
+    ClusterLostError,
+    WorkerLostError,
+    check_losses,
+)
 
 _SECONDS_TO_WAIT_FOR_A_WORKER = 60
 _SECONDS_BETWEEN_CHECKS = 1.0
@@ -37,12 +41,12 @@ class Workers:
         self.client = client
         self.enlisted: list[str] = []
 
-    def enlist(self, most: int) -> list[str]:
+    def enlist(self, most: int | None = None) -> list[str]:
         """The addresses of up to `most` workers, whose loss from now on is an error."""
         try:
             self.client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
         except TimeoutError as error:
-            raise LinkTopicsError(
+            raise ClusterLostError(
                 "the cluster has no workers. Start some with `dask worker ADDRESS`."
             ) from error
         self.enlisted = sorted(self.client.nthreads())[:most]
@@ -73,23 +77,46 @@ class Workers:
 
     @contextmanager
     def watched(self) -> Iterator[None]:
-        """Turn the many ways in which Dask reports a lost worker into one."""
+        """Turn the many ways in which Dask reports a lost worker or scheduler into two."""
         try:
             yield
-        except (CancelledError, KilledWorker, OSError, KeyError) as error:
-            raise WorkerLostError from error
+        except Exception as error:
+            if not self._scheduler_answers():
+                raise ClusterLostError(
+                    "the connection to the Dask scheduler was lost. Check that it is running."
+                ) from error
+            if isinstance(error, CancelledError | KilledWorker | OSError | KeyError):
+                raise WorkerLostError from error
+            raise
+
+    def _scheduler_answers(self) -> bool:
+        with suppress(Exception):
+            return self.client.status == "running" and self.client.nthreads() is not None
+        return False
 
     def _any_gone(self) -> bool:
         return not set(self.enlisted) <= set(self.client.nthreads())
 
 
 def cluster_map(client: Any) -> Map:
-    """A `Map` for tasks that keep no state, which Dask itself repeats if a worker is lost."""
+    """A `Map` for tasks that keep no state, so that any worker can run or repeat them."""
+    workers = Workers(client)
+
+    def attempt(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+        with workers.watched():
+            workers.enlist()
+            # The function may carry the data, so every worker gets it once.
+            shared = client.scatter(_Parcel(function), broadcast=True, hash=False)
+            futures = [client.submit(_call, shared, _Parcel(item), pure=False) for item in items]
+            return workers.gather(futures)
 
     def run(function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
-        # The function may carry the data, so every worker gets it once.
-        shared = client.scatter(_Parcel(function), broadcast=True, hash=False)
-        futures = [client.submit(_call, shared, _Parcel(item), pure=False) for item in items]
-        return [parcel.value for parcel in client.gather(futures)]
+        listed, losses = list(items), 0
+        while True:
+            try:
+                return attempt(function, listed)
+            except WorkerLostError:  # Dask cannot make scattered data again.
+                check_losses(losses := losses + 1)
+                warn("a worker was lost, so the fit repeats its last step.")
 
     return run
