@@ -60,8 +60,11 @@ def test_a_saved_published_model_keeps_its_local_normaliser(tmp_path):
     assert copy.perplexity(X) == model.perplexity(X)
 
 
-def test_a_clone_on_more_threads_gives_the_same_model(model):
-    other = clone(model).set_params(n_jobs=3).fit(X)
+def test_a_clone_on_more_threads_gives_the_same_file(model, tmp_path):
+    for threads in (1, 3):
+        other = clone(model).set_params(n_jobs=threads).fit(X)
+        other.save(tmp_path / f"{threads}.ltm")
+    assert (tmp_path / "1.ltm").read_bytes() == (tmp_path / "3.ltm").read_bytes()
     assert any(one.phi.nnz for one in model.distributions_)
     assert np.array_equal(other.score_samples(X), model.score_samples(X))
 
@@ -142,10 +145,9 @@ def test_awkward_data_has_defined_results(case, blank):
     ("blank", "data", "message"),
     [
         (LPMRFMixture(), X / 2, "not a whole number"),
-        (LPMRFMixture(), -X, "negative"),
-        (LPMRFMixture(), X * np.nan, "not a finite number"),
-        (LPMRFMixture(), 0 * X, "Every document is empty"),
-        (LPMRFMixture(), TEXTS, "needs counts, not text"),
+        (LPMRFMixture(), -X, "-1 is not a whole number from 0"),
+        (LPMRFMixture(), X * np.nan, "nan is not a whole number"),
+        (LPMRFMixture(), 0 * X, "hold no words"),
         (LPMRFMixture(), sparse.eye_array(2, 60_000), "up to 50,000"),
         (LPMRFMixture(5), X[:3], "Fit fewer components"),
         (LPMRFMixture(method="best"), X, "Use one of: capped, published, multinomial"),
@@ -182,3 +184,10 @@ def test_a_file_whose_parts_disagree_is_refused(model, tmp_path, damage):
     write_container(path, kind, tree)
     with pytest.raises(LinkTopicsError, match="damaged"):
         load(path)
+
+
+def test_texts_and_named_counts_give_the_model_that_a_corpus_gives():
+    expected = LPMRFMixture(**QUICK).fit(corpus_of(X, WORDS)).score_samples(TEXTS)
+    for documents in (X, TEXTS):
+        model = LPMRFMixture(**QUICK).fit(documents, vocabulary=WORDS)
+        assert np.array_equal(model.score_samples(TEXTS), expected)

@@ -2,23 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.threads import Map
+from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.estimators.lpmrf_base import WordModel
-from linktopics.words.fitting.component import Fitter
-from linktopics.words.fitting.selection import Hyperparameters
-from linktopics.words.mixtures.admixture import (
-    fit_length_prior,
-    fit_topics,
-    log_length_prior,
-    part_lengths,
-    part_logs,
-)
-from linktopics.words.mixtures.mixture import MixtureFit
-from linktopics.words.mixtures.splitting import split_documents
-from linktopics.words.normaliser.normaliser import Normaliser
+from linktopics.model.words.options import TOPICS
 
 
 class LPMRFTopicModel(WordModel):
@@ -28,10 +14,24 @@ class LPMRFTopicModel(WordModel):
     probability is a sum over all its splits, and the best split found stands in for it. So
     `score_samples` is a lower bound, and `perplexity` an upper bound.
 
-    `n_topics` is the number of topics. The other parameters and attributes are `LPMRFMixture`'s.
+    Parameters
+    ----------
+    n_topics : int
+        The number of topics.
+    method, penalty, length_factor, cap, max_iter, random_state, n_jobs
+        As for `LPMRFMixture`, whose attributes this has too.
+
+    Examples
+    --------
+    >>> baskets = [[3, 2, 0, 0], [2, 2, 0, 0], [4, 3, 0, 0], [0, 0, 2, 3], [0, 0, 3, 3]]
+    >>> model = LPMRFTopicModel(2).fit(baskets)
+    >>> model.transform([[6, 6, 4, 4]]).round(1)
+    array([[0.6, 0.4]])
+    >>> sum(model.split([[6, 6, 4, 4]])).toarray()
+    array([[6, 6, 4, 4]])
     """
 
-    _size_name = "n_topics"
+    _kind = TOPICS
 
     def __init__(
         self,
@@ -50,36 +50,9 @@ class LPMRFTopicModel(WordModel):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def split(self, X: Any) -> list[Sparse]:
-        """Each topic's part of the counts, in the best split found. They add up to the counts."""
-        counts = self._counts(X)
-        with self._threads() as run:
-            return split_documents(self._partitions, self.weights_, counts, run)
+        """Each topic's part of the counts of `X`, in the best split found. They add up to `X`."""
+        return self._fitted.split(X, self.n_jobs)
 
     def transform(self, X: Any) -> FloatArray:
-        """The share of each document's tokens in each topic. An empty one gets the prior's mean."""
-        lengths = part_lengths(self.split(X))
-        shares = np.where(lengths.any(axis=1, keepdims=True), lengths, self.weights_)
-        return shares / shares.sum(axis=1, keepdims=True)
-
-    def _published_settings(self, size: int) -> Hyperparameters:
-        return Hyperparameters(0.008859, 1.5)
-
-    def _fit(self, counts: Sparse, size: int, rounds: int, fitter: Fitter) -> MixtureFit:
-        return fit_topics(counts, size, rounds, fitter)
-
-    def _fit_weights(self, parts: list[Sparse]) -> FloatArray:
-        return fit_length_prior(part_lengths(parts))
-
-    def _log_probabilities(
-        self, partitions: list[Normaliser], counts: Sparse, run: Map, rough: bool = False
-    ) -> FloatArray:
-        parts = split_documents(partitions, self.weights_, counts, run)
-        prior = log_length_prior(part_lengths(parts), self.weights_)
-        return part_logs(partitions, parts, run, rough) + prior
-
-    def _best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
-        parts = split_documents(self._partitions, np.ones(len(self.weights_)), counts, run)
-        return part_logs(self._partitions, parts, run)
-
-    def _draw_lengths(self, n: int, length: int, random: np.random.Generator) -> IntArray:
-        return random.multinomial(length, random.dirichlet(self.weights_, n))
+        """Each topic's share of each document of `X`. An empty one gets the prior's mean."""
+        return self._fitted.shares(X, self.n_jobs)

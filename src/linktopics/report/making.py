@@ -28,8 +28,6 @@ def make_report(model: Any, *, title: str | None = None, suggest_for: int | None
     >>> "<title>Two notes</title>" in make_report(model, title="Two notes").html
     True
     """
-    from sklearn.utils.validation import check_is_fitted
-
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.estimators.lpmrf_base import WordModel
 
@@ -38,8 +36,7 @@ def make_report(model: Any, *, title: str | None = None, suggest_for: int | None
     if isinstance(model, LinkTopicModel):
         return link_report(model._fitted, title or "Linked topics", suggest_for, model.n_jobs)
     if isinstance(model, WordModel):
-        check_is_fitted(model)
-        return word_report(model, title or "Linked words")
+        return word_report(model._fitted, title or "Linked words")
     raise LinkTopicsError(
         f"there is no report of a {type(model).__name__}. "
         "Give a LinkTopicModel, an LPMRFMixture or an LPMRFTopicModel."

@@ -12,10 +12,9 @@ from linktopics.cli.options import Seed, Threads
 from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
-from linktopics.cli.words.common import probability_kind, top_words
 
 if TYPE_CHECKING:
-    from linktopics.estimators.lpmrf_base import WordModel
+    from linktopics.model.words.fitted import FittedWords
 
 
 class Method(StrEnum):
@@ -62,7 +61,7 @@ def fit(
     hold(context, output)
     from linktopics import LPMRFMixture, LPMRFTopicModel
 
-    model = (LPMRFTopicModel if topics else LPMRFMixture)(
+    estimator = (LPMRFTopicModel if topics else LPMRFMixture)(
         topics or components or 1,
         method=method.value,
         penalty=penalty,
@@ -73,27 +72,28 @@ def fit(
     )
     with connected(scheduler) as client:
         corpus = source.read()
-        model.fit(corpus, client=client).save(output)
+        estimator.fit(corpus, client=client).save(output)
+    model = estimator._fitted
     summary = {
         "model": str(output),
         "kind": "topics" if topics else "mixture",
         "method": method.value,
-        "probabilities": probability_kind(model),
+        "probabilities": model.probabilities,
         "documents": len(corpus),
         "words": len(corpus.vocabulary),
-        "components": [_describe(model, number) for number in range(len(model.distributions_))],
+        "components": [_describe(model, number) for number in range(model.size)],
     }
     print_json(summary) if json else _print(summary)
 
 
-def _describe(model: "WordModel", number: int) -> dict[str, Any]:
+def _describe(model: "FittedWords", number: int) -> dict[str, Any]:
     return {
         "component": number,
-        "share": model.components_[number].sum() / model.components_.sum(),
-        "pairs": model.distributions_[number].phi.nnz // 2,
-        **model.settings_[number],
-        "collapsed_share": model.collapsed_shares_[number],
-        "top_words": top_words(model, number),
+        "share": model.totals[number].sum() / model.totals.sum(),
+        "pairs": model.blend.laws[number].phi.nnz // 2,
+        **model.settings[number]._asdict(),
+        "collapsed_share": model.collapsed_shares[number],
+        "top_words": model.top_words(number),
     }
 
 

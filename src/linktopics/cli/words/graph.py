@@ -10,15 +10,7 @@ import typer
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.cli.words.common import (
-    Component,
-    Csv,
-    ModelPath,
-    chosen_components,
-    names_of,
-    open_model,
-    top_words,
-)
+from linktopics.cli.words.common import Component, Csv, ModelPath, open_model
 
 if TYPE_CHECKING:
     from linktopics.words.distribution.graph import WordPair
@@ -37,17 +29,18 @@ def graph(
     """List the pairs of words that most attract and most exclude each other."""
     fitted = open_model(model, csv, graphml)
     from linktopics.export.word_graph import write_pairs_csv, write_pairs_graphml
+    from linktopics.words.distribution.graph import strongest_pairs
 
-    names = names_of(fitted)
+    names = fitted.lexicon.words
     column = None if word is None else _find(word, names)
     pairs = {
-        number: fitted.distributions_[number].strongest_pairs(None if every else top, word=column)
-        for number in chosen_components(fitted, component)
+        number: strongest_pairs(fitted.blend.laws[number].phi, None if every else top, column)
+        for number in (range(fitted.size) if component is None else [fitted.component(component)])
     }
     if csv:
         write_pairs_csv(csv, pairs, names)
     if graphml:
-        write_pairs_graphml(graphml, pairs, names, fitted.components_)
+        write_pairs_graphml(graphml, pairs, names, fitted.totals)
     for path in filter(None, [csv, graphml]):
         hint = "" if every else " These are the strongest; --all writes every pair."
         note(f"Wrote {counted(sum(map(len, pairs.values())), 'pair')} to {path}.{hint}")
@@ -56,10 +49,10 @@ def graph(
         print_json({"components": results})
     elif not csv and not graphml:
         for number, result in zip(pairs, results, strict=True):
-            if len(fitted.distributions_) > 1:
+            if fitted.size > 1:
                 if result is not results[0]:
                     say()
-                say(f"Component {number}: {', '.join(top_words(fitted, number))}", bold=True)
+                say(f"Component {number}: {', '.join(fitted.top_words(number))}", bold=True)
             _print(result)
 
 

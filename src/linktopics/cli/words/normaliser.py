@@ -5,10 +5,9 @@ from typing import Annotated
 
 import typer
 
-from linktopics.base.threads import thread_map
 from linktopics.cli.options import Threads
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.cli.words.common import ModelPath, chosen_components, open_model
+from linktopics.cli.words.common import ModelPath, open_model
 
 
 def normaliser(
@@ -20,19 +19,16 @@ def normaliser(
 ) -> None:
     """Check the log partition function against its bounds and the published estimate."""
     fitted = open_model(model, plot)
-    from linktopics.export.word_partition_plot import write_partition_plot
-    from linktopics.words.normaliser.profile import profile_partition
+    from linktopics.export.normaliser_plot import write_normaliser_plot
 
-    (number,) = chosen_components(fitted, component)
-    with thread_map(threads) as run:
-        profile = profile_partition(fitted._partitions[number], fitted._mean_lengths[number], run)
+    table = fitted.normaliser_table(component, threads)
     if plot:
-        write_partition_plot(plot, profile)
+        write_normaliser_plot(plot, table)
         note(f"Wrote {plot}.")
-    rows = list(zip(*profile, strict=True))
+    rows = list(zip(*table, strict=True))
     if json:
-        records = [dict(zip(profile._fields, row, strict=True)) for row in rows]
-        print_json({"component": number, "lengths": records})
+        records = [dict(zip(table._fields, row, strict=True)) for row in rows]
+        print_json({"component": component, "lengths": records})
         return
     say("The log partition function, less the multinomial's:")
     header = ["length", "lower", "estimate", "error", "upper", "eq 13", "local", "local curve"]

@@ -7,7 +7,7 @@ import typer
 from linktopics.cli.options import Seed
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.cli.words.common import Csv, ModelPath, names_of, open_model
+from linktopics.cli.words.common import Csv, ModelPath, open_model
 
 
 def sample(
@@ -27,7 +27,7 @@ def sample(
     fitted = open_model(model, csv)
     from linktopics.export.tables import write_csv
 
-    names, counts = names_of(fitted), fitted._sample(count, length, seed)
+    names, counts = fitted.lexicon.words, fitted.sample(count, length, seed)
     if csv:
         rows = ([f"sample-{row + 1}", *counts[[row]].toarray()[0].tolist()] for row in range(count))
         write_csv(csv, ["id", *names], rows)

@@ -16,7 +16,6 @@ from linktopics.cli.words.common import (
     describe_perplexity,
     finite_or_none,
     open_model,
-    probability_kind,
 )
 
 _FIELDS = ("id", "title", "length", "log_probability", "unusualness")
@@ -34,16 +33,14 @@ def score(
 ) -> None:
     """List the most unusual documents, each against others of its length."""
     check_outputs(source.files, csv)
-    fitted = open_model(model, csv).set_params(n_jobs=threads)
-    from linktopics.estimators.lpmrf_base import perplexity_of
+    fitted = open_model(model, csv)
     from linktopics.export.tables import write_csv
-    from linktopics.words.distribution.field import lengths_of
+    from linktopics.model.words.fitted import perplexity_of
 
-    corpus = source.read(vocabulary=fitted.vocabulary_, tokeniser=fitted._tokeniser, output=csv)
-    counts = fitted._counts(corpus)
-    logs, lengths = fitted.score_samples(counts), lengths_of(counts)
-    perplexity, kind = perplexity_of(logs, counts), probability_kind(fitted)
-    scores = fitted._yardsticks.measure(logs, counts)
+    words = fitted.lexicon.words if fitted.lexicon.named else None
+    corpus = source.read(vocabulary=words, tokeniser=fitted.lexicon.tokeniser, output=csv)
+    lengths, logs, scores = fitted.scores(corpus, threads)
+    perplexity, kind = perplexity_of(logs, lengths), fitted.probabilities
     if unscored := [corpus.ids[row] for row in (lengths == 0).nonzero()[0]]:
         warn(
             f"{counted(len(unscored), 'document')} with none of the model's words cannot be "

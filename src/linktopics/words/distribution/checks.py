@@ -8,41 +8,22 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.gate import matrices
 
 LONGEST = 2**31 - 1
 _LARGEST_PARAMETER = 1e6
 
 
 def as_counts(table: Any, n_words: int | None = None) -> Sparse:
-    """Documents × words as sorted, sparse whole numbers. The caller's table is never changed."""
-    counts = _as_matrix(table, "The counts", "with a row for each document")
-    if n_words is not None and counts.shape[1] != n_words:
-        raise LinkTopicsError(
-            f"The counts have {counts.shape[1]} columns, but the model has {n_words} words. "
-            "Count the documents over the model's vocabulary."
-        )
-    values = counts.data
-    for wrong, cause, remedy in (
-        (~np.isfinite(values), "is not a finite number", "Use 0 where a word is absent"),
-        (values < 0, "is negative", "Use raw counts, not centred or scaled ones"),
-        (
-            values != np.floor(values),
-            "is not a whole number",
-            "Use raw counts, not tf-idf or shares",
-        ),
-    ):
-        if wrong.any():
-            row, column = _place(counts, first := int(wrong.argmax()))
-            raise LinkTopicsError(
-                f"Row {row}, column {column}: the count {values[first]} {cause}. {remedy}."
-            )
+    """A wide copy of the counts, with no document too long for the kernels."""
+    counts = matrices.as_counts(table, n_words).astype(np.int64)
     lengths = counts.sum(axis=1)
     if (lengths > LONGEST).any():
         raise LinkTopicsError(
-            f"Row {lengths.argmax()}: the counts add up to {lengths.max():.0f}, and the limit is "
+            f"Row {lengths.argmax()}: the counts add up to {lengths.max()}, and the limit is "
             f"{LONGEST}. Split the document, or scale its counts down."
         )
-    return counts.astype(np.int64)
+    return counts
 
 
 def as_lengths(lengths: Any) -> IntArray:
@@ -70,7 +51,7 @@ def as_theta(theta: Any) -> FloatArray:
 
 
 def as_phi(phi: Any, n_words: int) -> Sparse:
-    matrix = _as_matrix(phi, "The entries of phi", "with a row and a column for each word")
+    matrix = _as_matrix(phi)
     if matrix.shape != (n_words, n_words):
         raise LinkTopicsError(
             f"phi has the shape {matrix.shape}, but theta has {n_words} words. "
@@ -109,8 +90,8 @@ def whole(name: str, value: Any, least: int) -> int:
     return int(value)
 
 
-def _as_matrix(table: Any, what: str, layout: str) -> Sparse:
-    rule = f"{what} must be a table of numbers {layout}"
+def _as_matrix(table: Any) -> Sparse:
+    rule = "phi must be a table of numbers with a row and a column for each word"
     try:
         array = table if sparse.issparse(table) else np.asarray(table)
     except ValueError as error:
@@ -122,9 +103,7 @@ def _as_matrix(table: Any, what: str, layout: str) -> Sparse:
             raise TypeError(array.dtype)
         matrix = sparse.csr_array(array.astype(np.float64))
     except (TypeError, ValueError) as error:
-        raise LinkTopicsError(
-            f"{rule}, but some cells are not real numbers. Leave out columns of ids or text."
-        ) from error
+        raise LinkTopicsError(f"{rule}, but some cells are not real numbers.") from error
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     return matrix

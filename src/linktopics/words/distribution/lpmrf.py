@@ -10,12 +10,10 @@ from linktopics.base.checks import as_seed, check_choice
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import serial_map
 from linktopics.words.distribution import checks
-from linktopics.words.distribution.field import make_field, to_square
-from linktopics.words.distribution.gibbs import gibbs_sweeps
+from linktopics.words.distribution.count_law import CountLaw
+from linktopics.words.distribution.field import make_field
 from linktopics.words.distribution.graph import WordPair, strongest_pairs
-from linktopics.words.distribution.multinomial import multinomial_log_partition
-from linktopics.words.distribution.sampling import draw_documents
-from linktopics.words.normaliser.bounds import eigenvalue_bound
+from linktopics.words.distribution.law import Law
 from linktopics.words.normaliser.normaliser import Normaliser
 
 _MOST_GIBBS_TOKENS = 10**8
@@ -28,115 +26,154 @@ class LPMRF:
 
     Parameters
     ----------
-    theta : one number for each word.
-    phi : a symmetric matrix with a zero diagonal, dense or sparse.
-    length_scale : gives ω(L) = 1 / (1 + (L / length_scale)²). Without it ω = 1.
-    random_state : the seed of the estimates of A_L, which makes them repeatable.
+    theta : array of shape (n_words,)
+        The words' log rates.
+    phi : dense or sparse array of shape (n_words, n_words)
+        Symmetric, with a zero diagonal. Positive entries attract, and negative ones exclude.
+    length_scale : float, optional
+        Gives ω(L) = 1 / (1 + (L / length_scale)²). Without it ω = 1.
+    random_state : int, generator or None
+        The seed of the estimates of A_L, which makes them repeatable.
+
+    Examples
+    --------
+    >>> dist = LPMRF([0, 0, 0], [[0, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])
+    >>> dist.pmf([[1, 1, 0], [1, 0, 1]]).round(3)
+    array([0.437, 0.161])
+    >>> dist.sample(2, 5, random_state=0).sum(axis=1)
+    array([5, 5])
+    >>> dist.strongest_pairs()
+    [WordPair(first=0, second=1, weight=0.5)]
     """
 
     def __init__(
         self, theta: Any, phi: Any, *, length_scale: float | None = None, random_state: Any = 0
     ) -> None:
-        self._theta = checks.as_theta(theta)
-        field = make_field(self._theta, checks.as_phi(phi, len(self._theta)))
+        theta = checks.as_theta(theta)
+        field = make_field(theta, checks.as_phi(phi, len(theta)))
         scale = checks.positive("length_scale", length_scale)
-        self._partition = Normaliser(field, scale, seed=as_seed(random_state))
+        self._law: Law = CountLaw(Normaliser(field, scale, seed=as_seed(random_state)), theta)
 
     @classmethod
-    def _of(cls, partition: Normaliser) -> Self:
+    def _of(cls, law: Law) -> Self:
         distribution = cls.__new__(cls)
-        distribution._theta, distribution._partition = partition.field.theta, partition
+        distribution._law = law
         return distribution
 
     def __repr__(self) -> str:
-        pairs = len(self._partition.field.phi.values) // 2
         local = ", local normaliser" if self.is_local else ""
-        return f"<LPMRF: {len(self._theta)} words, {pairs} pairs{local}>"
+        return f"<LPMRF: {self._n_words} words, {self.phi.nnz // 2} pairs{local}>"
 
     @property
     def theta(self) -> FloatArray:
         """A copy of θ."""
-        return self._theta.copy()
+        return self._law.theta.copy()
 
     @property
     def phi(self) -> Sparse:
         """A sparse copy of Φ."""
-        return to_square(self._partition.field.phi)
+        return self._law.phi
 
     @property
     def length_scale(self) -> float | None:
-        return self._partition.length_scale
+        """Where ω has fallen to a half, or None if it stays at 1."""
+        return self._law.length_scale
 
     @property
     def is_local(self) -> bool:
         """Whether A_L is the published local estimate, so that probabilities are overstated."""
-        return self._partition.local is not None
+        return self._law.is_local
 
     def logpmf(self, X: Any) -> Any:
-        """log P(x | L) of one vector of counts, or of each row of a table."""
+        """log P(x | L), where `X` is one vector of counts or has one in each row."""
         single = X.ndim == 1 if sparse.issparse(X) else _is_flat(X)
         table = (X.reshape(1, -1) if sparse.issparse(X) else [X]) if single else X
-        logs = self._partition.log_probabilities(checks.as_counts(table, len(self._theta)))
+        logs = self._law.log_probabilities(checks.as_counts(table, self._n_words), serial_map)
         return logs[0] if single else logs
 
     def pmf(self, X: Any) -> Any:
+        """P(x | L), for `X` as in `logpmf`."""
         return np.exp(self.logpmf(X))
 
     def log_partition(self, L: Any) -> Any:
-        """A_L for one length or many: exact where there are few documents, else by annealing."""
+        """A_L at one length `L` or many: exact where there are few documents, else by annealing."""
         lengths = checks.as_lengths(L)
-        return self._with_multinomial(lengths, self._partition.excess(lengths.ravel())[0])
+        return self._law.log_partition(lengths.ravel())[0].reshape(lengths.shape)[()]
 
     def log_partition_error(self, L: Any) -> Any:
-        """The standard error of `log_partition`: 0 where it is exact, NaN where it is local."""
+        """The standard error of `log_partition(L)`: 0 where it is exact, NaN where it is local."""
         lengths = checks.as_lengths(L)
-        return self._partition.excess(lengths.ravel(), serial_map)[1].reshape(lengths.shape)[()]
+        return self._law.log_partition(lengths.ravel())[1].reshape(lengths.shape)[()]
 
     def log_partition_bounds(self, L: Any, *, upper: str = "entry") -> tuple[Any, Any]:
-        """A lower bound on A_L, by Jensen's inequality at the highest mode, and an upper one.
+        """A lower bound on A_L, by Jensen's inequality, and an upper one.
 
-        `upper="entry"` uses Φ's largest entry. `upper="eigenvalue"` is the paper's looser eq 13.
+        Parameters
+        ----------
+        L : int or array of int
+            The lengths.
+        upper : "entry" or "eigenvalue"
+            Whether the upper bound uses Φ's largest entry, or is the paper's looser eq 13.
         """
         check_choice("upper", upper, ("entry", "eigenvalue"))
         lengths = checks.as_lengths(L)
-        pairs = [self._partition.bounds(length) for length in lengths.ravel().tolist()]
-        low, high = np.reshape(pairs, (-1, 2)).T
-        if upper == "eigenvalue":
-            high = eigenvalue_bound(self.phi, lengths.ravel(), self.length_scale)
-        return self._with_multinomial(lengths, low), self._with_multinomial(lengths, high)
+        low, high = self._law.bounds(lengths.ravel(), upper)
+        return low.reshape(lengths.shape)[()], high.reshape(lengths.shape)[()]
 
     def sample(self, n: int, L: int, *, random_state: Any = None) -> IntArray:
-        """`n` documents of length `L`, as rows of counts. Each mode is visited in proportion."""
+        """Documents as rows of counts. Each mode is visited in proportion.
+
+        Parameters
+        ----------
+        n, L : int
+            The number of documents, and the length of each.
+        random_state : int, generator or None
+            None draws afresh each time.
+        """
         length = int(checks.as_lengths(checks.whole("L", L, 0)))
         random = np.random.default_rng(as_seed(random_state))
-        return draw_documents(self._partition, checks.whole("n", n, 0), length, random).toarray()
+        return self._law.draw(checks.whole("n", n, 0), length, random).toarray()
 
     def gibbs(self, X: Any, *, n_sweeps: int = 1, random_state: Any = None) -> IntArray:
-        """Move each row of counts by the Gibbs sampler of eq 9, which rarely leaves its mode."""
+        """Move documents by the Gibbs sampler of eq 9, which rarely leaves its mode.
+
+        Parameters
+        ----------
+        X : array of shape (n_words,) or (n_documents, n_words)
+            The counts to start from.
+        n_sweeps : int
+            How often each word is redrawn.
+        random_state : int, generator or None
+            None draws afresh each time.
+        """
         if _is_flat(X):
             return self.gibbs([X], n_sweeps=n_sweeps, random_state=random_state)[0]
-        counts = checks.as_counts(X, len(self._theta))
+        counts = checks.as_counts(X, self._n_words)
         if counts.sum() > _MOST_GIBBS_TOKENS:
             raise LinkTopicsError(
                 f"Gibbs sampling redraws tokens one by one, up to {_MOST_GIBBS_TOKENS:,} of them. "
                 "Pass fewer documents, or use `sample`."
             )
         sweeps, seed = checks.whole("n_sweeps", n_sweeps, 0), as_seed(random_state)
-        return gibbs_sweeps(
-            self._partition.field, self.length_scale, counts, sweeps, seed
-        ).toarray()
+        return self._law.gibbs(counts, sweeps, seed).toarray()
 
     def strongest_pairs(self, n: int | None = 10, *, word: int | None = None) -> list[WordPair]:
-        """Records of `first`, `second` and `weight`: `n` positive pairs, then `n` negative.
+        """Records of `first`, `second` and `weight`: the positive pairs, then the negative.
 
-        Words are column numbers. With `word`, only that word's pairs. None for `n` gives all.
+        Parameters
+        ----------
+        n : int or None
+            Pairs of each sign, the largest weights first. None gives them all.
+        word : int, optional
+            Only this word's pairs. Words are column numbers.
         """
-        if word is not None and checks.whole("word", word, 0) >= len(self._theta):
-            raise LinkTopicsError(f"word is {word}. Use a column from 0 to {len(self._theta) - 1}.")
+        if word is not None and checks.whole("word", word, 0) >= self._n_words:
+            raise LinkTopicsError(f"word is {word}. Use a column from 0 to {self._n_words - 1}.")
         return strongest_pairs(self.phi, None if n is None else checks.whole("n", n, 0), word)
 
-    def _with_multinomial(self, lengths: IntArray, excess: FloatArray) -> Any:
-        return (multinomial_log_partition(self._theta, lengths) + excess.reshape(lengths.shape))[()]
+    @property
+    def _n_words(self) -> int:
+        return len(self._law.theta)
 
 
 def _is_flat(table: Any) -> bool:

@@ -13,20 +13,20 @@ _NEAR = 0.5
 _DOCUMENTS = 2000
 
 
-def collapsed_share(partition: Normaliser, counts: Sparse, run: Map) -> float:
+def collapsed_share(normaliser: Normaliser, counts: Sparse, run: Map) -> float:
     """The probability in modes beyond twice the share of documents near them, at its worst.
 
     The pull of the pairs peaks at the length scale, so the lengths around it are checked
     whether or not any document has them.
     """
-    if partition.is_multinomial:
+    if normaliser.is_multinomial:
         return 0.0
     unigram, mean = fit_multinomial(counts), lengths_of(counts).mean()
     counts = counts[:: -(-counts.shape[0] // _DOCUMENTS)]
     bars = counts @ unigram - _NEAR * lengths_of(counts)
-    ends = (mean, partition.length_scale or mean)
+    ends = (mean, normaliser.length_scale or mean)
     worst = 0.0
-    for survey in partition.surveys(min(ends), min(2 * max(ends), 2**31), run).values():
+    for survey in normaliser.surveys(min(ends), min(2 * max(ends), 2**31), run).values():
         near = (counts @ survey.modes.log_shares.T >= bars[:, np.newaxis]).mean(axis=0)
         worst = max(worst, np.maximum(survey.masses - 2 * near, 0.0).sum())
     return float(worst)

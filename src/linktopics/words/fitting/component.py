@@ -8,13 +8,12 @@ from scipy import sparse
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
+from linktopics.words.distribution.count_law import CountLaw
 from linktopics.words.distribution.field import (
     greatest_coupling,
     lengths_of,
-    log_weights,
     make_field,
     pair_weight,
-    to_square,
 )
 from linktopics.words.distribution.multinomial import fit_multinomial
 from linktopics.words.fitting.candidates import Candidates, find_candidates
@@ -40,7 +39,7 @@ _FIRST_LENGTH_FACTOR, _FIRST_PULL = 1.5, 4.0
 
 
 class Component(NamedTuple):
-    partition: Normaliser
+    law: CountLaw
     settings: Hyperparameters
 
 
@@ -60,36 +59,35 @@ class Fitter(NamedTuple):
             return self._fit_published(counts)
         if previous is None:
             return self._fit_capped(counts, *self._choose(counts))
-        field = previous.partition.field
-        return self._fit_capped(
-            counts, previous.settings, Solution(field.theta, to_square(field.phi))
-        )
+        start = Solution(previous.law.theta, previous.law.phi)
+        return self._fit_capped(counts, previous.settings, start)
 
-    def fit_alike(self, counts: Sparse, settings: Hyperparameters) -> Normaliser:
-        """A fit with settings that are already chosen, and no memory of other documents."""
+    def fit_alike(self, counts: Sparse, other: Component) -> CountLaw:
+        """A fit with the settings of `other`, and no memory of its documents."""
+        settings = other.settings
         method = "multinomial" if settings.penalty is None else self.method
-        return self._replace(method=method, fixed=settings).fit(counts).partition
+        return self._replace(method=method, fixed=settings).fit(counts).law
 
     def finish(self, component: Component, counts: Sparse) -> float:
         """Normalise in full at the lengths of `counts`. Returns the collapsed share."""
-        counts, partition = non_empty(counts), component.partition
-        if partition.local is not None:
-            self._normalise_locally(partition, counts, PUBLISHED)
-        partition.excess(lengths_of(counts), self.run)
-        return collapsed_share(partition, counts, self.run)
+        counts, normaliser = non_empty(counts), component.law.normaliser
+        if normaliser.local is not None:
+            self._normalise_locally(normaliser, counts, PUBLISHED)
+        normaliser.excess(lengths_of(counts), self.run)
+        return collapsed_share(normaliser, counts, self.run)
 
     def _fit_published(self, counts: Sparse) -> Component:
         assert self.fixed.penalty is not None
         theta, phi = fit_published(counts, self.fixed.penalty, self.spread)
-        partition = self._partition(theta, phi, counts, _length_scale(counts, self.fixed))
-        if not partition.is_multinomial:
-            self._normalise_locally(partition, counts, QUICK)
-        return Component(partition, self.fixed)
+        normaliser = self._normaliser(theta, phi, counts, _length_scale(counts, self.fixed))
+        if not normaliser.is_multinomial:
+            self._normalise_locally(normaliser, counts, QUICK)
+        return Component(CountLaw(normaliser), self.fixed)
 
-    def _normalise_locally(self, partition: Normaliser, counts: Sparse, effort: Effort) -> None:
+    def _normalise_locally(self, normaliser: Normaliser, counts: Sparse, effort: Effort) -> None:
         mean = lengths_of(counts).mean()
-        partition.local = fit_local_curve(
-            partition.field, partition.length_scale, mean, effort, self.seed, self.spread
+        normaliser.local = fit_local_curve(
+            normaliser.field, normaliser.length_scale, mean, effort, self.seed, self.spread
         )
 
     def _fit_capped(self, counts: Sparse, settings: Any, start: Solution | None) -> Component:
@@ -100,10 +98,10 @@ class Fitter(NamedTuple):
         problem = CappedProblem(counts, self._candidates(counts).pairs, scale, self.spread)
         for attempt in range(1, 13):
             start = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
-            partition = self._partition(*start, counts, scale)
+            normaliser = self._normaliser(*start, counts, scale)
             retreat = gentler(settings, self.fixed, 0.92**attempt)
-            if retreat == settings or collapsed_share(partition, counts, self.run) <= SOUND:
-                return Component(partition, settings)
+            if retreat == settings or collapsed_share(normaliser, counts, self.run) <= SOUND:
+                return Component(CountLaw(normaliser), settings)
             settings = retreat
         return _multinomial(counts)
 
@@ -112,7 +110,7 @@ class Fitter(NamedTuple):
             return self._first_settings(counts, self._candidates(counts).noise), None
         training, validation = (counts[rows] for rows in _trial_rows(counts, self.seed))
         candidates = self._candidates(training)
-        baseline = log_weights(_multinomial(training).partition.field, validation, None).sum()
+        baseline = _multinomial(training).law.log_probabilities(validation, self.run).sum()
         solutions: dict[Hyperparameters, Solution] = {}
         gains: dict[Hyperparameters, float] = {}
 
@@ -122,10 +120,10 @@ class Fitter(NamedTuple):
             start = solutions[max(gains, key=gains.__getitem__)] if gains else None
             start = start if max(gains.values(), default=0) > 0 else None
             solution = problem.solve(settings.penalty * counts.shape[0], settings.cap, start)
-            partition = self._partition(*solution, training, scale)
+            normaliser = self._normaliser(*solution, training, scale)
             solutions[settings], gains[settings] = solution, -np.inf
-            if collapsed_share(partition, training, self.run) <= SOUND:
-                logs = partition.log_probabilities(validation, self.run, rough=True)
+            if collapsed_share(normaliser, training, self.run) <= SOUND:
+                logs = normaliser.log_probabilities(validation, self.run, rough=True)
                 gains[settings] = logs.sum() - baseline
             advance(1)
             return gains[settings]
@@ -155,7 +153,7 @@ class Fitter(NamedTuple):
             counts, weights / np.average(weights, weights=lengths**2.0), self.spread
         )
 
-    def _partition(
+    def _normaliser(
         self, theta: FloatArray, phi: Sparse, counts: Sparse, scale: float
     ) -> Normaliser:
         rows = np.random.default_rng(self.seed).permutation(counts.shape[0])[:_HINTS]
@@ -168,7 +166,7 @@ def non_empty(counts: Sparse) -> Sparse:
 
 def _multinomial(counts: Sparse) -> Component:
     field = make_field(fit_multinomial(counts), sparse.csr_array((counts.shape[1],) * 2))
-    return Component(Normaliser(field, None), Hyperparameters())
+    return Component(CountLaw(Normaliser(field, None)), Hyperparameters())
 
 
 def _length_scale(counts: Sparse, settings: Hyperparameters) -> float:

@@ -8,10 +8,13 @@ from scipy.special import digamma, gammaln
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
+from linktopics.words.distribution.count_law import CountLaw
 from linktopics.words.distribution.field import lengths_of, make_field
+from linktopics.words.distribution.law import Law
 from linktopics.words.distribution.multinomial import PSEUDO_COUNT, fit_multinomial
 from linktopics.words.fitting.component import Fitter
-from linktopics.words.mixtures.mixture import SETTLED, MixtureFit, cluster
+from linktopics.words.mixtures.blend import SETTLED, Blend, BlendFit
+from linktopics.words.mixtures.clusters import cluster
 from linktopics.words.mixtures.splitting import split_documents
 from linktopics.words.normaliser.normaliser import Normaliser
 
@@ -19,7 +22,35 @@ _SOFT_ROUNDS, _MULTINOMIAL_ROUNDS = 60, 5
 _PRIOR_RANGE = (0.01, 100.0)
 
 
-def fit_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -> MixtureFit:
+class Admixture(Blend):
+    """Each document is a sum of parts, one from each law.
+
+    The parts' lengths follow a Dirichlet-multinomial, whose α is `weights`. A document's
+    probability is a sum over all its splits, and the best split found stands in for it.
+    """
+
+    def split(self, counts: Sparse, run: Map) -> list[Sparse]:
+        return split_documents(self.laws, self.weights, counts, run)
+
+    def log_probabilities(self, counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
+        parts = self.split(counts, run)
+        prior = log_length_prior(part_lengths(parts), self.weights)
+        return part_logs(self.laws, parts, run, rough) + prior
+
+    def best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
+        parts = split_documents(self.laws, np.ones(len(self.laws)), counts, run)
+        return part_logs(self.laws, parts, run)
+
+    def shares(self, counts: Sparse, run: Map) -> FloatArray:
+        lengths = part_lengths(self.split(counts, run))
+        shares = np.where(lengths.any(axis=1, keepdims=True), lengths, self.weights)
+        return shares / shares.sum(axis=1, keepdims=True)
+
+    def draw_lengths(self, count: int, length: int, random: np.random.Generator) -> IntArray:
+        return random.multinomial(length, random.dirichlet(self.weights, count))
+
+
+def fit_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -> BlendFit:
     """Alternate between fitting the topics and splitting the documents. None is empty."""
     parts = _multinomial_parts(counts, n_topics, fitter)
     components: list = [None] * n_topics
@@ -30,11 +61,12 @@ def fit_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -
                 advance(1)
             if rounds == max_rounds:
                 break
-            new = _split_again([one.partition for one in components], parts, counts, fitter)
+            new = _split_again([one.law for one in components], parts, counts, fitter)
             if _moved(parts, new) <= SETTLED * counts.sum():
                 break
             parts = new
-    return MixtureFit(components, parts, rounds)
+    topics = Admixture([one.law for one in components], fit_length_prior(part_lengths(parts)))
+    return BlendFit(topics, components, parts, rounds)
 
 
 def part_lengths(parts: list[Sparse]) -> IntArray:
@@ -42,11 +74,9 @@ def part_lengths(parts: list[Sparse]) -> IntArray:
     return np.column_stack([lengths_of(part) for part in parts])
 
 
-def part_logs(
-    partitions: list[Normaliser], parts: list[Sparse], run: Map, rough: bool = False
-) -> FloatArray:
+def part_logs(laws: list[Law], parts: list[Sparse], run: Map, rough: bool = False) -> FloatArray:
     """Σ_j log P_j(z_j | L_j) for each document."""
-    pairs = zip(partitions, parts, strict=True)
+    pairs = zip(laws, parts, strict=True)
     return np.sum([topic.log_probabilities(part, run, rough) for topic, part in pairs], axis=0)
 
 
@@ -72,12 +102,12 @@ def fit_length_prior(lengths: IntArray) -> FloatArray:
 
 
 def _split_again(
-    partitions: list[Normaliser], parts: list[Sparse] | None, counts: Sparse, fitter: Fitter
+    laws: list[Law], parts: list[Sparse] | None, counts: Sparse, fitter: Fitter
 ) -> list[Sparse]:
-    prior: FloatArray = np.ones(len(partitions))
+    prior: FloatArray = np.ones(len(laws))
     if parts is not None and fitter.method != "published":  # The paper has no prior.
         prior = fit_length_prior(part_lengths(parts))
-    return split_documents(partitions, prior, counts, fitter.run)
+    return split_documents(laws, prior, counts, fitter.run)
 
 
 def _moved(parts: list[Sparse], new: list[Sparse]) -> float:
@@ -88,8 +118,10 @@ def _multinomial_parts(counts: Sparse, n_topics: int, fitter: Fitter) -> list[Sp
     thetas, parts = list(_soft_topics(counts, n_topics, fitter.seed)), None
     no_pairs = sparse.csr_array((counts.shape[1],) * 2)
     for _ in range(_MULTINOMIAL_ROUNDS):
-        partitions = [Normaliser(make_field(theta, no_pairs), None) for theta in thetas]
-        parts = _split_again(partitions, parts, counts, fitter)
+        laws: list[Law] = [
+            CountLaw(Normaliser(make_field(theta, no_pairs), None)) for theta in thetas
+        ]
+        parts = _split_again(laws, parts, counts, fitter)
         thetas = [fit_multinomial(part) for part in parts]
     assert parts is not None
     return parts

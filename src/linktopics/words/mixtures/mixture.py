@@ -1,32 +1,35 @@
 """A mixture of LPMRFs by hard EM, started from k-means and a multinomial mixture."""
 
-import warnings
-from typing import NamedTuple
-
 import numpy as np
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.preprocessing import normalize
+from scipy.special import softmax
 
 from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
-from linktopics.words.distribution.multinomial import fit_multinomial
-from linktopics.words.fitting.component import Component, Fitter
-from linktopics.words.normaliser.normaliser import Normaliser
-
-_STARTS = 5
-_MULTINOMIAL_ROUNDS = 50
-SETTLED = 0.005  # The share of documents or tokens that may still be moving.
+from linktopics.words.distribution.law import Law
+from linktopics.words.fitting.component import Fitter, non_empty
+from linktopics.words.mixtures.blend import SETTLED, Blend, BlendFit
+from linktopics.words.mixtures.clusters import cluster, log_shares, mixing_weights
 
 
-class MixtureFit(NamedTuple):
-    components: list[Component]
-    parts: list[Sparse]  # The counts that each component was fitted on. They add up to the whole.
-    rounds: int
+class Mixture(Blend):
+    """Each document comes from one law. `weights` are the laws' probabilities."""
+
+    def log_probabilities(self, counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
+        logs = _logs(self.laws, counts, run, rough) + np.log(self.weights)
+        return np.minimum(np.logaddexp.reduce(logs, axis=1), 0.0)
+
+    def best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
+        return _logs(self.laws, counts, run).max(axis=1)
+
+    def shares(self, counts: Sparse, run: Map) -> FloatArray:
+        return softmax(_logs(self.laws, counts, run) + np.log(self.weights), axis=1)
+
+    def draw_lengths(self, count: int, length: int, random: np.random.Generator) -> IntArray:
+        return length * random.multinomial(1, self.weights / self.weights.sum(), count)
 
 
-def fit_mixture(counts: Sparse, n_components: int, max_rounds: int, fitter: Fitter) -> MixtureFit:
+def fit_mixture(counts: Sparse, n_components: int, max_rounds: int, fitter: Fitter) -> BlendFit:
     """`counts` has no empty documents."""
     labels = cluster(counts, n_components, fitter.seed)
     components: list = [None] * n_components
@@ -38,48 +41,19 @@ def fit_mixture(counts: Sparse, n_components: int, max_rounds: int, fitter: Fitt
                 advance(1)
             if n_components == 1 or rounds == max_rounds:
                 break
-            partitions = [component.partition for component in components]
-            logs = component_logs(partitions, counts, fitter.run, rough=True)
+            logs = _logs([one.law for one in components], counts, fitter.run, rough=True)
             if fitter.method != "published":  # The paper assigns without mixing weights.
-                logs += _log_shares(labels, n_components)
+                logs += log_shares(labels, n_components)
             previous, labels = labels, logs.argmax(axis=1)
             if np.mean(labels != previous) <= SETTLED:
                 break
-    return MixtureFit(components, parts, rounds)
+    weights = mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
+    return BlendFit(Mixture([one.law for one in components], weights), components, parts, rounds)
 
 
-def component_logs(
-    partitions: list[Normaliser], counts: Sparse, run: Map, rough: bool = False
-) -> FloatArray:
+def _logs(laws: list[Law], counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
     """Documents × components: log P(x | L, component)."""
-    return np.column_stack([one.log_probabilities(counts, run, rough) for one in partitions])
-
-
-def cluster(counts: Sparse, n_clusters: int, seed: int) -> IntArray:
-    """The likeliest of several multinomial mixtures, with the largest cluster first."""
-    if n_clusters == 1:
-        return np.zeros(counts.shape[0], np.int64)
-    points = normalize(counts.sqrt())
-    points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
-    runs = []
-    for start in np.random.SeedSequence(seed).generate_state(_STARTS):
-        with warnings.catch_warnings():  # Too few distinct documents: reported later as empty.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            labels = KMeans(n_clusters, n_init=1, random_state=start).fit_predict(points)
-        runs.append(_multinomial_mixture(counts, labels, n_clusters))
-    _, labels = max(runs, key=lambda run: run[0])
-    by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
-    return np.argsort(by_size)[labels]
-
-
-def _multinomial_mixture(counts: Sparse, labels: IntArray, size: int) -> tuple[float, IntArray]:
-    for _ in range(_MULTINOMIAL_ROUNDS):
-        thetas = np.column_stack([fit_multinomial(counts[labels == one]) for one in range(size)])
-        logs = counts @ thetas + _log_shares(labels, size)
-        previous, labels = labels, logs.argmax(axis=1)
-        if np.array_equal(labels, previous):
-            break
-    return logs.max(axis=1).sum(), labels
+    return np.column_stack([law.log_probabilities(counts, run, rough) for law in laws])
 
 
 def _only(counts: Sparse, rows: BoolArray) -> Sparse:
@@ -87,11 +61,3 @@ def _only(counts: Sparse, rows: BoolArray) -> Sparse:
     part.data *= np.repeat(rows, np.diff(counts.indptr))
     part.eliminate_zeros()
     return part
-
-
-def _log_shares(labels: IntArray, size: int) -> FloatArray:
-    return np.log(mixing_weights(np.bincount(labels, minlength=size)))
-
-
-def mixing_weights(sizes: IntArray) -> FloatArray:
-    return (sizes + 0.5) / np.sum(sizes + 0.5)

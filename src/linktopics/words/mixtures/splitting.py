@@ -6,7 +6,7 @@ Dirichlet-multinomial. The search is local, from k + 1 starts.
 
 import math
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -38,13 +38,11 @@ class _Split(NamedTuple):
     values: FloatArray  # `_whole_terms` of each part.
 
 
-def split_documents(
-    partitions: list[Normaliser], prior: FloatArray, counts: Sparse, run: Map
-) -> list[Sparse]:
+def split_documents(laws: list[Any], prior: FloatArray, counts: Sparse, run: Map) -> list[Sparse]:
     """Each topic's part of the counts. A document's split does not depend on the others."""
-    if len(partitions) == 1 or not counts.nnz:
-        return [counts] * len(partitions)
-    topics = _pack(partitions, prior, lengths_of(counts).max(), run)
+    if len(laws) == 1 or not counts.nnz:
+        return [counts] * len(laws)
+    topics = _pack([law.normaliser for law in laws], prior, lengths_of(counts).max(), run)
     size = _DOCUMENTS_PER_CHUNK
     chunks = [to_rows(counts[first : first + size]) for first in range(0, counts.shape[0], size)]
     splits = np.hstack(map_with_progress(partial(_split, topics), chunks, run, "Splitting"))
@@ -57,14 +55,14 @@ def split_documents(
     return parts
 
 
-def _pack(partitions: list[Normaliser], prior: FloatArray, longest: int, run: Map) -> Topics:
-    tables = [partition.rough_table(0, longest, run) for partition in partitions]
+def _pack(normalisers: list[Normaliser], prior: FloatArray, longest: int, run: Map) -> Topics:
+    tables = [normaliser.rough_table(0, longest, run) for normaliser in normalisers]
     knots, values = map(np.concatenate, zip(*tables, strict=True))
     starts = np.cumsum([0, *(len(table[0]) for table in tables)])
     return Topics(
-        np.array([partition.field.theta for partition in partitions]),
-        to_rows(sparse.vstack([to_square(one.field.phi) for one in partitions], format="csr")),
-        np.array([partition.length_scale or np.inf for partition in partitions]),
+        np.array([normaliser.field.theta for normaliser in normalisers]),
+        to_rows(sparse.vstack([to_square(one.field.phi) for one in normalisers], format="csr")),
+        np.array([normaliser.length_scale or np.inf for normaliser in normalisers]),
         Rows(starts.astype(np.uint64), knots.astype(np.uint32), values),
         prior,
     )

@@ -3,7 +3,7 @@
 A document's log probability falls with its length, and so does its spread. So its surprise per
 token, beyond the entropy of a multinomial of that length, is compared with the centre and the
 spread of documents of about that length. A model finds its own training documents likelier than
-new ones, by an amount that depends on the length, so the two kinds have separate yardsticks.
+new ones, by an amount that depends on the length, so the two kinds have separate scales.
 """
 
 from functools import cache
@@ -56,7 +56,7 @@ def fingerprints(counts: Sparse) -> IntArray:
     return np.frombuffer(b"".join(blake2b(row, digest_size=8).digest() for row in rows), "<i8")
 
 
-def fit_yardstick(
+def fit_usual_likelihood(
     theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray
 ) -> UsualLikelihood:
     """Polynomials in log L for the centre and the log spread, fitted with outliers clipped."""

@@ -5,14 +5,14 @@ from os import PathLike
 
 from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, Axis, Panel, Series, plot, round_axis
 from linktopics.storage.atomic import write_text
-from linktopics.words.normaliser.profile import NormaliserTable
+from linktopics.words.normaliser.table import NormaliserTable
 
 _TITLE = "Log partition function, less the multinomial's"
 
 
-def write_partition_plot(path: str | PathLike[str], profile: NormaliserTable) -> None:
+def write_normaliser_plot(path: str | PathLike[str], table: NormaliserTable) -> None:
     def column(name: str, label: str, colour: str, dashes: str | None) -> Series:
-        points = list(zip(profile.length.tolist(), getattr(profile, name).tolist(), strict=True))
+        points = list(zip(table.length.tolist(), getattr(table, name).tolist(), strict=True))
         return Series(name, points, colour, dashes, label=label)
 
     estimate = column("estimate", "Estimate from all modes, ± 2 SE", BLUE, None)
@@ -20,12 +20,12 @@ def write_partition_plot(path: str | PathLike[str], profile: NormaliserTable) ->
     series = [
         column("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, "2 4"),
         column("upper_bound", "Upper bound, largest entry", GREY, "7 4"),
-        estimate._replace(radius=2.5, errors=(2 * profile.standard_error).tolist()),
+        estimate._replace(radius=2.5, errors=(2 * table.standard_error).tolist()),
         column("lower_bound", "Lower bound, highest mode", GREEN, "7 4"),
         column("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "none"),
         annealed._replace(radius=5.5, fill="none"),
     ]
-    lengths = round_axis(0, int(profile.length.max()), "Length L")
+    lengths = round_axis(0, int(table.length.max()), "Length L")
     nats = _nats([value for one in series for _, value in one.points])
     panel = Panel("Estimates and bounds", lengths, nats, series)
     write_text(path, plot(_TITLE, {_TITLE: [panel]}, (520, 340)))

@@ -27,12 +27,12 @@ class NormaliserTable(NamedTuple):
     local_curve: FloatArray
 
 
-def profile_partition(partition: Normaliser, mean_length: float, run: Map) -> NormaliserTable:
-    field, scale, seed = partition.field, partition.length_scale, partition.seed
+def tabulate(normaliser: Normaliser, mean_length: float, run: Map) -> NormaliserTable:
+    field, scale, seed = normaliser.field, normaliser.length_scale, normaliser.seed
     lengths = np.unique(np.round(np.linspace(0.2, 4, 20) * mean_length).clip(2)).astype(np.int64)
-    values, errors = partition.true_excess(lengths, run)
-    lower, upper = np.transpose(run(partition.bounds, lengths.tolist()))
-    curve = partition.local or fit_local_curve(field, scale, mean_length, _EFFORT, seed, run)
+    values, errors = normaliser.true_excess(lengths, run)
+    lower, upper = np.transpose(run(normaliser.bounds, lengths.tolist()))
+    curve = normaliser.local or fit_local_curve(field, scale, mean_length, _EFFORT, seed, run)
     local, _ = local_estimates(field, scale, lengths, _EFFORT, seed, run)
     loosest = eigenvalue_bound(to_square(field.phi), lengths, scale)
     return NormaliserTable(
