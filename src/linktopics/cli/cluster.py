@@ -1,5 +1,6 @@
 """Connecting a command to a Dask scheduler."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
@@ -34,5 +35,11 @@ def connected(address: str | None) -> Iterator[Any]:
             f"no Dask scheduler answers at {address}. Start one with `dask scheduler`, and give "
             "the address that it prints."
         ) from error
-    with client:
-        yield client
+    # The client logs tracebacks of a lost scheduler, which the fit reports in one message.
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        with client:
+            yield client
+    finally:
+        log.disabled = was_disabled

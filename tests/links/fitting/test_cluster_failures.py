@@ -1,5 +1,6 @@
 """Clusters of the tests' own on the loopback address, parts of which are killed in mid-fit."""
 
+import logging
 import os
 import subprocess
 import sys
@@ -58,8 +59,9 @@ time.sleep(300)
 
 
 def test_a_lost_scheduler_gives_one_message_and_a_fit_to_resume(
-    cli, before_sweep, tmp_path, caplog
+    cli, before_sweep, tmp_path, caplog, monkeypatch
 ):
+    monkeypatch.setattr(logging.getLogger("distributed"), "propagate", True)
     files = write_files(tmp_path, linked_texts())
     fit = ["fit", *files, "--sweeps", 20, "--no-ranker", "--threads", 1, "-o"]
     with subprocess.Popen([sys.executable, "-c", CLUSTER], stdout=subprocess.PIPE) as cluster:
@@ -69,7 +71,8 @@ def test_a_lost_scheduler_gives_one_message_and_a_fit_to_resume(
             lost = cli(*fit, tmp_path / "resumed.ltm", "--scheduler", address)
         finally:
             cluster.kill()
-    assert lost.code == 1 and "Traceback" not in lost.err and "worker was lost" not in lost.err
+    assert lost.code == 1 and "worker was lost" not in lost.err
+    assert not [record for record in caplog.records if record.name == "distributed.client"]
     assert "scheduler was lost" in lost.err.splitlines()[-1] and "--resume" in lost.err
 
     before_sweep(9, lambda: pytest.fail("the first ten sweeps were not kept"))
