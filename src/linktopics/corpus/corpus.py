@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.references import References
 from linktopics.corpus.summary import summary_of
 from linktopics.corpus.table import DocumentTable, Metadata
 from linktopics.corpus.text.tokeniser import Tokeniser
@@ -56,6 +57,8 @@ class Corpus:
 
     spare: WordCounts | None = field(default=None, kw_only=True)
     """The counts of words that were too rare, or unknown. `update` may yet take them in."""
+    references: References | None = field(default=None, kw_only=True)
+    """Every work that the records of a citation export cite, among the documents or not."""
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
     """What reading found, assumed and left out, for `summary`."""
 
@@ -80,6 +83,7 @@ class Corpus:
             texts=self.texts and [self.texts[row] for row in rows],
             outside_links=[],
             spare=self.spare and self.spare.rows(rows),
+            references=self.references and self.references.take(rows),
             account={},
         )
 

@@ -12,6 +12,7 @@ from typing import Any, Self
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import file_error
 from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.corpus.text.word_counts import WordCounts
@@ -35,6 +36,7 @@ class FittedModel:
     ranker: Ranker | None
     parameters: dict[str, Any]  # the estimator's, as they were given
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
+    references: References | None = None  # where the documents came from citation exports
 
     @property
     def ids(self) -> list[str]:
@@ -96,6 +98,7 @@ class FittedModel:
             "ranker": self.ranker and self.ranker.to_tree(),
             "parameters": self.parameters,
             "evaluation": self.evaluation,
+            "references": self.references and self.references.to_tree(),
         }
 
     @classmethod
@@ -114,6 +117,7 @@ class FittedModel:
             fields.optional(Ranker.from_tree, tree["ranker"], fit),
             _parameters(tree["parameters"], fit),
             fields.optional(_evaluation, tree["evaluation"]),
+            references=fields.optional(References.from_tree, tree["references"], len(documents)),
         )
 
 

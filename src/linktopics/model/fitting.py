@@ -45,6 +45,7 @@ def fit_model(
         default_names(fit, lexicon.words),
         None,
         storable(parameters),
+        references=corpus.references and corpus.references.pruned(),
     )
     if parameters["ranker"]:
         fitted.ranker = train_ranker(

@@ -48,6 +48,7 @@ def assemble(
         documents.numbered and context.options.first_id is None,
         documents.metadata,
         spare=spare,
+        references=documents.references,
         account=context.findings.account(),
     )
 

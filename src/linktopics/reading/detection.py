@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from linktopics.reading.citations.readers import bibtex, openalex, ris, scopus, web_of_science
+from linktopics.reading import unknown
+from linktopics.reading.citations import exports
 from linktopics.reading.counts import count_list, count_table, ldac, linqs
 from linktopics.reading.files.input_file import InputFile, suffix_of
 from linktopics.reading.findings import quoted
@@ -20,20 +21,11 @@ LINKS = "links"
 """The format of an edge list that turns up among the documents."""
 
 _FILE_FORMATS = {
-    "wos": web_of_science.recognises,
-    "openalex": openalex.recognises,
-    "ris": ris.recognises,
-    "bibtex": bibtex.recognises,
     "ldac": ldac.recognises,
     "linqs": linqs.recognises,
     "html": html.recognises,
 }
-_TABLE_FORMATS = {
-    "wos": web_of_science.recognises_table,
-    "openalex": openalex.recognises_table,
-    "scopus": scopus.recognises_table,
-}
-_IN_TABLES = ("table", "counts", "scopus")
+_IN_TABLES = ("table", "counts")
 _TABLE_SUFFIXES = (
     ".csv",
     ".tsv",
@@ -45,7 +37,8 @@ _TABLE_SUFFIXES = (
     ".ndjson",
     ".parquet",
 )
-DATA_SUFFIXES = (*_TABLE_SUFFIXES, ".ris", ".bib", ".ciw", ".isi", ".ldac", ".dat", ".content", "")
+_EXPORT_SUFFIXES = (".ris", ".bib", ".ciw", ".isi", ".nbib", ".enw", ".xml")
+DATA_SUFFIXES = (*_TABLE_SUFFIXES, *_EXPORT_SUFFIXES, ".ldac", ".dat", ".content", "")
 
 
 @dataclass(frozen=True)
@@ -62,9 +55,7 @@ def detect(file: InputFile, context: Context, *, alone: bool = True) -> list[Inp
     format_ = context.options.format
     if format_ is None:
         format_ = _file_format(file, context, alone)
-    elif format_ in ("wos", "openalex") and not _FILE_FORMATS[format_](file):
-        format_ = None
-    if format_ is None or format_ in _IN_TABLES:
+    if format_ is None or format_ in _IN_TABLES or exports.is_table(format_, file):
         return _from_tables(open_tables(file, context), context)
     return [Input(format_, file)]
 
@@ -77,10 +68,9 @@ def detect_table(table: Table, context: Context) -> Input:
     if options.format:
         return Input(options.format, table)
     # Someone who names the columns wants them read as a plain table.
-    if not (options.id_column or options.text_columns or options.links_column):
-        for format_, recognises in _TABLE_FORMATS.items():
-            if recognises(table):
-                return Input(format_, table)
+    is_plain = options.id_column or options.text_columns or options.links_column
+    if not is_plain and (export := exports.format_of(table)):
+        return Input(export, table)
     has_counts = count_list.recognises(table) or count_table.recognises(table, context)
     return Input("counts" if has_counts else "table", table)
 
@@ -96,12 +86,19 @@ def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
     by_suffix = FORMAT_OF_SUFFIX.get(file.suffix)
     if by_suffix in ("markdown", "html"):
         return by_suffix
+    if export := exports.format_of(file):
+        return export
     for format_, recognises in _FILE_FORMATS.items():
         if recognises(file) and not (format_ == "linqs" and file.suffix in _TABLE_SUFFIXES):
             return format_
     if file.suffix in _TABLE_SUFFIXES or json_records.recognises(file) or has_header(file, context):
         return None
-    return "lines" if alone and context.options.vocabulary is None else "text"
+    if alone:
+        unknown.refuse_markup(file)
+    if not alone or context.options.vocabulary is not None:
+        return "text"
+    unknown.check_lines(file, context.findings)
+    return "lines"
 
 
 def _from_tables(tables: list[Table], context: Context) -> list[Input]:

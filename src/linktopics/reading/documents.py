@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.references import References
 from linktopics.corpus.table import Metadata, numbers
 
 Link: TypeAlias = tuple[str, str, int | None]
@@ -32,6 +33,7 @@ class Documents:
     """Other names by which a link may refer to a document, each with that document's id."""
     metadata: Metadata = field(default_factory=dict)
     """Whatever else the files say of each document. `metadata_of` makes it from records."""
+    references: References | None = None
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:

@@ -1,17 +1,17 @@
 """Reading inputs of known formats as one collection."""
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.citations import collection as citations
-from linktopics.reading.citations.readers import bibtex, openalex, ris, scopus, web_of_science
+from linktopics.reading.citations import exports
 from linktopics.reading.citations.work import Work
 from linktopics.reading.counts import count_list, count_table, ldac, linqs
 from linktopics.reading.detection import Input
 from linktopics.reading.documents import Documents
-from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
 from linktopics.reading.pages import collection as pages
 from linktopics.reading.pages.readers import plain_text
@@ -31,14 +31,8 @@ _COLLECTIONS: dict[str, Callable[[Any, Context], Documents]] = {
     "linqs": linqs.read,
     "lines": plain_text.read_lines,
 }
-# One of citation exports gives the works of a file (`works`) or of a table (`table_works`).
-_EXPORTS: dict[str, Any] = {
-    "openalex": openalex,
-    "wos": web_of_science,
-    "scopus": scopus,
-    "ris": ris,
-    "bibtex": bibtex,
-}
+# One of citation exports, in `exports`, gives the works of a file or of a table.
+_EXPORTS = exports.FORMATS
 # One of pages, in `pages.PARSERS`, parses a file that is one document.
 NAMES = (*pages.PARSERS, *_COLLECTIONS, *_EXPORTS)
 
@@ -63,14 +57,15 @@ def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Cont
         formats = [found.format for found in inputs]
         return pages.read(list(zip(formats, contents, strict=True)), given, context)
     if first.format in _EXPORTS:
-        return citations.read((work for found in inputs for work in _works(found)), context)
+        readers = [exports.reader_of(found.format, found.content) for found in inputs]
+        works = itertools.chain.from_iterable(map(_works, readers, contents))
+        return citations.read(works, context, can_cite=any(r.can_cite for r in readers))
     return _COLLECTIONS[first.format](contents, context)
 
 
-def _works(found: Input) -> Iterator[Work]:
-    reader, work = _EXPORTS[found.format], None
-    is_file = isinstance(found.content, InputFile)
-    for work in reader.works(found.content) if is_file else reader.table_works(found.content):
+def _works(reader: exports.ExportReader[Any], content: Any) -> Iterator[Work]:
+    work = None
+    for work in reader.works(content):
         yield work
     if work is None:
-        raise found.content.error("it holds no records. Check the format, or export it again.")
+        raise content.error("it holds no records. Check the format, or export it again.")

@@ -10,6 +10,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.reading import detection, folders, formats
 from linktopics.reading.assembly import assemble
+from linktopics.reading.citations import exports
 from linktopics.reading.counts import linqs
 from linktopics.reading.detection import Input
 from linktopics.reading.documents import Documents, Link
@@ -92,7 +93,7 @@ def _from_paths(paths: list[Path], context: Context) -> list[Input]:
 
 
 def _from_object(docs: Any, context: Context) -> list[Input]:
-    if context.options.format not in (None, "table", "counts", "openalex", "wos", "scopus"):
+    if context.options.format not in (None, "table", "counts", *exports.TABLE_FORMATS):
         raise LinkTopicsError(f'The format "{context.options.format}" is for files. Give a path.')
     table = objects.documents_table(docs)
     if not table.sample:

@@ -14,9 +14,11 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.matrices import as_counts, as_links, whole_matrix
 from linktopics.corpus.gate.training import checked_corpus
+from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.model.fitted import FittedModel
+from linktopics.model.update.references import changed_references
 from linktopics.model.update.vocabulary import recount
 from linktopics.model.versions import lasting_links, placement
 
@@ -40,6 +42,7 @@ class Changed(NamedTuple):
     links_kept: int
     old_rows: IntArray  # each document's earlier row, or -1 if its words are new
     texts: dict[int, str]  # of the documents whose words are new, by row
+    references: References | None
 
 
 def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
@@ -70,14 +73,16 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         raise LinkTopicsError("no document with words would be left. Remove fewer.")
     documents = fitted.documents.followed_by(corpus._table) if corpus else fitted.documents
     texts = corpus and corpus.texts
+    references, cited = changed_references(fitted, corpus, ids, sync=changes.sync)
     return Changed(
         documents.take(source.tolist()),
         replace(fitted.lexicon, words=kept.words),
         spare,
         as_counts(kept.counts),
-        *_changed_links(fitted, changes, ids, earlier),
+        *_changed_links(fitted, changes, ids, earlier, cited),
         np.where(edited, -1, earlier),
         {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
+        references,
     )
 
 
@@ -93,9 +98,12 @@ def _removed(fitted: FittedModel, changes: Changes, given: dict[str, int]) -> se
 
 
 def _changed_links(
-    fitted: FittedModel, changes: Changes, ids: list[str], earlier: IntArray
+    fitted: FittedModel, changes: Changes, ids: list[str], earlier: IntArray, cited: Sparse
 ) -> tuple[Sparse, int]:
-    """The links afterwards, and how many of them the model had before."""
+    """The links afterwards, and how many of them the model had before.
+
+    `cited` are those that the references of stored and given documents make between them.
+    """
     n, rows, corpus = len(ids), {id_: row for row, id_ in enumerate(ids)}, changes.corpus
     moved, lasting = placement(earlier, len(fitted.ids)), fitted.fit.links
     before, added = moved @ lasting @ moved.T, _link_matrix(changes.add_links, rows)
@@ -106,7 +114,7 @@ def _changed_links(
         added = added.maximum(given)
         lasting = lasting_links(fitted, corpus, whole=changes.sync and given.nnz > 0)
     links = moved @ lasting @ moved.T
-    links = links - links.multiply(added.astype(bool)) + added
+    links = (links - links.multiply(added.astype(bool)) + added).maximum(cited)
     unwanted = _link_matrix(changes.remove_links, rows).astype(bool)
     present = links if fitted.fit.settings.directed else links + links.T
     if absent := unwanted.nnz - present.multiply(unwanted).count_nonzero():

@@ -27,6 +27,7 @@ def updated(
         documents=changed.documents,
         lexicon=changed.lexicon,
         spare=changed.spare,
+        references=changed.references,
         names=names,
         evaluation=None,
     )

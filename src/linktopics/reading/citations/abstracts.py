@@ -11,18 +11,22 @@ _MISSING = re.compile(r"\[?(?:no abstract(?: is)?(?: available)?|n/?a|nan|null|n
 _LABEL = re.compile(r"(?:Abstract|ABSTRACT)(?:[:.]\s*|\s+(?=[A-Z]))")
 _CLAIM = r"(?:(?:Crown )?Copyright:? ?)?(?:[©ⓒ]|\([Cc]\)(?= ?(?:19|20)\d\d| The Author))"
 _RESERVED = r"All [Rr]ights [Rr]eserved"
+_NOT_PROSE = r"(?! ?(?:\d{4} )?(?!by |the )[a-z])"
+# Scopus joins the abstract to a notice with no full stop: "Elsevier LtdBees sting."
+_NOTICE_END = r"(?:[\w)]{2}|B\.V)\.(?= ?[A-Z]|$)|(?:Ltd|LLC|IEEE|GmbH|[a-z]{3}|\))(?=[A-Z][a-z ])"
 _TRAILING_NOTICE = re.compile(
-    rf"{_CLAIM}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}|\(PsycI(?:NFO|nfo) Database"
+    rf"(?<=\. ){_CLAIM}|{_CLAIM}{_NOT_PROSE}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}"
+    r"|\(PsycI(?:NFO|nfo) Database"
     r"|(?<=\. )Published by [A-Z]|This article is protected by copyright"
 )
 _LEADING_NOTICE = re.compile(
-    rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:[\w)]{{2}}|B\.V)\.(?= ?[A-Z]|$))\s*"
+    rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
 )
 _LONGEST_NOTICE = 400
 
 
 def clean_title(title: str) -> str:
-    return as_title(_without_markup(title))
+    return as_title(without_markup(title))
 
 
 def clean_abstract(abstract: str) -> str:
@@ -36,6 +40,6 @@ def clean_abstract(abstract: str) -> str:
     return text[: notice.start()].rstrip() if notice else text
 
 
-def _without_markup(text: str) -> str:
+def without_markup(text: str) -> str:
     text = html.unescape(text) if ";" in text and "&" in text else text
     return _BLOCK_TAG.sub(" ", _TAG.sub("", text)) if "<" in text else text

@@ -5,24 +5,32 @@ from collections.abc import Iterable, Iterator
 from urllib.parse import quote
 
 from linktopics.base import progress
+from linktopics.reading.citations import metadata
 from linktopics.reading.citations.abstracts import clean_abstract, clean_title
-from linktopics.reading.citations.matching import Matcher
 from linktopics.reading.citations.merging import merge
-from linktopics.reading.citations.work import Work
-from linktopics.reading.documents import Documents, Link, with_title
-from linktopics.reading.findings import Tally, quoted
+from linktopics.reading.citations.references.resolving import Resolution
+from linktopics.reading.citations.work import Style, Work
+from linktopics.reading.documents import Documents, with_title
+from linktopics.reading.findings import Findings, Tally, quoted
 from linktopics.reading.options import Context
 from linktopics.reading.tables.cells import as_id
 
 _METHODS = {"id": "id", "doi": "DOI", "title": "title", "author_year_page": "author, year and page"}
 _ALMOST_NONE = 0.001
+_SCOPUS_CUT = 10
 
 
-def read(records: Iterable[Work], context: Context) -> Documents:
+def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
+    """`can_cite` says whether this kind of export has a place for references."""
     with progress.task("Reading records"):
         works = merge(_cleaned(records, context), context.findings)
     ids = _ids(works, context)
-    links = _match_references(works, ids, context)
+    _check_lengths(works, context.findings)
+    resolution = Resolution(works, ids, context.options.known_ids)
+    if len(resolution):
+        _report(resolution, context.findings)
+    elif not context.options.links_given:
+        _report_none(can_cite, context.findings)
     if bare := sum(not work.abstract for work in works):
         context.findings.note(f"Records with no abstract: {bare:,}.")
     urls = [
@@ -33,13 +41,15 @@ def read(records: Iterable[Work], context: Context) -> Documents:
         [work.title for work in works],
         [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
         urls=urls,
-        links=links,
+        links=resolution.links(),
         aliases={
             name: id_
             for id_, work in zip(ids, works, strict=True)
-            for name in (work.doi, work.accession, work.key, *work.other_ids)
-            if name and name != id_
+            for name in work.names
+            if name != id_
         },
+        metadata=metadata.collect(works),
+        references=resolution.references,
     )
 
 
@@ -73,47 +83,45 @@ def _ids(works: list[Work], context: Context) -> list[str]:
     return list(ids)
 
 
-def _match_references(works: list[Work], ids: list[str], context: Context) -> list[Link]:
-    matcher = Matcher(works, ids, context.options.known_ids)
-    links: list[Link] = []
-    methods, unmatched = Counter[str](), Tally("")
-    with progress.task("Matching references", len(works)) as advance:
-        for id_, work in zip(ids, works, strict=True):
-            cited = dict.fromkeys(_cited(work, matcher, methods, unmatched))
-            links += [(id_, target, None) for target in cited]
-            work.references.clear()
-            advance(1)
-    _report(methods, unmatched, context)
-    return links
+def _check_lengths(works: list[Work], findings: Findings) -> None:
+    lists = (work.references.get(Style.FULL) for work in works)
+    lengths = Counter(references.count(b"\n") + 1 for references in lists if references)
+    if max(lengths, default=0) == _SCOPUS_CUT and lengths[_SCOPUS_CUT] > max(
+        1, lengths.total() / 2
+    ):
+        findings.warn(
+            f"Every list of references stops at {_SCOPUS_CUT}, so the export seems to have cut "
+            "them short, and most links are missing. Export it again, or in another format."
+        )
 
 
-def _cited(work: Work, matcher: Matcher, methods: Counter[str], unmatched: Tally) -> Iterator[str]:
-    for style, references in work.references.items():
-        for reference in references.decode().split("\n"):
-            if match := matcher.match(style, reference):
-                methods[match[1]] += 1
-                yield match[0]
-            else:
-                unmatched.add(reference)
+def _report_none(can_cite: bool, findings: Findings) -> None:
+    if can_cite:
+        findings.warn(
+            "The records list no references, so there are no links. Export them again with "
+            "their cited references, or give --links."
+        )
+    else:
+        findings.note(
+            "This kind of export has no references, so there are no links. Give --links, or add "
+            "an export of the same works from OpenAlex, Lens, Scopus or Web of Science."
+        )
 
 
-def _report(methods: Counter[str], unmatched: Tally, context: Context) -> None:
-    findings, matched = context.findings, methods.total()
-    findings.references, findings.matched_references = matched + unmatched.count, dict(methods)
-    if not findings.references:
-        if not context.options.links_given:
-            findings.warn(
-                "The records list no references, so there are no links. Export them again with "
-                "their cited references, or give --links."
-            )
-        return
-    summary = f"{matched:,} of {findings.references:,} references match a record"
-    if matched <= _ALMOST_NONE * findings.references:
-        examples = ", ".join(map(quoted, unmatched.examples[:3]))
+def _report(resolution: Resolution, findings: Findings) -> None:
+    methods = resolution.methods()
+    findings.references, findings.matched_references = len(resolution), dict(methods)
+    summary = f"{methods.total():,} of {len(resolution):,} references match a record"
+    if methods.total() <= _ALMOST_NONE * len(resolution):
+        examples = ", ".join(map(quoted, resolution.unmatched))
         findings.warn(
             f"Only {summary}. The others are such as {examples}. Export records that cite one "
             "another, such as a whole field over many years."
         )
-        return
-    ways = ", ".join(f"{count:,} by {_METHODS[method]}" for method, count in methods.most_common())
-    findings.note(f"{summary} ({ways}).")
+    else:
+        ways = ", ".join(f"{count:,} by {_METHODS[way]}" for way, count in methods.most_common())
+        findings.note(f"{summary} ({ways}).")
+    if outside := int((resolution.references.documents < 0).sum()):
+        findings.note(f"Cited works that are not among the records: {outside:,}.")
+    if vague := resolution.n_unidentified:
+        findings.note(f"References that name no author, title or id: {vague:,}.")

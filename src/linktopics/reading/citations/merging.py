@@ -1,9 +1,9 @@
 """One record for each work, from exports that overlap."""
 
-import re
 from collections.abc import Iterable
 
-from linktopics.reading.citations.work import Work, squashed
+from linktopics.corpus.table import Value
+from linktopics.reading.citations.work import Work, database_of, squashed
 from linktopics.reading.findings import Findings
 
 _FIELDS = (
@@ -12,10 +12,11 @@ _FIELDS = (
     "accession",
     "key",
     "doi",
+    "pmid",
     "url",
     "author",
     "year",
-    "source",
+    "abbreviation",
     "volume",
     "page",
 )
@@ -47,7 +48,7 @@ def _identities(work: Work) -> list[object]:
     title = squashed(work.title)
     details = () if work.author or len(title) >= _DISTINCTIVE_TITLE else (work.key, work.page)
     described = (title, work.year, squashed(work.author), *details) if title else None
-    return [identity for identity in (work.accession, work.doi, described) if identity]
+    return [identity for identity in (work.accession, work.doi, work.pmid, described) if identity]
 
 
 def _are_one(work: Work, other: Work) -> bool:
@@ -62,24 +63,31 @@ def _are_one(work: Work, other: Work) -> bool:
             and work.doi == other.doi
             and squashed(work.title) == squashed(other.title)
         )
+    if work.pmid and other.pmid:
+        return work.pmid == other.pmid or bool(work.doi and other.doi)
     places = ((work.volume, other.volume), (work.page, other.page))
     return bool(work.doi and other.doi) or all(a == b or not (a and b) for a, b in places)
 
 
 def _database(work: Work) -> str:
-    """The start of an accession: `WOS:`, `2-` for Scopus, `W` for OpenAlex."""
-    return re.split(r"(?<=[:-])|(?<=^W)(?=\d)", work.accession)[0]
+    return work.accession and (database_of(work.accession) or "another")
 
 
 def _absorb(work: Work, repeat: Work) -> None:
-    work.other_ids += {repeat.accession, repeat.key} - {
-        "",
-        work.accession,
-        work.key,
-        *work.other_ids,
-    }
+    work.other_ids += [n for n in (repeat.accession, repeat.key) if n and n not in work.names]
     for name in _FIELDS:
         setattr(work, name, getattr(work, name) or getattr(repeat, name))
     work.abstract = max(work.abstract, repeat.abstract, key=len)
+    for name, value in repeat.metadata.items():
+        work.metadata[name] = max(work.metadata.get(name, value), value, key=_fullness)
     for style, references in repeat.references.items():
         work.references[style] = max(work.references.get(style, b""), references, key=len)
+
+
+def _fullness(value: Value) -> tuple[float, int]:
+    """The longer list, the higher count, and text that is not all capitals."""
+    if isinstance(value, list):
+        return len(value), 0
+    if isinstance(value, str):
+        return not value.isupper(), len(value)
+    return value or 0, 0

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from linktopics.reading.citations import tagged
-from linktopics.reading.citations.reference_lists import add_any_style
-from linktopics.reading.citations.tagged import joined
-from linktopics.reading.citations.work import Work, first_doi, first_page, first_surname, first_year
+from linktopics.reading.citations.fields import ACCESSION, times_cited, work_from
+from linktopics.reading.citations.readers import tagged
+from linktopics.reading.citations.readers.tagged import joined
+from linktopics.reading.citations.references.lists import add_any_style
+from linktopics.reading.citations.work import Work
 from linktopics.reading.files.input_file import InputFile
 
 # Some databases put a few lines about the export above the first record.
@@ -15,7 +16,17 @@ _TAG_LINE = re.compile(r"\ufeff?([A-Z][A-Z0-9])(?:  [-–]| [-–](?= |$))")
 _OTHER_NOTE = re.compile(
     r"(?:Correspondence Address|Funding [\w ]+|Export Date|Cited By|Chemicals/CAS) ?:"
 )
-_ACCESSION = re.compile(r"WOS:\w+|2-s2\.0-\d+")
+_TAGS = {
+    "title": "TI T1 CT BT",
+    "abstract": "AB N2",
+    "key": "ID",
+    "doi": "DO DI M3",
+    "authors": "AU A1",
+    "year": "PY Y1 DA",
+    "source": "JF T2 JO JA J2",
+    "volume": "VL",
+    "page": "SP C7",
+}
 
 
 def recognises(file: InputFile) -> bool:
@@ -24,19 +35,15 @@ def recognises(file: InputFile) -> bool:
 
 def works(file: InputFile) -> Iterator[Work]:
     for record in tagged.records(file, _TAG_LINE, "TY"):
-        accession = _ACCESSION.search(f"{joined(record, 'AN')} {joined(record, 'UR')}")
-        work = Work(
-            title=joined(record, "TI", "T1", "CT", "BT"),
-            abstract=joined(record, "AB", "N2"),
-            keywords="; ".join(record.get("KW", ())),
-            accession=accession[0] if accession else "",
-            key=joined(record, "ID"),
-            doi=first_doi(joined(record, "DO", "DI", "M3")),
-            url=record.get("UR", [""])[0],
-            author=first_surname((record.get("AU") or record.get("A1") or [""])[0]),
-            year=first_year(joined(record, "PY", "Y1", "DA")),
-            volume=joined(record, "VL"),
-            page=first_page(joined(record, "SP", "C7")),
+        accession = ACCESSION.search(f"{joined(record, 'AN')} {joined(record, 'UR')}")
+        work = work_from(
+            tagged.fields(record, _TAGS)
+            | {
+                "keywords": "; ".join(record.get("KW", ())),
+                "accession": accession and accession[0],
+                "url": record.get("UR", [""])[0],
+                "cited_by": times_cited(joined(record, "N1")),
+            }
         )
         add_any_style(work, "\n".join(record.get("CR") or _references(record.get("N1", []))))
         yield work

@@ -1,7 +1,8 @@
-"""Files of `XX value` lines in records that end with `ER`: RIS and Web of Science."""
+"""Files of `XX value` lines: RIS, Web of Science, MEDLINE, EndNote and RefWorks."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from linktopics.reading.files.input_file import InputFile
 
@@ -9,8 +10,13 @@ Record = dict[str, list[str]]
 """The lines of each tag."""
 
 
-def records(file: InputFile, tag_line: re.Pattern[str], opening: str) -> Iterator[Record]:
-    """`tag_line` matches a tag and what parts it from its value. Other lines continue a value."""
+def records(
+    file: InputFile, tag_line: re.Pattern[str], opening: str, *, closed: bool = True
+) -> Iterator[Record]:
+    """`tag_line` matches a tag and what parts it from its value. Other lines continue a value.
+
+    A record is `closed` by an `ER` line, or else ends where the next one opens.
+    """
     record: Record = {}
     lines: list[str] = []
     start = 0
@@ -23,7 +29,10 @@ def records(file: InputFile, tag_line: re.Pattern[str], opening: str) -> Iterato
             continue
         tag, value = match[1], line[match.end() :].strip()
         if tag == opening and tag in record:
-            raise _unfinished(file, start)
+            if closed:
+                raise _unfinished(file, start)
+            yield record
+            record = {}
         if tag == "ER":
             if record:
                 yield record
@@ -32,13 +41,23 @@ def records(file: InputFile, tag_line: re.Pattern[str], opening: str) -> Iterato
             start = start if record else row
             lines = record.setdefault(tag, [])
             lines.append(value)
-    if record:
+    if record and closed:
         raise _unfinished(file, start)
+    if record:
+        yield record
 
 
 def joined(record: Record, *tags: str) -> str:
     """The value of the first of `tags` that has one."""
     return next(filter(None, (" ".join(record.get(tag, ())).strip() for tag in tags)), "")
+
+
+def fields(record: Record, tags: Mapping[str, str]) -> dict[str, Any]:
+    """Each field from the first of its tags that has a value. A line is an author or a subject."""
+    found: dict[str, Any] = {name: joined(record, *usual.split()) for name, usual in tags.items()}
+    for name in found.keys() & {"authors", "subjects"}:
+        found[name] = next(filter(None, map(record.get, tags[name].split())), [])
+    return found
 
 
 def _unfinished(file: InputFile, row: int) -> Exception:

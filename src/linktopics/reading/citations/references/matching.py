@@ -17,7 +17,7 @@ _ABBREVIATED = re.compile(
     r"(?:, (?:[Pp]|ARTN )(?P<page>[^,\s]+))?"
 )
 _YEAR_IN_BRACKETS = re.compile(r"\((\d{4})\)")
-_FIRST_PAGE = re.compile(r", pp?\. ?(\w+)")
+_FIRST_PAGE = re.compile(r", pp?\. ?(\w+)", re.I)
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DASH = re.compile("[–—“”]")
 # Titles are compared a phrase at a time, and without spaces, hyphens or apostrophes.
@@ -37,8 +37,8 @@ class Matcher:
         self._title_openings: set[bytes] = set()
         own: dict[str, str | None] = {}
         for id_, work in zip(ids, works, strict=True):
-            for name in {work.accession, work.doi, work.key, *work.other_ids} - {""}:
-                own[name.lower()] = None if name.lower() in own else id_
+            for name in set(map(str.lower, work.names)):
+                own[name] = None if name in own else id_
             if surname := squashed(work.author):
                 place = self._by_place[surname[:2], work.year, _page_key(work.page)]
                 place.setdefault(surname, []).append((id_, work))
@@ -48,6 +48,9 @@ class Matcher:
         self._by_id.update(own)
 
     def match(self, style: Style, reference: str) -> Match | None:
+        if style is Style.DESCRIBED:
+            names = reference.partition("\t")[0].split()
+            return next(filter(None, (self.match(Style.ID, name) for name in names)), None)
         if style is Style.ID:
             id_ = self._by_id.get(reference.lower().removeprefix("https://openalex.org/"))
             if id_:
@@ -78,7 +81,11 @@ class Matcher:
             (id_, work)
             for id_, work in self._at(cited["author"], cited["year"], page)
             if work.volume.lower() == volume.lower()
-            and (_initials_agree(source, work.source) if page else source and source == work.source)
+            and (
+                _initials_agree(source, work.abbreviation)
+                if page
+                else source and source == work.abbreviation
+            )
         ]
 
     def _by_full_place(self, reference: str) -> list[Record]:

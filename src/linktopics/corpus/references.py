@@ -1,0 +1,168 @@
+"""Every work that a collection cites, whether or not it is one of the documents."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.storage import fields
+
+
+class CitedWork(NamedTuple):
+    """What is known of a work. An unknown text is empty."""
+
+    ids: tuple[str, ...] = ()
+    """Its DOIs and database ids, in lower case."""
+    author: str = ""
+    """The first author, as `Richter, HJ`."""
+    year: int | None = None
+    title: str = ""
+    source: str = ""
+    volume: str = ""
+    page: str = ""
+
+    @property
+    def doi(self) -> str:
+        return next((id_ for id_ in self.ids if id_.startswith("10.")), "")
+
+    def to_line(self) -> str:
+        parts = (" ".join(self.ids), self.author, str(self.year or ""), *self[3:])
+        line = "\t".join(parts)
+        if "\n" in line or line.count("\t") >= len(parts):
+            return "\t".join(" ".join(part.split()) for part in parts)
+        return line
+
+    @classmethod
+    def from_line(cls, line: str) -> Self:
+        ids, author, year, *rest = line.split("\t")
+        return cls(tuple(ids.split()), author, int(year[:4]) if year.isdecimal() else None, *rest)
+
+
+class CitedWorks:
+    """A sequence of works as lines of UTF-8: a million objects would take a gigabyte."""
+
+    def __init__(self, text: np.ndarray) -> None:
+        self.text = text
+
+    @classmethod
+    def of(cls, works: Iterable[CitedWork]) -> Self:
+        text = bytearray()
+        for work in works:
+            text += f"{work.to_line()}\n".encode("utf-8", "replace")
+        return cls(np.frombuffer(text, np.uint8))
+
+    @cached_property
+    def _starts(self) -> IntArray:
+        return np.concatenate([[0], np.flatnonzero(self.text == ord("\n")) + 1])
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, number: int) -> CitedWork:
+        number = range(len(self))[number]
+        line = self.text.data[self._starts[number] : self._starts[number + 1] - 1]
+        return CitedWork.from_line(str(line, "utf-8", "replace"))
+
+    def __iter__(self) -> Iterator[CitedWork]:
+        return map(self.__getitem__, range(len(self)))
+
+    def where(self, kept: np.ndarray) -> "CitedWorks":
+        return CitedWorks(self.text[np.repeat(kept, np.diff(self._starts))])
+
+    def __add__(self, other: "CitedWorks") -> "CitedWorks":
+        return CitedWorks(np.concatenate([self.text, other.text]))
+
+    def is_sound(self) -> bool:
+        tabs_before = np.searchsorted(np.flatnonzero(self.text == ord("\t")), self._starts)
+        is_whole = (np.diff(tabs_before) == len(CitedWork._fields) - 1).all()
+        return bool(is_whole and self._starts[-1] == len(self.text))
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """Which works each document cites.
+
+    Every record of an export is among the works, cited or not, so that a later export can cite it.
+
+    >>> works = CitedWorks.of([CitedWork(author="Li, X"), CitedWork(author="Wu, Y", year=1999)])
+    >>> references = References(sparse.csr_array([[0, 1], [1, 1]]), works, np.array([0, -1]))
+    >>> references.cited_by.tolist(), references.links().toarray().tolist()
+    ([1, 2], [[0, 0], [1, 0]])
+    """
+
+    cites: Sparse
+    """Documents × works, 1 where the document cites the work."""
+    works: CitedWorks
+    documents: IntArray
+    """The row of each work that is a document, and -1 for the others."""
+
+    @property
+    def cited_by(self) -> IntArray:
+        """How many documents cite each work."""
+        return np.bincount(self.cites.indices, minlength=len(self.documents))
+
+    @property
+    def outside(self) -> Sparse:
+        """`cites` with the columns of documents left empty, so that it gives no link away."""
+        outside = np.where(self.documents < 0, np.arange(len(self.documents)), -1)
+        return regrouped(self.cites, outside, len(outside))
+
+    def links(self) -> Sparse:
+        """Documents × documents: the references that stay inside the collection."""
+        return regrouped(self.cites, self.documents, self.cites.shape[0])
+
+    def take(self, rows: IntArray) -> "References":
+        """Those of some documents. The works keep their columns; other documents are outside."""
+        places = np.full(self.cites.shape[0], -1)
+        places[rows] = np.arange(len(rows))
+        return References(self.cites[rows], self.works, _looked_up(places, self.documents))
+
+    def moved(self, places: IntArray, n_documents: int) -> "References":
+        """With each document at a new row, or gone where its place is -1."""
+        cites = sparse.csr_array(regrouped(self.cites.T, places, n_documents).T)
+        return References(cites, self.works, _looked_up(places, self.documents))
+
+    def beside(self, other: "References") -> "References":
+        """The works of both, which are references of the same documents."""
+        return References(
+            sparse.hstack([self.cites, other.cites], format="csr"),
+            self.works + other.works,
+            np.concatenate([self.documents, other.documents]),
+        )
+
+    def pruned(self) -> "References":
+        """Without the outside works that nothing cites any more."""
+        kept = (self.documents >= 0) | (self.cited_by > 0)
+        cites = regrouped(self.cites, np.cumsum(kept) - 1, int(kept.sum()))
+        return References(cites, self.works.where(kept), self.documents[kept])
+
+    def to_tree(self) -> dict[str, Any]:
+        return {"cites": self.cites, "works": self.works.text, "documents": self.documents}
+
+    @classmethod
+    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> Self:
+        works = CitedWorks(fields.array(tree["works"], np.uint8, (None,)))
+        fields.require(works.is_sound(), "each work has every part")
+        return cls(
+            fields.matrix(tree["cites"], np.int32, (n_documents, len(works)), 1, 1),
+            works,
+            fields.array(tree["documents"], np.int32, (len(works),), -1, n_documents - 1),
+        )
+
+
+def regrouped(matrix: Sparse, columns: IntArray, width: int) -> Sparse:
+    """Ones where `matrix` has entries, each column moved to its place in `columns`; -1 drops it."""
+    entries = matrix.tocoo()
+    places = columns[entries.col].astype(np.int32)
+    kept = places >= 0
+    ends = entries.row[kept].astype(np.int32), places[kept]
+    marks = sparse.csr_array((np.ones(len(ends[0]), bool), ends), (matrix.shape[0], width))
+    return marks.astype(np.int32)
+
+
+def _looked_up(places: IntArray, rows: IntArray) -> IntArray:
+    return np.where(rows < 0, -1, places[rows]).astype(np.int32)

@@ -1,0 +1,1 @@
+"""From the lists of references to the works that they mean."""

@@ -1,0 +1,162 @@
+"""When two descriptions are of one work.
+
+Works are compared only if they share a key. Each kind of key comes with its own test.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NamedTuple
+
+from linktopics.corpus.references import CitedWork
+from linktopics.reading.citations.authors import PARTICLES
+from linktopics.reading.citations.work import database_of, squashed, unaccented
+
+_DISTINCTIVE_TITLE = 30
+_MINOR_WORDS = frozenset({"a", "an", "and", "de", "for", "in", "of", "on", "the", "to", "with"})
+_SAYS_NOTHING = frozenset({"", "notitlecaptured", "thesis", "communication", "preprint", "ibid"})
+_WORD = re.compile(r"[^\W_]+")
+
+
+class Evidence(NamedTuple):
+    keys: Callable[[CitedWork], tuple[object, ...]]
+    confirms: Callable[[CitedWork, CitedWork], bool]
+    makes_links: bool = True
+    """Strong enough to say that a reference means a document."""
+
+
+def is_identifiable(work: CitedWork) -> bool:
+    """`[Anonymous], 2012, THESIS` would pool many works into one much cited."""
+    return bool(work.ids or work.author) or squashed(work.title or work.source) not in _SAYS_NOTHING
+
+
+def combined(work: CitedWork, other: CitedWork) -> CitedWork:
+    """All that either knows, and where they differ, `work`'s version."""
+    rest = (mine or theirs for mine, theirs in zip(work[1:], other[1:], strict=True))
+    both = CitedWork(tuple(dict.fromkeys(work.ids + other.ids)), *rest)  # type: ignore[arg-type]
+    return both._replace(source=other.source or both.source) if both.source.isupper() else both
+
+
+def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
+    """A DOI that was cut short, or is a whole book's, is shared by different works."""
+    return _surname(work.author) == _surname(other.author) or not _elsewhere(work, other)
+
+
+def _place_keys(work: CitedWork) -> tuple[object, ...]:
+    if not (work.page and work.year):
+        return ()
+    return ((_surname(work.author), work.year, work.volume.lower(), _page(work)),)
+
+
+def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
+    if _contradict(work, other):
+        return False
+    if work.source and other.source and _abbreviates(work.source, other.source):
+        # Papers known only by a number all start on page 1.
+        return _page(work) != "1" or _titles_agree(work, other)
+    if work.title and other.title:
+        return _titles_agree(work, other)
+    return bool(work.author and work.volume) and not (work.source and other.source)
+
+
+def _title_keys(work: CitedWork) -> tuple[object, ...]:
+    return ((_surname(work.author), squashed(work.title)),) if work.title else ()
+
+
+def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
+    """Editions differ in year, and a paper's conference and journal versions in their place."""
+    if _contradict(work, other) or _differ(work.year, other.year):
+        return False
+    is_distinctive = len(work.title) >= _DISTINCTIVE_TITLE
+    in_one_source = bool(work.source and other.source) and _abbreviates(work.source, other.source)
+    if _elsewhere(work, other):
+        return is_distinctive and in_one_source and not _differ(work.volume, other.volume)
+    return is_distinctive or in_one_source or not (work.source and other.source)
+
+
+def _source_keys(work: CitedWork) -> tuple[object, ...]:
+    start = _opening(work.source or work.title)
+    return ((_surname(work.author), work.year, work.volume.lower(), start),) if start else ()
+
+
+def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
+    """A book, or an article whose page is left out: `Richter HJ, 2006, APPL PHYS LETT, V88`."""
+    if _contradict(work, other) or _elsewhere(work, other) or (work.title and other.title):
+        return False
+    names = work.source or work.title, other.source or other.title
+    if not work.author:
+        return squashed(names[0]) == squashed(names[1]) and work.page == other.page
+    return _abbreviates(*names)
+
+
+EVIDENCE = (
+    Evidence(lambda work: work.ids, _id_confirmed),
+    Evidence(_place_keys, _place_confirmed),
+    Evidence(_title_keys, _title_confirmed),
+    Evidence(_source_keys, _source_confirmed, makes_links=False),
+)
+"""The strongest first."""
+
+
+def _contradict(work: CitedWork, other: CitedWork) -> bool:
+    """The authors have no initial in common, or one database has an id for each work."""
+    mine, theirs = (set(each.author.partition(", ")[2]) for each in (work, other))
+    if mine and theirs and mine.isdisjoint(theirs):
+        return True
+    if not (work.ids and other.ids) or not set(work.ids).isdisjoint(other.ids):
+        return False
+    return bool(set(map(database_of, work.ids)) & set(map(database_of, other.ids)) - {""})
+
+
+def _elsewhere(work: CitedWork, other: CitedWork) -> bool:
+    return (
+        _differ(work.year, other.year)
+        or _differ(work.volume.lower(), other.volume.lower())
+        or _differ(_page(work), _page(other))
+    )
+
+
+def _titles_agree(work: CitedWork, other: CitedWork) -> bool:
+    """Most words of the shorter are in the longer."""
+    shorter, longer = sorted((set(_words(each.title)) for each in (work, other)), key=len)
+    return len(shorter & longer) >= 0.75 * len(shorter)
+
+
+def _abbreviates(name: str, other: str) -> bool:
+    """`J APPL PHYS` and `Journal of Applied Physics`. Either may be cut short."""
+    mine, theirs = _words(name), _words(other)
+    # One word more makes another journal: NATURE, NAT PHYS.
+    if len(mine) != len(theirs) and min(len(mine), len(theirs)) < 2:
+        return False
+    return all(_shortens(a, b) or _shortens(b, a) for a, b in zip(mine, theirs, strict=False))
+
+
+def _shortens(short: str, word: str) -> bool:
+    """`HDB` is `handbook`: its letters come in order."""
+    letters = iter(word)
+    return short[0] == word[0] and all(letter in letters for letter in short)
+
+
+def _differ(first: object, second: object) -> bool:
+    return bool(first and second) and first != second
+
+
+def _page(work: CitedWork) -> str:
+    return work.page.lower().lstrip("0")
+
+
+def _words(name: str) -> list[str]:
+    return [word for word in _WORD.findall(unaccented(name)) if word not in _MINOR_WORDS]
+
+
+@lru_cache(maxsize=2**16)
+def _opening(name: str) -> str:
+    return "".join(word[0] for word in _words(name[:60])[:2])
+
+
+@lru_cache(maxsize=2**16)
+def _surname(author: str) -> str:
+    """Up to its first word that is no particle: the next may be a given name."""
+    words = author.partition(",")[0].lower().split()
+    end = next((n for n, word in enumerate(words, 1) if word not in PARTICLES), len(words))
+    return squashed("".join(words[:end] if "," in author else words))
