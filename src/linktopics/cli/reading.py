@@ -39,6 +39,16 @@ class Source:
             "or bibtex. Found from the content by default."
         ),
     ] = None
+    dialect: Annotated[
+        str | None,
+        _option(
+            "obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, "
+            "mkdocs, jekyll, hugo or markdown. Found from the folder by default."
+        ),
+    ] = None
+    exclude: Annotated[
+        list[str] | None, _option("Files to leave out, as in .gitignore. May repeat.", "GLOB")
+    ] = None
     encoding: Annotated[str | None, _option("Such as cp1252. Detected by default.")] = None
     separator: Annotated[str | None, _option("Between cells. Detected by default.", "CHAR")] = None
     sheet: Annotated[str | None, _option("The workbook's sheet of documents.")] = None

@@ -44,6 +44,8 @@ LEFT_OUT = {
     "other_files": "files of other kinds",
     "sheets": "other sheets, which --sheet would choose",
     "folders": "hidden and generated folders",
+    "excluded": "files that are excluded",
+    "excluded_links": "links to excluded files",
     "navigation": "lines of navigation that repeat across pages",
 }
 PRUNED = {
@@ -57,6 +59,7 @@ PRUNED = {
 class Findings:
     formats: list[str] = field(default_factory=list)
     files_read: list[Path] = field(default_factory=list)
+    excluded: list[Path] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     """Choices that follow the documented rules: the columns used, a sibling file found."""
     warnings: list[str] = field(default_factory=list)
@@ -64,7 +67,15 @@ class Findings:
     left_out: dict[str, Tally] = field(default_factory=dict)
     pruned: dict[str, Tally] = field(default_factory=dict)
     encodings: Tally = field(default_factory=lambda: Tally("files that are not clean UTF-8"))
-    usual: set[str] = field(default_factory=lambda: {"folders", "other_files", "navigation"})
+    usual: set[str] = field(
+        default_factory=lambda: {
+            "folders",
+            "other_files",
+            "navigation",
+            "excluded",
+            "excluded_links",
+        }
+    )
     """The kinds of `left_out` that are no cause for a warning."""
     references: int = 0
     matched_references: dict[str, int] = field(default_factory=dict)
@@ -86,6 +97,10 @@ class Findings:
             if kind not in self.left_out:
                 self.left_out[kind] = Tally(LEFT_OUT[kind])
             self.left_out[kind].add(example, count)
+
+    def exclude(self, path: Path) -> None:
+        self.excluded.append(path)
+        self.leave_out("excluded", str(path))
 
     def prune(self, kind: str, words: list[str]) -> None:
         if words:

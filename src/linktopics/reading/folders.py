@@ -13,7 +13,8 @@ from linktopics.reading.files.input_file import InputFile, suffix_of
 from linktopics.reading.files.walk import files_under
 from linktopics.reading.findings import Findings
 from linktopics.reading.options import Context
-from linktopics.reading.pages.collection import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.reading.pages.exclusions import Exclusions
+from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, PARSERS
 from linktopics.reading.tables import edge_list
 from linktopics.reading.tables.containers.opening import open_tables
 
@@ -38,9 +39,9 @@ _LOOKS = {
 
 
 def detect_in(folder: Path, context: Context) -> list[Input]:
-    paths = files_under(folder, context.findings)
+    paths = files_under(folder, Exclusions.above(folder, context), context.findings)
     wanted = context.options.format
-    pages = [p for p in paths if detection.is_page(p) and wanted in (None, _page_format(p))]
+    pages = _pages(folder, paths, wanted)
     data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
     if data:
         files = [InputFile(path, context) for path in data]
@@ -48,7 +49,7 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
         if inputs[0].format != "linqs" and not context.options.links_given:
             inputs += _edge_lists([path for path in paths if path not in data], context)
     else:
-        inputs = [Input(_page_format(path), InputFile(path, context)) for path in pages]
+        inputs = [Input(wanted or _page_format(path), InputFile(path, context)) for path in pages]
     used = set(data or pages)
     unread = [
         path
@@ -60,13 +61,25 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
         context.findings.leave_out("other_files", str(path))
     if inputs and not wanted:
         _warn_if_most_are_unread(folder, unread, len(used), context)
+    if not inputs and context.findings.excluded:
+        raise file_error(folder, "all its documents are excluded. Exclude fewer.")
     if not inputs:
         raise file_error(
             folder,
-            "it holds no Markdown, HTML or text files, tables or citation exports. Check the path; "
-            "convert PDF and Word files to text first.",
+            "it holds no Markdown, Org, HTML or text files, tables or citation exports. Check the "
+            "path; convert PDF and Word files to text first.",
         )
     return inputs
+
+
+def _pages(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
+    formats = {path: _page_format(path) for path in paths if detection.is_page(path)}
+    if wanted:
+        alike = ("text", "rst") if wanted == "text" else (wanted,)
+        return [path for path, format_ in formats.items() if format_ in alike]
+    # Above notes in Org, a README in Markdown is there for the site that hosts them.
+    others = {path: format_ for path, format_ in formats.items() if path != folder / "README.md"}
+    return list(others if set(others.values()) == {"org"} else formats)
 
 
 def _warn_if_most_are_unread(folder: Path, unread: list[Path], read: int, context: Context) -> None:

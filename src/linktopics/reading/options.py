@@ -14,6 +14,8 @@ from linktopics.reading.findings import Findings
 @dataclass(frozen=True, kw_only=True)
 class Options:
     format: str | None = None
+    dialect: str | None = None
+    exclude: Sequence[str] = ()
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None
@@ -48,6 +50,10 @@ class Options:
             value = given.pop(name, ())
             given[f"{name}s"] = [value] if isinstance(value, str) else list(value)
         given["languages"] = " ".join(given["languages"]).lower().replace(",", " ").split()
+        exclude = given.get("exclude", ())
+        given["exclude"] = list(
+            map(str, [exclude] if isinstance(exclude, str | PathLike) else exclude)
+        )
         for name in given.keys() & {"vocab", "stop_words", "vocabulary", "known_ids"}:
             value = given[name]
             is_path = name in ("vocab", "stop_words") and isinstance(value, str | PathLike)

@@ -4,41 +4,41 @@ import os
 import re
 import unicodedata
 from collections import deque
+from collections.abc import Collection, Iterator
 from pathlib import Path
+from typing import Protocol, Self
 
 from linktopics.base.errors import file_error
 from linktopics.reading.files import limits
 from linktopics.reading.findings import Findings
 
-_GENERATED = frozenset(
-    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
-    | {"_build", "_site", "_sources", "_static", "_layouts", "_includes"}
-)
-# Beside a site generator's settings, these hold its templates, or every note again as a web page.
-_HUGO = ("hugo.toml", "hugo.yaml", "config.toml")
-_BESIDE_SETTINGS = {
-    **dict.fromkeys(("site", "overrides"), ("mkdocs.yml", "mkdocs.yaml")),
-    **dict.fromkeys(("public", "themes", "layouts", "archetypes"), _HUGO),
-}
+
+class FolderRules(Protocol):
+    """What to leave out of one folder."""
+
+    def entering(self, folder: Path, names: Collection[str]) -> Self: ...
+    def below(self, name: str) -> Self: ...
+    def skips(self, name: str) -> bool: ...
+    def excludes(self, name: str) -> bool: ...
 
 
-def files_under(root: Path, findings: Findings) -> list[Path]:
+def files_under(root: Path, rules: FolderRules, findings: Findings) -> list[Path]:
     """Each file once, under its real name rather than that of a symbolic link where it can be."""
     files: list[Path] = []
     seen: set[object] = set()
     # Symbolic links wait until all else is done.
-    waiting = deque([(root, 0)])
+    waiting = deque([(root, 0, rules)])
     while waiting:
-        path, depth = waiting.popleft()
+        path, depth, rules = waiting.popleft()
         try:
             if _is_repeat(path, seen) or (path.is_symlink() and depth and _leads_above(path, root)):
                 findings.leave_out("files", f"{path}: a link to what is read already")
             elif path.is_file():
                 files.append(path)
             elif path.is_dir():
-                for entry in _entries(path, depth, findings):
+                for entry, inner in _entries(path, depth, rules, findings):
                     (waiting.append if entry.is_symlink() else waiting.appendleft)(
-                        (Path(entry), depth + 1)
+                        (Path(entry), depth + 1, inner)
                     )
         except OSError as error:
             if path == root:
@@ -68,21 +68,23 @@ def _leads_above(link: Path, root: Path) -> bool:
     return root.resolve().is_relative_to(link.resolve())
 
 
-def _entries(folder: Path, depth: int, findings: Findings) -> list[os.DirEntry[str]]:
+def _entries(
+    folder: Path, depth: int, rules: FolderRules, findings: Findings
+) -> Iterator[tuple[os.DirEntry[str], FolderRules]]:
     if depth > limits.FOLDER_NESTING:
         raise file_error(
             folder, f"it is over {limits.FOLDER_NESTING} folders deep. Move its files higher up."
         )
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing}
-    kept = []
-    for name in sorted(entries):
-        entry = entries[name]
-        generated = name in _GENERATED or any(
-            file in entries for file in _BESIDE_SETTINGS.get(name, ())
-        )
-        if not (name.startswith((".", "~$")) or generated):
-            kept.append(entry)
-        elif entry.is_dir():
-            findings.leave_out("folders", entry.path)
-    return kept
+    rules = rules.entering(folder, entries)
+    for name, entry in sorted(entries.items()):
+        is_folder = os.path.isdir(entry)  # noqa: PTH112 (is_dir raises for a link to itself)
+        if rules.skips(name):
+            findings.leave_out("folders", entry.path, count=is_folder)
+        elif is_folder:
+            yield entry, rules.below(name)
+        elif rules.excludes(name):
+            findings.exclude(Path(entry))
+        else:
+            yield entry, rules

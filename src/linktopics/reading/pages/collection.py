@@ -1,143 +1,190 @@
-"""From files that are one document each to `Documents`."""
+"""From files that are one document each to `LinkedPages`, and from those to `Documents`."""
 
-import os
-import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from linktopics.base import progress
-from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.documents import Documents, Link, with_title
-from linktopics.reading.files.input_file import InputFile, without_compression
+from linktopics.reading.files.input_file import InputFile, suffix_of
+from linktopics.reading.findings import Tally
 from linktopics.reading.options import Context
+from linktopics.reading.pages import files as page_files
 from linktopics.reading.pages import metadata, navigation
-from linktopics.reading.pages.page import Block, Mention, Page
-from linktopics.reading.pages.readers import html, markdown, plain_text
-from linktopics.reading.pages.resolver import Resolver
+from linktopics.reading.pages.dialects import choosing
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.dialects.unmarked import PlainText, Unmarked
+from linktopics.reading.pages.dialects.wiki import GitHubWiki
+from linktopics.reading.pages.exclusions import matcher
+from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, absolute, parse_all, unread_page
+from linktopics.reading.pages.linked_pages import LinkedPages
+from linktopics.reading.pages.page import By, Page
+from linktopics.reading.pages.readers import mediawiki
+from linktopics.reading.pages.resolver import Resolver, path_of
 from linktopics.reading.tables.cells import as_title
 
-PARSERS: dict[str, Callable[[InputFile, Context], Page]] = {
-    "markdown": markdown.parse,
-    "html": html.parse,
-    "text": plain_text.parse,
-}
-FORMAT_OF_SUFFIX = {
-    **dict.fromkeys(markdown.SUFFIXES, "markdown"),
-    **dict.fromkeys(html.SUFFIXES, "html"),
-    **dict.fromkeys(plain_text.SUFFIXES, "text"),
-}
-_PROBED_IDS = 20
+PARSERS = page_files.PARSERS
+Files = Sequence[tuple[str, InputFile]]
+"""Each after its format."""
 
 
-def read(
-    files: Sequence[tuple[str, InputFile]], given: Sequence[Path], context: Context
-) -> Documents:
-    """`files` come after their formats, and were found at or under the paths `given`."""
-    pages: dict[str, Page] = {}
-    formats: dict[str, str] = {}
-    root = _root(given, context)
-    for format_, id_, page in _parse(files, root, context):
-        pages[id_], formats[id_] = page, format_
-    navigation.remove_site_name([pages[id_] for id_ in pages if formats[id_] == "html"])
-    _resolve_links(pages, root, context)
+def read(files: Files, given: Sequence[Path], context: Context) -> Documents:
+    """`files` were found at or under the paths `given`."""
+    return _documents(link_pages(files, given, context), context)
+
+
+def read_wiki(files: Sequence[InputFile], context: Context) -> Documents:
+    return _documents(link_wiki(files, context), context)
+
+
+def link_wiki(files: Sequence[InputFile], context: Context) -> LinkedPages:
+    pages = {page.id: page for file in files for page in mediawiki.pages(file, context)}
+    known = [Page(id_) for id_ in context.options.known_ids if id_ not in pages]
+    dialects: dict[str, Dialect] = {"mediawiki": PlainText(None, context.findings)}
+    return LinkedPages(absolute(files[0].path).parent, pages.values(), dialects, known)
+
+
+def link_pages(
+    files: Files, given: Sequence[Path], context: Context, *, keep_source: bool = False
+) -> LinkedPages:
+    findings, root = context.findings, page_files.root_of(given, context.options.known_ids)
+    files = _without_excluded(files, given, root, context)
+    dialects = {
+        format_: choosing.choose(
+            format_, [absolute(f.path) for k, f in files if k == format_], context
+        )
+        for format_ in dict(files)
+    }
+    pages = list(parse_all(files, root, dialects, context, keep_source))
+    known = _known_pages(pages, root, dialects, context)
+    if _puts_labels_first([*pages, *known], dialects, context):
+        dialects["markdown"] = GitHubWiki(None, findings)
+        pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
+    drafts = _drafts(pages, given, dialects, context)
+    pages = [page for page in pages if page.id not in drafts]
+    excluded = [*drafts.values(), *_quietly(findings.excluded, root, dialects, context, read=False)]
+    navigation.remove_site_name([page for page in pages if page.format == "html"])
+    linked = LinkedPages(root, pages, dialects, known, excluded)
+    for source, target in linked.links_to_excluded:
+        findings.leave_out("excluded_links", f"{source} → {target}")
+    if linked.resolver.ambiguous.count:
+        ambiguous = linked.resolver.ambiguous
+        findings.warn(f"Chose the nearest note for {ambiguous}. To choose, write [[folder/name]].")
+    _warn_of_unchecked_links(linked, known, context)
+    return linked
+
+
+def _without_excluded(files: Files, given: Sequence[Path], root: Path, context: Context) -> Files:
+    """The walk has seen to those in folders. This is for files that a shell's pattern named."""
+    named, excludes = set(given), matcher(context.options.exclude, "exclude")
+    kept = []
+    for format_, file in files:
+        if file.path in named and excludes(unread_page(file.path, root, format_).path):
+            context.findings.exclude(file.path)
+        else:
+            kept.append((format_, file))
+    return kept
+
+
+def _drafts(
+    pages: list[Page], given: Sequence[Path], dialects: dict[str, Dialect], context: Context
+) -> dict[str, Page]:
+    """A draft that the user named is wanted, and so is any where the tool is only a guess."""
+    named, drafts = set(map(absolute, given)), {}
+    for page in pages:
+        dialect = dialects[page.format]
+        is_certain = dialect.home or dialect.name == context.options.dialect
+        if is_certain and dialect.is_draft(page) and page.file not in named:
+            context.findings.leave_out("excluded", f"{page.path}: a draft")
+            drafts[page.id] = page
+    return drafts
+
+
+def _known_pages(
+    pages: list[Page], root: Path, dialects: dict[str, Dialect], context: Context
+) -> list[Page]:
+    """A model's other documents. Their aliases, titles and addresses are read from their files."""
+    read_ids = {page.id for page in pages}
+    ids = [id_ for id_ in context.options.known_ids if id_ not in read_ids]
+    if not any(page.links for page in pages):
+        return []
+    files = filter(None, (page_files.file_of(id_, root) for id_ in ids))
+    found = {page.id: page for page in _quietly(files, root, dialects, context)}
+    return [found.get(id_) or Page(id_) for id_ in ids]
+
+
+def _quietly(
+    paths: Iterable[Path],
+    root: Path,
+    dialects: dict[str, Dialect],
+    context: Context,
+    read: bool = True,
+) -> list[Page]:
+    """Pages that are only linked to, and so are not remarked on."""
+    quiet = Context(context.options)
+    formats = {p: FORMAT_OF_SUFFIX[s] for p in paths if (s := suffix_of(p)) in FORMAT_OF_SUFFIX}
+    for path, format_ in formats.items():
+        if format_ not in dialects:
+            dialects[format_] = choosing.choose(format_, [absolute(path)], quiet)
+    if read:
+        files = [(format_, InputFile(path, quiet)) for path, format_ in formats.items()]
+        return [replace(page, blocks=[]) for page in parse_all(files, root, dialects, quiet)]
+    pages = [unread_page(path, root) for path in formats]
+    for page in pages:
+        dialects[page.format].describe(page)
+    return pages
+
+
+def _puts_labels_first(pages: list[Page], dialects: dict[str, Dialect], context: Context) -> bool:
+    """In a wiki with no mark, more links find a page after their bar than before it."""
+    is_unsure = isinstance(dialects.get("markdown"), Unmarked) and not context.options.dialect
+    if not (is_unsure and any(page.id in ("Home", "root") for page in pages)):
+        return False
+    find, lead = Resolver(pages).find, 0
+    for page in pages:
+        for link in page.links:
+            if link.by is By.NAME and link.label:
+                lead += bool(find(page, replace(link, target=link.label))) - bool(find(page, link))
+    if lead > 0:
+        context.findings.warn(
+            "Read wikilinks as [[label|page]], as in a GitHub wiki, since more of them find a "
+            "page that way. If that is wrong, give --dialect markdown."
+        )
+    return lead > 0
+
+
+def _warn_of_unchecked_links(linked: LinkedPages, known: list[Page], context: Context) -> None:
+    missing = sum(not page.path for page in known)
+    unchecked = Tally("links")
+    for page in linked.pages.values() if missing else ():
+        for link in page.links:
+            if link.page is None:
+                unchecked.add(f"{page.id} → {link.target}")
+    if unchecked.count:
+        context.findings.warn(
+            f"{missing:,} of the model's documents are not in {linked.root}, so their aliases and "
+            f"addresses could not be checked for these {unchecked}. Read the notes in their folder."
+        )
+
+
+def _documents(linked: LinkedPages, context: Context) -> Documents:
+    pages = list(linked.pages.values())
     for format_ in ("html", "text"):
-        alike = [page for id_, page in pages.items() if formats[id_] == format_]
-        navigation.remove_repeats(alike, context.findings)
+        navigation.remove_repeats([p for p in pages if p.format == format_], context.findings)
     titles, texts, links = [], [], list[Link]()
-    for id_, page in pages.items():
-        name = id_.rpartition("/")[2]
-        # A note's name is its title; that of a page or a text file is seldom words.
-        title = page.title or page.heading or (name if formats[id_] == "markdown" else "")
-        titles.append(as_title(title) or name.rpartition(".")[0])
-        texts.append(with_title(title, "\n".join(b.text for b in page.blocks if b.text)))
-        links += [(id_, m.target, None) for block in page.blocks for m in block.mentions]
+    for page in pages:
+        titles.append(as_title(page.own_title) or page.name.rpartition(".")[0])
+        texts.append(with_title(page.own_title.removesuffix(".excalidraw"), page.text))
+        links += [(page.id, link.page or path_of(link), None) for link in page.links]
         page.blocks = []
     # A note may well mention another twice, or itself.
     context.findings.usual.update(("repeated_links", "self_links"))
-    urls = [page.url for page in pages.values()]
-    records = [metadata.of_page(page.path, page.fields) for page in pages.values()]
-    columns = metadata.of_collection(records, context.findings)
+    records = [metadata.of_page(page.path, page.fields) for page in pages]
     return Documents(
-        list(pages), titles, texts, urls=urls, links=links, own_links=True, metadata=columns
+        list(linked.pages),
+        titles,
+        texts,
+        urls=[page.url for page in pages],
+        links=links,
+        own_links=True,
+        metadata=metadata.of_collection(records, context.findings),
     )
-
-
-def _parse(
-    files: Sequence[tuple[str, InputFile]], root: Path, context: Context
-) -> Iterator[tuple[str, str, Page]]:
-    taken: set[str] = set()
-    with progress.task("Reading files", len(files)) as advance:
-        for format_, file in files:
-            advance(1)
-            if len(files) > 1 and (fault := file.fault()):
-                context.findings.leave_out("files", f"{file}: {fault}")
-                continue
-            page = PARSERS[format_](file, context)
-            file.release()
-            relative = os.path.relpath(file.path, root).replace(os.sep, "/")
-            page.path = os.fsencode(relative).decode("utf-8", "replace")
-            if page.redirects:
-                context.findings.leave_out("files", f"{file}: a redirect")
-                continue
-            yield format_, _new_id(file, format_, root, taken, context), page
-
-
-def _new_id(file: InputFile, format_: str, root: Path, taken: set[str], context: Context) -> str:
-    relative = without_compression(os.path.relpath(file.path, root).replace(os.sep, "/"))
-    # Python keeps the bytes of a name that is not UTF-8 as surrogates, which cannot be saved.
-    name = unicodedata.normalize("NFC", os.fsencode(relative).decode("utf-8", "replace"))
-    is_note = format_ == "markdown" and name.lower().endswith(markdown.SUFFIXES)
-    id_ = usual = name.rpartition(".")[0] if is_note else name
-    copy = 1
-    while id_ in taken:
-        copy += 1
-        id_ = f"{usual} ({copy})"
-    if copy > 1:
-        context.findings.warn(f'{file}: another file has the id "{usual}", so this is "{id_}".')
-    taken.add(id_)
-    return id_
-
-
-def _root(given: Sequence[Path], context: Context) -> Path:
-    """The folder that ids start from. New notes inside a model's folder take ids like its own."""
-    folders = [os.path.abspath(path if path.is_dir() else path.parent) for path in given]  # noqa: PTH100
-    try:
-        root = Path(os.path.commonpath(folders))
-    except ValueError:
-        raise LinkTopicsError(
-            "These notes are on different drives, so they have no folder in common to take their "
-            "ids from. Copy them into one folder."
-        ) from None
-    known = context.options.known_ids
-    probes = known[:: max(1, len(known) // _PROBED_IDS)]
-    for folder in (root, *root.parents) if probes else ():
-        there = sum(os.path.isfile(folder / f"{id_}{end}") for id_ in probes for end in ("", ".md"))  # noqa: PTH113
-        if 2 * there > len(probes):
-            return folder
-    return root
-
-
-def _resolve_links(pages: dict[str, Page], root: Path, context: Context) -> None:
-    known: dict[str, Page | None] = dict.fromkeys(context.options.known_ids)
-    paths = (root / f"{id_}{end}" for id_ in known if id_ not in pages for end in ("", ".md"))
-    quiet = Context(context.options)
-    files = [
-        (FORMAT_OF_SUFFIX[path.suffix], InputFile(path, quiet))
-        for path in paths
-        if path.suffix in FORMAT_OF_SUFFIX and os.path.isfile(path)  # noqa: PTH113
-    ]
-    known |= {id_: page for _, id_, page in _parse(files, root, quiet) if id_ in known}
-    resolver = Resolver(known | pages)
-
-    def resolved(source: str, block: Block) -> Block:
-        targets = ((resolver.resolve(source, mention), mention) for mention in block.mentions)
-        return Block(
-            block.text, tuple(Mention(t, m.by_name, m.label) for t, m in targets if t is not None)
-        )
-
-    for id_, page in pages.items():
-        page.blocks = [resolved(id_, block) if block.mentions else block for block in page.blocks]
-    if resolver.ambiguous.count:
-        context.findings.warn(
-            f"Chose the nearest note for {resolver.ambiguous}. To choose, write [[folder/name]]."
-        )

@@ -33,9 +33,7 @@ def of_page(path: str, fields: Mapping[str, Any]) -> dict[str, Value]:
         "folder": posixpath.dirname(path) or ".",
         "year": _year(path, fields),
     }
-    for name, spellings in _LISTS.items():
-        items = (item for spelling in spellings for item in _items(name, fields.get(spelling)))
-        record[name] = list(dict.fromkeys(filter(None, items)))
+    record |= {name: listed(name, fields) for name in _LISTS}
     for name in fields:
         if name not in _TAKEN:
             record[name] = _plain(fields[name], KNOWN_NAMES.get(name))
@@ -49,6 +47,12 @@ def of_collection(records: Sequence[Mapping[str, Value]], findings: Findings) ->
         findings.note(f"Left out {Tally('the rarest fields of metadata', len(rare), rare)}.")
     unwanted = set(rare)
     return metadata_of({n: v for n, v in r.items() if n not in unwanted} for r in records)
+
+
+def listed(name: str, fields: Mapping[str, Any]) -> list[str]:
+    """The tags, authors, keywords or aliases, under any of that field's spellings."""
+    given = (fields[spelling] for spelling in _LISTS[name] if spelling in fields)
+    return list(dict.fromkeys(item for value in given for item in _items(name, value) if item))
 
 
 def strings(value: Any, separator: str = ",") -> list[str]:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from linktopics.reading.findings import Findings
-from linktopics.reading.pages.page import Block, Mention, Page
+from linktopics.reading.pages.page import Block, Page, PageLink
 
 _FEWEST_PAGES = 3
 _SHARE_FOR_A_BLOCK = 0.6
@@ -21,27 +21,27 @@ def remove_repeats(pages: Sequence[Page], findings: Findings) -> None:
     """The pages' links must be resolved, since each folder spells the same menu differently."""
     texts = Counter(text for page in pages for text in {block.text for block in page.blocks})
     placed = Counter(
-        key for page in pages for key in {(b.text, m) for b in page.blocks for m in b.mentions}
+        key for page in pages for key in {(b.text, m) for b in page.blocks for m in b.links}
     )
-    links = Counter(m for page in pages for m in {m for b in page.blocks for m in b.mentions})
+    links = Counter(m for page in pages for m in {m for b in page.blocks for m in b.links})
     often = max(_FEWEST_PAGES, _SHARE_FOR_A_BLOCK * len(pages))
     # A menu seldom links a page to itself.
     everywhere = max(_FEWEST_PAGES, _SHARE_FOR_A_LINK * (len(pages) - 1))
 
-    def is_menu_item(block: Block, mention: Mention, labels: int) -> bool:
-        if texts[block.text] >= often and placed[block.text, mention] >= often - 1:
+    def is_menu_item(block: Block, link: PageLink, labels: int) -> bool:
+        if texts[block.text] >= often and placed[block.text, link] >= often - 1:
             return True
-        return links[mention] >= everywhere and 2 * labels >= len(block.text)
+        return links[link] >= everywhere and 2 * labels >= len(block.text)
 
     def without_repeats(block: Block) -> Block:
-        labels = sum(len(mention.label) for mention in block.mentions)
-        menu = {m for m in block.mentions if is_menu_item(block, m, labels)}
+        labels = sum(len(link.label) for link in block.links)
+        menu = {m for m in block.links if is_menu_item(block, m, labels)}
         text = "" if texts[block.text] >= often else block.text
-        for mention in menu:
-            text = text.replace(mention.label, "", 1)
+        for link in menu:
+            text = text.replace(link.label, "", 1)
         if menu or text != block.text:
             findings.leave_out("navigation", block.text)
-        return Block(text, tuple(mention for mention in block.mentions if mention not in menu))
+        return Block(text, tuple(link for link in block.links if link not in menu))
 
     _remove_section_menus(pages, findings)
     for page in pages:
@@ -64,7 +64,7 @@ def _runs_of_links(blocks: list[Block]) -> Iterator[tuple[int, int]]:
     """The start and the hash of each `_RUN` blocks in a row that are a link and nothing else."""
     length = 0
     for end, block in enumerate(blocks, 1):
-        is_bare = len(block.mentions) == 1 and len(block.text) <= len(block.mentions[0].label) + 2
+        is_bare = len(block.links) == 1 and len(block.text) <= len(block.links[0].label) + 2
         length = length + 1 if is_bare else 0
         if length >= _RUN:
             yield end - _RUN, hash(tuple(blocks[end - _RUN : end]))

@@ -1,34 +1,97 @@
-"""What the reader of one note or page returns."""
+"""One note or page, as its reader and its dialect describe it."""
 
 from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
 from typing import Any, NamedTuple
 
 
-class Mention(NamedTuple):
-    """A link as its author wrote it."""
+class By(Enum):
+    """How a link says which page it means."""
 
-    target: str
-    by_name: bool
-    """A wikilink, which names a note, as against an address, which gives a path."""
+    NAME = auto()
+    """A file's name, a title or an alias, as in a wikilink."""
+    ADDRESS = auto()
+    """A path or a URL."""
+    ANCHOR = auto()
+    """An id or a label that some page declares."""
+
+
+@dataclass(frozen=True, slots=True)
+class PageLink:
+    """A link as its author wrote it. Two are equal if they have the same label and page."""
+
+    target: str = field(compare=False)
+    by: By
     label: str = ""
+    line: int = field(default=1, compare=False)
+    form: str = field(default="", compare=False)
+    """A tool's own syntax for links, such as Hugo's "relref"."""
+    optional: bool = field(default=False, compare=False)
+    """It need not lead to a page, so it is never broken."""
+    page: str | None = None
+    """The id that it leads to, once resolved. None if it is broken."""
 
 
 class Block(NamedTuple):
     """A paragraph, list item or line: the unit in which navigation repeats."""
 
     text: str
-    mentions: tuple[Mention, ...] = ()
+    links: tuple[PageLink, ...] = ()
+
+
+class Span(NamedTuple):
+    """Characters of `Page.source`, all on one line."""
+
+    start: int
+    end: int
+    block: int = 0
+    """Spans of one paragraph, list item or cell have the same number."""
+    in_table: bool = False
 
 
 @dataclass
 class Page:
-    blocks: list[Block]
+    id: str
+    path: str = ""
+    """From the top of the collection, with forward slashes."""
+    format: str = "markdown"
+    file: Path = field(default_factory=Path)
+    """Absolute."""
+
+    blocks: list[Block] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+    """Its front matter, properties or meta tags, by lower-case name."""
     title: str = ""
     heading: str = ""
-    """The first top-level heading."""
+    """The top-level heading that opens it."""
     aliases: list[str] = field(default_factory=list)
+    anchors: list[str] = field(default_factory=list)
+    routes: list[str] = field(default_factory=list)
+    """Its paths on the built site, the usual one first."""
     url: str = ""
-    path: str = ""
-    fields: dict[str, Any] = field(default_factory=dict)
-    redirects: bool = False
-    """The page only sends the browser on to another."""
+    not_a_document: str = ""
+    """What it is instead, such as "a redirect"."""
+
+    source: str | None = None
+    """The file's text, with no byte-order mark and each line end as \\n. Kept only if asked."""
+    prose: list[Span] = field(default_factory=list)
+    """Where a link could go: never code, headings, front matter, comments, maths or links."""
+
+    @property
+    def name(self) -> str:
+        return self.id.rpartition("/")[2]
+
+    @property
+    def links(self) -> list[PageLink]:
+        return [link for block in self.blocks for link in block.links]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(block.text for block in self.blocks if block.text)
+
+    @property
+    def own_title(self) -> str:
+        """A note's name is its title; that of a web page or a text file is seldom words."""
+        is_note = self.format in ("markdown", "org")
+        return self.title or self.heading or (self.name if is_note else "")

@@ -1,118 +1,168 @@
-"""Which page a wikilink or an address means."""
+"""Which page a wikilink, an address or an anchor means."""
 
 import posixpath
 import re
 import unicodedata
+from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from urllib.parse import unquote
 
 from linktopics.reading.findings import Tally
-from linktopics.reading.pages.page import Mention, Page
+from linktopics.reading.pages.page import By, Page, PageLink
 
-_PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst)$", re.I)
-_OTHER_SUFFIX = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z)$", re.I)
+_PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst|org)$", re.I)
+_OTHER_SUFFIX = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.I)
 _FOLDER_PAGES = ("index", "_index", "readme")
+_NEAREST_OF = 50
+
+
+def path_of(link: PageLink) -> str:
+    """The target without its heading or query."""
+    if link.by is By.ANCHOR:
+        return link.target
+    path = re.split("[#^]" if link.by is By.NAME else "[#?]", link.target)[0]
+    path = path if link.by is By.NAME else unquote(path)
+    return unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
+
+
+def wants_a_page(link: PageLink) -> bool:
+    """Whether a link that leads to no page is broken, and not to another site or an attachment."""
+    if link.optional or (link.by is By.ADDRESS and _ELSEWHERE.match(link.target)):
+        return False
+    path = path_of(link)
+    is_attachment = _OTHER_SUFFIX.search(path) and not _PAGE_SUFFIX.search(path)
+    return bool(path) and (link.by is By.ANCHOR or not is_attachment)
 
 
 class Resolver:
-    def __init__(self, pages: dict[str, Page | None]) -> None:
-        """`pages` are by id. One that is None is known only by its id."""
+    def __init__(self, pages: Iterable[Page]) -> None:
         self.ambiguous = Tally("links to a name that several notes share")
-        self._ids = pages.keys()
-        self._by_path: dict[str, list[str]] = defaultdict(list)
+        self._ids: set[str] = set()
+        self._by_path: dict[str, str] = {}
+        self._by_route: dict[str, str] = {}
+        self._by_url: dict[str, str] = {}
+        self._by_anchor: dict[str, str] = {}
         self._by_ending: dict[str, list[str]] = defaultdict(list)
+        self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._by_alias: dict[str, list[str]] = defaultdict(list)
         self._by_title: dict[str, list[str]] = defaultdict(list)
-        self._by_url: dict[str, str] = {}
-        for id_ in sorted(pages, key=lambda id_: (id_.count("/"), id_)):
-            self._add(id_, pages[id_])
+        for page in sorted(pages, key=lambda page: page.id):
+            self._add(page)
 
-    def resolve(self, source: str, mention: Mention) -> str | None:
-        """An id, or the target as written if it is missing. None if no other page is meant."""
-        if not mention.by_name and _ELSEWHERE.match(mention.target):
-            return self._by_url.get(_url_key(mention.target))
-        path = re.split("[#^]" if mention.by_name else "[#?]", mention.target)[0]
-        if not mention.by_name:
-            path = unquote(path)
-        path = unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
-        if not path:
+    def find(self, source: Page, link: PageLink) -> str | None:
+        if link.by is By.ANCHOR:
+            return self._by_anchor.get(link.target.casefold())
+        if link.by is By.ADDRESS and _ELSEWHERE.match(link.target):
+            return self._by_url.get(_url_key(link.target))
+        if not (path := path_of(link)):
             return None
-        found = self._by_name(source, path) if mention.by_name else self._by_address(source, path)
+        if link.form == "exact":
+            return self._by_route.get(_key(path))
+        by = self._by_name if link.by is By.NAME else self._by_address
         # Some editors allow a # in a note's name.
-        found = found or (self._at(mention.target) if "#" in mention.target else None)
-        if found is not None:
-            return None if found == source and "#" in mention.target else found
-        if _OTHER_SUFFIX.search(path) and not _PAGE_SUFFIX.search(path):
-            return None
-        return path if mention.by_name else _join(posixpath.dirname(source), path)
+        whole = self._by_name(source, link.target) if "#" in link.target else None
+        return whole or by(source, path)
 
-    def _add(self, id_: str, page: Page | None) -> None:
-        parts = _key(id_).split("/")
-        self._by_path["/".join(parts)].append(id_)
-        names = [parts, parts[:-1]] if parts[-1] in _FOLDER_PAGES else [parts]
-        for ending in {"/".join(name[start:]) for name in names for start in range(len(name))}:
-            self._by_ending[ending].append(id_)
-        for alias in {_slug(alias) for alias in page.aliases} if page else ():
+    def _add(self, page: Page) -> None:
+        id_, parts = page.id, _key(page.id).split("/")
+        self._ids.add(id_)
+        self._by_path.setdefault("/".join(parts), id_)
+        for start in range(len(parts)):
+            self._by_ending["/".join(parts[start:])].append(id_)
+            if parts[-1] in _FOLDER_PAGES:
+                self._by_folder["/".join(parts[start:-1])].append(id_)
+        slugs = (page.fields.get(name) for name in ("url", "slug", "permalink"))
+        for alias in {_slug(name) for name in (*page.aliases, *slugs) if isinstance(name, str)}:
             self._by_alias[alias].append(id_)
-        for title in {_slug(parts[-1]), _slug(page.title or page.heading) if page else ""} - {""}:
+        for title in {_slug(parts[-1]), _slug(page.title or page.heading)} - {""}:
             self._by_title[title].append(id_)
-        if page and page.url:
+        for route in page.routes:
+            self._by_route.setdefault(_key(route), id_)
+        for anchor in page.anchors:
+            self._by_anchor.setdefault(anchor.casefold(), id_)
+        if page.url:
             self._by_url.setdefault(_url_key(page.url), id_)
 
-    def _by_name(self, source: str, name: str) -> str | None:
-        """The path from the top, then the nearest note of that name, then an alias or a title."""
+    def _by_name(self, source: Page, name: str) -> str | None:
+        """A note of that name, or else a folder's own page, an alias or a title."""
         if name.startswith(("./", "../")):
-            return self._at(_join(posixpath.dirname(source), name))
+            return self._at(_join(posixpath.dirname(source.id), name))
         name = name.strip("/")
-        namesakes = self._by_ending.get(_key(name), [])
-        if len(namesakes) == 1:
-            return namesakes[0]
-        nearest = (self._at(_join(folder, name)) for folder in ("", *_folders_above(source)))
-        found = next(filter(None, nearest), None) if namesakes else None
+        key, slug = _key(name), _slug(name)
         namesakes = (
-            namesakes or self._by_alias.get(_slug(name)) or self._by_title.get(_slug(name), [])
+            self._by_ending.get(key)
+            or self._by_folder.get(key)
+            or self._by_alias.get(slug)
+            or self._by_title.get(slug, [])
         )
-        found = found or next(iter(namesakes), None)
-        if len(namesakes) > 1 and "/" not in name:
-            self.ambiguous.add(f"[[{name}]] in {source} → {found}")
+        if len(namesakes) < 2:
+            return namesakes[0] if namesakes else None
+        found = self._nearest(source.id, name, namesakes)
+        if "/" not in name:
+            self.ambiguous.add(f"[[{name}]] in {source.id} → {found}")
         return found
 
-    def _by_address(self, source: str, path: str) -> str | None:
+    def _nearest(self, source: str, name: str, namesakes: list[str]) -> str:
+        """The path from the top, or else the shortest under the nearest folder that has one."""
+        if _key(name) in self._by_path and (found := self._at(name)):
+            return found
+        for folder in _folders_above(source):
+            if found := self._file_at(folder + name):
+                return found
+            first = bisect_left(namesakes, folder)
+            under = [
+                id_ for id_ in namesakes[first : first + _NEAREST_OF] if id_.startswith(folder)
+            ]
+            if under:
+                return min(under, key=lambda id_: id_.count("/"))
+        return namesakes[0]
+
+    def _by_address(self, source: Page, path: str) -> str | None:
         if path.startswith("/"):
             return self._from_site_root(path.strip("/"))
-        found = self._at(_join(posixpath.dirname(source), path))
-        if found or _PAGE_SUFFIX.search(source):
+        found = self._at(_join(posixpath.dirname(source.id), path))
+        if found or source.format != "markdown":
             return found
-        # MkDocs and Hugo serve a.md as the folder a/; Obsidian and Hugo accept a bare name.
-        found = self._at(_join(source, path))
-        is_bare = not path.startswith(".") and _key(path) in self._by_ending
+        # A browser starts from where the page is served, which may be the folder a/ for a.md.
+        found = self._at(_join(source.id, path))
+        for route in (
+            source.routes if _PAGE_SUFFIX.sub("", path) == path.removesuffix(".html") else ()
+        ):
+            for folder in (posixpath.dirname(route), route):
+                found = found or self._by_route.get(_key(_join(folder, path)))
+        # Obsidian, Hugo and wikis accept a bare name.
+        is_bare = not path.startswith(".") and (
+            _key(path) in self._by_ending or _key(path) in self._by_folder
+        )
         return found or (self._by_name(source, path) if is_bare else None)
 
     def _from_site_root(self, path: str) -> str | None:
         """The site's root may lie above or below the folder that was read."""
-        if found := self._at(path):
+        if found := self._served_at(path):
             return found
-        for candidates in (self._by_alias.get(_slug(path)), self._by_ending.get(_key(path))):
+        endings = self._by_ending.get(_key(path)) or self._by_folder.get(_key(path))
+        for candidates in (self._by_alias.get(_slug(path)), endings):
             if candidates and len(candidates) == 1:
                 return candidates[0]
         parts = path.split("/")
-        shorter = (self._at("/".join(parts[start:])) for start in range(1, min(len(parts), 4)))
+        shorter = (self._served_at("/".join(parts[n:])) for n in range(1, min(len(parts), 4)))
         slugs = self._by_alias.get(_slug(parts[-1]), [])
         return next(filter(None, shorter), slugs[0] if len(slugs) == 1 else None)
 
+    def _served_at(self, path: str) -> str | None:
+        return self._by_route.get(_key(path)) or self._at(path)
+
     def _at(self, path: str) -> str | None:
-        """The page at a path, spelled exactly so if there is one, or the index of that folder."""
-        if (stem := _PAGE_SUFFIX.sub("", path)) in self._ids and path not in self._ids:
-            return stem
-        if path in self._ids:
-            return path
-        key = _key(path)
-        for candidate in (key, *(f"{key}/{name}".lstrip("/") for name in _FOLDER_PAGES)):
-            if candidate in self._by_path:
-                return self._by_path[candidate][0]
-        return None
+        """The page at a path, or the index of that folder."""
+        indexes = (self._by_path.get(f"{_key(path)}/{name}".lstrip("/")) for name in _FOLDER_PAGES)
+        return self._file_at(path) or next(filter(None, indexes), None)
+
+    def _file_at(self, path: str) -> str | None:
+        """Spelled exactly so, if there is one."""
+        exact = (name for name in (path, _PAGE_SUFFIX.sub("", path)) if name in self._ids)
+        return next(exact, None) or self._by_path.get(_key(path))
 
 
 def _key(path: str) -> str:
@@ -133,5 +183,7 @@ def _join(folder: str, path: str) -> str:
 
 
 def _folders_above(id_: str) -> Iterator[str]:
-    while id_ := id_.rpartition("/")[0]:
-        yield id_
+    """Each with its slash, and last the top as ""."""
+    while id_:
+        id_ = id_.rpartition("/")[0]
+        yield f"{id_}/" if id_ else ""

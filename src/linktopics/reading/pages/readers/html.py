@@ -3,8 +3,8 @@
 import re
 
 from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.options import Context
-from linktopics.reading.pages.markup import Extractor
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.markup.elements import Extractor
 from linktopics.reading.pages.page import Page
 
 SUFFIXES = (".html", ".htm", ".xhtml")
@@ -15,5 +15,5 @@ def recognises(file: InputFile) -> bool:
     return file.suffix in SUFFIXES or bool(_START.match(file.head))
 
 
-def parse(file: InputFile, context: Context) -> Page:
-    return Extractor(file).extract(file.read_document())
+def parse(source: str, page: Page, dialect: Dialect) -> None:
+    Extractor(page).extract(source)

@@ -1,83 +1,72 @@
-"""A note in Markdown, as Obsidian, Foam, MkDocs and Hugo keep them."""
+"""A note in Markdown: CommonMark, with what the tools add to it."""
 
 import re
 
-import pyromark
-
-from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.options import Context
-from linktopics.reading.pages import dialects, front_matter, metadata
-from linktopics.reading.pages.markup import Extractor
+from linktopics.reading.pages import metadata
+from linktopics.reading.pages.dialects import docusaurus, hugo, jekyll, mkdocs, myst, obsidian
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.markup import front_matter, inline_html, wikilinks
+from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events
+from linktopics.reading.pages.markup.markdown_walk import MarkdownWalk
+from linktopics.reading.pages.markup.masked import JOINED_SPACE, blank
 from linktopics.reading.pages.page import Block, Page
-from linktopics.reading.pages.wikilinks import WIKILINK, mention
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 
-_EXTENSIONS = (
-    pyromark.Options.ENABLE_TABLES
-    | pyromark.Options.ENABLE_FOOTNOTES
-    | pyromark.Options.ENABLE_STRIKETHROUGH
-    | pyromark.Options.ENABLE_TASKLISTS
-    | pyromark.Options.ENABLE_MATH
-)
-# A wikilink passes through the Markdown parser as its number between two of these, which Unicode
-# reserves for a program's own use. The parser then says whether it was in code.
-_MARK = "\ufdd0"
-# In prose, "the <title> tag" would make the rest of the note that tag's content.
-_RAW_TEXT_TAG = re.compile(r"<(title|textarea|xmp|plaintext|script|style|iframe|select)\b", re.I)
+# One folder is often kept with one tool and published with another, and often has no mark of
+# either. So the syntax that can mean nothing else is known in every dialect.
+_BLOCKS = (mkdocs.mask_blocks, myst.mask_directives, docusaurus.mask_mdx)
+_INLINES = (obsidian.mask_syntax, myst.mask_roles, hugo.mask_shortcodes, jekyll.mask_liquid)
+# Apart, and each with a fixed start, they are several times faster than as one pattern.
+_NOT_TEXT = [
+    re.compile(r"\{(?:\{[^{}`]{0,2000}\}|%[^{}`]{0,2000}%)\}"),  # other templates
+    re.compile(r"\{(?:: ?| ?[#.])[\w.#-][^{}\n`]{0,200}\}"),  # attribute lists
+    re.compile(r":::+(?:[\w-]+|\{[\w:-]+\})?"),  # the kind of a container
+]
+_SPACED_PATH = re.compile(r"\]\((?=[^()<>\n\"]* )[^()<>\n\"]{1,300}\.md(?:#[^()<>\n\"]*)?\)", re.I)
+_PROPERTY_LINK = re.compile(r"\]\(<?([^()<>\n]{1,500})>?\)")
+_MAY_END_IN_A_PRICE = re.compile(r"\$(?<=\S\$)\d")
+_OUR_EXPORT = re.compile(r"# Suggested links\n(?:\s*\Z|\s*## \[\[.*\s*- \[\[)")
 
 
-def parse(file: InputFile, context: Context) -> Page:
-    header, fields, body = front_matter.split(file.read_document().replace(_MARK, ""))
-    page = _NoteExtractor(file).extract_markdown(body)
-    page.fields = fields
-    title, url, slug = (fields.get(name) for name in ("title", "url", "slug"))
+def parse(source: str, page: Page, dialect: Dialect) -> None:
+    masked = MaskedMarkdown(source, page)
+    if _OUR_EXPORT.match(source):
+        page.not_a_document = "suggestions that linktopics wrote"
+    properties = _read_front_matter(masked)
+    for mask in (*_BLOCKS, dialect.mask, *_INLINES):
+        mask(masked)
+    for pattern in _NOT_TEXT:
+        masked.hide(pattern)
+    inline_html.mask(masked)
+    masked.sub(_SPACED_PATH, lambda match: match[0].replace(" ", JOINED_SPACE))
+    wikilinks.mask_lookalikes(masked)
+    _mask_prices(masked)
+    MarkdownWalk(masked).run()
+    if properties.links:
+        page.blocks.append(properties)
+
+
+def _read_front_matter(masked: MaskedMarkdown) -> Block:
+    page = masked.page
+    page.fields, end = front_matter.split(masked.source)
+    header, masked.text = masked.text[:end], blank(masked.text[:end]) + masked.text[end:]
+    title, url = page.fields.get("title"), page.fields.get("url")
     page.title = " ".join(title.split()) if isinstance(title, str) else ""
-    if not (page.blocks and page.blocks[0].text == page.heading):
-        page.heading = ""
-    for value in (fields.get("aliases"), fields.get("alias"), [url, slug, fields.get("permalink")]):
-        page.aliases += metadata.strings(value)
+    page.aliases = metadata.listed("aliases", page.fields)
     if isinstance(url, str) and url.startswith(("http://", "https://")):
         page.url = url
-    if properties := tuple(map(mention, WIKILINK.finditer(header))):
-        page.blocks.append(Block("", properties))
-    return page
+    names = [wikilinks.link(masked, m.start(), m[1]) for m in wikilinks.WIKILINK.finditer(header)]
+    paths = [masked.address(m.start(), m[1]) for m in _PROPERTY_LINK.finditer(header)]
+    # Two brackets also open a table of TOML's.
+    return Block("", (*paths,) if header.lstrip().startswith("+++") else (*names, *paths))
 
 
-class _NoteExtractor(Extractor):
-    def __init__(self, file: InputFile) -> None:
-        super().__init__(file)
-        self._wikilinks: list[re.Match[str]] = []
-        self._pending = ""
-
-    def extract_markdown(self, markdown: str) -> Page:
-        markdown = dialects.to_commonmark(WIKILINK.sub(self._set_aside, markdown))
-        html = pyromark.html(markdown, options=_EXTENSIONS)
-        for tag in {tag.lower() for tag in _RAW_TEXT_TAG.findall(html)}:
-            if f"</{tag}" not in html.lower():
-                html = re.sub(f"(?i)<{tag}", "<span", html)
-        return self.extract(f"<article>{html}</article>")
-
-    def data(self, text: str) -> None:
-        if not self._pending and _MARK not in text:
-            super().data(text)
-            return
-        parts = (self._pending + text).split(_MARK)
-        # The parser may deliver a number in two pieces.
-        self._pending = _MARK + parts.pop() if len(parts) % 2 == 0 else ""
-        for position, part in enumerate(parts):
-            is_number = position % 2 and part.isdecimal() and len(part) < 10
-            super().data(self._bring_back(int(part)) if is_number else part)
-
-    def _set_aside(self, match: re.Match[str]) -> str:
-        self._wikilinks.append(match)
-        return f"{_MARK}{len(self._wikilinks) - 1}{_MARK}"
-
-    def _bring_back(self, number: int) -> str:
-        state = self._states[-1]
-        if state.unseen or number >= len(self._wikilinks):
-            return ""
-        if state.code:
-            return self._wikilinks[number][0]
-        self._mentions.append(mention(self._wikilinks[number]))
-        return self._mentions[-1].label or " "
+def _mask_prices(masked: MaskedMarkdown) -> None:
+    """As in Pandoc and Obsidian, a dollar before a digit does not close maths."""
+    if _MAY_END_IN_A_PRICE.search(masked.text):
+        characters = list(masked.text)
+        for kind, _, start, end in events(masked.text):
+            if kind == "InlineMath" and masked.text[end : end + 1].isdigit():
+                characters[start] = characters[end - 1] = JOINED_SPACE
+        masked.text = "".join(characters)

@@ -5,22 +5,24 @@ from collections.abc import Sequence
 from linktopics.reading.documents import Documents, numbered_ids
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
-from linktopics.reading.pages.page import Block, Page
-from linktopics.reading.pages.wikilinks import WIKILINK, mention
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.markup import wikilinks
+from linktopics.reading.pages.markup.builder import Builder
+from linktopics.reading.pages.markup.masked import Masked
+from linktopics.reading.pages.page import Page
 
-SUFFIXES = (".txt", ".text", ".rst")
-
-
-def parse(file: InputFile, context: Context) -> Page:
-    lines = map(str.strip, file.read_document().splitlines())
-    return Page([_block(line) for line in lines if line])
+SUFFIXES = (".txt", ".text")
 
 
-def _block(line: str) -> Block:
-    if "[[" not in line:
-        return Block(line)
-    text = WIKILINK.sub(lambda match: mention(match).label or " ", line)
-    return Block(text, tuple(map(mention, WIKILINK.finditer(line))))
+def parse(source: str, page: Page, dialect: Dialect) -> None:
+    masked = Masked(source, page)
+    wikilinks.mask(masked)
+    builder, start = Builder(masked), 0
+    for line in masked.text.splitlines(keepends=True):
+        builder.add_text(line)
+        builder.add_prose(start, start := start + len(line))
+        builder.end_block()
+    builder.finish()
 
 
 def read_lines(files: Sequence[InputFile], context: Context) -> Documents:

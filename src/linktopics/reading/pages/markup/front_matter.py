@@ -1,5 +1,6 @@
-"""The YAML or TOML at the top of a note."""
+"""The YAML, TOML or JSON at the top of a note."""
 
+import json
 import re
 import tomllib
 from typing import Any
@@ -17,17 +18,22 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MOST_NESTING_MARKS = 2000
 
 
-def split(text: str) -> tuple[str, dict[str, Any], str]:
-    """The front matter, its fields with lower-case names, and the rest of the note."""
+def split(text: str) -> tuple[dict[str, Any], int]:
+    """The fields, with lower-case names, and where the rest of the note starts."""
     match = _FENCED.match(text)
-    if match is None or not _FIRST_KEY.match(match[2]):
-        return "", {}, text
-    fields = _parse(match[2], match[1])
-    return (
-        match[2],
-        {str(name).lower(): value for name, value in fields.items()},
-        text[match.end() :],
-    )
+    if match and (_FIRST_KEY.match(match[2])):
+        fields, end = _parse(match[2], match[1]), match.end()
+    else:
+        fields, end = _json(text)
+    return {str(name).lower(): value for name, value in fields.items()}, end
+
+
+def _json(text: str) -> tuple[dict[str, Any], int]:
+    """Hugo takes an object that opens the file."""
+    try:
+        return json.JSONDecoder().raw_decode(text) if text.startswith("{") else ({}, 0)
+    except (ValueError, RecursionError):
+        return {}, 0
 
 
 def _parse(source: str, fence: str) -> dict[Any, Any]:

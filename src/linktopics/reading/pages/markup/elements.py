@@ -1,21 +1,24 @@
 """The text and links of HTML, without its scripts, menus and markup."""
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Mapping
+from html import unescape
 from typing import NamedTuple
 
 from lxml import etree
 
+from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.files import limits
-from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.pages.page import Block, Mention, Page
+from linktopics.reading.pages.markup.masked import Lines
+from linktopics.reading.pages.page import Block, By, Page, PageLink
 
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_INLINE = _names(
+INLINE = _names(
     "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span "
     "strike strong sub time tt u var wbr"
 )
@@ -26,8 +29,9 @@ _UNSEEN_CLASSES = _names(
     "footnote-reference footnote-definition-label language-mermaid language-dataview "
     "language-dataviewjs language-query language-compressed-json"
 )
-_STATEFUL = _UNSEEN | _names("header footer main article section code pre")
+_STATEFUL = _UNSEEN | _names("header footer main article section")
 _PAGING = re.compile(r"\W*(?:next|prev|previous)(?: page| post| chapter)?\W*", re.IGNORECASE)
+_HREF = re.compile(r"""<a\s[^<>]*?href\s*=\s*("[^"<>]*"|'[^'<>]*'|[^\s<>]+)""", re.IGNORECASE)
 _CHUNK = 2**16
 # Dublin Core, Open Graph and Google Scholar. The other meta tags are for browsers and crawlers.
 _META_PREFIX = re.compile(r"^(?:dc\.|dcterms\.|og:|article:|citation_)")
@@ -44,37 +48,40 @@ class _ElementState(NamedTuple):
     unseen: bool = False
     main: bool = False
     article: bool = False
-    code: bool = False
 
 
 class Extractor:
     """The target of lxml's parser, which calls `start`, `data`, `end` and `close`."""
 
-    def __init__(self, file: InputFile) -> None:
-        self._file = file
+    def __init__(self, page: Page) -> None:
         self._states = [_ElementState()]
-        self._page = Page([])
+        self._page = page
         self._main_blocks: list[Block] = []
         self._pieces: list[str] = []
-        self._mentions: list[Mention] = []
-        self._anchor: tuple[str, int] | None = None
+        self._links: list[PageLink] = []
+        self._anchor: tuple[str, int, int] | None = None
+        self._lines: dict[str, deque[int]] = defaultdict(deque)
         self._base = ""
 
-    def extract(self, html: str) -> Page:
+    def extract(self, html: str) -> None:
+        # The parser tells its target no positions.
+        lines = Lines(html)
+        for match in _HREF.finditer(html):
+            self._lines[unescape(match[1].strip("\"' \n"))].append(lines.number(match.start()))
         parser = etree.HTMLParser(target=self, huge_tree=True, encoding="utf-8")
         data = html.replace("\x00", "").encode("utf-8", "replace") + b"\n"
         for start in range(0, len(data), _CHUNK):
             parser.feed(data[start : start + _CHUNK])
-        return parser.close()
+        parser.close()
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         state = self._states[-1]
         if len(self._states) > limits.HTML_NESTING:
-            raise self._file.error(
+            raise LinkTopicsError(
                 f"its markup is nested over {limits.HTML_NESTING:,} deep, which is the limit. "
                 "Close the open tags, or move the file away."
             )
-        if tag not in _INLINE:
+        if tag not in INLINE:
             self._end_block()
         if attributes or tag in _STATEFUL:
             state = _enter(state, tag, attributes)
@@ -91,23 +98,21 @@ class Extractor:
         elif tag == "title":
             self._page.title = self._page.title or " ".join("".join(self._pieces).split())
             self._pieces.clear()
-        elif tag not in _INLINE:
+        elif tag not in INLINE:
             text = self._end_block()
             if tag == "h1":
                 self._page.heading = self._page.heading or text
         if len(self._states) > 1:
             self._states.pop()
 
-    def close(self) -> Page:
+    def close(self) -> None:
         self._end_block()
         self._page.blocks = self._main_blocks or self._page.blocks
-        return self._page
 
     def _note(self, tag: str, attributes: Mapping[str, str]) -> None:
         if tag == "meta" and attributes.get("http-equiv", "").lower() == "refresh":
-            self._page.redirects = bool(
-                re.match(r"(?i)\s*0\s*;\s*url", attributes.get("content", ""))
-            )
+            if re.match(r"(?i)\s*0\s*;\s*url", attributes.get("content", "")):
+                self._page.not_a_document = "a redirect"
         elif tag == "meta":
             self._note_field(attributes)
         if not (address := attributes.get("href", "").strip()):
@@ -118,7 +123,8 @@ class Extractor:
             self._base = address[: address.rfind("/") + 1]
         elif tag == "a" and attributes.get("rel") not in ("next", "prev"):
             relative = not re.match(r"[/#]|\w+:", address)
-            self._anchor = self._base + address if relative else address, len(self._pieces)
+            line = self._lines[address].popleft() if self._lines.get(address) else 1
+            self._anchor = self._base + address if relative else address, len(self._pieces), line
 
     def _note_field(self, attributes: Mapping[str, str]) -> None:
         name = attributes.get("name", attributes.get("property", "")).lower()
@@ -131,25 +137,25 @@ class Extractor:
     def _end_anchor(self) -> None:
         if self._anchor is None:
             return
-        (address, first), self._anchor = self._anchor, None
+        (address, first, line), self._anchor = self._anchor, None
         label = "".join(self._pieces[first:]).strip()
         paging = _PAGING.fullmatch(label[:100])
         if paging or (label == address and not label.isalpha()):
             del self._pieces[first:]
         if not (paging or self._states[-1].unseen):
-            self._mentions.append(Mention(address, by_name=False, label=label))
+            self._links.append(PageLink(address, By.ADDRESS, label, line))
 
     def _end_block(self) -> str:
-        if not (self._pieces or self._mentions):
+        if not (self._pieces or self._links):
             return ""
         text = " ".join("".join(self._pieces).split())
-        if text or self._mentions:
-            block = Block(text, tuple(self._mentions))
+        if text or self._links:
+            block = Block(text, tuple(self._links))
             self._page.blocks.append(block)
             if self._states[-1].main:
                 self._main_blocks.append(block)
         self._pieces.clear()
-        self._mentions.clear()
+        self._links.clear()
         return text
 
 
@@ -168,5 +174,4 @@ def _enter(state: _ElementState, tag: str, attributes: Mapping[str, str]) -> _El
         unseen=state.unseen or unseen,
         main=state.main or tag == "main" or role == "main",
         article=state.article or tag in ("article", "section"),
-        code=state.code or tag in ("code", "pre"),
     )

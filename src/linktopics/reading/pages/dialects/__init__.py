@@ -1,0 +1,1 @@
+"""The rules of each tool that keeps notes or builds sites, one file a tool."""

@@ -1,0 +1,133 @@
+"""Logseq graphs, in Markdown or Org."""
+
+import os
+import re
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote
+
+from linktopics.reading.pages import metadata
+from linktopics.reading.pages.dialects.dialect import Dialect, Habit, text_field
+from linktopics.reading.pages.markup import wikilinks
+from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
+from linktopics.reading.pages.markup.masked import (
+    FILL,
+    Masked,
+    Match,
+    code_if_closed,
+    hidden_if_closed,
+    paired,
+)
+from linktopics.reading.pages.page import By, Page, PageLink
+
+_OPENING = re.compile(rb"\s*(?:-(?:\s|$)|[\w-]+:: )")
+_BULLET = re.compile(r"(?:\n|\A)[ \t]*-(?: |$)", re.MULTILINE)
+_PROPERTY = re.compile(r"^ *([\w.-]+)::(?: (.*))?$", re.MULTILINE)
+_UNSEEN = paired(r"^ *(?::LOGBOOK:|#\+BEGIN_QUERY)", r":END:|#\+END_QUERY", re.MULTILINE)
+_CODE = paired(r"^ *#\+BEGIN_(?:SRC|EXAMPLE).*", r"#\+END_(?:SRC|EXAMPLE)", re.MULTILINE)
+_MARKERS = re.compile(
+    r"^ *(?:#\+(?:BEGIN|END)_\w+|(?:SCHEDULED|DEADLINE): <.*|(?:TODO|DONE|DOING|LATER|NOW)\b)", re.M
+)
+_EMBED = re.compile(r"\{\{embed |(?<=\]\]|\)\)) ?\}\}")
+_LABELLED = re.compile(r"\[([^\[\]\n]*)\]\((?:\[\[([^\[\]\n]+)\]\]|\(\(([\w-]{36})\)\))\)")
+_BLOCK_REFERENCE = re.compile(r"\(\(([0-9a-f-]{36})\)\)")
+_TAG = re.compile(r"#(?<!\S#)(\w(?:[\w/.-]*\w)?)(?![^\[\]\n]{0,200}\]\])")
+_HIDDEN = re.compile(r"^[^;\n]*:hidden\s*\[([^\]]*)\]", re.MULTILINE)
+_PROBED = 20
+
+
+class Logseq(Dialect):
+    name = "logseq"
+    formats = ("markdown", "org")
+    generated = ("logseq",)
+    habit = Habit("name")
+
+    @classmethod
+    def is_home(cls, folder: Path, names: Container[str]) -> bool:
+        return "logseq" in names and os.path.isfile(folder / "logseq/config.edn")  # noqa: PTH113
+
+    @classmethod
+    def is_evident(cls, files: Sequence[Path]) -> bool:
+        """Outlines, in the folders where Logseq keeps them."""
+        return all(file.parent.name in ("pages", "journals") for file in files) and all(
+            _OPENING.match(_start(file)) for file in files[:_PROBED]
+        )
+
+    def excluded(self) -> Callable[[str], bool]:
+        settings = _start(self.home / "logseq/config.edn", 2**20) if self.home else b""
+        listed = _HIDDEN.search(settings.decode("utf-8", "replace"))
+        paths = re.findall(r'"/?([^"]+?)/?"', listed[1]) if listed else []
+        starts = tuple(f"{path}/" for path in paths)
+        return lambda path: f"{path}/".startswith(starts)
+
+    def mask(self, masked: MaskedMarkdown) -> None:
+        # Each bullet is a block of its own, however deep.
+        masked.restructure(
+            _BULLET.sub(lambda m: "\n\n".rjust(len(m[0]))[-len(m[0]) :], masked.text)
+        )
+        masked.unindent()
+        masked.sub(_UNSEEN, hidden_if_closed)
+        masked.sub(_CODE, code_if_closed(masked))
+        opening = re.match(r"\s*(?:[\w.-]+::.*\n?)*", masked.text)
+        top = opening.end() if opening else 0
+        masked.sub(_PROPERTY, lambda match: _property(masked, match, match.start() < top))
+        masked.hide(_MARKERS)
+        masked.sub(_LABELLED, lambda match: _labelled(masked, match))
+        self.mask_org(masked)
+        masked.page.title = masked.page.title or _title(masked.page)
+
+    def mask_org(self, masked: Masked) -> None:
+        masked.hide(_EMBED)
+        masked.sub(_BLOCK_REFERENCE, lambda match: masked.as_link(match, match[1], By.ANCHOR))
+        masked.sub(_TAG, lambda match: masked.as_link(match, match[1], By.NAME, match[1]))
+
+    def describe(self, page: Page) -> None:
+        page.title = text_field(page.fields, "title") or _title(page)
+        page.aliases = metadata.listed("aliases", page.fields)
+
+    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
+        """A page exists as soon as it is named, and has no file until it has text."""
+        return [replace(link, optional=True) if link.by is By.NAME else link]
+
+    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
+        if words.casefold() in map(str.casefold, (target.title, *target.aliases)):
+            yield f"[[{words}]]"
+        is_org = source.format == "org"
+        yield f"[[{target.title}][{words}]]" if is_org else f"[{words}]([[{target.title}]])"
+
+
+def _start(file: Path, size: int = 200) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(size).removeprefix(b"\xef\xbb\xbf")
+    except OSError:
+        return b""
+
+
+def _title(page: Page) -> str:
+    """A journal is known by its date, in the default format."""
+    if not re.fullmatch(r"\d{4}_\d\d_\d\d", page.name):
+        return unquote(page.name.replace("___", "/"))
+    year, month, day = map(int, page.name.split("_"))
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(0 if 10 < day < 14 else day % 10, "th")
+    return f"{'JanFebMarAprMayJunJulAugSepOctNovDec'[3 * month - 3 :][:3]} {day}{ending}, {year}"
+
+
+def _property(masked: Masked, match: Match, is_the_pages: bool) -> str:
+    """A property is not words, but the pages that it names are linked."""
+    name, value = match[1].lower(), (match[2] or "").strip()
+    if name == "id":
+        masked.page.anchors.append(value)
+    elif is_the_pages:
+        is_list = name in ("tags", "alias")
+        masked.page.fields[name] = metadata.strings(value) if is_list else value
+    names = [*wikilinks.WIKILINK.findall(value), *_TAG.findall(value)]
+    if name in ("tags", "alias", "title"):
+        names = metadata.listed("tags", {"tags": f"{value},"}) if name == "tags" else []
+    links = (masked.link(match.start(), page, By.NAME) for page in names)
+    return "".join(masked.stand_in(" ", link=link) for link in links).ljust(len(match[0]), FILL)
+
+
+def _labelled(masked: Masked, match: Match) -> str:
+    return masked.as_link(match, match[2] or match[3], By.NAME if match[2] else By.ANCHOR, match[1])

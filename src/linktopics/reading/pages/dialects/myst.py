@@ -1,0 +1,102 @@
+"""MyST: Sphinx's roles and directives in Markdown, as in Jupyter Book."""
+
+import posixpath
+import re
+from collections.abc import Container, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from linktopics.reading.pages.dialects import sphinx
+from linktopics.reading.pages.dialects.dialect import Dialect, Habit, relative
+from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events, one_item
+from linktopics.reading.pages.markup.masked import Masked, Match, blank, filled, paired
+from linktopics.reading.pages.page import By, Page, PageLink
+
+_PROSE_DIRECTIVES = sphinx.ADMONITIONS | {
+    *("admonition", "toctree", "figure", "margin", "sidebar", "topic", "epigraph", "dropdown"),
+    *("card", "grid", "grid-item", "grid-item-card", "tab-set", "tab-item", "list-table", "table"),
+    *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
+}
+_MAY_HAVE_DIRECTIVES = re.compile(r"[`~]{3} ?\{")
+_DIRECTIVE = re.compile(
+    r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
+    r"(?P<options>(?:\n *:[\w-]+:.*)*)(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
+)
+_COLON_TOCTREE = paired(r":::+ ?\{toctree\}", ":::")
+_ROLE = re.compile(r"\{([\w:.+-]{1,50})\}`([^`\n]{1,1000})`")
+_TARGET = re.compile(r"^\(([\w:. -]{1,200})\)= *$", re.MULTILINE)
+_PROJECT = re.compile(r"<project:([^<>\s]+)>|(?<=\]\()project:([^()\s]+)")
+_COMMENT = re.compile(r"^%.*", re.MULTILINE)
+_DEEPEST = 5
+
+
+def mask_directives(masked: MaskedMarkdown) -> None:
+    """A fence whose directive holds prose is taken away, from the outermost inwards."""
+    for _ in range(_DEEPEST):
+        if not _MAY_HAVE_DIRECTIVES.search(text := masked.text):
+            return
+        pieces, done = [], 0
+        for kind, value, start, end in events(text):
+            is_code = kind == "Start" and one_item(value)[0] == "CodeBlock"
+            found = _DIRECTIVE.match(text, start, end) if is_code else None
+            if found and found["name"] in _PROSE_DIRECTIVES:
+                pieces += [text[done:start], _unfenced(masked, found)]
+                done = end
+        if not pieces:
+            return
+        masked.restructure("".join([*pieces, text[done:]]))
+
+
+def _unfenced(masked: Masked, match: Match) -> str:
+    body = match["body"]
+    if match["name"] == "toctree":
+        body = sphinx.toctree(masked, body, match.start("body"))
+    masked.not_prose.append(match.span("argument"))
+    opening = filled(match["opening"] + match["argument"])
+    if match["name"] in (*sphinx.ADMONITIONS, "admonition"):
+        opening = filled(match["opening"]) + match["argument"]
+    elif not match["argument"].strip():
+        opening = blank(opening)
+    return opening + blank(match["options"]) + body + blank(match["closing"])
+
+
+def mask_roles(masked: MaskedMarkdown) -> None:
+    def target(match: Match) -> str:
+        masked.page.anchors.append(match[1])
+        return blank(match[0])
+
+    def toctree(match: Match) -> str:
+        opening = blank(match[0][: match.start("body") - match.start()])
+        entries = sphinx.toctree(masked, match["body"], match.start("body"))
+        return opening + entries + (match["end"] or "")
+
+    masked.sub(_COLON_TOCTREE, toctree)
+    masked.sub(_ROLE, lambda match: sphinx.role(masked, match, match[1], match[2]))
+    if ")=" in masked.text:
+        masked.sub(_TARGET, target)
+    if "project:" in masked.text:
+        masked.sub(_PROJECT, lambda match: masked.as_link(match, match[1] or match[2], By.ADDRESS))
+
+
+class Myst(sphinx.Sphinx):
+    name = "myst"
+    formats = ("markdown",)
+    habit = Habit("relative")
+
+    @classmethod
+    def is_home(cls, folder: Path, names: Container[str]) -> bool:
+        return "myst.yml" in names or "_toc.yml" in names or super().is_home(folder, names)
+
+    def mask(self, masked: MaskedMarkdown) -> None:
+        masked.hide(_COMMENT)
+
+    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
+        """An address may also be a label, with or without its #."""
+        if link.by is By.ADDRESS and not link.form:
+            return [replace(link, target=link.target.lstrip("#"), by=By.ANCHOR), link]
+        return super().readings(source, link)
+
+    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
+        if habit.form == "doc":
+            yield f"{{doc}}`{words} <{posixpath.splitext(relative(source, target))[0]}>`"
+        yield from Dialect.spellings(self, source, target, words, habit)

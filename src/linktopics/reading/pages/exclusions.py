@@ -1,0 +1,101 @@
+"""Which files of a folder are left out: by the user's patterns, or by its own tool's settings."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from pathspec import GitIgnoreSpec
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.reading import settings
+from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.options import Context
+from linktopics.reading.pages.dialects import choosing
+
+IGNORE_FILE = ".linktopicsignore"
+_GENERATED = frozenset(
+    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
+    | {"_build", "_site", "_sources", "_static", "_templates", "_layouts", "_includes"}
+)
+
+
+class _Rule(NamedTuple):
+    excludes: Callable[[str], bool | None]
+    """None leaves it to the next rule."""
+    prefix: str = ""
+    """The path to this folder from the one that the rule belongs to."""
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """The rules in force in one folder. The user's come before any tool's."""
+
+    context: Context
+    own: tuple[_Rule, ...] = ()
+    tools: tuple[_Rule, ...] = ()
+    generated: frozenset[str] = _GENERATED
+
+    @classmethod
+    def above(cls, root: Path, context: Context) -> Self:
+        """What `root` inherits. To name a folder is to want it, so rules against it lapse."""
+        rules, start = cls(context), Path(os.path.abspath(root))  # noqa: PTH100
+        for folder, names in reversed(list(choosing.listings_upwards(start))[1:]):
+            rules = rules.entering(folder, names).below(start.relative_to(folder).parts[0])
+        own, tools = (
+            tuple(rule for rule in kind if not rule.excludes(f"{rule.prefix}·"))
+            for kind in (rules.own, rules.tools)
+        )
+        return cls(context, (_Rule(matcher(context.options.exclude, "exclude")), *own), tools)
+
+    def entering(self, folder: Path, names: Collection[str]) -> Self:
+        """With the rules of a folder that holds these names."""
+        own, wanted = [], self.context.options.dialect
+        if IGNORE_FILE in names:
+            lines = InputFile(folder / IGNORE_FILE, self.context).lines()
+            own.append(_Rule(matcher(lines, folder / IGNORE_FILE)))
+        if settings.FILE in names:
+            patterns = settings.load(folder / settings.FILE).get("exclude", ())
+            own.append(_Rule(matcher(patterns, folder / settings.FILE)))
+        dialects = choosing.marked(folder, names, self.context)
+        tools = [_Rule(_or_none(d.excluded())) for d in dialects if wanted in (None, d.name)]
+        return replace(
+            self,
+            own=(*self.own[:1], *own, *self.own[1:]),
+            tools=(*self.tools, *tools),
+            generated=_GENERATED.union(*(dialect.generated for dialect in dialects)),
+        )
+
+    def below(self, name: str) -> Self:
+        own, tools = (
+            tuple(_Rule(rule.excludes, f"{rule.prefix}{name}/") for rule in kind)
+            for kind in (self.own, self.tools)
+        )
+        return replace(self, own=own, tools=tools)
+
+    def skips(self, name: str) -> bool:
+        """Whether a file or folder is hidden or generated, and so not even looked at."""
+        return name.startswith((".", "~$")) or name in self.generated
+
+    def excludes(self, name: str) -> bool:
+        rules = (*self.own, *self.tools)
+        verdicts = (r.excludes(unicodedata.normalize("NFC", r.prefix + name)) for r in rules)
+        return next((verdict for verdict in verdicts if verdict is not None), False)
+
+
+def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | None]:
+    """Patterns as in `.gitignore`. One that starts with ! gives False."""
+    lines = [
+        unicodedata.normalize("NFC", line.rstrip("\n")).removeprefix("./") for line in patterns
+    ]
+    try:
+        spec = GitIgnoreSpec.from_lines(lines)
+    except ValueError as error:
+        raise LinkTopicsError(f"{place}: {error}. Write patterns as in .gitignore.") from None
+    return (lambda path: spec.check_file(path).include) if lines else lambda _: None
+
+
+def _or_none(excludes: Callable[[str], bool]) -> Callable[[str], bool | None]:
+    return lambda path: excludes(path) or None

@@ -1,0 +1,110 @@
+"""From files to pages, each with its id."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from linktopics.base import progress
+from linktopics.base.errors import LinkTopicsError
+from linktopics.reading.files.input_file import InputFile, suffix_of, without_compression
+from linktopics.reading.options import Context
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.page import Page
+from linktopics.reading.pages.readers import html, markdown, org, plain_text, rst
+
+PARSERS: dict[str, Callable[[str, Page, Dialect], None]] = {
+    "markdown": markdown.parse,
+    "html": html.parse,
+    "text": plain_text.parse,
+    "org": org.parse,
+    "rst": rst.parse,
+}
+FORMAT_OF_SUFFIX = {
+    **dict.fromkeys(markdown.SUFFIXES, "markdown"),
+    **dict.fromkeys(html.SUFFIXES, "html"),
+    **dict.fromkeys(plain_text.SUFFIXES, "text"),
+    **dict.fromkeys(org.SUFFIXES, "org"),
+    **dict.fromkeys(rst.SUFFIXES, "rst"),
+}
+_NOTE_SUFFIXES = (*markdown.SUFFIXES, *org.SUFFIXES)
+_PROBED_IDS = 20
+
+
+def absolute(path: Path) -> Path:
+    """Without following symbolic links, by whose names their pages are known."""
+    return Path(os.path.abspath(path))  # noqa: PTH100
+
+
+def root_of(given: Sequence[Path], known_ids: Sequence[str]) -> Path:
+    """The folder that ids start from. New notes inside a model's folder take ids like its own."""
+    try:
+        root = Path(os.path.commonpath([absolute(p if p.is_dir() else p.parent) for p in given]))
+    except ValueError:
+        raise LinkTopicsError(
+            "These notes are on different drives, so they have no folder in common to take their "
+            "ids from. Copy them into one folder."
+        ) from None
+    probes = known_ids[:: max(1, len(known_ids) // _PROBED_IDS)]
+    for folder in (root, *root.parents) if probes else ():
+        if 2 * sum(file_of(id_, folder) is not None for id_ in probes) > len(probes):
+            return folder
+    return root
+
+
+def file_of(id_: str, root: Path) -> Path | None:
+    """The file under `root` that would have this id."""
+    if ".." in Path(id_).parts or Path(id_).anchor:
+        return None
+    names = dict.fromkeys((id_, unicodedata.normalize("NFD", id_)))
+    paths = (root / f"{name}{end}" for end in (*_NOTE_SUFFIXES, "") for name in names)
+    return next((p for p in paths if suffix_of(p) in FORMAT_OF_SUFFIX and os.path.isfile(p)), None)  # noqa: PTH113
+
+
+def unread_page(file: Path, root: Path, format_: str | None = None) -> Page:
+    file, format_ = absolute(file), format_ or FORMAT_OF_SUFFIX[suffix_of(file)]
+    # Python keeps the bytes of a name that is not UTF-8 as surrogates, which cannot be saved.
+    path = os.fsencode(file.relative_to(root).as_posix()).decode("utf-8", "replace")
+    name = unicodedata.normalize("NFC", without_compression(path))
+    is_note = format_ in ("markdown", "org") and name.lower().endswith(_NOTE_SUFFIXES)
+    return Page(name.rpartition(".")[0] if is_note else name, path, format_, file)
+
+
+def parse_all(
+    files: Sequence[tuple[str, InputFile]],
+    root: Path,
+    dialects: dict[str, Dialect],
+    context: Context,
+    keep_source: bool = False,
+) -> Iterator[Page]:
+    taken: set[str] = set()
+    with progress.task("Reading files", len(files)) as advance:
+        for format_, file in files:
+            advance(1)
+            if len(files) > 1 and (fault := file.fault()):
+                context.findings.leave_out("files", f"{file}: {fault}")
+                continue
+            page, source = unread_page(file.path, root, format_), file.read_document()
+            file.release()
+            page.source = source if keep_source else None
+            try:
+                PARSERS[format_](source, page, dialects[format_])
+            except LinkTopicsError as error:
+                raise file.error(str(error)) from None
+            dialects[format_].describe(page)
+            if page.not_a_document:
+                context.findings.leave_out("files", f"{file}: {page.not_a_document}")
+                continue
+            page.id = _unique(page.id, taken, file, context)
+            yield page
+
+
+def _unique(usual: str, taken: set[str], file: InputFile, context: Context) -> str:
+    id_, copy = usual, 1
+    while id_ in taken:
+        copy += 1
+        id_ = f"{usual} ({copy})"
+    if copy > 1:
+        context.findings.warn(f'{file}: another file has the id "{usual}", so this is "{id_}".')
+    taken.add(id_)
+    return id_

@@ -1,0 +1,115 @@
+"""A collection's pages with their links resolved, and how to name and link to each."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+
+from linktopics.reading.pages.dialects.dialect import Dialect, Habit, route_of
+from linktopics.reading.pages.files import PARSERS
+from linktopics.reading.pages.page import Block, By, Page, PageLink, Span
+from linktopics.reading.pages.resolver import Resolver, path_of, wants_a_page
+
+
+class LinkedPages:
+    """`pages` are by id. Each link left in them has its `page`, or None if it is broken."""
+
+    def __init__(
+        self,
+        root: Path,
+        pages: Iterable[Page],
+        dialects: dict[str, Dialect],
+        known: Iterable[Page] = (),
+        excluded: Iterable[Page] = (),
+    ) -> None:
+        """`known` pages can be linked to. A link to one that is `excluded` is dropped."""
+        self.root, self.dialects = root, dialects
+        self.pages = {page.id: page for page in pages}
+        self.resolver = Resolver([*self.pages.values(), *known])
+        self.links_to_excluded: list[tuple[str, str]] = []
+        self._excluded = Resolver(excluded)
+        for page in self.pages.values():
+            page.blocks = [
+                Block(block.text, self._resolved(page, block.links)) if block.links else block
+                for block in page.blocks
+            ]
+
+    def names(self, id_: str) -> list[str]:
+        """What a page calls itself: its title, its aliases, and in a vault its file's name."""
+        page = self.pages[id_]
+        by_name = self._habits.get(page.format, Habit("")).form in ("name", "full name")
+        names = (page.own_title, *page.aliases, page.name if by_name else "")
+        return list(dict.fromkeys(name for name in names if name and not name.startswith("/")))
+
+    @cached_property
+    def labels(self) -> dict[str, Counter[str]]:
+        """For each page, the words that others link to it with, and how many pages use each."""
+        labels: dict[str, Counter[str]] = defaultdict(Counter)
+        for page in self.pages.values():
+            for target, label in dict.fromkeys((link.page, link.label) for link in page.links):
+                if target and label and target != page.id:
+                    labels[target][label] += 1
+        return dict(labels)
+
+    def link_text(self, source: str, target: str, span: Span) -> str | None:
+        """What to put in place of a span of prose, to link its words in the collection's style.
+
+        Each spelling is read back before it is offered. None if none leads to the target.
+        """
+        page = self.pages[source]
+        assert page.source is not None, "the pages were read without their source"
+        words, dialect = page.source[span.start : span.end], self.dialects[page.format]
+        habit = self._habits.get(page.format, dialect.habit)
+        # The characters beside it matter: after ! a link is an embed.
+        before, after = page.source[: span.start][-1:], page.source[span.end : span.end + 1]
+        if before in ("!", "\\", "[", "^") or (page.format == "rst" and before.isalnum()):
+            return None
+        for text in dialect.spellings(page, self.pages[target], words, habit):
+            trial = Page(page.id, page.path, page.format, page.file, routes=page.routes)
+            PARSERS[page.format](f"So {text}{after} on", trial, dialect)
+            links = self._resolved(trial, trial.links)
+            if [(link.page, link.label or link.target) for link in links] == [(target, words)]:
+                return text.replace("|", "\\|") if span.in_table else text
+        return None
+
+    def _resolved(self, page: Page, links: Iterable[PageLink]) -> tuple[PageLink, ...]:
+        kept = []
+        for link in links:
+            readings = self.dialects[page.format].readings(page, link)
+            if found := _first(self.resolver, page, readings):
+                if found != page.id or "#" not in link.target:
+                    kept.append(replace(link, page=found))
+            elif found := _first(self._excluded, page, readings):
+                self.links_to_excluded.append((page.id, found))
+            elif readings and wants_a_page(readings[-1]):
+                kept.append(link)
+        return tuple(kept)
+
+    @cached_property
+    def _habits(self) -> dict[str, Habit]:
+        uses: dict[str, Counter[Habit]] = defaultdict(Counter)
+        for page in self.pages.values():
+            links = (link for link in page.links if link.page in self.pages)
+            uses[page.format].update(_habit(link, self.pages[link.page or ""]) for link in links)
+        return {
+            format_: (uses[format_].most_common(1) or [(dialect.habit, 0)])[0][0]
+            for format_, dialect in self.dialects.items()
+        }
+
+
+def _first(resolver: Resolver, page: Page, readings: list[PageLink]) -> str | None:
+    return next(filter(None, (resolver.find(page, reading) for reading in readings)), None)
+
+
+def _habit(link: PageLink, target: Page) -> Habit:
+    path = path_of(link)
+    if link.form:
+        return Habit(link.form.partition(" ")[0])
+    if link.by is not By.ADDRESS:
+        return Habit("full name" if "/" in path else "name")
+    route = target.routes[0] if target.routes else route_of(target.path)
+    before, found, after = path.lower().rpartition(route.lower() or "\0")
+    if path.startswith("/") and found:
+        return Habit("rooted", path[: len(before)], after)
+    return Habit("relative", "./" if path.startswith("./") else "")

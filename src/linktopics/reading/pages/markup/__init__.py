@@ -1,0 +1,1 @@
+"""What the readers of several languages share, and the parts of the Markdown reader."""

@@ -1,0 +1,149 @@
+"""A page in reStructuredText, as Sphinx extends it.
+
+docutils never sees a directive or a role, so nothing is included, fetched or run.
+"""
+
+import re
+from functools import cache
+from typing import Any
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.reading.pages.dialects import sphinx
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.markup import wikilinks
+from linktopics.reading.pages.markup.builder import Builder
+from linktopics.reading.pages.markup.masked import FILL, RESERVED, Masked, Match, blank
+from linktopics.reading.pages.page import Page
+
+SUFFIXES = (".rst",)
+
+_DIRECTIVE = re.compile(
+    r"^(?P<indent>[ \t]*)\.\. +(?P<name>[\w:.+-]+?) ?::(?!\S)(?P<argument>.*)"
+    r"(?P<options>(?:\n(?P=indent)[ \t]+:[\w -]+:(?!\S).*)*)",
+    re.MULTILINE,
+)
+_TOCTREE = re.compile(r"^([ \t]*)\.\. +toctree::.*((?:\n(?:\1[ \t]+.*|[ \t]*$))*)", re.MULTILINE)
+_OTHER_DIRECTIVE = re.compile(r"(\.\.\s+(?:\|[^|]{1,200}\|\s+)?[\w:.+-]+ ?):(?=:)")
+_ROLE = re.compile(r"(?<![\w`]):([\w:.+-]{1,50}):`([^`]{1,1000})`")
+_UNSEEN = ("comment", "system_message", "substitution_definition", "footnote_reference", "label")
+
+
+def parse(source: str, page: Page, dialect: Dialect) -> None:
+    masked = Masked(source, page)
+    masked.sub(_TOCTREE, lambda match: _toctree(masked, match))
+    masked.sub(_DIRECTIVE, lambda match: _directive(masked, match))
+    masked.sub(_OTHER_DIRECTIVE, lambda match: match[1] + FILL)
+    masked.sub(_ROLE, lambda match: sphinx.role(masked, match, match[1], match[2]))
+    wikilinks.mask(masked)
+    try:
+        _SectionWalk(masked).run(_document(masked.text))
+    except RecursionError:
+        raise LinkTopicsError("its markup is nested too deeply. Repair or remove it.") from None
+
+
+def _toctree(masked: Masked, match: Match) -> str:
+    return blank(match[0][: -len(match[2]) or None]) + sphinx.toctree(
+        masked, match[2], match.start(2)
+    )
+
+
+def _directive(masked: Masked, match: Match) -> str:
+    """Code becomes a literal block, prose a quotation, and the rest a comment."""
+    name, indent, argument = match["name"].lower(), match["indent"], match["argument"]
+    if name in sphinx.CODE_DIRECTIVES:
+        return f"{indent}::{blank(match[0][len(indent) + 2 :])}"
+    if name in sphinx.UNSEEN_DIRECTIVES:
+        return match[0]
+    if name in sphinx.ADMONITIONS:
+        opening = " " * (match.start("argument") - match.start())
+        return opening + argument + blank(match["options"])
+    if name == "admonition":
+        words = masked.stand_in(
+            match[0][len(indent) : match.end("argument") - match.start()], argument
+        )
+        return indent + words + blank(match["options"])
+    return blank(match[0])
+
+
+@cache
+def _settings() -> Any:
+    from docutils.frontend import get_default_settings
+    from docutils.parsers.rst import Parser
+
+    settings = get_default_settings(Parser)
+    settings.file_insertion_enabled = settings.raw_enabled = False
+    settings.report_level = settings.halt_level = 5
+    settings.line_length_limit = 10**6
+    return settings
+
+
+def _document(text: str) -> Any:
+    from docutils.parsers.rst import Parser
+    from docutils.utils import new_document
+
+    document = new_document("page", _settings())
+    Parser().parse(re.sub("[\v\f\x1c-\x1e\x85\u2028\u2029]", " ", text), document)
+    return document
+
+
+class _SectionWalk:
+    def __init__(self, masked: Masked) -> None:
+        self._masked, self._builder = masked, Builder(masked)
+        self._targets: dict[str, str] = {}
+
+    def run(self, document: Any) -> None:
+        for target in document.findall(lambda node: node.tagname == "target"):
+            for name in target["names"]:
+                if "refuri" in target:
+                    self._targets[name] = target["refuri"]
+                else:
+                    self._masked.page.anchors.append(name)
+        self._visit(document, 1)
+        self._builder.finish()
+
+    def _visit(self, node: Any, line: int) -> None:
+        from docutils import nodes
+
+        builder, line = self._builder, node.line or line
+        if node.tagname in _UNSEEN:
+            return
+        if isinstance(node, nodes.Text):
+            builder.add_text(node.astext())
+        elif isinstance(node, nodes.literal | nodes.FixedTextElement):
+            builder.add_words(RESERVED.sub("", node.astext()))
+        elif node.tagname == "field" and node.parent.parent.tagname == "document":
+            name, body = (self._masked.words(part.astext()) for part in node.children)
+            self._masked.page.fields[name.lower()] = body
+        else:
+            if node.tagname == "paragraph" and node.parent.tagname != "entry":
+                self._find_prose(node)
+            for child in node.children:
+                self._visit(child, line)
+        if node.tagname == "reference":
+            self._add_reference(node, line)
+        elif not isinstance(node, nodes.Text | nodes.Inline):
+            builder.end_block(is_top_heading=node.tagname == "title")
+
+    def _add_reference(self, node: Any, line: int) -> None:
+        if address := node.get("refuri") or self._targets.get(node.get("refname")):
+            starts = self._masked.lines.starts
+            link = self._masked.address(starts[min(line, len(starts)) - 1], address)
+            self._builder.add_link(link)
+
+    def _find_prose(self, paragraph: Any) -> None:
+        """docutils gives a paragraph's line, but no offsets: follow its parts through the text."""
+        text, starts = self._masked.text, self._masked.lines.starts
+        if not paragraph.line or self._masked.page.source is None:
+            return
+        last = paragraph.line + paragraph.rawsource.count("\n")
+        position = starts[min(paragraph.line, len(starts)) - 1]
+        end = starts[last] if last < len(starts) else len(text)
+        for child in paragraph.children:
+            is_text = child.tagname == "#text"
+            for part in (child.replace("\0", "\\") if is_text else child.rawsource).split("\n"):
+                if child.tagname != "target":
+                    if (start := text.find(part, position, end)) < 0:
+                        return
+                    position = start + len(part)
+                    if is_text and "\\" not in part:
+                        self._builder.add_prose(start, position)
