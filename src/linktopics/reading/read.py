@@ -19,6 +19,8 @@ def read_corpus(
     links: Any = None,
     vocab: StrPath | None = None,
     format: str | None = None,
+    dialect: str | None = None,
+    exclude: str | Sequence[str] | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,

@@ -23,7 +23,7 @@ from linktopics.reading.pages.markup.masked import Match, code_if_closed, paired
 from linktopics.reading.pages.page import By, Page, PageLink
 
 _CODE = paired(
-    r"\{\{< *(?P<name>highlight|code|code-toggle)\b(?:[^{}/]|/(?! *>))*>\}\}",
+    r"\{\{< *(?P<name>highlight|code|code-toggle)(?![\w-])(?:[^{}/]|/(?! *>))*>\}\}",
     r"\{\{< */ *(?P=name) *>\}\}|(?=\{\{< *(?P=name)\b)",
 )
 _REF = re.compile(r"\{\{[<%] *((?:rel)?ref) +([^{}\n]{1,600}?) *[>%]\}\}")

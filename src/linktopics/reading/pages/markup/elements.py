@@ -76,11 +76,7 @@ class Extractor:
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         state = self._states[-1]
-        if len(self._states) > limits.HTML_NESTING:
-            raise LinkTopicsError(
-                f"its markup is nested over {limits.HTML_NESTING:,} deep, which is the limit. "
-                "Close the open tags, or move the file away."
-            )
+        check_nesting(len(self._states))
         if tag not in INLINE:
             self._end_block()
         if attributes or tag in _STATEFUL:
@@ -175,3 +171,11 @@ def _enter(state: _ElementState, tag: str, attributes: Mapping[str, str]) -> _El
         main=state.main or tag == "main" or role == "main",
         article=state.article or tag in ("article", "section"),
     )
+
+
+def check_nesting(depth: int) -> None:
+    if depth > limits.HTML_NESTING:
+        raise LinkTopicsError(
+            f"its markup is nested over {limits.HTML_NESTING:,} deep, which is the limit. "
+            "Close the open tags, or move the file away."
+        )

@@ -5,6 +5,7 @@ from typing import Any
 
 from linktopics.reading.pages.markup.builder import Builder
 from linktopics.reading.pages.markup.commonmark import events, one_item
+from linktopics.reading.pages.markup.elements import check_nesting
 from linktopics.reading.pages.markup.masked import RESERVED, Masked
 from linktopics.reading.pages.page import By, PageLink
 
@@ -20,6 +21,7 @@ class MarkdownWalk:
         self._builder = Builder(masked)
         self._heading = self._code = ""
         self._in_table = False
+        self._depth = 0
         self._open_links: list[tuple[PageLink | None, bool, list[str]]] = []
         """Each with whether its label is words, and the label so far."""
 
@@ -29,8 +31,11 @@ class MarkdownWalk:
             if kind == "Text":
                 self._text(value, start, end)
             elif kind == "Start":
+                self._depth += 1
+                check_nesting(self._depth)
                 self._start(*one_item(value), start, end)
             elif kind == "End":
+                self._depth -= 1
                 self._end(one_item(value)[0])
             elif kind == "Code":
                 self._say(RESERVED.sub("", masked.source[start:end].strip("`")))
