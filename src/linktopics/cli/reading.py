@@ -35,8 +35,8 @@ class Source:
     format: Annotated[
         str | None,
         _option(
-            "markdown, html, text, lines, table, counts, ldac, linqs, openalex, wos, scopus, ris "
-            "or bibtex. Found from the content by default."
+            "markdown, html, text, lines, table, counts, ldac, linqs, or a citation export such as "
+            "wos, scopus, pubmed, ris or bibtex. Found from the content by default."
         ),
     ] = None
     dialect: Annotated[

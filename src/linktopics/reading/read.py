@@ -54,8 +54,8 @@ def read_corpus(
     links : Links besides those inside the documents: an edge list or a list of them, a data
         frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
     vocab : The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
-    format : markdown, html, text, lines, table, counts, ldac, linqs, openalex, wos, scopus,
-        ris or bibtex, where the content does not tell.
+    format : markdown, html, text, lines, table, counts, ldac, linqs, or a citation export that
+        docs/reading-citations.md names, such as wos or ris, where the content does not tell.
     encoding : That of files with no byte-order mark.
     separator : The character between the cells of a table, or "tab" or "space".
     sheet : The sheet of a workbook that holds the documents.

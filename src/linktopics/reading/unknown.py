@@ -57,8 +57,9 @@ def _come_in_order(tags: list[str]) -> bool:
     """The fields of records follow one another in a set order. Labels and speakers do not."""
     changes = [(tag, after) for tag, after in itertools.pairwise(tags) if tag != after]
     usual = {tag: count for (tag, _), count in reversed(Counter(changes).most_common())}
-    is_coded = not any(tag[-1].isalnum() or tag.endswith(":") for tag in tags)
-    recurring = sum(count > 1 or is_coded for count in usual.values())
+    recurring = sum(count > 1 for count in usual.values())
+    if all(tag.startswith("%") or tag.endswith("-") for tag in tags):
+        recurring = len(set(tags))  # No prose starts so, and one record is enough.
     return recurring >= _FEWEST_TAGS and sum(usual.values()) >= 0.7 * len(changes)
 
 

@@ -56,8 +56,10 @@ def work_from(fields: Mapping[str, Any]) -> Work:
 
 
 def _keywords(field: str) -> list[str]:
+    """A star marks a main subject."""
     parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", field) else ", ", field)
-    return list(dict.fromkeys(filter(None, (clean_title(part).strip("*") for part in parts))))
+    keywords = (clean_title(part).strip("*") for part in parts)
+    return list(dict.fromkeys(word for word in keywords if word.lower() not in ("", "n/a")))
 
 
 def times_cited(note: str) -> str:

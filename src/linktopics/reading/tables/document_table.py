@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
+from linktopics.reading.citations.abstracts import clean_abstract
 from linktopics.reading.documents import Documents, Link, numbered_ids, with_title
 from linktopics.reading.files import limits
 from linktopics.reading.findings import quoted
@@ -22,6 +23,7 @@ from linktopics.reading.tables.metadata import MetadataCollector
 from linktopics.reading.tables.table import Table, key
 from linktopics.reading.tables.unique_ids import UniqueIds
 
+_JATS_TAG = re.compile(r"(?:<|&lt;)jats:")
 _NO_LINKS = frozenset({"", "-", "na", "n/a", "nan", "none", "null"})
 
 
@@ -77,11 +79,17 @@ def _cell(cells: Sequence[Any], column: int | None) -> Any:
 
 def _text(cells: Sequence[Any], layout: DocumentColumns) -> str:
     if not layout.pretokenised:
-        return "\n\n".join(filter(None, (as_text(cells[column]) for column in layout.text)))
+        return "\n\n".join(filter(None, (_prose(cells[column]) for column in layout.text)))
     tokens = (
         t for c in layout.text for t in as_list(cells[c]) or as_text(cells[c]).strip("[]").split()
     )
     return " ".join("_".join(as_text(token).split()) for token in tokens)
+
+
+def _prose(cell: Any) -> str:
+    """Abstracts that came from Crossref are wrapped in its tags."""
+    text = as_text(cell)
+    return clean_abstract(text) if "jats:" in text and _JATS_TAG.search(text) else text
 
 
 def _is_filler(id_: str, title: str, cells: Sequence[Any]) -> bool:

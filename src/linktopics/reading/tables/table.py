@@ -9,7 +9,6 @@ from typing import Any, TypeAlias
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.findings import quoted
-from linktopics.reading.tables.cells import as_text, plain_number
 
 Row: TypeAlias = tuple[int, Sequence[Any]]
 """A row's number, as the user's editor shows it, and its cells."""
@@ -55,15 +54,6 @@ class Table:
 
     def find_all(self, usual: Sequence[str]) -> list[int]:
         return [column for name in usual if (column := self.find([name])) is not None]
-
-    def fields(self, headings: Mapping[str, Sequence[str]]) -> Iterator[dict[str, str]]:
-        """Each row as text by field, from the first of that field's headings, or else ""."""
-        columns = {name: self.find([key(h) for h in usual]) for name, usual in headings.items()}
-        for _, cells in self.rows():
-            yield {
-                name: "" if c is None else plain_number(as_text(cells[c]))
-                for name, c in columns.items()
-            }
 
     def listing(self) -> str:
         names = [quoted(name) for name in self.columns if name]

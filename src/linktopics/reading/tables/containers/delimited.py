@@ -34,7 +34,7 @@ def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
     elif separator == "\t" and _one_row_a_line(file):
         grid = functools.partial(_tabbed_rows, file)
     else:
-        grid = functools.partial(_quoted_rows, file, separator)
+        grid = functools.partial(_quoted_rows, file, separator, _escapes(file, separator))
     return from_grid(
         str(file),
         lambda: itertools.islice(grid(), 1 if hint else 0, None),
@@ -88,6 +88,8 @@ def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
     _, known, regularity = merits[best]
     if not known and known_names(file.head.split("\n", 1)[:1], context):
         return "\t"  # One column, whose commas are part of its text.
+    if not known and lines and lines[0].count("\t") > 2:
+        return "\t"  # Whatever stray quotes make of the rows below.
     return _SPACES if spaces and not known and regularity <= 0.5 else best
 
 
@@ -104,7 +106,11 @@ def _spaced_rows(file: InputFile) -> Iterator[Row]:
 
 def _one_row_a_line(file: InputFile) -> bool:
     """Many programs write TSV with no quoting, so that a quote in a cell is only a quote."""
-    return len({line.count("\t") for line in file.lines() if line.strip()}) == 1
+    lines = filter(str.strip, file.lines())
+    tabs = next(lines, "").count("\t")
+    shapes = {(line.count("\t"), line.rstrip("\n").endswith("\t")) for line in lines}
+    # Web of Science ends each row, but not the header, with a tab.
+    return all(count == tabs for count, _ in shapes) or shapes == {(tabs + 1, True)}
 
 
 def _tabbed_rows(file: InputFile) -> Iterator[Row]:
@@ -120,14 +126,20 @@ def _unquoted(cell: str) -> str:
     return inner.replace('""', '"') if is_quoted else cell
 
 
-def _quoted_rows(file: InputFile, separator: str) -> Iterator[Row]:
+def _escapes(file: InputFile, separator: str) -> bool:
+    """R quotes every name, and writes a quote inside a cell as `\\"`, which CSV does not allow."""
+    escaped = re.compile(rf'\\"[^\s"{re.escape(separator)}]')
+    return file.head.startswith('"') and any(map(escaped.search, file.lines()))
+
+
+def _quoted_rows(file: InputFile, separator: str, escapes: bool) -> Iterator[Row]:
     """Rows are numbered as in a spreadsheet, where a cell of several lines is in one row."""
     record: list[str] = []
 
     def lines() -> Iterator[str]:
         for line in file.lines():
-            record.append(line)
-            yield line
+            record.append(line.replace('\\"', '""') if escapes else line)
+            yield record[-1]
 
     reader = _reader(lines(), separator, strict=True)
     for row in itertools.count(1):

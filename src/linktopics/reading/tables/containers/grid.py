@@ -27,9 +27,14 @@ def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) ->
     header = top[position]
     columns = [as_title(cell) for cell in header[1]]
 
+    # Scopus gives each of a record's funding texts a cell, and may not name them all.
+    spills = [c for c, name in enumerate(columns, 1) if key(name).startswith("fundingtext")]
+
     def rows() -> Iterator[Row]:
         width = len(columns)
         for row, cells in itertools.islice(grid(), position + 1, None):
+            if spills and (surplus := _width(cells) - width) > 0:
+                cells = [*cells[: spills[-1]], *cells[spills[-1] + surplus :]]
             if len(cells) != width:
                 if any(map(as_text, cells[width:])):
                     raise table.error(
