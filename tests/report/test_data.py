@@ -2,13 +2,17 @@
 
 import json
 import re
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicsError, make_report
-from linktopics.report import document_data, group_data, link_report
+from linktopics import LinkTopicModel, LinkTopicsError, make_report
+from linktopics.report import document_data, group_data, link_report, metadata_data, shown_text
 from linktopics.report.convergence import convergence_data
+from linktopics.report.shown_text import web_address
+from tests.planted_links import plant
 from tests.small_models import small_model
 
 
@@ -53,8 +57,8 @@ def test_prominent_documents_are_the_most_linked_of_each_community_in_proportion
     "url", ["javascript:x", " java\nscript:x", "//host", "file:///a", "http://"]
 )
 def test_only_a_web_address_is_kept(url):
-    assert document_data.web_address(url) == ""
-    assert document_data.web_address(" HTTPS://a.org/b c") == "HTTPS://a.org/b%20c"
+    assert web_address(url) == ""
+    assert web_address(" HTTPS://a.org/b c") == "HTTPS://a.org/b%20c"
 
 
 @pytest.mark.parametrize(
@@ -69,3 +73,40 @@ def test_a_chain_is_level_once_its_last_quarter_hardly_moves(sweeps, scale, verd
 def test_a_negative_number_of_documents_is_refused():
     with pytest.raises(LinkTopicsError, match="suggest_for"):
         make_report(small_model(), suggest_for=-1)
+
+
+def with_documents(**columns):
+    corpus = replace(plant().corpus, **columns)
+    return LinkTopicModel(2, n_blocks=2, n_sweeps=1, ranker=False, random_state=0).fit(corpus)
+
+
+def test_the_writers_home_folder_is_nowhere_in_the_page(monkeypatch):
+    monkeypatch.setattr(Path, "home", lambda: Path("/srv/people/ann"))
+    shown_text._own_home.cache_clear()
+    paths = [f"/srv/people/ann/notes/{row}.md" for row in range(120)]
+    html = make_report(with_documents(ids=paths, titles=paths, metadata={"path": paths})).html
+    shown_text._own_home.cache_clear()
+    assert "people/ann" not in html and "~/notes/119.md" in html
+
+
+@pytest.mark.parametrize(
+    ("value", "shown"),
+    [
+        ("/Users/Ann Lee/Zotero/a.pdf; /home/bo/b.pdf", "~/Zotero/a.pdf; ~/b.pdf"),
+        (r"C:\Users\ann\notes", r"~\notes"),
+        (r"PDF:C\:\\Users\\ann\\a.pdf:application/pdf", r"PDF:~\\a.pdf:application/pdf"),
+        ("file:///mnt/c/Users/ann/a.pdf", "file:~/a.pdf"),
+        ("https://example.org/home/ann/a", "https://example.org/home/ann/a"),
+        ("projects/home/garden.md", "projects/home/garden.md"),
+    ],
+)
+def test_anybodys_home_folder_is_taken_out_of_metadata(value, shown):
+    assert shown_text.shown_value(value) == shown
+
+
+def test_metadata_past_the_limit_is_named_and_costs_no_document(monkeypatch):
+    monkeypatch.setattr(metadata_data, "MOST_CHARACTERS", 5_000)
+    metadata = {"remarks": [f"{row:0100}" for row in range(120)], "kind": ["x" * 100] * 120}
+    report = make_report(with_documents(metadata=metadata))
+    assert report.left_out == ("The report has no room for this metadata: remarks.",)
+    assert report.html.count("x" * 100) == 1

@@ -2,7 +2,6 @@
 
 import re
 from itertools import combinations
-from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -12,26 +11,8 @@ from linktopics import make_report
 from linktopics.report import link_report
 from linktopics.report import page as page_module
 from tests.planted_links import plant
+from tests.report.driving import PHONE, card, go, names_in
 from tests.small_models import AWKWARD_IDS, AWKWARD_TITLES, KINDS, small_model
-
-PHONE = {"viewport": {"width": 360, "height": 740}}
-
-
-def card(page, title):
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def names_in(region):
-    return region.locator(".row bdi").all_text_contents()
-
-
-def go(page, *parts):
-    """Change the fragment, and wait until the view has been drawn."""
-    script = """(fragment) => new Promise((done) => {
-        addEventListener("hashchange", () => done(), { once: true });
-        location.hash = fragment;
-    })"""
-    page.evaluate(script, "#/" + "/".join(quote(str(part), safe="") for part in parts))
 
 
 def test_search_open_a_document_follow_a_suggestion_and_go_back(visit):
@@ -73,6 +54,66 @@ def test_the_slider_ranks_words_as_the_library_does_and_is_kept_in_the_address(v
     assert orders[0] != orders[1]
     page.reload()
     expect(page.get_by_role("slider")).to_have_value("0")
+
+
+def test_lambda_goes_from_topic_to_topic_in_the_address(visit):
+    page = visit(make_report(small_model()).html, "#/topic/0")
+    index = page.get_by_role("navigation", name="Topics")
+    index.get_by_role("link").nth(1).click()
+    expect(page.locator(".eyebrow")).to_contain_text("Topic 1")
+    page.get_by_role("slider").press("End")
+    index.get_by_role("link").nth(2).click()
+    expect(page).to_have_url(re.compile("#/topic/2/1$"))
+    expect(page.get_by_role("slider")).to_have_value("1")
+    page.go_back()
+    page.go_back()
+    expect(page.get_by_role("slider")).to_have_value("0.6")
+
+
+def test_back_and_reload_return_to_the_scroll_the_focus_and_the_longer_list(visit):
+    page = visit(make_report(small_model()).html, "#/documents")
+    page.get_by_role("button", name="Show more").click()
+    link = page.locator("main a.row").nth(90)
+    link.scroll_into_view_if_needed()
+    title, scroll = link.locator("bdi").text_content(), page.evaluate("scrollY")
+    link.click()
+    expect(page.locator("h1")).to_have_text(title)
+    assert scroll > 1000 and page.evaluate("scrollY") == 0
+    for step in page.go_back, page.reload:
+        step()
+        expect(link).to_be_focused()
+        assert page.evaluate("scrollY") == scroll
+    page.get_by_role("link", name="Topics", exact=True).click()
+    page.get_by_role("link", name="Documents", exact=True).click()
+    expect(page.locator("main a.row")).to_have_count(50)
+
+
+def test_shares_are_those_that_the_terminal_prints(visit, cli, tmp_path):
+    small_model().save(path := tmp_path / "model.ltm")
+    page = visit(make_report(small_model()).html)
+
+    def shares(text):
+        return re.findall(r"[\d.]+%", text)
+
+    for number in range(4):
+        go(page, "topic", number)
+        shown = page.inner_text(".eyebrow") + card(page, "Top documents").inner_text()
+        assert shares(shown) == shares(
+            cli("topics", path, "--topic", number, "--documents", 10).out
+        )
+        go(page, "community", number)
+        printed = shares(cli("communities", path, "--community", number, "--topics", 4).out)
+        assert shares(card(page, "Topics").inner_text()) == [s for s in printed if s != "0%"]
+
+
+def test_the_overview_adds_the_communities_links_up_to_the_collections(visit):
+    model, links = small_model(), plant().corpus.links.toarray() > 0
+    pairs, labels = np.triu(links | links.T), model.block_model_.labels_
+    inside = (pairs & (labels[:, None] == labels)).sum()
+    expect(card(visit(make_report(model).html), "Main communities")).to_contain_text(
+        f"the {links.sum()} links make {pairs.sum()}: {inside} inside a community, "
+        f"and {pairs.sum() - inside} between two"
+    )
 
 
 def test_the_map_opens_into_a_community_and_that_into_a_document(visit):

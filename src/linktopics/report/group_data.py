@@ -1,4 +1,7 @@
-"""The topics and communities of a report."""
+"""The topics and communities of a report.
+
+A share that the terminal prints is rounded here, to the same places, and never again.
+"""
 
 from typing import Any
 
@@ -31,12 +34,13 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
             {
                 "name": name,
                 "share": rounded(profiles.shares[topic], 6),
+                "percent": f"{profiles.shares[topic]:.1%}",
                 "words": [
                     (fitted.vocabulary[w], rounded(phi, 6), rounded(profiles.word_marginal[w], 6))
                     for w, phi in sorted(words.items())
                 ],
                 "documents": [
-                    (fitted.ids[row], rounded(share))
+                    (row, round(100 * share))
                     for row, share in profiles.documents(topic, _DOCUMENTS).pairs()
                 ],
             }
@@ -55,9 +59,9 @@ def community_data(fitted: FittedModel, profiles: CommunityProfiles) -> list[dic
             "outside": int(profiles.links_outside[number]),
             "words": [fitted.vocabulary[word] for word in profiles.words(number, 10).numbers],
             "topics": [
-                (topic, rounded(share, 3))
+                (topic, round(100 * share))
                 for topic, share in profiles.topics(number, _TOPICS_PER_COMMUNITY).pairs()
-                if share >= 1e-3
+                if round(100 * share)
             ],
         }
         for number in _largest(profiles, MOST_COMMUNITIES).tolist()

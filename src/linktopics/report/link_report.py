@@ -8,6 +8,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import IntArray
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.suggester import Suggestion
 from linktopics.model.suggest.suggesting import fallback, suggest_for_rows
 from linktopics.report import document_data as documents
 from linktopics.report import group_data as groups
@@ -23,8 +24,8 @@ _RANKED_OTHERWISE = 2_000
 _SCRIPTS = [
     f"links/{name}.js"
     for name in (
-        *("collection", "map", "matrix", "quality", "overview"),
-        *("topics", "communities", "documents", "search", "main"),
+        *("collection", "map", "matrix", "quality", "overview", "topics", "communities"),
+        *("metadata", "suggestions", "documents", "matching", "finding", "search", "main"),
     )
 ]
 
@@ -40,20 +41,40 @@ def link_report(
     found = suggest_for_rows(fitted, asked, _SUGGESTIONS, n_jobs=n_jobs) if len(asked) else []
     suggestions = {fitted.ids[row]: own for row, own in zip(asked, found, strict=True)}
     with progress.task("Writing the report"):
-        data = _summary(fitted, profiles)
+        summary = _summary(fitted, profiles)
         # The documents that other views point to are the last to be left out.
-        wanted = [id_ for topic in data["topics"] for id_, _ in topic["documents"]]
-        wanted += [id_ for s, own in suggestions.items() for id_ in (s, *(o.target for o in own))]
-        order = _distinct(np.append([fitted.rows[id_] for id_ in wanted], prominent).astype(int))
+        wanted = [row for topic in summary["topics"] for row, _ in topic["documents"]]
+        for source, own in suggestions.items():
+            wanted += [fitted.rows[id_] for id_ in (source, *(one.target for one in own))]
+        order = _distinct(np.append(wanted, prominent).astype(int))
         count = min(n, MOST_DOCUMENTS)
         while True:
-            data["documents"] = documents.document_data(fitted, np.sort(order[:count]), profiles)
-            data["suggestions"] = documents.suggestion_data(suggestions, data["documents"]["ids"])
-            data["leftOut"] = _left_out(data)
+            data = _with_documents(summary, fitted, np.sort(order[:count]), profiles, suggestions)
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])
             count = max(int(0.9 * count * MOST_BYTES / len(embedded.text)), 1)
+
+
+def _with_documents(
+    summary: dict[str, Any],
+    fitted: FittedModel,
+    rows: IntArray,
+    profiles: CommunityProfiles,
+    suggestions: dict[str, list[Suggestion]],
+) -> dict[str, Any]:
+    places = {fitted.ids[row]: place for place, row in enumerate(rows.tolist())}
+
+    def listed(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
+        return [(places[id_], share) for row, share in pairs if (id_ := fitted.ids[row]) in places]
+
+    data = {
+        **summary,
+        "topics": [{**one, "documents": listed(one["documents"])} for one in summary["topics"]],
+        "documents": documents.document_data(fitted, rows, profiles),
+        "suggestions": documents.suggestion_data(suggestions, places),
+    }
+    return {**data, "leftOut": _left_out(data) + _metadata_left_out(data, fitted)}
 
 
 def _distinct(rows: IntArray) -> IntArray:
@@ -66,6 +87,8 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
         "size": {
             "documents": fit.n_documents,
             "links": fit.links.nnz,
+            "pairs": profiles.pairs.nnz,
+            "inside": int(profiles.links_inside.sum()),
             "words": len(fitted.vocabulary),
             "tokens": int(fit.counts.data.sum(dtype=np.int64)),
             "communities": int(np.count_nonzero(profiles.sizes)),
@@ -100,3 +123,9 @@ def _left_out(data: dict[str, Any]) -> list[str]:
         for start, count, kind, end in parts
         if count < data["size"][kind]
     ]
+
+
+def _metadata_left_out(data: dict[str, Any], fitted: FittedModel) -> list[str]:
+    kept = {column["name"] for column in data["documents"]["metadata"]}
+    names = ", ".join(name for name in fitted.documents.metadata if name not in kept)
+    return [f"The report has no room for this metadata: {names}."] if names else []

@@ -32,12 +32,17 @@ const dotted = (...parts) => parts.flat().filter(Boolean).join("\u00a0· ");
 const counted = (count, noun, plural = `${noun}s`) =>
   `${whole(count)} ${count === 1 ? noun : plural}`;
 
+// Letters that Unicode does not take apart into a plain one and an accent.
+const PLAIN_LETTERS = { ß: "ss", æ: "ae", œ: "oe", ø: "o", ł: "l", đ: "d", ı: "i", ς: "σ" };
+
 /** Without case or accents, for searching. */
 const folded = (text) =>
   text
     .normalize("NFKD")
-    .replace(/[\u0300-\u036f]/g, "")
-    .toLowerCase();
+    .toLowerCase()
+    .replace(/[\u0300-\u036f\u00adßæœøłđıς]/g, (letter) => PLAIN_LETTERS[letter] ?? "");
+
+const escapedForPattern = (text) => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 const ruler = document.createElement("canvas").getContext("2d");
 

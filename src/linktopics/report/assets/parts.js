@@ -92,7 +92,7 @@ function list(items, render, { first = 50, className = "", empty = "None." } = {
   };
   extend(items.length <= first + 3 ? items.length : first);
   button.addEventListener("click", () => extend(100)[0].querySelector("a")?.focus());
-  return html("div", null, shown, button);
+  return Object.assign(html("div", { class: "list" }, shown, button), { extend });
 }
 
 function chips(words, href = (word) => address("search", word)) {

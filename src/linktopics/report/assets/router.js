@@ -14,9 +14,9 @@ function currentParts() {
 }
 
 /** Change the fragment without a step in the history. The whole URL is for a notebook's frame. */
-function rewrite(fragment) {
+function rewrite(fragment, state = history.state) {
   try {
-    history.replaceState(null, "", location.href.split("#")[0] + fragment);
+    history.replaceState(state, "", location.href.split("#")[0] + fragment);
   } catch {
     // Safari refuses more than a hundred changes in ten seconds; the view is right regardless.
   }
@@ -46,17 +46,21 @@ function start(views, tabs) {
     entry?.closest(".index").scrollTo(0, entry.offsetTop - innerHeight / 3);
   }
 
+  const trail = new Trail();
+
   function arrive() {
     const parts = currentParts();
+    const left = trail.enter();
     search.value = parts[0] === "search" ? parts.slice(1).join("/") : "";
     show(parts);
+    if (left) resume(left);
+    return left;
   }
 
   addEventListener("hashchange", () => {
-    const typing =
-      document.activeElement === search && location.hash === address("search", search.value);
-    if (typing) return;
-    arrive();
+    if (trail.isCurrent()) return; // Typing has shown it already.
+    trail.leave();
+    if (arrive()) return;
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   });
@@ -64,8 +68,13 @@ function start(views, tabs) {
   search.addEventListener("input", () => {
     const fragment = address("search", search.value);
     if (currentParts()[0] === "search") rewrite(fragment);
-    else location.hash = fragment;
+    else {
+      trail.leave();
+      location.hash = fragment;
+      trail.enter();
+    }
     show(["search", search.value]);
+    scrollTo(0, 0);
   });
   followFragments();
   listenToKeys(main, search);
@@ -75,9 +84,11 @@ function start(views, tabs) {
 /** In a notebook's frame, a link to "#..." would load the notebook's own address. */
 function followFragments() {
   addEventListener("click", (event) => {
-    const href = event.target.closest("a")?.getAttribute("href");
+    const link = event.target.closest("a");
+    const href = link?.getAttribute("href");
     if (href?.startsWith("#") && !(event.ctrlKey || event.metaKey || event.shiftKey)) {
       event.preventDefault();
+      link.focus({ preventScroll: true }); // Safari does not, and Back returns to it.
       location.hash = href;
     }
   });

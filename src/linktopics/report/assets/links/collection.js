@@ -38,6 +38,13 @@ function relevantWords(topic, lambda, count) {
 
 const likeliestWords = (topic, count) => relevantWords(topic, 1, count).map(([word]) => word);
 
+const USUAL_RELEVANCE = 0.6;
+let lastRelevance = USUAL_RELEVANCE;
+
+/** The reader's λ goes with them from topic to topic, in the address. */
+const topicAddress = (topic) =>
+  address("topic", topic, ...(lastRelevance === USUAL_RELEVANCE ? [] : [lastRelevance]));
+
 const topicBadge = (topic) => html("span", { class: "badge", title: `Topic ${topic}` }, topic);
 
 const communityBadge = (number) =>
@@ -45,7 +52,7 @@ const communityBadge = (number) =>
 
 const topicRow = (topic, more) =>
   row({
-    href: address("topic", topic),
+    href: topicAddress(topic),
     badge: topicBadge(topic),
     text: topics[topic].name,
     ...more,
@@ -74,13 +81,13 @@ function documentRow(place, more, ...below) {
   );
 }
 
-/** Rows for [number, share] pairs, with bars scaled to the largest. */
+/** Rows for [number, percentage] pairs, with bars scaled to the largest. */
 function shareList(pairs, makeRow, options, colour = () => "") {
   const most = largest(pairs.map(([, share]) => share));
   return list(
     pairs,
     ([number, share]) =>
-      makeRow(number, { end: amount(percent(share), share / most, colour(number)) }),
+      makeRow(number, { end: amount(`${share}%`, share / most, colour(number)) }),
     options,
   );
 }

@@ -1,16 +1,21 @@
-// All the documents, one document, and the best missing links.
+// All the documents, and one document.
 
-function documentsView() {
-  const count = documents.ids.length;
-  const part = count < data.size.documents ? ` of ${whole(data.size.documents)}` : "";
+function documentsView(...parts) {
+  const conditions = parts.filter(Boolean).map(conditionOf);
+  const tests = conditions.filter(({ fault }) => !fault).map(({ holds }) => holds);
+  const chosen = mostLinked().filter((place) => tests.every((holds) => holds(place)));
+  const part = chosen.length < data.size.documents ? ` of ${whole(data.size.documents)}` : "";
   const withWords = (place) =>
     documentRow(place, { detail: dotted(shownId(place), keywordsOf(place).slice(0, 6)) });
   return [
-    heading({
-      title: "Documents",
-      lead: `${whole(count)}${part}, the most linked first. Press / to search.`,
-    }),
-    html("section", { class: "card" }, list(mostLinked(), withWords, { className: "ruled" })),
+    heading(
+      {
+        title: "Documents",
+        lead: `${whole(chosen.length)}${part}, the most linked first. Press / to search.`,
+      },
+      (metadata.length > 0 || conditions.length > 0) && filterBox(conditions),
+    ),
+    html("section", { class: "card" }, list(chosen, withWords, { className: "ruled" })),
   ];
 }
 
@@ -42,6 +47,7 @@ function documentView(...parts) {
     columns(
       stack(suggestionsCard(place), documentTopics(place), data.map && documentCommunity(place)),
       stack(
+        metadataCard(place),
         linksCard("Links to", documents.links[place]),
         linksCard("Linked from", incoming()[place]),
       ),
@@ -86,75 +92,4 @@ function linksCard(title, others) {
       { first: 8 },
     ),
   );
-}
-
-const reasonLines = (reasons) =>
-  reasons.map((reason) => html("small", { class: "reason" }, reason));
-const scoreOf = (score) =>
-  amount(html("span", { title: "Score: higher is likelier" }, score.toFixed(2).replace("-", "−")));
-const rankingNote = data.fit.fallback ? ` Note that ${data.fit.fallback}` : "";
-
-function suggestionsCard(place) {
-  const own = data.suggestions[place];
-  const title = "Suggested links";
-  if (!own) {
-    return card(
-      { title },
-      muted(
-        "This report has none for this document. To get them, run ",
-        command("linktopics suggest MODEL --id ID"),
-        ".",
-      ),
-    );
-  }
-  const suggestion = ([target, score, reasons]) =>
-    documentRow(target, { end: scoreOf(score) }, reasonLines(reasons));
-  return card(
-    { title, note: `Links that it lacks, the likeliest first, with the reasons.${rankingNote}` },
-    list(own, suggestion, { className: "ruled" }),
-  );
-}
-
-/** The documents' own suggestions, pooled. Without a direction a pair is listed once. */
-const bestSuggestions = once(() => {
-  const all = Object.entries(data.suggestions).flatMap(([source, own]) =>
-    own.map(([target, score, reasons]) => ({ source: Number(source), target, score, reasons })),
-  );
-  const seen = new Set();
-  return descending(all, ({ score }) => score).filter(({ source, target }) => {
-    const key = String(data.fit.directed || source < target ? [source, target] : [target, source]);
-    return !seen.has(key) && seen.add(key);
-  });
-});
-
-function suggestionsView() {
-  const asked = Object.keys(data.suggestions).length;
-  const whose = asked < data.size.documents ? counted(asked, "document") : "each document";
-  const pair = ({ source, target, score, reasons }) =>
-    html(
-      "div",
-      { class: "pair" },
-      documentRow(source, { end: null }),
-      html("span", { class: "muted" }, ARROW),
-      documentRow(target, { end: null }),
-      html(
-        "div",
-        { class: "row" },
-        html("span", { class: "text" }, reasonLines(reasons)),
-        scoreOf(score),
-      ),
-    );
-  return [
-    heading({
-      title: "Missing links",
-      lead:
-        `Pairs that look as if they should be linked, and are not: the best few for ${whose}, ` +
-        `the likeliest first.${rankingNote}`,
-    }),
-    html(
-      "section",
-      { class: "card" },
-      list(bestSuggestions(), pair, { first: 25, className: "ruled" }),
-    ),
-  ];
 }

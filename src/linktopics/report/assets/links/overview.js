@@ -42,9 +42,22 @@ function mainTopics() {
     list(main, (topic) =>
       topicRow(topic, {
         detail: dotted(likeliestWords(topic, 5)),
-        end: amount(percent(topics[topic].share), topics[topic].share / topics[main[0]].share),
+        end: amount(topics[topic].percent, topics[topic].share / topics[main[0]].share),
       }),
     ),
+  );
+}
+
+/** How the communities' figures add up to the collection's. */
+function linkTally() {
+  const { links, pairs, inside } = data.size;
+  const total =
+    pairs < links
+      ? `A link and the link back count as one, so the ${whole(links)} links make ${whole(pairs)}`
+      : `The links number ${whole(links)}`;
+  return (
+    `${total}: ${whole(inside)} inside a community, ` +
+    `and ${whole(pairs - inside)} between two, which both count as outside.`
   );
 }
 
@@ -53,7 +66,7 @@ function mainCommunities() {
   return card(
     {
       title: "Main communities",
-      note: "By their number of documents.",
+      note: `By their number of documents. ${linkTally()}`,
       more: moreLink(address("communities"), `All ${whole(communities.size)}`),
     },
     list(main, ({ number, size, inside, outside }) =>

@@ -1,42 +1,25 @@
-// Search over ids, titles and key words, and over the words of topics and communities.
-
-const documentNames = once(() =>
-  documents.ids.map((id, place) => folded(`${id}\n${documents.titles[place]}`)),
-);
-const foldedWords = once(() => documents.words.map(folded));
+// The results of a search: documents, topics and communities.
 
 const topicTexts = once(() =>
   topics.map(({ name }, topic) => {
     const words = [1, 0.6].flatMap((lambda) => relevantWords(topic, lambda, SHOWN_WORDS));
-    return folded([name, ...words.map(([word]) => word)].join("\n"));
+    return spaced([name, ...words.map(([word]) => word)].join(" "));
   }),
 );
-
-/** An exact id or title first, then the other names that match, then matches by key words. */
-function findDocuments(query, terms) {
-  const wordMatches = terms.map((term) => foldedWords().map((word) => word.startsWith(term)));
-  const [exact, named, others] = [[], [], []];
-  for (const place of mostLinked()) {
-    const name = documentNames()[place];
-    const inName = (term) => name.includes(term);
-    const anywhere = (term, index) =>
-      inName(term) || documents.keywords[place].some((word) => wordMatches[index][word]);
-    if (terms.every(inName)) (name.split("\n").includes(query) ? exact : named).push(place);
-    else if (terms.every(anywhere)) others.push(place);
-  }
-  return exact.concat(named, others);
-}
 
 function searchView(...parts) {
   const typed = parts.join("/").trim();
   if (!typed) return documentsView();
-  const terms = folded(typed).split(/\s+/);
-  const matches = (text) => terms.every((term) => text.includes(term));
-  const found = findDocuments(folded(typed), terms);
+  const query = queryOf(typed);
+  const matches = (text) =>
+    query.terms.length > 0 && query.terms.every((term) => term.optional || term.grade(text));
+  const { found, near } = findDocuments(query);
   const foundTopics = range(topics.length).filter((topic) => matches(topicTexts()[topic]));
   const foundCommunities = data.communities.filter(({ name, words }) =>
-    matches(folded([name, ...words].join("\n"))),
+    matches(spaced([name, ...words].join(" "))),
   );
+  const resultRow = (place) =>
+    documentRow(place, null, html("small", null, dotted(matchingDetails(place, query))));
   const tally = [
     counted(found.length, "document"),
     counted(foundTopics.length, "topic"),
@@ -71,12 +54,13 @@ function searchView(...parts) {
       lead: html("span", { role: "status" }, `Found ${tally}.`),
     }),
     columns(
-      card(
-        { title: "Documents", note: "By id, title and key words." },
-        list(found, (place) => documentRow(place), {
-          first: 20,
-          empty: "None. Try fewer or shorter words.",
-        }),
+      stack(
+        card(
+          { title: "Documents", note: `By id, title${metadata.length ? ", details" : ""} and key words.` },
+          list(found, resultRow, { first: 20, empty: "None. Try fewer or shorter words." }),
+        ),
+        near.length > 0 &&
+          card({ title: "With some of the words" }, list(near, resultRow, { first: 10 })),
       ),
       groups.length > 0 && stack(groups),
     ),

@@ -1,17 +1,16 @@
 // All the topics, and one topic.
 
 const SHOWN_WORDS = 20;
-let lastRelevance = 0.6;
 
 function topicsView() {
   const most = largest(topics.map(({ share }) => share));
   const topicTile = (topic) =>
     tile({
-      href: address("topic", topic),
+      href: topicAddress(topic),
       badge: topicBadge(topic),
       name: topics[topic].name,
       words: likeliestWords(topic, 10),
-      end: amount(percent(topics[topic].share), topics[topic].share / most),
+      end: amount(topics[topic].percent, topics[topic].share / most),
     });
   return [
     heading({
@@ -27,14 +26,14 @@ function topicsView() {
 function topicView(text, relevance) {
   const topic = numberIn(text);
   if (!topics[topic]) return missing(`topic ${text}`);
-  if (parseFloat(relevance) >= 0) lastRelevance = Math.min(parseFloat(relevance), 1);
+  lastRelevance = parseFloat(relevance) >= 0 ? Math.min(parseFloat(relevance), 1) : USUAL_RELEVANCE;
   return withIndex(
     "Topics",
     range(topics.length),
     topic,
     topicRow,
     heading({
-      eyebrow: `Topic ${topic} · ${percent(topics[topic].share)} of all the words`,
+      eyebrow: `Topic ${topic} · ${topics[topic].percent} of all the words`,
       title: topics[topic].name,
     }),
     stack(columns(topicWords(topic), topicDocuments(topic)), data.map && topicCommunities(topic)),
@@ -51,7 +50,10 @@ function topicWords(topic) {
     });
     bars.replaceChildren(...wordBars(words));
     lastRelevance = lambda;
-    if (moved) rewrite(address("topic", topic, lambda));
+    if (moved) {
+      rewrite(topicAddress(topic));
+      document.querySelectorAll(".index a").forEach((a, other) => (a.href = topicAddress(other)));
+    }
     return `λ = ${lambda.toFixed(2)}`;
   };
   const ends = ["Peculiar to this topic", "Frequent in it"];
@@ -70,10 +72,11 @@ function topicWords(topic) {
 }
 
 function topicDocuments(topic) {
-  const listed = topics[topic].documents.filter(([id]) => places().has(id));
   return card(
     { title: "Top documents", note: "By how much of each is in this topic." },
-    list(listed, ([id, share]) => documentRow(places().get(id), { end: amount(percent(share)) })),
+    list(topics[topic].documents, ([place, share]) =>
+      documentRow(place, { end: amount(`${share}%`) }),
+    ),
   );
 }
 
@@ -89,7 +92,7 @@ function topicCommunities(topic) {
     shareList(
       descending(shares, ([, share]) => share),
       communityRow,
-      { first: 8, empty: "Less than 0.1% of every community." },
+      { first: 8, empty: "Less than 1% of every community." },
       colourOf,
     ),
   );

@@ -1,0 +1,66 @@
+// What a query matches, however its words are spelled, joined or punctuated.
+
+const [NONE, INSIDE, START, WHOLE] = range(4);
+const UNSPACED = /^[\p{sc=Han}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+$/u;
+const [LONGEST_QUERY, MOST_TERMS] = [1000, 32];
+
+/** Words and numbers, each between spaces: "RFC-0042" and "rfc42" both give " rfc 42 ". */
+const spacedFolded = (text) =>
+  ` ${(text.match(/[\p{L}\p{M}]+|[1-9]\d*|0(?!\d)|[^\P{N}\d]+/gu) ?? []).join(" ")} `;
+const spaced = (text) => spacedFolded(folded(text));
+
+/** The word, and what may be its singular and its plural in English. */
+function formsOf(word) {
+  if (!/[a-z]{3}$/.test(word)) return [word];
+  const hissing = "([sxzo]|[cs]h)";
+  const singulars = [
+    word.replace(/(..[^s])s$/, "$1"),
+    word.replace(new RegExp(`(..${hissing})es$`), "$1"),
+    word.replace(/(..)ies$/, "$1y"),
+  ];
+  const plurals = [
+    `${word}s`,
+    word.replace(new RegExp(`${hissing}$`), "$1es"),
+    word.replace(/y$/, "ies"),
+  ];
+  return [...new Set([word, ...singulars, ...plurals])];
+}
+
+/** Letters may be joined or apart, as in "email" and "e-mail". Digits may not: 3.1 is not 31. */
+const loosely = (words) => words.replace(/(?<=\D) (?=\D)/g, "").replace(/\p{L}(?=\p{L})/gu, "$& ?");
+
+/** One word or several, to be matched against spaced text. */
+function termOf(words, optional = false) {
+  const forms = `(?:${formsOf(words).map(loosely).join("|")})`;
+  const [within, alone] = [new RegExp(` ${forms} `), new RegExp(`^ ${forms} $`)];
+  const unspaced = UNSPACED.test(words);
+  function grade(text) {
+    if (within.test(text)) return WHOLE;
+    if (optional || !text.includes(words)) return NONE;
+    if (unspaced) return WHOLE;
+    return text.includes(` ${words}`) ? START : INSIDE;
+  }
+  return { words, optional, grade, isAllOf: (text) => alone.test(text) };
+}
+
+const stopWords = once(() => new Set(documents.stopWords.map(folded)));
+
+/** Scripts without spaces are counted in pairs of characters. */
+function asCounted(word) {
+  const letters = word.match(/\P{M}\p{M}*/gu) ?? [];
+  if (letters.length < 3 || !UNSPACED.test(word)) return word;
+  return letters.slice(1).map((letter, index) => letters[index] + letter);
+}
+
+function queryOf(typed) {
+  const literal = folded(typed.slice(0, LONGEST_QUERY));
+  const all = spacedFolded(literal).split(" ").filter(Boolean);
+  const words = [...new Set(all.flatMap(asCounted))].slice(0, MOST_TERMS);
+  // These are never counted, so a document cannot be asked to have them.
+  const uncounted = (word) => /^[a-z]$/.test(word) || stopWords().has(word);
+  return {
+    literal,
+    phrase: all.length > 0 && termOf(all.join(" ")),
+    terms: words.map((word) => termOf(word, uncounted(word) && !words.every(uncounted))),
+  };
+}

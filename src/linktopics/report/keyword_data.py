@@ -1,0 +1,56 @@
+"""The words by which a report describes and finds its documents."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.model.describe.profiles import best
+from linktopics.model.fitted import FittedModel
+
+# Each budget is shared out, so a small collection is searched more deeply than a large one.
+_FEWEST_WORDS, _MOST_WORDS, _BUDGET_OF_DOCUMENTS = 6, 60, 100_000
+_MOST_DOCUMENTS, _BUDGET_OF_WORDS = 10, 150_000
+_DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
+
+
+def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
+    """Each document's best words, and each word's best documents, listed by document.
+
+    A document's `strengths` have a digit in base 36 for each of its `keywords`: the square root of
+    that word's weight, from 0 to 1.
+    """
+    weights = _weights(fitted, rows)
+    n_words = min(max(_BUDGET_OF_DOCUMENTS // len(rows), _FEWEST_WORDS), _MOST_WORDS)
+    n_documents = min(_BUDGET_OF_WORDS // weights.shape[1], _MOST_DOCUMENTS)
+    kept = _best_of_rows(weights, n_words).maximum(_best_of_rows(weights.T.tocsr(), n_documents).T)
+    kept = kept.tocoo()
+    order = np.lexsort((kept.col, -kept.data, kept.row))
+    words, places = np.unique(kept.col[order], return_inverse=True)
+    digits = _DIGITS[np.ceil(34.9 * np.sqrt(kept.data[order])).astype(int)].tobytes().decode()
+    ends = np.cumsum(np.bincount(kept.row, minlength=len(rows))).tolist()
+    spans = list(map(slice, [0, *ends], ends))
+    return {
+        "words": [fitted.vocabulary[word] for word in words],
+        "keywords": [places[span].tolist() for span in spans],
+        "strengths": [digits[span] for span in spans],
+        "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
+    }
+
+
+def _weights(fitted: FittedModel, rows: IntArray) -> Sparse:
+    """√count × IDF, in rows of length 1, so that a long document is not about everything."""
+    weights = fitted.fit.counts[rows].astype(np.float32)
+    weights.data = np.sqrt(weights.data) * fitted.fit.idf.astype(np.float32)[weights.indices]
+    lengths = np.sqrt(weights.power(2).sum(axis=1))
+    weights.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(weights.indptr))
+    return weights
+
+
+def _best_of_rows(matrix: Sparse, n: int) -> Sparse:
+    spans = pairwise(matrix.indptr.tolist())
+    kept = np.concatenate([start + best(matrix.data[start:end], n) for start, end in spans])
+    new_starts = np.append(0, np.minimum(np.diff(matrix.indptr), n).cumsum())
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], new_starts), matrix.shape)
