@@ -8,6 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from linktopics import make_report
+from linktopics.model.suggest.suggester import Suggestion
+from linktopics.model.suggest.wording import Reason, Reference
 from linktopics.report import link_report
 from linktopics.report import page as page_module
 from tests.planted_links import plant
@@ -31,6 +33,17 @@ def test_search_open_a_document_follow_a_suggestion_and_go_back(visit):
     page.go_back()
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("title 17")
+
+
+def test_a_reason_links_to_the_documents_topics_and_communities_that_it_names(visit, monkeypatch):
+    named = [("document", "doc7", "Title 7"), ("topic", 1, "Bees"), ("community", 2, "<b>")]
+    reason = Reason.of(["near ", *(Reference(*one) for one in named)])
+    found = [[Suggestion("doc1", "doc2", 1.0, [reason])]]
+    monkeypatch.setattr(link_report, "suggest_for_rows", lambda *_, **__: found)
+    page = visit(make_report(small_model(), suggest_for=1).html, "#/suggestions")
+    expect(page.locator(".reasons")).to_have_text(reason)
+    links = page.locator(".reasons a").evaluate_all("(all) => all.map((a) => [a.hash, a.text])")
+    assert links == [[f"#/{kind}/{key}", label] for kind, key, label in named]
 
 
 def test_a_document_shows_its_topics_and_its_links_both_ways(visit):
@@ -254,7 +267,7 @@ def test_held_out_quality_is_shown_where_it_was_measured(visit, cli, tmp_path):
     result = cli("evaluate", docs, "--max-share", 1, "--store", model, "--json").json
     cli("report", model, "-o", tmp_path / "report.html")
     page = visit((tmp_path / "report.html").read_text("utf-8"))
-    for method, row in zip(
-        result["protocols"][0]["methods"], page.locator("tbody tr").all(), strict=True
-    ):
+    (protocol,) = result["protocols"]
+    methods = [one for table in (*protocol["directions"], protocol) for one in table["methods"]]
+    for method, row in zip(methods, page.locator("tbody tr").all(), strict=True):
         expect(row).to_contain_text(f"{method['mrr']['mean']:.3f}")

@@ -13,16 +13,16 @@ from tests.report.driving import PHONE, card, go, names_in
 
 DOCUMENTS = {
     "RFC-0320": ("Ports", "socket socket berry"),
-    "RFC-0200": ("Queues", "socket queue"),
+    "RFC-0200": ("Queues", "socket queue backlog backlog hunter2"),
     "RFC-0020": ("ASCII", "letter socket"),
     "RFC-2.0": ("Versions", "letter queue"),
     "bee": ("Bees", "hive hive hive honey"),
     "beech": ("Beech", "leaf berry berry berry"),
-    "keeper": ("The keeper's year", "hive honey honey honey leaf bee"),
+    "keeper": ("The keeper's year", "hive honey honey honey leaf bee bee"),
     "mail": ("E-mail filters", "letter queue dataframe"),
     "frames": ("Tables", "dataframe dataframe dataframe string"),
     "format": ("Formatting", "f-string f-string string"),
-    "lodz": ("Łódź, Straße", "leaf 机器学习"),
+    "lodz": ("Łódź, Straße", "leaf socket socket string 机器学习"),
     "sharp": ("C# notes", "queue 机器学习 机器学习"),
     "plus": ("C++ notes", "queue"),
 }
@@ -38,7 +38,7 @@ def model():
     with TemporaryDirectory() as folder:
         records = ({"id": id_, "title": t, "text": text} for id_, (t, text) in DOCUMENTS.items())
         (path := Path(folder, "docs.jsonl")).write_text("\n".join(map(json.dumps, records)))
-        corpus = read_corpus(path)
+        corpus = read_corpus(path, language="en", min_documents=2)
     corpus.metadata.update(METADATA)
     return LinkTopicModel(2, model="lda", n_sweeps=1, ranker=False, random_state=0).fit(corpus)
 
@@ -69,6 +69,8 @@ def test_the_first_result_is_the_document_that_the_query_is_about(visit):
         "c++": "C++ notes",
         "c#": "C# notes",
         "#": "C# notes",
+        "backlog": "Queues",
+        "hunter2": None,
         "okafor": "Ports",
         "li 2005": "Queues",
     }

@@ -1,7 +1,7 @@
 """The documents of a report, with their links and suggestions."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from scipy import sparse
@@ -10,6 +10,7 @@ from linktopics.base.arrays import IntArray, Sparse
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.suggester import Suggestion
+from linktopics.model.suggest.wording import Reason, Reference
 from linktopics.report.keyword_data import keyword_data
 from linktopics.report.metadata_data import metadata_data
 from linktopics.report.shown_text import shown_id, shown_title, web_address
@@ -52,16 +53,29 @@ def document_data(
 
 def suggestion_data(
     suggestions: Mapping[str, Sequence[Suggestion]], places: Mapping[str, int]
-) -> dict[int, list[tuple[int, float, list[str]]]]:
+) -> dict[int, list[tuple[int, float, list[Any]]]]:
     return {
         places[source]: [
-            (places[one.target], round(one.score, 2), one.reasons)
+            (places[one.target], round(one.score, 2), [_parts(r, places) for r in one.reasons])
             for one in own
             if one.target in places
         ]
         for source, own in suggestions.items()
         if source in places
     }
+
+
+def _parts(reason: str, places: Mapping[str, int]) -> list[str | tuple[str, str | int, str]]:
+    """Pieces of text, and (kind, number, label) for what the page can link to."""
+
+    def part(one: str | Reference) -> str | tuple[str, str | int, str]:
+        if isinstance(one, str):
+            return one
+        number = places.get(str(one.key)) if one.kind == "document" else one.key
+        label = shown_title(one.label)
+        return label if number is None else (one.kind, number, label)
+
+    return list(map(part, cast(Reason, reason).parts))
 
 
 def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:

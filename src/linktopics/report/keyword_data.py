@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
 from linktopics.model.describe.profiles import best
 from linktopics.model.fitted import FittedModel
 
@@ -22,18 +23,20 @@ def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
     A document's `strengths` have a digit in base 36 for each of its `keywords`: the square root of
     that word's weight, from 0 to 1.
     """
-    weights = _weights(fitted, rows)
+    weights, n_counted = _weights(fitted, rows), len(fitted.vocabulary)
     n_words = min(max(_BUDGET_OF_DOCUMENTS // len(rows), _FEWEST_WORDS), _MOST_WORDS)
-    n_documents = min(_BUDGET_OF_WORDS // weights.shape[1], _MOST_DOCUMENTS)
-    kept = _best_of_rows(weights, n_words).maximum(_best_of_rows(weights.T.tocsr(), n_documents).T)
-    kept = kept.tocoo()
+    n_documents = min(_BUDGET_OF_WORDS // n_counted, _MOST_DOCUMENTS)
+    by_word = _best_of_rows(weights[:, :n_counted].T.tocsr(), n_documents)
+    by_word.resize(weights.shape[::-1])
+    kept = _best_of_rows(weights, n_words).maximum(by_word.T).tocoo()
+    vocabulary = fitted.vocabulary + fitted.spare.words
     order = np.lexsort((kept.col, -kept.data, kept.row))
     words, places = np.unique(kept.col[order], return_inverse=True)
     digits = _DIGITS[np.ceil(34.9 * np.sqrt(kept.data[order])).astype(int)].tobytes().decode()
     ends = np.cumsum(np.bincount(kept.row, minlength=len(rows))).tolist()
     spans = list(map(slice, [0, *ends], ends))
     return {
-        "words": [fitted.vocabulary[word] for word in words],
+        "words": [vocabulary[word] for word in words],
         "keywords": [places[span].tolist() for span in spans],
         "strengths": [digits[span] for span in spans],
         "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
@@ -42,8 +45,13 @@ def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
 
 def _weights(fitted: FittedModel, rows: IntArray) -> Sparse:
     """√count × IDF, in rows of length 1, so that a long document is not about everything."""
-    weights = fitted.fit.counts[rows].astype(np.float32)
-    weights.data = np.sqrt(weights.data) * fitted.fit.idf.astype(np.float32)[weights.indices]
+    # A word too rare for the model may be one document's subject. Said once, it is more likely a
+    # slip or a secret.
+    rare = fitted.spare.counts
+    counts = sparse.hstack([fitted.fit.counts, rare.multiply(rare > 1)], format="csr")
+    idf = inverse_document_frequency(counts).astype(np.float32)
+    weights = counts[rows].astype(np.float32)
+    weights.data = np.sqrt(weights.data) * idf[weights.indices]
     lengths = np.sqrt(weights.power(2).sum(axis=1))
     weights.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(weights.indptr))
     return weights

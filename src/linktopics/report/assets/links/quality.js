@@ -4,6 +4,7 @@ const METHODS = {
   ranker: "linktopics",
   model: "Topic model's own score",
   tfidf: "TF-IDF cosine",
+  spread_tfidf: "TF-IDF spread over links",
   lsa: "LSA",
   degree: "Degree",
   embeddings: "Sentence embeddings",
@@ -14,6 +15,7 @@ const PROTOCOLS = {
   documents: "Links of held-out documents",
   links: "Hidden links of known documents",
 };
+const DIRECTIONS = { out: "what each should link to", in: "what should link to each" };
 const METRICS = [
   {
     key: "hits_at_10",
@@ -102,10 +104,20 @@ function heldOutCard() {
     );
   }
   const note = "How each method ranked links that it had not seen, ± a standard error.";
-  return card({ title, note }, data.evaluation.protocols.map(protocolTable));
+  return card({ title, note }, data.evaluation.protocols.map(protocolTables));
 }
 
-function protocolTable({ protocol, folds, ranked_links: ranked, methods }) {
+/** Each direction, where links have one, and then both together. */
+function protocolTables(measured) {
+  const { protocol, directions } = measured;
+  const name = PROTOCOLS[protocol] ?? protocol;
+  return [
+    directions.map((one) => methodsTable(`${name}: ${DIRECTIONS[one.direction]}`, one)),
+    methodsTable(directions.length ? `${name}: either way` : name, measured),
+  ];
+}
+
+function methodsTable(caption, { folds, ranked_links: ranked, methods }) {
   const cell = (method, { key, sign, format, unit }) => {
     const { mean, standard_error: error } = method[key];
     const best = methods.every((other) => sign * other[key].mean <= sign * mean);
@@ -119,7 +131,7 @@ function protocolTable({ protocol, folds, ranked_links: ranked, methods }) {
   return html(
     "table",
     null,
-    html("caption", null, PROTOCOLS[protocol] ?? protocol),
+    html("caption", null, caption),
     html(
       "thead",
       null,

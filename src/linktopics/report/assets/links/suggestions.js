@@ -1,7 +1,23 @@
 // Suggested links, with their reasons: one document's, and the best of all.
 
+const ADDRESS_OF = {
+  document: documentAddress,
+  topic: topicAddress,
+  community: (number) => communities.has(number) && address("community", number),
+};
+
+function reasonPart(part) {
+  if (typeof part === "string") return part;
+  const [kind, number, label] = part;
+  return html("a", { href: ADDRESS_OF[kind](number), dir: "auto" }, label);
+}
+
 const reasonLines = (reasons) =>
-  reasons.map((reason) => html("small", { class: "reason" }, reason));
+  html(
+    "ul",
+    { class: "reasons" },
+    reasons.map((parts) => html("li", null, parts.map(reasonPart))),
+  );
 const scoreOf = (score) =>
   amount(html("span", { title: "Score: higher is likelier" }, score.toFixed(2).replace("-", "−")));
 const rankingNote = data.fit.fallback ? ` Note that ${data.fit.fallback}` : "";
@@ -19,8 +35,10 @@ function suggestionsCard(place) {
       ),
     );
   }
-  const suggestion = ([target, score, reasons]) =>
-    documentRow(target, { end: scoreOf(score) }, reasonLines(reasons));
+  const suggestion = ([target, score, reasons]) => [
+    documentRow(target, { end: scoreOf(score) }),
+    reasonLines(reasons),
+  ];
   return card(
     { title, note: `Links that it lacks, the likeliest first, with the reasons.${rankingNote}` },
     list(own, suggestion, { className: "ruled" }),
