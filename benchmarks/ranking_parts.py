@@ -9,6 +9,8 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
+from linktopics.ranking.features.signals import COSINE, features, kind_of
+from linktopics.ranking.index.space import stems_of
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
@@ -20,9 +22,7 @@ from linktopics.evaluation.links.protocols import held_out_documents
 from linktopics.evaluation.links.ranks import measures, summary
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signals import COSINE, features, kind_of
 from linktopics.ranking.index.profiles import TitlesAndEmbeddings
-from linktopics.ranking.index.space import stems_of
 from linktopics.ranking.ranker import Ranker
 from linktopics.ranking.search import searcher as search
 from linktopics.ranking.training.learning import learn
@@ -55,9 +55,7 @@ def ablate(trial, rows, suggester, networks):
     columns, results = features(queries, np.tile(np.arange(queries.size), (len(rows), 1))), {}
     for name, network in networks.items():
         scores = network.scores(columns, "both") if network else columns[COSINE]
-        ranks = measuring.true_ranks(
-            trial, rows, lambda own, s=scores: s[rows.searchsorted(own)]
-        )
+        ranks = measuring.true_ranks(trial, rows, lambda own, s=scores: s[rows.searchsorted(own)])
         results[name] = measures(ranks)
     return results
 

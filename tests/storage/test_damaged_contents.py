@@ -8,8 +8,10 @@ import json
 import os
 import random
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from operator import getitem
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -36,6 +38,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 LOST = object()
 THOROUGH = "LINKTOPICS_EVERY_MUTATION" in os.environ  # It takes some minutes.
 OPENED_OF_EACH_FIELD, USED_OF_EACH_FILE = 4, 8
+RELEASED = Path(__file__).parents[1] / "release" / "0.1.0"
 CORPUS = plant(24).corpus
 
 
@@ -116,6 +119,10 @@ def use_link_model(model):
     strict(model.update(remove=model.ids_[-1:], n_sweeps=1).doc_topics_)
 
 
+def use_suggestions(model):
+    strict(model.suggest(model.ids_[0]))
+
+
 def use_word_model(model):
     strict([model.score_samples(CORPUS.texts[:2]), model.transform(CORPUS.texts[:2])])
     model.sample(2, random_state=0)
@@ -126,8 +133,10 @@ def use_block_model(model):
     strict([model.labels_, model.omega_])
 
 
-def with_evaluation():
-    model = small_model("directed")
+def with_every_field():
+    metadata = {"price": [0.5] * 24, "tags": [["a"]] * 24}
+    corpus = replace(CORPUS, urls=[""] * 24, metadata=metadata)
+    model = LinkTopicModel(3, n_blocks=2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
     model._fitted.evaluation = {
         "protocols": [{"protocol": "links", "methods": [{"method": "lsa"}]}]
     }
@@ -135,8 +144,9 @@ def with_evaluation():
 
 
 FILES = {
-    "link model": (with_evaluation, use_link_model),
+    "link model": (with_every_field, use_link_model),
     "ranker": (linked_model, use_link_model),
+    "embeddings": (lambda: load(RELEASED / "embedded.ltm"), use_suggestions),
     "block model": (lambda: BlockModel(3, n_sweeps=2, random_state=0).fit(CORPUS), use_block_model),
     "mixture": (
         lambda: LPMRFMixture(1, penalty=0.1, length_factor=2, cap=0.3, random_state=0).fit(CORPUS),
@@ -191,7 +201,7 @@ def sample(items, size, seed):
 def test_no_field_of_a_model_causes_a_crash(name, tmp_path):
     make, use = FILES[name]
     make().save(path := tmp_path / "model")
-    assert faults_of(path, load, use, ("ranker",) if name == "ranker" else ()) == []
+    assert faults_of(path, load, use, ("ranker",) if name in ("ranker", "embeddings") else ()) == []
 
 
 def test_no_field_of_a_checkpoint_causes_a_crash(tmp_path):
@@ -216,6 +226,7 @@ def test_no_field_of_a_checkpoint_causes_a_crash(tmp_path):
         (("fit", "counts"), lambda counts: 2 * counts),
         (("fit", "priors", "beta"), lambda _: float("nan")),
         (("fit", "weights", "shared"), lambda shared: shared[:2]),
+        (("documents", "metadata"), lambda _: [["price", [float("nan")] * 120]]),
         (("names", "topics"), lambda names: names[:1]),
     ],
 )

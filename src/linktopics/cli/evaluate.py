@@ -86,6 +86,7 @@ def evaluate(
     from linktopics.evaluation.links import evaluating
     from linktopics.model.fitted import FittedModel
     from linktopics.reading.folds import read_folds
+    from linktopics.storage.container import checked_contents
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
     estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
@@ -98,7 +99,8 @@ def evaluate(
         hold(context, store)
         fitted = FittedModel.open(store)
         _check_same_settings(estimator.get_params(), fitted, store)
-        estimator = LinkTopicModel(**fitted.parameters)._adopt(fitted)
+        with checked_contents(store):
+            estimator = LinkTopicModel(**fitted.parameters)._adopt(fitted)
     estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
     corpus = source.read() if source.docs else None
     n_documents = len(corpus or estimator.ids_)

@@ -1,5 +1,6 @@
 """The one table of documents: all that is known of each, apart from its words and links."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -24,12 +25,12 @@ KNOWN_NAMES: dict[str, type] = {
 
 
 def metadata_of(records: Iterable[Mapping[str, Value]]) -> Metadata:
-    """Columns from one mapping a document. An empty text or list is unknown."""
+    """Columns from one mapping a document. An empty text or list is unknown, and so is NaN."""
     columns: Metadata = {}
     size = 0
     for size, record in enumerate(records, 1):
         for name, value in record.items():
-            if value is not None and value != "" and value != []:
+            if value is not None and value != "" and value != [] and _is_finite(value):
                 column = columns.setdefault(name, [])
                 column += [None] * (size - 1 - len(column))
                 column.append(value)
@@ -133,7 +134,13 @@ class DocumentTable:
                 map(_all_text, lists)
             ):
                 return f"{name!r} holds a value of the wrong type"
+            if any(issubclass(kind, float) for kind in kinds) and not all(map(_is_finite, column)):
+                return f"{name!r} holds NaN or infinity, where None would mean unknown"
         return None
+
+
+def _is_finite(value: Value) -> bool:
+    return not isinstance(value, float) or math.isfinite(value)
 
 
 def _all_text(values: list[Any]) -> bool:

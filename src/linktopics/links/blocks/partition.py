@@ -84,7 +84,7 @@ class Partition:
         return cls(
             labels,
             fields.matrix(tree["weight"], np.int64, (n_blocks, n_blocks), 0, ordered=False),
-            BlockPrior(*prior),
+            BlockPrior(*map(float, prior)),
             fields.flag(tree["directed"]),
             fields.array(tree["exposure"], np.float64, labels.shape, 0, len(labels) + 1),
         )
