@@ -236,3 +236,11 @@ def test_contents_that_disagree_are_called_damaged(cli, tmp_path, place, change)
     write_container(path, kind, mutated(tree, place, change(reduce(getitem, place, tree))))
     outcome = cli("topics", path)
     assert outcome.code == 1 and "damaged" in outcome.err
+
+
+def test_a_vocabulary_that_repeats_a_word_keeps_all_its_columns(tmp_path):
+    small_model("directed").save(path := tmp_path / "m.ltm")
+    kind, tree = read_container(path)
+    write_container(path, kind, mutated(tree, ("vocabulary", 0), last := tree["vocabulary"][-1]))
+    assert load(path).transform(last) == pytest.approx(small_model("directed").transform(last))
+    assert load(path)._fitted.lexicon.count(last).shape == (1, 40)

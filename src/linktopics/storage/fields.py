@@ -82,7 +82,7 @@ def array(
     _check_shape(value.shape, shape)
     if np.issubdtype(dtype, np.integer):
         require(value.dtype.kind in "iu", "an array holds whole numbers")
-        limits = np.iinfo(np.dtype(dtype))
+        limits = np.iinfo(np.dtype(dtype).name)
         least, most = max(least, limits.min), min(most, limits.max)
     else:
         require(value.dtype.kind == np.dtype(dtype).kind, "an array is of the right type")
