@@ -47,6 +47,8 @@ def assert_answers_as_released(model, name):
             scores = [score for _, _, score in best]
             assert_holds(scores, [one[2] for one in now[question][: len(best)]], question)
             pairs = {(source, target): score for source, target, score in now[question]}
+            if question == "all" and not model.directed:  # So may the order of a pair's ends.
+                pairs |= {(target, source): score for (source, target), score in pairs.items()}
             assert_holds(scores, [pairs.get((a, b)) for a, b, _ in best], question)
 
 
