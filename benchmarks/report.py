@@ -3,7 +3,7 @@
     python -m benchmarks.report [--documents 100000]
 
 The collection is generated, with ten-word titles and an address for each document. Chromium must
-be on PATH. Opening is timed from the request until the view has been painted.
+be on PATH. Times are CPU times; the page's is its main thread's, until the view has been painted.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Page
+from playwright.sync_api import CDPSession, Page
 
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel, load, make_report
@@ -32,25 +32,26 @@ def fitted(n_documents: int, n_sweeps: int) -> LinkTopicModel:
     return LinkTopicModel(n_sweeps=n_sweeps, random_state=0, n_jobs=-1).fit(corpus)
 
 
-def seconds_to_open(page: Page, address: str) -> float:
-    page.goto("about:blank")
-    started = time.perf_counter()
-    page.goto(address)
-    page.wait_for_selector("h1")
-    page.evaluate(PAINTED)
-    return time.perf_counter() - started
-
-
 def time_views(path: Path, first_id: str) -> None:
     with chromium() as browser:
-        page = browser.new_page()
         for view in ("", f"document/{first_id}", "community/0", "matrix", "search/ab"):
-            times = [seconds_to_open(page, f"{path.as_uri()}#/{view}") for _ in range(3)]
-            print(f"opening #/{view}: {np.median(times):.2f} s")
-        started = time.perf_counter()
-        page.fill("#search", "abc")
-        page.evaluate(PAINTED)
-        print(f"a key in the search box: {time.perf_counter() - started:.2f} s")
+            page = browser.new_page()
+            session = page.context.new_cdp_session(page)
+            session.send("Performance.enable", {"timeDomain": "threadTicks"})
+            page.goto(f"{path.as_uri()}#/{view}", timeout=0)
+            page.wait_for_selector("h1", timeout=0)
+            print(f"opening #/{view}: {(used := seconds_used(page, session)):.2f} s")
+            for query in ("abc", "abc de") if view.startswith("search") else ():
+                page.fill("#search", query)
+                before, used = used, seconds_used(page, session)
+                print(f'typing "{query}": {used - before:.2f} s')
+            page.close()
+
+
+def seconds_used(page: Page, session: CDPSession) -> float:
+    page.evaluate(PAINTED)
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return next(one["value"] for one in metrics if one["name"] == "TaskDuration")
 
 
 def main() -> None:
@@ -63,9 +64,9 @@ def main() -> None:
     model = load(arguments.model) if saved else fitted(arguments.documents, arguments.sweeps)
     if arguments.model and not saved:
         model.save(arguments.model)
-    started = time.perf_counter()
+    started = time.process_time()
     report = make_report(model)
-    print(f"writing: {time.perf_counter() - started:.1f} s", *report.left_out, sep="\n", flush=True)
+    print(f"writing: {time.process_time() - started:.1f} s", *report.left_out, sep="\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         report.save(path := Path(folder, "report.html"))
         print(f"size: {path.stat().st_size / 1e6:.1f} MB")

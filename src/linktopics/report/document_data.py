@@ -53,29 +53,29 @@ def document_data(
 
 def suggestion_data(
     suggestions: Mapping[str, Sequence[Suggestion]], places: Mapping[str, int]
-) -> dict[int, list[tuple[int, float, list[Any]]]]:
-    return {
-        places[source]: [
-            (places[one.target], round(one.score, 2), [_parts(r, places) for r in one.reasons])
-            for one in own
-            if one.target in places
-        ]
-        for source, own in suggestions.items()
-        if source in places
-    }
+) -> dict[str, Any]:
+    """A reason is a list of texts and of places in `references`, which the page draws as links."""
+    references: dict[tuple[str, str | int, str], int] = {}
 
-
-def _parts(reason: str, places: Mapping[str, int]) -> list[str | tuple[str, str | int, str]]:
-    """Pieces of text, and (kind, number, label) for what the page can link to."""
-
-    def part(one: str | Reference) -> str | tuple[str, str | int, str]:
+    def part(one: str | Reference) -> str | int:
         if isinstance(one, str):
             return one
         number = places.get(str(one.key)) if one.kind == "document" else one.key
         label = shown_title(one.label)
-        return label if number is None else (one.kind, number, label)
+        if number is None:
+            return label
+        return references.setdefault((one.kind, number, label), len(references))
 
-    return list(map(part, cast(Reason, reason).parts))
+    def entry(one: Suggestion) -> tuple[int, float, list[list[str | int]]]:
+        reasons = [list(map(part, cast(Reason, reason).parts)) for reason in one.reasons]
+        return places[one.target], round(one.score, 2), reasons
+
+    listed = {
+        places[source]: [entry(one) for one in own if one.target in places]
+        for source, own in suggestions.items()
+        if source in places
+    }
+    return {"suggestions": listed, "references": list(references)}
 
 
 def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:

@@ -72,7 +72,7 @@ def _with_documents(
         **summary,
         "topics": [{**one, "documents": listed(one["documents"])} for one in summary["topics"]],
         "documents": documents.document_data(fitted, rows, profiles),
-        "suggestions": documents.suggestion_data(suggestions, places),
+        **documents.suggestion_data(suggestions, places),
     }
     return {**data, "leftOut": _left_out(data) + _metadata_left_out(data, fitted)}
 

@@ -66,6 +66,9 @@ const communityRow = (number, more) =>
     ...more,
   });
 
+const communityLabel = (number) =>
+  `community ${number}${communities.has(number) ? `: ${communities.get(number).name}` : ""}`;
+
 function documentRow(place, more, ...below) {
   const community = documents.communities?.[place];
   return row(
@@ -73,7 +76,7 @@ function documentRow(place, more, ...below) {
       href: documentAddress(place),
       badge: community !== undefined && html("span", { class: `bullet ${colourOf(community)}` }),
       text: titleOf(place),
-      detail: dotted(shownId(place), community !== undefined && `community ${community}`),
+      detail: dotted(shownId(place), community !== undefined && communityLabel(community)),
       end: amount(counted(documents.degrees[place], "link")),
       ...more,
     },

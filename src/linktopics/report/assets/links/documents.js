@@ -45,9 +45,13 @@ function documentView(...parts) {
       chips(keywordsOf(place)),
     ),
     columns(
-      stack(suggestionsCard(place), documentTopics(place), data.map && documentCommunity(place)),
       stack(
         metadataCard(place),
+        suggestionsCard(place),
+        documentTopics(place),
+        data.map && documentCommunity(place),
+      ),
+      stack(
         linksCard("Links to", documents.links[place]),
         linksCard("Linked from", incoming()[place]),
       ),

@@ -54,7 +54,7 @@ function linkTally() {
   const total =
     pairs < links
       ? `A link and the link back count as one, so the ${whole(links)} links make ${whole(pairs)}`
-      : `The links number ${whole(links)}`;
+      : `${counted(links, "link")} in all`;
   return (
     `${total}: ${whole(inside)} inside a community, ` +
     `and ${whole(pairs - inside)} between two, which both count as outside.`

@@ -20,6 +20,7 @@ function searchView(...parts) {
   );
   const resultRow = (place) =>
     documentRow(place, null, html("small", null, dotted(matchingDetails(place, query))));
+  const details = metadata.length ? ", details" : "";
   const tally = [
     counted(found.length, "document"),
     counted(foundTopics.length, "topic"),
@@ -56,7 +57,7 @@ function searchView(...parts) {
     columns(
       stack(
         card(
-          { title: "Documents", note: `By id, title${metadata.length ? ", details" : ""} and key words.` },
+          { title: "Documents", note: `By id, title${details} and key words.` },
           list(found, resultRow, { first: 20, empty: "None. Try fewer or shorter words." }),
         ),
         near.length > 0 &&

@@ -8,7 +8,7 @@ const ADDRESS_OF = {
 
 function reasonPart(part) {
   if (typeof part === "string") return part;
-  const [kind, number, label] = part;
+  const [kind, number, label] = data.references[part];
   return html("a", { href: ADDRESS_OF[kind](number), dir: "auto" }, label);
 }
 
