@@ -5,8 +5,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from linktopics import LPMRFMixture, load
+from linktopics.cli.terminal import note
+from linktopics.storage import locks
 from tests.planted_links import plant
 from tests.small_models import small_model
 
@@ -75,6 +78,18 @@ def test_a_model_replaces_only_a_model_of_its_kind(cli, command, other):
     assert [name for name in sorted(files()) if "out" in name] == ["out", "out.previous"]
     assert files()["out.previous"] == files()[other]
     assert type(load("out")) is not type(load(other))
+
+
+@pytest.mark.parametrize(
+    ("command", "held"), [(FIT, "out"), (FIT, "out.checkpoint"), (WORDS_FIT, "out")]
+)
+def test_a_fit_waits_its_turn_before_it_reads(cli, monkeypatch, command, held):
+    other = FileLock(f".{held}.lock")
+    other.acquire()
+    monkeypatch.setattr(locks, "warn", lambda message: (note(message), other.release()))
+    outcome = cli(*command.split())
+    assert outcome.code == 0 and outcome.err.index("Waiting") < outcome.err.index("Read 24")
+    assert [name for name in files() if "out" in name] == ["out"]
 
 
 def test_one_output_of_ours_does_not_replace_another_kind(cli):

@@ -27,6 +27,8 @@ from linktopics import (
     make_report,
     to_frame,
 )
+from linktopics.corpus.references import CitedWork, CitedWorks, References
+from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.storage import container
 from linktopics.storage.container import read_container, write_container
 from tests.linked_texts import linked_model
@@ -135,7 +137,10 @@ def use_block_model(model):
 
 def with_every_field():
     metadata = {"price": [0.5] * 24, "tags": [["a"]] * 24}
-    corpus = replace(CORPUS, urls=[""] * 24, metadata=metadata)
+    works = CitedWorks.of([CitedWork(author="Li, X"), CitedWork(year=1999)])
+    cited = References(sparse.csr_array(np.tri(24, 2, -1, np.int32)), works, np.array([0, -1]))
+    spare = WordCounts(sparse.csr_array(np.eye(24, 2, dtype=np.int32)), ["rare", "rarer"])
+    corpus = replace(CORPUS, urls=[""] * 24, metadata=metadata, references=cited, spare=spare)
     model = LinkTopicModel(3, n_blocks=2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
     model._fitted.evaluation = {
         "protocols": [{"protocol": "links", "methods": [{"method": "lsa"}]}]
