@@ -25,17 +25,17 @@ def metadata_data(metadata: Metadata, rows: list[int]) -> list[dict[str, Any]]:
     ]
 
 
-def _coded(column: list[Value]) -> tuple[list[str], list[list[int]]]:
+def _coded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:
     """The distinct values as text, and for each document the places of its own among them."""
     places: dict[str, int] = {}
 
-    def cell(value: Value) -> list[int]:
+    def cell(value: Value) -> tuple[int, ...]:
         texts = value if isinstance(value, list) else [as_text(value)]
-        return [places.setdefault(text, len(places)) for text in texts if text]
+        return tuple(places.setdefault(text, len(places)) for text in texts if text)
 
     cells = list(map(cell, column))
     return list(map(shown_value, places)), cells
 
 
-def _size(values: list[str], cells: list[list[int]]) -> int:
+def _size(values: list[str], cells: list[tuple[int, ...]]) -> int:
     return sum(map(len, values)) + _CHARACTERS_OF_A_CODE * sum(map(len, cells)) + 3 * len(cells)
