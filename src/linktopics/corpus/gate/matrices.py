@@ -58,6 +58,7 @@ def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
     bad = np.flatnonzero((whole != values) | (whole < 0))
     if len(bad):
         row, column = np.searchsorted(matrix.indptr, bad[0], "right") - 1, matrix.indices[bad[0]]
+        remedy = "Use 0 for none." if np.isnan(values[bad[0]]) else remedy
         raise LinkTopicsError(
             f"row {row}, column {column}: the {noun} {values[bad[0]]} is not a whole number from 0 "
             f"to {_LARGEST:,}. {remedy}"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.arrays import Sparse
 from linktopics.base.errors import warn
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.names import RELEVANCE, Names
@@ -82,6 +82,6 @@ def _sources(subjects: Sparse, shares: Sparse) -> np.ndarray:
     return sources
 
 
-def _overlaps(subject: Sparse, by_word: sparse.csc_array) -> FloatArray:
+def _overlaps(subject: Sparse, by_word: sparse.csc_array) -> np.ndarray:
     found = by_word[:, subject.indices].tocoo()
     return np.bincount(found.row, np.minimum(found.data, subject.data[found.col]), found.shape[0])
