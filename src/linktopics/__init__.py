@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 
 if TYPE_CHECKING:
+    from linktopics.checking.check import check
     from linktopics.corpus.corpus import Corpus
     from linktopics.estimators.block_model import BlockModel
     from linktopics.estimators.link_topic_model import LinkTopicModel
@@ -33,6 +34,7 @@ __all__ = [
     "LinkTopicsError",
     "LinkTopicsWarning",
     "Report",
+    "check",
     "choose_numbers",
     "evaluate",
     "export_files",
@@ -54,6 +56,7 @@ _HOMES = {
     "LPMRFTopicModel": "estimators.lpmrf_topic_model",
     "LinkTopicModel": "estimators.link_topic_model",
     "Report": "report.page",
+    "check": "checking.check",
     "choose_numbers": "evaluation.choosing.choice",
     "evaluate": "evaluation.links.evaluating",
     "export_files": "export.files",

@@ -10,6 +10,7 @@ import typer
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
+from linktopics.cli.check import check
 from linktopics.cli.choose import choose
 from linktopics.cli.communities import communities
 from linktopics.cli.demo import demo
@@ -63,6 +64,7 @@ app.command()(rename)
 app.command()(choose)
 app.command()(update)
 app.command()(inspect)
+app.command()(check)
 app.add_typer(words)
 
 

@@ -9,8 +9,8 @@ from linktopics.reading.counts import count_list, count_table, ldac, linqs
 from linktopics.reading.files.input_file import InputFile, suffix_of
 from linktopics.reading.findings import quoted
 from linktopics.reading.options import Context
-from linktopics.reading.pages.collection import FORMAT_OF_SUFFIX, PARSERS
-from linktopics.reading.pages.readers import html
+from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.reading.pages.readers import html, mediawiki
 from linktopics.reading.tables import edge_list, names
 from linktopics.reading.tables.containers import json_records, parquet, workbook
 from linktopics.reading.tables.containers.delimited import has_header
@@ -23,6 +23,7 @@ LINKS = "links"
 _FILE_FORMATS = {
     "ldac": ldac.recognises,
     "linqs": linqs.recognises,
+    "mediawiki": mediawiki.recognises,
     "html": html.recognises,
 }
 _IN_TABLES = ("table", "counts")
@@ -84,7 +85,7 @@ def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
     if workbook.recognises(file) or parquet.recognises(file):
         return None
     by_suffix = FORMAT_OF_SUFFIX.get(file.suffix)
-    if by_suffix in ("markdown", "html"):
+    if by_suffix not in (None, "text"):
         return by_suffix
     if export := exports.format_of(file):
         return export

@@ -41,7 +41,7 @@ _LOOKS = {
 def detect_in(folder: Path, context: Context) -> list[Input]:
     paths = files_under(folder, Exclusions.above(folder, context), context.findings)
     wanted = context.options.format
-    pages = _pages(folder, paths, wanted)
+    pages = pages_among(folder, paths, wanted)
     data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
     if data:
         files = [InputFile(path, context) for path in data]
@@ -72,7 +72,7 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     return inputs
 
 
-def _pages(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
+def pages_among(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
     formats = {path: _page_format(path) for path in paths if detection.is_page(path)}
     if wanted:
         alike = ("text", "rst") if wanted == "text" else (wanted,)

@@ -14,6 +14,7 @@ from linktopics.reading.detection import Input
 from linktopics.reading.documents import Documents
 from linktopics.reading.options import Context
 from linktopics.reading.pages import collection as pages
+from linktopics.reading.pages.files import PARSERS
 from linktopics.reading.pages.readers import plain_text
 from linktopics.reading.tables import document_table
 from linktopics.reading.tables.table import Table
@@ -29,20 +30,19 @@ _COLLECTIONS: dict[str, Callable[[Any, Context], Documents]] = {
     "counts": _read_counts,
     "ldac": ldac.read,
     "linqs": linqs.read,
+    "mediawiki": pages.read_wiki,
     "lines": plain_text.read_lines,
 }
 # One of citation exports, in `exports`, gives the works of a file or of a table.
 _EXPORTS = exports.FORMATS
-# One of pages, in `pages.PARSERS`, parses a file that is one document.
-NAMES = (*pages.PARSERS, *_COLLECTIONS, *_EXPORTS)
+# One of pages, in `PARSERS`, parses a file that is one document.
+NAMES = (*PARSERS, *_COLLECTIONS, *_EXPORTS)
 
 
 def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Context) -> Documents:
     """`given` are the paths that the user named."""
     first = inputs[0]
-    alike = next(
-        (kind for kind in (pages.PARSERS, _EXPORTS) if first.format in kind), [first.format]
-    )
+    alike = next((kind for kind in (PARSERS, _EXPORTS) if first.format in kind), [first.format])
     for other in inputs:
         if other.format not in alike:
             raise LinkTopicsError(
@@ -53,7 +53,7 @@ def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Cont
     if context.options.vocab and first.format not in ("ldac", "linqs"):
         context.findings.warn(f"{context.options.vocab} is not used: {first} names its own words.")
     contents: list[Any] = [found.content for found in inputs]
-    if first.format in pages.PARSERS:
+    if first.format in PARSERS:
         formats = [found.format for found in inputs]
         return pages.read(list(zip(formats, contents, strict=True)), given, context)
     if first.format in _EXPORTS:

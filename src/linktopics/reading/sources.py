@@ -8,7 +8,7 @@ from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.reading import detection, folders, formats
+from linktopics.reading import detection, folders, formats, settings
 from linktopics.reading.assembly import assemble
 from linktopics.reading.citations import exports
 from linktopics.reading.counts import linqs
@@ -24,10 +24,11 @@ from linktopics.reading.tables.table import Table
 
 
 def read(docs: Any, links: Any, context: Context) -> Corpus:
-    _check_format(context.options.format)
     docs, links = (list(value) if isinstance(value, Iterator) else value for value in (docs, links))
     docs = [{"text": text} for text in docs] if _are_texts(docs) else docs
     paths = _as_paths(docs)
+    context = settings.applied(paths, context) if paths else context
+    _check_format(context.options.format)
     inputs = _from_object(docs, context) if paths is None else _from_paths(paths, context)
     edge_lists = [found.content for found in inputs if found.format == detection.LINKS]
     inputs = [found for found in inputs if found.format != detection.LINKS]

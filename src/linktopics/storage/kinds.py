@@ -30,6 +30,7 @@ MARKS = {
     "suggestions": rb"source,target,rank,score",
     "graphml": _LABELLED,
     "wikilinks": rb"# Suggested links",
+    "baseline": rb'\{"linktopics": "baseline"',
     "pyldavis": rb"PK.{28}topic_term_dists",
     "xlsx": rb"\APK.*" + WORKBOOK_COMMENT + rb"\Z",
 }

@@ -14,7 +14,7 @@ from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.dialects.unmarked import PlainText, Unmarked
 from linktopics.reading.pages.dialects.wiki import GitHubWiki
-from linktopics.reading.pages.exclusions import matcher
+from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
 from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, absolute, parse_all, unread_page
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.page import By, Page
@@ -22,7 +22,6 @@ from linktopics.reading.pages.readers import mediawiki
 from linktopics.reading.pages.resolver import Resolver, path_of
 from linktopics.reading.tables.cells import as_title
 
-PARSERS = page_files.PARSERS
 Files = Sequence[tuple[str, InputFile]]
 """Each after its format."""
 
@@ -48,6 +47,7 @@ def link_pages(
 ) -> LinkedPages:
     findings, root = context.findings, page_files.root_of(given, context.options.known_ids)
     files = _without_excluded(files, given, root, context)
+    warn_of_unused_patterns([root, *filter(Path.is_dir, given)], context)
     dialects = {
         format_: choosing.choose(
             format_, [absolute(f.path) for k, f in files if k == format_], context
@@ -61,7 +61,10 @@ def link_pages(
         pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
     drafts = _drafts(pages, given, dialects, context)
     pages = [page for page in pages if page.id not in drafts]
-    excluded = [*drafts.values(), *_quietly(findings.excluded, root, dialects, context, read=False)]
+    excluded = [
+        *drafts.values(),
+        *_quietly(findings.excluded, root, dialects, context, keep_source),
+    ]
     navigation.remove_site_name([page for page in pages if page.format == "html"])
     linked = LinkedPages(root, pages, dialects, known, excluded)
     for source, target in linked.links_to_excluded:
@@ -127,11 +130,12 @@ def _quietly(
             dialects[format_] = choosing.choose(format_, [absolute(path)], quiet)
     if read:
         files = [(format_, InputFile(path, quiet)) for path, format_ in formats.items()]
-        return [replace(page, blocks=[]) for page in parse_all(files, root, dialects, quiet)]
-    pages = [unread_page(path, root) for path in formats]
-    for page in pages:
+        pages = parse_all(files, root, dialects, quiet, skip_faulty=True)
+        return [replace(page, blocks=[]) for page in pages]
+    unread = [unread_page(path, root) for path in formats]
+    for page in unread:
         dialects[page.format].describe(page)
-    return pages
+    return unread
 
 
 def _puts_labels_first(pages: list[Page], dialects: dict[str, Dialect], context: Context) -> bool:

@@ -1,6 +1,5 @@
 """Which files of a folder are left out: by the user's patterns, or by its own tool's settings."""
 
-import os
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
@@ -14,6 +13,7 @@ from linktopics.reading import settings
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
 from linktopics.reading.pages.dialects import choosing
+from linktopics.reading.pages.files import absolute
 
 IGNORE_FILE = ".linktopicsignore"
 _GENERATED = frozenset(
@@ -41,7 +41,7 @@ class Exclusions:
     @classmethod
     def above(cls, root: Path, context: Context) -> Self:
         """What `root` inherits. To name a folder is to want it, so rules against it lapse."""
-        rules, start = cls(context), Path(os.path.abspath(root))  # noqa: PTH100
+        rules, start = cls(context), absolute(root)
         for folder, names in reversed(list(choosing.listings_upwards(start))[1:]):
             rules = rules.entering(folder, names).below(start.relative_to(folder).parts[0])
         own, tools = (
@@ -95,6 +95,23 @@ def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | No
     except ValueError as error:
         raise LinkTopicsError(f"{place}: {error}. Write patterns as in .gitignore.") from None
     return (lambda path: spec.check_file(path).include) if lines else lambda _: None
+
+
+def warn_of_unused_patterns(folders: Iterable[Path], context: Context) -> None:
+    """A pattern that left nothing out of any of these folders is probably mistyped."""
+    if context.options.known_ids or not context.options.exclude:
+        return
+    files = list(map(absolute, context.findings.excluded))
+    paths = [
+        unicodedata.normalize("NFC", file.relative_to(folder).as_posix())
+        for folder in set(map(absolute, folders))
+        for file in files
+        if file.is_relative_to(folder)
+    ]
+    for pattern in context.options.exclude:
+        if not (pattern.startswith("!") or any(map(matcher([pattern], "exclude"), paths))):
+            message = f'The pattern "{pattern}" matches no file. Patterns start inside the folder.'
+            context.findings.warn(message)
 
 
 def _or_none(excludes: Callable[[str], bool]) -> Callable[[str], bool | None]:

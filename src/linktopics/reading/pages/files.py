@@ -76,6 +76,7 @@ def parse_all(
     dialects: dict[str, Dialect],
     context: Context,
     keep_source: bool = False,
+    skip_faulty: bool = False,
 ) -> Iterator[Page]:
     taken: set[str] = set()
     with progress.task("Reading files", len(files)) as advance:
@@ -84,19 +85,29 @@ def parse_all(
             if len(files) > 1 and (fault := file.fault()):
                 context.findings.leave_out("files", f"{file}: {fault}")
                 continue
-            page, source = unread_page(file.path, root, format_), file.read_document()
-            file.release()
-            page.source = source if keep_source else None
+            page = unread_page(file.path, root, format_)
             try:
-                PARSERS[format_](source, page, dialects[format_])
-            except LinkTopicsError as error:
-                raise file.error(str(error)) from None
-            dialects[format_].describe(page)
+                _parse(file, page, dialects[format_], keep_source)
+            except LinkTopicsError:
+                if skip_faulty:
+                    continue
+                raise
             if page.not_a_document:
                 context.findings.leave_out("files", f"{file}: {page.not_a_document}")
                 continue
             page.id = _unique(page.id, taken, file, context)
             yield page
+
+
+def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
+    source = file.read_document()
+    file.release()
+    page.source = source if keep_source else None
+    try:
+        PARSERS[page.format](source, page, dialect)
+    except LinkTopicsError as error:
+        raise file.error(str(error)) from None
+    dialect.describe(page)
 
 
 def _unique(usual: str, taken: set[str], file: InputFile, context: Context) -> str:

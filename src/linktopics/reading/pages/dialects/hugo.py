@@ -29,6 +29,7 @@ _CODE = paired(
 _REF = re.compile(r"\{\{[<%] *((?:rel)?ref) +([^{}\n]{1,600}?) *[>%]\}\}")
 _ARGUMENT = re.compile(r"""(?:(\w+)=)?(?:"([^"]*)"|`([^`]*)`|'([^']*)'|(\S+))""")
 _SHORTCODE = re.compile(r"\{\{[<%][^{}]{0,2000}[>%]\}\}")
+_MADE_BY_HUGO = re.compile(r"/(?:tags|categories)(?:/|$)")
 _LANGUAGE = r"[a-z]{2}(?:-[a-z]{2,4})?"
 _IN_CONTENT = re.compile(rf"(?:({_LANGUAGE})/)?(.*?)(?:\.({_LANGUAGE}))?\.\w+", re.DOTALL)
 _SETTINGS = [
@@ -78,6 +79,11 @@ class Hugo(Dialect):
     def top(self) -> Path | None:
         return self.home and self.home / self._content
 
+    @cached_property
+    def _has_link_hook(self) -> bool:
+        """The site's own template for links may give a bare word any meaning."""
+        return bool(self.home and any(self.home.glob("layouts/**/render-link.html")))
+
     def is_draft(self, page: Page) -> bool:
         return is_set(page, "draft")
 
@@ -104,6 +110,8 @@ class Hugo(Dialect):
         """`ref` looks beside the page and then from the top, in the page's own language."""
         form, _, asked = link.form.partition(" ")
         if form not in ("ref", "relref") or link.target.startswith("#"):
+            if _MADE_BY_HUGO.match(link.target) or (link.target.isalnum() and self._has_link_hook):
+                return [replace(link, optional=True)]
             return under_site(link, text_field(self._settings, "baseurl"))
         language, path = self._place(source)
         wanted = re.sub(r"(?:(?:^|/)_?index)?\.md(?=#|$)", "", link.target)

@@ -50,9 +50,10 @@ class Logseq(Dialect):
     @classmethod
     def is_evident(cls, files: Sequence[Path]) -> bool:
         """Outlines, in the folders where Logseq keeps them."""
-        return all(file.parent.name in ("pages", "journals") for file in files) and all(
-            _OPENING.match(_start(file)) for file in files[:_PROBED]
-        )
+        if not all(file.parent.name in ("pages", "journals") for file in files):
+            return False
+        outlines = [bool(_OPENING.match(_start(file))) for file in files[:_PROBED]]
+        return 2 * sum(outlines) >= len(outlines)
 
     def excluded(self) -> Callable[[str], bool]:
         settings = _start(self.home / "logseq/config.edn", 2**20) if self.home else b""

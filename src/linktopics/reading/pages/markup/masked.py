@@ -72,7 +72,8 @@ class Masked:
 
     def link(self, offset: int, target: str, by: By, label: str = "", **more: object) -> PageLink:
         line = self.lines.number(offset)
-        return PageLink(target.strip(), by, label.strip(), line, **more)  # type: ignore[arg-type]
+        target, label = self.words(target).strip(), self.words(label).strip()
+        return PageLink(target, by, label, line, **more)  # type: ignore[arg-type]
 
     def stand_in(self, text: str, words: str = "", link: PageLink | None = None) -> str:
         """A mask for `text` that the page takes for these words, and for this link."""
@@ -82,7 +83,6 @@ class Masked:
         return chr(_FIRST_MARK + len(self._meanings) - 1) + filled(text[1:])
 
     def as_link(self, match: Match, target: str, by: By, label: str = "", **more: object) -> str:
-        label = self.words(label)
         return self.stand_in(match[0], label, self.link(match.start(), target, by, label, **more))
 
     def meaning(self, mark: str) -> tuple[str, PageLink | None]:

@@ -33,7 +33,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
     masked.sub(_TOCTREE, lambda match: _toctree(masked, match))
     masked.sub(_DIRECTIVE, lambda match: _directive(masked, match))
     masked.sub(_OTHER_DIRECTIVE, lambda match: match[1] + FILL)
-    masked.sub(_ROLE, lambda match: sphinx.role(masked, match, match[1], match[2]))
+    masked.sub(_ROLE, lambda m: _indented_as(m[0], sphinx.role(masked, m, m[1], m[2])))
     wikilinks.mask(masked)
     try:
         _SectionWalk(masked).run(_document(masked.text))
@@ -42,9 +42,8 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
 
 
 def _toctree(masked: Masked, match: Match) -> str:
-    return blank(match[0][: -len(match[2]) or None]) + sphinx.toctree(
-        masked, match[2], match.start(2)
-    )
+    opening = (match[1] + FILL).ljust(match.start(2) - match.start())
+    return opening + _indented_as(match[2], sphinx.toctree(masked, match[2], match.start(2)))
 
 
 def _directive(masked: Masked, match: Match) -> str:
@@ -54,15 +53,17 @@ def _directive(masked: Masked, match: Match) -> str:
         return f"{indent}::{blank(match[0][len(indent) + 2 :])}"
     if name in sphinx.UNSEEN_DIRECTIVES:
         return match[0]
-    if name in sphinx.ADMONITIONS:
-        opening = " " * (match.start("argument") - match.start())
-        return opening + argument + blank(match["options"])
-    if name == "admonition":
-        words = masked.stand_in(
-            match[0][len(indent) : match.end("argument") - match.start()], argument
-        )
-        return indent + words + blank(match["options"])
-    return blank(match[0])
+    # Something stays in the directive's place, or its body would join the block before it.
+    opening = indent.ljust(match.start("argument") - match.start(), FILL)
+    is_prose = name in (*sphinx.ADMONITIONS, "admonition")
+    return opening + (argument if is_prose else blank(argument)) + blank(match["options"])
+
+
+def _indented_as(text: str, mask: str) -> str:
+    """Indents are structure here, so a mask keeps them."""
+    lines = zip(text.split("\n"), mask.split("\n"), strict=True)
+    indents = ((len(line) - len(line.lstrip()), masked) for line, masked in lines)
+    return "\n".join(" " * width + masked[: len(masked) - width] for width, masked in indents)
 
 
 @cache

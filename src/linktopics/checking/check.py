@@ -1,0 +1,190 @@
+"""`check`: broken links, orphans, near-duplicates and unlinked mentions."""
+
+import re
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.checking import baseline as known
+from linktopics.checking.broken import broken_links
+from linktopics.checking.duplicates import near_duplicates
+from linktopics.reading.options import Context, Options
+from linktopics.reading.pages import navigation
+from linktopics.reading.pages.dialects.dialect import route_of
+from linktopics.reading.pages.files import absolute, root_of
+from linktopics.reading.pages.linked_pages import LinkedPages
+from linktopics.reading.pages.markup.masked import Lines
+from linktopics.reading.pages.mentions import MentionFinder
+from linktopics.reading.pages.opening import languages_of, open_pages, whole_collection
+from linktopics.reading.pages.page import Page
+from linktopics.storage.atomic import check_unused
+
+StrPath = str | PathLike[str]
+KINDS = tuple(known.IDENTITY)
+
+
+def check(
+    docs: StrPath | Sequence[StrPath],
+    *,
+    baseline: StrPath | None = None,
+    update_baseline: bool = False,
+    fail_on: str | Sequence[str] = "broken",
+    dialect: str | None = None,
+    exclude: str | Sequence[str] | None = None,
+    encoding: str | None = None,
+    language: str | Sequence[str] | None = None,
+) -> dict[str, Any]:
+    """Find what is wrong with the links of a folder of notes or pages, with no fit.
+
+    Parameters
+    ----------
+    docs : A folder, or some of a collection's files and folders. The rest of the collection is
+        then read too, but not reported on.
+    baseline : A file of known findings, which are left out.
+    update_baseline : First write all present findings to that file.
+    fail_on : The kinds of finding that set "failed": broken, orphans, duplicates, mentions, all
+        or none.
+    dialect, exclude, encoding, language : As for `read_corpus`.
+
+    Returns
+    -------
+    What `linktopics check --json` prints. "broken", "orphans", "duplicates" and "mentions" are
+    full lists, in which each "path" starts from the folder "root". "known" counts the findings
+    that the baseline holds.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     _ = pathlib.Path(folder, "Bees.md").write_text("They visit [[Clovre]].")
+    ...     _ = pathlib.Path(folder, "Clover.md").write_text("A legume.")
+    ...     check(folder)["broken"]
+    [{'id': 'Bees', 'path': 'Bees.md', 'line': 1, 'target': 'Clovre', 'likely': 'Clover'}]
+    """
+    failing = kinds_in(fail_on)
+    given = [docs] if isinstance(docs, str | PathLike) else list(docs)
+    if not given or "" in given:
+        raise LinkTopicsError("A path is empty. Name a file or a folder.")
+    if update_baseline and baseline is None:
+        raise LinkTopicsError("there is no baseline to update. Name it with --baseline.")
+    paths = [Path(path).expanduser() for path in given]
+    options = Options.of(dialect=dialect, exclude=exclude, encoding=encoding, language=language)
+    context = Context(options)
+    linked, pages = _read(paths, context)
+    lists = new = _find(linked, pages, context)
+    if baseline is not None:
+        file = Path(baseline).expanduser()
+        if update_baseline:
+            check_unused([file], [page.file for page in linked.pages.values()])
+            known.write(_find_all(linked, pages, lists, context), file)
+        new = known.without_known(lists, file)
+    for concern in context.findings.concerns():
+        warn(concern)
+    return {
+        "root": _from_here(linked.root),
+        "documents": len(pages),
+        **new,
+        "known": sum(len(lists[kind]) - len(new[kind]) for kind in KINDS),
+        "failed": any(new[kind] for kind in failing),
+    }
+
+
+def kinds_in(fail_on: str | Sequence[str]) -> set[str]:
+    named = set((fail_on if isinstance(fail_on, str) else ",".join(fail_on)).split(","))
+    if unknown := named - {*KINDS, "all", "none", ""}:
+        choices = ", ".join(KINDS)
+        raise LinkTopicsError(f'There is no finding "{min(unknown)}". Use {choices}, all or none.')
+    return set(KINDS) if "all" in named else named.intersection(KINDS)
+
+
+def _read(paths: list[Path], context: Context) -> tuple[LinkedPages, list[Page]]:
+    """The whole collection, and those of its pages that are at or under `paths`."""
+    top, root = whole_collection(paths, context), root_of(paths, ())
+    if top is None or [top] == list(map(absolute, paths)):
+        linked = open_pages(paths, context)
+        return linked, list(linked.pages.values())
+    # Patterns with a folder in them start from what was named.
+    prefix = "".join(f"{name}/" for name in root.relative_to(top).parts)
+    exclude = [
+        re.sub(r"^(!?)(?:\./|/)?(?=.*/.)", lambda m: m[1] + prefix, p)
+        for p in context.options.exclude
+    ]
+    linked = open_pages([top], replace(context, options=replace(context.options, exclude=exclude)))
+    wanted = set(map(absolute, paths))
+    pages = [p for p in linked.pages.values() if not wanted.isdisjoint((p.file, *p.file.parents))]
+    if not pages and all(map(Path.is_dir, paths)):  # Such as the built site, inside its sources.
+        linked = open_pages(paths, context)
+        pages = list(linked.pages.values())
+    return linked, pages
+
+
+def _find(linked: LinkedPages, pages: list[Page], context: Context) -> known.Lists:
+    return {
+        "broken": list(broken_links(linked, pages)),
+        "orphans": list(_orphans(linked, pages)),
+        "duplicates": list(_duplicates(linked, pages, context)),
+        "mentions": list(_mentions(linked, pages, context)),
+    }
+
+
+def _find_all(
+    linked: LinkedPages, pages: list[Page], found: known.Lists, context: Context
+) -> known.Lists:
+    """A baseline is of the whole collection, or checking one file would empty it."""
+    everything = list(linked.pages.values())
+    return found if len(pages) == len(everything) else _find(linked, everything, context)
+
+
+def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]:
+    """Pages that no other links to, apart from the one where a reader starts."""
+    reached = {link.page for p in linked.pages.values() for link in p.links if link.page != p.id}
+    for page in pages:
+        if page.id not in reached and route_of(page.path) not in ("", "Home"):
+            links = len({link.page for link in page.links} - {None, page.id})
+            yield {"id": page.id, "path": page.path, "title": page.own_title, "links": links}
+
+
+def _duplicates(
+    linked: LinkedPages, pages: list[Page], context: Context
+) -> Iterator[dict[str, Any]]:
+    copies, wanted = [copy(page) for page in linked.pages.values()], {page.id for page in pages}
+    navigation.remove_repeats([page for page in copies if page.format == "html"], context.findings)
+    for row, earlier, similarity in near_duplicates([page.text for page in copies]):
+        page, other = copies[row], copies[earlier]
+        if page.id in wanted or other.id in wanted:
+            yield {
+                "id": page.id,
+                "path": page.path,
+                "other": other.id,
+                "other_path": other.path,
+                "similarity": round(similarity, 3),
+            }
+
+
+def _mentions(linked: LinkedPages, pages: list[Page], context: Context) -> Iterator[dict[str, Any]]:
+    """The first mention of each page that a page does not link to."""
+    names = {id_: linked.names(id_) for id_ in linked.pages}
+    finder = MentionFinder(names, languages_of(linked, context))
+    for page in pages:
+        seen, lines, source = {link.page for link in page.links}, None, page.source or ""
+        for span, target, *_ in finder.find(page):
+            if target not in seen:
+                seen.add(target)
+                lines = lines or Lines(source)
+                yield {
+                    "id": page.id,
+                    "path": page.path,
+                    "line": lines.number(span.start),
+                    "column": lines.column(span.start),
+                    "text": source[span.start : span.end],
+                    "target": target,
+                }
+
+
+def _from_here(folder: Path) -> str:
+    here = Path.cwd()
+    return (folder.relative_to(here) if folder.is_relative_to(here) else folder).as_posix()

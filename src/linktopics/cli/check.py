@@ -1,0 +1,103 @@
+"""`linktopics check`."""
+
+import posixpath
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from linktopics.cli.reading import counted
+from linktopics.cli.terminal import Json, print_json, say
+
+_NOUNS = {
+    "broken": "broken link",
+    "orphans": "orphan",
+    "duplicates": "near-duplicate",
+    "mentions": "unlinked mention",
+}
+_SHOWN = 10
+
+
+def check(
+    docs: Annotated[list[Path], typer.Argument(help="A folder of notes, or some of its files.")],
+    baseline: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Known findings, to leave out.")
+    ] = None,
+    update_baseline: Annotated[
+        bool, typer.Option("--update-baseline", help="Write the present findings to that file.")
+    ] = False,
+    fail_on: Annotated[
+        str,
+        typer.Option(metavar="KINDS", help="broken, orphans, duplicates, mentions, all or none."),
+    ] = "broken",
+    everything: Annotated[
+        bool, typer.Option("--all", help="List every finding, not only those that fail.")
+    ] = False,
+    github: Annotated[
+        bool, typer.Option("--github", help="Print annotations for GitHub Actions.")
+    ] = False,
+    dialect: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="As for fit.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
+    language: Annotated[list[str] | None, typer.Option(metavar="CODE", help="As for fit.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find broken links, orphans, near-duplicates and unlinked mentions, with no fit.
+
+    Exits with 1 if it finds a broken link, or another kind that --fail-on names.
+    """
+    from linktopics.checking.check import check, kinds_in
+
+    result = check(
+        docs,
+        baseline=baseline,
+        update_baseline=update_baseline,
+        fail_on=fail_on,
+        dialect=dialect,
+        exclude=exclude,
+        encoding=encoding,
+        language=language,
+    )
+    if as_json:
+        print_json(result)
+    else:
+        _print(result, kinds_in(fail_on), everything, github)
+    raise typer.Exit(int(result["failed"]))
+
+
+def _print(result: dict[str, Any], failing: set[str], everything: bool, github: bool) -> None:
+    """What fails comes last, where a terminal leaves it in view."""
+    for kind in sorted(("mentions", "duplicates", "orphans", "broken"), key=failing.__contains__):
+        findings = result[kind]
+        shown = findings if everything or kind in failing else findings[:_SHOWN]
+        for finding in shown:
+            file = posixpath.normpath(posixpath.join(result["root"], finding["path"]))
+            line, message = finding.get("line", 1), _message(kind, finding)
+            if github:
+                level = "error" if kind in failing else "notice"
+                place = _escaped(file).replace(":", "%3A").replace(",", "%2C")
+                say(f"::{level} file={place},line={line}::{_escaped(message)}")
+            else:
+                say(f"{file}:{line}: {message}")
+        if len(shown) < len(findings):
+            say(f"… and {len(findings) - len(shown):,} more, which --all lists.")
+        if shown:
+            say()
+    counts = ", ".join(counted(len(result[kind]), noun) for kind, noun in _NOUNS.items())
+    known = f" The baseline holds {result['known']:,} more." if result["known"] else ""
+    say(f"Checked {counted(result['documents'], 'document')}: {counts}.{known}", bold=True)
+
+
+def _message(kind: str, finding: dict[str, Any]) -> str:
+    if kind == "broken":
+        likely = f' Did you mean "{finding["likely"]}"?' if finding["likely"] else ""
+        return f'broken link to "{finding["target"]}".{likely}'
+    if kind == "orphans":
+        return "no other page links here."
+    if kind == "duplicates":
+        return f"{finding['similarity']:.0%} the same as {finding['other_path']}."
+    return f'"{finding["text"]}" could link to "{finding["target"]}".'
+
+
+def _escaped(text: str) -> str:
+    return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

@@ -1,0 +1,160 @@
+"""Where a link could go, which names are mentioned there, and how the link would be written."""
+
+import re
+
+import pytest
+
+from linktopics.reading.options import Context
+from linktopics.reading.pages.mentions import MentionFinder
+from linktopics.reading.pages.opening import open_pages
+from linktopics.reading.pages.page import Page, Span
+
+MARKDOWN = """---
+title: no
+---
+# no
+é🐝 yes `no` *yes* [no](b.md) [[b|no]] $no$ <!-- no --> %%no%% yes
+https://no.example #no <a href="b.md">no</a> {{< no >}} [no] ![no](x.png)
+
+    no
+
+> - yes
+
+!!! note "no"
+    yes
+
+<div>
+no
+</div>
+
+| yes |
+|-----|
+| [[b]] yes |
+"""
+ORG = (
+    "#+title: no\n* no\nyes ~no~ [[file:b.org][no]] \\(no\\) yes\n#+begin_src\nno\n#+end_src\n# no"
+)
+RST = (
+    "no\n==\n\nyes ``no`` :doc:`no <b>` `no <b.html>`_\nyes::\n\n  no\n\n.. no\n\n.. tip::\n\n  yes"
+)
+
+
+@pytest.fixture
+def pages(folder):
+    return lambda files: open_pages([folder(files)], Context())
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.md", MARKDOWN), ("a.org", ORG), ("a.rst", RST)])
+def test_prose_is_every_plain_word_and_nothing_else(pages, name, text):
+    (page,) = pages({name: "\ufeff" + text.replace("\n", "\r\n")}).pages.values()
+    prose = " ".join(page.source[span.start : span.end] for span in page.prose)
+    assert page.source == text
+    assert re.findall("[a-z]+", prose) == ["yes"] * text.count("yes")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "lines"),
+    [
+        ("a.md", "---\nup: '[[x]]'\n---\né\n\n[[x]]\n<a href='x'>y</a>\n[y][z]\n\n[z]: x",
+         [2, 6, 7, 8]),
+        ("pages/a.md", "- a\n\t\t- b\n\t\t\t- [[a]]", [3]),
+        ("a.rst", "a\n\nb\n:doc:`x`\n\n.. toctree::\n\n   y", [4, 8]),
+        ("a.org", "a\n\n[[file:x.org]]", [3]),
+        ("a.html", "<p>\n<a href='x'>y</a>\n\n<a\nhref=x>y</a>", [2, 4]),
+    ],
+)  # fmt: skip
+def test_a_link_knows_its_line(pages, name, text, lines):
+    (page,) = pages({name: text}).pages.values()
+    assert sorted(link.line for link in page.links) == lines
+
+
+VAULT = {".obsidian/app.json": "{}"}
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "more", "written"),
+    [
+        ("a.md", "x/Red clover.md", VAULT, "[[red clover]]"),
+        ("a.md", "x/b.md", {**VAULT, "y/b.md": "", "b.md": ""}, "[[x/b|red clover]]"),
+        ("a.md", "x/b.md", {"c.md": "[[x/b]]"}, "[[x/b|red clover]]"),
+        ("a.md", "b [1].md", VAULT, "[red clover](b%20%5B1%5D.md)"),
+        ("y/a.md", "x/é (b).md", {}, "[red clover](../x/é%20%28b%29.md)"),
+        ("a.md", "x/b.md", {"c.md": "[c](/docs/x/b/)"}, "[red clover](/docs/x/b/)"),
+        ("content/a.md", "content/x/b.md", {"hugo.toml": ""},
+         '[red clover]({{< relref "/x/b" >}})'),
+        ("a.md", "b.md", {"_config.yml": "", "c.md": "[c]({% link b.md %})"},
+         "[red clover]({% link b.md %})"),
+        ("docs/a.md", "docs/1-b.md", {"docusaurus.config.js": ""}, "[red clover](./1-b.md)"),
+        ("a.md", "b.md", {"myst.yml": "", "c.md": "{doc}`b`"}, "{doc}`red clover <b>`"),
+        ("pages/a.md", "pages/x___b.md", {"logseq/config.edn": ""}, "[red clover]([[x/b]])"),
+        ("a.md", "x.b.md", {"dendron.yml": ""}, "[[red clover|x.b]]"),
+        ("a.org", "x/b.org", {"x/b.org": ":ID: 12\nword"}, "[[id:12][red clover]]"),
+        ("y/a.rst", "b.rst", {}, ":doc:`red clover <../b>`"),
+        ("a.txt", "b.txt", {}, "[[b|red clover]]"),
+    ],
+)  # fmt: skip
+def test_a_link_is_written_in_the_collections_own_style(pages, source, target, more, written):
+    linked = pages({source: "Sow red clover now.", target: "word", **more})
+    ids = {page.path: id_ for id_, page in linked.pages.items()}
+    assert linked.link_text(ids[source], ids[target], Span(4, 14)) == written
+
+
+def test_a_bar_is_escaped_in_a_table_and_no_link_follows_an_exclamation_mark(pages):
+    linked = pages({"a.md": "|wax|\n|-|\n\nOh!wax", "b.md": "", **VAULT})
+    assert linked.link_text("a", "b", linked.pages["a"].prose[0]) == "[[b\\|wax]]"
+    assert linked.link_text("a", "b", Span(14, 17)) is None
+
+
+def test_a_page_is_known_by_its_title_its_aliases_and_the_labels_of_others(pages):
+    linked = pages(
+        {"a.md": "[[b|drones]] [[b|drones]]", "b.md": "---\ntitle: Bees\nalias: Apis\n---"}
+    )
+    assert linked.names("b") == ["Bees", "Apis", "b"] and linked.labels == {"b": {"drones": 1}}
+
+
+def mentioned(text, names, language="en"):
+    page = Page("self", source=text, prose=[Span(0, len(text))])
+    found = MentionFinder({name: [name] for name in names}, [language]).find(page)
+    return [(text[mention.span.start : mention.span.end], mention.target) for mention in found]
+
+
+@pytest.mark.parametrize(
+    ("text", "name", "words", "language"),
+    [
+        ("Two Honey-bees' wings", "honey bee", "Honey-bees", "en"),
+        ("one colony", "Colonies", "colony", "en"),
+        ("the caches", "Cache", "caches", "en"),
+        ("by composting it", "Compost", "composting", "en"),
+        ("in C++, too", "C++", "C++", "en"),
+        ("use node.js.", "Node.js", "node.js", "en"),
+        ("in den Gärten", "Garten", "Gärten", "de"),
+        ("我喜欢蜜蜂和花", "蜜蜂", "蜜蜂", "zh"),
+    ],
+)
+def test_a_name_is_found_in_its_inflected_forms(text, name, words, language):
+    assert mentioned(text, [name], language) == [(words, name)]
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("a beet", "Bee"),
+        ("honey, bee", "Honey bee"),
+        ("the universe", "University"),
+        ("set it", "Settings"),
+        ("a cap", "CAP"),
+        ("about it", "About"),
+        ("see bee.png", "Bee"),
+        ("self help", "self"),
+    ],
+)
+def test_what_only_resembles_a_name_is_no_mention(text, name):
+    assert mentioned(text, [name]) == []
+
+
+def test_the_longest_name_wins_and_then_the_exact_one():
+    names = ["Red clover", "Clover", "Seed", "Seeds"]
+    assert mentioned("red clover seeds", names) == [
+        ("red clover", "Red clover"),
+        ("seeds", "Seeds"),
+    ]
