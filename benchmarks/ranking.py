@@ -34,15 +34,17 @@ def main() -> None:
     given = arguments.parse_args()
     estimator = LinkTopicModel(embeddings=given.embeddings, random_state=0, n_jobs=given.threads)
     for protocol in given.protocol:
-        columns = {}
+        tables: dict[str, dict] = {"out": {}, "in": {}, "both": {}}
         for name in given.corpus:
             folds = shared_folds(given.data, name) if protocol == "documents" else 5
             corpus = shared_corpus(given.data, name)
             result = evaluate_links(corpus, estimator, protocol=protocol, folds=folds)
-            columns[name] = result["methods"]
-        print(f"\nHeld-out {protocol}, then the differences from the ranker with paired errors:")
-        print_columns(columns)
-        print_columns(columns, "difference", "paired_standard_error", skip=1)
+            for part in (*result["directions"], result):
+                tables[part.get("direction", "both")][name] = part["methods"]
+        for direction, columns in tables.items():
+            print(f"\nHeld-out {protocol}, {direction}; then the differences, with paired errors:")
+            print_columns(columns)
+            print_columns(columns, "difference", "paired_standard_error", skip=1)
 
 
 if __name__ == "__main__":

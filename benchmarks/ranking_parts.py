@@ -1,7 +1,7 @@
 """What each part of the ranker gives, on held-out documents: PLR / hits@10 / MRR.
 
 Each fold is fitted and rehearsed once. The network is then trained again without some kinds of
-feature. Last, the candidate stage, which these corpora are too small to need, is forced on.
+feature. Last, the candidate stage is tried at two sizes.
 """
 
 import warnings
@@ -9,8 +9,6 @@ from dataclasses import replace
 from unittest.mock import patch
 
 import numpy as np
-from linktopics.ranking.features.signals import COSINE, features, kind_of
-from linktopics.ranking.index.space import stems_of
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
@@ -22,21 +20,22 @@ from linktopics.evaluation.links.protocols import held_out_documents
 from linktopics.evaluation.links.ranks import measures, summary
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.profiles import TitlesAndEmbeddings
+from linktopics.ranking.features.signal import kind_of
+from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.index.projection import stems_of
 from linktopics.ranking.ranker import Ranker
-from linktopics.ranking.search import searcher as search
+from linktopics.ranking.search import searcher
+from linktopics.ranking.signals.words import COSINE
+from linktopics.ranking.training.gathering import gather_examples
 from linktopics.ranking.training.learning import learn
-from linktopics.ranking.training.train import final_space, gather_examples
+from linktopics.ranking.training.placing import final_projection
 
 GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
-    "no topic model": {"topics", "lexical"},
-    "no blocks": {"blocks"},
     "no text similarities": {"words", "lift", "titles"},
     "no titles": {"titles"},
     "no degrees": {"degree"},
-    "no graph": GRAPH,
-    "text similarities alone": GRAPH | {"topics", "lexical", "blocks"},
+    "text similarities alone": GRAPH,
 }
 # The candidates as a share of the collection. 400 of 10,000 documents are 4%.
 CANDIDATE_SHARE = 0.04
@@ -50,11 +49,13 @@ def trained(examples, kinds: set[str]):
 
 
 def ablate(trial, rows, suggester, networks):
-    """Every pair is scored here, as `suggest` does at this size, so the ranks give its hits."""
-    queries = Queries(suggester.search.index, suggester.search.new, rows)
-    columns, results = features(queries, np.tile(np.arange(queries.size), (len(rows), 1))), {}
+    """Every pair is scored here, so the hits are those without a candidate stage."""
+    own, results = suggester.searcher, {}
+    targets = np.tile(np.arange(own.size), (len(rows), 1))
+    inputs = own.scorer.inputs(Queries(own.index, own.new, rows), targets)
+    cosines = inputs[own.scorer.names.index(COSINE)]
     for name, network in networks.items():
-        scores = network.scores(columns, "both") if network else columns[COSINE]
+        scores = network.scores(inputs, "both") if network else cosines
         ranks = measuring.true_ranks(trial, rows, lambda own, s=scores: s[rows.searchsorted(own)])
         results[name] = measures(ranks)
     return results
@@ -62,8 +63,8 @@ def ablate(trial, rows, suggester, networks):
 
 def candidate_stage(trial, rows, suggester):
     """For two numbers of candidates: that number, the recall, and hits@10."""
-    for size in (search.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
-        with patch.multiple(search, EXHAUSTIVE=size, CANDIDATES=size):
+    for size in (searcher.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
+        with patch.multiple(searcher, EXHAUSTIVE=size, CANDIDATES=size):
             yield size
             yield measuring.candidate_recall(trial, rows, suggester)
             yield measuring.suggested(trial, rows, suggester).mean()
@@ -74,10 +75,10 @@ def measure(trial):
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
     stems, rows = stems_of(fitted.vocabulary), measuring.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
-    examples, rehearsals = timed(gather_examples, fitted.fit, stems, TitlesAndEmbeddings(titles), 1)
-    space, placing = timed(final_space, fitted.fit, stems)
+    examples, rehearsals = timed(gather_examples, fitted.fit, stems, OptionalInputs(titles), 1)
+    projection, placing = timed(final_projection, fitted.fit, stems)
     network, learning = timed(learn, examples, 0)
-    fitted.ranker = Ranker(network, space, titles, None, fitted.fit.links.nnz)
+    fitted.ranker = Ranker(network, projection, titles, None, fitted.fit.links.nnz)
     suggester = Suggester(fitted, new=trial.new)
     networks = {name: trained(examples, kinds) for name, kinds in WITHOUT.items()}
     results = ablate(trial, rows, suggester, {"everything": network, **networks})

@@ -27,7 +27,7 @@ def training_times(corpus, sweeps: int, threads: int):
     """A model with its ranker, and the seconds of the sampler and of the ranker."""
     model = LinkTopicModel(n_sweeps=sweeps, ranker=False, random_state=0, n_jobs=threads)
     fitted, sampler = timed(lambda: model.fit(corpus)._fitted)
-    options = {"vocabulary": corpus.vocabulary, "texts": None, "embeddings": False}
+    options = {"vocabulary": corpus.vocabulary, "embedded": None}
     options["titles"] = fitted.count_titles(fitted.titles)
     fitted.ranker, ranker = timed(train_ranker, fitted.fit, n_jobs=threads, **options)
     return model, sampler, ranker

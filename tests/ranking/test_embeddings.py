@@ -2,12 +2,13 @@ import os
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from linktopics import LinkTopicsError, load
+from linktopics import LinkTopicsError, evaluate, load
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.ranking.index import embeddings
-from tests.linked_texts import GROUPS, estimator, linked_texts
+from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 
 
 class HubReader:
@@ -58,6 +59,42 @@ def test_counts_and_another_encoder_are_refused(dotted, monkeypatch):
     monkeypatch.setattr(HubReader, "digest", "other")
     with pytest.raises(LinkTopicsError, match="another sentence encoder"):
         model.suggest(text="aaword")
+
+
+OWN = 7e30 * np.eye(GROUPS)[np.arange(200) % GROUPS]  # Their scale does not matter.
+
+
+def test_a_callers_own_vectors_rank_and_are_asked_for_with_new_documents(dotted, tmp_path):
+    paths = tmp_path / "argument.ltm", tmp_path / "parameter.ltm"
+    turned = pd.DataFrame(OWN, index=dotted.ids)[::-1]
+    estimator(n_sweeps=2).fit(dotted, embeddings=turned).save(paths[0])
+    estimator(n_sweeps=2, embeddings=OWN).fit(dotted).save(paths[1])
+    assert paths[0].read_bytes() == paths[1].read_bytes()
+    model = load(paths[0])
+    records = model.suggest(text="aaword", embeddings=OWN[3], n=3)
+    assert all(int(record.target[3:]) % GROUPS == 3 for record in records)
+    assert model.link_scores("aaword", embeddings=OWN[3])[0, :200].max() == records[0].score
+    for wrong in (None, np.ones(3)):
+        with pytest.raises(LinkTopicsError, match="your own embeddings, of 8 numbers"):
+            model.suggest(text="aaword", embeddings=wrong)
+    with pytest.raises(LinkTopicsError, match="not fitted with your own"):
+        linked_model().suggest(text="aaword", embeddings=OWN[3])
+
+
+def test_an_update_takes_the_vectors_of_new_and_of_unchanged_documents(dotted):
+    model = estimator(n_sweeps=2).fit(dotted[:190], embeddings=OWN[:190])
+    with pytest.raises(LinkTopicsError, match="embeddings= in Python"):
+        model.update(dotted[190:])
+    model.update(dotted[189:], embeddings=OWN[:11], remove=["doc20"], n_sweeps=1)
+    groups = model._fitted.ranker.embedded.vectors.argmax(axis=1)
+    assert groups.tolist() == [row % GROUPS for row in (*range(20), *range(21, 189), *range(11))]
+
+
+def test_evaluate_cuts_a_models_own_vectors_by_fold(dotted):
+    model = estimator(n_sweeps=2).fit(dotted, embeddings=OWN)
+    (result,) = evaluate(model=model, n_folds=2, store=True)["protocols"]
+    plr = {method["method"]: method["plr"]["mean"] for method in result["methods"]}
+    assert max(plr["embeddings"], plr["ranker"]) < plr["tfidf"] / 3
 
 
 def test_a_folder_without_a_readable_model_is_named(tmp_path, monkeypatch):

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.features.model_score import model_scores
 from linktopics.ranking.search import searcher
 from linktopics.ranking.search.scorers import SCORERS
+from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from tests.linked_texts import linked_model, linked_texts
 
 
@@ -32,6 +35,18 @@ def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, op
         common = found.keys() & expected.keys()
         assert len(found) == len(expected) and len(common) > 0.85 * len(expected)
         assert [found[p] for p in common] == pytest.approx([expected[p] for p in common], abs=1e-4)
+
+
+def test_a_small_collection_is_staged_only_for_a_new_ranker_of_text_and_links(monkeypatch):
+    monkeypatch.setattr(searcher, "CANDIDATES", 40)
+    fitted = linked_model()._fitted
+
+    def width(scorer="ranker", **changes):
+        changed = replace(fitted, ranker=replace(fitted.ranker, **changes))
+        return Suggester(changed, scorer=scorer).searcher.width(10)
+
+    vectors = StoredEmbeddings(np.ones((200, 1), np.float32), None)
+    assert [width(), width("text"), width(version=1), width(embedded=vectors)] == [40, *[200] * 3]
 
 
 def test_candidates_leave_out_links_and_fill_the_list_of_an_empty_document(staged):

@@ -32,7 +32,7 @@ def found_and_plain():
     projection = replace(fitted.ranker.projection, stems=stems)
 
     optional = OptionalInputs(sparse.csr_array(titles), vectors)
-    index = Index(fit, projection, optional.take(np.arange(N)))
+    index = Index(fit.counts, fit.links, True, projection, optional.take(np.arange(N)), fit)
     matrices = (sparse.csr_array(part, dtype=np.int32) for part in (counts[N:], *own, among))
     new = NewProfiles(index, Newcomers(*matrices, optional.take(N + np.arange(NEW))))
 

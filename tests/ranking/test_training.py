@@ -1,51 +1,58 @@
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy import sparse
 
+from linktopics import load
 from linktopics.corpus.splits import links_among
 from linktopics.ranking.features.signal import features
 from linktopics.ranking.index.inputs import NO_OPTIONAL_INPUTS
 from linktopics.ranking.index.projection import stems_of
-from linktopics.ranking.training import examples, train
+from linktopics.ranking.signals.versions import NEWEST
+from linktopics.ranking.training import examples, gathering, placing, train
 from linktopics.ranking.training.rounds import ROUNDS, rehearse
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
+from tests.release.answers import FILES
 
 STEMS = stems_of(linked_texts().vocabulary)
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_rehearsal_never_fits_a_link_that_it_hides(directed):
+def test_a_rehearsal_never_sees_a_link_that_it_hides(directed):
     fit, held = linked_model(directed=directed)._fitted.fit, []
     for number in range(ROUNDS):
-        round_ = rehearse(fit.counts, fit.links, fit.settings, number)
-        seen = round_.fit.links.copy()
+        round_ = rehearse(fit.counts, fit.links, directed, 0, number)
+        seen = round_.links.copy()
         seen.resize(round_.hidden.shape)
         seen = seen + round_.shown
         assert (seen + round_.hidden != links_among(fit.links, round_.order)).nnz == 0
         assert round_.hidden.multiply(seen if directed else seen + seen.T).nnz == 0
         assert round_.shown.nnz and round_.hidden[:160, :160].nnz
-        held += round_.order[round_.fit.n_documents :].tolist()
+        held += round_.order[round_.counts.shape[0] :].tolist()
     assert sorted(held) == list(range(200))
 
 
 def test_an_interruption_stops_the_rehearsals_on_other_threads(monkeypatch):
     started, finished = threading.Event(), []
 
-    def interrupted_in_round_zero(counts, links, settings, number, n_jobs):
+    def interrupted_in_round_zero(round_, fit, stems, optional, number):
         if number == 0:
             started.wait()
             raise KeyboardInterrupt
         started.set()
-        finished.append(rehearse(counts, links, replace(settings, n_sweeps=50_000), number))
+        for _ in range(2_000):
+            time.sleep(0.005)
+            yield None
+        finished.append(number)
 
     fit = linked_model()._fitted.fit
-    monkeypatch.setattr(train, "rehearse", interrupted_in_round_zero)
+    monkeypatch.setattr(gathering, "round_examples", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
-        train.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 2)
+        gathering.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 2)
     assert not finished
 
 
@@ -53,14 +60,14 @@ def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = linked_model()._fitted.fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
     one, other = (
-        train.gather_examples(each, STEMS, NO_OPTIONAL_INPUTS, 1) for each in (fit, gutted)
+        gathering.gather_examples(each, STEMS, NO_OPTIONAL_INPUTS, 1) for each in (fit, gutted)
     )
     assert np.array_equal(one.inputs, other.inputs)
 
 
 def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch):
     fit = linked_model()._fitted.fit
-    round_, seen = rehearse(fit.counts, fit.links, fit.settings, 0), []
+    round_, seen = rehearse(fit.counts, fit.links, False, 0, 0), []
 
     def of_every_pair(signals, queries, targets):
         whole = features(signals, queries, np.tile(np.arange(queries.size), (len(queries.rows), 1)))
@@ -70,9 +77,8 @@ def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch
     monkeypatch.setattr(examples, "features", of_every_pair)
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
-        train.round_examples(
-            round_._replace(hidden=sparse.csr_array(hidden)), STEMS, NO_OPTIONAL_INPUTS, 16, 0
-        )
+        changed = round_._replace(hidden=sparse.csr_array(hidden))
+        list(gathering.round_examples(changed, fit, STEMS, NO_OPTIONAL_INPUTS, 0))
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
 
 
@@ -83,11 +89,11 @@ def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
 
 
 def test_a_large_collection_trains_on_a_sample(monkeypatch):
-    monkeypatch.setattr(train, "_REHEARSED", (150, 10**9))
-    monkeypatch.setattr(train, "_PLACED", (180, 10**9))
+    monkeypatch.setattr(gathering, "_REHEARSED", (150, 10**9))
+    monkeypatch.setattr(placing, "_PLACED", (180, 10**9))
     corpus = linked_texts()
     fit = linked_model()._fitted.fit
-    assert train.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 1).documents.max() < 150
+    assert gathering.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 1).documents.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 
@@ -100,3 +106,21 @@ def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
     assert model.suggest("doc195", n=1)[0].target == "doc3"
     model.update(remove=corpus.ids[140:])
     assert model._fitted.ranker.network not in (None, network)
+
+
+def test_a_ranker_keeps_its_version_until_it_is_trained_again():
+    model = load(FILES / "ranked.ltm")
+    network, ids = model._fitted.ranker.network, model.ids_
+    ranker = model.update(remove=ids[-1], n_sweeps=1)._fitted.ranker
+    assert (ranker.version, ranker.network) == (1, network) and "topics.term" in network.names
+    ranker = model.update(remove=ids[-len(ids) // 4 : -1], n_sweeps=1)._fitted.ranker
+    assert ranker.version == NEWEST and "topics.term" not in ranker.network.names
+
+
+def test_a_model_that_fell_back_on_text_rehearses_again_only_after_a_large_update(monkeypatch):
+    corpus, calls = linked_texts(), []
+    monkeypatch.setattr(train, "gather_examples", lambda *arguments: calls.append(arguments))
+    model = estimator(n_sweeps=2).fit(corpus[:190]).update(corpus[190:], n_sweeps=1)
+    assert len(calls) == 1 and model._fitted.ranker.network is None
+    model.update(remove=corpus.ids[140:], n_sweeps=1)
+    assert len(calls) == 2

@@ -1,41 +1,23 @@
 """The ranking stage, as a model file stores it."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
-from linktopics.ranking.index.embeddings import FOLDER_VARIABLE, encoder
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.network import Network
 from linktopics.ranking.signals.versions import NEWEST, SIGNALS
+from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.storage import fields
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
 FEWEST_LINKS = 30
-
-
-class StoredEmbeddings(NamedTuple):
-    vectors: FloatArray
-    digest: str  # of the encoder's file
-
-    def more(self, texts: list[str] | None, n_jobs: int | None) -> FloatArray:
-        """The vectors of other documents, from the same encoder."""
-        if texts is None:
-            raise LinkTopicsError(
-                "this model uses sentence embeddings, so new documents must come as text."
-            )
-        if encoder().digest != self.digest:
-            raise LinkTopicsError(
-                "this model was fitted with another sentence encoder. Set "
-                f"{FOLDER_VARIABLE} as it was for the fit, or fit again."
-            )
-        return encoder().encode(texts, n_jobs)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,15 +32,11 @@ class Ranker:
     version: int = NEWEST  # of the signals that the network reads
 
     def to_tree(self) -> dict[str, Any]:
-        embedded = self.embedded and {
-            "vectors": self.embedded.vectors.astype(np.float16),
-            "digest": self.embedded.digest,
-        }
         return {
             "network": self.network and self.network.to_tree(),
             "projection": self.projection and self.projection.to_tree(),
             "titles": self.titles,
-            "embedded": embedded,
+            "embedded": self.embedded and self.embedded.to_tree(),
             "n_links": self.n_links,
             "version": self.version,
         }
@@ -70,26 +48,31 @@ class Ranker:
                 f"this model's ranker has version {version}, and this linktopics knows up to "
                 f"version {NEWEST}."
             )
-        network = projection = embedded = None
+        network = projection = None
         if tree["network"] is not None:
             network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
             projection = WordToGraphProjection.from_tree(tree["projection"], fit.counts.shape[1])
         titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
-        if tree["embedded"] is not None:
-            stored, shape = tree["embedded"], (fit.n_documents, None)
-            vectors = fields.array(stored["vectors"], np.float32, shape, -1, 1)
-            embedded = StoredEmbeddings(vectors, fields.text(stored["digest"]))
+        embedded = fields.optional(StoredEmbeddings.from_tree, tree["embedded"], fit.n_documents)
         return cls(network, projection, titles, embedded, fields.whole(tree["n_links"]), version)
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
-    if ranker is None:
-        return Index(fit)
-    return Index(fit, ranker.projection, optional_inputs(ranker.titles, ranker.embedded))
+    projection = ranker.projection if ranker else None
+    optional = optional_inputs(ranker.titles, ranker.embedded) if ranker else OptionalInputs()
+    return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit)
 
 
 def optional_inputs(titles: Sparse | None, embedded: StoredEmbeddings | None) -> OptionalInputs:
     return OptionalInputs(titles, embedded.vectors if embedded else None)
+
+
+def check_takes_own_embeddings(ranker: Ranker | None) -> None:
+    if not (ranker and ranker.embedded and ranker.embedded.digest is None):
+        raise LinkTopicsError(
+            "this model was not fitted with your own embeddings, so it cannot use them. Leave "
+            "embeddings= out, or give them to fit as well."
+        )
 
 
 def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:

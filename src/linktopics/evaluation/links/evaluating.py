@@ -1,7 +1,6 @@
 """`evaluate`: how well the suggestions find links that were held out."""
 
 from copy import deepcopy
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -31,12 +30,12 @@ def evaluate(
 
     Parameters
     ----------
-    corpus : the collection, from `read_corpus`. With `store`, it is needed only for the text
-        that sentence embeddings read.
+    corpus : the collection, from `read_corpus`. With `store` it may be left out, and is only
+        checked against the model's own.
     protocol : "documents" holds out documents with all their links, "links" a tenth of the links
         at a time, and "both" does each in turn.
     model : a LinkTopicModel whose settings each fold is fitted with; the defaults if None. Its
-        `random_state`, or else 0, also draws the folds.
+        `random_state`, or else 0, also draws the folds. Its own `embeddings` are cut by fold.
     folds : each document's fold, for the protocol "documents". They are random by default.
     n_folds : the number of random folds, or of trials with hidden links.
     store : measure the fitted `model` on its own collection, with the numbers of topics and blocks
@@ -68,8 +67,11 @@ def evaluate(
     model = LinkTopicModel() if model is None else model
     estimator = clone(model)
     if store:
-        corpus = _own_collection(model._fitted, corpus)
-        estimator.set_params(**own_parameters(model._fitted))
+        fitted = model._fitted
+        corpus = _own_collection(fitted, corpus)
+        estimator.set_params(**own_parameters(fitted))
+        if fitted.ranker and fitted.ranker.embedded:
+            estimator.embeddings = fitted.ranker.embedded.vectors
     assert corpus is not None
     estimator.random_state = seed = as_seed(estimator.random_state or 0)
 
@@ -97,7 +99,7 @@ def own_parameters(fitted: FittedModel) -> dict[str, Any]:
 
 
 def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
-    """What the model holds, with any text of `given`."""
+    """What the model holds, which `given` must agree with."""
     fit = fitted.fit
     own = Corpus(
         **vars(fitted.documents.take(range(fit.n_documents))),
@@ -115,4 +117,4 @@ def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
             "the model holds other documents or links than these. Leave them out, or give the "
             "files and the reading options that it was fitted with."
         )
-    return replace(own, texts=given.texts and [given.texts[row] for row in order])
+    return own

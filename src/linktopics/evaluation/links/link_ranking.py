@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import clone
@@ -23,9 +23,8 @@ from linktopics.evaluation.links.measuring import (
 from linktopics.evaluation.links.protocols import Trial, make_trials
 from linktopics.evaluation.links.ranks import summary
 from linktopics.model.fitted import FittedModel
+from linktopics.model.fitting import embedder
 from linktopics.model.suggest.suggester import Suggester
-from linktopics.ranking.index.embeddings import encoder
-from linktopics.ranking.training.train import check_embeddings
 
 
 class FoldResult(NamedTuple):
@@ -51,10 +50,9 @@ def evaluate_links(
     docs/evaluation.md describes the protocols and the result.
     """
     trials, n_trials = make_trials(corpus, protocol, folds, seed)
-    points = None
-    if estimator.embeddings:
-        check_embeddings(corpus.texts)
-        points = encoder().encode(corpus.texts or [], estimator.n_jobs)
+    points = None  # Embedded once, and given to each fold as a caller's own vectors are.
+    if embed := embedder(corpus, estimator.get_params()):
+        points = embed().vectors
     pattern = corpus.links.astype(bool)
     directions = ("out", "in") if (pattern != pattern.T).nnz else ()
     results: dict[str, list[FoldResult]] = {direction: [] for direction in ("both", *directions)}
@@ -62,12 +60,11 @@ def evaluate_links(
     with progress.task(f"Holding out {protocol}", n_trials) as advance:
         for trial in trials:
             if trial.hidden.nnz:
-                fitted = clone(estimator).fit(trial.training)._fitted
-                fold = FittedFold(trial, choose_queries(trial, seed), fitted, estimator.n_jobs)
-                for direction, result in fold.results(corpus, directions, baselines, points):
+                fold = FittedFold.of(trial, estimator, points, seed)
+                for direction, result in fold.results(corpus, directions, baselines):
                     results[direction].append(result)
-                recalls.append(candidate_recall(trial, fold.queries, fold.suggester("model")))
-                text_folds += fitted.ranker is not None and fitted.ranker.network is None
+                recalls.append(candidate_recall(trial, fold.queries, fold.suggester("ranker")))
+                text_folds += fold.fitted.ranker is not None and fold.fitted.ranker.network is None
             advance(1)
     if len(recalls) < n_trials:
         warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
@@ -86,21 +83,32 @@ class FittedFold(NamedTuple):
     trial: Trial
     queries: IntArray
     fitted: FittedModel
+    points: FloatArray | None  # the embeddings of the whole collection
     n_jobs: int | None
 
+    @classmethod
+    def of(
+        cls, trial: Trial, estimator: LinkTopicModel, points: FloatArray | None, seed: int
+    ) -> Self:
+        own = False if points is None else points[trial.order[: len(trial.training)]]
+        fitted = clone(estimator).set_params(embeddings=own).fit(trial.training)._fitted
+        return cls(trial, choose_queries(trial, seed), fitted, points, estimator.n_jobs)
+
     def suggester(self, scorer: str, direction: str = "both") -> Suggester:
+        held_out = self.trial.order[len(self.trial.training) :]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", LinkTopicsWarning)  # Empty documents count as well.
             return Suggester(
                 self.fitted,
                 new=self.trial.new,
+                embeddings=None if self.points is None else self.points[held_out],
                 direction=direction,
                 scorer=scorer,
                 n_jobs=self.n_jobs,
             )
 
     def results(
-        self, corpus: Corpus, directions: Iterable[str], baselines: bool, points: FloatArray | None
+        self, corpus: Corpus, directions: Iterable[str], baselines: bool
     ) -> Iterator[tuple[str, FoldResult]]:
         """For all the hidden links, and then for those of each direction that has any."""
         trial, queries = self.trial, self.queries
@@ -108,7 +116,7 @@ class FittedFold(NamedTuple):
         @cache
         def ranked(direction: str) -> dict[str, Ranked]:
             ours = ("ranker", "model") if self.fitted.ranker else ("model",)
-            others = trial.baselines(corpus.counts, points, direction) if baselines else {}
+            others = trial.baselines(corpus.counts, self.points, direction) if baselines else {}
             return {
                 **{
                     s: ranked_by_suggester(trial, queries, self.suggester(s, direction))

@@ -13,14 +13,15 @@ from linktopics.base.checks import check_choice
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
-from linktopics.corpus.table import Value
+from linktopics.corpus.gate.labels import as_embeddings
+from linktopics.corpus.table import Value, numbers
 from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import new_documents
 from linktopics.model.suggest.wording import reason
 from linktopics.ranking.features.model_score import DIRECTIONS
-from linktopics.ranking.ranker import scorer_in_use
+from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
 from linktopics.ranking.search.found import Found
 from linktopics.ranking.search.given_pairs import rectangles
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
@@ -52,6 +53,7 @@ class Suggester:
         *,
         new: Any = None,
         links: Any = None,
+        embeddings: Any = None,
         direction: str | None = None,
         scorer: str = "ranker",
         n_jobs: int | None = 1,
@@ -64,11 +66,14 @@ class Suggester:
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
         self.new_table = new._table if isinstance(new, Corpus) else None
         ranker, self.scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
+        if embeddings is not None:
+            check_takes_own_embeddings(ranker)
         if newcomers and ranker and ranker.embedded and self.scorer == "ranker":
-            optional = newcomers.optional._replace(
-                embeddings=ranker.embedded.more(given_documents(new).texts, n_jobs)
-            )
-            newcomers = newcomers._replace(optional=optional)
+            given = given_documents(new)
+            labels = given.ids or numbers(len(self.new_ids))
+            own = None if embeddings is None else as_embeddings(embeddings, labels)
+            vectors = ranker.embedded.more(given.texts, own, n_jobs)
+            newcomers = newcomers._replace(optional=newcomers.optional._replace(embeddings=vectors))
         scoring = pair_scorer(self.scorer, fitted.fit, ranker, self.direction)
         self.searcher = Searcher(fitted.index, scoring, newcomers)
 

@@ -84,14 +84,33 @@ class SuggestingMixin:
     n_jobs: int | None
 
     def link_scores(
-        self, X: Any, *, links: Any = None, direction: str | None = None, scorer: str = "ranker"
+        self,
+        X: Any,
+        *,
+        links: Any = None,
+        embeddings: Any = None,
+        direction: str | None = None,
+        scorer: str = "ranker",
     ) -> FloatArray:
         """The scores that `suggest` ranks by, of new documents against all; higher is likelier.
 
-        X holds counts, texts or a Corpus. The result has a row for each new document, and a column
-        for each fitted document and then each new one. The options are those of `suggest`.
+        Parameters
+        ----------
+        X : the new documents, in any form that `transform` takes.
+        links, embeddings, direction, scorer : as in `suggest`.
+
+        Returns
+        -------
+        A row for each new document, and a column for each fitted document and then each new one.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel
+        >>> model = LinkTopicModel(2, n_sweeps=5, random_state=0).fit([[2, 0], [0, 3]])
+        >>> model.link_scores([[1, 0]], scorer="text").tolist()
+        [[1.0, 0.0, 1.0]]
         """
-        suggester = self._suggester(X, links, direction, scorer)
+        suggester = self._suggester(direction, scorer, new=X, links=links, embeddings=embeddings)
         return suggester.scores(suggester.new_rows)
 
     def score_pairs(
@@ -124,7 +143,7 @@ class SuggestingMixin:
         [1.0, 0.0]
         """
         sources, targets = (rows_of(self._fitted, ids) for ids in _ends(pairs))
-        return self._suggester(None, None, direction, scorer).pair_scores(sources, targets)
+        return self._suggester(direction, scorer).pair_scores(sources, targets)
 
     def suggest(
         self,
@@ -133,6 +152,7 @@ class SuggestingMixin:
         *,
         text: Any = None,
         links: Any = None,
+        embeddings: Any = None,
         direction: str | None = None,
         scorer: str = "ranker",
     ) -> list[Suggestion]:
@@ -142,18 +162,31 @@ class SuggestingMixin:
         ----------
         ids : one fitted document or many, each of which gets `n` suggestions. With neither `ids`
             nor `text`, the result is the `n` best missing links of the whole collection.
+        n : the number of suggestions.
         text : new documents instead: a text, texts, a Corpus or counts.
         links : the links that the new documents have already: the ids that one links to, a list of
             ids for each, or a matrix (new × fitted).
+        embeddings : a vector for each new document, if the model was fitted with your own.
         direction : on a directed model, "out" (the default) for what a document should link to,
             "in" for what should link to it, or "both". An undirected model has one answer to all.
         scorer : "ranker", "model" for the topic model's own score, or "text" for TF-IDF cosine.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel
+        >>> model = LinkTopicModel(2, n_sweeps=5, random_state=0)
+        >>> model = model.fit([[2, 0], [1, 0], [0, 3]], vocabulary=["bees", "bread"])
+        >>> model.suggest(0, scorer="text")
+        [Suggestion(source='0', target='1', score=1.0, reasons=['shared words: bees'])]
         """
         if ids is not None and text is not None:
             raise LinkTopicsError("both ids and text were given. Ask about one at a time.")
-        if links is not None and text is None:
-            raise LinkTopicsError("links= are those of new documents. Pass their text= as well.")
-        suggester = self._suggester(text, links, direction, scorer)
+        for name, given in (("links", links), ("embeddings", embeddings)):
+            if given is not None and text is None:
+                raise LinkTopicsError(
+                    f"{name}= are those of new documents. Pass their text= as well."
+                )
+        suggester = self._suggester(direction, scorer, new=text, links=links, embeddings=embeddings)
         if ids is None and text is None:
             found = suggester.best_of_all(n, None)
         else:
@@ -162,14 +195,9 @@ class SuggestingMixin:
         # Plain strings, since some serialisers refuse a subclass.
         return [one._replace(reasons=list(map(str, one.reasons))) for one in found]
 
-    def _suggester(self, new: Any, links: Any, direction: str | None, scorer: str) -> Suggester:
+    def _suggester(self, direction: str | None, scorer: str, **new: Any) -> Suggester:
         if message := fallback(self._fitted, scorer):
             warn(message)
         return Suggester(
-            self._fitted,
-            new=new,
-            links=links,
-            direction=direction,
-            scorer=scorer,
-            n_jobs=self.n_jobs,
+            self._fitted, direction=direction, scorer=scorer, n_jobs=self.n_jobs, **new
         )

@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +20,6 @@ _FILES = ("onnx/model.onnx", "tokenizer.json")
 _TOKENS = 256  # The length that the model was made for. The rest of a text is not read.
 _CHARACTERS = 4_000
 _TEXTS_PER_STEP = 32
-# `evaluate` embeds the same texts for every fold.
-_REMEMBERED = 20_000
 
 
 class Encoder:
@@ -40,7 +38,6 @@ class Encoder:
             raise file_error(
                 model, f"this model or its {tokeniser.name} cannot be read. Download them again."
             ) from error
-        self._embed = lru_cache(_REMEMBERED)(self._embed_one)
         with model.open("rb") as file:
             self.digest = hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -57,7 +54,7 @@ class Encoder:
                 advance(len(starts))
         return vectors
 
-    def _embed_one(self, text: str) -> FloatArray:
+    def _embed(self, text: str) -> FloatArray:
         """One text at a time: no padding is computed, and no batch can change a result."""
         valid = text.encode(errors="replace").decode()
         ids = np.array([self._tokeniser.encode(valid).ids or [0]], np.int64)

@@ -6,8 +6,9 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.fitting.fit import LinkFit, ScoredDocuments
+from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
 from linktopics.ranking.index.graph import WalkGraph
-from linktopics.ranking.index.inputs import NO_OPTIONAL_INPUTS, OptionalInputs
+from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import narrow, strongest
 from linktopics.ranking.index.profiles import Profiles
@@ -16,19 +17,34 @@ from linktopics.ranking.index.rows import with_values
 
 
 class Index(Profiles):
-    """Without a projection, only the model's score and TF-IDF can be had."""
+    """Without a projection, only the model's score and TF-IDF can be had.
+
+    A rehearsal has no `fit`, and so no topics or blocks.
+    """
 
     links: WalkGraph
 
     def __init__(
         self,
-        fit: LinkFit,
-        projection: WordToGraphProjection | None = None,
-        optional: OptionalInputs = NO_OPTIONAL_INPUTS,
+        counts: Sparse,
+        links: Sparse,
+        directed: bool,
+        projection: WordToGraphProjection | None,
+        optional: OptionalInputs,
+        fit: LinkFit | None = None,
     ) -> None:
-        super().__init__(0, fit.counts, WalkGraph(fit.links), optional)
-        self.fit, self._projection = fit, projection
-        self.idf, self.directed = fit.idf, fit.settings.directed
+        super().__init__(0, counts, WalkGraph(links), optional)
+        self.directed, self._projection, self._fit = directed, projection, fit
+        self.idf = fit.idf if fit else inverse_document_frequency(counts)
+
+    @property
+    def has_fit(self) -> bool:
+        return self._fit is not None
+
+    @property
+    def fit(self) -> LinkFit:
+        assert self._fit is not None
+        return self._fit
 
     @property
     def index(self) -> "Index":  # type: ignore[override]
@@ -45,7 +61,8 @@ class Index(Profiles):
 
     @cached_property
     def words(self) -> Sparse:
-        return self.documents.words if self.fit.settings.hyper.tuned else super().words
+        shared = self.has_fit and self.fit.settings.hyper.tuned  # Its w̄ is this very matrix.
+        return self.documents.words if shared else super().words
 
     @cached_property
     def context(self) -> FloatArray:

@@ -31,10 +31,11 @@ def _votes(queries: Queries, n: int) -> Sparse:
     sources = [divided(unpadded(*nearest, len(index)), close)]
     walks = zip(queries.text_walks + queries.link_walks, _TEXT_WALKS + _LINK_WALKS, strict=True)
     sources += [with_values(w, weight * squashed(w.data, scale)) for w, (weight, scale) in walks]
-    groups = (queries.documents.blocks, queries.documents.topics)
-    for group, leaders in zip(groups, index.leaders, strict=True):
-        famous = top_product(group, leaders, NEAREST)
-        sources.append(divided(famous, sums(famous) / (NEAREST * _LEADERS)))
+    if index.has_fit:
+        groups = (queries.documents.blocks, queries.documents.topics)
+        for group, leaders in zip(groups, index.leaders, strict=True):
+            famous = top_product(group, leaders, NEAREST)
+            sources.append(divided(famous, sums(famous) / (NEAREST * _LEADERS)))
     if index.directed:
         sources.append(strongest(queries.own(lambda side: side.links.both), n // 4) * _LINK_BACK)
     # So that even an empty document gets a full list.

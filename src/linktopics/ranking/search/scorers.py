@@ -28,6 +28,7 @@ class PairScorer(NamedTuple):
     direction: str
     network: Network | None = None
     intercept: float = 0.0
+    trusts_candidates: bool = False  # even in a collection small enough to score whole
 
     def inputs(self, queries: Queries, targets: IntArray) -> FloatArray:
         """Features × queries × targets."""
@@ -50,7 +51,10 @@ class PairScorer(NamedTuple):
 def pair_scorer(scorer: str, fit: LinkFit, ranker: Ranker | None, direction: str) -> PairScorer:
     if scorer == "ranker":
         assert ranker and ranker.network
-        return PairScorer(SIGNALS[ranker.version], ranker.network.names, direction, ranker.network)
+        signals, network = SIGNALS[ranker.version], ranker.network
+        # Embeddings gather no candidates, and a first-version ranker keeps the lists that it gave.
+        trusts = ranker.embedded is None and ranker.version > 1
+        return PairScorer(signals, network.names, direction, network, trusts_candidates=trusts)
     if scorer == "model":
         names = ["topics.plain", "lexical.plain", "blocks.plain"]
         return PairScorer(terms_of_score(direction), names, direction, None, fit.weights.intercept)

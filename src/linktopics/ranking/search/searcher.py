@@ -14,9 +14,11 @@ from linktopics.ranking.search.candidates import candidates
 from linktopics.ranking.search.found import Found
 from linktopics.ranking.search.scorers import PairScorer
 
-# Up to this many documents, every one is scored. Beyond it, only the candidates are.
+# Beyond this many documents, only the candidates are scored.
 EXHAUSTIVE = 3_000
 CANDIDATES = 400
+# Gathering candidates has a cost, and pays once there are this many documents to each.
+_LEAST_SAVING = 2.5
 _PAIRS_PER_BATCH = 100_000
 
 
@@ -31,7 +33,8 @@ class Searcher:
     def width(self, n: int) -> int:
         """How many targets are scored to find the best `n`."""
         wanted = max(CANDIDATES, 4 * n)
-        return wanted if wanted <= EXHAUSTIVE < self.size else self.size
+        early = self.scorer.trusts_candidates and self.size > _LEAST_SAVING * wanted
+        return wanted if wanted <= EXHAUSTIVE and (early or self.size > EXHAUSTIVE) else self.size
 
     def batch_size(self, width: int) -> int:
         return max(_PAIRS_PER_BATCH // max(width, 200), 1)

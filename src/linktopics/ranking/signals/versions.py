@@ -19,5 +19,7 @@ _TEXT_AND_LINKS = (WORDS, SIMILAR, NEIGHBOURS, DEGREE, TRAITS, LINK_BACK, TITLES
 
 SIGNALS: dict[int, tuple[Signal, ...]] = {
     1: (*_TEXT_AND_LINKS, TOPICS, LEXICAL, BLOCKS),
+    # The topic model's signals ranked no better, and cost a fit for each rehearsal.
+    2: _TEXT_AND_LINKS,
 }
 NEWEST = max(SIGNALS)

@@ -1,5 +1,6 @@
 """What the ranker learns from: each hidden link, among a weighted sample of its rivals."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -44,10 +45,10 @@ class Examples(NamedTuple):
 
 def examples(
     round_: Round, index: Index, optional: OptionalInputs, most: int, rng: np.random.Generator
-) -> list[Examples]:
+) -> Iterator[Examples]:
     """Ask about up to `most` held-out and `most` fitted documents that have hidden links.
 
-    `index` is that of the round's fit, and `optional` holds the inputs of the held-out documents.
+    `index` holds the round's kept documents, and `optional` the inputs of the held-out ones.
     """
     n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
@@ -62,15 +63,13 @@ def examples(
     hidden = WalkGraph(round_.hidden)
     # A fitted document is asked about as in use: with no new documents among its targets.
     among_fitted = WalkGraph(round_.hidden[:n, :n])
-    parts = []
     for side, truth, share in ((None, among_fitted, 1), (new, hidden, 1), (brief, hidden, _BRIEF)):
         first = 0 if side is None else n
         asked = rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most]
         rows = np.sort(asked[: round(share * len(asked))])
         for start in range(0, len(rows), _QUERIES_PER_BATCH):
             queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH])
-            parts.append(_ask(queries, truth, round_.order, rng))
-    return parts
+            yield _ask(queries, truth, round_.order, rng)
 
 
 def _some_titles(titles: Sparse | None, rng: np.random.Generator) -> Sparse | None:

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
-from linktopics.ranking.features.signal import kind_of
 from linktopics.ranking.network import REACH, Network
 from linktopics.ranking.signals.words import COSINE
 from linktopics.ranking.training.examples import Examples
@@ -17,9 +16,6 @@ _STEPS = 400
 _BATCH = 32
 _RATE = 0.01
 _DECAY = 0.003
-# The topic model's features differ most between a rehearsal and the full fit, so they are scaled
-# down by this much, and have to earn their weight.
-_DOUBT = 3.0
 _NOISE = 0.2
 _FEW_LINKS = 9_000  # The decay is doubled at this many examples of links.
 _STANDARD_ERRORS = 2.0
@@ -66,9 +62,6 @@ def learn(examples: Examples, seed: int) -> Network | None:
     mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
     inputs = examples.inputs - mean
     spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
-    spread *= [
-        _DOUBT if kind_of(name) in ("topics", "lexical", "blocks") else 1 for name in examples.names
-    ]
     inputs /= spread
     standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
     # A pair has one share, from whichever end and in whichever round it is asked about.

@@ -1,6 +1,5 @@
-"""Rehearsals for the ranker: links are hidden, and the model is fitted again without them."""
+"""Rehearsals for the ranker: the collection as it would be without some documents and links."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,52 +7,46 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, IntArray, Sparse
 from linktopics.corpus import splits
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings
 
 ROUNDS = 5
 _LINK_FOLDS = 10
-_SHARE_OF_SWEEPS = 0.15
 
 
 class Round(NamedTuple):
-    """Rows count the documents of `fit` first, and then the held-out ones."""
+    """Rows count the documents that are kept first, and then the held-out ones."""
 
-    fit: LinkFit  # has seen no held-out document, and none of the hidden links
+    counts: Sparse  # of the kept documents
+    links: Sparse  # among them, without the hidden ones
     order: IntArray  # each row's place in the collection
     new_counts: Sparse
     shown: Sparse  # the links that some held-out documents bring with them
     hidden: Sparse
 
 
-def rehearse(
-    counts: Sparse, links: Sparse, settings: Settings, number: int, n_jobs: int | None = 1
-) -> Round | None:
+def rehearse(counts: Sparse, links: Sparse, directed: bool, seed: int, number: int) -> Round | None:
     """Hold out one fold of the documents, and a tenth of the links among the rest.
 
-    None if that leaves no words to fit.
+    None if that leaves no words.
     """
-    n, seed = counts.shape[0], settings.seed
+    n = counts.shape[0]
     held = splits.random_folds(n, ROUNDS, seed) == number
     order, n_kept = np.argsort(held, kind="stable"), n - int(held.sum())
     if not counts[order[:n_kept]].nnz:
         return None
     ordered = splits.links_among(links, order).tocoo()
-    folds = _link_folds(ordered, settings.directed, seed + 1 + number)
+    folds = _link_folds(ordered, directed, seed + 1 + number)
     seen = (np.maximum(ordered.row, ordered.col) < n_kept) & (folds > 0)
     low, high = np.sort([ordered.row, ordered.col], axis=0)
     # One held-out document in five arrives with about half of its links.
     shown = (low < n_kept) & (high >= n_kept) & (high % 5 == 0) & (folds % 2 == 0)
-    sweeps = max(round(settings.n_sweeps * _SHARE_OF_SWEEPS), 1)
-    fit = fit_links(
+    return Round(
         counts[order[:n_kept]],
         _chosen(ordered, seen)[:n_kept, :n_kept],
-        replace(settings, n_sweeps=sweeps),
-        n_jobs=n_jobs,
+        order,
+        counts[order[n_kept:]],
+        _chosen(ordered, shown),
+        _chosen(ordered, ~seen & ~shown),
     )
-    hidden = _chosen(ordered, ~seen & ~shown)
-    return Round(fit, order, counts[order[n_kept:]], _chosen(ordered, shown), hidden)
 
 
 def _link_folds(links: sparse.coo_array, directed: bool, seed: int) -> IntArray:

@@ -1,0 +1,61 @@
+"""The examples of all the rehearsals."""
+
+import threading
+from collections.abc import Iterator
+from itertools import takewhile
+
+import numpy as np
+
+from linktopics.base import progress
+from linktopics.base.arrays import IntArray
+from linktopics.base.threads import single_threaded_blas, thread_map
+from linktopics.corpus.splits import links_among
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.training.examples import Examples, examples
+from linktopics.ranking.training.placing import learn_projection
+from linktopics.ranking.training.rounds import ROUNDS, Round, rehearse
+from linktopics.ranking.training.sample import neighbourhoods
+
+_REHEARSED = 30_000, 2_000_000  # The most documents and tokens.
+_QUERIES_PER_ROUND = 600
+
+
+def gather_examples(
+    fit: LinkFit, stems: IntArray, optional: OptionalInputs, n_jobs: int | None
+) -> Examples | None:
+    """Every feature comes from a rehearsal. Of `fit`, only the data and the settings are read."""
+    settings, cancelled = fit.settings, threading.Event()
+    rows = neighbourhoods(fit.counts, fit.links, *_REHEARSED, settings.seed)
+    counts, links, optional = fit.counts[rows], links_among(fit.links, rows), optional.take(rows)
+
+    def one_round(number: int) -> list[Examples]:
+        round_ = rehearse(counts, links, settings.directed, settings.seed, number)
+        batches = round_examples(round_, fit, stems, optional, number) if round_ else ()
+        found = list(takewhile(lambda _: not cancelled.is_set(), batches))
+        advance(1)
+        return found
+
+    with (
+        progress.task("Rehearsing with hidden links", ROUNDS) as advance,
+        single_threaded_blas(),
+        thread_map(n_jobs) as run,
+    ):
+        try:
+            parts = [part for found in run(one_round, range(ROUNDS)) for part in found]
+        finally:
+            cancelled.set()
+    return Examples.joined(parts) if parts else None
+
+
+def round_examples(
+    round_: Round, fit: LinkFit, stems: IntArray, optional: OptionalInputs, number: int
+) -> Iterator[Examples]:
+    counts, links = round_.counts, round_.links
+    kept, held = map(optional.take, np.split(round_.order, [counts.shape[0]]))
+    projection = learn_projection(counts, links, inverse_document_frequency(counts), stems, fit)
+    index = Index(counts, links, fit.settings.directed, projection, kept)
+    rng = np.random.default_rng([fit.settings.seed, number])
+    return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
