@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse, stats
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate
+from linktopics.corpus.references import CitedWork, CitedWorks, References
 from linktopics.evaluation.links import measuring, protocols
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.model.suggest.suggester import Suggester
@@ -42,6 +43,15 @@ def test_turning_and_reweighing_the_hidden_links_changes_no_score():
     other = next(protocols.held_out_links(replace(corpus, links=sparse.csr_array(links)), 1, 0))
     assert one.hidden.nnz and one.known.multiply(one.hidden).nnz == 0
     assert np.array_equal(scores_of(one), scores_of(other))
+
+
+@pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
+def test_only_references_to_outside_works_reach_a_fold(protocol):
+    corpus, works = linked_texts(), CitedWorks.of([CitedWork(year=year) for year in range(201)])
+    cites = sparse.csr_array(sparse.hstack([corpus.links, np.ones((200, 1), np.int32)]))
+    corpus = replace(corpus, references=References(cites, works, np.append(np.arange(200), -1)))
+    training = next(iter(protocols.make_trials(corpus, protocol, 2, 0)[0])).training
+    assert training.references.cites.indices.tolist() == [200] * len(training)
 
 
 def test_the_protocol_equals_a_plain_transcription():

@@ -1,9 +1,7 @@
 """Progress of long work. The library is silent until a caller installs a reporter."""
 
-import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 Advance = Callable[[float], None]
@@ -13,16 +11,6 @@ Reporter = Callable[[str, float | None], AbstractContextManager[Advance]]
 @contextmanager
 def silent(description: str, total: float | None) -> Iterator[Advance]:
     yield lambda steps: None
-
-
-def silent_until(cancelled: threading.Event) -> Reporter:
-    """For work on another thread, which Ctrl-C does not reach: it stops at its next step."""
-
-    def advance(steps: float) -> None:
-        if cancelled.is_set():
-            raise CancelledError
-
-    return lambda description, total: nullcontext(advance)
 
 
 _reporter: ContextVar[Reporter] = ContextVar("reporter", default=silent)

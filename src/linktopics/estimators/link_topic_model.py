@@ -49,7 +49,8 @@ class LinkTopicModel(
     negative_ratio : unlinked pairs that the sampler sees for each link.
     exact : sweep even a large corpus in one piece, on one thread, so that no count is ever stale.
     ranker : train the ranking stage behind `suggest`. Without it, the model's own score ranks.
-    embeddings : give the ranker sentence embeddings too. Needs the `embeddings` extra.
+    embeddings : give the ranker sentence embeddings too, which needs the `embeddings` extra. Or
+        your own vectors, as in `fit`.
     random_state, n_jobs : as in scikit-learn. The result does not depend on `n_jobs`.
 
     Attributes
@@ -84,7 +85,7 @@ class LinkTopicModel(
         negative_ratio: float = 1.0,
         exact: bool = False,
         ranker: bool = True,
-        embeddings: bool = False,
+        embeddings: Any = False,
         random_state: Any = None,
         n_jobs: int | None = 1,
     ) -> None:
@@ -110,6 +111,7 @@ class LinkTopicModel(
         *,
         links: Any = None,
         vocabulary: Any = None,
+        embeddings: Any = None,
         checkpoint: str | PathLike[str] | None = None,
         checkpoint_every: float = 10.0,
         resume: bool = False,
@@ -127,6 +129,8 @@ class LinkTopicModel(
             Corpus's own. A labelled frame is matched to the documents by label.
         vocabulary : the words of the columns or of the bags' numbers, as a list, a gensim
             Dictionary or CountVectorizer's `vocabulary_`. With texts or tokens, the words to count.
+        embeddings : your own vectors, a row for each document, as one more signal for the ranker.
+            `suggest`, `link_scores` and `update` then need those of new documents.
         checkpoint : a file in which the chain is saved, at Ctrl-C and from time to time.
         checkpoint_every : the fewest seconds between two such saves.
         resume : go on from `checkpoint`.
@@ -140,7 +144,15 @@ class LinkTopicModel(
             saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
         parameters = self.get_params()
         return self._adopt(
-            fit_model(corpus, lexicon, settings, parameters, checkpoint=saved, client=client)
+            fit_model(
+                corpus,
+                lexicon,
+                settings,
+                parameters,
+                embeddings=embeddings,
+                checkpoint=saved,
+                client=client,
+            )
         )
 
     def update(
@@ -151,6 +163,7 @@ class LinkTopicModel(
         add_links: Iterable[tuple[Any, ...]] = (),
         remove_links: Iterable[tuple[Any, ...]] = (),
         sync: bool = False,
+        embeddings: Any = None,
         n_sweeps: int = 50,
     ) -> Self:
         """Add, change and remove documents and links, going on from the present topics.
@@ -164,10 +177,11 @@ class LinkTopicModel(
         remove : the ids of documents to remove.
         add_links, remove_links : (source id, target id), with an optional weight.
         sync : `corpus` is the whole collection, so all other documents and links go.
+        embeddings : a vector for each document of `corpus`, if the model was fitted with your own.
         n_sweeps : passes of the sampler over the tokens.
         """
         removed = [remove] if isinstance(remove, str | int) else list(remove)
-        changes = Changes(corpus, removed, list(add_links), list(remove_links), sync)
+        changes = Changes(corpus, removed, list(add_links), list(remove_links), sync, embeddings)
         changed = apply_changes(self._fitted, changes)
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 

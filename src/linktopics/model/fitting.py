@@ -1,10 +1,16 @@
 """From a corpus to a fitted model."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from numbers import Integral
 from typing import Any
+
+import numpy as np
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.training import storable
 from linktopics.corpus.text.word_counts import WordCounts
@@ -13,7 +19,8 @@ from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
-from linktopics.ranking.training.train import check_embeddings, train_ranker
+from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
+from linktopics.ranking.training.train import train_ranker
 
 
 def fit_model(
@@ -22,15 +29,14 @@ def fit_model(
     settings: Settings,
     parameters: dict[str, Any],
     *,
+    embeddings: Any,
     checkpoint: Checkpoint | None,
     client: Any,
 ) -> FittedModel:
     """`parameters` are the estimator's. The model shares no array with the corpus."""
-    n_jobs, embeddings = parameters["n_jobs"], parameters["embeddings"]
-    if embeddings:
-        if not parameters["ranker"]:
-            raise LinkTopicsError("embeddings serve only the ranker, which is switched off.")
-        check_embeddings(corpus.texts)
+    n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
+    if not _is_flag(parameters["embeddings"]):  # Vectors are data, which the ranker keeps.
+        parameters = {**parameters, "embeddings": False}
     if checkpoint and parameters["random_state"] is None:
         settings = checkpoint.with_its_seed(settings)
     fit = fit_links(
@@ -52,10 +58,31 @@ def fit_model(
             fit,
             vocabulary=lexicon.words,
             titles=fitted.count_titles(fitted.titles),
-            texts=corpus.texts,
-            embeddings=embeddings,
+            embedded=embed() if embed else None,
             n_jobs=n_jobs,
         )
     # Copied last, when the sampler and the ranker have given their memory back.
     fitted.fit = replace(fit, counts=fit.counts.copy(), links=fit.links.copy())
     return fitted
+
+
+def embedder(
+    corpus: Corpus, parameters: dict[str, Any], given: Any = None
+) -> Callable[[], StoredEmbeddings] | None:
+    """What will make the embeddings, if any are wanted. Whatever is wrong is refused now.
+
+    `given`, or else the parameter, is a flag for the encoder or a caller's own vectors.
+    """
+    wanted = parameters["embeddings"] if given is None else given
+    if _is_flag(wanted) and not wanted:
+        return None
+    if not parameters["ranker"]:
+        raise LinkTopicsError("embeddings serve only the ranker, which is switched off.")
+    own = None if _is_flag(wanted) else as_embeddings(wanted, corpus.ids)
+    if own is None:
+        check_encodable(corpus.texts)
+    return partial(StoredEmbeddings.of, corpus.texts, own, parameters["n_jobs"])
+
+
+def _is_flag(value: Any) -> bool:
+    return isinstance(value, Integral | np.bool_ | None)

@@ -107,6 +107,7 @@ def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
         counts=fit.counts,
         links=fit.links,
         tokeniser=fitted.tokeniser or Tokeniser(),
+        references=fitted.references,
     )
     if given is None:
         return own

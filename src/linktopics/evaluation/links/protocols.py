@@ -84,7 +84,7 @@ def make_trials(
 
 def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:
     """Each fold's documents keep their text and lose all their links (Yang et al. 2016)."""
-    graph = splits.undirected(corpus.links)
+    corpus, graph = _without_inside_references(corpus), splits.undirected(corpus.links)
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
         order, new = np.concatenate([kept, held]), corpus[held]
@@ -96,8 +96,15 @@ def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:
 
 def held_out_links(corpus: Corpus, n_trials: int, seed: int) -> Iterator[Trial]:
     """Each trial hides another tenth of the linked pairs, and asks at both their ends."""
+    corpus = _without_inside_references(corpus)
     folds = splits.pair_folds(corpus.links, LINK_FOLDS, seed)
     for fold in range(1, n_trials + 1):
         hidden = sparse.csr_array(folds == fold)
         left = splits.split_links(corpus.links, hidden)[0]
         yield Trial(replace(corpus, links=left), None, np.arange(len(corpus)), hidden)
+
+
+def _without_inside_references(corpus: Corpus) -> Corpus:
+    """A reference to another document would give a hidden link away."""
+    references = corpus.references
+    return replace(corpus, references=references and replace(references, cites=references.outside))

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.matrices import as_counts, as_links, whole_matrix
 from linktopics.corpus.gate.training import checked_corpus
@@ -21,6 +22,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.update.references import changed_references
 from linktopics.model.update.vocabulary import recount
 from linktopics.model.versions import lasting_links, placement
+from linktopics.ranking.ranker import check_takes_own_embeddings
 
 
 class Changes(NamedTuple):
@@ -29,6 +31,7 @@ class Changes(NamedTuple):
     add_links: Sequence[tuple[Any, ...]] = ()
     remove_links: Sequence[tuple[Any, ...]] = ()
     sync: bool = False  # the corpus is the whole collection
+    embeddings: Any = None  # a caller's own, of the corpus's documents
 
 
 class Changed(NamedTuple):
@@ -42,6 +45,7 @@ class Changed(NamedTuple):
     links_kept: int
     old_rows: IntArray  # each document's earlier row, or -1 if its words are new
     texts: dict[int, str]  # of the documents whose words are new, by row
+    embeddings: dict[int, FloatArray]  # those that were given, by row
     references: References | None
 
 
@@ -82,8 +86,18 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         *_changed_links(fitted, changes, ids, earlier, cited),
         np.where(edited, -1, earlier),
         {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
+        _own_embeddings(fitted, changes, ids),
         references,
     )
+
+
+def _own_embeddings(fitted: FittedModel, changes: Changes, ids: list[str]) -> dict[int, FloatArray]:
+    if changes.embeddings is None:
+        return {}
+    check_takes_own_embeddings(fitted.ranker)
+    given = changes.corpus.ids if changes.corpus else []
+    vectors = dict(zip(given, as_embeddings(changes.embeddings, given), strict=True))
+    return {row: vectors[id_] for row, id_ in enumerate(ids) if id_ in vectors}
 
 
 def _removed(fitted: FittedModel, changes: Changes, given: dict[str, int]) -> set[str]:

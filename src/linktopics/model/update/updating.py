@@ -16,7 +16,9 @@ def updated(
     fitted: FittedModel, changed: Changed, n_sweeps: int, n_jobs: int | None
 ) -> FittedModel:
     """A new model; `fitted` is left as it was. Held-out figures no longer apply."""
-    previous = fitted.fit
+    previous, embedded = fitted.fit, fitted.ranker.embedded if fitted.ranker else None
+    if embedded:  # First, since it may refuse the new documents.
+        embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
     settings = replace(previous.settings, n_sweeps=n_sweeps)
     start = partial(continued_state, previous, changed.old_rows)
     fit = fit_links(changed.counts, changed.links, settings, n_jobs=n_jobs, start=start)
@@ -37,8 +39,7 @@ def updated(
             fit,
             vocabulary=changed.lexicon.words,
             titles=model.count_titles(model.titles),
-            old_rows=changed.old_rows,
-            texts=changed.texts,
+            embedded=embedded,
             n_jobs=n_jobs,
         )
     return model
