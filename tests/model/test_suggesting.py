@@ -88,7 +88,7 @@ def test_a_new_documents_links_steer_its_suggestions_and_are_left_out():
     assert not {record.target for record in records} & set(own)
     alone, linked = (model.link_scores("aaword", links=links)[0, :200] for links in (None, own))
     by_group = (linked - alone).reshape(-1, GROUPS).mean(axis=0)
-    assert by_group.argmax() == 5 and by_group[5] > np.median(by_group) + 1
+    assert by_group.argmax() == 5 and by_group[5] > 3 * np.abs(np.delete(by_group, 5)).max()
     matrix = sparse.csr_array(np.isin(model.ids_, own)[None])
     assert model.suggest(text=["aaword"], links=matrix, n=5) == records
 
