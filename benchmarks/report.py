@@ -59,13 +59,14 @@ def main() -> None:
     parser.add_argument("--documents", type=int, default=100_000)
     parser.add_argument("--sweeps", type=int, default=30)
     parser.add_argument("--model", type=Path, help="Keep the fit here, or reuse it.")
+    parser.add_argument("--suggest-for", type=int)
     arguments = parser.parse_args()
     saved = arguments.model and arguments.model.exists()
     model = load(arguments.model) if saved else fitted(arguments.documents, arguments.sweeps)
     if arguments.model and not saved:
         model.save(arguments.model)
     started = time.process_time()
-    report = make_report(model)
+    report = make_report(model, suggest_for=arguments.suggest_for)
     print(f"writing: {time.process_time() - started:.1f} s", *report.left_out, sep="\n", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         report.save(path := Path(folder, "report.html"))
