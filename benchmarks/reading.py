@@ -72,6 +72,8 @@ CASES: dict[str, tuple[Case, int, str]] = {
     **{w.__name__: (collection(w, 400, 8), 10_000, "notes") for w in writers.PAGES},
     **{w.__name__: (collection(w, 150, 40, 0.8), 50_000, "records") for w in writers.EXPORTS},
     **{w.__name__: (collection(w, 150, 5), 50_000, "rows") for w in writers.TABLES},
+    # Most references are to a work that no other record cites, so each must be parsed and kept.
+    "rare_references": (collection(writers.scopus_new, 150, 40, 0.98), 50_000, "records"),
     "short_texts": (collection(writers.json_lines, 20, 0), 1_000_000, "rows"),
     "ldac": (ldac, 50_000_000, "tokens"),
     "edge_list": (edge_list, 5_000_000, "links"),

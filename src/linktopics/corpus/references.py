@@ -1,5 +1,6 @@
 """Every work that a collection cites, whether or not it is one of the documents."""
 
+import itertools
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,8 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.storage import fields
+
+_BATCH = 1000
 
 
 class CitedWork(NamedTuple):
@@ -38,8 +41,9 @@ class CitedWork(NamedTuple):
 
     @classmethod
     def from_line(cls, line: str) -> Self:
-        ids, author, year, *rest = line.split("\t")
-        return cls(tuple(ids.split()), author, int(year[:4]) if year.isdecimal() else None, *rest)
+        ids, author, year, title, source, volume, page = line.split("\t")
+        number = int(year[:4]) if year.isdecimal() else None
+        return cls(tuple(ids.split()), author, number, title, source, volume, page)
 
 
 class CitedWorks:
@@ -68,7 +72,9 @@ class CitedWorks:
         return CitedWork.from_line(str(line, "utf-8", "replace"))
 
     def __iter__(self) -> Iterator[CitedWork]:
-        return map(self.__getitem__, range(len(self)))
+        for start, end in itertools.pairwise([*self._starts[::_BATCH], len(self.text)]):
+            lines = str(self.text.data[start:end], "utf-8", "replace").split("\n")
+            yield from map(CitedWork.from_line, lines[:-1])
 
     def where(self, kept: np.ndarray) -> "CitedWorks":
         return CitedWorks(self.text[np.repeat(kept, np.diff(self._starts))])

@@ -16,6 +16,7 @@ _GROUP = re.compile(
     r"|association|institute|investigators|university|commission|agency)\b",
     re.I,
 )
+_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,3})")
 _GIVEN_NAME = re.compile(r"[^\W\d_]+")
 
 
@@ -49,6 +50,8 @@ def _written(item: Any) -> str:
 @lru_cache(maxsize=2**16)
 def standard_name(name: str, surname_first: bool = False) -> str:
     """Initials stand for given names, since many databases have no more. Groups stay whole."""
+    if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
+        return f"{usual[1]}, {usual[2].replace('.', '')}"
     name = " ".join(_SUFFIX.sub("", name).split())
     if not name or _NOBODY.match(name):
         return ""

@@ -158,5 +158,7 @@ def _opening(name: str) -> str:
 def _surname(author: str) -> str:
     """Up to its first word that is no particle: the next may be a given name."""
     words = author.partition(",")[0].lower().split()
+    if len(words) == 1:
+        return squashed(words[0])
     end = next((n for n, word in enumerate(words, 1) if word not in PARTICLES), len(words))
     return squashed("".join(words[:end] if "," in author else words))
