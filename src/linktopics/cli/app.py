@@ -12,6 +12,7 @@ from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
 from linktopics.cli.check import check
 from linktopics.cli.choose import choose
+from linktopics.cli.cited import cited
 from linktopics.cli.communities import communities
 from linktopics.cli.demo import demo
 from linktopics.cli.evaluate import evaluate
@@ -56,6 +57,7 @@ app.command()(demo)
 app.command()(fit)
 app.command()(topics)
 app.command()(communities)
+app.command()(cited)
 app.command()(suggest)
 app.command()(evaluate)
 app.command()(report)

@@ -6,6 +6,7 @@ from typing import Any, Self
 from linktopics.base.errors import LinkTopicsError
 from linktopics.model.describe.summaries import Record, community_records, topic_records
 from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.cited import cited_records
 
 
 class DescribingMixin:
@@ -29,6 +30,13 @@ class DescribingMixin:
         `n_words`, `n_topics` and `n_documents` say how many of each.
         """
         return community_records(self._fitted, n_words, n_topics, n_documents)
+
+    def cited(self, *, n: int = 20, n_per_community: int = 3) -> Record:
+        """The most cited `works`, inside the collection or not, and those of the `communities`.
+
+        `n` and `n_per_community` say how many to list overall, and for each community.
+        """
+        return cited_records(self._fitted, n, n_per_community)
 
     def rename(
         self,

@@ -19,7 +19,7 @@ def topic_records(
     relevance: float = 1.0,
     only: Iterable[int] | None = None,
 ) -> list[Record]:
-    _check_lengths(n_words=n_words, n_documents=n_documents)
+    check_lengths(n_words=n_words, n_documents=n_documents)
     if not isinstance(relevance, Real) or not 0 <= relevance <= 1:
         raise LinkTopicsError(f"the relevance is {relevance!r}. Use a number from 0 to 1.")
     profiles = TopicProfiles(fitted.fit)
@@ -37,7 +37,7 @@ def topic_records(
                 for row, share in profiles.documents(topic, n_documents).pairs()
             ],
         }
-        for topic in _chosen(only, len(profiles.shares), "topic")
+        for topic in chosen(only, len(profiles.shares), "topic")
     ]
 
 
@@ -48,7 +48,7 @@ def community_records(
     n_documents: int = 3,
     only: Iterable[int] | None = None,
 ) -> list[Record]:
-    _check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
+    check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
     profiles = CommunityProfiles(fitted.fit)
     return [
         {
@@ -70,15 +70,15 @@ def community_records(
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
         }
-        for community in _chosen(only, len(profiles.sizes), "community")
+        for community in chosen(only, len(profiles.sizes), "community")
     ]
 
 
-def _chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:
+def chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:
     return range(count) if only is None else [check_number(one, count, kind) for one in only]
 
 
-def _check_lengths(**lengths: Any) -> None:
+def check_lengths(**lengths: Any) -> None:
     for name, length in lengths.items():
         if not isinstance(length, Integral) or int(length) < 0:
             raise LinkTopicsError(f"{name} is {length!r}. Use a whole number, 0 or more.")
