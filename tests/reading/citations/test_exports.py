@@ -229,6 +229,7 @@ def test_each_export_gives_the_papers_their_links_and_their_metadata(read, write
         ("Richter, Hans Jürgen (5560); van der Berg, Piet, Jr.", None),
         ("Hans J. Richter|Piet van der Berg", None),
         (["H. J. Richter", "van der Berg, Piet"], None),
+        ("Mu\u0308ller, E\u0301mile", ["Müller, É"]),
         ("van der Berg, Piet Jan", ["van der Berg, PJ"]),
         ("World Health Organization; 王芳", ["World Health Organization", "王芳"]),
         ("[No author name available]", [""]),
@@ -325,6 +326,13 @@ def test_lists_that_all_stop_at_ten_references_are_reported(read, write, length,
 def test_an_openalex_abstract_may_hold_the_word_that_once_wrapped_the_index(read):
     work = {"id": "W1", "abstract_inverted_index": {"An": [0], "InvertedIndex": [1]}}
     assert read([work]).corpus.texts == ["An InvertedIndex"]
+
+
+def test_what_a_spreadsheet_adds_changes_nothing(read, write):
+    content, _, ids = CITING["scopus.csv"]
+    assert read(write("a.csv", content.replace("\n", ",\n"))).links == {(ids[1], ids[0])}
+    content, _, ids = CITING["dimensions.csv"]
+    assert read(write("b.csv", f"{content},Total\n")).ids == ids
 
 
 def test_xml_that_is_cut_short_is_refused_with_its_place(refusal, write):

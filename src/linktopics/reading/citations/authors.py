@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from linktopics.reading.tables.cells import as_list, as_text
+from linktopics.reading.tables.cells import as_list, as_text, as_title
 
 PARTICLES = frozenset(
     {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
@@ -52,7 +52,7 @@ def standard_name(name: str, surname_first: bool = False) -> str:
     """Initials stand for given names, since many databases have no more. Groups stay whole."""
     if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
         return f"{usual[1]}, {usual[2].replace('.', '')}"
-    name = " ".join(_SUFFIX.sub("", name).split())
+    name = as_title(_SUFFIX.sub("", name))
     if not name or _NOBODY.match(name):
         return ""
     surname, comma, given = name.partition(",")

@@ -56,7 +56,9 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
 def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
     for number, work in enumerate(records, 1):
         work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
-        if work.title or work.abstract or work.accession or work.key or work.doi:
+        # A database's id has digits, which the "Total" that a spreadsheet adds has not.
+        has_id = any(map(str.isdigit, work.accession)) if work.accession else work.key
+        if work.title or work.abstract or has_id or work.doi:
             yield work
         else:
             context.findings.leave_out("rows", f"record {number}, with no title, abstract or id")

@@ -54,7 +54,7 @@ SCOPUS = Layout(
 )
 
 LENS = Layout(
-    headed("Lens ID", "Title", "Author/s"),
+    headed("Lens ID", "Author/s"),
     {
         "title": "Title",
         "abstract": "Abstract",

@@ -33,7 +33,7 @@ def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) ->
     def rows() -> Iterator[Row]:
         width = len(columns)
         for row, cells in itertools.islice(grid(), position + 1, None):
-            if spills and (surplus := _width(cells) - width) > 0:
+            if spills and (surplus := _width(cells) - _width(columns)) > 0:
                 cells = [*cells[: spills[-1]], *cells[spills[-1] + surplus :]]
             if len(cells) != width:
                 if any(map(as_text, cells[width:])):
