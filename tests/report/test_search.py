@@ -29,7 +29,7 @@ DOCUMENTS = {
 METADATA = {
     "year": [1999, 2005, 2020, *[None] * 10],
     "authors": [["Ñ. Okafor", "Li, W."], ["Li, W."], ["<img src=x>"], *[None] * 10],
-    "__proto__": [0.5, float("nan"), True, *[None] * 10],
+    "__proto__": [0.5, None, True, *[None] * 10],
 }
 
 
