@@ -34,6 +34,15 @@ class Problem(NamedTuple):
     start: FloatArray
     block_pairs: tuple[IntArray, IntArray]
 
+    def unpack(self, best: FloatArray, like: LinkWeights, blocks: Partition | None) -> LinkWeights:
+        """The regression's weights, in the shapes of `like`."""
+        cuts = np.cumsum([len(like.eta), len(like.tau), len(self.block_pairs[0])])
+        eta, tau, own, shared = np.split(best, cuts)
+        rho = sparse.csr_array((own, self.block_pairs), like.rho.shape)
+        if blocks and not blocks.directed:
+            rho = sparse.csr_array(rho + sparse.triu(rho, k=1).T)
+        return LinkWeights(eta, tau, rho, shared)
+
 
 class LinkRegression:
     """The weights' objective on a fixed set of pairs, whose lexical columns are built once."""
@@ -76,7 +85,8 @@ class LinkRegression:
         steps: int = 1,
     ) -> LinkWeights:
         """Climb eq 58; or, given `hinge` (c and a stream), draw λ and climb eq 66."""
-        design, precision, start, block_pairs = self.problem(weights, doc_topic, lengths, blocks)
+        problem = self.problem(weights, doc_topic, lengths, blocks)
+        design, precision, start, _ = problem
         loss: SigmoidLoss | HingeLoss = SigmoidLoss()
         if hinge:
             lambdas = np.ones(design.shape[0])  # Algorithm 2, line 1
@@ -86,12 +96,7 @@ class LinkRegression:
         best = maximise(
             Objective(design, self.pairs.sign, precision, loss), start, steps, _PRODUCTS
         )
-        cuts = np.cumsum([len(weights.eta), len(weights.tau), len(block_pairs[0])])
-        eta, tau, own, shared = np.split(best, cuts)
-        rho = sparse.csr_array((own, block_pairs), weights.rho.shape)
-        if blocks and not blocks.directed:
-            rho = sparse.csr_array(rho + sparse.triu(rho, k=1).T)
-        return LinkWeights(eta, tau, rho, shared)
+        return problem.unpack(best, weights, blocks)
 
     def _block_columns(self, blocks: Partition | None) -> tuple[Sparse, tuple[IntArray, IntArray]]:
         """One column for each pair of blocks in use; unordered pairs on undirected links."""
