@@ -1,9 +1,11 @@
 """The cited works follow a model through its file and its updates."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicModel, load, read_corpus
+from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
 from linktopics.corpus.references import CitedWork, References
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
@@ -84,6 +86,13 @@ def test_a_removed_link_does_not_come_back_with_other_records(model, tmp_path):
 def test_a_removed_document_becomes_an_outside_work_and_its_references_go(model):
     model.update(remove=["WOS:1"], n_sweeps=1)
     assert {work.author for work in outside(model)} == {"Alpha, A", "Lonely, L"}
+
+
+def test_a_corpus_cut_by_hand_leaves_its_references_behind(model, tmp_path):
+    corpus = read_corpus(tmp_path / "later.csv")
+    with pytest.warns(LinkTopicsWarning, match="Left out the references"):
+        model.update(replace(corpus[[0]], references=corpus.references), n_sweeps=1)
+    assert links(model) == {("WOS:2", "WOS:1")}
 
 
 @pytest.mark.parametrize(

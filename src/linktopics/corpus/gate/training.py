@@ -60,6 +60,10 @@ def checked_corpus(corpus: Corpus) -> Corpus:
         spare.counts.shape[0] != len(corpus) or set(spare.words) & set(corpus.vocabulary)
     ):
         spare = None
+    references = corpus.references
+    if references and references.cites.shape[0] != len(corpus):
+        warn("Left out the references, which are of other documents. Take some with corpus[rows].")
+        references = None
     corpus = replace(
         corpus,
         ids=[str(id_) for id_ in corpus.ids],
@@ -69,6 +73,7 @@ def checked_corpus(corpus: Corpus) -> Corpus:
         links=as_links(corpus.links, len(corpus)),
         metadata=metadata,
         spare=spare,
+        references=references,
     )
     if fault := corpus._table.fault():
         raise LinkTopicsError(f"in this corpus, {fault}. See the attributes of Corpus.")

@@ -103,7 +103,7 @@ class InputFile:
             yield stream
 
     def read_bytes(self) -> bytes:
-        return b"".join(self._chunks(limits.WHOLE_FILE_BYTES))
+        return b"".join(self.chunks(limits.WHOLE_FILE_BYTES))
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
@@ -160,12 +160,12 @@ class InputFile:
 
     def _sample(self) -> bytes:
         """A long file may start with plain ASCII, which says nothing of its encoding."""
-        chunk = next((c for c in self._chunks(None) if not c.isascii()), self.head_bytes)
+        chunk = next((c for c in self.chunks(None) if not c.isascii()), self.head_bytes)
         return chunk[max(0, len(chunk) - len(chunk.lstrip(_ASCII)) - 1024) :]
 
     def _decodes(self, codec: str) -> bool:
         decoder, clean = codecs.getincrementaldecoder(codec)(), True
-        for chunk in self._chunks(None):
+        for chunk in self.chunks(None):
             try:
                 if clean:
                     decoder.decode(chunk, final=len(chunk) < _CHUNK)
@@ -175,7 +175,7 @@ class InputFile:
                 raise self.error(f"this is not {codec}. Name another --encoding.") from None
         return clean
 
-    def _chunks(self, limit: int | None) -> Iterator[bytes]:
+    def chunks(self, limit: int | None) -> Iterator[bytes]:
         """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""
         total = 0
         with self._open() as (stream, raw):

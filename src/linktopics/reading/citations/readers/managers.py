@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 
 from linktopics.reading.citations.fields import work_from
-from linktopics.reading.citations.readers import tagged, xml_records
+from linktopics.reading.citations.readers import tagged, xml_fields
 from linktopics.reading.citations.work import Work
 from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.files.xml_elements import elements
 
 _ENDNOTE_START = re.compile(r"\s*%0 [^\n]*\n\s*%\S ")
 _ENDNOTE_LINE = re.compile(r"\ufeff?%(\S)(?: |$)")
@@ -55,8 +56,8 @@ def recognises_endnote(file: InputFile) -> bool:
 
 def endnote_works(file: InputFile) -> Iterator[Work]:
     if _ENDNOTE_XML_START.match(file.head):
-        for element in xml_records.records(file, "record"):
-            yield work_from(xml_records.fields(element, _ENDNOTE_PATHS))
+        for element in elements(file, "record"):
+            yield work_from(xml_fields.fields(element, _ENDNOTE_PATHS))
         return
     for record in tagged.records(file, _ENDNOTE_LINE, "0", closed=False):
         more = {"keywords": record.get("K"), "url": record.get("U", [""])[0]}

@@ -6,11 +6,12 @@ from typing import Any
 
 from linktopics.corpus.references import CitedWork
 from linktopics.reading.citations.fields import work_from
-from linktopics.reading.citations.readers import tagged, xml_records
+from linktopics.reading.citations.readers import tagged, xml_fields
 from linktopics.reading.citations.references.lists import add_described
 from linktopics.reading.citations.references.parsing import parse
 from linktopics.reading.citations.work import Style, Work, dois
 from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.files.xml_elements import elements
 
 _MEDLINE_START = re.compile(r"\s*PMID- ?\d")
 _XML_START = re.compile(r"\s*<(?:[^<]*<){0,5}?Pubmed(?:Book)?Article(?:Set)?[\s>]")
@@ -60,12 +61,12 @@ def recognises_xml(file: InputFile) -> bool:
 
 
 def xml_works(file: InputFile) -> Iterator[Work]:
-    for record in xml_records.records(file, "PubmedArticle", "PubmedBookArticle"):
+    for record in elements(file, "PubmedArticle", "PubmedBookArticle"):
         authors = [
-            ", ".join(xml_records.texts(author, "LastName|ForeName|CollectiveName"))
+            ", ".join(xml_fields.texts(author, "LastName|ForeName|CollectiveName"))
             for author in record.xpath(f"{_ARTICLE}/AuthorList/Author")
         ]
-        work = _work(xml_records.fields(record, _PATHS) | {"authors": authors})
+        work = _work(xml_fields.fields(record, _PATHS) | {"authors": authors})
         add_described(work, map(_cited, record.iter("Reference")))
         yield work
 

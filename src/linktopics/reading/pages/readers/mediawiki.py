@@ -7,6 +7,7 @@ from typing import Any
 from lxml import etree
 
 from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.files.xml_elements import elements
 from linktopics.reading.options import Context
 from linktopics.reading.pages.page import Block, By, Page, PageLink
 
@@ -25,7 +26,7 @@ def recognises(file: InputFile) -> bool:
 def pages(file: InputFile, context: Context) -> Iterator[Page]:
     """The latest revision of each article. A redirect becomes an alias of its target."""
     namespaces, articles, redirects = set(_NAMESPACES), dict[str, Page](), []
-    for element in _elements(file):
+    for element in elements(file, "{*}page", "{*}namespace"):
         if etree.QName(element).localname == "namespace":
             namespaces.add((element.text or "").casefold())
         elif element.findtext("{*}ns", "0") != "0":
@@ -41,18 +42,6 @@ def pages(file: InputFile, context: Context) -> Iterator[Page]:
             articles[title].aliases.append(alias)
             articles[title].fields["aliases"] = articles[title].aliases
     yield from articles.values()
-
-
-def _elements(file: InputFile) -> Iterator[Any]:
-    with file.open_bytes() as stream:
-        wanted = ("{*}page", "{*}namespace")
-        try:
-            for _, element in etree.iterparse(stream, tag=wanted, resolve_entities=False):
-                yield element
-                element.clear()
-        except etree.XMLSyntaxError as error:
-            message = f"this export is damaged or cut short ({error.msg}). Export it again."
-            raise file.error(message) from None
 
 
 def _article(element: Any, namespaces: set[str], file: InputFile) -> Page:
