@@ -1,5 +1,6 @@
 """Links that lead nowhere, each with the page that it most likely meant."""
 
+import itertools
 import os
 import posixpath
 import re
@@ -18,7 +19,7 @@ from linktopics.reading.pages.resolver import path_of
 _LEAST_SIMILARITY = 0.75
 # Limits that keep the work for one link the same in a collection of any size.
 _MOST_NAMES_A_PIECE = 200
-_COMPARED = 8
+_RANKED, _COMPARED = 30, 3
 _LONGEST = 80
 
 
@@ -76,11 +77,13 @@ class _Guesser:
     def _nearest_name(self, wanted: str) -> str:
         if wanted in self._ids:
             return wanted
-        lists = (self._names.get(piece, []) for piece in _pieces(wanted))
-        shared = Counter(name for names in lists for name in names[:_MOST_NAMES_A_PIECE])
+        lists = (self._names.get(piece, [])[:_MOST_NAMES_A_PIECE] for piece in _pieces(wanted))
+        shared = Counter(itertools.chain.from_iterable(lists))
+        # A long name shares many pieces with any other.
+        close = sorted(shared.most_common(_RANKED), key=lambda n: -n[1] / (len(n[0]) + len(wanted)))
         # "Chapter 7" is no slip for "Chapter 1".
         numbers = re.findall(r"\d+", wanted)
-        names = [n for n, _ in shared.most_common(_COMPARED) if re.findall(r"\d+", n) == numbers]
+        names = [name for name, _ in close if re.findall(r"\d+", name) == numbers][:_COMPARED]
         scores = {name: SequenceMatcher(None, wanted, name).ratio() for name in names}
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best and scores[best] >= _LEAST_SIMILARITY else "/"

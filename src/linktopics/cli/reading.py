@@ -35,8 +35,9 @@ class Source:
     format: Annotated[
         str | None,
         _option(
-            "markdown, html, text, lines, table, counts, ldac, linqs, or a citation export such as "
-            "wos, scopus, pubmed, ris or bibtex. Found from the content by default."
+            "markdown, org, rst, html, text, mediawiki, lines, table, counts, ldac, linqs, or a "
+            "citation export such as wos, scopus, pubmed, ris or bibtex. Found from the content "
+            "by default."
         ),
     ] = None
     dialect: Annotated[

@@ -54,8 +54,12 @@ def read_corpus(
     links : Links besides those inside the documents: an edge list or a list of them, a data
         frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
     vocab : The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
-    format : markdown, html, text, lines, table, counts, ldac, linqs, or a citation export that
-        docs/reading-citations.md names, such as wos or ris, where the content does not tell.
+    format : markdown, org, rst, html, text, mediawiki, lines, table, counts, ldac, linqs, or a
+        citation export that docs/reading-citations.md names, where the content does not tell.
+    dialect : The tool that a folder of notes belongs to, where its own marks do not tell:
+        obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, mkdocs,
+        jekyll, hugo, or markdown for none.
+    exclude : Files to leave out of a folder, as patterns like those of `.gitignore`.
     encoding : That of files with no byte-order mark.
     separator : The character between the cells of a table, or "tab" or "space".
     sheet : The sheet of a workbook that holds the documents.

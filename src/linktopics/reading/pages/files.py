@@ -33,7 +33,8 @@ _PROBED_IDS = 20
 
 def absolute(path: Path) -> Path:
     """Without following symbolic links, by whose names their pages are known."""
-    return Path(os.path.abspath(path))  # noqa: PTH100
+    is_plain = path.is_absolute() and ".." not in path.parts
+    return path if is_plain else Path(os.path.abspath(path))  # noqa: PTH100
 
 
 def root_of(given: Sequence[Path], known_ids: Sequence[str]) -> Path:
@@ -63,8 +64,9 @@ def file_of(id_: str, root: Path) -> Path | None:
 
 def unread_page(file: Path, root: Path, format_: str | None = None) -> Page:
     file, format_ = absolute(file), format_ or FORMAT_OF_SUFFIX[suffix_of(file)]
+    relative = str(file).removeprefix(str(root)).lstrip(os.sep).replace(os.sep, "/")
     # Python keeps the bytes of a name that is not UTF-8 as surrogates, which cannot be saved.
-    path = os.fsencode(file.relative_to(root).as_posix()).decode("utf-8", "replace")
+    path = os.fsencode(relative).decode("utf-8", "replace")
     name = unicodedata.normalize("NFC", without_compression(path))
     is_note = format_ in ("markdown", "org") and name.lower().endswith(_NOTE_SUFFIXES)
     return Page(name.rpartition(".")[0] if is_note else name, path, format_, file)

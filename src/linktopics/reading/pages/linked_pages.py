@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -79,7 +78,7 @@ class LinkedPages:
             readings = self.dialects[page.format].readings(page, link)
             if found := _first(self.resolver, page, readings):
                 if found != page.id or "#" not in link.target:
-                    kept.append(replace(link, page=found))
+                    kept.append(link.completed(link.label, found))
             elif found := _first(self._excluded, page, readings):
                 self.links_to_excluded.append((page.id, found))
             elif readings and wants_a_page(readings[-1]):

@@ -13,6 +13,7 @@ from linktopics.reading.pages.page import Page, Span
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-]")
+_ASCII_TOKEN = re.compile(r"\w++(?:\+\+|#)?|[^\s-]", re.ASCII)  # The same, twice as fast.
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
 _LONGEST_NAME = 16
 _SNOWBALL = dict(
@@ -89,18 +90,24 @@ class MentionFinder:
         """In order, the longest name at each place, unless it is the page's own or is shared."""
         for span in page.prose:
             text = (page.source or "")[span.start : span.end]
-            stems = list(map(self._stem, _TOKEN.findall(text)))
-            if not self._trie.keys().isdisjoint(stems):
-                found = self._in_span(text, stems, span)
+            stems = list(map(self._stem, _tokens(text).findall(text)))
+            if firsts := self._possible_starts(stems):
+                found = self._in_span(text, stems, firsts, span)
                 yield from (mention for mention in found if mention.target != page.id)
 
-    def _in_span(self, text: str, stems: list[str], span: Span) -> Iterator[Mention]:
+    def _possible_starts(self, stems: list[str]) -> list[int]:
+        pairs = zip(map(self._trie.get, stems), [*stems[1:], ""], strict=False)
+        return [n for n, (node, then) in enumerate(pairs) if node and (then in node or "" in node)]
+
+    def _in_span(
+        self, text: str, stems: list[str], firsts: list[int], span: Span
+    ) -> Iterator[Mention]:
         tokens, taken = [], 0
-        for first in [n for n, stem in enumerate(stems) if stem in self._trie]:
+        for first in firsts:
             last, spellings = self._longest(stems, first)
             if first < taken or not spellings:
                 continue
-            tokens, taken = tokens or list(_TOKEN.finditer(text)), last + 1
+            tokens, taken = tokens or list(_tokens(text).finditer(text)), last + 1
             start, end = tokens[first].start(), tokens[last].end()
             words = [token[0] for token in tokens[first : last + 1]]
             exact = spellings.get(tuple(map(fold, words)))
@@ -121,6 +128,10 @@ class MentionFinder:
             node = node[stem]
             found = (position, node[""]) if "" in node else found
         return found
+
+
+def _tokens(text: str) -> re.Pattern[str]:
+    return _ASCII_TOKEN if text.isascii() else _TOKEN
 
 
 def _stemmer(language: str) -> Callable[[str], str]:

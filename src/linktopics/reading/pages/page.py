@@ -32,6 +32,10 @@ class PageLink:
     page: str | None = None
     """The id that it leads to, once resolved. None if it is broken."""
 
+    def completed(self, label: str, page: str | None = None) -> "PageLink":
+        """Several times faster than `dataclasses.replace`, and done twice for every link."""
+        return PageLink(self.target, self.by, label, self.line, self.form, self.optional, page)
+
 
 class Block(NamedTuple):
     """A paragraph, list item or line: the unit in which navigation repeats."""

@@ -22,7 +22,7 @@ def path_of(link: PageLink) -> str:
     """The target without its heading or query."""
     if link.by is By.ANCHOR:
         return link.target
-    path = re.split("[#^]" if link.by is By.NAME else "[#?]", link.target)[0]
+    path = link.target.partition("#")[0].partition("^" if link.by is By.NAME else "?")[0]
     path = path if link.by is By.NAME else unquote(path)
     return unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
 
@@ -90,12 +90,12 @@ class Resolver:
         if name.startswith(("./", "../")):
             return self._at(_join(posixpath.dirname(source.id), name))
         name = name.strip("/")
-        key, slug = _key(name), _slug(name)
+        key = _key(name)
         namesakes = (
             self._by_ending.get(key)
             or self._by_folder.get(key)
-            or self._by_alias.get(slug)
-            or self._by_title.get(slug, [])
+            or self._by_alias.get(_slug(name))
+            or self._by_title.get(_slug(name), [])
         )
         if len(namesakes) < 2:
             return namesakes[0] if namesakes else None

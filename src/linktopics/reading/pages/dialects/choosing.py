@@ -57,7 +57,7 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
     kinds = [kind for kind in DIALECTS.values() if format_ in kind.formats]
     if not kinds:
         return PlainText(None, context.findings)
-    folder = Path(os.path.commonpath([file.parent for file in files]))
+    folder = Path(os.path.commonpath(list(set(map(os.path.dirname, files)))))
     found = [
         dialect
         for above, names in listings_upwards(folder)

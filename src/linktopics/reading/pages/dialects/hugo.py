@@ -63,7 +63,7 @@ class Hugo(Dialect):
 
     @classmethod
     def is_evident(cls, files: Sequence[Path]) -> bool:
-        top = os.path.commonpath([file.parent for file in files])
+        top = os.path.commonpath(list(set(map(os.path.dirname, files))))
         return "content" in Path(top).parts[-2:] or any(f.name == "_index.md" for f in files)
 
     @cached_property

@@ -3,13 +3,15 @@
 import re
 from collections.abc import Iterator
 
-from linktopics.reading.pages.markup.masked import FILL, MARK, MASKS, Masked
+from linktopics.reading.pages.markup.masked import FILL, MARK, MASKS, RESERVED, Masked
 from linktopics.reading.pages.page import Block, By, PageLink, Span
 
 # Addresses, tags, handles and brackets: a link inside one of these would change its meaning.
 _NOT_PROSE = re.compile(
     rf"[{MASKS}\n]+|\[[^\[\]\n]*\]|(?<!\S)(?=\S*?(?:://|www\.|@|\w\\\w))\S+|#(?<!\S#)\S+"
 )
+# Looking for these first is many times faster than the pattern.
+_ITS_SIGNS = ("\n", "[", "://", "www.", "@", "\\", "#")
 
 
 class Builder:
@@ -76,7 +78,11 @@ class Builder:
 
     def _prose(self, text: str) -> Iterator[Span]:
         for start, end, block, in_table in self._spans:
-            gaps = [gap.span() for gap in _NOT_PROSE.finditer(text[start:end])]
+            words = text[start:end]
+            is_plain = not any(map(words.__contains__, _ITS_SIGNS)) and (
+                words.isascii() or not RESERVED.search(words)
+            )
+            gaps = [] if is_plain else [gap.span() for gap in _NOT_PROSE.finditer(words)]
             position = start
             for gap_start, gap_end in (*gaps, (end - start, 0)):
                 if text[position : start + gap_start].strip():

@@ -1,6 +1,5 @@
 """From the events of a Markdown parser to a page's text, links and prose."""
 
-from dataclasses import replace
 from typing import Any
 
 from linktopics.reading.pages.markup.builder import Builder
@@ -99,4 +98,4 @@ class MarkdownWalk:
             label = ""
         self._say(label)
         if link:
-            self._builder.add_link(replace(link, label=label))
+            self._builder.add_link(link.completed(label))

@@ -43,7 +43,7 @@ class Lines:
 class Masked:
     def __init__(self, source: str, page: Page) -> None:
         self.source, self.page = source, page
-        self.text = RESERVED.sub(FILL, source)
+        self.text = source.replace("\0", FILL) if source.isascii() else RESERVED.sub(FILL, source)
         self.not_prose: list[tuple[int, int]] = []
         self._meanings: list[tuple[str, PageLink | None]] = []
 

@@ -46,7 +46,8 @@ def mask_lookalikes(masked: Masked) -> None:
 
         return WIKILINK.sub(cell, match[0])
 
-    masked.sub(_ROW_WITH_A_LABEL, row)
+    if "|" in masked.text:
+        masked.sub(_ROW_WITH_A_LABEL, row)
 
 
 def _plain_brackets(match: Match) -> str:
