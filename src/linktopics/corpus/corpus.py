@@ -59,6 +59,11 @@ class Corpus:
     """The counts of words that were too rare, or unknown. `update` may yet take them in."""
     references: References | None = field(default=None, kw_only=True)
     """Every work that the records of a citation export cite, among the documents or not."""
+    unchecked_links: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
+    """Source id and name of the links that may mean one of `known_ids` whose file was not found.
+
+    `update` looks for each name among the titles and aliases that the model holds.
+    """
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
     """What reading found, assumed and left out, for `summary`."""
 
@@ -82,6 +87,7 @@ class Corpus:
             links=self.links[rows][:, rows].sorted_indices(),
             texts=self.texts and [self.texts[row] for row in rows],
             outside_links=[],
+            unchecked_links=[],
             spare=self.spare and self.spare.rows(rows),
             references=self.references and self.references.take(rows),
             account={},

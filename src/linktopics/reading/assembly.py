@@ -49,6 +49,7 @@ def assemble(
         documents.metadata,
         spare=spare,
         references=documents.references,
+        unchecked_links=documents.unchecked_links,
         account=context.findings.account(),
     )
 

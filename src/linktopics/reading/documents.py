@@ -34,6 +34,7 @@ class Documents:
     metadata: Metadata = field(default_factory=dict)
     """Whatever else the files say of each document. `metadata_of` makes it from records."""
     references: References | None = None
+    unchecked_links: list[tuple[str, str]] = field(default_factory=list)
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:

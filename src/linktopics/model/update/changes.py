@@ -20,6 +20,7 @@ from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.model.fitted import FittedModel
 from linktopics.model.update.references import changed_references
+from linktopics.model.update.unchecked import found_links
 from linktopics.model.update.vocabulary import recount
 from linktopics.model.versions import lasting_links, placement
 from linktopics.ranking.ranker import check_takes_own_embeddings
@@ -125,6 +126,7 @@ def _changed_links(
         placed = placement(np.array([rows[id_] for id_ in corpus.ids]), n)
         outside = [link for link in corpus.outside_links if link[0] in rows and link[1] in rows]
         given = placed.T @ corpus.links @ placed + _link_matrix(outside, rows)
+        given = given.maximum(_link_matrix(found_links(corpus, fitted.documents, rows), rows))
         added = added.maximum(given)
         lasting = lasting_links(fitted, corpus, whole=changes.sync and given.nnz > 0)
     links = moved @ lasting @ moved.T

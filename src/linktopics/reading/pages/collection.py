@@ -6,7 +6,6 @@ from pathlib import Path
 
 from linktopics.reading.documents import Documents, Link, with_title
 from linktopics.reading.files.input_file import InputFile, suffix_of
-from linktopics.reading.findings import Tally
 from linktopics.reading.options import Context
 from linktopics.reading.pages import files as page_files
 from linktopics.reading.pages import metadata, navigation
@@ -72,7 +71,6 @@ def link_pages(
     if linked.resolver.ambiguous.count:
         ambiguous = linked.resolver.ambiguous
         findings.warn(f"Chose the nearest note for {ambiguous}. To choose, write [[folder/name]].")
-    _warn_of_unchecked_links(linked, known, context)
     return linked
 
 
@@ -156,30 +154,25 @@ def _puts_labels_first(pages: list[Page], dialects: dict[str, Dialect], context:
     return lead > 0
 
 
-def _warn_of_unchecked_links(linked: LinkedPages, known: list[Page], context: Context) -> None:
-    missing = sum(not page.path for page in known)
-    unchecked = Tally("links")
-    for page in linked.pages.values() if missing else ():
-        for link in page.links:
-            if link.page is None:
-                unchecked.add(f"{page.id} → {link.target}")
-    if unchecked.count:
-        context.findings.warn(
-            f"{missing:,} of the model's documents are not in {linked.root}, so their aliases and "
-            f"addresses could not be checked for these {unchecked}. Read the notes in their folder."
-        )
-
-
 def _documents(linked: LinkedPages, context: Context) -> Documents:
     pages = list(linked.pages.values())
     for format_ in ("html", "text"):
         navigation.remove_repeats([p for p in pages if p.format == format_], context.findings)
-    titles, texts, links = [], [], list[Link]()
+    titles, texts, links, unchecked = [], [], list[Link](), []
     for page in pages:
         titles.append(as_title(page.own_title) or page.name.rpartition(".")[0])
         texts.append(with_title(page.own_title.removesuffix(".excalidraw"), page.text))
-        links += [(page.id, link.page or path_of(link), None) for link in page.links]
+        for link in page.links:
+            if link.page is None and linked.has_unread_pages:
+                unchecked.append((page.id, path_of(link)))
+            else:
+                links.append((page.id, link.page or path_of(link), None))
         page.blocks = []
+    if unchecked:
+        context.findings.note(
+            f"Some of the model's documents are not in {linked.root}, so their aliases could not "
+            f"be read. Links left for the model to look up: {len(unchecked):,}."
+        )
     # A note may well mention another twice, or itself.
     context.findings.usual.update(("repeated_links", "self_links"))
     records = [metadata.of_page(page.path, page.fields) for page in pages]
@@ -190,5 +183,6 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
         urls=[page.url for page in pages],
         links=links,
         own_links=True,
+        unchecked_links=unchecked,
         metadata=metadata.of_collection(records, context.findings),
     )

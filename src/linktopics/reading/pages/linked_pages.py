@@ -1,7 +1,7 @@
 """A collection's pages with their links resolved, and how to name and link to each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -19,13 +19,15 @@ class LinkedPages:
         root: Path,
         pages: Iterable[Page],
         dialects: dict[str, Dialect],
-        known: Iterable[Page] = (),
+        known: Sequence[Page] = (),
         excluded: Iterable[Page] = (),
     ) -> None:
         """`known` pages can be linked to. A link to one that is `excluded` is dropped."""
         self.root, self.dialects = root, dialects
         self.pages = {page.id: page for page in pages}
         self.resolver = Resolver([*self.pages.values(), *known])
+        self.has_unread_pages = any(not page.path for page in known)
+        """Some `known` pages had no file, so a link that seems broken may use an alias."""
         self.links_to_excluded: list[tuple[str, str]] = []
         self._excluded = Resolver(excluded)
         for page in self.pages.values():

@@ -5,10 +5,12 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from urllib.parse import unquote
 
+from linktopics.corpus.table import DocumentTable
 from linktopics.reading.findings import Tally
+from linktopics.reading.pages import metadata
 from linktopics.reading.pages.page import By, Page, PageLink
 
 _PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst|org)$", re.I)
@@ -163,6 +165,19 @@ class Resolver:
         """Spelled exactly so, if there is one."""
         exact = (name for name in (path, _PAGE_SUFFIX.sub("", path)) if name in self._ids)
         return next(exact, None) or self._by_path.get(_key(path))
+
+
+def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None]:
+    """Finds the page for a source's id and a name, by what a model remembers of its pages."""
+    pages = []
+    for row, id_ in enumerate(documents.ids):
+        fields = documents.metadata_at(row)
+        aliases = metadata.strings(fields.get("aliases"))
+        pages.append(Page(id_, title=documents.titles[row], aliases=aliases, fields=fields))
+    find = Resolver(pages).find
+    return lambda source, name: find(
+        Page(source), PageLink(name, By.ADDRESS if name.startswith("/") else By.NAME)
+    )
 
 
 def _key(path: str) -> str:
