@@ -149,6 +149,12 @@ def test_a_mark_above_the_folder_counts_and_a_given_dialect_overrides_it(read, r
     assert "Use one of: logseq" in refusal(root, dialect="roam")
 
 
+def test_notes_beside_a_site_are_not_read_as_its_pages(read, folder):
+    draft = "---\ndraft: true\n---\noak"
+    root = folder({**MKDOCS, "docs/a.md": draft, "docs/b.md": "elm", "mine/a.md": draft})
+    assert read(root / "docs").ids == ["b"] and read(root / "mine").ids == ["a"]
+
+
 def test_tags_in_a_note_join_those_of_its_front_matter(read, folder):
     text = "---\ntags: one\n---\n#two/b bees #3 `#no` [[#No]] x#no"
     assert read(folder({"a.md": text})).corpus.metadata["tags"] == [["one", "two/b"]]

@@ -1,24 +1,24 @@
 """From files that are one document each to `LinkedPages`, and from those to `Documents`."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 from linktopics.reading.documents import Documents, Link, with_title
-from linktopics.reading.files.input_file import InputFile, suffix_of
+from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
 from linktopics.reading.pages import files as page_files
 from linktopics.reading.pages import metadata, navigation
 from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.dialects.unmarked import PlainText, Unmarked
-from linktopics.reading.pages.dialects.wiki import GitHubWiki
+from linktopics.reading.pages.dialects.wiki import GitHubWiki, puts_labels_first
 from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
-from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, absolute, parse_all, unread_page
+from linktopics.reading.pages.files import absolute, parse_all, unread_page
 from linktopics.reading.pages.linked_pages import LinkedPages
-from linktopics.reading.pages.page import By, Page
+from linktopics.reading.pages.others import known_pages, linked_to
+from linktopics.reading.pages.page import Page
 from linktopics.reading.pages.readers import mediawiki
-from linktopics.reading.pages.resolver import Resolver, path_of
+from linktopics.reading.pages.resolver import path_of
 from linktopics.reading.tables.cells import as_title
 
 Files = Sequence[tuple[str, InputFile]]
@@ -54,15 +54,20 @@ def link_pages(
         for format_ in dict(files)
     }
     pages = list(parse_all(files, root, dialects, context, keep_source))
-    known = _known_pages(pages, root, dialects, context)
-    if _puts_labels_first([*pages, *known], dialects, context):
+    known = known_pages(pages, root, dialects, context)
+    is_unsure = isinstance(dialects.get("markdown"), Unmarked) and not context.options.dialect
+    if is_unsure and puts_labels_first([*pages, *known]):
+        findings.warn(
+            "Read wikilinks as [[label|page]], as in a GitHub wiki, since more of them find a "
+            "page that way. If that is wrong, give --dialect markdown."
+        )
         dialects["markdown"] = GitHubWiki(None, findings)
         pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
     drafts = _drafts(pages, given, dialects, context)
     pages = [page for page in pages if page.id not in drafts]
     excluded = [
         *drafts.values(),
-        *_quietly(findings.excluded, root, dialects, context, keep_source),
+        *linked_to(findings.excluded, root, dialects, context, keep_source),
     ]
     navigation.remove_site_name([page for page in pages if page.format == "html"])
     linked = LinkedPages(root, pages, dialects, known, excluded)
@@ -98,60 +103,6 @@ def _drafts(
             context.findings.leave_out("excluded", f"{page.path}: a draft")
             drafts[page.id] = page
     return drafts
-
-
-def _known_pages(
-    pages: list[Page], root: Path, dialects: dict[str, Dialect], context: Context
-) -> list[Page]:
-    """A model's other documents. Their aliases, titles and addresses are read from their files."""
-    read_ids = {page.id for page in pages}
-    ids = [id_ for id_ in context.options.known_ids if id_ not in read_ids]
-    if not any(page.links for page in pages):
-        return []
-    files = filter(None, (page_files.file_of(id_, root) for id_ in ids))
-    found = {page.id: page for page in _quietly(files, root, dialects, context)}
-    return [found.get(id_) or Page(id_) for id_ in ids]
-
-
-def _quietly(
-    paths: Iterable[Path],
-    root: Path,
-    dialects: dict[str, Dialect],
-    context: Context,
-    read: bool = True,
-) -> list[Page]:
-    """Pages that are only linked to, and so are not remarked on."""
-    quiet = Context(context.options)
-    formats = {p: FORMAT_OF_SUFFIX[s] for p in paths if (s := suffix_of(p)) in FORMAT_OF_SUFFIX}
-    for path, format_ in formats.items():
-        if format_ not in dialects:
-            dialects[format_] = choosing.choose(format_, [absolute(path)], quiet)
-    if read:
-        files = [(format_, InputFile(path, quiet)) for path, format_ in formats.items()]
-        pages = parse_all(files, root, dialects, quiet, skip_faulty=True)
-        return [replace(page, blocks=[]) for page in pages]
-    unread = [unread_page(path, root) for path in formats]
-    for page in unread:
-        dialects[page.format].describe(page)
-    return unread
-
-
-def _puts_labels_first(pages: list[Page], dialects: dict[str, Dialect], context: Context) -> bool:
-    """In a wiki with no mark, more links find a page after their bar than before it."""
-    is_unsure = isinstance(dialects.get("markdown"), Unmarked) and not context.options.dialect
-    if not (is_unsure and any(page.id in ("Home", "root") for page in pages)):
-        return False
-    find, lead = Resolver(pages).find, 0
-    for page in pages:
-        for link in page.links:
-            if link.by is By.NAME and link.label:
-                lead += bool(find(page, replace(link, target=link.label))) - bool(find(page, link))
-    if lead > 0:
-        context.findings.warn(
-            "Read wikilinks as [[label|page]], as in a GitHub wiki, since more of them find a "
-            "page that way. If that is wrong, give --dialect markdown."
-        )
-    return lead > 0
 
 
 def _documents(linked: LinkedPages, context: Context) -> Documents:

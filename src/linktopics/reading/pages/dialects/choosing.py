@@ -62,7 +62,7 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
         dialect
         for above, names in listings_upwards(folder)
         for dialect in marked(above, names, context)
-        if type(dialect) in kinds
+        if type(dialect) in kinds and _overlap(folder, dialect.top or above)
     ]
     if given and DIALECTS[given] in kinds:
         return next((d for d in found if d.name == given), DIALECTS[given](None, context.findings))
@@ -76,3 +76,8 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
             context.findings.note(f"Read {format_} as {kind.name} does. If wrong, give --dialect.")
             return kind(None, context.findings)
     return _BY_DEFAULT[format_](None, context.findings)
+
+
+def _overlap(folder: Path, top: Path) -> bool:
+    """Notes beside a site's pages, in one repository, are not that site's."""
+    return folder.is_relative_to(top) or top.is_relative_to(folder)

@@ -9,7 +9,8 @@ from pathlib import Path
 from linktopics.reading.pages.dialects.dialect import Dialect, Habit, escaped
 from linktopics.reading.pages.markup import wikilinks
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
-from linktopics.reading.pages.page import Page, PageLink
+from linktopics.reading.pages.page import By, Page, PageLink
+from linktopics.reading.pages.resolver import Resolver
 
 
 class _LabelFirst(Dialect):
@@ -49,3 +50,15 @@ class Dendron(_LabelFirst):
         if found := re.fullmatch(r"dendron://[^/]+/(.+)", link.target):
             return [replace(link, target=found[1], optional=True)]
         return [link]
+
+
+def puts_labels_first(pages: list[Page]) -> bool:
+    """In a wiki with no mark, more links find a page after their bar than before it."""
+    if not any(page.id in ("Home", "root") for page in pages):
+        return False
+    find, lead = Resolver(pages).find, 0
+    for page in pages:
+        for link in page.links:
+            if link.by is By.NAME and link.label:
+                lead += bool(find(page, replace(link, target=link.label))) - bool(find(page, link))
+    return lead > 0
