@@ -16,7 +16,7 @@ class Found(NamedTuple):
     inputs: FloatArray  # pairs × the features behind the score, if reasons will be asked for
 
     def take(self, chosen: IntArray | slice) -> "Found":
-        return Found(*(part[chosen] for part in self))
+        return Found._make(part[chosen] for part in self)
 
     def best(self, n: int) -> "Found":
         """Each query's `n` best, in order. Of equal scores, the lower row comes first."""

@@ -15,7 +15,8 @@ def rectangles(queries: IntArray, batch_size: Callable[[int], int]) -> list[IntA
     """
     order = np.argsort(queries, kind="stable")
     _, starts, lengths = np.unique(queries[order], return_index=True, return_counts=True)
-    octaves, found = np.frexp(lengths)[1], []
+    octaves = np.frexp(lengths)[1]
+    found: list[IntArray] = []
     for octave in np.unique(octaves):
         rows = np.flatnonzero(octaves == octave)
         width = int(lengths[rows].max())

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.features.evidence import (
     Pairs,
     Phrases,
@@ -40,7 +40,7 @@ def _title_shares(side: Profiles) -> Sparse:
 
 
 @kept
-def _is_titled(side: Profiles) -> FloatArray:
+def _is_titled(side: Profiles) -> BoolArray:
     return lengths(_title_words(side)) > 0
 
 
