@@ -119,10 +119,8 @@ class Suggester:
     def pair_scores(self, sources: IntArray, targets: IntArray) -> FloatArray:
         """The score of a link from each of the fitted `sources` to the target beside it."""
         queries, others = (targets, sources) if self.direction == "in" else (sources, targets)
-        scores, batches = (
-            np.empty(len(queries), np.float32),
-            rectangles(queries, self.searcher.batch_size),
-        )
+        batches = rectangles(queries, self.searcher.batch_size)
+        scores = np.empty(len(queries), np.float32)
 
         def fill(number: IntArray) -> None:
             places = batches[number[0]]
