@@ -19,7 +19,7 @@ from linktopics.reading.pages.resolver import path_of
 _LEAST_SIMILARITY = 0.75
 # Limits that keep the work for one link the same in a collection of any size.
 _MOST_NAMES_A_PIECE = 200
-_RANKED, _COMPARED = 30, 3
+_PIECES, _RANKED, _COMPARED = 12, 30, 3
 _LONGEST = 80
 
 
@@ -77,7 +77,8 @@ class _Guesser:
     def _nearest_name(self, wanted: str) -> str:
         if wanted in self._ids:
             return wanted
-        lists = (self._names.get(piece, [])[:_MOST_NAMES_A_PIECE] for piece in _pieces(wanted))
+        rarest = sorted(filter(None, map(self._names.get, _pieces(wanted))), key=len)[:_PIECES]
+        lists = (names[:_MOST_NAMES_A_PIECE] for names in rarest)
         shared = Counter(itertools.chain.from_iterable(lists))
         # A long name shares many pieces with any other.
         close = sorted(shared.most_common(_RANKED), key=lambda n: -n[1] / (len(n[0]) + len(wanted)))

@@ -25,7 +25,7 @@ def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
     bands: dict[tuple[int, int], list[int]] = defaultdict(list)
     split = Tokeniser().split
     for row, text in enumerate(texts):
-        words = np.array(list(map(numbers.__getitem__, split(text))), np.uint64)
+        words = np.fromiter(map(numbers.__getitem__, split(text)), np.uint64)
         if len(words) < _FEWEST_WORDS:
             continue
         runs[row] = _runs(words)

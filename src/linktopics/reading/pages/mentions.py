@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 from linktopics.corpus.text import stop_words
@@ -13,7 +14,6 @@ from linktopics.reading.pages.page import Page, Span
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-]")
-_ASCII_TOKEN = re.compile(r"\w++(?:\+\+|#)?|[^\s-]", re.ASCII)  # The same, twice as fast.
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
 _LONGEST_NAME = 16
 _SNOWBALL = dict(
@@ -56,6 +56,17 @@ class Mention(NamedTuple):
     """The words differ from the name in letter case at most, not in their endings."""
 
 
+class _Stems(dict[str, tuple[str, ...]]):
+    """The stems of what stands between two spaces, found once however often it recurs."""
+
+    def __init__(self, stem: Callable[[str], str]) -> None:
+        self._stem = stem
+
+    def __missing__(self, text: str) -> tuple[str, ...]:
+        self[text] = stems = tuple(map(self._stem, _TOKEN.findall(text)))
+        return stems
+
+
 class MentionFinder:
     """A trie of names, by their words' stems. A text costs the same however many names it holds.
 
@@ -67,6 +78,7 @@ class MentionFinder:
     def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
         language = languages[0] if languages else "en"
         self._stem = cache(_stemmer(language))
+        self._stems = _Stems(self._stem)
         self._trie: dict[str, Any] = {}
         common = stop_words.among((), [code for code in languages if code != "none"])
         for id_, own in names.items():
@@ -90,7 +102,7 @@ class MentionFinder:
         """In order, the longest name at each place, unless it is the page's own or is shared."""
         for span in page.prose:
             text = (page.source or "")[span.start : span.end]
-            stems = list(map(self._stem, _tokens(text).findall(text)))
+            stems = list(chain.from_iterable(map(self._stems.__getitem__, text.split())))
             if firsts := self._possible_starts(stems):
                 found = self._in_span(text, stems, firsts, span)
                 yield from (mention for mention in found if mention.target != page.id)
@@ -107,7 +119,7 @@ class MentionFinder:
             last, spellings = self._longest(stems, first)
             if first < taken or not spellings:
                 continue
-            tokens, taken = tokens or list(_tokens(text).finditer(text)), last + 1
+            tokens, taken = tokens or list(_TOKEN.finditer(text)), last + 1
             start, end = tokens[first].start(), tokens[last].end()
             words = [token[0] for token in tokens[first : last + 1]]
             exact = spellings.get(tuple(map(fold, words)))
@@ -128,10 +140,6 @@ class MentionFinder:
             node = node[stem]
             found = (position, node[""]) if "" in node else found
         return found
-
-
-def _tokens(text: str) -> re.Pattern[str]:
-    return _ASCII_TOKEN if text.isascii() else _TOKEN
 
 
 def _stemmer(language: str) -> Callable[[str], str]:

@@ -17,7 +17,7 @@ _PROSE_DIRECTIVES = sphinx.ADMONITIONS | {
     *("card", "grid", "grid-item", "grid-item-card", "tab-set", "tab-item", "list-table", "table"),
     *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
 }
-_MAY_HAVE_DIRECTIVES = re.compile(r"[`~]{3} ?\{")
+_MAY_HAVE_DIRECTIVES = ("```{", "``` {", "~~~{", "~~~ {")
 _DIRECTIVE = re.compile(
     r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
     r"(?P<options>(?:\n *:[\w-]+:.*)*)(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
@@ -33,7 +33,8 @@ _DEEPEST = 5
 def mask_directives(masked: MaskedMarkdown) -> None:
     """A fence whose directive holds prose is taken away, from the outermost inwards."""
     for _ in range(_DEEPEST):
-        if not _MAY_HAVE_DIRECTIVES.search(text := masked.text):
+        text = masked.text
+        if "{" not in text or not any(opening in text for opening in _MAY_HAVE_DIRECTIVES):
             return
         pieces, done = [], 0
         for kind, value, start, end in events(text):
