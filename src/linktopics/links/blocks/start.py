@@ -28,7 +28,7 @@ def starting_partitions(
     """Regularised spectral clusterings (Qin and Rohe 2013), one for each kind of structure."""
     if n_blocks == 1 or links.nnz == 0:
         return [np.zeros(links.shape[0], np.int32)]
-    scaled = _normalised(links)
+    scaled = normalised(links)
     starts: list[Callable[[], FloatArray]] = [
         partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
         for embed in (_linked_together, _linked_alike)
@@ -40,7 +40,7 @@ def starting_partitions(
         return map_(lambda points: _cluster(points, n_blocks, seed), embeddings)
 
 
-def _normalised(links: Sparse) -> Sparse:
+def normalised(links: Sparse) -> Sparse:
     weights = links.astype(np.float32)
     np.log1p(weights.data, out=weights.data)  # One heavy link must not become a block.
     left, right = (

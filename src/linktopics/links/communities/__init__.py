@@ -1,0 +1,1 @@
+"""Communities from the words, the references and the links together."""

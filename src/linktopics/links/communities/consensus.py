@@ -1,0 +1,72 @@
+"""Partitions to start from: what many runs of k-means agree on (Fred and Jain 2005)."""
+
+import numpy as np
+from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.threads import Map
+from linktopics.links.communities.k_means import k_means, means, unit_rows
+
+_POINTS_PER_GROUP = 100
+_SAMPLE_RANGE = 4_000, 20_000
+_RUNS_RANGE = 8, 64
+_WORK = 3_000_000  # points × groups × runs, so that small collections, which vary most, get more
+_LINKED_POINTS = 800
+_ROWS_PER_PIECE = 8_192
+_STEPS = 10
+
+
+def consensus(
+    points: FloatArray, n_groups: int, rng: np.random.Generator, map_: Map, effort: float = 1.0
+) -> IntArray:
+    """Labels from 0, for a view. Each run sees more of its columns than the last.
+
+    There are fewer than `n_groups` groups only if too few points differ.
+    """
+    rows = rng.permutation(len(points))[: np.clip(_POINTS_PER_GROUP * n_groups, *_SAMPLE_RANGE)]
+    sample, width = points[rows], points.shape[1]
+    runs = max(round(effort * np.clip(_WORK / (len(rows) * n_groups), *_RUNS_RANGE)), 1)
+    widths = np.geomspace(min(max(n_groups, 3), width), width, runs).round().astype(int)
+
+    def run(job: tuple[int, np.random.Generator]) -> IntArray:
+        return k_means(unit_rows(sample[:, : job[0]]), n_groups, job[1])
+
+    votes = map_(run, zip(widths, rng.spawn(runs), strict=True))
+    agreed = _agreed(np.column_stack(votes), n_groups) if runs > 1 else compact(votes[0])
+    labels = np.empty(len(points), np.int32)
+    if len(rows) < len(points):
+        centres = means(sample, agreed, int(agreed.max()) + 1)
+        parts = np.array_split(points, -(-len(points) // _ROWS_PER_PIECE))
+        labels[:] = np.concatenate(map_(lambda part: (part @ centres.T).argmax(axis=1), parts))
+    labels[rows] = agreed
+    return labels
+
+
+def compact(labels: IntArray) -> IntArray:
+    """The same groups in the same order, with no number left unused."""
+    return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
+
+
+def _agreed(votes: IntArray, n_groups: int) -> IntArray:
+    """Ward's method on the first points' votes, then k-means on the votes of all."""
+    first = votes[: max(_LINKED_POINTS, 2 * n_groups)]
+    tree = linkage(np.sqrt(pdist(first, "hamming")), "ward")
+    labels = compact(fcluster(tree, n_groups, "maxclust"))
+    ballots = _one_hot(votes + n_groups * np.arange(votes.shape[1]))
+    for _ in range(_STEPS):
+        sums = (_one_hot(labels[:, None]).T @ ballots[: len(labels)]).toarray()
+        centres = sums / np.bincount(labels).astype(np.float32)[:, None]
+        nearest = (ballots @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
+        if len(labels) < len(nearest):
+            nearest[: len(labels)] = labels
+        elif np.array_equal(nearest, labels) or len(np.unique(nearest)) < len(centres):
+            break
+        labels = nearest.astype(np.int32)
+    return labels
+
+
+def _one_hot(columns: IntArray) -> sparse.csr_array:
+    starts = np.arange(len(columns) + 1) * columns.shape[1]
+    return sparse.csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))

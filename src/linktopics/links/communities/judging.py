@@ -1,0 +1,62 @@
+"""How far to believe each document's place, and each community."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.threads import Map
+from linktopics.links.communities.bags import Bag
+from linktopics.links.communities.beliefs import Beliefs
+from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.refining import Mixture, one_round, pieces
+
+# A document is unlike its community below this share of the members' mean cosine with it.
+_UNLIKE = 1 / 3
+
+
+class Placements(NamedTuple):
+    confidence: FloatArray
+    by_text: BoolArray
+    strays: BoolArray
+
+
+def placements(observed: Observed, mixture: Mixture, map_: Map) -> Placements:
+    """The confidence takes the text at its measured worth, however much it counted in the fit."""
+    labels, ends = mixture.labels, observed.ends
+    plain = replace(mixture, recipe=mixture.recipe._replace(text_weight=1.0))
+    after = one_round(observed, plain, map_)
+    confidence = (after.beliefs.chances * (after.beliefs.groups == labels[:, None])).sum(axis=1)
+
+    degrees = np.diff(ends.starts)
+    near = np.repeat(np.arange(len(labels), dtype=np.int32), degrees)
+    expected = (after.affinity.table > 0.999)[ends.way, labels[ends.other], labels[near]]
+    fits = np.bincount(near[expected], minlength=len(labels)) > 0
+    for bag in observed.bags:
+        fits |= _alike(observed, bag, labels, map_)
+    by_text = degrees == 0
+    if observed.references:
+        by_text &= ~observed.references.used
+    return Placements(np.minimum(confidence, np.float32(1)), by_text, ~fits)
+
+
+def best_matches(labels: IntArray, other: IntArray) -> FloatArray:
+    """Each community's Jaccard index with the most alike of `other` (Hennig 2007)."""
+    shared = np.zeros((labels.max() + 1, other.max() + 1))
+    np.add.at(shared, (labels, other), 1)
+    either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+    return (shared / np.maximum(either, 1)).max(axis=1)
+
+
+def _alike(observed: Observed, bag: Bag, labels: IntArray, map_: Map) -> BoolArray:
+    beliefs, n_groups = Beliefs.certain(labels), int(labels.max()) + 1
+    directions = bag.directions(beliefs, n_groups, centred=False)
+
+    def with_its_own(rows: slice) -> FloatArray:
+        own = beliefs.take(rows).dense(n_groups)
+        return np.einsum("dl,dl->d", bag.similarities(rows, directions, own), own)
+
+    cosines = np.concatenate(map_(with_its_own, pieces(observed)))
+    usual = np.bincount(labels, cosines) / np.maximum(np.bincount(labels, bag.used), 1)
+    return cosines > np.maximum(_UNLIKE * usual[labels], 1e-4)

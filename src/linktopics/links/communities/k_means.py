@@ -1,0 +1,78 @@
+"""Spherical k-means. scikit-learn's spends longer on checks than on a run of this size."""
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.kernel import kernel
+
+_TRIES = 3
+_STEPS = 10
+
+
+def k_means(points: FloatArray, n_groups: int, rng: np.random.Generator) -> IntArray:
+    """Labels for points of unit length, seeded by greedy k-means++ (Arthur and Vassilvitskii)."""
+    centres = np.empty((n_groups, points.shape[1]), np.float32)
+    _seed_centres(points, rng.random((n_groups, _TRIES)), centres)
+    return improved(points, centres)
+
+
+def improved(points: FloatArray, centres: FloatArray) -> IntArray:
+    """Lloyd's steps."""
+    labels = (points @ centres.T).argmax(axis=1)
+    for _ in range(_STEPS):
+        before, labels = labels, (points @ means(points, labels, len(centres)).T).argmax(axis=1)
+        if np.array_equal(before, labels):
+            break
+    return labels
+
+
+def means(points: FloatArray, labels: IntArray, n_groups: int) -> FloatArray:
+    sums = np.zeros((n_groups, points.shape[1]), np.float32)
+    _add_points(points, labels.astype(np.int64, copy=False), sums)
+    return unit_rows(sums)
+
+
+def unit_rows(points: FloatArray, out: FloatArray | None = None) -> FloatArray:
+    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-20)
+    return np.divide(points, lengths[:, None], out=out, order="C")
+
+
+@kernel(allocates=False)
+def _add_points(points: FloatArray, labels: IntArray, sums: FloatArray) -> None:
+    for row in range(len(points)):
+        point, total = points[row], sums[labels[row]]
+        for column in range(len(point)):
+            total[column] += point[column]
+
+
+@kernel
+def _seed_centres(points: FloatArray, chances: FloatArray, centres: FloatArray) -> None:
+    """Draw a few points by their distance from the centres so far, and keep the most useful."""
+    gaps = np.empty(len(points), np.float32)
+    for row in range(len(points)):
+        gaps[row] = 2 * _dot(points[row], points[row])  # A point at zero is never drawn.
+    left, kept = np.empty_like(gaps), np.empty_like(gaps)
+    total = np.float64(gaps.sum())
+    for group in range(len(centres)):
+        least = np.inf
+        for chance in chances[group]:
+            drawn, reached, cost = 0, np.float64(gaps[0]), 0.0
+            while reached < chance * total and drawn < len(points) - 1:
+                drawn += 1
+                reached += gaps[drawn]
+            for row in range(len(points)):
+                left[row] = min(gaps[row], max(1 - _dot(points[row], points[drawn]), 0))
+                cost += left[row]
+            if cost < least:
+                least, left, kept = cost, kept, left
+                for column in range(points.shape[1]):
+                    centres[group, column] = points[drawn, column]
+        total, gaps, kept = least, kept, gaps
+
+
+@kernel(inline=True)
+def _dot(one: FloatArray, other: FloatArray) -> float:
+    total = np.float32(0.0)
+    for column in range(len(one)):
+        total += one[column] * other[column]
+    return total

@@ -1,0 +1,80 @@
+"""How many communities there are, the areas above them and the finer groups within them."""
+
+import math
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.threads import Map
+from linktopics.links.blocks.partition import by_size
+from linktopics.links.communities.hierarchy import MergeTree, merge_tree, split_gains
+from linktopics.links.communities.k_means import improved, means
+from linktopics.links.communities.observed import Observed
+
+# Real text always gains a little from more groups. One more must add a third of what they add on
+# average, unless the gains then fall off a cliff: to a third, by a twentieth of that average.
+_WORTHWHILE = 1 / 3
+_CLIFF, _LEAST_DROP = 3.0, 0.05
+_FEWEST_FOR_AREAS = 6
+_MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
+_SPLITS = 2
+_FEWEST_TO_SPLIT = 10
+
+
+def supported_number(tree: MergeTree) -> tuple[int, bool]:
+    """The number of communities, and whether the evidence ends sharply there."""
+    gains = np.sort(tree.gains)[::-1]
+    totals, numbers = np.cumsum(gains), np.arange(2, len(gains) + 2)
+    if np.cumsum(tree.gains).max(initial=0) <= 0:
+        return 1, True
+    smooth = int(numbers[(totals / numbers**_WORTHWHILE).argmax()])
+    here, after = gains[:-1], gains[1:]
+    steep = here - np.maximum(after, 0) >= _LEAST_DROP * (totals / numbers)[:-1]
+    cliff = int(numbers[:-1][steep & (here >= _CLIFF * after)].max(initial=0))
+    return max(smooth, cliff), cliff >= smooth
+
+
+def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:
+    """A cut of the merge tree where the gains drop steeply, the nearer to a handful the better."""
+    n_groups = int(labels.max()) + 1
+    if not 4 <= n_groups <= _MOST_GROUPS:
+        return None
+    tree, numbers = merge_tree(observed, labels, map_), np.arange(2, n_groups // 2 + 1)
+    gains = np.maximum(np.sort(tree.gains)[::-1], 1.0)
+    drops = gains[numbers - 2] / gains[numbers - 1]
+    if n_groups < _FEWEST_FOR_AREAS and drops.max() < _CLIFF:
+        return None
+    oddness = np.abs(np.log(numbers / math.sqrt(n_groups)))
+    return by_size(tree.cut(int(numbers[(np.log(drops) - oddness).argmax()]))[labels])
+
+
+def finer(observed: Observed, labels: IntArray, points: FloatArray, map_: Map) -> IntArray | None:
+    """Halve each community where that raises the evidence, and then each half."""
+    found, fresh = labels, np.arange(labels.max() + 1)
+    for _ in range(_SPLITS):
+        n_groups, halved = int(found.max()) + 1, found.copy()
+        if n_groups > _MOST_GROUPS:
+            break
+        members = [np.flatnonzero(found == group) for group in fresh]
+        halves = [half for half in map_(lambda rows: _half(points, rows), members) if len(half)]
+        for number, half in enumerate(halves):
+            halved[half] = n_groups + number
+        origins = np.array([found[half[0]] for half in halves], np.int32)
+        gains = split_gains(observed, halved, origins, map_)
+        kept = [half for half, gain in zip(halves, gains, strict=True) if gain > 0]
+        found = found.copy()
+        for number, half in enumerate(kept):
+            found[half] = n_groups + number
+        fresh = np.concatenate([origins[gains > 0], n_groups + np.arange(len(kept))])
+    return by_size(found) if found.max() > labels.max() else None
+
+
+def _half(points: FloatArray, rows: IntArray) -> IntArray:
+    """One side of a cut across the principal axis (Boley 1998), or no rows."""
+    if len(rows) < _FEWEST_TO_SPLIT:
+        return rows[:0]
+    own = points[rows]
+    offsets = own - own.mean(axis=0)
+    axis = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+    side = improved(own, means(own, offsets @ axis > 0, 2)) == 1
+    return rows[side] if 1 < side.sum() < len(rows) - 1 else rows[:0]

@@ -1,0 +1,162 @@
+"""Finding the communities. The evidence makes every choice that differs between collections."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.errors import warn
+from linktopics.base.threads import Map
+from linktopics.links.blocks.partition import by_size
+from linktopics.links.communities import levels, views
+from linktopics.links.communities.communities import Communities, parents
+from linktopics.links.communities.consensus import compact, consensus
+from linktopics.links.communities.evidence import evidence
+from linktopics.links.communities.hierarchy import merge_tree
+from linktopics.links.communities.judging import best_matches, placements
+from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.refining import Mixture, Recipe, first_mixture, refine
+
+_MOST_PIECES = 150
+_ROUNDS, _TRIAL_ROUNDS = 25, 6
+_OTHER_STARTS, _THEIR_EFFORT = 2, 0.25
+_TEXT_WEIGHTS = 4.0, 16.0
+# Evidence varies by about this share between starts, so a smaller lead changes no choice.
+_TOLERANCE = 0.03
+_FIRST_RECIPE = Recipe(text_weight=1.0, centred=True)
+
+
+class Candidate(NamedTuple):
+    view: FloatArray
+    start: IntArray
+    mixture: Mixture
+    evidence: float
+
+
+def find_communities(
+    observed: Observed, n_groups: int | None, rng: np.random.Generator, map_: Map
+) -> Communities:
+    """With no `n_groups`, as many as the evidence supports."""
+    search = CommunitySearch(observed, rng, map_, keep=n_groups is not None)
+    with progress.task("Finding communities", 4) as advance:
+        n_groups, merged = (n_groups, None) if n_groups else search.number()
+        advance(1)
+        if min(n_groups, observed.n_documents) == 1 or not (observed.bags or observed.links.nnz):
+            return _single(observed, map_)
+        best = merged or search.best_view(min(n_groups, observed.n_documents), _ROUNDS)
+        advance(1)
+        best = search.best_recipe(best)
+        advance(1)
+        if best.evidence <= 0:
+            if not search.keep:
+                return _single(observed, map_)
+            warn(
+                f"{n_groups:,} communities explain the words and links no better than one does, so "
+                "they may be arbitrary. Leave their number out, and it is found from the data."
+            )
+        return search.described(best)
+
+
+class CommunitySearch:
+    """With `keep`, no community may empty: their number was given."""
+
+    def __init__(self, observed: Observed, rng: np.random.Generator, map_: Map, keep: bool) -> None:
+        self.observed, self.rng, self.map, self.keep = observed, rng, map_, keep
+        self.text = views.by_text(observed, self._seed()) if observed.bags else None
+        self.linked: list[FloatArray] | None = None
+
+    def number(self) -> tuple[int, Candidate | None]:
+        """Cut too finely and merge. Where the number is sharp, the merged pieces are the start."""
+        n = self.observed.n_documents
+        n_pieces = min(round(1.25 * math.sqrt(n)), n // 2, _MOST_PIECES)
+        if n_pieces < 2 or not (self.observed.bags or self.observed.links.nnz):
+            return 1, None
+        best = self.best_view(n_pieces, _TRIAL_ROUNDS)
+        pieces = compact(best.mixture.labels)
+        tree = merge_tree(self.observed, pieces, self.map)
+        n_groups, sharp = levels.supported_number(tree)
+        if n_groups == 1 or not sharp:
+            return n_groups, None
+        return n_groups, self._tried(best.view, tree.cut(n_groups)[pieces], _FIRST_RECIPE, _ROUNDS)
+
+    def best_view(self, n_groups: int, rounds: int) -> Candidate:
+        """Start from the text spread over the links, from the text, or from the links."""
+
+        def tried(view: FloatArray) -> Candidate:
+            start = consensus(view, n_groups, self.rng, self.map)
+            return self._tried(view, start, _FIRST_RECIPE, rounds)
+
+        found, has_links = [], self.observed.links.nnz > 0
+        if self.text is not None and has_links:
+            found.append(tried(views.spread(self.observed, self.text, n_groups)))
+        if self.text is not None:
+            found.append(tried(self.text))
+        if has_links:
+            to_beat = max((evidence(self.observed, one.start) for one in found), default=-np.inf)
+            found += map(tried, self._link_views(n_groups, to_beat))
+        return _first_of_the_best(found)
+
+    def best_recipe(self, best: Candidate) -> Candidate:
+        """Let the text count for more while that helps, then try directions from zero."""
+        if not self.observed.bags:
+            return best
+        for weight in _TEXT_WEIGHTS:
+            other = self._tried(best.view, best.start, Recipe(weight, True), _ROUNDS)
+            if _first_of_the_best([best, other]) is best:
+                break
+            best = other
+        recipe = best.mixture.recipe._replace(centred=False)
+        other = self._tried(best.view, best.start, recipe, _ROUNDS)
+        return other if other.evidence > best.evidence else best
+
+    def described(self, best: Candidate) -> Communities:
+        observed, mixture = self.observed, best.mixture
+        labels = by_size(mixture.labels)
+        matches = []
+        for _ in range(_OTHER_STARTS):
+            start = consensus(best.view, int(labels.max()) + 1, self.rng, self.map, _THEIR_EFFORT)
+            other = refine(observed, start, mixture.recipe, _TRIAL_ROUNDS, self.map, self.keep)
+            matches.append(best_matches(labels, other.labels))
+        above = levels.areas(observed, labels, self.map)
+        below = levels.finer(observed, labels, best.view, self.map)
+        return Communities(
+            np.column_stack([level for level in (above, labels, below) if level is not None]),
+            int(above is not None),
+            *placements(observed, mixture, self.map),
+            np.mean(matches, axis=0).astype(np.float32),
+            *mixture.recipe,
+        )
+
+    def _link_views(self, n_groups: int, to_beat: float) -> list[FloatArray]:
+        """Those in which a quick start already beats the text. The others are not tried again."""
+
+        def promising(view: FloatArray) -> bool:
+            start = consensus(view, n_groups, self.rng, self.map, effort=0)
+            return evidence(self.observed, start) > to_beat
+
+        kinds = views.linked_together, views.linked_alike
+        made = (kind(self.observed, self._seed()) for kind in kinds)
+        self.linked = list(filter(promising, made if self.linked is None else self.linked))
+        return self.linked
+
+    def _tried(self, view: FloatArray, start: IntArray, recipe: Recipe, rounds: int) -> Candidate:
+        mixture = refine(self.observed, start, recipe, rounds, self.map, self.keep)
+        return Candidate(view, start, mixture, evidence(self.observed, mixture.labels))
+
+    def _seed(self) -> int:
+        return int(self.rng.integers(2**32))
+
+
+def _first_of_the_best(candidates: list[Candidate]) -> Candidate:
+    top = max(one.evidence for one in candidates)
+    return next(one for one in candidates if one.evidence >= top - _TOLERANCE * abs(top))
+
+
+def _single(observed: Observed, map_: Map) -> Communities:
+    labels = np.zeros(observed.n_documents, np.int32)
+    found = placements(observed, first_mixture(observed, labels, _FIRST_RECIPE, map_), map_)
+    return Communities(labels[:, None], 0, *found, np.ones(1, np.float32), *_FIRST_RECIPE)
