@@ -15,7 +15,7 @@ Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--mode
 Form = Annotated[str, _option("tuned, or published for the paper's priors.", "FORM", "--form")]
 Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K", "--topics")]
 Blocks = Annotated[
-    int | None, _option("The most communities; by default 0.7 √documents.", "L", "--blocks")
+    int | None, _option("Communities; by default as many as the data supports.", "L", "--blocks")
 ]
 Sweeps = Annotated[int, _option("Passes of the sampler.", "N", "--sweeps")]
 Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]

@@ -1,4 +1,4 @@
-"""Measuring a number of blocks. The block step never reads the text, so no topics are fitted."""
+"""Measuring a number of blocks. They are found before the topics, so no topics are fitted."""
 
 from dataclasses import replace
 
@@ -15,23 +15,22 @@ from linktopics.evaluation.coherence import MEASURES, mean_coherence
 from linktopics.evaluation.likelihood import link_log_likelihood, target_weights
 from linktopics.links.blocks.counts import as_modelled
 from linktopics.links.blocks.partition import Partition
+from linktopics.links.fitting.community_step import fit_communities
 from linktopics.links.fitting.link_steps import LinkSteps
 from linktopics.model.describe.profiles import GroupWords
 
 _HIDDEN_SHARE = 0.1
-_SWEEPS = 60  # As many as a fit with the default settings makes.
-# These fits are cheap and a tenth of the links is few, so a small graph gets more seeds.
-_SMALL_GRAPH = 100_000
 
 
 class BlockTrials:
     """Each seed hides its own tenth of the links."""
 
-    def __init__(self, counts: Sparse, links: Sparse, plan: ComparisonPlan) -> None:
-        self._counts, self._plan = counts, plan
-        seeds = plan.seeds(2 if links.nnz < _SMALL_GRAPH else 1)
-        splits = ((seed, *hide_links(links, plan.settings.directed, seed)) for seed in seeds)
-        self._splits = [(seed, seen, _predictable(hidden, seen)) for seed, seen, hidden in splits]
+    def __init__(
+        self, counts: Sparse, links: Sparse, references: Sparse | None, plan: ComparisonPlan
+    ) -> None:
+        self._counts, self._links, self._references, self._plan = counts, links, references, plan
+        directed = plan.settings.directed
+        self._splits = [(seed, *hide_links(links, directed, seed)) for seed in plan.seeds()]
         self._baselines = [
             link_log_likelihood(self._fit(seen, 1, seed), hidden)
             for seed, seen, hidden in self._splits
@@ -43,21 +42,21 @@ class BlockTrials:
             partition = self._fit(seen, n_blocks, seed)
             likelihood = link_log_likelihood(partition, hidden)
             rows.append((likelihood, self._coherence(partition), mean_rank(partition, hidden)))
-            labelings.append(np.where(partition.exposure > 0, partition.labels, -1))
+            labelings.append(partition.labels)
         likelihood, coherence, link_rank = np.array(rows).T
-        stability = agreement_by_seed(labelings, _block_agreement)
+        stability = agreement_by_seed(labelings, adjusted_rand_score)
         return TrialScores(likelihood - self._baselines, coherence, link_rank, stability)
 
-    def _fit(self, links: Sparse, n_blocks: int, seed: int) -> Partition:
-        """The block steps of a whole fit, with its priors."""
+    def supported(self) -> int:
+        """The number that a fit to all the links finds by itself."""
+        return self._fit(self._links, None, self._plan.settings.seed).n_blocks
+
+    def _fit(self, links: Sparse, n_blocks: int | None, seed: int) -> Partition:
         settings = replace(self._plan.settings, n_blocks=n_blocks, seed=seed)
         with single_threaded_blas(), thread_map(self._plan.n_jobs) as map_:
-            steps = LinkSteps(self._counts, links, settings, map_)
-            assert steps.chain is not None
-            labels = steps.first_labels()
-            for sweep in range(_SWEEPS):
-                labels = steps.chain.sweep(labels, sweep)
-            partition = steps.partition(steps.chain.settle(labels))
+            found = fit_communities(self._counts, links, self._references, settings, map_)
+            steps = LinkSteps(self._counts, links, settings, map_, found)
+        partition = steps.partition(found.labels)
         assert partition is not None
         return partition
 
@@ -66,19 +65,6 @@ class BlockTrials:
         length = MEASURES[self._plan.coherence].n_words
         lists = [groups.words(block, length).numbers for block in range(partition.n_blocks)]
         return mean_coherence(lists, self._counts, self._plan.coherence)
-
-
-def _predictable(hidden: Sparse, seen: Sparse) -> Sparse:
-    """The links whose ends both keep a seen link, without which a block would be drawn blind."""
-    placed = sparse.diags_array(seen.sum(axis=0) + seen.sum(axis=1) > 0, dtype=np.int32)
-    kept = sparse.csr_array(placed @ hidden @ placed)
-    return kept if kept.nnz else hidden
-
-
-def _block_agreement(one: IntArray, other: IntArray) -> float:
-    """The adjusted Rand index, over the documents that had links to be placed by."""
-    placed = (one >= 0) & (other >= 0)
-    return float(adjusted_rand_score(one[placed], other[placed]))
 
 
 def hide_links(links: Sparse, directed: bool, seed: int) -> tuple[Sparse, Sparse]:

@@ -28,8 +28,9 @@ def compare_numbers(
     plan: ComparisonPlan,
     topics: Iterable[int] | None = None,
     blocks: Iterable[int] | None = None,
+    references: Sparse | None = None,
 ) -> Comparisons:
-    """Try the given numbers, or search around those of `plan.settings`."""
+    """Try the given numbers, or else search for the topics and let the blocks find their own."""
     settings, n = plan.settings, counts.shape[0]
     check_plan(plan)
     topics = candidates(topics, "topics", MAX_TOPICS)
@@ -51,9 +52,9 @@ def compare_numbers(
     elif links.nnz < FEWEST_LINKS:
         warn(f"With fewer than {FEWEST_LINKS} links, no number of blocks is compared.")
     else:
-        trying = search("blocks", BlockTrials(counts, links, plan))
-        most = min(n // 2, MAX_BLOCKS)
-        by_blocks = trying.among(blocks) if blocks else trying.around(settings.n_blocks, 1, most)
+        trials = BlockTrials(counts, links, references, plan)
+        trying = search("blocks", trials)
+        by_blocks = trying.among(blocks) if blocks else trying.beside(trials.supported(), n // 2)
         plan = plan._replace(settings=replace(settings, n_blocks=by_blocks.recommended()))
     trying = search("topics", TopicTrials(counts, links, plan))
     most = min(n // 2, MAX_TOPICS)

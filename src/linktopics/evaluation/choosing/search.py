@@ -33,6 +33,7 @@ class Comparison:
     scores: dict[int, TrialScores]
     coherence_sign: int  # −1 for a measure on which lower is better
     one_split: bool  # whether all the seeds were scored on the same held-out data
+    supported: int | None = None  # the number that the model finds by itself, where it was asked
 
     def shortlist(self) -> list[int]:
         """The numbers whose likelihood is as good as the best, or nearly."""
@@ -49,6 +50,8 @@ class Comparison:
 
     def recommended(self) -> int:
         """The smallest on the shortlist that no larger one beats on two of the other measures."""
+        if self.supported:
+            return self.supported
         numbers = self.shortlist()
         return next(
             number
@@ -84,6 +87,11 @@ class NumberSearch:
                 self.comparison.scores[number] = self.measure(number)
                 advance(number)
         return self.comparison
+
+    def beside(self, supported: int, most: int) -> Comparison:
+        """Recommend `supported`, and show what fewer and more would give."""
+        self.comparison.supported = supported
+        return self.among(sorted({max(supported // 2, 1), supported, min(2 * supported, most)}))
 
     def around(self, guess: int, least: int, most: int) -> Comparison:
         """A coarse ladder, longer if the choice is at its end, then finer steps near the choice."""

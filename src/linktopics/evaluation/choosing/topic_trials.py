@@ -34,8 +34,8 @@ class ComparisonPlan(NamedTuple):
     coherence: str
     n_jobs: int | None
 
-    def seeds(self, times: int = 1) -> list[int]:
-        return [(self.settings.seed + step) % 2**32 for step in range(self.n_seeds * times)]
+    def seeds(self) -> list[int]:
+        return [(self.settings.seed + step) % 2**32 for step in range(self.n_seeds)]
 
 
 class TopicTrials:

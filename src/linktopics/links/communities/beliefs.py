@@ -1,4 +1,4 @@
-"""What is believed of each document's community, in a space that does not grow with their number."""
+"""Beliefs about each document's community, in a space that does not grow with their number."""
 
 from typing import NamedTuple, Self
 
@@ -28,6 +28,9 @@ class Beliefs(NamedTuple):
 
     def take(self, rows: slice | BoolArray) -> "Beliefs":
         return Beliefs(self.groups[rows], self.chances[rows])
+
+    def chance_of(self, labels: IntArray) -> FloatArray:
+        return (self.chances * (self.groups == labels[:, None])).sum(axis=1)
 
     def sizes(self, n_groups: int) -> FloatArray:
         return np.bincount(self.groups.ravel(), self.chances.ravel(), n_groups)

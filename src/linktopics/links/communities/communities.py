@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.errors import warn
 from linktopics.storage import fields
 
 # Hennig (2007) calls a cluster dissolved at a Jaccard index of a half.
@@ -20,12 +21,21 @@ class Communities:
     by_text: BoolArray  # no link or shared reference helped to place the document
     strays: BoolArray  # the document fits no community, and is only in the least unlike it
     stability: FloatArray  # each community's Jaccard index with its best match after another start
+    evidence: float  # over a single community, in nats, when they were last searched for
     text_weight: float  # how many times its measured worth the text counted against the links
     centred: bool  # see `Bag.directions`
+    changes: int = 0  # documents added, changed or removed since the last search
 
     @property
     def labels(self) -> IntArray:
         return np.ascontiguousarray(self.levels[:, self.level])
+
+    def warn_if_arbitrary(self) -> None:
+        if len(self.stability) > 1 and self.evidence <= 0:
+            warn(
+                f"{len(self.stability):,} communities explain the words and links no better than "
+                "one, so they may be arbitrary. Give no number, and it is found from the data."
+            )
 
     def to_tree(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -45,8 +55,10 @@ class Communities:
             fields.array(tree["by_text"], np.bool_, (n_documents,)),
             fields.array(tree["strays"], np.bool_, (n_documents,)),
             stability,
+            fields.number(tree["evidence"]),
             fields.number(tree["text_weight"], 1, 1e3),
             fields.flag(tree["centred"]),
+            fields.whole(tree["changes"]),
         )
 
 

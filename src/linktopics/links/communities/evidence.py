@@ -1,4 +1,4 @@
-"""The marginal likelihood of a partition: how well it predicts each word and link from those before.
+"""A partition's marginal likelihood: how well it predicts each word and link from earlier ones.
 
 Given its community, a document's terms are multinomial and its links are Poisson. The rates are
 integrated out under priors that centre on having no communities. How tightly they centre is
@@ -10,10 +10,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.special import gammaln
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 from linktopics.links.blocks.counts import BlockCounts, BlockPrior, count_blocks, possible_links
 from linktopics.links.communities.bags import Bag

@@ -22,12 +22,12 @@ class Placements(NamedTuple):
     strays: BoolArray
 
 
-def placements(observed: Observed, mixture: Mixture, map_: Map) -> Placements:
+def placements(observed: Observed, mixture: Mixture, labels: IntArray, map_: Map) -> Placements:
     """The confidence takes the text at its measured worth, however much it counted in the fit."""
-    labels, ends = mixture.labels, observed.ends
+    ends = observed.ends
     plain = replace(mixture, recipe=mixture.recipe._replace(text_weight=1.0))
     after = one_round(observed, plain, map_)
-    confidence = (after.beliefs.chances * (after.beliefs.groups == labels[:, None])).sum(axis=1)
+    confidence = after.beliefs.chance_of(labels)
 
     degrees = np.diff(ends.starts)
     near = np.repeat(np.arange(len(labels), dtype=np.int32), degrees)
@@ -41,12 +41,12 @@ def placements(observed: Observed, mixture: Mixture, map_: Map) -> Placements:
     return Placements(np.minimum(confidence, np.float32(1)), by_text, ~fits)
 
 
-def best_matches(labels: IntArray, other: IntArray) -> FloatArray:
-    """Each community's Jaccard index with the most alike of `other` (Hennig 2007)."""
+def overlaps(labels: IntArray, other: IntArray) -> FloatArray:
+    """The Jaccard index of each community with each of `other`."""
     shared = np.zeros((labels.max() + 1, other.max() + 1))
     np.add.at(shared, (labels, other), 1)
     either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
-    return (shared / np.maximum(either, 1)).max(axis=1)
+    return shared / np.maximum(either, 1)
 
 
 def _alike(observed: Observed, bag: Bag, labels: IntArray, map_: Map) -> BoolArray:

@@ -16,7 +16,9 @@ class Observed:
         self, counts: Sparse, links: Sparse, directed: bool, references: Sparse | None = None
     ) -> None:
         self.n_documents, self.directed = int(counts.shape[0]), directed
-        self.links = sparse.csr_array((damped(links.data), links.indices, links.indptr), links.shape)
+        self.links = sparse.csr_array(
+            (damped(links.data), links.indices, links.indptr), links.shape
+        )
         self.graph = build_graph(self.links, directed, exposures(self.links, True))
         self.ends = list_ends(self.links, directed)
         self.words = Bag(counts)
@@ -25,5 +27,5 @@ class Observed:
 
 
 def damped(counts: IntArray) -> IntArray:
-    """1 + ⌊log₂ count⌋. A word or a link that comes once tends to come again, and says less then."""
+    """1 + ⌊log₂ count⌋. A word or a link tends to come again, and then says less."""
     return np.frexp(counts.astype(np.float32))[1].astype(np.int32)

@@ -1,23 +1,20 @@
 """Finding the communities. The evidence makes every choice that differs between collections."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.errors import warn
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
 from linktopics.links.communities import levels, views
-from linktopics.links.communities.communities import Communities, parents
+from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.consensus import compact, consensus
 from linktopics.links.communities.evidence import evidence
 from linktopics.links.communities.hierarchy import merge_tree
-from linktopics.links.communities.judging import best_matches, placements
+from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.observed import Observed
 from linktopics.links.communities.refining import Mixture, Recipe, first_mixture, refine
 
@@ -51,13 +48,8 @@ def find_communities(
         advance(1)
         best = search.best_recipe(best)
         advance(1)
-        if best.evidence <= 0:
-            if not search.keep:
-                return _single(observed, map_)
-            warn(
-                f"{n_groups:,} communities explain the words and links no better than one does, so "
-                "they may be arbitrary. Leave their number out, and it is found from the data."
-            )
+        if best.evidence <= 0 and not search.keep:
+            return _single(observed, map_)
         return search.described(best)
 
 
@@ -106,7 +98,7 @@ class CommunitySearch:
             return best
         for weight in _TEXT_WEIGHTS:
             other = self._tried(best.view, best.start, Recipe(weight, True), _ROUNDS)
-            if _first_of_the_best([best, other]) is best:
+            if not clearly_better(other.evidence, best.evidence):
                 break
             best = other
         recipe = best.mixture.recipe._replace(centred=False)
@@ -120,14 +112,15 @@ class CommunitySearch:
         for _ in range(_OTHER_STARTS):
             start = consensus(best.view, int(labels.max()) + 1, self.rng, self.map, _THEIR_EFFORT)
             other = refine(observed, start, mixture.recipe, _TRIAL_ROUNDS, self.map, self.keep)
-            matches.append(best_matches(labels, other.labels))
+            matches.append(overlaps(labels, other.labels).max(axis=1))
         above = levels.areas(observed, labels, self.map)
         below = levels.finer(observed, labels, best.view, self.map)
         return Communities(
             np.column_stack([level for level in (above, labels, below) if level is not None]),
             int(above is not None),
-            *placements(observed, mixture, self.map),
+            *placements(observed, mixture, mixture.labels, self.map),
             np.mean(matches, axis=0).astype(np.float32),
+            best.evidence,
             *mixture.recipe,
         )
 
@@ -151,12 +144,16 @@ class CommunitySearch:
         return int(self.rng.integers(2**32))
 
 
+def clearly_better(one: float, other: float) -> bool:
+    return one - other > _TOLERANCE * abs(one)
+
+
 def _first_of_the_best(candidates: list[Candidate]) -> Candidate:
     top = max(one.evidence for one in candidates)
-    return next(one for one in candidates if one.evidence >= top - _TOLERANCE * abs(top))
+    return next(one for one in candidates if not clearly_better(top, one.evidence))
 
 
 def _single(observed: Observed, map_: Map) -> Communities:
     labels = np.zeros(observed.n_documents, np.int32)
-    found = placements(observed, first_mixture(observed, labels, _FIRST_RECIPE, map_), map_)
-    return Communities(labels[:, None], 0, *found, np.ones(1, np.float32), *_FIRST_RECIPE)
+    found = placements(observed, first_mixture(observed, labels, _FIRST_RECIPE, map_), labels, map_)
+    return Communities(labels[:, None], 0, *found, np.ones(1, np.float32), 0.0, *_FIRST_RECIPE)

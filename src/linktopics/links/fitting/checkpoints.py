@@ -11,6 +11,7 @@ import numpy as np
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error, warn
 from linktopics.base.lanes import padded
+from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Average, State, count_tokens, priors_from_tree
 from linktopics.links.topics.state import expand_tokens
@@ -36,6 +37,8 @@ class Checkpoint:
         check_replaceable(path)
         self.path, self.resume, self.every = Path(path).expanduser(), resume, every
         self._due = time.monotonic() + every
+        self._saved: Tree | None = None
+        self.communities: Communities | None = None  # They are found once, before the first sweep.
 
     def with_its_seed(self, settings: Settings) -> Settings:
         """For a caller who chose no seed: the one that the fit to resume began with."""
@@ -46,21 +49,43 @@ class Checkpoint:
             return replace(settings, seed=began.seed)
 
     def bind(
-        self, counts: Sparse, links: Sparse, settings: Settings, n_blocks: int
-    ) -> State | None:
-        """Tie the file to one fit. When resuming, return the state that it holds."""
-        self._identity: Tree = {"settings": asdict(settings), "data": _digest(counts, links)}
-        if not self.resume:
-            return None
-        if not self.path.exists():
+        self, counts: Sparse, links: Sparse, references: Sparse | None, settings: Settings
+    ) -> Settings:
+        """Tie the file to one fit, and return its settings. A resumed fit keeps its blocks."""
+        if self.resume and not self.path.exists():
             warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
-            return None
-        kind, tree = read_container(self.path)
-        with checked_contents(self.path):
+        elif self.resume:
+            kind, self._saved = read_container(self.path)
             if kind != KIND:
                 raise file_error(self.path, "this is not a checkpoint. Check the path.")
-            self._check_identity(tree)
-            return restore(tree["state"], counts, settings, n_blocks)
+        with checked_contents(self.path):
+            if self._saved is not None:
+                began = Settings.from_tree(self._saved["settings"])
+                settings = replace(settings, blocks_read_text=began.blocks_read_text)
+            settings = settings.completed(counts.shape[0])
+            more = [references] if settings.finds_communities and references is not None else []
+            data = _digest(counts, links, *more)
+            self._identity: Tree = {"settings": asdict(settings), "data": data}
+            if self._saved is not None:
+                self._check_identity(self._saved)
+                if settings.finds_communities:
+                    self.communities = Communities.from_tree(
+                        self._saved["communities"], counts.shape[0]
+                    )
+        return settings
+
+    def take_state(self, counts: Sparse, settings: Settings, n_blocks: int) -> State | None:
+        """The state to resume from, if any."""
+        saved, self._saved = self._saved, None
+        if saved is None:
+            return None
+        with checked_contents(self.path):
+            state = restore(saved["state"], counts, settings, n_blocks)
+            found = self.communities
+            fields.require(
+                not found or np.array_equal(found.labels, state.labels), "the blocks agree"
+            )
+            return state
 
     def due(self) -> bool:
         return time.monotonic() >= self._due
@@ -68,8 +93,12 @@ class Checkpoint:
     def save(self, state: State) -> None:
         """A failure is only a warning: the fit can still finish, and the last file is whole."""
         start = time.monotonic()
+        parts = {
+            "state": snapshot(state),
+            "communities": self.communities and self.communities.to_tree(),
+        }
         try:
-            write_container(self.path, KIND, {**self._identity, "state": snapshot(state)})
+            write_container(self.path, KIND, self._identity | parts)
         except LinkTopicsError as error:
             warn(f"the checkpoint was not saved. {error}")
         now = time.monotonic()

@@ -1,5 +1,7 @@
 """Starting a chain from an earlier fit, after its documents have changed."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -14,11 +16,14 @@ from linktopics.links.topics.weights.link_weights import zero_weights
 _ROWS_PER_BATCH = 20_000
 
 
-def continued_state(previous: LinkFit, old_rows: IntArray, sampler: Sampler) -> State:
-    """`old_rows` gives each document's row in `previous`, or -1 if its words are new.
+class EarlierFit(NamedTuple):
+    fit: LinkFit
+    old_rows: IntArray  # each document's row in `fit`, or -1 if its words are new
 
-    The vocabulary may have grown at its end. A model file holds no token's topic, so each is drawn
-    from the earlier θ and φ.
+
+def continued_state(previous: LinkFit, old_rows: IntArray, sampler: Sampler) -> State:
+    """The vocabulary may have grown at its end. A model file holds no token's topic, so each is
+    drawn from the earlier θ and φ.
     """
     counts, settings = sampler.counts, sampler.settings
     n_known = previous.counts.shape[1]

@@ -48,6 +48,7 @@ def estimate(state: State, steps: LinkSteps, links: Sparse, renumber: bool) -> L
         partition,
         weights._replace(eta=weights.eta[topics]),
         np.array([*state.trace, last]),
+        steps.communities,
     )
 
 

@@ -9,7 +9,8 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.blocks.partition import Partition
-from linktopics.links.fitting.settings import Settings
+from linktopics.links.communities.communities import Communities
+from linktopics.links.fitting.settings import MAX_BLOCKS, Settings
 from linktopics.links.fitting.state import priors_from_tree
 from linktopics.links.topics.fold_in import fold_in
 from linktopics.links.topics.priors import Priors, block_mass
@@ -49,6 +50,7 @@ class LinkFit:
     partition: Partition | None  # None in `lda` and `rtm`
     weights: LinkWeights
     trace: FloatArray  # rows of a sweep's number and log P(w | z) a token
+    communities: Communities | None = None  # where `settings.finds_communities`
 
     @property
     def n_documents(self) -> int:
@@ -58,6 +60,11 @@ class LinkFit:
     def labels(self) -> IntArray:
         """Each document's block; all 0 in a model without blocks."""
         return self.partition.labels if self.partition else np.zeros(self.n_documents, np.int32)
+
+    @property
+    def levels(self) -> IntArray:
+        """Documents × nested levels of communities, the coarsest first. One column is `labels`."""
+        return self.communities.levels if self.communities else self.labels[:, None]
 
     @cached_property
     def word_probability(self) -> FloatArray:
@@ -149,6 +156,7 @@ class LinkFit:
             "partition": self.partition and self.partition.to_tree(),
             "weights": self.weights._asdict(),
             "trace": self.trace,
+            "communities": self.communities and self.communities.to_tree(),
         }
 
     @classmethod
@@ -168,14 +176,21 @@ class LinkFit:
             partition,
             LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
             fields.array(tree["trace"], np.float64, (None, 2)),
+            fields.optional(Communities.from_tree, tree["communities"], n),
         )
         fields.require(n and n_words and len(fit.trace), "nothing is empty")
         fields.require(fit.trace[:, 0].min() >= 0, "sweeps count from 0")
         fields.require(not fit.links.diagonal().any(), "no document links to itself")
         fields.same_totals(fit.doc_topic, counts)
         fields.same_totals(fit.topic_word.T, counts.T)
+        fields.require(
+            bool(fit.communities) == settings.finds_communities, "the parts are all there"
+        )
+        if found := fit.communities:
+            same = np.array_equal(found.labels, fit.labels) and len(found.stability) == n_blocks
+            fields.require(same, "the communities are the blocks")
         if partition:
-            most = n if settings.variant.blocks == "components" else settings.n_blocks
+            most = n if settings.variant.blocks == "components" else settings.n_blocks or MAX_BLOCKS
             agrees = (len(partition.labels), partition.directed) == (n, settings.directed)
             fields.require(agrees and n_blocks <= most, "the blocks belong to the fit")
         else:

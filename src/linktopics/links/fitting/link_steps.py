@@ -12,6 +12,7 @@ from linktopics.base.threads import Map
 from linktopics.links.blocks.chain import BlockChain
 from linktopics.links.blocks.counts import BlockPrior, as_modelled, exposures, matched_prior
 from linktopics.links.blocks.partition import Partition, by_size, entries
+from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Purpose, State, generator
 from linktopics.links.topics.priors import block_mass
@@ -34,7 +35,15 @@ _ROWS_PER_PIECE = 20_000
 
 
 class LinkSteps:
-    def __init__(self, counts: Sparse, links: Sparse, settings: Settings, map_: Map) -> None:
+    def __init__(
+        self,
+        counts: Sparse,
+        links: Sparse,
+        settings: Settings,
+        map_: Map,
+        communities: Communities | None = None,
+    ) -> None:
+        self.communities = communities
         self.counts, self.settings, self.map = counts, settings, map_
         self.variant, self.form = settings.variant, settings.hyper
         used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
@@ -45,12 +54,14 @@ class LinkSteps:
         self.exposure = exposures(self.links, settings.degree_corrected)
         self.pairs = self._sample(Purpose.SWEPT_PAIRS, settings.negative_ratio, None)
         self.chain: BlockChain | None = None
-        self.components = np.zeros(counts.shape[0], np.int32)
+        self.fixed_labels = np.zeros(counts.shape[0], np.int32)
         self.n_blocks = 1
-        if self.variant.blocks == "components":
+        if communities:
+            self.n_blocks, self.fixed_labels = len(communities.stability), communities.labels
+        elif self.variant.blocks == "components":
             found = connected_components(self.links, settings.directed, "strong")
-            self.n_blocks, self.components = found[0], by_size(found[1])
-        elif self.variant.blocks and self.links.nnz:
+            self.n_blocks, self.fixed_labels = found[0], by_size(found[1])
+        elif self.variant.blocks and settings.n_blocks and self.links.nnz:
             self.n_blocks = settings.n_blocks
             self.chain = BlockChain(
                 self.links,
@@ -72,7 +83,7 @@ class LinkSteps:
         return word_vectors(self.counts, idf)
 
     def first_labels(self) -> IntArray:
-        return self.chain.start() if self.chain else self.components
+        return self.chain.start() if self.chain else self.fixed_labels
 
     def partition(self, labels: IntArray, n_blocks: int | None = None) -> Partition | None:
         if not self.variant.blocks:
@@ -80,7 +91,8 @@ class LinkSteps:
         n_blocks = n_blocks or self.n_blocks
         if self.chain:
             return self.chain.partition(labels, n_blocks)
-        return Partition.of(self.links, labels, n_blocks, self.prior, self.settings.directed)
+        directed = self.settings.directed
+        return Partition.of(self.links, labels, n_blocks, self.prior, directed, self.exposure)
 
     def move_blocks(self, state: State, settle: bool) -> None:
         if self.chain and settle:

@@ -1,6 +1,6 @@
 """The loop over sweeps."""
 
-from collections.abc import Callable
+import time
 from contextlib import nullcontext
 from typing import Any
 
@@ -8,6 +8,8 @@ from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.links.fitting.checkpoints import Checkpoint
+from linktopics.links.fitting.community_step import fit_communities
+from linktopics.links.fitting.continuation import EarlierFit, continued_state
 from linktopics.links.fitting.estimates import estimate
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.fitting.interrupts import deferred_interrupt
@@ -28,18 +30,21 @@ def fit_links(
     links: Sparse,
     settings: Settings,
     *,
+    references: Sparse | None = None,
     n_jobs: int | None = 1,
     checkpoint: Checkpoint | None = None,
     client: Any = None,
-    start: Callable[[Sampler], State] | None = None,
+    earlier: EarlierFit | None = None,
     seconds: dict[str, float] | None = None,
 ) -> LinkFit:
     """Fit canonical int32 counts and links: sorted, with no self-links, repeats or stored zeros.
 
-    `start` continues from an earlier fit, whose topics and blocks then keep their numbers.
-    `seconds` receives the time that each step took.
+    `references`, documents × cited works, inform the communities. The topics and blocks of an
+    `earlier` fit are continued, and keep their numbers. `seconds` receives each step's time.
     """
-    n_threads = thread_count(n_jobs)
+    if checkpoint:
+        settings = checkpoint.bind(counts, links, references, settings)
+    settings, n_threads = settings.completed(counts.shape[0]), thread_count(n_jobs)
     check_fits(counts, links, settings, n_threads)
     # Threaded BLAS sums in an order that depends on the machine, and would fight our own threads.
     with single_threaded_blas(), thread_map(n_jobs) as map_:
@@ -48,17 +53,33 @@ def fit_links(
             from linktopics.links.fitting.runners.cluster import ClusterRunner
 
             runner = ClusterRunner(client)
-        sampler = Sampler(counts, links, settings, runner, map_, fresh=start is None)
-        resumed = checkpoint and checkpoint.bind(counts, links, settings, sampler.links.n_blocks)
-        sampler.attach(resumed or (start or Sampler.first_state)(sampler))
+        began, communities = time.perf_counter(), checkpoint.communities if checkpoint else None
+        if settings.finds_communities and not communities:
+            communities = fit_communities(counts, links, references, settings, map_, earlier)
+        searched = time.perf_counter() - began
+        sampler = Sampler(counts, links, settings, runner, map_, communities, fresh=not earlier)
+        sampler.seconds["blocks"] = searched
+        sampler.attach(_first_state(sampler, checkpoint, earlier))
         _sample(sampler, checkpoint, can_lose_workers=client is not None)
         state, steps, times = sampler.state, sampler.links, sampler.seconds
-        del sampler, runner, resumed  # The shards' memory is needed for the estimates.
+        del sampler, runner  # The shards' memory is needed for the estimates.
         with progress.task("Fitting the link weights"):
-            fit = estimate(state, steps, links, renumber=start is None)
+            fit = estimate(state, steps, links, renumber=not earlier)
     if seconds is not None:
         seconds.update(times)
     return fit
+
+
+def _first_state(
+    sampler: Sampler, checkpoint: Checkpoint | None, earlier: EarlierFit | None
+) -> State:
+    if checkpoint:
+        checkpoint.communities = sampler.links.communities
+        if resumed := checkpoint.take_state(
+            sampler.counts, sampler.settings, sampler.links.n_blocks
+        ):
+            return resumed
+    return continued_state(*earlier, sampler) if earlier else sampler.first_state()
 
 
 def _sample(sampler: Sampler, checkpoint: Checkpoint | None, can_lose_workers: bool) -> None:

@@ -12,6 +12,7 @@ from linktopics.base.kernel import new_stream
 from linktopics.base.lanes import aligned_zeros, padded
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import Partition
+from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.link_steps import LinkSteps
 from linktopics.links.fitting.runners.shards import (
     Runner,
@@ -53,14 +54,15 @@ class Sampler:
         settings: Settings,
         runner: Runner,
         map_: Map,
-        fresh: bool = True,
+        communities: Communities | None,
+        fresh: bool,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
         self.fresh = fresh
         self.warm_up = WARM_UP if settings.hyper.tuned and fresh else 0
         self.seconds: dict[str, float] = defaultdict(float)
         self.lengths = document_lengths(counts)
-        self.links = LinkSteps(counts, links, settings, map_)
+        self.links = LinkSteps(counts, links, settings, map_, communities)
         self.ends = list_ends(self.links.pairs, counts.shape[0])
         averaged = max(round(settings.n_sweeps * _AVERAGED_SHARE), 1)
         stride = -(-averaged // _MOST_SAMPLES)

@@ -1,7 +1,7 @@
 """What to fit: the six models and the two forms, as settings of one sampler."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -54,7 +54,7 @@ class Settings:
     """Everything that decides a fit's result, besides the data."""
 
     n_topics: int
-    n_blocks: int
+    n_blocks: int | None  # None: as many as the data supports
     model: str = "lbh"
     form: str = "tuned"
     directed: bool = False
@@ -64,12 +64,14 @@ class Settings:
     negative_ratio: float = 1.0
     exact: bool = False
     seed: int = 0
+    blocks_read_text: bool = True  # False in the fits of format version 1
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, MODELS)
         check_choice("form", self.form, FORMS)
         check_count("the number of topics", self.n_topics, MAX_TOPICS)
-        check_count("the number of blocks", self.n_blocks, MAX_BLOCKS)
+        if self.n_blocks is not None:
+            check_count("the number of blocks", self.n_blocks, MAX_BLOCKS)
         check_count("the number of sweeps", self.n_sweeps, 10**9)
         check_positive("the ratio of negative links", self.negative_ratio, 0.01, 100)
         for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
@@ -81,6 +83,8 @@ class Settings:
         settings = cls(**fields.record(tree, cls.__annotations__))
         fields.flag(settings.directed)
         fields.flag(settings.exact)
+        fields.flag(settings.blocks_read_text)
+        fields.require(settings.n_blocks or settings.finds_communities, "the blocks have a number")
         fields.whole(settings.seed, 0, 2**32 - 1)
         return settings
 
@@ -95,6 +99,17 @@ class Settings:
     @property
     def degree_corrected(self) -> bool:
         return self.hyper.tuned and self.variant.blocks == "wsbm"
+
+    @property
+    def finds_communities(self) -> bool:
+        """Whether the blocks come from the words and links together, not from the paper's chain."""
+        return self.degree_corrected and self.blocks_read_text
+
+    def completed(self, n_documents: int) -> Self:
+        """The paper's chain cannot find the number of its blocks, and is given a default."""
+        if self.n_blocks or self.finds_communities:
+            return self
+        return replace(self, n_blocks=default_blocks(n_documents))
 
 
 def default_topics(n_documents: int) -> int:

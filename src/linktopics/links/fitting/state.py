@@ -27,6 +27,7 @@ class Purpose(IntEnum):
     SWEPT_PAIRS = 3
     FITTED_PAIRS = 4
     REFITTED_PAIRS = 5
+    COMMUNITIES = 6
 
 
 class Counts(NamedTuple):
