@@ -8,7 +8,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from linktopics.base.arrays import FloatArray
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
@@ -17,7 +17,7 @@ from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.settings import Settings, default_blocks, default_topics
+from linktopics.links.fitting.settings import Settings, default_topics
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
@@ -39,7 +39,8 @@ class LinkTopicModel(
     Parameters
     ----------
     n_topics : by default √documents, up to 100.
-    n_blocks : the most communities to use; by default 0.7 √documents, up to 100.
+    n_blocks : the number of communities; by default as many as the data supports. In the published
+        form it is the most to use, by default 0.7 √documents, up to 100.
     model : "lbh", "lbs", "bs", "lch", "rtm" or "lda".
     form : "tuned", or "published" for the paper's link score and its authors' priors.
     directed : whether a link from one document to another differs from the link back.
@@ -58,6 +59,10 @@ class LinkTopicModel(
     components_ : topics × words; each row is a distribution. Topic 0 is the largest.
     doc_topics_ : documents × topics; each row is a distribution.
     block_model_ : the communities, as a fitted BlockModel; None in "lda" and "rtm".
+    community_levels_ : documents × levels of nested communities, the coarsest first. One column is
+        `block_model_.labels_`.
+    community_confidence_ : the probability of each document's community. None where the blocks are
+        the paper's: in the published form, in "lch", and in a model saved by version 0.1.
     ids_, vocabulary_ : the names of the documents and the words.
     metadata_ : name → one value a document, None where it is unknown.
 
@@ -220,6 +225,16 @@ class LinkTopicModel(
         return model._adopt(fit.partition)
 
     @property
+    def community_levels_(self) -> IntArray | None:
+        fit = self._fitted.fit
+        return fit.levels if fit.partition else None
+
+    @property
+    def community_confidence_(self) -> FloatArray | None:
+        found = self._fitted.fit.communities
+        return found.confidence if found else None
+
+    @property
     def ids_(self) -> list[str]:
         return self._fitted.ids
 
@@ -249,7 +264,7 @@ class LinkTopicModel(
     def _settings(self, n_documents: int) -> Settings:
         return Settings(
             default_topics(n_documents) if self.n_topics is None else self.n_topics,
-            default_blocks(n_documents) if self.n_blocks is None else self.n_blocks,
+            self.n_blocks,
             self.model,
             self.form,
             bool(self.directed),

@@ -40,8 +40,17 @@ def fit_model(
     if checkpoint and parameters["random_state"] is None:
         settings = checkpoint.with_its_seed(settings)
     fit = fit_links(
-        corpus.counts, corpus.links, settings, n_jobs=n_jobs, checkpoint=checkpoint, client=client
+        corpus.counts,
+        corpus.links,
+        settings,
+        # References to the documents themselves are links, and must not count twice.
+        references=corpus.references.outside if corpus.references else None,
+        n_jobs=n_jobs,
+        checkpoint=checkpoint,
+        client=client,
     )
+    if fit.communities:
+        fit.communities.warn_if_arbitrary()
     spare = corpus.spare or WordCounts.nothing(len(corpus))
     fitted = FittedModel(
         fit,

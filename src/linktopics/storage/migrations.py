@@ -16,6 +16,9 @@ Tree: TypeAlias = dict[str, Any]
 def _from_version_1(kind: str, tree: Tree) -> None:
     if tree.get("tokeniser"):
         tree["tokeniser"]["signed_letters"] = False
+    if kind in ("LinkTopicModel", "Checkpoint"):
+        fit = tree["fit"] if kind == "LinkTopicModel" else tree
+        fit["settings"]["blocks_read_text"], fit["communities"] = False, None
     if kind == "LinkTopicModel":
         columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
         tree["documents"] = {**columns, "metadata": []}

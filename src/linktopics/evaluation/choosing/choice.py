@@ -101,7 +101,8 @@ def choose_numbers(
         model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state
     )._settings(counts.shape[0])
     plan = ComparisonPlan(settings, n_seeds, coherence, n_jobs)
-    by_topics, by_blocks = compare_numbers(counts, links, plan, topics, blocks)
+    references = corpus.references.outside if corpus.references else None
+    by_topics, by_blocks = compare_numbers(counts, links, plan, topics, blocks, references)
     return Choice(
         by_topics.recommended(),
         by_blocks.recommended() if by_blocks else None,

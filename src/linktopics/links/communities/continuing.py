@@ -39,7 +39,7 @@ def continued(
         return kept
     fresh = find_communities(observed, n_groups, rng, map_)
     if clearly_better(evidence(observed, fresh.labels), evidence(observed, kept.labels)):
-        return _renumbered(fresh, kept.labels)
+        return _renumbered(fresh, levels[:, earlier.level])
     return replace(kept, changes=0)
 
 
@@ -82,8 +82,9 @@ def _within(
 
 def _renumbered(fresh: Communities, old: IntArray) -> Communities:
     """Each community takes the number of the old one that it overlaps most, or the lowest free."""
-    shared = overlaps(fresh.labels, old)
-    shared = np.pad(shared, [(0, 0), (0, max(len(shared) - shared.shape[1], 0))])
+    n_groups, found = len(fresh.stability), overlaps(fresh.labels[old >= 0], old[old >= 0])
+    shared = np.zeros((n_groups, max(n_groups, found.shape[1])))
+    shared[: len(found), : found.shape[1]] = found
     numbers = linear_sum_assignment(shared - 1e-9 * np.arange(shared.shape[1]), maximize=True)[1]
     levels, stability = fresh.levels.copy(), np.zeros(numbers.max() + 1, np.float32)
     levels[:, fresh.level], stability[numbers] = numbers[fresh.labels], fresh.stability

@@ -7,7 +7,7 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
-from linktopics.links.communities.hierarchy import MergeTree, merge_tree, split_gains
+from linktopics.links.communities.hierarchy import merge_tree, split_gains
 from linktopics.links.communities.k_means import improved, means
 from linktopics.links.communities.observed import Observed
 
@@ -15,23 +15,38 @@ from linktopics.links.communities.observed import Observed
 # average, unless the gains then fall off a cliff: to a third, by a twentieth of that average.
 _WORTHWHILE = 1 / 3
 _CLIFF, _LEAST_DROP = 3.0, 0.05
+_FLAT = 0.03
+_LEAST_LEVEL = 0.05  # of the evidence above it
 _FEWEST_FOR_AREAS = 6
 _MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
 _SPLITS = 2
 _FEWEST_TO_SPLIT = 10
 
 
-def supported_number(tree: MergeTree) -> tuple[int, bool]:
-    """The number of communities, and whether the evidence ends sharply there."""
-    gains = np.sort(tree.gains)[::-1]
-    totals, numbers = np.cumsum(gains), np.arange(2, len(gains) + 2)
-    if np.cumsum(tree.gains).max(initial=0) <= 0:
+def supported_number(gains: FloatArray) -> tuple[int, bool]:
+    """The number of communities, from a merge tree's gains, and whether they end sharply there."""
+    if np.cumsum(gains).max(initial=0) <= 0:
         return 1, True
-    smooth = int(numbers[(totals / numbers**_WORTHWHILE).argmax()])
+    gains = np.sort(gains)[::-1]
+    taken, sharp = _worthwhile(gains)
+    # A cliff may only be the step from the areas down to the communities within them.
+    while sharp and gains[taken:].clip(0).sum() > _LEAST_LEVEL * gains[:taken].sum():
+        more, sharp = _worthwhile(gains[taken:])
+        taken += more
+    return taken + 1, sharp
+
+
+def _worthwhile(gains: FloatArray) -> tuple[int, bool]:
+    """How many of the falling `gains` to take, and whether a cliff follows the last."""
+    totals, taken = np.cumsum(gains), np.arange(1, len(gains) + 1)
+    merit = totals / (taken + 1) ** _WORTHWHILE
+    # The middle of a flat top varies less between starts than its highest point.
+    height = np.maximum(merit - (1 - _FLAT) * merit.max(), 0)
+    smooth = round(np.average(taken, weights=height))
     here, after = gains[:-1], gains[1:]
-    steep = here - np.maximum(after, 0) >= _LEAST_DROP * (totals / numbers)[:-1]
-    cliff = int(numbers[:-1][steep & (here >= _CLIFF * after)].max(initial=0))
-    return max(smooth, cliff), cliff >= smooth
+    steep = here - np.maximum(after, 0) >= _LEAST_DROP * (totals / (taken + 1))[:-1]
+    cliff = int(taken[:-1][steep & (here >= _CLIFF * after)].max(initial=0))
+    return (cliff, True) if cliff > merit.argmax() else (smooth, False)
 
 
 def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:

@@ -70,7 +70,7 @@ class CommunitySearch:
         best = self.best_view(n_pieces, _TRIAL_ROUNDS)
         pieces = compact(best.mixture.labels)
         tree = merge_tree(self.observed, pieces, self.map)
-        n_groups, sharp = levels.supported_number(tree)
+        n_groups, sharp = levels.supported_number(tree.gains)
         if n_groups == 1 or not sharp:
             return n_groups, None
         return n_groups, self._tried(best.view, tree.cut(n_groups)[pieces], _FIRST_RECIPE, _ROUNDS)

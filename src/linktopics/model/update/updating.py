@@ -1,9 +1,8 @@
 """Bringing a fitted model up to date with its collection."""
 
 from dataclasses import replace
-from functools import partial
 
-from linktopics.links.fitting.continuation import continued_state
+from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.loop import fit_links
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
@@ -20,8 +19,14 @@ def updated(
     if embedded:  # First, since it may refuse the new documents.
         embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
     settings = replace(previous.settings, n_sweeps=n_sweeps)
-    start = partial(continued_state, previous, changed.old_rows)
-    fit = fit_links(changed.counts, changed.links, settings, n_jobs=n_jobs, start=start)
+    fit = fit_links(
+        changed.counts,
+        changed.links,
+        settings,
+        references=changed.references.outside if changed.references else None,
+        n_jobs=n_jobs,
+        earlier=EarlierFit(previous, changed.old_rows),
+    )
     names = carried_names(fitted.names, previous, default_names(fit, changed.lexicon.words), fit)
     model = replace(
         fitted,

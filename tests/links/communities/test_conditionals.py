@@ -1,0 +1,157 @@
+"""Each formula against a slow transcription that shares no code with it."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+from linktopics.base.threads import serial_map
+from linktopics.links.blocks.counts import as_modelled
+from linktopics.links.communities import bags, evidence, messages
+from linktopics.links.communities.beliefs import Beliefs, keep_likeliest
+from linktopics.links.communities.hierarchy import merge_tree, split_gains
+from linktopics.links.communities.observed import Observed
+
+TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
+
+
+def likeliest(odds, width):
+    beliefs = Beliefs(np.zeros((len(odds), width), np.int32), np.empty((len(odds), width), "f4"))
+    keep_likeliest(odds.astype(np.float32), beliefs)
+    return beliefs
+
+
+def ends_of(pairs, n, directed, weight=1):
+    links = sparse.csr_array((np.full(len(pairs), weight, np.int32), np.transpose(pairs)), (n, n))
+    return messages.list_ends(as_modelled(links, directed), directed)
+
+
+def random_affinity(rng, n_groups, directed):
+    pairs = rng.gamma(1.0, 20.0, (n_groups, n_groups))
+    return messages.affinity(np.array([pairs.T, pairs] if directed else [pairs + pairs.T]))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_on_a_tree_beliefs_and_link_counts_equal_those_of_the_enumerated_joint(directed):
+    rng, n, rows = np.random.default_rng(0), 7, np.arange(7)
+    by_text, affinity = rng.gamma(1.0, size=(n, 3)), random_affinity(rng, 3, directed)
+    rate = affinity.table[0].T  # from the source's community to the target's
+    marginals, linked = np.zeros((n, 3)), np.zeros((3, 3))
+    for y in itertools.product(range(3), repeat=n):
+        joint = by_text[rows, y].prod() * math.prod(rate[y[s], y[t]] for s, t in TREE)
+        marginals[rows, y] += joint
+        for s, t in TREE:
+            linked[y[s], y[t]] += joint
+    linked, marginals = linked / marginals[0].sum(), marginals / marginals[0].sum()
+
+    ends, beliefs = ends_of(TREE, n, directed), likeliest(by_text, 3)
+    sent = np.zeros((2 * len(TREE), 3), np.float32)
+    for _ in range(6):
+        heard = beliefs, sent.copy(), affinity
+        beliefs = likeliest(by_text * messages.link_factors(ends, rows, *heard), 3)
+        messages.send_messages(ends, rows, *heard, beliefs, sent)
+    pairs = np.zeros(affinity.table.shape)
+    messages.count_pairs(ends, beliefs, sent, affinity.table, pairs)
+    assert beliefs.dense(3) == pytest.approx(marginals, abs=1e-5)
+    expected = [linked.T, linked] if directed else [linked + linked.T]
+    assert pairs == pytest.approx(np.array(expected), abs=1e-4)
+
+
+def test_a_heavy_link_counts_as_several_and_unlisted_chances_say_nothing():
+    affinity = random_affinity(np.random.default_rng(1), 6, False)
+    beliefs = Beliefs(np.array([[0, 1], [4, 2]], np.int32), np.zeros((2, 2), np.float32))
+    sent = np.array([[1, 0], [0.5, 0.2]], np.float32)
+    ends = ends_of([(0, 1)], 2, False, weight=11)
+    expected = (0.5 * affinity.table[0, 4] + 0.2 * affinity.table[0, 2] + 0.3) ** 11
+    found = messages.link_factors(ends, np.arange(1), beliefs, sent, affinity)
+    assert found[0] == pytest.approx(expected / expected.max(), rel=1e-4)
+
+
+def test_affinity_is_the_links_found_over_those_that_the_degrees_predict():
+    pairs = np.array([[6e6, 1e6], [1e6, 2e6]])
+    expected = pairs / np.outer([7e6, 3e6], [7e6, 3e6]) * 1e7
+    assert messages.affinity(pairs[None]).table[0] == pytest.approx(expected, rel=1e-5)
+
+
+def test_the_likeliest_are_kept_in_order_with_their_share_of_the_whole():
+    beliefs = likeliest(np.array([[1.0, 4, 2, 8, 5]]), 3)
+    assert beliefs.groups.tolist() == [[3, 4, 1]]
+    assert beliefs.chances[0] == pytest.approx([0.4, 0.25, 0.2])
+
+
+@pytest.mark.parametrize("centred", [False, True])
+def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
+    rng = np.random.default_rng(2)
+    counts = rng.poisson(1.0, (12, 9)) * (np.arange(12) != 5)[:, None]
+    bag, chances = bags.Bag(sparse.csr_array(counts, dtype=np.int32)), rng.dirichlet([1] * 3, 12)
+    idf = 1 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
+    vectors = np.delete((counts > 0) * (1 + np.log(counts.clip(1))) * idf, 5, axis=0)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    vectors -= centred * vectors.mean(axis=0)
+    expected = np.zeros((11, 3))
+    for d, group in itertools.product(range(11), range(3)):
+        others = np.delete(np.delete(chances, 5, axis=0)[:, group, None] * vectors, d, axis=0)
+        expected[d, group] = vectors[d] @ others.sum(axis=0) / np.linalg.norm(others.sum(axis=0))
+    beliefs = likeliest(chances, 3)
+    found = bag.similarities(slice(0, 12), bag.directions(beliefs, 3, centred), beliefs.dense(3))
+    assert found == pytest.approx(np.insert(expected, 5, 0, axis=0), abs=1e-4)
+
+
+def test_the_concentration_turns_normal_similarities_into_log_odds():
+    rng = np.random.default_rng(3)
+    members = np.eye(4)[rng.integers(4, size=20_000)]
+    similarities = rng.normal(0.3 + 0.2 * members, 0.1) + rng.normal(size=(20_000, 1))
+    found = bags.concentration(bags.moments(similarities, members))
+    assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
+
+
+def small_case(directed):
+    rng, labels = np.random.default_rng(4), np.arange(24, dtype=np.int32) % 4
+    counts = rng.poisson(rng.gamma(0.7, 2.0, (4, 10))[labels])
+    weights = rng.poisson(rng.gamma(0.3, 2.0, (4, 4))[labels][:, labels]) * (1 - np.eye(24))
+    counts, links = (sparse.csr_array(table.astype(np.int32)) for table in (counts, weights))
+    return Observed(counts, as_modelled(links, directed), directed), counts, labels
+
+
+def one_by_one(observed, counts, labels, term_prior, link_prior):
+    """The evidence as a product of predictions, each from what came before, over the null's."""
+    damp = np.vectorize(lambda count: int(count).bit_length())
+    total, seen, counts = 0.0, np.zeros((4, len(term_prior))), damp(counts.toarray())
+    for d, word in zip(*counts.nonzero(), strict=True):
+        for _ in range(counts[d, word]):
+            own = seen[labels[d]] + term_prior
+            total += math.log(own[word] / own.sum() / (counts[:, word].sum() / counts.sum()))
+            seen[labels[d], word] += 1
+    weights, (a, b, _), cells = observed.links.toarray(), link_prior, {}
+    theta = weights.sum(axis=0) + weights.sum(axis=1)
+    theta = theta / theta.mean()
+    every = itertools.permutations if observed.directed else itertools.combinations
+    for s, t in every(range(len(labels)), 2):
+        key = (labels[s], labels[t]) if observed.directed else frozenset(labels[[s, t]])
+        (shape, rate), w, exposure = cells.get(key, (a, b)), weights[s, t], theta[s] * theta[t]
+        total += math.lgamma(shape + w) - math.lgamma(shape) + shape * math.log(rate)
+        total -= (shape + w) * math.log(rate + exposure) + w * math.log(a / b) - a / b * exposure
+        cells[key] = shape + w, rate + exposure
+    groups = list(set(labels))
+    for d, label in enumerate(labels):
+        total += math.log((list(labels[:d]).count(label) + 1) / (d + len(groups)))
+    return total + math.log(math.factorial(len(groups)))
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_evidence_and_every_merge_and_split_equal_predicting_one_by_one(directed):
+    observed, counts, labels = small_case(directed)
+    priors = (
+        evidence.count_terms(observed.words, labels, 4).prior,
+        evidence.count_links(observed, labels, 4).prior,
+    )
+    tree = merge_tree(observed, labels, serial_map)
+    cuts = [0 * labels, *(tree.cut(n)[labels] for n in (2, 3, 4))]
+    expected = [one_by_one(observed, counts, cut, *priors) for cut in cuts]
+    assert evidence.evidence(observed, labels) == pytest.approx(expected[-1])
+    assert tree.gains == pytest.approx(np.diff(expected))
+    joined = one_by_one(observed, counts, np.where(labels == 3, 1, labels), *priors)
+    gains = split_gains(observed, labels, np.array([1]), serial_map)
+    assert gains == pytest.approx([expected[-1] - joined])

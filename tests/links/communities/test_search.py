@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score as ari
+
+from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
+from linktopics.links.communities import consensus, refining
+from linktopics.links.communities.communities import Communities
+from linktopics.links.communities.continuing import continued
+from linktopics.links.communities.observed import Observed
+from linktopics.links.fitting.community_step import fit_communities
+from linktopics.links.fitting.settings import Settings
+from tests.planted_communities import nested
+from tests.planted_links import same_tree
+
+
+def find(counts, links, number=None, references=None, map_=serial_map, **settings):
+    with single_threaded_blas():
+        return fit_communities(counts, links, references, Settings(2, number, **settings), map_)
+
+
+def none_like(matrix):
+    return sparse.csr_array(matrix.shape, dtype=np.int32)
+
+
+@pytest.mark.parametrize("carrier", ["both", "text", "links", "no links", "no text", "references"])
+def test_nested_groups_and_their_number_are_found_whatever_carries_them(carrier):
+    counts, links, communities, areas = nested(text=carrier != "links", links=carrier != "text")
+    references = None
+    if carrier == "references":
+        references, (counts, links, _, _) = counts, nested(text=0, links=0, seed=1)
+    counts = none_like(counts) if carrier == "no text" else counts
+    found = find(counts, none_like(links) if carrier == "no links" else links, None, references)
+    assert len(found.stability) == pytest.approx(9, rel=0.2)
+    assert ari(found.labels, communities) > 0.85
+    assert found.level == 1 and ari(found.levels[:, 0], areas) > 0.95
+    assert found.by_text.all() == (carrier == "no links")
+    assert found.stability.mean() > 0.8
+
+
+def test_a_given_number_is_kept_with_the_finer_groups_below_it():
+    planted = nested()
+    found = find(planted.counts, planted.links, 3)
+    assert ari(found.labels, planted.areas) == 1
+    assert ari(found.levels[:, -1], planted.communities) > 0.9
+    Communities.from_tree(found.to_tree(), 540)  # It refuses levels that do not nest.
+
+
+def test_groups_that_link_only_across_are_found():
+    rng, groups = np.random.default_rng(0), np.arange(300) % 3
+    linked = rng.random((300, 300)) < 0.06 * ((groups[:, None] + 1) % 3 == groups)
+    counts, links = nested(300, text=0).counts, sparse.csr_array(linked.astype(np.int32))
+    for directed in (False, True):
+        assert ari(find(counts, links, directed=directed).labels, groups) > 0.95
+
+
+def test_noise_gives_one_community_or_a_warning():
+    counts, links, _, _ = nested(300, text=0, links=0)
+    assert not find(counts, links).levels.any()
+    forced = find(counts, links, 6)
+    assert len(set(forced.labels)) == 6 and forced.stability.mean() < 0.5
+    with pytest.warns(UserWarning, match="may be arbitrary"):
+        forced.warn_if_arbitrary()
+
+
+def test_of_the_documents_with_a_confidence_near_nine_tenths_about_nine_in_ten_are_right():
+    planted = nested(3_000, 5, 1, text=0.25, links=0.6, degree=3, length=30)
+    found = find(planted.counts, planted.links, 5)
+    meant = [np.bincount(planted.communities[found.labels == k]).argmax() for k in range(5)]
+    right = np.take(meant, found.labels) == planted.communities
+    near = abs(found.confidence - 0.9) < 0.05
+    assert near.sum() > 200
+    assert right[near].mean() == pytest.approx(0.9, abs=0.05)
+
+
+def test_documents_on_no_shared_subject_are_strays_and_unlinked_ones_are_marked():
+    counts, links, _, _ = nested(300, 3, 1)
+    odd = sparse.csr_array(np.array([[1, 1, 0], [1, 1, 0], [0, 0, 0]], np.int32))
+    counts = sparse.block_diag([counts, odd], format="csr")
+    links.resize(303, 303)
+    found = find(counts, links, 3)
+    assert np.flatnonzero(found.strays).tolist() == [300, 301, 302]
+    assert np.array_equal(found.by_text, (links + links.T).sum(axis=1) == 0)
+
+
+def test_the_threads_decide_nothing(monkeypatch):
+    monkeypatch.setattr(refining, "_ROWS_PER_PIECE", 64)
+    monkeypatch.setattr(consensus, "_SAMPLE_RANGE", (150, 150))
+    counts, links, communities, _ = nested(300, 2, 2)
+    with thread_map(3) as map_:
+        threaded = find(counts, links, map_=map_)
+    assert same_tree(threaded.to_tree(), find(counts, links).to_tree())
+    assert ari(threaded.labels, communities) > 0.95
+
+
+@pytest.mark.parametrize("number", [None, 1, 2, 50])
+@pytest.mark.parametrize("counts", [[[1]], [[1], [1]], [[1, 0], [0, 1]], [[2, 1]] * 9 + [[0, 0]]])
+def test_the_smallest_collections_get_communities(counts, number):
+    n = len(counts)
+    for links in (np.zeros((n, n)), np.eye(n, k=1)):
+        found = find(*(sparse.csr_array(m, dtype=np.int32) for m in (counts, links)), number)
+        assert Communities.from_tree(found.to_tree(), n).labels.max() < (number or n)
+
+
+@pytest.mark.parametrize("newcomers", ["of the same subjects", "of a new subject"])
+def test_communities_keep_their_numbers_as_a_collection_grows(newcomers):
+    counts, links, communities, _ = nested(360, 3, 2)
+    is_new = np.arange(360) % 10 == 0 if "same" in newcomers else communities < 2
+    old = np.flatnonzero(~is_new)
+    before = find(counts[old], links[old][:, old], 3 if "same" in newcomers else None)
+    old_rows = np.where(is_new, -1, np.cumsum(~is_new) - 1)
+    observed = Observed(counts, links.maximum(links.T), False)
+    after = continued(before, old_rows, observed, None, np.random.default_rng(0), serial_map)
+    assert np.mean(after.labels[old] == before.labels) > 0.98
+    assert ari(after.levels[:, -1], communities) > 0.9
+    Communities.from_tree(after.to_tree(), 360)
