@@ -150,7 +150,7 @@ def test_the_evidence_and_every_merge_and_split_equal_predicting_one_by_one(dire
     tree = merge_tree(observed, labels, serial_map)
     cuts = [0 * labels, *(tree.cut(n)[labels] for n in (2, 3, 4))]
     expected = [one_by_one(observed, counts, cut, *priors) for cut in cuts]
-    assert evidence.evidence(observed, labels) == pytest.approx(expected[-1])
+    assert evidence.evidence(observed, labels).total == pytest.approx(expected[-1])
     assert tree.gains == pytest.approx(np.diff(expected))
     joined = one_by_one(observed, counts, np.where(labels == 3, 1, labels), *priors)
     gains = split_gains(observed, labels, np.array([1]), serial_map)

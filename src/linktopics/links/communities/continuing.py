@@ -15,8 +15,8 @@ from linktopics.links.communities.observed import Observed
 from linktopics.links.communities.refining import Recipe, pieces, refine
 from linktopics.links.communities.search import clearly_better, find_communities
 
-_ROUNDS = 3
-_LEAST_TO_STAY = 0.05  # A document leaves its community only once that is less likely than this.
+_ROUNDS = 2
+_LEAST_TO_STAY = 0.02  # A document moves only once its confidence falls below this share of itself.
 _STALE_SHARE = 0.25  # When so much has changed, other communities may fit better.
 
 
@@ -32,25 +32,26 @@ def continued(
     known = old_rows >= 0
     if not known.any():
         return find_communities(observed, n_groups, rng, map_)
-    levels = np.where(known[:, None], earlier.levels[old_rows], -1)
     changes = max(len(known), len(earlier.levels)) - int(known.sum())
-    kept = replace(_moved(earlier, levels, observed, map_), changes=earlier.changes + changes)
+    kept = replace(_moved(earlier, old_rows, observed, map_), changes=earlier.changes + changes)
     if kept.changes <= _STALE_SHARE * len(known) and len(kept.stability) > 1:
         return kept
     fresh = find_communities(observed, n_groups, rng, map_)
     if clearly_better(evidence(observed, fresh.labels), evidence(observed, kept.labels)):
-        return _renumbered(fresh, levels[:, earlier.level])
+        return _renumbered(fresh, np.where(known, earlier.labels[old_rows], -1))
     return replace(kept, changes=0)
 
 
-def _moved(earlier: Communities, before: IntArray, observed: Observed, map_: Map) -> Communities:
-    """`before` holds the earlier levels, with -1 for the new documents."""
-    old, known = before[:, earlier.level], before[:, 0] >= 0
+def _moved(earlier: Communities, old_rows: IntArray, observed: Observed, map_: Map) -> Communities:
+    known = old_rows >= 0
+    before = np.where(known[:, None], earlier.levels[old_rows], -1)
+    old = before[:, earlier.level]
     numbers = np.unique(old[known])
     start = np.where(known, np.searchsorted(numbers, old), -1).astype(np.int32)
     recipe = Recipe(earlier.text_weight, earlier.centred)
     mixture = refine(observed, start, recipe, _ROUNDS, map_, keep=False)
-    found = np.where(mixture.beliefs.chance_of(start) >= _LEAST_TO_STAY, start, mixture.labels)
+    stays = mixture.beliefs.chance_of(start) >= _LEAST_TO_STAY * earlier.confidence[old_rows]
+    found = np.where(known & stays, start, mixture.labels)
     labels = numbers[found]
     columns = [parents(old[known], above[known])[labels] for above in before.T[: earlier.level]]
     columns.append(labels)

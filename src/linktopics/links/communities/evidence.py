@@ -19,6 +19,7 @@ from linktopics.links.communities.bags import Bag
 from linktopics.links.communities.observed import Observed
 
 SIZE_PRIOR = 1.0
+_CLUMP = 4
 _STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # of a prior, for each term or each pair of communities
 
 
@@ -34,11 +35,31 @@ class LinkCounts(NamedTuple):
     evidence: float
 
 
-def evidence(observed: Observed, labels: IntArray) -> float:
-    """log P(terms, links, labels), less that of a single community. In nats."""
+class Evidence(NamedTuple):
+    """log P(terms, links, labels) in its parts, each less that of a single community. In nats."""
+
+    terms: float
+    links: float
+    labels: float
+
+    @property
+    def total(self) -> float:
+        return self.terms + self.links + self.labels
+
+    @property
+    def merit(self) -> float:
+        """The total, with more weight on whatever the links prove by themselves.
+
+        A document's words come in clumps, so the multinomial overstates them several times. They
+        would otherwise outvote links that show groups beyond doubt.
+        """
+        return self.total + (_CLUMP - 1) * max(self.links + self.labels, 0.0)
+
+
+def evidence(observed: Observed, labels: IntArray) -> Evidence:
     n_groups = int(labels.max()) + 1
     terms = sum(count_terms(bag, labels, n_groups).evidence for bag in observed.bags)
-    return terms + count_links(observed, labels, n_groups).evidence + label_evidence(labels)
+    return Evidence(terms, count_links(observed, labels, n_groups).evidence, label_evidence(labels))
 
 
 def label_evidence(labels: IntArray) -> float:

@@ -23,10 +23,12 @@ class MergeTree(NamedTuple):
         return self.groups[n_groups - 2]
 
 
-def merge_tree(observed: Observed, labels: IntArray, map_: Map) -> MergeTree:
+def merge_tree(
+    observed: Observed, labels: IntArray, map_: Map, links_only: bool = False
+) -> MergeTree:
     """The priors stay as they were learned for `labels`."""
     n = int(labels.max()) + 1
-    terms = [count_terms(bag, labels, n) for bag in observed.bags]
+    terms = [] if links_only else [count_terms(bag, labels, n) for bag in observed.bags]
     counts, prior, _ = count_links(observed, labels, n)
     alive, groups, gains = np.arange(n), [np.arange(n, dtype=np.int32)], []
     by_terms = np.zeros((n, n))

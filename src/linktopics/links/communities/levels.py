@@ -7,6 +7,7 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
+from linktopics.links.communities.evidence import label_evidence
 from linktopics.links.communities.hierarchy import merge_tree, split_gains
 from linktopics.links.communities.k_means import improved, means
 from linktopics.links.communities.observed import Observed
@@ -17,6 +18,7 @@ _WORTHWHILE = 1 / 3
 _CLIFF, _LEAST_DROP = 3.0, 0.05
 _FLAT = 0.03
 _LEAST_LEVEL = 0.05  # of the evidence above it
+_CLEAR = 0.5  # what the links gain, as a share of what it costs to state the labels
 _FEWEST_FOR_AREAS = 6
 _MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
 _SPLITS = 2
@@ -47,6 +49,16 @@ def _worthwhile(gains: FloatArray) -> tuple[int, bool]:
     steep = here - np.maximum(after, 0) >= _LEAST_DROP * (totals / (taken + 1))[:-1]
     cliff = int(taken[:-1][steep & (here >= _CLIFF * after)].max(initial=0))
     return (cliff, True) if cliff > merit.argmax() else (smooth, False)
+
+
+def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | None:
+    """The pieces as the links alone would merge them, if the links leave no doubt of the result."""
+    if not (observed.links.nnz and pieces.any()):
+        return None
+    tree = merge_tree(observed, pieces, map_, links_only=True)
+    totals = np.cumsum(tree.gains)
+    blocks = tree.cut(int(totals.argmax()) + 2)[pieces]
+    return blocks if totals.max() > -_CLEAR * label_evidence(blocks) else None
 
 
 def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:

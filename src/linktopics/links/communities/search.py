@@ -12,7 +12,7 @@ from linktopics.links.blocks.partition import by_size
 from linktopics.links.communities import levels, views
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.consensus import compact, consensus
-from linktopics.links.communities.evidence import evidence
+from linktopics.links.communities.evidence import Evidence, evidence
 from linktopics.links.communities.hierarchy import merge_tree
 from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.observed import Observed
@@ -31,24 +31,27 @@ class Candidate(NamedTuple):
     view: FloatArray
     start: IntArray
     mixture: Mixture
-    evidence: float
+    evidence: Evidence
 
 
 def find_communities(
     observed: Observed, n_groups: int | None, rng: np.random.Generator, map_: Map
 ) -> Communities:
     """With no `n_groups`, as many as the evidence supports."""
-    search = CommunitySearch(observed, rng, map_, keep=n_groups is not None)
+    if n_groups == 1 or observed.n_documents < 2 or not (observed.bags or observed.links.nnz):
+        return _single(observed, map_)
     with progress.task("Finding communities", 4) as advance:
-        n_groups, merged = (n_groups, None) if n_groups else search.number()
+        search = CommunitySearch(observed, rng, map_, keep=n_groups is not None)
         advance(1)
-        if min(n_groups, observed.n_documents) == 1 or not (observed.bags or observed.links.nnz):
-            return _single(observed, map_)
-        best = merged or search.best_view(min(n_groups, observed.n_documents), _ROUNDS)
+        best = (
+            search.best_view(min(n_groups, observed.n_documents), _ROUNDS)
+            if n_groups
+            else search.best_number()
+        )
         advance(1)
-        best = search.best_recipe(best)
+        best = best and search.best_recipe(best)
         advance(1)
-        if best.evidence <= 0 and not search.keep:
+        if best is None or (best.evidence.total <= 0 and not n_groups):
             return _single(observed, map_)
         return search.described(best)
 
@@ -61,19 +64,20 @@ class CommunitySearch:
         self.text = views.by_text(observed, self._seed()) if observed.bags else None
         self.linked: list[FloatArray] | None = None
 
-    def number(self) -> tuple[int, Candidate | None]:
-        """Cut too finely and merge. Where the number is sharp, the merged pieces are the start."""
-        n = self.observed.n_documents
-        n_pieces = min(round(1.25 * math.sqrt(n)), n // 2, _MOST_PIECES)
-        if n_pieces < 2 or not (self.observed.bags or self.observed.links.nnz):
-            return 1, None
-        best = self.best_view(n_pieces, _TRIAL_ROUNDS)
-        pieces = compact(best.mixture.labels)
-        tree = merge_tree(self.observed, pieces, self.map)
+    def best_number(self) -> Candidate | None:
+        """Cut too finely, and merge. None if one community is best."""
+        observed, n = self.observed, self.observed.n_documents
+        fine = self.best_view(min(round(1.25 * math.sqrt(n)), n // 2, _MOST_PIECES), _TRIAL_ROUNDS)
+        pieces, found = compact(fine.mixture.labels), []
+        tree = merge_tree(observed, pieces, self.map)
         n_groups, sharp = levels.supported_number(tree.gains)
-        if n_groups == 1 or not sharp:
-            return n_groups, None
-        return n_groups, self._tried(best.view, tree.cut(n_groups)[pieces], _FIRST_RECIPE, _ROUNDS)
+        if n_groups > 1 and sharp:
+            found.append(self._tried(fine.view, tree.cut(n_groups)[pieces], _FIRST_RECIPE, _ROUNDS))
+        elif n_groups > 1:
+            found.append(self.best_view(n_groups, _ROUNDS))
+        if (blocks := levels.clear_blocks(observed, pieces, self.map)) is not None:
+            found.append(self._tried(fine.view, blocks, _FIRST_RECIPE, _ROUNDS))
+        return _first_of_the_best(found) if found else None
 
     def best_view(self, n_groups: int, rounds: int) -> Candidate:
         """Start from the text spread over the links, from the text, or from the links."""
@@ -88,7 +92,9 @@ class CommunitySearch:
         if self.text is not None:
             found.append(tried(self.text))
         if has_links:
-            to_beat = max((evidence(self.observed, one.start) for one in found), default=-np.inf)
+            to_beat = max(
+                (evidence(self.observed, one.start).merit for one in found), default=-np.inf
+            )
             found += map(tried, self._link_views(n_groups, to_beat))
         return _first_of_the_best(found)
 
@@ -103,7 +109,7 @@ class CommunitySearch:
             best = other
         recipe = best.mixture.recipe._replace(centred=False)
         other = self._tried(best.view, best.start, recipe, _ROUNDS)
-        return other if other.evidence > best.evidence else best
+        return other if other.evidence.merit > best.evidence.merit else best
 
     def described(self, best: Candidate) -> Communities:
         observed, mixture = self.observed, best.mixture
@@ -120,7 +126,7 @@ class CommunitySearch:
             int(above is not None),
             *placements(observed, mixture, mixture.labels, self.map),
             np.mean(matches, axis=0).astype(np.float32),
-            best.evidence,
+            best.evidence.total,
             *mixture.recipe,
         )
 
@@ -129,7 +135,7 @@ class CommunitySearch:
 
         def promising(view: FloatArray) -> bool:
             start = consensus(view, n_groups, self.rng, self.map, effort=0)
-            return evidence(self.observed, start) > to_beat
+            return evidence(self.observed, start).merit > to_beat
 
         kinds = views.linked_together, views.linked_alike
         made = (kind(self.observed, self._seed()) for kind in kinds)
@@ -144,12 +150,12 @@ class CommunitySearch:
         return int(self.rng.integers(2**32))
 
 
-def clearly_better(one: float, other: float) -> bool:
-    return one - other > _TOLERANCE * abs(one)
+def clearly_better(one: Evidence, other: Evidence) -> bool:
+    return one.merit - other.merit > _TOLERANCE * abs(one.merit)
 
 
 def _first_of_the_best(candidates: list[Candidate]) -> Candidate:
-    top = max(one.evidence for one in candidates)
+    top = max(candidates, key=lambda one: one.evidence.merit).evidence
     return next(one for one in candidates if not clearly_better(top, one.evidence))
 
 

@@ -54,8 +54,8 @@ class Sampler:
         settings: Settings,
         runner: Runner,
         map_: Map,
-        communities: Communities | None,
-        fresh: bool,
+        communities: Communities | None = None,
+        fresh: bool = True,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
         self.fresh = fresh

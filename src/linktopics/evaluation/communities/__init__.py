@@ -1,0 +1,1 @@
+"""Scoring communities against classes that a user knows."""
