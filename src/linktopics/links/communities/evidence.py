@@ -19,7 +19,8 @@ from linktopics.links.communities.bags import Bag
 from linktopics.links.communities.observed import Observed
 
 SIZE_PRIOR = 1.0
-_CLUMP = 4
+_CLUMP = 6  # about how many words of real text say as much as one independent word
+_DOUBT = 1.5  # Links leave no doubt once they gain this many times the cost of stating the labels.
 _STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # of a prior, for each term or each pair of communities
 
 
@@ -47,13 +48,17 @@ class Evidence(NamedTuple):
         return self.terms + self.links + self.labels
 
     @property
+    def beyond_doubt(self) -> float:
+        return max(self.links + _DOUBT * self.labels, 0.0)
+
+    @property
     def merit(self) -> float:
         """The total, with more weight on whatever the links prove by themselves.
 
         A document's words come in clumps, so the multinomial overstates them several times. They
         would otherwise outvote links that show groups beyond doubt.
         """
-        return self.total + (_CLUMP - 1) * max(self.links + self.labels, 0.0)
+        return self.total + (_CLUMP - 1) * self.beyond_doubt
 
 
 def evidence(observed: Observed, labels: IntArray) -> Evidence:

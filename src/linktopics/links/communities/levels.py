@@ -7,7 +7,7 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
-from linktopics.links.communities.evidence import label_evidence
+from linktopics.links.communities.evidence import evidence
 from linktopics.links.communities.hierarchy import merge_tree, split_gains
 from linktopics.links.communities.k_means import improved, means
 from linktopics.links.communities.observed import Observed
@@ -18,7 +18,6 @@ _WORTHWHILE = 1 / 3
 _CLIFF, _LEAST_DROP = 3.0, 0.05
 _FLAT = 0.03
 _LEAST_LEVEL = 0.05  # of the evidence above it
-_CLEAR = 0.5  # what the links gain, as a share of what it costs to state the labels
 _FEWEST_FOR_AREAS = 6
 _MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
 _SPLITS = 2
@@ -56,9 +55,8 @@ def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | 
     if not (observed.links.nnz and pieces.any()):
         return None
     tree = merge_tree(observed, pieces, map_, links_only=True)
-    totals = np.cumsum(tree.gains)
-    blocks = tree.cut(int(totals.argmax()) + 2)[pieces]
-    return blocks if totals.max() > -_CLEAR * label_evidence(blocks) else None
+    blocks = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces]
+    return blocks if evidence(observed, blocks).beyond_doubt else None
 
 
 def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:
