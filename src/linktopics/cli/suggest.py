@@ -25,7 +25,8 @@ def _option(metavar: str, help: str, *names: str) -> Any:
 def suggest(
     model: options.ModelFile,
     ids: Annotated[
-        list[str] | None, _option("ID", "A document of the model. May repeat.", "--id")
+        list[str] | None,
+        _option("ID", "An id, or a unique title, name or path. May repeat.", "--id"),
     ] = None,
     text: Annotated[
         str | None, _option("TEXT", "A new document, or - for standard input.", "--text")
@@ -52,6 +53,10 @@ def suggest(
     scorer: Annotated[
         str, typer.Option(metavar="NAME", help="ranker, model (its own score) or text (TF-IDF).")
     ] = "ranker",
+    where: Annotated[
+        list[str] | None,
+        _option("CONDITION", "Offer only such documents: tags=bees, year>=2020. May repeat."),
+    ] = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
@@ -66,7 +71,13 @@ def suggest(
     rows = rows_of(fitted, ids) if ids else None
     documents = _read_new(fitted, new, links) if new else _read_text(text)
     suggester = Suggester(
-        fitted, new=documents, links=link, direction=direction, scorer=scorer, n_jobs=threads
+        fitted,
+        new=documents,
+        links=link,
+        direction=direction,
+        scorer=scorer,
+        where=where,
+        n_jobs=threads,
     )
     if message := fallback(fitted, scorer):
         note(f"Warning: {message}")
@@ -83,7 +94,7 @@ def suggest(
         metadata = {id_: suggester.metadata_of(row) for id_, row in ends.items()}
         print_json([_as_json(record, titles, metadata) for group in groups for record in group])
     elif rows is None:
-        _print_pairs(groups[0], titles, suggester.direction)
+        _print_pairs(groups[0], titles, suggester.direction == "both" and suggester.years is None)
     else:
         for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
             if number:
@@ -137,12 +148,12 @@ def _print_group(
         other = record.source if suggester.direction == "in" else record.target
         _print_entry(rank, record, [_named(other, titles)])
     if not records:
-        say("  Nothing: it is linked already with every document that has something in common.")
+        say("  Nothing: no other document that it could link with has something in common.")
 
 
-def _print_pairs(records: list["Suggestion"], titles: dict[str, str], direction: str) -> None:
+def _print_pairs(records: list["Suggestion"], titles: dict[str, str], mutual: bool) -> None:
     say("The best missing links:" if records else "There is no link to suggest.", bold=True)
-    arrow = "↔" if direction == "both" else "→"
+    arrow = "↔" if mutual else "→"
     for rank, record in enumerate(records, 1):
         source, target = _named(record.source, titles), _named(record.target, titles)
         _print_entry(rank, record, [source, f"{arrow} {target}"])

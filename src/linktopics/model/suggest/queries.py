@@ -14,6 +14,8 @@ from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
 from linktopics.corpus.gate.labels import aligned_links, column_labels, row_labels
+from linktopics.corpus.table import as_text
+from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.fitted import FittedModel
 from linktopics.model.versions import earlier_rows, lasting_links, placement
 from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
@@ -25,7 +27,7 @@ _COMPARED_NAMES = 50_000
 def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
     """The rows of one id or many. A whole number stands for the id that is spelled like it.
 
-    Where no id is a number, it is a position.
+    Where no id is a number, it is a position. A title, name or path that one document has will do.
     """
     names = [ids] if _is_id(ids) or not isinstance(ids, Iterable) else ids
     return np.array([_row(fitted, name) for name in names], np.int64)
@@ -71,10 +73,43 @@ def _row(fitted: FittedModel, name: Any) -> int:
         return row
     if isinstance(name, Integral) and 0 <= int(name) < len(fitted.ids) and _all_named(fitted):
         return int(name)
+    named = _rows_named(fitted, str(name))
+    if len(named) == 1:
+        return named[0]
+    if named:
+        choices = ", ".join(f'"{fitted.ids[row]}"' for row in named[:_CLOSE_MATCHES])
+        raise LinkTopicsError(
+            f'{len(named):,} documents are called "{name}". Give an id: {choices}.'
+        )
     close = ", ".join(_described(fitted, row) for row in _close_matches(fitted, str(name)))
     examples = ", ".join(f'"{id_}"' for id_ in fitted.ids[:3])
     remedy = f"Close matches: {close}." if close else f"Its ids look like {examples}."
     raise LinkTopicsError(f'the model has no document with the id "{name}". {remedy}')
+
+
+def _rows_named(fitted: FittedModel, name: str) -> list[int]:
+    """By the first that fits of: a path, a title, a file's name, an alias."""
+    wanted = fold(name.strip())
+    path = "/" + wanted.replace("\\", "/")
+    paths = [as_text(own) for own in fitted.documents.metadata.get("path", ())]
+    aliases = [as_text(own).split("; ") for own in fitted.documents.metadata.get("aliases", ())]
+    # A path may be given from anywhere above the collection, and the longest ending is meant.
+    endings = [row for row, own in enumerate(paths) if own and path.endswith("/" + fold(own))]
+    ways = (
+        sorted(endings, key=lambda row: -len(paths[row]))[:1],
+        (row for row, title in enumerate(fitted.titles) if fold(title) == wanted),
+        (
+            row
+            for row, own in enumerate(paths)
+            if _ends_with(own, path) or _ends_with(fitted.ids[row], path)
+        ),
+        (row for row, own in enumerate(aliases) if wanted in map(fold, own)),
+    )
+    return next(filter(None, map(list, ways)), []) if wanted else []
+
+
+def _ends_with(own: str, path: str) -> bool:
+    return ("/" + fold(own)).endswith(path)
 
 
 def _all_named(fitted: FittedModel) -> bool:

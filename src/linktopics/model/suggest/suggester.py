@@ -1,6 +1,6 @@
 """One round of questions to a fitted model: a scorer, a direction, and any new documents."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -10,20 +10,24 @@ import numpy as np
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
+from linktopics.base.errors import warn
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
+from linktopics.corpus.conditions import matching
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
 from linktopics.corpus.gate.labels import as_embeddings
-from linktopics.corpus.table import Value, numbers
+from linktopics.corpus.table import DocumentTable, Value, numbers
 from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.eligibility import links_are_citations, stubs, years_of
 from linktopics.model.suggest.queries import new_documents
-from linktopics.model.suggest.wording import reason
+from linktopics.model.suggest.wording import Reason, reason
 from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
 from linktopics.ranking.search.found import Found
 from linktopics.ranking.search.given_pairs import rectangles
+from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
 
@@ -56,6 +60,7 @@ class Suggester:
         embeddings: Any = None,
         direction: str | None = None,
         scorer: str = "ranker",
+        where: str | Iterable[str] | None = None,
         n_jobs: int | None = 1,
     ) -> None:
         check_choice("scorer", scorer, SCORERS)
@@ -76,6 +81,15 @@ class Suggester:
             newcomers = newcomers._replace(optional=newcomers.optional._replace(embeddings=vectors))
         scoring = pair_scorer(self.scorer, fitted.fit, ranker, self.direction)
         self.searcher = Searcher(fitted.index, scoring, newcomers)
+        documents = fitted.documents
+        if newcomers:
+            documents = documents.followed_by(
+                self.new_table or DocumentTable(self.new_ids, self.new_ids)
+            )
+        self.years = years_of(documents) if links_are_citations(fitted) else None
+        self.offered = None if where is None else matching(documents, where)
+        if self.offered is not None and not self.offered.any():
+            warn("No document meets the conditions, so there is nothing to suggest.")
 
     @property
     def new_rows(self) -> IntArray:
@@ -98,6 +112,10 @@ class Suggester:
         if new < 0:
             return self.fitted.documents.metadata_at(row)
         return self.new_table.metadata_at(new) if self.new_table else {}
+
+    def is_later(self, row: int, other: int) -> bool:
+        """Whether both are papers, and the first is of a later year."""
+        return self.years is not None and bool(self.years[row] > self.years[other])
 
     def scores(self, rows: IntArray) -> FloatArray:
         """The score of every document for each of `rows`."""
@@ -130,19 +148,21 @@ class Suggester:
         return scores
 
     def found(self, rows: IntArray, n: int) -> Found:
-        """What `best` is made from: up to `n` pairs for each of the sorted, distinct `rows`."""
-        return Found.joined(list(self._found(rows, n, explained=False)))
+        """Up to `n` pairs for each of the sorted, distinct `rows`, whatever their metadata."""
+        return Found.joined(list(self._found(rows, n, False, UNRESTRICTED)))
 
     def best(self, rows: IntArray, n: int, reasons: bool = True) -> list[list[Suggestion]]:
         """Up to `n` suggestions for each of `rows`, the best first."""
         _check_number(n)
+        restriction = self._restriction(self.direction)
 
         def suggest(batch: IntArray) -> Iterator[tuple[int, Suggestion]]:
-            found = self._worth_showing(self.searcher.best(batch, n, reasons))
+            found = self._worth_showing(self.searcher.best(batch, n, reasons, restriction))
             return zip(found.query.tolist(), self._records(found, reasons), strict=True)
 
         lists: dict[int, list[Suggestion]] = {row: [] for row in rows.tolist()}
-        for batch in self._batches("Ranking links", suggest, np.unique(rows), self._batch_size(n)):
+        size = self._batch_size(n, restriction)
+        for batch in self._batches("Ranking links", suggest, np.unique(rows), size):
             for row, record in batch:
                 lists[row].append(record)
         return [list(lists[row]) for row in rows.tolist()]
@@ -151,10 +171,17 @@ class Suggester:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
         each = min(n, each or n)
-        if self.searcher.width(1) < self.searcher.size:
+        # Between papers, a pair is asked about from its later end, and so reads that way.
+        restriction = self._restriction("in" if self.direction == "in" else "out")
+        if (unfit := stubs(self.fitted)).any():
+            restriction = restriction._replace(
+                offered=~unfit if self.offered is None else self.offered & ~unfit
+            )
+        rows = restriction.targets(self.searcher.size)
+        if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
         waiting: list[Found] = []
-        for found in self._found(np.arange(self.searcher.size), each, reasons):
+        for found in self._found(rows, each, reasons, restriction):
             waiting.append(found)
             if sum(len(part.score) for part in waiting) > 2 * n:
                 waiting = [self._best_pairs(waiting, n)]
@@ -181,18 +208,29 @@ class Suggester:
             found = found.take(np.sort(firsts))
         return found.take(slice(n))
 
-    def _found(self, rows: IntArray, n: int, explained: bool) -> Iterator[Found]:
-        find = partial(self.searcher.best, n=n, explained=explained)
-        return self._batches("Ranking links", find, rows, self._batch_size(n))
+    def _restriction(self, direction: str) -> Restriction:
+        """No paper cites a later one. Asked both ways, a later one is offered, and marked."""
+        if self.years is None or direction == "both":
+            return Restriction(self.offered)
+        return Restriction(self.offered, self.years if direction == "out" else -self.years)
 
-    def _batch_size(self, n: int) -> int:
-        return self.searcher.batch_size(self.searcher.width(n))
+    def _found(
+        self, rows: IntArray, n: int, explained: bool, restriction: Restriction
+    ) -> Iterator[Found]:
+        find = partial(self.searcher.best, n=n, explained=explained, restriction=restriction)
+        return self._batches("Ranking links", find, rows, self._batch_size(n, restriction))
+
+    def _batch_size(self, n: int, restriction: Restriction) -> int:
+        return self.searcher.batch_size(self.searcher.width(n, restriction))
 
     def _records(self, found: Found, reasons: bool) -> list[Suggestion]:
         whys: list[list[str]] = [[] for _ in found.score]
         if reasons and whys:
             worded = partial(reason, fitted=self.fitted, id_and_title=self.id_and_title)
             whys = [list(map(worded, phrases)) for phrases in self.searcher.evidence(found)]
+            for why, query, other in zip(whys, found.query, found.other, strict=True):
+                if self.direction == "both" and self.is_later(other, query):
+                    why.insert(0, Reason.of(["a later work, which could cite this one"]))
         ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
         sources, targets = (map(self.id_of, end.tolist()) for end in ends)
         return list(map(Suggestion, sources, targets, found.score.tolist(), whys))

@@ -155,6 +155,7 @@ class SuggestingMixin:
         embeddings: Any = None,
         direction: str | None = None,
         scorer: str = "ranker",
+        where: str | Iterable[str] | None = None,
     ) -> list[Suggestion]:
         """Links that are missing, as records of source, target, score and reasons, the best first.
 
@@ -170,6 +171,8 @@ class SuggestingMixin:
         direction : on a directed model, "out" (the default) for what a document should link to,
             "in" for what should link to it, or "both". An undirected model has one answer to all.
         scorer : "ranker", "model" for the topic model's own score, or "text" for TF-IDF cosine.
+        where : conditions on the metadata, such as "tags=insects" or "year>=2020". Only documents
+            that meet them all are offered; for the whole collection, at both ends of a link.
 
         Examples
         --------
@@ -186,7 +189,9 @@ class SuggestingMixin:
                 raise LinkTopicsError(
                     f"{name}= are those of new documents. Pass their text= as well."
                 )
-        suggester = self._suggester(direction, scorer, new=text, links=links, embeddings=embeddings)
+        suggester = self._suggester(
+            direction, scorer, where=where, new=text, links=links, embeddings=embeddings
+        )
         if ids is None and text is None:
             found = suggester.best_of_all(n, None)
         else:
@@ -195,9 +200,9 @@ class SuggestingMixin:
         # Plain strings, since some serialisers refuse a subclass.
         return [one._replace(reasons=list(map(str, one.reasons))) for one in found]
 
-    def _suggester(self, direction: str | None, scorer: str, **new: Any) -> Suggester:
+    def _suggester(self, direction: str | None, scorer: str, **options: Any) -> Suggester:
         if message := fallback(self._fitted, scorer):
             warn(message)
         return Suggester(
-            self._fitted, direction=direction, scorer=scorer, n_jobs=self.n_jobs, **new
+            self._fitted, direction=direction, scorer=scorer, n_jobs=self.n_jobs, **options
         )

@@ -9,6 +9,7 @@ from linktopics.ranking.features.signal import squashed
 from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import strongest, top_product
 from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_values
+from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 
 # The weight and the scale of walks of one, two and three steps.
 _TEXT_WALKS = ((0.4, 0.002), (0.2, 0.002), (0.2, 0.002))
@@ -16,15 +17,17 @@ _LINK_WALKS = ((0.5, 0.005), (0.4, 0.005), (0.2, 0.005))
 _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
 
 
-def candidates(queries: Queries, n: int, direction: str) -> tuple[IntArray, BoolArray]:
+def candidates(
+    queries: Queries, n: int, direction: str, restriction: Restriction = UNRESTRICTED
+) -> tuple[IntArray, BoolArray]:
     """Up to `n` unlinked targets for each query, and which places of that rectangle hold one."""
-    targets, weights = padded(_votes(queries, n))
-    weights[queries.is_ruled_out(targets, direction)] = 0
+    targets, weights = padded(_votes(queries, n, restriction.offered))
+    weights[~restriction.allows(queries, targets, direction)] = 0
     targets, weights = padded(strongest(unpadded(targets, weights, queries.size), n))
     return targets, weights > 0
 
 
-def _votes(queries: Queries, n: int) -> Sparse:
+def _votes(queries: Queries, n: int, offered: BoolArray | None) -> Sparse:
     """Queries × all documents: a rough score from the text, the walks and the best linked."""
     index, nearest, n_queries = queries.index, queries.nearest, len(queries.rows)
     close = nearest.cosines[:, :10].sum(axis=1) / (10 * _TEXT) + np.float32(1e-3)
@@ -39,11 +42,16 @@ def _votes(queries: Queries, n: int) -> Sparse:
     if index.directed:
         sources.append(strongest(queries.own(lambda side: side.links.both), n // 4) * _LINK_BACK)
     # So that even an empty document gets a full list.
-    filler = np.tile(index.by_degree[:n], (n_queries, 1))
+    by_degree = index.by_degree if offered is None else index.by_degree[offered[index.by_degree]]
+    filler = np.tile(by_degree[:n], (n_queries, 1))
     sources.append(unpadded(filler, np.full(filler.shape, _FILLER, np.float32), len(index)))
     identity = sparse.eye_array(n_queries, dtype=np.float32, format="csr")
     adding = sparse.hstack([identity] * len(sources), format="csr")
-    votes = top_product(adding, sparse.vstack(sources, format="csr"), 4 * n, np.inf)
+    stacked = sparse.vstack(sources, format="csr")
+    if offered is not None:
+        stacked.data *= offered[stacked.indices]
+        stacked.eliminate_zeros()
+    votes = top_product(adding, stacked, 4 * n, np.inf)
     if queries.new is None:
         return votes
     alike = top_product(queries.own(lambda side: side.words), queries.new.by_word, NEAREST)

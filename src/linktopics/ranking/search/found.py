@@ -26,7 +26,7 @@ class Found(NamedTuple):
 
     @classmethod
     def joined(cls, parts: "list[Found]") -> "Found":
-        if not parts:
+        if not (parts := [part for part in parts if len(part.score)]):
             rows = np.zeros(0, np.int64)
             return cls(rows, rows, np.zeros(0, np.float32), np.zeros((0, 0), np.float32))
         return cls(*map(np.concatenate, zip(*parts, strict=True)))

@@ -12,6 +12,7 @@ from linktopics.ranking.index.inputs import Newcomers
 from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.search.candidates import candidates
 from linktopics.ranking.search.found import Found
+from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.search.scorers import PairScorer
 
 # Beyond this many documents, only the candidates are scored.
@@ -30,8 +31,12 @@ class Searcher:
         self.new = None if new is None else NewProfiles(index, new)
         self.size = len(index) + (len(self.new) if self.new else 0)
 
-    def width(self, n: int) -> int:
+    def width(self, n: int, restriction: Restriction = UNRESTRICTED) -> int:
         """How many targets are scored to find the best `n`."""
+        if restriction.offered is not None and (few := int(restriction.offered.sum())) <= min(
+            EXHAUSTIVE, self.size // 2
+        ):
+            return few
         wanted = max(CANDIDATES, 4 * n)
         early = self.scorer.trusts_candidates and self.size > _LEAST_SAVING * wanted
         return wanted if wanted <= EXHAUSTIVE and (early or self.size > EXHAUSTIVE) else self.size
@@ -42,21 +47,22 @@ class Searcher:
     def scores(self, rows: IntArray, targets: IntArray | None = None) -> FloatArray:
         """Of each query's row of `targets`, or of every document, linked with it or not."""
         queries, scorer = self._queries(rows), self.scorer
-        pieces = self._pieces(queries, targets)
+        pieces = _pieces(_for_each(queries, np.arange(self.size)) if targets is None else targets)
         return np.hstack([scorer.scores(scorer.inputs(queries, piece)) for piece in pieces])
 
     def candidates(self, rows: IntArray, n: int) -> tuple[IntArray, BoolArray]:
         return candidates(self._queries(rows), self.width(n), self.direction)
 
-    def best(self, rows: IntArray, n: int, explained: bool) -> Found:
+    def best(self, rows: IntArray, n: int, explained: bool, restriction: Restriction) -> Found:
         """Up to `n` unlinked targets for each of the sorted, distinct `rows`, the best first."""
-        queries = self._queries(rows)
-        if self.width(n) == self.size:
-            return self._best_of_all(queries, n, explained)
-        targets, real = candidates(queries, self.width(n), self.direction)
-        hubs = real.sum(axis=1) < n  # A hub may be linked with nearly all its candidates already.
-        parts = [self._best_among(queries, targets, real & ~hubs[:, None], n, explained)]
-        parts += [self._best_of_all(self._queries(hub), n, explained) for hub in rows[hubs, None]]
+        queries, width = self._queries(rows), self.width(n, restriction)
+        if width >= len(restriction.targets(self.size)):
+            return self._best_of_all(queries, n, explained, restriction)
+        targets, real = candidates(queries, width, self.direction, restriction)
+        short = real.sum(axis=1) < n  # A hub may be linked with nearly all its candidates already.
+        parts = [self._best_among(queries, targets, real & ~short[:, None], n, explained)]
+        for alone in map(self._queries, rows[short, None]):
+            parts.append(self._best_of_all(alone, n, explained, restriction))
         return Found.joined(parts).best(n)
 
     def evidence(self, found: Found) -> list[list[Phrase]]:
@@ -68,17 +74,17 @@ class Searcher:
     def _queries(self, rows: IntArray) -> Queries:
         return Queries(self.index, self.new, rows)
 
-    def _pieces(self, queries: Queries, targets: IntArray | None) -> Iterator[IntArray]:
-        if targets is None:
-            targets = np.broadcast_to(np.arange(self.size), (len(queries.rows), self.size))
-        for first in range(0, targets.shape[1], _PAIRS_PER_BATCH):
-            yield targets[:, first : first + _PAIRS_PER_BATCH].copy()
-
-    def _best_of_all(self, queries: Queries, n: int, explained: bool) -> Found:
+    def _best_of_all(
+        self, queries: Queries, n: int, explained: bool, restriction: Restriction
+    ) -> Found:
         parts = []
-        for targets in self._pieces(queries, None):
-            allowed = ~queries.is_ruled_out(targets, self.direction)
-            parts.append(self._best_among(queries, targets, allowed, n, explained))
+        for targets in _pieces(_for_each(queries, restriction.targets(self.size))):
+            allowed = restriction.allows(queries, targets, self.direction)
+            if (useful := allowed.any(axis=0)).any():
+                targets, allowed = (
+                    np.ascontiguousarray(part[:, useful]) for part in (targets, allowed)
+                )
+                parts.append(self._best_among(queries, targets, allowed, n, explained))
         return Found.joined(parts).best(n)
 
     def _best_among(
@@ -91,3 +97,12 @@ class Searcher:
         query, place = np.nonzero((scores >= least) & np.isfinite(scores))
         features = inputs[: len(inputs) if explained else 0, query, place].T
         return Found(queries.rows[query], targets[query, place], scores[query, place], features)
+
+
+def _for_each(queries: Queries, targets: IntArray) -> IntArray:
+    return np.broadcast_to(targets, (len(queries.rows), len(targets)))
+
+
+def _pieces(targets: IntArray) -> Iterator[IntArray]:
+    for first in range(0, targets.shape[1], _PAIRS_PER_BATCH):
+        yield targets[:, first : first + _PAIRS_PER_BATCH].copy()
