@@ -66,7 +66,7 @@ class FittedModel:
     @cached_property
     def index(self) -> Index:
         """What `suggest` searches. The first query builds it."""
-        return index_of(self.fit, self.ranker)
+        return index_of(self.fit, self.ranker, self.references)
 
     def count_titles(self, titles: list[str]) -> Sparse | None:
         """None unless some title has a known word. A number is a position standing in for one."""

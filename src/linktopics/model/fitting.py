@@ -68,6 +68,7 @@ def fit_model(
             vocabulary=lexicon.words,
             titles=fitted.count_titles(fitted.titles),
             embedded=embed() if embed else None,
+            references=fitted.references,
             n_jobs=n_jobs,
         )
     # Copied last, when the sampler and the ranker have given their memory back.

@@ -7,6 +7,7 @@ import numpy as np
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.references import References
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
@@ -57,14 +58,20 @@ class Ranker:
         return cls(network, projection, titles, embedded, fields.whole(tree["n_links"]), version)
 
 
-def index_of(fit: LinkFit, ranker: Ranker | None) -> Index:
+def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None) -> Index:
     projection = ranker.projection if ranker else None
-    optional = optional_inputs(ranker.titles, ranker.embedded) if ranker else OptionalInputs()
+    optional = OptionalInputs()
+    if ranker:
+        optional = optional_inputs(ranker.titles, ranker.embedded, references)
     return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit)
 
 
-def optional_inputs(titles: Sparse | None, embedded: StoredEmbeddings | None) -> OptionalInputs:
-    return OptionalInputs(titles, embedded.vectors if embedded else None)
+def optional_inputs(
+    titles: Sparse | None, embedded: StoredEmbeddings | None, references: References | None
+) -> OptionalInputs:
+    """A reference to a document would give away the links that a rehearsal hides."""
+    outside = references.outside if references and references.cites.nnz else None
+    return OptionalInputs(titles, embedded.vectors if embedded else None, outside)
 
 
 def check_takes_own_embeddings(ranker: Ranker | None) -> None:

@@ -45,6 +45,7 @@ def updated(
             vocabulary=changed.lexicon.words,
             titles=model.count_titles(model.titles),
             embedded=embedded,
+            references=model.references,
             n_jobs=n_jobs,
         )
     return model

@@ -10,6 +10,7 @@ class OptionalInputs(NamedTuple):
 
     titles: Sparse | None = None  # word counts
     embeddings: FloatArray | None = None
+    references: Sparse | None = None  # the works that each cites, apart from the documents
 
     def take(self, rows: IntArray) -> "OptionalInputs":
         return OptionalInputs(*(None if part is None else part[rows] for part in self))

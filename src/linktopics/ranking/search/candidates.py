@@ -10,10 +10,12 @@ from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import strongest, top_product
 from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_values
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
+from linktopics.ranking.signals.coupling import coupled, has_references
 
 # The weight and the scale of walks of one, two and three steps.
 _TEXT_WALKS = ((0.4, 0.002), (0.2, 0.002), (0.2, 0.002))
 _LINK_WALKS = ((0.5, 0.005), (0.4, 0.005), (0.2, 0.005))
+_COUPLED = 1.0, 0.02  # Likewise, of the cosine of two lists of references.
 _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
 
 
@@ -39,6 +41,9 @@ def _votes(queries: Queries, n: int, offered: BoolArray | None) -> Sparse:
         for group, leaders in zip(groups, index.leaders, strict=True):
             famous = top_product(group, leaders, NEAREST)
             sources.append(divided(famous, sums(famous) / (NEAREST * _LEADERS)))
+    if has_references(index):
+        near = coupled(queries)
+        sources.append(with_values(near, _COUPLED[0] * squashed(near.data, _COUPLED[1])))
     if index.directed:
         sources.append(strongest(queries.own(lambda side: side.links.both), n // 4) * _LINK_BACK)
     # So that even an empty document gets a full list.

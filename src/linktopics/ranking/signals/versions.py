@@ -5,6 +5,7 @@ changes. To add or alter one, write it in a file of its own and list it in a new
 """
 
 from linktopics.ranking.features.signal import Signal
+from linktopics.ranking.signals.coupling import COUPLING
 from linktopics.ranking.signals.degree import DEGREE
 from linktopics.ranking.signals.link_back import LINK_BACK
 from linktopics.ranking.signals.meaning import MEANING
@@ -20,6 +21,6 @@ _TEXT_AND_LINKS = (WORDS, SIMILAR, NEIGHBOURS, DEGREE, TRAITS, LINK_BACK, TITLES
 SIGNALS: dict[int, tuple[Signal, ...]] = {
     1: (*_TEXT_AND_LINKS, TOPICS, LEXICAL, BLOCKS),
     # The topic model's signals ranked no better, and cost a fit for each rehearsal.
-    2: _TEXT_AND_LINKS,
+    2: (*_TEXT_AND_LINKS, COUPLING),
 }
 NEWEST = max(SIGNALS)

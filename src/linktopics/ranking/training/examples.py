@@ -53,6 +53,7 @@ def examples(
     n, m = len(index), round_.new_counts.shape[0]
     own_links = round_.shown[n:, :n], round_.shown[:n, n:].T.tocsr()
     among = sparse.csr_array((m, m), dtype=np.int32)
+    optional = optional._replace(references=None)  # As in use, where only fitted ones have any.
     new, brief = (
         NewProfiles(index, Newcomers(counts, *own_links, among, optional._replace(titles=titles)))
         for counts, titles in (

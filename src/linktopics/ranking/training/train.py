@@ -5,6 +5,7 @@ from dataclasses import replace
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import single_threaded_blas
+from linktopics.corpus.references import References
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.projection import stems_of
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, optional_inputs
@@ -23,10 +24,12 @@ def train_ranker(
     vocabulary: list[str],
     titles: Sparse | None,
     embedded: StoredEmbeddings | None,
+    references: References | None = None,
     n_jobs: int | None,
 ) -> Ranker:
     """A ranker of the newest version. `titles` holds the word counts of the documents' titles."""
-    network, stems, optional = None, stems_of(vocabulary), optional_inputs(titles, embedded)
+    network, stems = None, stems_of(vocabulary)
+    optional = optional_inputs(titles, embedded, references)
     if fit.links.nnz >= FEWEST_LINKS and (found := gather_examples(fit, stems, optional, n_jobs)):
         with progress.task("Training the ranker"), single_threaded_blas():
             network = learn(found, fit.settings.seed)
@@ -42,13 +45,23 @@ def update_ranker(
     vocabulary: list[str],
     titles: Sparse | None,
     embedded: StoredEmbeddings | None,
+    references: References | None = None,
     n_jobs: int | None,
 ) -> Ranker:
     """The ranker for an updated fit, with the same network and version unless they are stale."""
     if previous.n_links >= FEWEST_LINKS and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
         if previous.network is None:  # About as many links would teach no more than before.
             return replace(previous, embedded=embedded)
-        if (titles is None) == (previous.titles is None):
+        reads_references = "query.references" in previous.network.names
+        has_references = bool(references and references.cites.nnz)
+        if (titles is None) == (previous.titles is None) and reads_references == has_references:
             projection = final_projection(fit, stems_of(vocabulary))
             return replace(previous, projection=projection, titles=titles, embedded=embedded)
-    return train_ranker(fit, vocabulary=vocabulary, titles=titles, embedded=embedded, n_jobs=n_jobs)
+    return train_ranker(
+        fit,
+        vocabulary=vocabulary,
+        titles=titles,
+        embedded=embedded,
+        references=references,
+        n_jobs=n_jobs,
+    )
