@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.references import References
 from linktopics.corpus.summary import summary_of
 from linktopics.corpus.table import DocumentTable, Metadata
@@ -59,6 +60,8 @@ class Corpus:
     """The counts of words that were too rare, or unknown. `update` may yet take them in."""
     references: References | None = field(default=None, kw_only=True)
     """Every work that the records of a citation export cite, among the documents or not."""
+    link_labels: list[LinkLabel] = field(default_factory=list, kw_only=True)
+    """The words of each link, in notes and pages. One counts only while its link is there."""
     unchecked_links: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
     """Source id and name of the links that may mean one of `known_ids` whose file was not found.
 
@@ -80,6 +83,7 @@ class Corpus:
         """The documents that positions, a slice or a mask choose, with the same vocabulary."""
         rows = np.atleast_1d(np.arange(len(self))[chosen])
         table = self._table.take(rows.tolist())
+        ids = set(table.ids)
         return replace(
             self,
             **vars(table),
@@ -87,6 +91,7 @@ class Corpus:
             links=self.links[rows][:, rows].sorted_indices(),
             texts=self.texts and [self.texts[row] for row in rows],
             outside_links=[],
+            link_labels=[label for label in self.link_labels if label.source in ids],
             unchecked_links=[],
             spare=self.spare and self.spare.rows(rows),
             references=self.references and self.references.take(rows),

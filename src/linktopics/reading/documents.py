@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.references import References
 from linktopics.corpus.table import Metadata, numbers
 
@@ -34,6 +35,7 @@ class Documents:
     metadata: Metadata = field(default_factory=dict)
     """Whatever else the files say of each document. `metadata_of` makes it from records."""
     references: References | None = None
+    link_labels: list[LinkLabel] = field(default_factory=list)
     unchecked_links: list[tuple[str, str]] = field(default_factory=list)
 
 

@@ -1,8 +1,9 @@
 """From files that are one document each to `LinkedPages`, and from those to `Documents`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from linktopics.corpus.link_labels import LinkLabel
 from linktopics.reading.documents import Documents, Link, with_title
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
@@ -16,7 +17,7 @@ from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
 from linktopics.reading.pages.files import absolute, parse_all, unread_page
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.others import known_pages, linked_to
-from linktopics.reading.pages.page import Page
+from linktopics.reading.pages.page import By, Page
 from linktopics.reading.pages.readers import mediawiki
 from linktopics.reading.pages.resolver import path_of
 from linktopics.reading.tables.cells import as_title
@@ -105,10 +106,18 @@ def _drafts(
     return drafts
 
 
+def _labels(page: Page) -> Iterator[LinkLabel]:
+    for link in page.links:
+        words = link.label or (link.target.rpartition("/")[2] if link.by is By.NAME else "")
+        if link.page and words:
+            yield LinkLabel(page.id, link.page, words, counted=bool(link.label))
+
+
 def _documents(linked: LinkedPages, context: Context) -> Documents:
     pages = list(linked.pages.values())
     for format_ in ("html", "text"):
         navigation.remove_repeats([p for p in pages if p.format == format_], context.findings)
+    labels = [label for page in pages for label in _labels(page)]
     titles, texts, links, unchecked = [], [], list[Link](), []
     for page in pages:
         titles.append(as_title(page.own_title) or page.name.rpartition(".")[0])
@@ -134,6 +143,7 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
         urls=[page.url for page in pages],
         links=links,
         own_links=True,
+        link_labels=labels,
         unchecked_links=unchecked,
         metadata=metadata.of_collection(records, context.findings),
     )

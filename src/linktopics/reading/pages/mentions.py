@@ -89,6 +89,10 @@ class MentionFinder:
                     for last in _verb_forms(words[-1]) if language == "en" else words[-1:]:
                         self._add([*words[:-1], last], (id_, name, words))
 
+    def key(self, name: str) -> tuple[str, ...]:
+        """The same for all the spellings of a name that are found as one."""
+        return tuple(map(self._stem, _TOKEN.findall(name.rstrip("?!.:"))))
+
     def _add(self, words: list[str], entry: tuple[str, str, list[str]]) -> None:
         node = self._trie
         for word in words:
