@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from linktopics.base.checks import check_choice
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
 from linktopics.cli.outputs import hold
@@ -25,6 +24,13 @@ _METHODS = {
     "embeddings": "sentence embeddings",
     "adamic_adar": "Adamic-Adar",
     "pagerank": "personalised PageRank",
+}
+_GROUPINGS = {
+    "communities": "linktopics",
+    "given_number": "linktopics, given the number",
+    "k_means": "k-means on LSA",
+    "spread_k_means": "k-means on LSA spread over links",
+    "block_model": "block model of the links",
 }
 _METRICS = {"plr": ("PLR", 1), "hits_at_10": ("hits@10", 3), "mrr": ("MRR", 3)}
 _TITLES = {"documents": "Links of held-out documents", "links": "Missing links of known documents"}
@@ -79,12 +85,20 @@ def evaluate(
             help="Measure this model's collection with its settings, and keep the result in it.",
         ),
     ] = None,
+    labels: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN|FILE", help="Score the communities against these classes instead."
+        ),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Measure how well held-out links are ranked, beside the baselines."""
+    from linktopics.base.checks import check_choice
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.evaluation.links import evaluating
     from linktopics.model.fitted import FittedModel
+    from linktopics.reading.classes import read_classes
     from linktopics.reading.folds import read_folds
     from linktopics.storage.container import checked_contents
 
@@ -104,6 +118,9 @@ def evaluate(
     estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
     corpus = source.read() if source.docs else None
     n_documents = len(corpus or estimator.ids_)
+    classes: str | list[str] | None = labels
+    if corpus and labels and labels not in corpus.metadata and Path(labels).expanduser().exists():
+        classes = read_classes(labels, corpus.ids)
     result = evaluating.evaluate(
         corpus,
         protocol=protocol,
@@ -111,9 +128,12 @@ def evaluate(
         folds=read_folds(folds, n_documents) if folds else None,
         n_folds=n_folds,
         store=store is not None,
+        labels=classes,
     )
     if as_json:
         print_json(result)
+    elif labels is not None:
+        _print_communities(result["communities"])
     else:
         _print(result)
     if store:
@@ -150,6 +170,17 @@ def _print(result: dict[str, Any]) -> None:
         say()
     say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
     say("folds. Δ is the difference from the first row, with its paired standard error.")
+
+
+def _print_communities(scores: dict[str, Any]) -> None:
+    say(f"{scores['classes']:,} classes of {scores['labelled']:,} labelled documents")
+    rows = (
+        [_GROUPINGS[one["method"]], one["groups"], f"{one['nmi']:.3f}", f"{one['ari']:.3f}"]
+        for one in scores["methods"]
+    )
+    print_table(["", "groups", "NMI", "ARI"], rows, "<>>>")
+    say("Both measures are 1 where the groups are the classes. No method saw the classes, and all")
+    say("but the first were given their number.")
 
 
 def _print_methods(title: str, measured: dict[str, Any]) -> None:

@@ -12,6 +12,7 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.splits import links_among
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.estimators.link_topic_model import LinkTopicModel
+from linktopics.evaluation.communities.scoring import score_communities
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.evaluation.links.protocols import PROTOCOLS, make_trials
 from linktopics.model.fitted import FittedModel
@@ -25,6 +26,7 @@ def evaluate(
     folds: Any = None,
     n_folds: int = 5,
     store: bool = False,
+    labels: Any = None,
 ) -> dict[str, Any]:
     """Measure how well held-out links are ranked, beside the baselines.
 
@@ -40,6 +42,8 @@ def evaluate(
     n_folds : the number of random folds, or of trials with hidden links.
     store : measure the fitted `model` on its own collection, with the numbers of topics and blocks
         that it has, and keep the result in it for `save` and the report.
+    labels : score the communities against these classes instead, beside k-means and a block model.
+        The name of some metadata, or one class a document with None where it is unknown.
 
     Returns
     -------
@@ -64,6 +68,10 @@ def evaluate(
             "there is no collection to measure. Pass a Corpus from read_corpus, or a fitted "
             "model= with store=True."
         )
+    if labels is not None and (store or folds is not None or protocol != "documents"):
+        raise LinkTopicsError(
+            "labels score the communities, with no store, folds or protocol. Drop those."
+        )
     model = LinkTopicModel() if model is None else model
     estimator = clone(model)
     if store:
@@ -74,16 +82,19 @@ def evaluate(
             estimator.embeddings = fitted.ranker.embedded.vectors
     assert corpus is not None
     estimator.random_state = seed = as_seed(estimator.random_state or 0)
+    result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
+    if labels is not None:
+        scores = score_communities(corpus, labels, estimator._settings(len(corpus)), model.n_jobs)
+        return {**result, "communities": scores}
 
     chosen = {"documents": n_folds if folds is None else folds, "links": n_folds}
     names = PROTOCOLS if protocol == "both" else (protocol,)
     for name in names:
         make_trials(corpus, name, chosen[name], seed)  # Refuses now, not after the first protocol.
-    measured = [
+    result["protocols"] = [
         evaluate_links(corpus, estimator, protocol=name, folds=chosen[name], seed=seed)
         for name in names
     ]
-    result = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": measured}
     if store:
         model._fitted.evaluation = deepcopy(result)
     return result
