@@ -29,7 +29,7 @@ def test_true_classes_score_high_and_unrelated_ones_low_and_unknown_ones_are_lef
         ({"labels": BLOCKS[1:]}, "119 labels"),
         ({"labels": CORPUS.ids}, "classes is 120"),
         ({"labels": [["a", "b"]] * 120}, '"doc0" has 2 labels'),
-        ({"labels": BLOCKS, "protocol": "links"}, "Drop"),
+        ({"labels": BLOCKS, "protocol": "links"}, "Leave those out"),
         ({"labels": BLOCKS, "model": LinkTopicModel(model="lda")}, "no communities"),
     ],
 )
@@ -41,7 +41,7 @@ def test_labels_that_cannot_be_scored_are_refused(options, message):
 def test_the_command_takes_a_column_a_list_or_a_table_in_any_order(cli, tmp_path):
     rows = list(zip(CORPUS.ids, CORPUS.texts, "abcd" * 30, strict=True))
     files = {
-        "docs.csv": ["id,text,subject", *map(",".join, rows)],
+        "docs.csv": ["id,text,kind", *map(",".join, rows)],
         "classes.txt": [label for _, _, label in rows],
         "classes.csv": ["id,class", *(f"{id_},{label}" for id_, _, label in sorted(rows))],
         "wrong.csv": ["id,class", "doc1,a", "nobody,b"],
@@ -49,9 +49,9 @@ def test_the_command_takes_a_column_a_list_or_a_table_in_any_order(cli, tmp_path
     for name, lines in files.items():
         (tmp_path / name).write_text("\n".join(lines))
     command = "evaluate", tmp_path / "docs.csv", "--labels"
-    by_column = cli(*command, "subject", "--json").json
+    by_column = cli(*command, "kind", "--json").json
     assert scores(by_column)["given_number"]["nmi"] > 0.8
     for name in ("classes.txt", "classes.csv"):
         assert cli(*command, tmp_path / name, "--json").json == by_column
-    assert "k-means on LSA" in cli(*command, "subject").out
+    assert "k-means on LSA" in cli(*command, "kind").out
     assert "row 3" in cli(*command, tmp_path / "wrong.csv").err

@@ -58,9 +58,7 @@ def numbered_classes(corpus: Corpus, labels: str | Sequence[Any]) -> IntArray:
     if isinstance(labels, str):
         if labels not in corpus.metadata:
             names = ", ".join(corpus.metadata) or "there is none"
-            raise LinkTopicsError(
-                f'no metadata or file is named "{labels}". The metadata: {names}.'
-            )
+            raise LinkTopicsError(f'no metadata or file is named "{labels}". Metadata: {names}.')
         labels = corpus.metadata[labels]
     if len(labels) != len(corpus):
         raise LinkTopicsError(

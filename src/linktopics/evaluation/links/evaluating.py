@@ -69,9 +69,7 @@ def evaluate(
             "model= with store=True."
         )
     if labels is not None and (store or folds is not None or protocol != "documents"):
-        raise LinkTopicsError(
-            "labels score the communities, with no store, folds or protocol. Drop those."
-        )
+        raise LinkTopicsError("labels take no store, folds or protocol. Leave those out.")
     model = LinkTopicModel() if model is None else model
     estimator = clone(model)
     if store:
