@@ -12,6 +12,7 @@ from linktopics.base.threads import thread_count
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.outputs import check_outputs, hold
+from linktopics.cli.priors import takes_priors
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
 
@@ -20,9 +21,11 @@ if TYPE_CHECKING:
 
 
 @reads_corpus
+@takes_priors
 def fit(
     source: Source,
     context: typer.Context,
+    priors: dict[str, float | None],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ] = Path("model.ltm"),
@@ -76,6 +79,7 @@ def fit(
         embeddings=embeddings,
         random_state=seed,
         n_jobs=threads,
+        **priors,
     )
     # A mistyped option is refused before a long read.
     estimator._settings(1)

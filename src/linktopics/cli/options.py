@@ -12,7 +12,12 @@ def _option(help: str, metavar: str, *names: str) -> typer.models.OptionInfo:
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
 Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--model")]
-Form = Annotated[str, _option("tuned, or published for the paper's priors.", "FORM", "--form")]
+Form = Annotated[
+    str,
+    _option(
+        "tuned; published for the paper's model; literal for its algorithms too.", "FORM", "--form"
+    ),
+]
 Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K", "--topics")]
 Blocks = Annotated[
     int | None, _option("Communities; by default as many as the data supports.", "L", "--blocks")

@@ -17,7 +17,7 @@ from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.settings import Settings, default_topics
+from linktopics.links.fitting.settings import PRIORS, Settings, default_topics
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
@@ -39,14 +39,21 @@ class LinkTopicModel(
     Parameters
     ----------
     n_topics : by default √documents, up to 100.
-    n_blocks : the number of communities; by default as many as the data supports. In the published
-        form it is the most to use, by default 0.7 √documents, up to 100.
+    n_blocks : the number of communities; by default as many as the data supports. In the other
+        two forms it is the most to use, by default 0.7 √documents, up to 100.
     model : "lbh", "lbs", "bs", "lch", "rtm" or "lda".
-    form : "tuned", or "published" for the paper's link score and its authors' priors.
+    form : "tuned"; "published", for the paper's link score and its authors' priors; or "literal",
+        for that model fitted by the paper's Algorithms 1 and 2 as they are written, which is slow.
     directed : whether a link from one document to another differs from the link back.
     n_sweeps : passes of the sampler over the tokens.
     alpha, beta : fixed Dirichlet priors, for each topic of a document and each word of a topic.
-        By default they are learned.
+        The tuned form learns them by default.
+    alpha_prime : α′, the Dirichlet prior on each topic of a block.
+    nu : ν, the standard deviation of the Gaussian prior on each of the weights η, τ and ρ.
+    c : the weight of the hinge loss.
+    a, b : the shape and rate of the Gamma prior on each link rate Ω between two blocks.
+    gamma : γ, the Dirichlet prior on the blocks' sizes. For every prior, None is the form's own
+        value, which docs/models.md lists. One that has no part in the fit gives a warning.
     negative_ratio : unlinked pairs that the sampler sees for each link.
     exact : sweep even a large corpus in one piece, on one thread, so that no count is ever stale.
     ranker : train the ranking stage behind `suggest`. Without it, the model's own score ranks.
@@ -62,7 +69,7 @@ class LinkTopicModel(
     community_levels_ : documents × levels of nested communities, the coarsest first. One column is
         `block_model_.labels_`.
     community_confidence_ : the probability of each document's community. None where the blocks are
-        the paper's: in the published form, in "lch", and in a model saved by version 0.1.
+        the paper's: outside the tuned form, in "lch", and in a model saved by version 0.1.
     ids_, vocabulary_ : the names of the documents and the words.
     metadata_ : name → one value a document, None where it is unknown.
 
@@ -87,6 +94,12 @@ class LinkTopicModel(
         n_sweeps: int = 300,
         alpha: float | None = None,
         beta: float | None = None,
+        alpha_prime: float | None = None,
+        nu: float | None = None,
+        c: float | None = None,
+        a: float | None = None,
+        b: float | None = None,
+        gamma: float | None = None,
         negative_ratio: float = 1.0,
         exact: bool = False,
         ranker: bool = True,
@@ -102,6 +115,12 @@ class LinkTopicModel(
         self.n_sweeps = n_sweeps
         self.alpha = alpha
         self.beta = beta
+        self.alpha_prime = alpha_prime
+        self.nu = nu
+        self.c = c
+        self.a = a
+        self.b = b
+        self.gamma = gamma
         self.negative_ratio = negative_ratio
         self.exact = exact
         self.ranker = ranker
@@ -269,11 +288,10 @@ class LinkTopicModel(
             self.form,
             bool(self.directed),
             self.n_sweeps,
-            self.alpha,
-            self.beta,
-            self.negative_ratio,
-            bool(self.exact),
-            as_seed(self.random_state),
+            negative_ratio=self.negative_ratio,
+            exact=bool(self.exact),
+            seed=as_seed(self.random_state),
+            **{name: getattr(self, name) for name in PRIORS},
         )
 
     @classmethod

@@ -7,6 +7,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.links.blocks.chain import BlockChain
 from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
+from linktopics.links.blocks.degeneracy import warn_if_degenerate
 from linktopics.links.blocks.partition import Partition, by_size
 from linktopics.links.fitting.settings import (
     MAX_BLOCKS,
@@ -51,4 +52,7 @@ def fit_blocks(
                 labels = chain.sweep(labels, sweep)
                 advance(1)
         labels = by_size(chain.settle(labels))
-    return chain.partition(labels, int(labels.max()) + 1)
+    partition = chain.partition(labels, int(labels.max()) + 1)
+    remedy = "The links may hold no groups" if degree_corrected else "Try degree_corrected=True"
+    warn_if_degenerate(partition, links, n_blocks, f"{remedy}{', or leave b out' if b else ''}.")
+    return partition

@@ -19,6 +19,12 @@ def _from_version_1(kind: str, tree: Tree) -> None:
     if kind in ("LinkTopicModel", "Checkpoint"):
         fit = tree["fit"] if kind == "LinkTopicModel" else tree
         fit["settings"]["blocks_read_text"], fit["communities"] = False, None
+        own_priors = dict.fromkeys(("alpha_prime", "nu", "c", "a", "b", "gamma"))
+        fit["settings"] |= own_priors
+        if kind == "Checkpoint":
+            tree["state"]["lambdas"] = np.zeros(0)
+        else:
+            tree["parameters"] |= own_priors
     if kind == "LinkTopicModel":
         columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
         tree["documents"] = {**columns, "metadata": []}

@@ -16,6 +16,7 @@ from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Average, State, count_tokens, priors_from_tree
 from linktopics.links.topics.state import expand_tokens
 from linktopics.links.topics.weights.link_weights import LinkWeights
+from linktopics.links.topics.weights.losses import LEAST_LAMBDA
 from linktopics.storage import fields
 from linktopics.storage.container import (
     Tree,
@@ -74,13 +75,15 @@ class Checkpoint:
                     )
         return settings
 
-    def take_state(self, counts: Sparse, settings: Settings, n_blocks: int) -> State | None:
+    def take_state(
+        self, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int
+    ) -> State | None:
         """The state to resume from, if any."""
         saved, self._saved = self._saved, None
         if saved is None:
             return None
         with checked_contents(self.path):
-            state = restore(saved["state"], counts, settings, n_blocks)
+            state = restore(saved["state"], counts, settings, n_blocks, n_lambdas)
             found = self.communities
             fields.require(
                 not found or np.array_equal(found.labels, state.labels), "the blocks agree"
@@ -124,10 +127,13 @@ def snapshot(state: State) -> Tree:
         "sweeps": state.sweeps,
         "average": state.average and vars(state.average),
         "trace": state.trace,
+        "lambdas": state.lambdas,
     }
 
 
-def restore(tree: Tree, counts: Sparse, settings: Settings, n_blocks: int) -> State:
+def restore(
+    tree: Tree, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int = 0
+) -> State:
     (n, n_words), n_topics = counts.shape, settings.n_topics
     tokens = expand_tokens(counts)
     topics = tokens.topics
@@ -143,6 +149,7 @@ def restore(tree: Tree, counts: Sparse, settings: Settings, n_blocks: int) -> St
         sweeps,
         _average(tree["average"], counts, n_topics) if averaging else None,
         [(fields.whole(sweep, 0, sweeps), fields.number(value)) for sweep, value in tree["trace"]],
+        fields.array(tree["lambdas"], np.float64, (n_lambdas,), LEAST_LAMBDA),
     )
 
 

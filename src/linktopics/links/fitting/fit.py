@@ -81,8 +81,8 @@ class LinkFit:
     @cached_property
     def block_mass(self) -> FloatArray:
         """The Dirichlet parameter of each block's documents."""
-        alpha = self.priors.alpha
-        return block_mass(alpha, self.block_topic) if self.partition else alpha[None, :]
+        alpha, prime = self.priors.alpha, self.settings.hyper.alpha_prime
+        return block_mass(alpha, self.block_topic, prime) if self.partition else alpha[None, :]
 
     @cached_property
     def block_terms(self) -> Sparse:

@@ -10,7 +10,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import new_stream
 from linktopics.base.threads import Map
 from linktopics.links.blocks.chain import BlockChain
-from linktopics.links.blocks.counts import BlockPrior, as_modelled, exposures, matched_prior
+from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
 from linktopics.links.blocks.partition import Partition, by_size, entries
 from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.settings import Settings
@@ -28,8 +28,6 @@ _FITTED_PAIRS = 100_000
 _REFITTED_PAIRS = 400_000
 _REFIT_NEGATIVES = 10.0
 _REFIT_STEPS = 7
-# With a = γ = 1, up to half of a sparse graph falls into one block.
-_TUNED_A, _TUNED_GAMMA = 0.5, 5.0
 _PAIRS_PER_TASK = 250_000
 _ROWS_PER_PIECE = 20_000
 
@@ -48,9 +46,8 @@ class LinkSteps:
         self.variant, self.form = settings.variant, settings.hyper
         used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
         self.links = as_modelled(used, settings.directed)
-        self.prior = BlockPrior(1.0, 1.0, 1.0)
-        if self.form.tuned:
-            self.prior = matched_prior(self.links, _TUNED_A, _TUNED_GAMMA)
+        matched = matched_prior(self.links, self.form.a, self.form.gamma)
+        self.prior = matched._replace(b=self.form.b or matched.b)
         self.exposure = exposures(self.links, settings.degree_corrected)
         self.pairs = self._sample(Purpose.SWEPT_PAIRS, settings.negative_ratio, None)
         self.chain: BlockChain | None = None
@@ -109,7 +106,8 @@ class LinkSteps:
         sums = np.zeros((self.n_blocks + 1, doc_topic.shape[1]), np.int64)
         add_by_label(doc_topic, np.where(unlinked, np.int32(self.n_blocks), state.labels), sums)
         used, n_topics = np.unique(state.labels[~unlinked]), self.settings.n_topics
-        log_pi = np.log(block_mass(state.priors.alpha, sums[used, :n_topics])).T
+        mass = block_mass(state.priors.alpha, sums[used, :n_topics], self.form.alpha_prime)
+        log_pi = np.log(mass).T
         rows = np.flatnonzero(unlinked)
         for piece in np.array_split(rows, -(-len(rows) // _ROWS_PER_PIECE)):
             state.labels[piece] = used[(doc_topic[piece, :n_topics] @ log_pi).argmax(axis=1)]

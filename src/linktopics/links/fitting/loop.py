@@ -6,6 +6,7 @@ from typing import Any
 
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.community_step import fit_communities
@@ -13,6 +14,7 @@ from linktopics.links.fitting.continuation import EarlierFit, continued_state
 from linktopics.links.fitting.estimates import estimate
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.fitting.interrupts import deferred_interrupt
+from linktopics.links.fitting.literal_sampler import LiteralSampler
 from linktopics.links.fitting.memory import check_fits
 from linktopics.links.fitting.runners.fallback import Fallback
 from linktopics.links.fitting.runners.local import LocalRunner
@@ -42,6 +44,13 @@ def fit_links(
     `references`, documents × cited works, inform the communities. The topics and blocks of an
     `earlier` fit are continued, and keep their numbers. `seconds` receives each step's time.
     """
+    # The paper's algorithms have no continuation: their blocks would drift from number to number.
+    kind = LiteralSampler if settings.form == "literal" and not earlier else Sampler
+    if kind is LiteralSampler and client is not None:
+        raise LinkTopicsError(
+            "the literal form visits one document after another, so it cannot use a cluster. "
+            "Leave the cluster out, or fit the same model with the published form."
+        )
     if checkpoint:
         settings = checkpoint.bind(counts, links, references, settings)
     settings, n_threads = settings.completed(counts.shape[0]), thread_count(n_jobs)
@@ -57,7 +66,7 @@ def fit_links(
         if settings.finds_communities and not communities:
             communities = fit_communities(counts, links, references, settings, map_, earlier)
         searched = time.perf_counter() - began
-        sampler = Sampler(counts, links, settings, runner, map_, communities, fresh=not earlier)
+        sampler = kind(counts, links, settings, runner, map_, communities, fresh=not earlier)
         sampler.seconds["blocks"] = searched
         sampler.attach(_first_state(sampler, checkpoint, earlier))
         _sample(sampler, checkpoint, can_lose_workers=client is not None)
@@ -76,7 +85,7 @@ def _first_state(
     if checkpoint:
         checkpoint.communities = sampler.links.communities
         if resumed := checkpoint.take_state(
-            sampler.counts, sampler.settings, sampler.links.n_blocks
+            sampler.counts, sampler.settings, sampler.links.n_blocks, sampler.n_lambdas
         ):
             return resumed
     return continued_state(*earlier, sampler) if earlier else sampler.first_state()

@@ -4,6 +4,7 @@ import math
 import os
 from contextlib import suppress
 
+import numpy as np
 import psutil
 
 from linktopics.base.arrays import Sparse
@@ -21,7 +22,8 @@ def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads:
     """The memory that a fit adds to its input, at its peak."""
     (n, n_words), width = counts.shape, padded(settings.n_topics)
     n_tokens = int(counts.data.sum(dtype="int64"))
-    n_shards = 1 if settings.exact else shard_count(n_tokens, n_words * width)
+    literal = settings.form == "literal"
+    n_shards = 1 if settings.exact or literal else shard_count(n_tokens, n_words * width)
     copies = min(n_threads, n_shards) + 1 if n_shards > 1 else 0
     pairs = links.nnz * (1 + settings.negative_ratio) if settings.variant.loss else 0
     parts = (
@@ -31,7 +33,15 @@ def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads:
         45 * pairs + 16 * links.nnz,
         16 * min(n_tokens, n * width),  # the sparse result
     )
-    return int(sum(parts))
+    return int(sum(parts) + (pairs * _bytes_a_pair(counts, settings) if literal else 0))
+
+
+def _bytes_a_pair(counts: Sparse, settings: Settings) -> float:
+    """Of a regression on every pair, with its copies. The other forms fit a sample of them."""
+    with_word = np.bincount(counts.indices) / counts.shape[0]
+    # Linked documents share about twice as many words as two taken at random.
+    shared_words = 2 * float(with_word @ with_word) * settings.variant.lexical
+    return 36 * (settings.n_topics + shared_words)
 
 
 def check_fits(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> None:

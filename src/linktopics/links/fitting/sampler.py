@@ -68,19 +68,28 @@ class Sampler:
         stride = -(-averaged // _MOST_SAMPLES)
         self.sampled_after = range(settings.n_sweeps, settings.n_sweeps - averaged, -stride)
 
+    @property
+    def n_lambdas(self) -> int:
+        """How many λ the state holds. This sampler draws each just before it is used."""
+        return 0
+
+    def _first_labels(self) -> IntArray:
+        return self.links.first_labels()
+
     def first_state(self) -> State:
         settings, form, n_words = self.settings, self.settings.hyper, self.counts.shape[1]
         with self.timed("blocks"):
-            labels = self.links.first_labels()
+            labels = self._first_labels()
         tokens = expand_tokens(self.counts)
         scatter_topics(tokens, settings.n_topics, new_stream(settings.seed, Purpose.START))
-        alpha = np.full(settings.n_topics, float(settings.alpha or form.alpha))
+        alpha = np.full(settings.n_topics, form.alpha)
         return State(
             tokens,
             count_tokens(tokens, n_words, settings.n_topics),
             labels,
-            priors.Priors(alpha, float(settings.beta or form.beta)),
+            priors.Priors(alpha, form.beta),
             zero_weights(settings.n_topics, n_words, self.links.n_blocks),
+            lambdas=np.ones(self.n_lambdas),
         )
 
     def attach(self, state: State) -> None:
@@ -93,15 +102,17 @@ class Sampler:
 
     def step(self) -> None:
         """One topic sweep, with the updates that are due before it."""
-        state, settings = self.state, self.settings
-        if state.sweeps % settings.hyper.update_every == 0:
-            self._update()
-        with self.timed("topics" if state.sweeps >= self.warm_up else "warm-up"):
-            self.runner.sweep(self._orders())
-        state.sweeps += 1
-        if state.sweeps in self.sampled_after:
+        self._sweep()
+        self.state.sweeps += 1
+        if self.state.sweeps in self.sampled_after:
             with self.timed("averaging"):
                 self._add_sample()
+
+    def _sweep(self) -> None:
+        if self.state.sweeps % self.settings.hyper.update_every == 0:
+            self._update()
+        with self.timed("topics" if self.state.sweeps >= self.warm_up else "warm-up"):
+            self.runner.sweep(self._orders())
 
     @contextmanager
     def timed(self, step: str) -> Iterator[None]:
@@ -137,9 +148,9 @@ class Sampler:
         histogram = priors.word_histogram(word_topic, totals, self.map)
         if settings.hyper.tuned and state.sweeps >= self.warm_up:
             if settings.alpha is None:
-                block_topic = self._block_topic()
+                block_topic, prime = self._block_topic(), settings.hyper.alpha_prime
                 alpha = priors.learn_alpha(
-                    alpha, doc_topic, self.lengths, state.labels, block_topic
+                    alpha, doc_topic, self.lengths, state.labels, block_topic, prime
                 )
             if settings.beta is None:
                 beta = priors.learn_beta(beta, histogram)
@@ -151,7 +162,9 @@ class Sampler:
         eta = aligned_zeros((padded(settings.n_topics),), np.float32)
         eta[: settings.n_topics] = state.weights.topic
         factor = LinkFactor(eta, settings.variant.loss == "hinge", settings.hyper.c)
-        prior = priors.document_prior(state.priors.alpha, state.labels, self._block_topic())
+        prior = priors.document_prior(
+            state.priors.alpha, state.labels, self._block_topic(), settings.hyper.alpha_prime
+        )
         return SweepInputs(prior, factor, state.priors.beta, settings.seed, state.sweeps)
 
     def _block_topic(self) -> IntArray | None:

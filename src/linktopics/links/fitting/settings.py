@@ -1,12 +1,13 @@
-"""What to fit: the six models and the two forms, as settings of one sampler."""
+"""What to fit: the six models and their three forms."""
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
 from linktopics.base.checks import check_choice
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.links.topics.weights.regression import WeightPrior
 from linktopics.storage import fields
 
@@ -37,16 +38,45 @@ class Form(NamedTuple):
     tuned: bool  # scaled features, learned priors, Ω's prior at the density, and a last refit
     alpha: float  # for each topic
     beta: float
+    alpha_prime: float
     c: float
+    a: float
+    b: float | None  # None: such that a / b is the graph's density
+    gamma: float
     weight_prior: WeightPrior
     update_every: int  # topic sweeps between updates of the blocks, weights and priors
     block_sweeps: int  # in each update
 
 
-FORMS = {
-    "tuned": Form(True, 0.5, 0.05, 0.5, WeightPrior(4.0, 15.0, 0.01, 10.0), 10, 2),
-    "published": Form(False, 1.0, 0.1, 1.0, WeightPrior(1.0, 1.0, 1.0, 0.0), 1, 1),
-}
+_PUBLISHED = Form(
+    tuned=False,
+    alpha=1.0,
+    beta=0.1,
+    alpha_prime=1.0,
+    c=1.0,
+    a=1.0,
+    b=1.0,
+    gamma=1.0,
+    weight_prior=WeightPrior(1.0, 1.0, 1.0, 0.0),
+    update_every=1,
+    block_sweeps=1,
+)
+_TUNED = Form(
+    tuned=True,
+    alpha=0.5,
+    beta=0.05,
+    alpha_prime=1.0,
+    c=0.5,
+    a=0.5,
+    b=None,
+    gamma=5.0,
+    weight_prior=WeightPrior(4.0, 15.0, 0.01, 10.0),
+    update_every=10,
+    block_sweeps=2,
+)
+# The literal form is the published model, fitted by another sampler.
+FORMS = {"tuned": _TUNED, "published": _PUBLISHED, "literal": _PUBLISHED}
+PRIORS = ("alpha", "beta", "alpha_prime", "nu", "c", "a", "b", "gamma")
 
 
 @dataclass(frozen=True)
@@ -65,6 +95,12 @@ class Settings:
     exact: bool = False
     seed: int = 0
     blocks_read_text: bool = True  # False in the fits of format version 1
+    alpha_prime: float | None = None  # Here and in every prior, None is the form's own value.
+    nu: float | None = None
+    c: float | None = None
+    a: float | None = None
+    b: float | None = None
+    gamma: float | None = None
 
     def __post_init__(self) -> None:
         check_choice("model", self.model, MODELS)
@@ -74,9 +110,9 @@ class Settings:
             check_count("the number of blocks", self.n_blocks, MAX_BLOCKS)
         check_count("the number of sweeps", self.n_sweeps, 10**9)
         check_positive("the ratio of negative links", self.negative_ratio, 0.01, 100)
-        for name, prior in (("alpha", self.alpha), ("beta", self.beta)):
-            if prior is not None:
-                check_positive(name, prior, 1e-6, 1e6)
+        for name, value in self._given_priors.items():
+            # b counts pairs of documents, and a large graph has many for each link.
+            check_positive(name, value, 1e-6, 1e15 if name == "b" else 1e6)
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
@@ -93,8 +129,35 @@ class Settings:
         return MODELS[self.model]
 
     @property
+    def _given_priors(self) -> dict[str, float]:
+        return {name: value for name in PRIORS if (value := getattr(self, name)) is not None}
+
+    @cached_property
     def hyper(self) -> Form:
-        return FORMS[self.form]
+        """The form's hyperparameters, with those that were given in place of its own."""
+        form = FORMS[self.form]
+        given: dict[str, Any] = {name: float(value) for name, value in self._given_priors.items()}
+        if nu := given.pop("nu", None):
+            given["weight_prior"] = form.weight_prior._replace(eta=nu, tau=nu, rho=nu)
+        return form._replace(**given)
+
+    def warn_of_idle_priors(self, has_links: bool) -> None:
+        """Name each prior that was given, but has no part in this fit."""
+        blocks, _, loss = self.variant
+        idle = {}
+        if blocks == "components" or self.finds_communities:
+            idle["gamma"] = "its communities are not sampled, so gamma only places new documents"
+        if not has_links:
+            idle |= dict.fromkeys(("nu", "c", "a", "b"), "there are no links")
+        if loss != "hinge":
+            idle["c"] = f"{self.model} has no hinge loss"
+        if not loss:
+            idle["nu"] = f"{self.model} has no link weights"
+        if not blocks:
+            idle |= dict.fromkeys(("alpha_prime", "a", "b", "gamma"), f"{self.model} has no blocks")
+        for name in self._given_priors:
+            if name in idle:
+                warn(f"{name} does not change this fit: {idle[name]}.")
 
     @property
     def degree_corrected(self) -> bool:

@@ -28,6 +28,7 @@ class Purpose(IntEnum):
     FITTED_PAIRS = 4
     REFITTED_PAIRS = 5
     COMMUNITIES = 6
+    FIRST_BLOCKS = 7
 
 
 class Counts(NamedTuple):
@@ -55,6 +56,9 @@ class State:
     sweeps: int = 0  # done so far
     average: Average | None = None
     trace: list[tuple[int, float]] = field(default_factory=list)  # sweep, log P(w | z) a token
+    lambdas: FloatArray = field(
+        default_factory=lambda: np.zeros(0)
+    )  # Only the literal form has any.
 
 
 def count_tokens(tokens: Tokens, n_words: int, n_topics: int) -> Counts:

@@ -12,7 +12,6 @@ from linktopics.base.lanes import WIDTH
 from linktopics.base.threads import Map, serial_map
 from linktopics.links.topics.state import DocumentPrior
 
-_ALPHA_PRIME = 1.0
 _SAMPLE = 20_000
 _ITERATIONS = 2
 _CELLS_PER_TASK = 1_000_000
@@ -26,14 +25,16 @@ class Priors(NamedTuple):
     beta: float
 
 
-def block_mass(alpha: FloatArray, block_topic: FloatArray | IntArray) -> FloatArray:
+def block_mass(
+    alpha: FloatArray, block_topic: FloatArray | IntArray, alpha_prime: float = 1.0
+) -> FloatArray:
     """απ_l (Yang et al. 2016, supplement, eq 32), from unpadded counts."""
-    smoothed = block_topic + _ALPHA_PRIME
+    smoothed = block_topic + alpha_prime
     return alpha.sum() * smoothed / smoothed.sum(axis=1, keepdims=True)
 
 
 def document_prior(
-    alpha: FloatArray, labels: IntArray, block_topic: IntArray | None
+    alpha: FloatArray, labels: IntArray, block_topic: IntArray | None, alpha_prime: float = 1.0
 ) -> DocumentPrior:
     """The prior for a sweep: α itself, or with blocks απ_l for a token that is left out."""
     n_topics, n_blocks = len(alpha), 1 if block_topic is None else len(block_topic)
@@ -41,8 +42,8 @@ def document_prior(
     if block_topic is None:
         mass[0, :n_topics] = alpha
         return DocumentPrior(labels, mass, np.zeros(1))
-    smoothed = block_topic[:, :n_topics] + _ALPHA_PRIME
-    share = alpha.sum() / np.maximum(smoothed.sum(axis=1) - 1.0, _ALPHA_PRIME)
+    smoothed = block_topic[:, :n_topics] + alpha_prime
+    share = alpha.sum() / np.maximum(smoothed.sum(axis=1) - 1.0, alpha_prime)
     mass[:, :n_topics] = smoothed * share[:, None]
     return DocumentPrior(labels, mass, share)
 
@@ -53,6 +54,7 @@ def learn_alpha(
     lengths: IntArray,
     labels: IntArray,
     block_topic: IntArray | None,
+    alpha_prime: float = 1.0,
 ) -> FloatArray:
     """One α for each topic; with blocks, their common concentration."""
     stride = -(-len(doc_topic) // _SAMPLE)
@@ -64,7 +66,7 @@ def learn_alpha(
         if block_topic is None:
             base, own = alpha[None, :], 0.0
         else:
-            base, own = block_topic[:, :n_topics] + _ALPHA_PRIME, 1.0
+            base, own = block_topic[:, :n_topics] + alpha_prime, 1.0
         _expected_tables(
             doc_topic, lengths, labels, stride, base, base.sum(axis=1), own, total, tables
         )

@@ -8,6 +8,8 @@ from scipy.special import expit
 from linktopics.base.arrays import FloatArray
 from linktopics.base.kernel import Stream, kernel, normal, uniform
 
+LEAST_LAMBDA = 1e-12
+
 
 @kernel(inline=True)
 def log_sigmoid(margin: float) -> float:
@@ -26,7 +28,7 @@ def draw_lambda(margin: float, c: float, stream: Stream) -> float:
     half = 0.5 * normal(stream) ** 2
     root = slack + half + math.sqrt(half * (half + 2.0 * slack))
     drawn = root if uniform(stream) * (root + slack) <= root else slack * slack / root
-    return max(drawn, 1e-12)
+    return max(drawn, LEAST_LAMBDA)
 
 
 @kernel(allocates=False)
