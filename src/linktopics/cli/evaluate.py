@@ -8,6 +8,7 @@ import typer
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
 from linktopics.cli.outputs import hold
+from linktopics.cli.priors import PRIOR_FLAGS, takes_priors
 from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
@@ -49,9 +50,11 @@ _FIT_OPTIONS = {
 
 
 @may_read_corpus
+@takes_priors
 def evaluate(
     source: Source,
     context: typer.Context,
+    priors: dict[str, float | None],
     folds: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each document's fold, one a line. Random by default."),
@@ -104,6 +107,7 @@ def evaluate(
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
     estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
+    estimator.set_params(**priors)
     check_choice("protocol", protocol, (*_TITLES, "both"))
     if folds and protocol == "links":
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
@@ -146,7 +150,7 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
     from linktopics.evaluation.links.evaluating import own_parameters
 
     defaults, own = LinkTopicModel(random_state=0).get_params(), own_parameters(fitted)
-    for option, name in _FIT_OPTIONS.items():
+    for option, name in (_FIT_OPTIONS | PRIOR_FLAGS).items():
         if given[name] not in (defaults[name], own[name]):
             flag = "no-ranker" if option == "ranker" else option
             raise file_error(

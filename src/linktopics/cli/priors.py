@@ -7,17 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-PRIORS = {
-    "alpha": "α, on a document's topics, for each topic.",
-    "beta": "β, on a topic's words, for each word.",
-    "alpha_prime": "α′, on a block's topics.",
-    "nu": "ν, the standard deviation of each link weight.",
+_HELP = {
+    "alpha": "The prior α on a document's topics, for each topic.",
+    "beta": "The prior β on a topic's words, for each word.",
+    "alpha_prime": "The prior α′ on a block's topics.",
+    "nu": "The prior standard deviation ν of each link weight.",
     "c": "The weight of the hinge loss.",
     "a": "The shape of the Gamma prior on a link rate between blocks.",
-    "b": "The rate of that prior.",
-    "gamma": "γ, on the sizes of the blocks.",
+    "b": "The rate of that Gamma prior.",
+    "gamma": "The prior γ on the sizes of the blocks.",
 }
-_PANEL = "Priors (each --form has its own defaults)"
+PRIOR_FLAGS = {name.replace("_", "-"): name for name in _HELP}
 
 
 def takes_priors(command: Callable[..., None]) -> Callable[..., None]:
@@ -26,16 +26,16 @@ def takes_priors(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def expanded(*source: Any, **arguments: Any) -> None:
-        priors = {name: arguments.pop(name) for name in PRIORS}
+        priors = {name: arguments.pop(name) for name in _HELP}
         command(*source, priors=priors, **arguments)
 
-    expanded.__signature__ = inspect.Signature([*own, *map(_option, PRIORS)])  # type: ignore[attr-defined]
+    parameters = [*own, *(_option(flag, name) for flag, name in PRIOR_FLAGS.items())]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     return expanded
 
 
-def _option(name: str) -> inspect.Parameter:
-    flag = "--" + name.replace("_", "-")
-    option = typer.Option(flag, help=PRIORS[name], metavar="X", rich_help_panel=_PANEL)
+def _option(flag: str, name: str) -> inspect.Parameter:
+    option = typer.Option(f"--{flag}", help=f"{_HELP[name]} [default: the form's]", metavar="X")
     annotation = Annotated[float | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
