@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from linktopics.links.fitting.settings import check_count
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.eligibility import links_are_citations, stubs, years_of
 from linktopics.model.suggest.queries import new_documents
+from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.model.suggest.wording import Reason, reason
 from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
@@ -35,17 +36,6 @@ Result = TypeVar("Result")
 
 MOST_SUGGESTIONS = 10_000_000
 _REASONS_PER_BATCH = 2_000
-
-
-class Suggestion(NamedTuple):
-    """A link from `source` to `target` that the collection lacks."""
-
-    source: str
-    target: str
-    score: float
-    """Higher is likelier. Scores of one model and scorer can be compared with each other."""
-    reasons: list[str]
-    """What raised the score, the strongest first."""
 
 
 class Suggester:

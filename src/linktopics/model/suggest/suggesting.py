@@ -10,7 +10,8 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import rows_of
-from linktopics.model.suggest.suggester import Suggester, Suggestion
+from linktopics.model.suggest.suggester import Suggester
+from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.ranking.ranker import FEWEST_LINKS, scorer_in_use
 
 __all__ = ["SuggestingMixin", "Suggestion", "fallback", "suggest_all", "suggest_for_rows"]
