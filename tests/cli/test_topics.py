@@ -7,6 +7,7 @@ import pytest
 
 from linktopics import load
 from linktopics.cli import communities
+from tests.named_subjects import subject_model
 from tests.small_models import KINDS, small_model
 
 
@@ -25,7 +26,8 @@ def test_the_commands_print_what_the_library_returns(cli, saved, kind):
     for command, records in ("topics", model.topics()), ("communities", model.communities()):
         assert cli(command, path, "--json").json == {command: records}
         printed = cli(command, path).out
-        assert all(f" {number}: {one['name']}" in printed for number, one in enumerate(records))
+        for number, one in enumerate(records):
+            assert (f" {number}: {one['name']}" in printed) == (one.get("size") != 0)
 
 
 def test_listing_topics_does_not_import_scikit_learn(saved):
@@ -78,3 +80,31 @@ def test_a_bad_renaming_leaves_the_file_as_it_was(cli, saved, given):
     before = (path := saved()).read_bytes()
     outcome = cli("rename", path, *given)
     assert (outcome.code, outcome.err[:6], path.read_bytes()) == (1, "Error:", before)
+
+
+@pytest.fixture
+def papers(tmp_path):
+    subject_model().save(path := tmp_path / "papers.ltm")
+    return path
+
+
+def test_a_background_topic_is_marked_and_listed_last_under_its_own_number(cli, papers):
+    (number,) = (topic["topic"] for topic in subject_model().topics() if topic["background"])
+    *others, last = (line for line in cli("topics", papers).out.splitlines() if line[:5] == "Topic")
+    assert last.startswith(f"Topic {number}:") and last.endswith(", background)")
+    assert number < len(others) and not any("background" in line for line in others)
+
+
+def test_a_community_is_shown_with_its_area_people_years_papers_and_strays(cli, papers):
+    printed = cli("communities", papers).out
+    for part in ("Within: ", "Authors: Lead0, A (40); ", "Years: 2003 to 2004", "stray  odd"):
+        assert part in printed
+    assert "links  Lead2 (200" in printed and "links  10.1/" not in printed
+
+
+def test_a_level_can_be_listed_and_renamed(cli, papers):
+    assert cli("rename", papers, "--level", 0, "--community", "1=Ours").code == 0
+    areas = cli("communities", papers, "--level", 0)
+    assert areas.out.count("Community ") == 2 and "Community 1: Ours" in areas.out
+    assert "--level 1 has 4" in areas.err
+    assert cli("communities", papers, "--level", -1).err.startswith("Error: there is no level -1")

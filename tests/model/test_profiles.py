@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linktopics import LinkTopicsError
+from linktopics import LinkTopicsError, to_frame
 from linktopics.model.describe.profiles import best
-from tests.planted_links import plant
+from tests.named_subjects import SUBJECTS, fit, records, subject_model, subject_of
 from tests.small_models import KINDS, small_model
 
 
@@ -43,11 +43,14 @@ def test_an_empty_document_is_never_a_top_document():
     assert listed == {f"doc{row}" for row in range(10, 120)}
 
 
-@pytest.mark.parametrize(("kind", "graph_type"), [("plain", nx.Graph), ("directed", nx.DiGraph)])
+@pytest.mark.parametrize(
+    ("kind", "graph_type"),
+    [("plain", nx.Graph), ("directed", nx.DiGraph), ("components", nx.Graph)],
+)
 def test_links_and_central_documents_agree_with_networkx(kind, graph_type):
-    model, graph = (
-        small_model(kind),
-        graph_type(list(zip(*plant().corpus.links.nonzero(), strict=True))),
+    model = small_model(kind)
+    graph = nx.from_scipy_sparse_array(
+        model._fitted.fit.links.astype(bool), create_using=graph_type
     )
     for record in model.communities():
         members = np.flatnonzero(model.block_model_.labels_ == record["community"])
@@ -55,8 +58,10 @@ def test_links_and_central_documents_agree_with_networkx(kind, graph_type):
         assert record["size"] == len(members)
         assert record["links_inside"] == inner.number_of_edges()
         assert record["links_outside"] == nx.cut_size(graph, members, set(graph) - set(members))
-        degrees = sorted(dict(inner.degree).values(), reverse=True)
-        assert [document["links_inside"] for document in record["documents"]] == degrees[:3]
+        listed = [document["links_inside"] for document in record["documents"]]
+        assert listed == [inner.degree[model.ids_.index(d["id"])] for d in record["documents"]]
+        if kind == "components":  # Links alone made these, so links alone say who is central.
+            assert listed == sorted(dict(inner.degree).values(), reverse=True)[:3]
 
 
 def test_a_community_has_the_words_and_the_topic_that_were_planted_in_it():
@@ -82,3 +87,55 @@ def test_every_kind_of_model_is_described_in_plain_json(kind):
 def test_a_senseless_option_is_refused(options):
     with pytest.raises(LinkTopicsError, match="Use a"):
         small_model().topics(**options)
+
+
+def test_an_index_or_an_empty_hub_is_not_central_but_a_typical_page_without_links_is():
+    rows = list(records())
+    own = [row["id"] for row in rows[::4]]
+    words = SUBJECTS[0].replace(";", " and the")
+    rows += [
+        {"id": "index", "text": words, "links": own},
+        {"id": "hub", "text": "", "links": own},
+        {"id": "alone", "text": " ".join(row["text"] for row in rows[:16:4])},
+    ]
+    listed = [
+        [d["id"] for d in one["documents"]]
+        for one in fit(rows, n_sweeps=2).communities(n_documents=50)
+    ]
+    (ranked,) = (ids for ids in listed if "alone" in ids)
+    assert ranked[0] == "alone" and set(ranked[-2:]) == {"index", "hub"}
+
+
+def test_a_record_tells_its_level_its_standing_and_who_wrote_it_where_and_when():
+    model = subject_model()
+    levels, found = model.community_levels_, model._fitted.fit.communities
+    assert found.level == 1 and [one["parent"] for one in model.communities(level=0)] == [None] * 2
+    for record in model.communities():
+        subject, members = subject_of(record), levels[:, 1] == record["community"]
+        assert {record["parent"]} == set(levels[members, 0])
+        assert record["survives"] and record["stability"] > 0.9
+        assert [stray["id"] for stray in record["strays"]] == ["odd"] * record["by_text"]
+        assert record["by_text"] == members[-1]
+        assert record["authors"][0] == {"name": f"Lead{subject}, A", "documents": 40}
+        assert record["sources"] == [{"name": f"Journal {subject // 2}", "documents": 40}]
+        assert record["keywords"][0]["name"] == SUBJECTS[subject].split("; ")[2]
+        assert list(record["years"].values()) == [2000 + subject, 2000 + subject, 2001 + subject]
+
+
+def test_the_tables_hold_the_levels_after_the_released_columns():
+    model = subject_model()
+    documents, communities = to_frame(model, "documents"), to_frame(model, "communities")
+    assert list(documents)[13:19] == [
+        "topic_4",
+        "confidence",
+        "by_text",
+        "stray",
+        "level_0",
+        "level_0_name",
+    ]
+    assert documents["confidence"].tolist() == model.community_confidence_.tolist()
+    assert documents["id"][documents["stray"]].tolist() == ["odd"]
+    assert documents["level_1_name"].tolist() == documents["community_name"].tolist()
+    for row, record in zip(communities.itertuples(), model.communities(), strict=True):
+        assert (row.parent, row.last_year) == (record["parent"], record["years"]["last"])
+        assert row.authors.startswith(record["authors"][0]["name"])

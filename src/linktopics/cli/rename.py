@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.cli.communities import Level
 from linktopics.cli.options import ModelFile
 from linktopics.cli.outputs import hold
 from linktopics.cli.terminal import Json, print_json, say
@@ -19,6 +20,7 @@ def rename(
     context: typer.Context,
     topic: Annotated[list[str] | None, _names("topic")] = None,
     community: Annotated[list[str] | None, _names("community")] = None,
+    level: Level = None,
     as_json: Json = False,
 ) -> None:
     """Give topics and communities names of your own, in the model's file."""
@@ -27,16 +29,19 @@ def rename(
     topics, communities = _parsed(topic, "topic"), _parsed(community, "community")
     if not topics and not communities:
         raise LinkTopicsError('no name was given. Add one, as in --topic "3=Type hints".')
+    if level is not None and not communities:
+        raise LinkTopicsError("--level belongs to --community. Topics have no levels.")
     hold(context, model)
     fitted = FittedModel.open(model)
     old = fitted.names
-    new = fitted.names = old.changed(topics, communities)
+    new = fitted.names = old.changed(fitted.fit, topics, communities, level)
+    level = old.level if level is None else level
     fitted.save(model)
     changes = [
         {"kind": kind, "number": number, "old": before[number], "new": after[number]}
         for kind, numbers, before, after in (
             ("topic", topics, old.topics, new.topics),
-            ("community", communities, old.communities, new.communities),
+            ("community", communities, old.levels[level], new.levels[level]),
         )
         for number in numbers
     ]

@@ -62,6 +62,7 @@ def suggest(
 ) -> None:
     """Suggest missing links, with the reasons for each."""
     from linktopics.model.fitted import FittedModel
+    from linktopics.model.literature.labels import heading
     from linktopics.model.suggest.queries import rows_of
     from linktopics.model.suggest.suggester import Suggester
     from linktopics.model.suggest.suggesting import fallback
@@ -87,19 +88,22 @@ def suggest(
     groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
     row_of = fitted.rows | dict(zip(suggester.new_ids, suggester.new_rows.tolist(), strict=True))
     ends = {id_: row_of[id_] for group in groups for record in group for id_ in record[:2]}
-    titles = dict(map(suggester.id_and_title, [*ends.values(), *(() if rows is None else rows)]))
+    shown = {}
+    for row in [*ends.values(), *(() if rows is None else rows)]:
+        id_, title = suggester.id_and_title(row)
+        shown[id_] = {"id": id_, "title": title, "metadata": suggester.metadata_of(row)}
+    headings = {id_: heading(document) for id_, document in shown.items()}
     if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
         note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
     if as_json:
-        metadata = {id_: suggester.metadata_of(row) for id_, row in ends.items()}
-        print_json([_as_json(record, titles, metadata) for group in groups for record in group])
+        print_json([_as_json(record, shown) for group in groups for record in group])
     elif rows is None:
-        _print_pairs(groups[0], titles, suggester.direction == "both" and suggester.years is None)
+        _print_pairs(groups[0], headings, suggester.direction == "both" and suggester.years is None)
     else:
         for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
             if number:
                 say()
-            _print_group(suggester, row, group, titles)
+            _print_group(suggester, row, group, headings)
 
 
 def _check_selectors(
@@ -123,39 +127,32 @@ def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None)
     )
 
 
-def _as_json(
-    record: "Suggestion", titles: dict[str, str], metadata: dict[str, Any]
-) -> dict[str, Any]:
+def _as_json(record: "Suggestion", documents: dict[str, Any]) -> dict[str, Any]:
     return {
         **record._asdict(),
-        "source_title": titles[record.source],
-        "target_title": titles[record.target],
-        "source_metadata": metadata[record.source],
-        "target_metadata": metadata[record.target],
+        "source_title": documents[record.source]["title"],
+        "target_title": documents[record.target]["title"],
+        "source_metadata": documents[record.source]["metadata"],
+        "target_metadata": documents[record.target]["metadata"],
     }
 
 
-def _named(id_: str, titles: dict[str, str]) -> str:
-    title = titles[id_]
-    return id_ if title == id_ else f"{id_}  {title}"
-
-
 def _print_group(
-    suggester: "Suggester", row: int, records: list["Suggestion"], titles: dict[str, str]
+    suggester: "Suggester", row: int, records: list["Suggestion"], headings: dict[str, str]
 ) -> None:
-    say(f"{_named(suggester.id_of(row), titles)} {_HEADINGS[suggester.direction]}:", bold=True)
+    say(f"{headings[suggester.id_of(row)]} {_HEADINGS[suggester.direction]}:", bold=True)
     for rank, record in enumerate(records, 1):
         other = record.source if suggester.direction == "in" else record.target
-        _print_entry(rank, record, [_named(other, titles)])
+        _print_entry(rank, record, [headings[other]])
     if not records:
         say("  Nothing: no other document that it could link with has something in common.")
 
 
-def _print_pairs(records: list["Suggestion"], titles: dict[str, str], mutual: bool) -> None:
+def _print_pairs(records: list["Suggestion"], headings: dict[str, str], mutual: bool) -> None:
     say("The best missing links:" if records else "There is no link to suggest.", bold=True)
     arrow = "↔" if mutual else "→"
     for rank, record in enumerate(records, 1):
-        source, target = _named(record.source, titles), _named(record.target, titles)
+        source, target = headings[record.source], headings[record.target]
         _print_entry(rank, record, [source, f"{arrow} {target}"])
 
 

@@ -29,15 +29,18 @@ def topics(
     """List the topics, with their top words and top documents."""
     from linktopics.model.describe.summaries import topic_records
     from linktopics.model.fitted import FittedModel
+    from linktopics.model.literature.labels import heading
 
     records = topic_records(FittedModel.open(model), words, documents, relevance, topic or None)
     if as_json:
         print_json({"topics": records})
         return
+    records.sort(key=lambda record: record["background"])
     for record in records:
         if record is not records[0]:
             say()
-        say(f"Topic {record['topic']}: {record['name']} ({record['share']:.1%})", bold=True)
+        share = f"{record['share']:.1%}" + ", background" * record["background"]
+        say(f"Topic {record['topic']}: {record['name']} ({share})", bold=True)
         if record["words"]:
             say(f"  {word_list(record)}")
         for document in record["documents"]:
@@ -46,8 +49,3 @@ def topics(
 
 def word_list(record: dict[str, Any]) -> str:
     return " ".join(word["word"] for word in record["words"])
-
-
-def heading(document: dict[str, Any]) -> str:
-    id_, title = document["id"], document["title"]
-    return id_ if title == id_ else f"{id_}  {title}"

@@ -19,17 +19,29 @@ class DescribingMixin:
 
         `n_words` and `n_documents` say how many of each.
         `relevance` runs from 1, the likeliest words, to 0, the words most peculiar to the topic.
+        `background` marks a topic that has no subject, only words that most documents use.
         """
         return topic_records(self._fitted, n_words, n_documents, relevance)
 
     def communities(
-        self, *, n_words: int = 10, n_topics: int = 3, n_documents: int = 3
+        self,
+        *,
+        level: int | None = None,
+        n_words: int = 10,
+        n_topics: int = 3,
+        n_documents: int = 3,
     ) -> list[Record]:
         """A dictionary for each community: its size, links, words, topics and central documents.
 
-        `n_words`, `n_topics` and `n_documents` say how many of each.
+        `n_words`, `n_topics` and `n_documents` say how many of each. `level` is a column of
+        `community_levels_`, where 0 is the coarsest; by default, the one that equals the labels.
+
+        Each also has its `parent` in the level above, its `stability` and whether it `survives`
+        another start, how many members were placed `by_text` alone, its `strays`, and from the
+        metadata its leading `authors`, `sources` and `keywords`, and its `years`.
+        One that `update` has emptied keeps its place in the list, with a `size` of 0.
         """
-        return community_records(self._fitted, n_words, n_topics, n_documents)
+        return community_records(self._fitted, n_words, n_topics, n_documents, level=level)
 
     def cited(self, *, n: int = 20, n_per_community: int = 3) -> Record:
         """The most cited `works`, inside the collection or not, and those of the `communities`.
@@ -43,9 +55,14 @@ class DescribingMixin:
         *,
         topics: Mapping[int, str] | None = None,
         communities: Mapping[int, str] | None = None,
+        level: int | None = None,
     ) -> Self:
-        """Give `topics` and `communities` names of your own, as number → name."""
-        self._fitted.names = self._fitted.names.changed(topics or {}, communities or {})
+        """Give `topics` and `communities` names of your own, as number → name.
+
+        `level` says whose numbers the communities' are, as in `communities`.
+        """
+        fitted = self._fitted
+        fitted.names = fitted.names.changed(fitted.fit, topics or {}, communities or {}, level)
         return self
 
 

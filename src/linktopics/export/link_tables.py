@@ -28,26 +28,45 @@ class LinkTables:
 
     def topics(self) -> OutputTable:
         rows = (
-            (one["topic"], one["name"], one["share"], *_listed(one, "words", "documents"))
+            (
+                one["topic"],
+                one["name"],
+                one["share"],
+                *_listed(one, "words", "documents"),
+                one["background"],
+            )
             for one in topic_records(self.fitted, 20, 5)
         )
-        return OutputTable(("topic", "name", "share", "words", "documents"), rows)
+        return OutputTable(("topic", "name", "share", "words", "documents", "background"), rows)
 
     def communities(self) -> OutputTable:
         plain = ("community", "name", "size", "links_inside", "links_outside")
         lists = ("topics", "words", "documents")
-        rows = (
-            (*(one[key] for key in plain), *_listed(one, *lists))
-            for one in community_records(self.fitted, 20, 3, 5)
+        standing = ("level", "parent", "stability", "survives", "by_text")
+        more_lists, years = (
+            ("strays", "authors", "sources", "keywords"),
+            ("median", "first", "last"),
         )
-        return OutputTable((*plain, *lists), rows)
+        rows = (
+            (
+                *(one[key] for key in plain),
+                *_listed(one, *lists),
+                *(one[key] for key in standing),
+                *_listed(one, *more_lists),
+                *(one["years"] and one["years"][key] for key in years),
+            )
+            for one in community_records(self.fitted, 20, 3, 5)
+            if one["size"]
+        )
+        header = (*plain, *lists, *standing, *more_lists, *(f"{key}_year" for key in years))
+        return OutputTable(header, rows)
 
     def documents(self, shares: bool = True, title: str = "title") -> OutputTable:
         """With `shares`, a column of θ for each topic. The metadata comes last."""
         topics = range(self.fitted.fit.settings.n_topics if shares else 0)
         ours = [title if name == "title" else name for name in _DOCUMENT_COLUMNS]
-        theirs = _headings(self.fitted.documents.metadata, ours)
-        header = (*ours, *(f"topic_{topic}" for topic in topics), *theirs)
+        theirs = _headings(self.fitted.documents.metadata, [*ours, *self._placement])
+        header = (*ours, *(f"topic_{topic}" for topic in topics), *self._placement, *theirs)
         return OutputTable(header, self._document_rows(shares))
 
     def suggestions(self) -> OutputTable:
@@ -75,6 +94,19 @@ class LinkTables:
         rows = np.arange(len(self.fitted.ids))
         return suggest_for_rows(self.fitted, rows, self._n_suggestions, n_jobs=self._n_jobs)
 
+    @cached_property
+    def _placement(self) -> dict[str, list[Any]]:
+        """Columns that only communities found from text and links together have."""
+        found = self.fitted.fit.communities
+        if found is None:
+            return {}
+        marks = {"confidence": found.confidence, "by_text": found.by_text, "stray": found.strays}
+        columns = {name: column.tolist() for name, column in marks.items()}
+        for level, names in enumerate(self.fitted.names.levels):
+            numbers = columns[f"level_{level}"] = found.levels[:, level].tolist()
+            columns[f"level_{level}_name"] = [names[number] for number in numbers]
+        return columns
+
     def _document_rows(self, shares: bool) -> Iterator[Sequence[Any]]:
         fitted, fit, names = self.fitted, self.fitted.fit, self.fitted.names
         tokens, links = fit.counts.sum(axis=1).tolist(), CommunityProfiles(fit).degrees.tolist()
@@ -95,6 +127,7 @@ class LinkTables:
                     *(community, None if community is None else names.communities[community]),
                     *(topic, names.topics[topic]),
                     *(theta.tolist() if shares else ()),
+                    *(column[row] for column in self._placement.values()),
                     *(as_text(value) if isinstance(value, list) else value for value in known),
                 )
 
@@ -120,5 +153,5 @@ def _headings(names: Collection[str], ours: Iterable[str]) -> Iterator[str]:
 
 
 def _listed(record: dict[str, Any], *keys: str) -> list[str]:
-    naming = {"words": "word", "documents": "id", "topics": "topic"}
-    return ["; ".join(str(item[naming[key]]) for item in record[key]) for key in keys]
+    naming = {"words": "word", "documents": "id", "topics": "topic", "strays": "id"}
+    return ["; ".join(str(item[naming.get(key, "name")]) for item in record[key]) for key in keys]

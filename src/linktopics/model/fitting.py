@@ -57,7 +57,7 @@ def fit_model(
         corpus._table.take(range(len(corpus))),
         lexicon,
         WordCounts(spare.counts.sorted_indices(), list(spare.words)),
-        default_names(fit, lexicon.words),
+        default_names(fit, corpus, lexicon),
         None,
         storable(parameters),
         references=corpus.references and corpus.references.pruned(),

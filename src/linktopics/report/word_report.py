@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.model.describe.names import label
 from linktopics.model.describe.profiles import best
+from linktopics.model.describe.slots import label
 from linktopics.model.words.fitted import FittedWords
 from linktopics.report.page import PageData, Report, render, rounded
 from linktopics.words.distribution.graph import strongest_pairs

@@ -15,7 +15,7 @@ Tree: TypeAlias = dict[str, Any]
 
 def _from_version_1(kind: str, tree: Tree) -> None:
     if tree.get("tokeniser"):
-        tree["tokeniser"]["signed_letters"] = False
+        tree["tokeniser"].update(signed_letters=False, common_words=[])
     if kind in ("LinkTopicModel", "Checkpoint"):
         fit = tree["fit"] if kind == "LinkTopicModel" else tree
         fit["settings"]["blocks_read_text"], fit["communities"] = False, None
@@ -33,7 +33,10 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         tree["spare"] = {"counts": no_words, "words": []}
         # The file does not say which names a user chose, so each is treated with that care.
         names = tree["names"]
-        names |= {"given": sorted({*names["topics"], *names["communities"]}), "subjects": {}}
+        names |= {"given": sorted({*names["topics"], *names["communities"]}), "subjects": []}
+        names["levels"] = [names.pop("communities")]
+        no_phrases = sparse.csr_array((0, 0), dtype=np.float32)
+        names["phrasebook"] = {"texts": [], "rows": np.zeros(0, np.int64), "salience": no_phrases}
         if ranker := tree["ranker"]:
             ranker.update(projection=ranker.pop("space"), version=1)
         for protocol in tree["evaluation"]["protocols"] if tree["evaluation"] else ():

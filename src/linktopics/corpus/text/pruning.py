@@ -60,7 +60,11 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
         common &= from_text and few and _suits(tokens[common], tokens[usable], n_documents)
     # As stop words, they stay out when a model later takes in new documents.
     too_common = frozenset(itertools.compress(words, common))
-    tokeniser = replace(tokeniser, stop_words=tokeniser.stop_words | too_common)
+    tokeniser = replace(
+        tokeniser,
+        stop_words=tokeniser.stop_words | too_common,
+        common_words=tokeniser.common_words | too_common,
+    )
 
     left = usable & ~common
     kept = left & (spread >= fewest_documents(tokeniser, spread[left], tokens[left], n_documents))

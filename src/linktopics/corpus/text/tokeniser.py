@@ -30,6 +30,7 @@ _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U0
 _SIGNED_LETTER = re.compile(r"(?<![\w+#&])([a-z](?:\+\+(?![+a-z])|#(?![\w#])))")
 _LONGEST_WORD = 50
 _BATCH = 1000
+_WORD_SETS = ("stop_words", "common_words")
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,8 @@ class Tokeniser:
     None for `min_documents` stands for the default rule, which depends on the collection's size."""
     signed_letters: bool = True
     """`c++` and `c#` are words."""
+    common_words: frozenset[str] = frozenset()
+    """The stop words that are so only because most documents have them."""
 
     def split(self, text: str) -> list[str]:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""
@@ -102,12 +105,12 @@ class Tokeniser:
         return WordCounts(rows.matrix(len(columns)), list(columns))
 
     def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "stop_words": sorted(self.stop_words)}
+        return {**vars(self), **{name: sorted(getattr(self, name)) for name in _WORD_SETS}}
 
     @classmethod
     def from_tree(cls, tree: Mapping[str, Any]) -> Self:
-        stop_words = frozenset(fields.texts(tree.get("stop_words", [])))
-        tokeniser = cls(**{**tree, "stop_words": stop_words})
+        sets = {name: frozenset(fields.texts(tree[name])) for name in _WORD_SETS}
+        tokeniser = cls(**{**tree, **sets})
         for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.signed_letters):
             fields.number(setting)
         fields.optional(fields.number, tokeniser.min_documents)

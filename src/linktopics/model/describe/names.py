@@ -1,7 +1,7 @@
-"""Short labels for topics and communities."""
+"""The names that a model stores for its topics and communities."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -10,106 +10,118 @@ from scipy import sparse
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.links.fitting.fit import LinkFit
-from linktopics.model.describe.profiles import CommunityProfiles, Ranked, TopicProfiles
+from linktopics.model.describe.levels import community_counts, default_level, twins
+from linktopics.model.describe.naming import Namer
+from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.storage import fields
 
-# The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
-RELEVANCE = 0.6
 LONGEST_NAME = 200
-_WORDS = 3
-_CANDIDATES = 12
-_ENDINGS = ("ies", "ing", "es", "ed", "s", "e", "y")
 
 
 @dataclass
 class Names:
     topics: list[str]
-    communities: list[str]
-    given: list[str] = field(default_factory=list)
+    levels: list[list[str]]
+    """The communities' names at each of the fit's levels."""
+    level: int
+    given: list[str]
     """Those that a user chose."""
-    subjects: dict[str, Sparse] = field(default_factory=dict)
-    """For "topics" and "communities", names × words: what `update` found each name to mean."""
+    subjects: list[Sparse]
+    """For the topics and then each level, names × words: what `update` found each to mean."""
+    phrasebook: Phrasebook
 
-    def changed(self, topics: Mapping[int, str], communities: Mapping[int, str]) -> "Names":
-        changes = {"topics": topics, "communities": communities}
-        names = Names(
-            _changed(self.topics, topics, "topic"),
-            _changed(self.communities, communities, "community"),
+    @property
+    def communities(self) -> list[str]:
+        return self.levels[self.level]
+
+    def changed(
+        self,
+        fit: LinkFit,
+        topics: Mapping[int, str],
+        communities: Mapping[int, str],
+        level: int | None = None,
+    ) -> "Names":
+        """A community that is the same at several levels is renamed at all of them."""
+        level = check_level(level, fit)
+        topics = _checked(topics, len(self.topics), "topic")
+        communities = _checked(communities, len(self.levels[level]), "community")
+        changes = [topics]
+        for other in range(len(self.levels)):
+            same = twins(fit, level, other)
+            changes.append({same[n]: name for n, name in communities.items() if n in same})
+        changes[1 + level] = communities
+        names = [
+            [own.get(number, name) for number, name in enumerate(old)]
+            for old, own in zip((self.topics, *self.levels), changes, strict=True)
+        ]
+        chosen = {*self.given, *topics.values(), *communities.values()}
+        return replace(
+            self,
+            topics=names[0],
+            levels=names[1:],
+            given=sorted(chosen & set().union(*names)),
+            subjects=list(map(_without, self.subjects, changes)),
         )
-        chosen = [name.strip() for own in changes.values() for name in own.values()]
-        names.given = sorted({*self.given, *chosen} & {*names.topics, *names.communities})
-        for kind, subjects in self.subjects.items():
-            unchanged = ~np.isin(np.arange(subjects.shape[0]), list(changes[kind]))
-            names.subjects[kind] = sparse.csr_array(subjects.multiply(unchanged[:, None]))
-            names.subjects[kind].eliminate_zeros()
-        return names
 
     def to_tree(self) -> dict[str, Any]:
-        return dict(vars(self))
+        stored = {name: getattr(self, name) for name in ("topics", "levels", "given", "subjects")}
+        return {**stored, "phrasebook": self.phrasebook.to_tree()}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        n_blocks = fit.partition.n_blocks if fit.partition else 0
-        sizes = {"topics": fit.settings.n_topics, "communities": n_blocks}
-        n_words = fit.counts.shape[1]
+        sizes, n_words = [fit.settings.n_topics, *community_counts(fit)], fit.counts.shape[1]
+        fields.require(isinstance(tree["subjects"], list), "the subjects are a list")
+        subjects = zip(tree["subjects"], sizes, strict=bool(tree["subjects"]))
         return cls(
-            fields.texts(tree["topics"], sizes["topics"]),
-            fields.texts(tree["communities"], sizes["communities"]),
+            fields.texts(tree["topics"], sizes[0]),
+            [fields.texts(*pair) for pair in zip(tree["levels"], sizes[1:], strict=True)],
+            default_level(fit),
             fields.texts(tree["given"]),
-            {
-                kind: fields.matrix(own, np.float32, (sizes[kind], n_words), 0, 1, ordered=False)
-                for kind, own in tree["subjects"].items()
-            },
+            [fields.matrix(m, np.float32, (n, n_words), 0, 1, ordered=False) for m, n in subjects],
+            Phrasebook.from_tree(tree["phrasebook"], fit.n_documents),
         )
 
 
-def default_names(fit: LinkFit, vocabulary: list[str]) -> Names:
-    topics, communities = TopicProfiles(fit), CommunityProfiles(fit)
-    topic_words = (topics.words(k, _CANDIDATES, RELEVANCE) for k in range(len(topics.shares)))
-    community_words = (communities.words(c, _CANDIDATES) for c in range(len(communities.sizes)))
-    return Names(_labels(topic_words, vocabulary), _labels(community_words, vocabulary))
-
-
-def label(words: Iterable[str], length: int = _WORDS) -> str:
-    """The first few words, without a second form of one of them."""
-    stems: dict[str, str] = {}
-    for word in words:
-        stems.setdefault(_stem(word), word)
-    return ", ".join([*stems.values()][:length]) or "(no words)"
+def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:
+    all_new, groups = np.full(len(corpus), -1), fit.levels[:, -1]
+    book = Phrasebook.empty().updated(all_new, corpus._table, corpus.texts or {}, lexicon, groups)
+    unnamed = [[""] * size for size in (fit.settings.n_topics, *community_counts(fit))]
+    topics, *levels = Namer(fit, lexicon, book).completed(unnamed)
+    return Names(topics, levels, default_level(fit), [], [], book)
 
 
 def check_number(number: Any, count: int, kind: str) -> int:
     if isinstance(number, Integral) and not isinstance(number, bool) and 0 <= int(number) < count:
         return int(number)
     remedy = f"Use a number from 0 to {count - 1}." if count else "This model has none."
+    remedy = f"This model has only {kind} 0." if count == 1 else remedy
     raise LinkTopicsError(f"there is no {kind} {number!r}. {remedy}")
 
 
-def _labels(ranked: Iterable[Ranked], vocabulary: list[str]) -> list[str]:
-    """A label that is already taken gains a word."""
-    labels: list[str] = []
-    taken: set[str] = set()
-    for numbers, _ in ranked:
-        words = [vocabulary[number] for number in numbers]
-        choices = (label(words, length) for length in range(_WORDS, _WORDS + 3))
-        labels.append(next((choice for choice in choices if choice not in taken), label(words)))
-        taken.add(labels[-1])
-    return labels
+def check_level(level: Any, fit: LinkFit) -> int:
+    """None stands for the level of the fit's labels."""
+    if level is None:
+        return default_level(fit)
+    return check_number(level, fit.levels.shape[1], "level")
 
 
-def _stem(word: str) -> str:
-    ending = next((e for e in _ENDINGS if word.endswith(e) and len(word) - len(e) >= 3), "")
-    return word if word.endswith("ss") else word.removesuffix(ending)
-
-
-def _changed(names: list[str], changes: Mapping[int, str], kind: str) -> list[str]:
-    names = list(names)
+def _checked(changes: Mapping[int, str], count: int, kind: str) -> dict[int, str]:
+    checked = {}
     for number, name in changes.items():
-        number = check_number(number, len(names), kind)
+        number = check_number(number, count, kind)
         if not isinstance(name, str) or not 0 < len(name.strip()) <= LONGEST_NAME:
             raise LinkTopicsError(
                 f"the name for {kind} {number} must be text of 1 to {LONGEST_NAME} characters."
             )
-        names[number] = name.strip()
-    return names
+        checked[number] = name.strip()
+    return checked
+
+
+def _without(subjects: Sparse, renamed: Mapping[int, str]) -> Sparse:
+    unchanged = ~np.isin(np.arange(subjects.shape[0]), list(renamed))
+    subjects = sparse.csr_array(subjects.multiply(unchanged[:, None]))
+    subjects.eliminate_zeros()
+    return subjects

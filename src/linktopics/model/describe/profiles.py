@@ -9,12 +9,18 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.links.blocks.counts import as_modelled
+from linktopics.links.communities.communities import parents
 from linktopics.links.fitting.fit import LinkFit
+from linktopics.model.describe.levels import community_counts, default_level
+from linktopics.model.describe.typicality import typicality
 
 # A document with less than this of a topic, in tokens, owes its share to the prior alone.
 _FEWEST_TOKENS = 0.5
+_SAMPLED_DOCUMENTS = 20_000
+_BACKGROUND_REACH = 0.5
+_BACKGROUND_LEAD = 1.5
 
 
 class Ranked(NamedTuple):
@@ -52,6 +58,23 @@ class TopicProfiles:
         """p(w) = Σ_k p(k) φ_kw."""
         scale = self.shares / self._totals
         return scale @ self._fit.topic_word + self._beta * scale.sum()
+
+    @cached_property
+    def background(self) -> BoolArray:
+        """The topics that are spread thinly over most documents, as words like "example" are.
+
+        A topic's reach is exp −KL(p(d | k) ‖ p(d)), the share of the collection that it would fill
+        evenly (after AlSumait, Barbará, Gentle and Domeniconi 2009). A large subject reaches far
+        too, but it leads the documents that it reaches.
+        """
+        step = -(-self._fit.n_documents // _SAMPLED_DOCUMENTS)
+        tokens = sparse.coo_array(self._fit.doc_topic[::step], dtype=np.float64)
+        sizes, theta = tokens.sum(axis=0), tokens.data / tokens.sum(axis=1)[tokens.row]
+        logs = np.bincount(tokens.col, tokens.data * np.log(theta), len(sizes))
+        usual_share = np.exp(logs / np.maximum(sizes, 1e-9))
+        reach = sizes / max(sizes.sum(), 1e-9) / usual_share
+        least = max(_BACKGROUND_REACH, _BACKGROUND_LEAD * float(np.median(reach)))
+        return (reach > least) & (usual_share < 0.5)
 
     def words(self, topic: int, n: int, relevance: float = 1.0) -> Ranked:
         """With their φ, by λ log φ + (1 − λ) log(φ / p(w)) (Sievert and Shirley 2014, LDAvis)."""
@@ -109,26 +132,43 @@ class GroupWords:
 
 
 class CommunityProfiles:
-    """A model without blocks has none."""
+    """Those of one level, by default that of the fit's labels. A model without blocks has none."""
 
-    def __init__(self, fit: LinkFit) -> None:
-        self._fit = fit
-        self.sizes: IntArray = fit.partition.size if fit.partition else np.zeros(0, np.int64)
+    def __init__(self, fit: LinkFit, level: int | None = None) -> None:
+        self._fit, self.level = fit, default_level(fit) if level is None else level
+        self.labels: IntArray = np.ascontiguousarray(fit.levels[:, self.level])
+        count = community_counts(fit)[self.level]
+        self.sizes: IntArray = np.bincount(self.labels, minlength=count)[:count]
+
+    @cached_property
+    def parents(self) -> IntArray | None:
+        """Each one's number in the level above, if there is one; -1 for an empty one."""
+        return parents(self.labels, self._fit.levels[:, self.level - 1]) if self.level else None
+
+    def members(self, community: int) -> IntArray:
+        return row_of(self._members, community)[0]
 
     def words(self, community: int, n: int) -> Ranked:
         return self._words.words(community, n)
 
     def topics(self, community: int, n: int) -> Ranked:
-        """With their shares of the community's tokens."""
-        tokens = self._fit.block_topic[community]
-        top = best(tokens, min(n, int(np.count_nonzero(tokens))))
+        """With their shares of the community's tokens. Background topics follow all others."""
+        tokens = self._topic_tokens[[community]].toarray()[0].astype(np.float64)
+        merit = np.where(self._background, tokens / (tokens.sum() + 1), tokens + (tokens > 0))
+        top = best(merit, min(n, int(np.count_nonzero(tokens))))
         return Ranked(top, tokens[top] / (tokens.sum() or 1.0))
 
     def documents(self, community: int, n: int) -> Ranked:
-        """With their links inside the community. Links outside break ties."""
-        rows = row_of(self._members, community)[0]
+        """The central ones, with their links inside the community.
+
+        Where only links made the communities, only those links count, and others break ties.
+        """
+        rows = self.members(community)
         inside, links = self._inside_degrees[rows], self.degrees[rows]
-        top = best(inside + links / (links.max(initial=0) + 1), n)
+        if self._fit.communities and n and len(rows):
+            top = best(typicality(self._fit, self.labels, rows, inside, self._neighbours), n)
+        else:
+            top = best(inside + links / (links.max(initial=0) + 1), n)
         return Ranked(rows[top], inside[top])
 
     @cached_property
@@ -145,7 +185,7 @@ class CommunityProfiles:
     @cached_property
     def links(self) -> Sparse:
         """The number of links between communities; symmetric unless the fit is directed."""
-        labels, size = self._fit.labels, max(len(self.sizes), 1)
+        labels, size = self.labels, max(len(self.sizes), 1)
         ends = (labels[self.pairs.row], labels[self.pairs.col])
         table = sparse.csr_array((np.ones(self.pairs.nnz, np.int64), ends), (size, size))
         if self._fit.settings.directed:
@@ -158,12 +198,12 @@ class CommunityProfiles:
 
     @cached_property
     def links_outside(self) -> IntArray:
-        ends = np.bincount(self._fit.labels, self.degrees, self.links.shape[0])
+        ends = np.bincount(self.labels, self.degrees, self.links.shape[0])
         return ends.astype(np.int64) - 2 * self.links_inside
 
     @cached_property
     def _inside_degrees(self) -> IntArray:
-        labels = self._fit.labels
+        labels = self.labels
         return self._ends(labels[self.pairs.row] == labels[self.pairs.col])
 
     def _ends(self, chosen: np.ndarray) -> IntArray:
@@ -171,12 +211,24 @@ class CommunityProfiles:
         return np.bincount(ends, minlength=self._fit.n_documents)
 
     @cached_property
+    def _neighbours(self) -> Sparse:
+        return as_modelled(self._fit.links, directed=False)
+
+    @cached_property
+    def _topic_tokens(self) -> Sparse:
+        return self._members.astype(np.float32) @ self._fit.doc_topic
+
+    @cached_property
+    def _background(self) -> BoolArray:
+        return TopicProfiles(self._fit).background
+
+    @cached_property
     def _members(self) -> Sparse:
-        return _members(self._fit.labels, len(self.sizes))
+        return _members(self.labels, len(self.sizes))
 
     @cached_property
     def _words(self) -> GroupWords:
-        return GroupWords(self._fit.counts, self._fit.labels, len(self.sizes))
+        return GroupWords(self._fit.counts, self.labels, len(self.sizes))
 
 
 def _members(labels: IntArray, n_groups: int) -> Sparse:

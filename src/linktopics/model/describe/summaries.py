@@ -5,8 +5,10 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.model.describe.names import check_number
+from linktopics.links.communities.communities import SURVIVES
+from linktopics.model.describe.names import check_level, check_number
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
+from linktopics.model.describe.provenance import provenance
 from linktopics.model.fitted import FittedModel
 
 Record: TypeAlias = dict[str, Any]
@@ -36,6 +38,7 @@ def topic_records(
                 {**fitted.documents.record(row), "share": share}
                 for row, share in profiles.documents(topic, n_documents).pairs()
             ],
+            "background": bool(profiles.background[topic]),
         }
         for topic in chosen(only, len(profiles.shares), "topic")
     ]
@@ -47,13 +50,15 @@ def community_records(
     n_topics: int = 3,
     n_documents: int = 3,
     only: Iterable[int] | None = None,
+    level: int | None = None,
 ) -> list[Record]:
+    """An emptied community has a record of size 0, so that each is found at its number."""
     check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
-    profiles = CommunityProfiles(fitted.fit)
+    profiles = CommunityProfiles(fitted.fit, check_level(level, fitted.fit))
     return [
         {
             "community": community,
-            "name": fitted.names.communities[community],
+            "name": fitted.names.levels[profiles.level][community],
             "size": int(profiles.sizes[community]),
             "links_inside": int(profiles.links_inside[community]),
             "links_outside": int(profiles.links_outside[community]),
@@ -69,9 +74,28 @@ def community_records(
                 {**fitted.documents.record(row), "links_inside": links}
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
+            **_standing(fitted, profiles, community),
+            **provenance(fitted.documents.metadata, profiles.members(community).tolist()),
         }
         for community in chosen(only, len(profiles.sizes), "community")
     ]
+
+
+def _standing(fitted: FittedModel, profiles: CommunityProfiles, community: int) -> Record:
+    """Its place among the levels, and how far to believe it. None is for what was not measured."""
+    rows, found = profiles.members(community), fitted.fit.communities
+    nested = profiles.level > 0 and len(rows)
+    measured = found and profiles.level == found.level and len(rows)
+    stability = float(found.stability[community]) if found and measured else None
+    strays = rows[found.strays[rows]].tolist() if found else []
+    return {
+        "level": profiles.level,
+        "parent": int(fitted.fit.levels[rows[0], profiles.level - 1]) if nested else None,
+        "stability": stability,
+        "survives": None if stability is None else stability >= SURVIVES,
+        "by_text": int(found.by_text[rows].sum()) if found else None,
+        "strays": list(map(fitted.documents.record, strays)),
+    }
 
 
 def chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:

@@ -1,7 +1,10 @@
 """A paper as people name it: "Author (year). Title"."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from linktopics.corpus.references import CitedWork
-from linktopics.corpus.table import DocumentTable, as_text
+from linktopics.corpus.table import DocumentTable, Value, as_text
 from linktopics.reading.citations.work import database_of
 
 
@@ -24,13 +27,42 @@ def _as_written(id_: str) -> str:
     return id_.upper() if database_of(id_) in ("openalex", "lens", "wos", "pubmed") else id_
 
 
+def document_label(documents: DocumentTable, row: int) -> str:
+    """A paper's label, and any other document's title."""
+    return _label_or_title(documents.record(row))
+
+
+def heading(document: Mapping[str, Any]) -> str:
+    """A document's record on a line, with the id by which to ask about it.
+
+    >>> known = {"authors": ["Roe, AB"], "year": 2001, "source": "Nature"}
+    >>> heading({"id": "10.1/a", "title": "Bees", "metadata": known})
+    'Roe (2001). Bees  [10.1/a]'
+    """
+    id_, shown = document["id"], _label_or_title(document)
+    if shown == id_:
+        return shown
+    return f"{id_}  {shown}" if shown == document["title"] else f"{shown}  [{id_}]"
+
+
 def as_work(documents: DocumentTable, row: int) -> CitedWork:
-    known = documents.metadata_at(row)
+    return _work(documents.titles[row], documents.metadata_at(row))
+
+
+def _label_or_title(document: Mapping[str, Any]) -> str:
+    """A note may have an author and a date too, but no journal or DOI."""
+    title, known = document["title"], document["metadata"]
+    if "doi" in known or known.keys() >= {"authors", "year", "source"}:
+        return label(_work("" if title == document["id"] and "doi" in known else title, known))
+    return str(title)
+
+
+def _work(title: str, known: Mapping[str, Value]) -> CitedWork:
     authors, year, doi = known.get("authors"), known.get("year"), as_text(known.get("doi"))
     return CitedWork(
         (doi,) if doi else (),
         authors[0] if isinstance(authors, list) and authors else "",
         year if isinstance(year, int) else None,
-        documents.titles[row],
+        title,
         as_text(known.get("source")),
     )

@@ -1,13 +1,26 @@
 """Carrying names through an update. A name follows its subject, and never stays on another."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import Sparse
+from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import warn
 from linktopics.links.fitting.fit import LinkFit
-from linktopics.model.describe.names import RELEVANCE, Names
-from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
+from linktopics.model.describe.levels import (
+    community_counts,
+    default_level,
+    outwards,
+    representatives,
+    twins,
+)
+from linktopics.model.describe.names import Names
+from linktopics.model.describe.naming import RELEVANCE, Namer
+from linktopics.model.describe.profiles import GroupWords, TopicProfiles
+from linktopics.model.fitted import FittedModel
+from linktopics.model.update.changes import Changed
 from linktopics.model.versions import placement
 
 _SUBJECT_WORDS = 10
@@ -16,54 +29,92 @@ _LEAST_LIKENESS = 1 / 3
 _SHOWN = 5
 
 
-def carried_names(before: Names, previous: LinkFit, after: Names, fit: LinkFit) -> Names:
-    """`after` holds the default names of `fit`, for whatever inherits none."""
-    lost: list[str] = []
-    names, subjects = {}, {}
-    for kind in ("topics", "communities"):
-        old, names[kind] = getattr(before, kind), list(getattr(after, kind))
-        meant = _subjects(before.subjects.get(kind), previous, kind)
-        meant.resize(len(old), fit.counts.shape[1])
-        sources = _sources(meant, _word_shares(fit, kind))
-        for number in np.flatnonzero(sources >= 0).tolist():
-            names[kind][number] = old[sources[number]]
-        subjects[kind] = sparse.csr_array(placement(sources, len(old)) @ meant, dtype=np.float32)
-        lost += [name for name in old if name in before.given and name not in names[kind]]
+class _Vocabularies(NamedTuple):
+    """Of the topics, or of one level's communities."""
+
+    shares: Sparse  # each one's share of its tokens in each word
+    telling: Callable[[int], IntArray]
+
+
+def carried_names(fitted: FittedModel, changed: Changed, fit: LinkFit) -> Names:
+    """The names for `fit`. Whatever inherits none gets one that no other has."""
+    before, earlier = fitted.names, _vocabularies(fitted.fit)
+    old, shift = (
+        [before.topics, *_without_twins(before, fitted.fit)],
+        before.level - default_level(fit),
+    )
+    kept, subjects = [], []
+    for place, now in enumerate(_vocabularies(fit)):
+        # Levels are matched by their distance from the default one, since there may now be more.
+        source = place and place + shift
+        if place and not 0 < source < len(old):
+            names, meant = [], sparse.csr_array((0, fit.counts.shape[1]))
+        else:
+            names = old[source]
+            meant = _subjects(before.subjects[source] if before.subjects else None, earlier[source])
+            meant.resize(len(names), fit.counts.shape[1])
+        sources = _sources(meant, now.shares)
+        kept.append([names[number] if number >= 0 else "" for number in sources.tolist()])
+        sources[[not name for name in kept[-1]]] = -1
+        subjects.append(sparse.csr_array(placement(sources, len(names)) @ meant, dtype=np.float32))
+    book = before.phrasebook.updated(
+        changed.old_rows, changed.documents, changed.texts, changed.lexicon, fit.levels[:, -1]
+    )
+    topics, *levels = Namer(fit, changed.lexicon, book).completed(kept)
+    present = set(topics).union(*levels)
+    _warn_of_lost([name for name in before.given if name not in present])
+    given = [name for name in before.given if name in present]
+    return Names(topics, levels, default_level(fit), given, subjects, book)
+
+
+def _warn_of_lost(lost: list[str]) -> None:
     if lost:
         shown = ", ".join(f'"{name}"' for name in lost[:_SHOWN])
         more = f" and {len(lost) - _SHOWN:,} more" if lost[_SHOWN:] else ""
         warn(f"Dropped the names of topics or communities that are no longer there: {shown}{more}.")
-    given = [name for name in before.given if name in names["topics"] + names["communities"]]
-    return Names(names["topics"], names["communities"], given, subjects)
 
 
-def _word_shares(fit: LinkFit, kind: str) -> Sparse:
-    """Each group's share of its tokens in each word."""
-    if kind == "topics":
-        tokens = fit.topic_word
-    elif fit.partition:
-        tokens = placement(fit.labels, fit.partition.n_blocks).T @ fit.counts
-    else:
-        tokens = sparse.csr_array((0, fit.counts.shape[1]))
+def _without_twins(names: Names, fit: LinkFit) -> list[list[str]]:
+    """A name that stands at several levels is carried at one, since they may now differ."""
+    levels = [list(own) for own in names.levels]
+    for level, nearer in outwards(fit)[1:]:
+        for number, twin in twins(fit, level, nearer).items():
+            if names.levels[level][number] == names.levels[nearer][twin]:
+                levels[level][number] = ""
+    return levels
+
+
+def _vocabularies(fit: LinkFit) -> list[_Vocabularies]:
+    topics, rows = TopicProfiles(fit), representatives(fit)
+    counts = fit.counts[rows]
+
+    def of_level(labels: IntArray, size: int) -> _Vocabularies:
+        words = GroupWords(counts, labels, max(size, 1))
+        shares = _shares((placement(labels, max(size, 1)).T @ counts).tocsr()[:size])
+        return _Vocabularies(shares, lambda group: words.words(group, _SUBJECT_WORDS).numbers)
+
+    def of_topic(topic: int) -> IntArray:
+        return topics.words(topic, _SUBJECT_WORDS, RELEVANCE).numbers
+
+    levels = map(of_level, fit.levels[rows].T, community_counts(fit))
+    return [_Vocabularies(_shares(fit.topic_word), of_topic), *levels]
+
+
+def _shares(tokens: Sparse) -> Sparse:
     return sparse.csr_array(tokens.multiply(1 / np.maximum(tokens.sum(axis=1), 1e-9)[:, None]))
 
 
-def _subjects(known: Sparse | None, fit: LinkFit, kind: str) -> Sparse:
+def _subjects(known: Sparse | None, groups: _Vocabularies) -> Sparse:
     """Each name's telling words, with their shares when it was given.
 
     They are noted at the name's first update and then left alone, so that many small updates
     cannot walk a name to another subject.
     """
-    shares = _word_shares(fit, kind)
-    known = sparse.csr_array(shares.shape) if known is None else known
-    topics, communities = TopicProfiles(fit), CommunityProfiles(fit)
-    telling = sparse.lil_array(shares.shape, dtype=bool)
+    known = sparse.csr_array(groups.shares.shape) if known is None else known
+    telling = sparse.lil_array(known.shape, dtype=bool)
     for group in np.flatnonzero(np.diff(known.indptr) == 0).tolist():
-        if kind == "topics":
-            telling[group, topics.words(group, _SUBJECT_WORDS, RELEVANCE).numbers] = True
-        else:
-            telling[group, communities.words(group, _SUBJECT_WORDS).numbers] = True
-    return sparse.csr_array(known + shares.multiply(telling.tocsr()))
+        telling[group, groups.telling(group)] = True
+    return sparse.csr_array(known + groups.shares.multiply(telling.tocsr()))
 
 
 def _sources(subjects: Sparse, shares: Sparse) -> np.ndarray:

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.loop import fit_links
-from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
 from linktopics.model.update.carried_names import carried_names
 from linktopics.model.update.changes import Changed
@@ -27,7 +26,7 @@ def updated(
         n_jobs=n_jobs,
         earlier=EarlierFit(previous, changed.old_rows),
     )
-    names = carried_names(fitted.names, previous, default_names(fit, changed.lexicon.words), fit)
+    names = carried_names(fitted, changed, fit)
     model = replace(
         fitted,
         fit=fit,

@@ -1,0 +1,105 @@
+"""The phrases and words that could name a group of documents, best first."""
+
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.text.phrases import is_unspaced, key_of, pieces
+from linktopics.model.describe.phrasebook import Phrasebook
+from linktopics.model.describe.profiles import best, row_of
+from linktopics.model.describe.slots import Candidate
+
+N_CANDIDATES = 60
+_SPARE_WORDS = 12
+_RARE = 0.005  # A phrase gains little from being less salient than this elsewhere.
+_EXCLUSIVENESS = 1.3
+_ONE_DOCUMENT = 0.4  # of salience, left out so that one member does not name a large group
+_LENGTH_BONUS = (1.0, 2.2, 2.8, 2.4)  # Longer phrases are rarer, and say more.
+_HEADING_BONUS = 1.6
+_HALF_AGREEING = 12  # the rank among the group's words
+_COMPARED_DOCUMENTS = 2_000
+
+
+class PhraseTotals(NamedTuple):
+    """Of groups, over the documents that the phrasebook has read."""
+
+    salience: Sparse  # groups × phrases
+    sizes: FloatArray
+
+
+class Candidates:
+    def __init__(self, book: Phrasebook, lexicon: Lexicon, counts: Sparse) -> None:
+        """`counts` are those of a sample of the documents."""
+        self._book, self._lexicon, self._counts = book, lexicon, counts
+        self._spellings = {text.lower(): text for text in book.texts}
+        self._totals = book.salience.sum(axis=0, dtype=np.float64)
+        lengths = np.array(list(map(_length, book.texts)), np.int64)
+        self._bonus = np.take(_LENGTH_BONUS, lengths - 1, mode="clip")
+        self._bonus[book.in_headings()] *= _HEADING_BONUS
+
+    def groups(self, members: Sparse) -> PhraseTotals:
+        """`members` has each group's share of each document that was read."""
+        return PhraseTotals(members @ self._book.salience, members.sum(axis=1))
+
+    def of_group(
+        self, groups: PhraseTotals, group: int, words: IntArray, unlisted: float
+    ) -> list[Candidate]:
+        """Phrases that mark it out and agree with its ranked `words`, and then those words."""
+        if not groups.sizes[group]:  # One of very many small ones, which was not sampled.
+            return [Candidate(self._spelled(word)) for word in words[:_SPARE_WORDS].tolist()]
+        phrases, scores = self._marks(groups, group)
+        top = best(scores, min(4 * N_CANDIDATES, int(np.count_nonzero(scores))))
+        ranked = reversed(list(enumerate(words.tolist())))
+        agreement = {
+            key_of(self._lexicon.words[w]): 1 / (1 + n / _HALF_AGREEING) for n, w in ranked
+        }
+        found = []
+        for phrase, score in zip(phrases[top].tolist(), scores[top].tolist(), strict=True):
+            text = self._book.texts[phrase]
+            if agrees := max([unlisted, *(agreement.get(word, 0) for word in _word_keys(text))]):
+                found.append(Candidate(text, score * agrees, _users(self._by_phrase, phrase)))
+        found.sort(key=lambda candidate: -candidate.score)
+        return found[:N_CANDIDATES] + self.of_words(words, score=0.0 if found else 1.0)
+
+    def of_words(self, words: IntArray, score: float = 1.0) -> list[Candidate]:
+        own = words[:_SPARE_WORDS].tolist()
+        return [Candidate(self._spelled(word), score, _users(self._by_word, word)) for word in own]
+
+    def _marks(self, groups: PhraseTotals, group: int) -> tuple[IntArray, FloatArray]:
+        """The group's phrases, scored by their parts in its divergence from the other documents."""
+        (phrases, inside), size = row_of(groups.salience, group), groups.sizes[group]
+        outside = (self._totals[phrases] - inside).clip(0) / max(len(self._book.rows) - size, 1)
+        share = (inside - _ONE_DOCUMENT * np.clip((size - 1) / 3, 0, 1)).clip(0) / size
+        lift = np.log((share + _RARE) / (outside + _RARE)).clip(0)
+        return phrases, share * lift**_EXCLUSIVENESS * self._bonus[phrases]
+
+    def _spelled(self, word: int) -> str:
+        text = self._lexicon.words[word]
+        return self._spellings.get(text, text) if self._lexicon.named else f"word{text}"
+
+    @cached_property
+    def _by_phrase(self) -> Sparse:
+        return self._book.salience.T.tocsr()
+
+    @cached_property
+    def _by_word(self) -> Sparse:
+        return self._counts[:: self._counts.shape[0] // _COMPARED_DOCUMENTS + 1].T.tocsr()
+
+
+def _users(by_column: Sparse, column: int) -> frozenset[int]:
+    return frozenset(row_of(by_column, column)[0].tolist())
+
+
+def _length(text: str) -> int:
+    """In words. Two characters of a script without spaces make about one."""
+    return (len(pieces(text)) + 1) // 2 if is_unspaced(text) else len(pieces(text))
+
+
+def _word_keys(text: str) -> list[str]:
+    """The vocabulary holds a script without spaces as pairs of characters."""
+    parts = key_of(text).split()
+    return list(map(" ".join, pairwise(parts))) if is_unspaced(text) else parts

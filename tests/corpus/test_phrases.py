@@ -1,0 +1,52 @@
+import pytest
+
+from linktopics.corpus.text.phrases import PhraseFinder, key_of
+from linktopics.corpus.text.stop_words import among
+from linktopics.corpus.text.tokeniser import Tokeniser
+
+
+def whole_phrases(text, *others, language="en", common=frozenset()):
+    stops = frozenset(among(Tokeniser().split(text), [language])) | common
+    finder = PhraseFinder([text, *others], Tokeniser(stop_words=stops, common_words=common))
+    return [phrase for _, phrase, wholeness in finder.phrases(text) if wholeness == 1]
+
+
+def test_stop_words_numbers_and_punctuation_end_a_phrase_but_a_wrapped_line_does_not():
+    text = "we like thin\nfilms and hard disks, red 12 apples\n\nlong pears"
+    assert whole_phrases(text) == ["thin films", "hard disks", "red", "apples", "long pears"]
+
+
+@pytest.mark.parametrize("title", ["Hamr On FePt Films", "HAMR ON FEPT FILMS"])
+def test_a_title_takes_the_letter_case_of_running_text(title):
+    prose = "In short, HAMR needs smooth films that hold FePt grains."
+    assert whole_phrases(title, prose) == ["HAMR", "FePt films"]
+
+
+def test_a_word_too_common_for_the_vocabulary_is_in_phrases_but_never_alone():
+    found = whole_phrases("magnetic recording is magnetic", common=frozenset({"magnetic"}))
+    assert found == ["magnetic recording"]
+
+
+def test_addresses_and_tags_give_no_phrase():
+    assert whole_phrases("<p>bees</p> https://example.org/honey-pots &amp; wasps") == [
+        "bees",
+        "wasps",
+    ]
+
+
+def test_hyphens_letter_case_and_plurals_share_a_key():
+    assert key_of("Bit-Patterned Libraries") == key_of("bit patterned library") != key_of("bit")
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "phrase"),
+    [
+        ("fr", "la base de données est une idée", "base de données"),
+        ("ru", "это машинное обучение и только", "машинное обучение"),
+        ("hi", "यह मशीन अधिगम है", "मशीन अधिगम"),
+        ("zh", "机器学习的方法", "机器学习"),
+        ("ja", "機械学習のアルゴリズム", "アルゴリズム"),
+    ],
+)
+def test_other_languages_have_phrases(language, text, phrase):
+    assert phrase in whole_phrases(text, language=language)
