@@ -112,8 +112,9 @@ def test_topic_conditional_equals_ratio_of_joints(model, directed):
     sampler = chain(model, directed)
     state, (source, target, sign) = sampler.state, sampler.links.pairs
     eta = state.weights.eta + np.array([3, -2, 1])
-    tau, rho = state.weights.tau, state.weights.rho.toarray()
-    state.weights = state.weights._replace(eta=eta)
+    tau, rho = state.weights.tau, np.random.default_rng(0).normal(size=state.weights.rho.shape)
+    rho = rho if directed else rho + rho.T
+    state.weights = state.weights._replace(eta=eta, rho=sparse.csr_array(rho))
     rest = scores(sampler, 0 * eta, tau, rho)
     links = list(zip(source, target, sign, rest, strict=True))
     lambdas = dict(zip(zip(source, target, strict=True), state.lambdas, strict=False))

@@ -29,7 +29,7 @@ class LiteralSampler(Sampler):
     def _first_labels(self) -> IntArray:
         """Line 1 gives the blocks no start, so theirs is uniform like the topics'."""
         if self.links.chain is None:
-            return super()._first_labels()
+            return self.links.first_labels()
         random = generator(self.settings.seed, Purpose.FIRST_BLOCKS)
         return random.integers(self.links.n_blocks, size=len(self.lengths), dtype=np.int32)
 
