@@ -111,6 +111,8 @@ def test_sweeps_visit_partitions_as_often_as_the_joint_says(directed):
 def test_topic_conditional_equals_ratio_of_joints(model, directed):
     sampler = chain(model, directed)
     state, (source, target, sign) = sampler.state, sampler.links.pairs
+    while MODELS[model].blocks == "wsbm" and len(set(state.labels[:5])) < L:
+        sampler.step()  # Until links run between all the blocks.
     eta = state.weights.eta + np.array([3, -2, 1])
     tau, rho = state.weights.tau, np.random.default_rng(0).normal(size=state.weights.rho.shape)
     rho = rho if directed else rho + rho.T
