@@ -1,4 +1,4 @@
-"""Does a Classic3 fit's normaliser survive checks that share no code with it?
+"""Does a capped or published fit's normaliser survive checks that share no code with it?
 
 `search` is Jensen's bound, maximised in plain NumPy from 1,500 starts: the strongest pairs, real
 documents and neighbourhoods. It must not exceed `estimate`. `integral` is thermodynamic

@@ -7,17 +7,17 @@ from benchmarks.words_data import classic3, parser
 from linktopics import LinkTopicsWarning, LPMRFMixture, LPMRFTopicModel
 
 MODELS = {"single": (LPMRFMixture, 1), "mixture": (LPMRFMixture, 3), "topics": (LPMRFTopicModel, 3)}
-METHODS = ["multinomial", "published", "capped"]
+METHODS = ["multinomial", "dirichlet-multinomial", "polya", "capped", "published"]
 
 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
-    arguments.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
+    arguments.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS[:3])
     options = arguments.parse_args()
     training, test = classic3(options.data)
     warnings.simplefilter("ignore", LinkTopicsWarning)  # Collapse has its own column.
-    print("model    method       perplexity  best assignment  pairs    collapsed  seconds  CPU")
+    print(f"model    {'method':22} perplexity  best assignment  pairs    collapsed  seconds  CPU")
     for name in options.models:
         kind, size = MODELS[name]
         for method in options.methods:
@@ -26,7 +26,7 @@ def main() -> None:
             wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
             pairs = sum(one.phi.nnz // 2 for one in model.distributions_)
             print(
-                f"{name:8} {method:12} {model.perplexity(test):<11.2f} "
+                f"{name:8} {method:22} {model.perplexity(test):<11.2f} "
                 f"{model.best_assignment_perplexity(test):<16.2f} {pairs:<8} "
                 f"{model.collapsed_shares_.max():<10.1%} {wall:<8.1f} {cpu:.1f}",
                 flush=True,

@@ -12,7 +12,8 @@ FILES = {"amgut": "amgut/counts.csv", "cora": "cora/corpus.ldac", "peps": "peps/
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("collection", choices=["classic3", *FILES, "generated"])
-    arguments.add_argument("--method", choices=["capped", "published"], default="capped")
+    arguments.add_argument("--method", default="polya")
+    arguments.add_argument("--components", type=int, default=1)
     options = arguments.parse_args()
     if options.collection == "classic3":
         training, test = classic3(options.data)
@@ -24,16 +25,18 @@ def main() -> None:
         training, test = every_tenth_held_out(counts)
     print("{:,} documents, {:,} words, {:,} tokens".format(*training.shape, training.sum()))
     wall, cpu = time.perf_counter(), time.process_time()
-    model = LPMRFMixture(method=options.method, n_jobs=options.threads).fit(training)
+    model = LPMRFMixture(options.components, method=options.method, n_jobs=options.threads)
+    model.fit(training)
     perplexity = model.perplexity(test)
     wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     print(f"Fit and score: {wall:.1f} s, {cpu:.1f} s of CPU, {peak:.0f} MB at peak")
-    baseline = LPMRFMixture(method="multinomial").fit(training).perplexity(test)
-    print(f"Perplexity: {perplexity:.3f}; the multinomial's: {baseline:.3f}")
+    rival = LPMRFMixture(options.components, method="dirichlet-multinomial").fit(training)
     print(
-        model.distributions_[0], model.settings_[0], f"collapsed {model.collapsed_shares_[0]:.1%}"
+        f"Perplexity: {perplexity:.3f}; the Dirichlet-multinomial's: {rival.perplexity(test):.3f}"
     )
+    for component in zip(model.distributions_, model.settings_, strict=True):
+        print(*component)
 
 
 if __name__ == "__main__":

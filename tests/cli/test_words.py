@@ -74,8 +74,17 @@ def test_raw_text_is_fitted_and_scored(cli, baskets, tmp_path):
     assert "cannot be ranked" in outcome.err
 
 
+def test_fit_prints_the_dirichlet_multinomial_beside_it_and_says_when_it_is_one(cli, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.multinomial(random.integers(5, 60, 1500), random.dirichlet([0.7] * 8, 1500))
+    out = cli("words", "fit", write_table(tmp_path / "t.csv", GOODS, X), "-o", tmp_path / "m").out
+    assert "This model is a Dirichlet-multinomial" in out
+    assert f"Dirichlet-multinomial  {load(tmp_path / 'm').validation_['perplexity']:.4g}" in out
+
+
 def test_graph_shows_what_attracts_and_what_excludes(cli, model):
     assert cli("words", "graph", model).out.splitlines()[1].startswith("bread + butter")
+    assert "exclude, given the other words" in cli("words", "graph", model).out
     (own,) = cli("words", "graph", model, "--word", "Tea", "--top", 1, "--json").json["components"]
     assert [(pair["first"], pair["second"]) for pair in own["negative"]] == [("tea", "coffee")]
 
@@ -83,10 +92,8 @@ def test_graph_shows_what_attracts_and_what_excludes(cli, model):
 def test_csv_and_graphml_hold_every_pair(cli, model, tmp_path):
     files = ["--csv", tmp_path / "g.csv", "--graphml", tmp_path / "g.graphml"]
     assert cli("words", "graph", model, "--all", *files).code == 0
-    pairs, rows = (
-        load(model).distributions_[0].strongest_pairs(None),
-        read_table(tmp_path / "g.csv"),
-    )
+    pairs = load(model).distributions_[0].strongest_pairs(None)
+    rows = read_table(tmp_path / "g.csv")
     assert [float(row["weight"]) for row in rows] == [pair.weight for pair in pairs]
     assert "'=soap" in {row["second"] for row in rows}
     tree = ElementTree.parse(tmp_path / "g.graphml")

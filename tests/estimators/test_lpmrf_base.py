@@ -23,7 +23,7 @@ from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.storage.container import read_container, write_container
 
 WORDS = ["apple", "pear", "plum", "fig", "iron", "zinc", "lead", "tin", "salt", "pepper"]
-RATES = np.random.default_rng(0).gamma(1, size=(150, 5)).repeat(2, axis=1)
+RATES = np.random.default_rng(0).gamma(0.4, 4, size=(150, 5)).repeat(2, axis=1)
 X = np.random.default_rng(1).poisson(RATES)
 TEXTS = [" ".join(np.repeat(WORDS, row)) for row in X]
 KINDS = [LPMRFMixture, LPMRFTopicModel]
@@ -70,7 +70,7 @@ def test_a_clone_on_more_threads_gives_the_same_file(model, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*has collapsed")
-@pytest.mark.parametrize("options", [QUICK, {"method": "published"}])
+@pytest.mark.parametrize("options", [QUICK, {**QUICK, "method": "polya"}, {"method": "published"}])
 def test_a_fit_on_a_cluster_equals_the_local_one(dask_client, options):
     from distributed import get_task_stream
 
@@ -145,7 +145,7 @@ def test_awkward_data_has_defined_results(case, blank):
     ("blank", "data", "message"),
     [
         (LPMRFMixture(), X / 2, "not a whole number"),
-        (LPMRFMixture(), -X, "-1 is not a whole number from 0"),
+        (LPMRFMixture(), -X, "-2 is not a whole number from 0"),
         (LPMRFMixture(), X * np.nan, "nan is not a whole number"),
         (LPMRFMixture(), 0 * X, "hold no words"),
         (LPMRFMixture(), sparse.eye_array(2, 60_000), "up to 50,000"),
@@ -171,7 +171,7 @@ def test_an_unfitted_model_says_so():
     [
         lambda tree: tree["distributions"][0].update(theta=np.log(np.full(3, 1 / 3))),
         lambda tree: tree["distributions"][0].update(phi=sparse.eye_array(10, k=1)),
-        lambda tree: tree["distributions"][1].update(hints=sparse.eye_array(4)),
+        lambda tree: tree["distributions"][1].update(urn=np.ones(4)),
         lambda tree: tree["distributions"].pop(),
         lambda tree: tree.update(weights=np.array([np.nan, 1])),
         lambda tree: tree["vocabulary"].pop(),

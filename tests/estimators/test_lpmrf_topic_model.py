@@ -26,7 +26,7 @@ def planted():
 
 @pytest.fixture(scope="module")
 def model(planted):
-    return LPMRFTopicModel(2).fit(planted[0][:1500])
+    return LPMRFTopicModel(2, method="capped").fit(planted[0][:1500])
 
 
 def test_planted_topics_their_graphs_and_their_shares_are_recovered(planted, model):

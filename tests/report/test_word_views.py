@@ -1,5 +1,6 @@
 """The report of a word model, in a real browser."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
@@ -52,3 +53,33 @@ def test_each_topic_of_a_model_without_pairs_or_names_has_a_view(visit, cli, tmp
     page.get_by_role("link", name="Open").nth(1).click()
     expect(page.locator(".eyebrow")).to_contain_text("Topic 1")
     expect(page.locator(".figure")).to_contain_text("No words depend on each other")
+
+
+@pytest.fixture(scope="module")
+def mixture():
+    """Tea is the smaller group's word, and in that group it comes with milk."""
+    random = np.random.default_rng(0)
+    X = random.poisson([[1.5] * 6 + [0.02] * 6] * 300 + [[0.02] * 6 + [0.8] * 6] * 200)
+    X[:, 11] = X[:, 10]
+    return LPMRFMixture(2, max_iter=1).fit(X, vocabulary=[*"abcdefghij", "tea", "milk"])
+
+
+def test_a_search_opens_the_component_where_the_word_matters(visit, mixture):
+    page = visit(make_report(mixture).html)
+    page.get_by_role("searchbox").fill("tea")
+    page.get_by_role("searchbox").press("Enter")
+    expect(page.locator(".eyebrow")).to_contain_text("Component 1")
+    (pair,) = mixture.word_graph(1, component=1, word="tea").positive
+    first = page.get_by_role("region", name="Attract").locator(".row").first
+    expect(first).to_contain_text(f"milkTogether in {pair.together} documents")
+
+
+def test_a_collapsed_fit_is_flagged_on_every_page(visit, mixture):
+    expect(visit(make_report(mixture).html).get_by_role("note")).to_have_count(0)
+    collapsed = deepcopy(mixture)
+    collapsed.collapsed_shares_[1] = 0.9
+    html = make_report(collapsed).html
+    for fragment in ("#/", "#/component/0", "#/word/1/tea", "#/search/t"):
+        expect(visit(html, fragment).get_by_role("note")).to_contain_text(
+            "Component 1 has collapsed"
+        )

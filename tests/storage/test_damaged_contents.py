@@ -157,6 +157,10 @@ FILES = {
         lambda: LPMRFMixture(1, penalty=0.1, length_factor=2, cap=0.3, random_state=0).fit(CORPUS),
         use_word_model,
     ),
+    "repeats and pairs": (
+        lambda: LPMRFMixture(method="polya", penalty=0.1, length_factor=2, cap=0.3).fit(CORPUS),
+        use_word_model,
+    ),
     "word topics": (
         lambda: LPMRFTopicModel(2, method="multinomial", random_state=0).fit(CORPUS),
         use_word_model,

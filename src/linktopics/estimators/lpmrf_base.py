@@ -12,6 +12,7 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.model.words.fitted import FittedWords
 from linktopics.model.words.fitting import fit_words
 from linktopics.model.words.stored import save_words, words_from_tree
+from linktopics.model.words.word_graph import WordGraph
 from linktopics.storage.container import Tree
 from linktopics.words.distribution.lpmrf import LPMRF
 from linktopics.words.normaliser.table import NormaliserTable
@@ -75,6 +76,22 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """
         return self._fitted.sample(n, L, random_state).toarray()
 
+    def word_graph(
+        self, n: int | None = 15, *, component: int = 0, word: str | None = None
+    ) -> WordGraph:
+        """The pairs that `words graph` prints, as the lists `positive`, `negative` and `forms`.
+
+        Parameters
+        ----------
+        n : int or None
+            Pairs in each list, the best supported first. None gives them all.
+        component : int
+            The component or topic.
+        word : str, optional
+            Only this word's pairs.
+        """
+        return self._fitted.graph(n, component, word)
+
     def normaliser_table(self, *, component: int = 0) -> NormaliserTable:
         """One `component`'s log partition function by length, as `words normaliser` prints it.
 
@@ -108,6 +125,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         self.weights_, self.components_ = model.blend.weights, model.totals
         self.settings_ = [one._asdict() for one in model.settings]
         self.collapsed_shares_, self.n_iter_ = model.collapsed_shares, model.rounds
+        self.validation_ = model.validation and model.validation._asdict()
         self._n_features_out, self.n_features_in_ = model.totals.shape
         return self
 

@@ -15,13 +15,16 @@ class LPMRFMixture(WordModel):
     n_components : int
         The number of distributions.
     method : str
-        "capped" gives true probabilities. "published" is the paper's Poisson regressions with its
-        local normaliser. "multinomial" has no pairs.
+        "polya" models repeats and pairs together, with true probabilities, and falls back on
+        "dirichlet-multinomial", which has repeats alone. "capped" is the paper's distribution
+        with true probabilities, and "published" is its fit with its local normaliser.
+        "multinomial" has neither repeats nor pairs. "auto" is "polya", or "capped" if any of the
+        next three is given.
     penalty : float, optional
         λ, the ℓ1 penalty on Φ, per document. This setting and the next two are otherwise chosen
         on validation documents, or for the published method are the paper's.
     length_factor : float, optional
-        c, the length scale as a multiple of the mean length.
+        c, the length scale as a multiple of the mean length (for "polya", in distinct words).
     cap : float, optional
         A bound on the size of Φ's entries.
     max_iter : int
@@ -43,6 +46,9 @@ class LPMRFMixture(WordModel):
         Each component's penalty, length factor and cap.
     collapsed_shares_ : array of shape (n_components,)
         Each component's probability on documents unlike the training ones.
+    validation_ : dict, or None with too few documents
+        The `perplexity` of the `documents` that a second fit left out, and that of a
+        `dirichlet_multinomial` with as many components.
 
     Examples
     --------
@@ -60,7 +66,7 @@ class LPMRFMixture(WordModel):
         self,
         n_components: int = 1,
         *,
-        method: str = "capped",
+        method: str = "auto",
         penalty: float | None = None,
         length_factor: float | None = None,
         cap: float | None = None,

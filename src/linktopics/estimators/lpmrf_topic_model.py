@@ -11,7 +11,8 @@ class LPMRFTopicModel(WordModel):
     """Each document is a sum of parts, one from each topic's LPMRF (Inouye et al. 2015).
 
     The parts' lengths follow a Dirichlet-multinomial, whose α is `weights_`. A document's
-    probability is a sum over all its splits, and the best split found stands in for it. So
+    probability is a sum over all its splits. The default method estimates that sum by annealing,
+    and errs a little low. For the methods without repeats the best split stands in for it. So
     `score_samples` is a lower bound, and `perplexity` an upper bound.
 
     Parameters
@@ -37,7 +38,7 @@ class LPMRFTopicModel(WordModel):
         self,
         n_topics: int = 3,
         *,
-        method: str = "capped",
+        method: str = "auto",
         penalty: float | None = None,
         length_factor: float | None = None,
         cap: float | None = None,

@@ -7,7 +7,7 @@ from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, Axis, Panel, Series,
 from linktopics.storage.atomic import write_text
 from linktopics.words.normaliser.table import NormaliserTable
 
-_TITLE = "Log partition function, less the multinomial's"
+_TITLE = "Log partition function, less that without pairs"
 
 
 def write_normaliser_plot(path: str | PathLike[str], table: NormaliserTable) -> None:
@@ -15,13 +15,13 @@ def write_normaliser_plot(path: str | PathLike[str], table: NormaliserTable) -> 
         points = list(zip(table.length.tolist(), getattr(table, name).tolist(), strict=True))
         return Series(name, points, colour, dashes, label=label)
 
-    estimate = column("estimate", "Estimate from all modes, ± 2 SE", BLUE, None)
-    annealed = column("local_estimate", "Annealed from the multinomial", ORANGE, None)
+    estimate = column("estimate", "Estimate, ± 2 SE", BLUE, None)
+    annealed = column("local_estimate", "Annealed from one start", ORANGE, None)
     series = [
         column("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, "2 4"),
         column("upper_bound", "Upper bound, largest entry", GREY, "7 4"),
         estimate._replace(radius=2.5, errors=(2 * table.standard_error).tolist()),
-        column("lower_bound", "Lower bound, highest mode", GREEN, "7 4"),
+        column("lower_bound", "Lower bound", GREEN, "7 4"),
         column("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "none"),
         annealed._replace(radius=5.5, fill="none"),
     ]

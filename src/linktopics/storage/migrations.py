@@ -41,6 +41,10 @@ def _from_version_1(kind: str, tree: Tree) -> None:
             ranker.update(projection=ranker.pop("space"), version=1)
         for protocol in tree["evaluation"]["protocols"] if tree["evaluation"] else ():
             protocol["directions"] = []
+    if kind in ("LPMRFMixture", "LPMRFTopicModel"):
+        tree["validation"] = None
+        for distribution in tree["distributions"]:
+            distribution["law"] = "counts"
 
 
 _STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}

@@ -29,7 +29,11 @@ def describe_perplexity(value: float, kind: str) -> str:
     figure = f"{value:.4g}"
     if kind == "local estimate":
         return f"{figure} (a local estimate: the true figure may be far higher)"
-    return f"at most {figure} (a bound, from the best split)" if kind == "bound" else figure
+    return (
+        f"at most {figure} (a bound, from the splits that were found)"
+        if kind == "bound"
+        else figure
+    )
 
 
 def finite_or_none(value: float) -> float | None:

@@ -12,12 +12,16 @@ from linktopics.cli.options import Seed, Threads
 from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, reads_corpus
 from linktopics.cli.terminal import Json, print_json, print_table, say
+from linktopics.cli.words.common import describe_perplexity
 
 if TYPE_CHECKING:
     from linktopics.model.words.fitted import FittedWords
 
 
 class Method(StrEnum):
+    auto = "auto"
+    polya = "polya"
+    urn = "dirichlet-multinomial"
     capped = "capped"
     published = "published"
     multinomial = "multinomial"
@@ -41,8 +45,13 @@ def fit(
     components: Annotated[int | None, _count("A mixture: one component a document.")] = None,
     topics: Annotated[int | None, _count("A topic model: several topics a document.")] = None,
     method: Annotated[
-        Method, typer.Option(help="The published fit's probabilities are local estimates.")
-    ] = Method.capped,
+        Method,
+        typer.Option(
+            metavar="NAME",
+            help="polya (repeats and pairs), dirichlet-multinomial (repeats), capped or published "
+            "(pairs), or multinomial. auto is polya, or capped if a setting below is given.",
+        ),
+    ] = Method.auto,
     penalty: Annotated[float | None, _setting("Larger gives fewer pairs.")] = None,
     length_factor: Annotated[float | None, _setting("The length scale, in mean lengths.")] = None,
     cap: Annotated[float | None, _setting("A bound on the pairs' weights.")] = None,
@@ -77,11 +86,12 @@ def fit(
     summary = {
         "model": str(output),
         "kind": "topics" if topics else "mixture",
-        "method": method.value,
+        "method": model.options.method,
         "probabilities": model.probabilities,
         "documents": len(corpus),
         "words": len(corpus.vocabulary),
         "components": [_describe(model, number) for number in range(model.size)],
+        "validation": estimator.validation_,
     }
     print_json(summary) if json else _print(summary)
 
@@ -94,6 +104,7 @@ def _describe(model: "FittedWords", number: int) -> dict[str, Any]:
         **model.settings[number]._asdict(),
         "collapsed_share": model.collapsed_shares[number],
         "top_words": model.top_words(number),
+        "fell_back": number in model.fell_back,
     }
 
 
@@ -125,6 +136,17 @@ def _print(summary: dict[str, Any]) -> None:
     print_table(header, rows, align=">" * 7)
     if summary["method"] == "capped" and not any(one["pairs"] for one in summary["components"]):
         say("No pairs made unseen documents likelier, so this model is a multinomial.")
+    for one in summary["components"]:
+        if one["fell_back"]:
+            name = f"Component {one['component']}" if len(rows) > 1 else "This model"
+            say(f"{name} is a Dirichlet-multinomial: no pairs were shown to do better.")
+    if validation := summary["validation"]:
+        figure = describe_perplexity(validation["perplexity"], summary["probabilities"])
+        say(f"Perplexity of {validation['documents']:,} validation documents (lower is better):")
+        say(f"  this model             {figure}")
+        say(f"  Dirichlet-multinomial  {validation['dirichlet_multinomial']:.4g}")
+    else:
+        say("With so few documents, none were held out to compare it with a Dirichlet-multinomial.")
     if summary["probabilities"] == "local estimate":
         say("This model's probabilities are local estimates, as published.")
     say(f"Saved {summary['model']}. See its pairs with: linktopics words graph {summary['model']}")

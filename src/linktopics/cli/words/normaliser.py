@@ -30,7 +30,7 @@ def normaliser(
         records = [dict(zip(table._fields, row, strict=True)) for row in rows]
         print_json({"component": component, "lengths": records})
         return
-    say("The log partition function, less the multinomial's:")
+    say("The log partition function, less that without pairs:")
     header = ["length", "lower", "estimate", "error", "upper", "eq 13", "local", "local curve"]
     cells = [[length, *(f"{value:.2f}" for value in values)] for length, *values in rows]
     print_table(header, cells, align=">" * len(header))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,13 +14,16 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.model.words.options import WordOptions
+from linktopics.model.words.word_graph import WordGraph, word_graph
 from linktopics.words.distribution import checks
 from linktopics.words.distribution.field import lengths_of
+from linktopics.words.fitting.component import POLYA
 from linktopics.words.fitting.selection import Hyperparameters
 from linktopics.words.mixtures.admixture import Admixture
 from linktopics.words.mixtures.blend import Blend
 from linktopics.words.mixtures.unusual import UnusualnessScale
 from linktopics.words.normaliser.table import NormaliserTable
+from linktopics.words.polya.urn_law import UrnLaw
 
 COLLAPSED = 0.1  # The collapsed share that earns a warning.
 
@@ -30,6 +34,14 @@ class Scores(NamedTuple):
     lengths: IntArray
     log_probabilities: FloatArray
     unusualness: FloatArray
+
+
+class Validation(NamedTuple):
+    """Perplexities of documents that a second fit left out."""
+
+    documents: int
+    perplexity: float
+    dirichlet_multinomial: float  # With as many components, fitted on the same documents.
 
 
 @dataclass
@@ -44,6 +56,7 @@ class FittedWords:
     median_length: int
     rounds: int
     scale: UnusualnessScale
+    validation: Validation | None  # None where there were too few documents to spare any.
 
     @property
     def size(self) -> int:
@@ -56,6 +69,12 @@ class FittedWords:
             return "local estimate"
         return "bound" if self.options.has_topics and self.size > 1 else "true"
 
+    @property
+    def fell_back(self) -> list[int]:
+        """The components that are Dirichlet-multinomials because pairs did no better."""
+        urns = [number for number, law in enumerate(self.blend.laws) if isinstance(law, UrnLaw)]
+        return urns if self.options.method == POLYA else []
+
     def component(self, number: Any) -> int:
         if checks.whole("component", number, 0) >= self.size:
             raise LinkTopicsError(
@@ -67,6 +86,22 @@ class FittedWords:
         totals = self.totals[component]
         order = (-totals).argsort(kind="stable")[:count]
         return [self.lexicon.words[word] for word in order if totals[word]]
+
+    def graph(self, count: int | None, component: int, word: str | None = None) -> WordGraph:
+        law = self.blend.laws[self.component(component)]
+        count = None if count is None else checks.whole("n", count, 0)
+        column = None if word is None else self._column(str(word))
+        return word_graph(law.phi, law.evidence, self.lexicon.words, count, column)
+
+    def _column(self, word: str) -> int:
+        if word in self.lexicon.columns:
+            return self.lexicon.columns[word]
+        folded = [name.casefold() for name in self.lexicon.words]
+        if (wanted := word.strip().casefold()) in folded:
+            return folded.index(wanted)
+        close = get_close_matches(wanted, folded)
+        remedy = f"Did you mean {', '.join(close)}?" if close else "Leave it out to see all pairs."
+        raise LinkTopicsError(f'The model has no word "{word}". {remedy}')
 
     def counts(self, X: Any) -> Sparse:
         return checks.as_counts(self.lexicon.count(X))

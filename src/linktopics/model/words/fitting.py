@@ -1,6 +1,5 @@
 """From documents to a fitted word model."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,16 +11,14 @@ from linktopics.base.threads import Map
 from linktopics.corpus.gate.training import training_corpus
 from linktopics.model.words.fitted import COLLAPSED, FittedWords, threads
 from linktopics.model.words.options import WordOptions
+from linktopics.model.words.validation import validate
 from linktopics.words.distribution.checks import as_counts
 from linktopics.words.distribution.field import lengths_of
-from linktopics.words.distribution.multinomial import fit_multinomial
-from linktopics.words.fitting.component import Fitter, hold_out, non_empty
+from linktopics.words.fitting.component import URN, Fitter, non_empty
 from linktopics.words.mixtures.admixture import fit_topics
-from linktopics.words.mixtures.blend import BlendFit
 from linktopics.words.mixtures.mixture import fit_mixture
-from linktopics.words.mixtures.unusual import UnusualnessScale, fingerprints, fit_usual_likelihood
+from linktopics.words.mixtures.urn_admixture import fit_urn_topics
 
-_FEWEST_HELD_OUT = 10
 _MOST_WORDS = 50_000  # Every pair is looked at once, so the time grows with its square.
 
 
@@ -37,10 +34,11 @@ def fit_words(
     _check_size(counts, options)
     with threads(parameters["n_jobs"]) as run:
         fitter = Fitter(options.method, fixed, seed, run, run if client is None else _on(client))
-        fit_blend = fit_topics if options.has_topics else fit_mixture
+        fit_admixture = fit_urn_topics if fitter.has_repeats else fit_topics
+        fit_blend = fit_admixture if options.has_topics else fit_mixture
         fit = fit_blend(counts, options.size, options.max_iter, fitter)
         collapsed = np.array(list(map(fitter.finish, fit.components, fit.parts)))
-        scale = _unusualness_scale(counts, fit, fitter)
+        scale, validation = validate(counts, fit, fitter)
     totals = np.array([part.sum(axis=0) for part in fit.parts])
     model = FittedWords(
         options,
@@ -53,6 +51,7 @@ def fit_words(
         int(np.median(lengths_of(counts))),
         fit.rounds,
         scale,
+        validation,
     )
     _warn_of_flaws(model)
     return model
@@ -65,7 +64,7 @@ def _check_size(counts: Sparse, options: WordOptions) -> None:
             f"{options.size} components need at least as many documents with words, and there "
             f"are {n_documents}. Fit fewer components."
         )
-    if n_words > _MOST_WORDS and options.method != "multinomial":
+    if n_words > _MOST_WORDS and options.method not in ("multinomial", URN):
         raise LinkTopicsError(
             f"There are {n_words:,} words, and pairs are fitted for up to "
             f"{_MOST_WORDS:,}. Keep the commonest, with max_words or --max-words."
@@ -76,20 +75,6 @@ def _on(client: Any) -> Map:
     from linktopics.links.fitting.runners.workers import cluster_map
 
     return cluster_map(client)
-
-
-def _unusualness_scale(counts: Sparse, fit: BlendFit, fitter: Fitter) -> UnusualnessScale:
-    """What is usual for new documents is learnt from a second fit that leaves some out."""
-    theta, lengths = fit_multinomial(counts), lengths_of(counts)
-    logs = fit.blend.log_probabilities(counts, fitter.run)
-    seen = unseen = fit_usual_likelihood(theta, logs, lengths)
-    kept, held = hold_out(len(lengths), fitter.seed)
-    if len(held) >= _FEWEST_HELD_OUT:
-        pairs = zip(fit.parts, fit.components, strict=True)
-        blind = replace(fit.blend, laws=[fitter.fit_alike(part[kept], one) for part, one in pairs])
-        logs = blind.log_probabilities(counts[held], fitter.run, rough=True)
-        unseen = fit_usual_likelihood(theta, logs, lengths[held])
-    return UnusualnessScale(seen, unseen, np.unique(fingerprints(counts)))
 
 
 def _warn_of_flaws(model: FittedWords) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from linktopics.base.checks import as_seed, check_choice
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.words.distribution import checks
-from linktopics.words.fitting.component import METHODS
+from linktopics.words.fitting.component import METHODS, POLYA, URN
 from linktopics.words.fitting.pseudolikelihood import LARGEST_ENTRY
 from linktopics.words.fitting.selection import Hyperparameters
 
@@ -15,13 +15,17 @@ SIZE_NAMES = {MIXTURE: "n_components", TOPICS: "n_topics"}
 # The paper's settings for Classic3.
 _PUBLISHED_SINGLE = Hyperparameters(0.002976, 2.0)
 _PUBLISHED = {MIXTURE: Hyperparameters(0.006158, 1.25), TOPICS: Hyperparameters(0.008859, 1.5)}
-_UNUSED = {"published": ("cap",), "multinomial": Hyperparameters._fields}
+_UNUSED = {
+    "published": ("cap",),
+    "multinomial": Hyperparameters._fields,
+    URN: Hyperparameters._fields,
+}
 
 
 class WordOptions(NamedTuple):
     kind: str
     size: int
-    method: str
+    requested: str  # A method, or "auto".
     given: Hyperparameters
     max_iter: int
     random_state: int | None  # None for any generator, which a file cannot hold.
@@ -38,7 +42,7 @@ class WordOptions(NamedTuple):
         return cls(
             kind,
             checks.whole(SIZE_NAMES[kind], parameters[SIZE_NAMES[kind]], 1),
-            check_choice("method", parameters["method"], METHODS),
+            check_choice("method", parameters["method"], (*METHODS, "auto")),
             given,
             checks.whole("max_iter", parameters["max_iter"], 1),
             as_seed(seed) if isinstance(seed, Integral) else None,
@@ -48,12 +52,19 @@ class WordOptions(NamedTuple):
         """For an estimator. The number of threads is no part of a model."""
         return {
             SIZE_NAMES[self.kind]: self.size,
-            "method": self.method,
+            "method": self.requested,
             **self.given._asdict(),
             "max_iter": self.max_iter,
             "random_state": self.random_state,
             "n_jobs": None,
         }
+
+    @property
+    def method(self) -> str:
+        """Settings that are given with no method keep the meaning that they were released with."""
+        if self.requested != "auto":
+            return self.requested
+        return "capped" if any(self.given) else POLYA
 
     @property
     def has_topics(self) -> bool:

@@ -8,7 +8,7 @@ from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.table import numbers
 from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.model.words.fitted import FittedWords
+from linktopics.model.words.fitted import FittedWords, Validation
 from linktopics.model.words.options import SIZE_NAMES, WordOptions
 from linktopics.model.words.stored_laws import law_from_tree, law_to_tree
 from linktopics.storage import fields
@@ -18,6 +18,7 @@ from linktopics.words.fitting.selection import Hyperparameters
 from linktopics.words.mixtures.admixture import Admixture
 from linktopics.words.mixtures.mixture import Mixture
 from linktopics.words.mixtures.unusual import UnusualnessScale, UsualLikelihood
+from linktopics.words.mixtures.urn_admixture import UrnAdmixture
 
 
 def save_words(model: FittedWords, path: str | PathLike[str]) -> None:
@@ -46,6 +47,7 @@ def _to_tree(model: FittedWords) -> Tree:
         "median_length": model.median_length,
         "vocabulary": lexicon.words if lexicon.named else None,
         "tokeniser": lexicon.tokeniser and lexicon.tokeniser.to_tree(),
+        "validation": model.validation and model.validation._asdict(),
         "yardsticks": {
             "seen": seen._asdict(),
             "unseen": unseen._asdict(),
@@ -67,9 +69,11 @@ def words_from_tree(kind: str, tree: Tree) -> FittedWords:
     fields.require(options.has_topics or np.isclose(weights.sum(), 1), "the weights add up to 1")
     totals = fields.array(tree["components"], np.int64, (size, n_words), 0, 2**53)
     fields.require(totals.any(), "there were tokens")
+    (has_repeats,) = {law.urn is not None for law in laws}
+    admixture = UrnAdmixture if has_repeats else Admixture
     return FittedWords(
         options._replace(size=size),
-        (Admixture if options.has_topics else Mixture)(laws, weights),
+        (admixture if options.has_topics else Mixture)(laws, weights),
         _lexicon(tree, n_words),
         settings,
         fields.array(tree["collapsed_shares"], np.float64, (size,), 0, 1.001),
@@ -78,7 +82,13 @@ def words_from_tree(kind: str, tree: Tree) -> FittedWords:
         fields.whole(tree["median_length"], 1, LONGEST),
         fields.whole(tree["n_iter"], 1),
         _scale(tree["yardsticks"], n_words),
+        fields.optional(_validation, tree["validation"]),
     )
+
+
+def _validation(tree: Tree) -> Validation:
+    figures = (fields.number(tree[name], 0, np.inf) for name in Validation._fields[1:])
+    return Validation(fields.whole(tree["documents"], 1), *figures)
 
 
 def _settings(tree: Tree) -> Hyperparameters:
@@ -98,7 +108,7 @@ def _scale(tree: Tree, n_words: int) -> UnusualnessScale:
         knots = fields.array(part["log_lengths"], np.float64, (None,), 0, np.log(2 * LONGEST))
         fields.require(len(knots), "some lengths are usual")
         return UsualLikelihood(
-            fields.array(part["theta"], np.float64, (n_words,), most=0),
+            fields.optional(fields.array, part["theta"], np.float64, (n_words,), -1e6, 0),
             knots,
             fields.array(part["centres"], np.float64, knots.shape),
             fields.array(part["spreads"], np.float64, knots.shape, fields.SMALL),

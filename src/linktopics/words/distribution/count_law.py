@@ -1,7 +1,9 @@
 """The paper's distribution, whose pairs act on counts (Inouye et al. 2015)."""
 
 import numpy as np
+from scipy import sparse
 
+from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
 from linktopics.words.distribution.field import to_square
@@ -18,6 +20,8 @@ class CountLaw:
 
     `theta` is θ as a user gave it, where that is not shifted as the normaliser's is.
     """
+
+    urn, evidence = None, None
 
     def __init__(self, normaliser: Normaliser, theta: FloatArray | None = None) -> None:
         self.normaliser, self.length_scale = normaliser, normaliser.length_scale
@@ -48,8 +52,13 @@ class CountLaw:
     def table(self, mean_length: float, run: Map) -> NormaliserTable:
         return tabulate(self.normaliser, mean_length, run)
 
-    def draw(self, count: int, length: int, random: np.random.Generator) -> Sparse:
-        return draw_documents(self.normaliser, count, length, random)
+    def draw(self, lengths: IntArray, random: np.random.Generator) -> Sparse:
+        drawn = []
+        with progress.task("Sampling", len(lengths)) as advance:
+            for length, count in np.transpose(np.unique(lengths, return_counts=True)).tolist():
+                drawn.append(draw_documents(self.normaliser, count, length, random))
+                advance(count)
+        return sparse.vstack(drawn, format="csr")[np.argsort(np.argsort(lengths, kind="stable"))]
 
     def gibbs(self, counts: Sparse, n_sweeps: int, seed: int) -> Sparse:
         return gibbs_sweeps(self.normaliser.field, self.length_scale, counts, n_sweeps, seed)

@@ -6,6 +6,7 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
+from linktopics.words.distribution.graph import PairEvidence
 from linktopics.words.normaliser.table import NormaliserTable
 
 
@@ -18,6 +19,10 @@ class Law(Protocol):
     def phi(self) -> Sparse: ...
     @property
     def length_scale(self) -> float | None: ...
+    @property
+    def urn(self) -> FloatArray | None: ...
+    @property
+    def evidence(self) -> PairEvidence | None: ...
     @property
     def is_local(self) -> bool:
         """Whether the normaliser is the published local estimate."""
@@ -32,5 +37,7 @@ class Law(Protocol):
         """On A_L. The upper one is from Φ's largest "entry" or its largest "eigenvalue"."""
 
     def table(self, mean_length: float, run: Map) -> NormaliserTable: ...
-    def draw(self, count: int, length: int, random: np.random.Generator) -> Sparse: ...
+    def draw(self, lengths: IntArray, random: np.random.Generator) -> Sparse:
+        """A document of each length. There is at least one."""
+
     def gibbs(self, counts: Sparse, n_sweeps: int, seed: int) -> Sparse: ...

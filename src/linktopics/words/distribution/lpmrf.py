@@ -24,6 +24,10 @@ class LPMRF:
 
         log P(x | L) = θᵀx + ω(L)·xᵀΦx − Σ log x_s! − A_L
 
+    The `distributions_` of a fitted model are of this class too. Those with `repeat_weights` model
+    repeats apart: θ, Φ and ω then act on which words are present, and A_L is a mean over their
+    number. The manual's page on the model has their formula.
+
     Parameters
     ----------
     theta : array of shape (n_words,)
@@ -62,7 +66,8 @@ class LPMRF:
 
     def __repr__(self) -> str:
         local = ", local normaliser" if self.is_local else ""
-        return f"<LPMRF: {self._n_words} words, {self.phi.nnz // 2} pairs{local}>"
+        repeats = "" if self._law.urn is None else ", with repeats"
+        return f"<LPMRF: {self._n_words} words, {self.phi.nnz // 2} pairs{repeats}{local}>"
 
     @property
     def theta(self) -> FloatArray:
@@ -73,6 +78,11 @@ class LPMRF:
     def phi(self) -> Sparse:
         """A sparse copy of Φ."""
         return self._law.phi
+
+    @property
+    def repeat_weights(self) -> FloatArray | None:
+        """A copy of each word's weight in the Pólya urn, or None for the paper's distribution."""
+        return None if self._law.urn is None else self._law.urn.copy()
 
     @property
     def length_scale(self) -> float | None:
@@ -106,7 +116,7 @@ class LPMRF:
         return self._law.log_partition(lengths.ravel())[1].reshape(lengths.shape)[()]
 
     def log_partition_bounds(self, L: Any, *, upper: str = "entry") -> tuple[Any, Any]:
-        """A lower bound on A_L, by Jensen's inequality, and an upper one.
+        """A lower bound on A_L and an upper one.
 
         Parameters
         ----------
@@ -132,7 +142,9 @@ class LPMRF:
         """
         length = int(checks.as_lengths(checks.whole("L", L, 0)))
         random = np.random.default_rng(as_seed(random_state))
-        return self._law.draw(checks.whole("n", n, 0), length, random).toarray()
+        if not checks.whole("n", n, 0):
+            return np.zeros((0, self._n_words), np.int64)
+        return self._law.draw(np.full(n, length), random).toarray()
 
     def gibbs(self, X: Any, *, n_sweeps: int = 1, random_state: Any = None) -> IntArray:
         """Move documents by the Gibbs sampler of eq 9, which rarely leaves its mode.
@@ -163,13 +175,15 @@ class LPMRF:
         Parameters
         ----------
         n : int or None
-            Pairs of each sign, the largest weights first. None gives them all.
+            Pairs of each sign, or None for all. They are ranked by the evidence for them in a
+            default fit, and otherwise by weight.
         word : int, optional
             Only this word's pairs. Words are column numbers.
         """
         if word is not None and checks.whole("word", word, 0) >= self._n_words:
             raise LinkTopicsError(f"word is {word}. Use a column from 0 to {self._n_words - 1}.")
-        return strongest_pairs(self.phi, None if n is None else checks.whole("n", n, 0), word)
+        count = None if n is None else checks.whole("n", n, 0)
+        return strongest_pairs(self.phi, self._law.evidence, count, word)
 
     @property
     def _n_words(self) -> int:

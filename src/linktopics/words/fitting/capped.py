@@ -33,19 +33,27 @@ class CappedProblem:
 
     The variables are Φ's entries and b = θ + κΦu, with u the words' shares and κ the mean of
     2ω(L)(L − 1). That takes the average pull out of θ, and with it the worst conditioning.
+    With `distinct`, the documents are sets of words.
     """
 
     def __init__(
-        self, counts: Sparse, pairs: WordPairs, length_scale: float | None, run: Map
+        self,
+        counts: Sparse,
+        pairs: WordPairs,
+        length_scale: float | None,
+        run: Map,
+        distinct: bool = False,
     ) -> None:
         self._pairs, self._n_words = pairs, counts.shape[1]
-        self._loss = Pseudolikelihood(counts, pairs, length_scale, run)
+        self._loss = Pseudolikelihood(counts, pairs, length_scale, run, distinct)
         self._base = fit_multinomial(counts)
         self._shares = np.exp(self._base)
         self._base_loss = -(counts.sum(axis=0) + PSEUDO_COUNT) @ self._base
         lengths = lengths_of(counts)
         self._kappa = 2 * np.average(coupling(lengths, length_scale), weights=lengths)
         self._curvature = self._diagonal_hessian(counts, 2 * pair_weight(lengths, length_scale))
+        if distinct:
+            self._allow_for_presence(counts)
 
     def solve(
         self,
@@ -89,6 +97,14 @@ class CappedProblem:
         by_entry = squares[first] * self._shares[second] + squares[second] * self._shares[first]
         by_theta = counts.sum(axis=0) + PSEUDO_COUNT
         return np.concatenate([by_theta, np.maximum(by_entry, 1e-12)])
+
+    def _allow_for_presence(self, present: Sparse) -> None:
+        """A word that is nearly always present has high odds, and says little about the others."""
+        absent = 1 - (present.sum(axis=0) + PSEUDO_COUNT) / (present.shape[0] + 2 * PSEUDO_COUNT)
+        self._base = log_softmax(self._base - np.log(absent))
+        first, second = self._pairs
+        self._curvature *= np.concatenate([absent, np.sqrt(absent[first] * absent[second])])
+        self._base_loss = self._smooth(self._point(None, LARGEST_ENTRY))[0]
 
     def _average_pull(self, entries: FloatArray) -> FloatArray:
         return self._kappa * products(self._loss.phi(entries), self._shares)

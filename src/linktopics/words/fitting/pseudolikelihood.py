@@ -24,10 +24,18 @@ _CHUNKS = 8
 
 
 class Pseudolikelihood:
-    """−log pseudo-likelihood as a function of θ and of Φ's entries for `pairs`."""
+    """−log pseudo-likelihood as a function of θ and of Φ's entries for `pairs`.
+
+    With `distinct`, the documents are sets: a word can be replaced only by one that is absent.
+    """
 
     def __init__(
-        self, counts: Sparse, pairs: WordPairs, length_scale: float | None, run: Map
+        self,
+        counts: Sparse,
+        pairs: WordPairs,
+        length_scale: float | None,
+        run: Map,
+        distinct: bool = False,
     ) -> None:
         self._run, self._pairs, self._n_words = run, pairs, counts.shape[1]
         numbers = np.arange(1, len(pairs.first) + 1, dtype=np.int32)
@@ -37,7 +45,7 @@ class Pseudolikelihood:
         weights = pair_weight(lengths_of(counts), length_scale)
         # The chunks depend on the data alone, so sums are the same on any number of threads.
         self._chunks = [
-            (to_rows(counts[first::_CHUNKS]), weights[first::_CHUNKS].copy())
+            (to_rows(counts[first::_CHUNKS]), weights[first::_CHUNKS].copy(), distinct)
             for first in range(min(_CHUNKS, len(weights)))
         ]
 
@@ -58,7 +66,7 @@ class Pseudolikelihood:
 
 
 def _chunk_loss(
-    field: Field, chunk: tuple[Rows, FloatArray]
+    field: Field, chunk: tuple[Rows, FloatArray, bool]
 ) -> tuple[float, FloatArray, FloatArray]:
     return _loss(field, *chunk)
 
@@ -75,7 +83,7 @@ def _exp(power: float) -> float:
 
 @kernel
 def _loss(
-    field: Field, documents: Rows, weights: FloatArray
+    field: Field, documents: Rows, weights: FloatArray, distinct: bool
 ) -> tuple[float, FloatArray, FloatArray]:
     """Taking a token out changes only its neighbours' odds, so one softmax serves a document."""
     theta, phi = field
@@ -90,11 +98,18 @@ def _loss(
         top = logits.max()
         for word in range(len(theta)):
             odds[word] = math.exp(max(logits[word] - top, -600.0))
+        if distinct:
+            for cell in cells:
+                odds[documents.columns[cell]] = 0.0
         total, common = odds.sum(), 0.0
         expected[:] = 0.0
         for cell in cells:
             word, count = documents.columns[cell], documents.values[cell]
             rest = total + _take_out(phi, word, 2 * weight, odds, changes)
+            if distinct:  # The word that is taken out is absent too.
+                own = math.exp(max(logits[word] - top, -600.0))
+                rest = max(rest, 0.0) + own
+                expected[word] += own / rest
             loss += count * (math.log(rest) + top - logits[word])
             common += count / rest
             _credit(phi, word, 2 * weight, count / rest, odds, changes, expected, by_entry)

@@ -1,5 +1,7 @@
 """The LPMRF topic model: each document is a sum of k count vectors, one from each topic."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
@@ -11,14 +13,14 @@ from linktopics.base.threads import Map
 from linktopics.words.distribution.count_law import CountLaw
 from linktopics.words.distribution.field import lengths_of, make_field
 from linktopics.words.distribution.law import Law
-from linktopics.words.distribution.multinomial import PSEUDO_COUNT, fit_multinomial
+from linktopics.words.distribution.multinomial import fit_multinomial
 from linktopics.words.fitting.component import Fitter
 from linktopics.words.mixtures.blend import SETTLED, Blend, BlendFit
-from linktopics.words.mixtures.clusters import cluster
+from linktopics.words.mixtures.plsa import topics_from_documents
 from linktopics.words.mixtures.splitting import split_documents
 from linktopics.words.normaliser.normaliser import Normaliser
 
-_SOFT_ROUNDS, _MULTINOMIAL_ROUNDS = 60, 5
+_MULTINOMIAL_ROUNDS = 5
 _PRIOR_RANGE = (0.01, 100.0)
 
 
@@ -38,11 +40,15 @@ class Admixture(Blend):
         return part_logs(self.laws, parts, run, rough) + prior
 
     def best_assignment_logs(self, counts: Sparse, run: Map) -> FloatArray:
-        parts = split_documents(self.laws, np.ones(len(self.laws)), counts, run)
+        parts = replace(self, weights=np.ones(len(self.laws))).split(counts, run)
         return part_logs(self.laws, parts, run)
 
+    def part_sizes(self, counts: Sparse, run: Map) -> FloatArray:
+        """Documents × topics, in proportion to the tokens that each topic gave."""
+        return part_lengths(self.split(counts, run)).astype(np.float64)
+
     def shares(self, counts: Sparse, run: Map) -> FloatArray:
-        lengths = part_lengths(self.split(counts, run))
+        lengths = self.part_sizes(counts, run)
         shares = np.where(lengths.any(axis=1, keepdims=True), lengths, self.weights)
         return shares / shares.sum(axis=1, keepdims=True)
 
@@ -115,7 +121,7 @@ def _moved(parts: list[Sparse], new: list[Sparse]) -> float:
 
 
 def _multinomial_parts(counts: Sparse, n_topics: int, fitter: Fitter) -> list[Sparse]:
-    thetas, parts = list(_soft_topics(counts, n_topics, fitter.seed)), None
+    thetas, parts = list(topics_from_documents(counts, n_topics, fitter.seed)), None
     no_pairs = sparse.csr_array((counts.shape[1],) * 2)
     for _ in range(_MULTINOMIAL_ROUNDS):
         laws: list[Law] = [
@@ -125,22 +131,3 @@ def _multinomial_parts(counts: Sparse, n_topics: int, fitter: Fitter) -> list[Sp
         thetas = [fit_multinomial(part) for part in parts]
     assert parts is not None
     return parts
-
-
-def _soft_topics(counts: Sparse, n_topics: int, seed: int) -> FloatArray:
-    """log P(word | topic) by the EM of Hofmann's PLSA, from a mixture.
-
-    Best splits alone would never leave the mixture, in which each topic covers whole documents.
-    """
-    labels = cluster(counts, n_topics, seed)
-    words = np.exp([fit_multinomial(counts[labels == topic]) for topic in range(n_topics)])
-    shares = np.ones((n_topics, counts.shape[0]))
-    ratios, rows = counts.astype(np.float64), counts.tocoo().row
-    for _ in range(_SOFT_ROUNDS):
-        fitted = sum(
-            shares[topic, rows] * words[topic, counts.indices] for topic in range(n_topics)
-        )
-        ratios.data = counts.data / fitted
-        shares, words = shares * (words @ ratios.T) + 0.05, words * (shares @ ratios) + PSEUDO_COUNT
-        words /= words.sum(axis=1, keepdims=True)
-    return np.log(words)

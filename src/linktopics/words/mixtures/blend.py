@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
 from linktopics.words.distribution.law import Law
-from linktopics.words.fitting.component import Component
+from linktopics.words.fitting.pairs import Component
 
 SETTLED = 0.005  # The share of documents or tokens that may still be moving when a fit stops.
 
@@ -40,15 +39,9 @@ class Blend(ABC):
     def draw(self, count: int, length: int, random: np.random.Generator) -> Sparse:
         lengths = self.draw_lengths(count, length, random)
         total = sparse.csr_array((count, len(self.laws[0].theta)), dtype=np.int64)
-        with progress.task("Sampling", int(np.count_nonzero(lengths))) as advance:
+        if count:
             for law, own in zip(self.laws, lengths.T, strict=True):
-                drawn = []
-                for size, times in np.transpose(np.unique(own, return_counts=True)).tolist():
-                    drawn.append(law.draw(times, size, random))
-                    advance(times if size else 0)
-                if drawn:
-                    places = np.argsort(np.argsort(own, kind="stable"))
-                    total += sparse.vstack(drawn, format="csr")[places]
+                total += law.draw(own, random)
         return total
 
 

@@ -1,6 +1,7 @@
 """Where fits start: k-means, then a mixture of multinomials."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -15,21 +16,39 @@ def cluster(counts: Sparse, n_clusters: int, seed: int) -> IntArray:
     """The likeliest of several multinomial mixtures, with the largest cluster first."""
     if n_clusters == 1:
         return np.zeros(counts.shape[0], np.int64)
-    from sklearn.cluster import KMeans
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.preprocessing import normalize
 
     points = normalize(counts.sqrt())
     points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
     runs = []
     for start in np.random.SeedSequence(seed).generate_state(_STARTS):
-        with warnings.catch_warnings():  # Too few distinct documents: reported later as empty.
-            warnings.simplefilter("ignore", ConvergenceWarning)
-            labels = KMeans(n_clusters, n_init=1, random_state=start).fit_predict(points)
+        labels = _k_means(points, n_clusters, start)
         runs.append(_multinomial_mixture(counts, labels, n_clusters))
     _, labels = max(runs, key=lambda run: run[0])
     by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
     return np.argsort(by_size)[labels]
+
+
+def cluster_words(present: Sparse, n_clusters: int, seed: int) -> IntArray:
+    """Words that point the same way in the leading singular vectors, common ones counting most."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    uses = present.sum(axis=0) + 1.0
+    _, _, axes = randomized_svd(normalize(present * uses**-0.5), n_clusters, random_state=seed)
+    return _k_means(normalize(axes.T), n_clusters, seed, _STARTS, uses)
+
+
+def _k_means(
+    points: Any, size: int, seed: int, starts: int = 1, weights: FloatArray | None = None
+) -> IntArray:
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():  # Too few distinct documents: reported later as empty.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        means = KMeans(size, n_init=starts, random_state=seed)
+        return means.fit_predict(points, sample_weight=weights)
 
 
 def _multinomial_mixture(counts: Sparse, labels: IntArray, size: int) -> tuple[float, IntArray]:

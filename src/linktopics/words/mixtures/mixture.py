@@ -7,9 +7,12 @@ from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
 from linktopics.words.distribution.law import Law
-from linktopics.words.fitting.component import Fitter, non_empty
+from linktopics.words.fitting.component import URN, Fitter, non_empty
+from linktopics.words.mixtures.admixture import part_lengths
 from linktopics.words.mixtures.blend import SETTLED, Blend, BlendFit
 from linktopics.words.mixtures.clusters import cluster, log_shares, mixing_weights
+
+_URN_ROUNDS = 15
 
 
 class Mixture(Blend):
@@ -32,6 +35,16 @@ class Mixture(Blend):
 def fit_mixture(counts: Sparse, n_components: int, max_rounds: int, fitter: Fitter) -> BlendFit:
     """`counts` has no empty documents."""
     labels = cluster(counts, n_components, fitter.seed)
+    if fitter.has_repeats and n_components > 1:
+        # Pairs hold on to the documents that they were fitted on, so the groups settle first.
+        urns = _hard_em(counts, labels, n_components, _URN_ROUNDS, fitter._replace(method=URN))
+        labels = part_lengths(urns.parts).argmax(axis=1)
+    return _hard_em(counts, labels, n_components, max_rounds, fitter)
+
+
+def _hard_em(
+    counts: Sparse, labels: IntArray, n_components: int, max_rounds: int, fitter: Fitter
+) -> BlendFit:
     components: list = [None] * n_components
     with progress.task("Fitting components", n_components * max_rounds) as advance:
         for rounds in range(1, max_rounds + 1):

@@ -46,6 +46,11 @@ def split_documents(laws: list[Any], prior: FloatArray, counts: Sparse, run: Map
     size = _DOCUMENTS_PER_CHUNK
     chunks = [to_rows(counts[first : first + size]) for first in range(0, counts.shape[0], size)]
     splits = np.hstack(map_with_progress(partial(_split, topics), chunks, run, "Splitting"))
+    return as_parts(splits, counts)
+
+
+def as_parts(splits: IntArray, counts: Sparse) -> list[Sparse]:
+    """From topics × the stored cells of `counts`."""
     parts = [
         sparse.csr_array((row, counts.indices, counts.indptr), shape=counts.shape, copy=True)
         for row in splits

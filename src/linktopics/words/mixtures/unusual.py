@@ -4,6 +4,9 @@ A document's log probability falls with its length, and so does its spread. So i
 token, beyond the entropy of a multinomial of that length, is compared with the centre and the
 spread of documents of about that length. A model finds its own training documents likelier than
 new ones, by an amount that depends on the length, so the two kinds have separate scales.
+
+To a model with repeats, saying a word again is no surprise, and a document that says little else is
+likelier than an ordinary one. So there the surprise is per distinct word.
 """
 
 from functools import cache
@@ -23,15 +26,16 @@ _CLIP, _MEAN_SIZE = 2.5, 0.794  # The mean of min(|z|, 2.5) for a standard norma
 
 
 class UsualLikelihood(NamedTuple):
-    theta: FloatArray  # The multinomial of the whole collection.
+    theta: FloatArray | None  # The whole collection's multinomial; None for a model with repeats.
     log_lengths: FloatArray  # Where the centres and spreads are given.
     centres: FloatArray
     spreads: FloatArray
 
-    def measure(self, log_probabilities: FloatArray, lengths: IntArray) -> FloatArray:
+    def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
         """Robust standard deviations above the usual. An empty document scores 0."""
+        lengths = lengths_of(counts)
         places = np.log(np.maximum(lengths, 1))
-        surprise = _surprise(self.theta, log_probabilities, lengths)
+        surprise = _surprise(self.theta, log_probabilities, counts)
         spreads = np.interp(places, self.log_lengths, self.spreads)
         spreads *= np.exp(np.maximum(self.log_lengths[0] - places, 0) / 2)  # As for a mean.
         scores = (surprise - np.interp(places, self.log_lengths, self.centres)) / spreads
@@ -44,9 +48,7 @@ class UnusualnessScale(NamedTuple):
     fingerprints: IntArray  # Of the training documents.
 
     def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
-        seen, unseen = (
-            one.measure(log_probabilities, lengths_of(counts)) for one in (self.seen, self.unseen)
-        )
+        seen, unseen = (one.measure(log_probabilities, counts) for one in (self.seen, self.unseen))
         return np.where(np.isin(fingerprints(counts), self.fingerprints), seen, unseen)
 
 
@@ -57,10 +59,10 @@ def fingerprints(counts: Sparse) -> IntArray:
 
 
 def fit_usual_likelihood(
-    theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray
+    theta: FloatArray | None, log_probabilities: FloatArray, counts: Sparse
 ) -> UsualLikelihood:
     """Polynomials in log L for the centre and the log spread, fitted with outliers clipped."""
-    surprise, places = _surprise(theta, log_probabilities, lengths), np.log(lengths)
+    surprise, places = _surprise(theta, log_probabilities, counts), np.log(lengths_of(counts))
     low, high = np.quantile(places, [0.01, 0.99])
     knots, places = np.linspace(low, high, _KNOTS), places.clip(low, high)
     degree = min(int(np.searchsorted(_DOCUMENTS_FOR_DEGREE, len(places))), len(set(places)) - 1)
@@ -79,8 +81,12 @@ def fit_usual_likelihood(
     )
 
 
-def _surprise(theta: FloatArray, log_probabilities: FloatArray, lengths: IntArray) -> FloatArray:
-    distinct, places = np.unique(np.maximum(lengths, 1), return_inverse=True)
+def _surprise(
+    theta: FloatArray | None, log_probabilities: FloatArray, counts: Sparse
+) -> FloatArray:
+    if theta is None:
+        return -log_probabilities / np.maximum(np.diff(counts.indptr), 1)
+    distinct, places = np.unique(np.maximum(lengths_of(counts), 1), return_inverse=True)
     # A multinomial is independent Poisson counts, given their Poisson total.
     entropies = np.array(
         [_entropy(theta + total).sum() - _entropy(total) for total in np.log(distinct)]

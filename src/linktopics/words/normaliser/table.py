@@ -15,7 +15,7 @@ _EFFORT = Effort(lengths=12, chains=50, temperatures=100)
 
 
 class NormaliserTable(NamedTuple):
-    """Each value is A_L less the multinomial's."""
+    """Each value is A_L less what it would be without pairs."""
 
     length: IntArray
     lower_bound: FloatArray
@@ -27,9 +27,13 @@ class NormaliserTable(NamedTuple):
     local_curve: FloatArray
 
 
+def table_lengths(mean_length: float) -> IntArray:
+    return np.unique(np.round(np.linspace(0.2, 4, 20) * mean_length).clip(2)).astype(np.int64)
+
+
 def tabulate(normaliser: Normaliser, mean_length: float, run: Map) -> NormaliserTable:
     field, scale, seed = normaliser.field, normaliser.length_scale, normaliser.seed
-    lengths = np.unique(np.round(np.linspace(0.2, 4, 20) * mean_length).clip(2)).astype(np.int64)
+    lengths = table_lengths(mean_length)
     values, errors = normaliser.true_excess(lengths, run)
     lower, upper = np.transpose(run(normaliser.bounds, lengths.tolist()))
     curve = normaliser.local or fit_local_curve(field, scale, mean_length, _EFFORT, seed, run)

@@ -1,40 +1,45 @@
-// The graph of a component's words. Solid blue lines attract, and dashed orange ones exclude.
+// A graph of words. Solid blue lines attract, and dashed orange ones exclude.
+//
+// A graph has the lists `positive`, `negative` and `forms`, each with its strongest pair first. A
+// pair is [first, second, strength, together, expected], without the last two if it has only a
+// weight. `naming` is {text(word), href(word)}, for the words' numbers.
 
-const wordAddress = (component, word) => address("word", component, data.words[word]);
-
-/** The strongest `count` pairs of each sign; `pairs` come strongest first within a sign. */
-function strongest(pairs, count) {
-  return [1, -1].flatMap((sign) =>
-    pairs.filter(([, , weight]) => sign * weight > 0).slice(0, count),
-  );
+/** The pairs of each kind for which `keep(pair, place)` holds. */
+function subgraph(graph, keep) {
+  return Object.fromEntries(Object.entries(graph).map(([kind, own]) => [kind, own.filter(keep)]));
 }
 
-function drawWordGraph(component, pairs, width, chosen) {
-  if (!pairs.length) return muted("No words depend on each other here.");
-  const words = [...new Set(pairs.flatMap(([first, second]) => [first, second]))];
-  const nodes = words.map((word) => wordNode(component, word, word === chosen));
-  const heaviest = (sign) => largest(pairs.map(([, , weight]) => sign * weight));
-  const edges = pairs.map(([first, second, weight]) => ({
-    from: words.indexOf(first),
-    to: words.indexOf(second),
-    width: 1 + (weight > 0 ? (3.5 * weight) / heaviest(1) : (-1.2 * weight) / heaviest(-1)),
-    length: weight > 0 ? 1 : 1.8,
-    className: weight > 0 ? "attract" : "exclude",
-  }));
+/** The strongest `count` pairs of each sign. */
+function drawWordGraph(graph, count, width, naming, chosen) {
+  const { positive, negative } = subgraph(graph, (_, place) => place < count);
+  const words = [...new Set([...positive, ...negative].flatMap((pair) => pair.slice(0, 2)))];
+  if (!words.length) return muted("No words depend on each other here.");
+  const nodes = words.map((word) => wordNode(word, naming, word === chosen));
+  const edgesOf = (pairs, thickest, look) =>
+    pairs.map(([first, second, strength]) => ({
+      from: words.indexOf(first),
+      to: words.indexOf(second),
+      width: 1 + (thickest * strength) / (pairs[0][2] || 1),
+      ...look,
+    }));
+  const edges = [
+    ...edgesOf(positive, 3.5, { length: 1, className: "attract" }),
+    ...edgesOf(negative, 1.2, { length: 1.8, className: "exclude" }),
+  ];
   const area = sum(nodes.map(({ halfWidth }) => (2 * halfWidth + 16) * 38));
   const height = clamp((2.6 * area) / width, 320, 1600);
   return network({ nodes, edges, width, height, gap: 16, label: "Words and their pairs" });
 }
 
-function wordNode(component, word, chosen) {
-  const text = fitted(data.words[word], 150);
+function wordNode(word, naming, chosen) {
+  const text = fitted(naming.text(word), 150);
   const halfWidth = textWidth(text) / 2 + 6;
   return {
     radius: 11,
     halfWidth,
     lines: [],
-    href: wordAddress(component, word),
-    title: data.words[word],
+    href: naming.href(word),
+    title: naming.text(word),
     className: chosen ? "chosen" : "",
     shape: [
       svg("rect", {
@@ -58,25 +63,38 @@ function signLegend() {
       svg("path", { class: `edge ${className}`, d: "M2 4H28", "stroke-width": 2.5 }),
     );
   return legend(
-    html("span", null, line("attract"), "Attract: together more often than by chance"),
-    html("span", null, line("exclude"), "Exclude: together less often"),
+    html("span", null, line("attract"), "Attract: together more often than the other words suggest"),
+    html("span", null, line("exclude"), "Exclude: less often, given the other words"),
     html("span", null, "Thicker is stronger, within each kind."),
   );
 }
 
-/** The pairs of each sign as lists. With `chosen`, each pair is shown by its other word. */
-function pairCards(component, pairs, chosen) {
-  const pairCard = (title, sign, colour) => {
-    const own = pairs.filter(([, , weight]) => sign * weight > 0);
-    const pairRow = ([first, second, weight]) => {
+/** The pairs of each kind as lists. With `chosen`, each pair is shown by its other word. */
+function pairCards(graph, naming, chosen) {
+  const pairCard = (title, note, pairs, colour) => {
+    const pairRow = ([first, second, strength, together, expected]) => {
       const shown = [first, second].filter((word) => word !== chosen);
+      const weighed = together !== undefined;
+      const effect = `×${(together / expected).toFixed(1)}`;
       return row({
-        href: wordAddress(component, shown[0]),
-        text: shown.map((word) => data.words[word]).join(" + "),
-        end: amount(significant(weight).replace("-", "−"), weight / own[0][2], colour),
+        href: naming.href(shown[0]),
+        text: shown.map(naming.text).join(" + "),
+        detail: weighed && `Together in ${counted(together, "document")}; ${expected} expected`,
+        end: amount(weighed ? effect : significant(strength), strength / (pairs[0][2] || 1), colour),
       });
     };
-    return card({ title, note: "By their weight in Φ." }, list(own, pairRow, { first: 12 }));
+    const order = pairs[0]?.length > 3 ? "The best evidence first." : "By the size of Φ.";
+    return card({ title, note: `${note} ${order}` }, list(pairs, pairRow, { first: 12 }));
   };
-  return [pairCard("Attract", 1, "c0"), pairCard("Exclude", -1, "c5")];
+  return [
+    pairCard("Attract", "More often together than the other words suggest.", graph.positive, "c0"),
+    pairCard(
+      "Exclude",
+      "Less often, given the other words: they may still meet more than by chance.",
+      graph.negative,
+      "c5",
+    ),
+    graph.forms.length > 0 &&
+      pairCard("Forms of one word", "Left out of the graph.", graph.forms, "c0"),
+  ];
 }

@@ -2,7 +2,11 @@
 
 const { components, kind } = data;
 const KIND = kind[0].toUpperCase() + kind.slice(1);
-const COLLAPSED = 0.1;
+const wordAddress = (component, word) => address("word", component, data.words[word]);
+const namingIn = (component) => ({
+  text: (word) => data.words[word],
+  href: (word) => wordAddress(component, word),
+});
 const componentAt = (text) => (/^\d+$/.test(text ?? "") ? components[Number(text)] : undefined);
 const componentBadge = (number) => html("span", { class: "badge" }, number);
 const pairsFor = (width) => (width < 600 ? 12 : 30);
@@ -14,14 +18,14 @@ function wordOverview() {
     [sum(components.map(({ negative }) => negative)), "pairs exclude"],
     [components.length, components.length === 1 ? kind : `${kind}s`],
   ];
-  const componentCard = ({ name, share, pairs }, number) =>
+  const componentCard = ({ name, share, graph }, number) =>
     card(
       {
         title: `${KIND} ${number}: ${name}`,
         note: `${percent(share)} of all the words.`,
         more: moreLink(address("component", number), "Open"),
       },
-      figure((width) => drawWordGraph(number, strongest(pairs, pairsFor(width) / 2), width)),
+      figure((width) => drawWordGraph(graph, pairsFor(width) / 2, width, namingIn(number))),
       signLegend(),
     );
   return [
@@ -29,8 +33,38 @@ function wordOverview() {
       `Which words occur together, and which avoid each other, in ${counted(data.tokens, "word")} of text.`,
       figures,
     ),
-    stack(components.map(componentCard), leftOutCard()),
+    stack(components.map(componentCard), validationCard(), leftOutCard()),
   ];
+}
+
+function validationCard() {
+  if (!data.validation) return null;
+  const { documents, perplexity, dirichlet_multinomial: rival } = data.validation;
+  const bound = data.probabilities === "true" ? "" : ` (a ${data.probabilities})`;
+  return card(
+    {
+      title: "How well it predicts",
+      note: `The perplexity of ${counted(documents, "validation document")}. Lower is better.`,
+    },
+    row({ text: `This model${bound}`, end: amount(significant(perplexity)) }),
+    row({ text: "Dirichlet-multinomial: repeats, and no pairs", end: amount(significant(rival)) }),
+  );
+}
+
+/** A view, under a warning if any component has collapsed. */
+function flagged(view) {
+  const sentence = ({ collapsed }, number) =>
+    collapsed > 0 &&
+    html(
+      "p",
+      null,
+      `${components.length > 1 ? `${KIND} ${number}` : "This fit"} has collapsed: at some lengths, ` +
+        `${percent(collapsed)} of its probability lies on documents unlike any that it was fitted on.`,
+    );
+  const warning = () =>
+    components.some(({ collapsed }) => collapsed) &&
+    html("section", { class: "card", role: "note" }, components.map(sentence));
+  return { show: (...parts) => [warning(), view(...parts)] };
 }
 
 function componentView(text, shown) {
@@ -38,7 +72,7 @@ function componentView(text, shown) {
   if (!component) return missing(`${kind} ${text}`);
   const number = Number(text);
   let count;
-  const graph = figure((width) => drawWordGraph(number, strongest(component.pairs, count), width));
+  const graph = figure((width) => drawWordGraph(component.graph, count, width, namingIn(number)));
   const control = slider(
     {
       label: "Pairs of each kind",
@@ -67,10 +101,6 @@ function componentView(text, shown) {
     heading({
       eyebrow: `${KIND} ${number} · ${percent(component.share)} of all the words`,
       title: component.name,
-      lead:
-        component.collapsed > COLLAPSED &&
-        `This fit has collapsed: at some lengths, ${percent(component.collapsed)} of its probability ` +
-          "lies on documents unlike any that it was fitted on.",
     }),
     stack(
       card(
@@ -79,7 +109,7 @@ function componentView(text, shown) {
         graph,
         signLegend(),
       ),
-      columns(pairCards(number, component.pairs)),
+      columns(pairCards(component.graph, namingIn(number))),
       card({ title: "Commonest words" }, html("ol", { class: "word-bars" }, wordBars(bars))),
     ),
   ];
@@ -89,7 +119,7 @@ function wordView(text, ...parts) {
   const [component, word] = [componentAt(text), data.words.indexOf(parts.join("/"))];
   if (!component || word < 0) return missing(`word “${parts.join("/")}”`);
   const number = Number(text);
-  const pairs = component.pairs.filter(([first, second]) => first === word || second === word);
+  const graph = subgraph(component.graph, ([first, second]) => first === word || second === word);
   return [
     heading({
       eyebrow: html(
@@ -98,18 +128,23 @@ function wordView(text, ...parts) {
         `${KIND} ${number}: ${component.name}`,
       ),
       title: data.words[word],
+      lead: `${counted(component.uses[word], "use")} in this ${kind}.`,
     }),
     stack(
       card(
         { title: "Its strongest pairs" },
-        figure((width) =>
-          drawWordGraph(number, strongest(pairs, width < 600 ? 6 : 12), width, word),
-        ),
+        figure((width) => drawWordGraph(graph, width < 600 ? 6 : 12, width, namingIn(number), word)),
         signLegend(),
       ),
-      columns(pairCards(number, pairs, word)),
+      columns(pairCards(graph, namingIn(number), word)),
     ),
   ];
+}
+
+/** The components that use a word, the one that uses it most first. */
+function homesOf(word) {
+  const uses = (number) => components[number].uses[word];
+  return descending(range(components.length), uses).filter((one, place) => !place || uses(one));
 }
 
 function wordSearch(...parts) {
@@ -119,13 +154,13 @@ function wordSearch(...parts) {
     folded(data.words[word]).includes(wanted),
   );
   const found = descending(matching, (word) => Number(folded(data.words[word]) === wanted));
-  const places = found.flatMap((word) => components.map((_, number) => [word, number]));
+  const places = found.flatMap((word) => homesOf(word).map((number) => [word, number]));
   const wordRow = ([word, number]) =>
     row({
       href: wordAddress(number, word),
       badge: componentBadge(number),
       text: data.words[word],
-      detail: `in ${components[number].name}`,
+      detail: `${counted(components[number].uses[word], "use")} in ${components[number].name}`,
     });
   return [
     heading({
@@ -139,10 +174,10 @@ function wordSearch(...parts) {
 
 start(
   {
-    "": { show: wordOverview },
-    component: { show: componentView },
-    word: { show: wordView },
-    search: { show: wordSearch },
+    "": flagged(wordOverview),
+    component: flagged(componentView),
+    word: flagged(wordView),
+    search: flagged(wordSearch),
   },
   { "": "Overview", search: "Words" },
 );

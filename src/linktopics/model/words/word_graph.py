@@ -1,0 +1,74 @@
+"""A law's pairs as a reader wants them: by evidence, with a word's own forms set apart."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from linktopics.base.arrays import Sparse
+from linktopics.words.distribution.graph import PairEvidence, listed, ranking, upper_pairs
+
+_SHORTEST_ROOT, _LONGEST_ENDING = 4, 2
+
+
+class LinkedWords(NamedTuple):
+    """Two words. The last four fields are None unless the default method fitted them."""
+
+    first: str
+    second: str
+    weight: float  # Their entry of Φ.
+    together: int | None = None  # Documents with both.
+    expected: float | None = None  # As many as the documents' other words lead one to expect.
+    chance: float | None = None  # As many as there would be, were the two independent.
+    evidence: float | None = None  # Standard deviations between `together` and `expected`.
+
+
+class WordGraph(NamedTuple):
+    """Each list has its strongest pair first."""
+
+    positive: list[LinkedWords]  # They attract each other, given the other words.
+    negative: list[LinkedWords]  # They exclude each other, given the other words.
+    forms: list[LinkedWords]  # Two forms of one word, such as "link" and "links".
+
+
+def word_graph(
+    phi: Sparse,
+    evidence: PairEvidence | None,
+    words: Sequence[str],
+    count: int | None,
+    word: int | None = None,
+) -> WordGraph:
+    """Up to `count` pairs of each kind, or all. Without evidence, forms are not set apart."""
+    pairs = upper_pairs(phi)
+    order = ranking(pairs, evidence, word)
+    ends = zip(pairs.row[order].tolist(), pairs.col[order].tolist(), strict=True)
+    alike = np.array([bool(evidence) and are_forms(words[a], words[b]) for a, b in ends], bool)
+    positive = pairs.data[order] > 0
+
+    def records(places: Any) -> list[LinkedWords]:
+        facts = (column[places].tolist() for column in evidence or ())
+        return [
+            LinkedWords(words[first], words[second], weight, *rest)
+            for (first, second, weight), *rest in zip(
+                listed(pairs, places, word), *facts, strict=True
+            )
+        ]
+
+    kinds = (positive & ~alike, ~positive & ~alike, alike)
+    return WordGraph(*(records(order[kind][:count]) for kind in kinds))
+
+
+def are_forms(one: str, other: str) -> bool:
+    """Whether they have one English stem or, for other languages, differ in a short ending."""
+    if one[:2] != other[:2] or not (one + other).isalpha() or not (one + other).islower():
+        return False
+    root = max(_SHORTEST_ROOT, len(one) - _LONGEST_ENDING, len(other) - _LONGEST_ENDING)
+    return one[:root] == other[:root] or _stem(one) == _stem(other)
+
+
+@lru_cache(1 << 16)
+def _stem(word: str) -> str:
+    import snowballstemmer
+
+    return str(snowballstemmer.stemmer("english").stemWord(word))

@@ -1,0 +1,97 @@
+"""The default word models, which have repeats and pairs."""
+
+import numpy as np
+import pytest
+
+from linktopics import LPMRFMixture, LPMRFTopicModel
+from tests.words import oracle, polya_oracle
+
+pytestmark = pytest.mark.filterwarnings("error")
+URN = "dirichlet-multinomial"
+GRAPH = {(0, 1): 1.0, (2, 3): 0.9, (4, 9): 0.7, (5, 6): -1.0}
+WORDS = ["tea", "milk", "link", "links", *"efghijkl"]
+
+
+@pytest.fixture(scope="module")
+def truth():
+    return polya_oracle.distribution(np.zeros(12), oracle.symmetric(12, GRAPH), 8)
+
+
+@pytest.fixture(scope="module")
+def X(truth):
+    return np.vstack([truth.sample(600, length, random_state=length) for length in (6, 9, 14)])
+
+
+@pytest.fixture(scope="module")
+def model(X):
+    return LPMRFMixture().fit(X[::2], vocabulary=WORDS)
+
+
+def test_a_planted_law_is_recovered_and_beats_the_dirichlet_multinomial(truth, X, model):
+    rival = LPMRFMixture(method=URN).fit(X[::2]).score(X[1::2])
+    assert model.score(X[1::2]) - rival > 0.85 * (truth.logpmf(X[1::2]).mean() - rival)
+    assert model.validation_["perplexity"] < model.validation_["dirichlet_multinomial"]
+    assert np.exp(model.score_samples(oracle.documents(12, 2))).sum() == pytest.approx(1)
+
+
+def test_the_graph_ranks_by_evidence_and_sets_a_words_forms_apart(X, model):
+    graph = model.word_graph(2)
+    assert [pair[:2] for pair in graph.positive] == [("tea", "milk"), ("e", "j")]
+    assert (graph.negative[0][:2], graph.forms[0][:2]) == (("f", "g"), ("link", "links"))
+    present, pair = X[::2] > 0, graph.positive[0]
+    assert pair.together == np.sum(present[:, 0] & present[:, 1]) > pair.expected
+    assert pair.chance == pytest.approx(present[:, 0].sum() * present[:, 1].mean())
+    assert model.word_graph(1, word="Milk").positive[0] == pair._replace(first="milk", second="tea")
+
+
+def test_words_that_meet_only_through_a_third_have_little_evidence():
+    truth = polya_oracle.distribution(
+        np.array([-5, -2, -2, *[0] * 9]), oracle.symmetric(12, {(0, 1): 1.5, (0, 2): 1.5})
+    )
+    X = truth.sample(3000, 8, random_state=0)
+    model = LPMRFMixture(method="polya", penalty=1e-5, length_factor=9, cap=8).fit(X)
+    graph = model.word_graph(None, word="1")
+    pairs = {pair.second: pair for pair in graph.positive + graph.negative}
+    assert pairs["2"].together > 1.3 * pairs["2"].chance
+    assert pairs["2"].evidence < 2 < 10 < pairs["0"].evidence
+
+
+def test_samples_repeat_words_as_the_documents_do(X, model):
+    real, drawn = X[1200:], model.sample(600, 14, random_state=0)
+    assert np.count_nonzero(drawn) == pytest.approx(np.count_nonzero(real), rel=0.04)
+    assert drawn.max(axis=1).mean() == pytest.approx(real.max(axis=1).mean(), rel=0.06)
+
+
+def test_a_document_that_repeats_one_common_word_is_unusual():
+    random = np.random.default_rng(0)
+    X = random.multinomial(40, random.dirichlet(12 / np.arange(1, 61), 400))
+    model = LPMRFMixture().fit(X[:300])
+    assert model.unusualness(40 * np.eye(1, 60, dtype=int)) > 2 * model.unusualness(X[300:]).max()
+
+
+def test_the_fit_falls_back_where_the_dirichlet_multinomial_is_the_truth():
+    random = np.random.default_rng(0)
+    X = random.multinomial(random.integers(5, 60, 1500), random.dirichlet([0.7] * 10, 1500))
+    model = LPMRFMixture().fit(X)
+    assert model._fitted.fell_back == [0]
+    assert model.score(X) == LPMRFMixture(method=URN).fit(X).score(X)
+
+
+@pytest.mark.parametrize("setting", [{"cap": 0.05}, {"penalty": 0.1}, {"length_factor": 2}])
+def test_a_setting_with_no_method_means_the_capped_fit(X, setting):
+    fits = (LPMRFMixture(**setting, **method).fit(X[:9]) for method in ({}, {"method": "capped"}))
+    assert len({fit.score(X[:9]) for fit in fits}) == 1
+
+
+def test_on_joined_documents_topics_beat_the_mixture_and_find_the_shares():
+    random = np.random.default_rng(0)
+    subjects = 0.04 + np.kron(np.eye(4), np.full(6, 0.8))
+    chosen = random.permuted(np.tile([1, 1, 0, 0], (330, 1)), axis=1)
+    lengths = random.integers(4, 30, (330, 4)) * chosen
+    parts = (random.dirichlet(one, 330) for one in subjects)
+    X = sum(map(random.multinomial, lengths.T, parts))
+    topics = LPMRFTopicModel(4, max_iter=1).fit(X[:270])
+    assert topics.perplexity(X[270:]) < LPMRFMixture(4, max_iter=1).fit(X[:270]).perplexity(X[270:])
+    shares = topics.transform(X[270:])[:, (subjects @ topics.components_.T).argmax(axis=1)]
+    truth = lengths[270:] / lengths[270:].sum(axis=1, keepdims=True)
+    assert np.corrcoef(shares.ravel(), truth.ravel())[0, 1] > 0.9
