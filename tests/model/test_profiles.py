@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from linktopics import LinkTopicsError, to_frame
 from linktopics.model.describe.profiles import best
+from linktopics.model.describe.provenance import provenance
 from tests.named_subjects import SUBJECTS, fit, records, subject_model, subject_of
 from tests.small_models import KINDS, small_model
 
@@ -120,6 +121,14 @@ def test_a_record_tells_its_level_its_standing_and_who_wrote_it_where_and_when()
         assert record["sources"] == [{"name": f"Journal {subject // 2}", "documents": 40}]
         assert record["keywords"][0]["name"] == SUBJECTS[subject].split("; ")[2]
         assert list(record["years"].values()) == [2000 + subject, 2000 + subject, 2001 + subject]
+
+
+def test_spellings_of_a_keyword_count_together_and_once_a_document():
+    keywords = [["Thin films", "thin-film (TF)"], ["Thin films"], ["C++"], None]
+    found = provenance({"keywords": keywords, "tags": [None, None, None, ["C"]]}, [0, 1, 2, 3])
+    counts = [(one["name"], one["documents"]) for one in found["keywords"]]
+    assert counts == [("Thin films", 2), ("C", 1), ("C++", 1)]
+    assert (found["authors"], found["years"]) == ([], None)
 
 
 def test_the_tables_hold_the_levels_after_the_released_columns():

@@ -116,8 +116,8 @@ def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:
     lists = (known.get("keywords"), known.get("tags"))
     keywords = [word for words in lists if isinstance(words, list) for word in words]
     return _Passages(
-        title[:_LONGEST_HEADING] if titled else "",
-        " ;\n".join(keywords)[:_LONGEST_HEADING],
+        _opening(title, _LONGEST_HEADING) if titled else "",
+        _opening(" ;\n".join(keywords), _LONGEST_HEADING),
         text.lstrip().removeprefix(title),
     )
 

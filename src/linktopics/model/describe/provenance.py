@@ -1,12 +1,17 @@
 """Who wrote a group of documents, where and when."""
 
+import re
 from collections import Counter
+from functools import cache
+from heapq import nsmallest
 from statistics import median_low
 from typing import Any
 
-from linktopics.corpus.table import Metadata
+from linktopics.corpus.table import Metadata, Value
+from linktopics.corpus.text.phrases import key_of
 
 _LEADING = 5
+_ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
 _LISTS = {"authors": ("authors",), "sources": ("source",), "keywords": ("keywords", "tags")}
 
 
@@ -21,11 +26,21 @@ def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
 
 def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
     columns = [metadata[name] for name in names if name in metadata]
-    counts = Counter[str]()
+    key = cache(_keyword_key) if "keywords" in names else str
+    documents, written = Counter[str](), Counter[str]()
     for row in rows if columns else ():
-        cells = (column[row] for column in columns if column[row])
-        counts.update(
-            {str(v) for cell in cells for v in (cell if isinstance(cell, list) else [cell])}
-        )
-    ranked = sorted(counts, key=lambda name: (-counts[name], name))[:_LEADING]
-    return [{"name": name, "documents": counts[name]} for name in ranked]
+        values = sorted({value for column in columns for value in _values(column[row])})
+        documents.update(set(map(key, values)))
+        written.update(values)
+    spellings = {key(value): value for value, _ in reversed(written.most_common())}
+    ranked = nsmallest(_LEADING, documents, lambda one: (-documents[one], one))
+    return [{"name": spellings[one], "documents": documents[one]} for one in ranked]
+
+
+def _values(cell: Value) -> list[str]:
+    return cell if isinstance(cell, list) else [str(cell)] if cell else []
+
+
+def _keyword_key(keyword: str) -> str:
+    """Authors write one keyword as "Thin films" and as "thin-film (TF)"."""
+    return key_of(_ACRONYM.sub("", keyword))
