@@ -50,3 +50,8 @@ def test_hyphens_letter_case_and_plurals_share_a_key():
 )
 def test_other_languages_have_phrases(language, text, phrase):
     assert phrase in whole_phrases(text, language=language)
+
+
+def test_text_in_a_script_without_capitals_is_no_heading():
+    found = whole_phrases("OBSIDIAN SYNC", "使用 Obsidian Sync 同步笔记", language="zh")
+    assert found == ["Obsidian Sync"]

@@ -26,7 +26,8 @@ def test_every_kind_of_model_gives_files_that_other_tools_read(kind, tmp_path):
 def test_a_csv_file_equals_its_frame(table, tmp_path):
     (path,) = export_files(model := small_model(), tmp_path, only=table)
     read = pd.read_csv(path, keep_default_na=False)
-    pd.testing.assert_frame_equal(read, to_frame(model, table), check_dtype=False)
+    blanked = to_frame(model, table).fillna("")  # What is unknown is an empty cell.
+    pd.testing.assert_frame_equal(read, blanked, check_dtype=False)
 
 
 def test_no_cell_is_a_formula(tmp_path):

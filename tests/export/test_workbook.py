@@ -24,7 +24,8 @@ def test_each_sheet_equals_its_frame(cli, tmp_path):
     sheets = pd.read_excel(file, sheet_name=None, keep_default_na=False)
     assert list(sheets) == ["topics", "documents", "communities", "suggestions"]
     for name, sheet in sheets.items():
-        pd.testing.assert_frame_equal(sheet, to_frame(model, name), check_dtype=False)
+        blanked = to_frame(model, name).fillna("")  # What is unknown is an empty cell.
+        pd.testing.assert_frame_equal(sheet, blanked, check_dtype=False)
 
 
 def test_text_is_typed_as_text_and_is_unchanged(tmp_path):

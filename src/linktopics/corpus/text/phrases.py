@@ -127,8 +127,8 @@ def _words(text: str) -> list[tuple[str, bool]]:
     found: list[tuple[str, bool]] = []
     for line in filter(None, _WRAP.sub(" ", _MARKUP.sub(" ; ", text)).splitlines()):
         words = [*_patterns()["word or mark"].findall(line), "."]
-        small = [word[0].islower() for word in words if len(word) > 3]
-        heading = 3 * sum(small) <= len(small)
+        initials = [word[0] for word in words if len(word) > 3 or not word.isascii()]
+        heading = 3 * sum(one.isalpha() and not one.isupper() for one in initials) <= len(initials)
         found += zip(words, [heading or one in ".!?:•*-" for one in [".", *words]], strict=False)
     return found
 
