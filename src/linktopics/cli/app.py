@@ -21,6 +21,7 @@ from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
 from linktopics.cli.rename import rename
 from linktopics.cli.report import report
+from linktopics.cli.review import review
 from linktopics.cli.suggest import suggest
 from linktopics.cli.terminal import note
 from linktopics.cli.topics import topics
@@ -59,6 +60,7 @@ app.command()(topics)
 app.command()(communities)
 app.command()(cited)
 app.command()(suggest)
+app.command()(review)
 app.command()(evaluate)
 app.command()(report)
 app.command()(export)

@@ -28,3 +28,18 @@ Threads = Annotated[
     int, _option("-1 is every core. The result does not depend on it.", "T", "--threads")
 ]
 Directed = Annotated[bool, typer.Option("--directed", help="Tell a link from the link back.")]
+Ids = Annotated[
+    list[str] | None, _option("An id, or a unique title, name or path. May repeat.", "ID", "--id")
+]
+Where = Annotated[
+    list[str] | None,
+    _option(
+        "Offer only such documents: tags=bees, year>=2020. May repeat.", "CONDITION", "--where"
+    ),
+]
+Collection = Annotated[
+    Path | None, _option("The model's notes, if they have moved.", "FOLDER", "--collection")
+]
+BaseUrl = Annotated[
+    str | None, _option("Open pages on the site at this address.", "URL", "--base-url")
+]

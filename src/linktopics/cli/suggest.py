@@ -1,5 +1,6 @@
 """`linktopics suggest`."""
 
+import shlex
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,10 +9,12 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
-from linktopics.cli.reading import Source
+from linktopics.cli.reading import Source, counted
+from linktopics.cli.suggestion_lines import SuggestionLines, from_here
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
+    from linktopics.model.editing.notes import Notes
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.suggester import Suggester, Suggestion
 
@@ -24,10 +27,7 @@ def _option(metavar: str, help: str, *names: str) -> Any:
 
 def suggest(
     model: options.ModelFile,
-    ids: Annotated[
-        list[str] | None,
-        _option("ID", "An id, or a unique title, name or path. May repeat.", "--id"),
-    ] = None,
+    ids: options.Ids = None,
     text: Annotated[
         str | None, _option("TEXT", "A new document, or - for standard input.", "--text")
     ] = None,
@@ -53,22 +53,28 @@ def suggest(
     scorer: Annotated[
         str, typer.Option(metavar="NAME", help="ranker, model (its own score) or text (TF-IDF).")
     ] = "ranker",
-    where: Annotated[
-        list[str] | None,
-        _option("CONDITION", "Offer only such documents: tags=bees, year>=2020. May repeat."),
-    ] = None,
+    where: options.Where = None,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Print the links as a diff for `git apply`.")
+    ] = False,
+    collection: options.Collection = None,
+    base_url: options.BaseUrl = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
-    """Suggest missing links, with the reasons for each."""
+    """Suggest missing links, with the reasons for each, and in notes the words to link."""
+    from linktopics.model.editing.addresses import Addresses
+    from linktopics.model.editing.whereabouts import has_files
     from linktopics.model.fitted import FittedModel
-    from linktopics.model.literature.labels import heading
     from linktopics.model.suggest.queries import rows_of
     from linktopics.model.suggest.suggester import Suggester
     from linktopics.model.suggest.suggesting import fallback
 
     _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
-    fitted = FittedModel.open(model)
+    if patch and (as_json or new or text is not None):
+        raise LinkTopicsError("--patch does not go with --json, --text or --new. Leave one out.")
+    fitted = FittedModel.open(model, collection)
+    addresses = Addresses(fitted, base_url)
     rows = rows_of(fitted, ids) if ids else None
     documents = _read_new(fitted, new, links) if new else _read_text(text)
     suggester = Suggester(
@@ -86,24 +92,27 @@ def suggest(
         note("Warning: this model is undirected. Fit with --directed to tell out from in.")
     rows = rows if documents is None else suggester.new_rows
     groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
-    row_of = fitted.rows | dict(zip(suggester.new_ids, suggester.new_rows.tolist(), strict=True))
-    ends = {id_: row_of[id_] for group in groups for record in group for id_ in record[:2]}
-    shown = {}
-    for row in [*ends.values(), *(() if rows is None else rows)]:
-        id_, title = suggester.id_and_title(row)
-        shown[id_] = {"id": id_, "title": title, "metadata": suggester.metadata_of(row)}
-    headings = {id_: heading(document) for id_, document in shown.items()}
+    if patch or (documents is None and has_files(fitted)):
+        from linktopics.model.editing.acting import still_missing
+        from linktopics.model.editing.notes import Notes
+
+        notes = Notes(fitted, [record[:2] for group in groups for record in group])
+        groups = still_missing(fitted, notes, groups)
+        if patch:
+            _print_patch(notes, [record for group in groups for record in group])
+            return
     if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
         note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
+    lines = SuggestionLines(suggester, addresses)
     if as_json:
-        print_json([_as_json(record, shown) for group in groups for record in group])
+        print_json([lines.json(record) for group in groups for record in group])
     elif rows is None:
-        _print_pairs(groups[0], headings, suggester.direction == "both" and suggester.years is None)
+        _print_pairs(groups[0], lines, suggester.direction == "both" and suggester.years is None)
     else:
         for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
             if number:
                 say()
-            _print_group(suggester, row, group, headings)
+            _print_group(suggester, row, group, lines)
 
 
 def _check_selectors(
@@ -127,37 +136,34 @@ def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None)
     )
 
 
-def _as_json(record: "Suggestion", documents: dict[str, Any]) -> dict[str, Any]:
-    return {
-        **record._asdict(),
-        "source_title": documents[record.source]["title"],
-        "target_title": documents[record.target]["title"],
-        "source_metadata": documents[record.source]["metadata"],
-        "target_metadata": documents[record.target]["metadata"],
-    }
+def _print_patch(notes: "Notes", records: list["Suggestion"]) -> None:
+    from linktopics.model.editing.acting import patch
+    from linktopics.model.editing.patches import top_of
+
+    diff, added = patch(notes, records)
+    sys.stdout.buffer.write(diff)  # Each file's lines, in that file's own encoding.
+    sys.stdout.buffer.flush()
+    if added:
+        top = shlex.quote(from_here(top_of(notes.origin.root)))
+        note(f"The patch adds {counted(added, 'link')}. Give it to `git -C {top} apply`.")
+    else:
+        note("There is no link to add, so the patch is empty.")
 
 
 def _print_group(
-    suggester: "Suggester", row: int, records: list["Suggestion"], headings: dict[str, str]
+    suggester: "Suggester", row: int, records: list["Suggestion"], lines: SuggestionLines
 ) -> None:
-    say(f"{headings[suggester.id_of(row)]} {_HEADINGS[suggester.direction]}:", bold=True)
+    id_ = suggester.id_of(row)
+    heading = f"{lines.named(id_)} {_HEADINGS[suggester.direction]}:"
+    say(heading, bold=True, address=lines.addresses.best(id_))
     for rank, record in enumerate(records, 1):
         other = record.source if suggester.direction == "in" else record.target
-        _print_entry(rank, record, [headings[other]])
+        lines.print(rank, record, [("", other)])
     if not records:
         say("  Nothing: no other document that it could link with has something in common.")
 
 
-def _print_pairs(records: list["Suggestion"], headings: dict[str, str], mutual: bool) -> None:
+def _print_pairs(records: list["Suggestion"], lines: SuggestionLines, mutual: bool) -> None:
     say("The best missing links:" if records else "There is no link to suggest.", bold=True)
-    arrow = "↔" if mutual else "→"
     for rank, record in enumerate(records, 1):
-        source, target = headings[record.source], headings[record.target]
-        _print_entry(rank, record, [source, f"{arrow} {target}"])
-
-
-def _print_entry(rank: int, record: "Suggestion", lines: list[str]) -> None:
-    lead = f"{rank:3}. {record.score:6.2f}  "
-    say(lead + lines[0])
-    for line in (*lines[1:], *(f"  {reason}" for reason in record.reasons)):
-        say(" " * len(lead) + line)
+        lines.print(rank, record, [("", record.source), ("↔ " if mutual else "→ ", record.target)])

@@ -1,6 +1,7 @@
 """What commands print. Results go to standard output; progress and warnings to standard error."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
@@ -20,9 +21,20 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], spaced)
 
 
-def say(line: str = "", *, bold: bool = False) -> None:
-    """One line of a result."""
-    typer.secho(printable(line), bold=bold or None)
+def say(
+    line: str = "",
+    *,
+    bold: bool = False,
+    address: str | None = None,
+    aside: bool = False,
+    nl: bool = True,
+) -> None:
+    """One line of a result, or `aside` from it. In a terminal, a click opens its `address`."""
+    text, stream = printable(line), sys.stderr if aside else sys.stdout
+    if address and stream.isatty() and os.environ.get("TERM") != "dumb":
+        words = text.lstrip()
+        text = f"{text.removesuffix(words)}\x1b]8;;{printable(address)}\x1b\\{words}\x1b]8;;\x1b\\"
+    typer.secho(text, bold=bold or None, err=aside, nl=nl)
 
 
 def note(message: str) -> None:

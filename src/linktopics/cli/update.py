@@ -1,5 +1,6 @@
 """`linktopics update`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
     from linktopics.model.update.changes import Changed, Changes
 
+_NOTHING = "nothing to update. Give DOCS, --links, --remove or --remove-links."
 _FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "max_words")
 
 
@@ -30,7 +32,7 @@ def update(
         list[Path] | None, typer.Option(metavar="FILE", help="An edge list of links to remove.")
     ] = None,
     sync: Annotated[
-        bool, typer.Option("--sync", help="DOCS is the whole collection: remove all others.")
+        bool, typer.Option("--sync", help="DOCS, or the model's folder, is the whole collection.")
     ] = False,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Leave MODEL as it is.")
@@ -51,14 +53,16 @@ def update(
     from linktopics.storage.atomic import keep_previous
     from linktopics.storage.container import check_replaceable
 
-    if not (source.docs or source.links or remove or remove_links):
-        raise LinkTopicsError("nothing to update. Give DOCS, --links, --remove or --remove-links.")
+    is_bare = not (source.docs or source.links or remove or remove_links)
+    if is_bare and not sync:
+        raise LinkTopicsError(_NOTHING)
     for name in _FIXED_BY_THE_FIT:
         if getattr(source, name):
             flag = name.replace("_", "-")
             raise LinkTopicsError(f"--{flag} was settled by the fit. Leave it out, or fit afresh.")
     hold(context, output := output or model)
     fitted = FittedModel.open(model)
+    source = _as_before(_own_folder(source, fitted) if is_bare else source, fitted, sync)
     check_outputs([*source.files, *(remove_links or [])], output)
     check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
@@ -77,6 +81,27 @@ def update(
     say("Links: {links_added:,} added, {links_removed:,} removed.".format(**summary))
     say("Now {documents:,} documents, {words:,} words and {links:,} links.".format(**summary))
     say(f"Wrote {output}.")
+
+
+def _own_folder(source: Source, fitted: "FittedModel") -> Source:
+    if not (fitted.origin and fitted.origin.whole):
+        raise LinkTopicsError(_NOTHING)
+    return replace(source, docs=[fitted.origin.root])
+
+
+def _as_before(source: Source, fitted: "FittedModel", sync: bool) -> Source:
+    """Notes are read as the model read them. Its patterns hold only from the top folder."""
+    from linktopics.reading.detection import is_page
+
+    origin, docs = fitted.origin, [path.expanduser() for path in source.docs]
+    if not (origin and docs and all(path.is_dir() or is_page(path) for path in docs)):
+        return source
+    if sync or all(_same_file(path, origin.root) for path in docs):
+        patterns = [old for old in origin.exclude if old not in (source.exclude or ())]
+        patterns += source.exclude or ()
+        source = replace(source, exclude=patterns, format=source.format or origin.format)
+    dialect, encoding = source.dialect or origin.dialect, source.encoding or origin.encoding
+    return replace(source, dialect=dialect, encoding=encoding)
 
 
 def _same_file(model: Path, output: Path) -> bool:

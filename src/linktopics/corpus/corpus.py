@@ -7,6 +7,7 @@ import numpy as np
 
 from linktopics.base.arrays import Sparse
 from linktopics.corpus.link_labels import LinkLabel
+from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.summary import summary_of
 from linktopics.corpus.table import DocumentTable, Metadata
@@ -67,6 +68,8 @@ class Corpus:
 
     `update` looks for each name among the titles and aliases that the model holds.
     """
+    origin: Origin | None = field(default=None, kw_only=True)
+    """Where the files are, if the documents are notes or pages."""
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
     """What reading found, assumed and left out, for `summary`."""
 

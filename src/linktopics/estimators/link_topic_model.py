@@ -18,6 +18,7 @@ from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.settings import PRIORS, Settings, default_topics
+from linktopics.model.editing.acting import EditingMixin
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
@@ -29,6 +30,7 @@ from linktopics.storage.container import Tree
 
 class LinkTopicModel(
     SuggestingMixin,
+    EditingMixin,
     DescribingMixin,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,

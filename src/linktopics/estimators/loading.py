@@ -16,10 +16,11 @@ _HOMES = {
 }
 
 
-def load(path: str | PathLike[str]) -> Any:
+def load(path: str | PathLike[str], *, collection: str | PathLike[str] | None = None) -> Any:
     """Open a model that `save` or the command line wrote. Nothing is unpickled.
 
     `path` is the file. The result is a fitted estimator of the class that was saved.
+    `collection` is the folder of a model's notes, if one has moved without the other.
 
     >>> from tempfile import TemporaryDirectory
     >>> from linktopics import BlockModel
@@ -33,4 +34,7 @@ def load(path: str | PathLike[str]) -> Any:
         if kind not in _HOMES:
             raise file_error(path, f"models of the kind {kind!r} are unknown. Upgrade linktopics.")
         module = import_module(f"linktopics.estimators.{_HOMES[kind]}")
-        return getattr(module, kind)._from_tree(tree)
+        model = getattr(module, kind)._from_tree(tree)
+    if kind == "LinkTopicModel":
+        model._fitted.find_collection(path, collection)
+    return model

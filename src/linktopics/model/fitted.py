@@ -4,7 +4,7 @@ The command line reads models through this class alone, because importing scikit
 than answering.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any, Self
@@ -12,6 +12,7 @@ from typing import Any, Self
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import file_error
 from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
@@ -37,6 +38,7 @@ class FittedModel:
     parameters: dict[str, Any]  # the estimator's, as they were given
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
     references: References | None = None  # where the documents came from citation exports
+    origin: Origin | None = None  # where they are notes or pages
 
     @property
     def ids(self) -> list[str]:
@@ -76,16 +78,26 @@ class FittedModel:
         return counts if counts.nnz else None
 
     def save(self, path: str | PathLike[str]) -> None:
-        write_container(path, KIND, self.to_tree())
+        stored = replace(self, origin=self.origin and self.origin.seen_from(path))
+        write_container(path, KIND, stored.to_tree())
 
     @classmethod
-    def open(cls, path: str | PathLike[str]) -> Self:
+    def open(cls, path: str | PathLike[str], collection: str | PathLike[str] | None = None) -> Self:
         kind, tree = read_model(path)
         if kind != KIND:
             remedy = "Use `linktopics words`." if "LPMRF" in kind else "Open it with load()."
             raise file_error(path, f"this is a saved {kind}, not a link topic model. {remedy}")
         with checked_contents(path):
-            return cls.from_tree(tree)
+            fitted = cls.from_tree(tree)
+        fitted.find_collection(path, collection)
+        return fitted
+
+    def find_collection(self, path: str | PathLike[str], moved: str | PathLike[str] | None) -> None:
+        """After opening the file at `path`. `moved` is the notes' folder, if it has moved."""
+        if self.origin:
+            self.origin = self.origin.found_from(path, moved)
+        elif moved is not None:
+            raise file_error(path, "this model knows of no folder of notes. Fit it on the folder.")
 
     def to_tree(self) -> Tree:
         return {
@@ -99,6 +111,7 @@ class FittedModel:
             "parameters": self.parameters,
             "evaluation": self.evaluation,
             "references": self.references and self.references.to_tree(),
+            "origin": self.origin and self.origin.to_tree(self.ids),
         }
 
     @classmethod
@@ -118,6 +131,7 @@ class FittedModel:
             _parameters(tree["parameters"], fit),
             fields.optional(_evaluation, tree["evaluation"]),
             references=fields.optional(References.from_tree, tree["references"], len(documents)),
+            origin=fields.optional(Origin.from_tree, tree["origin"], documents.ids),
         )
 
 

@@ -61,6 +61,7 @@ def fit_model(
         None,
         storable(parameters),
         references=corpus.references and corpus.references.pruned(),
+        origin=corpus.origin,
     )
     if parameters["ranker"]:
         fitted.ranker = train_ranker(

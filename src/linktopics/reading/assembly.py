@@ -49,6 +49,7 @@ def assemble(
         documents.metadata,
         spare=spare,
         references=documents.references,
+        origin=documents.origin,
         link_labels=documents.link_labels,
         unchecked_links=documents.unchecked_links,
         account=context.findings.account(),

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from linktopics.base.arrays import Sparse
 from linktopics.corpus.link_labels import LinkLabel
+from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import Metadata, numbers
 
@@ -35,6 +36,7 @@ class Documents:
     metadata: Metadata = field(default_factory=dict)
     """Whatever else the files say of each document. `metadata_of` makes it from records."""
     references: References | None = None
+    origin: Origin | None = None
     link_labels: list[LinkLabel] = field(default_factory=list)
     unchecked_links: list[tuple[str, str]] = field(default_factory=list)
 

@@ -9,7 +9,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
 from typing import BinaryIO
@@ -20,8 +20,11 @@ from linktopics.storage.locks import locked, partial_name
 
 
 @contextmanager
-def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
-    """Write beside `path`, then rename. Any failure leaves the previous file as it was."""
+def atomic_write(path: str | PathLike[str], edits: bytes | None = None) -> Iterator[BinaryIO]:
+    """Write beside `path`, then rename. Any failure leaves the previous file as it was.
+
+    To edit a file on purpose, give the bytes that it had. It is replaced only if it still has them.
+    """
     target, kept = _target(path), None
     partial = partial_name(target)
     with sole_writer(path), _explained(path):
@@ -30,7 +33,9 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            if target.exists():
+            if edits is not None:
+                _take_over(target, partial, edits)
+            elif target.exists():
                 shutil.copymode(target, partial)
                 kept = None if _is_replaceable(target, partial) else keep_previous(path)
             partial.replace(target)
@@ -43,6 +48,13 @@ def atomic_write(path: str | PathLike[str]) -> Iterator[BinaryIO]:
 def write_text(path: str | PathLike[str], text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode("utf-8", "replace"))
+
+
+def rewrite(path: Path, before: bytes, after: bytes) -> None:
+    """Edit a user's file. One that does not exist counts as empty."""
+    check_writable(path)
+    with atomic_write(path, edits=before) as file:
+        file.write(after)
 
 
 @contextmanager
@@ -106,6 +118,17 @@ def _identity(path: Path) -> object:
     except OSError:
         return place
     return status.st_dev, status.st_ino or place
+
+
+def _take_over(old: Path, new: Path, expected: bytes) -> None:
+    """The new file gets the old one's owner, permissions and attributes, but its own time."""
+    if old.exists():
+        with suppress(OSError, AttributeError):  # Not on Windows, nor for another user's file.
+            os.chown(new, old.stat().st_uid, old.stat().st_gid)
+        shutil.copystat(old, new)
+        os.utime(new)
+    if (old.read_bytes() if old.exists() else b"") != expected:
+        raise file_error(old, "it has just changed, so it was left as it is.")
 
 
 def _is_replaceable(old: Path, new: Path) -> bool:

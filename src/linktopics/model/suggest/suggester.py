@@ -19,6 +19,7 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.table import DocumentTable, Value, numbers
 from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
+from linktopics.model.editing.dismissals import dismissed
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.eligibility import links_are_citations, stubs, years_of
 from linktopics.model.suggest.queries import new_documents
@@ -200,9 +201,10 @@ class Suggester:
 
     def _restriction(self, direction: str) -> Restriction:
         """No paper cites a later one. Asked both ways, a later one is offered, and marked."""
+        pairs = dismissed(self.fitted, self.new_ids, self.direction)
         if self.years is None or direction == "both":
-            return Restriction(self.offered)
-        return Restriction(self.offered, self.years if direction == "out" else -self.years)
+            return Restriction(self.offered, pairs=pairs)
+        return Restriction(self.offered, self.years if direction == "out" else -self.years, pairs)
 
     def _found(
         self, rows: IntArray, n: int, explained: bool, restriction: Restriction

@@ -8,6 +8,8 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.model.editing.later import place_when_asked
+from linktopics.model.editing.whereabouts import has_files
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import rows_of
 from linktopics.model.suggest.suggester import Suggester
@@ -199,7 +201,10 @@ class SuggestingMixin:
             rows = suggester.new_rows if ids is None else rows_of(self._fitted, ids)
             found = [suggestion for own in suggester.best(rows, n) for suggestion in own]
         # Plain strings, since some serialisers refuse a subclass.
-        return [one._replace(reasons=list(map(str, one.reasons))) for one in found]
+        found = [one._replace(reasons=list(map(str, one.reasons))) for one in found]
+        if text is None and has_files(self._fitted):
+            place_when_asked(self._fitted, found)
+        return found
 
     def _suggester(self, direction: str | None, scorer: str, **options: Any) -> Suggester:
         if message := fallback(self._fitted, scorer):

@@ -1,6 +1,10 @@
 """The record that `suggest` and `related` return."""
 
+from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple, Self
+
+from linktopics.model.editing.place import Place
 
 
 class _Values(NamedTuple):
@@ -22,6 +26,9 @@ class Suggestion(_Values):
     reasons : what raised the score, the strongest first.
     strength : from 0 to 1, the share of the collection's own links that scored lower when they
         were hidden. None unless a trained ranker gave the score, and for one from release 0.1.0.
+    place : in a model of notes or pages, the words of the source to link: their `path`, `line`,
+        `column`, `text` and `sentence`. None if no words suit, or if the note has changed. The
+        notes are read when a place is first asked for.
 
     Examples
     --------
@@ -29,7 +36,15 @@ class Suggestion(_Values):
     """
 
     strength: float | None = None
-    place: Any = None
+    _find_place: Callable[[], Place | None] | None = None
+
+    @cached_property
+    def place(self) -> Place | None:
+        return self._find_place() if self._find_place else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy takes the place with it, and not the model that would find it."""
+        return {**vars(self), "place": self.place, "_find_place": None}
 
     def _replace(self, **values: Any) -> Self:  # type: ignore[misc, override]
         changed = super()._replace(**values)

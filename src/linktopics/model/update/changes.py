@@ -15,6 +15,7 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.matrices import as_counts, as_links, whole_matrix
 from linktopics.corpus.gate.training import checked_corpus
+from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.word_counts import WordCounts
@@ -48,6 +49,7 @@ class Changed(NamedTuple):
     texts: dict[int, str]  # of the documents whose words are new, by row
     embeddings: dict[int, FloatArray]  # those that were given, by row
     references: References | None
+    origin: Origin | None
 
 
 def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
@@ -89,7 +91,16 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
         _own_embeddings(fitted, changes, ids),
         references,
+        _origin(fitted.origin, corpus and corpus.origin, changes.sync),
     )
+
+
+def _origin(earlier: Origin | None, given: Origin | None, sync: bool) -> Origin | None:
+    if sync:
+        return given
+    if earlier and given:
+        return earlier.followed_by(given)
+    return earlier or (given and replace(given, whole=False))
 
 
 def _own_embeddings(fitted: FittedModel, changes: Changes, ids: list[str]) -> dict[int, FloatArray]:

@@ -34,6 +34,7 @@ def updated(
         lexicon=changed.lexicon,
         spare=changed.spare,
         references=changed.references,
+        origin=changed.origin,
         names=names,
         evaluation=None,
     )

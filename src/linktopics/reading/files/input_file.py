@@ -111,6 +111,12 @@ class InputFile:
         with self.open_bytes() as stream:
             yield io.TextIOWrapper(stream, codec, encoding.STRAY_BYTES)
 
+    @property
+    def codec(self) -> str:
+        """To write in. ASCII is part of many, so any other character is to be UTF-8."""
+        is_open = not self._context.options.encoding and self._sample().isascii()
+        return "utf-8" if is_open and "utf-" not in self._encoding else self._encoding
+
     def read_document(self) -> str:
         """The text of a file that is one document."""
         with self.open_text() as stream:

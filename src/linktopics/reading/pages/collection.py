@@ -1,9 +1,12 @@
 """From files that are one document each to `LinkedPages`, and from those to `Documents`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from linktopics.corpus.link_labels import LinkLabel
+from linktopics.corpus.origin import Origin
+from linktopics.reading import settings
 from linktopics.reading.documents import Documents, Link, with_title
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
@@ -11,7 +14,12 @@ from linktopics.reading.pages import files as page_files
 from linktopics.reading.pages import metadata, navigation
 from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.dialects.dialect import Dialect
-from linktopics.reading.pages.dialects.unmarked import PlainText, Unmarked
+from linktopics.reading.pages.dialects.unmarked import (
+    FromTheTop,
+    PlainText,
+    Unmarked,
+    seems_to_start_from_top,
+)
 from linktopics.reading.pages.dialects.wiki import GitHubWiki, puts_labels_first
 from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
 from linktopics.reading.pages.files import absolute, parse_all, unread_page
@@ -28,7 +36,8 @@ Files = Sequence[tuple[str, InputFile]]
 
 def read(files: Files, given: Sequence[Path], context: Context) -> Documents:
     """`files` were found at or under the paths `given`."""
-    return _documents(link_pages(files, given, context), context)
+    linked = link_pages(files, given, context)
+    return replace(_documents(linked, context), origin=_origin(linked, given, context))
 
 
 def read_wiki(files: Sequence[InputFile], context: Context) -> Documents:
@@ -64,6 +73,13 @@ def link_pages(
         )
         dialects["markdown"] = GitHubWiki(None, findings)
         pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
+    elif is_unsure and (example := seems_to_start_from_top(pages)):
+        findings.warn(
+            f"Read addresses from the top of the folder, as in an Obsidian vault: {example} could "
+            "start from there or from its note, and no other link settles it. If that is wrong, "
+            "give --dialect markdown."
+        )
+        dialects["markdown"] = FromTheTop(None, findings)
     drafts = _drafts(pages, given, dialects, context)
     pages = [page for page in pages if page.id not in drafts]
     excluded = [
@@ -78,6 +94,22 @@ def link_pages(
         ambiguous = linked.resolver.ambiguous
         findings.warn(f"Chose the nearest note for {ambiguous}. To choose, write [[folder/name]].")
     return linked
+
+
+def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Origin:
+    """What the collection's own settings say is left to them, since they may change."""
+    kept, options = settings.applied(given, Context()).options, context.options
+    is_wiki = isinstance(wiki := linked.dialects.get("markdown"), GitHubWiki) and not wiki.home
+    dialect = GitHubWiki.name if is_wiki else options.dialect
+    return Origin(
+        linked.root,
+        {id_: page.digest for id_, page in linked.pages.items()},
+        whole=list(map(absolute, given)) == [linked.root],
+        format=options.format,
+        dialect=None if dialect == kept.dialect else dialect,
+        encoding=None if options.encoding == kept.encoding else options.encoding,
+        exclude=options.exclude,
+    )
 
 
 def _without_excluded(files: Files, given: Sequence[Path], root: Path, context: Context) -> Files:

@@ -1,5 +1,6 @@
 """From files to pages, each with its id."""
 
+import hashlib
 import os
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
@@ -104,11 +105,16 @@ def parse_all(
 def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
     source = file.read_document()
     file.release()
-    page.source = source if keep_source else None
     try:
-        PARSERS[page.format](source, page, dialect)
+        parse_source(source, page, dialect, keep_source)
     except LinkTopicsError as error:
         raise file.error(str(error)) from None
+
+
+def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
+    page.source = source if keep_source else None
+    page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+    PARSERS[page.format](source, page, dialect)
     dialect.describe(page)
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from linktopics.reading.pages.dialects.dialect import Dialect, Habit, route_of
-from linktopics.reading.pages.files import PARSERS
+from linktopics.reading.pages.files import PARSERS, parse_source
 from linktopics.reading.pages.page import Block, By, Page, PageLink, Span
 from linktopics.reading.pages.resolver import Resolver, path_of, wants_a_page
 
@@ -31,10 +31,7 @@ class LinkedPages:
         self.links_to_excluded: list[tuple[str, str]] = []
         self._excluded = Resolver(excluded)
         for page in self.pages.values():
-            page.blocks = [
-                Block(block.text, self._resolved(page, block.links)) if block.links else block
-                for block in page.blocks
-            ]
+            self._resolve(page)
 
     def names(self, id_: str) -> list[str]:
         """What a page calls itself: its title, its aliases, and in a vault its file's name."""
@@ -73,6 +70,19 @@ class LinkedPages:
             if [(link.page, link.label or link.target) for link in links] == [(target, words)]:
                 return text.replace("|", "\\|") if span.in_table else text
         return None
+
+    def reread(self, page: Page, source: str) -> Page:
+        """A page as it would be with this source. The collection keeps the old one."""
+        new = Page(page.id, page.path, page.format, page.file)
+        parse_source(source, new, self.dialects[page.format], keep_source=True)
+        self._resolve(new)
+        return new
+
+    def _resolve(self, page: Page) -> None:
+        page.blocks = [
+            Block(block.text, self._resolved(page, block.links)) if block.links else block
+            for block in page.blocks
+        ]
 
     def _resolved(self, page: Page, links: Iterable[PageLink]) -> tuple[PageLink, ...]:
         kept = []

@@ -77,6 +77,8 @@ class Page:
     not_a_document: str = ""
     """What it is instead, such as "a redirect"."""
 
+    digest: str = ""
+    """Of its source, so it is the same whatever the file's line ends and encoding."""
     source: str | None = None
     """The file's text, with no byte-order mark and each line end as \\n. Kept only if asked."""
     prose: list[Span] = field(default_factory=list)

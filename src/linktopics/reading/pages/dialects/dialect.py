@@ -94,6 +94,11 @@ class Dialect:
         path = escaped(relative(source, target))
         yield f"[{words}]({'./' * (habit.before == './' and path[:3] != '../')}{path})"
 
+    def address(self, page: Page) -> str:
+        """Where the built site serves a page, from its top."""
+        route = page.routes[0] if page.routes else route_of(page.path)
+        return route and f"{route}/"
+
     def settings(self, *names: str) -> dict[str, Any]:
         """The first of these files in `home`. It is parsed as data, whatever tags it has."""
         paths = [self.home / name for name in names] if self.home else []

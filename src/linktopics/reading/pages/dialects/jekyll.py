@@ -87,6 +87,14 @@ class Jekyll(Dialect):
         page.routes = [route(page, self.inside_home(page), permalink), *moved]
         add_summary(page)
 
+    def address(self, page: Page) -> str:
+        own = text_field(page.fields, "permalink")
+        style = own or text_field(self._settings, "permalink")
+        is_index = not own and page.name.lower() in ("index", "readme")
+        if is_index or style == "pretty" or style.endswith("/"):
+            return super().address(page)
+        return page.routes[0] + ("" if own else ".html")
+
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
         url, base = (text_field(self._settings, name) for name in ("url", "baseurl"))
         return under_site(link, url and url.rstrip("/") + base)

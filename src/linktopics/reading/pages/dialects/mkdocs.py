@@ -85,5 +85,11 @@ class MkDocs(Dialect):
         page.routes = [route_of(self.inside_home(page).removeprefix(f"{self._docs}/"))]
         add_summary(page)
 
+    def address(self, page: Page) -> str:
+        if text_field(self._settings, "use_directory_urls").lower() != "false":
+            return super().address(page)
+        is_index = page.name.lower() in ("index", "readme")
+        return super().address(page) + "index.html" if is_index else f"{page.routes[0]}.html"
+
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
         return under_site(link, text_field(self._settings, "site_url"))

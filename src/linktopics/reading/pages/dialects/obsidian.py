@@ -47,6 +47,13 @@ def note_tags(masked: MaskedMarkdown) -> None:
         fields["tags"] = [*metadata.listed("tags", fields), *tags]
 
 
+def from_the_top(link: PageLink) -> list[PageLink]:
+    """An address is looked up as a name is: from the top of the vault first."""
+    if link.by is By.ADDRESS and not re.match(r"[./#]|\w+:", link.target):
+        return [replace(link, target=unquote(link.target), by=By.NAME), link]
+    return [link]
+
+
 class Obsidian(Dialect):
     name = "obsidian"
     marks = (".obsidian",)
@@ -76,11 +83,12 @@ class Obsidian(Dialect):
         masked.page.title = masked.page.title or masked.page.name
         note_tags(masked)
 
+    def address(self, page: Page) -> str:
+        """As Obsidian Publish has it."""
+        return text_field(page.fields, "permalink") or self.inside_home(page).rpartition(".")[0]
+
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """An address is looked up as a name is: from the top of the vault first."""
-        if link.by is By.ADDRESS and not re.match(r"[./#]|\w+:", link.target):
-            return [replace(link, target=unquote(link.target), by=By.NAME), link]
-        return [link]
+        return from_the_top(link)
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         yield from super().spellings(source, target, words, habit)

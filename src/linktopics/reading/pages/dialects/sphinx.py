@@ -93,6 +93,9 @@ class Sphinx(Dialect):
     def describe(self, page: Page) -> None:
         page.routes = [posixpath.splitext(self.inside_home(page))[0]]
 
+    def address(self, page: Page) -> str:
+        return f"{page.routes[0]}.html"
+
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
         """With intersphinx, a label that no page declares may be another project's."""
         if link.by is By.ANCHOR and "intersphinx_mapping" in self._settings:

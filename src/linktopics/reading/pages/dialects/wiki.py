@@ -33,6 +33,9 @@ class GitHubWiki(_LabelFirst):
         has_frame = "_Sidebar.md" in names or "_Footer.md" in names
         return "Home.md" in names and (has_frame or folder.name.endswith(".wiki"))
 
+    def address(self, page: Page) -> str:
+        return page.name
+
     def excluded(self) -> Callable[[str], bool]:
         return lambda path: posixpath.basename(path) in ("_Sidebar.md", "_Footer.md")
 

@@ -1,0 +1,64 @@
+"""Addresses that open a model's notes. Each is built here, from escaped parts."""
+
+import os
+import re
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.model.fitted import FittedModel
+
+if TYPE_CHECKING:
+    from linktopics.reading.pages.dialects.dialect import Dialect
+    from linktopics.reading.pages.page import Page
+
+
+class Addresses:
+    """Each method gives None for a document that has no such address."""
+
+    def __init__(self, fitted: FittedModel, base_url: str | None = None) -> None:
+        if base_url is not None and not re.fullmatch(r"https?://[^\s/?#][^\s?#]*", base_url):
+            raise LinkTopicsError(
+                f'"{base_url}" is not the address of a site. Give one like https://example.org/docs/.'
+            )
+        if base_url and not fitted.origin:
+            raise LinkTopicsError("a base URL is for a model that was fitted on a folder of pages.")
+        self._base_url = base_url
+        self._pages: dict[str, Page] = {}
+        self._dialects: dict[str, Dialect] = {}
+        if fitted.origin:
+            from linktopics.reading.pages.stored import StoredPages  # Slow to import.
+
+            stored = StoredPages(fitted.origin, fitted.documents)
+            self._pages, self._dialects = stored.pages, stored.dialects
+
+    def best(self, id_: str) -> str | None:
+        """For use on this machine."""
+        page = self._pages.get(id_)
+        return self.on_site(id_) or self.in_obsidian(id_) or (page and page.file.as_uri())
+
+    def on_site(self, id_: str) -> str | None:
+        if not (self._base_url and (page := self._pages.get(id_))):
+            return None
+        address = self._dialects[page.format].address(page)
+        return f"{self._base_url.rstrip('/')}/{quote(address.lstrip('/'))}"
+
+    def in_obsidian(self, id_: str) -> str | None:
+        """By the vault's name, which says nothing of where it is."""
+        page = self._pages.get(id_)
+        vault = page and self._dialects[page.format]
+        if not (page and vault and vault.name == "obsidian" and vault.home):
+            return None
+        name, file = os.fsencode(vault.home.name), os.fsencode(vault.inside_home(page))
+        return f"obsidian://open?vault={quote(name, safe='')}&file={quote(file, safe='')}"
+
+
+def way_to(root: Path, start: Path) -> str | None:
+    """The relative address of a folder, unless it would spell out the path to a home folder."""
+    root, start, home = root.resolve(), start.expanduser().resolve(), Path.home().resolve()
+    if root.is_relative_to(home) and not start.is_relative_to(home):
+        return None
+    if root.parts[:2] != start.parts[:2]:  # From the top of the disk, it is no longer relative.
+        return None
+    return quote(os.fsencode(Path(os.path.relpath(root, start)).as_posix())) + "/"

@@ -1,0 +1,36 @@
+"""Small folders of notes, and quick models of them."""
+
+import warnings
+
+from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
+
+
+def write(root, files):
+    for name, content in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return root
+
+
+def contents(root):
+    files = (path for path in root.rglob("*") if path.is_file() and ".git" not in path.parts)
+    return {path.relative_to(root).as_posix(): path.read_bytes() for path in files}
+
+
+def read(root, **options):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", LinkTopicsWarning)
+        return read_corpus(root, min_documents=1, max_share=1.0, language="en", **options)
+
+
+def fit(root, directed=False, **options):
+    model = LinkTopicModel(1, model="lda", n_sweeps=1, directed=directed, random_state=0)
+    return model.fit(read(root, **options))
+
+
+GARDEN = {
+    ".obsidian/app.json": "{}",
+    "Bees.md": "Bees fly far. They visit red clover and compost heaps.\n",
+    "Compost.md": "Compost heaps rot, and so they warm the worms.\n",
+    "plants/Red clover.md": "Red clover is a legume with red flowers.\n",
+}

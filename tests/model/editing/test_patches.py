@@ -1,0 +1,153 @@
+"""A patch adds its links and changes nothing else, in every dialect."""
+
+import codecs
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from linktopics.model.editing.later import place_when_asked
+from linktopics.model.suggest.suggestion import Suggestion
+from tests.model.editing.gardens import contents, fit, read, write
+
+pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="there is no git on PATH")
+
+# The marks, and where a page goes.
+DIALECTS = {
+    "markdown": ({}, "{}.md"),
+    "obsidian": ({".obsidian/app.json": "{}"}, "{}.md"),
+    "logseq": ({"logseq/config.edn": ""}, "pages/{}.md"),
+    "github-wiki": ({"Home.md": "Start", "_Sidebar.md": ""}, "{}.md"),
+    "dendron": ({"dendron.yml": ""}, "{}.md"),
+    "notion": ({}, "{} " + "0123456789abcdef" * 2 + ".md"),
+    "org-roam": ({}, "{}.org"),
+    "sphinx": ({}, "{}.rst"),
+    "myst": ({"myst.yml": ""}, "{}.md"),
+    "docusaurus": ({"docusaurus.config.js": ""}, "docs/{}.md"),
+    "mkdocs": ({"mkdocs.yml": ""}, "docs/{}.md"),
+    "jekyll": ({"_config.yml": ""}, "{}.md"),
+    "hugo": ({"hugo.toml": ""}, "content/{}.md"),
+    "text": ({}, "{}.txt"),
+}
+TITLES = [
+    "Red clover",
+    "Café crème",
+    "C++ tips",
+    "Q&A night",
+    "Bee's knees",
+    "蜜蜂",
+    "Half 50% off",
+    "Hive v1.2",
+]
+ENCODINGS = [
+    (b"", "utf-8"),
+    (codecs.BOM_UTF8, "utf-8"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+]
+# An oracle that shares nothing with the readers: each way to write a link, and its words.
+_LINKS = [
+    r"\[\[(?:file|id):[^\]]*\]\[([^\]]*)\]\]",
+    r"\[([^\[\]]*)\]\((?:[^()]|\([^()]*\))*\)",
+    r":doc:`([^`]*) <[^`]*>`",
+    r"\[\[([^\]|]*)\]\]",
+]
+
+
+def without_links(text, label_first):
+    for pattern in (*_LINKS, r"\[\[(.*?)\|.*?\]\]" if label_first else r"\[\[.*?\|(.*?)\]\]"):
+        text = re.sub(pattern, r"\1", text)
+    return text
+
+
+def page(rng, path, title, mentioned):
+    head = {
+        "md": f'---\ntitle: "{title}"\n---\n\n## {mentioned[0]}\n\n```\n{mentioned[0]}\n```\n',
+        "org": f"#+title: {title}\n* {mentioned[0]}\n~{mentioned[0]}~\n",
+        "rst": f"{title}\n{'=' * 20}\n\n``{mentioned[0]}``\n",
+        "txt": "",
+    }[path.rpartition(".")[2]]
+    frames = ["é🐝 {} grows", "(see {})", "Of {}, little", '"{}" it is', "{}"]
+    parts = [
+        rng.choice(frames).format(name)
+        + "." * rng.randrange(9)
+        + rng.choice([". ", ".\n", ".\n\n"])
+        for name in mentioned
+    ]
+    text = f"{head}\n{''.join(parts).rstrip()}" + rng.choice(["", "\n"])
+    return text.replace("\n", rng.choice(["\n", "\r\n"]))
+
+
+def git(folder, *arguments, given=None):
+    subprocess.run(["git", *arguments], cwd=folder, input=given, check=True, capture_output=True)
+
+
+def suggestions(model, pairs):
+    found = [Suggestion(*pair, 0.0, []) for pair in pairs]
+    place_when_asked(model._fitted, found)
+    return found
+
+
+def links_of(corpus):
+    return {(corpus.ids[a], corpus.ids[b]) for a, b in zip(*corpus.links.nonzero(), strict=True)}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("dialect", DIALECTS)
+def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
+    rng, (marks, pattern) = random.Random(f"{dialect}{seed}"), DIALECTS[dialect]
+    folders = [""] if dialect == "logseq" else ["", "deep er/"]
+    paths = {title: pattern.format(rng.choice(folders) + title) for title in rng.sample(TITLES, 5)}
+    files, wanted = {}, []
+    for title, path in paths.items():
+        mentioned = rng.sample([other for other in paths if other != title], 3)
+        mark, codec = rng.choice(ENCODINGS)
+        text = page(rng, path, title, mentioned)
+        files[path] = (mark, codec, text if dialect != "text" else f"{title}\n{text}")
+        wanted += [(path, paths[other]) for other in mentioned]
+    root = write(tmp_path / "notes", marks | {p: m + t.encode(c) for p, (m, c, t) in files.items()})
+    git(tmp_path, "init", "-q")
+    model, before = fit(root), contents(root)
+    ids = dict(zip(model.metadata_["path"], model.ids_, strict=True))
+    found = [one for one in suggestions(model, [(ids[a], ids[b]) for a, b in wanted]) if one.place]
+    # A text file has no title to mention.
+    assert len(found) == len(wanted) or (dialect == "text" and found)
+
+    patch = model.patch(found)
+    assert contents(root) == before
+    git(rng.choice([tmp_path, root]), "apply", given=patch)
+
+    after = contents(root)
+    assert links_of(read(root)) == {one[:2] for one in found}
+    assert after.keys() == before.keys()
+    for path, (mark, codec, text) in files.items():
+        assert after[path].startswith(mark)
+        written = after[path].removeprefix(mark).decode(codec)
+        assert without_links(written, dialect in ("github-wiki", "dendron")) == text
+    write(root, before)
+    assert model.accept(found) == found and contents(root) == after
+
+
+@pytest.mark.parametrize("name", ['say "hi"', "tab\there", "back\\slash", "-dash", "naïve x"])
+def test_git_takes_odd_file_names_outside_a_repository(tmp_path, name):
+    root = write(tmp_path, {f"{name}.md": "Sow clover\rnow", "Clover.md": "A legume."})
+    model = fit(root)
+    git(root, "apply", given=model.patch(suggestions(model, [(name, "Clover")])))
+    assert (root / f"{name}.md").read_bytes() == b"Sow [clover](Clover.md)\rnow"
+
+
+@pytest.mark.parametrize(
+    ("encoding", "before", "after"),
+    [
+        ("cp1252", b"\xe9t\xe9 clover", b"\xe9t\xe9 [clover](Tr\xe8fle.md)"),
+        (None, b"Sow clover", "Sow [clover](Trèfle.md)".encode()),
+        ("utf-8", b"\xc3\xa9 \x92 clover", b"\xc3\xa9 \x92 [clover](Tr\xc3\xa8fle.md)"),
+    ],
+)
+def test_a_link_is_written_in_the_files_own_encoding(tmp_path, encoding, before, after):
+    root = write(tmp_path, {"a.md": before, "Trèfle.md": "# Clover\nA legume."})
+    model = fit(root, encoding=encoding)
+    model.accept(suggestions(model, [("a", "Trèfle")]))
+    assert (root / "a.md").read_bytes() == after

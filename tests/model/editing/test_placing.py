@@ -1,0 +1,85 @@
+"""Which words a link goes on."""
+
+import pickle
+
+import pytest
+
+from linktopics import LinkTopicsWarning
+from linktopics.model.editing.place import Place
+from linktopics.model.editing.placing import places
+from linktopics.reading.pages import files
+from tests.model.editing.gardens import fit, write
+
+OTHERS = {
+    ".obsidian/app.json": "{}",
+    "Honey bee.md": "---\naliases: [Apis]\n---\nA queen lays eggs. Royal jelly feeds larvae.",
+    "Honey bee dance.md": "A waggle.",
+    "Wax.md": "Made by [[Honey bee|the workers]].",
+}
+
+
+def place(tmp_path, text):
+    model = fit(write(tmp_path, {**OTHERS, "a.md": text}))
+    return places(model._fitted, [("a", "Honey bee")])[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "column", "words"),
+    [
+        ("é🐝 honey bees", 1, 4, "honey bees"),
+        ("the workers\n\nof Apis", 3, 4, "Apis"),
+        ("A queen.\n\nAsk the workers", 3, 5, "the workers"),
+        (
+            "# Honey bee\n`honey bee` [honey bee](x.md)\n\n    Apis\n\nA honey bee",
+            6,
+            3,
+            "honey bee",
+        ),
+        ("The honey bee dance of a honey bee", 1, 26, "honey bee"),
+        ("Hens lay eggs, and so do ducks.\n\nLarvae eat royal jelly.", 3, 12, "royal jelly"),
+    ],
+    ids=["plural", "alias first", "label", "only prose", "longer name", "related paragraph"],
+)
+def test_the_best_words_are_chosen(tmp_path, text, line, column, words):
+    assert place(tmp_path, text)[:4] == ("a.md", line, column, words)
+
+
+@pytest.mark.parametrize("text", ["Nothing alike.", "# Honey bee\n\n```\nqueen\n```"])
+def test_without_suitable_prose_there_is_no_place(tmp_path, text):
+    assert place(tmp_path, text) is None
+
+
+def test_the_sentence_runs_across_lines_and_keeps_its_markup(tmp_path):
+    text = "- One. Some *hives*, e.g. ours,\n  hold a honey bee\n  or [[Wax]]! Three.\n- Four"
+    assert place(tmp_path, text).sentence == "Some *hives*, e.g. ours, hold a honey bee or [[Wax]]!"
+
+
+def test_a_suggestion_has_its_place_and_still_four_values(garden):
+    pandas = pytest.importorskip("pandas")
+    found = fit(garden).suggest("Bees", scorer="text")
+    sentence = "They visit red clover and compost heaps."
+    expected = {
+        Place("Bees.md", 1, 26, "red clover", sentence),
+        Place("Bees.md", 1, 41, "compost", sentence),
+    }
+    assert {one.place for one in pickle.loads(pickle.dumps(found))} == expected
+    assert list(pandas.DataFrame(found)) == ["source", "target", "score", "reasons"]
+
+
+def test_a_note_that_changed_has_no_place_unless_only_its_line_ends_did(garden):
+    model, bees = fit(garden), garden / "Bees.md"
+    bees.write_bytes(bees.read_bytes().replace(b"\n", b"\r\n"))
+    assert model.suggest("Bees", scorer="text")[0].place
+    bees.write_bytes(b"New.\n" + bees.read_bytes())
+    with pytest.warns(LinkTopicsWarning, match="changed.*Bees.md"):
+        assert model.suggest("Bees", scorer="text")[0].place is None
+
+
+def test_one_place_reads_few_notes_and_none_until_it_is_asked_for(tmp_path, monkeypatch):
+    notes = {f"n{n}.md": f"Filler [[n{n // 2}]]" for n in range(600)}
+    model = fit(write(tmp_path, {**OTHERS, **notes, "a.md": "A honey bee and a queen."}))
+    parsed, parse = [], files.parse_source
+    monkeypatch.setattr(files, "parse_source", lambda *given: parsed.append(parse(*given)))
+    (found,) = model.suggest("a", 1, scorer="text")
+    assert not parsed
+    assert found.place.text == "honey bee" and 0 < len(parsed) < 200
