@@ -12,42 +12,54 @@ from linktopics.links.communities.hierarchy import merge_tree, split_gains
 from linktopics.links.communities.k_means import improved, means
 from linktopics.links.communities.observed import Observed
 
-# Real text always gains a little from more groups. One more must add a third of what they add on
-# average, unless the gains then fall off a cliff: to a third, by a twentieth of that average.
+# Real text always gains a little from more groups. One more must add this share of what they add
+# on average, unless the gains then fall off a cliff.
 _WORTHWHILE = 1 / 3
-_CLIFF, _LEAST_DROP = 3.0, 0.05
 _FLAT = 0.03
+# A cliff is a fall to a third, by a good part of the average gain, with a few gains below it.
+_CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 3
 _LEAST_LEVEL = 0.05  # of the evidence above it
+_FIRST_RUNG, _RUNG = 6.5, 1.25
 _FEWEST_FOR_AREAS = 6
 _MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
 _SPLITS = 2
 _FEWEST_TO_SPLIT = 10
 
 
-def supported_number(gains: FloatArray) -> tuple[int, bool]:
+def supported_number(gains: FloatArray) -> tuple[float, bool]:
     """The number of communities, from a merge tree's gains, and whether they end sharply there."""
     if np.cumsum(gains).max(initial=0) <= 0:
         return 1, True
-    gains = np.sort(gains)[::-1]
-    taken, sharp = _worthwhile(gains)
-    # A cliff may only be the step from the areas down to the communities within them.
-    while sharp and gains[taken:].clip(0).sum() > _LEAST_LEVEL * gains[:taken].sum():
-        more, sharp = _worthwhile(gains[taken:])
-        taken += more
-    return taken + 1, sharp
-
-
-def _worthwhile(gains: FloatArray) -> tuple[int, bool]:
-    """How many of the falling `gains` to take, and whether a cliff follows the last."""
-    totals, taken = np.cumsum(gains), np.arange(1, len(gains) + 1)
-    merit = totals / (taken + 1) ** _WORTHWHILE
+    gains, above = np.sort(gains)[::-1], 0
+    while cliff := _cliff(gains[above:]):
+        above += cliff
+        # It may only be the step from the areas down to the communities within them.
+        if gains[above:].clip(0).sum() <= _LEAST_LEVEL * gains[:above].sum():
+            return above + 1, True
     # The middle of a flat top varies less between starts than its highest point.
-    height = np.maximum(merit - (1 - _FLAT) * merit.max(), 0)
-    smooth = round(np.average(taken, weights=height))
-    here, after = gains[:-1], gains[1:]
-    steep = here - np.maximum(after, 0) >= _LEAST_DROP * (totals / (taken + 1))[:-1]
-    cliff = int(taken[:-1][steep & (here >= _CLIFF * after)].max(initial=0))
-    return (cliff, True) if cliff > merit.argmax() else (smooth, False)
+    worth = _worth(gains[above:])
+    height = np.maximum(worth - (1 - _FLAT) * worth.max(), 0)
+    return above + 2 + float(np.average(np.arange(len(worth)), weights=height)), above > 0
+
+
+def round_number(estimates: list[float]) -> int:
+    """A number that is not sharp goes to the nearest rung of a ladder, so that seeds agree on it."""
+    mean = float(np.mean(estimates))
+    return round(mean if mean < _FIRST_RUNG else _RUNG ** round(math.log(mean, _RUNG)))
+
+
+def _worth(gains: FloatArray) -> FloatArray:
+    """This peaks where a gain is `_WORTHWHILE` of the average so far."""
+    return np.cumsum(gains) / np.arange(2, len(gains) + 2) ** _WORTHWHILE
+
+
+def _cliff(gains: FloatArray) -> int:
+    """How many of the falling `gains` lie above the last cliff, if no worthwhile one lies below."""
+    taken = np.arange(1, len(gains) - _LEAST_BELOW + 1)
+    last, after = gains[taken - 1], gains[taken].clip(0)
+    average = np.cumsum(gains)[taken - 1] / (taken + 1)
+    steep = (last > _CLIFF * after) & (last - after >= _LEAST_DROP * average)
+    return int(taken[steep & (taken > _worth(gains).argmax())].max(initial=0))
 
 
 def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | None:

@@ -19,11 +19,13 @@ from linktopics.links.communities.observed import Observed
 from linktopics.links.communities.refining import Mixture, Recipe, first_mixture, refine
 
 _MOST_PIECES = 150
-_ROUNDS, _TRIAL_ROUNDS = 25, 6
+_ROUNDS, _TRIAL_ROUNDS, _TRIAL_EFFORT = 25, 6, 0.5
 _OTHER_STARTS, _THEIR_EFFORT = 2, 0.25
 _TEXT_WEIGHTS = 4.0, 16.0
 # Evidence varies by about this share between starts, so a smaller lead changes no choice.
 _TOLERANCE = 0.03
+# Where no number stands out, many partitions are about as good, and it matters more to find the same.
+_WIDE_TOLERANCE = 0.12
 _FIRST_RECIPE = Recipe(text_weight=1.0, centred=True)
 
 
@@ -44,7 +46,7 @@ def find_communities(
         search = CommunitySearch(observed, rng, map_, keep=n_groups is not None)
         advance(1)
         best = (
-            search.best_view(min(n_groups, observed.n_documents), _ROUNDS)
+            search.best_view(min(n_groups, observed.n_documents))
             if n_groups
             else search.best_number()
         )
@@ -62,54 +64,49 @@ class CommunitySearch:
     def __init__(self, observed: Observed, rng: np.random.Generator, map_: Map, keep: bool) -> None:
         self.observed, self.rng, self.map, self.keep = observed, rng, map_, keep
         self.text = views.by_text(observed, self._seed()) if observed.bags else None
+        self.tolerance = _TOLERANCE
         self.linked: list[FloatArray] | None = None
 
     def best_number(self) -> Candidate | None:
         """Cut too finely, and merge. None if one community is best."""
         observed, n = self.observed, self.observed.n_documents
-        fine = self.best_view(min(round(1.25 * math.sqrt(n)), n // 2, _MOST_PIECES), _TRIAL_ROUNDS)
-        pieces, found = compact(fine.mixture.labels), []
+        n_pieces = min(round(1.25 * math.sqrt(n)) + 2, n // 2, _MOST_PIECES)
+        cuts = self._each_view(n_pieces, _TRIAL_ROUNDS, _TRIAL_EFFORT)
+        fine, found = self._first_of_the_best(cuts), []
+        pieces = compact(fine.mixture.labels)
         tree = merge_tree(observed, pieces, self.map)
-        n_groups, sharp = levels.supported_number(tree.gains)
-        if n_groups > 1 and sharp:
-            found.append(self._tried(fine.view, tree.cut(n_groups)[pieces], _FIRST_RECIPE, _ROUNDS))
-        elif n_groups > 1:
-            found.append(self.best_view(n_groups, _ROUNDS))
+        number, sharp = levels.supported_number(tree.gains)
+        if not sharp:
+            self.tolerance = _WIDE_TOLERANCE
+            others = [
+                compact(one.mixture.labels) for one in self._the_best(cuts) if one is not fine
+            ]
+            trees = (merge_tree(observed, other, self.map) for other in others)
+            more = [levels.supported_number(other.gains)[0] for other in trees]
+            found.append(self.best_view(min(levels.round_number([number, *more]), n_pieces)))
+        elif number > 1:
+            found.append(self._tried(fine.view, tree.cut(round(number))[pieces]))
         if (blocks := levels.clear_blocks(observed, pieces, self.map)) is not None:
-            found.append(self._tried(fine.view, blocks, _FIRST_RECIPE, _ROUNDS))
-        return _first_of_the_best(found) if found else None
+            found.append(self._tried(fine.view, blocks))
+        return self._first_of_the_best(found) if found else None
 
-    def best_view(self, n_groups: int, rounds: int) -> Candidate:
-        """Start from the text spread over the links, from the text, or from the links."""
-
-        def tried(view: FloatArray) -> Candidate:
-            start = consensus(view, n_groups, self.rng, self.map)
-            return self._tried(view, start, _FIRST_RECIPE, rounds)
-
-        found, has_links = [], self.observed.links.nnz > 0
-        if self.text is not None and has_links:
-            found.append(tried(views.spread(self.observed, self.text, n_groups)))
-        if self.text is not None:
-            found.append(tried(self.text))
-        if has_links:
-            to_beat = max(
-                (evidence(self.observed, one.start).merit for one in found), default=-np.inf
-            )
-            found += map(tried, self._link_views(n_groups, to_beat))
-        return _first_of_the_best(found)
+    def best_view(self, n_groups: int) -> Candidate:
+        return self._first_of_the_best(self._each_view(n_groups, _ROUNDS, 1.0))
 
     def best_recipe(self, best: Candidate) -> Candidate:
         """Let the text count for more while that helps, then try directions from zero."""
         if not self.observed.bags:
             return best
         for weight in _TEXT_WEIGHTS:
-            other = self._tried(best.view, best.start, Recipe(weight, True), _ROUNDS)
-            if not clearly_better(other.evidence, best.evidence):
+            other = self._tried(best.view, best.start, Recipe(weight, True))
+            if not clearly_better(other.evidence, best.evidence, self.tolerance):
                 break
             best = other
         recipe = best.mixture.recipe._replace(centred=False)
-        other = self._tried(best.view, best.start, recipe, _ROUNDS)
-        return other if other.evidence.merit > best.evidence.merit else best
+        other = self._tried(best.view, best.start, recipe)
+        # Where one group is much the largest, the mean document lies inside it and splits it.
+        margin = self.tolerance - _TOLERANCE
+        return other if clearly_better(other.evidence, best.evidence, margin) else best
 
     def described(self, best: Candidate) -> Communities:
         observed, mixture = self.observed, best.mixture
@@ -130,6 +127,23 @@ class CommunitySearch:
             *mixture.recipe,
         )
 
+    def _each_view(self, n_groups: int, rounds: int, effort: float) -> list[Candidate]:
+        """Start from the text spread over the links, from the text, and from the links."""
+
+        def tried(view: FloatArray) -> Candidate:
+            start = consensus(view, n_groups, self.rng, self.map, effort)
+            return self._tried(view, start, rounds=rounds)
+
+        found, has_links = [], self.observed.links.nnz > 0
+        if self.text is not None and has_links:
+            found.append(tried(views.spread(self.observed, self.text, n_groups)))
+        if self.text is not None:
+            found.append(tried(self.text))
+        if has_links:
+            starts = (evidence(self.observed, one.start).merit for one in found)
+            found += map(tried, self._link_views(n_groups, max(starts, default=-np.inf)))
+        return found
+
     def _link_views(self, n_groups: int, to_beat: float) -> list[FloatArray]:
         """Those in which a quick start already beats the text. The others are not tried again."""
 
@@ -142,21 +156,29 @@ class CommunitySearch:
         self.linked = list(filter(promising, made if self.linked is None else self.linked))
         return self.linked
 
-    def _tried(self, view: FloatArray, start: IntArray, recipe: Recipe, rounds: int) -> Candidate:
+    def _tried(
+        self,
+        view: FloatArray,
+        start: IntArray,
+        recipe: Recipe = _FIRST_RECIPE,
+        rounds: int = _ROUNDS,
+    ) -> Candidate:
         mixture = refine(self.observed, start, recipe, rounds, self.map, self.keep)
         return Candidate(view, start, mixture, evidence(self.observed, mixture.labels))
+
+    def _the_best(self, candidates: list[Candidate]) -> list[Candidate]:
+        top = max((one.evidence for one in candidates), key=lambda found: found.merit)
+        return [one for one in candidates if not clearly_better(top, one.evidence, self.tolerance)]
+
+    def _first_of_the_best(self, candidates: list[Candidate]) -> Candidate:
+        return self._the_best(candidates)[0]
 
     def _seed(self) -> int:
         return int(self.rng.integers(2**32))
 
 
-def clearly_better(one: Evidence, other: Evidence) -> bool:
-    return one.merit - other.merit > _TOLERANCE * abs(one.merit)
-
-
-def _first_of_the_best(candidates: list[Candidate]) -> Candidate:
-    top = max(candidates, key=lambda one: one.evidence.merit).evidence
-    return next(one for one in candidates if not clearly_better(top, one.evidence))
+def clearly_better(one: Evidence, other: Evidence, tolerance: float = _TOLERANCE) -> bool:
+    return one.merit - other.merit > tolerance * abs(one.merit)
 
 
 def _single(observed: Observed, map_: Map) -> Communities:
