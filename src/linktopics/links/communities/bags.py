@@ -32,7 +32,10 @@ class Bag:
         np.add.at(frequency, counts.indices, 1)
         self.counts = counts if frequency.min(initial=2) > 1 else counts[:, frequency > 1]
         self.vectors = word_vectors(self.counts, inverse_document_frequency(self.counts))
-        self.used: BoolArray = np.diff(self.counts.indptr) > 0
+        lengths = np.diff(self.counts.indptr)
+        self.used: BoolArray = lengths > 0
+        # In the evidence, a few very long documents must not decide for all the others.
+        self.most_terms = 2 * int(np.median(lengths[self.used])) if self.used.any() else 0
         self.mean = (self.used / np.float32(max(self.used.sum(), 1))) @ self.vectors
         self._towards_mean = self.vectors @ self.mean
 

@@ -11,7 +11,7 @@ from linktopics.links.communities.k_means import k_means, means, unit_rows
 
 _POINTS_PER_GROUP = 100
 _SAMPLE_RANGE = 4_000, 20_000
-_RUNS_RANGE = 8, 64
+_RUNS_RANGE = 8, 128
 _WORK = 3_000_000  # points × groups × runs, so that small collections, which vary most, get more
 _LINKED_POINTS = 800
 _ROWS_PER_PIECE = 8_192
@@ -59,7 +59,7 @@ def _agreed(votes: IntArray, n_groups: int) -> IntArray:
         sums = (_one_hot(labels[:, None]).T @ ballots[: len(labels)]).toarray()
         centres = sums / np.bincount(labels).astype(np.float32)[:, None]
         nearest = (ballots @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        if len(labels) < len(nearest):
+        if len(labels) < len(nearest):  # The first step only places the other points.
             nearest[: len(labels)] = labels
         elif np.array_equal(nearest, labels) or len(np.unique(nearest)) < len(centres):
             break

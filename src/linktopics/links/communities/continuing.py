@@ -13,7 +13,8 @@ from linktopics.links.communities.evidence import evidence
 from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.observed import Observed
 from linktopics.links.communities.refining import Recipe, pieces, refine
-from linktopics.links.communities.search import clearly_better, find_communities
+from linktopics.links.communities.search import find_communities
+from linktopics.links.communities.trials import clearly_better
 
 _ROUNDS = 2
 _LEAST_TO_STAY = 0.02  # A document moves only once its confidence falls below this share of itself.
@@ -62,7 +63,7 @@ def _moved(earlier: Communities, old_rows: IntArray, observed: Observed, map_: M
         earlier,
         levels=np.column_stack(columns),
         stability=earlier.stability[: labels.max() + 1],
-        **placements(observed, mixture, found, map_)._asdict(),
+        **placements(observed, found, recipe, map_)._asdict(),
     )
 
 

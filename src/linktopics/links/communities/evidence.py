@@ -77,7 +77,7 @@ def label_evidence(labels: IntArray) -> float:
 
 def count_terms(bag: Bag, labels: IntArray, n_groups: int) -> TermCounts:
     matrix, counts = bag.counts, np.zeros((n_groups, bag.counts.shape[1]))
-    _add_damped(matrix.indptr, matrix.indices, matrix.data, labels, counts)
+    _add_damped(matrix.indptr, matrix.indices, matrix.data, bag.most_terms, labels, counts)
     frequency, totals, (groups, terms) = counts.sum(axis=0), counts.sum(axis=1), counts.nonzero()
     # Cells with the same count, of terms that are as frequent, have the same factor.
     cells, times = np.unique(counts[groups, terms] + 1j * frequency[terms], return_counts=True)
@@ -116,11 +116,19 @@ def _best(given: Callable[[float], float]) -> tuple[float, float]:
 
 @kernel(allocates=False)
 def _add_damped(
-    starts: IntArray, terms: IntArray, counts: IntArray, labels: IntArray, sums: FloatArray
+    starts: IntArray,
+    terms: IntArray,
+    counts: IntArray,
+    most: int,
+    labels: IntArray,
+    sums: FloatArray,
 ) -> None:
-    """Sum the counts by label, each as `damped` gives it."""
+    """Sum the counts by label, each as `damped` gives it. A document gives `most` terms at most."""
     for document in range(len(labels)):
-        for entry in range(starts[document], starts[document + 1]):
+        length = np.int64(starts[document + 1] - starts[document])
+        taken = min(length, most)
+        for step in range(taken):
+            entry = starts[document] + step * length // taken
             left = counts[entry]
             while left:
                 sums[labels[document], terms[entry]] += 1.0

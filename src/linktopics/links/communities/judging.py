@@ -10,10 +10,11 @@ from linktopics.base.threads import Map
 from linktopics.links.communities.bags import Bag
 from linktopics.links.communities.beliefs import Beliefs
 from linktopics.links.communities.observed import Observed
-from linktopics.links.communities.refining import Mixture, one_round, pieces
+from linktopics.links.communities.refining import Recipe, first_mixture, one_round, pieces
 
 # A document is unlike its community below this share of the members' mean cosine with it.
 _UNLIKE = 1 / 3
+_SOFTENING_ROUNDS = 2  # Labels are certain, and doubt takes a few rounds to spread over the links.
 
 
 class Placements(NamedTuple):
@@ -22,10 +23,12 @@ class Placements(NamedTuple):
     strays: BoolArray
 
 
-def placements(observed: Observed, mixture: Mixture, labels: IntArray, map_: Map) -> Placements:
+def placements(observed: Observed, labels: IntArray, recipe: Recipe, map_: Map) -> Placements:
     """The confidence takes the text at its measured worth, however much it counted in the fit."""
-    ends = observed.ends
-    plain = replace(mixture, recipe=mixture.recipe._replace(text_weight=1.0))
+    ends, mixture = observed.ends, first_mixture(observed, labels, recipe, map_)
+    for _ in range(_SOFTENING_ROUNDS):
+        mixture = one_round(observed, mixture, map_)
+    plain = replace(mixture, recipe=recipe._replace(text_weight=1.0))
     after = one_round(observed, plain, map_)
     confidence = after.beliefs.chance_of(labels)
 

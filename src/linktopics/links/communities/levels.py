@@ -17,7 +17,7 @@ from linktopics.links.communities.observed import Observed
 _WORTHWHILE = 1 / 3
 _FLAT = 0.03
 # A cliff is a fall to a third, by a good part of the average gain, with a few gains below it.
-_CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 3
+_CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 4
 _LEAST_LEVEL = 0.05  # of the evidence above it
 _FIRST_RUNG, _RUNG = 6.5, 1.25
 _FEWEST_FOR_AREAS = 6
@@ -42,10 +42,14 @@ def supported_number(gains: FloatArray) -> tuple[float, bool]:
     return above + 2 + float(np.average(np.arange(len(worth)), weights=height)), above > 0
 
 
-def round_number(estimates: list[float]) -> int:
-    """A number that is not sharp goes to the nearest rung of a ladder, so that seeds agree on it."""
+def round_number(estimates: list[float], n_documents: int) -> int:
+    """A number that is not sharp goes to the nearest rung of a ladder, so that seeds agree on it.
+
+    It stays at √(documents / 2) or less: in smaller communities, seeds disagree.
+    """
     mean = float(np.mean(estimates))
-    return round(mean if mean < _FIRST_RUNG else _RUNG ** round(math.log(mean, _RUNG)))
+    rung = mean if mean < _FIRST_RUNG else _RUNG ** round(math.log(mean, _RUNG))
+    return max(round(min(rung, math.sqrt(n_documents / 2))), 2)
 
 
 def _worth(gains: FloatArray) -> FloatArray:

@@ -1,5 +1,6 @@
 """Expectation-maximisation, in which the words and the links move the documents together."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from linktopics.links.communities.beliefs import WIDTH, Beliefs, keep_likeliest
 from linktopics.links.communities.observed import Observed
 
 _ROWS_PER_PIECE = 4096
+_MOST_TASKS = 32
 _SETTLED = 0.002  # The share of the documents that may still be moving at the end.
 
 
@@ -63,7 +65,7 @@ def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe, map_: Ma
             own = beliefs.take(rows).dense(n_groups)
             return bags.moments(bag.similarities(rows, directions, own), own * bag.used[rows, None])
 
-        return bags.concentration(sum(map_(measure, pieces(observed))))
+        return bags.concentration(_summed(measure, observed, map_))
 
     flat = messages.affinity(np.zeros((1 + observed.directed, n_groups, n_groups)))
     concentrations = [concentration(bag) for bag in observed.bags]
@@ -102,7 +104,7 @@ def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
             ]
         )
 
-    concentrations = [bags.concentration(summed) for summed in sum(map_(move, pieces(observed)))]
+    concentrations = [bags.concentration(sums) for sums in _summed(move, observed, map_)]
     return replace(
         old, beliefs=beliefs, messages=sent, affinity=affinity, concentrations=concentrations
     )
@@ -112,6 +114,13 @@ def pieces(observed: Observed) -> list[slice]:
     """Runs of documents, cut by their number alone so that the threads decide nothing."""
     n = observed.n_documents
     return [slice(at, min(at + _ROWS_PER_PIECE, n)) for at in range(0, n, _ROWS_PER_PIECE)]
+
+
+def _summed(work: Callable[[slice], FloatArray], observed: Observed, map_: Map) -> FloatArray:
+    """The sum over all pieces, with few of its terms in memory at once."""
+    parts = pieces(observed)
+    tasks = [parts[first::_MOST_TASKS] for first in range(min(len(parts), _MOST_TASKS))]
+    return np.sum(map_(lambda task: sum(map(work, task)), tasks), axis=0)
 
 
 def _affinity(observed: Observed, mixture: Mixture) -> messages.Affinity:

@@ -1,187 +1,89 @@
-"""Finding the communities. The evidence makes every choice that differs between collections."""
+"""Finding the communities, their number and their levels."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from linktopics.base import progress
-from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
-from linktopics.links.communities import levels, views
+from linktopics.links.communities import levels
 from linktopics.links.communities.communities import Communities
-from linktopics.links.communities.consensus import compact, consensus
-from linktopics.links.communities.evidence import Evidence, evidence
 from linktopics.links.communities.hierarchy import merge_tree
 from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.observed import Observed
-from linktopics.links.communities.refining import Mixture, Recipe, first_mixture, refine
+from linktopics.links.communities.trials import FIRST_RECIPE, Candidate, PartitionTrials
 
 _MOST_PIECES = 150
-_ROUNDS, _TRIAL_ROUNDS, _TRIAL_EFFORT = 25, 6, 0.5
-_OTHER_STARTS, _THEIR_EFFORT = 2, 0.25
-_TEXT_WEIGHTS = 4.0, 16.0
-# Evidence varies by about this share between starts, so a smaller lead changes no choice.
-_TOLERANCE = 0.03
-# Where no number stands out, many partitions are about as good, and it matters more to find the same.
+_QUICK_ROUNDS, _QUICK_EFFORT = 6, 0.3
+_OTHER_STARTS = 2
+# Where no number stands out, many partitions are about as good, and finding the same one matters.
 _WIDE_TOLERANCE = 0.12
-_FIRST_RECIPE = Recipe(text_weight=1.0, centred=True)
-
-
-class Candidate(NamedTuple):
-    view: FloatArray
-    start: IntArray
-    mixture: Mixture
-    evidence: Evidence
 
 
 def find_communities(
     observed: Observed, n_groups: int | None, rng: np.random.Generator, map_: Map
 ) -> Communities:
     """With no `n_groups`, as many as the evidence supports."""
-    if n_groups == 1 or observed.n_documents < 2 or not (observed.bags or observed.links.nnz):
+    n = observed.n_documents
+    if n_groups == 1 or n < 2 or not (observed.bags or observed.links.nnz):
         return _single(observed, map_)
-    with progress.task("Finding communities", 4) as advance:
-        search = CommunitySearch(observed, rng, map_, keep=n_groups is not None)
+    with progress.task("Finding communities", 10) as advance:
+        trials = PartitionTrials(observed, rng, map_, keep=n_groups is not None)
         advance(1)
-        best = (
-            search.best_view(min(n_groups, observed.n_documents))
-            if n_groups
-            else search.best_number()
-        )
-        advance(1)
-        best = best and search.best_recipe(best)
+        best = trials.best(min(n_groups, n)) if n_groups else _of_any_number(trials)
+        advance(6)
+        best = best and trials.from_best_origin(best)
         advance(1)
         if best is None or (best.evidence.total <= 0 and not n_groups):
             return _single(observed, map_)
-        return search.described(best)
+        return _described(trials, best)
 
 
-class CommunitySearch:
-    """With `keep`, no community may empty: their number was given."""
-
-    def __init__(self, observed: Observed, rng: np.random.Generator, map_: Map, keep: bool) -> None:
-        self.observed, self.rng, self.map, self.keep = observed, rng, map_, keep
-        self.text = views.by_text(observed, self._seed()) if observed.bags else None
-        self.tolerance = _TOLERANCE
-        self.linked: list[FloatArray] | None = None
-
-    def best_number(self) -> Candidate | None:
-        """Cut too finely, and merge. None if one community is best."""
-        observed, n = self.observed, self.observed.n_documents
-        n_pieces = min(round(1.25 * math.sqrt(n)) + 2, n // 2, _MOST_PIECES)
-        cuts = self._each_view(n_pieces, _TRIAL_ROUNDS, _TRIAL_EFFORT)
-        fine, found = self._first_of_the_best(cuts), []
-        pieces = compact(fine.mixture.labels)
-        tree = merge_tree(observed, pieces, self.map)
-        number, sharp = levels.supported_number(tree.gains)
-        if not sharp:
-            self.tolerance = _WIDE_TOLERANCE
-            others = [
-                compact(one.mixture.labels) for one in self._the_best(cuts) if one is not fine
-            ]
-            trees = (merge_tree(observed, other, self.map) for other in others)
-            more = [levels.supported_number(other.gains)[0] for other in trees]
-            found.append(self.best_view(min(levels.round_number([number, *more]), n_pieces)))
-        elif number > 1:
-            found.append(self._tried(fine.view, tree.cut(round(number))[pieces]))
-        if (blocks := levels.clear_blocks(observed, pieces, self.map)) is not None:
-            found.append(self._tried(fine.view, blocks))
-        return self._first_of_the_best(found) if found else None
-
-    def best_view(self, n_groups: int) -> Candidate:
-        return self._first_of_the_best(self._each_view(n_groups, _ROUNDS, 1.0))
-
-    def best_recipe(self, best: Candidate) -> Candidate:
-        """Let the text count for more while that helps, then try directions from zero."""
-        if not self.observed.bags:
-            return best
-        for weight in _TEXT_WEIGHTS:
-            other = self._tried(best.view, best.start, Recipe(weight, True))
-            if not clearly_better(other.evidence, best.evidence, self.tolerance):
-                break
-            best = other
-        recipe = best.mixture.recipe._replace(centred=False)
-        other = self._tried(best.view, best.start, recipe)
-        # Where one group is much the largest, the mean document lies inside it and splits it.
-        margin = self.tolerance - _TOLERANCE
-        return other if clearly_better(other.evidence, best.evidence, margin) else best
-
-    def described(self, best: Candidate) -> Communities:
-        observed, mixture = self.observed, best.mixture
-        labels = by_size(mixture.labels)
-        matches = []
-        for _ in range(_OTHER_STARTS):
-            start = consensus(best.view, int(labels.max()) + 1, self.rng, self.map, _THEIR_EFFORT)
-            other = refine(observed, start, mixture.recipe, _TRIAL_ROUNDS, self.map, self.keep)
-            matches.append(overlaps(labels, other.labels).max(axis=1))
-        above = levels.areas(observed, labels, self.map)
-        below = levels.finer(observed, labels, best.view, self.map)
-        return Communities(
-            np.column_stack([level for level in (above, labels, below) if level is not None]),
-            int(above is not None),
-            *placements(observed, mixture, mixture.labels, self.map),
-            np.mean(matches, axis=0).astype(np.float32),
-            best.evidence.total,
-            *mixture.recipe,
-        )
-
-    def _each_view(self, n_groups: int, rounds: int, effort: float) -> list[Candidate]:
-        """Start from the text spread over the links, from the text, and from the links."""
-
-        def tried(view: FloatArray) -> Candidate:
-            start = consensus(view, n_groups, self.rng, self.map, effort)
-            return self._tried(view, start, rounds=rounds)
-
-        found, has_links = [], self.observed.links.nnz > 0
-        if self.text is not None and has_links:
-            found.append(tried(views.spread(self.observed, self.text, n_groups)))
-        if self.text is not None:
-            found.append(tried(self.text))
-        if has_links:
-            starts = (evidence(self.observed, one.start).merit for one in found)
-            found += map(tried, self._link_views(n_groups, max(starts, default=-np.inf)))
-        return found
-
-    def _link_views(self, n_groups: int, to_beat: float) -> list[FloatArray]:
-        """Those in which a quick start already beats the text. The others are not tried again."""
-
-        def promising(view: FloatArray) -> bool:
-            start = consensus(view, n_groups, self.rng, self.map, effort=0)
-            return evidence(self.observed, start).merit > to_beat
-
-        kinds = views.linked_together, views.linked_alike
-        made = (kind(self.observed, self._seed()) for kind in kinds)
-        self.linked = list(filter(promising, made if self.linked is None else self.linked))
-        return self.linked
-
-    def _tried(
-        self,
-        view: FloatArray,
-        start: IntArray,
-        recipe: Recipe = _FIRST_RECIPE,
-        rounds: int = _ROUNDS,
-    ) -> Candidate:
-        mixture = refine(self.observed, start, recipe, rounds, self.map, self.keep)
-        return Candidate(view, start, mixture, evidence(self.observed, mixture.labels))
-
-    def _the_best(self, candidates: list[Candidate]) -> list[Candidate]:
-        top = max((one.evidence for one in candidates), key=lambda found: found.merit)
-        return [one for one in candidates if not clearly_better(top, one.evidence, self.tolerance)]
-
-    def _first_of_the_best(self, candidates: list[Candidate]) -> Candidate:
-        return self._the_best(candidates)[0]
-
-    def _seed(self) -> int:
-        return int(self.rng.integers(2**32))
+def _of_any_number(trials: PartitionTrials) -> Candidate | None:
+    """Cut too finely, and merge. None if one community is best."""
+    observed, n, found = trials.observed, trials.observed.n_documents, []
+    n_pieces = min(round(1.25 * math.sqrt(n)) + 2, n // 2, _MOST_PIECES)
+    cuts = trials.each_view(n_pieces, _QUICK_ROUNDS, _QUICK_EFFORT)
+    pieces = trials.as_good_as_any(cuts)[0]
+    tree = merge_tree(observed, pieces.labels, trials.map)
+    number, sharp = levels.supported_number(tree.gains)
+    if not sharp:
+        trials.tolerance, numbers = _WIDE_TOLERANCE, [number]
+        for other in trials.as_good_as_any(cuts):
+            if other is not pieces:
+                gains = merge_tree(observed, other.labels, trials.map).gains
+                numbers.append(levels.supported_number(gains)[0])
+        found.append(trials.best(levels.round_number(numbers, n)))
+    elif number > 1:
+        merged = tree.cut(round(number))[pieces.labels]
+        found.append(trials.weighted(trials.refined(pieces.view, merged)))
+    if (blocks := levels.clear_blocks(observed, pieces.labels, trials.map)) is not None:
+        other = trials.refined(pieces.view, blocks)
+        # Communities that only divide these blocks further lose nothing of the links.
+        if not found or found[0].evidence.links < (1 - _WIDE_TOLERANCE) * other.evidence.links:
+            found.insert(0, other)
+    return trials.as_good_as_any(found)[0] if found else None
 
 
-def clearly_better(one: Evidence, other: Evidence, tolerance: float = _TOLERANCE) -> bool:
-    return one.merit - other.merit > tolerance * abs(one.merit)
+def _described(trials: PartitionTrials, best: Candidate) -> Communities:
+    observed, labels, matches = trials.observed, by_size(best.labels), []
+    for _ in range(_OTHER_STARTS):
+        how = int(labels.max()) + 1, best.recipe, _QUICK_ROUNDS, _QUICK_EFFORT
+        matches.append(overlaps(labels, trials.afresh(best.view, *how).labels).max(axis=1))
+    above = levels.areas(observed, labels, trials.map)
+    below = levels.finer(observed, labels, best.view, trials.map)
+    return Communities(
+        np.column_stack([level for level in (above, labels, below) if level is not None]),
+        int(above is not None),
+        *placements(observed, labels, best.recipe, trials.map),
+        np.mean(matches, axis=0).astype(np.float32),
+        best.evidence.total,
+        *best.recipe,
+    )
 
 
 def _single(observed: Observed, map_: Map) -> Communities:
     labels = np.zeros(observed.n_documents, np.int32)
-    found = placements(observed, first_mixture(observed, labels, _FIRST_RECIPE, map_), labels, map_)
-    return Communities(labels[:, None], 0, *found, np.ones(1, np.float32), 0.0, *_FIRST_RECIPE)
+    found = placements(observed, labels, FIRST_RECIPE, map_)
+    return Communities(labels[:, None], 0, *found, np.ones(1, np.float32), 0.0, *FIRST_RECIPE)
