@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import rel_entr
 
-from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import warn
 from linktopics.links.blocks.partition import Partition
 
@@ -29,7 +29,7 @@ def warn_if_degenerate(partition: Partition, links: Sparse, n_asked: int, remedy
         )
 
 
-def _degree_share(partition: Partition, sizes: FloatArray) -> float:
+def _degree_share(partition: Partition, sizes: IntArray) -> float:
     """The share of the blocks' log-likelihood, over one block's, that degrees explain; or 0.
 
     For each link that gain is the divergence of each end's block from the blocks' sizes, plus the
