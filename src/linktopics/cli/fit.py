@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 def fit(
     source: Source,
     context: typer.Context,
-    priors: dict[str, float | None],
+    priors: dict[str, Any],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ] = Path("model.ltm"),

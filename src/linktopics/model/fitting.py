@@ -14,6 +14,7 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.training import storable
 from linktopics.corpus.text.word_counts import WordCounts
+from linktopics.links.blocks.degeneracy import warn_if_degenerate
 from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
@@ -39,6 +40,7 @@ def fit_model(
         parameters = {**parameters, "embeddings": False}
     if checkpoint and parameters["random_state"] is None:
         settings = checkpoint.with_its_seed(settings)
+    settings.warn_of_idle_priors(has_links=corpus.links.nnz > 0)
     fit = fit_links(
         corpus.counts,
         corpus.links,
@@ -51,6 +53,9 @@ def fit_model(
     )
     if fit.communities:
         fit.communities.warn_if_arbitrary()
+    elif fit.partition and settings.variant.blocks == "wsbm" and not settings.hyper.tuned:
+        remedy = "The tuned form, which is the default, allows for degrees and reads the words too."
+        warn_if_degenerate(fit.partition, fit.links, fit.settings.n_blocks or 1, remedy)
     spare = corpus.spare or WordCounts.nothing(len(corpus))
     fitted = FittedModel(
         fit,

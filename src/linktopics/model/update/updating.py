@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from linktopics.base.errors import warn
 from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.loop import fit_links
 from linktopics.model.fitted import FittedModel
@@ -18,6 +19,11 @@ def updated(
     if embedded:  # First, since it may refuse the new documents.
         embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
     settings = replace(previous.settings, n_sweeps=n_sweeps)
+    if settings.form == "literal":
+        warn(
+            "the paper's algorithms have no update, so this one uses the published form's sampler "
+            "on the same model. Fit afresh for a result that is theirs alone."
+        )
     fit = fit_links(
         changed.counts,
         changed.links,
