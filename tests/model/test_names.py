@@ -2,9 +2,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
+from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.model.describe import phrasebook
+from linktopics.model.describe.candidates import Candidates
 from linktopics.model.describe.levels import sample
 from linktopics.model.describe.slots import Candidate, TakenNames, label, repeats
 from tests.named_subjects import FILLER, SUBJECTS, fit, records, subject_model, subject_of
@@ -92,6 +95,18 @@ def test_groups_with_the_same_words_still_get_different_names():
 )
 def test_what_counts_as_saying_one_thing_twice(one, other, same):
     assert repeats(one, other) == repeats(other, one) == same
+
+
+def test_a_person_who_goes_by_either_name_takes_one_slot():
+    texts = ["Ada", "Lovelace", "engine", "Ada Lovelace"]
+    salience = np.zeros((20, 4), np.float32)
+    salience[:5, 0], salience[5:10, 1], salience[2:6, 2], salience[0, 3] = 0.4, 0.4, 0.4, 0.1
+    book = phrasebook.Phrasebook(texts, np.arange(20), sparse.csr_array(salience))
+    counts = sparse.csr_array(salience[:, :3])
+    candidates = Candidates(book, Lexicon(["ada", "lovelace", "engine"], None), counts)
+    groups = candidates.groups(sparse.csr_array([[1.0] * 10 + [0.0] * 10]))
+    found = candidates.of_group(groups, 0, np.arange(3), unlisted=0.0)
+    assert TakenNames([]).add(found, 0) == "Ada, engine"
 
 
 def test_filler_is_a_background_topic_that_leads_and_names_no_community():

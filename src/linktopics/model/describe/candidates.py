@@ -36,6 +36,7 @@ class Candidates:
         """`counts` are those of a sample of the documents."""
         self._book, self._lexicon, self._counts = book, lexicon, counts
         self._spellings = {text.lower(): text for text in book.texts}
+        self._partners = _partners(book.texts)
         self._totals = book.salience.sum(axis=0, dtype=np.float64)
         lengths = np.array(list(map(_length, book.texts)), np.int64)
         self._bonus = np.take(_LENGTH_BONUS, lengths - 1, mode="clip")
@@ -61,13 +62,17 @@ class Candidates:
         for phrase, score in zip(phrases[top].tolist(), scores[top].tolist(), strict=True):
             text = self._book.texts[phrase]
             if agrees := max([unlisted, *(agreement.get(word, 0) for word in _word_keys(text))]):
-                found.append(Candidate(text, score * agrees, _users(self._by_phrase, phrase)))
+                found.append(self._candidate(text, score * agrees, self._by_phrase, phrase))
         found.sort(key=lambda candidate: -candidate.score)
         return found[:N_CANDIDATES] + self.of_words(words, score=0.0 if found else 1.0)
 
     def of_words(self, words: IntArray, score: float = 1.0) -> list[Candidate]:
         own = words[:_SPARE_WORDS].tolist()
-        return [Candidate(self._spelled(word), score, _users(self._by_word, word)) for word in own]
+        return [self._candidate(self._spelled(word), score, self._by_word, word) for word in own]
+
+    def _candidate(self, text: str, score: float, by_column: Sparse, column: int) -> Candidate:
+        users = frozenset(row_of(by_column, column)[0].tolist())
+        return Candidate(text, score, users, self._partners.get(text, frozenset()))
 
     def _marks(self, groups: PhraseTotals, group: int) -> tuple[IntArray, FloatArray]:
         """The group's phrases, scored by their parts in its divergence from the other documents."""
@@ -90,8 +95,13 @@ class Candidates:
         return self._counts[:: self._counts.shape[0] // _COMPARED_DOCUMENTS + 1].T.tocsr()
 
 
-def _users(by_column: Sparse, column: int) -> frozenset[int]:
-    return frozenset(row_of(by_column, column)[0].tolist())
+def _partners(phrases: list[str]) -> dict[str, frozenset[str]]:
+    found: dict[str, frozenset[str]] = {}
+    for words in map(str.split, phrases):
+        if len(words) > 1 and words[0].istitle() and words[-1].istitle():
+            for word in words:
+                found[word] = found.get(word, frozenset()).union(words)
+    return found
 
 
 def _length(text: str) -> int:

@@ -22,6 +22,8 @@ class Candidate(NamedTuple):
     score: float = 1.0
     users: frozenset[int] = frozenset()
     """The documents that have it, of a sample."""
+    partners: frozenset[str] = frozenset()
+    """The words with which it makes a proper name, as "Ada" does with "Lovelace"."""
 
 
 def label(words: Iterable[str]) -> str:
@@ -94,13 +96,15 @@ def _has_room(slots: list[Candidate], candidate: Candidate) -> bool:
 
 def _is_new(candidate: Candidate, slots: list[Candidate]) -> bool:
     return not any(
-        repeats(candidate.text, slot.text) or _inseparable(candidate.users, slot.users)
+        repeats(candidate.text, slot.text)
+        or candidate.text in slot.partners
+        or _inseparable(candidate.users, slot.users)
         for slot in slots
     )
 
 
 def _inseparable(one: frozenset[int], other: frozenset[int]) -> bool:
-    """As "monte" and "carlo" are, or a person's two names."""
+    """As "monte" and "carlo" are, which bare counts cannot show to be a phrase."""
     shared = len(one & other)
     return shared >= max(_FEWEST_TO_TELL, _INSEPARABLE * (len(one) + len(other) - shared))
 
