@@ -9,10 +9,11 @@ from scipy import sparse
 
 from linktopics.base.threads import serial_map
 from linktopics.links.blocks.counts import as_modelled
-from linktopics.links.communities import bags, evidence, messages
-from linktopics.links.communities.beliefs import Beliefs, keep_likeliest
+from linktopics.links.communities import evidence
 from linktopics.links.communities.hierarchy import merge_tree, split_gains
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture import bags, messages
+from linktopics.links.communities.mixture.beliefs import Beliefs, keep_likeliest
+from linktopics.links.communities.mixture.observed import Observed
 
 TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
 

@@ -4,10 +4,11 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score as ari
 
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
-from linktopics.links.communities import consensus, refining
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.continuing import continued
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture import refining
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.starts import consensus
 from linktopics.links.fitting.community_step import fit_communities
 from linktopics.links.fitting.settings import Settings
 from tests.planted_communities import nested

@@ -7,12 +7,12 @@ from scipy.optimize import linear_sum_assignment
 
 from linktopics.base.arrays import IntArray
 from linktopics.base.threads import Map
-from linktopics.links.communities.beliefs import Beliefs
 from linktopics.links.communities.communities import Communities, parents
 from linktopics.links.communities.evidence import evidence
 from linktopics.links.communities.judging import overlaps, placements
-from linktopics.links.communities.observed import Observed
-from linktopics.links.communities.refining import Recipe, pieces, refine
+from linktopics.links.communities.mixture.beliefs import Beliefs
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.mixture.refining import Recipe, pieces, refine
 from linktopics.links.communities.search import find_communities
 from linktopics.links.communities.trials import clearly_better
 

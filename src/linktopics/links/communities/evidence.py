@@ -15,8 +15,8 @@ from scipy.special import gammaln
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 from linktopics.links.blocks.counts import BlockCounts, BlockPrior, count_blocks, possible_links
-from linktopics.links.communities.bags import Bag
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.bags import Bag
+from linktopics.links.communities.mixture.observed import Observed
 
 SIZE_PRIOR = 1.0
 _CLUMP = 6  # about how many words of real text say as much as one independent word

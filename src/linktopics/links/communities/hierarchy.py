@@ -10,7 +10,7 @@ from linktopics.base.threads import Map, serial_map
 from linktopics.links.blocks.counts import BlockCounts
 from linktopics.links.blocks.merging import merge_gains
 from linktopics.links.communities.evidence import TermCounts, count_links, count_terms, pooling_gain
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.observed import Observed
 
 
 class MergeTree(NamedTuple):

@@ -7,10 +7,10 @@ import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.threads import Map
-from linktopics.links.communities.bags import Bag
-from linktopics.links.communities.beliefs import Beliefs
-from linktopics.links.communities.observed import Observed
-from linktopics.links.communities.refining import Recipe, first_mixture, one_round, pieces
+from linktopics.links.communities.mixture.bags import Bag
+from linktopics.links.communities.mixture.beliefs import Beliefs
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.mixture.refining import Recipe, first_mixture, one_round, pieces
 
 # A document is unlike its community below this share of the members' mean cosine with it.
 _UNLIKE = 1 / 3

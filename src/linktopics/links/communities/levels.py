@@ -9,8 +9,8 @@ from linktopics.base.threads import Map
 from linktopics.links.blocks.partition import by_size
 from linktopics.links.communities.evidence import evidence
 from linktopics.links.communities.hierarchy import merge_tree, split_gains
-from linktopics.links.communities.k_means import improved, means
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.starts.k_means import improved, means
 
 # Real text always gains a little from more groups. One more must add this share of what they add
 # on average, unless the gains then fall off a cliff.

@@ -11,7 +11,7 @@ from linktopics.links.communities import levels
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.hierarchy import merge_tree
 from linktopics.links.communities.judging import overlaps, placements
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.trials import FIRST_RECIPE, Candidate, PartitionTrials
 
 _MOST_PIECES = 150

@@ -6,11 +6,11 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
-from linktopics.links.communities import views
-from linktopics.links.communities.consensus import compact, consensus
 from linktopics.links.communities.evidence import Evidence, evidence
-from linktopics.links.communities.observed import Observed
-from linktopics.links.communities.refining import Recipe, refine
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.mixture.refining import Recipe, refine
+from linktopics.links.communities.starts import views
+from linktopics.links.communities.starts.consensus import compact, consensus
 
 ROUNDS = 25
 FIRST_RECIPE = Recipe(text_weight=1.0, centred=True)

@@ -5,7 +5,7 @@ from linktopics.base.threads import Map
 from linktopics.links.blocks.counts import as_modelled
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.continuing import continued
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.search import find_communities
 from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.settings import Settings

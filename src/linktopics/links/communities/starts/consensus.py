@@ -7,7 +7,7 @@ from scipy.spatial.distance import pdist
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
-from linktopics.links.communities.k_means import k_means, means, unit_rows
+from linktopics.links.communities.starts.k_means import k_means, means, unit_rows
 
 _POINTS_PER_GROUP = 100
 _SAMPLE_RANGE = 4_000, 20_000

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.links.communities.beliefs import Beliefs
+from linktopics.links.communities.mixture.beliefs import Beliefs
 
 _RESCALE_EVERY = 8
 

@@ -11,8 +11,8 @@ import numpy as np
 from linktopics.base.arrays import FloatArray
 from linktopics.base.subspace import subspace_iteration
 from linktopics.links.blocks.start import normalised
-from linktopics.links.communities.k_means import unit_rows
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.starts.k_means import unit_rows
 
 _DIMENSIONS = 48
 _SPARE_DIMENSIONS = 8

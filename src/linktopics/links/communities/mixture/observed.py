@@ -5,8 +5,8 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.links.blocks.counts import build_graph, exposures
-from linktopics.links.communities.bags import Bag
-from linktopics.links.communities.messages import list_ends
+from linktopics.links.communities.mixture.bags import Bag
+from linktopics.links.communities.mixture.messages import list_ends
 
 
 class Observed:

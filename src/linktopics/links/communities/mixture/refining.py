@@ -9,9 +9,9 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
-from linktopics.links.communities import bags, messages
-from linktopics.links.communities.beliefs import WIDTH, Beliefs, keep_likeliest
-from linktopics.links.communities.observed import Observed
+from linktopics.links.communities.mixture import bags, messages
+from linktopics.links.communities.mixture.beliefs import WIDTH, Beliefs, keep_likeliest
+from linktopics.links.communities.mixture.observed import Observed
 
 _ROWS_PER_PIECE = 4096
 _MOST_TASKS = 32

@@ -11,7 +11,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.links.communities.beliefs import Beliefs
+from linktopics.links.communities.mixture.beliefs import Beliefs
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 
 # Communities that never overlap would otherwise get an infinite concentration.

@@ -1,0 +1,1 @@
+"""The model of words and links, and the algorithm that fits it."""

@@ -1,0 +1,1 @@
+"""Partitions for the mixture to start from."""
