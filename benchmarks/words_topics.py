@@ -12,6 +12,7 @@ from benchmarks.words_data import every_tenth_held_out, parser
 from linktopics import LPMRFMixture, LPMRFTopicModel, read_corpus
 from linktopics.base.arrays import Sparse
 
+MODELS = {"mixture": LPMRFMixture, "topics": LPMRFTopicModel}
 SUBJECT_STARTS = (1460, 2858)  # Classic3 has CISI's abstracts, then Cranfield's, then Medline's.
 
 
@@ -31,6 +32,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("collection", choices=["joined", "peps"])
     arguments.add_argument("--methods", nargs="+", default=["dirichlet-multinomial", "polya"])
+    arguments.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
     arguments.add_argument("--fold", type=int, default=0, help="of Classic3; 0 is never trained on")
     options, truth = arguments.parse_args(), None
     if options.collection == "peps":
@@ -45,7 +47,7 @@ def main() -> None:
         test, truth = joined(counts[held], subjects[held])
     print("model            method                 perplexity  in one topic  correlation  CPU")
     for method in options.methods:
-        for kind in (LPMRFMixture, LPMRFTopicModel):
+        for kind in map(MODELS.__getitem__, options.models):
             cpu = time.process_time()
             model = kind(3, method=method, n_jobs=options.threads).fit(training)
             cpu, shares, correlation = time.process_time() - cpu, model.transform(test), np.nan

@@ -32,7 +32,7 @@ def model(truth):
 @pytest.fixture(scope="module")
 def phrases():
     """Ordinary documents, in a tenth of which two rare words come together."""
-    random = np.random.capped_rng(0)
+    random = np.random.default_rng(0)
     X = random.poisson(0.75, (600, 40))
     phrase = (random.random(600) < 0.1) * random.integers(1, 3, 600)
     return np.column_stack([X, phrase, phrase])
@@ -55,7 +55,7 @@ def test_the_published_method_recovers_the_planted_graph_too(truth):
 
 @pytest.mark.parametrize("method", ["capped", "polya"])
 def test_independent_words_gain_nothing_over_the_multinomial(method):
-    X = np.random.capped_rng(0).multinomial(15, np.full(20, 0.05), 1200)
+    X = np.random.default_rng(0).multinomial(15, np.full(20, 0.05), 1200)
     flat = LPMRFMixture(method="multinomial").fit(X[:600]).perplexity(X[600:])
     model = LPMRFMixture(method=method).fit(X[:600])
     assert model.perplexity(X[600:]) == pytest.approx(flat, rel=0.003)
@@ -95,7 +95,7 @@ def test_a_planted_mixture_is_recovered_with_each_components_graph():
 
 
 def test_a_mixtures_probabilities_sum_to_one_and_its_samples_follow_them():
-    X = np.random.capped_rng(0).poisson(np.random.capped_rng(1).gamma(1, 2, (300, 4)))
+    X = np.random.default_rng(0).poisson(np.random.default_rng(1).gamma(1, 2, (300, 4)))
     model = LPMRFMixture(2, penalty=0.01, length_factor=1, cap=0.1).fit(X)
     everything = oracle.documents(4, 6)
     chances = np.exp(model.score_samples(everything))
@@ -113,7 +113,7 @@ def test_unusual_documents_rank_first(truth, model):
 
 @pytest.mark.parametrize("seen", [True, False])
 def test_unusualness_favours_no_length(seen):
-    random = np.random.capped_rng(0)
+    random = np.random.default_rng(0)
     lengths = np.exp(random.uniform(1.5, 6, 6000)).astype(int)
     X = random.multinomial(lengths, random.dirichlet(np.full(30, 2.0), 6000))
     rows = slice(3000) if seen else slice(3000, None)
@@ -124,7 +124,7 @@ def test_unusualness_favours_no_length(seen):
 
 
 def test_new_documents_are_not_unusual_merely_for_being_new():
-    X = np.random.capped_rng(0).multinomial(40, np.full(80, 1 / 80), 800)
+    X = np.random.default_rng(0).multinomial(40, np.full(80, 1 / 80), 800)
     model = LPMRFMixture(penalty=1e-3, length_factor=1, cap=0.1).fit(X[:400])
     assert model.score(X[:400]) > model.score(X[400:]) + 2
     assert abs(np.median(model.unusualness(X[:400]))) < 0.2
@@ -133,7 +133,7 @@ def test_new_documents_are_not_unusual_merely_for_being_new():
 
 @pytest.mark.parametrize("method", ["capped", "polya"])
 def test_tens_of_thousands_of_counts_a_row_do_not_overflow(method):
-    random = np.random.capped_rng(0)
+    random = np.random.default_rng(0)
     X = random.multinomial(random.integers(12_000, 42_000, 80), random.dirichlet([0.5] * 12, 80))
     flat = LPMRFMixture(method="multinomial").fit(X).perplexity(X)
     assert 1 < LPMRFMixture(method=method).fit(X).perplexity(X) < flat

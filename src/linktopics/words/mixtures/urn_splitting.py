@@ -62,7 +62,8 @@ def anneal_splits(
     for _ in range(n_chains):
         parts, new_parts = np.zeros((2, n_topics, 5))
         pulls, new_split = np.zeros(topics.theta.shape), np.zeros(n_topics, np.int64)
-        chain = _Chain(np.zeros_like(best), parts, pulls, new_split, new_parts)
+        split = np.zeros_like(best)
+        chain = _Chain(split, parts, pulls, new_split, new_parts)
         # The log of the split's probability, and of its ratio to q.
         score = ratio = -log_way(counts.sum(), topics.prior.sum())
         weight = 0.0
@@ -76,7 +77,7 @@ def anneal_splits(
                 lengths[topic] += (beta == 1) * parts[topic, _LENGTH]
         total = np.logaddexp(total, weight)
         if score > best_score:
-            best, best_score = chain.split, score
+            best, best_score = split, score
     return total - math.log(n_chains), best, lengths
 
 
@@ -88,7 +89,7 @@ def _proposal(topics: UrnTopics, words: IntArray) -> FloatArray:
     for cell, word in enumerate(words):
         for topic in range(n_topics):
             rates[cell, topic] = math.exp(topics.theta[topic, word]) + 1e-300
-    shares = np.ones(n_topics)
+    shares: FloatArray = np.ones(n_topics)
     for _ in range(_FOLD_IN_ROUNDS):
         uses = topics.prior.copy()
         for cell in range(len(words)):

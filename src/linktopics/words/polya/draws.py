@@ -1,12 +1,14 @@
 """Draws from the default law: first a set of words, then their repeats."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import new_stream
 from linktopics.base.threads import serial_map
@@ -17,7 +19,7 @@ from linktopics.words.polya.urn import draw_urn
 from linktopics.words.polya.variety import size_chances
 
 _SWEEPS = 8
-_DRAWS_PER_CHAIN = 2
+_DRAWS_PER_CHAIN = 4
 
 
 def draw_sets(ladder: Ladder, sizes: IntArray, random: np.random.Generator) -> Sparse:
@@ -31,18 +33,28 @@ def draw_sets(ladder: Ladder, sizes: IntArray, random: np.random.Generator) -> S
         every = all_sets(n_words, size)
         chances = softmax(ladder.log_weights(every))
         drawn.append(every[random.choice(len(chances), len(rows[-1]), p=chances)])
-    waiting, n_chains = np.flatnonzero(~np.isin(sizes, [0, *listed])), 2 * ladder.n_chains
-    for first in range(0, len(waiting), _DRAWS_PER_CHAIN * n_chains):
-        batch = waiting[first : first + _DRAWS_PER_CHAIN * n_chains]
-        stream = new_stream(int(random.integers(2**63)))
-        for size, (sets, logs) in enumerate(ladder.climb(n_chains, sizes[batch].max(), random), 1):
-            if len(own := batch[sizes[batch] == size]):
-                chosen = sets.take(random.permutation(resample(softmax(logs), len(own), random)))
-                weight = float(pair_weight(size, ladder.length_scale))
-                shake(ladder.field, chosen, size, weight, _SWEEPS * size, stream)
-                rows.append(own)
-                drawn.append(as_present(chosen.words[:, :size], n_words))
+    waiting = np.flatnonzero(~np.isin(sizes, [0, *listed]))
+    with progress.task("Sampling", len(waiting)) as advance:
+        for first in range(0, len(waiting), most := _DRAWS_PER_CHAIN * ladder.n_chains):
+            batch = waiting[first : first + most]
+            for size, present in _grown(ladder, sizes[batch], random):
+                rows.append(batch[sizes[batch] == size])
+                drawn.append(present)
+            advance(len(batch))
     return sparse.vstack(drawn, format="csr")[np.argsort(np.concatenate(rows))]
+
+
+def _grown(
+    ladder: Ladder, sizes: IntArray, random: np.random.Generator
+) -> Iterator[tuple[int, Sparse]]:
+    """As one population passes each size, sets are picked by weight, and sweeps part the copies."""
+    stream = new_stream(int(random.integers(2**63)))
+    for size, (sets, logs) in enumerate(ladder.climb(2 * ladder.n_chains, sizes.max(), random), 1):
+        if count := np.count_nonzero(sizes == size):
+            chosen = sets.take(random.permutation(resample(softmax(logs), int(count), random)))
+            weight = float(pair_weight(size, ladder.length_scale))
+            shake(ladder.field, chosen, size, weight, _SWEEPS * size, stream)
+            yield size, as_present(chosen.words[:, :size], len(ladder.field.theta))
 
 
 def move_sets(

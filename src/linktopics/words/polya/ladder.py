@@ -40,7 +40,7 @@ class Ladder:
         )
         self.enumerated = ENUMERATED
         self.estimates = np.zeros((1, 2))  # A value and its standard error, for each size from 0.
-        self._rough = np.zeros(1)
+        self._rough: FloatArray = np.zeros(1)
 
     def up_to(self, size: int, run: Map) -> FloatArray:
         """`estimates`, with rows up to `size` at least."""
@@ -97,7 +97,7 @@ class Ladder:
         if not self.has_pairs:
             return np.outer(log_symmetric_sums(self.field.theta, top), [1, 0])[first:]
         exact = [size for size in range(first, top + 1) if self.is_enumerable(size)]
-        estimates = np.zeros((top + 1, 2))
+        estimates: FloatArray = np.zeros((top + 1, 2))
         if len(exact) <= top - first:
             estimates = _pooled(self._runs(POPULATIONS, top, run))
         for size in exact:

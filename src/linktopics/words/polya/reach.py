@@ -74,4 +74,4 @@ def _starts(ladder: Ladder, present: Sparse, pulls: FloatArray, size: int) -> Se
     stream = new_stream(ladder.seed, size)
     for smaller in range(size):
         grow(field, cold, step_from(smaller, weights, 0.0), 2, stream)
-    return Sets(*map(np.concatenate, zip(real, cold, strict=True)))
+    return Sets._make(map(np.concatenate, zip(real, cold, strict=True)))

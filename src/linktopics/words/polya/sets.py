@@ -27,7 +27,7 @@ class Sets(NamedTuple):
     pairs: FloatArray  # bᵀΦb
 
     def take(self, chains: IntArray) -> "Sets":
-        return Sets(*(part[chains] for part in self))
+        return Sets._make(part[chains] for part in self)
 
 
 def empty_sets(field: Field, n_chains: int, room: int) -> Sets:
