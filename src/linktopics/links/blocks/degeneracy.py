@@ -19,13 +19,14 @@ def warn_if_degenerate(partition: Partition, links: Sparse, n_asked: int, remedy
     if n_asked == 1 or not linked.any():
         return
     sizes = np.bincount(partition.labels[linked], minlength=partition.n_blocks)
-    kept = f"{np.count_nonzero(sizes):,} of the {n_asked:,} blocks"
+    n_used = np.count_nonzero(sizes)
+    used = f", and only {n_used:,} of the {n_asked:,} are in use" if n_used < n_asked else ""
     if (largest := sizes.max() / sizes.sum()) >= _NEARLY_ALL:
         warn(f"one block holds {largest:.0%} of the linked documents. {remedy}")
     elif (partition.exposure == 1).all() and (share := _degree_share(partition, sizes)):
         warn(
             "the blocks largely sort the documents by how many links they have: that is "
-            f"{share:.0%} of what they explain, and they use {kept}. {remedy}"
+            f"{share:.0%} of what they explain{used}. {remedy}"
         )
 
 
