@@ -36,7 +36,7 @@ LINKS = [
     case("html block", "a.md", "<div markdown>\n[x](b.md)\n</div>", "b.md"),
     case("comment", "a.md", "%%\n\n[[c]]\n\n%% `%%` [[b]] `%%`", "b.md", "c.md"),
     case("vault top", "o/a.md", "[x](w/P.md)", "w/P.md", "o/w/P.md", VAULT),
-    case("no vault", "o/a.md", "[x](w/P.md)", "o/w/P.md", "w/P.md"),
+    case("no vault", "o/a.md", "[x](w/P.md) [q](./w/P.md)", "o/w/P.md", "w/P.md"),
     case("subfolder", "w/a.md", "[[N]]", "w/2024/N.md", "h/N.md"),
     case("note before folder", "a.md", "[[B]]", "t/B.md", "B/README.md"),
     case("namespace", "pages/a.md", "- [[G/C?]]", "pages/G___C%3F.md", marks=GRAPH),
@@ -147,6 +147,15 @@ def test_a_mark_above_the_folder_counts_and_a_given_dialect_overrides_it(read, r
     assert read(root).corpus.titles == ["Bread"]
     assert read(root, dialect="markdown").corpus.titles == ["Ideas"]
     assert "Use one of: logseq" in refusal(root, dialect="roam")
+
+
+def test_without_a_mark_an_address_starts_from_the_top_until_a_link_shows_otherwise(read, folder):
+    files = {"old/a.md": "[plan](work/Plan.md)", "work/Plan.md": "word", "old/work/Plan.md": "word"}
+    result = read(root := folder(files))
+    assert result.links == {("old/a", "work/Plan")} and "vault" in result.findings.warnings[0]
+    assert read(root, dialect="markdown").links == {("old/a", "old/work/Plan")}
+    (root / "old/b.md").write_text("[back](a.md)")
+    assert read(root).links == {("old/a", "old/work/Plan"), ("old/b", "old/a")}
 
 
 def test_notes_beside_a_site_are_not_read_as_its_pages(read, folder):

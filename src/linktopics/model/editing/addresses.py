@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -24,7 +25,7 @@ class Addresses:
             )
         if base_url and not fitted.origin:
             raise LinkTopicsError("a base URL is for a model that was fitted on a folder of pages.")
-        self._base_url = base_url
+        self._base_url, self._root = base_url, fitted.origin.root if fitted.origin else Path()
         self._pages: dict[str, Page] = {}
         self._dialects: dict[str, Dialect] = {}
         if fitted.origin:
@@ -36,7 +37,7 @@ class Addresses:
     def best(self, id_: str) -> str | None:
         """For use on this machine."""
         page = self._pages.get(id_)
-        return self.on_site(id_) or self.in_obsidian(id_) or (page and page.file.as_uri())
+        return self.on_site(id_) or self.in_obsidian(id_) or (page.file.as_uri() if page else None)
 
     def on_site(self, id_: str) -> str | None:
         if not (self._base_url and (page := self._pages.get(id_))):
@@ -53,12 +54,21 @@ class Addresses:
         name, file = os.fsencode(vault.home.name), os.fsencode(vault.inside_home(page))
         return f"obsidian://open?vault={quote(name, safe='')}&file={quote(file, safe='')}"
 
+    def relative_to(self, folder: Path) -> Callable[[str], str | None]:
+        """The files' addresses from a folder, unless they would spell out a home folder's path."""
+        start, home, root = (
+            folder.expanduser().resolve(),
+            Path.home().resolve(),
+            self._root.resolve(),
+        )
+        enters_home = root.is_relative_to(home) and not start.is_relative_to(home)
+        # By way of the top of the disk, an address says as much as an absolute one.
+        if enters_home or root.parts[:2] != start.parts[:2]:
+            return lambda _: None
+        way = Path(os.path.relpath(root, start))
 
-def way_to(root: Path, start: Path) -> str | None:
-    """The relative address of a folder, unless it would spell out the path to a home folder."""
-    root, start, home = root.resolve(), start.expanduser().resolve(), Path.home().resolve()
-    if root.is_relative_to(home) and not start.is_relative_to(home):
-        return None
-    if root.parts[:2] != start.parts[:2]:  # From the top of the disk, it is no longer relative.
-        return None
-    return quote(os.fsencode(Path(os.path.relpath(root, start)).as_posix())) + "/"
+        def address(id_: str) -> str | None:
+            page = self._pages.get(id_)
+            return f"./{quote(os.fsencode((way / page.path).as_posix()))}" if page else None
+
+        return address

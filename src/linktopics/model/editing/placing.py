@@ -23,14 +23,15 @@ def places(fitted: FittedModel, pairs: Sequence[Pair]) -> list[Place | None]:
 class Placer:
     def __init__(self, fitted: FittedModel, notes: Notes) -> None:
         self._notes, self._linked = notes, notes.linked
-        self._languages = languages_of(self._linked, notes.context)
         names = {id_: self._linked.names(id_) for id_ in self._linked.pages}
-        self._all_names = MentionFinder(names, self._languages)
+        self._all_names = MentionFinder(names, languages_of(self._linked, notes.context))
         self._phrases = SharedPhrases(fitted, self._linked)
         self._taken: dict[str, list[Span]] = defaultdict(list)
         self._label_uses: Counter[str] = Counter()
         for labels in self._linked.labels.values():
-            self._label_uses |= Counter({label.casefold(): n for label, n in labels.items()})
+            for label, uses in labels.items():
+                key = label.casefold()
+                self._label_uses[key] = max(self._label_uses[key], uses)
         self._named, self._finders = cache(self._named_in), cache(self._finders_of)
 
     def place(self, source: str, target: str) -> Place | None:
@@ -49,8 +50,8 @@ class Placer:
         """The best first. Words that name another page are left for that page."""
         others = [mention.span for mention in self._named(page.id) if mention.target != target]
         by_name, by_label = self._finders(target)
-        labels = self._linked.labels.get(target, Counter())
-        named = sorted(by_name.find(page), key=lambda m: (-len(m.name.split()), not m.exact))
+        names, labels = self._linked.names(target), self._linked.labels.get(target, Counter())
+        named = sorted(by_name.find(page), key=lambda m: (names.index(m.name), not m.exact))
         for span, *_ in named:
             if not any(_is_within(span, other) for other in others):
                 yield span
@@ -71,8 +72,8 @@ class Placer:
         labels = self._linked.labels.get(target, Counter()).most_common()
         own = [label for label, uses in labels if uses >= self._label_uses[label.casefold()]]
         return (
-            MentionFinder({target: self._linked.names(target)}, self._languages),
-            MentionFinder({target: own}, self._languages),
+            self._all_names.with_names({target: self._linked.names(target)}),
+            self._all_names.with_names({target: own}),
         )
 
 

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from functools import cache
-from itertools import chain
-from typing import Any, NamedTuple
+from itertools import chain, pairwise
+from typing import Any, NamedTuple, Self
 
 from linktopics.corpus.text import stop_words
 from linktopics.corpus.text.tokeniser import fold
@@ -76,18 +77,30 @@ class MentionFinder:
     """
 
     def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
-        language = languages[0] if languages else "en"
-        self._stem = cache(_stemmer(language))
+        self._language = languages[0] if languages else "en"
+        self._stem = cache(_stemmer(self._language))
         self._stems = _Stems(self._stem)
+        self._common = stop_words.among((), [code for code in languages if code != "none"])
+        self._learn(names)
+
+    def with_names(self, names: Mapping[str, Iterable[str]]) -> Self:
+        """A finder of other names, which shares this one's work on stems."""
+        other = copy(self)
+        other._learn(names)
+        return other
+
+    def _learn(self, names: Mapping[str, Iterable[str]]) -> None:
         self._trie: dict[str, Any] = {}
-        common = stop_words.among((), [code for code in languages if code != "none"])
+        common, is_english = self._common, self._language == "en"
         for id_, own in names.items():
             for name in own:
                 words = _TOKEN.findall(name.rstrip("?!.:"))
                 telling = [w for w in words if fold(w) not in common and any(map(str.isalpha, w))]
                 if len("".join(telling)) > 1 and len(words) <= _LONGEST_NAME:
-                    for last in _verb_forms(words[-1]) if language == "en" else words[-1:]:
+                    for last in _verb_forms(words[-1]) if is_english else words[-1:]:
                         self._add([*words[:-1], last], (id_, name, words))
+        self._lone = {first for first, node in self._trie.items() if "" in node}
+        self._openings = {(first, then) for first, node in self._trie.items() for then in node}
 
     def key(self, name: str) -> tuple[str, ...]:
         """The same for all the spellings of a name that are found as one."""
@@ -112,13 +125,16 @@ class MentionFinder:
                 yield from (mention for mention in found if mention.target != page.id)
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
+        # Most text has none, which sets can tell without a loop of Python's.
+        if self._lone.isdisjoint(stems) and self._openings.isdisjoint(pairwise(stems)):
+            return []
         pairs = zip(map(self._trie.get, stems), [*stems[1:], ""], strict=False)
         return [n for n, (node, then) in enumerate(pairs) if node and (then in node or "" in node)]
 
     def _in_span(
         self, text: str, stems: list[str], firsts: list[int], span: Span
     ) -> Iterator[Mention]:
-        tokens, taken = [], 0
+        tokens, taken = list[re.Match[str]](), 0
         for first in firsts:
             last, spellings = self._longest(stems, first)
             if first < taken or not spellings:

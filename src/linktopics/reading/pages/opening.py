@@ -60,4 +60,5 @@ def whole_collection(paths: Sequence[Path], context: Context) -> Path | None:
 
 def languages_of(linked: LinkedPages, context: Context) -> list[str]:
     given = settings.applied([linked.root], context).options.languages
-    return list(given) or stop_words.detect_languages([p.text for p in linked.pages.values()])
+    texts = (page.text for page in linked.pages.values() if page.source is not None)
+    return list(given) or stop_words.detect_languages(list(texts))

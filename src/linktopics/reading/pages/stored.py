@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from linktopics.corpus.origin import Origin
@@ -46,7 +45,8 @@ class StoredPages:
         ]
         pages = dict(self.pages)
         for page in parse_all(files, self.root, self.dialects, self.context, True, True):
-            pages[id_] = replace(page, id=(id_ := wanted[page.file].id))
+            page.id = wanted[page.file].id
+            pages[page.id] = page
         return LinkedPages(self.root, pages.values(), self.dialects)
 
 

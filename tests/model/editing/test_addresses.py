@@ -1,0 +1,62 @@
+"""The addresses that open a note."""
+
+import io
+
+import pytest
+
+from linktopics import LinkTopicsError
+from linktopics.cli import terminal
+from linktopics.model.editing.addresses import Addresses
+from tests.model.editing.gardens import fit, write
+
+
+@pytest.mark.parametrize(
+    ("marks", "path", "text", "address"),
+    [
+        ({"mkdocs.yml": ""}, "docs/a b/c#.md", "", "a%20b/c%23/"),
+        ({"mkdocs.yml": ""}, "docs/index.md", "", ""),
+        ({"mkdocs.yml": "use_directory_urls: false"}, "docs/a.md", "", "a.html"),
+        ({"hugo.toml": ""}, "content/Posts/a.md", "---\nslug: bees\n---\n", "posts/bees/"),
+        ({"hugo.toml": ""}, "content/a.md", "---\nurl: //x.example/?\n---\n", "x.example/%3F/"),
+        ({"_config.yml": ""}, "_posts/2021-03-04-a.md", "", "2021/03/04/a.html"),
+        ({"_config.yml": ""}, "a.md", "---\npermalink: /about/\n---\n", "about/"),
+        ({"docusaurus.config.js": ""}, "docs/01-a.md", "", "docs/a/"),
+        ({}, "x/a.rst", "", "x/a.html"),
+        ({}, "x/a.html", "", "x/a.html"),
+    ],
+)
+def test_a_page_is_found_where_its_site_serves_it(tmp_path, marks, path, text, address):
+    model = fit(write(tmp_path, {**marks, path: f"{text}Bees visit clover."}))
+    addresses = Addresses(model._fitted, "https://example.org/site")
+    assert addresses.best(model.ids_[0]) == f"https://example.org/site/{address}"
+
+
+def test_a_note_opens_in_its_vault_or_else_as_a_file(garden):
+    in_vault = Addresses(fit(garden / "plants")._fitted).best("Red clover")
+    assert in_vault == "obsidian://open?vault=garden&file=plants%2FRed%20clover.md"
+    plain = Addresses(fit(garden, dialect="markdown")._fitted)
+    assert plain.best("Bees") == (garden / "Bees.md").as_uri()
+
+
+def test_only_a_web_address_is_a_base(garden):
+    with pytest.raises(LinkTopicsError, match="not the address of a site"):
+        Addresses(fit(garden)._fitted, "javascript:alert(1)//")
+
+
+def test_a_relative_address_never_leads_into_the_home_folder(garden, tmp_path, monkeypatch):
+    monkeypatch.setattr("pathlib.Path.home", lambda: garden.parent)
+    addresses = Addresses(fit(garden)._fitted)
+    assert addresses.relative_to(garden.parent / "out")("Bees") == "./../garden/Bees.md"
+    assert addresses.relative_to(tmp_path)("Bees") is None
+
+
+@pytest.mark.parametrize(
+    ("is_terminal", "line"),
+    [(False, " a\n"), (True, " \x1b]8;;file:///a\x1b\\a\x1b]8;;\x1b\\\n")],
+)
+def test_only_a_terminal_gets_a_hyperlink(monkeypatch, is_terminal, line):
+    stream = type("Stream", (io.StringIO,), {"isatty": lambda _: is_terminal})()
+    monkeypatch.setattr("sys.stdout", stream)
+    monkeypatch.setenv("TERM", "xterm")
+    terminal.say(" a", address="file:///a")
+    assert stream.getvalue().replace("\x1b[0m", "") == line
