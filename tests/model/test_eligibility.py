@@ -12,6 +12,7 @@ from linktopics.corpus.conditions import matching
 from linktopics.corpus.table import DocumentTable
 from linktopics.ranking.search import searcher
 from tests.linked_texts import estimator, linked_texts
+from tests.vaults import fitted_vault, write
 
 TABLE = DocumentTable(
     ["a", "b", "c"],
@@ -147,3 +148,37 @@ def test_a_document_is_found_by_any_name_that_is_its_alone(notes):
     assert {s.source for s in notes.suggest(names, 1, scorer="text")} == {"insects/Bees"}
     with pytest.raises(LinkTopicsError, match='2 documents are called "Plan"'):
         notes.suggest("Plan", scorer="text")
+
+
+def best_pairs(folder, more, n):
+    """Among twelve notes with a little in common, of which the first two have more."""
+    notes = {
+        f"n{k}": f"own{k} own{k} ring{k} ring{(k + 1) % 12} " + "twin " * (k < 2) for k in range(12)
+    }
+    return [s[:2] for s in fitted_vault(write(folder, notes | more)).suggest(n=n, scorer="text")]
+
+
+@pytest.mark.parametrize(
+    ("name", "is_left_out"),
+    [("CHANGELOG", True), ("Release notes/1.2", True), ("Version history", False)],
+)
+def test_changelogs_stay_out_of_the_best_pairs(tmp_path, name, is_left_out):
+    pairs = best_pairs(tmp_path, {name: "own5 ring9 ring2"}, 20)
+    assert any(name in pair for pair in pairs) != is_left_out
+
+
+def test_a_list_of_links_is_not_asked_for_more(tmp_path):
+    index = " ".join(f"[[n{k}]]" for k in range(11)) + " own11 ring11"
+    pairs = best_pairs(tmp_path, {"a list": index}, 20)
+    assert ("n11", "a list") in pairs and all(source != "a list" for source, _ in pairs)
+
+
+def test_copies_are_not_suggested_to_each_other(tmp_path):
+    pairs = best_pairs(tmp_path, {"a": "own3 pears plums", "b": "own3 pears plums"}, 20)
+    assert ("a", "n3") in pairs and ("a", "b") not in pairs
+
+
+def test_one_page_takes_more_than_its_share_only_to_fill_the_list(tmp_path):
+    everything = {"all": " ".join(f"own{k}" for k in range(12))}
+    assert sum("all" in pair for pair in best_pairs(tmp_path, everything, 6)) == 2
+    assert len(best_pairs(tmp_path, everything, 100)) == 24

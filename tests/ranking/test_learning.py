@@ -49,7 +49,9 @@ def planted(column, n=300):
     merit = inputs[:, :, column] + 0.3 * rng.standard_normal((n, 30))
     linked = (merit == merit.max(axis=1, keepdims=True))[:, None]
     ends = np.arange(n), rng.integers(n, size=(n, 30))
-    return Examples(NAMES, *ends, inputs, linked, (~linked).astype(np.float32))
+    return Examples(
+        NAMES, *ends, inputs, linked, (~linked).astype(np.float32), np.arange(n) % 2 > 0
+    )
 
 
 def columns(inputs):

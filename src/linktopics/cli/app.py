@@ -19,6 +19,7 @@ from linktopics.cli.evaluate import evaluate
 from linktopics.cli.export import export
 from linktopics.cli.fit import fit
 from linktopics.cli.inspect import inspect
+from linktopics.cli.related import related
 from linktopics.cli.rename import rename
 from linktopics.cli.report import report
 from linktopics.cli.review import review
@@ -61,6 +62,7 @@ app.command()(communities)
 app.command()(cited)
 app.command()(suggest)
 app.command()(review)
+app.command()(related)
 app.command()(evaluate)
 app.command()(report)
 app.command()(export)

@@ -20,6 +20,7 @@ from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.phrases import mentions_in
 from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
 from linktopics.ranking.training.train import train_ranker
 
@@ -75,6 +76,7 @@ def fit_model(
             titles=fitted.count_titles(fitted.titles),
             embedded=embed() if embed else None,
             references=fitted.references,
+            mentions=mentions_in(corpus, fitted),
             n_jobs=n_jobs,
         )
     # Copied last, when the sampler and the ranker have given their memory back.

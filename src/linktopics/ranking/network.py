@@ -7,6 +7,7 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray
 from linktopics.ranking.features.signal import kind_of
+from linktopics.ranking.strength import HiddenScores
 from linktopics.storage import fields
 
 # A feature counts as no further than this many standard deviations from its mean in training.
@@ -28,6 +29,7 @@ class Network:
     output: FloatArray  # outputs × units
     linear: FloatArray  # outputs × features
     bias: FloatArray
+    hidden_scores: HiddenScores | None = None  # None in a ranker of the first version
 
     def scores(self, inputs: FloatArray, direction: str) -> FloatArray:
         """The log-odds of a link, roughly. The first axis of `inputs` follows `names`."""
@@ -70,7 +72,7 @@ class Network:
         return self.output @ units + self.linear @ inputs + self.bias[:, None]
 
     def to_tree(self) -> dict[str, Any]:
-        return dict(vars(self))
+        return {**vars(self), "hidden_scores": self.hidden_scores and self.hidden_scores._asdict()}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_outputs: int) -> Self:
@@ -90,4 +92,5 @@ class Network:
             weights("output", n_outputs, n_units),
             weights("linear", n_outputs, n),
             weights("bias", n_outputs),
+            fields.optional(HiddenScores.from_tree, tree["hidden_scores"]),
         )

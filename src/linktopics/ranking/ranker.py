@@ -11,6 +11,7 @@ from linktopics.corpus.references import References
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.network import Network
 from linktopics.ranking.signals.versions import NEWEST, SIGNALS
@@ -31,6 +32,7 @@ class Ranker:
     embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
     version: int = NEWEST  # of the signals that the network reads
+    mentions: Mentions | None = None
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -40,6 +42,7 @@ class Ranker:
             "embedded": self.embedded and self.embedded.to_tree(),
             "n_links": self.n_links,
             "version": self.version,
+            "mentions": self.mentions and self.mentions.to_tree(),
         }
 
     @classmethod
@@ -55,23 +58,28 @@ class Ranker:
             projection = WordToGraphProjection.from_tree(tree["projection"], fit.counts.shape[1])
         titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
         embedded = fields.optional(StoredEmbeddings.from_tree, tree["embedded"], fit.n_documents)
-        return cls(network, projection, titles, embedded, fields.whole(tree["n_links"]), version)
+        mentions = fields.optional(Mentions.from_tree, tree["mentions"], *fit.counts.shape)
+        n_links = fields.whole(tree["n_links"])
+        return cls(network, projection, titles, embedded, n_links, version, mentions)
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None) -> Index:
     projection = ranker.projection if ranker else None
     optional = OptionalInputs()
     if ranker:
-        optional = optional_inputs(ranker.titles, ranker.embedded, references)
+        optional = optional_inputs(ranker.titles, ranker.embedded, references, ranker.mentions)
     return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit)
 
 
 def optional_inputs(
-    titles: Sparse | None, embedded: StoredEmbeddings | None, references: References | None
+    titles: Sparse | None,
+    embedded: StoredEmbeddings | None,
+    references: References | None,
+    mentions: Mentions | None = None,
 ) -> OptionalInputs:
     """A reference to a document would give away the links that a rehearsal hides."""
     outside = references.outside if references and references.cites.nnz else None
-    return OptionalInputs(titles, embedded.vectors if embedded else None, outside)
+    return OptionalInputs(titles, embedded.vectors if embedded else None, outside, mentions)
 
 
 def check_takes_own_embeddings(ranker: Ranker | None) -> None:

@@ -38,7 +38,9 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         no_phrases = sparse.csr_array((0, 0), dtype=np.float32)
         names["phrasebook"] = {"texts": [], "rows": np.zeros(0, np.int64), "salience": no_phrases}
         if ranker := tree["ranker"]:
-            ranker.update(projection=ranker.pop("space"), version=1)
+            ranker.update(projection=ranker.pop("space"), version=1, mentions=None)
+            if ranker["network"]:
+                ranker["network"]["hidden_scores"] = None
         for protocol in tree["evaluation"]["protocols"] if tree["evaluation"] else ():
             protocol["directions"] = []
     if kind in ("LPMRFMixture", "LPMRFTopicModel"):

@@ -1,13 +1,22 @@
 """What the documents' metadata says about which links make sense."""
 
+import re
+
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray
-from linktopics.corpus.table import DocumentTable
+from linktopics.corpus.table import DocumentTable, as_text
 from linktopics.model.fitted import FittedModel
 
 _LEAST_BACKWARD = 0.9
 _STUB_TOKENS, _STUB_SHARE = 8, 0.2
+_INDEX_LINKS, _INDEX_TOKENS_A_LINK = 10, 8
+# The whole name of a file or of a folder above it: "Version history" may well be a feature.
+_RECORD = re.compile(
+    r"(?:^|/)(?:change[-_ ]?logs?|changes|release[-_ ]?notes|releases|what'?s[-_ ]?new|licen[cs]e)"
+    r"(?:/|\.\w+$)",
+    re.IGNORECASE,
+)
 
 
 def years_of(documents: DocumentTable) -> FloatArray:
@@ -30,9 +39,26 @@ def links_are_citations(fitted: FittedModel) -> bool:
     return bool(backward >= _LEAST_BACKWARD * (backward + forward))
 
 
+def are_pages(fitted: FittedModel) -> bool:
+    return "path" in fitted.documents.metadata
+
+
+def records(fitted: FittedModel) -> BoolArray:
+    """Changelogs, release notes and licences, which name everything and which nobody revises."""
+    paths = fitted.documents.metadata.get("path", [None] * len(fitted.ids))
+    return np.array([bool(_RECORD.search(as_text(path))) for path in paths])
+
+
+def indexes(fitted: FittedModel) -> BoolArray:
+    """Pages that are little but a list of links, and so seem related to all that they list."""
+    links = np.diff(fitted.fit.links.indptr)
+    is_list = fitted.fit.counts.sum(axis=1) < _INDEX_TOKENS_A_LINK * links
+    return is_list & (links >= _INDEX_LINKS) & are_pages(fitted)
+
+
 def stubs(fitted: FittedModel) -> BoolArray:
     """Notes with next to nothing but a title, judged against the collection's usual length."""
-    if "path" not in fitted.documents.metadata:
+    if not are_pages(fitted):
         return np.zeros(len(fitted.ids), bool)
     tokens, titles = fitted.fit.counts.sum(axis=1), fitted.count_titles(fitted.titles)
     body = tokens if titles is None else np.maximum(tokens - titles.sum(axis=1), 0)

@@ -17,6 +17,7 @@ from linktopics.corpus.gate.labels import aligned_links, column_labels, row_labe
 from linktopics.corpus.table import as_text
 from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.phrases import counter_of
 from linktopics.model.versions import earlier_rows, lasting_links, placement
 from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
 
@@ -60,7 +61,12 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
             f"{ids[blank[0]]}. Their scores say nothing about them."
         )
-    return ids, Newcomers(counts, out, into, among, OptionalInputs(titles), earlier)
+    optional = OptionalInputs(titles)
+    if given.texts and (known := fitted.ranker and fitted.ranker.mentions):
+        optional = optional._replace(
+            mentions=known.of_new_documents(counter_of(known).count(given.texts))
+        )
+    return ids, Newcomers(counts, out, into, among, optional, earlier)
 
 
 def _is_id(value: Any) -> bool:

@@ -21,7 +21,8 @@ from linktopics.links.fitting.memory import check_memory
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.editing.dismissals import dismissed
 from linktopics.model.fitted import FittedModel
-from linktopics.model.suggest.eligibility import links_are_citations, stubs, years_of
+from linktopics.model.literature.labels import document_label
+from linktopics.model.suggest import eligibility, variety
 from linktopics.model.suggest.queries import new_documents
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.model.suggest.wording import Reason, reason
@@ -32,6 +33,7 @@ from linktopics.ranking.search.given_pairs import rectangles
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
+from linktopics.ranking.signals.mentions import mentioned_more_than_mentioning
 
 Result = TypeVar("Result")
 
@@ -70,14 +72,15 @@ class Suggester:
             own = None if embeddings is None else as_embeddings(embeddings, labels)
             vectors = ranker.embedded.more(given.texts, own, n_jobs)
             newcomers = newcomers._replace(optional=newcomers.optional._replace(embeddings=vectors))
-        scoring = pair_scorer(self.scorer, fitted.fit, ranker, self.direction)
+        scoring = pair_scorer(scorer, fitted.fit, ranker, self.direction)
         self.searcher = Searcher(fitted.index, scoring, newcomers)
         documents = fitted.documents
         if newcomers:
             documents = documents.followed_by(
                 self.new_table or DocumentTable(self.new_ids, self.new_ids)
             )
-        self.years = years_of(documents) if links_are_citations(fitted) else None
+        are_papers = eligibility.links_are_citations(fitted)
+        self.years = eligibility.years_of(documents) if are_papers else None
         self.offered = None if where is None else matching(documents, where)
         if self.offered is not None and not self.offered.any():
             warn("No document meets the conditions, so there is nothing to suggest.")
@@ -97,6 +100,11 @@ class Suggester:
             return id_, self.fitted.titles[row]
         table = self.new_table
         return id_, table.titles[new] if table and table.titles[new] != table.ids[new] else id_
+
+    def _id_and_label(self, row: int) -> tuple[str, str]:
+        if row >= len(self.fitted.ids):
+            return self.id_and_title(row)
+        return self.id_of(row), document_label(self.fitted.documents, row)
 
     def metadata_of(self, row: int) -> dict[str, Value]:
         new = row - len(self.fitted.ids)
@@ -161,22 +169,21 @@ class Suggester:
     def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
-        each = min(n, each or n)
-        # Between papers, a pair is asked about from its later end, and so reads that way.
-        restriction = self._restriction("in" if self.direction == "in" else "out")
-        if (unfit := stubs(self.fitted)).any():
-            restriction = restriction._replace(
-                offered=~unfit if self.offered is None else self.offered & ~unfit
-            )
+        each, restriction = min(n, each or n), self._restriction_of_all()
         rows = restriction.targets(self.searcher.size)
-        if self.searcher.width(1, restriction) < len(rows):
+        if self.direction != "in":
+            rows = rows[~eligibility.indexes(self.fitted)[rows]]
+        wanted = n * variety.SPARE if eligibility.are_pages(self.fitted) else n
+        if self.searcher.width(1, restriction) < len(restriction.targets(self.searcher.size)):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
         waiting: list[Found] = []
         for found in self._found(rows, each, reasons, restriction):
             waiting.append(found)
-            if sum(len(part.score) for part in waiting) > 2 * n:
-                waiting = [self._best_pairs(waiting, n)]
-        best = self._worth_showing(self._best_pairs(waiting, n))
+            if sum(len(part.score) for part in waiting) > 2 * wanted:
+                waiting = [self._best_pairs(waiting, wanted)]
+        best = self._worth_showing(self._best_pairs(waiting, wanted))
+        if wanted > n:
+            best = variety.varied(best, self.fitted.index, n)
 
         def records(places: IntArray) -> list[Suggestion]:
             return self._records(best.take(places), reasons)
@@ -206,6 +213,18 @@ class Suggester:
             return Restriction(self.offered, pairs=pairs)
         return Restriction(self.offered, self.years if direction == "out" else -self.years, pairs)
 
+    def _restriction_of_all(self) -> Restriction:
+        """A pair reads from the later of two papers, and from the page that mentions the other."""
+        restriction = self._restriction("in" if self.direction == "in" else "out")
+        if (unfit := eligibility.stubs(self.fitted) | eligibility.records(self.fitted)).any():
+            offered = ~unfit if self.offered is None else self.offered & ~unfit
+            restriction = restriction._replace(offered=offered)
+        if self.direction == "both" and self.searcher.scorer.reads_mentions and self.years is None:
+            pairs = mentioned_more_than_mentioning(self.fitted.index)
+            known = restriction.pairs
+            restriction = restriction._replace(pairs=pairs if known is None else pairs + known)
+        return restriction
+
     def _found(
         self, rows: IntArray, n: int, explained: bool, restriction: Restriction
     ) -> Iterator[Found]:
@@ -218,14 +237,20 @@ class Suggester:
     def _records(self, found: Found, reasons: bool) -> list[Suggestion]:
         whys: list[list[str]] = [[] for _ in found.score]
         if reasons and whys:
-            worded = partial(reason, fitted=self.fitted, id_and_title=self.id_and_title)
+            worded = partial(reason, fitted=self.fitted, id_and_title=self._id_and_label)
             whys = [list(map(worded, phrases)) for phrases in self.searcher.evidence(found)]
             for why, query, other in zip(whys, found.query, found.other, strict=True):
                 if self.direction == "both" and self.is_later(other, query):
                     why.insert(0, Reason.of(["a later work, which could cite this one"]))
         ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
         sources, targets = (map(self.id_of, end.tolist()) for end in ends)
-        return list(map(Suggestion, sources, targets, found.score.tolist(), whys))
+        records = list(map(Suggestion, sources, targets, found.score.tolist(), whys))
+        if (network := self.searcher.scorer.network) and network.hidden_scores:
+            is_new = found.query >= len(self.fitted.ids)
+            strengths = network.hidden_scores.strengths(found.score, is_new)
+            for record, strength in zip(records, strengths.round(3).tolist(), strict=True):
+                record.strength = strength
+        return records
 
     def _batches(
         self, task: str, work: Callable[[IntArray], Result], items: IntArray, size: int

@@ -12,6 +12,7 @@ from linktopics.model.editing.later import place_when_asked
 from linktopics.model.editing.whereabouts import has_files
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import rows_of
+from linktopics.model.suggest.related import Related, related_to
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.ranking.ranker import FEWEST_LINKS, scorer_in_use
@@ -59,6 +60,8 @@ def fallback(fitted: FittedModel, scorer: str = "ranker") -> str | None:
     cause = f"the links ({n_links:,}) did not teach the ranker anything that the text does not say"
     if n_links < FEWEST_LINKS:
         cause = f"the collection has too few links to learn from ({n_links})"
+    if fitted.ranker and fitted.ranker.mentions:
+        return f"{cause}, so text similarity (TF-IDF cosine) and mentions rank the suggestions."
     return f"{cause}, so text similarity alone (TF-IDF cosine) ranks the suggestions."
 
 
@@ -205,6 +208,37 @@ class SuggestingMixin:
         if text is None and has_files(self._fitted):
             place_when_asked(self._fitted, found)
         return found
+
+    def related(
+        self,
+        ids: str | int | Iterable[str | int] | None = None,
+        n: int = 10,
+        *,
+        where: str | Iterable[str] | None = None,
+    ) -> list[Related]:
+        """The nearest documents by words and links, whether they are linked already or not.
+
+        Parameters
+        ----------
+        ids : one fitted document or many. By default, all of them.
+        n : the most to list for each.
+        where : as in `suggest`. Only documents that meet the conditions are listed.
+
+        Returns
+        -------
+        Records of source, target, score, reasons and linked, each document's nearest first.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel
+        >>> model = LinkTopicModel(2, n_sweeps=5, random_state=0)
+        >>> model = model.fit([[2, 0], [1, 0], [0, 3]], vocabulary=["bees", "bread"])
+        >>> [(one.target, one.reasons, one.linked) for one in model.related(0)]
+        [('1', ['shared words: bees'], False)]
+        """
+        rows = None if ids is None else rows_of(self._fitted, ids)
+        lists = related_to(self._fitted, rows, n, where=where, n_jobs=self.n_jobs)
+        return [one for own in lists.values() for one in own]
 
     def _suggester(self, direction: str | None, scorer: str, **options: Any) -> Suggester:
         if message := fallback(self._fitted, scorer):

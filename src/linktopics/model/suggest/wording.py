@@ -37,6 +37,9 @@ def reason(
     def named(item: Item) -> Iterator[str | Reference]:
         if item.kind == "word":
             yield fitted.vocabulary[item.number]
+        elif item.kind == "phrase":
+            assert fitted.ranker and fitted.ranker.mentions
+            yield fitted.ranker.mentions.phrases[item.number]
         elif item.kind == "document":
             yield from _document(*id_and_title(item.number))
         else:

@@ -50,6 +50,7 @@ class Changed(NamedTuple):
     embeddings: dict[int, FloatArray]  # those that were given, by row
     references: References | None
     origin: Origin | None
+    given: Corpus | None  # the new and the changed documents
 
 
 def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
@@ -92,6 +93,7 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         _own_embeddings(fitted, changes, ids),
         references,
         _origin(fitted.origin, corpus and corpus.origin, changes.sync),
+        corpus,
     )
 
 

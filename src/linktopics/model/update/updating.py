@@ -6,6 +6,7 @@ from linktopics.base.errors import warn
 from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.loop import fit_links
 from linktopics.model.fitted import FittedModel
+from linktopics.model.suggest.phrases import updated_mentions
 from linktopics.model.update.carried_names import carried_names
 from linktopics.model.update.changes import Changed
 from linktopics.ranking.training.train import update_ranker
@@ -52,6 +53,7 @@ def updated(
             titles=model.count_titles(model.titles),
             embedded=embedded,
             references=model.references,
+            mentions=updated_mentions(fitted, model, changed.given),
             n_jobs=n_jobs,
         )
     return model

@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.08
 _MOST_WORDS = 5
 MOST_DOCUMENTS = 3
 
-Kind = Literal["word", "document", "topic", "community"]
+Kind = Literal["word", "phrase", "document", "topic", "community"]
 
 
 class Item(NamedTuple):

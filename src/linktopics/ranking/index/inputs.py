@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.ranking.index.mentions import Mentions
 
 
 class OptionalInputs(NamedTuple):
@@ -11,9 +12,10 @@ class OptionalInputs(NamedTuple):
     titles: Sparse | None = None  # word counts
     embeddings: FloatArray | None = None
     references: Sparse | None = None  # the works that each cites, apart from the documents
+    mentions: Mentions | None = None
 
     def take(self, rows: IntArray) -> "OptionalInputs":
-        return OptionalInputs(*(None if part is None else part[rows] for part in self))
+        return OptionalInputs._make(None if part is None else part[rows] for part in self)
 
 
 NO_OPTIONAL_INPUTS = OptionalInputs()

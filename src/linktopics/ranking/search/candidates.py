@@ -11,11 +11,13 @@ from linktopics.ranking.index.products import strongest, top_product
 from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_values
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.signals.coupling import coupled, has_references
+from linktopics.ranking.signals.mentions import has_mentions, mentioned
 
 # The weight and the scale of walks of one, two and three steps.
 _TEXT_WALKS = ((0.4, 0.002), (0.2, 0.002), (0.2, 0.002))
 _LINK_WALKS = ((0.5, 0.005), (0.4, 0.005), (0.2, 0.005))
 _COUPLED = 1.0, 0.02  # Likewise, of the cosine of two lists of references.
+_MENTIONED = 1.0, 0.02  # And of how sure a mention is.
 _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
 
 
@@ -23,15 +25,16 @@ def candidates(
     queries: Queries, n: int, direction: str, restriction: Restriction = UNRESTRICTED
 ) -> tuple[IntArray, BoolArray]:
     """Up to `n` unlinked targets for each query, and which places of that rectangle hold one."""
-    targets, weights = padded(_votes(queries, n, restriction.offered))
+    targets, weights = padded(_votes(queries, n, restriction))
     weights[~restriction.allows(queries, targets, direction)] = 0
     targets, weights = padded(strongest(unpadded(targets, weights, queries.size), n))
     return targets, weights > 0
 
 
-def _votes(queries: Queries, n: int, offered: BoolArray | None) -> Sparse:
+def _votes(queries: Queries, n: int, restriction: Restriction) -> Sparse:
     """Queries × all documents: a rough score from the text, the walks and the best linked."""
     index, nearest, n_queries = queries.index, queries.nearest, len(queries.rows)
+    offered = restriction.offered
     close = nearest.cosines[:, :10].sum(axis=1) / (10 * _TEXT) + np.float32(1e-3)
     sources = [divided(unpadded(*nearest, len(index)), close)]
     walks = zip(queries.text_walks + queries.link_walks, _TEXT_WALKS + _LINK_WALKS, strict=True)
@@ -44,7 +47,10 @@ def _votes(queries: Queries, n: int, offered: BoolArray | None) -> Sparse:
     if has_references(index):
         near = coupled(queries)
         sources.append(with_values(near, _COUPLED[0] * squashed(near.data, _COUPLED[1])))
-    if index.directed:
+    if has_mentions(index):
+        near = mentioned(queries)
+        sources.append(with_values(near, _MENTIONED[0] * squashed(near.data, _MENTIONED[1])))
+    if index.directed or restriction.linked:
         sources.append(strongest(queries.own(lambda side: side.links.both), n // 4) * _LINK_BACK)
     # So that even an empty document gets a full list.
     by_degree = index.by_degree if offered is None else index.by_degree[offered[index.by_degree]]

@@ -17,9 +17,14 @@ class Restriction(NamedTuple):
     """No target comes later than its query in this. NaN is before and after nothing."""
     pairs: Sparse | None = None
     """Query × target: those not to offer."""
+    linked: bool = False
+    """Offer those that the query is linked with as well."""
 
     def allows(self, queries: Queries, targets: IntArray, direction: str) -> BoolArray:
-        allowed = ~queries.is_ruled_out(targets, direction)
+        if self.linked:
+            allowed = targets != queries.rows[:, None]
+        else:
+            allowed = ~queries.is_ruled_out(targets, direction)
         if self.offered is not None:
             allowed &= self.offered[targets]
         if self.order is not None:

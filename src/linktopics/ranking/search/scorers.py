@@ -10,9 +10,10 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.features.evidence import Explain
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signal import Signal, features, gains_by_reason
+from linktopics.ranking.features.signal import Signal, features, gains_by_reason, kind_of
 from linktopics.ranking.network import Network
-from linktopics.ranking.ranker import Ranker
+from linktopics.ranking.ranker import Ranker, scorer_in_use
+from linktopics.ranking.signals.mentions import MENTIONS_UNWEIGHED
 from linktopics.ranking.signals.topic_model import terms_of_score
 from linktopics.ranking.signals.versions import SIGNALS
 from linktopics.ranking.signals.words import COSINE_ALONE
@@ -29,6 +30,10 @@ class PairScorer(NamedTuple):
     network: Network | None = None
     intercept: float = 0.0
     trusts_candidates: bool = False  # even in a collection small enough to score whole
+
+    @property
+    def reads_mentions(self) -> bool:
+        return any(kind_of(name) == "mentions" for name in self.names)
 
     def inputs(self, queries: Queries, targets: IntArray) -> FloatArray:
         """Features × queries × targets."""
@@ -49,6 +54,11 @@ class PairScorer(NamedTuple):
 
 
 def pair_scorer(scorer: str, fit: LinkFit, ranker: Ranker | None, direction: str) -> PairScorer:
+    """For the `scorer` that was asked for. A ranker without a network adds mentions to TF-IDF."""
+    if scorer == "ranker" and ranker and ranker.mentions and not ranker.network:
+        names = ["words.plain", "mentions.plain"]
+        return PairScorer([COSINE_ALONE, MENTIONS_UNWEIGHED], names, direction)
+    scorer = scorer_in_use(fit, ranker, scorer)
     if scorer == "ranker":
         assert ranker and ranker.network
         signals, network = SIGNALS[ranker.version], ranker.network

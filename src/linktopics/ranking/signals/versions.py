@@ -9,6 +9,7 @@ from linktopics.ranking.signals.coupling import COUPLING
 from linktopics.ranking.signals.degree import DEGREE
 from linktopics.ranking.signals.link_back import LINK_BACK
 from linktopics.ranking.signals.meaning import MEANING
+from linktopics.ranking.signals.mentions import MENTIONS
 from linktopics.ranking.signals.neighbours import NEIGHBOURS
 from linktopics.ranking.signals.similar import SIMILAR
 from linktopics.ranking.signals.titles import TITLES
@@ -21,6 +22,6 @@ _TEXT_AND_LINKS = (WORDS, SIMILAR, NEIGHBOURS, DEGREE, TRAITS, LINK_BACK, TITLES
 SIGNALS: dict[int, tuple[Signal, ...]] = {
     1: (*_TEXT_AND_LINKS, TOPICS, LEXICAL, BLOCKS),
     # The topic model's signals ranked no better, and cost a fit for each rehearsal.
-    2: (*_TEXT_AND_LINKS, COUPLING),
+    2: (*_TEXT_AND_LINKS, COUPLING, MENTIONS),
 }
 NEWEST = max(SIGNALS)

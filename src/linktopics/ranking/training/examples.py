@@ -36,6 +36,7 @@ class Examples(NamedTuple):
     inputs: FloatArray  # queries × targets × features
     linked: BoolArray  # queries × outputs × targets
     rivals: FloatArray  # likewise: how many unlinked documents a target stands for
+    is_new: BoolArray  # for each query
 
     @classmethod
     def joined(cls, parts: "list[Examples]") -> "Examples":
@@ -55,10 +56,10 @@ def examples(
     among = sparse.csr_array((m, m), dtype=np.int32)
     optional = optional._replace(references=None)  # As in use, where only fitted ones have any.
     new, brief = (
-        NewProfiles(index, Newcomers(counts, *own_links, among, optional._replace(titles=titles)))
-        for counts, titles in (
-            (round_.new_counts, _some_titles(optional.titles, rng)),
-            (_shortened(round_.new_counts, rng), None),
+        NewProfiles(index, Newcomers(counts, *own_links, among, known))
+        for counts, known in (
+            (round_.new_counts, optional._replace(titles=_some_titles(optional.titles, rng))),
+            (_shortened(round_.new_counts, rng), optional._replace(titles=None, mentions=None)),
         )
     )
     hidden = WalkGraph(round_.hidden)
@@ -97,7 +98,8 @@ def _ask(queries: Queries, truth: WalkGraph, order: IntArray, rng: np.random.Gen
     inputs = np.stack(np.broadcast_arrays(*columns.values()), axis=-1)
     rivals = weights[:, None, :] * ~(true | known)
     ends = order[queries.rows], order[targets]
-    return Examples(list(columns), *ends, inputs, true & placed[:, None, :], rivals)
+    is_new = queries.rows >= len(queries.index)
+    return Examples(list(columns), *ends, inputs, true & placed[:, None, :], rivals, is_new)
 
 
 def _targets(

@@ -53,8 +53,14 @@ def gather_examples(
 def round_examples(
     round_: Round, fit: LinkFit, stems: IntArray, optional: OptionalInputs, number: int
 ) -> Iterator[Examples]:
+    kept, held = map(optional.take, np.split(round_.order, [round_.counts.shape[0]]))
+    if kept.mentions and held.mentions:
+        # Else a name that is mentioned without its words would give a hidden link away.
+        round_ = round_._replace(
+            counts=round_.counts + kept.mentions.missing_words(round_.links),
+            new_counts=round_.new_counts + held.mentions.missing_words(round_.links),
+        )
     counts, links = round_.counts, round_.links
-    kept, held = map(optional.take, np.split(round_.order, [counts.shape[0]]))
     projection = learn_projection(counts, links, inverse_document_frequency(counts), stems, fit)
     index = Index(counts, links, fit.settings.directed, projection, kept)
     rng = np.random.default_rng([fit.settings.seed, number])

@@ -7,6 +7,7 @@ import numpy as np
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.ranking.network import REACH, Network
 from linktopics.ranking.signals.words import COSINE
+from linktopics.ranking.strength import HiddenScores
 from linktopics.ranking.training.examples import Examples
 from linktopics.ranking.training.loss import log_ranks, score_gradient
 
@@ -69,15 +70,17 @@ def learn(examples: Examples, seed: int) -> Network | None:
     share = (tickets[examples.documents, None] + tickets[examples.targets])[:, None] % _MEMBERS
     if len(np.unique(np.broadcast_to(share, examples.linked.shape)[examples.linked])) < _MEMBERS:
         return None
-    members, gains = [], []
+    members, judged = [], []
     for own in (share == number for number in range(_MEMBERS)):
         members.append(_fit(standard._replace(linked=examples.linked & ~own), rng))
-        gains.append(_gains(standard._replace(linked=examples.linked & own), members[-1]))
-    if not _clearly_positive(*map(np.concatenate, zip(*gains, strict=True))):
+        judged.append(_judged(standard._replace(linked=examples.linked & own), members[-1]))
+    documents, gains, scores, is_new = map(np.concatenate, zip(*judged, strict=True))
+    if not _clearly_positive(documents, gains):
         return None
     chances = examples.rivals[:, 0].ravel()
     typical = chances @ inputs.reshape(flat.shape) / max(chances.sum(), np.float32(1))
-    return Network(examples.names, mean, spread, typical, *_mean_of(members))
+    hidden_scores = HiddenScores.of(scores, is_new)
+    return Network(examples.names, mean, spread, typical, *_mean_of(members), hidden_scores)
 
 
 def _fit(examples: Examples, rng: np.random.Generator) -> NetworkWeights:
@@ -119,14 +122,18 @@ def _start(examples: Examples, rng: np.random.Generator) -> NetworkWeights:
     return NetworkWeights(*(part.astype(np.float32) for part in parts))
 
 
-def _gains(examples: Examples, weights: NetworkWeights) -> tuple[IntArray, FloatArray]:
-    """For each link, its query's document and how far its log rank beats TF-IDF's."""
+def _judged(
+    examples: Examples, weights: NetworkWeights
+) -> tuple[IntArray, FloatArray, FloatArray, BoolArray]:
+    """For each link: its query's document, how far its log rank beats TF-IDF's, its score, and
+    whether the query was new."""
     queries = np.flatnonzero(examples.linked.any(axis=(1, 2)))
     inputs, linked = examples.inputs[queries], examples.linked[queries]
     truth, n_outputs = (_lists(linked), _lists(examples.rivals[queries])), linked.shape[1]
     text = np.repeat(inputs[:, :, examples.names.index(COSINE)], n_outputs, axis=0)
-    gains = log_ranks(text, *truth) - log_ranks(weights.forward(inputs)[0], *truth)
-    return examples.documents[queries][np.nonzero(linked)[0]], gains
+    scores, asking = weights.forward(inputs)[0], queries[np.nonzero(linked)[0]]
+    gains = log_ranks(text, *truth) - log_ranks(scores, *truth)
+    return examples.documents[asking], gains, scores[truth[0]], examples.is_new[asking]
 
 
 def _clearly_positive(documents: IntArray, gains: FloatArray) -> bool:

@@ -7,6 +7,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.threads import single_threaded_blas
 from linktopics.corpus.references import References
 from linktopics.links.fitting.fit import LinkFit
+from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import stems_of
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, optional_inputs
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
@@ -25,17 +26,27 @@ def train_ranker(
     titles: Sparse | None,
     embedded: StoredEmbeddings | None,
     references: References | None = None,
+    mentions: Mentions | None = None,
     n_jobs: int | None,
 ) -> Ranker:
     """A ranker of the newest version. `titles` holds the word counts of the documents' titles."""
     network, stems = None, stems_of(vocabulary)
-    optional = optional_inputs(titles, embedded, references)
+    optional = optional_inputs(titles, embedded, references, _if_instructive(mentions, fit))
     if fit.links.nnz >= FEWEST_LINKS and (found := gather_examples(fit, stems, optional, n_jobs)):
         with progress.task("Training the ranker"), single_threaded_blas():
             network = learn(found, fit.settings.seed)
     if network is None:
-        return Ranker(None, None, None, embedded, fit.links.nnz)
-    return Ranker(network, final_projection(fit, stems), titles, embedded, fit.links.nnz)
+        return Ranker(None, None, None, embedded, fit.links.nnz, mentions=mentions)
+    projection = final_projection(fit, stems)
+    return Ranker(network, projection, titles, embedded, fit.links.nnz, mentions=mentions)
+
+
+def _if_instructive(mentions: Mentions | None, fit: LinkFit) -> Mentions | None:
+    """A network can weigh mentions only if enough of the links go with one."""
+    if mentions is None:
+        return None
+    named = (mentions.found @ mentions.names.T).multiply(fit.links).count_nonzero()
+    return mentions if named + len(mentions.labels.source) >= FEWEST_LINKS else None
 
 
 def update_ranker(
@@ -46,10 +57,12 @@ def update_ranker(
     titles: Sparse | None,
     embedded: StoredEmbeddings | None,
     references: References | None = None,
+    mentions: Mentions | None = None,
     n_jobs: int | None,
 ) -> Ranker:
     """The ranker for an updated fit, with the same network and version unless they are stale."""
     if previous.n_links >= FEWEST_LINKS and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
+        previous = replace(previous, mentions=mentions if previous.version > 1 else None)
         if previous.network is None:  # About as many links would teach no more than before.
             return replace(previous, embedded=embedded)
         reads_references = "query.references" in previous.network.names
@@ -63,5 +76,6 @@ def update_ranker(
         titles=titles,
         embedded=embedded,
         references=references,
+        mentions=mentions,
         n_jobs=n_jobs,
     )

@@ -1,0 +1,113 @@
+"""Turn a tenth of a collection's links back into plain words, and look for them again.
+
+    python -m benchmarks.unlinking VAULT DOCS ... [--released CHECKOUT_OF_0.1.0]
+
+The figures are average precisions over the whole collection's pairs. A suggestion that was never a
+link counts as wrong, however good it is.
+"""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import warnings
+from collections import Counter
+from itertools import groupby
+from pathlib import Path
+
+from benchmarks.harness import header, parser, row
+from benchmarks.unlinked_copy import unlinked_copy
+from linktopics import Corpus, LinkTopicModel, LinkTopicsWarning, read_corpus
+
+LISTED = 20  # Suggestions for each hidden link. The rest count as never found.
+RELEASED = """
+import json, sys, linktopics
+model = linktopics.LinkTopicModel(random_state=0, n_jobs=1).fit(linktopics.read_corpus(sys.argv[1]))
+print(json.dumps([one[:3] for one in model.suggest(n=int(sys.argv[2]))]))
+"""
+
+
+def average_precision(scored: list, hidden: set) -> float:
+    """Of (source, target, score). Equal scores are taken together."""
+    best = {frozenset(one[:2]): one[2] for one in sorted(scored, key=lambda one: one[2])}
+    total = hits = seen = 0
+    for _, group in groupby(sorted(best, key=best.get, reverse=True), best.get):
+        right = [pair in hidden for pair in group]
+        hits, seen = hits + sum(right), seen + len(right)
+        total += sum(right) * hits / seen
+    return total / len(hidden)
+
+
+def title_matching(corpus: Corpus, hidden: set) -> float:
+    """Unlinked pairs where one's text has the other's title, in the best of three orders."""
+    texts = [" ".join(["", *re.findall(r"\w+", text.lower()), ""]) for text in corpus.texts]
+    linked, found = (corpus.links + corpus.links.T).toarray(), []
+    for target, title in enumerate(corpus.titles):
+        if words := " ".join(re.findall(r"\w+", title.lower())):
+            users = [n for n, text in enumerate(texts) if n != target and f" {words} " in text]
+            found += [(n, target, words) for n in users if not linked[n, target]]
+    uses = Counter(words for *_, words in found)
+    orders = (lambda words: 0, len, lambda words: -uses[words])
+    ids = corpus.ids
+    return max(
+        average_precision([(ids[s], ids[t], order(words)) for s, t, words in found], hidden)
+        for order in orders
+    )
+
+
+def released(checkout: Path, folder: Path, n: int) -> list:
+    command = [sys.executable, "-W", "ignore", "-c", RELEASED, str(folder), str(n)]
+    environment = {**os.environ, "PYTHONPATH": str(checkout / "src")}
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def still_hidden(corpus: Corpus, hidden: dict) -> dict:
+    ends = zip(*corpus.links.nonzero(), strict=True)
+    linked = {frozenset((corpus.ids[s], corpus.ids[t])) for s, t in ends}
+    return {pair: words for pair, words in hidden.items() if pair not in linked}
+
+
+def share_placed(recovered: list, hidden: dict) -> str:
+    """The place must overlap the words of one of the pair's former links."""
+
+    def is_right(place, words) -> bool:
+        is_there = place and (place.path, place.line) == words[:2]
+        return is_there and words.start - len(place.text) < place.column < words.end
+
+    right = sum(any(is_right(s.place, w) for w in hidden[frozenset(s[:2])]) for s in recovered)
+    return f"{right / max(len(recovered), 1):.0%} of {len(recovered)}"
+
+
+def measure(folder: Path, copy: Path, given) -> None:
+    hidden = unlinked_copy(folder, copy, given.seed)
+    corpus = read_corpus(copy)
+    hidden = still_hidden(corpus, hidden)
+    n = LISTED * len(hidden)
+    found = LinkTopicModel(n_sweeps=given.sweeps, random_state=0, n_jobs=1).fit(corpus).suggest(n=n)
+    ours, others = average_precision(found, hidden), [title_matching(corpus, hidden)]
+    if given.released:
+        others.append(average_precision(released(given.released, copy, n), hidden))
+    recovered = [one for one in found[: 2 * len(hidden)] if frozenset(one[:2]) in hidden]
+    figures = (f"{figure:.3f}" for figure in (*others, ours))
+    row(folder, len(hidden), *figures, f"{ours / max(others):.2f}", share_placed(recovered, hidden))
+
+
+def main() -> None:
+    arguments = parser(__doc__)
+    arguments.add_argument("folders", nargs="+", type=Path)
+    arguments.add_argument("--released", type=Path, help="a checkout to compare with")
+    arguments.add_argument("--seed", type=int, default=1)
+    arguments.add_argument("--sweeps", type=int, default=5, help="the ranker reads no topics")
+    given = arguments.parse_args()
+    warnings.simplefilter("ignore", LinkTopicsWarning)
+    peers = ["Title matching", *(["Released"] if given.released else [])]
+    header("", "Hidden", *peers, "Ranker", "Times the best", "On their words")
+    for folder in given.folders:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(folder, Path(scratch, folder.name), given)
+
+
+if __name__ == "__main__":
+    main()

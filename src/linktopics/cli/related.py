@@ -1,0 +1,74 @@
+"""`linktopics related`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.cli import options
+from linktopics.cli.terminal import Json, print_json, say
+
+if TYPE_CHECKING:
+    from linktopics.corpus.table import DocumentTable
+    from linktopics.model.suggest.related import Related
+
+
+def related(
+    model: options.ModelFile,
+    ids: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--id", metavar="ID", help="An id, or a unique title, name or path. May repeat."
+        ),
+    ] = None,
+    whole: Annotated[bool, typer.Option("--all", help="Every document. The default.")] = False,
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="For each document.")] = 10,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="List only such documents: tags=bees. May repeat."),
+    ] = None,
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """List each document's nearest documents, linked or not."""
+    from linktopics.model.fitted import FittedModel
+    from linktopics.model.suggest.queries import rows_of
+    from linktopics.model.suggest.related import related_to
+
+    if ids and whole:
+        raise LinkTopicsError("--id and --all ask different things. Give one.")
+    fitted = FittedModel.open(model)
+    rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
+    lists = related_to(fitted, rows, top, where=where, n_jobs=threads)
+    if as_json:
+        print_json({id_: [_as_json(one, documents) for one in own] for id_, own in lists.items()})
+        return
+    for number, (id_, own) in enumerate(lists.items()):
+        if number:
+            say()
+        say(f"Related to {_named(id_, documents)}:", bold=True)
+        for rank, one in enumerate(own, 1):
+            mark = "  (linked)" if one.linked else ""
+            say(f"{rank:3}. {one.score:.2f}  {_named(one.target, documents)}{mark}")
+            for reason in one.reasons:
+                say(f"{'':13}{reason}")
+        if not own:
+            say("  Nothing has words or links in common with it.")
+
+
+def _named(id_: str, documents: "DocumentTable") -> str:
+    title = documents.titles[documents.rows[id_]]
+    return id_ if title == id_ else f"{id_}  {title}"
+
+
+def _as_json(one: "Related", documents: "DocumentTable") -> dict[str, Any]:
+    row, paths = documents.rows[one.target], documents.metadata.get("path")
+    return {
+        "id": one.target,
+        "title": documents.titles[row],
+        "path": paths and paths[row],
+        "url": (documents.urls and documents.urls[row]) or None,
+        "score": round(one.score, 4),
+        "linked": one.linked,
+        "reasons": one.reasons,
+    }
