@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from linktopics.evaluation.choosing.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
     from linktopics.evaluation.links.evaluating import evaluate
+    from linktopics.export.bibliography import export_bibliography
     from linktopics.export.files import export_files
     from linktopics.export.frames import to_frame, to_pyldavis
     from linktopics.reading.read import read_corpus
@@ -37,6 +38,7 @@ __all__ = [
     "check",
     "choose_numbers",
     "evaluate",
+    "export_bibliography",
     "export_files",
     "load",
     "make_report",
@@ -59,6 +61,7 @@ _HOMES = {
     "check": "checking.check",
     "choose_numbers": "evaluation.choosing.choice",
     "evaluate": "evaluation.links.evaluating",
+    "export_bibliography": "export.bibliography",
     "export_files": "export.files",
     "load": "estimators.loading",
     "make_report": "report.making",

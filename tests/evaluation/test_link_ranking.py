@@ -50,6 +50,7 @@ def test_only_references_to_outside_works_reach_a_fold(protocol):
     corpus, works = linked_texts(), CitedWorks.of([CitedWork(year=year) for year in range(201)])
     cites = sparse.csr_array(sparse.hstack([corpus.links, np.ones((200, 1), np.int32)]))
     corpus = replace(corpus, references=References(cites, works, np.append(np.arange(200), -1)))
+    corpus = replace(corpus, metadata={"year": list(range(1800, 2000))})
     training = next(iter(protocols.make_trials(corpus, protocol, 2, 0)[0])).training
     assert training.references.cites.indices.tolist() == [200] * len(training)
 
@@ -148,7 +149,7 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
     monkeypatch.setattr(searcher, "EXHAUSTIVE", 80)
     monkeypatch.setattr(searcher, "CANDIDATES", 80)
     stage = searcher.candidates
-    monkeypatch.setattr(searcher, "candidates", lambda queries, n, way: stage(queries, 20, way))
+    monkeypatch.setattr(searcher, "candidates", lambda queries, n, *rest: stage(queries, 20, *rest))
     cut = measured()
     assert means(cut, "plr") == means(whole, "plr")
     assert means(cut, "hits_at_10")["model"] <= cut["candidate_recall"]

@@ -25,6 +25,10 @@ _METHODS = {
     "embeddings": "sentence embeddings",
     "adamic_adar": "Adamic-Adar",
     "pagerank": "personalised PageRank",
+    "draft": "linktopics draft --outside",
+    "most_cited": "most cited",
+    "nearest_texts": "references of the ten nearest texts",
+    "nearest_texts_weighted": "the same, weighted by nearness",
 }
 _GROUPINGS = {
     "communities": "linktopics",
@@ -34,7 +38,11 @@ _GROUPINGS = {
     "block_model": "block model of the links",
 }
 _METRICS = {"plr": ("PLR", 1), "hits_at_10": ("hits@10", 3), "mrr": ("MRR", 3)}
-_TITLES = {"documents": "Links of held-out documents", "links": "Missing links of known documents"}
+_TITLES = {
+    "documents": "Links of held-out documents",
+    "links": "Missing links of known documents",
+    "time": "Links out of the newest documents",
+}
 _DIRECTIONS = {"out": "What a document should link to", "in": "What should link to it"}
 _FIT_OPTIONS = {
     "model": "model",
@@ -65,7 +73,7 @@ def evaluate(
     protocol: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="Hold out documents, a tenth of the links, or both in turn."
+            metavar="NAME", help="Hold out documents, a tenth of the links, both, or by time."
         ),
     ] = "documents",
     model: options.Model = "lbh",
@@ -109,7 +117,7 @@ def evaluate(
     estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
     estimator.set_params(**priors)
     check_choice("protocol", protocol, (*_TITLES, "both"))
-    if folds and protocol == "links":
+    if folds and protocol in ("links", "time"):
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
     if not source.docs and (source.links or not store):
         raise LinkTopicsError("there is nothing to measure. Give DOCS, or only --store MODEL.")
@@ -163,6 +171,8 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
 def _print(result: dict[str, Any]) -> None:
     for measured in result["protocols"]:
         title, methods = _TITLES[measured["protocol"]], measured["methods"]
+        if measured["protocol"] == "time":
+            _print_time(measured)
         for one_way in measured["directions"]:
             _print_methods(f"{title}. {_DIRECTIONS[one_way['direction']]}", one_way)
             say()
@@ -174,6 +184,25 @@ def _print(result: dict[str, Any]) -> None:
         say()
     say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
     say("folds. Δ is the difference from the first row, with its paired standard error.")
+
+
+def _print_time(measured: dict[str, Any]) -> None:
+    say(f"Held out {counted(measured['held_out'], 'document')} from {measured['first_year']} on.")
+    if measured["undated"]:
+        say(f"Left out {counted(measured['undated'], 'document')} without a year.")
+    say()
+    if lists := measured["reference_lists"]:
+        size = f"{counted(lists['references'], 'reference')} of {counted(lists['papers'], 'paper')}"
+        say(f"Whole reference lists: {size}, ± the standard error over papers")
+        rows = []
+        for n, method in enumerate(lists["methods"]):
+            recall = method["recall_at_20"]
+            gap = _cell(recall, "difference", "paired_standard_error", "+.3f") if n else ""
+            rows.append(
+                [_METHODS[method["method"]], _cell(recall, "mean", "standard_error", ".3f"), gap]
+            )
+        print_table(["", "recall@20", "Δ"], rows, "<>>")
+        say()
 
 
 def _print_communities(scores: dict[str, Any]) -> None:
@@ -203,9 +232,12 @@ def _print_methods(title: str, measured: dict[str, Any]) -> None:
 
 
 def _cells(method: dict[str, Any], value: str, error: str, sign: str) -> list[str]:
-    cells = []
-    for metric, (_, digits) in _METRICS.items():
-        spread = method[metric][error]
-        margin = "" if spread is None else f" ± {spread:.{digits}f}"
-        cells.append(f"{method[metric][value]:{sign}.{digits}f}{margin}")
-    return cells
+    return [
+        _cell(method[metric], value, error, f"{sign}.{digits}f")
+        for metric, (_, digits) in _METRICS.items()
+    ]
+
+
+def _cell(figures: dict[str, Any], value: str, error: str, form: str) -> str:
+    margin = "" if figures[error] is None else f" ± {figures[error]:{form.lstrip('+')}}"
+    return f"{figures[value]:{form}}{margin}"

@@ -1,12 +1,15 @@
 """The estimator's methods that describe a fitted model."""
 
 from collections.abc import Mapping
+from os import PathLike
 from typing import Any, Self
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.model.describe.summaries import Record, community_records, topic_records
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.cited import cited_records
+from linktopics.model.literature.drafts.advice import draft_records
+from linktopics.model.literature.trends import trend_records
 
 
 class DescribingMixin:
@@ -49,6 +52,49 @@ class DescribingMixin:
         `n` and `n_per_community` say how many to list overall, and for each community.
         """
         return cited_records(self._fitted, n, n_per_community)
+
+    def trends(self, *, level: int | None = None) -> Record:
+        """The size of the `topics` and `communities` in each of the `years`, and their trends.
+
+        `level` is as in `communities`. It needs the metadata `year`; docs/trends.md has the keys.
+
+        >>> from linktopics import LinkTopicModel, read_corpus
+        >>> rows = [{"text": "bees honey", "year": 2020}, {"text": "bees wax", "year": 2022}]
+        >>> model = LinkTopicModel(1, n_sweeps=2).fit(read_corpus(rows, language="en"))
+        >>> model.trends()["years"]
+        [2020, 2022]
+        """
+        return trend_records(self._fitted, level)
+
+    def draft(
+        self,
+        text: str | PathLike[str],
+        *,
+        bibliography: Any = None,
+        n: int = 20,
+        outside: bool = False,
+        year: int | None = None,
+    ) -> Record:
+        """The `works` that a draft should cite, the best first, each with its `reasons`.
+
+        Parameters
+        ----------
+        text : the draft's text, or the `Path` of a LaTeX, Markdown or plain file.
+        bibliography : the path of its own BibTeX or RIS file, or several. Their works are
+            evidence, and are never offered.
+        n : how many works to list.
+        outside : also offer the works that the documents cite, but that are not among them.
+        year : offer no later work, and take no evidence from one.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel, read_corpus
+        >>> corpus = read_corpus({"bees": "Bees visit clover", "soil": "Worms turn the soil"})
+        >>> (work,) = LinkTopicModel(2, n_sweeps=2).fit(corpus).draft("On worms")["works"]
+        >>> work["id"], work["reasons"]
+        ('soil', ['shared words: worms'])
+        """
+        return draft_records(self._fitted, text, bibliography, n, outside, year)
 
     def rename(
         self,

@@ -14,7 +14,7 @@ from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.communities.scoring import score_communities
 from linktopics.evaluation.links.link_ranking import evaluate_links
-from linktopics.evaluation.links.protocols import PROTOCOLS, make_trials
+from linktopics.evaluation.links.protocols import BOTH, PROTOCOLS, make_trials
 from linktopics.model.fitted import FittedModel
 
 
@@ -35,7 +35,7 @@ def evaluate(
     corpus : the collection, from `read_corpus`. With `store` it may be left out, and is only
         checked against the model's own.
     protocol : "documents" holds out documents with all their links, "links" a tenth of the links
-        at a time, and "both" does each in turn.
+        at a time, and "both" does each in turn. "time" holds out the newest documents.
     model : a LinkTopicModel whose settings each fold is fitted with; the defaults if None. Its
         `random_state`, or else 0, also draws the folds. Its own `embeddings` are cut by fold.
     folds : each document's fold, for the protocol "documents". They are random by default.
@@ -59,7 +59,7 @@ def evaluate(
     3.0
     """
     check_choice("protocol", protocol, (*PROTOCOLS, "both"))
-    if folds is not None and protocol == "links":
+    if folds is not None and protocol in ("links", "time"):
         raise LinkTopicsError('folds= holds documents out. Drop it, or use protocol="both".')
     if model is not None and not isinstance(model, LinkTopicModel):
         raise LinkTopicsError('model= takes a LinkTopicModel, such as LinkTopicModel(model="lda").')
@@ -85,8 +85,8 @@ def evaluate(
         scores = score_communities(corpus, labels, estimator._settings(len(corpus)), model.n_jobs)
         return {**result, "communities": scores}
 
-    chosen = {"documents": n_folds if folds is None else folds, "links": n_folds}
-    names = PROTOCOLS if protocol == "both" else (protocol,)
+    chosen = {"documents": n_folds if folds is None else folds, "links": n_folds, "time": 1}
+    names = BOTH if protocol == "both" else (protocol,)
     for name in names:
         make_trials(corpus, name, chosen[name], seed)  # Refuses now, not after the first protocol.
     result["protocols"] = [

@@ -22,6 +22,7 @@ from linktopics.evaluation.links.measuring import (
 )
 from linktopics.evaluation.links.protocols import Trial, make_trials
 from linktopics.evaluation.links.ranks import summary
+from linktopics.evaluation.links.reference_lists import recall_of_lists
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import embedder
 from linktopics.model.suggest.suggester import Suggester
@@ -54,10 +55,12 @@ def evaluate_links(
     if embed := embedder(corpus, estimator.get_params()):
         points = embed().vectors
     pattern = corpus.links.astype(bool)
-    directions = ("out", "in") if (pattern != pattern.T).nnz else ()
+    directions = ("out", "in") if (pattern != pattern.T).nnz and protocol != "time" else ()
     results: dict[str, list[FoldResult]] = {direction: [] for direction in ("both", *directions)}
-    recalls, text_folds = [], 0
-    with progress.task(f"Holding out {protocol}", n_trials) as advance:
+    recalls, text_folds, of_time = [], 0, {}
+    with progress.task(
+        f"Holding out {protocol.replace('time', 'the newest')}", n_trials
+    ) as advance:
         for trial in trials:
             if trial.hidden.nnz:
                 fold = FittedFold.of(trial, estimator, points, seed)
@@ -65,6 +68,8 @@ def evaluate_links(
                     results[direction].append(result)
                 recalls.append(candidate_recall(trial, fold.queries, fold.suggester("ranker")))
                 text_folds += fold.fitted.ranker is not None and fold.fitted.ranker.network is None
+            if trial.years is not None:
+                of_time = _of_time(corpus, trial, trial.years, seed)
             advance(1)
     if len(recalls) < n_trials:
         warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
@@ -76,6 +81,17 @@ def evaluate_links(
         "directions": [
             {"direction": way, **_summary(results[way])} for way in directions if results[way]
         ],
+        **of_time,
+    }
+
+
+def _of_time(corpus: Corpus, trial: Trial, years: FloatArray, seed: int) -> dict[str, Any]:
+    held = years[len(trial.training) :]
+    return {
+        "first_year": int(held.min()),
+        "held_out": len(held),
+        "undated": len(corpus) - len(years),
+        "reference_lists": recall_of_lists(corpus, trial, seed),
     }
 
 
@@ -130,7 +146,8 @@ class FittedFold(NamedTuple):
         for direction, chosen in masks.items():
             if chosen.any():
                 # An undirected model has one list for a document, and so have its baselines.
-                lists = ranked(direction if self.fitted.fit.settings.directed else "both")
+                asked = direction if self.fitted.fit.settings.directed else "both"
+                lists = ranked(asked if trial.years is None else "out")
                 methods = {name: own.measures(chosen) for name, own in lists.items()}
                 yield direction, FoldResult(int(chosen.sum()), methods)
 

@@ -15,6 +15,7 @@ from linktopics.ranking.index.products import entries_at
 _MOST_PAIRS = 20_000_000
 _FEWEST_QUERIES = 200
 _PAIRS_PER_BATCH = 2_000_000
+_MOST_LATER = 80  # that a list makes room for, and still has the usual number of candidates
 
 
 class Ranked(NamedTuple):
@@ -53,7 +54,8 @@ def true_ranks(trial: Trial, queries: IntArray, scorer: Scorer) -> FloatArray:
         batch = queries[first : first + size]
         for row, scores in zip(batch, scorer(batch), strict=True):
             true, linked = _columns(trial.hidden, row), _columns(known, row)
-            ranks.append(mean_ranks(scores, true, np.append(linked, row), apart=trial.new is None))
+            no_rivals = np.concatenate([linked, [row], trial.later(row)])
+            ranks.append(mean_ranks(scores, true, no_rivals, apart=trial.new is None))
     return np.concatenate(ranks)
 
 
@@ -63,11 +65,12 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
     Ties get their mean rank, as the baselines' do, so the list is read to twice that length.
     """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
+    extra += min(max(len(trial.later(row)) for row in queries), _MOST_LATER)
     found, hits = suggester.found(queries, 2 * TOP + extra), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
-        true = _columns(trial.hidden, row)
-        hits.append(_in_top(true, own.other, own.score, apart=trial.new is None))
+        true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))
+        hits.append(_in_top(true, own.other[timely], own.score[timely], apart=trial.new is None))
     return np.concatenate(hits)
 
 

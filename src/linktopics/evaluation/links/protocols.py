@@ -1,4 +1,4 @@
-"""The two ways to hold links out: with their documents, or one by one."""
+"""The ways to hold links out: with their documents, one by one, or with the newest documents."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -13,9 +13,12 @@ from linktopics.corpus import splits
 from linktopics.corpus.corpus import Corpus
 from linktopics.evaluation.links import baselines
 from linktopics.links.fitting.settings import check_count
+from linktopics.model.suggest.eligibility import years_of
 
-PROTOCOLS = ("documents", "links")
+BOTH = ("documents", "links")
+PROTOCOLS = (*BOTH, "time")
 LINK_FOLDS = 10
+_NEWEST_SHARE = 0.2
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,13 @@ class Trial:
     new: Corpus | None  # the held-out documents, without any of their links
     order: IntArray  # each row's place in the whole collection
     hidden: Sparse  # the links to find, in the row of each document that is asked about
+    years: FloatArray | None = None  # by row, where only links out to no later year are asked for
+
+    def later(self, row: int) -> IntArray:
+        """The rows that this one could not have cited."""
+        return (
+            np.zeros(0, int) if self.years is None else np.flatnonzero(self.years > self.years[row])
+        )
 
     @property
     def known(self) -> Sparse:
@@ -70,6 +80,8 @@ def make_trials(
     check_choice("protocol", protocol, PROTOCOLS)
     if not corpus.links.nnz:
         raise LinkTopicsError("the collection has no links to hold out. Give some with --links.")
+    if protocol == "time":
+        return [held_out_years(corpus)], 1
     if protocol == "links":
         check_count("the number of trials", folds, LINK_FOLDS)
         return held_out_links(corpus, int(folds), seed), int(folds)
@@ -87,11 +99,39 @@ def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:
     corpus, graph = _without_inside_references(corpus), splits.undirected(corpus.links)
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        order, new = np.concatenate([kept, held]), corpus[held]
-        no_rows = sparse.csr_array((len(kept), len(order)), dtype=bool)
-        hidden = sparse.vstack([no_rows, graph[held][:, order]], format="csr")
-        unlinked = replace(new, links=sparse.csr_array(new.links.shape, dtype=np.int32))
-        yield Trial(corpus[kept], unlinked, order, hidden)
+        yield _without(corpus, kept, held, graph)
+
+
+def held_out_years(corpus: Corpus) -> Trial:
+    """The newest whole years that come nearest to a fifth. A document with none takes no part."""
+    years = years_of(corpus._table)
+    distinct, sizes = np.unique(years[~np.isnan(years)], return_counts=True)
+    if len(distinct) < 2:
+        raise LinkTopicsError(
+            "the time protocol needs documents of at least two years. Give them a year or a date, "
+            "or use another protocol."
+        )
+    newer = 1 - np.cumsum(sizes)[:-1] / sizes.sum()
+    first = distinct[1 + np.abs(newer - _NEWEST_SHARE).argmin()]
+    links = corpus.links.astype(bool).tocoo()
+    links.data &= years[links.row] >= years[links.col]
+    links.eliminate_zeros()
+    kept, held = np.flatnonzero(years < first), np.flatnonzero(years >= first)
+    trial = _without(_without_inside_references(corpus), kept, held, links.tocsr())
+    if not trial.hidden.nnz:
+        raise LinkTopicsError(
+            f"the documents from {first:.0f} on link to no earlier one, so there is nothing to "
+            "find. Check the direction of the links, or use another protocol."
+        )
+    return replace(trial, years=years[trial.order])
+
+
+def _without(corpus: Corpus, kept: IntArray, held: IntArray, to_find: Sparse) -> Trial:
+    order, new = np.concatenate([kept, held]), corpus[held]
+    no_rows = sparse.csr_array((len(kept), len(order)), dtype=bool)
+    hidden = sparse.vstack([no_rows, to_find[held][:, order]], format="csr")
+    no_links = sparse.csr_array(new.links.shape, dtype=np.int32)
+    return Trial(corpus[kept], replace(new, links=no_links, references=None), order, hidden)
 
 
 def held_out_links(corpus: Corpus, n_trials: int, seed: int) -> Iterator[Trial]:

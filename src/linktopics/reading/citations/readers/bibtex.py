@@ -31,7 +31,7 @@ def works(file: InputFile) -> Iterator[Work]:
 
 def _work(key: str, fields: dict[str, str]) -> Work:
     def text(*names: str) -> str:
-        return _from_latex(next(filter(None, map(fields.get, names)), ""))
+        return from_latex(next(filter(None, map(fields.get, names)), ""))
 
     def verbatim(*names: str) -> str:
         value = next(filter(None, map(fields.get, names)), "")
@@ -49,7 +49,7 @@ def _work(key: str, fields: dict[str, str]) -> Work:
             "doi": verbatim("doi"),
             "pmid": verbatim("pmid", "pubmed_id"),
             "url": verbatim("url"),
-            "authors": [_from_latex(name) for name in _AND.split(fields.get("author", ""))],
+            "authors": [from_latex(name) for name in _AND.split(fields.get("author", ""))],
             "year": verbatim("year", "date"),
             "source": text("journal", "journaltitle", "booktitle"),
             "volume": verbatim("volume"),
@@ -62,7 +62,7 @@ def _work(key: str, fields: dict[str, str]) -> Work:
     return work
 
 
-def _from_latex(value: str) -> str:
+def from_latex(value: str) -> str:
     if "\\" in value:
         value = _SPACED_ACCENT.sub(r"\\\1{\2}", value)
         value = _WORD_WITH_COMMAND.sub(lambda match: _convert(match[0]), value)

@@ -38,8 +38,8 @@ class Resolution:
         with progress.task("Matching references", len(works)) as advance:
             firsts = itertools.compress(_consumed(works, advance), is_first)
             outside = self._outside(firsts, Matcher(works, ids, known_ids), len(ids))
-            described = CitedWorks.of(itertools.chain(map(_described, works), outside))
-        self.references = self._pool(described, len(ids))
+            spellings = CitedWorks.of(itertools.chain(map(described, works), outside))
+        self.references = self._pool(spellings, len(ids))
 
     def __len__(self) -> int:
         return len(self._spellings)
@@ -83,15 +83,15 @@ class Resolution:
                 self._columns[number] = next(columns)
                 yield work
 
-    def _pool(self, described: CitedWorks, n_records: int) -> References:
-        cites = regrouped(self._uses(), self._columns, len(described))[:n_records]
-        rows = np.arange(len(described), dtype=np.int32)
+    def _pool(self, spellings: CitedWorks, n_records: int) -> References:
+        cites = regrouped(self._uses(), self._columns, len(spellings))[:n_records]
+        rows = np.arange(len(spellings), dtype=np.int32)
         rows[n_records:] = -1
-        references, columns = pooled(References(cites, described, rows))
+        references, columns = pooled(References(cites, spellings, rows))
         # One spelling can vouch for another, as one with both a DOI and a page does.
         records = np.append(references.documents[columns], -1)[self._columns]
         for number in np.flatnonzero((records >= 0) & (self._targets < 0)):
-            has_title = described[self._columns[number]].title
+            has_title = spellings[self._columns[number]].title
             self._methods[number] = _METHODS.index("title" if has_title else "author_year_page")
             self._targets[number] = records[number]
         return references
@@ -117,7 +117,7 @@ def _consumed(works: Sequence[Work], advance: progress.Advance) -> Iterator[tupl
         advance(1)
 
 
-def _described(work: Work) -> CitedWork:
+def described(work: Work) -> CitedWork:
     authors = work.metadata.get("authors")
     return CitedWork(
         tuple(name.lower() for name in work.names if " " not in name),

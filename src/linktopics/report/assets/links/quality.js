@@ -14,6 +14,7 @@ const METHODS = {
 const PROTOCOLS = {
   documents: "Links of held-out documents",
   links: "Hidden links of known documents",
+  time: "Links out of the newest documents",
 };
 const DIRECTIONS = { out: "what each should link to", in: "what should link to each" };
 const METRICS = [

@@ -1,0 +1,92 @@
+"""Each topic's and community's size by year, and which are rising or fading."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.errors import LinkTopicsError
+from linktopics.model.describe.names import check_level
+from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
+from linktopics.model.describe.summaries import Record
+from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.slopes import Calendar
+from linktopics.model.suggest.eligibility import years_of
+
+_FALSE_DISCOVERIES, _FEWEST_DRAWN = 0.05, 5
+
+
+def has_years(fitted: FittedModel) -> bool:
+    """At least two different ones."""
+    return len(set(fitted.documents.metadata.get("year", ())) - {None}) > 1
+
+
+def trend_records(fitted: FittedModel, level: int | None = None) -> Record:
+    if not has_years(fitted):
+        raise LinkTopicsError(
+            "the documents are not of two or more years. Fit on a citation export, on notes with a "
+            '"date" in their front matter, or on a table with a "year" or "date" column.'
+        )
+    fit, every = fitted.fit, years_of(fitted.documents)
+    dated = np.flatnonzero(~np.isnan(every))
+    years, places, documents = np.unique(every[dated], return_inverse=True, return_counts=True)
+    calendar, groups = Calendar(years, documents), CommunityProfiles(fit, check_level(level, fit))
+    background, theta = TopicProfiles(fit).background, fit.proportions()
+    topics = _trends(calendar, places, (theta[dated, k] for k in range(theta.shape[1])))
+    numbers, labels = np.flatnonzero(groups.sizes).tolist(), groups.labels[dated]
+    communities = _trends(calendar, places, (labels == number for number in numbers))
+    names = fitted.names.levels[groups.level]
+    return {
+        "years": years.astype(int).tolist(),
+        "documents": documents.tolist(),
+        "undated": len(every) - len(dated),
+        "level": groups.level,
+        "topics": [
+            {"topic": k, "name": fitted.names.topics[k], "background": bool(background[k]), **own}
+            for k, own in enumerate(topics)
+        ],
+        "communities": [
+            {"community": number, "name": names[number], **own}
+            for number, own in zip(numbers, communities, strict=True)
+        ],
+    }
+
+
+def by_trend(records: Iterable[Record]) -> list[Record]:
+    """From the fastest rising to the fastest fading, with those that could not be tested last."""
+    order = {"rising": 0, "unclear": 1, "fading": 2, "untested": 3}
+    return sorted(records, key=lambda record: (order[record["trend"]], -(record["change"] or 0)))
+
+
+def _trends(calendar: Calendar, places: IntArray, groups: Iterable[FloatArray]) -> list[Record]:
+    """`groups` has each dated document's share in each group, and `places` its year's place."""
+    from scipy.stats import false_discovery_control
+
+    records = [_series(calendar, places, shares.astype(float)) for shares in groups]
+    tested = [record for record in records if record["p_value"] is not None]
+    q_values = false_discovery_control([record["p_value"] for record in tested]) if tested else ()
+    for record, q_value in zip(tested, np.atleast_1d(q_values).tolist(), strict=True):
+        way = "rising" if record["change"] > 0 else "fading"
+        record |= {"q_value": q_value, "trend": way if q_value <= _FALSE_DISCOVERIES else "unclear"}
+    return records
+
+
+def _series(calendar: Calendar, places: IntArray, shares: FloatArray) -> Record:
+    sizes, variance = np.bincount(places, shares).astype(float), float(shares.var())
+    low, high = calendar.band(sizes, variance)
+    slope = calendar.slope(sizes, variance) or (None,) * 4
+    return {
+        "trend": "untested",
+        **dict(zip(("change", "change_low", "change_high", "p_value"), slope, strict=True)),
+        "q_value": None,
+        "sizes": sizes.tolist(),
+        "shares": (sizes / calendar.documents).clip(0, 1).tolist(),
+        "shares_low": low.tolist(),
+        "shares_high": high.tolist(),
+    }
+
+
+def drawn_years(documents: list[int]) -> BoolArray:
+    """The years whose shares are worth drawing: a lone paper's would be all or nothing."""
+    enough = np.array(documents) >= _FEWEST_DRAWN
+    return enough if enough.sum() > 1 else np.ones(len(documents), bool)
