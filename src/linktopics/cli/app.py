@@ -15,6 +15,7 @@ from linktopics.cli.choose import choose
 from linktopics.cli.cited import cited
 from linktopics.cli.communities import communities
 from linktopics.cli.demo import demo
+from linktopics.cli.draft import draft
 from linktopics.cli.evaluate import evaluate
 from linktopics.cli.export import export
 from linktopics.cli.fit import fit
@@ -26,6 +27,7 @@ from linktopics.cli.review import review
 from linktopics.cli.suggest import suggest
 from linktopics.cli.terminal import note
 from linktopics.cli.topics import topics
+from linktopics.cli.trends import trends
 from linktopics.cli.update import update
 from linktopics.cli.words import words
 
@@ -60,9 +62,11 @@ app.command()(fit)
 app.command()(topics)
 app.command()(communities)
 app.command()(cited)
+app.command()(trends)
 app.command()(suggest)
 app.command()(review)
 app.command()(related)
+app.command()(draft)
 app.command()(evaluate)
 app.command()(report)
 app.command()(export)
