@@ -1,0 +1,1 @@
+"""The map: a region for each community, and a place for each document."""

@@ -1,0 +1,110 @@
+"""Convex polygons, as arrays of their corners in anticlockwise order."""
+
+import numpy as np
+from scipy.spatial import ConvexHull, KDTree
+
+from linktopics.base.arrays import FloatArray
+
+_ROW_HEIGHT = np.sqrt(3) / 2  # of a honeycomb, over its spacing
+_MOST_RELAXED = 100
+_RELAXATIONS = 5
+
+
+def oval(width: float, height: float) -> FloatArray:
+    """A squarish ellipse that fills the frame from (0, 0) to (width, height)."""
+    circle = _circle(48)
+    return (1 + np.sign(circle) * np.abs(circle) ** 0.7) * [width / 2, height / 2]
+
+
+def area(polygon: FloatArray) -> float:
+    return float(_twice_triangles(polygon).sum() / 2)
+
+
+def centre(polygon: FloatArray) -> FloatArray:
+    middles = (polygon[0] + polygon + _following(polygon)) / 3
+    return np.average(middles, axis=0, weights=_twice_triangles(polygon))
+
+
+def edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Their middles and their lengths."""
+    steps = _following(polygon) - polygon
+    return polygon + steps / 2, np.hypot(*steps.T)
+
+
+def clipped(polygon: FloatArray, normals: FloatArray, limits: FloatArray) -> FloatArray:
+    """The part where `normals @ point <= limits` (Sutherland and Hodgman 1974)."""
+    while len(polygon):
+        excesses = normals @ polygon.T - limits[:, None]
+        excess = excesses[excesses.argmax() // len(polygon)]
+        if excess.max() < 1e-6:
+            break
+        after = _following(excess)
+        crosses = excess * after < 0
+        shares = excess / np.where(crosses, excess - after, 1)
+        crossings = polygon + shares[:, None] * (_following(polygon) - polygon)
+        polygon = np.hstack([polygon, crossings]).reshape(-1, 2)[
+            np.array([excess <= 0, crosses]).T.ravel()
+        ]
+    return polygon
+
+
+def rounded_within(polygon: FloatArray, margin: float) -> FloatArray:
+    """The polygon less a margin, with round corners. A small one gets a narrower margin."""
+    # The largest circle inside has at least this radius.
+    depth = area(polygon) / edges(polygon)[1].sum()
+    (normals, limits), radius = _sides(polygon), 0.4 * depth
+    core = clipped(polygon, normals, limits - radius - min(margin, 0.15 * depth))
+    points = (core[:, None] + radius * _circle(24)).reshape(-1, 2)
+    return points[ConvexHull(points).vertices]
+
+
+def even_points(polygon: FloatArray, count: int) -> FloatArray:
+    """A honeycomb of few points fills a polygon badly, so Lloyd's steps spread them out."""
+    points = honeycomb(polygon, count)
+    if count <= _MOST_RELAXED:
+        sample = honeycomb(polygon, 12 * count)
+        for _ in range(_RELAXATIONS):
+            nearest = KDTree(points).query(sample)[1]
+            np.add.at(points, nearest, sample)
+            points /= 1 + np.bincount(nearest, minlength=count)[:, None]
+    return points
+
+
+def honeycomb(polygon: FloatArray, count: int) -> FloatArray:
+    """The `count` innermost points of one that leaves a margin around them."""
+    (normals, limits), middle = _sides(polygon), centre(polygon)
+    spacing, reach = np.sqrt(area(polygon) / count / _ROW_HEIGHT), np.abs(polygon - middle).max(0)
+    while True:
+        across, down = (reach / spacing / [1, _ROW_HEIGHT]).astype(int) + 1
+        column, row = np.mgrid[-across : across + 1, -down : down + 1].reshape(2, -1)
+        points = middle + spacing * np.column_stack([column + row % 2 / 2, row * _ROW_HEIGHT])
+        depth = np.full(len(points), np.inf)
+        for normal, limit in zip(normals, limits, strict=True):
+            np.minimum(depth, limit - points @ normal, out=depth)
+        inside = np.count_nonzero(depth > 0.3 * spacing)
+        if inside >= count:
+            return points[np.argsort(-depth, kind="stable")[:count]]
+        spacing *= np.clip(np.sqrt(inside / count), 0.9, 0.99)
+
+
+def _circle(corners: int) -> FloatArray:
+    angles = np.linspace(0, 2 * np.pi, corners, endpoint=False)
+    return np.column_stack([np.cos(angles), np.sin(angles)])
+
+
+def _following(values: FloatArray) -> FloatArray:
+    return np.concatenate([values[1:], values[:1]])
+
+
+def _twice_triangles(polygon: FloatArray) -> FloatArray:
+    (x, y), (next_x, next_y) = (polygon - polygon[:1]).T, _following(polygon - polygon[:1]).T
+    return x * next_y - y * next_x
+
+
+def _sides(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """The outward unit normals, and their products with the points of each side."""
+    steps = _following(polygon) - polygon
+    lengths = np.hypot(*steps.T)
+    real = lengths > 1e-6
+    normals = steps[real, ::-1] * [1, -1] / lengths[real, None]
+    return normals, (normals * polygon[real]).sum(axis=1)

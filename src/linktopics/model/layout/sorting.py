@@ -1,0 +1,46 @@
+"""Seating documents so that neighbours are alike."""
+
+import numpy as np
+from scipy import ndimage
+from scipy.optimize import linear_sum_assignment
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.model.layout.likeness import group_sums, unit
+
+_PARTY = 32  # documents that exchange seats at a time
+_FEWEST_ROUNDS, _MOST_ROUNDS = 16, 60
+_SEATINGS = 150_000  # over all rounds, where the limits above allow
+_FORBIDDEN = 1e3
+
+
+def seated(points: FloatArray, seats: FloatArray, groups: IntArray, spacing: float) -> FloatArray:
+    """`seats`, exchanged within each of the `groups`.
+
+    This is fast linear assignment sorting (Barthel, Hezel, Jung and Schall 2023): blur the points
+    over the map, give each document the seat nearby that is most like it, and blur less. The blur
+    crosses borders, so a document also moves towards the neighbouring group that it is like.
+    """
+    rng, seats = np.random.default_rng(0), seats.copy()
+    widest = spacing * max(np.sqrt(np.bincount(groups).max()) / 3, 1)
+    rounds = np.clip(_SEATINGS // len(points), _FEWEST_ROUNDS, _MOST_ROUNDS)
+    for radius in np.geomspace(widest, 0.8 * spacing, rounds):
+        field, pixels = _blurred(points, seats, radius)
+        x, y = (seats / max(3 * radius, 5 * spacing) + rng.random(2)).astype(int).T
+        order = np.lexsort((rng.random(len(seats)), x, y, groups))
+        order = np.roll(order, rng.integers(_PARTY))
+        for first in range(0, len(order), _PARTY):
+            party = order[first : first + _PARTY]
+            costs = _FORBIDDEN * (groups[party, None] != groups[party])
+            costs -= points[party] @ field[pixels[party]].T
+            seats[party] = seats[party[linear_sum_assignment(costs)[1]]]
+    return seats
+
+
+def _blurred(points: FloatArray, seats: FloatArray, radius: float) -> tuple[FloatArray, IntArray]:
+    """The direction of the points around each pixel, and the pixel of each seat."""
+    x, y = (seats / (0.8 * radius)).astype(np.int32).T
+    shape = (x.max() + 1, y.max() + 1)
+    pixels = np.ravel_multi_index((x, y), shape)
+    sums = group_sums(points, pixels, shape[0] * shape[1]).reshape(*shape, -1)
+    field = ndimage.gaussian_filter(sums, (1.2, 1.2, 0), mode="constant", truncate=2)
+    return unit(field.reshape(shape[0] * shape[1], -1)), pixels
