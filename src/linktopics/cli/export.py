@@ -8,6 +8,8 @@ import typer
 from linktopics.cli import options
 from linktopics.cli.terminal import Json, print_json, say
 
+_SUFFIXES = {".csv", ".graphml", ".md", ".npz", ".png", ".svg", ".txt", ".xlsx"}
+
 
 def export(
     model: options.ModelFile,
@@ -19,8 +21,8 @@ def export(
         list[str] | None,
         typer.Option(
             metavar="KIND",
-            help="topics, documents, communities, suggestions, graphml, wikilinks, pyldavis or "
-            "xlsx. May repeat. By default all but xlsx.",
+            help="topics, documents, communities, suggestions, graphml, wikilinks, pyldavis, "
+            "xlsx, vosviewer or figures. May repeat. By default all but the last three.",
         ),
     ] = None,
     top: Annotated[
@@ -32,13 +34,13 @@ def export(
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
-    """Write tables as CSV or for Excel, GraphML for Gephi, wikilinks, and pyLDAvis's arrays."""
+    """Write tables as CSV or for Excel, figures, and files for Gephi, VOSviewer and pyLDAvis."""
     from linktopics.base.errors import file_error
     from linktopics.export.files import write_exports
     from linktopics.model.fitted import FittedModel
 
     fitted, folder = FittedModel.open(model), output or Path(f"{model.stem}-export")
-    if folder.suffix in {".csv", ".graphml", ".md", ".npz", ".xlsx"} and not folder.is_dir():
+    if folder.suffix in _SUFFIXES and not folder.is_dir():
         raise file_error(folder, "-o takes a folder, not a file. Pick files with --only.")
     kinds = only and [kind.strip() for listed in only for kind in listed.split(",")]
     paths = write_exports(fitted, folder, kinds or None, top, overwrite, threads)

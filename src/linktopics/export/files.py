@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -13,10 +13,13 @@ from linktopics.base import progress
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import file_error
 from linktopics.estimators.describing import fitted_of
+from linktopics.export.figures.map_figure import draw_map
+from linktopics.export.figures.saving import FORMATS, check_matplotlib, save_figure
 from linktopics.export.frames import pyldavis_arrays
 from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.link_tables import TABLES, LinkTables
 from linktopics.export.tables import write_csv
+from linktopics.export.vosviewer import has_links, write_vosviewer_map, write_vosviewer_network
 from linktopics.export.wikilinks import wikilink_list
 from linktopics.export.workbook import write_workbook
 from linktopics.links.fitting.settings import check_count
@@ -26,11 +29,16 @@ from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
 from linktopics.storage.atomic import atomic_write, check_writable, write_text
 from linktopics.storage.kinds import is_foreign
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_ON_REQUEST = ("xlsx", "vosviewer", "figures")
+
 
 class _File(NamedTuple):
     name: str
     write: Callable[[Path, LinkTables], None]
-    by_default: bool = True
+    applies: Callable[[FittedModel], bool] = lambda _: True
 
 
 def export_files(
@@ -48,7 +56,8 @@ def export_files(
     model : a fitted `LinkTopicModel`.
     folder : made if it is missing. Nothing is written if that would replace a file in it.
     only : one kind or several. By default "topics", "documents", "communities" and "suggestions"
-        (CSV), "graphml", "wikilinks" and "pyldavis". "xlsx" is the four tables as one workbook.
+        (CSV), "graphml", "wikilinks" and "pyldavis". "xlsx" is the four tables as one workbook,
+        "vosviewer" its map and network files, and "figures" SVG and PNG files for a paper.
     n_suggestions : for each document.
     overwrite : whether an earlier export may be replaced. No other file ever is.
 
@@ -77,18 +86,22 @@ def write_exports(
     n_jobs: int | None,
 ) -> list[Path]:
     if only is None:
-        only = [kind for kind, file in _FILES.items() if file.by_default]
+        only = [kind for kind in _FILES if kind not in _ON_REQUEST]
     kinds = [only] if isinstance(only, str) else list(only)
     for kind in kinds:
         check_choice("export", kind, _FILES)
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
-    files = {folder.expanduser() / _FILES[kind].name: kind for kind in kinds}
-    _prepare(folder.expanduser(), files, overwrite)
+    if "figures" in kinds:
+        check_matplotlib()
+    folder = folder.expanduser()
+    files = {file: kind for kind in kinds for file in _FILES[kind] if file.applies(fitted)}
+    paths = {folder / file.name: kind for file, kind in files.items()}
+    _prepare(folder, paths, overwrite)
     tables = LinkTables(fitted, n_suggestions, n_jobs)
-    for path, kind in files.items():
-        with progress.task(f"Writing {path.name}"):
-            _FILES[kind].write(path, tables)
-    return list(files)
+    for file in files:
+        with progress.task(f"Writing {file.name}"):
+            file.write(folder / file.name, tables)
+    return list(paths)
 
 
 def _prepare(folder: Path, files: dict[Path, str], overwrite: bool) -> None:
@@ -115,12 +128,25 @@ def _csv(table: str) -> _File:
     return _File(f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables)))
 
 
+def _figure(
+    name: str,
+    draw: "Callable[[Figure, LinkTables], None]",
+    applies: Callable[[FittedModel], bool] = lambda _: True,
+) -> list[_File]:
+    def write(path: Path, tables: LinkTables) -> None:
+        save_figure(path, lambda figure: draw(figure, tables))
+
+    return [_File(f"{name}.{suffix}", write, applies) for suffix in FORMATS]
+
+
 def _write_graph(path: Path, tables: LinkTables) -> None:
     ids, fit = tables.fitted.ids, tables.fitted.fit
-    (_, label, *names), rows = tables.documents(shares=False, title="label")  # Gephi shows that.
+    # Gephi shows a node's label, and puts it at its x and y.
+    (_, label, *names), rows = tables.documents(shares=False, title="label", taken=("x", "y"))
+    places = tables.layout.places.round(2).tolist()
     nodes = (
-        Node(id_, {label: title} | {n: v for n, v in zip(names, rest, strict=True) if v != ""})
-        for id_, title, *rest in rows
+        Node(id_, {label: title, **_known(names, rest), "x": x, "y": y})
+        for (id_, title, *rest), (x, y) in zip(rows, places, strict=True)
     )
     pairs, weighted = CommunityProfiles(fit).pairs, cache(lambda weight: {"weight": weight})
     edges = (
@@ -128,6 +154,10 @@ def _write_graph(path: Path, tables: LinkTables) -> None:
         for source, target, weight in zip(pairs.row, pairs.col, pairs.data, strict=True)
     )
     write_graphml(path, nodes, edges, directed=fit.settings.directed)
+
+
+def _known(names: list[str], values: list[Any]) -> dict[str, Any]:
+    return {name: value for name, value in zip(names, values, strict=True) if value != ""}
 
 
 def _write_wikilinks(path: Path, tables: LinkTables) -> None:
@@ -146,12 +176,14 @@ def _write_workbook(path: Path, tables: LinkTables) -> None:
 
 # Each kind has its mark in storage/kinds.py.
 _FILES = {
-    "topics": _csv("topics"),
-    "documents": _csv("documents"),
-    "communities": _csv("communities"),
-    "suggestions": _csv("suggestions"),
-    "graphml": _File("graph.graphml", _write_graph),
-    "wikilinks": _File("suggestions.md", _write_wikilinks),
-    "pyldavis": _File("pyldavis.npz", _write_arrays),
-    "xlsx": _File("tables.xlsx", _write_workbook, by_default=False),
+    **{table: [_csv(table)] for table in TABLES},
+    "graphml": [_File("graph.graphml", _write_graph)],
+    "wikilinks": [_File("suggestions.md", _write_wikilinks)],
+    "pyldavis": [_File("pyldavis.npz", _write_arrays)],
+    "xlsx": [_File("tables.xlsx", _write_workbook)],
+    "vosviewer": [
+        _File("vosviewer-map.txt", write_vosviewer_map),
+        _File("vosviewer-network.txt", write_vosviewer_network, has_links),
+    ],
+    "figures": [*_figure("map", draw_map)],
 }

@@ -13,6 +13,7 @@ from linktopics.export.tables import OutputTable
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.describe.summaries import community_records, topic_records
 from linktopics.model.fitted import FittedModel
+from linktopics.model.layout.layout import Layout, lay_out
 from linktopics.model.suggest.suggesting import Suggestion, fallback, suggest_for_rows
 
 _CELLS_PER_BATCH = 200_000
@@ -61,11 +62,14 @@ class LinkTables:
         header = (*plain, *lists, *standing, *more_lists, *(f"{key}_year" for key in years))
         return OutputTable(header, rows)
 
-    def documents(self, shares: bool = True, title: str = "title") -> OutputTable:
-        """With `shares`, a column of θ for each topic. The metadata comes last."""
+    def documents(
+        self, shares: bool = True, title: str = "title", taken: Sequence[str] = ()
+    ) -> OutputTable:
+        """With `shares`, a column of θ for each topic. The metadata comes last, and avoids the
+        names that are `taken`."""
         topics = range(self.fitted.fit.settings.n_topics if shares else 0)
         ours = [title if name == "title" else name for name in _DOCUMENT_COLUMNS]
-        theirs = _headings(self.fitted.documents.metadata, [*ours, *self._placement])
+        theirs = _headings(self.fitted.documents.metadata, [*ours, *self._placement, *taken])
         header = (*ours, *(f"topic_{topic}" for topic in topics), *self._placement, *theirs)
         return OutputTable(header, self._document_rows(shares))
 
@@ -86,6 +90,10 @@ class LinkTables:
             for rank, (source, target, score, why) in enumerate(own, 1)
         )
         return OutputTable(header, cells)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.fitted)
 
     @cached_property
     def suggested(self) -> list[list[Suggestion]]:

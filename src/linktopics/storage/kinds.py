@@ -32,6 +32,9 @@ MARKS = {
     "wikilinks": rb"# Suggested links",
     "baseline": rb'\{"linktopics": "baseline"',
     "pyldavis": rb"PK.{28}topic_term_dists",
+    # A network file can have no header, so its mark is how the strengths are written.
+    "vosviewer": rb"\A(?:id\tlabel\tdescription\tx\ty\t|\d+\t\d+\t\d+\.00\r\n)",
+    "figures": rb'\A(?:<\?xml version="1.0" encoding="utf-8"|\x89PNG).{0,1000}linktopics figure',
     "xlsx": rb"\APK.*" + WORKBOOK_COMMENT + rb"\Z",
 }
 # The header of a table of counts holds the whole vocabulary.
