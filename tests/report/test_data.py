@@ -39,12 +39,12 @@ def test_documents_are_left_out_until_the_data_fits(monkeypatch):
 def test_links_and_communities_past_their_limits_are_counted(monkeypatch):
     monkeypatch.setattr(document_data, "MOST_LINKS", 300)
     monkeypatch.setattr(group_data, "MOST_COMMUNITIES", 10)
-    monkeypatch.setattr(group_data, "MOST_MAPPED", 8)
+    monkeypatch.setattr(group_data, "MOST_IN_MATRIX", 8)
     report = make_report(small_model("components"))
     data = json.loads(data_text(report))
     n_links = sum(map(len, data["documents"]["links"]))
     assert 150 < n_links <= 300
-    assert (len(data["communities"]), len(data["map"]["omega"])) == (10, 8)
+    assert (len(data["levels"][0]), len(data["matrix"]["omega"])) == (10, 8)
     assert [re.search(r"\d+", note)[0] for note in report.left_out] == [str(n_links), "10", "8"]
 
 

@@ -1,7 +1,6 @@
 """The report of a link topic model, in a real browser."""
 
 import re
-from itertools import combinations
 
 import numpy as np
 import pytest
@@ -129,32 +128,6 @@ def test_the_overview_adds_the_communities_links_up_to_the_collections(visit):
     )
 
 
-def test_the_map_opens_into_a_community_and_that_into_a_document(visit):
-    model = small_model().rename(communities={1: "Ours"})
-    page = visit(make_report(model).html)
-    page.locator('.node[href="#/community/1"] .disc').click(force=True)
-    expect(page.locator("h1")).to_have_text("Ours")
-    central = [document["title"] for document in model.communities()[1]["documents"]]
-    assert names_in(card(page, "Documents"))[:3] == central
-    page.locator(".node .dot").first.click()
-    expect(page.locator("h1")).to_have_text(central[0])
-
-
-@pytest.mark.parametrize("options", [{}, PHONE])
-def test_no_two_communities_overlap_on_the_map(visit, options):
-    page = visit(make_report(small_model("components")).html, **options)
-    boxes = page.locator(".node").evaluate_all(
-        "(all) => all.map((a) => a.getBoundingClientRect().toJSON())"
-    )
-    assert len(boxes) == 21
-    for one, other in combinations(boxes, 2):
-        assert any(
-            a[start] + a[size] <= b[start]
-            for a, b in ((one, other), (other, one))
-            for start, size in (("x", "width"), ("y", "height"))
-        )
-
-
 def test_the_arrow_keys_read_omega_from_row_to_column(visit):
     model = small_model("directed")
     page = visit(make_report(model).html, "#/matrix")
@@ -226,7 +199,8 @@ def test_text_has_the_contrast_that_wcag_asks_for(visit, scheme):
         channels = np.array(re.findall(r"\d+", colour), float) / 255
         return ((channels + 0.055) / 1.055) ** 2.4 @ [0.2126, 0.7152, 0.0722] + 0.05
 
-    for ground in (luminance(one, "backgroundColor") for one in ("body", ".card", ".badge")):
+    grounds = ("body", ".card", ".badge:not(.round)")
+    for ground in (luminance(one, "backgroundColor") for one in grounds):
         assert (ground < 0.5) == (scheme == "dark")
         for ink in (luminance(one, "color") for one in ("h1", ".hint", "a.more")):
             assert max(ink / ground, ground / ink) >= 4.5

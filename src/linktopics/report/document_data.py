@@ -7,8 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.links.communities.communities import Communities
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.labels import document_label
 from linktopics.model.suggest.suggester import Suggestion
 from linktopics.model.suggest.wording import Reason, Reference
 from linktopics.report.keyword_data import keyword_data
@@ -35,13 +37,15 @@ def document_data(
     """Columns over `rows`. Links and suggestions name a document by its place in them."""
     fit, listed = fitted.fit, rows.tolist()
     ids = [fitted.ids[row] for row in listed]
-    titles = [fitted.titles[row] for row in listed]
+    bylines, titles = zip(*(_byline_and_title(fitted, row) for row in listed), strict=True)
     return {
         "ids": list(map(shown_id, ids)),
         "titles": ["" if t == id_ else shown_title(t) for id_, t in zip(ids, titles, strict=True)],
+        "bylines": list(map(shown_title, bylines)) if any(bylines) else None,
         "urls": fitted.documents.urls
         and [web_address(fitted.documents.urls[row]) for row in listed],
-        "communities": fit.labels[rows].tolist() if fit.partition else None,
+        "levels": fit.levels[rows].T.tolist() if fit.partition else None,
+        "standing": fit.communities and _standing(fit.communities, rows),
         "lengths": fit.counts.sum(axis=1)[rows].tolist(),
         "degrees": profiles.degrees[rows].tolist(),
         "topics": _topics(fitted, rows),
@@ -76,6 +80,20 @@ def suggestion_data(
         if source in places
     }
     return {"suggestions": listed, "references": list(references)}
+
+
+def _byline_and_title(fitted: FittedModel, row: int) -> tuple[str, str]:
+    """A paper's label, cut before its title, which a search must still find exactly."""
+    label, title = document_label(fitted.documents, row), fitted.titles[row]
+    return (label.removesuffix(title), title) if label.endswith(title) else ("", label)
+
+
+def _standing(communities: Communities, rows: IntArray) -> dict[str, list[int]]:
+    return {
+        "confidence": np.rint(100 * communities.confidence[rows]).astype(int).tolist(),
+        "byText": communities.by_text[rows].astype(int).tolist(),
+        "strays": np.flatnonzero(communities.strays[rows]).tolist(),
+    }
 
 
 def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:

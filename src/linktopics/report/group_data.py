@@ -11,16 +11,17 @@ from scipy.cluster import hierarchy
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles, best
+from linktopics.model.describe.summaries import community_records
 from linktopics.model.fitted import FittedModel
 from linktopics.report.page import rounded
+from linktopics.report.shown_text import shown_value
 
 MOST_COMMUNITIES = 500
-MOST_MAPPED = 100
+MOST_IN_MATRIX = 100
 _WORDS = 20
 _DOCUMENTS = 10
 _TOPICS_PER_COMMUNITY = 200
 _SLIDER = np.linspace(0, 1, 21)
-_COLOURS = 6
 
 
 def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
@@ -35,6 +36,7 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
                 "name": name,
                 "share": rounded(profiles.shares[topic], 6),
                 "percent": f"{profiles.shares[topic]:.1%}",
+                "background": bool(profiles.background[topic]),
                 "words": [
                     (fitted.vocabulary[w], rounded(phi, 6), rounded(profiles.word_marginal[w], 6))
                     for w, phi in sorted(words.items())
@@ -48,39 +50,47 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
     return topics
 
 
-def community_data(fitted: FittedModel, profiles: CommunityProfiles) -> list[dict[str, Any]]:
+def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
     """The largest communities that have members, in the order of their numbers."""
+    numbers = _largest(CommunityProfiles(fitted.fit, level), MOST_COMMUNITIES).tolist()
+    records = community_records(fitted, 10, _TOPICS_PER_COMMUNITY, _DOCUMENTS, numbers, level)
     return [
         {
-            "number": number,
-            "name": fitted.names.communities[number],
-            "size": int(profiles.sizes[number]),
-            "inside": int(profiles.links_inside[number]),
-            "outside": int(profiles.links_outside[number]),
-            "words": [fitted.vocabulary[word] for word in profiles.words(number, 10).numbers],
+            **{key: one[key] for key in ("name", "size", "level", "parent", "survives", "years")},
+            "number": one["community"],
+            "inside": one["links_inside"],
+            "outside": one["links_outside"],
+            "stability": one["stability"] and rounded(one["stability"]),
+            "byText": one["by_text"],
+            "words": [word["word"] for word in one["words"]],
             "topics": [
-                (topic, round(100 * share))
-                for topic, share in profiles.topics(number, _TOPICS_PER_COMMUNITY).pairs()
-                if round(100 * share)
+                (topic["topic"], round(100 * topic["share"]))
+                for topic in one["topics"]
+                if round(100 * topic["share"])
             ],
+            "central": [fitted.rows[document["id"]] for document in one["documents"]],
+            "leading": {
+                key: [(shown_value(value["name"]), value["documents"]) for value in one[key]]
+                for key in ("authors", "sources", "keywords")
+            },
         }
-        for number in _largest(profiles, MOST_COMMUNITIES).tolist()
+        for one in records
     ]
 
 
-def map_data(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any] | None:
-    """Tables over the mapped communities, ordered so that alike ones are neighbours."""
+def matrix_data(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any] | None:
+    """Tables over the largest communities, area by area, with alike ones side by side."""
     if fitted.fit.partition is None:
         return None
-    numbers = _largest(profiles, MOST_MAPPED)
+    numbers = _largest(profiles, MOST_IN_MATRIX)
     links = sparse.csr_array(profiles.links[numbers][:, numbers]).toarray()
     topics = _roots(fitted.fit.block_topic[numbers])
-    order, colours = _families(np.hstack([topics, 0.7 * _roots(links + links.T)]))
+    order = _alike_together(np.hstack([topics, 0.7 * _roots(links + links.T)]))
+    if profiles.parents is not None:
+        order = order[np.argsort(profiles.parents[numbers[order]], kind="stable")]
     return {
         "communities": numbers[order].tolist(),
-        "colours": colours[order].tolist(),
         "links": links[np.ix_(order, order)].tolist(),
-        "likeness": (topics[order] @ topics[order].T).round(2).tolist(),
         "omega": [list(map(rounded, row)) for row in fitted.fit.partition.omega(numbers[order])],
     }
 
@@ -95,12 +105,7 @@ def _roots(rows: FloatArray) -> FloatArray:
     return np.sqrt(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-12))
 
 
-def _families(points: FloatArray) -> tuple[IntArray, IntArray]:
-    """An order, and a colour each. Few colours can be told apart, so alike points share one."""
+def _alike_together(points: FloatArray) -> IntArray:
     if len(points) < 2:
-        return np.zeros((2, len(points)), int)  # type: ignore[return-value]
-    tree = hierarchy.linkage(points, "ward", optimal_ordering=True)
-    colours = hierarchy.cut_tree(tree, min(_COLOURS, len(points) - 1)).ravel()
-    return hierarchy.leaves_list(tree), colours if len(points) > _COLOURS else np.arange(
-        len(points)
-    )
+        return np.arange(len(points))
+    return hierarchy.leaves_list(hierarchy.linkage(points, "ward", optimal_ordering=True))

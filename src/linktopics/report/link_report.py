@@ -8,11 +8,13 @@ from linktopics.base import progress
 from linktopics.base.arrays import IntArray
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
+from linktopics.model.layout.layout import Layout, lay_out
 from linktopics.model.suggest.suggester import Suggestion
 from linktopics.model.suggest.suggesting import fallback, suggest_for_rows
 from linktopics.report import document_data as documents
 from linktopics.report import group_data as groups
 from linktopics.report.convergence import convergence_data
+from linktopics.report.map_data import map_data
 from linktopics.report.page import PageData, Report, render
 
 MOST_DOCUMENTS = 100_000
@@ -24,7 +26,8 @@ _RANKED_OTHERWISE = 2_000
 _SCRIPTS = [
     f"links/{name}.js"
     for name in (
-        *("collection", "map", "matrix", "quality", "overview", "topics", "communities"),
+        *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
+        *("matrix", "quality", "overview", "topics", "communities", "community"),
         *("metadata", "suggestions", "documents", "matching", "finding", "search", "main"),
     )
 ]
@@ -41,15 +44,17 @@ def link_report(
     found = suggest_for_rows(fitted, asked, _SUGGESTIONS, n_jobs=n_jobs) if len(asked) else []
     suggestions = {fitted.ids[row]: own for row, own in zip(asked, found, strict=True)}
     with progress.task("Writing the report"):
-        summary = _summary(fitted, profiles)
+        summary, layout = _summary(fitted, profiles), lay_out(fitted)
         # The documents that other views point to are the last to be left out.
         wanted = [row for topic in summary["topics"] for row, _ in topic["documents"]]
+        wanted += [row for one in summary["levels"][profiles.level] for row in one["central"]]
         for source, own in suggestions.items():
             wanted += [fitted.rows[id_] for id_ in (source, *(one.target for one in own))]
         order = _distinct(np.append(wanted, prominent).astype(int))
         count = min(n, MOST_DOCUMENTS)
         while True:
-            data = _with_documents(summary, fitted, np.sort(order[:count]), profiles, suggestions)
+            rows = np.sort(order[:count])
+            data = _with_documents(summary, fitted, rows, profiles, layout, suggestions)
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])
@@ -61,6 +66,7 @@ def _with_documents(
     fitted: FittedModel,
     rows: IntArray,
     profiles: CommunityProfiles,
+    layout: Layout,
     suggestions: dict[str, list[Suggestion]],
 ) -> dict[str, Any]:
     places = {fitted.ids[row]: place for place, row in enumerate(rows.tolist())}
@@ -68,9 +74,15 @@ def _with_documents(
     def listed(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
         return [(places[id_], share) for row, share in pairs if (id_ := fitted.ids[row]) in places]
 
+    def with_central(community: dict[str, Any]) -> dict[str, Any]:
+        ids = (fitted.ids[row] for row in community["central"])
+        return {**community, "central": [places[id_] for id_ in ids if id_ in places]}
+
     data = {
         **summary,
         "topics": [{**one, "documents": listed(one["documents"])} for one in summary["topics"]],
+        "levels": [list(map(with_central, level)) for level in summary["levels"]],
+        "map": map_data(layout, rows),
         "documents": documents.document_data(fitted, rows, profiles),
         **documents.suggestion_data(suggestions, places),
     }
@@ -92,6 +104,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
             "words": len(fitted.vocabulary),
             "tokens": int(fit.counts.data.sum(dtype=np.int64)),
             "communities": int(np.count_nonzero(profiles.sizes)),
+            "strays": int(fit.communities.strays.sum()) if fit.communities else 0,
         },
         "fit": {
             "model": settings.model,
@@ -103,20 +116,21 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
         },
         "evaluation": fitted.evaluation,
         "topics": groups.topic_data(fitted),
-        "communities": groups.community_data(fitted, profiles),
-        "map": groups.map_data(fitted, profiles),
+        "level": profiles.level,
+        "levels": [groups.community_data(fitted, level) for level in range(fit.levels.shape[1])],
+        "matrix": groups.matrix_data(fitted, profiles),
     }
 
 
 def _left_out(data: dict[str, Any]) -> list[str]:
     listed, ranked = len(data["documents"]["ids"]), len(data["suggestions"])
-    which = ", chiefly the most linked" + (" of each community" if data["map"] else "")
+    which = ", chiefly the most linked" + (" of each community" if data["matrix"] else "")
     parts = (
         ("The report lists", listed, "documents", which),
         ("The report lists", sum(map(len, data["documents"]["links"])), "links", ""),
         ("The report suggests links for", ranked, "documents", which if ranked else ""),
         ("The report describes the largest", groups.MOST_COMMUNITIES, "communities", ""),
-        ("The map and the block matrix show the largest", groups.MOST_MAPPED, "communities", ""),
+        ("The block matrix shows the largest", groups.MOST_IN_MATRIX, "communities", ""),
     )
     return [
         f"{start} {count:,} of the {data['size'][kind]:,} {kind}{end}."

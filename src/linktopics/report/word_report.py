@@ -32,7 +32,8 @@ def word_report(model: FittedWords, title: str) -> Report:
         "probabilities": model.probabilities,
         "leftOut": left_out,
     }
-    return render(title, PageData.of(data), ["words/graph.js", "words/main.js"], left_out)
+    scripts = ["layout.js", "network.js", "words/graph.js", "words/main.js"]
+    return render(title, PageData.of(data), scripts, left_out)
 
 
 def _component(model: FittedWords, number: int, words: list[str], most: int) -> dict[str, Any]:

@@ -59,15 +59,6 @@ function fitted(text, width) {
   return `${letters.join("").trimEnd()}…`;
 }
 
-/** The text on at most two lines of `width` pixels. */
-function wrapped(text, width) {
-  const words = text.split(" ");
-  let count = 1;
-  while (count < words.length && textWidth(words.slice(0, count + 1).join(" ")) <= width) count++;
-  const lines = [words.slice(0, count), words.slice(count)].map((line) => line.join(" "));
-  return lines.filter(Boolean).map((line) => fitted(line, width));
-}
-
 /** A drawing that depends on its width. `drawFigures` draws it once it is on the page. */
 function figure(draw, className = "") {
   return Object.assign(html("div", { class: `figure ${className}` }), { draw });

@@ -1,22 +1,15 @@
 // Drawing a graph whose nodes are links to other views.
 
-const LINE_HEIGHT = 14;
-
 /**
- * A node has a `shape` of the given `radius` (and `halfWidth`, if it is wider than tall), the
- * `lines` of a caption to go under it, and an `href`, `title` and `className`.
- * An edge has `from`, `to`, `width` and `className`. `springs` lay it out, by default the edges.
+ * A node has a `shape` of the given `radius` and `halfWidth`, an `href`, a `title` and a `className`.
+ * An edge has `from`, `to`, `length`, `width` and `className`.
  */
-function network({ nodes, edges, springs = edges, width, height: wanted, label, gap = 6 }) {
-  const sizes = nodes.map((node) => nodeSize(node, gap));
-  const { boxes, height } = layOut(sizes, springs, width, wanted);
-  const points = boxes.map(({ x, y }, index) => ({
-    x,
-    y: y - (nodes[index].lines.length * LINE_HEIGHT) / 2,
-  }));
+function network({ nodes, edges, width, height: wanted, label, gap }) {
+  const sizes = nodes.map((one) => ({ width: 2 * one.halfWidth + gap, height: 2 * one.radius + gap }));
+  const { boxes: points, height } = layOut(sizes, edges, width, wanted);
   const paths = edges.map((edge) =>
     svg("path", {
-      class: `edge ${edge.className ?? ""}`,
+      class: `edge ${edge.className}`,
       "stroke-width": edge.width,
       d: arc(points[edge.from], points[edge.to]),
     }),
@@ -38,29 +31,12 @@ function network({ nodes, edges, springs = edges, width, height: wanted, label, 
   return picture;
 }
 
-function nodeSize({ radius, halfWidth = radius, lines }, gap) {
-  return {
-    width: Math.max(2 * halfWidth, ...lines.map(textWidth)) + gap,
-    height: 2 * radius + lines.length * LINE_HEIGHT + gap,
-  };
-}
-
-function nodeMark({ shape, radius, lines, href, title, className = "", listed }, { x, y }) {
-  const caption = (line, number) =>
-    svg(
-      "text",
-      {
-        class: number > 0 ? "quiet" : lines.length > 1 && "strong",
-        y: radius + LINE_HEIGHT * (number + 1) - 1,
-      },
-      line,
-    );
-  // A node that is also in a list on the page is no second stop for the Tab key.
+function nodeMark({ shape, href, title, className }, { x, y }) {
   return svg(
     "a",
-    { class: `node ${className}`, href, tabindex: listed && -1 },
+    { class: `node ${className}`, href },
     svg("title", null, title),
-    svg("g", { transform: `translate(${x} ${y})` }, shape, lines.map(caption)),
+    svg("g", { transform: `translate(${x} ${y})` }, shape),
   );
 }
 

@@ -1,6 +1,6 @@
 // Where the reader was in each view that they left, so that Back and Forward return there.
 
-const focusStops = () => [...document.querySelectorAll("a, button, input, [tabindex]")];
+const focusStops = () => [...document.querySelectorAll("a, button, input, select, [tabindex]")];
 const listsInView = () => [...document.querySelectorAll(".list")];
 
 const position = () => ({

@@ -1,8 +1,10 @@
 // Looking up documents, topics and communities, and the rows that stand for them in lists.
 
 const { documents, topics } = data;
-const communities = new Map(data.communities.map((community) => [community.number, community]));
-const mapped = data.map?.communities ?? [];
+const hasCommunities = data.matrix !== null;
+const levels = data.levels.map((level) => new Map(level.map((one) => [one.number, one])));
+const communities = levels[data.level];
+const tabled = data.matrix?.communities ?? [];
 const ARROW = data.fit.directed ? "→" : "↔";
 
 /** What only some views need is computed when first asked for, so that a large report opens fast. */
@@ -20,15 +22,34 @@ const incoming = once(() => {
   return sources;
 });
 
-const titleOf = (place) => documents.titles[place] || documents.ids[place];
+const bareTitle = (place) => documents.titles[place] || documents.ids[place];
+const bylineOf = (place) => documents.bylines?.[place] ?? "";
+const titleOf = (place) => bylineOf(place) + bareTitle(place);
+const communityOf = (place, level = data.level) => documents.levels?.[level][place];
 const shownId = (place) => documents.titles[place] && documents.ids[place];
 const keywordsOf = (place) => documents.keywords[place].slice(0, 8).map((w) => documents.words[w]);
 const documentAddress = (place) => address("document", documents.ids[place]);
 
-function colourOf(community) {
-  const place = mapped.indexOf(community);
-  return place < 0 ? "plain" : `c${data.map.colours[place]}`;
+const communityAddress = (number, level = data.level) =>
+  address("community", number, ...(level === data.level ? [] : [level]));
+
+/** What the groups of a level are called, as [one, many]. */
+function nounsOf(level) {
+  if (level === data.level) return ["community", "communities"];
+  return level < data.level ? ["area", "areas"] : ["subgroup", "subgroups"];
 }
+
+const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
+
+const regionsByKey = new Map(data.map.regions.map((one) => [`${one.level} ${one.number}`, one]));
+const regionOf = (number, level = data.level) => regionsByKey.get(`${level} ${number}`);
+
+function colourOf(number, level = data.level) {
+  const region = number >= 0 && regionOf(number, level);
+  return region ? `c${region.colour}` : "plain";
+}
+
+const subjects = range(topics.length).filter((topic) => !topics[topic].background);
 
 /** A topic's words by λ log p(word | topic) + (1 − λ) log lift (Sievert and Shirley 2014). */
 function relevantWords(topic, lambda, count) {
@@ -47,22 +68,27 @@ const topicAddress = (topic) =>
 
 const topicBadge = (topic) => html("span", { class: "badge", title: `Topic ${topic}` }, topic);
 
-const communityBadge = (number) =>
-  html("span", { class: `badge round ${colourOf(number)}`, title: `Community ${number}` }, number);
+const communityBadge = (number, level = data.level, colour = colourOf(number, level)) =>
+  html(
+    "span",
+    { class: `badge round ${colour}`, title: `${capitalised(nounsOf(level)[0])} ${number}` },
+    number,
+  );
 
 const topicRow = (topic, more) =>
   row({
     href: topicAddress(topic),
     badge: topicBadge(topic),
     text: topics[topic].name,
+    detail: topics[topic].background && "Background",
     ...more,
   });
 
-const communityRow = (number, more) =>
+const communityRow = (number, more, level = data.level) =>
   row({
-    href: communities.has(number) && address("community", number),
-    badge: communityBadge(number),
-    text: communities.get(number)?.name ?? "A small community",
+    href: levels[level].has(number) && communityAddress(number, level),
+    badge: communityBadge(number, level),
+    text: levels[level].get(number)?.name ?? "A small community",
     ...more,
   });
 
@@ -70,7 +96,7 @@ const communityLabel = (number) =>
   `community ${number}${communities.has(number) ? `: ${communities.get(number).name}` : ""}`;
 
 function documentRow(place, more, ...below) {
-  const community = documents.communities?.[place];
+  const community = communityOf(place);
   return row(
     {
       href: documentAddress(place),

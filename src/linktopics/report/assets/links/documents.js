@@ -49,34 +49,48 @@ function documentView(...parts) {
         metadataCard(place),
         suggestionsCard(place),
         documentTopics(place),
-        data.map && documentCommunity(place),
+        hasCommunities && documentCommunity(place),
       ),
       stack(
         linksCard("Links to", documents.links[place]),
         linksCard("Linked from", incoming()[place]),
+        card(
+          { title: "On the map", note: "With its links." },
+          mapOf(WHOLE_MAP, { colouring: COMMUNITY_COLOURING, marked: place }),
+        ),
       ),
     ),
   ];
 }
 
 function documentTopics(place) {
-  const flat = documents.topics[place];
-  const shares = range(flat.length / 2).map((index) => flat.slice(2 * index, 2 * index + 2));
   const empty = !documents.lengths[place];
   return card(
     { title: "Topics", note: empty && "It has no counted words, so these are the prior's guess." },
-    list(shares, ([topic, share]) => topicRow(topic, { end: amount(`${share}%`, share / 100) })),
+    list(topicShares(place), ([topic, share]) =>
+      topicRow(topic, { end: amount(`${share}%`, share / 100) }),
+    ),
   );
 }
 
 function documentCommunity(place) {
-  const number = documents.communities[place];
-  const size = communities.get(number)?.size;
-  const note = !documents.degrees[place] && "It has no links to place it by, so this is a guess.";
-  return card(
-    { title: "Community", note },
-    communityRow(number, { end: size && amount(counted(size, "document")) }),
-  );
+  const groupRow = (level) => {
+    const number = communityOf(place, level);
+    const size = levels[level].get(number)?.size;
+    const detail = levels.length > 1 && capitalised(nounsOf(level)[0]);
+    return communityRow(number, { detail, end: size && amount(counted(size, "document")) }, level);
+  };
+  return card({ title: "Community", note: standingOf(place) }, range(levels.length).map(groupRow));
+}
+
+/** How far to believe the document's community. */
+function standingOf(place) {
+  if (!documents.standing) {
+    return !documents.degrees[place] && "It has no links to place it by, so this is a guess.";
+  }
+  const { confidence, byText, strays } = documents.standing;
+  if (strays.includes(place)) return "A stray: it fits no community, and this is the least unlike.";
+  return `Confidence ${confidence[place]}%.${byText[place] ? " Placed by its text alone." : ""}`;
 }
 
 const allLinksListed = once(

@@ -49,7 +49,7 @@ function matchesOf(term) {
 
 /** From 4, for the id as it was typed, to 1, for the title however it is written; or 0. */
 function exactness(place, { literal, phrase }) {
-  const [id, title] = [documents.ids[place], titleOf(place)];
+  const [id, title] = [documents.ids[place], bareTitle(place)];
   const tests = [
     folded(id) === literal,
     folded(title) === literal,

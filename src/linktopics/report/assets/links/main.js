@@ -7,6 +7,7 @@ start(
     topic: { show: topicView, tab: "topics" },
     communities: { show: communitiesView },
     community: { show: communityView, tab: "communities" },
+    strays: { show: straysView, tab: "communities" },
     matrix: { show: matrixView },
     documents: { show: documentsView },
     document: { show: documentView, tab: "documents" },
@@ -16,7 +17,7 @@ start(
   {
     "": "Overview",
     topics: "Topics",
-    ...(data.map && { communities: "Communities", matrix: "Block matrix" }),
+    ...(hasCommunities && { communities: "Communities", matrix: "Block matrix" }),
     documents: "Documents",
     suggestions: "Missing links",
   },

@@ -1,8 +1,8 @@
 // The block matrix Ω, as a heat map that the pointer or the arrow keys read.
 
 function matrixView() {
-  if (!data.map) return missing("communities");
-  const { omega, links } = data.map;
+  if (!hasCommunities) return missing("communities");
+  const { omega, links } = data.matrix;
   const rates = omega.flatMap((own, from) => own.filter((_, to) => links[from][to] > 0));
   const [low, high] = [-largest(rates.map((rate) => -rate)), largest(rates)];
   const depth = (rate) => (high > low ? Math.log(rate / low) / Math.log(high / low) : 1);
@@ -39,7 +39,7 @@ function matrixView() {
 }
 
 function drawMatrix(available, depth, readout) {
-  const count = mapped.length;
+  const count = tabled.length;
   const [left, top] = [available > 640 ? 250 : 34, 30];
   const cell = clamp(Math.floor((available - left) / count), 8, count > 20 ? 22 : 36);
   const side = cell * count;
@@ -75,7 +75,7 @@ function drawMatrix(available, depth, readout) {
     matrixCells(at, cell - 1, depth),
     cursor,
   );
-  const labels = mapped.map((number, place) =>
+  const labels = tabled.map((number, place) =>
     matrixLabels(number, at(place, place), cell, left, top),
   );
   return svg(
@@ -91,9 +91,9 @@ const SHADES = 32;
 /** One path for each shade, since ten thousand separate elements are slow to paint. */
 function matrixCells(at, size, depth) {
   const shades = range(SHADES + 1).map(() => []);
-  data.map.omega.forEach((own, from) =>
+  data.matrix.omega.forEach((own, from) =>
     own.forEach((rate, to) => {
-      if (!data.map.links[from][to]) return;
+      if (!data.matrix.links[from][to]) return;
       const { x, y } = at(from, to);
       shades[Math.round(SHADES * depth(rate))].push(`M${x} ${y}h${size}v${size}h${-size}z`);
     }),
@@ -110,7 +110,7 @@ function matrixLabels(number, { x, y }, cell, left, top) {
   const turned = cell < 16 && `rotate(-90 ${x + cell / 2} ${top - 16})`;
   return svg(
     "a",
-    { href: address("community", number), class: colourOf(number) },
+    { href: communityAddress(number), class: colourOf(number) },
     svg("rect", { class: "family", x: left - 6, y, width: 3, height: cell - 1 }),
     svg("rect", { class: "family", x, y: top - 6, width: cell - 1, height: 3 }),
     svg(
@@ -129,8 +129,8 @@ function matrixLabels(number, { x, y }, cell, left, top) {
 }
 
 function describeCell(from, to) {
-  const named = (place) => `${mapped[place]} (${communities.get(mapped[place]).name})`;
+  const named = (place) => `${tabled[place]} (${communities.get(tabled[place]).name})`;
   const pair = from === to ? `Within ${named(from)}` : `${named(from)} ${ARROW} ${named(to)}`;
-  const figures = `Ω = ${significant(data.map.omega[from][to])}, from ${counted(data.map.links[from][to], "link")}`;
+  const figures = `Ω = ${significant(data.matrix.omega[from][to])}, from ${counted(data.matrix.links[from][to], "link")}`;
   return [html("strong", null, figures), html("br"), pair];
 }

@@ -8,7 +8,7 @@ function overview() {
     [size.documents, "document", "documents"],
     [size.links, "link", "links"],
     [topics.length, "topic", "topics"],
-    data.map && [size.communities, "community", "communities"],
+    hasCommunities && [size.communities, "community", "communities"],
   ]
     .filter(Boolean)
     .map(([count, one, many]) => [count, count === 1 ? one : many]);
@@ -16,15 +16,8 @@ function overview() {
   return [
     hero(lead, figures),
     stack(
-      mapped.length > 1 &&
-        card(
-          {
-            title: "Communities and the links between them",
-            note: "Documents that link alike form a community. Select one to open it.",
-          },
-          communityMap(),
-        ),
-      columns(mainTopics(), data.map && mainCommunities()),
+      mapCard(WHOLE_MAP),
+      columns(mainTopics(), hasCommunities && mainCommunities()),
       columns(convergenceCard(), heldOutCard()),
       leftOutCard(),
     ),
@@ -32,11 +25,11 @@ function overview() {
 }
 
 function mainTopics() {
-  const main = descending(range(topics.length), (topic) => topics[topic].share).slice(0, MAIN_ROWS);
+  const main = descending(subjects, (topic) => topics[topic].share).slice(0, MAIN_ROWS);
   return card(
     {
       title: "Main topics",
-      note: "By their share of all the words.",
+      note: `By their share of all the words${subjects.length < topics.length ? ", background aside" : ""}.`,
       more: moreLink(address("topics"), `All ${whole(topics.length)}`),
     },
     list(main, (topic) =>
@@ -62,7 +55,7 @@ function linkTally() {
 }
 
 function mainCommunities() {
-  const main = descending(data.communities, ({ size }) => size).slice(0, MAIN_ROWS);
+  const main = descending(data.levels[data.level], ({ size }) => size).slice(0, MAIN_ROWS);
   return card(
     {
       title: "Main communities",

@@ -15,7 +15,7 @@ function searchView(...parts) {
     query.terms.length > 0 && query.terms.every((term) => term.optional || term.grade(text));
   const { found, near } = findDocuments(query);
   const foundTopics = range(topics.length).filter((topic) => matches(topicTexts()[topic]));
-  const foundCommunities = data.communities.filter(({ name, words }) =>
+  const foundCommunities = data.levels[data.level].filter(({ name, words }) =>
     matches(spaced([name, ...words].join(" "))),
   );
   const resultRow = (place) =>
@@ -24,7 +24,7 @@ function searchView(...parts) {
   const tally = [
     counted(found.length, "document"),
     counted(foundTopics.length, "topic"),
-    data.map && counted(foundCommunities.length, "community", "communities"),
+    hasCommunities && counted(foundCommunities.length, "community", "communities"),
   ]
     .filter(Boolean)
     .join(", ");

@@ -1,9 +1,11 @@
 // All the topics, and one topic.
 
 const SHOWN_WORDS = 20;
+const BACKGROUND = "Words that most documents use a little of, whatever their subject.";
 
 function topicsView() {
   const most = largest(topics.map(({ share }) => share));
+  const background = range(topics.length).filter((topic) => topics[topic].background);
   const topicTile = (topic) =>
     tile({
       href: topicAddress(topic),
@@ -19,7 +21,14 @@ function topicsView() {
         "A topic is a group of words that occur together, and every document mixes a few. " +
         "The bars are shares of all the words.",
     }),
-    list(range(topics.length), topicTile, { first: 120, className: "tiles" }),
+    stack(
+      list(subjects, topicTile, { first: 120, className: "tiles" }),
+      background.length > 0 &&
+        card(
+          { title: "Background", note: BACKGROUND },
+          list(background, topicTile, { className: "tiles" }),
+        ),
+    ),
   ];
 }
 
@@ -35,8 +44,13 @@ function topicView(text, relevance) {
     heading({
       eyebrow: `Topic ${topic} · ${topics[topic].percent} of all the words`,
       title: topics[topic].name,
+      lead: topics[topic].background && `A background topic. ${BACKGROUND}`,
     }),
-    stack(columns(topicWords(topic), topicDocuments(topic)), data.map && topicCommunities(topic)),
+    stack(
+      columns(topicWords(topic), topicDocuments(topic)),
+      hasCommunities && topicCommunities(topic),
+      card({ title: "On the map" }, mapOf(WHOLE_MAP, { colouring: topicColouring(topic) })),
+    ),
   );
 }
 
@@ -81,7 +95,7 @@ function topicDocuments(topic) {
 }
 
 function topicCommunities(topic) {
-  const shares = data.communities.flatMap(({ number, topics: own }) =>
+  const shares = data.levels[data.level].flatMap(({ number, topics: own }) =>
     own.filter(([other]) => other === topic).map(([, share]) => [number, share]),
   );
   return card(
