@@ -59,6 +59,7 @@ def review(
     notes = Notes(fitted, [record[:2] for group in groups for record in group])
     records = [record for group in still_missing(fitted, notes, groups) for record in group]
     lines = SuggestionLines(suggester, addresses, partial(say, aside=as_json))
+    lines.explain_strength(records)
     editor = Editor(notes)
     done: dict[str, list[Any]] = {"accepted": [], "skipped": [], "dismissed": [], "failed": []}
     for rank, record in enumerate(records, 1):

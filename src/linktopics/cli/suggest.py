@@ -113,6 +113,8 @@ def suggest(
             if number:
                 say()
             _print_group(suggester, row, group, lines)
+    if not as_json:
+        lines.explain_strength(record for group in groups for record in group)
 
 
 def _check_selectors(
@@ -145,9 +147,11 @@ def _print_patch(notes: "Notes", records: list["Suggestion"]) -> None:
     sys.stdout.buffer.flush()
     if added:
         top = shlex.quote(from_here(top_of(notes.origin.root)))
-        note(f"The patch adds {counted(added, 'link')}. Give it to `git -C {top} apply`.")
+        note(f"The patch adds {counted(len(added), 'link')}. Give it to `git -C {top} apply`.")
     else:
         note("There is no link to add, so the patch is empty.")
+    if loose := sum(not one.place.names_target for one in added if one.place):
+        note(f"Warning: of those, {loose:,} go on words that do not name their target. Read them.")
 
 
 def _print_group(

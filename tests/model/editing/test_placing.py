@@ -41,7 +41,10 @@ def place(tmp_path, text):
     ids=["plural", "alias first", "label", "only prose", "longer name", "related paragraph"],
 )
 def test_the_best_words_are_chosen(tmp_path, text, line, column, words):
-    assert place(tmp_path, text)[:4] == ("a.md", line, column, words)
+    found = place(tmp_path, text)
+    assert found[:4] == ("a.md", line, column, words) and found.names_target == (
+        "jelly" not in words
+    )
 
 
 @pytest.mark.parametrize("text", ["Nothing alike.", "# Honey bee\n\n```\nqueen\n```"])
@@ -59,8 +62,8 @@ def test_a_suggestion_has_its_place_and_still_four_values(garden):
     found = fit(garden).suggest("Bees", scorer="text")
     sentence = "They visit red clover and compost heaps."
     expected = {
-        Place("Bees.md", 1, 26, "red clover", sentence),
-        Place("Bees.md", 1, 41, "compost", sentence),
+        Place("Bees.md", 1, 26, "red clover", sentence, True),
+        Place("Bees.md", 1, 41, "compost", sentence, True),
     }
     assert {one.place for one in pickle.loads(pickle.dumps(found))} == expected
     assert list(pandas.DataFrame(found)) == ["source", "target", "score", "reasons"]

@@ -139,3 +139,16 @@ def test_an_update_reads_the_notes_as_the_fit_did(garden, saved, cli):
     write(garden, {"Worms.md": "Worms still like compost."})
     cli("update", saved, garden / "Worms.md", "--sweeps", 1)
     assert cli("suggest", saved, "--id", "Worms", "--json").json[0]["place"]["column"] == 18
+
+
+def test_the_terminal_and_the_json_show_the_place_in_the_note_that_mentions_the_other(saved, cli):
+    found = cli("suggest", saved, "--json").json
+    assert set(pairs(found)) == {("Bees", "Compost"), ("Bees", "plants/Red clover")}
+    assert {
+        "path": "Bees.md",
+        "line": 1,
+        "column": 26,
+        "text": "red clover",
+        "sentence": "They visit red clover and compost heaps.",
+    } in [one["place"] for one in found]
+    assert "Bees.md:1:26: link “red clover” in" in cli("suggest", saved).out

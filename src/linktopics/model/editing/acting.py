@@ -29,11 +29,11 @@ def still_missing(
     return kept
 
 
-def patch(notes: Notes, suggestions: Iterable[Suggestion]) -> tuple[bytes, int]:
-    """The diff, and how many links it adds. It warns of those that it cannot."""
+def patch(notes: Notes, suggestions: Iterable[Suggestion]) -> tuple[bytes, list[Suggestion]]:
+    """The diff, and the suggestions that it adds. It warns of the others."""
     editor = Editor(notes)
     made = editor.add_all(suggestions, editor.hold)
-    return patch_of(editor.held, top_of(notes.origin.root)), len(made)
+    return patch_of(editor.held, top_of(notes.origin.root)), made
 
 
 class EditingMixin:

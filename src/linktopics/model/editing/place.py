@@ -22,9 +22,11 @@ class Place(NamedTuple):
     text: str
     sentence: str
     """As it is written, markup included, on one line."""
+    names_target: bool
+    """The words are one of the target's names or labels, and not just words that it has too."""
 
 
-def place_of(page: "Page", span: "Span") -> Place:
+def place_of(page: "Page", span: "Span", names_target: bool) -> Place:
     source = page.source or ""
     block = [other for other in page.prose if other.block == span.block]
     first, last = source.rfind("\n", 0, block[0].start) + 1, source.find("\n", block[-1].end)
@@ -41,4 +43,5 @@ def place_of(page: "Page", span: "Span") -> Place:
         span.start - source.rfind("\n", 0, span.start),
         source[span.start : span.end],
         _LINE_START.sub(" ", source[first:last]).strip(),
+        names_target,
     )

@@ -39,29 +39,29 @@ class Placer:
         page, other = self._notes.unchanged(source), self._linked.pages.get(target)
         if not (page and other and other.source is not None):
             return None
-        for span in self._candidates(page, target):
+        for span, names_target in self._candidates(page, target):
             is_free = not any(_overlap(span, taken) for taken in self._taken[source])
             if is_free and self._linked.link_text(source, target, span):
                 self._taken[source].append(span)
-                return place_of(page, span)
+                return place_of(page, span, names_target)
         return None
 
-    def _candidates(self, page: Page, target: str) -> Iterator[Span]:
-        """The best first. Words that name another page are left for that page."""
+    def _candidates(self, page: Page, target: str) -> Iterator[tuple[Span, bool]]:
+        """The best first, with whether they name the target. Other pages keep their own names."""
         others = [mention.span for mention in self._named(page.id) if mention.target != target]
         by_name, by_label = self._finders(target)
         names, labels = self._linked.names(target), self._linked.labels.get(target, Counter())
         named = sorted(by_name.find(page), key=lambda m: (names.index(m.name), not m.exact))
         for span, *_ in named:
             if not any(_is_within(span, other) for other in others):
-                yield span
+                yield span, True
         labelled = sorted(by_label.find(page), key=lambda m: -labels[m.name] * len(m.name.split()))
         for span, *_ in labelled:
             if not any(span == other or _is_within(span, other) for other in others):
-                yield span
+                yield span, True
         for span in self._phrases.find(page, target):
             if not any(_overlap(span, other) for other in others):
-                yield span
+                yield span, False
 
     def _named_in(self, id_: str) -> list[Mention]:
         """A page's own name too."""

@@ -92,7 +92,7 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
         _own_embeddings(fitted, changes, ids),
         references,
-        _origin(fitted.origin, corpus and corpus.origin, changes.sync),
+        _origin(fitted.origin, corpus.origin if corpus else None, changes.sync),
         corpus,
     )
 
