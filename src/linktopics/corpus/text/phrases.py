@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, TypeAlias
 
 from linktopics.corpus.text.tokeniser import Tokeniser, fold
@@ -96,6 +96,7 @@ def pieces(text: str) -> list[str]:
     return fold(text).translate(_JOINTS).split()
 
 
+@lru_cache(2**15)
 def key_of(text: str) -> str:
     """The same for every letter case, for hyphens and spaces, and for English plurals."""
     return " ".join(map(_singular, pieces(text)))

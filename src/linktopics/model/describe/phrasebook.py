@@ -106,7 +106,9 @@ def _tokeniser(lexicon: Lexicon, headings: list[str]) -> Tokeniser:
 
 
 def _opening(text: str, length: int) -> str:
-    return text if len(text) <= length else text[:length].rsplit(" ", 1)[0]
+    """Up to a word's end, in a script that has spaces."""
+    space = text.rfind(" ", length // 2, length) if len(text) > length else -1
+    return text[: space if space > 0 else length]
 
 
 def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:

@@ -1,6 +1,7 @@
 """Putting phrases together as a name, without saying one thing twice."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
@@ -117,6 +118,7 @@ def _are_forms(one: str, other: str) -> bool:
     return one.isalpha() and len(one) >= length and one[:length] == other[:length]
 
 
+@lru_cache(2**15)
 def _stem(word: str) -> str:
     ending = next((e for e in _ENDINGS if word.endswith(e) and len(word) - len(e) >= 3), "")
     return word if word.endswith("ss") else word.removesuffix(ending)
