@@ -22,6 +22,32 @@ class Corpus:
     `read_corpus` makes one. `corpus[rows]` gives some of its documents, with the links among them,
     so scikit-learn's cross-validation can split it.
 
+    Attributes
+    ----------
+    ids, titles : one of each a document. A document without a title has its id there.
+    vocabulary : the words.
+    counts : documents × words, int32.
+    links : documents × documents, whole-number weights from row to column, with no self-links.
+    tokeniser : splits new text as these documents' text was split.
+    texts : the text that was counted, title included, where the files had text.
+    urls : a web address for each document, or "", where the files had any.
+    outside_links : source id, target id and weight of the links with an end in `known_ids`.
+    own_links : each document listed its outgoing links itself, as notes and pages do.
+    numbered : the ids are only positions: the files had none, and no `first_id` was chosen.
+    metadata : name → one value a document, None where it is unknown.
+
+    The rest pass from the reader to a model, and are not for callers to read or set.
+
+    spare : the counts of words that were too rare, or unknown. `update` may yet take them in.
+    references : every work that the records of a citation export cite, among them or not.
+    link_labels : the words of each link in notes. One counts only while its link is there.
+    unchecked_links : source id and name of the links that may mean one of `known_ids` whose file
+        was not found. `update` looks for each name among the model's titles and aliases.
+    origin : where the files are, if the documents are notes or pages.
+    account : what reading found, assumed and left out, for `summary`.
+
+    Examples
+    --------
     >>> from linktopics import read_corpus
     >>> rows = [
     ...     {"id": "bees", "text": "Bees visit clover", "year": 2020, "links": "clover"},
@@ -36,42 +62,23 @@ class Corpus:
 
     ids: list[str]
     titles: list[str]
-    """A document without a title has its id here."""
     vocabulary: list[str]
     counts: Sparse
-    """Documents × words, int32."""
     links: Sparse
-    """Documents × documents, whole-number weights from row to column, with no self-links."""
     tokeniser: Tokeniser
-    """Splits new text as these documents' text was split."""
     texts: list[str] | None = None
-    """The text that was counted, title included, where the files had text."""
     urls: list[str] | None = None
-    """A web address for each document, or "", where the files had any."""
     outside_links: list[tuple[str, str, int]] = field(default_factory=list)
-    """Source id, target id and weight of the links with an end in `read_corpus`'s `known_ids`."""
     own_links: bool = False
-    """Each document listed its outgoing links itself, as notes and pages do."""
     numbered: bool = False
-    """The ids are only positions: the files had none, and no `first_id` was chosen."""
     metadata: Metadata = field(default_factory=dict)
-    """Name → one value a document, None where it is unknown."""
 
     spare: WordCounts | None = field(default=None, kw_only=True)
-    """The counts of words that were too rare, or unknown. `update` may yet take them in."""
     references: References | None = field(default=None, kw_only=True)
-    """Every work that the records of a citation export cite, among the documents or not."""
     link_labels: list[LinkLabel] = field(default_factory=list, kw_only=True)
-    """The words of each link, in notes and pages. One counts only while its link is there."""
     unchecked_links: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
-    """Source id and name of the links that may mean one of `known_ids` whose file was not found.
-
-    `update` looks for each name among the titles and aliases that the model holds.
-    """
     origin: Origin | None = field(default=None, kw_only=True)
-    """Where the files are, if the documents are notes or pages."""
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
-    """What reading found, assumed and left out, for `summary`."""
 
     def summary(self) -> dict[str, Any]:
         """The figures that `linktopics inspect --json` prints, and what was left out, and why."""

@@ -89,7 +89,7 @@ class LPMRFMixture(WordModel):
     def fit_predict(
         self, X: Any, y: Any = None, *, vocabulary: Any = None, client: Any = None
     ) -> IntArray:
-        """`fit`, with the same arguments, and then `predict(X)`."""
+        """`fit(X, y, vocabulary=, client=)`, and then `predict(X)`."""
         return self.fit(X, vocabulary=vocabulary, client=client).predict(X)
 
     def transform(self, X: Any) -> FloatArray:
