@@ -31,6 +31,7 @@ def export(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier export.")
     ] = False,
+    collection: options.Collection = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
@@ -39,7 +40,8 @@ def export(
     from linktopics.export.files import write_exports
     from linktopics.model.fitted import FittedModel
 
-    fitted, folder = FittedModel.open(model), output or Path(f"{model.stem}-export")
+    fitted = FittedModel.open(model, collection)
+    folder = output or Path(f"{model.stem}-export")
     if folder.suffix in _SUFFIXES and not folder.is_dir():
         raise file_error(folder, "-o takes a folder, not a file. Pick files with --only.")
     kinds = only and [kind.strip() for listed in only for kind in listed.split(",")]

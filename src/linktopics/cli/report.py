@@ -27,6 +27,8 @@ def report(
             help="Documents to suggest links for. By default all, or 2,000 of over 10,000.",
         ),
     ] = None,
+    collection: options.Collection = None,
+    base_url: options.BaseUrl = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
@@ -34,7 +36,7 @@ def report(
     from linktopics.estimators.loading import load
     from linktopics.report.making import make_report
 
-    estimator = load(model)
+    estimator = load(model, collection=collection)
     if output is None:
         output = Path(f"{model.stem}.html")
         check_ours(output, "report")
@@ -42,7 +44,13 @@ def report(
         check_ours(output, "report")
     check_outputs([model], output)
     estimator.set_params(n_jobs=threads)
-    page = make_report(estimator, title=title or model.stem, suggest_for=suggest_for)
+    page = make_report(
+        estimator,
+        title=title or model.stem,
+        suggest_for=suggest_for,
+        base_url=base_url,
+        folder=output.parent,
+    )
     page.save(output)
     size = output.expanduser().stat().st_size
     if as_json:

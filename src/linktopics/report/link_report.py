@@ -15,6 +15,7 @@ from linktopics.report import document_data as documents
 from linktopics.report import group_data as groups
 from linktopics.report.convergence import convergence_data
 from linktopics.report.map_data import map_data
+from linktopics.report.note_data import NoteData
 from linktopics.report.page import PageData, Report, render
 
 MOST_DOCUMENTS = 100_000
@@ -28,13 +29,18 @@ _SCRIPTS = [
     for name in (
         *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
         *("matrix", "quality", "overview", "topics", "communities", "community"),
-        *("metadata", "suggestions", "documents", "matching", "finding", "search", "main"),
+        *("metadata", "notes", "suggestions", "documents"),
+        *("matching", "finding", "search", "main"),
     )
 ]
 
 
 def link_report(
-    fitted: FittedModel, title: str, suggest_for: int | None = None, n_jobs: int | None = 1
+    fitted: FittedModel,
+    title: str,
+    suggest_for: int | None = None,
+    n_jobs: int | None = 1,
+    notes: NoteData | None = None,
 ) -> Report:
     n, profiles = len(fitted.ids), CommunityProfiles(fitted.fit)
     prominent = documents.by_prominence(fitted.fit.labels, profiles.degrees)
@@ -43,7 +49,9 @@ def link_report(
     asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
     found = suggest_for_rows(fitted, asked, _SUGGESTIONS, n_jobs=n_jobs) if len(asked) else []
     suggestions = {fitted.ids[row]: own for row, own in zip(asked, found, strict=True)}
+    notes = notes or NoteData(fitted, None, None)
     with progress.task("Writing the report"):
+        notes.place(suggestions)
         summary, layout = _summary(fitted, profiles), lay_out(fitted)
         # The documents that other views point to are the last to be left out.
         wanted = [row for topic in summary["topics"] for row, _ in topic["documents"]]
@@ -55,6 +63,7 @@ def link_report(
         while True:
             rows = np.sort(order[:count])
             data = _with_documents(summary, fitted, rows, profiles, layout, suggestions)
+            data["notes"] = notes.of([fitted.ids[row] for row in rows.tolist()])
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])

@@ -1,15 +1,25 @@
 """A report of any fitted model."""
 
 from numbers import Integral
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.report.link_report import link_report
+from linktopics.report.note_data import NoteData
 from linktopics.report.page import Report
 from linktopics.report.word_report import word_report
 
 
-def make_report(model: Any, *, title: str | None = None, suggest_for: int | None = None) -> Report:
+def make_report(
+    model: Any,
+    *,
+    title: str | None = None,
+    suggest_for: int | None = None,
+    base_url: str | None = None,
+    folder: str | PathLike[str] | None = None,
+) -> Report:
     """One offline page on a fitted model.
 
     Parameters
@@ -20,6 +30,10 @@ def make_report(model: Any, *, title: str | None = None, suggest_for: int | None
     suggest_for : int, optional
         How many documents get suggested links, the most linked first. By default that is all of
         up to 10,000, and 2,000 of a larger collection.
+    base_url : str, optional
+        The address of the site that a model's pages are published on, to link each to its own.
+    folder : path, optional
+        Where the report will be saved. With it, each note has a relative link to its file.
 
     Examples
     --------
@@ -34,7 +48,10 @@ def make_report(model: Any, *, title: str | None = None, suggest_for: int | None
     if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
         raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
     if isinstance(model, LinkTopicModel):
-        return link_report(model._fitted, title or "Linked topics", suggest_for, model.n_jobs)
+        notes = NoteData(model._fitted, base_url, None if folder is None else Path(folder))
+        return link_report(
+            model._fitted, title or "Linked topics", suggest_for, model.n_jobs, notes
+        )
     if isinstance(model, WordModel):
         return word_report(model._fitted, title or "Linked words")
     raise LinkTopicsError(

@@ -105,6 +105,11 @@ def test_a_bar_is_escaped_in_a_table_and_no_link_follows_an_exclamation_mark(pag
     assert linked.link_text("a", "b", Span(14, 17)) is None
 
 
+def test_a_wikilink_is_not_put_before_what_would_become_its_address(pages):
+    linked = pages({"a.md": "The hive(s)", "Hive.md": "", **VAULT})
+    assert linked.link_text("a", "Hive", Span(4, 8)) == "[hive](Hive.md)"
+
+
 def test_a_page_is_known_by_its_title_its_aliases_and_the_labels_of_others(pages):
     linked = pages(
         {"a.md": "[[b|drones]] [[b|drones]]", "b.md": "---\ntitle: Bees\nalias: Apis\n---"}

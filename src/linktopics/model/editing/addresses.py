@@ -51,6 +51,8 @@ class Addresses:
         vault = page and self._dialects[page.format]
         if not (page and vault and vault.name == "obsidian" and vault.home):
             return None
+        if vault.home == Path.home():
+            return None
         name, file = os.fsencode(vault.home.name), os.fsencode(vault.inside_home(page))
         return f"obsidian://open?vault={quote(name, safe='')}&file={quote(file, safe='')}"
 

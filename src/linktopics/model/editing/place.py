@@ -31,6 +31,8 @@ def place_of(page: "Page", span: "Span", names_target: bool) -> Place:
     block = [other for other in page.prose if other.block == span.block]
     first, last = source.rfind("\n", 0, block[0].start) + 1, source.find("\n", block[-1].end)
     last = len(source) if last < 0 else last
+    if span.in_table:
+        first, last = block[0].start, block[-1].end
     if first < (far := span.start - _MOST_AROUND):
         first = max(far, source.find(" ", far, span.start))
     if last > (far := span.end + _MOST_AROUND):

@@ -1,5 +1,6 @@
 """A collection's pages with their links resolved, and how to name and link to each."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,6 +10,9 @@ from linktopics.reading.pages.dialects.dialect import Dialect, Habit, route_of
 from linktopics.reading.pages.files import PARSERS, parse_source
 from linktopics.reading.pages.page import Block, By, Page, PageLink, Span
 from linktopics.reading.pages.resolver import Resolver, path_of, wants_a_page
+
+# In "[[hive]](s)", what follows would be read as an address.
+_FOLLOWING = re.compile(r"\([^\s()]*\)|.", re.DOTALL)
 
 
 class LinkedPages:
@@ -60,7 +64,8 @@ class LinkedPages:
         words, dialect = page.source[span.start : span.end], self.dialects[page.format]
         habit = self._habits.get(page.format, dialect.habit)
         # The characters beside it matter: after ! a link is an embed.
-        before, after = page.source[: span.start][-1:], page.source[span.end : span.end + 1]
+        before = page.source[max(span.start - 1, 0) : span.start]
+        after = found[0] if (found := _FOLLOWING.match(page.source, span.end)) else ""
         if before in ("!", "\\", "[", "^") or (page.format == "rst" and before.isalnum()):
             return None
         for text in dialect.spellings(page, self.pages[target], words, habit):

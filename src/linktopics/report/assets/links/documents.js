@@ -39,6 +39,7 @@ function documentView(...parts) {
               "Open the original ↗",
             ),
           ],
+          openers(place),
         ],
         title: titleOf(place),
       },

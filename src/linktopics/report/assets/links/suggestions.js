@@ -12,11 +12,12 @@ function reasonPart(part) {
   return html("a", { href: ADDRESS_OF[kind](number), dir: "auto" }, label);
 }
 
-const reasonLines = (reasons) =>
+const reasonLines = (reasons, source, target) =>
   html(
     "ul",
     { class: "reasons" },
     reasons.map((parts) => html("li", null, parts.map(reasonPart))),
+    placeLine(source, target),
   );
 const scoreOf = (score) =>
   amount(html("span", { title: "Score: higher is likelier" }, score.toFixed(2).replace("-", "−")));
@@ -37,7 +38,7 @@ function suggestionsCard(place) {
   }
   const suggestion = ([target, score, reasons]) => [
     documentRow(target, { end: scoreOf(score) }),
-    reasonLines(reasons),
+    reasonLines(reasons, place, target),
   ];
   return card(
     { title, note: `Links that it lacks, the likeliest first, with the reasons.${rankingNote}` },
@@ -70,7 +71,7 @@ function suggestionsView() {
       html(
         "div",
         { class: "row" },
-        html("span", { class: "text" }, reasonLines(reasons)),
+        html("span", { class: "text" }, reasonLines(reasons, source, target)),
         scoreOf(score),
       ),
     );

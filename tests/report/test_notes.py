@@ -1,0 +1,42 @@
+"""From a suggestion in the report to its note."""
+
+from urllib.parse import unquote
+
+import pytest
+
+from linktopics import make_report
+from tests.model.editing.gardens import GARDEN, fit, write
+from tests.report.driving import card, go
+
+pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
+
+
+def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(browser, cli, tmp_path):
+    # A browser may download Markdown, but it shows text.
+    files = {"a #1?.txt": "Hives.\nBees visit clover.", "Clover.md": "Clover is a legume."}
+    fit(write(tmp_path / "private/notes", files)).save(model := tmp_path / "private/notes.ltm")
+    assert cli("report", model, "-o", model.with_suffix(".html")).code == 0
+    moved = (tmp_path / "private").rename(tmp_path / "moved")
+    assert tmp_path.name not in (html := (moved / "notes.html").read_text("utf-8"))
+    assert "Bees visit" not in html
+    with browser.new_context(offline=True) as context:
+        (page := context.new_page()).goto((moved / "notes.html").as_uri())
+        page.wait_for_selector("h1")
+        go(page, "document", "a #1?.txt")
+        line = card(page, "Suggested links").locator("li li", has_text="line 2: link “clover”")
+        with context.expect_page() as opened:
+            line.get_by_role("link", name="Open the file").click()
+        assert "Bees visit clover." in opened.value.inner_text("body")
+        assert unquote(opened.value.url).endswith("/moved/notes/a #1?.txt")
+
+
+def test_a_note_leads_to_obsidian_and_to_its_site(visit, tmp_path):
+    model = fit(write(tmp_path / "garden", GARDEN))
+    page = visit(make_report(model, base_url="https://example.org/").html)
+    go(page, "document", "plants/Red clover")
+    links = (page.get_by_role("link", name=f"Open {way}").first for way in ("on the", "in Obsid"))
+    assert [link.get_attribute("href") for link in links] == [
+        "https://example.org/plants/Red%20clover",
+        "obsidian://open?vault=garden&file=plants%2FRed%20clover.md",
+    ]
+    assert page.get_by_role("link", name="Open the file").count() == 0
