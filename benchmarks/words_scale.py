@@ -33,7 +33,7 @@ def main() -> None:
     print(f"Fit and score: {wall:.1f} s, {cpu:.1f} s of CPU, {peak:.0f} MB at peak")
     rival = LPMRFMixture(options.components, method="dirichlet-multinomial").fit(training)
     print(
-        f"Perplexity: {perplexity:.3f}; the Dirichlet-multinomial's: {rival.perplexity(test):.3f}"
+        f"Perplexity: {perplexity:.6g}; the Dirichlet-multinomial's: {rival.perplexity(test):.6g}"
     )
     for component in zip(model.distributions_, model.settings_, strict=True):
         print(*component)
