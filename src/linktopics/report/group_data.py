@@ -13,6 +13,7 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles, best
 from linktopics.model.describe.summaries import community_records
 from linktopics.model.fitted import FittedModel
+from linktopics.report.group_graphs import community_graphs, topic_graphs
 from linktopics.report.page import rounded
 from linktopics.report.shown_text import shown_value
 
@@ -27,6 +28,7 @@ _SLIDER = np.linspace(0, 1, 21)
 def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
     """Each topic has every word that some position of the slider brings to the top."""
     profiles, topics = TopicProfiles(fitted.fit), []
+    graphs = topic_graphs(fitted, profiles)
     for topic, name in enumerate(fitted.names.topics):
         words = dict(
             pair for step in _SLIDER for pair in profiles.words(topic, _WORDS, step).pairs()
@@ -36,6 +38,7 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
                 "name": name,
                 "share": rounded(profiles.shares[topic], 6),
                 "percent": f"{profiles.shares[topic]:.1%}",
+                "wordGraph": graphs.get(topic),
                 "background": bool(profiles.background[topic]),
                 "words": [
                     (fitted.vocabulary[w], rounded(phi, 6), rounded(profiles.word_marginal[w], 6))
@@ -52,7 +55,9 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
 
 def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
     """The largest communities that have members, in the order of their numbers."""
-    numbers = _largest(CommunityProfiles(fitted.fit, level), MOST_COMMUNITIES).tolist()
+    profiles = CommunityProfiles(fitted.fit, level)
+    numbers = _largest(profiles, MOST_COMMUNITIES).tolist()
+    graphs = community_graphs(fitted, profiles)
     records = community_records(fitted, 10, _TOPICS_PER_COMMUNITY, _DOCUMENTS, numbers, level)
     return [
         {
@@ -68,6 +73,7 @@ def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
                 for topic in one["topics"]
                 if round(100 * topic["share"])
             ],
+            "wordGraph": graphs.get(one["community"]),
             "central": [fitted.rows[document["id"]] for document in one["documents"]],
             "leading": {
                 key: [(shown_value(value["name"]), value["documents"]) for value in one[key]]

@@ -18,7 +18,10 @@ from linktopics.storage.atomic import write_text
 
 _STYLES = ("base.css", "parts.css", "figures.css", "map.css")
 # The scripts share one scope, so each may use what those before it define.
-_SHARED_SCRIPTS = ("dom.js", "data.js", "parts.js", "trail.js", "router.js")
+_SHARED_SCRIPTS = (
+    *("dom.js", "data.js", "parts.js", "trail.js", "router.js"),
+    *("layout.js", "network.js", "words/graph.js"),
+)
 # Smaller data stays readable in the page's source.
 _PACKED_FROM = 4_000_000
 

@@ -32,8 +32,7 @@ def word_report(model: FittedWords, title: str) -> Report:
         "probabilities": model.probabilities,
         "leftOut": left_out,
     }
-    scripts = ["layout.js", "network.js", "words/graph.js", "words/main.js"]
-    return render(title, PageData.of(data), scripts, left_out)
+    return render(title, PageData.of(data), ["words/main.js"], left_out)
 
 
 def _component(model: FittedWords, number: int, words: list[str], most: int) -> dict[str, Any]:

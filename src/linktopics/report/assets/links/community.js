@@ -31,6 +31,7 @@ function communityView(text, levelText) {
           level === data.level && tabled.includes(number) && neighboursCard(tabled.indexOf(number)),
         ),
       ),
+      wordGraphCard(community.wordGraph),
     ),
   );
 }

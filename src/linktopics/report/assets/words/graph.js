@@ -98,3 +98,18 @@ function pairCards(graph, naming, chosen) {
       pairCard("Forms of one word", "Left out of the graph.", graph.forms, "c0"),
   ];
 }
+
+/** For a link model's topic or community, if it has a graph. */
+function wordGraphCard(found) {
+  if (!found) return null;
+  const { words, documents: count, graph } = found;
+  const naming = { text: (word) => words[word], href: (word) => address("search", words[word]) };
+  return card(
+    {
+      title: "Word graph",
+      note: `Which of its leading words go together, in ${whole(count)} of its documents.`,
+    },
+    figure((width) => drawWordGraph(graph, width < 600 ? 10 : Infinity, width, naming)),
+    signLegend(),
+  );
+}
