@@ -14,7 +14,7 @@ import sys
 import tempfile
 import warnings
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, permutations
 from pathlib import Path
 
 from benchmarks.harness import header, parser, row
@@ -80,18 +80,29 @@ def share_placed(recovered: list, hidden: dict) -> str:
     return f"{right / max(len(recovered), 1):.0%} of {len(recovered)}"
 
 
+def calibration(model: LinkTopicModel, hidden: dict) -> str:
+    """The shares of the hidden links, asked at either end, with strengths below 0.1, 0.5, 0.9."""
+    if not (network := model._fitted.ranker.network):
+        return "no network"
+    scores = model.score_pairs([ends for pair in hidden for ends in permutations(pair)])
+    strengths = network.hidden_scores.strengths(scores, False)
+    return " / ".join(f"{(strengths < share).mean():.0%}" for share in (0.1, 0.5, 0.9))
+
+
 def measure(folder: Path, copy: Path, given) -> None:
     hidden = unlinked_copy(folder, copy, given.seed)
     corpus = read_corpus(copy)
     hidden = still_hidden(corpus, hidden)
     n = LISTED * len(hidden)
-    found = LinkTopicModel(n_sweeps=given.sweeps, random_state=0, n_jobs=1).fit(corpus).suggest(n=n)
+    model = LinkTopicModel(n_sweeps=given.sweeps, random_state=0, n_jobs=1).fit(corpus)
+    found = model.suggest(n=n)
     ours, others = average_precision(found, hidden), [title_matching(corpus, hidden)]
     if given.released:
         others.append(average_precision(released(given.released, copy, n), hidden))
     recovered = [one for one in found[: 2 * len(hidden)] if frozenset(one[:2]) in hidden]
     figures = (f"{figure:.3f}" for figure in (*others, ours))
-    row(folder, len(hidden), *figures, f"{ours / max(others):.2f}", share_placed(recovered, hidden))
+    checks = share_placed(recovered, hidden), calibration(model, hidden)
+    row(folder, len(hidden), *figures, f"{ours / max(others):.2f}", *checks)
 
 
 def main() -> None:
@@ -103,7 +114,7 @@ def main() -> None:
     given = arguments.parse_args()
     warnings.simplefilter("ignore", LinkTopicsWarning)
     peers = ["Title matching", *(["Released"] if given.released else [])]
-    header("", "Hidden", *peers, "Ranker", "Times the best", "On their words")
+    header("", "Hidden", *peers, "Ranker", "Times the best", "On their words", "Strengths")
     for folder in given.folders:
         with tempfile.TemporaryDirectory() as scratch:
             measure(folder, Path(scratch, folder.name), given)

@@ -190,7 +190,7 @@ def test_reasons_reuse_the_features_that_gave_the_scores(monkeypatch):
     model, scored, inputs = linked_model(), [], PairScorer.inputs
     monkeypatch.setattr(PairScorer, "inputs", lambda *a: scored.append(a[2].size) or inputs(*a))
     assert model.suggest("doc9")[0].reasons and model.suggest()[0].reasons
-    assert scored == [200, 200 * 200]
+    assert scored == [199 - model._fitted.index.links.degree[9], 200 * 200]
 
 
 def test_a_hub_is_suggested_for_its_links_and_not_for_its_words():

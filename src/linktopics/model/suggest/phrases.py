@@ -129,7 +129,7 @@ def _mentions(
         found,
     )
     stored = (sparse.csr_array(m, dtype=np.int32).sorted_indices() for m in matrices)
-    return Mentions(phrases, languages, *stored, Labels.of(entries))  # type: ignore[call-arg, arg-type]
+    return Mentions(phrases, languages, *stored, Labels.of(entries))  # type: ignore[call-arg]
 
 
 def _of_links(fitted: FittedModel, labels: list[LinkLabel]) -> Iterator[tuple[int, int, LinkLabel]]:
@@ -145,8 +145,10 @@ def _names(documents: DocumentTable) -> Iterator[list[str]]:
     """Each one's title and aliases, and a note's file name. An id is no title."""
     blank = [None] * len(documents)
     paths, aliases = (documents.metadata.get(name, blank) for name in ("path", "aliases"))
-    for id_, title, path, others in zip(documents.ids, documents.titles, paths, aliases):  # noqa: B905
+    for id_, title, path, others in zip(
+        documents.ids, documents.titles, paths, aliases, strict=True
+    ):
         names = [title] if path or title != id_ else []
         names += others if isinstance(others, list) else []
-        names += [id_.rpartition("/")[2]] if path and path != id_ else []
+        names += [id_.rpartition("/")[2].replace("-", " ")] if path and path != id_ else []
         yield [name for name in names if not name.startswith("/")]

@@ -81,9 +81,7 @@ class Searcher:
         for targets in _pieces(_for_each(queries, restriction.targets(self.size))):
             allowed = restriction.allows(queries, targets, self.direction)
             if (useful := allowed.any(axis=0)).any():
-                targets, allowed = (
-                    np.ascontiguousarray(part[:, useful]) for part in (targets, allowed)
-                )
+                targets, allowed = targets[:, useful].copy(), allowed[:, useful].copy()
                 parts.append(self._best_among(queries, targets, allowed, n, explained))
         return Found.joined(parts).best(n)
 

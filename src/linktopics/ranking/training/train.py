@@ -45,7 +45,7 @@ def _if_instructive(mentions: Mentions | None, fit: LinkFit) -> Mentions | None:
     """A network can weigh mentions only if enough of the links go with one."""
     if mentions is None:
         return None
-    named = (mentions.found @ mentions.names.T).multiply(fit.links).count_nonzero()
+    named = (fit.links @ mentions.names).multiply(mentions.found).count_nonzero()
     return mentions if named + len(mentions.labels.source) >= FEWEST_LINKS else None
 
 
