@@ -1,6 +1,6 @@
 """For a report on notes or pages: the ways to open each, and where its suggested links go."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,10 @@ class NoteData:
 
     def __init__(self, fitted: FittedModel, base_url: str | None, folder: Path | None) -> None:
         self._fitted, addresses = fitted, Addresses(fitted, base_url)
-        self._ways = {"site": addresses.on_site, "obsidian": addresses.in_obsidian}
+        self._ways: dict[str, Callable[[str], str | None]] = {
+            "site": addresses.on_site,
+            "obsidian": addresses.in_obsidian,
+        }
         if folder and has_files(fitted):
             self._ways["file"] = addresses.relative_to(folder)
         self._places: dict[tuple[str, str], tuple[int, str]] = {}

@@ -37,7 +37,9 @@ def _diff(path: bytes, before: bytes, after: bytes) -> Iterator[bytes]:
         (io.BytesIO(content).readlines() for content in (before, after)),
         b"\t" * (b" " in path),
     )
-    for line in difflib.diff_bytes(difflib.unified_diff, *lines, old + tab, new + tab):
+    for line in difflib.diff_bytes(
+        difflib.unified_diff, old_lines, new_lines, old + tab, new + tab
+    ):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 
