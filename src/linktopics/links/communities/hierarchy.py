@@ -6,11 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.threads import Map, serial_map
+from linktopics.base.threads import Map
 from linktopics.links.blocks.counts import BlockCounts
 from linktopics.links.blocks.merging import merge_gains
 from linktopics.links.communities.evidence import TermCounts, count_links, count_terms, pooling_gain
 from linktopics.links.communities.mixture.observed import Observed
+
+# Weighing the links is cubic, so among many communities one weighing serves a few disjoint merges.
+_GROUPS_PER_MERGE = 12
 
 
 class MergeTree(NamedTuple):
@@ -38,15 +41,21 @@ def merge_tree(
             by_terms[one, other] = by_terms[other, one] = _by_terms(terms, one, other)
 
     map_(lambda one: weigh(one, alive[one:]), alive)
+    by_links, weighed_at = np.full((n, n), -np.inf), n
     for left in range(n, 1, -1):
-        changes = merge_gains(counts, prior, observed.directed, map_ if left > 50 else serial_map)
-        changes += by_terms[np.ix_(alive, alive)] + _by_number(len(labels), left)
+        others = by_terms[np.ix_(alive, alive)] + _by_number(len(labels), left)
+        past_the_peak = (by_links + others).max() < 0 and (not gains or gains[-1] <= 0)
+        if left == n or past_the_peak or weighed_at - left >= left // _GROUPS_PER_MERGE:
+            by_links, weighed_at = merge_gains(counts, prior, observed.directed, map_), left
+        changes = by_links + others
         one, other = divmod(int(changes.argmax()), left)
         into = np.insert(np.arange(left - 1, dtype=np.int32), other, one)
         for table, _, _ in terms:
             table[alive[one]] += table[alive[other]]
         counts, alive = _pooled(counts, into, observed.directed), np.delete(alive, other)
         weigh(alive[one], alive)
+        by_links[one] = by_links[:, one] = -np.inf
+        by_links = np.delete(np.delete(by_links, other, axis=0), other, axis=1)
         groups.append(into[groups[-1]])
         gains.append(-changes[one, other])
     return MergeTree(groups[-2::-1], np.array(gains[::-1]))
