@@ -14,6 +14,7 @@ from collections import defaultdict
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
+from unittest import mock
 
 import igraph
 import leidenalg
@@ -97,11 +98,10 @@ def seeds(options) -> None:
     header("Collection", "Documents", "Communities", "ARI between seeds", "Time ÷ topic sweeps")
     for name, corpus in corpora.items():
         runs, seconds = [ours(corpus, None, seed) for seed in range(options.seeds)], {}
-        with_cpu_clock, time.perf_counter = time.perf_counter, time.process_time
         settings = Settings(default_topics(len(corpus)), None)
         references = corpus.references and corpus.references.outside
-        fit_links(corpus.counts, corpus.links, settings, references=references, seconds=seconds)
-        time.perf_counter = with_cpu_clock
+        with mock.patch("time.perf_counter", time.process_time):
+            fit_links(corpus.counts, corpus.links, settings, references=references, seconds=seconds)
         numbers = ", ".join(str(labels.max() + 1) for labels in runs)
         ratio = seconds["blocks"] / (seconds["topics"] + seconds["warm-up"])
         row(name, len(corpus), numbers, between_seeds(runs), f"{ratio:.1f}")

@@ -60,10 +60,15 @@ def _of_any_number(trials: PartitionTrials) -> Candidate | None:
         found.append(trials.weighted(trials.refined(pieces.view, merged)))
     if (blocks := levels.clear_blocks(observed, pieces.labels, trials.map)) is not None:
         other = trials.refined(pieces.view, blocks)
-        # Communities that only divide these blocks further lose nothing of the links.
-        if not found or found[0].evidence.links < (1 - _WIDE_TOLERANCE) * other.evidence.links:
+        if not (found and _divides(found[0], other)):
             found.insert(0, other)
     return trials.as_good_as_any(found)[0] if found else None
+
+
+def _divides(fine: Candidate, coarse: Candidate) -> bool:
+    """Whether `fine` has as many communities, and loses next to nothing of the links."""
+    keeps_links = fine.evidence.links >= (1 - _WIDE_TOLERANCE) * coarse.evidence.links
+    return bool(keeps_links and fine.labels.max() >= coarse.labels.max())
 
 
 def _described(trials: PartitionTrials, best: Candidate) -> Communities:
