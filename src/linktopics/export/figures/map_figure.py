@@ -36,7 +36,7 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
     key, colours = [], np.full(len(layout.places), GREY)
     for region in sorted(layout.regions, key=lambda one: (one.level, one.number)):
         if region.level == 0 < profiles.level:
-            label = f"{_name(region)} (n = {len(region.rows):,})"
+            label = f"{_name(region)} (n\u00a0=\u00a0{len(region.rows):,})"
             key.append(Patch(color=_tint(region, _DOT_INK), label=textwrap.fill(label, _KEY_WIDTH)))
         elif region.level == profiles.level:
             ground, line = _tint(region, _GROUND_INK), _tint(region, _DOT_INK)
@@ -107,7 +107,7 @@ def _write_name(axes: "Axes", region: Region) -> bool:
 
 
 def _write(axes: "Axes", region: Region, text: str, size: float) -> None:
-    ground = {"boxstyle": "round,pad=0.2", "facecolor": _tint(region, _GROUND_INK), "lw": 0}
+    ground = {"boxstyle": "round,pad=0.2", "facecolor": _tint(region, _GROUND_INK), "alpha": 0.8, "lw": 0}
     x, y = polygons.centre(region.outline)
     axes.text(
         x, y, text, size=size, ha="center", va="center", linespacing=_LINE_SPACING, bbox=ground

@@ -5,7 +5,10 @@
  * An edge has `from`, `to`, `length`, `width` and `className`.
  */
 function network({ nodes, edges, width, height: wanted, label, gap }) {
-  const sizes = nodes.map((one) => ({ width: 2 * one.halfWidth + gap, height: 2 * one.radius + gap }));
+  const sizes = nodes.map((one) => ({
+    width: 2 * one.halfWidth + gap,
+    height: 2 * one.radius + gap,
+  }));
   const { boxes: points, height } = layOut(sizes, edges, width, wanted);
   const paths = edges.map((edge) =>
     svg("path", {

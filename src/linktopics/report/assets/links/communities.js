@@ -44,7 +44,8 @@ function communitiesView() {
 function straysView() {
   if (!documents.standing) return missing("strays");
   const { strays } = documents.standing;
-  const listed = strays.length < data.size.strays ? ` This page lists ${whole(strays.length)}.` : "";
+  const listed =
+    strays.length < data.size.strays ? ` This page lists ${whole(strays.length)}.` : "";
   return [
     heading({
       title: "Strays",

@@ -46,7 +46,10 @@ function communityHeading(community) {
   );
   const crumb = (one) =>
     html("a", { href: communityAddress(one.number, one.level), dir: "auto" }, one.name);
-  const crumbs = [html("a", { href: address("communities") }, "All"), ancestors(community).map(crumb)];
+  const crumbs = [
+    html("a", { href: address("communities") }, "All"),
+    ancestors(community).map(crumb),
+  ];
   return [
     html("nav", { class: "crumbs", "aria-label": "Within" }, crumbs),
     heading(
@@ -114,7 +117,9 @@ function leadingCard(values, title, names) {
     const href = column && filterAddress([`${column.name}=${text}`]);
     return row({ href, text, end: amount(whole(count), count / values[0][1]) });
   };
-  return values.length > 0 && card({ title, note: "By their documents here." }, list(values, valueRow));
+  return (
+    values.length > 0 && card({ title, note: "By their documents here." }, list(values, valueRow))
+  );
 }
 
 /** The links between two places of the matrix, whichever way they run. */

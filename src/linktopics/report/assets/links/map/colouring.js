@@ -25,7 +25,8 @@ function byAmount(members, amountOf, { unit = "", unknown = "Unknown" } = {}) {
   const sorted = Float64Array.from(members.map(amountOf).filter(Number.isFinite)).sort();
   const quantile = (band) => sorted[Math.floor((band * sorted.length) / N_SHADES)];
   const distinct = [...new Set(sorted)];
-  const starts = distinct.length <= N_SHADES ? distinct : [...new Set(range(N_SHADES).map(quantile))];
+  const starts =
+    distinct.length <= N_SHADES ? distinct : [...new Set(range(N_SHADES).map(quantile))];
   if (starts.length === 1 && distinct.length > 1) starts.push(distinct[1]);
   const shade = (band) => `shade${Math.round(((N_SHADES - 1) * band) / (starts.length - 1 || 1))}`;
   const classOf = (place) => {
@@ -47,7 +48,11 @@ function topicShares(place) {
 
 function mainTopicColouring(members) {
   const main = (place) => topicShares(place).find(([topic]) => !topics[topic].background) ?? [];
-  return byCategory(members, (place) => main(place).slice(0, 1), (topic) => topics[topic].name);
+  return byCategory(
+    members,
+    (place) => main(place).slice(0, 1),
+    (topic) => topics[topic].name,
+  );
 }
 
 function topicColouring(topic) {
@@ -61,7 +66,11 @@ function metadataColouring({ values, cells }) {
     const numbers = values.map((value) => numberOf(value.replace(/^(\d{4})-\d\d-\d\d.*/, "$1")));
     return numbers.every(Number.isFinite)
       ? byAmount(members, (place) => numbers[cells[place][0]] ?? NaN)
-      : byCategory(members, (place) => cells[place], (code) => values[code]);
+      : byCategory(
+          members,
+          (place) => cells[place],
+          (code) => values[code],
+        );
   };
 }
 

@@ -39,14 +39,17 @@ function mapOf(region, { colouring, marked } = {}) {
       grounds(region, names, frame),
       dots(drawn.slice(selectable.length), frame, radiusOf, colours),
       selectable.length > 0 && documentMarks(selectable, frame, radiusOf, colours, names),
-      [...names].map(([part, label]) => [plate(label, regionColour(part)), labelMark(label, "name")]),
+      [...names].map(([part, label]) => [
+        plate(label, regionColour(part)),
+        labelMark(label, "name"),
+      ]),
       marked !== undefined && pin(marked, frame),
     );
     return html(
       "div",
       { class: `map ${colours.entries ? "neutral" : ""}` },
-      picture,
       colours.entries && colourLegend(colours, drawn),
+      picture,
       mapKey(region, names, colours),
       drawn.length < region.size &&
         hint(`The dots are ${whole(drawn.length)} of its ${whole(region.size)} documents.`),
@@ -71,13 +74,20 @@ function namedParts(region, frame) {
 /** The named regions, as links. Where the dots are too small to select, fine lines divide them. */
 function grounds(region, names, frame) {
   const shape = (part, className) =>
-    svg("path", { class: `${className} ${regionColour(part)}`, d: polygonPath(frame.outline(part)) });
+    svg("path", {
+      class: `${className} ${regionColour(part)}`,
+      d: polygonPath(frame.outline(part)),
+    });
   if (!names.size) return shape(region.outline ? region : region.parts[0], "ground");
   return [...names].map(([part, { complete }]) =>
     svg(
       "a",
       // One that is in the key is no second stop for the Tab key.
-      { class: "region", href: regionAddress(part), tabindex: isKeyed(part, region, complete) && -1 },
+      {
+        class: "region",
+        href: regionAddress(part),
+        tabindex: isKeyed(part, region, complete) && -1,
+      },
       svg("title", null, `${part.name} (${counted(part.size, "document")})`),
       shape(part, "ground"),
       !showsDocuments(region) && divisionOf(part).map((one) => shape(one, "border")),
@@ -117,7 +127,9 @@ function documentMarks(members, frame, radiusOf, { classOf }, names) {
   const pairsOf = (place) =>
     linkedWith(place).flatMap((other) => (shown.has(other) ? [[place, other]] : []));
   const pairs = members.flatMap(pairsOf).filter(([one, other]) => one < other);
-  const titles = documentLabels(members.slice(0, MOST_TITLES), frame, radiusOf, [...names.values()]);
+  const titles = documentLabels(members.slice(0, MOST_TITLES), frame, radiusOf, [
+    ...names.values(),
+  ]);
   const lit = svg("path", { class: "lines lit" });
   const mark = (place) => {
     const [cx, cy] = frame.place(place);
@@ -131,7 +143,12 @@ function documentMarks(members, frame, radiusOf, { classOf }, names) {
         onpointerleave: () => lit.removeAttribute("d"),
       },
       svg("title", null, titleOf(place)),
-      svg("circle", { cx, cy, r: radiusOf(place), "stroke-width": Math.min(frame.spacing / 2, 16) }),
+      svg("circle", {
+        cx,
+        cy,
+        r: radiusOf(place),
+        "stroke-width": Math.min(frame.spacing / 2, 16),
+      }),
     );
   };
   return [

@@ -26,7 +26,9 @@ function wrapped(text, width) {
 function labelWithin(polygon, text, sizes = NAME_SIZES) {
   const centre = centreOf(polygon);
   const fits = ({ x, y, width, height }) =>
-    [-0.5, 0.5].every((i) => [-0.5, 0.5].every((j) => holds(polygon, [x + i * width, y + j * height])));
+    [-0.5, 0.5].every((i) =>
+      [-0.5, 0.5].every((j) => holds(polygon, [x + i * width, y + j * height])),
+    );
   const shapes = [200, 130, 90, 0].map((width) => wrapped(text, width));
   return sizes.flatMap((size) => shapes.map((lines) => labelAt(centre, lines, size))).find(fits);
 }
@@ -60,7 +62,8 @@ function documentLabels(members, frame, radiusOf, taken) {
     const lines = [fitted(shortTitle(place), clamp(1.7 * frame.spacing, 110, 200))];
     const label = labelAt([x, y + radiusOf(place) + 0.7 * TITLE_SIZE], lines, TITLE_SIZE);
     label.x = clamp(x, label.width / 2, frame.width - label.width / 2);
-    if (![...taken, ...labels, ...earlier].some((other) => overlap(label, other))) labels.push(label);
+    if (![...taken, ...labels, ...earlier].some((other) => overlap(label, other)))
+      labels.push(label);
     earlier.push({ x, y, width: 0, height: 0 });
   }
   return labels;
@@ -68,7 +71,12 @@ function documentLabels(members, frame, radiusOf, taken) {
 
 /** Fades the dots behind a name. */
 function plate({ x, y, width, height }, colour) {
-  const box = { x: x - width / 2 - 5, y: y - height / 2 - 1, width: width + 10, height: height + 4 };
+  const box = {
+    x: x - width / 2 - 5,
+    y: y - height / 2 - 1,
+    width: width + 10,
+    height: height + 4,
+  };
   return svg("rect", { class: `plate ${colour}`, rx: 7, ...box });
 }
 

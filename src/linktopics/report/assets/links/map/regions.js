@@ -3,7 +3,7 @@
 const { regions } = data.map;
 const WHOLE_MAP = { level: -1, size: data.size.documents, parts: [] };
 const PHONE_WIDTH = 560;
-const TALLEST_MAP = 660;
+const TALLEST_MAP = 600;
 
 for (const region of regions) {
   Object.assign(region, { parts: [], above: regions[region.parent] ?? WHOLE_MAP });
