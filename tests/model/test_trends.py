@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
-from linktopics.model.literature.slopes import Calendar
+from linktopics.model.literature.slopes import Calendar, Group
 from linktopics.model.literature.trends import _trends
 from tests.small_models import small_model
 
@@ -21,13 +21,14 @@ def verdicts(documents, logits, rng):
     return [record["trend"] for record in found]
 
 
-@pytest.mark.parametrize("unevenness", [0, 0.5])
 @pytest.mark.parametrize(
-    "documents", [[60] * 8, [1, 0, 2, 1, 3, 8, 20, 50, 130, 400, 90]], ids=["even", "growing"]
+    "unevenness", [0, 0.5, np.resize([0, 0, 0, 1.0], 12)], ids=["none", "all", "some"]
+)
+@pytest.mark.parametrize(
+    "documents", [[60] * 8, [1, 2, 1, 3, 8, 20, 50, 130, 400, 90]], ids=["even", "growing"]
 )
 def test_with_no_trend_at_most_one_collection_in_twenty_shows_any(documents, unevenness):
     rng, sizes = np.random.default_rng(0), -np.log(np.arange(1, 13))
-    documents = [count for count in documents if count]
     wrong = 0
     for _ in range(100):
         logits = sizes + unevenness * rng.standard_normal((len(documents), 12))
@@ -45,7 +46,7 @@ def test_planted_trends_are_found_in_uneven_years():
 
 def test_in_equal_uneven_years_the_slope_is_that_of_least_squares():
     years, shares = 2000.0 + np.arange(6), np.array([0.1, 0.4, 0.2, 0.5, 0.35, 0.6])
-    slope = Calendar(years, np.full(6, 1000)).slope(1000 * shares, 0.23)
+    (slope,) = Calendar(years, np.full(6, 1000)).slopes([Group(1000 * shares, 0.23)])
     line = stats.linregress(years, shares)
     margin = special.stdtrit(4, 0.975) * line.stderr
     assert slope == pytest.approx(
@@ -54,19 +55,21 @@ def test_in_equal_uneven_years_the_slope_is_that_of_least_squares():
 
 
 def test_a_perfect_line_is_no_surer_than_its_few_documents_allow():
-    slope = Calendar(2000.0 + np.arange(4), np.full(4, 10)).slope(np.arange(2.0, 6), 0.2275)
+    (slope,) = Calendar(2000.0 + np.arange(4), np.full(4, 10)).slopes(
+        [Group(np.arange(2.0, 6), 0.2275)]
+    )
     assert slope.change == pytest.approx(0.1) and slope.low < 0
 
 
 def test_a_mistyped_year_does_not_flatten_a_trend():
     years, documents = np.array([1900.0, 2001, 2002, 2003]), np.array([1, 100, 100, 100])
-    slope = Calendar(years, documents).slope(np.array([0, 20, 40, 60]), 0.24)
+    (slope,) = Calendar(years, documents).slopes([Group(np.array([0, 20, 40, 60]), 0.24)])
     assert slope.change == pytest.approx(0.2, abs=0.01)
 
 
 def test_a_communitys_band_is_wilsons_interval():
     documents, sizes = np.array([3, 40]), np.array([0, 12])
-    band = Calendar(np.array([2000, 2001]), documents).band(sizes, 12 / 43 * 31 / 43)
+    band = Calendar(np.array([2000, 2001]), documents).band(Group(sizes, 12 / 43 * 31 / 43))
     wilson = [stats.binomtest(k, n).proportion_ci(method="wilson") for k, n in ((0, 3), (12, 40))]
     np.testing.assert_allclose(np.transpose(band), wilson, atol=1e-6)
 

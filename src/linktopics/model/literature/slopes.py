@@ -1,5 +1,6 @@
 """Whether a share rises or falls over the years, by more than it wavers."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import special
 from linktopics.base.arrays import FloatArray, IntArray
 
 _THINNEST_PERIOD, _FEWEST_PERIODS, _SMALLEST_GROUP = 10, 3, 5
+_FEWEST_TO_POOL = 5
 _Z = 1.959964
 
 
@@ -18,6 +20,20 @@ class Slope(NamedTuple):
     low: float
     high: float
     p_value: float
+
+
+class Group(NamedTuple):
+    sizes: FloatArray  # in each year
+    variance: float  # of one document's share in it
+
+
+class _Line(NamedTuple):
+    """A weighted least-squares fit."""
+
+    change: float
+    misfit: float  # the weighted sum of squares
+    weights: FloatArray
+    times: FloatArray  # centred
 
 
 class Calendar:
@@ -34,46 +50,65 @@ class Calendar:
         periods = np.split(years.repeat(documents), before[starts[1:]])
         self._times = np.array([np.median(period) for period in periods])
 
-    @property
-    def can_tell(self) -> bool:
-        return len(self._starts) >= _FEWEST_PERIODS
+    def slopes(self, groups: Sequence[Group]) -> list[Slope | None]:
+        """None for a group that is too small to test, or for all where the periods are too few."""
+        testable = [group for group in groups if self._is_testable(group)]
+        freedom = len(self._times) - 2
+        usual = _usual([self._line(group, 0).misfit / freedom for group in testable], freedom)
+        return [
+            self._slope(group, *usual) if self._is_testable(group) else None for group in groups
+        ]
 
-    def slope(self, sizes: FloatArray, variance: float) -> Slope | None:
-        """From a group's size in each year, and the variance of one document's share in it.
-
-        A random-effects regression of the periods' shares: what they scatter about the line beyond
-        chance is added to the variance of each (DerSimonian and Laird 1986), and the test is Knapp
-        and Hartung's (2003), in which a close fit by luck never narrows the interval.
-        """
-        total = sizes.sum()
-        smaller_side = min(total, self.documents.sum() - total)
-        if not self.can_tell or smaller_side < _SMALLEST_GROUP or variance < 1e-12:
-            return None
-        shares, freedom = np.add.reduceat(sizes, self._starts) / self._sizes, len(self._times) - 2
-        weights = self._sizes / variance
-        _, misfit, times = self._line(shares, weights)
-        leverages = weights / weights.sum() + weights * times**2 / (weights @ times**2)
-        between = max(misfit - freedom, 0) / (weights @ (1 - leverages))
-        weights = 1 / (1 / weights + between)
-        change, misfit, times = self._line(shares, weights)
-        error = np.sqrt(max(misfit / freedom, 1) / (weights @ times**2))
-        margin = special.stdtrit(freedom, 0.975) * error
-        p_value = 2 * special.stdtr(freedom, -abs(change) / error)
-        return Slope(*map(float, (change, change - margin, change + margin, p_value)))
-
-    def band(self, sizes: FloatArray, variance: float) -> tuple[FloatArray, FloatArray]:
+    def band(self, group: Group) -> tuple[FloatArray, FloatArray]:
         """Wilson's 95% interval for each year's share.
 
         A share of a topic varies less than a yes or no, so a document counts for more than one.
         """
+        sizes, variance = group
         shares, mean = (sizes / self.documents).clip(0, 1), sizes.sum() / self.documents.sum()
         pull = _Z**2 / self.documents * (variance / (mean * (1 - mean)) if 0 < mean < 1 else 1)
         centre = (shares + pull / 2) / (1 + pull)
         margin = np.sqrt(pull * shares * (1 - shares) + pull**2 / 4) / (1 + pull)
         return (centre - margin).clip(0, shares), (centre + margin).clip(shares, 1)
 
-    def _line(self, shares: FloatArray, weights: FloatArray) -> tuple[float, float, FloatArray]:
-        """The weighted least-squares slope, its sum of squares, and the centred times."""
+    def _is_testable(self, group: Group) -> bool:
+        smaller_side = min(group.sizes.sum(), self.documents.sum() - group.sizes.sum())
+        varies = group.variance > 1e-12
+        return len(self._times) >= _FEWEST_PERIODS and smaller_side >= _SMALLEST_GROUP and varies
+
+    def _slope(self, group: Group, usual: float, borrowed: float) -> Slope:
+        """A random-effects regression of the periods' shares on time.
+
+        What they scatter about the line beyond chance is added to the variance of each (DerSimonian
+        and Laird 1986). The test is Knapp and Hartung's (2003), with the `borrowed` degrees of
+        freedom of the `usual` scatter, so a close fit by luck does not narrow the interval.
+        """
+        own, (_, misfit, weights, times) = len(self._times) - 2, self._line(group, 0)
+        scatter = max(misfit / own, (misfit + borrowed * usual) / (own + borrowed), 1)
+        leverages = weights / weights.sum() + weights * times**2 / (weights @ times**2)
+        between = own * (scatter - 1) / (weights @ (1 - leverages))
+        change, misfit, weights, times = self._line(group, between)
+        error = np.sqrt(max(misfit / own, 1) / (weights @ times**2))
+        margin = special.stdtrit(own + borrowed, 0.975) * error
+        p_value = 2 * special.stdtr(own + borrowed, -abs(change) / error)
+        return Slope(*map(float, (change, change - margin, change + margin, p_value)))
+
+    def _line(self, group: Group, between: float) -> _Line:
+        shares = np.add.reduceat(group.sizes, self._starts) / self._sizes
+        weights = 1 / (group.variance / self._sizes + between)
         times, heights = (v - np.average(v, weights=weights) for v in (self._times, shares))
         change = (weights * times) @ heights / (weights @ times**2)
-        return change, weights @ (heights - change * times) ** 2, times
+        return _Line(change, float(weights @ (heights - change * times) ** 2), weights, times)
+
+
+def _usual(scatters: list[float], freedom: int) -> tuple[float, float]:
+    """The groups' mean scatter, and the degrees of freedom that it is worth to each.
+
+    Those are many where the scatters differ only as chance would have it (Smyth 2004, section 6.2).
+    """
+    if len(scatters) < _FEWEST_TO_POOL:
+        return 1, 0
+    excess = np.log(np.maximum(scatters, 1e-3)).var(ddof=1) - special.polygamma(1, freedom / 2)
+    most = freedom * (len(scatters) - 1) / 2
+    # The trigamma function of x is more than 1 / x, so this errs towards too few.
+    return float(np.mean(scatters)), float(2 / max(excess, 2 / most))

@@ -10,7 +10,7 @@ from linktopics.model.describe.names import check_level
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
 from linktopics.model.describe.summaries import Record
 from linktopics.model.fitted import FittedModel
-from linktopics.model.literature.slopes import Calendar
+from linktopics.model.literature.slopes import Calendar, Group, Slope
 from linktopics.model.suggest.eligibility import years_of
 
 _FALSE_DISCOVERIES, _FEWEST_DRAWN = 0.05, 5
@@ -62,7 +62,8 @@ def _trends(calendar: Calendar, places: IntArray, groups: Iterable[FloatArray]) 
     """`groups` has each dated document's share in each group, and `places` its year's place."""
     from scipy.stats import false_discovery_control
 
-    records = [_series(calendar, places, shares.astype(float)) for shares in groups]
+    sized = [Group(np.bincount(places, own).astype(float), float(own.var())) for own in groups]
+    records = [_series(calendar, *each) for each in zip(sized, calendar.slopes(sized), strict=True)]
     tested = [record for record in records if record["p_value"] is not None]
     q_values = false_discovery_control([record["p_value"] for record in tested]) if tested else ()
     for record, q_value in zip(tested, np.atleast_1d(q_values).tolist(), strict=True):
@@ -71,13 +72,12 @@ def _trends(calendar: Calendar, places: IntArray, groups: Iterable[FloatArray]) 
     return records
 
 
-def _series(calendar: Calendar, places: IntArray, shares: FloatArray) -> Record:
-    sizes, variance = np.bincount(places, shares).astype(float), float(shares.var())
-    low, high = calendar.band(sizes, variance)
-    slope = calendar.slope(sizes, variance) or (None,) * 4
+def _series(calendar: Calendar, group: Group, slope: Slope | None) -> Record:
+    sizes, (low, high) = group.sizes, calendar.band(group)
+    keys = ("change", "change_low", "change_high", "p_value")
     return {
         "trend": "untested",
-        **dict(zip(("change", "change_low", "change_high", "p_value"), slope, strict=True)),
+        **dict(zip(keys, slope or [None] * len(keys), strict=True)),
         "q_value": None,
         "sizes": sizes.tolist(),
         "shares": (sizes / calendar.documents).clip(0, 1).tolist(),
