@@ -33,13 +33,9 @@ def _diff(path: bytes, before: bytes, after: bytes) -> Iterator[bytes]:
     old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
     yield b"diff --git %b %b\n" % (old, new)
     # For Git only \n ends a line, and a tab ends a name that has spaces.
-    lines, tab = (
-        (io.BytesIO(content).readlines() for content in (before, after)),
-        b"\t" * (b" " in path),
-    )
-    for line in difflib.diff_bytes(
-        difflib.unified_diff, old_lines, new_lines, old + tab, new + tab
-    ):
+    was, now = (io.BytesIO(content).readlines() for content in (before, after))
+    tab = b"\t" * (b" " in path)
+    for line in difflib.diff_bytes(difflib.unified_diff, was, now, old + tab, new + tab):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
 
 
