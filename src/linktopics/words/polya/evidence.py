@@ -33,9 +33,10 @@ def weigh_pairs(field: Field, length_scale: float | None, present: Sparse) -> Pa
     if not upper.nnz:
         return PairEvidence(np.zeros(0, np.int64), *np.zeros((3, 0)))
     weights = pair_weight(lengths_of(present), length_scale)
+    absent = 1 - present.sum(axis=0) / (present.shape[0] + 1)
     seen, foreseen = (
         sparse.csr_array((values, phi.indices, phi.indptr), phi.shape)
-        for values in _meetings(field, to_rows(present), weights)
+        for values in _meetings(field, to_rows(present), weights, absent)
     )
     ends = np.array([upper.row, upper.col])
     holding, together = present.sum(axis=0)[ends], seen[ends[0], ends[1]]
@@ -44,6 +45,7 @@ def weigh_pairs(field: Field, length_scale: float | None, present: Sparse) -> Pa
     # Yates's half a document keeps two meetings of two rare words from leading the list.
     nearer = together - np.clip(together - expected, -0.5, 0.5)
     deviance = rel_entr(nearer, expected) + rel_entr(holding - nearer, holding - expected)
+    deviance /= absent[ends]  # Each word's own total is known, which leaves less room to differ.
     mean = expected.mean(axis=0)
     evidence = np.sqrt(deviance.sum(axis=0).clip(0)) * (upper.data * (together - mean) > 0)
     chance = holding.prod(axis=0) / present.shape[0]
@@ -51,8 +53,11 @@ def weigh_pairs(field: Field, length_scale: float | None, present: Sparse) -> Pa
 
 
 @kernel
-def _meetings(field: Field, documents: Rows, weights: FloatArray) -> FloatArray:
-    """For each entry (s, t) of Φ, the documents with s that have t, and that would without Φ_st."""
+def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatArray) -> FloatArray:
+    """For each entry (s, t) of Φ, the documents with s that have t, and that would without Φ_st.
+
+    The pair's mean pull stays, so that t is as common overall as it was.
+    """
     theta, phi = field
     meetings = np.zeros((2, len(phi.values)))
     odds, present = np.empty(len(theta)), np.zeros(len(theta))
@@ -66,9 +71,12 @@ def _meetings(field: Field, documents: Rows, weights: FloatArray) -> FloatArray:
             odds[word] = math.exp(min(max(odds[word], -200.0), 200.0))
         level = _level(odds, len(words))
         for word in words:
+            # Given this word, the others share one place fewer.
+            room = (len(words) - 1) / (len(words) - 1 + 1 / (1 + level * odds[word]))
             for entry in range(phi.starts[word], phi.starts[word + 1]):
                 other = phi.columns[entry]
-                without = level * odds[other] * math.exp(-2 * weight * phi.values[entry])
+                pull = 2 * weight * phi.values[entry] * absent[word]
+                without = room * level * odds[other] * math.exp(-pull)
                 meetings[0, entry] += present[other]
                 meetings[1, entry] += without / (1 + without)
         present[:] = 0.0
