@@ -106,6 +106,14 @@ def test_every_group_is_named_and_no_two_labels_overlap(visit, options):
         )
 
 
+def test_groups_past_the_limit_share_a_region_and_keep_their_pages(visit, monkeypatch):
+    monkeypatch.setattr("linktopics.model.layout.layout.MOST_PARTS", 5)
+    page = visit(make_report(model := small_model("components"), suggest_for=0).html)
+    expect(key_of(page).locator(".row", has_text="Smaller groups")).to_contain_text("16 documents")
+    go(page, "community", 20)
+    expect(page.locator("h1")).to_have_text(model.communities()[20]["name"])
+
+
 def test_the_colours_follow_the_legend_and_the_choice_is_kept_between_views(visit):
     page = visit(papers()[1])
     menu = page.get_by_role("combobox", name="Colour by")

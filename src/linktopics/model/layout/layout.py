@@ -95,7 +95,7 @@ def _parts(
     outlines, colours = [region.outline], [region.colour] * len(numbers)
     if len(numbers) > 1:
         middles = group_sums(seeds[region.rows], groups, len(numbers)) / sizes[:, None]
-        cells = divided(region.outline, middles, sizes)
+        cells = divided(region.outline, middles, sizes.astype(float))
         margin = _MARGINS[min(level, len(_MARGINS) - 1)]
         outlines = [polygons.rounded_within(cell, margin) for cell in cells]
         colours = colours if level else _colours(cells)
