@@ -23,7 +23,7 @@ DOCS = {"a": "apple", "b": "banana", "12": "cherry"}
         "a b {'weight': 1200}\nb 12 {}\n",
         '{"source": "a", "target": "b", "weight": 1200.0}\n{"source": "b", "target": 12.0}\n',
         '[["a", "b", 1200], ["b", 12]]',
-        gzip.compress(b"a,b,1200\nb,12,1"),
+        gzip.compress(b"a,b,1200\nb,12,1", mtime=0),
     ],
 )
 def test_edge_lists_in_their_usual_shapes_give_the_same_links(read, write, content):
