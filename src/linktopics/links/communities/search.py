@@ -58,8 +58,9 @@ def _of_any_number(trials: PartitionTrials) -> Candidate | None:
     elif number > 1:
         merged = tree.cut(round(number))[pieces.labels]
         found.append(trials.weighted(trials.refined(pieces.view, merged)))
-    if (blocks := levels.clear_blocks(observed, pieces.labels, trials.map)) is not None:
-        other = trials.refined(pieces.view, blocks)
+    linked = max(cuts, key=lambda cut: cut.evidence.links)
+    if (blocks := levels.clear_blocks(observed, linked.labels, trials.map)) is not None:
+        other = trials.refined(linked.view, blocks)
         if not (found and _divides(found[0], other)):
             found.insert(0, other)
     return trials.as_good_as_any(found)[0] if found else None
