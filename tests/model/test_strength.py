@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics import load
+from linktopics import load, to_frame
 from linktopics.corpus import splits
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.release.answers import FILES
@@ -56,3 +56,8 @@ def test_other_scorers_and_a_released_ranker_give_no_strength():
     found = [linked_model().suggest(n=1, scorer=scorer)[0] for scorer in ("text", "model")]
     found += load(FILES / "ranked.ltm").suggest(n=1)
     assert [one.strength for one in found] == [None] * 3
+
+
+def test_the_strength_is_the_last_column_of_an_export():
+    frame = to_frame(linked_model(), "suggestions", n_suggestions=1)
+    assert frame.iloc[9, -1] == frame.strength[9] == linked_model().suggest("doc9", 1)[0].strength

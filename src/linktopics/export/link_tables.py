@@ -78,18 +78,19 @@ class LinkTables:
         header = ("source", "target", "rank", "score", "source_title", "target_title", "reasons")
         cells = (
             (
-                source,
-                target,
+                one.source,
+                one.target,
                 rank,
-                score,
-                titles[rows[source]],
-                titles[rows[target]],
-                "; ".join(why),
+                one.score,
+                titles[rows[one.source]],
+                titles[rows[one.target]],
+                "; ".join(one.reasons),
+                one.strength,
             )
             for own in self.suggested
-            for rank, (source, target, score, why) in enumerate(own, 1)
+            for rank, one in enumerate(own, 1)
         )
-        return OutputTable(header, cells)
+        return OutputTable((*header, "strength"), cells)
 
     @cached_property
     def layout(self) -> Layout:

@@ -70,9 +70,9 @@ def suggestion_data(
             return label
         return references.setdefault((one.kind, number, label), len(references))
 
-    def entry(one: Suggestion) -> tuple[int, float, list[list[str | int]]]:
+    def entry(one: Suggestion) -> tuple[int, float, list[list[str | int]], float | None]:
         reasons = [list(map(part, cast(Reason, reason).parts)) for reason in one.reasons]
-        return places[one.target], round(one.score, 2), reasons
+        return places[one.target], round(one.score, 2), reasons, one.strength
 
     listed = {
         places[source]: [entry(one) for one in own if one.target in places]

@@ -19,9 +19,19 @@ const reasonLines = (reasons, source, target) =>
     reasons.map((parts) => html("li", null, parts.map(reasonPart))),
     placeLine(source, target),
   );
-const scoreOf = (score) =>
-  amount(html("span", { title: "Score: higher is likelier" }, score.toFixed(2).replace("-", "−")));
-const rankingNote = data.fit.fallback ? ` Note that ${data.fit.fallback}` : "";
+const STRENGTH = "the share of the collection's own links that scored lower when they were hidden";
+
+/** Only a trained ranker's suggestions have a strength. */
+function scoreOf(score, strength) {
+  const title = strength === null ? "Score: higher is likelier" : `Strength: ${STRENGTH}`;
+  return amount(html("span", { title }, (strength ?? score).toFixed(2).replace("-", "−")));
+}
+
+const rankingNote = Object.values(data.suggestions).some((own) => own[0]?.[3] != null)
+  ? ` The number is a link's strength: ${STRENGTH}.`
+  : data.fit.fallback
+    ? ` Note that ${data.fit.fallback}`
+    : "";
 
 function suggestionsCard(place) {
   const own = data.suggestions[place];
@@ -36,8 +46,8 @@ function suggestionsCard(place) {
       ),
     );
   }
-  const suggestion = ([target, score, reasons]) => [
-    documentRow(target, { end: scoreOf(score) }),
+  const suggestion = ([target, score, reasons, strength]) => [
+    documentRow(target, { end: scoreOf(score, strength) }),
     reasonLines(reasons, place, target),
   ];
   return card(
@@ -49,7 +59,13 @@ function suggestionsCard(place) {
 /** The documents' own suggestions, pooled. Without a direction a pair is listed once. */
 const bestSuggestions = once(() => {
   const all = Object.entries(data.suggestions).flatMap(([source, own]) =>
-    own.map(([target, score, reasons]) => ({ source: Number(source), target, score, reasons })),
+    own.map(([target, score, reasons, strength]) => ({
+      source: Number(source),
+      target,
+      score,
+      reasons,
+      strength,
+    })),
   );
   const seen = new Set();
   return descending(all, ({ score }) => score).filter(({ source, target }) => {
@@ -61,7 +77,7 @@ const bestSuggestions = once(() => {
 function suggestionsView() {
   const asked = Object.keys(data.suggestions).length;
   const whose = asked < data.size.documents ? counted(asked, "document") : "each document";
-  const pair = ({ source, target, score, reasons }) =>
+  const pair = ({ source, target, score, reasons, strength }) =>
     html(
       "div",
       { class: "pair" },
@@ -72,7 +88,7 @@ function suggestionsView() {
         "div",
         { class: "row" },
         html("span", { class: "text" }, reasonLines(reasons, source, target)),
-        scoreOf(score),
+        scoreOf(score, strength),
       ),
     );
   return [
