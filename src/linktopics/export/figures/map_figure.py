@@ -107,7 +107,12 @@ def _write_name(axes: "Axes", region: Region) -> bool:
 
 
 def _write(axes: "Axes", region: Region, text: str, size: float) -> None:
-    ground = {"boxstyle": "round,pad=0.2", "facecolor": _tint(region, _GROUND_INK), "alpha": 0.8, "lw": 0}
+    ground = {
+        "boxstyle": "round,pad=0.2",
+        "facecolor": _tint(region, _GROUND_INK),
+        "alpha": 0.8,
+        "lw": 0,
+    }
     x, y = polygons.centre(region.outline)
     axes.text(
         x, y, text, size=size, ha="center", va="center", linespacing=_LINE_SPACING, bbox=ground

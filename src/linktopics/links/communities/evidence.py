@@ -125,7 +125,7 @@ def _add_damped(
 ) -> None:
     """Sum the counts by label, each as `damped` gives it. A document gives `most` terms at most."""
     for document in range(len(labels)):
-        length = np.int64(starts[document + 1] - starts[document])
+        length = starts[document + 1] - starts[document]
         taken = min(length, most)
         for step in range(taken):
             entry = starts[document] + step * length // taken

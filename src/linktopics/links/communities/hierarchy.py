@@ -33,14 +33,15 @@ def merge_tree(
     n = int(labels.max()) + 1
     terms = [] if links_only else [count_terms(bag, labels, n) for bag in observed.bags]
     counts, prior, _ = count_links(observed, labels, n)
-    alive, groups, gains = np.arange(n), [np.arange(n, dtype=np.int32)], []
-    by_terms = np.zeros((n, n))
+    groups: list[IntArray] = [np.arange(n, dtype=np.int32)]
+    gains: list[float] = []
+    alive, by_terms = np.arange(n), np.zeros((n, n))
 
     def weigh(one: int, others: IntArray) -> None:
         for other in others[others != one]:
             by_terms[one, other] = by_terms[other, one] = _by_terms(terms, one, other)
 
-    map_(lambda one: weigh(one, alive[one:]), alive)
+    map_(lambda one: weigh(one, alive[one:]), range(n))
     by_links, weighed_at = np.full((n, n), -np.inf), n
     for left in range(n, 1, -1):
         others = by_terms[np.ix_(alive, alive)] + _by_number(len(labels), left)
@@ -68,7 +69,7 @@ def split_gains(observed: Observed, labels: IntArray, origins: IntArray, map_: M
     counts, prior, _ = count_links(observed, labels, n)
     last = np.arange(n - len(origins), n)
     changes = merge_gains(counts, prior, observed.directed, map_)[origins, last]
-    changes += [_by_terms(terms, *pair) for pair in zip(origins, last, strict=True)]
+    changes += [_by_terms(terms, *pair) for pair in zip(origins, last.tolist(), strict=True)]
     return -changes - _by_number(len(labels), max(n, 2))
 
 
@@ -82,7 +83,7 @@ def _by_number(n_documents: int, n_groups: int) -> float:
 
 
 def _pooled(counts: BlockCounts, into: IntArray, directed: bool) -> BlockCounts:
-    members = np.eye(len(into) - 1)[into]
+    members: np.ndarray = np.eye(len(into) - 1)[into]
     inside = 0 if directed else np.diag(np.diag(counts.weight))
     weight = (members.T @ (counts.weight + inside) @ members).astype(np.int64)
     if not directed:

@@ -32,7 +32,7 @@ class Beliefs(NamedTuple):
     def chance_of(self, labels: IntArray) -> FloatArray:
         return (self.chances * (self.groups == labels[:, None])).sum(axis=1)
 
-    def sizes(self, n_groups: int) -> FloatArray:
+    def sizes(self, n_groups: int) -> np.ndarray:
         return np.bincount(self.groups.ravel(), self.chances.ravel(), n_groups)
 
     def dense(self, n_groups: int) -> FloatArray:

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
-from typing import NamedTuple
+from functools import partial, reduce
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,7 @@ class Mixture:
     n_groups: int
     recipe: Recipe
     beliefs: Beliefs
-    messages: FloatArray  # link ends × the width of `beliefs`
+    sent: FloatArray  # the messages: link ends × the width of `beliefs`
     affinity: messages.Affinity
     concentrations: list[float]  # one for each bag
 
@@ -75,16 +75,18 @@ def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe, map_: Ma
 def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
     """Estimate the communities from the beliefs, then move every document at once."""
     text_weight, centred = old.recipe
-    steps = [partial(bag.directions, old.beliefs, old.n_groups, centred) for bag in observed.bags]
+    steps: list[Callable[[], Any]] = [
+        partial(bag.directions, old.beliefs, old.n_groups, centred) for bag in observed.bags
+    ]
     *directions, affinity = map_(lambda step: step(), [*steps, partial(_affinity, observed, old)])
     log_size = np.log(old.beliefs.sizes(old.n_groups) + 1.0).astype(np.float32)
     shape = observed.n_documents, min(WIDTH, old.n_groups)
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
-    ends, sent = observed.ends, np.empty((len(old.messages), shape[1]), np.float32)
+    ends, sent = observed.ends, np.empty((len(old.sent), shape[1]), np.float32)
 
     def move(rows: slice) -> FloatArray:
         numbers, own = np.arange(rows.start, rows.stop), old.beliefs.take(rows).dense(old.n_groups)
-        heard = old.beliefs, old.messages, affinity
+        heard = old.beliefs, old.sent, affinity
         factors = messages.link_factors(ends, numbers, *heard)
         scores = np.log(factors).astype(np.float32) + log_size
         found = [
@@ -106,7 +108,7 @@ def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
 
     concentrations = [bags.concentration(sums) for sums in _summed(move, observed, map_)]
     return replace(
-        old, beliefs=beliefs, messages=sent, affinity=affinity, concentrations=concentrations
+        old, beliefs=beliefs, sent=sent, affinity=affinity, concentrations=concentrations
     )
 
 
@@ -120,11 +122,11 @@ def _summed(work: Callable[[slice], FloatArray], observed: Observed, map_: Map) 
     """The sum over all pieces, with few of its terms in memory at once."""
     parts = pieces(observed)
     tasks = [parts[first::_MOST_TASKS] for first in range(min(len(parts), _MOST_TASKS))]
-    return np.sum(map_(lambda task: sum(map(work, task)), tasks), axis=0)
+    return reduce(np.add, map_(lambda task: reduce(np.add, map(work, task)), tasks))
 
 
 def _affinity(observed: Observed, mixture: Mixture) -> messages.Affinity:
     table = mixture.affinity.table
     pairs = np.zeros(table.shape)
-    messages.count_pairs(observed.ends, mixture.beliefs, mixture.messages, table, pairs)
+    messages.count_pairs(observed.ends, mixture.beliefs, mixture.sent, table, pairs)
     return messages.affinity(pairs)

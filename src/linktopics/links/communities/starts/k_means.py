@@ -54,9 +54,9 @@ def _seed_centres(points: FloatArray, chances: FloatArray, centres: FloatArray) 
     left, kept = np.empty_like(gaps), np.empty_like(gaps)
     total = np.float64(gaps.sum())
     for group in range(len(centres)):
-        least = np.inf
+        least = np.float64(np.inf)
         for chance in chances[group]:
-            drawn, reached, cost = 0, np.float64(gaps[0]), 0.0
+            drawn, reached, cost = 0, np.float64(gaps[0]), np.float64(0)
             while reached < chance * total and drawn < len(points) - 1:
                 drawn += 1
                 reached += gaps[drawn]
@@ -71,7 +71,7 @@ def _seed_centres(points: FloatArray, chances: FloatArray, centres: FloatArray) 
 
 
 @kernel(inline=True)
-def _dot(one: FloatArray, other: FloatArray) -> float:
+def _dot(one: FloatArray, other: FloatArray) -> np.float32:
     total = np.float32(0.0)
     for column in range(len(one)):
         total += one[column] * other[column]
