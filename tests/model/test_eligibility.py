@@ -173,6 +173,14 @@ def test_a_list_of_links_is_not_asked_for_more(tmp_path):
     assert ("n11", "a list") in pairs and all(source != "a list" for source, _ in pairs)
 
 
+@pytest.mark.filterwarnings("ignore:the collection has too few links")
+def test_a_list_of_links_is_offered_the_page_that_it_names(tmp_path):
+    notes = {f"note {name}": f"own{name}" for name in "abcdefghijkl"}
+    index = " ".join(f"[[{name}]]" for name in list(notes)[:11]) + " and note l"
+    found = fitted_vault(write(tmp_path, notes | {"Contents": index})).suggest(n=1)
+    assert found[0][:2] == ("Contents", "note l")
+
+
 def test_copies_are_not_suggested_to_each_other(tmp_path):
     pairs = best_pairs(tmp_path, {"a": "own3 pears plums", "b": "own3 pears plums"}, 20)
     assert ("a", "n3") in pairs and ("a", "b") not in pairs

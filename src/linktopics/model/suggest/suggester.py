@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from linktopics.base import progress
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import warn
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
@@ -33,7 +33,7 @@ from linktopics.ranking.search.given_pairs import rectangles
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
-from linktopics.ranking.signals.mentions import mentioned_more_than_mentioning
+from linktopics.ranking.signals.mentions import does_mention, mentioned_more_than_mentioning
 
 Result = TypeVar("Result")
 
@@ -171,14 +171,13 @@ class Suggester:
         _check_number(n)
         each, restriction = min(n, each or n), self._restriction_of_all()
         rows = restriction.targets(self.searcher.size)
-        if self.direction != "in":
-            rows = rows[~eligibility.indexes(self.fitted)[rows]]
+        is_index = eligibility.indexes(self.fitted)
         wanted = n * variety.SPARE if eligibility.are_pages(self.fitted) else n
-        if self.searcher.width(1, restriction) < len(restriction.targets(self.searcher.size)):
+        if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
         waiting: list[Found] = []
         for found in self._found(rows, each, reasons, restriction):
-            waiting.append(found)
+            waiting.append(self._without_guesses(found, is_index))
             if sum(len(part.score) for part in waiting) > 2 * wanted:
                 waiting = [self._best_pairs(waiting, wanted)]
         best = self._worth_showing(self._best_pairs(waiting, wanted))
@@ -195,6 +194,14 @@ class Suggester:
     def _worth_showing(self, found: Found) -> Found:
         """Texts with no word in common would only pad the list, in no order."""
         return found.take(np.flatnonzero(found.score > 0)) if self.scorer == "text" else found
+
+    def _without_guesses(self, found: Found, is_index: BoolArray) -> Found:
+        """A list of links is offered only those that it names already."""
+        ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
+        is_guess = is_index[ends[0]]
+        if is_guess.any() and self.searcher.scorer.reads_mentions:
+            is_guess &= ~does_mention(self.fitted.index, *ends)
+        return found.take(np.flatnonzero(~is_guess))
 
     def _best_pairs(self, parts: list[Found], n: int) -> Found:
         """Without a direction a pair may be found from both ends, and keeps its higher score."""

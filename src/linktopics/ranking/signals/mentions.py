@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.features.evidence import Item, Pairs, Phrase, Phrases
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
@@ -95,6 +95,10 @@ def mentioned(queries: Queries) -> Sparse:
     meant, saying = _by_phrase(queries.index)
     theirs = top_product(queries.own(_said), meant, NEAREST)
     return theirs + top_product(queries.own(_likely), saying, NEAREST)
+
+
+def does_mention(index: Index, sources: IntArray, targets: IntArray) -> BoolArray:
+    return sums(_said(index)[sources].multiply(_likely(index)[targets]).tocsr()) > 0
 
 
 def mentioned_more_than_mentioning(index: Index) -> Sparse:
