@@ -9,6 +9,7 @@ from linktopics.model.literature.citations import Citations
 from linktopics.model.literature.drafts.signals import Draft, WorkSignals
 from linktopics.model.literature.drafts.weights import USUAL
 from linktopics.reading.drafts import read_bibliography, read_draft
+from linktopics.storage.kinds import kind_of
 from tests import cited_papers
 from tests.cited_papers import classics
 from tests.reading import writers
@@ -151,7 +152,7 @@ def test_the_command_writes_works_that_match_themselves(cli, model, tmp_path, en
     (draft := tmp_path / "draft.txt").write_text(TEXT)
     out = tmp_path / f"cite{ending}"
     result = cli("draft", path, draft, "--outside", "--top", 8, "-o", out, "--json").json
-    assert result == model.draft(TEXT, outside=True, n=8)
+    assert result == model.draft(TEXT, outside=True, n=8) and kind_of(out) == "bibliography"
     again = cli("draft", path, "--text", TEXT, "--outside", "--bib", out)
     assert "8 of the 8" in again.err and again.out.startswith("  1. ")
     assert not any(work["label"] + "\n" in again.out for work in result["works"])

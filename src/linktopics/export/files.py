@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -15,6 +15,7 @@ from linktopics.base.errors import file_error
 from linktopics.estimators.describing import fitted_of
 from linktopics.export.figures.map_figure import draw_map
 from linktopics.export.figures.saving import FORMATS, check_matplotlib, save_figure
+from linktopics.export.figures.trend_figure import draw_trends
 from linktopics.export.frames import pyldavis_arrays
 from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.link_tables import TABLES, LinkTables
@@ -25,6 +26,7 @@ from linktopics.export.workbook import write_workbook
 from linktopics.links.fitting.settings import check_count
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.trends import has_years
 from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
 from linktopics.storage.atomic import atomic_write, check_writable, write_text
 from linktopics.storage.kinds import is_foreign
@@ -139,6 +141,10 @@ def _figure(
     return [_File(f"{name}.{suffix}", write, applies) for suffix in FORMATS]
 
 
+def _has_dated_communities(fitted: FittedModel) -> bool:
+    return has_years(fitted) and bool(np.ptp(fitted.fit.labels))
+
+
 def _write_graph(path: Path, tables: LinkTables) -> None:
     ids, fit = tables.fitted.ids, tables.fitted.fit
     # Gephi shows a node's label, and puts it at its x and y.
@@ -185,5 +191,9 @@ _FILES = {
         _File("vosviewer-map.txt", write_vosviewer_map),
         _File("vosviewer-network.txt", write_vosviewer_network, has_links),
     ],
-    "figures": [*_figure("map", draw_map)],
+    "figures": [
+        *_figure("map", draw_map),
+        *_figure("topic-trends", partial(draw_trends, "topics"), has_years),
+        *_figure("community-trends", partial(draw_trends, "communities"), _has_dated_communities),
+    ],
 }

@@ -17,6 +17,7 @@ from linktopics.report.convergence import convergence_data
 from linktopics.report.map_data import map_data
 from linktopics.report.note_data import NoteData
 from linktopics.report.page import PageData, Report, render
+from linktopics.report.trend_data import trend_data
 
 MOST_DOCUMENTS = 100_000
 MOST_BYTES = 24_000_000  # of data; the styles and scripts add less than 0.1 MB
@@ -28,7 +29,7 @@ _SCRIPTS = [
     f"links/{name}.js"
     for name in (
         *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
-        *("matrix", "quality", "overview", "topics", "communities", "community"),
+        *("matrix", "quality", "overview", "topics", "communities", "community", "trends"),
         *("metadata", "notes", "suggestions", "documents"),
         *("matching", "finding", "search", "main"),
     )
@@ -123,6 +124,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
             "fallback": fallback(fitted),
             **convergence_data(fit.trace),
         },
+        "trends": trend_data(fitted),
         "evaluation": fitted.evaluation,
         "topics": groups.topic_data(fitted),
         "level": profiles.level,

@@ -16,7 +16,7 @@ from markupsafe import Markup
 
 from linktopics.storage.atomic import write_text
 
-_STYLES = ("base.css", "parts.css", "figures.css", "map.css")
+_STYLES = ("base.css", "parts.css", "figures.css", "map.css", "trends.css")
 # The scripts share one scope, so each may use what those before it define.
 _SHARED_SCRIPTS = (
     *("dom.js", "data.js", "parts.js", "trail.js", "router.js"),

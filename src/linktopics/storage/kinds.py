@@ -30,6 +30,7 @@ MARKS = {
     "suggestions": rb"source,target,rank,score",
     "graphml": _LABELLED,
     "wikilinks": rb"# Suggested links",
+    "bibliography": rb"(?:% |TY  - \w+\r\nN1  - )Listed by linktopics",
     "baseline": rb'\{"linktopics": "baseline"',
     "pyldavis": rb"PK.{28}topic_term_dists",
     # A network file can have no header, so its mark is how the strengths are written.

@@ -27,6 +27,7 @@ function communityView(text, levelText) {
             { title: "Topics", note: "By their share of its text." },
             shareList(community.topics, topicRow, { first: 6 }),
           ),
+          level === data.level && trendCard("communities", number),
           LEADING_VALUES.map(([key, ...rest]) => leadingCard(community.leading[key], ...rest)),
           level === data.level && tabled.includes(number) && neighboursCard(tabled.indexOf(number)),
         ),

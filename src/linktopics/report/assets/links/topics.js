@@ -48,6 +48,7 @@ function topicView(text, relevance) {
     }),
     stack(
       columns(topicWords(topic), topicDocuments(topic)),
+      trendCard("topics", topic),
       wordGraphCard(topics[topic].wordGraph),
       hasCommunities && topicCommunities(topic),
       card({ title: "On the map" }, mapOf(WHOLE_MAP, { colouring: topicColouring(topic) })),
