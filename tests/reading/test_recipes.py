@@ -45,12 +45,13 @@ def test_notes_recipe_suggests_a_note_on_the_same_theme(cli, papers):
     assert int(re.search(r"Note (\d+)", run(cli, "Notes"))[1]) % 3 == 0
 
 
-def test_citations_recipe_writes_a_report_of_the_merged_exports(cli, papers):
+def test_citations_recipe_writes_a_report_figures_and_a_table_of_the_merged_exports(cli, papers):
     (exports := Path("exports")).mkdir()
     writers.wos_plain(exports, papers[:20])
     writers.scopus_new(exports, papers)
     run(cli, "Citations")
-    assert Path("field.html").stat().st_size > 0
+    for name in ("field.html", "paper/map.svg", "paper/topic-trends.png", "paper/communities.csv"):
+        assert Path(name).stat().st_size > 0
 
 
 def test_spreadsheet_recipe_finds_a_ticket_on_the_same_theme(cli, papers):
