@@ -181,6 +181,14 @@ def test_a_list_of_links_is_offered_the_page_that_it_names(tmp_path):
     assert found[0][:2] == ("Contents", "note l")
 
 
+@pytest.mark.filterwarnings("ignore:the collection has too few links")
+def test_an_empty_note_with_backlinks_is_offered_where_it_is_mentioned(tmp_path):
+    text = "Bees gather nectar and carry it home, where workers turn it into honey. "
+    notes = {"a": f"{text} [[Clover]]", "b": f"{text} Clover, thyme.", "Clover": "", "Thyme": ""}
+    found = fitted_vault(write(tmp_path, notes)).suggest()
+    assert [s[:2] for s in found if {*s[:2]} - {"a", "b"}] == [("b", "Clover")]
+
+
 def test_copies_are_not_suggested_to_each_other(tmp_path):
     pairs = best_pairs(tmp_path, {"a": "own3 pears plums", "b": "own3 pears plums"}, 20)
     assert ("a", "n3") in pairs and ("a", "b") not in pairs

@@ -56,6 +56,11 @@ def indexes(fitted: FittedModel) -> BoolArray:
     return is_list & (links >= _INDEX_LINKS) & are_pages(fitted)
 
 
+def unused_stubs(fitted: FittedModel) -> BoolArray:
+    """One that others link to gathers their backlinks, as most of a Logseq graph's pages do."""
+    return stubs(fitted) & (np.bincount(fitted.fit.links.indices, minlength=len(fitted.ids)) == 0)
+
+
 def stubs(fitted: FittedModel) -> BoolArray:
     """Notes with next to nothing but a title, judged against the collection's usual length."""
     if not are_pages(fitted):

@@ -171,13 +171,13 @@ class Suggester:
         _check_number(n)
         each, restriction = min(n, each or n), self._restriction_of_all()
         rows = restriction.targets(self.searcher.size)
-        is_index = eligibility.indexes(self.fitted)
+        is_index, is_stub = eligibility.indexes(self.fitted), eligibility.stubs(self.fitted)
         wanted = n * variety.SPARE if eligibility.are_pages(self.fitted) else n
         if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
         waiting: list[Found] = []
         for found in self._found(rows, each, reasons, restriction):
-            waiting.append(self._without_guesses(found, is_index))
+            waiting.append(self._without_guesses(found, is_index, is_stub))
             if sum(len(part.score) for part in waiting) > 2 * wanted:
                 waiting = [self._best_pairs(waiting, wanted)]
         best = self._worth_showing(self._best_pairs(waiting, wanted))
@@ -195,13 +195,13 @@ class Suggester:
         """Texts with no word in common would only pad the list, in no order."""
         return found.take(np.flatnonzero(found.score > 0)) if self.scorer == "text" else found
 
-    def _without_guesses(self, found: Found, is_index: BoolArray) -> Found:
-        """A list of links is offered only those that it names already."""
+    def _without_guesses(self, found: Found, is_index: BoolArray, is_stub: BoolArray) -> Found:
+        """A link from a list of links, or to a stub, needs a mention. None starts from a stub."""
         ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
-        is_guess = is_index[ends[0]]
+        is_guess = is_index[ends[0]] | is_stub[ends[1]]
         if is_guess.any() and self.searcher.scorer.reads_mentions:
             is_guess &= ~does_mention(self.fitted.index, *ends)
-        return found.take(np.flatnonzero(~is_guess))
+        return found.take(np.flatnonzero(~is_guess & ~is_stub[ends[0]]))
 
     def _best_pairs(self, parts: list[Found], n: int) -> Found:
         """Without a direction a pair may be found from both ends, and keeps its higher score."""
@@ -223,7 +223,9 @@ class Suggester:
     def _restriction_of_all(self) -> Restriction:
         """A pair reads from the later of two papers, and from the page that mentions the other."""
         restriction = self._restriction("in" if self.direction == "in" else "out")
-        if (unfit := eligibility.stubs(self.fitted) | eligibility.records(self.fitted)).any():
+        if (
+            unfit := eligibility.unused_stubs(self.fitted) | eligibility.records(self.fitted)
+        ).any():
             offered = ~unfit if self.offered is None else self.offered & ~unfit
             restriction = restriction._replace(offered=offered)
         if self.direction == "both" and self.searcher.scorer.reads_mentions and self.years is None:
