@@ -78,7 +78,8 @@ def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
     steps: list[Callable[[], Any]] = [
         partial(bag.directions, old.beliefs, old.n_groups, centred) for bag in observed.bags
     ]
-    *directions, affinity = map_(lambda step: step(), [*steps, partial(_affinity, observed, old)])
+    steps.append(partial(_affinity, observed, old))
+    *directions, affinity = map_(lambda step: step(), steps)
     log_size = np.log(old.beliefs.sizes(old.n_groups) + 1.0).astype(np.float32)
     shape = observed.n_documents, min(WIDTH, old.n_groups)
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))

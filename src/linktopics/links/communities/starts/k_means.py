@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray, Scalar
 from linktopics.base.kernel import kernel
 
 _TRIES = 3
@@ -71,7 +71,7 @@ def _seed_centres(points: FloatArray, chances: FloatArray, centres: FloatArray) 
 
 
 @kernel(inline=True)
-def _dot(one: FloatArray, other: FloatArray) -> np.float32:
+def _dot(one: FloatArray, other: FloatArray) -> Scalar:
     total = np.float32(0.0)
     for column in range(len(one)):
         total += one[column] * other[column]
