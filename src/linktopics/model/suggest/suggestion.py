@@ -46,7 +46,7 @@ class Suggestion(_Values):
         """A copy takes the place with it, and not the model that would find it."""
         return {**vars(self), "place": self.place, "_find_place": None}
 
-    def _replace(self, **values: Any) -> Self:  # type: ignore[misc, override]
+    def _replace(self, **values: Any) -> Self:
         changed = super()._replace(**values)
         vars(changed).update(vars(self))
         return changed
