@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from linktopics import load
-from linktopics.cli import demo_corpus as standard_library
+from linktopics.cli.fitting import demo_corpus as standard_library
 from tests.planted_links import plant
 
 

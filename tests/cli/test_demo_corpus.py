@@ -1,4 +1,4 @@
-from linktopics.cli.demo_corpus import standard_library_corpus
+from linktopics.cli.fitting.demo_corpus import standard_library_corpus
 
 DOCSTRING = '"""Fruit for all. And more.\n\n' + "apple banana " * 10 + '"""\n'
 

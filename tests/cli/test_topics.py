@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from linktopics import load
-from linktopics.cli import communities
+from linktopics.cli.describing import communities
 from tests.named_subjects import subject_model
 from tests.small_models import KINDS, small_model
 

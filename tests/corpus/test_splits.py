@@ -4,7 +4,7 @@ from scipy import sparse
 
 from linktopics import LinkTopicsError
 from linktopics.corpus import splits
-from linktopics.reading.folds import read_folds
+from linktopics.reading.companions.folds import read_folds
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, expor
 from linktopics.model.literature.citations import Citations
 from linktopics.model.literature.drafts.signals import Draft, WorkSignals
 from linktopics.model.literature.drafts.weights import USUAL
-from linktopics.reading.drafts import read_bibliography, read_draft
+from linktopics.reading.companions.drafts import read_bibliography, read_draft
 from linktopics.storage.kinds import kind_of
 from tests import cited_papers
 from tests.cited_papers import classics

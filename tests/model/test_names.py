@@ -7,9 +7,9 @@ from scipy import sparse
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.model.describe import phrasebook
-from linktopics.model.describe.candidates import Candidates
+from linktopics.model.describe.candidates import NameCandidates
 from linktopics.model.describe.levels import sample
-from linktopics.model.describe.slots import Candidate, TakenNames, label, repeats
+from linktopics.model.describe.slots import NameCandidate, TakenNames, label, repeats
 from tests.named_subjects import FILLER, SUBJECTS, fit, records, subject_model, subject_of
 from tests.small_models import KINDS, small_model
 
@@ -75,9 +75,9 @@ def test_no_two_communities_share_a_name(kind):
 
 
 def test_groups_with_the_same_words_still_get_different_names():
-    taken, words = TakenNames(["Wasps, BEES"]), [Candidate("bees"), Candidate("wasps")]
+    taken, words = TakenNames(["Wasps, BEES"]), [NameCandidate("bees"), NameCandidate("wasps")]
     assert [taken.add(words, number) for number in (3, 4)] == ["bees, wasps (3)", "bees, wasps (4)"]
-    assert taken.add([*words, Candidate("hives", 0.0)], 5) == "bees, wasps, hives"
+    assert taken.add([*words, NameCandidate("hives", 0.0)], 5) == "bees, wasps, hives"
 
 
 @pytest.mark.parametrize(
@@ -103,7 +103,7 @@ def test_a_person_who_goes_by_either_name_takes_one_slot():
     salience[:5, 0], salience[5:10, 1], salience[2:6, 2], salience[0, 3] = 0.4, 0.4, 0.4, 0.1
     book = phrasebook.Phrasebook(texts, np.arange(20), sparse.csr_array(salience))
     counts = sparse.csr_array(salience[:, :3])
-    candidates = Candidates(book, Lexicon(["ada", "lovelace", "engine"], None), counts)
+    candidates = NameCandidates(book, Lexicon(["ada", "lovelace", "engine"], None), counts)
     groups = candidates.groups(sparse.csr_array([[1.0] * 10 + [0.0] * 10]))
     found = candidates.of_group(groups, 0, np.arange(3), unlisted=0.0)
     assert TakenNames([]).add(found, 0) == "Ada, engine"

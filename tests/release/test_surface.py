@@ -5,7 +5,7 @@ import json
 import pytest
 
 from linktopics import read_corpus
-from linktopics.cli import demo_corpus
+from linktopics.cli.fitting import demo_corpus
 from tests.release import surface
 from tests.release.answers import FILES
 

@@ -11,24 +11,24 @@ from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
 from linktopics.cli.check import check
-from linktopics.cli.choose import choose
-from linktopics.cli.cited import cited
-from linktopics.cli.communities import communities
-from linktopics.cli.demo import demo
-from linktopics.cli.draft import draft
-from linktopics.cli.evaluate import evaluate
-from linktopics.cli.export import export
-from linktopics.cli.fit import fit
+from linktopics.cli.describing.cited import cited
+from linktopics.cli.describing.communities import communities
+from linktopics.cli.describing.export import export
+from linktopics.cli.describing.rename import rename
+from linktopics.cli.describing.report import report
+from linktopics.cli.describing.topics import topics
+from linktopics.cli.describing.trends import trends
+from linktopics.cli.fitting.choose import choose
+from linktopics.cli.fitting.demo import demo
+from linktopics.cli.fitting.evaluate import evaluate
+from linktopics.cli.fitting.fit import fit
+from linktopics.cli.fitting.update import update
 from linktopics.cli.inspect import inspect
-from linktopics.cli.related import related
-from linktopics.cli.rename import rename
-from linktopics.cli.report import report
-from linktopics.cli.review import review
-from linktopics.cli.suggest import suggest
+from linktopics.cli.suggesting.draft import draft
+from linktopics.cli.suggesting.related import related
+from linktopics.cli.suggesting.review import review
+from linktopics.cli.suggesting.suggest import suggest
 from linktopics.cli.terminal import note
-from linktopics.cli.topics import topics
-from linktopics.cli.trends import trends
-from linktopics.cli.update import update
 from linktopics.cli.words import words
 
 app = typer.Typer(

@@ -9,13 +9,13 @@ from typing import Any
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.reading import detection, folders, formats, settings
-from linktopics.reading.assembly import assemble
+from linktopics.reading.assembly.assemble import assemble
+from linktopics.reading.assembly.links import LinkCollector
 from linktopics.reading.citations import exports
 from linktopics.reading.counts import linqs
 from linktopics.reading.detection import Input
 from linktopics.reading.documents import Documents, Link
 from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.links import LinkCollector
 from linktopics.reading.options import Context
 from linktopics.reading.tables import edge_list
 from linktopics.reading.tables.containers import objects

@@ -17,7 +17,7 @@ from linktopics.links.topics.state import (
     LinkFactor,
     Neighbours,
     Tokens,
-    WordCounts,
+    WordTopicCounts,
     expand_tokens,
 )
 from linktopics.links.topics.weights.pairs import Pairs, list_ends
@@ -30,7 +30,7 @@ class Arrays(NamedTuple):
 
     tokens: Tokens
     doc_topic: np.ndarray
-    words: WordCounts
+    words: WordTopicCounts
     prior: DocumentPrior
     neighbours: Neighbours
     factor: LinkFactor
@@ -54,7 +54,7 @@ def arrays_of(joint, topics):
     return Arrays(
         tokens,
         doc_topic,
-        WordCounts(word_topic, totals, joint.beta),
+        WordTopicCounts(word_topic, totals, joint.beta),
         DocumentPrior(np.arange(n, dtype=np.int32), pad(joint.prior), np.zeros(n)),
         Neighbours(*ends[:3], rest.astype(np.float32)[ends.pair], 0, doc_topic),
         LinkFactor(pad(joint.eta), joint.loss == "hinge", joint.c),

@@ -14,7 +14,7 @@ from linktopics.base.errors import LinkTopicsWarning, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.links.measuring import (
-    Ranked,
+    RankedLinks,
     candidate_recall,
     choose_queries,
     ranked_by_baseline,
@@ -130,7 +130,7 @@ class FittedFold(NamedTuple):
         trial, queries = self.trial, self.queries
 
         @cache
-        def ranked(direction: str) -> dict[str, Ranked]:
+        def ranked(direction: str) -> dict[str, RankedLinks]:
             ours = ("ranker", "model") if self.fitted.ranker else ("model",)
             others = trial.baselines(corpus.counts, self.points, direction) if baselines else {}
             return {

@@ -18,7 +18,7 @@ _PAIRS_PER_BATCH = 2_000_000
 _MOST_LATER = 80  # that a list makes room for, and still has the usual number of candidates
 
 
-class Ranked(NamedTuple):
+class RankedLinks(NamedTuple):
     """For each hidden link of the queries, in the order of `Trial.hidden`."""
 
     ranks: FloatArray
@@ -28,14 +28,14 @@ class Ranked(NamedTuple):
         return measures(self.ranks[chosen], self.hits[chosen])
 
 
-def ranked_by_baseline(trial: Trial, queries: IntArray, scorer: Scorer) -> Ranked:
+def ranked_by_baseline(trial: Trial, queries: IntArray, scorer: Scorer) -> RankedLinks:
     ranks = true_ranks(trial, queries, scorer)
-    return Ranked(ranks, ranks <= TOP)
+    return RankedLinks(ranks, ranks <= TOP)
 
 
-def ranked_by_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> Ranked:
+def ranked_by_suggester(trial: Trial, queries: IntArray, suggester: Suggester) -> RankedLinks:
     """The ranks from the scores of all documents, and the hits from the suggestions."""
-    return Ranked(
+    return RankedLinks(
         true_ranks(trial, queries, suggester.scores), suggested(trial, queries, suggester)
     )
 

@@ -12,7 +12,7 @@ from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, Scalar
 from linktopics.base.kernel import kernel
 from linktopics.base.lanes import WIDTH
-from linktopics.links.topics.state import WordCounts
+from linktopics.links.topics.state import WordTopicCounts
 from linktopics.links.topics.word_index import WordIndex
 
 
@@ -29,7 +29,12 @@ def room_for_proposals(width: int) -> Proposal:
 
 @kernel(inline=True)
 def propose_dense(
-    words: WordCounts, word: Scalar, old: Scalar, stay: Scalar, proposal: Proposal, chance: Scalar
+    words: WordTopicCounts,
+    word: Scalar,
+    old: Scalar,
+    stay: Scalar,
+    proposal: Proposal,
+    chance: Scalar,
 ) -> Scalar:
     """Draw among all topics. `stay` is the weight of the current one, and `chance` is uniform."""
     width, beta, sums = len(proposal.factor), lanes.spread(words.beta), lanes.spread(0.0)

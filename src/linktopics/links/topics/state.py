@@ -28,7 +28,7 @@ class Tokens(NamedTuple):
         )
 
 
-class WordCounts(NamedTuple):
+class WordTopicCounts(NamedTuple):
     by_word: IntArray  # N_kv, word-major so that one token reads one row
     total: IntArray  # N_k
     beta: float

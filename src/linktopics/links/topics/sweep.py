@@ -13,7 +13,13 @@ from linktopics.links.topics.proposal import (
     propose_listed,
     room_for_proposals,
 )
-from linktopics.links.topics.state import DocumentPrior, LinkFactor, Neighbours, Tokens, WordCounts
+from linktopics.links.topics.state import (
+    DocumentPrior,
+    LinkFactor,
+    Neighbours,
+    Tokens,
+    WordTopicCounts,
+)
 from linktopics.links.topics.word_index import UNLISTED, WordIndex, index_words, move_listed
 
 # How many tokens ahead a word's counts are asked for, to hide the wait for memory.
@@ -23,7 +29,7 @@ _LOOKAHEAD = 3
 def sweep_topics(
     tokens: Tokens,
     doc_topic: IntArray,
-    words: WordCounts,
+    words: WordTopicCounts,
     prior: DocumentPrior,
     neighbours: Neighbours,
     factor: LinkFactor,
@@ -43,7 +49,7 @@ def sweep_topics(
 def _sweep(
     tokens: Tokens,
     doc_topic: IntArray,
-    words: WordCounts,
+    words: WordTopicCounts,
     prior: DocumentPrior,
     neighbours: Neighbours,
     factor: LinkFactor,
@@ -119,7 +125,7 @@ def _open_document(counts: IntArray, mass: np.ndarray, proposal: Proposal) -> fl
 
 
 @kernel(inline=True)
-def _prefetch_word(tokens: Tokens, token: Scalar, words: WordCounts, index: WordIndex) -> None:
+def _prefetch_word(tokens: Tokens, token: Scalar, words: WordTopicCounts, index: WordIndex) -> None:
     ahead = np.uint64(min(token, len(tokens.words) - 1))
     word, width = np.uint32(tokens.words[ahead]), words.by_word.shape[1]
     if index.size[word] == UNLISTED:

@@ -11,7 +11,7 @@ from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.text.phrases import is_unspaced, key_of, pieces
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import best, row_of
-from linktopics.model.describe.slots import Candidate
+from linktopics.model.describe.slots import NameCandidate
 
 N_CANDIDATES = 60
 _SPARE_WORDS = 12
@@ -31,7 +31,7 @@ class PhraseTotals(NamedTuple):
     sizes: FloatArray
 
 
-class Candidates:
+class NameCandidates:
     def __init__(self, book: Phrasebook, lexicon: Lexicon, counts: Sparse) -> None:
         """`counts` are those of a sample of the documents."""
         self._book, self._lexicon, self._counts = book, lexicon, counts
@@ -48,10 +48,10 @@ class Candidates:
 
     def of_group(
         self, groups: PhraseTotals, group: int, words: IntArray, unlisted: float
-    ) -> list[Candidate]:
+    ) -> list[NameCandidate]:
         """Phrases that mark it out and agree with its ranked `words`, and then those words."""
         if not groups.sizes[group]:  # One of very many small ones, which was not sampled.
-            return [Candidate(self._spelled(word)) for word in words[:_SPARE_WORDS].tolist()]
+            return [NameCandidate(self._spelled(word)) for word in words[:_SPARE_WORDS].tolist()]
         phrases, scores = self._marks(groups, group)
         top = best(scores, min(4 * N_CANDIDATES, int(np.count_nonzero(scores))))
         ranked = reversed(list(enumerate(words.tolist())))
@@ -66,13 +66,13 @@ class Candidates:
         found.sort(key=lambda candidate: -candidate.score)
         return found[:N_CANDIDATES] + self.of_words(words, score=0.0 if found else 1.0)
 
-    def of_words(self, words: IntArray, score: float = 1.0) -> list[Candidate]:
+    def of_words(self, words: IntArray, score: float = 1.0) -> list[NameCandidate]:
         own = words[:_SPARE_WORDS].tolist()
         return [self._candidate(self._spelled(word), score, self._by_word, word) for word in own]
 
-    def _candidate(self, text: str, score: float, by_column: Sparse, column: int) -> Candidate:
+    def _candidate(self, text: str, score: float, by_column: Sparse, column: int) -> NameCandidate:
         users = frozenset(row_of(by_column, column)[0].tolist())
-        return Candidate(text, score, users, self._partners.get(text, frozenset()))
+        return NameCandidate(text, score, users, self._partners.get(text, frozenset()))
 
     def _marks(self, groups: PhraseTotals, group: int) -> tuple[IntArray, FloatArray]:
         """The group's phrases, scored by their parts in its divergence from the other documents."""

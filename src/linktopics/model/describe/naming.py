@@ -8,11 +8,11 @@ from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.text.phrases import key_of
 from linktopics.links.communities.communities import parents
 from linktopics.links.fitting.fit import LinkFit
-from linktopics.model.describe.candidates import N_CANDIDATES, Candidates
+from linktopics.model.describe.candidates import N_CANDIDATES, NameCandidates
 from linktopics.model.describe.levels import outwards, representatives, twins
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import CommunityProfiles, GroupWords, TopicProfiles
-from linktopics.model.describe.slots import Candidate, TakenNames, slots_of
+from linktopics.model.describe.slots import NameCandidate, TakenNames, slots_of
 
 # The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
 RELEVANCE = 0.6
@@ -25,7 +25,7 @@ class Namer:
         self._fit, self._book, self._topics = fit, book, TopicProfiles(fit)
         self._sampled = representatives(fit)
         self._counts = fit.counts[self._sampled]
-        self._candidates = Candidates(book, lexicon, self._counts)
+        self._candidates = NameCandidates(book, lexicon, self._counts)
 
     def completed(self, kept: list[list[str]]) -> list[list[str]]:
         """The topics' names and then each level's, with a new one wherever `kept` is blank.
@@ -48,7 +48,7 @@ class Namer:
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
 
-        def candidates(topic: int) -> list[Candidate]:
+        def candidates(topic: int) -> list[NameCandidate]:
             words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
             if self._topics.background[topic]:  # It has no subject for a phrase to name.
                 return self._candidates.of_words(words)
@@ -68,7 +68,7 @@ class Namer:
         leads = {key_of(slots_of(name)[0]) for name in names}
         for number in [number for number, name in enumerate(names) if not name]:
             if not profiles.sizes[number]:
-                names[number] = taken.add([Candidate("(empty)")], number)
+                names[number] = taken.add([NameCandidate("(empty)")], number)
                 continue
             own = words.words(number, N_CANDIDATES).numbers
             found = self._candidates.of_group(groups, number, own, _UNLISTED)
@@ -85,7 +85,7 @@ class Namer:
         return parts[np.argsort(-np.bincount(fine)[parts], kind="stable")]
 
 
-def _fresh_first(candidates: list[Candidate], leads: set[str]) -> list[Candidate]:
+def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
     """Names that begin alike are hard to tell apart."""
     scored = (
         one._replace(score=one.score * _ALREADY_LEADS) if key_of(one.text) in leads else one
@@ -94,8 +94,8 @@ def _fresh_first(candidates: list[Candidate], leads: set[str]) -> list[Candidate
     return sorted(scored, key=lambda one: -one.score)
 
 
-def _one_for_each_part(candidates: list[Candidate], parts: list[str]) -> list[Candidate]:
+def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
     """An area's own best phrases would all come from its most distinct part, and hide the rest."""
     scores = {one.text: one.score for one in reversed(candidates)}
     picked = (max(slots_of(name), key=lambda slot: scores.get(slot, 0)) for name in parts)
-    return [*map(Candidate, picked), *(one._replace(score=0.0) for one in candidates)]
+    return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]

@@ -18,7 +18,7 @@ _ENDINGS = ("ies", "ing", "es", "ed", "s", "e", "y")
 _NO_WORDS = "(no words)"
 
 
-class Candidate(NamedTuple):
+class NameCandidate(NamedTuple):
     text: str
     score: float = 1.0
     users: frozenset[int] = frozenset()
@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 
 def label(words: Iterable[str]) -> str:
     """The first few words, without a second form of one of them."""
-    return next(_wordings(map(Candidate, words)), _NO_WORDS)
+    return next(_wordings(map(NameCandidate, words)), _NO_WORDS)
 
 
 class TakenNames:
@@ -38,7 +38,7 @@ class TakenNames:
     def __init__(self, names: Iterable[str]) -> None:
         self._taken = set(map(_identity, names))
 
-    def add(self, candidates: list[Candidate], number: int) -> str:
+    def add(self, candidates: list[NameCandidate], number: int) -> str:
         """Take the best name that is free. The group's `number` sets it apart if no word does."""
         free = (name for name in _wordings(candidates) if _identity(name) not in self._taken)
         name = next(free, "") or next(_wordings(candidates), _NO_WORDS)
@@ -56,9 +56,9 @@ def _identity(name: str) -> frozenset[str]:
     return frozenset(map(key_of, slots_of(name)))
 
 
-def _wordings(candidates: Iterable[Candidate]) -> Iterator[str]:
+def _wordings(candidates: Iterable[NameCandidate]) -> Iterator[str]:
     """The best name, and then that name with each other candidate in turn to set it apart."""
-    slots: list[Candidate] = []
+    slots: list[NameCandidate] = []
     spare = []
     for candidate in candidates:
         if not slots or (_has_room(slots, candidate) and _is_new(candidate, slots)):
@@ -86,7 +86,7 @@ def repeats(one: str, other: str) -> bool:
     return _abbreviates(one, other) or _abbreviates(other, one)
 
 
-def _has_room(slots: list[Candidate], candidate: Candidate) -> bool:
+def _has_room(slots: list[NameCandidate], candidate: NameCandidate) -> bool:
     lone_word = len(slots) == 1 and " " not in slots[0].text
     least = _WORTH_A_SLOT * slots[0].score / (1 + lone_word)
     if len(slots) == _MOST_SLOTS or candidate.score < least:
@@ -95,7 +95,7 @@ def _has_room(slots: list[Candidate], candidate: Candidate) -> bool:
     return len(text) <= _LONGEST and len(text.split()) <= _MOST_WORDS
 
 
-def _is_new(candidate: Candidate, slots: list[Candidate]) -> bool:
+def _is_new(candidate: NameCandidate, slots: list[NameCandidate]) -> bool:
     return not any(
         repeats(candidate.text, slot.text)
         or candidate.text in slot.partners

@@ -16,7 +16,7 @@ from linktopics.storage.container import Tree, checked_contents, read_model, wri
 from linktopics.words.distribution.checks import LONGEST
 from linktopics.words.fitting.selection import Hyperparameters
 from linktopics.words.mixtures.admixture import Admixture
-from linktopics.words.mixtures.mixture import Mixture
+from linktopics.words.mixtures.mixture import WordMixture
 from linktopics.words.mixtures.unusual import UnusualnessScale, UsualLikelihood
 from linktopics.words.mixtures.urn_admixture import UrnAdmixture
 
@@ -73,7 +73,7 @@ def words_from_tree(kind: str, tree: Tree) -> FittedWords:
     admixture = UrnAdmixture if has_repeats else Admixture
     return FittedWords(
         options._replace(size=size),
-        (admixture if options.has_topics else Mixture)(laws, weights),
+        (admixture if options.has_topics else WordMixture)(laws, weights),
         _lexicon(tree, n_words),
         settings,
         fields.array(tree["collapsed_shares"], np.float64, (size,), 0, 1.001),

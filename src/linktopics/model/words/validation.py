@@ -13,7 +13,7 @@ from linktopics.words.fitting.component import URN, Fitter
 from linktopics.words.fitting.pairs import hold_out
 from linktopics.words.mixtures.admixture import Admixture
 from linktopics.words.mixtures.blend import BlendFit
-from linktopics.words.mixtures.mixture import Mixture
+from linktopics.words.mixtures.mixture import WordMixture
 from linktopics.words.mixtures.unusual import UnusualnessScale, fingerprints, fit_usual_likelihood
 from linktopics.words.mixtures.urn_admixture import UrnAdmixture
 
@@ -37,7 +37,7 @@ def validate(
     parts, new = [part[kept] for part in fit.parts], counts[held]
     blind = replace(fit.blend, laws=list(map(fitter.fit_alike, parts, fit.components)))
     urns = [fitter._replace(method=URN).fit(part).law for part in parts]
-    rival = (UrnAdmixture if isinstance(blind, Admixture) else Mixture)(urns, blind.weights)
+    rival = (UrnAdmixture if isinstance(blind, Admixture) else WordMixture)(urns, blind.weights)
     logs = [blend.log_probabilities(new, fitter.run, rough=True) for blend in (blind, rival)]
     figures = (min(perplexity_of(one, lengths_of(new)), sys.float_info.max) for one in logs)
     validation = Validation(len(held), *figures)

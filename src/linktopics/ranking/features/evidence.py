@@ -30,7 +30,7 @@ class Item(NamedTuple):
 Phrase = list[str | Item]
 
 
-class Pairs(NamedTuple):
+class ExplainedPairs(NamedTuple):
     """Pairs of a query and a target. A view gives a row for each pair."""
 
     queries: Queries
@@ -56,10 +56,10 @@ class Pairs(NamedTuple):
 
 # Each pair's phrase, or None where there is nothing true to say.
 Phrases = list[Phrase | None]
-Explain = Callable[[Pairs], Phrases]
+Explain = Callable[[ExplainedPairs], Phrases]
 
 
-def evidence(pairs: Pairs, gains: dict[Explain, FloatArray]) -> list[list[Phrase]]:
+def evidence(pairs: ExplainedPairs, gains: dict[Explain, FloatArray]) -> list[list[Phrase]]:
     """For each pair, its few strongest reasons. `gains` holds what each added to the scores."""
     least = _LEAST_SHARE * np.maximum(list(gains.values()), 0).sum(axis=0)
     found: list[list[tuple[float, Phrase]]] = [[] for _ in pairs.targets]

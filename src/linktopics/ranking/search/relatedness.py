@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.ranking.features.evidence import MOST_DOCUMENTS, Pairs, Phrases, listed
+from linktopics.ranking.features.evidence import MOST_DOCUMENTS, ExplainedPairs, Phrases, listed
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal
 from linktopics.ranking.index.products import narrow, top_product
@@ -36,7 +36,7 @@ def _circle(side: Profiles) -> Sparse:
     return unit_rows(with_values(members, weights[members.indices]))
 
 
-def _common_neighbours(pairs: Pairs) -> Phrases:
+def _common_neighbours(pairs: ExplainedPairs) -> Phrases:
     common = pairs.shared(_circle).multiply(pairs.shared(lambda side: side.links.both))
     found = largest(common, MOST_DOCUMENTS)
     return [["neighbours in common: ", *listed("document", own)] if own else None for own in found]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
-from linktopics.ranking.features.evidence import Pairs, Phrase, evidence
+from linktopics.ranking.features.evidence import ExplainedPairs, Phrase, evidence
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import Newcomers
@@ -68,7 +68,7 @@ class Searcher:
     def evidence(self, found: Found) -> list[list[Phrase]]:
         """What raised the score of each pair, which must have been found as `explained`."""
         rows, query = np.unique(found.query, return_inverse=True)
-        pairs = Pairs(self._queries(rows), query, found.other, self.direction)
+        pairs = ExplainedPairs(self._queries(rows), query, found.other, self.direction)
         return evidence(pairs, self.scorer.gains(found.inputs.T))
 
     def _queries(self, rows: IntArray) -> Queries:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.ranking.features.evidence import Pairs, Phrases
+from linktopics.ranking.features.evidence import ExplainedPairs, Phrases
 from linktopics.ranking.features.queries import Queries, walk
 from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.index import Index
@@ -64,7 +64,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "query.references", queries.own_trait(_length)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     counts = np.diff(pairs.shared(_cited).indptr).tolist()
     return [[f"cite {count:,} of the same works"] if count else None for count in counts]
 

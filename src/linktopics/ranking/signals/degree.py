@@ -4,8 +4,8 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.ranking.features.evidence import (
+    ExplainedPairs,
     Item,
-    Pairs,
     Phrase,
     Phrases,
 )
@@ -40,7 +40,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
         yield f"query.{way}_degree", queries.own_trait(_view(way))
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     """The target's links, if it has none or at least twice the mean."""
     degrees = np.diff(pairs.theirs(lambda side: side.links.both).indptr).tolist()
     many = max(2 * pairs.queries.index.links.degree.mean(), 3)

@@ -4,7 +4,7 @@ import numpy as np
 
 from linktopics.base.arrays import IntArray
 from linktopics.ranking.features.evidence import (
-    Pairs,
+    ExplainedPairs,
     Phrases,
 )
 from linktopics.ranking.features.queries import Queries
@@ -16,7 +16,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
         yield f"back.{way}", queries.is_linked(targets, way).astype(np.float32)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     linked = pairs.queries.linked("both")[pairs.query, pairs.targets]
     return [["the link back exists"] if value else None for value in linked]
 

@@ -2,7 +2,7 @@
 
 from linktopics.base.arrays import IntArray
 from linktopics.ranking.features.evidence import (
-    Pairs,
+    ExplainedPairs,
     Phrases,
 )
 from linktopics.ranking.features.queries import Queries
@@ -18,7 +18,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "meaning.borrowed", queries.dots(borrowed, lambda side: side.optional.embeddings, targets)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     return [["close in meaning"] for _ in pairs.targets]
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
-from linktopics.ranking.features.evidence import Item, Pairs, Phrase, Phrases
+from linktopics.ranking.features.evidence import ExplainedPairs, Item, Phrase, Phrases
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.index import Index
@@ -128,7 +128,7 @@ def _unweighed(queries: Queries, targets: IntArray) -> Columns:
     yield "mentions.plain", _IN_COSINES * np.sqrt(np.minimum(either, 1))
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     """The surest phrase that the source has, or failing that the other end."""
     ours = largest(pairs.own(_said).multiply(pairs.theirs(_likely)), 1)
     theirs = largest(pairs.theirs(_said).multiply(pairs.own(_likely)), 1)

@@ -7,8 +7,8 @@ import numpy as np
 from linktopics.base.arrays import IntArray
 from linktopics.ranking.features.evidence import (
     MOST_DOCUMENTS,
+    ExplainedPairs,
     Item,
-    Pairs,
     Phrase,
     Phrases,
     listed,
@@ -42,7 +42,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "companions.words", squashed(cosine, 0.05)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     """The most telling of the common neighbours: those with few links."""
     common, own = pairs.shared(_links("both")), pairs.own(_links("both"))
     rarity = with_values(common, 1 / (1 + pairs.queries.index.links.degree[common.indices]))

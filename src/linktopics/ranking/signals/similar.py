@@ -5,8 +5,8 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.ranking.features.evidence import (
     MOST_DOCUMENTS,
+    ExplainedPairs,
     Item,
-    Pairs,
     Phrase,
     Phrases,
     listed,
@@ -54,7 +54,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "query.certainty", queries.own_trait(_certainty)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     """The documents like the query that are linked with the target, if there are any."""
     seeds = pairs.queries.seeds[pairs.query]
     linked = largest(seeds.multiply(pairs.theirs(lambda side: side.links.both)), MOST_DOCUMENTS)

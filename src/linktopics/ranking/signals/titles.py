@@ -5,7 +5,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.features.evidence import (
-    Pairs,
+    ExplainedPairs,
     Phrases,
     leading_words,
 )
@@ -71,7 +71,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "target.titled", queries.trait(_is_titled, targets)
 
 
-def _explain(pairs: Pairs) -> Phrases:
+def _explain(pairs: ExplainedPairs) -> Phrases:
     """The words of either title that the other document uses."""
     their_title = pairs.theirs(_title_words)
     terms = pairs.own(_title_words).multiply(pairs.theirs(_stressed_words) + their_title)

@@ -6,8 +6,8 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.ranking.features.evidence import (
+    ExplainedPairs,
     Item,
-    Pairs,
     Phrase,
     Phrases,
     leading_words,
@@ -54,7 +54,7 @@ def _block_features(queries: Queries, targets: IntArray) -> Columns:
         yield f"blocks.{way}", np.arcsinh(_term("blocks", way, queries, targets))
 
 
-def _shared_topics(pairs: Pairs) -> Phrases:
+def _shared_topics(pairs: ExplainedPairs) -> Phrases:
     both = pairs.shared(lambda side: side.documents.topics)
     weights = pairs.queries.index.fit.weights.topic[both.indices]
     terms = with_values(both, both.data * weights * (both.data > _LEAST_TOPIC_PRODUCT))
@@ -64,14 +64,14 @@ def _shared_topics(pairs: Pairs) -> Phrases:
     ]
 
 
-def _weighted_words(pairs: Pairs) -> Phrases:
+def _weighted_words(pairs: ExplainedPairs) -> Phrases:
     """The largest terms of τᵀ(w̄∘w̄′)."""
     own = weighted(pairs.queries.index.fit, pairs.queries.documents, pairs.direction).words
     terms = own[pairs.query].multiply(pairs.theirs(lambda side: side.documents.words))
     return leading_words("shared words: ", terms)
 
 
-def _communities(pairs: Pairs) -> Phrases:
+def _communities(pairs: ExplainedPairs) -> Phrases:
     """The likeliest block of each end, if they are one or are joined by links."""
     partition = pairs.queries.index.fit.partition
     if partition is None:

@@ -6,7 +6,7 @@ from scipy import sparse
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 from linktopics.ranking.features.evidence import (
-    Pairs,
+    ExplainedPairs,
     Phrases,
     leading_words,
 )
@@ -97,7 +97,7 @@ def _cosine(queries: Queries, targets: IntArray) -> Columns:
     yield "words.plain", queries.alike(lambda side: side.words, targets)
 
 
-def shared_words(pairs: Pairs) -> Phrases:
+def shared_words(pairs: ExplainedPairs) -> Phrases:
     """The largest terms of the cosine, counting repeats, so that a passing word does not lead."""
     terms = pairs.shared(lambda side: side.words) + pairs.shared(repeated_words)
     return leading_words("shared words: ", terms)

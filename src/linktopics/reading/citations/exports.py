@@ -13,7 +13,7 @@ from linktopics.reading.citations.readers import (
     ris,
     web_of_science,
 )
-from linktopics.reading.citations.readers.layout import Layout
+from linktopics.reading.citations.readers.layout import ExportLayout
 from linktopics.reading.citations.work import Work
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.tables.table import Table
@@ -29,7 +29,7 @@ class ExportReader(NamedTuple, Generic[Content]):
     """Whether this kind of export has a place for references."""
 
 
-def _laid_out(format_: str, layout: Layout) -> ExportReader[Table]:
+def _laid_out(format_: str, layout: ExportLayout) -> ExportReader[Table]:
     return ExportReader(format_, layout.recognises, layout.works, bool(layout.add_references))
 
 

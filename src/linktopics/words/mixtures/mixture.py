@@ -15,7 +15,7 @@ from linktopics.words.mixtures.clusters import cluster, log_shares, mixing_weigh
 _URN_ROUNDS = 15
 
 
-class Mixture(Blend):
+class WordMixture(Blend):
     """Each document comes from one law. `weights` are the laws' probabilities."""
 
     def log_probabilities(self, counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
@@ -61,7 +61,9 @@ def _hard_em(
             if np.mean(labels != previous) <= SETTLED:
                 break
     weights = mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
-    return BlendFit(Mixture([one.law for one in components], weights), components, parts, rounds)
+    return BlendFit(
+        WordMixture([one.law for one in components], weights), components, parts, rounds
+    )
 
 
 def _logs(laws: list[Law], counts: Sparse, run: Map, rough: bool = False) -> FloatArray:

@@ -13,7 +13,13 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import new_stream
 from linktopics.links.fitting.state import Purpose, State
-from linktopics.links.topics.state import DocumentPrior, LinkFactor, Neighbours, Tokens, WordCounts
+from linktopics.links.topics.state import (
+    DocumentPrior,
+    LinkFactor,
+    Neighbours,
+    Tokens,
+    WordTopicCounts,
+)
 from linktopics.links.topics.sweep import sweep_topics
 from linktopics.links.topics.weights.pairs import Ends
 
@@ -82,7 +88,7 @@ def sweep_shard(
 ) -> None:
     """Sweep in place. The counts are the shard's own, and `orders.prior` has its labels only."""
     prior = orders.prior._replace(mass=orders.prior.mass.copy())
-    words = WordCounts(word_topic, totals, orders.beta)
+    words = WordTopicCounts(word_topic, totals, orders.beta)
     stream = new_stream(orders.seed, Purpose.TOPICS, orders.sweep, shard.first)
     sweep_topics(shard.tokens, doc_topic, words, prior, neighbours, orders.factor, stream)
 

@@ -14,7 +14,7 @@ from linktopics.model.literature.drafts.reasons import DraftReasons
 from linktopics.model.literature.drafts.signals import Draft, WorkSignals
 from linktopics.model.literature.drafts.weights import learn_weights, scores
 from linktopics.model.literature.labels import label
-from linktopics.reading.drafts import read_bibliography, read_draft
+from linktopics.reading.companions.drafts import read_bibliography, read_draft
 
 
 def draft_records(

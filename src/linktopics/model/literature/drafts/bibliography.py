@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from linktopics.corpus.references import CitedWork
 from linktopics.model.literature.citations import Citations
-from linktopics.reading.citations.references.identity import EVIDENCE, Evidence
+from linktopics.reading.citations.references.identity import EVIDENCE, IdentityClues
 from linktopics.reading.citations.work import squashed
 
 _DISTINCTIVE_TITLE = 30
@@ -16,7 +16,7 @@ def _long_title(work: CitedWork) -> tuple[object, ...]:
 
 
 # Whoever cites the preprint needs no telling about the paper, whatever its year.
-_EVIDENCE = (*EVIDENCE, Evidence(_long_title, lambda work, other: True))
+_EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
 
 
 def matches(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:

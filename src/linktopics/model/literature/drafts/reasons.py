@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.model.literature.drafts.signals import Candidates, Draft, WorkSignals
+from linktopics.model.literature.drafts.signals import CandidateWorks, Draft, WorkSignals
 from linktopics.model.literature.drafts.weights import Weights
 from linktopics.model.literature.labels import label
 
@@ -15,7 +15,7 @@ _MOST_REASONS, _MOST_WORDS, _CLOSEST, _LONGEST_LABEL = 3, 5, 10, 70
 
 class DraftReasons:
     def __init__(
-        self, signals: WorkSignals, draft: Draft, found: Candidates, vocabulary: list[str]
+        self, signals: WorkSignals, draft: Draft, found: CandidateWorks, vocabulary: list[str]
     ) -> None:
         self._signals, self._draft, self._found = signals, draft, found
         self._vocabulary = vocabulary

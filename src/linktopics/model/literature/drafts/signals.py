@@ -23,7 +23,7 @@ class Draft(NamedTuple):
     year: float = np.inf
 
 
-class Candidates(NamedTuple):
+class CandidateWorks(NamedTuple):
     works: IntArray
     signals: dict[str, FloatArray]  # named `reason.signal`, with one value a work
     likeness: FloatArray  # of each document's text to the draft's
@@ -45,7 +45,7 @@ class WorkSignals:
     def vector(self, counts: Sparse) -> FloatArray:
         return word_vectors(counts, self._idf).toarray()[0]
 
-    def candidates(self, draft: Draft, n: int = 0, outside: bool = True) -> Candidates:
+    def candidates(self, draft: Draft, n: int = 0, outside: bool = True) -> CandidateWorks:
         """The documents most like the draft, and the likeliest of the works that they cite."""
         cosines = (self.words @ draft.words) * draft.visible
         # Relative to the nearest few, so that a whole paper and an abstract are judged alike.
@@ -68,7 +68,7 @@ class WorkSignals:
             signals["together.votes"] = _logged(self.citers[works] @ _shares(coupling**2))
             signals["together.mean"] = self._mean(self.citers[works], coupling, draft.visible)
             signals["cites.own"] = _own(coupling, works)
-        return Candidates(works, signals, likeness)
+        return CandidateWorks(works, signals, likeness)
 
     def _of_citers(
         self, works: IntArray, likeness: FloatArray, visible: BoolArray

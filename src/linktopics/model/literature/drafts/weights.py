@@ -8,7 +8,7 @@ import numpy as np
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray
 from linktopics.base.threads import single_threaded_blas
-from linktopics.model.literature.drafts.signals import Candidates, Draft, WorkSignals
+from linktopics.model.literature.drafts.signals import CandidateWorks, Draft, WorkSignals
 
 # Where learning starts, and all that a tiny collection has: rough means over real exports.
 USUAL = {
@@ -44,7 +44,7 @@ class Rehearsal(NamedTuple):
     cited: FloatArray  # a weight for each candidate that the paper does cite
 
 
-def scores(candidates: Candidates, weights: Weights) -> FloatArray:
+def scores(candidates: CandidateWorks, weights: Weights) -> FloatArray:
     return np.sum([weights[name] * values for name, values in candidates.signals.items()], axis=0)
 
 

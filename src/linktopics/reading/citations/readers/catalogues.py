@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from linktopics.reading.citations.readers.layout import Layout, headed
+from linktopics.reading.citations.readers.layout import ExportLayout, headed
 from linktopics.reading.tables.table import Table
 
 _RUN_TOGETHER = re.compile(r"(?<=[^\W\d_A-Z])(?<!\bMc)(?<!\bMac)(?<!\b[DL][aei])(?=[A-ZÀ-Þ])")
@@ -14,7 +14,7 @@ def _part_of_citation(pattern: str) -> Callable[[str], str]:
     return lambda citation: match[1] if (match := re.search(pattern, citation)) else ""
 
 
-PUBMED = Layout(
+PUBMED = ExportLayout(
     headed("PMID", "Title", "Journal/Book"),
     {
         "title": "Title",
@@ -31,7 +31,7 @@ PUBMED = Layout(
     repairs={"volume": _part_of_citation(r";(\w+)"), "page": _part_of_citation(r";[^:.]*:(\w+)")},
 )
 
-SPRINGER = Layout(
+SPRINGER = ExportLayout(
     headed("Item Title", "Item DOI"),
     {
         "title": "Item Title",
@@ -47,7 +47,7 @@ SPRINGER = Layout(
     repairs={"authors": lambda names: names if "," in names else _RUN_TOGETHER.split(names)},
 )
 
-SCHOLAR = Layout(
+SCHOLAR = ExportLayout(
     lambda table: (
         table.keys[:5] == ["authors", "title", "publication", "volume", "number"]
         and headed("Pages", "Year")(table)
@@ -63,7 +63,7 @@ SCHOLAR = Layout(
     },
 )
 
-REFWORKS = Layout(
+REFWORKS = ExportLayout(
     headed("Title Primary", "Authors, Primary"),
     {
         "title": "Title Primary",
@@ -81,7 +81,7 @@ REFWORKS = Layout(
     },
 )
 
-ZOTERO = Layout(
+ZOTERO = ExportLayout(
     headed("Key", "Item Type", "Title", "Author"),
     {
         "title": "Title",
@@ -106,7 +106,7 @@ def _is_csl(table: Table) -> bool:
     return any(isinstance(row[table.keys.index("issued")], dict) for row in table.sample)
 
 
-CSL = Layout(
+CSL = ExportLayout(
     _is_csl,
     {
         "title": "title",

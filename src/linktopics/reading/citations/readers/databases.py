@@ -6,7 +6,7 @@ from typing import Any
 from linktopics.corpus.references import CitedWork
 from linktopics.reading.citations.authors import split_authors, standard_name
 from linktopics.reading.citations.fields import at_path
-from linktopics.reading.citations.readers.layout import Layout, headed
+from linktopics.reading.citations.readers.layout import ExportLayout, headed
 from linktopics.reading.citations.references.lists import add_described, add_full, add_ids
 from linktopics.reading.citations.work import Work, dois, first_page, first_year
 from linktopics.reading.tables.cells import as_text
@@ -30,7 +30,7 @@ def _untranslated(title: str) -> str:
     return original if len(original) > len(title) / 3 else title
 
 
-SCOPUS = Layout(
+SCOPUS = ExportLayout(
     _is_scopus,
     {
         "title": "Title|Titles|Document Title",
@@ -53,7 +53,7 @@ SCOPUS = Layout(
     {"title": _untranslated},
 )
 
-LENS = Layout(
+LENS = ExportLayout(
     headed("Lens ID", "Author/s"),
     {
         "title": "Title",
@@ -96,7 +96,7 @@ def _add_dimensions(work: Work, field: Any) -> None:
     add_described(work, cited)
 
 
-DIMENSIONS = Layout(
+DIMENSIONS = ExportLayout(
     headed("Publication ID", "Title", "PubYear"),
     {
         "title": "Title",
@@ -140,7 +140,7 @@ def _add_semantic_scholar(work: Work, papers: Any) -> None:
     add_described(work, map(described, listed))
 
 
-SEMANTIC_SCHOLAR = Layout(
+SEMANTIC_SCHOLAR = ExportLayout(
     _is_semantic_scholar,
     {
         "title": "title",

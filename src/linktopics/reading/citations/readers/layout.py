@@ -11,7 +11,7 @@ from linktopics.reading.tables.table import Table, key
 
 
 @dataclass(frozen=True)
-class Layout:
+class ExportLayout:
     recognises: Callable[[Table], bool]
     headings: Mapping[str, str]
     """For each field of `work_from`, and `references`: its headings, with | between them."""

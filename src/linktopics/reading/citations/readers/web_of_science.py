@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from linktopics.reading.citations.fields import work_from
 from linktopics.reading.citations.readers import tagged
-from linktopics.reading.citations.readers.layout import Layout
+from linktopics.reading.citations.readers.layout import ExportLayout
 from linktopics.reading.citations.references.lists import add_abbreviated_or_full
 from linktopics.reading.citations.work import Style, Work
 from linktopics.reading.files.input_file import InputFile
@@ -50,7 +50,7 @@ def _recognises_table(table: Table) -> bool:
     return "utuniquewosid" in keys or ("ti" in keys and len(keys & {"pt", "au", "ut", "cr"}) > 1)
 
 
-TABLE = Layout(
+TABLE = ExportLayout(
     _recognises_table,
     {name: "|".join([*tags.split(), headings]) for name, (tags, headings) in _FIELDS.items()}
     | {"references": "CR|Cited References"},

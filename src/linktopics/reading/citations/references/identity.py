@@ -18,7 +18,7 @@ _SAYS_NOTHING = frozenset({"", "notitlecaptured", "thesis", "communication", "pr
 _WORD = re.compile(r"[^\W_]+")
 
 
-class Evidence(NamedTuple):
+class IdentityClues(NamedTuple):
     keys: Callable[[CitedWork], tuple[object, ...]]
     confirms: Callable[[CitedWork, CitedWork], bool]
     makes_links: bool = True
@@ -90,10 +90,10 @@ def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
 
 
 EVIDENCE = (
-    Evidence(lambda work: work.ids, _id_confirmed),
-    Evidence(_place_keys, _place_confirmed),
-    Evidence(_title_keys, _title_confirmed),
-    Evidence(_source_keys, _source_confirmed, makes_links=False),
+    IdentityClues(lambda work: work.ids, _id_confirmed),
+    IdentityClues(_place_keys, _place_confirmed),
+    IdentityClues(_title_keys, _title_confirmed),
+    IdentityClues(_source_keys, _source_confirmed, makes_links=False),
 )
 """The strongest first."""
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
-from linktopics.reading.citations.references.identity import EVIDENCE, Evidence, combined
+from linktopics.reading.citations.references.identity import EVIDENCE, IdentityClues, combined
 
 # A work is compared with at most this many others that share a key, which keeps the time linear.
 _MOST_NAMESAKES = 30
@@ -64,7 +64,7 @@ class _Pools:
         self._cited_by = spellings.cited_by
         self._lines: dict[int, str] = {}
 
-    def compare(self, namesakes: list[int], evidence: Evidence) -> None:
+    def compare(self, namesakes: list[int], evidence: IdentityClues) -> None:
         """A spelling that fits two works joins neither."""
         works = {pool: self._work(pool) for pool in map(self._leader, namesakes)}
         rows = self._spellings.documents

@@ -5,10 +5,10 @@ from typing import Annotated, Any
 
 import typer
 
+from linktopics.cli.describing.topics import Documents, Words, word_list
 from linktopics.cli.options import ModelFile
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, say
-from linktopics.cli.topics import Documents, Words, word_list
 
 _MOST_PRINTED = 100
 _STRAYS_PRINTED = 3

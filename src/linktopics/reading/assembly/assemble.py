@@ -7,10 +7,10 @@ import numpy as np
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.reading.counting import count_words
+from linktopics.reading.assembly.counting import count_words
+from linktopics.reading.assembly.links import LinkCollector
 from linktopics.reading.documents import Documents, Link
 from linktopics.reading.findings import Tally
-from linktopics.reading.links import LinkCollector
 from linktopics.reading.options import Context
 
 

@@ -10,7 +10,7 @@ import typer
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
 from linktopics.cli.reading import Source, counted
-from linktopics.cli.suggestion_lines import SuggestionLines, from_here
+from linktopics.cli.suggesting.suggestion_lines import SuggestionLines, from_here
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:

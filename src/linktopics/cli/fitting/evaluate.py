@@ -7,8 +7,8 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
+from linktopics.cli.fitting.priors import PRIOR_FLAGS, takes_priors
 from linktopics.cli.outputs import hold
-from linktopics.cli.priors import PRIOR_FLAGS, takes_priors
 from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
@@ -109,8 +109,8 @@ def evaluate(
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.evaluation.links import evaluating
     from linktopics.model.fitted import FittedModel
-    from linktopics.reading.classes import read_classes
-    from linktopics.reading.folds import read_folds
+    from linktopics.reading.companions.classes import read_classes
+    from linktopics.reading.companions.folds import read_folds
     from linktopics.storage.container import checked_contents
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)

@@ -11,8 +11,8 @@ from linktopics.base.errors import file_error
 from linktopics.base.threads import thread_count
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
+from linktopics.cli.fitting.priors import takes_priors
 from linktopics.cli.outputs import check_outputs, hold
-from linktopics.cli.priors import takes_priors
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
 

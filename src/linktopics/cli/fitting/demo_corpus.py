@@ -10,7 +10,7 @@ from pathlib import Path
 from linktopics.base import progress
 from linktopics.base.errors import file_error
 from linktopics.corpus.corpus import Corpus
-from linktopics.reading.assembly import assemble
+from linktopics.reading.assembly.assemble import assemble
 from linktopics.reading.documents import Documents
 from linktopics.reading.findings import shorten
 from linktopics.reading.options import Context

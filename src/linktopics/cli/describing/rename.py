@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.cli.communities import Level
+from linktopics.cli.describing.communities import Level
 from linktopics.cli.options import ModelFile
 from linktopics.cli.outputs import hold
 from linktopics.cli.terminal import Json, print_json, say

@@ -12,10 +12,10 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.reading.assembly.name_index import NameIndex
 from linktopics.reading.documents import Documents, Link
 from linktopics.reading.files import limits
 from linktopics.reading.findings import Tally, quoted
-from linktopics.reading.name_index import NameIndex
 from linktopics.reading.options import Context
 from linktopics.reading.tables.cells import plain_number
 

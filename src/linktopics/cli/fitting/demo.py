@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.cli.describing.topics import word_list
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.cli.topics import word_list
 
 if TYPE_CHECKING:
     from linktopics.model.suggest.suggesting import Suggestion
@@ -27,7 +27,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Try it on Python's standard library: modules are documents, and imports are links."""
-    from linktopics.cli.demo_corpus import standard_library_corpus
+    from linktopics.cli.fitting.demo_corpus import standard_library_corpus
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.report.making import make_report
 

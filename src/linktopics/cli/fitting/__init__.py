@@ -1,0 +1,1 @@
+"""The commands that fit, update or measure a model."""

@@ -1,0 +1,1 @@
+"""The commands that suggest links, and act on them."""

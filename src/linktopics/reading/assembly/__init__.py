@@ -1,0 +1,1 @@
+"""From what a reader returns to a `Corpus`."""

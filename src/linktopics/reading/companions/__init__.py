@@ -1,0 +1,1 @@
+"""Files that come beside a collection: its folds, its classes, and drafts."""
