@@ -1,17 +1,14 @@
 """One round of questions to a fitted model: a scorer, a direction, and any new documents."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from linktopics.base import progress
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import warn
-from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.corpus.conditions import matching
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
@@ -22,8 +19,10 @@ from linktopics.links.fitting.settings import check_count
 from linktopics.model.editing.dismissals import dismissed
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.labels import document_label
-from linktopics.model.suggest import eligibility, variety
+from linktopics.model.suggest import eligibility
+from linktopics.model.suggest.batches import in_batches
 from linktopics.model.suggest.queries import new_documents
+from linktopics.model.suggest.shortlist import Shortlist
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.model.suggest.wording import Reason, reason
 from linktopics.ranking.features.model_score import DIRECTIONS
@@ -33,9 +32,6 @@ from linktopics.ranking.search.given_pairs import rectangles
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
-from linktopics.ranking.signals.mentions import does_mention, mentioned_more_than_mentioning
-
-Result = TypeVar("Result")
 
 MOST_SUGGESTIONS = 10_000_000
 _REASONS_PER_BATCH = 2_000
@@ -59,7 +55,7 @@ class Suggester:
         check_choice("scorer", scorer, SCORERS)
         direction = "out" if direction is None else direction
         check_choice("direction", direction, DIRECTIONS)
-        self.fitted, self.n_jobs = fitted, n_jobs
+        self.fitted, self._batches = fitted, partial(in_batches, n_jobs=n_jobs)
         self.direction = direction if fitted.fit.settings.directed else "both"
         self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
         self.new_table = new._table if isinstance(new, Corpus) else None
@@ -169,20 +165,17 @@ class Suggester:
     def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
-        each, restriction = min(n, each or n), self._restriction_of_all()
+        each, shortlist = min(n, each or n), Shortlist(self.fitted, self.searcher, n)
+        # A pair of papers is asked about from its later end, and so reads that way.
+        restriction = shortlist.narrowed(
+            self._restriction("in" if self.direction == "in" else "out")
+        )
         rows = restriction.targets(self.searcher.size)
-        is_index, is_stub = eligibility.indexes(self.fitted), eligibility.stubs(self.fitted)
-        wanted = n * variety.SPARE if eligibility.are_pages(self.fitted) else n
         if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
-        waiting: list[Found] = []
-        for found in self._found(rows, each, reasons, restriction):
-            waiting.append(self._without_guesses(found, is_index, is_stub))
-            if sum(len(part.score) for part in waiting) > 2 * wanted:
-                waiting = [self._best_pairs(waiting, wanted)]
-        best = self._worth_showing(self._best_pairs(waiting, wanted))
-        if wanted > n:
-            best = variety.varied(best, self.fitted.index, n)
+        best = shortlist.best(
+            map(self._worth_showing, self._found(rows, each, reasons, restriction))
+        )
 
         def records(places: IntArray) -> list[Suggestion]:
             return self._records(best.take(places), reasons)
@@ -195,44 +188,12 @@ class Suggester:
         """Texts with no word in common would only pad the list, in no order."""
         return found.take(np.flatnonzero(found.score > 0)) if self.scorer == "text" else found
 
-    def _without_guesses(self, found: Found, is_index: BoolArray, is_stub: BoolArray) -> Found:
-        """A link from a list of links, or to a stub, needs a mention. None starts from a stub."""
-        ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
-        is_guess = is_index[ends[0]] | is_stub[ends[1]]
-        if is_guess.any() and self.searcher.scorer.reads_mentions:
-            is_guess &= ~does_mention(self.fitted.index, *ends)
-        return found.take(np.flatnonzero(~is_guess & ~is_stub[ends[0]]))
-
-    def _best_pairs(self, parts: list[Found], n: int) -> Found:
-        """Without a direction a pair may be found from both ends, and keeps its higher score."""
-        found = Found.joined(parts)
-        found = found.take(np.argsort(-found.score, kind="stable"))
-        if self.direction == "both":
-            low, high = np.sort([found.query, found.other], axis=0)
-            firsts = np.unique(low * self.searcher.size + high, return_index=True)[1]
-            found = found.take(np.sort(firsts))
-        return found.take(slice(n))
-
     def _restriction(self, direction: str) -> Restriction:
         """No paper cites a later one. Asked both ways, a later one is offered, and marked."""
         pairs = dismissed(self.fitted, self.new_ids, self.direction)
         if self.years is None or direction == "both":
             return Restriction(self.offered, pairs=pairs)
         return Restriction(self.offered, self.years if direction == "out" else -self.years, pairs)
-
-    def _restriction_of_all(self) -> Restriction:
-        """A pair reads from the later of two papers, and from the page that mentions the other."""
-        restriction = self._restriction("in" if self.direction == "in" else "out")
-        if (
-            unfit := eligibility.unused_stubs(self.fitted) | eligibility.records(self.fitted)
-        ).any():
-            offered = ~unfit if self.offered is None else self.offered & ~unfit
-            restriction = restriction._replace(offered=offered)
-        if self.direction == "both" and self.searcher.scorer.reads_mentions and self.years is None:
-            pairs = mentioned_more_than_mentioning(self.fitted.index)
-            known = restriction.pairs
-            restriction = restriction._replace(pairs=pairs if known is None else pairs + known)
-        return restriction
 
     def _found(
         self, rows: IntArray, n: int, explained: bool, restriction: Restriction
@@ -251,8 +212,7 @@ class Suggester:
             for why, query, other in zip(whys, found.query, found.other, strict=True):
                 if self.direction == "both" and self.is_later(other, query):
                     why.insert(0, Reason.of(["a later work, which could cite this one"]))
-        ends = (found.other, found.query) if self.direction == "in" else (found.query, found.other)
-        sources, targets = (map(self.id_of, end.tolist()) for end in ends)
+        sources, targets = (map(self.id_of, end.tolist()) for end in found.ends(self.direction))
         records = list(map(Suggestion, sources, targets, found.score.tolist(), whys))
         if (network := self.searcher.scorer.network) and network.hidden_scores:
             is_new = found.query >= len(self.fitted.ids)
@@ -260,25 +220,6 @@ class Suggester:
             for record, strength in zip(records, strengths.round(3).tolist(), strict=True):
                 record.strength = strength
         return records
-
-    def _batches(
-        self, task: str, work: Callable[[IntArray], Result], items: IntArray, size: int
-    ) -> Iterator[Result]:
-        """The results for `size` items at a time, in order. Only a few are ever held."""
-        batches = (items[first : first + size] for first in range(0, len(items), size))
-        if len(items) <= size:
-            yield from map(work, batches)
-            return
-        with (
-            progress.task(task, len(items)) as advance,
-            thread_map(self.n_jobs) as map_,
-            single_threaded_blas(),
-        ):
-            group = [next(batches)]  # Alone, since it builds the indexes that the others share.
-            while group:
-                yield from map_(work, group)
-                advance(sum(map(len, group)))
-                group = list(islice(batches, 4 * thread_count(self.n_jobs)))
 
 
 def _check_number(n: int) -> None:

@@ -18,6 +18,10 @@ class Found(NamedTuple):
     def take(self, chosen: IntArray | slice) -> "Found":
         return Found._make(part[chosen] for part in self)
 
+    def ends(self, direction: str) -> tuple[IntArray, IntArray]:
+        """The sources and the targets of the links."""
+        return (self.other, self.query) if direction == "in" else (self.query, self.other)
+
     def best(self, n: int) -> "Found":
         """Each query's `n` best, in order. Of equal scores, the lower row comes first."""
         order = np.lexsort((self.other, -self.score, self.query))
