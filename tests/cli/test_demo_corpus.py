@@ -3,7 +3,7 @@ from linktopics.cli.fitting.demo_corpus import standard_library_corpus
 DOCSTRING = '"""Fruit for all. And more.\n\n' + "apple banana " * 10 + '"""\n'
 
 
-def test_modules_are_documents_and_imports_are_links(folder):
+def test_modules_are_documents_and_imports_are_links(tmp_path):
     sources = {
         "top.py": "import pkg.leaf, missing\nraise SystemExit",
         "pkg/__init__.py": "from . import leaf",
@@ -16,10 +16,11 @@ def test_modules_are_documents_and_imports_are_links(folder):
         "site-packages/other.py": "import top",
         "broken.py": "def (",
     }
-    root = folder(
-        {"bare.py": "import top", **{name: DOCSTRING + code for name, code in sources.items()}}
-    )
-    corpus = standard_library_corpus(root=root)
+    files = {"bare.py": "import top", **{name: DOCSTRING + code for name, code in sources.items()}}
+    for name, content in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content)
+    corpus = standard_library_corpus(root=tmp_path)
     assert corpus.ids == ["top", "pkg", "pkg.leaf", "pkg.sub.deep"]
     assert corpus.titles[0] == "Fruit for all" and "cherry" in corpus.vocabulary
     assert [row.nonzero()[0].tolist() for row in corpus.links.toarray()] == [[2], [2], [0], [2]]

@@ -104,8 +104,8 @@ def test_links_that_all_go_both_ways_have_no_directions():
 def test_a_grown_model_is_measured_with_the_numbers_that_it_has():
     corpus, options = linked_texts(), {"n_sweeps": 5, "ranker": False, "random_state": 3}
     model = LinkTopicModel(**options).fit(corpus[:25])
-    settings = model.update(corpus, n_sweeps=2)._fitted.fit.settings
-    same = LinkTopicModel(settings.n_topics, n_blocks=settings.n_blocks, **options)
+    model.update(corpus, n_sweeps=2)
+    same = LinkTopicModel(len(model.topics()), n_blocks=len(model.communities()), **options)
     stored = evaluate(model=model, n_folds=2, store=True)
     assert stored == model._fitted.evaluation == evaluate(corpus, model=same, n_folds=2)
     assert stored != evaluate(corpus, model=model, n_folds=2)

@@ -262,7 +262,7 @@ def test_no_documents_give_no_rows():
     ("arguments", "message"),
     [
         ({"ids": "DOC17"}, r'no document with the id "DOC17". Close matches: "doc17" \(Title 17\)'),
-        ({"ids": "title 42"}, 'Close matches: "doc42"'),
+        ({"ids": "itle 142"}, 'Close matches: "doc142"'),
         ({"ids": "dco55"}, 'Close matches: .*"doc55"'),
         ({"ids": "zzz"}, 'Its ids look like "doc0"'),
         ({"ids": "doc1", "text": "aaword"}, "both ids and text"),
