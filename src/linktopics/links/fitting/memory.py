@@ -33,7 +33,10 @@ def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads:
         45 * pairs + 16 * links.nnz,
         16 * min(n_tokens, n * width),  # the sparse result
     )
-    return int(sum(parts) + (pairs * _bytes_a_pair(counts, settings) if literal else 0))
+    chain = sum(parts) + (pairs * _bytes_a_pair(counts, settings) if literal else 0)
+    # The search for communities is over before the chain starts: its views, vectors and messages.
+    search = 900 * n + 8 * counts.nnz + 100 * links.nnz if settings.finds_communities else 0
+    return int(max(chain, search))
 
 
 def _bytes_a_pair(counts: Sparse, settings: Settings) -> float:
