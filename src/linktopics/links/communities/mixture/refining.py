@@ -15,6 +15,9 @@ from linktopics.links.communities.mixture.observed import Observed
 
 _ROWS_PER_PIECE = 4096
 _MOST_TASKS = 32
+# A search refines a dozen starts. In a huge collection each gets fewer rounds, and the first few
+# move the most documents.
+_MOST_WORK, _FEWEST_ROUNDS = 200_000_000, 2  # documents × communities × rounds
 _SETTLED = 0.002  # The share of the documents that may still be moving at the end.
 
 
@@ -44,7 +47,8 @@ def refine(
 ) -> Mixture:
     """Improve on `labels`. With `keep`, stop short of a round that would empty a community."""
     mixture = first_mixture(observed, labels, recipe, map_)
-    for _ in range(rounds):
+    affordable = _MOST_WORK // (observed.n_documents * mixture.n_groups)
+    for _ in range(min(rounds, max(affordable, _FEWEST_ROUNDS))):
         before, after = mixture.labels, one_round(observed, mixture, map_)
         if keep and np.count_nonzero(np.bincount(after.labels)) < len(np.unique(before)):
             break
