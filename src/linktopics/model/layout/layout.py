@@ -53,6 +53,7 @@ def lay_out(fitted: FittedModel) -> Layout:
         bags = [fit.counts, references.cites] if references else [fit.counts]
         points = likeness_points(bags, fit.links)
         paths, finest = np.unique(levels, axis=0, return_inverse=True)
+        finest = finest.ravel()  # NumPy 2.0.0 gives a column.
         seeds = _draft_of(unit(group_sums(points, finest, len(paths))), paths)[finest]
         whole = Region(-1, 0, "", np.arange(len(points)), polygons.oval(WIDTH, HEIGHT), 0)
         regions, seats = list(_parts(whole, levels, names, seeds)), np.empty((len(points), 2))
