@@ -1,12 +1,17 @@
 """Checks on the options that every model takes."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from linktopics.base.errors import LinkTopicsError
+
+
+def is_collection(value: Any) -> bool:
+    """Several values, as against one. A text is one."""
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:

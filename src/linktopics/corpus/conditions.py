@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import BoolArray
+from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.table import DocumentTable, as_text
 
@@ -27,7 +28,7 @@ def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolA
     metadata.js, follows the same rules.
     """
     met = np.ones(len(documents), bool)
-    for condition in conditions if _is_several(conditions) else [conditions]:
+    for condition in conditions if is_collection(conditions) else [conditions]:
         if not (parts := isinstance(condition, str) and _CONDITION.fullmatch(condition)):
             raise LinkTopicsError(
                 f"{condition!r} is not a condition. Write name=value, name!=value, name>=value or "
@@ -41,10 +42,6 @@ def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolA
         found = [any(passes(as_text(one)) for one in own if one is not None) for own in lists]
         met &= np.array(found, bool) != (sign == "!=")
     return met
-
-
-def _is_several(conditions: Any) -> bool:
-    return isinstance(conditions, Iterable) and not isinstance(conditions, str)
 
 
 def _column(documents: DocumentTable, name: str) -> list[Any]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import Sparse
+from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import column_labels, row_labels
@@ -39,7 +40,7 @@ def given_documents(X: Any) -> GivenDocuments:
     if isinstance(X, str):
         return GivenDocuments(texts=[X])
     ids = row_labels(X)
-    if sparse.issparse(X) or hasattr(X, "columns") or _is_numeric(X) or not _is_collection(X):
+    if sparse.issparse(X) or hasattr(X, "columns") or _is_numeric(X) or not is_collection(X):
         return GivenDocuments(ids, counts=as_counts(X), words=column_labels(X), tabular=True)
     if isinstance(X, Mapping):
         ids, X = [str(id_) for id_ in X], X.values()
@@ -54,7 +55,7 @@ def as_vocabulary(given: Any) -> list[str]:
         if by_column.keys() != set(range(len(pairs))):
             raise LinkTopicsError("the vocabulary's numbers have gaps or repeats. Count from 0.")
         given = [by_column[column] for column in range(len(pairs))]
-    if not _is_collection(given) or isinstance(given, set | frozenset):
+    if not is_collection(given) or isinstance(given, set | frozenset):
         raise LinkTopicsError("the vocabulary is not a list. Give the columns' words, in order.")
     return [str(word) for word in given]
 
@@ -63,23 +64,19 @@ def _is_numeric(X: Any) -> bool:
     return getattr(getattr(X, "dtype", None), "kind", "O") in "biufc"
 
 
-def _is_collection(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
-
-
 def _listed(documents: list[Any]) -> GivenDocuments:
     if not documents or any(isinstance(document, str) for document in documents):
         _check_each(documents, lambda document: isinstance(document, str), "a text", '""')
         return GivenDocuments(texts=[str(text) for text in documents])
-    if not any(map(_is_collection, documents)):
+    if not any(map(is_collection, documents)):
         return GivenDocuments(counts=as_counts(documents))
-    _check_each(documents, _is_collection, "a list", "[]")
+    _check_each(documents, is_collection, "a list", "[]")
     rows: list[list[Any]] = [list(d.items() if isinstance(d, Mapping) else d) for d in documents]
     first = next(itertools.chain.from_iterable(rows), "")
     if isinstance(first, str):
         _check_each(rows, lambda row: all(isinstance(t, str) for t in row), "all tokens", "[]")
         return _tokens(rows)
-    if _is_collection(first):
+    if is_collection(first):
         kind = str if isinstance(next(iter(first), 0), str) else Integral
         _check_each(rows, lambda row: all(_is_entry(e, kind) for e in row), "a bag of words", "[]")
         return _bags(rows, named=kind is str)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.model.editing.later import place_when_asked
 from linktopics.model.editing.whereabouts import has_files
@@ -71,18 +72,14 @@ def _ends(pairs: Any) -> tuple[list[Any], list[Any]]:
         named = {"source", "target"} <= set(pairs.columns)
         pairs = (pairs[["source", "target"]] if named else pairs).to_numpy()
     sources, targets = [], []
-    for pair in pairs if _is_collection(pairs) else [pairs]:
-        if not _is_collection(pair) or len(ends := tuple(pair)) != 2:
+    for pair in pairs if is_collection(pairs) else [pairs]:
+        if not is_collection(pair) or len(ends := tuple(pair)) != 2:
             raise LinkTopicsError(
                 f"{reprlib.repr(pair)} is not a pair of ids. Give a list of (source, target)."
             )
         sources.append(ends[0])
         targets.append(ends[1])
     return sources, targets
-
-
-def _is_collection(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str)
 
 
 class SuggestingMixin:
