@@ -3,14 +3,11 @@
     python -m benchmarks.literal [--corpora webkb] [--model lbs] [--alpha 0.1] [--seeds 3]
 
 Each fit leaves out one fold, whose links are ranked by the model's own score. ± is the standard
-deviation over the seeds, and times are CPU seconds on one thread. "same-start" is the published
-form begun from the literal form's random blocks, which sets the samplers apart from their starts.
+deviation over the seeds, and times are CPU seconds on one thread.
 """
 
 import time
 import warnings
-from contextlib import nullcontext
-from unittest.mock import patch
 
 import numpy as np
 
@@ -19,11 +16,9 @@ from benchmarks.paper import BLOCKS, SWEEPS
 from linktopics import LinkTopicModel, LinkTopicsWarning
 from linktopics.evaluation.links.measuring import choose_queries, true_ranks
 from linktopics.evaluation.links.protocols import make_trials
-from linktopics.links.fitting.literal_sampler import LiteralSampler
-from linktopics.links.fitting.sampler import Sampler
 from linktopics.model.suggest.suggester import Suggester
 
-FORMS = {"literal": "literal", "same-start": "published", "published": "published"}
+FORMS = ("literal", "published")
 FIGURES = {
     "PLR": 0,
     "Held-out log-likelihood": 3,
@@ -62,13 +57,11 @@ def main() -> None:
     for name in options.corpora:
         data = shared_corpus(options.data, name), shared_folds(options.data, name), options.fold
         for form in options.forms:
-            how = {"model": options.model, "form": FORMS[form], "alpha": options.alpha}
+            how = {"model": options.model, "form": form, "alpha": options.alpha}
             how["n_blocks"] = BLOCKS[name]
             measure(*data, n_sweeps=2, random_state=0, **how)  # Loads the kernels.
-            same_start = patch.object(Sampler, "_first_labels", LiteralSampler._first_labels)
-            with same_start if form == "same-start" else nullcontext():
-                seeds = range(options.seeds)
-                runs = [measure(*data, n_sweeps=SWEEPS, random_state=s, **how) for s in seeds]
+            seeds = range(options.seeds)
+            runs = [measure(*data, n_sweeps=SWEEPS, random_state=s, **how) for s in seeds]
             columns = zip(np.transpose(runs), FIGURES.values(), strict=True)
             row(name, form, *(f"{x.mean():.{n}f} ± {x.std(ddof=1):.{n}f}" for x, n in columns))
 

@@ -1,24 +1,27 @@
 """The paper's table of predictive link rank, with each model's own score, on the shared folds.
 
-    python -m benchmarks.paper [--form literal]
+    python -m benchmarks.paper [--form literal] [--models lbh] [--corpora webkb] [--alphas 1]
 
 The paper tuned α but does not give its value. Each published model is shown with the α of its
 authors' program and with the customary 0.1; neither was chosen on these folds.
 """
 
+import warnings
+
 import numpy as np
 
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
-from linktopics import LinkTopicModel
+from linktopics import LinkTopicModel, LinkTopicsWarning
 from linktopics.evaluation.links.link_ranking import evaluate_links
 
 PAPER = {
-    "rtm": (419.33, 141.65),
-    "lch": (459.55, 150.32),
-    "bs": (391.88, 127.25),
-    "lbs": (383.25, 125.41),
-    "lbh": (360.38, 111.79),
+    "rtm": {"cora": 419.33, "webkb": 141.65},
+    "lch": {"cora": 459.55, "webkb": 150.32},
+    "bs": {"cora": 391.88, "webkb": 127.25},
+    "lbs": {"cora": 383.25, "webkb": 125.41},
+    "lbh": {"cora": 360.38, "webkb": 111.79},
 }
+MODELS = [*PAPER, "default"]
 BLOCKS = {"cora": 35, "webkb": 20}
 SWEEPS = 200
 
@@ -32,20 +35,21 @@ def plr(corpus, folds: np.ndarray, **options) -> str:
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--form", choices=["published", "literal"], default="published")
+    arguments.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    arguments.add_argument("--corpora", nargs="+", choices=BLOCKS, default=list(BLOCKS))
+    arguments.add_argument("--alphas", nargs="+", type=float, default=[1.0, 0.1])
     options = arguments.parse_args()
-    corpora = {n: (shared_corpus(options.data, n), shared_folds(options.data, n)) for n in BLOCKS}
-    header("Model", "Cora, paper", "Cora, α = 1", "α = 0.1", "WebKB, paper", "α = 1", "α = 0.1")
-    for model, figures in PAPER.items():
-        cells = []
-        for (name, data), figure in zip(corpora.items(), figures, strict=True):
+    warnings.simplefilter("ignore", LinkTopicsWarning)  # Of degenerate blocks, in most fits.
+    for name in options.corpora:
+        data = shared_corpus(options.data, name), shared_folds(options.data, name)
+        header(name, "Paper", *(f"α = {alpha:g}" for alpha in options.alphas))
+        for model in options.models:
+            if model == "default":
+                row("`lbh`, our default", "", plr(*data))
+                continue
             how = {"model": model, "form": options.form, "n_blocks": BLOCKS[name]}
-            cells += [
-                f"{figure:.0f}",
-                *(plr(*data, alpha=alpha, n_sweeps=SWEEPS, **how) for alpha in (1.0, 0.1)),
-            ]
-        row(f"`{model}`, {options.form}", *cells)
-    cora, webkb = (plr(*data) for data in corpora.values())
-    row("`lbh`, our default", "", cora, "", "", webkb, "")
+            cells = (plr(*data, alpha=alpha, n_sweeps=SWEEPS, **how) for alpha in options.alphas)
+            row(f"`{model}`, {options.form}", f"{PAPER[model][name]:.0f}", *cells)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,12 @@
 """A prior that a user gives changes the fit, or the user is told."""
 
 import warnings
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 
 from linktopics import LinkTopicModel, LinkTopicsError, load
@@ -12,6 +14,8 @@ from linktopics.links.fitting.settings import FORMS, PRIORS
 from tests.planted_links import plant
 
 CORPUS = plant(n=40, length=12).corpus
+# With a third of the links, the blocks are in doubt, and their priors have something to decide.
+CORPUS = replace(CORPUS, links=sparse.csr_array(CORPUS.links.toarray() * (np.arange(40) < 13)))
 IDLE = {
     "lda": {"alpha_prime", "nu", "c", "a", "b", "gamma"},
     "rtm": {"alpha_prime", "c", "a", "b", "gamma"},

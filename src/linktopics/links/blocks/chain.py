@@ -1,6 +1,8 @@
 """Running the block sampler over a whole graph."""
 
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -54,6 +56,12 @@ class BlockChain:
         wanted = 1 if exact else min(max(n // _DOCUMENTS_PER_SHARD, 1), _MOST_SHARDS)
         n_shards = 1 << (wanted.bit_length() - 1)
         self.shards = list(pairwise(n * shard // n_shards for shard in range(n_shards + 1)))
+
+    def under(self, prior: BlockPrior) -> Self:
+        """The same chain with another prior."""
+        other = copy(self)
+        other.prior = prior
+        return other
 
     def start(self) -> IntArray:
         """Cut the graph too finely in two spectral ways, take the likelier cut, and merge it down.

@@ -122,8 +122,9 @@ class Sampler:
 
     def _update(self) -> None:
         state, form = self.state, self.settings.hyper
-        # The averaged topics must belong to one partition, so the blocks stop before averaging.
-        sweeps_left = self.sampled_after[-1] - state.sweeps
+        # A block pulls its documents' topics its way, and a document with few links could be in
+        # several. So the paper's blocks move on while the topics are averaged, as in Algorithm 2.
+        sweeps_left = self.sampled_after[-1 if form.tuned else 0] - state.sweeps
         with self.timed("blocks"):
             last = 0 < sweeps_left <= form.update_every
             if self.fresh and sweeps_left > 0:

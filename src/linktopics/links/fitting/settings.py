@@ -59,7 +59,7 @@ _PUBLISHED = Form(
     gamma=1.0,
     weight_prior=WeightPrior(1.0, 1.0, 1.0, 0.0),
     update_every=1,
-    block_sweeps=1,
+    block_sweeps=4,  # Four proposals a document mix about as fast as one draw from eq 13.
 )
 _TUNED = Form(
     tuned=True,
