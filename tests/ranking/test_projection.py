@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import sparse
 
+from linktopics.base.subspace import principal_axes
 from linktopics.ranking.index import projection
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import unit_rows
@@ -20,7 +21,7 @@ def test_ridge_equals_the_direct_solution():
 
 def test_the_axes_span_the_leading_singular_vectors():
     exact = np.linalg.svd(words().toarray())[2][:GROUPS]
-    overlap = np.linalg.svd(exact @ projection.principal_axes(words(), GROUPS, 0))[1]
+    overlap = np.linalg.svd(exact @ principal_axes(words(), GROUPS, 0))[1]
     np.testing.assert_allclose(overlap, 1, atol=1e-3)
 
 

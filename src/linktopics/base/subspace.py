@@ -4,7 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray
+from linktopics.base.arrays import FloatArray, Sparse
+
+_POWER_STEPS = 3
+_SPARE_AXES = 16
 
 
 def subspace_iteration(
@@ -16,6 +19,13 @@ def subspace_iteration(
         basis = product(basis)  # Apart, so that the previous basis is freed first.
         basis = orthonormal(basis)
     return basis
+
+
+def principal_axes(rows: Sparse, dimensions: int, seed: int) -> FloatArray:
+    """The leading right singular vectors."""
+    shape = (rows.shape[0], dimensions + _SPARE_AXES)
+    left = subspace_iteration(lambda basis: rows @ (rows.T @ basis), shape, _POWER_STEPS, seed)
+    return np.ascontiguousarray(orthonormal(rows.T @ left)[:, :dimensions])
 
 
 def orthonormal(columns: FloatArray) -> FloatArray:

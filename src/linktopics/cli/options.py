@@ -23,6 +23,9 @@ Blocks = Annotated[
     int | None, _option("Communities; by default as many as the data supports.", "L", "--blocks")
 ]
 Sweeps = Annotated[int, _option("Passes of the sampler.", "N", "--sweeps")]
+SweepsOrSettled = Annotated[
+    int | None, _option("Passes of the sampler; by default until it has settled.", "N", "--sweeps")
+]
 Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]
 Threads = Annotated[
     int, _option("-1 is every core. The result does not depend on it.", "T", "--threads")

@@ -47,7 +47,8 @@ class LinkTopicModel(
     form : "tuned"; "published", for the paper's link score and its authors' priors; or "literal",
         for that model fitted by the paper's Algorithms 1 and 2 as they are written, which is slow.
     directed : whether a link from one document to another differs from the link back.
-    n_sweeps : passes of the sampler over the tokens.
+    n_sweeps : passes of the sampler over the tokens. By default the tuned form stops when it has
+        settled, after 80 to 300, and the other two make 300.
     alpha, beta : fixed Dirichlet priors, for each topic of a document and each word of a topic.
         The tuned form learns them by default.
     alpha_prime : α′, the Dirichlet prior on each topic of a block.
@@ -93,7 +94,7 @@ class LinkTopicModel(
         model: str = "lbh",
         form: str = "tuned",
         directed: bool = False,
-        n_sweeps: int = 300,
+        n_sweeps: int | None = None,
         alpha: float | None = None,
         beta: float | None = None,
         alpha_prime: float | None = None,

@@ -12,6 +12,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError, file_error, warn
 from linktopics.base.lanes import padded
 from linktopics.links.communities.communities import Communities
+from linktopics.links.fitting.schedule import MOST_SWEEPS, MOST_TO_SETTLE, averaged_sweeps
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Average, State, count_tokens, priors_from_tree
 from linktopics.links.topics.state import expand_tokens
@@ -138,8 +139,13 @@ def restore(
     tokens = expand_tokens(counts)
     topics = tokens.topics
     topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
-    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps)
-    averaging = tree["average"] is not None or sweeps == settings.n_sweeps
+    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MOST_SWEEPS)
+    trace = [
+        (fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]
+    ]
+    averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
+    fields.require(sweeps <= (averaged or [MOST_TO_SETTLE])[0], "the chain has not passed its end")
+    averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
     return State(
         tokens,
         count_tokens(tokens, n_words, n_topics),
@@ -148,7 +154,7 @@ def restore(
         LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
         sweeps,
         _average(tree["average"], counts, n_topics) if averaging else None,
-        [(fields.whole(sweep, 0, sweeps), fields.number(value)) for sweep, value in tree["trace"]],
+        trace,
         fields.array(tree["lambdas"], np.float64, (n_lambdas,), LEAST_LAMBDA),
     )
 

@@ -20,6 +20,7 @@ from linktopics.links.fitting.runners.fallback import Fallback
 from linktopics.links.fitting.runners.local import LocalRunner
 from linktopics.links.fitting.runners.shards import Runner
 from linktopics.links.fitting.sampler import Sampler
+from linktopics.links.fitting.schedule import MOST_TO_SETTLE
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import State
 
@@ -92,18 +93,15 @@ def _first_state(
 
 
 def _sample(sampler: Sampler, checkpoint: Checkpoint | None, can_lose_workers: bool) -> None:
-    total, shown = sampler.settings.n_sweeps, sampler.state.sweeps
     fallback = Fallback(sampler) if can_lose_workers else None
-    with (
-        deferred_interrupt(checkpoint is not None) as interrupt,
-        progress.task("Sampling topics", total - shown) as advance,
-    ):
-        stopping = sampler.state.sweeps == total
-        while not stopping:
+    with deferred_interrupt(checkpoint is not None) as interrupt:
+
+        def sweep() -> bool:
+            """Whether the chain stops here. A lost worker may set it back instead."""
             with fallback.on_failure(checkpoint) if fallback else nullcontext():
                 sampler.step()
                 state = sampler.state
-                last = state.sweeps == total or interrupt.is_set()
+                last = state.sweeps == sampler.last_sweep or interrupt.is_set()
                 saving = checkpoint and (last or checkpoint.due())
                 if saving or (fallback and state.sweeps % _SWEEPS_BETWEEN_SNAPSHOTS == 0):
                     sampler.runner.collect()
@@ -111,6 +109,15 @@ def _sample(sampler: Sampler, checkpoint: Checkpoint | None, can_lose_workers: b
                         fallback.keep()
                 if checkpoint and saving:
                     checkpoint.save(state)
-                stopping = last
-            advance(max(sampler.state.sweeps - shown, 0))
-            shown = max(shown, sampler.state.sweeps)
+                return last
+            return False
+
+        stopping = sampler.state.sweeps == sampler.last_sweep
+        while not stopping:
+            end, shown = sampler.last_sweep, sampler.state.sweeps
+            stage = "Sampling topics" if end else "Letting topics settle, at the longest"
+            with progress.task(stage, (end or MOST_TO_SETTLE + 1) - shown) as advance:
+                while not stopping and sampler.last_sweep == end:
+                    stopping = sweep()
+                    advance(max(sampler.state.sweeps - shown, 0))
+                    shown = max(shown, sampler.state.sweeps)

@@ -21,11 +21,14 @@ from linktopics.links.fitting.runners.shards import (
     cut_shards,
     shard_count,
 )
+from linktopics.links.fitting.schedule import MOST_SWEEPS, averaged_sweeps
 from linktopics.links.fitting.settings import Settings
-from linktopics.links.fitting.state import Average, Purpose, State, count_tokens
+from linktopics.links.fitting.state import Average, Purpose, State, count_tokens, generator
 from linktopics.links.topics import priors
+from linktopics.links.topics.start import LEANING, clusters
 from linktopics.links.topics.state import (
     LinkFactor,
+    Tokens,
     add_by_label,
     document_lengths,
     expand_tokens,
@@ -36,9 +39,9 @@ from linktopics.links.topics.weights.pairs import list_ends
 
 # The tuned form learns nothing from topics that are still noise. They would teach the priors to be
 # flat, and give η a random sign that the sweeps then confirm.
-WARM_UP = 20
-_AVERAGED_SHARE = 0.2
-_MOST_SAMPLES = 20
+WARM_UP = 10
+# The sum of α that learning starts from. From a much larger one it falls only slowly.
+_FIRST_CONCENTRATION = 7.0
 
 
 class Sampler:
@@ -64,9 +67,16 @@ class Sampler:
         self.lengths = document_lengths(counts)
         self.links = LinkSteps(counts, links, settings, map_, communities)
         self.ends = list_ends(self.links.pairs, counts.shape[0])
-        averaged = max(round(settings.n_sweeps * _AVERAGED_SHARE), 1)
-        stride = -(-averaged // _MOST_SAMPLES)
-        self.sampled_after = range(settings.n_sweeps, settings.n_sweeps - averaged, -stride)
+
+    @property
+    def sampled_after(self) -> range | None:
+        """The sweeps that are averaged, the last first; None until the chain has settled."""
+        n_tokens = len(self.state.tokens.words)
+        return averaged_sweeps(self.settings.n_sweeps, n_tokens, self.state.trace)
+
+    @property
+    def last_sweep(self) -> int | None:
+        return sweeps[0] if (sweeps := self.sampled_after) else None
 
     @property
     def n_lambdas(self) -> int:
@@ -80,9 +90,11 @@ class Sampler:
         settings, form, n_words = self.settings, self.settings.hyper, self.counts.shape[1]
         with self.timed("blocks"):
             labels = self._first_labels()
-        tokens = expand_tokens(self.counts)
-        scatter_topics(tokens, settings.n_topics, new_stream(settings.seed, Purpose.START))
+        with self.timed("start"):
+            tokens = self._first_tokens()
         alpha = np.full(settings.n_topics, form.alpha)
+        if form.tuned and settings.alpha is None:
+            alpha = alpha.clip(max=_FIRST_CONCENTRATION / settings.n_topics)
         return State(
             tokens,
             count_tokens(tokens, n_words, settings.n_topics),
@@ -91,6 +103,15 @@ class Sampler:
             zero_weights(settings.n_topics, n_words, self.links.n_blocks),
             lambdas=np.ones(self.n_lambdas),
         )
+
+    def _first_tokens(self) -> Tokens:
+        seed, n_topics = self.settings.seed, self.settings.n_topics
+        tokens, favoured, leaning = expand_tokens(self.counts), np.zeros_like(self.lengths), 0.0
+        if self.settings.hyper.tuned:
+            rng = generator(seed, Purpose.FIRST_TOPICS)
+            favoured, leaning = clusters(self.counts, n_topics, rng, self.map), LEANING
+        scatter_topics(tokens, n_topics, favoured, leaning, new_stream(seed, Purpose.START))
+        return tokens
 
     def attach(self, state: State) -> None:
         self.state = state
@@ -104,7 +125,7 @@ class Sampler:
         """One topic sweep, with the updates that are due before it."""
         self._sweep()
         self.state.sweeps += 1
-        if self.state.sweeps in self.sampled_after:
+        if self.state.sweeps in (self.sampled_after or ()):
             with self.timed("averaging"):
                 self._add_sample()
 
@@ -124,7 +145,7 @@ class Sampler:
         state, form = self.state, self.settings.hyper
         # A block pulls its documents' topics its way, and a document with few links could be in
         # several. So the paper's blocks move on while the topics are averaged, as in Algorithm 2.
-        sweeps_left = self.sampled_after[-1 if form.tuned else 0] - state.sweeps
+        sweeps_left = (self.sampled_after or [MOST_SWEEPS])[-1 if form.tuned else 0] - state.sweeps
         with self.timed("blocks"):
             last = 0 < sweeps_left <= form.update_every
             if self.fresh and sweeps_left > 0:

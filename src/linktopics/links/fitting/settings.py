@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.links.fitting.schedule import MOST_SWEEPS
 from linktopics.links.topics.weights.regression import WeightPrior
 from linktopics.storage import fields
 
@@ -88,7 +89,7 @@ class Settings:
     model: str = "lbh"
     form: str = "tuned"
     directed: bool = False
-    n_sweeps: int = 300
+    n_sweeps: int | None = None  # None: until the chain has settled
     alpha: float | None = None
     beta: float | None = None
     negative_ratio: float = 1.0
@@ -108,7 +109,8 @@ class Settings:
         check_count("the number of topics", self.n_topics, MAX_TOPICS)
         if self.n_blocks is not None:
             check_count("the number of blocks", self.n_blocks, MAX_BLOCKS)
-        check_count("the number of sweeps", self.n_sweeps, 10**9)
+        if self.n_sweeps is not None:
+            check_count("the number of sweeps", self.n_sweeps, 10**9)
         check_positive("the ratio of negative links", self.negative_ratio, 0.01, 100)
         for name, value in self._given_priors.items():
             # b counts pairs of documents, and a large graph has many for each link.
@@ -169,10 +171,13 @@ class Settings:
         return self.degree_corrected and self.blocks_read_text
 
     def completed(self, n_documents: int) -> Self:
-        """The paper's chain cannot find the number of its blocks, and is given a default."""
-        if self.n_blocks or self.finds_communities:
-            return self
-        return replace(self, n_blocks=default_blocks(n_documents))
+        """The paper's chains find neither the number of their blocks nor when to stop."""
+        n_blocks, n_sweeps = self.n_blocks, self.n_sweeps
+        if not self.finds_communities:
+            n_blocks = n_blocks or default_blocks(n_documents)
+        if not (self.hyper.tuned and self.blocks_read_text):
+            n_sweeps = n_sweeps or MOST_SWEEPS
+        return replace(self, n_blocks=n_blocks, n_sweeps=n_sweeps)
 
 
 def default_topics(n_documents: int) -> int:

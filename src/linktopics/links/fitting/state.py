@@ -29,6 +29,7 @@ class Purpose(IntEnum):
     REFITTED_PAIRS = 5
     COMMUNITIES = 6
     FIRST_BLOCKS = 7
+    FIRST_TOPICS = 8
 
 
 class Counts(NamedTuple):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.kernel import Stream, below, kernel
+from linktopics.base.kernel import Stream, below, kernel, uniform
 from linktopics.base.lanes import aligned_zeros
 
 
@@ -98,10 +98,15 @@ def _repeat(values: IntArray, times: IntArray, repeated: IntArray) -> None:
 
 
 @kernel(allocates=False)
-def scatter_topics(tokens: Tokens, n_topics: int, stream: Stream) -> None:
-    """A uniform topic for every token (Yang et al. 2016, supplement, Algorithm 1, line 1)."""
-    for token in range(len(tokens.topics)):
-        tokens.topics[token] = below(stream, n_topics)
+def scatter_topics(
+    tokens: Tokens, n_topics: int, favoured: IntArray, leaning: float, stream: Stream
+) -> None:
+    """A uniform topic for every token (Yang et al. 2016, supplement, Algorithm 1, line 1), or with
+    the chance `leaning` the one that its document favours."""
+    for document in range(len(favoured)):
+        for token in range(tokens.starts[document], tokens.starts[document + 1]):
+            leans = leaning > 0 and uniform(stream) < leaning
+            tokens.topics[token] = favoured[document] if leans else below(stream, n_topics)
 
 
 @kernel(allocates=False)

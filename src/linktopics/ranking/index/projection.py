@@ -11,14 +11,12 @@ from typing import Any, Self
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.subspace import orthonormal, subspace_iteration
+from linktopics.base.subspace import principal_axes
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import normalise, pattern, sums
 from linktopics.storage import fields
 
 _STEM_LETTERS = 5
-_POWER_STEPS = 3
-_SPARE_AXES = 16
 _RIDGE = 3.0
 _RIDGE_STEPS = 8
 _SPREAD_STEPS, _RESTART, _OWN_SHARE = 8, 0.12, 0.3
@@ -76,13 +74,6 @@ def context(points: FloatArray, graph: WalkGraph) -> FloatArray:
     near *= _OWN_SHARE
     around += near
     return normalise(around)
-
-
-def principal_axes(words: Sparse, dimensions: int, seed: int) -> FloatArray:
-    """The leading right singular vectors."""
-    shape = (words.shape[0], dimensions + _SPARE_AXES)
-    left = subspace_iteration(lambda basis: words @ (words.T @ basis), shape, _POWER_STEPS, seed)
-    return np.ascontiguousarray(orthonormal(words.T @ left)[:, :dimensions])
 
 
 def ridge(words: Sparse, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> FloatArray:
