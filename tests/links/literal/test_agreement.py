@@ -31,4 +31,4 @@ def test_the_topics_are_averaged_over_the_blocks_too(form, monkeypatch):
 
 
 def test_the_start_does_not_merge_most_of_a_sparse_graph_into_one_block():
-    assert np.bincount(fit("published", 900, 45, 1).block_model_.labels_).max() < 450
+    assert np.bincount(fit("published", 900, 45, 1).block_model_.labels_).max() < 200

@@ -2,7 +2,6 @@
 
 from copy import copy
 from itertools import pairwise
-from typing import Self
 
 import numpy as np
 from scipy import sparse
@@ -17,6 +16,7 @@ from linktopics.links.blocks.counts import (
     build_graph,
     count_blocks,
     log_joint,
+    matched_prior,
 )
 from linktopics.links.blocks.merging import merge_best
 from linktopics.links.blocks.partition import Partition
@@ -57,12 +57,6 @@ class BlockChain:
         n_shards = 1 << (wanted.bit_length() - 1)
         self.shards = list(pairwise(n * shard // n_shards for shard in range(n_shards + 1)))
 
-    def under(self, prior: BlockPrior) -> Self:
-        """The same chain with another prior."""
-        other = copy(self)
-        other.prior = prior
-        return other
-
     def start(self) -> IntArray:
         """Cut the graph too finely in two spectral ways, take the likelier cut, and merge it down.
 
@@ -82,6 +76,16 @@ class BlockChain:
                 labels = merge_best(counts, self.prior, directed, merges, self.map)[labels]
                 n_pieces -= merges
             return self._polish(labels, self.n_blocks)
+
+    def even_start(self) -> IntArray:
+        """`start`, judged by the links alone: under a prior that favours no size of block.
+
+        The joint itself would merge most of a sparse graph into one block. No chain leaves that
+        state, and one from a random start, as in Algorithm 2, does not reach it.
+        """
+        neutral = copy(self)
+        neutral.prior = matched_prior(self.links, self.prior.a, gamma=float(self.links.shape[0]))
+        return neutral.start()
 
     def _polish(self, labels: IntArray, n_blocks: int) -> IntArray:
         for sweep in range(_TRIAL_SWEEPS):

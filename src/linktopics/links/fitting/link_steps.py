@@ -46,8 +46,8 @@ class LinkSteps:
         self.variant, self.form = settings.variant, settings.hyper
         used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
         self.links = as_modelled(used, settings.directed)
-        self._matched = matched_prior(self.links, self.form.a, self.form.gamma)
-        self.prior = self._matched._replace(b=self.form.b or self._matched.b)
+        matched = matched_prior(self.links, self.form.a, self.form.gamma)
+        self.prior = matched._replace(b=self.form.b or matched.b)
         self.exposure = exposures(self.links, settings.degree_corrected)
         self.pairs = self._sample(Purpose.SWEPT_PAIRS, settings.negative_ratio, None)
         self.chain: BlockChain | None = None
@@ -80,10 +80,7 @@ class LinkSteps:
         return word_vectors(self.counts, idf)
 
     def first_labels(self) -> IntArray:
-        """Under b = 1 each block costs so much that merging would make one of most of a sparse
-        graph, which the chain never leaves. So the start has the prior that suits the density.
-        """
-        return self.chain.under(self._matched).start() if self.chain else self.fixed_labels
+        return self.chain.even_start() if self.chain else self.fixed_labels
 
     def partition(self, labels: IntArray, n_blocks: int | None = None) -> Partition | None:
         if not self.variant.blocks:
