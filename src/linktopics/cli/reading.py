@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
     from linktopics.corpus.text.tokeniser import Tokeniser
     from linktopics.reading.findings import Findings
-    from linktopics.reading.options import Context
+    from linktopics.reading.options import Context, EarlierReading
 
 _DOCS_HELP = "A folder of notes or pages, tables, or citation exports."
 
@@ -91,6 +91,7 @@ class Source:
         vocabulary: Sequence[str] | None = None,
         tokeniser: "Tokeniser | None" = None,
         known_ids: Sequence[str] | None = None,
+        earlier: "EarlierReading | None" = None,
         grows: bool = False,
         output: Path | None = None,
     ) -> "Corpus":
@@ -101,7 +102,7 @@ class Source:
         `output` is refused if it proves to be part of the collection.
         """
         corpus, findings = self.examine(
-            vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids
+            vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids, earlier=earlier
         )
         check_outputs(findings.files_read, output)
         if grows and tokeniser:

@@ -44,6 +44,8 @@ class Corpus:
     unchecked_links : source id and name of the links that may mean one of `known_ids` whose file
         was not found. `update` looks for each name among the model's titles and aliases.
     origin : where the files are, if the documents are notes or pages.
+    unchanged : the ids of notes that were read for a model, and are as that model read them. Their
+        text is read only if it is asked for, and their spare words are left with the model.
     account : what reading found, assumed and left out, for `summary`.
 
     Examples
@@ -78,6 +80,7 @@ class Corpus:
     link_labels: list[LinkLabel] = field(default_factory=list, kw_only=True)
     unchecked_links: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
     origin: Origin | None = field(default=None, kw_only=True)
+    unchanged: frozenset[str] = field(default=frozenset(), kw_only=True)
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     def summary(self) -> dict[str, Any]:

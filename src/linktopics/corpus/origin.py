@@ -1,8 +1,8 @@
 """Where a collection of notes or pages lies, and how it was read."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -11,6 +11,7 @@ from linktopics.base.errors import file_error
 from linktopics.storage import fields
 
 _OPTIONS = ("format", "dialect", "encoding")
+_BY_ID = ("digests", "records")
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,20 @@ class Origin:
     dialect: str | None = None
     encoding: str | None = None
     exclude: Sequence[str] = ()
+    records: dict[str, str] = field(default_factory=dict)
+    """What each note's file was parsed into, by id. It vouches for that note's counts."""
+
+    def forgetting(self, ids: Container[str]) -> Self:
+        """For when the counts of these documents are no longer those of their files."""
+        return replace(self, records={i: r for i, r in self.records.items() if i not in ids})
 
     def followed_by(self, later: "Origin") -> "Origin":
         """After some of the documents were read again, or more were added."""
+        digests, records = self.digests | later.digests, self.records | later.records
         if later.root.resolve() == self.root.resolve():
-            return replace(self, digests=self.digests | later.digests)
+            return replace(self, digests=digests, records=records)
         if not self.root.is_dir():
-            return replace(self, root=later.root, digests=self.digests | later.digests)
+            return replace(self, root=later.root, digests=digests, records=records)
         here = {id_: digest for id_, digest in self.digests.items() if id_ not in later.digests}
         return replace(self, digests=here, whole=False)
 
@@ -53,19 +61,22 @@ class Origin:
         return replace(self, root=root)
 
     def to_tree(self, ids: Sequence[str]) -> dict[str, Any]:
-        digests = [self.digests.get(id_, "") for id_ in ids]
-        root, exclude = self.root.as_posix(), list(self.exclude)
-        return {**vars(self), "root": root, "digests": digests, "exclude": exclude}
+        by_row = {name: [vars(self)[name].get(id_, "") for id_ in ids] for name in _BY_ID}
+        return {**vars(self), "root": self.root.as_posix(), "exclude": [*self.exclude], **by_row}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], ids: Sequence[str]) -> Self:
-        digests = zip(ids, fields.texts(tree["digests"]), strict=True)
+        digests, records = (
+            {id_: text for id_, text in zip(ids, fields.texts(tree[name]), strict=True) if text}
+            for name in _BY_ID
+        )
         fields.require("\0" not in fields.text(tree["root"]), "the folder is a path")
         return cls(
             Path(tree["root"]),
-            {id_: digest for id_, digest in digests if digest},
+            digests,
             fields.flag(tree["whole"]),
             exclude=fields.texts(tree["exclude"]),
+            records=records,
             **{name: fields.optional(fields.text, tree[name]) for name in _OPTIONS},
         )
 

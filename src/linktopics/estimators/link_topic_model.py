@@ -24,7 +24,8 @@ from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
 from linktopics.model.suggest.suggesting import SuggestingMixin
 from linktopics.model.update.changes import Changes, apply_changes
-from linktopics.model.update.updating import updated
+from linktopics.model.update.rereading import own_collection
+from linktopics.model.update.updating import SWEEPS, updated
 from linktopics.storage.container import Tree
 
 
@@ -191,7 +192,7 @@ class LinkTopicModel(
         remove_links: Iterable[tuple[Any, ...]] = (),
         sync: bool = False,
         embeddings: Any = None,
-        n_sweeps: int = 50,
+        n_sweeps: int | None = None,
     ) -> Self:
         """Add, change and remove documents and links, going on from the present topics.
 
@@ -203,12 +204,17 @@ class LinkTopicModel(
             are added, and replace their outgoing ones where the documents list their own.
         remove : the ids of documents to remove.
         add_links, remove_links : (source id, target id), with an optional weight.
-        sync : `corpus` is the whole collection, so all other documents and links go.
+        sync : `corpus` is the whole collection, so all other documents and links go. Without a
+            corpus, the model reads its own folder again, and parses only the notes that changed.
         embeddings : a vector for each document of `corpus`, if the model was fitted with your own.
-        n_sweeps : passes of the sampler over the tokens.
+        n_sweeps : passes of the sampler over the whole collection. By default a small change is
+            patched in, and there are 50 once much has changed, or if no change is given.
         """
+        corpus = own_collection(self._fitted) if sync and corpus is None else corpus
         removed = [remove] if isinstance(remove, str | int) else list(remove)
         changes = Changes(corpus, removed, list(add_links), list(remove_links), sync, embeddings)
+        if n_sweeps is None and not any((corpus is not None, *changes[1:4])):
+            n_sweeps = SWEEPS
         changed = apply_changes(self._fitted, changes)
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 

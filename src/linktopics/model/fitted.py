@@ -18,6 +18,7 @@ from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.patching.backlog import Backlog
 from linktopics.model.describe.names import Names
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.ranker import Ranker, index_of
@@ -39,6 +40,7 @@ class FittedModel:
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
     references: References | None = None  # where the documents came from citation exports
     origin: Origin | None = None  # where they are notes or pages
+    backlog: Backlog | None = None  # where updates have patched the fit since it was sampled
 
     @property
     def ids(self) -> list[str]:
@@ -112,6 +114,7 @@ class FittedModel:
             "evaluation": self.evaluation,
             "references": self.references and self.references.to_tree(),
             "origin": self.origin and self.origin.to_tree(self.ids),
+            "backlog": self.backlog and self.backlog._asdict(),
         }
 
     @classmethod
@@ -132,6 +135,7 @@ class FittedModel:
             fields.optional(_evaluation, tree["evaluation"]),
             references=fields.optional(References.from_tree, tree["references"], len(documents)),
             origin=fields.optional(Origin.from_tree, tree["origin"], documents.ids),
+            backlog=fields.optional(Backlog.from_tree, tree["backlog"], len(documents)),
         )
 
 

@@ -24,10 +24,3 @@ def lasting_links(fitted: FittedModel, corpus: Corpus, *, whole: bool = False) -
     rows, kept = earlier_rows(fitted, corpus), np.ones(len(fitted.ids), np.int32)
     kept[rows[rows >= 0]] = 0
     return sparse.diags_array(kept, dtype=np.int32, format="csr") @ fitted.fit.links
-
-
-def placement(rows: IntArray, n_columns: int) -> Sparse:
-    """A 1 in row r at column `rows[r]`, unless that is -1."""
-    placed = np.flatnonzero(rows >= 0)
-    entries = (np.ones(len(placed), np.int32), (placed, rows[placed]))
-    return sparse.csr_array(entries, (len(rows), n_columns))

@@ -20,7 +20,7 @@ class Documents:
 
     ids: list[str]
     titles: list[str]
-    texts: list[str] | None = None
+    texts: Sequence[str] | None = None
     pretokenised: bool = False
     counts: Sparse | None = None
     words: list[str] | None = None
@@ -39,6 +39,8 @@ class Documents:
     origin: Origin | None = None
     link_labels: list[LinkLabel] = field(default_factory=list)
     unchecked_links: list[tuple[str, str]] = field(default_factory=list)
+    unchanged: frozenset[str] = frozenset()
+    """The ids of those whose text is the one that `Options.earlier` counted."""
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:

@@ -1,14 +1,30 @@
 """How to read a collection. `read_corpus` documents each option."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
+import numpy as np
+
+from linktopics.base.arrays import Sparse, placement
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.reading.findings import Findings
+
+
+class EarlierReading(NamedTuple):
+    """What a model kept of its notes. It goes with that model's vocabulary and tokeniser."""
+
+    records: Mapping[str, str]
+    rows: Mapping[str, int]
+    counts: Sparse
+
+    def counts_of(self, ids: Sequence[str], wanted: Container[str]) -> Sparse:
+        """A row for each id, which is empty unless that id is wanted."""
+        rows = np.array([self.rows[id_] if id_ in wanted else -1 for id_ in ids], np.int64)
+        return (placement(rows, len(self.rows)) @ self.counts).sorted_indices()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +57,7 @@ class Options:
     vocabulary: Sequence[str] | None = None
     tokeniser: Tokeniser | None = None
     known_ids: Sequence[str] = ()
+    earlier: EarlierReading | None = None
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:

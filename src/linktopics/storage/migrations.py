@@ -29,7 +29,7 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
         tree["documents"] = {**columns, "metadata": []}
         no_words = sparse.csr_array((len(columns["ids"]), 0), dtype=np.int32)
-        tree["references"] = tree["origin"] = None
+        tree["references"] = tree["origin"] = tree["backlog"] = None
         tree["spare"] = {"counts": no_words, "words": []}
         # The file does not say which names a user chose, so each is treated with that care.
         names = tree["names"]

@@ -37,7 +37,13 @@ def update(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Leave MODEL as it is.")
     ] = None,
-    sweeps: options.Sweeps = 50,
+    sweeps: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            help="Passes over the whole collection. By default, 50 once much has changed.",
+        ),
+    ] = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
@@ -67,7 +73,8 @@ def update(
     check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
     changed = apply_changes(fitted, changes)
-    result, summary = updated(fitted, changed, sweeps, threads), _summarise(fitted, changed)
+    result = updated(fitted, changed, sweeps, threads)
+    summary = _summarise(fitted, changed) | {"resampled": result.backlog is None}
     if 2 * summary["removed"] > len(fitted.ids) and _same_file(model, output):
         note(
             f"Warning: this removes {summary['removed']:,} of the model's {len(fitted.ids):,} "
@@ -80,6 +87,8 @@ def update(
     say("Documents: {added:,} added, {changed:,} changed, {removed:,} removed.".format(**summary))
     say("Links: {links_added:,} added, {links_removed:,} removed.".format(**summary))
     say("Now {documents:,} documents, {words:,} words and {links:,} links.".format(**summary))
+    if summary["resampled"]:
+        say("Sampled the whole collection again.")
     say(f"Wrote {output}.")
 
 
@@ -112,12 +121,17 @@ def _read_changes(
     fitted: "FittedModel", source: Source, remove: list[str], remove_links: list[Path], sync: bool
 ) -> "Changes":
     from linktopics.model.update.changes import Changes
+    from linktopics.model.update.rereading import earlier_reading
 
     corpus, gone = None, set(remove)
     staying = [] if sync else [id_ for id_ in fitted.ids if id_ not in gone]
     if source.docs:
         corpus = source.read(
-            vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=staying, grows=True
+            vocabulary=fitted.vocabulary,
+            tokeniser=fitted.tokeniser,
+            known_ids=staying,
+            earlier=earlier_reading(fitted),
+            grows=True,
         )
     known = [*staying, *(corpus.ids if corpus else [])]
     added = source.read_links(source.links, known) if source.links and not corpus else []

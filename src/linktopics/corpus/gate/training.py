@@ -28,7 +28,7 @@ def training_corpus(
         corpus, named, labelled = checked_corpus(X), True, not X.numbered
         if words is not None:
             counts = Lexicon(words, X.tokeniser).count(X)
-            corpus = replace(corpus, vocabulary=words, counts=counts, spare=None)
+            corpus = checked_corpus(replace(corpus, vocabulary=words, counts=counts, spare=None))
         ids = corpus.ids if labelled else None
     else:
         given = given_documents(X)
@@ -64,8 +64,12 @@ def checked_corpus(corpus: Corpus) -> Corpus:
     if references and references.cites.shape[0] != len(corpus):
         warn("Left out the references, which are of other documents. Take some with corpus[rows].")
         references = None
+    origin = corpus.origin
+    if origin and not (spare and corpus.texts):  # Some of the files' words are missing.
+        origin = replace(origin, records={})
     corpus = replace(
         corpus,
+        origin=origin,
         ids=[str(id_) for id_ in corpus.ids],
         titles=[str(title) for title in corpus.titles],
         urls=corpus.urls and list(corpus.urls),

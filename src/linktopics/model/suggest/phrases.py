@@ -1,144 +1,140 @@
 """Finding the names and the usual labels of documents in the texts of the others."""
 
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
 from scipy import sparse
 
 from linktopics.base import progress
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import Sparse, canonical
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.count_rows import CountRows
+from linktopics.corpus.text.stems import SHARED_BY_FORMS
 from linktopics.corpus.text.stop_words import detect_languages
-from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.model.fitted import FittedModel
-from linktopics.model.versions import placement
-from linktopics.ranking.index.mentions import Labels, Mentions
+from linktopics.ranking.index.mentions import STEM_BUCKETS, Labels, Mentions, SearchedTexts
 from linktopics.reading.pages.mentions import MentionFinder
-from linktopics.reading.pages.page import Page, Span
 
 # The search is in Python, and holds about a kilobyte for each phrase.
 _MOST_DOCUMENTS = 50_000
-_LINE = re.compile(r".+")
 _COUNTERS: WeakKeyDictionary[Mentions, "PhraseCounter"] = WeakKeyDictionary()
 
 
 class PhraseCounter:
-    def __init__(self, phrases: list[str], languages: list[str]) -> None:
+    def __init__(self, phrases: list[str], finder: MentionFinder) -> None:
         self._size = len(phrases)
-        self._finder = MentionFinder({str(n): [p] for n, p in enumerate(phrases)}, languages)
+        self._finder = finder.with_names({str(n): [p] for n, p in enumerate(phrases) if p})
 
     def count(self, texts: Iterable[str]) -> Sparse:
         """Texts × phrases."""
         rows = CountRows()
         for text in texts:
-            page = Page("", source=text, prose=[Span(*m.span()) for m in _LINE.finditer(text)])
-            rows.add_tokens([int(mention.target) for mention in self._finder.find(page)])
+            rows.add_tokens(map(int, self._finder.targets(text)))
         return rows.matrix(self._size).sorted_indices()
 
 
 def counter_of(mentions: Mentions) -> PhraseCounter:
     """Made once for a model, and never pickled with it."""
     if mentions not in _COUNTERS:
-        _COUNTERS[mentions] = PhraseCounter(mentions.phrases, mentions.languages)
+        _COUNTERS[mentions] = PhraseCounter(mentions.phrases, MentionFinder({}, mentions.languages))
     return _COUNTERS[mentions]
 
 
-class _Earlier(NamedTuple):
-    """What was found in the texts that an update does not read again."""
-
-    found: WordCounts
-    labels: list[LinkLabel]
-
-
 def mentions_in(corpus: Corpus, fitted: FittedModel) -> Mentions | None:
-    """None where there is no text or no name, and for papers, which cite by other means."""
+    """None where there is no text or no name, and for papers, which cite by other means.
+
+    `corpus` has all the model's documents, in any order.
+    """
     if not corpus.texts or corpus.references or len(corpus) > _MOST_DOCUMENTS:
         return None
     if not any(_names(fitted.documents)):
         return None
-    nothing = _Earlier(WordCounts.nothing(len(corpus)), [])
-    texts = dict(enumerate(corpus.texts))
-    return _mentions(fitted, texts, corpus.link_labels, detect_languages(corpus.texts), nothing)
+    by_id = dict(zip(corpus.ids, corpus.texts, strict=True))
+    texts = [by_id[id_] for id_ in fitted.ids]
+    known = KnownPhrases(fitted, corpus.link_labels, detect_languages(texts))
+    return known.mentions(known.within(known.phrases), *known.search(texts))
 
 
-def updated_mentions(
-    before: FittedModel, after: FittedModel, corpus: Corpus | None
-) -> Mentions | None:
-    """The model holds no text, so only the documents of `corpus` are searched for new phrases."""
-    if corpus and corpus.texts and len(corpus) == len(after.ids):
-        order = {id_: row for row, id_ in enumerate(corpus.ids)}
-        if whole := mentions_in(corpus[[order[id_] for id_ in after.ids]], after):
-            return whole
-    if not (old := before.ranker and before.ranker.mentions):
-        return None
-    given = dict(zip(corpus.ids, corpus.texts or [""] * len(corpus), strict=True)) if corpus else {}
-    rows = np.array([-1 if id_ in given else before.rows[id_] for id_ in after.ids])
-    labels = (
-        LinkLabel(before.ids[source], before.ids[target], old.phrases[phrase], bool(counted))
-        for source, target, phrase, counted in zip(*old.labels, strict=True)
-    )
-    earlier = _Earlier(
-        WordCounts(placement(rows, len(before.ids)) @ old.found, old.phrases),
-        [label for label in labels if label.source not in given],
-    )
-    texts = {row: given[id_] for row, id_ in enumerate(after.ids) if id_ in given}
-    return _mentions(after, texts, corpus.link_labels if corpus else [], old.languages, earlier)
+class KnownPhrases:
+    """A model's names and then its links' labels, each in the first of its spellings."""
+
+    def __init__(self, fitted: FittedModel, labels: list[LinkLabel], languages: list[str]) -> None:
+        self._fitted, self._languages = fitted, languages
+        self.finder = MentionFinder({}, languages)
+        self.key = cache(self.finder.key)
+        self.phrases: list[str] = []
+        self.columns: dict[tuple[str, ...], int] = {}
+        self._names = CountRows()
+        for own in _names(fitted.documents):
+            self._names.add_tokens(set(map(self._column, own)))
+        self.n_names = len(self.phrases)
+        entries = [
+            (source, target, self._column(label.words), label.counted)
+            for source, target, label in _of_links(fitted, labels)
+        ]
+        self._labels = Labels.of(entries)
+
+    def _column(self, phrase: str) -> int:
+        if (key := self.key(phrase := " ".join(phrase.split()))) not in self.columns:
+            self.columns[key] = len(self.phrases)
+            self.phrases.append(phrase)
+        return self.columns[key]
+
+    def search(self, texts: Sequence[str]) -> tuple[Sparse, SearchedTexts]:
+        with progress.task("Finding mentions"):
+            seen, buckets = set[str](), CountRows()
+            for stems in map(self.finder.stems_in, texts):
+                seen |= stems
+                buckets.add_tokens(buckets_of(stems))
+            found = PhraseCounter(self._possible(seen), self.finder).count(texts)
+        checksums = np.array(list(map(checksum_of, texts)), np.uint32)
+        return found, SearchedTexts(checksums, buckets.matrix(STEM_BUCKETS))
+
+    def within(self, phrases: list[str]) -> Sparse:
+        """The longest phrase is found, so a label would hide the names inside it."""
+        possible = self._possible(self.finder.stems_in(" ".join(phrases)))
+        inner = PhraseCounter(possible[: self.n_names], self.finder).count(phrases)
+        inner.resize(len(phrases), len(possible))
+        return PhraseCounter(possible, self.finder).count(phrases).maximum(inner)
+
+    def _possible(self, stems: set[str]) -> list[str]:
+        """The phrases, with a blank for most of those that text of these stems cannot hold."""
+        starts = {stem[:SHARED_BY_FORMS] for stem in stems}
+        return [
+            phrase if key and key[-1][:SHARED_BY_FORMS] in starts and stems >= {*key[:-1]} else ""
+            for phrase, key in zip(self.phrases, self.columns, strict=True)
+        ]
+
+    def mentions(self, within: Sparse, found: Sparse, searched: SearchedTexts) -> Mentions:
+        size, words = len(self.phrases), self._fitted.count_titles(self.phrases)
+        words = sparse.csr_array((size, len(self._fitted.vocabulary))) if words is None else words
+        matrices = (words, within, self._names.matrix(size), found)
+        words, within, names, found = (canonical(matrix, np.int32) for matrix in matrices)
+        searched = searched._replace(stems=canonical(searched.stems, np.int8))
+        return Mentions(
+            self.phrases, self._languages, words, within, names, found, self._labels, searched
+        )
 
 
-def _mentions(
-    fitted: FittedModel,
-    texts: Mapping[int, str],
-    labels: list[LinkLabel],
-    languages: list[str],
-    earlier: _Earlier,
-) -> Mentions:
-    key, n = MentionFinder({}, languages).key, len(fitted.ids)
-    spelled: dict[tuple[str, ...], tuple[int, str]] = {}
+def checksum_of(text: str) -> int:
+    return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
-    def column(phrase: str) -> int:
-        return spelled.setdefault(key(phrase), (len(spelled), " ".join(phrase.split())))[0]
 
-    names = CountRows()
-    for own in _names(fitted.documents):
-        names.add_tokens(set(map(column, own)))
-    n_names = len(spelled)
-    entries = [
-        (source, target, column(label.words), label.counted)
-        for source, target, label in _of_links(fitted, [*earlier.labels, *labels])
-    ]
-    phrases = [phrase for _, phrase in spelled.values()]
-    counter = PhraseCounter(phrases, languages)
-    # The longest phrase is found, so a label would hide the names inside it.
-    inner = PhraseCounter(phrases[:n_names], languages).count(phrases)
-    inner.resize(len(phrases), len(phrases))
-    with progress.task("Finding mentions"):
-        found = counter.count(texts.get(row, "") for row in range(n))
-    moved = [spelled.get(key(phrase), (-1,))[0] for phrase in earlier.found.words]
-    found = found + earlier.found.counts @ placement(np.array(moved, int), len(phrases))
-    words = fitted.count_titles(phrases)
-    matrices = (
-        sparse.csr_array((len(phrases), len(fitted.vocabulary))) if words is None else words,
-        counter.count(phrases).maximum(inner),
-        names.matrix(len(phrases)),
-        found,
-    )
-    stored = (sparse.csr_array(m, dtype=np.int32).sorted_indices() for m in matrices)
-    return Mentions(phrases, languages, *stored, Labels.of(entries))  # type: ignore[call-arg]
+def buckets_of(stems: set[str]) -> set[int]:
+    return {checksum_of(stem) % STEM_BUCKETS for stem in stems}
 
 
 def _of_links(fitted: FittedModel, labels: list[LinkLabel]) -> Iterator[tuple[int, int, LinkLabel]]:
     """Those whose link the model has, after the rows of its ends."""
     rows = fitted.rows
-    known = [(rows[x.source], rows[x.target], x) for x in labels if {*x[:2]} <= rows.keys()]
+    known = [(rows[x.source], rows.get(x.target, -1), x) for x in labels if x.source in rows]
     ends = Labels.of([(source, target, 0, 0) for source, target, _ in known])
-    chosen: IntArray = np.flatnonzero(ends.are_among(fitted.fit.links))
-    return (known[place] for place in chosen.tolist())
+    return (known[place] for place in np.flatnonzero(ends.are_among(fitted.fit.links)).tolist())
 
 
 def _names(documents: DocumentTable) -> Iterator[list[str]]:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import IntArray, Sparse, placement
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
@@ -18,7 +18,7 @@ from linktopics.corpus.table import as_text
 from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.phrases import counter_of
-from linktopics.model.versions import earlier_rows, lasting_links, placement
+from linktopics.model.versions import earlier_rows, lasting_links
 from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
 
 _CLOSE_MATCHES = 5

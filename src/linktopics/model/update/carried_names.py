@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import IntArray, Sparse, placement
 from linktopics.base.errors import warn
+from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.levels import (
     community_counts,
@@ -18,10 +19,9 @@ from linktopics.model.describe.levels import (
 )
 from linktopics.model.describe.names import Names
 from linktopics.model.describe.naming import RELEVANCE, Namer
+from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import GroupWords, TopicProfiles
 from linktopics.model.fitted import FittedModel
-from linktopics.model.update.changes import Changed
-from linktopics.model.versions import placement
 
 _SUBJECT_WORDS = 10
 # A name needs this much of the weight that its subject's words had when it was given.
@@ -36,7 +36,7 @@ class _Vocabularies(NamedTuple):
     telling: Callable[[int], IntArray]
 
 
-def carried_names(fitted: FittedModel, changed: Changed, fit: LinkFit) -> Names:
+def carried_names(fitted: FittedModel, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> Names:
     """The names for `fit`. Whatever inherits none gets one that no other has."""
     before, earlier = fitted.names, _vocabularies(fitted.fit)
     old, shift = (
@@ -57,10 +57,7 @@ def carried_names(fitted: FittedModel, changed: Changed, fit: LinkFit) -> Names:
         kept.append([names[number] if number >= 0 else "" for number in sources.tolist()])
         sources[[not name for name in kept[-1]]] = -1
         subjects.append(sparse.csr_array(placement(sources, len(names)) @ meant, dtype=np.float32))
-    book = before.phrasebook.updated(
-        changed.old_rows, changed.documents, changed.texts, changed.lexicon, fit.levels[:, -1]
-    )
-    topics, *levels = Namer(fit, changed.lexicon, book).completed(kept)
+    topics, *levels = Namer(fit, lexicon, book).completed(kept)
     present = set(topics).union(*levels)
     _warn_of_lost([name for name in before.given if name not in present])
     given = [name for name in before.given if name in present]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse, placement
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import as_embeddings
@@ -23,7 +23,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.update.references import changed_references
 from linktopics.model.update.unchecked import found_links
 from linktopics.model.update.vocabulary import recount
-from linktopics.model.versions import lasting_links, placement
+from linktopics.model.versions import lasting_links
 from linktopics.ranking.ranker import check_takes_own_embeddings
 
 
@@ -45,7 +45,8 @@ class Changed(NamedTuple):
     counts: Sparse
     links: Sparse
     links_kept: int
-    old_rows: IntArray  # each document's earlier row, or -1 if its words are new
+    rows: IntArray  # each document's earlier row, or -1 if it is new
+    old_rows: IntArray  # the same, but -1 if its words are new
     texts: dict[int, str]  # of the documents whose words are new, by row
     embeddings: dict[int, FloatArray]  # those that were given, by row
     references: References | None
@@ -76,7 +77,8 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         [n_old + given[id_] if id_ in given else fitted.rows[id_] for id_ in ids], int
     )
 
-    kept, spare, edited = recount(fitted, corpus, source, earlier)
+    unchanged = np.array([id_ in corpus.unchanged for id_ in ids]) if corpus else False
+    kept, spare, edited = recount(fitted, corpus, np.where(unchanged, earlier, source), earlier)
     if not kept.counts.nnz:
         raise LinkTopicsError("no document with words would be left. Remove fewer.")
     documents = fitted.documents.followed_by(corpus._table) if corpus else fitted.documents
@@ -88,18 +90,22 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
         spare,
         as_counts(kept.counts),
         *_changed_links(fitted, changes, ids, earlier, cited),
+        earlier,
         np.where(edited, -1, earlier),
         {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
         _own_embeddings(fitted, changes, ids),
         references,
-        _origin(fitted.origin, corpus.origin if corpus else None, changes.sync),
+        _origin(fitted.origin, corpus, changes.sync),
         corpus,
     )
 
 
-def _origin(earlier: Origin | None, given: Origin | None, sync: bool) -> Origin | None:
+def _origin(earlier: Origin | None, corpus: Corpus | None, sync: bool) -> Origin | None:
+    if not corpus:
+        return earlier
     if sync:
-        return given
+        return corpus.origin
+    earlier, given = earlier and earlier.forgetting(set(corpus.ids)), corpus.origin
     if earlier and given:
         return earlier.followed_by(given)
     return earlier or (given and replace(given, whole=False))

@@ -2,38 +2,38 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from linktopics.base.errors import warn
-from linktopics.links.fitting.continuation import EarlierFit
-from linktopics.links.fitting.loop import fit_links
+from linktopics.base.threads import thread_count
+from linktopics.corpus.text.word_counts import widened
+from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.patching.patch import patched
+from linktopics.model.describe.names import Names
 from linktopics.model.fitted import FittedModel
-from linktopics.model.suggest.phrases import updated_mentions
-from linktopics.model.update.carried_names import carried_names
 from linktopics.model.update.changes import Changed
-from linktopics.ranking.training.train import update_ranker
+from linktopics.model.update.mentions import updated_mentions
+from linktopics.ranking.training.updating import update_ranker
+
+SWEEPS = 50
+"""Of a pass over the whole collection, unless a number is given."""
 
 
 def updated(
-    fitted: FittedModel, changed: Changed, n_sweeps: int, n_jobs: int | None
+    fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
 ) -> FittedModel:
-    """A new model; `fitted` is left as it was. Held-out figures no longer apply."""
-    previous, embedded = fitted.fit, fitted.ranker.embedded if fitted.ranker else None
+    """A new model; `fitted` is left as it was. Held-out figures no longer apply.
+
+    Without `n_sweeps`, a small change is patched in, and then the model has a backlog.
+    """
+    thread_count(n_jobs)  # A patch uses none, but a wrong number is refused all the same.
+    embedded = fitted.ranker.embedded if fitted.ranker else None
     if embedded:  # First, since it may refuse the new documents.
         embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
-    settings = replace(previous.settings, n_sweeps=n_sweeps)
-    if settings.form == "literal":
-        warn(
-            "the paper's algorithms have no update, so this one uses the published form's sampler "
-            "on the same model. Fit afresh for a result that is theirs alone."
-        )
-    fit = fit_links(
-        changed.counts,
-        changed.links,
-        settings,
-        references=changed.references.outside if changed.references else None,
-        n_jobs=n_jobs,
-        earlier=EarlierFit(previous, changed.old_rows),
-    )
-    names = carried_names(fitted, changed, fit)
+    patch = None
+    if n_sweeps is None:
+        patch = patched(fitted.fit, fitted.backlog, changed.rows, changed.counts, changed.links)
+    fit, backlog = patch or (_resampled(fitted, changed, n_sweeps, n_jobs), None)
     model = replace(
         fitted,
         fit=fit,
@@ -42,8 +42,9 @@ def updated(
         spare=changed.spare,
         references=changed.references,
         origin=changed.origin,
-        names=names,
+        names=_names(fitted, changed, fit, is_patch=patch is not None),
         evaluation=None,
+        backlog=backlog,
     )
     if fitted.ranker:
         model.ranker = update_ranker(
@@ -53,7 +54,47 @@ def updated(
             titles=model.count_titles(model.titles),
             embedded=embedded,
             references=model.references,
-            mentions=updated_mentions(fitted, model, changed.given),
+            find_mentions=lambda: updated_mentions(fitted, model, changed.given),
+            keeps_projection=patch is not None,
             n_jobs=n_jobs,
         )
     return model
+
+
+def _resampled(
+    fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
+) -> LinkFit:
+    # Late, since importing the sampler takes longer than a patch.
+    from linktopics.links.fitting.continuation import EarlierFit
+    from linktopics.links.fitting.loop import fit_links
+
+    settings = replace(fitted.fit.settings, n_sweeps=SWEEPS if n_sweeps is None else n_sweeps)
+    if settings.form == "literal":
+        warn(
+            "the paper's algorithms have no update, so this one uses the published form's sampler "
+            "on the same model. Fit afresh for a result that is theirs alone."
+        )
+    rows = changed.old_rows
+    if fitted.backlog:
+        rows = np.where(fitted.backlog.placed[rows], -1, rows)
+    return fit_links(
+        changed.counts,
+        changed.links,
+        settings,
+        references=changed.references.outside if changed.references else None,
+        n_jobs=n_jobs,
+        earlier=EarlierFit(fitted.fit, rows),
+    )
+
+
+def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, is_patch: bool) -> Names:
+    names, groups = fitted.names, fit.levels[:, -1]
+    book = names.phrasebook.updated(
+        changed.old_rows, changed.documents, changed.texts, changed.lexicon, groups
+    )
+    if is_patch:
+        subjects = [widened(words, fit.counts.shape[1]) for words in names.subjects]
+        return replace(names, subjects=subjects, phrasebook=book)
+    from linktopics.model.update.carried_names import carried_names
+
+    return carried_names(fitted, fit, changed.lexicon, book)

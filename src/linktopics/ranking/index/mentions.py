@@ -9,6 +9,8 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, IntArray, Sparse
 from linktopics.storage import fields
 
+STEM_BUCKETS = 2**18
+
 
 class Labels(NamedTuple):
     """An entry for each time that a link is written."""
@@ -32,6 +34,20 @@ class Labels(NamedTuple):
         return np.isin(pairs, linked) & (self.target >= 0)
 
 
+class SearchedTexts(NamedTuple):
+    """Enough of each text for an update to tell whether it must be searched again."""
+
+    checksums: IntArray  # 0 where a search is owed
+    stems: Sparse  # documents × buckets: those that the stems of its words fall in
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> "SearchedTexts":
+        return cls(
+            fields.array(tree["checksums"], np.uint32, (n_documents,)),
+            fields.matrix(tree["stems"], np.int8, (n_documents, STEM_BUCKETS), 1, 1),
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Mentions:
     """What a phrase says depends on the links, so whatever reads it gives the links in view."""
@@ -43,6 +59,7 @@ class Mentions:
     names: Sparse  # documents × phrases: titles, aliases and the names of files
     found: Sparse  # documents × phrases: how often the text has each, in a link or not
     labels: Labels
+    searched: SearchedTexts
 
     def __getitem__(self, rows: IntArray) -> "Mentions":
         places = np.full(self.found.shape[0] + 1, -1, np.int32)  # The last is the place of -1.
@@ -75,7 +92,7 @@ class Mentions:
         return self.tally(labels.source, labels.phrase)
 
     def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "labels": self.labels._asdict()}
+        return {**vars(self), "labels": self.labels._asdict(), "searched": self.searched._asdict()}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_documents: int, n_words: int) -> Self:
@@ -90,4 +107,5 @@ class Mentions:
             fields.matrix(tree["names"], np.int32, (n_documents, n), 1),
             fields.matrix(tree["found"], np.int32, (n_documents, n), 1),
             Labels(*(fields.array(labels[k], np.int32, length, 0, v) for k, v in limits.items())),
+            SearchedTexts.from_tree(tree["searched"], n_documents),
         )

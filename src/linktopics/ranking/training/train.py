@@ -1,6 +1,4 @@
-"""Training the ranking stage, and bringing it up to date."""
-
-from dataclasses import replace
+"""Training the ranking stage."""
 
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
@@ -14,9 +12,6 @@ from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.ranking.training.gathering import gather_examples
 from linktopics.ranking.training.learning import learn
 from linktopics.ranking.training.placing import final_projection
-
-# An update keeps what training found until the number of links has changed by this factor.
-_STALE = 1.25
 
 
 def train_ranker(
@@ -47,35 +42,3 @@ def _if_instructive(mentions: Mentions | None, fit: LinkFit) -> Mentions | None:
         return None
     named = (fit.links @ mentions.names).multiply(mentions.found).count_nonzero()
     return mentions if named + len(mentions.labels.source) >= FEWEST_LINKS else None
-
-
-def update_ranker(
-    previous: Ranker,
-    fit: LinkFit,
-    *,
-    vocabulary: list[str],
-    titles: Sparse | None,
-    embedded: StoredEmbeddings | None,
-    references: References | None = None,
-    mentions: Mentions | None = None,
-    n_jobs: int | None,
-) -> Ranker:
-    """The ranker for an updated fit, with the same network and version unless they are stale."""
-    if previous.n_links >= FEWEST_LINKS and 1 / _STALE < fit.links.nnz / previous.n_links < _STALE:
-        previous = replace(previous, mentions=mentions if previous.version > 1 else None)
-        if previous.network is None:  # About as many links would teach no more than before.
-            return replace(previous, embedded=embedded)
-        reads_references = "query.references" in previous.network.names
-        has_references = bool(references and references.cites.nnz)
-        if (titles is None) == (previous.titles is None) and reads_references == has_references:
-            projection = final_projection(fit, stems_of(vocabulary))
-            return replace(previous, projection=projection, titles=titles, embedded=embedded)
-    return train_ranker(
-        fit,
-        vocabulary=vocabulary,
-        titles=titles,
-        embedded=embedded,
-        references=references,
-        mentions=mentions,
-        n_jobs=n_jobs,
-    )

@@ -1,6 +1,7 @@
 """From what a reader returns to a `Corpus`."""
 
 from collections.abc import Iterable
+from typing import cast
 
 import numpy as np
 
@@ -28,6 +29,8 @@ def assemble(
     (counts, vocabulary), spare, tokeniser, _ = count_words(documents, context)
     if counts.nnz == 0 and context.options.vocabulary is None:
         raise _no_words(name, context)
+    if earlier := context.options.earlier:
+        counts = counts + earlier.counts_of(documents.ids, documents.unchanged)
     empty = np.flatnonzero(np.diff(counts.indptr) == 0)
     if len(empty):
         tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
@@ -41,7 +44,7 @@ def assemble(
         counts,
         matrix,
         tokeniser,
-        documents.texts,
+        cast(list[str] | None, documents.texts),
         urls if any(urls) else None,
         outside_links,
         documents.own_links,
@@ -52,6 +55,7 @@ def assemble(
         origin=documents.origin,
         link_labels=documents.link_labels,
         unchecked_links=documents.unchecked_links,
+        unchanged=documents.unchanged,
         account=context.findings.account(),
     )
 

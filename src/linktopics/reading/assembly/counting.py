@@ -1,5 +1,6 @@
 """From documents to counts over a vocabulary: their own, pruned, or a fitted model's."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,8 @@ def count_words(documents: Documents, context: Context) -> Pruned:
     else:
         own_tokens = documents.pretokenised or options.pretokenised
         tokeniser = options.tokeniser or Tokeniser(pretokenised=own_tokens)
+        if old := documents.unchanged:
+            texts = ["" if id_ in old else texts[row] for row, id_ in enumerate(documents.ids)]
         found = tokeniser.count_all(texts)
     if options.vocabulary is not None:
         return _onto_vocabulary(found, tokeniser, texts is not None, context)
@@ -55,7 +58,7 @@ def _given_counts(documents: Documents, context: Context) -> WordCounts:
     return WordCounts(counts, distinct)
 
 
-def _languages(prose: list[str] | None, context: Context) -> list[str]:
+def _languages(prose: Sequence[str] | None, context: Context) -> list[str]:
     if context.options.languages or prose is None:
         return list(context.options.languages)
     languages = detect_languages(prose)

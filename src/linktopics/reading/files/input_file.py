@@ -48,6 +48,8 @@ class InputFile:
         self._context = context
         context.findings.files_read.append(path)
         self._piped: bytes | None = None
+        self.guess = ""
+        """What was guessed about its encoding, once it has been read as text."""
         with self._os_errors():
             status = path.stat()
             self.size = status.st_size
@@ -61,6 +63,10 @@ class InputFile:
     @property
     def suffix(self) -> str:
         return suffix_of(self.path)
+
+    @property
+    def given_encoding(self) -> str | None:
+        return self._context.options.encoding
 
     def error(self, message: str, row: int | None = None) -> LinkTopicsError:
         return file_error(self.path, message, row)
@@ -114,7 +120,7 @@ class InputFile:
     @property
     def codec(self) -> str:
         """To write in. ASCII is part of many, so any other character is to be UTF-8."""
-        is_open = not self._context.options.encoding and self._sample().isascii()
+        is_open = not self.given_encoding and self._sample().isascii()
         return "utf-8" if is_open and "utf-" not in self._encoding else self._encoding
 
     def read_document(self) -> str:
@@ -145,7 +151,7 @@ class InputFile:
 
     @cached_property
     def _head_encoding(self) -> encoding.Encoding:
-        return encoding.encoding_of(self.head_bytes, self._context.options.encoding)
+        return encoding.encoding_of(self.head_bytes, self.given_encoding)
 
     @cached_property
     def _encoding(self) -> str:
@@ -157,12 +163,17 @@ class InputFile:
             )
         name, guessed = self._head_encoding
         if len(self.head_bytes) == _HEAD and self.head_bytes.isascii() and "utf-" not in name:
-            name, guessed = encoding.encoding_of(self._sample(), self._context.options.encoding)
+            name, guessed = encoding.encoding_of(self._sample(), self.given_encoding)
         if not self._decodes(name):
-            self._context.findings.guess_encoding(f"{self} as {name}, with stray bytes as cp1252")
+            self.guess = f"{name}, with stray bytes as cp1252"
         elif guessed:
-            self._context.findings.guess_encoding(f"{self} as {name}")
+            self.guess = name
+        self.tell_guess()
         return name
+
+    def tell_guess(self) -> None:
+        if self.guess:
+            self._context.findings.guess_encoding(f"{self} as {self.guess}")
 
     def _sample(self) -> bytes:
         """A long file may start with plain ASCII, which says nothing of its encoding."""

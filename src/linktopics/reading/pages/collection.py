@@ -7,7 +7,7 @@ from pathlib import Path
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.origin import Origin
 from linktopics.reading import settings
-from linktopics.reading.documents import Documents, Link, with_title
+from linktopics.reading.documents import Documents, Link
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.options import Context
 from linktopics.reading.pages import files as page_files
@@ -22,12 +22,14 @@ from linktopics.reading.pages.dialects.unmarked import (
 )
 from linktopics.reading.pages.dialects.wiki import GitHubWiki, puts_labels_first
 from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
-from linktopics.reading.pages.files import absolute, parse_all, unread_page
+from linktopics.reading.pages.files import absolute, parse_all, parsed_again, unread_page
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.others import known_pages, linked_to
 from linktopics.reading.pages.page import By, Page
 from linktopics.reading.pages.readers import mediawiki
+from linktopics.reading.pages.records import checksum_of
 from linktopics.reading.pages.resolver import path_of
+from linktopics.reading.pages.texts import PageTexts
 from linktopics.reading.tables.cells import as_title
 
 Files = Sequence[tuple[str, InputFile]]
@@ -87,6 +89,11 @@ def link_pages(
         *linked_to(findings.excluded, root, dialects, context, keep_source),
     ]
     navigation.remove_site_name([page for page in pages if page.format == "html"])
+    declared = {checksum_of(page.url) for page in (*pages, *known, *excluded) if page.url}
+    pages = [
+        page if declared.isdisjoint(page.elsewhere) else parsed_again(page, dialects, context)
+        for page in pages
+    ]
     linked = LinkedPages(root, pages, dialects, known, excluded)
     for source, target in linked.links_to_excluded:
         findings.leave_out("excluded_links", f"{source} → {target}")
@@ -109,6 +116,7 @@ def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Ori
         dialect=None if dialect == kept.dialect else dialect,
         encoding=None if options.encoding == kept.encoding else options.encoding,
         exclude=options.exclude,
+        records={id_: page.record for id_, page in linked.pages.items() if page.record},
     )
 
 
@@ -150,10 +158,11 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
     for format_ in ("html", "text"):
         navigation.remove_repeats([p for p in pages if p.format == format_], context.findings)
     labels = [label for page in pages for label in _labels(page)]
-    titles, texts, links, unchecked = [], [], list[Link](), []
+    texts = PageTexts(pages, linked.dialects, context)
+    unchanged = frozenset(page.id for page in pages if page.recalled)
+    titles, links, unchecked = [], list[Link](), []
     for page in pages:
         titles.append(as_title(page.own_title) or page.name.rpartition(".")[0])
-        texts.append(with_title(page.own_title.removesuffix(".excalidraw"), page.text))
         for link in page.links:
             if link.page is None and linked.has_unread_pages:
                 unchecked.append((page.id, path_of(link)))
@@ -171,11 +180,12 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
     return Documents(
         list(linked.pages),
         titles,
-        texts,
+        texts if unchanged else list(texts),
         urls=[page.url for page in pages],
         links=links,
         own_links=True,
         link_labels=labels,
         unchecked_links=unchecked,
+        unchanged=unchanged,
         metadata=metadata.of_collection(records, context.findings),
     )

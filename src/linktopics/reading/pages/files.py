@@ -10,6 +10,7 @@ from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.files.input_file import InputFile, suffix_of, without_compression
 from linktopics.reading.options import Context
+from linktopics.reading.pages import records
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.page import Page
 from linktopics.reading.pages.readers import html, markdown, org, plain_text, rst
@@ -56,11 +57,12 @@ def root_of(given: Sequence[Path], known_ids: Sequence[str]) -> Path:
 
 def file_of(id_: str, root: Path) -> Path | None:
     """The file under `root` that would have this id."""
-    if ".." in Path(id_).parts or Path(id_).anchor:
+    if ".." in (relative := Path(id_)).parts or relative.anchor:
         return None
     names = dict.fromkeys((id_, unicodedata.normalize("NFD", id_)))
-    paths = (root / f"{name}{end}" for end in (*_NOTE_SUFFIXES, "") for name in names)
-    return next((p for p in paths if suffix_of(p) in FORMAT_OF_SUFFIX and os.path.isfile(p)), None)  # noqa: PTH113
+    paths = (f"{root}{os.sep}{name}{end}" for end in (*_NOTE_SUFFIXES, "") for name in names)
+    found = map(Path, filter(os.path.isfile, paths))
+    return next((path for path in found if suffix_of(path) in FORMAT_OF_SUFFIX), None)
 
 
 def unread_page(file: Path, root: Path, format_: str | None = None) -> Page:
@@ -85,16 +87,17 @@ def parse_all(
     with progress.task("Reading files", len(files)) as advance:
         for format_, file in files:
             advance(1)
-            if len(files) > 1 and (fault := file.fault()):
-                context.findings.leave_out("files", f"{file}: {fault}")
-                continue
-            page = unread_page(file.path, root, format_)
-            try:
-                _parse(file, page, dialects[format_], keep_source)
-            except LinkTopicsError:
-                if skip_faulty:
+            page, dialect = unread_page(file.path, root, format_), dialects[format_]
+            if not (page.id not in taken and _recall(file, page, dialect, context)):
+                if len(files) > 1 and (fault := file.fault()):
+                    context.findings.leave_out("files", f"{file}: {fault}")
                     continue
-                raise
+                try:
+                    _parse(file, page, dialect, keep_source)
+                except LinkTopicsError:
+                    if skip_faulty:
+                        continue
+                    raise
             if page.not_a_document:
                 context.findings.leave_out("files", f"{file}: {page.not_a_document}")
                 continue
@@ -102,20 +105,46 @@ def parse_all(
             yield page
 
 
+def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> Page:
+    """A recalled page in full. Whatever there was to say of its file has been said."""
+    whole = Page(page.id, page.path, page.format, page.file)
+    _parse(InputFile(page.file, Context(context.options)), whole, dialects[page.format], False)
+    return whole
+
+
+def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> bool:
+    earlier = context.options.earlier
+    try:
+        if not (earlier and records.recall(earlier.records.get(page.id, ""), page, file, dialect)):
+            return False
+    except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
+        return False
+    file.tell_guess()
+    dialect.describe(page)
+    return True
+
+
 def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
     source = file.read_document()
-    file.release()
     try:
-        parse_source(source, page, dialect, keep_source)
+        _parse_alone(source, page, dialect, keep_source)
     except LinkTopicsError as error:
         raise file.error(str(error)) from None
+    if page.format in records.FORMATS and not keep_source:
+        page.record = records.record_of(page, file, dialect)
+    file.release()
+    dialect.describe(page)
 
 
 def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
+    _parse_alone(source, page, dialect, keep_source)
+    dialect.describe(page)
+
+
+def _parse_alone(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
     page.source = source if keep_source else None
     page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     PARSERS[page.format](source, page, dialect)
-    dialect.describe(page)
 
 
 def _unique(usual: str, taken: set[str], file: InputFile, context: Context) -> str:

@@ -1,13 +1,15 @@
 """Where a page's prose names another page, found in one pass over its words."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
-from functools import cache
-from itertools import chain, pairwise
+from functools import cache, lru_cache
+from itertools import accumulate, chain, pairwise
 from typing import Any, NamedTuple, Self
 
 from linktopics.corpus.text import stop_words
+from linktopics.corpus.text.stems import stemmer, verb_forms
 from linktopics.corpus.text.tokeniser import fold
 from linktopics.reading.pages.page import Page, Span
 
@@ -17,35 +19,9 @@ _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-]")
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
 _LONGEST_NAME = 16
-_SNOWBALL = dict(
-    pair.split(":")
-    for pair in [
-        "ar:arabic",
-        "ca:catalan",
-        "da:danish",
-        "de:german",
-        "el:greek",
-        "es:spanish",
-        "et:estonian",
-        "eu:basque",
-        "fi:finnish",
-        "fr:french",
-        "ga:irish",
-        "hi:hindi",
-        "hu:hungarian",
-        "hy:armenian",
-        "id:indonesian",
-        "it:italian",
-        "lt:lithuanian",
-        "nl:dutch",
-        "no:norwegian",
-        "pt:portuguese",
-        "ro:romanian",
-        "ru:russian",
-        "sv:swedish",
-        "tr:turkish",
-    ]
-)
+_RUN = re.compile(r"\S+")
+_SOME_LINES = re.compile(r"(?:.+\n*){1,200}")
+_LINE_END = " \ufdd0 "  # No name has this character, so none goes on past it.
 
 
 class Mention(NamedTuple):
@@ -55,6 +31,14 @@ class Mention(NamedTuple):
     """The target's name that was found, as it was given."""
     exact: bool
     """The words differ from the name in letter case at most, not in their endings."""
+
+
+class _Naming(NamedTuple):
+    start: int  # within its first run
+    end: int  # within its last
+    target: str
+    name: str
+    exact: bool
 
 
 class _Stems(dict[str, tuple[str, ...]]):
@@ -78,7 +62,7 @@ class MentionFinder:
 
     def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
         self._language = languages[0] if languages else "en"
-        self._stem = cache(_stemmer(self._language))
+        self._stem = cache(stemmer(self._language))
         self._stems = _Stems(self._stem)
         self._common = stop_words.among((), [code for code in languages if code != "none"])
         self._learn(names)
@@ -91,20 +75,33 @@ class MentionFinder:
 
     def _learn(self, names: Mapping[str, Iterable[str]]) -> None:
         self._trie: dict[str, Any] = {}
-        common, is_english = self._common, self._language == "en"
         for id_, own in names.items():
             for name in own:
-                words = _TOKEN.findall(name.rstrip("?!.:"))
-                telling = [w for w in words if fold(w) not in common and any(map(str.isalpha, w))]
-                if len("".join(telling)) > 1 and len(words) <= _LONGEST_NAME:
-                    for last in _verb_forms(words[-1]) if is_english else words[-1:]:
-                        self._add([*words[:-1], last], (id_, name, words))
+                words = _words(name)
+                for form in self._forms(words):
+                    self._add(form, (id_, name, words))
         self._lone = {first for first, node in self._trie.items() if "" in node}
         self._openings = {(first, then) for first, node in self._trie.items() for then in node}
+        self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
+
+    def _forms(self, words: list[str]) -> list[list[str]]:
+        """None for a name that says too little, or is too long."""
+        telling = [w for w in words if fold(w) not in self._common and any(map(str.isalpha, w))]
+        if len("".join(telling)) < 2 or len(words) > _LONGEST_NAME:
+            return []
+        lasts = verb_forms(words[-1]) if self._language == "en" else words[-1:]
+        return [[*words[:-1], last] for last in lasts]
 
     def key(self, name: str) -> tuple[str, ...]:
         """The same for all the spellings of a name that are found as one."""
-        return tuple(map(self._stem, _TOKEN.findall(name.rstrip("?!.:"))))
+        return tuple(map(self._stem, _words(name)))
+
+    def needs(self, name: str) -> list[set[str]]:
+        """A text can mention this name only if `stems_in` it include one of these sets."""
+        return [set(map(self._stem, form)) for form in self._forms(_words(name))]
+
+    def stems_in(self, text: str) -> set[str]:
+        return set(chain.from_iterable(map(self._stems.__getitem__, set(text.split()))))
 
     def _add(self, words: list[str], entry: tuple[str, str, list[str]]) -> None:
         node = self._trie
@@ -118,11 +115,37 @@ class MentionFinder:
     def find(self, page: Page) -> Iterator[Mention]:
         """In order, the longest name at each place, unless it is the page's own or is shared."""
         for span in page.prose:
-            text = (page.source or "")[span.start : span.end]
-            stems = list(chain.from_iterable(map(self._stems.__getitem__, text.split())))
-            if firsts := self._possible_starts(stems):
-                found = self._in_span(text, stems, firsts, span)
-                yield from (mention for mention in found if mention.target != page.id)
+            text, starts = (page.source or "")[span.start : span.end], list[int]()
+            for first, last, (start, end, target, name, exact) in self._namings(text.split()):
+                if target != page.id:
+                    starts = starts or [span.start + run.start() for run in _RUN.finditer(text)]
+                    place = Span(starts[first] + start, starts[last] + end, *span[2:])
+                    yield Mention(place, target, name, exact)
+
+    def targets(self, text: str) -> Iterator[str]:
+        """Whose names `find` would give, were each line of the text a span of prose."""
+        for lines in _SOME_LINES.findall(text):
+            for _, _, naming in self._namings(lines.replace("\n", _LINE_END).split()):
+                yield naming.target
+
+    def _namings(self, runs: list[str]) -> Iterator[tuple[int, int, _Naming]]:
+        """Each after its first and last run. A run is what stands between two spaces."""
+        parts = list(map(self._stems.__getitem__, runs))
+        stems = list(chain.from_iterable(parts))
+        if not (firsts := self._possible_starts(stems)):
+            return
+        before, taken = list(accumulate(map(len, parts), initial=0)), 0
+        for first in firsts:
+            last, spellings = self._longest(stems, first)
+            if first < taken or not spellings:
+                continue
+            opening, closing = bisect_right(before, first) - 1, bisect_right(before, last) - 1
+            taken, skipped = last + 1, before[opening]
+            case = (" ".join(runs[opening : closing + 1]), first - skipped, last - skipped)
+            if case not in self._verdicts:
+                self._verdicts[case] = _naming(*case, spellings)
+            if naming := self._verdicts[case]:
+                yield opening, closing, naming
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
         # Most text has none, which sets can tell without a loop of Python's.
@@ -130,27 +153,6 @@ class MentionFinder:
             return []
         pairs = zip(map(self._trie.get, stems), [*stems[1:], ""], strict=False)
         return [n for n, (node, then) in enumerate(pairs) if node and (then in node or "" in node)]
-
-    def _in_span(
-        self, text: str, stems: list[str], firsts: list[int], span: Span
-    ) -> Iterator[Mention]:
-        tokens, taken = list[re.Match[str]](), 0
-        for first in firsts:
-            last, spellings = self._longest(stems, first)
-            if first < taken or not spellings:
-                continue
-            tokens, taken = tokens or list(_TOKEN.finditer(text)), last + 1
-            start, end = tokens[first].start(), tokens[last].end()
-            words = [token[0] for token in tokens[first : last + 1]]
-            exact = spellings.get(tuple(map(fold, words)))
-            entries = exact or {id_: e for s in spellings.values() for id_, e in s.items()}
-            is_part = _JOINED.match(text, end - 1) or (start > 1 and _JOINED.match(text, start - 2))
-            if len(entries) == 1 and not is_part:
-                ((id_, name, own),) = entries.values()
-                # "CAP" is not a cap.
-                if not (len(own) == 1 and own[0].isupper()) or words[0].startswith(own[0]):
-                    place = span._replace(start=span.start + start, end=span.start + end)
-                    yield Mention(place, id_, name, exact is not None)
 
     def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
         node, found = self._trie, (first, None)
@@ -162,27 +164,25 @@ class MentionFinder:
         return found
 
 
-def _stemmer(language: str) -> Callable[[str], str]:
-    """In English, Snowball would take "universe" for "university", so only plurals are joined."""
-    if language not in _SNOWBALL:
-        return lambda word: _singular(fold(word)) or word
-    import snowballstemmer
-
-    stem = snowballstemmer.stemmer(_SNOWBALL[language]).stemWord
-    return lambda word: stem(fold(word)) or word
+def _words(name: str) -> list[str]:
+    return _TOKEN.findall(name.rstrip("?!.:"))
 
 
-def _singular(word: str) -> str:
-    """The same for a noun and its plural, though not always a word: "cache" gives "cach"."""
-    if word.endswith("s") and len(word) > 3 and not word.endswith(("ss", "us", "is", "news")):
-        word = word[:-1]
-    if len(word) > 3 and word.endswith(("ie", "che", "she", "sse", "xe", "oe")):
-        word = word[:-1]
-    return f"{word[:-1]}i" if word.endswith("y") else word.replace("’", "'")
+@lru_cache(4)  # In a script without spaces, one run holds many names.
+def _tokens(runs: str) -> list[re.Match[str]]:
+    return list(_TOKEN.finditer(runs))
 
 
-def _verb_forms(word: str) -> list[str]:
-    """A page on compost is mentioned by "composting", but one on settings is not by "set"."""
-    if len(word) < 5 or not word.isalpha() or word.endswith(("s", "ing", "ed")):
-        return [word]
-    return [word, *(word.removesuffix("e") + ending for ending in ("ing", "ed"))]
+def _naming(runs: str, first: int, last: int, spellings: Any) -> _Naming | None:
+    """Whom these tokens name, given the `spellings` of the names that have their stems."""
+    tokens = _tokens(runs)[first : last + 1]
+    start, end, words = tokens[0].start(), tokens[-1].end(), [token[0] for token in tokens]
+    exact = spellings.get(tuple(map(fold, words)))
+    entries = exact or {id_: e for spelled in spellings.values() for id_, e in spelled.items()}
+    is_part = _JOINED.match(runs, end - 1) or (start > 1 and _JOINED.match(runs, start - 2))
+    if len(entries) > 1 or is_part:
+        return None
+    ((id_, name, own),) = entries.values()
+    if len(own) == 1 and own[0].isupper() and not words[0].startswith(own[0]):
+        return None  # "CAP" is not a cap.
+    return _Naming(start, end - runs.rfind(" ", 0, end) - 1, id_, name, exact is not None)

@@ -4,7 +4,6 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from datetime import date
 from typing import Any
 
 from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value, metadata_of
@@ -87,7 +86,7 @@ def _plain(value: Any, kind: type | None) -> Value:
     if isinstance(value, list):
         items = strings(value)
         return items if kind is None else "; ".join(items) if kind is str else None
-    if not isinstance(value, str | int | float | date):
+    if not isinstance(value, str | int | float):
         return None
     text = str(value).strip()
     if kind is str:

@@ -19,7 +19,7 @@ def known_pages(
     """A model's other documents. Their aliases, titles and addresses are read from their files."""
     read_ids = {page.id for page in pages}
     ids = [id_ for id_ in context.options.known_ids if id_ not in read_ids]
-    if not any(page.links for page in pages):
+    if not any(page.links or page.elsewhere for page in pages):
         return []
     files = filter(None, (page_files.file_of(id_, root) for id_ in ids))
     found = {page.id: page for page in linked_to(files, root, dialects, context)}

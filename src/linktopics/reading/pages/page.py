@@ -1,5 +1,6 @@
 """One note or page, as its reader and its dialect describe it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -83,6 +84,13 @@ class Page:
     """The file's text, with no byte-order mark and each line end as \\n. Kept only if asked."""
     prose: list[Span] = field(default_factory=list)
     """Where a link could go: never code, headings, front matter, comments, maths or links."""
+
+    record: str = ""
+    """What a model keeps of it, in place of parsing its file again."""
+    recalled: bool = False
+    """It was made from its record, so it has no text, and its links have no lines."""
+    elsewhere: Sequence[int] = ()
+    """If so, the checksums that stand for its links to other sites."""
 
     @property
     def name(self) -> str:

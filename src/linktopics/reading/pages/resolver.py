@@ -57,7 +57,7 @@ class Resolver:
         if link.by is By.ANCHOR:
             return self._by_anchor.get(link.target.casefold())
         if link.by is By.ADDRESS and _ELSEWHERE.match(link.target):
-            return self._by_url.get(_url_key(link.target))
+            return self._by_url.get(url_key(link.target))
         if not (path := path_of(link)):
             return None
         if link.form == "exact":
@@ -85,7 +85,7 @@ class Resolver:
         for anchor in page.anchors:
             self._by_anchor.setdefault(anchor.casefold(), id_)
         if page.url:
-            self._by_url.setdefault(_url_key(page.url), id_)
+            self._by_url.setdefault(url_key(page.url), id_)
 
     def _by_name(self, source: Page, name: str) -> str | None:
         """A note of that name, or else a folder's own page, an alias or a title."""
@@ -188,7 +188,7 @@ def _slug(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", _key(name))
 
 
-def _url_key(url: str) -> str:
+def url_key(url: str) -> str:
     return re.sub(r"^(?:https?:)?//|/?(?:index\.html)?(?:#.*)?$", "", url)
 
 

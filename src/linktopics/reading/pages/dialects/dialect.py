@@ -59,6 +59,11 @@ class Dialect:
         """The folder that holds all its pages."""
         return self.home
 
+    @property
+    def site(self) -> str:
+        """The built site's own address, if its settings give one."""
+        return ""
+
     def excluded(self) -> Callable[[str], bool]:
         """Tells whether the tool's settings leave out a file, by its path from `home`."""
         return lambda _: False
@@ -153,6 +158,8 @@ def add_summary(page: Page) -> None:
 
 def under_site(link: PageLink, site: str) -> list[PageLink]:
     """A full address under the site's own is read as one from its top."""
+    if not site:
+        return [link]
     own, address = (re.sub("^https?://", "", url) for url in (site.rstrip("/"), link.target))
     if link.by is By.ADDRESS and own and address != link.target and address.startswith(f"{own}/"):
         # Other things than these pages may be served there.

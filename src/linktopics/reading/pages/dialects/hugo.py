@@ -71,13 +71,17 @@ class Hugo(Dialect):
         settings = self.settings(*_SETTINGS, *(f"config/_default/{name}" for name in _SETTINGS))
         return {name.lower(): value for name, value in settings.items()}
 
-    @property
+    @cached_property
     def _content(self) -> str:
         return text_field(self._settings, "contentdir").strip("/") or "content"
 
     @property
     def top(self) -> Path | None:
         return self.home and self.home / self._content
+
+    @property
+    def site(self) -> str:
+        return text_field(self._settings, "baseurl")
 
     @cached_property
     def _has_link_hook(self) -> bool:
@@ -112,7 +116,7 @@ class Hugo(Dialect):
         if form not in ("ref", "relref") or link.target.startswith("#"):
             if _MADE_BY_HUGO.match(link.target) or (link.target.isalnum() and self._has_link_hook):
                 return [replace(link, optional=True)]
-            return under_site(link, text_field(self._settings, "baseurl"))
+            return under_site(link, self.site)
         language, path = self._place(source)
         wanted = re.sub(r"(?:(?:^|/)_?index)?\.md(?=#|$)", "", link.target)
         places = [posixpath.join(folder, wanted) for folder in (posixpath.dirname(path), "")]

@@ -73,6 +73,11 @@ class Jekyll(Dialect):
     def _settings(self) -> dict[str, Any]:
         return self.settings(*self.marks)
 
+    @cached_property
+    def site(self) -> str:
+        url, base = (text_field(self._settings, name) for name in ("url", "baseurl"))
+        return url and url.rstrip("/") + base
+
     def excluded(self) -> Callable[[str], bool]:
         listed = metadata.strings(self._settings.get("exclude"))
         patterns = ["_drafts/", *(f"/{pattern.lstrip('/')}" for pattern in listed)]
@@ -96,8 +101,7 @@ class Jekyll(Dialect):
         return page.routes[0] + ("" if own else ".html")
 
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        url, base = (text_field(self._settings, name) for name in ("url", "baseurl"))
-        return under_site(link, url and url.rstrip("/") + base)
+        return under_site(link, self.site)
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         if habit.form != "relative":

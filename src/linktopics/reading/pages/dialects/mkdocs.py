@@ -66,6 +66,10 @@ class MkDocs(Dialect):
     def top(self) -> Path | None:
         return self.home and self.home / self._docs
 
+    @property
+    def site(self) -> str:
+        return text_field(self._settings, "site_url")
+
     def excluded(self) -> Callable[[str], bool]:
         lists = (text_field(self._settings, name) for name in ("exclude_docs", "draft_docs"))
         unwanted = GitIgnoreSpec.from_lines("\n".join(lists).splitlines()).match_file
@@ -92,4 +96,4 @@ class MkDocs(Dialect):
         return super().address(page) + "index.html" if is_index else f"{page.routes[0]}.html"
 
     def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        return under_site(link, text_field(self._settings, "site_url"))
+        return under_site(link, self.site)

@@ -40,11 +40,16 @@ def _parse(source: str, fence: str) -> dict[Any, Any]:
     fields = None
     if sum(map(source.count, ("[", "{", "- ", "? ", ": ", ":\n"))) <= _MOST_NESTING_MARKS:
         try:
-            fields = tomllib.loads(source) if fence == "+++" else yaml.load(source, _LOADER)
+            fields = _toml(source) if fence == "+++" else yaml.load(source, _LOADER)
         except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError, ValueError):
             fields = None
     # `title: Part 1: Basics` is not YAML, but people write it.
     return fields if isinstance(fields, dict) else _simple_fields(source)
+
+
+def _toml(source: str) -> Any:
+    """With dates as text, as they are in the other two languages."""
+    return json.loads(json.dumps(tomllib.loads(source), default=str))
 
 
 def _simple_fields(source: str) -> dict[str, str]:
