@@ -20,8 +20,15 @@ TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
 
 def likeliest(odds, width):
     beliefs = Beliefs(np.zeros((len(odds), width), np.int32), np.empty((len(odds), width), "f4"))
-    keep_likeliest(odds.astype(np.float32), beliefs)
+    prior = np.arange(odds.shape[1], dtype=np.float32)
+    keep_likeliest((np.log(odds) - prior).astype(np.float32), prior, np.arange(len(odds)), beliefs)
     return beliefs
+
+
+def dense(beliefs):
+    table = np.zeros(beliefs.groups.shape)
+    np.put_along_axis(table, beliefs.groups, beliefs.chances, axis=1)
+    return table
 
 
 def ends_of(pairs, n, directed, weight=1):
@@ -38,7 +45,7 @@ def random_affinity(rng, n_groups, directed):
 def test_on_a_tree_beliefs_and_link_counts_equal_those_of_the_enumerated_joint(directed):
     rng, n, rows = np.random.default_rng(0), 7, np.arange(7)
     by_text, affinity = rng.gamma(1.0, size=(n, 3)), random_affinity(rng, 3, directed)
-    rate = affinity.table[0].T  # from the source's community to the target's
+    rate = affinity.table[0, :, :3].T  # from the source's community to the target's
     marginals, linked = np.zeros((n, 3)), np.zeros((3, 3))
     for y in itertools.product(range(3), repeat=n):
         joint = by_text[rows, y].prod() * math.prod(rate[y[s], y[t]] for s, t in TREE)
@@ -50,12 +57,11 @@ def test_on_a_tree_beliefs_and_link_counts_equal_those_of_the_enumerated_joint(d
     ends, beliefs = ends_of(TREE, n, directed), likeliest(by_text, 3)
     sent = np.zeros((2 * len(TREE), 3), np.float32)
     for _ in range(6):
-        heard = beliefs, sent.copy(), affinity
-        beliefs = likeliest(by_text * messages.link_factors(ends, rows, *heard), 3)
-        messages.send_messages(ends, rows, *heard, beliefs, sent)
-    pairs = np.zeros(affinity.table.shape)
-    messages.count_pairs(ends, beliefs, sent, affinity.table, pairs)
-    assert beliefs.dense(3) == pytest.approx(marginals, abs=1e-5)
+        heard = messages.Heard(ends, beliefs.groups, sent.copy(), affinity)
+        beliefs = likeliest(by_text * np.exp(messages.link_scores(heard, rows)[:, :3]), 3)
+        pairs = np.zeros((1 + directed, 3, 3))
+        messages.send_messages(heard, rows, beliefs, sent, pairs)
+    assert dense(beliefs) == pytest.approx(marginals, abs=1e-5)
     expected = [linked.T, linked] if directed else [linked + linked.T]
     assert pairs == pytest.approx(np.array(expected), abs=1e-4)
 
@@ -66,14 +72,14 @@ def test_a_heavy_link_counts_as_several_and_unlisted_chances_say_nothing():
     sent = np.array([[1, 0], [0.5, 0.2]], np.float32)
     ends = ends_of([(0, 1)], 2, False, weight=11)
     expected = (0.5 * affinity.table[0, 4] + 0.2 * affinity.table[0, 2] + 0.3) ** 11
-    found = messages.link_factors(ends, np.arange(1), beliefs, sent, affinity)
-    assert found[0] == pytest.approx(expected / expected.max(), rel=1e-4)
+    found = messages.link_scores(messages.Heard(ends, beliefs.groups, sent, affinity), np.arange(1))
+    assert found[0] == pytest.approx(np.log(expected), abs=1e-4)
 
 
 def test_affinity_is_the_links_found_over_those_that_the_degrees_predict():
     pairs = np.array([[6e6, 1e6], [1e6, 2e6]])
     expected = pairs / np.outer([7e6, 3e6], [7e6, 3e6]) * 1e7
-    assert messages.affinity(pairs[None]).table[0] == pytest.approx(expected, rel=1e-5)
+    assert messages.affinity(pairs[None]).table[0, :, :2] == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_likeliest_are_kept_in_order_with_their_share_of_the_whole():
@@ -95,16 +101,17 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
     for d, group in itertools.product(range(11), range(3)):
         others = np.delete(np.delete(chances, 5, axis=0)[:, group, None] * vectors, d, axis=0)
         expected[d, group] = vectors[d] @ others.sum(axis=0) / np.linalg.norm(others.sum(axis=0))
-    beliefs = likeliest(chances, 3)
-    found = bag.similarities(slice(0, 12), bag.directions(beliefs, 3, centred), beliefs.dense(3))
+    directions = bag.directions(likeliest(chances, 3), 3, centred, serial_map)
+    found = bag.similarities(np.arange(12), directions)[:, :3]
     assert found == pytest.approx(np.insert(expected, 5, 0, axis=0), abs=1e-4)
 
 
 def test_the_concentration_turns_normal_similarities_into_log_odds():
     rng = np.random.default_rng(3)
-    members = np.eye(4)[rng.integers(4, size=20_000)]
-    similarities = rng.normal(0.3 + 0.2 * members, 0.1) + rng.normal(size=(20_000, 1))
-    found = bags.concentration(bags.moments(similarities, members))
+    labels, moments = rng.integers(4, size=20_000, dtype=np.int32), np.zeros((3, 4, 4), "f4")
+    similarities = rng.normal(0.3 + 0.2 * np.eye(4)[labels], 0.1) + rng.normal(size=(20_000, 1))
+    bags.add_moments(similarities.astype(np.float32), labels, np.ones(20_000, bool), moments)
+    found = bags.concentration(moments)
     assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
 
 
@@ -145,13 +152,13 @@ def one_by_one(observed, counts, labels, term_prior, link_prior):
 def test_the_evidence_and_every_merge_and_split_equal_predicting_one_by_one(directed):
     observed, counts, labels = small_case(directed)
     priors = (
-        evidence.count_terms(observed.words, labels, 4).prior,
+        evidence.count_terms(observed.words, labels, 4, serial_map).prior,
         evidence.count_links(observed, labels, 4).prior,
     )
     tree = merge_tree(observed, labels, serial_map)
     cuts = [0 * labels, *(tree.cut(n)[labels] for n in (2, 3, 4))]
     expected = [one_by_one(observed, counts, cut, *priors) for cut in cuts]
-    assert evidence.evidence(observed, labels).total == pytest.approx(expected[-1])
+    assert evidence.evidence(observed, labels, serial_map).total == pytest.approx(expected[-1])
     assert tree.gains == pytest.approx(np.diff(expected))
     joined = one_by_one(observed, counts, np.where(labels == 3, 1, labels), *priors)
     gains = split_gains(observed, labels, np.array([1]), serial_map)

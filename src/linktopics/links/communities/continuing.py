@@ -38,7 +38,7 @@ def continued(
     if kept.changes <= _STALE_SHARE * len(known) and len(kept.stability) > 1:
         return kept
     fresh = find_communities(observed, n_groups, rng, map_)
-    if clearly_better(evidence(observed, fresh.labels), evidence(observed, kept.labels)):
+    if clearly_better(*(evidence(observed, one.labels, map_) for one in (fresh, kept))):
         return _renumbered(fresh, np.where(known, earlier.labels[old_rows], -1))
     return replace(kept, changes=0)
 
@@ -72,11 +72,11 @@ def _within(
 ) -> IntArray:
     """A document keeps its `fine` group if that is in its `coarse` one, or its words choose."""
     words, beliefs = observed.words, Beliefs.certain(fine)
-    directions = words.directions(beliefs, len(above), centred=False)
+    directions = words.directions(beliefs, len(above), False, map_)
 
-    def choose(rows: slice) -> IntArray:
-        own = beliefs.take(rows).dense(len(above))
-        scores = np.where(own > 0, np.inf, words.similarities(rows, directions, own))
+    def choose(rows: IntArray) -> IntArray:
+        scores = words.similarities(rows, directions)[:, : len(above)]
+        scores[fine[rows, None] == np.arange(len(above))] = np.inf
         return np.where(above == coarse[rows, None], scores, -np.inf).argmax(axis=1)
 
     return np.concatenate(map_(choose, pieces(observed))).astype(np.int32)

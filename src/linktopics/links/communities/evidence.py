@@ -5,27 +5,31 @@ integrated out under priors that centre on having no communities. How tightly th
 learned, so a kind of evidence that says nothing also costs nothing.
 """
 
-import math
+from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.kernel import kernel
+from linktopics.base.threads import Map
 from linktopics.links.blocks.counts import BlockCounts, BlockPrior, count_blocks, possible_links
-from linktopics.links.communities.mixture.bags import Bag
+from linktopics.links.communities.mixture.bags import Bag, sum_by_group
+from linktopics.links.communities.mixture.beliefs import Beliefs
 from linktopics.links.communities.mixture.observed import Observed
 
 SIZE_PRIOR = 1.0
 _CLUMP = 6  # about how many words of real text say as much as one independent word
 _DOUBT = 1.5  # Links leave no doubt once they gain this many times the cost of stating the labels.
 _STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # of a prior, for each term or each pair of communities
+_TERMS_PER_TASK = 4_096
 
 
 class TermCounts(NamedTuple):
-    counts: FloatArray  # communities × terms
+    counts: FloatArray  # terms × communities
+    totals: FloatArray
     prior: FloatArray  # the Dirichlet parameter of each term
     evidence: float
 
@@ -61,27 +65,37 @@ class Evidence(NamedTuple):
         return self.total + (_CLUMP - 1) * self.beyond_doubt
 
 
-def evidence(observed: Observed, labels: IntArray) -> Evidence:
+def evidence(observed: Observed, labels: IntArray, map_: Map) -> Evidence:
     n_groups = int(labels.max()) + 1
-    terms = sum(count_terms(bag, labels, n_groups).evidence for bag in observed.bags)
+    terms = sum(count_terms(bag, labels, n_groups, map_).evidence for bag in observed.bags)
     return Evidence(terms, count_links(observed, labels, n_groups).evidence, label_evidence(labels))
 
 
 def label_evidence(labels: IntArray) -> float:
     """Dirichlet-multinomial, with every numbering of the same communities counted as one."""
-    sizes = np.unique(labels, return_counts=True)[1]
+    sizes = np.bincount(labels)
+    sizes = sizes[sizes > 0]
     mass = SIZE_PRIOR * len(sizes)
     each = gammaln(sizes + SIZE_PRIOR) - gammaln(SIZE_PRIOR)
     return float(each.sum() + gammaln(mass) - gammaln(len(labels) + mass) + gammaln(len(sizes) + 1))
 
 
-def count_terms(bag: Bag, labels: IntArray, n_groups: int) -> TermCounts:
-    matrix, counts = bag.counts, np.zeros((n_groups, bag.counts.shape[1]))
-    _add_damped(matrix.indptr, matrix.indices, matrix.data, bag.most_terms, labels, counts)
-    frequency, totals, (groups, terms) = counts.sum(axis=0), counts.sum(axis=1), counts.nonzero()
-    # Cells with the same count, of terms that are as frequent, have the same factor.
-    cells, times = np.unique(counts[groups, terms] + 1j * frequency[terms], return_counts=True)
-    count, share = cells.real, cells.imag / frequency.sum()
+def count_terms(bag: Bag, labels: IntArray, n_groups: int, map_: Map) -> TermCounts:
+    frequency, nothing = bag.frequency, np.zeros_like(bag.mean)
+    counts = sum_by_group(bag.counts, Beliefs.certain(labels), n_groups, nothing, map_)
+    totals, radix = np.bincount(labels, bag.lengths, n_groups), frequency.max() + 1
+
+    def alike_cells(first: int) -> tuple[IntArray, IntArray]:
+        """Those with the same count, of terms that are as frequent, have the same factor."""
+        part = counts[first : first + _TERMS_PER_TASK]
+        used = np.flatnonzero(part > 0)
+        keys = part.take(used).astype(np.int64) * radix + frequency[first + used // part.shape[1]]
+        return np.unique(keys, return_counts=True)
+
+    parts = map_(alike_cells, range(0, len(counts), _TERMS_PER_TASK))
+    keys, repeats = (np.concatenate(part) for part in zip(*parts, strict=True))
+    cells, places = np.unique(keys, return_inverse=True)
+    times, count, share = np.bincount(places, repeats), cells // radix, cells % radix / totals.sum()
 
     def given(strength: float) -> float:
         mass = strength * len(frequency)
@@ -89,7 +103,7 @@ def count_terms(bag: Bag, labels: IntArray, n_groups: int) -> TermCounts:
         return float(times @ each - (gammaln(totals + mass) - gammaln(mass)).sum())
 
     strength, best = _best(given)
-    return TermCounts(counts, strength * frequency / frequency.mean(), best)
+    return TermCounts(counts, totals, strength * frequency / frequency.mean(), best)
 
 
 def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCounts:
@@ -110,46 +124,7 @@ def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCoun
 
 
 def _best(given: Callable[[float], float]) -> tuple[float, float]:
-    values = [given(strength) for strength in _STRENGTHS]
-    return float(_STRENGTHS[np.argmax(values)]), max(values)
-
-
-@kernel(allocates=False)
-def _add_damped(
-    starts: IntArray,
-    terms: IntArray,
-    counts: IntArray,
-    most: int,
-    labels: IntArray,
-    sums: FloatArray,
-) -> None:
-    """Sum the counts by label, each as `damped` gives it. A document gives `most` terms at most."""
-    for document in range(len(labels)):
-        length = starts[document + 1] - starts[document]
-        taken = min(length, most)
-        for step in range(taken):
-            entry = starts[document] + step * length // taken
-            left = counts[entry]
-            while left:
-                sums[labels[document], terms[entry]] += 1.0
-                left >>= 1
-
-
-@kernel(allocates=False)
-def pooling_gain(one: FloatArray, other: FloatArray, prior: FloatArray) -> float:
-    """The change in the evidence if two communities' terms came from one multinomial."""
-    gain, mass, first, second = 0.0, 0.0, 0.0, 0.0
-    for term in range(len(prior)):
-        a, b, base = one[term], other[term], prior[term]
-        mass, first, second = mass + base, first + a, second + b
-        if a > 0 and b > 0:
-            gain += _overlap(a, b, base)
-    return gain - _overlap(first, second, mass)
-
-
-@kernel(inline=True)
-def _overlap(a: float, b: float, base: float) -> float:
-    if min(a, b) == 1:
-        return math.log1p(max(a, b) / base)
-    together = math.lgamma(a + b + base) + math.lgamma(base)
-    return together - math.lgamma(a + base) - math.lgamma(b + base)
+    """The best of the strengths, and its value. The evidence has a single peak among them."""
+    value = cache(lambda place: given(_STRENGTHS[place]))
+    place = bisect_left(range(len(_STRENGTHS) - 1), True, key=lambda n: value(n) >= value(n + 1))
+    return float(_STRENGTHS[place]), value(place)

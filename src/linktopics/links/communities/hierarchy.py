@@ -4,16 +4,17 @@ import math
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map
-from linktopics.links.blocks.counts import BlockCounts
-from linktopics.links.blocks.merging import merge_gains
-from linktopics.links.communities.evidence import TermCounts, count_links, count_terms, pooling_gain
+from linktopics.links.blocks.merging import BlockMerger
+from linktopics.links.communities.evidence import TermCounts, count_links, count_terms
 from linktopics.links.communities.mixture.observed import Observed
 
-# Weighing the links is cubic, so among many communities one weighing serves a few disjoint merges.
-_GROUPS_PER_MERGE = 12
+_TABULATED = 128
+_CELLS_PER_TASK = 500_000
 
 
 class MergeTree(NamedTuple):
@@ -30,51 +31,30 @@ def merge_tree(
     observed: Observed, labels: IntArray, map_: Map, links_only: bool = False
 ) -> MergeTree:
     """The priors stay as they were learned for `labels`."""
-    n = int(labels.max()) + 1
-    terms = [] if links_only else [count_terms(bag, labels, n) for bag in observed.bags]
-    counts, prior, _ = count_links(observed, labels, n)
+    merger, n = _Merger(observed, labels, map_, links_only), int(labels.max()) + 1
     groups: list[IntArray] = [np.arange(n, dtype=np.int32)]
-    gains: list[float] = []
-    alive, by_terms = np.arange(n), np.zeros((n, n))
-
-    def weigh(one: int, others: IntArray) -> None:
-        for other in others[others != one]:
-            by_terms[one, other] = by_terms[other, one] = _by_terms(terms, one, other)
-
-    map_(lambda one: weigh(one, alive[one:]), range(n))
-    by_links, weighed_at = np.full((n, n), -np.inf), n
+    changes, gains = np.full((n, n), -np.inf), []
+    for one in range(n - 1):
+        changes[one, one + 1 :] = merger.gains(one, np.arange(one + 1, n))
     for left in range(n, 1, -1):
-        others = by_terms[np.ix_(alive, alive)] + _by_number(len(labels), left)
-        past_the_peak = (by_links + others).max() < 0 and (not gains or gains[-1] <= 0)
-        if left == n or past_the_peak or weighed_at - left >= left // _GROUPS_PER_MERGE:
-            by_links, weighed_at = merge_gains(counts, prior, observed.directed, map_), left
-        changes = by_links + others
         one, other = divmod(int(changes.argmax()), left)
-        into = np.insert(np.arange(left - 1, dtype=np.int32), other, one)
-        for table, _, _ in terms:
-            table[alive[one]] += table[alive[other]]
-        counts, alive = _pooled(counts, into, observed.directed), np.delete(alive, other)
-        weigh(alive[one], alive)
-        by_links[one] = by_links[:, one] = -np.inf
-        by_links = np.delete(np.delete(by_links, other, axis=0), other, axis=1)
-        groups.append(into[groups[-1]])
-        gains.append(-changes[one, other])
+        gains.append(-changes[one, other] - _by_number(len(labels), left))
+        groups.append(np.where(groups[-1] == other, one, groups[-1] - (groups[-1] > other)))
+        if left > 2:
+            changes -= merger.links.through(one) + merger.links.through(other)
+            merger.merge(one, other)
+            stays, others = np.arange(left) != other, np.flatnonzero(np.arange(left - 1) != one)
+            changes = changes[stays][:, stays] + merger.links.through(one)
+            changes[others.clip(max=one), others.clip(min=one)] = merger.gains(one, others)
     return MergeTree(groups[-2::-1], np.array(gains[::-1]))
 
 
 def split_gains(observed: Observed, labels: IntArray, origins: IntArray, map_: Map) -> FloatArray:
     """The evidence for keeping each of the last communities apart from its one in `origins`."""
-    n = int(labels.max()) + 1
-    terms = [count_terms(bag, labels, n) for bag in observed.bags]
-    counts, prior, _ = count_links(observed, labels, n)
-    last = np.arange(n - len(origins), n)
-    changes = merge_gains(counts, prior, observed.directed, map_)[origins, last]
-    changes += [_by_terms(terms, *pair) for pair in zip(origins, last.tolist(), strict=True)]
+    merger, n = _Merger(observed, labels, map_, links_only=False), int(labels.max()) + 1
+    pairs = zip(origins.tolist(), range(n - len(origins), n), strict=True)
+    changes = np.array([merger.gains(one, np.array([other]))[0] for one, other in pairs])
     return -changes - _by_number(len(labels), max(n, 2))
-
-
-def _by_terms(terms: list[TermCounts], one: int, other: int) -> float:
-    return sum(pooling_gain(table[one], table[other], prior) for table, prior, _ in terms)
 
 
 def _by_number(n_documents: int, n_groups: int) -> float:
@@ -82,14 +62,74 @@ def _by_number(n_documents: int, n_groups: int) -> float:
     return math.log((n_documents + n_groups - 1) / (n_groups * (n_groups - 1)))
 
 
-def _pooled(counts: BlockCounts, into: IntArray, directed: bool) -> BlockCounts:
-    members: np.ndarray = np.eye(len(into) - 1)[into]
-    inside = 0 if directed else np.diag(np.diag(counts.weight))
-    weight = (members.T @ (counts.weight + inside) @ members).astype(np.int64)
-    if not directed:
-        weight[np.diag_indices(len(weight))] //= 2
-    size, volume, exposure, square = (
-        (part @ members).astype(part.dtype)
-        for part in (counts.size, counts.volume, counts.exposure, counts.square)
-    )
-    return BlockCounts(size, weight, volume, exposure, square)
+class _Merger:
+    """As `BlockMerger`, for the terms too."""
+
+    def __init__(self, observed: Observed, labels: IntArray, map_: Map, links_only: bool) -> None:
+        n, bags = int(labels.max()) + 1, [] if links_only else observed.bags
+        self.links = BlockMerger(*count_links(observed, labels, n)[:2], observed.directed)
+        self._terms = [_TermMerger(count_terms(bag, labels, n, map_), map_) for bag in bags]
+        self._columns = np.arange(n)
+
+    def gains(self, one: int, others: IntArray) -> FloatArray:
+        columns = self._columns[one], self._columns[others]
+        return sum((terms.gains(*columns) for terms in self._terms), self.links.gains(one, others))
+
+    def merge(self, one: int, other: int) -> None:
+        self.links.merge(one, other)
+        for terms in self._terms:
+            terms.merge(self._columns[one], self._columns[other])
+        self._columns = np.delete(self._columns, other)
+
+
+class _TermMerger:
+    """Changes in the evidence if two communities' terms came from one multinomial."""
+
+    def __init__(self, terms: TermCounts, map_: Map) -> None:
+        self._counts, self._totals, self._map = terms.counts.astype(np.uint32), terms.totals, map_
+        self._mass = float(terms.prior.sum())
+        self._priors, self._kinds = np.unique(terms.prior.clip(1e-300), return_inverse=True)
+        self._rising = np.zeros((len(self._priors), _TABULATED))
+        steps = np.log(self._priors[:, None] + np.arange(_TABULATED - 1))
+        np.cumsum(steps, axis=1, out=self._rising[:, 1:])
+
+    def gains(self, one: int, others: IntArray) -> FloatArray:
+        step = max(_CELLS_PER_TASK // len(others), 1)
+
+        def overlaps(first: int) -> FloatArray:
+            sums, span = np.zeros(len(others)), slice(first, first + step)
+            tables = self._counts[span], self._kinds[span], self._priors, self._rising
+            _add_overlaps(*tables, one, others.view(np.uint64), sums)
+            return sums
+
+        a, b = self._totals[one] + self._mass, self._totals[others] + self._mass
+        lengths = gammaln(a + b - self._mass) + gammaln(self._mass) - gammaln(a) - gammaln(b)
+        return sum(self._map(overlaps, range(0, len(self._counts), step)), -lengths)
+
+    def merge(self, one: int, other: int) -> None:
+        self._counts[:, one] += self._counts[:, other]
+        self._totals[one] += self._totals[other]
+
+
+@kernel(allocates=False)
+def _add_overlaps(
+    counts: IntArray,
+    kinds: IntArray,
+    priors: FloatArray,
+    rising: FloatArray,
+    one: int,
+    others: IntArray,
+    sums: FloatArray,
+) -> None:
+    """Add log α⁽ᵃ⁺ᵇ⁾ / (α⁽ᵃ⁾ α⁽ᵇ⁾), in rising factorials, for each term's counts a and b."""
+    for term in range(len(counts)):
+        a = counts[term, one]
+        if a:
+            table, prior = rising[kinds[term]], priors[kinds[term]]
+            alone = math.lgamma(a + prior) - math.lgamma(prior) if a >= _TABULATED else table[a]
+            for place in range(len(others)):
+                b = counts[term, others[place]]
+                if a + b < _TABULATED:
+                    sums[place] += table[a + b] - table[b] - alone
+                else:
+                    sums[place] += math.lgamma(a + b + prior) - math.lgamma(b + prior) - alone

@@ -25,7 +25,7 @@ class Placements(NamedTuple):
 
 def placements(observed: Observed, labels: IntArray, recipe: Recipe, map_: Map) -> Placements:
     """The confidence takes the text at its measured worth, however much it counted in the fit."""
-    ends, mixture = observed.ends, first_mixture(observed, labels, recipe, map_)
+    ends, mixture = observed.ends, first_mixture(observed, labels, recipe)
     for _ in range(_SOFTENING_ROUNDS):
         mixture = one_round(observed, mixture, map_)
     plain = replace(mixture, recipe=recipe._replace(text_weight=1.0))
@@ -34,7 +34,7 @@ def placements(observed: Observed, labels: IntArray, recipe: Recipe, map_: Map) 
 
     degrees = np.diff(ends.starts)
     near = np.repeat(np.arange(len(labels), dtype=np.int32), degrees)
-    expected = (after.affinity.table > 0.999)[ends.way, labels[ends.other], labels[near]]
+    expected = (plain.affinity.table > 0.999)[ends.way, labels[ends.other], labels[near]]
     fits = np.bincount(near[expected], minlength=len(labels)) > 0
     for bag in observed.bags:
         fits |= _alike(observed, bag, labels, map_)
@@ -54,11 +54,10 @@ def overlaps(labels: IntArray, other: IntArray) -> FloatArray:
 
 def _alike(observed: Observed, bag: Bag, labels: IntArray, map_: Map) -> BoolArray:
     beliefs, n_groups = Beliefs.certain(labels), int(labels.max()) + 1
-    directions = bag.directions(beliefs, n_groups, centred=False)
+    directions = bag.directions(beliefs, n_groups, False, map_)
 
-    def with_its_own(rows: slice) -> FloatArray:
-        own = beliefs.take(rows).dense(n_groups)
-        return np.einsum("dl,dl->d", bag.similarities(rows, directions, own), own)
+    def with_its_own(rows: IntArray) -> FloatArray:
+        return bag.similarities(rows, directions)[np.arange(len(rows)), labels[rows]]
 
     cosines = np.concatenate(map_(with_its_own, pieces(observed)))
     usual = np.bincount(labels, cosines) / np.maximum(np.bincount(labels, bag.used), 1)

@@ -72,7 +72,7 @@ def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | 
         return None
     tree = merge_tree(observed, pieces, map_, links_only=True)
     blocks = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces]
-    return blocks if evidence(observed, blocks).beyond_doubt else None
+    return blocks if evidence(observed, blocks, map_).beyond_doubt else None
 
 
 def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:

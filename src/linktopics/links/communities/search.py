@@ -12,7 +12,12 @@ from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.hierarchy import merge_tree
 from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.mixture.observed import Observed
-from linktopics.links.communities.trials import FIRST_RECIPE, Candidate, PartitionTrials
+from linktopics.links.communities.trials import (
+    FIRST_RECIPE,
+    Candidate,
+    PartitionTrials,
+    clearly_better,
+)
 
 _MOST_PIECES = 150
 _QUICK_ROUNDS, _QUICK_EFFORT = 6, 0.3
@@ -42,28 +47,33 @@ def find_communities(
 
 def _of_any_number(trials: PartitionTrials) -> Candidate | None:
     """Cut too finely, and merge. None if one community is best."""
-    observed, n, found = trials.observed, trials.observed.n_documents, []
+    observed, n = trials.observed, trials.observed.n_documents
     n_pieces = min(round(1.25 * math.sqrt(n)) + 2, n // 2, _MOST_PIECES)
     cuts = trials.each_view(n_pieces, _QUICK_ROUNDS, _QUICK_EFFORT)
-    pieces = trials.as_good_as_any(cuts)[0]
+    linked, pieces = max(cuts, key=lambda cut: cut.evidence.links), trials.as_good_as_any(cuts)[0]
+    merged = levels.clear_blocks(observed, linked.labels, trials.map)
+    blocks = None if merged is None else trials.refined(linked.view, merged)
     tree = merge_tree(observed, pieces.labels, trials.map)
     number, sharp = levels.supported_number(tree.gains)
-    if not sharp:
-        trials.tolerance, numbers = _WIDE_TOLERANCE, [number]
-        for other in trials.as_good_as_any(cuts):
-            if other is not pieces:
-                gains = merge_tree(observed, other.labels, trials.map).gains
-                numbers.append(levels.supported_number(gains)[0])
-        found.append(trials.best(levels.round_number(numbers, n)))
-    elif number > 1:
-        merged = tree.cut(round(number))[pieces.labels]
-        found.append(trials.weighted(trials.refined(pieces.view, merged)))
-    linked = max(cuts, key=lambda cut: cut.evidence.links)
-    if (blocks := levels.clear_blocks(observed, linked.labels, trials.map)) is not None:
-        other = trials.refined(linked.view, blocks)
-        if not (found and _divides(found[0], other)):
-            found.insert(0, other)
-    return trials.as_good_as_any(found)[0] if found else None
+    trials.tolerance = trials.tolerance if sharp else _WIDE_TOLERANCE
+    if number == 1 or (blocks and _outdoes(blocks, pieces, number, trials.tolerance)):
+        return blocks
+    if sharp:
+        found = trials.weighted(trials.refined(pieces.view, tree.cut(round(number))[pieces.labels]))
+    else:
+        others = (other for other in trials.as_good_as_any(cuts) if other is not pieces)
+        trees = (merge_tree(observed, other.labels, trials.map) for other in others)
+        numbers = [number, *(levels.supported_number(other.gains)[0] for other in trees)]
+        found = trials.best(levels.round_number(numbers, n))
+    if blocks is None or _divides(found, blocks):
+        return found
+    return trials.as_good_as_any([blocks, found])[0]
+
+
+def _outdoes(blocks: Candidate, pieces: Candidate, number: float, tolerance: float) -> bool:
+    """Whether `number` groups are too few to divide the blocks, and the pieces are no better."""
+    fewer = number < blocks.labels.max()
+    return bool(fewer and not clearly_better(pieces.evidence, blocks.evidence, tolerance))
 
 
 def _divides(fine: Candidate, coarse: Candidate) -> bool:

@@ -33,7 +33,7 @@ class PartitionTrials:
     def __init__(self, observed: Observed, rng: np.random.Generator, map_: Map, keep: bool) -> None:
         self.observed, self.rng, self.map, self.keep = observed, rng, map_, keep
         self.tolerance = TOLERANCE
-        self._text = views.by_text(observed, self._seed()) if observed.bags else None
+        self._text = views.by_text(observed, self._seed(), self.map) if observed.bags else None
         self._linked: list[FloatArray] | None = None
 
     def best(self, n_groups: int) -> Candidate:
@@ -50,17 +50,19 @@ class PartitionTrials:
 
         found, has_links = [], self.observed.links.nnz > 0
         if self._text is not None and has_links:
-            found.append(tried(views.spread(self.observed, self._text, n_groups)))
+            found.append(tried(views.spread(self.observed, self._text, n_groups, self.map)))
         if self._text is not None:
             found.append(tried(self._text))
         if has_links:
-            starts = (evidence(self.observed, one.start).merit for one in found)
+            starts = (evidence(self.observed, one.start, self.map).merit for one in found)
             found += map(tried, self._link_views(n_groups, max(starts, default=-np.inf)))
         return found
 
     def weighted(self, best: Candidate) -> Candidate:
         """Let the text count for more against the links, for as long as that helps."""
-        for weight in _TEXT_WEIGHTS if self.observed.bags else ():
+        if best.evidence.beyond_doubt or not self.observed.bags:
+            return best
+        for weight in _TEXT_WEIGHTS:
             other = self.refined(best.view, best.start, best.recipe._replace(text_weight=weight))
             if not clearly_better(other.evidence, best.evidence, self.tolerance):
                 break
@@ -85,7 +87,7 @@ class PartitionTrials:
         self, view: FloatArray, start: IntArray, recipe: Recipe = FIRST_RECIPE, rounds: int = ROUNDS
     ) -> Candidate:
         labels = compact(refine(self.observed, start, recipe, rounds, self.map, self.keep).labels)
-        return Candidate(view, start, recipe, labels, evidence(self.observed, labels))
+        return Candidate(view, start, recipe, labels, evidence(self.observed, labels, self.map))
 
     def as_good_as_any(self, found: list[Candidate]) -> list[Candidate]:
         top = max(found, key=lambda one: one.evidence.merit).evidence
@@ -96,10 +98,10 @@ class PartitionTrials:
 
         def promising(view: FloatArray) -> bool:
             start = consensus(view, n_groups, self.rng, self.map, effort=0)
-            return evidence(self.observed, start).merit > to_beat
+            return evidence(self.observed, start, self.map).merit > to_beat
 
         kinds = views.linked_together, views.linked_alike
-        made = (kind(self.observed, self._seed()) for kind in kinds)
+        made = (kind(self.observed, self._seed(), self.map) for kind in kinds)
         self._linked = list(filter(promising, made if self._linked is None else self._linked))
         return self._linked
 

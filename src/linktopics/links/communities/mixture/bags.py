@@ -9,75 +9,115 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import lanes
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
+from linktopics.base.sparse_rows import SparseRows, multiply
+from linktopics.base.threads import Map
 from linktopics.links.communities.mixture.beliefs import Beliefs
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 
+_LEAST_SQUARE = 0.01
+_NEGLIGIBLE = 1e-3  # of a document, in a community's direction
 # Communities that never overlap would otherwise get an infinite concentration.
 _LEAST_VARIANCE = 1e-5
 
 
 class Directions(NamedTuple):
+    members: Beliefs
     sums: FloatArray  # terms × communities: the members' vectors, weighted by their chances
     squares: FloatArray  # the squared length of each sum
-    origin: FloatArray  # the point that the vectors are taken from
+    offsets: FloatArray  # each sum's product with the origin
+    centred: bool  # whether the origin is the collection's mean, or zero
 
 
 class Bag:
     """Documents × terms. A term of one document alone joins it to nothing, and is left out."""
 
     def __init__(self, counts: Sparse) -> None:
-        frequency = np.zeros(counts.shape[1], np.int64)
-        np.add.at(frequency, counts.indices, 1)
-        self.counts = counts if frequency.min(initial=2) > 1 else counts[:, frequency > 1]
-        self.vectors = word_vectors(self.counts, inverse_document_frequency(self.counts))
-        lengths = np.diff(self.counts.indptr)
-        self.used: BoolArray = lengths > 0
-        # In the evidence, a few very long documents must not decide for all the others.
-        self.most_terms = 2 * int(np.median(lengths[self.used])) if self.used.any() else 0
+        users = np.zeros(counts.shape[1], np.int64)
+        np.add.at(users, counts.indices, 1)
+        counts = counts if users.min(initial=2) > 1 else counts[:, users > 1]
+        self.vectors = word_vectors(counts, inverse_document_frequency(counts))
+        self.used: BoolArray = np.diff(counts.indptr) > 0
         self.mean = (self.used / np.float32(max(self.used.sum(), 1))) @ self.vectors
-        self._towards_mean = self.vectors @ self.mean
+        self._rows = SparseRows.of(self.vectors)
+        self._from_mean = 1 - 2 * (self.vectors @ self.mean) + self.mean @ self.mean
+        kept = _as_evidence(counts)
+        self.counts = self._rows._replace(values=kept.data)
+        self.lengths = kept @ np.ones(kept.shape[1], np.float32)
+        self.frequency = (np.ones(kept.shape[0], np.float32) @ kept).astype(np.int64)
 
-    def directions(self, beliefs: Beliefs, n_groups: int, centred: bool) -> Directions:
-        """Seen from the collection's mean if `centred`, and otherwise from zero."""
-        vectors, origin = self.vectors, self.mean * np.float32(centred)
-        sums = np.zeros((vectors.shape[1], n_groups), np.float32)
-        _add_vectors(vectors.indptr, vectors.indices, vectors.data, beliefs, sums)
-        sums -= np.outer(origin, beliefs.take(self.used).sizes(n_groups).astype(np.float32))
-        return Directions(sums, np.einsum("vl,vl->l", sums, sums), origin)
+    def directions(self, members: Beliefs, n_groups: int, centred: bool, map_: Map) -> Directions:
+        origin = self.mean * np.float32(centred)
+        sums = sum_by_group(self._rows, members, n_groups, origin, map_)
+        return Directions(members, sums, np.einsum("vl,vl->l", sums, sums), origin @ sums, centred)
 
-    def similarities(self, rows: slice, directions: Directions, own: FloatArray) -> FloatArray:
+    def similarities(self, rows: IntArray, directions: Directions) -> FloatArray:
         """How far each document reaches in the direction of each community's other members.
 
-        `own` holds the chances with which the documents went into `directions`. Left in, its own
-        words would hold each document wherever it began.
+        Left in, its own words would hold each document wherever it began. The columns are padded.
         """
-        sums, squares, origin = directions
-        products = _rows(self.vectors, rows) @ sums - origin @ sums
-        itself = own
-        if origin.any():
-            itself = own * (1 - 2 * self._towards_mean[rows, None] + origin @ origin)
-        lengths = np.sqrt(np.maximum(squares - own * (2 * products - itself), 0.01))
-        return (products - itself) / lengths * self.used[rows, None]
+        found = np.empty((len(rows), directions.sums.shape[1]), np.float32)
+        multiply(self._rows, rows, directions.sums, found)
+        scales = np.maximum(directions.squares, _LEAST_SQUARE) ** -0.5
+        _leave_out(rows, self.used, self._from_mean, directions, scales, found)
+        return found
 
 
-def moments(similarities: FloatArray, chances: FloatArray) -> FloatArray:
+def damped(counts: IntArray) -> IntArray:
+    """1 + ⌊log₂ count⌋. A word or a link tends to come again, and then says less."""
+    return np.frexp(counts.astype(np.float32))[1]
+
+
+def _as_evidence(counts: Sparse) -> Sparse:
+    """Damped, and with an even sample of a very long document, which must not decide for all."""
+    values, lengths = damped(counts.data).astype(np.float32), np.diff(counts.indptr)
+    most = 2 * int(np.median(lengths[lengths > 0])) if counts.nnz else 1
+    long = lengths > most
+    taken = counts.indptr[:-1][long, None] + np.arange(most) * lengths[long, None] // most
+    sample = values[taken]
+    values[np.repeat(long, lengths)] = 0
+    values[taken] = sample
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def sum_by_group(
+    matrix: SparseRows, members: Beliefs, n_groups: int, origin: FloatArray, map_: Map
+) -> FloatArray:
+    """Terms × padded groups: the members' rows less `origin`, weighted by their chances."""
+    sums = lanes.aligned_zeros((len(origin), lanes.padded(n_groups)), np.float32)
+    sizes = np.zeros(sums.shape[1], np.float32)
+
+    def fill(first: int) -> None:
+        _add_rows(matrix, members, origin, first, sizes, sums)
+
+    map_(fill, range(0, n_groups, lanes.WIDTH))
+    return sums
+
+
+@kernel(allocates=False)
+def add_moments(
+    similarities: FloatArray, labels: IntArray, used: BoolArray, sums: FloatArray
+) -> None:
     """Sums of 1, δ and δ² over community l's members, for their lead δ over community k."""
-    weighted = chances * similarities
-    size = np.broadcast_to(chances.sum(axis=0)[:, None], (chances.shape[1],) * 2)
-    firsts, seconds = chances.T @ similarities, chances.T @ similarities**2
-    squares = np.diag(seconds)[:, None] - 2 * weighted.T @ similarities + seconds
-    return np.array([size, np.diag(firsts)[:, None] - firsts, squares], np.float64)
+    for row in range(len(labels)):
+        if used[row]:
+            label, own = labels[row], similarities[row, labels[row]]
+            for group in range(sums.shape[2]):
+                lead = own - similarities[row, group]
+                sums[0, label, group] += 1
+                sums[1, label, group] += lead
+                sums[2, label, group] += lead * lead
 
 
 def concentration(summed: FloatArray) -> float:
-    """How many nats a unit of cosine is worth, from the `moments` of all the documents.
+    """How many nats a unit of cosine is worth, from the moments of all the documents.
 
     If a lead δ is normal with mean ±μ and variance σ², the log odds are 2μδ / σ². This is measured
     along the directions that tell communities apart, so words that come together count once.
     """
-    size, sums, squares = summed
+    size, sums, squares = summed.astype(np.float64)
     lead = sums / np.maximum(size, 1e-9)
     variance = squares / np.maximum(size, 1e-9) - lead**2
     pairs = size * size.T * (1 - np.eye(len(size)))
@@ -87,21 +127,50 @@ def concentration(summed: FloatArray) -> float:
     return max(2 * float(mean_lead) / max(float(mean_variance), _LEAST_VARIANCE), 0.0)
 
 
-def _rows(matrix: Sparse, rows: slice) -> Sparse:
-    """`matrix[rows]`, without SciPy's pass over the entries."""
-    starts = matrix.indptr[rows.start : rows.stop + 1]
-    span = slice(starts[0], starts[-1])
-    parts = matrix.data[span], matrix.indices[span], starts - starts[0]
-    return sparse.csr_array(parts, (len(starts) - 1, matrix.shape[1]))
+@kernel(allocates=False)
+def _add_rows(
+    matrix: SparseRows,
+    members: Beliefs,
+    origin: FloatArray,
+    first: int,
+    sizes: FloatArray,
+    sums: FloatArray,
+) -> None:
+    """For one run of lanes, which is a cache line of each row, so that threads share none."""
+    for document in range(len(members.groups)):
+        start, stop = np.uint64(matrix.starts[document]), np.uint64(matrix.starts[document + 1])
+        for place in range(members.groups.shape[1]):
+            group, chance = members.groups[document, place], members.chances[document, place]
+            if first <= group < first + lanes.WIDTH and chance > _NEGLIGIBLE and start < stop:
+                sizes[group] += chance
+                for entry in range(start, stop):
+                    sums[matrix.columns[entry], np.uint32(group)] += chance * matrix.values[entry]
+    for term in range(len(origin)):
+        at, away = term * len(sizes) + first, lanes.spread(origin[term]) * lanes.load(sizes, first)
+        lanes.store(sums, at, lanes.load(sums, at) - away)
 
 
 @kernel(allocates=False)
-def _add_vectors(
-    starts: IntArray, terms: IntArray, values: FloatArray, beliefs: Beliefs, sums: FloatArray
+def _leave_out(
+    rows: IntArray,
+    used: BoolArray,
+    from_mean: FloatArray,
+    directions: Directions,
+    scales: FloatArray,
+    products: FloatArray,
 ) -> None:
-    for document in range(len(starts) - 1):
-        for place in range(beliefs.groups.shape[1]):
-            group, chance = beliefs.groups[document, place], beliefs.chances[document, place]
-            if chance > 0:
-                for entry in range(starts[document], starts[document + 1]):
-                    sums[terms[entry], group] += chance * values[entry]
+    """Turn products with the sums into reaches along them, without the document's own part."""
+    members, width = directions.members, len(scales)
+    for row in range(len(rows)):
+        document, counted = rows[row], lanes.spread(used[rows[row]])
+        for first in range(0, width, lanes.WIDTH):
+            at = row * width + first
+            product = lanes.load(products, at) - lanes.load(directions.offsets, first)
+            lanes.store(products, at, product * lanes.load(scales, first) * counted)
+        square = from_mean[document] if directions.centred else 1.0
+        for place in range(members.groups.shape[1]):
+            group, chance = members.groups[document, place], members.chances[document, place]
+            if chance > _NEGLIGIBLE and used[document]:
+                whole = products[row, group] / scales[group]
+                left = directions.squares[group] - chance * (2 * whole - chance * square)
+                products[row, group] = (whole - chance * square) / np.sqrt(max(left, _LEAST_SQUARE))

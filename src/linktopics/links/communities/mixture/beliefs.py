@@ -1,13 +1,15 @@
 """Beliefs about each document's community, in a space that does not grow with their number."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 
 WIDTH = 4
+_RULED_OUT = -16.0  # nats behind the best. Kernels skip a chance of exactly 0.
 
 
 class Beliefs(NamedTuple):
@@ -26,36 +28,35 @@ class Beliefs(NamedTuple):
     def labels(self) -> IntArray:
         return np.ascontiguousarray(self.groups[:, 0])
 
-    def take(self, rows: slice | BoolArray) -> "Beliefs":
-        return Beliefs(self.groups[rows], self.chances[rows])
-
     def chance_of(self, labels: IntArray) -> FloatArray:
         return (self.chances * (self.groups == labels[:, None])).sum(axis=1)
 
     def sizes(self, n_groups: int) -> np.ndarray:
         return np.bincount(self.groups.ravel(), self.chances.ravel(), n_groups)
 
-    def dense(self, n_groups: int) -> FloatArray:
-        table = np.zeros((len(self.groups), n_groups), np.float32)
-        np.put_along_axis(table, self.groups, self.chances, axis=1)
-        return table
-
 
 @kernel(allocates=False)
-def keep_likeliest(odds: FloatArray, beliefs: Beliefs) -> None:
-    """Fill `beliefs` from `odds`, documents × communities, whose rows need not sum to 1."""
+def keep_likeliest(
+    scores: FloatArray, log_size: FloatArray, rows: IntArray, beliefs: Beliefs
+) -> None:
+    """Fill some `rows` of `beliefs` from their log likelihoods, and the log prior."""
     width = beliefs.groups.shape[1]
-    for document in range(len(odds)):
-        groups, chances, total = beliefs.groups[document], beliefs.chances[document], 0.0
+    for row in range(len(rows)):
+        groups, chances, total = beliefs.groups[rows[row]], beliefs.chances[rows[row]], 0.0
         for place in range(width):
-            chances[place] = -1.0
-        for group in range(odds.shape[1]):
-            value, place = odds[document, group], width - 1
-            total += value
+            chances[place] = -np.inf
+        for group in range(len(log_size)):
+            value, place = scores[row, group] + log_size[group], width - 1
             if value > chances[place]:
                 while place and value > chances[place - 1]:
                     groups[place], chances[place] = groups[place - 1], chances[place - 1]
                     place -= 1
                 groups[place], chances[place] = group, value
+        best = chances[0]
+        for group in range(len(log_size)):
+            value = scores[row, group] + log_size[group] - best
+            if value > _RULED_OUT:
+                total += math.exp(value)
         for place in range(width):
-            chances[place] /= total
+            value = chances[place] - best
+            chances[place] = math.exp(value) / total if value > _RULED_OUT else 0.0

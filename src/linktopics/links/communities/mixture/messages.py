@@ -4,16 +4,21 @@ A message is what a document would believe without one of its links. It is store
 communities that the document's own belief lists; the rest of it tells the neighbour nothing.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base import lanes
+from linktopics.base.arrays import FloatArray, IntArray, Scalar, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.links.communities.mixture.beliefs import Beliefs
 
-_RESCALE_EVERY = 8
+_LIMIT, _FACTORS_PER_LOG = 1e9, 4  # So many factors within the limit fit in a float32.
+_NEGLIGIBLE = 1e-6  # A message of exactly 0 costs nothing to hear.
+_BITS_OF_ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
+_LOOK_AHEAD = 12  # link ends
 
 
 class LinkEnds(NamedTuple):
@@ -29,7 +34,7 @@ class LinkEnds(NamedTuple):
 class Affinity(NamedTuple):
     """How much likelier than by their degrees alone two documents are to be linked."""
 
-    table: FloatArray  # way × the far end's community × the near end's
+    table: FloatArray  # way × the far end's community × the near end's, padded with 1
     unknown: FloatArray  # way × the near end's community: the mean over the far end's
 
 
@@ -38,22 +43,22 @@ def list_ends(links: Sparse, directed: bool) -> LinkEnds:
     pairs = sparse.coo_array(links if directed else sparse.triu(links, k=1))
     near = np.concatenate([pairs.row, pairs.col])
     order = np.argsort(near, kind="stable")
-    places = np.empty(len(order), np.int32)
+    places = np.empty(len(order), np.uint32)
     places[order] = np.arange(len(order))
     starts = np.zeros(links.shape[0] + 1, np.int64)
     np.cumsum(np.bincount(near, minlength=links.shape[0]), out=starts[1:])
     return LinkEnds(
         starts,
-        np.concatenate([pairs.col, pairs.row]).astype(np.int32)[order],
+        np.concatenate([pairs.col, pairs.row]).astype(np.uint32)[order],
         np.roll(places, pairs.nnz)[order],
-        ((order >= pairs.nnz) & directed).astype(np.int8),
+        ((order >= pairs.nnz) & directed).astype(np.uint8),
         np.tile(pairs.data.astype(np.int8), 2)[order],
     )
 
 
 def affinity(pairs: FloatArray) -> Affinity:
-    """The estimate of Karrer and Newman (2011) from `count_pairs`, with one more link end for each
-    community, spread at random.
+    """The estimate of Karrer and Newman (2011) from the weight of the link ends in each cell, with
+    one more end for each community, spread at random.
 
     Every community then expects the same weight of links for each unit of degree, so the pairs
     that are not linked say nothing.
@@ -64,97 +69,96 @@ def affinity(pairs: FloatArray) -> Affinity:
     pairs = pairs + len(share) * chance
     share = pairs.sum(axis=(0, 1)) / pairs.sum()
     table = pairs / pairs.sum() * len(pairs) / np.outer(share, share)
-    return Affinity(table, share @ table)
+    padded = np.ones((*table.shape[:2], lanes.padded(len(share))), np.float32)
+    padded[:, :, : len(share)] = table.clip(1 / _LIMIT, _LIMIT)
+    return Affinity(padded, share.astype(np.float32) @ padded)
+
+
+class Heard(NamedTuple):
+    """What the documents hear along their links in one round."""
+
+    ends: LinkEnds
+    groups: IntArray  # those that each document's messages are about
+    messages: FloatArray  # link ends × the width of `groups`
+    affinity: Affinity
+
+
+def link_scores(heard: Heard, rows: IntArray) -> FloatArray:
+    """The log of the product over a document's links in eq 28 of Decelle et al."""
+    scores = np.zeros((len(rows), heard.affinity.table.shape[2]), np.float32)
+    _add_factors(heard, rows, np.ones(scores.shape[1], np.float32), scores)
+    return scores
 
 
 @kernel(allocates=False)
-def count_pairs(
-    ends: LinkEnds, beliefs: Beliefs, messages: FloatArray, table: FloatArray, pairs: FloatArray
-) -> None:
-    """Add the expected weight of the link ends in each cell of `table` (Decelle et al., eq 35)."""
-    groups, width = beliefs.groups, beliefs.groups.shape[1]
-    for document in range(len(groups)):
-        for end in range(ends.starts[document], ends.starts[document + 1]):
-            other, twin, way, total = ends.other[end], ends.twin[end], ends.way[end], 1e-30
-            for far in range(width):
-                row = table[way, groups[other, far]]
-                for near in range(width):
-                    total += messages[twin, far] * messages[end, near] * row[groups[document, near]]
-            for far in range(width):
-                scale = ends.weight[end] * messages[twin, far] / total
-                row, sums = table[way, groups[other, far]], pairs[way, groups[other, far]]
-                for near in range(width):
-                    group = groups[document, near]
-                    sums[group] += scale * messages[end, near] * row[group]
-
-
-@kernel
-def link_factors(
-    ends: LinkEnds, rows: IntArray, beliefs: Beliefs, messages: FloatArray, affinity: Affinity
-) -> FloatArray:
-    """The product over a document's links in eq 28 of Decelle et al., with 1 for its largest."""
-    n_groups = affinity.table.shape[1]
-    products, factor = np.ones((len(rows), n_groups)), np.empty(n_groups)
-    for row, document in enumerate(rows):
-        product, steps = products[row], 0
-        for end in range(ends.starts[document], ends.starts[document + 1]):
-            way, message, rest = ends.way[end], messages[ends.twin[end]], 1.0
-            for chance in message:
-                rest -= chance
-            for group in range(n_groups):
-                factor[group] = max(rest, 0.0) * affinity.unknown[way, group]
+def _add_factors(heard: Heard, rows: IntArray, product: FloatArray, scores: FloatArray) -> None:
+    (ends, groups, messages, (table, unknown)), width = heard, len(product)
+    for row in range(len(rows)):
+        steps, stop = 0, ends.starts[rows[row] + 1]
+        for end in range(ends.starts[rows[row]], stop):
+            soon = min(end + _LOOK_AHEAD, len(ends.twin) - 1)
+            lanes.prefetch(messages, ends.twin[soon] * groups.shape[1])
+            lanes.prefetch(groups, ends.other[soon] * groups.shape[1])
+            way, message, theirs = ends.way[end], messages[ends.twin[end]], groups[ends.other[end]]
+            rest = 1.0
             for far in range(len(message)):
-                rates = affinity.table[way, beliefs.groups[ends.other[end], far]]
-                for group in range(n_groups):
-                    factor[group] += message[far] * rates[group]
-            for _ in range(ends.weight[end]):
-                for group in range(n_groups):
-                    product[group] *= factor[group]
+                rest -= message[far]
+            for left in range(ends.weight[end] - 1, -1, -1):
+                for first in range(0, width, lanes.WIDTH):
+                    factor = lanes.spread(max(rest, 0.0)) * lanes.load(unknown, way * width + first)
+                    for far in range(len(message)):
+                        if message[far] > 0:
+                            at = (way * table.shape[1] + theirs[far]) * width + first
+                            factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
+                    lanes.store(product, first, lanes.load(product, first) * factor)
                 steps += 1
-                if steps % _RESCALE_EVERY == 0:
-                    _rescale(product)
-        _rescale(product)
-    return products
+                if steps % _FACTORS_PER_LOG == 0 or (end == stop - 1 and left == 0):
+                    for group in range(width):
+                        scores[row, group] += _log(product[group])
+                        product[group] = 1.0
 
 
 @kernel(inline=True)
-def _rescale(product: FloatArray) -> None:
-    largest = 0.0
-    for value in product:
-        largest = max(largest, value)
-    for group in range(len(product)):
-        product[group] = max(product[group] / largest, 1e-200)
+def _log(value: Scalar) -> Scalar:
+    """To six places, in arithmetic that vectorises: the exponent, and a series for the rest."""
+    bits, one = np.float32(value).view(np.int32), np.float32(1)
+    exponent = np.int32(np.int32(bits - _BITS_OF_ROOT_HALF) >> 23)
+    rest = np.int32(bits - (exponent << 23)).view(np.float32)
+    ratio = (rest - one) / (rest + one)
+    series = np.float32(2) + ratio * ratio * (np.float32(2 / 3) + ratio * ratio * np.float32(2 / 5))
+    return np.float32(exponent) * np.float32(math.log(2)) + ratio * series
 
 
 @kernel(allocates=False)
 def send_messages(
-    ends: LinkEnds,
-    rows: IntArray,
-    heard: Beliefs,
-    messages: FloatArray,
-    affinity: Affinity,
-    beliefs: Beliefs,
-    sent: FloatArray,
+    heard: Heard, rows: IntArray, beliefs: Beliefs, sent: FloatArray, pairs: FloatArray
 ) -> None:
     """Fill `sent` with the new `beliefs`, each without what one link said (Decelle et al., eq 26).
 
-    `heard` and `messages` are what `link_factors` was given.
+    Add the expected weight of the link ends in each cell of the affinity to `pairs` (eq 35).
     """
-    width = beliefs.groups.shape[1]
+    ends, groups, messages, (table, unknown) = heard
     for document in rows:
-        groups, chances, unlisted = beliefs.groups[document], beliefs.chances[document], 1.0
-        for chance in chances:
-            unlisted -= chance
-        for end in range(ends.starts[document], ends.starts[document + 1]):
-            way, message, total = ends.way[end], messages[ends.twin[end]], max(unlisted, 0.0)
-            for near in range(width):
-                unknown = affinity.unknown[way, groups[near]]
-                factor = unknown
+        own, chances, unlisted, listed = beliefs.groups[document], beliefs.chances[document], 1.0, 0
+        for near in range(len(own)):
+            unlisted, listed = unlisted - chances[near], listed + (chances[near] > 0)
+        for end in range(np.uint64(ends.starts[document]), np.uint64(ends.starts[document + 1])):
+            message, theirs = messages[ends.twin[end]], groups[ends.other[end]]
+            way, weight, total = ends.way[end], ends.weight[end], max(unlisted, 1e-30)
+            for near in range(listed):
+                group, odds = np.uint32(own[near]), np.float64(chances[near])
+                factor = usual = unknown[way, group]
                 for far in range(len(message)):
-                    rate = affinity.table[way, heard.groups[ends.other[end], far], groups[near]]
-                    factor += message[far] * (rate - unknown)
-                odds = chances[near] / max(factor, 1e-9) ** ends.weight[end]
+                    if message[far] > 0:
+                        factor += message[far] * (table[way, np.uint32(theirs[far]), group] - usual)
+                inverse = 1 / max(factor, 1 / _LIMIT)
+                for far in range(len(message)):
+                    if message[far] * odds > _NEGLIGIBLE:
+                        cell = way, np.uint32(theirs[far]), group
+                        pairs[cell] += weight * odds * message[far] * table[cell] * inverse
+                odds *= inverse if weight == 1 else inverse ** np.float64(weight)
                 sent[end, near] = odds = min(odds, 1e30)
                 total += odds
-            for near in range(width):
-                sent[end, near] /= max(total, 1e-30)
+            for near in range(len(own)):
+                chance = sent[end, near] / total if near < listed else 0.0
+                sent[end, near] = chance if chance > _NEGLIGIBLE else 0.0

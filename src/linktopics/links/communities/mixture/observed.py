@@ -1,11 +1,10 @@
 """All that the communities are found from."""
 
-import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import Sparse
 from linktopics.links.blocks.counts import build_graph, exposures
-from linktopics.links.communities.mixture.bags import Bag
+from linktopics.links.communities.mixture.bags import Bag, damped
 from linktopics.links.communities.mixture.messages import list_ends
 
 
@@ -24,8 +23,3 @@ class Observed:
         self.words = Bag(counts)
         self.references = None if references is None else Bag(references)
         self.bags = [bag for bag in (self.words, self.references) if bag and bag.used.any()]
-
-
-def damped(counts: IntArray) -> IntArray:
-    """1 + ⌊log₂ count⌋. A word or a link tends to come again, and then says less."""
-    return np.frexp(counts.astype(np.float32))[1].astype(np.int32)

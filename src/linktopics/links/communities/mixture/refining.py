@@ -1,23 +1,23 @@
 """Expectation-maximisation, in which the words and the links move the documents together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
+from linktopics.links.blocks.counts import count_blocks
 from linktopics.links.communities.mixture import bags, messages
 from linktopics.links.communities.mixture.beliefs import WIDTH, Beliefs, keep_likeliest
 from linktopics.links.communities.mixture.observed import Observed
 
-_ROWS_PER_PIECE = 4096
-_MOST_TASKS = 32
+_ROWS_PER_PIECE = 1024
+_MOST_TASKS = 16
+_MEASURED_DOCUMENTS = 10_000
 # A search refines a dozen starts. In a huge collection each gets fewer rounds, and the first few
 # move the most documents.
-_MOST_WORK, _FEWEST_ROUNDS = 200_000_000, 2  # documents × communities × rounds
+_MOST_WORK, _FEWEST_ROUNDS = 80_000_000, 2  # documents × communities × rounds
 _SETTLED = 0.002  # The share of the documents that may still be moving at the end.
 
 
@@ -35,7 +35,7 @@ class Mixture:
     beliefs: Beliefs
     sent: FloatArray  # the messages: link ends × the width of `beliefs`
     affinity: messages.Affinity
-    concentrations: list[float]  # one for each bag
+    concentrations: list[float] | None  # one for each bag, once they are measured
 
     @property
     def labels(self) -> IntArray:
@@ -46,11 +46,11 @@ def refine(
     observed: Observed, labels: IntArray, recipe: Recipe, rounds: int, map_: Map, keep: bool
 ) -> Mixture:
     """Improve on `labels`. With `keep`, stop short of a round that would empty a community."""
-    mixture = first_mixture(observed, labels, recipe, map_)
+    mixture = first_mixture(observed, labels, recipe)
     affordable = _MOST_WORK // (observed.n_documents * mixture.n_groups)
     for _ in range(min(rounds, max(affordable, _FEWEST_ROUNDS))):
         before, after = mixture.labels, one_round(observed, mixture, map_)
-        if keep and np.count_nonzero(np.bincount(after.labels)) < len(np.unique(before)):
+        if keep and _n_used(after.labels) < _n_used(before):
             break
         mixture = after
         if np.mean(after.labels != before) <= _SETTLED:
@@ -58,80 +58,67 @@ def refine(
     return mixture
 
 
-def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe, map_: Map) -> Mixture:
+def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe) -> Mixture:
     beliefs, n_groups = Beliefs.certain(labels), int(labels.max()) + 1
     sent = np.repeat(beliefs.chances, np.diff(observed.ends.starts), axis=0)
-
-    def concentration(bag: bags.Bag) -> float:
-        directions = bag.directions(beliefs, n_groups, recipe.centred)
-
-        def measure(rows: slice) -> FloatArray:
-            own = beliefs.take(rows).dense(n_groups)
-            return bags.moments(bag.similarities(rows, directions, own), own * bag.used[rows, None])
-
-        return bags.concentration(_summed(measure, observed, map_))
-
-    flat = messages.affinity(np.zeros((1 + observed.directed, n_groups, n_groups)))
-    concentrations = [concentration(bag) for bag in observed.bags]
-    return Mixture(n_groups, recipe, beliefs, sent, flat, concentrations)
+    apart = np.where(labels < 0, n_groups, labels).astype(np.int32)
+    weight = count_blocks(observed.graph, apart, n_groups + 1).weight[:-1, :-1]
+    pairs = [weight.T, weight] if observed.directed else [weight + np.diag(np.diag(weight))]
+    return Mixture(n_groups, recipe, beliefs, sent, messages.affinity(np.array(pairs)), None)
 
 
 def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
     """Estimate the communities from the beliefs, then move every document at once."""
-    text_weight, centred = old.recipe
-    steps: list[Callable[[], Any]] = [
-        partial(bag.directions, old.beliefs, old.n_groups, centred) for bag in observed.bags
-    ]
-    steps.append(partial(_affinity, observed, old))
-    *directions, affinity = map_(lambda step: step(), steps)
-    log_size = np.log(old.beliefs.sizes(old.n_groups) + 1.0).astype(np.float32)
-    shape = observed.n_documents, min(WIDTH, old.n_groups)
+    n_groups, (text_weight, centred) = old.n_groups, old.recipe
+    toward = [bag.directions(old.beliefs, n_groups, centred, map_) for bag in observed.bags]
+    worths = old.concentrations or list(map(_concentration, observed.bags, toward))
+    log_size = np.log(old.beliefs.sizes(n_groups) + 1.0).astype(np.float32)
+    heard = messages.Heard(observed.ends, old.beliefs.groups, old.sent, old.affinity)
+    shape = observed.n_documents, min(WIDTH, n_groups)
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
-    ends, sent = observed.ends, np.empty((len(old.sent), shape[1]), np.float32)
+    sent = np.empty((len(old.sent), shape[1]), np.float32)
 
-    def move(rows: slice) -> FloatArray:
-        numbers, own = np.arange(rows.start, rows.stop), old.beliefs.take(rows).dense(old.n_groups)
-        heard = old.beliefs, old.sent, affinity
-        factors = messages.link_factors(ends, numbers, *heard)
-        scores = np.log(factors).astype(np.float32) + log_size
-        found = [
-            bag.similarities(rows, toward, own)
-            for bag, toward in zip(observed.bags, directions, strict=True)
-        ]
-        for weight, similarities in zip(old.concentrations, found, strict=True):
-            scores += np.float32(text_weight * weight) * similarities
-        odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -40))
-        keep_likeliest(odds, beliefs.take(rows))
-        messages.send_messages(ends, numbers, *heard, beliefs, sent)
-        members = Beliefs.certain(beliefs.groups[rows, 0]).dense(old.n_groups)
-        return np.array(
-            [
-                bags.moments(similarities, members * bag.used[rows, None])
-                for bag, similarities in zip(observed.bags, found, strict=True)
+    def move(task: list[IntArray]) -> tuple[FloatArray, FloatArray]:
+        moments = np.zeros((len(toward), 3, n_groups, n_groups), np.float32)
+        pairs = np.zeros((1 + observed.directed, n_groups, n_groups))
+        for rows in task:
+            scores = messages.link_scores(heard, rows)
+            found = [
+                bag.similarities(rows, own) for bag, own in zip(observed.bags, toward, strict=True)
             ]
-        )
+            for worth, similarities in zip(worths, found, strict=True):
+                scores += np.float32(text_weight * worth) * similarities
+            keep_likeliest(scores, log_size, rows, beliefs)
+            messages.send_messages(heard, rows, beliefs, sent, pairs)
+            for bag, similarities, sums in zip(observed.bags, found, moments, strict=True):
+                bags.add_moments(similarities, beliefs.groups[rows, 0], bag.used[rows], sums)
+        return moments, pairs
 
-    concentrations = [bags.concentration(sums) for sums in _summed(move, observed, map_)]
-    return replace(
-        old, beliefs=beliefs, sent=sent, affinity=affinity, concentrations=concentrations
-    )
-
-
-def pieces(observed: Observed) -> list[slice]:
-    """Runs of documents, cut by their number alone so that the threads decide nothing."""
-    n = observed.n_documents
-    return [slice(at, min(at + _ROWS_PER_PIECE, n)) for at in range(0, n, _ROWS_PER_PIECE)]
-
-
-def _summed(work: Callable[[slice], FloatArray], observed: Observed, map_: Map) -> FloatArray:
-    """The sum over all pieces, with few of its terms in memory at once."""
     parts = pieces(observed)
     tasks = [parts[first::_MOST_TASKS] for first in range(min(len(parts), _MOST_TASKS))]
-    return reduce(np.add, map_(lambda task: reduce(np.add, map(work, task)), tasks))
+    moments, pairs = (sum(terms[1:], terms[0]) for terms in zip(*map_(move, tasks), strict=True))
+    # Each link was counted from both its ends.
+    affinity = messages.affinity((pairs + pairs[::-1].transpose(0, 2, 1)) / 2)
+    worths = list(map(bags.concentration, moments))
+    return replace(old, beliefs=beliefs, sent=sent, affinity=affinity, concentrations=worths)
 
 
-def _affinity(observed: Observed, mixture: Mixture) -> messages.Affinity:
-    table = mixture.affinity.table
-    pairs = np.zeros(table.shape)
-    messages.count_pairs(observed.ends, mixture.beliefs, mixture.sent, table, pairs)
-    return messages.affinity(pairs)
+def pieces(observed: Observed) -> list[IntArray]:
+    """Runs of documents, cut by their number alone so that the threads decide nothing."""
+    n = observed.n_documents
+    return [np.arange(at, min(at + _ROWS_PER_PIECE, n)) for at in range(0, n, _ROWS_PER_PIECE)]
+
+
+def _concentration(bag: bags.Bag, directions: bags.Directions) -> float:
+    """For a first round. Later ones measure it as they go."""
+    members = directions.members
+    rows = np.flatnonzero(bag.used & (members.chances[:, 0] > 0))
+    rows = rows[:: len(rows) // _MEASURED_DOCUMENTS + 1].copy()
+    n_groups, found = int(members.groups.max()) + 1, bag.similarities(rows, directions)
+    moments = np.zeros((3, n_groups, n_groups), np.float32)
+    bags.add_moments(found, members.groups[rows, 0], bag.used[rows], moments)
+    return bags.concentration(moments)
+
+
+def _n_used(labels: IntArray) -> int:
+    return np.count_nonzero(np.bincount(labels))

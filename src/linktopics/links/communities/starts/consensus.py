@@ -1,13 +1,13 @@
 """Partitions to start from: what many runs of k-means agree on (Fred and Jain 2005)."""
 
 import numpy as np
-from scipy import sparse
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import squareform
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.threads import Map
-from linktopics.links.communities.starts.k_means import k_means, means, unit_rows
+from linktopics.base.sparse_rows import SparseRows
+from linktopics.base.threads import Map, serial_map
+from linktopics.links.communities.starts.k_means import k_means, means, nearest, unit_rows
 
 _POINTS_PER_GROUP = 100
 _SAMPLE_RANGE = 4_000, 20_000
@@ -15,7 +15,7 @@ _RUNS_RANGE = 8, 128
 _WORK = 3_000_000  # points × groups × runs, so that small collections, which vary most, get more
 _LINKED_POINTS = 800
 _ROWS_PER_PIECE = 8_192
-_STEPS = 10
+_STEPS = 5
 
 
 def consensus(
@@ -39,7 +39,7 @@ def consensus(
     if len(rows) < len(points):
         centres = means(sample, agreed, int(agreed.max()) + 1)
         parts = np.array_split(points, -(-len(points) // _ROWS_PER_PIECE))
-        labels[:] = np.concatenate(map_(lambda part: (part @ centres.T).argmax(axis=1), parts))
+        labels[:] = np.concatenate(map_(lambda part: nearest(part, centres), parts))
     labels[rows] = agreed
     return labels
 
@@ -51,22 +51,29 @@ def compact(labels: IntArray) -> IntArray:
 
 def _agreed(votes: IntArray, n_groups: int) -> IntArray:
     """Ward's method on the first points' votes, then k-means on the votes of all."""
-    first = votes[: max(_LINKED_POINTS, 2 * n_groups)]
-    tree = linkage(np.sqrt(pdist(first, "hamming")), "ward")
+    runs, n_choices = votes.shape[1], votes.shape[1] * n_groups
+    choices = (votes + n_groups * np.arange(runs)).astype(np.uint32)
+
+    def tallies(labels: IntArray) -> FloatArray:
+        """Choices × groups, among the points that have a label so far."""
+        width = int(labels.max()) + 1
+        cells = (choices[: len(labels)] * np.int64(width) + labels[:, None]).ravel()
+        return np.bincount(cells, minlength=n_choices * width).reshape(-1, width).astype(np.float32)
+
+    def ballots(n: int) -> SparseRows:
+        return SparseRows(np.arange(n + 1) * runs, choices[:n].ravel(), np.ones(n * runs, "f4"))
+
+    n_first = min(max(_LINKED_POINTS, 2 * n_groups), len(votes))
+    together = ballots(n_first).times(tallies(np.arange(n_first)), serial_map)
+    tree = linkage(np.sqrt(runs - squareform(together, checks=False)), "ward")
     labels = compact(fcluster(tree, n_groups, "maxclust"))
-    ballots = _one_hot(votes + n_groups * np.arange(votes.shape[1]))
     for _ in range(_STEPS):
-        sums = (_one_hot(labels[:, None]).T @ ballots[: len(labels)]).toarray()
-        centres = sums / np.bincount(labels).astype(np.float32)[:, None]
-        nearest = (ballots @ centres.T - (centres**2).sum(axis=1) / 2).argmax(axis=1)
-        if len(labels) < len(nearest):  # The first step only places the other points.
-            nearest[: len(labels)] = labels
-        elif np.array_equal(nearest, labels) or len(np.unique(nearest)) < len(centres):
+        centres = tallies(labels) / np.bincount(labels).astype(np.float32)
+        scores = ballots(len(votes)).times(centres, serial_map) - (centres**2).sum(axis=0) / 2
+        moved = scores.argmax(axis=1).astype(np.int32)
+        if len(labels) < len(moved):  # The first step only places the other points.
+            moved[: len(labels)] = labels
+        elif np.array_equal(moved, labels) or not np.bincount(moved, None, labels.max() + 1).all():
             break
-        labels = nearest.astype(np.int32)
+        labels = moved
     return labels
-
-
-def _one_hot(columns: IntArray) -> sparse.csr_array:
-    starts = np.arange(len(columns) + 1) * columns.shape[1]
-    return sparse.csr_array((np.ones(columns.size, np.float32), columns.ravel(), starts))

@@ -6,35 +6,56 @@ from linktopics.base.arrays import FloatArray, IntArray, Scalar
 from linktopics.base.kernel import kernel
 
 _TRIES = 3
-_STEPS = 10
+_SEEDED_FROM, _FEWEST_SEEDED = 10, 200  # points for each centre, and in all
+_STEPS, _SETTLED = 6, 0.01
 
 
 def k_means(points: FloatArray, n_groups: int, rng: np.random.Generator) -> IntArray:
     """Labels for points of unit length, seeded by greedy k-means++ (Arthur and Vassilvitskii)."""
     centres = np.empty((n_groups, points.shape[1]), np.float32)
-    _seed_centres(points, rng.random((n_groups, _TRIES)), centres)
+    few = points[rng.permutation(len(points))[: max(_SEEDED_FROM * n_groups, _FEWEST_SEEDED)]]
+    scratch = np.empty((3, len(few)), np.float32)
+    _seed_centres(few, rng.random((n_groups, _TRIES)), scratch, centres)
     return improved(points, centres)
 
 
 def improved(points: FloatArray, centres: FloatArray) -> IntArray:
     """Lloyd's steps."""
-    labels = (points @ centres.T).argmax(axis=1)
+    labels = nearest(points, centres)
     for _ in range(_STEPS):
-        before, labels = labels, (points @ means(points, labels, len(centres)).T).argmax(axis=1)
-        if np.array_equal(before, labels):
+        before, labels = labels, nearest(points, means(points, labels, len(centres)))
+        if np.count_nonzero(before != labels) <= _SETTLED * len(labels):
             break
+    return labels
+
+
+def nearest(points: FloatArray, centres: FloatArray) -> IntArray:
+    labels = np.zeros(len(points), np.int32)
+    _highest_rows(centres @ points.T, labels)
     return labels
 
 
 def means(points: FloatArray, labels: IntArray, n_groups: int) -> FloatArray:
     sums = np.zeros((n_groups, points.shape[1]), np.float32)
-    _add_points(points, labels.astype(np.int64, copy=False), sums)
+    _add_points(points, labels.astype(np.int32, copy=False), sums)
     return unit_rows(sums)
 
 
 def unit_rows(points: FloatArray, out: FloatArray | None = None) -> FloatArray:
     lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-20)
     return np.divide(points, lengths[:, None], out=out, order="C")
+
+
+@kernel(allocates=False)
+def _highest_rows(table: FloatArray, rows: IntArray) -> None:
+    """`argmax(axis=0)`, which NumPy does not vectorise. The first row is overwritten."""
+    best = table[0]
+    for row in range(1, len(table)):
+        values = table[row]
+        for column in range(len(rows)):
+            rows[column] = row if values[column] > best[column] else rows[column]
+        for column in range(len(rows)):
+            best[column] = values[column] if values[column] > best[column] else best[column]
 
 
 @kernel(allocates=False)
@@ -45,14 +66,15 @@ def _add_points(points: FloatArray, labels: IntArray, sums: FloatArray) -> None:
             total[column] += point[column]
 
 
-@kernel
-def _seed_centres(points: FloatArray, chances: FloatArray, centres: FloatArray) -> None:
+@kernel(allocates=False)
+def _seed_centres(
+    points: FloatArray, chances: FloatArray, scratch: FloatArray, centres: FloatArray
+) -> None:
     """Draw a few points by their distance from the centres so far, and keep the most useful."""
-    gaps = np.empty(len(points), np.float32)
+    gaps, left, kept, total = scratch[0], scratch[1], scratch[2], np.float64(0)
     for row in range(len(points)):
         gaps[row] = 2 * _dot(points[row], points[row])  # A point at zero is never drawn.
-    left, kept = np.empty_like(gaps), np.empty_like(gaps)
-    total = np.float64(gaps.sum())
+        total += gaps[row]
     for group in range(len(centres)):
         least = np.float64(np.inf)
         for chance in chances[group]:

@@ -7,73 +7,89 @@ import math
 from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
 
-from linktopics.base.arrays import FloatArray
+from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.subspace import subspace_iteration
+from linktopics.base.threads import Map
 from linktopics.links.blocks.start import normalised
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.starts.k_means import unit_rows
 
 _DIMENSIONS = 48
-_SPARE_DIMENSIONS = 8
-_ROUNDS = 6
+_SPARE_DIMENSIONS = 16
+_ROUNDS = 5
+_SAMPLED_DOCUMENTS = 50_000
 _MOST_STEPS = 8
 
 
-def by_text(observed: Observed, seed: int) -> FloatArray:
+def by_text(observed: Observed, seed: int, map_: Map) -> FloatArray:
     """Latent semantic analysis of the words and the references together."""
+    step = -(-observed.n_documents // _SAMPLED_DOCUMENTS)
+    samples = [bag.vectors[::step] for bag in observed.bags]
+    by_term = [SparseRows.of(sample.T.tocsr()) for sample in samples]
 
-    def product(points: FloatArray) -> FloatArray:
-        first, *others = (bag.vectors @ (bag.vectors.T @ points) for bag in observed.bags)
+    def product(points: FloatArray, matrices: list[Sparse] = samples) -> FloatArray:
+        first, *others = (
+            SparseRows.of(matrix).times(terms.times(points, map_), map_)
+            for matrix, terms in zip(matrices, by_term, strict=True)
+        )
         return sum(others, first)
 
-    return _principal(product, observed.n_documents, seed)
+    axes = _principal(product, samples[0].shape[0], seed, power=-0.5)
+    points = product(axes, [bag.vectors for bag in observed.bags])
+    return unit_rows(points)
 
 
-def spread(observed: Observed, points: FloatArray, n_groups: int) -> FloatArray:
+def spread(observed: Observed, points: FloatArray, n_groups: int, map_: Map) -> FloatArray:
     """Each document averaged with its neighbours (Wu et al. 2019), over as many steps as it takes
     to reach a community's worth of documents."""
-    links = (observed.links + observed.links.T).astype(bool).astype(np.float32)
-    degrees = np.diff(links.indptr).astype(np.float32)
-    growth = math.log(max(degrees.mean(), 1.01))
+    around = observed.links + observed.links.T + sparse.eye_array(len(points), dtype=np.int32)
+    sizes = np.diff(around.indptr)
+    means = SparseRows.of(around)._replace(values=np.repeat(1 / sizes.astype(np.float32), sizes))
+    growth = math.log(max(sizes.mean() - 1, 1.01))
     steps = math.ceil(math.log(max(len(points) / n_groups, 2)) / growth)
     for _ in range(min(steps, _MOST_STEPS)):
-        around = links @ points
-        around += points
-        around /= degrees[:, None] + 1
-        points = around
-    return unit_rows(points, out=points)
+        points = means.times(points, map_)
+    return unit_rows(points)
 
 
-def linked_together(observed: Observed, seed: int) -> FloatArray:
+def linked_together(observed: Observed, seed: int, map_: Map) -> FloatArray:
     """Documents are near when they link to each other (Qin and Rohe 2013)."""
     links = normalised(observed.links.maximum(observed.links.T))
+    lazy = SparseRows.of(links + 0.5 * sparse.eye_array(links.shape[0], dtype=np.float32))
 
     def product(points: FloatArray) -> FloatArray:
         for _ in range(4):
-            points = links @ points + 0.5 * points
+            points = lazy.times(points, map_)
         return points
 
-    return _principal(product, observed.n_documents, seed)
+    return unit_rows(_principal(product, observed.n_documents, seed))
 
 
-def linked_alike(observed: Observed, seed: int) -> FloatArray:
+def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
     """Documents are near when they have the same neighbours, as where links run across groups."""
     links = normalised(observed.links)
+    out = SparseRows.of(links)
+    back = SparseRows.of(links.T.tocsr()) if observed.directed else out
 
     def product(points: FloatArray) -> FloatArray:
         for _ in range(2):
-            back = links.T @ (links @ points)
-            points = back + links @ (links.T @ points) if observed.directed else back
+            there = back.times(out.times(points, map_), map_)
+            if observed.directed:
+                there += out.times(back.times(points, map_), map_)
+            points = there
         return points
 
-    return _principal(product, observed.n_documents, seed)
+    return unit_rows(_principal(product, observed.n_documents, seed))
 
 
-def _principal(product: Callable[[FloatArray], FloatArray], size: int, seed: int) -> FloatArray:
-    """Points whose inner products are near the matrix of `product`, then of unit length."""
+def _principal(
+    product: Callable[[FloatArray], FloatArray], size: int, seed: int, power: float = 0.5
+) -> FloatArray:
+    """The leading eigenvectors of the matrix of `product`, each times a `power` of its value."""
     basis = subspace_iteration(product, (size, _DIMENSIONS + _SPARE_DIMENSIONS), _ROUNDS, seed)
     values, vectors = np.linalg.eigh((basis.T @ product(basis)).astype(np.float64))
-    axes = (vectors * np.sqrt(np.abs(values)))[:, ::-1][:, :_DIMENSIONS]
-    points = basis @ axes.astype(np.float32)
-    return unit_rows(points, out=points)
+    axes = (vectors * np.maximum(np.abs(values), 1e-20) ** power)[:, ::-1][:, :_DIMENSIONS]
+    return basis @ axes.astype(np.float32)
