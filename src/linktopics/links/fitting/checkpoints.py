@@ -140,9 +140,7 @@ def restore(
     topics = tokens.topics
     topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
     sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MOST_SWEEPS)
-    trace = [
-        (fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]
-    ]
+    trace = [(fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]]
     averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
     fields.require(sweeps <= (averaged or [MOST_TO_SETTLE])[0], "the chain has not passed its end")
     averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
