@@ -4,7 +4,6 @@ import fnmatch
 import math
 import operator
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
@@ -15,10 +14,10 @@ from linktopics.base.arrays import BoolArray
 from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.table import DocumentTable, as_text
+from linktopics.corpus.text.accents import unaccented
 
 _CONDITION = re.compile(r"\s*([^=]+?)\s*([!<>]?=)\s*([^\s=].*?)\s*", re.DOTALL)
 _LEADING_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
-_ACCENT = re.compile("[\u0300-\u036f\u00ad]")
 
 
 def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolArray:
@@ -72,4 +71,4 @@ def _number(text: str, whole: bool) -> float:
 
 
 def _folded(text: str) -> str:
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text)).casefold().strip()
+    return unaccented(text).strip()

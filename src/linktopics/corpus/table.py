@@ -78,14 +78,15 @@ class DocumentTable:
         """A copy of these rows, without the columns that know nothing of them."""
 
         def chosen(column: list[Any]) -> list[Any]:
-            return [_copied(column[row]) for row in rows]
+            values = [column[row] for row in rows]
+            return list(map(_copied, values)) if list in set(map(type, values)) else values
 
         columns = {name: chosen(column) for name, column in self.metadata.items()}
         return DocumentTable(
             chosen(self.ids),
             chosen(self.titles),
             self.urls and chosen(self.urls),
-            {name: c for name, c in columns.items() if any(value is not None for value in c)},
+            {name: c for name, c in columns.items() if c.count(None) < len(c)},
         )
 
     def followed_by(self, other: "DocumentTable") -> "DocumentTable":

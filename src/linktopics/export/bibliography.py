@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import quote
 
 from linktopics.base.errors import file_error
-from linktopics.reading.citations.work import unaccented
+from linktopics.corpus.text.accents import unaccented
 from linktopics.storage.atomic import write_text
 
 Work = Mapping[str, Any]

@@ -78,7 +78,8 @@ def pages_among(folder: Path, paths: list[Path], wanted: str | None) -> list[Pat
         alike = ("text", "rst") if wanted == "text" else (wanted,)
         return [path for path, format_ in formats.items() if format_ in alike]
     # Above notes in Org, a README in Markdown is there for the site that hosts them.
-    others = {path: format_ for path, format_ in formats.items() if path != folder / "README.md"}
+    others = dict(formats)
+    others.pop(folder / "README.md", None)
     return list(others if set(others.values()) == {"org"} else formats)
 
 

@@ -112,12 +112,11 @@ def check_unused(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def _identity(path: Path) -> object:
-    place = os.path.realpath(path.expanduser())
-    try:
-        status = Path(place).stat()
-    except OSError:
-        return place
-    return status.st_dev, status.st_ino or place
+    place = path.expanduser()
+    with suppress(OSError):
+        if (status := place.stat()).st_ino:
+            return status.st_dev, status.st_ino
+    return os.path.realpath(place)
 
 
 def _take_over(old: Path, new: Path, expected: bytes) -> None:

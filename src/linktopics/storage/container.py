@@ -139,8 +139,8 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
 
 
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(value, list):
-        return [_decode(item, archive) if isinstance(item, dict | list) else item for item in value]
+    if isinstance(value, list) and not {dict, list}.isdisjoint(map(type, value)):
+        return [item and _decode(item, archive) for item in value]
     if not isinstance(value, dict):
         return value
     if value.keys() == {"$array"}:

@@ -86,6 +86,8 @@ def array(
         least, most = max(least, limits.min), min(most, limits.max)
     else:
         require(value.dtype.kind == np.dtype(dtype).kind, "an array is of the right type")
+        if np.can_cast(value.dtype, dtype):  # Halves are very slow to compare.
+            value = value.astype(dtype, copy=False)
     # NaN fails both comparisons.
     in_range = not value.size or (least <= value.min().item() and value.max().item() <= most)
     require(in_range, "an array's values are in range")

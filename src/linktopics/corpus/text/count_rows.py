@@ -9,6 +9,8 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 
+_FEW = 16
+
 
 class CountRows:
     def __init__(self) -> None:
@@ -21,9 +23,13 @@ class CountRows:
 
     def add_tokens(self, columns: Iterable[int]) -> None:
         """Add a row, given the column of each of its tokens."""
-        counted = Counter(columns)
-        self._columns.extend(counted)
-        self._counts.extend(counted.values())
+        if isinstance(columns, list | set) and len(columns) < _FEW:  # `matrix` adds repeats up.
+            self._columns.extend(columns)
+            self._counts.extend([1] * len(columns))
+        else:
+            counted = Counter(columns)
+            self._columns.fromlist(list(counted))
+            self._counts.fromlist(list(counted.values()))
         self._starts.append(len(self._columns))
 
     def add_counts(self, columns: IntArray, counts: IntArray) -> None:

@@ -19,15 +19,18 @@ from linktopics.storage import fields
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-_ASCII_WORD = re.compile(r"[a-z0-9]++(?:_++[a-z0-9]++)*+")
-_TO_SPACES = {code: code if chr(code).isalnum() else ord(" ") for code in range(128)}
+# For UTF-8: every ASCII character that no word holds.
+_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_OUTER_UNDERSCORES = re.compile(r"_(?<!__)(?:(?<![^ ]_)_*+|_*+(?![^ ]))")
+_MOSTLY_ASCII = 1.05  # bytes a character
 # Soft hyphens, joiners, variation selectors, Arabic stretching, and Hebrew and Arabic vowel marks:
 # the same word is written with and without them.
 _OPTIONAL_MARK = re.compile(
     "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
 _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
-_SIGNED_LETTER = re.compile(r"(?<![\w+#&])([a-z](?:\+\+(?![+a-z])|#(?![\w#])))")
+# After a lone letter. A pattern that starts with the sign is several times faster to search for.
+_SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
 _LONGEST_WORD = 50
 _BATCH = 1000
 _WORD_SETS = ("stop_words", "common_words")
@@ -60,20 +63,12 @@ class Tokeniser:
         if "://" in text or "www." in text:
             text = _ADDRESS.sub(" ", text)
         if not (self.signed_letters and ("++" in text or "#" in text)):
-            return self._words(text)
-        parts = enumerate(_SIGNED_LETTER.split(text))
-        return [word for n, part in parts for word in ([part] if n % 2 else self._words(part))]
-
-    def _words(self, text: str) -> list[str]:
-        if text.isascii():
-            return _ASCII_WORD.findall(text) if "_" in text else text.translate(_TO_SPACES).split()
-        patterns = _unicode_patterns()
-        if not _FIRST_UNSPACED.search(text):
-            return patterns["word"].findall(text)
+            return _words(text)
+        *parts, rest = _SIGN.split(text)
         tokens: list[str] = []
-        for run, word in patterns["run or word"].findall(text):
-            tokens += _pairs(patterns["character"].findall(run)) if run else [word]
-        return tokens
+        for before, sign in zip(parts[::2], parts[1::2], strict=True):
+            tokens += [*_words(before[:-1]), before[-1] + sign]
+        return tokens + _words(rest)
 
     def keeps(self, token: str) -> bool:
         """Whether a token may enter a vocabulary: not a stop word, a number or a stray letter."""
@@ -133,6 +128,32 @@ def fold(text: str) -> str:
     text = _OPTIONAL_MARK.sub("", text).replace("™", " ").replace("℠", " ")
     text = unicodedata.normalize("NFKC", text).replace("İ", "i")
     return text.lower()  # Topics are read by people, and casefold() misspells "größe" and "λόγος".
+
+
+def _words(text: str) -> list[str]:
+    """Splitting at spaces is far faster than a pattern, which is left the runs that need it."""
+    encoded = text.encode("utf-8", "surrogatepass")
+    is_unspaced = not text.isascii() and _FIRST_UNSPACED.search(text)
+    words_in = _unspaced_words if is_unspaced else _spaced_words
+    if len(encoded) > _MOSTLY_ASCII * len(text):
+        return words_in(text)
+    spaced = encoded.translate(_TO_SPACES).decode("utf-8", "surrogatepass")
+    spaced = _OUTER_UNDERSCORES.sub("", spaced) if "_" in spaced else spaced
+    if text.isascii():
+        return spaced.split()
+    runs = filter(None, spaced.split(" "))
+    return [word for run in runs for word in ((run,) if run.isascii() else words_in(run))]
+
+
+def _spaced_words(text: str) -> list[str]:
+    return _unicode_patterns()["word"].findall(text)
+
+
+def _unspaced_words(text: str) -> list[str]:
+    patterns, tokens = _unicode_patterns(), list[str]()
+    for run, word in patterns["run or word"].findall(text):
+        tokens += _pairs(patterns["character"].findall(run)) if run else [word]
+    return tokens
 
 
 def _pairs(characters: list[str]) -> list[str]:

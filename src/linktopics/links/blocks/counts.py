@@ -7,8 +7,8 @@ and Newman 2011) every equation keeps its form, with S_e summing θ_d θ_d′ in
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # Its parts load on first use, so opening a model does not wait for them.
 from scipy import sparse
-from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
@@ -113,5 +113,5 @@ def log_joint(counts: BlockCounts, prior: BlockPrior, directed: bool) -> float:
     rows, columns = np.indices(shape).reshape(2, -1) if directed else np.triu_indices(shape[0])
     weight = counts.weight[rows, columns] + prior.a
     pairs = possible_links(counts.exposure, counts.square, rows, columns, directed) + prior.b
-    links = gammaln(weight) - weight * np.log(pairs)
-    return float(links.sum() + gammaln(counts.size + prior.gamma).sum())
+    links = scipy.special.gammaln(weight) - weight * np.log(pairs)
+    return float(links.sum() + scipy.special.gammaln(counts.size + prior.gamma).sum())

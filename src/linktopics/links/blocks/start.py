@@ -7,8 +7,6 @@ from functools import partial
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
-from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import threadpool_limits
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
@@ -34,6 +32,8 @@ def starting_partitions(
         for embed in (_linked_together, _linked_alike)
     ]
     embeddings = map_(lambda embed: embed(), starts)
+    from sklearn.exceptions import ConvergenceWarning  # Late: only the paper's blocks need it.
+
     with _FILTERS, warnings.catch_warnings():
         # Fewer distinct points than blocks is fine: the other blocks start empty.
         warnings.simplefilter("ignore", ConvergenceWarning)
@@ -86,6 +86,8 @@ def _leading_subspace(
 
 
 def _cluster(points: FloatArray, n_blocks: int, seed: int) -> IntArray:
+    from sklearn.cluster import KMeans
+
     sample = np.random.default_rng(seed).permutation(len(points))[: _POINTS_PER_CLUSTER * n_blocks]
     means = KMeans(min(n_blocks, len(points)), n_init=1, max_iter=20, random_state=seed % 2**32)
     with threadpool_limits(1, "openmp"):  # Each thread has its own limit, and sums depend on it.

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import digamma, gammaln
+import scipy  # Its parts load on first use, so opening a model does not wait for them.
 
 from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
@@ -73,7 +73,10 @@ def learn_alpha(
         tables = (
             tables[:n_topics] if block_topic is None else np.full(n_topics, tables.sum() / n_topics)
         )
-        alpha = np.clip(tables / (digamma(sampled + total) - digamma(total)).sum(), *_ALPHA_RANGE)
+        alpha = np.clip(
+            tables / (scipy.special.digamma(sampled + total) - scipy.special.digamma(total)).sum(),
+            *_ALPHA_RANGE,
+        )
     return alpha
 
 
@@ -128,15 +131,19 @@ def word_histogram(word_topic: IntArray, totals: IntArray, map_: Map = serial_ma
 def word_log_likelihood(histogram: WordHistogram, beta: float) -> float:
     """log P(w | z), the second product of eq 27, for each token."""
     counts, times, totals, n_words = histogram
-    cells = times @ (gammaln(counts + beta) - gammaln(beta))
-    topics = (gammaln(totals + n_words * beta) - gammaln(n_words * beta)).sum()
+    cells = times @ (scipy.special.gammaln(counts + beta) - scipy.special.gammaln(beta))
+    topics = (
+        scipy.special.gammaln(totals + n_words * beta) - scipy.special.gammaln(n_words * beta)
+    ).sum()
     return float(cells - topics) / max(int(totals.sum()), 1)
 
 
 def learn_beta(beta: float, histogram: WordHistogram) -> float:
     counts, times, totals, n_words = histogram
     for _ in range(_ITERATIONS if len(counts) else 0):
-        cells = times @ (digamma(counts + beta) - digamma(beta))
-        topics = (digamma(totals + n_words * beta) - digamma(n_words * beta)).sum()
+        cells = times @ (scipy.special.digamma(counts + beta) - scipy.special.digamma(beta))
+        topics = (
+            scipy.special.digamma(totals + n_words * beta) - scipy.special.digamma(n_words * beta)
+        ).sum()
         beta = float(np.clip(beta * cells / (n_words * topics), *_BETA_RANGE))
     return beta

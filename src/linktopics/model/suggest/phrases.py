@@ -1,8 +1,10 @@
 """Finding the names and the usual labels of documents in the texts of the others."""
 
+import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import cycle
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -17,11 +19,18 @@ from linktopics.corpus.text.count_rows import CountRows
 from linktopics.corpus.text.stems import SHARED_BY_FORMS
 from linktopics.corpus.text.stop_words import detect_languages
 from linktopics.model.fitted import FittedModel
-from linktopics.ranking.index.mentions import STEM_BUCKETS, Labels, Mentions, SearchedTexts
+from linktopics.ranking.index.mentions import (
+    PASSAGES,
+    STEM_BUCKETS,
+    Labels,
+    Mentions,
+    SearchedTexts,
+)
 from linktopics.reading.pages.mentions import MentionFinder
 
 # The search is in Python, and holds about a kilobyte for each phrase.
 _MOST_DOCUMENTS = 50_000
+_PASSAGE = re.compile(r".{1,2000}[^\n]*", re.DOTALL)  # Whole lines, which no name goes past.
 _COUNTERS: WeakKeyDictionary[Mentions, "PhraseCounter"] = WeakKeyDictionary()
 
 
@@ -69,12 +78,12 @@ class KnownPhrases:
         self.key = cache(self.finder.key)
         self.phrases: list[str] = []
         self.columns: dict[tuple[str, ...], int] = {}
-        self._names = CountRows()
+        self._names, column = CountRows(), cache(self._column)
         for own in _names(fitted.documents):
-            self._names.add_tokens(set(map(self._column, own)))
+            self._names.add_tokens(set(map(column, own)))
         self.n_names = len(self.phrases)
         entries = [
-            (source, target, self._column(label.words), label.counted)
+            (source, target, column(label.words), label.counted)
             for source, target, label in _of_links(fitted, labels)
         ]
         self._labels = Labels.of(entries)
@@ -88,12 +97,13 @@ class KnownPhrases:
     def search(self, texts: Sequence[str]) -> tuple[Sparse, SearchedTexts]:
         with progress.task("Finding mentions"):
             seen, buckets = set[str](), CountRows()
-            for stems in map(self.finder.stems_in, texts):
-                seen |= stems
-                buckets.add_tokens(buckets_of(stems))
+            for text in texts:
+                passages = list(map(self.finder.stems_in, _PASSAGE.findall(text)))
+                seen.update(*passages)
+                buckets.add_tokens(buckets_of(passages))
             found = PhraseCounter(self._possible(seen), self.finder).count(texts)
         checksums = np.array(list(map(checksum_of, texts)), np.uint32)
-        return found, SearchedTexts(checksums, buckets.matrix(STEM_BUCKETS))
+        return found, SearchedTexts(checksums, buckets.matrix(PASSAGES * STEM_BUCKETS))
 
     def within(self, phrases: list[str]) -> Sparse:
         """The longest phrase is found, so a label would hide the names inside it."""
@@ -125,8 +135,13 @@ def checksum_of(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
-def buckets_of(stems: set[str]) -> set[int]:
-    return {checksum_of(stem) % STEM_BUCKETS for stem in stems}
+def buckets_of(passages: list[set[str]]) -> set[int]:
+    firsts = cycle(range(0, PASSAGES * STEM_BUCKETS, STEM_BUCKETS))
+    return {
+        first + checksum % STEM_BUCKETS
+        for first, stems in zip(firsts, passages, strict=False)
+        for checksum in map(checksum_of, stems)
+    }
 
 
 def _of_links(fitted: FittedModel, labels: list[LinkLabel]) -> Iterator[tuple[int, int, LinkLabel]]:

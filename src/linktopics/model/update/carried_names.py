@@ -26,6 +26,8 @@ from linktopics.model.fitted import FittedModel
 _SUBJECT_WORDS = 10
 # A name needs this much of the weight that its subject's words had when it was given.
 _LEAST_LIKENESS = 1 / 3
+# Otherwise a topic with a handful of stray tokens could be like any subject, by chance.
+_UNSEEN_TOKENS = 30
 _SHOWN = 5
 
 
@@ -98,7 +100,7 @@ def _vocabularies(fit: LinkFit) -> list[_Vocabularies]:
 
 
 def _shares(tokens: Sparse) -> Sparse:
-    return sparse.csr_array(tokens.multiply(1 / np.maximum(tokens.sum(axis=1), 1e-9)[:, None]))
+    return sparse.csr_array(tokens.multiply(1 / (tokens.sum(axis=1) + _UNSEEN_TOKENS)[:, None]))
 
 
 def _subjects(known: Sparse | None, groups: _Vocabularies) -> Sparse:

@@ -78,20 +78,25 @@ def _within(old: Mentions, known: KnownPhrases, moved: Sparse) -> Sparse:
 
 
 def _may_hold(stems: Sparse, phrases: set[str], known: KnownPhrases) -> BoolArray:
-    """For each row of `stems`, whether its text has all that one of these phrases needs."""
+    """For each row of `stems`, whether a passage has all that one of these phrases needs."""
     needs = _buckets(need for phrase in phrases for need in known.finder.needs(phrase))
-    may = np.zeros(stems.shape[0], bool)
+    may, per_row = np.zeros(stems.shape[0], bool), stems.shape[1] // STEM_BUCKETS
+    entries = np.flatnonzero(np.isin(stems.indices % STEM_BUCKETS, needs.indices))
+    passages, buckets = np.divmod(stems.indices[entries], STEM_BUCKETS)
+    passages += per_row * (np.searchsorted(stems.indptr, entries, "right") - 1)
+    shape = (per_row * len(may), STEM_BUCKETS)
+    held = sparse.csr_array((np.ones(len(entries), np.int32), (passages, buckets)), shape)
     for first in range(0, needs.shape[0], _NEEDS_AT_ONCE):
         some = needs[first : first + _NEEDS_AT_ONCE]
-        met = (stems @ some.T).tocoo()
-        may[met.row[met.data == np.diff(some.indptr)[met.col]]] = True
+        met = (held @ some.T).tocoo()
+        may[met.row[met.data == np.diff(some.indptr)[met.col]] // per_row] = True
     return may
 
 
 def _buckets(stems: Iterable[set[str]]) -> Sparse:
     rows = CountRows()
     for own in stems:
-        rows.add_tokens(buckets_of(own))
+        rows.add_tokens(buckets_of([own]))
     return rows.matrix(STEM_BUCKETS)
 
 

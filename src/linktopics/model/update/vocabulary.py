@@ -37,7 +37,7 @@ def recount(
         stack = sparse.vstack([widened(stack, len(words)), given.over(words)], format="csr")
     everything, n_known = WordCounts(stack[source], words), len(fitted.vocabulary)
     spread, tokens = everything.totals()
-    tokeniser, joining = fitted.tokeniser, []
+    tokeniser, joining, n_held = fitted.tokeniser, [], len(held.words)
     if corpus is not None and tokeniser:
         least = max(fewest_documents(tokeniser, spread, tokens, len(source)), 1)
         wanted = (n_known + np.flatnonzero(spread[n_known:] >= least)).tolist()
@@ -47,7 +47,7 @@ def recount(
     waiting = spread > 0
     waiting[columns] = False
     if tokeniser:
-        _warn_of_waiting([words[w] for w in np.flatnonzero(waiting) if w >= len(held.words)])
+        _warn_of_waiting([words[w] for w in np.flatnonzero(waiting).tolist() if w >= n_held])
 
     kept = WordCounts(everything.counts[:, columns], [words[word] for word in columns.tolist()])
     given_rows = np.flatnonzero(source >= len(fitted.ids))
@@ -68,8 +68,10 @@ def _all_words(fitted: FittedModel, corpus: Corpus) -> WordCounts:
         found = tokeniser.count_all(corpus.texts)
     elif corpus.spare:
         found = found.beside(corpus.spare)
-    known = np.array([word in fitted.columns for word in found.words], bool)
-    return found.columns(known | usable_words(found.words, tokeniser, corpus.texts is not None))
+    wanted = np.array([word in fitted.columns for word in found.words], bool)
+    unknown = [found.words[column] for column in np.flatnonzero(~wanted).tolist()]
+    wanted[~wanted] = usable_words(unknown, tokeniser, corpus.texts is not None)
+    return found.columns(wanted)
 
 
 def _counted_alike(corpus: Corpus, tokeniser: Tokeniser, vocabulary: list[str]) -> bool:

@@ -10,6 +10,7 @@ from linktopics.base.arrays import BoolArray, IntArray, Sparse
 from linktopics.storage import fields
 
 STEM_BUCKETS = 2**18
+PASSAGES = 64  # A long text has most words somewhere, so its passages are kept apart.
 
 
 class Labels(NamedTuple):
@@ -38,13 +39,13 @@ class SearchedTexts(NamedTuple):
     """Enough of each text for an update to tell whether it must be searched again."""
 
     checksums: IntArray  # 0 where a search is owed
-    stems: Sparse  # documents × buckets: those that the stems of its words fall in
+    stems: Sparse  # documents × (passages × buckets): those that its words' stems fall in
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_documents: int) -> "SearchedTexts":
         return cls(
             fields.array(tree["checksums"], np.uint32, (n_documents,)),
-            fields.matrix(tree["stems"], np.int8, (n_documents, STEM_BUCKETS), 1, 1),
+            fields.matrix(tree["stems"], np.int8, (n_documents, PASSAGES * STEM_BUCKETS), 1, 1),
         )
 
 

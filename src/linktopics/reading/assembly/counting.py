@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from linktopics.base.arrays import canonical, placement
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.text.pruning import Pruned, Pruning, prune, usable_words
 from linktopics.corpus.text.stop_words import detect_languages
@@ -23,9 +24,7 @@ def count_words(documents: Documents, context: Context) -> Pruned:
     else:
         own_tokens = documents.pretokenised or options.pretokenised
         tokeniser = options.tokeniser or Tokeniser(pretokenised=own_tokens)
-        if old := documents.unchanged:
-            texts = ["" if id_ in old else texts[row] for row, id_ in enumerate(documents.ids)]
-        found = tokeniser.count_all(texts)
+        found = _counted(documents, texts, tokeniser)
     if options.vocabulary is not None:
         return _onto_vocabulary(found, tokeniser, texts is not None, context)
     pruning = Pruning((), (), options.min_documents, options.max_share, options.max_words)
@@ -36,6 +35,16 @@ def count_words(documents: Documents, context: Context) -> Pruned:
     for cause, words in pruned.dropped.items():
         context.findings.prune(cause, words)
     return pruned
+
+
+def _counted(documents: Documents, texts: Sequence[str], tokeniser: Tokeniser) -> WordCounts:
+    """With an empty row for each text that a model has counted already."""
+    if not documents.unchanged:
+        return tokeniser.count_all(texts)
+    rows = [row for row, id_ in enumerate(documents.ids) if id_ not in documents.unchanged]
+    counts, words = tokeniser.count_all([texts[row] for row in rows])
+    spread = placement(np.array(rows, np.int64), len(texts)).T
+    return WordCounts(canonical(spread @ counts, np.int32), words)
 
 
 def _given_counts(documents: Documents, context: Context) -> WordCounts:

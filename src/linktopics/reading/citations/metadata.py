@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 
 from linktopics.corpus.table import Metadata, Value, metadata_of
-from linktopics.reading.citations.work import Work, unaccented
+from linktopics.corpus.text.accents import unaccented
+from linktopics.reading.citations.work import Work
 
 
 def collect(works: Sequence[Work]) -> Metadata:

@@ -1,12 +1,12 @@
 """What the reader of a citation export returns for each record."""
 
 import re
-import unicodedata
 from dataclasses import dataclass, field
 from enum import Enum
 from urllib.parse import unquote
 
 from linktopics.corpus.table import Value
+from linktopics.corpus.text.accents import unaccented
 
 _DOI = re.compile(r"10\.\d{4,9}/[^\s,\"]+")
 _DATABASE = re.compile(
@@ -15,8 +15,6 @@ _DATABASE = re.compile(
     r"|(?P<semantic_scholar>[\da-f]{40})|(?P<wos_other>[a-z]+:.+)"
 )
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
-_UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
-_ACCENT = re.compile("[\u0300-\u036f]")
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 
@@ -94,12 +92,6 @@ def first_year(text: str) -> str:
 
 def first_page(pages: str) -> str:
     return re.split(r"[-–—\s,+]", pages.strip())[0]
-
-
-def unaccented(text: str) -> str:
-    if text.isascii():
-        return text.lower()
-    return _ACCENT.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_UNDECOMPOSED)
 
 
 def squashed(text: str) -> str:

@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import hashlib
 import io
 import lzma
 import re
@@ -20,10 +21,10 @@ from linktopics.reading.options import Context
 
 _CHUNK = 2**20
 _HEAD = 2**16
-_COMPRESSION: dict[bytes, Callable[..., Any]] = {
-    rb"\x1f\x8b": gzip.open,
-    rb"BZh\d1AY": bz2.open,
-    rb"\xfd7zXZ": lzma.open,
+_COMPRESSION: dict[re.Pattern[bytes], Callable[..., Any]] = {
+    re.compile(rb"\x1f\x8b"): gzip.open,
+    re.compile(rb"BZh\d1AY"): bz2.open,
+    re.compile(rb"\xfd7zXZ"): lzma.open,
 }
 _ASCII = bytes(range(128))
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
@@ -31,7 +32,8 @@ _FENCE = re.compile(r"```\w*\s*")
 
 
 def without_compression(name: str) -> str:
-    return re.sub(r"\.(?:gz|bz2|xz)$", "", name, flags=re.IGNORECASE)
+    stem, dot, extension = name.rpartition(".")
+    return stem if dot and extension.lower() in ("gz", "bz2", "xz") else name
 
 
 def suffix_of(path: Path) -> str:
@@ -90,6 +92,15 @@ class InputFile:
         sample = self.head[:8192]
         controls = len(_CONTROL.findall(sample))
         return controls > max(2, 0.02 * len(sample)) or sample.startswith("%PDF-")
+
+    @cached_property
+    def fingerprint(self) -> bytes:
+        """A hash of the bytes as they are stored."""
+        digest = hashlib.sha256()
+        with self._os_errors(), self._stored(buffering=0) as raw:
+            while chunk := raw.read(_HEAD):
+                digest.update(chunk)
+        return digest.digest()
 
     def fault(self) -> str | None:
         """Why this cannot be read as text, for a file that may be passed over."""
@@ -220,14 +231,14 @@ class InputFile:
         if head is not None and len(head) < _HEAD:  # The whole file, as with most notes.
             yield (whole := io.BytesIO(head)), whole
             return
-        with (
-            self._os_errors(),
-            self.path.open("rb") if self._piped is None else io.BytesIO(self._piped) as raw,
-        ):
+        with self._os_errors(), self._stored() as raw:
             magic = raw.read(8)
             raw.seek(0)
-            openers = [opener for mark, opener in _COMPRESSION.items() if re.match(mark, magic)]
+            openers = [opener for mark, opener in _COMPRESSION.items() if mark.match(magic)]
             yield openers[0](raw) if openers else raw, raw
+
+    def _stored(self, buffering: int = -1) -> IO[bytes]:
+        return self.path.open("rb", buffering) if self._piped is None else io.BytesIO(self._piped)
 
     def _drain(self) -> bytes:
         if self.path.is_char_device() or self.path.is_block_device():

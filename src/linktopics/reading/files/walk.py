@@ -2,15 +2,18 @@
 
 import os
 import re
+import stat
 import unicodedata
 from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Protocol, Self
+from typing import Any, Protocol, Self
 
 from linktopics.base.errors import file_error
 from linktopics.reading.files import limits
 from linktopics.reading.findings import Findings
+
+_NUMBER = re.compile(r"([0-9]{1,18})")
 
 
 class FolderRules(Protocol):
@@ -27,19 +30,22 @@ def files_under(root: Path, rules: FolderRules, findings: Findings) -> list[Path
     files: list[Path] = []
     seen: set[object] = set()
     # Symbolic links wait until all else is done.
-    waiting = deque([(root, 0, rules)])
+    waiting = deque([(root, False, 0, rules)])
     while waiting:
-        path, depth, rules = waiting.popleft()
+        path, is_link, depth, rules = waiting.popleft()
         try:
-            if _is_repeat(path, seen) or (path.is_symlink() and depth and _leads_above(path, root)):
+            status = path.stat()
+            identity = (status.st_dev, status.st_ino or path.resolve())
+            is_repeat = identity in seen and (is_link or stat.S_ISDIR(status.st_mode))
+            seen.add(identity)
+            if is_repeat or (is_link and _leads_above(path, root)):
                 findings.leave_out("files", f"{path}: a link to what is read already")
-            elif path.is_file():
+            elif stat.S_ISREG(status.st_mode):
                 files.append(path)
-            elif path.is_dir():
+            elif stat.S_ISDIR(status.st_mode):
                 for entry, inner in _entries(path, depth, rules, findings):
-                    (waiting.append if entry.is_symlink() else waiting.appendleft)(
-                        (Path(entry), depth + 1, inner)
-                    )
+                    add = waiting.append if entry.is_symlink() else waiting.appendleft
+                    add((path / entry.name, entry.is_symlink(), depth + 1, inner))
         except OSError as error:
             if path == root:
                 raise file_error(
@@ -51,17 +57,9 @@ def files_under(root: Path, rules: FolderRules, findings: Findings) -> list[Path
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
     """`part 2` comes before `part 10`."""
-    name = unicodedata.normalize("NFC", path.as_posix())
-    parts = re.split(r"([0-9]{1,18})", name)
-    return [int(part) if n % 2 else part for n, part in enumerate(parts)], path.as_posix()
-
-
-def _is_repeat(path: Path, seen: set[object]) -> bool:
-    status = path.stat()
-    identity = (status.st_dev, status.st_ino or path.resolve())
-    repeat = identity in seen and (path.is_symlink() or path.is_dir())
-    seen.add(identity)
-    return repeat
+    parts: list[Any] = _NUMBER.split(unicodedata.normalize("NFC", name := path.as_posix()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name
 
 
 def _leads_above(link: Path, root: Path) -> bool:
@@ -79,7 +77,8 @@ def _entries(
         entries = {entry.name: entry for entry in listing}
     rules = rules.entering(folder, entries)
     for name, entry in sorted(entries.items()):
-        is_folder = os.path.isdir(entry)  # noqa: PTH112 (is_dir raises for a link to itself)
+        # `is_dir` raises for a link to itself.
+        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
         if rules.skips(name):
             findings.leave_out("folders", entry.path, count=is_folder)
         elif is_folder:

@@ -80,9 +80,10 @@ class Exclusions:
         return name.startswith((".", "~$")) or name in self.generated
 
     def excludes(self, name: str) -> bool:
-        rules = (*self.own, *self.tools)
-        verdicts = (r.excludes(unicodedata.normalize("NFC", r.prefix + name)) for r in rules)
-        return next((verdict for verdict in verdicts if verdict is not None), False)
+        for excludes, prefix in (*self.own, *self.tools):
+            if (verdict := excludes(unicodedata.normalize("NFC", prefix + name))) is not None:
+                return verdict
+        return False
 
 
 def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | None]:

@@ -88,7 +88,8 @@ def parse_all(
         for format_, file in files:
             advance(1)
             page, dialect = unread_page(file.path, root, format_), dialects[format_]
-            if not (page.id not in taken and _recall(file, page, dialect, context)):
+            may_recall = format_ in records.FORMATS and not keep_source and page.id not in taken
+            if not (may_recall and _recall(file, page, dialect, context)):
                 if len(files) > 1 and (fault := file.fault()):
                     context.findings.leave_out("files", f"{file}: {fault}")
                     continue
@@ -113,9 +114,10 @@ def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> 
 
 
 def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> bool:
-    earlier = context.options.earlier
+    """The hash is taken before any text, or a note saved just now could keep a stale record."""
+    record = earlier.records.get(page.id, "") if (earlier := context.options.earlier) else ""
     try:
-        if not (earlier and records.recall(earlier.records.get(page.id, ""), page, file, dialect)):
+        if not (file.fingerprint and records.recall(record, page, file, dialect)):
             return False
     except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
         return False

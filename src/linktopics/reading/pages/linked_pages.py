@@ -115,7 +115,10 @@ class LinkedPages:
 
 
 def _first(resolver: Resolver, page: Page, readings: list[PageLink]) -> str | None:
-    return next(filter(None, (resolver.find(page, reading) for reading in readings)), None)
+    for reading in readings:
+        if found := resolver.find(page, reading):
+            return found
+    return None
 
 
 def _habit(link: PageLink, target: Page) -> Habit:

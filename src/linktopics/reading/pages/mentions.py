@@ -5,7 +5,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, lru_cache
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, count, repeat
+from operator import contains, or_
 from typing import Any, NamedTuple, Self
 
 from linktopics.corpus.text import stop_words
@@ -81,7 +82,6 @@ class MentionFinder:
                 for form in self._forms(words):
                     self._add(form, (id_, name, words))
         self._lone = {first for first, node in self._trie.items() if "" in node}
-        self._openings = {(first, then) for first, node in self._trie.items() for then in node}
         self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
 
     def _forms(self, words: list[str]) -> list[list[str]]:
@@ -148,11 +148,11 @@ class MentionFinder:
                 yield opening, closing, naming
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
-        # Most text has none, which sets can tell without a loop of Python's.
-        if self._lone.isdisjoint(stems) and self._openings.isdisjoint(pairwise(stems)):
-            return []
-        pairs = zip(map(self._trie.get, stems), [*stems[1:], ""], strict=False)
-        return [n for n, (node, then) in enumerate(pairs) if node and (then in node or "" in node)]
+        """Of a name of one word, or of two words that open one. No loop here is Python's."""
+        opens = map(contains, map(self._trie.get, stems, repeat(())), [*stems[1:], ""])
+        if not self._lone.isdisjoint(stems):
+            opens = map(or_, opens, map(self._lone.__contains__, stems))
+        return list(compress(count(), opens))
 
     def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
         node, found = self._trie, (first, None)

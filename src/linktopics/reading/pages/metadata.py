@@ -44,12 +44,15 @@ def of_collection(records: Sequence[Mapping[str, Value]], findings: Findings) ->
     rare = [name for name, _ in uses.most_common()[_MOST_NAMES:]]
     if rare:
         findings.note(f"Left out {Tally('the rarest fields of metadata', len(rare), rare)}.")
-    unwanted = set(rare)
-    return metadata_of({n: v for n, v in r.items() if n not in unwanted} for r in records)
+        unwanted = set(rare)
+        records = [{n: v for n, v in record.items() if n not in unwanted} for record in records]
+    return metadata_of(records)
 
 
 def listed(name: str, fields: Mapping[str, Any]) -> list[str]:
     """The tags, authors, keywords or aliases, under any of that field's spellings."""
+    if fields.keys().isdisjoint(_LISTS[name]):
+        return []
     given = (fields[spelling] for spelling in _LISTS[name] if spelling in fields)
     return list(dict.fromkeys(item for value in given for item in _items(name, value) if item))
 

@@ -18,7 +18,8 @@ class By(Enum):
     """An id or a label that some page declares."""
 
 
-@dataclass(frozen=True, slots=True)
+# Never changed. A frozen one is four times slower to make.
+@dataclass(slots=True, unsafe_hash=True)
 class PageLink:
     """A link as its author wrote it. Two are equal if they have the same label and page."""
 

@@ -47,7 +47,7 @@ def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
         return False
     *plain, links, page.elsewhere, file.guess = json.loads(body)
     vars(page).update(zip(_PLAIN, plain, strict=True))
-    written = (PageLink(to, _BY[by], label, 1, form, may) for to, by, label, form, may in links)
+    written = [PageLink(to, _BY[by], label, 1, form, may) for to, by, label, form, may in links]
     page.blocks, page.record, page.recalled = [Block("", tuple(written))], record, True
     return True
 
@@ -59,10 +59,8 @@ def checksum_of(url: str) -> int:
 def _seal(body: str, page: Page, file: InputFile, dialect: Dialect) -> str:
     """It covers the record too, so one that is damaged is never used."""
     how = (_release(), page.path, page.format, dialect.name, dialect.site, file.given_encoding)
-    seal = hashlib.sha256(f"{how!a}{body}".encode("ascii", "replace"))
-    for chunk in file.chunks(None):
-        seal.update(chunk)
-    return seal.hexdigest()[:_SEAL]
+    sealed = file.fingerprint + f"{how!a}{body}".encode("ascii", "replace")
+    return hashlib.sha256(sealed).hexdigest()[:_SEAL]
 
 
 @cache

@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import unquote
 
 from linktopics.corpus.table import DocumentTable
@@ -18,14 +19,20 @@ _OTHER_SUFFIX = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|
 _ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.I)
 _FOLDER_PAGES = ("index", "_index", "readme")
 _NEAREST_OF = 50
+_REMEMBERED = 2**15  # Links repeat, and each is tried in several ways.
+_folder_of = lru_cache(_REMEMBERED)(posixpath.dirname)
+_SEPARATORS = re.compile(r"[\s_-]+")
 
 
 def path_of(link: PageLink) -> str:
     """The target without its heading or query."""
-    if link.by is By.ANCHOR:
-        return link.target
-    path = link.target.partition("#")[0].partition("^" if link.by is By.NAME else "?")[0]
-    path = path if link.by is By.NAME else unquote(path)
+    return link.target if link.by is By.ANCHOR else _path(link.target, link.by is By.NAME)
+
+
+@lru_cache(_REMEMBERED)
+def _path(target: str, is_name: bool) -> str:
+    path = target.partition("#")[0].partition("^" if is_name else "?")[0]
+    path = path if is_name else unquote(path)
     return unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
 
 
@@ -52,8 +59,16 @@ class Resolver:
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for page in sorted(pages, key=lambda page: page.id):
             self._add(page)
+        self._index_of = {
+            path.rpartition("/")[0]: id_
+            for name in reversed(_FOLDER_PAGES)
+            for path, id_ in self._by_path.items()
+            if path.endswith(name) and path.rpartition("/")[2] == name
+        }
 
     def find(self, source: Page, link: PageLink) -> str | None:
+        if not self._ids:
+            return None
         if link.by is By.ANCHOR:
             return self._by_anchor.get(link.target.casefold())
         if link.by is By.ADDRESS and _ELSEWHERE.match(link.target):
@@ -124,15 +139,14 @@ class Resolver:
     def _by_address(self, source: Page, path: str) -> str | None:
         if path.startswith("/"):
             return self._from_site_root(path.strip("/"))
-        found = self._at(_join(posixpath.dirname(source.id), path))
+        found = self._at(_join(_folder_of(source.id), path))
         if found or source.format != "markdown":
             return found
         # A browser starts from where the page is served, which may be the folder a/ for a.md.
         found = self._at(_join(source.id, path))
-        for route in (
-            source.routes if _PAGE_SUFFIX.sub("", path) == path.removesuffix(".html") else ()
-        ):
-            for folder in (posixpath.dirname(route), route):
+        is_served = _PAGE_SUFFIX.sub("", path) == path.removesuffix(".html")
+        for route in source.routes if is_served else ():
+            for folder in (_folder_of(route), route):
                 found = found or self._by_route.get(_key(_join(folder, path)))
         # Obsidian, Hugo and wikis accept a bare name.
         is_bare = not path.startswith(".") and (
@@ -158,13 +172,12 @@ class Resolver:
 
     def _at(self, path: str) -> str | None:
         """The page at a path, or the index of that folder."""
-        indexes = (self._by_path.get(f"{_key(path)}/{name}".lstrip("/")) for name in _FOLDER_PAGES)
-        return self._file_at(path) or next(filter(None, indexes), None)
+        return self._file_at(path) or self._index_of.get(_key(path))
 
     def _file_at(self, path: str) -> str | None:
         """Spelled exactly so, if there is one."""
-        exact = (name for name in (path, _PAGE_SUFFIX.sub("", path)) if name in self._ids)
-        return next(exact, None) or self._by_path.get(_key(path))
+        exact = path if path in self._ids else _PAGE_SUFFIX.sub("", path)
+        return exact if exact in self._ids else self._by_path.get(_key(path))
 
 
 def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None]:
@@ -180,18 +193,21 @@ def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None
     )
 
 
+@lru_cache(_REMEMBERED)
 def _key(path: str) -> str:
     return unicodedata.normalize("NFC", _PAGE_SUFFIX.sub("", path.strip("/")).casefold())
 
 
+@lru_cache(_REMEMBERED)
 def _slug(name: str) -> str:
-    return re.sub(r"[\s_-]+", "-", _key(name))
+    return _SEPARATORS.sub("-", _key(name))
 
 
 def url_key(url: str) -> str:
     return re.sub(r"^(?:https?:)?//|/?(?:index\.html)?(?:#.*)?$", "", url)
 
 
+@lru_cache(_REMEMBERED)
 def _join(folder: str, path: str) -> str:
     joined = posixpath.normpath(posixpath.join(folder, path))
     return "" if joined == "." else joined

@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from scipy.special import expit
+import scipy  # Its parts load on first use, so opening a model does not wait for them.
 
 from linktopics.base.arrays import FloatArray
 from linktopics.base.kernel import Stream, kernel, normal, uniform
@@ -45,7 +45,7 @@ class SigmoidLoss:
 
     def derivatives(self, margins: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The first derivative and the negated second one, for each link (eq 59 to 61)."""
-        miss = expit(-margins)
+        miss = scipy.special.expit(-margins)
         return miss, miss * (1.0 - miss)
 
 

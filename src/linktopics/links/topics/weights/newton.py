@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, cg
+import scipy  # Its parts load on first use, so opening a model does not wait for them.
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss
@@ -56,6 +56,8 @@ def _newton_step(
     def hessian(vector: FloatArray) -> FloatArray:
         return transposed @ (curvature * (design @ vector)) + objective.precision * vector
 
-    jacobi = LinearOperator(shape, lambda vector: vector / diagonal, dtype=np.float64)
-    operator = LinearOperator(shape, hessian, dtype=np.float64)
-    return cg(operator, gradient, M=jacobi, maxiter=products, rtol=1e-8)[0]
+    jacobi = scipy.sparse.linalg.LinearOperator(
+        shape, lambda vector: vector / diagonal, dtype=np.float64
+    )
+    operator = scipy.sparse.linalg.LinearOperator(shape, hessian, dtype=np.float64)
+    return scipy.sparse.linalg.cg(operator, gradient, M=jacobi, maxiter=products, rtol=1e-8)[0]

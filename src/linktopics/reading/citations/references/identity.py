@@ -9,8 +9,9 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from linktopics.corpus.references import CitedWork
+from linktopics.corpus.text.accents import unaccented
 from linktopics.reading.citations.authors import PARTICLES
-from linktopics.reading.citations.work import database_of, squashed, unaccented
+from linktopics.reading.citations.work import database_of, squashed
 
 _DISTINCTIVE_TITLE = 30
 _MINOR_WORDS = frozenset({"a", "an", "and", "de", "for", "in", "of", "on", "the", "to", "with"})

@@ -6,7 +6,8 @@ import string
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from linktopics.reading.citations.work import Style, Work, dois, squashed, unaccented
+from linktopics.corpus.text.accents import unaccented
+from linktopics.reading.citations.work import Style, Work, dois, squashed
 
 Record = tuple[str, Work]
 Match = tuple[str, str]

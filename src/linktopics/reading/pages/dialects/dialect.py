@@ -139,7 +139,8 @@ def escaped(path: str) -> str:
 def route_of(path: str) -> str:
     """Where a site generator serves a file, unless told otherwise."""
     stem = posixpath.splitext(path)[0]
-    return re.sub(r"(?i)(?:^|/)(?:_?index|readme)$", "", stem)
+    folder, _, name = stem.rpartition("/")
+    return folder if name.lower() in ("index", "_index", "readme") else stem
 
 
 def text_field(fields: dict[str, Any], name: str) -> str:

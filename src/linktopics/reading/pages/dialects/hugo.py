@@ -79,7 +79,7 @@ class Hugo(Dialect):
     def top(self) -> Path | None:
         return self.home and self.home / self._content
 
-    @property
+    @cached_property
     def site(self) -> str:
         return text_field(self._settings, "baseurl")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from linktopics.reading.pages.dialects import sphinx
 from linktopics.reading.pages.dialects.dialect import Dialect, Habit, relative
-from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events, one_item
+from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events
 from linktopics.reading.pages.markup.masked import Masked, Match, blank, filled, paired
 from linktopics.reading.pages.page import By, Page, PageLink
 
@@ -37,8 +37,8 @@ def mask_directives(masked: MaskedMarkdown) -> None:
         if "{" not in text or not any(opening in text for opening in _MAY_HAVE_DIRECTIVES):
             return
         pieces, done = [], 0
-        for kind, value, start, end in events(text):
-            is_code = kind == "Start" and one_item(value)[0] == "CodeBlock"
+        for kind, tag, _, start, end in events(text):
+            is_code = (kind, tag) == ("Start", "CodeBlock")
             found = _DIRECTIVE.match(text, start, end) if is_code else None
             if found and found["name"] in _PROSE_DIRECTIVES:
                 pieces += [text[done:start], _unfenced(masked, found)]

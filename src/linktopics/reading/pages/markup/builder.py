@@ -24,7 +24,7 @@ class Builder:
 
     def add_text(self, text: str) -> None:
         """Masked text, with the words and links that its marks stand for."""
-        if text.isascii():
+        if text.isascii() or not RESERVED.search(text):
             self.add_words(text)
             return
         for position, part in enumerate(MARK.split(text)):

@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 import pyromark
@@ -11,8 +11,8 @@ import pyromark
 from linktopics.reading.pages.markup.masked import Masked
 from linktopics.reading.pages.page import Page
 
-Event: TypeAlias = tuple[str, Any, int, int]
-"""Its kind, its value, and where it starts and ends."""
+Event: TypeAlias = tuple[str, str, Any, int, int]
+"""Its kind, the tag that it starts or ends, its details, and where it starts and ends."""
 
 _PARSER = pyromark.Markdown(
     options=pyromark.Options.ENABLE_TABLES
@@ -24,25 +24,33 @@ _PARSER = pyromark.Markdown(
 )
 # Events take a hundred times the memory of their text, so a whole book is parsed in parts.
 _PART = 2**21
+_CODE_OR_HTML = ("`", "~~~", "    ", "\t", "<")
 _INDENT = re.compile(r"\n([ \t]+)")
 
 
 def events(text: str) -> Iterator[Event]:
+    """`one_item` is written out here, since this loop is much of the time that reading takes."""
+    for parsed, offsets in _parts(text):
+        for kind, place in parsed:
+            tag, value = "", None
+            if type(kind) is dict:
+                kind, value = kind.popitem()
+                if kind in ("Start", "End"):
+                    tag, value = value.popitem() if type(value) is dict else (value, None)
+            yield kind, tag, value, offsets[place["start"]], offsets[place["end"]]
+
+
+def _parts(text: str) -> Iterator[tuple[Any, Any]]:
+    """The parser's own events, and the offset in `text` for each of its offsets in bytes."""
     start = 0
     while start < len(text):
         end = text.find("\n\n", start + _PART) + 1 or len(text)
-        yield from _events(text[start:end], start)
+        part, offsets = text[start:end], cast(Any, range(start, end + 1))
+        if not part.isascii():
+            starts_character = np.frombuffer(f"{part} ".encode(), np.uint8) & 0xC0 != 0x80
+            offsets = (np.cumsum(starts_character) + (start - 1)).data
+        yield _PARSER.events_with_range(part), offsets
         start = end
-
-
-def _events(text: str, first: int) -> Iterator[Event]:
-    offsets: Any = range(first, first + len(text) + 1)
-    if not text.isascii():
-        starts_character = np.frombuffer(f"{text} ".encode(), np.uint8) & 0xC0 != 0x80
-        offsets = (np.cumsum(starts_character) + (first - 1)).data
-    for event, place in _PARSER.events_with_range(text):
-        kind, value = one_item(event)
-        yield kind, value, offsets[place["start"]], offsets[place["end"]]
 
 
 def one_item(variant: Any) -> tuple[str, Any]:
@@ -60,11 +68,11 @@ class MaskedMarkdown(Masked):
     def code_ends(self, offset: int) -> int | None:
         if self._code is None:
             self._code, self.html_blocks = [], []
-            for kind, value, start, end in events(self.text):
-                tag = one_item(value)[0] if kind == "Start" else kind
-                if tag in ("Code", "CodeBlock"):
+            may_have_any = any(map(self.text.__contains__, _CODE_OR_HTML))
+            for kind, tag, _, start, end in events(self.text) if may_have_any else ():
+                if kind == "Code" or (tag == "CodeBlock" and kind == "Start"):
                     self._code.append((start, end))
-                elif tag == "HtmlBlock":
+                elif tag == "HtmlBlock" and kind == "Start":
                     self.html_blocks.append((start, end))
         before = bisect_right(self._code, offset, key=lambda span: span[0])
         return self._code[before - 1][1] if before and offset < self._code[before - 1][1] else None

@@ -26,16 +26,16 @@ class MarkdownWalk:
 
     def run(self) -> None:
         masked, builder = self._masked, self._builder
-        for kind, value, start, end in events(masked.text):
+        for kind, tag, value, start, end in events(masked.text):
             if kind == "Text":
                 self._text(value, start, end)
             elif kind == "Start":
                 self._depth += 1
                 check_nesting(self._depth)
-                self._start(*one_item(value), start, end)
+                self._start(tag, value, start, end)
             elif kind == "End":
                 self._depth -= 1
-                self._end(one_item(value)[0])
+                self._end(tag)
             elif kind == "Code":
                 self._say(RESERVED.sub("", masked.source[start:end].strip("`")))
             elif kind in ("SoftBreak", "HardBreak", "InlineMath", "DisplayMath"):
@@ -56,7 +56,8 @@ class MarkdownWalk:
                 self._builder.add_words(f" {self._masked.source[start:end]}")
             return
         self._say(text)
-        if not (self._open_links or self._heading) and len(text) == end - start:
+        is_wanted = self._masked.page.source is not None
+        if is_wanted and not (self._open_links or self._heading) and len(text) == end - start:
             self._builder.add_prose(start, end, self._in_table)
 
     def _start(self, tag: str, value: Any, start: int, end: int) -> None:

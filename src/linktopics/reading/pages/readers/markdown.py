@@ -66,7 +66,7 @@ def _mask_prices(masked: MaskedMarkdown) -> None:
     """As in Pandoc and Obsidian, a dollar before a digit does not close maths."""
     if _MAY_END_IN_A_PRICE.search(masked.text):
         characters = list(masked.text)
-        for kind, _, start, end in events(masked.text):
+        for kind, _, _, start, end in events(masked.text):
             if kind == "InlineMath" and masked.text[end : end + 1].isdigit():
                 characters[start] = characters[end - 1] = JOINED_SPACE
         masked.text = "".join(characters)
