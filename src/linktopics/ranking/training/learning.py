@@ -1,56 +1,25 @@
 """Fitting the network to the examples, and checking it against TF-IDF."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.ranking.network import REACH, Network
 from linktopics.ranking.signals.words import COSINE
 from linktopics.ranking.strength import HiddenScores
+from linktopics.ranking.training.ensemble import Ensemble
 from linktopics.ranking.training.examples import Examples
-from linktopics.ranking.training.loss import log_ranks, score_gradient
+from linktopics.ranking.training.loss import log_ranks
 
 _MEMBERS = 3
 _UNITS = 24
-_STEPS = 400
+_FEWEST_STEPS, _STEPS = 60, 150
 _BATCH = 32
-_RATE = 0.01
-_DECAY = 0.003
+_RATE = 0.02
+_DECAY = 0.002
 _NOISE = 0.2
+_DAMPING = 0.3
 _FEW_LINKS = 9_000  # The decay is doubled at this many examples of links.
 _STANDARD_ERRORS = 2.0
-
-
-class NetworkWeights(NamedTuple):
-    hidden: FloatArray
-    hidden_bias: FloatArray
-    output: FloatArray
-    linear: FloatArray
-    bias: FloatArray
-
-    def forward(self, inputs: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """The scores, as (queries · outputs) × targets, and the hidden units."""
-        flat = inputs.reshape(-1, inputs.shape[2])
-        units = flat @ self.hidden.T
-        units += self.hidden_bias
-        np.maximum(units, 0, out=units)
-        scores = (units @ self.output.T + flat @ self.linear.T + self.bias).reshape(
-            *inputs.shape[:2], -1
-        )
-        return _lists(scores.transpose(0, 2, 1)), units
-
-    def gradient(
-        self, inputs: FloatArray, linked: BoolArray, rivals: FloatArray
-    ) -> "NetworkWeights":
-        scores, units = self.forward(inputs)
-        by_list = score_gradient(scores, _lists(linked), _lists(rivals))
-        slopes = by_list.reshape(linked.shape).transpose(0, 2, 1).reshape(len(units), -1)
-        flat, back = inputs.reshape(len(units), -1), np.dot(slopes, self.output) * (units > 0)
-        ones = np.ones(len(units), units.dtype)
-        return NetworkWeights(
-            back.T @ flat, ones @ back, slopes.T @ units, slopes.T @ flat, ones @ slopes
-        )
 
 
 def learn(examples: Examples, seed: int) -> Network | None:
@@ -59,100 +28,104 @@ def learn(examples: Examples, seed: int) -> Network | None:
     Each member leaves out a share of the links, and is judged on those.
     """
     rng = np.random.default_rng(seed)
-    flat = examples.inputs.reshape(-1, len(examples.names))
-    mean = flat.mean(axis=0, dtype=np.float64).astype(np.float32)
-    inputs = examples.inputs - mean
-    spread = np.sqrt(np.einsum("ijk,ijk->k", inputs, inputs) / len(flat)) + np.float32(1e-3)
-    inputs /= spread
-    standard = examples._replace(inputs=np.clip(inputs, -REACH, REACH, out=inputs))
     # A pair has one share, from whichever end and in whichever round it is asked about.
     tickets = rng.integers(_MEMBERS, size=max(examples.documents.max(), examples.targets.max()) + 1)
-    share = (tickets[examples.documents, None] + tickets[examples.targets])[:, None] % _MEMBERS
-    if len(np.unique(np.broadcast_to(share, examples.linked.shape)[examples.linked])) < _MEMBERS:
+    share = (tickets[examples.documents, None] + tickets[examples.targets]) % _MEMBERS
+    is_own = share == np.arange(_MEMBERS)[:, None, None, None]
+    linked, rivals = examples.linked.swapaxes(0, 1), examples.rivals.swapaxes(0, 1)
+    if not (linked & is_own).any(axis=(1, 2, 3)).all():
         return None
-    members, judged = [], []
-    for own in (share == number for number in range(_MEMBERS)):
-        members.append(_fit(standard._replace(linked=examples.linked & ~own), rng))
-        judged.append(_judged(standard._replace(linked=examples.linked & own), members[-1]))
-    documents, gains, scores, is_new = map(np.concatenate, zip(*judged, strict=True))
-    if not _clearly_positive(documents, gains):
+    mean, spread, inputs = _standardised(examples.inputs)
+    cosine = examples.names.index(COSINE)
+    ensemble = _fit(_start(examples, rng), inputs, linked & ~is_own, rivals, rng)
+    asking, gains, scores = _judged(ensemble, inputs, linked & is_own, rivals, cosine)
+    if not _clearly_positive(examples.documents[asking], gains):
         return None
-    chances = examples.rivals[:, 0].ravel()
-    typical = chances @ inputs.reshape(flat.shape) / max(chances.sum(), np.float32(1))
-    hidden_scores = HiddenScores.of(scores, is_new)
-    return Network(examples.names, mean, spread, typical, *_mean_of(members), hidden_scores)
+    chances = rivals[0].ravel()
+    typical = (chances @ inputs.reshape(len(chances), -1))[:-1] / max(chances.sum(), np.float32(1))
+    hidden_scores = HiddenScores.of(scores, examples.is_new[asking])
+    return Network(examples.names, mean, spread, typical, *ensemble.averaged(), hidden_scores)
 
 
-def _fit(examples: Examples, rng: np.random.Generator) -> NetworkWeights:
-    """Adam (Kingma and Ba 2015) from the TF-IDF ranking, averaged over the later steps."""
-    start, queries = _start(examples, rng), np.flatnonzero(examples.linked.any(axis=(1, 2)))
-    weights, centre = NetworkWeights(*map(np.copy, start)), (0, 0, 0, start.linear, 0)
-    first, second, average = ([np.zeros_like(part) for part in start] for _ in range(3))
+def _standardised(features: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:
+    """Each feature's mean and spread, and the inputs of an `Ensemble`."""
+    inputs = np.ones((*features.shape[:2], features.shape[2] + 1), np.float32)
+    mean = features.sum(axis=1).mean(axis=0, dtype=np.float64).astype(np.float32)
+    mean /= features.shape[1]
+    centred = np.subtract(features, mean, out=inputs[:, :, :-1])
+    squares = np.einsum("ijk,ijk->ik", centred, centred).mean(axis=0) / features.shape[1]
+    spread = np.sqrt(squares) + np.float32(1e-3)
+    inputs /= np.append(spread, np.float32(1))
+    return mean, spread, np.clip(inputs, -REACH, REACH, out=inputs)
+
+
+def _start(examples: Examples, rng: np.random.Generator) -> Ensemble:
+    """The TF-IDF ranking, beside random units."""
+    n_features, n_outputs = len(examples.names), examples.linked.shape[1]
+    first = np.zeros((_MEMBERS, _UNITS + n_outputs, n_features + 1), np.float32)
+    units, linear = first[:, :_UNITS, :-1], first[:, _UNITS:]
+    units[:] = rng.normal(0, 0.5 / np.sqrt(n_features), units.shape)
+    odds = (1 + examples.linked.sum()) / (1 + examples.rivals.sum(dtype=np.float64))
+    linear[:, :, examples.names.index(COSINE)], linear[:, :, -1] = 1, np.log(odds)
+    return Ensemble(first, rng.normal(0, 0.1, (_MEMBERS, n_outputs, _UNITS)).astype(np.float32))
+
+
+def _fit(
+    weights: Ensemble,
+    inputs: FloatArray,
+    linked: BoolArray,
+    rivals: FloatArray,
+    rng: np.random.Generator,
+) -> Ensemble:
+    """Adam (Kingma and Ba 2015), averaged over the later steps."""
+    queries = np.flatnonzero(linked.any(axis=(0, 1, 3)))
+    is_feature = (np.arange(inputs.shape[2]) < inputs.shape[2] - 1).astype(np.float32)
+    centres = weights.first * (np.arange(weights.first.shape[1]) >= _UNITS)[:, None], 0
+    first, second, average = ([np.zeros_like(part) for part in weights] for _ in range(3))
     # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
-    decay = _DECAY * (1 + _FEW_LINKS / max(examples.linked.sum(), 1))
-    decays = (decay, 0, decay, decay, 0)
-    steps = min(_STEPS, 60 + len(queries))
-    for step in range(1, steps + 1):
-        batch = rng.choice(queries, _BATCH)
-        inputs = examples.inputs[batch]
+    decay = _DECAY * (1 + _FEW_LINKS * _MEMBERS / int(linked.sum()))
+    decays, steps = (decay * is_feature, decay), min(_STEPS, _FEWEST_STEPS + len(queries) // 4)
+    order = np.resize(rng.permutation(queries), (steps, _BATCH))
+    turns = _whitening(inputs[order[:8].ravel()]), np.eye(_UNITS, dtype=np.float32)
+    for step, batch in enumerate(order, 1):
         # The final model's features are not quite those of a rehearsal, so none is trusted exactly.
-        inputs += _NOISE * rng.standard_normal((_BATCH, 1, inputs.shape[2]), np.float32)
-        slopes = weights.gradient(inputs, examples.linked[batch], examples.rivals[batch])
+        noise = rng.standard_normal((_BATCH, 1, len(is_feature)), np.float32)
+        noisy = inputs[batch]
+        noisy += _NOISE * is_feature * noise
+        slopes = weights.gradient(noisy, linked[:, :, batch], rivals[:, batch])
         for part, value in enumerate(weights):
-            slope = slopes[part] + decays[part] * (value - centre[part])
+            slope = slopes[part] + decays[part] * (value - centres[part])
+            slope = slope @ turns[part]
             first[part] += 0.1 * (slope - first[part])
             second[part] += 0.01 * (slope**2 - second[part])
             size = np.sqrt(second[part] / (1 - 0.99**step)) + 1e-8
-            value -= _RATE * first[part] / (1 - 0.9**step) / size
+            value -= (_RATE / (1 - 0.9**step) * first[part] / size) @ turns[part]
             average[part] += (value - average[part]) / max(step - steps // 2, 1)
-    return NetworkWeights(*average)
+    return Ensemble(*average)
 
 
-def _start(examples: Examples, rng: np.random.Generator) -> NetworkWeights:
-    n_features, n_outputs = len(examples.names), examples.linked.shape[1]
-    linear = np.tile([float(name == COSINE) for name in examples.names], (n_outputs, 1))
-    odds = (1 + examples.linked.sum()) / (1 + examples.rivals.sum(dtype=np.float64))
-    parts = (
-        rng.normal(0, 0.5 / np.sqrt(n_features), (_UNITS, n_features)),
-        np.zeros(_UNITS),
-        rng.normal(0, 0.1, (n_outputs, _UNITS)),
-        linear,
-        np.full(n_outputs, np.log(odds)),
-    )
-    return NetworkWeights(*(part.astype(np.float32) for part in parts))
+def _whitening(inputs: FloatArray) -> FloatArray:
+    """Many features say much the same. Steps among decorrelated ones arrive sooner."""
+    flat = inputs.reshape(-1, inputs.shape[2])
+    values, vectors = np.linalg.eigh(flat.T @ flat / len(flat))
+    return (vectors / np.sqrt(values + _DAMPING)) @ vectors.T
 
 
 def _judged(
-    examples: Examples, weights: NetworkWeights
-) -> tuple[IntArray, FloatArray, FloatArray, BoolArray]:
-    """For each link: its query's document, how far its log rank beats TF-IDF's, its score, and
-    whether the query was new."""
-    queries = np.flatnonzero(examples.linked.any(axis=(1, 2)))
-    inputs, linked = examples.inputs[queries], examples.linked[queries]
-    truth, n_outputs = (_lists(linked), _lists(examples.rivals[queries])), linked.shape[1]
-    text = np.repeat(inputs[:, :, examples.names.index(COSINE)], n_outputs, axis=0)
-    scores, asking = weights.forward(inputs)[0], queries[np.nonzero(linked)[0]]
-    gains = log_ranks(text, *truth) - log_ranks(scores, *truth)
-    return examples.documents[asking], gains, scores[truth[0]], examples.is_new[asking]
+    ensemble: Ensemble, inputs: FloatArray, unseen: BoolArray, rivals: FloatArray, cosine: int
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """For each link: its query, how far its log rank beats TF-IDF's, and its score."""
+    pieces = np.array_split(inputs, -(-len(inputs) // _BATCH))  # They stay in the cache.
+    scores = np.concatenate([ensemble.forward(piece)[0] for piece in pieces], axis=2)
+    ours, text, linked, weights = (
+        np.broadcast_to(part, unseen.shape).reshape(-1, unseen.shape[-1])
+        for part in (scores, inputs[:, :, cosine], unseen, rivals)
+    )
+    gains = log_ranks(text, linked, weights) - log_ranks(ours, linked, weights)
+    return np.nonzero(unseen)[2], gains, scores[unseen]
 
 
 def _clearly_positive(documents: IntArray, gains: FloatArray) -> bool:
     """The error is over documents, whose links rise and fall together. A link has two of them."""
     error = np.sqrt(2 * np.square(np.bincount(documents, gains - gains.mean())).sum()) / len(gains)
     return bool(gains.mean() > _STANDARD_ERRORS * error)
-
-
-def _mean_of(members: list[NetworkWeights]) -> NetworkWeights:
-    hidden, hidden_bias, output, linear, bias = zip(*members, strict=True)
-    return NetworkWeights(
-        np.vstack(hidden),
-        np.concatenate(hidden_bias),
-        np.hstack(output) / len(members),
-        np.mean(linear, axis=0),
-        np.mean(bias, axis=0),
-    )
-
-
-def _lists(array: Any) -> Any:
-    """One row for each pair of a query and an output."""
-    return array.reshape(-1, array.shape[-1])
