@@ -76,7 +76,7 @@ def measure(trial):
     stems, rows = stems_of(fitted.vocabulary), measuring.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
     examples, rehearsals = timed(gather_examples, fitted.fit, stems, OptionalInputs(titles), 1)
-    projection, placing = timed(final_projection, fitted.fit, stems)
+    projection, placing = timed(final_projection, fitted.fit, stems, 1)
     network, learning = timed(learn, examples, 0)
     fitted.ranker = Ranker(network, projection, titles, None, fitted.fit.links.nnz)
     suggester = Suggester(fitted, new=trial.new)

@@ -1,36 +1,38 @@
 import numpy as np
 import pytest
 
+from linktopics.ranking.network import Network
 from linktopics.ranking.signals.words import COSINE
 from linktopics.ranking.training import loss
+from linktopics.ranking.training.ensemble import Ensemble
 from linktopics.ranking.training.examples import Examples
-from linktopics.ranking.training.learning import NetworkWeights, learn
+from linktopics.ranking.training.learning import learn
 
 NAMES = [COSINE, "degree.degree", "topics.term", "query.length"]
 
 
 def plain_loss(weights, inputs, linked, rivals):
-    """The three losses of `score_gradient`, one link at a time."""
-    total = 0.0
-    for query, output in np.ndindex(linked.shape[:2]):
-        x, w = inputs[query], rivals[query, output]
-        units = np.maximum(x @ weights.hidden.T + weights.hidden_bias, 0)
-        s = units @ weights.output[output] + x @ weights.linear[output] + weights.bias[output]
+    """The three losses of `score_gradient`, one link at a time, summed over the members."""
+    total, n_units = 0.0, weights.output.shape[2]
+    for member, output, query in np.ndindex(linked.shape[:3]):
+        x, w, first = inputs[query], rivals[output, query], weights.first[member]
+        units = np.maximum(x @ first[:n_units].T, 0)
+        s = units @ weights.output[member, output] + x @ first[n_units + output]
         total += loss.CALIBRATION * w @ np.logaddexp(0, s)
-        for i in np.flatnonzero(linked[query, output]):
+        for i in np.flatnonzero(linked[member, output, query]):
             total += np.log(1 + w @ np.exp(s - s[i]))
             total += loss.TAIL * w @ np.logaddexp(0, s - s[i]) / w.sum()
             total += loss.CALIBRATION * np.logaddexp(0, -s[i])
-    return total / linked.sum()
+    return len(linked) * total / linked.sum()
 
 
 @pytest.mark.parametrize("n_outputs", [1, 2])
 def test_gradients_match_finite_differences(n_outputs):
     rng = np.random.default_rng(0)
-    shapes = [(5, 4), (5,), (n_outputs, 5), (n_outputs, 4), (n_outputs,)]
-    weights = NetworkWeights(*map(rng.standard_normal, shapes))
-    linked = rng.random((3, n_outputs, 9)) < 0.25
-    data = rng.standard_normal((3, 9, 4)), linked, ~linked * rng.uniform(1, 9, linked.shape)
+    weights = Ensemble(*map(rng.standard_normal, [(2, 5 + n_outputs, 4), (2, n_outputs, 5)]))
+    linked = rng.random((2, n_outputs, 3, 9)) < 0.25
+    rivals = ~linked.any(axis=0) * rng.uniform(1, 9, linked.shape[1:])
+    data = rng.standard_normal((3, 9, 4)), linked, rivals
     for part, slopes in zip(weights, weights.gradient(*data), strict=True):
         for place in np.ndindex(part.shape):
             values = []
@@ -39,6 +41,17 @@ def test_gradients_match_finite_differences(n_outputs):
                 values.append(plain_loss(weights, *data))
             part[place] += 1e-6
             assert slopes[place] == pytest.approx((values[0] - values[1]) / 2e-6, abs=1e-5)
+
+
+def test_the_stored_network_gives_the_mean_score_of_the_members():
+    rng = np.random.default_rng(0)
+    weights = Ensemble(*map(rng.standard_normal, [(3, 5 + 2, 5), (3, 2, 5)]))
+    inputs = np.dstack([rng.standard_normal((6, 9, 4)), np.ones((6, 9))])
+    network = Network(NAMES, np.zeros(4), np.ones(4), np.zeros(4), *weights.averaged())
+    for way, mean in zip(("out", "in"), weights.forward(inputs)[0].mean(axis=0), strict=True):
+        np.testing.assert_allclose(
+            network.scores(columns(inputs[..., :-1]), way), mean.ravel(), 1e-5
+        )
 
 
 def planted(column, n=300):

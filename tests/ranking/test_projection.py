@@ -1,6 +1,7 @@
 import numpy as np
 from scipy import sparse
 
+from linktopics.base.sparse_rows import Operator
 from linktopics.base.subspace import principal_axes
 from linktopics.ranking.index import projection
 from linktopics.ranking.index.graph import WalkGraph
@@ -16,12 +17,12 @@ def words():
 def test_ridge_equals_the_direct_solution():
     x, wanted = words().toarray(), np.random.default_rng(0).standard_normal((200, 3), np.float32)
     direct = np.linalg.solve(x.T @ x + projection._RIDGE * np.eye(x.shape[1]), x.T @ wanted)
-    np.testing.assert_allclose(projection.ridge(words(), wanted), direct, atol=2e-3)
+    np.testing.assert_allclose(projection.ridge(Operator(words()), wanted), direct, atol=2e-3)
 
 
 def test_the_axes_span_the_leading_singular_vectors():
     exact = np.linalg.svd(words().toarray())[2][:GROUPS]
-    overlap = np.linalg.svd(exact @ principal_axes(words(), GROUPS, 0))[1]
+    overlap = np.linalg.svd(exact @ principal_axes(Operator(words()), GROUPS, 0))[1]
     np.testing.assert_allclose(overlap, 1, atol=1e-3)
 
 

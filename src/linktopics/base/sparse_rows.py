@@ -7,7 +7,7 @@ import numpy as np
 from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.base.threads import Map
+from linktopics.base.threads import Map, serial_map
 
 _ENTRIES_PER_TASK = 200_000
 
@@ -39,6 +39,28 @@ class SparseRows(NamedTuple):
 
         map_(fill, range(0, n_rows, step))
         return out[:, :width]
+
+
+class Operator:
+    """A matrix X that is multiplied many times, from either side."""
+
+    def __init__(self, matrix: Sparse, map_: Map = serial_map) -> None:
+        self.n_rows, self._map = int(matrix.shape[0]), map_
+        self._rows, self._columns = SparseRows.of(matrix), SparseRows.of(matrix.T.tocsr())
+
+    def times(self, dense: FloatArray) -> FloatArray:
+        return self._rows.times(dense, self._map)
+
+    def transposed_times(self, dense: FloatArray) -> FloatArray:
+        return self._columns.times(dense, self._map)
+
+    def gram_times(self, dense: FloatArray) -> FloatArray:
+        """XXᵀ times `dense`."""
+        return self.times(self.transposed_times(dense))
+
+
+def product(matrix: Sparse, dense: FloatArray, map_: Map = serial_map) -> FloatArray:
+    return np.ascontiguousarray(SparseRows.of(matrix).times(dense, map_))
 
 
 @kernel(allocates=False)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.arrays import FloatArray
+from linktopics.base.sparse_rows import Operator
 
 _POWER_STEPS = 3
 _SPARE_AXES = 16
@@ -21,11 +22,11 @@ def subspace_iteration(
     return basis
 
 
-def principal_axes(rows: Sparse, dimensions: int, seed: int) -> FloatArray:
+def principal_axes(rows: Operator, dimensions: int, seed: int) -> FloatArray:
     """The leading right singular vectors."""
-    shape = (rows.shape[0], dimensions + _SPARE_AXES)
-    left = subspace_iteration(lambda basis: rows @ (rows.T @ basis), shape, _POWER_STEPS, seed)
-    return np.ascontiguousarray(orthonormal(rows.T @ left)[:, :dimensions])
+    shape = (rows.n_rows, dimensions + _SPARE_AXES)
+    left = subspace_iteration(rows.gram_times, shape, _POWER_STEPS, seed)
+    return np.ascontiguousarray(orthonormal(rows.transposed_times(left))[:, :dimensions])
 
 
 def orthonormal(columns: FloatArray) -> FloatArray:

@@ -6,6 +6,7 @@ From uniform topics a chain spends hundreds of sweeps in finding those clusters.
 import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.sparse_rows import Operator, product
 from linktopics.base.subspace import principal_axes
 from linktopics.base.threads import Map
 from linktopics.links.communities.starts.k_means import improved, means, unit_rows
@@ -23,12 +24,13 @@ def clusters(counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map)
     """Spherical k-means on the latent semantic analysis of a sample, and then the nearest mean."""
     n, idf = counts.shape[0], inverse_document_frequency(counts)
     sample = word_vectors(counts[np.sort(rng.permutation(n)[:_MOST_CLUSTERED])], idf)
-    axes = principal_axes(sample, _DIMENSIONS, int(rng.integers(2**32)))
-    points = unit_rows(sample @ axes)
+    axes = principal_axes(Operator(sample, map_), _DIMENSIONS, int(rng.integers(2**32)))
+    points = unit_rows(product(sample, axes, map_))
     first = rng.permutation(points)[:n_topics]
     centres, step = means(points, improved(points, first), len(first)), _CELLS_PER_TASK // n_topics
 
     def nearest(row: int) -> IntArray:
-        return (word_vectors(counts[row : row + step], idf) @ axes @ centres.T).argmax(axis=1)
+        points = product(word_vectors(counts[row : row + step], idf), axes)
+        return (points @ centres.T).argmax(axis=1)
 
     return np.concatenate(map_(nearest, range(0, n, step)))

@@ -14,10 +14,6 @@ from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.index.products import add_dots, entries_at, top_product
 from linktopics.ranking.index.profiles import Profiles, View
 
-# A walk keeps this many documents after each step, and reads about this many links to take it.
-_WALK_WIDTH = 1_000
-_WALK_WORK = 20_000
-
 
 class Queries:
     """`rows` are all fitted or all new. They and the targets count fitted documents first."""
@@ -95,20 +91,19 @@ class Queries:
 
     @cached_property
     def text_walks(self) -> list[Sparse]:
-        """One, two and three steps from the documents with similar text."""
-        return self._walks(self.seeds, 3)
+        """One step and more from the documents with similar text."""
+        return self._walks(self.seeds, self.index.effort.text_steps)
 
     @cached_property
     def link_walks(self) -> list[Sparse]:
-        """One, two and three steps from the query's own neighbours."""
-        return self._walks(self.own(lambda side: side.links.mean), 3)
+        """One step and more from the query's own neighbours."""
+        return self._walks(self.own(lambda side: side.links.mean), self.index.effort.link_steps)
+
+    def walk(self, start: Sparse, links: Sparse) -> Sparse:
+        return top_product(start, links, self.index.effort.walk_width, self.index.effort.walk_work)
 
     def _walks(self, start: Sparse, steps: int) -> list[Sparse]:
         walks = [start]
         for _ in range(steps):
-            walks.append(walk(walks[-1], self.index.links.step))
+            walks.append(self.walk(walks[-1], self.index.links.step))
         return walks[1:]
-
-
-def walk(start: Sparse, links: Sparse) -> Sparse:
-    return top_product(start, links, _WALK_WIDTH, _WALK_WORK)

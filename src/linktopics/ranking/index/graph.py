@@ -5,6 +5,8 @@ from functools import cached_property
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.sparse_rows import product
+from linktopics.base.threads import Map
 from linktopics.ranking.index.products import narrow
 from linktopics.ranking.index.rows import divided, lengths, pattern, shares, with_values
 
@@ -36,11 +38,11 @@ class WalkGraph(Adjacency):
         roots = np.sqrt(self.degree)
         return divided(with_values(self.both, 1 / roots[self.both.indices]), roots)
 
-    def spread(self, points: FloatArray, steps: int, restart: float) -> FloatArray:
+    def spread(self, points: FloatArray, steps: int, restart: float, map_: Map) -> FloatArray:
         """Each document's points mixed with those around it (Gasteiger et al. 2019, eq 4)."""
         mixed, weight = points, np.float32(restart / (1 - restart))
         for _ in range(steps):
-            mixed = self.step @ mixed
+            mixed = product(self.step, mixed, map_)
             mixed += weight * points
             mixed *= 1 - restart
         return mixed

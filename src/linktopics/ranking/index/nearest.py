@@ -20,14 +20,17 @@ class Nearest(NamedTuple):
     cosines: FloatArray
 
     @classmethod
-    def find(cls, words: Sparse, fitted: Sparse, by_word: Sparse, own_rows: IntArray) -> Self:
+    def find(
+        cls, words: Sparse, fitted: Sparse, by_word: Sparse, own_rows: IntArray, n: int
+    ) -> Self:
         """`by_word` is `fitted` transposed. A query's own row there does not count."""
-        found, rough = padded(top_product(words, by_word, NEAREST))
+        found, rough = padded(top_product(words, by_word, n))
         cosines = np.zeros(found.shape, np.float32)
         add_dots(words, fitted, found, 0, cosines)  # The search may pass over common words.
         cosines[(rough == 0) | (found == own_rows[:, None])] = 0
-        order = np.lexsort((found, -cosines))
-        return cls(np.take_along_axis(found, order, 1), np.take_along_axis(cosines, order, 1))
+        # The bits of floats that are not negative sort as the floats do. Ties go to the lower row.
+        keys = np.sort((-cosines.view(np.int32).astype(np.int64) << 32) + found)
+        return cls(keys & 0xFFFFFFFF, (-(keys >> 32)).astype(np.int32).view(np.float32))
 
     def ahead_of(self, cosines: FloatArray) -> FloatArray:
         """For each query's cosines, how many of its nearest documents are clearly nearer."""

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.sparse_rows import product
 from linktopics.links.fitting.fit import ScoredDocuments
 from linktopics.links.topics.weights.word_vectors import word_vectors
 from linktopics.ranking.index.graph import Adjacency
@@ -63,15 +64,15 @@ class Profiles:
     @cached_property
     def expected(self) -> FloatArray:
         """The context that the words predict."""
-        return normalise(self.words @ self.index.projection.ridge)
+        return normalise(product(self.words, self.index.projection.ridge))
 
     def fitted_rows(self, rows: IntArray) -> IntArray:
         """Where these documents, or earlier versions of them, are in the fit; -1 if nowhere."""
         return rows
 
     def nearest(self, rows: IntArray) -> Nearest:
-        index = self.index
-        return Nearest.find(self.words[rows], index.words, index.by_word, self.fitted_rows(rows))
+        index, own = self.index, self.fitted_rows(rows)
+        return Nearest.find(self.words[rows], index.words, index.by_word, own, index.effort.nearest)
 
 
 # One number, or one sparse or dense row, for each document of a side.

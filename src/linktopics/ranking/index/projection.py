@@ -11,7 +11,9 @@ from typing import Any, Self
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.sparse_rows import Operator, product
 from linktopics.base.subspace import principal_axes
+from linktopics.base.threads import Map, serial_map
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.rows import normalise, pattern, sums
 from linktopics.storage import fields
@@ -35,16 +37,24 @@ class WordToGraphProjection:
 
     @classmethod
     def learn(
-        cls, words: Sparse, graph: WalkGraph, stems: IntArray, dimensions: int, seed: int
+        cls,
+        words: Sparse,
+        graph: WalkGraph,
+        stems: IntArray,
+        dimensions: int,
+        seed: int,
+        map_: Map,
     ) -> Self:
-        axes = _as_stored(principal_axes(words, dimensions, seed))
-        centre = normalise(words @ axes).mean(axis=0)
-        contexts = context(_points(words, axes, centre), graph)
-        to_context = _as_stored(ridge(words, contexts))
-        return cls(axes, centre, to_context, word_lift(words, graph), stems)
+        operator = Operator(words, map_)
+        axes = _as_stored(principal_axes(operator, dimensions, seed))
+        points = normalise(product(words, axes, map_))
+        centre = points.mean(axis=0)
+        contexts = context(_centred(points, centre, words), graph, map_)
+        to_context = _as_stored(ridge(operator, contexts))
+        return cls(axes, centre, to_context, word_lift(words, graph, map_), stems)
 
     def points(self, words: Sparse) -> FloatArray:
-        return _points(words, self.axes, self.centre)
+        return _centred(normalise(product(words, self.axes)), self.centre, words)
 
     def to_tree(self) -> dict[str, Any]:
         halves = {name: getattr(self, name).astype(np.float16) for name in ("axes", "ridge")}
@@ -68,15 +78,15 @@ def stems_of(vocabulary: list[str]) -> IntArray:
     return np.array([numbers.setdefault(start, len(numbers)) for start in starts], np.int32)
 
 
-def context(points: FloatArray, graph: WalkGraph) -> FloatArray:
-    near = normalise(graph.spread(points, _SPREAD_STEPS, _RESTART))
-    around = graph.step @ near
+def context(points: FloatArray, graph: WalkGraph, map_: Map = serial_map) -> FloatArray:
+    near = normalise(graph.spread(points, _SPREAD_STEPS, _RESTART, map_))
+    around = product(graph.step, near, map_)
     near *= _OWN_SHARE
     around += near
     return normalise(around)
 
 
-def ridge(words: Sparse, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> FloatArray:
+def ridge(words: Operator, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> FloatArray:
     """Xᵀ(XXᵀ + λI)⁻¹Y, by conjugate gradients on all the columns at once."""
 
     def column_dots(one: FloatArray, other: FloatArray) -> FloatArray:
@@ -85,22 +95,24 @@ def ridge(words: Sparse, wanted: FloatArray, steps: int = _RIDGE_STEPS) -> Float
     solution, residual, direction = np.zeros_like(wanted), wanted.copy(), wanted.copy()
     size = column_dots(residual, residual)
     for _ in range(steps):
-        image = words @ (words.T @ direction) + np.float32(_RIDGE) * direction
+        image = words.gram_times(direction) + np.float32(_RIDGE) * direction
         length = size / column_dots(direction, image)
         solution += length * direction
         residual -= length * image
         size, before = column_dots(residual, residual), size
         direction = residual + size / before * direction
-    return words.T @ solution
+    return words.transposed_times(solution)
 
 
-def word_lift(words: Sparse, graph: WalkGraph) -> FloatArray:
+def word_lift(words: Sparse, graph: WalkGraph, map_: Map = serial_map) -> FloatArray:
     """Like IDF, but for links: high for a word that linked documents share beyond chance."""
-    present, n = pattern(words), words.shape[0]
-    in_neighbours = np.zeros(words.shape[1])
-    for first in range(0, n, _DOCUMENTS_PER_PIECE):
+    present, n, mean = pattern(words), words.shape[0], graph.mean
+
+    def shared(first: int) -> FloatArray:
         piece = slice(first, first + _DOCUMENTS_PER_PIECE)
-        in_neighbours += present[piece].multiply(graph.mean[piece] @ present).sum(axis=0)
+        return present[piece].multiply(mean[piece] @ present).sum(axis=0)
+
+    in_neighbours = np.sum(map_(shared, range(0, n, _DOCUMENTS_PER_PIECE)), axis=0, dtype=float)
     chance = np.maximum(sums(present.T), 1) / n
     in_linked = present.T @ (graph.degree > 0).astype(np.float32)
     # A word with few documents is drawn towards a rate that grows with the root of its chance.
@@ -109,8 +121,7 @@ def word_lift(words: Sparse, graph: WalkGraph) -> FloatArray:
     return (0.05 + np.log(np.maximum(rate / chance, 1))).astype(np.float32)
 
 
-def _points(words: Sparse, axes: FloatArray, centre: FloatArray) -> FloatArray:
-    points = normalise(words @ axes)
+def _centred(points: FloatArray, centre: FloatArray, words: Sparse) -> FloatArray:
     points -= centre
     points[np.diff(words.indptr) == 0] = 0
     return normalise(points)

@@ -37,7 +37,10 @@ def _votes(queries: Queries, n: int, restriction: Restriction) -> Sparse:
     offered = restriction.offered
     close = nearest.cosines[:, :10].sum(axis=1) / (10 * _TEXT) + np.float32(1e-3)
     sources = [divided(unpadded(*nearest, len(index)), close)]
-    walks = zip(queries.text_walks + queries.link_walks, _TEXT_WALKS + _LINK_WALKS, strict=True)
+    walks = (
+        *zip(queries.text_walks, _TEXT_WALKS, strict=False),
+        *zip(queries.link_walks, _LINK_WALKS, strict=False),
+    )
     sources += [with_values(w, weight * squashed(w.data, scale)) for w, (weight, scale) in walks]
     if index.has_fit:
         groups = (queries.documents.blocks, queries.documents.topics)

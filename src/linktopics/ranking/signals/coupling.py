@@ -5,7 +5,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.ranking.features.evidence import ExplainedPairs, Phrases
-from linktopics.ranking.features.queries import Queries, walk
+from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.nearest import NEAREST
@@ -58,7 +58,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "coupling.cosine", squashed(queries.alike(_weighted, targets), 0.02)
     near = coupled(queries)
     for way in ("out", "in"):
-        votes = walk(with_values(near, near.data**2), queries.index.links.towards(way))
+        votes = queries.walk(with_values(near, near.data**2), queries.index.links.towards(way))
         yield f"coupling.{way}", squashed(queries.reached(votes, targets), 0.002)
     yield "target.references", queries.trait(_length, targets)
     yield "query.references", queries.own_trait(_length)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.sparse_rows import product
 from linktopics.ranking.features.evidence import (
     MOST_DOCUMENTS,
     ExplainedPairs,
@@ -11,21 +12,21 @@ from linktopics.ranking.features.evidence import (
     Phrases,
     listed,
 )
-from linktopics.ranking.features.queries import Queries, walk
+from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.profiles import Profiles, kept
-from linktopics.ranking.index.rows import dots, largest, lengths, normalise
+from linktopics.ranking.index.rows import dots, largest, lengths
 
 
 @kept
 def _like_neighbours(side: Profiles) -> FloatArray:
-    return dots(side.points, side.links.mean @ side.index.points)
+    return dots(side.points, product(side.links.mean, side.index.points))
 
 
 @kept
 def _certainty(side: Profiles) -> FloatArray:
     """The ridge regression predicts a long context only from words that it has learned to place."""
-    predicted = side.words @ side.index.projection.ridge
+    predicted = product(side.words, side.index.projection.ridge)
     return np.sqrt(dots(predicted, predicted))
 
 
@@ -37,16 +38,13 @@ def _as_expected(side: Profiles) -> FloatArray:
 def _features(queries: Queries, targets: IntArray) -> Columns:
     for steps, amounts in enumerate(queries.text_walks, 1):
         yield f"similar.walk_{steps}", squashed(queries.reached(amounts, targets), 0.002)
-    for name, way in (("votes", "both"), ("out", "out"), ("in", "in")):
-        votes = walk(queries.seeds, queries.index.links.towards(way))
-        yield f"similar.{name}", squashed(queries.reached(votes, targets), 0.01)
+    for way in ("out", "in"):
+        votes = queries.walk(queries.seeds, queries.index.links.towards(way))
+        yield f"similar.{way}", squashed(queries.reached(votes, targets), 0.01)
 
-    expected, points = queries.own(lambda s: s.expected), queries.own(lambda s: s.points)
-    borrowed = normalise(queries.seeds @ queries.index.context)
+    expected = queries.own(lambda side: side.expected)
     yield "context.expected", queries.dots(expected, lambda side: side.context, targets)
     yield "context.both_expected", queries.dots(expected, lambda side: side.expected, targets)
-    yield "context.borrowed", queries.dots(borrowed, lambda side: side.context, targets)
-    yield "context.point", queries.dots(points, lambda side: side.context, targets)
     yield "context.own", queries.alike(lambda side: side.context, targets)
     yield "context.like_neighbours", queries.trait(_like_neighbours, targets)
     yield "context.certainty", queries.trait(_certainty, targets)

@@ -32,7 +32,7 @@ def train_ranker(
             network = learn(found, fit.settings.seed)
     if network is None:
         return Ranker(None, None, None, embedded, fit.links.nnz, mentions=mentions)
-    projection = final_projection(fit, stems)
+    projection = final_projection(fit, stems, n_jobs)
     return Ranker(network, projection, titles, embedded, fit.links.nnz, mentions=mentions)
 
 

@@ -50,7 +50,8 @@ def update_ranker(
         return replace(kept, projection=_widened(previous.projection, vocabulary), titles=titles)
     from linktopics.ranking.training.placing import final_projection
 
-    return replace(kept, projection=final_projection(fit, stems_of(vocabulary)), titles=titles)
+    projection = final_projection(fit, stems_of(vocabulary), n_jobs)
+    return replace(kept, projection=projection, titles=titles)
 
 
 def _is_stale(

@@ -1,0 +1,14 @@
+"""How far a search looks around a query. Features depend on it, so it is part of a version."""
+
+from typing import NamedTuple
+
+
+class Effort(NamedTuple):
+    nearest: int = 200  # documents with similar text
+    text_steps: int = 3  # of the walk from those
+    link_steps: int = 3  # of the walk from the query's own neighbours
+    walk_width: int = 1_000  # A walk keeps this many documents after each step,
+    walk_work: int = 20_000  # and reads about this many links to take it.
+
+
+FULL_EFFORT = Effort()
