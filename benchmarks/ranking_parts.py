@@ -52,7 +52,7 @@ def ablate(trial, rows, suggester, networks):
     """Every pair is scored here, so the hits are those without a candidate stage."""
     own, results = suggester.searcher, {}
     targets = np.tile(np.arange(own.size), (len(rows), 1))
-    inputs = own.scorer.inputs(Queries(own.index, own.new, rows), targets)
+    inputs = own.scorer.inputs(Queries(own.index, own.new, rows, own.scorer.effort), targets)
     cosines = inputs[own.scorer.names.index(COSINE)]
     for name, network in networks.items():
         scores = network.scores(inputs, "both") if network else cosines

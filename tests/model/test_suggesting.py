@@ -82,12 +82,14 @@ def test_the_best_links_of_the_collection_are_the_best_of_its_documents():
     assert len(sources) == len(set(sources)) == 100
 
 
-def test_a_new_documents_links_steer_its_suggestions_and_are_left_out():
-    model, own = linked_model(), ["doc13", "doc21", "doc29"]
+@pytest.mark.parametrize("options", [{}, {"random_state": 1}, {"random_state": 2}])
+def test_a_new_documents_links_steer_its_suggestions_and_are_left_out(options):
+    model, own = linked_model(**options), ["doc13", "doc21", "doc29"]
     records = model.suggest(text="aaword", links=own, n=5)
     assert not {record.target for record in records} & set(own)
     alone, linked = (model.link_scores("aaword", links=links)[0, :200] for links in (None, own))
     by_group = (linked - alone).reshape(-1, GROUPS).mean(axis=0)
+    by_group -= np.delete(by_group, 5).mean()  # A document with links lacks fewer, of any group.
     assert by_group.argmax() == 5 and by_group[5] > 3 * np.abs(np.delete(by_group, 5)).max()
     matrix = sparse.csr_array(np.isin(model.ids_, own)[None])
     assert model.suggest(text=["aaword"], links=matrix, n=5) == records

@@ -32,22 +32,18 @@ def found_and_plain():
     projection = replace(fitted.ranker.projection, stems=stems)
 
     optional = OptionalInputs(sparse.csr_array(titles), vectors)
+    index = Index(fit.counts, fit.links, True, projection, optional.take(np.arange(N)), fit)
     matrices = (sparse.csr_array(part, dtype=np.int32) for part in (counts[N:], *own, among))
-    newcomers = Newcomers(*matrices, optional.take(N + np.arange(NEW)))
-
-    def sides(version):
-        data = fit.counts, fit.links, True, projection, optional.take(np.arange(N))
-        index = Index(*data, fit, EFFORT[version])
-        return index, NewProfiles(index, newcomers)
+    new = NewProfiles(index, Newcomers(*matrices, optional.take(N + np.arange(NEW))))
 
     def found(version, rows):
         targets = np.tile(np.arange(N + NEW), (len(rows), 1))
-        return features(SIGNALS[version], Queries(*sides(version), rows), targets)
+        return features(SIGNALS[version], Queries(index, new, rows, EFFORT[version]), targets)
 
     plain = PlainFeatures(
         counts, np.vstack([known, own[0]]), np.vstack([known.T, own[1]]), projection
     )
-    documents = zip(*(side.documents for side in sides(1)), strict=True)
+    documents = zip(index.documents, new.documents, strict=True)
     topics, _, blocks = (sparse.vstack(parts).toarray() for parts in documents)
     expected = plain.of_words() | plain.of_similar() | plain.of_neighbours() | plain.of_traits()
     expected |= plain.of_links_back(among) | plain.of_titles(titles) | plain.of_meaning(vectors)

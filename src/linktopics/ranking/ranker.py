@@ -9,13 +9,12 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.references import References
 from linktopics.links.fitting.fit import LinkFit
-from linktopics.ranking.index.effort import FULL_EFFORT
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.network import Network
-from linktopics.ranking.signals.versions import EFFORT, NEWEST, SIGNALS
+from linktopics.ranking.signals.versions import NEWEST, SIGNALS
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.storage import fields
 
@@ -69,8 +68,7 @@ def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None)
     optional = OptionalInputs()
     if ranker:
         optional = optional_inputs(ranker.titles, ranker.embedded, references, ranker.mentions)
-    effort = EFFORT[ranker.version] if ranker and ranker.network else FULL_EFFORT
-    return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit, effort)
+    return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit)
 
 
 def optional_inputs(

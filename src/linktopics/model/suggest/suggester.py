@@ -34,6 +34,8 @@ from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
 
 MOST_SUGGESTIONS = 10_000_000
+# A collection's best pairs are all but always among the first few candidates of their query.
+_CANDIDATES_FOR_PAIRS = 32
 _REASONS_PER_BATCH = 2_000
 
 
@@ -173,6 +175,8 @@ class Suggester:
         rows = restriction.targets(self.searcher.size)
         if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
+            few = _CANDIDATES_FOR_PAIRS * (len(rows) + n) // len(rows)
+            restriction = restriction._replace(n_candidates=few)
         best = shortlist.best(
             map(self._worth_showing, self._found(rows, each, reasons, restriction))
         )

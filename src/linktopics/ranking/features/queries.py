@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.links.fitting.fit import ScoredDocuments
+from linktopics.ranking.features.effort import FULL_EFFORT, Effort
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.nearest import Nearest
 from linktopics.ranking.index.new_profiles import NewProfiles
@@ -18,8 +19,10 @@ from linktopics.ranking.index.profiles import Profiles, View
 class Queries:
     """`rows` are all fitted or all new. They and the targets count fitted documents first."""
 
-    def __init__(self, index: Index, new: NewProfiles | None, rows: IntArray) -> None:
-        self.index, self.new, self.rows = index, new, rows
+    def __init__(
+        self, index: Index, new: NewProfiles | None, rows: IntArray, effort: Effort = FULL_EFFORT
+    ) -> None:
+        self.index, self.new, self.rows, self.effort = index, new, rows, effort
         self.sides: list[Profiles] = [index] if new is None else [index, new]
         self.side = self.sides[-1] if rows[0] >= len(index) else index
         self.own_rows = rows - self.side.first
@@ -50,6 +53,8 @@ class Queries:
 
     def trait(self, view: View, rows: IntArray) -> FloatArray:
         """From a view with one number a document."""
+        if self.new is None:
+            return view(self.index)[rows].astype(np.float32, copy=False)
         values = np.zeros(rows.shape, np.float32)
         for side in self.sides:
             own = (rows >= side.first) & (rows < side.first + len(side))
@@ -83,7 +88,7 @@ class Queries:
 
     @cached_property
     def nearest(self) -> Nearest:
-        return self.side.nearest(self.own_rows)
+        return self.side.nearest(self.own_rows, self.effort.nearest)
 
     @cached_property
     def seeds(self) -> Sparse:
@@ -92,15 +97,15 @@ class Queries:
     @cached_property
     def text_walks(self) -> list[Sparse]:
         """One step and more from the documents with similar text."""
-        return self._walks(self.seeds, self.index.effort.text_steps)
+        return self._walks(self.seeds, self.effort.text_steps)
 
     @cached_property
     def link_walks(self) -> list[Sparse]:
         """One step and more from the query's own neighbours."""
-        return self._walks(self.own(lambda side: side.links.mean), self.index.effort.link_steps)
+        return self._walks(self.own(lambda side: side.links.mean), self.effort.link_steps)
 
     def walk(self, start: Sparse, links: Sparse) -> Sparse:
-        return top_product(start, links, self.index.effort.walk_width, self.index.effort.walk_work)
+        return top_product(start, links, self.effort.walk_width, self.effort.walk_work)
 
     def _walks(self, start: Sparse, steps: int) -> list[Sparse]:
         walks = [start]

@@ -7,7 +7,6 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.links.fitting.fit import LinkFit, ScoredDocuments
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
-from linktopics.ranking.index.effort import FULL_EFFORT, Effort
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.nearest import NEAREST
@@ -33,11 +32,9 @@ class Index(Profiles):
         projection: WordToGraphProjection | None,
         optional: OptionalInputs,
         fit: LinkFit | None = None,
-        effort: Effort = FULL_EFFORT,
     ) -> None:
         super().__init__(0, counts, WalkGraph(links), optional)
         self.directed, self._projection, self._fit = directed, projection, fit
-        self.effort = effort
         self.idf = fit.idf if fit else inverse_document_frequency(counts)
 
     @property

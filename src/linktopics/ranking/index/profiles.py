@@ -10,7 +10,7 @@ from linktopics.links.fitting.fit import ScoredDocuments
 from linktopics.links.topics.weights.word_vectors import word_vectors
 from linktopics.ranking.index.graph import Adjacency
 from linktopics.ranking.index.inputs import OptionalInputs
-from linktopics.ranking.index.nearest import Nearest
+from linktopics.ranking.index.nearest import NEAREST, Nearest
 from linktopics.ranking.index.products import narrow
 from linktopics.ranking.index.rows import normalise
 
@@ -70,9 +70,9 @@ class Profiles:
         """Where these documents, or earlier versions of them, are in the fit; -1 if nowhere."""
         return rows
 
-    def nearest(self, rows: IntArray) -> Nearest:
+    def nearest(self, rows: IntArray, n: int = NEAREST) -> Nearest:
         index, own = self.index, self.fitted_rows(rows)
-        return Nearest.find(self.words[rows], index.words, index.by_word, own, index.effort.nearest)
+        return Nearest.find(self.words[rows], index.words, index.by_word, own, n)
 
 
 # One number, or one sparse or dense row, for each document of a side.

@@ -1,13 +1,14 @@
-"""The first stage in a large collection: the few hundred targets that are worth scoring."""
+"""The first stage in a large collection: the few targets that are worth scoring."""
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import BoolArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import squashed
 from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import strongest, top_product
+from linktopics.ranking.index.profiles import Profiles
 from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_values
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.signals.coupling import coupled, has_references
@@ -19,6 +20,7 @@ _LINK_WALKS = ((0.5, 0.005), (0.4, 0.005), (0.2, 0.005))
 _COUPLED = 1.0, 0.02  # Likewise, of the cosine of two lists of references.
 _MENTIONED = 1.0, 0.02  # And of how sure a mention is.
 _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
+_CONTEXT, _DEGREE = 1.5, 0.3
 
 
 def candidates(
@@ -26,9 +28,21 @@ def candidates(
 ) -> tuple[IntArray, BoolArray]:
     """Up to `n` unlinked targets for each query, and which places of that rectangle hold one."""
     targets, weights = padded(_votes(queries, n, restriction))
+    if queries.effort.weighs_votes:
+        weights += _promise(queries, targets) * (weights > 0)
     weights[~restriction.allows(queries, targets, direction)] = 0
     targets, weights = padded(strongest(unpadded(targets, weights, queries.size), n))
     return targets, weights > 0
+
+
+def _promise(queries: Queries, targets: IntArray) -> FloatArray:
+    """More for a well linked target, and for one that lies where the query's words point."""
+    near = queries.dots(queries.own(lambda side: side.expected), lambda side: side.context, targets)
+    return _CONTEXT * near.clip(0) + _DEGREE * np.log1p(queries.trait(_degree, targets))
+
+
+def _degree(side: Profiles) -> FloatArray:
+    return side.links.degree
 
 
 def _votes(queries: Queries, n: int, restriction: Restriction) -> Sparse:
@@ -42,7 +56,7 @@ def _votes(queries: Queries, n: int, restriction: Restriction) -> Sparse:
         *zip(queries.link_walks, _LINK_WALKS, strict=False),
     )
     sources += [with_values(w, weight * squashed(w.data, scale)) for w, (weight, scale) in walks]
-    if index.has_fit:
+    if index.has_fit and not queries.effort.weighs_votes:
         groups = (queries.documents.blocks, queries.documents.topics)
         for group, leaders in zip(groups, index.leaders, strict=True):
             famous = top_product(group, leaders, NEAREST)

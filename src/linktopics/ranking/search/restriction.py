@@ -19,6 +19,8 @@ class Restriction(NamedTuple):
     """Query × target: those not to offer."""
     linked: bool = False
     """Offer those that the query is linked with as well."""
+    n_candidates: int | None = None
+    """Score only so many targets of a query, since only a collection's best pairs are wanted."""
 
     def allows(self, queries: Queries, targets: IntArray, direction: str) -> BoolArray:
         if self.linked:

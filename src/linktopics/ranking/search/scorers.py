@@ -8,6 +8,7 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError
 from linktopics.links.fitting.fit import LinkFit
+from linktopics.ranking.features.effort import FULL_EFFORT, Effort
 from linktopics.ranking.features.evidence import Explain
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Signal, features, gains_by_reason, kind_of
@@ -15,7 +16,7 @@ from linktopics.ranking.network import Network
 from linktopics.ranking.ranker import Ranker, scorer_in_use
 from linktopics.ranking.signals.mentions import MENTIONS_UNWEIGHED
 from linktopics.ranking.signals.topic_model import terms_of_score
-from linktopics.ranking.signals.versions import SIGNALS
+from linktopics.ranking.signals.versions import EFFORT, SIGNALS
 from linktopics.ranking.signals.words import COSINE_ALONE
 
 SCORERS = ("ranker", "model", "text")
@@ -30,6 +31,7 @@ class PairScorer(NamedTuple):
     network: Network | None = None
     intercept: float = 0.0
     trusts_candidates: bool = False  # even in a collection small enough to score whole
+    effort: Effort = FULL_EFFORT
 
     @property
     def reads_mentions(self) -> bool:
@@ -64,7 +66,9 @@ def pair_scorer(scorer: str, fit: LinkFit, ranker: Ranker | None, direction: str
         signals, network = SIGNALS[ranker.version], ranker.network
         # Embeddings gather no candidates, and a first-version ranker keeps the lists that it gave.
         trusts = ranker.embedded is None and ranker.version > 1
-        return PairScorer(signals, network.names, direction, network, trusts_candidates=trusts)
+        return PairScorer(
+            signals, network.names, direction, network, 0, trusts, EFFORT[ranker.version]
+        )
     if scorer == "model":
         names = ["topics.plain", "lexical.plain", "blocks.plain"]
         return PairScorer(terms_of_score(direction), names, direction, None, fit.weights.intercept)

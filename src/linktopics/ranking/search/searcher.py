@@ -38,11 +38,15 @@ class Searcher:
         ):
             return few
         wanted = max(CANDIDATES, 4 * n)
-        early = self.scorer.trusts_candidates and self.size > _LEAST_SAVING * wanted
-        return wanted if wanted <= EXHAUSTIVE and (early or self.size > EXHAUSTIVE) else self.size
+        if self.scorer.trusts_candidates and self.size > _LEAST_SAVING * wanted:
+            wanted = max(min(CANDIDATES, self.scorer.effort.candidates), 4 * n)
+            wanted = min(wanted, restriction.n_candidates or wanted)
+        elif self.size <= EXHAUSTIVE:
+            return self.size
+        return wanted if wanted <= EXHAUSTIVE else self.size
 
     def batch_size(self, width: int) -> int:
-        return max(_PAIRS_PER_BATCH // max(width, 200), 1)
+        return max(_PAIRS_PER_BATCH // max(width, 100), 1)
 
     def scores(self, rows: IntArray, targets: IntArray | None = None) -> FloatArray:
         """Of each query's row of `targets`, or of every document, linked with it or not."""
@@ -59,7 +63,8 @@ class Searcher:
         if width >= len(restriction.targets(self.size)):
             return self._best_of_all(queries, n, explained, restriction)
         targets, real = candidates(queries, width, self.direction, restriction)
-        short = real.sum(axis=1) < n  # A hub may be linked with nearly all its candidates already.
+        # A hub may be linked with nearly all its candidates already.
+        short = real.sum(axis=1) < min(n, width // 4)
         parts = [self._best_among(queries, targets, real & ~short[:, None], n, explained)]
         for alone in map(self._queries, rows[short, None]):
             parts.append(self._best_of_all(alone, n, explained, restriction))
@@ -72,7 +77,7 @@ class Searcher:
         return evidence(pairs, self.scorer.gains(found.inputs.T))
 
     def _queries(self, rows: IntArray) -> Queries:
-        return Queries(self.index, self.new, rows)
+        return Queries(self.index, self.new, rows, self.scorer.effort)
 
     def _best_of_all(
         self, queries: Queries, n: int, explained: bool, restriction: Restriction

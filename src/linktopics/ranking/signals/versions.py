@@ -4,8 +4,8 @@ A stored network is read with the signals that it was trained on, so a released 
 changes. To add or alter one, write it in a file of its own and list it in a new version.
 """
 
+from linktopics.ranking.features.effort import FULL_EFFORT, Effort
 from linktopics.ranking.features.signal import Signal
-from linktopics.ranking.index.effort import FULL_EFFORT, Effort
 from linktopics.ranking.signals.coupling import COUPLING
 from linktopics.ranking.signals.degree import DEGREE
 from linktopics.ranking.signals.link_back import LINK_BACK
@@ -27,5 +27,5 @@ SIGNALS: dict[int, tuple[Signal, ...]] = {
     2: (*_TEXT_AND_LINKS, SURPLUS, COUPLING, MENTIONS),
     3: (*_TEXT_AND_LINKS, COUPLING, MENTIONS),
 }
-EFFORT = {1: FULL_EFFORT, 2: FULL_EFFORT, 3: Effort(120, 1, 2, 300, 4_000)}
+EFFORT = {1: FULL_EFFORT, 2: FULL_EFFORT, 3: Effort(120, 1, 2, 300, 4_000, 100, True)}
 NEWEST = max(SIGNALS)

@@ -16,7 +16,7 @@ from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.index.products import entries_at, strongest
 from linktopics.ranking.index.rows import padded, with_values
 from linktopics.ranking.search.candidates import candidates
-from linktopics.ranking.signals.versions import NEWEST, SIGNALS
+from linktopics.ranking.signals.versions import EFFORT, NEWEST, SIGNALS
 from linktopics.ranking.training.rounds import Round
 
 # The columns of an example: candidates, which are the hardest rivals, and then targets drawn at
@@ -70,7 +70,7 @@ def examples(
         asked = rng.permutation(first + np.flatnonzero(truth.degree[first:]))[:most]
         rows = np.sort(asked[: round(share * len(asked))])
         for start in range(0, len(rows), _QUERIES_PER_BATCH):
-            queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH])
+            queries = Queries(index, side, rows[start : start + _QUERIES_PER_BATCH], EFFORT[NEWEST])
             yield _ask(queries, truth, round_.order, rng)
 
 

@@ -14,7 +14,6 @@ from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
-from linktopics.ranking.signals.versions import EFFORT, NEWEST
 from linktopics.ranking.training.examples import Examples, examples
 from linktopics.ranking.training.placing import learn_projection
 from linktopics.ranking.training.rounds import ROUNDS, Round, rehearse
@@ -69,6 +68,6 @@ def round_examples(
         )
     counts, links, idf = round_.counts, round_.links, inverse_document_frequency(round_.counts)
     projection = learn_projection(counts, links, idf, stems, fit, serial_map)
-    index = Index(counts, links, fit.settings.directed, projection, kept, None, EFFORT[NEWEST])
+    index = Index(counts, links, fit.settings.directed, projection, kept)
     rng = np.random.default_rng([fit.settings.seed, number])
     return examples(round_, index, held, _QUERIES_PER_ROUND, rng)
