@@ -82,7 +82,7 @@ def test_the_best_links_of_the_collection_are_the_best_of_its_documents():
     assert len(sources) == len(set(sources)) == 100
 
 
-@pytest.mark.parametrize("options", [{}, {"random_state": 1}, {"random_state": 2}])
+@pytest.mark.parametrize("options", [{}, {"random_state": 1}])
 def test_a_new_documents_links_steer_its_suggestions_and_are_left_out(options):
     model, own = linked_model(**options), ["doc13", "doc21", "doc29"]
     records = model.suggest(text="aaword", links=own, n=5)

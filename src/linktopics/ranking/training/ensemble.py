@@ -35,13 +35,19 @@ class Ensemble(NamedTuple):
         layer[:, n_units:] = slopes
         return Ensemble((_rows(layer) @ _rows(inputs)).reshape(self.first.shape), by_output)
 
-    def averaged(self) -> tuple[FloatArray, ...]:
+    def averaged(self) -> tuple[FloatArray, FloatArray, FloatArray, FloatArray, FloatArray]:
         """One network with the members' mean score, in the order of `Network`'s fields."""
         n_members, _, n_units = self.output.shape
         hidden, linear = _rows(self.first[:, :n_units]), self.first[:, n_units:].mean(axis=0)
         output = np.hstack(list(self.output)) / n_members
-        parts = hidden[:, :-1], hidden[:, -1], output, linear[:, :-1], linear[:, -1]
-        return tuple(map(np.ascontiguousarray, parts))
+        own = np.ascontiguousarray
+        return (
+            own(hidden[:, :-1]),
+            own(hidden[:, -1]),
+            output,
+            own(linear[:, :-1]),
+            own(linear[:, -1]),
+        )
 
 
 def _rows(array: FloatArray) -> FloatArray:
