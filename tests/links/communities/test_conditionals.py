@@ -20,8 +20,10 @@ TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
 
 def likeliest(odds, width):
     beliefs = Beliefs(np.zeros((len(odds), width), np.int32), np.empty((len(odds), width), "f4"))
-    prior = np.arange(odds.shape[1], dtype=np.float32)
-    keep_likeliest((np.log(odds) - prior).astype(np.float32), prior, np.arange(len(odds)), beliefs)
+    prior, scores = np.full(16, -np.inf, np.float32), np.zeros((len(odds), 16), np.float32)
+    prior[: odds.shape[1]] = np.arange(odds.shape[1])
+    scores[:, : odds.shape[1]] = np.log(odds) - np.arange(odds.shape[1])
+    keep_likeliest(scores, prior, np.arange(len(odds)), beliefs)
     return beliefs
 
 
@@ -38,7 +40,7 @@ def ends_of(pairs, n, directed, weight=1):
 
 def random_affinity(rng, n_groups, directed):
     pairs = rng.gamma(1.0, 20.0, (n_groups, n_groups))
-    return messages.affinity(np.array([pairs.T, pairs] if directed else [pairs + pairs.T]))
+    return messages.affinity(np.array([pairs.T, pairs] if directed else [pairs + pairs.T]), 0.5)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -79,7 +81,14 @@ def test_a_heavy_link_counts_as_several_and_unlisted_chances_say_nothing():
 def test_affinity_is_the_links_found_over_those_that_the_degrees_predict():
     pairs = np.array([[6e6, 1e6], [1e6, 2e6]])
     expected = pairs / np.outer([7e6, 3e6], [7e6, 3e6]) * 1e7
-    assert messages.affinity(pairs[None]).table[0, :, :2] == pytest.approx(expected, rel=1e-5)
+    assert messages.affinity(pairs[None], 1).table[0, :, :2] == pytest.approx(expected, rel=1e-5)
+
+
+def test_few_links_are_drawn_towards_chance_as_by_the_mean_of_a_gamma_posterior():
+    # Each of two like communities has 9 ends and one more, so chance gives each cell 5.
+    table = messages.affinity(np.array([[[8.0, 1], [1, 8]]]), 3).table[0, :, :2]
+    assert table[0, 0] / table[0, 1] == pytest.approx((8 + 3) / (1 + 3))
+    assert table.mean(axis=0) == pytest.approx(1)
 
 
 def test_the_likeliest_are_kept_in_order_with_their_share_of_the_whole():
@@ -93,7 +102,7 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
     rng = np.random.default_rng(2)
     counts = rng.poisson(1.0, (12, 9)) * (np.arange(12) != 5)[:, None]
     bag, chances = bags.Bag(sparse.csr_array(counts, dtype=np.int32)), rng.dirichlet([1] * 3, 12)
-    idf = 1 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
+    idf = 0.25 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
     vectors = np.delete((counts > 0) * (1 + np.log(counts.clip(1))) * idf, 5, axis=0)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     vectors -= centred * vectors.mean(axis=0)
@@ -108,9 +117,11 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
 
 def test_the_concentration_turns_normal_similarities_into_log_odds():
     rng = np.random.default_rng(3)
-    labels, moments = rng.integers(4, size=20_000, dtype=np.int32), np.zeros((3, 4, 4), "f4")
-    similarities = rng.normal(0.3 + 0.2 * np.eye(4)[labels], 0.1) + rng.normal(size=(20_000, 1))
-    bags.add_moments(similarities.astype(np.float32), labels, np.ones(20_000, bool), moments)
+    labels, moments = rng.integers(4, size=20_000, dtype=np.int32), np.zeros((4, 4, 4), "f4")
+    say = rng.choice(np.float32([0, 0.4, 1.6]), 20_000)
+    leads = 0.2 * say[:, None] * np.eye(4)[labels]
+    similarities = (rng.normal(leads, 0.1) + rng.normal(size=(20_000, 1))) * (say > 0)[:, None]
+    bags.add_moments(similarities.astype(np.float32), labels, say, moments)
     found = bags.concentration(moments)
     assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
 

@@ -47,6 +47,12 @@ def test_a_given_number_is_kept_with_the_finer_groups_below_it():
     Communities.from_tree(found.to_tree(), 540)  # It refuses levels that do not nest.
 
 
+def test_a_start_fills_its_empty_groups_unless_too_few_points_differ():
+    points = np.float32([[0, 0], [0, 1], [9, 0], [9, 0], [0, 0]])
+    assert consensus._filled(points, np.int32([2] * 5), 2).tolist() == [0, 0, 1, 1, 0]
+    assert consensus._filled(points, np.int32([2] * 5), 4).tolist() == [0, 2, 1, 1, 0]
+
+
 def test_groups_that_link_only_across_are_found():
     rng, groups = np.random.default_rng(0), np.arange(300) % 3
     linked = rng.random((300, 300)) < 0.06 * ((groups[:, None] + 1) % 3 == groups)

@@ -1,9 +1,12 @@
 """Merging whole blocks, which moves of single documents almost never achieve."""
 
+import math
+
 import numpy as np
 from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
 from linktopics.links.blocks.counts import BlockCounts, BlockPrior
 
@@ -32,7 +35,8 @@ def merge_gains(counts: BlockCounts, prior: BlockPrior, directed: bool, map_: Ma
     gains = np.full((n_blocks, n_blocks), -np.inf)
 
     def fill(one: int) -> None:
-        gains[one, one + 1 :] = merger.gains(one, np.arange(one + 1, n_blocks))
+        others = np.arange(one + 1, n_blocks)
+        gains[one, others] = merger.gains(np.full_like(others, one), others)
 
     map_(fill, range(n_blocks - 1))
     return gains
@@ -46,34 +50,19 @@ class BlockMerger:
         self._size, self._weight = counts.size.copy(), counts.weight.copy()
         self._exposure, self._square = counts.exposure.copy(), counts.square.copy()
         self._log_gamma = gammaln(np.arange(_TABULATED) + prior.a)
-        self._empty = self._log_gamma[0] - prior.a * np.log(prior.b)
 
-    def gains(self, one: int, others: IntArray) -> FloatArray:
-        """If each of the `others` joined `one`."""
-        weight, exposure, gamma = self._weight, self._exposure, self._prior.gamma
-        a, b = self._size[one] + gamma, self._size[others] + gamma
-        gains = gammaln(a + b - gamma) + gammaln(gamma) - gammaln(a) - gammaln(b)
-        for table in self._ways():
-            pooled = self._pooled(
-                table[one],
-                exposure[one] * exposure,
-                table[others],
-                exposure[others, None] * exposure,
-            )
-            pooled[:, one] = pooled[np.arange(len(others)), others] = 0
-            gains += pooled.sum(axis=1)
-        within = (exposure**2 - self._square) / (1 if self._directed else 2)
-        cells = [(weight[one, one], within[one]), (weight[others, others], within[others])]
-        cells += [(table[one, others], exposure[one] * exposure[others]) for table in self._ways()]
-        weights, pairs = (sum(parts) for parts in zip(*cells, strict=True))
-        return gains + self._factor(weights, pairs) - sum(self._factor(*cell) for cell in cells)
+    def gains(self, ones: IntArray, others: IntArray) -> FloatArray:
+        """If each of the `others` joined the block beside it in `ones`."""
+        a, b = self._size[ones] + self._prior.gamma, self._size[others] + self._prior.gamma
+        gains = gammaln(a + b - self._prior.gamma) + gammaln(self._prior.gamma)
+        return gains - gammaln(a) - gammaln(b) + self.through(-1, ones, others)
 
-    def through(self, third: int) -> FloatArray:
-        """The part of every other pair's gain that is due to its links with `third`."""
-        pairs, parts = self._exposure * self._exposure[third], []
-        for weights in (table[third] for table in self._ways()):
-            parts.append(self._pooled(weights[:, None], pairs[:, None], weights, pairs))
-        return sum(parts[1:], parts[0])
+    def through(self, third: int, ones: IntArray, others: IntArray) -> FloatArray:
+        """The part of those gains that is due to the links with `third`; for -1, to all links."""
+        gains, prior = np.empty(len(ones)), (float(self._prior.a), float(self._prior.b))
+        counts = self._weight, self._exposure, self._square, self._directed
+        _pool(*counts, self._log_gamma, *prior, int(third), ones, others, gains)
+        return gains
 
     def merge(self, one: int, other: int) -> None:
         """The blocks after `other` move up by one."""
@@ -82,20 +71,48 @@ class BlockMerger:
         for part in (self._size, self._exposure, self._square, weight, weight.T):
             part[one] += part[other]
         weight[one, one] -= counted_twice
-        self._size, self._weight = self._size[left], weight[left][:, left]
+        self._size, self._weight = self._size[left], weight[np.ix_(left, left)]
         self._exposure, self._square = self._exposure[left], self._square[left]
 
-    def _ways(self) -> list[IntArray]:
-        return [self._weight, self._weight.T] if self._directed else [self._weight]
 
-    def _pooled(
-        self, weight: IntArray, pairs: FloatArray, more_weight: IntArray, more_pairs: FloatArray
-    ) -> FloatArray:
-        apart = self._factor(weight, pairs) + self._factor(more_weight, more_pairs)
-        return self._factor(weight + more_weight, pairs + more_pairs) - apart
+@kernel(allocates=False)
+def _pool(
+    weight: IntArray,
+    exposure: FloatArray,
+    square: FloatArray,
+    directed: bool,
+    log_gamma: FloatArray,
+    a: float,
+    b: float,
+    third: int,
+    ones: IntArray,
+    others: IntArray,
+    gains: FloatArray,
+) -> None:
+    """The change in the log of eq 6, over that of empty cells, as two blocks pool their cells."""
+    prior, per_pair = (log_gamma, a, b, log_gamma[0] - a * math.log(b)), 1.0 if directed else 0.5
+    for place in range(len(gains)):
+        one, other, gain = ones[place], others[place], 0.0
+        for far in range(max(third, 0), len(exposure) if third < 0 else third + 1):
+            x, y = exposure[one] * exposure[far], exposure[other] * exposure[far]
+            for way in range((1 + directed) * (far != one) * (far != other)):
+                v = weight[far, one] if way else weight[one, far]
+                w = weight[far, other] if way else weight[other, far]
+                gain += _factor(v + w, x + y, prior) - _factor(v, x, prior) - _factor(w, y, prior)
+        if third < 0:
+            all_weight, all_pairs = 0, 0.0
+            for cell in range(3 + directed):
+                row, column = other if cell % 2 else one, other if 0 < cell < 3 else one
+                pairs = exposure[row] * exposure[column]
+                pairs = (pairs - square[row]) * per_pair if row == column else pairs
+                all_weight, all_pairs = all_weight + weight[row, column], all_pairs + pairs
+                gain -= _factor(weight[row, column], pairs, prior)
+            gain += _factor(all_weight, all_pairs, prior)
+        gains[place] = gain
 
-    def _factor(self, weight: IntArray, pairs: FloatArray) -> FloatArray:
-        """The log of one factor of eq 6, over that of two empty blocks."""
-        shape = weight + self._prior.a
-        log_gamma = self._log_gamma[weight] if weight.max() < _TABULATED else gammaln(shape)
-        return log_gamma - shape * np.log(pairs + self._prior.b) - self._empty
+
+@kernel(inline=True)
+def _factor(weight: int, pairs: float, prior: tuple[FloatArray, float, float, float]) -> float:
+    log_gamma, a, b, empty = prior
+    whole = log_gamma[weight] if weight < _TABULATED else math.lgamma(weight + a)
+    return whole - (weight + a) * math.log(pairs + b) - empty

@@ -33,19 +33,23 @@ def merge_tree(
     """The priors stay as they were learned for `labels`."""
     merger, n = _Merger(observed, labels, map_, links_only), int(labels.max()) + 1
     groups: list[IntArray] = [np.arange(n, dtype=np.int32)]
-    changes, gains = np.full((n, n), -np.inf), []
-    for one in range(n - 1):
-        changes[one, one + 1 :] = merger.gains(one, np.arange(one + 1, n))
+    ones, others = np.ascontiguousarray(np.triu_indices(n, 1))
+    rows = (merger.gains(one, np.arange(one + 1, n)) for one in range(n - 1))
+    changes, gains = np.concatenate([np.zeros(0), *rows]), []
     for left in range(n, 1, -1):
-        one, other = divmod(int(changes.argmax()), left)
-        gains.append(-changes[one, other] - _by_number(len(labels), left))
+        best = changes.argmax()
+        one, other = int(ones[best]), int(others[best])
+        gains.append(-changes[best] - _by_number(len(labels), left))
         groups.append(np.where(groups[-1] == other, one, groups[-1] - (groups[-1] > other)))
         if left > 2:
-            changes -= merger.links.through(one) + merger.links.through(other)
+            through = merger.links.through
+            changes -= through(one, ones, others) + through(other, ones, others)
             merger.merge(one, other)
-            stays, others = np.arange(left) != other, np.flatnonzero(np.arange(left - 1) != one)
-            changes = changes[stays][:, stays] + merger.links.through(one)
-            changes[others.clip(max=one), others.clip(min=one)] = merger.gains(one, others)
+            stay = (ones != other) & (others != other)
+            ones, others = (pair - (pair > other) for pair in (ones[stay], others[stay]))
+            changes = changes[stay] + through(one, ones, others)
+            changed = (ones == one) | (others == one)
+            changes[changed] = merger.gains(one, (ones + others - one)[changed])
     return MergeTree(groups[-2::-1], np.array(gains[::-1]))
 
 
@@ -73,7 +77,8 @@ class _Merger:
 
     def gains(self, one: int, others: IntArray) -> FloatArray:
         columns = self._columns[one], self._columns[others]
-        return sum((terms.gains(*columns) for terms in self._terms), self.links.gains(one, others))
+        by_links = self.links.gains(np.full_like(others, one), others)
+        return sum((terms.gains(*columns) for terms in self._terms), by_links)
 
     def merge(self, one: int, other: int) -> None:
         self.links.merge(one, other)

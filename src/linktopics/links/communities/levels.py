@@ -24,6 +24,7 @@ _FEWEST_FOR_AREAS = 6
 _MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
 _SPLITS = 2
 _FEWEST_TO_SPLIT = 10
+_POWER_STEPS = 64
 
 
 def supported_number(gains: FloatArray) -> tuple[float, bool]:
@@ -116,6 +117,8 @@ def _half(points: FloatArray, rows: IntArray) -> IntArray:
         return rows[:0]
     own = points[rows]
     offsets = own - own.mean(axis=0)
-    axis = np.linalg.eigh(offsets.T @ offsets)[1][:, -1]
+    scatter = (offsets.T @ offsets).astype(np.float64)
+    power = np.linalg.matrix_power(scatter / max(scatter.trace(), 1e-20), _POWER_STEPS)
+    axis = power[power.diagonal().argmax()]
     side = improved(own, means(own, offsets @ axis > 0, 2)) == 1
     return rows[side] if 1 < side.sum() < len(rows) - 1 else rows[:0]

@@ -14,6 +14,7 @@ from linktopics.links.communities.judging import overlaps, placements
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.trials import (
     FIRST_RECIPE,
+    WIDE_TOLERANCE,
     Candidate,
     PartitionTrials,
     clearly_better,
@@ -22,8 +23,6 @@ from linktopics.links.communities.trials import (
 _MOST_PIECES = 150
 _QUICK_ROUNDS, _QUICK_EFFORT = 6, 0.3
 _OTHER_STARTS = 2
-# Where no number stands out, many partitions are about as good, and finding the same one matters.
-_WIDE_TOLERANCE = 0.12
 
 
 def find_communities(
@@ -55,7 +54,8 @@ def _of_any_number(trials: PartitionTrials) -> Candidate | None:
     blocks = None if merged is None else trials.refined(linked.view, merged)
     tree = merge_tree(observed, pieces.labels, trials.map)
     number, sharp = levels.supported_number(tree.gains)
-    trials.tolerance = trials.tolerance if sharp else _WIDE_TOLERANCE
+    if not sharp:
+        trials.tolerate_more()
     if number == 1 or (blocks and _outdoes(blocks, pieces, number, trials.tolerance)):
         return blocks
     if sharp:
@@ -78,7 +78,7 @@ def _outdoes(blocks: Candidate, pieces: Candidate, number: float, tolerance: flo
 
 def _divides(fine: Candidate, coarse: Candidate) -> bool:
     """Whether `fine` has as many communities, and loses next to nothing of the links."""
-    keeps_links = fine.evidence.links >= (1 - _WIDE_TOLERANCE) * coarse.evidence.links
+    keeps_links = fine.evidence.links >= (1 - WIDE_TOLERANCE) * coarse.evidence.links
     return bool(keeps_links and fine.labels.max() >= coarse.labels.max())
 
 

@@ -17,6 +17,8 @@ from linktopics.base.threads import Map
 from linktopics.links.communities.mixture.beliefs import Beliefs
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 
+# What a term of every document weighs. scikit-learn's 1 lets common words blur the communities.
+_LEAST_IDF = 0.25
 _LEAST_SQUARE = 0.01
 _NEGLIGIBLE = 1e-3  # of a document, in a community's direction
 # Communities that never overlap would otherwise get an infinite concentration.
@@ -38,7 +40,7 @@ class Bag:
         users = np.zeros(counts.shape[1], np.int64)
         np.add.at(users, counts.indices, 1)
         counts = counts if users.min(initial=2) > 1 else counts[:, users > 1]
-        self.vectors = word_vectors(counts, inverse_document_frequency(counts))
+        self.vectors = word_vectors(counts, inverse_document_frequency(counts) - 1 + _LEAST_IDF)
         self.used: BoolArray = np.diff(counts.indptr) > 0
         self.mean = (self.used / np.float32(max(self.used.sum(), 1))) @ self.vectors
         self._rows = SparseRows.of(self.vectors)
@@ -46,6 +48,9 @@ class Bag:
         kept = _as_evidence(counts)
         self.counts = self._rows._replace(values=kept.data)
         self.lengths = kept @ np.ones(kept.shape[1], np.float32)
+        # A cosine's lead grows as the root of a document's length, and its noise does not.
+        roots = np.sqrt(self.lengths)
+        self.say = roots / np.float32(max(roots.sum(), 1) / max(self.used.sum(), 1))
         self.frequency = (np.ones(kept.shape[0], np.float32) @ kept).astype(np.int64)
 
     def directions(self, members: Beliefs, n_groups: int, centred: bool, map_: Map) -> Directions:
@@ -98,28 +103,29 @@ def sum_by_group(
 
 @kernel(allocates=False)
 def add_moments(
-    similarities: FloatArray, labels: IntArray, used: BoolArray, sums: FloatArray
+    similarities: FloatArray, labels: IntArray, say: FloatArray, sums: FloatArray
 ) -> None:
-    """Sums of 1, δ and δ² over community l's members, for their lead δ over community k."""
+    """Sums of 1, s², sδ and δ² over community l's members, for their say s and lead δ over k."""
     for row in range(len(labels)):
-        if used[row]:
+        if say[row]:
             label, own = labels[row], similarities[row, labels[row]]
             for group in range(sums.shape[2]):
                 lead = own - similarities[row, group]
                 sums[0, label, group] += 1
-                sums[1, label, group] += lead
-                sums[2, label, group] += lead * lead
+                sums[1, label, group] += say[row] * say[row]
+                sums[2, label, group] += say[row] * lead
+                sums[3, label, group] += lead * lead
 
 
 def concentration(summed: FloatArray) -> float:
-    """How many nats a unit of cosine is worth, from the moments of all the documents.
+    """How many nats a unit of cosine is worth at a say of 1, from the moments of all documents.
 
-    If a lead δ is normal with mean ±μ and variance σ², the log odds are 2μδ / σ². This is measured
+    If a lead δ is normal with mean ±sμ and variance σ², the log odds are 2sμδ / σ². It is measured
     along the directions that tell communities apart, so words that come together count once.
     """
-    size, sums, squares = summed.astype(np.float64)
-    lead = sums / np.maximum(size, 1e-9)
-    variance = squares / np.maximum(size, 1e-9) - lead**2
+    size, says, products, squares = summed.astype(np.float64)
+    lead = products / np.maximum(says, 1e-9)
+    variance = (squares - lead * products) / np.maximum(size, 1e-9)
     pairs = size * size.T * (1 - np.eye(len(size)))
     if not pairs.any():
         return 0.0

@@ -5,11 +5,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 
 WIDTH = 4
-_RULED_OUT = -16.0  # nats behind the best. Kernels skip a chance of exactly 0.
+_RULED_OUT = 10.0  # nats behind the best. Kernels skip a chance of exactly 0.
 
 
 class Beliefs(NamedTuple):
@@ -39,24 +40,28 @@ class Beliefs(NamedTuple):
 def keep_likeliest(
     scores: FloatArray, log_size: FloatArray, rows: IntArray, beliefs: Beliefs
 ) -> None:
-    """Fill some `rows` of `beliefs` from their log likelihoods, and the log prior."""
+    """Fill some `rows` of `beliefs` from their log likelihoods and the log prior, both padded."""
     width = beliefs.groups.shape[1]
     for row in range(len(rows)):
-        groups, chances, total = beliefs.groups[rows[row]], beliefs.chances[rows[row]], 0.0
+        groups, chances, own = beliefs.groups[rows[row]], beliefs.chances[rows[row]], scores[row]
+        best, total = np.float32(-np.inf), np.float32(0)
+        for group in range(len(own)):
+            value = own[group] + log_size[group]
+            best = value if value > best else best
         for place in range(width):
-            chances[place] = -np.inf
-        for group in range(len(log_size)):
-            value, place = scores[row, group] + log_size[group], width - 1
-            if value > chances[place]:
-                while place and value > chances[place - 1]:
-                    groups[place], chances[place] = groups[place - 1], chances[place - 1]
-                    place -= 1
-                groups[place], chances[place] = group, value
-        best = chances[0]
-        for group in range(len(log_size)):
-            value = scores[row, group] + log_size[group] - best
-            if value > _RULED_OUT:
-                total += math.exp(value)
+            chances[place] = 0
+        for first in range(0, len(own), lanes.WIDTH):
+            odds = lanes.load(own, first) + lanes.load(log_size, first) - lanes.spread(best)
+            possible = lanes.positive(odds + lanes.spread(_RULED_OUT))
+            while possible:
+                group, place = first + lanes.lowest(possible), width - 1
+                possible &= possible - 1
+                value = math.exp(own[group] + log_size[group] - best)
+                total += value
+                if value > chances[place]:
+                    while place and value > chances[place - 1]:
+                        groups[place], chances[place] = groups[place - 1], chances[place - 1]
+                        place -= 1
+                    groups[place], chances[place] = group, value
         for place in range(width):
-            value = chances[place] - best
-            chances[place] = math.exp(value) / total if value > _RULED_OUT else 0.0
+            chances[place] /= total

@@ -56,17 +56,16 @@ def list_ends(links: Sparse, directed: bool) -> LinkEnds:
     )
 
 
-def affinity(pairs: FloatArray) -> Affinity:
-    """The estimate of Karrer and Newman (2011) from the weight of the link ends in each cell, with
-    one more end for each community, spread at random.
+def affinity(pairs: FloatArray, strength: float) -> Affinity:
+    """The estimate of Karrer and Newman (2011) from the weight of the link ends in each cell, drawn
+    towards chance by a Gamma prior whose shape is `strength`.
 
     Every community then expects the same weight of links for each unit of degree, so the pairs
     that are not linked say nothing.
     """
     volume = pairs.sum(axis=(0, 1)) + 1.0
-    share = volume / volume.sum()
-    chance = np.outer(share, share) / len(pairs)
-    pairs = pairs + len(share) * chance
+    by_chance = np.outer(volume, volume) / volume.sum() / len(pairs)
+    pairs = by_chance * (pairs + strength) / (by_chance + strength)
     share = pairs.sum(axis=(0, 1)) / pairs.sum()
     table = pairs / pairs.sum() * len(pairs) / np.outer(share, share)
     padded = np.ones((*table.shape[:2], lanes.padded(len(share))), np.float32)

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
-from linktopics.links.blocks.counts import count_blocks
+from linktopics.links.communities.evidence import count_links
 from linktopics.links.communities.mixture import bags, messages
 from linktopics.links.communities.mixture.beliefs import WIDTH, Beliefs, keep_likeliest
 from linktopics.links.communities.mixture.observed import Observed
@@ -35,6 +36,7 @@ class Mixture:
     beliefs: Beliefs
     sent: FloatArray  # the messages: link ends × the width of `beliefs`
     affinity: messages.Affinity
+    strength: float  # of the affinity's prior, as the evidence chose it for the first labels
     concentrations: list[float] | None  # one for each bag, once they are measured
 
     @property
@@ -48,12 +50,14 @@ def refine(
     """Improve on `labels`. With `keep`, stop short of a round that would empty a community."""
     mixture = first_mixture(observed, labels, recipe)
     affordable = _MOST_WORK // (observed.n_documents * mixture.n_groups)
+    before = mixture.labels
     for _ in range(min(rounds, max(affordable, _FEWEST_ROUNDS))):
-        before, after = mixture.labels, one_round(observed, mixture, map_)
+        earlier, before, after = before, mixture.labels, one_round(observed, mixture, map_)
         if keep and _n_used(after.labels) < _n_used(before):
             break
         mixture = after
-        if np.mean(after.labels != before) <= _SETTLED:
+        # Two documents may follow each other back and forth for ever.
+        if np.mean((after.labels != before) & (after.labels != earlier)) <= _SETTLED:
             break
     return mixture
 
@@ -62,9 +66,11 @@ def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe) -> Mixtu
     beliefs, n_groups = Beliefs.certain(labels), int(labels.max()) + 1
     sent = np.repeat(beliefs.chances, np.diff(observed.ends.starts), axis=0)
     apart = np.where(labels < 0, n_groups, labels).astype(np.int32)
-    weight = count_blocks(observed.graph, apart, n_groups + 1).weight[:-1, :-1]
+    counts, prior, _ = count_links(observed, apart, n_groups + 1)
+    weight = counts.weight[:-1, :-1]
     pairs = [weight.T, weight] if observed.directed else [weight + np.diag(np.diag(weight))]
-    return Mixture(n_groups, recipe, beliefs, sent, messages.affinity(np.array(pairs)), None)
+    affinity = messages.affinity(np.array(pairs), prior.a)
+    return Mixture(n_groups, recipe, beliefs, sent, affinity, prior.a, None)
 
 
 def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
@@ -72,33 +78,34 @@ def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
     n_groups, (text_weight, centred) = old.n_groups, old.recipe
     toward = [bag.directions(old.beliefs, n_groups, centred, map_) for bag in observed.bags]
     worths = old.concentrations or list(map(_concentration, observed.bags, toward))
-    log_size = np.log(old.beliefs.sizes(n_groups) + 1.0).astype(np.float32)
+    log_size = np.full(lanes.padded(n_groups), -np.inf, np.float32)
+    log_size[:n_groups] = np.log(old.beliefs.sizes(n_groups) + 1.0)
     heard = messages.Heard(observed.ends, old.beliefs.groups, old.sent, old.affinity)
     shape = observed.n_documents, min(WIDTH, n_groups)
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
     sent = np.empty((len(old.sent), shape[1]), np.float32)
 
     def move(task: list[IntArray]) -> tuple[FloatArray, FloatArray]:
-        moments = np.zeros((len(toward), 3, n_groups, n_groups), np.float32)
+        moments = np.zeros((len(toward), 4, n_groups, n_groups), np.float32)
         pairs = np.zeros((1 + observed.directed, n_groups, n_groups))
         for rows in task:
             scores = messages.link_scores(heard, rows)
             found = [
                 bag.similarities(rows, own) for bag, own in zip(observed.bags, toward, strict=True)
             ]
-            for worth, similarities in zip(worths, found, strict=True):
-                scores += np.float32(text_weight * worth) * similarities
+            for bag, worth, similarities in zip(observed.bags, worths, found, strict=True):
+                scores += np.float32(text_weight * worth) * bag.say[rows, None] * similarities
             keep_likeliest(scores, log_size, rows, beliefs)
             messages.send_messages(heard, rows, beliefs, sent, pairs)
             for bag, similarities, sums in zip(observed.bags, found, moments, strict=True):
-                bags.add_moments(similarities, beliefs.groups[rows, 0], bag.used[rows], sums)
+                bags.add_moments(similarities, beliefs.groups[rows, 0], bag.say[rows], sums)
         return moments, pairs
 
     parts = pieces(observed)
     tasks = [parts[first::_MOST_TASKS] for first in range(min(len(parts), _MOST_TASKS))]
     moments, pairs = (sum(terms[1:], terms[0]) for terms in zip(*map_(move, tasks), strict=True))
     # Each link was counted from both its ends.
-    affinity = messages.affinity((pairs + pairs[::-1].transpose(0, 2, 1)) / 2)
+    affinity = messages.affinity((pairs + pairs[::-1].transpose(0, 2, 1)) / 2, old.strength)
     worths = list(map(bags.concentration, moments))
     return replace(old, beliefs=beliefs, sent=sent, affinity=affinity, concentrations=worths)
 
@@ -115,8 +122,8 @@ def _concentration(bag: bags.Bag, directions: bags.Directions) -> float:
     rows = np.flatnonzero(bag.used & (members.chances[:, 0] > 0))
     rows = rows[:: len(rows) // _MEASURED_DOCUMENTS + 1].copy()
     n_groups, found = int(members.groups.max()) + 1, bag.similarities(rows, directions)
-    moments = np.zeros((3, n_groups, n_groups), np.float32)
-    bags.add_moments(found, members.groups[rows, 0], bag.used[rows], moments)
+    moments = np.zeros((4, n_groups, n_groups), np.float32)
+    bags.add_moments(found, members.groups[rows, 0], bag.say[rows], moments)
     return bags.concentration(moments)
 
 

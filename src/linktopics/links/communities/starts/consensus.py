@@ -1,40 +1,45 @@
 """Partitions to start from: what many runs of k-means agree on (Fred and Jain 2005)."""
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.base.threads import Map, serial_map
-from linktopics.links.communities.starts.k_means import k_means, means, nearest, unit_rows
+from linktopics.base.threads import Map
+from linktopics.links.communities.starts.k_means import k_means, means, nearest, sums, unit_rows
+from linktopics.links.communities.starts.views import principal
 
 _POINTS_PER_GROUP = 100
 _SAMPLE_RANGE = 4_000, 20_000
-_RUNS_RANGE = 8, 128
+_RUNS_RANGE = 8, 1_000
 _WORK = 3_000_000  # points × groups × runs, so that small collections, which vary most, get more
-_LINKED_POINTS = 800
+_SPECTRAL_ROUNDS, _SPARE_DIMENSIONS = 3, 4
+_ROUNDINGS_RANGE = 2, 64
+_MOST_BATCHES = 16
 _ROWS_PER_PIECE = 8_192
 _STEPS = 5
+_APART = 0.01  # Points that one run parts are at a squared distance of up to 2.
 
 
 def consensus(
     points: FloatArray, n_groups: int, rng: np.random.Generator, map_: Map, effort: float = 1.0
 ) -> IntArray:
-    """Labels from 0, for a view. Each run sees more of its columns than the last.
+    """Labels from 0, for a view. Each batch of runs sees more of its columns than the last.
 
     There are fewer than `n_groups` groups only if too few points differ.
     """
     rows = rng.permutation(len(points))[: np.clip(_POINTS_PER_GROUP * n_groups, *_SAMPLE_RANGE)]
     sample, width = points[rows], points.shape[1]
-    runs = max(round(effort * np.clip(_WORK / (len(rows) * n_groups), *_RUNS_RANGE)), 1)
-    widths = np.geomspace(min(max(n_groups, 3), width), width, runs).round().astype(int)
+    wanted = min(_WORK / (len(rows) * n_groups), len(rows) ** 2 / 5)  # A few points have few cuts.
+    runs = max(round(effort * np.clip(wanted, *_RUNS_RANGE)), 1)
+    batches = min(round(runs**0.5), _MOST_BATCHES)
+    widths = np.geomspace(min(max(n_groups, 3), width), width, batches).round().astype(int)
 
     def run(job: tuple[int, np.random.Generator]) -> IntArray:
-        return k_means(unit_rows(sample[:, : job[0]]), n_groups, job[1])
+        return k_means(unit_rows(sample[:, : job[0]]), n_groups, round(runs / batches), job[1])
 
-    votes = map_(run, zip(widths, rng.spawn(runs), strict=True))
-    agreed = _agreed(np.column_stack(votes), n_groups) if runs > 1 else compact(votes[0])
+    votes = np.vstack(map_(run, zip(widths, rng.spawn(batches), strict=True)))
+    agreed = _agreed(votes, n_groups, rng, map_) if runs > 1 else compact(votes[0])
     labels = np.empty(len(points), np.int32)
     if len(rows) < len(points):
         centres = means(sample, agreed, int(agreed.max()) + 1)
@@ -49,31 +54,49 @@ def compact(labels: IntArray) -> IntArray:
     return (np.cumsum(np.bincount(labels) > 0, dtype=np.int32) - 1)[labels]
 
 
-def _agreed(votes: IntArray, n_groups: int) -> IntArray:
-    """Ward's method on the first points' votes, then k-means on the votes of all."""
-    runs, n_choices = votes.shape[1], votes.shape[1] * n_groups
-    choices = (votes + n_groups * np.arange(runs)).astype(np.uint32)
+def _agreed(votes: IntArray, n_groups: int, rng: np.random.Generator, map_: Map) -> IntArray:
+    """Spectral clustering by how often two points share a group, and then k-means on the votes.
 
-    def tallies(labels: IntArray) -> FloatArray:
-        """Choices × groups, among the points that have a label so far."""
-        width = int(labels.max()) + 1
-        cells = (choices[: len(labels)] * np.int64(width) + labels[:, None]).ravel()
-        return np.bincount(cells, minlength=n_choices * width).reshape(-1, width).astype(np.float32)
+    Unlike a tree of merges, this changes little when the votes change little.
+    """
+    runs, n = votes.shape
+    choices = (votes + n_groups * np.arange(runs, dtype=np.int32)[:, None]).T.ravel()
+    weights = np.ones(n * runs, np.float32)
+    table = sparse.csr_array((weights, choices, np.arange(n + 1) * runs), (n, runs * n_groups))
+    ballots, voters = SparseRows.of(table), SparseRows.of(table.T.tocsr())
 
-    def ballots(n: int) -> SparseRows:
-        return SparseRows(np.arange(n + 1) * runs, choices[:n].ravel(), np.ones(n * runs, "f4"))
+    def together(points: FloatArray) -> FloatArray:
+        return ballots.times(voters.times(points, map_), map_)
 
-    n_first = min(max(_LINKED_POINTS, 2 * n_groups), len(votes))
-    together = ballots(n_first).times(tallies(np.arange(n_first)), serial_map)
-    tree = linkage(np.sqrt(runs - squareform(together, checks=False)), "ward")
-    labels = compact(fcluster(tree, n_groups, "maxclust"))
+    shape = n, n_groups + _SPARE_DIMENSIONS
+    points = principal(together, shape, _SPECTRAL_ROUNDS, int(rng.integers(2**32)), power=0.5)
+    tries = int(np.clip(runs // 4, *_ROUNDINGS_RANGE))
+    tried = k_means(unit_rows(points), n_groups, tries, rng)
+    labels = _filled(points, max(tried, key=lambda one: _explained(points, one)), n_groups)
+    n_found = int(labels.max()) + 1
     for _ in range(_STEPS):
-        centres = tallies(labels) / np.bincount(labels).astype(np.float32)
-        scores = ballots(len(votes)).times(centres, serial_map) - (centres**2).sum(axis=0) / 2
-        moved = scores.argmax(axis=1).astype(np.int32)
-        if len(labels) < len(moved):  # The first step only places the other points.
-            moved[: len(labels)] = labels
-        elif np.array_equal(moved, labels) or not np.bincount(moved, None, labels.max() + 1).all():
+        shares = np.diag(1 / np.bincount(labels)).astype(np.float32)[labels]
+        reach = together(shares)
+        moved = (reach - (reach * shares).sum(axis=0) / 2).argmax(axis=1)
+        if np.array_equal(moved, labels) or not np.bincount(moved, None, n_found).all():
             break
         labels = moved
+    return labels.astype(np.int32)
+
+
+def _explained(points: FloatArray, labels: IntArray) -> float:
+    """The sum of squares between the groups."""
+    sizes = np.bincount(labels)
+    return float((sums(points, labels, len(sizes)) ** 2).sum(axis=1) @ (1 / sizes.clip(1)))
+
+
+def _filled(points: FloatArray, labels: IntArray, n_groups: int) -> IntArray:
+    """A group that k-means left empty takes the point furthest from its own, and its twins."""
+    labels = compact(labels)
+    for group in range(labels.max() + 1, n_groups):
+        centres = sums(points, labels, group) / np.bincount(labels)[:, None]
+        gaps = ((points - centres[labels]) ** 2).sum(axis=1)
+        if gaps.max() < _APART:
+            break
+        labels[((points - points[gaps.argmax()]) ** 2).sum(axis=1) < _APART / 4] = group
     return labels

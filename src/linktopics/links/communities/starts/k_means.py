@@ -1,100 +1,92 @@
-"""Spherical k-means. scikit-learn's spends longer on checks than on a run of this size."""
+"""Spherical k-means. scikit-learn's spends longer on checks than on a run of this size.
+
+Centres and labels may have a first axis for several runs, which then share each product.
+"""
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, IntArray, Scalar
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 
 _TRIES = 3
 _SEEDED_FROM, _FEWEST_SEEDED = 10, 200  # points for each centre, and in all
+_FITTED_TO, _FEWEST_FITTED = 30, 600
 _STEPS, _SETTLED = 6, 0.01
 
 
-def k_means(points: FloatArray, n_groups: int, rng: np.random.Generator) -> IntArray:
-    """Labels for points of unit length, seeded by greedy k-means++ (Arthur and Vassilvitskii)."""
-    centres = np.empty((n_groups, points.shape[1]), np.float32)
-    few = points[rng.permutation(len(points))[: max(_SEEDED_FROM * n_groups, _FEWEST_SEEDED)]]
-    scratch = np.empty((3, len(few)), np.float32)
-    _seed_centres(few, rng.random((n_groups, _TRIES)), scratch, centres)
-    return improved(points, centres)
+def k_means(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generator) -> IntArray:
+    """Runs × points of unit length. The centres are fitted to a sample."""
+    few = points[rng.permutation(len(points))[: max(_FITTED_TO * n_groups, _FEWEST_FITTED)]]
+    seeds = _seeds(few[: max(_SEEDED_FROM * n_groups, _FEWEST_SEEDED)], n_groups, runs, rng)
+    return nearest(points, means(few, improved(few, seeds), n_groups))
 
 
 def improved(points: FloatArray, centres: FloatArray) -> IntArray:
     """Lloyd's steps."""
     labels = nearest(points, centres)
     for _ in range(_STEPS):
-        before, labels = labels, nearest(points, means(points, labels, len(centres)))
-        if np.count_nonzero(before != labels) <= _SETTLED * len(labels):
+        before, labels = labels, nearest(points, means(points, labels, centres.shape[-2]))
+        if np.count_nonzero(before != labels) <= _SETTLED * labels.size:
             break
     return labels
 
 
 def nearest(points: FloatArray, centres: FloatArray) -> IntArray:
-    labels = np.zeros(len(points), np.int32)
-    _highest_rows(centres @ points.T, labels)
+    *runs, n_groups, width = centres.shape
+    labels = np.zeros((*runs, len(points)), np.int32)
+    each, stacked = np.atleast_2d(labels), centres.reshape(np.prod(centres.shape[:-1]), width)
+    _highest_rows((stacked @ points.T).reshape(len(each), n_groups, -1), each)
     return labels
 
 
 def means(points: FloatArray, labels: IntArray, n_groups: int) -> FloatArray:
-    sums = np.zeros((n_groups, points.shape[1]), np.float32)
-    _add_points(points, labels.astype(np.int32, copy=False), sums)
-    return unit_rows(sums)
+    return unit_rows(sums(points, labels, n_groups))
+
+
+def sums(points: FloatArray, labels: IntArray, n_groups: int) -> FloatArray:
+    each = np.atleast_2d(labels.astype(np.int32, copy=False))
+    found = np.zeros((len(each), n_groups, points.shape[1]), np.float32)
+    _add_points(points, each, found)
+    return found if labels.ndim > 1 else found[0]
 
 
 def unit_rows(points: FloatArray, out: FloatArray | None = None) -> FloatArray:
-    lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", points, points)), 1e-20)
-    return np.divide(points, lengths[:, None], out=out, order="C")
+    lengths = np.maximum(np.sqrt(np.einsum("...j,...j->...", points, points)), 1e-20)
+    return np.divide(points, lengths[..., None], out=out, order="C")
+
+
+def _seeds(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generator) -> FloatArray:
+    """Greedy k-means++ (Arthur and Vassilvitskii 2007): draw a few points by their distance from
+    the centres so far, and keep the most useful."""
+    every, chosen = np.arange(runs), np.empty((runs, n_groups), np.intp)
+    gaps = np.tile(2 * (points * points).sum(axis=1), (runs, 1, 1))  # A point at 0 is never drawn.
+    for group, chances in enumerate(rng.random((n_groups, runs, _TRIES, 1), np.float32)):
+        reached = gaps.cumsum(axis=2)
+        drawn = (reached >= chances * reached[:, :, -1:]).argmax(axis=2)
+        distances = 1 - points[drawn.ravel()] @ points.T
+        left = np.minimum(gaps, distances.reshape(runs, _TRIES, -1))
+        best = left.sum(axis=2).argmin(axis=1)
+        chosen[:, group], gaps = drawn[every, best], left[every, best, None]
+    return points[chosen]
 
 
 @kernel(allocates=False)
-def _highest_rows(table: FloatArray, rows: IntArray) -> None:
-    """`argmax(axis=0)`, which NumPy does not vectorise. The first row is overwritten."""
-    best = table[0]
-    for row in range(1, len(table)):
-        values = table[row]
-        for column in range(len(rows)):
-            rows[column] = row if values[column] > best[column] else rows[column]
-        for column in range(len(rows)):
-            best[column] = values[column] if values[column] > best[column] else best[column]
+def _highest_rows(tables: FloatArray, highest: IntArray) -> None:
+    """`argmax(axis=1)`, which NumPy does not vectorise. Each table's first row is overwritten."""
+    for run in range(len(tables)):
+        best, rows = tables[run, 0], highest[run]
+        for row in range(1, tables.shape[1]):
+            values = tables[run, row]
+            for column in range(len(rows)):
+                rows[column] = row if values[column] > best[column] else rows[column]
+            for column in range(len(rows)):
+                best[column] = values[column] if values[column] > best[column] else best[column]
 
 
 @kernel(allocates=False)
-def _add_points(points: FloatArray, labels: IntArray, sums: FloatArray) -> None:
-    for row in range(len(points)):
-        point, total = points[row], sums[labels[row]]
-        for column in range(len(point)):
-            total[column] += point[column]
-
-
-@kernel(allocates=False)
-def _seed_centres(
-    points: FloatArray, chances: FloatArray, scratch: FloatArray, centres: FloatArray
-) -> None:
-    """Draw a few points by their distance from the centres so far, and keep the most useful."""
-    gaps, left, kept, total = scratch[0], scratch[1], scratch[2], np.float64(0)
-    for row in range(len(points)):
-        gaps[row] = 2 * _dot(points[row], points[row])  # A point at zero is never drawn.
-        total += gaps[row]
-    for group in range(len(centres)):
-        least = np.float64(np.inf)
-        for chance in chances[group]:
-            drawn, reached, cost = 0, np.float64(gaps[0]), np.float64(0)
-            while reached < chance * total and drawn < len(points) - 1:
-                drawn += 1
-                reached += gaps[drawn]
-            for row in range(len(points)):
-                left[row] = min(gaps[row], max(1 - _dot(points[row], points[drawn]), 0))
-                cost += left[row]
-            if cost < least:
-                least, left, kept = cost, kept, left
-                for column in range(points.shape[1]):
-                    centres[group, column] = points[drawn, column]
-        total, gaps, kept = least, kept, gaps
-
-
-@kernel(inline=True)
-def _dot(one: FloatArray, other: FloatArray) -> Scalar:
-    total = np.float32(0.0)
-    for column in range(len(one)):
-        total += one[column] * other[column]
-    return total
+def _add_points(points: FloatArray, labels: IntArray, totals: FloatArray) -> None:
+    for run in range(len(labels)):
+        for row in range(len(points)):
+            point, total = points[row], totals[run, labels[run, row]]
+            for column in range(len(point)):
+                total[column] += point[column]

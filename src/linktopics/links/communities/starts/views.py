@@ -9,17 +9,18 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.base.subspace import subspace_iteration
+from linktopics.base.subspace import orthonormal, subspace_iteration
 from linktopics.base.threads import Map
 from linktopics.links.blocks.start import normalised
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.starts.k_means import unit_rows
 
 _DIMENSIONS = 48
-_SPARE_DIMENSIONS = 16
-_ROUNDS = 5
+_FEWEST_SPARE = 4
+_TEXT_ROUNDS, _LINK_ROUNDS = 9, 4
 _SAMPLED_DOCUMENTS = 50_000
 _MOST_STEPS = 8
 
@@ -37,7 +38,7 @@ def by_text(observed: Observed, seed: int, map_: Map) -> FloatArray:
         )
         return sum(others, first)
 
-    axes = _principal(product, samples[0].shape[0], seed, power=-0.5)
+    axes = principal(product, (samples[0].shape[0], _DIMENSIONS), _TEXT_ROUNDS, seed, power=-0.5)
     points = product(axes, [bag.vectors for bag in observed.bags])
     return unit_rows(points)
 
@@ -65,7 +66,7 @@ def linked_together(observed: Observed, seed: int, map_: Map) -> FloatArray:
             points = lazy.times(points, map_)
         return points
 
-    return unit_rows(_principal(product, observed.n_documents, seed))
+    return _by_links(observed, product, seed)
 
 
 def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
@@ -82,14 +83,35 @@ def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
             points = there
         return points
 
-    return unit_rows(_principal(product, observed.n_documents, seed))
+    return _by_links(observed, product, seed)
 
 
-def _principal(
-    product: Callable[[FloatArray], FloatArray], size: int, seed: int, power: float = 0.5
+def _by_links(
+    observed: Observed, product: Callable[[FloatArray], FloatArray], seed: int
 ) -> FloatArray:
-    """The leading eigenvectors of the matrix of `product`, each times a `power` of its value."""
-    basis = subspace_iteration(product, (size, _DIMENSIONS + _SPARE_DIMENSIONS), _ROUNDS, seed)
-    values, vectors = np.linalg.eigh((basis.T @ product(basis)).astype(np.float64))
-    axes = (vectors * np.maximum(np.abs(values), 1e-20) ** power)[:, ::-1][:, :_DIMENSIONS]
+    shape = observed.n_documents, _DIMENSIONS
+    return unit_rows(principal(product, shape, _LINK_ROUNDS, seed, power=0.5))
+
+
+def principal(
+    product: Callable[[FloatArray], FloatArray],
+    shape: tuple[int, int],
+    rounds: int,
+    seed: int,
+    power: float,
+) -> FloatArray:
+    """The leading eigenvectors of the matrix of `product`, each times a `power` of its value.
+
+    Taking half the least value off them all halves the rounds needed (Feng, Yu, Xie and Tang 2024).
+    """
+    basis = subspace_iteration(product, (shape[0], lanes.padded(shape[1] + _FEWEST_SPARE)), 1, seed)
+    for left in range(rounds - 1, -1, -1):
+        image = product(basis)
+        values, vectors = np.linalg.eigh((basis.T @ image).astype(np.float64))
+        if left:
+            basis *= np.float32(-values[:1].sum() / 2)
+            basis += image
+            del image
+            basis = orthonormal(basis)
+    axes = (vectors * np.maximum(np.abs(values), 1e-20) ** power)[:, ::-1][:, : shape[1]]
     return basis @ axes.astype(np.float32)
