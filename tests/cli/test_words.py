@@ -1,4 +1,6 @@
 import csv
+import subprocess
+import sys
 from xml.etree import ElementTree
 
 import numpy as np
@@ -147,3 +149,10 @@ def test_mistakes_get_one_message_and_lose_nothing(cli, model, table, tmp_path):
         assert (outcome.code, outcome.out) == (1, "")
         assert message in outcome.err
     assert (table.read_bytes(), model.read_bytes()) == before
+
+
+def test_a_report_does_not_import_scikit_learn(model, tmp_path):
+    command = [sys.executable, "-X", "importtime", "-m", "linktopics", "report", model]
+    run = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
+    assert "bread" in (tmp_path / "words.html").read_text("utf-8")
+    assert "sklearn" not in run.stderr

@@ -6,10 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.model.fitted import KIND, FittedModel
+from linktopics.model.words.fitted import FittedWords
+from linktopics.model.words.options import SIZE_NAMES
+from linktopics.model.words.stored import words_from_tree
 from linktopics.report.link_report import link_report
 from linktopics.report.note_data import NoteData
 from linktopics.report.page import Report
 from linktopics.report.word_report import word_report
+from linktopics.storage.container import checked_contents, read_model
 
 
 def make_report(
@@ -47,14 +52,40 @@ def make_report(
 
     if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
         raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
-    if isinstance(model, LinkTopicModel):
-        notes = NoteData(model._fitted, base_url, None if folder is None else Path(folder))
-        return link_report(
-            model._fitted, title or "Linked topics", suggest_for, model.n_jobs, notes
-        )
-    if isinstance(model, WordModel):
-        return word_report(model._fitted, title or "Linked words")
-    raise LinkTopicsError(
-        f"there is no report of a {type(model).__name__}. "
+    if not isinstance(model, LinkTopicModel | WordModel):
+        raise _no_report(type(model).__name__)
+    return report_of(model._fitted, title, suggest_for, base_url, folder, model.n_jobs)
+
+
+def open_reportable(path: Path, collection: Path | None) -> FittedModel | FittedWords:
+    """Unlike `load`, this builds no estimator, and so imports no scikit-learn."""
+    kind, tree = read_model(path)
+    if kind != KIND and kind not in SIZE_NAMES:
+        raise _no_report(kind)
+    with checked_contents(path):
+        if kind in SIZE_NAMES:
+            return words_from_tree(kind, tree)
+        fitted = FittedModel.from_tree(tree)
+    fitted.find_collection(path, collection)
+    return fitted
+
+
+def report_of(
+    model: FittedModel | FittedWords,
+    title: str | None,
+    suggest_for: int | None,
+    base_url: str | None,
+    folder: str | PathLike[str] | None,
+    n_jobs: int | None,
+) -> Report:
+    if isinstance(model, FittedWords):
+        return word_report(model, title or "Linked words")
+    notes = NoteData(model, base_url, None if folder is None else Path(folder))
+    return link_report(model, title or "Linked topics", suggest_for, n_jobs, notes)
+
+
+def _no_report(kind: str) -> LinkTopicsError:
+    return LinkTopicsError(
+        f"there is no report of a {kind}. "
         "Give a LinkTopicModel, an LPMRFMixture or an LPMRFTopicModel."
     )

@@ -33,24 +33,16 @@ def report(
     as_json: Json = False,
 ) -> None:
     """Write one HTML page, which works offline, to explore a model or a word model."""
-    from linktopics.estimators.loading import load
-    from linktopics.report.making import make_report
+    from linktopics.report.making import open_reportable, report_of
 
-    estimator = load(model, collection=collection)
+    fitted = open_reportable(model, collection)
     if output is None:
         output = Path(f"{model.stem}.html")
         check_ours(output, "report")
     elif output.suffix.lower() not in (".html", ".htm"):  # More likely a slip than a wish.
         check_ours(output, "report")
     check_outputs([model], output)
-    estimator.set_params(n_jobs=threads)
-    page = make_report(
-        estimator,
-        title=title or model.stem,
-        suggest_for=suggest_for,
-        base_url=base_url,
-        folder=output.parent,
-    )
+    page = report_of(fitted, title or model.stem, suggest_for, base_url, output.parent, threads)
     page.save(output)
     size = output.expanduser().stat().st_size
     if as_json:
