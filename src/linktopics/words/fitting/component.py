@@ -57,17 +57,23 @@ class Fitter(NamedTuple):
         return alike._pairs.fit(counts, other.settings, None).law
 
     def finish(self, component: Component, counts: Sparse) -> float:
-        """Normalise in full for documents like `counts`. Returns the collapsed share."""
+        """Complete a fit to `counts`. Returns the collapsed share.
+
+        A presence law is normalised when the whole collection is scored, since its one run would
+        otherwise start again for the longest documents of the other components.
+        """
         counts, law = non_empty(counts), component.law
         if isinstance(law, UrnLaw):
             return 0.0
         data = self._pairs.family(counts, self.seed)
         if isinstance(law, PresenceLaw):
             law.evidence = weigh_pairs(law.ladder.field, law.length_scale, data.rows)
-        elif isinstance(law, CountLaw) and law.is_local:
-            self._normalise_locally(law, counts, PUBLISHED)
-        law.log_probabilities(counts, self.run)
-        return data.collapsed_share(law, self.run)
+        else:
+            if isinstance(law, CountLaw) and law.is_local:
+                self._normalise_locally(law, counts, PUBLISHED)
+            law.log_probabilities(counts, self.run)
+        known = component.collapsed_share
+        return data.collapsed_share(law, self.run) if known is None else known
 
     @property
     def _pairs(self) -> PairFitter:

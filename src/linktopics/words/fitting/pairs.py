@@ -31,6 +31,7 @@ _LEAD = 1.0  # Standard errors by which a rival must be beaten.
 class Component(NamedTuple):
     law: Law
     settings: Hyperparameters
+    collapsed_share: float | None = None  # On the documents it was fitted on, if that is known.
 
 
 class PairFitter(NamedTuple):
@@ -51,8 +52,10 @@ class PairFitter(NamedTuple):
             penalty = settings.penalty * counts.shape[0]
             start = problem.solve(penalty, settings.cap, start, tolerance=data.tolerances[1])
             law, retreat = data.law(start, scale), gentler(settings, self.fixed, 0.92**attempt)
-            if retreat == settings or data.collapsed_share(law, self.run) <= SOUND:
+            if retreat == settings:
                 return Component(law, settings)
+            if (share := data.collapsed_share(law, self.run)) <= SOUND:
+                return Component(law, settings, share)
             settings = retreat
         return Component(data.without_pairs(), Hyperparameters())
 
@@ -87,6 +90,9 @@ class PairFitter(NamedTuple):
         logs: dict[Hyperparameters, FloatArray] = {}
 
         def gain(settings: Any) -> float:
+            collapsed = (one for one in gains if gains[one] == -np.inf)
+            if data.distinct and any(_as_bold(settings, one) for one in collapsed):
+                return -np.inf
             scale = length_scale(whole.rows, settings)
             problem = CappedProblem(data.rows, candidates.pairs, scale, self.spread, data.distinct)
             start = solutions[max(gains, key=gains.__getitem__)] if gains else None
@@ -129,6 +135,11 @@ class PairFitter(NamedTuple):
 
 def length_scale(rows: Sparse, settings: Hyperparameters) -> float:
     return float(settings.length_factor * lengths_of(rows).mean())
+
+
+def _as_bold(settings: Any, other: Any) -> bool:
+    """Whether the two differ in the cap alone, and that of `settings` is hardly lower."""
+    return settings._replace(cap=other.cap) == other and settings.cap > 0.95 * other.cap
 
 
 def hold_out(n_documents: int, seed: int) -> list[IntArray]:

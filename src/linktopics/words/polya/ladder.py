@@ -24,7 +24,7 @@ from linktopics.words.polya.sets import Sets, empty_sets, grow, step_from
 
 POPULATIONS, _ROUGH_POPULATIONS = 16, 2
 _MOVES = 4  # At each size.
-_CHAINS = (24, 192)
+_CHAINS = (12, 192)
 _WORK, _MOVES_COST = 1e8, 8000  # In words weighed.
 
 

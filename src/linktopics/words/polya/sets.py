@@ -93,20 +93,21 @@ def shrink(field: Field, sets: Sets, step: Step, moves: int, stream: Stream) -> 
 
 @kernel(inline=True)
 def _ways_in(sets: Sets, chain: int, step: Step, odds: FloatArray) -> float:
-    _weigh(sets, chain, 2 * step.after, 0, len(odds), odds)
-    total = 0.0
+    rates, pulls, total = sets.rates[chain], sets.pulls[chain], 0.0
     for word in range(len(odds)):
-        odds[word] /= 1 + step.level * odds[word]
+        plain = rates[word] * _exp(2 * step.after * pulls[word])
+        odds[word] = plain / (1 + step.level * plain)
         total += odds[word]
     return total
 
 
 @kernel(inline=True)
 def _ways_out(field: Field, sets: Sets, chain: int, step: Step, odds: FloatArray) -> float:
-    total = 0.0
     for place, word in enumerate(sets.words[chain, : step.size + 1]):
-        power = min(field.theta[word] + 2 * step.after * sets.pulls[chain, word], 250.0)
-        odds[place] = 1 / (1 + step.level * math.exp(power))
+        odds[place] = field.theta[word] + 2 * step.after * sets.pulls[chain, word]
+    total = 0.0
+    for place in range(step.size + 1):  # Apart from the look-ups, so that it vectorises.
+        odds[place] = 1 / (1 + step.level * _exp(odds[place]))
         total += odds[place]
     return total
 
