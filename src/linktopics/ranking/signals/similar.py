@@ -15,7 +15,7 @@ from linktopics.ranking.features.evidence import (
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.profiles import Profiles, kept
-from linktopics.ranking.index.rows import dots, largest, lengths
+from linktopics.ranking.index.rows import dots, largest, lengths, normalise
 
 
 @kept
@@ -38,13 +38,16 @@ def _as_expected(side: Profiles) -> FloatArray:
 def _features(queries: Queries, targets: IntArray) -> Columns:
     for steps, amounts in enumerate(queries.text_walks, 1):
         yield f"similar.walk_{steps}", squashed(queries.reached(amounts, targets), 0.002)
-    for way in ("out", "in"):
+    for name, way in (("votes", "both"), ("out", "out"), ("in", "in")):
         votes = queries.walk(queries.seeds, queries.index.links.towards(way))
-        yield f"similar.{way}", squashed(queries.reached(votes, targets), 0.01)
+        yield f"similar.{name}", squashed(queries.reached(votes, targets), 0.01)
 
-    expected = queries.own(lambda side: side.expected)
+    expected, points = queries.own(lambda s: s.expected), queries.own(lambda s: s.points)
+    borrowed = normalise(product(queries.seeds, queries.index.context))
     yield "context.expected", queries.dots(expected, lambda side: side.context, targets)
     yield "context.both_expected", queries.dots(expected, lambda side: side.expected, targets)
+    yield "context.borrowed", queries.dots(borrowed, lambda side: side.context, targets)
+    yield "context.point", queries.dots(points, lambda side: side.context, targets)
     yield "context.own", queries.alike(lambda side: side.context, targets)
     yield "context.like_neighbours", queries.trait(_like_neighbours, targets)
     yield "context.certainty", queries.trait(_certainty, targets)

@@ -27,13 +27,18 @@ COSINE = "words.cosine"
 @kept
 def repeated_words(side: Profiles) -> Sparse:
     """Linear TF-IDF, in which what a long document keeps saying stands out."""
-    return reweighted(side, side.counts.data, side.index.idf)
+    return _reweighted(side, side.counts.data, side.index.idf)
+
+
+@kept
+def _rare_words(side: Profiles) -> Sparse:
+    return _reweighted(side, side.words.data, side.index.idf)
 
 
 @kept
 def _linking_words(side: Profiles) -> Sparse:
     """Weighted by their lift, in place of IDF."""
-    return reweighted(side, side.words.data, side.index.projection.lift / side.index.idf)
+    return _reweighted(side, side.words.data, side.index.projection.lift / side.index.idf)
 
 
 @kept
@@ -57,7 +62,7 @@ def _present_words(side: Profiles) -> Sparse:
     return pattern(side.words)
 
 
-def reweighted(side: Profiles, values: FloatArray, weights: FloatArray) -> Sparse:
+def _reweighted(side: Profiles, values: FloatArray, weights: FloatArray) -> Sparse:
     words = side.words
     return unit_rows(with_values(words, values * weights.astype(np.float32)[words.indices]))
 
@@ -80,6 +85,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield "query.closest", queries.nearest.cosines[:, :1]
     yield "query.closeness", np.log(close)
     yield "words.repeated", squashed(queries.alike(repeated_words, targets), 0.05)
+    yield "words.rare", squashed(queries.alike(_rare_words, targets), 0.05)
     yield "words.stems", squashed(queries.alike(_stems, targets), 0.05)
     yield "words.key_of_query", queries.dots(queries.own(_key_words), _present_words, targets)
     yield "words.key_of_target", queries.dots(queries.own(_present_words), _key_words, targets)

@@ -21,7 +21,7 @@ from linktopics.ranking.training.rounds import Round
 
 # The columns of an example: candidates, which are the hardest rivals, and then targets drawn at
 # random, whose first places the hidden links take.
-_CANDIDATES, _DRAWN, _MOST_LINKS = 24, 24, 8
+_CANDIDATES, _DRAWN, _MOST_LINKS = 24, 40, 12
 _QUERIES_PER_BATCH = 600
 # This share of the held-out documents is asked about again, cut to the few words that people type.
 _BRIEF, _BRIEF_TOKENS = 0.2, (3, 20)

@@ -12,11 +12,11 @@ from linktopics.ranking.training.loss import log_ranks
 
 _MEMBERS = 3
 _UNITS = 24
-_FEWEST_STEPS, _STEPS = 60, 150
+_FEWEST_STEPS, _STEPS = 60, 180
 _BATCH = 32
 _RATE = 0.02
-_DECAY = 0.002
-_NOISE = 0.2
+_DECAY = 0.0015
+_NOISE = 0.15
 _DAMPING = 0.3
 _FEW_LINKS = 9_000  # The decay is doubled at this many examples of links.
 _STANDARD_ERRORS = 2.0
