@@ -30,7 +30,7 @@ class SparseRows(NamedTuple):
         if width % lanes.WIDTH:
             dense = np.pad(dense, ((0, 0), (0, -width % lanes.WIDTH)))
         dense = np.ascontiguousarray(dense, np.float32)
-        out = np.empty((n_rows, dense.shape[1]), np.float32)
+        out = lanes.aligned_zeros((n_rows, dense.shape[1]), np.float32)
         step = max(n_rows * _ENTRIES_PER_TASK // max(len(self.values), 1), 1)
 
         def fill(first: int) -> None:

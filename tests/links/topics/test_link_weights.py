@@ -3,8 +3,10 @@ import pytest
 from scipy import integrate, optimize, sparse, stats
 
 from linktopics.base.kernel import new_stream
+from linktopics.base.threads import serial_map, thread_map
 from linktopics.links.blocks.counts import BlockPrior, as_modelled
 from linktopics.links.blocks.partition import Partition
+from linktopics.links.topics.weights import regression
 from linktopics.links.topics.weights.features import lexical_terms
 from linktopics.links.topics.weights.link_weights import block_terms, zero_weights
 from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss, draw_lambdas
@@ -106,3 +108,16 @@ def test_tuned_word_vectors_are_scikit_learns_sublinear_tfidf():
     ours = word_vectors(counts, inverse_document_frequency(counts)).toarray()
     theirs = TfidfTransformer(sublinear_tf=True).fit_transform(counts).toarray()
     assert ours == pytest.approx(theirs, abs=1e-6)
+
+
+def test_a_regression_in_pieces_reaches_the_same_weights_on_any_threads(monkeypatch):
+    def weights(map_):
+        case = Case(hinge=False, directed=True)
+        own = LinkRegression(case.pairs, case.words, case.regression.prior, False, map_)
+        return np.concatenate(own.update(*case.arguments, steps=3)[:2])
+
+    whole = weights(serial_map)
+    monkeypatch.setattr(regression, "_PAIRS_PER_PIECE", 7)
+    with thread_map(2) as threads:
+        assert np.array_equal(weights(threads), weights(serial_map))
+    assert whole.any() and weights(serial_map) == pytest.approx(whole)

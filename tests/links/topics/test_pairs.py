@@ -27,10 +27,11 @@ def test_each_link_counts_once_and_negatives_are_distinct_unlinked_pairs(n, dens
         assert source != target
         assert links[source, target] if sign > 0 else not (links + links.T)[source, target]
 
-    ends = list_ends(pairs, n)
+    ends = list_ends(pairs, np.arange(n))
     here = np.repeat(np.arange(n), np.diff(ends.starts))
     both_ways = listed + [(target, source, sign) for source, target, sign in listed]
-    assert sorted(zip(here, ends.other, ends.sign, strict=True)) == sorted(both_ways)
+    signs = np.round(ends.weight * ends.other.clip(1), 5)  # Document d has d tokens.
+    assert sorted(zip(here, ends.other, signs, strict=True)) == sorted(both_ways)
 
 
 def test_negatives_are_uniform():

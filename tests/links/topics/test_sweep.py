@@ -9,7 +9,12 @@ from linktopics.base.kernel import new_stream
 from linktopics.base.lanes import padded
 from linktopics.links.fitting.state import count_tokens
 from linktopics.links.topics import sweep
-from linktopics.links.topics.link_factor import log_link_ratio, open_links, room_for_links
+from linktopics.links.topics.link_factor import (
+    log_link_ratio,
+    open_links,
+    open_topic,
+    room_for_links,
+)
 from linktopics.links.topics.priors import document_prior
 from linktopics.links.topics.proposal import propose_dense, propose_listed, room_for_proposals
 from linktopics.links.topics.state import (
@@ -50,7 +55,8 @@ def arrays_of(joint, topics):
     tokens.topics[:] = topics
     doc_topic, word_topic, totals = count_tokens(tokens, joint.n_words, len(joint.eta))
     source, target, sign, rest = np.array(joint.links, float).reshape(-1, 4).T
-    ends = list_ends(Pairs(source.astype(np.int32), target.astype(np.int32), sign.astype("i1")), n)
+    pairs = Pairs(source.astype(np.int32), target.astype(np.int32), sign.astype("i1"))
+    ends = list_ends(pairs, np.diff(tokens.starts))
     return Arrays(
         tokens,
         doc_topic,
@@ -83,13 +89,21 @@ def joints_of_first_token(joint, topics):
 
 
 @pytest.mark.parametrize(
-    ("loss", "listed"), [("none", 0), ("sigmoid", 0), ("hinge", 0), ("none", 3), ("hinge", 3)]
+    ("loss", "listed", "lazy"),
+    [
+        ("none", 0, 0),
+        ("sigmoid", 0, 0),
+        ("hinge", 0, 0),
+        ("none", 3, 0),
+        ("hinge", 3, 0),
+        ("hinge", 3, 1),
+    ],
 )
-def test_topic_chain_matches_enumeration(loss, listed):
+def test_topic_chain_matches_enumeration(loss, listed, lazy):
     """With the hinge loss the chain includes λ, so its topics must follow eq 27 with eq 40."""
     joint = tiny_joint(loss)
     arrays, stream, visits = arrays_of(joint, 0), new_stream(0), Counter()
-    room = room_for_proposals(16), room_for_links(arrays.neighbours, 16)
+    room = room_for_proposals(16), room_for_links(arrays.neighbours, 16)._replace(lazy=bool(lazy))
     index = index_words(arrays.words.by_word, listed)
     for _ in range(100_000):
         sweep._sweep(*arrays, index, *room, stream)
@@ -122,12 +136,15 @@ def test_proposal_equals_ratio_of_joints_without_links(listed):
     assert drawn / drawn.sum() == pytest.approx(exact / exact.sum(), abs=2e-4)
 
 
+@pytest.mark.parametrize("lazy", [False, True])
 @pytest.mark.parametrize("loss", ["sigmoid", "hinge"])
-def test_link_factor_equals_ratio_of_joints(loss):
+def test_link_factor_equals_ratio_of_joints(loss, lazy):
     joint, topics = random_joint(loss)
     arrays = arrays_of(joint, topics)
-    links = room_for_links(arrays.neighbours, 48)
+    links = room_for_links(arrays.neighbours, 48)._replace(lazy=lazy)
     degree = open_links(0, 6, arrays.doc_topic, *arrays[4:], links, new_stream(0))
+    for topic in np.flatnonzero(arrays.doc_topic[0] == 0) if lazy else ():
+        open_topic(topic, 0, 6, arrays.doc_topic, *arrays[4:], links)
     if loss == "hinge":
         drawn = joint.c**2 / links.curvature[:degree]
         joint.lambdas = {(1, 2): 1.0} | {(0, 1 + link): drawn[link] for link in range(degree)}
@@ -156,13 +173,14 @@ def test_block_prior_leaves_the_current_token_out():
     assert visits / visits.sum() == pytest.approx(exact / exact.sum(), abs=0.012)
 
 
-def test_neighbours_in_other_shards_are_read_from_the_frozen_counts():
+@pytest.mark.parametrize("lazy", [False, True])
+def test_neighbours_in_other_shards_are_read_from_the_frozen_counts(lazy):
     joint, topics = random_joint("sigmoid")
     whole = arrays_of(joint, topics)
     starts, frozen = whole.neighbours.starts, whole.doc_topic.copy()
     frozen[1:3] = 0
     shard = whole.neighbours._replace(starts=starts[1:4], first=1, frozen=frozen)
-    one, other = room_for_links(shard, 48), room_for_links(shard, 48)
+    one, other = (room_for_links(shard, 48)._replace(lazy=lazy) for _ in range(2))
     open_links(1, 9, whole.doc_topic, whole.neighbours, whole.factor, one, new_stream(0))
     open_links(0, 9, whole.doc_topic[1:3], shard, whole.factor, other, new_stream(0))
     assert one.pull.any() and np.array_equal(one.pull, other.pull)

@@ -151,7 +151,7 @@ class LinkSteps:
         """
         weights = zero_weights(n_topics, self.counts.shape[1], blocks.n_blocks if blocks else 1)
         pairs = self._sample(Purpose.REFITTED_PAIRS, _REFIT_NEGATIVES, _REFITTED_PAIRS)
-        regression = LinkRegression(pairs, self.words, self.form.weight_prior, scaled=True)
+        regression = LinkRegression(pairs, self.words, self.form.weight_prior, True, self.map)
         return regression.update(weights, doc_topic, lengths, blocks, steps=_REFIT_STEPS)
 
     @cached_property
@@ -160,7 +160,7 @@ class LinkSteps:
         # The tuned form fits on negative pairs of its own, to which the topics were not bent.
         if self.form.tuned or len(pairs.sign) > _FITTED_PAIRS:
             pairs = self._sample(Purpose.FITTED_PAIRS, self.settings.negative_ratio, _FITTED_PAIRS)
-        return LinkRegression(pairs, self.words, self.form.weight_prior, self.form.tuned)
+        return LinkRegression(pairs, self.words, self.form.weight_prior, self.form.tuned, self.map)
 
     def _sample(self, purpose: Purpose, ratio: float, most: int | None) -> Pairs:
         return sample_pairs(self.links, ratio, generator(self.settings.seed, purpose), most)

@@ -30,7 +30,7 @@ def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads:
         6 * n_tokens + 4 * counts.nnz,  # words, topics and word vectors
         8 * n * width,  # N_dk, its frozen copy and its average
         4 * n_words * width * (2 + copies),  # N_kv, its average and the threads' copies
-        45 * pairs + 16 * links.nnz,
+        51 * pairs + 16 * links.nnz,
         16 * min(n_tokens, n * width),  # the sparse result
     )
     chain = sum(parts) + (pairs * _bytes_a_pair(counts, settings) if literal else 0)

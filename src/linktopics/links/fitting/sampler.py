@@ -66,7 +66,7 @@ class Sampler:
         self.seconds: dict[str, float] = defaultdict(float)
         self.lengths = document_lengths(counts)
         self.links = LinkSteps(counts, links, settings, map_, communities)
-        self.ends = list_ends(self.links.pairs, counts.shape[0])
+        self.ends = list_ends(self.links.pairs, self.lengths)
 
     @property
     def sampled_after(self) -> range | None:

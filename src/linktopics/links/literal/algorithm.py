@@ -42,5 +42,5 @@ def visit_documents(
         if given.hinge:
             for end in range(ends.starts[d], ends.starts[d + 1]):
                 pair = ends.pair[end]
-                margin = ends.sign[end] * regression_value(given, latent, weights, pair)
+                margin = given.pairs.sign[pair] * regression_value(given, latent, weights, pair)
                 latent.lambdas[pair] = draw_lambda(margin, given.c, stream)  # Line 10

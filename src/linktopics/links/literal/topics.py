@@ -40,7 +40,8 @@ def topic_conditional(
 
     ends = given.ends
     for end in range(ends.starts[d], ends.starts[d + 1]):
-        other, sign, pair = ends.other[end], ends.sign[end], ends.pair[end]
+        other, pair = ends.other[end], ends.pair[end]
+        sign = given.pairs.sign[pair]
         without = regression_value(given, latent, weights, pair)
         for k in range(given.n_topics):
             if latent.doc_topic[other, k] == 0:

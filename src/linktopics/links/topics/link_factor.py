@@ -18,6 +18,8 @@ from linktopics.links.topics.weights.losses import draw_lambda, log_sigmoid
 
 # How many links ahead a neighbour's counts are asked for, to hide the wait for memory.
 _LOOKAHEAD = 12
+# Beyond this many topics, a neighbour's counts are read only for the topics that come up.
+_WHOLE_ROWS_UP_TO = 1_008
 
 
 class OpenLinks(NamedTuple):
@@ -27,11 +29,14 @@ class OpenLinks(NamedTuple):
     margin: FloatArray  # B·R
     curvature: FloatArray  # hinge: c² / λ
     peak: FloatArray  # hinge: the margin 1 + λ / c, where the factor of eq 43 is largest
+    lazy: bool  # `pull` has only the document's own topics, until `open_topic` adds another
 
 
 def room_for_links(neighbours: Neighbours, width: int) -> OpenLinks:
     most = np.diff(neighbours.starts).max(initial=0)
-    return OpenLinks(lanes.aligned_zeros((most, width), np.float32), *np.empty((3, most)))
+    pull = lanes.aligned_zeros((most, width), np.float32)
+    margin, curvature, peak = np.empty((3, most))
+    return OpenLinks(pull, margin, curvature, peak, width > _WHOLE_ROWS_UP_TO)
 
 
 @kernel(inline=True)
@@ -52,26 +57,33 @@ def open_links(
     start = neighbours.starts[document]
     degree = neighbours.starts[document + 1] - start
     for link in range(degree):
-        ahead = min(start + link + _LOOKAHEAD, len(neighbours.other) - 1)
-        own, row = _find(neighbours, ahead, doc_topic)
-        counts = doc_topic if own else neighbours.frozen
+        offset = neighbours.offset[start + link]
+        links.margin[link] = offset if neighbours.weight[start + link] > 0 else -offset
+    if links.lazy:
         for k in range(0, width, WIDTH):
-            lanes.prefetch(counts, row + k)
-        own, row = _find(neighbours, start + link, doc_topic)
-        counts = doc_topic if own else neighbours.frozen
-        tokens = lanes.spread(0.0)
-        for k in range(0, width, WIDTH):
-            tokens = tokens + lanes.load(counts, row + k)
-        other_length = max(lanes.last(lanes.running_sum(tokens)), 1.0)
-        sign = neighbours.sign[start + link]
-        scale = lanes.spread(sign / (length * other_length))
-        topical = lanes.spread(0.0)
-        for k in range(0, width, WIDTH):
-            pull = lanes.load(counts, row + k) * lanes.load(factor.eta, k) * scale
-            lanes.store(links.pull, link * width + k, pull)
-            topical = topical + pull * lanes.load(doc_topic, document * width + k)
-        offset = sign * neighbours.offset[start + link]
-        links.margin[link] = offset + lanes.last(lanes.running_sum(topical))
+            used = lanes.positive(lanes.load(doc_topic, document * width + k))
+            while used:
+                topic = k + lanes.lowest(used)
+                open_topic(topic, document, length, doc_topic, neighbours, factor, links)
+                for link in range(degree):
+                    links.margin[link] += links.pull[link, topic] * doc_topic[document, topic]
+                used &= used - 1
+    else:
+        for link in range(degree):
+            ahead = min(start + link + _LOOKAHEAD, len(neighbours.other) - 1)
+            own, row = _find(neighbours, ahead, doc_topic)
+            counts = doc_topic if own else neighbours.frozen
+            for k in range(0, width, WIDTH):
+                lanes.prefetch(counts, row * width + k)
+            own, row = _find(neighbours, start + link, doc_topic)
+            counts = doc_topic if own else neighbours.frozen
+            scale = lanes.spread(neighbours.weight[start + link] / length)
+            topical = lanes.spread(0.0)
+            for k in range(0, width, WIDTH):
+                pull = lanes.load(counts, row * width + k) * lanes.load(factor.eta, k) * scale
+                lanes.store(links.pull, link * width + k, pull)
+                topical = topical + pull * lanes.load(doc_topic, document * width + k)
+            links.margin[link] += lanes.last(lanes.running_sum(topical))
     if factor.hinge:
         for link in range(degree):
             drawn = draw_lambda(links.margin[link], factor.c, stream)
@@ -81,11 +93,29 @@ def open_links(
 
 
 @kernel(inline=True)
+def open_topic(
+    topic: int,
+    document: int,
+    length: int,
+    doc_topic: IntArray,
+    neighbours: Neighbours,
+    factor: LinkFactor,
+    links: OpenLinks,
+) -> None:
+    """Fill one topic's column of `pull`."""
+    start, scale = neighbours.starts[document], factor.eta[topic] / length
+    for end in range(start, neighbours.starts[document + 1]):
+        own, row = _find(neighbours, end, doc_topic)
+        count = doc_topic[row, topic] if own else neighbours.frozen[row, topic]
+        links.pull[end - start, topic] = count * neighbours.weight[end] * scale
+
+
+@kernel(inline=True)
 def _find(neighbours: Neighbours, end: int, doc_topic: IntArray) -> tuple[bool, int]:
-    """Whether a link leads to one of the shard's own documents, and where its counts start."""
+    """Whether a link leads to one of the shard's own documents, and the row of its counts."""
     other = neighbours.other[end]
     own = 0 <= other - neighbours.first < len(doc_topic)
-    return own, (other - neighbours.first if own else other) * doc_topic.shape[1]
+    return own, other - neighbours.first if own else other
 
 
 @kernel(inline=True)

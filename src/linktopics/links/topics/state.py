@@ -47,7 +47,7 @@ class Neighbours(NamedTuple):
 
     starts: IntArray
     other: IntArray  # d′
-    sign: IntArray  # B
+    weight: FloatArray  # B / N_d′
     offset: FloatArray  # the terms of R that do not depend on the topics
     first: int  # `other` numbers the run's own documents from here on
     frozen: IntArray  # N_d′k of all other documents, as they were when the sweep began

@@ -6,7 +6,13 @@ from linktopics.base import lanes
 from linktopics.base.arrays import IntArray, Scalar
 from linktopics.base.kernel import Stream, kernel, uniform
 from linktopics.base.lanes import WIDTH
-from linktopics.links.topics.link_factor import OpenLinks, links_accept, open_links, room_for_links
+from linktopics.links.topics.link_factor import (
+    OpenLinks,
+    links_accept,
+    open_links,
+    open_topic,
+    room_for_links,
+)
 from linktopics.links.topics.proposal import (
     Proposal,
     propose_dense,
@@ -73,7 +79,8 @@ def _sweep(
         block = prior.labels[document]
         counts, mass, share = doc_topic[document], prior.mass[block], np.float32(prior.share[block])
         factor_sum = _open_document(counts, mass, proposal)
-        degree = open_links(document, stop - start, doc_topic, neighbours, factor, links, stream)
+        length = stop - start
+        degree = open_links(document, length, doc_topic, neighbours, factor, links, stream)
         for token in range(np.uint64(start), np.uint64(stop)):
             _prefetch_word(tokens, np.int64(token) + _LOOKAHEAD, words, index)
             word, old = np.uint32(tokens.words[token]), np.uint32(tokens.topics[token])
@@ -91,6 +98,8 @@ def _sweep(
             new = np.uint32(drawn)
             if new == old:
                 continue
+            if links.lazy and not counts[new]:
+                open_topic(np.int64(new), document, length, doc_topic, neighbours, factor, links)
             if degree and not links_accept(links, degree, factor.hinge, old, new, stream):
                 continue
 

@@ -79,8 +79,8 @@ def sweep_resident(
     """`shard.ends` numbers the boundary's documents from 0, and its own after them."""
     swept = Resident(*map(_aligned_copy, resident))
     word_topic = _aligned_copy(replica.word_topic)
-    starts, other, sign, _ = shard.ends
-    neighbours = Neighbours(starts, other, sign, offsets, len(replica.boundary), replica.boundary)
+    starts, other, weight, _ = shard.ends
+    neighbours = Neighbours(starts, other, weight, offsets, len(replica.boundary), replica.boundary)
     shard = shard._replace(tokens=shard.tokens._replace(topics=swept.topics))
     sweep_shard(shard, orders, swept.doc_topic, word_topic, totals.copy(), neighbours)
     words = CellChanges.between(replica.word_topic, word_topic)

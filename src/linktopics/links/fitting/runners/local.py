@@ -68,9 +68,9 @@ class LocalRunner:
         self, number: int, orders: SweepInputs, word_topic: IntArray, totals: IntArray
     ) -> None:
         shard = self.shards[number]
-        starts, other, sign, _ = shard.ends
+        starts, other, weight, _ = shard.ends
         offsets, own = self.offsets[number], self.counts.doc_topic[shard.first : shard.stop]
-        neighbours = Neighbours(starts, other, sign, offsets, shard.first, self.frozen_documents)
+        neighbours = Neighbours(starts, other, weight, offsets, shard.first, self.frozen_documents)
         sweep_shard(shard, orders_for(shard, orders), own, word_topic, totals, neighbours)
 
     def _merge(self, last: bool) -> None:

@@ -5,18 +5,19 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # Its parts load on first use, so opening a model does not wait for them.
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.links.topics.weights.design import Design
 from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss
 
 
 class Objective(NamedTuple):
-    design: Sparse  # pairs × weights: the derivatives of R (eq 53 to 55)
+    design: Design  # pairs × weights: the derivatives of R (eq 53 to 55)
     sign: IntArray  # B
     precision: FloatArray  # 1 / ν² for each weight
     loss: HingeLoss | SigmoidLoss
 
     def margins(self, weights: FloatArray) -> FloatArray:
-        return self.sign * (self.design @ weights)
+        return self.sign * self.design.times(weights)
 
     def value(self, weights: FloatArray) -> float:
         return self.loss.value(self.margins(weights)) - 0.5 * float(self.precision @ weights**2)
@@ -24,7 +25,7 @@ class Objective(NamedTuple):
     def derivatives(self, weights: FloatArray) -> tuple[FloatArray, FloatArray]:
         """The gradient (eq 59 to 61, or 70 to 72), and the curvature of each pair's loss."""
         slope, curvature = self.loss.derivatives(self.margins(weights))
-        return self.design.T @ (self.sign * slope) - self.precision * weights, curvature
+        return self.design.transposed_times(self.sign * slope) - self.precision * weights, curvature
 
 
 def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
@@ -32,15 +33,14 @@ def maximise(objective: Objective, weights: FloatArray, steps: int, products: in
 
     Given λ the hinge objective is quadratic, so one step solved in full reaches its maximum.
     """
-    squares = objective.design.power(2).T
+    squares, value = objective.design.squared(), objective.value(weights)
     for _ in range(steps):
         gradient, curvature = objective.derivatives(weights)
-        diagonal = squares @ curvature + objective.precision
+        diagonal = squares.transposed_times(curvature) + objective.precision
         step = _newton_step(objective, gradient, curvature, diagonal, products)
-        before = objective.value(weights)
-        while objective.value(weights + step) < before:
+        while (reached := objective.value(weights + step)) < value:
             step /= 2
-        weights = weights + step
+        weights, value = weights + step, reached
     return weights
 
 
@@ -51,10 +51,10 @@ def _newton_step(
     diagonal: FloatArray,
     products: int,
 ) -> FloatArray:
-    design, transposed, shape = objective.design, objective.design.T, (len(gradient),) * 2
+    shape = (len(gradient),) * 2
 
     def hessian(vector: FloatArray) -> FloatArray:
-        return transposed @ (curvature * (design @ vector)) + objective.precision * vector
+        return objective.design.gram_times(curvature, vector) + objective.precision * vector
 
     jacobi = scipy.sparse.linalg.LinearOperator(
         shape, lambda vector: vector / diagonal, dtype=np.float64

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 
 
@@ -25,14 +25,14 @@ class Ends(NamedTuple):
 
     starts: IntArray
     other: IntArray
-    sign: IntArray
+    weight: FloatArray  # B / N_d′, of the other document
     pair: IntArray
 
     def of(self, first: int, stop: int) -> "Ends":
         """The ends at the documents from `first` up to `stop`."""
         span = slice(self.starts[first], self.starts[stop])
         starts = self.starts[first : stop + 1] - span.start
-        return Ends(starts, self.other[span], self.sign[span], self.pair[span])
+        return Ends(starts, self.other[span], self.weight[span], self.pair[span])
 
 
 def sample_pairs(
@@ -77,19 +77,21 @@ def unlinked_keys(known: IntArray, n: int, wanted: int, rng: np.random.Generator
     return found
 
 
-def list_ends(pairs: Pairs, n: int) -> Ends:
+def list_ends(pairs: Pairs, lengths: IntArray) -> Ends:
+    n = len(lengths)
     degree = np.bincount(pairs.source, minlength=n) + np.bincount(pairs.target, minlength=n)
     starts = np.concatenate([[0], np.cumsum(degree)])
-    ends = Ends(starts, *(np.empty(starts[-1], kind) for kind in (np.int32, np.int8, np.int32)))
-    _place_ends(pairs, starts[:-1].copy(), ends)
+    ends = Ends(starts, *(np.empty(starts[-1], kind) for kind in (np.int32, np.float32, np.int32)))
+    _place_ends(pairs, lengths, starts[:-1].copy(), ends)
     return ends
 
 
 @kernel(allocates=False)
-def _place_ends(pairs: Pairs, cursor: IntArray, ends: Ends) -> None:
+def _place_ends(pairs: Pairs, lengths: IntArray, cursor: IntArray, ends: Ends) -> None:
     for pair in range(len(pairs.sign)):
         source, target = pairs.source[pair], pairs.target[pair]
         for here, there in ((source, target), (target, source)):
             end = cursor[here]
-            ends.other[end], ends.sign[end], ends.pair[end] = there, pairs.sign[pair], pair
+            ends.other[end], ends.pair[end] = there, pair
+            ends.weight[end] = pairs.sign[pair] / (lengths[there] or 1)
             cursor[here] += 1

@@ -7,7 +7,9 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream
+from linktopics.base.threads import Map, serial_map
 from linktopics.links.blocks.partition import Partition, entries
+from linktopics.links.topics.weights.design import Design
 from linktopics.links.topics.weights.features import topic_products, word_products
 from linktopics.links.topics.weights.link_weights import LinkWeights, block_feature
 from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss, draw_lambdas
@@ -15,6 +17,7 @@ from linktopics.links.topics.weights.newton import Objective, maximise
 from linktopics.links.topics.weights.pairs import Pairs
 
 _PRODUCTS = 12
+_PAIRS_PER_PIECE = 25_001  # The samples of a large collection then make four pieces, or sixteen.
 
 
 class WeightPrior(NamedTuple):
@@ -29,7 +32,7 @@ class WeightPrior(NamedTuple):
 class Problem(NamedTuple):
     """One update as a regression. Its weights are η, τ, the ρ in use, and the shared parts."""
 
-    design: Sparse
+    design: Design
     precision: FloatArray
     start: FloatArray
     block_pairs: tuple[IntArray, IntArray]
@@ -47,9 +50,13 @@ class Problem(NamedTuple):
 class LinkRegression:
     """The weights' objective on a fixed set of pairs, whose lexical columns are built once."""
 
-    def __init__(self, pairs: Pairs, words: Sparse, prior: WeightPrior, scaled: bool) -> None:
-        self.pairs, self.prior, self.scaled = pairs, prior, scaled
-        self.lexical = word_products(words, pairs)
+    def __init__(
+        self, pairs: Pairs, words: Sparse, prior: WeightPrior, scaled: bool, map_: Map = serial_map
+    ) -> None:
+        self.pairs, self.prior, self.scaled, self.map = pairs, prior, scaled, map_
+        firsts = range(0, max(len(pairs.sign), 1), _PAIRS_PER_PIECE)
+        self.spans = [slice(first, first + _PAIRS_PER_PIECE) for first in firsts]
+        self.lexical = map_(lambda span: word_products(words, pairs.take(span)), self.spans)
 
     def problem(
         self,
@@ -58,14 +65,17 @@ class LinkRegression:
         lengths: IntArray,
         blocks: Partition | None,
     ) -> Problem:
-        n_pairs, prior = len(self.pairs.sign), self.prior
-        topical = topic_products(doc_topic, lengths, self.pairs, len(weights.eta))
-        block_columns, block_pairs = self._block_columns(blocks)
-        kinds = [topical, self.lexical, block_columns]
-        shared = np.column_stack([*(kind.sum(axis=1) for kind in kinds), np.ones(n_pairs)])
-        design = sparse.hstack(
-            [*kinds, sparse.csr_array(shared * bool(prior.shared))], format="csr"
-        )
+        prior, (block_columns, block_pairs) = self.prior, self._block_columns(blocks)
+
+        def piece(number: int) -> Sparse:
+            span = self.spans[number]
+            topical = topic_products(doc_topic, lengths, self.pairs.take(span), len(weights.eta))
+            kinds = [topical, self.lexical[number], block_columns[span]]
+            sums = [*(kind.sum(axis=1) for kind in kinds), np.ones(topical.shape[0])]
+            shared = sparse.csr_array(np.column_stack(sums) * bool(prior.shared))
+            return sparse.hstack([*kinds, shared], format="csr")
+
+        design = Design(self.map(piece, range(len(self.spans))), self.map)
         parts = [weights.eta, weights.tau, entries(weights.rho, *block_pairs), weights.shared]
         spreads = np.array([prior.eta, prior.tau, prior.rho, prior.shared or 1.0])
         precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
@@ -89,9 +99,9 @@ class LinkRegression:
         design, precision, start, _ = problem
         loss: SigmoidLoss | HingeLoss = SigmoidLoss()
         if hinge:
-            lambdas = np.ones(design.shape[0])  # Algorithm 2, line 1
+            lambdas = np.ones(len(self.pairs.sign))  # Algorithm 2, line 1
             if start.any():
-                draw_lambdas(self.pairs.sign * (design @ start), *hinge, lambdas)
+                draw_lambdas(self.pairs.sign * design.times(start), *hinge, lambdas)
             loss = HingeLoss(lambdas, hinge[0])
         best = maximise(
             Objective(design, self.pairs.sign, precision, loss), start, steps, _PRODUCTS
