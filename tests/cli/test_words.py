@@ -8,6 +8,7 @@ import pytest
 
 from linktopics import LPMRFMixture, load, read_corpus
 
+pytestmark = pytest.mark.usefixtures("few_chains")
 GOODS = ["bread", "butter", "tea", "coffee", "milk", "eggs", "rice", "=soap"]
 
 
@@ -24,12 +25,13 @@ def read_table(path):
 
 @pytest.fixture(scope="module")
 def baskets():
-    """Bread goes with butter, and nobody but b0 buys both tea and coffee."""
+    """Bread goes with butter, rice often with soap, and nobody but b0 buys both tea and coffee."""
     random = np.random.default_rng(0)
     X = random.poisson(0.8, (400, 8))
     X[:, 1] = X[:, 0]
     X[np.arange(400), random.integers(2, 4, 400)] = 0
     X[:, 4] += 1
+    X[::2, 7] = X[::2, 6]
     X[0] = [0, 4, 3, 3, 0, 0, 0, 0]
     return X
 

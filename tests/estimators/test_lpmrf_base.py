@@ -22,6 +22,7 @@ from linktopics import (
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.storage.container import read_container, write_container
 
+pytestmark = pytest.mark.usefixtures("few_chains")
 WORDS = ["apple", "pear", "plum", "fig", "iron", "zinc", "lead", "tin", "salt", "pepper"]
 RATES = np.random.default_rng(0).gamma(0.4, 4, size=(150, 5)).repeat(2, axis=1)
 X = np.random.default_rng(1).poisson(RATES)
@@ -69,6 +70,7 @@ def test_a_clone_on_more_threads_gives_the_same_file(model, tmp_path):
     assert np.array_equal(other.score_samples(X), model.score_samples(X))
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*has collapsed")
 @pytest.mark.parametrize("options", [QUICK, {**QUICK, "method": "polya"}, {"method": "published"}])
 def test_a_fit_on_a_cluster_equals_the_local_one(dask_client, options):

@@ -6,7 +6,7 @@ from sklearn.metrics import adjusted_rand_score
 from linktopics import LPMRF, LinkTopicsWarning, LPMRFMixture
 from tests.words import oracle
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]
 GRAPH = {(0, 1): 0.3, (2, 3): 0.25, (4, 9): 0.3, (5, 6): -0.3, (7, 15): -0.35}
 
 

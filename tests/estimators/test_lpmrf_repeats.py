@@ -6,7 +6,7 @@ import pytest
 from linktopics import LPMRFMixture, LPMRFTopicModel
 from tests.words import oracle, polya_oracle
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]
 URN = "dirichlet-multinomial"
 GRAPH = {(0, 1): 1.0, (2, 3): 0.9, (4, 9): 0.7, (5, 6): -1.0}
 WORDS = ["tea", "milk", "link", "links", *"efghijkl"]

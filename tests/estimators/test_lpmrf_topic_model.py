@@ -4,6 +4,7 @@ import pytest
 from linktopics import LPMRF, LPMRFTopicModel
 from tests.words import oracle
 
+pytestmark = pytest.mark.usefixtures("few_chains")
 GRAPHS = [{(0, 1): 0.25, (2, 3): -0.3}, {(8, 9): 0.25, (10, 11): -0.3}]
 
 

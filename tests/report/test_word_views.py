@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 from linktopics import LPMRFMixture, LPMRFTopicModel, make_report
 from tests.planted_links import plant
 
+pytestmark = pytest.mark.usefixtures("few_chains")
+
 
 @pytest.fixture(scope="module")
 def model():

@@ -7,10 +7,11 @@ from linktopics.words.distribution.enumeration import all_documents
 from linktopics.words.normaliser.annealing import Annealer, combine
 from linktopics.words.normaliser.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
 from linktopics.words.normaliser.modes import Modes
+from tests.marks import slow_but
 from tests.words import oracle
 
 
-@pytest.mark.parametrize("case", oracle.CASES)
+@pytest.mark.parametrize("case", slow_but(["balanced"], oracle.CASES))
 def test_annealing_is_within_its_stated_error_of_the_exact_value(case):
     theta, phi, length = oracle.CASES[case]
     exact = oracle.log_partition(theta, phi, length)
@@ -91,7 +92,7 @@ EXCLUSIONS = {
 }
 
 
-@pytest.mark.parametrize("case", EXCLUSIONS)
+@pytest.mark.parametrize("case", slow_but(["three pairs"], EXCLUSIONS))
 def test_probabilities_sum_to_one_where_words_exclude_each_other(case):
     theta, phi, length = EXCLUSIONS[case]
     distribution = oracle.annealed(theta, phi)

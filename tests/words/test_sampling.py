@@ -4,12 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LPMRF
+from linktopics.words.normaliser import annealing
 from linktopics.words.normaliser.moves import alias_table
+from tests.marks import slow_but
 from tests.words import oracle
 
 
 @pytest.mark.parametrize("make", [LPMRF, oracle.annealed])
-@pytest.mark.parametrize("case", oracle.CASES)
+@pytest.mark.parametrize("case", slow_but(["mild", "balanced"], oracle.CASES))
 def test_samples_match_enumeration(case, make):
     theta, phi, length = oracle.CASES[case]
     samples = make(theta, phi).sample(4000, length, random_state=0)
@@ -17,7 +19,8 @@ def test_samples_match_enumeration(case, make):
 
 
 @pytest.mark.parametrize("case", ["rivals", "balanced"])
-def test_single_draws_visit_rival_modes_in_proportion(case):
+def test_single_draws_visit_rival_modes_in_proportion(case, monkeypatch):
+    monkeypatch.setattr(annealing, "_WORK", 0)  # The fewest chains, as for a large vocabulary.
     theta, phi, length = oracle.CASES[case]
     X, chances = oracle.probabilities(theta, phi, length)
     share = chances[X[:, -1] > 3].sum()

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linktopics.base.kernel import new_stream
+from linktopics.base.kernel import kernel, new_stream
 from linktopics.base.threads import serial_map
 from linktopics.links.blocks.counts import (
     BlockPrior,
@@ -69,6 +69,16 @@ def test_block_conditional_equals_ratio_of_joints(directed, corrected, seed, doc
     assert np.diff(vectorised) == pytest.approx(np.diff(joints), abs=1e-9)
 
 
+@kernel
+def visit_counts(graph, labels, counts, prior, stream):
+    """Compiled, since a call from Python costs many times a sweep of four documents."""
+    tally = np.zeros((3, 3, 3, 3), np.int64)
+    for _ in range(150_000):
+        sweep_blocks(graph, labels, counts, prior, 0, 4, False, stream)
+        tally[labels[0], labels[1], labels[2], labels[3]] += 1
+    return tally
+
+
 @every_kind
 def test_block_chain_matches_enumeration(directed, corrected):
     weights = np.array([[0, 3, 0, 0], [1, 0, 1, 0], [2, 0, 0, 0], [0, 0, 0, 0]])
@@ -77,10 +87,8 @@ def test_block_chain_matches_enumeration(directed, corrected):
         lambda labels: plain_joint(weights, labels, 3, directed, corrected), 3, 4
     )
     graph, labels = graph_of(weights, directed, corrected), np.zeros(4, np.int32)
-    counts, stream, visits = count_blocks(graph, labels, 3), new_stream(0), Counter()
-    for _ in range(150_000):
-        sweep_blocks(graph, labels, counts, PRIOR, 0, 4, False, stream)
-        visits[tuple(labels.tolist())] += 1
+    tally = visit_counts(graph, labels, count_blocks(graph, labels, 3), PRIOR, new_stream(0))
+    visits = Counter(dict(np.ndenumerate(tally)))
     assert oracle.total_variation(visits, exact) < 0.025
 
 

@@ -9,6 +9,7 @@ from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.links.fitting import literal_sampler, memory
 from linktopics.links.fitting.settings import MODELS, Settings
 from linktopics.storage.container import read_container, write_container
+from tests.marks import slow_but
 from tests.planted_links import plant, same_tree
 
 PLANTED = plant()
@@ -24,7 +25,7 @@ def tree(model):
     return model._fitted.fit.to_tree()
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", slow_but(["lda", "lbh"], MODELS))
 def test_every_model_recovers_what_was_planted(name):
     # Any one chain may join two topics. From a random start it also joins blocks, without spares.
     how = {"model": name, "n_blocks": 8, "n_sweeps": 40}
@@ -74,7 +75,8 @@ def test_a_checkpoint_with_damaged_lambdas_is_refused(tmp_path, damage):
 def test_a_saved_model_suggests_and_is_updated_by_the_fast_sampler(tmp_path):
     literal(n_sweeps=40).fit(CORPUS).save(tmp_path / "model.ltm")
     model = load(tmp_path / "model.ltm")
-    assert model.form == "literal" and len(model.suggest("doc0", n=3)) == 3
+    with pytest.warns(LinkTopicsWarning, match="without the ranker"):
+        assert model.form == "literal" and len(model.suggest("doc0", n=3)) == 3
     before = model.block_model_.labels_
     with pytest.warns(LinkTopicsWarning, match="published form's sampler"):
         model.update(remove=["doc0"], n_sweeps=5)
