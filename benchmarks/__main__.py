@@ -3,6 +3,6 @@
 import subprocess
 import sys
 
-for name in ("speed", "equal_quality", "scale", "sharding", "commands", "paper"):
+for name in ("whole_job", "speed", "equal_quality", "scale", "sharding", "commands", "paper"):
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]], check=True)

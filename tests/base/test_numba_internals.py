@@ -53,6 +53,7 @@ def new_process(tmp_path, monkeypatch):
 def test_a_kernel_is_loaded_from_disk_until_its_helper_changes(new_process):
     for step, hits in ((1, 0), (1, 1), (2, 0)):
         caller = new_process(step)
+        assert sys.modules[numba_internals.__name__].could_be_cached(caller) == (not hits)
         assert caller(np.ones(1)) == 1 + step
         assert sum(caller.stats.cache_hits.values()) == hits
 
@@ -95,4 +96,14 @@ def test_a_damaged_cache_costs_only_a_compilation(new_process, tmp_path):
     assert files
     for file in files:
         file.write_bytes(file.read_bytes()[:20])
+    assert new_process(1)(np.ones(1)) == 2
+
+
+def test_code_that_was_saved_under_the_key_of_other_types_is_not_run(new_process, tmp_path):
+    caller = new_process(1)
+    assert caller(np.ones(1)) == caller(np.ones(1, np.int32)) == 2
+    one, other = tmp_path.rglob("caller*.nbc")
+    one_code, other_code = one.read_bytes(), other.read_bytes()
+    one.write_bytes(other_code)
+    other.write_bytes(one_code)
     assert new_process(1)(np.ones(1)) == 2

@@ -31,6 +31,15 @@ def cache_on_disk(compiled: Any, function: Callable[..., Any]) -> None:
             compiled._cache = _KernelCache(function)
 
 
+def could_be_cached(compiled: Any) -> bool:
+    """Whether a kernel has no code on disk yet, though it would be kept there."""
+    with suppress(Exception):
+        own = compiled._cache
+        digests = {key[0][1] for key in own._cache_file._load_index()}
+        return sources_digest(own._home) not in digests
+    return False
+
+
 class _KernelCache(FunctionCache):
     """Numba's cache, made to notice changes in the files that a kernel's helpers come from.
 
@@ -45,7 +54,9 @@ class _KernelCache(FunctionCache):
         # Numba would first load its whole compiler, for 0.4 s. Cached code needs only the runtime.
         with suppress(Exception):
             rtsys.initialize(target_context)
-            return self._load_overload((sig, sources_digest(self._home)), target_context)
+            code = self._load_overload((sig, sources_digest(self._home)), target_context)
+            # Two processes that save at once can leave one's code under the other's key.
+            return code if code and code.signature.args == tuple(sig) else None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.cli.describing.topics import word_list
+from linktopics.cli.fitting.warming import compiling_ahead
 from linktopics.cli.reading import counted
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
@@ -20,6 +21,7 @@ _LISTED, _SUGGESTED = 8, 4
 
 
 def demo(
+    context: typer.Context,
     output: Annotated[
         Path | None,
         typer.Option("--output", "-o", metavar="FOLDER", help="Make the demo's folder in here."),
@@ -27,6 +29,7 @@ def demo(
     as_json: Json = False,
 ) -> None:
     """Try it on Python's standard library: modules are documents, and imports are links."""
+    context.with_resource(compiling_ahead(-1))
     from linktopics.cli.fitting.demo_corpus import standard_library_corpus
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.report.making import make_report

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.base.errors import file_error
-from linktopics.base.threads import thread_count
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
 from linktopics.cli.fitting.priors import takes_priors
+from linktopics.cli.fitting.warming import compiling_ahead
 from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
@@ -54,6 +54,7 @@ def fit(
     as_json: Json = False,
 ) -> None:
     """Find the topics and communities of a collection, and learn to suggest links."""
+    context.with_resource(compiling_ahead(threads))
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.storage.container import check_replaceable
 
@@ -83,7 +84,6 @@ def fit(
     )
     # A mistyped option is refused before a long read.
     estimator._settings(1)
-    thread_count(threads)
     try:
         with connected(scheduler) as client:
             estimator.fit(

@@ -6,6 +6,7 @@ from linktopics.base import lanes
 from linktopics.base.arrays import IntArray, Scalar
 from linktopics.base.kernel import Stream, kernel, uniform
 from linktopics.base.lanes import WIDTH
+from linktopics.base.numba_internals import could_be_cached
 from linktopics.links.topics.link_factor import (
     OpenLinks,
     links_accept,
@@ -49,6 +50,10 @@ def sweep_topics(
     index = index or index_words(words.by_word)
     proposal, links = room_for_proposals(width), room_for_links(neighbours, width)
     _sweep(tokens, doc_topic, words, prior, neighbours, factor, index, proposal, links, stream)
+
+
+def awaits_compiling() -> bool:
+    return could_be_cached(_sweep)
 
 
 @kernel(allocates=False)

@@ -68,7 +68,9 @@ class Pseudolikelihood:
 def _chunk_loss(
     field: Field, chunk: tuple[Rows, FloatArray, bool]
 ) -> tuple[float, FloatArray, FloatArray]:
-    return _loss(field, *chunk)
+    n_words, n_entries = len(field.theta), len(field.phi.values)
+    by_theta, by_entry = np.zeros(n_words), np.zeros(n_entries)
+    return _loss(field, *chunk, np.empty((4, n_words)), by_theta, by_entry), by_theta, by_entry
 
 
 @kernel(inline=True)
@@ -81,28 +83,36 @@ def _exp(power: float) -> float:
     return y
 
 
-@kernel
+@kernel(allocates=False)
 def _loss(
-    field: Field, documents: Rows, weights: FloatArray, distinct: bool
-) -> tuple[float, FloatArray, FloatArray]:
+    field: Field,
+    documents: Rows,
+    weights: FloatArray,
+    distinct: bool,
+    room: FloatArray,
+    by_theta: FloatArray,
+    by_entry: FloatArray,
+) -> float:
     """Taking a token out changes only its neighbours' odds, so one softmax serves a document."""
     theta, phi = field
-    loss, by_theta, by_entry = 0.0, np.zeros(len(theta)), np.zeros(len(phi.values))
-    logits, odds, expected = np.empty((3, len(theta)))
-    changes = np.empty(len(theta))
-    for document, weight in enumerate(weights):
+    loss, logits, odds, expected, changes = 0.0, room[0], room[1], room[2], room[3]
+    for document in range(len(weights)):
+        weight = weights[document]
         cells = range(documents.starts[document], documents.starts[document + 1])
-        logits[:] = theta
+        for word in range(len(theta)):
+            logits[word], expected[word] = theta[word], 0.0
         for cell in cells:
             add_row(phi, documents.columns[cell], 2 * weight * documents.values[cell], logits)
-        top = logits.max()
+        top, total, common = -np.inf, 0.0, 0.0
+        for word in range(len(theta)):
+            top = max(top, logits[word])
         for word in range(len(theta)):
             odds[word] = math.exp(max(logits[word] - top, -600.0))
         if distinct:
             for cell in cells:
                 odds[documents.columns[cell]] = 0.0
-        total, common = odds.sum(), 0.0
-        expected[:] = 0.0
+        for word in range(len(theta)):
+            total += odds[word]
         for cell in cells:
             word, count = documents.columns[cell], documents.values[cell]
             rest = total + _take_out(phi, word, 2 * weight, odds, changes)
@@ -117,12 +127,13 @@ def _loss(
             expected[word] += common * odds[word]
         for cell in cells:
             expected[documents.columns[cell]] -= documents.values[cell]
-        by_theta += expected
+        for word in range(len(theta)):
+            by_theta[word] += expected[word]
         for cell in cells:
             word, times = documents.columns[cell], 2 * weight * documents.values[cell]
             for entry in range(phi.starts[word], phi.starts[word + 1]):
                 by_entry[entry] += times * expected[phi.columns[entry]]
-    return loss, by_theta, by_entry
+    return loss
 
 
 @kernel(inline=True)

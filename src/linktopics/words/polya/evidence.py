@@ -63,7 +63,8 @@ def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatA
     odds, present = np.empty(len(theta)), np.zeros(len(theta))
     for document, weight in enumerate(weights):
         words = documents.columns[documents.starts[document] : documents.starts[document + 1]]
-        odds[:] = theta
+        for word in range(len(theta)):  # A slice's assignment takes seconds to compile.
+            odds[word] = theta[word]
         for word in words:
             add_row(phi, word, 2 * weight, odds)
             present[word] = 1.0
