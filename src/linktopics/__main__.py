@@ -1,11 +1,13 @@
 """The process behind the `linktopics` command."""
 
 import gc
+import sys
 
 
 def run() -> None:
     # Imports make many objects and no garbage. Scanning them is a sixth of a short command's time.
-    gc.set_threshold(100_000)
+    # A report or an export keeps nearly all that it makes, too.
+    gc.set_threshold(2_000_000 if sys.argv[1:2] in (["report"], ["export"]) else 100_000)
     from linktopics.cli.app import main
 
     try:

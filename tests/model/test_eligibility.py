@@ -1,5 +1,7 @@
 """Which documents are offered: conditions, years, stubs, and other names for a document."""
 
+import json
+import re
 from dataclasses import replace
 from functools import cache
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics import LinkTopicsError, LinkTopicsWarning, read_corpus
+from linktopics import LinkTopicsError, LinkTopicsWarning, make_report, read_corpus, to_frame
 from linktopics.corpus.conditions import matching
 from linktopics.corpus.table import DocumentTable
 from linktopics.ranking.search import searcher
@@ -198,3 +200,25 @@ def test_one_page_takes_more_than_its_share_only_to_fill_the_list(tmp_path):
     everything = {"all": " ".join(f"own{k}" for k in range(12))}
     assert sum("all" in pair for pair in best_pairs(tmp_path, everything, 6)) == 2
     assert len(best_pairs(tmp_path, everything, 100)) == 24
+
+
+@pytest.fixture
+def with_a_changelog_and_a_list(tmp_path):
+    notes = {f"n{k}": f"own{k} own{k} ring{k} ring{(k + 1) % 12}" for k in range(12)}
+    index = " ".join(f"[[n{k}]]" for k in range(11)) + " own11 ring11"
+    more = {"CHANGELOG": "own5 own5 ring5", "a list": index}
+    return fitted_vault(write(tmp_path, notes | more))
+
+
+@pytest.mark.filterwarnings("ignore:the collection has too few links")
+def test_an_export_and_a_report_keep_to_the_rules_of_the_best_pairs(with_a_changelog_and_a_list):
+    model = with_a_changelog_and_a_list
+    asked = {s[:2] for s in model.suggest(model.ids_, 5)}
+    assert {("n5", "CHANGELOG"), ("CHANGELOG", "n5"), ("a list", "n11")} <= asked
+    table = to_frame(model, "suggestions")
+    exported = set(zip(table.source, table.target, strict=True))
+    assert exported == {p for p in asked if "CHANGELOG" not in p and p[0] != "a list"}
+    data = json.loads(re.search('id="data"[^>]*>(.*?)</script>', make_report(model).html)[1])
+    missing = [(model.ids_[source], model.ids_[target]) for source, target in data["missing"]]
+    assert missing[0] == model.suggest()[0][:2]
+    assert sorted(missing) == sorted(s[:2] for s in model.suggest(n=100))

@@ -11,7 +11,7 @@ from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.links.fitting.settings import MODELS
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.model.suggest.suggesting import suggest_all, suggest_for_rows
-from linktopics.model.suggest.wording import Reference, reason
+from linktopics.model.suggest.wording import Reference, Wording
 from linktopics.ranking.features.evidence import Item
 from linktopics.ranking.search.scorers import PairScorer
 from linktopics.ranking.training import learning
@@ -156,7 +156,7 @@ def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
     [("7", "7", "document 7"), ("a", "", "“a”"), ("a", "x\ny" + "z" * 99, f"“x y{'z' * 56}…”")],
 )
 def test_a_document_with_an_awkward_title_is_still_named_on_one_line(id_, title, expected):
-    assert reason([Item("document", 0)], None, lambda row: (id_, title)) == expected
+    assert Wording(None, lambda row: (id_, title)).reason([Item("document", 0)]) == expected
 
 
 @pytest.mark.parametrize("scorer", ["ranker", "model", "text"])

@@ -37,8 +37,11 @@ def test_search_open_a_document_follow_a_suggestion_and_go_back(visit):
 def test_a_reason_links_to_the_documents_topics_and_communities_that_it_names(visit, monkeypatch):
     named = [("document", "doc7", "Title 7"), ("topic", 1, "Bees"), ("community", 2, "<b>")]
     reason = Reason.of(["near ", *(Reference(*one) for one in named)])
-    found = [[Suggestion("doc1", "doc2", 1.0, [reason])]]
-    monkeypatch.setattr(link_report, "suggest_for_rows", lambda *_, **__: found)
+
+    def found(fitted, rows, *_, **__):
+        return [[Suggestion(fitted.ids[rows[0]], fitted.ids[rows[0] - 1], 1.0, [reason])]]
+
+    monkeypatch.setattr(link_report, "suggest_for_rows", found)
     page = visit(make_report(small_model(), suggest_for=1).html, "#/suggestions")
     expect(page.locator(".reasons")).to_have_text(reason)
     links = page.locator(".reasons a").evaluate_all("(all) => all.map((a) => [a.hash, a.text])")

@@ -65,14 +65,17 @@ class DocumentTable:
     def rows(self) -> dict[str, int]:
         return {id_: row for row, id_ in enumerate(self.ids)}
 
-    def metadata_at(self, row: int) -> dict[str, Value]:
-        """What is known of one document."""
-        values = ((name, _copied(column[row])) for name, column in self.metadata.items())
-        return {name: value for name, value in values if value is not None}
+    def metadata_at(self, row: int, names: Iterable[str] | None = None) -> dict[str, Value]:
+        """What is known of one document, or only under these names."""
+        columns = self.metadata
+        if names is not None:
+            columns = {name: columns[name] for name in names if name in columns}
+        return {name: _copied(own[row]) for name, own in columns.items() if own[row] is not None}
 
-    def record(self, row: int) -> dict[str, Any]:
+    def record(self, row: int, names: Iterable[str] | None = None) -> dict[str, Any]:
         """A document as the library's answers and the JSON name it."""
-        return {"id": self.ids[row], "title": self.titles[row], "metadata": self.metadata_at(row)}
+        known = self.metadata_at(row, names)
+        return {"id": self.ids[row], "title": self.titles[row], "metadata": known}
 
     def take(self, rows: Sequence[int]) -> "DocumentTable":
         """A copy of these rows, without the columns that know nothing of them."""

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _ON_REQUEST = ("xlsx", "vosviewer", "figures")
+_UNKNOWN = (None, "")
 
 
 class _File(NamedTuple):
@@ -155,15 +156,16 @@ def _write_graph(path: Path, tables: LinkTables) -> None:
         for (id_, title, *rest), (x, y) in zip(rows, places, strict=True)
     )
     pairs, weighted = CommunityProfiles(fit).pairs, cache(lambda weight: {"weight": weight})
+    parts = pairs.row, pairs.col, pairs.data
     edges = (
         Edge(ids[source], ids[target], weighted(int(weight)))
-        for source, target, weight in zip(pairs.row, pairs.col, pairs.data, strict=True)
+        for source, target, weight in zip(*(part.tolist() for part in parts), strict=True)
     )
     write_graphml(path, nodes, edges, directed=fit.settings.directed)
 
 
 def _known(names: list[str], values: list[Any]) -> dict[str, Any]:
-    return {name: value for name, value in zip(names, values, strict=True) if value != ""}
+    return {name: value for name, value in zip(names, values, strict=True) if value not in _UNKNOWN}
 
 
 def _write_wikilinks(path: Path, tables: LinkTables) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache, lru_cache
 from numbers import Integral, Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from linktopics.storage.atomic import atomic_write
 
 # Characters that XML 1.0 cannot hold, even escaped.
 _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+_REMEMBERED = 2**15
 
 
 class Node(NamedTuple):
@@ -57,15 +59,22 @@ def _lines(nodes: list[Node], edges: list[Edge], directed: bool) -> Iterator[str
             key = keys[owner, name] = f"d{len(keys)}"
             yield f'  <key id="{key}" for="{owner}" attr.name={_quoted(name)} attr.type="{kind}"/>'
 
+    text, quoted = lru_cache(_REMEMBERED)(xml_text), cache(_quoted)
+
+    def value(one: Any) -> str:
+        if type(one) in (int, float):
+            return str(one)
+        return str(one).lower() if isinstance(one, bool | np.bool_) else text(str(one))
+
     def data(owner: str, attributes: Mapping[str, Any]) -> str:
-        present = ((name, value) for name, value in attributes.items() if value is not None)
-        return "".join(f'<data key="{keys[owner, n]}">{_value(v)}</data>' for n, v in present)
+        present = [(name, one) for name, one in attributes.items() if one is not None]
+        return "".join([f'<data key="{keys[owner, n]}">{value(v)}</data>' for n, v in present])
 
     yield f'  <graph edgedefault="{"directed" if directed else "undirected"}">'
     for node in nodes:
-        yield f"    <node id={_quoted(node.id)}>{data('node', node.attributes)}</node>"
+        yield f"    <node id={quoted(node.id)}>{data('node', node.attributes)}</node>"
     for edge in edges:
-        ends = f"source={_quoted(edge.source)} target={_quoted(edge.target)}"
+        ends = f"source={quoted(edge.source)} target={quoted(edge.target)}"
         yield f"    <edge {ends}>{data('edge', edge.attributes)}</edge>"
     yield "  </graph>"
     yield "</graphml>"
@@ -82,12 +91,10 @@ def _types(records: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 
 
 def _type(value: Any) -> str:
+    if isinstance(value, str | float):  # Far quicker to tell than the abstract kinds.
+        return "string" if isinstance(value, str) else "double"
     if isinstance(value, bool | np.bool_):
         return "boolean"
-    if isinstance(value, Integral):
+    if isinstance(value, int | Integral):
         return "long" if abs(int(value)) < 2**63 else "string"
     return "double" if isinstance(value, Real) else "string"
-
-
-def _value(value: Any) -> str:
-    return str(value).lower() if _type(value) == "boolean" else xml_text(str(value))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from linktopics.base.errors import warn
-from linktopics.corpus.table import as_text
+from linktopics.corpus.table import Value, as_text
 from linktopics.export.tables import OutputTable
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.describe.summaries import community_records, topic_records
@@ -101,7 +102,9 @@ class LinkTables:
         if message := fallback(self.fitted):
             warn(message)
         rows = np.arange(len(self.fitted.ids))
-        return suggest_for_rows(self.fitted, rows, self._n_suggestions, n_jobs=self._n_jobs)
+        return suggest_for_rows(
+            self.fitted, rows, self._n_suggestions, unasked=True, n_jobs=self._n_jobs
+        )
 
     @cached_property
     def _placement(self) -> dict[str, list[Any]]:
@@ -120,25 +123,19 @@ class LinkTables:
         fitted, fit, names = self.fitted, self.fitted.fit, self.fitted.names
         tokens, links = fit.counts.sum(axis=1).tolist(), CommunityProfiles(fit).degrees.tolist()
         step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
+        documents, unknown = fitted.documents, [None] * fit.n_documents
+        labels = fit.labels.tolist() if fit.partition else unknown
+        named = [names.communities[label] for label in labels] if fit.partition else unknown
+        urls = documents.urls or [""] * fit.n_documents
+        before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
+        after = [*self._placement.values(), *map(_as_cells, documents.metadata.values())]
+        ends = zip(before, zip(*after, strict=True) if after else repeat(()), strict=False)
         for first in range(0, fit.n_documents, step):
             batch = fit.proportions(slice(first, first + step))
-            for row, theta in enumerate(batch, first):
-                community = int(fit.partition.labels[row]) if fit.partition else None
-                topic = int(theta.argmax())
-                known = (column[row] for column in fitted.documents.metadata.values())
-                yield (
-                    *(
-                        fitted.ids[row],
-                        fitted.titles[row],
-                        fitted.documents.urls[row] if fitted.documents.urls else "",
-                    ),
-                    *(tokens[row], links[row]),
-                    *(community, None if community is None else names.communities[community]),
-                    *(topic, names.topics[topic]),
-                    *(theta.tolist() if shares else ()),
-                    *(column[row] for column in self._placement.values()),
-                    *(as_text(value) if isinstance(value, list) else value for value in known),
-                )
+            thetas = batch.tolist() if shares else repeat(())
+            for topic, theta in zip(batch.argmax(axis=1).tolist(), thetas, strict=False):
+                start, end = next(ends)
+                yield (*start, topic, names.topics[topic], *theta, *end)
 
 
 TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
@@ -159,6 +156,10 @@ def _headings(names: Collection[str], ours: Iterable[str]) -> Iterator[str]:
                 name = f"metadata_{name}"
             taken.add(name.casefold())
         yield name
+
+
+def _as_cells(column: list[Value]) -> list[Value]:
+    return [as_text(value) if isinstance(value, list) else value for value in column]
 
 
 def _listed(record: dict[str, Any], *keys: str) -> list[str]:

@@ -1,6 +1,7 @@
 """The documents of a report, with their links and suggestions."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -61,9 +62,8 @@ def suggestion_data(
     """A reason is a list of texts and of places in `references`, which the page draws as links."""
     references: dict[tuple[str, str | int, str], int] = {}
 
-    def part(one: str | Reference) -> str | int:
-        if isinstance(one, str):
-            return one
+    @cache
+    def drawn(one: Reference) -> str | int:
         number = places.get(str(one.key)) if one.kind == "document" else one.key
         label = shown_title(one.label)
         if number is None:
@@ -71,7 +71,10 @@ def suggestion_data(
         return references.setdefault((one.kind, number, label), len(references))
 
     def entry(one: Suggestion) -> tuple[int, float, list[list[str | int]], float | None]:
-        reasons = [list(map(part, cast(Reason, reason).parts)) for reason in one.reasons]
+        reasons = [
+            [part if isinstance(part, str) else drawn(part) for part in reason.parts]
+            for reason in cast("list[Reason]", one.reasons)
+        ]
         return places[one.target], round(one.score, 2), reasons, one.strength
 
     listed = {
@@ -80,6 +83,13 @@ def suggestion_data(
         if source in places
     }
     return {"suggestions": listed, "references": list(references)}
+
+
+def missing_data(missing: Sequence[Suggestion], ids: Sequence[str]) -> list[tuple[int, int]]:
+    """The places of each pair's ends. The rest is among the source's own suggestions."""
+    places = {id_: place for place, id_ in enumerate(ids)}
+    pairs = (one[:2] for one in missing)
+    return [(places[a], places[b]) for a, b in pairs if a in places and b in places]
 
 
 def _byline_and_title(fitted: FittedModel, row: int) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """The words by which a report describes and finds its documents."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,7 +7,6 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
-from linktopics.model.describe.profiles import best
 from linktopics.model.fitted import FittedModel
 
 # Each budget is shared out, so a small collection is searched more deeply than a large one.
@@ -58,7 +56,11 @@ def _weights(fitted: FittedModel, rows: IntArray) -> Sparse:
 
 
 def _best_of_rows(matrix: Sparse, n: int) -> Sparse:
-    spans = pairwise(matrix.indptr.tolist())
-    kept = np.concatenate([start + best(matrix.data[start:end], n) for start, end in spans])
-    new_starts = np.append(0, np.minimum(np.diff(matrix.indptr), n).cumsum())
+    """Of equal values, the earlier stays."""
+    lengths = np.diff(matrix.indptr)
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int64), lengths)
+    # Positive floats are in the order of their bits, so one sort does for the rows and the values.
+    order = np.argsort((rows << 32) - matrix.data.view(np.int32), kind="stable")
+    kept = order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]
+    new_starts = np.append(0, np.minimum(lengths, n).cumsum())
     return sparse.csr_array((matrix.data[kept], matrix.indices[kept], new_starts), matrix.shape)

@@ -9,7 +9,7 @@ from linktopics.base.arrays import IntArray
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout.layout import Layout, lay_out
-from linktopics.model.suggest.suggester import Suggestion
+from linktopics.model.suggest.suggester import Suggester, Suggestion
 from linktopics.model.suggest.suggesting import fallback, suggest_for_rows
 from linktopics.report import document_data as documents
 from linktopics.report import group_data as groups
@@ -48,8 +48,7 @@ def link_report(
     if suggest_for is None:
         suggest_for = n if n <= _ALL_RANKED_UP_TO else _RANKED_OTHERWISE
     asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
-    found = suggest_for_rows(fitted, asked, _SUGGESTIONS, n_jobs=n_jobs) if len(asked) else []
-    suggestions = {fitted.ids[row]: own for row, own in zip(asked, found, strict=True)}
+    suggestions, missing = _suggested(fitted, asked, n_jobs)
     notes = notes or NoteData(fitted, None, None)
     with progress.task("Writing the report"):
         notes.place(suggestions)
@@ -64,11 +63,23 @@ def link_report(
         while True:
             rows = np.sort(order[:count])
             data = _with_documents(summary, fitted, rows, profiles, layout, suggestions)
+            data["missing"] = documents.missing_data(missing, [fitted.ids[row] for row in rows])
             data["notes"] = notes.of([fitted.ids[row] for row in rows.tolist()])
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"])
             count = max(int(0.9 * count * MOST_BYTES / len(embedded.text)), 1)
+
+
+def _suggested(
+    fitted: FittedModel, rows: IntArray, n_jobs: int | None
+) -> tuple[dict[str, list[Suggestion]], list[Suggestion]]:
+    """Each document's own, and of those the best of all."""
+    if not len(rows):
+        return {}, []
+    found = suggest_for_rows(fitted, rows, _SUGGESTIONS, n_jobs=n_jobs)
+    own = {fitted.ids[row]: own for row, own in zip(rows.tolist(), found, strict=True)}
+    return own, Suggester(fitted).pooled(found)
 
 
 def _with_documents(

@@ -33,7 +33,7 @@ def _coded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:
         texts = value if isinstance(value, list) else [as_text(value)]
         return tuple(places.setdefault(text, len(places)) for text in texts if text)
 
-    cells = list(map(cell, column))
+    cells = [() if value is None else cell(value) for value in column]
     return list(map(shown_value, places)), cells
 
 

@@ -139,8 +139,8 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
 
 
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
-    if isinstance(value, list) and not {dict, list}.isdisjoint(map(type, value)):
-        return [item and _decode(item, archive) for item in value]
+    if isinstance(value, list) and _holds_dictionary(value):
+        return [_decode(item, archive) for item in value]
     if not isinstance(value, dict):
         return value
     if value.keys() == {"$array"}:
@@ -148,6 +148,13 @@ def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
     if value.keys() == {"$sparse"}:
         return _sparse_matrix(**_decode(value["$sparse"], archive))
     return {key: _decode(item, archive) for key, item in value.items()}
+
+
+def _holds_dictionary(items: list[Any]) -> bool:
+    """At any depth. Most lists are columns of plain values, and need not be walked."""
+    if dict in (kinds := set(map(type, items))) or list not in kinds:
+        return dict in kinds
+    return _holds_dictionary([inner for item in items if type(item) is list for inner in item])
 
 
 def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any) -> Sparse:

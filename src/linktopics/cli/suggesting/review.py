@@ -56,7 +56,7 @@ def review(
     groups = (
         suggester.best(rows_of(fitted, ids), top) if ids else [suggester.best_of_all(top, None)]
     )
-    notes = Notes(fitted, [record[:2] for group in groups for record in group])
+    notes = Notes(fitted, [record[:2] for group in groups for record in group], addresses.stored)
     records = [record for group in still_missing(fitted, notes, groups) for record in group]
     lines = SuggestionLines(suggester, addresses, partial(say, aside=as_json))
     lines.explain_strength(records)

@@ -96,7 +96,9 @@ def suggest(
         from linktopics.model.editing.acting import still_missing
         from linktopics.model.editing.notes import Notes
 
-        notes = Notes(fitted, [record[:2] for group in groups for record in group])
+        notes = Notes(
+            fitted, [record[:2] for group in groups for record in group], addresses.stored
+        )
         groups = still_missing(fitted, notes, groups)
         if patch:
             _print_patch(notes, [record for group in groups for record in group])

@@ -28,10 +28,11 @@ class Addresses:
         self._base_url, self._root = base_url, fitted.origin.root if fitted.origin else Path()
         self._pages: dict[str, Page] = {}
         self._dialects: dict[str, Dialect] = {}
+        self.stored = None
         if fitted.origin:
             from linktopics.reading.pages.stored import StoredPages  # Slow to import.
 
-            stored = StoredPages(fitted.origin, fitted.documents)
+            self.stored = stored = StoredPages(fitted.origin, fitted.documents)
             self._pages, self._dialects = stored.pages, stored.dialects
 
     def best(self, id_: str) -> str | None:

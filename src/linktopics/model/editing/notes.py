@@ -19,9 +19,12 @@ _FOR_STYLE, _FOR_LABELS = 100, 20
 
 
 class Notes:
-    def __init__(self, fitted: FittedModel, pairs: Sequence[Pair]) -> None:
+    def __init__(
+        self, fitted: FittedModel, pairs: Sequence[Pair], stored: StoredPages | None = None
+    ) -> None:
+        """`stored` are the model's pages, where the caller has made them already."""
         self.origin = origin_of(fitted)
-        stored = StoredPages(self.origin, fitted.documents)
+        stored = stored or StoredPages(self.origin, fitted.documents)
         self.context = stored.context
         self.linked = stored.read(_worth_reading(fitted, pairs))
         sources = dict.fromkeys(source for source, _ in pairs if source in stored.pages)

@@ -7,6 +7,8 @@ from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import DocumentTable, Value, as_text
 from linktopics.reading.citations.work import database_of
 
+_OF_A_WORK = ("doi", "authors", "year", "source")
+
 
 def label(work: CitedWork) -> str:
     """Its place stands in for a title that the references do not give, and failing that an id.
@@ -29,7 +31,7 @@ def _as_written(id_: str) -> str:
 
 def document_label(documents: DocumentTable, row: int) -> str:
     """A paper's label, and any other document's title."""
-    return _label_or_title(documents.record(row))
+    return _label_or_title(documents.record(row, _OF_A_WORK))
 
 
 def heading(document: Mapping[str, Any]) -> str:

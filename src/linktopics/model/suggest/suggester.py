@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import warn
 from linktopics.corpus.conditions import matching
@@ -22,9 +22,9 @@ from linktopics.model.literature.labels import document_label
 from linktopics.model.suggest import eligibility
 from linktopics.model.suggest.batches import in_batches
 from linktopics.model.suggest.queries import new_documents
-from linktopics.model.suggest.shortlist import Shortlist
+from linktopics.model.suggest.shortlist import Shortlist, Unasked
 from linktopics.model.suggest.suggestion import Suggestion
-from linktopics.model.suggest.wording import Reason, reason
+from linktopics.model.suggest.wording import Reason, Wording
 from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
 from linktopics.ranking.search.found import Found
@@ -110,10 +110,6 @@ class Suggester:
             return self.fitted.documents.metadata_at(row)
         return self.new_table.metadata_at(new) if self.new_table else {}
 
-    def is_later(self, row: int, other: int) -> bool:
-        """Whether both are papers, and the first is of a later year."""
-        return self.years is not None and bool(self.years[row] > self.years[other])
-
     def scores(self, rows: IntArray) -> FloatArray:
         """The score of every document for each of `rows`."""
         shape = (len(rows), self.searcher.size)
@@ -148,18 +144,31 @@ class Suggester:
         """Up to `n` pairs for each of the sorted, distinct `rows`, whatever their metadata."""
         return Found.joined(list(self._found(rows, n, False, UNRESTRICTED)))
 
-    def best(self, rows: IntArray, n: int, reasons: bool = True) -> list[list[Suggestion]]:
-        """Up to `n` suggestions for each of `rows`, the best first."""
+    def best(
+        self, rows: IntArray, n: int, reasons: bool = True, unasked: bool = False
+    ) -> list[list[Suggestion]]:
+        """Up to `n` suggestions for each of `rows`, the best first.
+
+        With `unasked`, only those that the rules of `best_of_all` admit.
+        """
         _check_number(n)
-        restriction = self._restriction(self.direction)
+        restriction, searched = self._restriction(self.direction), np.unique(rows)
+        if rules := Unasked(self.fitted, self.searcher) if unasked else None:
+            restriction, searched = (
+                rules.narrowed(restriction),
+                searched[rules.takes_part[searched]],
+            )
+
+        wording = self._wording() if reasons else None
 
         def suggest(batch: IntArray) -> Iterator[tuple[int, Suggestion]]:
             found = self._worth_showing(self.searcher.best(batch, n, reasons, restriction))
-            return zip(found.query.tolist(), self._records(found, reasons), strict=True)
+            found = rules.admitted(found) if rules else found
+            return zip(found.query.tolist(), self._records(found, wording), strict=True)
 
         lists: dict[int, list[Suggestion]] = {row: [] for row in rows.tolist()}
         size = self._batch_size(n, restriction)
-        for batch in self._batches("Ranking links", suggest, np.unique(rows), size):
+        for batch in self._batches("Ranking links", suggest, searched, size):
             for row, record in batch:
                 lists[row].append(record)
         return [list(lists[row]) for row in rows.tolist()]
@@ -167,11 +176,7 @@ class Suggester:
     def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
-        each, shortlist = min(n, each or n), Shortlist(self.fitted, self.searcher, n)
-        # A pair of papers is asked about from its later end, and so reads that way.
-        restriction = shortlist.narrowed(
-            self._restriction("in" if self.direction == "in" else "out")
-        )
+        each, (shortlist, restriction) = min(n, each or n), self._shortlist(n)
         rows = restriction.targets(self.searcher.size)
         if self.searcher.width(1, restriction) < len(rows):
             each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
@@ -181,12 +186,32 @@ class Suggester:
             map(self._worth_showing, self._found(rows, each, reasons, restriction))
         )
 
+        wording = self._wording() if reasons else None
+
         def records(places: IntArray) -> list[Suggestion]:
-            return self._records(best.take(places), reasons)
+            return self._records(best.take(places), wording)
 
         places = np.arange(len(best.score))
         batches = self._batches("Finding reasons", records, places, _REASONS_PER_BATCH)
         return [record for batch in batches for record in batch]
+
+    def pooled(self, lists: Iterable[list[Suggestion]]) -> list[Suggestion]:
+        """Those of the fitted documents' own that `best_of_all` would list, the best first."""
+        rows, way = self.fitted.rows, -1 if self.direction == "in" else 1
+        known = {(rows[s.source], rows[s.target])[::way]: s for own in lists for s in own}
+        if not known:
+            return []
+        scores = np.array([one.score for one in known.values()])
+        found = Found(*np.array(list(known)).T, scores, np.zeros((len(known), 0)))
+        shortlist, restriction = self._shortlist(len(known))
+        best = shortlist.best([found.take(np.flatnonzero(_keep_to(restriction, found)))])
+        return [known[pair] for pair in zip(best.query.tolist(), best.other.tolist(), strict=True)]
+
+    def _shortlist(self, n: int) -> tuple[Shortlist, Restriction]:
+        """A pair of papers is asked about from its later end, and so reads that way."""
+        shortlist = Shortlist(self.fitted, self.searcher, n)
+        restriction = self._restriction("in" if self.direction == "in" else "out")
+        return shortlist, shortlist.narrowed(restriction)
 
     def _worth_showing(self, found: Found) -> Found:
         """Texts with no word in common would only pad the list, in no order."""
@@ -208,14 +233,16 @@ class Suggester:
     def _batch_size(self, n: int, restriction: Restriction) -> int:
         return self.searcher.batch_size(self.searcher.width(n, restriction))
 
-    def _records(self, found: Found, reasons: bool) -> list[Suggestion]:
+    def _wording(self) -> Wording:
+        return Wording(self.fitted, self._id_and_label)
+
+    def _records(self, found: Found, wording: Wording | None) -> list[Suggestion]:
         whys: list[list[str]] = [[] for _ in found.score]
-        if reasons and whys:
-            worded = partial(reason, fitted=self.fitted, id_and_title=self._id_and_label)
-            whys = [list(map(worded, phrases)) for phrases in self.searcher.evidence(found)]
-            for why, query, other in zip(whys, found.query, found.other, strict=True):
-                if self.direction == "both" and self.is_later(other, query):
-                    why.insert(0, Reason.of(["a later work, which could cite this one"]))
+        if wording and whys:
+            whys = [list(map(wording.reason, own)) for own in self.searcher.evidence(found)]
+            if self.direction == "both" and self.years is not None:
+                for place in np.flatnonzero(self.years[found.other] > self.years[found.query]):
+                    whys[place].insert(0, Reason.of(["a later work, which could cite this one"]))
         sources, targets = (map(self.id_of, end.tolist()) for end in found.ends(self.direction))
         records = list(map(Suggestion, sources, targets, found.score.tolist(), whys))
         if (network := self.searcher.scorer.network) and network.hidden_scores:
@@ -224,6 +251,14 @@ class Suggester:
             for record, strength in zip(records, strengths.round(3).tolist(), strict=True):
                 record.strength = strength
         return records
+
+
+def _keep_to(restriction: Restriction, found: Found) -> BoolArray:
+    """Whether each pair reads the way that a search under `restriction` would have found it."""
+    order, pairs, keep = restriction.order, restriction.pairs, np.ones(len(found.score), bool)
+    if order is not None:
+        keep &= ~(order[found.other] > order[found.query])
+    return keep if pairs is None else keep & (pairs[found.query, found.other] == 0)
 
 
 def _check_number(n: int) -> None:

@@ -29,11 +29,12 @@ def suggest_for_rows(
     direction: str | None = None,
     scorer: str = "ranker",
     reasons: bool = True,
+    unasked: bool = False,
     n_jobs: int | None = 1,
 ) -> list[list[Suggestion]]:
     """Up to `n` missing links for each of the fitted documents at `rows`, the best first."""
     suggester = Suggester(fitted, direction=direction, scorer=scorer, n_jobs=n_jobs)
-    return suggester.best(np.asarray(rows, np.int64), n, reasons)
+    return suggester.best(np.asarray(rows, np.int64), n, reasons, unasked)
 
 
 def suggest_all(

@@ -1,7 +1,7 @@
 """A suggestion's evidence, with the model's own words, titles and names filled in."""
 
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple, Self, TypeAlias
 
 from linktopics.model.fitted import FittedModel
 from linktopics.ranking.features.evidence import Item, Phrase
@@ -17,6 +17,9 @@ class Reference(NamedTuple):
     label: str
 
 
+_Named: TypeAlias = tuple[str, Reference | None, str]  # between the texts before and after it
+
+
 class Reason(str):
     """A reason as it is read, which also knows its `parts`: pieces of text, and references."""
 
@@ -29,38 +32,47 @@ class Reason(str):
         return reason
 
 
-def reason(
-    phrase: Phrase, fitted: FittedModel, id_and_title: Callable[[int], tuple[str, str]]
-) -> Reason:
-    """`id_and_title` knows the new documents' rows too."""
+class Wording:
+    """Each word or document is looked up once, however many reasons name it."""
 
-    def named(item: Item) -> Iterator[str | Reference]:
+    def __init__(self, fitted: FittedModel, id_and_title: Callable[[int], tuple[str, str]]) -> None:
+        """`id_and_title` knows the new documents' rows too."""
+        self._fitted, self._id_and_title = fitted, id_and_title
+        self._known: dict[Item, _Named] = {}
+
+    def reason(self, phrase: Phrase) -> Reason:
+        known, parts, text, whole = self._known, list[str | Reference](), "", ""
+        for item in phrase:
+            if isinstance(item, str):
+                text += item
+                continue
+            before, reference, after = known.get(item) or known.setdefault(item, self._named(item))
+            text += before
+            if reference:
+                parts += (text, reference) if text else (reference,)
+                whole, text = whole + text + reference.label, after
+        reason = Reason(whole + text)
+        reason.parts = (*parts, text) if text else tuple(parts)
+        return reason
+
+    def _named(self, item: Item) -> _Named:
+        fitted = self._fitted
         if item.kind == "word":
-            yield fitted.vocabulary[item.number]
-        elif item.kind == "phrase":
+            return fitted.vocabulary[item.number], None, ""
+        if item.kind == "phrase":
             assert fitted.ranker and fitted.ranker.mentions
-            yield fitted.ranker.mentions.phrases[item.number]
-        elif item.kind == "document":
-            yield from _document(*id_and_title(item.number))
-        else:
-            names = fitted.names.topics if item.kind == "topic" else fitted.names.communities
-            yield Reference(item.kind, item.number, names[item.number])
-
-    parts: list[str | Reference] = []
-    for item in phrase:
-        for part in (item,) if isinstance(item, str) else named(item):
-            if isinstance(part, str) and parts and isinstance(parts[-1], str):
-                parts[-1] += part
-            else:
-                parts.append(part)
-    return Reason.of(parts)
+            return fitted.ranker.mentions.phrases[item.number], None, ""
+        if item.kind == "document":
+            return _document(*self._id_and_title(item.number))
+        names = fitted.names.topics if item.kind == "topic" else fitted.names.communities
+        return "", Reference(item.kind, item.number, names[item.number]), ""
 
 
-def _document(id_: str, title: str) -> list[str | Reference]:
+def _document(id_: str, title: str) -> _Named:
     """Quoted, since a title may hold commas. Without a title there is only the id to go by."""
     label = " ".join(title.split()) or id_
     if label == id_ and id_.isdigit():
-        return [Reference("document", id_, f"document {id_}")]
+        return "", Reference("document", id_, f"document {id_}"), ""
     if len(label) > _LONGEST_TITLE:
         label = label[: _LONGEST_TITLE - 1].rstrip() + "…"
-    return ["“", Reference("document", id_, label), "”"]
+    return "“", Reference("document", id_, label), "”"

@@ -20,7 +20,7 @@ from linktopics.words.distribution.field import (
 from linktopics.words.fitting.candidates import WordPairs
 
 LARGEST_ENTRY = 8.0  # Of |Φ|, for `_exp`.
-_CHUNKS = 8
+_CHUNKS, _CELLS_A_CHUNK = 8, 8_000
 
 
 class Pseudolikelihood:
@@ -44,9 +44,10 @@ class Pseudolikelihood:
         self._pattern, self._pair_of_entry = to_rows(both), both.data - 1
         weights = pair_weight(lengths_of(counts), length_scale)
         # The chunks depend on the data alone, so sums are the same on any number of threads.
+        step = min(_CHUNKS, 1 + counts.nnz // _CELLS_A_CHUNK)
         self._chunks = [
-            (to_rows(counts[first::_CHUNKS]), weights[first::_CHUNKS].copy(), distinct)
-            for first in range(min(_CHUNKS, len(weights)))
+            (to_rows(counts[first::step]), weights[first::step].copy(), distinct)
+            for first in range(min(step, len(weights)))
         ]
 
     def phi(self, entries: FloatArray) -> Rows:

@@ -56,23 +56,13 @@ function suggestionsCard(place) {
   );
 }
 
-/** The documents' own suggestions, pooled. Without a direction a pair is listed once. */
-const bestSuggestions = once(() => {
-  const all = Object.entries(data.suggestions).flatMap(([source, own]) =>
-    own.map(([target, score, reasons, strength]) => ({
-      source: Number(source),
-      target,
-      score,
-      reasons,
-      strength,
-    })),
-  );
-  const seen = new Set();
-  return descending(all, ({ score }) => score).filter(({ source, target }) => {
-    const key = String(data.fit.directed || source < target ? [source, target] : [target, source]);
-    return !seen.has(key) && seen.add(key);
-  });
-});
+/** Those of the documents' own suggestions that `suggest --all` would list, in its order. */
+const bestSuggestions = once(() =>
+  data.missing.map(([source, target]) => {
+    const [, score, reasons, strength] = data.suggestions[source].find(([to]) => to === target);
+    return { source, target, score, reasons, strength };
+  }),
+);
 
 function suggestionsView() {
   const asked = Object.keys(data.suggestions).length;
