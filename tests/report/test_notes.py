@@ -11,7 +11,7 @@ from tests.report.driving import card, go
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 
 
-def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(browser, cli, tmp_path):
+def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(tab, cli, tmp_path):
     # A browser may download Markdown, but it shows text.
     files = {"a #1?.txt": "Hives.\nBees visit clover.", "Clover.md": "Clover is a legume."}
     fit(write(tmp_path / "private/notes", files)).save(model := tmp_path / "private/notes.ltm")
@@ -19,7 +19,7 @@ def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(browser, cli
     moved = (tmp_path / "private").rename(tmp_path / "moved")
     assert tmp_path.name not in (html := (moved / "notes.html").read_text("utf-8"))
     assert "Bees visit" not in html
-    with browser.new_context(offline=True) as context:
+    with tab.context.browser.new_context(offline=True) as context:
         (page := context.new_page()).goto((moved / "notes.html").as_uri())
         page.wait_for_selector("h1")
         go(page, "document", "a #1?.txt")

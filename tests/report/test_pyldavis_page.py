@@ -7,7 +7,6 @@ import pyLDAvis
 from pyLDAvis import urls
 
 from linktopics import to_pyldavis
-from tests.report.conftest import browser  # noqa: F401
 from tests.small_models import small_model
 
 RADII_FOR_WORD = """async (word) => {
@@ -19,15 +18,14 @@ RADII_FOR_WORD = """async (word) => {
 }"""
 
 
-def test_pointing_at_a_word_swells_the_circle_of_its_topic(browser, tmp_path):  # noqa: F811
+def test_pointing_at_a_word_swells_the_circle_of_its_topic(tab, tmp_path):
     model = small_model("directed")
     prepared = pyLDAvis.prepare(**to_pyldavis(model), R=40, lambda_step=1, n_jobs=1)
     local = {"d3_url": urls.D3_LOCAL, "ldavis_url": urls.LDAVIS_LOCAL}
     local["ldavis_css_url"] = urls.LDAVIS_CSS_LOCAL
     addresses = {name: Path(file).as_uri() for name, file in local.items()}
     pyLDAvis.save_html(prepared, str(path := tmp_path / "page.html"), **addresses)
-    page = browser.new_page(offline=True)
-    page.goto(path.as_uri())
+    (page := tab).goto(path.as_uri())
     page.wait_for_selector("text.terms")
     for topic, probabilities in enumerate(model.components_):
         radii = page.evaluate(RADII_FOR_WORD, model.vocabulary_[probabilities.argmax()])
