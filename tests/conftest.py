@@ -35,11 +35,11 @@ def cli(capsys):
 @pytest.fixture(scope="module")
 def few_chains():
     """Rougher normalisers, for tests that fit word models and are not about A_L's precision."""
-    from linktopics.words.normaliser.local import Effort
+    from linktopics.words.normaliser.local import LocalEffort
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("linktopics.words.normaliser.annealing._MOST_CHAINS", 48)
-        patch.setattr("linktopics.words.fitting.component.PUBLISHED", Effort(10, 20, 50))
+        patch.setattr("linktopics.words.fitting.component.PUBLISHED", LocalEffort(10, 20, 50))
         patch.setattr("linktopics.words.polya.ladder._CHAINS", (12, 24))
         yield
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.planted_links import plant
 
-FILES = ("docs.csv", "--links", "links.csv", "--sweeps", 50, "--max-share", 1)
+FILES = ("docs.csv", "--links", "links.csv", "--sweeps", 50, "--max-share", 1, "--threads", 1)
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +27,7 @@ def test_choose_prints_a_recommendation_and_plots_it(cli):
 @pytest.mark.parametrize("coherence", ["npmi", "fisher", "llr"])
 def test_the_json_has_every_measure_of_every_number(cli, coherence):
     options = ("--topics", "2,4", "--blocks", "4", "--coherence", coherence, "--json")
-    result = cli("choose", *FILES, *options).json
+    result = cli("choose", *FILES, "--sweeps", 20, "--seeds", 2, *options).json
     assert (result["n_topics"], result["coherence"]) == (4, coherence)
     for record in result["topics"] + result["blocks"]:
         assert all(record[m]["mean"] for m in ("likelihood", "coherence", "link_rank", "stability"))

@@ -21,7 +21,8 @@ def test_the_demo_prints_results_and_says_where_its_files_are(cli):
     assert len(load("linktopics-demo/stdlib.ltm").ids_) == 120
 
 
-def test_the_demo_never_replaces_a_file(cli):
+def test_the_demo_never_replaces_a_file(cli, monkeypatch):
+    monkeypatch.setattr(standard_library, "standard_library_corpus", lambda: plant(16).corpus)
     Path("linktopics-demo").mkdir()
     for own in (taken := [Path("linktopics-demo/report.html"), Path("linktopics-demo-2")]):
         own.write_text("mine")

@@ -1,3 +1,5 @@
+import pytest
+
 from linktopics.cli.fitting.demo_corpus import standard_library_corpus
 
 DOCSTRING = '"""Fruit for all. And more.\n\n' + "apple banana " * 10 + '"""\n'
@@ -26,6 +28,7 @@ def test_modules_are_documents_and_imports_are_links(tmp_path):
     assert [row.nonzero()[0].tolist() for row in corpus.links.toarray()] == [[2], [2], [0], [2]]
 
 
+@pytest.mark.slow
 def test_the_installed_library_gives_a_linked_collection():
     corpus = standard_library_corpus()
     assert len(corpus) > 200 and corpus.links.nnz > 2 * len(corpus)

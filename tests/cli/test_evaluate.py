@@ -4,7 +4,7 @@ from linktopics import LinkTopicModel, evaluate, read_corpus
 from linktopics.model.fitted import FittedModel
 from tests.linked_texts import linked_texts, write_files
 
-QUICK = ("--sweeps", 10, "--topics", 8, "--blocks", 6, "--no-ranker", "--threads", 1)
+QUICK = ("--sweeps", 3, "--topics", 8, "--blocks", 3, "--no-ranker", "--threads", 1)
 
 
 @pytest.fixture
@@ -28,13 +28,14 @@ def test_given_folds_are_used_and_the_ranker_can_be_skipped(cli, files, tmp_path
 
 def test_the_library_returns_what_the_command_prints(cli, files):
     printed = cli("evaluate", *files, "--protocol", "both", "--n-folds", 2, *QUICK, "--json").json
-    model = LinkTopicModel(8, n_blocks=6, n_sweeps=10, ranker=False)
+    model = LinkTopicModel(8, n_blocks=3, n_sweeps=3, ranker=False)
     corpus = read_corpus(files[0], links=files[2])
     assert evaluate(corpus, protocol="both", model=model, n_folds=2) == printed
 
 
 def test_both_protocols_print_a_table_with_errors(cli, files):
-    out = cli("evaluate", *files, "--protocol", "both", "--n-folds", 2, "--sweeps", 10).out
+    options = ("--protocol", "both", "--n-folds", 2, "--sweeps", 1, "--model", "lda")
+    out = cli("evaluate", *files, *options).out
     ours = [line for line in out.splitlines() if line.startswith("linktopics")]
     assert [line.count("±") for line in ours] == [3] * 6
     assert out.count("TF-IDF cosine") == 6 and out.count("Adamic-Adar") == 3

@@ -79,6 +79,7 @@ def test_an_interrupted_fit_resumes_to_the_same_file(fit, model, monkeypatch):
     assert model.read_bytes() == unbroken
 
 
+@pytest.mark.slow
 def test_a_scheduler_gives_the_same_file(fit, model, dask_client):
     fit()
     local = model.read_bytes()

@@ -20,7 +20,7 @@ def means(result, metric):
 
 
 def scores_of(trial):
-    fitted = estimator().fit(trial.training)._fitted
+    fitted = estimator(n_sweeps=2).fit(trial.training)._fitted
     assert fitted.ranker.network
     suggester = Suggester(fitted, new=trial.new)
     return suggester.scores(suggester.new_rows if trial.new else np.arange(200))
@@ -56,7 +56,7 @@ def test_only_references_to_outside_works_reach_a_fold(protocol):
 
 
 def test_the_protocol_equals_a_plain_transcription():
-    corpus, model = linked_texts(), estimator(ranker=False)
+    corpus, model = linked_texts(), estimator(ranker=False, n_sweeps=5)
     linked, figures = (corpus.links + corpus.links.T).toarray() > 0, []
     for fold in range(3):
         kept, held = np.flatnonzero(fold != FOLDS), np.flatnonzero(fold == FOLDS)
@@ -126,7 +126,7 @@ def test_a_bad_call_gets_a_clear_message(arguments, message):
 
 
 def test_the_ranker_beats_the_baselines_on_planted_missing_links():
-    result = evaluate_links(linked_texts(), estimator(), protocol="links", folds=3)
+    result = evaluate_links(linked_texts(), estimator(n_sweeps=5), protocol="links", folds=3)
     mrr = means(result, "mrr")
     assert list(mrr) == [
         "ranker",

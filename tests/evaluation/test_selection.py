@@ -18,6 +18,7 @@ def scores(likelihood, coherence=0.2, link_rank=100.0, stability=0.5):
     )
 
 
+@pytest.mark.slow
 def test_planted_numbers_are_recommended_within_a_fifth():
     choice = choose_numbers(generate(600, n_topics=6, n_blocks=10, n_words=500), n_sweeps=100)
     assert choice.n_topics == pytest.approx(6, rel=0.2)

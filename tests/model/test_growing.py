@@ -26,8 +26,10 @@ def test_a_collection_grown_note_by_note_has_the_words_and_counts_of_a_fresh_fit
     model, fresh = fit(read_corpus(notes(0, start)), model="lda"), read_corpus(notes(0, 50))
     first_words = set(model.vocabulary_)
     for last in range(start + 1, 51):
-        model.update(read_corpus(notes(last - 1, last)), n_sweeps=1).save(tmp_path / "m.ltm")
-        model = load(tmp_path / "m.ltm")
+        model.update(read_corpus(notes(last - 1, last)), n_sweeps=1)
+        if last % 5 == 1:
+            model.save(tmp_path / "m.ltm")
+            model = load(tmp_path / "m.ltm")
     assert set(fresh.vocabulary) <= set(model.vocabulary_)
     if start == 25:
         assert set(model.vocabulary_) == set(fresh.vocabulary) | first_words

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, load
-from tests.linked_texts import GROUPS, linked_model, linked_texts
+from linktopics.ranking.training import learning, train
+from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.model.test_updating import PLANTED, WHOLE, part
 from tests.planted_links import same_tree
 
@@ -92,3 +93,17 @@ def test_small_changes_add_up_across_saves_until_the_sampler_runs(model, tmp_pat
 def test_given_sweeps_are_made_however_small_the_change(model):
     model.update(remove=["doc5"], n_sweeps=3)
     assert not is_patched(model) and model._fitted.fit.trace[-1, 0] == 3
+
+
+def test_a_model_that_fell_back_on_text_rehearses_again_only_once_its_links_have_grown(monkeypatch):
+    monkeypatch.setattr(learning, "_STANDARD_ERRORS", 1_000)
+    model = estimator(model="lda", n_blocks=None, n_sweeps=1).fit(linked_texts()[:150])
+    assert model._fitted.ranker.network is None
+    trainings, train_ranker = [], train.train_ranker
+    monkeypatch.setattr(
+        train, "train_ranker", lambda *a, **k: trainings.append(1) or train_ranker(*a, **k)
+    )
+    model.update(remove=["doc20"]).update(remove=["doc21"], n_sweeps=1)
+    assert not trainings
+    model.update(linked_texts(), n_sweeps=1)
+    assert trainings == [1]

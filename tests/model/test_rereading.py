@@ -157,10 +157,17 @@ def parsed(monkeypatch):
 NOTES = {f"note {n}": f"moss fern{n % 7} stone{n % 5} [[note {n // 2}]]" for n in range(60)}
 
 
-@pytest.fixture
-def saved(tmp_path):
+@pytest.fixture(scope="module")
+def first_saved(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("saved")
     notes = {**NOTES, "diary": "Dug a frog pond. [A secret](https://x.org/private)"}
-    fitted_vault(write(tmp_path / "notes", notes)).save(tmp_path / "model.ltm")
+    fitted_vault(write(folder / "notes", notes)).save(folder / "model.ltm")
+    return folder
+
+
+@pytest.fixture
+def saved(first_saved, tmp_path):
+    shutil.copytree(first_saved, tmp_path, dirs_exist_ok=True)
     return tmp_path / "model.ltm", tmp_path / "notes"
 
 

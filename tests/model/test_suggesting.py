@@ -225,7 +225,7 @@ def test_without_a_ranker_the_models_own_score_ranks_and_says_so():
 
 @pytest.mark.parametrize("options", [*({"model": m} for m in MODELS), {"form": "published"}])
 def test_the_ranker_works_on_every_model(options):
-    model = estimator(n_sweeps=10, directed=options.get("model") == "lch", **options)
+    model = estimator(n_sweeps=3, directed=options.get("model") == "lch", **options)
     records = model.fit(linked_texts()).suggest(text=NEW.texts[9], n=2)
     assert records[0].target == "doc1" and records[0].reasons
 

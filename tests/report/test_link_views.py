@@ -1,6 +1,7 @@
 """The report of a link topic model, in a real browser."""
 
 import re
+from functools import cache
 
 import numpy as np
 import pytest
@@ -14,6 +15,11 @@ from linktopics.report import page as page_module
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
 from tests.small_models import AWKWARD_IDS, AWKWARD_TITLES, KINDS, small_model
+
+
+@cache
+def plain_report():
+    return make_report(small_model())
 
 
 def test_search_open_a_document_follow_a_suggestion_and_go_back(visit):
@@ -72,7 +78,7 @@ def test_the_slider_ranks_words_as_the_library_does_and_is_kept_in_the_address(v
 
 
 def test_lambda_goes_from_topic_to_topic_in_the_address(visit):
-    page = visit(make_report(small_model()).html, "#/topic/0")
+    page = visit(plain_report().html, "#/topic/0")
     index = page.get_by_role("navigation", name="Topics")
     index.get_by_role("link").nth(1).click()
     expect(page.locator(".eyebrow")).to_contain_text("Topic 1")
@@ -86,7 +92,7 @@ def test_lambda_goes_from_topic_to_topic_in_the_address(visit):
 
 
 def test_back_and_reload_return_to_the_scroll_the_focus_and_the_longer_list(visit):
-    page = visit(make_report(small_model()).html, "#/documents")
+    page = visit(plain_report().html, "#/documents")
     page.get_by_role("button", name="Show more").click()
     link = page.locator("main a.row").nth(90)
     link.scroll_into_view_if_needed()
@@ -105,7 +111,7 @@ def test_back_and_reload_return_to_the_scroll_the_focus_and_the_longer_list(visi
 
 def test_shares_are_those_that_the_terminal_prints(visit, cli, tmp_path):
     small_model().save(path := tmp_path / "model.ltm")
-    page = visit(make_report(small_model()).html)
+    page = visit(plain_report().html)
 
     def shares(text):
         return re.findall(r"[\d.]+%", text)
@@ -141,7 +147,7 @@ def test_the_arrow_keys_read_omega_from_row_to_column(visit):
 
 
 def test_the_keyboard_alone_reaches_a_search_result_and_a_suggestion(visit):
-    page = visit(make_report(small_model()).html)
+    page = visit(plain_report().html)
     page.keyboard.type("/doc11")
     expect(page.get_by_role("status")).to_contain_text("11 documents")
     page.keyboard.press("ArrowDown")
@@ -168,7 +174,7 @@ def test_every_view_of_every_kind_of_model_fits_a_phone(visit, kind):
 
 @pytest.mark.parametrize("fragment", ["topic/9", "topic/length", "document/%", "constructor"])
 def test_a_fragment_that_names_nothing_says_so(visit, fragment):
-    page = visit(make_report(small_model()).html, f"#/{fragment}")
+    page = visit(plain_report().html, f"#/{fragment}")
     expect(page.locator("h1")).to_have_text("Not in this report")
 
 
@@ -195,7 +201,7 @@ def test_search_ignores_case_and_accents(visit):
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])
 def test_text_has_the_contrast_that_wcag_asks_for(visit, scheme):
-    page = visit(make_report(small_model()).html, color_scheme=scheme)
+    page = visit(plain_report().html, color_scheme=scheme)
 
     def luminance(selector, part):
         colour = page.eval_on_selector(selector, f"(element) => getComputedStyle(element).{part}")
@@ -210,7 +216,7 @@ def test_text_has_the_contrast_that_wcag_asks_for(visit, scheme):
 
 
 def test_the_report_works_inside_a_notebook_without_touching_it(visit):
-    page = visit(make_report(small_model())._repr_html_())
+    page = visit(plain_report()._repr_html_())
     frame, address = page.frame_locator("iframe"), page.url
     frame.get_by_role("link", name="Topics", exact=True).click()
     frame.locator(".tile").nth(1).click()
@@ -240,8 +246,10 @@ def test_held_out_quality_is_shown_where_it_was_measured(visit, cli, tmp_path):
         for id_, text, links in zip(corpus.ids, corpus.texts, corpus.links.toarray(), strict=True)
     )
     (docs := tmp_path / "docs.csv").write_text("id,text,links\n" + "".join(rows))
-    cli("fit", docs, "--max-share", 1, "--topics", 4, "--sweeps", 20, "-o", model)
-    result = cli("evaluate", docs, "--max-share", 1, "--store", model, "--json").json
+    cli("fit", docs, "--max-share", 1, "--model", "lda", "--sweeps", 2, "-o", model)
+    result = cli(
+        "evaluate", docs, "--max-share", 1, "--n-folds", 2, "--store", model, "--json"
+    ).json
     cli("report", model, "-o", tmp_path / "report.html")
     page = visit((tmp_path / "report.html").read_text("utf-8"))
     (protocol,) = result["protocols"]

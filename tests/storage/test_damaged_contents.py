@@ -36,7 +36,7 @@ from tests.linked_texts import linked_model
 from tests.planted_links import plant
 from tests.small_models import small_model
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("few_chains")]
 
 LOST = object()
 THOROUGH = "LINKTOPICS_EVERY_MUTATION" in os.environ  # It takes some minutes.
@@ -168,6 +168,7 @@ FILES = {
         use_word_model,
     ),
 }
+_QUICK = ("block model", "word topics")
 
 
 @pytest.fixture(autouse=True)
@@ -208,13 +209,16 @@ def sample(items, size, seed):
     return items if THOROUGH else random.Random(str(seed)).sample(items, min(size, len(items)))
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize(
+    "name", [n if n in _QUICK else pytest.param(n, marks=pytest.mark.slow) for n in FILES]
+)
 def test_no_field_of_a_model_causes_a_crash(name, tmp_path):
     make, use = FILES[name]
     make().save(path := tmp_path / "model")
     assert faults_of(path, load, use, ("ranker",) if name in ("ranker", "embeddings") else ()) == []
 
 
+@pytest.mark.slow
 def test_no_field_of_a_checkpoint_causes_a_crash(tmp_path):
     def resume(path):
         model = LinkTopicModel(2, n_blocks=2, n_sweeps=2, ranker=False, random_state=0)

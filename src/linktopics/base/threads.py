@@ -2,10 +2,12 @@
 
 import math
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import lru_cache
 from numbers import Integral
 from typing import Any, Protocol, TypeVar
 
@@ -74,8 +76,14 @@ def single_threaded_blas() -> Iterator[None]:
         yield
 
 
+@lru_cache(1)
+def _libraries(n_modules: int) -> ThreadpoolController:
+    """Finding them takes milliseconds, and only an import loads another."""
+    return ThreadpoolController()
+
+
 def _limit_this_thread() -> Any:
-    libraries = ThreadpoolController()
+    libraries = _libraries(len(sys.modules))
     own = [each.filepath for each in libraries.lib_controllers if _is_per_thread(each)]
     return libraries.select(filepath=own).limit(limits=1)
 
@@ -95,7 +103,8 @@ class _SharedLimit:
 
     @contextmanager
     def held(self) -> Iterator[None]:
-        shared = [lib for lib in ThreadpoolController().lib_controllers if not _is_per_thread(lib)]
+        loaded = _libraries(len(sys.modules)).lib_controllers
+        shared = [library for library in loaded if not _is_per_thread(library)]
         with self._lock:
             self._holders += 1
             for library in shared:

@@ -5,6 +5,7 @@ sparse matrices. In the JSON an array stands as `{"$array": member}`, and a spar
 `{"$sparse": {shape, data, indices, indptr}}`.
 """
 
+import io
 import json
 import math
 import tokenize
@@ -12,6 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
@@ -29,6 +31,8 @@ from linktopics.storage.migrations import VERSION, Tree, migrated
 
 FORMAT = "linktopics"
 _CONTENTS = "contents.json"
+_BEFORE_HEADER = 10  # bytes of an .npy file, the last two of which give its header's length
+_CHUNK = 2**18
 
 
 class Stored(NamedTuple):
@@ -169,9 +173,18 @@ def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any
 
 def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
     with archive.open(member) as entry:
-        npy.read_magic(entry)
-        shape, _, dtype = npy.read_array_header_1_0(entry)
-        if math.prod(shape) * dtype.itemsize != archive.getinfo(member).file_size - entry.tell():
+        start = entry.read(_BEFORE_HEADER)
+        shape, by_column, dtype = _header(start + entry.read(int.from_bytes(start[-2:], "little")))
+        size = archive.getinfo(member).file_size - entry.tell()
+        if dtype.hasobject or math.prod(shape) * dtype.itemsize != size:
             raise ValueError("an array's header disagrees with its size")
-        entry.seek(0)
-        return npy.read_array(entry, allow_pickle=False)
+        content = np.empty(size, np.uint8)
+        for first in range(0, size, _CHUNK):
+            content[first : first + _CHUNK] = np.frombuffer(entry.read(_CHUNK), np.uint8)
+    return content.view(dtype).reshape(shape, order="F" if by_column else "C")
+
+
+@lru_cache(256)
+def _header(content: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
+    fields.require(npy.read_magic(stream := io.BytesIO(content)) == (1, 0), "a plain header")
+    return npy.read_array_header_1_0(stream)

@@ -14,7 +14,7 @@ from linktopics.words.fitting.families import CountFamily, PresenceFamily
 from linktopics.words.fitting.pairs import Component, PairFitter, length_scale
 from linktopics.words.fitting.regressions import fit_published
 from linktopics.words.fitting.selection import Hyperparameters
-from linktopics.words.normaliser.local import PUBLISHED, QUICK, Effort, fit_local_curve
+from linktopics.words.normaliser.local import PUBLISHED, QUICK, LocalEffort, fit_local_curve
 from linktopics.words.polya.evidence import weigh_pairs
 from linktopics.words.polya.presence_law import PresenceLaw
 from linktopics.words.polya.urn import fit_urn
@@ -98,7 +98,7 @@ class Fitter(NamedTuple):
             self._normalise_locally(law, counts, QUICK)
         return Component(law, self.fixed)
 
-    def _normalise_locally(self, law: CountLaw, counts: Sparse, effort: Effort) -> None:
+    def _normalise_locally(self, law: CountLaw, counts: Sparse, effort: LocalEffort) -> None:
         mean = lengths_of(counts).mean()
         law.normaliser.local = fit_local_curve(
             law.normaliser.field, law.length_scale, mean, effort, self.seed, self.spread

@@ -29,21 +29,21 @@ class LocalCurve(NamedTuple):
         return self.coefficient * pair_weight(lengths, length_scale) * lengths * lengths
 
 
-class Effort(NamedTuple):
+class LocalEffort(NamedTuple):
     lengths: int
     chains: int
     temperatures: int
 
 
-PUBLISHED = Effort(50, 100, 100)
-QUICK = Effort(8, 20, 50)
+PUBLISHED = LocalEffort(50, 100, 100)
+QUICK = LocalEffort(8, 20, 50)
 
 
 def fit_local_curve(
     field: Field,
     length_scale: float | None,
     mean_length: float,
-    effort: Effort,
+    effort: LocalEffort,
     seed: int,
     run: Map,
 ) -> LocalCurve:
@@ -56,7 +56,12 @@ def fit_local_curve(
 
 
 def local_estimates(
-    field: Field, length_scale: float | None, lengths: IntArray, effort: Effort, seed: int, run: Map
+    field: Field,
+    length_scale: float | None,
+    lengths: IntArray,
+    effort: LocalEffort,
+    seed: int,
+    run: Map,
 ) -> FloatArray:
     """A row of values and a row of standard errors."""
     work = partial(_anneal, field, length_scale, effort, seed)
@@ -64,7 +69,7 @@ def local_estimates(
 
 
 def _anneal(
-    field: Field, length_scale: float | None, effort: Effort, seed: int, length: int
+    field: Field, length_scale: float | None, effort: LocalEffort, seed: int, length: int
 ) -> Estimate:
     multinomial = Modes(field.theta[np.newaxis], np.zeros(1))
     random = np.random.default_rng([seed, length])

@@ -8,10 +8,10 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.words.distribution.field import to_square
 from linktopics.words.normaliser.bounds import eigenvalue_bound
-from linktopics.words.normaliser.local import Effort, fit_local_curve, local_estimates
+from linktopics.words.normaliser.local import LocalEffort, fit_local_curve, local_estimates
 from linktopics.words.normaliser.normaliser import Normaliser
 
-_EFFORT = Effort(lengths=12, chains=50, temperatures=100)
+_EFFORT = LocalEffort(lengths=12, chains=50, temperatures=100)
 
 
 class NormaliserTable(NamedTuple):
