@@ -2,8 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 from linktopics import LPMRFMixture, LPMRFTopicModel
+from linktopics.words.distribution.checks import as_counts
+from linktopics.words.distribution.field import make_field
+from linktopics.words.polya.evidence import weigh_pairs
 from tests.words import oracle, polya_oracle
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]
@@ -54,6 +58,18 @@ def test_words_that_meet_only_through_a_third_have_little_evidence():
     pairs = {pair.second: pair for pair in graph.positive + graph.negative}
     assert pairs["2"].together > 1.3 * pairs["2"].chance
     assert pairs["2"].evidence < 2 < 10 < pairs["0"].evidence
+
+
+def test_a_word_that_every_document_has_is_no_evidence_for_a_pair():
+    """As in a microbiome's table. The parameters miss each word's total, as any fit's may."""
+    random = np.random.default_rng(0)
+    X = random.random((300, 8)) < [1, 1, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3]
+    X[:, 7] = X[:, 6]
+    phi = oracle.symmetric(8, {(0, 2): 0.1, (0, 3): -0.1, (1, 4): -0.1, (1, 5): 0.1, (6, 7): 1})
+    field = make_field(np.array([6.0, 6, 0, 2, 2, -1, -2, -2]), sparse.csr_array(phi))
+    found = weigh_pairs(field, None, as_counts(X))
+    assert found.expected[:4] == pytest.approx(found.together[:4], abs=1)
+    assert found.evidence[:4].max() < 1 < 5 < found.evidence[4]
 
 
 def test_samples_repeat_words_as_the_documents_do(X, model):

@@ -56,11 +56,13 @@ def weigh_pairs(field: Field, length_scale: float | None, present: Sparse) -> Pa
 def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatArray) -> FloatArray:
     """For each entry (s, t) of Φ, the documents with s that have t, and that would without Φ_st.
 
-    The pair's mean pull stays, so that t is as common overall as it was.
+    The pair's mean pull stays, so that t is as common overall as it was. What the model misses of
+    t's own total is no evidence for a pair, so the documents share that out by their variances.
     """
     theta, phi = field
-    meetings = np.zeros((2, len(phi.values)))
+    meetings, variances = np.zeros((2, len(phi.values))), np.zeros(len(phi.values))
     odds, present = np.empty(len(theta)), np.zeros(len(theta))
+    missed, spreads = np.zeros(len(theta)), np.zeros(len(theta))  # Of each word's total.
     for document, weight in enumerate(weights):
         words = documents.columns[documents.starts[document] : documents.starts[document + 1]]
         for word in range(len(theta)):  # A slice's assignment takes seconds to compile.
@@ -71,6 +73,10 @@ def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatA
         for word in range(len(odds)):
             odds[word] = math.exp(min(max(odds[word], -200.0), 200.0))
         level = _level(odds, len(words))
+        for word in range(len(odds)):
+            chance = level * odds[word] / (1 + level * odds[word])
+            missed[word] += present[word] - chance
+            spreads[word] += chance / (1 + level * odds[word])
         for word in words:
             # Given this word, the others share one place fewer.
             room = (len(words) - 1) / (len(words) - 1 + 1 / (1 + level * odds[word]))
@@ -80,7 +86,11 @@ def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatA
                 without = room * level * odds[other] * math.exp(-pull)
                 meetings[0, entry] += present[other]
                 meetings[1, entry] += without / (1 + without)
+                variances[entry] += without / (1 + without) ** 2
         present[:] = 0.0
+    for entry in range(len(variances)):
+        other = phi.columns[entry]
+        meetings[1, entry] += missed[other] * min(variances[entry] / (spreads[other] + 1e-300), 1.0)
     return meetings
 
 
