@@ -83,7 +83,26 @@ def test_fit_prints_the_dirichlet_multinomial_beside_it_and_says_when_it_is_one(
     X = random.multinomial(random.integers(5, 60, 1500), random.dirichlet([0.7] * 8, 1500))
     out = cli("words", "fit", write_table(tmp_path / "t.csv", GOODS, X), "-o", tmp_path / "m").out
     assert "This model is a Dirichlet-multinomial" in out
-    assert f"Dirichlet-multinomial  {load(tmp_path / 'm').validation_['perplexity']:.4g}" in out
+    assert f"Dirichlet-multinomial  {load(tmp_path / 'm').validation_['perplexity']:.6g}" in out
+
+
+def test_perplexities_near_one_can_be_told_apart(cli, tmp_path):
+    random = np.random.default_rng(0)
+    X = random.multinomial(20_000, random.dirichlet([0.3] * 8, 60))
+    table = write_table(tmp_path / "t.csv", GOODS, X)
+    out = cli("words", "fit", table, "-o", tmp_path / "m", "--method", "multinomial").out
+    rival = load(tmp_path / "m").validation_["dirichlet_multinomial"]
+    assert rival < 1.01
+    assert f"Dirichlet-multinomial  {rival:.6g}\n" in out
+
+
+def test_broken_links_are_no_concern_of_a_word_model(cli, tmp_path):
+    (notes := tmp_path / "notes").mkdir()
+    for name in "abcd":
+        (notes / f"{name}.md").write_text("Bees visit clover. [[Nowhere]]", "utf-8")
+    fitted = cli("words", "fit", notes, "--max-share", 1, "-o", tmp_path / "m")
+    for outcome in fitted, cli("words", "score", tmp_path / "m", notes):
+        assert outcome.code == 0 and "Left out links" not in outcome.err
 
 
 def test_graph_shows_what_attracts_and_what_excludes(cli, model):

@@ -94,12 +94,14 @@ class Source:
         earlier: "EarlierReading | None" = None,
         grows: bool = False,
         output: Path | None = None,
+        uses_links: bool = True,
     ) -> "Corpus":
         """Read the collection, and say on standard error what was read and left out.
 
         The arguments are a fitted model's, to read new documents as `read_corpus` does. With
         `grows`, the caller takes new words in, and says itself which it cannot.
-        `output` is refused if it proves to be part of the collection.
+        `output` is refused if it proves to be part of the collection. Without `uses_links`,
+        nothing is said of the links that were left out.
         """
         corpus, findings = self.examine(
             vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids, earlier=earlier
@@ -107,6 +109,10 @@ class Source:
         check_outputs(findings.files_read, output)
         if grows and tokeniser:
             findings.left_out.pop("unseen_words", None)
+        if not uses_links:
+            findings.left_out = {
+                kind: tally for kind, tally in findings.left_out.items() if "links" not in kind
+            }
         note(
             f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
             f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."

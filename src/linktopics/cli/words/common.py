@@ -25,8 +25,9 @@ def open_model(path: Path, *outputs: Path | None) -> "FittedWords":
     return open_words(path)
 
 
-def describe_perplexity(value: float, kind: str) -> str:
-    figure = f"{value:.4g}"
+def describe_perplexity(value: float, kind: str = "true") -> str:
+    # With thousands of counts a row every perplexity is near 1, and models differ in late digits.
+    figure = f"{value:.6g}" if value < 2 else f"{value:.4g}"
     if kind == "local estimate":
         return f"{figure} (a local estimate: the true figure may be far higher)"
     return (

@@ -80,7 +80,7 @@ def fit(
         n_jobs=threads,
     )
     with connected(scheduler) as client:
-        corpus = source.read()
+        corpus = source.read(uses_links=False)
         estimator.fit(corpus, client=client).save(output)
     model = estimator._fitted
     summary = {
@@ -144,7 +144,7 @@ def _print(summary: dict[str, Any]) -> None:
         figure = describe_perplexity(validation["perplexity"], summary["probabilities"])
         say(f"Perplexity of {validation['documents']:,} validation documents (lower is better):")
         say(f"  this model             {figure}")
-        say(f"  Dirichlet-multinomial  {validation['dirichlet_multinomial']:.4g}")
+        say(f"  Dirichlet-multinomial  {describe_perplexity(validation['dirichlet_multinomial'])}")
     else:
         say("With so few documents, none were held out to compare it with a Dirichlet-multinomial.")
     if summary["probabilities"] == "local estimate":

@@ -77,5 +77,5 @@ def _print(graph: "WordGraph") -> None:
 def _figures(pair: "LinkedWords") -> list[str]:
     if pair.together is None or pair.expected is None:
         return [f"{pair.weight:.4g}"]
-    counts = f"{pair.together:,}", f"{pair.expected:,.2f}", f"×{pair.together / pair.expected:.1f}"
+    counts = f"{pair.together:,}", f"{pair.expected:,.2f}", f"×{pair.together / pair.expected:.2f}"
     return [*counts, f"{pair.chance:,.2f}", f"{pair.evidence:.1f}"]

@@ -38,7 +38,8 @@ def score(
     from linktopics.model.words.fitted import perplexity_of
 
     words = fitted.lexicon.words if fitted.lexicon.named else None
-    corpus = source.read(vocabulary=words, tokeniser=fitted.lexicon.tokeniser, output=csv)
+    tokeniser = fitted.lexicon.tokeniser
+    corpus = source.read(vocabulary=words, tokeniser=tokeniser, output=csv, uses_links=False)
     lengths, logs, scores = fitted.scores(corpus, threads)
     perplexity, kind = perplexity_of(logs, lengths), fitted.probabilities
     if unscored := [corpus.ids[row] for row in (lengths == 0).nonzero()[0]]:

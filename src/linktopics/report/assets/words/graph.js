@@ -75,7 +75,7 @@ function pairCards(graph, naming, chosen) {
     const pairRow = ([first, second, strength, together, expected]) => {
       const shown = [first, second].filter((word) => word !== chosen);
       const weighed = together !== undefined;
-      const effect = `×${(together / expected).toFixed(1)}`;
+      const effect = `×${(together / expected).toFixed(2)}`;
       return row({
         href: naming.href(shown[0]),
         text: shown.map(naming.text).join(" + "),

@@ -41,13 +41,15 @@ function validationCard() {
   if (!data.validation) return null;
   const { documents, perplexity, dirichlet_multinomial: rival } = data.validation;
   const bound = data.probabilities === "true" ? "" : ` (a ${data.probabilities})`;
+  // With thousands of counts a row every perplexity is near 1, and models differ in late digits.
+  const shown = (value) => amount(value.toPrecision(value < 2 ? 6 : 4));
   return card(
     {
       title: "How well it predicts",
       note: `The perplexity of ${counted(documents, "validation document")}. Lower is better.`,
     },
-    row({ text: `This model${bound}`, end: amount(significant(perplexity)) }),
-    row({ text: "Dirichlet-multinomial: repeats, and no pairs", end: amount(significant(rival)) }),
+    row({ text: `This model${bound}`, end: shown(perplexity) }),
+    row({ text: "Dirichlet-multinomial: repeats, and no pairs", end: shown(rival) }),
   );
 }
 
