@@ -3,11 +3,12 @@
 import gc
 import sys
 
+_KEEP_WHAT_THEY_MAKE = {"export", "report", "suggest", "update"}
+
 
 def run() -> None:
     # Imports make many objects and no garbage. Scanning them is a sixth of a short command's time.
-    # A report or an export keeps nearly all that it makes, too.
-    gc.set_threshold(2_000_000 if sys.argv[1:2] in (["report"], ["export"]) else 100_000)
+    gc.set_threshold(2_000_000 if _KEEP_WHAT_THEY_MAKE.intersection(sys.argv[1:2]) else 100_000)
     from linktopics.cli.app import main
 
     try:

@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 from linktopics import LinkTopicsError, check
 from linktopics.checking.duplicates import LEAST_SIMILARITY, near_duplicates
-from linktopics.cli.app import app
+from linktopics.cli.app import application
 
 LONG = "Turn the heap every week and keep it as damp as a sponge that was wrung out by hand"
 NOTES = {
@@ -92,7 +92,7 @@ def test_bad_input_is_refused(notes, docs, options, message):
 
 def test_the_command_fails_on_broken_links_and_can_annotate_them(notes):
     def run(*arguments):
-        return CliRunner().invoke(app, ["check", "notes", *arguments])
+        return CliRunner().invoke(application(), ["check", "notes", *arguments])
 
     notes({"a,b.md": "[[50%]]"})
     assert 'notes/Bees.md:2: broken link to "Red clovre". Did you mean' in run().stdout

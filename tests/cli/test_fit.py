@@ -128,6 +128,7 @@ def test_update_does_not_guess_the_numbers_of_documents_without_ids(cli, model, 
 def test_help_imports_no_numerical_library():
     program = (
         "import sys, linktopics.cli.app\n"
+        "linktopics.cli.app.application()\n"
         "print(*{'numpy', 'scipy', 'numba', 'sklearn'} & sys.modules.keys())"
     )
     assert not subprocess.check_output([sys.executable, "-c", program]).strip()

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from scipy import special, stats
+from scipy.stats import false_discovery_control
 
 from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
 from linktopics.model.literature.slopes import Calendar, Group
-from linktopics.model.literature.trends import _trends
+from linktopics.model.literature.trends import _q_values, _trends
 from tests.small_models import small_model
 
 THEMES = {"bees": "bee hive honey wax", "boats": "boat oar weir lock", "ink": "ink toner jam tray"}
@@ -117,3 +118,9 @@ def test_two_years_have_sizes_but_no_test():
 def test_without_years_the_message_says_where_they_come_from():
     with pytest.raises(LinkTopicsError, match='"year" or "date" column'):
         small_model("plain").trends()
+
+
+@pytest.mark.parametrize("size", [1, 2, 30])
+def test_the_q_values_are_scipys(size):
+    p_values = np.random.default_rng(0).random(size).round(1) ** 3
+    assert _q_values(p_values) == pytest.approx(np.atleast_1d(false_discovery_control(p_values)))

@@ -14,7 +14,8 @@ import typer
 from lxml import etree
 
 import linktopics
-from linktopics.cli.app import app, main
+from linktopics.cli import app
+from linktopics.cli.app import main
 from tests.release.answers import FILES, NOTES, TEXTS, plain
 
 # Of what scikit-learn gives, these are ours to keep. The rest varies with its version.
@@ -103,7 +104,8 @@ def _in_order(names):
 
 
 def flags(command=None, name="linktopics"):
-    command = command or typer.main.get_command(app)
+    # The release, which `record.py` runs, had the application as a constant.
+    command = command or typer.main.get_command(getattr(app, "app", None) or app.application())
     arguments = [one for one in command.params if one.param_type_name == "argument"]
     facts = _in_order("many" if one.nargs < 0 else "one" for one in arguments)
     for one in command.params:

@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Sequence
+from importlib import import_module
 from typing import Annotated, Any
 
 import typer
@@ -10,34 +11,19 @@ import typer
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
-from linktopics.cli.check import check
-from linktopics.cli.describing.cited import cited
-from linktopics.cli.describing.communities import communities
-from linktopics.cli.describing.export import export
-from linktopics.cli.describing.rename import rename
-from linktopics.cli.describing.report import report
-from linktopics.cli.describing.topics import topics
-from linktopics.cli.describing.trends import trends
-from linktopics.cli.fitting.choose import choose
-from linktopics.cli.fitting.demo import demo
-from linktopics.cli.fitting.evaluate import evaluate
-from linktopics.cli.fitting.fit import fit
-from linktopics.cli.fitting.update import update
-from linktopics.cli.inspect import inspect
-from linktopics.cli.suggesting.draft import draft
-from linktopics.cli.suggesting.related import related
-from linktopics.cli.suggesting.review import review
-from linktopics.cli.suggesting.suggest import suggest
 from linktopics.cli.terminal import note
-from linktopics.cli.words import words
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+# In the order of the help. Each module has a function, or a group, that is named like it.
+_COMMANDS = {
+    module.rpartition(".")[2]: f"linktopics.cli.{module}"
+    for module in (
+        *("fitting.demo", "fitting.fit", "describing.topics", "describing.communities"),
+        *("describing.cited", "describing.trends", "suggesting.suggest", "suggesting.review"),
+        *("suggesting.related", "suggesting.draft", "fitting.evaluate", "describing.report"),
+        *("describing.export", "describing.rename", "fitting.choose", "fitting.update"),
+        *("inspect", "check", "words"),
+    )
+}
 
 
 def _print_version(asked: bool) -> None:
@@ -48,7 +34,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _root(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
@@ -57,25 +42,23 @@ def _root(
     """Topics, communities and link suggestions for documents that link to one another."""
 
 
-app.command()(demo)
-app.command()(fit)
-app.command()(topics)
-app.command()(communities)
-app.command()(cited)
-app.command()(trends)
-app.command()(suggest)
-app.command()(review)
-app.command()(related)
-app.command()(draft)
-app.command()(evaluate)
-app.command()(report)
-app.command()(export)
-app.command()(rename)
-app.command()(choose)
-app.command()(update)
-app.command()(inspect)
-app.command()(check)
-app.add_typer(words)
+def application(arguments: Sequence[str] = ()) -> typer.Typer:
+    """With only the command that `arguments` start with, if any, since each takes time to load."""
+    app = typer.Typer(
+        callback=_root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in _COMMANDS.keys() & arguments[:1] or _COMMANDS:
+        command = getattr(import_module(_COMMANDS[name]), name)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command)
+        else:
+            app.command()(command)
+    return app
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -89,6 +72,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         with warnings.catch_warnings(), progress.reporting(progress_display.reporter()):
             warnings.simplefilter("default", LinkTopicsWarning)
             warnings.showwarning = _show_warning
+            app = application(sys.argv[1:] if arguments is None else arguments)
             app(args=arguments, prog_name="linktopics")
     except LinkTopicsError as error:
         note(f"Error: {error}")

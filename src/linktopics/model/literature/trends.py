@@ -60,16 +60,22 @@ def by_trend(records: Iterable[Record]) -> list[Record]:
 
 def _trends(calendar: Calendar, places: IntArray, groups: Iterable[FloatArray]) -> list[Record]:
     """`groups` has each dated document's share in each group, and `places` its year's place."""
-    from scipy.stats import false_discovery_control
-
     sized = [Group(np.bincount(places, own).astype(float), float(own.var())) for own in groups]
     records = [_series(calendar, *each) for each in zip(sized, calendar.slopes(sized), strict=True)]
     tested = [record for record in records if record["p_value"] is not None]
-    q_values = false_discovery_control([record["p_value"] for record in tested]) if tested else ()
-    for record, q_value in zip(tested, np.atleast_1d(q_values).tolist(), strict=True):
+    q_values = _q_values(np.array([record["p_value"] for record in tested]))
+    for record, q_value in zip(tested, q_values.tolist(), strict=True):
         way = "rising" if record["change"] > 0 else "fading"
         record |= {"q_value": q_value, "trend": way if q_value <= _FALSE_DISCOVERIES else "unclear"}
     return records
+
+
+def _q_values(p_values: FloatArray) -> FloatArray:
+    """Benjamini and Hochberg (1995). Importing SciPy's would take a tenth of a report's time."""
+    order, q_values = np.argsort(-p_values), np.empty(len(p_values))
+    ranks = len(order) - np.arange(len(order))
+    q_values[order] = np.minimum.accumulate(p_values[order] * (len(order) / ranks))
+    return q_values
 
 
 def _series(calendar: Calendar, group: Group, slope: Slope | None) -> Record:

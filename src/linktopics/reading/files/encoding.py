@@ -46,10 +46,10 @@ def _plain(sample: bytes) -> str | None:
     if len(sample.translate(None, _CONTROLS)) < len(sample) or sample.startswith(codecs.BOM_UTF8):
         return None
     lower = sample.lower()
-    if not sample or ((b"charset" in lower or b"coding" in lower) and _DECLARATION.search(lower)):
+    if (b"charset" in lower or b"coding" in lower) and _DECLARATION.search(lower):
         return None
     with suppress(UnicodeDecodeError):
-        return "cp1252" if sample.decode().isascii() else "utf-8"
+        return "cp1252" if sample and sample.decode().isascii() else "utf-8"
     return None
 
 

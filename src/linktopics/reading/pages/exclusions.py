@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from pathspec import GitIgnoreSpec
-
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading import settings
 from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.options import Context
 from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.files import absolute
@@ -91,11 +90,13 @@ def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | No
     lines = [
         unicodedata.normalize("NFC", line.rstrip("\n")).removeprefix("./") for line in patterns
     ]
+    if not lines:
+        return lambda _: None
     try:
-        spec = GitIgnoreSpec.from_lines(lines)
+        spec = as_gitignore(lines)
     except ValueError as error:
         raise LinkTopicsError(f"{place}: {error}. Write patterns as in .gitignore.") from None
-    return (lambda path: spec.check_file(path).include) if lines else lambda _: None
+    return lambda path: spec.check_file(path).include
 
 
 def warn_of_unused_patterns(folders: Iterable[Path], context: Context) -> None:

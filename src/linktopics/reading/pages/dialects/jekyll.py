@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
+from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
@@ -81,7 +80,7 @@ class Jekyll(Dialect):
     def excluded(self) -> Callable[[str], bool]:
         listed = metadata.strings(self._settings.get("exclude"))
         patterns = ["_drafts/", *(f"/{pattern.lstrip('/')}" for pattern in listed)]
-        return GitIgnoreSpec.from_lines(patterns).match_file
+        return as_gitignore(patterns).match_file
 
     def is_draft(self, page: Page) -> bool:
         return is_set(page, "published", "false")

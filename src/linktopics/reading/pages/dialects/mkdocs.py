@@ -7,8 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
+from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
     add_summary,
@@ -72,7 +71,7 @@ class MkDocs(Dialect):
 
     def excluded(self) -> Callable[[str], bool]:
         lists = (text_field(self._settings, name) for name in ("exclude_docs", "draft_docs"))
-        unwanted = GitIgnoreSpec.from_lines("\n".join(lists).splitlines()).match_file
+        unwanted = as_gitignore("\n".join(lists).splitlines()).match_file
         docs, site = f"{self._docs}/", f"{text_field(self._settings, 'site_dir') or 'site'}/"
         return lambda path: (
             path.startswith(site) or (path.startswith(docs) and unwanted(path.removeprefix(docs)))

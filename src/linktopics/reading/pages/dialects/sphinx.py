@@ -8,8 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
+from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import Dialect, Habit, relative
 from linktopics.reading.pages.markup.masked import Masked, Match, blank
@@ -88,7 +87,7 @@ class Sphinx(Dialect):
 
     def excluded(self) -> Callable[[str], bool]:
         patterns = metadata.strings(self._settings.get("exclude_patterns"))
-        return GitIgnoreSpec.from_lines(f"/{pattern}" for pattern in patterns).match_file
+        return as_gitignore(f"/{pattern}" for pattern in patterns).match_file
 
     def describe(self, page: Page) -> None:
         page.routes = [posixpath.splitext(self.inside_home(page))[0]]
