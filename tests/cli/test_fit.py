@@ -4,8 +4,9 @@ import sys
 
 import pytest
 
-from linktopics import load
+from linktopics import LinkTopicModel, load
 from linktopics.links.fitting.sampler import Sampler
+from linktopics.model.parameters import with_defaults
 from tests.planted_links import plant
 
 CORPUS = plant(60).corpus
@@ -132,3 +133,7 @@ def test_help_imports_no_numerical_library():
         "print(*{'numpy', 'scipy', 'numba', 'sklearn'} & sys.modules.keys())"
     )
     assert not subprocess.check_output([sys.executable, "-c", program]).strip()
+
+
+def test_the_commands_defaults_are_the_estimators():
+    assert list(with_defaults().items()) == list(LinkTopicModel().get_params().items())

@@ -9,7 +9,6 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.training import training_corpus
@@ -17,11 +16,12 @@ from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
 from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.settings import PRIORS, Settings, default_topics
+from linktopics.links.fitting.settings import Settings
 from linktopics.model.editing.acting import EditingMixin
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
+from linktopics.model.parameters import settings_of
 from linktopics.model.suggest.suggesting import SuggestingMixin
 from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.rereading import own_collection
@@ -167,21 +167,10 @@ class LinkTopicModel(
         corpus, lexicon = training_corpus(X, y, links=links, vocabulary=vocabulary)
         if resume and checkpoint is None:
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
-        settings, saved = self._settings(len(corpus)), None
+        saved = None
         if checkpoint is not None:
             saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
-        parameters = self.get_params()
-        return self._adopt(
-            fit_model(
-                corpus,
-                lexicon,
-                settings,
-                parameters,
-                embeddings=embeddings,
-                checkpoint=saved,
-                client=client,
-            )
-        )
+        return self._adopt(fit_model(corpus, lexicon, self.get_params(), embeddings, saved, client))
 
     def update(
         self,
@@ -290,18 +279,7 @@ class LinkTopicModel(
         return self
 
     def _settings(self, n_documents: int) -> Settings:
-        return Settings(
-            default_topics(n_documents) if self.n_topics is None else self.n_topics,
-            self.n_blocks,
-            self.model,
-            self.form,
-            bool(self.directed),
-            self.n_sweeps,
-            negative_ratio=self.negative_ratio,
-            exact=bool(self.exact),
-            seed=as_seed(self.random_state),
-            **{name: getattr(self, name) for name in PRIORS},
-        )
+        return settings_of(self.get_params(deep=False), n_documents)
 
     @classmethod
     def _from_tree(cls, tree: Tree) -> Self:

@@ -17,9 +17,9 @@ from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.links.blocks.degeneracy import warn_if_degenerate
 from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
+from linktopics.model.parameters import settings_of
 from linktopics.model.suggest.phrases import mentions_in
 from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
 from linktopics.ranking.training.train import train_ranker
@@ -28,14 +28,13 @@ from linktopics.ranking.training.train import train_ranker
 def fit_model(
     corpus: Corpus,
     lexicon: Lexicon,
-    settings: Settings,
     parameters: dict[str, Any],
-    *,
-    embeddings: Any,
-    checkpoint: Checkpoint | None,
-    client: Any,
+    embeddings: Any = None,
+    checkpoint: Checkpoint | None = None,
+    client: Any = None,
 ) -> FittedModel:
     """`parameters` are the estimator's. The model shares no array with the corpus."""
+    settings = settings_of(parameters, len(corpus))
     n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
     if not _is_flag(parameters["embeddings"]):  # Vectors are data, which the ranker keeps.
         parameters = {**parameters, "embeddings": False}

@@ -31,25 +31,30 @@ def demo(
     """Try it on Python's standard library: modules are documents, and imports are links."""
     context.with_resource(compiling_ahead(-1))
     from linktopics.cli.fitting.demo_corpus import standard_library_corpus
-    from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.report.making import make_report
+    from linktopics.corpus.gate.training import training_corpus
+    from linktopics.model.describe.summaries import community_records, topic_records
+    from linktopics.model.fitting import fit_model
+    from linktopics.model.parameters import with_defaults
+    from linktopics.model.suggest.suggesting import suggest_all
+    from linktopics.report.making import report_of
 
     corpus = standard_library_corpus()
     note(
         f"Read {counted(len(corpus), 'module')} of the standard library, with "
         f"{counted(corpus.links.nnz, 'import')} between them. A first run also compiles."
     )
-    model = LinkTopicModel(_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1).fit(corpus)
-    page = make_report(model, title="Python's standard library")
+    parameters = with_defaults(n_topics=_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1)
+    model = fit_model(*training_corpus(corpus), parameters)
+    page = report_of(model, "Python's standard library", None, None, None, -1)
     folder = _new_folder(output or Path())
     model.save(folder / "stdlib.ltm")
     page.save(folder / "report.html")
     results = {
         "model": str(folder / "stdlib.ltm"),
         "report": str(folder / "report.html"),
-        "topics": model.topics(),
-        "communities": model.communities(),
-        "suggestions": [one._asdict() for one in _varied(model.suggest(n=500))],
+        "topics": topic_records(model, 10, 3, 1.0),
+        "communities": community_records(model, 10, 3, 3),
+        "suggestions": [one._asdict() for one in _varied(suggest_all(model, 500, n_jobs=-1))],
     }
     if as_json:
         print_json(results)

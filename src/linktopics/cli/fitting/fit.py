@@ -55,7 +55,10 @@ def fit(
 ) -> None:
     """Find the topics and communities of a collection, and learn to suggest links."""
     context.with_resource(compiling_ahead(threads))
-    from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.corpus.gate.training import training_corpus
+    from linktopics.links.fitting.checkpoints import Checkpoint
+    from linktopics.model.fitting import fit_model
+    from linktopics.model.parameters import settings_of, with_defaults
     from linktopics.storage.container import check_replaceable
 
     started = time.monotonic()
@@ -68,8 +71,8 @@ def fit(
         raise file_error(
             checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."
         )
-    estimator = LinkTopicModel(
-        topics,
+    parameters = with_defaults(
+        n_topics=topics,
         n_blocks=blocks,
         model=model,
         form=form,
@@ -83,23 +86,20 @@ def fit(
         **priors,
     )
     # A mistyped option is refused before a long read.
-    estimator._settings(1)
+    settings_of(parameters, 1)
     try:
         with connected(scheduler) as client:
-            estimator.fit(
-                source.read(),
-                checkpoint=checkpoint,
-                checkpoint_every=checkpoint_every,
-                resume=resume,
-                client=client,
-            )
-        estimator.save(output)
+            corpus, lexicon = training_corpus(source.read())
+            saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
+            fitted = fit_model(corpus, lexicon, parameters, None, saved, client)
+        del corpus  # Its memory is needed for writing.
+        fitted.save(output)
     except KeyboardInterrupt:
         kept = f"The work so far is in {checkpoint}. Run the same command with --resume to go on."
         note(f"Stopped. {kept}" if checkpoint.exists() else "Stopped before the first sweep.")
         raise typer.Exit(130) from None
     checkpoint.unlink(missing_ok=True)
-    summary = summarise(estimator._fitted, output, time.monotonic() - started)
+    summary = summarise(fitted, output, time.monotonic() - started)
     if as_json:
         print_json(summary)
         return
