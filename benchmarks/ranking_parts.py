@@ -37,8 +37,7 @@ WITHOUT = {
     "no degrees": {"degree"},
     "text similarities alone": GRAPH,
 }
-# The candidates as a share of the collection. 400 of 10,000 documents are 4%.
-CANDIDATE_SHARE = 0.04
+CANDIDATES = 100, 40
 
 
 def trained(examples, kinds: set[str]):
@@ -63,7 +62,7 @@ def ablate(trial, rows, suggester, networks):
 
 def candidate_stage(trial, rows, suggester):
     """For two numbers of candidates: that number, the recall, and hits@10."""
-    for size in (searcher.CANDIDATES, max(round(CANDIDATE_SHARE * len(trial.order)), 40)):
+    for size in CANDIDATES:
         with patch.multiple(searcher, EXHAUSTIVE=size, CANDIDATES=size):
             yield size
             yield measuring.candidate_recall(trial, rows, suggester)

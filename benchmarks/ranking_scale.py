@@ -23,7 +23,7 @@ def timed(function, *arguments, **options):
     return result, np.array([time.perf_counter() - wall, time.process_time() - cpu])
 
 
-def training_times(corpus, sweeps: int, threads: int):
+def training_times(corpus, sweeps: int | None, threads: int):
     """A model with its ranker, and the seconds of the sampler and of the ranker."""
     model = LinkTopicModel(n_sweeps=sweeps, ranker=False, random_state=0, n_jobs=threads)
     fitted, sampler = timed(lambda: model.fit(corpus)._fitted)
@@ -33,7 +33,7 @@ def training_times(corpus, sweeps: int, threads: int):
     return model, sampler, ranker
 
 
-def fit(path: Path, n_documents: int, sweeps: int, threads: int):
+def fit(path: Path, n_documents: int, sweeps: int | None, threads: int):
     training_times(generate(500), 30, 1)  # Compiles.
     model, *seconds = training_times(generate(n_documents), sweeps, threads)
     model.save(path)
@@ -57,7 +57,7 @@ def whole(path: Path, threads: int):
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--documents", type=int, default=100_000)
-    arguments.add_argument("--sweeps", type=int, default=300)
+    arguments.add_argument("--sweeps", type=int)
     arguments.add_argument("--threads", type=int, default=2)
     arguments.add_argument("--model", type=Path, help="keep the model here, or use the one here")
     given = arguments.parse_args()

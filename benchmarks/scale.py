@@ -1,20 +1,22 @@
 """How time and memory grow with documents, topics and blocks, on generated collections.
 
-    python -m benchmarks.scale [documents] [topics] [blocks]
+    python -m benchmarks.scale [documents] [hub] [topics] [blocks]
 
-`documents` fits a tenth of a million documents and then all, with the ranker, and again with a hub
-of 50,000 links. The peak includes the input and writing the model file.
+`documents` fits a tenth of a million documents and then all, with default settings, and `hub`
+links one document with a twentieth of the others. The peak includes the input and writing the file.
 """
 
 import tempfile
 import time
+from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
+from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import header, isolated, parser, row
-from benchmarks.synthetic import generate
+from benchmarks.synthetic import generate, plant
 from linktopics import LinkTopicModel
 from linktopics.base import progress
 from linktopics.links.blocks.chain import BlockChain
@@ -24,32 +26,41 @@ from linktopics.links.fitting.sampler import WARM_UP
 from linktopics.links.fitting.settings import Settings
 
 
-def whole_fit(n_documents: int, hub: int, sweeps: int, threads: int, ranker: bool):
-    """Tokens, links, seconds for the fit, and seconds for a sweep with its share of the updates."""
-    corpus, ticks = generate(n_documents, hub=hub, links_per_document=5.05), []
+def whole_fit(n_documents: int, hub: int, threads: int) -> list[str]:
+    planted, stages = plant(n_documents, hub=hub, links_per_document=5.05), Counter()
 
     @contextmanager
     def clock(description, total):
-        mine = description == "Sampling topics" and not ticks
-        yield lambda _: ticks.append(time.perf_counter()) if mine else None
+        began = time.perf_counter()
+        yield lambda _: None
+        stages[description] += time.perf_counter() - began
 
-    model = LinkTopicModel(100, n_blocks=100, n_sweeps=sweeps, ranker=ranker, n_jobs=threads)
-    start = time.perf_counter()
+    model, start = LinkTopicModel(random_state=0, n_jobs=threads), time.perf_counter()
     with progress.reporting(clock), tempfile.TemporaryDirectory() as folder:
-        model.set_params(random_state=0).fit(corpus).save(Path(folder) / "model.ltm")
-    sweep = (ticks[-1] - ticks[-11]) / 10
-    return corpus.counts.data.sum(), corpus.links.nnz, time.perf_counter() - start, sweep
+        model.fit(planted.corpus).save(Path(folder) / "model.ltm")
+    seconds, fit = time.perf_counter() - start, model._fitted.fit
+    sizes = n_documents, hub, fit.counts.data.sum(), fit.links.nnz, int(fit.trace[-1, 0])
+    return [
+        *(f"{size:,}" for size in sizes),
+        f"{seconds:.0f}",
+        f"{normalized_mutual_info_score(planted.blocks, fit.partition.labels):.3f}",
+        "; ".join(f"{stage} {spent:.0f}" for stage, spent in stages.items()),
+    ]
+
+
+def _fits(cases, threads: int) -> None:
+    header("Documents", "Hub", "Tokens", "Links", "Sweeps", "Fit, s", "NMI", "Stages, s", "Peak GB")
+    for case in cases:
+        cells, peak = isolated(whole_fit, *case, threads)
+        row(*cells, f"{peak:.2f}")
 
 
 def documents(options) -> None:
-    header("Documents", "Hub", "Tokens", "Links", "Fit, s", "Sweep, s", "× a tenth", "Peak GB")
-    tenth = None
-    for n, hub in ((options.size // 10, 0), (options.size, 0), (options.size, 50_000)):
-        how = options.sweeps, options.threads, not options.no_ranker
-        (tokens, links, seconds, sweep), peak = isolated(whole_fit, n, hub, *how)
-        tenth = tenth or sweep
-        sizes = (f"{number:,}" for number in (n, hub, tokens, links))
-        row(*sizes, f"{seconds:.0f}", f"{sweep:.3f}", f"{sweep / tenth:.1f}", f"{peak:.2f}")
+    _fits([(options.size // 10, 0), (options.size, 0)], options.threads)
+
+
+def hub(options) -> None:
+    _fits([(options.size, options.size // 20)], options.threads)
 
 
 def topics(options) -> None:
@@ -77,13 +88,11 @@ def blocks(options) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (documents, topics, blocks)}
+    parts = {part.__name__: part for part in (documents, hub, topics, blocks)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     arguments.add_argument("--size", type=int, default=1_000_000)
-    arguments.add_argument("--sweeps", type=int, default=40)
     arguments.add_argument("--threads", type=int, default=2)
-    arguments.add_argument("--no-ranker", action="store_true")
     options = arguments.parse_args()
     for name in options.parts:
         parts[name](options)
