@@ -201,6 +201,16 @@ def test_a_search_that_one_notes_update_could_not_make_is_made_by_the_next_sync(
     assert ("diary", "Frog pond") in mentioned(model)
 
 
+def test_a_note_that_has_gone_stays_without_sync_and_that_is_said(saved, cli):
+    model, notes = saved
+    assert "--sync" in cli("update", model).err
+    (notes / "diary.md").rename(notes / "log.md")
+    assert "--sync" not in cli("update", model, notes / "log.md").err
+    assert "(such as diary). To remove them, add --sync" in cli("update", model, notes).err
+    synced = cli("update", model, notes, "--sync", "--json")
+    assert synced.json["removed"] == 1 and "--sync" not in synced.err
+
+
 def mentioned(model):
     fitted = FittedModel.open(model)
     pairs = (fitted.ranker.mentions.found @ fitted.ranker.mentions.names.T).nonzero()

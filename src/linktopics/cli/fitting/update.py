@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from linktopics.model.update.changes import Changed, Changes
 
 _NOTHING = "nothing to update. Give DOCS, --links, --remove or --remove-links."
+_OR_SYNC = "A model of notes reads its own folder again with --sync."
 _FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "max_words")
 
 
@@ -61,7 +62,7 @@ def update(
 
     is_bare = not (source.docs or source.links or remove or remove_links)
     if is_bare and not sync:
-        raise LinkTopicsError(_NOTHING)
+        raise LinkTopicsError(f"{_NOTHING} {_OR_SYNC}")
     for name in _FIXED_BY_THE_FIT:
         if getattr(source, name):
             flag = name.replace("_", "-")
@@ -73,6 +74,7 @@ def update(
     check_replaceable(output)
     changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
     changed = apply_changes(fitted, changes)
+    _warn_of_missing_notes(changed)
     result = updated(fitted, changed, sweeps, threads)
     summary = _summarise(fitted, changed) | {"resampled": result.backlog is None}
     if 2 * summary["removed"] > len(fitted.ids) and _same_file(model, output):
@@ -137,6 +139,18 @@ def _read_changes(
     added = source.read_links(source.links, known) if source.links and not corpus else []
     unwanted = source.read_links(remove_links, known) if remove_links else []
     return Changes(corpus, remove, added, unwanted, sync)
+
+
+def _warn_of_missing_notes(changed: "Changed") -> None:
+    """After the model's whole folder was read without --sync, so that a renamed note is twice."""
+    from linktopics.reading.findings import Tally
+
+    origin, given = changed.origin, changed.given and changed.given.origin
+    if origin and given and given.whole and _same_file(origin.root, given.root):
+        missing = [id_ for id_ in changed.documents.ids if id_ in origin.digests]
+        if missing := [id_ for id_ in missing if id_ not in given.digests]:
+            kept = Tally("notes that are no longer read from the folder", len(missing), missing)
+            note(f"Warning: Kept {kept}. To remove them, add --sync.")
 
 
 def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:

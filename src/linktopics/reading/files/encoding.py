@@ -10,7 +10,7 @@ from linktopics.base.errors import LinkTopicsError
 STRAY_BYTES = "linktopics.stray_bytes"
 """An error handler for the odd byte that was pasted in from Windows."""
 _CONTROLS = bytes(set(range(32)) - set(b"\t\n\f\r"))
-_DECLARATION = re.compile(rb"""(?:charset|coding)\s*[:=](?![\s"']*utf-?8)""")
+_DECLARATION = re.compile(rb"""(?:charset|coding)\s*[:=][\s"']*([\w-]*)""")
 
 
 def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
@@ -42,14 +42,17 @@ def encoding_of(sample: bytes, given: str | None) -> Encoding:
 
 
 def _plain(sample: bytes) -> str | None:
-    """What the detector would say of ordinary ASCII or UTF-8 that declares no other encoding."""
+    """ASCII, which reads the same whatever it declares, or UTF-8 that declares no other."""
     if len(sample.translate(None, _CONTROLS)) < len(sample) or sample.startswith(codecs.BOM_UTF8):
         return None
     lower = sample.lower()
-    if (b"charset" in lower or b"coding" in lower) and _DECLARATION.search(lower):
-        return None
+    declared = set(_DECLARATION.findall(lower)) if b"charset" in lower or b"coding" in lower else ()
+    is_utf8 = declared == {b"utf-8"}
+    if sample.isascii():
+        return "utf-8" if is_utf8 or not sample else "cp1252"
     with suppress(UnicodeDecodeError):
-        return "cp1252" if sample and sample.decode().isascii() else "utf-8"
+        if sample.decode() and (is_utf8 or not declared):
+            return "utf-8"
     return None
 
 
