@@ -19,6 +19,7 @@ from linktopics.model.update.rereading import earlier_reading
 from linktopics.reading import sources
 from linktopics.reading.options import Context, Options
 from linktopics.reading.pages import files
+from linktopics.storage import container
 from tests.planted_links import same_tree
 from tests.vaults import fitted_vault, write
 
@@ -190,6 +191,19 @@ def test_the_file_is_the_same_whether_or_not_the_notes_were_remembered(saved, cl
     write(notes, {"note 3": "moss frog yak [[pond]]", "pond": "Spawn in March, yak."})
     assert cli("update", model, "--sync").err == cli("update", other, "--sync").err
     assert model.read_bytes() == other.read_bytes()
+
+
+def test_a_file_of_format_version_2_is_updated_to_the_same_bytes(saved, cli, tmp_path, monkeypatch):
+    model, notes = saved
+    kind, tree = container.read_container(model)
+    del tree["backlog"], tree["origin"]["records"], tree["ranker"]["mentions"]["searched"]
+    with monkeypatch.context() as patched:
+        patched.setattr(container, "VERSION", 2)
+        container.write_container(old := tmp_path / "old.ltm", kind, tree)
+    assert cli("suggest", old).out == cli("suggest", model).out != ""
+    write(notes, {"Frog pond": "Spawn in March."})
+    assert cli("update", model, "--sync").code == cli("update", old, "--sync").code == 0
+    assert model.read_bytes() == old.read_bytes()
 
 
 def test_a_search_that_one_notes_update_could_not_make_is_made_by_the_next_sync(saved, cli):

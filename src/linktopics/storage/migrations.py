@@ -29,7 +29,7 @@ def _from_version_1(kind: str, tree: Tree) -> None:
         columns = {name: tree.pop(name) for name in ("ids", "titles", "urls")}
         tree["documents"] = {**columns, "metadata": []}
         no_words = sparse.csr_array((len(columns["ids"]), 0), dtype=np.int32)
-        tree["references"] = tree["origin"] = tree["backlog"] = None
+        tree["references"] = tree["origin"] = None
         tree["spare"] = {"counts": no_words, "words": []}
         # The file does not say which names a user chose, so each is treated with that care.
         names = tree["names"]
@@ -49,7 +49,20 @@ def _from_version_1(kind: str, tree: Tree) -> None:
             distribution["law"] = "counts"
 
 
-_STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1}
+def _from_version_2(kind: str, tree: Tree) -> None:
+    """It remembered no note, so its first update parses and searches each one."""
+    if kind == "LinkTopicModel":
+        n = len(tree["documents"]["ids"])
+        tree.setdefault("backlog", None)
+        if tree["origin"]:
+            tree["origin"].setdefault("records", [""] * n)
+        if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
+            no_stems = sparse.csr_array((n, 2**24), dtype=np.int8)
+            owed = {"checksums": np.zeros(n, np.uint32), "stems": no_stems}
+            mentions.setdefault("searched", owed)
+
+
+_STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1, 2: _from_version_2}
 VERSION = max(_STEPS) + 1
 
 
