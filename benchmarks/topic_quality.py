@@ -2,9 +2,9 @@
 
     python -m benchmarks.topic_quality [--corpus cora] [--seeds 5]
 
-Both programs fit folds 1 to 4 with the same K and sweeps, learning their priors as they do by
-default. Half the tokens of each document of fold 0 are read, and the rest predicted. Our
-fold-in reads them for both, so that only the fitted topics and priors differ.
+Both programs fit folds 1 to 4 with the same K, and learn their priors as they do by default. Ours
+stops by itself, and tomotopy has 300 sweeps. Half the tokens of each document of fold 0 are read,
+and the rest predicted. Our fold-in reads them for both, so only the topics and priors differ.
 """
 
 import argparse
@@ -22,7 +22,7 @@ from linktopics.links.fitting.settings import default_topics
 from linktopics.links.topics.fold_in import fold_in
 from linktopics.model.likelihood import halves, word_log_likelihood
 
-SWEEPS = 300
+PEER_SWEEPS = 300
 TOP = 10
 
 
@@ -42,7 +42,7 @@ def tokens(counts: sparse.csr_array) -> list[list[str]]:
 
 def ours(model: str):
     def fit(counts, links, shown, n_topics, seed):
-        fitted = LinkTopicModel(n_topics, model=model, n_sweeps=SWEEPS, ranker=False)
+        fitted = LinkTopicModel(n_topics, model=model, ranker=False)
         fitted.set_params(random_state=seed).fit(counts, links=links)
         return fitted.transform(shown), fitted.components_
 
@@ -53,7 +53,7 @@ def peer(counts, links, shown, n_topics, seed):
     model = tomotopy.LDAModel(k=n_topics, seed=seed)
     for words in filter(None, tokens(counts)):
         model.add_doc(words)
-    model.train(SWEEPS, workers=1)
+    model.train(PEER_SWEEPS, workers=1)
     phi = np.zeros((n_topics, counts.shape[1]))
     phi[:, list(map(int, model.used_vocabs))] = [*map(model.get_topic_word_dist, range(n_topics))]
     phi = np.maximum(phi, 1e-20)
