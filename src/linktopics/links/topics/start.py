@@ -9,7 +9,7 @@ from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.sparse_rows import Operator, product
 from linktopics.base.subspace import principal_axes
 from linktopics.base.threads import Map
-from linktopics.links.communities.starts.k_means import improved, means, unit_rows
+from linktopics.links.communities.starts.k_means import means, tightest, unit_rows
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 
 # The share of its tokens that start in a document's cluster. With many more, words that all
@@ -17,6 +17,7 @@ from linktopics.links.topics.weights.word_vectors import inverse_document_freque
 LEANING = 0.3
 _DIMENSIONS = 64
 _MOST_CLUSTERED = 20_000
+_FEW_TOPICS, _MOST_RUNS = 50, 4  # Among few topics, one that is misplaced costs much.
 _CELLS_PER_TASK = 1_000_000
 
 
@@ -26,8 +27,9 @@ def clusters(counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map)
     sample = word_vectors(counts[np.sort(rng.permutation(n)[:_MOST_CLUSTERED])], idf)
     axes = principal_axes(Operator(sample, map_), _DIMENSIONS, int(rng.integers(2**32)))
     points = unit_rows(product(sample, axes, map_))
-    first = rng.permutation(points)[:n_topics]
-    centres, step = means(points, improved(points, first), len(first)), _CELLS_PER_TASK // n_topics
+    n_clusters = min(n_topics, len(points))
+    labels = tightest(points, n_clusters, _MOST_RUNS if n_topics <= _FEW_TOPICS else 1, rng)
+    centres, step = means(points, labels, n_clusters), _CELLS_PER_TASK // n_topics
 
     def nearest(row: int) -> IntArray:
         points = product(word_vectors(counts[row : row + step], idf), axes)

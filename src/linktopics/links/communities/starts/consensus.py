@@ -4,9 +4,16 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.sparse_rows import SparseRows
+from linktopics.base.sparse_rows import Operator
 from linktopics.base.threads import Map
-from linktopics.links.communities.starts.k_means import k_means, means, nearest, sums, unit_rows
+from linktopics.links.communities.starts.k_means import (
+    k_means,
+    means,
+    nearest,
+    sums,
+    tightest,
+    unit_rows,
+)
 from linktopics.links.communities.starts.views import principal
 
 _POINTS_PER_GROUP = 100
@@ -61,18 +68,12 @@ def _agreed(votes: IntArray, n_groups: int, rng: np.random.Generator, map_: Map)
     """
     runs, n = votes.shape
     choices = (votes + n_groups * np.arange(runs, dtype=np.int32)[:, None]).T.ravel()
-    weights = np.ones(n * runs, np.float32)
-    table = sparse.csr_array((weights, choices, np.arange(n + 1) * runs), (n, runs * n_groups))
-    ballots, voters = SparseRows.of(table), SparseRows.of(table.T.tocsr())
-
-    def together(points: FloatArray) -> FloatArray:
-        return ballots.times(voters.times(points, map_), map_)
-
+    ballots = np.ones(n * runs, np.float32), choices, np.arange(n + 1) * runs
+    together = Operator(sparse.csr_array(ballots, (n, runs * n_groups)), map_).gram_times
     shape = n, n_groups + _SPARE_DIMENSIONS
     points = principal(together, shape, _SPECTRAL_ROUNDS, int(rng.integers(2**32)), power=0.5)
     tries = int(np.clip(runs // 4, *_ROUNDINGS_RANGE))
-    tried = k_means(unit_rows(points), n_groups, tries, rng)
-    labels = _filled(points, max(tried, key=lambda one: _explained(points, one)), n_groups)
+    labels = _filled(points, tightest(points, n_groups, tries, rng), n_groups)
     n_found = int(labels.max()) + 1
     for _ in range(_STEPS):
         shares = np.diag(1 / np.bincount(labels)).astype(np.float32)[labels]
@@ -82,12 +83,6 @@ def _agreed(votes: IntArray, n_groups: int, rng: np.random.Generator, map_: Map)
             break
         labels = moved
     return labels.astype(np.int32)
-
-
-def _explained(points: FloatArray, labels: IntArray) -> float:
-    """The sum of squares between the groups."""
-    sizes = np.bincount(labels)
-    return float((sums(points, labels, len(sizes)) ** 2).sum(axis=1) @ (1 / sizes.clip(1)))
 
 
 def _filled(points: FloatArray, labels: IntArray, n_groups: int) -> IntArray:

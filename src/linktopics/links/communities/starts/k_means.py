@@ -21,6 +21,13 @@ def k_means(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generat
     return nearest(points, means(few, improved(few, seeds), n_groups))
 
 
+def tightest(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generator) -> IntArray:
+    """The labels of the run with the greatest sum of squares between its groups."""
+    tried = k_means(unit_rows(points), n_groups, runs, rng)
+    sizes = np.array([np.bincount(labels, minlength=n_groups) for labels in tried]).clip(1)
+    return tried[((sums(points, tried, n_groups) ** 2).sum(axis=2) / sizes).sum(axis=1).argmax()]
+
+
 def improved(points: FloatArray, centres: FloatArray) -> IntArray:
     """Lloyd's steps."""
     labels = nearest(points, centres)
