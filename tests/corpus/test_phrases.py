@@ -1,14 +1,15 @@
+import numpy as np
 import pytest
 
-from linktopics.corpus.text.phrases import PhraseFinder, key_of
+from linktopics.corpus.text.phrases import Phrases, key_of
 from linktopics.corpus.text.stop_words import among
 from linktopics.corpus.text.tokeniser import Tokeniser
 
 
 def whole_phrases(text, *others, language="en", common=frozenset()):
     stops = frozenset(among(Tokeniser().split(text), [language])) | common
-    finder = PhraseFinder([text, *others], Tokeniser(stop_words=stops, common_words=common))
-    return [phrase for _, phrase, wholeness in finder.phrases(text) if wholeness == 1]
+    found = Phrases([text, *others], Tokeniser(stop_words=stops, common_words=common))
+    return found.spellings(found.numbers[(found.texts == 0) & (found.wholeness == 1)])
 
 
 def test_stop_words_numbers_and_punctuation_end_a_phrase_but_a_wrapped_line_does_not():
@@ -36,6 +37,21 @@ def test_addresses_and_tags_give_no_phrase():
 
 def test_hyphens_letter_case_and_plurals_share_a_key():
     assert key_of("Bit-Patterned Libraries") == key_of("bit patterned library") != key_of("bit")
+
+
+def test_phrases_share_a_number_just_when_they_share_a_key_and_take_the_commonest_spelling():
+    texts = ["we use bit-patterned films", "some bit patterned film", "a bit-patterned films", ""]
+    found = Phrases(texts, Tokeniser(stop_words=frozenset({"use", "some"})))
+    every = np.arange(len(found))
+    assert found.keys(every) == list(map(key_of, found.spellings(every)))
+    assert len(set(found.keys(every))) == len(found)
+    whole = found.numbers[(found.wholeness == 1) & (found.texts > 0)]
+    assert found.spellings(whole) == ["bit-patterned films"] * 2
+
+
+@pytest.mark.parametrize("texts", [[], [""], ["\x01 \x02", "12 ."]])
+def test_texts_without_words_have_no_phrase(texts):
+    assert len(Phrases(texts, Tokeniser())) == 0
 
 
 @pytest.mark.parametrize(

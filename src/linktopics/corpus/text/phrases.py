@@ -4,96 +4,147 @@ A phrase lies between stop words and punctuation, as in RAKE (Rose, Engel, Crame
 so no grammar is needed. A single word is a phrase too.
 """
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache, lru_cache
-from typing import Any, TypeAlias
+from functools import lru_cache
 
+import numpy as np
+
+from linktopics.base.arrays import IntArray
+from linktopics.corpus.text.running_text import characters, is_unspaced, running_text
 from linktopics.corpus.text.tokeniser import Tokeniser, fold
 
 _MOST_WORDS = 4
 _MOST_CHARACTERS = 6  # in scripts without spaces
 _LONGEST = 50
-_LONGEST_ACRONYM = 5
 # By whether it starts its run of words, and whether it ends it. A cut end is often an adjective.
-_WHOLENESS = ((0.2, 0.6), (0.3, 1.0))
+_WHOLENESS = np.array([[0.2, 0.6], [0.3, 1.0]])
 # The stop words that may stand inside a phrase, as in "theory of mind" and "base de données".
 _LINKERS = frozenset(["of", "de", "du", "del", "della", "di", "da", "do", "van", "von"])
-_WRAP = re.compile(r"(?<=\w)[ \t]*\r?\n[ \t]*(?=[a-z])")
-_MARKUP = re.compile(r"(?:https?://|www\.)\S+|</?[a-zA-Z][^<>]{0,200}>|&#?\w{2,8};|\x1b\[[0-9;]*m")
 _JOINTS = str.maketrans("-‐‑–/.", "      ")
+_RADIX, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
 
-Phrase: TypeAlias = tuple[str, str, float]
-"""Its `key_of`, its text, and its wholeness: 1 unless other words run on before or after it."""
-
-
-class PhraseFinder:
-    """Learns from `texts` how each word is written where no rule of style gives it a capital.
+class Phrases:
+    """Every use of a phrase in some texts. Phrases with the same `key_of` have the same number.
 
     >>> texts = ["Growth Of FePt Films", "We grew thin FePt films."]
-    >>> finder = PhraseFinder(texts, Tokeniser(stop_words=frozenset({"of"})))
-    >>> [text for _, text, wholeness in finder.phrases(texts[0]) if wholeness == 1]
-    ['Growth', 'FePt films', 'Growth of FePt films']
+    >>> found = Phrases(texts, Tokeniser(stop_words=frozenset({"of"})))
+    >>> found.spellings(found.numbers[(found.texts == 0) & (found.wholeness == 1)])
+    ['Growth', 'Growth of FePt films', 'FePt films']
     """
 
     def __init__(self, texts: Iterable[str], tokeniser: Tokeniser) -> None:
         # Words too common for the vocabulary still belong in "magnetic recording", but not alone.
-        self._common = set(map(key_of, tokeniser.common_words))
-        stop_words = tokeniser.stop_words - tokeniser.common_words
-        self._tokeniser = replace(tokeniser, stop_words=stop_words)
-        self._key = cache(self._key_if_kept)
-        self._words = cache(_words)
-        seen = Counter(word for text in texts for word, styled in self._words(text) if not styled)
-        self._usual = {word.lower(): word for word, _ in reversed(seen.most_common())}
+        keeps = replace(tokeniser, stop_words=tokeniser.stop_words - tokeniser.common_words).keeps
+        self._words, self._tokens, owners = running_text(texts, keeps)
+        parts = list(map(pieces, self._words))
+        self._keys = [" ".join(map(_singular, own)) for own in parts]
+        self._unspaced = np.array(list(map(is_unspaced, self._words)), bool)
+        kept = self._unspaced | np.array([any(map(keeps, own)) for own in parts], bool)
+        linker = ~kept & np.array([word.lower() in _LINKERS for word in self._words], bool)
+        for word in np.flatnonzero(linker).tolist():
+            self._words[word] = self._words[word].lower()
+        firsts, lengths, wholeness = self._spans(kept[self._tokens], linker[self._tokens])
 
-    def phrases(self, text: str) -> list[Phrase]:
-        found: list[Phrase] = []
-        run: list[str] = []
-        linked: list[str] = []  # the run before, and the linker that ended it
-        for word, styled in self._words(text):
-            if self._key(word):
-                run.append(self._respelled(word) if styled else word)
-                continue
-            if run:
-                found += _parts(run, [*map(self._key, run)], " ", 1, _MOST_WORDS)
-            if run and linked and len(run) + 2 <= _MOST_WORDS:
-                joined = " ".join([*linked[-2:], *run])
-                found.append((key_of(joined), joined, _WHOLENESS[len(linked) == 2][1]))
-            linked, run = [*run, word.lower()] if run and word.lower() in _LINKERS else [], []
-            if is_unspaced(word):
-                found += self._unspaced(word)
-        return [
-            phrase
-            for phrase in found
-            if len(phrase[1]) <= _LONGEST and phrase[0] not in self._common
-        ]
+        hashes = _KeyHashes()
+        keys = self._hashed(firsts, lengths, hashes.of(self._keys))
+        common = hashes.of(list(map(key_of, sorted(tokeniser.common_words))))[0]
+        widths = np.array(list(map(len, self._words)), int) + ~self._unspaced
+        reach = np.append(0, widths[self._tokens].cumsum())
+        short = reach[firsts + lengths] - reach[firsts] <= _LONGEST + 1
+        uses = np.flatnonzero(short & ~np.isin(keys, common))
+        uses = uses[np.argsort(firsts[uses], kind="stable")]
+        self._firsts, self._lengths = firsts[uses], lengths[uses]
 
-    def _key_if_kept(self, word: str) -> str:
-        kept = not is_unspaced(word) and any(map(self._tokeniser.keeps, pieces(word)))
-        return key_of(word) if kept else ""
+        self.texts: IntArray = owners[self._firsts]
+        self.numbers: IntArray = np.unique(keys[uses], return_inverse=True)[1]
+        self.wholeness = wholeness[uses]  # 1 unless other words run on before or after it
+        self._usual = self._commonest_uses()
 
-    def _respelled(self, word: str) -> str:
-        shouted = word.isupper() and word.isalpha() and len(word) > _LONGEST_ACRONYM
-        return self._usual.get(word.lower()) or (word.lower() if shouted else word)
+    def __len__(self) -> int:
+        """The number of different phrases."""
+        return len(self._usual)
 
-    def _unspaced(self, text: str) -> Iterator[Phrase]:
-        runs: list[list[str]] = [[]]
-        for character in _patterns()["character"].findall(text):
-            if runs[-1] and not self._tokeniser.keeps(runs[-1][-1] + character):
-                runs.append([])
-            runs[-1].append(character)
-        for run in runs:
-            yield from _parts(run, run, "", 2, _MOST_CHARACTERS)
+    def spellings(self, numbers: IntArray) -> list[str]:
+        """The commonest of each."""
+        spaced = ~self._unspaced[self._tokens[self._firsts[self._usual[numbers]]]]
+        joined = zip(self._joined(numbers, self._words), spaced.tolist(), strict=True)
+        return [text if has_spaces else text.replace(" ", "") for text, has_spaces in joined]
+
+    def keys(self, numbers: IntArray) -> list[str]:
+        return self._joined(numbers, self._keys)
+
+    def _joined(self, numbers: IntArray, words: list[str]) -> list[str]:
+        uses, running = self._usual[numbers], np.array(words, object)[self._tokens].tolist()
+        spans = zip(self._firsts[uses].tolist(), self._lengths[uses].tolist(), strict=True)
+        return [" ".join(running[first : first + length]) for first, length in spans]
+
+    def _spans(self, kept: np.ndarray, linker: np.ndarray) -> tuple[np.ndarray, ...]:
+        """The first token, the length and the wholeness of each use."""
+        numbers: dict[str, int] = {}
+        keys = np.array([numbers.setdefault(key, len(numbers)) for key in self._keys], int)
+        keys, unspaced = keys[self._tokens], self._unspaced[self._tokens]
+        # The last token is a mark, so a run of words never wraps around.
+        opens, closes = (1 - np.roll(kept, shift) for shift in (1, -1))
+        spans, firsts = [], np.flatnonzero(kept)
+        for length in range(1, _MOST_CHARACTERS + 1):
+            own = firsts[np.where(unspaced[firsts], length > 1, length <= _MOST_WORDS)]
+            wholeness = _WHOLENESS[opens[own], closes[own + length - 1]]
+            spans.append((own, np.full(len(own), length), wholeness))
+            firsts = firsts[kept[firsts + length]]
+            for earlier in range(length):  # A word that comes again makes a list, not a phrase.
+                firsts = firsts[keys[firsts + earlier] != keys[firsts + length]]
+        firsts = np.flatnonzero(kept & np.roll(linker, -1) & np.roll(kept, -2))
+        for length in range(3, _MOST_WORDS + 1):
+            own = firsts[~kept[firsts + length]]
+            spans.append((own, np.full(len(own), length), _WHOLENESS[opens[own], 1]))
+            firsts = firsts[kept[firsts + length]]
+        return tuple(np.concatenate(part) for part in zip(*spans, strict=True))
+
+    def _hashed(self, firsts: IntArray, lengths: IntArray, words: np.ndarray) -> np.ndarray:
+        """Horner's rule, from each word's hash and the power of the radix that makes it room."""
+        (values, powers), found = words, np.zeros(len(firsts), np.uint64)
+        for offset in range(_MOST_CHARACTERS):
+            longer = np.flatnonzero(lengths > offset)
+            tokens = self._tokens[firsts[longer] + offset]
+            found[longer] = found[longer] * powers[tokens] + values[tokens]
+        return found
+
+    def _commonest_uses(self) -> IntArray:
+        """For each phrase, a use that has its commonest spelling."""
+        words = np.ones((2, len(self._words)), np.uint64) * np.uint64(_RADIX)
+        words[0] = np.random.default_rng(0).integers(2**64, size=len(self._words), dtype=np.uint64)
+        spelled = self._hashed(self._firsts, self._lengths, words)
+        _, uses, counts = np.unique(spelled, return_index=True, return_counts=True)
+        uses = uses[np.lexsort((uses, -counts, self.numbers[uses]))]
+        return uses[np.diff(self.numbers[uses], prepend=-1) > 0]
+
+
+class _KeyHashes:
+    """Polynomial hashes of keys, in which it does not matter where hyphens joined the pieces."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[str, int] = {}
+
+    def of(self, keys: list[str]) -> np.ndarray:
+        """A row of hashes, and one of the radix to the power of the number of pieces."""
+        found = []
+        for key in keys:
+            value, power = 0, 1
+            for piece in key.split():
+                number = self._numbers.setdefault(piece, len(self._numbers) + 1)
+                value, power = value * _RADIX + number & _MASK, power * _RADIX & _MASK
+            found += value, power
+        return np.array(found, np.uint64).reshape(-1, 2).T
 
 
 def pieces(text: str) -> list[str]:
     """A phrase's words in lower case; or its characters, in a script without spaces."""
     if is_unspaced(text):
-        return _patterns()["character"].findall(text)
-    return fold(text).translate(_JOINTS).split()
+        return characters(text)
+    text = fold(text)
+    return [text] if text.isalnum() else text.translate(_JOINTS).split()
 
 
 @lru_cache(2**15)
@@ -102,44 +153,9 @@ def key_of(text: str) -> str:
     return " ".join(map(_singular, pieces(text)))
 
 
-def is_unspaced(text: str) -> bool:
-    return not text.isascii() and bool(_patterns()["unspaced"].fullmatch(text))
-
-
 def _singular(word: str) -> str:
     if len(word) <= 3 or word[-1] != "s" or word.endswith(("ss", "is", "us")):
         return word
     if word.endswith(("sses", "xes", "ches", "shes")):
         return word[:-2]
     return word[:-3] + "y" if word.endswith("ies") else word[:-1]
-
-
-def _parts(run: list[str], keys: list[str], gap: str, least: int, most: int) -> Iterator[Phrase]:
-    for first in range(len(run)):
-        for stop in range(first + least, min(first + most, len(run)) + 1):
-            if keys[stop - 1] in keys[first : stop - 1]:  # A list or a table, not a phrase.
-                break
-            wholeness = _WHOLENESS[first == 0][stop == len(run)]
-            yield " ".join(keys[first:stop]), gap.join(run[first:stop]), wholeness
-
-
-def _words(text: str) -> list[tuple[str, bool]]:
-    """Words and marks, and whether a heading or a sentence's start may explain their capitals."""
-    found: list[tuple[str, bool]] = []
-    for line in filter(None, _WRAP.sub(" ", _MARKUP.sub(" ; ", text)).splitlines()):
-        words = [*_patterns()["word or mark"].findall(line), "."]
-        initials = [word[0] for word in words if len(word) > 3 or not word.isascii()]
-        heading = 3 * sum(one.isalpha() and not one.isupper() for one in initials) <= len(initials)
-        found += zip(words, [heading or one in ".!?:•*-" for one in [".", *words]], strict=False)
-    return found
-
-
-@cache
-def _patterns() -> dict[str, Any]:
-    import regex
-
-    unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++"
-    part = rf"[\w--{unspaced[:-2]}--[\p{{Katakana}}\p{{Hiragana}}ー]]++"
-    word = rf"{part}(?:[-‐‑–/.]{part})*+(?:\+\+|#)?|[\p{{Katakana}}ー]++"
-    sources = {"word or mark": rf"{word}|{unspaced}|\S", "unspaced": unspaced, "character": r"\X"}
-    return {name: regex.compile(source, regex.V1) for name, source in sources.items()}

@@ -1,6 +1,6 @@
 """The phrases and words that could name a group of documents, best first."""
 
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.corpus.text.phrases import is_unspaced, key_of, pieces
+from linktopics.corpus.text.phrases import key_of, pieces
+from linktopics.corpus.text.running_text import is_unspaced
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import best, row_of
 from linktopics.model.describe.slots import NameCandidate
@@ -37,6 +38,7 @@ class NameCandidates:
         self._book, self._lexicon, self._counts = book, lexicon, counts
         self._spellings = {text.lower(): text for text in book.texts}
         self._partners = _partners(book.texts)
+        self._word_keys = cache(lambda phrase: _word_keys(book.texts[phrase]))
         self._totals = book.salience.sum(axis=0, dtype=np.float64)
         lengths = np.array(list(map(_length, book.texts)), np.int64)
         self._bonus = np.take(_LENGTH_BONUS, lengths - 1, mode="clip")
@@ -54,24 +56,25 @@ class NameCandidates:
             return [NameCandidate(self._spelled(word)) for word in words[:_SPARE_WORDS].tolist()]
         phrases, scores = self._marks(groups, group)
         top = best(scores, min(4 * N_CANDIDATES, int(np.count_nonzero(scores))))
-        ranked = reversed(list(enumerate(words.tolist())))
-        agreement = {
-            key_of(self._lexicon.words[w]): 1 / (1 + n / _HALF_AGREEING) for n, w in ranked
-        }
-        found = []
-        for phrase, score in zip(phrases[top].tolist(), scores[top].tolist(), strict=True):
-            text = self._book.texts[phrase]
-            if agrees := max([unlisted, *(agreement.get(word, 0) for word in _word_keys(text))]):
-                found.append(self._candidate(text, score * agrees, self._by_phrase, phrase))
-        found.sort(key=lambda candidate: -candidate.score)
-        return found[:N_CANDIDATES] + self.of_words(words, score=0.0 if found else 1.0)
+        agreement: dict[str, float] = {}
+        for rank, word in enumerate(words.tolist()):
+            agreement.setdefault(key_of(self._lexicon.words[word]), 1 / (1 + rank / _HALF_AGREEING))
+        phrases, scores, found = phrases[top].tolist(), scores[top].tolist(), []
+        for phrase, score in zip(phrases, scores, strict=True):
+            agrees = [agreement.get(word, unlisted) for word in self._word_keys(phrase)]
+            found.append(score * max([unlisted, *agrees]))
+        chosen = [
+            self._candidate(self._book.texts[phrases[n]], found[n], self._by_phrase, phrases[n])
+            for n in best(np.array(found), min(N_CANDIDATES, np.count_nonzero(found))).tolist()
+        ]
+        return chosen + self.of_words(words, score=0.0 if chosen else 1.0)
 
     def of_words(self, words: IntArray, score: float = 1.0) -> list[NameCandidate]:
         own = words[:_SPARE_WORDS].tolist()
         return [self._candidate(self._spelled(word), score, self._by_word, word) for word in own]
 
     def _candidate(self, text: str, score: float, by_column: Sparse, column: int) -> NameCandidate:
-        users = frozenset(row_of(by_column, column)[0].tolist())
+        users = by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
         return NameCandidate(text, score, users, self._partners.get(text, frozenset()))
 
     def _marks(self, groups: PhraseTotals, group: int) -> tuple[IntArray, FloatArray]:

@@ -1,20 +1,18 @@
 """The phrases that stand out in a sample of the documents. A model keeps these, and no text."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from heapq import nlargest
-from itertools import chain
+from itertools import chain, combinations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text import stop_words
-from linktopics.corpus.text.phrases import Phrase, PhraseFinder, key_of
+from linktopics.corpus.text.phrases import Phrases, key_of
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.model.describe.levels import sample
 from linktopics.storage import fields
@@ -67,16 +65,14 @@ class Phrasebook:
         length = min(_MOST_CHARACTERS // len(rows), _LONGEST_OPENING)
         text_of = texts.get if isinstance(texts, Mapping) else texts.__getitem__
         read = [_passages(documents, row, _opening(text_of(row) or "", length)) for row in new]
-        known = {key_of(text): text for text in self.texts}
-        found, spellings = _read(read, _tokeniser(lexicon, [one.title for one in read]), known)
+        known = list(map(key_of, self.texts))
+        added, spellings = _read(read, _tokeniser(lexicon, [one.title for one in read]), known)
         earlier = self.salience[places[kept]]
-        columns = dict(zip(known, range(len(known)), strict=True))
-        added = _matrix(found, columns)
         earlier.resize(len(kept), added.shape[1])
         salience = sparse.vstack([earlier, added], format="csr")
-        used, keys = np.unique(salience.indices), list(columns)
+        used, spellings = np.unique(salience.indices), self.texts + spellings
         return Phrasebook(
-            [known.get(keys[column]) or spellings[keys[column]] for column in used.tolist()],
+            [spellings[column] for column in used.tolist()],
             np.array([*kept, *new], np.int64),
             sparse.csr_array(salience[:, used]).sorted_indices(),
         )
@@ -113,10 +109,9 @@ def _opening(text: str, length: int) -> str:
 
 def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:
     """An id is a title only if the text opens with it."""
-    title, known = documents.titles[row], documents.metadata_at(row)
+    title, known = documents.titles[row], documents.metadata_at(row, ("keywords", "tags"))
     titled = title != documents.ids[row] or text.lstrip().startswith(title)
-    lists = (known.get("keywords"), known.get("tags"))
-    keywords = [word for words in lists if isinstance(words, list) for word in words]
+    keywords = [word for words in known.values() if isinstance(words, list) for word in words]
     return _Passages(
         _opening(title, _LONGEST_HEADING) if titled else "",
         _opening(" ;\n".join(keywords), _LONGEST_HEADING),
@@ -125,58 +120,57 @@ def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:
 
 
 def _read(
-    documents: list[_Passages], tokeniser: Tokeniser, known: Mapping[str, str]
-) -> tuple[list[dict[str, float]], dict[str, str]]:
-    """Each document's main phrases with their salience, and each one's commonest spelling."""
-    finder = PhraseFinder(chain.from_iterable(documents), tokeniser)
-    written, saliences = Counter[tuple[str, str]](), []
-    for passages in documents:
-        phrases = list(map(finder.phrases, passages))
-        written.update(phrase[:2] for phrase in chain.from_iterable(phrases))
-        saliences.append(_salience(*phrases))
-    spread = Counter(chain.from_iterable(saliences))
-    uses, spellings = Counter[str](), dict[str, str]()
-    for (key, text), count in written.most_common():
-        uses[key] += count
-        spellings.setdefault(key, text)
-    parts = _absorbed((key for key, count in spread.items() if count > 1), uses)
+    documents: list[_Passages], tokeniser: Tokeniser, known: list[str]
+) -> tuple[Sparse, list[str]]:
+    """Each document's main phrases, in columns for the `known` keys and then new spellings."""
+    phrases = Phrases(chain.from_iterable(documents), tokeniser)
+    rows, numbers, salience = _salience(phrases)
+    shared = np.bincount(numbers, minlength=len(phrases)) > 1
+    worthy = shared[numbers] | (salience >= _ONCE_IS_ENOUGH)
+    # Most phrases come once, and are never spelled out.
+    listed = np.unique(numbers if known else numbers[worthy])
+    keys, places = phrases.keys(listed), np.zeros(len(phrases), np.int64)
+    places[listed] = np.arange(len(listed))
+    earlier = dict(zip(known, range(len(known)), strict=True))
+    columns = np.array([earlier.get(key, -1) for key in keys], np.int64)
+    if known:
+        worthy |= columns[places[numbers]] >= 0
+    rows, places, salience = rows[worthy], places[numbers[worthy]], salience[worthy]
 
-    def main(own: dict[str, float]) -> dict[str, float]:
-        worthy = (k for k in own if spread[k] > 1 or k in known or own[k] >= _ONCE_IS_ENOUGH)
-        whole = (key for key in worthy if key not in parts)
-        top = nlargest(_PHRASES_PER_DOCUMENT, whole, lambda key: own[key] * (1 + (" " in key)))
-        return {key: min(own[key], 1.0) for key in top}
-
-    return list(map(main, saliences)), spellings
-
-
-def _salience(title: list[Phrase], keywords: list[Phrase], text: list[Phrase]) -> dict[str, float]:
-    mentions = defaultdict[str, float](float)
-    for key, _, wholeness in text:
-        mentions[key] += wholeness
-    found = {key: _TEXT * n / (n + _HALF_SALIENT) for key, n in mentions.items()}
-    for phrases, weight in ((title, _TITLE), (keywords, _KEYWORD)):
-        for key, wholeness in {key: wholeness for key, _, wholeness in phrases}.items():
-            found[key] = found.get(key, 0.0) + weight * wholeness
-    return found
+    whole = ~_absorbed(keys, np.bincount(phrases.numbers)[listed], shared[listed])[places]
+    merit = salience * np.array([1 + (" " in key) for key in keys], int)[places]
+    order = np.flatnonzero(whole)[np.lexsort((-merit[whole], rows[whole]))]
+    ranks = np.arange(len(order)) - np.searchsorted(rows[order], rows[order])
+    main = order[ranks < _PHRASES_PER_DOCUMENT]
+    new = np.unique(places[main][columns[places[main]] < 0])
+    columns[new] = len(known) + np.arange(len(new))
+    cells = rows[main].astype(np.int32), columns[places[main]].astype(np.int32)
+    shape, values = (len(documents), len(known) + len(new)), salience[main].clip(max=1)
+    return sparse.csr_array((values, cells), shape, np.float32), phrases.spellings(listed[new])
 
 
-def _absorbed(keys: Iterable[str], uses: Mapping[str, int]) -> set[str]:
+def _salience(phrases: Phrases) -> tuple[IntArray, IntArray, FloatArray]:
+    """The document, the phrase and its salience there, for each pair of them."""
+    rows, passages = np.divmod(phrases.texts, len(_Passages._fields))
+    pairs, places = np.unique(rows * len(phrases) + phrases.numbers, return_inverse=True)
+    title, keywords, text = (phrases.wholeness * (passages == number) for number in range(3))
+    mentions = np.bincount(places, text, len(pairs))
+    found = _TEXT * mentions / (mentions + _HALF_SALIENT)
+    for wholeness, weight in ((title, _TITLE), (keywords, _KEYWORD)):
+        most = np.zeros(len(pairs))
+        np.maximum.at(most, places, wholeness)
+        found += weight * most
+    return *np.divmod(pairs, max(len(phrases), 1)), found
+
+
+def _absorbed(keys: list[str], uses: IntArray, shared: BoolArray) -> BoolArray:
     """Such as "assisted magnetic", or a given name that seldom comes without its surname."""
-    found = set()
-    for key in keys:
-        words = key.split()
-        spans = ((first, stop) for stop in range(len(words) + 1) for first in range(stop))
-        parts = (" ".join(words[first:stop]) for first, stop in spans)
-        found |= {part for part in parts if part != key and uses[key] >= _ABSORBED * uses[part]}
+    places, counts = dict(zip(keys, range(len(keys)), strict=True)), uses.tolist()
+    found = np.zeros(len(keys), bool)
+    for whole in np.flatnonzero(shared).tolist():
+        words = keys[whole].split()
+        for first, stop in combinations(range(len(words) + 1), 2) if len(words) > 1 else ():
+            part = places.get(" ".join(words[first:stop]), whole)
+            if part != whole and counts[whole] >= _ABSORBED * counts[part]:
+                found[part] = True
     return found
-
-
-def _matrix(rows: list[dict[str, float]], columns: dict[str, int]) -> Sparse:
-    """New keys join `columns`."""
-    indices = [columns.setdefault(key, len(columns)) for row in rows for key in row]
-    values = np.array([value for row in rows for value in row.values()], np.float32)
-    starts = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return sparse.csr_array(
-        (values, np.array(indices, np.int32), starts), (len(rows), len(columns))
-    )

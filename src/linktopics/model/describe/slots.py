@@ -1,11 +1,12 @@
 """Putting phrases together as a name, without saying one thing twice."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import product
 from typing import NamedTuple
 
-from linktopics.corpus.text.phrases import is_unspaced, key_of, pieces
+from linktopics.corpus.text.phrases import key_of, pieces
+from linktopics.corpus.text.running_text import is_unspaced
 
 _MOST_SLOTS = 3
 _MOST_WORDS = 5
@@ -21,7 +22,7 @@ _NO_WORDS = "(no words)"
 class NameCandidate(NamedTuple):
     text: str
     score: float = 1.0
-    users: frozenset[int] = frozenset()
+    users: Collection[int] = ()
     """The documents that have it, of a sample."""
     partners: frozenset[str] = frozenset()
     """The words with which it makes a proper name, as "Ada" does with "Lovelace"."""
@@ -104,9 +105,9 @@ def _is_new(candidate: NameCandidate, slots: list[NameCandidate]) -> bool:
     )
 
 
-def _inseparable(one: frozenset[int], other: frozenset[int]) -> bool:
+def _inseparable(one: Collection[int], other: Collection[int]) -> bool:
     """As "monte" and "carlo" are, which bare counts cannot show to be a phrase."""
-    shared = len(one & other)
+    shared = len(set(one).intersection(other))
     return shared >= max(_FEWEST_TO_TELL, _INSEPARABLE * (len(one) + len(other) - shared))
 
 
