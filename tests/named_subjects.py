@@ -49,7 +49,7 @@ def fit(rows, **options):
 
 @cache
 def _fitted():
-    return fit([*records(), {"id": "odd", "text": "the and of"}], n_sweeps=300)
+    return fit([*records(), {"id": "odd", "text": "the and of"}])
 
 
 def subject_model():

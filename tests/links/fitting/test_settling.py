@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import normalized_mutual_info_score
 
+from linktopics import LinkTopicModel
 from linktopics.base.threads import serial_map
 from linktopics.links.fitting import schedule
 from linktopics.links.fitting.checkpoints import Checkpoint
@@ -73,5 +74,14 @@ def test_the_start_clusters_documents_outside_its_sample_too(monkeypatch):
     monkeypatch.setattr(start, "_MOST_CLUSTERED", 100)
     monkeypatch.setattr(start, "_CELLS_PER_TASK", 500)
     counts = linked_texts().counts
-    found = start.clusters(counts, 2 * GROUPS, np.random.default_rng(0), serial_map)
+    found = start.clusters(counts, 2 * GROUPS, np.random.default_rng(0), serial_map).by_document
     assert normalized_mutual_info_score(np.arange(len(found)) % GROUPS, found) > 0.7
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_words_that_all_subjects_use_get_the_spare_topic(seed):
+    rng, subjects = np.random.default_rng(0), np.arange(160) % 4
+    own = rng.poisson(2.0 * np.eye(4).repeat(15, axis=1)[subjects])
+    filler = rng.poisson(rng.uniform(0.1, 1.3, (160, 1)), (160, 30))
+    model = LinkTopicModel(5, n_blocks=4, n_sweeps=60, ranker=False, random_state=seed)
+    assert model.fit(np.hstack([own, filler])).components_[:, 60:].sum(axis=1).max() > 0.9

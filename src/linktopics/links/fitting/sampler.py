@@ -25,7 +25,7 @@ from linktopics.links.fitting.schedule import MOST_SWEEPS, averaged_sweeps
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Average, Purpose, State, count_tokens, generator
 from linktopics.links.topics import priors
-from linktopics.links.topics.start import LEANING, clusters
+from linktopics.links.topics.start import LEANING, Favoured, clusters
 from linktopics.links.topics.state import (
     LinkFactor,
     Tokens,
@@ -106,11 +106,12 @@ class Sampler:
 
     def _first_tokens(self) -> Tokens:
         seed, n_topics = self.settings.seed, self.settings.n_topics
-        tokens, favoured, leaning = expand_tokens(self.counts), np.zeros_like(self.lengths), 0.0
+        tokens, leaning = expand_tokens(self.counts), 0.0
+        favoured = Favoured(*(np.zeros(size, np.int64) for size in self.counts.shape))
         if self.settings.hyper.tuned:
             rng = generator(seed, Purpose.FIRST_TOPICS)
             favoured, leaning = clusters(self.counts, n_topics, rng, self.map), LEANING
-        scatter_topics(tokens, n_topics, favoured, leaning, new_stream(seed, Purpose.START))
+        scatter_topics(tokens, n_topics, *favoured, leaning, new_stream(seed, Purpose.START))
         return tokens
 
     def attach(self, state: State) -> None:

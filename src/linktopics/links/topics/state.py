@@ -99,14 +99,21 @@ def _repeat(values: IntArray, times: IntArray, repeated: IntArray) -> None:
 
 @kernel(allocates=False)
 def scatter_topics(
-    tokens: Tokens, n_topics: int, favoured: IntArray, leaning: float, stream: Stream
+    tokens: Tokens,
+    n_topics: int,
+    by_document: IntArray,
+    by_word: IntArray,
+    leaning: float,
+    stream: Stream,
 ) -> None:
     """A uniform topic for every token (Yang et al. 2016, supplement, Algorithm 1, line 1), or with
-    the chance `leaning` the one that its document favours."""
-    for document in range(len(favoured)):
+    the chance `leaning` the one that its word favours, or else its document."""
+    for document in range(len(by_document)):
         for token in range(tokens.starts[document], tokens.starts[document + 1]):
             leans = leaning > 0 and uniform(stream) < leaning
-            tokens.topics[token] = favoured[document] if leans else below(stream, n_topics)
+            own = by_word[tokens.words[token]]
+            favoured = own if own >= 0 else by_document[document]
+            tokens.topics[token] = favoured if leans else below(stream, n_topics)
 
 
 @kernel(allocates=False)
