@@ -1,13 +1,16 @@
 """Convex polygons, as arrays of their corners in anticlockwise order."""
 
 import numpy as np
-from scipy.spatial import ConvexHull, KDTree
+from scipy.spatial import ConvexHull
+from scipy.spatial.distance import cdist
 
 from linktopics.base.arrays import FloatArray
 
 _ROW_HEIGHT = np.sqrt(3) / 2  # of a honeycomb, over its spacing
 _MOST_RELAXED = 100
 _RELAXATIONS = 5
+_TOUCHING = 1e-6
+_POINTS_PER_BATCH = 4_096
 
 
 def oval(width: float, height: float) -> FloatArray:
@@ -22,7 +25,8 @@ def area(polygon: FloatArray) -> float:
 
 def centre(polygon: FloatArray) -> FloatArray:
     middles = (polygon[0] + polygon + _following(polygon)) / 3
-    return np.average(middles, axis=0, weights=_twice_triangles(polygon))
+    weights = _twice_triangles(polygon)
+    return weights @ middles / weights.sum()
 
 
 def edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
@@ -33,19 +37,23 @@ def edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
 
 def clipped(polygon: FloatArray, normals: FloatArray, limits: FloatArray) -> FloatArray:
     """The part where `normals @ point <= limits` (Sutherland and Hodgman 1974)."""
-    while len(polygon):
-        excesses = normals @ polygon.T - limits[:, None]
-        excess = excesses[excesses.argmax() // len(polygon)]
-        if excess.max() < 1e-6:
-            break
-        after = _following(excess)
-        crosses = excess * after < 0
-        shares = excess / np.where(crosses, excess - after, 1)
-        crossings = polygon + shares[:, None] * (_following(polygon) - polygon)
-        polygon = np.hstack([polygon, crossings]).reshape(-1, 2)[
-            np.array([excess <= 0, crosses]).T.ravel()
-        ]
-    return polygon
+    # With so few corners, plain numbers are several times as fast as arrays.
+    corners, furthest = polygon.tolist(), (normals @ polygon.T).max(axis=1) - limits
+    order = np.argsort(-furthest, kind="stable")[: np.count_nonzero(furthest >= _TOUCHING)]
+    for (across, up), limit in zip(normals[order].tolist(), limits[order].tolist(), strict=True):
+        excess = [across * x + up * y - limit for x, y in corners]
+        if max(excess, default=0) < _TOUCHING:
+            continue
+        kept, (last_x, last_y), before = [], corners[-1], excess[-1]
+        for (x, y), now in zip(corners, excess, strict=True):
+            if before * now < 0:
+                share = before / (before - now)
+                kept.append((last_x + share * (x - last_x), last_y + share * (y - last_y)))
+            if now <= 0:
+                kept.append((x, y))
+            last_x, last_y, before = x, y, now
+        corners = kept
+    return np.array(corners).reshape(-1, 2)
 
 
 def rounded_within(polygon: FloatArray, margin: float) -> FloatArray:
@@ -64,8 +72,8 @@ def even_points(polygon: FloatArray, count: int) -> FloatArray:
     if count <= _MOST_RELAXED:
         sample = honeycomb(polygon, 12 * count)
         for _ in range(_RELAXATIONS):
-            nearest = KDTree(points).query(sample)[1]
-            np.add.at(points, nearest, sample)
+            nearest = cdist(sample, points, "sqeuclidean").argmin(axis=1)
+            points += np.column_stack([np.bincount(nearest, axis, count) for axis in sample.T])
             points /= 1 + np.bincount(nearest, minlength=count)[:, None]
     return points
 
@@ -78,9 +86,9 @@ def honeycomb(polygon: FloatArray, count: int) -> FloatArray:
         across, down = (reach / spacing / [1, _ROW_HEIGHT]).astype(int) + 1
         column, row = np.mgrid[-across : across + 1, -down : down + 1].reshape(2, -1)
         points = middle + spacing * np.column_stack([column + row % 2 / 2, row * _ROW_HEIGHT])
-        depth = np.full(len(points), np.inf)
-        for normal, limit in zip(normals, limits, strict=True):
-            np.minimum(depth, limit - points @ normal, out=depth)
+        batches = range(0, len(points), _POINTS_PER_BATCH)
+        parts = (points[first : first + _POINTS_PER_BATCH] for first in batches)
+        depth = np.concatenate([(limits[:, None] - normals @ part.T).min(axis=0) for part in parts])
         inside = np.count_nonzero(depth > 0.3 * spacing)
         if inside >= count:
             return points[np.argsort(-depth, kind="stable")[:count]]
@@ -97,7 +105,8 @@ def _following(values: FloatArray) -> FloatArray:
 
 
 def _twice_triangles(polygon: FloatArray) -> FloatArray:
-    (x, y), (next_x, next_y) = (polygon - polygon[:1]).T, _following(polygon - polygon[:1]).T
+    offsets = polygon - polygon[:1]
+    (x, y), (next_x, next_y) = offsets.T, _following(offsets).T
     return x * next_y - y * next_x
 
 

@@ -8,8 +8,9 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.model.layout.likeness import group_sums, unit
 
 _PARTY = 32  # documents that exchange seats at a time
+_PARTIES_PER_BATCH = 500
 _FEWEST_ROUNDS, _MOST_ROUNDS = 16, 60
-_SEATINGS = 150_000  # over all rounds, where the limits above allow
+_SEATINGS = 60_000  # over all rounds, where the limits above allow
 _FORBIDDEN = 1e3
 
 
@@ -20,19 +21,24 @@ def seated(points: FloatArray, seats: FloatArray, groups: IntArray, spacing: flo
     over the map, give each document the seat nearby that is most like it, and blur less. The blur
     crosses borders, so a document also moves towards the neighbouring group that it is like.
     """
-    rng, seats = np.random.default_rng(0), seats.copy()
-    widest = spacing * max(np.sqrt(np.bincount(groups).max()) / 3, 1)
+    rng, seats, n = np.random.default_rng(0), seats.copy(), len(seats)
+    widest = spacing * max(np.sqrt(np.bincount(groups).max()) / 2, 1)
     rounds = np.clip(_SEATINGS // len(points), _FEWEST_ROUNDS, _MOST_ROUNDS)
     for radius in np.geomspace(widest, 0.8 * spacing, rounds):
         field, pixels = _blurred(points, seats, radius)
         x, y = (seats / max(3 * radius, 5 * spacing) + rng.random(2)).astype(int).T
         order = np.lexsort((rng.random(len(seats)), x, y, groups))
-        order = np.roll(order, rng.integers(_PARTY))
-        for first in range(0, len(order), _PARTY):
-            party = order[first : first + _PARTY]
-            costs = _FORBIDDEN * (groups[party, None] != groups[party])
-            costs -= points[party] @ field[pixels[party]].T
-            seats[party] = seats[party[linear_sum_assignment(costs)[1]]]
+        # The last party is made up with documents of the first, which it cannot reseat.
+        parties = np.resize(np.roll(order, rng.integers(_PARTY)), -(-n // _PARTY) * _PARTY)
+        kinds = np.append(groups[parties[:n]], np.full(len(parties) - n, -1)).reshape(-1, _PARTY)
+        parties, moves = parties.reshape(-1, _PARTY), []
+        for first in range(0, len(parties), _PARTIES_PER_BATCH):
+            rows, own = (part[first : first + _PARTIES_PER_BATCH] for part in (parties, kinds))
+            costs = -(points[rows] @ field[pixels[rows]].transpose(0, 2, 1))
+            costs[own[:, :, None] != own[:, None]] = _FORBIDDEN
+            moves += [linear_sum_assignment(table)[1] for table in costs]
+        taken = np.take_along_axis(parties, np.array(moves), axis=1)
+        seats[parties.ravel()[:n]] = seats[taken.ravel()[:n]]
     return seats
 
 
