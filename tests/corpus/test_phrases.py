@@ -28,8 +28,10 @@ def test_a_word_too_common_for_the_vocabulary_is_in_phrases_but_never_alone():
     assert found == ["magnetic recording"]
 
 
-def test_addresses_and_tags_give_no_phrase():
-    assert whole_phrases("<p>bees</p> https://example.org/honey-pots &amp; wasps") == [
+def test_addresses_tags_and_times_give_no_phrase():
+    assert whole_phrases(
+        "<p>bees</p> https://example.org/honey-pots &amp; 2023-01-27T23 wasps"
+    ) == [
         "bees",
         "wasps",
     ]

@@ -109,6 +109,33 @@ def test_a_person_who_goes_by_either_name_takes_one_slot():
     assert TakenNames([]).add(found, 0) == "Ada, engine"
 
 
+def name_of_the_first_twenty(uses):
+    """`uses` gives each phrase's documents, of forty, and its salience in them."""
+    salience = np.zeros((40, len(uses)), np.float32)
+    for column, (rows, value) in enumerate(uses.values()):
+        salience[rows, column] = value
+    book = phrasebook.Phrasebook(list(uses), np.arange(40), sparse.csr_array(salience))
+    candidates = NameCandidates(book, Lexicon(["other"], None), sparse.csr_array((40, 1)))
+    groups = candidates.groups(sparse.csr_array([[1.0] * 20 + [0.0] * 20]))
+    return TakenNames([]).add(candidates.of_group(groups, 0, np.arange(1), unlisted=1.0), 0)
+
+
+def test_a_phrase_of_a_few_members_does_not_name_them_all():
+    rest = {"expression": (range(8, 18), 0.2)}
+    assert name_of_the_first_twenty({"pattern matching": (range(4), 0.45), **rest}) == (
+        "pattern matching, expression"
+    )
+    assert name_of_the_first_twenty({"pattern matching": (range(8), 0.3), **rest}) == (
+        "pattern matching"
+    )
+
+
+@pytest.mark.parametrize(("salience", "name"), [(0.23, "menu entry"), (0.1, "menu")])
+def test_a_word_gives_way_to_a_phrase_with_it_that_is_nearly_as_good(salience, name):
+    uses = {"menu": (range(20), 0.44), "menu entry": (range(20), salience)}
+    assert name_of_the_first_twenty(uses) == name
+
+
 def test_filler_is_a_background_topic_that_leads_and_names_no_community():
     model = subject_model()
     (background,) = (topic for topic in model.topics() if topic["background"])

@@ -4,6 +4,7 @@ A phrase lies between stop words and punctuation, as in RAKE (Rose, Engel, Crame
 so no grammar is needed. A single word is a phrase too.
 """
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import lru_cache
@@ -21,6 +22,7 @@ _LONGEST = 50
 _WHOLENESS = np.array([[0.2, 0.6], [0.3, 1.0]])
 # The stop words that may stand inside a phrase, as in "theory of mind" and "base de données".
 _LINKERS = frozenset(["of", "de", "du", "del", "della", "di", "da", "do", "van", "von"])
+_STAMP = re.compile(r"\d{4}-\d\d-\d\d|\d{7}")  # a time or a serial number, with a letter in it
 _JOINTS = str.maketrans("-‐‑–/.", "      ")
 _RADIX, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
 
@@ -42,6 +44,7 @@ class Phrases:
         self._keys = [" ".join(map(_singular, own)) for own in parts]
         self._unspaced = np.array(list(map(is_unspaced, self._words)), bool)
         kept = self._unspaced | np.array([any(map(keeps, own)) for own in parts], bool)
+        kept &= np.array([not _STAMP.search(word) for word in self._words], bool)
         linker = ~kept & np.array([word.lower() in _LINKERS for word in self._words], bool)
         for word in np.flatnonzero(linker).tolist():
             self._words[word] = self._words[word].lower()

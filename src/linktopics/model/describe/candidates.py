@@ -22,6 +22,7 @@ _ONE_DOCUMENT = 0.4  # of salience, left out so that one member does not name a 
 _LENGTH_BONUS = (1.0, 2.2, 2.8, 2.4)  # Longer phrases are rarer, and say more.
 _HEADING_BONUS = 1.6
 _HALF_AGREEING = 12  # the rank among the group's words
+_NEARLY = 0.85
 _COMPARED_DOCUMENTS = 2_000
 
 
@@ -29,6 +30,7 @@ class PhraseTotals(NamedTuple):
     """Of groups, over the documents that the phrasebook has read."""
 
     salience: Sparse  # groups × phrases
+    users: Sparse  # likewise, the documents that have each
     sizes: FloatArray
 
 
@@ -46,7 +48,8 @@ class NameCandidates:
 
     def groups(self, members: Sparse) -> PhraseTotals:
         """`members` has each group's share of each document that was read."""
-        return PhraseTotals(members @ self._book.salience, members.sum(axis=1))
+        salience = self._book.salience
+        return PhraseTotals(members @ salience, members @ (salience > 0), members.sum(axis=1))
 
     def of_group(
         self, groups: PhraseTotals, group: int, words: IntArray, unlisted: float
@@ -63,11 +66,12 @@ class NameCandidates:
         for phrase, score in zip(phrases, scores, strict=True):
             agrees = [agreement.get(word, unlisted) for word in self._word_keys(phrase)]
             found.append(score * max([unlisted, *agrees]))
-        chosen = [
-            self._candidate(self._book.texts[phrases[n]], found[n], self._by_phrase, phrases[n])
-            for n in best(np.array(found), min(N_CANDIDATES, np.count_nonzero(found))).tolist()
-        ]
-        return chosen + self.of_words(words, score=0.0 if chosen else 1.0)
+        reach, chosen = groups.users[[group]].toarray()[0] / groups.sizes[group], []
+        for n in best(np.array(found), min(N_CANDIDATES, int(np.count_nonzero(found)))).tolist():
+            phrase = phrases[n]
+            own = self._candidate(self._book.texts[phrase], found[n], self._by_phrase, phrase)
+            chosen.append(own._replace(reach=reach[phrase]))
+        return _fuller_first(chosen) + self.of_words(words, score=0.0 if chosen else 1.0)
 
     def of_words(self, words: IntArray, score: float = 1.0) -> list[NameCandidate]:
         own = words[:_SPARE_WORDS].tolist()
@@ -96,6 +100,19 @@ class NameCandidates:
     @cached_property
     def _by_word(self) -> Sparse:
         return self._counts[:: self._counts.shape[0] // _COMPARED_DOCUMENTS + 1].T.tocsr()
+
+
+def _fuller_first(ranked: list[NameCandidate]) -> list[NameCandidate]:
+    """The word "community" gives its place to "community plugins", if that is nearly as good."""
+    for place, word in enumerate(ranked):
+        for later, phrase in enumerate(ranked[place + 1 :], place + 1):
+            if " " in word.text or phrase.score < _NEARLY * word.score:
+                break
+            if word.text in phrase.text.split():
+                ranked[place] = phrase._replace(score=word.score)
+                ranked[later] = word._replace(score=phrase.score)
+                break
+    return ranked
 
 
 def _partners(phrases: list[str]) -> dict[str, frozenset[str]]:

@@ -96,6 +96,5 @@ def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameC
 
 def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
     """An area's own best phrases would all come from its most distinct part, and hide the rest."""
-    scores = {one.text: one.score for one in reversed(candidates)}
-    picked = (max(slots_of(name), key=lambda slot: scores.get(slot, 0)) for name in parts)
+    picked = (slots_of(name)[0] for name in parts)
     return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]

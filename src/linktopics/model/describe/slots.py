@@ -11,7 +11,8 @@ from linktopics.corpus.text.running_text import is_unspaced
 _MOST_SLOTS = 3
 _MOST_WORDS = 5
 _LONGEST = 45
-_WORTH_A_SLOT = 0.45  # of the first one's score; half that after a lone word
+_WORTH_A_SLOT = 0.45  # of the first one's score; half that after a lone word or a narrow name
+_NARROW = 0.3  # of the group's documents have the name's phrases so far
 _INSEPARABLE = 0.8  # the Jaccard index of the documents that use two words
 _FEWEST_TO_TELL = 5
 _SHORTEST_ROOT = 4
@@ -26,6 +27,8 @@ class NameCandidate(NamedTuple):
     """The documents that have it, of a sample."""
     partners: frozenset[str] = frozenset()
     """The words with which it makes a proper name, as "Ada" does with "Lovelace"."""
+    reach: float = 1.0
+    """The share of the group's documents that have it."""
 
 
 def label(words: Iterable[str]) -> str:
@@ -89,7 +92,8 @@ def repeats(one: str, other: str) -> bool:
 
 def _has_room(slots: list[NameCandidate], candidate: NameCandidate) -> bool:
     lone_word = len(slots) == 1 and " " not in slots[0].text
-    least = _WORTH_A_SLOT * slots[0].score / (1 + lone_word)
+    narrow = sum(slot.reach for slot in slots) < _NARROW
+    least = _WORTH_A_SLOT * slots[0].score / (1 + (lone_word or narrow))
     if len(slots) == _MOST_SLOTS or candidate.score < least:
         return False
     text = ", ".join(slot.text for slot in (*slots, candidate))
