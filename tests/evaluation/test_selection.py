@@ -77,6 +77,18 @@ def test_no_fit_sees_a_held_out_document(monkeypatch):
     assert [len(rows) for rows in set(fitted)] == [96]
 
 
+def test_trials_stop_when_settled_and_search_for_each_seeds_communities_once(monkeypatch):
+    corpus, given, fit_links = plant().corpus, [], selection_topics.fit_links
+
+    def spy(counts, links, settings, **options):
+        given.append((settings.n_sweeps, options["communities"] is not None))
+        return fit_links(counts, links, settings, **options)
+
+    monkeypatch.setattr(selection_topics, "fit_links", spy)
+    assert choose_numbers(corpus, topics=[2, 4], n_seeds=2).n_blocks == 4
+    assert given == [(None, False)] * 2 + [(None, True)] * 2
+
+
 def test_topics_agree_fully_with_themselves_in_another_order():
     topics = sparse.csr_array(plant().topics)
     assert selection_topics.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)

@@ -22,8 +22,7 @@ Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K
 Blocks = Annotated[
     int | None, _option("Communities; by default as many as the data supports.", "L", "--blocks")
 ]
-Sweeps = Annotated[int, _option("Passes of the sampler.", "N", "--sweeps")]
-SweepsOrSettled = Annotated[
+Sweeps = Annotated[
     int | None, _option("Passes of the sampler; by default until it has settled.", "N", "--sweeps")
 ]
 Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from linktopics.base.threads import serial_map
 from linktopics.links.blocks.counts import as_modelled
 from linktopics.links.communities import evidence
 from linktopics.links.communities.hierarchy import merge_tree, split_gains
-from linktopics.links.communities.mixture import bags, messages
+from linktopics.links.communities.mixture import bags, messages, refining
 from linktopics.links.communities.mixture.beliefs import Beliefs, keep_likeliest
 from linktopics.links.communities.mixture.observed import Observed
 
@@ -29,7 +30,7 @@ def likeliest(odds, width):
 
 def dense(beliefs):
     table = np.zeros(beliefs.groups.shape)
-    np.put_along_axis(table, beliefs.groups, beliefs.chances, axis=1)
+    np.add.at(table, (np.arange(len(table))[:, None], beliefs.groups), beliefs.chances)
     return table
 
 
@@ -132,6 +133,23 @@ def small_case(directed):
     weights = rng.poisson(rng.gamma(0.3, 2.0, (4, 4))[labels][:, labels]) * (1 - np.eye(24))
     counts, links = (sparse.csr_array(table.astype(np.int32)) for table in (counts, weights))
     return Observed(counts, as_modelled(links, directed), directed), counts, labels
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(directed):
+    observed, counts, labels = small_case(directed)
+    labels[:3], rows = 3, np.arange(24)
+    first = refining.first_mixture(observed, labels, refining.Recipe(1.5, False))
+    after = refining.one_round(observed, replace(first, concentrations=[2.0]), serial_map)
+    directions = observed.words.directions(first.beliefs, 4, False, serial_map)
+    roots = np.sqrt([sum(int(n).bit_length() for n in row) for row in counts.toarray()])
+    by_words = observed.words.similarities(rows, directions)[:, :4] * roots[:, None] / roots.mean()
+    odds = (np.bincount(labels) + 1) * np.exp(1.5 * 2.0 * by_words)
+    rate, weights = first.affinity.table[0, :, :4].T, observed.links.toarray()
+    for s, t in zip(*weights.nonzero(), strict=True):
+        odds[s] *= rate[:, labels[t]] ** weights[s, t]
+        odds[t] *= rate[labels[s]] ** (weights[s, t] * directed)
+    assert dense(after.beliefs) == pytest.approx(odds / odds.sum(axis=1)[:, None], abs=2e-4)
 
 
 def one_by_one(observed, counts, labels, term_prior, link_prior):

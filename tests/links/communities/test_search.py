@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
@@ -59,6 +60,22 @@ def test_groups_that_link_only_across_are_found():
     counts, links = nested(300, text=0).counts, sparse.csr_array(linked.astype(np.int32))
     for directed in (False, True):
         assert ari(find(counts, links, directed=directed).labels, groups) > 0.95
+
+
+def test_links_that_follow_other_groups_than_the_text_and_prove_none_are_not_trusted():
+    planted, other = nested(400, 4, 1, text=0.45), nested(400, 40, 1, degree=3, seed=1)
+    found = find(planted.counts, other.links, 4)
+    assert ari(found.labels, planted.communities) > 0.9
+
+
+def test_seeds_agree_where_no_number_of_communities_stands_out():
+    rng = np.random.default_rng(0)
+    places, words = rng.random((200, 2)) ** 2, rng.random((400, 2))
+    near = [np.exp(-((cdist(places, other) / 0.15) ** 2)) for other in (words, places)]
+    links = np.triu(rng.random((200, 200)) < 0.1 * near[1], 1)
+    data = [sparse.csr_array(table.astype(np.int32)) for table in (rng.poisson(near[0]), links)]
+    one, other = (find(*data, seed=seed).labels for seed in (1, 2))
+    assert one.max() >= 4 and ari(one, other) > 0.8
 
 
 def test_noise_gives_one_community_or_a_warning():

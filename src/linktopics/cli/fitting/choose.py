@@ -32,7 +32,7 @@ def choose(
     coherence: Annotated[str, typer.Option(metavar="NAME", help="npmi, fisher or llr.")] = "npmi",
     seeds: Annotated[int, typer.Option(min=2, metavar="N", help="Fits of each number.")] = 3,
     model: options.Model = "lbh",
-    sweeps: options.Sweeps = 200,
+    sweeps: options.Sweeps = None,
     seed: options.Seed = 0,
     threads: options.Threads = -1,
     directed: options.Directed = False,

@@ -33,7 +33,7 @@ def fit(
     form: options.Form = "tuned",
     topics: options.Topics = None,
     blocks: options.Blocks = None,
-    sweeps: options.SweepsOrSettled = None,
+    sweeps: options.Sweeps = None,
     seed: options.Seed = 0,
     threads: options.Threads = -1,
     directed: options.Directed = False,

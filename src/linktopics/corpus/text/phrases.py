@@ -132,7 +132,7 @@ class _KeyHashes:
 
     def of(self, keys: list[str]) -> np.ndarray:
         """A row of hashes, and one of the radix to the power of the number of pieces."""
-        found = []
+        found: list[int] = []
         for key in keys:
             value, power = 0, 1
             for piece in key.split():

@@ -68,7 +68,7 @@ def choose_numbers(
     directed: bool = False,
     coherence: str = "npmi",
     n_seeds: int = 3,
-    n_sweeps: int = 200,
+    n_sweeps: int | None = None,
     random_state: Any = 0,
     n_jobs: int | None = 1,
 ) -> Choice:

@@ -15,6 +15,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.evaluation.choosing.search import TrialScores
 from linktopics.evaluation.coherence import MEASURES, mean_coherence, top_word_lists
 from linktopics.links.blocks.counts import as_modelled
+from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings
@@ -46,6 +47,7 @@ class TopicTrials:
         n_held = min(round(_HELD_OUT_SHARE * n), _MOST_HELD_OUT)
         held, kept = map(np.sort, np.split(rng.permutation(n), [n_held]))
         self._plan, self._all_counts = plan, counts
+        self._communities: dict[int, Communities | None] = {}  # by seed; no topics move them
         self._counts, self._links = counts[kept], links[kept][:, kept].sorted_indices()
         self._held, self._held_links = counts[held], as_modelled(links, False)[held][:, kept]
         tokens = self._counts.sum(axis=0)
@@ -64,7 +66,9 @@ class TopicTrials:
         plan, rows, topics = self._plan, [], []
         for seed in plan.seeds():
             settings = replace(plan.settings, n_topics=n_topics, seed=seed)
-            fit = fit_links(self._counts, self._links, settings, n_jobs=plan.n_jobs)
+            data, known = (self._counts, self._links, settings), self._communities.get(seed)
+            fit = fit_links(*data, n_jobs=plan.n_jobs, communities=known)
+            self._communities[seed] = fit.communities
             theta = fit.infer(self._read).proportions
             gain = word_log_likelihood(theta, fit.word_probability, self._hidden) - self._baseline
             lists = top_word_lists(fit, MEASURES[plan.coherence].n_words)

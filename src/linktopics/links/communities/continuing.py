@@ -38,7 +38,8 @@ def continued(
     if kept.changes <= _STALE_SHARE * len(known) and len(kept.stability) > 1:
         return kept
     fresh = find_communities(observed, n_groups, rng, map_)
-    if clearly_better(*(evidence(observed, one.labels, map_) for one in (fresh, kept))):
+    new, old = (evidence(observed, one.labels, map_) for one in (fresh, kept))
+    if clearly_better(new, old):
         return _renumbered(fresh, np.where(known, earlier.labels[old_rows], -1))
     return replace(kept, changes=0)
 

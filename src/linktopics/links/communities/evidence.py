@@ -83,7 +83,7 @@ def label_evidence(labels: IntArray) -> float:
 def count_terms(bag: Bag, labels: IntArray, n_groups: int, map_: Map) -> TermCounts:
     frequency, nothing = bag.frequency, np.zeros_like(bag.mean)
     counts = sum_by_group(bag.counts, Beliefs.certain(labels), n_groups, nothing, map_)
-    totals, radix = np.bincount(labels, bag.lengths, n_groups), frequency.max() + 1
+    totals, radix = np.bincount(labels, bag.lengths, n_groups).astype(float), frequency.max() + 1
 
     def alike_cells(first: int) -> tuple[IntArray, IntArray]:
         """Those with the same count, of terms that are as frequent, have the same factor."""
@@ -125,6 +125,6 @@ def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCoun
 
 def _best(given: Callable[[float], float]) -> tuple[float, float]:
     """The best of the strengths, and its value. The evidence has a single peak among them."""
-    value = cache(lambda place: given(_STRENGTHS[place]))
+    value = cache(lambda place: given(float(_STRENGTHS[place])))
     place = bisect_left(range(len(_STRENGTHS) - 1), True, key=lambda n: value(n) >= value(n + 1))
     return float(_STRENGTHS[place]), value(place)

@@ -8,6 +8,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
+from linktopics.links.communities.communities import Communities
 from linktopics.links.fitting.checkpoints import Checkpoint
 from linktopics.links.fitting.community_step import fit_communities
 from linktopics.links.fitting.continuation import EarlierFit, continued_state
@@ -38,12 +39,14 @@ def fit_links(
     checkpoint: Checkpoint | None = None,
     client: Any = None,
     earlier: EarlierFit | None = None,
+    communities: Communities | None = None,
     seconds: dict[str, float] | None = None,
 ) -> LinkFit:
     """Fit canonical int32 counts and links: sorted, with no self-links, repeats or stored zeros.
 
     `references`, documents × cited works, inform the communities. The topics and blocks of an
-    `earlier` fit are continued, and keep their numbers. `seconds` receives each step's time.
+    `earlier` fit are continued, and keep their numbers. Given `communities` are not searched for
+    again. `seconds` receives each step's time.
     """
     # The paper's algorithms have no continuation: their blocks would drift from number to number.
     kind = LiteralSampler if settings.form == "literal" and not earlier else Sampler
@@ -63,7 +66,10 @@ def fit_links(
             from linktopics.links.fitting.runners.cluster import ClusterRunner
 
             runner = ClusterRunner(client)
-        began, communities = time.perf_counter(), checkpoint.communities if checkpoint else None
+        began, communities = (
+            time.perf_counter(),
+            checkpoint.communities if checkpoint else communities,
+        )
         if settings.finds_communities and not communities:
             communities = fit_communities(counts, links, references, settings, map_, earlier)
         searched = time.perf_counter() - began

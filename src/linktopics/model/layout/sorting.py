@@ -29,16 +29,16 @@ def seated(points: FloatArray, seats: FloatArray, groups: IntArray, spacing: flo
         x, y = (seats / max(3 * radius, 5 * spacing) + rng.random(2)).astype(int).T
         order = np.lexsort((rng.random(len(seats)), x, y, groups))
         # The last party is made up with documents of the first, which it cannot reseat.
-        parties = np.resize(np.roll(order, rng.integers(_PARTY)), -(-n // _PARTY) * _PARTY)
-        kinds = np.append(groups[parties[:n]], np.full(len(parties) - n, -1)).reshape(-1, _PARTY)
-        parties, moves = parties.reshape(-1, _PARTY), []
+        queue = np.resize(np.roll(order, rng.integers(_PARTY)), -(-n // _PARTY) * _PARTY)
+        kinds = np.append(groups[queue[:n]], np.full(len(queue) - n, -1)).reshape(-1, _PARTY)
+        parties, moves = queue.reshape(-1, _PARTY), []
         for first in range(0, len(parties), _PARTIES_PER_BATCH):
             rows, own = (part[first : first + _PARTIES_PER_BATCH] for part in (parties, kinds))
             costs = -(points[rows] @ field[pixels[rows]].transpose(0, 2, 1))
             costs[own[:, :, None] != own[:, None]] = _FORBIDDEN
             moves += [linear_sum_assignment(table)[1] for table in costs]
         taken = np.take_along_axis(parties, np.array(moves), axis=1)
-        seats[parties.ravel()[:n]] = seats[taken.ravel()[:n]]
+        seats[queue[:n]] = seats[taken.ravel()[:n]]
     return seats
 
 

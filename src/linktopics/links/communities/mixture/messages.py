@@ -156,7 +156,7 @@ def send_messages(
                         cell = way, np.uint32(theirs[far]), group
                         pairs[cell] += weight * odds * message[far] * table[cell] * inverse
                 odds *= inverse if weight == 1 else inverse ** np.float64(weight)
-                sent[end, near] = odds = min(odds, 1e30)
+                sent[end, near] = odds = min(odds, np.float64(1e30))
                 total += odds
             for near in range(len(own)):
                 chance = sent[end, near] / total if near < listed else 0.0

@@ -128,4 +128,4 @@ def _concentration(bag: bags.Bag, directions: bags.Directions) -> float:
 
 
 def _n_used(labels: IntArray) -> int:
-    return np.count_nonzero(np.bincount(labels))
+    return int(np.count_nonzero(np.bincount(labels)))
