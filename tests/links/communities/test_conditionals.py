@@ -122,7 +122,7 @@ def test_the_concentration_turns_normal_similarities_into_log_odds():
     say = rng.choice(np.float32([0, 0.4, 1.6]), 20_000)
     leads = 0.2 * say[:, None] * np.eye(4)[labels]
     similarities = (rng.normal(leads, 0.1) + rng.normal(size=(20_000, 1))) * (say > 0)[:, None]
-    bags.add_moments(similarities.astype(np.float32), labels, say, moments)
+    bags.add_moments(similarities.astype(np.float32), Beliefs.certain(labels), say, moments)
     found = bags.concentration(moments)
     assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
 

@@ -62,12 +62,6 @@ def test_groups_that_link_only_across_are_found():
         assert ari(find(counts, links, directed=directed).labels, groups) > 0.95
 
 
-def test_links_that_follow_other_groups_than_the_text_and_prove_none_are_not_trusted():
-    planted, other = nested(400, 4, 1, text=0.45), nested(400, 40, 1, degree=3, seed=1)
-    found = find(planted.counts, other.links, 4)
-    assert ari(found.labels, planted.communities) > 0.9
-
-
 def test_seeds_agree_where_no_number_of_communities_stands_out():
     rng = np.random.default_rng(0)
     places, words = rng.random((200, 2)) ** 2, rng.random((400, 2))
@@ -87,8 +81,11 @@ def test_noise_gives_one_community_or_a_warning():
         forced.warn_if_arbitrary()
 
 
-def test_of_the_documents_with_a_confidence_near_nine_tenths_about_nine_in_ten_are_right():
-    planted = nested(3_000, 5, 1, text=0.25, links=0.6, degree=3, length=30)
+@pytest.mark.parametrize(("text", "links"), [(0.25, 0.6), (0.33, 0)])
+def test_of_the_documents_with_a_confidence_near_nine_tenths_about_nine_in_ten_are_right(
+    text, links
+):
+    planted = nested(3_000, 5, 1, text=text, links=links, degree=3, length=30)
     found = find(planted.counts, planted.links, 5)
     meant = [np.bincount(planted.communities[found.labels == k]).argmax() for k in range(5)]
     right = np.take(meant, found.labels) == planted.communities

@@ -9,12 +9,13 @@ from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.links.communities.mixture.bags import Bag
 from linktopics.links.communities.mixture.beliefs import Beliefs
+from linktopics.links.communities.mixture.messages import Affinity
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.mixture.refining import Recipe, first_mixture, one_round, pieces
 
 # A document is unlike its community below this share of the members' mean cosine with it.
 _UNLIKE = 1 / 3
-_SOFTENING_ROUNDS = 2  # Labels are certain, and doubt takes a few rounds to spread over the links.
+_ROUNDS = 3  # Labels are certain, and doubt takes a few rounds to spread over the links.
 
 
 class Placements(NamedTuple):
@@ -24,17 +25,18 @@ class Placements(NamedTuple):
 
 
 def placements(observed: Observed, labels: IntArray, recipe: Recipe, map_: Map) -> Placements:
-    """The confidence takes the text at its measured worth, however much it counted in the fit."""
-    ends, mixture = observed.ends, first_mixture(observed, labels, recipe)
-    for _ in range(_SOFTENING_ROUNDS):
-        mixture = one_round(observed, mixture, map_)
-    plain = replace(mixture, recipe=recipe._replace(text_weight=1.0))
-    after = one_round(observed, plain, map_)
-    confidence = after.beliefs.chance_of(labels)
+    """The confidence takes the text at its measured worth. If that counted for more in the fit,
+    the links count for as much less."""
+    ends, mixture = observed.ends, first_mixture(observed, labels, recipe._replace(text_weight=1.0))
+    rates = mixture.affinity.table
+    for _ in range(_ROUNDS):
+        weaker = Affinity(*(part ** (1 / recipe.text_weight) for part in mixture.affinity))
+        mixture = one_round(observed, replace(mixture, affinity=weaker), map_, soft=True)
+    confidence = mixture.beliefs.chance_of(labels)
 
     degrees = np.diff(ends.starts)
     near = np.repeat(np.arange(len(labels), dtype=np.int32), degrees)
-    expected = (plain.affinity.table > 0.999)[ends.way, labels[ends.other], labels[near]]
+    expected = (rates > 0.999)[ends.way, labels[ends.other], labels[near]]
     fits = np.bincount(near[expected], minlength=len(labels)) > 0
     for bag in observed.bags:
         fits |= _alike(observed, bag, labels, map_)

@@ -43,7 +43,7 @@ def clusters(counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map)
     axes = principal_axes(Operator(sample, map_), _DIMENSIONS, int(rng.integers(2**32)))
     points = unit_rows(product(sample, axes, map_))
     n_clusters = min(n_topics, len(points))
-    labels = tightest(points, n_clusters, _MOST_RUNS if n_topics <= _FEW_TOPICS else 1, rng)
+    labels = tightest(points, n_clusters, _MOST_RUNS if n_topics <= _FEW_TOPICS else 1, rng, map_)
     centres, step = means(points, labels, n_clusters), _CELLS_PER_TASK // n_topics
 
     def nearest(row: int) -> IntArray:

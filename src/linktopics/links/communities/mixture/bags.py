@@ -103,18 +103,19 @@ def sum_by_group(
 
 @kernel(allocates=False)
 def add_moments(
-    similarities: FloatArray, labels: IntArray, say: FloatArray, sums: FloatArray
+    similarities: FloatArray, members: Beliefs, say: FloatArray, sums: FloatArray
 ) -> None:
     """Sums of 1, s², sδ and δ² over community l's members, for their say s and lead δ over k."""
-    for row in range(len(labels)):
-        if say[row]:
-            label, own = labels[row], similarities[row, labels[row]]
-            for group in range(sums.shape[2]):
-                lead = own - similarities[row, group]
-                sums[0, label, group] += 1
-                sums[1, label, group] += say[row] * say[row]
-                sums[2, label, group] += say[row] * lead
-                sums[3, label, group] += lead * lead
+    for row in range(len(say)):
+        groups, chances, own = members.groups[row], members.chances[row], say[row]
+        for place in range(len(groups) if own else 0):
+            label, chance = groups[place], chances[place]
+            for group in range(sums.shape[2] if chance else 0):
+                lead = similarities[row, label] - similarities[row, group]
+                sums[0, label, group] += chance
+                sums[1, label, group] += chance * own * own
+                sums[2, label, group] += chance * own * lead
+                sums[3, label, group] += chance * lead * lead
 
 
 def concentration(summed: FloatArray) -> float:

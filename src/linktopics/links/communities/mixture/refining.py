@@ -73,8 +73,12 @@ def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe) -> Mixtu
     return Mixture(n_groups, recipe, beliefs, sent, affinity, prior.a, None)
 
 
-def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
-    """Estimate the communities from the beliefs, then move every document at once."""
+def one_round(observed: Observed, old: Mixture, map_: Map, soft: bool = False) -> Mixture:
+    """Estimate the communities from the beliefs, then move every document at once.
+
+    A bag's worth is measured in each document's likeliest community. That overstates it where they
+    overlap, which keeps them from running together. With `soft` it is measured over the beliefs.
+    """
     n_groups, (text_weight, centred) = old.n_groups, old.recipe
     toward = [bag.directions(old.beliefs, n_groups, centred, map_) for bag in observed.bags]
     worths = old.concentrations or list(map(_concentration, observed.bags, toward))
@@ -91,14 +95,16 @@ def one_round(observed: Observed, old: Mixture, map_: Map) -> Mixture:
         for rows in task:
             scores = messages.link_scores(heard, rows)
             found = [
-                bag.similarities(rows, own) for bag, own in zip(observed.bags, toward, strict=True)
+                bag.similarities(rows, way) for bag, way in zip(observed.bags, toward, strict=True)
             ]
             for bag, worth, similarities in zip(observed.bags, worths, found, strict=True):
                 scores += np.float32(text_weight * worth) * bag.say[rows, None] * similarities
             keep_likeliest(scores, log_size, rows, beliefs)
             messages.send_messages(heard, rows, beliefs, sent, pairs)
+            own = Beliefs(beliefs.groups[rows], beliefs.chances[rows])
+            own = own if soft else Beliefs.certain(own.labels)
             for bag, similarities, sums in zip(observed.bags, found, moments, strict=True):
-                bags.add_moments(similarities, beliefs.groups[rows, 0], bag.say[rows], sums)
+                bags.add_moments(similarities, own, bag.say[rows], sums)
         return moments, pairs
 
     parts = pieces(observed)
@@ -123,7 +129,7 @@ def _concentration(bag: bags.Bag, directions: bags.Directions) -> float:
     rows = rows[:: len(rows) // _MEASURED_DOCUMENTS + 1].copy()
     n_groups, found = int(members.groups.max()) + 1, bag.similarities(rows, directions)
     moments = np.zeros((4, n_groups, n_groups), np.float32)
-    bags.add_moments(found, members.groups[rows, 0], bag.say[rows], moments)
+    bags.add_moments(found, Beliefs.certain(members.groups[rows, 0]), bag.say[rows], moments)
     return bags.concentration(moments)
 
 

@@ -3,8 +3,10 @@
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.sparse_rows import Operator
+from linktopics.base.subspace import eigenvectors
 from linktopics.base.threads import Map
 from linktopics.links.communities.starts.k_means import (
     k_means,
@@ -14,7 +16,6 @@ from linktopics.links.communities.starts.k_means import (
     tightest,
     unit_rows,
 )
-from linktopics.links.communities.starts.views import principal
 
 _POINTS_PER_GROUP = 100
 _SAMPLE_RANGE = 4_000, 20_000
@@ -71,14 +72,16 @@ def _agreed(votes: IntArray, n_groups: int, rng: np.random.Generator, map_: Map)
     ballots = np.ones(n * runs, np.float32), choices, np.arange(n + 1) * runs
     together = Operator(sparse.csr_array(ballots, (n, runs * n_groups)), map_).gram_times
     shape = n, n_groups + _SPARE_DIMENSIONS
-    points = principal(together, shape, _SPECTRAL_ROUNDS, int(rng.integers(2**32)), power=0.5)
+    points = eigenvectors(together, shape, _SPECTRAL_ROUNDS, int(rng.integers(2**32)), 0.5, map_)
     tries = int(np.clip(runs // 4, *_ROUNDINGS_RANGE))
-    labels = _filled(points, tightest(points, n_groups, tries, rng), n_groups)
-    n_found = int(labels.max()) + 1
+    labels = _filled(points, tightest(points, n_groups, tries, rng, map_), n_groups)
+    n_found, every = int(labels.max()) + 1, np.arange(n)
     for _ in range(_STEPS):
-        shares = np.diag(1 / np.bincount(labels)).astype(np.float32)[labels]
-        reach = together(shares)
-        moved = (reach - (reach * shares).sum(axis=0) / 2).argmax(axis=1)
+        sizes, shares = np.bincount(labels), np.zeros((n, lanes.padded(n_found)), np.float32)
+        shares[every, labels] = 1 / sizes[labels]
+        reach = together(shares)[:, :n_found]
+        reach -= (np.bincount(labels, reach[every, labels]) / sizes / 2).astype(np.float32)
+        moved = reach.argmax(axis=1)
         if np.array_equal(moved, labels) or not np.bincount(moved, None, n_found).all():
             break
         labels = moved

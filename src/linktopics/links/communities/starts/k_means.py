@@ -7,10 +7,12 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
+from linktopics.base.threads import Map
 
 _TRIES = 3
 _SEEDED_FROM, _FEWEST_SEEDED = 10, 200  # points for each centre, and in all
 _FITTED_TO, _FEWEST_FITTED = 30, 600
+_WORTH_A_TASK = 250_000  # points × groups
 _STEPS, _SETTLED = 6, 0.01
 
 
@@ -21,9 +23,15 @@ def k_means(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generat
     return nearest(points, means(few, improved(few, seeds), n_groups))
 
 
-def tightest(points: FloatArray, n_groups: int, runs: int, rng: np.random.Generator) -> IntArray:
+def tightest(
+    points: FloatArray, n_groups: int, runs: int, rng: np.random.Generator, map_: Map
+) -> IntArray:
     """The labels of the run with the greatest sum of squares between its groups."""
-    tried = k_means(unit_rows(points), n_groups, runs, rng)
+    unit = unit_rows(points)
+    if len(points) * n_groups < _WORTH_A_TASK:
+        tried = k_means(unit, n_groups, runs, rng)
+    else:
+        tried = np.vstack(map_(lambda own: k_means(unit, n_groups, 1, own), rng.spawn(runs)))
     sizes = np.array([np.bincount(labels, minlength=n_groups) for labels in tried]).clip(1)
     return tried[((sums(points, tried, n_groups) ** 2).sum(axis=2) / sizes).sum(axis=1).argmax()]
 

@@ -5,21 +5,20 @@ The columns of a view are in order of importance.
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import lanes
-from linktopics.base.arrays import FloatArray, Sparse
-from linktopics.base.sparse_rows import SparseRows
-from linktopics.base.subspace import orthonormal, subspace_iteration
+from linktopics.base.arrays import FloatArray
+from linktopics.base.sparse_rows import Operator, SparseRows, product
+from linktopics.base.subspace import eigenvectors
 from linktopics.base.threads import Map
 from linktopics.links.blocks.start import normalised
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.starts.k_means import unit_rows
 
 _DIMENSIONS = 48
-_FEWEST_SPARE = 4
 _TEXT_ROUNDS, _LINK_ROUNDS = 9, 4
 _SAMPLED_DOCUMENTS = 50_000
 _MOST_STEPS = 8
@@ -28,19 +27,16 @@ _MOST_STEPS = 8
 def by_text(observed: Observed, seed: int, map_: Map) -> FloatArray:
     """Latent semantic analysis of the words and the references together."""
     step = -(-observed.n_documents // _SAMPLED_DOCUMENTS)
-    samples = [bag.vectors[::step] for bag in observed.bags]
-    by_term = [SparseRows.of(sample.T.tocsr()) for sample in samples]
+    samples = [Operator(bag.vectors[::step], map_) for bag in observed.bags]
 
-    def product(points: FloatArray, matrices: list[Sparse] = samples) -> FloatArray:
-        first, *others = (
-            SparseRows.of(matrix).times(terms.times(points, map_), map_)
-            for matrix, terms in zip(matrices, by_term, strict=True)
-        )
-        return sum(others, first)
+    def gram_times(points: FloatArray) -> FloatArray:
+        return reduce(np.add, (sample.gram_times(points) for sample in samples))
 
-    axes = principal(product, (samples[0].shape[0], _DIMENSIONS), _TEXT_ROUNDS, seed, power=-0.5)
-    points = product(axes, [bag.vectors for bag in observed.bags])
-    return unit_rows(points)
+    shape = samples[0].n_rows, _DIMENSIONS
+    axes = eigenvectors(gram_times, shape, _TEXT_ROUNDS, seed, -0.5, map_)
+    pairs = zip(observed.bags, samples, strict=True)
+    parts = (product(bag.vectors, sample.transposed_times(axes), map_) for bag, sample in pairs)
+    return unit_rows(reduce(np.add, parts))
 
 
 def spread(observed: Observed, points: FloatArray, n_groups: int, map_: Map) -> FloatArray:
@@ -61,12 +57,12 @@ def linked_together(observed: Observed, seed: int, map_: Map) -> FloatArray:
     links = normalised(observed.links.maximum(observed.links.T))
     lazy = SparseRows.of(links + 0.5 * sparse.eye_array(links.shape[0], dtype=np.float32))
 
-    def product(points: FloatArray) -> FloatArray:
+    def times(points: FloatArray) -> FloatArray:
         for _ in range(4):
             points = lazy.times(points, map_)
         return points
 
-    return _by_links(observed, product, seed)
+    return _by_links(observed, times, seed, map_)
 
 
 def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
@@ -75,7 +71,7 @@ def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
     out = SparseRows.of(links)
     back = SparseRows.of(links.T.tocsr()) if observed.directed else out
 
-    def product(points: FloatArray) -> FloatArray:
+    def times(points: FloatArray) -> FloatArray:
         for _ in range(2):
             there = back.times(out.times(points, map_), map_)
             if observed.directed:
@@ -83,35 +79,11 @@ def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
             points = there
         return points
 
-    return _by_links(observed, product, seed)
+    return _by_links(observed, times, seed, map_)
 
 
 def _by_links(
-    observed: Observed, product: Callable[[FloatArray], FloatArray], seed: int
+    observed: Observed, times: Callable[[FloatArray], FloatArray], seed: int, map_: Map
 ) -> FloatArray:
     shape = observed.n_documents, _DIMENSIONS
-    return unit_rows(principal(product, shape, _LINK_ROUNDS, seed, power=0.5))
-
-
-def principal(
-    product: Callable[[FloatArray], FloatArray],
-    shape: tuple[int, int],
-    rounds: int,
-    seed: int,
-    power: float,
-) -> FloatArray:
-    """The leading eigenvectors of the matrix of `product`, each times a `power` of its value.
-
-    Taking half the least value off them all halves the rounds needed (Feng, Yu, Xie and Tang 2024).
-    """
-    basis = subspace_iteration(product, (shape[0], lanes.padded(shape[1] + _FEWEST_SPARE)), 1, seed)
-    for left in range(rounds - 1, -1, -1):
-        image = product(basis)
-        values, vectors = np.linalg.eigh((basis.T @ image).astype(np.float64))
-        if left:
-            basis *= np.float32(-values[:1].sum() / 2)
-            basis += image
-            del image
-            basis = orthonormal(basis)
-    axes = (vectors * np.maximum(np.abs(values), 1e-20) ** power)[:, ::-1][:, : shape[1]]
-    return basis @ axes.astype(np.float32)
+    return unit_rows(eigenvectors(times, shape, _LINK_ROUNDS, seed, 0.5, map_))
