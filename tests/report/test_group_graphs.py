@@ -33,6 +33,15 @@ def test_a_topic_and_a_community_show_the_words_that_go_together(visit, model):
         expect(card.locator(".figure")).to_contain_text("pepper")
 
 
+def test_words_that_meet_only_through_a_third_are_not_joined():
+    random = np.random.default_rng(0)
+    counts = random.random((400, 26)) < 0.3
+    counts[:, 1:3] = random.random((400, 2)) < np.where(counts[:, :1], 0.75, 0.1)
+    graph = glimpse(sparse.csr_array(counts.astype(int)), ascii_lowercase, 20)
+    pairs = {pair.first + pair.second for pair in graph.positive}
+    assert pairs & {"ab", "ac", "bc"} == {"ab", "ac"}
+
+
 def test_independent_words_give_under_one_pair_a_graph():
     tables = np.random.default_rng(0).poisson(0.4, (20, 300, 26))
     graphs = [glimpse(sparse.csr_array(counts), ascii_lowercase, 20) for counts in tables]

@@ -19,7 +19,7 @@ from linktopics.words.fitting.component import non_empty
 from linktopics.words.polya.evidence import weigh_pairs
 
 _FEWEST_DOCUMENTS = 20
-_PENALTY, _CAP = 4.0, 1.0
+_CAP = 1.0
 _FALSE_PAIRS = 0.25  # Of each sign, in a graph of independent words.
 
 
@@ -30,7 +30,8 @@ def glimpse(counts: Sparse, words: Sequence[str], count: int) -> WordGraph:
         return WordGraph([], [], [])
     pairs = WordPairs(*np.array(np.triu_indices(len(words), 1), np.int32))
     problem = CappedProblem(present, pairs, None, serial_map, distinct=True)
-    theta, phi = problem.solve(_PENALTY, _CAP, tolerance=1e-2)
+    # The noise in a pair's meetings grows as √n. Fitting it would explain real pairs away.
+    theta, phi = problem.solve(np.sqrt(present.shape[0]), _CAP, tolerance=1e-2)
     graph = word_graph(phi, weigh_pairs(make_field(theta, phi), None, present), words, count)
     least = -ndtri(_FALSE_PAIRS / len(pairs.first))
     return WordGraph(*([p for p in kind if (p.evidence or 0) >= least] for kind in graph))

@@ -27,7 +27,7 @@ function drawWordGraph(graph, count, width, naming, chosen) {
     ...edgesOf(negative, 1.2, { length: 1.8, className: "exclude" }),
   ];
   const area = sum(nodes.map(({ halfWidth }) => (2 * halfWidth + 16) * 38));
-  const height = clamp((2.6 * area) / width, 320, 1600);
+  const height = clamp((2.6 * area) / width, Math.min(40 * nodes.length, 320), 1600);
   return network({ nodes, edges, width, height, gap: 16, label: "Words and their pairs" });
 }
 
