@@ -55,7 +55,7 @@ def main() -> None:
                 _, order = linear_sum_assignment(truth.T @ shares, maximize=True)
                 correlation = np.corrcoef(truth.ravel(), shares[:, order].ravel())[0, 1]
             print(
-                f"{kind.__name__:16} {method:22} {model.perplexity(test):<11.2f} "
+                f"{kind.__name__:16} {method:22} {model.perplexity(test):<11.4g} "
                 f"{np.mean(shares.max(axis=1) > 0.999):<13.0%} {correlation:<12.3f} {cpu:.0f}",
                 flush=True,
             )

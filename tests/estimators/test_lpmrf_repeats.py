@@ -5,6 +5,7 @@ import pytest
 from scipy import sparse
 
 from linktopics import LPMRFMixture, LPMRFTopicModel
+from linktopics.model.words.word_graph import are_forms
 from linktopics.words.distribution.checks import as_counts
 from linktopics.words.distribution.field import make_field
 from linktopics.words.polya.evidence import weigh_pairs
@@ -46,6 +47,20 @@ def test_the_graph_ranks_by_evidence_and_sets_a_words_forms_apart(X, model):
     assert pair.together == np.sum(present[:, 0] & present[:, 1]) > pair.expected
     assert pair.chance == pytest.approx(present[:, 0].sum() * present[:, 1].mean())
     assert model.word_graph(1, word="Milk").positive[0] == pair._replace(first="milk", second="tea")
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "alike"),
+    [
+        ("libraries", "library", True),
+        ("children", "child", True),
+        ("man", "men", True),
+        ("direct", "directory", False),
+        ("otu12", "otu13", False),
+    ],
+)
+def test_a_words_forms_are_told_from_its_look_alikes(one, other, alike):
+    assert are_forms(one, other) == are_forms(other, one) == alike
 
 
 def test_words_that_meet_only_through_a_third_have_little_evidence():

@@ -10,6 +10,12 @@ from linktopics.base.arrays import Sparse
 from linktopics.words.distribution.graph import PairEvidence, listed, ranking, upper_pairs
 
 _SHORTEST_ROOT, _LONGEST_ENDING = 4, 2
+_IRREGULAR = (
+    "child/children man/men woman/women person/people foot/feet tooth/teeth mouse/mice life/lives "
+    "leaf/leaves half/halves index/indices matrix/matrices vertex/vertices appendix/appendices "
+    "axis/axes locus/loci corpus/corpora"
+)
+_PLURALS = dict(pair.split("/") for pair in _IRREGULAR.split())
 
 
 class LinkedWords(NamedTuple):
@@ -61,6 +67,8 @@ def word_graph(
 
 def are_forms(one: str, other: str) -> bool:
     """Whether they have one English stem or, for other languages, differ in a short ending."""
+    if _PLURALS.get(one) == other or _PLURALS.get(other) == one:
+        return True
     if one[:2] != other[:2] or not (one + other).isalpha() or not (one + other).islower():
         return False
     root = max(_SHORTEST_ROOT, len(one) - _LONGEST_ENDING, len(other) - _LONGEST_ENDING)

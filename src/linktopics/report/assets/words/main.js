@@ -65,7 +65,7 @@ function flagged(view) {
     );
   const warning = () =>
     components.some(({ collapsed }) => collapsed) &&
-    html("section", { class: "card", role: "note" }, components.map(sentence));
+    html("section", { class: "card collapsed", role: "note" }, components.map(sentence));
   return { show: (...parts) => [warning(), view(...parts)] };
 }
 
