@@ -45,6 +45,14 @@ def few_chains():
 
 
 @pytest.fixture(scope="module")
+def few_starts():
+    """A short search for communities. Not for a module that uses the fits which tests share."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("linktopics.links.communities.starts.consensus._RUNS_RANGE", (8, 8))
+        yield
+
+
+@pytest.fixture(scope="module")
 def dask_client():
     """A real scheduler with two worker processes, on the loopback address."""
     from distributed import Client, LocalCluster

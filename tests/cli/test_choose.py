@@ -4,6 +4,7 @@ import pytest
 
 from tests.planted_links import plant
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 FILES = ("docs.csv", "--links", "links.csv", "--sweeps", 50, "--max-share", 1, "--threads", 1)
 
 

@@ -6,6 +6,8 @@ from linktopics import load
 from linktopics.cli.fitting import demo_corpus as standard_library
 from tests.planted_links import plant
 
+pytestmark = pytest.mark.usefixtures("few_starts")
+
 
 @pytest.fixture(autouse=True)
 def small_library(monkeypatch, tmp_path):

@@ -4,6 +4,7 @@ from linktopics import LinkTopicModel, evaluate, read_corpus
 from linktopics.model.fitted import FittedModel
 from tests.linked_texts import linked_texts, write_files
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 QUICK = ("--sweeps", 3, "--topics", 8, "--blocks", 3, "--no-ranker", "--threads", 1)
 
 

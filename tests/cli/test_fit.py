@@ -9,6 +9,7 @@ from linktopics.links.fitting.sampler import Sampler
 from linktopics.model.parameters import with_defaults
 from tests.planted_links import plant
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 CORPUS = plant(60).corpus
 QUICK = ("--topics", 4, "--blocks", 4, "--sweeps", 30, "--no-ranker")
 

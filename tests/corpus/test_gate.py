@@ -20,6 +20,7 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.matrices import as_counts
 from tests.linked_texts import GROUPS, linked_texts
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 CORPUS = linked_texts(48)
 COUNTS, WORDS, IDS = CORPUS.counts.toarray(), CORPUS.vocabulary, CORPUS.ids
 FRAME = pd.DataFrame(COUNTS, IDS, WORDS)

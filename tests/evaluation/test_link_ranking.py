@@ -12,6 +12,7 @@ from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.search import searcher
 from tests.linked_texts import estimator, linked_texts
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 FOLDS = np.arange(200) // 67
 
 

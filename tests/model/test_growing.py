@@ -7,6 +7,8 @@ from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
 from linktopics.corpus.text.tokeniser import Tokeniser
 from tests.linked_texts import GROUPS, linked_texts, write_files
 
+pytestmark = pytest.mark.usefixtures("few_starts")
+
 
 def notes(first, last):
     """Words by Zipf's law, so that many are rare."""

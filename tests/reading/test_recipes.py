@@ -11,6 +11,7 @@ import pytest
 from tests.reading import writers
 from tests.reading.writers import Paper
 
+pytestmark = pytest.mark.usefixtures("few_starts")
 MANUAL = (Path(__file__).parents[2] / "docs/recipes.md").read_text(encoding="utf-8")
 RECIPES = dict(re.findall(r"^## (.+)\n(?s:.*?)^```\w+\n((?s:.*?))^```", MANUAL, re.MULTILINE))
 THEMES = [

@@ -9,7 +9,7 @@ from linktopics.cli.fitting import demo_corpus
 from tests.release import surface
 from tests.release.answers import FILES
 
-pytestmark = pytest.mark.usefixtures("few_chains")
+pytestmark = pytest.mark.usefixtures("few_chains", "few_starts")
 RELEASED = json.loads((FILES / "surface.json").read_text())
 
 
