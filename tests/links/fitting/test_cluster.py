@@ -31,6 +31,7 @@ def test_stateless_tasks_keep_their_order(dask_client):
     assert cluster_map(dask_client)(abs, [-3, 2, -1]) == [3, 2, 1]
 
 
+@pytest.mark.slow
 def test_a_killed_worker_rolls_the_fit_back_and_loses_nothing(fit, dask_client, before_sweep):
     local, victim = fit(), max(dask_client.run(os.getpid).values())
     before_sweep(33, psutil.Process(victim).kill)

@@ -58,6 +58,7 @@ time.sleep(300)
 """
 
 
+@pytest.mark.slow
 def test_a_lost_scheduler_gives_one_message_and_a_fit_to_resume(
     cli, before_sweep, tmp_path, caplog, monkeypatch
 ):
