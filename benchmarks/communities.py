@@ -1,11 +1,13 @@
 """Communities against published classes and beside the baselines, and how far seeds agree.
 
-    python -m benchmarks.communities [classes] [seeds] [topics] [authors] [--also FOLDER]...
+    python -m benchmarks.communities [classes] [seeds] [topics] [feedback] [authors]
+                                     [--also FOLDER]...
 
 `classes` gives every method but Leiden the number of classes. `seeds` uses the default settings,
 on the shared corpora and on any collections given with --also. `topics` scores each document's main
-topic, with as many topics as classes. `authors` asks how often two papers with the same first
-author share a group. No fit sees a class or an author.
+topic, with as many topics as classes. `feedback` lets a fit's topics move its communities again.
+`authors` asks how often two papers with the same first author share a group. No fit sees a class
+or an author.
 """
 
 import time
@@ -24,19 +26,24 @@ from sklearn.metrics import adjusted_rand_score
 
 from benchmarks.harness import header, parser, row, shared_corpus
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus, topic_coherence
+from linktopics.base.threads import serial_map
 from linktopics.evaluation.communities.baselines import baseline_labels
 from linktopics.evaluation.communities.scoring import agreement, community_labels
+from linktopics.links.blocks.counts import as_modelled
+from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.mixture.refining import Recipe, refine
+from linktopics.links.communities.trials import ROUNDS
 from linktopics.links.fitting.loop import fit_links
 from linktopics.links.fitting.settings import Settings, default_topics
 
 
-def labelled(data: Path):
+def labelled(data: Path, thinned: bool = True):
     """Names, corpora and their classes."""
     for name in ("cora-labelled", "citeseer"):
         corpus = read_corpus(data / name / "corpus.ldac", links=data / name / "links.tsv")
         classes = numbered((data / name / "labels.txt").read_text().splitlines())
         yield name, corpus, classes
-        if name == "cora-labelled":
+        if thinned and name == "cora-labelled":
             links = corpus.links.tocoo()
             kept = np.random.default_rng(0).permutation(links.nnz)[: links.nnz // 4]
             few = sparse.csr_array(
@@ -109,14 +116,33 @@ def seeds(options) -> None:
 
 def topics(options) -> None:
     header("Corpus", "Model", "NMI of the main topic", "NPMI")
-    for name, corpus, truth in labelled(options.data):
+    for name, corpus, truth in labelled(options.data, thinned=False):
         for kind in ("lbh", "lda"):
             scores = []
             for seed in range(options.seeds):
                 model = LinkTopicModel(truth.max() + 1, model=kind, ranker=False, random_state=seed)
                 main = model.fit(corpus).doc_topics_.argmax(axis=1)
                 scores.append((agreement(truth, main)["nmi"], np.mean(topic_coherence(model))))
-            row(name, kind, *(f"{mean:.3f}" for mean in np.mean(scores, axis=0)))
+            errors = np.std(scores, axis=0, ddof=1) / np.sqrt(len(scores))
+            row(name, kind, *map("{:.3f} ± {:.3f}".format, np.mean(scores, axis=0), errors))
+
+
+def feedback(options) -> None:
+    header("Corpus", "NMI", "With the topics", "Between seeds", "With the topics", "Moved")
+    for name, corpus, truth in labelled(options.data):
+        before, after = [], []
+        for seed in range(options.seeds):
+            settings = Settings(default_topics(len(corpus)), int(truth.max()) + 1, seed=seed)
+            fit = fit_links(corpus.counts, corpus.links, settings)
+            # Each document's topic counts take the place of its references, as a second vocabulary.
+            tokens = sparse.csr_array(fit.doc_topic.toarray().round().astype(np.int32))
+            observed = Observed(corpus.counts, as_modelled(corpus.links, False), False, tokens)
+            recipe = Recipe(fit.communities.text_weight, fit.communities.centred)
+            before.append(fit.labels)
+            after.append(refine(observed, fit.labels, recipe, ROUNDS, serial_map, True).labels)
+        nmi = (np.mean([agreement(truth, one)["nmi"] for one in runs]) for runs in (before, after))
+        agreed, moved = map(between_seeds, (before, after)), np.not_equal(before, after).mean()
+        row(name, *(f"{value:.3f}" for value in nmi), *agreed, f"{moved:.1%}")
 
 
 def authors(options) -> None:
@@ -148,7 +174,7 @@ def authors(options) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (classes, seeds, topics, authors)}
+    parts = {part.__name__: part for part in (classes, seeds, topics, feedback, authors)}
     arguments = parser(__doc__)
     arguments.add_argument("parts", nargs="*", default=list(parts))
     arguments.add_argument("--seeds", type=int, default=5)

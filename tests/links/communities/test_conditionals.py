@@ -127,9 +127,9 @@ def test_the_concentration_turns_normal_similarities_into_log_odds():
     assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
 
 
-def small_case(directed):
+def small_case(directed, scale=1):
     rng, labels = np.random.default_rng(4), np.arange(24, dtype=np.int32) % 4
-    counts = rng.poisson(rng.gamma(0.7, 2.0, (4, 10))[labels])
+    counts = scale * rng.poisson(rng.gamma(0.7, 2.0, (4, 10))[labels])
     weights = rng.poisson(rng.gamma(0.3, 2.0, (4, 4))[labels][:, labels]) * (1 - np.eye(24))
     counts, links = (sparse.csr_array(table.astype(np.int32)) for table in (counts, weights))
     return Observed(counts, as_modelled(links, directed), directed), counts, labels
@@ -150,6 +150,15 @@ def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(dire
         odds[s] *= rate[:, labels[t]] ** weights[s, t]
         odds[t] *= rate[labels[s]] ** (weights[s, t] * directed)
     assert dense(after.beliefs) == pytest.approx(odds / odds.sum(axis=1)[:, None], abs=2e-4)
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_the_first_affinity_is_that_of_the_links_between_the_labels(directed):
+    observed, _, labels = small_case(directed)
+    first = refining.first_mixture(observed, labels, refining.Recipe(1.0, True))
+    linked = np.eye(4)[labels].T @ observed.links.toarray() @ np.eye(4)[labels]
+    expected = messages.affinity(np.array([linked.T, linked][: 1 + directed]), first.strength)
+    assert first.affinity.table == pytest.approx(expected.table)
 
 
 def one_by_one(observed, counts, labels, term_prior, link_prior):
@@ -177,9 +186,10 @@ def one_by_one(observed, counts, labels, term_prior, link_prior):
     return total + math.log(math.factorial(len(groups)))
 
 
-@pytest.mark.parametrize("directed", [False, True])
-def test_the_evidence_and_every_merge_and_split_equal_predicting_one_by_one(directed):
-    observed, counts, labels = small_case(directed)
+@pytest.mark.parametrize(("directed", "scale"), [(False, 1), (True, 1), (False, 10**7)])
+def test_the_evidence_and_every_merge_and_split_equal_predicting_one_by_one(directed, scale):
+    """The large counts lie beyond the table of rising factorials."""
+    observed, counts, labels = small_case(directed, scale)
     priors = (
         evidence.count_terms(observed.words, labels, 4, serial_map).prior,
         evidence.count_links(observed, labels, 4).prior,
