@@ -87,10 +87,12 @@ def test_a_new_documents_links_steer_its_suggestions_and_are_left_out(options):
     model, own = linked_model(**options), ["doc13", "doc21", "doc29"]
     records = model.suggest(text="aaword", links=own, n=5)
     assert not {record.target for record in records} & set(own)
-    alone, linked = (model.link_scores("aaword", links=links)[0, :200] for links in (None, own))
-    by_group = (linked - alone).reshape(-1, GROUPS).mean(axis=0)
-    by_group -= np.delete(by_group, 5).mean()  # A document with links lacks fewer, of any group.
-    assert by_group.argmax() == 5 and by_group[5] > 3 * np.abs(np.delete(by_group, 5)).max()
+    # Having any links changes how far the text is trusted, so the control has as many, in group 3.
+    others = ["doc11", "doc19", "doc27"]
+    control, linked = (model.link_scores("aaword", links=links)[0, :200] for links in (others, own))
+    by_group = (linked - control).reshape(-1, GROUPS).mean(axis=0)
+    by_group -= np.delete(by_group, [3, 5]).mean()
+    assert min(by_group[5], -by_group[3]) > 3 * np.abs(np.delete(by_group, [3, 5])).max()
     matrix = sparse.csr_array(np.isin(model.ids_, own)[None])
     assert model.suggest(text=["aaword"], links=matrix, n=5) == records
 
