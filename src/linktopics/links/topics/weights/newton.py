@@ -9,6 +9,9 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.links.topics.weights.design import Design
 from linktopics.links.topics.weights.losses import HingeLoss, SigmoidLoss
 
+# Newton's steps converge quadratically, so one that gains this share leaves next to nothing.
+_LAST_GAIN = 5e-4
+
 
 class Objective(NamedTuple):
     design: Design  # pairs × weights: the derivatives of R (eq 53 to 55)
@@ -40,7 +43,9 @@ def maximise(objective: Objective, weights: FloatArray, steps: int, products: in
         step = _newton_step(objective, gradient, curvature, diagonal, products)
         while (reached := objective.value(weights + step)) < value:
             step /= 2
-        weights, value = weights + step, reached
+        weights, gain, value = weights + step, reached - value, reached
+        if gain < _LAST_GAIN * abs(value):
+            break
     return weights
 
 
