@@ -125,7 +125,7 @@ class LinkTables:
         step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
         documents, unknown = fitted.documents, [None] * fit.n_documents
         labels = fit.labels.tolist() if fit.partition else unknown
-        named = [names.communities[label] for label in labels] if fit.partition else unknown
+        named = [None if label is None else names.communities[label] for label in labels]
         urls = documents.urls or [""] * fit.n_documents
         before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
         after = [*self._placement.values(), *map(_as_cells, documents.metadata.values())]

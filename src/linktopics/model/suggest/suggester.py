@@ -202,7 +202,8 @@ class Suggester:
         if not known:
             return []
         scores = np.array([one.score for one in known.values()])
-        found = Found(*np.array(list(known)).T, scores, np.zeros((len(known), 0)))
+        queries, others = np.array(list(known)).T
+        found = Found(queries, others, scores, np.zeros((len(known), 0)))
         shortlist, restriction = self._shortlist(len(known))
         best = shortlist.best([found.take(np.flatnonzero(_keep_to(restriction, found)))])
         return [known[pair] for pair in zip(best.query.tolist(), best.other.tolist(), strict=True)]
