@@ -27,6 +27,9 @@ _MOVE_COST = 40  # Of a move apart from Φ, in entries.
 _PLAIN_CHAINS, _PLAIN_STEPS, _PLAIN_WORK = 64, (128, 2048), 3e8
 _NEGLIGIBLE = 1e-4
 _CELLS = 1 << 20  # Dense counts held at one time.
+# Weights have heavy tails. A run that lacks the heaviest is both too low and too sure of itself, so
+# its spread is widened, by as much as makes about 95% of runs lie within two errors of the truth.
+HEAVY_TAILS = 1.5
 
 
 class Estimate(NamedTuple):
@@ -67,7 +70,7 @@ class Annealer:
         strata = self.run()
         value, error = combine(strata)
         if not self._modes.open_choices:
-            return Estimate(value, error)
+            return Estimate(value, HEAVY_TAILS * error)
         if strata[0].mode is not None:  # Each choice that was not followed may double the sum.
             return Estimate(value, float(np.hypot(error, self._modes.open_choices * np.log(2) / 2)))
         # Were the log weights normal, the value would be this. The gap shows unseen heavy weights.

@@ -19,6 +19,7 @@ from linktopics.base.kernel import new_stream
 from linktopics.base.threads import Map
 from linktopics.words.batches import map_with_progress
 from linktopics.words.distribution.field import Field, pair_sums, pair_weight, to_rows
+from linktopics.words.normaliser.annealing import HEAVY_TAILS
 from linktopics.words.normaliser.normaliser import ENUMERATED
 from linktopics.words.polya.sets import Sets, empty_sets, grow, step_from
 
@@ -129,7 +130,7 @@ def _pooled(runs: FloatArray) -> FloatArray:
     # that heavy runs are missing, or that one stands alone.
     gaps = runs.mean(axis=1) + variances / 2 - values
     errors = np.hypot(np.sqrt(variances * (1 + variances / 2) / runs.shape[1]), gaps)
-    return np.column_stack([values, errors])
+    return np.column_stack([values, HEAVY_TAILS * errors])
 
 
 def log_symmetric_sums(theta: FloatArray, top: int) -> FloatArray:
