@@ -96,5 +96,6 @@ def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameC
 
 def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
     """An area's own best phrases would all come from its most distinct part, and hide the rest."""
-    picked = (slots_of(name)[0] for name in parts)
+    reach = {one.text: one.reach for one in candidates if one.score}
+    picked = sorted((slots_of(name)[0] for name in parts), key=lambda slot: -reach.get(slot, 0))
     return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]
