@@ -100,7 +100,7 @@ def _pool(
                 w = weight[far, other] if way else weight[other, far]
                 gain += _factor(v + w, x + y, prior) - _factor(v, x, prior) - _factor(w, y, prior)
         if third < 0:
-            all_weight, all_pairs = 0, 0.0
+            all_weight, all_pairs = np.int64(0), 0.0
             for cell in range(3 + directed):
                 row, column = other if cell % 2 else one, other if 0 < cell < 3 else one
                 pairs = exposure[row] * exposure[column]
