@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--corpus", nargs="+", choices=FILES, default=list(FILES))
     arguments.add_argument("--links", nargs="+", type=int, default=[40, 100, 300])
-    arguments.add_argument("--sweeps", type=int, default=300)
+    arguments.add_argument("--sweeps", type=int)
     given = arguments.parse_args()
     warnings.simplefilter("ignore", LinkTopicsWarning)
     header("Corpus", "Links", "Folds that use the ranker", "linktopics", "TF-IDF minus linktopics")
