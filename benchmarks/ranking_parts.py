@@ -63,7 +63,7 @@ def ablate(trial, rows, suggester, networks):
 def candidate_stage(trial, rows, suggester):
     """For two numbers of candidates: that number, the recall, and hits@10."""
     for size in CANDIDATES:
-        with patch.multiple(searcher, EXHAUSTIVE=size, CANDIDATES=size):
+        with patch.multiple(searcher, CANDIDATES=size):
             yield size
             yield measuring.candidate_recall(trial, rows, suggester)
             yield measuring.suggested(trial, rows, suggester).mean()

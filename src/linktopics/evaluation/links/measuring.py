@@ -66,7 +66,7 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
     """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
     extra += min(max(len(trial.later(row)) for row in queries), _MOST_LATER)
-    found, hits = suggester.found(queries, 2 * TOP + extra), []
+    found, hits = suggester.found(queries, 2 * TOP + extra, TOP), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
         true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))

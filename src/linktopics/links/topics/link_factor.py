@@ -94,7 +94,7 @@ def open_links(
 
 @kernel(inline=True)
 def open_topic(
-    topic: int,
+    topic: Scalar,
     document: int,
     length: int,
     doc_topic: IntArray,

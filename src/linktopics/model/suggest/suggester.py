@@ -29,7 +29,7 @@ from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
 from linktopics.ranking.search.found import Found
 from linktopics.ranking.search.given_pairs import rectangles
-from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
+from linktopics.ranking.search.restriction import Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
 
@@ -140,9 +140,13 @@ class Suggester:
         list(self._batches("Scoring pairs", fill, np.arange(len(batches)), 1))
         return scores
 
-    def found(self, rows: IntArray, n: int) -> Found:
-        """Up to `n` pairs for each of the sorted, distinct `rows`, whatever their metadata."""
-        return Found.joined(list(self._found(rows, n, False, UNRESTRICTED)))
+    def found(self, rows: IntArray, n: int, as_for: int | None = None) -> Found:
+        """Up to `n` pairs for each of the sorted, distinct `rows`, whatever their metadata.
+
+        With `as_for`, they come from the candidates that a list of that length would have.
+        """
+        restriction = Restriction(n_candidates=as_for and self.searcher.width(as_for))
+        return Found.joined(list(self._found(rows, n, False, restriction)))
 
     def best(
         self, rows: IntArray, n: int, reasons: bool = True, unasked: bool = False

@@ -12,7 +12,7 @@ class Effort(NamedTuple):
     walk_width: int = 1_000  # A walk keeps this many documents after each step,
     walk_work: int = 20_000  # and reads about this many links to take it.
     candidates: int = 400  # the targets that are scored for a short list
-    weighs_votes: bool = False  # by degree and context, in place of the topics' and blocks' leaders
+    weighs_votes: bool = False  # by titles, degree and context, not the groups' best linked
 
 
 FULL_EFFORT = Effort()

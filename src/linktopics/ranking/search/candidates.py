@@ -13,6 +13,7 @@ from linktopics.ranking.index.rows import divided, padded, sums, unpadded, with_
 from linktopics.ranking.search.restriction import UNRESTRICTED, Restriction
 from linktopics.ranking.signals.coupling import coupled, has_references
 from linktopics.ranking.signals.mentions import has_mentions, mentioned
+from linktopics.ranking.signals.titles import has_titles, titled
 
 # The weight and the scale of walks of one, two and three steps.
 _TEXT_WALKS = ((0.4, 0.002), (0.2, 0.002), (0.2, 0.002))
@@ -20,7 +21,7 @@ _LINK_WALKS = ((0.5, 0.005), (0.4, 0.005), (0.2, 0.005))
 _COUPLED = 1.0, 0.02  # Likewise, of the cosine of two lists of references.
 _MENTIONED = 1.0, 0.02  # And of how sure a mention is.
 _TEXT, _LEADERS, _LINK_BACK, _FILLER = 2.0, 0.3, 10.0, 1e-6
-_CONTEXT, _DEGREE = 1.5, 0.3
+_CONTEXT, _DEGREE, _TITLED = 1.5, 0.3, 8.0
 
 
 def candidates(
@@ -61,6 +62,8 @@ def _votes(queries: Queries, n: int, restriction: Restriction) -> Sparse:
         for group, leaders in zip(groups, index.leaders, strict=True):
             famous = top_product(group, leaders, NEAREST)
             sources.append(divided(famous, sums(famous) / (NEAREST * _LEADERS)))
+    if queries.effort.weighs_votes and has_titles(index):
+        sources += [near * np.float32(_TITLED) for near in titled(queries, n)]
     if has_references(index):
         near = coupled(queries)
         sources.append(with_values(near, _COUPLED[0] * squashed(near.data, _COUPLED[1])))

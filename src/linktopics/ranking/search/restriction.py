@@ -20,7 +20,7 @@ class Restriction(NamedTuple):
     linked: bool = False
     """Offer those that the query is linked with as well."""
     n_candidates: int | None = None
-    """Score only so many targets of a query, since only a collection's best pairs are wanted."""
+    """The most targets of a query that a ranker scores, where it gathers candidates."""
 
     def allows(self, queries: Queries, targets: IntArray, direction: str) -> BoolArray:
         if self.linked:

@@ -11,7 +11,8 @@ from linktopics.ranking.features.evidence import (
 )
 from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.features.signal import Columns, Signal, squashed
-from linktopics.ranking.index.products import narrow
+from linktopics.ranking.index.index import Index
+from linktopics.ranking.index.products import narrow, top_product
 from linktopics.ranking.index.profiles import Profiles, View, kept
 from linktopics.ranking.index.rows import (
     lengths,
@@ -23,6 +24,7 @@ from linktopics.ranking.index.rows import (
 from linktopics.ranking.signals.words import repeated_words
 
 _SATURATION, _LENGTH_SHARE = 1.5, 0.75  # BM25's k₁ and b
+_WORK = 5_000  # Titles are short, so a word that is in more of them than this says little.
 
 
 @kept
@@ -58,6 +60,23 @@ def _mean_length(side: Profiles) -> float:
     return float(side.counts.data.sum(dtype=np.int64)) / len(side)
 
 
+def has_titles(index: Index) -> bool:
+    return index.optional.titles is not None
+
+
+@kept
+def _by_word(side: Profiles) -> Sparse:
+    return narrow(_title_words(side).T.tocsr())
+
+
+def titled(queries: Queries, n: int) -> list[Sparse]:
+    """The fitted documents whose titles a query uses most, and those that most use its own."""
+    return [
+        top_product(queries.own(repeated_words), _by_word(queries.index), n, _WORK),
+        top_product(queries.own(_title_words), queries.index.by_word, n, _WORK),
+    ]
+
+
 def _features(queries: Queries, targets: IntArray) -> Columns:
     def product(own: View, theirs: View) -> FloatArray:
         return queries.dots(queries.own(own), theirs, targets)
@@ -79,4 +98,4 @@ def _explain(pairs: ExplainedPairs) -> Phrases:
     return leading_words("one uses words of the other's title: ", terms)
 
 
-TITLES = Signal(_features, ("titles",), _explain, lambda index: index.optional.titles is not None)
+TITLES = Signal(_features, ("titles",), _explain, has_titles)

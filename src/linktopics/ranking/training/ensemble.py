@@ -26,7 +26,7 @@ class Ensemble(NamedTuple):
     def gradient(self, inputs: FloatArray, linked: BoolArray, rivals: FloatArray) -> "Ensemble":
         """Of the members' summed losses. `linked` is shaped like the scores."""
         (scores, layer), n_units = self.forward(inputs), self.output.shape[2]
-        lists = map(_rows, (scores, linked, np.broadcast_to(rivals, linked.shape)))
+        lists = _rows(scores), _rows(linked), _rows(np.broadcast_to(rivals, linked.shape))
         slopes = len(layer) * score_gradient(*lists).reshape(*self.output.shape[:2], -1)
         units = layer[:, :n_units]
         by_output, active = slopes @ units.transpose(0, 2, 1), units > 0
@@ -50,5 +50,5 @@ class Ensemble(NamedTuple):
         )
 
 
-def _rows(array: FloatArray) -> FloatArray:
+def _rows(array: np.ndarray) -> np.ndarray:
     return array.reshape(-1, array.shape[-1])

@@ -15,10 +15,10 @@ _UNITS = 24
 _FEWEST_STEPS, _STEPS = 60, 180
 _BATCH = 32
 _RATE = 0.02
-_DECAY = 0.0015
+_DECAY = 0.001
 _NOISE = 0.15
 _DAMPING = 0.3
-_FEW_LINKS = 9_000  # The decay is doubled at this many examples of links.
+_FEW_LINKS, _STEEPNESS = 10_000, 1.4  # The decay is doubled at this many examples of links.
 _STANDARD_ERRORS = 2.0
 
 
@@ -83,7 +83,7 @@ def _fit(
     centres = weights.first * (np.arange(weights.first.shape[1]) >= _UNITS)[:, None], 0
     first, second, average = ([np.zeros_like(part) for part in weights] for _ in range(3))
     # The fewer the links, the more firmly the weights are held to the TF-IDF ranking.
-    decay = _DECAY * (1 + _FEW_LINKS * _MEMBERS / int(linked.sum()))
+    decay = _DECAY * (1 + (_FEW_LINKS * _MEMBERS / int(linked.sum())) ** _STEEPNESS)
     decays, steps = (decay * is_feature, decay), min(_STEPS, _FEWEST_STEPS + len(queries) // 4)
     order = np.resize(rng.permutation(queries), (steps, _BATCH))
     turns = _whitening(inputs[order[:8].ravel()]), np.eye(_UNITS, dtype=np.float32)
