@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray, Scalar
 from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
 from linktopics.links.blocks.counts import BlockCounts, BlockPrior
@@ -112,7 +112,7 @@ def _pool(
 
 
 @kernel(inline=True)
-def _factor(weight: int, pairs: float, prior: tuple[FloatArray, float, float, float]) -> float:
+def _factor(weight: Scalar, pairs: float, prior: tuple[FloatArray, float, float, float]) -> float:
     log_gamma, a, b, empty = prior
     whole = log_gamma[weight] if weight < _TABULATED else math.lgamma(weight + a)
     return whole - (weight + a) * math.log(pairs + b) - empty
