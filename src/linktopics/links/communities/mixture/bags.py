@@ -18,7 +18,7 @@ from linktopics.links.communities.mixture.beliefs import Beliefs
 from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 
 # What a term of every document weighs. scikit-learn's 1 lets common words blur the communities.
-_LEAST_IDF = 0.25
+_LEAST_IDF = 0.01
 _LEAST_SQUARE = 0.01
 _NEGLIGIBLE = 1e-3  # of a document, in a community's direction
 # Communities that never overlap would otherwise get an infinite concentration.
