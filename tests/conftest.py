@@ -1,8 +1,13 @@
 import json
+import os
 from typing import NamedTuple
 
 import pytest
 from hypothesis import settings
+
+# Each core has a worker, so the threads of NumPy's BLAS would only wait for one another.
+for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+    os.environ.setdefault(name, "1")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
