@@ -15,7 +15,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.threads import serial_map
 from linktopics.words.polya.ladder import Ladder
 
-SIZES, CHAINS, SWEEPS, SEEDS = (18, 34, 58), 48, 250, 6
+SIZES, CHAINS, SWEEPS, SEEDS = (18, 34, 58), 48, 600, 6
 LENGTH = 48
 
 
@@ -61,9 +61,10 @@ def check_normaliser(dist: LPMRF, documents: Sparse) -> None:
     for size in SIZES:
         rows = random.choice(np.flatnonzero(np.diff(documents.indptr) >= size), CHAINS)
         real = np.array([random.permutation(documents[[row]].indices)[:size] for row in rows])
-        up = np.append(np.zeros(20 * size), np.linspace(0, 1, SWEEPS * size))
-        forward = log_mean(anneal(dist, real.copy(), up))
-        reverse = log_mean(anneal(dist, real.copy(), 1 - up))
+        # The subjects part near t = 1, so the path is slowest there.
+        up, rest = 1 - np.linspace(1, 0, SWEEPS * size) ** 3, np.zeros(20 * size)
+        forward = log_mean(anneal(dist, real.copy(), np.append(rest, up)))
+        reverse = log_mean(anneal(dist, real.copy(), np.append(rest + 1, up[::-1])))
         value, error = ladder.estimates[size]
         print(
             f"{size:<5} {value - without_pairs(dist.theta, size):5.2f} ± {error:<6.2f} "
