@@ -180,7 +180,8 @@ def _print(result: dict[str, Any]) -> None:
         if methods[0]["method"] == "ranker":
             say(f"The candidate stage kept {measured['candidate_recall']:.1%} of these links.")
         if measured["text_folds"]:
-            say(f"In {counted(measured['text_folds'], 'fold')}, linktopics fell back on TF-IDF.")
+            folds = counted(measured["text_folds"], "fold")
+            say(f"In {folds}, linktopics fell back on TF-IDF, and on mentions if there are any.")
         say()
     say("PLR is the mean rank of a true link, so lower is better. ± is the standard error over")
     say("folds. Δ is the difference from the first row, with its paired standard error.")

@@ -21,7 +21,7 @@ LEANING = 0.3
 _DIMENSIONS = 64
 _MOST_CLUSTERED = 20_000
 _FEW_TOPICS, _MOST_RUNS = 50, 4  # Among few topics, one that is misplaced costs much.
-_EVEN = 0.06  # of the most that a word can say of the cluster, in nats
+_EVEN = 0.03  # of the most that a word can say of the cluster, in nats
 _MOST_COMPARED = 1_000
 _CELLS_PER_TASK = 1_000_000
 
