@@ -162,6 +162,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as old, tempfile.TemporaryDirectory() as new:
         trees = [Tree(given.release.resolve(), Path(old))] if given.release else []
         trees.append(Tree(ROOT, Path(new)))
+        for tree in trees * ("demo" not in given.parts):
+            tree.run("demo")  # Compiles.
         for name in given.parts:
             globals()[name](trees, given)
 

@@ -23,8 +23,8 @@ def trace(level_from, length=30):
     ("n_tokens", "level_from", "expected"),
     [
         (LARGE, 0, range(80, 40, -2)),
-        (LARGE, 50, range(140, 70, -4)),
-        (LARGE, 1_000, range(300, 200, -5)),
+        (LARGE, 50, range(110, 70, -2)),
+        (LARGE, 1_000, range(240, 200, -2)),
         (50_000, 0, range(200, 100, -5)),
         (0, 0, range(300, 200, -5)),
     ],

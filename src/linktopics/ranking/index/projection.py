@@ -5,7 +5,7 @@ documents around it in the graph. A ridge regression from words to context then 
 that has no links yet.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -46,19 +46,26 @@ class WordToGraphProjection:
         map_: Map,
     ) -> Self:
         operator = Operator(words, map_)
-        axes = _as_stored(principal_axes(operator, dimensions, seed))
+        axes = principal_axes(operator, dimensions, seed)
         points = normalise(product(words, axes, map_))
         centre = points.mean(axis=0)
         contexts = context(_centred(points, centre, words), graph, map_)
-        to_context = _as_stored(ridge(operator, contexts))
+        to_context = np.ascontiguousarray(ridge(operator, contexts))
         return cls(axes, centre, to_context, word_lift(words, graph, map_), stems)
+
+    def as_stored(self) -> Self:
+        """Rounded as the model file rounds it, so that saving changes no score."""
+        halves = self._halves().items()
+        return replace(self, **{name: table.astype(np.float32) for name, table in halves})
 
     def points(self, words: Sparse) -> FloatArray:
         return _centred(normalise(product(words, self.axes)), self.centre, words)
 
     def to_tree(self) -> dict[str, Any]:
-        halves = {name: getattr(self, name).astype(np.float16) for name in ("axes", "ridge")}
-        return {**vars(self), **halves}
+        return {**vars(self), **self._halves()}
+
+    def _halves(self) -> dict[str, Any]:
+        return {name: getattr(self, name).astype(np.float16) for name in ("axes", "ridge")}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_words: int) -> Self:
@@ -125,8 +132,3 @@ def _centred(points: FloatArray, centre: FloatArray, words: Sparse) -> FloatArra
     points -= centre
     points[np.diff(words.indptr) == 0] = 0
     return normalise(points)
-
-
-def _as_stored(table: FloatArray) -> FloatArray:
-    """Rounded as the model file rounds it, so that saving changes no score."""
-    return table.astype(np.float16).astype(np.float32, order="C")

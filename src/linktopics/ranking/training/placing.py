@@ -18,7 +18,7 @@ def final_projection(fit: LinkFit, stems: IntArray, n_jobs: int | None) -> WordT
     rows = neighbourhoods(fit.counts, fit.links, *_PLACED, fit.settings.seed)
     counts, links = fit.counts[rows], links_among(fit.links, rows)
     with single_threaded_blas(), thread_map(n_jobs) as map_:
-        return learn_projection(counts, links, fit.idf, stems, fit, map_)
+        return learn_projection(counts, links, fit.idf, stems, fit, map_).as_stored()
 
 
 def learn_projection(
