@@ -3,7 +3,7 @@
 import gc
 import sys
 
-_KEEP_WHAT_THEY_MAKE = {"export", "report", "suggest", "update"}
+_KEEP_WHAT_THEY_MAKE = {"demo", "export", "report", "suggest", "update"}
 
 
 def run() -> None:
