@@ -103,7 +103,7 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
     rng = np.random.default_rng(2)
     counts = rng.poisson(1.0, (12, 9)) * (np.arange(12) != 5)[:, None]
     bag, chances = bags.Bag(sparse.csr_array(counts, dtype=np.int32)), rng.dirichlet([1] * 3, 12)
-    idf = 0.25 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
+    idf = 0.01 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
     vectors = np.delete((counts > 0) * (1 + np.log(counts.clip(1))) * idf, 5, axis=0)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     vectors -= centred * vectors.mean(axis=0)

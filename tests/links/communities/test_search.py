@@ -4,6 +4,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
+from benchmarks.synthetic import plant
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.continuing import continued
@@ -72,8 +73,16 @@ def test_seeds_agree_where_no_number_of_communities_stands_out():
     assert one.max() >= 4 and ari(one, other) > 0.8
 
 
-def test_noise_gives_one_community_or_a_warning():
-    counts, links, _, _ = nested(300, text=0, links=0)
+@pytest.mark.parametrize("seed", range(3))
+def test_clear_blocks_are_found_where_fewer_subjects_run_across_them(seed):
+    corpus, blocks, _ = plant(600, n_topics=6, n_blocks=10, n_words=500, seed=seed)
+    found = find(corpus.counts, corpus.links)
+    assert len(found.stability) == 10 and ari(found.labels, blocks) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_noise_gives_one_community_or_a_warning(seed):
+    counts, links, _, _ = nested(300, text=0, links=0, seed=seed)
     assert not find(counts, links).levels.any()
     forced = find(counts, links, 6)
     assert len(set(forced.labels)) == 6 and forced.stability.mean() < 0.5

@@ -49,7 +49,8 @@ def _of_any_number(trials: PartitionTrials) -> Candidate | None:
     observed, n = trials.observed, trials.observed.n_documents
     n_pieces = min(round(1.25 * math.sqrt(n)) + 2, n // 2, _MOST_PIECES)
     cuts = trials.each_view(n_pieces, _QUICK_ROUNDS, _QUICK_EFFORT)
-    linked, pieces = max(cuts, key=lambda cut: cut.evidence.links), trials.as_good_as_any(cuts)[0]
+    pieces = trials.as_good_as_any(cuts)[0]
+    linked = trials.most_linked or pieces
     merged = levels.clear_blocks(observed, linked.labels, trials.map)
     blocks = None if merged is None else trials.refined(linked.view, merged)
     tree = merge_tree(observed, pieces.labels, trials.map)

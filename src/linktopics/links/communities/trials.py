@@ -20,6 +20,7 @@ _LEAST_LEAD = 1.5  # nats a document
 _GLANCE, _LATER_GAIN = 3, 0.05  # rounds, and the share that the evidence may rise by after them
 _BLURRED = 1 / 6  # A start loses more than this where the links blur the subjects that they join.
 _MORE_TEXT, _MOST_TEXT = 4.0, 16.0
+_RESAMPLED = 0.8
 
 
 class Candidate(NamedTuple):
@@ -38,6 +39,8 @@ class PartitionTrials:
         self.tolerance, self._least_lead = TOLERANCE, 0.0
         self._text = views.by_text(observed, self._seed(), self.map) if observed.bags else None
         self._linked: list[FloatArray] | None = None
+        self.most_linked: Candidate | None = None
+        """What explains the links best so far. Often a start, before the text has moved it."""
 
     def tolerate_more(self) -> None:
         """Where no number stands out, many partitions are about as good, and two seeds should find
@@ -58,7 +61,7 @@ class PartitionTrials:
             seen.insert(0, views.spread(observed, seen[0], n_groups, self.map))
         starts = [consensus(view, n_groups, self.rng, self.map, effort) for view in seen]
         if has_links:
-            known = [evidence(observed, start, self.map) for start in starts]
+            known = [self._weighed(*pair).evidence for pair in zip(seen, starts, strict=True)]
             if known and clearly_better(known[1], known[0], _BLURRED):
                 del seen[0], starts[0]
             to_beat = max((one.merit for one in known), default=-np.inf)
@@ -92,14 +95,15 @@ class PartitionTrials:
     def afresh(
         self, view: FloatArray, n_groups: int, recipe: Recipe, rounds: int, effort: float
     ) -> Candidate:
-        start = consensus(view, n_groups, self.rng, self.map, effort)
+        """From part of the documents (Hennig 2007). From all, even noise is cut alike twice."""
+        start = consensus(view, n_groups, self.rng, self.map, effort, _RESAMPLED)
         return self.refined(view, start, recipe, rounds)
 
     def refined(
         self, view: FloatArray, start: IntArray, recipe: Recipe = FIRST_RECIPE, rounds: int = ROUNDS
     ) -> Candidate:
         labels = compact(refine(self.observed, start, recipe, rounds, self.map, self.keep).labels)
-        return Candidate(view, start, recipe, labels, evidence(self.observed, labels, self.map))
+        return self._weighed(view, labels)._replace(start=start, recipe=recipe)
 
     def as_good_as_any(self, found: list[Candidate]) -> list[Candidate]:
         top = max(found, key=lambda one: one.evidence.merit).evidence
@@ -109,6 +113,13 @@ class PartitionTrials:
             return close or not clearly_better(top, own, self.tolerance)
 
         return [one for one in found if near(one.evidence)]
+
+    def _weighed(self, view: FloatArray, labels: IntArray) -> Candidate:
+        one = Candidate(
+            view, labels, FIRST_RECIPE, labels, evidence(self.observed, labels, self.map)
+        )
+        self.most_linked = max(self.most_linked or one, one, key=lambda own: own.evidence.links)
+        return one
 
     def _varied(self, best: Candidate, recipe: Recipe, margin: float) -> Candidate:
         """Its start under another recipe, if better by `margin`. A few rounds often tell."""
@@ -123,7 +134,7 @@ class PartitionTrials:
 
         def promising(view: FloatArray) -> bool:
             start = consensus(view, n_groups, self.rng, self.map, effort=0)
-            return evidence(self.observed, start, self.map).merit > to_beat
+            return self._weighed(view, start).evidence.merit > to_beat
 
         kinds = views.linked_together, views.linked_alike
         made = (kind(self.observed, self._seed(), self.map) for kind in kinds)

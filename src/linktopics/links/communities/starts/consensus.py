@@ -30,13 +30,20 @@ _APART = 0.01  # Points that one run parts are at a squared distance of up to 2.
 
 
 def consensus(
-    points: FloatArray, n_groups: int, rng: np.random.Generator, map_: Map, effort: float = 1.0
+    points: FloatArray,
+    n_groups: int,
+    rng: np.random.Generator,
+    map_: Map,
+    effort: float = 1.0,
+    share: float = 1.0,
 ) -> IntArray:
     """Labels from 0, for a view. Each batch of runs sees more of its columns than the last.
 
-    There are fewer than `n_groups` groups only if too few points differ.
+    At most this `share` of the points vote. There are fewer than `n_groups` groups only if too few
+    of those differ.
     """
-    rows = rng.permutation(len(points))[: np.clip(_POINTS_PER_GROUP * n_groups, *_SAMPLE_RANGE)]
+    voters = min(np.clip(_POINTS_PER_GROUP * n_groups, *_SAMPLE_RANGE), int(share * len(points)))
+    rows = rng.permutation(len(points))[: max(voters, n_groups)]
     sample, width = points[rows], points.shape[1]
     wanted = min(_WORK / (len(rows) * n_groups), len(rows) ** 2 / 5)  # A few points have few cuts.
     runs = max(round(effort * np.clip(wanted, *_RUNS_RANGE)), 1)
