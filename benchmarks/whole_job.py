@@ -98,7 +98,10 @@ def demo(trees: list[Tree], _) -> None:
     for tree in trees:
         shutil.rmtree(tree.folder / "cache", ignore_errors=True)
     first, later = ([tree.run("demo") for tree in trees] for _ in range(2))
-    show("`demo`, once compiled", later)
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # It has no --threads.
+    show("`demo`, once compiled", middle(trees, "demo"))
+    os.sched_setaffinity(0, cores)
     added = [a._replace(wall=a.wall - b.wall) for a, b in zip(first, later, strict=True)]
     show("What its first run adds, in wall time", added, waited)
 

@@ -54,7 +54,9 @@ def demo(
         "report": str(folder / "report.html"),
         "topics": topic_records(model, 10, 3, 1.0),
         "communities": community_records(model, 10, 3, 3),
-        "suggestions": [one._asdict() for one in _varied(suggest_all(model, 500, n_jobs=-1))],
+        "suggestions": [
+            one._asdict() for one in _varied(suggest_all(model, 500, per_document=2, n_jobs=-1))
+        ],
     }
     if as_json:
         print_json(results)

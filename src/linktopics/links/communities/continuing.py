@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from linktopics.base.arrays import IntArray
 from linktopics.base.threads import Map
@@ -85,6 +84,8 @@ def _within(
 
 def _renumbered(fresh: Communities, old: IntArray) -> Communities:
     """Each community takes the number of the old one that it overlaps most, or the lowest free."""
+    from scipy.optimize import linear_sum_assignment  # Late: a first fit would wait 0.15 s for it.
+
     n_groups, found = len(fresh.stability), overlaps(fresh.labels[old >= 0], old[old >= 0])
     shared = np.zeros((n_groups, max(n_groups, found.shape[1])))
     shared[: len(found), : found.shape[1]] = found

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base import progress
-from linktopics.base.arrays import Sparse, canonical
+from linktopics.base.arrays import IntArray, Sparse, canonical
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.table import DocumentTable
@@ -96,12 +96,11 @@ class KnownPhrases:
 
     def search(self, texts: Sequence[str]) -> tuple[Sparse, SearchedTexts]:
         with progress.task("Finding mentions"):
-            seen, buckets = set[str](), CountRows()
+            seen, buckets = StemBuckets(), CountRows()
             for text in texts:
-                passages = list(map(self.finder.stems_in, _PASSAGE.findall(text)))
-                seen.update(*passages)
-                buckets.add_tokens(buckets_of(passages))
-            found = PhraseCounter(self._possible(seen), self.finder).count(texts)
+                columns = seen.columns(map(self.finder.stems_in, _PASSAGE.findall(text)))
+                buckets.add_counts(columns, np.ones_like(columns))
+            found = PhraseCounter(self._possible(set(seen)), self.finder).count(texts)
         checksums = np.array(list(map(checksum_of, texts)), np.uint32)
         return found, SearchedTexts(checksums, buckets.matrix(PASSAGES * STEM_BUCKETS))
 
@@ -135,13 +134,22 @@ def checksum_of(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
-def buckets_of(passages: list[set[str]]) -> set[int]:
-    firsts = cycle(range(0, PASSAGES * STEM_BUCKETS, STEM_BUCKETS))
-    return {
-        first + checksum % STEM_BUCKETS
-        for first, stems in zip(firsts, passages, strict=False)
-        for checksum in map(checksum_of, stems)
-    }
+class StemBuckets(dict[str, int]):
+    """The bucket of each stem that has been asked about."""
+
+    def __missing__(self, stem: str) -> int:
+        self[stem] = bucket = checksum_of(stem) % STEM_BUCKETS
+        return bucket
+
+    def columns(self, passages: Iterable[set[str]]) -> IntArray:
+        """One text's row of `SearchedTexts.stems`."""
+        firsts = cycle(range(0, PASSAGES * STEM_BUCKETS, STEM_BUCKETS))
+        parts = (
+            first + np.fromiter(map(self.__getitem__, stems), np.int32, len(stems))
+            for first, stems in zip(firsts, passages, strict=False)
+        )
+        columns = np.sort(np.concatenate([np.zeros(0, np.int32), *parts]))
+        return columns[np.diff(columns, prepend=-1) > 0]
 
 
 def _of_links(fitted: FittedModel, labels: list[LinkLabel]) -> Iterator[tuple[int, int, LinkLabel]]:

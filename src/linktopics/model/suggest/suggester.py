@@ -26,6 +26,7 @@ from linktopics.model.suggest.shortlist import Shortlist, Unasked
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.model.suggest.wording import Reason, Wording
 from linktopics.ranking.features.model_score import DIRECTIONS
+from linktopics.ranking.features.queries import Queries
 from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
 from linktopics.ranking.search.found import Found
 from linktopics.ranking.search.given_pairs import rectangles
@@ -166,9 +167,10 @@ class Suggester:
         wording = self._wording() if reasons else None
 
         def suggest(batch: IntArray) -> Iterator[tuple[int, Suggestion]]:
-            found = self._worth_showing(self.searcher.best(batch, n, reasons, restriction))
+            queries = self.searcher.queries(batch)
+            found = self._worth_showing(self.searcher.best(queries, n, reasons, restriction))
             found = rules.admitted(found) if rules else found
-            return zip(found.query.tolist(), self._records(found, wording), strict=True)
+            return zip(found.query.tolist(), self._records(found, wording, queries), strict=True)
 
         lists: dict[int, list[Suggestion]] = {row: [] for row in rows.tolist()}
         size = self._batch_size(n, restriction)
@@ -232,7 +234,9 @@ class Suggester:
     def _found(
         self, rows: IntArray, n: int, explained: bool, restriction: Restriction
     ) -> Iterator[Found]:
-        find = partial(self.searcher.best, n=n, explained=explained, restriction=restriction)
+        def find(batch: IntArray) -> Found:
+            return self.searcher.best(self.searcher.queries(batch), n, explained, restriction)
+
         return self._batches("Ranking links", find, rows, self._batch_size(n, restriction))
 
     def _batch_size(self, n: int, restriction: Restriction) -> int:
@@ -241,10 +245,13 @@ class Suggester:
     def _wording(self) -> Wording:
         return Wording(self.fitted, self._id_and_label)
 
-    def _records(self, found: Found, wording: Wording | None) -> list[Suggestion]:
+    def _records(
+        self, found: Found, wording: Wording | None, queries: Queries | None = None
+    ) -> list[Suggestion]:
         whys: list[list[str]] = [[] for _ in found.score]
         if wording and whys:
-            whys = [list(map(wording.reason, own)) for own in self.searcher.evidence(found)]
+            phrases = self.searcher.evidence(found, queries)
+            whys = [list(map(wording.reason, own)) for own in phrases]
             if self.direction == "both" and self.years is not None:
                 for place in np.flatnonzero(self.years[found.other] > self.years[found.query]):
                     whys[place].insert(0, Reason.of(["a later work, which could cite this one"]))

@@ -10,7 +10,7 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.text.count_rows import CountRows
 from linktopics.model.fitted import FittedModel
-from linktopics.model.suggest.phrases import KnownPhrases, buckets_of, checksum_of, mentions_in
+from linktopics.model.suggest.phrases import KnownPhrases, StemBuckets, checksum_of, mentions_in
 from linktopics.ranking.index.mentions import STEM_BUCKETS, Mentions, SearchedTexts
 
 _NEEDS_AT_ONCE = 500
@@ -94,9 +94,9 @@ def _may_hold(stems: Sparse, phrases: set[str], known: KnownPhrases) -> BoolArra
 
 
 def _buckets(stems: Iterable[set[str]]) -> Sparse:
-    rows = CountRows()
+    rows, buckets = CountRows(), StemBuckets()
     for own in stems:
-        rows.add_tokens(buckets_of([own]))
+        rows.add_tokens({buckets[stem] for stem in own})
     return rows.matrix(STEM_BUCKETS)
 
 

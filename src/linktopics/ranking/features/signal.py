@@ -50,6 +50,6 @@ def kind_of(name: str) -> str:
     return name.partition(".")[0]
 
 
-def squashed(values: FloatArray, scale: float) -> FloatArray:
-    """Linear below `scale`, and logarithmic above."""
-    return np.log1p(values * np.float32(1 / scale))
+def squashed(values: FloatArray, scale: float = 1.0) -> FloatArray:
+    """Linear below `scale`, and logarithmic above. NumPy vectorises `log`, and not `log1p`."""
+    return np.log(values * np.float32(1 / scale) + np.float32(1))

@@ -70,9 +70,11 @@ def unpadded(columns: IntArray, values: FloatArray, n_columns: int) -> Sparse:
 
 def largest(matrix: Sparse, n: int) -> list[list[int]]:
     """The columns of each row's `n` largest positive values, the largest first."""
-    entries = matrix.tocoo()
+    entries = matrix.tocsr().sorted_indices().tocoo()
     rows, columns, values = (a[entries.data > 0] for a in (entries.row, entries.col, entries.data))
-    order = np.lexsort((columns, -values, rows))
-    starts = np.searchsorted(rows[order], np.arange(matrix.shape[0] + 1)).tolist()
-    ranked = columns[order]
-    return [ranked[a : min(a + n, b)].tolist() for a, b in pairwise(starts)]
+    # The bits of positive floats sort as the floats do, and one key sorts faster than three.
+    keys = (rows.astype(np.int64) << 32) - values.astype(np.float32).view(np.int32)
+    starts = np.searchsorted(rows, np.arange(matrix.shape[0] + 1))
+    leading = np.arange(len(rows)) - starts[rows] < n
+    ranked = columns[np.argsort(keys, kind="stable")[leading]].tolist()
+    return [ranked[a:b] for a, b in pairwise([0, *np.diff(starts).clip(max=n).cumsum().tolist()])]

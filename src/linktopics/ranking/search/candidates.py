@@ -39,7 +39,7 @@ def candidates(
 def _promise(queries: Queries, targets: IntArray) -> FloatArray:
     """More for a well linked target, and for one that lies where the query's words point."""
     near = queries.dots(queries.own(lambda side: side.expected), lambda side: side.context, targets)
-    return _CONTEXT * near.clip(0) + _DEGREE * np.log1p(queries.trait(_degree, targets))
+    return _CONTEXT * near.clip(0) + _DEGREE * squashed(queries.trait(_degree, targets))
 
 
 def _degree(side: Profiles) -> FloatArray:

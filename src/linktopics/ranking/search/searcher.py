@@ -50,33 +50,37 @@ class Searcher:
 
     def scores(self, rows: IntArray, targets: IntArray | None = None) -> FloatArray:
         """Of each query's row of `targets`, or of every document, linked with it or not."""
-        queries, scorer = self._queries(rows), self.scorer
+        queries, scorer = self.queries(rows), self.scorer
         pieces = _pieces(_for_each(queries, np.arange(self.size)) if targets is None else targets)
         return np.hstack([scorer.scores(scorer.inputs(queries, piece)) for piece in pieces])
 
     def candidates(self, rows: IntArray, n: int) -> tuple[IntArray, BoolArray]:
-        return candidates(self._queries(rows), self.width(n), self.direction)
+        return candidates(self.queries(rows), self.width(n), self.direction)
 
-    def best(self, rows: IntArray, n: int, explained: bool, restriction: Restriction) -> Found:
-        """Up to `n` unlinked targets for each of the sorted, distinct `rows`, the best first."""
-        queries, width = self._queries(rows), self.width(n, restriction)
+    def best(self, queries: Queries, n: int, explained: bool, restriction: Restriction) -> Found:
+        """Up to `n` unlinked targets for each of the sorted, distinct `queries`, the best first."""
+        width = self.width(n, restriction)
         if width >= len(restriction.targets(self.size)):
             return self._best_of_all(queries, n, explained, restriction)
         targets, real = candidates(queries, width, self.direction, restriction)
         # A hub may be linked with nearly all its candidates already.
         short = real.sum(axis=1) < min(n, width // 4)
         parts = [self._best_among(queries, targets, real & ~short[:, None], n, explained)]
-        for alone in map(self._queries, rows[short, None]):
+        for alone in map(self.queries, queries.rows[short, None]):
             parts.append(self._best_of_all(alone, n, explained, restriction))
         return Found.joined(parts).best(n)
 
-    def evidence(self, found: Found) -> list[list[Phrase]]:
-        """What raised the score of each pair, which must have been found as `explained`."""
-        rows, query = np.unique(found.query, return_inverse=True)
-        pairs = ExplainedPairs(self._queries(rows), query, found.other, self.direction)
+    def evidence(self, found: Found, queries: Queries | None = None) -> list[list[Phrase]]:
+        """What raised the score of each pair, which must have been found as `explained`.
+
+        The `queries` that found them already know their nearest documents.
+        """
+        queries = queries or self.queries(np.unique(found.query))
+        places = np.searchsorted(queries.rows, found.query)
+        pairs = ExplainedPairs(queries, places, found.other, self.direction)
         return evidence(pairs, self.scorer.gains(found.inputs.T))
 
-    def _queries(self, rows: IntArray) -> Queries:
+    def queries(self, rows: IntArray) -> Queries:
         return Queries(self.index, self.new, rows, self.scorer.effort)
 
     def _best_of_all(

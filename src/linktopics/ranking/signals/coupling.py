@@ -54,7 +54,7 @@ def coupled(queries: Queries) -> Sparse:
 
 
 def _features(queries: Queries, targets: IntArray) -> Columns:
-    yield "coupling.shared", np.log1p(queries.alike(_cited, targets))
+    yield "coupling.shared", squashed(queries.alike(_cited, targets))
     yield "coupling.cosine", squashed(queries.alike(_weighted, targets), 0.02)
     near = coupled(queries)
     for way in ("out", "in"):

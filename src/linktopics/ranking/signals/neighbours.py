@@ -30,11 +30,11 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     own = queries.own(both)
     # Resource allocation (Zhou, Lü and Zhang 2009): a common neighbour counts 1 / its degree.
     allocated = with_values(own, 1 / np.maximum(index.links.degree[own.indices], 1))
-    yield "neighbours.common", np.log1p(queries.dots(own, both, targets))
+    yield "neighbours.common", squashed(queries.dots(own, both, targets))
     yield "neighbours.allocated", squashed(queries.dots(allocated, both, targets), 0.05)
     for way, their_way in product(("out", "in"), repeat=2):
         common = queries.dots(queries.own(_links(way)), _links(their_way), targets)
-        yield f"neighbours.{way}_{their_way}", np.log1p(common)
+        yield f"neighbours.{way}_{their_way}", squashed(common)
     for steps, amounts in enumerate(queries.link_walks, 2):
         yield f"neighbours.walk_{steps}", squashed(queries.reached(amounts, targets), 0.005)
     their_words = unit_rows(top_product(own, index.words, NEAREST))

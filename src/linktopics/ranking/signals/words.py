@@ -80,7 +80,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
     yield COSINE, squashed(cosine, 0.05)
     yield "words.relative", cosine / close
     yield "words.plain", cosine
-    yield "words.rank", np.log1p(queries.nearest.ahead_of(cosine))
+    yield "words.rank", squashed(queries.nearest.ahead_of(cosine))
     yield "words.nearest", squashed(queries.reached(queries.seeds, targets), 0.002)
     yield "query.closest", queries.nearest.cosines[:, :1]
     yield "query.closeness", np.log(close)

@@ -5,8 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, lru_cache
-from itertools import accumulate, chain, compress, count, repeat
-from operator import contains, or_
+from itertools import accumulate, chain, compress, count
 from typing import Any, NamedTuple, Self
 
 from linktopics.corpus.text import stop_words
@@ -81,7 +80,6 @@ class MentionFinder:
                 words = _words(name)
                 for form in self._forms(words):
                     self._add(form, (id_, name, words))
-        self._lone = {first for first, node in self._trie.items() if "" in node}
         self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
 
     def _forms(self, words: list[str]) -> list[list[str]]:
@@ -148,11 +146,10 @@ class MentionFinder:
                 yield opening, closing, naming
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
-        """Of a name of one word, or of two words that open one. No loop here is Python's."""
-        opens = map(contains, map(self._trie.get, stems, repeat(())), [*stems[1:], ""])
-        if not self._lone.isdisjoint(stems):
-            opens = map(or_, opens, map(self._lone.__contains__, stems))
-        return list(compress(count(), opens))
+        """Of a name of one word, or of two words that open one."""
+        nodes, after = list(map(self._trie.get, stems)), [*stems[1:], ""]
+        opening = zip(compress(count(), nodes), filter(None, nodes), strict=True)
+        return [first for first, node in opening if "" in node or after[first] in node]
 
     def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
         node, found = self._trie, (first, None)
