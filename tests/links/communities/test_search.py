@@ -80,6 +80,20 @@ def test_clear_blocks_are_found_where_fewer_subjects_run_across_them(seed):
     assert len(found.stability) == 10 and ari(found.labels, blocks) > 0.9
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_clear_subjects_of_very_unequal_sizes_are_all_found(seed):
+    rng, subjects = (
+        np.random.default_rng(seed),
+        np.repeat(range(12), np.geomspace(8, 90, 12).astype(int)),
+    )
+    words = np.kron(np.eye(12), np.full(20, 1.5)) + 0.1
+    counts = sparse.csr_array(rng.poisson(words[subjects]).astype(np.int32))
+    assert (
+        ari(find(counts, sparse.csr_array((len(subjects),) * 2, dtype=np.int32)).labels, subjects)
+        == 1
+    )
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_noise_gives_one_community_or_a_warning(seed):
     counts, links, _, _ = nested(300, text=0, links=0, seed=seed)

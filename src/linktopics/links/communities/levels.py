@@ -18,6 +18,8 @@ _WORTHWHILE = 1 / 3
 _FLAT = 0.03
 # A cliff is a fall to a third, by a good part of the average gain, with a few gains below it.
 _CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 4
+# A gap is wide by itself, beside the median gain, and beside the steps between the losses below it.
+_GAP_IN_NATS, _GAP_IN_GAINS, _GAP_IN_STEPS, _FEWEST_LOSSES = 50.0, 0.1, 4.0, 3
 _LEAST_LEVEL = 0.05  # of the evidence above it
 _FIRST_RUNG, _RUNG = 6.5, 1.25
 _FEWEST_FOR_AREAS = 6
@@ -37,6 +39,8 @@ def supported_number(gains: FloatArray) -> tuple[float, bool]:
         # It may only be the step from the areas down to the communities within them.
         if gains[above:].clip(0).sum() <= _LEAST_LEVEL * gains[:above].sum():
             return above + 1, True
+    if gaining := _before_a_gap(gains[above:]):
+        return above + gaining + 1, True
     # The middle of a flat top varies less between starts than its highest point.
     worth = _worth(gains[above:])
     height = np.maximum(worth - (1 - _FLAT) * worth.max(), 0)
@@ -65,6 +69,19 @@ def _cliff(gains: FloatArray) -> int:
     average = np.cumsum(gains)[taken - 1] / (taken + 1)
     steep = (last > _CLIFF * after) & (last - after >= _LEAST_DROP * average)
     return int(taken[steep & (taken > _worth(gains).argmax())].max(initial=0))
+
+
+def _before_a_gap(gains: FloatArray) -> int:
+    """How many of the falling `gains` are positive, if they then jump to losses.
+
+    Those of real text pass smoothly through zero. Groups of very unequal sizes leave no cliff.
+    """
+    n = int((gains > 0).sum())
+    if not 0 < n <= len(gains) - _FEWEST_LOSSES:
+        return 0
+    gap, *steps = -np.diff(gains[n - 1 : n + _LEAST_BELOW])
+    least = max(_GAP_IN_NATS, _GAP_IN_GAINS * np.median(gains[:n]), _GAP_IN_STEPS * np.mean(steps))
+    return n if gap >= least else 0
 
 
 def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | None:
