@@ -98,7 +98,8 @@ def _facts(record: dict[str, Any], parents: list[str]) -> Iterator[str]:
     if (parent := record["parent"]) is not None and parents[parent] != record["name"]:
         yield f"Within: {parents[parent]} ({parent} at level {record['level'] - 1})"
     if record["survives"] is False:
-        yield f"Unstable: it does not survive another start (stability {record['stability']:.2f})"
+        shown = min(record["stability"], 0.49)  # Never rounded up to the half that would survive.
+        yield f"Unstable: it does not survive another start (stability {shown:.2f})"
     if record["words"]:
         yield f"Words: {word_list(record)}"
     if years := record["years"]:
