@@ -19,6 +19,7 @@ from typing import NamedTuple
 from benchmarks.harness import FILES, header, isolated, parser, row, shared_corpus
 from benchmarks.speed import peer_seconds
 from benchmarks.synthetic import generate
+from linktopics import LinkTopicModel
 
 ROOT = Path(__file__).parents[1]
 PARTS = ("fits", "demo", "cora", "notes", "large")
@@ -144,6 +145,13 @@ def write_large(folder: Path) -> None:
     (folder / "links.tsv").write_text("".join(map("{}\t{}\n".format, links.row, links.col)))
 
 
+def fit_seconds(threads: int) -> float:
+    LinkTopicModel(n_sweeps=30, random_state=0).fit(generate(1_000))  # Loads the kernels.
+    corpus, began = generate(LARGE), time.perf_counter()
+    LinkTopicModel(random_state=0, n_jobs=threads).fit(corpus)
+    return time.perf_counter() - began
+
+
 def large(trees: list[Tree], _) -> None:
     isolated(write_large, folder := trees[-1].folder)  # A process inherits its parent's peak.
     fit = "fit", folder / "large.ldac", "--links", folder / "links.tsv", "-o", "large.ltm"
@@ -151,6 +159,9 @@ def large(trees: list[Tree], _) -> None:
     show(f"`fit` on {LARGE:,} documents, in wall time on two threads", two, waited)
     one = trees[-1].run(*fit, "--threads", 1)
     show("The same on one", [one], lambda run: f"{waited(run)}, {run.wall / two[-1].wall:.2f}×")
+    alone, shared = (isolated(fit_seconds, threads) for threads in (1, 2))
+    figure = f"{alone:.1f} s, {shared:.1f} s, {alone / shared:.2f}×"
+    row("The fit without start-up and files, on one thread and on two", "", figure, "", "")
     runs = [tree.run("suggest", "large.ltm", "--all", "--threads", 2) for tree in trees]
     show("`suggest --all` on them, in wall time on two threads", runs, waited)
 

@@ -54,7 +54,11 @@ class Namer:
                 return self._candidates.of_words(words)
             return self._candidates.of_group(groups, topic, words, unlisted=0.0)
 
-        return [name or taken.add(candidates(k), k) for k, name in enumerate(kept)]
+        names, leads = list(kept), set(map(_lead, kept))
+        for topic in [topic for topic, name in enumerate(kept) if not name]:
+            names[topic] = taken.add(_fresh_first(candidates(topic), leads), topic)
+            leads.add(_lead(names[topic]))
+        return names
 
     def _name_level(
         self, level: int, names: list[str], below: list[str], taken: TakenNames
@@ -65,7 +69,7 @@ class Namer:
         read = profiles.labels[self._book.rows]
         members = (np.ones(len(read)), (read, np.arange(len(read))))
         groups = self._candidates.groups(sparse.csr_array(members, (len(names), len(read))))
-        leads = {key_of(slots_of(name)[0]) for name in names}
+        leads = set(map(_lead, names))
         for number in [number for number, name in enumerate(names) if not name]:
             if not profiles.sizes[number]:
                 names[number] = taken.add([NameCandidate("(empty)")], number)
@@ -76,13 +80,17 @@ class Namer:
             if below:
                 found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
             names[number] = taken.add(found, number)
-            leads.add(key_of(slots_of(names[number])[0]))
+            leads.add(_lead(names[number]))
 
     def _parts(self, level: int, area: int) -> IntArray:
         """The communities one level down, the largest first."""
         fine = self._fit.levels[:, level + 1]
         parts = np.flatnonzero(parents(fine, self._fit.levels[:, level]) == area)
         return parts[np.argsort(-np.bincount(fine)[parts], kind="stable")]
+
+
+def _lead(name: str) -> str:
+    return key_of(slots_of(name)[0])
 
 
 def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
