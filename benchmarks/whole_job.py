@@ -159,7 +159,7 @@ def large(trees: list[Tree], _) -> None:
     show(f"`fit` on {LARGE:,} documents, in wall time on two threads", two, waited)
     one = trees[-1].run(*fit, "--threads", 1)
     show("The same on one", [one], lambda run: f"{waited(run)}, {run.wall / two[-1].wall:.2f}×")
-    alone, shared = (isolated(fit_seconds, threads) for threads in (1, 2))
+    alone, shared = (isolated(fit_seconds, threads)[0] for threads in (1, 2))
     figure = f"{alone:.1f} s, {shared:.1f} s, {alone / shared:.2f}×"
     row("The fit without start-up and files, on one thread and on two", "", figure, "", "")
     runs = [tree.run("suggest", "large.ltm", "--all", "--threads", 2) for tree in trees]
