@@ -79,6 +79,21 @@ def test_a_heavy_link_counts_as_several_and_unlisted_chances_say_nothing():
     assert found[0] == pytest.approx(np.log(expected), abs=1e-4)
 
 
+def test_a_message_leaves_out_as_much_of_its_link_as_that_counted():
+    affinity = random_affinity(np.random.default_rng(1), 3, False)
+    ends, by_text = (
+        ends_of([(0, 1)], 2, False, weight=3)._replace(unit=0.4),
+        np.array([[1.0, 2, 5]] * 2),
+    )
+    before = likeliest(by_text, 3)
+    heard = messages.Heard(ends, before.groups, before.chances.copy(), affinity)
+    after = likeliest(by_text * np.exp(messages.link_scores(heard, np.arange(2))[:, :3]), 3)
+    sent, pairs = np.zeros((2, 3), np.float32), np.zeros((1, 3, 3))
+    messages.send_messages(heard, np.arange(2), after, sent, pairs)
+    assert dense(Beliefs(after.groups, sent)) == pytest.approx(by_text / 8, abs=1e-5)
+    assert pairs.sum() == pytest.approx(2 * 3 * 0.4, rel=1e-5)
+
+
 def test_affinity_is_the_links_found_over_those_that_the_degrees_predict():
     pairs = np.array([[6e6, 1e6], [1e6, 2e6]])
     expected = pairs / np.outer([7e6, 3e6], [7e6, 3e6]) * 1e7
@@ -135,6 +150,14 @@ def small_case(directed, scale=1):
     return Observed(counts, as_modelled(links, directed), directed), counts, labels
 
 
+def as_counted(observed):
+    """The weights on the scale where their variance is their mean, as a Poisson count's is."""
+    weights = observed.links.toarray()
+    of_pairs = weights[~np.eye(len(weights), dtype=bool)]
+    assert of_pairs.var() > 1.5 * of_pairs.mean()
+    return weights * of_pairs.mean() / of_pairs.var()
+
+
 @pytest.mark.parametrize("directed", [False, True])
 def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(directed):
     observed, counts, labels = small_case(directed)
@@ -145,7 +168,7 @@ def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(dire
     roots = np.sqrt([sum(int(n).bit_length() for n in row) for row in counts.toarray()])
     by_words = observed.words.similarities(rows, directions)[:, :4] * roots[:, None] / roots.mean()
     odds = (np.bincount(labels) + 1) * np.exp(1.5 * 2.0 * by_words)
-    rate, weights = first.affinity.table[0, :, :4].T, observed.links.toarray()
+    rate, weights = first.affinity.table[0, :, :4].T, as_counted(observed)
     for s, t in zip(*weights.nonzero(), strict=True):
         odds[s] *= rate[:, labels[t]] ** weights[s, t]
         odds[t] *= rate[labels[s]] ** (weights[s, t] * directed)
@@ -156,7 +179,7 @@ def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(dire
 def test_the_first_affinity_is_that_of_the_links_between_the_labels(directed):
     observed, _, labels = small_case(directed)
     first = refining.first_mixture(observed, labels, refining.Recipe(1.0, True))
-    linked = np.eye(4)[labels].T @ observed.links.toarray() @ np.eye(4)[labels]
+    linked = np.eye(4)[labels].T @ as_counted(observed) @ np.eye(4)[labels]
     expected = messages.affinity(np.array([linked.T, linked][: 1 + directed]), first.strength)
     assert first.affinity.table == pytest.approx(expected.table)
 
@@ -170,7 +193,7 @@ def one_by_one(observed, counts, labels, term_prior, link_prior):
             own = seen[labels[d]] + term_prior
             total += math.log(own[word] / own.sum() / (counts[:, word].sum() / counts.sum()))
             seen[labels[d], word] += 1
-    weights, (a, b, _), cells = observed.links.toarray(), link_prior, {}
+    weights, (a, b, _), cells = as_counted(observed), link_prior, {}
     theta = weights.sum(axis=0) + weights.sum(axis=1)
     theta = theta / theta.mean()
     every = itertools.permutations if observed.directed else itertools.combinations

@@ -94,6 +94,27 @@ def test_clear_subjects_of_very_unequal_sizes_are_all_found(seed):
     )
 
 
+@pytest.mark.parametrize("scale", [1, 1_000])
+def test_uneven_weights_make_no_communities_and_hide_none(scale):
+    for carried, number in ((0, 1), (1, 9)):
+        counts, links, communities, _ = nested(360, text=0, links=carried)
+        links.data = scale * np.random.default_rng(0).zipf(1.7, links.nnz).clip(max=10_000).astype(
+            np.int32
+        )
+        found = find(counts, links)
+        assert len(found.stability) == number
+    assert ari(found.labels, communities) > 0.85
+
+
+@pytest.mark.parametrize(("inside", "outside", "density"), [(10, 2, 0.3), (6, 3, 1), (100, 50, 1)])
+def test_groups_that_only_the_weights_show_are_found(inside, outside, density):
+    rng, groups = np.random.default_rng(0), np.arange(150) % 5
+    weights = rng.poisson(np.where(groups[:, None] == groups, inside, outside))
+    weights *= rng.random((150, 150)) < density
+    links = sparse.csr_array(np.triu(weights, 1).astype(np.int32))
+    assert ari(find(nested(150, text=0).counts, links).labels, groups) > 0.9
+
+
 @pytest.mark.parametrize("seed", range(4))
 def test_noise_gives_one_community_or_a_warning(seed):
     counts, links, _, _ = nested(300, text=0, links=0, seed=seed)

@@ -43,13 +43,18 @@ def merge_gains(counts: BlockCounts, prior: BlockPrior, directed: bool, map_: Ma
 
 
 class BlockMerger:
-    """Changes in eq 6 or 16 (Yang et al. 2016, supplement) as blocks are merged."""
+    """Changes in eq 6 or 16 (Yang et al. 2016, supplement) as blocks are merged.
 
-    def __init__(self, counts: BlockCounts, prior: BlockPrior, directed: bool) -> None:
-        self._prior, self._directed = prior, directed
+    Each weight counts `unit` times.
+    """
+
+    def __init__(
+        self, counts: BlockCounts, prior: BlockPrior, directed: bool, unit: float = 1.0
+    ) -> None:
+        self._prior, self._directed, self._unit = prior, directed, unit
         self._size, self._weight = counts.size.copy(), counts.weight.copy()
         self._exposure, self._square = counts.exposure.copy(), counts.square.copy()
-        self._log_gamma = gammaln(np.arange(_TABULATED) + prior.a)
+        self._log_gamma = gammaln(unit * np.arange(_TABULATED) + prior.a)
 
     def gains(self, ones: IntArray, others: IntArray) -> FloatArray:
         """If each of the `others` joined the block beside it in `ones`."""
@@ -59,7 +64,7 @@ class BlockMerger:
 
     def through(self, third: int, ones: IntArray, others: IntArray) -> FloatArray:
         """The part of those gains that is due to the links with `third`; for -1, to all links."""
-        gains, prior = np.empty(len(ones)), (float(self._prior.a), float(self._prior.b))
+        gains, prior = np.empty(len(ones)), (float(self._prior.a), float(self._prior.b), self._unit)
         counts = self._weight, self._exposure, self._square, self._directed
         _pool(*counts, self._log_gamma, *prior, int(third), ones, others, gains)
         return gains
@@ -84,13 +89,15 @@ def _pool(
     log_gamma: FloatArray,
     a: float,
     b: float,
+    unit: float,
     third: int,
     ones: IntArray,
     others: IntArray,
     gains: FloatArray,
 ) -> None:
     """The change in the log of eq 6, over that of empty cells, as two blocks pool their cells."""
-    prior, per_pair = (log_gamma, a, b, log_gamma[0] - a * math.log(b)), 1.0 if directed else 0.5
+    prior = log_gamma, a, b, unit, log_gamma[0] - a * math.log(b)
+    per_pair = 1.0 if directed else 0.5
     for place in range(len(gains)):
         one, other, gain = ones[place], others[place], 0.0
         for far in range(max(third, 0), len(exposure) if third < 0 else third + 1):
@@ -112,7 +119,9 @@ def _pool(
 
 
 @kernel(inline=True)
-def _factor(weight: Scalar, pairs: float, prior: tuple[FloatArray, float, float, float]) -> float:
-    log_gamma, a, b, empty = prior
-    whole = log_gamma[weight] if weight < _TABULATED else math.lgamma(weight + a)
-    return whole - (weight + a) * math.log(pairs + b) - empty
+def _factor(
+    weight: Scalar, pairs: float, prior: tuple[FloatArray, float, float, float, float]
+) -> float:
+    log_gamma, a, b, unit, empty = prior
+    whole = log_gamma[weight] if weight < _TABULATED else math.lgamma(unit * weight + a)
+    return whole - (unit * weight + a) * math.log(pairs + b) - empty

@@ -26,7 +26,7 @@ def starting_partitions(
     """Regularised spectral clusterings (Qin and Rohe 2013), one for each kind of structure."""
     if n_blocks == 1 or links.nnz == 0:
         return [np.zeros(links.shape[0], np.int32)]
-    scaled = normalised(links)
+    scaled = normalised(links.astype(np.float32).log1p())  # One heavy link must not become a block.
     starts: list[Callable[[], FloatArray]] = [
         partial(embed, scaled, min(n_blocks, _MOST_DIMENSIONS), directed, seed)
         for embed in (_linked_together, _linked_alike)
@@ -42,7 +42,6 @@ def starting_partitions(
 
 def normalised(links: Sparse) -> Sparse:
     weights = links.astype(np.float32)
-    np.log1p(weights.data, out=weights.data)  # One heavy link must not become a block.
     left, right = (
         sparse.diags_array((degree + degree.mean()) ** -0.5)
         for degree in (weights.sum(axis=1), weights.sum(axis=0))

@@ -110,7 +110,7 @@ def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCoun
     counts, directed = count_blocks(observed.graph, labels, n_groups), observed.directed
     shape = n_groups, n_groups
     rows, columns = np.indices(shape).reshape(2, -1) if directed else np.triu_indices(n_groups)
-    weight = counts.weight[rows, columns]
+    weight = observed.ends.unit * counts.weight[rows, columns]
     pairs = possible_links(counts.exposure, counts.square, rows, columns, directed)
     density = max(weight.sum(), 1) / max(pairs.sum(), 1.0)
     expected = density * pairs

@@ -71,7 +71,8 @@ class _Merger:
 
     def __init__(self, observed: Observed, labels: IntArray, map_: Map, links_only: bool) -> None:
         n, bags = int(labels.max()) + 1, [] if links_only else observed.bags
-        self.links = BlockMerger(*count_links(observed, labels, n)[:2], observed.directed)
+        counts, prior, _ = count_links(observed, labels, n)
+        self.links = BlockMerger(counts, prior, observed.directed, observed.ends.unit)
         self._terms = [_TermMerger(count_terms(bag, labels, n, map_), map_) for bag in bags]
         self._columns = np.arange(n)
 

@@ -49,6 +49,9 @@ class PartitionTrials:
 
     def best(self, n_groups: int) -> Candidate:
         found = [self.weighted(one) for one in self.each_view(n_groups)]
+        if self.keep:  # In one view fewer documents may differ than in another.
+            most = max(one.labels.max() for one in found)
+            found = [one for one in found if one.labels.max() == most]
         if all(one.recipe.text_weight > 1 for one in found):  # The links earn no benefit of doubt.
             return max(found, key=lambda one: one.evidence.merit)
         return self.as_good_as_any(found)[0]

@@ -70,14 +70,14 @@ class Bag:
         return found
 
 
-def damped(counts: IntArray) -> IntArray:
-    """1 + ⌊log₂ count⌋. A word or a link tends to come again, and then says less."""
+def _damped(counts: IntArray) -> IntArray:
+    """1 + ⌊log₂ count⌋. A word tends to come again, and then says less."""
     return np.frexp(counts.astype(np.float32))[1]
 
 
 def _as_evidence(counts: Sparse) -> Sparse:
     """Damped, and with an even sample of a very long document, which must not decide for all."""
-    values, lengths = damped(counts.data).astype(np.float32), np.diff(counts.indptr)
+    values, lengths = _damped(counts.data).astype(np.float32), np.diff(counts.indptr)
     most = 2 * int(np.median(lengths[lengths > 0])) if counts.nnz else 1
     long = lengths > most
     taken = counts.indptr[:-1][long, None] + np.arange(most) * lengths[long, None] // most

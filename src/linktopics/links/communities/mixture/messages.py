@@ -29,6 +29,7 @@ class LinkEnds(NamedTuple):
     twin: IntArray  # the same link's end there
     way: IntArray  # 0, or 1 at the end where a directed link arrives
     weight: IntArray
+    unit: float  # how many links a unit of weight counts as
 
 
 class Affinity(NamedTuple):
@@ -38,7 +39,7 @@ class Affinity(NamedTuple):
     unknown: FloatArray  # way × the near end's community: the mean over the far end's
 
 
-def list_ends(links: Sparse, directed: bool) -> LinkEnds:
+def list_ends(links: Sparse, directed: bool, unit: float = 1.0) -> LinkEnds:
     """From weights that have been through `as_modelled`."""
     pairs = sparse.coo_array(links if directed else sparse.triu(links, k=1))
     near = np.concatenate([pairs.row, pairs.col])
@@ -53,6 +54,7 @@ def list_ends(links: Sparse, directed: bool) -> LinkEnds:
         np.roll(places, pairs.nnz)[order],
         ((order >= pairs.nnz) & directed).astype(np.uint8),
         np.tile(pairs.data.astype(np.int8), 2)[order],
+        unit,
     )
 
 
@@ -93,8 +95,8 @@ def link_scores(heard: Heard, rows: IntArray) -> FloatArray:
 def _add_factors(heard: Heard, rows: IntArray, product: FloatArray, scores: FloatArray) -> None:
     (ends, groups, messages, (table, unknown)), width = heard, len(product)
     for row in range(len(rows)):
-        steps, stop = 0, ends.starts[rows[row] + 1]
-        for end in range(ends.starts[rows[row]], stop):
+        start, stop = ends.starts[rows[row]], ends.starts[rows[row] + 1]
+        for end in range(start, stop):
             soon = min(end + _LOOK_AHEAD, len(ends.twin) - 1)
             lanes.prefetch(messages, ends.twin[soon] * groups.shape[1])
             lanes.prefetch(groups, ends.other[soon] * groups.shape[1])
@@ -102,19 +104,20 @@ def _add_factors(heard: Heard, rows: IntArray, product: FloatArray, scores: Floa
             rest = 1.0
             for far in range(len(message)):
                 rest -= message[far]
-            for left in range(ends.weight[end] - 1, -1, -1):
-                for first in range(0, width, lanes.WIDTH):
-                    factor = lanes.spread(max(rest, 0.0)) * lanes.load(unknown, way * width + first)
-                    for far in range(len(message)):
-                        if message[far] > 0:
-                            at = (way * table.shape[1] + theirs[far]) * width + first
-                            factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
-                    lanes.store(product, first, lanes.load(product, first) * factor)
-                steps += 1
-                if steps % _FACTORS_PER_LOG == 0 or (end == stop - 1 and left == 0):
-                    for group in range(width):
-                        scores[row, group] += _log(product[group])
-                        product[group] = 1.0
+            for first in range(0, width, lanes.WIDTH):
+                factor = lanes.spread(max(rest, 0.0)) * lanes.load(unknown, way * width + first)
+                for far in range(len(message)):
+                    if message[far] > 0:
+                        at = (way * table.shape[1] + theirs[far]) * width + first
+                        factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
+                lanes.store(product, first, lanes.load(product, first) * factor)
+            # A few links of one weight share a logarithm.
+            is_last = end == stop - 1 or ends.weight[end + 1] != ends.weight[end]
+            if is_last or (end + 1 - start) % _FACTORS_PER_LOG == 0:
+                weight = np.float32(ends.unit * ends.weight[end])
+                for group in range(width):
+                    scores[row, group] += weight * _log(product[group])
+                    product[group] = 1.0
 
 
 @kernel(inline=True)
@@ -143,7 +146,7 @@ def send_messages(
             unlisted, listed = unlisted - chances[near], listed + (chances[near] > 0)
         for end in range(np.uint64(ends.starts[document]), np.uint64(ends.starts[document + 1])):
             message, theirs = messages[ends.twin[end]], groups[ends.other[end]]
-            way, weight, total = ends.way[end], ends.weight[end], max(unlisted, 1e-30)
+            way, weight, total = ends.way[end], ends.unit * ends.weight[end], max(unlisted, 1e-30)
             for near in range(listed):
                 group, odds = np.uint32(own[near]), np.float64(chances[near])
                 factor = usual = unknown[way, group]
@@ -155,7 +158,7 @@ def send_messages(
                     if message[far] * odds > _NEGLIGIBLE:
                         cell = way, np.uint32(theirs[far]), group
                         pairs[cell] += weight * odds * message[far] * table[cell] * inverse
-                odds *= inverse if weight == 1 else inverse ** np.float64(weight)
+                odds *= inverse if weight == 1 else inverse**weight
                 sent[end, near] = odds = min(odds, np.float64(1e30))
                 total += odds
             for near in range(len(own)):

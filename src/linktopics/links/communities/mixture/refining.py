@@ -67,7 +67,7 @@ def first_mixture(observed: Observed, labels: IntArray, recipe: Recipe) -> Mixtu
     sent = np.repeat(beliefs.chances, np.diff(observed.ends.starts), axis=0)
     apart = np.where(labels < 0, n_groups, labels).astype(np.int32)
     counts, prior, _ = count_links(observed, apart, n_groups + 1)
-    weight = counts.weight[:-1, :-1]
+    weight = observed.ends.unit * counts.weight[:-1, :-1]
     pairs = [weight.T, weight] if observed.directed else [weight + np.diag(np.diag(weight))]
     affinity = messages.affinity(np.array(pairs), prior.a)
     return Mixture(n_groups, recipe, beliefs, sent, affinity, prior.a, None)
