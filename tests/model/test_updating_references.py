@@ -32,6 +32,7 @@ PY 2005
 UT WOS:2
 ER
 """
+VAGUE = "CR Vague V, 2001\n   Alpha"
 SCOPUS = """Authors,Title,Year,Source title,Volume,Page start,References,EID
 Late Z.,Winter in wild hives,2003,Journal of Bee Research,3,30,,2-s2.0-3
 New N.,Wax in winter,2020,Apidologie,9,90,"Alpha A., Wax comb in wild hives, (2004); \
@@ -75,6 +76,13 @@ def test_the_same_export_again_changes_nothing(model, tmp_path):
     model.update(read_corpus(tmp_path / "first.txt"), n_sweeps=1)
     assert (outside(model), links(model)) == before
     assert sorted(model._fitted.references.documents) == [-1, -1, -1, 0, 1]
+
+
+def test_a_vague_reference_is_kept_once_however_often_its_record_comes(model, tmp_path):
+    (again := tmp_path / "again.txt").write_text(WEB_OF_SCIENCE.replace("CR Alpha", VAGUE))
+    for _ in range(2):
+        references = model.update(read_corpus(again), n_sweeps=1)._fitted.references
+        assert references.cites.sum(axis=1).tolist() == [2, 3]
 
 
 def test_a_removed_link_does_not_come_back_with_other_records(model, tmp_path):

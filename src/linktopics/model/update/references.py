@@ -1,5 +1,7 @@
 """The cited works after an update, and the links that they bring."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
@@ -24,6 +26,17 @@ def changed_references(
     if not (given and stored) or sync:
         only = given or stored
         return only and only.pruned(), sparse.csr_array((n, n), dtype=np.int32)
-    apart = given.beside(stored)
+    apart = _not_yet_in(stored, given).beside(stored)
     references = pooled(apart)[0].pruned()
     return references, references.links() - apart.links()
+
+
+def _not_yet_in(stored: References, given: References) -> References:
+    """Pooling would keep a reference twice if it is too vague to match even itself."""
+    old, new = stored.outside, given.cites.copy()
+    for row in np.flatnonzero((np.diff(old.indptr) > 0) & (np.diff(new.indptr) > 0)).tolist():
+        held = {stored.works[work] for work in old.indices[old.indptr[row] : old.indptr[row + 1]]}
+        own = slice(new.indptr[row], new.indptr[row + 1])
+        new.data[own] = [given.works[work] not in held for work in new.indices[own]]
+    new.eliminate_zeros()
+    return replace(given, cites=new).pruned()
