@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -40,3 +41,9 @@ def test_a_second_process_lives_only_during_a_first_run_with_a_core_to_spare(
         assert [process.poll() for process in started] == [None] * (first_run and threads > 1)
         raise KeyboardInterrupt
     assert all(process.poll() is not None for process in started)
+
+
+def test_the_second_process_compiles_nothing_once_its_command_has_gone(tmp_path):
+    command, cache = [sys.executable, "-m", warming.__name__], {"NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run(command, input=b"", env=os.environ | cache, check=True)
+    assert not list(tmp_path.rglob("*.nbc"))

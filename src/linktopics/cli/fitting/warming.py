@@ -4,8 +4,10 @@ Numba compiles one kernel at a time in a process. The command meanwhile reads it
 the search for communities.
 """
 
+import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,11 +25,23 @@ def compiling_ahead(threads: int) -> Iterator[None]:
         return
     # Without -P, a file of the user's in the working folder could stand in for a module.
     command, quiet = [sys.executable, "-P", "-m", __name__], subprocess.DEVNULL
-    with subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet) as process:
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet) as process:
         try:
             yield
         finally:
-            process.kill()
+            process.communicate()
+
+
+def _end_with_the_command() -> None:
+    """The command's end of the pipe closes however it ends, even by a kill."""
+    pipe = os.dup(0)
+    os.close(0)  # On Windows, a read that waits on standard input can stall loading a library.
+
+    def wait() -> None:
+        os.read(pipe, 1)
+        os._exit(0)
+
+    threading.Thread(target=wait, daemon=True).start()
 
 
 def run_later_kernels() -> None:
@@ -51,4 +65,5 @@ def run_later_kernels() -> None:
 
 
 if __name__ == "__main__":
+    _end_with_the_command()
     run_later_kernels()
