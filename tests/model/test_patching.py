@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicModel, load
+from linktopics import LinkTopicModel, LinkTopicsWarning, load
 from linktopics.ranking.training import learning, train
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.model.test_updating import PLANTED, WHOLE, part
@@ -50,6 +50,22 @@ def test_an_edit_leaves_unrelated_notes_their_suggestions_topics_and_names():
 def test_an_update_without_a_change_writes_the_same_fit(model, original):
     model.update(part(list(range(140))))
     assert same_tree(model._fitted.fit.to_tree(), original._fitted.fit.to_tree())
+
+
+@pytest.mark.parametrize("kind", [{}, {"model": "lch"}, {"form": "literal"}])
+def test_an_update_without_a_change_writes_the_same_file_for_any_model(kind, tmp_path):
+    corpus, before, after = part(list(range(40))), tmp_path / "1.ltm", tmp_path / "2.ltm"
+    model = LinkTopicModel(4, n_sweeps=2, ranker=False, random_state=0, **kind).fit(corpus)
+    model._fitted.evaluation = {"protocols": []}
+    model.save(before)
+    model.update(corpus).save(after)
+    assert after.read_bytes() == before.read_bytes()
+
+
+def test_held_out_figures_go_with_a_change_and_that_is_said(model):
+    model._fitted.evaluation = {"protocols": []}
+    with pytest.warns(LinkTopicsWarning, match="held-out figures"):
+        assert model.update(remove=["doc5"])._fitted.evaluation is None
 
 
 @pytest.mark.parametrize("linked", [True, False])

@@ -76,7 +76,8 @@ def update(
     changed = apply_changes(fitted, changes)
     _warn_of_missing_notes(changed)
     result = updated(fitted, changed, sweeps, threads)
-    summary = _summarise(fitted, changed) | {"resampled": result.backlog is None}
+    resampled = result.fit is not fitted.fit and result.backlog is None
+    summary = _summarise(fitted, changed) | {"resampled": resampled}
     if 2 * summary["removed"] > len(fitted.ids) and _same_file(model, output):
         note(
             f"Warning: this removes {summary['removed']:,} of the model's {len(fitted.ids):,} "

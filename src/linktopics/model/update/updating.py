@@ -8,6 +8,7 @@ from linktopics.base.errors import warn
 from linktopics.base.threads import thread_count
 from linktopics.corpus.text.word_counts import widened
 from linktopics.links.fitting.fit import LinkFit
+from linktopics.links.patching.backlog import Backlog
 from linktopics.links.patching.patch import patched
 from linktopics.model.describe.names import Names
 from linktopics.model.fitted import FittedModel
@@ -22,17 +23,16 @@ SWEEPS = 50
 def updated(
     fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
 ) -> FittedModel:
-    """A new model; `fitted` is left as it was. Held-out figures no longer apply.
+    """A new model; `fitted` is left as it was.
 
-    Without `n_sweeps`, a small change is patched in, and then the model has a backlog.
+    Without `n_sweeps`, the same words and links keep the very same fit. A small change is patched
+    in, and then the model has a backlog.
     """
     thread_count(n_jobs)  # A patch uses none, but a wrong number is refused all the same.
     embedded = fitted.ranker.embedded if fitted.ranker else None
     if embedded:  # First, since it may refuse the new documents.
         embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
-    patch = None
-    if n_sweeps is None:
-        patch = patched(fitted.fit, fitted.backlog, changed.rows, changed.counts, changed.links)
+    patch = _without_sampling(fitted, changed) if n_sweeps is None else None
     fit, backlog = patch or (_resampled(fitted, changed, n_sweeps, n_jobs), None)
     model = replace(
         fitted,
@@ -43,7 +43,7 @@ def updated(
         references=changed.references,
         origin=changed.origin,
         names=_names(fitted, changed, fit, is_patch=patch is not None),
-        evaluation=None,
+        evaluation=fitted.evaluation if fit is fitted.fit else None,
         backlog=backlog,
     )
     if fitted.ranker:
@@ -58,7 +58,24 @@ def updated(
             keeps_projection=patch is not None,
             n_jobs=n_jobs,
         )
+    if fitted.evaluation and not model.evaluation:
+        warn(
+            "Dropped the model's held-out figures, which were of the earlier fit. "
+            "`linktopics evaluate --store` measures them again."
+        )
     return model
+
+
+def _without_sampling(
+    fitted: FittedModel, changed: Changed
+) -> tuple[LinkFit, Backlog | None] | None:
+    fit = fitted.fit
+    pairs = (changed.counts, fit.counts), (changed.links, fit.links)
+    if changed.documents.ids == fitted.ids and all(
+        now.shape == before.shape and not (now != before).nnz for now, before in pairs
+    ):
+        return fit, fitted.backlog
+    return patched(fit, fitted.backlog, changed.rows, changed.counts, changed.links)
 
 
 def _resampled(
