@@ -225,6 +225,34 @@ def test_a_note_that_has_gone_stays_without_sync_and_that_is_said(saved, cli):
     assert synced.json["removed"] == 1 and "--sync" not in synced.err
 
 
+def test_a_sync_with_other_options_still_reads_the_models_own_folder(saved, cli, tmp_path):
+    (edges := tmp_path / "edges.csv").write_text("source,target\ndiary,note 3\n")
+    write(saved[1], {"pond": "moss"})
+    synced = cli("update", saved[0], "--sync", "--links", edges, "--json").json
+    assert (synced["added"], synced["links_added"], synced["links_removed"]) == (1, 1, 0)
+
+
+def test_a_sync_of_its_own_folder_gives_only_the_warnings(saved, cli):
+    model, notes = saved
+    write(notes, {"note 3": "moss [[note 1]] [[note 1]] [[nowhere]]"})
+    quiet, full = cli("update", model, "--sync").err, cli("update", model, notes, "--sync").err
+    assert "note 3 → nowhere" in quiet and "repeats of a link" not in quiet
+    assert "note 3 → nowhere" in full and "repeats of a link" in full
+
+
+def test_a_sync_says_why_it_has_no_folder_to_read(saved, cli, tmp_path):
+    model, notes = saved
+    notes.rename(moved := tmp_path / "moved")
+    assert "If it has moved" in cli("update", model, "--sync").err
+    assert cli("update", model, moved, "--sync").code == 0
+    assert cli("update", model, write(tmp_path / "other", {"far": "moss"})).code == 0
+    assert "remembers no folder" in cli("update", model, "--sync").err
+
+
+def test_sweeps_alone_sample_the_collection_again(saved, cli):
+    assert cli("update", saved[0], "--sweeps", 1, "--json").json["resampled"]
+
+
 def mentioned(model):
     fitted = FittedModel.open(model)
     pairs = (fitted.ranker.mentions.found @ fitted.ranker.mentions.names.T).nonzero()

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,8 +16,10 @@ if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
     from linktopics.model.update.changes import Changed, Changes
 
-_NOTHING = "nothing to update. Give DOCS, --links, --remove or --remove-links."
-_OR_SYNC = "A model of notes reads its own folder again with --sync."
+_NOTHING = (
+    "nothing to update. Give DOCS, --links, --remove, --remove-links or --sweeps. A model of notes "
+    "reads its own folder again with --sync."
+)
 _FIXED_BY_THE_FIT = ("language", "stop_words", "min_documents", "max_share", "max_words")
 
 
@@ -56,23 +58,25 @@ def update(
     """
     from linktopics.model.fitted import FittedModel
     from linktopics.model.update.changes import apply_changes
+    from linktopics.model.update.rereading import own_origin
     from linktopics.model.update.updating import updated
     from linktopics.storage.atomic import keep_previous
     from linktopics.storage.container import check_replaceable
 
-    is_bare = not (source.docs or source.links or remove or remove_links)
-    if is_bare and not sync:
-        raise LinkTopicsError(f"{_NOTHING} {_OR_SYNC}")
+    if not (source.docs or source.links or remove or remove_links or sync) and sweeps is None:
+        raise LinkTopicsError(_NOTHING)
     for name in _FIXED_BY_THE_FIT:
         if getattr(source, name):
             flag = name.replace("_", "-")
             raise LinkTopicsError(f"--{flag} was settled by the fit. Leave it out, or fit afresh.")
     hold(context, output := output or model)
     fitted = FittedModel.open(model)
-    source = _as_before(_own_folder(source, fitted) if is_bare else source, fitted, sync)
+    if rereads := sync and not source.docs:
+        source = replace(source, docs=[own_origin(fitted).root])
+    source = _as_before(source, fitted, sync)
     check_outputs([*source.files, *(remove_links or [])], output)
     check_replaceable(output)
-    changes = _read_changes(fitted, source, remove or [], remove_links or [], sync)
+    changes = _read_changes(fitted, source, remove or [], remove_links or [], sync, rereads)
     changed = apply_changes(fitted, changes)
     _warn_of_missing_notes(changed)
     result = updated(fitted, changed, sweeps, threads)
@@ -95,12 +99,6 @@ def update(
     say(f"Wrote {output}.")
 
 
-def _own_folder(source: Source, fitted: "FittedModel") -> Source:
-    if not (fitted.origin and fitted.origin.whole):
-        raise LinkTopicsError(_NOTHING)
-    return replace(source, docs=[fitted.origin.root])
-
-
 def _as_before(source: Source, fitted: "FittedModel", sync: bool) -> Source:
     """Notes are read as the model read them. Its patterns hold only from the top folder."""
     from linktopics.reading.detection import is_page
@@ -121,21 +119,29 @@ def _same_file(model: Path, output: Path) -> bool:
 
 
 def _read_changes(
-    fitted: "FittedModel", source: Source, remove: list[str], remove_links: list[Path], sync: bool
+    fitted: "FittedModel",
+    source: Source,
+    remove: list[str],
+    remove_links: list[Path],
+    sync: bool,
+    rereads: bool,
 ) -> "Changes":
     from linktopics.model.update.changes import Changes
-    from linktopics.model.update.rereading import earlier_reading
+    from linktopics.model.update.rereading import earlier_reading, tell_concerns
 
     corpus, gone = None, set(remove)
     staying = [] if sync else [id_ for id_ in fitted.ids if id_ not in gone]
-    if source.docs:
-        corpus = source.read(
-            vocabulary=fitted.vocabulary,
-            tokeniser=fitted.tokeniser,
-            known_ids=staying,
-            earlier=earlier_reading(fitted),
-            grows=True,
-        )
+    own: dict[str, Any] = {
+        "vocabulary": fitted.vocabulary,
+        "tokeniser": fitted.tokeniser,
+        "known_ids": staying,
+        "earlier": earlier_reading(fitted),
+    }
+    if rereads:
+        corpus, findings = source.examine(**own)
+        tell_concerns(findings)
+    elif source.docs:
+        corpus = source.read(**own, grows=True)
     known = [*staying, *(corpus.ids if corpus else [])]
     added = source.read_links(source.links, known) if source.links and not corpus else []
     unwanted = source.read_links(remove_links, known) if remove_links else []
