@@ -249,6 +249,12 @@ def test_a_sync_says_why_it_has_no_folder_to_read(saved, cli, tmp_path):
     assert "remembers no folder" in cli("update", model, "--sync").err
 
 
+def test_a_note_with_only_a_new_alias_counts_as_changed(saved, cli):
+    edits = {"note 3": f"---\naliases: [Third]\n---\n{NOTES['note 3']}", "note 4": "fern1"}
+    write(saved[1], edits | {"note 5": NOTES["note 5"] + "\n"})
+    assert cli("update", saved[0], "--sync", "--json").json["changed"] == 2
+
+
 def test_sweeps_alone_sample_the_collection_again(saved, cli):
     assert cli("update", saved[0], "--sweeps", 1, "--json").json["resampled"]
 

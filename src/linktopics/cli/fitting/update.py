@@ -164,7 +164,7 @@ def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
     added = sum(id_ not in fitted.rows for id_ in changed.documents.ids)
     return {
         "added": added,
-        "changed": int((changed.old_rows < 0).sum()) - added,
+        "changed": _count_changed(fitted, changed),
         "removed": len(fitted.ids) + added - len(changed.documents.ids),
         "links_added": changed.links.nnz - changed.links_kept,
         "links_removed": fitted.fit.links.nnz - changed.links_kept,
@@ -172,3 +172,15 @@ def _summarise(fitted: "FittedModel", changed: "Changed") -> dict[str, int]:
         "words": len(changed.lexicon.words),
         "links": changed.links.nnz,
     }
+
+
+def _count_changed(fitted: "FittedModel", changed: "Changed") -> int:
+    """The documents that stay, with other words, another title or other metadata."""
+    given, now = changed.given, changed.documents
+    read = (now.rows[id_] for id_ in given.ids if id_ not in given.unchanged) if given else ()
+    reworded = (changed.old_rows < 0) & (changed.rows >= 0)
+    return int(reworded.sum()) + sum(
+        now.record(row) != fitted.documents.record(before)
+        for row in read
+        if (before := changed.old_rows[row]) >= 0
+    )
