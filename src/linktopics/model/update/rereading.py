@@ -23,7 +23,9 @@ def own_origin(fitted: FittedModel) -> Origin:
             "it. Give its documents."
         )
     if not origin.root.is_dir():
-        raise file_error(origin.root, "the model's folder has gone. If it has moved, give it.")
+        raise file_error(
+            origin.root, "the model's folder is not there. If it has moved, give its new place."
+        )
     return origin
 
 
