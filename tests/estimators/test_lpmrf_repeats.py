@@ -126,3 +126,25 @@ def test_on_joined_documents_topics_beat_the_mixture_and_find_the_shares():
     shares = topics.transform(X[270:])[:, (subjects @ topics.components_.T).argmax(axis=1)]
     truth = lengths[270:] / lengths[270:].sum(axis=1, keepdims=True)
     assert np.corrcoef(shares.ravel(), truth.ravel())[0, 1] > 0.9
+
+
+def unrelated_words(n_documents, n_words):
+    random, urn = np.random.default_rng(0), 8 / (np.arange(n_words) + 5)
+    lengths = random.integers(20, 80, n_documents)
+    return np.array([random.multinomial(length, random.dirichlet(urn)) for length in lengths])
+
+
+def test_a_few_strong_pairs_are_found_among_many_unrelated_words():
+    X = unrelated_words(600, 150)
+    X[:, 41], X[:, 81] = X[:, 40], X[:, 80]
+    X[X[:, 10] > 0, 11] = 0
+    graph = LPMRFMixture().fit(X).word_graph(2)
+    assert {pair[:2] for pair in graph.positive} == {("40", "41"), ("80", "81")}
+    assert graph.negative[0][:2] == ("10", "11")
+
+
+def test_copies_of_documents_are_not_learnt_by_heart():
+    X, new = np.split(unrelated_words(300, 80), 2)
+    model, rival = (LPMRFMixture(method=one).fit(np.tile(X, (3, 1))) for one in ("polya", URN))
+    assert model.perplexity(new) < 1.02 * rival.perplexity(new)
+    assert model.validation_["perplexity"] == pytest.approx(model.perplexity(new), rel=0.1)

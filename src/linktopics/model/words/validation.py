@@ -10,11 +10,11 @@ from linktopics.model.words.fitted import Validation, perplexity_of
 from linktopics.words.distribution.field import lengths_of
 from linktopics.words.distribution.multinomial import fit_multinomial
 from linktopics.words.fitting.component import URN, Fitter
-from linktopics.words.fitting.pairs import hold_out
+from linktopics.words.fitting.hold_out import fingerprints, hold_out
 from linktopics.words.mixtures.admixture import Admixture
 from linktopics.words.mixtures.blend import BlendFit
 from linktopics.words.mixtures.mixture import WordMixture
-from linktopics.words.mixtures.unusual import UnusualnessScale, fingerprints, fit_usual_likelihood
+from linktopics.words.mixtures.unusual import UnusualnessScale, fit_usual_likelihood
 from linktopics.words.mixtures.urn_admixture import UrnAdmixture
 
 _FEWEST_HELD_OUT = 10
@@ -26,7 +26,7 @@ def validate(
 ) -> tuple[UnusualnessScale, Validation | None]:
     """What is usual for training documents and for new ones, and how the rival compares."""
     theta = None if fitter.has_repeats else fit_multinomial(counts)
-    kept, held = hold_out(counts.shape[0], fitter.seed)
+    kept, held = hold_out(counts, fitter.seed)
     sample = counts
     if isinstance(fit.blend, UrnAdmixture):
         sample = counts[np.concatenate([held, kept])[:_MOST_SEEN]]

@@ -13,6 +13,7 @@ from linktopics.words.distribution.law import Law
 from linktopics.words.fitting.candidates import Candidates, find_candidates
 from linktopics.words.fitting.capped import CappedProblem, Solution
 from linktopics.words.fitting.families import Family
+from linktopics.words.fitting.hold_out import hold_out
 from linktopics.words.fitting.pseudolikelihood import LARGEST_ENTRY
 from linktopics.words.fitting.selection import (
     EXPECTED_TRIALS,
@@ -22,7 +23,7 @@ from linktopics.words.fitting.selection import (
 )
 
 SOUND = 0.01  # The collapsed share that a chosen setting may have.
-_FEWEST_TO_VALIDATE, _MOST_VALIDATION = 10, 2000
+_FEWEST_TO_VALIDATE = 10
 _MOST_TRIAL_CELLS = 400_000
 _FIRST_LENGTH_FACTOR = 1.5
 _LEAD = 1.0  # Standard errors by which a rival must be beaten.
@@ -113,6 +114,8 @@ class PairFitter(NamedTuple):
         with progress.task("Choosing settings", EXPECTED_TRIALS) as advance:
             search = PatternSearch(gain, first, fixed)
             search.run()
+            if data.distinct:  # On counts, strong pairs collapse.
+                search.try_few_strong_pairs()
         return search, solutions[search.best], logs.get(search.best, baseline)
 
     def _first_settings(self, data: Family, candidates: Candidates) -> Hyperparameters:
@@ -142,13 +145,7 @@ def _as_bold(settings: Any, other: Any) -> bool:
     return settings._replace(cap=other.cap) == other and settings.cap > 0.95 * other.cap
 
 
-def hold_out(n_documents: int, seed: int) -> list[IntArray]:
-    """Rows for training, and a fifth for validation, in a random order."""
-    order = np.random.default_rng([seed, 1]).permutation(n_documents)
-    return np.split(order, [n_documents - min(n_documents // 5, _MOST_VALIDATION)])
-
-
 def _trial_rows(counts: Sparse, seed: int) -> tuple[IntArray, IntArray]:
     """Of a large collection, trials fit only a sample."""
-    training, validation = hold_out(counts.shape[0], seed)
+    training, validation = hold_out(counts, seed)
     return training[: max(1000, counts.shape[0] * _MOST_TRIAL_CELLS // counts.nnz)], validation

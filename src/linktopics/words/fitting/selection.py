@@ -11,6 +11,8 @@ EXPECTED_TRIALS = 12
 _MOST_MOVES = 6
 _MOST_RETREATS = 10
 _MARGIN = 0.015  # Of the gain so far. A bolder model must win by this much.
+_STRONG_CAP = 2.0  # Such a pair multiplies the odds by up to e⁴.
+_STRONG_PENALTIES = (16.0, 6.0)  # Times that of the start, which half of chance pairs pass.
 
 
 class Hyperparameters(NamedTuple):
@@ -33,13 +35,26 @@ class PatternSearch:
         start: Hyperparameters,
         fixed: Hyperparameters,
     ) -> None:
-        self._gain, self._fixed = gain, fixed
+        self._gain, self._start, self._fixed = gain, start, fixed
         self.best, self.best_gain = start, gain(start)
 
     def run(self) -> None:
         retreated = self._retreat()
-        if self.best_gain <= 0:
+        if self.best_gain > 0:
+            self._refine(retreated)
+
+    def try_few_strong_pairs(self) -> None:
+        """The start suits many weak pairs, and no path of gains leads on to a few strong ones."""
+        if self._fixed.cap or self._fixed.penalty:
             return
+        strong = self._start._replace(cap=_STRONG_CAP)
+        trials = [scaled(strong, penalty=factor) for factor in _STRONG_PENALTIES]
+        gains = list(map(self._gain, trials))
+        if max(gains) > max(self.best_gain, 0) * (1 + _MARGIN):
+            self.best, self.best_gain = trials[np.argmax(gains)], max(gains)
+            self._refine(retreated=False)
+
+    def _refine(self, retreated: bool) -> None:
         if self._fixed.cap is None:
             step = 1.4 if retreated else 1.35
             if not self._advance(lambda now: scaled(now, cap=step)) and not retreated:

@@ -10,8 +10,6 @@ likelier than an ordinary one. So there the surprise is per distinct word.
 """
 
 from functools import cache
-from hashlib import blake2b
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +17,7 @@ from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.words.distribution.field import lengths_of
+from linktopics.words.fitting.hold_out import fingerprints
 
 _DOCUMENTS_FOR_DEGREE = (30, 150, 500)
 _KNOTS, _ROUNDS, _LEAST_SPREAD = 32, 20, 1e-9
@@ -50,12 +49,6 @@ class UnusualnessScale(NamedTuple):
     def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
         seen, unseen = (one.measure(log_probabilities, counts) for one in (self.seen, self.unseen))
         return np.where(np.isin(fingerprints(counts), self.fingerprints), seen, unseen)
-
-
-def fingerprints(counts: Sparse) -> IntArray:
-    cells = np.column_stack([counts.indices, counts.data]).astype("<i8")
-    rows = (cells[first:end].tobytes() for first, end in pairwise(counts.indptr))
-    return np.frombuffer(b"".join(blake2b(row, digest_size=8).digest() for row in rows), "<i8")
 
 
 def fit_usual_likelihood(

@@ -12,6 +12,7 @@ from linktopics.base.threads import Map
 from linktopics.words.batches import map_with_progress
 from linktopics.words.distribution.field import to_rows
 from linktopics.words.fitting.component import URN, Fitter
+from linktopics.words.fitting.hold_out import fingerprints
 from linktopics.words.mixtures.admixture import (
     Admixture,
     fit_length_prior,
@@ -20,7 +21,6 @@ from linktopics.words.mixtures.admixture import (
 from linktopics.words.mixtures.blend import BlendFit
 from linktopics.words.mixtures.plsa import topics_from_words
 from linktopics.words.mixtures.splitting import as_parts
-from linktopics.words.mixtures.unusual import fingerprints
 from linktopics.words.mixtures.urn_splitting import UrnTopics, anneal_splits
 from linktopics.words.polya.presence_law import PresenceLaw
 from linktopics.words.polya.urn import fit_urn
