@@ -27,6 +27,7 @@ _FEWEST_TO_VALIDATE = 10
 _MOST_TRIAL_CELLS = 400_000
 _FIRST_LENGTH_FACTOR = 1.5
 _LEAD = 1.0  # Standard errors by which a rival must be beaten.
+_AMPLE_GAIN = 2.0  # Nats a document. Where weak pairs gain this, no time goes on another start.
 
 
 class Component(NamedTuple):
@@ -114,7 +115,8 @@ class PairFitter(NamedTuple):
         with progress.task("Choosing settings", EXPECTED_TRIALS) as advance:
             search = PatternSearch(gain, first, fixed)
             search.run()
-            if data.distinct:  # On counts, strong pairs collapse.
+            # On counts, strong pairs collapse.
+            if data.distinct and search.best_gain < _AMPLE_GAIN * validation.shape[0]:
                 search.try_few_strong_pairs()
         return search, solutions[search.best], logs.get(search.best, baseline)
 
