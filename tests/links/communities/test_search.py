@@ -63,6 +63,35 @@ def test_groups_that_link_only_across_are_found():
         assert ari(find(counts, links, directed=directed).labels, groups) > 0.95
 
 
+def test_groups_that_only_the_direction_of_the_links_tells_apart_are_found():
+    rng, groups = np.random.default_rng(0), np.arange(300) % 4
+    linked = rng.random((300, 300)) < 0.08 * ((groups[:, None] + 1) % 4 == groups)
+    counts, links = nested(300, text=0).counts, sparse.csr_array(linked.astype(np.int32))
+    assert ari(find(counts, links, directed=True).labels, groups) > 0.95
+
+
+def test_neither_links_back_nor_being_cited_more_than_citing_make_communities():
+    counts, links, _, _ = nested(300, text=0, links=0)
+    rng = np.random.default_rng(0)
+    fame = 1 + rng.pareto(1.3, 300)
+    cites = (rng.random((300, 300)) < 5 * fame / fame.sum()) * (1 - np.eye(300))
+    for noise in (links.maximum(links.T), sparse.csr_array(cites.astype(np.int32))):
+        assert not find(counts, noise, directed=True).levels.any()
+
+
+def test_words_that_recur_by_chance_give_a_warning():
+    rng, common = np.random.default_rng(0), 1 / np.arange(3, 1_003)
+    counts = rng.multinomial(150, rng.dirichlet(100 * common / common.sum(), 300))
+    found = find(sparse.csr_array(counts.astype(np.int32)), none_like(np.eye(300)))
+    with pytest.warns(UserWarning, match="do not survive another start"):
+        found.warn_if_arbitrary()
+
+
+def test_a_given_number_is_kept_where_the_links_tell_fewer_documents_apart():
+    star = sparse.csr_array(np.outer(np.arange(40) == 0, np.arange(40) > 0).astype(np.int32))
+    assert len(find(nested(40).counts, star, 40).stability) == 40
+
+
 def test_seeds_agree_where_no_number_of_communities_stands_out():
     rng = np.random.default_rng(0)
     places, words = rng.random((200, 2)) ** 2, rng.random((400, 2))

@@ -11,6 +11,7 @@ from linktopics.storage import fields
 
 # Hennig (2007) calls a cluster dissolved at a Jaccard index of a half.
 SURVIVES = 0.5
+_MOSTLY = 0.6  # of the documents
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,11 @@ class Communities:
             warn(
                 f"{len(self.stability):,} communities explain the words and links no better than "
                 "one, so they may be arbitrary. Give no number, and it is found from the data."
+            )
+        elif (dissolving := np.mean(self.stability[self.labels] < SURVIVES)) > _MOSTLY:
+            warn(
+                f"{dissolving:.0%} of the documents are in communities that do not survive another "
+                "start, so those may be arbitrary. The collection may have fewer, or none."
             )
 
     def to_tree(self) -> dict[str, Any]:

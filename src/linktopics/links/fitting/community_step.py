@@ -6,8 +6,8 @@ from linktopics.links.blocks.counts import as_modelled
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.continuing import continued
 from linktopics.links.communities.mixture.observed import Observed
+from linktopics.links.communities.reading import clearest_reading
 from linktopics.links.communities.search import find_communities
-from linktopics.links.communities.weighing import with_telling_weights
 from linktopics.links.fitting.continuation import EarlierFit
 from linktopics.links.fitting.settings import Settings
 from linktopics.links.fitting.state import Purpose, generator
@@ -23,7 +23,7 @@ def fit_communities(
 ) -> Communities:
     directed = settings.directed
     observed = Observed(counts, as_modelled(links, directed), directed, references)
-    observed = with_telling_weights(observed, map_)
+    observed = clearest_reading(observed, map_)
     how = observed, settings.n_blocks, generator(settings.seed, Purpose.COMMUNITIES), map_
     if earlier and earlier.fit.communities:
         return continued(earlier.fit.communities, earlier.old_rows, *how)

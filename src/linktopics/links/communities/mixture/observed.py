@@ -21,22 +21,22 @@ class Observed:
     def __init__(
         self, counts: Sparse, links: Sparse, directed: bool, references: Sparse | None = None
     ) -> None:
-        self.n_documents, self.directed = int(counts.shape[0]), directed
-        self._take_links(links)
+        self.n_documents = int(counts.shape[0])
+        self._take_links(links, directed)
         self.words = Bag(counts)
         self.references = None if references is None else Bag(references)
         self.bags = [bag for bag in (self.words, self.references) if bag and bag.used.any()]
 
-    def unweighted(self) -> Self:
+    def with_links(self, links: Sparse, directed: bool) -> Self:
         other = copy(self)
-        other._take_links(self.links.sign())
+        other._take_links(links, directed)
         return other
 
-    def _take_links(self, links: Sparse) -> None:
-        weights, unit = _as_evidence(links)
+    def _take_links(self, links: Sparse, directed: bool) -> None:
+        self.directed, (weights, unit) = directed, _as_evidence(links)
         self.links = sparse.csr_array((weights, links.indices, links.indptr), links.shape)
-        self.graph = build_graph(self.links, self.directed, exposures(self.links, True))
-        self.ends = list_ends(self.links, self.directed, unit)
+        self.graph = build_graph(self.links, directed, exposures(self.links, True))
+        self.ends = list_ends(self.links, directed, unit)
 
 
 def _as_evidence(links: Sparse) -> tuple[IntArray, float]:
