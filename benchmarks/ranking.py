@@ -6,7 +6,7 @@ Each column is what `linktopics evaluate` prints for that corpus.
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
 from linktopics.evaluation.links.link_ranking import evaluate_links
-from linktopics.evaluation.links.protocols import PROTOCOLS
+from linktopics.evaluation.links.protocols import BOTH
 
 DIGITS = {"plr": 1, "hits_at_10": 3, "mrr": 3}
 
@@ -28,7 +28,7 @@ def print_columns(columns: dict[str, list[dict]], *how: str | None, skip: int = 
 def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--corpus", nargs="+", choices=FILES, default=list(FILES))
-    arguments.add_argument("--protocol", nargs="+", choices=PROTOCOLS, default=PROTOCOLS)
+    arguments.add_argument("--protocol", nargs="+", choices=BOTH, default=BOTH)
     arguments.add_argument("--embeddings", action="store_true", help="with --corpus peps")
     arguments.add_argument("--threads", type=int, default=1)
     given = arguments.parse_args()
