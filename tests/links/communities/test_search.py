@@ -8,6 +8,7 @@ from benchmarks.synthetic import plant
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.links.communities.communities import Communities
 from linktopics.links.communities.continuing import continued
+from linktopics.links.communities.levels import supported_number
 from linktopics.links.communities.mixture import refining
 from linktopics.links.communities.mixture.observed import Observed
 from linktopics.links.communities.starts import consensus
@@ -142,6 +143,13 @@ def test_groups_that_only_the_weights_show_are_found(inside, outside, density):
     weights *= rng.random((150, 150)) < density
     links = sparse.csr_array(np.triu(weights, 1).astype(np.int32))
     assert ari(find(nested(150, text=0).counts, links).labels, groups) > 0.9
+
+
+def test_a_small_gap_above_a_few_losses_is_chance_and_above_many_is_a_true_number():
+    gains, losses = 9000 / np.arange(1, 31) - 240, -10.0 - 5 * np.arange(20)
+    number, sharp = supported_number(np.concatenate([gains, losses[:3]]))
+    assert number < 15 and not sharp
+    assert supported_number(np.concatenate([gains, losses])) == (31, True)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -18,8 +18,9 @@ _WORTHWHILE = 1 / 3
 _FLAT = 0.03
 # A cliff is a fall to a third, by a good part of the average gain, with a few gains below it.
 _CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 4
-# A gap is wide by itself, beside the median gain, and beside the steps between the losses below it.
-_GAP_IN_NATS, _GAP_IN_GAINS, _GAP_IN_STEPS, _FEWEST_LOSSES = 50.0, 0.1, 4.0, 3
+# A gap is wide by itself, beside the steps between the losses below it, and beside the mean gain.
+# Few losses may lie close together by chance, so the last share is divided by their number.
+_GAP_IN_NATS, _GAP_IN_STEPS, _GAP_IN_GAINS, _FEWEST_LOSSES = 50.0, 4.0, 0.4, 3
 _LEAST_LEVEL = 0.05  # of the evidence above it
 _FIRST_RUNG, _RUNG = 6.5, 1.25
 _FEWEST_FOR_AREAS = 6
@@ -80,8 +81,8 @@ def _before_a_gap(gains: FloatArray) -> int:
     if not 0 < n <= len(gains) - _FEWEST_LOSSES:
         return 0
     gap, *steps = -np.diff(gains[n - 1 : n + _LEAST_BELOW])
-    least = max(_GAP_IN_NATS, _GAP_IN_GAINS * np.median(gains[:n]), _GAP_IN_STEPS * np.mean(steps))
-    return n if gap >= least else 0
+    by_gains = _GAP_IN_GAINS * gains[:n].mean() / (len(gains) - n)
+    return n if gap >= max(_GAP_IN_NATS, _GAP_IN_STEPS * np.mean(steps), by_gains) else 0
 
 
 def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | None:
