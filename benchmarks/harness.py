@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
+from benchmarks.steps import peak_gigabytes
 from linktopics import Corpus, LinkTopicsWarning, read_corpus
 
 FILES = {
@@ -51,10 +52,7 @@ def isolated(function, *arguments):
 
 
 def _with_peak(function, *arguments):
-    result = function(*arguments)
-    # Not getrusage, whose peak a new process inherits from its parent.
-    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
-    return result, int(status["VmHWM"].split()[0]) * 1024 / 1e9
+    return function(*arguments), peak_gigabytes()
 
 
 def row(*cells) -> None:

@@ -85,7 +85,13 @@ def fit(seconds: Counter, docs: str, links: str | None = None) -> None:
         LinkTopicModel(random_state=0).fit(corpus)
 
 
+def peak_gigabytes() -> float:
+    """Not by getrusage, whose peak a new process inherits from its parent."""
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return int(status["VmHWM"].split()[0]) * 1024 / 1e9
+
+
 if __name__ == "__main__":
     result, kind, *given = sys.argv[1:]
     {"command": command, "fit": fit}[kind](steps := Counter(), *given)
-    Path(result).write_text(json.dumps(steps))
+    Path(result).write_text(json.dumps([steps, peak_gigabytes()]))

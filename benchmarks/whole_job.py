@@ -55,9 +55,9 @@ class Tree(NamedTuple):
             _, status, usage = os.wait4(process.pid, 0)
         if status:
             raise SystemExit(log.read_text())
-        wall, steps = time.perf_counter() - began, json.loads(result.read_text())
+        wall, (steps, peak) = time.perf_counter() - began, json.loads(result.read_text())
         cpu = sum(steps.values()) if kind == "fit" else usage.ru_utime + usage.ru_stime
-        return Run(cpu, wall, usage.ru_maxrss * 1024 / 1e9, steps)
+        return Run(cpu, wall, peak, steps)
 
 
 def show(job: str, runs: list[Run], figure=lambda run: f"{run.cpu:.2f} s") -> None:
@@ -153,7 +153,7 @@ def fit_seconds(threads: int) -> float:
 
 
 def large(trees: list[Tree], _) -> None:
-    isolated(write_large, folder := trees[-1].folder)  # A process inherits its parent's peak.
+    write_large(folder := trees[-1].folder)
     fit = "fit", folder / "large.ldac", "--links", folder / "links.tsv", "-o", "large.ltm"
     two = [tree.run(*fit, "--threads", 2) for tree in trees]
     show(f"`fit` on {LARGE:,} documents, in wall time on two threads", two, waited)
