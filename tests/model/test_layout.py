@@ -23,9 +23,9 @@ def inside(outline, points):
 
 
 @cache
-def on_a_sheet(evidence):
+def on_a_sheet(evidence, seed=0):
     """Documents lie on a hidden sheet, which only their words or only their links reveal."""
-    rng = np.random.default_rng(0)
+    rng = np.random.default_rng(seed)
     hidden = rng.random((N, 2))
     distances = np.linalg.norm(hidden[:, None] - hidden, axis=2)
     rates = np.exp(-((distances / 0.15) ** 2)) if evidence == "words" else np.full((N, N), 0.05)
@@ -49,8 +49,9 @@ def test_neighbours_are_more_alike_than_at_random_places_in_the_finest_community
     assert between_neighbours(places) < 0.8 * between_neighbours(shuffled)
 
 
-def test_documents_near_each_other_across_a_border_are_more_alike_than_others_across_one():
-    fitted, distances = on_a_sheet("words")
+@pytest.mark.parametrize("seed", range(4))
+def test_documents_near_each_other_across_a_border_are_more_alike_than_others_across_one(seed):
+    fitted, distances = on_a_sheet("words", seed)
     places = lay_out(fitted).places
     on_map = np.linalg.norm(places[:, None] - places, axis=2)
     across = fitted.fit.labels[:, None] != fitted.fit.labels

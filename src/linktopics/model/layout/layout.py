@@ -13,7 +13,7 @@ from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout import polygons
 from linktopics.model.layout.cells import divided, draft
-from linktopics.model.layout.likeness import group_sums, likeness_points, unit
+from linktopics.model.layout.likeness import centred, group_sums, term_points, towards_links, unit
 from linktopics.model.layout.sorting import seated
 
 WIDTH, HEIGHT = 1600.0, 1000.0
@@ -51,10 +51,12 @@ def lay_out(fitted: FittedModel) -> Layout:
     names = [fitted.names.topics] if by_topic else fitted.names.levels
     with single_threaded_blas():
         bags = [fit.counts, references.cites] if references else [fit.counts]
-        points = likeness_points(bags, fit.links)
+        points = term_points(bags)
         paths, finest = np.unique(levels, axis=0, return_inverse=True)
         finest = finest.ravel()  # NumPy 2.0.0 gives a column.
-        seeds = _draft_of(unit(group_sums(points, finest, len(paths))), paths)[finest]
+        directions = unit(group_sums(towards_links(points, fit.links), finest, len(paths)))
+        seeds = _draft_of(directions, paths)[finest]
+        points = towards_links(centred(points), fit.links)
         whole = Region(-1, 0, "", np.arange(len(points)), polygons.oval(WIDTH, HEIGHT), 0)
         regions, seats = list(_parts(whole, levels, names, seeds)), np.empty((len(points), 2))
         for region in regions:
@@ -78,10 +80,14 @@ def _pooled(levels: IntArray) -> IntArray:
 
 
 def _draft_of(directions: FloatArray, paths: IntArray) -> FloatArray:
-    """A point for each of the finest groups. Each border between two sets them further apart."""
+    """A point for each of the finest groups. Each border between two sets them further apart.
+
+    The directions are not centred: that makes groups at opposite ends alike, and folds the map.
+    """
     borders = (paths[:, None] != paths).sum(axis=2)
     # Among many words all groups are far apart, and the square brings out the differences.
-    return draft((1 - directions @ directions.T) ** 2 + _DISTANCE_PER_BORDER * borders)
+    apart = (1 - directions @ directions.T) ** 2
+    return draft(apart / max(float(np.median(apart)), 1e-6) + _DISTANCE_PER_BORDER * borders)
 
 
 def _parts(

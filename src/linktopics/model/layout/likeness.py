@@ -13,20 +13,27 @@ _SAMPLED_DOCUMENTS = 10_000
 _PULL_OF_LINKS = 0.7  # against a document's own words
 
 
-def likeness_points(bags: list[Sparse], links: Sparse) -> FloatArray:
-    """Latent semantic analysis of documents × terms, then a step towards the linked documents."""
-    step = -(-links.shape[0] // _SAMPLED_DOCUMENTS)
+def term_points(bags: list[Sparse]) -> FloatArray:
+    """Latent semantic analysis of documents × terms."""
+    step = -(-bags[0].shape[0] // _SAMPLED_DOCUMENTS)
     vectors = sparse.hstack([_vectors(bag, step) for bag in bags], format="csr")
     sample = vectors[::step]
     shape = (vectors.shape[1], _DIMENSIONS)
     axes = subspace_iteration(lambda basis: sample.T @ (sample @ basis), shape, _ROUNDS, seed=0)
-    points = unit(vectors @ axes)
-    has_terms = points.any(axis=1, keepdims=True)
-    points = unit(points - has_terms * points.sum(axis=0) / np.float32(max(has_terms.sum(), 1)))
+    return unit(vectors @ axes)
+
+
+def towards_links(points: FloatArray, links: Sparse) -> FloatArray:
     neighbours = (links + links.T).astype(bool).astype(np.float32)
     # A hub says little about those that link to it.
     say = 1 / np.sqrt(np.maximum(neighbours.sum(axis=1), 1))
     return unit(points + _PULL_OF_LINKS * unit(neighbours @ (points * say[:, None])))
+
+
+def centred(points: FloatArray) -> FloatArray:
+    """Without what all documents share. One with no terms stays at zero."""
+    has_terms = points.any(axis=1, keepdims=True)
+    return unit(points - has_terms * points.sum(axis=0) / np.float32(max(has_terms.sum(), 1)))
 
 
 def _vectors(bag: Sparse, step: int) -> Sparse:
