@@ -50,6 +50,12 @@ class Source:
     exclude: Annotated[
         list[str] | None, _option("Files to leave out, as in .gitignore. May repeat.", "GLOB")
     ] = None
+    include_private: Annotated[
+        bool,
+        typer.Option(
+            "--include-private", help="Also read private notes, drafts and ignored files."
+        ),
+    ] = False
     encoding: Annotated[str | None, _option("Such as cp1252. Detected by default.")] = None
     separator: Annotated[str | None, _option("Between cells. Detected by default.", "CHAR")] = None
     sheet: Annotated[str | None, _option("The workbook's sheet of documents.")] = None

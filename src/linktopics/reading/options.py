@@ -32,6 +32,7 @@ class Options:
     format: str | None = None
     dialect: str | None = None
     exclude: Sequence[str] = ()
+    include_private: bool = False
     encoding: str | None = None
     separator: str | None = None
     sheet: str | None = None

@@ -21,6 +21,7 @@ def read_corpus(
     format: str | None = None,
     dialect: str | None = None,
     exclude: str | Sequence[str] | None = None,
+    include_private: bool = False,
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
@@ -60,6 +61,8 @@ def read_corpus(
         obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, mkdocs,
         jekyll, hugo, or markdown for none.
     exclude : Files to leave out of a folder, as patterns like those of `.gitignore`.
+    include_private : Also read what is marked private or as a draft, what ignore files name, and
+        what a symbolic link leads to outside the folder.
     encoding : That of files with no byte-order mark.
     separator : The character between the cells of a table, or "tab" or "space".
     sheet : The sheet of a workbook that holds the documents.
