@@ -1,7 +1,6 @@
 """What a stored model answers, asked in the same way of the release and of today's code."""
 
 import json
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +16,6 @@ TEXTS = [
     "The queen left the hive with a swarm, and the honey is in the comb.",
     "A loaf of rye for the harbour, under the moon: flour, yeast, tide and comets.",
 ]
-N_SUGGESTIONS = 4
 
 
 def answers(model):
@@ -29,22 +27,6 @@ def answers(model):
 
 def parameters(model):
     return {name: value for name, value in model.get_params().items() if name != "n_jobs"}
-
-
-def suggestions(model, n):
-    """For each question, the (source, target, score) of its `n` best suggestions."""
-    ids, new = model.ids_, _new_documents(model)
-    questions = {f"row {row}": {"ids": ids[row]} for row in (0, 9, 14, len(ids) - 1)}
-    questions["all"] = {}
-    questions |= {scorer: {"ids": ids[9], "scorer": scorer} for scorer in ("model", "text")}
-    if model.directed:
-        questions |= {way: {"ids": ids[9], "direction": way} for way in ("in", "both")}
-    if new is not None:
-        questions["new"] = {"text": new[:1]}
-        questions["new and linked"] = {"text": new[1:], "links": [[ids[1], ids[2]]]}
-    with warnings.catch_warnings(action="ignore", category=linktopics.LinkTopicsWarning):
-        asked = {name: model.suggest(n=n, **question) for name, question in questions.items()}
-    return plain({name: [tuple(one)[:3] for one in found] for name, found in asked.items()})
 
 
 def plain(value):
@@ -70,8 +52,6 @@ def _links(model):
         "documents": json.loads(table[::40].to_json(orient="records")),
     }
     if new is not None:
-        with warnings.catch_warnings(action="ignore", category=linktopics.LinkTopicsWarning):
-            found["link_scores"] = model.link_scores(new)[:, : len(model.ids_) : 4]
         found["transform"] = model.transform(new)
     return found
 

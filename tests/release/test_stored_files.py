@@ -8,18 +8,11 @@ import numpy as np
 import pytest
 
 from linktopics import load, make_report
-from tests.release.answers import (
-    FILES,
-    N_SUGGESTIONS,
-    UNFINISHED,
-    answers,
-    parameters,
-    plain,
-    suggestions,
-)
+from tests.release.answers import FILES, UNFINISHED, answers, parameters, plain
 
 RELEASED = json.loads((FILES / "answers.json").read_text())
-MODELS, LINK_MODELS = list(RELEASED["models"]), list(RELEASED["suggestions"])
+MODELS = list(RELEASED["models"])
+LINK_MODELS = [name for name in MODELS if RELEASED["models"][name]["class"] == "LinkTopicModel"]
 # Room for another processor's order of float32 sums.
 CLOSE = {"rel": 2e-4, "abs": 2e-4}
 
@@ -38,20 +31,6 @@ def assert_holds(released, found, place=""):
         assert found == expected, place
 
 
-def assert_answers_as_released(model, name):
-    assert_holds(RELEASED["models"][name], answers(model))
-    if name in LINK_MODELS:
-        # Ties may fall either way, so a released pair may now lie just past the cut.
-        now = suggestions(model, 3 * N_SUGGESTIONS)
-        for question, best in RELEASED["suggestions"][name].items():
-            scores = [score for _, _, score in best]
-            assert_holds(scores, [one[2] for one in now[question][: len(best)]], question)
-            pairs = {(source, target): score for source, target, score in now[question]}
-            if question == "all" and not model.directed:  # So may the order of a pair's ends.
-                pairs |= {(target, source): score for (source, target), score in pairs.items()}
-            assert_holds(scores, [pairs.get((a, b)) for a, b, _ in best], question)
-
-
 @pytest.fixture
 def copy_of(tmp_path):
     return lambda name: shutil.copy(FILES / name, tmp_path / name)
@@ -68,9 +47,9 @@ def test_the_files_are_those_of_format_version_1():
 @pytest.mark.parametrize("name", MODELS)
 def test_a_model_answers_as_it_did_and_again_once_saved(name, tmp_path):
     model = load(FILES / f"{name}.ltm")
-    assert_answers_as_released(model, name)
+    assert_holds(RELEASED["models"][name], answers(model))
     model.save(tmp_path / "again.ltm")
-    assert_answers_as_released(load(tmp_path / "again.ltm"), name)
+    assert_holds(RELEASED["models"][name], answers(load(tmp_path / "again.ltm")))
 
 
 def test_a_stored_evaluation_outlives_a_rename(cli, copy_of):

@@ -62,7 +62,15 @@ def _from_version_2(kind: str, tree: Tree) -> None:
             mentions.setdefault("searched", owed)
 
 
-_STEPS: dict[int, Callable[[str, Tree], None]] = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(kind: str, tree: Tree) -> None:
+    """Every tree of version 3 is one of version 4."""
+
+
+_STEPS: dict[int, Callable[[str, Tree], None]] = {
+    1: _from_version_1,
+    2: _from_version_2,
+    3: _from_version_3,
+}
 VERSION = max(_STEPS) + 1
 
 
