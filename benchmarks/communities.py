@@ -27,14 +27,14 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.harness import header, parser, row, shared_corpus
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus, topic_coherence
 from linktopics.base.threads import serial_map
+from linktopics.communities.block_model import as_modelled
+from linktopics.communities.inference import Recipe, refine
+from linktopics.communities.joint_model import Observed
+from linktopics.communities.search import ROUNDS
 from linktopics.evaluation.communities.baselines import baseline_labels
 from linktopics.evaluation.communities.scoring import agreement, community_labels
-from linktopics.links.blocks.counts import as_modelled
-from linktopics.links.communities.mixture.observed import Observed
-from linktopics.links.communities.mixture.refining import Recipe, refine
-from linktopics.links.communities.trials import ROUNDS
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings, default_topics
+from linktopics.topics.settings import Settings, default_topics
+from linktopics.topics.training import fit_links
 
 
 def labelled(data: Path, thinned: bool = True):

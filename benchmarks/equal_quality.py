@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings, default_blocks
-from linktopics.links.topics.fold_in import fold_in
 from linktopics.model.likelihood import halves, word_log_likelihood
+from linktopics.topics.fold_in import fold_in
+from linktopics.topics.settings import Settings, default_blocks
+from linktopics.topics.training import fit_links
 
 SWEEPS = (10, 20, 30, 50, 70, 100, 150, 200, 300)
 

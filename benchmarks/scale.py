@@ -19,11 +19,11 @@ from benchmarks.harness import header, isolated, parser, row
 from benchmarks.synthetic import generate, plant
 from linktopics import LinkTopicModel
 from linktopics.base import progress
-from linktopics.links.blocks.chain import BlockChain
-from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.sampler import WARM_UP
-from linktopics.links.fitting.settings import Settings
+from linktopics.communities.block_model import as_modelled, exposures, matched_prior
+from linktopics.communities.block_sampler import BlockChain
+from linktopics.topics.sampler import WARM_UP
+from linktopics.topics.settings import Settings
+from linktopics.topics.training import fit_links
 
 
 def whole_fit(n_documents: int, hub: int, threads: int) -> list[str]:

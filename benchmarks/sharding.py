@@ -17,12 +17,12 @@ import psutil
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel
-from linktopics.links.blocks import chain
-from linktopics.links.fitting import sampler
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings
+from linktopics.communities import block_sampler
 from linktopics.model.likelihood import halves, word_log_likelihood
 from linktopics.ranking.features.model_score import model_scores
+from linktopics.topics import sampler
+from linktopics.topics.settings import Settings
+from linktopics.topics.training import fit_links
 
 
 def held_out(corpus, seen, seed: int, exact: bool) -> tuple[float, float]:
@@ -42,7 +42,7 @@ def quality(options) -> None:
     for n_shards in (1, 8, 64):
         with (
             mock.patch.object(sampler, "shard_count", return_value=n_shards),
-            mock.patch.object(chain, "_DOCUMENTS_PER_SHARD", int(seen.sum()) // n_shards),
+            mock.patch.object(block_sampler, "_DOCUMENTS_PER_SHARD", int(seen.sum()) // n_shards),
         ):
             results = np.array([held_out(corpus, seen, seed, n_shards == 1) for seed in range(5)])
         (likelihood, rank), spread = results.mean(axis=0), results.std(axis=0, ddof=1)
@@ -52,7 +52,7 @@ def quality(options) -> None:
 def cluster(options) -> None:
     from distributed import Client, LocalCluster
 
-    from linktopics.links.fitting.runners import cluster as runners
+    from linktopics.topics import cluster as runners
 
     corpus, settings = generate(100_000), Settings(100, 100, n_sweeps=50)
     data, start = (corpus.counts, corpus.links, settings), time.perf_counter()

@@ -12,9 +12,9 @@ import time
 from benchmarks.harness import header, isolated, parser, row, shared_corpus
 from benchmarks.peers import tomotopy_lda
 from benchmarks.synthetic import generate
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.sampler import WARM_UP
-from linktopics.links.fitting.settings import Settings
+from linktopics.topics.sampler import WARM_UP
+from linktopics.topics.settings import Settings
+from linktopics.topics.training import fit_links
 
 GENERATED_DOCUMENTS = 105_000  # Just over 5 million tokens.
 STEPS = ("warm-up", "topics", "blocks", "weights", "priors", "averaging")

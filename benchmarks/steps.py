@@ -21,9 +21,9 @@ STEPS = {
     "imports": ("importlib._bootstrap",),
     "compiling": ("numba.core.compiler",),
     "files": ("linktopics.storage",),
-    "communities": ("linktopics.links.fitting.community_step",),
-    "weights": ("linktopics.links.topics.weights.regression",),
-    "sweeps": ("linktopics.links.fitting.loop",),
+    "communities": ("linktopics.topics.training",),
+    "weights": ("linktopics.topics.link_regression",),
+    "sweeps": ("linktopics.topics.training",),
     "names": ("linktopics.model.describe.names",),
     "mentions": ("linktopics.model.suggest.phrases",),
     "reading": ("linktopics.reading", "linktopics.cli.fitting.demo_corpus"),
@@ -31,7 +31,7 @@ STEPS = {
     "reasons": ("linktopics.ranking.features.evidence", "linktopics.model.suggest.wording"),
     "search": ("linktopics.model.suggest",),
     "map": ("linktopics.model.layout",),
-    "word graphs": ("linktopics.model.words",),
+    "word graphs": ("linktopics.words",),
 }
 
 

@@ -18,9 +18,9 @@ from scipy import sparse
 
 from linktopics import LinkTopicModel, read_corpus
 from linktopics.evaluation.coherence import word_list_coherence
-from linktopics.links.fitting.settings import default_topics
-from linktopics.links.topics.fold_in import fold_in
 from linktopics.model.likelihood import halves, word_log_likelihood
+from linktopics.topics.fold_in import fold_in
+from linktopics.topics.settings import default_topics
 
 PEER_SWEEPS = 300
 TOP = 10

@@ -11,8 +11,8 @@ from benchmarks.harness import header, row
 from benchmarks.words_data import classic3, parser
 from linktopics import LPMRFMixture
 from linktopics.base.threads import serial_map
-from linktopics.words.normaliser.annealing import combine
-from linktopics.words.polya.ladder import Ladder, log_symmetric_sums
+from linktopics.words.annealing import combine
+from linktopics.words.presence_normaliser import Ladder, log_symmetric_sums
 
 SIZES, LENGTHS = [18, 34, 58, 90], [24, 48, 90, 140]
 SEEDS, EFFORT = 30, 25

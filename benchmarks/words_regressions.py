@@ -17,9 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.words_data import classic3, parser
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.fitting.poisson import RESPONSE_OFFSET
-from linktopics.words.fitting.regressions import regress_all
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.poisson_regression import RESPONSE_OFFSET, regress_all
 
 PENALTY = 0.002976
 

@@ -13,7 +13,7 @@ from benchmarks.words_data import classic3, parser
 from linktopics import LPMRF, LPMRFMixture
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import serial_map
-from linktopics.words.polya.ladder import Ladder
+from linktopics.words.presence_normaliser import Ladder
 
 SIZES, CHAINS, SWEEPS, SEEDS = (18, 34, 58), 48, 600, 6
 LENGTH = 48

@@ -40,12 +40,12 @@ def cli(capsys):
 @pytest.fixture(scope="module")
 def few_chains():
     """Rougher normalisers, for tests that fit word models and are not about A_L's precision."""
-    from linktopics.words.normaliser.local import LocalEffort
+    from linktopics.words.normaliser import LocalEffort
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("linktopics.words.normaliser.annealing._MOST_CHAINS", 48)
-        patch.setattr("linktopics.words.fitting.component.PUBLISHED", LocalEffort(10, 20, 50))
-        patch.setattr("linktopics.words.polya.ladder._CHAINS", (12, 24))
+        patch.setattr("linktopics.words.annealing._MOST_CHAINS", 48)
+        patch.setattr("linktopics.words.component.PUBLISHED", LocalEffort(10, 20, 50))
+        patch.setattr("linktopics.words.presence_normaliser._CHAINS", (12, 24))
         yield
 
 
@@ -53,7 +53,7 @@ def few_chains():
 def few_starts():
     """A short search for communities. Not for a module that uses the fits which tests share."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("linktopics.links.communities.starts.consensus._RUNS_RANGE", (8, 8))
+        patch.setattr("linktopics.communities.clustering._RUNS_RANGE", (8, 8))
         yield
 
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from linktopics.reading.read import read_corpus
     from linktopics.report.making import make_report
     from linktopics.report.page import Report
-    from linktopics.words.distribution.lpmrf import LPMRF
+    from linktopics.words.lpmrf import LPMRF
 
 __all__ = [
     "LPMRF",
@@ -53,7 +53,7 @@ _HOMES = {
     "BlockModel": "estimators.block_model",
     "Choice": "evaluation.choosing.choice",
     "Corpus": "corpus.corpus",
-    "LPMRF": "words.distribution.lpmrf",
+    "LPMRF": "words.lpmrf",
     "LPMRFMixture": "estimators.lpmrf_mixture",
     "LPMRFTopicModel": "estimators.lpmrf_topic_model",
     "LinkTopicModel": "estimators.link_topic_model",

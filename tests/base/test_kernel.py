@@ -22,12 +22,11 @@ def test_draws_have_their_distributions(draw, name):
 
 
 def test_the_cache_key_changes_with_a_helpers_file(tmp_path, monkeypatch):
-    from linktopics.links.topics import sweep
-    from linktopics.links.topics.weights import losses
+    from linktopics.topics import link_score, sweep
 
     before = sources_digest.__wrapped__(sweep.__name__)
     (tmp_path / "losses.py").write_text("changed")
-    monkeypatch.setattr(losses, "__file__", str(tmp_path / "losses.py"))
+    monkeypatch.setattr(link_score, "__file__", str(tmp_path / "losses.py"))
     assert sources_digest.__wrapped__(sweep.__name__) != before
 
 

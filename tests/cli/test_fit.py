@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from linktopics import LinkTopicModel, load
-from linktopics.links.fitting.sampler import Sampler
 from linktopics.model.parameters import with_defaults
+from linktopics.topics.sampler import Sampler
 from tests.planted_links import plant
 
 pytestmark = pytest.mark.usefixtures("few_starts")

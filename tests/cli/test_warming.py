@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from linktopics.cli.fitting import warming
-from linktopics.links.topics import sweep
+from linktopics.topics import sweep
 
 SAME_TYPES = """
 from linktopics.cli.fitting.warming import run_later_kernels

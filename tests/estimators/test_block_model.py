@@ -7,7 +7,7 @@ from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score
 
 from linktopics import BlockModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.links.blocks import chain
+from linktopics.communities import block_sampler
 
 STRUCTURES = {
     "communities": (0.003 + 0.1 * np.eye(4), False),
@@ -35,7 +35,7 @@ def test_planted_blocks_and_rates_are_recovered(structure):
 
 
 def test_a_sharded_graph_gives_the_same_blocks_on_any_threads(monkeypatch):
-    monkeypatch.setattr(chain, "_DOCUMENTS_PER_SHARD", 50)
+    monkeypatch.setattr(block_sampler, "_DOCUMENTS_PER_SHARD", 50)
     links, blocks = planted(*STRUCTURES["communities"])
     one, three = (BlockModel(4, random_state=0, n_jobs=jobs).fit_predict(links) for jobs in (1, 3))
     assert np.array_equal(one, three)

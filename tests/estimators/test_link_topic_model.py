@@ -12,7 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
 from linktopics import LinkTopicModel, LinkTopicsError, load
-from linktopics.links.fitting.settings import MODELS
+from linktopics.topics.settings import MODELS
 from tests.planted_links import plant, same_tree
 
 PLANTED = plant()

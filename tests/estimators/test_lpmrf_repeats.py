@@ -5,10 +5,10 @@ import pytest
 from scipy import sparse
 
 from linktopics import LPMRFMixture, LPMRFTopicModel
-from linktopics.model.words.word_graph import are_forms
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.distribution.field import make_field
-from linktopics.words.polya.evidence import weigh_pairs
+from linktopics.words.field import make_field
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.presence_distribution import weigh_pairs
+from linktopics.words.word_graph import are_forms
 from tests.words import oracle, polya_oracle
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]

@@ -8,13 +8,13 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.links.fitting.settings import MODELS
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.model.suggest.suggesting import suggest_all, suggest_for_rows
 from linktopics.model.suggest.wording import Reference, Wording
 from linktopics.ranking.features.evidence import Item
 from linktopics.ranking.search.scorers import PairScorer
 from linktopics.ranking.training import learning
+from linktopics.topics.settings import MODELS
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.small_models import KINDS, small_model
 

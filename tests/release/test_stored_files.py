@@ -87,7 +87,7 @@ def test_a_model_can_be_reported_on(name):
 
 
 def test_the_released_command_resumes_its_checkpoint(cli, copy_of, monkeypatch):
-    from linktopics.links.fitting.sampler import Sampler
+    from linktopics.topics.sampler import Sampler
 
     step, sweeps = Sampler.step, []
     monkeypatch.setattr(

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from scipy import sparse
 
 from linktopics import LinkTopicModel, make_report
-from linktopics.model.words.glimpse import glimpse
+from linktopics.words.word_graph import glimpse
 from tests.planted_links import plant
 
 

@@ -7,9 +7,9 @@ from scipy import sparse, stats
 from scipy.special import expit, logsumexp
 
 from linktopics import LPMRF
-from linktopics.words.distribution.field import make_field
-from linktopics.words.polya.ladder import Ladder
-from linktopics.words.polya.presence_law import PresenceLaw
+from linktopics.words.field import make_field
+from linktopics.words.presence_distribution import PresenceLaw
+from linktopics.words.presence_normaliser import Ladder
 from tests.words import oracle
 
 VARIETY = np.array([1.0, -0.3, 0.5, 1.5, 0.2])

@@ -5,11 +5,9 @@ from scipy.special import log_softmax
 
 from linktopics import LPMRF
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.fitting import candidates
-from linktopics.words.fitting.candidates import WordPairs
-from linktopics.words.fitting.capped import CappedProblem, shrink
-from linktopics.words.fitting.pseudolikelihood import Pseudolikelihood
+from linktopics.words import pseudolikelihood
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.pseudolikelihood import CappedProblem, Pseudolikelihood, WordPairs, shrink
 from tests.words import oracle
 
 
@@ -76,11 +74,11 @@ def test_the_solution_meets_the_conditions_for_a_minimum_and_keeps_under_the_cap
 
 
 def test_a_large_vocabulary_keeps_few_partners_and_among_them_the_real_ones(monkeypatch):
-    monkeypatch.setattr(candidates, "MOST_PARTNERS", 4)
-    monkeypatch.setattr(candidates, "_CELLS", 500)
+    monkeypatch.setattr(pseudolikelihood, "MOST_PARTNERS", 4)
+    monkeypatch.setattr(pseudolikelihood, "_CELLS", 500)
     X = np.random.default_rng(0).poisson(0.2, (800, 60))
     X[:, 50] = X[:, 3]
     X[:, 7], X[:, 40] = np.arange(800) % 2, 1 - np.arange(800) % 2
-    pairs, _ = candidates.find_candidates(as_counts(X), np.ones(800), serial_map)
+    pairs, _ = pseudolikelihood.find_candidates(as_counts(X), np.ones(800), serial_map)
     assert {(3, 50), (7, 40)} <= set(zip(*pairs, strict=True))
     assert np.bincount(np.concatenate(pairs)).max() <= 4

@@ -3,10 +3,10 @@ import pytest
 from scipy.special import gammaln, logsumexp
 
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.enumeration import all_documents
-from linktopics.words.normaliser.annealing import Annealer, combine
-from linktopics.words.normaliser.local import PUBLISHED, QUICK, fit_local_curve, local_estimates
-from linktopics.words.normaliser.modes import Modes
+from linktopics.words.annealing import Annealer, combine
+from linktopics.words.field import all_documents
+from linktopics.words.modes import Modes
+from linktopics.words.normaliser import PUBLISHED, QUICK, fit_local_curve, local_estimates
 from tests.marks import slow_but
 from tests.words import oracle
 

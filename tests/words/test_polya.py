@@ -8,14 +8,10 @@ from scipy.special import comb, logsumexp
 
 from linktopics import LPMRF
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.fitting.candidates import WordPairs
-from linktopics.words.fitting.pseudolikelihood import Pseudolikelihood
-from linktopics.words.polya.ladder import as_present
-from linktopics.words.polya.reach import collapsed_share
-from linktopics.words.polya.urn import fit_urn
-from linktopics.words.polya.urn_law import UrnLaw
-from linktopics.words.polya.variety import fit_variety, size_chances
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.polya import UrnLaw, fit_urn, fit_variety, size_chances
+from linktopics.words.presence_normaliser import as_present, collapsed_share
+from linktopics.words.pseudolikelihood import Pseudolikelihood, WordPairs
 from tests.words import oracle, polya_oracle
 
 SMALL = oracle.random_model(5, 0, size=0.5)

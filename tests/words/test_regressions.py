@@ -6,8 +6,8 @@ from glum import GeneralizedLinearRegressor
 from scipy.special import log_softmax
 
 from linktopics.base.threads import serial_map, thread_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.fitting.regressions import fit_published, regress_all
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.poisson_regression import fit_published, regress_all
 
 
 def table(scale=1.0, n_words=20):

@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LPMRF
-from linktopics.words.normaliser import annealing
-from linktopics.words.normaliser.moves import alias_table
+from linktopics.words import annealing
+from linktopics.words.annealing import alias_table
 from tests.marks import slow_but
 from tests.words import oracle
 

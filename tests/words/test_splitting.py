@@ -6,14 +6,14 @@ from scipy import stats
 
 from linktopics import LPMRF
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.mixtures.admixture import (
+from linktopics.words.admixture import (
     fit_length_prior,
     log_length_prior,
     part_lengths,
     part_logs,
+    split_documents,
 )
-from linktopics.words.mixtures.splitting import split_documents
+from linktopics.words.lpmrf import as_counts
 from tests.words import oracle
 
 

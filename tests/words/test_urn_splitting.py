@@ -8,9 +8,9 @@ from scipy import stats
 from scipy.special import logsumexp
 
 from linktopics.base.threads import serial_map
-from linktopics.words.distribution.checks import as_counts
-from linktopics.words.mixtures.urn_admixture import UrnAdmixture
-from linktopics.words.polya.urn_law import UrnLaw
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.polya import UrnLaw
+from linktopics.words.polya_admixture import UrnAdmixture
 from tests.words import oracle, polya_oracle
 
 MODEL, ALPHA = oracle.random_model(4, 0, size=0.6), np.array([2.0, 0.2, 0.5, 1.0])

@@ -7,10 +7,10 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils.validation import check_is_fitted
 
 from linktopics.base.arrays import FloatArray
+from linktopics.communities.block_model import Partition
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import square_links
 from linktopics.corpus.gate.training import storable
-from linktopics.links.blocks.partition import Partition
 from linktopics.model.blocks import fit_blocks
 from linktopics.storage.container import Tree, write_container
 

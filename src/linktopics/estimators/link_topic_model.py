@@ -15,8 +15,6 @@ from linktopics.corpus.gate.training import training_corpus
 from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
 from linktopics.estimators.describing import DescribingMixin
-from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.settings import Settings
 from linktopics.model.editing.acting import EditingMixin
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
@@ -27,6 +25,8 @@ from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.rereading import own_collection
 from linktopics.model.update.updating import SWEEPS, updated
 from linktopics.storage.container import Tree
+from linktopics.topics.checkpoints import Checkpoint
+from linktopics.topics.settings import Settings
 
 
 class LinkTopicModel(

@@ -9,13 +9,12 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.model.words.fitted import FittedWords
-from linktopics.model.words.fitting import fit_words
-from linktopics.model.words.stored import save_words, words_from_tree
-from linktopics.model.words.word_graph import WordGraph
+from linktopics.model.word_model import FittedWords, fit_words
+from linktopics.model.word_model_file import save_words, words_from_tree
 from linktopics.storage.container import Tree
-from linktopics.words.distribution.lpmrf import LPMRF
-from linktopics.words.normaliser.table import NormaliserTable
+from linktopics.words.lpmrf import LPMRF
+from linktopics.words.normaliser import NormaliserTable
+from linktopics.words.word_graph import WordGraph
 
 
 class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):

@@ -4,7 +4,7 @@ from typing import Any
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.estimators.lpmrf_base import WordModel
-from linktopics.model.words.options import MIXTURE
+from linktopics.model.word_model import MIXTURE
 
 
 class LPMRFMixture(WordModel):

@@ -4,7 +4,7 @@ from typing import Any
 
 from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.estimators.lpmrf_base import WordModel
-from linktopics.model.words.options import TOPICS
+from linktopics.model.word_model import TOPICS
 
 
 class LPMRFTopicModel(WordModel):

@@ -11,9 +11,9 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.fitting.settings import check_count
 from linktopics.model.describe.profiles import TopicProfiles
+from linktopics.topics.fit import LinkFit
+from linktopics.topics.settings import check_count
 
 # gensim's, so that a pair that never meets scores the same here as there.
 _EPSILON = 1e-12

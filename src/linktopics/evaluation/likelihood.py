@@ -3,7 +3,7 @@
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, Sparse
-from linktopics.links.blocks.partition import Partition
+from linktopics.communities.block_model import Partition
 
 
 def link_log_likelihood(partition: Partition, hidden: Sparse) -> float:

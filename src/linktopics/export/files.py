@@ -23,13 +23,13 @@ from linktopics.export.tables import write_csv
 from linktopics.export.vosviewer import has_links, write_vosviewer_map, write_vosviewer_network
 from linktopics.export.wikilinks import wikilink_list
 from linktopics.export.workbook import write_workbook
-from linktopics.links.fitting.settings import check_count
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.trends import has_years
 from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
 from linktopics.storage.atomic import atomic_write, check_writable, write_text
 from linktopics.storage.kinds import is_foreign
+from linktopics.topics.settings import check_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

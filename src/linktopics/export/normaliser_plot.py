@@ -5,7 +5,7 @@ from os import PathLike
 
 from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, Axis, Panel, Series, plot, round_axis
 from linktopics.storage.atomic import write_text
-from linktopics.words.normaliser.table import NormaliserTable
+from linktopics.words.normaliser import NormaliserTable
 
 _TITLE = "Log partition function, less that without pairs"
 

@@ -6,7 +6,7 @@ from os import PathLike
 from linktopics.base.arrays import IntArray
 from linktopics.export.graphml import Edge, Node, write_graphml
 from linktopics.export.tables import write_csv
-from linktopics.model.words.word_graph import LinkedWords, WordGraph
+from linktopics.words.word_graph import LinkedWords, WordGraph
 
 Graphs = Mapping[int, WordGraph]
 

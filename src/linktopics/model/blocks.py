@@ -5,16 +5,16 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.checks import as_seed
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_map
-from linktopics.links.blocks.chain import BlockChain
-from linktopics.links.blocks.counts import as_modelled, exposures, matched_prior
-from linktopics.links.blocks.degeneracy import warn_if_degenerate
-from linktopics.links.blocks.partition import Partition, by_size
-from linktopics.links.fitting.settings import (
-    MAX_BLOCKS,
-    check_count,
-    check_positive,
-    default_blocks,
+from linktopics.communities.block_model import (
+    Partition,
+    as_modelled,
+    by_size,
+    exposures,
+    matched_prior,
+    warn_if_degenerate,
 )
+from linktopics.communities.block_sampler import BlockChain
+from linktopics.topics.settings import MAX_BLOCKS, check_count, check_positive, default_blocks
 
 
 def fit_blocks(

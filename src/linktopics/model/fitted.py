@@ -17,13 +17,13 @@ from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.corpus.text.word_counts import WordCounts
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.patching.backlog import Backlog
 from linktopics.model.describe.names import Names
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.ranker import Ranker, index_of
 from linktopics.storage import fields
 from linktopics.storage.container import Tree, checked_contents, read_model, write_container
+from linktopics.topics.fit import LinkFit
 
 KIND = "LinkTopicModel"
 

@@ -9,20 +9,20 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.communities.block_model import warn_if_degenerate
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.training import storable
 from linktopics.corpus.text.word_counts import WordCounts
-from linktopics.links.blocks.degeneracy import warn_if_degenerate
-from linktopics.links.fitting.checkpoints import Checkpoint
-from linktopics.links.fitting.loop import fit_links
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
 from linktopics.model.parameters import settings_of
 from linktopics.model.suggest.phrases import mentions_in
 from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
 from linktopics.ranking.training.train import train_ranker
+from linktopics.topics.checkpoints import Checkpoint
+from linktopics.topics.training import fit_links
 
 
 def fit_model(

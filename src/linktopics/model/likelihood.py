@@ -5,7 +5,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.errors import LinkTopicsError
-from linktopics.links.fitting.fit import LinkFit
+from linktopics.topics.fit import LinkFit
 
 _CELLS_PER_PIECE = 4_000_000
 

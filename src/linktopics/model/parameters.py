@@ -3,7 +3,7 @@
 from typing import Any
 
 from linktopics.base.checks import as_seed
-from linktopics.links.fitting.settings import PRIORS, Settings, default_topics
+from linktopics.topics.settings import PRIORS, Settings, default_topics
 
 _DEFAULTS: dict[str, Any] = {
     **dict.fromkeys(("n_topics", "n_blocks", "n_sweeps", "random_state", *PRIORS)),

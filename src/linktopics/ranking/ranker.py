@@ -8,7 +8,6 @@ import numpy as np
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.references import References
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.mentions import Mentions
@@ -17,6 +16,7 @@ from linktopics.ranking.network import Network
 from linktopics.ranking.signals.versions import NEWEST, SIGNALS
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.storage import fields
+from linktopics.topics.fit import LinkFit
 
 # With fewer links than this, nothing that is learned from them can be told from chance.
 FEWEST_LINKS = 30

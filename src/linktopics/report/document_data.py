@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.links.communities.communities import Communities
+from linktopics.communities.levels import Communities
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.labels import document_label

@@ -7,8 +7,8 @@ import numpy as np
 from linktopics.base.arrays import IntArray
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles, best
 from linktopics.model.fitted import FittedModel
-from linktopics.model.words.glimpse import glimpse
 from linktopics.report.word_report import graph_data
+from linktopics.words.word_graph import glimpse
 
 # These bound the cost, whatever the size of the collection.
 _MOST_GROUPS, _DOCUMENTS, _WORDS = 30, 400, 40

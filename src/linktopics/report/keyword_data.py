@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
+from linktopics.base.tfidf import inverse_document_frequency
 from linktopics.model.fitted import FittedModel
 
 # Each budget is shared out, so a small collection is searched more deeply than a large one.

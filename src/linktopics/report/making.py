@@ -7,9 +7,8 @@ from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.model.fitted import KIND, FittedModel
-from linktopics.model.words.fitted import FittedWords
-from linktopics.model.words.options import SIZE_NAMES
-from linktopics.model.words.stored import words_from_tree
+from linktopics.model.word_model import SIZE_NAMES, FittedWords
+from linktopics.model.word_model_file import words_from_tree
 from linktopics.report.link_report import link_report
 from linktopics.report.note_data import NoteData
 from linktopics.report.page import Report

@@ -7,9 +7,9 @@ import numpy as np
 
 from linktopics.model.describe.profiles import best
 from linktopics.model.describe.slots import label
-from linktopics.model.words.fitted import COLLAPSED, FittedWords
-from linktopics.model.words.word_graph import LinkedWords, WordGraph
+from linktopics.model.word_model import COLLAPSED, FittedWords
 from linktopics.report.page import PageData, Report, render, rounded
+from linktopics.words.word_graph import LinkedWords, WordGraph
 
 _MOST_PAIRS = 60_000  # of each kind, shared out among the components
 _TOP_WORDS = 15

@@ -56,10 +56,10 @@ def fit(
     """Find the topics and communities of a collection, and learn to suggest links."""
     context.with_resource(compiling_ahead(threads))
     from linktopics.corpus.gate.training import training_corpus
-    from linktopics.links.fitting.checkpoints import Checkpoint
     from linktopics.model.fitting import fit_model
     from linktopics.model.parameters import settings_of, with_defaults
     from linktopics.storage.container import check_replaceable
+    from linktopics.topics.checkpoints import Checkpoint
 
     started = time.monotonic()
     check_outputs(source.files, output)

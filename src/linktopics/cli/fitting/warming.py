@@ -18,7 +18,7 @@ _DOCUMENTS, _WORDS = 60, 12
 
 @contextmanager
 def compiling_ahead(threads: int) -> Iterator[None]:
-    from linktopics.links.topics.sweep import awaits_compiling
+    from linktopics.topics.sweep import awaits_compiling
 
     if thread_count(threads) < 2 or not awaits_compiling():
         yield
@@ -49,10 +49,10 @@ def run_later_kernels() -> None:
     import numpy as np
     from scipy import sparse
 
-    from linktopics.links.fitting.loop import fit_links
-    from linktopics.links.fitting.settings import Settings
-    from linktopics.model.words.glimpse import glimpse
     from linktopics.ranking.training.train import train_ranker
+    from linktopics.topics.settings import Settings
+    from linktopics.topics.training import fit_links
+    from linktopics.words.word_graph import glimpse
 
     group = np.arange(_DOCUMENTS) % 2
     rates = 0.1 + (group[:, None] == np.arange(_WORDS) % 2)

@@ -8,7 +8,7 @@ import typer
 from linktopics.cli.outputs import check_outputs
 
 if TYPE_CHECKING:
-    from linktopics.model.words.fitted import FittedWords
+    from linktopics.model.word_model import FittedWords
 
 ModelPath = Annotated[Path, typer.Argument(help="A file that `linktopics words fit` wrote.")]
 Component = Annotated[
@@ -20,7 +20,7 @@ Csv = Annotated[Path | None, typer.Option("--csv", metavar="FILE", help="Write a
 def open_model(path: Path, *outputs: Path | None) -> "FittedWords":
     """Load a word model, once it is clear that the `outputs` can be written."""
     check_outputs([path], *outputs)
-    from linktopics.model.words.stored import open_words
+    from linktopics.model.word_model_file import open_words
 
     return open_words(path)
 

@@ -15,7 +15,7 @@ from linktopics.cli.terminal import Json, print_json, print_table, say
 from linktopics.cli.words.common import describe_perplexity
 
 if TYPE_CHECKING:
-    from linktopics.model.words.fitted import FittedWords
+    from linktopics.model.word_model import FittedWords
 
 
 class Method(StrEnum):

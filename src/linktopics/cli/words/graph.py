@@ -10,7 +10,7 @@ from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.words.common import Component, Csv, ModelPath, open_model
 
 if TYPE_CHECKING:
-    from linktopics.model.words.word_graph import LinkedWords, WordGraph
+    from linktopics.words.word_graph import LinkedWords, WordGraph
 
 _TITLES = ("attract", "exclude, given the other words", "forms of one word")
 

@@ -35,7 +35,7 @@ def score(
     check_outputs(source.files, csv)
     fitted = open_model(model, csv)
     from linktopics.export.tables import write_csv
-    from linktopics.model.words.fitted import perplexity_of
+    from linktopics.model.word_model import perplexity_of
 
     words = fitted.lexicon.words if fitted.lexicon.named else None
     tokeniser = fitted.lexicon.tokeniser

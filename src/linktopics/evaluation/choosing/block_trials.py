@@ -9,15 +9,14 @@ from sklearn.metrics import adjusted_rand_score
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.threads import single_threaded_blas, thread_map
+from linktopics.communities.block_model import Partition, as_modelled
 from linktopics.evaluation.choosing.search import TrialScores
 from linktopics.evaluation.choosing.topic_trials import ComparisonPlan, agreement_by_seed
 from linktopics.evaluation.coherence import MEASURES, mean_coherence
 from linktopics.evaluation.likelihood import link_log_likelihood, target_weights
-from linktopics.links.blocks.counts import as_modelled
-from linktopics.links.blocks.partition import Partition
-from linktopics.links.fitting.community_step import fit_communities
-from linktopics.links.fitting.link_steps import LinkSteps
 from linktopics.model.describe.profiles import GroupWords
+from linktopics.topics.sampler import LinkSteps
+from linktopics.topics.training import fit_communities
 
 _HIDDEN_SHARE = 0.1
 

@@ -10,7 +10,7 @@ from linktopics.evaluation.choosing.block_trials import BlockTrials
 from linktopics.evaluation.choosing.search import Comparison, NumberSearch, TrialScores
 from linktopics.evaluation.choosing.topic_trials import ComparisonPlan, TopicTrials
 from linktopics.evaluation.coherence import measure_named
-from linktopics.links.fitting.settings import MAX_BLOCKS, MAX_TOPICS, check_count
+from linktopics.topics.settings import MAX_BLOCKS, MAX_TOPICS, check_count
 
 FEWEST_DOCUMENTS = 20
 FEWEST_LINKS = 20

@@ -12,15 +12,15 @@ from scipy.stats import rankdata
 
 from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.communities.block_model import as_modelled
+from linktopics.communities.levels import Communities
 from linktopics.evaluation.choosing.search import TrialScores
 from linktopics.evaluation.coherence import MEASURES, mean_coherence, top_word_lists
-from linktopics.links.blocks.counts import as_modelled
-from linktopics.links.communities.communities import Communities
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import Settings
 from linktopics.model.likelihood import halves, word_log_likelihood
 from linktopics.ranking.features.model_score import model_scores
+from linktopics.topics.fit import LinkFit
+from linktopics.topics.settings import Settings
+from linktopics.topics.training import fit_links
 
 _HELD_OUT_SHARE = 0.2
 _MOST_HELD_OUT = 2_000

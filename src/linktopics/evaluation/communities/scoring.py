@@ -12,9 +12,8 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus
 from linktopics.evaluation.communities.baselines import baseline_labels
-from linktopics.links.fitting.community_step import fit_communities
-from linktopics.links.fitting.loop import fit_links
-from linktopics.links.fitting.settings import MAX_BLOCKS, Settings
+from linktopics.topics.settings import MAX_BLOCKS, Settings
+from linktopics.topics.training import fit_communities, fit_links
 
 
 def score_communities(

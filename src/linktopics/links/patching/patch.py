@@ -6,13 +6,12 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, IntArray, Sparse, canonical, placement
+from linktopics.communities.block_model import Partition, as_modelled, exposures
 from linktopics.corpus.text.word_counts import widened
-from linktopics.links.blocks.counts import as_modelled, exposures
-from linktopics.links.blocks.partition import Partition
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.patching.backlog import MOST_SHARE, Backlog
 from linktopics.links.patching.placing import Placed, place
 from linktopics.links.patching.tokens import gained_topics, lost_topics, without
+from linktopics.topics.fit import LinkFit
 
 _LEAST_OF_A_TOPIC = 2 / 3  # With less of it left, its name may no longer suit.
 

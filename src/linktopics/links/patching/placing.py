@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse, placement
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.topics.priors import block_mass
+from linktopics.topics.fit import LinkFit
+from linktopics.topics.state import block_mass
 
 _ROWS_PER_BATCH = 2_000
 

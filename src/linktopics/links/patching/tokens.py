@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.links.fitting.fit import LinkFit
+from linktopics.topics.fit import LinkFit
 
 _ITERATIONS = 15
 _CELLS_PER_BATCH = 2_000_000

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
-from linktopics.links.fitting.fit import LinkFit
+from linktopics.topics.fit import LinkFit
 
 _SAMPLED_DOCUMENTS = 20_000
 

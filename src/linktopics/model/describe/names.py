@@ -12,11 +12,11 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.levels import community_counts, default_level, twins
 from linktopics.model.describe.naming import Namer
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.storage import fields
+from linktopics.topics.fit import LinkFit
 
 LONGEST_NAME = 200
 

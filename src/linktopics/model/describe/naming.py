@@ -4,15 +4,15 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray
+from linktopics.communities.levels import parents
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.text.phrases import key_of
-from linktopics.links.communities.communities import parents
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.candidates import N_CANDIDATES, NameCandidates
 from linktopics.model.describe.levels import outwards, representatives, twins
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import CommunityProfiles, GroupWords, TopicProfiles
 from linktopics.model.describe.slots import NameCandidate, TakenNames, slots_of
+from linktopics.topics.fit import LinkFit
 
 # The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
 RELEVANCE = 0.6

@@ -10,11 +10,11 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
-from linktopics.links.blocks.counts import as_modelled
-from linktopics.links.communities.communities import parents
-from linktopics.links.fitting.fit import LinkFit
+from linktopics.communities.block_model import as_modelled
+from linktopics.communities.levels import parents
 from linktopics.model.describe.levels import community_counts, default_level
 from linktopics.model.describe.typicality import typicality
+from linktopics.topics.fit import LinkFit
 
 # A document with less than this of a topic, in tokens, owes its share to the prior alone.
 _FEWEST_TOKENS = 0.5

@@ -5,7 +5,7 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.links.communities.communities import SURVIVES
+from linktopics.communities.levels import SURVIVES
 from linktopics.model.describe.names import check_level, check_number
 from linktopics.model.describe.profiles import CommunityProfiles, TopicProfiles
 from linktopics.model.describe.provenance import provenance

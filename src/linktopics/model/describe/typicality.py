@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.links.fitting.fit import LinkFit
+from linktopics.topics.fit import LinkFit
 
 _MOST_COMPARED = 2_000
 _IMAGINED_LINKS = 2.0  # of average fit, so that a document without links is an average one

@@ -9,12 +9,12 @@ from scipy.spatial.distance import cdist
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import single_threaded_blas
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout import polygons
 from linktopics.model.layout.cells import divided, draft
 from linktopics.model.layout.likeness import centred, group_sums, term_points, towards_links, unit
 from linktopics.model.layout.sorting import seated
+from linktopics.topics.fit import LinkFit
 
 WIDTH, HEIGHT = 1600.0, 1000.0
 POOLED = -1  # the number of a region that holds the groups past `MOST_PARTS`

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.subspace import subspace_iteration
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
+from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 
 _DIMENSIONS = 48
 _ROUNDS = 3

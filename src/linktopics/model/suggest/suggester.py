@@ -14,8 +14,6 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
 from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.table import DocumentTable, Value, numbers
-from linktopics.links.fitting.memory import check_memory
-from linktopics.links.fitting.settings import check_count
 from linktopics.model.editing.dismissals import dismissed
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.labels import document_label
@@ -33,6 +31,8 @@ from linktopics.ranking.search.given_pairs import rectangles
 from linktopics.ranking.search.restriction import Restriction
 from linktopics.ranking.search.scorers import SCORERS, pair_scorer
 from linktopics.ranking.search.searcher import CANDIDATES, Searcher
+from linktopics.topics.settings import check_count
+from linktopics.topics.shards import check_memory
 
 MOST_SUGGESTIONS = 10_000_000
 # A collection's best pairs are all but always among the first few candidates of their query.

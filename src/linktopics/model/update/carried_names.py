@@ -9,7 +9,6 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse, placement
 from linktopics.base.errors import warn
 from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.model.describe.levels import (
     community_counts,
     default_level,
@@ -22,6 +21,7 @@ from linktopics.model.describe.naming import RELEVANCE, Namer
 from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import GroupWords, TopicProfiles
 from linktopics.model.fitted import FittedModel
+from linktopics.topics.fit import LinkFit
 
 _SUBJECT_WORDS = 10
 # A name needs this much of the weight that its subject's words had when it was given.

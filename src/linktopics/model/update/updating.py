@@ -7,7 +7,6 @@ import numpy as np
 from linktopics.base.errors import warn
 from linktopics.base.threads import thread_count
 from linktopics.corpus.text.word_counts import widened
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.links.patching.backlog import Backlog
 from linktopics.links.patching.patch import patched
 from linktopics.model.describe.names import Names
@@ -15,6 +14,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.update.changes import Changed
 from linktopics.model.update.mentions import updated_mentions
 from linktopics.ranking.training.updating import update_ranker
+from linktopics.topics.fit import LinkFit
 
 SWEEPS = 50
 """Of a pass over the whole collection, unless a number is given."""
@@ -82,8 +82,7 @@ def _resampled(
     fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
 ) -> LinkFit:
     # Late, since importing the sampler takes longer than a patch.
-    from linktopics.links.fitting.continuation import EarlierFit
-    from linktopics.links.fitting.loop import fit_links
+    from linktopics.topics.training import EarlierFit, fit_links
 
     settings = replace(fitted.fit.settings, n_sweeps=SWEEPS if n_sweeps is None else n_sweeps)
     if settings.form == "literal":

@@ -3,7 +3,7 @@
 import numpy as np
 
 from linktopics.base.arrays import FloatArray
-from linktopics.links.fitting.fit import LinkFit, ScoredDocuments
+from linktopics.topics.fit import LinkFit, ScoredDocuments
 
 DIRECTIONS = ("out", "in", "both")
 

@@ -7,13 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
-from linktopics.links.fitting.fit import ScoredDocuments
 from linktopics.ranking.features.effort import FULL_EFFORT, Effort
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.nearest import Nearest
 from linktopics.ranking.index.new_profiles import NewProfiles
 from linktopics.ranking.index.products import add_dots, entries_at, top_product
 from linktopics.ranking.index.profiles import Profiles, View
+from linktopics.topics.fit import ScoredDocuments
 
 
 class Queries:

@@ -5,8 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.links.fitting.fit import LinkFit, ScoredDocuments
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
+from linktopics.base.tfidf import inverse_document_frequency
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.nearest import NEAREST
@@ -14,6 +13,7 @@ from linktopics.ranking.index.products import narrow, strongest
 from linktopics.ranking.index.profiles import Profiles
 from linktopics.ranking.index.projection import WordToGraphProjection, context
 from linktopics.ranking.index.rows import with_values
+from linktopics.topics.fit import LinkFit, ScoredDocuments
 
 
 class Index(Profiles):

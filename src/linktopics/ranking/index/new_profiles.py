@@ -5,13 +5,13 @@ from functools import cached_property
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.links.fitting.fit import ScoredDocuments
 from linktopics.ranking.index.graph import Adjacency, WalkGraph
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import Newcomers
 from linktopics.ranking.index.products import narrow
 from linktopics.ranking.index.profiles import Profiles
 from linktopics.ranking.index.rows import normalise
+from linktopics.topics.fit import ScoredDocuments
 
 
 class NewProfiles(Profiles):

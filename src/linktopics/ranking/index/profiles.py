@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import product
-from linktopics.links.fitting.fit import ScoredDocuments
-from linktopics.links.topics.weights.word_vectors import word_vectors
+from linktopics.base.tfidf import word_vectors
 from linktopics.ranking.index.graph import Adjacency
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.index.nearest import NEAREST, Nearest
 from linktopics.ranking.index.products import narrow
 from linktopics.ranking.index.rows import normalise
+from linktopics.topics.fit import ScoredDocuments
 
 if TYPE_CHECKING:
     from linktopics.ranking.index.index import Index

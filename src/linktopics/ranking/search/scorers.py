@@ -7,7 +7,6 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.features.effort import FULL_EFFORT, Effort
 from linktopics.ranking.features.evidence import Explain
 from linktopics.ranking.features.queries import Queries
@@ -18,6 +17,7 @@ from linktopics.ranking.signals.mentions import MENTIONS_UNWEIGHED
 from linktopics.ranking.signals.topic_model import terms_of_score
 from linktopics.ranking.signals.versions import EFFORT, SIGNALS
 from linktopics.ranking.signals.words import COSINE_ALONE
+from linktopics.topics.fit import LinkFit
 
 SCORERS = ("ranker", "model", "text")
 

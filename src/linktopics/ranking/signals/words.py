@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
+from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.ranking.features.evidence import (
     ExplainedPairs,
     Phrases,

@@ -8,16 +8,16 @@ import numpy as np
 
 from linktopics.base import progress
 from linktopics.base.arrays import IntArray
+from linktopics.base.tfidf import inverse_document_frequency
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.corpus.splits import links_among, undirected
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.inputs import OptionalInputs
 from linktopics.ranking.training.examples import Examples, examples
 from linktopics.ranking.training.placing import learn_projection
 from linktopics.ranking.training.rounds import ROUNDS, Round, rehearse
 from linktopics.ranking.training.sample import neighbourhoods
+from linktopics.topics.fit import LinkFit
 
 _REHEARSED = 30_000, 2_000_000  # The most documents and tokens.
 _QUERIES_PER_ROUND = 600

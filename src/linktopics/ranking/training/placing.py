@@ -1,14 +1,14 @@
 """Learning where words place a document in the graph: for a rehearsal, and for the final model."""
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.tfidf import word_vectors
 from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.corpus.splits import links_among
-from linktopics.links.fitting.fit import LinkFit
-from linktopics.links.topics.weights.word_vectors import word_vectors
 from linktopics.ranking.index.graph import WalkGraph
 from linktopics.ranking.index.products import narrow
 from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.training.sample import neighbourhoods
+from linktopics.topics.fit import LinkFit
 
 _PLACED = 150_000, 15_000_000  # The most documents and tokens.
 _DIMENSIONS, _DIMENSIONS_WHEN_LARGE, _LARGE = 96, 48, 250_000

@@ -4,7 +4,6 @@ from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import single_threaded_blas
 from linktopics.corpus.references import References
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import stems_of
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, optional_inputs
@@ -12,6 +11,7 @@ from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.ranking.training.gathering import gather_examples
 from linktopics.ranking.training.learning import learn
 from linktopics.ranking.training.placing import final_projection
+from linktopics.topics.fit import LinkFit
 
 
 def train_ranker(

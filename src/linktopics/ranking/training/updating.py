@@ -7,11 +7,11 @@ import numpy as np
 
 from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.corpus.references import References
-from linktopics.links.fitting.fit import LinkFit
 from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import WordToGraphProjection, stems_of
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
+from linktopics.topics.fit import LinkFit
 
 # An update keeps what training found until the number of links has changed by this factor.
 _STALE = 1.25

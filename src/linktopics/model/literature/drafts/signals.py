@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.links.topics.weights.word_vectors import inverse_document_frequency, word_vectors
 from linktopics.model.literature.citations import Citations
 
 _NEAREST, _CANDIDATES = 100, 120

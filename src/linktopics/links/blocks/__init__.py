@@ -1,1 +1,0 @@
-"""The weighted stochastic block model."""

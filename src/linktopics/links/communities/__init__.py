@@ -1,1 +1,0 @@
-"""Communities from the words, the references and the links together."""

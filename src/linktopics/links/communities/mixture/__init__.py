@@ -1,1 +1,0 @@
-"""The model of words and links, and the algorithm that fits it."""

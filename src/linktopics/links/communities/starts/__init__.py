@@ -1,1 +1,0 @@
-"""Partitions for the mixture to start from."""

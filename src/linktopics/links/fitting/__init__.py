@@ -1,1 +1,0 @@
-"""The loop over sweeps, its checkpoints, and who runs a shard."""

@@ -1,1 +1,0 @@
-"""Who sweeps the shards: threads, or a Dask cluster."""

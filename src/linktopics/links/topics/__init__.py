@@ -1,1 +1,0 @@
-"""The relational topic sampler."""

@@ -1,1 +1,0 @@
-"""The link score: its features, its losses, and fitting its weights."""

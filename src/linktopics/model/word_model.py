@@ -1,0 +1,348 @@
+"""A fitted word model: its options, its fit and its answers."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.checks import as_seed, check_choice
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.threads import Map, single_threaded_blas, thread_map
+from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.gate.training import training_corpus
+from linktopics.words import lpmrf
+from linktopics.words.admixture import Admixture, WordMixture, fit_mixture, fit_topics
+from linktopics.words.component import METHODS, POLYA, URN, Fitter, non_empty
+from linktopics.words.field import fit_multinomial, lengths_of
+from linktopics.words.lpmrf import as_counts
+from linktopics.words.mixture import Blend, BlendFit, UnusualnessScale, fit_usual_likelihood
+from linktopics.words.normaliser import NormaliserTable
+from linktopics.words.polya import UrnLaw
+from linktopics.words.polya_admixture import UrnAdmixture, fit_urn_topics
+from linktopics.words.pseudolikelihood import LARGEST_ENTRY
+from linktopics.words.selection import Hyperparameters, fingerprints, hold_out
+from linktopics.words.word_graph import WordGraph, word_graph
+
+# What a caller asked of a word model.
+
+MIXTURE, TOPICS = "LPMRFMixture", "LPMRFTopicModel"
+SIZE_NAMES = {MIXTURE: "n_components", TOPICS: "n_topics"}
+# The paper's settings for Classic3.
+_PUBLISHED_SINGLE = Hyperparameters(0.002976, 2.0)
+_PUBLISHED = {MIXTURE: Hyperparameters(0.006158, 1.25), TOPICS: Hyperparameters(0.008859, 1.5)}
+_UNUSED = {
+    "published": ("cap",),
+    "multinomial": Hyperparameters._fields,
+    URN: Hyperparameters._fields,
+}
+
+
+class WordOptions(NamedTuple):
+    kind: str
+    size: int
+    requested: str  # A method, or "auto".
+    given: Hyperparameters
+    max_iter: int
+    random_state: int | None  # None for any generator, which a file cannot hold.
+
+    @classmethod
+    def checked(cls, kind: str, parameters: dict[str, Any]) -> Self:
+        """From an estimator's parameters."""
+        given = Hyperparameters(
+            *(lpmrf.positive(name, parameters[name]) for name in Hyperparameters._fields)
+        )
+        if (given.cap or 0) > LARGEST_ENTRY:
+            raise LinkTopicsError(f"cap is {parameters['cap']!r}. Use {LARGEST_ENTRY:g} or less.")
+        seed = parameters["random_state"]
+        return cls(
+            kind,
+            lpmrf.whole(SIZE_NAMES[kind], parameters[SIZE_NAMES[kind]], 1),
+            check_choice("method", parameters["method"], (*METHODS, "auto")),
+            given,
+            lpmrf.whole("max_iter", parameters["max_iter"], 1),
+            as_seed(seed) if isinstance(seed, Integral) else None,
+        )
+
+    def parameters(self) -> dict[str, Any]:
+        """For an estimator. The number of threads is no part of a model."""
+        return {
+            SIZE_NAMES[self.kind]: self.size,
+            "method": self.requested,
+            **self.given._asdict(),
+            "max_iter": self.max_iter,
+            "random_state": self.random_state,
+            "n_jobs": None,
+        }
+
+    @property
+    def method(self) -> str:
+        """Settings that are given with no method keep the meaning that they were released with."""
+        if self.requested != "auto":
+            return self.requested
+        return "capped" if any(self.given) else POLYA
+
+    @property
+    def has_topics(self) -> bool:
+        return self.kind == TOPICS
+
+    def fixed_settings(self) -> Hyperparameters:
+        """The settings that the fit does not choose."""
+        given, unused = self.given, _UNUSED.get(self.method, ())
+        if ignored := " or ".join(name for name in unused if getattr(given, name) is not None):
+            warn(f"The {self.method} method does not use {ignored}, so that is ignored.")
+        if self.method != "published":
+            return given
+        paper = _PUBLISHED[self.kind] if self.has_topics or self.size > 1 else _PUBLISHED_SINGLE
+        return Hyperparameters(
+            given.penalty or paper.penalty, given.length_factor or paper.length_factor
+        )
+
+
+# A fitted word model and its answers. Commands use it directly, without scikit-learn.
+
+COLLAPSED = 0.1  # The collapsed share that earns a warning.
+
+
+class Scores(NamedTuple):
+    """One value a document."""
+
+    lengths: IntArray
+    log_probabilities: FloatArray
+    unusualness: FloatArray
+
+
+class Validation(NamedTuple):
+    """Perplexities of documents that a second fit left out."""
+
+    documents: int
+    perplexity: float
+    dirichlet_multinomial: float  # With as many components, fitted on the same documents.
+
+
+@dataclass
+class FittedWords:
+    options: WordOptions
+    blend: Blend
+    lexicon: Lexicon
+    settings: list[Hyperparameters]
+    collapsed_shares: FloatArray
+    totals: IntArray  # Components × words: the training tokens that each was fitted on.
+    mean_lengths: FloatArray  # Of each component's documents or parts.
+    median_length: int
+    rounds: int
+    scale: UnusualnessScale
+    validation: Validation | None  # None where there were too few documents to spare any.
+
+    @property
+    def size(self) -> int:
+        return len(self.blend.laws)
+
+    @property
+    def probabilities(self) -> str:
+        """How far the log probabilities are the true ones."""
+        if any(law.is_local for law in self.blend.laws):
+            return "local estimate"
+        return "bound" if self.options.has_topics and self.size > 1 else "true"
+
+    @property
+    def fell_back(self) -> list[int]:
+        """The components that are Dirichlet-multinomials because pairs did no better."""
+        urns = [number for number, law in enumerate(self.blend.laws) if isinstance(law, UrnLaw)]
+        return urns if self.options.method == POLYA else []
+
+    def component(self, number: Any) -> int:
+        if lpmrf.whole("component", number, 0) >= self.size:
+            raise LinkTopicsError(
+                f"There is no component {number}. Choose from 0 to {self.size - 1}."
+            )
+        return int(number)
+
+    def top_words(self, component: int, count: int = 6) -> list[str]:
+        totals = self.totals[component]
+        order = (-totals).argsort(kind="stable")[:count]
+        return [self.lexicon.words[word] for word in order if totals[word]]
+
+    def graph(self, count: int | None, component: int, word: str | None = None) -> WordGraph:
+        law = self.blend.laws[self.component(component)]
+        count = None if count is None else lpmrf.whole("n", count, 0)
+        column = None if word is None else self._column(str(word))
+        return word_graph(law.phi, law.evidence, self.lexicon.words, count, column)
+
+    def _column(self, word: str) -> int:
+        if word in self.lexicon.columns:
+            return self.lexicon.columns[word]
+        folded = [name.casefold() for name in self.lexicon.words]
+        if (wanted := word.strip().casefold()) in folded:
+            return folded.index(wanted)
+        close = get_close_matches(wanted, folded)
+        remedy = f"Did you mean {', '.join(close)}?" if close else "Leave it out to see all pairs."
+        raise LinkTopicsError(f'The model has no word "{word}". {remedy}')
+
+    def counts(self, X: Any) -> Sparse:
+        return lpmrf.as_counts(self.lexicon.count(X))
+
+    def log_probabilities(self, X: Any, n_jobs: int | None) -> FloatArray:
+        with threads(n_jobs) as run:
+            return self.blend.log_probabilities(self.counts(X), run)
+
+    def scores(self, X: Any, n_jobs: int | None) -> Scores:
+        counts = self.counts(X)
+        logs = self.log_probabilities(counts, n_jobs)
+        return Scores(lengths_of(counts), logs, self.scale.measure(logs, counts))
+
+    def perplexity(self, X: Any, n_jobs: int | None) -> float:
+        counts = self.counts(X)
+        return perplexity_of(self.log_probabilities(counts, n_jobs), lengths_of(counts))
+
+    def best_assignment_perplexity(self, X: Any, n_jobs: int | None) -> float:
+        counts = self.counts(X)
+        with threads(n_jobs) as run:
+            return perplexity_of(self.blend.best_assignment_logs(counts, run), lengths_of(counts))
+
+    def shares(self, X: Any, n_jobs: int | None) -> FloatArray:
+        with threads(n_jobs) as run:
+            return self.blend.shares(self.counts(X), run)
+
+    def split(self, X: Any, n_jobs: int | None) -> list[Sparse]:
+        assert isinstance(self.blend, Admixture)
+        with threads(n_jobs) as run:
+            return self.blend.split(self.counts(X), run)
+
+    def sample(self, n: int, L: int | None, random_state: Any) -> Sparse:
+        n = lpmrf.whole("n", n, 0)
+        length = self.median_length if L is None else lpmrf.as_lengths(lpmrf.whole("L", L, 0))
+        return self.blend.draw(n, int(length), np.random.default_rng(as_seed(random_state)))
+
+    def normaliser_table(self, component: int, n_jobs: int | None) -> NormaliserTable:
+        number = self.component(component)
+        with threads(n_jobs) as run:
+            return self.blend.laws[number].table(self.mean_lengths[number], run)
+
+
+@contextmanager
+def threads(n_jobs: int | None) -> Iterator[Map]:
+    # Threaded BLAS would compete with our threads, and make sums depend on the machine.
+    with single_threaded_blas(), thread_map(n_jobs) as run:
+        yield run
+
+
+def perplexity_of(log_probabilities: FloatArray, lengths: IntArray) -> float:
+    if not lengths.any():
+        raise LinkTopicsError(
+            "These documents have none of the model's words, so they have no perplexity. "
+            "Check that they are of the kind that the model was fitted on."
+        )
+    with np.errstate(over="ignore"):
+        return float(np.exp(-log_probabilities.sum() / lengths.sum()))
+
+
+# What a second fit, which leaves some documents out, tells of the first.
+
+_FEWEST_HELD_OUT = 10
+_MOST_SEEN = 1000  # Documents whose splits are summed, to learn what is usual.
+
+
+def validate(
+    counts: Sparse, fit: BlendFit, fitter: Fitter
+) -> tuple[UnusualnessScale, Validation | None]:
+    """What is usual for training documents and for new ones, and how the rival compares."""
+    theta = None if fitter.has_repeats else fit_multinomial(counts)
+    kept, held = hold_out(counts, fitter.seed)
+    sample = counts
+    if isinstance(fit.blend, UrnAdmixture):
+        sample = counts[np.concatenate([held, kept])[:_MOST_SEEN]]
+    seen = fit_usual_likelihood(theta, fit.blend.log_probabilities(sample, fitter.run), sample)
+    known = np.unique(fingerprints(counts))
+    if len(held) < _FEWEST_HELD_OUT:
+        return UnusualnessScale(seen, seen, known), None
+    parts, new = [part[kept] for part in fit.parts], counts[held]
+    blind = replace(fit.blend, laws=list(map(fitter.fit_alike, parts, fit.components)))
+    urns = [fitter._replace(method=URN).fit(part).law for part in parts]
+    rival = (UrnAdmixture if isinstance(blind, Admixture) else WordMixture)(urns, blind.weights)
+    logs = [blend.log_probabilities(new, fitter.run, rough=True) for blend in (blind, rival)]
+    figures = (min(perplexity_of(one, lengths_of(new)), sys.float_info.max) for one in logs)
+    validation = Validation(len(held), *figures)
+    return UnusualnessScale(seen, fit_usual_likelihood(theta, logs[0], new), known), validation
+
+
+# From documents to a fitted word model.
+
+_MOST_WORDS = 50_000  # Every pair is looked at once, so the time grows with its square.
+
+
+def fit_words(
+    kind: str, parameters: dict[str, Any], X: Any, vocabulary: Any = None, client: Any = None
+) -> FittedWords:
+    """`parameters` are those of the estimator that `kind` names."""
+    options, seed = WordOptions.checked(kind, parameters), as_seed(parameters["random_state"])
+    fixed = options.fixed_settings()
+    corpus, lexicon = training_corpus(X, vocabulary=vocabulary)
+    # Empty documents have probability 1 under any parameters, so a fit has no use for them.
+    counts = non_empty(as_counts(corpus.counts))
+    _check_size(counts, options)
+    with threads(parameters["n_jobs"]) as run:
+        fitter = Fitter(options.method, fixed, seed, run, run if client is None else _on(client))
+        fit_admixture = fit_urn_topics if fitter.has_repeats else fit_topics
+        fit_blend = fit_admixture if options.has_topics else fit_mixture
+        fit = fit_blend(counts, options.size, options.max_iter, fitter)
+        collapsed = np.array(list(map(fitter.finish, fit.components, fit.parts)))
+        scale, validation = validate(counts, fit, fitter)
+    totals = np.array([part.sum(axis=0) for part in fit.parts])
+    model = FittedWords(
+        options,
+        fit.blend,
+        lexicon,
+        [component.settings for component in fit.components],
+        collapsed,
+        totals,
+        totals.sum(axis=1) / [max(non_empty(part).shape[0], 1) for part in fit.parts],
+        int(np.median(lengths_of(counts))),
+        fit.rounds,
+        scale,
+        validation,
+    )
+    _warn_of_flaws(model)
+    return model
+
+
+def _check_size(counts: Sparse, options: WordOptions) -> None:
+    n_documents, n_words = counts.shape
+    if options.size > n_documents:
+        raise LinkTopicsError(
+            f"{options.size} components need at least as many documents with words, and there "
+            f"are {n_documents}. Fit fewer components."
+        )
+    if n_words > _MOST_WORDS and options.method not in ("multinomial", URN):
+        raise LinkTopicsError(
+            f"There are {n_words:,} words, and pairs are fitted for up to "
+            f"{_MOST_WORDS:,}. Keep the commonest, with max_words or --max-words."
+        )
+
+
+def _on(client: Any) -> Map:
+    from linktopics.topics.dask_workers import cluster_map
+
+    return cluster_map(client)
+
+
+def _warn_of_flaws(model: FittedWords) -> None:
+    remedy = (
+        "Its probabilities are a local estimate. The default method gives true ones."
+        if model.options.method == "published"
+        else "Lower the cap, or leave it to be chosen."
+    )
+    for number, share in enumerate(model.collapsed_shares):
+        name = "The fit" if model.size == 1 else f"Component {number}"
+        if not model.totals[number].any():
+            warn(f"{name} is empty. Fit fewer components.")
+        elif share > COLLAPSED:
+            warn(
+                f"{name} has collapsed: at some lengths, {share:.0%} of its probability lies "
+                f"on documents unlike any that it was fitted on. {remedy}"
+            )

@@ -1,0 +1,254 @@
+"""Saving a chain between sweeps, and resuming it."""
+
+import copy
+import hashlib
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linktopics.base.arrays import Sparse
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.base.lanes import padded
+from linktopics.communities.levels import Communities
+from linktopics.storage import fields
+from linktopics.storage.container import (
+    Tree,
+    check_replaceable,
+    checked_contents,
+    read_container,
+    write_container,
+)
+from linktopics.topics.link_score import LEAST_LAMBDA, LinkWeights
+from linktopics.topics.sampler import Sampler
+from linktopics.topics.settings import MOST_SWEEPS, MOST_TO_SETTLE, Settings, averaged_sweeps
+from linktopics.topics.shards import ClusterLostError, WorkerLostError, check_losses
+from linktopics.topics.state import Average, State, count_tokens, expand_tokens, priors_from_tree
+
+# Saving a chain between sweeps, and taking it up again.
+
+KIND = "Checkpoint"
+# A slower write stretches the wait, so that by default writing takes a twentieth of the time.
+_QUICK_WRITE_SECONDS = 0.5
+
+
+class Checkpoint:
+    """A file that holds the latest saved state of one fit."""
+
+    def __init__(self, path: str | PathLike[str], *, resume: bool, every: float = 10.0) -> None:
+        check_replaceable(path)
+        self.path, self.resume, self.every = Path(path).expanduser(), resume, every
+        self._due = time.monotonic() + every
+        self._saved: Tree | None = None
+        self.communities: Communities | None = None  # They are found once, before the first sweep.
+
+    def with_its_seed(self, settings: Settings) -> Settings:
+        """For a caller who chose no seed: the one that the fit to resume began with."""
+        if not (self.resume and self.path.exists()):
+            return settings
+        with checked_contents(self.path):
+            began = Settings.from_tree(read_container(self.path).tree["settings"])
+            return replace(settings, seed=began.seed)
+
+    def bind(
+        self, counts: Sparse, links: Sparse, references: Sparse | None, settings: Settings
+    ) -> Settings:
+        """Tie the file to one fit, and return its settings. A resumed fit keeps its blocks."""
+        if self.resume and not self.path.exists():
+            warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
+        elif self.resume:
+            kind, self._saved = read_container(self.path)
+            if kind != KIND:
+                raise file_error(self.path, "this is not a checkpoint. Check the path.")
+        with checked_contents(self.path):
+            if self._saved is not None:
+                began = Settings.from_tree(self._saved["settings"])
+                settings = replace(settings, blocks_read_text=began.blocks_read_text)
+            settings = settings.completed(counts.shape[0])
+            more = [references] if settings.finds_communities and references is not None else []
+            data = _digest(counts, links, *more)
+            self._identity: Tree = {"settings": asdict(settings), "data": data}
+            if self._saved is not None:
+                self._check_identity(self._saved)
+                if settings.finds_communities:
+                    self.communities = Communities.from_tree(
+                        self._saved["communities"], counts.shape[0]
+                    )
+        return settings
+
+    def take_state(
+        self, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int
+    ) -> State | None:
+        """The state to resume from, if any."""
+        saved, self._saved = self._saved, None
+        if saved is None:
+            return None
+        with checked_contents(self.path):
+            state = restore(saved["state"], counts, settings, n_blocks, n_lambdas)
+            found = self.communities
+            fields.require(
+                not found or np.array_equal(found.labels, state.labels), "the blocks agree"
+            )
+            return state
+
+    def due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    def save(self, state: State) -> None:
+        """A failure is only a warning: the fit can still finish, and the last file is whole."""
+        start = time.monotonic()
+        parts = {
+            "state": snapshot(state),
+            "communities": self.communities and self.communities.to_tree(),
+        }
+        try:
+            write_container(self.path, KIND, self._identity | parts)
+        except LinkTopicsError as error:
+            warn(f"the checkpoint was not saved. {error}")
+        now = time.monotonic()
+        self._due = now + self.every * max(1.0, (now - start) / _QUICK_WRITE_SECONDS)
+
+    def _check_identity(self, tree: Tree) -> None:
+        remedy = "Resume with what the fit began with, or start afresh without resuming."
+        if tree["data"] != self._identity["data"]:
+            raise file_error(self.path, f"this fit began on other documents or links. {remedy}")
+        for name, value in self._identity["settings"].items():
+            if tree["settings"][name] != value:
+                began = f"{name} = {tree['settings'][name]}, not {value}"
+                raise file_error(self.path, f"this fit began with {began}. {remedy}")
+
+
+def snapshot(state: State) -> Tree:
+    """The state as a tree that shares its arrays. The counts follow from the tokens' topics."""
+    return {
+        "topics": state.tokens.topics,
+        "labels": state.labels,
+        "priors": state.priors._asdict(),
+        "weights": state.weights._asdict(),
+        "sweeps": state.sweeps,
+        "average": state.average and vars(state.average),
+        "trace": state.trace,
+        "lambdas": state.lambdas,
+    }
+
+
+def restore(
+    tree: Tree, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int = 0
+) -> State:
+    (n, n_words), n_topics = counts.shape, settings.n_topics
+    tokens = expand_tokens(counts)
+    topics = tokens.topics
+    topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
+    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MOST_SWEEPS)
+    trace = [(fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]]
+    averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
+    fields.require(sweeps <= (averaged or [MOST_TO_SETTLE])[0], "the chain has not passed its end")
+    averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
+    return State(
+        tokens,
+        count_tokens(tokens, n_words, n_topics),
+        fields.array(tree["labels"], np.int32, (n,), 0, n_blocks - 1),
+        priors_from_tree(tree["priors"], n_topics),
+        LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
+        sweeps,
+        _average(tree["average"], counts, n_topics) if averaging else None,
+        trace,
+        fields.array(tree["lambdas"], np.float64, (n_lambdas,), LEAST_LAMBDA),
+    )
+
+
+def _average(tree: Tree, counts: Sparse, n_topics: int) -> Average:
+    samples, sums = fields.whole(tree["samples"], 1), []
+    for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
+        sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
+        fields.require(not sums[-1][:, n_topics:].any(), "the padding is no topic")
+        fields.same_totals(sums[-1], rows, samples)
+    # A kernel makes room for no more topics than a document has tokens.
+    room = counts.sum(axis=1) * samples
+    fields.require((np.count_nonzero(sums[0], axis=1) <= room).all(), "topics have tokens")
+    return Average(sums[0], sums[1], samples)
+
+
+def _digest(*matrices: Sparse) -> str:
+    digest = hashlib.sha256()
+    for matrix in matrices:
+        digest.update(repr(tuple(map(int, matrix.shape))).encode())
+        digest.update(matrix.indptr.astype(np.int64).data)
+        for part in (matrix.indices, matrix.data):
+            digest.update(np.ascontiguousarray(part, np.int32).data)
+    return digest.hexdigest()
+
+
+# Holding Ctrl-C back until the chain is between two sweeps.
+
+
+@contextmanager
+def deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
+    """An event that the first Ctrl-C sets. A second one interrupts at once, as usual."""
+    pressed = threading.Event()
+    in_charge = (
+        wanted
+        and threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+
+    def note(*_: Any) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    if in_charge:
+        signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        if in_charge:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed.is_set():
+        raise KeyboardInterrupt
+
+
+# The client's copy of a chain that runs on a cluster.
+
+
+class Fallback:
+    def __init__(self, sampler: Sampler) -> None:
+        self._sampler = sampler
+        self.keep()
+
+    def keep(self) -> None:
+        """Copy the sampler's state, whose tokens must have been collected."""
+        self._kept, self._losses = copy.deepcopy(snapshot(self._sampler.state)), 0
+
+    @contextmanager
+    def on_failure(self, checkpoint: Checkpoint | None) -> Iterator[None]:
+        """Go back to the copy when a worker is lost. When the cluster is, save the copy."""
+        try:
+            try:
+                yield
+            except WorkerLostError:
+                self._roll_back()
+        except ClusterLostError as error:
+            if checkpoint is None:
+                raise
+            checkpoint.save(self._state())
+            raise LinkTopicsError(
+                f"{error} The work so far is in {checkpoint.path}. To go on, with or without a "
+                "cluster, run the fit again with --resume (in Python, resume=True)."
+            ) from error
+
+    def _roll_back(self) -> None:
+        self._losses += 1
+        check_losses(self._losses)
+        warn(f"a worker was lost, so the fit goes back to sweep {self._kept['sweeps']}.")
+        self._sampler.attach(self._state())
+
+    def _state(self) -> State:
+        sampler, tree = self._sampler, copy.deepcopy(self._kept)
+        return restore(tree, sampler.counts, sampler.settings, sampler.links.n_blocks)

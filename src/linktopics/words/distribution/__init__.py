@@ -1,1 +1,0 @@
-"""One LPMRF: its parameters, its probabilities and its draws."""

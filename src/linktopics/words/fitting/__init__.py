@@ -1,1 +1,0 @@
-"""Fitting one LPMRF to documents."""

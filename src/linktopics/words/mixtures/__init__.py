@@ -1,1 +1,0 @@
-"""Models made of several LPMRFs."""

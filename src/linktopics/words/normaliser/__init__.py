@@ -1,1 +1,0 @@
-"""The log partition function A_L, for every length."""

@@ -1,1 +1,0 @@
-"""Repeats and pairs together: pairs act on presence, and a Pólya urn deals the repeats."""
