@@ -38,6 +38,12 @@ def test_a_hub_that_nearly_all_link_to_is_seldom_the_nearest():
     assert len(nearest) == 200 and np.mean(np.less(nearest, GROUPS)) < 0.3
 
 
+def test_linked_documents_are_left_out_before_the_list_is_cut():
+    unlinked = [one for one in linked_model().related("doc9", n=30) if not one.linked]
+    assert linked_model().related("doc9", n=5, linked=False) == unlinked[:5]
+    assert linked_model().related("doc9", n=5) != unlinked[:5]
+
+
 def test_candidates_hold_the_linked_documents_too(monkeypatch):
     expected = [one[:2] for one in linked_model().related(n=3)]
     monkeypatch.setattr(searcher, "EXHAUSTIVE", 100)

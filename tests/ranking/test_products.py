@@ -3,7 +3,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linktopics.ranking.index.products import add_dots, entries_at, strongest, top_product
+from linktopics.ranking.index.products import (
+    add_dots,
+    entries_at,
+    masked_product,
+    multiply_rows,
+    strongest,
+    top_product,
+)
 from linktopics.ranking.index.rows import largest
 
 seeds = st.integers(0, 10_000)
@@ -52,6 +59,43 @@ def test_dots_are_added_for_the_targets_that_the_rows_cover(seed, dense):
     add_dots(*(m.toarray() if dense else m for m in (queries, rows)), targets, 3, out)
     whole = np.pad((queries @ rows.T).toarray(), ((0, 0), (3, 3)))
     np.testing.assert_allclose(out, 1 + np.take_along_axis(whole, targets, 1), 1e-5)
+
+
+def with_hub(rng, rows, columns):
+    """The first row is long enough to be searched, and the others so short that they are read."""
+    hub = random_matrix(rng, 1, columns, 0.8)
+    return sparse.vstack([hub, random_matrix(rng, rows - 1, columns, 10 / columns)], format="csr")
+
+
+@given(seeds)
+def test_a_masked_product_is_the_whole_product_times_the_mask(seed):
+    rng = np.random.default_rng(seed)
+    left, right, mask = random_matrix(rng, 6, 9), with_hub(rng, 9, 600), with_hub(rng, 6, 600)
+    unsorted = sparse.eye_array(9, format="csr") @ right
+    expected = (left @ right).multiply(mask).toarray()
+    np.testing.assert_allclose(masked_product(left, unsorted, mask).toarray(), expected, 1e-5)
+
+
+@given(seeds)
+def test_multiplied_rows_equal_the_product_of_their_copies(seed):
+    rng = np.random.default_rng(seed)
+    left, right, (ones, others) = (
+        with_hub(rng, 4, 600),
+        with_hub(rng, 4, 600),
+        rng.integers(4, size=(2, 20)),
+    )
+    found, expected = multiply_rows(left, ones, right, others), left[ones].multiply(right[others])
+    assert found.nnz == expected.nnz and not (found != expected).nnz
+
+
+@given(seeds, st.booleans())
+def test_a_dot_with_a_hub_is_exact_whether_or_not_its_row_is_sorted(seed, is_sorted):
+    rng = np.random.default_rng(seed)
+    queries, rows = with_hub(rng, 4, 3_000), with_hub(rng, 3, 3_000)
+    rows = rows if is_sorted else sparse.eye_array(3, format="csr") @ rows
+    out = np.zeros((4, 3), np.float32)
+    add_dots(queries, rows, np.tile(np.arange(3), (4, 1)), 0, out)
+    np.testing.assert_allclose(out, (queries @ rows.T).toarray(), 1e-4)
 
 
 @given(seeds)

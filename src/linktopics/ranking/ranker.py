@@ -34,6 +34,11 @@ class Ranker:
     version: int = NEWEST  # of the signals that the network reads
     mentions: Mentions | None = None
 
+    @property
+    def is_outdated(self) -> bool:
+        """It was stored with other signals, and so must be trained again."""
+        return self.version < NEWEST
+
     def to_tree(self) -> dict[str, Any]:
         return {
             "network": self.network and self.network.to_tree(),

@@ -15,7 +15,7 @@ Scorer = Callable[[IntArray], FloatArray]
 LSA_DIMENSIONS = 100
 RESTART = 0.15
 _PAGERANK_STEPS = 40
-_ROWS_PER_PIECE = 2_000
+_ENTRIES_PER_PIECE = 100_000
 
 
 def tfidf_vectors(counts: Sparse, n_training: int) -> Sparse:
@@ -48,8 +48,10 @@ def spread_tfidf(vectors: Sparse, graph: Sparse, degrees: IntArray) -> Scorer:
     """The cosine of each vector plus the mean of its neighbours', times (1 + degree)^¼."""
     n, by_word = graph.shape[0], vectors.T.tocsr()
     spread = sparse.csr_array(sparse.eye_array(n) + normalize(graph.astype(float), "l1"))
-    # The spread vectors have many more words than the plain ones, so they are never all held.
-    pieces = (spread[first : first + _ROWS_PER_PIECE] for first in range(0, n, _ROWS_PER_PIECE))
+    # A spread vector has all the words of its neighbours, a hub's too, so few are held at a time.
+    entries = np.cumsum(spread.astype(bool) @ np.diff(vectors.indptr).astype(np.int64))
+    cuts = np.flatnonzero(np.diff(entries // _ENTRIES_PER_PIECE)) + 1
+    pieces = (spread[rows] for rows in np.split(np.arange(n), cuts))
     lengths = np.concatenate([row_norms(piece @ vectors) for piece in pieces]).clip(1e-12)
     weights = (1 + degrees) ** 0.25 / lengths
 

@@ -15,7 +15,8 @@ from linktopics.ranking.index.products import entries_at
 _MOST_PAIRS = 20_000_000
 _FEWEST_QUERIES = 200
 _PAIRS_PER_BATCH = 2_000_000
-_MOST_LATER = 80  # that a list makes room for, and still has the usual number of candidates
+# A list makes room for this many hidden links or later papers, and still has the usual candidates.
+_MOST_EXTRA = 80
 
 
 class RankedLinks(NamedTuple):
@@ -65,8 +66,8 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
     Ties get their mean rank, as the baselines' do, so the list is read to twice that length.
     """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
-    extra += min(max(len(trial.later(row)) for row in queries), _MOST_LATER)
-    found, hits = suggester.found(queries, 2 * TOP + extra, TOP), []
+    extra += max(len(trial.later(row)) for row in queries)
+    found, hits = suggester.found(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
         true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))

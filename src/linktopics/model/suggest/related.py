@@ -27,13 +27,20 @@ class Related(NamedTuple):
 
 
 class _RelatedSearch(Suggester):
-    def __init__(self, fitted: FittedModel, where: str | Iterable[str] | None, n_jobs: int | None):
+    def __init__(
+        self,
+        fitted: FittedModel,
+        where: str | Iterable[str] | None,
+        linked: bool,
+        n_jobs: int | None,
+    ):
+        self._linked = linked
         super().__init__(fitted, direction="both", scorer="text", where=where, n_jobs=n_jobs)
         self.searcher, self.years = Searcher(fitted.index, RELATEDNESS), None
 
     def _restriction(self, direction: str) -> Restriction:
         offered = ~stubs(self.fitted) & (True if self.offered is None else self.offered)
-        return Restriction(offered, linked=True)
+        return Restriction(offered, linked=self._linked)
 
 
 def related_to(
@@ -42,12 +49,15 @@ def related_to(
     n: int,
     *,
     where: str | Iterable[str] | None = None,
+    linked: bool = True,
     n_jobs: int | None = 1,
 ) -> dict[str, list[Related]]:
     """For the id of each of `rows`, or of every document, up to `n` others, the nearest first."""
     rows = np.arange(len(fitted.ids)) if rows is None else rows
     links, lists = fitted.index.links.both, {}
-    for row, own in zip(rows, _RelatedSearch(fitted, where, n_jobs).best(rows, n), strict=True):
+    for row, own in zip(
+        rows, _RelatedSearch(fitted, where, linked, n_jobs).best(rows, n), strict=True
+    ):
         linked = {fitted.ids[d] for d in links.indices[links.indptr[row] : links.indptr[row + 1]]}
         lists[fitted.ids[row]] = [
             Related(source, target, min(score, 1.0), list(map(str, reasons)), target in linked)

@@ -213,6 +213,7 @@ class SuggestingMixin:
         n: int = 10,
         *,
         where: str | Iterable[str] | None = None,
+        linked: bool = True,
     ) -> list[Related]:
         """The nearest documents by words and links, whether they are linked already or not.
 
@@ -221,6 +222,7 @@ class SuggestingMixin:
         ids : one fitted document or many. By default, all of them.
         n : the most to list for each.
         where : as in `suggest`. Only documents that meet the conditions are listed.
+        linked : False leaves out the documents that are linked with it already, either way.
 
         Returns
         -------
@@ -235,7 +237,7 @@ class SuggestingMixin:
         [('1', ['shared words: bees'], False)]
         """
         rows = None if ids is None else rows_of(self._fitted, ids)
-        lists = related_to(self._fitted, rows, n, where=where, n_jobs=self.n_jobs)
+        lists = related_to(self._fitted, rows, n, where=where, linked=linked, n_jobs=self.n_jobs)
         return [one for own in lists.values() for one in own]
 
     def _suggester(self, direction: str | None, scorer: str, **options: Any) -> Suggester:

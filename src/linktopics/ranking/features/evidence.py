@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.ranking.features.queries import Queries
+from linktopics.ranking.index.products import multiply_rows
 from linktopics.ranking.index.profiles import View
 from linktopics.ranking.index.rows import largest
 
@@ -38,17 +39,20 @@ class ExplainedPairs(NamedTuple):
     targets: IntArray
     direction: str
 
-    def own(self, view: View) -> Sparse:
-        return view(self.queries.side)[self.queries.own_rows[self.query]]
-
-    def theirs(self, view: View) -> Sparse:
-        sides, order = self.queries.sides, np.argsort(self.targets, kind="stable")
-        parts = np.split(self.targets[order], [int(np.sum(self.targets < len(sides[0])))])
-        rows = [view(side)[part - side.first] for side, part in zip(sides, parts, strict=False)]
-        return sparse.vstack(rows, format="csr")[np.argsort(order)]
-
     def shared(self, view: View) -> Sparse:
-        return self.own(view).multiply(self.theirs(view)).tocsr()
+        return self.multiply(self.queries.own(view), view)
+
+    def multiply(self, own: Sparse, view: View) -> Sparse:
+        """Each pair's row of `own`, which has one for each query, times its target's of `view`."""
+        sides, (targets, places) = self.queries.sides, np.unique(self.targets, return_inverse=True)
+        parts = np.split(targets, [int(np.searchsorted(targets, len(sides[0])))])
+        rows = [view(side)[part - side.first] for side, part in zip(sides, parts, strict=False)]
+        return multiply_rows(own, self.query, sparse.vstack(rows, format="csr"), places)
+
+    def traits(self, view: View) -> tuple[FloatArray, FloatArray]:
+        """The query's and the target's, from a view with one number a document."""
+        ends = self.queries.rows[self.query], self.targets
+        return self.queries.trait(view, ends[0]), self.queries.trait(view, ends[1])
 
     def named_targets(self) -> list[Item]:
         return [Item("document", row) for row in self.targets.tolist()]

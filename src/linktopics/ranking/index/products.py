@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Scalar, Sparse, placement
 from linktopics.base.kernel import kernel
 
 # Rows up to this long are always read, so a small collection is searched exactly.
@@ -17,6 +17,8 @@ _SHORT_ROW = 1_000
 _ENTRIES_PER_QUERY = 200_000
 # A positive float32 without its last 19 bits is its rank among 4,096 bins, 16 to an octave.
 _BIN_SHIFT, _BINS = 19, 4_096
+# A binary search in a hub's row costs about as much as reading this many of its entries in order.
+_SEARCH_COST = 32
 
 
 def narrow(matrix: Sparse) -> Sparse:
@@ -48,6 +50,33 @@ def strongest(matrix: Sparse, keep: int) -> Sparse:
     return top_product(sparse.eye_array(matrix.shape[0], format="csr"), matrix, keep, np.inf)
 
 
+def masked_product(left: Sparse, right: Sparse, mask: Sparse) -> Sparse:
+    """`(left @ right) * mask`, elementwise, with the sparsity pattern of `mask`.
+
+    The product is never formed: a hub in `right` would fill a row of it for each neighbour.
+    """
+    right = right if right.has_sorted_indices else right.sorted_indices()
+    weights, columns, starts = _parts(mask)
+    sums, out = np.zeros(mask.shape[1], np.float32), np.empty(len(weights), np.float32)
+    _masked_product(*_parts(left), *_parts(right), columns, starts, sums, out)
+    return sparse.csr_array((out * weights, mask.indices, mask.indptr), mask.shape)
+
+
+def multiply_rows(left: Sparse, left_rows: IntArray, right: Sparse, right_rows: IntArray) -> Sparse:
+    """`left[left_rows] * right[right_rows]`, elementwise.
+
+    Only the shorter row of each pair is copied, so a hub may be in any number of pairs.
+    """
+
+    def half(short: Sparse, copied: IntArray, long: Sparse, searched: IntArray) -> Sparse:
+        mask = placement(copied, short.shape[0]).astype(np.float32) @ short
+        return masked_product(placement(searched, long.shape[0]), long, mask)
+
+    is_left = np.diff(left.indptr)[left_rows] <= np.diff(right.indptr)[right_rows]
+    from_left = half(left, np.where(is_left, left_rows, -1), right, right_rows)
+    return from_left + half(right, np.where(is_left, -1, right_rows), left, left_rows)
+
+
 def entries_at(matrix: Sparse, targets: IntArray) -> FloatArray:
     """`matrix[query, target]`, and 0 for a target past the last column."""
     out = np.zeros(targets.shape, np.float32)
@@ -67,7 +96,8 @@ def add_dots(
         _add_dense_dots(queries, rows, targets, first, out)
     else:
         scattered = np.zeros(queries.shape[1], np.float32)
-        _add_sparse_dots(*_parts(queries), *_parts(rows), targets, first, scattered, out)
+        is_sorted = bool(rows.has_sorted_indices)
+        _add_sparse_dots(*_parts(queries), *_parts(rows), is_sorted, targets, first, scattered, out)
 
 
 def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
@@ -129,6 +159,50 @@ def _top_product(
         out_starts[row + 1] = filled
 
 
+@kernel(inline=True)
+def _look_up(values: FloatArray, columns: IntArray, first: int, stop: int, column: int) -> Scalar:
+    """The value at `column` of the sorted row from `first` up to `stop`, by binary search."""
+    low, high = np.int64(first), np.int64(stop)
+    while low < high:
+        middle = (low + high) // 2
+        if columns[middle] < column:
+            low = middle + 1
+        else:
+            high = middle
+    return values[low] if low < stop and columns[low] == column else np.float32(0.0)
+
+
+@kernel(allocates=False)
+def _masked_product(
+    weights: FloatArray,
+    middles: IntArray,
+    left_starts: IntArray,
+    values: FloatArray,
+    columns: IntArray,
+    starts: IntArray,
+    mask_columns: IntArray,
+    mask_starts: IntArray,
+    sums: FloatArray,
+    out: FloatArray,
+) -> None:
+    """Only the mask's columns of `sums` are cleared and read. The others hold leftovers."""
+    for row in range(len(left_starts) - 1):
+        begin, end = mask_starts[row], mask_starts[row + 1]
+        for place in range(begin, end):
+            sums[mask_columns[place]] = 0
+        for entry in range(left_starts[row], left_starts[row + 1]):
+            weight, first, stop = weights[entry], starts[middles[entry]], starts[middles[entry] + 1]
+            if stop - first > _SEARCH_COST * (end - begin):
+                for place in range(begin, end):
+                    column = mask_columns[place]
+                    sums[column] += weight * _look_up(values, columns, first, stop, column)
+            else:
+                for other in range(first, stop):
+                    sums[columns[other]] += weight * values[other]
+        for place in range(begin, end):
+            out[place] = sums[mask_columns[place]]
+
+
 @kernel(allocates=False)
 def _entries_at(
     values: FloatArray,
@@ -156,24 +230,32 @@ def _add_sparse_dots(
     values: FloatArray,
     columns: IntArray,
     starts: IntArray,
+    is_sorted: bool,
     targets: IntArray,
     first: int,
     scattered: FloatArray,
     out: FloatArray,
 ) -> None:
     for query in range(targets.shape[0]):
-        if query_starts[query] == query_starts[query + 1]:
+        begin, end = query_starts[query], query_starts[query + 1]
+        if begin == end:
             continue
-        for entry in range(query_starts[query], query_starts[query + 1]):
+        longest_read = _SHORT_ROW + _SEARCH_COST * (end - begin)
+        for entry in range(begin, end):
             scattered[query_columns[entry]] = query_values[entry]
         for place in range(targets.shape[1]):
             row = targets[query, place] - first
             if 0 <= row < len(starts) - 1:
-                total = np.float32(0.0)
-                for entry in range(starts[row], starts[row + 1]):
-                    total += scattered[columns[entry]] * values[entry]
+                total, start, stop = np.float32(0.0), starts[row], starts[row + 1]
+                if is_sorted and stop - start > longest_read:
+                    for entry in range(begin, end):
+                        value = _look_up(values, columns, start, stop, query_columns[entry])
+                        total += query_values[entry] * value
+                else:
+                    for entry in range(start, stop):
+                        total += scattered[columns[entry]] * values[entry]
                 out[query, place] += total
-        for entry in range(query_starts[query], query_starts[query + 1]):
+        for entry in range(begin, end):
             scattered[query_columns[entry]] = 0
 
 

@@ -15,6 +15,7 @@ from linktopics.base.sparse_rows import Operator, product
 from linktopics.base.subspace import principal_axes
 from linktopics.base.threads import Map, serial_map
 from linktopics.ranking.index.graph import WalkGraph
+from linktopics.ranking.index.products import masked_product
 from linktopics.ranking.index.rows import normalise, pattern, sums
 from linktopics.storage import fields
 
@@ -117,7 +118,7 @@ def word_lift(words: Sparse, graph: WalkGraph, map_: Map = serial_map) -> FloatA
 
     def shared(first: int) -> FloatArray:
         piece = slice(first, first + _DOCUMENTS_PER_PIECE)
-        return present[piece].multiply(mean[piece] @ present).sum(axis=0)
+        return masked_product(mean[piece], present, present[piece]).sum(axis=0)
 
     in_neighbours = np.sum(map_(shared, range(0, n, _DOCUMENTS_PER_PIECE)), axis=0, dtype=float)
     chance = np.maximum(sums(present.T), 1) / n

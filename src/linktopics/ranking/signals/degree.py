@@ -42,7 +42,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
 
 def _explain(pairs: ExplainedPairs) -> Phrases:
     """The target's links, if it has none or at least twice the mean."""
-    degrees = np.diff(pairs.theirs(lambda side: side.links.both).indptr).tolist()
+    degrees = pairs.traits(lambda side: side.links.degree)[1].astype(int).tolist()
     many = max(2 * pairs.queries.index.links.degree.mean(), 3)
 
     def phrase(target: Item, degree: int) -> Phrase | None:

@@ -10,7 +10,7 @@ from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.nearest import NEAREST
-from linktopics.ranking.index.products import narrow, top_product
+from linktopics.ranking.index.products import masked_product, multiply_rows, narrow, top_product
 from linktopics.ranking.index.profiles import Profiles, View, kept
 from linktopics.ranking.index.rows import largest, pattern, shares, sums, with_values
 
@@ -37,7 +37,7 @@ def _times(side: Profiles) -> Sparse:
     """How often each document has each phrase outside its links, on a log scale."""
     if side.optional.mentions is None:
         return _nothing(side)
-    plain = side.optional.mentions.plain(side.links.out)
+    plain = side.optional.mentions.plain(side.links.out).sorted_indices()
     return narrow(with_values(plain, np.log1p(plain.data)))
 
 
@@ -60,7 +60,7 @@ def _meanings(side: Profiles) -> dict[str, Sparse]:
     labelled, names = mentions.tally(targets, phrases), shares(mentions.names.T.tocsr()).T.tocsr()
     users = pattern(narrow(_said(side) + mentions.tally(sources, phrases)))
     means = pattern(narrow(names + labelled))
-    linking = sparse.csr_array((side.links.into @ users).multiply(means))
+    linking = masked_product(side.links.into, users, means)
     uses = sums(users.T) + 1
     is_long = np.array([" " in phrase for phrase in mentions.phrases], np.float32)
 
@@ -98,7 +98,7 @@ def mentioned(queries: Queries) -> Sparse:
 
 
 def does_mention(index: Index, sources: IntArray, targets: IntArray) -> BoolArray:
-    return sums(_said(index)[sources].multiply(_likely(index)[targets]).tocsr()) > 0
+    return sums(multiply_rows(_said(index), sources, _likely(index), targets)) > 0
 
 
 def mentioned_more_than_mentioning(index: Index) -> Sparse:
@@ -130,8 +130,8 @@ def _unweighed(queries: Queries, targets: IntArray) -> Columns:
 
 def _explain(pairs: ExplainedPairs) -> Phrases:
     """The surest phrase that the source has, or failing that the other end."""
-    ours = largest(pairs.own(_said).multiply(pairs.theirs(_likely)), 1)
-    theirs = largest(pairs.theirs(_said).multiply(pairs.own(_likely)), 1)
+    ours = largest(pairs.multiply(pairs.queries.own(_said), _likely), 1)
+    theirs = largest(pairs.multiply(pairs.queries.own(_likely), _said), 1)
     queries = [Item("document", row) for row in pairs.queries.rows[pairs.query].tolist()]
     others = pairs.named_targets()
     if pairs.direction == "in":

@@ -18,7 +18,7 @@ from linktopics.ranking.features.signal import Columns, Signal, squashed
 from linktopics.ranking.index.nearest import NEAREST
 from linktopics.ranking.index.products import top_product
 from linktopics.ranking.index.profiles import View
-from linktopics.ranking.index.rows import largest, lengths, unit_rows, with_values
+from linktopics.ranking.index.rows import largest, unit_rows, with_values
 
 
 def _links(way: str) -> View:
@@ -44,7 +44,7 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
 
 def _explain(pairs: ExplainedPairs) -> Phrases:
     """The most telling of the common neighbours: those with few links."""
-    common, own = pairs.shared(_links("both")), pairs.own(_links("both"))
+    common, degrees = pairs.shared(_links("both")), pairs.traits(lambda side: side.links.degree)[0]
     rarity = with_values(common, 1 / (1 + pairs.queries.index.links.degree[common.indices]))
 
     def phrase(target: Item, rows: list[int], count: int, has_links: bool) -> Phrase | None:
@@ -54,7 +54,7 @@ def _explain(pairs: ExplainedPairs) -> Phrases:
         return [f"neighbour{'s' * (count > 1)} in common: ", *listed("document", rows), *more]
 
     named, counts = largest(rarity, MOST_DOCUMENTS), np.diff(common.indptr).tolist()
-    return list(map(phrase, pairs.named_targets(), named, counts, lengths(own) > 0))
+    return list(map(phrase, pairs.named_targets(), named, counts, degrees > 0))
 
 
 NEIGHBOURS = Signal(_features, ("neighbours", "companions"), _explain)

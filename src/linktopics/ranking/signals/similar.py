@@ -57,9 +57,9 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
 
 def _explain(pairs: ExplainedPairs) -> Phrases:
     """The documents like the query that are linked with the target, if there are any."""
-    seeds = pairs.queries.seeds[pairs.query]
-    linked = largest(seeds.multiply(pairs.theirs(lambda side: side.links.both)), MOST_DOCUMENTS)
-    own, theirs = (lengths(get(lambda side: side.words)) for get in (pairs.own, pairs.theirs))
+    votes = pairs.multiply(pairs.queries.seeds, lambda side: side.links.both)
+    linked = largest(votes, MOST_DOCUMENTS)
+    own, theirs = pairs.traits(lambda side: lengths(side.words))
 
     def phrase(target: Item, rows: list[int], have_words: bool) -> Phrase | None:
         if rows:

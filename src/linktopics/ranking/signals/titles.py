@@ -92,9 +92,8 @@ def _features(queries: Queries, targets: IntArray) -> Columns:
 
 def _explain(pairs: ExplainedPairs) -> Phrases:
     """The words of either title that the other document uses."""
-    their_title = pairs.theirs(_title_words)
-    terms = pairs.own(_title_words).multiply(pairs.theirs(_stressed_words) + their_title)
-    terms += their_title.multiply(pairs.own(_stressed_words))
+    title, text = pairs.queries.own(_title_words), pairs.queries.own(_stressed_words)
+    terms = pairs.multiply(title, _stressed_words) + pairs.multiply(title + text, _title_words)
     return leading_words("one uses words of the other's title: ", terms)
 
 

@@ -32,6 +32,11 @@ def _topic_roots(side: Profiles) -> Sparse:
     return with_values(side.documents.topics, np.sqrt(side.documents.topics.data))
 
 
+@kept
+def _likeliest_block(side: Profiles) -> IntArray:
+    return np.array(largest(side.documents.blocks, 1))[:, 0]
+
+
 def _term(part: str, direction: str, queries: Queries, targets: IntArray) -> FloatArray:
     """R's term for the topics, the words or the blocks."""
     own = getattr(weighted(queries.index.fit, queries.documents, direction), part)
@@ -67,7 +72,7 @@ def _shared_topics(pairs: ExplainedPairs) -> Phrases:
 def _weighted_words(pairs: ExplainedPairs) -> Phrases:
     """The largest terms of τᵀ(w̄∘w̄′)."""
     own = weighted(pairs.queries.index.fit, pairs.queries.documents, pairs.direction).words
-    terms = own[pairs.query].multiply(pairs.theirs(lambda side: side.documents.words))
+    terms = pairs.multiply(own, lambda side: side.documents.words)
     return leading_words("shared words: ", terms)
 
 
@@ -76,8 +81,7 @@ def _communities(pairs: ExplainedPairs) -> Phrases:
     partition = pairs.queries.index.fit.partition
     if partition is None:
         return [None] * len(pairs.targets)
-    ends = (get(lambda side: side.documents.blocks) for get in (pairs.own, pairs.theirs))
-    own, theirs = (np.array(largest(end, 1))[:, 0] for end in ends)
+    own, theirs = (blocks.astype(int) for blocks in pairs.traits(_likeliest_block))
     joined = (partition.weight + partition.weight.T)[own, theirs] > 0
 
     def phrase(one: int, other: int, linked: bool) -> Phrase | None:

@@ -1,10 +1,13 @@
 """Training the ranking stage."""
 
+import numpy as np
+
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import single_threaded_blas
 from linktopics.corpus.references import References
 from linktopics.ranking.index.mentions import Mentions
+from linktopics.ranking.index.products import masked_product
 from linktopics.ranking.index.projection import stems_of
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, optional_inputs
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
@@ -40,5 +43,5 @@ def _if_instructive(mentions: Mentions | None, fit: LinkFit) -> Mentions | None:
     """A network can weigh mentions only if enough of the links go with one."""
     if mentions is None:
         return None
-    named = (fit.links @ mentions.names).multiply(mentions.found).count_nonzero()
+    named = np.count_nonzero(masked_product(fit.links, mentions.names, mentions.found).data)
     return mentions if named + len(mentions.labels.source) >= FEWEST_LINKS else None
