@@ -78,6 +78,10 @@ class Page:
     url: str = ""
     not_a_document: str = ""
     """What it is instead, such as "a redirect"."""
+    is_private: bool = False
+    """It is marked private or as a draft, or lies in an ignored or outside place."""
+    private_part: "Page | None" = None
+    """What its private sections hold, such as Org's COMMENT subtrees."""
 
     digest: str = ""
     """Of its source, so it is the same whatever the file's line ends and encoding."""
