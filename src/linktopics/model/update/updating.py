@@ -1,5 +1,6 @@
 """Bringing a fitted model up to date with its collection."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -11,13 +12,20 @@ from linktopics.links.patching.backlog import Backlog
 from linktopics.links.patching.patch import patched
 from linktopics.model.describe.names import Names
 from linktopics.model.fitted import FittedModel
-from linktopics.model.update.changes import Changed
+from linktopics.model.update.changes import Changed, Changes, apply_changes
 from linktopics.model.update.mentions import updated_mentions
 from linktopics.ranking.training.updating import update_ranker
 from linktopics.topics.fit import LinkFit
 
 SWEEPS = 50
 """Of a pass over the whole collection, unless a number is given."""
+
+
+def without_documents(
+    fitted: FittedModel, ids: Iterable[str], n_jobs: int | None = 1
+) -> FittedModel:
+    """A new model that has forgotten these documents, and whatever only they contributed."""
+    return updated(fitted, apply_changes(fitted, Changes(remove=list(ids))), None, n_jobs)
 
 
 def updated(
