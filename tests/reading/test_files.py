@@ -7,6 +7,8 @@ import threading
 import pytest
 
 from linktopics.reading.files import limits
+from linktopics.reading.files.input_file import InputFile
+from linktopics.reading.options import Context, Options
 
 WESTERN = "id,text\na,crème brûlée\nb,smörgåsbord\n"
 
@@ -68,9 +70,58 @@ def test_a_codec_that_is_not_for_files_is_refused(refusal, write, encoding):
     assert "is not an encoding" in refusal(write("docs.csv", WESTERN), encoding=encoding)
 
 
-def test_a_stray_byte_does_not_spoil_the_utf8_around_it(read, write):
-    result = read(write("docs.csv", WESTERN.encode() + b"c,caf\xe9\n"))
-    assert result.words == {"crème", "brûlée", "smörgåsbord", "café"}
+RUSSIAN = "Пчёлы собирают нектар с цветов клевера"
+
+
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [
+        ("a.md", ""),
+        ("a.org", ""),
+        ("a.rst", ""),
+        ("a.txt", "\ufeff"),
+        ("a.html", '<meta charset="UTF-8"><p>'),
+        ("a.html", '<meta http-equiv="Content-Type" content="text/html; charset=utf-8"><p>'),
+        ("a.xhtml", '<?xml version="1.0"?><html><p>'),
+    ],
+)
+def test_a_stray_byte_is_named_and_spoils_nothing_where_the_encoding_is_defined(
+    read, folder, name, start
+):
+    result = read(folder({name: f"{start}{RUSSIAN}\r\n\r\n".encode() + b"hive \x92 wax"}))
+    assert {"пчёлы", "клевера", "hive", "wax"} <= result.words
+    assert f"{name}: on line 3, the byte 0x92 is not utf-8" in result.said
+
+
+@pytest.mark.parametrize("name", ["docs.jsonl", "docs"])
+def test_json_that_is_not_utf8_is_refused_at_its_line(read, refusal, write, name):
+    path = write(name, '{"text": "bees"}\n{"text": "crème fraîche"}\n', "cp1252")
+    assert "row 2: the byte 0xE8 is not utf-8" in refusal(path)
+    assert read(path, encoding="cp1252").corpus.texts[1] == "crème fraîche"
+
+
+def test_a_page_that_declares_latin_1_is_read_as_browsers_read_it(read, write):
+    result = read(write("a.html", '<meta charset="iso-8859-1"><p>œuvre', "cp1252"))
+    assert result.words == {"œuvre"} and not result.findings.concerns()
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "given", "safe"),
+    [
+        ("a.md", RUSSIAN.encode(), None, True),
+        ("a.md", RUSSIAN.encode("utf-16"), None, True),
+        ("a.md", RUSSIAN.encode() + b" \x92", None, False),
+        ("a.md", RUSSIAN.encode("cp1251"), None, False),
+        ("a.md", RUSSIAN.encode("cp1251"), "cp1251", True),
+        ("a.txt", b"plain", None, True),
+        ("a.txt", RUSSIAN.encode(), None, True),
+        ("a.txt", RUSSIAN.encode("cp1251"), None, False),
+        ("a.txt", ("plain words " * 9).encode("utf-16-le"), None, False),
+    ],
+)
+def test_only_a_file_whose_encoding_is_certain_is_safe_to_write(write, name, content, given, safe):
+    file = InputFile(write(name, content), Context(Options.of(encoding=given)))
+    assert file.is_safe_to_write == safe
 
 
 @pytest.mark.parametrize("module", [gzip, bz2, lzma])

@@ -21,6 +21,7 @@ from linktopics.reading.options import Context
 
 _CHUNK = 2**20
 _HEAD = 2**16
+_SAMPLE_LEAD = 1024
 _COMPRESSION: dict[re.Pattern[bytes], Callable[..., Any]] = {
     re.compile(rb"\x1f\x8b"): gzip.open,
     re.compile(rb"BZh\d1AY"): bz2.open,
@@ -28,6 +29,7 @@ _COMPRESSION: dict[re.Pattern[bytes], Callable[..., Any]] = {
 }
 _ASCII = bytes(range(128))
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_LINE_END = re.compile(r"\r\n?|\n")
 _FENCE = re.compile(r"```\w*\s*")
 
 
@@ -51,7 +53,7 @@ class InputFile:
         context.findings.files_read.append(path)
         self._piped: bytes | None = None
         self.guess = ""
-        """What was guessed about its encoding, once it has been read as text."""
+        """What is doubtful about its encoding, once it has been read as text."""
         with self._os_errors():
             status = path.stat()
             self.size = status.st_size
@@ -81,7 +83,7 @@ class InputFile:
     @cached_property
     def head(self) -> str:
         """The start of the text, decoded well enough to tell its format."""
-        text = self.head_bytes.decode(self._head_encoding.name, "replace")
+        text = self.head_bytes.decode(self.codec, "replace")
         text = text.lstrip("\ufeff").rstrip("\0").replace("\r\n", "\n").replace("\r", "\n")
         fence = _FENCE.match(text)
         return text[fence.end() :] if fence else text
@@ -124,15 +126,20 @@ class InputFile:
 
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
-        codec = "utf-8-sig" if self._encoding == "utf-8" else self._encoding
+        """A byte that does not fit the encoding is read as U+FFFD, as editors and browsers do."""
+        self.guess = self._encoding_doubt
+        self.tell_guess()
         with self.open_bytes() as stream:
-            yield io.TextIOWrapper(stream, codec, encoding.STRAY_BYTES)
+            yield io.TextIOWrapper(stream, self.codec, "replace")
+
+    @cached_property
+    def codec(self) -> str:
+        return self._stated_codec or encoding.guessed(self._sample())
 
     @property
-    def codec(self) -> str:
-        """To write in. ASCII is part of many, so any other character is to be UTF-8."""
-        is_open = not self.given_encoding and self._sample().isascii()
-        return "utf-8" if is_open and "utf-" not in self._encoding else self._encoding
+    def is_safe_to_write(self) -> bool:
+        """Whether text may be written into it in `codec`: that is no guess, and every byte fits."""
+        return bool(self._stated_codec or self.codec == "utf-8") and not self._encoding_doubt
 
     def read_document(self) -> str:
         """The text of a file that is one document."""
@@ -161,47 +168,58 @@ class InputFile:
                 yield row, line
 
     @cached_property
-    def _head_encoding(self) -> encoding.Encoding:
-        return encoding.encoding_of(self.head_bytes, self.given_encoding)
+    def _stated_codec(self) -> str | None:
+        """What a byte-order mark, the user, the format or the document says, in that order."""
+        head, given = self.head_bytes, self.given_encoding
+        if stated := encoding.marked(head) or (given and encoding.checked_name(given)):
+            return stated
+        is_note = self._context.options.format in encoding.NOTE_FORMATS
+        if (
+            is_note
+            or self.suffix in encoding.NOTE_SUFFIXES
+            or encoding.is_strict_utf8(head, self.suffix)
+        ):
+            return "utf-8"
+        return encoding.declared(head)
 
     @cached_property
-    def _encoding(self) -> str:
-        """Settled in a pass of its own, so that a file is never read half in a wrong one."""
+    def _encoding_doubt(self) -> str:
         if self.is_binary:
             raise self.error(
                 "this is a binary file, not text. Give a folder of notes, a table or a citation "
                 "export; convert PDF and Word files to text first."
             )
-        name, guessed = self._head_encoding
-        if len(self.head_bytes) == _HEAD and self.head_bytes.isascii() and "utf-" not in name:
-            name, guessed = encoding.encoding_of(self._sample(), self.given_encoding)
-        if not self._decodes(name):
-            self.guess = f"{name}, with stray bytes as cp1252"
-        elif guessed:
-            self.guess = name
-        self.tell_guess()
-        return name
+        if not (self._stated_codec or self.codec.startswith("utf")):
+            return f"guessed {self.codec}"
+        if not (bad := self._first_bad_byte()):
+            return ""
+        line, cause = bad[0], f"the byte 0x{bad[1]:02X} is not {self.codec.removesuffix('-sig')}"
+        if not self.given_encoding and encoding.is_strict_utf8(self.head_bytes, self.suffix):
+            raise self.error(f"{cause}. Save the file as UTF-8, or give --encoding.", line)
+        return f"on line {line}, {cause}"
 
     def tell_guess(self) -> None:
         if self.guess:
-            self._context.findings.guess_encoding(f"{self} as {self.guess}")
+            self._context.findings.guess_encoding(f"{self}: {self.guess}")
 
     def _sample(self) -> bytes:
         """A long file may start with plain ASCII, which says nothing of its encoding."""
-        chunk = next((c for c in self.chunks(None) if not c.isascii()), self.head_bytes)
-        return chunk[max(0, len(chunk) - len(chunk.lstrip(_ASCII)) - 1024) :]
+        chunk = next((chunk for chunk in self.chunks(None) if not chunk.isascii()), b"")
+        start = max(0, len(chunk) - len(chunk.lstrip(_ASCII)) - _SAMPLE_LEAD)
+        return chunk[start - start % 4 :] or self.head_bytes  # On a unit of UTF-16 and UTF-32.
 
-    def _decodes(self, codec: str) -> bool:
-        decoder, clean = codecs.getincrementaldecoder(codec)(), True
+    def _first_bad_byte(self) -> tuple[int, int] | None:
+        """The line and the value of the first byte that does not fit the encoding."""
+        decoder, line = codecs.getincrementaldecoder(self.codec)(), 1
         for chunk in self.chunks(None):
             try:
-                if clean:
-                    decoder.decode(chunk, final=len(chunk) < _CHUNK)
-            except UnicodeDecodeError:
-                clean = False
+                line += decoder.decode(chunk, final=len(chunk) < _CHUNK).count("\n")
+            except UnicodeDecodeError as error:
+                before = error.object[: error.start].decode(self.codec, "replace")
+                return line + len(_LINE_END.findall(before)), error.object[error.start]
             except UnicodeError:
-                raise self.error(f"this is not {codec}. Name another --encoding.") from None
-        return clean
+                raise self.error(f"this is not {self.codec}. Name another --encoding.") from None
+        return None
 
     def chunks(self, limit: int | None) -> Iterator[bytes]:
         """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""
