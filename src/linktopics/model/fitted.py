@@ -124,7 +124,7 @@ class FittedModel:
         if (len(documents), len(tree["vocabulary"])) != fit.counts.shape:
             raise ValueError("the names do not belong to the fit")
         tokeniser = fields.optional(Tokeniser.from_tree, tree["tokeniser"])
-        return cls(
+        fitted = cls(
             fit,
             documents,
             Lexicon(fields.texts(tree["vocabulary"]), tokeniser, named=tokeniser is not None),
@@ -137,6 +137,19 @@ class FittedModel:
             origin=fields.optional(Origin.from_tree, tree["origin"], documents.ids),
             backlog=fields.optional(Backlog.from_tree, tree["backlog"], len(documents)),
         )
+        if fitted.ranker and fitted.ranker.is_outdated:
+            from linktopics.ranking.training.train import train_ranker  # Late: seldom needed.
+
+            fitted.ranker = train_ranker(
+                fit,
+                vocabulary=fitted.vocabulary,
+                titles=fitted.count_titles(fitted.titles),
+                embedded=fitted.ranker.embedded,
+                references=fitted.references,
+                mentions=fitted.ranker.mentions,
+                n_jobs=-1,
+            )
+        return fitted
 
 
 def _parameters(tree: Tree, fit: LinkFit) -> Tree:
