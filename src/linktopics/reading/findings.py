@@ -46,6 +46,12 @@ LEFT_OUT = {
     "folders": "hidden and generated folders",
     "excluded": "files that are excluded",
     "excluded_links": "links to excluded files",
+    "private": "notes marked private or as drafts, which --include-private would read",
+    "private_sections": "notes' private sections, which --include-private would read",
+    "ignored": "files and folders that ignore files name, which --include-private would read",
+    "outside": "symbolic links out of the collection, which --include-private would follow",
+    "private_links": "links to private or ignored notes",
+    "outputs": "files that linktopics wrote",
     "navigation": "lines of navigation that repeat across pages",
 }
 PRUNED = {
@@ -60,6 +66,8 @@ class Findings:
     formats: list[str] = field(default_factory=list)
     files_read: list[Path] = field(default_factory=list)
     excluded: list[Path] = field(default_factory=list)
+    private_places: list[Path] = field(default_factory=list)
+    """Ignored files and folders, and symbolic links that lead outside, whether read or not."""
     notes: list[str] = field(default_factory=list)
     """Choices that follow the documented rules: the columns used, a sibling file found."""
     warnings: list[str] = field(default_factory=list)
@@ -74,6 +82,12 @@ class Findings:
             "navigation",
             "excluded",
             "excluded_links",
+            "private",
+            "private_sections",
+            "private_links",
+            "ignored",
+            "outside",
+            "outputs",
         }
     )
     """The kinds of `left_out` that are no cause for a warning."""

@@ -61,6 +61,16 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
         context.findings.leave_out("other_files", str(path))
     if inputs and not wanted:
         _warn_if_most_are_unread(folder, unread, len(used), context)
+    if not inputs and context.findings.left_out.keys() & {"ignored", "outside"}:
+        raise file_error(
+            folder,
+            "all its documents are named by ignore files, or are symbolic links out of it. Add "
+            "--include-private to read them.",
+        )
+    if not inputs and "outputs" in context.findings.left_out:
+        raise file_error(
+            folder, "it holds only files that linktopics wrote. To read one, name that file."
+        )
     if not inputs and context.findings.excluded:
         raise file_error(folder, "all its documents are excluded. Exclude fewer.")
     if not inputs:

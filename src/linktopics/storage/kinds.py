@@ -1,5 +1,6 @@
 """Knowing our own output by its first or last bytes, so that only it is ever replaced."""
 
+import codecs
 import os
 import re
 from os import PathLike
@@ -34,12 +35,31 @@ MARKS = {
     "baseline": rb'\{"linktopics": "baseline"',
     "pyldavis": rb"PK.{28}topic_term_dists",
     # A network file can have no header, so its mark is how the strengths are written.
-    "vosviewer": rb"\A(?:id\tlabel\tdescription\tx\ty\t|\d+\t\d+\t\d+\.00\r\n)",
+    "vosviewer": rb"\A(?:id\tlabel\tdescription\tx\ty\t|\d+\t\d+\t\d+\.00\r?\n)",
     "figures": rb'\A(?:<\?xml version="1.0" encoding="utf-8"|\x89PNG).{0,1000}linktopics figure',
     "xlsx": rb"\APK.*" + WORKBOOK_COMMENT + rb"\Z",
 }
 # The header of a table of counts holds the whole vocabulary.
 _LONGEST_START = 2**22
+# What is read must not be passed over for a mere likeness, so these marks are stricter.
+_READ_MARKS = {
+    **MARKS,
+    "wikilinks": rb"# Suggested links\r?\n(?:\s*\Z|\s*## [^\n]*\n\s*- \[\[)",
+    "related": rb'\{\s*"[^\n]*?": \[\s*\{\s*"id": .{0,2000}?"score": [^{}]*"linked": ',
+}
+_ANY_OUTPUT = re.compile(b"|".join(b"(?:%b)" % mark for mark in _READ_MARKS.values()), re.DOTALL)
+_SHORT_START = 4096
+
+
+def is_output(path: Path) -> bool:
+    """Whether a file met in a collection is one that we wrote, and so is not part of it."""
+    if path.stem.lower() in ("links", "edges"):  # A user's own may look like VOSviewer's network.
+        return False
+    try:
+        ends = _ends(path, _LONGEST_START if path.suffix == ".csv" else _SHORT_START)
+    except OSError:  # Reading it will say why.
+        return False
+    return bool(_ANY_OUTPUT.match(ends.removeprefix(codecs.BOM_UTF8)))
 
 
 def kind_of(path: str | PathLike[str]) -> str | None:
@@ -55,9 +75,10 @@ def is_foreign(path: str | PathLike[str], kind: str) -> bool:
 
 
 def _ends(path: str | PathLike[str], size: int) -> bytes:
-    if not (file := Path(path).expanduser()).is_file():
+    if not os.path.isfile(file := os.path.expanduser(path)):  # noqa: PTH111, PTH113 (for speed)
         return b""
-    with file.open("rb") as stream:
-        start = stream.read(size)
+    with open(file, "rb", buffering=0) as stream:  # noqa: PTH123
+        if len(start := stream.read(size)) < size:
+            return start
         stream.seek(max(len(start), stream.seek(0, os.SEEK_END) - len(WORKBOOK_COMMENT)))
         return start + stream.read()

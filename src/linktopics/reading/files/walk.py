@@ -7,11 +7,13 @@ import unicodedata
 from collections import deque
 from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, Protocol, Self
+from typing import Any, NamedTuple, Protocol, Self
 
 from linktopics.base.errors import file_error
 from linktopics.reading.files import limits
+from linktopics.reading.files.patterns import ignore_rules
 from linktopics.reading.findings import Findings
+from linktopics.storage.kinds import is_output
 
 _NUMBER = re.compile(r"([0-9]{1,18})")
 
@@ -19,40 +21,30 @@ _NUMBER = re.compile(r"([0-9]{1,18})")
 class FolderRules(Protocol):
     """What to leave out of one folder."""
 
+    @property
+    def include_private(self) -> bool: ...
     def entering(self, folder: Path, names: Collection[str]) -> Self: ...
     def below(self, name: str) -> Self: ...
     def skips(self, name: str) -> bool: ...
+    def is_built(self, names: Collection[str]) -> bool: ...
     def excludes(self, name: str) -> bool: ...
 
 
+class _Entry(NamedTuple):
+    path: Path
+    rules: FolderRules
+    is_link: bool = False
+    depth: int = 0
+    inside: str | None = ""
+    """Its path from the root. None below a link or an ignored folder, where no rule applies."""
+
+
 def files_under(root: Path, rules: FolderRules, findings: Findings) -> list[Path]:
-    """Each file once, under its real name rather than that of a symbolic link where it can be."""
-    files: list[Path] = []
-    seen: set[object] = set()
-    # Symbolic links wait until all else is done.
-    waiting = deque([(root, False, 0, rules)])
-    while waiting:
-        path, is_link, depth, rules = waiting.popleft()
-        try:
-            status = path.stat()
-            identity = (status.st_dev, status.st_ino or path.resolve())
-            is_repeat = identity in seen and (is_link or stat.S_ISDIR(status.st_mode))
-            seen.add(identity)
-            if is_repeat or (is_link and _leads_above(path, root)):
-                findings.leave_out("files", f"{path}: a link to what is read already")
-            elif stat.S_ISREG(status.st_mode):
-                files.append(path)
-            elif stat.S_ISDIR(status.st_mode):
-                for entry, inner in _entries(path, depth, rules, findings):
-                    add = waiting.append if entry.is_symlink() else waiting.appendleft
-                    add((path / entry.name, entry.is_symlink(), depth + 1, inner))
-        except OSError as error:
-            if path == root:
-                raise file_error(
-                    root, f"it cannot be read ({error.strerror}). Check its permissions."
-                ) from error
-            findings.leave_out("files", f"{path}: {error.strerror}")
-    return sorted(files, key=natural_order)
+    """Each file once, under its real name rather than that of a symbolic link where it can be.
+
+    What is ignored or lies outside `root` is noted in `findings`, and read only if the rules say.
+    """
+    return sorted(_Walk(root, findings).files(rules), key=natural_order)
 
 
 def natural_order(path: Path) -> tuple[list[str | int], str]:
@@ -62,28 +54,85 @@ def natural_order(path: Path) -> tuple[list[str | int], str]:
     return parts, name
 
 
-def _leads_above(link: Path, root: Path) -> bool:
-    return root.resolve().is_relative_to(link.resolve())
+class _Walk:
+    def __init__(self, root: Path, findings: Findings) -> None:
+        self._root, self._findings = root, findings
+        self._real_root = root.resolve()
+        self._is_ignored = ignore_rules(self._real_root)
+        self._ignored: set[Path] = set()
 
+    def files(self, rules: FolderRules) -> Iterator[Path]:
+        seen: set[object] = set()
+        # Symbolic links wait until all else is done.
+        waiting = deque([_Entry(self._root, rules)])
+        while waiting:
+            entry = waiting.popleft()
+            path = entry.path
+            try:
+                status = path.stat()
+                identity = (status.st_dev, status.st_ino or path.resolve())
+                is_repeat = identity in seen and (entry.is_link or stat.S_ISDIR(status.st_mode))
+                seen.add(identity)
+                if is_repeat or (entry.is_link and self._real_root.is_relative_to(path.resolve())):
+                    self._findings.leave_out("files", f"{path}: a link to what is read already")
+                elif entry.is_link and not self._follows(entry):
+                    continue
+                elif stat.S_ISDIR(status.st_mode):
+                    for inner in self._entries(entry):
+                        (waiting.append if inner.is_link else waiting.appendleft)(inner)
+                elif stat.S_ISREG(status.st_mode) and is_output(path):
+                    self._findings.leave_out("outputs", str(path))
+                elif stat.S_ISREG(status.st_mode):
+                    yield path
+            except OSError as error:
+                if path == self._root:
+                    raise file_error(
+                        path, f"it cannot be read ({error.strerror}). Check its permissions."
+                    ) from error
+                self._findings.leave_out("files", f"{path}: {error.strerror}")
 
-def _entries(
-    folder: Path, depth: int, rules: FolderRules, findings: Findings
-) -> Iterator[tuple[os.DirEntry[str], FolderRules]]:
-    if depth > limits.FOLDER_NESTING:
-        raise file_error(
-            folder, f"it is over {limits.FOLDER_NESTING} folders deep. Move its files higher up."
-        )
-    with os.scandir(folder) as listing:
-        entries = {entry.name: entry for entry in listing}
-    rules = rules.entering(folder, entries)
-    for name, entry in sorted(entries.items()):
-        # `is_dir` raises for a link to itself.
-        is_folder = os.path.isdir(entry) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112
-        if rules.skips(name):
-            findings.leave_out("folders", entry.path, count=is_folder)
-        elif is_folder:
-            yield entry, rules.below(name)
-        elif rules.excludes(name):
-            findings.exclude(Path(entry))
-        else:
-            yield entry, rules
+    def _follows(self, link: _Entry) -> bool:
+        target = link.path.resolve()
+        if not target.is_relative_to(self._real_root):
+            return self._admits_private(link.path, "outside", link.rules)
+        if not self._ignored.isdisjoint((target, *target.parents)):
+            return self._admits_private(link.path, "ignored", link.rules)
+        return True
+
+    def _admits_private(self, path: Path, kind: str, rules: FolderRules) -> bool:
+        """Its name is not given as an example, since a name can itself be a secret."""
+        self._findings.private_places.append(path)
+        self._findings.leave_out(kind, count=not rules.include_private)
+        return rules.include_private
+
+    def _entries(self, parent: _Entry) -> Iterator[_Entry]:
+        folder, findings = parent.path, self._findings
+        if parent.depth > limits.FOLDER_NESTING:
+            raise file_error(
+                folder,
+                f"it is over {limits.FOLDER_NESTING} folders deep. Move its files higher up.",
+            )
+        with os.scandir(folder) as listing:
+            entries = {entry.name: entry for entry in listing}
+        if parent.depth and parent.rules.is_built(entries):
+            findings.leave_out("folders", str(folder))
+            return
+        rules = parent.rules.entering(folder, entries)
+        for name, entry in sorted(entries.items()):
+            path, is_link = folder / name, entry.is_symlink()
+            # `is_dir` raises for a link to itself.
+            is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
+            if rules.skips(name):
+                findings.leave_out("folders", entry.path, count=is_folder)
+                continue
+            inside = None if parent.inside is None else os.path.join(parent.inside, name)  # noqa: PTH118
+            if inside and self._is_ignored(inside):
+                self._ignored.add(self._real_root / inside)
+                inside = None
+                if not self._admits_private(path, "ignored", rules):
+                    continue
+            if not is_folder and rules.excludes(name):
+                findings.exclude(path)
+            else:
+                inner = rules.below(name) if is_folder else rules
+                yield _Entry(path, inner, is_link, parent.depth + 1, None if is_link else inside)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.origin import Origin
+from linktopics.corpus.privacy import with_private_column
 from linktopics.reading import settings
 from linktopics.reading.documents import Documents, Link
 from linktopics.reading.files.input_file import InputFile
@@ -30,7 +31,9 @@ from linktopics.reading.pages.readers import mediawiki
 from linktopics.reading.pages.records import checksum_of
 from linktopics.reading.pages.resolver import path_of
 from linktopics.reading.pages.texts import PageTexts
+from linktopics.reading.privacy import without_private
 from linktopics.reading.tables.cells import as_title
+from linktopics.storage.kinds import is_output
 
 Files = Sequence[tuple[str, InputFile]]
 """Each after its format."""
@@ -82,18 +85,14 @@ def link_pages(
             "give --dialect markdown."
         )
         dialects["markdown"] = FromTheTop(None, findings)
-    drafts = _drafts(pages, given, dialects, context)
-    pages = [page for page in pages if page.id not in drafts]
-    excluded = [
-        *drafts.values(),
-        *linked_to(findings.excluded, root, dialects, context, keep_source),
-    ]
-    navigation.remove_site_name([page for page in pages if page.format == "html"])
+    excluded = linked_to(findings.excluded, root, dialects, context, keep_source)
     declared = {checksum_of(page.url) for page in (*pages, *known, *excluded) if page.url}
     pages = [
         page if declared.isdisjoint(page.elsewhere) else parsed_again(page, dialects, context)
         for page in pages
     ]
+    pages = without_private(pages, known, given, root, dialects, context)
+    navigation.remove_site_name([page for page in pages if page.format == "html"])
     linked = LinkedPages(root, pages, dialects, known, excluded)
     for source, target in linked.links_to_excluded:
         findings.leave_out("excluded_links", f"{source} → {target}")
@@ -127,23 +126,11 @@ def _without_excluded(files: Files, given: Sequence[Path], root: Path, context: 
     for format_, file in files:
         if file.path in named and excludes(unread_page(file.path, root, format_).path):
             context.findings.exclude(file.path)
+        elif file.path in named and len(files) > 1 and is_output(file.path):
+            context.findings.leave_out("outputs", str(file))
         else:
             kept.append((format_, file))
     return kept
-
-
-def _drafts(
-    pages: list[Page], given: Sequence[Path], dialects: dict[str, Dialect], context: Context
-) -> dict[str, Page]:
-    """A draft that the user named is wanted, and so is any where the tool is only a guess."""
-    named, drafts = set(map(absolute, given)), {}
-    for page in pages:
-        dialect = dialects[page.format]
-        is_certain = dialect.home or dialect.name == context.options.dialect
-        if is_certain and dialect.is_draft(page) and page.file not in named:
-            context.findings.leave_out("excluded", f"{page.path}: a draft")
-            drafts[page.id] = page
-    return drafts
 
 
 def _labels(page: Page) -> Iterator[LinkLabel]:
@@ -177,6 +164,7 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
     # A note may well mention another twice, or itself.
     context.findings.usual.update(("repeated_links", "self_links"))
     records = [metadata.of_page(page.path, page.fields) for page in pages]
+    is_private = [page.is_private or page.private_part is not None for page in pages]
     return Documents(
         list(linked.pages),
         titles,
@@ -187,5 +175,5 @@ def _documents(linked: LinkedPages, context: Context) -> Documents:
         link_labels=labels,
         unchecked_links=unchecked,
         unchanged=unchanged,
-        metadata=metadata.of_collection(records, context.findings),
+        metadata=with_private_column(metadata.of_collection(records, context.findings), is_private),
     )

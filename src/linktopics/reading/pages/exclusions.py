@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading import settings
 from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.files.patterns import as_gitignore
+from linktopics.reading.files.patterns import as_gitignore, check_ignore_files
 from linktopics.reading.options import Context
 from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.files import absolute
@@ -19,6 +19,7 @@ _GENERATED = frozenset(
     {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
     | {"_build", "_site", "_sources", "_static", "_templates", "_layouts", "_includes"}
 )
+_BUILD_MARKS = ({".buildinfo"}, {".doctrees"}, {"searchindex.js", "index.html"})
 
 
 class _Rule(NamedTuple):
@@ -37,6 +38,10 @@ class Exclusions:
     tools: tuple[_Rule, ...] = ()
     generated: frozenset[str] = _GENERATED
 
+    @property
+    def include_private(self) -> bool:
+        return self.context.options.include_private
+
     @classmethod
     def above(cls, root: Path, context: Context) -> Self:
         """What `root` inherits. To name a folder is to want it, so rules against it lapse."""
@@ -52,6 +57,7 @@ class Exclusions:
     def entering(self, folder: Path, names: Collection[str]) -> Self:
         """With the rules of a folder that holds these names."""
         own, wanted = [], self.context.options.dialect
+        check_ignore_files(folder, names)
         if IGNORE_FILE in names:
             lines = InputFile(folder / IGNORE_FILE, self.context).lines()
             own.append(_Rule(matcher(lines, folder / IGNORE_FILE)))
@@ -76,13 +82,21 @@ class Exclusions:
 
     def skips(self, name: str) -> bool:
         """Whether a file or folder is hidden or generated, and so not even looked at."""
-        return name.startswith((".", "~$")) or name in self.generated
+        return is_skipped(name) or name in self.generated
+
+    def is_built(self, names: Collection[str]) -> bool:
+        """Whether a folder that holds these names is a site that Sphinx or mdBook built."""
+        return any(all(name in names for name in marks) for marks in _BUILD_MARKS)
 
     def excludes(self, name: str) -> bool:
         for excludes, prefix in (*self.own, *self.tools):
             if (verdict := excludes(unicodedata.normalize("NFC", prefix + name))) is not None:
                 return verdict
         return False
+
+
+def is_skipped(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in _GENERATED
 
 
 def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | None]:
@@ -103,9 +117,9 @@ def warn_of_unused_patterns(folders: Iterable[Path], context: Context) -> None:
     """A pattern that left nothing out of any of these folders is probably mistyped."""
     if context.options.known_ids or not context.options.exclude:
         return
-    files = list(map(absolute, context.findings.excluded))
+    files = list(map(absolute, [*context.findings.excluded, *context.findings.private_places]))
     paths = [
-        unicodedata.normalize("NFC", file.relative_to(folder).as_posix())
+        unicodedata.normalize("NFC", file.relative_to(folder).as_posix() + "/" * file.is_dir())
         for folder in set(map(absolute, folders))
         for file in files
         if file.is_relative_to(folder)
