@@ -27,7 +27,7 @@ def test_symbolic_links_are_followed_once_and_loops_end(read, folder):
     }
     for name, target in links.items():
         (root / name).symlink_to(target)
-    result = read(root)
+    result = read(root, include_private=True)
     assert result.ids == ["more/b", "z/a"] and result.left_out == {"files": 5}
 
 

@@ -74,7 +74,7 @@ class Findings:
     """Guesses, and results that look wrong."""
     left_out: dict[str, Tally] = field(default_factory=dict)
     pruned: dict[str, Tally] = field(default_factory=dict)
-    encodings: Tally = field(default_factory=lambda: Tally("files that are not clean UTF-8"))
+    encodings: Tally = field(default_factory=lambda: Tally("files"))
     usual: set[str] = field(
         default_factory=lambda: {
             "folders",
@@ -144,7 +144,7 @@ class Findings:
         return [*self.notes, *(f"Left out {tally}." for tally in usual)]
 
     def doubts(self) -> list[str]:
-        guessed = f"Guessed the encoding of {self.encodings}. If that is wrong, give --encoding."
+        guessed = f"The encoding is in doubt for {self.encodings}. Save them as UTF-8, or give --encoding."
         return [guessed, *self.warnings] if self.encodings.count else self.warnings
 
 
