@@ -144,7 +144,10 @@ class Findings:
         return [*self.notes, *(f"Left out {tally}." for tally in usual)]
 
     def doubts(self) -> list[str]:
-        guessed = f"The encoding is in doubt for {self.encodings}. Save them as UTF-8, or give --encoding."
+        guessed = (
+            f"The encoding is in doubt for {self.encodings}. Save them as UTF-8, or give "
+            "--encoding."
+        )
         return [guessed, *self.warnings] if self.encodings.count else self.warnings
 
 
