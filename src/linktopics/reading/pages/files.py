@@ -8,6 +8,7 @@ from pathlib import Path
 
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.privacy import has_private_header
 from linktopics.reading.files.input_file import InputFile, suffix_of, without_compression
 from linktopics.reading.options import Context
 from linktopics.reading.pages import records
@@ -146,6 +147,7 @@ def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -
 def _parse_alone(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
     page.source = source if keep_source else None
     page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+    page.is_private = has_private_header(source)
     PARSERS[page.format](source, page, dialect)
 
 
