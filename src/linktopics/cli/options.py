@@ -45,3 +45,10 @@ Collection = Annotated[
 BaseUrl = Annotated[
     str | None, _option("Open pages on the site at this address.", "URL", "--base-url")
 ]
+IncludePrivate = Annotated[
+    bool, typer.Option("--include-private", help="Also write the model's private documents.")
+]
+Fields = Annotated[
+    list[str] | None,
+    _option("Also write this field of front matter. May repeat.", "NAME", "--field"),
+]

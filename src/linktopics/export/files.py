@@ -26,6 +26,7 @@ from linktopics.export.workbook import write_workbook
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.trends import has_years
+from linktopics.model.public import checked_fields, public_view
 from linktopics.model.suggest.suggester import MOST_SUGGESTIONS
 from linktopics.storage.atomic import atomic_write, check_writable, write_text
 from linktopics.storage.kinds import is_foreign
@@ -51,6 +52,8 @@ def export_files(
     only: str | Iterable[str] | None = None,
     n_suggestions: int = 5,
     overwrite: bool = False,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
 ) -> list[Path]:
     """Write a fitted model's exports into `folder`, and return their paths.
 
@@ -63,6 +66,8 @@ def export_files(
         "vosviewer" its map and network files, and "figures" SVG and PNG files for a paper.
     n_suggestions : for each document.
     overwrite : whether an earlier export may be replaced. No other file ever is.
+    fields : front matter to write besides the known names, such as `tags` and `year`.
+    include_private : whether to write the documents that hold anything private.
 
     Examples
     --------
@@ -76,7 +81,14 @@ def export_files(
     ['topics.csv', 'graph.graphml']
     """
     return write_exports(
-        fitted_of(model), Path(folder), only, n_suggestions, overwrite, model.n_jobs
+        fitted_of(model),
+        Path(folder),
+        only,
+        n_suggestions,
+        overwrite,
+        model.n_jobs,
+        fields=fields,
+        include_private=include_private,
     )
 
 
@@ -87,6 +99,9 @@ def write_exports(
     n_suggestions: int,
     overwrite: bool,
     n_jobs: int | None,
+    *,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
 ) -> list[Path]:
     if only is None:
         only = [kind for kind in _FILES if kind not in _ON_REQUEST]
@@ -96,11 +111,12 @@ def write_exports(
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
     if "figures" in kinds:
         check_matplotlib()
-    folder = folder.expanduser()
+    fields = checked_fields(fitted.documents, fields)
+    fitted, folder = public_view(fitted, include_private, n_jobs), folder.expanduser()
     files = {file: kind for kind in kinds for file in _FILES[kind] if file.applies(fitted)}
     paths = {folder / file.name: kind for file, kind in files.items()}
     _prepare(folder, paths, overwrite)
-    tables = LinkTables(fitted, n_suggestions, n_jobs)
+    tables = LinkTables(fitted, n_suggestions, n_jobs, fields)
     for file in files:
         with progress.task(f"Writing {file.name}"):
             file.write(folder / file.name, tables)

@@ -15,6 +15,7 @@ from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.describe.summaries import community_records, topic_records
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout.layout import Layout, lay_out
+from linktopics.model.public import with_shared_fields
 from linktopics.model.suggest.suggesting import Suggestion, fallback, suggest_for_rows
 
 _CELLS_PER_BATCH = 200_000
@@ -25,8 +26,17 @@ _DOCUMENT_COLUMNS = (
 
 
 class LinkTables:
-    def __init__(self, fitted: FittedModel, n_suggestions: int = 5, n_jobs: int | None = 1) -> None:
-        self.fitted, self._n_suggestions, self._n_jobs = fitted, n_suggestions, n_jobs
+    def __init__(
+        self,
+        fitted: FittedModel,
+        n_suggestions: int = 5,
+        n_jobs: int | None = 1,
+        fields: Iterable[str] | None = None,
+    ) -> None:
+        """With `fields`, the tables have only that front matter and the known names."""
+        self.fitted = fitted if fields is None else with_shared_fields(fitted, fields)
+        self._whole = fitted  # Suggestions depend on other fields too, such as aliases.
+        self._n_suggestions, self._n_jobs = n_suggestions, n_jobs
 
     def topics(self) -> OutputTable:
         rows = (
@@ -103,7 +113,7 @@ class LinkTables:
             warn(message)
         rows = np.arange(len(self.fitted.ids))
         return suggest_for_rows(
-            self.fitted, rows, self._n_suggestions, unasked=True, n_jobs=self._n_jobs
+            self._whole, rows, self._n_suggestions, unasked=True, n_jobs=self._n_jobs
         )
 
     @cached_property

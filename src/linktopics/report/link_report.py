@@ -1,5 +1,6 @@
 """The report of a link topic model, cut to a size that opens quickly."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from linktopics.base.arrays import IntArray
 from linktopics.model.describe.profiles import CommunityProfiles
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout.layout import Layout, lay_out
+from linktopics.model.public import with_shared_fields
 from linktopics.model.suggest.suggester import Suggester, Suggestion
 from linktopics.model.suggest.suggesting import fallback, suggest_for_rows
 from linktopics.report import document_data as documents
@@ -42,6 +44,7 @@ def link_report(
     suggest_for: int | None = None,
     n_jobs: int | None = 1,
     notes: NoteData | None = None,
+    fields: Iterable[str] = (),
 ) -> Report:
     n, profiles = len(fitted.ids), CommunityProfiles(fitted.fit)
     prominent = documents.by_prominence(fitted.fit.labels, profiles.degrees)
@@ -50,6 +53,8 @@ def link_report(
     asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
     suggestions, missing = _suggested(fitted, asked, n_jobs)
     notes = notes or NoteData(fitted, None, None)
+    # Only now, since suggestions and addresses depend on fields such as aliases and slugs.
+    fitted = with_shared_fields(fitted, fields)
     with progress.task("Writing the report"):
         notes.place(suggestions)
         summary, layout = _summary(fitted, profiles), lay_out(fitted)

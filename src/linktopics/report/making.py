@@ -1,5 +1,6 @@
 """A report of any fitted model."""
 
+from collections.abc import Iterable
 from numbers import Integral
 from os import PathLike
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.model.fitted import KIND, FittedModel
+from linktopics.model.public import checked_fields, public_view
 from linktopics.model.word_model import SIZE_NAMES, FittedWords
 from linktopics.model.word_model_file import words_from_tree
 from linktopics.report.link_report import link_report
@@ -23,6 +25,8 @@ def make_report(
     suggest_for: int | None = None,
     base_url: str | None = None,
     folder: str | PathLike[str] | None = None,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
 ) -> Report:
     """One offline page on a fitted model.
 
@@ -38,6 +42,10 @@ def make_report(
         The address of the site that a model's pages are published on, to link each to its own.
     folder : path, optional
         Where the report will be saved. With it, each note has a relative link to its file.
+    fields : str or list of str, optional
+        Front matter to show besides the known names, such as `tags` and `year`.
+    include_private : bool, default=False
+        Whether to show the documents that hold anything private.
 
     Examples
     --------
@@ -53,7 +61,16 @@ def make_report(
         raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
     if not isinstance(model, LinkTopicModel | WordModel):
         raise _no_report(type(model).__name__)
-    return report_of(model._fitted, title, suggest_for, base_url, folder, model.n_jobs)
+    return report_of(
+        model._fitted,
+        title,
+        suggest_for,
+        base_url,
+        folder,
+        model.n_jobs,
+        fields=fields,
+        include_private=include_private,
+    )
 
 
 def open_reportable(path: Path, collection: Path | None) -> FittedModel | FittedWords:
@@ -76,11 +93,16 @@ def report_of(
     base_url: str | None,
     folder: str | PathLike[str] | None,
     n_jobs: int | None,
+    *,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
 ) -> Report:
     if isinstance(model, FittedWords):
         return word_report(model, title or "Linked words")
+    fields = checked_fields(model.documents, fields)
+    model = public_view(model, include_private, n_jobs)
     notes = NoteData(model, base_url, None if folder is None else Path(folder))
-    return link_report(model, title or "Linked topics", suggest_for, n_jobs, notes)
+    return link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields)
 
 
 def _no_report(kind: str) -> LinkTopicsError:

@@ -31,6 +31,8 @@ def export(
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace an earlier export.")
     ] = False,
+    fields: options.Fields = None,
+    include_private: options.IncludePrivate = False,
     collection: options.Collection = None,
     threads: options.Threads = -1,
     as_json: Json = False,
@@ -45,7 +47,16 @@ def export(
     if folder.suffix in _SUFFIXES and not folder.is_dir():
         raise file_error(folder, "-o takes a folder, not a file. Pick files with --only.")
     kinds = only and [kind.strip() for listed in only for kind in listed.split(",")]
-    paths = write_exports(fitted, folder, kinds or None, top, overwrite, threads)
+    paths = write_exports(
+        fitted,
+        folder,
+        kinds or None,
+        top,
+        overwrite,
+        threads,
+        fields=fields or (),
+        include_private=include_private,
+    )
     if as_json:
         print_json({"files": list(map(str, paths))})
         return

@@ -27,6 +27,8 @@ def report(
             help="Documents to suggest links for. By default all, or 2,000 of over 10,000.",
         ),
     ] = None,
+    fields: options.Fields = None,
+    include_private: options.IncludePrivate = False,
     collection: options.Collection = None,
     base_url: options.BaseUrl = None,
     threads: options.Threads = -1,
@@ -42,7 +44,16 @@ def report(
     elif output.suffix.lower() not in (".html", ".htm"):  # More likely a slip than a wish.
         check_ours(output, "report")
     check_outputs([model], output)
-    page = report_of(fitted, title or model.stem, suggest_for, base_url, output.parent, threads)
+    page = report_of(
+        fitted,
+        title or model.stem,
+        suggest_for,
+        base_url,
+        output.parent,
+        threads,
+        fields=fields or (),
+        include_private=include_private,
+    )
     page.save(output)
     size = output.expanduser().stat().st_size
     if as_json:
