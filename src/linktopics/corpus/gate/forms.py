@@ -13,6 +13,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.frame_index import FrameIndex
 from linktopics.corpus.gate.labels import column_labels, row_labels
 from linktopics.corpus.gate.matrices import as_counts
 from linktopics.corpus.text.count_rows import CountRows
@@ -30,6 +31,7 @@ class GivenDocuments(NamedTuple):
     """The words head columns, so that none being known is a mistake and not an empty text."""
     open_ended: bool = False
     """Bags of words do not show the words that come after their last one."""
+    index: FrameIndex | None = None
 
 
 def given_documents(X: Any) -> GivenDocuments:
@@ -39,12 +41,14 @@ def given_documents(X: Any) -> GivenDocuments:
         return GivenDocuments(X.ids, X.texts, as_counts(X.counts), X.vocabulary, tabular=True)
     if isinstance(X, str):
         return GivenDocuments(texts=[X])
-    ids = row_labels(X)
+    ids, index = row_labels(X), FrameIndex.of(X)
     if sparse.issparse(X) or hasattr(X, "columns") or _is_numeric(X) or not is_collection(X):
-        return GivenDocuments(ids, counts=as_counts(X), words=column_labels(X), tabular=True)
+        return GivenDocuments(ids, None, as_counts(X), column_labels(X), tabular=True, index=index)
     if isinstance(X, Mapping):
         ids, X = [str(id_) for id_ in X], X.values()
-    return _listed(list(X))._replace(ids=ids)
+    documents = list(X)
+    _refuse_missing(documents, ids)
+    return _listed(documents)._replace(ids=ids, index=index)
 
 
 def as_vocabulary(given: Any) -> list[str]:
@@ -62,6 +66,23 @@ def as_vocabulary(given: Any) -> list[str]:
 
 def _is_numeric(X: Any) -> bool:
     return getattr(getattr(X, "dtype", None), "kind", "O") in "biufc"
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, or pandas' NA or NaT."""
+    is_nan = isinstance(value, float | np.floating) and value != value
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
+
+
+def _refuse_missing(documents: list[Any], ids: list[str] | None) -> None:
+    if missing := [row for row, document in enumerate(documents) if is_missing(document)]:
+        row, others = missing[0], len(missing) - 1
+        label = f' (labelled "{ids[row]}")' if ids else ""
+        more = f", like {others:,} more" if others else ""
+        raise LinkTopicsError(
+            f"document {row}{label} is missing{more}: it is {documents[row]}. Drop such documents, "
+            'or put an empty one ("" or []) in their place. In pandas, use dropna() or fillna("").'
+        )
 
 
 def _listed(documents: list[Any]) -> GivenDocuments:

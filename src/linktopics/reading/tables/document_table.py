@@ -43,6 +43,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             text = _text(cells, layout)
             if not text and _is_filler(id_, title, cells):
                 context.findings.leave_out("rows", f"{table.name}, row {row}")
+                table.skipped.add(row)
                 continue
             _check(table, layout, row, id_, text)
             if layout.id is not None:

@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
@@ -25,6 +25,8 @@ class Table:
     header: Row | None = None
     """The row that was taken for the names, in files where it might be data after all."""
     sheet: str | None = None
+    skipped: set[int] = field(default_factory=set, compare=False)
+    """The numbers of the rows that its reader found to hold no document."""
 
     @cached_property
     def sample(self) -> list[Sequence[Any]]:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.frame_index import FrameIndex
 from linktopics.reading.tables.table import Row, Table, from_records
 
 
@@ -24,6 +25,15 @@ def documents_table(docs: Any) -> Table:
     if hasattr(docs, "to_frame"):
         docs = docs.to_frame("text")
     return _table("docs", docs, ("id", "text"))
+
+
+def frame_index(docs: Any, table: Any, ids: list[str]) -> FrameIndex | None:
+    """The frame's own label for each document that was read from it, by way of `table`."""
+    if (index := FrameIndex.of(docs)) is None:
+        return None
+    kept = [row for row in range(len(docs)) if row not in table.skipped]
+    # Where a citation export's repeats were merged, a document is no longer one row.
+    return index.take(kept) if len(kept) == len(ids) else FrameIndex(["id"], list(ids))
 
 
 def links_table(links: Any, ids: Sequence[str]) -> Table:
