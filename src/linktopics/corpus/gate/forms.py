@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import Sparse
+from linktopics.base.arrays import FloatArray, Sparse
 from linktopics.base.checks import is_collection
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.frame_index import FrameIndex
 from linktopics.corpus.gate.labels import column_labels, row_labels
@@ -49,6 +49,21 @@ def given_documents(X: Any) -> GivenDocuments:
     documents = list(X)
     _refuse_missing(documents, ids)
     return _listed(documents)._replace(ids=ids, index=index)
+
+
+def zero_where_empty(shares: FloatArray, counts: Sparse) -> FloatArray:
+    """Documents × topics, with zeros for the documents that have no known word.
+
+    Their shares would be the prior's, which look like a finding. Zeros are what scikit-learn's
+    vectorisers and NMF give, and the later steps of a pipeline accept them, as they would not NaN.
+    """
+    if len(empty := np.flatnonzero(counts.sum(axis=1) == 0)):
+        warn(
+            f"Documents with none of the model's words get a row of zeros: {len(empty):,} of "
+            f"{len(shares):,}, such as row {empty[0]}."
+        )
+        shares[empty] = 0
+    return shares
 
 
 def as_vocabulary(given: Any) -> list[str]:
