@@ -1,11 +1,12 @@
-"""Choosing documents by their metadata. A condition is parsed, never evaluated."""
+"""Choosing documents by their metadata. A condition is parsed, never evaluated.
+
+The report's filter, in metadata.js, follows the same rules, on the types that are found here.
+"""
 
 import fnmatch
-import math
 import operator
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,61 +14,136 @@ import numpy as np
 from linktopics.base.arrays import BoolArray
 from linktopics.base.checks import is_collection
 from linktopics.base.errors import LinkTopicsError
-from linktopics.corpus.table import DocumentTable, as_text
+from linktopics.corpus.table import DocumentTable, Value
 from linktopics.corpus.text.accents import unaccented
+from linktopics.corpus.values import BOOLEANS, Cell, ColumnType, Reading, distinct_cells
 
-_CONDITION = re.compile(r"\s*([^=]+?)\s*([!<>]?=)\s*([^\s=].*?)\s*", re.DOTALL)
-_LEADING_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?")
+# A name may hold < or >, so a sign with = is looked for first.
+_CONDITIONS = [
+    re.compile(rf"\s*([^=]+?)\s*({sign})\s*([^\s=].*?)\s*", re.DOTALL)
+    for sign in ("[!<>]?=", "[<>]")
+]
+_OPERATORS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ORDERED = ("number", "percentage", "date", "time")
+_NUMBER = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[-+]?\d+)?"
+_TIME = r"\d\d?:[0-5]\d(?::[0-5]\d)?"
+_DATE = rf"\d{{4}}(?:-(?:0[1-9]|1[0-2])(?:-(?:0[1-9]|[12]\d|3[01])(?:[ t](?=\d\d){_TIME})?)?)?"
+SYNTAX = {
+    "number": {"pattern": _NUMBER, "noun": "a number", "example": "1200 or 0.5"},
+    "percentage": {"pattern": f"{_NUMBER} ?%", "noun": "a percentage", "example": "12.5%"},
+    "date": {"pattern": _DATE, "noun": "a date", "example": "2024, 2024-01 or 2024-01-31"},
+    "time": {"pattern": _TIME, "noun": "a time", "example": "16:30"},
+    "boolean": {"pattern": "|".join(BOOLEANS), "noun": "yes or no", "example": "yes or no"},
+}
+"""How a condition writes a value of each kind: in one way, so that it is never ambiguous."""
+ENDS = {"date": ("0000-01-01 00:00:00", "9999-12-31 23:59:59"), "time": ("00:00:00", "23:59:59")}
+"""What completes a date or a time to its first and its last second."""
 
 
 def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolArray:
     """The documents that meet every condition.
 
-    One value of a list is enough, and an unknown value meets only `!=`. The report's filter, in
-    metadata.js, follows the same rules.
+    One value of a list is enough, and an unknown value meets only `!=`.
     """
     met = np.ones(len(documents), bool)
     for condition in conditions if is_collection(conditions) else [conditions]:
-        if not (parts := isinstance(condition, str) and _CONDITION.fullmatch(condition)):
-            raise LinkTopicsError(
-                f"{condition!r} is not a condition. Write name=value, name!=value, name>=value or "
-                "name<=value."
-            )
-        name, sign, wanted = parts.groups()
-        passes = cache(_test(sign, wanted))
-        lists = (
-            value if isinstance(value, list) else [value] for value in _column(documents, name)
-        )
-        found = [any(passes(as_text(one)) for one in own if one is not None) for own in lists]
-        met &= np.array(found, bool) != (sign == "!=")
+        given, sign, wanted = _parts(condition)
+        name, column = _column(documents, given)
+        try:
+            chosen = _cells_meeting(ColumnType.of(name, column), column, sign, wanted)
+        except LinkTopicsError as error:
+            raise LinkTopicsError(f'"{condition}" cannot be applied: {error}') from None
+        lists = (value if isinstance(value, list) else [value] for value in column)
+        met &= np.array([not chosen.isdisjoint(own) for own in lists], bool) != (sign == "!=")
     return met
 
 
-def _column(documents: DocumentTable, name: str) -> list[Any]:
+def _parts(condition: Any) -> tuple[str, ...]:
+    for pattern in _CONDITIONS if isinstance(condition, str) else ():
+        if found := pattern.fullmatch(condition):
+            return found.groups()
+    raise LinkTopicsError(
+        f"{condition!r} is not a condition. Write name=value, or use !=, <, <=, > or >=."
+    )
+
+
+def _column(documents: DocumentTable, name: str) -> tuple[str, list[Any]]:
     columns: dict[str, list[Any]] = {"id": documents.ids, "title": documents.titles}
     columns |= documents.metadata
     alike = (own for own in columns if _folded(own) == _folded(name))
     if (found := name if name in columns else next(alike, None)) is None:
         raise LinkTopicsError(f'no document has a "{name}". Use one of: {", ".join(columns)}.')
-    return columns[found]
+    return found, columns[found]
 
 
-def _test(sign: str, wanted: str) -> Callable[[str], bool]:
-    """Numbers are compared as numbers, and text without letter case or accents."""
-    text = _folded(wanted)
-    number = _number(text, whole=True)
-    if sign in (">=", "<="):
-        in_order = operator.ge if sign == ">=" else operator.le
-        if math.isnan(number):
-            return lambda value: in_order(_folded(value), text)
-        return lambda value: in_order(_number(value, whole=False), number)  # A date gives its year.
-    glob = re.compile(fnmatch.translate(text.replace("[", "[[]")))
-    return lambda value: bool(glob.match(_folded(value))) or _number(value, whole=True) == number
+def _cells_meeting(type_: ColumnType, column: list[Value], sign: str, wanted: str) -> set[Cell]:
+    """Text is compared without letter case or accents. `!=` gives the cells that are equal."""
+    text, cells = _folded(wanted), distinct_cells(column)
+    target = _target(type_.kind, text)
+    if sign not in _OPERATORS:
+        glob = re.compile(fnmatch.translate(text.replace("[", "[[]")))
+        chosen = {cell for cell in cells if glob.match(_folded(str(cell)))}
+        if target is not None:
+            return chosen | _compared(type_, operator.eq, target)
+        if chosen or type_.kind == "text" or type_.misfit is not None or re.search("[*?]", text):
+            return chosen
+    elif type_.kind == "text":
+        if kind := next((kind for kind in _ORDERED if _target(kind, text) is not None), None):
+            _refuse_misfit(kind, type_.misfit)
+        return {cell for cell in cells if _OPERATORS[sign](_folded(str(cell)), text)}
+    elif target is not None:
+        _refuse_misfit(type_.kind, type_.misfit)
+        return _compared(type_, _OPERATORS[sign], target)
+    raise LinkTopicsError(
+        '"{wanted}" is not {noun}, as the values are. Write it as {example}. For a range, give two '
+        "conditions, with >= and <=.".format(wanted=wanted, **SYNTAX[type_.kind])
+    )
 
 
-def _number(text: str, whole: bool) -> float:
-    found = (_LEADING_NUMBER.fullmatch if whole else _LEADING_NUMBER.match)(text)
-    return float(found[0]) if found else math.nan
+def _target(kind: str, text: str) -> Reading:
+    """A condition's value, or None if it is not written as one of this kind."""
+    if kind == "text" or not re.fullmatch(SYNTAX[kind]["pattern"], text, re.ASCII):
+        return None
+    if kind == "date":
+        return text.replace("t", " ")
+    if kind == "time":
+        return "0" * (text[1] == ":") + text
+    if kind == "boolean":
+        return BOOLEANS[text]
+    digits = re.sub("[,% ]", "", text)
+    return int(digits) if digits.isdecimal() and len(digits) < 40 else float(digits)
+
+
+def _compared(type_: ColumnType, holds: Callable[[Any, Any], bool], target: Reading) -> set[Cell]:
+    """A date is compared as precisely as `target` is written, so `date<=2023` takes in December."""
+    chosen, ends = set(), ENDS.get(type_.kind)
+    for cell, readings in type_.readings.items():
+        values = readings
+        if ends:
+            values = tuple((r + end[len(r) :])[: len(target)] for r in readings for end in ends)
+        answers = {holds(value, target) for value in values}
+        if len(answers) > 1 and len(readings) > 1:
+            raise LinkTopicsError(
+                f'the cell "{cell}" may mean {" or ".join(map(str, readings))}, and no other cell '
+                f"settles it. Write such cells as {SYNTAX[type_.kind]['example']}, and read them "
+                "again."
+            )
+        if len(answers) > 1 and holds is not operator.eq:
+            raise LinkTopicsError(
+                f'the cell "{cell}" is less precise than that, and may lie on either side. Give '
+                "a less precise value."
+            )
+        if all(answers):
+            chosen.add(cell)
+    return chosen
+
+
+def _refuse_misfit(kind: str, cell: Cell | None) -> None:
+    if cell is not None:
+        raise LinkTopicsError(
+            f'the cell "{cell!s:.60}" is not {SYNTAX[kind]["noun"]}. Correct or empty such cells, '
+            "or compare with = or !=."
+        )
 
 
 def _folded(text: str) -> str:

@@ -60,6 +60,7 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             id_ = "" if layout.id is None else as_id(cells[layout.id])
             if key(id_) in ("total", "totals", "sum", "grandtotal"):
                 context.findings.leave_out("rows", f"{table.name}, row {row}: {id_}")
+                table.skipped.add(row)
                 continue
             if layout.id is not None:
                 if not id_:

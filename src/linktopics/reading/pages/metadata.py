@@ -7,7 +7,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value, metadata_of
+from linktopics.corpus.values import normalised, years_of
 from linktopics.reading.findings import Findings, Tally
+from linktopics.reading.tables.names import DATE
+from linktopics.reading.tables.table import key
 
 _LISTS = {
     "tags": ("tags", "tag", "filetags"),
@@ -15,9 +18,7 @@ _LISTS = {
     "keywords": ("keywords",),
     "aliases": ("aliases", "alias"),
 }
-_DATES = ("year", "date", "created", "published", "publishdate", "pubdate")
 _TAKEN = {"title", "path", "folder", "year", *(name for names in _LISTS.values() for name in names)}
-_YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
 _DATED_NAME = re.compile(r"(?<![^\W_])(19\d\d|20\d\d)([-_./]?)(?:0[1-9]|1[0-2])\2[0-3]\d")
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?", re.ASCII)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
@@ -30,7 +31,7 @@ def of_page(path: str, fields: Mapping[str, Any]) -> dict[str, Value]:
     record: dict[str, Value] = {
         "path": path,
         "folder": posixpath.dirname(path) or ".",
-        "year": _year(path, fields),
+        "year": _plain(fields.get("year"), str),
     }
     record |= {name: listed(name, fields) for name in _LISTS}
     for name in fields:
@@ -40,13 +41,18 @@ def of_page(path: str, fields: Mapping[str, Any]) -> dict[str, Value]:
 
 
 def of_collection(records: Sequence[Mapping[str, Value]], findings: Findings) -> Metadata:
+    """The pages' records as columns. Each has one type, and the years come from the dates."""
+    records = [{**r, "year": year} for r, year in zip(records, _years(records), strict=True)]
     uses = Counter(name for record in records for name in record if name not in KNOWN_NAMES)
     rare = [name for name, _ in uses.most_common()[_MOST_NAMES:]]
     if rare:
         findings.note(f"Left out {Tally('the rarest fields of metadata', len(rare), rare)}.")
         unwanted = set(rare)
         records = [{n: v for n, v in record.items() if n not in unwanted} for record in records]
-    return metadata_of(records)
+    return {
+        name: column if name in KNOWN_NAMES else normalised(name, column)
+        for name, column in metadata_of(records).items()
+    }
 
 
 def listed(name: str, fields: Mapping[str, Any]) -> list[str]:
@@ -78,10 +84,15 @@ def _items(name: str, value: Any) -> list[str]:
     return [_WIKILINK.sub(r"\1", item).lstrip("#" * (name == "tags")) for item in items]
 
 
-def _year(path: str, fields: Mapping[str, Any]) -> int | None:
-    dates = (_YEAR.search(str(fields[name])) for name in _DATES if name in fields)
-    found = next(filter(None, dates), None) or _DATED_NAME.search(path)
-    return int(found[1]) if found else None
+def _years(records: Sequence[Mapping[str, Value]]) -> list[int | None]:
+    """From the first field that gives one, or else from a date in the path."""
+    used = dict.fromkeys(name for record in records for name in record)
+    order = ("year", *DATE)
+    names = sorted((n for n in used if key(n) in order), key=lambda n: (order.index(key(n)), n))
+    columns = [years_of([record.get(name) for record in records]) for name in names]
+    dated = (_DATED_NAME.search(str(record["path"])) for record in records)
+    columns.append([int(found[1]) if found else None for found in dated])
+    return [next(filter(None, years), None) for years in zip(*columns, strict=True)]
 
 
 def _plain(value: Any, kind: type | None) -> Value:

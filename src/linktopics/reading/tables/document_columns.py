@@ -1,8 +1,8 @@
 """Which columns of a table of documents hold the id, the title, the text and the links."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 from linktopics.reading.findings import quoted
 from linktopics.reading.options import Context
@@ -11,6 +11,9 @@ from linktopics.reading.tables.cells import as_id, as_text, is_number
 from linktopics.reading.tables.table import Table
 
 _NAMED_LIKE_AN_ID = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
+_NAMED_LIKE_LINKS = re.compile(
+    r"(?:references?|refs|(?<!back)(?<!in)(?<!incoming)links|cites)(?:ids|dois)?$"
+)
 _WORDS_IN_PROSE = 4
 _MOST_WORDS_IN_AN_ID = 10
 
@@ -34,6 +37,8 @@ def find_layout(table: Table, context: Context) -> DocumentColumns:
     if id_ is None:
         id_ = _likely_id(table, [*text, title], url)
     links = _links(table, options.links_column, url)
+    if links is None and id_ is not None and not (options.links_column or options.links_given):
+        links = _links_by_content(table, id_, [id_, title, url, *text], context)
     text = text or _unnamed_text(table, [id_, title, links, url], title, context)
     layout = DocumentColumns(id_, title, text, links, url, options.pretokenised or bool(tokens))
     context.findings.note(_description(table, layout, options.first_id or 0))
@@ -60,11 +65,22 @@ def _likely_id(table: Table, taken: Sequence[int | None], url: int | None) -> in
     named += table.find_all(names.ID)
     named = [c for c in named if c not in taken and _mean_words(table, c) < _MOST_WORDS_IN_AN_ID]
     row_names = 0 if table.keys[0] in names.ROW_NAMES else None
-    for column in (*named, *_present([row_names, table.find(["name"]), url])):
-        if len({as_id(cells[column]) for cells in table.sample} - {""}) == len(table.sample):
+    likely = [*named, *_present([row_names, table.find(["name"]), url])]
+    for column in likely:
+        if _is_unique(table.sample, column) and _is_unique((c for _, c in table.rows()), column):
             return column
     # An id column with repeats is chosen all the same, so that they are reported.
-    return next((column for column in named if table.keys[column].endswith("id")), None)
+    repeating = [column for column in named if table.keys[column].endswith("id")]
+    return next(iter(repeating + [c for c in likely if _is_unique(table.sample, c)]), None)
+
+
+def _is_unique(rows: Iterable[Sequence[Any]], column: int) -> bool:
+    seen = {""}
+    for cells in rows:
+        if (id_ := as_id(cells[column])) in seen:
+            return False
+        seen.add(id_)
+    return True
 
 
 def _url(table: Table) -> int | None:
@@ -83,6 +99,38 @@ def _links(table: Table, given: str | None, url: int | None) -> int | None:
         if not is_count and (url is None or table.keys[column] != "link"):
             return column
     return None
+
+
+def _links_by_content(
+    table: Table, id_: int, taken: Sequence[int | None], context: Context
+) -> int | None:
+    """A column whose cells are all other rows' ids, if its name says that they are links.
+
+    Under another name, such as `parent` or `cited by`, it is only pointed out.
+    """
+    sampled = [as_id(cells[id_]) for cells in table.sample]
+    ids, seen = None, set(sampled)
+    for column in (c for c in range(len(table.columns)) if c not in taken):
+        texts = [as_text(cells[column]) for cells in table.sample]
+        is_named = _NAMED_LIKE_LINKS.search(table.keys[column])
+        if not (is_named or seen & _parts(";".join(texts))):
+            continue  # Without a pass over the whole table.
+        ids = ids or {as_id(cells[id_]) for _, cells in table.rows()}
+        targets = [{text} if text and text in ids else _parts(text) for text in texts]
+        are_ids = all(own not in to and to <= ids for own, to in zip(sampled, targets, strict=True))
+        if are_ids and not _is_numeric(table, column):
+            if is_named:
+                return column
+            heading = quoted(table.columns[column])
+            context.findings.warn(
+                f"{table.name}: the cells of {heading} are all ids. If they are links from their "
+                f"rows, give --links-column {heading}."
+            )
+    return None
+
+
+def _parts(cell: str) -> set[str]:
+    return {part.strip("[]'\" ") for part in re.split("[;|,\n]", cell)} - {""}
 
 
 def _unnamed_text(

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value
+from linktopics.corpus.values import MISSING, normalised, years_of
 from linktopics.reading.findings import Findings, quoted
 from linktopics.reading.tables import names
 from linktopics.reading.tables.cells import BadCell, as_count, as_list, as_text, as_title
@@ -13,17 +14,17 @@ from linktopics.reading.tables.table import Table
 
 # A model holds no text, so a column of longer cells, on average, is not carried.
 _LONGEST = 1000
-_YEAR = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d)?(?!\d)")
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
 _FRACTION = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d)?")
-_MISSING = frozenset({"", "-", "na", "n/a", "nan", "n.d.", "none", "null"})
+_BARE_YEAR = re.compile(r"-?\d{1,4}(?:\.0+)?")
+_MAY_BE_GROUPED = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})?")
 
 
 class MetadataCollector:
     """Takes the rows of one table after another. A column's type is settled by all its cells."""
 
     def __init__(self, findings: Findings) -> None:
-        self._findings, self._size = findings, 0
+        self._findings, self._size, self._english = findings, 0, True
         self._cells: dict[str, list[Any]] = {}
         self._chosen: dict[str, int] = {}
 
@@ -35,6 +36,7 @@ class MetadataCollector:
             self._findings.note(f"The column {heading} is too long for metadata, and is not used.")
             others.remove(column)
         self._chosen = {}
+        self._english &= table.english
         for name, usual in names.METADATA.items():
             found = (
                 c for key in usual for c in (*others, id_) if c is not None and table.keys[c] == key
@@ -57,13 +59,19 @@ class MetadataCollector:
         metadata: Metadata = {}
         for name, cells in self._cells.items():
             cells += [None] * (self._size - len(cells))
-            metadata |= self._known(name, cells) if name in KNOWN_NAMES else {name: _typed(cells)}
+            if name in KNOWN_NAMES:
+                metadata |= self._known(name, cells)
+            else:
+                metadata[name] = _typed(name, cells, self._english)
         return {name: own for name, own in metadata.items() if own.count(None) < len(own)}
 
     def _known(self, name: str, cells: list[Any]) -> Metadata:
         """Where some cells do not fit the name, the column is kept as it was written too."""
         convert = _CONVERTERS.get(name, lambda cell: as_title(cell) or None)
-        values = [None if _is_missing(cell) else convert(cell) for cell in cells]
+        if name == "year":
+            values = _years(cells)
+        else:
+            values = [None if _is_missing(cell) else convert(cell) for cell in cells]
         lost = [c for c, v in zip(cells, values, strict=True) if v is None and not _is_missing(c)]
         if not lost:
             return {name: values}
@@ -71,7 +79,7 @@ class MetadataCollector:
             f"Cells that give no {name}: {len(lost):,} (such as {quoted(as_text(lost[0]))}). The "
             f'column is kept whole as "{name} as written".'
         )
-        return {name: values, f"{name} as written": _typed(cells)}
+        return {name: values, f"{name} as written": _typed(name, cells, self._english)}
 
 
 def _is_long(table: Table, column: int) -> bool:
@@ -87,27 +95,32 @@ def _unused(heading: str, taken: Collection[str]) -> str:
 
 
 def _is_missing(cell: Any) -> bool:
-    return as_text(cell).casefold() in _MISSING or as_list(cell) == []
+    return as_text(cell).casefold() in MISSING or as_list(cell) == []
 
 
-def _typed(cells: list[Any]) -> list[Value]:
-    """Numbers only if all are plain ones, so that `007` and `1.10.2` stay as they were typed."""
+def _typed(name: str, cells: list[Any], english: bool) -> list[Value]:
+    """One type for the whole column. Cells such as `007` and `1.10.2` keep it as text."""
     texts = [as_text(cell) for cell in cells]
-    filled = {text for text in set(texts) if text.casefold() not in _MISSING}
-    kinds: tuple[tuple[Callable[[str], Any], Callable[[str], Value]], ...] = (
-        (_WHOLE.fullmatch, int),
-        (lambda text: _FRACTION.fullmatch(text) and math.isfinite(float(text)), float),
-        (lambda text: text.lower() in ("true", "false"), lambda text: text.lower() == "true"),
-    )
-    listed = any(isinstance(cell, list | tuple) for cell in cells)
-    for fits, convert in kinds:
-        if filled and not listed and all(map(fits, filled)):
-            return [convert(text) if text in filled else None for text in texts]
-    distinct = {text: text or None for text in texts}  # One string for all the rows that share it.
-    return [
-        distinct[text] if as_list(cell) is None else _items(cell, "$^")
-        for cell, text in zip(cells, texts, strict=True)
-    ]
+    filled = {text for text in set(texts) if text.casefold() not in MISSING}
+    column: list[Value]
+    if any(isinstance(cell, list | tuple) for cell in cells) or not _are_plain(filled, cells):
+        distinct = {text: text or None for text in texts}  # One string for all that share it.
+        column = [
+            distinct[text] if as_list(cell) is None else _items(cell, "$^")
+            for cell, text in zip(cells, texts, strict=True)
+        ]
+    else:
+        convert = int if all(map(_WHOLE.fullmatch, filled)) else float
+        column = [convert(text) if text in filled else None for text in texts]
+    return normalised(name, column, english=english)
+
+
+def _are_plain(texts: set[str], cells: list[Any]) -> bool:
+    """Whether these are numbers as programs write them, with no doubt about a point."""
+    if not texts or not all(_FRACTION.fullmatch(t) and math.isfinite(float(t)) for t in texts):
+        return False
+    may_be_grouped = all(map(_MAY_BE_GROUPED.fullmatch, texts)) and any("." in t for t in texts)
+    return not may_be_grouped or any(isinstance(cell, float) for cell in cells)
 
 
 def _items(cell: Any, separators: str) -> list[str] | None:
@@ -118,11 +131,12 @@ def _items(cell: Any, separators: str) -> list[str] | None:
     return list(filter(None, map(as_title, named))) or None
 
 
-def _year(cell: Any) -> int | None:
-    text = as_text(cell)
-    if re.fullmatch(r"-?\d{1,4}(?:\.0+)?", text):
-        return int(float(text))
-    return int(match[1]) if (match := _YEAR.search(text)) else None
+def _years(cells: list[Any]) -> list[Value]:
+    texts = [as_text(cell) for cell in cells]
+    return [
+        int(float(text)) if _BARE_YEAR.fullmatch(text) else year
+        for text, year in zip(texts, years_of([*texts]), strict=True)
+    ]
 
 
 def _count(cell: Any) -> int | None:
@@ -149,7 +163,6 @@ def _doi(cell: Any) -> str | None:
 
 
 _CONVERTERS: dict[str, Callable[[Any], Value]] = {
-    "year": _year,
     "cited_by": _count,
     "authors": _authors,
     "keywords": _terms,

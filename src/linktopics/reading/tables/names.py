@@ -10,8 +10,8 @@ ROW_NAMES = ("", "unnamed0")
 CERTAIN_ID = _names("id docid documentid")
 ID = CERTAIN_ID + _names(
     "paperid articleid pageid noteid postid nodeid itemid recordid identifier "
-    "uid uuid guid key pmid arxivid doi slug sampleid sample document doc node filename file path "
-    "index"
+    "uid uuid guid key pmid arxivid doi paperdoi articledoi slug sampleid sample document doc "
+    "node filename file path index"
 )
 TITLE = _names(
     "title documenttitle articletitle papertitle headline heading name subject label titel titre "
@@ -54,14 +54,19 @@ BASKET = _names(
 )
 ITEM = _names("item itemname product productname itemid productid sku taxon otu species")
 QUANTITY = _names("quantity qty abundance reads")
-DATE = _names("date publicationdate published datepublished publishedat pubdate created createdat")
+DATE = _names(
+    "date publicationdate published datepublished publishedat publishedon publisheddate pubdate "
+    "publishdate created createdat createdon datecreated createddate creationdate createdtime "
+    "datum fecha"
+)
+"""When a document was written or published, and never when it was last changed."""
 METADATA = {
     "year": (*_names("year publicationyear pubyear jahr année año"), *DATE),
     "authors": _names("authors author authornames"),
     "source": _names("source journal venue sourcetitle publicationtitle"),
     "keywords": _names("keywords keyword authorkeywords"),
     "cited_by": _names("citedby citedbycount timescited citationcount numcitations citations"),
-    "doi": ("doi",),
+    "doi": _names("doi paperdoi articledoi"),
     "tags": _names("tags tag"),
     "folder": ("folder",),
     "path": ("path",),

@@ -25,6 +25,8 @@ class Table:
     header: Row | None = None
     """The row that was taken for the names, in files where it might be data after all."""
     sheet: str | None = None
+    english: bool = True
+    """Whether 1.200 has a decimal point, as it may well not between semicolons."""
     skipped: set[int] = field(default_factory=set, compare=False)
     """The numbers of the rows that its reader found to hold no document."""
 

@@ -6,6 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.reading.files import limits
@@ -35,11 +36,8 @@ def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
         grid = functools.partial(_tabbed_rows, file)
     else:
         grid = functools.partial(_quoted_rows, file, separator, _escapes(file, separator))
-    return from_grid(
-        str(file),
-        lambda: itertools.islice(grid(), 1 if hint else 0, None),
-        context,
-    )
+    table = from_grid(str(file), lambda: itertools.islice(grid(), 1 if hint else 0, None), context)
+    return replace(table, english=separator != ";")
 
 
 def has_header(file: InputFile, context: Context) -> bool:

@@ -1,4 +1,5 @@
-// A document's metadata, and conditions on it: name=value, !=, >= and <=.
+// A document's metadata, and conditions on it: name=value, !=, <, <=, > and >=.
+// The rules are those of corpus/conditions.py, which has found the type of each column.
 
 const { metadata } = documents;
 const filterAddress = (conditions) => address("documents", ...conditions);
@@ -22,36 +23,108 @@ function metadataCard(place) {
   );
 }
 
-const numberOf = (text) => (text.trim() ? Number(text) : NaN);
+const rules = documents.conditions;
+const OPERATORS = {
+  "<": (one, other) => one < other,
+  "<=": (one, other) => one <= other,
+  ">": (one, other) => one > other,
+  ">=": (one, other) => one >= other,
+};
+const equal = (one, other) => one === other;
 
-/** Numbers are compared as numbers, and text without case or accents. */
-function valueTest(sign, wanted) {
-  const [number, text] = [numberOf(wanted), folded(wanted)];
-  if (sign === ">=" || sign === "<=") {
-    const inOrder = (one, other) => (sign === ">=" ? one >= other : one <= other);
-    if (Number.isNaN(number)) return (value) => inOrder(folded(value), text);
-    // A date such as 2020-05-17 counts as its year.
-    return (value) => inOrder(parseFloat(value), number);
+/** Why a condition cannot be applied. */
+class Refusal extends Error {}
+
+const filterColumns = once(() => {
+  const cells = documents.ids.map((_, place) => [place]);
+  return [
+    ...metadata,
+    { name: "id", values: documents.ids, cells, ...rules.id },
+    { name: "title", values: cells.map(([place]) => bareTitle(place)), cells, ...rules.title },
+  ];
+});
+
+/** A condition's value, or null if it is not written as one of this kind. */
+function targetOf(kind, text) {
+  if (kind === "text" || !new RegExp(`^(?:${rules.syntax[kind].pattern})$`).test(text)) return null;
+  if (kind === "date") return text.replace("t", " ");
+  if (kind === "time") return text[1] === ":" ? `0${text}` : text;
+  return kind === "boolean" ? rules.booleans[text] : Number(text.replace(/[,% ]/g, ""));
+}
+
+/** A date is compared as precisely as the target is written. */
+function compared({ kind, values, readings }, holds, target) {
+  const completed = (reading) =>
+    rules.ends[kind]?.map((end) => (reading + end.slice(reading.length)).slice(0, target.length));
+  return values.map((value, code) => {
+    const own = readings[code] ?? [rules.ends[kind] ? value : Number(value)];
+    const extremes = own.flatMap((reading) => completed(reading) ?? reading);
+    const answers = new Set(extremes.map((one) => holds(one, target)));
+    if (answers.size > 1 && own.length > 1) {
+      const meanings = own.join(" or ");
+      throw new Refusal(`The cell “${value}” may mean ${meanings}, and no other cell settles it.`);
+    }
+    if (answers.size > 1 && holds !== equal) {
+      throw new Refusal(`The cell “${value}” is less precise than that. Give a less precise value.`);
+    }
+    return answers.has(true) && answers.size === 1;
+  });
+}
+
+function refuseMisfit(kind, cell) {
+  if (cell === null) return;
+  throw new Refusal(`The cell “${cell}” is not ${rules.syntax[kind].noun}. Compare with = or !=.`);
+}
+
+/** For each value, whether it meets the condition. != gives those that are equal. */
+function valuesMeeting(column, sign, wanted) {
+  const { kind, values, misfit } = column;
+  const plain = (value) => folded(value).trim();
+  const text = plain(wanted);
+  const [target, holds] = [targetOf(kind, text), OPERATORS[sign]];
+  if (!holds) {
+    const glob = escapedForPattern(text).replace(/(\\\*)+/g, ".*").replaceAll("\\?", ".");
+    const pattern = new RegExp(`^${glob}$`, "su");
+    const met = values.map((value) => pattern.test(plain(value)));
+    if (target !== null) return compared(column, equal, target).map((is, code) => is || met[code]);
+    if (met.includes(true) || kind === "text" || misfit !== null || /[*?]/.test(text)) return met;
+  } else if (kind === "text") {
+    const ordered = ["number", "percentage", "date", "time"];
+    const meant = ordered.find((one) => targetOf(one, text) !== null);
+    if (meant) refuseMisfit(meant, misfit);
+    return values.map((value) => holds(plain(value), text));
+  } else if (target !== null) {
+    refuseMisfit(kind, misfit);
+    return compared(column, holds, target);
   }
-  const glob = escapedForPattern(text).replace(/(\\\*)+/g, ".*").replaceAll("\\?", ".");
-  const pattern = new RegExp(`^${glob}$`, "su");
-  return (value) => pattern.test(folded(value).trim()) || numberOf(value) === number;
+  const { noun, example } = rules.syntax[kind];
+  throw new Refusal(
+    `“${wanted}” is not ${noun}, as the values are. Write it as ${example}. ` +
+      "For a range, give two conditions, with >= and <=.",
+  );
 }
 
 /** {text, holds(place)}, or {text, fault}. One value of a list is enough to meet a condition. */
 function conditionOf(text) {
-  const [, name, sign, wanted] = text.match(/^\s*(.+?)\s*([!<>]?=)\s*(.*?)\s*$/s) ?? [];
-  if (!wanted) return { text, fault: "Write name=value, name!=value, name>=value or name<=value." };
+  const split = (signs) =>
+    text.match(new RegExp(`^\\s*([^=]+?)\\s*(${signs})\\s*([^\\s=].*?)\\s*$`, "s"));
+  const [, name, sign, wanted] = split("[!<>]?=") ?? split("[<>]") ?? [];
+  if (!wanted) return { text, fault: "Write name=value, or use !=, <, <=, > or >=." };
   const column =
-    metadata.find((one) => one.name === name) ??
-    metadata.find((one) => folded(one.name).trim() === folded(name));
+    filterColumns().find((one) => one.name === name) ??
+    filterColumns().find((one) => folded(one.name).trim() === folded(name));
   if (!column) {
-    const names = metadata.map((one) => one.name).join(", ") || "none";
-    return { text, fault: `No document has a “${name}”. The names are: ${names}.` };
+    const names = filterColumns().map((one) => one.name);
+    return { text, fault: `No document has a “${name}”. The names are: ${names.join(", ")}.` };
   }
-  const met = column.values.map(valueTest(sign, wanted));
-  const holds = (place) => column.cells[place].some((code) => met[code]) !== (sign === "!=");
-  return { text, holds };
+  try {
+    const met = valuesMeeting(column, sign, wanted);
+    const holds = (place) => column.cells[place].some((code) => met[code]) !== (sign === "!=");
+    return { text, holds };
+  } catch (error) {
+    if (error instanceof Refusal) return { text, fault: error.message };
+    throw error;
+  }
 }
 
 function filterBox(conditions) {
@@ -59,7 +132,7 @@ function filterBox(conditions) {
   const faults = conditions.filter(({ fault }) => fault);
   const input = html("input", {
     "aria-label": "Add a condition",
-    placeholder: "Filter: name=value, !=, >= or <=",
+    placeholder: "Filter: name=value, !=, <, <=, > or >=",
     value: faults[0]?.text,
     list: "names",
     autocomplete: "off",
