@@ -184,7 +184,7 @@ def test_embeddings_are_aligned_and_checked():
 @pytest.mark.parametrize(
     ("X", "given", "message"),
     [
-        (["bees fly", None], {}, "document 1 is not a text"),
+        (["bees fly", None], {}, "document 1 is missing"),
         ([["bees"], [(0, 1)]], {}, "document 1 is not all tokens"),
         ([[(0, 1)], [(-1, 1)]], {}, "document 1 is not a bag of words"),
         ([[(0, 0.5)]], {}, "0.5 is not a whole number"),

@@ -14,7 +14,7 @@ METADATA = {
     "cited_by": [1200, 0, None],
     "doi": ["10.1/a", None, "10.1/c"],
     "tags": [["x", "y"], ["x"], None],
-    "Date": ["2019-04-02", "3 May 2021", None],
+    "Date": ["2019-04-02", "2021-05-03", None],
     "room": ["007", "12", None],
     "score": [1.5, 2.0, None],
     "open": [True, False, None],

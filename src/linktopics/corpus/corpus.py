@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import Sparse
+from linktopics.corpus.frame_index import FrameIndex
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
@@ -38,6 +39,7 @@ class Corpus:
 
     The rest pass from the reader to a model, and are not for callers to read or set.
 
+    frame_index : the index of the pandas frame that the documents came from.
     spare : the counts of words that were too rare, or unknown. `update` may yet take them in.
     references : every work that the records of a citation export cite, among them or not.
     link_labels : the words of each link in notes. One counts only while its link is there.
@@ -75,6 +77,7 @@ class Corpus:
     numbered: bool = False
     metadata: Metadata = field(default_factory=dict)
 
+    frame_index: FrameIndex | None = field(default=None, kw_only=True)
     spare: WordCounts | None = field(default=None, kw_only=True)
     references: References | None = field(default=None, kw_only=True)
     link_labels: list[LinkLabel] = field(default_factory=list, kw_only=True)
@@ -113,7 +116,7 @@ class Corpus:
 
     @property
     def _table(self) -> DocumentTable:
-        return DocumentTable(self.ids, self.titles, self.urls, self.metadata)
+        return DocumentTable(self.ids, self.titles, self.urls, self.metadata, self.frame_index)
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeAlias
 
+from linktopics.corpus.frame_index import FrameIndex
+
 Value: TypeAlias = str | int | float | bool | list[str] | None
 Metadata: TypeAlias = dict[str, list[Value]]
 """Name → one value a document, None where it is unknown."""
@@ -57,6 +59,8 @@ class DocumentTable:
     titles: list[str]
     urls: list[str] | None = None
     metadata: Metadata = field(default_factory=dict)
+    frame_index: FrameIndex | None = None
+    """The index of the data frame that the documents came from."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -90,6 +94,7 @@ class DocumentTable:
             chosen(self.titles),
             self.urls and chosen(self.urls),
             {name: c for name, c in columns.items() if c.count(None) < len(c)},
+            self.frame_index and self.frame_index.take(rows),
         )
 
     def followed_by(self, other: "DocumentTable") -> "DocumentTable":
@@ -104,16 +109,26 @@ class DocumentTable:
                 name: joined(self.metadata.get(name), other.metadata.get(name), None)
                 for name in self.metadata | other.metadata
             },
+            self._index_followed_by(other),
         )
+
+    def _index_followed_by(self, other: "DocumentTable") -> FrameIndex | None:
+        """Documents that came from no frame are labelled by their ids."""
+        if not (either := self.frame_index or other.frame_index):
+            return None
+        first, second = (t.frame_index.labels if t.frame_index else t.ids for t in (self, other))
+        return either._replace(labels=[*first, *second])
 
     def to_tree(self) -> dict[str, Any]:
         # Pairs, since a user's column may be named like one of the container's marks.
         metadata = list(self.metadata.items())
-        return {"ids": self.ids, "titles": self.titles, "urls": self.urls, "metadata": metadata}
+        tree = {"ids": self.ids, "titles": self.titles, "urls": self.urls, "metadata": metadata}
+        return tree | ({"frame_index": self.frame_index._asdict()} if self.frame_index else {})
 
     @classmethod
     def from_tree(cls, tree: Mapping[str, Any]) -> Self:
-        table = cls(tree["ids"], tree["titles"], tree["urls"], dict(tree["metadata"]))
+        index = FrameIndex(**tree["frame_index"]) if "frame_index" in tree else None
+        table = cls(tree["ids"], tree["titles"], tree["urls"], dict(tree["metadata"]), index)
         if fault := table.fault():
             raise ValueError(fault)
         return table
@@ -122,7 +137,8 @@ class DocumentTable:
         """What is wrong with columns that no reader of ours made."""
         texts = {"ids": self.ids, "titles": self.titles}
         texts |= {} if self.urls is None else {"urls": self.urls}
-        for name, column in (*texts.items(), *self.metadata.items()):
+        labels = [("frame_index", self.frame_index.labels)] if self.frame_index else []
+        for name, column in (*texts.items(), *self.metadata.items(), *labels):
             if not isinstance(name, str) or not isinstance(column, list):
                 return f"{name!r} is not a list under a name"
             if len(column) != len(self):

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.forms import zero_where_empty
 from linktopics.corpus.gate.training import training_corpus
 from linktopics.corpus.table import Metadata
 from linktopics.estimators.block_model import BlockModel
@@ -208,8 +209,12 @@ class LinkTopicModel(
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 
     def transform(self, X: Any) -> FloatArray:
-        """Documents × topics: the proportions of X, in any form that `fit` takes, or one text."""
-        return self._fitted.fit.infer(self._fitted.lexicon.count(X)).proportions
+        """Documents × topics: the proportions of X, in any form that `fit` takes, or one text.
+
+        A document with none of the model's words gets a row of zeros, with a warning.
+        """
+        counts = self._fitted.lexicon.count(X)
+        return zero_where_empty(self._fitted.fit.infer(counts).proportions, counts)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The held-out log-likelihood of X's words, in nats a token; higher is better.

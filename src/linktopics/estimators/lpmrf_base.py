@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.corpus.gate.forms import zero_where_empty
 from linktopics.model.word_model import FittedWords, fit_words
 from linktopics.model.word_model_file import save_words, words_from_tree
 from linktopics.storage.container import Tree
@@ -117,6 +118,10 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
     def _fitted(self) -> FittedWords:
         check_is_fitted(self)
         return self._model
+
+    def _shares(self, X: Any) -> FloatArray:
+        counts = self._fitted.counts(X)
+        return zero_where_empty(self._fitted.shares(counts, self.n_jobs), counts)
 
     def _adopt(self, model: FittedWords) -> Self:
         self._model = model

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.estimators.lpmrf_base import WordModel
 from linktopics.model.word_model import MIXTURE
@@ -79,12 +81,16 @@ class LPMRFMixture(WordModel):
         self.random_state, self.n_jobs = random_state, n_jobs
 
     def predict_proba(self, X: Any) -> FloatArray:
-        """The probability that each document of `X` came from each component."""
-        return self._fitted.shares(X, self.n_jobs)
+        """The probability that each document of `X` came from each component.
+
+        A document with none of the model's words gets a row of zeros, with a warning.
+        """
+        return self._shares(X)
 
     def predict(self, X: Any) -> IntArray:
-        """The likeliest component of each document of `X`."""
-        return self.predict_proba(X).argmax(axis=1)
+        """The likeliest component of each document of `X`, or -1 if it has no known word."""
+        probabilities = self.predict_proba(X)
+        return np.where(probabilities.any(axis=1), probabilities.argmax(axis=1), -1)
 
     def fit_predict(
         self, X: Any, y: Any = None, *, vocabulary: Any = None, client: Any = None

@@ -55,5 +55,5 @@ class LPMRFTopicModel(WordModel):
         return self._fitted.split(X, self.n_jobs)
 
     def transform(self, X: Any) -> FloatArray:
-        """Each topic's share of each document of `X`. An empty one gets the prior's mean."""
-        return self._fitted.shares(X, self.n_jobs)
+        """Each topic's share of each document of `X`. One with no known word gets zeros."""
+        return self._shares(X)

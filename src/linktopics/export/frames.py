@@ -10,10 +10,14 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.estimators.describing import fitted_of
 from linktopics.export.link_tables import TABLES, LinkTables
 from linktopics.model.fitted import FittedModel
+from linktopics.model.public import public_view
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
     """One of a model's tables as a pandas frame, with the columns of its CSV export.
+
+    If the documents came from a pandas frame or series, "documents" has its index, so a column
+    can be assigned back to it.
 
     Parameters
     ----------
@@ -43,10 +47,12 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
         for name, column in zip(reversed(header), reversed(metadata.values()), strict=False):
             if set(map(type, column)) in ({int, NoneType}, {bool, NoneType}):
                 frame[name] = pd.Series(column, dtype=object).convert_dtypes()  # Not 2021.0.
+        if fitted.documents.frame_index:
+            frame.index = fitted.documents.frame_index.to_pandas()
     return frame
 
 
-def to_pyldavis(model: Any) -> dict[str, Any]:
+def to_pyldavis(model: Any, *, include_private: bool = False) -> dict[str, Any]:
     """The arguments of `pyLDAvis.prepare`, set so that the topics keep their order.
 
     Circle 1 is topic 0. pyLDAvis's page must count from 1: from 0, it shows a word in the circle
@@ -55,6 +61,7 @@ def to_pyldavis(model: Any) -> dict[str, Any]:
     Parameters
     ----------
     model : a fitted `LinkTopicModel`.
+    include_private : whether to include the documents that hold anything private.
 
     Examples
     --------
@@ -65,7 +72,8 @@ def to_pyldavis(model: Any) -> dict[str, Any]:
     >>> to_pyldavis(model)["topic_term_dists"].shape
     (2, 6)
     """
-    return {**pyldavis_arrays(fitted_of(model)), "sort_topics": False, "start_index": 1}
+    shared = public_view(fitted_of(model), include_private, model.n_jobs)
+    return {**pyldavis_arrays(shared), "sort_topics": False, "start_index": 1}
 
 
 def pyldavis_arrays(fitted: FittedModel) -> dict[str, Any]:

@@ -3,11 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.forms import is_missing
 from linktopics.reading import detection, folders, formats, settings
 from linktopics.reading.assembly.assemble import assemble
 from linktopics.reading.assembly.links import LinkCollector
@@ -44,7 +46,8 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
         edge_lists = list(_given_links(links, documents.ids, context))
     ids = {*documents.ids, *context.options.known_ids} if edge_lists else set()
     more = ((_name(source), _links(source, ids, context)) for source in edge_lists)
-    return assemble(str(paths[0]) if paths else "docs", documents, context, more)
+    corpus = assemble(str(paths[0]) if paths else "docs", documents, context, more)
+    return replace(corpus, frame_index=objects.frame_index(docs, inputs[0].content, corpus.ids))
 
 
 def read_links(links: Any, context: Context) -> list[tuple[str, str, int]]:
@@ -77,10 +80,13 @@ def _as_paths(given: Any) -> list[Path] | None:
 
 def _are_texts(docs: Any) -> bool:
     """Strings are paths, unless most read as prose and none names a file."""
-    if not (isinstance(docs, list | tuple) and all(isinstance(item, str) for item in docs)):
+    if not isinstance(docs, list | tuple):
         return False
-    prose = sum(" " in item and not re.search(r"\.\w+$", item) for item in docs)
-    return len(docs) > 1 and 2 * prose > len(docs) and not any(map(os.path.lexists, docs))
+    given = [item for item in docs if not is_missing(item)]
+    if not all(isinstance(item, str) for item in given):
+        return False
+    prose = sum(" " in item and not re.search(r"\.\w+$", item) for item in given)
+    return len(docs) > 1 and 2 * prose > len(given) and not any(map(os.path.lexists, given))
 
 
 def _from_paths(paths: list[Path], context: Context) -> list[Input]:

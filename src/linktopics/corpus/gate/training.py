@@ -64,6 +64,7 @@ def checked_corpus(corpus: Corpus) -> Corpus:
     if references and references.cites.shape[0] != len(corpus):
         warn("Left out the references, which are of other documents. Take some with corpus[rows].")
         references = None
+    index = corpus.frame_index
     origin = corpus.origin
     if origin and not (spare and corpus.texts):  # Some of the files' words are missing.
         origin = replace(origin, records={})
@@ -78,6 +79,7 @@ def checked_corpus(corpus: Corpus) -> Corpus:
         metadata=metadata,
         spare=spare,
         references=references,
+        frame_index=index if index and len(index.labels) == len(corpus) else None,
     )
     if fault := corpus._table.fault():
         raise LinkTopicsError(f"in this corpus, {fault}. See the attributes of Corpus.")
@@ -103,9 +105,8 @@ def _corpus_of(given: GivenDocuments, words: list[str] | None) -> Corpus:
     distinct = given.ids is not None and len(set(given.ids)) == n
     ids = given.ids if given.ids and distinct else numbers(n)
     links = as_links(None, n)
-    return Corpus(
-        ids, ids, words, counts, links, tokeniser, given.texts, numbered=not distinct, spare=spare
-    )
+    corpus = Corpus(ids, ids, words, counts, links, tokeniser, given.texts, numbered=not distinct)
+    return replace(corpus, spare=spare, frame_index=given.index)
 
 
 def _named_columns(given: GivenDocuments, words: list[str] | None) -> WordCounts:
