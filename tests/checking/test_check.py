@@ -45,7 +45,7 @@ def test_each_kind_of_finding_is_listed_with_its_place(notes):
     ]
     assert cells(found["orphans"], "id") == [("Red clover",), ("old/Heap",)]
     assert cells(found["duplicates"], "id", "other") == [("old/Heap", "Compost")]
-    assert cells(found["mentions"], "id", "line", "column", "text", "target") == [
+    assert sorted(cells(found["mentions"], "id", "line", "column", "text", "target")) == [
         ("Bees", 3, 11, "compost", "Compost"),
         ("Compost", 1, 10, "heap", "old/Heap"),
         ("old/Heap", 1, 95, "bees", "Bees"),

@@ -56,4 +56,6 @@ def _read(path: Path) -> Counter[tuple[str, ...]]:
 
 
 def _key(kind: str, finding: dict[str, Any]) -> tuple[str, ...]:
-    return (kind, *(finding[name] for name in IDENTITY[kind]))
+    values = [finding[name] for name in IDENTITY[kind]]
+    # Of two duplicates, either may be the one that was asked about.
+    return (kind, *(sorted(values) if kind == "duplicates" else values))

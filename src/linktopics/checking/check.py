@@ -1,26 +1,28 @@
-"""`check`: broken links, orphans, near-duplicates and unlinked mentions."""
+"""`check`: broken and unverified links, orphans, near-duplicates and unlinked mentions."""
 
 import re
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.checking import baseline as known
-from linktopics.checking.broken import broken_links
 from linktopics.checking.duplicates import near_duplicates
+from linktopics.checking.mentions import unlinked_mentions
+from linktopics.checking.near_names import NearNames
+from linktopics.checking.verdicts import Judgement, LinkChecker, Verdict
 from linktopics.reading.options import Context, Options
 from linktopics.reading.pages import navigation
 from linktopics.reading.pages.dialects.dialect import route_of
 from linktopics.reading.pages.files import absolute, root_of
 from linktopics.reading.pages.linked_pages import LinkedPages
-from linktopics.reading.pages.markup.masked import Lines
-from linktopics.reading.pages.mentions import MentionFinder
 from linktopics.reading.pages.opening import languages_of, open_pages, whole_collection
-from linktopics.reading.pages.page import Page
+from linktopics.reading.pages.page import By, Page
+from linktopics.reading.pages.resolver import path_of
 from linktopics.storage.atomic import check_unused
 
 StrPath = str | PathLike[str]
@@ -35,6 +37,7 @@ def check(
     fail_on: str | Sequence[str] = "broken",
     dialect: str | None = None,
     exclude: str | Sequence[str] | None = None,
+    include_private: bool = False,
     encoding: str | None = None,
     language: str | Sequence[str] | None = None,
 ) -> dict[str, Any]:
@@ -48,13 +51,14 @@ def check(
     update_baseline : First write all present findings to that file.
     fail_on : The kinds of finding that set "failed": broken, orphans, duplicates, mentions, all
         or none.
-    dialect, exclude, encoding, language : As for `read_corpus`.
+    dialect, exclude, include_private, encoding, language : As for `read_corpus`.
 
     Returns
     -------
-    What `linktopics check --json` prints. "broken", "orphans", "duplicates" and "mentions" are
-    full lists, in which each "path" starts from the folder "root". "known" counts the findings
-    that the baseline holds.
+    What `linktopics check --json` prints. "broken", "unverified", "orphans", "duplicates" and
+    "mentions" are full lists, in which each "path" starts from the folder "root". A link is
+    unverified if a setting, a plugin or a template may supply its target, and never fails.
+    "links" counts the links that were judged, and "known" the findings that the baseline holds.
 
     Examples
     --------
@@ -72,10 +76,17 @@ def check(
     if update_baseline and baseline is None:
         raise LinkTopicsError("there is no baseline to update. Name it with --baseline.")
     paths = [Path(path).expanduser() for path in given]
-    options = Options.of(dialect=dialect, exclude=exclude, encoding=encoding, language=language)
+    options = Options.of(
+        dialect=dialect,
+        exclude=exclude,
+        include_private=include_private,
+        encoding=encoding,
+        language=language,
+    )
     context = Context(options)
     linked, pages = _read(paths, context)
-    lists = new = _find(linked, pages, context)
+    links = _links(linked, pages)
+    lists = new = {"broken": links[Verdict.BROKEN], **_find(linked, pages, context)}
     if baseline is not None:
         file = Path(baseline).expanduser()
         if update_baseline:
@@ -86,8 +97,10 @@ def check(
         warn(concern)
     return {
         "root": _from_here(linked.root),
-        "documents": len(pages),
+        "documents": sum(page.id in linked.pages for page in pages),
+        "links": sum(map(len, links.values())),
         **new,
+        "unverified": links[Verdict.UNVERIFIED],
         "known": sum(len(lists[kind]) - len(new[kind]) for kind in KINDS),
         "failed": any(new[kind] for kind in failing),
     }
@@ -102,11 +115,11 @@ def kinds_in(fail_on: str | Sequence[str]) -> set[str]:
 
 
 def _read(paths: list[Path], context: Context) -> tuple[LinkedPages, list[Page]]:
-    """The whole collection, and those of its pages that are at or under `paths`."""
+    """The whole collection, and those of its pages and menus that are at or under `paths`."""
     top, root = whole_collection(paths, context), root_of(paths, ())
     if top is None or [top] == list(map(absolute, paths)):
         linked = open_pages(paths, context)
-        return linked, list(linked.pages.values())
+        return linked, _everything(linked)
     # Patterns with a folder in them start from what was named.
     prefix = "".join(f"{name}/" for name in root.relative_to(top).parts)
     exclude = [
@@ -115,19 +128,51 @@ def _read(paths: list[Path], context: Context) -> tuple[LinkedPages, list[Page]]
     ]
     linked = open_pages([top], replace(context, options=replace(context.options, exclude=exclude)))
     wanted = set(map(absolute, paths))
-    pages = [p for p in linked.pages.values() if not wanted.isdisjoint((p.file, *p.file.parents))]
+    pages = [p for p in _everything(linked) if not wanted.isdisjoint((p.file, *p.file.parents))]
     if not pages and all(map(Path.is_dir, paths)):  # Such as the built site, inside its sources.
         linked = open_pages(paths, context)
-        pages = list(linked.pages.values())
+        pages = _everything(linked)
     return linked, pages
 
 
+def _everything(linked: LinkedPages) -> list[Page]:
+    return [*linked.pages.values(), *linked.navigation]
+
+
+def _links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[str, Any]]]:
+    @cache
+    def near(are_labels: bool) -> NearNames:
+        return NearNames(
+            {
+                id_: page.anchors if are_labels else (page.path, page.own_title, *page.aliases)
+                for id_, page in linked.pages.items()
+            }
+        )
+
+    def likely(source: Page, judgement: Judgement) -> str | None:
+        link, verdict, page = judgement
+        if verdict is not Verdict.BROKEN:
+            return page
+        if page and ("#" in link.target or page == source.id):  # The page is not what is wrong.
+            return None
+        return page or near(link.by is By.ANCHOR).likely(path_of(link), source.id)
+
+    checker = LinkChecker(linked)
+    found: dict[Verdict, list[dict[str, Any]]] = {verdict: [] for verdict in Verdict}
+    for page in pages:
+        for judgement in checker.judge_all(page):
+            link = judgement.link
+            place = {"id": page.id, "path": page.path, "line": link.line, "target": link.target}
+            found[judgement.verdict].append(place | {"likely": likely(page, judgement)})
+    return found
+
+
 def _find(linked: LinkedPages, pages: list[Page], context: Context) -> known.Lists:
+    documents = [page for page in pages if page.id in linked.pages]
     return {
-        "broken": list(broken_links(linked, pages)),
-        "orphans": list(_orphans(linked, pages)),
-        "duplicates": list(_duplicates(linked, pages, context)),
-        "mentions": list(_mentions(linked, pages, context)),
+        "orphans": list(_orphans(linked, documents)),
+        "duplicates": list(_duplicates(linked, documents, context)),
+        "mentions": unlinked_mentions(linked, documents, languages_of(linked, context)),
     }
 
 
@@ -135,15 +180,20 @@ def _find_all(
     linked: LinkedPages, pages: list[Page], found: known.Lists, context: Context
 ) -> known.Lists:
     """A baseline is of the whole collection, or checking one file would empty it."""
-    everything = list(linked.pages.values())
-    return found if len(pages) == len(everything) else _find(linked, everything, context)
+    if len(pages) == len(everything := _everything(linked)):
+        return found
+    broken = _links(linked, everything)[Verdict.BROKEN]
+    return {"broken": broken, **_find(linked, everything, context)}
 
 
 def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]:
-    """Pages that no other links to, apart from the one where a reader starts."""
-    reached = {link.page for p in linked.pages.values() for link in p.links if link.page != p.id}
+    """Pages that no link or menu leads to, apart from the one where a reader starts."""
+    reached = {link.page for p in _everything(linked) for link in p.links if link.page != p.id}
     for page in pages:
-        if page.id not in reached and route_of(page.path) not in ("", "Home"):
+        dialect = linked.dialects[page.format]
+        is_start = route_of(page.path) in ("", "Home") or page.routes[:1] == [""]
+        is_no_page = dialect.builds_site and not dialect.renders(page)
+        if not (page.id in reached or is_start or is_no_page or dialect.in_navigation(page)):
             links = len({link.page for link in page.links} - {None, page.id})
             yield {"id": page.id, "path": page.path, "title": page.own_title, "links": links}
 
@@ -155,7 +205,9 @@ def _duplicates(
     navigation.remove_repeats([page for page in copies if page.format == "html"], context.findings)
     for row, earlier, similarity in near_duplicates([page.text for page in copies]):
         page, other = copies[row], copies[earlier]
-        if page.id in wanted or other.id in wanted:
+        if page.id not in wanted:
+            page, other = other, page
+        if page.id in wanted:
             yield {
                 "id": page.id,
                 "path": page.path,
@@ -163,26 +215,6 @@ def _duplicates(
                 "other_path": other.path,
                 "similarity": round(similarity, 3),
             }
-
-
-def _mentions(linked: LinkedPages, pages: list[Page], context: Context) -> Iterator[dict[str, Any]]:
-    """The first mention of each page that a page does not link to."""
-    names = {id_: linked.names(id_) for id_ in linked.pages}
-    finder = MentionFinder(names, languages_of(linked, context))
-    for page in pages:
-        seen, lines, source = {link.page for link in page.links}, None, page.source or ""
-        for span, target, *_ in finder.find(page):
-            if target not in seen:
-                seen.add(target)
-                lines = lines or Lines(source)
-                yield {
-                    "id": page.id,
-                    "path": page.path,
-                    "line": lines.number(span.start),
-                    "column": lines.column(span.start),
-                    "text": source[span.start : span.end],
-                    "target": target,
-                }
 
 
 def _from_here(folder: Path) -> str:

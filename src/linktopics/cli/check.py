@@ -11,6 +11,7 @@ from linktopics.cli.terminal import Json, print_json, say
 
 _NOUNS = {
     "broken": "broken link",
+    "unverified": "unverified link",
     "orphans": "orphan",
     "duplicates": "near-duplicate",
     "mentions": "unlinked mention",
@@ -38,13 +39,15 @@ def check(
     ] = False,
     dialect: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
     exclude: Annotated[list[str] | None, typer.Option(metavar="GLOB", help="As for fit.")] = None,
+    include_private: Annotated[bool, typer.Option("--include-private", help="As for fit.")] = False,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
     language: Annotated[list[str] | None, typer.Option(metavar="CODE", help="As for fit.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find broken links, orphans, near-duplicates and unlinked mentions, with no fit.
 
-    Exits with 1 if it finds a broken link, or another kind that --fail-on names.
+    Exits with 1 if it finds a broken link, or another kind that --fail-on names. A link that a
+    setting, a plugin or a template may make work is listed as unverified, and never fails.
     """
     from linktopics.checking.check import check, kinds_in
 
@@ -55,6 +58,7 @@ def check(
         fail_on=fail_on,
         dialect=dialect,
         exclude=exclude,
+        include_private=include_private,
         encoding=encoding,
         language=language,
     )
@@ -67,7 +71,8 @@ def check(
 
 def _print(result: dict[str, Any], failing: set[str], everything: bool, github: bool) -> None:
     """What fails comes last, where a terminal leaves it in view."""
-    for kind in sorted(("mentions", "duplicates", "orphans", "broken"), key=failing.__contains__):
+    kinds = ("mentions", "duplicates", "orphans", "unverified", "broken")
+    for kind in sorted(kinds, key=failing.__contains__):
         findings = result[kind]
         shown = findings if everything or kind in failing else findings[:_SHOWN]
         for finding in shown:
@@ -92,6 +97,8 @@ def _message(kind: str, finding: dict[str, Any]) -> str:
     if kind == "broken":
         likely = f' Did you mean "{finding["likely"]}"?' if finding["likely"] else ""
         return f'broken link to "{finding["target"]}".{likely}'
+    if kind == "unverified":
+        return f'could not verify the link to "{finding["target"]}".'
     if kind == "orphans":
         return "no other page links here."
     if kind == "duplicates":

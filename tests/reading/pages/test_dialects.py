@@ -63,7 +63,8 @@ LINKS = [
     case("myst project", "a.md", "<project:b.md>", "b.md"),
     case("mdx", "a.mdx", "<Tabs x={1}>\n\n    <Link to='/docs/b'>x</Link>\n</Tabs>", "b.md"),
     case("prefix", "docs/a.md", "[x](./g/b)", "docs/01-g/02-b.md", marks=DOCUSAURUS),
-    case("id", "docs/a.md", "[x](/docs/q)", "docs/b.md", "", DOCUSAURUS, "---\nid: q\n---\n"),
+    case("id", "docs/a.md", "[x](/docs/q)", "docs/b.md", "", DOCUSAURUS,
+         "---\nid: q\n---\nword"),
     case("tab", "a.md", '===+ "T"\n\n    !!!note\n\n        [x](b.md)', "b.md"),
     case("definition", "a.md", "T\n:   x\n\n    [x](b.md)", "b.md"),
     case("own site", "docs/a.md", "[x](https://example.org/k/b/)", "docs/b.md", marks=MKDOCS),
@@ -159,9 +160,9 @@ def test_without_a_mark_an_address_starts_from_the_top_until_a_link_shows_otherw
 
 
 def test_notes_beside_a_site_are_not_read_as_its_pages(read, folder):
-    draft = "---\ndraft: true\n---\noak"
-    root = folder({**MKDOCS, "docs/a.md": draft, "docs/b.md": "elm", "mine/a.md": draft})
-    assert read(root / "docs").ids == ["b"] and read(root / "mine").ids == ["a"]
+    note = "---\ndescription: acorn\n---\noak"
+    root = folder({**MKDOCS, "docs/a.md": note, "mine/a.md": note})
+    assert read(root / "docs").words == {"oak", "acorn"} and read(root / "mine").words == {"oak"}
 
 
 def test_tags_in_a_note_join_those_of_its_front_matter(read, folder):

@@ -55,12 +55,12 @@ def test_prose_is_every_plain_word_and_nothing_else(pages, name, text):
 @pytest.mark.parametrize(
     ("name", "text", "lines"),
     [
-        ("a.md", "---\nup: '[[x]]'\n---\né\n\n[[x]]\n<a href='x'>y</a>\n[y][z]\n\n[z]: x",
+        ("a.md", "---\nup: '[[x]]'\n---\né\n\n[[x]]\n<a href='x.md'>y</a>\n[y][z]\n\n[z]: x.md",
          [2, 6, 7, 8]),
         ("pages/a.md", "- a\n\t\t- b\n\t\t\t- [[a]]", [3]),
         ("a.rst", "a\n\nb\n:doc:`x`\n\n.. toctree::\n\n   y", [4, 8]),
         ("a.org", "a\n\n[[file:x.org]]", [3]),
-        ("a.html", "<p>\n<a href='x'>y</a>\n\n<a\nhref=x>y</a>", [2, 4]),
+        ("a.html", "<p>\n<a href='x.html'>y</a>\n\n<a\nhref=x.html>y</a>", [2, 4]),
     ],
 )  # fmt: skip
 def test_a_link_knows_its_line(pages, name, text, lines):
@@ -106,7 +106,7 @@ def test_a_bar_is_escaped_in_a_table_and_no_link_follows_an_exclamation_mark(pag
 
 
 def test_a_wikilink_is_not_put_before_what_would_become_its_address(pages):
-    linked = pages({"a.md": "The hive(s)", "Hive.md": "", **VAULT})
+    linked = pages({"a.md": "The hive(a.b)", "Hive.md": "", **VAULT})
     assert linked.link_text("a", "Hive", Span(4, 8)) == "[hive](Hive.md)"
 
 

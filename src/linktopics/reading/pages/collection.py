@@ -17,11 +17,10 @@ from linktopics.reading.pages.dialects import choosing
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.dialects.unmarked import (
     FromTheTop,
-    PlainText,
     Unmarked,
     seems_to_start_from_top,
 )
-from linktopics.reading.pages.dialects.wiki import GitHubWiki, puts_labels_first
+from linktopics.reading.pages.dialects.wiki import GitHubWiki, MediaWiki, puts_labels_first
 from linktopics.reading.pages.exclusions import matcher, warn_of_unused_patterns
 from linktopics.reading.pages.files import absolute, parse_all, parsed_again, unread_page
 from linktopics.reading.pages.linked_pages import LinkedPages
@@ -52,7 +51,7 @@ def read_wiki(files: Sequence[InputFile], context: Context) -> Documents:
 def link_wiki(files: Sequence[InputFile], context: Context) -> LinkedPages:
     pages = {page.id: page for file in files for page in mediawiki.pages(file, context)}
     known = [Page(id_) for id_ in context.options.known_ids if id_ not in pages]
-    dialects: dict[str, Dialect] = {"mediawiki": PlainText(None, context.findings)}
+    dialects: dict[str, Dialect] = {"mediawiki": MediaWiki(None, context.findings)}
     return LinkedPages(absolute(files[0].path).parent, pages.values(), dialects, known)
 
 
@@ -80,9 +79,8 @@ def link_pages(
         pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
     elif is_unsure and (example := seems_to_start_from_top(pages)):
         findings.warn(
-            f"Read addresses from the top of the folder, as in an Obsidian vault: {example} could "
-            "start from there or from its note, and no other link settles it. If that is wrong, "
-            "give --dialect markdown."
+            "Read addresses from the top of the folder, as in an Obsidian vault, to suit links "
+            f"such as {example}. If that is wrong, give --dialect markdown."
         )
         dialects["markdown"] = FromTheTop(None, findings)
     excluded = linked_to(findings.excluded, root, dialects, context, keep_source)
@@ -93,13 +91,35 @@ def link_pages(
     ]
     pages = without_private(pages, known, given, root, dialects, context)
     navigation.remove_site_name([page for page in pages if page.format == "html"])
-    linked = LinkedPages(root, pages, dialects, known, excluded)
+    pages, menus, data = _sorted_out(pages, given, dialects, context)
+    linked = LinkedPages(root, pages, dialects, known, [*excluded, *data], menus)
     for source, target in linked.links_to_excluded:
         findings.leave_out("excluded_links", f"{source} → {target}")
     if linked.resolver.ambiguous.count:
         ambiguous = linked.resolver.ambiguous
         findings.warn(f"Chose the nearest note for {ambiguous}. To choose, write [[folder/name]].")
     return linked
+
+
+def _sorted_out(
+    pages: list[Page], given: Sequence[Path], dialects: dict[str, Dialect], context: Context
+) -> tuple[list[Page], list[Page], list[Page]]:
+    """The documents, the navigation files, and the text files that are only a site's data."""
+    named = set(map(absolute, given))
+    has_site = any(dialects[p.format].builds_site and dialects[p.format].renders(p) for p in pages)
+    documents, menus, data = [], [], []
+    for page in pages:
+        dialect = dialects[page.format]
+        is_data = page.format == "text" and dialect.builds_site and not dialect.renders(page)
+        if dialect.is_navigation(page):
+            context.findings.leave_out("excluded", f"{page.path}: a menu")
+            menus.append(page)
+        elif has_site and is_data and page.file not in named:
+            context.findings.leave_out("other_files", str(page.file))
+            data.append(page)
+        else:
+            documents.append(page)
+    return (documents, menus, data) if documents else (pages, [], [])
 
 
 def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Origin:

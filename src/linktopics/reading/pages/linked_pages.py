@@ -5,14 +5,23 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from linktopics.reading.pages.dialects.dialect import Dialect, Habit, route_of
 from linktopics.reading.pages.files import PARSERS, parse_source
 from linktopics.reading.pages.page import Block, By, Page, PageLink, Span
-from linktopics.reading.pages.resolver import Resolver, path_of, wants_a_page
+from linktopics.reading.pages.resolver import PAGE_SUFFIX, Resolver, path_of
 
 # In "[[hive]](s)", what follows would be read as an address.
 _FOLLOWING = re.compile(r"\([^\s()]*\)|.", re.DOTALL)
+_ATTACHMENT = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
+
+
+class Match(NamedTuple):
+    """The page that a link leads to, and the reading that found it."""
+
+    page: str
+    reading: PageLink
 
 
 class LinkedPages:
@@ -25,16 +34,21 @@ class LinkedPages:
         dialects: dict[str, Dialect],
         known: Sequence[Page] = (),
         excluded: Iterable[Page] = (),
+        navigation: Sequence[Page] = (),
     ) -> None:
-        """`known` pages can be linked to. A link to one that is `excluded` is dropped."""
+        """`known` pages can be linked to. A link to one that is `excluded` is dropped.
+
+        `navigation` files are no documents, but their links are resolved too.
+        """
+        self.navigation = navigation
         self.root, self.dialects = root, dialects
         self.pages = {page.id: page for page in pages}
         self.resolver = Resolver([*self.pages.values(), *known])
         self.has_unread_pages = any(not page.path for page in known)
         """Some `known` pages had no file, so a link that seems broken may use an alias."""
         self.links_to_excluded: list[tuple[str, str]] = []
-        self._excluded = Resolver(excluded)
-        for page in self.pages.values():
+        self._excluded = Resolver([*excluded, *navigation])
+        for page in (*self.pages.values(), *navigation):
             self._resolve(page)
 
     def names(self, id_: str) -> list[str]:
@@ -71,7 +85,7 @@ class LinkedPages:
         for text in dialect.spellings(page, self.pages[target], words, habit):
             trial = Page(page.id, page.path, page.format, page.file, routes=page.routes)
             PARSERS[page.format](f"So {text}{after} on", trial, dialect)
-            links = self._resolved(trial, trial.links)
+            links = self.resolved(trial, trial.links)
             if [(link.page, link.label or link.target) for link in links] == [(target, words)]:
                 return text.replace("|", "\\|") if span.in_table else text
         return None
@@ -85,22 +99,46 @@ class LinkedPages:
 
     def _resolve(self, page: Page) -> None:
         page.blocks = [
-            Block(block.text, self._resolved(page, block.links)) if block.links else block
+            Block(block.text, self.resolved(page, block.links)) if block.links else block
             for block in page.blocks
         ]
 
-    def _resolved(self, page: Page, links: Iterable[PageLink]) -> tuple[PageLink, ...]:
-        kept = []
+    def resolved(self, page: Page, links: Iterable[PageLink]) -> tuple[PageLink, ...]:
+        """The links that lead to documents or are broken. The rest join `page.other_links`."""
+        dialect, kept = self.dialects[page.format], list[PageLink]()
         for link in links:
-            readings = self.dialects[page.format].readings(page, link)
-            if found := _first(self.resolver, page, readings):
-                if found != page.id or "#" not in link.target:
-                    kept.append(link.completed(link.label, found))
-            elif found := _first(self._excluded, page, readings):
-                self.links_to_excluded.append((page.id, found))
-            elif readings and wants_a_page(readings[-1]):
+            if link.form in dialect.listing_forms:
+                listed = dialect.listed(page, link, self.pages.values())
+                kept += [link.completed("", other.id) for other in listed if other is not page]
+                continue
+            readings = dialect.readings(page, link)
+            found, is_document = self.follow(page, readings)
+            if found and is_document and (found.page != page.id or "#" not in link.target):
+                kept.append(link.completed(link.label, found.page, found.reading.verified))
+            elif not found and self._lacks_a_page(link, readings):
                 kept.append(link)
+            elif not readings or readings[0].by is not By.URL:
+                page.other_links.append(link)
+                if found and not is_document:
+                    self.links_to_excluded.append((page.id, found.page))
         return tuple(kept)
+
+    def follow(self, page: Page, readings: list[PageLink]) -> tuple[Match | None, bool]:
+        """The first reading that finds a page, and whether that is a document or is left out."""
+        for reading in readings:
+            for resolver in (self.resolver, self._excluded):
+                if found := resolver.find(page, reading):
+                    return Match(found, reading), resolver is self.resolver
+        return None, False
+
+    def _lacks_a_page(self, link: PageLink, readings: list[PageLink]) -> bool:
+        """Whether a link that found nothing is one that reading should report, or look up later."""
+        if not readings or readings[0].by is By.URL:
+            return False
+        path = path_of(link)
+        if link.by is not By.ANCHOR and _ATTACHMENT.search(path) and not PAGE_SUFFIX.search(path):
+            return False
+        return self.has_unread_pages or not readings[-1].optional
 
     @cached_property
     def _habits(self) -> dict[str, Habit]:
@@ -112,13 +150,6 @@ class LinkedPages:
             format_: (uses[format_].most_common(1) or [(dialect.habit, 0)])[0][0]
             for format_, dialect in self.dialects.items()
         }
-
-
-def _first(resolver: Resolver, page: Page, readings: list[PageLink]) -> str | None:
-    for reading in readings:
-        if found := resolver.find(page, reading):
-            return found
-    return None
 
 
 def _habit(link: PageLink, target: Page) -> Habit:

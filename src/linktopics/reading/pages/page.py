@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 
 class By(Enum):
-    """How a link says which page it means."""
+    """How a link names its target. Parsers give the first three, and dialects all of them."""
 
     NAME = auto()
     """A file's name, a title or an alias, as in a wikilink."""
@@ -16,6 +16,16 @@ class By(Enum):
     """A path or a URL."""
     ANCHOR = auto()
     """An id or a label that some page declares."""
+    FILE = auto()
+    """An absolute path, matched exactly."""
+    FILE_NAME = auto()
+    """The end of a file's path, or an alias, but never a title."""
+    ID = auto()
+    """A page's id or one of its redirects, matched exactly."""
+    URL = auto()
+    """An address on another site, which a page may declare as its own."""
+    ENDING = auto()
+    """An address of which only the end may match a page's path."""
 
 
 # Never changed. A frozen one is four times slower to make.
@@ -30,13 +40,17 @@ class PageLink:
     form: str = field(default="", compare=False)
     """A tool's own syntax for links, such as Hugo's "relref"."""
     optional: bool = field(default=False, compare=False)
-    """It need not lead to a page, so it is never broken."""
+    """A template, a plugin or a setting may supply its target, so it is never broken."""
     page: str | None = None
     """The id that it leads to, once resolved. None if it is broken."""
+    verified: bool = field(default=True, compare=False)
+    """False if `page` is a guess, and not where the tool's own rule leads."""
 
-    def completed(self, label: str, page: str | None = None) -> "PageLink":
+    def completed(self, label: str, page: str | None = None, verified: bool = True) -> "PageLink":
         """Several times faster than `dataclasses.replace`, and done twice for every link."""
-        return PageLink(self.target, self.by, label, self.line, self.form, self.optional, page)
+        return PageLink(
+            self.target, self.by, label, self.line, self.form, self.optional, page, verified
+        )
 
 
 class Block(NamedTuple):
@@ -66,6 +80,8 @@ class Page:
     """Absolute."""
 
     blocks: list[Block] = field(default_factory=list)
+    other_links: list[PageLink] = field(default_factory=list)
+    """Its images, and once resolved the other local links that lead to no document."""
     fields: dict[str, Any] = field(default_factory=dict)
     """Its front matter, properties or meta tags, by lower-case name."""
     title: str = ""

@@ -1,4 +1,7 @@
-"""Which page a wikilink, an address or an anchor means."""
+"""Indexes of a collection's pages by file, address, name and label.
+
+A dialect turns a link into readings, each of which is one lookup in one of these indexes.
+"""
 
 import posixpath
 import re
@@ -14,105 +17,115 @@ from linktopics.reading.findings import Tally
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.page import By, Page, PageLink
 
-_PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst|org)$", re.I)
-_OTHER_SUFFIX = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
-_ELSEWHERE = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.I)
+PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst|org)$", re.I)
+EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.I)
 _FOLDER_PAGES = ("index", "_index", "readme")
-_NEAREST_OF = 50
-_REMEMBERED = 2**15  # Links repeat, and each is tried in several ways.
-_folder_of = lru_cache(_REMEMBERED)(posixpath.dirname)
+_SERVED_AS_FOLDER = re.compile(r"(?:^|/)index(?:\.html)?$|\.html$")
+_POST_DATE = re.compile(r"^\d{4}-\d\d-\d\d-")
 _SEPARATORS = re.compile(r"[\s_-]+")
+_NEAREST_OF = 50  # Keeps the work for one link constant, however many notes share a name.
+_LONGEST_BASE_PATH = 3  # As in /project/en/v2/.
+_CACHED = 2**15  # Links repeat, and each has several readings.
 
 
 def path_of(link: PageLink) -> str:
-    """The target without its heading or query."""
+    """The decoded target, without its fragment or query."""
     return link.target if link.by is By.ANCHOR else _path(link.target, link.by is By.NAME)
 
 
-@lru_cache(_REMEMBERED)
+@lru_cache(_CACHED)
 def _path(target: str, is_name: bool) -> str:
     path = target.partition("#")[0].partition("^" if is_name else "?")[0]
     path = path if is_name else unquote(path)
     return unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
 
 
-def wants_a_page(link: PageLink) -> bool:
-    """Whether a link that leads to no page is broken, and not to another site or an attachment."""
-    if link.optional or (link.by is By.ADDRESS and _ELSEWHERE.match(link.target)):
-        return False
-    path = path_of(link)
-    is_attachment = _OTHER_SUFFIX.search(path) and not _PAGE_SUFFIX.search(path)
-    return bool(path) and (link.by is By.ANCHOR or not is_attachment)
-
-
 class Resolver:
     def __init__(self, pages: Iterable[Page]) -> None:
         self.ambiguous = Tally("links to a name that several notes share")
         self._ids: set[str] = set()
+        self._by_file: dict[str, str] = {}
         self._by_path: dict[str, str] = {}
         self._by_route: dict[str, str] = {}
         self._by_url: dict[str, str] = {}
         self._by_anchor: dict[str, str] = {}
+        self._by_redirect: dict[str, str] = {}
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._by_alias: dict[str, list[str]] = defaultdict(list)
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for page in sorted(pages, key=lambda page: page.id):
             self._add(page)
-        self._index_of = {
-            path.rpartition("/")[0]: id_
-            for name in reversed(_FOLDER_PAGES)
-            for path, id_ in self._by_path.items()
-            if path.endswith(name) and path.rpartition("/")[2] == name
-        }
 
-    def find(self, source: Page, link: PageLink) -> str | None:
+    def find(self, source: Page, reading: PageLink) -> str | None:
+        """The id of the page that one of `Dialect.readings` leads to."""
         if not self._ids:
             return None
-        if link.by is By.ANCHOR:
-            return self._by_anchor.get(link.target.casefold())
-        if link.by is By.ADDRESS and _ELSEWHERE.match(link.target):
-            return self._by_url.get(url_key(link.target))
-        if not (path := path_of(link)):
-            return None
-        if link.form == "exact":
-            return self._by_route.get(_key(path))
-        by = self._by_name if link.by is By.NAME else self._by_address
-        # Some editors allow a # in a note's name.
-        whole = self._by_name(source, link.target) if "#" in link.target else None
-        return whole or by(source, path)
+        target = reading.target
+        match reading.by:
+            case By.FILE:
+                return self._by_file.get(unicodedata.normalize("NFC", target))
+            case By.ADDRESS:
+                return self._by_route.get(_route_key(target))
+            case By.URL:
+                return self._by_url.get(url_key(target))
+            case By.ANCHOR:
+                return self._by_anchor.get(target.casefold())
+            case By.ID:
+                return target if target in self._ids else self._by_redirect.get(target)
+            case By.ENDING:
+                return self._by_address_ending(target.strip("/"))
+        return self._by_name(source, target, with_titles=reading.by is By.NAME)
 
     def _add(self, page: Page) -> None:
-        id_, parts = page.id, _key(page.id).split("/")
+        id_ = page.id
         self._ids.add(id_)
-        self._by_path.setdefault("/".join(parts), id_)
-        for start in range(len(parts)):
-            self._by_ending["/".join(parts[start:])].append(id_)
-            if parts[-1] in _FOLDER_PAGES:
-                self._by_folder["/".join(parts[start:-1])].append(id_)
-        slugs = (page.fields.get(name) for name in ("url", "slug", "permalink"))
-        for alias in {_slug(name) for name in (*page.aliases, *slugs) if isinstance(name, str)}:
+        # A page that is known only by its id is a note.
+        path = unicodedata.normalize("NFC", page.path or f"{id_}.md").casefold()
+        stem = _key(path.removesuffix(".gz"))
+        folder, _, name = stem.rpartition("/")
+        for spelling in dict.fromkeys((stem, path, id_.casefold())):
+            self._by_path.setdefault(spelling, id_)
+            for ending in endings(spelling):
+                self._by_ending[ending].append(id_)
+        file = unicodedata.normalize("NFC", page.file.as_posix()).removesuffix(".gz")
+        self._by_file.setdefault(file, id_)
+        if name in _FOLDER_PAGES:
+            # Of index and README, the index wins.
+            for index, key in (
+                (self._by_file, posixpath.dirname(file)),
+                (self._by_path, f"{folder}/"),
+            ):
+                if name != "readme" or key not in index:
+                    index[key] = id_
+            for ending in endings(folder):
+                self._by_folder[ending].append(id_)
+        declared = [page.fields.get(field) for field in ("url", "slug", "permalink")]
+        declared += [_POST_DATE.sub("", name)] if _POST_DATE.match(name) else []
+        for alias in {_slug(a) for a in (*page.aliases, *declared) if isinstance(a, str)}:
             self._by_alias[alias].append(id_)
-        for title in {_slug(parts[-1]), _slug(page.title or page.heading)} - {""}:
+        for alias in page.aliases:
+            self._by_redirect.setdefault(alias, id_)
+        for title in {_slug(name), _slug(page.title or page.heading)} - {""}:
             self._by_title[title].append(id_)
         for route in page.routes:
-            self._by_route.setdefault(_key(route), id_)
+            self._by_route.setdefault(_route_key(route), id_)
         for anchor in page.anchors:
             self._by_anchor.setdefault(anchor.casefold(), id_)
         if page.url:
             self._by_url.setdefault(url_key(page.url), id_)
 
-    def _by_name(self, source: Page, name: str) -> str | None:
+    def _by_name(self, source: Page, name: str, with_titles: bool) -> str | None:
         """A note of that name, or else a folder's own page, an alias or a title."""
         if name.startswith(("./", "../")):
-            return self._at(_join(posixpath.dirname(source.id), name))
+            return self._at(join(posixpath.dirname(source.id), name))
         name = name.strip("/")
-        key = _key(name)
+        key = name.casefold()
         namesakes = (
             self._by_ending.get(key)
-            or self._by_folder.get(key)
+            or (self._by_folder.get(key) if with_titles else None)
             or self._by_alias.get(_slug(name))
-            or self._by_title.get(_slug(name), [])
+            or (self._by_title.get(_slug(name), []) if with_titles else [])
         )
         if len(namesakes) < 2:
             return namesakes[0] if namesakes else None
@@ -123,7 +136,7 @@ class Resolver:
 
     def _nearest(self, source: str, name: str, namesakes: list[str]) -> str:
         """The path from the top, or else the shortest under the nearest folder that has one."""
-        if _key(name) in self._by_path and (found := self._at(name)):
+        if found := self._file_at(name):
             return found
         for folder in _folders_above(source):
             if found := self._file_at(folder + name):
@@ -136,48 +149,28 @@ class Resolver:
                 return min(under, key=lambda id_: id_.count("/"))
         return namesakes[0]
 
-    def _by_address(self, source: Page, path: str) -> str | None:
-        if path.startswith("/"):
-            return self._from_site_root(path.strip("/"))
-        found = self._at(_join(_folder_of(source.id), path))
-        if found or source.format != "markdown":
-            return found
-        # A browser starts from where the page is served, which may be the folder a/ for a.md.
-        found = self._at(_join(source.id, path))
-        is_served = _PAGE_SUFFIX.sub("", path) == path.removesuffix(".html")
-        for route in source.routes if is_served else ():
-            for folder in (_folder_of(route), route):
-                found = found or self._by_route.get(_key(_join(folder, path)))
-        # Obsidian, Hugo and wikis accept a bare name.
-        is_bare = not path.startswith(".") and (
-            _key(path) in self._by_ending or _key(path) in self._by_folder
-        )
-        return found or (self._by_name(source, path) if is_bare else None)
-
-    def _from_site_root(self, path: str) -> str | None:
-        """The site's root may lie above or below the folder that was read."""
-        if found := self._served_at(path):
-            return found
-        endings = self._by_ending.get(_key(path)) or self._by_folder.get(_key(path))
-        for candidates in (self._by_alias.get(_slug(path)), endings):
-            if candidates and len(candidates) == 1:
-                return candidates[0]
-        parts = path.split("/")
-        shorter = (self._served_at("/".join(parts[n:])) for n in range(1, min(len(parts), 4)))
-        slugs = self._by_alias.get(_slug(parts[-1]), [])
-        return next(filter(None, shorter), slugs[0] if len(slugs) == 1 else None)
-
-    def _served_at(self, path: str) -> str | None:
-        return self._by_route.get(_key(path)) or self._at(path)
+    def _by_address_ending(self, address: str) -> str | None:
+        """The one page whose path or slug ends like an address whose routing is not known."""
+        key = _key(address)
+        for ids in (
+            self._by_alias.get(_slug(key)),
+            self._by_ending.get(key),
+            self._by_folder.get(key),
+        ):
+            if ids and len(ids) == 1:
+                return ids[0]
+        for ending in endings(key)[: _LONGEST_BASE_PATH + 1]:
+            if found := self._by_route.get(_route_key(ending)) or self._at(ending):
+                return found
+        slugs = self._by_alias.get(_slug(posixpath.basename(key)), [])
+        return slugs[0] if len(slugs) == 1 else None
 
     def _at(self, path: str) -> str | None:
-        """The page at a path, or the index of that folder."""
-        return self._file_at(path) or self._index_of.get(_key(path))
+        """The page at a path from the top, or the index of that folder."""
+        return self._file_at(path) or self._by_path.get(f"{path.casefold()}/")
 
     def _file_at(self, path: str) -> str | None:
-        """Spelled exactly so, if there is one."""
-        exact = path if path in self._ids else _PAGE_SUFFIX.sub("", path)
-        return exact if exact in self._ids else self._by_path.get(_key(path))
+        return path if path in self._ids else self._by_path.get(path.casefold())
 
 
 def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None]:
@@ -189,28 +182,39 @@ def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None
         pages.append(Page(id_, title=documents.titles[row], aliases=aliases, fields=fields))
     find = Resolver(pages).find
     return lambda source, name: find(
-        Page(source), PageLink(name, By.ADDRESS if name.startswith("/") else By.NAME)
+        Page(source), PageLink(name, By.ENDING if name.startswith("/") else By.NAME)
     )
 
 
-@lru_cache(_REMEMBERED)
-def _key(path: str) -> str:
-    return unicodedata.normalize("NFC", _PAGE_SUFFIX.sub("", path.strip("/")).casefold())
+def endings(path: str) -> list[str]:
+    """`a/b/c`, `b/c` and `c`."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-@lru_cache(_REMEMBERED)
-def _slug(name: str) -> str:
-    return _SEPARATORS.sub("-", _key(name))
+@lru_cache(_CACHED)
+def join(folder: str, path: str) -> str:
+    joined = posixpath.normpath(posixpath.join(folder, path))
+    return "" if joined == "." else joined
 
 
 def url_key(url: str) -> str:
     return re.sub(r"^(?:https?:)?//|/?(?:index\.html)?(?:#.*)?$", "", url)
 
 
-@lru_cache(_REMEMBERED)
-def _join(folder: str, path: str) -> str:
-    joined = posixpath.normpath(posixpath.join(folder, path))
-    return "" if joined == "." else joined
+@lru_cache(_CACHED)
+def _key(path: str) -> str:
+    return unicodedata.normalize("NFC", PAGE_SUFFIX.sub("", path.strip("/")).casefold())
+
+
+@lru_cache(_CACHED)
+def _route_key(route: str) -> str:
+    return _SERVED_AS_FOLDER.sub("", unicodedata.normalize("NFC", route.strip("/").casefold()))
+
+
+@lru_cache(_CACHED)
+def _slug(name: str) -> str:
+    return _SEPARATORS.sub("-", unicodedata.normalize("NFC", name.strip("/").casefold()))
 
 
 def _folders_above(id_: str) -> Iterator[str]:

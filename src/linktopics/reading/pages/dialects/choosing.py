@@ -1,4 +1,4 @@
-"""Which tool a collection belongs to: as given, by its marks, or by the look of its files."""
+"""Which tool a collection belongs to: as given, or by its configuration file."""
 
 import os
 from collections.abc import Container, Iterator, Sequence
@@ -11,11 +11,13 @@ from linktopics.reading.pages.dialects.docusaurus import Docusaurus
 from linktopics.reading.pages.dialects.hugo import Hugo
 from linktopics.reading.pages.dialects.jekyll import Jekyll
 from linktopics.reading.pages.dialects.logseq import Logseq
+from linktopics.reading.pages.dialects.mdbook import MdBook
 from linktopics.reading.pages.dialects.mkdocs import MkDocs
 from linktopics.reading.pages.dialects.myst import Myst
 from linktopics.reading.pages.dialects.notion import Notion
 from linktopics.reading.pages.dialects.obsidian import Obsidian
 from linktopics.reading.pages.dialects.org_roam import OrgRoam
+from linktopics.reading.pages.dialects.site import Quarto, Starlight, VitePress
 from linktopics.reading.pages.dialects.sphinx import Sphinx
 from linktopics.reading.pages.dialects.unmarked import PlainText, Unmarked
 from linktopics.reading.pages.dialects.wiki import Dendron, GitHubWiki
@@ -24,8 +26,8 @@ from linktopics.reading.pages.dialects.wiki import Dendron, GitHubWiki
 DIALECTS: dict[str, type[Dialect]] = {
     kind.name: kind
     for kind in (
-        *(Logseq, Dendron, MkDocs, Docusaurus, Hugo, Sphinx, Myst, Obsidian, Jekyll, GitHubWiki),
-        *(Notion, OrgRoam, Unmarked),
+        *(Logseq, Dendron, MkDocs, Docusaurus, Hugo, MdBook, Quarto, Starlight, VitePress),
+        *(Sphinx, Myst, Obsidian, Jekyll, GitHubWiki, Notion, OrgRoam, Unmarked),
     )
 }
 _BY_DEFAULT = {"markdown": Unmarked, "org": OrgRoam, "rst": Sphinx}
@@ -55,8 +57,10 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
     if (given := context.options.dialect) is not None and given not in DIALECTS:
         raise LinkTopicsError(f'There is no dialect "{given}". Use one of: {", ".join(DIALECTS)}.')
     kinds = [kind for kind in DIALECTS.values() if format_ in kind.formats]
-    if not kinds:
-        return PlainText(None, context.findings)
+    if not kinds:  # HTML and text go by the rules of the site or vault that they lie in.
+        kinds = [k for k in DIALECTS.values() if k.builds_site or k is Obsidian]
+        kinds = [kind for kind in kinds if given in (None, kind.name)]
+        given = None
     folder = Path(os.path.commonpath(list(set(map(os.path.dirname, files)))))
     found = [
         dialect
@@ -66,6 +70,8 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
     ]
     if given and DIALECTS[given] in kinds:
         return next((d for d in found if d.name == given), DIALECTS[given](None, context.findings))
+    if format_ not in _BY_DEFAULT:
+        return found[0] if found else PlainText(None, context.findings)
     if found:
         context.findings.note(
             f"Read {format_} as {found[0].name} does, as set up in {found[0].home}."

@@ -1,12 +1,17 @@
-"""What a tool may settle about its pages. This base is plain Markdown."""
+"""The rules of the tool that a collection belongs to. The base class is plain Markdown.
+
+A dialect turns each link into readings: the places where the tool would look, in order. If none
+finds anything, the link is broken, unless the readings are `unproven`. A `guess` is a reading that
+the tool would not try. It keeps a link in the graph, but never makes it good.
+"""
 
 import json
 import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
@@ -17,7 +22,13 @@ from linktopics.reading.pages import metadata
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import Masked
 from linktopics.reading.pages.page import Block, By, Page, PageLink
+from linktopics.reading.pages.resolver import EXTERNAL, PAGE_SUFFIX, join, path_of
 
+Readings = list[PageLink]
+
+_SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
+_NAVIGATION = ("SUMMARY.md", "_Sidebar.md", "_Footer.md", "_sidebar.md", "_navbar.md")
+_TABLE_OF_CONTENTS = ("toc", "_toc_", "_tosp_")
 _UNSAFE_IN_AN_ADDRESS = re.compile(r"""[\s%()<>\[\]#?\\"'`&|$^{}:]""")
 
 
@@ -36,8 +47,11 @@ class Dialect:
     formats: ClassVar[tuple[str, ...]] = ("markdown",)
     marks: ClassVar[tuple[str, ...]] = ()
     """A folder that holds one of these names is the tool's."""
-    generated: ClassVar[tuple[str, ...]] = ()
-    """Folders beside its mark that hold its templates, or every page again."""
+    builds_site: ClassVar[bool] = False
+    listing_forms: ClassVar[tuple[str, ...]] = ()
+    """The forms of link that stand for many pages, which `listed` gives."""
+    creates_named_pages: ClassVar[bool] = False
+    """A page exists as soon as a link names it."""
     habit: ClassVar[Habit] = Habit("relative")
     """The style of a collection that has no links yet."""
 
@@ -60,6 +74,11 @@ class Dialect:
         return self.home
 
     @property
+    def generated(self) -> tuple[str, ...]:
+        """Folders beside its mark that hold its templates or its built output."""
+        return ()
+
+    @property
     def site(self) -> str:
         """The built site's own address, if its settings give one."""
         return ""
@@ -68,8 +87,32 @@ class Dialect:
         """Tells whether the tool's settings leave out a file, by its path from `home`."""
         return lambda _: False
 
-    def is_draft(self, page: Page) -> bool:
+    def renders(self, page: Page) -> bool:
+        """Whether the tool shows this file as a page. If not, it is data, or lies elsewhere."""
+        return page.format in self.formats
+
+    def publishes(self, page: Page) -> bool:
+        """Whether the tool renders this file and its build keeps the page."""
+        return self.renders(page)
+
+    def is_navigation(self, page: Page) -> bool:
+        """Whether a file is a menu and no document: it has a menu's name, and is mostly links."""
+        if posixpath.basename(page.path) not in _NAVIGATION or page.recalled:
+            return False
+        return 2 * sum(bool(block.links) for block in page.blocks) >= len(page.blocks)
+
+    def in_navigation(self, page: Page) -> bool:
+        """Whether the menus that the tool makes from its settings may lead to a page."""
         return False
+
+    def heading_id(self, heading: str) -> str | None:
+        """The fragment that leads to a heading. None if the tool accepts several spellings."""
+        return None
+
+    @property
+    def checks_headings(self) -> bool:
+        """Whether it is known that fragments are made from the words of headings."""
+        return True
 
     def mask(self, masked: MaskedMarkdown) -> None:
         """Mask the syntax that would mean something else in another dialect."""
@@ -80,9 +123,64 @@ class Dialect:
     def describe(self, page: Page) -> None:
         """Settle the title and the other names of a page that was read."""
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """What a link may mean, in the order in which the tool would try."""
-        return [link]
+    def readings(self, source: Page, link: PageLink) -> Readings:
+        """Where a link may lead, in order. There are none for a place in the same page."""
+        if link.by is By.ADDRESS and EXTERNAL.match(link.target):
+            return self._url_readings(source, link)
+        if not (path := path_of(link)):
+            return []
+        if link.by is By.ANCHOR:
+            readings = self.label_readings(source, link)
+        elif link.by is By.NAME:
+            # Some editors allow a # in a note's name.
+            whole = look(By.FILE_NAME, link.target) if "#" in link.target else []
+            readings = whole + self.name_readings(source, link, path)
+        else:
+            readings = self.address_readings(source, link, path)
+        return unproven(readings, link.optional)
+
+    def label_readings(self, source: Page, link: PageLink) -> Readings:
+        """Labels belong to tools, and each may have sources of its own for them."""
+        return unproven(look(By.ANCHOR, link.target))
+
+    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        if link.form:
+            return unproven(look(By.NAME, name))
+        return unproven(look(By.NAME, name), name.lower() in _TABLE_OF_CONTENTS)
+
+    def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """A path to a file starts from its note. What else an address means depends on the host."""
+        if path.startswith("/"):
+            root = source.file.as_posix().removesuffix(source.path)
+            exact = look(By.FILE, join(root, path.lstrip("/"))) + look(By.ADDRESS, path)
+            return unproven(exact + guesses(source, path))
+        file = beside(source, path)
+        readings = look(By.FILE, file)
+        if link.form in ("", "html", "image", "file") and self._names_a_file(source, path):
+            # Above the top, it may be an address of the host, such as GitHub's ../../issues.
+            is_outside = join(posixpath.dirname(source.path), path).startswith("../")
+            return unproven(readings + guesses(source, path), is_outside)
+        routes = [join(f"/{posixpath.dirname(route)}", path) for route in source.routes]
+        return unproven(readings + look(By.ADDRESS, *routes) + guesses(source, path))
+
+    def _names_a_file(self, source: Page, path: str) -> bool:
+        if suffix(path) in (".html", ".htm"):
+            return source.format == "html" and not self.builds_site
+        return bool(suffix(path))
+
+    def _url_readings(self, source: Page, link: PageLink) -> Readings:
+        """A full address under the site's own may be a page, or anything else on that server."""
+        readings = unproven(look(By.URL, link.target))
+        if self.site:
+            own, address = (re.sub("^https?://", "", url) for url in (self.site, link.target))
+            if (own := own.rstrip("/")) and address.startswith(f"{own}/"):
+                path = path_of(PageLink(address[len(own) :], By.ADDRESS))
+                return look(By.ADDRESS, path) + guesses(source, path) + readings
+        return readings
+
+    def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
+        """The pages that a link in one of the `listing_forms` stands for."""
+        return []
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         """Links around `words`, the best first. The first that leads to `target` is used."""
@@ -99,10 +197,15 @@ class Dialect:
         path = escaped(relative(source, target))
         yield f"[{words}]({'./' * (habit.before == './' and path[:3] != '../')}{path})"
 
-    def address(self, page: Page) -> str:
-        """Where the built site serves a page, from its top."""
+    def address(self, page: Page) -> str | None:
+        """Where the built site serves a page, from its top. None if that cannot be known."""
         route = page.routes[0] if page.routes else route_of(page.path)
         return route and f"{route}/"
+
+    @property
+    def base(self) -> str:
+        """The path at which the site is served, such as "/project", or "" at the top."""
+        return re.sub(r"^(?:https?:)?//[^/]*", "", self.site).rstrip("/")
 
     def settings(self, *names: str) -> dict[str, Any]:
         """The first of these files in `home`. It is parsed as data, whatever tags it has."""
@@ -117,8 +220,13 @@ class Dialect:
         return {}
 
     def inside_home(self, page: Page) -> str:
-        is_inside = self.home and page.file.is_relative_to(self.home)
-        return page.file.relative_to(self.home).as_posix() if self.home and is_inside else page.path
+        file = page.file.as_posix()
+        is_inside = self.home and file.startswith(self._home_prefix)
+        return file.removeprefix(self._home_prefix) if is_inside else page.path
+
+    @cached_property
+    def _home_prefix(self) -> str:
+        return f"{self.home.as_posix().rstrip('/')}/" if self.home else ""
 
 
 _PARSERS: dict[str, Callable[[str], Any]] = {
@@ -126,6 +234,65 @@ _PARSERS: dict[str, Callable[[str], Any]] = {
     ".toml": tomllib.loads,
     **dict.fromkeys((".yml", ".yaml"), lambda text: yaml.load(text, yaml.BaseLoader)),
 }
+
+
+def look(by: By, *targets: str) -> Readings:
+    return [PageLink(target, by) for target in targets]
+
+
+def guess(by: By, *targets: str) -> Readings:
+    return [PageLink(target, by, verified=False) for target in targets]
+
+
+def unproven(readings: Readings, condition: object = True) -> Readings:
+    """Mark that the tool may look in further places, so that finding nothing proves nothing."""
+    if condition and readings:
+        readings[-1].optional = True
+    return readings
+
+
+def guesses(source: Page, path: str) -> Readings:
+    """What an author most likely meant by an address, if the rule for it is not known."""
+    if path.startswith("/"):
+        return guess(By.ENDING, path)
+    if suffix(path) and not PAGE_SUFFIX.search(path):
+        return guess(By.FILE_NAME, f"./{path}")
+    # A browser starts from where the page is served, which may be the folder a/ for a.md.
+    stem = path if source.format != "markdown" else PAGE_SUFFIX.sub("", path)
+    names = [f"./{stem}"]
+    if source.format == "markdown":
+        names += [f"./{source.name}/{stem}", *([] if path.startswith(".") else [stem])]
+    return guess(By.FILE_NAME, *names)
+
+
+def beside(source: Page, path: str) -> str:
+    """The absolute path of a file, given its path from a page's folder."""
+    return join(source.file.as_posix().rpartition("/")[0], path)
+
+
+def under(folder: Path, path: str) -> str:
+    return join(folder.as_posix(), path.lstrip("/"))
+
+
+def suffix(path: str) -> str:
+    """In lower case. The end of `v1.2` is none."""
+    return found[0].lower() if (found := _SUFFIX.search(path)) else ""
+
+
+def read_text(file: Path, size: int = 2**20) -> str:
+    """The start of a file that a tool's rule depends on, or "" if there is none."""
+    try:
+        with file.open("rb") as stream:
+            return stream.read(size).decode("utf-8-sig", "replace")
+    except OSError:
+        return ""
+
+
+def mapping(settings: Any, *names: str) -> dict[str, Any]:
+    """The table under these names, or an empty one."""
+    for name in names:
+        settings = settings.get(name) if isinstance(settings, dict) else None
+    return settings if isinstance(settings, dict) else {}
 
 
 def relative(source: Page, target: Page) -> str:
@@ -155,14 +322,3 @@ def add_summary(page: Page) -> None:
     """A site shows a page's description and tags, and a reference page may have no other prose."""
     summary = [text_field(page.fields, "description"), *metadata.listed("tags", page.fields)]
     page.blocks += [Block(text) for text in summary if text]
-
-
-def under_site(link: PageLink, site: str) -> list[PageLink]:
-    """A full address under the site's own is read as one from its top."""
-    if not site:
-        return [link]
-    own, address = (re.sub("^https?://", "", url) for url in (site.rstrip("/"), link.target))
-    if link.by is By.ADDRESS and own and address != link.target and address.startswith(f"{own}/"):
-        # Other things than these pages may be served there.
-        return [replace(link, target=address[len(own) :], optional=True), link]
-    return [link]

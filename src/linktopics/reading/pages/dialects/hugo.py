@@ -3,24 +3,33 @@
 import os
 import posixpath
 import re
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Container, Iterator
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from linktopics.reading.findings import Findings
 from linktopics.reading.pages.dialects.dialect import (
-    Dialect,
     Habit,
-    add_summary,
-    is_set,
+    Readings,
+    beside,
+    guess,
+    look,
+    mapping,
+    read_text,
     route_of,
+    suffix,
     text_field,
-    under_site,
+    under,
+    unproven,
 )
+from linktopics.reading.pages.dialects.site import Site, date_of
+from linktopics.reading.pages.markup import front_matter
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import Match, code_if_closed, paired
 from linktopics.reading.pages.page import By, Page, PageLink
+from linktopics.reading.pages.resolver import join
 
 _CODE = paired(
     r"\{\{< *(?P<name>highlight|code|code-toggle)(?![\w-])(?:[^{}/]|/(?! *>))*>\}\}",
@@ -29,9 +38,8 @@ _CODE = paired(
 _REF = re.compile(r"\{\{[<%] *((?:rel)?ref) +([^{}\n]{1,600}?) *[>%]\}\}")
 _ARGUMENT = re.compile(r"""(?:(\w+)=)?(?:"([^"]*)"|`([^`]*)`|'([^']*)'|(\S+))""")
 _SHORTCODE = re.compile(r"\{\{[<%][^{}]{0,2000}[>%]\}\}")
-_MADE_BY_HUGO = re.compile(r"/(?:tags|categories)(?:/|$)")
-_LANGUAGE = r"[a-z]{2}(?:-[a-z]{2,4})?"
-_IN_CONTENT = re.compile(rf"(?:({_LANGUAGE})/)?(.*?)(?:\.({_LANGUAGE}))?\.\w+", re.DOTALL)
+_LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:-[a-z]{2,4})?)$")
+_INDEX_FILE = re.compile(r"(?:(?:^|/)_?index)?(?:\.(?:md|markdown|html))?$")
 _SETTINGS = [
     f"{name}.{end}" for name in ("hugo", "config") for end in ("toml", "yaml", "yml", "json")
 ]
@@ -48,10 +56,23 @@ def mask_shortcodes(masked: MaskedMarkdown) -> None:
     masked.hide(_SHORTCODE)
 
 
-class Hugo(Dialect):
+def _in_lower_case(settings: dict[str, Any]) -> dict[str, Any]:
+    """Hugo's keys are case-insensitive."""
+    return {
+        str(name).lower(): _in_lower_case(value) if isinstance(value, dict) else value
+        for name, value in settings.items()
+    }
+
+
+class Hugo(Site):
     name = "hugo"
-    generated = ("public", "themes", "layouts", "archetypes", "resources", "_vendor")
+    has_html_pages = True
+    static = ("static", "assets")
     habit = Habit("relref")
+
+    def __init__(self, home: Path | None, findings: Findings) -> None:
+        super().__init__(home, findings)
+        self._folder_fields: dict[Path, tuple[bool, dict[str, Any]]] = {}
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -61,74 +82,199 @@ class Hugo(Dialect):
         has_folder = "config" in names and os.path.isdir(folder / "config/_default")  # noqa: PTH112
         return has_folder or any(name in names for name in _SETTINGS[:6])
 
-    @classmethod
-    def is_evident(cls, files: Sequence[Path]) -> bool:
-        top = os.path.commonpath(list(set(map(os.path.dirname, files))))
-        return "content" in Path(top).parts[-2:] or any(f.name == "_index.md" for f in files)
-
     @cached_property
     def _settings(self) -> dict[str, Any]:
         settings = self.settings(*_SETTINGS, *(f"config/_default/{name}" for name in _SETTINGS))
-        return {name.lower(): value for name, value in settings.items()}
+        for part in ("languages", "module", "permalinks", "markup"):
+            names = (f"config/_default/{part}.{end}" for end in ("toml", "yaml", "yml", "json"))
+            if table := self.settings(*names):
+                settings[part] = table
+        return _in_lower_case(settings)
 
     @cached_property
-    def _content(self) -> str:
-        return text_field(self._settings, "contentdir").strip("/") or "content"
+    def _default_language(self) -> str:
+        return text_field(self._settings, "defaultcontentlanguage").lower() or "en"
+
+    @cached_property
+    def _content_folders(self) -> dict[str, str]:
+        """The language of each folder of content, by its path from `home`. Longest first."""
+        folders = {text_field(self._settings, "contentdir") or "content": ""}
+        for language in (languages := mapping(self._settings, "languages")):
+            if folder := text_field(mapping(languages, language), "contentdir"):
+                folders[folder] = language
+        for mount in self._mounts:
+            if (source := text_field(mount, "source")) and mount.get("target") == "content":
+                name = posixpath.basename(source)
+                folders[source] = text_field(mount, "lang") or (name if name in languages else "")
+        return {posixpath.normpath(f): folders[f] for f in sorted(folders, key=len, reverse=True)}
 
     @property
+    def _mounts(self) -> list[dict[str, Any]]:
+        mounts = mapping(self._settings, "module").get("mounts")
+        return [mapping(mount) for mount in mounts] if isinstance(mounts, list) else []
+
+    @cached_property
     def top(self) -> Path | None:
-        return self.home and self.home / self._content
+        folders = [under(self.home, folder) for folder in self._content_folders if self.home]
+        return Path(os.path.commonpath(folders)) if folders else None
+
+    @property
+    def generated(self) -> tuple[str, ...]:
+        output = text_field(self._settings, "publishdir").strip("./")
+        return ("public", "themes", "layouts", "archetypes", "resources", "_vendor", output)
 
     @cached_property
     def site(self) -> str:
         return text_field(self._settings, "baseurl")
 
     @cached_property
-    def _has_link_hook(self) -> bool:
-        """The site's own template for links may give a bare word any meaning."""
-        return bool(self.home and any(self.home.glob("layouts/**/render-link.html")))
+    def _has_other_content(self) -> bool:
+        """Mounted folders and content adapters add pages that have no file here."""
+        imports = mapping(self._settings, "module").get("imports")
+        mounted = any(text_field(mount, "target").startswith("content/") for mount in self._mounts)
+        adapters = self.top and any(self.top.rglob("_content*.gotmpl"))
+        return bool(not self.home or mounted or adapters or "content" in str(imports))
 
-    def is_draft(self, page: Page) -> bool:
-        return is_set(page, "draft")
+    @cached_property
+    def _has_other_assets(self) -> bool:
+        """Themes and modules bring files, and a render hook may look anywhere."""
+        if not (self.home and self._settings.keys().isdisjoint(("theme", "module", "staticdir"))):
+            return True
+        return any(self.home.glob("layouts/**/render-*.html"))
 
-    def _place(self, page: Page) -> tuple[str, str]:
-        """Its language if it names one, and its path in that language's content, without suffix."""
-        _, content, inside = page.file.as_posix().rpartition(f"/{self._content}/")
-        found = _IN_CONTENT.fullmatch(inside if content else page.path)
-        return (found[1] or found[3] or "", found[2]) if found else ("", page.id)
+    def publishes(self, page: Page) -> bool:
+        fields, today = self._inherited(page) | page.fields, date.today().isoformat()
+        start = date_of(fields, "publishdate", "pubdate", "published", "date")
+        is_future = start > today and not self._settings.get("buildfuture")
+        is_expired = "" < date_of(fields, "expirydate", "unpublishdate") <= today
+        render = mapping(fields, "build").get("render", mapping(fields, "_build").get("render"))
+        is_hidden = str(render).lower() in ("never", "link", "false") or any(
+            str(fields.get(name)).lower() == "true" for name in ("draft", "headless")
+        )
+        return self.renders(page) and not (is_future or is_expired or is_hidden)
+
+    def renders(self, page: Page) -> bool:
+        """Beside or below an `index.md`, another file is only a resource of that page."""
+        is_index = page.file.name.startswith("index.")
+        return self.holds(page) and not any(
+            is_bundle for is_bundle, _ in self._folders_above(page)[is_index:]
+        )
+
+    def _inherited(self, page: Page) -> dict[str, Any]:
+        """What `cascade` may hand down to a page."""
+        tables = [self._settings, *(fields for _, fields in reversed(self._folders_above(page)))]
+        given = (table.get("cascade", []) for table in tables)
+        cascades = (c for each in given for c in (each if isinstance(each, list) else [each]))
+        for_all = (c for c in map(mapping, cascades) if c.keys().isdisjoint(("target", "_target")))
+        return {name: value for cascade in for_all for name, value in cascade.items()}
+
+    def _folders_above(self, page: Page) -> list[tuple[bool, dict[str, Any]]]:
+        """Whether each is a leaf bundle, and the front matter of its section. Nearest first."""
+        folders = page.file.parents[: self.place(page)[1].count("/")]
+        for folder in folders:
+            if folder not in self._folder_fields:
+                fields = _in_lower_case(front_matter.split(read_text(folder / "_index.md"))[0])
+                self._folder_fields[folder] = (folder / "index.md").is_file(), fields
+        return [self._folder_fields[folder] for folder in folders]
+
+    def in_navigation(self, page: Page) -> bool:
+        """Each section's page lists those in it."""
+        return True
+
+    @cached_property
+    def checks_headings(self) -> bool:
+        """A render hook may give a heading any id."""
+        return not (self.home and any(self.home.glob("layouts/**/render-heading.html")))
+
+    def heading_id(self, heading: str) -> str | None:
+        parser = mapping(self._settings, "markup", "goldmark", "parser")
+        style = parser.get("autoheadingidtype", parser.get("autoidtype", "github"))
+        return super().heading_id(heading) if style == "github" else None
+
+    def place(self, page: Page) -> tuple[str, str]:
+        """Its language unless that is the default, and its path in the content, without suffix."""
+        path, language = posixpath.splitext(self.inside_home(page))[0], ""
+        for folder, own in self._content_folders.items():
+            if path.startswith(f"{folder}/"):
+                path, language = path.removeprefix(f"{folder}/"), own
+                break
+        known = mapping(self._settings, "languages")
+        if (found := _LANGUAGE_SUFFIX.search(path)) and (found[1] in known or not known):
+            path, language = path[: found.start()], found[1]
+        return "" if language == self._default_language else language, path
 
     def describe(self, page: Page) -> None:
-        language, path = self._place(page)
-        usual, slug = route_of(f"{path}.md"), text_field(page.fields, "slug")
-        paths = [posixpath.join(posixpath.dirname(usual), slug), usual] if slug else [usual]
-        is_default = language in ("", text_field(self._settings, "defaultcontentlanguage") or "en")
-        prefixes = ["", language or "en"] if is_default else [language]
-        routes = [
-            posixpath.join(p, path).lower().replace(" ", "-") for p in prefixes for path in paths
-        ]
-        own = text_field(page.fields, "url")
-        page.routes = [own.strip("/"), *routes] if own and not page.url else routes
-        add_summary(page)
+        super().describe(page)
+        language, path = self.place(page)
+        page.anchors.append(f"{language}:/{_INDEX_FILE.sub('', path, count=1)}")
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """`ref` looks beside the page and then from the top, in the page's own language."""
+    def routes(self, page: Page) -> list[str]:
+        language, path = self.place(page)
+        own, slug = text_field(page.fields, "url"), text_field(page.fields, "slug")
+        moved = [alias for alias in page.aliases if alias.startswith("/")]
+        if own and not page.url:
+            return [own.strip("/"), *moved]
+        route = _INDEX_FILE.sub("", path, count=1)
+        if slug and not path.endswith("_index"):
+            route = posixpath.join(posixpath.dirname(route), slug)
+        prefixes = [language] if language else ["", self._default_language]
+        if self._settings.get("defaultcontentlanguageinsubdir") in (True, "true"):
+            prefixes.reverse()
+        routes = [f"{prefix}/{route}".strip("/").lower().replace(" ", "-") for prefix in prefixes]
+        return [*routes, *moved]
+
+    def address(self, page: Page) -> str | None:
+        if text_field(page.fields, "url") and not page.url:
+            is_file = suffix(page.routes[0]) == ".html"
+            return page.routes[0] if is_file else super().address(page)
+        patterns = self._settings.get("permalinks") or {}
+        section = self.place(page)[1].partition("/")[0].lower()
+        is_rerouted = not isinstance(patterns, dict) or any(
+            section in table or "/" in table
+            for table in (patterns, *map(mapping, patterns.values()))
+        )
+        is_restyled = any(
+            self._settings.get(name) not in (None, False, "false")
+            for name in ("uglyurls", "disablepathtolower", "removepathaccents")
+        )
+        has_signs = page.routes and re.search(r"[^\w/.~+@#-]", page.routes[0])
+        if is_rerouted or is_restyled or has_signs or "url" in self._inherited(page):
+            return None
+        return super().address(page)
+
+    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """`ref` looks beside the page, then from the top, and then for a bare name anywhere."""
         form, _, asked = link.form.partition(" ")
-        if form not in ("ref", "relref") or link.target.startswith("#"):
-            if _MADE_BY_HUGO.match(link.target) or (link.target.isalnum() and self._has_link_hook):
-                return [replace(link, optional=True)]
-            return under_site(link, self.site)
-        language, path = self._place(source)
-        wanted = re.sub(r"(?:(?:^|/)_?index)?\.md(?=#|$)", "", link.target)
-        places = [posixpath.join(folder, wanted) for folder in (posixpath.dirname(path), "")]
-        routes = [
-            posixpath.normpath(f"/{asked or language}/{p}").replace("//", "/") for p in places
-        ]
-        return [*(replace(link, target=route, form="exact") for route in routes), link]
+        language, own = self.place(source)
+        language = "" if asked == self._default_language else asked or language
+        wanted = _INDEX_FILE.sub("", path.rstrip("/") or "/", count=1) or "."
+        if (found := _LANGUAGE_SUFFIX.search(wanted)) and suffix(path) == ".md":
+            wanted = _INDEX_FILE.sub("", wanted[: found.start()], count=1) or "."
+        folders = [posixpath.dirname(own), *([] if path.startswith(".") else [""])]
+        places = [join(f"/{folder}", wanted) for folder in folders]
+        pages = look(By.ANCHOR, *(f"{language}:{place}" for place in places))
+        if form in ("ref", "relref") or (suffix(path) == ".md" and form != "html"):
+            # A section needs no file of its own, and nor does a taxonomy.
+            sections = [under(self.top, place) for place in places if self.top]
+            names = [] if "/" in wanted else [wanted, f"{wanted}/index", f"{wanted}/_index"]
+            readings = (
+                pages + look(By.FILE, beside(source, path), *sections) + look(By.FILE_NAME, *names)
+            )
+            taxonomies = mapping(self._settings, "taxonomies").values() or ("tags", "categories")
+            is_made = wanted.strip("/").partition("/")[0] in ("", *taxonomies)
+            return unproven(readings, is_made or self._has_other_content)
+        served = self.served_readings(source, path)
+        if form == "image" and not self._has_other_assets:
+            served[-1].optional = False
+            return look(By.FILE, beside(source, path)) + served
+        # A link hook, such as Hugo's own, takes a path in the content too.
+        exact = [reading for reading in served if reading.verified]
+        return exact + guess(By.ANCHOR, *(page.target for page in pages)) + served[len(exact) :]
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         if habit.form == "rooted":
             yield from super().spellings(source, target, words, habit)
-        (own, _), (language, path) = self._place(source), self._place(target)
+        (own, _), (language, path) = self.place(source), self.place(target)
         form, path = "ref" if habit.form == "ref" else "relref", route_of(f"{path}.md")
         if own == language:
             yield f'[{words}]({{{{< {form} "/{path}" >}}}})'

@@ -3,12 +3,21 @@
 import os
 import re
 from collections.abc import Callable, Container, Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import unquote
 
 from linktopics.reading.pages import metadata
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, text_field
+from linktopics.reading.pages.dialects.dialect import (
+    Dialect,
+    Habit,
+    Readings,
+    guess,
+    look,
+    read_text,
+    text_field,
+    under,
+    unproven,
+)
 from linktopics.reading.pages.markup import wikilinks
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import (
@@ -21,7 +30,7 @@ from linktopics.reading.pages.markup.masked import (
 )
 from linktopics.reading.pages.page import By, Page, PageLink
 
-_OPENING = re.compile(rb"\s*(?:-(?:\s|$)|[\w-]+:: )")
+_OPENING = re.compile(r"\s*(?:-(?:\s|$)|[\w-]+:: )")
 _BULLET = re.compile(r"(?:\n|\A)[ \t]*-(?: |$)", re.MULTILINE)
 _PROPERTY = re.compile(r"^ *([\w.-]+)::(?: (.*))?$", re.MULTILINE)
 _UNSEEN = paired(r"^ *(?::LOGBOOK:|#\+BEGIN_QUERY)", r":END:|#\+END_QUERY", re.MULTILINE)
@@ -40,7 +49,7 @@ _PROBED = 20
 class Logseq(Dialect):
     name = "logseq"
     formats = ("markdown", "org")
-    generated = ("logseq",)
+    creates_named_pages = True
     habit = Habit("name")
 
     @classmethod
@@ -52,12 +61,19 @@ class Logseq(Dialect):
         """Outlines, in the folders where Logseq keeps them."""
         if not all(file.parent.name in ("pages", "journals") for file in files):
             return False
-        outlines = [bool(_OPENING.match(_start(file))) for file in files[:_PROBED]]
+        outlines = [bool(_OPENING.match(read_text(file, 200))) for file in files[:_PROBED]]
         return 2 * sum(outlines) >= len(outlines)
 
+    @property
+    def generated(self) -> tuple[str, ...]:
+        return ("logseq",)
+
+    @property
+    def checks_headings(self) -> bool:
+        return False
+
     def excluded(self) -> Callable[[str], bool]:
-        settings = _start(self.home / "logseq/config.edn", 2**20) if self.home else b""
-        listed = _HIDDEN.search(settings.decode("utf-8", "replace"))
+        listed = _HIDDEN.search(read_text(self.home / "logseq/config.edn") if self.home else "")
         paths = re.findall(r'"/?([^"]+?)/?"', listed[1]) if listed else []
         starts = tuple(f"{path}/" for path in paths)
         return lambda path: f"{path}/".startswith(starts)
@@ -87,23 +103,25 @@ class Logseq(Dialect):
         page.title = text_field(page.fields, "title") or _title(page)
         page.aliases = metadata.listed("aliases", page.fields)
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """A page exists as soon as it is named, and has no file until it has text."""
-        return [replace(link, optional=True) if link.by is By.NAME else link]
+    def label_readings(self, source: Page, link: PageLink) -> Readings:
+        return look(By.ANCHOR, link.target)
+
+    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        """A page has no file until it has text."""
+        return unproven(look(By.NAME, name))
+
+    def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """Assets are found from any folder, and `[label](Page)` names a page."""
+        _, assets, name = path.partition("assets/")
+        if assets and self.home:
+            return look(By.FILE, under(self.home, assets + name))
+        return unproven(super().address_readings(source, link, path) + guess(By.NAME, path))
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         if words.casefold() in map(str.casefold, (target.title, *target.aliases)):
             yield f"[[{words}]]"
         is_org = source.format == "org"
         yield f"[[{target.title}][{words}]]" if is_org else f"[{words}]([[{target.title}]])"
-
-
-def _start(file: Path, size: int = 200) -> bytes:
-    try:
-        with file.open("rb") as stream:
-            return stream.read(size).removeprefix(b"\xef\xbb\xbf")
-    except OSError:
-        return b""
 
 
 def _title(page: Page) -> str:

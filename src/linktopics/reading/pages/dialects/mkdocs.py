@@ -2,23 +2,31 @@
 
 import posixpath
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from linktopics.reading.files.patterns import as_gitignore
+from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import (
-    Dialect,
-    add_summary,
-    is_set,
+    Readings,
+    beside,
+    guesses,
+    look,
+    mapping,
+    read_text,
     route_of,
+    suffix,
     text_field,
-    under_site,
+    under,
+    unproven,
 )
+from linktopics.reading.pages.dialects.site import Site
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import FILL, Match
-from linktopics.reading.pages.page import Page, PageLink
+from linktopics.reading.pages.page import By, Page, PageLink
 
 _ADMONITION = re.compile(
     r'^([ \t]*)((?:!!!|\?\?\?\+?) ?[\w-][\w -]*?|(?:===[+!]{0,2}|\?\?\?\+?|!!!)(?= +"))'
@@ -28,6 +36,23 @@ _ADMONITION = re.compile(
 _DEFINITION = re.compile(r"^([ \t]*):(?= {1,3}\S|\t)", re.MULTILINE)
 _SNIPPET = re.compile(r"--8<--.*")
 _ICON = re.compile(r":(?:material|octicons|fontawesome|simple)-[\w-]+:")
+_HEADING = re.compile(r"^#{1,6} +(.*?)(?: *\{[: ]*#([\w.:-]+)[^{}]*\})?[ #]*$", re.MULTILINE)
+_REFERENCE = re.compile(r"(?<![\w\]!\\])\[([^\[\]\n]{1,200})\]\[([\w.-]{1,200})\]")
+_REFERENCE_DEFINITION = re.compile(r"^[ \t>]*\[([^\[\]\n]+)\]:", re.MULTILINE)
+# Plugins that neither add pages nor change where a path leads. Any other may do both.
+_KEEP_PATHS = re.compile(
+    r"(?:material/)?(?:search|blog|social|tags|meta|minify|offline|optimize|privacy|typeset|info"
+    r"|autorefs|mkdocstrings|glightbox|redirects|rss|macros|mike|exclude(?:-search)?|git-.*"
+    r"|awesome-(?:pages|nav)|literate-nav|section-index|include-markdown|markdown-exec|mermaid2"
+    r"|table-reader|htmlproofer|print-site|llmstxt|open-in-new-tab|toggle-sidebar|markdownextradata)"
+)
+_MAKE_MENUS = {"awesome-pages", "awesome-nav", "literate-nav"}
+
+
+def slug(heading: str) -> str:
+    """As `slugify` in Python-Markdown's toc extension."""
+    plain = unicodedata.normalize("NFKD", heading).encode("ascii", "ignore").decode()
+    return re.sub(r"[-\s]+", "-", re.sub(r"[^\w\s-]", "", plain).strip().lower())
 
 
 def mask_blocks(masked: MaskedMarkdown) -> None:
@@ -48,22 +73,45 @@ def mask_blocks(masked: MaskedMarkdown) -> None:
     masked.restructure(text)
 
 
-class MkDocs(Dialect):
+def _options(listed: Any) -> dict[str, Any]:
+    """Plugins and extensions come as a table, or as a list of names and one-item tables."""
+    items = listed if isinstance(listed, list) else [listed or {}]
+    tables = (item if isinstance(item, dict) else {str(item): {}} for item in items)
+    return {name: options for table in tables for name, options in table.items()}
+
+
+class MkDocs(Site):
     name = "mkdocs"
     marks = ("mkdocs.yml", "mkdocs.yaml")
-    generated = ("site", "overrides")
+    menu_files = marks
 
     @cached_property
     def _settings(self) -> dict[str, Any]:
-        return self.settings(*self.marks)
+        own = self.settings(*self.marks)
+        parent = text_field(own, "INHERIT")
+        return (self.settings(parent) if parent.endswith((".yml", ".yaml")) else {}) | own
+
+    @cached_property
+    def _plugins(self) -> dict[str, Any]:
+        return _options(self._settings.get("plugins"))
+
+    @cached_property
+    def _keeps_paths(self) -> bool:
+        hooks = metadata.strings(self._settings.get("hooks"))
+        adds_files = any("on_files" in read_text(self.home / hook) for hook in hooks if self.home)
+        return not adds_files and all(map(_KEEP_PATHS.fullmatch, self._plugins))
+
+    @property
+    def generated(self) -> tuple[str, ...]:
+        return ("site", "overrides", text_field(self._settings, "site_dir").strip("./"))
 
     @property
     def _docs(self) -> str:
         return posixpath.normpath(text_field(self._settings, "docs_dir") or "docs")
 
-    @property
+    @cached_property
     def top(self) -> Path | None:
-        return self.home and self.home / self._docs
+        return self.home and Path(under(self.home, self._docs))
 
     @property
     def site(self) -> str:
@@ -77,22 +125,65 @@ class MkDocs(Dialect):
             path.startswith(site) or (path.startswith(docs) and unwanted(path.removeprefix(docs)))
         )
 
-    def is_draft(self, page: Page) -> bool:
-        return is_set(page, "draft")
+    def in_navigation(self, page: Page) -> bool:
+        is_automatic = "nav" not in self._settings or not _MAKE_MENUS.isdisjoint(self._plugins)
+        return is_automatic or self._is_post(page) or super().in_navigation(page)
+
+    def heading_id(self, heading: str) -> str | None:
+        toc = mapping(_options(self._settings.get("markdown_extensions")), "toc")
+        return None if "slugify" in toc or "separator" in toc else slug(heading)
 
     def mask(self, masked: MaskedMarkdown) -> None:
         masked.hide(_SNIPPET)
         masked.hide(_ICON)
+        for match in _HEADING.finditer(masked.text):
+            if masked.code_ends(match.start()) is None:
+                masked.page.anchors.append(match[2] or slug(match[1]))
+        if "][" in masked.text:
+            defined = {name.casefold() for name in _REFERENCE_DEFINITION.findall(masked.text)}
 
-    def describe(self, page: Page) -> None:
-        page.routes = [route_of(self.inside_home(page).removeprefix(f"{self._docs}/"))]
-        add_summary(page)
+            def cross_reference(match: Match) -> str:
+                if match[2].casefold() in defined:
+                    return match[0]
+                label = masked.words(match[1]).strip("`*")
+                return masked.as_link(match, match[2], By.ANCHOR, label, form="crossref")
 
-    def address(self, page: Page) -> str:
+            masked.sub(_REFERENCE, cross_reference)
+
+    def routes(self, page: Page) -> list[str]:
+        return [route_of(self.inside_top(page))]
+
+    def address(self, page: Page) -> str | None:
+        if not self.holds(page):
+            return super().address(page)
+        if self._is_post(page):
+            return None
         if text_field(self._settings, "use_directory_urls").lower() != "false":
             return super().address(page)
         is_index = page.name.lower() in ("index", "readme")
-        return super().address(page) + "index.html" if is_index else f"{page.routes[0]}.html"
+        return f"{super().address(page)}index.html" if is_index else f"{page.routes[0]}.html"
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        return under_site(link, self.site)
+    def _is_post(self, page: Page) -> bool:
+        has_blog = "blog" in self._plugins or "material/blog" in self._plugins
+        return has_blog and "/posts/" in f"/{self.inside_top(page)}"
+
+    def label_readings(self, source: Page, link: PageLink) -> Readings:
+        """With autorefs, `[text][id]` leads to the heading of that id on any page."""
+        if link.form == "crossref" and {"autorefs", "mkdocstrings"}.isdisjoint(self._plugins):
+            return []
+        return super().label_readings(source, link)
+
+    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """MkDocs rewrites and checks relative paths to files, but not those in raw HTML."""
+        if link.form == "html" or path.startswith("/") or not suffix(path):
+            return self.served_readings(source, path)
+        readings = look(By.FILE, beside(source, path))
+        theme = text_field(mapping(self._settings, "theme"), "custom_dir")
+        if self.home and theme:
+            inside = posixpath.join(theme, posixpath.dirname(self.inside_top(source)), path)
+            readings += look(By.FILE, under(self.home, inside))
+        if suffix(path) in (".html", ".xml"):
+            return readings + self.served_readings(source, path)
+        if self._keeps_paths:
+            return readings
+        return unproven(readings + guesses(source, path))

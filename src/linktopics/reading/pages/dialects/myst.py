@@ -3,14 +3,23 @@
 import posixpath
 import re
 from collections.abc import Container, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from linktopics.reading.pages.dialects import sphinx
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, relative
+from linktopics.reading.pages.dialects.dialect import (
+    Dialect,
+    Habit,
+    Readings,
+    look,
+    relative,
+    suffix,
+    unproven,
+)
+from linktopics.reading.pages.dialects.site import Site
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events
 from linktopics.reading.pages.markup.masked import Masked, Match, blank, filled, paired
 from linktopics.reading.pages.page import By, Page, PageLink
+from linktopics.reading.pages.resolver import EXTERNAL
 
 _PROSE_DIRECTIVES = sphinx.ADMONITIONS | {
     *("admonition", "toctree", "figure", "margin", "sidebar", "topic", "epigraph", "dropdown"),
@@ -24,7 +33,7 @@ _DIRECTIVE = re.compile(
 )
 _COLON_TOCTREE = paired(r":::+ ?\{toctree\}", ":::")
 _ROLE = re.compile(r"\{([\w:.+-]{1,50})\}`([^`\n]{1,1000})`")
-_TARGET = re.compile(r"^\(([\w:. -]{1,200})\)= *$", re.MULTILINE)
+_TARGET = re.compile(r"^\(([^()\n]{1,200})\)= *$", re.MULTILINE)
 _PROJECT = re.compile(r"<project:([^<>\s]+)>|(?<=\]\()project:([^()\s]+)")
 _COMMENT = re.compile(r"^%.*", re.MULTILINE)
 _DEEPEST = 5
@@ -32,6 +41,7 @@ _DEEPEST = 5
 
 def mask_directives(masked: MaskedMarkdown) -> None:
     """A fence whose directive holds prose is taken away, from the outermost inwards."""
+    seen = set()
     for _ in range(_DEEPEST):
         text = masked.text
         if "{" not in text or not any(opening in text for opening in _MAY_HAVE_DIRECTIVES):
@@ -40,6 +50,9 @@ def mask_directives(masked: MaskedMarkdown) -> None:
         for kind, tag, _, start, end in events(text):
             is_code = (kind, tag) == ("Start", "CodeBlock")
             found = _DIRECTIVE.match(text, start, end) if is_code else None
+            if found and found.start() not in seen:
+                seen.add(found.start())
+                sphinx.note_directive(masked, found)
             if found and found["name"] in _PROSE_DIRECTIVES:
                 pieces += [text[done:start], _unfenced(masked, found)]
                 done = end
@@ -82,6 +95,7 @@ def mask_roles(masked: MaskedMarkdown) -> None:
 class Myst(sphinx.Sphinx):
     name = "myst"
     formats = ("markdown",)
+    menu_files = ("_toc.yml", "myst.yml")
     habit = Habit("relative")
 
     @classmethod
@@ -91,11 +105,23 @@ class Myst(sphinx.Sphinx):
     def mask(self, masked: MaskedMarkdown) -> None:
         masked.hide(_COMMENT)
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """An address may also be a label, with or without its #."""
-        if link.by is By.ADDRESS and not link.form:
-            return [replace(link, target=link.target.lstrip("#"), by=By.ANCHOR), link]
-        return super().readings(source, link)
+    def renders(self, page: Page) -> bool:
+        """Sphinx reads Markdown only with an extension for it."""
+        extensions = " ".join(self._settings.get("extensions", ["myst"]))
+        return self.holds(page) and bool(re.search("myst|recommonmark|m2r", extensions))
+
+    def in_navigation(self, page: Page) -> bool:
+        return super().in_navigation(page) or Site.in_navigation(self, page)
+
+    def readings(self, source: Page, link: PageLink) -> Readings:
+        """An address may also be a label, with or without its #, or a document's name."""
+        if link.by is not By.ADDRESS or link.form or EXTERNAL.match(link.target):
+            return super().readings(source, link)
+        label = look(By.ANCHOR, link.target.lstrip("#"))
+        if link.target.startswith("#") or suffix(link.target.partition("#")[0]):
+            return unproven(label) + super().readings(source, link)
+        document = super().readings(source, PageLink(link.target, By.ADDRESS, form="doc"))
+        return unproven(label + document + super().readings(source, link))
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         if habit.form == "doc":

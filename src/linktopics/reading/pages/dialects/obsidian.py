@@ -2,11 +2,21 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import replace
-from urllib.parse import unquote
 
 from linktopics.reading.pages import metadata
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, escaped, text_field
+from linktopics.reading.pages.dialects.dialect import (
+    Dialect,
+    Habit,
+    Readings,
+    beside,
+    escaped,
+    guess,
+    guesses,
+    look,
+    suffix,
+    text_field,
+    unproven,
+)
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import Match, blank, hidden_if_closed, paired
 from linktopics.reading.pages.page import By, Page, PageLink
@@ -47,13 +57,6 @@ def note_tags(masked: MaskedMarkdown) -> None:
         fields["tags"] = [*metadata.listed("tags", fields), *tags]
 
 
-def from_the_top(link: PageLink) -> list[PageLink]:
-    """An address is looked up as a name is: from the top of the vault first."""
-    if link.by is By.ADDRESS and not re.match(r"[./#]|\w+:", link.target):
-        return [replace(link, target=unquote(link.target), by=By.NAME), link]
-    return [link]
-
-
 class Obsidian(Dialect):
     name = "obsidian"
     marks = (".obsidian",)
@@ -83,12 +86,28 @@ class Obsidian(Dialect):
         masked.page.title = masked.page.title or masked.page.name
         note_tags(masked)
 
-    def address(self, page: Page) -> str:
+    def is_navigation(self, page: Page) -> bool:
+        return False
+
+    def address(self, page: Page) -> str | None:
         """As Obsidian Publish has it."""
         return text_field(page.fields, "permalink") or self.inside_home(page).rpartition(".")[0]
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        return from_the_top(link)
+    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        """A link names a file. The title inside a note does not count."""
+        if link.form or name.lower() in ("toc", "_toc_"):
+            return super().name_readings(source, link, name)
+        return look(By.FILE_NAME, name) + guess(By.NAME, name)
+
+    def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """A path is looked up as a name is. With no suffix, it may be for a published copy."""
+        if link.form not in ("", "image"):
+            return unproven(super().address_readings(source, link, path))
+        names = [path] if path.startswith(("./", "../", "/")) else [path, f"./{path}"]
+        readings = look(By.FILE_NAME, *names) + look(By.FILE, beside(source, path))
+        if suffix(path) in ("", ".html") or path.startswith("/"):
+            return unproven(readings + guesses(source, path) + guess(By.NAME, path))
+        return readings
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         yield from super().spellings(source, target, words, habit)

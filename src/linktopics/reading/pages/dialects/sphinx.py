@@ -1,18 +1,28 @@
 """Sphinx, and the roles and directives that reStructuredText and MyST share."""
 
+import os
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterator
-from dataclasses import replace
+from collections.abc import Callable, Container, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from linktopics.reading.files.patterns import as_gitignore
-from linktopics.reading.pages import metadata
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, relative
+from linktopics.reading.pages.dialects.dialect import (
+    Habit,
+    Readings,
+    beside,
+    guesses,
+    look,
+    relative,
+    suffix,
+    under,
+    unproven,
+)
+from linktopics.reading.pages.dialects.site import Site
 from linktopics.reading.pages.markup.masked import Masked, Match, blank
 from linktopics.reading.pages.page import By, Page, PageLink
+from linktopics.reading.pages.resolver import join
 
 CODE_DIRECTIVES = frozenset(
     {"code", "code-block", "sourcecode", "code-cell", "doctest", "testcode", "testoutput"}
@@ -25,6 +35,15 @@ ADMONITIONS = frozenset(
     {"attention", "caution", "danger", "error", "hint", "important", "note", "tip", "warning"}
     | {"seealso", "todo"}
 )
+FILE_DIRECTIVES = frozenset({"image", "figure", "include", "literalinclude"})
+_SOURCES = (".rst", ".md", ".ipynb", ".txt")
+# Extensions that add neither labels nor documents. Any other may add both.
+_ADD_NOTHING = re.compile(
+    r"sphinx\.ext\.(?:intersphinx|todo|mathjax|imgmath|viewcode|githubpages|extlinks|doctest"
+    r"|ifconfig|graphviz|duration|coverage|napoleon|imgconverter)|myst_parser|sphinx_copybutton"
+    r"|sphinx_\w+_theme|sphinxext\.opengraph|notfound\.extension|sphinx_inline_tabs"
+)
+_NAME_OPTION = re.compile(r"^[ \t]*:(?:name|label): +(\S.*)", re.MULTILINE)
 _EXPLICIT = re.compile(r"(.*?)\s*<([^<>]+)>", re.DOTALL)
 _ENTRY = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
 
@@ -37,10 +56,22 @@ def role(masked: Masked, match: Match, name: str, content: str) -> str:
     # A prefix names another project, and a few labels are Sphinx's own.
     elsewhere = ":" in target or target in ("genindex", "modindex", "search")
     if name == "doc":
-        return masked.as_link(match, target, By.ADDRESS, label, form="doc")
+        return masked.as_link(match, target, By.ADDRESS, label, form="doc", optional=elsewhere)
+    if name == "download":
+        masked.page.other_links.append(masked.link(match.start(), target, By.ADDRESS, form="image"))
     if name in ("ref", "numref"):
         return masked.as_link(match, target, By.ANCHOR, label, form="doc", optional=elsewhere)
     return masked.stand_in(match[0], "" if name == "math" else label or target.lstrip("~!."))
+
+
+def note_directive(masked: Masked, match: Match) -> None:
+    """Keep a directive's label, and the file that it shows or includes."""
+    masked.page.anchors += [name.strip() for name in _NAME_OPTION.findall(match["options"])]
+    path = match["argument"].strip()
+    if match["name"].lower() in FILE_DIRECTIVES and path and not path.startswith("<"):
+        form = "include" if match["name"].lower() == "include" else "image"
+        link = masked.link(match.start(), path, By.ADDRESS, form=form, optional="*" in path)
+        masked.page.other_links.append(link)
 
 
 def toctree(masked: Masked, body: str, offset: int) -> str:
@@ -49,29 +80,35 @@ def toctree(masked: Masked, body: str, offset: int) -> str:
     def entry(match: Match) -> str:
         explicit = _EXPLICIT.fullmatch(match[2].strip())
         label, target = explicit.groups() if explicit else ("", match[2].strip())
-        if target.startswith(":") or "*" in target or target in ("self", "genindex", "modindex"):
+        if target.startswith(":") or target in ("self", "genindex", "modindex"):
             return blank(match[0])
-        link = masked.link(offset + match.start(), target, By.ADDRESS, label, form="doc")
+        form = "glob" if re.search(r"[*?\[]", target) and "://" not in target else "doc"
+        link = masked.link(offset + match.start(), target, By.ADDRESS, label, form=form)
         return masked.stand_in(match[0], f" {label} ", link)
 
     return _ENTRY.sub(entry, body)
 
 
-class Sphinx(Dialect):
+class Sphinx(Site):
     name = "sphinx"
     formats = ("rst",)
+    listing_forms = ("glob",)
     habit = Habit("doc")
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
-        return "conf.py" in names and any(f"index{end}" in names for end in (".rst", ".md"))
+        roots = ("index.rst", "index.md", "contents.rst")
+        return "conf.py" in names and any(root in names for root in roots)
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
-        """What `conf.py` assigns as plain values. It is parsed, never run."""
+    def _settings(self) -> dict[str, list[str]]:
+        """For each name in `conf.py`, the strings of the statements that set or change it.
+
+        The file is parsed, never run.
+        """
         import ast
 
-        values: dict[str, Any] = {}
+        values: dict[str, list[str]] = {}
         try:
             tree = ast.parse((self.home / "conf.py").read_bytes() if self.home else "")
         except FileNotFoundError:
@@ -79,27 +116,81 @@ class Sphinx(Dialect):
         except (OSError, SyntaxError, ValueError, RecursionError):
             self.findings.warn(f"conf.py in {self.home} cannot be read, so it is not used.")
             return values
-        for node in tree.body:
-            if isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
-                items = getattr(node.value, "elts", [])
-                values[node.targets[0].id] = [i.value for i in items if isinstance(i, ast.Constant)]
+        for node in ast.walk(tree):
+            match node:
+                case (
+                    ast.Assign(targets=[ast.Name(name), *_])
+                    | ast.AnnAssign(target=ast.Name(name))
+                    | ast.AugAssign(target=ast.Name(name))
+                    | ast.Call(func=ast.Attribute(ast.Name(name), "append" | "extend"))
+                ):
+                    constants = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant))
+                    values.setdefault(name, []).extend(c for c in constants if isinstance(c, str))
+                case ast.FunctionDef(name="setup") | ast.ImportFrom(names=[ast.alias("*")]):
+                    values.setdefault("extensions", []).append("conf")
         return values
 
+    @cached_property
+    def _is_extended(self) -> bool:
+        extensions = self._settings.get("extensions", [])
+        has_settings = self.home and (self.home / "conf.py").exists()
+        return not (has_settings and all(map(_ADD_NOTHING.fullmatch, extensions)))
+
+    @property
+    def generated(self) -> tuple[str, ...]:
+        return ("build",)
+
     def excluded(self) -> Callable[[str], bool]:
-        patterns = metadata.strings(self._settings.get("exclude_patterns"))
+        patterns = self._settings.get("exclude_patterns", [])
         return as_gitignore(f"/{pattern}" for pattern in patterns).match_file
+
+    def renders(self, page: Page) -> bool:
+        is_source = page.format == "text" and ".txt" in self._settings.get("source_suffix", [])
+        return is_source or super().renders(page)
+
+    def in_navigation(self, page: Page) -> bool:
+        """The entries of a toctree are links. This leaves the root, and pages marked as apart."""
+        roots = self._settings.get("root_doc", self._settings.get("master_doc", []))
+        return "orphan" in page.fields or page.routes[0] in roots
 
     def describe(self, page: Page) -> None:
         page.routes = [posixpath.splitext(self.inside_home(page))[0]]
 
-    def address(self, page: Page) -> str:
-        return f"{page.routes[0]}.html"
+    def address(self, page: Page) -> str | None:
+        return f"{page.routes[0]}.html" if page.format in ("rst", "markdown") else None
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """With intersphinx, a label that no page declares may be another project's."""
-        if link.by is By.ANCHOR and "intersphinx_mapping" in self._settings:
-            return [replace(link, optional=True)]
-        return [link]
+    def label_readings(self, source: Page, link: PageLink) -> Readings:
+        """A label may also come from another project, a docstring or an extension."""
+        elsewhere = ("intersphinx_mapping", "rst_prolog", "rst_epilog")
+        is_unsure = self._is_extended or any(map(self._settings.get, elsewhere))
+        return unproven(look(By.ANCHOR, link.target), is_unsure)
+
+    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        if link.form == "html" or (not link.form and suffix(path) not in _SOURCES):
+            return look(By.FILE, beside(source, path)) + self.served_readings(source, path)
+        if not self.home and path.startswith("/"):
+            return unproven(guesses(source, path))
+        file = under(self.home, path) if self.home and path[0] == "/" else beside(source, path)
+        files = [file]
+        if link.form == "doc":
+            # A document's name cannot climb above the top.
+            name = join(f"/{posixpath.dirname(self.inside_home(source))}", path)
+            file = under(self.home, name) if self.home else file
+            suffixes = (*_SOURCES, *self._settings.get("source_suffix", []))
+            files = [file + end for end in suffixes] + [file] * file.endswith(suffixes)
+        return unproven(look(By.FILE, *files), self._is_extended and _may_be_generated(file, link))
+
+    def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
+        pattern = join(f"/{posixpath.dirname(source.routes[0])}", link.target)
+        matches = as_gitignore([pattern + end for end in _SOURCES]).match_file
+        return [page for page in pages if matches(self.inside_home(page))]
 
     def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
         yield f":doc:`{words} <{posixpath.splitext(relative(source, target))[0]}>`"
+
+
+def _may_be_generated(file: str, link: PageLink) -> bool:
+    """Extensions write into folders of their own, or name their pages after modules."""
+    folder, name = posixpath.split(file)
+    is_module = link.form == "doc" and (name == "modules" or suffix(name) not in ("", *_SOURCES))
+    return is_module or not os.path.isdir(folder)  # noqa: PTH112

@@ -1,16 +1,40 @@
-"""GitHub wikis and Dendron, whose wikilinks put the label first."""
+"""Wikis: MediaWiki, and GitHub's and Dendron, whose wikilinks put the label first."""
 
-import posixpath
 import re
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, escaped
+from linktopics.reading.pages.dialects.dialect import (
+    Dialect,
+    Habit,
+    Readings,
+    escaped,
+    look,
+    suffix,
+    unproven,
+)
 from linktopics.reading.pages.markup import wikilinks
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.page import By, Page, PageLink
-from linktopics.reading.pages.resolver import Resolver
+from linktopics.reading.pages.resolver import EXTERNAL, Resolver, path_of
+
+
+class MediaWiki(Dialect):
+    name = "mediawiki"
+    formats = ("mediawiki",)
+
+    @property
+    def checks_headings(self) -> bool:
+        return False
+
+    def readings(self, source: Page, link: PageLink) -> Readings:
+        """A title is exact but for its first letter. One that starts with / is a subpage's."""
+        title = " ".join(link.target.partition("#")[0].split())
+        if not title:
+            return []
+        subpage = [source.id + title.rstrip("/")] if title.startswith("/") else []
+        return look(By.ID, *subpage, title, title[0].upper() + title[1:])
 
 
 class _LabelFirst(Dialect):
@@ -33,11 +57,24 @@ class GitHubWiki(_LabelFirst):
         has_frame = "_Sidebar.md" in names or "_Footer.md" in names
         return "Home.md" in names and (has_frame or folder.name.endswith(".wiki"))
 
-    def address(self, page: Page) -> str:
+    def address(self, page: Page) -> str | None:
         return page.name
 
-    def excluded(self) -> Callable[[str], bool]:
-        return lambda path: posixpath.basename(path) in ("_Sidebar.md", "_Footer.md")
+    def is_navigation(self, page: Page) -> bool:
+        return page.name in ("_Sidebar", "_Footer")
+
+    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        if EXTERNAL.match(name) and "//" in name:
+            return unproven(look(By.URL, link.target))
+        return super().name_readings(source, link, name)
+
+    def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """All pages are served from one folder, and above it lies the rest of the repository."""
+        name = path.removeprefix("./")
+        if link.form or name.startswith(("/", "../", "wiki/")) or name in ("..", "wiki"):
+            return unproven(super().address_readings(source, link, path))
+        is_unsure = name.startswith("_") or ("/" in name and not suffix(name))
+        return unproven(look(By.NAME, name), is_unsure)
 
     def mask(self, masked: MaskedMarkdown) -> None:
         masked.page.title = masked.page.name.replace("-", " ")
@@ -48,11 +85,11 @@ class Dendron(_LabelFirst):
     name = "dendron"
     marks = ("dendron.yml",)
 
-    def readings(self, source: Page, link: PageLink) -> list[PageLink]:
-        """A link to another vault starts with that vault's name."""
-        if found := re.fullmatch(r"dendron://[^/]+/(.+)", link.target):
-            return [replace(link, target=found[1], optional=True)]
-        return [link]
+    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        """A link to another vault starts with that vault's name, and one with * is a pattern."""
+        if found := re.fullmatch(r"dendron://[^/]+/(.+)", name):
+            return unproven(look(By.NAME, found[1]))
+        return unproven(super().name_readings(source, link, name), "*" in name)
 
 
 def puts_labels_first(pages: list[Page]) -> bool:
@@ -63,5 +100,6 @@ def puts_labels_first(pages: list[Page]) -> bool:
     for page in pages:
         for link in page.links:
             if link.by is By.NAME and link.label:
-                lead += bool(find(page, replace(link, target=link.label))) - bool(find(page, link))
+                before, after = (replace(link, target=name) for name in (path_of(link), link.label))
+                lead += bool(find(page, after)) - bool(find(page, before))
     return lead > 0

@@ -22,6 +22,7 @@ INLINE = _names(
     "a abbr b bdi bdo big cite code data del dfn em font i ins kbd mark nobr q s samp small span "
     "strike strong sub time tt u var wbr"
 )
+MEDIA = _names("img video audio source")
 _UNSEEN = _names("script style template noscript svg math button select nav iframe rt dialog")
 _UNSEEN_ROLES = _names("navigation search banner contentinfo menu menubar")
 _UNSEEN_CLASSES = _names(
@@ -31,7 +32,9 @@ _UNSEEN_CLASSES = _names(
 )
 _STATEFUL = _UNSEEN | _names("header footer main article section")
 _PAGING = re.compile(r"\W*(?:next|prev|previous)(?: page| post| chapter)?\W*", re.IGNORECASE)
-_HREF = re.compile(r"""<a\s[^<>]*?href\s*=\s*("[^"<>]*"|'[^'<>]*'|[^\s<>]+)""", re.IGNORECASE)
+_HREF = re.compile(
+    r"""<(?:a|img)\s[^<>]*?(?:href|src)\s*=\s*("[^"<>]*"|'[^'<>]*'|[^\s<>]+)""", re.IGNORECASE
+)
 _CHUNK = 2**16
 # Dublin Core, Open Graph and Google Scholar. The other meta tags are for browsers and crawlers.
 _META_PREFIX = re.compile(r"^(?:dc\.|dcterms\.|og:|article:|citation_)")
@@ -111,6 +114,9 @@ class Extractor:
                 self._page.not_a_document = "a redirect"
         elif tag == "meta":
             self._note_field(attributes)
+        elif tag in MEDIA and (source := attributes.get("src", "").strip()):
+            address, line = self._located(source)
+            self._page.other_links.append(PageLink(address, By.ADDRESS, "", line, "html"))
         if not (address := attributes.get("href", "").strip()):
             return
         if tag == "link" and attributes.get("rel") == "canonical":
@@ -118,9 +124,13 @@ class Extractor:
         elif tag == "base":
             self._base = address[: address.rfind("/") + 1]
         elif tag == "a" and attributes.get("rel") not in ("next", "prev"):
-            relative = not re.match(r"[/#]|\w+:", address)
-            line = self._lines[address].popleft() if self._lines.get(address) else 1
-            self._anchor = self._base + address if relative else address, len(self._pieces), line
+            address, line = self._located(address)
+            self._anchor = address, len(self._pieces), line
+
+    def _located(self, address: str) -> tuple[str, int]:
+        """The address from the page's base, and its line."""
+        line = self._lines[address].popleft() if self._lines.get(address) else 1
+        return address if re.match(r"[/#]|\w+:", address) else self._base + address, line
 
     def _note_field(self, attributes: Mapping[str, str]) -> None:
         name = attributes.get("name", attributes.get("property", "")).lower()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from html import unescape
 
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
-from linktopics.reading.pages.markup.elements import INLINE
+from linktopics.reading.pages.markup.elements import INLINE, MEDIA
 from linktopics.reading.pages.markup.masked import (
     FILL,
     Match,
@@ -30,6 +30,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _ADDRESS = re.compile(r"""\s(?:href|to)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{>]+))""", re.I)
+_SOURCE = re.compile(r"""\ssrc\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
 _BLOCK_START = re.compile(r"<(?=[?!]|/?[a-z][a-z0-9]*(?:\s|$))(?<!\(<)(?<!: <)", re.IGNORECASE)
 
 
@@ -55,8 +56,12 @@ def mask(masked: MaskedMarkdown) -> None:
 def _tag(masked: MaskedMarkdown, match: Match, label: str) -> str:
     name, tag = match[1].lower(), match[0]
     if name in ("a", "link") and (found := _ADDRESS.search(tag)):
-        link = masked.address(match.start(), unescape(found[1] or found[2] or found[3] or ""))
+        address = unescape(found[1] or found[2] or found[3] or "")
+        link = masked.address(match.start(), address, "html")
         return masked.stand_in(tag, link=replace(link, label=label))
+    if name in MEDIA and (found := _SOURCE.search(tag)):
+        address = unescape(found[1] or found[2] or "")
+        masked.page.other_links.append(masked.address(match.start(), address, "html"))
     if name == "h1" and label and match.string[match.start() - 1 : match.start()] in ("", "\n"):
         return "# " + blank(tag[2:])
     return filled(tag) if name in INLINE else f"{FILL} {filled(tag[2:])}"

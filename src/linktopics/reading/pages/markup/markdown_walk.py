@@ -88,6 +88,8 @@ class MarkdownWalk:
             return link, details["has_pothole"] and not embeds
         link = masked.address(start, tag["dest_url"])
         is_note = link.target.partition("#")[0].lower().endswith(".md")
+        if embeds and not is_note:
+            masked.page.other_links.append(masked.address(start, tag["dest_url"], "image"))
         if kind == "Email" or (embeds and not is_note):
             return None, False
         return link, not embeds

@@ -20,6 +20,7 @@ _FIRST_MARK, _LAST_MARK = 0xF0000, 0x10FFFF
 MASKS = f"{FILL}{JOINED_SPACE}{chr(_FIRST_MARK)}-{chr(_LAST_MARK)}"
 MARK = re.compile(f"([{chr(_FIRST_MARK)}-{chr(_LAST_MARK)}])")
 RESERVED = re.compile(f"[\0{MASKS}]")
+TEMPLATE = re.compile(r"\{(?:\{[^{}`]{0,2000}\}|%[^{}`]{0,2000}%)\}")
 _LINE = re.compile(r"[^\n]+")
 
 Match = re.Match[str]
@@ -94,12 +95,15 @@ class Masked:
         text = MARK.sub(lambda mark: self.meaning(mark[0])[0], text)
         return text.replace(FILL, "").replace(JOINED_SPACE, " ")
 
-    def address(self, offset: int, address: str) -> PageLink:
+    def address(self, offset: int, address: str, form: str = "") -> PageLink:
         """The link to an address, which a template may have given in whole or in part."""
-        for mark in MARK.findall(address):
-            if link := self.meaning(mark)[1]:
-                return replace(link, line=self.lines.number(offset))
-        return self.link(offset, self.words(address), By.ADDRESS, optional=FILL in address)
+        for mark in MARK.finditer(address):
+            if link := self.meaning(mark[0])[1]:
+                rest = address[mark.end() :].lstrip(FILL)
+                target, is_open = link.target + self.words(rest), bool(RESERVED.search(rest))
+                line = self.lines.number(offset)
+                return replace(link, target=target, line=line, optional=link.optional or is_open)
+        return self.link(offset, address, By.ADDRESS, form=form, optional=FILL in address)
 
 
 def filled(text: str) -> str:

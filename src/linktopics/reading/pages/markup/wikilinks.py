@@ -6,10 +6,14 @@ from linktopics.reading.pages.markup.masked import FILL, Masked, Match
 from linktopics.reading.pages.page import By, PageLink
 
 WIKILINK = re.compile(r"\[\[(?<!\\\[\[)(?!\[)([^\[\]\n]{1,1000})\]\]")
-# `[[1]](address)` is an ordinary link, and `[[1, 2], [3, 4]]` a matrix.
+# `[[1]](address)` is an ordinary link, and `[[1, 2], [3, 4]]` a matrix. In `[[Fen]](wet)`, what
+# follows is no address.
 _LOOKALIKE = re.compile(
-    r"\[\[(?!\[)(?:(?P<label>[^\[\]\n]*+)\]\]\([^\s()]+\)|(?![^\[\]\n|]++(?:\]\]|\|[^\n]{0,999}?\]\])))"
+    r"\[\[(?!\[)(?:(?P<label>[^\[\]\n]*+)\]\]\((?=[^\s()]*[/#:]|[^\s()]*\.\w)[^\s()]+\)"
+    r"|(?![^\[\]\n|]++(?:\]\]|\|[^\n]{0,999}?\]\])))"
 )
+_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)\s*$", re.IGNORECASE)
+_BEFORE_PARENTHESIS = re.compile(rf"{WIKILINK.pattern}(?=\()")
 _EMPTY_LABEL = re.compile(r"\|\]\]")
 _ROW_WITH_A_LABEL = re.compile(r"^[ >]*\|(?=.*\[\[).*", re.MULTILINE)
 
@@ -17,17 +21,20 @@ _ROW_WITH_A_LABEL = re.compile(r"^[ >]*\|(?=.*\[\[).*", re.MULTILINE)
 def link(masked: Masked, offset: int, inside: str, label_first: bool = False) -> PageLink:
     # In a table the bar is written `\|`.
     target, bar, label = masked.words(inside).replace("\\|", "|").partition("|")
-    if label_first and bar:
+    if label_first and bar and _IMAGE.search(target):
+        label = ""  # Its options follow.
+    elif label_first and bar:
         target, label = label, target
     return masked.link(offset, target, By.NAME, label)
 
 
 def mask(masked: Masked, label_first: bool = False) -> None:
-    def stand_in(match: Match) -> str:
-        found = link(masked, match.start(), match[1], label_first)
-        return masked.stand_in(match[0], found.label, found)
+    masked.sub(WIKILINK, lambda match: _stand_in(masked, match, label_first))
 
-    masked.sub(WIKILINK, stand_in)
+
+def _stand_in(masked: Masked, match: Match, label_first: bool = False) -> str:
+    found = link(masked, match.start(), match[1], label_first)
+    return masked.stand_in(match[0], found.label, found)
 
 
 def mask_lookalikes(masked: Masked) -> None:
@@ -35,6 +42,7 @@ def mask_lookalikes(masked: Masked) -> None:
     if "[[" not in masked.text:
         return
     masked.sub(_LOOKALIKE, _plain_brackets)
+    masked.sub(_BEFORE_PARENTHESIS, lambda match: _stand_in(masked, match))
     masked.sub(_EMPTY_LABEL, lambda _: f"]]{FILL}")
 
     def row(match: Match) -> str:

@@ -1,11 +1,15 @@
 """A web page."""
 
 import re
+from dataclasses import replace
 
 from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.dialects import jekyll
+from linktopics.reading.pages.dialects.dialect import Dialect, text_field
+from linktopics.reading.pages.markup import front_matter
 from linktopics.reading.pages.markup.elements import Extractor
-from linktopics.reading.pages.page import Page
+from linktopics.reading.pages.markup.masked import TEMPLATE, Masked, blank
+from linktopics.reading.pages.page import Block, Page, PageLink
 
 SUFFIXES = (".html", ".htm", ".xhtml")
 _START = re.compile(r"\s*(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)\b", re.IGNORECASE)
@@ -16,4 +20,26 @@ def recognises(file: InputFile) -> bool:
 
 
 def parse(source: str, page: Page, dialect: Dialect) -> None:
-    Extractor(page).extract(source)
+    if source.startswith("---"):
+        _parse_template(source, page)
+    else:
+        Extractor(page).extract(source)
+
+
+def _parse_template(source: str, page: Page) -> None:
+    """A page with front matter is a site's source, and may hold Liquid."""
+    masked = Masked(source, page)
+    page.fields, end = front_matter.split(source)
+    masked.text = blank(masked.text[:end]) + masked.text[end:]
+    jekyll.mask_liquid(masked)
+    masked.hide(TEMPLATE)
+    Extractor(page).extract(masked.text)
+
+    def unmasked(link: PageLink) -> PageLink:
+        found = masked.address(0, link.target, "html")
+        return replace(found, label=masked.words(link.label), line=link.line)
+
+    page.title = text_field(page.fields, "title") or masked.words(page.title)
+    page.heading = masked.words(page.heading)
+    page.other_links = list(map(unmasked, page.other_links))
+    page.blocks = [Block(masked.words(b.text), tuple(map(unmasked, b.links))) for b in page.blocks]

@@ -3,12 +3,12 @@
 import re
 
 from linktopics.reading.pages import metadata
-from linktopics.reading.pages.dialects import docusaurus, hugo, jekyll, mkdocs, myst, obsidian
+from linktopics.reading.pages.dialects import docusaurus, hugo, jekyll, mkdocs, myst, obsidian, site
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.markup import front_matter, inline_html, wikilinks
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events
 from linktopics.reading.pages.markup.markdown_walk import MarkdownWalk
-from linktopics.reading.pages.markup.masked import JOINED_SPACE, blank
+from linktopics.reading.pages.markup.masked import JOINED_SPACE, TEMPLATE, blank
 from linktopics.reading.pages.page import Block, Page
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
@@ -16,10 +16,16 @@ SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 # One folder is often kept with one tool and published with another, and often has no mark of
 # either. So the syntax that can mean nothing else is known in every dialect.
 _BLOCKS = (mkdocs.mask_blocks, myst.mask_directives, docusaurus.mask_mdx)
-_INLINES = (obsidian.mask_syntax, myst.mask_roles, hugo.mask_shortcodes, jekyll.mask_liquid)
+_INLINES = (
+    obsidian.mask_syntax,
+    myst.mask_roles,
+    hugo.mask_shortcodes,
+    jekyll.mask_liquid,
+    site.mask_cross_references,
+)
 # Apart, and each with a fixed start, they are several times faster than as one pattern.
 _NOT_TEXT = [
-    re.compile(r"\{(?:\{[^{}`]{0,2000}\}|%[^{}`]{0,2000}%)\}"),  # other templates
+    TEMPLATE,
     re.compile(r"\{(?:: ?| ?[#.])[\w.#-][^{}\n`]{0,200}\}"),  # attribute lists
     re.compile(r":::+(?:[\w-]+|\{[\w:-]+\})?"),  # the kind of a container
 ]

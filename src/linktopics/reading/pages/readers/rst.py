@@ -49,6 +49,7 @@ def _toctree(masked: Masked, match: Match) -> str:
 def _directive(masked: Masked, match: Match) -> str:
     """Code becomes a literal block, prose a quotation, and the rest a comment."""
     name, indent, argument = match["name"].lower(), match["indent"], match["argument"]
+    sphinx.note_directive(masked, match)
     if name in sphinx.CODE_DIRECTIVES:
         return f"{indent}::{blank(match[0][len(indent) + 2 :])}"
     if name in sphinx.UNSEEN_DIRECTIVES:
@@ -100,6 +101,14 @@ class _SectionWalk:
                 else:
                     self._masked.page.anchors.append(name)
         self._visit(document, 1)
+        # Directives and roles were masked everywhere, in examples and comments too.
+        quoted = {
+            number
+            for node in document.findall(lambda node: node.tagname == "literal_block")
+            for number in range(node.line or 0, (node.line or 0) + node.astext().count("\n") + 1)
+        }
+        page = self._masked.page
+        page.other_links = [link for link in page.other_links if link.line not in quoted]
         self._builder.finish()
 
     def _visit(self, node: Any, line: int) -> None:

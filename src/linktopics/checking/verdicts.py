@@ -1,0 +1,198 @@
+"""Whether each link is good, broken or unverified.
+
+A link is broken only if the rule of the collection's tool proves it. The dialect says where the
+tool looks. Here the files on the disk and the headings of the target are consulted too.
+"""
+
+import os
+import posixpath
+import unicodedata
+from collections.abc import Callable, Iterator
+from enum import Enum
+from functools import cache, cached_property
+from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from linktopics.checking.headings import Headings
+from linktopics.reading.files.patterns import as_gitignore
+from linktopics.reading.pages.dialects.choosing import listings_upwards
+from linktopics.reading.pages.dialects.dialect import Dialect, Readings, beside, read_text
+from linktopics.reading.pages.linked_pages import LinkedPages
+from linktopics.reading.pages.page import By, Page, PageLink
+from linktopics.reading.pages.resolver import endings, path_of
+
+
+class Verdict(Enum):
+    GOOD = "good"
+    BROKEN = "broken"
+    UNVERIFIED = "unverified"
+
+
+class Judgement(NamedTuple):
+    link: PageLink
+    verdict: Verdict
+    page: str | None = None
+    """The page that it leads to, or that it probably means."""
+
+
+class LinkChecker:
+    def __init__(self, linked: LinkedPages) -> None:
+        self._linked = linked
+        self._disk = _Disk()
+        self._headings: dict[str, Headings] = {}
+        self._is_left_out = cache(self._build_leaves_out)
+
+    def judge_all(self, page: Page) -> Iterator[Judgement]:
+        """Each of a page's links inside the collection, in the order of their lines."""
+        dialect = self._linked.dialects[page.format]
+        # A draft or a part of another page has no place of its own on the site.
+        is_built = not self._is_left_out(page.id)
+        for link in sorted((*page.links, *page.other_links), key=lambda link: link.line):
+            if found := self._judge(page, link, dialect):
+                is_unproven = found.verdict is Verdict.BROKEN and not is_built
+                yield found._replace(verdict=Verdict.UNVERIFIED) if is_unproven else found
+
+    def _judge(self, page: Page, link: PageLink, dialect: Dialect) -> Judgement | None:
+        if link.form in dialect.listing_forms:
+            return Judgement(link, Verdict.GOOD, link.page)
+        readings = dialect.readings(page, link)
+        if readings and readings[0].by is By.URL:
+            return None
+        match, is_document = self._linked.follow(page, readings)
+        if match and match.reading.verified:
+            if not is_document:
+                return Judgement(link, Verdict.GOOD)
+            if self._is_left_out(match.page) and match.page != page.id:
+                return Judgement(link, Verdict.UNVERIFIED, match.page)
+            is_label = match.reading.by is By.ANCHOR and link.target == f"#{match.reading.target}"
+            if is_label or "#" in match.reading.target:
+                return Judgement(link, Verdict.GOOD, match.page)
+            return self._judge_fragment(link, self._linked.pages[match.page])
+        if link.by is not By.ANCHOR and not path_of(link):
+            return self._judge_fragment(link, page) if link.target.startswith("#") else None
+        if not readings:
+            return None
+        if self._is_on_disk(page, readings) or (dialect.creates_named_pages and link.by is By.NAME):
+            return Judgement(link, Verdict.GOOD)
+        is_proven = not (readings[-1].optional or self._may_be_elsewhere(link, readings))
+        likely = match.page if match and is_document else None
+        return Judgement(link, Verdict.BROKEN if is_proven else Verdict.UNVERIFIED, likely)
+
+    def _judge_fragment(self, link: PageLink, target: Page) -> Judgement:
+        fragment = link.target.partition("#")[2] if link.by is not By.ANCHOR else ""
+        if not fragment:
+            return Judgement(link, Verdict.GOOD, target.id)
+        if target.id not in self._headings:
+            self._headings[target.id] = Headings(target, self._linked.dialects[target.format])
+        has = self._headings[target.id].has(fragment if link.by is By.NAME else unquote(fragment))
+        is_proven = has is False and not link.optional
+        verdict = Verdict.GOOD if has else Verdict.BROKEN if is_proven else Verdict.UNVERIFIED
+        return Judgement(link, verdict, target.id)
+
+    def _build_leaves_out(self, id_: str) -> bool:
+        if not (page := self._linked.pages.get(id_)):
+            return False
+        dialect = self._linked.dialects[page.format]
+        return dialect.builds_site and dialect.renders(page) and not dialect.publishes(page)
+
+    def _is_on_disk(self, page: Page, readings: Readings) -> bool:
+        """An attachment, a folder, or a note that was not read."""
+        top = self._linked.dialects[page.format].top or self._linked.root
+        for reading in (reading for reading in readings if reading.verified):
+            if reading.by is By.FILE and self._disk.has_path(reading.target):
+                return True
+            if reading.by in (By.NAME, By.FILE_NAME):
+                name = reading.target
+                if name.startswith(("./", "../")):
+                    name = beside(page, name).removeprefix(top.as_posix())
+                if self._disk.has_name(top, name.strip("/")):
+                    return True
+        return False
+
+    def _may_be_elsewhere(self, link: PageLink, readings: Readings) -> bool:
+        """Git ignores what a build writes, and an included file may declare a label."""
+        if link.by is By.ANCHOR:
+            return link.target.casefold() in self._included_text
+        files = [reading.target for reading in readings if reading.by is By.FILE]
+        return bool(files) and all(map(self._disk.is_ignored, files))
+
+    @cached_property
+    def _included_text(self) -> str:
+        files = {
+            reading.target
+            for page in self._linked.pages.values()
+            for link in page.other_links
+            if link.form == "include"
+            for reading in self._linked.dialects[page.format].readings(page, link)
+            if reading.by is By.FILE
+        }
+        return "\n".join(read_text(Path(file)) for file in files).casefold()
+
+
+class _Disk:
+    """The files as a server would see them, whatever this machine makes of letter case."""
+
+    def __init__(self) -> None:
+        self._listing = cache(_listing)
+        self._names = cache(_names_under)
+        self._ignore_rules = cache(_ignore_rules)
+
+    def has_path(self, path: str) -> bool:
+        folder, name = posixpath.split(unicodedata.normalize("NFC", path))
+        return self._real(folder, name) is not None
+
+    def _real(self, folder: str, name: str) -> str | None:
+        """The path as the disk spells it, which may be in another Unicode form."""
+        if not name or name.endswith(":"):
+            return posixpath.join(folder, name)
+        if (parent := self._real(*posixpath.split(folder))) is None:
+            return None
+        listing = self._listing(parent)
+        if listing is None:  # A folder may allow entry but no listing.
+            return path if os.path.exists(path := posixpath.join(parent, name)) else None  # noqa: PTH110
+        return posixpath.join(parent, listing[name]) if name in listing else None
+
+    def has_name(self, top: Path, name: str) -> bool:
+        """Whether the path of some file under `top` ends so, as a wikilink may name it."""
+        return not self._names(top).isdisjoint((name.casefold(), f"{name}.md".casefold()))
+
+    def is_ignored(self, path: str) -> bool:
+        rules = self._ignore_rules(posixpath.dirname(path))
+        return any(matches(path.removeprefix(folder)) for folder, matches in rules)
+
+
+def _listing(folder: str) -> dict[str, str] | None:
+    try:
+        return {unicodedata.normalize("NFC", name): name for name in os.listdir(folder)}  # noqa: PTH208
+    except PermissionError:
+        return None
+    except (OSError, ValueError):
+        return {}
+
+
+def _names_under(top: Path) -> set[str]:
+    names, seen = set[str](), set[str]()
+    for folder, folders, files in os.walk(top, followlinks=True):
+        is_repeat = (
+            real := os.path.realpath(folder)
+        ) in seen or top.resolve().parent.is_relative_to(real)
+        seen.add(real)
+        folders[:] = [f for f in folders if not (is_repeat or f[0] == "." or f == "node_modules")]
+        inside = Path(folder).relative_to(top).as_posix()
+        for file in () if is_repeat else files:
+            names.update(endings(unicodedata.normalize("NFC", f"{inside}/{file}").casefold()))
+    return names
+
+
+def _ignore_rules(folder: str) -> list[tuple[str, Callable[[str], bool]]]:
+    """The patterns of each .gitignore from a folder up to the top of its repository."""
+    rules: list[tuple[str, Callable[[str], bool]]] = []
+    for above, names in listings_upwards(Path(folder.replace("\0", ""))):
+        if ".gitignore" in names:
+            try:
+                patterns = as_gitignore(read_text(above / ".gitignore").splitlines())
+            except ValueError:
+                continue
+            rules.append((f"{above.as_posix()}/", patterns.match_file))
+    return rules
