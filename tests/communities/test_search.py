@@ -50,8 +50,8 @@ def test_a_given_number_is_kept_with_the_finer_groups_below_it():
 
 def test_a_start_fills_its_empty_groups_unless_too_few_points_differ():
     points = np.float32([[0, 0], [0, 1], [9, 0], [9, 0], [0, 0]])
-    assert clustering._filled(points, np.int32([2] * 5), 2).tolist() == [0, 0, 1, 1, 0]
-    assert clustering._filled(points, np.int32([2] * 5), 4).tolist() == [0, 2, 1, 1, 0]
+    assert clustering._fill_empty_groups(points, np.int32([2] * 5), 2).tolist() == [0, 0, 1, 1, 0]
+    assert clustering._fill_empty_groups(points, np.int32([2] * 5), 4).tolist() == [0, 2, 1, 1, 0]
 
 
 def test_groups_that_link_only_across_are_found():

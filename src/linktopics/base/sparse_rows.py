@@ -1,31 +1,44 @@
-"""Sparse rows times a thin dense matrix, several times as fast as SciPy's product."""
+"""The rows of a matrix: sparse rows for kernels, their products, and scaling them.
 
-from typing import NamedTuple, Self
+`SparseRows` is the one form in which kernels take a sparse matrix. Its product with a thin dense
+matrix is several times as fast as SciPy's, and can be shared among threads.
+"""
+
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
+from scipy import sparse
 
 from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
 
-_ENTRIES_PER_TASK = 200_000
+Matrix = TypeVar("Matrix", FloatArray, Sparse)
+
+_ENTRIES_PER_TASK = 200_000  # enough work to outweigh handing a task to a thread
+_MIN_DIVISOR = 1e-20  # so that a row of zeros stays zero
 
 
 class SparseRows(NamedTuple):
-    """A CSR matrix in the one set of types that kernels are compiled for."""
+    """A CSR matrix with fixed index types, so that each kernel compiles once.
 
-    starts: IntArray
-    columns: IntArray  # unsigned, so that Numba adds no test for a negative index
-    values: FloatArray
+    The indices are unsigned, which spares Numba a test for a negative index at each entry.
+    """
+
+    starts: IntArray  # (n_rows + 1,) uint64: row r has the entries starts[r] to starts[r + 1]
+    columns: IntArray  # (n_entries,) uint32
+    values: np.ndarray  # (n_entries,)
 
     @classmethod
-    def of(cls, matrix: Sparse) -> Self:
+    def of(cls, matrix: Sparse, dtype: DTypeLike = np.float32) -> Self:
+        """The rows of `matrix`, with values of `dtype`. They may share its memory."""
         columns = matrix.indices.astype(np.int32, copy=False).view(np.uint32)
-        values = matrix.data.astype(np.float32, copy=False)
-        return cls(matrix.indptr.astype(np.int64), columns, values)
+        return cls(matrix.indptr.astype(np.uint64), columns, matrix.data.astype(dtype, copy=False))
 
     def times(self, dense: FloatArray, map_: Map) -> FloatArray:
+        """`self @ dense` in float32, of shape (n_rows, dense.shape[1]); maybe not contiguous."""
         n_rows, width = len(self.starts) - 1, dense.shape[1]
         if width % lanes.WIDTH:
             dense = np.pad(dense, ((0, 0), (0, -width % lanes.WIDTH)))
@@ -42,36 +55,78 @@ class SparseRows(NamedTuple):
 
 
 class Operator:
-    """A matrix X that is multiplied many times, from either side."""
+    """A sparse matrix X, stored with its transpose, to be multiplied often from either side."""
 
     def __init__(self, matrix: Sparse, map_: Map = serial_map) -> None:
         self.n_rows, self._map = int(matrix.shape[0]), map_
         self._rows, self._columns = SparseRows.of(matrix), SparseRows.of(matrix.T.tocsr())
 
     def times(self, dense: FloatArray) -> FloatArray:
+        """X @ dense."""
         return self._rows.times(dense, self._map)
 
     def transposed_times(self, dense: FloatArray) -> FloatArray:
+        """Xᵀ @ dense."""
         return self._columns.times(dense, self._map)
 
     def gram_times(self, dense: FloatArray) -> FloatArray:
-        """XXᵀ times `dense`."""
+        """XXᵀ @ dense."""
         return self.times(self.transposed_times(dense))
 
 
 def product(matrix: Sparse, dense: FloatArray, map_: Map = serial_map) -> FloatArray:
+    """`matrix @ dense`, as a contiguous float32 array."""
     return np.ascontiguousarray(SparseRows.of(matrix).times(dense, map_))
 
 
 @kernel(allocates=False)
 def multiply(matrix: SparseRows, rows: IntArray, dense: FloatArray, out: FloatArray) -> None:
-    """`out = matrix[rows] @ dense`, whose width is a whole number of lanes."""
+    """`out = matrix[rows] @ dense`, where the width of `dense` is a multiple of `lanes.WIDTH`."""
     width = dense.shape[1]
     for place in range(len(rows)):
         first, stop = matrix.starts[rows[place]], matrix.starts[rows[place] + 1]
         for lane in range(0, width, lanes.WIDTH):
             total = lanes.spread(0)
-            for entry in range(np.uint64(first), np.uint64(stop)):
+            for entry in range(first, stop):
                 others = lanes.load(dense, matrix.columns[entry] * width + lane)
                 total = total + lanes.spread(matrix.values[entry]) * others
             lanes.store(out, place * width + lane, total)
+
+
+def with_values(matrix: Sparse, values: FloatArray) -> Sparse:
+    """A float32 matrix with other `values`, which shares the indices of `matrix`."""
+    values = values.astype(np.float32, copy=False)
+    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+
+
+def row_sums(matrix: Sparse) -> FloatArray:
+    """`matrix.sum(axis=1)`, by a product, which is faster."""
+    return matrix @ np.ones(matrix.shape[1], np.float32)
+
+
+def divide_rows(matrix: Sparse, divisors: FloatArray) -> Sparse:
+    """Each row over its divisor, which may be 0 for a row of zeros."""
+    per_entry = np.repeat(np.maximum(divisors, np.float32(_MIN_DIVISOR)), np.diff(matrix.indptr))
+    return with_values(matrix, matrix.data / per_entry)
+
+
+def row_shares(matrix: Sparse) -> Sparse:
+    """Non-negative rows, scaled to sum to 1."""
+    return divide_rows(matrix, row_sums(matrix))
+
+
+def unit_rows(matrix: Matrix) -> Matrix:
+    """A copy of a sparse or dense matrix whose rows have a Euclidean length of 1, or of 0."""
+    if isinstance(matrix, np.ndarray):
+        return np.divide(matrix, _row_norms(matrix), order="C")
+    return divide_rows(matrix, np.sqrt(row_sums(with_values(matrix, matrix.data**2))))
+
+
+def normalise_rows(points: FloatArray) -> FloatArray:
+    """`unit_rows` in place, for a dense matrix that is too large to copy. Returns `points`."""
+    points /= _row_norms(points)
+    return points
+
+
+def _row_norms(points: FloatArray) -> FloatArray:
+    return np.maximum(np.sqrt(np.einsum("...j,...j->...", points, points)), _MIN_DIVISOR)[..., None]

@@ -12,6 +12,12 @@ from scipy.special import gammaln
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Scalar, Sparse
 from linktopics.base.kernel import Stream, below, kernel, new_stream, uniform
+from linktopics.base.kmeans import best_kmeans_run
+from linktopics.base.subspace import (
+    SpectralSettings,
+    adjacency_embedding,
+    shared_neighbour_embedding,
+)
 from linktopics.base.threads import Map, serial_map
 from linktopics.communities.block_model import (
     BlockCounts,
@@ -24,7 +30,6 @@ from linktopics.communities.block_model import (
     log_joint,
     matched_prior,
 )
-from linktopics.communities.clustering import starting_partitions
 
 # Metropolis-Hastings on the block of one document at a time.
 #
@@ -310,6 +315,26 @@ _MOST_PIECES = 200  # Weighing all merges is cubic in this.
 _TRIAL_SWEEPS = 4
 _SETTLING_SWEEPS = 8
 _SAMPLING, _TRIAL, _SETTLING = 100, 101, 102  # Names of random streams.
+
+
+_START_RUNS = 4
+
+
+def starting_partitions(
+    links: Sparse, n_blocks: int, directed: bool, seed: int, map_: Map
+) -> list[IntArray]:
+    if n_blocks == 1 or links.nnz == 0:
+        return [np.zeros(links.shape[0], np.int32)]
+    damped, dimensions = (
+        links.astype(np.float32).log1p(),
+        SpectralSettings(min(n_blocks, 48), 11, 2),
+    )
+    rng, n_groups = np.random.default_rng(seed), min(n_blocks, links.shape[0])
+    embeddings = (
+        adjacency_embedding(damped, dimensions, seed, map_),
+        shared_neighbour_embedding(damped, directed, dimensions, seed, map_),
+    )
+    return [best_kmeans_run(points, n_groups, _START_RUNS, rng, map_) for points in embeddings]
 
 
 class BlockChain:

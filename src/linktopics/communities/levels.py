@@ -10,10 +10,10 @@ from scipy.special import gammaln
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.errors import warn
 from linktopics.base.kernel import kernel
+from linktopics.base.kmeans import centroids, lloyd
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import by_size
 from linktopics.communities.block_sampler import BlockMerger
-from linktopics.communities.clustering import improved, means
 from linktopics.communities.evidence import TermCounts, count_links, count_terms, evidence
 from linktopics.communities.joint_model import Observed
 from linktopics.storage import fields
@@ -344,5 +344,5 @@ def _half(points: FloatArray, rows: IntArray) -> IntArray:
     scatter = (offsets.T @ offsets).astype(np.float64)
     power = np.linalg.matrix_power(scatter / max(scatter.trace(), 1e-20), _POWER_STEPS)
     axis = power[power.diagonal().argmax()]
-    side = improved(own, means(own, offsets @ axis > 0, 2)) == 1
+    side = lloyd(own, centroids(own, offsets @ axis > 0, 2)) == 1
     return rows[side] if 1 < side.sum() < len(rows) - 1 else rows[:0]

@@ -1,9 +1,7 @@
 """The search for communities, from scratch or from an earlier fit."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +10,18 @@ from scipy.special import rel_entr
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.sparse_rows import Operator, SparseRows, product
-from linktopics.base.subspace import eigenvectors
+from linktopics.base.sparse_rows import SparseRows, unit_rows
+from linktopics.base.subspace import (
+    SpectralSettings,
+    adjacency_embedding,
+    lsa_embedding,
+    shared_neighbour_embedding,
+)
 from linktopics.base.threads import Map
 from linktopics.communities import levels
 from linktopics.communities.belief_propagation import Beliefs
 from linktopics.communities.block_model import as_modelled, by_size
-from linktopics.communities.clustering import compact, consensus, normalised, unit_rows
+from linktopics.communities.clustering import compact_labels, consensus
 from linktopics.communities.evidence import Evidence, count_links, evidence
 from linktopics.communities.inference import Recipe, overlaps, pieces, placements, refine
 from linktopics.communities.joint_model import Observed
@@ -37,16 +40,7 @@ _MOST_STEPS = 8
 def by_text(observed: Observed, seed: int, map_: Map) -> FloatArray:
     """Latent semantic analysis of the words and the references together."""
     step = -(-observed.n_documents // _SAMPLED_DOCUMENTS)
-    samples = [Operator(bag.vectors[::step], map_) for bag in observed.bags]
-
-    def gram_times(points: FloatArray) -> FloatArray:
-        return reduce(np.add, (sample.gram_times(points) for sample in samples))
-
-    shape = samples[0].n_rows, _DIMENSIONS
-    axes = eigenvectors(gram_times, shape, _TEXT_ROUNDS, seed, -0.5, map_)
-    pairs = zip(observed.bags, samples, strict=True)
-    parts = (product(bag.vectors, sample.transposed_times(axes), map_) for bag, sample in pairs)
-    return unit_rows(reduce(np.add, parts))
+    return lsa_embedding([bag.vectors for bag in observed.bags], 48, 9, seed, map_, step)
 
 
 def spread(observed: Observed, points: FloatArray, n_groups: int, map_: Map) -> FloatArray:
@@ -63,40 +57,13 @@ def spread(observed: Observed, points: FloatArray, n_groups: int, map_: Map) -> 
 
 
 def linked_together(observed: Observed, seed: int, map_: Map) -> FloatArray:
-    """Documents are near when they link to each other (Qin and Rohe 2013)."""
-    links = normalised(observed.links.maximum(observed.links.T))
-    lazy = SparseRows.of(links + 0.5 * sparse.eye_array(links.shape[0], dtype=np.float32))
-
-    def times(points: FloatArray) -> FloatArray:
-        for _ in range(4):
-            points = lazy.times(points, map_)
-        return points
-
-    return _by_links(observed, times, seed, map_)
+    return adjacency_embedding(observed.links, SpectralSettings(48, 4, 4), seed, map_)
 
 
 def linked_alike(observed: Observed, seed: int, map_: Map) -> FloatArray:
-    """Documents are near when they have the same neighbours, as where links run across groups."""
-    links = normalised(observed.links)
-    out = SparseRows.of(links)
-    back = SparseRows.of(links.T.tocsr()) if observed.directed else out
-
-    def times(points: FloatArray) -> FloatArray:
-        for _ in range(2):
-            there = back.times(out.times(points, map_), map_)
-            if observed.directed:
-                there += out.times(back.times(points, map_), map_)
-            points = there
-        return points
-
-    return _by_links(observed, times, seed, map_)
-
-
-def _by_links(
-    observed: Observed, times: Callable[[FloatArray], FloatArray], seed: int, map_: Map
-) -> FloatArray:
-    shape = observed.n_documents, _DIMENSIONS
-    return unit_rows(eigenvectors(times, shape, _LINK_ROUNDS, seed, 0.5, map_))
+    return shared_neighbour_embedding(
+        observed.links, observed.directed, SpectralSettings(48, 4, 4), seed, map_
+    )
 
 
 # Trying partitions from several starts. The evidence chooses among them.
@@ -194,7 +161,9 @@ class PartitionTrials:
     def refined(
         self, view: FloatArray, start: IntArray, recipe: Recipe = FIRST_RECIPE, rounds: int = ROUNDS
     ) -> Candidate:
-        labels = compact(refine(self.observed, start, recipe, rounds, self.map, self.keep).labels)
+        labels = compact_labels(
+            refine(self.observed, start, recipe, rounds, self.map, self.keep).labels
+        )
         return self._weighed(view, labels)._replace(start=start, recipe=recipe)
 
     def as_good_as_any(self, found: list[Candidate]) -> list[Candidate]:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.subspace import subspace_iteration
+from linktopics.base.subspace import lsa_embedding
 from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 
 _DIMENSIONS = 48
@@ -16,11 +16,7 @@ _PULL_OF_LINKS = 0.7  # against a document's own words
 def term_points(bags: list[Sparse]) -> FloatArray:
     """Latent semantic analysis of documents × terms."""
     step = -(-bags[0].shape[0] // _SAMPLED_DOCUMENTS)
-    vectors = sparse.hstack([_vectors(bag, step) for bag in bags], format="csr")
-    sample = vectors[::step]
-    shape = (vectors.shape[1], _DIMENSIONS)
-    axes = subspace_iteration(lambda basis: sample.T @ (sample @ basis), shape, _ROUNDS, seed=0)
-    return unit(vectors @ axes)
+    return lsa_embedding([_vectors(bag, step) for bag in bags], _DIMENSIONS, _ROUNDS, 0, step=step)
 
 
 def towards_links(points: FloatArray, links: Sparse) -> FloatArray:
