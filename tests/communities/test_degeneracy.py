@@ -48,7 +48,7 @@ def test_blocks_that_sort_by_degree_are_warned_of_and_the_remedy_works():
 
 def test_one_block_that_holds_nearly_all_is_warned_of():
     with pytest.warns(LinkTopicsWarning, match="one block holds .* leave b out"):
-        BlockModel(4, b=1, random_state=0).fit(graph([200], [[0.04]]))
+        BlockModel(4, b=1, random_state=0).fit(graph([200], [[0.01]]))
 
 
 @pytest.mark.parametrize("form", ["tuned", "published", "literal"])
