@@ -27,21 +27,33 @@ def related(
         list[str] | None,
         typer.Option(metavar="CONDITION", help="List only such documents: tags=bees. May repeat."),
     ] = None,
+    unlinked: Annotated[
+        bool, typer.Option("--unlinked", help="Leave out documents that are linked already.")
+    ] = False,
+    base_url: options.BaseUrl = None,
+    collection: options.Collection = None,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
     """List each document's nearest documents, linked or not."""
+    from linktopics.model.editing.addresses import Addresses
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.queries import rows_of
     from linktopics.model.suggest.related import related_to
 
     if ids and whole:
         raise LinkTopicsError("--id and --all ask different things. Give one.")
-    fitted = FittedModel.open(model)
+    fitted = FittedModel.open(model, collection)
     rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
-    lists = related_to(fitted, rows, top, where=where, n_jobs=threads)
+    url_of = Addresses(fitted, base_url).url if as_json or base_url else lambda _: None
+    lists = related_to(fitted, rows, top, where=where, linked=not unlinked, n_jobs=threads)
     if as_json:
-        print_json({id_: [_as_json(one, documents) for one in own] for id_, own in lists.items()})
+        print_json(
+            {
+                id_: [_as_json(one, documents, url_of(one.target)) for one in own]
+                for id_, own in lists.items()
+            }
+        )
         return
     for number, (id_, own) in enumerate(lists.items()):
         if number:
@@ -50,8 +62,8 @@ def related(
         for rank, one in enumerate(own, 1):
             mark = "  (linked)" if one.linked else ""
             say(f"{rank:3}. {one.score:.2f}  {_named(one.target, documents)}{mark}")
-            for reason in one.reasons:
-                say(f"{'':13}{reason}")
+            for line in filter(None, (url_of(one.target), *one.reasons)):
+                say(f"{'':13}{line}")
         if not own:
             say("  Nothing has words or links in common with it.")
 
@@ -61,13 +73,13 @@ def _named(id_: str, documents: "DocumentTable") -> str:
     return id_ if title == id_ else f"{id_}  {title}"
 
 
-def _as_json(one: "Related", documents: "DocumentTable") -> dict[str, Any]:
+def _as_json(one: "Related", documents: "DocumentTable", url: str | None) -> dict[str, Any]:
     row, paths = documents.rows[one.target], documents.metadata.get("path")
     return {
         "id": one.target,
         "title": documents.titles[row],
         "path": paths and paths[row],
-        "url": (documents.urls and documents.urls[row]) or None,
+        "url": url or (documents.urls and documents.urls[row]) or None,
         "score": round(one.score, 4),
         "linked": one.linked,
         "reasons": one.reasons,

@@ -13,7 +13,7 @@ from linktopics.cli.suggesting.suggestion_lines import SuggestionLines, from_her
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
-    from linktopics.model.editing.editor import Editor
+    from linktopics.model.editing.acting import Proposals
     from linktopics.model.suggest.suggester import Suggestion
 
 _ANSWERS = {
@@ -41,10 +41,8 @@ def review(
     An accepted link is written into its note at once. A dismissed one is never suggested again.
     Answers are lines of standard input: a, s, d, or q to stop.
     """
-    from linktopics.model.editing.acting import still_missing
+    from linktopics.model.editing.acting import Proposals
     from linktopics.model.editing.addresses import Addresses
-    from linktopics.model.editing.editor import Editor
-    from linktopics.model.editing.notes import Notes
     from linktopics.model.editing.whereabouts import origin_of
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.queries import rows_of
@@ -53,18 +51,15 @@ def review(
     fitted = FittedModel.open(model, collection)
     origin, addresses = origin_of(fitted), Addresses(fitted, base_url)
     suggester = Suggester(fitted, where=where, n_jobs=threads)
-    groups = (
-        suggester.best(rows_of(fitted, ids), top) if ids else [suggester.best_of_all(top, None)]
-    )
-    notes = Notes(fitted, [record[:2] for group in groups for record in group], addresses.stored)
-    records = [record for group in still_missing(fitted, notes, groups) for record in group]
-    lines = SuggestionLines(suggester, addresses, partial(say, aside=as_json))
+    proposals = Proposals(suggester, rows_of(fitted, ids) if ids else None, top, addresses.stored)
+    records = proposals.suggestions
+    lines = SuggestionLines(suggester, addresses, proposals, partial(say, aside=as_json))
     lines.explain_strength(records)
-    editor = Editor(notes)
     done: dict[str, list[Any]] = {"accepted": [], "skipped": [], "dismissed": [], "failed": []}
     for rank, record in enumerate(records, 1):
+        proposals.refresh(record)
         lines.print(rank, record, [("", record.source), ("→ ", record.target)])
-        if (outcome := _settle(record, editor, lines)) == "quit":
+        if (outcome := _settle(record, proposals, lines)) == "quit":
             break
         done[outcome].append(lines.json(record))
         lines.say()
@@ -73,22 +68,27 @@ def review(
     _summarise(done, " ".join(filter(None, update)) if origin.whole else update[0], as_json)
 
 
-def _settle(record: "Suggestion", editor: "Editor", lines: SuggestionLines) -> str:
-    try:
-        edit = editor.edit(record.source, record.target, record.place)
-        question = f"Write {edit.link}? [a]ccept, [s]kip, [d]ismiss, [q]uit: "
-    except LinkTopicsError as error:
-        edit, question = None, f"{error} [s]kip, [d]ismiss, [q]uit: "
+def _settle(record: "Suggestion", proposals: "Proposals", lines: SuggestionLines) -> str:
+    from linktopics.model.editing.dismissals import dismiss
+
+    editor, proposal, question = (
+        proposals.editor,
+        proposals.of(record),
+        "[s]kip, [d]ismiss, [q]uit: ",
+    )
+    if not isinstance(proposal, str):
+        where = "" if proposal.place else " under “See also”"
+        question = f"Write {proposal.link}{where}? [a]ccept, {question}"
     answer = _ask(question, lines)
     try:
         if answer == "dismissed":
-            editor.dismiss([record[:2]])
-        elif answer == "accepted" and edit:
-            editor.write(edit)
+            dismiss(editor.notes.origin.root, [record[:2]])
+        elif answer == "accepted" and not isinstance(proposal, str):
+            editor.write(editor.edit(proposal))
     except LinkTopicsError as error:
-        note(f"Error: {error}")
+        note(f"Error: {record.source} was not changed: {str(error).removesuffix('.')}.")
         return "failed"
-    return "skipped" if answer == "accepted" and not edit else answer
+    return "skipped" if answer == "accepted" and isinstance(proposal, str) else answer
 
 
 def _ask(question: str, lines: SuggestionLines) -> str:
@@ -109,8 +109,8 @@ def _summarise(done: dict[str, list[Any]], update: str, as_json: bool) -> None:
     if as_json:
         print_json(done)
     else:
-        counts = {outcome: len(records) for outcome, records in done.items()}
-        say("{accepted:,} accepted, {skipped:,} skipped, {dismissed:,} dismissed.".format(**counts))
+        shown = {outcome: own for outcome, own in done.items() if own or outcome != "failed"}
+        say(", ".join(f"{len(own):,} {outcome}" for outcome, own in shown.items()) + ".")
     if done["accepted"]:
         note(f"Next: `{update}`, so that the model has the new links.")
     if done["failed"]:

@@ -14,7 +14,7 @@ from linktopics.cli.suggesting.suggestion_lines import SuggestionLines, from_her
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
-    from linktopics.model.editing.notes import Notes
+    from linktopics.model.editing.acting import Proposals
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.suggester import Suggester, Suggestion
 
@@ -57,6 +57,12 @@ def suggest(
     patch: Annotated[
         bool, typer.Option("--patch", help="Print the links as a diff for `git apply`.")
     ] = False,
+    see_also: Annotated[
+        bool,
+        typer.Option(
+            "--see-also", help='With --patch, add a "See also" line where no words name the target.'
+        ),
+    ] = False,
     collection: options.Collection = None,
     base_url: options.BaseUrl = None,
     threads: options.Threads = -1,
@@ -73,6 +79,8 @@ def suggest(
     _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
     if patch and (as_json or new or text is not None):
         raise LinkTopicsError("--patch does not go with --json, --text or --new. Leave one out.")
+    if see_also and not patch:
+        raise LinkTopicsError("--see-also belongs to --patch. Give both, or neither.")
     fitted = FittedModel.open(model, collection)
     addresses = Addresses(fitted, base_url)
     rows = rows_of(fitted, ids) if ids else None
@@ -91,21 +99,20 @@ def suggest(
     if direction in ("out", "in") and not fitted.fit.settings.directed:
         note("Warning: this model is undirected. Fit with --directed to tell out from in.")
     rows = rows if documents is None else suggester.new_rows
-    groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
+    proposals = None
     if patch or (documents is None and has_files(fitted)):
-        from linktopics.model.editing.acting import still_missing
-        from linktopics.model.editing.notes import Notes
+        from linktopics.model.editing.acting import Proposals
 
-        notes = Notes(
-            fitted, [record[:2] for group in groups for record in group], addresses.stored
-        )
-        groups = still_missing(fitted, notes, groups)
+        proposals = Proposals(suggester, rows, top, addresses.stored)
         if patch:
-            _print_patch(notes, [record for group in groups for record in group])
+            _print_patch(proposals, see_also)
             return
+        groups = proposals.groups
+    else:
+        groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
     if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
         note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
-    lines = SuggestionLines(suggester, addresses)
+    lines = SuggestionLines(suggester, addresses, proposals)
     if as_json:
         print_json([lines.json(record) for group in groups for record in group])
     elif rows is None:
@@ -140,20 +147,36 @@ def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None)
     )
 
 
-def _print_patch(notes: "Notes", records: list["Suggestion"]) -> None:
+def _print_patch(proposals: "Proposals", see_also: bool) -> None:
     from linktopics.model.editing.acting import patch
     from linktopics.model.editing.patches import top_of
 
-    diff, added = patch(notes, records)
+    editor, wanted = proposals.editor, proposals.suggestions
+    on_request = {
+        one[:2]
+        for one in wanted
+        if not (see_also or one.place or isinstance(proposals.of(one), str))
+    }
+    diff, added = patch(
+        editor, [one for one in wanted if one[:2] not in on_request], see_also=see_also
+    )
     sys.stdout.buffer.write(diff)  # Each file's lines, in that file's own encoding.
     sys.stdout.buffer.flush()
     if added:
-        top = shlex.quote(from_here(top_of(notes.origin.root)))
-        note(f"The patch adds {counted(len(added), 'link')}. Give it to `git -C {top} apply`.")
+        top = shlex.quote(from_here(top_of(editor.notes.origin.root)))
+        n_listed = sum(one.place is None for one in added)
+        listed = f', {n_listed:,} of them under "See also"' if n_listed else ""
+        note(
+            f"The patch adds {counted(len(added), 'link')} to {counted(len(editor.held), 'file')}"
+            f"{listed}. Give it to `git -C {top} apply`."
+        )
     else:
         note("There is no link to add, so the patch is empty.")
-    if loose := sum(not one.place.names_target for one in added if one.place):
-        note(f"Warning: of those, {loose:,} go on words that do not name their target. Read them.")
+    if on_request:
+        note(
+            f"Left out {counted(len(on_request), 'suggestion')} with no words that name the "
+            'target. Give --see-also to list such links under "See also".'
+        )
 
 
 def _print_group(

@@ -10,16 +10,19 @@ from typing import TYPE_CHECKING, Any
 from linktopics.cli.terminal import note, say
 
 if TYPE_CHECKING:
+    from linktopics.model.editing.acting import Proposals
     from linktopics.model.editing.addresses import Addresses
     from linktopics.model.suggest.suggester import Suggester, Suggestion
 
-_PLACE = ("path", "line", "column", "text", "sentence")
+_PLACE = ("column", "text", "sentence")
 
 
 @dataclass
 class SuggestionLines:
     suggester: "Suggester"
     addresses: "Addresses"
+    proposals: "Proposals | None" = None
+    """For a model of notes, what could be written for each suggestion."""
     say: Callable[..., None] = say
 
     def named(self, id_: str) -> str:
@@ -38,12 +41,18 @@ class SuggestionLines:
             lead = " " * len(lead)
         for reason in record.reasons:
             self.say(indent + reason)
-        if (place := record.place) and (origin := self.suggester.fitted.origin):
-            where = f"{from_here(origin.root / place.path)}:{place.line}:{place.column}"
-            address = self.addresses.best(record.source)
-            link = "link" if place.names_target else "no mention, but you could link"
-            self.say(f"{indent}{where}: {link} “{place.text}” in", address=address)
+        if not self.proposals:
+            return
+        if isinstance(proposal := self.proposals.of(record), str):
+            self.say(f"{indent}no edit, since {proposal}")
+            return
+        where, address = from_here(proposal.page.file), self.addresses.best(record.source)
+        if place := proposal.place:
+            where = f"{where}:{place.line}:{place.column}"
+            self.say(f"{indent}{where}: link “{place.text}” in", address=address)
             self.say(f"{indent}  {place.sentence}")
+        else:
+            self.say(f"{indent}{where}:{proposal.line}: list it under “See also”", address=address)
 
     def explain_strength(self, records: Iterable["Suggestion"]) -> None:
         from linktopics.ranking.strength import STRENGTH
@@ -60,10 +69,22 @@ class SuggestionLines:
             "target_title": target["title"],
             "source_metadata": source["metadata"],
             "target_metadata": target["metadata"],
-            "place": record.place and {key: getattr(record.place, key) for key in _PLACE},
+            **self._edit_as_json(record),
             "source_address": self.addresses.best(record.source),
             "target_address": self.addresses.best(record.target),
         }
+
+    def _edit_as_json(self, record: "Suggestion") -> dict[str, Any]:
+        """For a model of notes, exactly one of the three is not null."""
+        keys: dict[str, Any] = {"place": None, "see_also": None, "no_edit": None}
+        proposal = self.proposals.of(record) if self.proposals else None
+        if proposal is None or isinstance(proposal, str):
+            return keys | {"no_edit": proposal}
+        page, place = proposal.page, proposal.place
+        where = {"id": page.id, "path": page.path, "line": proposal.line, "link": proposal.link}
+        if place:
+            return keys | {"place": where | {key: getattr(place, key) for key in _PLACE}}
+        return keys | {"see_also": where}
 
     @cached_property
     def _rows(self) -> dict[str, int]:

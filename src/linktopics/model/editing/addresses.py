@@ -44,7 +44,14 @@ class Addresses:
         if not (self._base_url and (page := self._pages.get(id_))):
             return None
         address = self._dialects[page.format].address(page)
-        return f"{self._base_url.rstrip('/')}/{quote(address.lstrip('/'))}"
+        return None if address is None else _under(self._base_url, address)
+
+    def url(self, id_: str) -> str | None:
+        """For use on the site itself: under the base URL, or else from the host's root."""
+        page = self._pages.get(id_)
+        if self._base_url or not (page and (dialect := self._dialects[page.format]).builds_site):
+            return self.on_site(id_)
+        return None if (address := dialect.address(page)) is None else _under(dialect.base, address)
 
     def in_obsidian(self, id_: str) -> str | None:
         """By the vault's name, which says nothing of where it is."""
@@ -75,3 +82,7 @@ class Addresses:
             return f"./{quote(os.fsencode((way / page.path).as_posix()))}" if page else None
 
         return address
+
+
+def _under(base: str, address: str) -> str:
+    return f"{base.rstrip('/')}/{quote(address.lstrip('/'))}"

@@ -7,8 +7,6 @@ import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from linktopics.base.errors import warn
-
 _NEEDS_QUOTES = re.compile(rb'[^\x20-\x7e]|["\\]')
 
 
@@ -22,10 +20,7 @@ def patch_of(files: Mapping[Path, tuple[bytes, bytes]], top: Path) -> bytes:
     """`files` has each one's content before and after."""
     lines: list[bytes] = []
     for file, (before, after) in sorted(files.items()):
-        if (real := file.resolve()).is_relative_to(top):
-            lines += _diff(os.fsencode(real.relative_to(top).as_posix()), before, after)
-        else:
-            warn(f"{file} is a symbolic link out of {top}, so the patch leaves it out.")
+        lines += _diff(os.fsencode(file.resolve().relative_to(top).as_posix()), before, after)
     return b"".join(lines)
 
 

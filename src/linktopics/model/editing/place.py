@@ -22,17 +22,15 @@ class Place(NamedTuple):
     text: str
     sentence: str
     """As it is written, markup included, on one line."""
-    names_target: bool
-    """The words are one of the target's names or labels, and not just words that it has too."""
+    names_target: bool = True
+    """Always true, since no other words are linked."""
 
 
-def place_of(page: "Page", span: "Span", names_target: bool) -> Place:
+def place_of(page: "Page", span: "Span") -> Place:
     source = page.source or ""
     block = [other for other in page.prose if other.block == span.block]
     first, last = source.rfind("\n", 0, block[0].start) + 1, source.find("\n", block[-1].end)
     last = len(source) if last < 0 else last
-    if span.in_table:
-        first, last = block[0].start, block[-1].end
     if first < (far := span.start - _MOST_AROUND):
         first = max(far, source.find(" ", far, span.start))
     if last > (far := span.end + _MOST_AROUND):
@@ -45,5 +43,4 @@ def place_of(page: "Page", span: "Span", names_target: bool) -> Place:
         span.start - source.rfind("\n", 0, span.start),
         source[span.start : span.end],
         _LINE_START.sub(" ", source[first:last]).strip(),
-        names_target,
     )

@@ -46,8 +46,14 @@ def plain_prose(page: Page) -> list[Span]:
         span
         for span in page.prose
         if (after := bisect_right(starts, span.start))
-        and span.start + len(page.source[span.start : span.end].rstrip()) <= paragraphs[after - 1][1]
+        and span.start + len(page.source[span.start : span.end].rstrip())
+        <= paragraphs[after - 1][1]
     ]
+
+
+def is_plain_at(source: str, format_: str, offset: int) -> bool:
+    """Whether this offset lies in a paragraph that the allow-list admits."""
+    return any(start <= offset < end for start, end in _PARAGRAPHS[format_](source))
 
 
 def stands_alone(page: Page, span: Span) -> bool:
@@ -190,7 +196,9 @@ _RST_INLINE = re.compile(
     r"``.+?``|(?::[\w:.+-]+:)?`[^`]+`_{0,2}|(\*\*?)[^\s*][^*]*\1|(?<=\w)__?\b|\[[\w#*-]+\]_|::\Z",
     re.DOTALL,
 )
-_RST_MARKUP = re.compile(rf"(?:[-*+] +|\d+\. +)?(?:\.\.(?! +(?:{_ADMONITIONS})::)(?: |$)|:[^:]+:(?: |$))")
+_RST_MARKUP = re.compile(
+    rf"(?:[-*+] +|\d+\. +)?(?:\.\.(?! +(?:{_ADMONITIONS})::)(?: |$)|:[^:]+:(?: |$))"
+)
 _LIST_MARK = re.compile(r"^[ \t]*(?:[-*+]|#\.) ", re.MULTILINE)
 _LINES = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
 

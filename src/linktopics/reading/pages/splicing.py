@@ -2,10 +2,9 @@
 
 import codecs
 import re
-from itertools import islice
+from contextlib import suppress
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.reading.files.encoding import STRAY_BYTES
 from linktopics.reading.pages.page import Span
 
 # Python's codecs for these would write a mark of their own, in this machine's byte order.
@@ -23,17 +22,18 @@ def spliced(content: bytes, codec: str, source: str, span: Span, text: str) -> b
     """`content`, which was read in `codec` as `source`, with `text` in place of a span of that."""
     mark = next(filter(content.startswith, _MARKED), b"")
     codec, body = _MARKED.get(mark, codec), content[len(mark) :]
-    if _LINE_END.sub("\n", body.decode(codec, STRAY_BYTES)).rstrip("\0") != source:
-        raise LinkTopicsError("it has just changed, or is compressed")
-    try:
-        whole = body.decode(codec, "surrogateescape")
-        line_starts = (0, *(end.end() for end in _LINE_END.finditer(whole)))
-        line_start = next(islice(line_starts, source.count("\n", 0, span.start), None))
-        start = line_start + span.start - source.rfind("\n", 0, span.start) - 1
-        parts = whole[:start], whole[start + span.end - span.start :]
-        before, after = (part.encode(codec, "surrogateescape") for part in parts)
+    whole = body.decode(codec, "replace")
+    if _LINE_END.sub("\n", whole).rstrip("\0") != source:
+        raise LinkTopicsError("the file has just changed, or is compressed")
+    line_starts = (0, *(end.end() for end in _LINE_END.finditer(whole)))
+    line_start = line_starts[source.count("\n", 0, span.start)]
+    start = line_start + span.start - source.rfind("\n", 0, span.start) - 1
+    if line_end := _LINE_END.search(whole):
+        text = text.replace("\n", line_end[0])
+    with suppress(UnicodeError):
+        before = whole[:start].encode(codec)
+        after = whole[start + span.end - span.start :].encode(codec)
+        # Some encodings have two spellings for a character, and none may change.
         if body.startswith(before) and body.endswith(after):
             return mark + before + text.encode(codec) + after
-    except UnicodeError:
-        pass
-    raise LinkTopicsError(f"its encoding, {codec}, cannot hold the link")
+    raise LinkTopicsError(f"the encoding, {codec}, cannot hold the link")
