@@ -32,18 +32,22 @@ def related(
     ] = False,
     base_url: options.BaseUrl = None,
     collection: options.Collection = None,
+    include_private: options.IncludePrivate = False,
     threads: options.Threads = -1,
     as_json: Json = False,
 ) -> None:
     """List each document's nearest documents, linked or not."""
     from linktopics.model.editing.addresses import Addresses
     from linktopics.model.fitted import FittedModel
+    from linktopics.model.public import public_view
     from linktopics.model.suggest.queries import rows_of
     from linktopics.model.suggest.related import related_to
 
     if ids and whole:
         raise LinkTopicsError("--id and --all ask different things. Give one.")
     fitted = FittedModel.open(model, collection)
+    if as_json:  # It is meant as a site's data file.
+        fitted = public_view(fitted, include_private, threads)
     rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
     url_of = Addresses(fitted, base_url).url if as_json or base_url else lambda _: None
     lists = related_to(fitted, rows, top, where=where, linked=not unlinked, n_jobs=threads)

@@ -15,6 +15,7 @@ from urllib.parse import unquote
 from linktopics.reading.pages.dialects.dialect import Dialect, route_of, text_field
 from linktopics.reading.pages.dialects.docusaurus import Docusaurus
 from linktopics.reading.pages.dialects.hugo import Hugo
+from linktopics.reading.pages.dialects.site import Site
 from linktopics.reading.pages.files import PARSERS
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.page import By, Page, PageLink
@@ -75,6 +76,7 @@ class LinkWriter:
         self._uses: dict[str, Counter[Form]] = defaultdict(Counter)
         self._sections: dict[Form, set[str]] = defaultdict(set)
         self._n_links: Counter[str] = Counter()
+        self._tools_own = {format_: list(_tools_own(d)) for format_, d in linked.dialects.items()}
         for page in linked.pages.values():
             if page.source is not None:
                 self._learn(page)
@@ -105,7 +107,7 @@ class LinkWriter:
         if source.format == "org":
             yield from [Form(_ORG, "title")] if dialect.name == "logseq" else _ORGS_OWN
         elif dialect.home:
-            yield from _tools_own(dialect)
+            yield from self._tools_own[source.format]
 
     def _paths(self, source: Page, target: Page) -> dict[str, str]:
         """Each way to spell the target's path that is known here."""
@@ -129,10 +131,10 @@ class LinkWriter:
             paths["id"] = id_
         if isinstance(dialect, Hugo):
             paths["content"] = route_of(f"{dialect.place(target)[1]}.md")
-        if dialect.builds_site and (address := dialect.address(target)) is not None:
+        if isinstance(dialect, Site) and (address := dialect.address(target)) is not None:
             paths["address"] = address.removesuffix("/")
-            if (own := self._linked.dialects[source.format].address(source)) is not None:
-                paths["relative address"] = _relative(address, posixpath.dirname(own))
+            if source.format == target.format and dialect.address(source) is not None:
+                paths["relative address"] = _relative(address, dialect.served_folder(source))
         return paths
 
     def _learn(self, page: Page) -> None:

@@ -21,7 +21,8 @@ _LEAST_LINK_PROBABILITY = 0.2
 # One word is too common to name a page if more pages than both of these leave it unlinked.
 _COMMON_PAGES, _COMMON_SHARE = 10, 0.05
 # These say what part of a manual a page is, or where a link leads, and not what it is about.
-_GENERIC = """about advanced api appendix article background basics blog chapter config configuration
+_GENERIC = """
+    about advanced api appendix article background basics blog chapter config configuration
     content contents detail details doc docs document documentation example examples faq feature
     features general guide help here home index info information intro introduction link main manual
     misc more next note notes option options other overview page post previous readme reference

@@ -57,7 +57,7 @@ def is_plain_at(source: str, format_: str, offset: int) -> bool:
 
 
 def stands_alone(page: Page, span: Span) -> bool:
-    """Whether only spaces and punctuation touch these words, so that a link's markup cannot fuse."""
+    """Whether only spaces and punctuation touch these words, so no markup can fuse with them."""
     source = page.source or ""
     before = source[max(span.start - 8, 0) : span.start]
     if page.format == "rst" and (before[-1:] + source[span.end : span.end + 1]).strip(
