@@ -3,6 +3,8 @@
 import warnings
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
+from linktopics.model.editing.later import place_when_asked
+from linktopics.model.suggest.suggestion import Suggestion
 
 
 def write(root, files):
@@ -26,6 +28,25 @@ def read(root, **options):
 def fit(root, directed=False, **options):
     model = LinkTopicModel(1, model="lda", n_sweeps=1, directed=directed, random_state=0)
     return model.fit(read(root, **options))
+
+
+def suggestions(model, pairs):
+    found = [Suggestion(*pair, 0.0, []) for pair in pairs]
+    place_when_asked(model._fitted, found)
+    return found
+
+
+def written(root, files, source, target, see_also=False, **options):
+    """The source's text once the link is accepted, or None. Give a page's id, title or path."""
+    model = fit(write(root, files), **options)
+    columns = model.ids_, model.titles_, model.metadata_["path"]
+    rows = {name: row for column in columns for row, name in enumerate(column)}
+    pair = model.ids_[rows[source]], model.ids_[rows[target]]
+    before = contents(root)
+    if model.accept(Suggestion(*pair, 0.0, []), see_also=see_also):
+        return contents(root)[columns[2][rows[source]]].decode()
+    assert contents(root) == before
+    return None
 
 
 GARDEN = {

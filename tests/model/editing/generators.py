@@ -71,7 +71,9 @@ def build(site: Path, output: Path) -> dict[str, RenderedPage]:
 
 def compare(before: dict, after: dict, wanted: list[tuple[str, str]]) -> Outcome:
     """`wanted` has each new link's words, and the title of the page that it should lead to."""
-    changed = [path for path in before if path not in after or before[path].text != after[path].text]
+    changed = [
+        path for path in before if path not in after or before[path].text != after[path].text
+    ]
     dead, reached = [], []
     for path in before.keys() & after.keys():
         for address, label in after[path].links - before[path].links:

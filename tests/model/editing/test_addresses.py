@@ -60,3 +60,21 @@ def test_only_a_terminal_gets_a_hyperlink(monkeypatch, is_terminal, line):
     monkeypatch.setenv("TERM", "xterm")
     terminal.say(" a", address="file:///a")
     assert stream.getvalue().replace("\x1b[0m", "") == line
+
+
+def test_related_gives_each_pages_url_and_can_leave_out_linked_pages(tmp_path, cli):
+    files = {
+        "mkdocs.yml": "site_url: https://example.org/shop/",
+        "docs/a.md": "Bees visit [clover](b.md).",
+        "docs/b.md": "Bees visit clover.",
+        "docs/x/c d.md": "Bees fly far.",
+    }
+    fit(write(tmp_path / "site", files)).save(model := tmp_path / "m.ltm")
+
+    def urls(*options):
+        (own,) = cli("related", model, "--id", "docs/a", "--json", *options).json.values()
+        return [one["url"] for one in own]
+
+    assert urls() == ["/shop/b/", "/shop/x/c%20d/"]
+    assert urls("--base-url", "https://example.com", "--top", 1) == ["https://example.com/b/"]
+    assert urls("--unlinked", "--top", 1) == ["/shop/x/c%20d/"]

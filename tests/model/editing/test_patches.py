@@ -8,28 +8,26 @@ import subprocess
 
 import pytest
 
-from linktopics.model.editing.later import place_when_asked
-from linktopics.model.suggest.suggestion import Suggestion
-from tests.model.editing.gardens import contents, fit, read, write
+from tests.model.editing.gardens import contents, fit, read, suggestions, write
 
 pytestmark = pytest.mark.skipif(not shutil.which("git"), reason="there is no git on PATH")
 
-# The marks, and where a page goes.
+LINKED = {"one.md": "[two](two.md)", "two.md": "Second."}
+# The marks or the links that show the form, and where a page goes.
 DIALECTS = {
-    "markdown": ({}, "{}.md"),
+    "markdown": (LINKED, "{}.md"),
     "obsidian": ({".obsidian/app.json": "{}"}, "{}.md"),
     "logseq": ({"logseq/config.edn": ""}, "pages/{}.md"),
     "github-wiki": ({"Home.md": "Start", "_Sidebar.md": ""}, "{}.md"),
     "dendron": ({"dendron.yml": ""}, "{}.md"),
-    "notion": ({}, "{} " + "0123456789abcdef" * 2 + ".md"),
+    "notion": (LINKED, "{} " + "0123456789abcdef" * 2 + ".md"),
     "org-roam": ({}, "{}.org"),
-    "sphinx": ({}, "{}.rst"),
+    "sphinx": ({"conf.py": "", "index.rst": "Start"}, "{}.rst"),
     "myst": ({"myst.yml": ""}, "{}.md"),
     "docusaurus": ({"docusaurus.config.js": ""}, "docs/{}.md"),
     "mkdocs": ({"mkdocs.yml": ""}, "docs/{}.md"),
     "jekyll": ({"_config.yml": ""}, "{}.md"),
     "hugo": ({"hugo.toml": ""}, "content/{}.md"),
-    "text": ({}, "{}.txt"),
 }
 TITLES = [
     "Red clover",
@@ -67,7 +65,6 @@ def page(rng, path, title, mentioned):
         "md": f'---\ntitle: "{title}"\n---\n\n## {mentioned[0]}\n\n```\n{mentioned[0]}\n```\n',
         "org": f"#+title: {title}\n* {mentioned[0]}\n~{mentioned[0]}~\n",
         "rst": f"{title}\n{'=' * 20}\n\n``{mentioned[0]}``\n",
-        "txt": "",
     }[path.rpartition(".")[2]]
     frames = ["é🐝 {} grows", "(see {})", "Of {}, little", '"{}" it is', "{}"]
     parts = [
@@ -82,12 +79,6 @@ def page(rng, path, title, mentioned):
 
 def git(folder, *arguments, given=None):
     subprocess.run(["git", *arguments], cwd=folder, input=given, check=True, capture_output=True)
-
-
-def suggestions(model, pairs):
-    found = [Suggestion(*pair, 0.0, []) for pair in pairs]
-    place_when_asked(model._fitted, found)
-    return found
 
 
 def links_of(corpus):
@@ -105,22 +96,22 @@ def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
         mentioned = rng.sample([other for other in paths if other != title], 3)
         mark, codec = rng.choice(ENCODINGS)
         text = page(rng, path, title, mentioned)
-        files[path] = (mark, codec, text if dialect != "text" else f"{title}\n{text}")
+        files[path] = (mark, codec, text)
         wanted += [(path, paths[other]) for other in mentioned]
     root = write(tmp_path / "notes", marks | {p: m + t.encode(c) for p, (m, c, t) in files.items()})
     git(tmp_path, "init", "-q")
     model, before = fit(root), contents(root)
     ids = dict(zip(model.metadata_["path"], model.ids_, strict=True))
     found = [one for one in suggestions(model, [(ids[a], ids[b]) for a, b in wanted]) if one.place]
-    # A text file has no title to mention.
-    assert len(found) == len(wanted) or (dialect == "text" and found)
+    assert len(found) == len(wanted)
+    old_links = links_of(read(root))
 
     patch = model.patch(found)
     assert contents(root) == before
     git(rng.choice([tmp_path, root]), "apply", given=patch)
 
     after = contents(root)
-    assert links_of(read(root)) == {one[:2] for one in found}
+    assert links_of(read(root)) == old_links | {one[:2] for one in found}
     assert after.keys() == before.keys()
     for path, (mark, codec, text) in files.items():
         assert after[path].startswith(mark)
@@ -132,7 +123,7 @@ def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
 
 @pytest.mark.parametrize("name", ['say "hi"', "tab\there", "back\\slash", "-dash", "naïve x"])
 def test_git_takes_odd_file_names_outside_a_repository(tmp_path, name):
-    root = write(tmp_path, {f"{name}.md": "Sow clover\rnow", "Clover.md": "A legume."})
+    root = write(tmp_path, {**LINKED, f"{name}.md": "Sow clover\rnow", "Clover.md": "A legume."})
     model = fit(root)
     git(root, "apply", given=model.patch(suggestions(model, [(name, "Clover")])))
     assert (root / f"{name}.md").read_bytes() == b"Sow [clover](Clover.md)\rnow"
@@ -143,11 +134,33 @@ def test_git_takes_odd_file_names_outside_a_repository(tmp_path, name):
     [
         ("cp1252", b"\xe9t\xe9 clover", b"\xe9t\xe9 [clover](Tr\xe8fle.md)"),
         (None, b"Sow clover", "Sow [clover](Trèfle.md)".encode()),
-        ("utf-8", b"\xc3\xa9 \x92 clover", b"\xc3\xa9 \x92 [clover](Tr\xc3\xa8fle.md)"),
     ],
 )
 def test_a_link_is_written_in_the_files_own_encoding(tmp_path, encoding, before, after):
-    root = write(tmp_path, {"a.md": before, "Trèfle.md": "# Clover\nA legume."})
+    root = write(tmp_path, {**LINKED, "a.md": before, "Trèfle.md": "# Clover\nA legume."})
     model = fit(root, encoding=encoding)
     model.accept(suggestions(model, [("a", "Trèfle")]))
     assert (root / "a.md").read_bytes() == after
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("a.md", b"\xc3\xa9 \x92 clover"), ("a.txt", "Séchez le clover à côté.".encode("cp1252"))],
+    ids=["stray byte", "guessed"],
+)
+def test_a_file_whose_encoding_is_uncertain_is_never_written(tmp_path, name, content):
+    suffix = name[1:]
+    files = {name: content, f"Clover{suffix}": "A legume.", f"b{suffix}": "[[Clover]]"}
+    model = fit(write(tmp_path, files))
+    source, target = (model.ids_[model.metadata_["path"].index(path)] for path in list(files)[:2])
+    with pytest.warns(match="encoding is not certain"):
+        assert model.accept(suggestions(model, [(source, target)]), see_also=True) == []
+    assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_patch_counts_only_the_links_that_it_holds(garden, cli, tmp_path):
+    write(garden, {"plants/Vetch.md": "Vetch is a legume, like red clover."})
+    (garden / "Alias.md").symlink_to(garden / "Bees.md")
+    fit(garden).save(tmp_path / "m.ltm")
+    done = cli("suggest", tmp_path / "m.ltm", "--id", "Alias", "--id", "Vetch", "--patch")
+    assert done.out.count("[[") == 1 and "adds 1 link to 1 file." in done.err

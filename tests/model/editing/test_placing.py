@@ -6,7 +6,7 @@ import pytest
 
 from linktopics import LinkTopicsWarning
 from linktopics.model.editing.place import Place
-from linktopics.model.editing.placing import places
+from linktopics.model.editing.editor import places
 from linktopics.reading.pages import files
 from tests.model.editing.gardens import fit, write
 
@@ -14,7 +14,9 @@ OTHERS = {
     ".obsidian/app.json": "{}",
     "Honey bee.md": "---\naliases: [Apis]\n---\nA queen lays eggs. Royal jelly feeds larvae.",
     "Honey bee dance.md": "A waggle.",
-    "Wax.md": "Made by [[Honey bee|the workers]].",
+    "Wax.md": "Made by [[Honey bee|the workers]], [[Honey bee|foragers]] and [[Honey bee|here]].",
+    "Comb.md": "Built by [[Honey bee|the workers]] [[Honey bee|here]], [[Honey bee#Males|drones]].",
+    "Cell.md": "For [[Honey bee#Males|drones]].",
 }
 
 
@@ -36,20 +38,41 @@ def place(tmp_path, text):
             "honey bee",
         ),
         ("The honey bee dance of a honey bee", 1, 26, "honey bee"),
-        ("Hens lay eggs, and so do ducks.\n\nLarvae eat royal jelly.", 3, 12, "royal jelly"),
+        ("A honey bee keeper with a honey bee.", 1, 27, "honey bee"),
     ],
-    ids=["plural", "alias first", "label", "only prose", "longer name", "related paragraph"],
+    ids=["plural", "alias first", "label", "only prose", "longer name", "not a modifier"],
 )
 def test_the_best_words_are_chosen(tmp_path, text, line, column, words):
     found = place(tmp_path, text)
-    assert found[:4] == ("a.md", line, column, words) and found.names_target == (
-        "jelly" not in words
-    )
+    assert found[:4] == ("a.md", line, column, words)
 
 
-@pytest.mark.parametrize("text", ["Nothing alike.", "# Honey bee\n\n```\nqueen\n```"])
-def test_without_suitable_prose_there_is_no_place(tmp_path, text):
+@pytest.mark.parametrize(
+    "text",
+    ["Larvae eat royal jelly.", "Ask foragers.", "Ask drones.", "Look here.", "At Apis Farms Ltd."],
+    ids=["shared words", "one page's label", "a section's label", "generic label", "longer name"],
+)
+def test_words_that_do_not_name_the_target_are_no_place(tmp_path, text):
     assert place(tmp_path, text) is None
+
+
+@pytest.mark.parametrize(
+    ("title", "n_linking", "is_named"),
+    [("Usage", 9, False), ("Water", 0, False), ("Water", 9, True)],
+)
+def test_a_common_word_names_a_page_only_if_authors_link_it(tmp_path, title, n_linking, is_named):
+    notes = {f"n{n}.md": f"Mind the {title.lower()}." for n in range(12)}
+    notes |= {f"l{n}.md": f"Mind the [[{title}]]." for n in range(n_linking)}
+    model = fit(write(tmp_path, {**OTHERS, **notes, f"{title}.md": "Wet."}))
+    assert bool(places(model._fitted, [("n0", title)])[0]) == is_named
+
+
+def test_the_collections_list_prefers_pairs_with_words_to_link(tmp_path, cli):
+    twins = {f"{name}.md": f"Quince medlar sloe damson {name}x." for name in ("one", "two")}
+    notes = {**OTHERS, **twins, "a.md": "Rain, wind, hail and sleet stop a honey bee."}
+    fit(write(tmp_path / "v", notes)).save(model := tmp_path / "m.ltm")
+    (best,) = cli("suggest", model, "--top", 1, "--scorer", "text", "--json").json
+    assert best["place"]["link"].casefold() == "[[honey bee]]"
 
 
 def test_the_sentence_runs_across_lines_and_keeps_its_markup(tmp_path):

@@ -11,6 +11,7 @@ from linktopics import LinkTopicsError, LinkTopicsWarning, load
 from tests.model.editing.gardens import contents, fit, write
 
 BOTH = b"Bees fly far. They visit [[red clover]] and [[compost]] heaps.\n"
+VAULT = {".obsidian/app.json": "{}"}
 DISMISSED = ".linktopics-dismissed"
 
 
@@ -48,7 +49,7 @@ def test_a_note_that_changes_while_the_question_waits_is_not_written(review, gar
             return super().readline()
 
     before, outcome = contents(garden), review(Editing("a\na\n"))
-    assert outcome.code == 1 and "has just changed" in outcome.err
+    assert outcome.code == 1 and "has just changed" in outcome.err and "2 failed" in outcome.out
     assert contents(garden) == before | {"Bees.md": b"Mine, with red clover and compost."}
 
 
@@ -76,7 +77,9 @@ def test_the_library_accepts_one_link_after_another(garden):
 
 
 def test_a_compressed_note_is_left_alone(tmp_path):
-    model = fit(write(tmp_path, {"a.md.gz": gzip.compress(b"Sow clover."), "Clover.md": "Green."}))
+    model = fit(
+        write(tmp_path, {**VAULT, "a.md.gz": gzip.compress(b"Sow clover."), "Clover.md": "Green."})
+    )
     with pytest.warns(LinkTopicsWarning, match="compressed"):
         assert model.accept(model.suggest("a", scorer="text")) == []
 
@@ -145,7 +148,9 @@ def test_the_terminal_and_the_json_show_the_place_in_the_note_that_mentions_the_
     found = cli("suggest", saved, "--json").json
     assert set(pairs(found)) == {("Bees", "Compost"), ("Bees", "plants/Red clover")}
     assert {
+        "id": "Bees",
         "path": "Bees.md",
+        "link": "[[red clover]]",
         "line": 1,
         "column": 26,
         "text": "red clover",

@@ -173,7 +173,8 @@ class LinkWriter:
     def _leads_to(self, text: str, source: Page, target: Page, words: str) -> bool:
         trial = Page(source.id, source.path, source.format, source.file, routes=source.routes)
         PARSERS[source.format](f"So {text} on", trial, self._linked.dialects[source.format])
-        links = self._linked.resolved(source, trial.links)
+        trial.fields = source.fields  # Its address may depend on them.
+        links = self._linked.resolved(trial, trial.links)
         found = [(link.page, link.verified, link.label or link.target) for link in links]
         return found == [(target.id, True, words)]
 
