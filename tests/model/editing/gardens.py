@@ -39,7 +39,7 @@ def suggestions(model, pairs):
 def written(root, files, source, target, see_also=False, **options):
     """The source's text once the link is accepted, or None. Give a page's id, title or path."""
     model = fit(write(root, files), **options)
-    columns = model.ids_, model.titles_, model.metadata_["path"]
+    columns = model.ids_, read(root, **options).titles, model.metadata_["path"]
     rows = {name: row for column in columns for row, name in enumerate(column)}
     pair = model.ids_[rows[source]], model.ids_[rows[target]]
     before = contents(root)

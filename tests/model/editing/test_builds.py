@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.model.editing.gardens import fit, suggestions, write
+from tests.model.editing.gardens import fit, read, suggestions, write
 from tests.model.editing.generators import build, compare
 
 MKDOCS = {
@@ -27,7 +27,7 @@ SPHINX = {
 def test_a_patched_site_builds_with_the_same_text_and_working_links(tmp_path, files):
     site = write(tmp_path / "site", files)
     before, model = build(site, tmp_path / "before"), fit(site)
-    titles = dict(zip(model.ids_, model.titles_, strict=True))
+    titles = dict(zip(model.ids_, read(site).titles, strict=True))
     found = suggestions(model, [(a, b) for a in titles for b in titles if a != b])
     wanted = [(one.place.text, titles[one.target]) for one in found if one.place]
     assert len(model.accept(found)) == len(wanted) == 4

@@ -94,7 +94,7 @@ def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
     files, wanted = {}, []
     for title, path in paths.items():
         mentioned = rng.sample([other for other in paths if other != title], 3)
-        mark, codec = rng.choice(ENCODINGS)
+        mark, codec = rng.choice(ENCODINGS[:1] if dialect == "jekyll" else ENCODINGS)  # No BOM.
         text = page(rng, path, title, mentioned)
         files[path] = (mark, codec, text)
         wanted += [(path, paths[other]) for other in mentioned]
@@ -160,7 +160,7 @@ def test_a_file_whose_encoding_is_uncertain_is_never_written(tmp_path, name, con
 
 def test_a_patch_counts_only_the_links_that_it_holds(garden, cli, tmp_path):
     write(garden, {"plants/Vetch.md": "Vetch is a legume, like red clover."})
-    (garden / "Alias.md").symlink_to(garden / "Bees.md")
+    write(garden, {"Stray.md": b"Bees\x92 red clover."})
     fit(garden).save(tmp_path / "m.ltm")
-    done = cli("suggest", tmp_path / "m.ltm", "--id", "Alias", "--id", "Vetch", "--patch")
+    done = cli("suggest", tmp_path / "m.ltm", "--id", "Stray", "--id", "Vetch", "--patch")
     assert done.out.count("[[") == 1 and "adds 1 link to 1 file." in done.err

@@ -6,7 +6,7 @@ import pytest
 
 from linktopics import LinkTopicsWarning
 from linktopics.model.editing.place import Place
-from linktopics.model.editing.editor import places
+from linktopics.model.editing.placing import places
 from linktopics.reading.pages import files
 from tests.model.editing.gardens import fit, write
 
@@ -70,9 +70,10 @@ def test_a_common_word_names_a_page_only_if_authors_link_it(tmp_path, title, n_l
 def test_the_collections_list_prefers_pairs_with_words_to_link(tmp_path, cli):
     twins = {f"{name}.md": f"Quince medlar sloe damson {name}x." for name in ("one", "two")}
     notes = {**OTHERS, **twins, "a.md": "Rain, wind, hail and sleet stop a honey bee."}
+    notes["Honey bee.md"] = "A queen lays eggs, and a bee makes honey."
     fit(write(tmp_path / "v", notes)).save(model := tmp_path / "m.ltm")
-    (best,) = cli("suggest", model, "--top", 1, "--scorer", "text", "--json").json
-    assert best["place"]["link"].casefold() == "[[honey bee]]"
+    (best,) = cli("suggest", model, "--top", 1, "--json").json
+    assert (best["place"]["id"], best["place"]["link"]) == ("a", "[[honey bee]]")
 
 
 def test_the_sentence_runs_across_lines_and_keeps_its_markup(tmp_path):

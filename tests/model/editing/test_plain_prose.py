@@ -56,7 +56,7 @@ NOT_PROSE = {
         "A kettle {#id}",
         "A kettle @cite",
         "Oh!kettle, a/kettle, size=kettle, the kettle(s), the kettle's lid",
-        "[Tea](x.png) kettle",
+        "[Tea] kettle\n\n[Tea]: x.png",
         "```{glossary}\nkettle\n```",
     ],
     "rst": [

@@ -13,7 +13,7 @@ from linktopics.cli.suggesting.suggestion_lines import SuggestionLines, from_her
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
-    from linktopics.model.editing.acting import Proposals
+    from linktopics.model.editing.placing import Proposals
     from linktopics.model.suggest.suggester import Suggestion
 
 _ANSWERS = {
@@ -41,8 +41,8 @@ def review(
     An accepted link is written into its note at once. A dismissed one is never suggested again.
     Answers are lines of standard input: a, s, d, or q to stop.
     """
-    from linktopics.model.editing.acting import Proposals
     from linktopics.model.editing.addresses import Addresses
+    from linktopics.model.editing.placing import Proposals
     from linktopics.model.editing.whereabouts import origin_of
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.queries import rows_of

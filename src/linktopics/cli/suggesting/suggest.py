@@ -14,7 +14,7 @@ from linktopics.cli.suggesting.suggestion_lines import SuggestionLines, from_her
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
-    from linktopics.model.editing.acting import Proposals
+    from linktopics.model.editing.placing import Proposals
     from linktopics.model.fitted import FittedModel
     from linktopics.model.suggest.suggester import Suggester, Suggestion
 
@@ -101,7 +101,7 @@ def suggest(
     rows = rows if documents is None else suggester.new_rows
     proposals = None
     if patch or (documents is None and has_files(fitted)):
-        from linktopics.model.editing.acting import Proposals
+        from linktopics.model.editing.placing import Proposals
 
         proposals = Proposals(suggester, rows, top, addresses.stored)
         if patch:

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any
 from linktopics.cli.terminal import note, say
 
 if TYPE_CHECKING:
-    from linktopics.model.editing.acting import Proposals
     from linktopics.model.editing.addresses import Addresses
+    from linktopics.model.editing.placing import Proposals
     from linktopics.model.suggest.suggester import Suggester, Suggestion
 
 _PLACE = ("column", "text", "sentence")

@@ -5,7 +5,7 @@ files, `naming` for the words, `plain_prose` for their surroundings and `link_fo
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -14,10 +14,9 @@ from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.model.editing import see_also
 from linktopics.model.editing.link_forms import LinkWriter
 from linktopics.model.editing.naming import AnchorFinder
-from linktopics.model.editing.notes import Notes, Pair
+from linktopics.model.editing.notes import Notes
 from linktopics.model.editing.place import Place, place_of
 from linktopics.model.editing.plain_prose import is_ordinary, is_plain_at
-from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.reading.files.input_file import InputFile
 from linktopics.reading.findings import Tally
@@ -59,14 +58,6 @@ class Edit(NamedTuple):
 
 class Refusal(LinkTopicsError):
     """Why a link is not written. It reads as a clause about the link's source."""
-
-
-def places(fitted: FittedModel, pairs: Sequence[Pair]) -> list[Place | None]:
-    """For each pair, the words of its source on which a link can be written."""
-    editor = Editor(Notes(fitted, pairs))
-    editor.notes.warn_of_changes([source for source, _ in pairs])
-    proposals = (editor.proposal_or_refusal(*pair, see_also=False) for pair in pairs)
-    return [one.place if isinstance(one, Proposal) else None for one in proposals]
 
 
 class Editor:

@@ -14,7 +14,7 @@ def place_when_asked(fitted: FittedModel, suggestions: Sequence[Suggestion]) -> 
 
     @cache
     def all_places() -> list[Place | None]:
-        from linktopics.model.editing.editor import places
+        from linktopics.model.editing.placing import places
 
         return places(fitted, pairs)
 
