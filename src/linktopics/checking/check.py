@@ -191,7 +191,7 @@ def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]
     reached = {link.page for p in _everything(linked) for link in p.links if link.page != p.id}
     for page in pages:
         dialect = linked.dialects[page.format]
-        is_start = route_of(page.path) in ("", "Home") or page.routes[:1] == [""]
+        is_start = route_of(page.path) in ("", "Home", "404") or page.routes[:1] == [""]
         is_no_page = dialect.builds_site and not dialect.renders(page)
         if not (page.id in reached or is_start or is_no_page or dialect.in_navigation(page)):
             links = len({link.page for link in page.links} - {None, page.id})

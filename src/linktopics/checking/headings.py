@@ -5,13 +5,13 @@ import unicodedata
 from collections import Counter
 from html import unescape
 
+from linktopics.reading.pages.dialects import mkdocs
 from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.markup import front_matter
-from linktopics.reading.pages.markup.commonmark import events
+from linktopics.reading.pages.markup.commonmark import MaskedMarkdown, events, one_item
 from linktopics.reading.pages.page import Page
 
 # These patterns err towards finding too much, which can only make a broken link pass.
-_FENCED_CODE = re.compile(r"^[ \t>]*(```+|~~~+)(?! ?\{)[^`\n]*\n(?s:.*?)^[ \t>]*\1", re.MULTILINE)
 _HEADING = re.compile(
     r"^[ \t>*+\d.-]*#{1,6}[ \t]*(.*?)[ \t]*(?: #+)?$|^(.+)\n[ \t]*(?:=+|-+)[ \t]*$", re.MULTILINE
 )
@@ -46,10 +46,11 @@ class Headings:
         is_markdown = page.format == "markdown"
         self._is_open = (
             page.source is None
+            or (dialect.builds_site and not dialect.renders(page))
             or not (dialect.checks_headings and (is_markdown or page.format == "html"))
             or "excalidraw-plugin" in page.fields
         )
-        text = _FENCED_CODE.sub("", source) if is_markdown else source
+        text = _without_fenced_code(source) if is_markdown else source
         if dialect.name != "obsidian":
             self._is_open |= bool(_GENERATES.search(text))
         self._ids = {unescape("".join(found)) for found in _ID.findall(text)} | {"top"}
@@ -96,6 +97,19 @@ class Headings:
             or any(_letters(first) in heading for heading in self._with_markup)
         )
         return None if is_possible else False
+
+
+def _without_fenced_code(source: str) -> str:
+    """What is indented stays, since not every tool takes it for code, and so do directives."""
+    masked = MaskedMarkdown(source, Page(""))
+    mkdocs.mask_blocks(masked)
+    pieces, done = [], 0
+    for kind, tag, value, start, end in events(masked.text):
+        info = one_item(value)[1] if (kind, tag) == ("Start", "CodeBlock") else None
+        if info is not None and not re.match(r"\{[a-z]", info):
+            pieces.append(source[done:start])
+            done = end
+    return "".join([*pieces, source[done:]])
 
 
 def _letters(text: str, only_ascii: bool = False) -> str:

@@ -6,6 +6,7 @@ tool looks. Here the files on the disk and the headings of the target are consul
 
 import os
 import posixpath
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from enum import Enum
@@ -17,10 +18,15 @@ from urllib.parse import unquote
 from linktopics.checking.headings import Headings
 from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages.dialects.choosing import listings_upwards
-from linktopics.reading.pages.dialects.dialect import Dialect, Readings, beside, read_text
+from linktopics.reading.pages.dialects.dialect import Dialect, Readings, beside, read_text, under
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.page import By, Page, PageLink
 from linktopics.reading.pages.resolver import endings, path_of
+
+_INCLUSION = re.compile(
+    r"(?:include(?:-markdown|_relative|::|\})?|--8<--|import \w+ from) +"
+    r"[\"']?([^\s\"'<>]+\.(?:mdx?|rst))"
+)
 
 
 class Verdict(Enum):
@@ -46,11 +52,11 @@ class LinkChecker:
     def judge_all(self, page: Page) -> Iterator[Judgement]:
         """Each of a page's links inside the collection, in the order of their lines."""
         dialect = self._linked.dialects[page.format]
-        # A draft or a part of another page has no place of its own on the site.
-        is_built = not self._is_left_out(page.id)
+        # The links of an included page start from the page that includes it.
+        is_part = dialect.builds_site and page.file.as_posix() in self._included_pages
         for link in sorted((*page.links, *page.other_links), key=lambda link: link.line):
             if found := self._judge(page, link, dialect):
-                is_unproven = found.verdict is Verdict.BROKEN and not is_built
+                is_unproven = found.verdict is Verdict.BROKEN and is_part
                 yield found._replace(verdict=Verdict.UNVERIFIED) if is_unproven else found
 
     def _judge(self, page: Page, link: PageLink, dialect: Dialect) -> Judgement | None:
@@ -116,6 +122,17 @@ class LinkChecker:
             return link.target.casefold() in self._included_text
         files = [reading.target for reading in readings if reading.by is By.FILE]
         return bool(files) and all(map(self._disk.is_ignored, files))
+
+    @cached_property
+    def _included_pages(self) -> set[str]:
+        """Their absolute paths. Tools differ on where such a path starts."""
+        files = set()
+        for page in self._linked.pages.values():
+            dialect = self._linked.dialects[page.format]
+            tops = [top for top in (dialect.top, dialect.home) if top]
+            for path in _INCLUSION.findall(page.source or ""):
+                files |= {beside(page, path), *(under(top, path) for top in tops)}
+        return files
 
     @cached_property
     def _included_text(self) -> str:

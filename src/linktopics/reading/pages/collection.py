@@ -18,6 +18,7 @@ from linktopics.reading.pages.dialects.dialect import Dialect
 from linktopics.reading.pages.dialects.unmarked import (
     FromTheTop,
     Unmarked,
+    is_mostly_wikilinks,
     seems_to_start_from_top,
 )
 from linktopics.reading.pages.dialects.wiki import GitHubWiki, MediaWiki, puts_labels_first
@@ -82,6 +83,8 @@ def link_pages(
             "Read addresses from the top of the folder, as in an Obsidian vault, to suit links "
             f"such as {example}. If that is wrong, give --dialect markdown."
         )
+        dialects["markdown"] = FromTheTop(None, findings)
+    elif is_unsure and is_mostly_wikilinks(pages):
         dialects["markdown"] = FromTheTop(None, findings)
     excluded = linked_to(findings.excluded, root, dialects, context, keep_source)
     declared = {checksum_of(page.url) for page in (*pages, *known, *excluded) if page.url}

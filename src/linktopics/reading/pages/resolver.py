@@ -47,6 +47,7 @@ class Resolver:
         self._by_file: dict[str, str] = {}
         self._by_path: dict[str, str] = {}
         self._by_route: dict[str, str] = {}
+        self._by_other_route: dict[str, str] = {}
         self._by_url: dict[str, str] = {}
         self._by_anchor: dict[str, str] = {}
         self._by_redirect: dict[str, str] = {}
@@ -56,6 +57,7 @@ class Resolver:
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for page in sorted(pages, key=lambda page: page.id):
             self._add(page)
+        self._by_route = self._by_other_route | self._by_route
 
     def find(self, source: Page, reading: PageLink) -> str | None:
         """The id of the page that one of `Dialect.readings` leads to."""
@@ -108,8 +110,10 @@ class Resolver:
             self._by_redirect.setdefault(alias, id_)
         for title in {_slug(name), _slug(page.title or page.heading)} - {""}:
             self._by_title[title].append(id_)
-        for route in page.routes:
-            self._by_route.setdefault(_route_key(route), id_)
+        for rank, route in enumerate(page.routes):
+            # A page's own address wins over another's redirect from there.
+            index = self._by_other_route if rank else self._by_route
+            index.setdefault(_route_key(route), id_)
         for anchor in page.anchors:
             self._by_anchor.setdefault(anchor.casefold(), id_)
         if page.url:

@@ -27,6 +27,9 @@ from linktopics.reading.pages.resolver import EXTERNAL, PAGE_SUFFIX, join, path_
 Readings = list[PageLink]
 
 _SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
+_TEMPLATE_SIGN = re.compile(r"<%|[${]\{|\{%")
+# From a file on GitHub or GitLab, these lead to other parts of the repository's own site.
+_ON_THE_HOST = re.compile(r"(?:\.\./)+(?:[^/]+/){0,2}(?:blob|tree|raw|wiki|releases|actions)/")
 _NAVIGATION = ("SUMMARY.md", "_Sidebar.md", "_Footer.md", "_sidebar.md", "_navbar.md")
 _TABLE_OF_CONTENTS = ("toc", "_toc_", "_tosp_")
 _UNSAFE_IN_AN_ADDRESS = re.compile(r"""[\s%()<>\[\]#?\\"'`&|$^{}:]""")
@@ -137,7 +140,7 @@ class Dialect:
             readings = whole + self.name_readings(source, link, path)
         else:
             readings = self.address_readings(source, link, path)
-        return unproven(readings, link.optional)
+        return unproven(readings, link.optional or _TEMPLATE_SIGN.search(path))
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:
         """Labels belong to tools, and each may have sources of its own for them."""
@@ -157,9 +160,7 @@ class Dialect:
         file = beside(source, path)
         readings = look(By.FILE, file)
         if link.form in ("", "html", "image", "file") and self._names_a_file(source, path):
-            # Above the top, it may be an address of the host, such as GitHub's ../../issues.
-            is_outside = join(posixpath.dirname(source.path), path).startswith("../")
-            return unproven(readings + guesses(source, path), is_outside)
+            return unproven(readings + guesses(source, path), _ON_THE_HOST.match(path))
         routes = [join(f"/{posixpath.dirname(route)}", path) for route in source.routes]
         return unproven(readings + look(By.ADDRESS, *routes) + guesses(source, path))
 

@@ -98,7 +98,7 @@ class Hugo(Site):
     @cached_property
     def _content_folders(self) -> dict[str, str]:
         """The language of each folder of content, by its path from `home`. Longest first."""
-        folders = {text_field(self._settings, "contentdir") or "content": ""}
+        folders = {}
         for language in (languages := mapping(self._settings, "languages")):
             if folder := text_field(mapping(languages, language), "contentdir"):
                 folders[folder] = language
@@ -106,6 +106,8 @@ class Hugo(Site):
             if (source := text_field(mount, "source")) and mount.get("target") == "content":
                 name = posixpath.basename(source)
                 folders[source] = text_field(mount, "lang") or (name if name in languages else "")
+        if not folders or not all(language in folders.values() for language in languages):
+            folders.setdefault(text_field(self._settings, "contentdir") or "content", "")
         return {posixpath.normpath(f): folders[f] for f in sorted(folders, key=len, reverse=True)}
 
     @property
@@ -255,7 +257,8 @@ class Hugo(Site):
         pages = look(By.ANCHOR, *(f"{language}:{place}" for place in places))
         if form in ("ref", "relref") or (suffix(path) == ".md" and form != "html"):
             # A section needs no file of its own, and nor does a taxonomy.
-            sections = [under(self.top, place) for place in places if self.top]
+            tops = [self.home / folder for folder in self._content_folders if self.home]
+            sections = [under(top, place) for top in tops for place in places]
             names = [] if "/" in wanted else [wanted, f"{wanted}/index", f"{wanted}/_index"]
             readings = (
                 pages + look(By.FILE, beside(source, path), *sections) + look(By.FILE_NAME, *names)

@@ -183,9 +183,7 @@ class Jekyll(Site):
         """Templates list the posts, and may list all pages, or a whole collection."""
         path = self._path(page)
         group = path.partition("/")[0][1:] if path.startswith("_") else "(?:html_)?pages"
-        is_listed = (
-            re.search(rf"\bin +site\.{group}\b", self.menu_text) if group.isascii() else None
-        )
+        is_listed = re.search(rf"\bsite\.{group}\b", self.menu_text) if group.isascii() else None
         return bool(self._has_theme or is_listed or _POST.fullmatch(path)) or super().in_navigation(
             page
         )

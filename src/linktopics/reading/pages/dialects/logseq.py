@@ -72,6 +72,9 @@ class Logseq(Dialect):
     def checks_headings(self) -> bool:
         return False
 
+    def in_navigation(self, page: Page) -> bool:
+        return page.file.parent.name == "journals"
+
     def excluded(self) -> Callable[[str], bool]:
         listed = _HIDDEN.search(read_text(self.home / "logseq/config.edn") if self.home else "")
         paths = re.findall(r'"/?([^"]+?)/?"', listed[1]) if listed else []

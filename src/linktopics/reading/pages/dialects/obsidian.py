@@ -17,6 +17,7 @@ from linktopics.reading.pages.dialects.dialect import (
     text_field,
     unproven,
 )
+from linktopics.reading.pages.markup import inline_html
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.markup.masked import Match, blank, hidden_if_closed, paired
 from linktopics.reading.pages.page import By, Page, PageLink
@@ -52,6 +53,10 @@ def _words_of_drawing(match: Match) -> str:
 def note_tags(masked: MaskedMarkdown) -> None:
     """Tags in the text join those of the front matter, and stay words."""
     fields = masked.page.fields
+    if "#" not in masked.text:
+        return
+    masked.sub(_COMMENT, hidden_if_closed)
+    masked.sub(inline_html.COMMENT, hidden_if_closed)
     tags = [m[1] for m in _TAG.finditer(masked.text) if masked.code_ends(m.start()) is None]
     if tags:
         fields["tags"] = [*metadata.listed("tags", fields), *tags]

@@ -131,7 +131,8 @@ class Site(Dialect):
         else:
             is_inside, address = True, join(f"/{self.served_folder(source)}", path)
         folders = [self.home / name for name in self.static if self.home] or [self.top]
-        files = [under(folder, address) for folder in folders if folder and suffix(path)]
+        ends = [""] if suffix(path) else ["/index.html", ".html"]
+        files = [under(folder, address + end) for folder in folders if folder for end in ends]
         if self.static and suffix(path) and not path.startswith("/"):
             files.append(beside(source, path))
         pages = (look if is_inside else guess)(By.ADDRESS, address)

@@ -36,6 +36,7 @@ ADMONITIONS = frozenset(
     | {"seealso", "todo"}
 )
 FILE_DIRECTIVES = frozenset({"image", "figure", "include", "literalinclude"})
+_OWN_PAGES = ("genindex", "modindex", "py-modindex", "search")
 _SOURCES = (".rst", ".md", ".ipynb", ".txt")
 # Extensions that add neither labels nor documents. Any other may add both.
 _ADD_NOTHING = re.compile(
@@ -54,7 +55,7 @@ def role(masked: Masked, match: Match, name: str, content: str) -> str:
     explicit = _EXPLICIT.fullmatch(content)
     label, target = explicit.groups() if explicit else ("", content)
     # A prefix names another project, and a few labels are Sphinx's own.
-    elsewhere = ":" in target or target in ("genindex", "modindex", "search")
+    elsewhere = ":" in target or target in _OWN_PAGES
     if name == "doc":
         return masked.as_link(match, target, By.ADDRESS, label, form="doc", optional=elsewhere)
     if name == "download":
@@ -80,7 +81,7 @@ def toctree(masked: Masked, body: str, offset: int) -> str:
     def entry(match: Match) -> str:
         explicit = _EXPLICIT.fullmatch(match[2].strip())
         label, target = explicit.groups() if explicit else ("", match[2].strip())
-        if target.startswith(":") or target in ("self", "genindex", "modindex"):
+        if target.startswith(":") or target in ("self", *_OWN_PAGES):
             return blank(match[0])
         form = "glob" if re.search(r"[*?\[]", target) and "://" not in target else "doc"
         link = masked.link(offset + match.start(), target, By.ADDRESS, label, form=form)

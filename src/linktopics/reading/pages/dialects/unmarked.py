@@ -13,7 +13,7 @@ from linktopics.reading.pages.dialects.dialect import (
 )
 from linktopics.reading.pages.markup.commonmark import MaskedMarkdown
 from linktopics.reading.pages.page import By, Page, PageLink
-from linktopics.reading.pages.resolver import endings, join, path_of
+from linktopics.reading.pages.resolver import EXTERNAL, endings, join, path_of
 
 # One or two paths that work only as in a vault are more likely the remains of a move.
 _FEWEST_VAULT_PATHS = 3
@@ -43,7 +43,17 @@ class FromTheTop(Unmarked):
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         usual = super().address_readings(source, link, path)
-        return usual if path.startswith(".") else [PageLink(path, By.FILE_NAME), *usual]
+        if path.startswith("."):
+            return usual
+        by_name = PageLink(path, By.FILE_NAME)
+        return [by_name, *usual] if "/" in path else [usual[0], by_name, *usual[1:]]
+
+
+def is_mostly_wikilinks(pages: list[Page]) -> bool:
+    """As in a vault, where no path climbs out of its note's folder."""
+    links = [link for page in pages for link in page.links if not EXTERNAL.match(link.target)]
+    names = sum(link.by is By.NAME for link in links)
+    return 2 * names > len(links) and not any(link.target.startswith("../") for link in links)
 
 
 def seems_to_start_from_top(pages: list[Page]) -> str | None:

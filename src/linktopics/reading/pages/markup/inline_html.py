@@ -17,7 +17,7 @@ from linktopics.reading.pages.markup.masked import (
 )
 
 _UNSEEN = r"(?P<name>script|style|svg|math|nav|template|iframe|noscript)\b[^<>]*>"
-_COMMENT = paired("<!--", "-->")
+COMMENT = paired("<!--", "-->")
 _UNSEEN_BLOCK = paired(f"^[ \t]*<{_UNSEEN}", r"</(?P=name)>", re.IGNORECASE | re.MULTILINE)
 _UNSEEN_IN_A_LINE = re.compile(rf"<{_UNSEEN}[^\n`]{{0,5000}}?</(?P=name)>", re.IGNORECASE)
 _PREFORMATTED = paired(r"^[ \t]*<pre\b[^<>]*>(?:<code\b[^<>]*>)?", "</pre>", re.I | re.MULTILINE)
@@ -38,7 +38,7 @@ def mask(masked: MaskedMarkdown) -> None:
     """Only the tags go, so Markdown between them is read too, as most site generators allow."""
     if "<" not in masked.text:
         return
-    masked.sub(_COMMENT, hidden_if_closed)
+    masked.sub(COMMENT, hidden_if_closed)
     masked.sub(_UNSEEN_BLOCK, hidden_if_closed)
     masked.hide(_UNSEEN_IN_A_LINE)
     masked.sub(_PREFORMATTED, code_if_closed(masked))

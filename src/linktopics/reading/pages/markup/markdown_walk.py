@@ -5,7 +5,7 @@ from typing import Any
 from linktopics.reading.pages.markup.builder import Builder
 from linktopics.reading.pages.markup.commonmark import events, one_item
 from linktopics.reading.pages.markup.elements import check_nesting
-from linktopics.reading.pages.markup.masked import RESERVED, Masked
+from linktopics.reading.pages.markup.masked import FILL, RESERVED, Masked
 from linktopics.reading.pages.page import By, PageLink
 
 _INLINE = ("Emphasis", "Strong", "Strikethrough")
@@ -83,7 +83,8 @@ class MarkdownWalk:
     def _link(self, tag: Any, embeds: bool, start: int) -> tuple[PageLink | None, bool]:
         masked, (kind, details) = self._masked, one_item(tag["link_type"])
         if kind == "WikiLink":
-            link = masked.link(start, masked.words(tag["dest_url"]).removesuffix("\\"), By.NAME)
+            name, is_template = masked.words(tag["dest_url"]), FILL in tag["dest_url"]
+            link = masked.link(start, name.removesuffix("\\"), By.NAME, optional=is_template)
             # After an embed's bar comes its size.
             return link, details["has_pothole"] and not embeds
         link = masked.address(start, tag["dest_url"])

@@ -32,13 +32,10 @@ _NOT_TEXT = [
 _SPACED_PATH = re.compile(r"\]\((?=[^()<>\n\"]* )[^()<>\n\"]{1,300}\.md(?:#[^()<>\n\"]*)?\)", re.I)
 _PROPERTY_LINK = re.compile(r"\]\(<?([^()<>\n]{1,500})>?\)")
 _MAY_END_IN_A_PRICE = re.compile(r"\$(?<=\S\$)\d")
-_OUR_EXPORT = re.compile(r"# Suggested links\n(?:\s*\Z|\s*## \[\[.*\s*- \[\[)")
 
 
 def parse(source: str, page: Page, dialect: Dialect) -> None:
     masked = MaskedMarkdown(source, page)
-    if _OUR_EXPORT.match(source):
-        page.not_a_document = "suggestions that linktopics wrote"
     properties = _read_front_matter(masked)
     for mask in (*_BLOCKS, dialect.mask, *_INLINES):
         mask(masked)

@@ -1,0 +1,206 @@
+"""Each tool's links as good, broken or unverified, and what its navigation and build leave out."""
+
+import pytest
+
+from linktopics import check, read_corpus
+from linktopics.reading.options import Context
+from linktopics.reading.pages.opening import open_pages
+
+VAULT = {".obsidian/app.json": "{}"}
+MKDOCS = {"mkdocs.yml": "site_name: T"}
+BOOK = {"book.toml": "", "src/SUMMARY.md": "- [A](a.md)\n- [B](b/README.md)"}
+HUGO = {"hugo.toml": ""}
+DOCUSAURUS = {"docusaurus.config.js": "presets: [['classic', {docs: {routeBasePath: '/'}}]]"}
+SPHINX = {"conf.py": "", "index.rst": ""}
+HEADER = "---\ntitle: Page\n---\n"
+
+
+@pytest.fixture
+def site(tmp_path):
+    def write(files):
+        for name, text in files.items():
+            (path := tmp_path / "site" / name).parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text, "utf-8")
+        return tmp_path / "site"
+
+    return write
+
+
+def case(name, files, source, good, broken="", unverified="", form="[x]({})", start=""):
+    """Each target is written in `form`, in a paragraph of its own in the file `source`."""
+    good, broken, unverified = (text.split() for text in (good, broken, unverified))
+    text = start + "\n\n".join(form.replace("{}", t) for t in (*good, *broken, *unverified))
+    return pytest.param({**files, source: text}, len(good), broken, unverified, id=name)
+
+
+CASES = [
+    case("plain paths", {"b.md": "", "d/c.md": "", "d/p.pdf": ""}, "a.md",
+         "b.md d/c.md d d/p.pdf", "c.md B.md q.pdf", "/gone/ gone ../../blob/main/x.md"),
+    case("plain headings", {"b.md": "# Tea & `milk`\n```\n# code\n```\n<a id='own'></a>"}, "a.md",
+         "b.md#tea--milk b.md#own #top", "b.md#code #gone", "b.md#fn:1"),
+    case("vault names", {**VAULT, "n/Node.js.md": "", "f/p.png": "", "t.md": HEADER}, "a.md",
+         "node.js p.png f/p.png", "Vue.js q.png x/p.png Page", "<%title%>", form="![[{}]]"),
+    case("vault headings", {**VAULT, "b.md": "## Why? Now\n\ntext ^k1"}, "a.md",
+         "b#why-now b#^k1", "b#Later b#^k2", form="[[{}]]"),
+    case("vault without settings", {"n/b.md": "[[a]] [[a]] [[a]]", "f/p.png": ""}, "a.md",
+         "p.png", "q.png", form="![x]({})"),
+    case("left-out notes", {**VAULT, ".gitignore": "own/", "own/b.md": "",
+                            "c.md": "---\nprivate: true\n---\n"}, "a.md",
+         "", "d", form="[[{}]]", start="[[b]] [[c]] "),
+    case("what git ignores", {".gitignore": "api/"}, "a.md", "", "b.md", "api/b.md"),
+    case("mkdocs", {**MKDOCS, "docs/t/b.md": "## Tea pot\n## Tea pot\n## Old {#new}"}, "docs/a.md",
+         "t/b.md ../t/b/ t/b.md#tea-pot t/b.md#tea-pot_1 t/b.md#new",
+         "b.md t/B.md p.png t/b.md#Tea-Pot t/b.md#tea-pot_2 t/b.md#old", "../gone/ /b/"),
+    case("mkdocs plugin", {"mkdocs.yml": "plugins: [gen-files]"}, "docs/a.md", "", "", "api.md"),
+    case("mkdocs snippet", {**MKDOCS, "docs/b.md": '--8<-- "x.txt"'}, "docs/a.md",
+         "", "", "b.md#part"),
+    case("included page", {**MKDOCS, "docs/b.md": '--8<-- "docs/parts/a.md"'}, "docs/parts/a.md",
+         "", "", "b.md"),
+    case("mdbook", {**BOOK, "src/b/README.md": "", "src/c.md": ""}, "src/a.md",
+         "b/index.html a.html", "d.md d.html", "c.md ../std/index.html print.html"),
+    case("hugo refs", {**HUGO, "content/go/b.md": "", "content/go/c/index.md": ""}, "content/a.md",
+         "/go/b go/B.md b /go/c /go", "/b /go/d", "/tags/tea", form='[x]({{< relref "{}" >}})'),
+    case("hugo addresses", {**HUGO, "content/b.md": "---\nslug: c\n---\n", "static/p.png": ""},
+         "content/a.md", "/c/ /p.png", "", "/b/ /2021/b/"),
+    case("docusaurus", {**DOCUSAURUS, "docs/t/b.md": "", "blog/2021-03-04-c.md": ""}, "docs/t/a.md",
+         "./b.md t/b.md @site/docs/t/b.md /t/b b /blog/2021/03/04/c", "./t/b.md c.md", "/shop"),
+    case("jekyll", {"_config.yml": "baseurl: /s", "b.md": HEADER, "c/index.html": ""}, "a.md",
+         "/b.html /c/", "/d.html", "/feed.xml", form="[x]({{ site.baseurl }}{})"),
+    case("jekyll plugin", {"_config.yml": "plugins: [jekyll-archives]"}, "a.md",
+         "", "", "/d.html", form="[x]({{ '{}' | relative_url }})"),
+    case("jekyll html", {"_config.yml": "", "b.md": HEADER}, "a.html", "/b.html", "/c.html",
+         form="<p><a href=\"{{ '{}' | relative_url }}\">x</a>", start=HEADER),
+    case("sphinx documents", {**SPHINX, "t/pkg.text.rst": "", "n.ipynb": ""}, "a.rst",
+         "t/pkg.text /t/pkg.text ../n", "t/pkg pkg.text", form=":doc:`{}`"),
+    case("sphinx labels", {**SPHINX, "b.rst": ".. note::\n   :name: hot\n\n   x"}, "a.rst",
+         "hot", "cold", "genindex", form=":ref:`{}`"),
+    case("sphinx extension", {**SPHINX, "conf.py": "extensions = []\nextensions += ['autodoc']"},
+         "a.rst", "", "", "cold", form=":ref:`{}`"),
+    case("sphinx images", {**SPHINX, "p.png": ""}, "a.rst", "p.png /p.png", "q.png", "p.*",
+         form=".. image:: {}", start="::\n\n   .. image:: example.png\n\n"),
+    case("github wiki", {"Home.md": "", "_Sidebar.md": "", "x/Tea-Pot.md": ""}, "a.md",
+         "Tea-Pot", "Kettle", "../issues"),
+    case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
+         "/c/", form='<p><a href="{}">x</a>'),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("files", "good", "broken", "unverified"), CASES)
+def test_a_link_is_broken_only_if_its_tool_proves_it(site, files, good, broken, unverified):
+    found = check(site(files))
+    assert [link["target"] for link in found["broken"]] == broken
+    assert [link["target"] for link in found["unverified"]] == unverified
+    assert found["links"] >= good + len(broken) + len(unverified)
+    assert found["failed"] == bool(broken)
+
+
+def test_an_unverified_link_never_fails_and_stays_in_the_graph(site):
+    root = site({**MKDOCS, "docs/a.md": "oak [x](/v2/b/)", "docs/b.md": "elm"})
+    found = check(root, fail_on="all")
+    assert found["unverified"] == [
+        {"id": "docs/a", "path": "docs/a.md", "line": 1, "target": "/v2/b/", "likely": "docs/b"}
+    ]
+    assert not found["failed"] and read_corpus(root).links.nnz == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "pages"),
+    [
+        ({"mkdocs.yml": "nav:\n- Tea: t/in it.md"}, "docs/t/in it.md, docs/out.md"),
+        ({"book.toml": "", "src/SUMMARY.md": "- [x](in.md)"}, "src/in.md, src/out.md"),
+        ({"Home.md": "", "_Sidebar.md": "[[in]]"}, "in.md, out.md"),
+        ({"_sidebar.md": "- [x](in.md)"}, "in.md, out.md"),
+        ({"docusaurus.config.js": "sidebarPath", "sidebars.js": "['t/in']"},
+         "docs/t/01-in.md, docs/out.md"),
+        ({"_config.yml": "", "_data/menu.yml": "- url: /in.html"}, "in.md, out.md"),
+        ({"conf.py": "", "index.rst": ".. toctree::\n   :glob:\n\n   t/*"}, "t/in.rst, out.rst"),
+    ],
+)  # fmt: skip
+def test_a_page_in_the_navigation_is_no_orphan(site, files, pages):
+    inside, outside = pages.split(", ")
+    found = check(site({**files, inside: HEADER, outside: HEADER}))
+    assert [orphan["path"] for orphan in found["orphans"]] == [outside]
+
+
+def test_a_books_menu_data_and_output_are_no_documents_but_its_menu_is_checked(site):
+    files = {"src/a.md": "oak", "src/times.txt": "elm", "book/a.html": "<p>ash"}
+    root = site({**BOOK, **files})
+    assert read_corpus(root).ids == ["src/a"]
+    assert [(b["path"], b["line"]) for b in check(root)["broken"]] == [("src/SUMMARY.md", 2)]
+
+
+def page_and_dialect(root, path):
+    linked = open_pages([root], Context())
+    (page,) = (page for page in linked.pages.values() if page.path == path)
+    return page, linked.dialects[page.format]
+
+
+@pytest.mark.parametrize(
+    ("marks", "path", "fields", "address"),
+    [
+        (BOOK, "src/b/README.md", "", "b/index.html"),
+        (DOCUSAURUS, "docs/t/a.md", "slug: /b", "b/"),
+        ({"docusaurus.config.js": "docs: {routeBasePath: base}"}, "docs/a.md", "", None),
+        (HUGO, "content/go/a.md", "", "go/a/"),
+        ({"hugo.toml": "[languages.fr]\ncontentDir = 'fr'"}, "fr/a.md", "slug: b", "fr/b/"),
+        ({"hugo.toml": "permalinks.posts = '/:year/:title/'"}, "content/posts/a.md", "", None),
+        ({"_config.yml": "collections: {r: {permalink: /c/:name/}}"}, "_r/t/a.md", "", "c/a/"),
+        ({"_config.yml": "permalink: /:week/:title"}, "_posts/2021-03-04-a.md", "", None),
+        ({"astro.config.mjs": ""}, "src/content/docs/Tea Pot.md", "", "tea-pot/"),
+        ({}, "a.md", "permalink: /b/", "b/"),
+    ],
+)
+def test_an_address_follows_the_sites_rule_or_is_unknown(site, marks, path, fields, address):
+    page, dialect = page_and_dialect(site({**marks, path: f"---\n{fields}\n---\noak"}), path)
+    assert dialect.address(page) == address
+
+
+@pytest.mark.parametrize(
+    ("marks", "kept", "left_out", "text"),
+    [
+        (HUGO, "content/a.md", "content/b.md", "---\ndate: 2999-01-01\n---\n"),
+        (HUGO, "content/a.md", "content/b.md", "---\nexpiryDate: 2001-01-01\n---\n"),
+        (HUGO, "content/a/index.md", "content/a/part.md", ""),
+        ({**HUGO, "content/s/_index.md": "---\ncascade: {build: {render: never}}\n---\n"},
+         "content/a.md", "content/s/b.md", ""),
+        (BOOK, "src/a.md", "src/c.md", ""),
+        (MKDOCS, "docs/a.md", "README.md", ""),
+        ({"_config.yml": ""}, "a.md", "b.md", "no header"),
+        ({"_config.yml": ""}, "_posts/2021-03-04-a.md", "_posts/2999-01-01-b.md", HEADER),
+    ],
+)  # fmt: skip
+def test_the_build_leaves_some_pages_out(site, marks, kept, left_out, text):
+    root = site({**marks, kept: HEADER, left_out: text})
+    for path in (kept, left_out):
+        page, dialect = page_and_dialect(root, path)
+        assert dialect.publishes(page) == (path == kept)
+
+
+def test_a_folder_named_content_is_not_thereby_hugo(site):
+    root = site({"content/_index.md": "oak"}) / "content"
+    assert page_and_dialect(root, "_index.md")[1].name == "markdown"
+
+
+def test_a_name_that_others_link_leads_a_common_word(site):
+    notes = {f"n{n}.md": f"The system of place{n}." for n in range(5)}
+    others = {"System.md": "Parts.", "Red clover.md": "Nectar.", "y.md": "[[Red clover]]"}
+    root = site({**VAULT, **notes, **others, "z.md": "Nectar of red clover."})
+    assert [m["text"] for m in check(root)["mentions"]] == ["red clover", *["system"] * 5]
+
+
+@pytest.mark.parametrize(
+    ("target", "likely"),
+    [("Compots", "Compost"), ("old/Compost", "Compost"), ("Compass", None), ("Meat", None)],
+)
+def test_only_a_near_name_is_offered(site, target, likely):
+    found = check(site({"a.md": f"[[{target}]]", "Compost.md": "", "Mean.md": ""}))
+    assert [link["likely"] for link in found["broken"]] == [likely]
+
+
+def test_findings_stay_inside_the_folder_that_was_asked_about(site):
+    text = "Turn the heap every week and keep it as damp as a sponge that was wrung out. [[Gone]]"
+    found = check(site({**VAULT, "in/a.md": text, "out/b.md": text}) / "in")
+    assert {f["path"] for kind in ("broken", "orphans", "duplicates") for f in found[kind]} == {
+        "in/a.md"
+    }
+    assert found["duplicates"][0]["other_path"] == "out/b.md"
