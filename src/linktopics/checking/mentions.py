@@ -28,7 +28,7 @@ def unlinked_mentions(
     uses = Counter(stem for own in stems.values() for stem in own)
     weight = {stem: math.log(1 + len(stems) / count) ** 2 for stem, count in uses.items()}
     norm = {id_: math.sqrt(math.fsum(map(weight.__getitem__, own))) for id_, own in stems.items()}
-    wanted, found = {page.id for page in pages}, []
+    wanted, found = {page.id for page in pages}, list[dict[str, Any]]()
     links, mentions = Counter[str | None](), Counter[str]()
     for page in linked.pages.values():
         seen, lines, source = {link.page for link in page.links}, None, page.source or ""

@@ -69,12 +69,14 @@ class LinkChecker:
         if match and match.reading.verified:
             if not is_document:
                 return Judgement(link, Verdict.GOOD)
-            if self._is_left_out(match.page) and match.page != page.id:
+            target = self._linked.pages[match.page]
+            is_rerouted = match.reading.by is By.ADDRESS and not self._has_address(target)
+            if is_rerouted or (self._is_left_out(target.id) and target is not page):
                 return Judgement(link, Verdict.UNVERIFIED, match.page)
             is_label = match.reading.by is By.ANCHOR and link.target == f"#{match.reading.target}"
             if is_label or "#" in match.reading.target:
                 return Judgement(link, Verdict.GOOD, match.page)
-            return self._judge_fragment(link, self._linked.pages[match.page])
+            return self._judge_fragment(link, target)
         if link.by is not By.ANCHOR and not path_of(link):
             return self._judge_fragment(link, page) if link.target.startswith("#") else None
         if not readings:
@@ -92,9 +94,13 @@ class LinkChecker:
         if target.id not in self._headings:
             self._headings[target.id] = Headings(target, self._linked.dialects[target.format])
         has = self._headings[target.id].has(fragment if link.by is By.NAME else unquote(fragment))
-        is_proven = has is False and not link.optional
+        # A full address leads to the site as it was deployed, which may be another version.
+        is_proven = has is False and not (link.optional or "://" in link.target)
         verdict = Verdict.GOOD if has else Verdict.BROKEN if is_proven else Verdict.UNVERIFIED
         return Judgement(link, verdict, target.id)
+
+    def _has_address(self, page: Page) -> bool:
+        return self._linked.dialects[page.format].address(page) is not None
 
     def _build_leaves_out(self, id_: str) -> bool:
         if not (page := self._linked.pages.get(id_)):

@@ -1,4 +1,4 @@
-"""Where a link could go, which names are mentioned there, and how the link would be written."""
+"""Where a link could go, and which names are mentioned there."""
 
 import re
 
@@ -68,53 +68,11 @@ def test_a_link_knows_its_line(pages, name, text, lines):
     assert sorted(link.line for link in page.links) == lines
 
 
-VAULT = {".obsidian/app.json": "{}"}
-
-
-@pytest.mark.parametrize(
-    ("source", "target", "more", "written"),
-    [
-        ("a.md", "x/Red clover.md", VAULT, "[[red clover]]"),
-        ("a.md", "x/b.md", {**VAULT, "y/b.md": "", "b.md": ""}, "[[x/b|red clover]]"),
-        ("a.md", "x/b.md", {"c.md": "[[x/b]]"}, "[[x/b|red clover]]"),
-        ("a.md", "b [1].md", VAULT, "[red clover](b%20%5B1%5D.md)"),
-        ("y/a.md", "x/é (b).md", {}, "[red clover](../x/é%20%28b%29.md)"),
-        ("a.md", "x/b.md", {"c.md": "[c](/docs/x/b/)"}, "[red clover](/docs/x/b/)"),
-        ("content/a.md", "content/x/b.md", {"hugo.toml": ""},
-         '[red clover]({{< relref "/x/b" >}})'),
-        ("a.md", "b.md", {"_config.yml": "", "c.md": "[c]({% link b.md %})"},
-         "[red clover]({% link b.md %})"),
-        ("docs/a.md", "docs/1-b.md", {"docusaurus.config.js": ""}, "[red clover](./1-b.md)"),
-        ("a.md", "b.md", {"myst.yml": "", "c.md": "{doc}`b`"}, "{doc}`red clover <b>`"),
-        ("pages/a.md", "pages/x___b.md", {"logseq/config.edn": ""}, "[red clover]([[x/b]])"),
-        ("a.md", "x.b.md", {"dendron.yml": ""}, "[[red clover|x.b]]"),
-        ("a.org", "x/b.org", {"x/b.org": ":ID: 12\nword"}, "[[id:12][red clover]]"),
-        ("y/a.rst", "b.rst", {}, ":doc:`red clover <../b>`"),
-        ("a.txt", "b.txt", {}, "[[b|red clover]]"),
-    ],
-)  # fmt: skip
-def test_a_link_is_written_in_the_collections_own_style(pages, source, target, more, written):
-    linked = pages({source: "Sow red clover now.", target: "word", **more})
-    ids = {page.path: id_ for id_, page in linked.pages.items()}
-    assert linked.link_text(ids[source], ids[target], Span(4, 14)) == written
-
-
-def test_a_bar_is_escaped_in_a_table_and_no_link_follows_an_exclamation_mark(pages):
-    linked = pages({"a.md": "|wax|\n|-|\n\nOh!wax", "b.md": "", **VAULT})
-    assert linked.link_text("a", "b", linked.pages["a"].prose[0]) == "[[b\\|wax]]"
-    assert linked.link_text("a", "b", Span(14, 17)) is None
-
-
-def test_a_wikilink_is_not_put_before_what_would_become_its_address(pages):
-    linked = pages({"a.md": "The hive(a.b)", "Hive.md": "", **VAULT})
-    assert linked.link_text("a", "Hive", Span(4, 8)) == "[hive](Hive.md)"
-
-
-def test_a_page_is_known_by_its_title_its_aliases_and_the_labels_of_others(pages):
+def test_a_page_is_known_by_its_title_its_aliases_and_in_a_vault_its_name(pages):
     linked = pages(
         {"a.md": "[[b|drones]] [[b|drones]]", "b.md": "---\ntitle: Bees\nalias: Apis\n---"}
     )
-    assert linked.names("b") == ["Bees", "Apis", "b"] and linked.labels == {"b": {"drones": 1}}
+    assert linked.names("b") == ["Bees", "Apis", "b"]
 
 
 def mentioned(text, names, language="en"):

@@ -1,19 +1,17 @@
-"""A collection's pages with their links resolved, and how to name and link to each."""
+"""A collection's pages with their links resolved, and the names of each."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from linktopics.reading.pages.dialects.dialect import Dialect, Habit, route_of
-from linktopics.reading.pages.files import PARSERS, parse_source
-from linktopics.reading.pages.page import Block, By, Page, PageLink, Span
+from linktopics.reading.pages.dialects.dialect import Dialect
+from linktopics.reading.pages.files import parse_source
+from linktopics.reading.pages.page import Block, By, Page, PageLink
 from linktopics.reading.pages.resolver import PAGE_SUFFIX, Resolver, path_of
 
-# In "[[hive]](s)", what follows would be read as an address.
-_FOLLOWING = re.compile(r"\([^\s()]*\)|.", re.DOTALL)
 _ATTACHMENT = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
 
 
@@ -54,41 +52,9 @@ class LinkedPages:
     def names(self, id_: str) -> list[str]:
         """What a page calls itself: its title, its aliases, and in a vault its file's name."""
         page = self.pages[id_]
-        by_name = self._habits.get(page.format, Habit("")).form in ("name", "full name")
+        by_name = page.format in self._formats_linked_by_name
         names = (page.own_title, *page.aliases, page.name if by_name else "")
         return list(dict.fromkeys(name for name in names if name and not name.startswith("/")))
-
-    @cached_property
-    def labels(self) -> dict[str, Counter[str]]:
-        """For each page, the words that others link to it with, and how many pages use each."""
-        labels: dict[str, Counter[str]] = defaultdict(Counter)
-        for page in self.pages.values():
-            for target, label in dict.fromkeys((link.page, link.label) for link in page.links):
-                if target and label and target != page.id:
-                    labels[target][label] += 1
-        return dict(labels)
-
-    def link_text(self, source: str, target: str, span: Span) -> str | None:
-        """What to put in place of a span of prose, to link its words in the collection's style.
-
-        Each spelling is read back before it is offered. None if none leads to the target.
-        """
-        page = self.pages[source]
-        assert page.source is not None, "the pages were read without their source"
-        words, dialect = page.source[span.start : span.end], self.dialects[page.format]
-        habit = self._habits.get(page.format, dialect.habit)
-        # The characters beside it matter: after ! a link is an embed.
-        before = page.source[max(span.start - 1, 0) : span.start]
-        after = found[0] if (found := _FOLLOWING.match(page.source, span.end)) else ""
-        if before in ("!", "\\", "[", "^") or (page.format == "rst" and before.isalnum()):
-            return None
-        for text in dialect.spellings(page, self.pages[target], words, habit):
-            trial = Page(page.id, page.path, page.format, page.file, routes=page.routes)
-            PARSERS[page.format](f"So {text}{after} on", trial, dialect)
-            links = self.resolved(trial, trial.links)
-            if [(link.page, link.label or link.target) for link in links] == [(target, words)]:
-                return text.replace("|", "\\|") if span.in_table else text
-        return None
 
     def reread(self, page: Page, source: str) -> Page:
         """A page as it would be with this source. The collection keeps the old one."""
@@ -141,25 +107,13 @@ class LinkedPages:
         return self.has_unread_pages or not readings[-1].optional
 
     @cached_property
-    def _habits(self) -> dict[str, Habit]:
-        uses: dict[str, Counter[Habit]] = defaultdict(Counter)
+    def _formats_linked_by_name(self) -> set[str]:
+        """Those in which most links are wikilinks, or which are a vault's or a wiki's with none."""
+        lead = Counter[str]()
         for page in self.pages.values():
-            links = (link for link in page.links if link.page in self.pages)
-            uses[page.format].update(_habit(link, self.pages[link.page or ""]) for link in links)
+            lead[page.format] += sum(1 if k.by is By.NAME else -1 for k in page.links if k.page)
         return {
-            format_: (uses[format_].most_common(1) or [(dialect.habit, 0)])[0][0]
+            format_
             for format_, dialect in self.dialects.items()
+            if lead[format_] > 0 or (lead[format_] == 0 and dialect.links_by_name)
         }
-
-
-def _habit(link: PageLink, target: Page) -> Habit:
-    path = path_of(link)
-    if link.form:
-        return Habit(link.form.partition(" ")[0])
-    if link.by is not By.ADDRESS:
-        return Habit("full name" if "/" in path else "name")
-    route = target.routes[0] if target.routes else route_of(target.path)
-    before, found, after = path.lower().rpartition(route.lower() or "\0")
-    if path.startswith("/") and found:
-        return Habit("rooted", path[: len(before)], after)
-    return Habit("relative", "./" if path.startswith("./") else "")

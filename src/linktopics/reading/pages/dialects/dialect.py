@@ -10,10 +10,10 @@ import os
 import posixpath
 import re
 import tomllib
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import yaml
 
@@ -32,17 +32,6 @@ _TEMPLATE_SIGN = re.compile(r"<%|[${]\{|\{%")
 _ON_THE_HOST = re.compile(r"(?:\.\./)+(?:[^/]+/){0,2}(?:blob|tree|raw|wiki|releases|actions)/")
 _NAVIGATION = ("SUMMARY.md", "_Sidebar.md", "_Footer.md", "_sidebar.md", "_navbar.md")
 _TABLE_OF_CONTENTS = ("toc", "_toc_", "_tosp_")
-_UNSAFE_IN_AN_ADDRESS = re.compile(r"""[\s%()<>\[\]#?\\"'`&|$^{}:]""")
-
-
-class Habit(NamedTuple):
-    """One way of writing links. A collection's style is the one that it uses most."""
-
-    form: str
-    """"name", "full name", "relative", "rooted", or a `PageLink.form`."""
-    before: str = ""
-    after: str = ""
-    """What an address has around the page's own path."""
 
 
 class Dialect:
@@ -51,12 +40,11 @@ class Dialect:
     marks: ClassVar[tuple[str, ...]] = ()
     """A folder that holds one of these names is the tool's."""
     builds_site: ClassVar[bool] = False
+    links_by_name: ClassVar[bool] = False
     listing_forms: ClassVar[tuple[str, ...]] = ()
     """The forms of link that stand for many pages, which `listed` gives."""
     creates_named_pages: ClassVar[bool] = False
     """A page exists as soon as a link names it."""
-    habit: ClassVar[Habit] = Habit("relative")
-    """The style of a collection that has no links yet."""
 
     def __init__(self, home: Path | None, findings: Findings) -> None:
         """`home` is the folder that has the tool's mark, if one was found."""
@@ -183,21 +171,6 @@ class Dialect:
         """The pages that a link in one of the `listing_forms` stands for."""
         return []
 
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        """Links around `words`, the best first. The first that leads to `target` is used."""
-        if habit.form in ("name", "full name"):
-            parts = target.id.split("/")
-            shortest = ["/".join(parts[start:]) for start in reversed(range(len(parts)))]
-            if habit.form == "name" and words.casefold() == target.name.casefold():
-                yield f"[[{words}]]"
-            for name in shortest if habit.form == "name" else [target.id]:
-                yield f"[[{name}|{words}]]"
-        if habit.form == "rooted":
-            path = escaped(target.routes[0] if target.routes else route_of(target.path))
-            yield f"[{words}]({habit.before}{path}{habit.after if path else ''})"
-        path = escaped(relative(source, target))
-        yield f"[{words}]({'./' * (habit.before == './' and path[:3] != '../')}{path})"
-
     def address(self, page: Page) -> str | None:
         """Where the built site serves a page, from its top. None if that cannot be known."""
         route = page.routes[0] if page.routes else route_of(page.path)
@@ -294,14 +267,6 @@ def mapping(settings: Any, *names: str) -> dict[str, Any]:
     for name in names:
         settings = settings.get(name) if isinstance(settings, dict) else None
     return settings if isinstance(settings, dict) else {}
-
-
-def relative(source: Page, target: Page) -> str:
-    return posixpath.relpath(f"/{target.path}", f"/{posixpath.dirname(source.path)}")
-
-
-def escaped(path: str) -> str:
-    return _UNSAFE_IN_AN_ADDRESS.sub(lambda m: "".join(f"%{b:02X}" for b in m[0].encode()), path)
 
 
 def route_of(path: str) -> str:

@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 
 from linktopics.reading.pages.dialects.dialect import (
-    Habit,
     Readings,
     beside,
     is_set,
@@ -92,7 +91,6 @@ class Docusaurus(Site):
     marks = tuple(f"docusaurus.config.{end}" for end in ("js", "ts", "mjs", "cjs"))
     menu_files = (*marks, "sidebars*.*")
     static = ("static",)
-    habit = Habit("relative", "./")
 
     @cached_property
     def _config(self) -> str:

@@ -3,7 +3,7 @@
 import os
 import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +11,12 @@ from typing import Any
 
 from linktopics.reading.findings import Findings
 from linktopics.reading.pages.dialects.dialect import (
-    Habit,
     Readings,
     beside,
     guess,
     look,
     mapping,
     read_text,
-    route_of,
     suffix,
     text_field,
     under,
@@ -40,6 +38,7 @@ _ARGUMENT = re.compile(r"""(?:(\w+)=)?(?:"([^"]*)"|`([^`]*)`|'([^']*)'|(\S+))"""
 _SHORTCODE = re.compile(r"\{\{[<%][^{}]{0,2000}[>%]\}\}")
 _LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:-[a-z]{2,4})?)$")
 _INDEX_FILE = re.compile(r"(?:(?:^|/)_?index)?(?:\.(?:md|markdown|html))?$")
+_SECTIONS = ("languages", "module", "permalinks", "markup", "taxonomies")
 _SETTINGS = [
     f"{name}.{end}" for name in ("hugo", "config") for end in ("toml", "yaml", "yml", "json")
 ]
@@ -68,7 +67,6 @@ class Hugo(Site):
     name = "hugo"
     has_html_pages = True
     static = ("static", "assets")
-    habit = Habit("relref")
 
     def __init__(self, home: Path | None, findings: Findings) -> None:
         super().__init__(home, findings)
@@ -85,10 +83,15 @@ class Hugo(Site):
     @cached_property
     def _settings(self) -> dict[str, Any]:
         settings = self.settings(*_SETTINGS, *(f"config/_default/{name}" for name in _SETTINGS))
-        for part in ("languages", "module", "permalinks", "markup"):
-            names = (f"config/_default/{part}.{end}" for end in ("toml", "yaml", "yml", "json"))
-            if table := self.settings(*names):
-                settings[part] = table
+        # Each section may have a file of its own, and so may each language.
+        for file in sorted(self.home.glob("config/_default/*.*") if self.home else ()):
+            part, _, language = file.stem.partition(".")
+            if part in _SECTIONS and file.suffix in (".toml", ".yaml", ".yml", ".json"):
+                table = self.settings(f"config/_default/{file.name}")
+                if part == "languages" or not language:
+                    settings[part] = mapping(settings, part) | (
+                        {language: table} if language else table
+                    )
         return _in_lower_case(settings)
 
     @cached_property
@@ -273,13 +276,3 @@ class Hugo(Site):
         # A link hook, such as Hugo's own, takes a path in the content too.
         exact = [reading for reading in served if reading.verified]
         return exact + guess(By.ANCHOR, *(page.target for page in pages)) + served[len(exact) :]
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if habit.form == "rooted":
-            yield from super().spellings(source, target, words, habit)
-        (own, _), (language, path) = self.place(source), self.place(target)
-        form, path = "ref" if habit.form == "ref" else "relref", route_of(f"{path}.md")
-        if own == language:
-            yield f'[{words}]({{{{< {form} "/{path}" >}}}})'
-        yield f'[{words}]({{{{< {form} "/{posixpath.join(language, path)}" >}}}})'
-        yield from super().spellings(source, target, words, Habit("relative"))

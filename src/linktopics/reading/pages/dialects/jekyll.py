@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any
 from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import (
-    Habit,
     Readings,
     beside,
     is_set,
@@ -245,8 +244,3 @@ class Jekyll(Site):
         if self._keeps_addresses and is_own and not (is_post or is_made or ".." in path):
             return [reading for reading in readings if reading.verified]
         return readings
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if habit.form != "relative":
-            yield f"[{words}]({{% link {self.inside_home(target)} %}})"
-        yield from super().spellings(source, target, words, Habit("relative"))

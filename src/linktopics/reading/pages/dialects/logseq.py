@@ -2,14 +2,13 @@
 
 import os
 import re
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Callable, Container, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
-    Habit,
     Readings,
     guess,
     look,
@@ -48,9 +47,9 @@ _PROBED = 20
 
 class Logseq(Dialect):
     name = "logseq"
+    links_by_name = True
     formats = ("markdown", "org")
     creates_named_pages = True
-    habit = Habit("name")
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -119,12 +118,6 @@ class Logseq(Dialect):
         if assets and self.home:
             return look(By.FILE, under(self.home, assets + name))
         return unproven(super().address_readings(source, link, path) + guess(By.NAME, path))
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if words.casefold() in map(str.casefold, (target.title, *target.aliases)):
-            yield f"[[{words}]]"
-        is_org = source.format == "org"
-        yield f"[[{target.title}][{words}]]" if is_org else f"[{words}]([[{target.title}]])"
 
 
 def _title(page: Page) -> str:

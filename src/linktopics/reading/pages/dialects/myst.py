@@ -1,17 +1,13 @@
 """MyST: Sphinx's roles and directives in Markdown, as in Jupyter Book."""
 
-import posixpath
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from pathlib import Path
 
 from linktopics.reading.pages.dialects import sphinx
 from linktopics.reading.pages.dialects.dialect import (
-    Dialect,
-    Habit,
     Readings,
     look,
-    relative,
     suffix,
     unproven,
 )
@@ -96,7 +92,6 @@ class Myst(sphinx.Sphinx):
     name = "myst"
     formats = ("markdown",)
     menu_files = ("_toc.yml", "myst.yml")
-    habit = Habit("relative")
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -122,8 +117,3 @@ class Myst(sphinx.Sphinx):
             return unproven(label) + super().readings(source, link)
         document = super().readings(source, PageLink(link.target, By.ADDRESS, form="doc"))
         return unproven(label + document + super().readings(source, link))
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if habit.form == "doc":
-            yield f"{{doc}}`{words} <{posixpath.splitext(relative(source, target))[0]}>`"
-        yield from Dialect.spellings(self, source, target, words, habit)

@@ -1,15 +1,14 @@
 """Obsidian vaults."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from copy import copy
 
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
-    Habit,
     Readings,
     beside,
-    escaped,
     guess,
     guesses,
     look,
@@ -55,17 +54,18 @@ def note_tags(masked: MaskedMarkdown) -> None:
     fields = masked.page.fields
     if "#" not in masked.text:
         return
-    masked.sub(_COMMENT, hidden_if_closed)
-    masked.sub(inline_html.COMMENT, hidden_if_closed)
-    tags = [m[1] for m in _TAG.finditer(masked.text) if masked.code_ends(m.start()) is None]
+    shown = copy(masked)
+    shown.sub(_COMMENT, hidden_if_closed)
+    shown.sub(inline_html.COMMENT, hidden_if_closed)
+    tags = [m[1] for m in _TAG.finditer(shown.text) if masked.code_ends(m.start()) is None]
     if tags:
         fields["tags"] = [*metadata.listed("tags", fields), *tags]
 
 
 class Obsidian(Dialect):
     name = "obsidian"
+    links_by_name = True
     marks = (".obsidian",)
-    habit = Habit("name")
 
     def excluded(self) -> Callable[[str], bool]:
         """A filter is the start of a path, or a regular expression between slashes."""
@@ -113,7 +113,3 @@ class Obsidian(Dialect):
         if suffix(path) in ("", ".html") or path.startswith("/"):
             return unproven(readings + guesses(source, path) + guess(By.NAME, path))
         return readings
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        yield from super().spellings(source, target, words, habit)
-        yield f"[{words}]({escaped(target.path)})"

@@ -1,14 +1,9 @@
 """Org, with the links by id that org-roam keeps."""
 
-from collections.abc import Iterator
-
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
-    Habit,
     Readings,
     look,
-    relative,
-    text_field,
 )
 from linktopics.reading.pages.page import By, Page, PageLink
 
@@ -16,7 +11,6 @@ from linktopics.reading.pages.page import By, Page, PageLink
 class OrgRoam(Dialect):
     name = "org-roam"
     formats = ("org",)
-    habit = Habit("id")
 
     def readings(self, source: Page, link: PageLink) -> Readings:
         """Bare words between brackets are searched for in the same file."""
@@ -24,8 +18,3 @@ class OrgRoam(Dialect):
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:
         return look(By.ANCHOR, link.target)
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if habit.form != "file" and (id_ := text_field(target.fields, "id")):
-            yield f"[[id:{id_}][{words}]]"
-        yield f"[[file:{relative(source, target)}][{words}]]"

@@ -130,7 +130,7 @@ class Site(Dialect):
             address = path.removeprefix(self.base) if is_inside else path
         else:
             is_inside, address = True, join(f"/{self.served_folder(source)}", path)
-        folders = [self.home / name for name in self.static if self.home] or [self.top]
+        folders = [self.home and self.home / name for name in self.static] or [self.top]
         ends = [""] if suffix(path) else ["/index.html", ".html"]
         files = [under(folder, address + end) for folder in folders if folder for end in ends]
         if self.static and suffix(path) and not path.startswith("/"):

@@ -3,18 +3,16 @@
 import os
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable
 from functools import cached_property
 from pathlib import Path
 
 from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages.dialects.dialect import (
-    Habit,
     Readings,
     beside,
     guesses,
     look,
-    relative,
     suffix,
     under,
     unproven,
@@ -94,7 +92,6 @@ class Sphinx(Site):
     name = "sphinx"
     formats = ("rst",)
     listing_forms = ("glob",)
-    habit = Habit("doc")
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -185,9 +182,6 @@ class Sphinx(Site):
         pattern = join(f"/{posixpath.dirname(source.routes[0])}", link.target)
         matches = as_gitignore([pattern + end for end in _SOURCES]).match_file
         return [page for page in pages if matches(self.inside_home(page))]
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        yield f":doc:`{words} <{posixpath.splitext(relative(source, target))[0]}>`"
 
 
 def _may_be_generated(file: str, link: PageLink) -> bool:

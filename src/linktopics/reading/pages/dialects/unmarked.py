@@ -1,12 +1,10 @@
 """Markdown in a folder that shows no sign of its tool."""
 
 import posixpath
-from collections.abc import Iterator
 
 from linktopics.reading.pages.dialects import docusaurus, jekyll, obsidian
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
-    Habit,
     Readings,
     route_of,
     text_field,
@@ -86,7 +84,3 @@ class PlainText(Dialect):
 
     def describe(self, page: Page) -> None:
         page.routes = [page.path] if page.format == "html" else []
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if source.format == "text":
-            yield f"[[{posixpath.splitext(target.path)[0]}|{words}]]"

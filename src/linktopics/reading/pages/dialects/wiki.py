@@ -1,15 +1,13 @@
 """Wikis: MediaWiki, and GitHub's and Dendron, whose wikilinks put the label first."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 
 from linktopics.reading.pages.dialects.dialect import (
     Dialect,
-    Habit,
     Readings,
-    escaped,
     look,
     suffix,
     unproven,
@@ -38,15 +36,10 @@ class MediaWiki(Dialect):
 
 
 class _LabelFirst(Dialect):
-    habit = Habit("name")
+    links_by_name = True
 
     def mask(self, masked: MaskedMarkdown) -> None:
         wikilinks.mask(masked, label_first=True)
-
-    def spellings(self, source: Page, target: Page, words: str, habit: Habit) -> Iterator[str]:
-        if habit.form in ("name", "full name"):
-            yield f"[[{words}]]" if words == target.name else f"[[{words}|{target.name}]]"
-        yield f"[{words}]({escaped(target.name)})"
 
 
 class GitHubWiki(_LabelFirst):
