@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from linktopics import LinkTopicModel, load
-from linktopics.model.parameters import with_defaults
+from linktopics.topics.parameters import Parameters
 from linktopics.topics.sampler import Sampler
 from tests.planted_links import plant
 
@@ -137,4 +137,4 @@ def test_help_imports_no_numerical_library():
 
 
 def test_the_commands_defaults_are_the_estimators():
-    assert list(with_defaults().items()) == list(LinkTopicModel().get_params().items())
+    assert list(Parameters().as_dict().items()) == list(LinkTopicModel().get_params().items())

@@ -9,7 +9,7 @@ from linktopics.topics import sweep
 
 SAME_TYPES = """
 from linktopics.cli.fitting.warming import run_later_kernels
-from linktopics.links.topics.sweep import _sweep
+from linktopics.topics.sweep import _sweep
 from linktopics.ranking.index import products
 from tests.linked_texts import linked_model
 

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import adjusted_rand_score
 from sklearn.pipeline import make_pipeline
 
-from linktopics import LinkTopicModel, LinkTopicsError, load
+from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.topics.settings import MODELS
 from tests.planted_links import plant, same_tree
 
@@ -83,7 +83,8 @@ def test_transform_agrees_with_the_fit_and_ignores_rows_and_batches(model):
     assert np.array_equal(together[[7, 3]], model.transform(CORPUS.counts[[7, 3]]))
     assert np.array_equal(together[5:6], model.transform(CORPUS.texts[5].upper() + " unseen"))
     assert np.array_equal(together, model.transform(CORPUS))
-    assert model.transform([""]).sum() == pytest.approx(1)
+    with pytest.warns(LinkTopicsWarning, match="row of zeros"):
+        assert not model.transform([""]).any()
     assert model.transform(CORPUS.counts[:0]).shape == (0, 4)
 
 

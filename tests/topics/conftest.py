@@ -10,7 +10,7 @@ from tests.planted_links import plant
 @pytest.fixture
 def small_shards(monkeypatch):
     """Cut the planted corpus as a large one would be: into eight shards."""
-    monkeypatch.setattr(shards, "_LEAST_TOKENS", 500)
+    monkeypatch.setattr(shards, "_MIN_SHARD_TOKENS", 500)
     monkeypatch.setattr(block_sampler, "_DOCUMENTS_PER_SHARD", 30)
 
 

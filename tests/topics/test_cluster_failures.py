@@ -42,7 +42,7 @@ def test_a_tasks_own_error_is_not_taken_for_a_loss(one_worker):
 
 
 def test_a_task_that_kills_every_worker_is_given_up(one_worker, monkeypatch):
-    monkeypatch.setattr(shards, "_MOST_LOSSES_IN_A_ROW", 0)
+    monkeypatch.setattr(shards, "_MAX_LOSSES_IN_A_ROW", 0)
     with pytest.raises(LinkTopicsError, match="workers' logs and memory"):
         cluster_map(one_worker)(os._exit, [1])
 

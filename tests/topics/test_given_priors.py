@@ -10,7 +10,8 @@ from scipy import sparse
 from sklearn.base import clone
 
 from linktopics import LinkTopicModel, LinkTopicsError, load
-from linktopics.topics.settings import FORMS, PRIORS
+from linktopics.topics.parameters import PRIORS
+from linktopics.topics.settings import FORMS
 from tests.planted_links import plant
 
 CORPUS = plant(n=40, length=12).corpus

@@ -7,13 +7,7 @@ from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.base.threads import serial_map, thread_map
 from linktopics.communities.block_model import BlockPrior, Partition, as_modelled
 from linktopics.topics import link_regression
-from linktopics.topics.link_regression import (
-    LinkRegression,
-    Objective,
-    WeightPrior,
-    lexical_terms,
-    maximise,
-)
+from linktopics.topics.link_regression import LinkRegression, Objective, lexical_terms, maximise
 from linktopics.topics.link_score import (
     HingeLoss,
     SigmoidLoss,
@@ -22,6 +16,7 @@ from linktopics.topics.link_score import (
     sample_pairs,
     zero_weights,
 )
+from linktopics.topics.settings import WeightPrior
 from tests import link_oracles as oracle
 
 NU, C, N_TOPICS, N_WORDS = 3.0, 0.7, 18, 5

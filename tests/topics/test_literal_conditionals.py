@@ -46,7 +46,7 @@ def modelled(links, directed):
 
 
 def swept_weights(sampler):
-    return sampler.optimised(sampler.links.partition(sampler.state.labels))
+    return sampler.sweep_weights(sampler.links.partition(sampler.state.labels))
 
 
 def documents(sampler):

@@ -98,7 +98,7 @@ def test_without_links_there_is_one_block_or_one_for_each_document(name):
 
 def test_the_memory_estimate_counts_the_regression_on_every_pair():
     published, own = (
-        shards.estimate_bytes(CORPUS.counts, CORPUS.links, Settings(4, 4, form=form), 1)
+        shards._estimate_bytes(CORPUS.counts, CORPUS.links, Settings(4, 4, form=form), 1)
         for form in ("published", "literal")
     )
     source, target = CORPUS.links.nonzero()

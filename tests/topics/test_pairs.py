@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linktopics.topics.link_score import list_ends, sample_pairs
+from linktopics.topics.link_score import adjacency_lists, sample_pairs
 
 
 def random_links(n, density, rng):
@@ -27,7 +27,7 @@ def test_each_link_counts_once_and_negatives_are_distinct_unlinked_pairs(n, dens
         assert source != target
         assert links[source, target] if sign > 0 else not (links + links.T)[source, target]
 
-    ends = list_ends(pairs, np.arange(n))
+    ends = adjacency_lists(pairs, np.arange(n))
     here = np.repeat(np.arange(n), np.diff(ends.starts))
     both_ways = listed + [(target, source, sign) for source, target, sign in listed]
     signs = np.round(ends.weight * ends.other.clip(1), 5)  # Document d has d tokens.

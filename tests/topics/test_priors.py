@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from linktopics.topics import state
-from linktopics.topics.fold_in import weigh_blocks
+from linktopics.topics import priors
+from linktopics.topics.fold_in import block_posterior
 from tests.link_oracles import log_delta
 
 
@@ -14,7 +14,7 @@ def dirichlet_counts(masses, length, rng):
 def learned(doc_topic, n_topics, labels, block_topic):
     alpha, lengths = np.ones(n_topics), doc_topic.sum(axis=1, dtype=np.int64)
     for _ in range(60):
-        alpha = state.learn_alpha(alpha, doc_topic, lengths, labels, block_topic)
+        alpha = priors.learn_alpha(alpha, doc_topic, lengths, labels, block_topic)
     return alpha
 
 
@@ -34,19 +34,19 @@ def test_a_planted_concentration_around_the_blocks_is_learned():
 
 def test_a_planted_beta_is_learned_and_the_likelihood_is_that_of_eq_27():
     topic_word = dirichlet_counts([np.full(320, 0.07)] * 40, 500, np.random.default_rng(0))
-    histogram = state.word_histogram(topic_word.T.astype(np.int32), np.full(40, 500))
+    histogram = priors.word_histogram(topic_word.T.astype(np.int32), np.full(40, 500))
     beta = 1.0
     for _ in range(40):
-        beta = state.learn_beta(beta, histogram)
+        beta = priors.learn_beta(beta, histogram)
     assert beta == pytest.approx(0.07, rel=0.08)
     exact = sum(log_delta(row + beta) - log_delta([beta] * 320) for row in topic_word)
-    assert state.word_log_likelihood(histogram, beta) == pytest.approx(exact / (40 * 500))
+    assert priors.word_log_likelihood(histogram, beta) == pytest.approx(exact / (40 * 500))
 
 
 def test_a_new_documents_blocks_follow_the_dirichlet_multinomial():
-    masses = state.block_mass(np.full(3, 1.5), np.array([[30, 2, 1], [4, 9, 20], [0, 0, 0]]))
+    masses = priors.block_mass(np.full(3, 1.5), np.array([[30, 2, 1], [4, 9, 20], [0, 0, 0]]))
     assert masses[0] == pytest.approx(4.5 * np.array([31, 3, 2]) / 36)
     topics, chances = np.array([2.0, 0.0, 1.5], np.float32), np.array([0.5, 0.3, 0.2])
     exact = chances * np.exp([log_delta(topics + mass) - log_delta(mass) for mass in masses])
-    weigh_blocks(topics, masses, chances)
+    block_posterior(topics, masses, chances)
     assert chances == pytest.approx(exact / exact.sum())

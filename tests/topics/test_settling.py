@@ -4,9 +4,9 @@ from sklearn.metrics import normalized_mutual_info_score
 
 from linktopics import LinkTopicModel
 from linktopics.base.threads import serial_map
-from linktopics.topics import sampler, settings
+from linktopics.topics import initialisation, sampler
 from linktopics.topics.checkpoints import Checkpoint
-from linktopics.topics.settings import averaged_sweeps
+from linktopics.topics.sampler import averaged_sweeps
 from tests.linked_texts import GROUPS, linked_texts
 from tests.planted_links import same_tree
 
@@ -46,7 +46,7 @@ def test_a_given_number_of_sweeps_is_obeyed(n_sweeps):
 
 
 def test_the_papers_form_makes_its_full_number_of_sweeps(fit, monkeypatch):
-    monkeypatch.setattr("linktopics.topics.settings.MOST_SWEEPS", 7)
+    monkeypatch.setattr("linktopics.topics.settings.MAX_SWEEPS", 7)
     assert fit(settings={**UNTIL_SETTLED, "form": "published"})["trace"][-1, 0] == 7
 
 
@@ -56,7 +56,7 @@ def test_a_fit_stops_at_the_same_sweep_on_two_threads_and_after_kills(
     def kill():
         raise SystemExit
 
-    monkeypatch.setattr(settings, "_FEWEST_DRAWS", 0)
+    monkeypatch.setattr(sampler, "_MIN_TOKEN_DRAWS", 0)
     unbroken, path = fit(settings=UNTIL_SETTLED), tmp_path / "fit.checkpoint"
     last = int(unbroken["trace"][-1, 0])
     assert 80 <= last < 300
@@ -70,10 +70,11 @@ def test_a_fit_stops_at_the_same_sweep_on_two_threads_and_after_kills(
 
 
 def test_the_start_clusters_documents_outside_its_sample_too(monkeypatch):
-    monkeypatch.setattr(sampler, "_MOST_CLUSTERED", 100)
-    monkeypatch.setattr(sampler, "_CELLS_PER_TASK", 500)
+    monkeypatch.setattr(initialisation, "_MAX_CLUSTERED", 100)
+    monkeypatch.setattr(initialisation, "_CELLS_PER_TASK", 500)
     counts = linked_texts().counts
-    found = sampler.clusters(counts, 2 * GROUPS, np.random.default_rng(0), serial_map).by_document
+    rng = np.random.default_rng(0)
+    found = initialisation.cluster_topics(counts, 2 * GROUPS, rng, serial_map).by_document
     assert normalized_mutual_info_score(np.arange(len(found)) % GROUPS, found) > 0.7
 
 

@@ -8,27 +8,22 @@ from scipy import sparse
 from linktopics.base.kernel import new_stream
 from linktopics.base.lanes import padded
 from linktopics.topics import sweep
-from linktopics.topics.link_score import Pairs, list_ends
-from linktopics.topics.state import (
-    DocumentPrior,
-    LinkFactor,
-    Neighbours,
-    Tokens,
-    WordTopicCounts,
-    count_tokens,
-    document_prior,
-    expand_tokens,
-)
+from linktopics.topics.link_score import Pairs, adjacency_lists
+from linktopics.topics.priors import DocumentPrior, document_prior
+from linktopics.topics.state import Tokens, count_tokens, expand_tokens
 from linktopics.topics.sweep import (
     UNLISTED,
+    LinkFactor,
+    Neighbours,
+    WordTopicCounts,
+    _propose_dense,
+    _propose_listed,
+    allocate_links,
+    allocate_proposal,
     index_words,
+    load_links,
+    load_topic,
     log_link_ratio,
-    open_links,
-    open_topic,
-    propose_dense,
-    propose_listed,
-    room_for_links,
-    room_for_proposals,
 )
 from tests import link_oracles as oracle
 
@@ -59,7 +54,7 @@ def arrays_of(joint, topics):
     doc_topic, word_topic, totals = count_tokens(tokens, joint.n_words, len(joint.eta))
     source, target, sign, rest = np.array(joint.links, float).reshape(-1, 4).T
     pairs = Pairs(source.astype(np.int32), target.astype(np.int32), sign.astype("i1"))
-    ends = list_ends(pairs, np.diff(tokens.starts))
+    ends = adjacency_lists(pairs, np.diff(tokens.starts))
     return Arrays(
         tokens,
         doc_topic,
@@ -106,7 +101,7 @@ def test_topic_chain_matches_enumeration(loss, listed, lazy):
     """With the hinge loss the chain includes λ, so its topics must follow eq 27 with eq 40."""
     joint = tiny_joint(loss)
     arrays, stream, visits = arrays_of(joint, 0), new_stream(0), Counter()
-    room = room_for_proposals(16), room_for_links(arrays.neighbours, 16)._replace(lazy=bool(lazy))
+    room = allocate_proposal(16), allocate_links(arrays.neighbours, 16)._replace(lazy=bool(lazy))
     index = index_words(arrays.words.by_word, listed)
     for _ in range(100_000):
         sweep._sweep(*arrays, index, *room, stream)
@@ -123,16 +118,16 @@ def test_proposal_equals_ratio_of_joints_without_links(listed):
     without = np.eye(48)[old]
     factor = arrays.doc_topic[0] - without + arrays.prior.mass[0]
     factor /= words.total - without + 4 * joint.beta
-    proposal, index = room_for_proposals(48), index_words(words.by_word, 48)
+    proposal, index = allocate_proposal(48), index_words(words.by_word, 48)
     proposal.factor[:] = factor
     stay = (words.by_word[word, old] - 1 + joint.beta) * factor[old]
 
     def draw(chance):
         if listed:
-            return propose_listed(
+            return _propose_listed(
                 index, word, old, stay, joint.beta, factor.sum(), proposal, chance
             )
-        return propose_dense(words, word, old, stay, proposal, chance)
+        return _propose_dense(words, word, old, stay, proposal, chance)
 
     drawn = np.bincount([draw(chance) for chance in np.linspace(0, 1, 20_001)], minlength=37)
     exact = np.exp(joints_of_first_token(joint, topics) - joint(topics))
@@ -144,10 +139,10 @@ def test_proposal_equals_ratio_of_joints_without_links(listed):
 def test_link_factor_equals_ratio_of_joints(loss, lazy):
     joint, topics = random_joint(loss)
     arrays = arrays_of(joint, topics)
-    links = room_for_links(arrays.neighbours, 48)._replace(lazy=lazy)
-    degree = open_links(0, 6, arrays.doc_topic, *arrays[4:], links, new_stream(0))
+    links = allocate_links(arrays.neighbours, 48)._replace(lazy=lazy)
+    degree = load_links(0, 6, arrays.doc_topic, *arrays[4:], links, new_stream(0))
     for topic in np.flatnonzero(arrays.doc_topic[0] == 0) if lazy else ():
-        open_topic(topic, 0, 6, arrays.doc_topic, *arrays[4:], links)
+        load_topic(topic, 0, 6, arrays.doc_topic, *arrays[4:], links)
     if loss == "hinge":
         drawn = joint.c**2 / links.curvature[:degree]
         joint.lambdas = {(1, 2): 1.0} | {(0, 1 + link): drawn[link] for link in range(degree)}
@@ -183,10 +178,10 @@ def test_neighbours_in_other_shards_are_read_from_the_frozen_counts(lazy):
     starts, frozen = whole.neighbours.starts, whole.doc_topic.copy()
     frozen[1:3] = 0
     shard = whole.neighbours._replace(starts=starts[1:4], first=1, frozen=frozen)
-    one, other = (room_for_links(shard, 48)._replace(lazy=lazy) for _ in range(2))
-    open_links(1, 9, whole.doc_topic, whole.neighbours, whole.factor, one, new_stream(0))
-    open_links(0, 9, whole.doc_topic[1:3], shard, whole.factor, other, new_stream(0))
-    assert one.pull.any() and np.array_equal(one.pull, other.pull)
+    one, other = (allocate_links(shard, 48)._replace(lazy=lazy) for _ in range(2))
+    load_links(1, 9, whole.doc_topic, whole.neighbours, whole.factor, one, new_stream(0))
+    load_links(0, 9, whole.doc_topic[1:3], shard, whole.factor, other, new_stream(0))
+    assert one.gain.any() and np.array_equal(one.gain, other.gain)
 
 
 @pytest.mark.parametrize("longest", [0, 4, 48])

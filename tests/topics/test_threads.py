@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicsError
+from linktopics.base import memory
 from linktopics.base.threads import thread_map
-from linktopics.topics import shards
 from linktopics.topics.sampler import Sampler
 from linktopics.topics.settings import Settings
 from linktopics.topics.shards import LocalRunner
@@ -24,7 +24,7 @@ def test_any_number_of_threads_gives_the_same_model(fit, settings):
 def test_merged_counts_are_those_of_the_tokens(small_shards, exact, n_shards):
     corpus = plant().corpus
     with thread_map(3) as map_:
-        settings = Settings(4, 4, exact=exact)
+        settings = Settings(4, 4, "lch", exact=exact)
         sampler = Sampler(corpus.counts, corpus.links, settings, LocalRunner(map_, 3), map_)
         sampler.attach(sampler.first_state())
         for _ in range(25):
@@ -40,6 +40,6 @@ def test_fits_can_run_side_by_side(fit):
 
 
 def test_a_fit_too_large_for_memory_is_refused_with_the_estimate(fit, monkeypatch):
-    monkeypatch.setattr(shards, "available_bytes", lambda: 1000)
+    monkeypatch.setattr(memory, "available_bytes", lambda: 1000)
     with pytest.raises(LinkTopicsError, match=r"needs about [\d.]+ GB of memory"):
         fit()

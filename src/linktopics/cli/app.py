@@ -11,6 +11,7 @@ import typer
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 from linktopics.cli import progress_display
+from linktopics.cli.help import GroupedCommand
 from linktopics.cli.terminal import note
 
 # In the order of the help. Each module has a function, or a group, that is named like it.
@@ -57,7 +58,7 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command)
         else:
-            app.command()(command)
+            app.command(cls=GroupedCommand)(command)
     return app
 
 

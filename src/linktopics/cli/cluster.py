@@ -8,10 +8,16 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.cli.help import LONG_FITS
 
 Scheduler = Annotated[
     str | None,
-    typer.Option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster that you trust."),
+    typer.Option(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="Run on a Dask cluster that you trust.",
+        rich_help_panel=LONG_FITS,
+    ),
 ]
 _SECONDS_TO_CONNECT = 5
 

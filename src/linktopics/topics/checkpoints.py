@@ -1,4 +1,9 @@
-"""Saving a chain between sweeps, and resuming it."""
+"""Saving a chain between sweeps, and taking it up again.
+
+A `Checkpoint` is a file that holds the chain's state, its settings and a digest of its data, so
+that only the same fit can resume it. A resumed chain equals an unbroken one, bit for bit.
+`Rollback` keeps the same snapshot in memory, for when a cluster loses a worker.
+"""
 
 import copy
 import hashlib
@@ -26,21 +31,27 @@ from linktopics.storage.container import (
     read_container,
     write_container,
 )
-from linktopics.topics.link_score import LEAST_LAMBDA, LinkWeights
-from linktopics.topics.sampler import Sampler
-from linktopics.topics.settings import MOST_SWEEPS, MOST_TO_SETTLE, Settings, averaged_sweeps
+from linktopics.topics.link_score import MIN_LAMBDA, LinkWeights
+from linktopics.topics.priors import Priors
+from linktopics.topics.sampler import MAX_BURN_IN, Sampler, averaged_sweeps
+from linktopics.topics.settings import MAX_SWEEPS, Settings
 from linktopics.topics.shards import ClusterLostError, WorkerLostError, check_losses
-from linktopics.topics.state import Average, State, count_tokens, expand_tokens, priors_from_tree
-
-# Saving a chain between sweeps, and taking it up again.
+from linktopics.topics.state import CountSums, State, count_tokens, expand_tokens
 
 KIND = "Checkpoint"
-# A slower write stretches the wait, so that by default writing takes a twentieth of the time.
+# A slower write stretches the wait in proportion, so that by default writing takes at most a
+# twentieth of the time.
 _QUICK_WRITE_SECONDS = 0.5
 
 
 class Checkpoint:
-    """A file that holds the latest saved state of one fit."""
+    """A file that holds the latest saved state of one fit. Call `bind` before anything else.
+
+    Parameters
+    ----------
+    resume : go on from the state in the file, if there is one.
+    every : the least number of seconds between two saves.
+    """
 
     def __init__(self, path: str | PathLike[str], *, resume: bool, every: float = 10.0) -> None:
         check_replaceable(path)
@@ -50,7 +61,7 @@ class Checkpoint:
         self.communities: Communities | None = None  # They are found once, before the first sweep.
 
     def with_its_seed(self, settings: Settings) -> Settings:
-        """For a caller who chose no seed: the one that the fit to resume began with."""
+        """The settings with the seed of the fit to resume, for a caller who chose no seed."""
         if not (self.resume and self.path.exists()):
             return settings
         with checked_contents(self.path):
@@ -60,7 +71,10 @@ class Checkpoint:
     def bind(
         self, counts: Sparse, links: Sparse, references: Sparse | None, settings: Settings
     ) -> Settings:
-        """Tie the file to one fit, and return its settings. A resumed fit keeps its blocks."""
+        """Tie the file to one fit, and return that fit's completed settings.
+
+        When resuming, this reads the file, and refuses one of other data or settings.
+        """
         if self.resume and not self.path.exists():
             warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
         elif self.resume:
@@ -68,20 +82,27 @@ class Checkpoint:
             if kind != KIND:
                 raise file_error(self.path, "this is not a checkpoint. Check the path.")
         with checked_contents(self.path):
-            if self._saved is not None:
-                began = Settings.from_tree(self._saved["settings"])
-                settings = replace(settings, blocks_read_text=began.blocks_read_text)
             settings = settings.completed(counts.shape[0])
+            if self._saved is not None and settings.finds_communities:
+                found = self._saved["communities"]
+                self.communities = fields.optional(Communities.from_tree, found, counts.shape[0])
+                if found is None:
+                    # A chain of format 1 fixed both numbers in advance, and read no references.
+                    began, references = Settings.from_tree(self._saved["settings"]), None
+                    n_blocks = settings.n_blocks or began.n_blocks
+                    n_sweeps = settings.n_sweeps or began.n_sweeps
+                    settings = replace(settings, n_blocks=n_blocks, n_sweeps=n_sweeps)
             more = [references] if settings.finds_communities and references is not None else []
             data = _digest(counts, links, *more)
             self._identity: Tree = {"settings": asdict(settings), "data": data}
             if self._saved is not None:
                 self._check_identity(self._saved)
-                if settings.finds_communities:
-                    self.communities = Communities.from_tree(
-                        self._saved["communities"], counts.shape[0]
-                    )
         return settings
+
+    @property
+    def has_state(self) -> bool:
+        """Whether there is a state to resume from, which `take_state` has not yet taken."""
+        return self._saved is not None
 
     def take_state(
         self, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int
@@ -91,7 +112,7 @@ class Checkpoint:
         if saved is None:
             return None
         with checked_contents(self.path):
-            state = restore(saved["state"], counts, settings, n_blocks, n_lambdas)
+            state = _restore(saved["state"], counts, settings, n_blocks, n_lambdas)
             found = self.communities
             fields.require(
                 not found or np.array_equal(found.labels, state.labels), "the blocks agree"
@@ -99,13 +120,14 @@ class Checkpoint:
             return state
 
     def due(self) -> bool:
+        """Whether it is time to save again."""
         return time.monotonic() >= self._due
 
     def save(self, state: State) -> None:
-        """A failure is only a warning: the fit can still finish, and the last file is whole."""
+        """Write the state. A failure only warns: the fit can finish, and the last file is whole."""
         start = time.monotonic()
         parts = {
-            "state": snapshot(state),
+            "state": _snapshot(state),
             "communities": self.communities and self.communities.to_tree(),
         }
         try:
@@ -125,106 +147,16 @@ class Checkpoint:
                 raise file_error(self.path, f"this fit began with {began}. {remedy}")
 
 
-def snapshot(state: State) -> Tree:
-    """The state as a tree that shares its arrays. The counts follow from the tokens' topics."""
-    return {
-        "topics": state.tokens.topics,
-        "labels": state.labels,
-        "priors": state.priors._asdict(),
-        "weights": state.weights._asdict(),
-        "sweeps": state.sweeps,
-        "average": state.average and vars(state.average),
-        "trace": state.trace,
-        "lambdas": state.lambdas,
-    }
+class Rollback:
+    """The client's copy of a chain that runs on a cluster."""
 
-
-def restore(
-    tree: Tree, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int = 0
-) -> State:
-    (n, n_words), n_topics = counts.shape, settings.n_topics
-    tokens = expand_tokens(counts)
-    topics = tokens.topics
-    topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
-    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MOST_SWEEPS)
-    trace = [(fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]]
-    averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
-    fields.require(sweeps <= (averaged or [MOST_TO_SETTLE])[0], "the chain has not passed its end")
-    averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
-    return State(
-        tokens,
-        count_tokens(tokens, n_words, n_topics),
-        fields.array(tree["labels"], np.int32, (n,), 0, n_blocks - 1),
-        priors_from_tree(tree["priors"], n_topics),
-        LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
-        sweeps,
-        _average(tree["average"], counts, n_topics) if averaging else None,
-        trace,
-        fields.array(tree["lambdas"], np.float64, (n_lambdas,), LEAST_LAMBDA),
-    )
-
-
-def _average(tree: Tree, counts: Sparse, n_topics: int) -> Average:
-    samples, sums = fields.whole(tree["samples"], 1), []
-    for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
-        sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
-        fields.require(not sums[-1][:, n_topics:].any(), "the padding is no topic")
-        fields.same_totals(sums[-1], rows, samples)
-    # A kernel makes room for no more topics than a document has tokens.
-    room = counts.sum(axis=1) * samples
-    fields.require((np.count_nonzero(sums[0], axis=1) <= room).all(), "topics have tokens")
-    return Average(sums[0], sums[1], samples)
-
-
-def _digest(*matrices: Sparse) -> str:
-    digest = hashlib.sha256()
-    for matrix in matrices:
-        digest.update(repr(tuple(map(int, matrix.shape))).encode())
-        digest.update(matrix.indptr.astype(np.int64).data)
-        for part in (matrix.indices, matrix.data):
-            digest.update(np.ascontiguousarray(part, np.int32).data)
-    return digest.hexdigest()
-
-
-# Holding Ctrl-C back until the chain is between two sweeps.
-
-
-@contextmanager
-def deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
-    """An event that the first Ctrl-C sets. A second one interrupts at once, as usual."""
-    pressed = threading.Event()
-    in_charge = (
-        wanted
-        and threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-
-    def note(*_: Any) -> None:
-        pressed.set()
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-
-    if in_charge:
-        signal.signal(signal.SIGINT, note)
-    try:
-        yield pressed
-    finally:
-        if in_charge:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
-    if pressed.is_set():
-        raise KeyboardInterrupt
-
-
-# The client's copy of a chain that runs on a cluster.
-
-
-class Fallback:
     def __init__(self, sampler: Sampler) -> None:
         self._sampler = sampler
         self.keep()
 
     def keep(self) -> None:
         """Copy the sampler's state, whose tokens must have been collected."""
-        self._kept, self._losses = copy.deepcopy(snapshot(self._sampler.state)), 0
+        self._kept, self._losses = copy.deepcopy(_snapshot(self._sampler.state)), 0
 
     @contextmanager
     def on_failure(self, checkpoint: Checkpoint | None) -> Iterator[None]:
@@ -251,4 +183,96 @@ class Fallback:
 
     def _state(self) -> State:
         sampler, tree = self._sampler, copy.deepcopy(self._kept)
-        return restore(tree, sampler.counts, sampler.settings, sampler.links.n_blocks)
+        return _restore(tree, sampler.counts, sampler.settings, sampler.links.n_blocks)
+
+
+@contextmanager
+def deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
+    """Hold Ctrl-C back until the `with` block ends, so that a sweep can finish and be saved.
+
+    The first Ctrl-C sets the event that this yields. A second one interrupts at once, as usual.
+    """
+    pressed = threading.Event()
+    in_charge = (
+        wanted
+        and threading.current_thread() is threading.main_thread()
+        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    )
+
+    def note(*_: Any) -> None:
+        pressed.set()
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+    if in_charge:
+        signal.signal(signal.SIGINT, note)
+    try:
+        yield pressed
+    finally:
+        if in_charge:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+    if pressed.is_set():
+        raise KeyboardInterrupt
+
+
+def _snapshot(state: State) -> Tree:
+    """The state as a tree that shares its arrays. The counts follow from the topics."""
+    return {
+        "topics": state.tokens.topics,
+        "labels": state.labels,
+        "priors": state.priors._asdict(),
+        "weights": state.weights._asdict(),
+        "sweeps": state.sweeps,
+        "average": state.average and vars(state.average),
+        "trace": state.trace,
+        "lambdas": state.lambdas,
+    }
+
+
+def _restore(
+    tree: Tree, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int = 0
+) -> State:
+    """Rebuild a state from its snapshot, checking every value that a kernel will read."""
+    (n, n_words), n_topics = counts.shape, settings.n_topics
+    tokens = expand_tokens(counts)
+    topics = tokens.topics
+    topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
+    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MAX_SWEEPS)
+    trace = [(fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]]
+    averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
+    fields.require(sweeps <= (averaged or [MAX_BURN_IN])[0], "the chain has not passed its end")
+    averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
+    return State(
+        tokens,
+        count_tokens(tokens, n_words, n_topics),
+        fields.array(tree["labels"], np.int32, (n,), 0, n_blocks - 1),
+        Priors.from_tree(tree["priors"], n_topics),
+        LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
+        sweeps,
+        _average(tree["average"], counts, n_topics) if averaging else None,
+        trace,
+        fields.array(tree["lambdas"], np.float64, (n_lambdas,), MIN_LAMBDA),
+    )
+
+
+def _average(tree: Tree, counts: Sparse, n_topics: int) -> CountSums:
+    """The stored sums of N_dk and N_kv, checked against the word counts."""
+    samples, sums = fields.whole(tree["samples"], 1), []
+    for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
+        sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
+        fields.require(not sums[-1][:, n_topics:].any(), "the padding is no topic")
+        fields.same_totals(sums[-1], rows, samples)
+    # A kernel makes room for no more topics than a document has tokens.
+    room = counts.sum(axis=1) * samples
+    fields.require((np.count_nonzero(sums[0], axis=1) <= room).all(), "topics have tokens")
+    return CountSums(sums[0], sums[1], samples)
+
+
+def _digest(*matrices: Sparse) -> str:
+    """A hash of the matrices' contents, whatever their index types."""
+    digest = hashlib.sha256()
+    for matrix in matrices:
+        digest.update(repr(tuple(map(int, matrix.shape))).encode())
+        digest.update(matrix.indptr.astype(np.int64).data)
+        for part in (matrix.indices, matrix.data):
+            digest.update(np.ascontiguousarray(part, np.int32).data)
+    return digest.hexdigest()

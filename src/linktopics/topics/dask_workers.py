@@ -1,4 +1,8 @@
-"""A Dask client, reduced to sending work to named workers and noticing when one is gone."""
+"""A thin layer over a Dask client: sending work to named workers, and noticing their loss.
+
+`Workers` serves tasks that keep state on a worker, as the topic sweeps do. `cluster_map` serves
+those that keep none.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
@@ -11,56 +15,44 @@ from linktopics.base.errors import warn
 from linktopics.base.threads import Item, Map, Result
 from linktopics.topics.shards import ClusterLostError, WorkerLostError, check_losses
 
-_SECONDS_TO_WAIT_FOR_A_WORKER = 60
+_SECONDS_TO_WAIT_FOR_A_WORKER = 60  # Long enough for a killed worker to restart.
 _SECONDS_BETWEEN_CHECKS = 1.0
 
 
-class _Parcel:
-    """Keeps Dask from looking inside a value: it would turn our named tuples into plain ones."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __sizeof__(self) -> int:
-        from dask.sizeof import sizeof
-
-        return int(sizeof(tuple(self.value) if isinstance(self.value, tuple) else self.value))
-
-
-def _call(*parts: Any) -> _Parcel:
-    function, *arguments = (part.value if isinstance(part, _Parcel) else part for part in parts)
-    return _Parcel(function(*arguments))
-
-
 class Workers:
+    """The workers of a Dask client. Values and results stay on them, as futures."""
+
     def __init__(self, client: Any) -> None:
         self.client = client
-        self.enlisted: list[str] = []
+        self.reserved: list[str] = []
 
-    def enlist(self, most: int | None = None) -> list[str]:
-        """The addresses of up to `most` workers, whose loss from now on is an error."""
+    def reserve(self, most: int | None = None) -> list[str]:
+        """The addresses of up to `most` workers. Losing one of them is from now on an error."""
         try:
             self.client.wait_for_workers(1, timeout=_SECONDS_TO_WAIT_FOR_A_WORKER)
         except TimeoutError as error:
             raise ClusterLostError(
                 "the cluster has no workers. Start some with `dask worker ADDRESS`."
             ) from error
-        self.enlisted = sorted(self.client.nthreads())[:most]
-        if not self.enlisted:
+        self.reserved = sorted(self.client.nthreads())[:most]
+        if not self.reserved:
             raise WorkerLostError
-        return self.enlisted
+        return self.reserved
 
     def send(self, address: str, value: Any) -> Any:
+        """Place a value on one worker, and return its future."""
         return self.send_each(address, [value])[0]
 
     def send_each(self, address: str, values: list[Any]) -> list[Any]:
-        parcels = [_Parcel(value) for value in values]
+        parcels = [_Opaque(value) for value in values]
         return list(self.client.scatter(parcels, workers=[address], hash=False, timeout=2))
 
     def submit(self, address: str, function: Callable[..., Any], *arguments: Any) -> Any:
+        """Run `function` on one worker. Its arguments may be futures of values held there."""
         return self.client.submit(_call, function, *arguments, workers=[address], pure=False)
 
     def gather(self, futures: list[Any]) -> list[Any]:
+        """Wait for the futures' values, or raise `WorkerLostError`."""
         # A task that is tied to a worker which is gone would wait for ever.
         for future in futures:
             while not future.done():
@@ -72,8 +64,8 @@ class Workers:
         return [parcel.value for parcel in self.client.gather(futures)]
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
-        """Turn the many ways in which Dask reports a lost worker or scheduler into two."""
+    def translating_errors(self) -> Iterator[None]:
+        """Turn Dask's many errors into `WorkerLostError` or `ClusterLostError`."""
         try:
             yield
         except Exception as error:
@@ -91,7 +83,7 @@ class Workers:
         return False
 
     def _any_gone(self) -> bool:
-        return not set(self.enlisted) <= set(self.client.nthreads())
+        return not set(self.reserved) <= set(self.client.nthreads())
 
 
 def cluster_map(client: Any) -> Map:
@@ -99,11 +91,11 @@ def cluster_map(client: Any) -> Map:
     workers = Workers(client)
 
     def attempt(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-        with workers.watched():
-            workers.enlist()
+        with workers.translating_errors():
+            workers.reserve()
             # The function may carry the data, so every worker gets it once.
-            shared = client.scatter(_Parcel(function), broadcast=True, hash=False)
-            futures = [client.submit(_call, shared, _Parcel(item), pure=False) for item in items]
+            shared = client.scatter(_Opaque(function), broadcast=True, hash=False)
+            futures = [client.submit(_call, shared, _Opaque(item), pure=False) for item in items]
             return workers.gather(futures)
 
     def run(function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
@@ -116,3 +108,21 @@ def cluster_map(client: Any) -> Map:
                 warn("a worker was lost, so the fit repeats its last step.")
 
     return run
+
+
+class _Opaque:
+    """Hides a value from Dask, which would turn named tuples into plain ones."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __sizeof__(self) -> int:
+        from dask.sizeof import sizeof
+
+        return int(sizeof(tuple(self.value) if isinstance(self.value, tuple) else self.value))
+
+
+def _call(*parts: Any) -> _Opaque:
+    """Unwrap a function and its arguments, call it, and wrap the result."""
+    function, *arguments = (part.value if isinstance(part, _Opaque) else part for part in parts)
+    return _Opaque(function(*arguments))

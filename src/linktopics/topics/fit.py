@@ -1,4 +1,8 @@
-"""A finished fit: the estimates, and the data that they were made from."""
+"""A finished fit: the estimates, and the data that they were made from.
+
+`LinkFit` stores the averaged counts N_dk and N_kv, and derives θ, φ and π from them on first use.
+`LinkFit.infer` gives the same quantities for new documents.
+"""
 
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -12,44 +16,62 @@ from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.communities.block_model import Partition
 from linktopics.communities.levels import Communities
 from linktopics.storage import fields
-from linktopics.topics.fold_in import fold_in
+from linktopics.topics.fold_in import block_prior, fold_in
 from linktopics.topics.link_score import LinkWeights, block_terms
+from linktopics.topics.priors import Priors, block_mass
 from linktopics.topics.settings import MAX_BLOCKS, Settings
-from linktopics.topics.state import Priors, block_mass, priors_from_tree
 
-# A new document is placed among this many of the largest blocks. Only `lch` has more by default.
-_PLACED_AMONG = 500
-_ROWS_PER_BATCH = 2_000
+# `infer` considers only this many of the largest blocks, since each costs K log-gamma terms per
+# document. Only `lch` has more by default.
+_CANDIDATE_BLOCKS = 500
+_ROWS_PER_BATCH = 2_000  # This bounds the dense arrays of `infer`.
+# Smaller values change no link score noticeably, and would make the rows dense.
+_MIN_TOKENS, _MIN_PROBABILITY = 1e-3, 1e-4
 
 
 class ScoredDocuments(NamedTuple):
-    """Documents as the link score sees them, whether fitted or new."""
+    """The features of documents that the link score R reads, whether they are fitted or new."""
 
-    topics: Sparse  # z̄: each topic's share of the tokens; all 0 for an empty document
-    words: Sparse  # w̄
-    blocks: Sparse  # the probability of each block; a single 1 for a fitted document
+    topics: Sparse  # z̄, shape (n, K); all 0 for an empty document
+    words: Sparse  # w̄, shape (n, V)
+    blocks: Sparse  # each block's probability, shape (n, L); a single 1 for a fitted document
 
     def take(self, rows: IntArray | slice) -> "ScoredDocuments":
         return ScoredDocuments(self.topics[rows], self.words[rows], self.blocks[rows])
 
 
 class Inferred(NamedTuple):
+    """What `LinkFit.infer` finds for new documents."""
+
     documents: ScoredDocuments
-    proportions: FloatArray  # θ, which includes the prior and sums to 1
+    proportions: FloatArray  # θ, shape (n, K): z̄ smoothed by the prior, so every row sums to 1
 
 
 @dataclass(frozen=True, eq=False)
 class LinkFit:
+    """A fitted relational topic model.
+
+    Attributes
+    ----------
+    counts : shape (D, V), the documents' word counts.
+    links : shape (D, D), from row to column as they were given, even in an undirected fit.
+    doc_topic : N_dk, shape (D, K), averaged over the last sweeps.
+    topic_word : N_kv, shape (K, V), likewise.
+    partition : the blocks and their link counts; None in `lda` and `rtm`.
+    trace : shape (points, 2): a sweep's number, and log P(w | z) per token.
+    communities : the blocks' levels and confidence, where the community search found them.
+    """
+
     settings: Settings
     counts: Sparse
-    links: Sparse  # as they were given, row to column, even in an undirected fit
-    doc_topic: Sparse  # N_dk, averaged over the last sweeps
-    topic_word: Sparse  # N_kv, likewise
+    links: Sparse
+    doc_topic: Sparse
+    topic_word: Sparse
     priors: Priors
-    partition: Partition | None  # None in `lda` and `rtm`
+    partition: Partition | None
     weights: LinkWeights
-    trace: FloatArray  # rows of a sweep's number and log P(w | z) a token
-    communities: Communities | None = None  # where `settings.finds_communities`
+    trace: FloatArray
+    communities: Communities | None = None
 
     @property
     def n_documents(self) -> int:
@@ -62,58 +84,71 @@ class LinkFit:
 
     @property
     def levels(self) -> IntArray:
-        """Documents × nested levels of communities, the coarsest first. One column is `labels`."""
+        """Nested communities, shape (D, levels), the coarsest first. One column is `labels`."""
         return self.communities.levels if self.communities else self.labels[:, None]
 
     @cached_property
     def word_probability(self) -> FloatArray:
-        """φ, word-major: column k is topic k's distribution over the words."""
+        """φ, shape (V, K): column k is topic k's distribution over the words."""
         smoothed = self.topic_word.T.toarray(order="C") + np.float32(self.priors.beta)
         smoothed /= smoothed.sum(axis=0, dtype=np.float64).astype(np.float32)
         return smoothed
 
+    def extended_word_probability(self, n_words: int) -> FloatArray:
+        """φ for a vocabulary that has grown to `n_words`. A new word favours no topic."""
+        new = n_words - self.counts.shape[1]
+        return np.pad(self.word_probability, ((0, new), (0, 0)), constant_values=1)
+
     @cached_property
     def block_topic(self) -> FloatArray:
-        """The tokens of each block in each topic."""
+        """The tokens of each block in each topic, shape (L, K)."""
         return (self._members.T.tocsr() @ self.doc_topic).toarray().astype(np.float64)
 
     @cached_property
     def block_mass(self) -> FloatArray:
-        """The Dirichlet parameter of each block's documents."""
+        """απ_l (eq 32), shape (L, K). A model without blocks has one row, which is α."""
         alpha, prime = self.priors.alpha, self.settings.hyper.alpha_prime
         return block_mass(alpha, self.block_topic, prime) if self.partition else alpha[None, :]
 
     @cached_property
     def block_terms(self) -> Sparse:
-        """ρΩ, blocks × blocks."""
+        """The term ρΩ of R, shape (L, L)."""
         if self.partition is None:
             return sparse.csr_array((1, 1))
         return block_terms(self.weights, self.partition, self.settings.hyper.tuned)
 
     @cached_property
     def idf(self) -> FloatArray:
+        """Each word's inverse document frequency, shape (V,)."""
         return inverse_document_frequency(self.counts)
 
     @cached_property
     def documents(self) -> ScoredDocuments:
+        """The fitted documents' features."""
         return ScoredDocuments(_shares(self.doc_topic), self._words(self.counts), self._members)
 
     def proportions(self, rows: IntArray | slice = slice(None)) -> FloatArray:
-        """θ of fitted documents."""
+        """θ of fitted documents, shape (rows, K)."""
         return _normalised(self.doc_topic[rows].toarray() + self.block_mass[self.labels[rows]])
 
     def infer(self, counts: Sparse, links: Sparse | None = None) -> Inferred:
-        """Place new documents, by their words and any links (new × fitted) that they have."""
-        mass = np.ascontiguousarray(self.block_mass[:_PLACED_AMONG])
+        """The topics and blocks of new documents, with the model held fixed.
+
+        Parameters
+        ----------
+        counts : shape (n, V).
+        links : shape (n, D), any links that they have with the fitted documents.
+        """
+        mass = np.ascontiguousarray(self.block_mass[:_CANDIDATE_BLOCKS])
         topics, blocks, proportions = [], [], []
         for first in range(0, max(counts.shape[0], 1), _ROWS_PER_BATCH):
             batch = counts[first : first + _ROWS_PER_BATCH]
             own_links = None if links is None else links[first : first + _ROWS_PER_BATCH]
-            chances = self._block_chances(batch.shape[0], len(mass), own_links)
-            expected, prior = fold_in(batch, self.word_probability, mass, chances)
+            probability = block_prior(self.partition, (batch.shape[0], len(mass)), own_links)
+            expected, prior = fold_in(batch, self.word_probability, mass, probability)
             proportions.append(_normalised(expected + prior))
-            topics.append(_shares(_thinned(expected, 1e-3)))
-            blocks.append(_thinned(chances, 1e-4))
+            topics.append(_shares(_sparse_above(expected, _MIN_TOKENS)))
+            blocks.append(_sparse_above(probability, _MIN_PROBABILITY))
         placed = sparse.vstack(blocks, format="csr")
         placed.resize(counts.shape[0], len(self.block_mass))
         documents = ScoredDocuments(
@@ -121,25 +156,13 @@ class LinkFit:
         )
         return Inferred(documents, np.vstack(proportions))
 
-    def _block_chances(self, n_new: int, n_blocks: int, links: Sparse | None) -> FloatArray:
-        """p(l) before the text is read: N_l + γ, times Ω for each link that the document has."""
-        if self.partition is None:
-            return np.ones((n_new, 1))
-        logs = np.tile(
-            np.log(self.partition.size[:n_blocks] + self.partition.prior.gamma), (n_new, 1)
-        )
-        if links is not None and links.nnz:
-            ties = sparse.csr_array(links.astype(bool) @ self._members)
-            linked, own = np.unique(ties.indices), np.arange(n_blocks)
-            rates = self.partition.rates(np.tile(own, len(linked)), np.repeat(linked, n_blocks))
-            logs += ties[:, linked] @ np.log(rates).reshape(len(linked), n_blocks)
-        return _normalised(np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), -600)))
-
     def _words(self, counts: Sparse) -> Sparse:
+        """w̄: word frequencies in the paper's forms, and TF-IDF of unit length in the tuned one."""
         return word_vectors(counts, self.idf if self.settings.hyper.tuned else None)
 
     @cached_property
     def _members(self) -> Sparse:
+        """Each document's block as a one-hot row, shape (D, L)."""
         n, n_blocks = self.n_documents, self.partition.n_blocks if self.partition else 1
         starts = np.arange(n + 1, dtype=np.int32)
         return sparse.csr_array((np.ones(n, np.float32), self.labels, starts), (n, n_blocks))
@@ -160,6 +183,7 @@ class LinkFit:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
+        """Read a stored fit, checking that its parts belong together."""
         settings = Settings.from_tree(tree["settings"])
         counts = fields.matrix(tree["counts"], np.int32, (None, None), 1)
         (n, n_words), n_topics = counts.shape, settings.n_topics
@@ -171,7 +195,7 @@ class LinkFit:
             fields.matrix(tree["links"], np.int32, (n, n), 1),
             fields.matrix(tree["doc_topic"], np.float32, (n, n_topics), fields.SMALL),
             fields.matrix(tree["topic_word"], np.float32, (n_topics, n_words), fields.SMALL),
-            priors_from_tree(tree["priors"], n_topics),
+            Priors.from_tree(tree["priors"], n_topics),
             partition,
             LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
             fields.array(tree["trace"], np.float64, (None, 2)),
@@ -182,10 +206,9 @@ class LinkFit:
         fields.require(not fit.links.diagonal().any(), "no document links to itself")
         fields.same_totals(fit.doc_topic, counts)
         fields.same_totals(fit.topic_word.T, counts.T)
-        fields.require(
-            bool(fit.communities) == settings.finds_communities, "the parts are all there"
-        )
+        fields.require(fit.communities or settings.n_blocks, "the blocks have a number")
         if found := fit.communities:
+            fields.require(settings.finds_communities, "only this form has communities")
             same = np.array_equal(found.labels, fit.labels) and len(found.stability) == n_blocks
             fields.require(same, "the communities are the blocks")
         if partition:
@@ -198,15 +221,17 @@ class LinkFit:
 
 
 def _normalised(rows: FloatArray) -> FloatArray:
+    """Scale each dense row to sum to 1, in place."""
     rows /= rows.sum(axis=1, keepdims=True)
     return rows
 
 
 def _shares(counts: Sparse) -> Sparse:
+    """Each sparse row scaled to sum to 1. Empty rows stay empty."""
     totals = counts @ np.ones(counts.shape[1], np.float32)
     values = counts.data / np.repeat(totals, np.diff(counts.indptr))
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
-def _thinned(values: FloatArray, least: float) -> Sparse:
+def _sparse_above(values: FloatArray, least: float) -> Sparse:
     return sparse.csr_array(np.where(values > least, values, 0), dtype=np.float32)

@@ -1,35 +1,130 @@
-"""Topics and blocks of new documents, with the fitted model held fixed.
+"""Fold-in: the topics and blocks of new text, with the fitted model held fixed.
 
-The updates are those of zero-order collapsed variational Bayes (Asuncion et al. 2009). They draw
-nothing, so a document's result depends on its words alone, never on its row or its batch.
+The topics come from zero-order collapsed variational Bayes (Asuncion, Welling, Smyth and Teh 2009).
+Each distinct word v of a document has responsibilities
+
+    r_vk ∝ φ_kv · (E[N_dk] without this token + απ_lk),
+
+which are updated in turn. Nothing is sampled, so a document's result depends on its own words and
+links alone, never on its row or its batch.
+
+The paper gives a new document no block. Its model implies one:
+
+    P(l | z) ∝ (N_l + γ) · Π Ω over its links · Δ(N_d + απ_l) / Δ(απ_l),
+
+where Δ is the Dirichlet's normalising constant. `block_prior` gives the first two factors, and
+`block_posterior` multiplies by the third. `LinkFit.infer`, updates and patches all use these.
 """
 
 import math
 
 import numpy as np
+from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
+from linktopics.communities.block_model import Partition
 
-_ITERATIONS = 15
+_ITERATIONS = 15  # With φ fixed the updates converge quickly.
 # A topic with fewer expected tokens than this says next to nothing about the block.
 _NEGLIGIBLE = 1e-3
+# The links alone never rule a block out: exp of this is still a positive float.
+_MIN_LOG_ODDS = -600
 
 
 def fold_in(
-    counts: Sparse, word_probability: FloatArray, block_mass: FloatArray, chances: FloatArray
+    counts: Sparse,
+    word_probability: FloatArray,
+    block_mass: FloatArray,
+    block_probability: FloatArray,
+    *,
+    known: FloatArray | None = None,
+    responsibilities: FloatArray | None = None,
 ) -> tuple[FloatArray, FloatArray]:
-    """Each document's expected topic counts, and the Dirichlet parameter behind them.
+    """Infer the topics and blocks of n documents.
 
-    `word_probability` is φ, word-major, and row l of `block_mass` is απ_l. `chances`, documents ×
-    blocks, holds prior probabilities and is left holding the posterior ones.
+    Parameters
+    ----------
+    counts : shape (n, V), the tokens to infer topics for.
+    word_probability : φ, shape (V, K).
+    block_mass : απ_l, shape (L, K).
+    block_probability : shape (n, L). It holds the prior, and is overwritten with the posterior.
+    known : shape (n, K), N_dk of any other tokens of these documents, whose topics stay fixed.
+    responsibilities : float32, shape (counts.nnz, K). If given, it receives each entry's r.
+
+    Returns
+    -------
+    doc_topic : E[N_dk], shape (n, K), including `known`.
+    prior : shape (n, K), απ averaged over each document's posterior blocks.
     """
     topics, masses = np.zeros((2, counts.shape[0], block_mass.shape[1]), np.float32)
+    if known is not None:
+        topics[:] = known
     starts, words = counts.indptr.astype(np.int64), counts.indices.astype(np.int32, copy=False)
-    shares = np.empty((np.diff(starts).max(initial=0), topics.shape[1]), np.float32)
-    times = counts.data.astype(np.float32)
-    _fold_in(starts, words, times, word_probability, block_mass, chances, shares, topics, masses)
+    shares, keeps = responsibilities, responsibilities is not None
+    if shares is None:  # Then all documents use the same rows.
+        shares = np.empty((np.diff(starts).max(initial=0), topics.shape[1]), np.float32)
+    entries = starts, words, counts.data.astype(np.float32)
+    _fold_in(
+        *entries, word_probability, block_mass, block_probability, shares, keeps, topics, masses
+    )
     return topics.astype(np.float64), masses
+
+
+def block_prior(
+    partition: Partition | None,
+    shape: tuple[int, int],
+    links: Sparse | None = None,
+    links_back: Sparse | None = None,
+) -> FloatArray:
+    """P(l) of new documents before their text is read: N_l + γ, times Ω for each link.
+
+    Parameters
+    ----------
+    partition : the fitted blocks, or None in a model without any.
+    shape : (n, L), that of the result. Only the first L blocks are considered, and no empty one.
+    links, links_back : shape (n, D), the links to the fitted documents and those from them.
+    """
+    if partition is None:
+        return np.ones(shape)
+    n_blocks = shape[1]
+    sizes = partition.size[:n_blocks]
+    logs = np.tile(np.log(sizes + partition.prior.gamma), (shape[0], 1))
+    for ends, outgoing in ((links, True), (links_back, False)):
+        if ends is not None and ends.nnz:
+            rows, others = ends.nonzero()
+            linked, columns = np.unique(partition.labels[others], return_inverse=True)
+            ties = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (shape[0], len(linked)))
+            own, other = np.tile(np.arange(n_blocks), len(linked)), np.repeat(linked, n_blocks)
+            rates = partition.rates(own, other) if outgoing else partition.rates(other, own)
+            logs += ties @ np.log(rates).reshape(len(linked), n_blocks)
+    odds = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _MIN_LOG_ODDS)) * (sizes > 0)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+@kernel(allocates=False)
+def block_posterior(topics: FloatArray, block_mass: FloatArray, probability: FloatArray) -> None:
+    """Multiply one document's block `probability` by Δ(N_d + απ_l) / Δ(απ_l), and normalise it.
+
+    The shapes are (K,) for N_dk in `topics`, (L, K) and (L,). Every block has the same Σα, so the
+    denominators of Δ cancel.
+    """
+    best = -np.inf
+    for block in range(len(probability)):
+        score = -np.inf
+        if probability[block] > 0:
+            score = math.log(probability[block])
+            for k in range(len(topics)):
+                if topics[k] > _NEGLIGIBLE:
+                    mass = block_mass[block, k]
+                    score += math.lgamma(topics[k] + mass) - math.lgamma(mass)
+        probability[block], best = score, max(best, score)
+    total = 0.0
+    for block in range(len(probability)):
+        probability[block] = math.exp(probability[block] - best)
+        total += probability[block]
+    for block in range(len(probability)):
+        probability[block] /= total
 
 
 @kernel(allocates=False)
@@ -39,24 +134,26 @@ def _fold_in(
     times: FloatArray,
     word_probability: FloatArray,
     block_mass: FloatArray,
-    chances: FloatArray,
+    block_probability: FloatArray,
     shares: FloatArray,
+    keeps_shares: bool,
     topics: FloatArray,
     masses: FloatArray,
 ) -> None:
-    """First under the prior of all blocks, then under that of the blocks that the text suggests."""
+    """Infer each document's topics twice: under its prior blocks, then under its posterior ones."""
     for document in range(len(topics)):
         span = slice(starts[document], starts[document + 1])
         mass, expected = masses[document], topics[document]
+        own = shares[starts[document] if keeps_shares else 0 :]
         for stage in range(2):
             for k in range(len(mass)):
                 mass[k] = 0.0
             for block in range(len(block_mass)):
                 for k in range(len(mass)):
-                    mass[k] += chances[document, block] * block_mass[block, k]
-            _infer(words[span], times[span], word_probability, mass, stage == 0, shares, expected)
+                    mass[k] += block_probability[document, block] * block_mass[block, k]
+            _infer(words[span], times[span], word_probability, mass, stage == 0, own, expected)
             if stage == 0:
-                weigh_blocks(expected, block_mass, chances[document])
+                block_posterior(expected, block_mass, block_probability[document])
 
 
 @kernel(inline=True)
@@ -69,7 +166,10 @@ def _infer(
     shares: FloatArray,
     expected: FloatArray,
 ) -> None:
-    """Update each word's shares of the topics, and their sum `expected`, in turn."""
+    """Update one document's responsibilities `shares`, and their weighted sum `expected`.
+
+    Word `words[i]` occurs `times[i]` times. With `fresh`, r starts from φ and the prior `mass`.
+    """
     nothing = np.float32(0.0)
     if fresh:
         for entry in range(len(words)):
@@ -90,25 +190,3 @@ def _infer(
             for k in range(len(mass)):
                 share[k] /= total
                 expected[k] = max(expected[k] + times[entry] * share[k], nothing)
-
-
-@kernel(allocates=False)
-def weigh_blocks(topics: FloatArray, block_mass: FloatArray, chances: FloatArray) -> None:
-    """Turn prior `chances` into p(l | z) ∝ chances_l · Δ(N_d + απ_l) / Δ(απ_l).
-
-    Every block has the same α, so the denominators of Δ cancel.
-    """
-    best = -np.inf
-    for block in range(len(chances)):
-        score = math.log(chances[block])
-        for k in range(len(topics)):
-            if topics[k] > _NEGLIGIBLE:
-                mass = block_mass[block, k]
-                score += math.lgamma(topics[k] + mass) - math.lgamma(mass)
-        chances[block], best = score, max(best, score)
-    total = 0.0
-    for block in range(len(chances)):
-        chances[block] = math.exp(chances[block] - best)
-        total += chances[block]
-    for block in range(len(chances)):
-        chances[block] /= total

@@ -1,10 +1,19 @@
-"""Fitting the link weights η, τ and ρ (Yang et al. 2016, supplement, section 3)."""
+"""Fitting the link weights η, τ and ρ (Yang et al. 2016, supplement, section 3).
+
+R is linear in its weights (eq 52 to 55). With the topics and blocks held fixed, fitting them is a
+regression on pairs of documents under a Gaussian prior: logistic for the sigmoid loss (eq 58), and
+weighted least squares for the hinge loss given λ (eq 66).
+
+The paper solves it by L-BFGS at every sweep. The optimum moves little from one sweep to the next,
+so `LinkRegression.update` takes one Newton step from the last weights, solved by preconditioned
+conjugate gradients.
+"""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-import scipy  # Its parts load on first use, so opening a model does not wait for them.
+import scipy  # Its submodules load on first use, which keeps opening a model quick.
 from scipy import sparse
 
 from linktopics.base import lanes
@@ -21,12 +30,24 @@ from linktopics.topics.link_score import (
     block_feature,
     draw_lambdas,
 )
+from linktopics.topics.settings import WeightPrior
 
-# The matrix of a regression on pairs, in pieces that threads multiply side by side.
+# A warm-started step need not be solved exactly, since the next update goes on from it.
+_CG_ITERATIONS = 12
+# Newton's method converges quadratically, so a step that gains this share leaves next to nothing.
+_LAST_GAIN = 5e-4
+# The blocks were fitted to these very links, so they predict them far too well, however many there
+# are. Only a prior whose precision grows with the links keeps the shared ρ in bounds.
+_SHARED_RHO_PRECISION_PER_LINK = 6.0
+_PAIRS_PER_PIECE = 25_001  # The samples of a large collection then make four pieces, or sixteen.
+_ENTRIES_PER_PIECE = 4_000_000  # This bounds the copies of w̄ that its products are made from.
 
 
-class Design:
-    """Pairs × weights. The pieces follow from the data, so no sum depends on the threads."""
+class DesignMatrix:
+    """The sparse matrix X, shape (pairs, weights), in pieces that threads multiply in parallel.
+
+    The pieces follow from the data, so no sum depends on the number of threads.
+    """
 
     def __init__(self, pieces: list[Sparse], map_: Map) -> None:
         stops = np.cumsum([piece.shape[0] for piece in pieces]).tolist()
@@ -34,9 +55,11 @@ class Design:
         self._pieces, self._transposed, self._map = pieces, [p.T for p in pieces], map_
 
     def times(self, weights: FloatArray) -> FloatArray:
+        """X times `weights`: R for each pair."""
         return np.concatenate(self._map(lambda piece: piece @ weights, self._pieces))
 
     def transposed_times(self, by_pair: FloatArray) -> FloatArray:
+        """Xᵀ times one value for each pair."""
         return self._sum(lambda part, span: self._transposed[part] @ by_pair[span])
 
     def gram_times(self, curvature: FloatArray, vector: FloatArray) -> FloatArray:
@@ -47,111 +70,24 @@ class Design:
 
         return self._sum(product)
 
-    def squared(self) -> "Design":
-        return Design(self._map(lambda piece: piece.power(2), self._pieces), self._map)
+    def squared(self) -> "DesignMatrix":
+        """X with each entry squared, for the diagonal of the Hessian."""
+        return DesignMatrix(self._map(lambda piece: piece.power(2), self._pieces), self._map)
 
     def _sum(self, term: Callable[[int, slice], FloatArray]) -> FloatArray:
         return np.sum(self._map(lambda item: term(*item), enumerate(self._spans)), axis=0)
 
 
-# The products z̄∘z̄′ and w̄∘w̄′ of eq 52 (Yang et al. 2016, supplement), for given pairs.
-
-
-def topic_products(doc_topic: np.ndarray, lengths: IntArray, pairs: Pairs, n_topics: int) -> Sparse:
-    """Pairs × topics. Two documents have few topics in common, so this is sparse."""
-    room = np.minimum(np.minimum(lengths[pairs.source], lengths[pairs.target]), n_topics).sum()
-    starts = np.zeros(len(pairs.sign) + 1, np.int32)
-    topics, values = np.empty(room, np.int32), np.empty(room)
-    _topic_products(doc_topic, lengths, pairs, starts, topics, values)
-    used = starts[-1]
-    return sparse.csr_array((values[:used], topics[:used], starts), (len(pairs.sign), n_topics))
-
-
-@kernel(allocates=False)
-def _topic_products(
-    doc_topic: np.ndarray,
-    lengths: IntArray,
-    pairs: Pairs,
-    starts: IntArray,
-    topics: IntArray,
-    values: FloatArray,
-) -> None:
-    width, filled = doc_topic.shape[1], 0
-    for pair in range(len(pairs.sign)):
-        one, other = pairs.source[pair], pairs.target[pair]
-        scale = 1.0 / max(lengths[one] * lengths[other], 1)
-        for k in range(0, width, WIDTH):
-            both = lanes.load(doc_topic, one * width + k) * lanes.load(doc_topic, other * width + k)
-            shared = lanes.positive(both)
-            while shared:
-                topic = k + lanes.lowest(shared)
-                topics[filled] = topic
-                values[filled] = scale * doc_topic[one, topic] * doc_topic[other, topic]
-                filled += 1
-                shared &= shared - 1
-        starts[pair + 1] = filled
-
-
-def word_products(words: Sparse, pairs: Pairs) -> Sparse:
-    """Pairs × words, built in pieces because the rows are far longer than their products."""
-    sizes = np.diff(words.indptr)
-    work = np.cumsum(sizes[pairs.source] + sizes[pairs.target], dtype=np.int64)
-    cuts = np.flatnonzero(np.diff(work // 4_000_000)) + 1
-    pieces = zip(np.split(pairs.source, cuts), np.split(pairs.target, cuts), strict=True)
-    products = [words[source].multiply(words[target]) for source, target in pieces]
-    return sparse.vstack(products, format="csr", dtype=np.float64)
-
-
-def lexical_terms(words: Sparse, tau: FloatArray, pairs: Pairs) -> FloatArray:
-    """τᵀ(w̄∘w̄′) for pairs sorted by source, without holding their products."""
-    terms = np.empty(len(pairs.sign), np.float32)
-    weighted = np.zeros(len(tau), np.float32)
-    _lexical_terms(words.indptr, words.indices, words.data, tau, pairs, weighted, terms)
-    return terms
-
-
-@kernel(allocates=False)
-def _lexical_terms(
-    starts: IntArray,
-    words: IntArray,
-    values: FloatArray,
-    tau: FloatArray,
-    pairs: Pairs,
-    weighted: FloatArray,
-    terms: FloatArray,
-) -> None:
-    n_pairs = len(terms)
-    for pair in range(n_pairs):
-        source, target = pairs.source[pair], pairs.target[pair]
-        if pair == 0 or pairs.source[pair - 1] != source:
-            for entry in range(starts[source], starts[source + 1]):
-                weighted[words[entry]] = tau[words[entry]] * values[entry]
-        ahead = pairs.target[min(pair + 2, n_pairs - 1)]
-        for entry in range(starts[ahead], starts[ahead + 1], WIDTH):
-            lanes.prefetch(words, entry)
-            lanes.prefetch(values, entry)
-        total = np.float32(0.0)
-        for entry in range(np.uint64(starts[target]), np.uint64(starts[target + 1])):
-            total += weighted[np.uint32(words[entry])] * values[entry]
-        terms[pair] = total
-        if pair == n_pairs - 1 or pairs.source[pair + 1] != source:
-            for entry in range(starts[source], starts[source + 1]):
-                weighted[words[entry]] = 0.0
-
-
-# Maximising a link loss plus a Gaussian prior (Yang et al. 2016, supplement, eq 58 and 66).
-
-# Newton's steps converge quadratically, so one that gains this share leaves next to nothing.
-_LAST_GAIN = 5e-4
-
-
 class Objective(NamedTuple):
-    design: Design  # pairs × weights: the derivatives of R (eq 53 to 55)
+    """The log posterior of the weights: eq 58 or 66, according to `loss`."""
+
+    design: DesignMatrix  # pairs × weights: the derivatives of R (eq 53 to 55)
     sign: IntArray  # B
     precision: FloatArray  # 1 / ν² for each weight
     loss: HingeLoss | SigmoidLoss
 
     def margins(self, weights: FloatArray) -> FloatArray:
+        """B·R for each pair."""
         return self.sign * self.design.times(weights)
 
     def value(self, weights: FloatArray) -> float:
@@ -163,10 +99,120 @@ class Objective(NamedTuple):
         return self.design.transposed_times(self.sign * slope) - self.precision * weights, curvature
 
 
-def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
-    """Newton steps from `weights`, each solved by at most `products` of conjugate gradients.
+class Problem(NamedTuple):
+    """One update as a regression on one vector: η, τ, the ρ in use, and the shared parts."""
 
-    Given λ the hinge objective is quadratic, so one step solved in full reaches its maximum.
+    design: DesignMatrix
+    precision: FloatArray  # 1 / ν² for each weight
+    start: FloatArray  # the present weights
+    block_pairs: tuple[IntArray, IntArray]  # the row and the column of each ρ in use
+
+    def unpack(self, best: FloatArray, like: LinkWeights, blocks: Partition | None) -> LinkWeights:
+        """Split the solution `best` into weights with the shapes of `like`."""
+        cuts = np.cumsum([len(like.eta), len(like.tau), len(self.block_pairs[0])])
+        eta, tau, own, shared = np.split(best, cuts)
+        rho = sparse.csr_array((own, self.block_pairs), like.rho.shape)
+        if blocks and not blocks.directed:
+            rho = sparse.csr_array(rho + sparse.triu(rho, k=1).T)
+        return LinkWeights(eta, tau, rho, shared)
+
+
+class LinkRegression:
+    """The regression on a fixed set of pairs. Its columns w̄∘w̄′ never change, and are built once.
+
+    Parameters
+    ----------
+    words : w̄, shape (D, V).
+    scaled : whether to scale the block feature, as `block_feature` describes.
+    """
+
+    def __init__(
+        self, pairs: Pairs, words: Sparse, prior: WeightPrior, scaled: bool, map_: Map = serial_map
+    ) -> None:
+        self.pairs, self.prior, self.scaled, self.map = pairs, prior, scaled, map_
+        firsts = range(0, max(len(pairs.sign), 1), _PAIRS_PER_PIECE)
+        self.spans = [slice(first, first + _PAIRS_PER_PIECE) for first in firsts]
+        self.lexical = map_(lambda span: word_products(words, pairs.take(span)), self.spans)
+
+    def problem(
+        self,
+        weights: LinkWeights,
+        doc_topic: np.ndarray,
+        lengths: IntArray,
+        blocks: Partition | None,
+    ) -> Problem:
+        """Build the design matrix (eq 53 to 55) from the present topics and blocks.
+
+        `doc_topic` is N_dk, shape (D, padded K), and `lengths` holds its row sums.
+        """
+        prior, (block_columns, block_pairs) = self.prior, self._block_columns(blocks)
+
+        def piece(number: int) -> Sparse:
+            span = self.spans[number]
+            topical = topic_products(doc_topic, lengths, self.pairs.take(span), len(weights.eta))
+            kinds = [topical, self.lexical[number], block_columns[span]]
+            sums = [*(kind.sum(axis=1) for kind in kinds), np.ones(topical.shape[0])]
+            shared = sparse.csr_array(np.column_stack(sums) * bool(prior.shared))
+            return sparse.hstack([*kinds, shared], format="csr")
+
+        design = DesignMatrix(self.map(piece, range(len(self.spans))), self.map)
+        parts = [weights.eta, weights.tau, entries(weights.rho, *block_pairs), weights.shared]
+        spreads = np.array([prior.eta, prior.tau, prior.rho, prior.shared or 1.0])
+        precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
+        precision[-2] = _SHARED_RHO_PRECISION_PER_LINK * (self.pairs.sign > 0).sum()
+        return Problem(design, precision, np.concatenate(parts), block_pairs)
+
+    def update(
+        self,
+        weights: LinkWeights,
+        doc_topic: np.ndarray,
+        lengths: IntArray,
+        blocks: Partition | None,
+        *,
+        hinge: tuple[float, Stream] | None = None,
+        steps: int = 1,
+    ) -> LinkWeights:
+        """Take up to `steps` Newton steps from `weights`.
+
+        They climb eq 58. Constants `hinge`, which is c and a random stream, they climb eq 66 with λ
+        newly drawn from eq 77.
+        """
+        problem = self.problem(weights, doc_topic, lengths, blocks)
+        design, precision, start, _ = problem
+        loss: SigmoidLoss | HingeLoss = SigmoidLoss()
+        if hinge:
+            lambdas = np.ones(len(self.pairs.sign))  # Algorithm 2, line 1
+            if start.any():
+                draw_lambdas(self.pairs.sign * design.times(start), *hinge, lambdas)
+            loss = HingeLoss(lambdas, hinge[0])
+        best = maximise(
+            Objective(design, self.pairs.sign, precision, loss), start, steps, _CG_ITERATIONS
+        )
+        return problem.unpack(best, weights, blocks)
+
+    def _block_columns(self, blocks: Partition | None) -> tuple[Sparse, tuple[IntArray, IntArray]]:
+        """One column for each pair of blocks in use; unordered pairs on undirected links."""
+        n_pairs = len(self.pairs.sign)
+        if blocks is None:
+            return sparse.csr_array((n_pairs, 0)), (np.zeros(0, int), np.zeros(0, int))
+        one, other = blocks.labels[self.pairs.source], blocks.labels[self.pairs.target]
+        if not blocks.directed:
+            one, other = np.minimum(one, other), np.maximum(one, other)
+        keys, column = np.unique(
+            one.astype(np.int64) * blocks.n_blocks + other, return_inverse=True
+        )
+        rows, columns = np.divmod(keys, blocks.n_blocks)
+        values = block_feature(blocks, rows, columns, self.scaled)[column]
+        starts = np.arange(n_pairs + 1, dtype=np.int32)
+        design = sparse.csr_array((values, column.astype(np.int32), starts), (n_pairs, len(keys)))
+        return design, (rows, columns)
+
+
+def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
+    """Take up to `steps` Newton steps from `weights`, halving any that would lose.
+
+    Each is solved by at most `products` iterations of conjugate gradients. Constants λ the hinge
+    objective is quadratic, so one step solved in full reaches its maximum.
     """
     squares, value = objective.design.squared(), objective.value(weights)
     for _ in range(steps):
@@ -188,6 +234,7 @@ def _newton_step(
     diagonal: FloatArray,
     products: int,
 ) -> FloatArray:
+    """Solve H · step = gradient, preconditioned by H's `diagonal`. H is the negated Hessian."""
     shape = (len(gradient),) * 2
 
     def hessian(vector: FloatArray) -> FloatArray:
@@ -200,113 +247,85 @@ def _newton_step(
     return scipy.sparse.linalg.cg(operator, gradient, M=jacobi, maxiter=products, rtol=1e-8)[0]
 
 
-# Fitting η, τ and ρ (Yang et al. 2016, supplement, section 3).
-
-_PRODUCTS = 12
-_PAIRS_PER_PIECE = 25_001  # The samples of a large collection then make four pieces, or sixteen.
-
-
-class WeightPrior(NamedTuple):
-    """The standard deviations ν of the Gaussian priors."""
-
-    eta: float
-    tau: float
-    rho: float
-    shared: float  # of the shared parts and the intercept; 0 leaves them out
+def topic_products(doc_topic: np.ndarray, lengths: IntArray, pairs: Pairs, n_topics: int) -> Sparse:
+    """z̄∘z̄′, shape (pairs, K). Two documents have few topics in common, so it is sparse."""
+    room = np.minimum(np.minimum(lengths[pairs.source], lengths[pairs.target]), n_topics).sum()
+    starts = np.zeros(len(pairs.sign) + 1, np.int32)
+    topics, values = np.empty(room, np.int32), np.empty(room)
+    _topic_products(doc_topic, lengths, pairs, starts, topics, values)
+    used = starts[-1]
+    return sparse.csr_array((values[:used], topics[:used], starts), (len(pairs.sign), n_topics))
 
 
-class Problem(NamedTuple):
-    """One update as a regression. Its weights are η, τ, the ρ in use, and the shared parts."""
+@kernel(allocates=False)
+def _topic_products(
+    doc_topic: np.ndarray,
+    lengths: IntArray,
+    pairs: Pairs,
+    starts: IntArray,
+    topics: IntArray,
+    values: FloatArray,
+) -> None:
+    """Fill `starts`, `topics` and `values` with the compressed rows of z̄∘z̄′."""
+    width, filled = doc_topic.shape[1], 0
+    for pair in range(len(pairs.sign)):
+        one, other = pairs.source[pair], pairs.target[pair]
+        scale = 1.0 / max(lengths[one] * lengths[other], 1)
+        for k in range(0, width, WIDTH):
+            both = lanes.load(doc_topic, one * width + k) * lanes.load(doc_topic, other * width + k)
+            shared = lanes.positive(both)
+            while shared:
+                topic = k + lanes.lowest(shared)
+                topics[filled] = topic
+                values[filled] = scale * doc_topic[one, topic] * doc_topic[other, topic]
+                filled += 1
+                shared &= shared - 1
+        starts[pair + 1] = filled
 
-    design: Design
-    precision: FloatArray
-    start: FloatArray
-    block_pairs: tuple[IntArray, IntArray]
 
-    def unpack(self, best: FloatArray, like: LinkWeights, blocks: Partition | None) -> LinkWeights:
-        """The regression's weights, in the shapes of `like`."""
-        cuts = np.cumsum([len(like.eta), len(like.tau), len(self.block_pairs[0])])
-        eta, tau, own, shared = np.split(best, cuts)
-        rho = sparse.csr_array((own, self.block_pairs), like.rho.shape)
-        if blocks and not blocks.directed:
-            rho = sparse.csr_array(rho + sparse.triu(rho, k=1).T)
-        return LinkWeights(eta, tau, rho, shared)
+def word_products(words: Sparse, pairs: Pairs) -> Sparse:
+    """w̄∘w̄′, shape (pairs, V), built in pieces because w̄ has far more entries than a product."""
+    sizes = np.diff(words.indptr)
+    work = np.cumsum(sizes[pairs.source] + sizes[pairs.target], dtype=np.int64)
+    cuts = np.flatnonzero(np.diff(work // _ENTRIES_PER_PIECE)) + 1
+    pieces = zip(np.split(pairs.source, cuts), np.split(pairs.target, cuts), strict=True)
+    products = [words[source].multiply(words[target]) for source, target in pieces]
+    return sparse.vstack(products, format="csr", dtype=np.float64)
 
 
-class LinkRegression:
-    """The weights' objective on a fixed set of pairs, whose lexical columns are built once."""
+def lexical_terms(words: Sparse, tau: FloatArray, pairs: Pairs) -> FloatArray:
+    """τᵀ(w̄∘w̄′), shape (pairs,), without storing the products. `words` is w̄, shape (D, V)."""
+    terms = np.empty(len(pairs.sign), np.float32)
+    weighted = np.zeros(len(tau), np.float32)
+    _lexical_terms(words.indptr, words.indices, words.data, tau, pairs, weighted, terms)
+    return terms
 
-    def __init__(
-        self, pairs: Pairs, words: Sparse, prior: WeightPrior, scaled: bool, map_: Map = serial_map
-    ) -> None:
-        self.pairs, self.prior, self.scaled, self.map = pairs, prior, scaled, map_
-        firsts = range(0, max(len(pairs.sign), 1), _PAIRS_PER_PIECE)
-        self.spans = [slice(first, first + _PAIRS_PER_PIECE) for first in firsts]
-        self.lexical = map_(lambda span: word_products(words, pairs.take(span)), self.spans)
 
-    def problem(
-        self,
-        weights: LinkWeights,
-        doc_topic: np.ndarray,
-        lengths: IntArray,
-        blocks: Partition | None,
-    ) -> Problem:
-        prior, (block_columns, block_pairs) = self.prior, self._block_columns(blocks)
-
-        def piece(number: int) -> Sparse:
-            span = self.spans[number]
-            topical = topic_products(doc_topic, lengths, self.pairs.take(span), len(weights.eta))
-            kinds = [topical, self.lexical[number], block_columns[span]]
-            sums = [*(kind.sum(axis=1) for kind in kinds), np.ones(topical.shape[0])]
-            shared = sparse.csr_array(np.column_stack(sums) * bool(prior.shared))
-            return sparse.hstack([*kinds, shared], format="csr")
-
-        design = Design(self.map(piece, range(len(self.spans))), self.map)
-        parts = [weights.eta, weights.tau, entries(weights.rho, *block_pairs), weights.shared]
-        spreads = np.array([prior.eta, prior.tau, prior.rho, prior.shared or 1.0])
-        precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
-        # The blocks were fitted to these very links, so they predict them far too well, however
-        # many there are. Only a prior that grows with the links keeps the shared ρ in bounds.
-        precision[-2] = 6.0 * (self.pairs.sign > 0).sum()
-        return Problem(design, precision, np.concatenate(parts), block_pairs)
-
-    def update(
-        self,
-        weights: LinkWeights,
-        doc_topic: np.ndarray,
-        lengths: IntArray,
-        blocks: Partition | None,
-        *,
-        hinge: tuple[float, Stream] | None = None,
-        steps: int = 1,
-    ) -> LinkWeights:
-        """Climb eq 58; or, given `hinge` (c and a stream), draw λ and climb eq 66."""
-        problem = self.problem(weights, doc_topic, lengths, blocks)
-        design, precision, start, _ = problem
-        loss: SigmoidLoss | HingeLoss = SigmoidLoss()
-        if hinge:
-            lambdas = np.ones(len(self.pairs.sign))  # Algorithm 2, line 1
-            if start.any():
-                draw_lambdas(self.pairs.sign * design.times(start), *hinge, lambdas)
-            loss = HingeLoss(lambdas, hinge[0])
-        best = maximise(
-            Objective(design, self.pairs.sign, precision, loss), start, steps, _PRODUCTS
-        )
-        return problem.unpack(best, weights, blocks)
-
-    def _block_columns(self, blocks: Partition | None) -> tuple[Sparse, tuple[IntArray, IntArray]]:
-        """One column for each pair of blocks in use; unordered pairs on undirected links."""
-        n_pairs = len(self.pairs.sign)
-        if blocks is None:
-            return sparse.csr_array((n_pairs, 0)), (np.zeros(0, int), np.zeros(0, int))
-        one, other = blocks.labels[self.pairs.source], blocks.labels[self.pairs.target]
-        if not blocks.directed:
-            one, other = np.minimum(one, other), np.maximum(one, other)
-        keys, column = np.unique(
-            one.astype(np.int64) * blocks.n_blocks + other, return_inverse=True
-        )
-        rows, columns = np.divmod(keys, blocks.n_blocks)
-        values = block_feature(blocks, rows, columns, self.scaled)[column]
-        starts = np.arange(n_pairs + 1, dtype=np.int32)
-        design = sparse.csr_array((values, column.astype(np.int32), starts), (n_pairs, len(keys)))
-        return design, (rows, columns)
+@kernel(allocates=False)
+def _lexical_terms(
+    starts: IntArray,
+    words: IntArray,
+    values: FloatArray,
+    tau: FloatArray,
+    pairs: Pairs,
+    weighted: FloatArray,
+    terms: FloatArray,
+) -> None:
+    """Scatter τ∘w̄ of each source into `weighted`, shape (V,), and dot its targets with that."""
+    n_pairs = len(terms)
+    for pair in range(n_pairs):
+        source, target = pairs.source[pair], pairs.target[pair]
+        if pair == 0 or pairs.source[pair - 1] != source:
+            for entry in range(starts[source], starts[source + 1]):
+                weighted[words[entry]] = tau[words[entry]] * values[entry]
+        ahead = pairs.target[min(pair + 2, n_pairs - 1)]
+        for entry in range(starts[ahead], starts[ahead + 1], WIDTH):
+            lanes.prefetch(words, entry)
+            lanes.prefetch(values, entry)
+        total = np.float32(0.0)
+        for entry in range(np.uint64(starts[target]), np.uint64(starts[target + 1])):
+            total += weighted[np.uint32(words[entry])] * values[entry]
+        terms[pair] = total
+        if pair == n_pairs - 1 or pairs.source[pair + 1] != source:
+            for entry in range(starts[source], starts[source + 1]):
+                weighted[words[entry]] = 0.0

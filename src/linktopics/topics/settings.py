@@ -1,71 +1,38 @@
-"""What to fit: the six models, their three forms, and when a chain ends."""
+"""What to fit: the six models, their three forms, and the checked settings of one fit.
+
+The six models of Yang et al. 2016 are settings of one sampler (`MODELS`). Each comes in three forms
+(`FORMS`):
+
+- "published" is the paper's model with the priors of its authors' program, fitted by the fast
+  sampler.
+- "literal" is the same model, fitted by Algorithms 1 and 2 exactly as they are written.
+- "tuned", the default, finds the blocks first from words and links together, scales the link
+  features, learns α and β, and stops when the chain has converged.
+"""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-import numpy as np
-
-from linktopics.base.checks import check_choice
+from linktopics.base.checks import as_seed, check_choice
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.storage import fields
-from linktopics.topics.link_regression import WeightPrior
+from linktopics.topics.parameters import PRIORS, Parameters
 
-# When a chain ends, and which of its sweeps are averaged.
-#
-# Both follow from the settings and the trace alone, so they are the same on any number of threads
-# and after a resumption.
-
-Trace = Sequence[tuple[int, float]]
-
-MOST_TO_SETTLE = 200
-MOST_SWEEPS = 300
-# A chain has settled when three points of its trace in a row lie within this many nats a token.
-_LEVEL, _POINTS = 0.03, 3
-_FEWEST_SWEEPS = 40  # to settle, and then to average
-# A small collection's trace is level by chance, and its sweeps cost little, so it has more of them.
-_FEWEST_DRAWS = 5_000_000
-_AVERAGED_SHARE = 0.2
-_MOST_SAMPLES = 20
-
-
-def averaged_sweeps(n_sweeps: int | None, n_tokens: int, trace: Trace) -> range | None:
-    """From the last sweep backwards; None while a chain without `n_sweeps` is still settling."""
-    if n_sweeps is not None:
-        return _thinned(n_sweeps, max(round(n_sweeps * _AVERAGED_SHARE), 1))
-    fewest = max(_FEWEST_SWEEPS, _FEWEST_DRAWS // max(n_tokens, 1))
-    if (settled := _settled_at(fewest, trace)) is None:
-        return None
-    last = min(settled + fewest, MOST_SWEEPS)
-    return _thinned(last, last - settled)
-
-
-def _settled_at(fewest: int, trace: Trace) -> int | None:
-    for stop, (sweep, _) in enumerate(trace, 1):
-        values = [value for _, value in trace[max(stop - _POINTS, 0) : stop]]
-        if sweep >= MOST_TO_SETTLE or (sweep >= fewest and np.ptp(values) < _LEVEL):
-            return sweep
-    return None
-
-
-def _thinned(last: int, span: int) -> range:
-    return range(last, last - span, -span // _MOST_SAMPLES)
-
-
-# What to fit: the six models and their three forms.
-
-MAX_TOPICS = 10_000
-MAX_BLOCKS = 2_000
-_MOST_BY_DEFAULT = 100
+MAX_TOPICS = 10_000  # A token's topic is stored in 16 bits.
+MAX_BLOCKS = 2_000  # The block sampler holds dense L × L tables.
+MAX_SWEEPS = 300  # Unless a number is given. Held-out likelihood gains little from more.
+_MAX_BY_DEFAULT = 100  # Few readers can take in more topics or blocks than this.
 
 
 class Variant(NamedTuple):
-    blocks: str | None  # "wsbm", "components", or none
-    lexical: bool
-    loss: str | None  # "sigmoid", "hinge", or none
+    """The parts that a model has."""
+
+    blocks: str | None  # "wsbm" or "components": the blocks that serve as topic priors
+    lexical: bool  # whether R has the term τᵀ(w̄∘w̄′)
+    loss: str | None  # "sigmoid" or "hinge"; None ignores the links
 
 
 MODELS = {
@@ -78,23 +45,31 @@ MODELS = {
 }
 
 
-class Form(NamedTuple):
-    """The hyperparameters. docs/models.md gives the reason for each tuned one."""
+class WeightPrior(NamedTuple):
+    """The standard deviations ν of the Gaussian priors on the link weights."""
 
-    tuned: bool  # scaled features, learned priors, Ω's prior at the density, and a last refit
-    alpha: float  # for each topic
+    eta: float
+    tau: float
+    rho: float
+    shared: float  # of the shared parts and the intercept; 0 leaves them out
+
+
+class Hyperparameters(NamedTuple):
+    """The priors and the schedule of one form."""
+
+    tuned: bool  # scaled features, learned priors, a clustered start, and a final refit of R
+    alpha: float  # α for each topic, so eq 31's α is K times this
     beta: float
     alpha_prime: float
     c: float
     a: float
     b: float | None  # None: such that a / b is the graph's density
-    gamma: float
+    gamma: float  # the Dirichlet prior on the blocks' sizes
     weight_prior: WeightPrior
     update_every: int  # topic sweeps between updates of the blocks, weights and priors
-    block_sweeps: int  # in each update
 
 
-_PUBLISHED = Form(
+_PUBLISHED = Hyperparameters(
     tuned=False,
     alpha=1.0,
     beta=0.1,
@@ -103,45 +78,46 @@ _PUBLISHED = Form(
     a=1.0,
     b=1.0,
     gamma=1.0,
-    weight_prior=WeightPrior(1.0, 1.0, 1.0, 0.0),
+    weight_prior=WeightPrior(eta=1.0, tau=1.0, rho=1.0, shared=0.0),
     update_every=1,
-    block_sweeps=4,  # Four proposals a document mix about as fast as one draw from eq 13.
 )
-_TUNED = Form(
+# These values were chosen on inner folds of training documents.
+_TUNED = Hyperparameters(
     tuned=True,
-    alpha=0.5,
+    alpha=0.5,  # α and β are only where learning starts.
     beta=0.05,
     alpha_prime=1.0,
     c=0.5,
-    a=0.5,
+    a=0.5,  # With b, this smooths Ω towards the graph's density and not towards 1.
     b=None,
     gamma=5.0,
-    weight_prior=WeightPrior(4.0, 15.0, 0.01, 10.0),
-    update_every=10,
-    block_sweeps=2,
+    # The blocks were fitted to the very links that R predicts, so ρ is held small.
+    weight_prior=WeightPrior(eta=4.0, tau=15.0, rho=0.01, shared=10.0),
+    update_every=10,  # An update costs as much as several sweeps.
 )
-# The literal form is the published model, fitted by another sampler.
 FORMS = {"tuned": _TUNED, "published": _PUBLISHED, "literal": _PUBLISHED}
-PRIORS = ("alpha", "beta", "alpha_prime", "nu", "c", "a", "b", "gamma")
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Everything that decides a fit's result, besides the data."""
+    """Everything that decides a fit's result, besides the data.
+
+    The fields are those of `Parameters` that the sampler reads, checked, and with the number of
+    topics and the seed decided. A prior that is None takes the form's own value.
+    """
 
     n_topics: int
     n_blocks: int | None  # None: as many as the data supports
-    model: str = "lbh"
-    form: str = "tuned"
-    directed: bool = False
-    n_sweeps: int | None = None  # None: until the chain has settled
+    model: str = Parameters.model
+    form: str = Parameters.form
+    directed: bool = Parameters.directed
+    n_sweeps: int | None = None  # None: until the chain has converged
     alpha: float | None = None
     beta: float | None = None
-    negative_ratio: float = 1.0
-    exact: bool = False
+    negative_ratio: float = Parameters.negative_ratio
+    exact: bool = Parameters.exact
     seed: int = 0
-    blocks_read_text: bool = True  # False in the fits of format version 1
-    alpha_prime: float | None = None  # Here and in every prior, None is the form's own value.
+    alpha_prime: float | None = None
     nu: float | None = None
     c: float | None = None
     a: float | None = None
@@ -163,10 +139,10 @@ class Settings:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
+        tree = {name: value for name, value in tree.items() if name != "blocks_read_text"}
         settings = cls(**fields.record(tree, cls.__annotations__))
         fields.flag(settings.directed)
         fields.flag(settings.exact)
-        fields.flag(settings.blocks_read_text)
         fields.require(settings.n_blocks or settings.finds_communities, "the blocks have a number")
         fields.whole(settings.seed, 0, 2**32 - 1)
         return settings
@@ -180,8 +156,8 @@ class Settings:
         return {name: value for name in PRIORS if (value := getattr(self, name)) is not None}
 
     @cached_property
-    def hyper(self) -> Form:
-        """The form's hyperparameters, with those that were given in place of its own."""
+    def hyper(self) -> Hyperparameters:
+        """The form's hyperparameters, overridden by any priors that were given."""
         form = FORMS[self.form]
         given: dict[str, Any] = {name: float(value) for name, value in self._given_priors.items()}
         if nu := given.pop("nu", None):
@@ -189,7 +165,7 @@ class Settings:
         return form._replace(**given)
 
     def warn_of_idle_priors(self, has_links: bool) -> None:
-        """Name each prior that was given, but has no part in this fit."""
+        """Warn of each prior that was given but has no effect on this fit."""
         blocks, _, loss = self.variant
         idle = {}
         if blocks == "components" or self.finds_communities:
@@ -207,37 +183,55 @@ class Settings:
                 warn(f"{name} does not change this fit: {idle[name]}.")
 
     @property
-    def degree_corrected(self) -> bool:
+    def finds_communities(self) -> bool:
+        """Whether the blocks are found beforehand from words and links, and then held fixed."""
         return self.hyper.tuned and self.variant.blocks == "wsbm"
 
     @property
-    def finds_communities(self) -> bool:
-        """Whether the blocks come from the words and links together, not from the paper's chain."""
-        return self.degree_corrected and self.blocks_read_text
+    def degree_corrected(self) -> bool:
+        """Whether a link's rate is θθ′Ω, with θ ∝ degree, in place of the paper's Ω."""
+        return self.finds_communities
 
     def completed(self, n_documents: int) -> Self:
-        """The paper's chains find neither the number of their blocks nor when to stop."""
+        """Fill in the numbers of blocks and sweeps where the fit cannot find them itself."""
         n_blocks, n_sweeps = self.n_blocks, self.n_sweeps
         if not self.finds_communities:
             n_blocks = n_blocks or default_blocks(n_documents)
-        if not (self.hyper.tuned and self.blocks_read_text):
-            n_sweeps = n_sweeps or MOST_SWEEPS
+        if not self.hyper.tuned:
+            n_sweeps = n_sweeps or MAX_SWEEPS
         return replace(self, n_blocks=n_blocks, n_sweeps=n_sweeps)
 
 
+def settings_of(parameters: dict[str, Any], n_documents: int) -> Settings:
+    """Check the fields of `Parameters`, and decide the number of topics and the seed."""
+    n_topics = parameters["n_topics"]
+    as_given = ("n_blocks", "model", "form", "n_sweeps", "negative_ratio", *PRIORS)
+    return Settings(
+        default_topics(n_documents) if n_topics is None else n_topics,
+        directed=bool(parameters["directed"]),
+        exact=bool(parameters["exact"]),
+        seed=as_seed(parameters["random_state"]),
+        **{name: parameters[name] for name in as_given},
+    )
+
+
 def default_topics(n_documents: int) -> int:
-    return min(max(round(math.sqrt(n_documents)), 2), _MOST_BY_DEFAULT)
+    """√D, from 2 to 100."""
+    return min(max(round(math.sqrt(n_documents)), 2), _MAX_BY_DEFAULT)
 
 
 def default_blocks(n_documents: int) -> int:
-    return min(max(round(0.7 * math.sqrt(n_documents)), 1), _MOST_BY_DEFAULT)
+    """0.7 √D, up to 100. That is near the paper's 35 blocks on Cora and 20 on WebKB."""
+    return min(max(round(0.7 * math.sqrt(n_documents)), 1), _MAX_BY_DEFAULT)
 
 
 def check_count(name: str, value: Any, most: int) -> None:
+    """Refuse anything but a whole number from 1 to `most`."""
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
         raise LinkTopicsError(f"{name} is {value!r}. Use a whole number from 1 to {most:,}.")
 
 
 def check_positive(name: str, value: Any, least: float, most: float) -> None:
+    """Refuse anything but a number from `least` to `most`."""
     if not isinstance(value, Real) or not least <= float(value) <= most:
         raise LinkTopicsError(f"{name} is {value!r}. Use a number from {least:g} to {most:g}.")

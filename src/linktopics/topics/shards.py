@@ -1,64 +1,51 @@
-"""Cutting a corpus into shards, and sweeping them on this machine's threads."""
+"""Sweeping a large corpus in parallel, as shards of consecutive documents.
 
-import math
-import os
-from contextlib import suppress
+This is approximate distributed LDA (Newman, Asuncion, Smyth and Welling 2009). A shard sees its own
+moves at once, and the other shards' at the end of the sweep. One shard is the exact sampler.
+
+The cut depends on the data and the number of topics, never on who runs the shards, so any number of
+threads or workers gives the same model. A `Runner` runs them: `LocalRunner` on this machine's
+threads, and `cluster.ClusterRunner` on Dask. `check_fits` refuses a fit whose tables, with the
+shards' copies, would not fit in memory.
+"""
+
 from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import psutil
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.cgroups import memory_left
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.kernel import kernel, new_stream
 from linktopics.base.lanes import aligned_zeros, padded
+from linktopics.base.memory import check_memory
 from linktopics.base.threads import Map
-from linktopics.topics.link_score import Ends
+from linktopics.topics.link_score import Adjacency
+from linktopics.topics.priors import DocumentPrior
 from linktopics.topics.settings import Settings
-from linktopics.topics.state import (
-    DocumentPrior,
-    LinkFactor,
-    Neighbours,
-    Purpose,
-    State,
-    Tokens,
-    WordTopicCounts,
-)
-from linktopics.topics.sweep import sweep_topics
+from linktopics.topics.state import State, StreamId, Tokens
+from linktopics.topics.sweep import LinkFactor, Neighbours, WordTopicCounts, sweep_topics
 
-# What can go wrong on a cluster, in terms that need no Dask.
-
-_MOST_LOSSES_IN_A_ROW = 5
-
-
-class WorkerLostError(Exception):
-    """A worker took its data with it. What it held must be sent again."""
-
-
-class ClusterLostError(LinkTopicsError):
-    """The cluster cannot finish this fit."""
-
-
-def check_losses(in_a_row: int) -> None:
-    if in_a_row > _MOST_LOSSES_IN_A_ROW:
-        raise ClusterLostError(
-            f"the cluster lost a worker {in_a_row} times without the fit getting further. "
-            "Check the workers' logs and memory."
-        )
-
-
-# Cutting a corpus into runs of documents that are swept at the same time.
-#
-# A shard sees its own moves at once, and everyone else's at the end of the sweep (Newman et al.
-# 2009). The cut depends on the data and the number of topics, never on who runs the shards, so any
-# number of threads or workers gives the same model. One shard is the exact sampler.
-
-_LEAST_TOKENS = 400_000
-_MOST_SHARDS = 64
-# A link end costs about as much as this many tokens.
+MAX_TOKENS = 2**31 - 1  # N_kv has 32-bit counts.
+# A shorter shard would spend more on merging its counts than it gains, and more shards would only
+# make each one's counts staler.
+_MIN_SHARD_TOKENS = 400_000
+_MAX_SHARDS = 64
+# A link end costs a sweep about as much as this many tokens.
 _END_COST = 1.5
+# The merge works on this many cells at a time, which stay in the cache between its passes.
+_CELLS_PER_MERGE = 2048
+# After this many lost workers without progress, the fit itself is probably what kills them.
+_MAX_LOSSES_IN_A_ROW = 5
+
+
+class Shard(NamedTuple):
+    """The documents from `first` up to `stop`, with their tokens and links."""
+
+    first: int
+    stop: int
+    tokens: Tokens
+    ends: Adjacency
 
 
 class SweepInputs(NamedTuple):
@@ -71,70 +58,88 @@ class SweepInputs(NamedTuple):
     sweep: int
 
 
-class Shard(NamedTuple):
-    first: int
-    stop: int
-    tokens: Tokens
-    ends: Ends
-
-
 class Runner(Protocol):
-    """Who runs the shards: this machine's threads, or a cluster."""
+    """Sweeps the shards of a chain, on this machine's threads or on a cluster."""
 
     def attach(self, state: State, shards: list[Shard]) -> None:
-        """Take up a chain."""
+        """Take up a chain, new or restored."""
 
     def set_offsets(self, offsets: FloatArray) -> None:
         """Take the terms of R that do not depend on the topics, one for each pair."""
 
-    def sweep(self, orders: SweepInputs) -> None:
+    def sweep(self, inputs: SweepInputs) -> None:
         """Sweep every shard, and bring the state's counts up to date."""
 
     def collect(self) -> None:
         """Bring the state's tokens up to date."""
 
 
+class WorkerLostError(Exception):
+    """A runner lost a worker and the data on it, which must be sent again."""
+
+
+class ClusterLostError(LinkTopicsError):
+    """The cluster cannot finish this fit."""
+
+
+def check_losses(in_a_row: int) -> None:
+    """Give up on a cluster that keeps losing workers."""
+    if in_a_row > _MAX_LOSSES_IN_A_ROW:
+        raise ClusterLostError(
+            f"the cluster lost a worker {in_a_row} times without the fit getting further. "
+            "Check the workers' logs and memory."
+        )
+
+
 def shard_count(n_tokens: int, table_size: int) -> int:
-    """A power of two. Each shard is long enough to pay for its copy of the word-topic table."""
-    if n_tokens < 2 * _LEAST_TOKENS:
+    """How many shards to cut: a power of two.
+
+    Each is long enough to pay for its own copy of N_kv, which has `table_size` cells.
+    """
+    if n_tokens < 2 * _MIN_SHARD_TOKENS:
         return 1
-    wanted = min(max(n_tokens // max(_LEAST_TOKENS, table_size // 2), 2), _MOST_SHARDS)
+    wanted = min(max(n_tokens // max(_MIN_SHARD_TOKENS, table_size // 2), 2), _MAX_SHARDS)
     return 1 << (wanted.bit_length() - 1)
 
 
-def cut_shards(tokens: Tokens, ends: Ends, n_shards: int) -> list[Shard]:
-    """Runs of documents with about equal work."""
+def cut_shards(tokens: Tokens, ends: Adjacency, n_shards: int) -> list[Shard]:
+    """Cut the documents into at most `n_shards` shards of about equal work."""
     work = tokens.starts + _END_COST * ends.starts
     inner = np.searchsorted(work, work[-1] * np.arange(1, n_shards) / n_shards)
     cuts = np.unique([0, *inner, len(work) - 1]).tolist()
     return [Shard(a, b, tokens.of(a, b), ends.of(a, b)) for a, b in pairwise(cuts)]
 
 
+def shard_inputs(shard: Shard, inputs: SweepInputs) -> SweepInputs:
+    """The inputs with the block labels of one shard's documents only."""
+    labels = inputs.prior.labels[shard.first : shard.stop]
+    return inputs._replace(prior=inputs.prior._replace(labels=labels))
+
+
 def sweep_shard(
     shard: Shard,
-    orders: SweepInputs,
+    inputs: SweepInputs,
     doc_topic: IntArray,
     word_topic: IntArray,
     totals: IntArray,
     neighbours: Neighbours,
 ) -> None:
-    """Sweep in place. The counts are the shard's own, and `orders.prior` has its labels only."""
-    prior = orders.prior._replace(mass=orders.prior.mass.copy())
-    words = WordTopicCounts(word_topic, totals, orders.beta)
-    stream = new_stream(orders.seed, Purpose.TOPICS, orders.sweep, shard.first)
-    sweep_topics(shard.tokens, doc_topic, words, prior, neighbours, orders.factor, stream)
+    """Sweep one shard in place, on its own random stream.
 
-
-def orders_for(shard: Shard, orders: SweepInputs) -> SweepInputs:
-    labels = orders.prior.labels[shard.first : shard.stop]
-    return orders._replace(prior=orders.prior._replace(labels=labels))
-
-
-# Running shards on this machine's threads.
+    Parameters
+    ----------
+    inputs : from `shard_inputs`.
+    doc_topic : N_dk of the shard's documents.
+    word_topic, totals : N_kv and N_k, which no other shard may be using.
+    """
+    prior = inputs.prior._replace(mass=inputs.prior.mass.copy())
+    words = WordTopicCounts(word_topic, totals, inputs.beta)
+    stream = new_stream(inputs.seed, StreamId.TOPICS, inputs.sweep, shard.first)
+    sweep_topics(shard.tokens, doc_topic, words, prior, neighbours, inputs.factor, stream)
 
 
 class LocalRunner:
-    """Shards run in waves of one for each thread, each on that thread's copy of N_kv.
+    """Runs the shards in waves of one per thread, each on that thread's copy of N_kv.
 
     The changes are whole numbers, so their sum does not depend on how the waves fall.
     """
@@ -158,10 +163,10 @@ class LocalRunner:
     def set_offsets(self, offsets: FloatArray) -> None:
         self.offsets = self.map(lambda shard: offsets[shard.ends.pair], self.shards)
 
-    def sweep(self, orders: SweepInputs) -> None:
+    def sweep(self, inputs: SweepInputs) -> None:
         doc_topic, word_topic, totals = self.counts
         if len(self.shards) == 1:
-            self._run(0, orders, word_topic, totals)
+            self._run(0, inputs, word_topic, totals)
             return
         if self.frozen_documents is not doc_topic:
             self.map(self._freeze, self.shards)
@@ -169,7 +174,7 @@ class LocalRunner:
 
         def run(number: int) -> IntArray:
             own = before.copy()
-            self._run(number, orders, self.copies[number % len(self.copies)], own)
+            self._run(number, inputs, self.copies[number % len(self.copies)], own)
             return own - before
 
         for first in range(0, len(self.shards), len(self.copies)):
@@ -181,17 +186,18 @@ class LocalRunner:
         """The shards' topics are views of the state's, so there is nothing to fetch."""
 
     def _freeze(self, shard: Shard) -> None:
+        """Copy a shard's N_dk for the other shards to read during the sweep."""
         rows = slice(shard.first, shard.stop)
         self.frozen_documents[rows] = self.counts.doc_topic[rows]
 
     def _run(
-        self, number: int, orders: SweepInputs, word_topic: IntArray, totals: IntArray
+        self, number: int, inputs: SweepInputs, word_topic: IntArray, totals: IntArray
     ) -> None:
         shard = self.shards[number]
         starts, other, weight, _ = shard.ends
         offsets, own = self.offsets[number], self.counts.doc_topic[shard.first : shard.stop]
         neighbours = Neighbours(starts, other, weight, offsets, shard.first, self.frozen_documents)
-        sweep_shard(shard, orders_for(shard, orders), own, word_topic, totals, neighbours)
+        sweep_shard(shard, shard_inputs(shard, inputs), own, word_topic, totals, neighbours)
 
     def _merge(self, last: bool) -> None:
         table, changes = self.counts.word_topic.ravel(), self.changes.ravel()
@@ -204,10 +210,13 @@ class LocalRunner:
 def _merge(
     table: IntArray, changes: IntArray, copies: IntArray, first: int, stop: int, last: bool
 ) -> None:
-    """Move what the copies gained into `changes`, and after the last wave on into the table."""
-    # In pieces that stay in the cache between the passes.
-    for start in range(first, stop, 2048):
-        span = slice(start, min(start + 2048, stop))
+    """Add each copy's difference from `table` to `changes`, and reset the copies.
+
+    After the `last` wave the changes go into the table. All arrays are flattened, and only the
+    cells from `first` up to `stop` are touched.
+    """
+    for start in range(first, stop, _CELLS_PER_MERGE):
+        span = slice(start, min(start + _CELLS_PER_MERGE, stop))
         counts, gained = table[span], changes[span]
         for copy in range(len(copies)):
             own = copies[copy][span]
@@ -223,13 +232,19 @@ def _merge(
                 own[cell] = counts[cell]
 
 
-# Refusing, before it starts, a fit that this machine cannot hold.
+def check_fits(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> None:
+    """Refuse, before it starts, a fit with too many tokens or too little memory."""
+    n_tokens = int(counts.data.sum(dtype="int64"))
+    if n_tokens > MAX_TOKENS:
+        raise LinkTopicsError(
+            f"the documents hold {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
+            "Fit a sample of them, or prune the commonest words."
+        )
+    needed = _estimate_bytes(counts, links, settings, n_threads)
+    check_memory(needed, "this fit", "Use fewer topics, threads, words or documents.")
 
-MAX_TOKENS = 2**31 - 1
-_OVERRIDE = "LINKTOPICS_MEMORY_GB"
 
-
-def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> int:
+def _estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> int:
     """The memory that a fit adds to its input, at its peak."""
     (n, n_words), width = counts.shape, padded(settings.n_topics)
     n_tokens = int(counts.data.sum(dtype="int64"))
@@ -244,48 +259,15 @@ def estimate_bytes(counts: Sparse, links: Sparse, settings: Settings, n_threads:
         51 * pairs + 16 * links.nnz,
         16 * min(n_tokens, n * width),  # the sparse result
     )
-    chain = sum(parts) + (pairs * _bytes_a_pair(counts, settings) if literal else 0)
+    chain = sum(parts) + (pairs * _bytes_per_pair(counts, settings) if literal else 0)
     # The search for communities is over before the chain starts: its views, vectors and messages.
     search = 900 * n + 8 * counts.nnz + 100 * links.nnz if settings.finds_communities else 0
     return int(max(chain, search))
 
 
-def _bytes_a_pair(counts: Sparse, settings: Settings) -> float:
-    """Of a regression on every pair, with its copies. The other forms fit a sample of them."""
+def _bytes_per_pair(counts: Sparse, settings: Settings) -> float:
+    """The memory of the literal form's regression, which uses every pair and not a sample."""
     with_word = np.bincount(counts.indices) / counts.shape[0]
     # Linked documents share about twice as many words as two taken at random.
     shared_words = 2 * float(with_word @ with_word) * settings.variant.lexical
     return 36 * (settings.n_topics + shared_words)
-
-
-def check_fits(counts: Sparse, links: Sparse, settings: Settings, n_threads: int) -> None:
-    n_tokens = int(counts.data.sum(dtype="int64"))
-    if n_tokens > MAX_TOKENS:
-        raise LinkTopicsError(
-            f"the documents hold {n_tokens:,} tokens, and the limit is {MAX_TOKENS:,}. "
-            "Fit a sample of them, or prune the commonest words."
-        )
-    needed = estimate_bytes(counts, links, settings, n_threads)
-    check_memory(needed, "this fit", "Use fewer topics, threads, words or documents.")
-
-
-def check_memory(needed: int, job: str, remedy: str) -> None:
-    """Refuse a `job` that needs more bytes than are free."""
-    if needed > (free := available_bytes()):
-        raise LinkTopicsError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
-            f"free. {remedy} To try anyway, set the environment variable "
-            f"{_OVERRIDE}={math.ceil(needed / 1e9)}."
-        )
-
-
-def available_bytes() -> float:
-    """What the machine and this process's control groups have free, or what the user says."""
-    if not (stated := os.environ.get(_OVERRIDE)):
-        return min(psutil.virtual_memory().available, memory_left())
-    with suppress(ValueError):
-        if (gigabytes := float(stated)) > 0:
-            return gigabytes * 1e9
-    raise LinkTopicsError(
-        f"{_OVERRIDE} is {stated!r}, which is not a number of gigabytes. Use one such as 16."
-    )

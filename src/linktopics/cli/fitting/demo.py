@@ -34,17 +34,17 @@ def demo(
     from linktopics.corpus.gate.training import training_corpus
     from linktopics.model.describe.summaries import community_records, topic_records
     from linktopics.model.fitting import fit_model
-    from linktopics.model.parameters import with_defaults
     from linktopics.model.suggest.suggesting import suggest_all
     from linktopics.report.making import report_of
+    from linktopics.topics.parameters import Parameters
 
     corpus = standard_library_corpus()
     note(
         f"Read {counted(len(corpus), 'module')} of the standard library, with "
         f"{counted(corpus.links.nnz, 'import')} between them. A first run also compiles."
     )
-    parameters = with_defaults(n_topics=_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1)
-    model = fit_model(*training_corpus(corpus), parameters)
+    parameters = Parameters(n_topics=_TOPICS, n_blocks=_BLOCKS, random_state=0, n_jobs=-1)
+    model = fit_model(*training_corpus(corpus), parameters.as_dict())
     page = report_of(model, "Python's standard library", None, None, None, -1)
     folder = _new_folder(output or Path())
     model.save(folder / "stdlib.ltm")

@@ -7,10 +7,11 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
-from linktopics.cli.fitting.priors import PRIOR_FLAGS, takes_priors
+from linktopics.cli.fitting import priors
 from linktopics.cli.outputs import hold
 from linktopics.cli.reading import Source, counted, may_read_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.topics.parameters import PRIORS, Parameters
 
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
@@ -54,15 +55,14 @@ _FIT_OPTIONS = {
     "directed": "directed",
     "ranker": "ranker",
     "embeddings": "embeddings",
+    **{name.replace("_", "-"): name for name in PRIORS},
 }
 
 
 @may_read_corpus
-@takes_priors
 def evaluate(
     source: Source,
     context: typer.Context,
-    priors: dict[str, float | None],
     folds: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each document's fold, one a line. Random by default."),
@@ -76,19 +76,19 @@ def evaluate(
             metavar="NAME", help="Hold out documents, a tenth of the links, both, or by time."
         ),
     ] = "documents",
-    model: options.Model = "lbh",
-    form: options.Form = "tuned",
-    topics: options.Topics = None,
-    blocks: options.Blocks = None,
-    sweeps: options.Sweeps = None,
+    model: options.Model = Parameters.model,
+    form: options.Form = Parameters.form,
+    topics: options.Topics = Parameters.n_topics,
+    blocks: options.Blocks = Parameters.n_blocks,
+    sweeps: options.Sweeps = Parameters.n_sweeps,
     seed: options.Seed = 0,
     threads: options.Threads = -1,
-    directed: options.Directed = False,
-    ranker: Annotated[bool, typer.Option(help="Train and measure the ranker.")] = True,
+    directed: options.Directed = Parameters.directed,
+    ranker: Annotated[bool, typer.Option(help="Train and measure the ranker.")] = Parameters.ranker,
     embeddings: Annotated[
         bool,
         typer.Option("--embeddings", help="Sentence embeddings, for the ranker and as a baseline."),
-    ] = False,
+    ] = Parameters.embeddings,
     store: Annotated[
         Path | None,
         typer.Option(
@@ -103,6 +103,14 @@ def evaluate(
         ),
     ] = None,
     as_json: Json = False,
+    alpha: priors.Alpha = Parameters.alpha,
+    beta: priors.Beta = Parameters.beta,
+    alpha_prime: priors.AlphaPrime = Parameters.alpha_prime,
+    nu: priors.Nu = Parameters.nu,
+    c: priors.C = Parameters.c,
+    a: priors.A = Parameters.a,
+    b: priors.B = Parameters.b,
+    gamma: priors.Gamma = Parameters.gamma,
 ) -> None:
     """Measure how well held-out links are ranked, beside the baselines."""
     from linktopics.base.checks import check_choice
@@ -114,8 +122,8 @@ def evaluate(
     from linktopics.storage.container import checked_contents
 
     given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
-    estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), given, strict=True)))
-    estimator.set_params(**priors)
+    values = (*given, alpha, beta, alpha_prime, nu, c, a, b, gamma)
+    estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), values, strict=True)))
     check_choice("protocol", protocol, (*_TITLES, "both"))
     if folds and protocol in ("links", "time"):
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
@@ -158,7 +166,7 @@ def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Pa
     from linktopics.evaluation.links.evaluating import own_parameters
 
     defaults, own = LinkTopicModel(random_state=0).get_params(), own_parameters(fitted)
-    for option, name in (_FIT_OPTIONS | PRIOR_FLAGS).items():
+    for option, name in _FIT_OPTIONS.items():
         if given[name] not in (defaults[name], own[name]):
             flag = "no-ranker" if option == "ranker" else option
             raise file_error(

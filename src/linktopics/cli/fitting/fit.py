@@ -1,4 +1,4 @@
-"""`linktopics fit`."""
+"""`linktopics fit`: read a collection, fit a model with checkpoints, and write it."""
 
 import shlex
 import time
@@ -10,56 +10,82 @@ import typer
 from linktopics.base.errors import file_error
 from linktopics.cli import options
 from linktopics.cli.cluster import Scheduler, connected
-from linktopics.cli.fitting.priors import takes_priors
+from linktopics.cli.fitting import priors
 from linktopics.cli.fitting.warming import compiling_ahead
+from linktopics.cli.help import LONG_FITS
 from linktopics.cli.outputs import check_outputs, hold
 from linktopics.cli.reading import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, say
+from linktopics.topics.parameters import Parameters
 
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
 
 
 @reads_corpus
-@takes_priors
 def fit(
     source: Source,
     context: typer.Context,
-    priors: dict[str, Any],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ] = Path("model.ltm"),
-    model: options.Model = "lbh",
-    form: options.Form = "tuned",
-    topics: options.Topics = None,
-    blocks: options.Blocks = None,
-    sweeps: options.Sweeps = None,
+    model: options.Model = Parameters.model,
+    form: options.Form = Parameters.form,
+    topics: options.Topics = Parameters.n_topics,
+    blocks: options.Blocks = Parameters.n_blocks,
+    sweeps: options.Sweeps = Parameters.n_sweeps,
     seed: options.Seed = 0,
     threads: options.Threads = -1,
-    directed: options.Directed = False,
+    directed: options.Directed = Parameters.directed,
     exact: Annotated[
-        bool, typer.Option("--exact", help="Sweep a large corpus in one piece, on one thread.")
-    ] = False,
-    ranker: Annotated[bool, typer.Option(help="Train the ranker behind `suggest`.")] = True,
+        bool,
+        typer.Option(
+            "--exact",
+            help="Sweep a large corpus in one piece, on one thread.",
+            rich_help_panel=LONG_FITS,
+        ),
+    ] = Parameters.exact,
+    ranker: Annotated[
+        bool, typer.Option(help="Train the ranker behind `suggest`.")
+    ] = Parameters.ranker,
     embeddings: Annotated[
         bool, typer.Option("--embeddings", help="Give the ranker sentence embeddings too.")
-    ] = False,
+    ] = Parameters.embeddings,
     resume: Annotated[
-        bool, typer.Option("--resume", help="Go on from MODEL.checkpoint after an interruption.")
+        bool,
+        typer.Option(
+            "--resume",
+            help="Go on from MODEL.checkpoint after an interruption.",
+            rich_help_panel=LONG_FITS,
+        ),
     ] = False,
     checkpoint_every: Annotated[
-        float, typer.Option(metavar="SECONDS", min=0, help="The least time between checkpoints.")
+        float,
+        typer.Option(
+            metavar="SECONDS",
+            min=0,
+            help="The least time between checkpoints.",
+            rich_help_panel=LONG_FITS,
+        ),
     ] = 10.0,
     scheduler: Scheduler = None,
     as_json: Json = False,
+    alpha: priors.Alpha = Parameters.alpha,
+    beta: priors.Beta = Parameters.beta,
+    alpha_prime: priors.AlphaPrime = Parameters.alpha_prime,
+    nu: priors.Nu = Parameters.nu,
+    c: priors.C = Parameters.c,
+    a: priors.A = Parameters.a,
+    b: priors.B = Parameters.b,
+    gamma: priors.Gamma = Parameters.gamma,
 ) -> None:
     """Find the topics and communities of a collection, and learn to suggest links."""
     context.with_resource(compiling_ahead(threads))
     from linktopics.corpus.gate.training import training_corpus
     from linktopics.model.fitting import fit_model
-    from linktopics.model.parameters import settings_of, with_defaults
     from linktopics.storage.container import check_replaceable
     from linktopics.topics.checkpoints import Checkpoint
+    from linktopics.topics.settings import settings_of
 
     started = time.monotonic()
     check_outputs(source.files, output)
@@ -71,7 +97,7 @@ def fit(
         raise file_error(
             checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."
         )
-    parameters = with_defaults(
+    parameters = Parameters(
         n_topics=topics,
         n_blocks=blocks,
         model=model,
@@ -83,8 +109,15 @@ def fit(
         embeddings=embeddings,
         random_state=seed,
         n_jobs=threads,
-        **priors,
-    )
+        alpha=alpha,
+        beta=beta,
+        alpha_prime=alpha_prime,
+        nu=nu,
+        c=c,
+        a=a,
+        b=b,
+        gamma=gamma,
+    ).as_dict()
     # A mistyped option is refused before a long read.
     settings_of(parameters, 1)
     try:
@@ -99,7 +132,7 @@ def fit(
         note(f"Stopped. {kept}" if checkpoint.exists() else "Stopped before the first sweep.")
         raise typer.Exit(130) from None
     checkpoint.unlink(missing_ok=True)
-    summary = summarise(fitted, output, time.monotonic() - started)
+    summary = _summary(fitted, output, time.monotonic() - started)
     if as_json:
         print_json(summary)
         return
@@ -110,7 +143,8 @@ def fit(
     note(f"Next: `linktopics report {shlex.quote(str(output))}`, or topics, communities, suggest.")
 
 
-def summarise(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, Any]:
+def _summary(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, Any]:
+    """What `fit --json` prints."""
     fit = fitted.fit
     return {
         "output": str(output),
