@@ -238,9 +238,10 @@ class Hugo(Site):
             section in table or "/" in table
             for table in (patterns, *map(mapping, patterns.values()))
         )
+        styles = map(self._settings.get, ("uglyurls", "disablepathtolower", "removepathaccents"))
         is_restyled = any(
-            self._settings.get(name) not in (None, False, "false")
-            for name in ("uglyurls", "disablepathtolower", "removepathaccents")
+            (style.get(section) if isinstance(style, dict) else style) in (True, "true")
+            for style in styles
         )
         has_signs = page.routes and re.search(r"[^\w/.~+@#-]", page.routes[0])
         if is_rerouted or is_restyled or has_signs or "url" in self._inherited(page):
