@@ -39,7 +39,7 @@ class Proposal(NamedTuple):
     """The link, with whatever else is written, such as a new heading."""
     place: Place | None = None
     """None for a line under "See also"."""
-    is_clear: bool = False
+    doubts: int = 0
 
     @property
     def line(self) -> int:
@@ -74,9 +74,9 @@ class Editor:
         """A link on words that name the target, or failing that a line under "See also"."""
         page, other = self._check(source, target)
         anchors = self._anchors.anchors(page, target)
-        for span, is_clear in anchors:
+        for span, doubts in anchors:
             if link := self._writer.link(page, other, (page.source or "")[span.start : span.end]):
-                return Proposal(page, target, link, span, link, place_of(page, span), is_clear)
+                return Proposal(page, target, link, span, link, place_of(page, span), doubts)
         if anchors or not see_also:
             raise Refusal(_NO_FORM if anchors else _NO_WORDS)
         return self._see_also(page, other)

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from linktopics.corpus.text import stop_words
 from linktopics.corpus.text.tokeniser import fold
@@ -14,30 +14,41 @@ from linktopics.reading.pages.mentions import Mention, MentionFinder
 from linktopics.reading.pages.opening import languages_of
 from linktopics.reading.pages.page import Page, Span
 
+_Key: TypeAlias = tuple[str, ...]
+"""The stems of a name, which are the same for all its spellings."""
+
 _FEWEST_LABEL_USERS = 2
-# The link probability of a phrase (Mihalcea and Csomai 2007) is the share of the pages with it that
-# link it. Below this, the collection's authors use the words in their everyday sense.
+# The link probability of a phrase is the share of the pages with it that link it. Below this, the
+# collection's authors mostly use the words in their everyday sense.
 _LEAST_LINK_PROBABILITY = 0.2
+# A name that so few pages leave unlinked needs no such evidence.
+_RARE_PAGES = 5
 # One word is too common to name a page if more pages than both of these leave it unlinked.
 _COMMON_PAGES, _COMMON_SHARE = 10, 0.05
+# A line with fewer other words is more likely a caption or a control's name than a sentence.
+_FEWEST_WORDS_AROUND = 3
 # These say what part of a manual a page is, or where a link leads, and not what it is about.
 _GENERIC = """
     about advanced api appendix article background basics blog chapter config configuration
-    content contents detail details doc docs document documentation example examples faq feature
-    features general guide help here home index info information intro introduction link main manual
-    misc more next note notes option options other overview page post previous readme reference
-    resources section setting settings setup site summary tips todo tutorial untitled usage"""
+    configuring content contents customization detail details doc docs document documentation
+    example examples faq feature features general getting guide help here home index info
+    information installation intro introduction link main manual misc more next note notes option
+    options other overview page post previous readme reference resources section setting settings
+    setup site started summary tips todo tutorial untitled usage
+"""
 _POINTS = re.compile(r"\b(?:this|these|that|here|above|below|see|read)\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
-_WORD_BEFORE, _WORD_AFTER = re.compile(r"(\S*\s+)?(\w+)\s\Z"), re.compile(r"\s(\w+)")
+_COMMAND = re.compile(r"(?<![^\s(`])`([a-z][\w-]*) [^`\n]+`")
+_WORD_BEFORE = re.compile(r"(\S*\s+)?(\w+)(?:['’]s)?\s\Z")
+_WORD_AFTER = re.compile(r"\s(\w+)")
 
 
 class Anchor(NamedTuple):
     """Words that name a page: the anchor text of a link to it."""
 
     span: Span
-    is_clear: bool
-    """They are unlikely to be meant in another sense, or to qualify the word after them."""
+    doubts: int
+    """The number of signs that they are meant in another sense, or are part of a longer term."""
 
 
 class AnchorFinder:
@@ -46,22 +57,28 @@ class AnchorFinder:
         languages = languages_of(linked, notes.context)
         self._stop_words = stop_words.among((), [code for code in languages if code != "none"])
         self._empty = MentionFinder({}, languages)
-        self._labels = self._shared_labels()
-        self._finder = cache(self._finder_for)
-        self._in_prose: dict[tuple[str, str], list[Mention]] = {}
-        self._unlinked = self._count_unlinked()
+        self._key, self._finder = cache(self._empty.key), cache(self._finder_for)
+        self._names = {id_: linked.names(id_) for id_ in linked.pages}
+        self._linkers: dict[_Key, Counter[str | None]] = defaultdict(Counter)
+        """For each label, how many pages link it to each page. None stands for any other place."""
+        self._labels = self._learn_labels()
+        self._n_unlinked = self._count_unlinked()
+        self._commands = Counter(
+            word for page in notes.sample for word in set(_COMMAND.findall(page.source or ""))
+        )
+        self._mentions: dict[tuple[str, str], list[Mention]] = {}
 
     def anchors(self, page: Page, target: str) -> list[Anchor]:
-        """In plain prose only. Clear ones come first, and then the target's own names."""
-        if (key := (page.id, page.digest)) not in self._in_prose:
+        """In plain prose only. The least doubtful come first, and names before labels."""
+        if (key := (page.id, page.digest)) not in self._mentions:
             finder = self._finder(self._notes.editions[page.id])
-            self._in_prose[key] = list(finder.find(replace(page, prose=plain_prose(page))))
+            self._mentions[key] = list(finder.find(replace(page, prose=plain_prose(page))))
         mentions = sorted(
-            (mention for mention in self._in_prose[key] if mention.target == target),
-            key=lambda mention: mention.name in self._labels[target],
+            (mention for mention in self._mentions[key] if mention.target == target),
+            key=lambda mention: mention.name not in self._names[target],
         )
         found = (self._judged(page, mention) for mention in mentions)
-        return sorted(filter(None, found), key=lambda anchor: not anchor.is_clear)
+        return sorted(filter(None, found), key=lambda anchor: anchor.doubts)
 
     def _judged(self, page: Page, mention: Mention) -> Anchor | None:
         source, (span, target, name, is_exact) = page.source or "", mention
@@ -70,60 +87,75 @@ class AnchorFinder:
         after = _WORD_AFTER.match(source, span.end)
         if not (telling and stands_alone(page, span)) or self._in_longer_name(words, before, after):
             return None
-        unlinked, is_label = self._unlinked[target, name], name in self._labels[target]
-        linked = self._labels[target][name] if is_label else self._notes.n_links_to(target)
+        is_label, is_one_word = name not in self._names[target], len(telling) == 1
+        linked, unlinked = self._linkers[self._key(name)][target], self._n_unlinked[target, name]
         is_usual = linked >= _LEAST_LINK_PROBABILITY * (linked + unlinked)
-        is_common = unlinked > max(_COMMON_PAGES, _COMMON_SHARE * len(self._notes.linked.pages))
-        if not is_usual and (is_label or (len(telling) == 1 and is_common)):
+        is_common = unlinked > max(_COMMON_PAGES, _COMMON_SHARE * len(self._names))
+        if not is_usual and (is_label or (is_one_word and is_common)):
             return None
-        qualifies = after and fold(after[1]) not in self._stop_words
-        is_same_word = is_exact or fold(words).removesuffix("s") == fold(name).removesuffix("s")
-        is_specific = len(telling) > 1 or (is_usual and linked > 1)
-        return Anchor(span, is_same_word and is_specific and not qualifies)
+        # A command is written as code. In prose, "git version" is an ordinary phrase.
+        if " " in name and name.islower() and self._commands[name.split()[0]] > _RARE_PAGES:
+            return None
+        paragraph = [other for other in page.prose if other.block == span.block]
+        n_words = sum(len(_WORD.findall(source, start, end)) for start, end, *_ in paragraph)
+        own_stems = {stem for own in self._names[target] for stem in self._key(own)}
+        signs = (
+            not is_usual and unlinked > _RARE_PAGES,
+            is_one_word and linked < _FEWEST_LABEL_USERS and not _is_proper(words, before),
+            is_one_word and is_label,
+            is_label and (linked == _FEWEST_LABEL_USERS or 2 * linked < unlinked),
+            is_label and own_stems.isdisjoint(self._key(" ".join(telling))),
+            not is_exact and fold(words).removesuffix("s") != fold(name).removesuffix("s"),
+            bool(after and self._is_content(after[1])),
+            bool(is_one_word and before and self._is_content(before[2])),
+            n_words < len(_WORD.findall(words)) + _FEWEST_WORDS_AROUND,
+        )
+        return Anchor(span, sum(signs))
+
+    def _is_content(self, word: str) -> bool:
+        return fold(word) not in self._stop_words
 
     def _telling(self, name: str) -> list[str]:
-        words = [word for word in _WORD.findall(fold(name)) if word not in self._stop_words]
+        """Its words that are no stop words, unless they are all generic."""
+        words = list(filter(self._is_content, _WORD.findall(fold(name))))
         return words if set(words).difference(_GENERIC.split()) else []
 
     def _in_longer_name(
         self, words: str, before: re.Match[str] | None, after: re.Match[str] | None
     ) -> bool:
-        """As "Studio" is in "Visual Studio Code". A sentence's first capital shows nothing."""
-        opens_sentence = not (before and before[1] and before[1].rstrip()[-1:].isalnum())
+        """As "Studio" is in "Visual Studio Code"."""
         neighbours = [
-            before[2] if before and not opens_sentence and words[0].isupper() else "",
+            before[2] if before and words[0].isupper() and _is_within_sentence(before) else "",
             after[1] if after and words.split()[-1][0].isupper() else "",
         ]
-        return any(word.istitle() and fold(word) not in self._stop_words for word in neighbours)
+        return any(word.istitle() and self._is_content(word) for word in neighbours)
 
-    def _shared_labels(self) -> dict[str, Counter[str]]:
+    def _learn_labels(self) -> dict[str, list[str]]:
         """For each page, the labels that several pages give it, and few give to anything else."""
-        linked, key = self._notes.linked, self._empty.key
-        spellings: dict[tuple[str, ...], str] = {}
-        targets: dict[tuple[str, ...], Counter[str | None]] = defaultdict(Counter)
-        for page in linked.pages.values():
-            # A link to a heading names that section, and not the page.
-            uses = [(link.label, None if "#" in link.target else link.page) for link in page.links]
-            for label, target in dict.fromkeys(uses):
-                if label and not _POINTS.search(label):
-                    spellings.setdefault(key(label), label)
-                    targets[key(label)][target] += 1
-        names = {key(name) for id_ in linked.pages for name in linked.names(id_)}
-        labels: dict[str, Counter[str]] = defaultdict(Counter)
-        for label, users in targets.items():
-            ((target, n_users),) = users.most_common(1)
-            is_agreed = n_users >= _FEWEST_LABEL_USERS and 2 * n_users > users.total()
-            if target in linked.pages and is_agreed and label not in names:
-                labels[target][spellings[label]] = n_users
+        spellings: dict[_Key, str] = {}
+        for page in self._notes.linked.pages.values():
+            uses = set()
+            for link in page.links:
+                own = self._names.get(link.page or "", [])
+                if (label := link.label or next(iter(own), "")) and not _POINTS.search(label):
+                    spellings.setdefault(self._key(label), label)
+                    # A link to a heading names that section, and not the page.
+                    uses.add((self._key(label), None if "#" in link.target else link.page))
+            for key, target in uses:
+                self._linkers[key][target] += 1
+        names = {self._key(name) for own in self._names.values() for name in own}
+        labels = defaultdict(list)
+        for key, linkers in self._linkers.items():
+            ((target, count),) = linkers.most_common(1)
+            is_agreed = count >= _FEWEST_LABEL_USERS and 2 * count > linkers.total()
+            if target and is_agreed and key not in names:
+                labels[target].append(spellings[key])
         return labels
 
     def _finder_for(self, edition: str) -> MentionFinder:
         """With all the pages' names, so that a longer or a shared name keeps its words."""
-        linked, editions = self._notes.linked, self._notes.editions
-        ids = (id_ for id_ in linked.pages if editions[id_] == edition)
-        return self._empty.with_names(
-            {id_: [*linked.names(id_), *self._labels[id_]] for id_ in ids}
-        )
+        ids = (id_ for id_, own in self._notes.editions.items() if own == edition)
+        return self._empty.with_names({id_: self._names[id_] + self._labels[id_] for id_ in ids})
 
     def _count_unlinked(self) -> dict[tuple[str, str], float]:
         """An estimate of how many pages use each name of each page, and do not link to it."""
@@ -132,5 +164,15 @@ class AnchorFinder:
             linked = {link.page for link in page.links}
             mentions = self._finder(self._notes.editions[page.id]).find(page)
             for name in {(one.target, one.name) for one in mentions if one.target not in linked}:
-                counts[name] += len(self._notes.linked.pages) / len(self._notes.sample)
+                counts[name] += len(self._names) / len(self._notes.sample)
         return counts
+
+
+def _is_within_sentence(before: re.Match[str]) -> bool:
+    """Of the word before a mention. A sentence's first capital shows nothing."""
+    return bool(before[1] and before[1].rstrip()[-1:].isalnum())
+
+
+def _is_proper(words: str, before: re.Match[str] | None) -> bool:
+    """Whether a word has a capital that its place in the sentence does not explain."""
+    return not (words if before else words[1:]).islower()

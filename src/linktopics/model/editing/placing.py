@@ -1,12 +1,16 @@
 """Lists of suggestions with their places, and which of a collection's pairs lead its list."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
-from linktopics.base.arrays import IntArray
+import numpy as np
+
+from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.model.editing.editor import Editor, Proposal
-from linktopics.model.editing.notes import Notes, Pair
+from linktopics.model.editing.notes import Notes, Pair, editions_of
 from linktopics.model.editing.place import Place
 from linktopics.model.editing.whereabouts import origin_of
 from linktopics.model.fitted import FittedModel
@@ -18,9 +22,11 @@ if TYPE_CHECKING:
 
 # The collection's best links are chosen from so many times as many pairs, within a limit, since
 # each pair's notes must be read.
-_CANDIDATES, _MOST_EXTRA = 8, 400
+_WIDTH, _MOST_EXTRA = 60, 1_500
 # Or the best-known page would be the target of half the list.
-_FEWEST_PLACES, _SHARE_OF_PLACES = 2, 0.1
+_FEWEST_PLACES, _SHARE_OF_PLACES = 2, 0.15
+# A good pair with no words is a better offer than words with several doubts.
+_DOUBTS_WITHOUT_WORDS = 1.75
 
 
 def places(fitted: FittedModel, pairs: Sequence[Pair]) -> list[Place | None]:
@@ -42,12 +48,14 @@ class Proposals:
         stored: StoredPages | None = None,
     ) -> None:
         """`n` for each of `rows`, or else the collection's best `n`."""
-        origin_of(suggester.fitted)  # Fails before the search does its work.
+        fitted = suggester.fitted
+        stored = stored or StoredPages(origin_of(fitted), fitted.documents)
         if rows is None:
-            groups = [suggester.best_of_all(min(_CANDIDATES * n, n + _MOST_EXTRA), None)]
+            suggester.offered = _current_pages(fitted, stored, suggester.offered)
+            groups = [suggester.best_of_all(min(_WIDTH * n, n + _MOST_EXTRA), None)]
         else:
             groups = suggester.best(rows, n)
-        notes = Notes(suggester.fitted, [one[:2] for group in groups for one in group], stored)
+        notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
         self.editor = Editor(notes)
         self._outcomes: dict[Pair, Proposal | str] = {}
         self.groups = [
@@ -55,9 +63,9 @@ class Proposals:
         ]
         for one in self.suggestions:
             self.refresh(one)
-        notes.warn_of_changes([one.source for one in self.suggestions])
         if rows is None:
             self.groups = [self._best(n)]
+        notes.warn_of_changes([one.source for one in self.suggestions])
 
     @property
     def suggestions(self) -> list[Suggestion]:
@@ -78,24 +86,43 @@ class Proposals:
             self._outcomes[one[:2]] = found
 
     def _best(self, n: int) -> list[Suggestion]:
-        """Those with clear words to go on are preferred. They stay in the order of scores."""
-        pool, editions = self.suggestions, self.editor.notes.editions
-        sizes = Counter(editions.values())
-        main = max(sizes, key=lambda mark: (mark.strip("./") == "en", not mark, sizes[mark]))
-        places: Counter[str] = Counter()
+        """Those with the least doubtful words to go on, in the order of their scores."""
+        pool, places = self.suggestions, Counter[str]()
 
-        def tier(one: Suggestion) -> tuple[bool, ...]:
+        def doubts(one: Suggestion) -> float:
             found = self._outcomes.get(one[:2])
-            is_clear = isinstance(found, Proposal) and found.is_clear
-            return editions.get(one.source) != main, one.place is None, not is_clear
+            return found.doubts if isinstance(found, Proposal) else _DOUBTS_WITHOUT_WORDS
 
-        def is_excess(one: Suggestion) -> bool:
-            if max(places[id_] for id_ in one[:2]) >= max(_FEWEST_PLACES, _SHARE_OF_PLACES * n):
-                return True
+        def with_repeats(one: Suggestion) -> float:
             places.update(one[:2])
-            return False
+            is_excess = max(places[id_] for id_ in one[:2]) > max(
+                _FEWEST_PLACES, _SHARE_OF_PLACES * n
+            )
+            return doubts(one) + is_excess / 2
 
-        ranked = sorted(pool, key=tier)
-        ranked.sort(key=lambda one: (tier(one)[:2], is_excess(one)))
-        chosen = {one[:2] for one in ranked[:n]}
+        ranked = sorted(sorted(pool, key=doubts), key=with_repeats)
+        writable = list(islice((one for one in ranked if not isinstance(self.of(one), str)), n))
+        chosen = set(islice(dict.fromkeys(one[:2] for one in (*writable, *ranked)), n))
         return [one for one in pool if one[:2] in chosen]
+
+
+def _current_pages(
+    fitted: FittedModel, stored: StoredPages, offered: BoolArray | None
+) -> BoolArray:
+    """Of the `offered` documents, without pages that are not built, translations and old versions."""
+    offered = np.ones(len(fitted.ids), bool) if offered is None else offered.copy()
+    editions = editions_of(stored.pages.values())
+    pages = [page for page in stored.pages.values() if offered[fitted.rows[page.id]]]
+    built = {page.id for page in pages if stored.dialects[page.format].publishes(page)}
+    sizes = Counter(editions[id_] for id_ in built)
+
+    def precedence(mark: str) -> tuple[bool, bool, list[int], int, str]:
+        """A few pages may stand beside the editions, such as a README."""
+        is_unmarked = not mark and 2 * sizes[mark] >= max(sizes.values())
+        version = [int(number) for number in re.findall(r"\d+", mark)]
+        return is_unmarked, mark.strip("./") == "en", version, sizes[mark], mark
+
+    current = max(sizes, key=precedence, default=None)
+    for page in pages if built else ():
+        offered[fitted.rows[page.id]] = page.id in built and editions[page.id] == current
+    return offered

@@ -21,8 +21,8 @@ Range: TypeAlias = tuple[int, int]
 # Markup is made of ASCII signs, so every other character is ordinary. A sign may not be doubled,
 # as in `::` and `%%`, except in dashes, an ellipsis and C++.
 _ORDINARY = re.compile(
-    r"""(?:[^\x00-\x7f]|[A-Za-z0-9\s.,;?'"()-]|(?<=\w)(?:_+(?=\w)|\+\+?|\#)|\#(?=\w)"""
-    r"""|(?P<sign>[:!/&%+])(?!(?P=sign))|(?<=\s)(?:=|-?>)(?=\s))*+"""
+    r"""[^\x00-\x7f]+|[A-Za-z0-9\s.,;?'"()-]+|(?<=\w)(?:_+(?=\w)|\+\+?|#)|#(?=\w)"""
+    r"|([:!/&%+])(?!\1)|(?<=\s)=(?=\s)|(?<=[\s-])>(?=\s)"
 )
 _SIGN_OPENS_A_LINE = re.compile(r"^[ \t]*(?:[:%!;]|\?\?|\.\. )", re.MULTILINE)
 _FIELDS = re.compile(r"[\w -]{1,30}: .*(\n[\w -]{1,30}: .*)?")
@@ -69,7 +69,7 @@ def stands_alone(page: Page, span: Span) -> bool:
 
 def is_ordinary(text: str) -> bool:
     """Whether a text has no character that could be markup."""
-    return bool(_ORDINARY.fullmatch(text)) and not _SIGN_OPENS_A_LINE.search(text)
+    return not (_ORDINARY.sub("", text) or _SIGN_OPENS_A_LINE.search(text))
 
 
 def _covered(text: str, ranges: Iterable[Range]) -> str:
