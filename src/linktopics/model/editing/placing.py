@@ -109,7 +109,7 @@ class Proposals:
 def _current_pages(
     fitted: FittedModel, stored: StoredPages, offered: BoolArray | None
 ) -> BoolArray:
-    """Of the `offered` documents, without pages that are not built, translations and old versions."""
+    """The `offered` documents, less unbuilt pages, translations and old versions."""
     offered = np.ones(len(fitted.ids), bool) if offered is None else offered.copy()
     editions = editions_of(stored.pages.values())
     pages = [page for page in stored.pages.values() if offered[fitted.rows[page.id]]]
