@@ -30,13 +30,20 @@ DIALECTS: dict[str, type[Dialect]] = {
         *(Sphinx, Myst, Obsidian, Jekyll, GitHubWiki, Notion, OrgRoam, Unmarked),
     )
 }
+# A project often keeps its Docusaurus site in one of these, and the pages in docs/ beside it.
+_SITE_FOLDERS = ("website", "site", "www", "docusaurus")
 _BY_DEFAULT = {"markdown": Unmarked, "org": OrgRoam, "rst": Sphinx}
 
 
 def marked(folder: Path, names: Container[str], context: Context) -> list[Dialect]:
     """The tools whose marks are among the `names` in a folder."""
     kinds = (kind for kind in DIALECTS.values() if kind.is_home(folder, names))
-    return [kind(folder, context.findings) for kind in kinds]
+    found = [kind(folder, context.findings) for kind in kinds]
+    for site in (folder / name for name in _SITE_FOLDERS if name in names):
+        if any(os.path.isfile(site / mark) for mark in Docusaurus.marks):  # noqa: PTH113
+            beside = Docusaurus(site, context.findings)
+            found += [beside] if beside.top != site else []
+    return found
 
 
 def listings_upwards(folder: Path) -> Iterator[tuple[Path, set[str]]]:

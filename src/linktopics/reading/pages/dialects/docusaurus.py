@@ -103,6 +103,16 @@ class Docusaurus(Site):
         folders = [(f"{under(self.home, f)}/", *rest) for f, rest in plugins if self.home]
         return sorted(folders, key=lambda folder: -len(folder[0]))
 
+    @cached_property
+    def top(self) -> Path | None:
+        """The site's own folder, unless it takes its pages from one beside it."""
+        folders = (Path(folder) for folder, *_ in self._folders)
+        outside = (f for f in folders if self.home and not f.is_relative_to(self.home))
+        return next(outside, self.home)
+
+    def is_under_top(self, page: Page) -> bool:
+        return super().is_under_top(page) or self._plugin(page) is not None
+
     def _plugin(self, page: Page) -> tuple[str, str, str | None] | None:
         file = page.file.as_posix()
         return next((entry for entry in self._folders if file.startswith(entry[0])), None)

@@ -225,7 +225,9 @@ class Hugo(Site):
         prefixes = [language] if language else ["", self._default_language]
         if self._settings.get("defaultcontentlanguageinsubdir") in (True, "true"):
             prefixes.reverse()
-        routes = [f"{prefix}/{route}".strip("/").lower().replace(" ", "-") for prefix in prefixes]
+        if self._settings.get("disablepathtolower") not in (True, "true"):
+            route = route.lower()
+        routes = [f"{prefix}/{route}".strip("/").replace(" ", "-") for prefix in prefixes]
         return [*routes, *moved]
 
     def address(self, page: Page) -> str | None:
@@ -238,7 +240,7 @@ class Hugo(Site):
             section in table or "/" in table
             for table in (patterns, *map(mapping, patterns.values()))
         )
-        styles = map(self._settings.get, ("uglyurls", "disablepathtolower", "removepathaccents"))
+        styles = map(self._settings.get, ("uglyurls", "removepathaccents"))
         is_restyled = any(
             (style.get(section) if isinstance(style, dict) else style) in (True, "true")
             for style in styles

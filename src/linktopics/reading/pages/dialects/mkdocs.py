@@ -41,11 +41,16 @@ _REFERENCE = re.compile(r"(?<![\w\]!\\])\[([^\[\]\n]{1,200})\]\[([\w.-]{1,200})\
 _REFERENCE_DEFINITION = re.compile(r"^[ \t>]*\[([^\[\]\n]+)\]:", re.MULTILINE)
 # Plugins that neither add pages nor change where a path leads. Any other may do both.
 _KEEP_PATHS = re.compile(
-    r"(?:material/)?(?:search|blog|social|tags|meta|minify|offline|optimize|privacy|typeset|info"
-    r"|autorefs|mkdocstrings|glightbox|redirects|rss|macros|mike|exclude(?:-search)?|git-.*"
-    r"|awesome-(?:pages|nav)|literate-nav|section-index|include-markdown|markdown-exec|mermaid2"
-    r"|table-reader|htmlproofer|print-site|llmstxt|open-in-new-tab|toggle-sidebar|markdownextradata)"
+    r"(?:material/|mkdocs[-_])?(?:search|blog|social|tags|meta|minify.*|offline|optimize|privacy"
+    r"|typeset|info|autorefs|mkdocstrings|glightbox|redirects|rss|macros|mike|exclude(?:-search)?"
+    r"|git-.*|awesome-(?:pages|nav)|literate-nav|section-index|include-markdown|markdown-exec"
+    r"|mermaid2|table-reader|htmlproofer|print-site|llmstxt|open-in-new-tab|toggle-sidebar"
+    r"|markdownextradata|simple-hooks|with-pdf|pdf-export|exporter|bibtex|codeinclude|video|charts"
+    r"|plantuml.*|drawio.*|kroki|katex|caption|img2fig|enumerate-headings|add-number|callouts"
+    r"|swagger-ui-tag|render_swagger|termynal|quiz|spellcheck|encryptcontent|panzoom|markmap"
+    r"|document-dates|table-of-figures|meta-descriptions|site-urls|nav-weight|jupyter|ultralytics)"
 )
+_ADDS_FILES = re.compile(r"\bon_(?:files|pre_build)\b")
 _MAKE_MENUS = {"awesome-pages", "awesome-nav", "literate-nav"}
 
 
@@ -98,7 +103,9 @@ class MkDocs(Site):
     @cached_property
     def _keeps_paths(self) -> bool:
         hooks = metadata.strings(self._settings.get("hooks"))
-        adds_files = any("on_files" in read_text(self.home / hook) for hook in hooks if self.home)
+        code = [read_text(self.home / hook) for hook in hooks if self.home]
+        events = mapping(self._plugins, "mkdocs-simple-hooks", "hooks")
+        adds_files = any(map(_ADDS_FILES.search, (*code, *events)))
         return not adds_files and all(map(_KEEP_PATHS.fullmatch, self._plugins))
 
     @property
