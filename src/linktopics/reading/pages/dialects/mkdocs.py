@@ -186,7 +186,7 @@ class MkDocs(Site):
             return self.served_readings(source, path)
         readings = look(By.FILE, beside(source, path))
         theme = text_field(mapping(self._settings, "theme"), "custom_dir")
-        if self.home and theme:
+        if self.home and theme and suffix(path) != ".md":
             inside = posixpath.join(theme, posixpath.dirname(self.inside_top(source)), path)
             readings += look(By.FILE, under(self.home, inside))
         if suffix(path) in (".html", ".xml"):
