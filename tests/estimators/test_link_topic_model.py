@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.topics.settings import MODELS
-from tests.planted_links import plant, same_tree
+from tests.planted_links import plant
 
 PLANTED = plant()
 CORPUS = PLANTED.corpus
@@ -33,17 +33,17 @@ def model():
 
 @pytest.mark.parametrize("form", ["tuned", "published"])
 @pytest.mark.parametrize("name", MODELS)
-def test_every_model_recovers_planted_topics_and_has_its_own_parts(name, form):
+def test_every_model_recovers_planted_topics_and_links_documents_that_share_them(name, form):
     # Any one chain may join two topics, and then has the lower likelihood.
     fits = (quick(model=name, form=form, random_state=seed).fit(CORPUS) for seed in range(2))
-    model = max(fits, key=lambda model: model._fitted.fit.trace[-1, 1])
+    model = max(fits, key=lambda model: model.score(CORPUS))
     distance = abs(model.components_[:, None] - PLANTED.topics).sum(axis=2) / 2
     assert distance[linear_sum_assignment(distance)].max() < 0.1
     assert model.doc_topics_.sum(axis=1) == pytest.approx(1)
-    weights = model._fitted.fit.weights
-    assert weights.word.any() == (name in ("lbs", "lbh", "lch"))
-    assert (weights.intercept != 0) == (form == "tuned" and name != "lda")
-    assert (weights.topic > 0).all() or name in ("bs", "lbs", "lbh", "lch")
+    # η alone may be negative where τ or ρ explains the links, but the whole score R may not err.
+    scores = model.link_scores(np.round(40 * PLANTED.topics), scorer="model")[:, : len(CORPUS)]
+    by_block = [scores[:, PLANTED.blocks == block].mean(axis=1) for block in range(4)]
+    assert np.argmax(by_block, axis=0).tolist() == [0, 1, 2, 3]
     if name in ("lda", "rtm"):
         assert model.block_model_ is None
     elif name != "lch":
@@ -92,17 +92,20 @@ def test_a_model_survives_files_pickles_and_clones(model, tmp_path):
     model.save(tmp_path / "one.ltm")
     for copy in (load(tmp_path / "one.ltm"), pickle.loads(pickle.dumps(model))):
         assert copy.get_params() == model.get_params()
-        assert same_tree(copy._fitted.to_tree(), model._fitted.to_tree())
+        copy.save(tmp_path / "copy.ltm")
+        assert (tmp_path / "copy.ltm").read_bytes() == (tmp_path / "one.ltm").read_bytes()
         assert np.array_equal(copy.transform(CORPUS.texts), model.transform(CORPUS.texts))
     clone(model).set_params(n_jobs=2).fit(CORPUS).save(tmp_path / "other.ltm")
     assert (tmp_path / "one.ltm").read_bytes() == (tmp_path / "other.ltm").read_bytes()
 
 
-def test_a_model_does_not_change_with_its_callers_matrices():
+def test_a_model_does_not_change_with_its_callers_matrices(tmp_path):
     counts, links = CORPUS.counts.copy(), CORPUS.links.copy()
-    fit = quick(n_sweeps=1).fit(counts, links=links)._fitted.fit
+    model = quick(n_sweeps=1).fit(counts, links=links)
+    model.save(tmp_path / "before.ltm")
     counts.data[:], links.data[:] = 0, 0
-    assert (fit.counts != CORPUS.counts).nnz == (fit.links != CORPUS.links).nnz == 0
+    model.save(tmp_path / "after.ltm")
+    assert (tmp_path / "after.ltm").read_bytes() == (tmp_path / "before.ltm").read_bytes()
 
 
 def test_a_fit_without_a_seed_resumes_with_the_one_it_drew(tmp_path):

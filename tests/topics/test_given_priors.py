@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 from linktopics import LinkTopicModel, LinkTopicsError, load
 from linktopics.topics.parameters import PRIORS
-from linktopics.topics.settings import FORMS
+from linktopics.topics.settings import FORMS, settings_of
+from linktopics.topics.training import fit_links
 from tests.planted_links import plant
 
 CORPUS = plant(n=40, length=12).corpus
@@ -32,11 +33,17 @@ def estimator(form, model="lbh", **priors):
     return LinkTopicModel(3, n_blocks=3, form=form, model=model, **how, **priors)
 
 
+def fit_of(model):
+    settings = settings_of(model.get_params(), len(CORPUS))
+    settings.warn_of_idle_priors(has_links=True)
+    return fit_links(CORPUS.counts, CORPUS.links, settings)
+
+
 @cache
 def outcome(form, model="lbh", **priors):
     """What the chain drew and learned, and the priors that it warned of."""
     with warnings.catch_warnings(record=True, action="always") as caught:
-        fit = estimator(form, model, **priors).fit(CORPUS)._fitted.fit
+        fit = fit_of(estimator(form, model, **priors))
     drawn = np.concatenate([fit.doc_topic.toarray().ravel(), fit.labels, fit.weights.eta])
     assert np.isfinite(drawn).all()
     messages = [str(warning.message) for warning in caught]
@@ -80,7 +87,7 @@ def test_priors_are_cloned_stored_and_used_for_new_documents(tmp_path):
     clone(estimator("published", **given)).fit(CORPUS).save(tmp_path / "model.ltm")
     model = load(tmp_path / "model.ltm")
     assert given.items() <= model.get_params().items()
-    blocks, fit = model.block_model_, model._fitted.fit
+    blocks, fit = model.block_model_, fit_of(model)
     assert (blocks.a, blocks.b, blocks.gamma) == (given["a"], given["b"], given["gamma"])
     pi = fit.block_topic + given["alpha_prime"]
     assert fit.block_mass == pytest.approx(3 * given["alpha"] * pi / pi.sum(axis=1, keepdims=True))
@@ -96,3 +103,9 @@ def test_each_prior_is_a_flag_of_fit_and_evaluate(cli, tmp_path):
     assert given.items() <= load(path).get_params().items()
     refused = cli("evaluate", "--store", path, "--alpha-prime=9")
     assert refused.code and "not fitted with that --alpha-prime" in refused.err
+
+
+def test_help_lists_the_priors_last_under_their_own_heading(cli):
+    everyday, paper = cli("fit", "--help").out.split("The paper's models, forms and priors:")
+    assert "--topics" in everyday and "--topics" not in paper
+    assert all(f"--{name.replace('_', '-')} X" in paper for name in PRIORS)
