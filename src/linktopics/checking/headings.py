@@ -1,6 +1,7 @@
 """Whether a page has the heading, block or id that a link's fragment names."""
 
 import re
+import string
 import unicodedata
 from collections import Counter
 from html import unescape
@@ -56,6 +57,7 @@ class Headings:
         self._ids = {unescape("".join(found)) for found in _ID.findall(text)} | {"top"}
         self._slugs: Counter[str] = Counter()
         self._loose: set[str] = set()
+        self._spellings: set[str] = set()
         self._unsure = {_letters("".join(found)) for found in _MAY_HAVE_ID.findall(text)}
         self._unsure.add(_letters(page.title) if dialect.builds_site else "")
         self._with_markup: list[str] = []
@@ -68,6 +70,8 @@ class Headings:
         parts = events(f"# {heading}")
         shown = "".join(value for kind, _, value, *_ in parts if kind in ("Text", "Code"))
         spellings = {_letters(shown), _letters(heading), _letters(shown, only_ascii=True)}
+        spellings.add(_letters(shown).lstrip(string.digits))  # Some rules drop a leading number.
+        self._spellings |= spellings
         if (slug := dialect.heading_id(shown)) is None:
             self._loose |= spellings
         else:
@@ -77,8 +81,8 @@ class Headings:
         if _MARKUP.search(heading):
             self._with_markup.append(_letters(heading))
 
-    def has(self, fragment: str) -> bool | None:
-        """None if that cannot be known."""
+    def has(self, fragment: str, in_words: bool) -> bool | None:
+        """None if that cannot be known. A wikilink gives a heading `in_words`, not as a slug."""
         fragment = fragment.rpartition("#")[2].strip()  # Obsidian names the headings above it too.
         repeat = _REPEAT.fullmatch(fragment)
         first, earlier = (repeat[1], int(repeat[2])) if repeat else (fragment, 0)
@@ -87,7 +91,7 @@ class Headings:
             return True
         if fragment.startswith("^"):
             return None if self._is_open else False
-        if not self._loose.isdisjoint(spellings):
+        if not (self._spellings if in_words else self._loose).isdisjoint(spellings):
             return True
         is_possible = (
             self._is_open

@@ -18,7 +18,14 @@ from urllib.parse import unquote
 from linktopics.checking.headings import Headings
 from linktopics.reading.files.patterns import as_gitignore
 from linktopics.reading.pages.dialects.choosing import listings_upwards
-from linktopics.reading.pages.dialects.dialect import Dialect, Readings, beside, read_text, under
+from linktopics.reading.pages.dialects.dialect import (
+    Dialect,
+    Readings,
+    beside,
+    read_text,
+    suffix,
+    under,
+)
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.page import By, Page, PageLink
 from linktopics.reading.pages.resolver import endings, path_of
@@ -26,6 +33,11 @@ from linktopics.reading.pages.resolver import endings, path_of
 _INCLUSION = re.compile(
     r"(?:include(?:-markdown|_relative|::|\})?|--8<--|import \w+ from) +"
     r"[\"']?([^\s\"'<>]+\.(?:mdx?|rst))"
+)
+_LABEL = re.compile(
+    r"\.\. _`?([^`\n]+?)`?: *$|^\((.+)\)= *$|\{[^{}\n]*?#([\w:.-]+)|\{figure-md\} +(\S+)"
+    r"|\b(?:name|label): +(\S+)",
+    re.MULTILINE,
 )
 
 
@@ -83,7 +95,7 @@ class LinkChecker:
             return None
         if self._is_on_disk(page, readings) or (dialect.creates_named_pages and link.by is By.NAME):
             return Judgement(link, Verdict.GOOD)
-        is_proven = not (readings[-1].optional or self._may_be_elsewhere(link, readings))
+        is_proven = not (readings[-1].optional or self._may_be_elsewhere(page, link, readings))
         likely = match.page if match and is_document else None
         return Judgement(link, Verdict.BROKEN if is_proven else Verdict.UNVERIFIED, likely)
 
@@ -93,7 +105,8 @@ class LinkChecker:
             return Judgement(link, Verdict.GOOD, target.id)
         if target.id not in self._headings:
             self._headings[target.id] = Headings(target, self._linked.dialects[target.format])
-        has = self._headings[target.id].has(fragment if link.by is By.NAME else unquote(fragment))
+        in_words = link.by is By.NAME
+        has = self._headings[target.id].has(fragment if in_words else unquote(fragment), in_words)
         # A full address leads to the site as it was deployed, which may be another version.
         is_proven = has is False and not (link.optional or "://" in link.target)
         verdict = Verdict.GOOD if has else Verdict.BROKEN if is_proven else Verdict.UNVERIFIED
@@ -122,12 +135,24 @@ class LinkChecker:
                     return True
         return False
 
-    def _may_be_elsewhere(self, link: PageLink, readings: Readings) -> bool:
-        """Git ignores what a build writes, and an included file may declare a label."""
+    def _may_be_elsewhere(self, page: Page, link: PageLink, readings: Readings) -> bool:
+        """Whether the collection gives cause to doubt a miss that the tool's rule would prove."""
+        dialect = self._linked.dialects[page.format]
         if link.by is By.ANCHOR:
-            return link.target.casefold() in self._included_text
+            return link.target.casefold() in self._unparsed_labels
+        if link.by is By.NAME and not link.form and dialect.builds_site:
+            return not self._uses_wikilinks
+        # Git ignores what a build writes, and often large attachments.
         files = [reading.target for reading in readings if reading.by is By.FILE]
+        files = files or ([beside(page, path_of(link))] if suffix(path_of(link)) else [])
         return bool(files) and all(map(self._disk.is_ignored, files))
+
+    @cached_property
+    def _uses_wikilinks(self) -> bool:
+        """A site needs a plugin for them. Without one, two brackets are text, and name no page."""
+        links = (link for page in self._linked.pages.values() for link in page.links)
+        finds = [link.page is not None for link in links if link.by is By.NAME and not link.form]
+        return 2 * sum(finds) > len(finds)
 
     @cached_property
     def _included_pages(self) -> set[str]:
@@ -141,7 +166,8 @@ class LinkChecker:
         return files
 
     @cached_property
-    def _included_text(self) -> str:
+    def _unparsed_labels(self) -> set[str]:
+        """What looks like a label's declaration, in any page or in a file that one includes."""
         files = {
             reading.target
             for page in self._linked.pages.values()
@@ -150,7 +176,9 @@ class LinkChecker:
             for reading in self._linked.dialects[page.format].readings(page, link)
             if reading.by is By.FILE
         }
-        return "\n".join(read_text(Path(file)) for file in files).casefold()
+        texts = [page.source or "" for page in self._linked.pages.values()]
+        texts += [read_text(Path(file)) for file in files]
+        return {"".join(found).casefold() for text in texts for found in _LABEL.findall(text)}
 
 
 class _Disk:

@@ -211,7 +211,8 @@ class Hugo(Site):
     def describe(self, page: Page) -> None:
         super().describe(page)
         language, path = self.place(page)
-        page.anchors.append(f"{language}:/{_INDEX_FILE.sub('', path, count=1)}")
+        name = f"{language}:/{_INDEX_FILE.sub('', path, count=1)}"
+        page.anchors += dict.fromkeys((name, name.replace(" ", "-")))
 
     def routes(self, page: Page) -> list[str]:
         language, path = self.place(page)

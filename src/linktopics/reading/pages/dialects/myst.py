@@ -23,11 +23,12 @@ _PROSE_DIRECTIVES = sphinx.ADMONITIONS | {
     *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
 }
 _MAY_HAVE_DIRECTIVES = ("```{", "``` {", "~~~{", "~~~ {")
+_OPTIONS = r"\n *---+ *(?:\n.*){0,50}?\n *---+|(?:\n *:[\w-]+:.*)*"
 _DIRECTIVE = re.compile(
     r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
-    r"(?P<options>(?:\n *:[\w-]+:.*)*)(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
+    rf"(?P<options>{_OPTIONS})(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
 )
-_COLON_TOCTREE = paired(r":::+ ?\{toctree\}", ":::")
+_COLON_TOCTREE = paired(rf":::+ ?\{{toctree\}}(?:{_OPTIONS})", ":::")
 _ROLE = re.compile(r"\{([\w:.+-]{1,50})\}`([^`\n]{1,1000})`")
 _TARGET = re.compile(r"^\(([^()\n]{1,200})\)= *$", re.MULTILINE)
 _PROJECT = re.compile(r"<project:([^<>\s]+)>|(?<=\]\()project:([^()\s]+)")

@@ -103,10 +103,6 @@ class Site(Dialect):
             return super().address(page)
         return self.inside_top(page) if page.format == "html" and self.is_under_top(page) else None
 
-    def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
-        """Wikilinks need a plugin, and without one they are plain text."""
-        return unproven(look(By.NAME, name))
-
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         if self.holds(source):
             return self.site_readings(source, link, path)

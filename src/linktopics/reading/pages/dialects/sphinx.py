@@ -42,7 +42,12 @@ _ADD_NOTHING = re.compile(
     r"|ifconfig|graphviz|duration|coverage|napoleon|imgconverter)|myst_parser|sphinx_copybutton"
     r"|sphinx_\w+_theme|sphinxext\.opengraph|notfound\.extension|sphinx_inline_tabs"
 )
-_NAME_OPTION = re.compile(r"^[ \t]*:(?:name|label): +(\S.*)", re.MULTILINE)
+_ADD_ONLY_LABELS = re.compile(
+    r"sphinx\.ext\.(?:autodoc|autosectionlabel|linkcode|inheritance_diagram)|numpydoc|nbsphinx"
+    r"|myst_nb|sphinx_(?:design|click|issues|autodoc_typehints|tabs.*)"
+    r"|sphinxcontrib\.(?:programoutput|mermaid|bibtex|spelling|towncrier.*)"
+)
+_NAME_OPTION = re.compile(r"^[ \t]*:?(?:name|label): +(\S.*)", re.MULTILINE)
 _EXPLICIT = re.compile(r"(.*?)\s*<([^<>]+)>", re.DOTALL)
 _ENTRY = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
 
@@ -129,10 +134,11 @@ class Sphinx(Site):
         return values
 
     @cached_property
-    def _is_extended(self) -> bool:
-        extensions = self._settings.get("extensions", [])
+    def _extensions(self) -> list[str]:
+        """Those that may add labels or documents. With no conf.py, there may be any."""
         has_settings = self.home and (self.home / "conf.py").exists()
-        return not (has_settings and all(map(_ADD_NOTHING.fullmatch, extensions)))
+        listed = self._settings.get("extensions", []) if has_settings else ["unknown"]
+        return [name for name in listed if not _ADD_NOTHING.fullmatch(name)]
 
     @property
     def generated(self) -> tuple[str, ...]:
@@ -160,7 +166,7 @@ class Sphinx(Site):
     def label_readings(self, source: Page, link: PageLink) -> Readings:
         """A label may also come from another project, a docstring or an extension."""
         elsewhere = ("intersphinx_mapping", "rst_prolog", "rst_epilog")
-        is_unsure = self._is_extended or any(map(self._settings.get, elsewhere))
+        is_unsure = self._extensions or any(map(self._settings.get, elsewhere))
         return unproven(look(By.ANCHOR, link.target), is_unsure)
 
     def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
@@ -176,7 +182,8 @@ class Sphinx(Site):
             file = under(self.home, name) if self.home else file
             suffixes = (*_SOURCES, *self._settings.get("source_suffix", []))
             files = [file + end for end in suffixes] + [file] * file.endswith(suffixes)
-        return unproven(look(By.FILE, *files), self._is_extended and _may_be_generated(file, link))
+        adds_files = not all(map(_ADD_ONLY_LABELS.fullmatch, self._extensions))
+        return unproven(look(By.FILE, *files), adds_files and _may_be_generated(file, link))
 
     def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
         pattern = join(f"/{posixpath.dirname(source.routes[0])}", link.target)
