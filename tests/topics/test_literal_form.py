@@ -10,6 +10,7 @@ from linktopics.storage.container import read_container, write_container
 from linktopics.topics import literal as literal_sampler
 from linktopics.topics import shards
 from linktopics.topics.settings import MODELS, Settings
+from linktopics.topics.training import fit_links
 from tests.marks import slow_but
 from tests.planted_links import plant, same_tree
 
@@ -23,7 +24,12 @@ def literal(**options):
 
 
 def tree(model):
-    return model._fitted.fit.to_tree()
+    return {
+        "doc_topics": model.doc_topics_,
+        "components": model.components_,
+        "blocks": model.block_model_ and model.block_model_.labels_,
+        "scores": model.link_scores(CORPUS.counts[:5], scorer="model"),
+    }
 
 
 @pytest.mark.parametrize("name", slow_but(["lda", "lbh"], MODELS))
@@ -31,10 +37,12 @@ def test_every_model_recovers_what_was_planted(name):
     # Any one chain may join two topics. From a random start it also joins blocks, without spares.
     how = {"model": name, "n_blocks": 8, "n_sweeps": 40}
     fits = (literal(random_state=seed, **how).fit(CORPUS) for seed in range(2))
-    model = max(fits, key=lambda model: model._fitted.fit.trace[-1, 1])
+    model = max(fits, key=lambda model: model.score(CORPUS))
     distance = abs(model.components_[:, None] - PLANTED.topics).sum(axis=2) / 2
     assert distance[linear_sum_assignment(distance)].max() < 0.1
-    weights = model._fitted.fit.weights
+    weights = fit_links(
+        CORPUS.counts, CORPUS.links, Settings(4, 8, name, "literal", n_sweeps=2)
+    ).weights
     assert weights.word.any() == MODELS[name].lexical
     assert weights.rho.data.any() == bool(MODELS[name].blocks)
     if MODELS[name].blocks == "wsbm":

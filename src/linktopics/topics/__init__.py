@@ -20,9 +20,9 @@ Equations     What                      In literal.py        In the fast sampler
 7, 17         S_e                       possible_pairs       block_model.py
 13            a block, undirected       log_undirected       block_sampler.log_conditional
 22            a block, directed         log_directed         block_sampler.log_conditional
-27            P(w | z)                                       word_log_likelihood
+27            P(w | z)                                       priors.word_log_likelihood
 31            a token's topic           topic_conditional    sweep._sweep
-32            a block's topics, π       _pi                  document_prior
+32            a block's topics, π       _pi                  priors.document_prior
 34, 37        the sigmoid loss                               link_score.log_sigmoid
 39            its link factor           _log_sigmoid_ratio   sweep.log_link_ratio
 43, 51        the hinge's link factor   _log_hinge_ratio     sweep.log_link_ratio

@@ -134,11 +134,8 @@ class ClusterRunner:
         for shard in shards:
             needed[shard.ends.other[~_inside(shard)]] = True
         boundary_rows = np.where(needed, np.cumsum(needed, dtype=np.int32) - 1, -1)
-        host, send, boundary = (
-            _Host(address, shards, boundary_rows),
-            self.workers.send,
-            doc_topic[needed],
-        )
+        host = _Host(address, shards, boundary_rows)
+        send, boundary = self.workers.send, doc_topic[needed]
         host.replica = send(address, Replica(word_topic.copy(), boundary))
         for shard in shards:
             other, nothing = shard.ends.other, np.zeros(0, np.int32)
@@ -162,21 +159,11 @@ class ClusterRunner:
     def _start(self, host: _Host, inputs: SweepInputs) -> list[Any]:
         """Submit a worker's sweeps, and return the futures of their reports."""
         run, totals = self.workers.submit, self.state.counts.totals.copy()
-        own = self.workers.send_each(host.address, [shard_inputs(s, inputs) for s in host.shards])
+        sent = self.workers.send_each(host.address, [shard_inputs(s, inputs) for s in host.shards])
+        by_shard = zip(host.constant, host.states, host.offsets, sent, strict=True)
         results = [
-            run(
-                host.address,
-                _sweep_on_worker,
-                constant,
-                resident,
-                host.replica,
-                offsets,
-                totals,
-                own_inputs,
-            )
-            for constant, resident, offsets, own_inputs in zip(
-                host.constant, host.states, host.offsets, own, strict=True
-            )
+            run(host.address, _sweep_on_worker, shard, state, host.replica, offsets, totals, own)
+            for shard, state, offsets, own in by_shard
         ]
         host.states = [run(host.address, itemgetter(0), result) for result in results]
         return [run(host.address, itemgetter(1), result) for result in results]
@@ -209,7 +196,7 @@ class ClusterRunner:
 
 def _sweep_on_worker(
     shard: Shard,
-    resident: ShardState,
+    state: ShardState,
     replica: Replica,
     offsets: FloatArray,
     totals: IntArray,
@@ -219,14 +206,14 @@ def _sweep_on_worker(
 
     `shard.ends` numbers the boundary's documents from 0, and the shard's own after them.
     """
-    swept = ShardState(*map(_aligned_copy, resident))
+    swept = ShardState(*map(_aligned_copy, state))
     word_topic = _aligned_copy(replica.word_topic)
     starts, other, weight, _ = shard.ends
     neighbours = Neighbours(starts, other, weight, offsets, len(replica.boundary), replica.boundary)
     shard = shard._replace(tokens=shard.tokens._replace(topics=swept.topics))
     sweep_shard(shard, inputs, swept.doc_topic, word_topic, totals.copy(), neighbours)
     words = CellChanges.between(replica.word_topic, word_topic)
-    return swept, ShardReport(words, CellChanges.between(resident.doc_topic, swept.doc_topic))
+    return swept, ShardReport(words, CellChanges.between(state.doc_topic, swept.doc_topic))
 
 
 def _advance_replica(replica: Replica, words: CellChanges, documents: CellChanges) -> Replica:
