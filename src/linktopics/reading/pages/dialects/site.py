@@ -4,6 +4,7 @@ A path to a source file is judged by the files. An address on the built site is 
 served there, and is otherwise unverified, since settings, plugins and templates make addresses too.
 """
 
+import os
 import posixpath
 import re
 from collections.abc import Container
@@ -129,6 +130,8 @@ class Site(Dialect):
         folders = [self.home and self.home / name for name in self.static] or [self.top]
         ends = [""] if suffix(path) else ["/index.html", ".html"]
         files = [under(folder, address + end) for folder in folders if folder for end in ends]
+        if not suffix(path):  # A file such as LICENSE is served too, but a bare folder is not.
+            files += filter(os.path.isfile, (under(f, address) for f in folders if f))
         if self.static and suffix(path) and not path.startswith("/"):
             files.append(beside(source, path))
         pages = (look if is_inside else guess)(By.ADDRESS, address)
