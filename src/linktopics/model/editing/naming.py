@@ -2,14 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
 from linktopics.corpus.text import stop_words
 from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.editing.notes import Notes
-from linktopics.model.editing.plain_prose import plain_prose, stands_alone
+from linktopics.model.editing.plain_prose import is_safe_place
 from linktopics.reading.pages.mentions import Mention, MentionFinder
 from linktopics.reading.pages.opening import languages_of
 from linktopics.reading.pages.page import Page, Span
@@ -62,30 +61,31 @@ class AnchorFinder:
         self._linkers: dict[_Key, Counter[str | None]] = defaultdict(Counter)
         """For each label, how many pages link it to each page. None stands for any other place."""
         self._labels = self._learn_labels()
+        self._mentions: dict[tuple[str, str], list[Mention]] = {}
         self._n_unlinked = self._count_unlinked()
         self._commands = Counter(
             word for page in notes.sample for word in set(_COMMAND.findall(page.source or ""))
         )
-        self._mentions: dict[tuple[str, str], list[Mention]] = {}
 
     def anchors(self, page: Page, target: str) -> list[Anchor]:
         """In plain prose only. The least doubtful come first, and names before labels."""
+        mentions = [mention for mention in self._mentions_in(page) if mention.target == target]
+        mentions.sort(key=lambda mention: mention.name not in self._names[target])
+        judged = filter(None, (self._judged(page, mention) for mention in mentions))
+        found = (anchor for anchor in judged if is_safe_place(page, anchor.span))
+        return sorted(found, key=lambda anchor: anchor.doubts)
+
+    def _mentions_in(self, page: Page) -> list[Mention]:
         if (key := (page.id, page.digest)) not in self._mentions:
-            finder = self._finder(self._notes.editions[page.id])
-            self._mentions[key] = list(finder.find(replace(page, prose=plain_prose(page))))
-        mentions = sorted(
-            (mention for mention in self._mentions[key] if mention.target == target),
-            key=lambda mention: mention.name not in self._names[target],
-        )
-        found = (self._judged(page, mention) for mention in mentions)
-        return sorted(filter(None, found), key=lambda anchor: anchor.doubts)
+            self._mentions[key] = list(self._finder(self._notes.editions[page.id]).find(page))
+        return self._mentions[key]
 
     def _judged(self, page: Page, mention: Mention) -> Anchor | None:
         source, (span, target, name, is_exact) = page.source or "", mention
         words, telling = source[span.start : span.end], self._telling(name)
         before = _WORD_BEFORE.search(source, max(span.start - 40, 0), span.start)
         after = _WORD_AFTER.match(source, span.end)
-        if not (telling and stands_alone(page, span)) or self._in_longer_name(words, before, after):
+        if not telling or self._in_longer_name(words, before, after):
             return None
         is_label, is_one_word = name not in self._names[target], len(telling) == 1
         linked, unlinked = self._linkers[self._key(name)][target], self._n_unlinked[target, name]
@@ -162,7 +162,7 @@ class AnchorFinder:
         counts: dict[tuple[str, str], float] = defaultdict(float)
         for page in self._notes.sample:
             linked = {link.page for link in page.links}
-            mentions = self._finder(self._notes.editions[page.id]).find(page)
+            mentions = self._mentions_in(page)
             for name in {(one.target, one.name) for one in mentions if one.target not in linked}:
                 counts[name] += len(self._names) / len(self._notes.sample)
         return counts

@@ -9,6 +9,7 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 from typing import TypeAlias
 
 from linktopics.reading.pages.markup import front_matter
@@ -34,37 +35,32 @@ _ADMONITIONS = (
 _UNSPACED = "\u0e00-\u1fff\u3000-\U0010ffff"
 _BEFORE = re.compile(rf"""(?:(?:\A|\n|(?<![\]\s])\s+|\s\s)[("“‘«„]*[*_]*|[—–{_UNSPACED}])\Z""")
 _AFTER = re.compile(rf"""[*_]*[.,;:!?)"”»…]*[*_]*(?:\s|\Z|[—–]|\[\^)|[{_UNSPACED}]""")
+_AROUND_A_ROLE = ' \n("“.,;:!?)”'  # In every script.
 
 
-def plain_prose(page: Page) -> list[Span]:
-    """The spans of `page.prose` in which a link may be written."""
-    if not (page.source and (paragraphs_of := _PARAGRAPHS.get(page.format))):
-        return []
-    paragraphs = list(paragraphs_of(page.source))
-    starts = [start for start, _ in paragraphs]
-    return [
-        span
-        for span in page.prose
-        if (after := bisect_right(starts, span.start))
-        and span.start + len(page.source[span.start : span.end].rstrip())
-        <= paragraphs[after - 1][1]
-    ]
+def is_safe_place(page: Page, span: Span) -> bool:
+    """Whether a link may be written around these words of `page.prose`.
+
+    Only spaces and punctuation may touch them, so that no markup can fuse with the link's own.
+    """
+    source = page.source or ""
+    before, after = source[max(span.start - 8, 0) : span.start], source[span.end : span.end + 1]
+    if page.format == "rst" and (before[-1:] + after).strip(_AROUND_A_ROLE):
+        return False
+    stands_alone = _BEFORE.search(before) and _AFTER.match(source, span.end)
+    return bool(stands_alone) and is_plain_at(source, page.format, span.start)
 
 
 def is_plain_at(source: str, format_: str, offset: int) -> bool:
     """Whether this offset lies in a paragraph that the allow-list admits."""
-    return any(start <= offset < end for start, end in _PARAGRAPHS[format_](source))
+    paragraphs = _plain_paragraphs(source, format_)
+    after = bisect_right(paragraphs, offset, key=lambda paragraph: paragraph[0])
+    return after > 0 and offset < paragraphs[after - 1][1]
 
 
-def stands_alone(page: Page, span: Span) -> bool:
-    """Whether only spaces and punctuation touch these words, so no markup can fuse with them."""
-    source = page.source or ""
-    before = source[max(span.start - 8, 0) : span.start]
-    if page.format == "rst" and (before[-1:] + source[span.end : span.end + 1]).strip(
-        ' \n("“.,;:!?)”'
-    ):
-        return False  # A role needs a boundary in every script.
-    return bool(_BEFORE.search(before) and _AFTER.match(source, span.end))
+@lru_cache(64)  # A note is asked about once for each mention in it.
+def _plain_paragraphs(source: str, format_: str) -> list[Range]:
+    return list(_PARAGRAPHS[format_](source)) if format_ in _PARAGRAPHS else []
 
 
 def is_ordinary(text: str) -> bool:
