@@ -21,7 +21,7 @@ _HEADINGS = {
 _ITEM = r"(?P<mark>[ \t]*(?:[-+]|(?<=[ \t])\*|\*(?= [^\n]*[\]`)])|\d+[.)]) +)\S.*"
 # Further items of that list, the lines that go on with them, and the blank lines between them.
 _REST = r"(?:\n+(?P<last>(?P=mark)|[ \t]*\d+[.)] +)\S.*|\n[ \t]+\S.*)*"
-_LINKS = r"(?:\[\[[^\n]+?\]\]|\[[^\]\n]+\]\([^\n]+?\)|:\w+:`[^`\n]+`)"
+_LINKS = r"(?:\[\[[^\]\n]+\](?:\[[^\]\n]+\])?\]|\[[^\[\]\n]+\]\([^()\n]+\)|:\w+:`[^`\n]+`)"
 _BULLET = re.compile(r"^([-*+] +)\S", re.MULTILINE)
 _MARKDOWN_LEVEL = re.compile(r"^(#{1,6}) \S", re.MULTILINE)
 _RST_UNDERLINE = re.compile(r"^\S.*\n([^\w\s])\1{2,}$", re.MULTILINE)
