@@ -28,9 +28,8 @@ from benchmarks.harness import header, parser, row, shared_corpus
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus, topic_coherence
 from linktopics.base.threads import serial_map
 from linktopics.communities.block_model import as_modelled
-from linktopics.communities.inference import Recipe, refine
+from linktopics.communities.inference import MAX_ITERATIONS, TextWeighting, run_em
 from linktopics.communities.joint_model import Observed
-from linktopics.communities.search import ROUNDS
 from linktopics.evaluation.communities.baselines import baseline_labels
 from linktopics.evaluation.communities.scoring import agreement, community_labels
 from linktopics.topics.settings import Settings, default_topics
@@ -137,9 +136,11 @@ def feedback(options) -> None:
             # Each document's topic counts take the place of its references, as a second vocabulary.
             tokens = sparse.csr_array(fit.doc_topic.toarray().round().astype(np.int32))
             observed = Observed(corpus.counts, as_modelled(corpus.links, False), False, tokens)
-            recipe = Recipe(fit.communities.text_weight, fit.communities.centred)
+            weighting = TextWeighting(fit.communities.text_weight, fit.communities.centred)
             before.append(fit.labels)
-            after.append(refine(observed, fit.labels, recipe, ROUNDS, serial_map, True).labels)
+            after.append(
+                run_em(observed, fit.labels, weighting, MAX_ITERATIONS, serial_map, True).labels
+            )
         nmi = (np.mean([agreement(truth, one)["nmi"] for one in runs]) for runs in (before, after))
         agreed, moved = map(between_seeds, (before, after)), np.not_equal(before, after).mean()
         row(name, *(f"{value:.3f}" for value in nmi), *agreed, f"{moved:.1%}")

@@ -20,11 +20,10 @@ from linktopics.communities.block_sampler import (
     Ties,
     gather_ties,
     log_conditional,
-    merge_best,
-    merge_gains,
     shift_document,
     sweep_blocks,
 )
+from linktopics.communities.merging import merge_best, merge_gains
 from tests import link_oracles as oracle
 
 PRIOR = BlockPrior(0.7, 1.3, 0.6)

@@ -10,10 +10,10 @@ from scipy import sparse
 
 from linktopics.base.threads import serial_map
 from linktopics.communities import belief_propagation, evidence, inference, joint_model
-from linktopics.communities.belief_propagation import Beliefs, keep_likeliest
+from linktopics.communities.belief_propagation import Beliefs, update_beliefs
 from linktopics.communities.block_model import as_modelled
 from linktopics.communities.joint_model import Observed
-from linktopics.communities.levels import merge_tree, split_gains
+from linktopics.communities.merging import merge_tree, split_gains
 
 TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
 
@@ -23,24 +23,24 @@ def likeliest(odds, width):
     prior, scores = np.full(16, -np.inf, np.float32), np.zeros((len(odds), 16), np.float32)
     prior[: odds.shape[1]] = np.arange(odds.shape[1])
     scores[:, : odds.shape[1]] = np.log(odds) - np.arange(odds.shape[1])
-    keep_likeliest(scores, prior, np.arange(len(odds)), beliefs)
+    update_beliefs(scores, prior, np.arange(len(odds)), beliefs)
     return beliefs
 
 
 def dense(beliefs):
     table = np.zeros(beliefs.groups.shape)
-    np.add.at(table, (np.arange(len(table))[:, None], beliefs.groups), beliefs.chances)
+    np.add.at(table, (np.arange(len(table))[:, None], beliefs.groups), beliefs.probabilities)
     return table
 
 
 def ends_of(pairs, n, directed, weight=1):
     links = sparse.csr_array((np.full(len(pairs), weight, np.int32), np.transpose(pairs)), (n, n))
-    return belief_propagation.list_ends(as_modelled(links, directed), directed)
+    return belief_propagation.half_edges(as_modelled(links, directed), directed)
 
 
 def random_affinity(rng, n_groups, directed):
     pairs = rng.gamma(1.0, 20.0, (n_groups, n_groups))
-    return belief_propagation.affinity(
+    return belief_propagation.estimate_affinity(
         np.array([pairs.T, pairs] if directed else [pairs + pairs.T]), 0.5
     )
 
@@ -61,10 +61,12 @@ def test_on_a_tree_beliefs_and_link_counts_equal_those_of_the_enumerated_joint(d
     ends, beliefs = ends_of(TREE, n, directed), likeliest(by_text, 3)
     sent = np.zeros((2 * len(TREE), 3), np.float32)
     for _ in range(6):
-        heard = belief_propagation.Heard(ends, beliefs.groups, sent.copy(), affinity)
-        beliefs = likeliest(by_text * np.exp(belief_propagation.link_scores(heard, rows)[:, :3]), 3)
+        incoming = belief_propagation.IncomingMessages(ends, beliefs.groups, sent.copy(), affinity)
+        beliefs = likeliest(
+            by_text * np.exp(belief_propagation.link_scores(incoming, rows)[:, :3]), 3
+        )
         pairs = np.zeros((1 + directed, 3, 3))
-        belief_propagation.send_messages(heard, rows, beliefs, sent, pairs)
+        belief_propagation.send_messages(incoming, rows, beliefs, sent, pairs)
     assert dense(beliefs) == pytest.approx(marginals, abs=1e-5)
     expected = [linked.T, linked] if directed else [linked + linked.T]
     assert pairs == pytest.approx(np.array(expected), abs=1e-4)
@@ -77,7 +79,7 @@ def test_a_heavy_link_counts_as_several_and_unlisted_chances_say_nothing():
     ends = ends_of([(0, 1)], 2, False, weight=11)
     expected = (0.5 * affinity.table[0, 4] + 0.2 * affinity.table[0, 2] + 0.3) ** 11
     found = belief_propagation.link_scores(
-        belief_propagation.Heard(ends, beliefs.groups, sent, affinity), np.arange(1)
+        belief_propagation.IncomingMessages(ends, beliefs.groups, sent, affinity), np.arange(1)
     )
     assert found[0] == pytest.approx(np.log(expected), abs=1e-4)
 
@@ -89,12 +91,14 @@ def test_a_message_leaves_out_as_much_of_its_link_as_that_counted():
         np.array([[1.0, 2, 5]] * 2),
     )
     before = likeliest(by_text, 3)
-    heard = belief_propagation.Heard(ends, before.groups, before.chances.copy(), affinity)
+    incoming = belief_propagation.IncomingMessages(
+        ends, before.groups, before.probabilities.copy(), affinity
+    )
     after = likeliest(
-        by_text * np.exp(belief_propagation.link_scores(heard, np.arange(2))[:, :3]), 3
+        by_text * np.exp(belief_propagation.link_scores(incoming, np.arange(2))[:, :3]), 3
     )
     sent, pairs = np.zeros((2, 3), np.float32), np.zeros((1, 3, 3))
-    belief_propagation.send_messages(heard, np.arange(2), after, sent, pairs)
+    belief_propagation.send_messages(incoming, np.arange(2), after, sent, pairs)
     assert dense(Beliefs(after.groups, sent)) == pytest.approx(by_text / 8, abs=1e-5)
     assert pairs.sum() == pytest.approx(2 * 3 * 0.4, rel=1e-5)
 
@@ -102,14 +106,14 @@ def test_a_message_leaves_out_as_much_of_its_link_as_that_counted():
 def test_affinity_is_the_links_found_over_those_that_the_degrees_predict():
     pairs = np.array([[6e6, 1e6], [1e6, 2e6]])
     expected = pairs / np.outer([7e6, 3e6], [7e6, 3e6]) * 1e7
-    assert belief_propagation.affinity(pairs[None], 1).table[0, :, :2] == pytest.approx(
+    assert belief_propagation.estimate_affinity(pairs[None], 1).table[0, :, :2] == pytest.approx(
         expected, rel=1e-5
     )
 
 
 def test_few_links_are_drawn_towards_chance_as_by_the_mean_of_a_gamma_posterior():
     # Each of two like communities has 9 ends and one more, so chance gives each cell 5.
-    table = belief_propagation.affinity(np.array([[[8.0, 1], [1, 8]]]), 3).table[0, :, :2]
+    table = belief_propagation.estimate_affinity(np.array([[[8.0, 1], [1, 8]]]), 3).table[0, :, :2]
     assert table[0, 0] / table[0, 1] == pytest.approx((8 + 3) / (1 + 3))
     assert table.mean(axis=0) == pytest.approx(1)
 
@@ -117,7 +121,7 @@ def test_few_links_are_drawn_towards_chance_as_by_the_mean_of_a_gamma_posterior(
 def test_the_likeliest_are_kept_in_order_with_their_share_of_the_whole():
     beliefs = likeliest(np.array([[1.0, 4, 2, 8, 5]]), 3)
     assert beliefs.groups.tolist() == [[3, 4, 1]]
-    assert beliefs.chances[0] == pytest.approx([0.4, 0.25, 0.2])
+    assert beliefs.probabilities[0] == pytest.approx([0.4, 0.25, 0.2])
 
 
 @pytest.mark.parametrize("centred", [False, True])
@@ -125,7 +129,7 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
     rng = np.random.default_rng(2)
     counts = rng.poisson(1.0, (12, 9)) * (np.arange(12) != 5)[:, None]
     bag, chances = (
-        joint_model.Bag(sparse.csr_array(counts, dtype=np.int32)),
+        joint_model.BagOfTerms(sparse.csr_array(counts, dtype=np.int32)),
         rng.dirichlet([1] * 3, 12),
     )
     idf = 0.01 + np.log(13 / (1 + (counts > 0).sum(axis=0)))
@@ -144,10 +148,12 @@ def test_a_similarity_is_with_the_direction_of_the_other_members(centred):
 def test_the_concentration_turns_normal_similarities_into_log_odds():
     rng = np.random.default_rng(3)
     labels, moments = rng.integers(4, size=20_000, dtype=np.int32), np.zeros((4, 4, 4), "f4")
-    say = rng.choice(np.float32([0, 0.4, 1.6]), 20_000)
-    leads = 0.2 * say[:, None] * np.eye(4)[labels]
-    similarities = (rng.normal(leads, 0.1) + rng.normal(size=(20_000, 1))) * (say > 0)[:, None]
-    joint_model.add_moments(similarities.astype(np.float32), Beliefs.certain(labels), say, moments)
+    weight = rng.choice(np.float32([0, 0.4, 1.6]), 20_000)
+    leads = 0.2 * weight[:, None] * np.eye(4)[labels]
+    similarities = (rng.normal(leads, 0.1) + rng.normal(size=(20_000, 1))) * (weight > 0)[:, None]
+    joint_model.add_moments(
+        similarities.astype(np.float32), Beliefs.from_labels(labels), weight, moments
+    )
     found = joint_model.concentration(moments)
     assert found == pytest.approx(0.2 / 0.1**2, rel=0.03)
 
@@ -169,11 +175,11 @@ def as_counted(observed):
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(directed):
+def test_an_em_step_multiplies_the_odds_from_the_sizes_the_words_and_the_links(directed):
     observed, counts, labels = small_case(directed)
     labels[:3], rows = 3, np.arange(24)
-    first = inference.first_mixture(observed, labels, inference.Recipe(1.5, False))
-    after = inference.one_round(observed, replace(first, concentrations=[2.0]), serial_map)
+    first = inference.initial_state(observed, labels, inference.TextWeighting(1.5, False))
+    after = inference.em_step(observed, replace(first, concentrations=[2.0]), serial_map)
     directions = observed.words.directions(first.beliefs, 4, False, serial_map)
     roots = np.sqrt([sum(int(n).bit_length() for n in row) for row in counts.toarray()])
     by_words = observed.words.similarities(rows, directions)[:, :4] * roots[:, None] / roots.mean()
@@ -188,10 +194,10 @@ def test_a_round_multiplies_the_odds_from_the_sizes_the_words_and_the_links(dire
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_first_affinity_is_that_of_the_links_between_the_labels(directed):
     observed, _, labels = small_case(directed)
-    first = inference.first_mixture(observed, labels, inference.Recipe(1.0, True))
+    first = inference.initial_state(observed, labels, inference.TextWeighting(1.0, True))
     linked = np.eye(4)[labels].T @ as_counted(observed) @ np.eye(4)[labels]
-    expected = belief_propagation.affinity(
-        np.array([linked.T, linked][: 1 + directed]), first.strength
+    expected = belief_propagation.estimate_affinity(
+        np.array([linked.T, linked][: 1 + directed]), first.prior_strength
     )
     assert first.affinity.table == pytest.approx(expected.table)
 

@@ -8,7 +8,7 @@ from benchmarks.synthetic import plant
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.communities import clustering, inference
 from linktopics.communities.joint_model import Observed
-from linktopics.communities.levels import Communities, supported_number
+from linktopics.communities.levels import Communities, estimate_number
 from linktopics.communities.search import continued
 from linktopics.topics.settings import Settings
 from linktopics.topics.training import fit_communities
@@ -145,9 +145,9 @@ def test_groups_that_only_the_weights_show_are_found(inside, outside, density):
 
 def test_a_small_gap_above_a_few_losses_is_chance_and_above_many_is_a_true_number():
     gains, losses = 9000 / np.arange(1, 31) - 240, -10.0 - 5 * np.arange(20)
-    number, sharp = supported_number(np.concatenate([gains, losses[:3]]))
+    number, sharp = estimate_number(np.concatenate([gains, losses[:3]]))
     assert number < 15 and not sharp
-    assert supported_number(np.concatenate([gains, losses])) == (31, True)
+    assert estimate_number(np.concatenate([gains, losses])) == (31, True)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -184,7 +184,7 @@ def test_documents_on_no_shared_subject_are_strays_and_unlinked_ones_are_marked(
 
 
 def test_the_threads_decide_nothing(monkeypatch):
-    monkeypatch.setattr(inference, "_ROWS_PER_PIECE", 64)
+    monkeypatch.setattr(inference, "_ROWS_PER_CHUNK", 64)
     monkeypatch.setattr(clustering, "_SAMPLE_RANGE", (150, 150))
     counts, links, communities, _ = nested(300, 2, 2)
     with thread_map(3) as map_:

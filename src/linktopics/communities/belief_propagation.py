@@ -1,4 +1,18 @@
-"""Belief propagation over degree-corrected blocks (Decelle, Krzakala, Moore and Zdeborová 2011)."""
+"""Belief propagation in the degree-corrected stochastic block model.
+
+This follows Decelle, Krzakala, Moore and Zdeborová 2011, "Asymptotic analysis of the stochastic
+block model for modular networks and its algorithmic applications". With c the affinity between
+communities, document i has the belief (eq 28)
+
+    ψⁱ_a ∝ prior_a · text_a · Π_k Σ_b c_ba ψ^{k→i}_b
+
+over its neighbours k, and its message ψ^{i→j} is the same without j's factor (eq 26). The paper's
+field from the pairs that are not linked is left out: `estimate_affinity` makes it the same for
+every community.
+
+Beliefs and messages are truncated to a document's likeliest few communities, so memory does not
+grow with their number L. "Padded" arrays have L rounded up to a multiple of `lanes.WIDTH`.
+"""
 
 import math
 from typing import NamedTuple, Self
@@ -10,21 +24,29 @@ from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Scalar, Sparse
 from linktopics.base.kernel import kernel
 
-# Beliefs about each document's community, in a space that does not grow with their number.
-
-WIDTH = 4
-_RULED_OUT = 10.0  # nats behind the best. Kernels skip a chance of exactly 0.
+MAX_BELIEFS = 4  # communities for each document; the others hold next to no probability
+# Kernels skip a probability of exactly 0, so small ones are set to it: a community this many nats
+# behind the best, and a message below this value.
+_MAX_LOG_ODDS, _MIN_MESSAGE = 10.0, 1e-6
+# Affinities stay within this factor of 1, so that a product of so many fits in a float32.
+_MAX_AFFINITY, _FACTORS_PER_LOG = 1e9, 4
+_PREFETCH_DISTANCE = 12  # half-edges; their twins lie scattered in memory
+_BITS_OF_ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
 
 
 class Beliefs(NamedTuple):
-    """Each document's likeliest few communities, best first (truncated EM, Lücke 2019)."""
+    """ψⁱ for each document's likeliest communities, best first (truncated EM, Lücke 2019).
 
-    groups: IntArray  # documents × WIDTH, or fewer where there are fewer communities
-    chances: FloatArray  # what a row lacks of 1 belongs to the communities that it does not list
+    Both arrays are (n_documents, at most MAX_BELIEFS). What a row of probabilities lacks of 1
+    belongs to the communities that it does not list.
+    """
+
+    groups: IntArray
+    probabilities: FloatArray
 
     @classmethod
-    def certain(cls, labels: IntArray) -> Self:
-        """A label of -1 stands for a document of which nothing is known yet."""
+    def from_labels(cls, labels: IntArray) -> Self:
+        """Certainty of each label. A label of -1 gives no belief at all."""
         groups, known = np.maximum(labels, 0).astype(np.int32), (labels >= 0).astype(np.float32)
         return cls(groups.reshape(-1, 1), known.reshape(-1, 1))
 
@@ -32,75 +54,42 @@ class Beliefs(NamedTuple):
     def labels(self) -> IntArray:
         return np.ascontiguousarray(self.groups[:, 0])
 
-    def chance_of(self, labels: IntArray) -> FloatArray:
-        return (self.chances * (self.groups == labels[:, None])).sum(axis=1)
+    def probability_of(self, labels: IntArray) -> FloatArray:
+        return (self.probabilities * (self.groups == labels[:, None])).sum(axis=1)
 
-    def sizes(self, n_groups: int) -> np.ndarray:
-        return np.bincount(self.groups.ravel(), self.chances.ravel(), n_groups)
-
-
-@kernel(allocates=False)
-def keep_likeliest(
-    scores: FloatArray, log_size: FloatArray, rows: IntArray, beliefs: Beliefs
-) -> None:
-    """Fill some `rows` of `beliefs` from their log likelihoods and the log prior, both padded."""
-    width = beliefs.groups.shape[1]
-    for row in range(len(rows)):
-        groups, chances, own = beliefs.groups[rows[row]], beliefs.chances[rows[row]], scores[row]
-        best, total = np.float32(-np.inf), np.float32(0)
-        for group in range(len(own)):
-            value = own[group] + log_size[group]
-            best = value if value > best else best
-        for place in range(width):
-            chances[place] = 0
-        for first in range(0, len(own), lanes.WIDTH):
-            odds = lanes.load(own, first) + lanes.load(log_size, first) - lanes.spread(best)
-            possible = lanes.positive(odds + lanes.spread(_RULED_OUT))
-            while possible:
-                group, place = first + lanes.lowest(possible), width - 1
-                possible &= possible - 1
-                value = math.exp(own[group] + log_size[group] - best)
-                total += value
-                if value > chances[place]:
-                    while place and value > chances[place - 1]:
-                        groups[place], chances[place] = groups[place - 1], chances[place - 1]
-                        place -= 1
-                    groups[place], chances[place] = group, value
-        for place in range(width):
-            chances[place] /= total
+    def expected_sizes(self, n_groups: int) -> np.ndarray:
+        return np.bincount(self.groups.ravel(), self.probabilities.ravel(), n_groups)
 
 
-# Belief propagation over degree-corrected blocks (Decelle, Krzakala, Moore and Zdeborová 2011).
-#
-# A message is what a document would believe without one of its links. It is stored for the few
-# communities that the document's own belief lists; the rest of it tells the neighbour nothing.
+class HalfEdges(NamedTuple):
+    """Every link at both its ends, sorted by document."""
 
-_LIMIT, _FACTORS_PER_LOG = 1e9, 4  # So many factors within the limit fit in a float32.
-_NEGLIGIBLE = 1e-6  # A message of exactly 0 costs nothing to hear.
-_BITS_OF_ROOT_HALF = int(np.float32(0.5**0.5).view(np.int32))
-_LOOK_AHEAD = 12  # link ends
-
-
-class LinkEnds(NamedTuple):
-    """Every link at both its ends, in the order of the documents."""
-
-    starts: IntArray
+    starts: IntArray  # document d has the half-edges starts[d] to starts[d + 1]
     other: IntArray  # the document at the far end
-    twin: IntArray  # the same link's end there
-    way: IntArray  # 0, or 1 at the end where a directed link arrives
+    twin: IntArray  # the same link's half-edge there
+    direction: IntArray  # 0, or 1 at the end where a directed link arrives
     weight: IntArray
     unit: float  # how many links a unit of weight counts as
 
 
 class Affinity(NamedTuple):
-    """How much likelier than by their degrees alone two documents are to be linked."""
+    """c: how much likelier two documents are to be linked than their degrees alone predict."""
 
-    table: FloatArray  # way × the far end's community × the near end's, padded with 1
-    unknown: FloatArray  # way × the near end's community: the mean over the far end's
+    table: FloatArray  # (directions, the far end's community, the near end's), padded with 1
+    marginal: FloatArray  # (directions, the near end's community): the mean over the far end's
 
 
-def list_ends(links: Sparse, directed: bool, unit: float = 1.0) -> LinkEnds:
-    """From weights that have been through `as_modelled`."""
+class IncomingMessages(NamedTuple):
+    """The messages of the last iteration, with all that is needed to read them."""
+
+    edges: HalfEdges
+    groups: IntArray  # (n_documents, width): the communities that each one's messages are about
+    messages: FloatArray  # (n_half_edges, width): ψ^{i→j}, stored at i's end
+    affinity: Affinity
+
+
+def half_edges(links: Sparse, directed: bool, unit: float = 1.0) -> HalfEdges:
+    """List `links`, whose weights are below 128 and symmetric unless they are `directed`."""
     pairs = sparse.coo_array(links if directed else sparse.triu(links, k=1))
     near = np.concatenate([pairs.row, pairs.col])
     order = np.argsort(near, kind="stable")
@@ -108,119 +97,159 @@ def list_ends(links: Sparse, directed: bool, unit: float = 1.0) -> LinkEnds:
     places[order] = np.arange(len(order))
     starts = np.zeros(links.shape[0] + 1, np.int64)
     np.cumsum(np.bincount(near, minlength=links.shape[0]), out=starts[1:])
-    return LinkEnds(
+    return HalfEdges(
         starts,
-        np.concatenate([pairs.col, pairs.row]).astype(np.uint32)[order],
-        np.roll(places, pairs.nnz)[order],
-        ((order >= pairs.nnz) & directed).astype(np.uint8),
-        np.tile(pairs.data.astype(np.int8), 2)[order],
-        unit,
+        other=np.concatenate([pairs.col, pairs.row]).astype(np.uint32)[order],
+        twin=np.roll(places, pairs.nnz)[order],
+        direction=((order >= pairs.nnz) & directed).astype(np.uint8),
+        weight=np.tile(pairs.data.astype(np.int8), 2)[order],
+        unit=unit,
     )
 
 
-def affinity(pairs: FloatArray, strength: float) -> Affinity:
-    """The estimate of Karrer and Newman (2011) from the weight of the link ends in each cell, drawn
-    towards chance by a Gamma prior whose shape is `strength`.
+def estimate_affinity(weights: FloatArray, strength: float) -> Affinity:
+    """The estimate of Karrer and Newman (2011), shrunk towards 1 by a Gamma prior.
 
-    Every community then expects the same weight of links for each unit of degree, so the pairs
-    that are not linked say nothing.
+    `weights` (directions, L, L) sums the half-edges between each two communities, and `strength` is
+    the prior's shape. The result is scaled so that every community expects the same weight of links
+    for each unit of degree.
     """
-    volume = pairs.sum(axis=(0, 1)) + 1.0
-    by_chance = np.outer(volume, volume) / volume.sum() / len(pairs)
-    pairs = by_chance * (pairs + strength) / (by_chance + strength)
-    share = pairs.sum(axis=(0, 1)) / pairs.sum()
-    table = pairs / pairs.sum() * len(pairs) / np.outer(share, share)
+    volume = weights.sum(axis=(0, 1)) + 1.0
+    by_chance = np.outer(volume, volume) / volume.sum() / len(weights)
+    weights = by_chance * (weights + strength) / (by_chance + strength)
+    share = weights.sum(axis=(0, 1)) / weights.sum()
+    table = weights / weights.sum() * len(weights) / np.outer(share, share)
     padded = np.ones((*table.shape[:2], lanes.padded(len(share))), np.float32)
-    padded[:, :, : len(share)] = table.clip(1 / _LIMIT, _LIMIT)
+    padded[:, :, : len(share)] = table.clip(1 / _MAX_AFFINITY, _MAX_AFFINITY)
     return Affinity(padded, share.astype(np.float32) @ padded)
 
 
-class Heard(NamedTuple):
-    """What the documents hear along their links in one round."""
-
-    ends: LinkEnds
-    groups: IntArray  # those that each document's messages are about
-    messages: FloatArray  # link ends × the width of `groups`
-    affinity: Affinity
-
-
-def link_scores(heard: Heard, rows: IntArray) -> FloatArray:
-    """The log of the product over a document's links in eq 28 of Decelle et al."""
-    scores = np.zeros((len(rows), heard.affinity.table.shape[2]), np.float32)
-    _add_factors(heard, rows, np.ones(scores.shape[1], np.float32), scores)
+def link_scores(incoming: IncomingMessages, rows: IntArray) -> FloatArray:
+    """The log of the product over each document's links in eq 28, (len(rows), padded L)."""
+    scores = np.zeros((len(rows), incoming.affinity.table.shape[2]), np.float32)
+    _add_log_factors(incoming, rows, np.ones(scores.shape[1], np.float32), scores)
     return scores
 
 
 @kernel(allocates=False)
-def _add_factors(heard: Heard, rows: IntArray, product: FloatArray, scores: FloatArray) -> None:
-    (ends, groups, messages, (table, unknown)), width = heard, len(product)
+def update_beliefs(
+    scores: FloatArray, log_prior: FloatArray, rows: IntArray, beliefs: Beliefs
+) -> None:
+    """Set `rows` of `beliefs` to the largest entries of softmax(scores + log_prior).
+
+    `scores` is (len(rows), padded L), and `log_prior` is padded with -inf.
+    """
+    width = beliefs.groups.shape[1]
     for row in range(len(rows)):
-        start, stop = ends.starts[rows[row]], ends.starts[rows[row] + 1]
-        for end in range(start, stop):
-            soon = min(end + _LOOK_AHEAD, len(ends.twin) - 1)
-            lanes.prefetch(messages, ends.twin[soon] * groups.shape[1])
-            lanes.prefetch(groups, ends.other[soon] * groups.shape[1])
-            way, message, theirs = ends.way[end], messages[ends.twin[end]], groups[ends.other[end]]
-            rest = 1.0
-            for far in range(len(message)):
-                rest -= message[far]
-            for first in range(0, width, lanes.WIDTH):
-                factor = lanes.spread(max(rest, 0.0)) * lanes.load(unknown, way * width + first)
-                for far in range(len(message)):
-                    if message[far] > 0:
-                        at = (way * table.shape[1] + theirs[far]) * width + first
-                        factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
-                lanes.store(product, first, lanes.load(product, first) * factor)
-            # A few links of one weight share a logarithm.
-            is_last = end == stop - 1 or ends.weight[end + 1] != ends.weight[end]
-            if is_last or (end + 1 - start) % _FACTORS_PER_LOG == 0:
-                weight = np.float32(ends.unit * ends.weight[end])
-                for group in range(width):
-                    scores[row, group] += weight * _log(product[group])
-                    product[group] = 1.0
-
-
-@kernel(inline=True)
-def _log(value: Scalar) -> Scalar:
-    """To six places, in arithmetic that vectorises: the exponent, and a series for the rest."""
-    bits, one = np.float32(value).view(np.int32), np.float32(1)
-    exponent = np.int32(np.int32(bits - _BITS_OF_ROOT_HALF) >> 23)
-    rest = np.int32(bits - (exponent << 23)).view(np.float32)
-    ratio = (rest - one) / (rest + one)
-    series = np.float32(2) + ratio * ratio * (np.float32(2 / 3) + ratio * ratio * np.float32(2 / 5))
-    return np.float32(exponent) * np.float32(math.log(2)) + ratio * series
+        groups, kept, own = beliefs.groups[rows[row]], beliefs.probabilities[rows[row]], scores[row]
+        best, total = np.float32(-np.inf), np.float32(0)
+        for group in range(len(own)):
+            value = own[group] + log_prior[group]
+            best = value if value > best else best
+        for place in range(width):
+            kept[place] = 0
+        for first in range(0, len(own), lanes.WIDTH):
+            odds = lanes.load(own, first) + lanes.load(log_prior, first) - lanes.spread(best)
+            possible = lanes.positive(odds + lanes.spread(_MAX_LOG_ODDS))
+            while possible:
+                group, place = first + lanes.lowest(possible), width - 1
+                possible &= possible - 1
+                value = math.exp(own[group] + log_prior[group] - best)
+                total += value
+                if value > kept[place]:  # An insertion sort.
+                    while place and value > kept[place - 1]:
+                        groups[place], kept[place] = groups[place - 1], kept[place - 1]
+                        place -= 1
+                    groups[place], kept[place] = group, value
+        for place in range(width):
+            kept[place] /= total
 
 
 @kernel(allocates=False)
 def send_messages(
-    heard: Heard, rows: IntArray, beliefs: Beliefs, sent: FloatArray, pairs: FloatArray
+    incoming: IncomingMessages,
+    rows: IntArray,
+    beliefs: Beliefs,
+    sent: FloatArray,
+    weights: FloatArray,
 ) -> None:
-    """Fill `sent` with the new `beliefs`, each without what one link said (Decelle et al., eq 26).
+    """Write the messages from `rows` to `sent`: each new belief over one link's factor (eq 26).
 
-    Add the expected weight of the link ends in each cell of the affinity to `pairs` (eq 35).
+    Also add the expected weight of their half-edges between each two communities to `weights`,
+    (directions, L, L), for the next estimate of the affinity (eq 35).
     """
-    ends, groups, messages, (table, unknown) = heard
+    edges, groups, messages, (table, marginal) = incoming
     for document in rows:
-        own, chances, unlisted, listed = beliefs.groups[document], beliefs.chances[document], 1.0, 0
+        own, belief = beliefs.groups[document], beliefs.probabilities[document]
+        unlisted, listed = 1.0, 0
         for near in range(len(own)):
-            unlisted, listed = unlisted - chances[near], listed + (chances[near] > 0)
-        for end in range(np.uint64(ends.starts[document]), np.uint64(ends.starts[document + 1])):
-            message, theirs = messages[ends.twin[end]], groups[ends.other[end]]
-            way, weight, total = ends.way[end], ends.unit * ends.weight[end], max(unlisted, 1e-30)
+            unlisted, listed = unlisted - belief[near], listed + (belief[near] > 0)
+        for edge in range(np.uint64(edges.starts[document]), np.uint64(edges.starts[document + 1])):
+            message, theirs = messages[edges.twin[edge]], groups[edges.other[edge]]
+            direction, weight = edges.direction[edge], edges.unit * edges.weight[edge]
+            total = max(unlisted, 1e-30)
             for near in range(listed):
-                group, odds = np.uint32(own[near]), np.float64(chances[near])
-                factor = usual = unknown[way, group]
+                group, odds = np.uint32(own[near]), np.float64(belief[near])
+                factor = mean = marginal[direction, group]
                 for far in range(len(message)):
                     if message[far] > 0:
-                        factor += message[far] * (table[way, np.uint32(theirs[far]), group] - usual)
-                inverse = 1 / max(factor, 1 / _LIMIT)
+                        cell = direction, np.uint32(theirs[far]), group
+                        factor += message[far] * (table[cell] - mean)
+                inverse = 1 / max(factor, 1 / _MAX_AFFINITY)
                 for far in range(len(message)):
-                    if message[far] * odds > _NEGLIGIBLE:
-                        cell = way, np.uint32(theirs[far]), group
-                        pairs[cell] += weight * odds * message[far] * table[cell] * inverse
+                    if message[far] * odds > _MIN_MESSAGE:
+                        cell = direction, np.uint32(theirs[far]), group
+                        weights[cell] += weight * odds * message[far] * table[cell] * inverse
                 odds *= inverse if weight == 1 else inverse**weight
-                sent[end, near] = odds = min(odds, np.float64(1e30))
+                sent[edge, near] = odds = min(odds, np.float64(1e30))
                 total += odds
             for near in range(len(own)):
-                chance = sent[end, near] / total if near < listed else 0.0
-                sent[end, near] = chance if chance > _NEGLIGIBLE else 0.0
+                probability = sent[edge, near] / total if near < listed else 0.0
+                sent[edge, near] = probability if probability > _MIN_MESSAGE else 0.0
+
+
+@kernel(allocates=False)
+def _add_log_factors(
+    incoming: IncomingMessages, rows: IntArray, product: FloatArray, scores: FloatArray
+) -> None:
+    """Add weight × log Σ_b c_ba ψ^{k→i}_b for each link. `product` is scratch space, all ones.
+
+    The probability that a message does not list meets the mean affinity.
+    """
+    (edges, groups, messages, (table, marginal)), width = incoming, len(product)
+    for row in range(len(rows)):
+        start, stop = edges.starts[rows[row]], edges.starts[rows[row] + 1]
+        for edge in range(start, stop):
+            ahead = min(edge + _PREFETCH_DISTANCE, len(edges.twin) - 1)
+            lanes.prefetch(messages, edges.twin[ahead] * groups.shape[1])
+            lanes.prefetch(groups, edges.other[ahead] * groups.shape[1])
+            message, theirs = messages[edges.twin[edge]], groups[edges.other[edge]]
+            direction, unlisted = edges.direction[edge], 1.0
+            for far in range(len(message)):
+                unlisted -= message[far]
+            for first in range(0, width, lanes.WIDTH):
+                mean = lanes.load(marginal, direction * width + first)
+                factor = lanes.spread(max(unlisted, 0.0)) * mean
+                for far in range(len(message)):
+                    if message[far] > 0:
+                        at = (direction * table.shape[1] + theirs[far]) * width + first
+                        factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
+                lanes.store(product, first, lanes.load(product, first) * factor)
+            # Consecutive links of one weight share a logarithm.
+            is_last = edge == stop - 1 or edges.weight[edge + 1] != edges.weight[edge]
+            if is_last or (edge + 1 - start) % _FACTORS_PER_LOG == 0:
+                weight = np.float32(edges.unit * edges.weight[edge])
+                for group in range(width):
+                    scores[row, group] += weight * _fast_log(product[group])
+                    product[group] = 1.0
+
+
+@kernel(inline=True)
+def _fast_log(value: Scalar) -> Scalar:
+    """A logarithm to six places that vectorises: the exponent, and a series for the mantissa."""
+    bits, one = np.float32(value).view(np.int32), np.float32(1)
+    exponent = np.int32(np.int32(bits - _BITS_OF_ROOT_HALF) >> 23)
+    mantissa = np.int32(bits - (exponent << 23)).view(np.float32)
+    ratio = (mantissa - one) / (mantissa + one)
+    series = np.float32(2) + ratio * ratio * (np.float32(2 / 3) + ratio * ratio * np.float32(2 / 5))
+    return np.float32(exponent) * np.float32(math.log(2)) + ratio * series

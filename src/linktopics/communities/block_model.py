@@ -1,4 +1,16 @@
-"""The weighted stochastic block model's counts and estimates (Yang et al. 2016, section 2)."""
+"""The weighted stochastic block model: its counts, its joint and its estimate of Ω.
+
+Equations are those of Yang, Boyd-Graber and Resnik 2016, "A Discriminative Topic Model using
+Document Network Structure", supplement, section 1. Each document d is in one of L blocks, y_d. The
+weight of the link from d to d′ is Poisson with the rate θ_d θ_d′ Ω[y_d, y_d′], and each Ω has a
+Gamma(a, b) prior. With Ω integrated out, the joint depends on two sums for each pair of blocks:
+
+    S_w   the weight of the links between them
+    S_e   the number of links that there could be
+
+The paper has θ = 1. With θ fixed in proportion to the degree (Karrer and Newman 2011) every
+equation keeps its form, with S_e summing θ_d θ_d′ instead of counting pairs.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,26 +24,22 @@ from scipy.special import rel_entr
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import warn
 from linktopics.base.kernel import kernel
+from linktopics.base.sparse_rows import SparseRows
 from linktopics.storage import fields
 
-# The graph, and what the block model counts in it (Yang et al. 2016, supplement, section 1).
-#
-# A pair's rate is θ_d θ_d′ Ω. The paper has θ = 1. With θ fixed in proportion to the degree (Karrer
-# and Newman 2011) every equation keeps its form, with S_e summing θ_d θ_d′ instead of counting
-# pairs.
-
-
-class Edges(NamedTuple):
-    starts: IntArray
-    other: IntArray
-    weight: IntArray
+# When to warn that blocks are not communities.
+_MAX_BLOCK_SHARE = 0.95  # of the linked documents, in one block
+_CLEAN_SHARE = 0.85  # Blocks that each send this share of their links to one block are real.
+_MIN_DEGREE_NATS = 0.1  # a link. Blocks that differ less in degree are not sorted by it.
 
 
 class Graph(NamedTuple):
-    outgoing: Edges  # undirected: every link, at both its ends
-    incoming: Edges  # undirected: none
+    """The links as the kernels read them, with int32 weights."""
+
+    outgoing: SparseRows  # on undirected links: every link, at both its ends
+    incoming: SparseRows  # on undirected links: none
     directed: bool
-    exposure: FloatArray  # θ
+    exposure: FloatArray  # θ, (n_documents,)
 
 
 class BlockPrior(NamedTuple):
@@ -41,95 +49,21 @@ class BlockPrior(NamedTuple):
 
 
 class BlockCounts(NamedTuple):
+    """The sufficient statistics. `weight` is (L, L), and the others are (L,)."""
+
     size: IntArray  # N_l
     weight: IntArray  # S_w; on undirected links symmetric, with each link once on the diagonal
-    volume: IntArray  # the weight of the link ends in each block
+    volume: IntArray  # the sum of the members' weighted degrees
     exposure: FloatArray  # Σθ
     square: FloatArray  # Σθ²
 
 
-def as_modelled(links: Sparse, directed: bool) -> Sparse:
-    """Links as the model sees them. An undirected pair given both ways keeps its larger weight."""
-    return links if directed else sparse.csr_array(links.maximum(links.T))
-
-
-def exposures(links: Sparse, degree_corrected: bool) -> FloatArray:
-    """θ, whose mean is 1."""
-    ones = np.ones(links.shape[0])
-    if not (degree_corrected and links.nnz):
-        return ones
-    degree = links @ ones + ones @ links
-    return degree / degree.mean()
-
-
-def build_graph(links: Sparse, directed: bool, exposure: FloatArray) -> Graph:
-    """From weights that have been through `as_modelled`."""
-    incoming = sparse.csr_array(links.T if directed else links.shape)
-    return Graph(_edges(links), _edges(incoming), directed, exposure)
-
-
-def _edges(links: Sparse) -> Edges:
-    return Edges(
-        links.indptr.astype(np.int64),
-        links.indices.astype(np.int32, copy=False),
-        links.data.astype(np.int32, copy=False),
-    )
-
-
-def matched_prior(links: Sparse, a: float = 1.0, gamma: float = 1.0) -> BlockPrior:
-    """The prior whose mean rate a / b is the graph's density, which an empty block then has too."""
-    n = links.shape[0]
-    density = max(float(links.data.sum(dtype=np.float64)), 1.0) / max(n * (n - 1), 1)
-    return BlockPrior(a, a / density, gamma)
-
-
-def count_blocks(graph: Graph, labels: IntArray, n_blocks: int) -> BlockCounts:
-    ends = np.zeros((n_blocks, n_blocks), np.int64)
-    _add_weights(graph.outgoing, labels, ends)
-    volume = ends.sum(axis=1)
-    if graph.directed:
-        volume += ends.sum(axis=0)
-    else:
-        ends[np.diag_indices(n_blocks)] //= 2
-    size = np.bincount(labels, minlength=n_blocks)
-    return BlockCounts(size, ends, volume, *exposure_sums(graph.exposure, labels, n_blocks))
-
-
-def exposure_sums(exposure: FloatArray, labels: IntArray, n_blocks: int) -> list[np.ndarray]:
-    return [np.bincount(labels, power, n_blocks) for power in (exposure, exposure**2)]
-
-
-@kernel(allocates=False)
-def _add_weights(edges: Edges, labels: IntArray, sums: IntArray) -> None:
-    for document in range(len(labels)):
-        for edge in range(edges.starts[document], edges.starts[document + 1]):
-            sums[labels[document], labels[edges.other[edge]]] += edges.weight[edge]
-
-
-def possible_links(
-    exposure: FloatArray, square: FloatArray, rows: IntArray, columns: IntArray, directed: bool
-) -> FloatArray:
-    """S_e of the given pairs of blocks (eq 7 and 17), from each block's Σθ and Σθ²."""
-    pairs = exposure[rows] * exposure[columns]
-    return np.where(rows == columns, (pairs - square[rows]) / (1 if directed else 2), pairs)
-
-
-def log_joint(counts: BlockCounts, prior: BlockPrior, directed: bool) -> float:
-    """Eq 6 or 16, up to a constant."""
-    shape = counts.weight.shape
-    rows, columns = np.indices(shape).reshape(2, -1) if directed else np.triu_indices(shape[0])
-    weight = counts.weight[rows, columns] + prior.a
-    pairs = possible_links(counts.exposure, counts.square, rows, columns, directed) + prior.b
-    links = scipy.special.gammaln(weight) - weight * np.log(pairs)
-    return float(links.sum() + scipy.special.gammaln(counts.size + prior.gamma).sum())
-
-
-# Blocks and the links between them, as a fit leaves them.
-
-
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """S_w is sparse, because connected components can be as many as the documents."""
+    """Fitted blocks and the links between them. The names of the fields are keys of the model file.
+
+    S_w is sparse, because blocks that are connected components can be as many as the documents.
+    """
 
     labels: IntArray  # y
     weight: Sparse  # S_w
@@ -147,7 +81,7 @@ class Partition:
         directed: bool,
         exposure: FloatArray | None = None,
     ) -> Self:
-        """Count modelled links into the given blocks."""
+        """Count `links`, which are symmetric unless they are `directed`, into the given blocks."""
         n = len(labels)
         exposure = np.ones(n) if exposure is None else exposure
         members = sparse.csr_array((np.ones(n, np.int64), labels, np.arange(n + 1)), (n, n_blocks))
@@ -162,11 +96,12 @@ class Partition:
 
     @property
     def size(self) -> IntArray:
+        """N_l."""
         return np.bincount(self.labels, minlength=self.n_blocks)
 
     @cached_property
     def _exposure_sums(self) -> list[np.ndarray]:
-        return exposure_sums(self.exposure, self.labels, self.n_blocks)
+        return _sum_exposures(self.exposure, self.labels, self.n_blocks)
 
     def pairs(self, rows: IntArray, columns: IntArray) -> FloatArray:
         """S_e of the given pairs of blocks."""
@@ -205,6 +140,66 @@ class Partition:
         )
 
 
+def as_modelled(links: Sparse, directed: bool) -> Sparse:
+    """The links, made symmetric unless `directed`. A pair linked both ways keeps the heavier."""
+    return links if directed else sparse.csr_array(links.maximum(links.T))
+
+
+def exposures(links: Sparse, degree_corrected: bool) -> FloatArray:
+    """θ, (n_documents,): each degree over the mean degree, or all ones."""
+    ones = np.ones(links.shape[0])
+    if not (degree_corrected and links.nnz):
+        return ones
+    degree = links @ ones + ones @ links
+    return degree / degree.mean()
+
+
+def build_graph(links: Sparse, directed: bool, exposure: FloatArray) -> Graph:
+    """From `links` that are symmetric unless they are `directed`."""
+    incoming = sparse.csr_array(links.T if directed else links.shape)
+    return Graph(
+        SparseRows.of(links, np.int32), SparseRows.of(incoming, np.int32), directed, exposure
+    )
+
+
+def matched_prior(links: Sparse, a: float = 1.0, gamma: float = 1.0) -> BlockPrior:
+    """The prior whose mean rate a / b is the graph's density, which an empty block then has too."""
+    n = links.shape[0]
+    density = max(float(links.data.sum(dtype=np.float64)), 1.0) / max(n * (n - 1), 1)
+    return BlockPrior(a, a / density, gamma)
+
+
+def count_blocks(graph: Graph, labels: IntArray, n_blocks: int) -> BlockCounts:
+    """Count the links and the documents into the blocks `labels`, (n_documents,)."""
+    ends = np.zeros((n_blocks, n_blocks), np.int64)
+    _add_weights(graph.outgoing, labels, ends)
+    volume = ends.sum(axis=1)
+    if graph.directed:
+        volume += ends.sum(axis=0)
+    else:
+        ends[np.diag_indices(n_blocks)] //= 2
+    size = np.bincount(labels, minlength=n_blocks)
+    return BlockCounts(size, ends, volume, *_sum_exposures(graph.exposure, labels, n_blocks))
+
+
+def possible_links(
+    exposure: FloatArray, square: FloatArray, rows: IntArray, columns: IntArray, directed: bool
+) -> FloatArray:
+    """S_e of the given pairs of blocks (eq 7 and 17), from each block's Σθ and Σθ²."""
+    pairs = exposure[rows] * exposure[columns]
+    return np.where(rows == columns, (pairs - square[rows]) / (1 if directed else 2), pairs)
+
+
+def log_joint(counts: BlockCounts, prior: BlockPrior, directed: bool) -> float:
+    """log P(links, y), up to a constant: eq 6, or eq 16 for directed links."""
+    shape = counts.weight.shape
+    rows, columns = np.indices(shape).reshape(2, -1) if directed else np.triu_indices(shape[0])
+    weight = counts.weight[rows, columns] + prior.a
+    pairs = possible_links(counts.exposure, counts.square, rows, columns, directed) + prior.b
+    links = scipy.special.gammaln(weight) - weight * np.log(pairs)
+    return float(links.sum() + scipy.special.gammaln(counts.size + prior.gamma).sum())
+
+
 def entries(matrix: Sparse, rows: IntArray, columns: IntArray) -> FloatArray:
     """`matrix[rows, columns]`, as a flat array even when there are none."""
     return np.asarray(matrix[rows, columns]).ravel() if len(rows) else np.zeros(0)
@@ -216,23 +211,18 @@ def by_size(labels: IntArray) -> IntArray:
     return np.argsort(order).astype(np.int32)[labels]
 
 
-# Telling when the paper's blocks have stopped being communities.
-
-_NEARLY_ALL = 0.95
-# Blocks that each send this share of their links to one block are real, however busy some are.
-_CLEAN = 0.85
-_LEAST_NATS = 0.1
-
-
 def warn_if_degenerate(partition: Partition, links: Sparse, n_asked: int, remedy: str) -> None:
-    """Only documents with links count: the others are no evidence either way."""
+    """Warn if one block holds nearly everything, or if the blocks only sort documents by degree.
+
+    Documents without links are no evidence either way, and are left out. `remedy` ends the message.
+    """
     linked = np.diff(links.indptr) + np.bincount(links.indices, minlength=links.shape[0]) > 0
     if n_asked == 1 or not linked.any():
         return
     sizes = np.bincount(partition.labels[linked], minlength=partition.n_blocks)
     n_used = np.count_nonzero(sizes)
     used = f", and only {n_used:,} of the {n_asked:,} are in use" if n_used < n_asked else ""
-    if (largest := sizes.max() / sizes.sum()) >= _NEARLY_ALL:
+    if (largest := sizes.max() / sizes.sum()) >= _MAX_BLOCK_SHARE:
         warn(f"one block holds {largest:.0%} of the linked documents. {remedy}")
     elif (partition.exposure == 1).all() and (share := _degree_share(partition, sizes)):
         warn(
@@ -241,11 +231,24 @@ def warn_if_degenerate(partition: Partition, links: Sparse, n_asked: int, remedy
         )
 
 
-def _degree_share(partition: Partition, sizes: IntArray) -> float:
-    """The share of the blocks' log-likelihood, over one block's, that degrees explain; or 0.
+def _sum_exposures(exposure: FloatArray, labels: IntArray, n_blocks: int) -> list[np.ndarray]:
+    """Σθ and Σθ² of each block."""
+    return [np.bincount(labels, power, n_blocks) for power in (exposure, exposure**2)]
 
-    For each link that gain is the divergence of each end's block from the blocks' sizes, plus the
-    mutual information of the two ends' blocks (Karrer and Newman 2011).
+
+@kernel(allocates=False)
+def _add_weights(edges: SparseRows, labels: IntArray, sums: IntArray) -> None:
+    for document in range(len(labels)):
+        for edge in range(edges.starts[document], edges.starts[document + 1]):
+            sums[labels[document], labels[edges.columns[edge]]] += edges.values[edge]
+
+
+def _degree_share(partition: Partition, sizes: IntArray) -> float:
+    """The share of the blocks' log-likelihood, over one block's, that degrees explain.
+
+    It is 0 if that is little, or if the blocks are clean. For each link the gain is the divergence
+    of each end's block from the blocks' sizes, plus the mutual information of the two ends' blocks
+    (Karrer and Newman 2011).
     """
     ends = partition.weight.toarray().astype(np.float64)
     if not partition.directed:
@@ -254,7 +257,7 @@ def _degree_share(partition: Partition, sizes: IntArray) -> float:
     sources, targets = ends.sum(axis=1), ends.sum(axis=0)
     degrees = rel_entr([sources, targets], sizes / sizes.sum()).sum()
     partners = rel_entr(ends, np.outer(sources, targets)).sum()
-    clean = min(ends.max(axis=0).sum(), ends.max(axis=1).sum()) >= _CLEAN
-    if clean or degrees < max(partners / 2, _LEAST_NATS):
+    clean = min(ends.max(axis=0).sum(), ends.max(axis=1).sum()) >= _CLEAN_SHARE
+    if clean or degrees < max(partners / 2, _MIN_DEGREE_NATS):
         return 0.0
     return float(degrees / (degrees + partners))

@@ -1,8 +1,11 @@
-"""A partition's marginal likelihood: how well it predicts each word and link from earlier ones.
+"""The evidence for a partition: its marginal likelihood, by which partitions are compared.
 
-Given its community, a document's terms are multinomial and its links are Poisson. The rates are
-integrated out under priors that centre on having no communities. How tightly they centre is
-learned, so a kind of evidence that says nothing also costs nothing.
+Given its community, a document's terms are multinomial, and its links are Poisson with a rate for
+each pair of communities. The rates are integrated out under Dirichlet and Gamma priors whose means
+are those of a single community. The strength of each prior is chosen by empirical Bayes, so data
+that say nothing of the communities also cost nothing.
+
+All values are log Bayes factors against a single community, in nats.
 """
 
 from bisect import bisect_left
@@ -17,19 +20,47 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs
 from linktopics.communities.block_model import BlockCounts, BlockPrior, count_blocks, possible_links
-from linktopics.communities.joint_model import Bag, Observed, sum_by_group
+from linktopics.communities.joint_model import BagOfTerms, Observed, sum_by_group
 
-SIZE_PRIOR = 1.0
-_CLUMP = 6  # about how many words of real text say as much as one independent word
-_DOUBT = 1.5  # Links leave no doubt once they gain this many times the cost of stating the labels.
-_STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # of a prior, for each term or each pair of communities
+_SIZE_PRIOR = 1.0  # a uniform Dirichlet prior on the communities' sizes
+_BURSTINESS = 6  # about how many words of real text say as much as one independent word
+# Links prove groups once they gain this many times the cost of the labels. Labels that were fitted
+# to random links gain up to about their cost.
+_PROOF_FACTOR = 1.5
+_PRIOR_STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # from vague, to nearly fixed at the prior's mean
 _TERMS_PER_TASK = 4_096
 
 
+class Evidence(NamedTuple):
+    """log P(terms, links, labels), in its three parts."""
+
+    terms: float
+    links: float
+    labels: float  # never positive: the cost of stating the partition
+
+    @property
+    def total(self) -> float:
+        return self.terms + self.links + self.labels
+
+    @property
+    def link_evidence_margin(self) -> float:
+        """By how much the links alone prove the groups; 0 if they do not."""
+        return max(self.links + _PROOF_FACTOR * self.labels, 0.0)
+
+    @property
+    def score(self) -> float:
+        """What the search maximises: the total, with more weight on what the links prove alone.
+
+        Words are not independent draws, so the multinomial overstates them several times. They
+        would otherwise outvote links that clearly show groups.
+        """
+        return self.total + (_BURSTINESS - 1) * self.link_evidence_margin
+
+
 class TermCounts(NamedTuple):
-    counts: FloatArray  # terms × communities
-    totals: FloatArray
-    prior: FloatArray  # the Dirichlet parameter of each term
+    counts: FloatArray  # (n_terms, padded L)
+    totals: FloatArray  # (L,)
+    prior: FloatArray  # (n_terms,), the Dirichlet parameters
     evidence: float
 
 
@@ -39,91 +70,72 @@ class LinkCounts(NamedTuple):
     evidence: float
 
 
-class Evidence(NamedTuple):
-    """log P(terms, links, labels) in its parts, each less that of a single community. In nats."""
-
-    terms: float
-    links: float
-    labels: float
-
-    @property
-    def total(self) -> float:
-        return self.terms + self.links + self.labels
-
-    @property
-    def beyond_doubt(self) -> float:
-        return max(self.links + _DOUBT * self.labels, 0.0)
-
-    @property
-    def merit(self) -> float:
-        """The total, with more weight on whatever the links prove by themselves.
-
-        A document's words come in clumps, so the multinomial overstates them several times. They
-        would otherwise outvote links that show groups beyond doubt.
-        """
-        return self.total + (_CLUMP - 1) * self.beyond_doubt
-
-
 def evidence(observed: Observed, labels: IntArray, map_: Map) -> Evidence:
+    """The evidence for `labels`, (n_documents,)."""
     n_groups = int(labels.max()) + 1
     terms = sum(count_terms(bag, labels, n_groups, map_).evidence for bag in observed.bags)
-    return Evidence(terms, count_links(observed, labels, n_groups).evidence, label_evidence(labels))
+    links = count_links(observed, labels, n_groups).evidence
+    return Evidence(terms, links, _label_evidence(labels))
 
 
-def label_evidence(labels: IntArray) -> float:
-    """Dirichlet-multinomial, with every numbering of the same communities counted as one."""
-    sizes = np.bincount(labels)
-    sizes = sizes[sizes > 0]
-    mass = SIZE_PRIOR * len(sizes)
-    each = gammaln(sizes + SIZE_PRIOR) - gammaln(SIZE_PRIOR)
-    return float(each.sum() + gammaln(mass) - gammaln(len(labels) + mass) + gammaln(len(sizes) + 1))
-
-
-def count_terms(bag: Bag, labels: IntArray, n_groups: int, map_: Map) -> TermCounts:
-    frequency, nothing = bag.frequency, np.zeros_like(bag.mean)
-    counts = sum_by_group(bag.counts, Beliefs.certain(labels), n_groups, nothing, map_)
+def count_terms(bag: BagOfTerms, labels: IntArray, n_groups: int, map_: Map) -> TermCounts:
+    """Each community's term counts, with their best prior and Dirichlet-multinomial evidence."""
+    frequency, origin = bag.frequency, np.zeros_like(bag.mean)
+    counts = sum_by_group(bag.counts, Beliefs.from_labels(labels), n_groups, origin, map_)
     totals, radix = np.bincount(labels, bag.lengths, n_groups).astype(float), frequency.max() + 1
 
-    def alike_cells(first: int) -> tuple[IntArray, IntArray]:
-        """Those with the same count, of terms that are as frequent, have the same factor."""
+    # A cell's factor depends only on its count and its term's frequency. Few such pairs occur, so
+    # they are tallied once, and each strength of the prior is then cheap to try.
+    def tally_cells(first: int) -> tuple[IntArray, IntArray]:
         part = counts[first : first + _TERMS_PER_TASK]
         used = np.flatnonzero(part > 0)
         keys = part.take(used).astype(np.int64) * radix + frequency[first + used // part.shape[1]]
         return np.unique(keys, return_counts=True)
 
-    parts = map_(alike_cells, range(0, len(counts), _TERMS_PER_TASK))
+    parts = map_(tally_cells, range(0, len(counts), _TERMS_PER_TASK))
     keys, repeats = (np.concatenate(part) for part in zip(*parts, strict=True))
     cells, places = np.unique(keys, return_inverse=True)
     times, count, share = np.bincount(places, repeats), cells // radix, cells % radix / totals.sum()
 
-    def given(strength: float) -> float:
+    def evidence_at(strength: float) -> float:
         mass = strength * len(frequency)
         each = gammaln(count + mass * share) - gammaln(mass * share) - count * np.log(share)
         return float(times @ each - (gammaln(totals + mass) - gammaln(mass)).sum())
 
-    strength, best = _best(given)
+    strength, best = _best_prior_strength(evidence_at)
     return TermCounts(counts, totals, strength * frequency / frequency.mean(), best)
 
 
 def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCounts:
+    """The links between communities, with their best prior and Gamma-Poisson evidence."""
     counts, directed = count_blocks(observed.graph, labels, n_groups), observed.directed
     shape = n_groups, n_groups
     rows, columns = np.indices(shape).reshape(2, -1) if directed else np.triu_indices(n_groups)
-    weight = observed.ends.unit * counts.weight[rows, columns]
+    weight = observed.edges.unit * counts.weight[rows, columns]
     pairs = possible_links(counts.exposure, counts.square, rows, columns, directed)
     density = max(weight.sum(), 1) / max(pairs.sum(), 1.0)
     expected = density * pairs
 
-    def given(a: float) -> float:
+    def evidence_at(a: float) -> float:
         each = gammaln(weight + a) - gammaln(a) - weight * np.log(expected + a)
         return float((each - a * np.log1p(expected / a) + expected).sum())
 
-    a, best = _best(given)
-    return LinkCounts(counts, BlockPrior(a, a / density, SIZE_PRIOR), best)
+    a, best = _best_prior_strength(evidence_at)
+    return LinkCounts(counts, BlockPrior(a, a / density, _SIZE_PRIOR), best)
 
 
-def _best(given: Callable[[float], float]) -> tuple[float, float]:
-    """The best of the strengths, and its value. The evidence has a single peak among them."""
-    value = cache(lambda place: given(float(_STRENGTHS[place])))
-    place = bisect_left(range(len(_STRENGTHS) - 1), True, key=lambda n: value(n) >= value(n + 1))
-    return float(_STRENGTHS[place]), value(place)
+def _label_evidence(labels: IntArray) -> float:
+    """Dirichlet-multinomial, with every numbering of the same communities counted as one."""
+    sizes = np.bincount(labels)
+    sizes = sizes[sizes > 0]
+    mass = _SIZE_PRIOR * len(sizes)
+    each = gammaln(sizes + _SIZE_PRIOR) - gammaln(_SIZE_PRIOR)
+    return float(each.sum() + gammaln(mass) - gammaln(len(labels) + mass) + gammaln(len(sizes) + 1))
+
+
+def _best_prior_strength(evidence_at: Callable[[float], float]) -> tuple[float, float]:
+    """The best strength and its evidence, by bisection: the evidence has a single peak."""
+    value = cache(lambda place: evidence_at(float(_PRIOR_STRENGTHS[place])))
+    places = range(len(_PRIOR_STRENGTHS) - 1)
+    best = bisect_left(places, True, key=lambda place: value(place) >= value(place + 1))
+    return float(_PRIOR_STRENGTHS[best]), value(best)

@@ -1,4 +1,16 @@
-"""The joint model of words and links: its data, and each document's posterior."""
+"""The joint model of words, cited works and links: its data, and the likelihood of its terms.
+
+The log odds that document d is in community l are the sum of
+
+    log N_l                        the community's size
+    w · κ · s_d · cos(x_d, μ_l)    once for the words, and once for the cited works
+    the links' factors             see `belief_propagation`
+
+The middle term is that of a mixture of von Mises-Fisher distributions (Banerjee, Dhillon, Ghosh and
+Sra 2005). x_d is the document's unit TF-IDF vector, μ_l the mean direction of the community's other
+members, s_d a weight for the document's length, and κ the concentration, which is measured from how
+well the cosines separate the communities. The text weight w is 1 unless the links mislead.
+"""
 
 from copy import copy
 from typing import NamedTuple, Self
@@ -9,91 +21,129 @@ from scipy import sparse
 from linktopics.base import lanes
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.base.sparse_rows import SparseRows, multiply
+from linktopics.base.sparse_rows import SparseRows, multiply, row_sums
 from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.base.threads import Map
-from linktopics.communities.belief_propagation import Beliefs, list_ends
+from linktopics.communities.belief_propagation import Beliefs, half_edges
 from linktopics.communities.block_model import build_graph, exposures
 
-# Words, or cited works, as evidence of a document's community.
-#
-# Each community is a direction among unit TF-IDF vectors, as in a mixture of von Mises-Fisher
-# distributions (Banerjee, Dhillon, Ghosh and Sra 2005).
-
-# What a term of every document weighs. scikit-learn's 1 lets common words blur the communities.
-_LEAST_IDF = 0.01
-_LEAST_SQUARE = 0.01
-_NEGLIGIBLE = 1e-3  # of a document, in a community's direction
-# Communities that never overlap would otherwise get an infinite concentration.
-_LEAST_VARIANCE = 1e-5
+# The IDF of a term that every document has. scikit-learn's 1 lets such words blur the communities.
+_MIN_IDF = 0.01
+_MAX_TERMS = 2  # times the median, so that one very long document does not decide the evidence
+_MIN_SQUARED_NORM = 0.01  # of a community's sum, so that one with no other members has no direction
+_MIN_MEMBERSHIP = 1e-3  # A smaller probability is not worth adding to a community's sum.
+_MIN_VARIANCE = 1e-5  # Communities that never overlap would have an infinite concentration.
+_MAX_WEIGHT = 4  # times the median, so that one heavy link does not become a community
+_STEPS_TO_MEDIAN = 8  # Weights are rounded to so many steps, and so fit in a byte.
 
 
-class Directions(NamedTuple):
+class Observed:
+    """The data that communities are found from.
+
+    Parameters
+    ----------
+    counts : (n_documents, n_words).
+    links : (n_documents, n_documents), whole weights; symmetric unless they are `directed`.
+    references : (n_documents, n_cited_works), the works outside the collection that each cites.
+
+    Attributes
+    ----------
+    bags : `words` and `references`, where some documents share a term.
+    links, graph, edges : the links with quantised weights, as a matrix, for the block model's
+        counts and for belief propagation.
+    """
+
+    def __init__(
+        self, counts: Sparse, links: Sparse, directed: bool, references: Sparse | None = None
+    ) -> None:
+        self.n_documents = int(counts.shape[0])
+        self._set_links(links, directed)
+        self.words = BagOfTerms(counts)
+        self.references = None if references is None else BagOfTerms(references)
+        self.bags = [bag for bag in (self.words, self.references) if bag and bag.has_terms.any()]
+
+    def with_links(self, links: Sparse, directed: bool) -> Self:
+        """The same terms, which are not copied, with other links."""
+        other = copy(self)
+        other._set_links(links, directed)
+        return other
+
+    def _set_links(self, links: Sparse, directed: bool) -> None:
+        self.directed, (weights, unit) = directed, _quantised_weights(links)
+        self.links = sparse.csr_array((weights, links.indices, links.indptr), links.shape)
+        self.graph = build_graph(self.links, directed, exposures(self.links, degree_corrected=True))
+        self.edges = half_edges(self.links, directed, unit)
+
+
+class MeanDirections(NamedTuple):
+    """μ_l of each community, not yet of unit length, so that a member can be taken out of it."""
+
     members: Beliefs
-    sums: FloatArray  # terms × communities: the members' vectors, weighted by their chances
-    squares: FloatArray  # the squared length of each sum
-    offsets: FloatArray  # each sum's product with the origin
-    centred: bool  # whether the origin is the collection's mean, or zero
+    sums: FloatArray  # (n_terms, padded L): the members' vectors, weighted by their probabilities
+    squared_norms: FloatArray  # (padded L,), of the sums
+    offsets: FloatArray  # (padded L,): each sum's product with the origin
+    centred: bool  # whether the origin is the mean document, or zero
 
 
-class Bag:
-    """Documents × terms. A term of one document alone joins it to nothing, and is left out."""
+class BagOfTerms:
+    """One vocabulary's counts, words or cited works, without the terms of one document alone.
+
+    Attributes
+    ----------
+    vectors : (n_documents, n_terms), x_d.
+    mean : (n_terms,), the mean x_d of the documents that have terms.
+    has_terms : (n_documents,).
+    length_weight : (n_documents,), s_d: the root of the length, scaled to a mean of 1. A cosine's
+        lead grows as that root, and its noise does not.
+    counts : the damped counts, from which `evidence` is computed.
+    lengths, frequency : their sums by document and by term.
+    """
 
     def __init__(self, counts: Sparse) -> None:
-        users = np.zeros(counts.shape[1], np.int64)
-        np.add.at(users, counts.indices, 1)
-        counts = counts if users.min(initial=2) > 1 else counts[:, users > 1]
-        self.vectors = word_vectors(counts, inverse_document_frequency(counts) - 1 + _LEAST_IDF)
-        self.used: BoolArray = np.diff(counts.indptr) > 0
-        self.mean = (self.used / np.float32(max(self.used.sum(), 1))) @ self.vectors
+        n_users = np.zeros(counts.shape[1], np.int64)
+        np.add.at(n_users, counts.indices, 1)
+        counts = counts if n_users.min(initial=2) > 1 else counts[:, n_users > 1]
+        self.vectors = word_vectors(counts, inverse_document_frequency(counts) - 1 + _MIN_IDF)
+        self.has_terms: BoolArray = np.diff(counts.indptr) > 0
+        n_with_terms = max(self.has_terms.sum(), 1)
+        self.mean = (self.has_terms / np.float32(n_with_terms)) @ self.vectors
         self._rows = SparseRows.of(self.vectors)
-        self._from_mean = 1 - 2 * (self.vectors @ self.mean) + self.mean @ self.mean
-        kept = _damped_counts(counts)
-        self.counts = self._rows._replace(values=kept.data)
-        self.lengths = kept @ np.ones(kept.shape[1], np.float32)
-        # A cosine's lead grows as the root of a document's length, and its noise does not.
-        roots = np.sqrt(self.lengths)
-        self.say = roots / np.float32(max(roots.sum(), 1) / max(self.used.sum(), 1))
-        self.frequency = (np.ones(kept.shape[0], np.float32) @ kept).astype(np.int64)
+        self._centred_squared_norms = 1 - 2 * (self.vectors @ self.mean) + self.mean @ self.mean
 
-    def directions(self, members: Beliefs, n_groups: int, centred: bool, map_: Map) -> Directions:
+        damped = _damped_counts(counts)
+        self.counts = self._rows._replace(values=damped.data)
+        self.lengths = row_sums(damped)
+        self.frequency = (np.ones(damped.shape[0], np.float32) @ damped).astype(np.int64)
+        roots = np.sqrt(self.lengths)
+        self.length_weight = roots / np.float32(max(roots.sum(), 1) / n_with_terms)
+
+    def directions(
+        self, members: Beliefs, n_groups: int, centred: bool, map_: Map
+    ) -> MeanDirections:
+        """The M step: each community's direction from the mean document, or from zero."""
         origin = self.mean * np.float32(centred)
         sums = sum_by_group(self._rows, members, n_groups, origin, map_)
-        return Directions(members, sums, np.einsum("vl,vl->l", sums, sums), origin @ sums, centred)
+        return MeanDirections(
+            members, sums, np.einsum("vl,vl->l", sums, sums), origin @ sums, centred
+        )
 
-    def similarities(self, rows: IntArray, directions: Directions) -> FloatArray:
-        """How far each document reaches in the direction of each community's other members.
+    def similarities(self, rows: IntArray, directions: MeanDirections) -> FloatArray:
+        """(x_d - origin) · μ_l, of shape (len(rows), padded L); 0 for a document without terms.
 
-        Left in, its own words would hold each document wherever it began. The columns are padded.
+        Each document is left out of μ_l, or its own words would hold it wherever it began.
         """
-        found = np.empty((len(rows), directions.sums.shape[1]), np.float32)
-        multiply(self._rows, rows, directions.sums, found)
-        scales = np.maximum(directions.squares, _LEAST_SQUARE) ** -0.5
-        _leave_out(rows, self.used, self._from_mean, directions, scales, found)
-        return found
-
-
-def _damped(counts: IntArray) -> IntArray:
-    """1 + ⌊log₂ count⌋. A word tends to come again, and then says less."""
-    return np.frexp(counts.astype(np.float32))[1]
-
-
-def _damped_counts(counts: Sparse) -> Sparse:
-    """Damped, and with an even sample of a very long document, which must not decide for all."""
-    values, lengths = _damped(counts.data).astype(np.float32), np.diff(counts.indptr)
-    most = 2 * int(np.median(lengths[lengths > 0])) if counts.nnz else 1
-    long = lengths > most
-    taken = counts.indptr[:-1][long, None] + np.arange(most) * lengths[long, None] // most
-    sample = values[taken]
-    values[np.repeat(long, lengths)] = 0
-    values[taken] = sample
-    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+        products = np.empty((len(rows), directions.sums.shape[1]), np.float32)
+        multiply(self._rows, rows, directions.sums, products)
+        scales = np.maximum(directions.squared_norms, _MIN_SQUARED_NORM) ** -0.5
+        norms = self._centred_squared_norms
+        _leave_one_out(rows, self.has_terms, norms, directions, scales, products)
+        return products
 
 
 def sum_by_group(
     matrix: SparseRows, members: Beliefs, n_groups: int, origin: FloatArray, map_: Map
 ) -> FloatArray:
-    """Terms × padded groups: the members' rows less `origin`, weighted by their chances."""
+    """Σ_d p(l | d) (row_d - origin), of shape (n_terms, padded L)."""
     sums = lanes.aligned_zeros((len(origin), lanes.padded(n_groups)), np.float32)
     sizes = np.zeros(sums.shape[1], np.float32)
 
@@ -106,35 +156,68 @@ def sum_by_group(
 
 @kernel(allocates=False)
 def add_moments(
-    similarities: FloatArray, members: Beliefs, say: FloatArray, sums: FloatArray
+    similarities: FloatArray, members: Beliefs, length_weight: FloatArray, moments: FloatArray
 ) -> None:
-    """Sums of 1, s², sδ and δ² over community l's members, for their say s and lead δ over k."""
-    for row in range(len(say)):
-        groups, chances, own = members.groups[row], members.chances[row], say[row]
-        for place in range(len(groups) if own else 0):
-            label, chance = groups[place], chances[place]
-            for group in range(sums.shape[2] if chance else 0):
-                lead = similarities[row, label] - similarities[row, group]
-                sums[0, label, group] += chance
-                sums[1, label, group] += chance * own * own
-                sums[2, label, group] += chance * own * lead
-                sums[3, label, group] += chance * lead * lead
+    """Add to `moments` (4, L, L) the statistics from which `concentration` is estimated.
 
-
-def concentration(summed: FloatArray) -> float:
-    """How many nats a unit of cosine is worth at a say of 1, from the moments of all documents.
-
-    If a lead δ is normal with mean ±sμ and variance σ², the log odds are 2sμδ / σ². It is measured
-    along the directions that tell communities apart, so words that come together count once.
+    Entry [:, l, k] sums 1, s², sδ and δ² over the members of l, where s is a member's length weight
+    and δ, its lead, is its similarity to l less that to k.
     """
-    size, says, products, squares = summed.astype(np.float64)
-    lead = products / np.maximum(says, 1e-9)
-    variance = (squares - lead * products) / np.maximum(size, 1e-9)
+    for row in range(len(length_weight)):
+        groups, belief, weight = members.groups[row], members.probabilities[row], length_weight[row]
+        for place in range(len(groups) if weight else 0):
+            label, probability = groups[place], belief[place]
+            for group in range(moments.shape[2] if probability else 0):
+                lead = similarities[row, label] - similarities[row, group]
+                moments[0, label, group] += probability
+                moments[1, label, group] += probability * weight * weight
+                moments[2, label, group] += probability * weight * lead
+                moments[3, label, group] += probability * lead * lead
+
+
+def concentration(moments: FloatArray) -> float:
+    """κ, the nats of log odds for each unit of cosine, from the sums of `add_moments`.
+
+    If a lead δ is normal with mean ±sm and variance σ², the log odds are 2smδ / σ², so κ = 2m / σ².
+    Only the directions that tell communities apart are measured, so correlated words count once.
+    """
+    size, squared_weights, products, squared_leads = moments.astype(np.float64)
+    lead = products / np.maximum(squared_weights, 1e-9)
+    variance = (squared_leads - lead * products) / np.maximum(size, 1e-9)
     pairs = size * size.T * (1 - np.eye(len(size)))
     if not pairs.any():
         return 0.0
     mean_lead, mean_variance = (np.average(cells, weights=pairs) for cells in (lead, variance))
-    return max(2 * float(mean_lead) / max(float(mean_variance), _LEAST_VARIANCE), 0.0)
+    return max(2 * float(mean_lead) / max(float(mean_variance), _MIN_VARIANCE), 0.0)
+
+
+def _quantised_weights(links: Sparse) -> tuple[IntArray, float]:
+    """The weights as small whole numbers, whatever their scale, and the links that 1 counts as.
+
+    A heavy link is one event, not several. Divided by their index of dispersion (quasi-likelihood,
+    Wedderburn 1974), the weights vary as Poisson counts do, so uneven ones make no communities.
+    """
+    weights, n = links.data, links.shape[0]
+    if not links.nnz or weights.min() == weights.max():
+        return np.ones_like(weights), 1.0
+    median = np.median(weights)
+    capped = np.minimum(weights, _MAX_WEIGHT * median)
+    steps = np.rint(capped / max(median / _STEPS_TO_MEDIAN, 1)).clip(min=1)
+    dispersion = steps @ steps / steps.sum() - steps.sum() / (n * (n - 1))
+    return steps.astype(np.int32), 1 / max(float(dispersion), 1.0)
+
+
+def _damped_counts(counts: Sparse) -> Sparse:
+    """1 + ⌊log₂ count⌋, since words are bursty. A long document keeps an even sample of them."""
+    values = np.frexp(counts.data.astype(np.float32))[1].astype(np.float32)
+    lengths = np.diff(counts.indptr)
+    most = _MAX_TERMS * int(np.median(lengths[lengths > 0])) if counts.nnz else 1
+    long = lengths > most
+    taken = counts.indptr[:-1][long, None] + np.arange(most) * lengths[long, None] // most
+    sample = values[taken]
+    values[np.repeat(long, lengths)] = 0
+    values[taken] = sample
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
 
 
 @kernel(allocates=False)
@@ -146,87 +229,45 @@ def _add_rows(
     sizes: FloatArray,
     sums: FloatArray,
 ) -> None:
-    """For one run of lanes, which is a cache line of each row, so that threads share none."""
+    """`sum_by_group` for the groups of one cache line from `first`, so that threads share none."""
     for document in range(len(members.groups)):
-        start, stop = np.uint64(matrix.starts[document]), np.uint64(matrix.starts[document + 1])
+        start, stop = matrix.starts[document], matrix.starts[document + 1]
         for place in range(members.groups.shape[1]):
-            group, chance = members.groups[document, place], members.chances[document, place]
-            if first <= group < first + lanes.WIDTH and chance > _NEGLIGIBLE and start < stop:
-                sizes[group] += chance
+            group, share = members.groups[document, place], members.probabilities[document, place]
+            if first <= group < first + lanes.WIDTH and share > _MIN_MEMBERSHIP and start < stop:
+                sizes[group] += share
                 for entry in range(start, stop):
-                    sums[matrix.columns[entry], np.uint32(group)] += chance * matrix.values[entry]
+                    sums[matrix.columns[entry], np.uint32(group)] += share * matrix.values[entry]
     for term in range(len(origin)):
-        at, away = term * len(sizes) + first, lanes.spread(origin[term]) * lanes.load(sizes, first)
-        lanes.store(sums, at, lanes.load(sums, at) - away)
+        at, shift = term * len(sizes) + first, lanes.spread(origin[term]) * lanes.load(sizes, first)
+        lanes.store(sums, at, lanes.load(sums, at) - shift)
 
 
 @kernel(allocates=False)
-def _leave_out(
+def _leave_one_out(
     rows: IntArray,
-    used: BoolArray,
-    from_mean: FloatArray,
-    directions: Directions,
+    has_terms: BoolArray,
+    centred_squared_norms: FloatArray,
+    directions: MeanDirections,
     scales: FloatArray,
     products: FloatArray,
 ) -> None:
-    """Turn products with the sums into reaches along them, without the document's own part."""
+    """Turn each x · S, for a community's sum S, into x · (S - px) / ‖S - px‖, in place.
+
+    x is taken from the origin, p is its share in the community, and `scales` holds 1 / ‖S‖.
+    """
     members, width = directions.members, len(scales)
     for row in range(len(rows)):
-        document, counted = rows[row], lanes.spread(used[rows[row]])
+        document, counted = rows[row], lanes.spread(has_terms[rows[row]])
         for first in range(0, width, lanes.WIDTH):
             at = row * width + first
             product = lanes.load(products, at) - lanes.load(directions.offsets, first)
             lanes.store(products, at, product * lanes.load(scales, first) * counted)
-        square = from_mean[document] if directions.centred else 1.0
+        square = centred_squared_norms[document] if directions.centred else 1.0
         for place in range(members.groups.shape[1]):
-            group, chance = members.groups[document, place], members.chances[document, place]
-            if chance > _NEGLIGIBLE and used[document]:
+            group, share = members.groups[document, place], members.probabilities[document, place]
+            if share > _MIN_MEMBERSHIP and has_terms[document]:
                 whole = products[row, group] / scales[group]
-                left = directions.squares[group] - chance * (2 * whole - chance * square)
-                products[row, group] = (whole - chance * square) / np.sqrt(max(left, _LEAST_SQUARE))
-
-
-# All that the communities are found from.
-
-_HEAVIEST = 4  # times the median. One heavy link must not become a community.
-_STEPS_TO_MEDIAN = 8
-
-
-class Observed:
-    """`links` have been through `as_modelled`, and `references` is documents × cited works."""
-
-    def __init__(
-        self, counts: Sparse, links: Sparse, directed: bool, references: Sparse | None = None
-    ) -> None:
-        self.n_documents = int(counts.shape[0])
-        self._take_links(links, directed)
-        self.words = Bag(counts)
-        self.references = None if references is None else Bag(references)
-        self.bags = [bag for bag in (self.words, self.references) if bag and bag.used.any()]
-
-    def with_links(self, links: Sparse, directed: bool) -> Self:
-        other = copy(self)
-        other._take_links(links, directed)
-        return other
-
-    def _take_links(self, links: Sparse, directed: bool) -> None:
-        self.directed, (weights, unit) = directed, _quantised_weights(links)
-        self.links = sparse.csr_array((weights, links.indices, links.indptr), links.shape)
-        self.graph = build_graph(self.links, directed, exposures(self.links, True))
-        self.ends = list_ends(self.links, directed, unit)
-
-
-def _quantised_weights(links: Sparse) -> tuple[IntArray, float]:
-    """The weights in steps, whatever their scale, and how many links a step is worth.
-
-    A heavy link is one event, and not several. Over their index of dispersion (Wedderburn 1974),
-    the weights vary as Poisson counts do, so uneven weights alone make no communities.
-    """
-    weights, n = links.data, links.shape[0]
-    if not links.nnz or weights.min() == weights.max():
-        return np.ones_like(weights), 1.0
-    median = np.median(weights)
-    capped = np.minimum(weights, _HEAVIEST * median)
-    steps = np.rint(capped / max(median / _STEPS_TO_MEDIAN, 1)).clip(min=1)
-    dispersion = steps @ steps / steps.sum() - steps.sum() / (n * (n - 1))
-    return steps.astype(np.int32), 1 / max(float(dispersion), 1.0)
+                rest = directions.squared_norms[group] - share * (2 * whole - share * square)
+                norm = np.sqrt(max(rest, _MIN_SQUARED_NORM))
+                products[row, group] = (whole - share * square) / norm

@@ -1,41 +1,62 @@
-"""How many communities there are, and how they nest."""
+"""The communities that a fit stores: how many there are, and how they nest.
+
+The number comes from the gains of a merge tree, the evidence for k groups over k - 1, as from a
+scree plot. Planted groups end in a cliff or a gap. Real text seldom has either, because a finer
+partition always gains a little, so the number is then where the returns diminish.
+
+Merging further gives a level of areas above the communities, and bisecting them a finer one below.
+"""
 
 import math
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
-from scipy.special import gammaln
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.errors import warn
-from linktopics.base.kernel import kernel
 from linktopics.base.kmeans import centroids, lloyd
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import by_size
-from linktopics.communities.block_sampler import BlockMerger
-from linktopics.communities.evidence import TermCounts, count_links, count_terms, evidence
 from linktopics.communities.joint_model import Observed
+from linktopics.communities.merging import merge_tree, split_gains
 from linktopics.storage import fields
 
-# Communities as a fit leaves them: how they nest, and how far to believe them.
+SURVIVES = 0.5  # Hennig (2007) calls a cluster dissolved at a Jaccard index below this.
+_MAX_UNSTABLE_SHARE = 0.6  # of the documents. A few unstable communities are usual.
 
-# Hennig (2007) calls a cluster dissolved at a Jaccard index of a half.
-SURVIVES = 0.5
-_MOSTLY = 0.6  # of the documents
+# Diminishing returns: one more community must add this share of what they add on average.
+_MIN_RELATIVE_GAIN = 1 / 3
+_PLATEAU = 0.03  # Numbers within this share of the best are averaged.
+# A cliff is a fall by this ratio and by this share of the average gain, with so many gains below.
+_CLIFF_RATIO, _MIN_CLIFF_DROP, _MIN_GAINS_BELOW = 3.0, 0.15, 4
+_MIN_LEVEL_EVIDENCE = 0.05  # A further level below a cliff holds this share of what is above it.
+# A gap is wide in nats, against the steps between the losses below it, and against the mean gain.
+# Few losses may lie close together by chance, so the last share is divided by their number.
+_GAP_IN_NATS, _GAP_IN_STEPS, _GAP_IN_GAINS, _MIN_LOSSES = 50.0, 4.0, 0.4, 3
+# From this number on, estimates are rounded to a power of the ratio, so that seeds agree.
+_GRID_START, _GRID_RATIO = 6.5, 1.25
+
+_MIN_FOR_AREAS = 6  # Fewer communities are easy to survey, and get areas only at a cliff.
+_MAX_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
+_BISECTIONS = 2  # A community has at most four finer groups.
+_MIN_TO_BISECT = 10  # documents
+_POWER_ITERATIONS = 64  # for a principal axis; by repeated squaring, six small products
 
 
 @dataclass(frozen=True, eq=False)
 class Communities:
-    levels: IntArray  # documents × levels, the coarsest first; each group lies within one above it
+    """The result of a search. The names of the fields are keys of the model file."""
+
+    levels: IntArray  # (n_documents, n_levels), the coarsest first; each nests in the one before
     level: int  # the column that the topics and the link score use
     confidence: FloatArray  # the probability of each document's community
     by_text: BoolArray  # no link or shared reference helped to place the document
-    strays: BoolArray  # the document fits no community, and is only in the least unlike it
+    strays: BoolArray  # the document fits no community, and is only in the nearest
     stability: FloatArray  # each community's Jaccard index with its best match after another start
-    evidence: float  # over a single community, in nats, when they were last searched for
-    text_weight: float  # how many times its measured worth the text counted against the links
-    centred: bool  # see `Bag.directions`
+    evidence: float  # over a single community, in nats, at the last search
+    text_weight: float  # this and the next are those of `inference.TextWeighting`
+    centred: bool
     changes: int = 0  # documents added, changed or removed since the last search
 
     @property
@@ -43,14 +64,15 @@ class Communities:
         return np.ascontiguousarray(self.levels[:, self.level])
 
     def warn_if_arbitrary(self) -> None:
+        """Warn if the communities are no better than one, or if most are unstable."""
         if len(self.stability) > 1 and self.evidence <= 0:
             warn(
                 f"{len(self.stability):,} communities explain the words and links no better than "
                 "one, so they may be arbitrary. Give no number, and it is found from the data."
             )
-        elif (dissolving := np.mean(self.stability[self.labels] < SURVIVES)) > _MOSTLY:
+        elif (unstable := np.mean(self.stability[self.labels] < SURVIVES)) > _MAX_UNSTABLE_SHARE:
             warn(
-                f"{dissolving:.0%} of the documents are in communities that do not survive another "
+                f"{unstable:.0%} of the documents are in communities that do not survive another "
                 "start, so those may be arbitrary. The collection may have fewer, or none."
             )
 
@@ -80,269 +102,124 @@ class Communities:
 
 
 def parents(fine: IntArray, coarse: IntArray) -> IntArray:
-    """The coarse group that each fine one lies in; -1 for a number that is not in use."""
-    found = np.full(fine.max() + 1, -1, np.int32)
-    found[fine] = coarse
-    return found
+    """The coarse group that each fine group lies in; -1 for a number that is not in use."""
+    above = np.full(fine.max() + 1, -1, np.int32)
+    above[fine] = coarse
+    return above
 
 
-# Merging communities two at a time, the pair that costs the evidence least first.
+def estimate_number(gains: FloatArray) -> tuple[float, bool]:
+    """The number of communities that a merge tree's gains support, and whether it is sharp.
 
-_TABULATED = 128
-_CELLS_PER_TASK = 500_000
-
-
-class MergeTree(NamedTuple):
-    """Entry k - 2 of each is for k communities."""
-
-    groups: list[IntArray]  # the number that each of the first communities then has
-    gains: FloatArray  # the evidence for k over k - 1, in nats
-
-    def cut(self, n_groups: int) -> IntArray:
-        return self.groups[n_groups - 2]
-
-
-def merge_tree(
-    observed: Observed, labels: IntArray, map_: Map, links_only: bool = False
-) -> MergeTree:
-    """The priors stay as they were learned for `labels`."""
-    merger, n = _Merger(observed, labels, map_, links_only), int(labels.max()) + 1
-    groups: list[IntArray] = [np.arange(n, dtype=np.int32)]
-    ones, others = np.ascontiguousarray(np.triu_indices(n, 1))
-    rows = (merger.gains(one, np.arange(one + 1, n)) for one in range(n - 1))
-    changes, gains = np.concatenate([np.zeros(0), *rows]), []
-    for left in range(n, 1, -1):
-        best = changes.argmax()
-        one, other = int(ones[best]), int(others[best])
-        gains.append(-changes[best] - _by_number(len(labels), left))
-        groups.append(np.where(groups[-1] == other, one, groups[-1] - (groups[-1] > other)))
-        if left > 2:
-            through = merger.links.through
-            changes -= through(one, ones, others) + through(other, ones, others)
-            merger.merge(one, other)
-            stay = (ones != other) & (others != other)
-            ones, others = (pair - (pair > other) for pair in (ones[stay], others[stay]))
-            changes = changes[stay] + through(one, ones, others)
-            changed = (ones == one) | (others == one)
-            changes[changed] = merger.gains(one, (ones + others - one)[changed])
-    return MergeTree(groups[-2::-1], np.array(gains[::-1]))
-
-
-def split_gains(observed: Observed, labels: IntArray, origins: IntArray, map_: Map) -> FloatArray:
-    """The evidence for keeping each of the last communities apart from its one in `origins`."""
-    merger, n = _Merger(observed, labels, map_, links_only=False), int(labels.max()) + 1
-    pairs = zip(origins.tolist(), range(n - len(origins), n), strict=True)
-    changes = np.array([merger.gains(one, np.array([other]))[0] for one, other in pairs])
-    return -changes - _by_number(len(labels), max(n, 2))
-
-
-def _by_number(n_documents: int, n_groups: int) -> float:
-    """What `label_evidence` gains by there being one community fewer, whichever they are."""
-    return math.log((n_documents + n_groups - 1) / (n_groups * (n_groups - 1)))
-
-
-class _Merger:
-    """As `BlockMerger`, for the terms too."""
-
-    def __init__(self, observed: Observed, labels: IntArray, map_: Map, links_only: bool) -> None:
-        n, bags = int(labels.max()) + 1, [] if links_only else observed.bags
-        counts, prior, _ = count_links(observed, labels, n)
-        self.links = BlockMerger(counts, prior, observed.directed, observed.ends.unit)
-        self._terms = [_TermMerger(count_terms(bag, labels, n, map_), map_) for bag in bags]
-        self._columns = np.arange(n)
-
-    def gains(self, one: int, others: IntArray) -> FloatArray:
-        columns = self._columns[one], self._columns[others]
-        by_links = self.links.gains(np.full_like(others, one), others)
-        return sum((terms.gains(*columns) for terms in self._terms), by_links)
-
-    def merge(self, one: int, other: int) -> None:
-        self.links.merge(one, other)
-        for terms in self._terms:
-            terms.merge(self._columns[one], self._columns[other])
-        self._columns = np.delete(self._columns, other)
-
-
-class _TermMerger:
-    """Changes in the evidence if two communities' terms came from one multinomial."""
-
-    def __init__(self, terms: TermCounts, map_: Map) -> None:
-        self._counts, self._totals, self._map = terms.counts.astype(np.uint32), terms.totals, map_
-        self._mass = float(terms.prior.sum())
-        self._priors, self._kinds = np.unique(terms.prior.clip(1e-300), return_inverse=True)
-        self._rising = np.zeros((len(self._priors), _TABULATED))
-        steps = np.log(self._priors[:, None] + np.arange(_TABULATED - 1))
-        np.cumsum(steps, axis=1, out=self._rising[:, 1:])
-
-    def gains(self, one: int, others: IntArray) -> FloatArray:
-        step = max(_CELLS_PER_TASK // len(others), 1)
-
-        def overlaps(first: int) -> FloatArray:
-            sums, span = np.zeros(len(others)), slice(first, first + step)
-            tables = self._counts[span], self._kinds[span], self._priors, self._rising
-            _add_overlaps(*tables, one, others.view(np.uint64), sums)
-            return sums
-
-        a, b = self._totals[one] + self._mass, self._totals[others] + self._mass
-        lengths = gammaln(a + b - self._mass) + gammaln(self._mass) - gammaln(a) - gammaln(b)
-        return sum(self._map(overlaps, range(0, len(self._counts), step)), -lengths)
-
-    def merge(self, one: int, other: int) -> None:
-        self._counts[:, one] += self._counts[:, other]
-        self._totals[one] += self._totals[other]
-
-
-@kernel(allocates=False)
-def _add_overlaps(
-    counts: IntArray,
-    kinds: IntArray,
-    priors: FloatArray,
-    rising: FloatArray,
-    one: int,
-    others: IntArray,
-    sums: FloatArray,
-) -> None:
-    """Add log α⁽ᵃ⁺ᵇ⁾ / (α⁽ᵃ⁾ α⁽ᵇ⁾), in rising factorials, for each term's counts a and b."""
-    for term in range(len(counts)):
-        a = counts[term, one]
-        if a:
-            table, prior = rising[kinds[term]], priors[kinds[term]]
-            alone = math.lgamma(a + prior) - math.lgamma(prior) if a >= _TABULATED else table[a]
-            for place in range(len(others)):
-                b = counts[term, others[place]]
-                if a + b < _TABULATED:
-                    sums[place] += table[a + b] - table[b] - alone
-                else:
-                    sums[place] += math.lgamma(a + b + prior) - math.lgamma(b + prior) - alone
-
-
-# How many communities there are, the areas above them and the finer groups within them.
-
-# Real text always gains a little from more groups. One more must add this share of what they add
-# on average, unless the gains then fall off a cliff.
-_WORTHWHILE = 1 / 3
-_FLAT = 0.03
-# A cliff is a fall to a third, by a good part of the average gain, with a few gains below it.
-_CLIFF, _LEAST_DROP, _LEAST_BELOW = 3.0, 0.15, 4
-# A gap is wide by itself, beside the steps between the losses below it, and beside the mean gain.
-# Few losses may lie close together by chance, so the last share is divided by their number.
-_GAP_IN_NATS, _GAP_IN_STEPS, _GAP_IN_GAINS, _FEWEST_LOSSES = 50.0, 4.0, 0.4, 3
-_LEAST_LEVEL = 0.05  # of the evidence above it
-_FIRST_RUNG, _RUNG = 6.5, 1.25
-_FEWEST_FOR_AREAS = 6
-_MOST_GROUPS = 200  # Merging is quartic in their number, and weighing splits is cubic.
-_SPLITS = 2
-_FEWEST_TO_SPLIT = 10
-_POWER_STEPS = 64
-
-
-def supported_number(gains: FloatArray) -> tuple[float, bool]:
-    """The number of communities, from a merge tree's gains, and whether they end sharply there."""
+    A sharp number is marked by a cliff or a gap, and is read off the tree. Any other is rough.
+    """
     if np.cumsum(gains).max(initial=0) <= 0:
         return 1, True
     gains, above = np.sort(gains)[::-1], 0
-    while cliff := _cliff(gains[above:]):
+    while cliff := _gains_above_cliff(gains[above:]):
         above += cliff
-        # It may only be the step from the areas down to the communities within them.
-        if gains[above:].clip(0).sum() <= _LEAST_LEVEL * gains[:above].sum():
+        # A cliff may only be the step from the areas down to the communities within them.
+        if gains[above:].clip(0).sum() <= _MIN_LEVEL_EVIDENCE * gains[:above].sum():
             return above + 1, True
-    if gaining := _before_a_gap(gains[above:]):
-        return above + gaining + 1, True
-    # The middle of a flat top varies less between starts than its highest point.
-    worth = _worth(gains[above:])
-    height = np.maximum(worth - (1 - _FLAT) * worth.max(), 0)
-    return above + 2 + float(np.average(np.arange(len(worth)), weights=height)), above > 0
+    if positive := _gains_above_gap(gains[above:]):
+        return above + positive + 1, True
+    # The middle of a plateau varies less between starts than its highest point.
+    curve = _penalised_evidence(gains[above:])
+    height = np.maximum(curve - (1 - _PLATEAU) * curve.max(), 0)
+    return above + 2 + float(np.average(np.arange(len(curve)), weights=height)), above > 0
 
 
 def round_number(estimates: list[float], n_documents: int) -> int:
-    """A number that is not sharp goes to the nearest rung of a ladder, so that seeds agree on it.
+    """The mean of rough estimates, rounded to a geometric grid so that seeds agree on it.
 
-    It stays at √(documents / 2) or less: in smaller communities, seeds disagree.
+    It is at most √(n_documents / 2), because seeds disagree on smaller communities.
     """
     mean = float(np.mean(estimates))
-    rung = mean if mean < _FIRST_RUNG else _RUNG ** round(math.log(mean, _RUNG))
-    return max(round(min(rung, math.sqrt(n_documents / 2))), 2)
+    rounded = mean if mean < _GRID_START else _GRID_RATIO ** round(math.log(mean, _GRID_RATIO))
+    return max(round(min(rounded, math.sqrt(n_documents / 2))), 2)
 
 
-def _worth(gains: FloatArray) -> FloatArray:
-    """This peaks where a gain is `_WORTHWHILE` of the average so far."""
-    return np.cumsum(gains) / np.arange(2, len(gains) + 2) ** _WORTHWHILE
+def coarser_level(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:
+    """Each document's area, or None if there are too few or too many communities for areas.
 
-
-def _cliff(gains: FloatArray) -> int:
-    """How many of the falling `gains` lie above the last cliff, if no worthwhile one lies below."""
-    taken = np.arange(1, len(gains) - _LEAST_BELOW + 1)
-    last, after = gains[taken - 1], gains[taken].clip(0)
-    average = np.cumsum(gains)[taken - 1] / (taken + 1)
-    steep = (last > _CLIFF * after) & (last - after >= _LEAST_DROP * average)
-    return int(taken[steep & (taken > _worth(gains).argmax())].max(initial=0))
-
-
-def _before_a_gap(gains: FloatArray) -> int:
-    """How many of the falling `gains` are positive, if they then jump to losses.
-
-    Those of real text pass smoothly through zero. Groups of very unequal sizes leave no cliff.
+    The merge tree is cut where its gains drop most steeply, with a preference for √L areas.
     """
-    n = int((gains > 0).sum())
-    if not 0 < n <= len(gains) - _FEWEST_LOSSES:
-        return 0
-    gap, *steps = -np.diff(gains[n - 1 : n + _LEAST_BELOW])
-    by_gains = _GAP_IN_GAINS * gains[:n].mean() / (len(gains) - n)
-    return n if gap >= max(_GAP_IN_NATS, _GAP_IN_STEPS * np.mean(steps), by_gains) else 0
-
-
-def clear_blocks(observed: Observed, pieces: IntArray, map_: Map) -> IntArray | None:
-    """The pieces as the links alone would merge them, if the links leave no doubt of the result."""
-    if not (observed.links.nnz and pieces.any()):
-        return None
-    tree = merge_tree(observed, pieces, map_, links_only=True)
-    blocks = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces]
-    return blocks if evidence(observed, blocks, map_).beyond_doubt else None
-
-
-def areas(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:
-    """A cut of the merge tree where the gains drop steeply, the nearer to a handful the better."""
     n_groups = int(labels.max()) + 1
-    if not 4 <= n_groups <= _MOST_GROUPS:
+    if not 4 <= n_groups <= _MAX_GROUPS:
         return None
     tree, numbers = merge_tree(observed, labels, map_), np.arange(2, n_groups // 2 + 1)
     gains = np.maximum(np.sort(tree.gains)[::-1], 1.0)
     drops = gains[numbers - 2] / gains[numbers - 1]
-    if n_groups < _FEWEST_FOR_AREAS and drops.max() < _CLIFF:
+    if n_groups < _MIN_FOR_AREAS and drops.max() < _CLIFF_RATIO:
         return None
-    oddness = np.abs(np.log(numbers / math.sqrt(n_groups)))
-    return by_size(tree.cut(int(numbers[(np.log(drops) - oddness).argmax()]))[labels])
+    penalty = np.abs(np.log(numbers / math.sqrt(n_groups)))
+    return by_size(tree.cut(int(numbers[(np.log(drops) - penalty).argmax()]))[labels])
 
 
-def finer(observed: Observed, labels: IntArray, points: FloatArray, map_: Map) -> IntArray | None:
-    """Halve each community where that raises the evidence, and then each half."""
-    found, fresh = labels, np.arange(labels.max() + 1)
-    for _ in range(_SPLITS):
-        n_groups, halved = int(found.max()) + 1, found.copy()
-        if n_groups > _MOST_GROUPS:
+def finer_level(
+    observed: Observed, labels: IntArray, points: FloatArray, map_: Map
+) -> IntArray | None:
+    """Each document's finer group, or None if no split raises the evidence.
+
+    Each community is bisected among the `points` (n_documents, dimensions), and then each half.
+    """
+    fine, to_split = labels, np.arange(labels.max() + 1)
+    for _ in range(_BISECTIONS):
+        n_groups, proposed = int(fine.max()) + 1, fine.copy()
+        if n_groups > _MAX_GROUPS:
             break
-        members = [np.flatnonzero(found == group) for group in fresh]
-        halves = [half for half in map_(lambda rows: _half(points, rows), members) if len(half)]
+        members = [np.flatnonzero(fine == group) for group in to_split]
+        halves = [half for half in map_(lambda rows: _bisect(points, rows), members) if len(half)]
         for number, half in enumerate(halves):
-            halved[half] = n_groups + number
-        origins = np.array([found[half[0]] for half in halves], np.int32)
-        gains = split_gains(observed, halved, origins, map_)
-        kept = [half for half, gain in zip(halves, gains, strict=True) if gain > 0]
-        found = found.copy()
-        for number, half in enumerate(kept):
-            found[half] = n_groups + number
-        fresh = np.concatenate([origins[gains > 0], n_groups + np.arange(len(kept))])
-    return by_size(found) if found.max() > labels.max() else None
+            proposed[half] = n_groups + number
+        origins = np.array([fine[half[0]] for half in halves], np.int32)
+        gains = split_gains(observed, proposed, origins, map_)
+        accepted = [half for half, gain in zip(halves, gains, strict=True) if gain > 0]
+        fine = fine.copy()
+        for number, half in enumerate(accepted):
+            fine[half] = n_groups + number
+        to_split = np.concatenate([origins[gains > 0], n_groups + np.arange(len(accepted))])
+    return by_size(fine) if fine.max() > labels.max() else None
 
 
-def _half(points: FloatArray, rows: IntArray) -> IntArray:
-    """One side of a cut across the principal axis (Boley 1998), or no rows."""
-    if len(rows) < _FEWEST_TO_SPLIT:
+def _penalised_evidence(gains: FloatArray) -> FloatArray:
+    """A curve over k that peaks where a gain is `_MIN_RELATIVE_GAIN` of the average so far."""
+    return np.cumsum(gains) / np.arange(2, len(gains) + 2) ** _MIN_RELATIVE_GAIN
+
+
+def _gains_above_cliff(gains: FloatArray) -> int:
+    """How many of the descending `gains` lie above the last cliff, or 0 if there is none.
+
+    A cliff counts only beyond the point of diminishing returns.
+    """
+    taken = np.arange(1, len(gains) - _MIN_GAINS_BELOW + 1)
+    last, after = gains[taken - 1], gains[taken].clip(0)
+    average = np.cumsum(gains)[taken - 1] / (taken + 1)
+    steep = (last > _CLIFF_RATIO * after) & (last - after >= _MIN_CLIFF_DROP * average)
+    return int(taken[steep & (taken > _penalised_evidence(gains).argmax())].max(initial=0))
+
+
+def _gains_above_gap(gains: FloatArray) -> int:
+    """How many of the descending `gains` are positive, if they then jump to losses; otherwise 0.
+
+    Groups of very unequal sizes leave such a gap, and no cliff. Real text leaves neither.
+    """
+    n = int((gains > 0).sum())
+    if not 0 < n <= len(gains) - _MIN_LOSSES:
+        return 0
+    gap, *steps = -np.diff(gains[n - 1 : n + _MIN_GAINS_BELOW])
+    by_gains = _GAP_IN_GAINS * gains[:n].mean() / (len(gains) - n)
+    return n if gap >= max(_GAP_IN_NATS, _GAP_IN_STEPS * np.mean(steps), by_gains) else 0
+
+
+def _bisect(points: FloatArray, rows: IntArray) -> IntArray:
+    """The `rows` on one side of a cut, or none: 2-means from the principal axis (Boley 1998)."""
+    if len(rows) < _MIN_TO_BISECT:
         return rows[:0]
     own = points[rows]
     offsets = own - own.mean(axis=0)
     scatter = (offsets.T @ offsets).astype(np.float64)
-    power = np.linalg.matrix_power(scatter / max(scatter.trace(), 1e-20), _POWER_STEPS)
+    power = np.linalg.matrix_power(scatter / max(scatter.trace(), 1e-20), _POWER_ITERATIONS)
     axis = power[power.diagonal().argmax()]
     side = lloyd(own, centroids(own, offsets @ axis > 0, 2)) == 1
     return rows[side] if 1 < side.sum() < len(rows) - 1 else rows[:0]
