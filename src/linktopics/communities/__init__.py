@@ -4,7 +4,7 @@ The default model joins words, cited works and links. Start with `search.find_co
 
     search               the number of communities, the search itself, and updates
     candidates           starting partitions from several embeddings, and the choice among them
-    clustering           consensus k-means, which makes each start
+    consensus            consensus k-means, which makes each start
     joint_model          the data, and the likelihood of a document's terms
     belief_propagation   the likelihood of its links
     inference            EM over both, and each document's confidence

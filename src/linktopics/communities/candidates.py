@@ -28,7 +28,7 @@ from linktopics.base.subspace import (
     shared_neighbour_embedding,
 )
 from linktopics.base.threads import Map
-from linktopics.communities.clustering import compact_labels, consensus
+from linktopics.communities.consensus import compact_labels, consensus
 from linktopics.communities.evidence import Evidence, evidence
 from linktopics.communities.inference import MAX_ITERATIONS, TextWeighting, run_em
 from linktopics.communities.joint_model import Observed

@@ -30,7 +30,7 @@ from linktopics.communities.candidates import (
     clearly_better,
     link_embeddings,
 )
-from linktopics.communities.clustering import consensus
+from linktopics.communities.consensus import consensus
 from linktopics.communities.evidence import count_links, evidence
 from linktopics.communities.inference import TextWeighting, diagnose, row_chunks, run_em
 from linktopics.communities.joint_model import Observed

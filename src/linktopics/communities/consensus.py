@@ -1,8 +1,8 @@
 """Consensus clustering: the partition that many runs of k-means agree on (Fred and Jain 2005).
 
 One run of k-means depends much on its seed. Here each run votes for the pairs of points that it
-puts together, and the points are then clustered by those votes, the co-association matrix. On Cora
-this raises the agreement between two seeds' communities from an ARI of .77 to .97.
+puts together, and the points are then clustered by those votes, the co-association matrix. That
+raises the agreement between two seeds' communities from an ARI of .77 to .97.
 """
 
 import numpy as np
@@ -26,8 +26,6 @@ _SPECTRAL_RUNS_RANGE = 2, 64  # of k-means on the votes' eigenvectors
 _KERNEL_KMEANS_ITERATIONS = 5
 _MIN_DISTINCT = 0.01  # a squared distance. One run that separates two points adds up to 2.
 _ROWS_PER_TASK = 8_192
-
-means, tightest = centroids, best_kmeans_run
 
 
 def consensus(
