@@ -18,8 +18,8 @@ from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.evaluation.links.protocols import Trial, held_out_years
 from linktopics.evaluation.links.reference_lists import TOP, recall_of_lists, true_lists
 from linktopics.model.literature.citations import Citations
-from linktopics.model.literature.drafts.signals import Draft, WorkSignals
-from linktopics.model.literature.drafts.weights import learn_weights, scores
+from linktopics.model.literature.drafts.signals import CitationIndex, Draft
+from linktopics.model.literature.drafts.training import draft_scorer, rank_works
 
 
 def whole_lists(corpus: Corpus, trial: Trial) -> None:
@@ -29,8 +29,8 @@ def whole_lists(corpus: Corpus, trial: Trial) -> None:
         recall = method["recall_at_20"]
         ratio = 1 - recall["difference"] / recall["mean"]
         print(
-            f"  {method['method']:24}{recall['mean']:.3f}   ours is {ratio:.2f} times "
-            f"± {recall['paired_standard_error'] / recall['mean']:.2f}"
+            f"  {method['method']:24}{recall['mean']:.3f} ± {recall['standard_error']:.3f}   "
+            f"ours is {ratio:.2f} times ± {recall['paired_standard_error'] / recall['mean']:.2f}"
         )
 
 
@@ -38,17 +38,17 @@ def other_halves(corpus: Corpus, trial: Trial) -> None:
     """The baseline is co-citation: each paper votes with the square of the references it shares."""
     training, n, rng = trial.training, len(trial.training), np.random.default_rng(0)
     citations = Citations(training._table, training.links, training.references)
-    signals = WorkSignals(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
-    weights = {known: learn_weights(signals, known) for known in (True, False)}
+    index = CitationIndex(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
+    scorers = {known: draft_scorer(index, known) for known in (True, False)}
     true, recalls = true_lists(corpus, trial)[0], []
     for paper in np.flatnonzero(np.diff(true.indptr) > 1):
         shown, hidden = np.array_split(rng.permutation(true[[paper]].indices), 2)
-        words = signals.vector(corpus.counts[[trial.order[n + paper]]])
-        draft, lists = Draft(words, shown, np.ones(n, bool), trial.years[n + paper]), []
+        words = index.tfidf(corpus.counts[[trial.order[n + paper]]])
+        draft, lists = Draft(index, words, shown, np.ones(n, bool), trial.years[n + paper]), []
         for known in (True, False):
-            found = signals.candidates(draft if known else draft._replace(cited=shown[:0]))
-            lists.append(found.works[np.argsort(-scores(found, weights[known]))])
-        votes = signals.citers @ signals.citers[shown].sum(axis=0) ** 2
+            asked = draft if known else replace(draft, cited=shown[:0])
+            lists.append(rank_works(asked, scorers[known])[0])
+        votes = index.citers @ index.citers[shown].sum(axis=0) ** 2
         lists.append(np.argsort(-votes - 1e-6 * citations.cited_by)[: TOP + len(shown)])
         recalls.append([np.isin(hidden, own[~np.isin(own, shown)][:TOP]).mean() for own in lists])
     ours, text, together = np.mean(recalls, axis=0)

@@ -1,6 +1,6 @@
 """What each part of the ranker gives, on held-out documents: PLR / hits@10 / MRR.
 
-Each fold is fitted and rehearsed once. The network is then trained again without some kinds of
+Each fold's examples are made once. The network is then trained again without some kinds of
 feature. Last, the candidate stage is tried at two sizes.
 """
 
@@ -19,16 +19,14 @@ from linktopics.evaluation.links import measuring
 from linktopics.evaluation.links.protocols import held_out_documents
 from linktopics.evaluation.links.ranks import measures, summary
 from linktopics.model.suggest.suggester import Suggester
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signal import kind_of
-from linktopics.ranking.index.inputs import OptionalInputs
-from linktopics.ranking.index.projection import stems_of
+from linktopics.ranking import retrieval
+from linktopics.ranking.index.index import SideInformation
+from linktopics.ranking.index.projection import WordToGraphProjection, prefix_stems
+from linktopics.ranking.network import feature_group
 from linktopics.ranking.ranker import Ranker
-from linktopics.ranking.search import searcher
-from linktopics.ranking.signals.words import COSINE
-from linktopics.ranking.training.gathering import gather_examples
-from linktopics.ranking.training.learning import learn
-from linktopics.ranking.training.placing import final_projection
+from linktopics.ranking.signals.text import COSINE
+from linktopics.ranking.training.holdout import training_examples
+from linktopics.ranking.training.loss import train_network
 
 GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
@@ -38,21 +36,22 @@ WITHOUT = {
     "text similarities alone": GRAPH,
 }
 CANDIDATES = 100, 40
+TFIDF = {COSINE: 1.0}
 
 
 def trained(examples, kinds: set[str]):
     """None if the network is no better than TF-IDF."""
-    kept = np.array([kind_of(name) not in kinds for name in examples.names])
-    network = learn(examples._replace(inputs=examples.inputs * kept), 0)
+    kept = np.array([feature_group(name) not in kinds for name in examples.names])
+    network = train_network(examples._replace(features=examples.features * kept), TFIDF, 0)
     return network and replace(network, hidden=network.hidden * kept, linear=network.linear * kept)
 
 
 def ablate(trial, rows, suggester, networks):
     """Every pair is scored here, so the hits are those without a candidate stage."""
-    own, results = suggester.searcher, {}
-    targets = np.tile(np.arange(own.size), (len(rows), 1))
-    inputs = own.scorer.inputs(Queries(own.index, own.new, rows, own.scorer.effort), targets)
-    cosines = inputs[own.scorer.names.index(COSINE)]
+    scorer, results = suggester.scorer, {}
+    targets = np.tile(np.arange(suggester.n_documents), (len(rows), 1))
+    inputs = scorer.features(suggester.queries(rows), targets)
+    cosines = inputs[scorer.names.index(COSINE)]
     for name, network in networks.items():
         scores = network.scores(inputs, "both") if network else cosines
         ranks = measuring.true_ranks(trial, rows, lambda own, s=scores: s[rows.searchsorted(own)])
@@ -63,7 +62,7 @@ def ablate(trial, rows, suggester, networks):
 def candidate_stage(trial, rows, suggester):
     """For two numbers of candidates: that number, the recall, and hits@10."""
     for size in CANDIDATES:
-        with patch.multiple(searcher, CANDIDATES=size):
+        with patch.multiple(retrieval, CANDIDATES=size):
             yield size
             yield measuring.candidate_recall(trial, rows, suggester)
             yield measuring.suggested(trial, rows, suggester).mean()
@@ -72,16 +71,16 @@ def candidate_stage(trial, rows, suggester):
 def measure(trial):
     model = LinkTopicModel(ranker=False, random_state=0)
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
-    stems, rows = stems_of(fitted.vocabulary), measuring.choose_queries(trial, 0)
+    stems, rows = prefix_stems(fitted.vocabulary), measuring.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
-    examples, rehearsals = timed(gather_examples, fitted.fit, stems, OptionalInputs(titles), 1)
-    projection, placing = timed(final_projection, fitted.fit, stems, 1)
-    network, learning = timed(learn, examples, 0)
+    examples, rounds = timed(training_examples, fitted.fit, stems, SideInformation(titles), 1)
+    projection, placing = timed(WordToGraphProjection.of_fit, fitted.fit, stems, 1)
+    network, learning = timed(train_network, examples, TFIDF, 0)
     fitted.ranker = Ranker(network, projection, titles, None, fitted.fit.links.nnz)
     suggester = Suggester(fitted, new=trial.new)
     networks = {name: trained(examples, kinds) for name, kinds in WITHOUT.items()}
     results = ablate(trial, rows, suggester, {"everything": network, **networks})
-    cost = (rehearsals + placing + learning)[1] / sampler[1]
+    cost = (rounds + placing + learning)[1] / sampler[1]
     return results, [*candidate_stage(trial, rows, suggester), cost]
 
 

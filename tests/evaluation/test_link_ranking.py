@@ -9,7 +9,7 @@ from linktopics.corpus.references import CitedWork, CitedWorks, References
 from linktopics.evaluation.links import measuring, protocols
 from linktopics.evaluation.links.link_ranking import evaluate_links
 from linktopics.model.suggest.suggester import Suggester
-from linktopics.ranking.search import searcher
+from linktopics.ranking import retrieval
 from tests.linked_texts import estimator, linked_texts
 
 pytestmark = pytest.mark.usefixtures("few_starts")
@@ -147,10 +147,12 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
         return evaluate_links(linked_texts(), estimator(ranker=False), folds=FOLDS, baselines=False)
 
     whole = measured()
-    monkeypatch.setattr(searcher, "EXHAUSTIVE", 80)
-    monkeypatch.setattr(searcher, "CANDIDATES", 80)
-    stage = searcher.candidates
-    monkeypatch.setattr(searcher, "candidates", lambda queries, n, *rest: stage(queries, 20, *rest))
+    monkeypatch.setattr(retrieval, "EXHAUSTIVE", 80)
+    monkeypatch.setattr(retrieval, "CANDIDATES", 80)
+    stage = retrieval.generate_candidates
+    monkeypatch.setattr(
+        retrieval, "generate_candidates", lambda queries, n, *rest: stage(queries, 20, *rest)
+    )
     cut = measured()
     assert means(cut, "plr") == means(whole, "plr")
     assert means(cut, "hits_at_10")["model"] <= cut["candidate_recall"]

@@ -6,8 +6,14 @@ import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_bibliography
 from linktopics.model.literature.citations import Citations
-from linktopics.model.literature.drafts.signals import Draft, WorkSignals
-from linktopics.model.literature.drafts.weights import USUAL
+from linktopics.model.literature.drafts.signals import (
+    BIBLIOGRAPHY_SIGNALS,
+    TEXT_SIGNALS,
+    CitationIndex,
+    Draft,
+)
+from linktopics.model.literature.drafts.training import BIBLIOGRAPHY_PRIOR, TEXT_PRIOR
+from linktopics.ranking.scoring import compute_features
 from linktopics.reading.companions.drafts import read_bibliography, read_draft
 from linktopics.storage.kinds import kind_of
 from tests import cited_papers
@@ -22,9 +28,9 @@ def fit(corpus):
     return LinkTopicModel(3, model="lda", n_sweeps=2, ranker=False, random_state=0).fit(corpus)
 
 
-def signals_of(model):
+def index_of(model):
     fitted = model._fitted
-    return WorkSignals(Citations.of(fitted), fitted.fit.counts, fitted.lexicon)
+    return CitationIndex(Citations.of(fitted), fitted.fit.counts, fitted.lexicon)
 
 
 @pytest.fixture(scope="module")
@@ -80,16 +86,22 @@ def test_a_preprint_in_the_bibliography_stands_for_the_paper(tmp_path):
 
 
 def test_documents_that_the_draft_could_not_have_read_change_no_signal(model):
-    signals = signals_of(model)
-    visible = signals.citations.years[: cited_papers.N] < 2005
-    draft = Draft(signals.words[[0]].toarray()[0], signals.cites[[3]].indices, visible, 2004)
-    before = signals.candidates(draft)
-    signals.cites = signals.cites.multiply(visible[:, None]).tocsr()
-    signals.citers = signals.cites.T.tocsr()
-    after = signals.candidates(draft)
-    assert before.works.tolist() == after.works.tolist() and before.signals.keys() == USUAL.keys()
-    for name, values in before.signals.items():
-        np.testing.assert_allclose(values * 1.0, after.signals[name] * 1.0, 1e-6, err_msg=name)
+    index = index_of(model)
+    visible = index.citations.years[: cited_papers.N] < 2005
+    words, cited = index.words[[0]].toarray()[0], index.cites[[3]].indices
+
+    def features():
+        works = (draft := Draft(index, words, cited, visible, 2004)).candidates()
+        return works, compute_features(TEXT_SIGNALS + BIBLIOGRAPHY_SIGNALS, draft, works[None])
+
+    works, before = features()
+    index.cites = index.cites.multiply(visible[:, None]).tocsr()
+    index.citers = index.cites.T.tocsr()
+    works_after, after = features()
+    assert works.tolist() == works_after.tolist()
+    assert before.keys() == (TEXT_PRIOR | BIBLIOGRAPHY_PRIOR).keys()
+    for name, values in before.items():
+        np.testing.assert_allclose(values * 1.0, after[name] * 1.0, 1e-6, err_msg=name)
 
 
 def test_the_weights_follow_the_collections_own_habit(tmp_path):

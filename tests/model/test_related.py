@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linktopics.ranking.search import searcher
+from linktopics.ranking import retrieval
 from tests.linked_texts import GROUPS, linked_model
 from tests.vaults import fitted_vault, write
 
@@ -46,8 +46,8 @@ def test_linked_documents_are_left_out_before_the_list_is_cut():
 
 def test_candidates_hold_the_linked_documents_too(monkeypatch):
     expected = [one[:2] for one in linked_model().related(n=3)]
-    monkeypatch.setattr(searcher, "EXHAUSTIVE", 100)
-    monkeypatch.setattr(searcher, "CANDIDATES", 40)
+    monkeypatch.setattr(retrieval, "EXHAUSTIVE", 100)
+    monkeypatch.setattr(retrieval, "CANDIDATES", 40)
     assert [one[:2] for one in linked_model().related(n=3)] == expected
 
 

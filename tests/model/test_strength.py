@@ -52,10 +52,13 @@ def test_strength_rises_with_the_score_and_is_no_fifth_value(tmp_path):
     assert {len(one) for one in found} == {4}
 
 
-def test_other_scorers_and_a_released_ranker_give_no_strength():
+def test_other_scorers_give_no_strength():
     found = [linked_model().suggest(n=1, scorer=scorer)[0] for scorer in ("text", "model")]
-    found += load(FILES / "ranked.ltm").suggest(n=1)
-    assert [one.strength for one in found] == [None] * 3
+    assert [one.strength for one in found] == [None] * 2
+
+
+def test_a_ranker_of_the_first_release_gains_a_strength():
+    assert 0.5 < load(FILES / "ranked.ltm").suggest(n=1)[0].strength <= 1
 
 
 def test_the_strength_is_the_last_column_of_an_export():

@@ -10,10 +10,9 @@ from scipy import sparse
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from linktopics.model.suggest.suggester import Suggester
 from linktopics.model.suggest.suggesting import suggest_all, suggest_for_rows
-from linktopics.model.suggest.wording import Reference, Wording
-from linktopics.ranking.features.evidence import Item
-from linktopics.ranking.search.scorers import PairScorer
-from linktopics.ranking.training import learning
+from linktopics.model.suggest.wording import ReasonWriter, Reference
+from linktopics.ranking.scoring import Item, PairScorer
+from linktopics.ranking.training import loss
 from linktopics.topics.settings import MODELS
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.small_models import KINDS, small_model
@@ -158,7 +157,7 @@ def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
     [("7", "7", "document 7"), ("a", "", "“a”"), ("a", "x\ny" + "z" * 99, f"“x y{'z' * 56}…”")],
 )
 def test_a_document_with_an_awkward_title_is_still_named_on_one_line(id_, title, expected):
-    assert Wording(None, lambda row: (id_, title)).reason([Item("document", 0)]) == expected
+    assert ReasonWriter(None, lambda row: (id_, title)).reason([Item("document", 0)]) == expected
 
 
 @pytest.mark.parametrize("scorer", ["ranker", "model", "text"])
@@ -175,10 +174,10 @@ def test_given_pairs_get_the_scores_of_their_suggestions(direction, scorer):
 
 
 def test_linked_pairs_are_scored_and_the_work_follows_the_number_of_pairs(monkeypatch):
-    model, scored, inputs = linked_model(), [], PairScorer.inputs
+    model, scored, inputs = linked_model(), [], PairScorer.features
     pairs = [(0, target) for target in range(200)] + [(source, 1) for source in range(1, 200)]
     expected = Suggester(model._fitted).scores(np.arange(200))[tuple(np.transpose(pairs))]
-    monkeypatch.setattr(PairScorer, "inputs", lambda *a: scored.append(a[2].size) or inputs(*a))
+    monkeypatch.setattr(PairScorer, "features", lambda *a: scored.append(a[2].size) or inputs(*a))
     found = model.score_pairs((f"doc{source}", f"doc{target}") for source, target in pairs)
     np.testing.assert_allclose(found, expected, atol=1e-4)
     assert sum(scored) == len(pairs) and model.score_pairs([]).shape == (0,)
@@ -191,8 +190,8 @@ def test_what_is_not_a_list_of_pairs_is_refused(pairs):
 
 
 def test_reasons_reuse_the_features_that_gave_the_scores(monkeypatch):
-    model, scored, inputs = linked_model(), [], PairScorer.inputs
-    monkeypatch.setattr(PairScorer, "inputs", lambda *a: scored.append(a[2].size) or inputs(*a))
+    model, scored, inputs = linked_model(), [], PairScorer.features
+    monkeypatch.setattr(PairScorer, "features", lambda *a: scored.append(a[2].size) or inputs(*a))
     assert model.suggest("doc9")[0].reasons and model.suggest()[0].reasons
     assert scored == [199 - model._fitted.index.links.degree[9], 200 * 200]
 
@@ -213,7 +212,7 @@ def test_few_links_fall_back_on_tfidf_and_say_so(n_links):
 
 
 def test_a_ranker_that_does_not_beat_tfidf_gives_way_to_it(monkeypatch):
-    monkeypatch.setattr(learning, "_STANDARD_ERRORS", 1_000)
+    monkeypatch.setattr(loss, "_STANDARD_ERRORS", 1_000)
     model = estimator(n_sweeps=10).fit(linked_texts())
     with pytest.warns(LinkTopicsWarning, match="did not teach the ranker.*TF-IDF"):
         assert model.suggest("doc9") == model.suggest("doc9", scorer="text")

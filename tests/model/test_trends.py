@@ -6,7 +6,7 @@ from scipy import special, stats
 from scipy.stats import false_discovery_control
 
 from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
-from linktopics.model.literature.slopes import Calendar, Group
+from linktopics.model.literature.slopes import Periods, YearlySizes
 from linktopics.model.literature.trends import _q_values, _trends
 from tests.small_models import small_model
 
@@ -17,7 +17,7 @@ def verdicts(documents, logits, rng):
     """Of the communities that documents join with these years × communities log-odds."""
     places = np.arange(len(documents)).repeat(documents)
     labels = (logits[places] + rng.gumbel(size=logits[places].shape)).argmax(axis=1)
-    calendar = Calendar(2000.0 + np.arange(len(documents)), np.array(documents))
+    calendar = Periods(2000.0 + np.arange(len(documents)), np.array(documents))
     found = _trends(calendar, places, (labels == k for k in range(logits.shape[1])))
     return [record["trend"] for record in found]
 
@@ -47,7 +47,7 @@ def test_planted_trends_are_found_in_uneven_years():
 
 def test_in_equal_uneven_years_the_slope_is_that_of_least_squares():
     years, shares = 2000.0 + np.arange(6), np.array([0.1, 0.4, 0.2, 0.5, 0.35, 0.6])
-    (slope,) = Calendar(years, np.full(6, 1000)).slopes([Group(1000 * shares, 0.23)])
+    (slope,) = Periods(years, np.full(6, 1000)).slopes([YearlySizes(1000 * shares, 0.23)])
     line = stats.linregress(years, shares)
     margin = special.stdtrit(4, 0.975) * line.stderr
     assert slope == pytest.approx(
@@ -56,21 +56,21 @@ def test_in_equal_uneven_years_the_slope_is_that_of_least_squares():
 
 
 def test_a_perfect_line_is_no_surer_than_its_few_documents_allow():
-    (slope,) = Calendar(2000.0 + np.arange(4), np.full(4, 10)).slopes(
-        [Group(np.arange(2.0, 6), 0.2275)]
+    (slope,) = Periods(2000.0 + np.arange(4), np.full(4, 10)).slopes(
+        [YearlySizes(np.arange(2.0, 6), 0.2275)]
     )
     assert slope.change == pytest.approx(0.1) and slope.low < 0
 
 
 def test_a_mistyped_year_does_not_flatten_a_trend():
     years, documents = np.array([1900.0, 2001, 2002, 2003]), np.array([1, 100, 100, 100])
-    (slope,) = Calendar(years, documents).slopes([Group(np.array([0, 20, 40, 60]), 0.24)])
+    (slope,) = Periods(years, documents).slopes([YearlySizes(np.array([0, 20, 40, 60]), 0.24)])
     assert slope.change == pytest.approx(0.2, abs=0.01)
 
 
 def test_a_communitys_band_is_wilsons_interval():
     documents, sizes = np.array([3, 40]), np.array([0, 12])
-    band = Calendar(np.array([2000, 2001]), documents).band(Group(sizes, 12 / 43 * 31 / 43))
+    band = Periods(np.array([2000, 2001]), documents).band(YearlySizes(sizes, 12 / 43 * 31 / 43))
     wilson = [stats.binomtest(k, n).proportion_ci(method="wilson") for k, n in ((0, 3), (12, 40))]
     np.testing.assert_allclose(np.transpose(band), wilson, atol=1e-6)
 

@@ -86,7 +86,7 @@ class PlainFeatures:
         context = np.vstack([context, unit(expected + neighbours @ context)[n:]])
         certainty = np.linalg.norm(predicted, axis=1)
         return {
-            **{f"similar.walk_{k}": self.walked(self.seeds, k, 0.002) for k in (1, 2, 3)},
+            **{f"similar.walk_{k}": self.walked(self.seeds, k, 0.002) for k in (1, 2)},
             "similar.votes": self.reached(self.seeds @ self.links["both"][:n], 0.01),
             "similar.out": self.reached(self.seeds @ self.links["out"][:n], 0.01),
             "similar.in": self.reached(self.seeds @ self.links["in"][:n], 0.01),
@@ -111,7 +111,7 @@ class PlainFeatures:
                 for own in ("out", "in")
                 for theirs in ("out", "in")
             },
-            **{f"neighbours.walk_{k}": self.walked(shares(both), k - 1, 0.005) for k in (2, 3, 4)},
+            **{f"neighbours.walk_{k}": self.walked(shares(both), k - 1, 0.005) for k in (2, 3)},
             "companions.words": squashed(unit(both @ self.words[:n]) @ self.words.T, 0.05),
         }
 
@@ -159,16 +159,3 @@ class PlainFeatures:
     def of_meaning(self, vectors):
         borrowed = unit(self.seeds @ vectors[: self.n])
         return {"meaning.cosine": alike(vectors), "meaning.borrowed": borrowed @ vectors.T}
-
-    def of_topic_model(self, fit, topics, blocks):
-        """`topics` and `blocks` are each document's shares, as the model infers them."""
-        term = blocks @ fit.block_terms.toarray() @ blocks.T
-        return {
-            "topics.term": np.arcsinh(topics * fit.weights.topic @ topics.T),
-            "topics.overlap": alike(np.sqrt(topics)),
-            "lexical.term": np.arcsinh(self.words * fit.weights.word @ self.words.T),
-            "blocks.term": np.arcsinh((term + term.T) / 2),
-            "blocks.out": np.arcsinh(term),
-            "blocks.in": np.arcsinh(term.T),
-            "blocks.same": alike(blocks),
-        }

@@ -7,10 +7,10 @@ from scipy import sparse
 
 from linktopics.corpus.references import CitedWork, CitedWorks, References
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signal import features
 from linktopics.ranking.index.index import Index
-from linktopics.ranking.ranker import optional_inputs
-from linktopics.ranking.signals.coupling import COUPLING
+from linktopics.ranking.ranker import side_information
+from linktopics.ranking.scoring import compute_features
+from linktopics.ranking.signals.links import COUPLING
 from tests.linked_texts import estimator, linked_texts
 
 
@@ -25,11 +25,11 @@ def with_references(corpus, outside):
 def test_features_equal_their_plain_definitions_and_ignore_references_to_documents():
     outside = np.random.default_rng(0).random((200, 90)) < np.linspace(0.02, 0.2, 90)
     corpus = with_references(linked_texts(), outside)
-    optional = optional_inputs(None, None, corpus.references)
+    side_info = side_information(None, None, corpus.references)
     queries = Queries(
-        Index(corpus.counts, corpus.links, True, None, optional), None, np.arange(200)
+        Index(corpus.counts, corpus.links, True, None, side_info), None, np.arange(200)
     )
-    found = features([COUPLING], queries, np.tile(np.arange(200), (200, 1)))
+    found = compute_features([COUPLING], queries, np.tile(np.arange(200), (200, 1)))
 
     weighted = outside * np.log(201 / outside.sum(axis=0))
     weighted /= np.linalg.norm(weighted, axis=1, keepdims=True)

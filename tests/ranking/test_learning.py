@@ -2,26 +2,25 @@ import numpy as np
 import pytest
 
 from linktopics.ranking.network import Network
-from linktopics.ranking.signals.words import COSINE
+from linktopics.ranking.signals.text import COSINE
 from linktopics.ranking.training import loss
-from linktopics.ranking.training.ensemble import Ensemble
-from linktopics.ranking.training.examples import Examples
-from linktopics.ranking.training.learning import learn
+from linktopics.ranking.training.loss import Ensemble, Examples, train_network
 
-NAMES = [COSINE, "degree.degree", "topics.term", "query.length"]
+NAMES = [COSINE, "degree.degree", "titles.both", "query.length"]
+TFIDF = {COSINE: 1.0}
 
 
-def plain_loss(weights, inputs, linked, rivals):
-    """The three losses of `score_gradient`, one link at a time, summed over the members."""
+def plain_loss(weights, inputs, linked, negatives):
+    """The three losses of `loss_gradient`, one link at a time, summed over the members."""
     total, n_units = 0.0, weights.output.shape[2]
     for member, output, query in np.ndindex(linked.shape[:3]):
-        x, w, first = inputs[query], rivals[output, query], weights.first[member]
+        x, w, first = inputs[query], negatives[output, query], weights.first[member]
         units = np.maximum(x @ first[:n_units].T, 0)
         s = units @ weights.output[member, output] + x @ first[n_units + output]
         total += loss.CALIBRATION * w @ np.logaddexp(0, s)
         for i in np.flatnonzero(linked[member, output, query]):
             total += np.log(1 + w @ np.exp(s - s[i]))
-            total += loss.TAIL * w @ np.logaddexp(0, s - s[i]) / w.sum()
+            total += loss.PAIRWISE * w @ np.logaddexp(0, s - s[i]) / w.sum()
             total += loss.CALIBRATION * np.logaddexp(0, -s[i])
     return len(linked) * total / linked.sum()
 
@@ -31,8 +30,8 @@ def test_gradients_match_finite_differences(n_outputs):
     rng = np.random.default_rng(0)
     weights = Ensemble(*map(rng.standard_normal, [(2, 5 + n_outputs, 4), (2, n_outputs, 5)]))
     linked = rng.random((2, n_outputs, 3, 9)) < 0.25
-    rivals = ~linked.any(axis=0) * rng.uniform(1, 9, linked.shape[1:])
-    data = rng.standard_normal((3, 9, 4)), linked, rivals
+    negatives = ~linked.any(axis=0) * rng.uniform(1, 9, linked.shape[1:])
+    data = rng.standard_normal((3, 9, 4)), linked, negatives
     for part, slopes in zip(weights, weights.gradient(*data), strict=True):
         for place in np.ndindex(part.shape):
             values = []
@@ -73,20 +72,20 @@ def columns(inputs):
 
 def test_the_feature_that_makes_the_links_is_learned_and_gets_the_credit():
     examples = planted(1)
-    network, features = learn(examples, 0), columns(examples.inputs)
+    network, features = train_network(examples, TFIDF, 0), columns(examples.features)
     best = network.scores(features, "both").reshape(-1, 30).argmax(axis=1)
-    assert np.mean(best == examples.inputs[:, :, 1].argmax(axis=1)) > 0.85
-    credit = network.contributions(features, "both")[:, examples.linked.ravel()]
+    assert np.mean(best == examples.features[:, :, 1].argmax(axis=1)) > 0.85
+    credit = network.contributions(features, "both")[:, examples.positives.ravel()]
     assert np.mean(credit.argmax(axis=0) == 1) > 0.95
 
 
 def test_nothing_is_learned_where_tfidf_is_already_the_best_ranking():
-    assert learn(planted(0), 0) is None
+    assert train_network(planted(0), TFIDF, 0) is None
 
 
 def test_contributions_add_up_to_the_rise_over_a_random_target():
     examples = planted(1)
-    network, inputs = learn(examples, 0), examples.inputs[:5]
+    network, inputs = train_network(examples, TFIDF, 0), examples.features[:5]
     typical = np.broadcast_to(network.typical * network.spread + network.mean, inputs.shape).copy()
     typical[:, :, -1] = inputs[:, :, -1]
     rise = network.scores(columns(inputs), "both") - network.scores(columns(typical), "both")

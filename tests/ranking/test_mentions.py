@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
+from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signal import features
-from linktopics.ranking.index.index import Index
-from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.index.index import Index, SideInformation
+from linktopics.ranking.scoring import compute_features
 from linktopics.ranking.signals.mentions import MENTIONS
-from linktopics.ranking.training import gathering
+from linktopics.ranking.training import holdout
 from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
 GARDEN = {
@@ -28,14 +28,14 @@ def garden(tmp_path):
 
 
 def seen(model, hidden=()):
-    """Each feature by (source, target), as a rehearsal that hides these links would have it."""
+    """Each feature by (source, target), as training would have it with these links hidden."""
     fitted = model._fitted
     links, n = fitted.fit.links.toarray(), len(fitted.ids)
     for source, target in hidden:
         links[fitted.rows[source], fitted.rows[target]] = 0
-    optional = OptionalInputs(mentions=fitted.ranker.mentions)
-    index = Index(fitted.fit.counts, sparse.csr_array(links), False, None, optional)
-    columns = features(
+    side_info = SideInformation(mentions=fitted.ranker.mentions)
+    index = Index(fitted.fit.counts, sparse.csr_array(links), False, None, side_info)
+    columns = compute_features(
         [MENTIONS], Queries(index, None, np.arange(n)), np.tile(np.arange(n), (n, 1))
     )
     return {
@@ -80,17 +80,18 @@ def test_a_hidden_link_looks_just_like_its_plain_words(
     assert ((source, target) in expected["likely_of_target"]) == (target == "Clover")
 
 
-def test_a_rehearsal_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, monkeypatch):
-    checked, examples = [], gathering.examples
+def test_a_round_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, monkeypatch):
+    checked, batch_examples = [], holdout._batch_examples
 
-    def checking(round_, *others):
-        counts = sparse.vstack([round_.counts, round_.new_counts]).toarray()
-        for source, target in zip(*round_.hidden.nonzero(), strict=True):
-            name = corpus.titles[round_.order[target]].split()
-            checked.append(all(counts[source, corpus.vocabulary.index(word)] for word in name))
-        return examples(round_, *others)
+    def checking(queries, truth, order, rng):
+        if queries.new is None or queries.new.side_info.mentions:  # Not the shortened texts.
+            counts = sparse.vstack([docs.counts for docs in queries.sets]).toarray()
+            for source, target in zip(*truth.out.nonzero(), strict=True):
+                name = corpus.titles[order[target]].split()
+                checked.append(all(counts[source, corpus.vocabulary.index(word)] for word in name))
+        return batch_examples(queries, truth, order, rng)
 
-    monkeypatch.setattr(gathering, "examples", checking)
+    monkeypatch.setattr(holdout, "_batch_examples", checking)
     corpus = read_corpus(write(tmp_path, mentioning_vault()))
     LinkTopicModel(2, model="lda", n_sweeps=1, random_state=0, n_jobs=1).fit(corpus)
     assert len(checked) > 100 and all(checked)
@@ -112,6 +113,25 @@ def test_mentions_count_where_there_are_too_few_links_to_train_on(garden):
     assert found["June", "Bee hotel"].reasons == ["mentions “insect house”"]
     assert found["June", "Bee hotel"].strength is None
     assert garden.score_pairs([("June", "Bee hotel")], scorer="text") == 0
+
+
+@pytest.mark.parametrize(("directed", "direction"), [(False, None), (True, "out"), (True, "in")])
+def test_the_best_mentions_are_the_unlinked_names_and_read_from_the_text(
+    tmp_path, directed, direction
+):
+    fitted = fitted_vault(write(tmp_path, mentioning_vault()), directed=directed)._fitted
+    suggester = Suggester(fitted, direction=direction)
+    found = suggester.best_mentions(100)
+    assert {one[:2] for one in found} == {(NAMES[n], NAMES[n + 40]) for n in range(8)}
+    assert [one[:2] for one in suggester.best_mentions(3)] == [one[:2] for one in found[:3]]
+    suggester.offered = ~np.isin(fitted.ids, [NAMES[0], NAMES[41]])
+    assert {one.source for one in suggester.best_mentions(100)} == set(NAMES[2:8])
+
+
+def test_a_text_of_unknown_words_is_still_sent_to_the_note_that_it_names(garden):
+    assert "clovers" not in garden.vocabulary_
+    with pytest.warns(LinkTopicsWarning, match="and mentions rank"):
+        assert [one.target for one in garden.suggest(text="clovers")] == ["Clover"]
 
 
 @pytest.mark.parametrize("whole", [False, True])

@@ -8,7 +8,7 @@ from linktopics.ranking.index.products import (
     entries_at,
     masked_product,
     multiply_rows,
-    strongest,
+    top_per_row,
     top_product,
 )
 from linktopics.ranking.index.rows import largest
@@ -42,7 +42,7 @@ def test_a_cut_product_keeps_the_largest_entries_to_within_one_bin(seed, keep):
 
 
 def test_equal_entries_are_cut_to_the_number_asked_for():
-    assert strongest(sparse.csr_array(np.ones((2, 5_000))), 7).sum(axis=1).tolist() == [7, 7]
+    assert top_per_row(sparse.csr_array(np.ones((2, 5_000))), 7).sum(axis=1).tolist() == [7, 7]
 
 
 def test_a_long_row_is_read_only_for_an_entry_with_weight_enough():

@@ -1,12 +1,10 @@
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.sparse_rows import Operator
+from linktopics.base.sparse_rows import Operator, unit_rows
 from linktopics.base.subspace import principal_axes
 from linktopics.ranking.index import projection
-from linktopics.ranking.index.graph import WalkGraph
-from linktopics.ranking.index.rows import unit_rows
-from linktopics.ranking.training.sample import neighbourhoods
+from linktopics.ranking.index.graph import WalkGraph, forest_fire_sample
 from tests.linked_texts import GROUPS, linked_texts
 
 
@@ -17,7 +15,9 @@ def words():
 def test_ridge_equals_the_direct_solution():
     x, wanted = words().toarray(), np.random.default_rng(0).standard_normal((200, 3), np.float32)
     direct = np.linalg.solve(x.T @ x + projection._RIDGE * np.eye(x.shape[1]), x.T @ wanted)
-    np.testing.assert_allclose(projection.ridge(Operator(words()), wanted), direct, atol=2e-3)
+    np.testing.assert_allclose(
+        projection.ridge_regression(Operator(words()), wanted), direct, atol=2e-3
+    )
 
 
 def test_the_axes_span_the_leading_singular_vectors():
@@ -34,7 +34,7 @@ def test_a_word_that_linked_documents_share_has_more_lift_than_one_as_common_tha
 
 
 def test_forms_of_a_word_share_a_stem_and_numbers_do_not():
-    assert projection.stems_of(["linked", "linker", "link", "100001", "100002"]).tolist() == [
+    assert projection.prefix_stems(["linked", "linker", "link", "100001", "100002"]).tolist() == [
         0,
         0,
         1,
@@ -47,6 +47,6 @@ def test_a_sample_of_neighbourhoods_keeps_far_more_links_than_a_uniform_one():
     n = 20_000
     ring = sparse.csr_array(sparse.diags_array([1.0] * 5, offsets=range(1, 6), shape=(n, n)))
     counts = sparse.csr_array(np.full((n, 1), 10))
-    rows = neighbourhoods(counts, ring, 5_000, 10_000, seed=0)
+    rows = forest_fire_sample(counts, ring, 5_000, 10_000, seed=0)
     assert len(rows) == len(set(rows)) == 1_000
     assert ring[rows][:, rows].nnz > 5 * ring.nnz * (1_000 / n) ** 2

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from linktopics.model.suggest.suggester import Suggester
+from linktopics.ranking import retrieval
 from linktopics.ranking.features.model_score import model_scores
-from linktopics.ranking.search import searcher
-from linktopics.ranking.search.scorers import SCORERS
+from linktopics.ranking.ranker import SCORERS
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from tests.linked_texts import linked_model, linked_texts
 
@@ -15,7 +15,7 @@ from tests.linked_texts import linked_model, linked_texts
 def staged(monkeypatch):
     """Treat the collection as large, with 40 candidates for a query."""
     return lambda: [
-        monkeypatch.setattr(searcher, name, 40) for name in ("EXHAUSTIVE", "CANDIDATES")
+        monkeypatch.setattr(retrieval, name, 40) for name in ("EXHAUSTIVE", "CANDIDATES")
     ]
 
 
@@ -37,25 +37,30 @@ def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, op
         assert [found[p] for p in common] == pytest.approx([expected[p] for p in common], abs=1e-4)
 
 
-def test_a_small_collection_is_staged_only_for_a_new_ranker_of_text_and_links(monkeypatch):
-    monkeypatch.setattr(searcher, "CANDIDATES", 40)
+def test_a_small_collection_is_staged_only_for_a_ranker_of_text_and_links(monkeypatch):
+    monkeypatch.setattr(retrieval, "CANDIDATES", 40)
     fitted = linked_model()._fitted
 
     def width(scorer="ranker", **changes):
         changed = replace(fitted, ranker=replace(fitted.ranker, **changes))
-        return Suggester(changed, scorer=scorer).searcher.width(10)
+        return Suggester(changed, scorer=scorer).n_scored(10)
 
     vectors = StoredEmbeddings(np.ones((200, 1), np.float32), None)
-    assert [width(), width("text"), width(version=1), width(embedded=vectors)] == [40, *[200] * 3]
+    assert [width(), width("text"), width(embedded=vectors)] == [40, 200, 200]
 
 
-def test_candidates_leave_out_links_and_fill_the_list_of_an_empty_document(staged):
+def test_candidates_leave_out_links_and_fill_the_list_of_a_document_without_words(staged):
     staged()
     model, links = linked_model(), linked_texts().links
     rows = [(int(r.source[3:]), int(r.target[3:])) for r in model.suggest(n=500)]
     assert len(rows) == 500 and not any(links[s, t] or links[t, s] or s == t for s, t in rows)
-    with pytest.warns(UserWarning, match="no word that the model knows"):
-        assert len(model.suggest(text="")) == 10
+    assert len(model.suggest(text="", links=["doc199"], n=30)) == 30
+
+
+def test_nothing_is_suggested_for_a_text_with_nothing_to_go_by():
+    with pytest.warns(UserWarning, match=r"no word that the model knows: 1, such as \(new 0\)"):
+        found = linked_model().suggest(text=["zzzz", "aaword"], n=3)
+    assert [record.source for record in found] == ["(new 1)"] * 3
 
 
 def test_a_document_linked_with_all_its_candidates_still_gets_a_full_list(staged):
@@ -79,6 +84,6 @@ def test_the_model_scorer_is_the_models_own_score(direction):
 def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
     fitted, rows = linked_model()._fitted, np.arange(60)
     expected = Suggester(fitted).best(rows, 4)
-    monkeypatch.setattr(searcher, "_PAIRS_PER_BATCH", 1_500)
+    monkeypatch.setattr(retrieval, "PAIRS_PER_BATCH", 1_500)
     for found, own in zip(Suggester(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
         assert [(r.target, r.reasons) for r in found] == [(r.target, r.reasons) for r in own]

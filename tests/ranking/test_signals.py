@@ -6,11 +6,11 @@ from scipy import sparse
 
 from linktopics import LinkTopicsError, load
 from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.features.signal import features, kind_of
-from linktopics.ranking.index.index import Index
-from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
-from linktopics.ranking.index.new_profiles import NewProfiles
-from linktopics.ranking.signals.versions import EFFORT, NEWEST, SIGNALS
+from linktopics.ranking.index.graph import LinkPattern
+from linktopics.ranking.index.index import Index, NewDocuments, SideInformation
+from linktopics.ranking.network import feature_group
+from linktopics.ranking.ranker import RANKER_SIGNALS, RANKER_VERSION
+from linktopics.ranking.scoring import compute_features
 from tests.linked_texts import linked_model, linked_texts
 from tests.ranking.plain_features import PlainFeatures, unit
 
@@ -31,43 +31,45 @@ def found_and_plain():
     stems = rng.integers(n_words // 2, size=n_words, dtype=np.int32)
     projection = replace(fitted.ranker.projection, stems=stems)
 
-    optional = OptionalInputs(sparse.csr_array(titles), vectors)
-    index = Index(fit.counts, fit.links, True, projection, optional.take(np.arange(N)), fit)
-    matrices = (sparse.csr_array(part, dtype=np.int32) for part in (counts[N:], *own, among))
-    new = NewProfiles(index, Newcomers(*matrices, optional.take(N + np.arange(NEW))))
+    side_info = SideInformation(sparse.csr_array(titles), vectors)
+    index = Index(fit.counts, fit.links, True, projection, side_info.take(np.arange(N)), fit)
+    new_counts, out, into, within = (
+        sparse.csr_array(part, dtype=np.int32) for part in (counts[N:], *own, among)
+    )
+    new = NewDocuments(
+        index, new_counts, LinkPattern(out, into), within, side_info.take(N + np.arange(NEW))
+    )
 
-    def found(version, rows):
+    def found(rows):
         targets = np.tile(np.arange(N + NEW), (len(rows), 1))
-        return features(SIGNALS[version], Queries(index, new, rows, EFFORT[version]), targets)
+        return compute_features(RANKER_SIGNALS, Queries(index, new, rows), targets)
 
     plain = PlainFeatures(
         counts, np.vstack([known, own[0]]), np.vstack([known.T, own[1]]), projection
     )
-    documents = zip(index.documents, new.documents, strict=True)
-    topics, _, blocks = (sparse.vstack(parts).toarray() for parts in documents)
     expected = plain.of_words() | plain.of_similar() | plain.of_neighbours() | plain.of_traits()
     expected |= plain.of_links_back(among) | plain.of_titles(titles) | plain.of_meaning(vectors)
-    return found, expected | plain.of_topic_model(fit, topics, blocks)
+    return found, expected
 
 
-@pytest.mark.parametrize("version", SIGNALS)
 @pytest.mark.parametrize("rows", [np.arange(0, N, 9), N + np.arange(NEW)], ids=["fitted", "new"])
-def test_every_feature_equals_its_plain_definition(found_and_plain, rows, version):
+def test_every_feature_equals_its_plain_definition(found_and_plain, rows):
     found, expected = found_and_plain
-    for name, values in found(version, rows).items():
+    columns = found(rows)
+    assert columns.keys() == expected.keys()
+    for name, values in columns.items():
         plain = np.broadcast_to(expected[name], (N + NEW, N + NEW))[rows]
         assert np.ptp(expected[name] * 1.0) > 0, name
-        assert values.dtype == np.float32 and (values.shape[1] == 1) == (kind_of(name) == "query")
+        assert values.dtype == np.float32 and (values.shape[1] == 1) == (
+            feature_group(name) == "query"
+        )
         np.testing.assert_allclose(values + 0 * plain, plain, 1e-4, 1e-4, err_msg=name)
-
-
-def test_the_first_version_keeps_all_its_features(found_and_plain):
-    found, _ = found_and_plain
-    assert len(found(1, np.arange(1))) == 58 + 4 + 7 + 2  # With directions, titles, embeddings.
 
 
 def test_a_ranker_of_a_later_version_asks_for_an_upgrade(tmp_path):
     fitted = linked_model()._fitted
-    replace(fitted, ranker=replace(fitted.ranker, version=NEWEST + 1)).save(tmp_path / "new.ltm")
-    with pytest.raises(LinkTopicsError, match=f"version {NEWEST + 1}.*Upgrade linktopics"):
+    replace(fitted, ranker=replace(fitted.ranker, version=RANKER_VERSION + 1)).save(
+        tmp_path / "new.ltm"
+    )
+    with pytest.raises(LinkTopicsError, match=f"version {RANKER_VERSION + 1}.*Upgrade linktopics"):
         load(tmp_path / "new.ltm")

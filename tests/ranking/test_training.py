@@ -8,24 +8,25 @@ from scipy import sparse
 
 from linktopics import load
 from linktopics.corpus.splits import links_among
-from linktopics.ranking.features.signal import features
-from linktopics.ranking.index.inputs import NO_OPTIONAL_INPUTS
-from linktopics.ranking.index.projection import stems_of
-from linktopics.ranking.signals.versions import NEWEST
-from linktopics.ranking.training import examples, gathering, placing, train
-from linktopics.ranking.training.rounds import ROUNDS, rehearse
+from linktopics.ranking.index import projection
+from linktopics.ranking.index.index import SideInformation
+from linktopics.ranking.index.projection import prefix_stems
+from linktopics.ranking.ranker import RANKER_VERSION
+from linktopics.ranking.scoring import compute_features
+from linktopics.ranking.training import holdout, train
+from linktopics.ranking.training.holdout import ROUNDS, hold_out
+from linktopics.storage.container import write_container
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
-from tests.release.answers import FILES
 
-STEMS = stems_of(linked_texts().vocabulary)
+STEMS = prefix_stems(linked_texts().vocabulary)
 
 
 @pytest.mark.parametrize("directed", [False, True])
-def test_a_rehearsal_never_sees_a_link_that_it_hides(directed):
+def test_a_round_never_sees_a_link_that_it_hides(directed):
     fit, held = linked_model(directed=directed)._fitted.fit, []
     for number in range(ROUNDS):
-        round_ = rehearse(fit.counts, fit.links, directed, 0, number)
+        round_ = hold_out(fit.counts, fit.links, directed, 0, number)
         seen = round_.links.copy()
         seen.resize(round_.hidden.shape)
         seen = seen + round_.shown
@@ -36,7 +37,7 @@ def test_a_rehearsal_never_sees_a_link_that_it_hides(directed):
     assert sorted(held) == list(range(200))
 
 
-def test_an_interruption_stops_the_rehearsals_on_other_threads(monkeypatch):
+def test_an_interruption_stops_the_rounds_on_other_threads(monkeypatch):
     started, finished = threading.Event(), []
 
     def interrupted_in_round_zero(round_, fit, stems, optional, number):
@@ -50,9 +51,9 @@ def test_an_interruption_stops_the_rehearsals_on_other_threads(monkeypatch):
         finished.append(number)
 
     fit = linked_model()._fitted.fit
-    monkeypatch.setattr(gathering, "round_examples", interrupted_in_round_zero)
+    monkeypatch.setattr(holdout, "round_examples", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
-        gathering.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 2)
+        holdout.training_examples(fit, STEMS, SideInformation(), 2)
     assert not finished
 
 
@@ -60,25 +61,27 @@ def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = linked_model()._fitted.fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
     one, other = (
-        gathering.gather_examples(each, STEMS, NO_OPTIONAL_INPUTS, 1) for each in (fit, gutted)
+        holdout.training_examples(each, STEMS, SideInformation(), 1) for each in (fit, gutted)
     )
-    assert np.array_equal(one.inputs, other.inputs)
+    assert np.array_equal(one.features, other.features)
 
 
 def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch):
     fit = linked_model()._fitted.fit
-    round_, seen = rehearse(fit.counts, fit.links, False, 0, 0), []
+    round_, seen = hold_out(fit.counts, fit.links, False, 0, 0), []
 
     def of_every_pair(signals, queries, targets):
-        whole = features(signals, queries, np.tile(np.arange(queries.size), (len(queries.rows), 1)))
+        whole = compute_features(
+            signals, queries, np.tile(np.arange(queries.n_documents), (len(queries.rows), 1))
+        )
         seen[-1].append(dict(whole, rows=queries.rows))
-        return features(signals, queries, targets)
+        return compute_features(signals, queries, targets)
 
-    monkeypatch.setattr(examples, "features", of_every_pair)
+    monkeypatch.setattr(holdout, "compute_features", of_every_pair)
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
         changed = round_._replace(hidden=sparse.csr_array(hidden))
-        list(gathering.round_examples(changed, fit, STEMS, NO_OPTIONAL_INPUTS, 0))
+        list(holdout.round_examples(changed, fit, STEMS, SideInformation(), 0))
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
 
 
@@ -89,11 +92,11 @@ def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
 
 
 def test_a_large_collection_trains_on_a_sample(monkeypatch):
-    monkeypatch.setattr(gathering, "_REHEARSED", (150, 10**9))
-    monkeypatch.setattr(placing, "_PLACED", (180, 10**9))
+    monkeypatch.setattr(holdout, "_SAMPLE_SIZE", (150, 10**9))
+    monkeypatch.setattr(projection, "_SAMPLE_SIZE", (180, 10**9))
     corpus = linked_texts()
     fit = linked_model()._fitted.fit
-    assert gathering.gather_examples(fit, STEMS, NO_OPTIONAL_INPUTS, 1).documents.max() < 150
+    assert holdout.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 
@@ -108,18 +111,21 @@ def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
     assert model._fitted.ranker.network not in (None, network)
 
 
-def test_a_ranker_keeps_its_version_until_it_is_trained_again():
-    model = load(FILES / "ranked.ltm")
-    network, ids = model._fitted.ranker.network, model.ids_
-    ranker = model.update(remove=ids[-1], n_sweeps=1)._fitted.ranker
-    assert (ranker.version, ranker.network) == (1, network) and "topics.term" in network.names
-    ranker = model.update(remove=ids[-len(ids) // 4 : -1], n_sweeps=1)._fitted.ranker
-    assert ranker.version == NEWEST and "topics.term" not in ranker.network.names
+def test_an_outdated_ranker_is_trained_again_on_opening_and_keeps_its_embeddings(tmp_path):
+    corpus, vectors = linked_texts(), np.random.default_rng(0).standard_normal((200, 4))
+    model = estimator(n_sweeps=2).fit(corpus, embeddings=vectors)
+    tree = model._fitted.to_tree()
+    network = tree["ranker"]["network"]
+    network["names"] = ["gone.feature"] * len(network["names"])
+    tree["ranker"]["version"] = RANKER_VERSION - 1
+    write_container(tmp_path / "old.ltm", "LinkTopicModel", tree)
+    question = {"text": corpus.texts[:3], "embeddings": vectors[:3]}
+    assert load(tmp_path / "old.ltm").suggest(**question) == model.suggest(**question)
 
 
-def test_a_model_that_fell_back_on_text_rehearses_again_only_after_a_large_update(monkeypatch):
+def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(monkeypatch):
     corpus, calls = linked_texts(), []
-    monkeypatch.setattr(train, "gather_examples", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(train, "training_examples", lambda *arguments: calls.append(arguments))
     model = estimator(n_sweeps=2).fit(corpus[:190]).update(corpus[190:], n_sweeps=1)
     assert len(calls) == 1 and model._fitted.ranker.network is None
     model.update(remove=corpus.ids[140:], n_sweeps=1)

@@ -1,58 +1,80 @@
-"""The function from features to a score: one hidden layer, beside a linear part."""
+"""The ranker's network: one hidden layer of rectifiers, beside a linear skip connection."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from linktopics.base.arrays import FloatArray
-from linktopics.ranking.features.signal import kind_of
-from linktopics.ranking.strength import HiddenScores
+from linktopics.ranking.strength import ScorePercentiles
 from linktopics.storage import fields
 
-# A feature counts as no further than this many standard deviations from its mean in training.
-REACH = 8.0
-_PAIRS_PER_PIECE = 2_048
+# Standardised features are clipped here, so that an outlier cannot extrapolate to any score.
+CLIP = 8.0
+_PAIRS_PER_PIECE = 2_048  # Their features stay in the processor's cache.
 _LARGEST_WEIGHT = 1e12  # Scores then stay finite in single precision.
+
+
+def feature_group(name: str) -> str:
+    """A feature is named "group.name"."""
+    return name.partition(".")[0]
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """There is one output, or on directed links two: from the query, and to it."""
+    """s = V relu(W z + b) + A z + c, where z = clip((x - mean) / spread).
+
+    The score s is roughly the log-odds of a link. There is one output, or on directed links two:
+    for a link from the query, and for one to it. The weights come from minimising the loss that
+    `loss_gradient` defines.
+    """
 
     names: list[str]
-    mean: FloatArray
-    spread: FloatArray
-    typical: FloatArray  # the standardised features of a pair drawn at random
-    hidden: FloatArray  # units × features
-    hidden_bias: FloatArray
-    output: FloatArray  # outputs × units
-    linear: FloatArray  # outputs × features
-    bias: FloatArray
-    hidden_scores: HiddenScores | None = None  # None in a ranker of the first version
+    mean: FloatArray  # (features,)
+    spread: FloatArray  # (features,)
+    typical: FloatArray  # (features,) z of the pair that `contributions` compares with
+    hidden: FloatArray  # W, (units, features)
+    hidden_bias: FloatArray  # b, (units,)
+    output: FloatArray  # V, (outputs, units)
+    linear: FloatArray  # A, (outputs, features)
+    bias: FloatArray  # c, (outputs,)
+    hidden_scores: ScorePercentiles | None = None  # of the links that training held out
 
-    def scores(self, inputs: FloatArray, direction: str) -> FloatArray:
-        """The log-odds of a link, roughly. The first axis of `inputs` follows `names`."""
-        inputs, shape = inputs.reshape(len(inputs), -1), inputs.shape[1:]
-        outputs = np.empty((len(self.bias), inputs.shape[1]), np.float32)
-        for first in range(0, inputs.shape[1], _PAIRS_PER_PIECE):  # Pieces stay in the cache.
+    @classmethod
+    def weighted_sum(cls, weights: Mapping[str, float]) -> Self:
+        """A network without hidden units, on features that are not standardised."""
+        n, linear = len(weights), np.array([list(weights.values())])
+        no_units = np.zeros((0, n)), np.zeros(0), np.zeros((1, 0))
+        zeros = np.zeros(n)
+        return cls(list(weights), zeros, np.ones(n), zeros, *no_units, linear, np.zeros(1))
+
+    def compared_with(self, features: FloatArray) -> Self:
+        """The same scores, with contributions measured from a pair that has these features."""
+        return replace(self, typical=self._standardised(features[:, None])[:, 0])
+
+    def scores(self, features: FloatArray, direction: str) -> FloatArray:
+        """From x of shape (features, ...), s of shape (...). "both" adds the two ways' odds."""
+        features, shape = features.reshape(len(features), -1), features.shape[1:]
+        outputs = np.empty((len(self.bias), features.shape[1]), np.float32)
+        for first in range(0, features.shape[1], _PAIRS_PER_PIECE):
             piece = slice(first, first + _PAIRS_PER_PIECE)
-            outputs[:, piece] = self._outputs(self._standardised(inputs[:, piece]))
+            outputs[:, piece] = self._outputs(self._standardised(features[:, piece]))
         if direction == "both":
             return np.logaddexp.reduce(outputs).reshape(shape)
         return outputs[("out", "in").index(direction)].reshape(shape)
 
-    def contributions(self, inputs: FloatArray, direction: str) -> FloatArray:
-        """Features × pairs: what each adds to the score, beyond that of a random target.
+    def contributions(self, features: FloatArray, direction: str) -> FloatArray:
+        """What each feature adds to a score, beyond that of a typical target. (features, pairs).
 
         These are integrated gradients (Sundararajan, Taly and Yan 2017), which for one layer of
         rectifiers have a closed form. They add up to the whole difference. For "both", they are
         those of the likelier direction.
         """
-        actual = self._standardised(inputs)
-        of_query = np.array([kind_of(name) == "query" for name in self.names])
+        actual = self._standardised(features)
+        of_query = np.array([feature_group(name) == "query" for name in self.names])
         start = np.where(of_query[:, None], actual, self.typical[:, None])
-        before, after = self._activations(start), self._activations(actual)
+        before, after = self._preactivations(start), self._preactivations(actual)
         rise, run = np.maximum(after, 0) - np.maximum(before, 0), after - before
         active = np.divide(rise, run, out=np.zeros_like(rise), where=run != 0)
         ways = self._outputs(actual).argmax(axis=0)
@@ -61,15 +83,15 @@ class Network:
         slopes = self.hidden.T @ (active * self.output[ways].T) + self.linear[ways].T
         return slopes * (actual - start)
 
-    def _standardised(self, inputs: FloatArray) -> FloatArray:
-        return np.clip((inputs - self.mean[:, None]) / self.spread[:, None], -REACH, REACH)
+    def _standardised(self, features: FloatArray) -> FloatArray:
+        return np.clip((features - self.mean[:, None]) / self.spread[:, None], -CLIP, CLIP)
 
-    def _activations(self, inputs: FloatArray) -> FloatArray:
-        return self.hidden @ inputs + self.hidden_bias[:, None]
+    def _preactivations(self, z: FloatArray) -> FloatArray:
+        return self.hidden @ z + self.hidden_bias[:, None]
 
-    def _outputs(self, inputs: FloatArray) -> FloatArray:
-        units = np.maximum(self._activations(inputs), 0)
-        return self.output @ units + self.linear @ inputs + self.bias[:, None]
+    def _outputs(self, z: FloatArray) -> FloatArray:
+        units = np.maximum(self._preactivations(z), 0)
+        return self.output @ units + self.linear @ z + self.bias[:, None]
 
     def to_tree(self) -> dict[str, Any]:
         return {**vars(self), "hidden_scores": self.hidden_scores and self.hidden_scores._asdict()}
@@ -92,5 +114,5 @@ class Network:
             weights("output", n_outputs, n_units),
             weights("linear", n_outputs, n),
             weights("bias", n_outputs),
-            fields.optional(HiddenScores.from_tree, tree["hidden_scores"]),
+            ScorePercentiles.from_tree(tree["hidden_scores"]),
         )

@@ -1,4 +1,4 @@
-"""The ranking stage, as a model file stores it."""
+"""The ranker: the signals that it reads, what a model file stores of it, and its fallbacks."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,16 +8,44 @@ import numpy as np
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.references import References
-from linktopics.ranking.index.index import Index
-from linktopics.ranking.index.inputs import OptionalInputs
+from linktopics.ranking.features.queries import Queries
+from linktopics.ranking.index.index import Index, SideInformation
 from linktopics.ranking.index.mentions import Mentions
 from linktopics.ranking.index.projection import WordToGraphProjection
 from linktopics.ranking.network import Network
-from linktopics.ranking.signals.versions import NEWEST, SIGNALS
+from linktopics.ranking.scoring import PairScorer
+from linktopics.ranking.signals.links import (
+    COUPLING,
+    DEGREE,
+    NEIGHBOURS,
+    RECIPROCITY,
+    SIMILAR_TEXTS,
+)
+from linktopics.ranking.signals.mentions import MENTIONS
+from linktopics.ranking.signals.text import EMBEDDINGS, TITLES, TRAITS, WORDS
+from linktopics.ranking.signals.untrained import model_scorer, text_scorer
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
 from linktopics.storage import fields
 from linktopics.topics.fit import LinkFit
 
+# The topics and the blocks are not among them: they ranked no better, and would cost a fit of the
+# topic model in each round of training.
+RANKER_SIGNALS = (
+    WORDS,
+    SIMILAR_TEXTS,
+    NEIGHBOURS,
+    DEGREE,
+    TRAITS,
+    RECIPROCITY,
+    TITLES,
+    EMBEDDINGS,
+    COUPLING,
+    MENTIONS,
+)
+# Raise it with any change to a feature. Older rankers are trained again when they are opened.
+RANKER_VERSION = 3
+
+SCORERS = ("ranker", "model", "text")
 # With fewer links than this, nothing that is learned from them can be told from chance.
 FEWEST_LINKS = 30
 
@@ -28,16 +56,16 @@ class Ranker:
 
     network: Network | None
     projection: WordToGraphProjection | None
-    titles: Sparse | None  # word counts, if the network reads them
+    titles: Sparse | None  # (documents, words) counts, if the network reads them
     embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
-    version: int = NEWEST  # of the signals that the network reads
+    version: int = RANKER_VERSION
     mentions: Mentions | None = None
 
     @property
     def is_outdated(self) -> bool:
         """It was stored with other signals, and so must be trained again."""
-        return self.version < NEWEST
+        return self.version < RANKER_VERSION
 
     def to_tree(self) -> dict[str, Any]:
         return {
@@ -52,13 +80,14 @@ class Ranker:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        if (version := fields.whole(tree["version"], 1)) not in SIGNALS:
+        """An outdated ranker keeps only its data: the titles, embeddings and mentions."""
+        if (version := fields.whole(tree["version"], 1)) > RANKER_VERSION:
             raise fields.LaterVersionError(
                 f"this model's ranker has version {version}, and this linktopics knows up to "
-                f"version {NEWEST}."
+                f"version {RANKER_VERSION}."
             )
         network = projection = None
-        if tree["network"] is not None:
+        if tree["network"] is not None and version == RANKER_VERSION:
             network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
             projection = WordToGraphProjection.from_tree(tree["projection"], fit.counts.shape[1])
         titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
@@ -69,22 +98,23 @@ class Ranker:
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None) -> Index:
-    projection = ranker.projection if ranker else None
-    optional = OptionalInputs()
+    """The index of a fitted model's documents."""
+    projection, side_info = None, SideInformation()
     if ranker:
-        optional = optional_inputs(ranker.titles, ranker.embedded, references, ranker.mentions)
-    return Index(fit.counts, fit.links, fit.settings.directed, projection, optional, fit)
+        projection = ranker.projection
+        side_info = side_information(ranker.titles, ranker.embedded, references, ranker.mentions)
+    return Index(fit.counts, fit.links, fit.settings.directed, projection, side_info, fit)
 
 
-def optional_inputs(
+def side_information(
     titles: Sparse | None,
     embedded: StoredEmbeddings | None,
     references: References | None,
     mentions: Mentions | None = None,
-) -> OptionalInputs:
-    """A reference to a document would give away the links that a rehearsal hides."""
+) -> SideInformation:
+    """Without the references to documents, which would give away the links that training hides."""
     outside = references.outside if references and references.cites.nnz else None
-    return OptionalInputs(titles, embedded.vectors if embedded else None, outside, mentions)
+    return SideInformation(titles, embedded.vectors if embedded else None, outside, mentions)
 
 
 def check_takes_own_embeddings(ranker: Ranker | None) -> None:
@@ -95,8 +125,19 @@ def check_takes_own_embeddings(ranker: Ranker | None) -> None:
         )
 
 
-def scorer_in_use(fit: LinkFit, ranker: Ranker | None, scorer: str) -> str:
-    """`scorer` itself, or what takes the place of a ranker that is not there."""
-    if scorer != "ranker" or (ranker and ranker.network):
-        return scorer
+def scorer_in_use(fit: LinkFit, ranker: Ranker | None, name: str) -> str:
+    """`name` itself, or the scorer that takes the place of a ranker that is not there."""
+    if name != "ranker" or (ranker and ranker.network):
+        return name
     return "text" if ranker or fit.links.nnz < FEWEST_LINKS else "model"
+
+
+def make_scorer(
+    fit: LinkFit, ranker: Ranker | None, name: str, direction: str
+) -> PairScorer[Queries]:
+    """One of `SCORERS`. A ranker without a network adds mentions to the text's similarity."""
+    if name == "ranker" and ranker and ranker.network:
+        return PairScorer(RANKER_SIGNALS, ranker.network.names, direction, ranker.network)
+    if scorer_in_use(fit, ranker, name) == "model":
+        return model_scorer(fit, direction)
+    return text_scorer(direction, bool(name == "ranker" and ranker and ranker.mentions))

@@ -11,7 +11,11 @@ from linktopics.storage import fields
 
 
 class StoredEmbeddings(NamedTuple):
-    vectors: FloatArray  # of unit length, and rounded as the file rounds them
+    """A vector for each document, and where they came from."""
+
+    vectors: (
+        FloatArray  # (documents, dimensions) of unit length, and rounded as the file rounds them
+    )
     digest: str | None  # of the encoder's file; None for a caller's own vectors
 
     @classmethod

@@ -9,6 +9,7 @@ from linktopics.evaluation.links.baselines import Scorer
 from linktopics.evaluation.links.protocols import Trial
 from linktopics.evaluation.links.ranks import TOP, mean_ranks, measures
 from linktopics.model.suggest.suggester import Suggester
+from linktopics.ranking import retrieval
 from linktopics.ranking.index.products import entries_at
 
 # Every query is scored against every document, so a large fold is sampled.
@@ -67,7 +68,7 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
     """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
     extra += max(len(trial.later(row)) for row in queries)
-    found, hits = suggester.found(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
+    found, hits = suggester.top_pairs(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
         true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))
@@ -77,11 +78,13 @@ def suggested(trial: Trial, queries: IntArray, suggester: Suggester) -> BoolArra
 
 def candidate_recall(trial: Trial, queries: IntArray, suggester: Suggester) -> float:
     """The share of the hidden links that are scored at all when ten suggestions are asked for."""
-    searcher, kept = suggester.searcher, 0
-    if searcher.width(TOP) == searcher.size:
+    width, kept = suggester.n_scored(TOP), 0
+    if width == suggester.n_documents:
         return 1.0
     for batch in np.array_split(queries, -(-len(queries) // _FEWEST_QUERIES)):
-        targets, real = searcher.candidates(batch, TOP)
+        targets, real = retrieval.generate_candidates(
+            suggester.queries(batch), width, suggester.direction
+        )
         kept += int((real & (entries_at(trial.hidden[batch], targets) > 0)).sum())
     return kept / trial.hidden[queries].nnz
 

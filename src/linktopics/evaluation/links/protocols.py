@@ -12,7 +12,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus import splits
 from linktopics.corpus.corpus import Corpus
 from linktopics.evaluation.links import baselines
-from linktopics.model.suggest.eligibility import years_of
+from linktopics.model.literature.citations import years_of
 from linktopics.topics.settings import check_count
 
 BOTH = ("documents", "links")

@@ -12,10 +12,10 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.evaluation.links.protocols import Trial
 from linktopics.evaluation.links.ranks import standard_error
-from linktopics.model.literature.citations import Citations
-from linktopics.model.literature.drafts.signals import Draft, WorkSignals
-from linktopics.model.literature.drafts.weights import Weights, learn_weights, scores
-from linktopics.model.suggest.eligibility import years_of
+from linktopics.model.literature.citations import Citations, years_of
+from linktopics.model.literature.drafts.signals import CitationIndex, Draft
+from linktopics.model.literature.drafts.training import draft_scorer, rank_works
+from linktopics.ranking.scoring import PairScorer
 
 TOP, _NEAREST, _MOST_PAPERS = 20, 10, 500
 
@@ -32,14 +32,16 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
         return None
 
     citations = Citations(training._table, training.links, training.references)
-    signals = WorkSignals(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
-    weights = learn_weights(signals, with_bibliography=False)
+    index = CitationIndex(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
+    scorer = draft_scorer(index, with_bibliography=False)
     recalls: dict[str, list[float]] = {}
     with progress.task("Predicting reference lists", len(papers)) as advance:
         for paper in papers:
-            words = signals.vector(corpus.counts[[held[paper]]])
-            draft = Draft(words, np.zeros(0, int), np.ones(n, bool), float(years[held[paper]]))
-            for method, works in _lists(signals, weights, draft):
+            words = index.tfidf(corpus.counts[[held[paper]]])
+            draft = Draft(
+                index, words, np.zeros(0, int), np.ones(n, bool), float(years[held[paper]])
+            )
+            for method, works in _lists(draft, scorer):
                 found = np.isin(works, true[[paper]].indices).sum()
                 recalls.setdefault(method, []).append(found / lengths[paper])
             advance(1)
@@ -63,12 +65,12 @@ def true_lists(corpus: Corpus, trial: Trial) -> tuple[Sparse, IntArray]:
     return sparse.hstack([links[:, kept], outside], format="csr"), lengths
 
 
-def _lists(signals: WorkSignals, weights: Weights, draft: Draft) -> Iterator[tuple[str, IntArray]]:
+def _lists(draft: Draft, scorer: PairScorer[Draft]) -> Iterator[tuple[str, IntArray]]:
     """Each method's best works. In a baseline, the more cited of two that tie comes first."""
-    found = signals.candidates(draft)
-    yield "draft", found.works[np.argsort(-scores(found, weights), kind="stable")[:TOP]]
+    yield "draft", rank_works(draft, scorer)[0][:TOP]
 
-    citations, cosines = signals.citations, signals.words @ draft.words
+    index = draft.index
+    citations, cosines = index.citations, index.words @ draft.words
     known = np.union1d(np.arange(len(cosines)), np.flatnonzero(citations.cited_by))
     known = known[~(citations.years[known] > draft.year)]
 
@@ -78,9 +80,9 @@ def _lists(signals: WorkSignals, weights: Weights, draft: Draft) -> Iterator[tup
 
     nearest = np.argsort(-cosines, kind="stable")[:_NEAREST]
     yield "most_cited", best(citations.cited_by)
-    yield "tfidf", best(np.append(cosines, (signals.titles @ draft.words)[len(cosines) :]))
-    yield "nearest_texts", best(signals.cites[nearest].sum(axis=0))
-    yield "nearest_texts_weighted", best(cosines[nearest] ** 2 @ signals.cites[nearest])
+    yield "tfidf", best(np.append(cosines, (index.titles @ draft.words)[len(cosines) :]))
+    yield "nearest_texts", best(index.cites[nearest].sum(axis=0))
+    yield "nearest_texts_weighted", best(cosines[nearest] ** 2 @ index.cites[nearest])
 
 
 def _summary(own: FloatArray, ours: FloatArray) -> dict[str, float | None]:

@@ -13,13 +13,18 @@ from linktopics.corpus.references import CitedWork, References
 from linktopics.corpus.table import DocumentTable
 from linktopics.model.fitted import FittedModel
 from linktopics.model.literature.labels import as_work, label
-from linktopics.model.suggest.eligibility import years_of
+
+
+def years_of(documents: DocumentTable) -> FloatArray:
+    """(documents,) NaN where the year is unknown."""
+    return np.array(documents.metadata.get("year", [None] * len(documents)), float)
 
 
 class Citations:
-    """Documents come first, counted by the links, which a user may have edited.
+    """The citation matrix, of shape (documents, works).
 
-    Then come all of the `references`' works, with nothing citing those that are documents.
+    The first works are the documents, whose citations are the links, since a user may have edited
+    those. Then come all the works of `references`. Any of them that is a document has no citers.
     """
 
     def __init__(
@@ -65,6 +70,7 @@ class Citations:
             yield from zip(numbers.tolist(), self.references.works, strict=True)
 
     def record(self, number: int) -> dict[str, Any]:
+        """A work as `cited` and `draft` give it."""
         inside, work = number < len(self.documents), self.work(number)
         authors = self.documents.metadata_at(number).get("authors") if inside else None
         return {

@@ -11,7 +11,7 @@ _OF_A_WORK = ("doi", "authors", "year", "source")
 
 
 def label(work: CitedWork) -> str:
-    """Its place stands in for a title that the references do not give, and failing that an id.
+    """The work's label. Without a title it has its source, volume and page, or else an id.
 
     >>> label(CitedWork(author="Roe, AB", year=2001, source="NATURE", volume="4", page="7"))
     'Roe (2001). NATURE, 4, 7'
@@ -52,7 +52,7 @@ def as_work(documents: DocumentTable, row: int) -> CitedWork:
 
 
 def _label_or_title(document: Mapping[str, Any]) -> str:
-    """A note may have an author and a date too, but no journal or DOI."""
+    """A paper is told by its DOI or journal, since a note may have an author and a date too."""
     title, known = document["title"], document["metadata"]
     if "doi" in known or known.keys() >= {"authors", "year", "source"}:
         return label(_work("" if title == document["id"] and "doi" in known else title, known))

@@ -4,24 +4,23 @@ import re
 
 import numpy as np
 
-from linktopics.base.arrays import BoolArray, FloatArray
-from linktopics.corpus.table import DocumentTable, as_text
+from linktopics.base.arrays import BoolArray
+from linktopics.corpus.table import as_text
 from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.citations import years_of
 
+# Citations point back in time, but for papers in press and years that are entered wrongly.
 _LEAST_BACKWARD = 0.9
+# A stub has less than a sentence beyond its title, and far less than the collection's usual note.
 _STUB_TOKENS, _STUB_SHARE = 8, 0.2
+# An index page has many links, with hardly more words to each than its anchor text.
 _INDEX_LINKS, _INDEX_TOKENS_A_LINK = 10, 8
 # The whole name of a file or of a folder above it: "Version history" may well be a feature.
-_RECORD = re.compile(
+_CHANGELOG = re.compile(
     r"(?:^|/)(?:change[-_ ]?logs?|changes|release[-_ ]?notes|releases|what'?s[-_ ]?new|licen[cs]e)"
     r"(?:/|\.\w+$)",
     re.IGNORECASE,
 )
-
-
-def years_of(documents: DocumentTable) -> FloatArray:
-    """NaN where it is unknown."""
-    return np.array(documents.metadata.get("year", [None] * len(documents)), float)
 
 
 def links_are_citations(fitted: FittedModel) -> bool:
@@ -43,13 +42,13 @@ def are_pages(fitted: FittedModel) -> bool:
     return "path" in fitted.documents.metadata
 
 
-def records(fitted: FittedModel) -> BoolArray:
+def changelogs(fitted: FittedModel) -> BoolArray:
     """Changelogs, release notes and licences, which name everything and which nobody revises."""
     paths = fitted.documents.metadata.get("path", [None] * len(fitted.ids))
-    return np.array([bool(_RECORD.search(as_text(path))) for path in paths])
+    return np.array([bool(_CHANGELOG.search(as_text(path))) for path in paths])
 
 
-def indexes(fitted: FittedModel) -> BoolArray:
+def index_pages(fitted: FittedModel) -> BoolArray:
     """Pages that are little but a list of links, and so seem related to all that they list."""
     links = np.diff(fitted.fit.links.indptr)
     is_list = fitted.fit.counts.sum(axis=1) < _INDEX_TOKENS_A_LINK * links
@@ -57,7 +56,7 @@ def indexes(fitted: FittedModel) -> BoolArray:
 
 
 def unused_stubs(fitted: FittedModel) -> BoolArray:
-    """One that others link to gathers their backlinks, as most of a Logseq graph's pages do."""
+    """Stubs that nothing links to. The others collect backlinks, like most pages in Logseq."""
     return stubs(fitted) & (np.bincount(fitted.fit.links.indices, minlength=len(fitted.ids)) == 0)
 
 

@@ -1,4 +1,4 @@
-"""Finding the names and the usual labels of documents in the texts of the others."""
+"""Finding the documents' names and anchor texts in the texts of the others."""
 
 import re
 import zlib
@@ -35,12 +35,14 @@ _COUNTERS: WeakKeyDictionary[Mentions, "PhraseCounter"] = WeakKeyDictionary()
 
 
 class PhraseCounter:
+    """Counts given phrases in texts, in their inflected forms too."""
+
     def __init__(self, phrases: list[str], finder: MentionFinder) -> None:
         self._size = len(phrases)
         self._finder = finder.with_names({str(n): [p] for n, p in enumerate(phrases) if p})
 
     def count(self, texts: Iterable[str]) -> Sparse:
-        """Texts × phrases."""
+        """The counts, of shape (texts, phrases)."""
         rows = CountRows()
         for text in texts:
             rows.add_tokens(map(int, self._finder.targets(text)))
@@ -70,7 +72,7 @@ def mentions_in(corpus: Corpus, fitted: FittedModel) -> Mentions | None:
 
 
 class KnownPhrases:
-    """A model's names and then its links' labels, each in the first of its spellings."""
+    """The documents' names and then the links' anchor texts, each in its first spelling."""
 
     def __init__(self, fitted: FittedModel, labels: list[LinkLabel], languages: list[str]) -> None:
         self._fitted, self._languages = fitted, languages
@@ -95,6 +97,7 @@ class KnownPhrases:
         return self.columns[key]
 
     def search(self, texts: Sequence[str]) -> tuple[Sparse, SearchedTexts]:
+        """The counts, (texts, phrases), and what an update needs to know of these texts."""
         with progress.task("Finding mentions"):
             seen, buckets = StemBuckets(), CountRows()
             for text in texts:
@@ -105,14 +108,17 @@ class KnownPhrases:
         return found, SearchedTexts(checksums, buckets.matrix(PASSAGES * STEM_BUCKETS))
 
     def within(self, phrases: list[str]) -> Sparse:
-        """The longest phrase is found, so a label would hide the names inside it."""
+        """(given phrases, known phrases) Those that are found inside each.
+
+        A search finds only the longest phrase, so names are searched for again on their own.
+        """
         possible = self._possible(self.finder.stems_in(" ".join(phrases)))
         inner = PhraseCounter(possible[: self.n_names], self.finder).count(phrases)
         inner.resize(len(phrases), len(possible))
         return PhraseCounter(possible, self.finder).count(phrases).maximum(inner)
 
     def _possible(self, stems: set[str]) -> list[str]:
-        """The phrases, with a blank for most of those that text of these stems cannot hold."""
+        """The phrases, with "" for most that cannot occur in a text of these stems."""
         starts = {stem[:SHARED_BY_FORMS] for stem in stems}
         return [
             phrase if key and key[-1][:SHARED_BY_FORMS] in starts and stems >= {*key[:-1]} else ""
@@ -153,7 +159,7 @@ class StemBuckets(dict[str, int]):
 
 
 def _of_links(fitted: FittedModel, labels: list[LinkLabel]) -> Iterator[tuple[int, int, LinkLabel]]:
-    """Those whose link the model has, after the rows of its ends."""
+    """(source row, target row, label) for each label whose link the model has."""
     rows = fitted.rows
     known = [(rows[x.source], rows.get(x.target, -1), x) for x in labels if x.source in rows]
     ends = Labels.of([(source, target, 0, 0) for source, target, _ in known])

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse, placement
-from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
 from linktopics.corpus.gate.labels import aligned_links, column_labels, row_labels
@@ -19,10 +19,11 @@ from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.phrases import counter_of
 from linktopics.model.versions import earlier_rows, lasting_links
-from linktopics.ranking.index.inputs import Newcomers, OptionalInputs
+from linktopics.ranking.index.graph import LinkPattern
+from linktopics.ranking.index.index import NewDocuments, SideInformation
 
 _CLOSE_MATCHES = 5
-_COMPARED_NAMES = 50_000
+_COMPARED_NAMES = 50_000  # difflib is slow, and this is only for an error's hint.
 
 
 def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
@@ -34,7 +35,9 @@ def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
     return np.array([_row(fitted, name) for name in names], np.int64)
 
 
-def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list[str], Newcomers]:
+def new_documents(
+    fitted: FittedModel, documents: Any, links: Any
+) -> tuple[list[str], NewDocuments]:
     """The ids and the data of documents that the fit did not see."""
     given = given_documents(documents)
     counts = fitted.lexicon.count(given)
@@ -55,18 +58,13 @@ def new_documents(fitted: FittedModel, documents: Any, links: Any) -> tuple[list
             out, into = out + more_out, into + more_into
     if links is not None:
         out = sparse.csr_array(out + _own_links(fitted, links, ids, given.ids))
-    blank = np.flatnonzero(np.diff(counts.indptr) + np.diff((out + into).indptr) == 0)
-    if len(blank):
-        warn(
-            f"new documents with no link and no word that the model knows: {len(blank):,}, such as "
-            f"{ids[blank[0]]}. Their scores say nothing about them."
-        )
-    optional = OptionalInputs(titles)
+    mentions = None
     if given.texts and (known := fitted.ranker and fitted.ranker.mentions):
-        optional = optional._replace(
-            mentions=known.of_new_documents(counter_of(known).count(given.texts))
-        )
-    return ids, Newcomers(counts, out, into, among, optional, earlier)
+        mentions = known.of_new_documents(counter_of(known).count(given.texts))
+    side_info = SideInformation(titles, mentions=mentions)
+    return ids, NewDocuments(
+        fitted.index, counts, LinkPattern(out, into), among, side_info, earlier
+    )
 
 
 def _is_id(value: Any) -> bool:
@@ -155,6 +153,7 @@ def _own_links(fitted: FittedModel, links: Any, ids: list[str], labels: list[str
 
 
 def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]:
+    """(new, fitted) The corpus's links out to the model's documents, and those in from them."""
     own, known = {id_: row for row, id_ in enumerate(corpus.ids)}, fitted.rows
     ends = [link[:2] for link in corpus.outside_links]
     out = [(own[s], known[t]) for s, t in ends if s in own and t in known]
@@ -165,7 +164,7 @@ def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]
 def _links_of_versions(
     fitted: FittedModel, corpus: Corpus, earlier: IntArray
 ) -> tuple[Sparse, Sparse]:
-    """The links out to and in from fitted documents that come with being a new version of one."""
+    """(new, fitted) The links out and in that a new version of a document inherits."""
     versions, known = placement(earlier, len(fitted.ids)), lasting_links(fitted, corpus)
     out = versions @ known + corpus.links @ versions
     return sparse.csr_array(out), sparse.csr_array(versions @ known.T + corpus.links.T @ versions)

@@ -1,14 +1,18 @@
-"""One round of questions to a fitted model: a scorer, a direction, and any new documents."""
+"""The recommender: a fitted model's missing links, related documents, and the scores of pairs."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import warn
+from linktopics.base.memory import check_memory
+from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.corpus.conditions import matching
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import given_documents
@@ -16,32 +20,65 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.table import DocumentTable, Value, numbers
 from linktopics.model.editing.dismissals import dismissed
 from linktopics.model.fitted import FittedModel
+from linktopics.model.literature.citations import years_of
 from linktopics.model.literature.labels import document_label
-from linktopics.model.suggest import eligibility
-from linktopics.model.suggest.batches import in_batches
+from linktopics.model.suggest.eligibility import links_are_citations, stubs
 from linktopics.model.suggest.queries import new_documents
-from linktopics.model.suggest.shortlist import Shortlist, Unasked
+from linktopics.model.suggest.shortlist import Shortlist
 from linktopics.model.suggest.suggestion import Suggestion
-from linktopics.model.suggest.wording import Reason, Wording
+from linktopics.model.suggest.wording import Reason, ReasonWriter
+from linktopics.ranking import retrieval
 from linktopics.ranking.features.model_score import DIRECTIONS
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.ranker import check_takes_own_embeddings, scorer_in_use
-from linktopics.ranking.search.found import Found
-from linktopics.ranking.search.given_pairs import rectangles
-from linktopics.ranking.search.restriction import Restriction
-from linktopics.ranking.search.scorers import SCORERS, pair_scorer
-from linktopics.ranking.search.searcher import CANDIDATES, Searcher
+from linktopics.ranking.features.queries import NARROW, WIDE, Queries
+from linktopics.ranking.index.index import NEAREST
+from linktopics.ranking.index.products import top_per_row
+from linktopics.ranking.ranker import SCORERS, check_takes_own_embeddings, make_scorer
+from linktopics.ranking.retrieval import NO_FILTER, ScoredPairs, TargetFilter
+from linktopics.ranking.scoring import PairScorer
+from linktopics.ranking.signals.mentions import name_mentions
+from linktopics.ranking.signals.untrained import RELATEDNESS
 from linktopics.topics.settings import check_count
-from linktopics.topics.shards import check_memory
+
+Result = TypeVar("Result")
 
 MOST_SUGGESTIONS = 10_000_000
 # A collection's best pairs are all but always among the first few candidates of their query.
 _CANDIDATES_FOR_PAIRS = 32
+_MOST_PAIRS_PER_QUERY = 100  # Asking for more would mean scoring every pair.
 _REASONS_PER_BATCH = 2_000
+_LEAST_QUERY_COST = 100  # A query's walks take about as much memory as this many pairs.
+
+
+class Related(NamedTuple):
+    """A document, `target`, that a reader of `source` may want as well."""
+
+    source: str
+    target: str
+    score: float
+    """From 0 for nothing in common to 1 for the same words and links."""
+    reasons: list[str]
+    linked: bool
+    """One links to the other already."""
 
 
 class Suggester:
-    """Rows count the fitted documents first, and then the new ones."""
+    """Ranks a model's documents for one another, and for any new ones.
+
+    Its methods take rows, which number the fitted documents first and then the new ones. The rows
+    of one call are all of one kind.
+
+    Parameters
+    ----------
+    fitted : the model.
+    new, links, embeddings : new documents, and the links and vectors that they come with.
+    direction, scorer, where : as in `LinkTopicModel.suggest`.
+    n_jobs : threads. The results do not depend on it.
+
+    Attributes
+    ----------
+    offered : (all documents,) those that meet `where`, or None for all. A caller may narrow it.
+    years : (all documents,) where the links are citations, and else None.
+    """
 
     def __init__(
         self,
@@ -58,35 +95,186 @@ class Suggester:
         check_choice("scorer", scorer, SCORERS)
         direction = "out" if direction is None else direction
         check_choice("direction", direction, DIRECTIONS)
-        self.fitted, self._batches = fitted, partial(in_batches, n_jobs=n_jobs)
+        self.fitted, self._n_jobs = fitted, n_jobs
         self.direction = direction if fitted.fit.settings.directed else "both"
-        self.new_ids, newcomers = ([], None) if new is None else new_documents(fitted, new, links)
-        self.new_table = new._table if isinstance(new, Corpus) else None
-        ranker, self.scorer = fitted.ranker, scorer_in_use(fitted.fit, fitted.ranker, scorer)
-        if embeddings is not None:
-            check_takes_own_embeddings(ranker)
-        if newcomers and ranker and ranker.embedded and self.scorer == "ranker":
-            given = given_documents(new)
-            labels = given.ids or numbers(len(self.new_ids))
-            own = None if embeddings is None else as_embeddings(embeddings, labels)
-            vectors = ranker.embedded.more(given.texts, own, n_jobs)
-            newcomers = newcomers._replace(optional=newcomers.optional._replace(embeddings=vectors))
-        scoring = pair_scorer(scorer, fitted.fit, ranker, self.direction)
-        self.searcher = Searcher(fitted.index, scoring, newcomers)
-        documents = fitted.documents
-        if newcomers:
-            documents = documents.followed_by(
-                self.new_table or DocumentTable(self.new_ids, self.new_ids)
+        self.scorer = make_scorer(fitted.fit, fitted.ranker, scorer, self.direction)
+        self.new_ids, self._new = ([], None) if new is None else new_documents(fitted, new, links)
+        self._new_table = new._table if isinstance(new, Corpus) else None
+        self.n_documents = len(fitted.ids) + len(self.new_ids)
+        self._embed_new(new, embeddings)
+        self._blank = self.new_rows if self._new is None else self.new_rows[self._new.is_blank]
+        if len(self._blank):
+            warn(
+                f"new documents with no link and no word that the model knows: "
+                f"{len(self._blank):,}, such as {self.id_of(self._blank[0])}. Nothing is suggested "
+                "for them."
             )
-        are_papers = eligibility.links_are_citations(fitted)
-        self.years = eligibility.years_of(documents) if are_papers else None
+
+        documents = fitted.documents
+        if new is not None:
+            documents = documents.followed_by(
+                self._new_table or DocumentTable(self.new_ids, self.new_ids)
+            )
+        self.years = years_of(documents) if links_are_citations(fitted) else None
         self.offered = None if where is None else matching(documents, where)
         if self.offered is not None and not self.offered.any():
             warn("No document meets the conditions, so there is nothing to suggest.")
 
+    def _embed_new(self, new: Any, own: Any) -> None:
+        ranker = self.fitted.ranker
+        if own is not None:
+            check_takes_own_embeddings(ranker)
+        if self._new is not None and ranker and ranker.embedded and self.scorer.network:
+            given = given_documents(new)
+            labels = given.ids or numbers(len(self.new_ids))
+            own = None if own is None else as_embeddings(own, labels)
+            vectors = ranker.embedded.more(given.texts, own, self._n_jobs)
+            self._new.side_info = self._new.side_info._replace(embeddings=vectors)
+
+    # Lists, with reasons.
+
+    def best(
+        self, rows: IntArray, n: int, reasons: bool = True, unasked: bool = False
+    ) -> list[list[Suggestion]]:
+        """Up to `n` missing links for each of `rows`, the best first.
+
+        With `unasked`, only those that a `Shortlist` admits.
+        """
+        _check_number(n)
+        allowed, searched = self._filter(self.direction), np.setdiff1d(rows, self._blank)
+        if shortlist := Shortlist(self.fitted, self.scorer) if unasked else None:
+            allowed, searched = shortlist.narrow(allowed), searched[shortlist.takes_part[searched]]
+
+        def suggest(queries: Queries, pairs: ScoredPairs) -> Iterable[tuple[int, Suggestion]]:
+            pairs = shortlist.admit(pairs) if shortlist else pairs
+            suggestions = self._suggestions(pairs, reasons, queries)
+            return zip(pairs.query.tolist(), suggestions, strict=True)
+
+        return _by_row(rows, self._search(self.scorer, searched, n, allowed, reasons, suggest))
+
+    def related(
+        self, rows: IntArray | None, n: int, *, linked: bool = True
+    ) -> dict[str, list[Related]]:
+        """For the id of each of the fitted `rows`, or of all, up to `n` others, the nearest first.
+
+        Without `linked`, those that it is linked with already are left out.
+        """
+        _check_number(n)
+        ids = self.fitted.ids
+        rows = np.arange(len(ids)) if rows is None else rows
+        offered = ~stubs(self.fitted) & (True if self.offered is None else self.offered)
+
+        def records(queries: Queries, pairs: ScoredPairs) -> Iterable[tuple[int, Related]]:
+            whys = self._reasons(RELATEDNESS, pairs, queries)
+            is_linked = queries.index.links.both[pairs.query, pairs.other] > 0 if whys else []
+            columns = pairs.query.tolist(), pairs.other.tolist(), pairs.score.clip(max=1).tolist()
+            return [
+                (row, Related(ids[row], ids[other], score, list(map(str, why)), bool(has_link)))
+                for row, other, score, why, has_link in zip(*columns, whys, is_linked, strict=True)
+            ]
+
+        allowed = TargetFilter(offered, linked=linked)
+        lists = _by_row(rows, self._search(RELATEDNESS, np.unique(rows), n, allowed, True, records))
+        return {ids[row]: own for row, own in zip(rows.tolist(), lists, strict=True)}
+
+    def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
+        """The `n` best pairs of the collection, with at most `each` found for one document."""
+        _check_number(n)
+        each, (shortlist, allowed) = min(n, each or n), self._shortlist()
+        rows = allowed.offered_rows(self.n_documents)
+        if self.n_scored(1, allowed) < len(rows):
+            each = min(each, _MOST_PAIRS_PER_QUERY)
+            few = _CANDIDATES_FOR_PAIRS * (len(rows) + n) // len(rows)
+            allowed = allowed._replace(n_candidates=few)
+        batches = self._search(self.scorer, rows, each, allowed, reasons, lambda _, pairs: pairs)
+        return self._in_order(shortlist.select(batches, n), reasons)
+
+    def best_mentions(self, n: int) -> list[Suggestion]:
+        """Like `best_of_all`, among the pairs whose source has one of the target's names."""
+        _check_number(n)
+        if self.fitted.index.side_info.mentions is None:
+            return []
+        shortlist = Shortlist(self.fitted, self.scorer)
+        allowed = shortlist.narrow(self._filter("in" if self.direction == "in" else "out"))
+        named = name_mentions(self.fitted.index, allowed.offered)
+        if self.direction == "in":
+            named = top_per_row(named.T.tocsr(), NEAREST)
+        rows, allowed = allowed.offered_rows(self.n_documents), allowed._replace(candidates=named)
+        rows = rows[np.diff(named.indptr)[rows] > 0]
+        batches = self._search(self.scorer, rows, n, allowed, True, lambda _, pairs: pairs)
+        return self._in_order(shortlist.select(batches, n), reasons=True)
+
+    def pooled(self, lists: Iterable[list[Suggestion]]) -> list[Suggestion]:
+        """Those of the fitted documents' own that `best_of_all` would list, the best first."""
+        rows, way = self.fitted.rows, -1 if self.direction == "in" else 1
+        known = {(rows[s.source], rows[s.target])[::way]: s for own in lists for s in own}
+        if not known:
+            return []
+        queries, others = np.array(list(known)).T
+        scores = np.array([one.score for one in known.values()])
+        pairs = ScoredPairs(queries, others, scores, np.zeros((len(known), 0)))
+        shortlist, allowed = self._shortlist()
+        if allowed.order is not None:
+            pairs = pairs.take(~(allowed.order[others] > allowed.order[queries]))
+        if allowed.excluded is not None and len(pairs.score):
+            pairs = pairs.take(allowed.excluded[pairs.query, pairs.other] == 0)
+        best = shortlist.select([pairs], len(known))
+        return [known[pair] for pair in zip(best.query.tolist(), best.other.tolist(), strict=True)]
+
+    # Bare scores.
+
+    def scores(self, rows: IntArray) -> FloatArray:
+        """(rows, all documents) The score of every document, linked or not."""
+        shape = (len(rows), self.n_documents)
+        check_memory(
+            4 * shape[0] * shape[1],
+            f"a table of {shape[0]:,} × {shape[1]:,} scores",
+            "Score fewer documents at a time, or use suggest.",
+        )
+        scores = np.empty(shape, np.float32)
+
+        def fill(places: IntArray) -> None:
+            everyone = np.broadcast_to(np.arange(shape[1]), (len(places), shape[1]))
+            scores[places] = self._scores(rows[places], everyone)
+
+        list(self._in_batches("Scoring links", fill, np.arange(len(rows)), _batch_size(shape[1])))
+        return scores
+
+    def pair_scores(self, sources: IntArray, targets: IntArray) -> FloatArray:
+        """(pairs,) The score of a link from each of the fitted `sources` to its target."""
+        queries, others = (targets, sources) if self.direction == "in" else (sources, targets)
+        batches, scores = _padded_batches(queries), np.empty(len(queries), np.float32)
+
+        def fill(number: IntArray) -> None:
+            places = batches[number[0]]
+            scores[places] = self._scores(queries[places[:, 0]], others[places])
+
+        list(self._in_batches("Scoring pairs", fill, np.arange(len(batches)), 1))
+        return scores
+
+    def top_pairs(self, rows: IntArray, n: int, as_for: int) -> ScoredPairs:
+        """For evaluation: up to `n` pairs for each of the sorted, distinct `rows`, unfiltered.
+
+        They come from the candidates that a list of `as_for` suggestions would have.
+        """
+        allowed = TargetFilter(n_candidates=self.n_scored(as_for))
+        scorer = self.scorer._replace(is_similarity=False)
+        batches = self._search(scorer, rows, n, allowed, False, lambda _, pairs: pairs)
+        return ScoredPairs.concatenate(list(batches))
+
+    def queries(self, rows: IntArray, scorer: PairScorer[Queries] | None = None) -> Queries:
+        limits = NARROW if (scorer or self.scorer).network else WIDE
+        return Queries(self.fitted.index, self._new, rows, limits)
+
+    def n_scored(self, n: int, allowed: TargetFilter = NO_FILTER) -> int:
+        """How many targets of a query are scored to find its best `n`."""
+        return retrieval.n_scored(self.fitted.index, self.n_documents, self.scorer, n, allowed)
+
+    # The documents at given rows.
+
     @property
     def new_rows(self) -> IntArray:
-        return len(self.fitted.ids) + np.arange(len(self.new_ids))
+        return np.arange(len(self.fitted.ids), self.n_documents)
 
     def id_of(self, row: int) -> str:
         known = self.fitted.ids
@@ -97,181 +285,149 @@ class Suggester:
         id_, new = self.id_of(row), row - len(self.fitted.ids)
         if new < 0:
             return id_, self.fitted.titles[row]
-        table = self.new_table
+        table = self._new_table
         return id_, table.titles[new] if table and table.titles[new] != table.ids[new] else id_
+
+    def metadata_of(self, row: int) -> dict[str, Value]:
+        new = row - len(self.fitted.ids)
+        if new < 0:
+            return self.fitted.documents.metadata_at(row)
+        return self._new_table.metadata_at(new) if self._new_table else {}
 
     def _id_and_label(self, row: int) -> tuple[str, str]:
         if row >= len(self.fitted.ids):
             return self.id_and_title(row)
         return self.id_of(row), document_label(self.fitted.documents, row)
 
-    def metadata_of(self, row: int) -> dict[str, Value]:
-        new = row - len(self.fitted.ids)
-        if new < 0:
-            return self.fitted.documents.metadata_at(row)
-        return self.new_table.metadata_at(new) if self.new_table else {}
+    # The steps that the questions share.
 
-    def scores(self, rows: IntArray) -> FloatArray:
-        """The score of every document for each of `rows`."""
-        shape = (len(rows), self.searcher.size)
-        check_memory(
-            4 * shape[0] * shape[1],
-            f"a table of {shape[0]:,} × {shape[1]:,} scores",
-            "Score fewer documents at a time, or use suggest.",
-        )
-        scores = np.empty(shape, np.float32)
-
-        def fill(places: IntArray) -> None:
-            scores[places] = self.searcher.scores(rows[places])
-
-        size = self.searcher.batch_size(self.searcher.size)
-        list(self._batches("Scoring links", fill, np.arange(len(rows)), size))
-        return scores
-
-    def pair_scores(self, sources: IntArray, targets: IntArray) -> FloatArray:
-        """The score of a link from each of the fitted `sources` to the target beside it."""
-        queries, others = (targets, sources) if self.direction == "in" else (sources, targets)
-        batches = rectangles(queries, self.searcher.batch_size)
-        scores = np.empty(len(queries), np.float32)
-
-        def fill(number: IntArray) -> None:
-            places = batches[number[0]]
-            scores[places] = self.searcher.scores(queries[places[:, 0]], others[places])
-
-        list(self._batches("Scoring pairs", fill, np.arange(len(batches)), 1))
-        return scores
-
-    def found(self, rows: IntArray, n: int, as_for: int | None = None) -> Found:
-        """Up to `n` pairs for each of the sorted, distinct `rows`, whatever their metadata.
-
-        With `as_for`, they come from the candidates that a list of that length would have.
-        """
-        restriction = Restriction(n_candidates=as_for and self.searcher.width(as_for))
-        return Found.joined(list(self._found(rows, n, False, restriction)))
-
-    def best(
-        self, rows: IntArray, n: int, reasons: bool = True, unasked: bool = False
-    ) -> list[list[Suggestion]]:
-        """Up to `n` suggestions for each of `rows`, the best first.
-
-        With `unasked`, only those that the rules of `best_of_all` admit.
-        """
-        _check_number(n)
-        restriction, searched = self._restriction(self.direction), np.unique(rows)
-        if rules := Unasked(self.fitted, self.searcher) if unasked else None:
-            restriction, searched = (
-                rules.narrowed(restriction),
-                searched[rules.takes_part[searched]],
-            )
-
-        wording = self._wording() if reasons else None
-
-        def suggest(batch: IntArray) -> Iterator[tuple[int, Suggestion]]:
-            queries = self.searcher.queries(batch)
-            found = self._worth_showing(self.searcher.best(queries, n, reasons, restriction))
-            found = rules.admitted(found) if rules else found
-            return zip(found.query.tolist(), self._records(found, wording, queries), strict=True)
-
-        lists: dict[int, list[Suggestion]] = {row: [] for row in rows.tolist()}
-        size = self._batch_size(n, restriction)
-        for batch in self._batches("Ranking links", suggest, searched, size):
-            for row, record in batch:
-                lists[row].append(record)
-        return [list(lists[row]) for row in rows.tolist()]
-
-    def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
-        """The `n` best pairs of the collection, with at most `each` found for one document."""
-        _check_number(n)
-        each, (shortlist, restriction) = min(n, each or n), self._shortlist(n)
-        rows = restriction.targets(self.searcher.size)
-        if self.searcher.width(1, restriction) < len(rows):
-            each = min(each, CANDIDATES // 4)  # More would mean scoring every pair.
-            few = _CANDIDATES_FOR_PAIRS * (len(rows) + n) // len(rows)
-            restriction = restriction._replace(n_candidates=few)
-        best = shortlist.best(
-            map(self._worth_showing, self._found(rows, each, reasons, restriction))
-        )
-
-        wording = self._wording() if reasons else None
-
-        def records(places: IntArray) -> list[Suggestion]:
-            return self._records(best.take(places), wording)
-
-        places = np.arange(len(best.score))
-        batches = self._batches("Finding reasons", records, places, _REASONS_PER_BATCH)
-        return [record for batch in batches for record in batch]
-
-    def pooled(self, lists: Iterable[list[Suggestion]]) -> list[Suggestion]:
-        """Those of the fitted documents' own that `best_of_all` would list, the best first."""
-        rows, way = self.fitted.rows, -1 if self.direction == "in" else 1
-        known = {(rows[s.source], rows[s.target])[::way]: s for own in lists for s in own}
-        if not known:
-            return []
-        scores = np.array([one.score for one in known.values()])
-        queries, others = np.array(list(known)).T
-        found = Found(queries, others, scores, np.zeros((len(known), 0)))
-        shortlist, restriction = self._shortlist(len(known))
-        best = shortlist.best([found.take(np.flatnonzero(_keep_to(restriction, found)))])
-        return [known[pair] for pair in zip(best.query.tolist(), best.other.tolist(), strict=True)]
-
-    def _shortlist(self, n: int) -> tuple[Shortlist, Restriction]:
-        """A pair of papers is asked about from its later end, and so reads that way."""
-        shortlist = Shortlist(self.fitted, self.searcher, n)
-        restriction = self._restriction("in" if self.direction == "in" else "out")
-        return shortlist, shortlist.narrowed(restriction)
-
-    def _worth_showing(self, found: Found) -> Found:
-        """Texts with no word in common would only pad the list, in no order."""
-        return found.take(np.flatnonzero(found.score > 0)) if self.scorer == "text" else found
-
-    def _restriction(self, direction: str) -> Restriction:
+    def _filter(self, direction: str) -> TargetFilter:
         """No paper cites a later one. Asked both ways, a later one is offered, and marked."""
-        pairs = dismissed(self.fitted, self.new_ids, self.direction)
-        if self.years is None or direction == "both":
-            return Restriction(self.offered, pairs=pairs)
-        return Restriction(self.offered, self.years if direction == "out" else -self.years, pairs)
+        excluded, order = dismissed(self.fitted, self.new_ids, self.direction), None
+        if self.years is not None and direction != "both":
+            order = self.years if direction == "out" else -self.years
+        return TargetFilter(self.offered, order, excluded)
 
-    def _found(
-        self, rows: IntArray, n: int, explained: bool, restriction: Restriction
-    ) -> Iterator[Found]:
-        def find(batch: IntArray) -> Found:
-            return self.searcher.best(self.searcher.queries(batch), n, explained, restriction)
+    def _shortlist(self) -> tuple[Shortlist, TargetFilter]:
+        """A pair of papers is asked about from its later end, and so reads that way."""
+        shortlist = Shortlist(self.fitted, self.scorer)
+        allowed = self._filter("in" if self.direction == "in" else "out")
+        return shortlist, shortlist.narrow(shortlist.orient(allowed))
 
-        return self._batches("Ranking links", find, rows, self._batch_size(n, restriction))
+    def _search(
+        self,
+        scorer: PairScorer[Queries],
+        rows: IntArray,
+        n: int,
+        allowed: TargetFilter,
+        explained: bool,
+        finish: Callable[[Queries, ScoredPairs], Result],
+    ) -> Iterator[Result]:
+        """For each batch of the sorted, distinct `rows`, `finish` of each query's `n` best."""
 
-    def _batch_size(self, n: int, restriction: Restriction) -> int:
-        return self.searcher.batch_size(self.searcher.width(n, restriction))
+        def search(batch: IntArray) -> Result:
+            queries = self.queries(batch, scorer)
+            pairs = retrieval.top_targets(queries, scorer, n, allowed, explained)
+            # Documents with nothing in common would only pad the list, in no order.
+            return finish(queries, pairs.take(pairs.score > 0) if scorer.is_similarity else pairs)
 
-    def _wording(self) -> Wording:
-        return Wording(self.fitted, self._id_and_label)
+        width = retrieval.n_scored(self.fitted.index, self.n_documents, scorer, n, allowed)
+        return self._in_batches("Ranking links", search, rows, _batch_size(width))
 
-    def _records(
-        self, found: Found, wording: Wording | None, queries: Queries | None = None
+    def _scores(self, rows: IntArray, targets: IntArray) -> FloatArray:
+        queries, scorer, pieces = self.queries(rows), self.scorer, retrieval.column_pieces(targets)
+        return np.hstack([scorer.scores(scorer.features(queries, piece)) for piece in pieces])
+
+    @cached_property
+    def _writer(self) -> ReasonWriter:
+        return ReasonWriter(self.fitted, self._id_and_label)
+
+    def _reasons(
+        self, scorer: PairScorer[Queries], pairs: ScoredPairs, queries: Queries | None
+    ) -> list[list[str]]:
+        """The `queries` that found the pairs, where they are at hand, know their nearest texts."""
+        if not len(pairs.score):
+            return []
+        queries = queries or self.queries(np.unique(pairs.query), scorer)
+        places = np.searchsorted(queries.rows, pairs.query)
+        phrases = scorer.reasons(queries, places, pairs.other, pairs.features.T)
+        return [list(map(self._writer.reason, own)) for own in phrases]
+
+    def _suggestions(
+        self, pairs: ScoredPairs, reasons: bool, queries: Queries | None = None
     ) -> list[Suggestion]:
-        whys: list[list[str]] = [[] for _ in found.score]
-        if wording and whys:
-            phrases = self.searcher.evidence(found, queries)
-            whys = [list(map(wording.reason, own)) for own in phrases]
-            if self.direction == "both" and self.years is not None:
-                for place in np.flatnonzero(self.years[found.other] > self.years[found.query]):
-                    whys[place].insert(0, Reason.of(["a later work, which could cite this one"]))
-        sources, targets = (map(self.id_of, end.tolist()) for end in found.ends(self.direction))
-        records = list(map(Suggestion, sources, targets, found.score.tolist(), whys))
-        if (network := self.searcher.scorer.network) and network.hidden_scores:
-            is_new = found.query >= len(self.fitted.ids)
-            strengths = network.hidden_scores.strengths(found.score, is_new)
-            for record, strength in zip(records, strengths.round(3).tolist(), strict=True):
-                record.strength = strength
-        return records
+        whys = self._reasons(self.scorer, pairs, queries) if reasons else [[] for _ in pairs.score]
+        if reasons and self.direction == "both" and self.years is not None:
+            for place in np.flatnonzero(self.years[pairs.other] > self.years[pairs.query]):
+                whys[place].insert(0, Reason.of(["a later work, which could cite this one"]))
+        sources, targets = (map(self.id_of, end.tolist()) for end in pairs.ends(self.direction))
+        suggestions = list(map(Suggestion, sources, targets, pairs.score.tolist(), whys))
+        if percentiles := self.scorer.network and self.scorer.network.hidden_scores:
+            strengths = percentiles.strengths(pairs.score, pairs.query >= len(self.fitted.ids))
+            for suggestion, strength in zip(suggestions, strengths.round(3).tolist(), strict=True):
+                suggestion.strength = strength
+        return suggestions
 
+    def _in_order(self, pairs: ScoredPairs, reasons: bool) -> list[Suggestion]:
+        """The suggestions for any number of pairs, whatever their queries."""
 
-def _keep_to(restriction: Restriction, found: Found) -> BoolArray:
-    """Whether each pair reads the way that a search under `restriction` would have found it."""
-    order, pairs, keep = restriction.order, restriction.pairs, np.ones(len(found.score), bool)
-    if order is not None:
-        keep &= ~(order[found.other] > order[found.query])
-    return keep if pairs is None else keep & (pairs[found.query, found.other] == 0)
+        def suggest(places: IntArray) -> list[Suggestion]:
+            return self._suggestions(pairs.take(places), reasons)
+
+        places = np.arange(len(pairs.score))
+        lists = self._in_batches("Finding reasons", suggest, places, _REASONS_PER_BATCH)
+        return [suggestion for own in lists for suggestion in own]
+
+    def _in_batches(
+        self, task: str, work: Callable[[IntArray], Result], items: IntArray, size: int
+    ) -> Iterator[Result]:
+        """The results for `size` items at a time, in order. Only a few are ever held."""
+        batches = (items[first : first + size] for first in range(0, len(items), size))
+        if len(items) <= size:
+            yield from map(work, batches)
+            return
+        with (
+            progress.task(task, len(items)) as advance,
+            thread_map(self._n_jobs) as map_,
+            single_threaded_blas(),
+        ):
+            group = [next(batches)]  # Alone, since it builds the views that the others share.
+            while group:
+                yield from map_(work, group)
+                advance(sum(map(len, group)))
+                group = list(islice(batches, 4 * thread_count(self._n_jobs)))
 
 
 def _check_number(n: int) -> None:
     check_count("the number of suggestions", n, MOST_SUGGESTIONS)
+
+
+def _batch_size(n_targets: int) -> int:
+    return max(retrieval.PAIRS_PER_BATCH // max(n_targets, _LEAST_QUERY_COST), 1)
+
+
+def _by_row(rows: IntArray, batches: Iterable[Iterable[tuple[int, Result]]]) -> list[list[Result]]:
+    """A list for each of `rows`, which may repeat, of the records that go with that row."""
+    lists: dict[int, list[Result]] = {row: [] for row in rows.tolist()}
+    for batch in batches:
+        for row, record in batch:
+            lists[row].append(record)
+    return [list(lists[row]) for row in rows.tolist()]
+
+
+def _padded_batches(queries: IntArray) -> list[IntArray]:
+    """Positions in `queries`, in arrays with a row for each distinct query.
+
+    Its walks are then taken once. A short row repeats its last position. Rows are grouped by the
+    octave of their length, so that this padding at most doubles the work.
+    """
+    order = np.argsort(queries, kind="stable")
+    _, starts, lengths = np.unique(queries[order], return_index=True, return_counts=True)
+    octaves = np.frexp(lengths)[1]
+    batches: list[IntArray] = []
+    for octave in np.unique(octaves):
+        rows = np.flatnonzero(octaves == octave)
+        width = int(lengths[rows].max())
+        places = order[starts[rows, None] + np.minimum(np.arange(width), lengths[rows, None] - 1)]
+        batches += np.split(places, range(_batch_size(width), len(rows), _batch_size(width)))
+    return batches

@@ -13,8 +13,7 @@ from linktopics.model.editing.later import place_when_asked
 from linktopics.model.editing.whereabouts import has_files
 from linktopics.model.fitted import FittedModel
 from linktopics.model.suggest.queries import rows_of
-from linktopics.model.suggest.related import Related, related_to
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.model.suggest.suggester import Related, Suggester
 from linktopics.model.suggest.suggestion import Suggestion
 from linktopics.ranking.ranker import FEWEST_LINKS, scorer_in_use
 
@@ -237,8 +236,8 @@ class SuggestingMixin:
         [('1', ['shared words: bees'], False)]
         """
         rows = None if ids is None else rows_of(self._fitted, ids)
-        lists = related_to(self._fitted, rows, n, where=where, linked=linked, n_jobs=self.n_jobs)
-        return [one for own in lists.values() for one in own]
+        suggester = Suggester(self._fitted, where=where, n_jobs=self.n_jobs)
+        return [one for own in suggester.related(rows, n, linked=linked).values() for one in own]
 
     def _suggester(self, direction: str | None, scorer: str, **options: Any) -> Suggester:
         if message := fallback(self._fitted, scorer):

@@ -1,12 +1,12 @@
-"""A suggestion's evidence, with the model's own words, titles and names filled in."""
+"""A suggestion's reasons, with the model's own words, titles and names filled in."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Self, TypeAlias
 
 from linktopics.model.fitted import FittedModel
-from linktopics.ranking.features.evidence import Item, Phrase
+from linktopics.ranking.scoring import Item, Phrase
 
-_LONGEST_TITLE = 60
+_LONGEST_TITLE = 60  # A reason may name three documents.
 
 
 class Reference(NamedTuple):
@@ -32,8 +32,8 @@ class Reason(str):
         return reason
 
 
-class Wording:
-    """Each word or document is looked up once, however many reasons name it."""
+class ReasonWriter:
+    """Turns phrases into reasons. Each item is looked up once, however many name it."""
 
     def __init__(self, fitted: FittedModel, id_and_title: Callable[[int], tuple[str, str]]) -> None:
         """`id_and_title` knows the new documents' rows too."""

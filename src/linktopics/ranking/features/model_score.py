@@ -8,7 +8,7 @@ from linktopics.topics.fit import LinkFit, ScoredDocuments
 DIRECTIONS = ("out", "in", "both")
 
 
-def weighted(fit: LinkFit, queries: ScoredDocuments, direction: str) -> ScoredDocuments:
+def weighted_documents(fit: LinkFit, queries: ScoredDocuments, direction: str) -> ScoredDocuments:
     """The queries times the weights, so that each term of R is a plain dot product with a target.
 
     Only the block term of a directed model tells "out" (query to target) from "in".
@@ -25,8 +25,8 @@ def weighted(fit: LinkFit, queries: ScoredDocuments, direction: str) -> ScoredDo
 def model_scores(
     fit: LinkFit, queries: ScoredDocuments, targets: ScoredDocuments, direction: str
 ) -> FloatArray:
-    """R for every query (rows) and target (columns)."""
+    """R, of shape (queries, targets)."""
     scores = np.full((queries.words.shape[0], targets.words.shape[0]), fit.weights.intercept)
-    for query, target in zip(weighted(fit, queries, direction), targets, strict=True):
+    for query, target in zip(weighted_documents(fit, queries, direction), targets, strict=True):
         scores += (target @ query.T.tocsr()).T.toarray()
     return scores

@@ -18,8 +18,8 @@ FOLDER_VARIABLE = "LINKTOPICS_EMBEDDINGS"
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model.onnx", "tokenizer.json")
 _TOKENS = 256  # The length that the model was made for. The rest of a text is not read.
-_CHARACTERS = 4_000
-_TEXTS_PER_STEP = 32
+_CHARACTERS = 4_000  # Ample for that many tokens, and it spares tokenising the rest.
+_TEXTS_PER_STEP = 32  # of the progress bar
 
 
 class Encoder:

@@ -9,12 +9,12 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, IntArray, Sparse
 from linktopics.storage import fields
 
-STEM_BUCKETS = 2**18
+STEM_BUCKETS = 2**18  # Stems are hashed. A collision only makes an update search one more text.
 PASSAGES = 64  # A long text has most words somewhere, so its passages are kept apart.
 
 
 class Labels(NamedTuple):
-    """An entry for each time that a link is written."""
+    """The anchor texts of the links: an entry for each time that a link is written."""
 
     source: IntArray
     target: IntArray  # -1 if it is not among the documents
@@ -29,6 +29,7 @@ class Labels(NamedTuple):
         return Labels._make(column[chosen] for column in self)
 
     def are_among(self, links: Sparse) -> BoolArray:
+        """Whether each entry's link is in this matrix."""
         known = links.tocoo()
         pairs = self.source.astype(np.int64) * links.shape[1] + self.target
         linked = known.row.astype(np.int64) * links.shape[1] + known.col
@@ -51,7 +52,11 @@ class SearchedTexts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mentions:
-    """What a phrase says depends on the links, so whatever reads it gives the links in view."""
+    """Where the documents' names and anchor texts occur.
+
+    Training hides some links, whose anchor texts must then count as plain words. So the methods
+    take the links that are visible.
+    """
 
     phrases: list[str]
     languages: list[str]
@@ -75,17 +80,18 @@ class Mentions:
         return replace(self, names=names, found=found, labels=Labels.of([]))
 
     def plain(self, links: Sparse) -> Sparse:
-        """Documents × phrases: the uses outside `links`. Any other link is its plain words."""
+        """(documents, phrases) How often each phrase occurs outside the visible `links`."""
         labels = self.labels
         linked = labels.take(labels.are_among(links) & (labels.counted > 0))
         outside = (self.found - self.tally(linked.source, linked.phrase)).maximum(0)
         return sparse.csr_array((outside + self._uncounted(links)) @ self.within)
 
     def missing_words(self, links: Sparse) -> Sparse:
-        """What the word counts would gain, were the links outside `links` plain words."""
+        """(documents, words) What the counts would gain, were the hidden links plain words."""
         return sparse.csr_array(self._uncounted(links) @ self.words)
 
     def tally(self, rows: IntArray, phrases: IntArray) -> Sparse:
+        """(documents, phrases) How often each pair of a row and a phrase is given."""
         return sparse.csr_array((np.ones(len(rows), np.int32), (rows, phrases)), self.found.shape)
 
     def _uncounted(self, links: Sparse) -> Sparse:

@@ -1,7 +1,7 @@
-"""Products of a few query rows with large matrices, whose cost does not grow with the collection.
+"""Sparse products that are cut or masked as they are formed, so that no hub can make them dense.
 
-`targets` is always queries × columns, and names rows of the large matrix. Each query's result
-depends on that query alone, never on its batch.
+`targets` always has the shape (queries, targets), and holds rows of the large matrix. Each query's
+result depends on that query alone, never on its batch.
 """
 
 from typing import Any
@@ -14,15 +14,15 @@ from linktopics.base.kernel import kernel
 
 # Rows up to this long are always read, so a small collection is searched exactly.
 _SHORT_ROW = 1_000
-_ENTRIES_PER_QUERY = 200_000
+_ENTRIES_PER_QUERY = 200_000  # This bounds a query's cost, however large the collection.
 # A positive float32 without its last 19 bits is its rank among 4,096 bins, 16 to an octave.
 _BIN_SHIFT, _BINS = 19, 4_096
 # A binary search in a hub's row costs about as much as reading this many of its entries in order.
 _SEARCH_COST = 32
 
 
-def narrow(matrix: Sparse) -> Sparse:
-    """With the one set of types that the kernels are compiled for."""
+def compact(matrix: Sparse) -> Sparse:
+    """With float32 values and int32 indices, the one set of types that the kernels compile for."""
     indices, starts = (a.astype(np.int32, copy=False) for a in (matrix.indices, matrix.indptr))
     values = matrix.data.astype(np.float32, copy=False)
     return sparse.csr_array((values, indices, starts), matrix.shape)
@@ -32,7 +32,7 @@ def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_P
     """About the `keep` largest entries in each row of `left @ right`, both non-negative.
 
     Each entry of `left` has a share of the `work` in proportion to its value. One whose row of
-    `right` is longer than that, such as a very common word or a hub, is passed over.
+    `right` is longer than that, such as a very common word or a hub, is skipped.
     """
     (n_rows, _), n = left.shape, right.shape[1]
     room = n_rows * min(keep, n) + 1
@@ -45,7 +45,7 @@ def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_P
     return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (n_rows, n))
 
 
-def strongest(matrix: Sparse, keep: int) -> Sparse:
+def top_per_row(matrix: Sparse, keep: int) -> Sparse:
     """About the `keep` largest entries in each row."""
     return top_product(sparse.eye_array(matrix.shape[0], format="csr"), matrix, keep, np.inf)
 
@@ -103,14 +103,14 @@ def add_dots(
 def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
     """Unsigned, so that Numba adds no test for a negative index."""
     types = matrix.data.dtype, matrix.indices.dtype, matrix.indptr.dtype
-    matrix = matrix if types == (np.float32, np.int32, np.int32) else narrow(matrix)
+    matrix = matrix if types == (np.float32, np.int32, np.int32) else compact(matrix)
     return matrix.data, matrix.indices.view(np.uint32), matrix.indptr.view(np.uint32)
 
 
 @kernel(allocates=False)
 def _top_product(
     weights: FloatArray,
-    middles: IntArray,
+    left_columns: IntArray,
     left_starts: IntArray,
     values: FloatArray,
     columns: IntArray,
@@ -132,7 +132,11 @@ def _top_product(
         for entry in range(left_starts[row], left_starts[row + 1]):
             total += weights[entry]
         for entry in range(left_starts[row], left_starts[row + 1]):
-            weight, first, stop = weights[entry], starts[middles[entry]], starts[middles[entry] + 1]
+            weight, first, stop = (
+                weights[entry],
+                starts[left_columns[entry]],
+                starts[left_columns[entry] + 1],
+            )
             if stop - first <= _SHORT_ROW + work * weight / total:
                 for other in range(first, stop):
                     column, term = columns[other], weight * values[other]
@@ -175,7 +179,7 @@ def _look_up(values: FloatArray, columns: IntArray, first: int, stop: int, colum
 @kernel(allocates=False)
 def _masked_product(
     weights: FloatArray,
-    middles: IntArray,
+    left_columns: IntArray,
     left_starts: IntArray,
     values: FloatArray,
     columns: IntArray,
@@ -191,7 +195,11 @@ def _masked_product(
         for place in range(begin, end):
             sums[mask_columns[place]] = 0
         for entry in range(left_starts[row], left_starts[row + 1]):
-            weight, first, stop = weights[entry], starts[middles[entry]], starts[middles[entry] + 1]
+            weight, first, stop = (
+                weights[entry],
+                starts[left_columns[entry]],
+                starts[left_columns[entry] + 1],
+            )
             if stop - first > _SEARCH_COST * (end - begin):
                 for place in range(begin, end):
                     column = mask_columns[place]

@@ -6,53 +6,25 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-
-_TINY = np.float32(1e-12)
-
-
-def with_values(matrix: Sparse, values: FloatArray) -> Sparse:
-    """The same pattern, which is shared and not copied."""
-    values = values.astype(np.float32, copy=False)
-    return sparse.csr_array((values, matrix.indices, matrix.indptr), matrix.shape)
+from linktopics.base.sparse_rows import with_values
 
 
 def pattern(matrix: Sparse) -> Sparse:
+    """A 1 for each stored entry."""
     return with_values(matrix, np.ones(matrix.nnz, np.float32))
 
 
 def lengths(matrix: Sparse) -> FloatArray:
+    """The number of stored entries in each row."""
     return np.diff(matrix.indptr).astype(np.float32)
-
-
-def sums(matrix: Sparse) -> FloatArray:
-    return matrix @ np.ones(matrix.shape[1], np.float32)
-
-
-def divided(matrix: Sparse, by: FloatArray) -> Sparse:
-    divisors = np.repeat(np.maximum(by, _TINY), np.diff(matrix.indptr))
-    return with_values(matrix, matrix.data / divisors)
-
-
-def shares(matrix: Sparse) -> Sparse:
-    return divided(matrix, sums(matrix))
-
-
-def unit_rows(matrix: Sparse) -> Sparse:
-    return divided(matrix, np.sqrt(sums(with_values(matrix, matrix.data**2))))
 
 
 def dots(one: FloatArray, other: FloatArray) -> FloatArray:
     return np.einsum("ij,ij->i", one, other)
 
 
-def normalise(points: FloatArray) -> FloatArray:
-    """To unit length, in place. A zero row stays zero."""
-    points /= np.maximum(np.sqrt(dots(points, points)), _TINY)[:, None]
-    return points
-
-
 def padded(matrix: Sparse) -> tuple[IntArray, FloatArray]:
-    """Each row's columns and values as two rectangles, filled up with zeros."""
+    """Each row's columns and values as two dense arrays (rows, longest), padded with zeros."""
     sizes = np.diff(matrix.indptr)
     real = np.arange(max(sizes.max(initial=0), 1)) < sizes[:, None]
     columns, values = np.zeros(real.shape, np.int64), np.zeros(real.shape, np.float32)
@@ -61,7 +33,7 @@ def padded(matrix: Sparse) -> tuple[IntArray, FloatArray]:
 
 
 def unpadded(columns: IntArray, values: FloatArray, n_columns: int) -> Sparse:
-    """The positive values, as a sparse matrix."""
+    """The inverse of `padded`. It keeps only the positive values."""
     real = values > 0
     starts = np.concatenate([[0], np.cumsum(real.sum(axis=1))]).astype(np.int32)
     parts = values[real], columns[real].astype(np.int32), starts

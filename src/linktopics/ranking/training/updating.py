@@ -1,19 +1,21 @@
-"""Bringing the ranking stage up to date. Most updates train nothing, and load none of that code."""
+"""Bringing the ranker up to date after a change to the collection."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
-from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import References
 from linktopics.ranking.index.mentions import Mentions
-from linktopics.ranking.index.projection import WordToGraphProjection, stems_of
+from linktopics.ranking.index.projection import WordToGraphProjection, prefix_stems
 from linktopics.ranking.ranker import FEWEST_LINKS, Ranker
 from linktopics.ranking.stored_embeddings import StoredEmbeddings
+from linktopics.ranking.training import train
 from linktopics.topics.fit import LinkFit
 
-# An update keeps what training found until the number of links has changed by this factor.
+# An update keeps the network until the number of links has changed by this factor. Training itself
+# sees a graph without a third of the links, so a smaller change is within what it has met.
 _STALE = 1.25
 
 
@@ -27,36 +29,42 @@ def update_ranker(
     references: References | None,
     find_mentions: Callable[[], Mentions | None],
     keeps_projection: bool,
+    old_columns: IntArray | None = None,
     n_jobs: int | None,
 ) -> Ranker:
-    """The ranker for an updated fit, with the same network and version unless they are stale."""
-    if _is_stale(previous, fit, titles, references):
-        from linktopics.ranking.training.train import train_ranker
+    """The ranker for an updated fit, with the same network unless that is stale.
 
-        return train_ranker(
+    With `keeps_projection`, the words keep what was learned of them. `old_columns` gives each
+    word's earlier column, or -1 for a new one. By default the new words follow all the old ones.
+    """
+    mentions = find_mentions()
+    if _is_stale(previous, fit, titles, references):
+        return train.train_ranker(
             fit,
             vocabulary=vocabulary,
             titles=titles,
             embedded=embedded,
             references=references,
-            mentions=find_mentions(),
+            mentions=mentions,
             n_jobs=n_jobs,
         )
-    mentions = find_mentions() if previous.version > 1 else None
     kept = replace(previous, mentions=mentions, embedded=embedded)
     if previous.projection is None:
         return kept
-    if keeps_projection:
-        return replace(kept, projection=_widened(previous.projection, vocabulary), titles=titles)
-    from linktopics.ranking.training.placing import final_projection
-
-    projection = final_projection(fit, stems_of(vocabulary), n_jobs)
+    if not keeps_projection:
+        projection = WordToGraphProjection.of_fit(fit, prefix_stems(vocabulary), n_jobs)
+        return replace(kept, projection=projection, titles=titles)
+    if old_columns is None:
+        old_columns = np.arange(len(vocabulary))
+        old_columns[len(previous.projection.lift) :] = -1
+    projection = previous.projection.reindexed(old_columns, vocabulary)
     return replace(kept, projection=projection, titles=titles)
 
 
 def _is_stale(
     previous: Ranker, fit: LinkFit, titles: Sparse | None, references: References | None
 ) -> bool:
+    """Whether the number of links, or the kinds of side information, differ from training's."""
     if (
         previous.n_links < FEWEST_LINKS
         or not 1 / _STALE < fit.links.nnz / previous.n_links < _STALE
@@ -67,20 +75,3 @@ def _is_stale(
     reads_references = "query.references" in previous.network.names
     has_references = bool(references and references.cites.nnz)
     return (titles is None) != (previous.titles is None) or reads_references != has_references
-
-
-def _widened(projection: WordToGraphProjection, vocabulary: list[str]) -> WordToGraphProjection:
-    """A word that has just joined moves no document, and says as much of links as most do."""
-    if not (added := len(vocabulary) - len(projection.lift)):
-        return projection
-
-    def padded(table: FloatArray) -> FloatArray:
-        return np.pad(table, ((0, added), (0, 0)))
-
-    return replace(
-        projection,
-        axes=padded(projection.axes),
-        ridge=padded(projection.ridge),
-        lift=np.pad(projection.lift, (0, added), "median"),
-        stems=stems_of(vocabulary),
-    )

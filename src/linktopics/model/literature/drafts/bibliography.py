@@ -8,18 +8,18 @@ from linktopics.model.literature.citations import Citations
 from linktopics.reading.citations.references.identity import EVIDENCE, IdentityClues
 from linktopics.reading.citations.work import squashed
 
-_DISTINCTIVE_TITLE = 30
+_DISTINCTIVE_TITLE = 30  # characters. A shorter one, like "Introduction", may be another work's.
 
 
 def _long_title(work: CitedWork) -> tuple[object, ...]:
     return (squashed(work.title),) if len(work.title) >= _DISTINCTIVE_TITLE else ()
 
 
-# Whoever cites the preprint needs no telling about the paper, whatever its year.
+# A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
 _EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
 
 
-def matches(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
+def match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
     """For each of the draft's works, the numbers of those that may be the same."""
     found: list[set[int]] = [set() for _ in own]
     wanted = defaultdict(list)

@@ -1,0 +1,95 @@
+"""Training the scorer for drafts on the collection's own reference lists."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.threads import single_threaded_blas
+from linktopics.model.literature.drafts.signals import (
+    BIBLIOGRAPHY_SIGNALS,
+    DRAFT_CANDIDATES,
+    TEXT_SIGNALS,
+    CitationIndex,
+    Draft,
+)
+from linktopics.ranking.network import Network
+from linktopics.ranking.scoring import PairScorer
+from linktopics.ranking.training.loss import Examples, train_network
+
+# The prior weights: rough means of those fitted to the earlier years of several real exports.
+TEXT_PRIOR = {
+    "similar.recent": 0.2,
+    "similar.many": 0.0,
+    "similar.focused": 0.2,
+    "similar.lists": 0.25,
+    "similar.mean": 0.7,
+    "popular.all": 0.6,
+    "popular.recent": 0.1,
+    "words.own": 0.9,
+    "words.title": 0.5,
+    "kind.uncited": 1.8,
+    "kind.cited_once": -0.5,
+    "kind.last_cited": -0.1,
+    "kind.inside": 0.4,
+    "kind.titled": 0.0,
+    "kind.age": -0.2,
+    "kind.age_inside": -0.3,
+}
+BIBLIOGRAPHY_PRIOR = {"together.votes": 0.3, "together.mean": 1.0, "cites.own": 1.5}
+# Training runs at each call, so it takes only the newest papers, which cite most like a draft. The
+# very first ones have too little before them to choose from.
+_MOST_PAPERS, _FEWEST_EARLIER = 300, 20
+_SHOWN_SHARE = 0.1, 0.7  # A draft's bibliography may be anything from just begun to nearly done.
+_MOST_CITED = 12  # A review's hundreds of references should not outvote the other papers.
+
+
+def draft_scorer(index: CitationIndex, with_bibliography: bool) -> PairScorer[Draft]:
+    """A network trained as the ranker's is. With next to no references, the prior weights."""
+    signals = (*TEXT_SIGNALS, *(BIBLIOGRAPHY_SIGNALS if with_bibliography else ()))
+    prior = TEXT_PRIOR | (BIBLIOGRAPHY_PRIOR if with_bibliography else {})
+    scorer = PairScorer(signals, list(prior), network=Network.weighted_sum(prior))
+    with progress.task("Learning how these papers cite"), single_threaded_blas():
+        if lists := list(_reference_lists(index, scorer, with_bibliography)):
+            # A few hundred lists seldom prove a gain, and a test would throw real ones away.
+            network = train_network(Examples.concatenate(lists), prior, 0, must_beat_prior=False)
+            return scorer._replace(network=network or scorer.network)
+    return scorer
+
+
+def rank_works(
+    draft: Draft, scorer: PairScorer[Draft], n: int = 0, outside: bool = True
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """All the candidates, the best first: the works, their scores, and (features, works)."""
+    works = draft.candidates(n, outside)
+    features = scorer.features(draft, works[None])[:, 0]
+    order = np.argsort(-(scores := scorer.scores(features)), kind="stable")
+    return works[order], scores[order], features[:, order]
+
+
+def _reference_lists(
+    index: CitationIndex, scorer: PairScorer[Draft], with_bibliography: bool
+) -> Iterator[Examples]:
+    """Each of the newest papers as a draft, which sees only the papers before it."""
+    rng, n = np.random.default_rng(0), index.cites.shape[0]
+    years = index.citations.years[:n]
+    order = np.lexsort((rng.random(n), np.nan_to_num(years, nan=-np.inf)))
+    places, later = np.argsort(order), order[_FEWEST_EARLIER:]
+    for row in later[np.diff(index.cites.indptr)[later] > 0][-_MOST_PAPERS:]:
+        cited = index.cites[[row]].indices
+        shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
+        words = index.words[[row]].toarray()[0]
+        draft = Draft(index, words, shown, places < places[row], years[row])
+        works = draft.candidates()
+        is_cited = np.isin(works, cited)
+        if is_cited.any() and with_bibliography == bool(len(shown)):
+            # Lists have one length. A short one repeats its works, which then count for nothing.
+            padded = np.resize(np.arange(len(works)), DRAFT_CANDIDATES)
+            positives, negatives = np.zeros((2, 1, 1, DRAFT_CANDIDATES), np.float32)
+            positives[..., rng.permutation(np.flatnonzero(is_cited))[:_MOST_CITED]] = 1
+            negatives[..., : len(works)] = ~is_cited
+            features = scorer.features(draft, works[None]).transpose(1, 2, 0)[:, padded]
+            ends = np.array([row]), works[None, padded]
+            labels = positives > 0, negatives, np.ones(1, bool)
+            yield Examples(scorer.names, *ends, features.astype(np.float32), *labels)

@@ -1,1 +1,0 @@
-"""Finding the best targets of a document."""

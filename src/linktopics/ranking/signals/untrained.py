@@ -1,0 +1,143 @@
+"""The scorers that need no training: text similarity, relatedness, and the model's own score."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.sparse_rows import unit_rows, with_values
+from linktopics.ranking.features.model_score import weighted_documents
+from linktopics.ranking.features.queries import Queries
+from linktopics.ranking.index.index import DocumentSet, cached_view
+from linktopics.ranking.index.products import compact, top_product
+from linktopics.ranking.index.rows import largest
+from linktopics.ranking.scoring import (
+    MOST_DOCUMENTS,
+    ExplainedPairs,
+    Features,
+    Item,
+    PairScorer,
+    Phrase,
+    Phrases,
+    Signal,
+    leading_words,
+    listed,
+)
+from linktopics.ranking.signals.mentions import MENTION_BONUS
+from linktopics.ranking.signals.text import PLAIN_COSINE, shared_words
+from linktopics.topics.fit import LinkFit
+
+_EXPANDED_WORDS = 200  # More would add little to a cosine, and a hub's would fill every row.
+_MOST_TOPICS = 2  # A topic's name is several words, and a reason is one line.
+_LEAST_TOPIC_PRODUCT = 0.005  # About 7% of each document. A smaller share may be sampling noise.
+
+
+def text_scorer(direction: str, with_mentions: bool) -> PairScorer[Queries]:
+    """The TF-IDF cosine, with or without a fixed bonus for a mention."""
+    signals, names = [PLAIN_COSINE], ["words.plain"]
+    if with_mentions:
+        signals, names = [*signals, MENTION_BONUS], [*names, "mentions.plain"]
+    return PairScorer(signals, names, direction, is_similarity=True)
+
+
+# Relatedness of fitted documents, linked or not, is the mean of three cosines. The ranker would
+# not serve, since it learns that much linked documents get the most new links.
+
+
+def _with_self_loops(links: Sparse) -> Sparse:
+    return compact(links + sparse.eye_array(links.shape[0], format="csr"))
+
+
+@cached_view
+def _expanded_words(docs: DocumentSet) -> Sparse:
+    """(documents, words) A document's TF-IDF plus the mean of its neighbours', of unit length."""
+    mixing = _with_self_loops(docs.links.mean)
+    return unit_rows(top_product(mixing, docs.words, _EXPANDED_WORDS, np.inf))
+
+
+@cached_view
+def _neighbourhood(docs: DocumentSet) -> Sparse:
+    """(documents, documents) Itself and its neighbours, each weighing 1 / √(1 + its degree)."""
+    members, weights = _with_self_loops(docs.links.both), 1 / np.sqrt(1 + docs.links.degree)
+    return unit_rows(with_values(members, weights[members.indices]))
+
+
+def _word_cosines(queries: Queries, targets: IntArray) -> Features:
+    yield "words.own", queries.similarity(lambda docs: docs.words, targets) / 3
+    yield "words.expanded", queries.similarity(_expanded_words, targets) / 3
+
+
+def _neighbourhood_cosine(queries: Queries, targets: IntArray) -> Features:
+    yield "neighbours.cosine", queries.similarity(_neighbourhood, targets) / 3
+
+
+def _common_neighbours(queries: Queries, pairs: ExplainedPairs) -> Phrases:
+    is_common = queries.shared_terms(lambda docs: docs.links.both, pairs)
+    found = largest(queries.shared_terms(_neighbourhood, pairs).multiply(is_common), MOST_DOCUMENTS)
+    return [["neighbours in common: ", *listed("document", own)] if own else None for own in found]
+
+
+RELATEDNESS = PairScorer(
+    [
+        Signal(_word_cosines, ("words",), shared_words),
+        Signal(_neighbourhood_cosine, ("neighbours",), _common_neighbours),
+    ],
+    ["words.own", "words.expanded", "neighbours.cosine"],
+    is_similarity=True,
+)
+
+
+# The topic model's own score R, as the sum of its terms for the topics, the words and the blocks.
+
+
+def model_scorer(fit: LinkFit, direction: str) -> PairScorer[Queries]:
+    """R, with one signal for each of its three terms."""
+
+    def term(part: str, queries: Queries, targets: IntArray) -> Features:
+        vectors = getattr(weighted_documents(fit, queries.documents, direction), part)
+        yield f"{part}.term", queries.dot(vectors, lambda d: getattr(d.documents, part), targets)
+
+    reasons = {"topics": _shared_topics, "words": _weighted_words, "blocks": _communities}
+    signals = [Signal(partial(term, part), (part,), explain) for part, explain in reasons.items()]
+    names = [f"{part}.term" for part in reasons]
+    return PairScorer(signals, names, direction, intercept=fit.weights.intercept)
+
+
+def _shared_topics(queries: Queries, pairs: ExplainedPairs) -> Phrases:
+    """The largest terms of ηᵀ(z̄∘z̄′)."""
+    both = queries.shared_terms(lambda docs: docs.documents.topics, pairs)
+    weights = queries.index.fit.weights.topic[both.indices]
+    terms = with_values(both, both.data * weights * (both.data > _LEAST_TOPIC_PRODUCT))
+    return [
+        [f"shared topic{'s' * (len(topics) > 1)}: ", *listed("topic", topics)] if topics else None
+        for topics in largest(terms, _MOST_TOPICS)
+    ]
+
+
+def _weighted_words(queries: Queries, pairs: ExplainedPairs) -> Phrases:
+    """The largest terms of τᵀ(w̄∘w̄′)."""
+    vectors = weighted_documents(queries.index.fit, queries.documents, pairs.direction).words
+    terms = queries.dot_terms(vectors, lambda docs: docs.documents.words, pairs)
+    return leading_words("shared words: ", terms)
+
+
+@cached_view
+def _likeliest_block(docs: DocumentSet) -> IntArray:
+    return np.array(largest(docs.documents.blocks, 1))[:, 0]
+
+
+def _communities(queries: Queries, pairs: ExplainedPairs) -> Phrases:
+    """The likeliest block of each end, if they are one or are joined by links."""
+    partition = queries.index.fit.partition
+    if partition is None:
+        return [None] * len(pairs.targets)
+    own, theirs = (blocks.astype(int) for blocks in queries.end_values(_likeliest_block, pairs))
+    joined = (partition.weight + partition.weight.T)[own, theirs] > 0
+
+    def phrase(one: int, other: int, linked: bool) -> Phrase | None:
+        if one == other:
+            return ["same community: ", Item("community", one)]
+        return ["linked communities: ", *listed("community", (one, other))] if linked else None
+
+    return list(map(phrase, own.tolist(), theirs.tolist(), joined))
