@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(tab, cli, tmp_path):
     # A browser may download Markdown, but it shows text.
     files = {"a #1?.txt": "Hives.\nBees visit clover.", "Clover.md": "Clover is a legume."}
+    files["Vetch.txt"] = "Like [[Clover]]."
     fit(write(tmp_path / "private/notes", files)).save(model := tmp_path / "private/notes.ltm")
     assert cli("report", model, "-o", model.with_suffix(".html")).code == 0
     moved = (tmp_path / "private").rename(tmp_path / "moved")

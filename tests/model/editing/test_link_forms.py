@@ -108,3 +108,12 @@ def test_a_public_note_never_gains_a_link_to_a_private_one(tmp_path):
     files = {**VAULT, "a.md": "Sow clover.", "Clover.md": "---\nprivate: true\n---\nSecret."}
     with pytest.warns(match="private note"):
         assert written(tmp_path, files, "a", "Clover", include_private=True) is None
+
+
+def test_a_wiki_with_no_mark_gets_the_label_first_as_its_links_have_it(tmp_path):
+    text = link(tmp_path, "a.md", "Red-clover.md", {"Home.md": "[[Sowing|a]]"})
+    assert text == "[[red clover|Red-clover]]"
+
+
+def test_a_text_file_is_edited_only_where_text_files_have_links(tmp_path):
+    assert link(tmp_path, "a.txt", "b.md", {"c.txt": "[[b]]"}) == "[[b|red clover]]"

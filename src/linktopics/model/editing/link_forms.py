@@ -217,7 +217,9 @@ def _markdown_forms(destination: str, paths: dict[str, str]) -> Iterator[Form]:
 
 
 def _suits(form: Form, dialect: Dialect, source: Page, target: Page) -> bool:
-    if source.format != target.format and {source.format, target.format} != {"rst", "markdown"}:
+    # Only Sphinx builds two formats into one site, and only a wikilink ignores the suffix.
+    is_sphinx = {source.format, target.format} == {"rst", "markdown"}
+    if source.format != target.format and not (is_sphinx or source.format == "text"):
         return False
     is_file_link = form.syntax == _MARKDOWN and "file" in form.path and "{" not in form.before
     if is_file_link and isinstance(dialect, Docusaurus):

@@ -11,6 +11,13 @@ from linktopics.reading.files.input_file import InputFile, suffix_of
 from linktopics.reading.options import Context, Options
 from linktopics.reading.pages import metadata
 from linktopics.reading.pages.dialects import choosing
+from linktopics.reading.pages.dialects.unmarked import (
+    FromTheTop,
+    Unmarked,
+    is_mostly_wikilinks,
+    seems_to_start_from_top,
+)
+from linktopics.reading.pages.dialects.wiki import GitHubWiki, puts_labels_first
 from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, PARSERS, parse_all
 from linktopics.reading.pages.linked_pages import LinkedPages
 from linktopics.reading.pages.page import Page
@@ -43,11 +50,23 @@ class StoredPages:
             for file, page in wanted.items()
             if os.path.isfile(file)  # noqa: PTH113 (Path.is_file raises for a name that is too long)
         ]
-        pages = dict(self.pages)
-        for page in parse_all(files, self.root, self.dialects, self.context, True, True):
-            page.id = wanted[page.file].id
-            pages[page.id] = page
-        return LinkedPages(self.root, pages.values(), self.dialects)
+
+        def parsed() -> list[Page]:
+            pages = dict(self.pages)
+            for page in parse_all(files, self.root, self.dialects, self.context, True, True):
+                page.id = wanted[page.file].id
+                pages[page.id] = page
+            return list(pages.values())
+
+        pages = parsed()
+        # As in reading, the links of a folder with no mark may show which tool it is for.
+        if isinstance(self.dialects.get("markdown"), Unmarked) and not self.context.options.dialect:
+            if puts_labels_first(pages):
+                self.dialects["markdown"] = GitHubWiki(None, self.context.findings)
+                pages = parsed()
+            elif seems_to_start_from_top(pages) or is_mostly_wikilinks(pages):
+                self.dialects["markdown"] = FromTheTop(None, self.context.findings)
+        return LinkedPages(self.root, pages, self.dialects)
 
 
 def _page(origin: Origin, documents: DocumentTable, row: int) -> Page | None:
