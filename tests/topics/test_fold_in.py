@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from linktopics.communities.block_model import BlockPrior, Partition
-from linktopics.topics.fold_in import block_prior, fold_in
+from linktopics.topics.fold_in import block_prior, fold_in, place
 
 
 def test_a_new_documents_block_prior_follows_each_links_direction_and_skips_empty_blocks():
@@ -29,3 +29,10 @@ def test_responsibilities_are_a_fixed_point_given_the_known_tokens():
     assert shares == pytest.approx(exact / exact.sum(axis=1, keepdims=True), abs=1e-3)
     np.add.at(known, rows, counts.data[:, None] * shares)
     assert topics == pytest.approx(known, abs=1e-3)
+
+
+def test_fractions_of_tokens_do_not_draw_a_document_to_a_block_with_even_topics():
+    doc_topic = np.array([[30.0, *[0.1] * 19]])
+    mass = np.array([[4.81, *[0.01] * 19], [0.25] * 20, [4.81, *[0.01] * 19]])
+    probability = place(doc_topic, mass, np.array([[1.0, 1.0, 0.0]]))[0]
+    assert probability[0] > 0.9 and probability[2] == 0

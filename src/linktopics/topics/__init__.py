@@ -17,7 +17,7 @@ The last column is what every other fit runs.
 
 Equations     What                      In literal.py        In the fast sampler
 6, 16         the blocks' joint                              block_model.log_joint
-7, 17         S_e                       possible_pairs       block_model.py
+7, 17         S_e                       possible_pairs       block_model.possible_links
 13            a block, undirected       log_undirected       block_sampler.log_conditional
 22            a block, directed         log_directed         block_sampler.log_conditional
 27            P(w | z)                                       priors.word_log_likelihood

@@ -13,7 +13,8 @@ The paper gives a new document no block. Its model implies one:
     P(l | z) ∝ (N_l + γ) · Π Ω over its links · Δ(N_d + απ_l) / Δ(απ_l),
 
 where Δ is the Dirichlet's normalising constant. `block_prior` gives the first two factors, and
-`block_posterior` multiplies by the third. `LinkFit.infer`, updates and patches all use these.
+`block_posterior` multiplies by the third. Fold-in averages over that posterior. Where a
+document must join one block, as in an update, `place` chooses it.
 """
 
 import math
@@ -99,6 +100,25 @@ def block_prior(
             rates = partition.rates(own, other) if outgoing else partition.rates(other, own)
             logs += ties @ np.log(rates).reshape(len(linked), n_blocks)
     odds = np.exp(np.maximum(logs - logs.max(axis=1, keepdims=True), _MIN_LOG_ODDS)) * (sizes > 0)
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def place(doc_topic: FloatArray, block_mass: FloatArray, prior: FloatArray) -> FloatArray:
+    """The probability that each new document belongs in each block, for choosing one.
+
+    This is naive Bayes on log(1 + N_dk), since under a Dirichlet prior a topic's later tokens say
+    much less than its first. The mode of `block_posterior` is right less often: it counts a
+    fraction of a token almost as a whole one, and so favours blocks whose topics are even.
+
+    Parameters
+    ----------
+    doc_topic : E[N_dk], shape (n, K), from `fold_in`.
+    block_mass : απ_l, shape (L, K).
+    prior : shape (n, L), such as that of `block_prior`. Rows need not sum to 1.
+    """
+    with np.errstate(divide="ignore"):
+        logs = np.log(prior) + np.log1p(doc_topic) @ np.log(block_mass).T
+    odds = np.exp(logs - logs.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
 

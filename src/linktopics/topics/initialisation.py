@@ -20,6 +20,7 @@ from linktopics.base.subspace import principal_axes
 from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.base.threads import Map
 from linktopics.topics.fit import LinkFit
+from linktopics.topics.fold_in import block_prior, place
 from linktopics.topics.link_score import zero_weights
 from linktopics.topics.link_steps import LinkSteps
 from linktopics.topics.settings import Settings
@@ -150,8 +151,13 @@ def warm_start(previous: LinkFit, old_rows: IntArray, steps: LinkSteps) -> State
         rows = old_rows[first : first + _ROWS_PER_BATCH]
         theta, new = previous.proportions(rows), np.flatnonzero(rows < 0)
         if len(new):
-            placed = previous.infer(sparse.csr_array(counts[first + new][:, :n_known]))
-            theta[new], labels[first + new] = placed.proportions, placed.documents.blocks.argmax(1)
+            known_words = sparse.csr_array(counts[first + new][:, :n_known])
+            inferred, mass = previous.infer(known_words), previous.block_mass
+            theta[new] = inferred.proportions
+            if steps.fixed_labels is None:
+                doc_topic = inferred.documents.topics.toarray() * known_words.sum(axis=1)[:, None]
+                prior = block_prior(previous.partition, (len(new), len(mass)))
+                labels[first + new] = place(doc_topic, mass, prior).argmax(axis=1)
         _draw_topics(tokens.of(first, first + len(rows)), theta, phi, stream)
     if steps.fixed_labels is not None or not previous.links.nnz:
         labels = steps.first_labels()

@@ -4,7 +4,7 @@ A model file holds expected counts and no token's topic, so a patch works with e
 
 1. Each token that has gone is subtracted from N_dk and N_kv in proportion to θ_dk φ_kv.
 2. Each token that has come gets its topics by fold-in, given the rest of its document.
-3. A new or rewritten document joins its most probable block, by the same fold-in.
+3. A new or rewritten document joins its most probable block, by its topics and its links.
 
 Everything else stays as it is, so unrelated documents keep their topics and suggestions. The error
 grows with each patch. `Backlog` adds the changes up, and `patched` declines once they are too
@@ -22,7 +22,7 @@ from linktopics.communities.block_model import Partition, as_modelled, exposures
 from linktopics.corpus.text.word_counts import widened
 from linktopics.storage import fields
 from linktopics.topics.fit import LinkFit
-from linktopics.topics.fold_in import block_posterior, block_prior, fold_in
+from linktopics.topics.fold_in import block_prior, fold_in, place
 from linktopics.topics.priors import block_mass
 
 # Once this share of the collection has changed, all of it is sampled again.
@@ -165,21 +165,26 @@ def _fold_in_gained(
     placed = _Placement(rows.copy(), np.ones(len(rows), np.float32), by_text)
 
     phi, parts = fit.extended_word_probability(gained.shape[1]), []
+    # A block is chosen from topics that no block's own prior has yet pulled its way.
+    sizes = np.bincount(fit.labels, minlength=n_blocks)
+    mean_mass = (sizes @ fit.block_mass / sizes.sum())[None]
     n_entries = np.diff(gained.indptr)
     changed = is_new | (n_entries > 0)
     for batch in _batches(changed * ((n_entries + 1) * n_topics + n_blocks)):
-        tokens, new = gained[batch], is_new[batch]
-        probability = block_prior(fit.partition, (len(batch), n_blocks), out[batch], back[batch])
-        probability[~new] = fit.labels[rows[batch[~new]], None] == np.arange(n_blocks)
-        shares, others = np.empty((tokens.nnz, n_topics), np.float32), known[batch].toarray()
-        topics, _ = fold_in(
-            tokens, phi, fit.block_mass, probability, known=others, responsibilities=shares
-        )
+        new = batch[is_new[batch]]
+        if len(new):
+            prior = block_prior(fit.partition, (len(new), n_blocks), out[new], back[new])
+            others, one_block = known[new].toarray(), np.ones((len(new), 1))
+            topics, _ = fold_in(gained[new], phi, mean_mass, one_block, known=others)
+            probability = place(topics, fit.block_mass, prior)
+            placed.like[new] = _representatives(fit, topics, probability.argmax(axis=1))
+            placed.confidence[new] = probability.max(axis=1)
+        # The topics that are kept are those under the document's own block.
+        own_block = placement(fit.labels[placed.like[batch]], n_blocks).toarray().astype(np.float64)
+        tokens, others = gained[batch], known[batch].toarray()
+        shares = np.empty((tokens.nnz, n_topics), np.float32)
+        fold_in(tokens, phi, fit.block_mass, own_block, known=others, responsibilities=shares)
         parts.append(_sparse_shares(shares))
-        if new.any():
-            blocks = probability[new].argmax(axis=1)
-            placed.like[batch[new]] = _representatives(fit, topics[new], blocks)
-            placed.confidence[batch] = probability.max(axis=1)
     return _sum_shares(gained, parts, n_topics), placed
 
 
@@ -189,14 +194,10 @@ def _representatives(fit: LinkFit, doc_topic: FloatArray, blocks: IntArray) -> I
     `doc_topic` is the new documents' N_dk, shape (n, K), and `blocks` has shape (n,).
     """
     _, members, finest = np.unique(fit.levels[:, -1], return_index=True, return_inverse=True)
-    finest_topic = (placement(finest, len(members)).T @ fit.doc_topic).toarray(order="C")
+    finest_topic = (placement(finest, len(members)).T @ fit.doc_topic).toarray()
     mass = block_mass(fit.priors.alpha, finest_topic, fit.settings.hyper.alpha_prime)
-    sizes, parents, chosen = np.bincount(finest).astype(np.float64), fit.labels[members], []
-    for topics, block in zip(doc_topic.astype(np.float32), blocks, strict=True):
-        probability = sizes * (parents == block)
-        block_posterior(topics, mass, probability)
-        chosen.append(probability.argmax())
-    return members[chosen]
+    inside = fit.labels[members] == blocks[:, None]
+    return members[place(doc_topic, mass, inside.astype(np.float64)).argmax(axis=1)]
 
 
 def _with_blocks(fit: LinkFit, placed: _Placement, new: BoolArray) -> LinkFit:
