@@ -148,10 +148,10 @@ def test_the_normaliser_lies_within_its_bounds_and_is_drawn(cli, model, tmp_path
         assert (
             row["lower_bound"] <= row["estimate"] <= row["upper_bound"] <= row["eigenvalue_bound"]
         )
-    dots = ElementTree.parse(tmp_path / "a.svg").findall(".//{*}g[@class='estimate']/{*}circle")
-    heights = [-float(dot.get("cy")) for dot in dots[:-1]]
-    estimates = np.arcsinh([row["estimate"] for row in rows])
-    assert np.corrcoef(heights, estimates)[0, 1] > 0.999
+    dots = ElementTree.parse(tmp_path / "a.svg").findall(".//{*}g[@id='estimate']//{*}use")
+    heights = [-float(dot.get("y")) for dot in dots]
+    estimates = [row["estimate"] for row in rows]
+    assert np.argsort(heights).tolist() == np.argsort(estimates).tolist()
 
 
 def test_mistakes_get_one_message_and_lose_nothing(cli, model, table, tmp_path):

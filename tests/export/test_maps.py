@@ -11,7 +11,6 @@ import pytest
 from matplotlib.image import imread
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_files
-from linktopics.export.figures import saving
 from linktopics.model.layout.layout import lay_out
 from tests.planted_links import plant
 from tests.small_models import AWKWARD_TITLES, small_model
@@ -101,10 +100,3 @@ def test_letters_that_the_font_lacks_give_one_warning(tmp_path):
     with pytest.warns(LinkTopicsWarning, match="Use the SVG") as caught:
         export_files(small_model().rename(communities={0: "文書"}), tmp_path, only="figures")
     assert len(caught) == 1 and "文書" in texts_of(tmp_path / "map.svg")
-
-
-def test_without_matplotlib_nothing_is_written_and_the_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(saving, "find_spec", lambda _: None)
-    with pytest.raises(LinkTopicsError, match="`figures` extra"):
-        export_files(small_model(), tmp_path, only=["topics", "figures"])
-    assert not [*tmp_path.iterdir()]

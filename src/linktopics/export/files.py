@@ -12,9 +12,9 @@ import numpy as np
 from linktopics.base import progress
 from linktopics.base.checks import check_choice
 from linktopics.base.errors import file_error
+from linktopics.base.plot import render
 from linktopics.estimators.describing import fitted_of
 from linktopics.export.figures.map_figure import draw_map
-from linktopics.export.figures.saving import FORMATS, check_matplotlib, save_figure
 from linktopics.export.figures.trend_figure import draw_trends
 from linktopics.export.frames import pyldavis_arrays
 from linktopics.export.graphml import Edge, Node, write_graphml
@@ -109,8 +109,6 @@ def write_exports(
     for kind in kinds:
         check_choice("export", kind, _FILES)
     check_count("the number of suggestions", n_suggestions, MOST_SUGGESTIONS)
-    if "figures" in kinds:
-        check_matplotlib()
     fields = checked_fields(fitted.documents, fields)
     fitted, folder = public_view(fitted, include_private, n_jobs), folder.expanduser()
     files = {file: kind for kind in kinds for file in _FILES[kind] if file.applies(fitted)}
@@ -153,9 +151,11 @@ def _figure(
     applies: Callable[[FittedModel], bool] = lambda _: True,
 ) -> list[_File]:
     def write(path: Path, tables: LinkTables) -> None:
-        save_figure(path, lambda figure: draw(figure, tables))
+        content = render(lambda figure: draw(figure, tables), path, "figure")
+        with atomic_write(path) as file:
+            file.write(content)
 
-    return [_File(f"{name}.{suffix}", write, applies) for suffix in FORMATS]
+    return [_File(f"{name}.{suffix}", write, applies) for suffix in ("svg", "png")]
 
 
 def _has_dated_communities(fitted: FittedModel) -> bool:

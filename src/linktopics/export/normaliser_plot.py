@@ -1,39 +1,52 @@
-"""An LPMRF's normaliser against the length, as SVG (after Inouye et al. 2015, Figure 5)."""
+"""An LPMRF's normaliser against the length (after Inouye et al. 2015, Figure 5)."""
 
-import math
+from functools import partial
 from os import PathLike
+from typing import TYPE_CHECKING
 
-from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, Axis, Panel, Series, plot, round_axis
-from linktopics.storage.atomic import write_text
+from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, render
+from linktopics.storage.atomic import atomic_write
 from linktopics.words.normaliser import NormaliserTable
 
-_TITLE = "Log partition function, less that without pairs"
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# A column of the table, its entry in the legend, its colour and matplotlib's format for it.
+_SERIES = (
+    ("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, ":"),
+    ("upper_bound", "Upper bound, largest entry", GREY, "--"),
+    ("lower_bound", "Lower bound", GREEN, "--"),
+    ("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "-"),
+    ("local_estimate", "Annealed from one start", ORANGE, "o"),
+)
 
 
 def write_normaliser_plot(path: str | PathLike[str], table: NormaliserTable) -> None:
-    def column(name: str, label: str, colour: str, dashes: str | None) -> Series:
-        points = list(zip(table.length.tolist(), getattr(table, name).tolist(), strict=True))
-        return Series(name, points, colour, dashes, label=label)
-
-    estimate = column("estimate", "Estimate, ± 2 SE", BLUE, None)
-    annealed = column("local_estimate", "Annealed from one start", ORANGE, None)
-    series = [
-        column("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, "2 4"),
-        column("upper_bound", "Upper bound, largest entry", GREY, "7 4"),
-        estimate._replace(radius=2.5, errors=(2 * table.standard_error).tolist()),
-        column("lower_bound", "Lower bound", GREEN, "7 4"),
-        column("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "none"),
-        annealed._replace(radius=5.5, fill="none"),
-    ]
-    lengths = round_axis(0, int(table.length.max()), "Length L")
-    nats = _nats([value for one in series for _, value in one.points])
-    panel = Panel("Estimates and bounds", lengths, nats, series)
-    write_text(path, plot(_TITLE, {_TITLE: [panel]}, (520, 340)))
+    content = render(partial(_draw, table), path, "normaliser plot")
+    with atomic_write(path) as file:
+        file.write(content)
 
 
-def _nats(values: list[float]) -> Axis:
-    """The bounds dwarf the estimates, so the scale is asinh."""
-    low, high = min(1.3 * min(values), -0.2), max(1.3 * max(values), 1.0)
-    powers = (sign * 10.0**power for power in range(24) for sign in (1, -1))
-    ticks = [0, *(power for power in powers if low <= power <= high)]
-    return Axis(low, high, ticks, math.asinh, "nats (asinh scale)")
+def _draw(table: NormaliserTable, figure: "Figure") -> None:
+    figure.set_figheight(3.6)
+    figure.set_layout_engine("constrained")
+    axes = figure.add_subplot(xlabel="Length L", ylabel="nats (logarithmic beyond ±1)")
+    for name, label, colour, format_ in _SERIES:
+        values = getattr(table, name)
+        axes.plot(table.length, values, format_, color=colour, label=label, lw=1, mfc="none")
+    axes.errorbar(
+        table.length,
+        table.estimate,
+        2 * table.standard_error,
+        fmt="o",
+        color=BLUE,
+        markersize=2.5,
+        label="Estimate, ± 2 SE",
+        gid="estimate",
+    )
+    axes.set_yscale("symlog", linthresh=1)  # The bounds dwarf the estimates.
+    axes.yaxis.set_major_formatter("{x:,.10g}")
+    axes.set_title("Log partition function, less that without pairs", loc="left", weight="bold")
+    axes.grid(axis="y", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)

@@ -15,7 +15,7 @@ from linktopics.model.literature.labels import document_label
 from linktopics.model.suggest.suggester import Suggestion
 from linktopics.model.suggest.wording import Reason, Reference
 from linktopics.report.keyword_data import keyword_data
-from linktopics.report.metadata_data import metadata_data
+from linktopics.report.metadata_data import condition_data, metadata_data
 from linktopics.report.shown_text import shown_id, shown_title, web_address
 
 MOST_LINKS = 1_000_000
@@ -52,6 +52,7 @@ def document_data(
         "topics": _topics(fitted, rows),
         **keyword_data(fitted, rows),
         "metadata": metadata_data(fitted.documents.metadata, listed),
+        "conditions": condition_data(fitted.documents, listed),
         "links": _link_lists(sparse.csr_array(fit.links[rows][:, rows])),
     }
 

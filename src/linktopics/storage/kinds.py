@@ -10,6 +10,8 @@ from pathlib import Path
 WORKBOOK_COMMENT = b"linktopics workbook"
 _CONTAINER = rb'PK.{28}contents\.json\{"format": "linktopics", "version": \d+, "kind": "'
 _GRAPHML = rb'(?:<\?xml version="1.0" encoding="UTF-8"\?>\n<graphml [^\n]*\n  )?'
+# Where matplotlib names the program. The second mark of each plot is that of earlier releases.
+_PLOT = rb"\A(?:(?:<\?xml version=|\x89PNG).{0,1000}|%PDF.*/Creator \()linktopics "
 _LABELLED = _GRAPHML + rb'<key id="d0" for="node" attr.name="label"'
 
 # The first that matches is a file's kind. An output that is not listed is kept, never replaced.
@@ -19,8 +21,9 @@ MARKS = {
     "block model": _CONTAINER + b'BlockModel"',
     "checkpoint": _CONTAINER + b'Checkpoint"',
     "report": rb'(?:<!doctype html>.{0,300})?<meta name="generator" content="linktopics">',
-    "normaliser plot": rb"<svg .{0,300}<title>Log partition function, less th",
-    "choice plot": rb'(?:\s*<svg [^>]{0,300})?class="linktopics"',
+    "normaliser plot": _PLOT
+    + rb"normaliser plot|<svg .{0,300}<title>Log partition function, less th",
+    "choice plot": _PLOT + rb'choice plot|(?:\s*<svg [^>]{0,300})?class="linktopics"',
     "word pairs": rb"component,first,second,weight[,\r]",
     "word graph": _GRAPHML + rb'(?:<graph [^\n]*\n  </graph>|<key [^\n]*\n[^\n]*"component")',
     "word scores": rb"id,title,length,log_probability,unusualness[,\r]",

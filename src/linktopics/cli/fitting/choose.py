@@ -6,7 +6,8 @@ from typing import Annotated, Any
 
 import typer
 
-from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.base.errors import LinkTopicsError
+from linktopics.base.plot import format_of
 from linktopics.cli import options
 from linktopics.cli.outputs import check_ours, check_outputs
 from linktopics.cli.reading import Source, reads_corpus
@@ -25,7 +26,12 @@ def choose(
     source: Source,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="The plot. [default: choice.svg]"),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="The plot, as SVG, PNG or PDF. [default: choice.svg]",
+        ),
     ] = None,
     topics: Annotated[str | None, _listed("topics")] = None,
     blocks: Annotated[str | None, _listed("blocks")] = None,
@@ -44,8 +50,7 @@ def choose(
 
     if output is None:
         check_ours(output := _DEFAULT_PLOT, "choice plot")
-    if output.suffix.lower() != ".svg":
-        raise file_error(output, "the plot is written as SVG. Give a name that ends in .svg.")
+    format_of(output)
     check_outputs(source.files, output)
     label = measure_named(coherence).label
     tried = _numbers(topics, "--topics"), _numbers(blocks, "--blocks")

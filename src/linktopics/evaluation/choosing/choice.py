@@ -2,18 +2,20 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from linktopics.base.plot import render
 from linktopics.corpus.gate.training import training_corpus
 from linktopics.estimators.link_topic_model import LinkTopicModel
-from linktopics.evaluation.choosing.choice_plot import choice_plot
+from linktopics.evaluation.choosing.choice_plot import draw_choice
 from linktopics.evaluation.choosing.comparisons import compare_numbers
 from linktopics.evaluation.choosing.search import Comparison, standard_error
 from linktopics.evaluation.choosing.topic_trials import ComparisonPlan
-from linktopics.storage.atomic import write_text
+from linktopics.storage.atomic import atomic_write
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,15 +49,21 @@ class Choice:
     blocks: list[dict[str, Any]]
 
     def save_plot(self, path: str | PathLike[str]) -> None:
-        """Write the plot to `path`, as SVG."""
-        write_text(path, self._repr_svg_())
+        """Write the plot to `path`, whose name ends in .svg, .png or .pdf."""
+        content = self._plot(path)
+        with atomic_write(path) as file:
+            file.write(content)
 
     def __repr__(self) -> str:
         return f"<Choice: n_topics={self.n_topics}, n_blocks={self.n_blocks}>"
 
     def _repr_svg_(self) -> str:
+        return self._plot("choice.svg").decode()
+
+    def _plot(self, path: str | PathLike[str]) -> bytes:
         rows = [("topics", self.n_topics, self.topics), ("blocks", self.n_blocks, self.blocks)]
-        return choice_plot([(noun, n, tried) for noun, n, tried in rows if n], self.coherence)
+        chosen = [(noun, n, tried) for noun, n, tried in rows if n]
+        return render(partial(draw_choice, chosen, self.coherence), path, "choice plot")
 
 
 def choose_numbers(

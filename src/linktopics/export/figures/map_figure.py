@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linktopics.export.figures.saving import COLOURS, GREY, PAGE_WIDTH
+from linktopics.base.plot import COLOURS, GREY, PAGE_WIDTH
 from linktopics.export.link_tables import LinkTables
 from linktopics.export.tables import spelled_out
 from linktopics.model.describe.profiles import CommunityProfiles

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from linktopics.base.arrays import BoolArray
-from linktopics.export.figures.saving import COLOURS, GREY
+from linktopics.base.plot import COLOURS, GREY
 from linktopics.export.link_tables import LinkTables
 from linktopics.export.tables import spelled_out
 from linktopics.model.describe.summaries import Record
