@@ -34,8 +34,9 @@ def test_it_is_refused_unless_lines_are_asked_for(read, refusal, write, content,
         (textwrap.fill(SENTENCES, 72), "run on from line to line"),
     ],
 )
-def test_what_might_be_lines_after_all_is_read_with_a_warning(read, write, content, doubt):
-    assert doubt in read(write("export.txt", content), language="en").findings.concerns()[0]
+def test_lines_that_are_not_documents_are_refused(refusal, write, content, doubt):
+    message = refusal(write("export.txt", content))
+    assert doubt in message and "--format lines" in message
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,7 @@ def time_readings(text: str) -> dict[str, str]:
 
 
 def has_zone(text: str) -> bool:
-    found = _TIME.search(text.lower())
+    found = ":" in text and _TIME.search(text.lower())
     return bool(found and (found[5] or found[6]))
 
 

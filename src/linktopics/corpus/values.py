@@ -44,6 +44,7 @@ _DATE_NAME = re.compile(
     r"\b(?:date|datum|fecha|timestamp|pubdate|publishdate|lastmod)\b"
     r"|^(?:last )?(?:created|modified|updated|published|edited)(?: at| on| time| utc)?$"
 )
+_ISO_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d")  # Its year needs no parsing.
 _YEAR_IN_TEXT = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
 _CODE = re.compile(
     r"\+|-?0\d|\D*(?:\d\D*){16}"
@@ -104,7 +105,13 @@ def normalised(name: str, column: list[Value], *, english: bool = True) -> list[
 
     Any other column stays as it was written, and is read again whenever it is compared.
     """
-    if any(isinstance(value, list) for value in column):
+    types = set(map(type, column)) - {type(None)}
+    if list in types or (types in ({int}, {float}) and not _is_named_as_dates(name)):
+        return column
+    # The first cells are enough to show that most columns stay as they are.
+    first = [value for value in column if value is not None][:_SAMPLED_CELLS]
+    start = ColumnType.of(name, [*first])
+    if start.kind not in ("number", "date", "boolean") or any(has_zone(str(v)) for v in first):
         return column
     found = ColumnType.of(name, column, english=english)
     if found.misfit is not None or found.ambiguous is not None or not _is_lossless(found):
@@ -119,7 +126,8 @@ def normalised(name: str, column: list[Value], *, english: bool = True) -> list[
 
 def years_of(column: list[Value]) -> list[int | None]:
     """The year of each date, where all its readings agree, or else a year that its text names."""
-    found = ColumnType.of("date", column)
+    cells = distinct_cells(column)
+    found = ColumnType.of("date", [cell for cell in cells if not _ISO_DATE.match(str(cell))])
 
     def year(cell: Cell) -> int | None:
         if found.kind == "date" and cell in found.readings:
@@ -128,7 +136,7 @@ def years_of(column: list[Value]) -> list[int | None]:
         named = _YEAR_IN_TEXT.search(str(cell))
         return int(named[1]) if named else None
 
-    years: dict[Any, int | None] = {cell: year(cell) for cell in distinct_cells(column)}
+    years: dict[Any, int | None] = {cell: year(cell) for cell in cells}
     return [years.get(v[0] if isinstance(v, list) and v else v or None) for v in column]
 
 
@@ -141,11 +149,15 @@ def _parsers(name: str) -> dict[str, _Parser]:
         "time": time_readings,
         "boolean": lambda text: {ANY: BOOLEANS[text.lower()]} if text.lower() in BOOLEANS else {},
     }
-    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name).lower().strip()
-    if _DATE_NAME.search(words):
+    if _is_named_as_dates(name):
         del parsers["date"]
         return {"date": numeric_date_readings, **parsers}
     return parsers
+
+
+def _is_named_as_dates(name: str) -> bool:
+    words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name)
+    return bool(_DATE_NAME.search(words.lower().strip()))
 
 
 def _read(kind: str, parser: _Parser, cell: Cell) -> Mapping[str, Reading]:

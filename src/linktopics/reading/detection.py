@@ -98,7 +98,7 @@ def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
         unknown.refuse_markup(file)
     if not alone or context.options.vocabulary is not None:
         return "text"
-    unknown.check_lines(file, context.findings)
+    unknown.check_lines(file)
     return "lines"
 
 

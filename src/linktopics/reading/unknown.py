@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.findings import Findings, quoted
+from linktopics.reading.findings import quoted
 
 _AS_EXPORT = "Export it as RIS, BibTeX or a table with a title and an abstract column"
 _AS_TABLE = "Convert it to a table with a text column, or to a folder of text files"
@@ -34,22 +34,19 @@ def _are_fragments(start: str) -> bool:
     return bool(re.match(r"<(?:p|b|i|a|div|span|br|s)\b", start))
 
 
-def check_lines(file: InputFile, findings: Findings) -> None:
-    """Refuses records of tagged lines. Warns of what could be one text a line after all."""
+def check_lines(file: InputFile) -> None:
+    """Refuses records of tagged lines and wrapped prose, whose lines are no documents."""
     lines = [line for line in file.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
     tags = [tag[1] for line in lines if (tag := _TAG.match(line))]
     unindented = sum(not line[0].isspace() for line in lines)
     if len(tags) > unindented / 2 and _come_in_order(tags):
         examples = ", ".join(map(quoted, list(dict.fromkeys(tags))[:3]))
         message = f"this looks like records of tagged lines ({examples}), of an unknown kind."
-        if not tags[0].endswith(":"):
-            raise file.error(f"{message} {_AS_EXPORT}. {_FORCE}")
-        findings.warn(f"{file}: {message} Each line became a document. {_AS_EXPORT}. {_FORCE}")
-    elif _is_wrapped(lines):
-        findings.warn(
-            f"{file}: its sentences run on from line to line, yet each line became a document. "
-            f"Put each text on one line or in a file of its own; from PubMed, save in the PubMed "
-            f"format. {_FORCE}"
+        raise file.error(f"{message} {_AS_EXPORT}. {_FORCE}")
+    if _is_wrapped(lines):
+        raise file.error(
+            "its sentences run on from line to line. Put each text on one line or in a file of its "
+            f"own; from PubMed, save in the PubMed format. {_FORCE}"
         )
 
 

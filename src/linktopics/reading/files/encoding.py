@@ -5,8 +5,6 @@ import re
 
 from linktopics.base.errors import LinkTopicsError
 
-STRAY_BYTES = "replace"
-
 # The longer marks come first, since UTF-32's starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",

@@ -14,6 +14,8 @@ _NAMED_LIKE_AN_ID = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
 _NAMED_LIKE_LINKS = re.compile(
     r"(?:references?|refs|(?<!back)(?<!in)(?<!incoming)links|cites)(?:ids|dois)?$"
 )
+# Thai to Myanmar, Khmer, kana and Han have no spaces. Three letters stand for a word.
+_UNSPACED_WORD = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{3}")
 _WORDS_IN_PROSE = 4
 _MOST_WORDS_IN_AN_ID = 10
 
@@ -162,5 +164,6 @@ def _is_numeric(table: Table, column: int) -> bool:
 
 
 def _mean_words(table: Table, column: int) -> float:
-    lengths = [len(text.split()) for cells in table.sample if (text := as_text(cells[column]))]
+    texts = filter(None, (as_text(cells[column]) for cells in table.sample))
+    lengths = [len(text.split()) + len(_UNSPACED_WORD.findall(text)) for text in texts]
     return sum(lengths) / max(1, len(lengths))

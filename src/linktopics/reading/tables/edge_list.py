@@ -1,6 +1,7 @@
 """A table of links: source, target and perhaps a weight."""
 
 import itertools
+import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,10 @@ from linktopics.reading.options import Context
 from linktopics.reading.tables import names
 from linktopics.reading.tables.cells import BadCell, as_count, as_id, as_text, is_number
 from linktopics.reading.tables.table import Table, key
+
+# In headings such as cited_paper and citing_paper, which may come in either order.
+_SOURCE_WORDS = re.compile("source|citing|citer|origin|^from|from$|^src|src$")
+_TARGET_WORDS = re.compile("target|cited|dest|^to|to$|^dst|dst$")
 
 
 class _EdgeColumns(NamedTuple):
@@ -99,6 +104,8 @@ def _by_position(
         context.findings.leave_out("columns", f"{table.name}: column {column + 1}")
     first = [table.columns[column] for column in ends]
     headed = table.header is None or not any(name in ids or is_number(name) for name in first)
+    if headed and _TARGET_WORDS.search(key(first[0])) and _SOURCE_WORDS.search(key(first[1])):
+        ends, first = ends[::-1], first[::-1]
     if headed:
         context.findings.warn(
             f"{table.name}: took the links to run from {quoted(first[0])} to {quoted(first[1])}. "
