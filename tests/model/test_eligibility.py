@@ -22,7 +22,7 @@ TABLE = DocumentTable(
     metadata={
         "tags": [["Insects", "café"], ["craft"], None],
         "year": [2019, 2021, None],
-        "Date": ["2020-05-17", "2019-01-01", "soon"],
+        "Date": ["2020-05-17", "2019-01-01", "n/a"],
     },
 )
 
@@ -52,7 +52,7 @@ def test_a_condition_chooses_documents(conditions, ids):
 @pytest.mark.parametrize(
     ("condition", "message"),
     [
-        ("year>2020", "is not a condition"),
+        ("year~2020", "is not a condition"),
         ("year==2020", "is not a condition"),
         ("year=", "is not a condition"),
         (7, "is not a condition"),
