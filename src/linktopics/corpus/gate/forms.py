@@ -31,7 +31,7 @@ class GivenDocuments(NamedTuple):
     """The words head columns, so that none being known is a mistake and not an empty text."""
     open_ended: bool = False
     """Bags of words do not show the words that come after their last one."""
-    index: FrameIndex | None = None
+    index: FrameIndex | None = None  # type: ignore[assignment]
 
 
 def given_documents(X: Any) -> GivenDocuments:
