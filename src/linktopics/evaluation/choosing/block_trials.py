@@ -15,7 +15,7 @@ from linktopics.evaluation.choosing.topic_trials import ComparisonPlan, agreemen
 from linktopics.evaluation.coherence import MEASURES, mean_coherence
 from linktopics.evaluation.likelihood import link_log_likelihood, target_weights
 from linktopics.model.describe.profiles import GroupWords
-from linktopics.topics.sampler import LinkSteps
+from linktopics.topics.link_steps import LinkSteps
 from linktopics.topics.training import fit_communities
 
 _HIDDEN_SHARE = 0.1
