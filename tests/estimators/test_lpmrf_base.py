@@ -105,7 +105,8 @@ def test_an_empty_document_has_probability_one(model):
     empty = np.zeros((1, 10))
     assert model.score_samples(empty) == pytest.approx([0], abs=1e-12)
     assert model.unusualness(empty) == [0]
-    assert model.transform(empty)[0] == pytest.approx(model.weights_ / model.weights_.sum())
+    with pytest.warns(UserWarning, match="a row of zeros"):
+        assert not model.transform(empty)[0].any()
     with pytest.raises(LinkTopicsError, match="no perplexity"):
         model.perplexity(empty)
 
