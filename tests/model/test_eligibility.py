@@ -12,7 +12,7 @@ from scipy import sparse
 from linktopics import LinkTopicsError, LinkTopicsWarning, make_report, read_corpus, to_frame
 from linktopics.corpus.conditions import matching
 from linktopics.corpus.table import DocumentTable
-from linktopics.ranking.search import searcher
+from linktopics.ranking import retrieval
 from tests.linked_texts import estimator, linked_texts
 from tests.vaults import fitted_vault, write
 
@@ -89,7 +89,7 @@ def test_where_gives_the_best_of_the_chosen_documents(monkeypatch, staged, shelf
     }
     expected = [s.target for s in model.suggest("doc50", 200) if s.target in chosen][:5]
     for name in ("EXHAUSTIVE", "CANDIDATES") * staged:
-        monkeypatch.setattr(searcher, name, 40)
+        monkeypatch.setattr(retrieval, name, 40)
     assert [s.target for s in model.suggest("doc50", 5, where=f"shelf={shelf}")] == expected
     pairs = model.suggest(n=30, where=f"shelf={shelf}")
     assert len(pairs) == 30 and {end for pair in pairs for end in pair[:2]} <= chosen
