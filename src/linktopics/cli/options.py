@@ -5,17 +5,24 @@ from typing import Annotated
 
 import typer
 
+from linktopics.cli.help import PAPER
 
-def _option(help: str, metavar: str, *names: str) -> typer.models.OptionInfo:
-    return typer.Option(*names, help=help, metavar=metavar)
+
+def _option(
+    help: str, metavar: str, *names: str, heading: str | None = None
+) -> typer.models.OptionInfo:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=heading)
 
 
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
-Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--model")]
+Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--model", heading=PAPER)]
 Form = Annotated[
     str,
     _option(
-        "tuned; published for the paper's model; literal for its algorithms too.", "FORM", "--form"
+        "tuned; published for the paper's model; literal for its algorithms too.",
+        "FORM",
+        "--form",
+        heading=PAPER,
     ),
 ]
 Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K", "--topics")]
