@@ -78,11 +78,6 @@ def test_every_reading_option_of_the_library_is_a_flag():
     }
 
 
-def test_links_can_be_read_without_documents(files, capsys):
-    assert Source([]).read_links(files[1:], ["a", "b"]) == [("a", "b", 2), ("b", "a", 1)]
-    assert "a → zz" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize("docs", [[], ["one", "two"]])
 def test_a_model_can_come_before_optional_documents(docs):
     app, calls = typer.Typer(), []

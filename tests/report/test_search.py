@@ -125,6 +125,6 @@ def test_each_kind_of_condition_filters_and_a_wrong_one_says_why(visit):
     }.items():
         go(page, "documents", *conditions)
         assert names_in(page) == titles, conditions
-    for condition, remedy in ("year>2000", "name>=value"), ("yaer=1", "year, authors"):
+    for condition, remedy in ("year~2000", "name=value"), ("yaer=1", "year, authors"):
         go(page, "documents", condition)
         expect(page.get_by_role("alert")).to_contain_text(remedy)

@@ -29,6 +29,7 @@ from linktopics import (
 )
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import CitedWork, CitedWorks, References
+from linktopics.corpus.sources import Reading, Source
 from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.storage import container
 from linktopics.storage.container import read_container, write_container
@@ -142,7 +143,9 @@ def with_every_field():
     cited = References(sparse.csr_array(np.tri(24, 2, -1, np.int32)), works, np.array([0, -1]))
     spare = WordCounts(sparse.csr_array(np.eye(24, 2, dtype=np.int32)), ["rare", "rarer"])
     corpus = replace(CORPUS, urls=[""] * 24, metadata=metadata, references=cited, spare=spare)
-    corpus = replace(corpus, origin=Origin(Path(), {CORPUS.ids[0]: "0f"}, exclude=["drafts/"]))
+    corpus = replace(corpus, origin=Origin(Path(), {CORPUS.ids[0]: "0f"}))
+    source = Source((Path("notes"),), options={"exclude": ["drafts/"], "max_share": 0.9})
+    corpus = replace(corpus, reading=Reading(source, corpus.ids, corpus.links, None, False, False))
     model = LinkTopicModel(3, n_blocks=2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
     model._fitted.evaluation = {
         "protocols": [{"protocol": "links", "methods": [{"method": "lsa"}]}]

@@ -9,20 +9,24 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.cli.help import READING
 from linktopics.cli.outputs import check_outputs
 from linktopics.cli.terminal import note
 
 if TYPE_CHECKING:
+    from linktopics.corpus import sources
     from linktopics.corpus.corpus import Corpus
     from linktopics.corpus.text.tokeniser import Tokeniser
     from linktopics.reading.findings import Findings
-    from linktopics.reading.options import Context, EarlierReading
+    from linktopics.reading.options import Context
 
 _DOCS_HELP = "A folder of notes or pages, tables, or citation exports."
 
 
 def _option(help: str, metavar: str = "NAME", **bounds: Any) -> Any:
-    return typer.Option(help=help, metavar=metavar, show_default=False, **bounds)
+    return typer.Option(
+        help=help, metavar=metavar, show_default=False, rich_help_panel=READING, **bounds
+    )
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,9 @@ class Source:
     """Where a collection is and how to read it. Each field is a command-line argument."""
 
     docs: Annotated[list[Path], typer.Argument(help=_DOCS_HELP)]
-    links: Annotated[list[Path] | None, _option("An edge list. May repeat.", "FILE")] = None
+    links: Annotated[
+        list[Path] | None, typer.Option(help="An edge list. May repeat.", metavar="FILE")
+    ] = None
     vocab: Annotated[Path | None, _option("The words of LDA-C counts, one a line.", "FILE")] = None
     format: Annotated[
         str | None,
@@ -53,7 +59,9 @@ class Source:
     include_private: Annotated[
         bool,
         typer.Option(
-            "--include-private", help="Also read private notes, drafts and ignored files."
+            "--include-private",
+            help="Also read private notes, drafts and ignored files.",
+            rich_help_panel=READING,
         ),
     ] = False
     encoding: Annotated[str | None, _option("Such as cp1252. Detected by default.")] = None
@@ -75,7 +83,12 @@ class Source:
     ] = None
     stop_words: Annotated[Path | None, _option("More words to drop.", "FILE")] = None
     pretokenised: Annotated[
-        bool, typer.Option("--pretokenised", help="The text is your own tokens between spaces.")
+        bool,
+        typer.Option(
+            "--pretokenised",
+            help="The text is your own tokens between spaces.",
+            rich_help_panel=READING,
+        ),
     ] = False
     min_documents: Annotated[
         int | None, _option("Drop words in fewer documents. [default: 2]", "N", min=1)
@@ -97,45 +110,31 @@ class Source:
         vocabulary: Sequence[str] | None = None,
         tokeniser: "Tokeniser | None" = None,
         known_ids: Sequence[str] | None = None,
-        earlier: "EarlierReading | None" = None,
-        grows: bool = False,
         output: Path | None = None,
         uses_links: bool = True,
     ) -> "Corpus":
         """Read the collection, and say on standard error what was read and left out.
 
-        The arguments are a fitted model's, to read new documents as `read_corpus` does. With
-        `grows`, the caller takes new words in, and says itself which it cannot.
+        The arguments are a fitted model's, to read new documents as `read_corpus` does.
         `output` is refused if it proves to be part of the collection. Without `uses_links`,
         nothing is said of the links that were left out.
         """
         corpus, findings = self.examine(
-            vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids, earlier=earlier
+            vocabulary=vocabulary, tokeniser=tokeniser, known_ids=known_ids
         )
         check_outputs(findings.files_read, output)
-        if grows and tokeniser:
-            findings.left_out.pop("unseen_words", None)
         if not uses_links:
             findings.left_out = {
                 kind: tally for kind, tally in findings.left_out.items() if "links" not in kind
             }
-        note(
-            f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
-            f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."
-        )
-        _tell(findings)
+        tell(corpus, findings)
         return corpus
 
-    def read_links(
-        self, paths: Sequence[Path], known_ids: Sequence[str]
-    ) -> list[tuple[str, str, int]]:
-        """Source, target and weight of each link of these edge lists among a model's documents."""
-        from linktopics.reading.sources import read_links
+    def as_given(self) -> "sources.Source":
+        """The files and options, for the library to complete from a model's record."""
+        from linktopics.reading.sources import source_of
 
-        context = self._context(known_ids=known_ids)
-        links = read_links(list(paths), context)
-        _tell(context.findings)
-        return links
+        return source_of(self.docs, self.links, self._context().options)
 
     def examine(self, **fitted: Any) -> "tuple[Corpus, Findings]":
         """Read the collection without a word."""
@@ -153,8 +152,14 @@ class Source:
         return Context(Options.of(links_given=bool(self.links), **options, **fitted))
 
 
-def _tell(findings: "Findings") -> None:
-    for line in findings.remarks():
+def tell(corpus: "Corpus | None", findings: "Findings", *, remarks: bool = True) -> None:
+    """Say on standard error what was read and left out."""
+    if corpus is not None:
+        note(
+            f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
+            f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."
+        )
+    for line in findings.remarks() if remarks else ():
         note(line)
     for line in findings.concerns():
         note(f"Warning: {line}")

@@ -1,7 +1,7 @@
 """A collection as the models see it."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from linktopics.corpus.frame_index import FrameIndex
 from linktopics.corpus.link_labels import LinkLabel
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
+from linktopics.corpus.sources import Reading
 from linktopics.corpus.summary import summary_of
 from linktopics.corpus.table import DocumentTable, Metadata
 from linktopics.corpus.text.tokeniser import Tokeniser
@@ -40,14 +41,16 @@ class Corpus:
     The rest pass from the reader to a model, and are not for callers to read or set.
 
     frame_index : the index of the pandas frame that the documents came from.
-    spare : the counts of words that were too rare, or unknown. `update` may yet take them in.
+    spare : the counts of words that were too rare, too common or unknown, for `update`.
     references : every work that the records of a citation export cite, among them or not.
     link_labels : the words of each link in notes. One counts only while its link is there.
     unchecked_links : source id and name of the links that may mean one of `known_ids` whose file
         was not found. `update` looks for each name among the model's titles and aliases.
     origin : where the files are, if the documents are notes or pages.
     unchanged : the ids of notes that were read for a model, and are as that model read them. Their
-        text is read only if it is asked for, and their spare words are left with the model.
+        text is read only if it is asked for.
+    reading : the files and options that were read, for a model to remember.
+    is_as_read : it is what they gave, and no part or altered copy of that.
     account : what reading found, assumed and left out, for `summary`.
 
     Examples
@@ -84,6 +87,8 @@ class Corpus:
     unchecked_links: list[tuple[str, str]] = field(default_factory=list, kw_only=True)
     origin: Origin | None = field(default=None, kw_only=True)
     unchanged: frozenset[str] = field(default=frozenset(), kw_only=True)
+    reading: Reading | None = field(default=None, kw_only=True)
+    is_as_read: bool = field(default=False, init=False)
     account: dict[str, Any] = field(default_factory=dict, kw_only=True)
 
     def summary(self) -> dict[str, Any]:
@@ -113,6 +118,11 @@ class Corpus:
             references=self.references and self.references.take(rows),
             account={},
         )
+
+    def _marked_as_read(self) -> Self:
+        """`dataclasses.replace` leaves this mark out of its copy."""
+        object.__setattr__(self, "is_as_read", True)
+        return self
 
     @property
     def _table(self) -> DocumentTable:

@@ -32,6 +32,10 @@ class CitedWork(NamedTuple):
     def doi(self) -> str:
         return next((id_ for id_ in self.ids if id_.startswith("10.")), "")
 
+    def as_cited(self) -> "CitedWork":
+        """Without the title and the database ids, which may be known from its own record alone."""
+        return self._replace(ids=(self.doi,) if self.doi else (), title="")
+
     def to_line(self) -> str:
         parts = (" ".join(self.ids), self.author, str(self.year or ""), *self[3:])
         line = "\t".join(parts)
@@ -128,9 +132,15 @@ class References:
         return References(self.cites[rows], self.works, _looked_up(places, self.documents))
 
     def moved(self, places: IntArray, n_documents: int) -> "References":
-        """With each document at a new row, or gone where its place is -1."""
+        """With each document at a new row, or gone where its place is -1.
+
+        One that has gone may still be cited. It then keeps only what a bare citation would give.
+        """
         cites = sparse.csr_array(regrouped(self.cites.T, places, n_documents).T)
-        return References(cites, self.works, _looked_up(places, self.documents))
+        documents, works = _looked_up(places, self.documents), self.works
+        if gone := set(np.flatnonzero((documents < 0) & (self.documents >= 0)).tolist()):
+            works = CitedWorks.of(w.as_cited() if n in gone else w for n, w in enumerate(works))
+        return References(cites, works, documents)
 
     def beside(self, other: "References") -> "References":
         """The works of both, which are references of the same documents."""

@@ -20,14 +20,14 @@ from linktopics.model.editing.acting import EditingMixin
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import fit_model
 from linktopics.model.likelihood import completion_likelihood
-from linktopics.model.parameters import settings_of
 from linktopics.model.suggest.suggesting import SuggestingMixin
 from linktopics.model.update.changes import Changes, apply_changes
-from linktopics.model.update.rereading import own_collection
+from linktopics.model.update.sync import as_remembered
 from linktopics.model.update.updating import SWEEPS, updated
 from linktopics.storage.container import Tree
 from linktopics.topics.checkpoints import Checkpoint
-from linktopics.topics.settings import Settings
+from linktopics.topics.parameters import Parameters
+from linktopics.topics.settings import Settings, settings_of
 
 
 class LinkTopicModel(
@@ -90,27 +90,27 @@ class LinkTopicModel(
 
     def __init__(
         self,
-        n_topics: int | None = None,
+        n_topics: int | None = Parameters.n_topics,
         *,
-        n_blocks: int | None = None,
-        model: str = "lbh",
-        form: str = "tuned",
-        directed: bool = False,
-        n_sweeps: int | None = None,
-        alpha: float | None = None,
-        beta: float | None = None,
-        alpha_prime: float | None = None,
-        nu: float | None = None,
-        c: float | None = None,
-        a: float | None = None,
-        b: float | None = None,
-        gamma: float | None = None,
-        negative_ratio: float = 1.0,
-        exact: bool = False,
-        ranker: bool = True,
-        embeddings: Any = False,
-        random_state: Any = None,
-        n_jobs: int | None = 1,
+        n_blocks: int | None = Parameters.n_blocks,
+        model: str = Parameters.model,
+        form: str = Parameters.form,
+        directed: bool = Parameters.directed,
+        n_sweeps: int | None = Parameters.n_sweeps,
+        alpha: float | None = Parameters.alpha,
+        beta: float | None = Parameters.beta,
+        alpha_prime: float | None = Parameters.alpha_prime,
+        nu: float | None = Parameters.nu,
+        c: float | None = Parameters.c,
+        a: float | None = Parameters.a,
+        b: float | None = Parameters.b,
+        gamma: float | None = Parameters.gamma,
+        negative_ratio: float = Parameters.negative_ratio,
+        exact: bool = Parameters.exact,
+        ranker: bool = Parameters.ranker,
+        embeddings: Any = Parameters.embeddings,
+        random_state: Any = Parameters.random_state,
+        n_jobs: int | None = Parameters.n_jobs,
     ) -> None:
         self.n_topics = n_topics
         self.n_blocks = n_blocks
@@ -192,20 +192,21 @@ class LinkTopicModel(
         ----------
         corpus : documents from `read_corpus`. One with a known id replaces the old one. Their links
             are added, and replace their outgoing ones where the documents list their own.
+            Its files are read again if the model remembers options that it was read without.
         remove : the ids of documents to remove.
         add_links, remove_links : (source id, target id), with an optional weight.
         sync : `corpus` is the whole collection, so all other documents and links go. Without a
-            corpus, the model reads its own folder again, and parses only the notes that changed.
+            corpus, the model reads its own files again, and parses only the notes that changed.
+            What was added or removed by hand stays so.
         embeddings : a vector for each document of `corpus`, if the model was fitted with your own.
         n_sweeps : passes of the sampler over the whole collection. By default a small change is
             patched in, and there are 50 once much has changed, or if no change is given.
         """
-        corpus = own_collection(self._fitted) if sync and corpus is None else corpus
         removed = [remove] if isinstance(remove, str | int) else list(remove)
         changes = Changes(corpus, removed, list(add_links), list(remove_links), sync, embeddings)
-        if n_sweeps is None and not any((corpus is not None, *changes[1:4])):
+        if n_sweeps is None and not any((corpus is not None, sync, *changes[1:4])):
             n_sweeps = SWEEPS
-        changed = apply_changes(self._fitted, changes)
+        changed = apply_changes(self._fitted, as_remembered(self._fitted, changes))
         return self._adopt(updated(self._fitted, changed, n_sweeps, self.n_jobs))
 
     def transform(self, X: Any) -> FloatArray:

@@ -4,9 +4,12 @@ The command line reads models through this class alone, because importing scikit
 than answering.
 """
 
+import os
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
+from pathlib import Path
 from typing import Any, Self
 
 from linktopics.base.arrays import Sparse
@@ -16,14 +19,15 @@ from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.corpus.text.word_counts import WordCounts
-from linktopics.links.patching.backlog import Backlog
+from linktopics.corpus.text.word_counts import HashedCounts
 from linktopics.model.describe.names import Names
+from linktopics.model.sources import Sources
 from linktopics.ranking.index.index import Index
 from linktopics.ranking.ranker import Ranker, index_of
 from linktopics.storage import fields
 from linktopics.storage.container import Tree, checked_contents, read_model, write_container
 from linktopics.topics.fit import LinkFit
+from linktopics.topics.patching import Backlog
 
 KIND = "LinkTopicModel"
 
@@ -33,10 +37,11 @@ class FittedModel:
     fit: LinkFit
     documents: DocumentTable  # its ids are row numbers as text, after a fit on bare counts
     lexicon: Lexicon
-    spare: WordCounts  # of the words that are still too rare for the vocabulary
+    spare: HashedCounts  # of the words that are too rare or too common for the vocabulary
     names: Names
     ranker: Ranker | None
     parameters: dict[str, Any]  # the estimator's, as they were given
+    sources: Sources
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
     references: References | None = None  # where the documents came from citation exports
     origin: Origin | None = None  # where they are notes or pages
@@ -80,8 +85,8 @@ class FittedModel:
         return counts if counts.nnz else None
 
     def save(self, path: str | PathLike[str]) -> None:
-        stored = replace(self, origin=self.origin and self.origin.seen_from(path))
-        write_container(path, KIND, stored.to_tree())
+        """Paths are stored from the file's own folder, so that it can move with its sources."""
+        write_container(path, KIND, self._with_paths(partial(_relative, _folder(path))).to_tree())
 
     @classmethod
     def open(cls, path: str | PathLike[str], collection: str | PathLike[str] | None = None) -> Self:
@@ -96,10 +101,21 @@ class FittedModel:
 
     def find_collection(self, path: str | PathLike[str], moved: str | PathLike[str] | None) -> None:
         """After opening the file at `path`. `moved` is the notes' folder, if it has moved."""
-        if self.origin:
-            self.origin = self.origin.found_from(path, moved)
-        elif moved is not None:
+        folder = _folder(path)
+        found = self._with_paths(lambda stored: Path(os.path.normpath(folder / stored)))
+        self.origin, self.sources = found.origin, found.sources
+        if moved is None:
+            return
+        if self.origin is None:
             raise file_error(path, "this model knows of no folder of notes. Fit it on the folder.")
+        if not (root := Path(moved).expanduser().resolve()).is_dir():
+            raise file_error(moved, "there is no such folder. Give the one that holds the notes.")
+        self.sources = self.sources.moved(self.origin.root, root)
+        self.origin = replace(self.origin, root=root)
+
+    def _with_paths(self, change: Callable[[Path], Path]) -> Self:
+        origin = self.origin and replace(self.origin, root=change(self.origin.root))
+        return replace(self, origin=origin, sources=self.sources.with_paths(change))
 
     def to_tree(self) -> Tree:
         return {
@@ -111,6 +127,7 @@ class FittedModel:
             "names": self.names.to_tree(),
             "ranker": self.ranker and self.ranker.to_tree(),
             "parameters": self.parameters,
+            "sources": self.sources.to_tree(),
             "evaluation": self.evaluation,
             "references": self.references and self.references.to_tree(),
             "origin": self.origin and self.origin.to_tree(self.ids),
@@ -128,10 +145,11 @@ class FittedModel:
             fit,
             documents,
             Lexicon(fields.texts(tree["vocabulary"]), tokeniser, named=tokeniser is not None),
-            WordCounts.from_tree(tree["spare"], len(documents)),
+            HashedCounts.from_tree(tree["spare"], len(documents)),
             Names.from_tree(tree["names"], fit),
             fields.optional(Ranker.from_tree, tree["ranker"], fit),
             _parameters(tree["parameters"], fit),
+            Sources.from_tree(tree["sources"], len(documents)),
             fields.optional(_evaluation, tree["evaluation"]),
             references=fields.optional(References.from_tree, tree["references"], len(documents)),
             origin=fields.optional(Origin.from_tree, tree["origin"], documents.ids),
@@ -150,6 +168,19 @@ class FittedModel:
                 n_jobs=-1,
             )
         return fitted
+
+
+def _folder(model: str | PathLike[str]) -> Path:
+    return Path(model).expanduser().resolve().parent
+
+
+def _relative(folder: Path, path: Path) -> Path:
+    """A file keeps its own name, even if it is a symbolic link: the name tells its format."""
+    real = path.resolve() if path.is_dir() else path.parent.resolve() / path.name
+    try:
+        return Path(os.path.relpath(real, folder))
+    except ValueError:  # On another drive.
+        return real
 
 
 def _parameters(tree: Tree, fit: LinkFit) -> Tree:

@@ -14,14 +14,15 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.gate.training import storable
-from linktopics.corpus.text.word_counts import WordCounts
+from linktopics.corpus.text.word_counts import HashedCounts, WordCounts
 from linktopics.model.describe.names import default_names
 from linktopics.model.fitted import FittedModel
-from linktopics.model.parameters import settings_of
+from linktopics.model.sources import Sources
 from linktopics.model.suggest.phrases import mentions_in
 from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
 from linktopics.ranking.training.train import train_ranker
 from linktopics.topics.checkpoints import Checkpoint
+from linktopics.topics.settings import settings_of
 from linktopics.topics.training import fit_links
 
 
@@ -61,10 +62,11 @@ def fit_model(
         fit,
         corpus._table.take(range(len(corpus))),
         lexicon,
-        WordCounts(spare.counts.sorted_indices(), list(spare.words)),
+        HashedCounts.of(spare),
         default_names(fit, corpus, lexicon),
         None,
         storable(parameters),
+        Sources.of(corpus),
         references=corpus.references and corpus.references.pruned(),
         origin=corpus.origin,
     )

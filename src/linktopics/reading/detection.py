@@ -1,6 +1,6 @@
 """Which format each input is in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from linktopics.reading import unknown
@@ -46,6 +46,11 @@ DATA_SUFFIXES = (*_TABLE_SUFFIXES, *_EXPORT_SUFFIXES, ".ldac", ".dat", ".content
 class Input:
     format: str
     content: InputFile | Table
+    table_file: Path = Path()
+
+    @property
+    def path(self) -> Path:
+        return self.content.path if isinstance(self.content, InputFile) else self.table_file
 
     def __str__(self) -> str:
         return self.content.name if isinstance(self.content, Table) else str(self.content)
@@ -57,7 +62,8 @@ def detect(file: InputFile, context: Context, *, alone: bool = True) -> list[Inp
     if format_ is None:
         format_ = _file_format(file, context, alone)
     if format_ is None or format_ in _IN_TABLES or exports.is_table(format_, file):
-        return _from_tables(open_tables(file, context), context)
+        inputs = _from_tables(open_tables(file, context), context)
+        return [replace(found, table_file=file.path) for found in inputs]
     return [Input(format_, file)]
 
 

@@ -1,44 +1,60 @@
 """How to read a collection. `read_corpus` documents each option."""
 
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from os import PathLike
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.base.arrays import Sparse, placement
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.text.word_counts import HashedCounts, WordCounts
 from linktopics.reading.findings import Findings
 
 
 class EarlierReading(NamedTuple):
-    """What a model kept of its notes. It goes with that model's vocabulary and tokeniser."""
+    """What a model kept of its notes, so that the unchanged ones need not be parsed or counted."""
 
     records: Mapping[str, str]
+    languages: Mapping[str, str]
     rows: Mapping[str, int]
-    counts: Sparse
+    tokeniser: Tokeniser
+    kept: WordCounts
+    spare: HashedCounts
 
-    def counts_of(self, ids: Sequence[str], wanted: Container[str]) -> Sparse:
-        """A row for each id, which is empty unless that id is wanted."""
-        rows = np.array([self.rows[id_] if id_ in wanted else -1 for id_ in ids], np.int64)
-        return (placement(rows, len(self.rows)) @ self.counts).sorted_indices()
+
+class Scope(Enum):
+    """Which later readings inherit an option, when a model remembers it."""
+
+    ALL = auto()
+    WORDS = auto()
+    """All of them, since it settles the one vocabulary. Only a sync can change it."""
+    FILE_TYPE = auto()
+    """Those of files with the same extension."""
+    FILE = auto()
+    """Those of the same file."""
+    NONE = auto()
+    """It is not the user's choice, and is not remembered."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    format: str | None = None
+    """A model remembers every field that differs from its default, unless its scope is NONE."""
+
+    format: Annotated[str | None, Scope.FILE_TYPE] = None
     dialect: str | None = None
     exclude: Sequence[str] = ()
+    exclude_from: Annotated[Path | None, Scope.FILE] = None
+    """The folder that the patterns start from, if it is above the one that is read."""
     include_private: bool = False
-    encoding: str | None = None
-    separator: str | None = None
-    sheet: str | None = None
-    vocab: Path | None = None
-    first_id: int | None = None
-    links_given: bool = False
+    encoding: Annotated[str | None, Scope.FILE_TYPE] = None
+    separator: Annotated[str | None, Scope.FILE_TYPE] = None
+    sheet: Annotated[str | None, Scope.FILE] = None
+    vocab: Annotated[Path | None, Scope.FILE_TYPE] = None
+    first_id: Annotated[int | None, Scope.FILE] = None
 
     id_column: str | None = None
     title_column: str | None = None
@@ -48,17 +64,34 @@ class Options:
     target_column: str | None = None
     weight_column: str | None = None
 
-    languages: Sequence[str] = ()
-    stop_words: Path | Sequence[str] = ()
-    pretokenised: bool = False
-    min_documents: int | None = None
-    max_share: float | None = None
-    max_words: int | None = None
+    languages: Annotated[Sequence[str], Scope.WORDS] = ()
+    stop_words: Annotated[Path | Sequence[str], Scope.WORDS] = ()
+    former_stop_words: Annotated[Sequence[str], Scope.WORDS] = ()
+    """Those of a model that was stored without its options, so that their source is unknown."""
+    pretokenised: Annotated[bool, Scope.WORDS] = False
+    min_documents: Annotated[int | None, Scope.WORDS] = None
+    max_share: Annotated[float | None, Scope.WORDS] = None
+    max_words: Annotated[int | None, Scope.WORDS] = None
 
-    vocabulary: Sequence[str] | None = None
-    tokeniser: Tokeniser | None = None
-    known_ids: Sequence[str] = ()
-    earlier: EarlierReading | None = None
+    links_given: Annotated[bool, Scope.NONE] = False
+    vocabulary: Annotated[Sequence[str] | None, Scope.NONE] = None
+    tokeniser: Annotated[Tokeniser | None, Scope.NONE] = None
+    known_ids: Annotated[Sequence[str], Scope.NONE] = ()
+    earlier: Annotated[EarlierReading | None, Scope.NONE] = None
+
+    @property
+    def for_model(self) -> bool:
+        return self.vocabulary is not None or self.tokeniser is not None
+
+    def remembered(self) -> dict[str, Any]:
+        """What the user gave. `Options(**remembered)` reads in the same way."""
+        given = {name: value for name, value in vars(self).items() if SCOPES[name] != Scope.NONE}
+        given = {name: list(v) if isinstance(v, tuple) else v for name, v in given.items()}
+        return {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in given.items()
+            if value is not None and value is not False and value != []
+        }
 
     @classmethod
     def of(cls, **arguments: Any) -> Self:
@@ -90,6 +123,12 @@ class Options:
             raise LinkTopicsError(
                 f"max_share is {self.max_share}. Use a share above 0 and up to 1, such as 0.5."
             )
+
+
+SCOPES: dict[str, Scope] = {
+    name: getattr(annotation, "__metadata__", [Scope.ALL])[0]
+    for name, annotation in Options.__annotations__.items()
+}
 
 
 @dataclass(frozen=True)

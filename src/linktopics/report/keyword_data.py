@@ -7,6 +7,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.tfidf import inverse_document_frequency
+from linktopics.corpus.text.word_counts import digests_of
 from linktopics.model.fitted import FittedModel
 
 # Each budget is shared out, so a small collection is searched more deeply than a large one.
@@ -19,7 +20,8 @@ def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
     """Each document's best words, and each word's best documents, listed by document.
 
     A document's `strengths` have a digit in base 36 for each of its `keywords`: the square root of
-    that word's weight, from 0 to 1.
+    that word's weight, from 0 to 1. `rareWords` lists documents by the first 32 bits of a word's
+    SHA-256, so that a search finds a word that the report cannot spell.
     """
     weights, n_counted = _weights(fitted, rows), len(fitted.vocabulary)
     n_words = min(max(_BUDGET_OF_DOCUMENTS // len(rows), _FEWEST_WORDS), _MOST_WORDS)
@@ -27,16 +29,22 @@ def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
     by_word = _best_of_rows(weights[:, :n_counted].T.tocsr(), n_documents)
     by_word.resize(weights.shape[::-1])
     kept = _best_of_rows(weights, n_words).maximum(by_word.T).tocoo()
-    vocabulary = fitted.vocabulary + fitted.spare.words
+    is_rare = kept.col >= n_counted
+    rare: dict[str, list[int]] = {}
+    digests = fitted.spare.digests[kept.col[is_rare] - n_counted].tolist()
+    for digest, place in zip(digests, kept.row[is_rare].tolist(), strict=True):
+        rare.setdefault(f"{digest >> 32:08x}", []).append(place)
+    kept = sparse.csr_array(kept)[:, :n_counted].tocoo()
     order = np.lexsort((kept.col, -kept.data, kept.row))
     words, places = np.unique(kept.col[order], return_inverse=True)
     digits = _DIGITS[np.ceil(34.9 * np.sqrt(kept.data[order])).astype(int)].tobytes().decode()
     ends = np.cumsum(np.bincount(kept.row, minlength=len(rows))).tolist()
     spans = list(map(slice, [0, *ends], ends))
     return {
-        "words": [vocabulary[word] for word in words],
+        "words": [fitted.vocabulary[word] for word in words],
         "keywords": [places[span].tolist() for span in spans],
         "strengths": [digits[span] for span in spans],
+        "rareWords": rare,
         "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
     }
 
@@ -46,7 +54,12 @@ def _weights(fitted: FittedModel, rows: IntArray) -> Sparse:
     # A word too rare for the model may be one document's subject. Said once, it is more likely a
     # slip or a secret.
     rare = fitted.spare.counts
-    counts = sparse.hstack([fitted.fit.counts, rare.multiply(rare > 1)], format="csr")
+    common = digests_of(fitted.tokeniser.common_words if fitted.tokeniser else ())
+    rare = sparse.csr_array(
+        rare.multiply(rare > 1).multiply(~np.isin(fitted.spare.digests, common))
+    )
+    rare.eliminate_zeros()
+    counts = sparse.hstack([fitted.fit.counts, rare], format="csr")
     idf = inverse_document_frequency(counts).astype(np.float32)
     weights = counts[rows].astype(np.float32)
     weights.data = np.sqrt(weights.data) * idf[weights.indices]

@@ -6,6 +6,7 @@ the user. In a shape, None stands for any length.
 
 import json
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -66,6 +67,11 @@ def number(value: Any, least: float = -LARGE, most: float = LARGE) -> float:
 def text(value: Any) -> str:
     require(isinstance(value, str), "a text is one")
     return value
+
+
+def path(value: Any) -> Path:
+    require("\0" not in text(value), "a path is one")
+    return Path(value)
 
 
 def texts(value: Any, length: int | None = None) -> list[str]:

@@ -4,8 +4,13 @@ A step states what the older file meant, in that version's own terms. It never c
 reads the tree, which goes on changing.
 """
 
+import hashlib
+import json
+import re
+from collections import Counter
 from collections.abc import Callable
 from typing import Any, TypeAlias
+from urllib.parse import unquote
 
 import numpy as np
 from scipy import sparse
@@ -63,7 +68,100 @@ def _from_version_2(kind: str, tree: Tree) -> None:
 
 
 def _from_version_3(kind: str, tree: Tree) -> None:
-    """Every tree of version 3 is one of version 4."""
+    """It recorded few of its sources, and held rare words and parsed notes in the clear."""
+    if kind in ("LinkTopicModel", "Checkpoint"):
+        # A tuned fit without communities now means the same: it keeps the blocks that it has.
+        (tree["fit"] if kind == "LinkTopicModel" else tree)["settings"].pop("blocks_read_text")
+    if kind != "LinkTopicModel":
+        return
+    origin, tokeniser, ids = tree["origin"], tree["tokeniser"], tree["documents"]["ids"]
+    docs = [origin["root"]] if origin and origin["whole"] else []
+    tree["sources"] = {
+        "readings": [{"docs": docs, "links": [], "options": _options_of_version_3(tree)}],
+        "without_file": np.array([not d for d in origin["digests"]] if docs else [True] * len(ids)),
+        "removed": np.zeros(0, np.uint64),
+        "links": {**dict.fromkeys(("listed", "added", "removed")), "untraced": _untraced(tree)},
+        "keeps_columns": not tokeniser or tokeniser["min_documents"] == 0,
+    }
+    if origin:
+        origin["records"] = origin["languages"] = [""] * len(ids)
+    _hide_rare_words(tree)
+
+
+def _options_of_version_3(tree: Tree) -> Tree:
+    """Those that the folder's record names, and those that the tokeniser shows were given."""
+    origin, tokeniser, counts = tree["origin"], tree["tokeniser"], tree["fit"]["counts"]
+    names = ("format", "dialect", "encoding", "exclude")
+    options = {name: origin[name] for name in names if origin and origin[name]}
+    if not tokeniser or tokeniser["min_documents"] == 0:
+        return options
+    listed = sorted(set(tokeniser["stop_words"]) - set(tokeniser["common_words"]))
+    options |= {"former_stop_words": listed} if listed else {"languages": ["none"]}
+    options |= {name: tokeniser[name] for name in ("pretokenised", "min_documents", "max_words")}
+    if options["max_words"] == 100_000:
+        del options["max_words"]
+    n, widest = counts.shape[0], np.bincount(counts.indices).max()
+    if n >= 20 and widest > n / 2 and not tokeniser["common_words"]:
+        options["max_share"] = 1.0
+    return options
+
+
+def _untraced(tree: Tree) -> sparse.csr_array:
+    """The links that may be from an edge list: 2 if the note's record lacks them, 1 with none."""
+    links, origin = tree["fit"]["links"].tocoo(), tree["origin"]
+    doubt = np.ones(links.nnz, np.int32)
+    if links.nnz and (references := tree["references"]):
+        cites = references["cites"].tocoo()
+        cited = zip(cites.row.tolist(), references["documents"][cites.col].tolist(), strict=True)
+        pairs = zip(links.row.tolist(), links.col.tolist(), strict=True)
+        doubt[list(map(set(cited).__contains__, pairs))] = 0
+    if origin and any(origin["records"]):
+        # After a seal: the digest, fields, title, heading, aliases, anchors, address and links.
+        records = [json.loads(record[24:]) if record else None for record in origin["records"]]
+        ids, titles = tree["documents"]["ids"], tree["documents"]["titles"]
+        names = [
+            set(map(_name, [f"{id_}.md", title, *([*own[4], *own[5]] if own else ())])) - {""}
+            for id_, title, own in zip(ids, titles, records, strict=True)
+        ]
+        starts = tree["fit"]["links"].indptr
+        for row, record in enumerate(records):
+            if record:
+                written = {_name(link[0]) for link in record[7]}
+                entries = np.arange(starts[row], starts[row + 1])
+                meant = [written & names[links.col[entry]] for entry in entries]
+                uses = Counter(name for own in meant for name in own)  # Two notes may share a name.
+                doubt[entries] = [0 if any(uses[name] == 1 for name in own) else 2 for own in meant]
+    untraced = sparse.csr_array((doubt, (links.row, links.col)), links.shape)
+    untraced.eliminate_zeros()
+    return untraced
+
+
+def _name(target: str) -> str:
+    """The letters and digits of a link's last part, without an anchor or an extension."""
+    path = re.sub(r"(/(_?index|README))?\.(mdx?|org|rst|html?)$", "", target.partition("#")[0])
+    return re.sub(r"[\W_]+", "", unquote(path).rstrip("/").rpartition("/")[2].casefold())
+
+
+def _hide_rare_words(tree: Tree) -> None:
+    """They become digests, and phrases that would give one away are dropped."""
+    words, names, documents = tree["spare"]["words"], tree["names"], tree["documents"]
+    hashed = (hashlib.sha256(word.encode("utf-8", "surrogatepass")).digest()[:8] for word in words)
+    digests = np.frombuffer(b"".join(hashed), ">u8").astype(np.uint64)
+    order = np.argsort(digests)
+    counts = sparse.csr_array(tree["spare"]["counts"][:, order]).sorted_indices()
+    tree["spare"] = {"counts": counts, "digests": digests[order]}
+
+    def words_in(text: str) -> set[str]:
+        return set(re.findall(r"[^\W_]+(?:_+[^\W_]+)*", text.lower()))
+
+    book, rare = names["phrasebook"], set(words)
+    tags = (own for name, own in documents["metadata"] if name in ("tags", "keywords"))
+    shown = [[documents["titles"][row] for row in book["rows"]], names["topics"], *names["levels"]]
+    shown += [own[row] or [] for own in tags for row in book["rows"]]
+    rare -= words_in(" ".join(text for texts in shown for text in texts))
+    kept = [n for n, text in enumerate(book["texts"]) if rare.isdisjoint(words_in(text))]
+    book["texts"] = [book["texts"][n] for n in kept]
+    book["salience"] = sparse.csr_array(book["salience"][:, kept]).sorted_indices()
 
 
 _STEPS: dict[int, Callable[[str, Tree], None]] = {

@@ -21,7 +21,7 @@ _LONGEST = 50
 # By whether it starts its run of words, and whether it ends it. A cut end is often an adjective.
 _WHOLENESS = np.array([[0.2, 0.6], [0.3, 1.0]])
 # The stop words that may stand inside a phrase, as in "theory of mind" and "base de données".
-_LINKERS = frozenset(["of", "de", "du", "del", "della", "di", "da", "do", "van", "von"])
+LINKERS = frozenset(["of", "de", "du", "del", "della", "di", "da", "do", "van", "von"])
 _STAMP = re.compile(r"\d{4}-\d\d-\d\d|\d{7}")  # a time or a serial number, with a letter in it
 _JOINTS = str.maketrans("-‐‑–/.", "      ")
 _RADIX, _MASK = 0x9E3779B97F4A7C15, 2**64 - 1
@@ -38,14 +38,14 @@ class Phrases:
 
     def __init__(self, texts: Iterable[str], tokeniser: Tokeniser) -> None:
         # Words too common for the vocabulary still belong in "magnetic recording", but not alone.
-        keeps = replace(tokeniser, stop_words=tokeniser.stop_words - tokeniser.common_words).keeps
+        keeps = replace(tokeniser, stop_words=tokeniser.listed_words, pretokenised=False).keeps
         self._words, self._tokens, owners = running_text(texts, keeps)
         parts = list(map(pieces, self._words))
         self._keys = [" ".join(map(_singular, own)) for own in parts]
         self._unspaced = np.array(list(map(is_unspaced, self._words)), bool)
         kept = self._unspaced | np.array([any(map(keeps, own)) for own in parts], bool)
         kept &= np.array([not _STAMP.search(word) for word in self._words], bool)
-        linker = ~kept & np.array([word.lower() in _LINKERS for word in self._words], bool)
+        linker = ~kept & np.array([word.lower() in LINKERS for word in self._words], bool)
         for word in np.flatnonzero(linker).tolist():
             self._words[word] = self._words[word].lower()
         firsts, lengths, wholeness = self._spans(kept[self._tokens], linker[self._tokens])

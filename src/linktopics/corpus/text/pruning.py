@@ -1,7 +1,7 @@
 """Which of a collection's words make its vocabulary."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.corpus.text import stop_words
 from linktopics.corpus.text.tokeniser import Tokeniser, fold
-from linktopics.corpus.text.word_counts import WordCounts
+from linktopics.corpus.text.word_counts import WordCounts, digests_of
 
 MIN_DOCUMENTS = 2
 MAX_SHARE = 0.5
@@ -28,11 +28,18 @@ class Pruning(NamedTuple):
     max_share: float | None = None
     max_words: int | None = None
 
+    def stop_words_among(self, tokens: Iterable[str], tokeniser: Tokeniser) -> set[str]:
+        """The languages' and the user's, with those of `tokens` that a language's rule drops."""
+        stops = stop_words.among(tokens, [code for code in self.languages if code != "none"])
+        return stops.union(
+            self.stop_words if tokeniser.pretokenised else map(fold, self.stop_words)
+        )
+
 
 class Pruned(NamedTuple):
     kept: WordCounts
     spare: WordCounts
-    """The rare words. They may yet join the vocabulary, as the collection grows."""
+    """The rare and the common words. Either may join the vocabulary, as the collection changes."""
     tokeniser: Tokeniser
     dropped: dict[str, list[str]]
     """By cause, the most widespread first."""
@@ -41,11 +48,9 @@ class Pruned(NamedTuple):
 def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: bool) -> Pruned:
     """Counts given as counts lose only what the user asks to drop. `found` is used up."""
     words, n_documents = found.words, found.counts.shape[0]
-    stops = stop_words.among(words, [code for code in pruning.languages if code != "none"])
-    stops.update(pruning.stop_words if tokeniser.pretokenised else map(fold, pruning.stop_words))
     tokeniser = replace(
         tokeniser,
-        stop_words=tokeniser.stop_words | stops,
+        stop_words=tokeniser.stop_words | pruning.stop_words_among(words, tokeniser),
         min_documents=pruning.min_documents or (None if from_text else 0),
         max_words=pruning.max_words or (MAX_WORDS if from_text else None),
     )
@@ -68,14 +73,18 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
 
     left = usable & ~common
     kept = left & (spread >= fewest_documents(tokeniser, spread[left], tokens[left], n_documents))
-    if tokeniser.max_words:
-        kept[widest_first[kept[widest_first]][tokeniser.max_words :]] = False
+    if tokeniser.max_words and kept.sum() > tokeniser.max_words:
+        ranked = widest_first[kept[widest_first]]
+        if from_text:  # A model knows only the digests of its rare words, so these break the tie.
+            tied = np.flatnonzero(spread[ranked] == spread[ranked[tokeniser.max_words]])
+            ranked[tied] = ranked[tied[np.argsort(digests_of(words[w] for w in ranked[tied]))]]
+        kept[ranked[tokeniser.max_words :]] = False
     causes = {"stop_words": ~usable, "common_words": common, "rare_words": left & ~kept}
     dropped = {
         cause: [words[word] for word in widest_first[chosen[widest_first]].tolist()]
         for cause, chosen in causes.items()
     }
-    spare = found.columns(causes["rare_words"])
+    spare = found.columns(usable & ~kept)
     if from_text or not kept.all():
         remaining = list(itertools.compress(words, kept))
         vocabulary = sorted(remaining) if from_text else remaining
@@ -87,6 +96,11 @@ def usable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> Boo
     """The names of given counts are the user's own, even if they are numbers or single letters."""
     keeps = (tokeniser if from_text else replace(tokeniser, pretokenised=True)).keeps
     return np.fromiter(map(keeps, words), bool, len(words))
+
+
+def countable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:
+    """Those that a model keeps counts of: the usable words, and those that are only too common."""
+    return usable_words(words, replace(tokeniser, stop_words=tokeniser.listed_words), from_text)
 
 
 def fewest_documents(tokeniser: Tokeniser, spread: IntArray, tokens: IntArray, n: int) -> int:

@@ -4,6 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cache
+from zlib import crc32
+
+import numpy as np
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.text.tokeniser import Tokeniser, fold
@@ -71,11 +74,38 @@ def among(tokens: Iterable[str], languages: Sequence[str]) -> set[str]:
 
 def detect_languages(texts: Sequence[str]) -> list[str]:
     """The languages that win a fair share of a sample of the texts, the commonest first."""
-    sample = texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]
-    votes = Counter(_language(text[:_SAMPLED_CHARACTERS]) for text in sample)
-    del votes[None]
-    enough = _LEAST_SHARE_OF_TEXTS * max(votes.total(), len(sample) / 2)
-    return [code for code, count in votes.most_common() if code and count >= enough] or ["en"]
+    return elected(_votes(texts)) or ["en"]
+
+
+def languages_added(texts: Sequence[str], n_documents: int) -> list[str]:
+    """The languages that these texts alone give a fair share of a collection of `n_documents`."""
+    if len(texts) < _LEAST_SHARE_OF_TEXTS * n_documents:
+        return []
+    return elected(_votes(texts), _LEAST_SHARE_OF_TEXTS * n_documents / len(texts))
+
+
+def sampled_rows(ids: Sequence[str]) -> list[int]:
+    """The documents that vote. They go by their ids, so that an edit hardly changes the sample."""
+    if len(ids) < 2 * _SAMPLED_TEXTS:
+        return list(range(len(ids)))
+    keys = np.fromiter((crc32(id_.encode("utf-8", "surrogatepass")) for id_ in ids), np.uint32)
+    return sorted(np.argsort(keys, kind="stable")[:_SAMPLED_TEXTS].tolist())
+
+
+def elected(votes: Sequence[str], least_share: float = _LEAST_SHARE_OF_TEXTS) -> list[str]:
+    """The languages with enough of these votes, the commonest first. An empty vote abstains."""
+    counts = Counter(filter(None, votes))
+    enough = least_share * max(counts.total(), len(votes) / 2)
+    return [code for code, count in counts.most_common() if count >= enough]
+
+
+def language_of(text: str) -> str:
+    """A text's vote: the code of its language, or "" if its opening does not tell."""
+    return _language(text[:_SAMPLED_CHARACTERS]) or ""
+
+
+def _votes(texts: Sequence[str]) -> list[str]:
+    return list(map(language_of, texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]))
 
 
 def _language(text: str) -> str | None:

@@ -53,6 +53,11 @@ class Tokeniser:
     common_words: frozenset[str] = frozenset()
     """The stop words that are so only because most documents have them."""
 
+    @property
+    def listed_words(self) -> frozenset[str]:
+        """The stop words that come from a language's list or from the user's."""
+        return self.stop_words - self.common_words
+
     def split(self, text: str) -> list[str]:
         """Every token, stop words included. Scripts without spaces give pairs of characters."""
         if self.pretokenised:

@@ -1,13 +1,17 @@
-"""Counts whose columns know their words."""
+"""Counts whose columns know their words, or only the digests of their words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import BoolArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, IntArray, Sparse, canonical
 from linktopics.storage import fields
+
+# Starts the stand-in for a hashed word. No token has a space, and the letter makes it usable.
+_MASK = "\0 x"
 
 
 class WordCounts(NamedTuple):
@@ -44,6 +48,13 @@ class WordCounts(NamedTuple):
         counts = sparse.hstack([self.counts, other.counts], format="csr")
         return WordCounts(sparse.csr_array(counts), self.words + other.words)
 
+    def followed_by(self, other: "WordCounts") -> "WordCounts":
+        """More documents. Their new words come last."""
+        known = set(self.words)
+        words = self.words + [word for word in other.words if word not in known]
+        stacked = sparse.vstack([widened(self.counts, len(words)), other.over(words)], "csr")
+        return WordCounts(stacked, words)
+
     def totals(self) -> tuple[IntArray, IntArray]:
         """For each word, the documents that have it and its tokens."""
         counts = self.counts
@@ -56,10 +67,58 @@ class WordCounts(NamedTuple):
             tokens += sums.astype(np.int64)
         return spread, tokens
 
+
+class HashedCounts(NamedTuple):
+    """Counts of words that are known only by one-way digests, so that none can be read back.
+
+    >>> rare = HashedCounts.of(WordCounts(sparse.csr_array([[1, 2]]), ["quokka", "hunter2"]))
+    >>> [word for word in rare.revealed(["emu", "quokka"]).words if not is_masked(word)]
+    ['quokka']
+    """
+
+    counts: Sparse
+    digests: np.ndarray
+    """In rising order, which says nothing of the words or of their places in the text."""
+
     @classmethod
-    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> "WordCounts":
-        words = fields.texts(tree["words"])
-        return cls(fields.matrix(tree["counts"], np.int32, (n_documents, len(words)), 1), words)
+    def of(cls, found: WordCounts) -> "HashedCounts":
+        used = np.flatnonzero(found.totals()[0])
+        digests = digests_of(found.words[column] for column in used.tolist())
+        order = np.argsort(digests)
+        return cls(canonical(found.counts[:, used[order]], np.int32), digests[order])
+
+    def revealed(self, candidates: Iterable[str]) -> WordCounts:
+        """With those of `candidates` that are among the words, and a mask for each other word."""
+        words = [
+            _MASK + digest for digest in self.digests.astype(">u8").tobytes().hex(" ", 8).split()
+        ]
+        plain = [word for word in candidates if not is_masked(word)] if words else []
+        digests = digests_of(plain)
+        places = np.searchsorted(self.digests, digests).clip(max=len(words) - 1)
+        for match in np.flatnonzero(self.digests[places] == digests).tolist():
+            words[places[match]] = plain[match]
+        return WordCounts(self.counts, words)
+
+    @classmethod
+    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> "HashedCounts":
+        digests = fields.array(tree["digests"], np.uint64, (None,), 0, 2**64)
+        fields.require((digests[1:] >= digests[:-1]).all(), "the digests are in order")
+        return cls(fields.matrix(tree["counts"], np.int32, (n_documents, len(digests)), 1), digests)
+
+
+def digests_of(texts: Iterable[str]) -> np.ndarray:
+    """The first 64 bits of each text's SHA-256. A mask gives the digest that it stands for."""
+    digests = (
+        bytes.fromhex(text[len(_MASK) :])
+        if text.startswith(_MASK)
+        else sha256(text.encode("utf-8", "surrogatepass")).digest()[:8]
+        for text in texts
+    )
+    return np.frombuffer(b"".join(digests), ">u8").astype(np.uint64)
+
+
+def is_masked(word: str) -> bool:
+    return word.startswith(_MASK)
 
 
 def widened(counts: Sparse, n_words: int) -> Sparse:

@@ -1,6 +1,6 @@
 """The names that a model stores for its topics and communities."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -12,9 +12,11 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.lexicon import Lexicon
+from linktopics.corpus.text.phrases import key_of
 from linktopics.model.describe.levels import community_counts, default_level, twins
 from linktopics.model.describe.naming import Namer
 from linktopics.model.describe.phrasebook import Phrasebook
+from linktopics.model.describe.slots import keys_in
 from linktopics.storage import fields
 from linktopics.topics.fit import LinkFit
 
@@ -53,18 +55,27 @@ class Names:
             same = twins(fit, level, other)
             changes.append({same[n]: name for n, name in communities.items() if n in same})
         changes[1 + level] = communities
-        names = [
+        names, chosen = self._with(changes), {*self.given, *topics.values(), *communities.values()}
+        return replace(names, given=sorted(chosen & set(names.topics).union(*names.levels)))
+
+    def forgetting(self, phrases: Iterable[str]) -> "Names":
+        """With a blank for each name that has one of these phrases, unless a user chose it."""
+        gone, given = set(map(key_of, phrases)), set(self.given)
+        lists = [self.topics, *self.levels]
+        blanks = [
+            {n: "" for n, name in enumerate(own) if name not in given and gone & keys_in(name)}
+            for own in (lists if gone else ())
+        ]
+        return self._with(blanks) if any(blanks) else self
+
+    def _with(self, changes: list[dict[int, str]]) -> "Names":
+        """`changes` has the new names by number, for the topics and then for each level."""
+        topics, *levels = (
             [own.get(number, name) for number, name in enumerate(old)]
             for old, own in zip((self.topics, *self.levels), changes, strict=True)
-        ]
-        chosen = {*self.given, *topics.values(), *communities.values()}
-        return replace(
-            self,
-            topics=names[0],
-            levels=names[1:],
-            given=sorted(chosen & set().union(*names)),
-            subjects=list(map(_without, self.subjects, changes)),
         )
+        subjects = list(map(_without, self.subjects, changes))
+        return replace(self, topics=topics, levels=levels, subjects=subjects)
 
     def to_tree(self) -> dict[str, Any]:
         stored = {name: getattr(self, name) for name in ("topics", "levels", "given", "subjects")}

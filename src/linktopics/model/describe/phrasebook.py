@@ -1,18 +1,18 @@
 """The phrases that stand out in a sample of the documents. A model keeps these, and no text."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain, combinations
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse, canonical
 from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text import stop_words
-from linktopics.corpus.text.phrases import Phrases, key_of
+from linktopics.corpus.text.phrases import LINKERS, Phrases, key_of
 from linktopics.corpus.text.tokeniser import Tokeniser
 from linktopics.model.describe.levels import sample
 from linktopics.storage import fields
@@ -25,6 +25,7 @@ _PHRASES_PER_DOCUMENT = 50
 _TITLE, _KEYWORD, _TEXT = 0.55, 0.35, 0.45  # the most that each adds to a phrase's salience
 _HALF_SALIENT = 1.5  # mentions in the text
 _ONCE_IS_ENOUGH = 0.3  # the salience of a phrase that is kept though no other document has it
+_SHORT_NUMBER = 4  # digits, as in "COVID-19" and "ISO-8601". A longer one may be a secret.
 _ABSORBED = 0.7  # A phrase is only a part of a longer one that has this share of its uses.
 
 
@@ -51,10 +52,12 @@ class Phrasebook:
         texts: Sequence[str] | Mapping[int, str],
         lexicon: Lexicon,
         groups: IntArray,
+        stopped: frozenset[str] = frozenset(),
     ) -> "Phrasebook":
         """For a changed collection, sampled from all its `groups`. Only new documents are read.
 
         `old_rows` gives each document's earlier row or -1, and `texts` holds what text is at hand.
+        The words that have been `stopped` since the last reading take their phrases with them.
         """
         places = np.full(max(old_rows.max(), self.rows.max(initial=0)) + 2, -1)
         places[self.rows] = np.arange(len(self.rows))
@@ -69,12 +72,15 @@ class Phrasebook:
         added, spellings = _read(read, _tokeniser(lexicon, [one.title for one in read]), known)
         earlier = self.salience[places[kept]]
         earlier.resize(len(kept), added.shape[1])
-        salience = sparse.vstack([earlier, added], format="csr")
+        order = np.argsort([*kept, *new])
+        salience = sparse.vstack([earlier, added], format="csr")[order]
         used, spellings = np.unique(salience.indices), self.texts + spellings
+        headings = (_heading(documents, row) for row in rows.tolist())
+        used = used[_readable([spellings[n] for n in used.tolist()], lexicon, headings, stopped)]
         return Phrasebook(
             [spellings[column] for column in used.tolist()],
-            np.array([*kept, *new], np.int64),
-            sparse.csr_array(salience[:, used]).sorted_indices(),
+            np.sort(rows).astype(np.int64),
+            canonical(salience[:, used], np.float32),
         )
 
     def in_headings(self) -> IntArray:
@@ -99,6 +105,28 @@ def _tokeniser(lexicon: Lexicon, headings: list[str]) -> Tokeniser:
     return Tokeniser(
         stop_words=frozenset(stop_words.among((), stop_words.detect_languages(headings)))
     )
+
+
+def _readable(
+    phrases: list[str], lexicon: Lexicon, headings: Iterable[str], stopped: frozenset[str]
+) -> BoolArray:
+    """The phrases that give away no word which the model does not hold in the clear anyway."""
+    tokeniser = lexicon.tokeniser or Tokeniser()
+    split = replace(tokeniser, pretokenised=False).split
+    known = {*lexicon.words, *tokeniser.stop_words, *LINKERS} - stopped
+    doubtful = [word for word in set(" ".join(phrases).split()) if word.lower() not in known]
+    if doubtful:
+        known.update(split("\n".join([*headings, *(known if tokeniser.pretokenised else ())])))
+
+    def is_secret(token: str) -> bool:
+        return token not in known and (tokeniser.keeps(token) or len(token) > _SHORT_NUMBER)
+
+    secret = {word for word in doubtful if any(t in stopped or is_secret(t) for t in split(word))}
+    return np.array([secret.isdisjoint(phrase.split()) for phrase in phrases], bool)
+
+
+def _heading(documents: DocumentTable, row: int) -> str:
+    return f"{documents.titles[row]}\n{_passages(documents, row, '').keywords}"
 
 
 def _opening(text: str, length: int) -> str:

@@ -1,5 +1,6 @@
 """Putting phrases together as a name, without saying one thing twice."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import lru_cache
 from itertools import product
@@ -54,6 +55,11 @@ class TakenNames:
 
 def slots_of(name: str) -> list[str]:
     return name.split(", ")
+
+
+def keys_in(name: str) -> frozenset[str]:
+    """The keys of a name's phrases, without the number that may set it apart."""
+    return _identity(re.sub(r"(?: \(\d+\))+$", "", name))
 
 
 def _identity(name: str) -> frozenset[str]:

@@ -18,9 +18,7 @@ from linktopics.model.describe.levels import (
 )
 from linktopics.model.describe.names import Names
 from linktopics.model.describe.naming import RELEVANCE, Namer
-from linktopics.model.describe.phrasebook import Phrasebook
 from linktopics.model.describe.profiles import GroupWords, TopicProfiles
-from linktopics.model.fitted import FittedModel
 from linktopics.topics.fit import LinkFit
 
 _SUBJECT_WORDS = 10
@@ -38,11 +36,16 @@ class _Vocabularies(NamedTuple):
     telling: Callable[[int], IntArray]
 
 
-def carried_names(fitted: FittedModel, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> Names:
-    """The names for `fit`. Whatever inherits none gets one that no other has."""
-    before, earlier = fitted.names, _vocabularies(fitted.fit)
+def carried_names(
+    before: Names, previous: LinkFit, fit: LinkFit, lexicon: Lexicon, moved: Sparse
+) -> Names:
+    """The names for `fit`. Whatever inherits none gets one that no other has.
+
+    `moved` takes the words of `previous` to those of `fit`. `before` has the new phrasebook.
+    """
+    earlier, book = _vocabularies(previous), before.phrasebook
     old, shift = (
-        [before.topics, *_without_twins(before, fitted.fit)],
+        [before.topics, *_without_twins(before, previous)],
         before.level - default_level(fit),
     )
     kept, subjects = [], []
@@ -54,6 +57,7 @@ def carried_names(fitted: FittedModel, fit: LinkFit, lexicon: Lexicon, book: Phr
         else:
             names = old[source]
             meant = _subjects(before.subjects[source] if before.subjects else None, earlier[source])
+            meant = sparse.csr_array(meant @ moved)
             meant.resize(len(names), fit.counts.shape[1])
         sources = _sources(meant, now.shares)
         kept.append([names[number] if number >= 0 else "" for number in sources.tolist()])

@@ -2,28 +2,27 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse, placement
-from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.corpus.gate.matrices import as_counts, as_links, whole_matrix
+from linktopics.corpus.gate.matrices import as_counts
 from linktopics.corpus.gate.training import checked_corpus
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
+from linktopics.corpus.sources import Source
 from linktopics.corpus.table import DocumentTable
-from linktopics.corpus.text.word_counts import WordCounts
+from linktopics.corpus.text.word_counts import HashedCounts
 from linktopics.model.fitted import FittedModel
+from linktopics.model.sources import OtherLinks, Sources, filed_ids, id_digests
+from linktopics.model.update.links import changed_links
 from linktopics.model.update.references import changed_references
-from linktopics.model.update.unchecked import found_links
 from linktopics.model.update.vocabulary import recount
-from linktopics.model.versions import lasting_links
 from linktopics.ranking.ranker import check_takes_own_embeddings
 
 
@@ -34,23 +33,29 @@ class Changes(NamedTuple):
     remove_links: Sequence[tuple[Any, ...]] = ()
     sync: bool = False  # the corpus is the whole collection
     embeddings: Any = None  # a caller's own, of the corpus's documents
+    # The rest come from reading files by the model's record.
+    readings: tuple[Source, ...] | None = None  # the record afterwards
+    listed_links: Sequence[tuple[str, str, int]] = ()  # of edge lists that came alone
+    left_out: Sequence[str] = ()  # in the files, but removed by hand, private or excluded
+    is_fresh: bool = False  # the corpus is what a new fit would read, and has the vocabulary
 
 
 class Changed(NamedTuple):
-    """The collection afterwards. Kept documents stay in order, and new ones follow."""
+    """The collection afterwards. Kept documents and words stay in order, and new ones follow."""
 
     documents: DocumentTable
     lexicon: Lexicon
-    spare: WordCounts
+    spare: HashedCounts
     counts: Sparse
     links: Sparse
-    links_kept: int
     rows: IntArray  # each document's earlier row, or -1 if it is new
     old_rows: IntArray  # the same, but -1 if its words are new
+    old_columns: IntArray  # each word's earlier column, or -1 if it is new
     texts: dict[int, str]  # of the documents whose words are new, by row
     embeddings: dict[int, FloatArray]  # those that were given, by row
     references: References | None
     origin: Origin | None
+    sources: Sources
     given: Corpus | None  # the new and the changed documents
 
 
@@ -73,42 +78,96 @@ def apply_changes(fitted: FittedModel, changes: Changes) -> Changed:
     n_old = len(fitted.ids)
     earlier = np.array([fitted.rows.get(id_, -1) for id_ in ids], np.int64)
     # Rows in the old documents followed by the given ones.
-    source = np.array(
-        [n_old + given[id_] if id_ in given else fitted.rows[id_] for id_ in ids], int
-    )
+    source = np.array([n_old + given[i] if i in given else fitted.rows[i] for i in ids], int)
 
-    unchanged = np.array([id_ in corpus.unchanged for id_ in ids]) if corpus else False
-    kept, spare, edited = recount(fitted, corpus, np.where(unchanged, earlier, source), earlier)
-    if not kept.counts.nnz:
+    # A reading for the model's vocabulary leaves the rare words of unchanged notes with the model.
+    unchanged = corpus.unchanged if corpus and not changes.is_fresh else frozenset()
+    counted = np.where([id_ in unchanged for id_ in ids], earlier, source)
+    words = recount(fitted, corpus, counted, earlier, changes.is_fresh)
+    if not words.counts.nnz:
         raise LinkTopicsError("no document with words would be left. Remove fewer.")
-    documents = fitted.documents.followed_by(corpus._table) if corpus else fitted.documents
-    texts = corpus and corpus.texts
+    if corpus and changes.sync:
+        documents = corpus._table.take((source - n_old).tolist())
+    else:
+        both = fitted.documents.followed_by(corpus._table) if corpus else fitted.documents
+        documents = both.take(source.tolist())
+    texts, edited = corpus and corpus.texts, np.flatnonzero(words.edited).tolist()
     references, cited = changed_references(fitted, corpus, ids, sync=changes.sync)
+    links, others = changed_links(fitted, changes, documents, placement(earlier, n_old), cited)
     return Changed(
-        documents.take(source.tolist()),
-        replace(fitted.lexicon, words=kept.words),
-        spare,
-        as_counts(kept.counts),
-        *_changed_links(fitted, changes, ids, earlier, cited),
+        documents,
+        words.lexicon,
+        words.spare,
+        as_counts(words.counts),
+        links,
         earlier,
-        np.where(edited, -1, earlier),
-        {r: texts[source[r] - n_old] for r in np.flatnonzero(edited).tolist()} if texts else {},
+        np.where(words.edited, -1, earlier),
+        words.old_columns,
+        {row: texts[source[row] - n_old] for row in edited} if texts else {},
         _own_embeddings(fitted, changes, ids),
         references,
-        _origin(fitted.origin, corpus, changes.sync),
+        _origin(fitted.origin, corpus, removed, changes.sync),
+        _sources(fitted, changes, documents, earlier, others),
         corpus,
     )
 
 
-def _origin(earlier: Origin | None, corpus: Corpus | None, sync: bool) -> Origin | None:
-    if not corpus:
-        return earlier
-    if sync:
+def summary_of(fitted: FittedModel, changed: Changed) -> dict[str, int]:
+    """What was added, changed and removed, and the sizes afterwards."""
+    given, now, moved = changed.given, changed.documents, placement(changed.rows, len(fitted.ids))
+    kept_links = changed.links.multiply(moved @ fitted.fit.links @ moved.T != 0).count_nonzero()
+    added, reworded = changed.rows < 0, (changed.old_rows < 0) & (changed.rows >= 0)
+    read = (now.rows[id_] for id_ in given.ids if id_ not in given.unchanged) if given else ()
+    described_anew = sum(
+        now.record(row) != fitted.documents.record(before)
+        for row in read
+        if (before := changed.old_rows[row]) >= 0
+    )
+    return {
+        "added": int(added.sum()),
+        "changed": int(reworded.sum()) + described_anew,
+        "removed": len(fitted.ids) + int(added.sum()) - len(now),
+        "links_added": changed.links.nnz - int(kept_links),
+        "links_removed": fitted.fit.links.nnz - int(kept_links),
+        "documents": len(now),
+        "words": len(changed.lexicon.words),
+        "links": changed.links.nnz,
+    }
+
+
+def _origin(
+    earlier: Origin | None, corpus: Corpus | None, removed: set[str], sync: bool
+) -> Origin | None:
+    if corpus and sync:
         return corpus.origin
-    earlier, given = earlier and earlier.forgetting(set(corpus.ids)), corpus.origin
+    replaced = set(corpus.ids) - corpus.unchanged if corpus else set()
+    earlier, given = earlier and earlier.without(removed | replaced), corpus and corpus.origin
     if earlier and given:
         return earlier.followed_by(given)
-    return earlier or (given and replace(given, whole=False))
+    return earlier or (replace(given, whole=False) if given else None)
+
+
+def _sources(
+    fitted: FittedModel,
+    changes: Changes,
+    documents: DocumentTable,
+    earlier: IntArray,
+    links: OtherLinks,
+) -> Sources:
+    old, corpus, readings = fitted.sources, changes.corpus, changes.readings
+    given = corpus.ids if corpus else []
+    filed = filed_ids(corpus) if corpus and readings is not None else set()
+    without_file = old.without_file[earlier]
+    without_file[[documents.rows[id_] for id_ in given]] = [id_ not in filed for id_ in given]
+    by_hand = id_digests({*filed, *map(str, changes.remove)} - documents.rows.keys())
+    if changes.sync:  # A removal is forgotten once the files no longer hold that document.
+        lasting = id_digests(changes.left_out)
+    else:
+        lasting = old.removed and old.removed - id_digests(given)
+    if readings is None:
+        no_files = tuple(Source(options=reading.options) for reading in old.readings[:1])
+        readings = no_files if changes.sync else old.readings
+    return Sources(readings, without_file, lasting | by_hand, links, old.keeps_columns)
 
 
 def _own_embeddings(fitted: FittedModel, changes: Changes, ids: list[str]) -> dict[int, FloatArray]:
@@ -128,52 +187,4 @@ def _removed(fitted: FittedModel, changes: Changes, given: dict[str, int]) -> se
             raise LinkTopicsError(f"{id_!r} cannot be removed: it {cause}. Check the id.")
     if changes.sync and not given:
         raise LinkTopicsError("to sync needs the whole collection. Give its documents.")
-    return removed | (fitted.rows.keys() - given) if changes.sync else removed
-
-
-def _changed_links(
-    fitted: FittedModel, changes: Changes, ids: list[str], earlier: IntArray, cited: Sparse
-) -> tuple[Sparse, int]:
-    """The links afterwards, and how many of them the model had before.
-
-    `cited` are those that the references of stored and given documents make between them.
-    """
-    n, rows, corpus = len(ids), {id_: row for row, id_ in enumerate(ids)}, changes.corpus
-    moved, lasting = placement(earlier, len(fitted.ids)), fitted.fit.links
-    before, added = moved @ lasting @ moved.T, _link_matrix(changes.add_links, rows)
-    if corpus:
-        placed = placement(np.array([rows[id_] for id_ in corpus.ids]), n)
-        outside = [link for link in corpus.outside_links if link[0] in rows and link[1] in rows]
-        given = placed.T @ corpus.links @ placed + _link_matrix(outside, rows)
-        given = given.maximum(_link_matrix(found_links(corpus, fitted.documents, rows), rows))
-        added = added.maximum(given)
-        lasting = lasting_links(fitted, corpus, whole=changes.sync and given.nnz > 0)
-    links = moved @ lasting @ moved.T
-    links = (links - links.multiply(added.astype(bool)) + added).maximum(cited)
-    unwanted = _link_matrix(changes.remove_links, rows).astype(bool)
-    present = links if fitted.fit.settings.directed else links + links.T
-    if absent := unwanted.nnz - present.multiply(unwanted).count_nonzero():
-        warn(f"Links to remove that the model does not have: {absent:,}.")
-    if not fitted.fit.settings.directed:
-        unwanted = unwanted + unwanted.T
-    links = as_links(links - links.multiply(unwanted), n)
-    return links, links.multiply(before.astype(bool)).count_nonzero()
-
-
-def _link_matrix(links: Sequence[tuple[Any, ...]], rows: dict[str, int]) -> Sparse:
-    ends: list[tuple[int, int]] = []
-    for link in links:
-        shaped = not isinstance(link, str) and hasattr(link, "__len__") and len(link) in (2, 3)
-        if not shaped or not all(isinstance(weight, Real) for weight in link[2:]):
-            raise LinkTopicsError(f"{link!r} is not a link. Use (source id, target id[, weight]).")
-        for id_ in map(str, link[:2]):
-            if id_ not in rows:
-                raise LinkTopicsError(
-                    f"the link from {link[0]!r} to {link[1]!r} names no document {id_!r}. Check "
-                    "the id; the links of a removed document go with it."
-                )
-        ends.append((rows[str(link[0])], rows[str(link[1])]))
-    weights = np.array([link[2] if len(link) == 3 else 1 for link in links], float)
-    places = np.array(ends, int).reshape(-1, 2).T
-    matrix = sparse.csr_array((weights, tuple(places)), (len(rows), len(rows)))
-    return whole_matrix(matrix, "link weight", "Round the weights, or leave them out.")
+    return fitted.rows.keys() - given if changes.sync else removed.union(changes.left_out)

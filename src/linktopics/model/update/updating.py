@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
+from linktopics.base.arrays import Sparse, canonical, placement
 from linktopics.base.errors import warn
 from linktopics.base.threads import thread_count
-from linktopics.corpus.text.word_counts import widened
-from linktopics.links.patching.backlog import Backlog
-from linktopics.links.patching.patch import patched
 from linktopics.model.describe.names import Names
+from linktopics.model.describe.naming import Namer
 from linktopics.model.fitted import FittedModel
 from linktopics.model.update.changes import Changed, Changes, apply_changes
 from linktopics.model.update.mentions import updated_mentions
 from linktopics.ranking.training.updating import update_ranker
 from linktopics.topics.fit import LinkFit
+from linktopics.topics.patching import Backlog, patched
 
 SWEEPS = 50
 """Of a pass over the whole collection, unless a number is given."""
@@ -40,8 +40,7 @@ def updated(
     embedded = fitted.ranker.embedded if fitted.ranker else None
     if embedded:  # First, since it may refuse the new documents.
         embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
-    patch = _without_sampling(fitted, changed) if n_sweeps is None else None
-    fit, backlog = patch or (_resampled(fitted, changed, n_sweeps, n_jobs), None)
+    fit, backlog, resampled = _refitted(fitted, changed, n_sweeps, n_jobs)
     model = replace(
         fitted,
         fit=fit,
@@ -50,7 +49,8 @@ def updated(
         spare=changed.spare,
         references=changed.references,
         origin=changed.origin,
-        names=_names(fitted, changed, fit, is_patch=patch is not None),
+        sources=changed.sources,
+        names=_names(fitted, changed, fit, resampled),
         evaluation=fitted.evaluation if fit is fitted.fit else None,
         backlog=backlog,
     )
@@ -63,7 +63,8 @@ def updated(
             embedded=embedded,
             references=model.references,
             find_mentions=lambda: updated_mentions(fitted, model, changed.given),
-            keeps_projection=patch is not None,
+            keeps_projection=not resampled,
+            old_columns=changed.old_columns,
             n_jobs=n_jobs,
         )
     if fitted.evaluation and not model.evaluation:
@@ -74,23 +75,39 @@ def updated(
     return model
 
 
-def _without_sampling(
-    fitted: FittedModel, changed: Changed
-) -> tuple[LinkFit, Backlog | None] | None:
-    fit = fitted.fit
-    pairs = (changed.counts, fit.counts), (changed.links, fit.links)
-    if changed.documents.ids == fitted.ids and all(
-        now.shape == before.shape and not (now != before).nnz for now, before in pairs
-    ):
-        return fit, fitted.backlog
-    return patched(fit, fitted.backlog, changed.rows, changed.counts, changed.links)
+def _refitted(
+    fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
+) -> tuple[LinkFit, Backlog | None, bool]:
+    """The fit, its backlog, and whether the sampler ran."""
+    old, n_new = fitted.fit, int((changed.old_columns < 0).sum())
+    pairs = (changed.counts, old.counts), (changed.links, old.links)
+    is_same = (changed.documents.ids, changed.lexicon.words) == (fitted.ids, fitted.vocabulary)
+    if n_sweeps is None and is_same and not any((now != before).nnz for now, before in pairs):
+        return old, fitted.backlog, False
+    # The words that leave keep an empty column until their tokens have been taken from the topics.
+    columns, width = changed.old_columns.copy(), old.counts.shape[1] + n_new
+    columns[columns < 0] = np.arange(old.counts.shape[1], width)
+    counts = canonical(changed.counts @ placement(columns, width), np.int32)
+    patch = None
+    if n_sweeps is None:
+        patch = patched(old, fitted.backlog, changed.rows, counts, changed.links)
+    fit, backlog = patch or (_resampled(fitted, changed, counts, n_sweeps, n_jobs), None)
+    if len(columns) < width:
+        fit = replace(
+            fit,
+            counts=changed.counts,
+            topic_word=canonical(fit.topic_word[:, columns], np.float32),
+            weights=fit.weights._replace(tau=fit.weights.tau[columns]),
+        )
+    return fit, backlog, patch is None
 
 
 def _resampled(
-    fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
+    fitted: FittedModel, changed: Changed, counts: Sparse, n_sweeps: int | None, n_jobs: int | None
 ) -> LinkFit:
     # Late, since importing the sampler takes longer than a patch.
-    from linktopics.topics.training import EarlierFit, fit_links
+    from linktopics.topics.initialisation import EarlierFit
+    from linktopics.topics.training import fit_links
 
     settings = replace(fitted.fit.settings, n_sweeps=SWEEPS if n_sweeps is None else n_sweeps)
     if settings.form == "literal":
@@ -102,7 +119,7 @@ def _resampled(
     if fitted.backlog:
         rows = np.where(fitted.backlog.placed[rows], -1, rows)
     return fit_links(
-        changed.counts,
+        counts,
         changed.links,
         settings,
         references=changed.references.outside if changed.references else None,
@@ -111,14 +128,26 @@ def _resampled(
     )
 
 
-def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, is_patch: bool) -> Names:
-    names, groups = fitted.names, fit.levels[:, -1]
-    book = names.phrasebook.updated(
-        changed.old_rows, changed.documents, changed.texts, changed.lexicon, groups
+def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool) -> Names:
+    """A name goes when one of its phrases has left the collection, unless a user chose it."""
+    old, lexicon = fitted.names, changed.lexicon
+    before, now = (
+        t.listed_words if t else frozenset() for t in (fitted.tokeniser, lexicon.tokeniser)
     )
-    if is_patch:
-        subjects = [widened(words, fit.counts.shape[1]) for words in names.subjects]
-        return replace(names, subjects=subjects, phrasebook=book)
-    from linktopics.model.update.carried_names import carried_names
+    book = old.phrasebook.updated(
+        changed.old_rows, changed.documents, changed.texts, lexicon, fit.levels[:, -1], now - before
+    )
+    gone = {*old.phrasebook.texts, *fitted.vocabulary}.difference(book.texts, lexicon.words)
+    names = replace(old, phrasebook=book).forgetting(
+        phrase for phrase in gone if phrase.lower() not in lexicon.columns
+    )
+    moved = placement(changed.old_columns, len(fitted.vocabulary)).T.astype(np.float32)
+    if resampled:
+        from linktopics.model.update.carried_names import carried_names
 
-    return carried_names(fitted, fit, changed.lexicon, book)
+        return carried_names(names, fitted.fit, fit, lexicon, moved)
+    if lexicon.words != fitted.vocabulary:
+        names.subjects = [canonical(words @ moved, np.float32) for words in names.subjects]
+    if not all(map(all, lists := [names.topics, *names.levels])):
+        names.topics, *names.levels = Namer(fit, lexicon, book).completed(lists)
+    return names

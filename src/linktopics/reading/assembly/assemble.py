@@ -1,13 +1,14 @@
 """From what a reader returns to a `Corpus`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
-from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.sources import NO_FILES, Reading, Source
 from linktopics.reading.assembly.counting import count_words
 from linktopics.reading.assembly.links import LinkCollector
 from linktopics.reading.documents import Documents, Link
@@ -20,17 +21,28 @@ def assemble(
     documents: Documents,
     context: Context,
     more_links: Iterable[tuple[str, Iterable[Link]]] = (),
+    source: Source = NO_FILES,
+    *,
+    links_in_memory: bool = False,
 ) -> Corpus:
     """`name` is the documents' place, and each of `more_links` comes after its own."""
     if not documents.ids:
         raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
     # Links first: a mistake in them should not wait for the words to be counted.
-    matrix, outside_links = _collect_links(documents, more_links, context)
-    (counts, vocabulary), spare, tokeniser, _ = count_words(documents, context)
+    collector = LinkCollector(documents, context)
+    collector.add(documents.links)
+    n_own = len(collector)
+    for origin, links in more_links:
+        collector.add(links, origin)
+    matrix, outside_links = collector.finish()
+    in_memory = links_in_memory and bool(source.docs)
+    is_apart = len(collector) > n_own and (documents.own_links or in_memory)
+    listed, for_model = collector.since(n_own) if is_apart else None, context.options.for_model
+    reading = Reading(source, collector.names, matrix, listed, in_memory, for_model)
+    del collector
+    ((counts, vocabulary), spare, tokeniser, _), languages = count_words(documents, context)
     if counts.nnz == 0 and context.options.vocabulary is None:
         raise _no_words(name, context)
-    if earlier := context.options.earlier:
-        counts = counts + earlier.counts_of(documents.ids, documents.unchanged)
     empty = np.flatnonzero(np.diff(counts.indptr) == 0)
     if len(empty):
         tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
@@ -52,22 +64,13 @@ def assemble(
         documents.metadata,
         spare=spare,
         references=documents.references,
-        origin=documents.origin,
+        origin=documents.origin and replace(documents.origin, languages=languages),
+        reading=reading,
         link_labels=documents.link_labels,
         unchecked_links=documents.unchecked_links,
         unchanged=documents.unchanged,
         account=context.findings.account(),
     )
-
-
-def _collect_links(
-    documents: Documents, more_links: Iterable[tuple[str, Iterable[Link]]], context: Context
-) -> tuple[Sparse, list[tuple[str, str, int]]]:
-    collector = LinkCollector(documents, context)
-    collector.add(documents.links)
-    for origin, links in more_links:
-        collector.add(links, origin)
-    return collector.finish()
 
 
 def _no_words(name: str, context: Context) -> LinkTopicsError:

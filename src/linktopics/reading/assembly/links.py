@@ -37,6 +37,24 @@ class LinkCollector:
         self._past_last = str(len(documents.ids)) if documents.numbered else None
         self._saw_past_last = False
 
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    @property
+    def names(self) -> list[str]:
+        """The documents' ids, followed by the known ones."""
+        return self._names
+
+    def since(self, start: int) -> Sparse:
+        """Among all the `names`, the links that were added after the first `start`."""
+        rows, columns, weights = (
+            np.array(part[start:], np.int32)
+            for part in (self._sources, self._targets, self._weights)
+        )
+        matrix = sparse.csr_array((weights, (rows, columns)), shape=(len(self._names),) * 2)
+        matrix.data = matrix.data.clip(min=1)
+        return matrix
+
     def add(self, links: Iterable[Link], origin: str | None = None) -> None:
         """`origin` names links that were given apart from the documents, and should match them."""
         remaining, total, unknown = iter(links), 0, Tally("")
@@ -140,7 +158,8 @@ class LinkCollector:
             self._context.findings.warn(f"Only {message}")
             return
         message += " Choose the columns with --id-column, --source-column and --target-column."
-        if matched == 0 and self._context.options.vocabulary is None:
+        options = self._context.options
+        if matched == 0 and options.vocabulary is None and options.earlier is None:
             raise LinkTopicsError(f"{origin}: {message}")
         self._context.findings.warn(f"{origin}: only {message}")
 

@@ -118,7 +118,7 @@ def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> 
     """The hash is taken before any text, or a note saved just now could keep a stale record."""
     record = earlier.records.get(page.id, "") if (earlier := context.options.earlier) else ""
     try:
-        if not (file.fingerprint and records.recall(record, page, file, dialect)):
+        if not (file.fingerprint and record and records.recall(record, page, file, dialect)):
             return False
     except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
         return False

@@ -2,13 +2,23 @@
 
 A record is taken before the dialect describes the page and before any link is resolved. Those steps
 depend on a site's settings and on the other pages, so every reading takes them anew.
+
+A record holds headings, link targets and front matter. It is of use only while its file has the
+same bytes, so it is encrypted under their hash, and says nothing to someone who lacks the file.
 """
 
 import hashlib
+import hmac
 import json
+import re
+import sys
 import zlib
+from base64 import b64decode, b64encode
+from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 from linktopics.reading.files.input_file import InputFile
@@ -19,7 +29,7 @@ from linktopics.reading.pages.resolver import url_key
 # The text of the other formats depends on what repeats across the pages.
 FORMATS = ("markdown", "org", "rst")
 _PLAIN = ("digest", "fields", "title", "heading", "aliases", "anchors", "url")
-_SEAL = 24
+_TAG_BYTES = 12
 _BY = {by.value: by for by in By}
 # YAML can repeat a value by reference, without limit. Such a page is parsed every time.
 _MOST_IN_FIELDS = 50_000
@@ -36,14 +46,20 @@ def record_of(page: Page, file: InputFile, dialect: Dialect) -> str:
         else:
             links.append((link.target, link.by.value, link.label, link.form, link.optional))
     parts = [*(getattr(page, name) for name in _PLAIN), links, sorted(elsewhere), file.guess]
-    body = json.dumps(parts, separators=(",", ":"))
-    return _seal(body, page, file, dialect) + body
+    body, key = json.dumps(parts, separators=(",", ":")).encode(), _key(page, file, dialect)
+    tag = hmac.digest(key, body, "sha256")[:_TAG_BYTES]
+    return b64encode(tag + _masked(body, key + tag)).decode()
 
 
 def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
     """Fill in an unread page, if `record` was made from these very bytes, read in the same way."""
-    body = record[_SEAL:]
-    if not body or record[:_SEAL] != _seal(body, page, file, dialect):
+    try:
+        sealed, key = b64decode(record), _key(page, file, dialect)
+    except ValueError:
+        return False
+    tag = sealed[:_TAG_BYTES]
+    body = _masked(sealed[_TAG_BYTES:], key + tag)
+    if tag != hmac.digest(key, body, "sha256")[:_TAG_BYTES]:
         return False
     *plain, links, page.elsewhere, file.guess = json.loads(body)
     vars(page).update(zip(_PLAIN, plain, strict=True))
@@ -56,19 +72,31 @@ def checksum_of(url: str) -> int:
     return zlib.crc32(url_key(url).encode("utf-8", "surrogatepass"))
 
 
-def _seal(body: str, page: Page, file: InputFile, dialect: Dialect) -> str:
-    """It covers the record too, so one that is damaged is never used."""
-    how = (_release(), page.path, page.format, dialect.name, dialect.site, file.given_encoding)
-    sealed = file.fingerprint + f"{how!a}{body}".encode("ascii", "replace")
-    return hashlib.sha256(sealed).hexdigest()[:_SEAL]
+def _key(page: Page, file: InputFile, dialect: Dialect) -> bytes:
+    how = (page.path, page.format, dialect.name, dialect.site, file.given_encoding)
+    return hashlib.sha256(code_digest() + file.fingerprint + ascii(how).encode()).digest()
+
+
+def _masked(data: bytes, key: bytes) -> bytes:
+    """XOR with a SHAKE-256 keystream, which is its own inverse."""
+    stream = hashlib.shake_256(key).digest(len(data))
+    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
 
 
 @cache
-def _release() -> str:
-    try:
-        return version("linktopics")
-    except PackageNotFoundError:  # Run from its sources.
-        return ""
+def code_digest() -> bytes:
+    """Of all that could change a parse: our source files, and the versions of what they call.
+
+    It covers the whole package by content alone, so no module can be missed or merely moved.
+    """
+    sources = Path(str(files("linktopics"))).rglob("*.py")
+    parts = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in sources)
+    with suppress(PackageNotFoundError):  # Run from its sources.
+        needed = (need for need in requires("linktopics") or () if "extra ==" not in need)
+        for name in (re.split(r"[^\w.-]", need)[0] for need in needed):
+            with suppress(PackageNotFoundError):  # Needed only on other platforms.
+                parts.append(f"{name} {version(name)}")
+    return hashlib.sha256(repr((sys.version_info[:2], parts)).encode()).digest()
 
 
 def _leads_elsewhere(page: Page, link: PageLink, dialect: Dialect) -> bool:

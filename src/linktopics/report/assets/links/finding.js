@@ -14,6 +14,38 @@ const searched = once(() => {
   };
 });
 
+// FIPS 180-4 takes SHA-256's constants from the fractions of the roots of the first primes.
+const shaConstants = once(() => {
+  const primes = range(312).filter((n) => n > 1 && range(n).every((d) => d < 2 || n % d));
+  const fraction = (root) => ((root % 1) * 2 ** 32) | 0;
+  return [primes.slice(0, 8).map(Math.sqrt), primes.map(Math.cbrt)].map((own) => own.map(fraction));
+});
+
+/** The first 32 bits of a word's SHA-256, in hex. The browser's own is not there on plain HTTP. */
+function sha256Start(word) {
+  const bytes = new TextEncoder().encode(word);
+  const padded = new Uint8Array(Math.ceil((bytes.length + 9) / 64) * 64);
+  const view = new DataView(padded.buffer);
+  padded.set([...bytes, 0x80]);
+  view.setUint32(padded.length - 4, 8 * bytes.length);
+  const turn = (x, bits) => (x >>> bits) | (x << (32 - bits));
+  let [state, rounds] = shaConstants();
+  for (let block = 0; block < padded.length; block += 64) {
+    const w = range(16).map((t) => view.getInt32(block + 4 * t));
+    let [a, b, c, d, e, f, g, h] = state;
+    rounds.forEach((k, t) => {
+      const [x, y] = [w[t - 15], w[t - 2]];
+      const spread = (turn(x, 7) ^ turn(x, 18) ^ (x >>> 3)) + (turn(y, 17) ^ turn(y, 19) ^ (y >>> 10));
+      if (t >= 16) w[t] = (w[t - 16] + w[t - 7] + spread) | 0;
+      const t1 = h + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) + ((e & f) ^ (~e & g)) + k + w[t];
+      const t2 = (turn(a, 2) ^ turn(a, 13) ^ turn(a, 22)) + ((a & b) ^ (a & c) ^ (b & c));
+      [a, b, c, d, e, f, g, h] = [(t1 + t2) | 0, a, b, c, (d + t1) | 0, e, f, g];
+    });
+    state = [a, b, c, d, e, f, g, h].map((value, n) => (value + state[n]) | 0);
+  }
+  return (state[0] >>> 0).toString(16).padStart(8, "0");
+}
+
 /** For each document, its best grade for the term and what the matches are worth together. */
 function matchesOf(term) {
   const { spacedNames, words, details } = searched();
@@ -40,6 +72,12 @@ function matchesOf(term) {
     return grade === WHOLE && !term.isAllOf(word) ? START : grade;
   };
   add(documents.keywords, words.map(wordGrade), WORTH.word, strength);
+  for (const form of formsOf(term.words.replaceAll(" ", ""))) {
+    for (const place of documents.rareWords[sha256Start(form)] ?? []) {
+      grades[place] = WHOLE;
+      scores[place] += WORTH.word[WHOLE];
+    }
+  }
   metadata.forEach(({ cells }, column) =>
     add(cells, details[column].map(term.grade), WORTH.detail, () => 1),
   );

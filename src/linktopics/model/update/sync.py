@@ -1,0 +1,306 @@
+"""Reading files for an update, as the model's record of its sources says that they were read."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.gate.labels import as_embeddings
+from linktopics.corpus.sources import Source
+from linktopics.corpus.text.word_counts import WordCounts, digests_of
+from linktopics.model.fitted import FittedModel
+from linktopics.model.sources import Sources, id_digests, with_options
+from linktopics.model.update.changes import Changes
+from linktopics.reading.detection import is_page
+from linktopics.reading.findings import Findings, Tally
+from linktopics.reading.options import SCOPES, Context, EarlierReading, Options, Scope
+from linktopics.reading.sources import read_links, read_together
+
+_LINK_COLUMNS = ("source_column", "target_column", "weight_column")
+_OF_ONE_FILE = ("sheet", "first_id")  # With another value, the same file gives other documents.
+
+
+def read_changes(
+    fitted: FittedModel,
+    given: Source,
+    changes: Changes,
+    findings: Findings,
+    unwanted_links: Sequence[Path] = (),
+) -> Changes:
+    """`changes`, with what the `given` files hold. A sync with no documents reads the model's own.
+
+    `unwanted_links` are edge lists of links to remove.
+    """
+    if changes.sync:
+        changes = _sync(fitted, given, changes, findings)
+    else:
+        _check_word_options(fitted.sources, given)
+        changes = _add_documents(fitted, given, changes, findings) if given.docs else changes
+    known = [*_staying(fitted, changes), *(changes.corpus.ids if changes.corpus else ())]
+    if given.links and not changes.corpus:
+        source = fitted.sources.completed(given)
+        links = _links(source.links, source, known, findings)
+        changes = changes._replace(listed_links=links, readings=_with_links(fitted.sources, source))
+    if unwanted_links:
+        unwanted = _links(unwanted_links, given, known, findings)
+        changes = changes._replace(remove_links=[*changes.remove_links, *unwanted])
+    return changes
+
+
+def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
+    """For changes made in Python, where the caller has read the corpus without the model.
+
+    It is read again if the model's record would have read its files in another way.
+    """
+    corpus, findings = changes.corpus, Findings()
+    if corpus is None and changes.sync:
+        changes = read_changes(fitted, Source(), changes, findings)
+        for concern in findings.concerns():
+            warn(concern)
+        return changes
+    if not (isinstance(corpus, Corpus) and (reading := corpus.reading)):
+        return changes
+    source = reading.source
+    if not changes.sync:
+        own = {n: value for n, value in source.options.items() if SCOPES[n] is not Scope.WORDS}
+        source = replace(source, options=own)
+    if not source.docs:
+        return changes
+    if corpus.is_as_read and _needs_reading(fitted, corpus, source, changes.sync):
+        return _with_extras_of(corpus, read_changes(fitted, source, changes, findings))
+    if not changes.sync:
+        return changes._replace(readings=_joined(fitted, fitted.sources.completed(source), corpus))
+    is_fresh = corpus.is_as_read and not fitted.sources.keeps_columns
+    return changes._replace(readings=_replaced(fitted.sources, source), is_fresh=is_fresh)
+
+
+def _check_word_options(sources: Sources, given: Source) -> None:
+    for name, value in given.options.items():
+        if SCOPES[name] is Scope.WORDS and sources.word_options.get(name) != value:
+            flag = name.replace("_", "-").replace("languages", "language")
+            raise LinkTopicsError(
+                f"--{flag} was settled by the fit, and holds for the whole collection. Leave it "
+                "out, or add --sync."
+            )
+
+
+def _needs_reading(fitted: FittedModel, corpus: Corpus, source: Source, sync: bool) -> bool:
+    sources = fitted.sources
+    assert corpus.reading
+    if sources.removed and not sources.removed.isdisjoint(id_digests(corpus.ids)):
+        return True
+    if sync:
+        return corpus.reading.for_model or _replaced(sources, source) != (source,)
+    if corpus.origin and fitted.origin and corpus.origin.root != fitted.origin.root:
+        return True  # The notes of a subfolder take their ids from the model's own.
+    return sources.completed(source).options != with_options(sources.word_options, source.options)
+
+
+def _with_extras_of(corpus: Corpus, changes: Changes) -> Changes:
+    """What the caller gave beside the files of `corpus` holds for their second reading too."""
+    reading, again = corpus.reading, changes.corpus
+    assert reading and again
+    if reading.listed_in_memory and reading.listed is not None:
+        ids, links = reading.ids, reading.listed.tocoo()
+        present = set(again.ids).union(ids[len(corpus) :])
+        listed = zip(links.row.tolist(), links.col.tolist(), links.data.tolist(), strict=True)
+        own = [(ids[s], ids[t], weight) for s, t, weight in listed if {ids[s], ids[t]} <= present]
+        changes = changes._replace(add_links=[*own, *changes.add_links])
+    rows = corpus._table.rows
+    if changes.embeddings is not None and rows.keys() >= set(again.ids):
+        vectors = as_embeddings(changes.embeddings, corpus.ids)
+        changes = changes._replace(embeddings=vectors[[rows[id_] for id_ in again.ids]])
+    return changes
+
+
+def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findings) -> Changes:
+    sources = fitted.sources
+    readings = _replaced(sources, given) if given.docs else _amended(sources, given)
+    if not any(reading.docs for reading in readings):
+        raise LinkTopicsError(
+            "to sync needs the whole collection, and this model remembers no folder or file that "
+            "holds it. Give its documents."
+        )
+    for path in (path for reading in readings for path in reading.paths):
+        if path not in given.paths and not path.exists():
+            raise file_error(
+                path,
+                "the model was read from this, but it is not there, so nothing was changed. If it "
+                "has moved or is no longer wanted, name the whole collection: `linktopics update "
+                "MODEL DOCS --sync`, with any --links or --stop-words.",
+            )
+    is_fresh = fitted.tokeniser is not None and not sources.keeps_columns
+    own = {"earlier": _earlier(fitted)} if is_fresh else _words_of(fitted)
+    corpus, left_out = _read(fitted, readings, own, changes, findings, honours_removals=True)
+    if not given.docs:
+        read = {*corpus.ids, *map(str, changes.remove)}
+        flags = zip(fitted.ids, sources.without_file.tolist(), strict=True)
+        if lost := [id_ for id_, has_none in flags if has_none and id_ not in read]:
+            tally = Tally("documents that are in none of its files", len(lost), lost)
+            raise LinkTopicsError(
+                f"a sync would lose the model's {tally}. Give their files to `update` first, or "
+                "remove them, or name the whole collection with --sync."
+            )
+    return changes._replace(corpus=corpus, readings=readings, is_fresh=is_fresh, left_out=left_out)
+
+
+def _add_documents(
+    fitted: FittedModel, given: Source, changes: Changes, findings: Findings
+) -> Changes:
+    source, origin = fitted.sources.completed(given), fitted.origin
+    own = _words_of(fitted) | {"known_ids": _staying(fitted, changes)}
+    if origin and all(path.is_dir() or is_page(path) for path in source.docs):
+        settled = {"dialect": origin.dialect, "encoding": origin.encoding}
+        own |= {name: value for name, value in settled.items() if name not in source.options}
+    # To name a document's own file, or a table that holds it, is to want it back.
+    in_folders = all(path.is_dir() for path in source.docs)
+    corpus, left_out = _read(fitted, [source], own, changes, findings, in_folders)
+    return changes._replace(
+        corpus=corpus,
+        readings=_joined(fitted, source, corpus),
+        left_out=[*left_out, *_withdrawn(fitted, source, corpus, changes)],
+    )
+
+
+def _read(
+    fitted: FittedModel,
+    readings: Sequence[Source],
+    own: dict[str, Any],
+    changes: Changes,
+    findings: Findings,
+    honours_removals: bool,
+) -> tuple[Corpus, list[str]]:
+    """Also the ids that the files gave, but that are removed by hand."""
+    before, now, left_out = fitted.sources.removed, set(map(str, changes.remove)), list[str]()
+
+    def removed_among(ids: list[str]) -> set[str]:
+        if not (honours_removals and (before or now)):
+            return set()
+        digests = zip(ids, digests_of(ids).tolist(), strict=True)
+        left_out.extend(id_ for id_, digest in digests if digest in before)
+        return now.intersection(ids).union(left_out)
+
+    corpus = read_together(readings, own, findings, removed_among)
+    findings.left_out.pop("unseen_words", None)  # The update says which it cannot take in.
+    if left_out:
+        tally = Tally("documents that were removed from the model", len(left_out), left_out)
+        warn(f"Left out {tally}. To have one back, give its file to `update` without --sync.")
+    return corpus, left_out
+
+
+def _withdrawn(fitted: FittedModel, source: Source, corpus: Corpus, changes: Changes) -> list[str]:
+    """The model's notes that are still in these folders, but are now private or excluded.
+
+    A note whose file has gone stays until a sync, with a warning, since it may only be renamed.
+    """
+    origin, paths = fitted.origin, fitted.documents.metadata.get("path")
+    if not (origin and paths and corpus.origin):
+        return []
+    root, read = origin.root.resolve(), {*corpus.ids, *map(str, changes.remove)}
+    folders = [path.resolve() for path in source.docs if path.is_dir()]
+    withdrawn, missing = list[str](), list[str]()
+    for id_, path in zip(fitted.ids, paths, strict=True) if folders else ():
+        if id_ not in read and id_ in origin.digests:
+            file = root / str(path)
+            if any(map(file.is_relative_to, folders)):
+                (withdrawn if file.exists() else missing).append(id_)
+    if missing:
+        kept = Tally("notes that are no longer read from the folder", len(missing), missing)
+        warn(f"Kept {kept}. To remove them, add --sync.")
+    return withdrawn
+
+
+def _earlier(fitted: FittedModel) -> EarlierReading | None:
+    if fitted.tokeniser is None:
+        return None
+    origin, kept = fitted.origin, WordCounts(fitted.fit.counts, fitted.vocabulary)
+    records, languages = (origin.records, origin.languages) if origin else ({}, {})
+    return EarlierReading(records, languages, fitted.rows, fitted.tokeniser, kept, fitted.spare)
+
+
+def _words_of(fitted: FittedModel) -> dict[str, Any]:
+    words = {"vocabulary": fitted.vocabulary, "tokeniser": fitted.tokeniser}
+    return words | {"earlier": _earlier(fitted)}
+
+
+def _staying(fitted: FittedModel, changes: Changes) -> list[str]:
+    gone = set(map(str, changes.remove))
+    return [] if changes.sync else [id_ for id_ in fitted.ids if id_ not in gone]
+
+
+def _links(
+    paths: Sequence[Path], source: Source, known: list[str], findings: Findings
+) -> list[tuple[str, str, int]]:
+    return read_links(list(paths), Context(Options(**source.options, known_ids=known), findings))
+
+
+# The record after an update.
+
+
+def _replaced(sources: Sources, given: Source) -> tuple[Source, ...]:
+    """`given` has all the documents. The remembered edge lists hold unless it names its own."""
+    source, home = sources.completed(given), sources.home_of(given)
+    if given.links or not sources.readings:
+        return (source,)
+    main = home or sources.readings[0]
+    others = (replace(one, docs=()) for one in sources.readings if one.links and one is not main)
+    return (replace(source, links=main.links), *others)
+
+
+def _amended(sources: Sources, given: Source) -> tuple[Source, ...]:
+    """With options that hold for every reading from now on, and any further edge lists."""
+    own = _LINK_COLUMNS if given.links else ()
+    options = {name: value for name, value in given.options.items() if name not in own}
+    readings = (
+        replace(one, options=with_options(one.options, options)) for one in sources.readings
+    )
+    sources = replace(sources, readings=tuple(readings))
+    return _with_links(sources, sources.completed(given)) if given.links else sources.readings
+
+
+def _with_links(sources: Sources, source: Source) -> tuple[Source, ...]:
+    known = {path.resolve() for reading in sources.readings for path in reading.links}
+    new = tuple(path for path in source.links if path.resolve() not in known and path.is_file())
+    return (*sources.readings, Source((), new, source.options)) if new else sources.readings
+
+
+def _joined(fitted: FittedModel, source: Source, corpus: Corpus) -> tuple[Source, ...]:
+    """With the files of an update that is not a sync, unless the record covers them already."""
+    sources, old, new = fitted.sources, fitted.origin, corpus.origin
+    if old and new and not old.root.is_dir():
+        sources = sources.moved(old.root, new.root)
+    if not all(path.is_dir() or path.is_file() for path in source.docs):
+        return sources.readings
+    source = replace(source, links=tuple(filter(Path.is_file, source.links)))
+    home, options = sources.home_of(source), source.options
+    is_repeated = home is not None and _places(home) == _places(source)
+    if home and is_repeated and all(home.options.get(n) == options.get(n) for n in _OF_ONE_FILE):
+        changed = replace(home, options=options)
+    elif home and not is_repeated and (new or not old):
+        # Patterns hold from now on. Nothing else that was given for a part may widen to the whole.
+        patterns = {"exclude": options.get("exclude", [])}
+        changed = replace(home, options=with_options(home.options, patterns))
+    elif old and new and old.root.resolve() == new.root.resolve() and (home := _of_notes(sources)):
+        changed = replace(home, docs=tuple(dict.fromkeys((*home.docs, *source.docs))))
+    else:
+        known = {path.resolve() for reading in sources.readings for path in reading.links}
+        links = tuple(path for path in source.links if path.resolve() not in known)
+        return (*sources.readings, replace(source, links=links))
+    readings = [changed if one is home else one for one in sources.readings]
+    if is_repeated and not new:  # Its rows are now the latest versions.
+        readings.sort(key=lambda one: one is changed or not one.docs)
+    return _with_links(replace(sources, readings=tuple(readings)), source)
+
+
+def _places(source: Source) -> set[Path]:
+    return {path.resolve() for path in source.docs}
+
+
+def _of_notes(sources: Sources) -> Source | None:
+    """The reading of notes that were named one by one, or by several folders."""
+    named = (
+        r for r in sources.readings if r.docs and all(p.is_dir() or is_page(p) for p in r.docs)
+    )
+    return next(named, None)
