@@ -118,7 +118,7 @@ def measure(folder: Path, seed: int) -> tuple[int, int]:
         shutil.copytree(repository, copy, True, shutil.ignore_patterns(".git"), dirs_exist_ok=True)
         top = Path(copy) / folder.relative_to(repository)
         before = check(top)
-        paths = read_corpus(top).metadata["path"]
+        paths = map(str, read_corpus(top).metadata["path"])
         pages = {
             top / path: top / path
             for path in paths

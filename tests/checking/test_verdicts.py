@@ -40,6 +40,8 @@ CASES = [
          "b.md#tea--milk b.md#own #top", "b.md#code #gone", "b.md#fn:1"),
     case("vault names", {**VAULT, "n/Node.js.md": "", "f/p.png": "", "t.md": HEADER}, "a.md",
          "node.js p.png f/p.png", "Vue.js q.png x/p.png Page", "<%title%>", form="![[{}]]"),
+    case("permalink is no name", {"b.md": "---\npermalink: c\n---\n"}, "a.md", "b", "c",
+         form="[[{}]]"),
     case("vault headings", {**VAULT, "b.md": "## Why? Now\n\ntext ^k1"}, "a.md",
          "b#why-now b#^k1", "b#Later b#^k2", form="[[{}]]"),
     case("vault without settings", {"n/b.md": "[[a]] [[a]] [[a]]", "f/p.png": ""}, "a.md",

@@ -54,6 +54,7 @@ class Resolver:
         self._by_ending: dict[str, list[str]] = defaultdict(list)
         self._by_folder: dict[str, list[str]] = defaultdict(list)
         self._by_alias: dict[str, list[str]] = defaultdict(list)
+        self._by_slug: dict[str, list[str]] = defaultdict(list)
         self._by_title: dict[str, list[str]] = defaultdict(list)
         for page in sorted(pages, key=lambda page: page.id):
             self._add(page)
@@ -104,7 +105,9 @@ class Resolver:
                 self._by_folder[ending].append(id_)
         declared = [page.fields.get(field) for field in ("url", "slug", "permalink")]
         declared += [_POST_DATE.sub("", name)] if _POST_DATE.match(name) else []
-        for alias in {_slug(a) for a in (*page.aliases, *declared) if isinstance(a, str)}:
+        for slug in {_slug(s) for s in (*page.aliases, *declared) if isinstance(s, str)}:
+            self._by_slug[slug].append(id_)
+        for alias in set(map(_slug, page.aliases)):
             self._by_alias[alias].append(id_)
         for alias in page.aliases:
             self._by_redirect.setdefault(alias, id_)
@@ -157,7 +160,7 @@ class Resolver:
         """The one page whose path or slug ends like an address whose routing is not known."""
         key = _key(address)
         for ids in (
-            self._by_alias.get(_slug(key)),
+            self._by_slug.get(_slug(key)),
             self._by_ending.get(key),
             self._by_folder.get(key),
         ):
@@ -166,7 +169,7 @@ class Resolver:
         for ending in endings(key)[: _LONGEST_BASE_PATH + 1]:
             if found := self._by_route.get(_route_key(ending)) or self._at(ending):
                 return found
-        slugs = self._by_alias.get(_slug(posixpath.basename(key)), [])
+        slugs = self._by_slug.get(_slug(posixpath.basename(key)), [])
         return slugs[0] if len(slugs) == 1 else None
 
     def _at(self, path: str) -> str | None:
@@ -185,9 +188,12 @@ def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None
         aliases = metadata.strings(fields.get("aliases"))
         pages.append(Page(id_, title=documents.titles[row], aliases=aliases, fields=fields))
     find = Resolver(pages).find
-    return lambda source, name: find(
-        Page(source), PageLink(name, By.ENDING if name.startswith("/") else By.NAME)
-    )
+
+    def find_by_name_or_address(source: str, name: str) -> str | None:
+        ways = (By.ENDING,) if name.startswith("/") else (By.NAME, By.ENDING)
+        return next(filter(None, (find(Page(source), PageLink(name, by)) for by in ways)), None)
+
+    return find_by_name_or_address
 
 
 def endings(path: str) -> list[str]:

@@ -101,7 +101,12 @@ class _SectionWalk:
                 else:
                     self._masked.page.anchors.append(name)
         self._visit(document, 1)
-        # Directives and roles were masked everywhere, in examples and comments too.
+        if self._masked.page.other_links:
+            self._drop_quoted_files(document)
+        self._builder.finish()
+
+    def _drop_quoted_files(self, document: Any) -> None:
+        """Directives and roles were masked everywhere, in examples too."""
         quoted = {
             number
             for node in document.findall(lambda node: node.tagname == "literal_block")
@@ -109,7 +114,6 @@ class _SectionWalk:
         }
         page = self._masked.page
         page.other_links = [link for link in page.other_links if link.line not in quoted]
-        self._builder.finish()
 
     def _visit(self, node: Any, line: int) -> None:
         from docutils import nodes
