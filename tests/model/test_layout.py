@@ -11,8 +11,8 @@ from scipy.spatial import Delaunay, KDTree
 from linktopics import LinkTopicModel
 from linktopics.model.layout import layout as layout_module
 from linktopics.model.layout import polygons
-from linktopics.model.layout.cells import divided
 from linktopics.model.layout.layout import POOLED, lay_out
+from linktopics.model.layout.power_diagram import divide_region
 from tests.small_models import KINDS, small_model
 
 N = 400
@@ -88,7 +88,7 @@ def test_cells_fill_the_region_in_proportion_and_the_smallest_keeps_some_room(se
     rng, region = np.random.default_rng(seed), polygons.oval(16, 10)
     sizes = rng.pareto(0.7, rng.integers(2, 20)) + 1
     seeds = rng.normal(size=(len(sizes), 2)) * (seed % 3 > 0)  # At times all in one spot.
-    shares = np.array([polygons.area(cell) for cell in divided(region, seeds, sizes)])
+    shares = np.array([polygons.area(cell) for cell in divide_region(region, seeds, sizes)])
     shares /= polygons.area(region)
     assert shares.sum() == pytest.approx(1)
     assert np.allclose(shares, sizes / sizes.sum(), rtol=0.3, atol=0.3 / len(sizes))

@@ -15,14 +15,17 @@ Sparse: TypeAlias = sparse.csr_array
 
 
 def placement(rows: IntArray, n_columns: int) -> Sparse:
-    """A 1 in row r at column `rows[r]`, unless that is -1."""
+    """The 0/1 matrix (len(rows), n_columns) with a 1 at each (r, rows[r]), unless rows[r] is -1.
+
+    A product with it selects, reorders or merges the rows or the columns of another matrix.
+    """
     placed = np.flatnonzero(rows >= 0)
     entries = (np.ones(len(placed), np.int32), (placed, rows[placed]))
     return sparse.csr_array(entries, (len(rows), n_columns))
 
 
 def canonical(matrix: Sparse, dtype: type) -> Sparse:
-    """Sorted rows with narrow indices: the same arrays, however the matrix was put together."""
+    """With sorted indices of the narrowest type, so that equal matrices have equal bytes."""
     matrix = sparse.csr_array(matrix, dtype=dtype).sorted_indices()
     index = np.int32 if max(matrix.nnz, *matrix.shape) < 2**31 else np.int64
     indices, starts = (part.astype(index, copy=False) for part in (matrix.indices, matrix.indptr))

@@ -1,9 +1,9 @@
-"""Sixteen float32 values that kernels handle as one.
+"""SIMD vectors of sixteen float32 lanes, for kernels.
 
 Numba vectorises plain sums and products, but not the running sum and the search that a draw from
-a discrete distribution needs. These few operations say them in LLVM's portable vector types,
+a discrete distribution needs. These intrinsics express them in LLVM's portable vector types,
 which become AVX-512, AVX2 or NEON instructions, whichever the machine has. They exist only inside
-kernels.
+kernels, where vectors also support +, - and *.
 """
 
 import math
@@ -19,8 +19,8 @@ from numba.extending import intrinsic as _intrinsic
 from numba.extending import models, overload, register_model
 from numpy.typing import DTypeLike
 
-WIDTH = 16
-_CACHE_LINE = 64
+WIDTH = 16  # A vector is then one cache line.
+_CACHE_LINE = 64  # bytes
 
 _INT = ir.IntType(32)
 _FLOATS = ir.VectorType(ir.FloatType(), WIDTH)
@@ -196,7 +196,9 @@ def lowest(typing: Any, bits: Any) -> Any:
     return bits(bits), generate
 
 
-def _define(python_operator: Any, instruction: str) -> None:
+def _define_operator(python_operator: Any, instruction: str) -> None:
+    """Make `python_operator` on two vectors compile to an LLVM `instruction`."""
+
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -209,6 +211,6 @@ def _define(python_operator: Any, instruction: str) -> None:
         return (lambda left, right: apply(left, right)) if left == right == _LANES else None
 
 
-_define(operator.add, "fadd")
-_define(operator.sub, "fsub")
-_define(operator.mul, "fmul")
+_define_operator(operator.add, "fadd")
+_define_operator(operator.sub, "fsub")
+_define_operator(operator.mul, "fmul")

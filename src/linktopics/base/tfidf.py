@@ -1,4 +1,8 @@
-"""w̄, the vector of a document's words in the link score."""
+"""Documents as vectors of word weights: TF-IDF, or plain frequencies.
+
+These are w̄ in the link score, and the input of latent semantic analysis. The kernels work in place
+on the values, so a large matrix is copied only once.
+"""
 
 import numpy as np
 from scipy import sparse
@@ -15,7 +19,10 @@ def inverse_document_frequency(counts: Sparse) -> FloatArray:
 
 
 def word_vectors(counts: Sparse, idf: FloatArray | None) -> Sparse:
-    """Sublinear TF-IDF of unit length; without `idf`, the word frequencies of the paper."""
+    """Float32 rows of (1 + log count) × `idf`, of unit length, for `counts` (n_documents, n_words).
+
+    Without `idf`, each count is divided by its document's length, as in Yang et al. (2016).
+    """
     values = counts.data.astype(np.float32)
     if idf is None:
         _frequencies(counts.indptr, values)

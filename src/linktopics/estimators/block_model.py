@@ -18,6 +18,9 @@ from linktopics.storage.container import Tree, write_container
 class BlockModel(ClusterMixin, BaseEstimator):
     """Groups the nodes of a graph so that link weights depend only on the two ends' groups.
 
+    This is the weighted stochastic block model of Yang, Boyd-Graber and Resnik (2016): each weight
+    is Poisson, with a rate Ω for each pair of blocks.
+
     Parameters
     ----------
     n_blocks : the most blocks to use; by default 0.7 √nodes, up to 100.

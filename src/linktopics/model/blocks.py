@@ -30,7 +30,10 @@ def fit_blocks(
     random_state: object,
     n_jobs: int | None,
 ) -> Partition:
-    """The options are the parameters of `BlockModel`."""
+    """Check the options, sample the blocks of `graph`, and climb to the nearest mode.
+
+    `graph` is (n_nodes, n_nodes), with whole weights. The options are those of `BlockModel`.
+    """
     links = as_modelled(graph, directed := bool(directed))
     if not links.shape[0]:
         raise LinkTopicsError("the graph has no nodes. Pass at least one.")
@@ -39,6 +42,7 @@ def fit_blocks(
     check_count("the number of sweeps", n_sweeps, 10**9)
     for name, value in (("a", a), ("b", 1 if b is None else b), ("gamma", gamma)):
         check_positive(name, value, 1e-9, 1e15)
+
     prior = matched_prior(links, float(a), float(gamma))
     prior = prior._replace(b=float(b or prior.b))
     seed, exposure = as_seed(random_state), exposures(links, degree_corrected)
@@ -52,6 +56,7 @@ def fit_blocks(
                 labels = chain.sweep(labels, sweep)
                 advance(1)
         labels = by_size(chain.settle(labels))
+
     partition = chain.partition(labels, int(labels.max()) + 1)
     remedy = "The links may hold no groups" if degree_corrected else "Try degree_corrected=True"
     warn_if_degenerate(partition, links, n_blocks, f"{remedy}{', or leave b out' if b else ''}.")

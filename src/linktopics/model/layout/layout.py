@@ -1,4 +1,14 @@
-"""The one map that the report, the figures, GraphML and VOSviewer's files all show."""
+"""The map of a collection, which the report, the figures, GraphML and VOSviewer's files all show.
+
+It is a Voronoi treemap of the communities, with a place for each document inside its region:
+
+1. Documents are embedded by latent semantic analysis, and drawn towards those that they link to.
+2. Multidimensional scaling of the finest groups' mean directions decides which groups adjoin.
+3. Each region is divided among its groups, with areas by their sizes (`power_diagram`).
+4. Evenly spaced places are assigned so that neighbouring documents are alike (`sorting`).
+
+The map depends on the fitted model alone: every random choice has a fixed seed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,25 +17,36 @@ from typing import NamedTuple
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.kmeans import centroids, group_sums
+from linktopics.base.sparse_rows import unit_rows
+from linktopics.base.subspace import lsa_embedding
+from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.base.threads import single_threaded_blas
 from linktopics.model.fitted import FittedModel
 from linktopics.model.layout import polygons
-from linktopics.model.layout.cells import divided, draft
-from linktopics.model.layout.likeness import centred, group_sums, term_points, towards_links, unit
-from linktopics.model.layout.sorting import seated
+from linktopics.model.layout.power_diagram import divide_region, laplacian
+from linktopics.model.layout.sorting import assign_places
 from linktopics.topics.fit import LinkFit
 
 WIDTH, HEIGHT = 1600.0, 1000.0
-POOLED = -1  # the number of a region that holds the groups past `MOST_PARTS`
-MOST_PARTS = 100
-N_COLOURS = 6
+MOST_PARTS = 100  # regions at the coarsest level; more could be neither seen nor named
+POOLED = -1  # the number of the one region that holds all further groups
+N_COLOURS = 6  # about as many as can be told apart
 _MARGINS = (8.0, 3.5, 1.5)  # around a region, at each level
-_DISTANCE_PER_BORDER = 0.05
+_FILLED_SHARE = 0.8  # of the map, about, once the margins are taken off
+
+# Only near neighbours matter on a map, so a rough analysis of a sample is enough.
+_LSA_DIMENSIONS, _LSA_ITERATIONS, _LSA_SAMPLE = 48, 2, 10_000
+_LINK_WEIGHT = 0.7  # of a document's neighbours, against its own words
+_DISTANCE_PER_BORDER = 0.05  # added between two groups for each level that separates them
+_SMACOF_ITERATIONS = 80
 _ROWS_PER_BATCH = 2_000
 
 
 class Region(NamedTuple):
+    """A group at one level, with the `rows` of its documents."""
+
     level: int
     number: int
     name: str
@@ -36,34 +57,37 @@ class Region(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    places: FloatArray  # documents × (x, y), within `WIDTH` and `HEIGHT`; y runs upwards
+    """The finished map."""
+
+    places: FloatArray  # (n_documents, 2), within `WIDTH` and `HEIGHT`; y runs upwards
     regions: list[Region]  # each before its parts
     labels: IntArray  # each document's community, or its main topic
     by_topic: bool  # a model without communities has a region for each main topic
 
 
 def lay_out(fitted: FittedModel) -> Layout:
-    """Alike groups adjoin, each with an area by its size, and alike documents are neighbours."""
+    """Draw the map of a model's communities or, if it has none, of its main topics."""
     fit, references = fitted.fit, fitted.references
     by_topic = fit.partition is None
     labels = _main_topics(fit) if by_topic else fit.labels
-    levels = _pooled(labels[:, None] if by_topic else fit.levels)
+    levels = _pool_small_groups(labels[:, None] if by_topic else fit.levels)
     names = [fitted.names.topics] if by_topic else fitted.names.levels
     with single_threaded_blas():
-        bags = [fit.counts, references.cites] if references else [fit.counts]
-        points = term_points(bags)
+        points = _embed_terms([fit.counts, references.cites] if references else [fit.counts])
         paths, finest = np.unique(levels, axis=0, return_inverse=True)
         finest = finest.ravel()  # NumPy 2.0.0 gives a column.
-        directions = unit(group_sums(towards_links(points, fit.links), finest, len(paths)))
-        seeds = _draft_of(directions, paths)[finest]
-        points = towards_links(centred(points), fit.links)
+        directions = centroids(_smooth_over_links(points, fit.links), finest, len(paths))
+        seeds = _place_groups(directions, paths).astype(np.float32)[finest]
+
         whole = Region(-1, 0, "", np.arange(len(points)), polygons.oval(WIDTH, HEIGHT), 0)
-        regions, seats = list(_parts(whole, levels, names, seeds)), np.empty((len(points), 2))
+        regions, places = list(_subregions(whole, levels, names, seeds)), np.empty((len(points), 2))
         for region in regions:
             if region.level == levels.shape[1] - 1:
-                seats[region.rows] = polygons.even_points(region.outline, len(region.rows))
-        spacing = np.sqrt(0.8 * polygons.area(whole.outline) / len(points))
-        return Layout(seated(points, seats, finest, spacing), regions, labels, by_topic)
+                places[region.rows] = polygons.even_points(region.outline, len(region.rows))
+
+        points = _smooth_over_links(_centred(points), fit.links)
+        spacing = np.sqrt(_FILLED_SHARE * polygons.area(whole.outline) / len(points))
+        return Layout(assign_places(points, places, finest, spacing), regions, labels, by_topic)
 
 
 def _main_topics(fit: LinkFit) -> IntArray:
@@ -72,27 +96,68 @@ def _main_topics(fit: LinkFit) -> IntArray:
     return np.concatenate([theta.argmax(axis=1) for theta in batches])
 
 
-def _pooled(levels: IntArray) -> IntArray:
-    """Past `MOST_PARTS` in the coarsest level, the smallest groups count as one at every level."""
+def _pool_small_groups(levels: IntArray) -> IntArray:
+    """`levels`, with the smallest groups of the coarsest level pooled if there are too many."""
     numbers, sizes = np.unique(levels[:, 0], return_counts=True)
     largest = numbers[np.argsort(-sizes, kind="stable")[:MOST_PARTS]]
     return np.where(np.isin(levels[:, :1], largest), levels, POOLED)
 
 
-def _draft_of(directions: FloatArray, paths: IntArray) -> FloatArray:
-    """A point for each of the finest groups. Each border between two sets them further apart.
+def _embed_terms(bags: list[Sparse]) -> FloatArray:
+    """Unit points (n_documents, dimensions) for the counts of words and of cited works."""
+    step = -(-bags[0].shape[0] // _LSA_SAMPLE)
+    # A term that no two sampled documents share would only add noise.
+    shared = (bag[:, np.bincount(bag[::step].indices, minlength=bag.shape[1]) > 1] for bag in bags)
+    vectors = [word_vectors(bag, inverse_document_frequency(bag)) for bag in shared]
+    return lsa_embedding(vectors, _LSA_DIMENSIONS, _LSA_ITERATIONS, seed=0, step=step)
 
-    The directions are not centred: that makes groups at opposite ends alike, and folds the map.
+
+def _smooth_over_links(points: FloatArray, links: Sparse) -> FloatArray:
+    """Draw each point towards its neighbours. A hub says little of them, and counts for less."""
+    neighbours = (links + links.T).astype(bool).astype(np.float32)
+    weights = 1 / np.sqrt(np.maximum(neighbours.sum(axis=1), 1))
+    return unit_rows(points + _LINK_WEIGHT * unit_rows(neighbours @ (points * weights[:, None])))
+
+
+def _centred(points: FloatArray) -> FloatArray:
+    """The directions from the mean document. A document without terms stays at zero."""
+    has_terms = points.any(axis=1, keepdims=True)
+    return unit_rows(points - has_terms * points.sum(axis=0) / np.float32(max(has_terms.sum(), 1)))
+
+
+def _place_groups(directions: FloatArray, paths: IntArray) -> FloatArray:
+    """A point in the plane for each finest group. `paths` gives its group at every level.
+
+    The `directions` are not centred: that makes groups at opposite ends alike, and folds the map.
     """
     borders = (paths[:, None] != paths).sum(axis=2)
     # Among many words all groups are far apart, and the square brings out the differences.
-    apart = (1 - directions @ directions.T) ** 2
-    return draft(apart / max(float(np.median(apart)), 1e-6) + _DISTANCE_PER_BORDER * borders)
+    distances = (1 - directions @ directions.T) ** 2
+    distances /= max(float(np.median(distances)), 1e-6)
+    return _multidimensional_scaling(distances + _DISTANCE_PER_BORDER * borders)
 
 
-def _parts(
+def _multidimensional_scaling(distances: FloatArray) -> FloatArray:
+    """Points in the plane at about these distances, the short ones above all. The long axis is x.
+
+    Classical scaling starts SMACOF (de Leeuw 1977), with weights of 1 / distance².
+    """
+    squares = distances**2 - (distances**2).mean(axis=0)
+    values, vectors = np.linalg.eigh(squares - squares.mean(axis=1, keepdims=True))
+    points = np.random.default_rng(0).normal(0, 0.02, (len(distances), 2))
+    points += (vectors * np.sqrt(np.abs(values)))[:, :2]
+    weights = 1 / np.maximum(distances, 0.05) ** 2
+    inverse = np.linalg.inv(laplacian(weights) + 1)
+    for _ in range(_SMACOF_ITERATIONS):
+        ratios = weights * distances / np.maximum(cdist(points, points), 1e-9)
+        points = inverse @ (laplacian(ratios) @ points)
+    return points @ np.linalg.eigh(points.T @ points)[1][:, ::-1]
+
+
+def _subregions(
     region: Region, levels: IntArray, names: list[list[str]], seeds: FloatArray
 ) -> Iterator[Region]:
+    """All the regions within `region`, depth first. `seeds` has each document's group's point."""
     level = region.level + 1
     if level == levels.shape[1]:
         return
@@ -102,7 +167,7 @@ def _parts(
     outlines, colours = [region.outline], [region.colour] * len(numbers)
     if len(numbers) > 1:
         middles = group_sums(seeds[region.rows], groups, len(numbers)) / sizes[:, None]
-        cells = divided(region.outline, middles, sizes.astype(float))
+        cells = divide_region(region.outline, middles, sizes.astype(float))
         margin = _MARGINS[min(level, len(_MARGINS) - 1)]
         outlines = [polygons.rounded_within(cell, margin) for cell in cells]
         colours = colours if level else _colours(cells)
@@ -111,11 +176,11 @@ def _parts(
         rows = region.rows[groups == group]
         part = Region(level, number, name, rows, outlines[group], colours[group])
         yield part
-        yield from _parts(part, levels, names, seeds)
+        yield from _subregions(part, levels, names, seeds)
 
 
 def _colours(cells: list[FloatArray]) -> list[int]:
-    """Few colours can be told apart, so each cell takes the one that is furthest from it."""
+    """Greedy colouring: each cell takes the colour whose nearest use is furthest away."""
     centres = np.array([polygons.centre(cell) for cell in cells])
     radii = np.sqrt([polygons.area(cell) for cell in cells])
     apart = cdist(centres, centres) / (radii[:, None] + radii)

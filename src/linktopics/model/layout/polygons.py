@@ -1,4 +1,7 @@
-"""Convex polygons, as arrays of their corners in anticlockwise order."""
+"""Convex polygons, as arrays of their corners in anticlockwise order.
+
+A polygon has the shape (n_corners, 2), and a set of points (n_points, 2).
+"""
 
 import numpy as np
 from scipy.spatial import ConvexHull
@@ -6,10 +9,10 @@ from scipy.spatial.distance import cdist
 
 from linktopics.base.arrays import FloatArray
 
-_ROW_HEIGHT = np.sqrt(3) / 2  # of a honeycomb, over its spacing
-_MOST_RELAXED = 100
-_RELAXATIONS = 5
-_TOUCHING = 1e-6
+_ROW_HEIGHT = np.sqrt(3) / 2  # of a hexagonal grid, over its spacing
+# A grid of up to this many points fits a polygon badly, and is relaxed by Lloyd's iterations.
+_MAX_RELAXED, _LLOYD_ITERATIONS = 100, 5
+_TOUCHING = 1e-6  # A line that cuts off less than this leaves a polygon as it is.
 _POINTS_PER_BATCH = 4_096
 
 
@@ -20,18 +23,19 @@ def oval(width: float, height: float) -> FloatArray:
 
 
 def area(polygon: FloatArray) -> float:
-    return float(_twice_triangles(polygon).sum() / 2)
+    return float(_doubled_areas(polygon).sum() / 2)
 
 
 def centre(polygon: FloatArray) -> FloatArray:
-    middles = (polygon[0] + polygon + _following(polygon)) / 3
-    weights = _twice_triangles(polygon)
+    """The centroid of its area."""
+    middles = (polygon[0] + polygon + _next_corners(polygon)) / 3
+    weights = _doubled_areas(polygon)
     return weights @ middles / weights.sum()
 
 
 def edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Their middles and their lengths."""
-    steps = _following(polygon) - polygon
+    """The midpoint and the length of each side."""
+    steps = _next_corners(polygon) - polygon
     return polygon + steps / 2, np.hypot(*steps.T)
 
 
@@ -60,27 +64,27 @@ def rounded_within(polygon: FloatArray, margin: float) -> FloatArray:
     """The polygon less a margin, with round corners. A small one gets a narrower margin."""
     # The largest circle inside has at least this radius.
     depth = area(polygon) / edges(polygon)[1].sum()
-    (normals, limits), radius = _sides(polygon), 0.4 * depth
+    (normals, limits), radius = _half_planes(polygon), 0.4 * depth
     core = clipped(polygon, normals, limits - radius - min(margin, 0.15 * depth))
     points = (core[:, None] + radius * _circle(24)).reshape(-1, 2)
     return points[ConvexHull(points).vertices]
 
 
 def even_points(polygon: FloatArray, count: int) -> FloatArray:
-    """A honeycomb of few points fills a polygon badly, so Lloyd's steps spread them out."""
-    points = honeycomb(polygon, count)
-    if count <= _MOST_RELAXED:
-        sample = honeycomb(polygon, 12 * count)
-        for _ in range(_RELAXATIONS):
+    """`count` points, spread evenly over the polygon."""
+    points = hexagonal_grid(polygon, count)
+    if count <= _MAX_RELAXED:
+        sample = hexagonal_grid(polygon, 12 * count)
+        for _ in range(_LLOYD_ITERATIONS):
             nearest = cdist(sample, points, "sqeuclidean").argmin(axis=1)
             points += np.column_stack([np.bincount(nearest, axis, count) for axis in sample.T])
             points /= 1 + np.bincount(nearest, minlength=count)[:, None]
     return points
 
 
-def honeycomb(polygon: FloatArray, count: int) -> FloatArray:
-    """The `count` innermost points of one that leaves a margin around them."""
-    (normals, limits), middle = _sides(polygon), centre(polygon)
+def hexagonal_grid(polygon: FloatArray, count: int) -> FloatArray:
+    """The `count` innermost points of a grid just fine enough to hold them with a margin."""
+    (normals, limits), middle = _half_planes(polygon), centre(polygon)
     spacing, reach = np.sqrt(area(polygon) / count / _ROW_HEIGHT), np.abs(polygon - middle).max(0)
     while True:
         across, down = (reach / spacing / [1, _ROW_HEIGHT]).astype(int) + 1
@@ -100,19 +104,20 @@ def _circle(corners: int) -> FloatArray:
     return np.column_stack([np.cos(angles), np.sin(angles)])
 
 
-def _following(values: FloatArray) -> FloatArray:
+def _next_corners(values: FloatArray) -> FloatArray:
     return np.concatenate([values[1:], values[:1]])
 
 
-def _twice_triangles(polygon: FloatArray) -> FloatArray:
+def _doubled_areas(polygon: FloatArray) -> FloatArray:
+    """Twice the area of each triangle in a fan from the first corner."""
     offsets = polygon - polygon[:1]
-    (x, y), (next_x, next_y) = offsets.T, _following(offsets).T
+    (x, y), (next_x, next_y) = offsets.T, _next_corners(offsets).T
     return x * next_y - y * next_x
 
 
-def _sides(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """The outward unit normals, and their products with the points of each side."""
-    steps = _following(polygon) - polygon
+def _half_planes(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Outward unit normals and limits, such that `normals @ point <= limits` inside."""
+    steps = _next_corners(polygon) - polygon
     lengths = np.hypot(*steps.T)
     real = lengths > 1e-6
     normals = steps[real, ::-1] * [1, -1] / lengths[real, None]
