@@ -10,7 +10,6 @@ from linktopics.corpus.text.tokeniser import fold
 from linktopics.model.editing.notes import Notes
 from linktopics.model.editing.plain_prose import is_safe_place
 from linktopics.reading.pages.mentions import Mention, MentionFinder
-from linktopics.reading.pages.opening import languages_of
 from linktopics.reading.pages.page import Page, Span
 
 _Key: TypeAlias = tuple[str, ...]
@@ -53,7 +52,8 @@ class Anchor(NamedTuple):
 class AnchorFinder:
     def __init__(self, notes: Notes) -> None:
         self._notes, linked = notes, notes.linked
-        languages = languages_of(linked, notes.context)
+        texts = [page.text for page in notes.sample]
+        languages = list(notes.context.options.languages) or stop_words.detect_languages(texts)
         self._stop_words = stop_words.among((), [code for code in languages if code != "none"])
         self._empty = MentionFinder({}, languages)
         self._key, self._finder = cache(self._empty.key), cache(self._finder_for)
@@ -90,7 +90,7 @@ class AnchorFinder:
         is_label, is_one_word = name not in self._names[target], len(telling) == 1
         linked, unlinked = self._linkers[self._key(name)][target], self._n_unlinked[target, name]
         is_usual = linked >= _LEAST_LINK_PROBABILITY * (linked + unlinked)
-        is_common = unlinked > max(_COMMON_PAGES, _COMMON_SHARE * len(self._names))
+        is_common = unlinked > max(_COMMON_PAGES, _COMMON_SHARE * self._notes.n_pages)
         if not is_usual and (is_label or (is_one_word and is_common)):
             return None
         # A command is written as code. In prose, "git version" is an ordinary phrase.
@@ -103,6 +103,7 @@ class AnchorFinder:
             not is_usual and unlinked > _RARE_PAGES,
             is_one_word and linked < _FEWEST_LABEL_USERS and not _is_proper(words, before),
             is_one_word and is_label,
+            is_one_word and (words.endswith("ing") or bool(before and before[2] == "to")),  # A verb?
             is_label and (linked == _FEWEST_LABEL_USERS or 2 * linked < unlinked),
             is_label and own_stems.isdisjoint(self._key(" ".join(telling))),
             not is_exact and fold(words).removesuffix("s") != fold(name).removesuffix("s"),
@@ -164,7 +165,7 @@ class AnchorFinder:
             linked = {link.page for link in page.links}
             mentions = self._mentions_in(page)
             for name in {(one.target, one.name) for one in mentions if one.target not in linked}:
-                counts[name] += len(self._names) / len(self._notes.sample)
+                counts[name] += self._notes.n_pages / len(self._notes.sample)
         return counts
 
 

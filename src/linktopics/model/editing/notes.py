@@ -38,11 +38,14 @@ class Notes:
         self._ids, self._links_in = fitted.ids, fitted.fit.links.tocsc()
         self.is_directed = fitted.fit.settings.directed
         self.private = {fitted.ids[row] for row in private_rows(fitted.documents)}
-        sample = _evenly(list(stored.pages), _SAMPLE)
+        self.editions = editions_of(stored.pages.values())
+        """For each page, the language or version that it belongs to, if there are several."""
+        concerned = {self.editions.get(source) for source, _ in pairs}
+        population = [id_ for id_, edition in self.editions.items() if edition in concerned]
+        self.n_pages, sample = len(population), _evenly(population, _SAMPLE)
         self.linked = stored.read([*sample, *self._worth_reading(pairs)])
         self.sample = [self.linked.pages[id_] for id_ in sample]
-        self.editions = editions_of(self.linked.pages.values())
-        """For each page, the language or version that it belongs to, if there are several."""
+        """Evenly spread over the `n_pages` of the editions that the sources belong to."""
 
     def unchanged(self, id_: str) -> Page | None:
         """The page, if it still has the text that the model read."""

@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from linktopics.model.suggest.suggester import Suggester
 
 # The collection's best links are chosen from so many times as many pairs, within a limit, since
-# each pair's notes must be read.
-_WIDTH, _MOST_EXTRA = 60, 1_500
+# each pair's notes must be read. Most mentions turn out to be in code, headings or another sense.
+_PAIRS_SEARCHED, _MENTIONS_SEARCHED, _MOST_EXTRA = 20, 75, 1_500
 # Or the best-known page would be the target of half the list.
 _FEWEST_PLACES, _SHARE_OF_PLACES = 2, 0.15
 # A good pair with no words is a better offer than words with several doubts.
@@ -52,7 +52,7 @@ class Proposals:
         stored = stored or StoredPages(origin_of(fitted), fitted.documents)
         if rows is None:
             suggester.offered = _current_pages(fitted, stored, suggester.offered)
-            groups = [suggester.best_of_all(min(_WIDTH * n, n + _MOST_EXTRA), None)]
+            groups = [_candidates(suggester, n)]
         else:
             groups = suggester.best(rows, n)
         notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
@@ -104,6 +104,17 @@ class Proposals:
         writable = list(islice((one for one in ranked if not isinstance(self.of(one), str)), n))
         chosen = set(islice(dict.fromkeys(one[:2] for one in (*writable, *ranked)), n))
         return [one for one in pool if one[:2] in chosen]
+
+
+def _candidates(suggester: "Suggester", n: int) -> list[Suggestion]:
+    """The best pairs, and the best of those where one names the other. The best are first."""
+    n_pairs, n_mentions = (
+        min(times * n, n + _MOST_EXTRA) for times in (_PAIRS_SEARCHED, _MENTIONS_SEARCHED)
+    )
+    found = (*suggester.best_of_all(n_pairs, None), *suggester.best_mentions(n_mentions))
+    # Without a direction, a pair is listed once, and reads from the end that has the mention.
+    key = frozenset if suggester.direction == "both" else tuple
+    return sorted({key(one[:2]): one for one in found}.values(), key=lambda one: -one.score)
 
 
 def _current_pages(
