@@ -10,7 +10,7 @@ from linktopics.cli.terminal import Json, print_json, say
 
 if TYPE_CHECKING:
     from linktopics.corpus.table import DocumentTable
-    from linktopics.model.suggest.related import Related
+    from linktopics.model.suggest.suggester import Related
 
 
 def related(
@@ -41,7 +41,7 @@ def related(
     from linktopics.model.fitted import FittedModel
     from linktopics.model.public import public_view
     from linktopics.model.suggest.queries import rows_of
-    from linktopics.model.suggest.related import related_to
+    from linktopics.model.suggest.suggester import Suggester
 
     if ids and whole:
         raise LinkTopicsError("--id and --all ask different things. Give one.")
@@ -50,7 +50,7 @@ def related(
         fitted = public_view(fitted, include_private, threads)
     rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
     url_of = Addresses(fitted, base_url).url if as_json or base_url else lambda _: None
-    lists = related_to(fitted, rows, top, where=where, linked=not unlinked, n_jobs=threads)
+    lists = Suggester(fitted, where=where, n_jobs=threads).related(rows, top, linked=not unlinked)
     if as_json:
         print_json(
             {

@@ -30,9 +30,9 @@ _GENERIC = """
     about advanced api appendix article background basics blog chapter config configuration
     configuring content contents customization detail details doc docs document documentation
     example examples faq feature features general getting guide help here home index info
-    information installation intro introduction link main manual misc more next note notes option
-    options other overview page post previous readme reference resources section setting settings
-    setup site started summary tips todo tutorial untitled usage
+    information installation intro introduction licence license licenses link main manual misc more
+    next note notes option options other overview page post previous readme reference resources
+    section setting settings setup site started summary tips todo tutorial untitled usage
 """
 _POINTS = re.compile(r"\b(?:this|these|that|here|above|below|see|read)\b", re.IGNORECASE)
 _WORD = re.compile(r"\w+")
@@ -99,14 +99,18 @@ class AnchorFinder:
         paragraph = [other for other in page.prose if other.block == span.block]
         n_words = sum(len(_WORD.findall(source, start, end)) for start, end, *_ in paragraph)
         own_stems = {stem for own in self._names[target] for stem in self._key(own)}
+        may_be_a_verb = words.endswith("ing") or bool(before and before[2] == "to")
         signs = (
+            # The authors seldom link these words, or have not shown that they would.
             not is_usual and unlinked > _RARE_PAGES,
             is_one_word and linked < _FEWEST_LABEL_USERS and not _is_proper(words, before),
-            is_one_word and is_label,
-            is_one_word and (words.endswith("ing") or bool(before and before[2] == "to")),  # A verb?
+            # They are not the page's own name.
+            is_label and is_one_word,
             is_label and (linked == _FEWEST_LABEL_USERS or 2 * linked < unlinked),
             is_label and own_stems.isdisjoint(self._key(" ".join(telling))),
             not is_exact and fold(words).removesuffix("s") != fold(name).removesuffix("s"),
+            # They are not a whole noun phrase in a sentence.
+            is_one_word and may_be_a_verb,
             bool(after and self._is_content(after[1])),
             bool(is_one_word and before and self._is_content(before[2])),
             n_words < len(_WORD.findall(words)) + _FEWEST_WORDS_AROUND,

@@ -75,9 +75,6 @@ class Notes:
         pairs = [(source, target)] if self.is_directed else [(source, target), (target, source)]
         return any(self.are_linked(*pair) and not self.unchanged(pair[0]) for pair in pairs)
 
-    def n_links_to(self, id_: str) -> int:
-        return len(self._rows_linking_to(id_))
-
     def _rows_linking_to(self, id_: str) -> list[int]:
         row, links = self._rows[id_], self._links_in
         return list(links.indices[links.indptr[row] : links.indptr[row + 1]])

@@ -25,7 +25,7 @@ class Suggestion(_Values):
     score : higher is likelier. Scores of one model and scorer can be compared with each other.
     reasons : what raised the score, the strongest first.
     strength : from 0 to 1, the share of the collection's own links that scored lower when they
-        were hidden. None unless a trained ranker gave the score, and for one from release 0.1.0.
+        were hidden. None unless a trained ranker gave the score.
     place : in a model of notes or pages, the words of the source that name the target: their
         `path`, `line`, `column`, `text` and `sentence`. None if there are none on which a link can
         safely be written. The notes are read when a place is first asked for.

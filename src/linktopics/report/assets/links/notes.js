@@ -18,5 +18,6 @@ function placeLine(source, target) {
   const found = data.notes.places[[source, target]];
   if (!found) return null;
   const [line, words] = found;
-  return html("li", null, `line ${line}: link “`, html("bdi", null, words), "”", openers(source));
+  const where = ["in ", html("bdi", null, bareTitle(source)), `, line ${line}: link “`];
+  return html("li", null, where, html("bdi", null, words), "”", openers(source));
 }
