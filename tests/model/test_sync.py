@@ -336,20 +336,33 @@ def test_the_stop_words_of_a_new_language_take_effect(vault, cli, arguments):
     assert {"die", "du", "der", "biene"} & set(load(vault).vocabulary_) == {"biene"}
 
 
-def test_an_export_added_in_halves_has_the_links_of_the_whole(tmp_path):
-    def record(n):
-        cited = "\n   ".join(f"Smith A, {2000 + m}, J BEE RES, V{m}, P1" for m in (n - 1, n + 3))
-        fields = f"SO JOURNAL OF BEE RESEARCH\nPY {2000 + n}\nVL {n}\nBP 1\nUT WOS:{n}"
-        return f"PT J\nAU Smith, A\nTI Wax comb of {n}0 cells\nCR {cited}\n{fields}\nER\n"
+def export(path, numbers):
+    """The first record's reference has no page, which is too vague to make it a link."""
 
-    halves = [
-        put(tmp_path, f"{first}.txt", "FN X\nVR 1.0\n" + "".join(map(record, range(first, 9, 2))))
-        for first in (1, 2)
-    ]
+    def record(n):
+        cited = [f"Smith A, {2000 + m}, J BEE RES, V{m}, P1" for m in (n - 1, n + 3)]
+        cited += ["Smith A, 2006, J BEE RES, V6"] * (n == 1)
+        fields = f"SO JOURNAL OF BEE RESEARCH\nPY {2000 + n}\nVL {n}\nBP 1\nUT WOS:{n}"
+        listed = "\n   ".join(cited)
+        return f"PT J\nAU Smith, A\nTI Wax of {n}0 cells\nCR {listed}\n{fields}\nER\n"
+
+    return put(path.parent, path.name, "FN X\nVR 1.0\n" + "".join(map(record, numbers)))
+
+
+def test_an_export_added_in_halves_has_the_links_of_the_whole(tmp_path):
+    halves = [export(tmp_path / f"{first}.txt", range(first, 9, 2)) for first in (1, 2)]
     model, path = fit(read_corpus(halves[0])), tmp_path / "model.ltm"
     model.update(read_corpus(halves[1])).save(path)
     assert links_in(path) == collection_of(read_corpus(halves))["links"] != {}
     assert_syncs_to_a_fresh_reading(path, halves, {})
+
+
+def test_an_export_saved_over_an_earlier_one_only_adds_its_records(tmp_path):
+    model = fit(read_corpus(export(tmp_path / "savedrecs.txt", [1, 2])))
+    model.update(read_corpus(export(tmp_path / "savedrecs.txt", [3, 4])))
+    assert model.ids_ == ["WOS:1", "WOS:2", "WOS:3", "WOS:4"]
+    with pytest.raises(LinkTopicsError, match="would lose"):
+        model.update(sync=True)
 
 
 def test_a_change_to_the_code_has_every_note_parsed_again(vault, monkeypatch):

@@ -158,6 +158,8 @@ def _sources(
     given = corpus.ids if corpus else []
     filed = filed_ids(corpus) if corpus and readings is not None else set()
     without_file = old.without_file[earlier]
+    if corpus and filed and not changes.sync and _overwrites(fitted, corpus):
+        without_file[:] = True  # Which of them that file held is not known. A sync will find out.
     without_file[[documents.rows[id_] for id_ in given]] = [id_ not in filed for id_ in given]
     by_hand = id_digests({*filed, *map(str, changes.remove)} - documents.rows.keys())
     if changes.sync:  # A removal is forgotten once the files no longer hold that document.
@@ -168,6 +170,14 @@ def _sources(
         no_files = tuple(Source(options=reading.options) for reading in old.readings[:1])
         readings = no_files if changes.sync else old.readings
     return Sources(readings, without_file, lasting | by_hand, links, old.keeps_columns)
+
+
+def _overwrites(fitted: FittedModel, corpus: Corpus) -> bool:
+    """Whether a recorded table or export now holds a new batch, as a daily download would."""
+    recorded = {path.resolve() for reading in fitted.sources.readings for path in reading.docs}
+    docs = corpus.reading.source.docs if corpus.reading and not corpus.origin else ()
+    is_recorded = any(path.resolve() in recorded for path in docs)
+    return is_recorded and fitted.rows.keys().isdisjoint(corpus.ids)
 
 
 def _own_embeddings(fitted: FittedModel, changes: Changes, ids: list[str]) -> dict[int, FloatArray]:

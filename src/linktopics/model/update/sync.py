@@ -1,6 +1,7 @@
 """Reading files for an update, as the model's record of its sources says that they were read."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from linktopics.corpus.gate.labels import as_embeddings
 from linktopics.corpus.sources import Source
 from linktopics.corpus.text.word_counts import WordCounts, digests_of
 from linktopics.model.fitted import FittedModel
-from linktopics.model.sources import Sources, id_digests, with_options
+from linktopics.model.sources import Sources, filed_ids, id_digests, with_options
 from linktopics.model.update.changes import Changes
 from linktopics.reading.detection import is_page
 from linktopics.reading.findings import Findings, Tally
@@ -93,6 +94,8 @@ def _needs_reading(fitted: FittedModel, corpus: Corpus, source: Source, sync: bo
         return True
     if sync:
         return corpus.reading.for_model or _replaced(sources, source) != (source,)
+    if _extends_exports(fitted, corpus, sources.readings):
+        return True
     if corpus.origin and fitted.origin and corpus.origin.root != fitted.origin.root:
         return True  # The notes of a subfolder take their ids from the model's own.
     return sources.completed(source).options != with_options(sources.word_options, source.options)
@@ -131,11 +134,9 @@ def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findin
                 "has moved or is no longer wanted, name the whole collection: `linktopics update "
                 "MODEL DOCS --sync`, with any --links or --stop-words.",
             )
-    is_fresh = fitted.tokeniser is not None and not sources.keeps_columns
-    own = {"earlier": _earlier(fitted)} if is_fresh else _words_of(fitted)
-    corpus, left_out = _read(fitted, readings, own, changes, findings, honours_removals=True)
-    if not given.docs:
-        read = {*corpus.ids, *map(str, changes.remove)}
+    changes = _read_whole(fitted, readings, changes, findings)
+    if changes.corpus and not given.docs:
+        read = {*changes.corpus.ids, *map(str, changes.remove)}
         flags = zip(fitted.ids, sources.without_file.tolist(), strict=True)
         if lost := [id_ for id_, has_none in flags if has_none and id_ not in read]:
             tally = Tally("documents that are in none of its files", len(lost), lost)
@@ -143,7 +144,18 @@ def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findin
                 f"a sync would lose the model's {tally}. Give their files to `update` first, or "
                 "remove them, or name the whole collection with --sync."
             )
-    return changes._replace(corpus=corpus, readings=readings, is_fresh=is_fresh, left_out=left_out)
+    return changes
+
+
+def _read_whole(
+    fitted: FittedModel, readings: tuple[Source, ...], changes: Changes, findings: Findings
+) -> Changes:
+    is_fresh = fitted.tokeniser is not None and not fitted.sources.keeps_columns
+    own = {"earlier": _earlier(fitted)} if is_fresh else _words_of(fitted)
+    corpus, left_out = _read(fitted, readings, own, changes, findings, honours_removals=True)
+    return changes._replace(
+        corpus=corpus, sync=True, readings=readings, is_fresh=is_fresh, left_out=left_out
+    )
 
 
 def _add_documents(
@@ -157,11 +169,28 @@ def _add_documents(
     # To name a document's own file, or a table that holds it, is to want it back.
     in_folders = all(path.is_dir() for path in source.docs)
     corpus, left_out = _read(fitted, [source], own, changes, findings, in_folders)
-    return changes._replace(
-        corpus=corpus,
-        readings=_joined(fitted, source, corpus),
-        left_out=[*left_out, *_withdrawn(fitted, source, corpus, changes)],
+    readings = _joined(fitted, source, corpus)
+    if _extends_exports(fitted, corpus, readings) and changes.embeddings is None:
+        # A vague reference is judged best among all the records, so they are read together, unless
+        # an earlier file has been overwritten or a record would change its id.
+        with suppress(LinkTopicsError):
+            whole = _read_whole(fitted, readings, changes, Findings())
+            if whole.corpus and set(whole.corpus.ids) == {*own["known_ids"], *corpus.ids}:
+                return whole
+    left_out += _withdrawn(fitted, source, corpus, changes)
+    return changes._replace(corpus=corpus, readings=readings, left_out=left_out)
+
+
+def _extends_exports(fitted: FittedModel, corpus: Corpus, readings: tuple[Source, ...]) -> bool:
+    """Whether the corpus has only new records, for a model whose own exports are still at hand."""
+    sources = fitted.sources
+    if not (fitted.references and corpus.references and filed_ids(corpus)):
+        return False
+    is_new = fitted.rows.keys().isdisjoint(corpus.ids) and not sources.removed & id_digests(
+        corpus.ids
     )
+    is_at_hand = all(path.exists() for reading in readings for path in reading.paths)
+    return is_new and is_at_hand and not sources.without_file.any()
 
 
 def _read(
