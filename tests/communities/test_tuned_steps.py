@@ -1,0 +1,118 @@
+"""For each tuned step of the search, planted data on which the result is wrong without it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.metrics import adjusted_rand_score as ari
+
+from linktopics.base.threads import serial_map
+from linktopics.communities.candidates import DEFAULT_WEIGHTING, Candidate, CandidateSearch
+from linktopics.communities.evidence import Evidence
+from linktopics.communities.joint_model import Observed
+from linktopics.communities.levels import estimate_number, round_number
+from linktopics.communities.search import continued
+from tests.communities.test_search import find
+from tests.planted_communities import nested
+
+
+def as_counts(table):
+    return sparse.csr_array(table.astype(np.int32))
+
+
+def sites_with_a_main_subject(seed):
+    """Cliques of four pages, a quarter of which are on another subject. Words come in bursts."""
+    planted, rng = nested(300, 3, 1, text=0.25, seed=seed), np.random.default_rng(seed)
+    home = np.where(rng.random(300) < 0.65, planted.communities, rng.integers(3, size=300))
+    site = np.argsort(np.argsort(home, kind="stable")) // 4
+    counts = sparse.hstack([planted.counts] * 6, format="csr")
+    return counts, as_counts(np.triu(site[:, None] == site, 1)), planted.communities
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_the_text_outweighs_links_that_mislead_and_the_confidence_stays_calibrated(seed):
+    counts, links, subjects = sites_with_a_main_subject(seed)
+    found = find(counts, links, 3)
+    assert ari(found.labels, subjects) > 0.55
+    assert found.text_weight == 16
+    meant = [np.bincount(subjects[found.labels == group]).argmax() for group in range(3)]
+    right = np.take(meant, found.labels) == subjects
+    assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.05)
+
+
+def test_a_group_that_holds_most_documents_is_not_split():
+    planted = nested(1_500, 4, 1, text=0.8)
+    sizes = enumerate([330, 30, 30, 30])
+    rows = np.concatenate([np.flatnonzero(planted.communities == k)[:size] for k, size in sizes])
+    found = find(planted.counts[rows], as_counts(np.zeros((len(rows), len(rows)))), 4)
+    assert ari(found.labels, planted.communities[rows]) > 0.9
+
+
+def test_a_few_very_long_documents_do_not_hide_the_groups_of_the_others():
+    planted, appendix = nested(200, 3, 1, text=0.5, links=0), np.zeros((200, 3_000))
+    appendix[:3] = np.random.default_rng(0).poisson(3, (3, 3_000))
+    found = find(as_counts(np.hstack([planted.counts.toarray(), appendix])), planted.links)
+    assert ari(found.labels, planted.communities) > 0.9
+
+
+def test_weights_that_are_noise_are_set_aside():
+    counts, links, communities, _ = nested(300, 4, 1, text=0, links=0.6, degree=8)
+    links.data = np.random.default_rng(0).zipf(1.5, links.nnz).clip(max=1_000).astype(np.int32)
+    assert ari(find(counts, links, 4).labels, communities) > 0.7
+
+
+def test_a_few_very_heavy_links_do_not_hide_what_the_other_weights_show():
+    rng, groups = np.random.default_rng(0), np.arange(150) % 5
+    weights = rng.poisson(np.where(groups[:, None] == groups, 10, 2))
+    weights *= rng.random((150, 150)) < 0.3
+    weights[rng.random((150, 150)) < 0.01] = 10_000
+    found = find(nested(150, text=0).counts, as_counts(np.triu(weights, 1)), 5)
+    assert ari(found.labels, groups) > 0.9
+
+
+def test_smoothing_gives_no_start_where_the_links_blur_the_subjects():
+    counts, _, subjects, _ = nested(200, 4, 1, text=0.6)
+    links = nested(200, links=0, degree=3, seed=1).links
+    observed = Observed(counts, links.maximum(links.T), False)
+    search = CandidateSearch(observed, np.random.default_rng(0), serial_map, keep_number=True)
+    assert all(ari(one.start, subjects) > 0.9 for one in search.from_each_embedding(4))
+
+
+def test_near_ties_go_to_the_first_candidate_and_are_wider_where_no_number_stands_out():
+    counts, links, _, _ = nested(40)
+    search = CandidateSearch(
+        Observed(counts, links, True), np.random.default_rng(0), serial_map, False
+    )
+
+    def winner(*totals):
+        tried = [Candidate(None, None, DEFAULT_WEIGHTING, None, Evidence(n, 0, 0)) for n in totals]
+        return search.tied_for_best(tried)[0].evidence.total
+
+    assert [winner(9_800, 10_000), winner(9_000, 10_000), winner(50, 100)] == [9_800, 10_000, 100]
+    search.widen_ties()
+    assert [winner(9_000, 10_000), winner(8_000, 10_000), winner(50, 100)] == [9_000, 10_000, 50]
+
+
+def test_rough_estimates_that_differ_a_little_give_the_same_number():
+    assert len({round_number([estimate], 5_000) for estimate in (26.5, 28, 31)}) == 1
+    assert round_number([40], 200) == 10
+
+
+def test_the_estimated_number_varies_little_with_noise_in_smooth_gains():
+    rng, gains = np.random.default_rng(0), 9_000 / np.arange(3, 63) - 100
+    found = [estimate_number(gains + rng.normal(0, 30, 60)) for _ in range(50)]
+    numbers, sharp = zip(*found, strict=True)
+    assert not any(sharp) and np.std(numbers) < 1.4  # The peak alone varies by 2.
+
+
+def test_an_update_leaves_a_borderline_document_where_it_was():
+    counts, links, _, _ = nested(300, 2, 1, text=0.3, links=0.5, degree=3)
+    before = find(counts, links, 2)
+    levels, borderline = before.labels[:, None].copy(), before.confidence.argsort()[:10]
+    levels[borderline] = 1 - levels[borderline]
+    doubtful = np.where(np.isin(np.arange(300), borderline), 0.1, before.confidence)
+    before = replace(before, levels=levels, level=0, confidence=doubtful)
+    observed = Observed(counts, links.maximum(links.T), False)
+    after = continued(before, np.arange(300), observed, 2, np.random.default_rng(0), serial_map)
+    assert np.array_equal(after.labels, before.labels)
