@@ -133,11 +133,9 @@ def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Ori
     return Origin(
         linked.root,
         {id_: page.digest for id_, page in linked.pages.items()},
-        whole=list(map(absolute, given)) == [linked.root],
         format=options.format,
         dialect=None if dialect == kept.dialect else dialect,
         encoding=None if options.encoding == kept.encoding else options.encoding,
-        exclude=options.exclude,
         records={id_: page.record for id_, page in linked.pages.items() if page.record},
     )
 
