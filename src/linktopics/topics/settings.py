@@ -139,7 +139,6 @@ class Settings:
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
-        tree = {name: value for name, value in tree.items() if name != "blocks_read_text"}
         settings = cls(**fields.record(tree, cls.__annotations__))
         fields.flag(settings.directed)
         fields.flag(settings.exact)
