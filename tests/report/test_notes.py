@@ -24,7 +24,7 @@ def test_a_suggestion_leads_to_its_file_wherever_the_two_have_moved(tab, cli, tm
         (page := context.new_page()).goto((moved / "notes.html").as_uri())
         page.wait_for_selector("h1")
         go(page, "document", "a #1?.txt")
-        place = "in a #1?.txt, line 2: link “clover”"
+        place = "in a #1?, line 2: link “clover”"
         line = card(page, "Suggested links").locator("li li", has_text=place)
         with context.expect_page() as opened:
             line.get_by_role("link", name="Open the file").click()

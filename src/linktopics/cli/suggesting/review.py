@@ -65,7 +65,7 @@ def review(
         lines.say()
     docs = shlex.quote(from_here(origin.root)) if collection else ""
     update = ["linktopics update", shlex.quote(str(model)), docs, "--sync"]
-    _summarise(done, " ".join(filter(None, update)) if origin.whole else update[0], as_json)
+    _summarise(done, " ".join(filter(None, update)), as_json)
 
 
 def _settle(record: "Suggestion", proposals: "Proposals", lines: SuggestionLines) -> str:
