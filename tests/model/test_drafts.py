@@ -115,6 +115,33 @@ def test_the_weights_follow_the_collections_own_habit(tmp_path):
     assert first_year(lambda n: [n % 3 + 30 * (n // 30)]) == 1990
 
 
+def test_every_reason_of_a_work_is_true(model, tmp_path):
+    papers, own = cited_papers.papers(), {classics(0)[2], 33, 3}
+    (bib := tmp_path / "own.bib").write_text("".join(map(entry, own)))
+    result, seen = model.draft(TEXT, bibliography=bib, outside=True, n=20), set()
+    for n, work in zip(numbers(result), result["works"], strict=True):
+        citers = [paper for paper in papers if n in paper.cites]
+        together = own & {cited for paper in citers for cited in paper.cites}
+        cites = own & set(papers[n].cites) if n < cited_papers.N else ()
+        true = {
+            "papers of the collection": f"cited by {len(citers)} papers of the collection",
+            "cited together": f"cited together with {len(together)} of your references",
+            "cites ": f"cites {len(cites)} of your references",
+        }
+        assert work["reasons"]
+        for why in work["reasons"]:
+            for kind in (kind for kind in true if kind in why):
+                assert why == true[kind]
+                seen.add(kind)
+            if why.startswith("shared words: "):
+                assert set(why[14:].split(", ")) <= set(TEXT.split()) & set(
+                    cited_papers.THEMES[n % 3]
+                )
+            elif "a similar paper" in why:
+                assert any(f"Study {paper.number}”" in why for paper in citers)
+    assert len(seen) == 3
+
+
 def test_a_collection_without_references_answers_from_its_links():
     model = small_model("plain")
     text = " ".join(model.vocabulary_[:3])

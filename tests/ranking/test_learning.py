@@ -91,3 +91,39 @@ def test_contributions_add_up_to_the_rise_over_a_random_target():
     rise = network.scores(columns(inputs), "both") - network.scores(columns(typical), "both")
     total = network.contributions(columns(inputs), "both").sum(axis=0)
     np.testing.assert_allclose(total, rise.ravel(), atol=1e-4)
+
+
+def correlation(one, other):
+    return np.corrcoef(np.ravel(one), np.ravel(other))[0, 1]
+
+
+def test_a_few_links_leave_the_network_near_its_prior_whatever_they_say():
+    examples, prior = planted(1, n=30), {"titles.both": 5.0}
+    network = train_network(examples, prior, 0, must_beat_prior=False)
+    scores = network.scores(columns(examples.features), "both")
+    assert correlation(scores, examples.features[:, :, 2]) > 0.8
+
+
+def test_what_only_the_difference_of_two_correlated_features_shows_is_learned():
+    examples = planted(1, n=3_000)
+    features = examples.features.copy()
+    features[:, :, 1] = features[:, :, 2] + 0.03 * features[:, :, 1]
+    network = train_network(examples._replace(features=features), TFIDF, 0)
+    assert correlation(network.scores(columns(features), "both"), examples.features[:, :, 1]) > 0.7
+
+
+def test_a_small_shift_in_a_features_level_moves_the_scores_little():
+    examples = planted(1, n=3_000)
+    features = examples.features.copy()
+    features[:, :, 1] += 30 * features[:, :, -1]  # Its level differs widely between queries.
+    network = train_network(examples._replace(features=features), TFIDF, 0, must_beat_prior=False)
+    before = network.scores(columns(features), "both")
+    features[:, :, 1] += 3
+    assert 0 < np.mean(network.scores(columns(features), "both") - before) < 2
+
+
+def test_two_seeds_give_nearly_the_same_scores():
+    examples = planted(1)
+    networks = (train_network(examples, TFIDF, seed) for seed in (0, 1))
+    one, other = (network.scores(columns(examples.features), "both") for network in networks)
+    assert np.std(one - other) < 0.02 * np.std(one)

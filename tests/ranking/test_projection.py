@@ -50,3 +50,10 @@ def test_a_sample_of_neighbourhoods_keeps_far_more_links_than_a_uniform_one():
     rows = forest_fire_sample(counts, ring, 5_000, 10_000, seed=0)
     assert len(rows) == len(set(rows)) == 1_000
     assert ring[rows][:, rows].nnz > 5 * ring.nnz * (1_000 / n) ** 2
+
+
+def test_one_pair_of_documents_earns_a_word_less_lift_than_its_raw_rate():
+    chain = sparse.csr_array(np.eye(400, k=1))
+    present = np.column_stack([np.arange(400) // 2 == 5, np.arange(400) % 4 == 0])
+    rare, scattered = projection.word_lift(sparse.csr_array(present * 1.0), WalkGraph(chain))
+    assert 0 < scattered < 0.1 and 1 < rare < np.log(0.5 / (2 / 400)) - 0.5

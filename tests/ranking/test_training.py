@@ -16,7 +16,7 @@ from linktopics.ranking.scoring import compute_features
 from linktopics.ranking.training import holdout, train
 from linktopics.ranking.training.holdout import ROUNDS, hold_out
 from linktopics.storage.container import write_container
-from tests.linked_texts import estimator, linked_model, linked_texts
+from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
 
 STEMS = prefix_stems(linked_texts().vocabulary)
@@ -130,3 +130,41 @@ def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(m
     assert len(calls) == 1 and model._fitted.ranker.network is None
     model.update(remove=corpus.ids[140:], n_sweeps=1)
     assert len(calls) == 2
+
+
+@pytest.fixture(scope="module")
+def examples():
+    corpus = linked_texts()
+    side_info = SideInformation(titles=corpus.counts)
+    return holdout.training_examples(linked_model()._fitted.fit, STEMS, side_info, 1)
+
+
+def of_new_queries(examples, name):
+    return examples.features[examples.is_new, 0, examples.names.index(name)]
+
+
+def test_training_meets_new_documents_in_each_form_that_users_give(examples):
+    n_words = np.expm1(of_new_queries(examples, "query.length")).round()
+    all_words = np.diff(linked_texts().counts.indptr)[examples.queries[examples.is_new]]
+    is_whole = n_words == all_words
+    assert 0.1 < np.mean(~is_whole) < 0.2
+    assert 0.15 < np.mean(of_new_queries(examples, "query.titled")[is_whole] == 0) < 0.4
+    assert 0.05 < np.mean(of_new_queries(examples, "query.degree") > 0) < 0.25
+    assert 0.2 < np.mean(~examples.is_new) < 0.6
+
+
+def test_a_list_has_hard_negatives_and_its_weights_add_up_to_the_collection(examples):
+    weights = examples.negatives[examples.is_new, 0]
+    same_group = (examples.targets - examples.queries[:, None])[examples.is_new] % GROUPS == 0
+    assert same_group[weights == 1].mean() > 0.5 > same_group[weights > 1].mean()
+    assert weights.sum(axis=1).mean() == pytest.approx(200, rel=0.05)
+    assert examples.positives.sum(axis=2).max() == 12 < linked_texts().links.sum(axis=0).max()
+
+
+def test_a_changed_vocabulary_keeps_what_was_learned_of_each_surviving_word():
+    before = linked_model()._fitted.ranker.projection
+    after = before.reindexed(np.array([5, 2, -1]), ["linked", "other", "linker"])
+    assert np.array_equal(after.ridge[:2], before.ridge[[5, 2]]) and not after.ridge[2].any()
+    assert np.array_equal(after.axes[:2], before.axes[[5, 2]]) and not after.axes[2].any()
+    assert after.lift.tolist() == [*before.lift[[5, 2]], np.median(before.lift)]
+    assert after.stems.tolist() == [0, 1, 0]

@@ -30,7 +30,7 @@ from linktopics.model.suggest.wording import Reason, ReasonWriter
 from linktopics.ranking import retrieval
 from linktopics.ranking.features.model_score import DIRECTIONS
 from linktopics.ranking.features.queries import NARROW, WIDE, Queries
-from linktopics.ranking.index.index import NEAREST
+from linktopics.ranking.index.index import NEAREST, NewDocuments
 from linktopics.ranking.index.products import top_per_row
 from linktopics.ranking.ranker import SCORERS, check_takes_own_embeddings, make_scorer
 from linktopics.ranking.retrieval import NO_FILTER, ScoredPairs, TargetFilter
@@ -98,6 +98,7 @@ class Suggester:
         self.fitted, self._n_jobs = fitted, n_jobs
         self.direction = direction if fitted.fit.settings.directed else "both"
         self.scorer = make_scorer(fitted.fit, fitted.ranker, scorer, self.direction)
+        self._new: NewDocuments | None
         self.new_ids, self._new = ([], None) if new is None else new_documents(fitted, new, links)
         self._new_table = new._table if isinstance(new, Corpus) else None
         self.n_documents = len(fitted.ids) + len(self.new_ids)

@@ -92,7 +92,7 @@ def add_dots(
     out: FloatArray,
 ) -> None:
     """Add `queries[query] @ rows[target - first]` to `out`, wherever there is such a row."""
-    if isinstance(queries, np.ndarray):
+    if isinstance(rows, np.ndarray):
         _add_dense_dots(queries, rows, targets, first, out)
     else:
         scattered = np.zeros(queries.shape[1], np.float32)

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
-
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import References
 from linktopics.ranking.index.mentions import Mentions
@@ -15,7 +13,7 @@ from linktopics.ranking.training import train
 from linktopics.topics.fit import LinkFit
 
 # An update keeps the network until the number of links has changed by this factor. Training itself
-# sees a graph without a third of the links, so a smaller change is within what it has met.
+# hides over a third of the links, so a smaller change is within what it has met.
 _STALE = 1.25
 
 
@@ -29,13 +27,13 @@ def update_ranker(
     references: References | None,
     find_mentions: Callable[[], Mentions | None],
     keeps_projection: bool,
-    old_columns: IntArray | None = None,
+    old_columns: IntArray,
     n_jobs: int | None,
 ) -> Ranker:
     """The ranker for an updated fit, with the same network unless that is stale.
 
     With `keeps_projection`, the words keep what was learned of them. `old_columns` gives each
-    word's earlier column, or -1 for a new one. By default the new words follow all the old ones.
+    word's earlier column, or -1 for a new one.
     """
     mentions = find_mentions()
     if _is_stale(previous, fit, titles, references):
@@ -51,13 +49,10 @@ def update_ranker(
     kept = replace(previous, mentions=mentions, embedded=embedded)
     if previous.projection is None:
         return kept
-    if not keeps_projection:
+    if keeps_projection:
+        projection = previous.projection.reindexed(old_columns, vocabulary)
+    else:
         projection = WordToGraphProjection.of_fit(fit, prefix_stems(vocabulary), n_jobs)
-        return replace(kept, projection=projection, titles=titles)
-    if old_columns is None:
-        old_columns = np.arange(len(vocabulary))
-        old_columns[len(previous.projection.lift) :] = -1
-    projection = previous.projection.reindexed(old_columns, vocabulary)
     return replace(kept, projection=projection, titles=titles)
 
 

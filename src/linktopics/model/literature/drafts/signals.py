@@ -70,7 +70,9 @@ class Draft:
 
     @cached_property
     def scale(self) -> float:
-        return self.cosines[_top_positive(self.cosines, _CLOSEST)].sum() / _CLOSEST + _EPSILON
+        """The mean cosine of the closest documents."""
+        closest = self.cosines[_top_positive(self.cosines, _CLOSEST)]
+        return float(closest.sum()) / _CLOSEST + _EPSILON
 
     @cached_property
     def similarity(self) -> FloatArray:
@@ -182,7 +184,7 @@ def _explain_similar(draft: Draft, pairs: ExplainedPairs) -> Phrases:
 
 
 def _popularity_features(draft: Draft, works: IntArray) -> Features:
-    citers, inside = draft.index.citers[works[0]], works < len(draft.visible)
+    citers, inside = draft.index.citers[works[0]], 1.0 * (works < len(draft.visible))
     count, years = draft.n_citers(citers), draft.index.citations.years[works]
     age = np.log1p(np.nan_to_num(draft.now + 1 - years, nan=_UNKNOWN_AGE).clip(0))
     yield "popular.all", np.log1p(count)

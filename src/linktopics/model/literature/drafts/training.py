@@ -90,6 +90,12 @@ def _reference_lists(
             positives[..., rng.permutation(np.flatnonzero(is_cited))[:_MOST_CITED]] = 1
             negatives[..., : len(works)] = ~is_cited
             features = scorer.features(draft, works[None]).transpose(1, 2, 0)[:, padded]
-            ends = np.array([row]), works[None, padded]
-            labels = positives > 0, negatives, np.ones(1, bool)
-            yield Examples(scorer.names, *ends, features.astype(np.float32), *labels)
+            yield Examples(
+                scorer.names,
+                np.array([row]),
+                works[None, padded],
+                features.astype(np.float32),
+                positives > 0,
+                negatives,
+                is_new=np.ones(1, bool),
+            )
