@@ -205,3 +205,19 @@ def test_an_ignored_tree_is_not_listed_unless_a_link_may_lead_there(read, folder
     monkeypatch.setattr(os, "scandir", lambda path: listed.append(str(path)) or scandir(path))
     assert read(root).left_out == {"ignored": 1}
     assert listed == [str(root)]
+
+
+def test_ignored_files_are_warned_of_if_they_outnumber_those_read(read, folder):
+    root = folder({"a.md": "apple", "b.md": "banana", "c.md": "cherry", ".ignore": "c.md"})
+    assert not read(root).findings.concerns()
+    (root / ".ignore").write_text("[bc].md")
+    assert "--include-private would read: 2" in read(root).findings.concerns()[0]
+
+
+def test_a_user_s_file_that_resembles_our_output_is_read(read, folder):
+    notes = folder({**PUBLIC, "c.md": "# Suggested links\n\nSome good reading."})
+    assert read(notes).ids == ["a", "b", "c"]
+    files = {"docs.csv": "id,text\n1,apple\n2,pear\n", "links.tsv": "1\t2\t3.00\r\n"}
+    files["links.html"] = '<!doctype html>\n<meta name="generator" content="linktopics">'
+    result = read(folder(files, "data"))
+    assert result.weights == {("1", "2"): 3} and result.left_out == {"outputs": 1}

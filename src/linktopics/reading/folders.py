@@ -59,6 +59,8 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     ]
     for path in unread:
         context.findings.leave_out("other_files", str(path))
+    if len(context.findings.private_places) > len(used):
+        context.findings.usual -= {"ignored", "outside"}  # They may be the documents themselves.
     if inputs and not wanted:
         _warn_if_most_are_unread(folder, unread, len(used), context)
     if not inputs and context.findings.left_out.keys() & {"ignored", "outside"}:

@@ -56,12 +56,12 @@ _SHORT_START = 4096
 
 def is_output(path: Path) -> bool:
     """Whether a file met in a collection is one that we wrote, and so is not part of it."""
-    if path.stem.lower() in ("links", "edges"):  # A user's own may look like VOSviewer's network.
-        return False
     try:
         ends = _ends(path, _LONGEST_START if path.suffix == ".csv" else _SHORT_START)
     except OSError:  # Reading it will say why.
         return False
+    if path.stem.lower() in ("links", "edges") and ends[:1].isdigit():
+        return False  # A user's own edge list can look just like a network for VOSviewer.
     return bool(_ANY_OUTPUT.match(ends.removeprefix(codecs.BOM_UTF8)))
 
 
