@@ -39,6 +39,7 @@ def test_the_text_outweighs_links_that_mislead_and_the_confidence_stays_calibrat
     meant = [np.bincount(subjects[found.labels == group]).argmax() for group in range(3)]
     right = np.take(meant, found.labels) == subjects
     assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.05)
+    assert found.confidence[right].min() > 0.2  # The links cast no doubt on what they got wrong.
 
 
 def test_a_group_that_holds_most_documents_is_not_split():
@@ -116,3 +117,21 @@ def test_an_update_leaves_a_borderline_document_where_it_was():
     observed = Observed(counts, links.maximum(links.T), False)
     after = continued(before, np.arange(300), observed, 2, np.random.default_rng(0), serial_map)
     assert np.array_equal(after.labels, before.labels)
+
+
+def test_a_cliff_in_the_gains_gives_the_number_although_finer_cuts_still_gain():
+    gains = np.array([9_000.0, 3_000, 2_000, 1_500, 50, 40, 30, 20, 10, 5])
+    assert estimate_number(gains) == (5, True)
+
+
+def test_links_that_prove_groups_outvote_words_that_come_in_bursts():
+    counts = sparse.hstack([nested(300, 3, 1, text=0.5).counts] * 3, format="csr")
+    _, links, blocks, _ = nested(300, 3, 1, seed=1)
+    assert ari(find(counts, links, 3).labels, blocks) > 0.9
+
+
+def test_subjects_within_the_blocks_of_the_links_become_the_communities():
+    counts, _, communities, areas = nested(270)
+    linked = (areas[:, None] == areas) & (np.random.default_rng(0).random((270, 270)) < 0.15)
+    found = find(counts, as_counts(np.triu(linked, 1)))
+    assert ari(found.labels, communities) > 0.8
