@@ -3,6 +3,7 @@
 import os
 import shutil
 import tempfile
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -255,6 +256,14 @@ def test_changes_made_by_hand_outlast_later_updates(vault, cli, arguments):
     assert ("more/n8", "more/n4") not in expected["links"]
 
 
+@pytest.mark.parametrize("name", ["docs.csv", "moved.csv"])
+def test_a_removed_row_stays_out_of_a_sync_of_its_table(tmp_path, name):
+    docs = put(tmp_path, "docs.csv", table(ROWS.items()))
+    model = fit(read_corpus(docs, **COLUMNS)).update(remove="5")
+    model.update(read_corpus(docs.rename(tmp_path / name)), sync=True)
+    assert model.ids_ == [str(id_) for id_ in ROWS if id_ != 5]
+
+
 def test_a_removed_note_comes_back_when_its_file_is_named(vault, cli):
     for arguments in (["--remove", "more/n14"], ["notes/more/n14.md"], ["--sync"]):
         assert cli("update", vault, *arguments).code == 0
@@ -281,6 +290,21 @@ def test_files_added_by_later_updates_join_the_record(vault, cli):
     synced = collection_in(vault)
     assert synced["words"]["row"] == {"fern3": 1}
     assert {("row", "more/n1"), ("Work/plan", "more/n9")} <= synced["links"].keys()
+
+
+def test_a_text_file_is_read_again_as_one_document_or_as_lines_as_it_was_added(vault, cli):
+    assert cli("update", vault, put(vault.parent, "memo.txt", "fern1 moss\nfern2 moss")).code == 0
+    lines = read_corpus(put(vault.parent, "lines.txt", "fern1 stone1\nfern2 stone2"), first_id=7)
+    added = load(vault).update(lines)
+    assert added.ids_[-3:] == ["memo.txt", "7", "8"]
+    assert added.update(sync=True).ids_[-3:] == ["memo.txt", "7", "8"]
+
+
+def test_a_sync_can_replace_every_word(tmp_path):
+    model = fit(read_corpus(put(tmp_path, "docs.csv", "id,text\na,moss fern\nb,fern")), ranker=True)
+    put(tmp_path, "docs.csv", "id,text\na,yak emu\nb,emu")
+    assert model.update(sync=True).vocabulary_ == ["emu", "yak"]
+    assert not {"moss", "fern"} & set(" ".join(t["name"] for t in model.topics()).split())
 
 
 def test_a_later_table_is_read_by_the_remembered_columns_and_its_rows_win(tmp_path, cli):
@@ -386,5 +410,5 @@ def test_the_digest_of_the_code_follows_its_content_and_not_its_place(tmp_path, 
 
     assert digest_of("a.py", "x = 1") == digest_of("deep/b.py", "x = 1") != digest_of("a.py", "x=2")
     before = digest_of("a.py", "x = 1")
-    monkeypatch.setattr(records, "version", lambda name: "0")
+    monkeypatch.setattr(records, "distribution", lambda _: distribution("pytest"))
     assert digest_of("a.py", "x = 1") != before

@@ -29,7 +29,7 @@ from linktopics import (
 )
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import CitedWork, CitedWorks, References
-from linktopics.corpus.sources import Reading, Source
+from linktopics.corpus.sources import Reading, SourceFiles
 from linktopics.corpus.text.word_counts import WordCounts
 from linktopics.storage import container
 from linktopics.storage.container import read_container, write_container
@@ -144,7 +144,7 @@ def with_every_field():
     spare = WordCounts(sparse.csr_array(np.eye(24, 2, dtype=np.int32)), ["rare", "rarer"])
     corpus = replace(CORPUS, urls=[""] * 24, metadata=metadata, references=cited, spare=spare)
     corpus = replace(corpus, origin=Origin(Path(), {CORPUS.ids[0]: "0f"}))
-    source = Source((Path("notes"),), options={"exclude": ["drafts/"], "max_share": 0.9})
+    source = SourceFiles((Path("notes"),), options={"exclude": ["drafts/"], "max_share": 0.9})
     corpus = replace(corpus, reading=Reading(source, corpus.ids, corpus.links, None, False, False))
     model = LinkTopicModel(3, n_blocks=2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
     model._fitted.evaluation = {

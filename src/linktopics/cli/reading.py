@@ -130,7 +130,7 @@ class Source:
         tell(corpus, findings)
         return corpus
 
-    def as_given(self) -> "sources.Source":
+    def as_given(self) -> "sources.SourceFiles":
         """The files and options, for the library to complete from a model's record."""
         from linktopics.reading.sources import source_of
 

@@ -19,13 +19,10 @@ class Origin:
     """The folder that the documents' paths start from."""
     digests: dict[str, str]
     """Of each document's text as it was read, by id."""
-    whole: bool = False
-    """The folder itself was read, and not some files in it."""
     format: str | None = None
     dialect: str | None = None
     encoding: str | None = None
     """How to parse one of the pages alone, as the whole collection settled it."""
-    exclude: Sequence[str] = ()
     records: dict[str, str] = field(default_factory=dict)
     """What each note's file was parsed into, by id. It vouches for that note's counts."""
     languages: dict[str, str] = field(default_factory=dict)
@@ -51,7 +48,7 @@ class Origin:
     def to_tree(self, ids: Sequence[str]) -> dict[str, Any]:
         by_row = {name: [vars(self)[name].get(id_, "") for id_ in ids] for name in _BY_ID}
         options = {name: vars(self)[name] for name in _OPTIONS}
-        return {"root": self.root.as_posix(), "whole": self.whole, **options, **by_row}
+        return {"root": self.root.as_posix(), **options, **by_row}
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], ids: Sequence[str]) -> Self:
@@ -60,4 +57,4 @@ class Origin:
             for name in _BY_ID
         }
         parts |= {name: fields.optional(fields.text, tree[name]) for name in _OPTIONS}
-        return cls(fields.path(tree["root"]), whole=fields.flag(tree["whole"]), **parts)
+        return cls(fields.path(tree["root"]), **parts)

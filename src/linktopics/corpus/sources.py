@@ -9,7 +9,7 @@ from linktopics.base.arrays import Sparse
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceFiles:
     """All that is needed to repeat one reading. What came from memory or a pipe has no path."""
 
     docs: tuple[Path, ...] = ()
@@ -23,18 +23,18 @@ class Source:
         named = (value for value in self.options.values() if isinstance(value, Path))
         return [*self.docs, *self.links, *named]
 
-    def with_paths(self, change: Callable[[Path], Path]) -> "Source":
+    def with_paths(self, change: Callable[[Path], Path]) -> "SourceFiles":
         options = {n: change(v) if isinstance(v, Path) else v for n, v in self.options.items()}
-        return Source(tuple(map(change, self.docs)), tuple(map(change, self.links)), options)
+        return SourceFiles(tuple(map(change, self.docs)), tuple(map(change, self.links)), options)
 
 
-NO_FILES = Source()
+NO_FILES = SourceFiles()
 
 
 class Reading(NamedTuple):
     """What the files gave. A caller's later changes to the corpus show as differences from it."""
 
-    source: Source
+    source: SourceFiles
     ids: list[str]
     """The documents, followed by the known ids that links may name."""
     links: Sparse

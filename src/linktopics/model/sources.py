@@ -12,7 +12,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, Sparse, canonical, placement
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.sources import Source
+from linktopics.corpus.sources import SourceFiles
 from linktopics.corpus.text.word_counts import digests_of
 from linktopics.reading.files.input_file import suffix_of
 from linktopics.reading.options import SCOPES, Options, Scope
@@ -44,11 +44,13 @@ class OtherLinks(NamedTuple):
         if reading.listed is not None:
             listed = links_at(reading.listed, reading.ids, rows)
             found = found._replace(**{"added" if reading.listed_in_memory else "listed": listed})
-        if not reading.source.docs:
+        n_read = reading.links.shape[0]
+        is_whole = corpus.ids == reading.ids[:n_read]
+        if not reading.source.docs or (is_whole and not (corpus.links != reading.links).nnz):
             return found
         given = links_at(corpus.links, corpus.ids, rows)
         own = {id_: rows[id_] for id_ in corpus.ids}
-        read = links_at(reading.links, reading.ids[: reading.links.shape[0]], own, len(rows))
+        read = links_at(reading.links, reading.ids[:n_read], own, len(rows))
         removed = without_links(read, given)
         added = overlaid(without_links(found.added, removed), given.multiply(given != read))
         return found._replace(added=added, removed=removed)
@@ -56,12 +58,12 @@ class OtherLinks(NamedTuple):
     def moved(self, places: Sparse) -> "OtherLinks":
         """`places` is new rows × old rows."""
         empty = no_links(places.shape[0])
-        return self._make(places @ one @ places.T if one.nnz else empty for one in self)
+        return OtherLinks(*(places @ one @ places.T if one.nnz else empty for one in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    readings: tuple[Source, ...]
+    readings: tuple[SourceFiles, ...]
     """The fit's, and then those that updates added. A later document replaces an earlier one."""
     without_file: BoolArray
     """The documents that came from memory or a pipe, or from a file that was not recorded."""
@@ -88,7 +90,7 @@ class Sources:
         options = self.readings[0].options if self.readings else {}
         return {name: value for name, value in options.items() if SCOPES[name] is Scope.WORDS}
 
-    def home_of(self, given: Source) -> Source | None:
+    def home_of(self, given: SourceFiles) -> SourceFiles | None:
         """The reading that had these files, or the folders that they are in."""
         paths = given.docs or given.links
         for reading in reversed(self.readings):
@@ -97,7 +99,7 @@ class Sources:
                 return reading
         return None
 
-    def completed(self, given: Source) -> Source:
+    def completed(self, given: SourceFiles) -> SourceFiles:
         """With the remembered options that apply to its files, where it does not give them."""
         home = self.home_of(given)
         if (model := home or next(iter(self.readings), None)) is None:
@@ -109,9 +111,8 @@ class Sources:
         options = {n: value for n, value in model.options.items() if SCOPES[n] in scopes}
         own = dict(given.options)
         if home and given.docs and ("exclude" in options or "exclude" in own):
-            folder = _holder(home.docs, given.docs[0])
-            top = options.get("exclude_from", folder)
-            if top.is_dir() and not _is_same(top, given.docs[0]):
+            top = options.get("exclude_from") or _holder(home.docs, given.docs[0])
+            if top and top.is_dir() and not _is_same(top, given.docs[0]):
                 options["exclude_from"] = top
                 own["exclude"] = _anchored(own.get("exclude", []), given.docs, top)
         return replace(given, options=with_options(options | self.word_options, own))
@@ -222,7 +223,7 @@ def _anchored(patterns: list[str], paths: Sequence[Path], top: Path) -> list[str
     return anchored
 
 
-def _source_to_tree(source: Source) -> dict[str, Any]:
+def _source_to_tree(source: SourceFiles) -> dict[str, Any]:
     options = {
         name: {"path": value.as_posix()} if isinstance(value, Path) else value
         for name, value in sorted(source.options.items())
@@ -231,8 +232,8 @@ def _source_to_tree(source: Source) -> dict[str, Any]:
     return {"docs": docs, "links": links, "options": options}
 
 
-def _source_from_tree(tree: dict[str, Any]) -> Source:
-    options = {}
+def _source_from_tree(tree: dict[str, Any]) -> SourceFiles:
+    options: dict[str, Any] = {}
     for name, stored in tree["options"].items():
         if name not in SCOPES:
             raise fields.LaterVersionError(f"this model was read with the unknown option {name}.")
@@ -240,7 +241,7 @@ def _source_from_tree(tree: dict[str, Any]) -> Source:
         options[name] = fields.texts(value) if isinstance(value, list) else value
         fields.require(_has_type(value, get_type_hints(Options)[name]), "an option is of its type")
     docs, links = (tuple(map(fields.path, fields.texts(tree[n]))) for n in ("docs", "links"))
-    return Source(docs, links, Options(**options).remembered())
+    return SourceFiles(docs, links, Options(**options).remembered())
 
 
 def _has_type(value: Any, annotation: Any) -> bool:

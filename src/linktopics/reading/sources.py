@@ -12,7 +12,7 @@ from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.forms import is_missing
 from linktopics.corpus.privacy import with_private_column
-from linktopics.corpus.sources import Source
+from linktopics.corpus.sources import SourceFiles
 from linktopics.reading import detection, folders, formats, settings
 from linktopics.reading.assembly.assemble import assemble
 from linktopics.reading.assembly.links import LinkCollector
@@ -54,7 +54,7 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
 
 
 def read_together(
-    sources: Sequence[Source],
+    sources: Sequence[SourceFiles],
     overrides: Mapping[str, Any],
     findings: Findings,
     unwanted_among: Callable[[list[str]], set[str]],
@@ -86,10 +86,10 @@ def read_together(
     return _assembled(combined(parts, unwanted), [*opened, *of_links], main, unwanted)
 
 
-def source_of(docs: Any, links: Any, options: Options) -> Source:
+def source_of(docs: Any, links: Any, options: Options) -> SourceFiles:
     """The record of these arguments, which holds in any working directory."""
     docs, links = (tuple(_as_paths(given) or ()) for given in (docs, links))
-    return Source(docs, links, options.remembered()).with_paths(absolute)
+    return SourceFiles(docs, links, options.remembered()).with_paths(absolute)
 
 
 def _are_files(paths: Sequence[Path]) -> bool:
@@ -156,7 +156,7 @@ def _documents(opened: _Opened) -> Documents:
 def _assembled(
     documents: Documents,
     opened: Sequence[_Opened],
-    source: Source,
+    source: SourceFiles,
     unwanted: Collection[str] = (),
 ) -> Corpus:
     """The words are counted by the options of the first of `opened`."""
@@ -178,7 +178,10 @@ def _assembled(
     )
     name = str(first.paths[0]) if first.paths else "docs"
     docs, links = (paths if _are_files(paths) else () for paths in (source.docs, source.links))
-    source, in_memory = Source(docs, links, source.options), first.links is not None and not links
+    source, in_memory = (
+        SourceFiles(docs, links, source.options),
+        first.links is not None and not links,
+    )
     return assemble(name, documents, first.context, more, source, links_in_memory=in_memory)
 
 

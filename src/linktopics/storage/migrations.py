@@ -72,6 +72,11 @@ def _from_version_3(kind: str, tree: Tree) -> None:
     if kind in ("LinkTopicModel", "Checkpoint"):
         # A tuned fit without communities now means the same: it keeps the blocks that it has.
         (tree["fit"] if kind == "LinkTopicModel" else tree)["settings"].pop("blocks_read_text")
+    if kind in ("LPMRFMixture", "LPMRFTopicModel"):
+        parameters, tree["holds_private"] = tree["parameters"], False
+        if parameters["method"] == "auto":  # Any given setting used to select the capped fit.
+            given = any(parameters[name] for name in ("penalty", "length_factor", "cap"))
+            parameters["method"] = "capped" if given else "polya"
     if kind != "LinkTopicModel":
         return
     origin, tokeniser, ids = tree["origin"], tree["tokeniser"], tree["documents"]["ids"]
@@ -85,6 +90,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
     }
     if origin:
         origin["records"] = origin["languages"] = [""] * len(ids)
+        del origin["whole"], origin["exclude"]
     _hide_rare_words(tree)
 
 

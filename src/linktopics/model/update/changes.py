@@ -1,7 +1,6 @@
 """Applying additions, changes and removals to the collection that a model holds."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +14,7 @@ from linktopics.corpus.gate.matrices import as_counts
 from linktopics.corpus.gate.training import checked_corpus
 from linktopics.corpus.origin import Origin
 from linktopics.corpus.references import References
-from linktopics.corpus.sources import Source
+from linktopics.corpus.sources import SourceFiles
 from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.text.word_counts import HashedCounts
 from linktopics.model.fitted import FittedModel
@@ -34,7 +33,7 @@ class Changes(NamedTuple):
     sync: bool = False  # the corpus is the whole collection
     embeddings: Any = None  # a caller's own, of the corpus's documents
     # The rest come from reading files by the model's record.
-    readings: tuple[Source, ...] | None = None  # the record afterwards
+    readings: tuple[SourceFiles, ...] | None = None  # the record afterwards
     listed_links: Sequence[tuple[str, str, int]] = ()  # of edge lists that came alone
     left_out: Sequence[str] = ()  # in the files, but removed by hand, private or excluded
     is_fresh: bool = False  # the corpus is what a new fit would read, and has the vocabulary
@@ -144,7 +143,7 @@ def _origin(
     earlier, given = earlier and earlier.without(removed | replaced), corpus and corpus.origin
     if earlier and given:
         return earlier.followed_by(given)
-    return earlier or (replace(given, whole=False) if given else None)
+    return earlier or given or None
 
 
 def _sources(
@@ -167,7 +166,7 @@ def _sources(
     else:
         lasting = old.removed and old.removed - id_digests(given)
     if readings is None:
-        no_files = tuple(Source(options=reading.options) for reading in old.readings[:1])
+        no_files = tuple(SourceFiles(options=reading.options) for reading in old.readings[:1])
         readings = no_files if changes.sync else old.readings
     return Sources(readings, without_file, lasting | by_hand, links, old.keeps_columns)
 

@@ -75,12 +75,13 @@ def _looked_up(corpus: Corpus, documents: DocumentTable) -> list[tuple[str, str]
         return []
     from linktopics.reading.pages.resolver import stored_resolver
 
-    find, links, lost = stored_resolver(documents), {}, Tally("links that match no document")
+    find, lost = stored_resolver(documents), Tally("links that match no document")
+    links = set[tuple[str, str]]()
     for source, target in corpus.unchecked_links:
         if (found := find(source, target)) is None:
             lost.add(f"{source} → {target}")
         elif found != source:
-            links[source, found] = None
+            links.add((source, found))
     if lost.count:
         doubt = (
             " The model holds no aliases, and the other notes' files were not found, so these "
@@ -89,7 +90,7 @@ def _looked_up(corpus: Corpus, documents: DocumentTable) -> list[tuple[str, str]
         paths = documents.metadata.get("path", ())
         has_aliases = sum(path is not None for path in paths) > len(corpus)
         warn(f"Left out {lost}.{'' if has_aliases else doubt}")
-    return list(links)
+    return sorted(links)
 
 
 def _from_an_edge_list(

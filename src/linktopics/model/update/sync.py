@@ -9,7 +9,7 @@ from typing import Any
 from linktopics.base.errors import LinkTopicsError, file_error, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.gate.labels import as_embeddings
-from linktopics.corpus.sources import Source
+from linktopics.corpus.sources import SourceFiles
 from linktopics.corpus.text.word_counts import WordCounts, digests_of
 from linktopics.model.fitted import FittedModel
 from linktopics.model.sources import Sources, filed_ids, id_digests, with_options
@@ -25,7 +25,7 @@ _OF_ONE_FILE = ("sheet", "first_id")  # With another value, the same file gives 
 
 def read_changes(
     fitted: FittedModel,
-    given: Source,
+    given: SourceFiles,
     changes: Changes,
     findings: Findings,
     unwanted_links: Sequence[Path] = (),
@@ -57,7 +57,7 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
     """
     corpus, findings = changes.corpus, Findings()
     if corpus is None and changes.sync:
-        changes = read_changes(fitted, Source(), changes, findings)
+        changes = read_changes(fitted, SourceFiles(), changes, findings)
         for concern in findings.concerns():
             warn(concern)
         return changes
@@ -66,7 +66,7 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
     source = reading.source
     if not changes.sync:
         own = {n: value for n, value in source.options.items() if SCOPES[n] is not Scope.WORDS}
-        source = replace(source, options=own)
+        source = _with_format(replace(source, options=own), corpus)
     if not source.docs:
         return changes
     if corpus.is_as_read and _needs_reading(fitted, corpus, source, changes.sync):
@@ -77,7 +77,7 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
     return changes._replace(readings=_replaced(fitted.sources, source), is_fresh=is_fresh)
 
 
-def _check_word_options(sources: Sources, given: Source) -> None:
+def _check_word_options(sources: Sources, given: SourceFiles) -> None:
     for name, value in given.options.items():
         if SCOPES[name] is Scope.WORDS and sources.word_options.get(name) != value:
             flag = name.replace("_", "-").replace("languages", "language")
@@ -87,7 +87,7 @@ def _check_word_options(sources: Sources, given: Source) -> None:
             )
 
 
-def _needs_reading(fitted: FittedModel, corpus: Corpus, source: Source, sync: bool) -> bool:
+def _needs_reading(fitted: FittedModel, corpus: Corpus, source: SourceFiles, sync: bool) -> bool:
     sources = fitted.sources
     assert corpus.reading
     if sources.removed and not sources.removed.isdisjoint(id_digests(corpus.ids)):
@@ -118,7 +118,7 @@ def _with_extras_of(corpus: Corpus, changes: Changes) -> Changes:
     return changes
 
 
-def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findings) -> Changes:
+def _sync(fitted: FittedModel, given: SourceFiles, changes: Changes, findings: Findings) -> Changes:
     sources = fitted.sources
     readings = _replaced(sources, given) if given.docs else _amended(sources, given)
     if not any(reading.docs for reading in readings):
@@ -134,7 +134,10 @@ def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findin
                 "has moved or is no longer wanted, name the whole collection: `linktopics update "
                 "MODEL DOCS --sync`, with any --links or --stop-words.",
             )
-    changes = _read_whole(fitted, readings, changes, findings)
+    # To name a new table or export, and not one that has merely moved, is to want all of it.
+    is_new = bool(given.docs) and not (sources.home_of(given) or any(map(Path.is_dir, given.docs)))
+    is_new = is_new and all(path.exists() for one in sources.readings for path in one.docs)
+    changes = _read_whole(fitted, readings, changes, findings, honours_removals=not is_new)
     if changes.corpus and not given.docs:
         read = {*changes.corpus.ids, *map(str, changes.remove)}
         flags = zip(fitted.ids, sources.without_file.tolist(), strict=True)
@@ -148,18 +151,22 @@ def _sync(fitted: FittedModel, given: Source, changes: Changes, findings: Findin
 
 
 def _read_whole(
-    fitted: FittedModel, readings: tuple[Source, ...], changes: Changes, findings: Findings
+    fitted: FittedModel,
+    readings: tuple[SourceFiles, ...],
+    changes: Changes,
+    findings: Findings,
+    honours_removals: bool = True,
 ) -> Changes:
     is_fresh = fitted.tokeniser is not None and not fitted.sources.keeps_columns
     own = {"earlier": _earlier(fitted)} if is_fresh else _words_of(fitted)
-    corpus, left_out = _read(fitted, readings, own, changes, findings, honours_removals=True)
+    corpus, left_out = _read(fitted, readings, own, changes, findings, honours_removals)
     return changes._replace(
         corpus=corpus, sync=True, readings=readings, is_fresh=is_fresh, left_out=left_out
     )
 
 
 def _add_documents(
-    fitted: FittedModel, given: Source, changes: Changes, findings: Findings
+    fitted: FittedModel, given: SourceFiles, changes: Changes, findings: Findings
 ) -> Changes:
     source, origin = fitted.sources.completed(given), fitted.origin
     own = _words_of(fitted) | {"known_ids": _staying(fitted, changes)}
@@ -181,7 +188,9 @@ def _add_documents(
     return changes._replace(corpus=corpus, readings=readings, left_out=left_out)
 
 
-def _extends_exports(fitted: FittedModel, corpus: Corpus, readings: tuple[Source, ...]) -> bool:
+def _extends_exports(
+    fitted: FittedModel, corpus: Corpus, readings: tuple[SourceFiles, ...]
+) -> bool:
     """Whether the corpus has only new records, for a model whose own exports are still at hand."""
     sources = fitted.sources
     if not (fitted.references and corpus.references and filed_ids(corpus)):
@@ -195,7 +204,7 @@ def _extends_exports(fitted: FittedModel, corpus: Corpus, readings: tuple[Source
 
 def _read(
     fitted: FittedModel,
-    readings: Sequence[Source],
+    readings: Sequence[SourceFiles],
     own: dict[str, Any],
     changes: Changes,
     findings: Findings,
@@ -205,8 +214,8 @@ def _read(
     before, now, left_out = fitted.sources.removed, set(map(str, changes.remove)), list[str]()
 
     def removed_among(ids: list[str]) -> set[str]:
-        if not (honours_removals and (before or now)):
-            return set()
+        if not (honours_removals and before):
+            return now.intersection(ids) if honours_removals else set()
         digests = zip(ids, digests_of(ids).tolist(), strict=True)
         left_out.extend(id_ for id_, digest in digests if digest in before)
         return now.intersection(ids).union(left_out)
@@ -219,7 +228,9 @@ def _read(
     return corpus, left_out
 
 
-def _withdrawn(fitted: FittedModel, source: Source, corpus: Corpus, changes: Changes) -> list[str]:
+def _withdrawn(
+    fitted: FittedModel, source: SourceFiles, corpus: Corpus, changes: Changes
+) -> list[str]:
     """The model's notes that are still in these folders, but are now private or excluded.
 
     A note whose file has gone stays until a sync, with a warning, since it may only be renamed.
@@ -260,7 +271,7 @@ def _staying(fitted: FittedModel, changes: Changes) -> list[str]:
 
 
 def _links(
-    paths: Sequence[Path], source: Source, known: list[str], findings: Findings
+    paths: Sequence[Path], source: SourceFiles, known: list[str], findings: Findings
 ) -> list[tuple[str, str, int]]:
     return read_links(list(paths), Context(Options(**source.options, known_ids=known), findings))
 
@@ -268,7 +279,7 @@ def _links(
 # The record after an update.
 
 
-def _replaced(sources: Sources, given: Source) -> tuple[Source, ...]:
+def _replaced(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
     """`given` has all the documents. The remembered edge lists hold unless it names its own."""
     source, home = sources.completed(given), sources.home_of(given)
     if given.links or not sources.readings:
@@ -278,7 +289,7 @@ def _replaced(sources: Sources, given: Source) -> tuple[Source, ...]:
     return (replace(source, links=main.links), *others)
 
 
-def _amended(sources: Sources, given: Source) -> tuple[Source, ...]:
+def _amended(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
     """With options that hold for every reading from now on, and any further edge lists."""
     own = _LINK_COLUMNS if given.links else ()
     options = {name: value for name, value in given.options.items() if name not in own}
@@ -289,20 +300,20 @@ def _amended(sources: Sources, given: Source) -> tuple[Source, ...]:
     return _with_links(sources, sources.completed(given)) if given.links else sources.readings
 
 
-def _with_links(sources: Sources, source: Source) -> tuple[Source, ...]:
+def _with_links(sources: Sources, source: SourceFiles) -> tuple[SourceFiles, ...]:
     known = {path.resolve() for reading in sources.readings for path in reading.links}
     new = tuple(path for path in source.links if path.resolve() not in known and path.is_file())
-    return (*sources.readings, Source((), new, source.options)) if new else sources.readings
+    return (*sources.readings, SourceFiles((), new, source.options)) if new else sources.readings
 
 
-def _joined(fitted: FittedModel, source: Source, corpus: Corpus) -> tuple[Source, ...]:
+def _joined(fitted: FittedModel, source: SourceFiles, corpus: Corpus) -> tuple[SourceFiles, ...]:
     """With the files of an update that is not a sync, unless the record covers them already."""
     sources, old, new = fitted.sources, fitted.origin, corpus.origin
     if old and new and not old.root.is_dir():
         sources = sources.moved(old.root, new.root)
     if not all(path.is_dir() or path.is_file() for path in source.docs):
         return sources.readings
-    source = replace(source, links=tuple(filter(Path.is_file, source.links)))
+    source = _with_format(replace(source, links=tuple(filter(Path.is_file, source.links))), corpus)
     home, options = sources.home_of(source), source.options
     is_repeated = home is not None and _places(home) == _places(source)
     if home and is_repeated and all(home.options.get(n) == options.get(n) for n in _OF_ONE_FILE):
@@ -323,11 +334,19 @@ def _joined(fitted: FittedModel, source: Source, corpus: Corpus) -> tuple[Source
     return _with_links(replace(sources, readings=tuple(readings)), source)
 
 
-def _places(source: Source) -> set[Path]:
+def _with_format(source: SourceFiles, corpus: Corpus) -> SourceFiles:
+    """A lone text file is one document to a model, and a document a line otherwise. Keep which."""
+    formats = corpus.account.get("formats")
+    if formats in (["text"], ["lines"]) and len(source.docs) == 1 and source.docs[0].is_file():
+        return replace(source, options={**source.options, "format": formats[0]})
+    return source
+
+
+def _places(source: SourceFiles) -> set[Path]:
     return {path.resolve() for path in source.docs}
 
 
-def _of_notes(sources: Sources) -> Source | None:
+def _of_notes(sources: Sources) -> SourceFiles | None:
     """The reading of notes that were named one by one, or by several folders."""
     named = (
         r for r in sources.readings if r.docs and all(p.is_dir() or is_page(p) for p in r.docs)

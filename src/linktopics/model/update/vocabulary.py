@@ -73,10 +73,10 @@ def recount(
 
     # A word that is a stop word on either side says nothing of what the author changed.
     compared = (chosen | (np.arange(len(words)) < n_known)) & ~listed
-    compared = np.flatnonzero(compared & ~_among(words, old.stop_words if old else frozenset()))
+    compared &= ~_among(words, old.stop_words if old else frozenset())
     rows, edited = np.flatnonzero((source >= n_old) & (earlier >= 0)), earlier < 0
     differences = everything.counts[rows] != stack[earlier[rows]]
-    edited[rows] = np.diff(sparse.csr_array(differences)[:, compared].indptr) > 0
+    edited[rows] = np.diff(sparse.csr_array(differences)[:, np.flatnonzero(compared)].indptr) > 0
     vocabulary = [words[word] for word in columns.tolist()]
     return Recounted(
         replace(fitted.lexicon, words=vocabulary, tokeniser=tokeniser),

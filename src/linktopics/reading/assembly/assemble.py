@@ -8,7 +8,7 @@ import numpy as np
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.sources import NO_FILES, Reading, Source
+from linktopics.corpus.sources import NO_FILES, Reading, SourceFiles
 from linktopics.reading.assembly.counting import count_words
 from linktopics.reading.assembly.links import LinkCollector
 from linktopics.reading.documents import Documents, Link
@@ -21,7 +21,7 @@ def assemble(
     documents: Documents,
     context: Context,
     more_links: Iterable[tuple[str, Iterable[Link]]] = (),
-    source: Source = NO_FILES,
+    source: SourceFiles = NO_FILES,
     *,
     links_in_memory: bool = False,
 ) -> Corpus:

@@ -16,7 +16,7 @@ import zlib
 from base64 import b64decode, b64encode
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import PackageNotFoundError, requires, version
+from importlib.metadata import PackageNotFoundError, distribution, requires
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -95,8 +95,9 @@ def code_digest() -> bytes:
         needed = (need for need in requires("linktopics") or () if "extra ==" not in need)
         for name in (re.split(r"[^\w.-]", need)[0] for need in needed):
             with suppress(PackageNotFoundError):  # Needed only on other platforms.
-                parts.append(f"{name} {version(name)}")
-    return hashlib.sha256(repr((sys.version_info[:2], parts)).encode()).digest()
+                # It states the version, and hashing it is far quicker than parsing it.
+                parts.append(distribution(name).read_text("METADATA") or "")
+    return hashlib.sha256("\n".join([str(sys.version_info[:2]), *parts]).encode()).digest()
 
 
 def _leads_elsewhere(page: Page, link: PageLink, dialect: Dialect) -> bool:
