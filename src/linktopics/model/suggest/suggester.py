@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
@@ -202,6 +203,11 @@ class Suggester:
             named = top_per_row(named.T.tocsr(), NEAREST)
         rows, allowed = allowed.offered_rows(self.n_documents), allowed._replace(candidates=named)
         rows = rows[np.diff(named.indptr)[rows] > 0]
+        # A name that many documents share gives very many pairs, so a first pass keeps only scores.
+        batches = self._search(self.scorer, rows, n, allowed, False, lambda _, pairs: pairs)
+        best = shortlist.select(batches, n)
+        chosen = sparse.csr_array((np.ones(len(best.score)), (best.query, best.other)), named.shape)
+        rows, allowed = np.unique(best.query), allowed._replace(candidates=chosen)
         batches = self._search(self.scorer, rows, n, allowed, True, lambda _, pairs: pairs)
         return self._in_order(shortlist.select(batches, n), reasons=True)
 

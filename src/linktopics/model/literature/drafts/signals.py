@@ -82,6 +82,8 @@ class Draft:
     @cached_property
     def coupling(self) -> FloatArray:
         """(documents,) From 0 to 1, how much of the bibliography each cites or is, by IDF."""
+        if not len(self.cited):
+            return np.zeros(len(self.visible))
         citers, visible = self.index.citers[self.cited], self.visible
         idf = np.log((2 + visible.sum()) / (1 + citers @ visible.astype(float)))
         shared = citers.T @ idf
@@ -113,7 +115,10 @@ class Draft:
         """
         index, measures = self.index, (self.similarity, self.coupling)
         voters = np.union1d(*(_top_positive(values, max(_VOTERS, n)) for values in measures))
-        works = np.setdiff1d(np.union1d(voters, index.cites[voters].indices), self.cited)
+        is_proposed = np.zeros(index.cites.shape[1], bool)
+        is_proposed[voters] = is_proposed[index.cites[voters].indices] = True
+        is_proposed[self.cited] = False
+        works = np.flatnonzero(is_proposed)
         allowed = np.where(works < len(self.visible), _at_works(self.visible, works) > 0, outside)
         works = works[allowed & ~(index.citations.years[works] > self.year)]
         votes = _as_votes(self.similarity**2) + _as_votes(self.coupling**2)
@@ -160,7 +165,8 @@ def _similar_features(draft: Draft, works: IntArray) -> Features:
     # Pseudo-relevance feedback: votes again, by the papers whose lists are like the expected one.
     idf = np.log((1 + draft.visible.sum()) / draft.n_citers(citers).clip(1))
     expected = citers @ votes + _at_works(votes, works[0])
-    overlap = citers.T @ (expected * idf) - votes * (citers.T @ idf)
+    shared, own = (citers.T @ np.column_stack([expected * idf, idf])).T
+    overlap = shared - votes * own  # A paper's list is not compared with its own votes.
     yield "similar.lists", _log_votes(citers, (overlap * draft.visible / norms) ** 2)
     yield "similar.mean", draft.mean_over(citers, draft.similarity)
 

@@ -77,9 +77,9 @@ def _reference_lists(
     order = np.lexsort((rng.random(n), np.nan_to_num(years, nan=-np.inf)))
     places, later = np.argsort(order), order[_FEWEST_EARLIER:]
     for row in later[np.diff(index.cites.indptr)[later] > 0][-_MOST_PAPERS:]:
-        cited = index.cites[[row]].indices
+        cited = index.cites[row : row + 1].indices
         shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
-        words = index.words[[row]].toarray()[0]
+        words = index.words[row : row + 1].toarray()[0]
         draft = Draft(index, words, shown, places < places[row], years[row])
         works = draft.candidates()
         is_cited = np.isin(works, cited)
