@@ -100,9 +100,8 @@ def test_update_adds_removes_and_syncs(fit, cli, model, tmp_path):
     assert update(more, "--links", new) == [5, 0, 0, 55, links + 2]
     assert update("--remove-links", new) == [0, 0, 0, 55, links]
     assert update("--links", new, "--remove", "doc54") == [0, 0, 1, 54, links + 2]
-    # The document that was removed by hand stays out.
-    assert update(documents(tmp_path / "all.csv", range(20, 60)), "--sync")[:4] == [5, 0, 20, 39]
-    assert sorted(load(model).ids_) == sorted(set(CORPUS.ids[20:]) - {"doc54"})
+    assert update(documents(tmp_path / "all.csv", range(20, 60)), "--sync")[:4] == [6, 0, 20, 40]
+    assert sorted(load(model).ids_) == sorted(CORPUS.ids[20:])
     assert "nothing to update" in cli("update", model).err
 
 
