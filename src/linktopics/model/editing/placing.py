@@ -20,9 +20,9 @@ from linktopics.reading.pages.stored import StoredPages
 if TYPE_CHECKING:
     from linktopics.model.suggest.suggester import Suggester
 
-# The collection's best links are chosen from so many times as many pairs, within a limit, since
-# each pair's notes must be read. Most mentions turn out to be in code, headings or another sense.
-_PAIRS_SEARCHED, _MENTIONS_SEARCHED, _MOST_EXTRA = 20, 75, 1_500
+# The collection's best links are chosen from so many times as many pairs, and as many mentions.
+# Each pair's notes must be read, so the wide search is made only if the first leaves doubts.
+_SEARCHES, _MOST_EXTRA = ((4, 8), (20, 75)), 1_500
 # Or the best-known page would be the target of half the list.
 _FEWEST_PLACES, _SHARE_OF_PLACES = 2, 0.15
 # A good pair with no words is a better offer than words with several doubts.
@@ -52,9 +52,18 @@ class Proposals:
         stored = stored or StoredPages(origin_of(fitted), fitted.documents)
         if rows is None:
             suggester.offered = _current_pages(fitted, stored, suggester.offered)
-            groups = [_candidates(suggester, n)]
+            for widths in _SEARCHES:
+                self._place(fitted, stored, [_candidates(suggester, n, widths)])
+                self.groups = [self._best(n)]
+                if not any(map(self._doubts, self.suggestions)):
+                    break
         else:
-            groups = suggester.best(rows, n)
+            self._place(fitted, stored, suggester.best(rows, n))
+        self.editor.notes.warn_of_changes([one.source for one in self.suggestions])
+
+    def _place(
+        self, fitted: FittedModel, stored: StoredPages, groups: list[list[Suggestion]]
+    ) -> None:
         notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
         self.editor = Editor(notes)
         self._outcomes: dict[Pair, Proposal | str] = {}
@@ -63,9 +72,6 @@ class Proposals:
         ]
         for one in self.suggestions:
             self.refresh(one)
-        if rows is None:
-            self.groups = [self._best(n)]
-        notes.warn_of_changes([one.source for one in self.suggestions])
 
     @property
     def suggestions(self) -> list[Suggestion]:
@@ -85,32 +91,30 @@ class Proposals:
         if one.place:
             self._outcomes[one[:2]] = found
 
+    def _doubts(self, one: Suggestion) -> float:
+        found = self.of(one) if one.place else None
+        return found.doubts if isinstance(found, Proposal) else _DOUBTS_WITHOUT_WORDS
+
     def _best(self, n: int) -> list[Suggestion]:
         """Those with the least doubtful words to go on, in the order of their scores."""
         pool, places = self.suggestions, Counter[str]()
-
-        def doubts(one: Suggestion) -> float:
-            found = self._outcomes.get(one[:2])
-            return found.doubts if isinstance(found, Proposal) else _DOUBTS_WITHOUT_WORDS
 
         def with_repeats(one: Suggestion) -> float:
             places.update(one[:2])
             is_excess = max(places[id_] for id_ in one[:2]) > max(
                 _FEWEST_PLACES, _SHARE_OF_PLACES * n
             )
-            return doubts(one) + is_excess / 2
+            return self._doubts(one) + is_excess / 2
 
-        ranked = sorted(sorted(pool, key=doubts), key=with_repeats)
+        ranked = sorted(sorted(pool, key=self._doubts), key=with_repeats)
         writable = list(islice((one for one in ranked if not isinstance(self.of(one), str)), n))
         chosen = set(islice(dict.fromkeys(one[:2] for one in (*writable, *ranked)), n))
         return [one for one in pool if one[:2] in chosen]
 
 
-def _candidates(suggester: "Suggester", n: int) -> list[Suggestion]:
+def _candidates(suggester: "Suggester", n: int, widths: tuple[int, int]) -> list[Suggestion]:
     """The best pairs, and the best of those where one names the other. The best are first."""
-    n_pairs, n_mentions = (
-        min(times * n, n + _MOST_EXTRA) for times in (_PAIRS_SEARCHED, _MENTIONS_SEARCHED)
-    )
+    n_pairs, n_mentions = (min(times * n, n + _MOST_EXTRA) for times in widths)
     found = (*suggester.best_of_all(n_pairs, None), *suggester.best_mentions(n_mentions))
     # Without a direction, a pair is listed once, and reads from the end that has the mention.
     key = frozenset if suggester.direction == "both" else tuple
