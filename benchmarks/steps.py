@@ -28,7 +28,7 @@ STEPS = {
     "mentions": ("linktopics.model.suggest.phrases",),
     "reading": ("linktopics.reading", "linktopics.cli.fitting.demo_corpus"),
     "ranker": ("linktopics.ranking.training",),
-    "reasons": ("linktopics.model.suggest.wording",),
+    "wording": ("linktopics.model.suggest.wording",),
     "search": ("linktopics.model.suggest",),
     "map": ("linktopics.model.layout",),
     "word graphs": ("linktopics.words",),

@@ -95,7 +95,7 @@ class Draft:
     def now(self) -> float:
         """The year of the newest document that it could have read."""
         years = self.index.citations.years[: len(self.visible)]
-        return np.nanmax(years[self.visible], initial=0)
+        return float(np.nanmax(years[self.visible], initial=0))
 
     @cached_property
     def ages(self) -> FloatArray:
