@@ -13,7 +13,7 @@ from benchmarks.words_data import classic3, parser
 from linktopics import LPMRF, LPMRFMixture
 from linktopics.base.arrays import Sparse
 from linktopics.base.threads import serial_map
-from linktopics.words.presence_normaliser import Ladder
+from linktopics.words.presence_normaliser import PresenceNormaliser
 
 SIZES, CHAINS, SWEEPS, SEEDS = (18, 34, 58), 48, 600, 6
 LENGTH = 48
@@ -50,11 +50,11 @@ def log_mean(logs: np.ndarray) -> tuple[float, float]:
 
 
 def check_normaliser(dist: LPMRF, documents: Sparse) -> None:
-    ladder, random = dist._law.ladder, np.random.default_rng(0)
+    normaliser, random = dist._distribution.normaliser, np.random.default_rng(0)
     others = [
-        Ladder(ladder.field, ladder.length_scale, ladder.n_chains, seed).up_to(
-            SIZES[-1], serial_map
-        )
+        PresenceNormaliser(
+            normaliser.field, normaliser.length_scale, normaliser.n_chains, seed
+        ).up_to(SIZES[-1], serial_map)
         for seed in range(1, SEEDS + 1)
     ]
     print("size  estimate       forward        reverse        spread over seeds")
@@ -65,7 +65,7 @@ def check_normaliser(dist: LPMRF, documents: Sparse) -> None:
         up, rest = 1 - np.linspace(1, 0, SWEEPS * size) ** 3, np.zeros(20 * size)
         forward = log_mean(anneal(dist, real.copy(), np.append(rest, up)))
         reverse = log_mean(anneal(dist, real.copy(), np.append(rest + 1, up[::-1])))
-        value, error = ladder.estimates[size]
+        value, error = normaliser.estimates[size]
         print(
             f"{size:<5} {value - without_pairs(dist.theta, size):5.2f} ± {error:<6.2f} "
             f"{forward[0]:5.2f} ± {forward[1]:<6.2f} {-reverse[0]:5.2f} ± {reverse[1]:<6.2f} "

@@ -40,10 +40,10 @@ def cli(capsys):
 @pytest.fixture(scope="module")
 def few_chains():
     """Rougher normalisers, for tests that fit word models and are not about A_L's precision."""
-    from linktopics.words.normaliser import LocalEffort
+    from linktopics.words.count_normaliser import LocalEffort
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("linktopics.words.annealing._MOST_CHAINS", 48)
+        patch.setattr("linktopics.words.annealing._MAX_CHAINS", 48)
         patch.setattr("linktopics.words.component.PUBLISHED", LocalEffort(10, 20, 50))
         patch.setattr("linktopics.words.presence_normaliser._CHAINS", (12, 24))
         yield

@@ -11,8 +11,7 @@ if TYPE_CHECKING:
     from linktopics.estimators.block_model import BlockModel
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.estimators.loading import load
-    from linktopics.estimators.lpmrf_mixture import LPMRFMixture
-    from linktopics.estimators.lpmrf_topic_model import LPMRFTopicModel
+    from linktopics.estimators.lpmrf import LPMRFMixture, LPMRFTopicModel
     from linktopics.evaluation.choosing.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
     from linktopics.evaluation.links.evaluating import evaluate
@@ -54,8 +53,8 @@ _HOMES = {
     "Choice": "evaluation.choosing.choice",
     "Corpus": "corpus.corpus",
     "LPMRF": "words.lpmrf",
-    "LPMRFMixture": "estimators.lpmrf_mixture",
-    "LPMRFTopicModel": "estimators.lpmrf_topic_model",
+    "LPMRFMixture": "estimators.lpmrf",
+    "LPMRFTopicModel": "estimators.lpmrf",
     "LinkTopicModel": "estimators.link_topic_model",
     "Report": "report.page",
     "check": "checking.check",

@@ -75,7 +75,7 @@ def test_the_capped_fit_does_not_collapse_where_the_published_fit_does_and_says_
 
 def test_a_given_cap_is_kept_even_if_it_collapses(phrases):
     with pytest.warns(LinkTopicsWarning, match="has collapsed.*Lower the cap"):
-        model = LPMRFMixture(penalty=1e-3, length_factor=2, cap=5).fit(phrases)
+        model = LPMRFMixture(method="capped", penalty=1e-3, length_factor=2, cap=5).fit(phrases)
     assert model.settings_ == [{"penalty": 1e-3, "length_factor": 2, "cap": 5}]
 
 
@@ -96,7 +96,7 @@ def test_a_planted_mixture_is_recovered_with_each_components_graph():
 
 def test_a_mixtures_probabilities_sum_to_one_and_its_samples_follow_them():
     X = np.random.default_rng(0).poisson(np.random.default_rng(1).gamma(1, 2, (300, 4)))
-    model = LPMRFMixture(2, penalty=0.01, length_factor=1, cap=0.1).fit(X)
+    model = LPMRFMixture(2, method="capped", penalty=0.01, length_factor=1, cap=0.1).fit(X)
     everything = oracle.documents(4, 6)
     chances = np.exp(model.score_samples(everything))
     assert chances.sum() == pytest.approx(1)
@@ -125,7 +125,7 @@ def test_unusualness_favours_no_length(seen):
 
 def test_new_documents_are_not_unusual_merely_for_being_new():
     X = np.random.default_rng(0).multinomial(40, np.full(80, 1 / 80), 800)
-    model = LPMRFMixture(penalty=1e-3, length_factor=1, cap=0.1).fit(X[:400])
+    model = LPMRFMixture(method="capped", penalty=1e-3, length_factor=1, cap=0.1).fit(X[:400])
     assert model.score(X[:400]) > model.score(X[400:]) + 2
     assert abs(np.median(model.unusualness(X[:400]))) < 0.2
     assert abs(np.median(model.unusualness(X[400:]))) < 0.7

@@ -7,8 +7,7 @@ from scipy import sparse
 from linktopics import LPMRFMixture, LPMRFTopicModel
 from linktopics.words.field import make_field
 from linktopics.words.lpmrf import as_counts
-from linktopics.words.presence_distribution import weigh_pairs
-from linktopics.words.word_graph import are_forms
+from linktopics.words.word_graph import are_forms, pair_evidence
 from tests.words import oracle, polya_oracle
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]
@@ -32,7 +31,7 @@ def model(X):
     return LPMRFMixture().fit(X[::2], vocabulary=WORDS)
 
 
-def test_a_planted_law_is_recovered_and_beats_the_dirichlet_multinomial(truth, X, model):
+def test_a_planted_distribution_is_recovered_and_beats_the_dirichlet_multinomial(truth, X, model):
     rival = LPMRFMixture(method=URN).fit(X[::2]).score(X[1::2])
     assert model.score(X[1::2]) - rival > 0.85 * (truth.logpmf(X[1::2]).mean() - rival)
     assert model.validation_["perplexity"] < model.validation_["dirichlet_multinomial"]
@@ -82,7 +81,7 @@ def test_a_word_that_every_document_has_is_no_evidence_for_a_pair():
     X[:, 7] = X[:, 6]
     phi = oracle.symmetric(8, {(0, 2): 0.1, (0, 3): -0.1, (1, 4): -0.1, (1, 5): 0.1, (6, 7): 1})
     field = make_field(np.array([6.0, 6, 0, 2, 2, -1, -2, -2]), sparse.csr_array(phi))
-    found = weigh_pairs(field, None, as_counts(X))
+    found = pair_evidence(field, None, as_counts(X))
     assert found.expected[:4] == pytest.approx(found.together[:4], abs=1)
     assert found.evidence[:4].max() < 1 < 5 < found.evidence[4]
 
@@ -104,13 +103,13 @@ def test_the_fit_falls_back_where_the_dirichlet_multinomial_is_the_truth():
     random = np.random.default_rng(0)
     X = random.multinomial(random.integers(5, 60, 1500), random.dirichlet([0.7] * 10, 1500))
     model = LPMRFMixture().fit(X)
-    assert model._fitted.fell_back == [0]
+    assert not model.distributions_[0].phi.nnz
     assert model.score(X) == LPMRFMixture(method=URN).fit(X).score(X)
 
 
 @pytest.mark.parametrize("setting", [{"cap": 0.05}, {"penalty": 0.1}, {"length_factor": 2}])
-def test_a_setting_with_no_method_means_the_capped_fit(X, setting):
-    fits = (LPMRFMixture(**setting, **method).fit(X[:9]) for method in ({}, {"method": "capped"}))
+def test_a_setting_does_not_change_the_method(X, setting):
+    fits = (LPMRFMixture(**setting, **method).fit(X[:9]) for method in ({}, {"method": "polya"}))
     assert len({fit.score(X[:9]) for fit in fits}) == 1
 
 

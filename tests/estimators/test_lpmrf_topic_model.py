@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linktopics import LPMRF, LPMRFTopicModel
+from linktopics import LPMRF, LinkTopicsWarning, LPMRFTopicModel
 from tests.words import oracle
 
 pytestmark = pytest.mark.usefixtures("few_chains")
@@ -46,7 +46,7 @@ def test_it_beats_the_multinomial_topic_model(planted, model):
 
 def test_the_score_is_below_the_probability_that_samples_show():
     X = np.random.default_rng(0).poisson(np.random.default_rng(1).gamma(1, 2, (300, 3)))
-    model = LPMRFTopicModel(2, penalty=0.01, length_factor=1, cap=0.1).fit(X)
+    model = LPMRFTopicModel(2, method="capped", penalty=0.01, length_factor=1, cap=0.1).fit(X)
     everything, samples = oracle.documents(3, 4), model.sample(40_000, 4, random_state=0)
     shares = (samples[:, np.newaxis] == everything).all(axis=2).mean(axis=0)
     bounds = np.exp(model.score_samples(everything))
@@ -57,4 +57,5 @@ def test_the_score_is_below_the_probability_that_samples_show():
 def test_parts_add_up_even_for_a_very_long_document(planted, model):
     X = np.vstack([planted[0][:5], 100_000 * planted[0][:1], np.zeros((1, 12), int)])
     assert np.array_equal(sum(model.split(X)).toarray(), X)
-    assert model.transform(X).sum(axis=1) == pytest.approx(np.ones(7))
+    with pytest.warns(LinkTopicsWarning, match="row of zeros"):
+        assert model.transform(X).sum(axis=1) == pytest.approx([1] * 6 + [0])

@@ -17,7 +17,9 @@ pytestmark = pytest.mark.usefixtures("few_chains")
 def model():
     corpus = plant(n=200, groups=2, length=12).corpus
     corpus = replace(corpus, vocabulary=["</script>/<b>", *corpus.vocabulary[1:]])
-    return LPMRFMixture(penalty=0.01, length_factor=2, cap=0.1, random_state=0).fit(corpus)
+    return LPMRFMixture(
+        method="capped", penalty=0.01, length_factor=2, cap=0.1, random_state=0
+    ).fit(corpus)
 
 
 def test_attracting_and_excluding_pairs_differ_in_dashes_as_well_as_colour(visit, model):

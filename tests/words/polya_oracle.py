@@ -1,4 +1,4 @@
-"""A slow, plain transcription of the law with repeats, which shares no code with the product."""
+"""A slow, plain transcription of the default distribution, sharing no code with the product."""
 
 import itertools
 
@@ -8,22 +8,22 @@ from scipy.special import expit, logsumexp
 
 from linktopics import LPMRF
 from linktopics.words.field import make_field
-from linktopics.words.presence_distribution import PresenceLaw
-from linktopics.words.presence_normaliser import Ladder
+from linktopics.words.presence_distribution import PresenceDistribution
+from linktopics.words.presence_normaliser import PresenceNormaliser
 from tests.words import oracle
 
-VARIETY = np.array([1.0, -0.3, 0.5, 1.5, 0.2])
+SIZE_COEFFICIENTS = np.array([1.0, -0.3, 0.5, 1.5, 0.2])
 
 
-def law(theta, phi, scale=None, seed=0, exact=True, chains=64):
-    ladder = Ladder(make_field(theta, sparse.csr_array(phi)), scale, chains, seed)
+def presence(theta, phi, scale=None, seed=0, exact=True, chains=64):
+    normaliser = PresenceNormaliser(make_field(theta, sparse.csr_array(phi)), scale, chains, seed)
     if not exact:
-        ladder.enumerated = 0
-    return PresenceLaw(ladder, VARIETY, np.linspace(0.3, 2, len(theta)))
+        normaliser.enumerated = 0
+    return PresenceDistribution(normaliser, SIZE_COEFFICIENTS, np.linspace(0.3, 2, len(theta)))
 
 
 def distribution(*arguments, **options):
-    return LPMRF._of(law(*arguments, **options))
+    return LPMRF._of(presence(*arguments, **options))
 
 
 def log_weight(theta, phi, words, scale):
@@ -42,8 +42,8 @@ def log_probability(theta, phi, x, scale=None):
     if not length:
         return 0.0
     size, most = len(words), min(length, len(x))
-    mean = expit(VARIETY[:3] @ [1, np.log(most), np.log(length / most)])
-    total = np.exp(VARIETY[3:] @ [1, np.log(most)])
+    mean = expit(SIZE_COEFFICIENTS[:3] @ [1, np.log(most), np.log(length / most)])
+    total = np.exp(SIZE_COEFFICIENTS[3:] @ [1, np.log(most)])
     variety = stats.betabinom.logpmf(size - 1, most - 1, mean * total, (1 - mean) * total)
     chosen = log_weight(theta, phi, words, scale) - log_sum(theta, phi, size, scale)
     if length == size:

@@ -7,12 +7,17 @@ from linktopics import LPMRF
 from linktopics.base.threads import serial_map
 from linktopics.words import pseudolikelihood
 from linktopics.words.lpmrf import as_counts
-from linktopics.words.pseudolikelihood import CappedProblem, Pseudolikelihood, WordPairs, shrink
+from linktopics.words.pseudolikelihood import (
+    CappedProblem,
+    PairIndices,
+    Pseudolikelihood,
+    barrier_prox,
+)
 from tests.words import oracle
 
 
 def all_pairs(n_words):
-    return WordPairs(*np.triu_indices(n_words, 1))
+    return PairIndices(*np.triu_indices(n_words, 1))
 
 
 def plain_loss(X, theta, phi, scale):
@@ -27,7 +32,7 @@ def plain_loss(X, theta, phi, scale):
 
 def test_the_loss_is_eq_9_and_its_gradient_matches_finite_differences():
     X = np.random.default_rng(0).poisson(0.9, (15, 5))
-    pairs = WordPairs(np.array([0, 0, 1, 3]), np.array([1, 4, 3, 4]))
+    pairs = PairIndices(np.array([0, 0, 1, 3]), np.array([1, 4, 3, 4]))
     point = np.random.default_rng(1).normal(0, 0.8, 9)
 
     def plain(point):
@@ -45,7 +50,7 @@ def test_shrinking_is_the_barriers_proximal_map(value):
         return (x - value) ** 2 / 2 - 0.2 * 0.7 * np.log(1 - abs(x) / 0.7)
 
     best = minimize_scalar(cost, bounds=(-0.7, 0.7), options={"xatol": 1e-9}).x
-    assert shrink(np.array([value]), np.array([0.2]), 0.7) == pytest.approx([best], abs=1e-6)
+    assert barrier_prox(np.array([value]), np.array([0.2]), 0.7) == pytest.approx([best], abs=1e-6)
 
 
 def test_with_many_documents_the_true_parameters_are_recovered():
@@ -74,7 +79,7 @@ def test_the_solution_meets_the_conditions_for_a_minimum_and_keeps_under_the_cap
 
 
 def test_a_large_vocabulary_keeps_few_partners_and_among_them_the_real_ones(monkeypatch):
-    monkeypatch.setattr(pseudolikelihood, "MOST_PARTNERS", 4)
+    monkeypatch.setattr(pseudolikelihood, "_MAX_PARTNERS", 4)
     monkeypatch.setattr(pseudolikelihood, "_CELLS", 500)
     X = np.random.default_rng(0).poisson(0.2, (800, 60))
     X[:, 50] = X[:, 3]

@@ -9,11 +9,11 @@ from linktopics.base.threads import serial_map
 from linktopics.words.admixture import (
     fit_length_prior,
     log_length_prior,
-    part_lengths,
-    part_logs,
+    part_log_probabilities,
     split_documents,
 )
 from linktopics.words.lpmrf import as_counts
+from linktopics.words.mixture import part_lengths
 from tests.words import oracle
 
 
@@ -21,7 +21,7 @@ from tests.words import oracle
 def test_the_search_finds_the_best_split_of_small_documents(prior):
     models = [oracle.random_model(4, seed, size=0.15) for seed in (1, 2)]
     models = [(2 * theta, phi) for theta, phi in models]
-    laws = [LPMRF(*model, length_scale=6)._law for model in models]
+    distributions = [LPMRF(*model, length_scale=6)._distribution for model in models]
     tables = [[oracle.log_partition(*model, L, 6) for L in range(9)] for model in models]
 
     def best(x):
@@ -32,10 +32,10 @@ def test_the_search_finds_the_best_split_of_small_documents(prior):
         return logs.max()
 
     X = oracle.documents(4, 8)
-    parts = split_documents(laws, np.array(prior), as_counts(X), serial_map)
+    parts = split_documents(distributions, np.array(prior), as_counts(X), serial_map)
     assert np.array_equal(sum(parts).toarray(), X)
     assert all(part.nnz and part.data.min() > 0 for part in parts)
-    found = part_logs(laws, parts, serial_map)
+    found = part_log_probabilities(distributions, parts, serial_map)
     shortfall = [*map(best, X)] - found - log_length_prior(part_lengths(parts), np.array(prior))
     assert shortfall.min() > -1e-9
     assert np.mean(shortfall < 1e-9) > 0.85

@@ -9,13 +9,13 @@ from scipy.special import logsumexp
 
 from linktopics.base.threads import serial_map
 from linktopics.words.lpmrf import as_counts
-from linktopics.words.polya import UrnLaw
-from linktopics.words.polya_admixture import UrnAdmixture
+from linktopics.words.polya import DirichletMultinomial
+from linktopics.words.polya_admixture import PolyaAdmixture
 from tests.words import oracle, polya_oracle
 
 MODEL, ALPHA = oracle.random_model(4, 0, size=0.6), np.array([2.0, 0.2, 0.5, 1.0])
 PRIOR = np.array([0.8, 1.5])
-TOPICS = UrnAdmixture([polya_oracle.law(*MODEL, 3), UrnLaw(ALPHA)], PRIOR)
+TOPICS = PolyaAdmixture([polya_oracle.presence(*MODEL, 3), DirichletMultinomial(ALPHA)], PRIOR)
 X = np.array([[1, 1, 1, 1], [4, 0, 2, 1], [0, 6, 0, 0], [2, 3, 1, 2]])
 
 

@@ -4,7 +4,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
@@ -13,11 +13,14 @@ from typing import Any, Protocol, TypeVar
 
 from threadpoolctl import LibController, ThreadpoolController
 
+from linktopics.base import progress
 from linktopics.base.cgroups import cpu_quota
 from linktopics.base.errors import LinkTopicsError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_PROGRESS_REPORTS, _MIN_BATCH = 10, 16  # threads idle at the end of a batch, so batches are few
 
 
 class Map(Protocol):
@@ -30,6 +33,20 @@ class Map(Protocol):
 
 def serial_map(function: Callable[[Item], Result], items: Iterable[Item], /) -> list[Result]:
     return [function(item) for item in items]
+
+
+def map_with_progress(
+    function: Callable[[Item], Result], items: Sequence[Item], map_: Map, description: str
+) -> list[Result]:
+    """`map_`, reporting progress between batches, so that `function` may run in another process."""
+    size = max(_MIN_BATCH, -(-len(items) // _PROGRESS_REPORTS))
+    results: list[Result] = []
+    with progress.task(description, len(items)) as advance:
+        for first in range(0, len(items), size):
+            batch = items[first : first + size]
+            results += map_(function, batch)
+            advance(len(batch))
+    return results
 
 
 def thread_count(n_jobs: int | None) -> int:

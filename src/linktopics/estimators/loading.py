@@ -11,8 +11,8 @@ from linktopics.storage.container import checked_contents, read_model
 _HOMES = {
     "BlockModel": "block_model",
     "LinkTopicModel": "link_topic_model",
-    "LPMRFMixture": "lpmrf_mixture",
-    "LPMRFTopicModel": "lpmrf_topic_model",
+    "LPMRFMixture": "lpmrf",
+    "LPMRFTopicModel": "lpmrf",
 }
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, render
 from linktopics.storage.atomic import atomic_write
-from linktopics.words.normaliser import NormaliserTable
+from linktopics.words.distribution import NormaliserTable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

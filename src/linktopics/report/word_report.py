@@ -36,7 +36,7 @@ def word_report(model: FittedWords, title: str) -> Report:
 
 
 def _component(model: FittedWords, number: int, words: list[str], most: int) -> dict[str, Any]:
-    phi, counts = model.blend.laws[number].phi, model.totals[number]
+    phi, counts = model.mixture.distributions[number].phi, model.totals[number]
     collapsed = model.collapsed_shares[number]
     top = best(counts.astype(float), min(_TOP_WORDS, int(np.count_nonzero(counts)))).tolist()
     return {

@@ -1,4 +1,14 @@
-"""The published fit: an ℓ1-penalised Poisson regression for each word (Inouye et al. 2015)."""
+"""The paper's fit: an ℓ1-penalised Poisson regression for each word (Inouye et al. 2015).
+
+A word's count y is regressed on the counts x of all the others, by proximal Newton. The intercept
+has a closed form, log Σy − log Σe^(xᵀβ), so it is left out of the search. What remains, per
+document, is
+
+    ȳ·log Σ_d e^(x_dᵀβ) − mean(y·x)ᵀβ + λ‖β‖₁
+
+which cannot overflow. Each step takes a working set of coefficients, forms their Hessian from the
+sparse rows, and solves the quadratic model by coordinate descent.
+"""
 
 import math
 from functools import partial
@@ -10,33 +20,63 @@ from scipy.special import log_softmax
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.base.threads import Map
-from linktopics.words.field import Rows, add_row, map_with_progress, row_product, to_rows
+from linktopics.base.sparse_rows import SparseRows
+from linktopics.base.threads import Map, map_with_progress
+from linktopics.words.field import add_row, row_product, to_rows
 
-# One ℓ1-penalised Poisson regression of a word's count on all the others, by proximal Newton.
-#
-# The intercept has a closed form, log Σy − log Σe^(xᵀβ), so it is left out of the search. What
-# remains, per document, is
-#
-#     ȳ·log Σ_d e^(x_dᵀβ) − mean(y·x)ᵀβ + λ‖β‖₁,
-#
-# which cannot overflow. Each step takes the coefficients that are non-zero or most want to be,
-# forms their Hessian from the sparse rows, and solves the quadratic model by coordinate descent.
-
-RESPONSE_OFFSET = 1e-4  # Added to each count, so that an unseen word has a finite intercept.
-_MOST_STEPS, _MOST_PASSES, _LEAST_GROWTH = 200, 500, 40
+RESPONSE_OFFSET = 1e-4  # the paper's: added to each count, so that every intercept is finite
+_MAX_STEPS, _MAX_PASSES = 200, 500  # safety limits on Newton steps and on coordinate descent
+_MIN_GROWTH = 40  # of the working set in a step. A Hessian this small costs less than a gradient.
+_WORDS_PER_CHUNK = 16
 
 
-class Regression(NamedTuple):
+class _Regression(NamedTuple):
     intercept: float
     coefficients: FloatArray
 
 
+class Regressions(NamedTuple):
+    """The regressions of several words."""
+
+    intercepts: FloatArray
+    coefficients: Sparse  # A row for each word that is explained.
+
+
+def fit_published(counts: Sparse, penalty: float, map_: Map) -> tuple[FloatArray, Sparse]:
+    """θ and Φ: the normalised intercepts, and half the mean of each pair's two coefficients."""
+    intercepts, coefficients = regress_all(counts, penalty, map_)
+    return log_softmax(intercepts), sparse.csr_array((coefficients + coefficients.T) / 4)
+
+
+def regress_all(counts: Sparse, penalty: float, map_: Map, tolerance: float = 1e-7) -> Regressions:
+    """Regress each column of `counts`, (n_documents, n_words), on the others. `penalty` is λ."""
+    n_documents, n_words = counts.shape
+    words = range(n_words)
+    chunks = [words[first : first + _WORDS_PER_CHUNK] for first in words[::_WORDS_PER_CHUNK]]
+    work = partial(_regress_words, to_rows(counts.T.tocsr()), n_documents, penalty, tolerance)
+    intercepts, rows = zip(
+        *map_with_progress(work, chunks, map_, "Fitting Poisson regressions"), strict=True
+    )
+    return Regressions(np.concatenate(intercepts), sparse.vstack(rows, format="csr"))
+
+
+def _regress_words(
+    by_word: SparseRows, n_documents: int, penalty: float, tolerance: float, words: range
+) -> Regressions:
+    """One chunk of the work. It reads only its arguments, so it can run in another process."""
+    fits = [_regress(by_word, n_documents, word, penalty, tolerance) for word in words]
+    coefficients = sparse.csr_array(np.array([fit.coefficients for fit in fits]))
+    return Regressions(np.array([fit.intercept for fit in fits]), coefficients)
+
+
 @kernel
-def regress(
-    by_word: Rows, n_documents: int, word: int, penalty: float, tolerance: float
-) -> Regression:
-    """Minimise (1/n)·NLL + λ‖β‖₁ until a step gains under `tolerance`·ȳ."""
+def _regress(
+    by_word: SparseRows, n_documents: int, word: int, penalty: float, tolerance: float
+) -> _Regression:
+    """Minimise (1/n)·NLL + λ‖β‖₁ for one word, until a step gains under `tolerance`·ȳ.
+
+    `by_word` is the transposed counts, (n_words, n_documents).
+    """
     n_words = len(by_word.starts) - 1
     response = np.full(n_documents, RESPONSE_OFFSET)
     add_row(by_word, word, 1.0, response)
@@ -45,7 +85,7 @@ def regress(
     penalty *= n_documents / total
     beta, scores = np.zeros(n_words), np.zeros(n_documents)
     shares, log_sum = np.full(n_documents, 1 / n_documents), math.log(n_documents)
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         residuals, gradient = shares - response, np.zeros(n_words)
         for other in range(n_words):
             if other != word:
@@ -74,46 +114,22 @@ def regress(
         scores += step * shift
         if gain < tolerance:
             break
-    return Regression(math.log(total) - log_sum, beta)
-
-
-# Sums are inlined. Numba optimises a called kernel twice, and which copy runs, and so the order
-# of its additions, depends on whether the caller came from the cache.
-@kernel(inline=True)
-def _sum(values: FloatArray) -> float:
-    total = 0.0
-    for value in values:
-        total += value
-    return total
-
-
-@kernel(inline=True)
-def _softmax(scores: FloatArray, shares: FloatArray) -> float:
-    """Fill `shares`, and return log Σe^scores."""
-    top, total = -np.inf, 0.0
-    for score in scores:
-        top = max(top, score)
-    for document in range(len(scores)):
-        shares[document] = math.exp(max(scores[document] - top, -600.0))
-        total += shares[document]
-    for document in range(len(scores)):
-        shares[document] /= total
-    return top + math.log(total)
+    return _Regression(math.log(total) - log_sum, beta)
 
 
 @kernel
 def _working_set(beta: FloatArray, gradient: FloatArray, penalty: float) -> IntArray:
-    """The non-zero coefficients, and about as many again of the zeros that most want to move."""
-    room = max(_LEAST_GROWTH, int(np.count_nonzero(beta)))
-    urges = np.where(beta == 0, np.abs(gradient), 0.0)
-    bar = penalty
-    while np.count_nonzero(urges > bar) > room and (urges > 1.2 * bar).any():
-        bar *= 1.2
-    return np.nonzero((beta != 0) | (urges > bar))[0]
+    """The non-zero coefficients, and about as many zeros that most violate optimality."""
+    room = max(_MIN_GROWTH, int(np.count_nonzero(beta)))
+    violations = np.where(beta == 0, np.abs(gradient), 0.0)
+    threshold = penalty
+    while np.count_nonzero(violations > threshold) > room and (violations > 1.2 * threshold).any():
+        threshold *= 1.2
+    return np.nonzero((beta != 0) | (violations > threshold))[0]
 
 
 @kernel
-def _hessian(by_word: Rows, working: IntArray, shares: FloatArray) -> FloatArray:
+def _hessian(by_word: SparseRows, working: IntArray, shares: FloatArray) -> FloatArray:
     """The covariance of the working words' counts, with documents weighted by `shares`."""
     ends = np.zeros(len(shares) + 1, np.uint64)
     for word in working:
@@ -142,14 +158,17 @@ def _hessian(by_word: Rows, working: IntArray, shares: FloatArray) -> FloatArray
 
 @kernel(inline=True)
 def _descend(hessian: FloatArray, slope: FloatArray, beta: FloatArray, penalty: float) -> None:
-    """Coordinate descent on the quadratic model, until a pass gains little beside the first."""
+    """Coordinate descent on the quadratic model, until a pass gains little beside the first.
+
+    `beta` and its gradient `slope` are updated in place.
+    """
     first_gain = 0.0
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         gain = 0.0
         for place in range(len(beta)):
             curvature = hessian[place, place]
-            pull = curvature * beta[place] - slope[place]
-            new = math.copysign(max(abs(pull) - penalty, 0.0), pull) / curvature
+            correlation = curvature * beta[place] - slope[place]
+            new = math.copysign(max(abs(correlation) - penalty, 0.0), correlation) / curvature
             move = new - beta[place]
             if move != 0:
                 beta[place] = new
@@ -161,35 +180,25 @@ def _descend(hessian: FloatArray, slope: FloatArray, beta: FloatArray, penalty: 
             break
 
 
-# The published fit: one Poisson regression for each word (Inouye et al. 2015).
-
-_WORDS_PER_CHUNK = 16
-
-
-class Regressions(NamedTuple):
-    intercepts: FloatArray
-    coefficients: Sparse  # A row for each word that is explained.
-
-
-def regress_words(
-    by_word: Rows, n_documents: int, penalty: float, tolerance: float, words: range
-) -> Regressions:
-    """One chunk of the work. It reads only its arguments, so it can run in another process."""
-    fits = [regress(by_word, n_documents, word, penalty, tolerance) for word in words]
-    coefficients = sparse.csr_array(np.array([fit.coefficients for fit in fits]))
-    return Regressions(np.array([fit.intercept for fit in fits]), coefficients)
+# Sums are inlined. Numba optimises a called kernel twice, and which copy runs, and so the order
+# of its additions, depends on whether the caller came from the cache.
+@kernel(inline=True)
+def _sum(values: FloatArray) -> float:
+    total = 0.0
+    for value in values:
+        total += value
+    return total
 
 
-def regress_all(counts: Sparse, penalty: float, run: Map, tolerance: float = 1e-7) -> Regressions:
-    n_documents, n_words = counts.shape
-    words = range(n_words)
-    chunks = [words[first : first + _WORDS_PER_CHUNK] for first in words[::_WORDS_PER_CHUNK]]
-    work = partial(regress_words, to_rows(counts.T.tocsr()), n_documents, penalty, tolerance)
-    intercepts, rows = zip(*map_with_progress(work, chunks, run, "Regressing words"), strict=True)
-    return Regressions(np.concatenate(intercepts), sparse.vstack(rows, format="csr"))
-
-
-def fit_published(counts: Sparse, penalty: float, run: Map) -> tuple[FloatArray, Sparse]:
-    """θ is the intercepts, normalised. Φ is the mean of a pair's two coefficients, halved."""
-    intercepts, coefficients = regress_all(counts, penalty, run)
-    return log_softmax(intercepts), sparse.csr_array((coefficients + coefficients.T) / 4)
+@kernel(inline=True)
+def _softmax(scores: FloatArray, shares: FloatArray) -> float:
+    """Fill `shares` with the softmax of `scores`, and return log Σe^scores."""
+    top, total = -np.inf, 0.0
+    for score in scores:
+        top = max(top, score)
+    for document in range(len(scores)):
+        shares[document] = math.exp(max(scores[document] - top, -600.0))
+        total += shares[document]
+    for document in range(len(scores)):
+        shares[document] /= total
+    return top + math.log(total)

@@ -1,4 +1,11 @@
-"""The topic model whose topics have repeats."""
+"""The default topic model, whose topics have repeats, and which sums over a document's splits.
+
+The model is that of `admixture`, with each topic a `PresenceDistribution` or a
+`DirichletMultinomial`. Under such topics the best split puts a whole document in one topic, so the
+sum over splits is estimated by annealed importance sampling (Neal 2001). Chains start from a
+proposal q that splits each word on its own, and move by drawing one word's split from q again.
+Their mean weight is an unbiased estimate of P(x | L).
+"""
 
 import math
 from functools import partial
@@ -10,80 +17,195 @@ from scipy import sparse
 from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, below, kernel, uniform
-from linktopics.base.threads import Map
-from linktopics.words.admixture import Admixture, as_parts, fit_length_prior, part_lengths
-from linktopics.words.component import URN, Fitter
-from linktopics.words.field import Rows, add_row, map_with_progress, to_rows
-from linktopics.words.mixture import BlendFit, topics_from_words
-from linktopics.words.polya import UrnLaw, fit_urn, log_variety, log_way
-from linktopics.words.presence_distribution import PresenceLaw
+from linktopics.base.sparse_rows import SparseRows
+from linktopics.base.threads import Map, map_with_progress
+from linktopics.words.admixture import Admixture, as_parts, fit_length_prior
+from linktopics.words.component import DIRICHLET_MULTINOMIAL, Fitter
+from linktopics.words.field import add_row, to_rows
+from linktopics.words.initialisation import topics_from_words
+from linktopics.words.mixture import MixtureFit, part_lengths
+from linktopics.words.polya import DirichletMultinomial, fit_urn, log_polya_term
+from linktopics.words.presence_distribution import PresenceDistribution, log_size_probability
 from linktopics.words.selection import fingerprints
 
-# The sum over a document's splits among topics that have repeats, by annealing (Neal 2001).
-#
-# A split z₁ + … + z_k = x scores Σ_j log P_j(z_j | L_j), plus log P(L₁ … L_k | L) under a
-# Dirichlet-multinomial. Chains start from a proposal q that splits each word on its own, and move
-# by
-# drawing one word's split from q again. Their mean weight is an unbiased estimate of the sum.
+# Inverse temperatures β, one for each sweep: to estimate the sum, to draw one split, to average
+# the parts' lengths at β = 1, and to cool into the best split.
+_SUM_SCHEDULE = np.linspace(0, 1, 49)
+_DRAW_SCHEDULE = np.append(np.linspace(0, 1, 9), np.ones(3))
+_MEAN_SCHEDULE = np.append(np.linspace(0, 1, 17), np.ones(32))
+_BEST_SCHEDULE = np.append(np.linspace(0, 1, 17), np.geomspace(1.2, 20, 12))
+# Chains × distinct words is about constant, so short documents get more chains at no more cost.
+_MIN_CHAINS, _MAX_CHAINS, _WORDS_IN_CHAINS = 3, 32, 150
+_FOLD_IN_ROUNDS = 12  # of EM for q, which need only be near the posterior
+_UNIFORM_SHARE = 0.02  # of q, so that every topic can be proposed for every word
+_URN_ROUNDS = 4  # without pairs, which would otherwise overfit the first splits
+_DOCUMENTS_PER_CHUNK = 16
+_LENGTH, _SIZE, _URN, _PAIRS, _VALUE = range(5)  # the columns of `_Chain.parts`
 
-_FOLD_IN_ROUNDS = 12
-_STRAY = 0.02  # Of q: the chance of a topic drawn without regard to the word.
-_LENGTH, _SIZE, _URN, _PAIRS, _VALUE = range(5)
+
+class _Annealed(NamedTuple):
+    """The result of annealing each document's split."""
+
+    logs: FloatArray  # (n_documents,): log P(x | L)
+    parts: list[Sparse]
+    lengths: FloatArray  # (n_documents, k), in proportion to the parts' mean lengths.
 
 
-class UrnTopics(NamedTuple):
-    """Each array has a row for each topic."""
+class PolyaAdmixture(Admixture):
+    """An `Admixture` whose answers come from the posterior over splits."""
 
-    on_presence: BoolArray  # Whether the topic is a `PresenceLaw`, and not an `UrnLaw`.
+    def part_sizes(self, counts: Sparse, map_: Map) -> FloatArray:
+        return self._anneal(counts, _MEAN_SCHEDULE, map_).lengths
+
+    def split(self, counts: Sparse, map_: Map) -> list[Sparse]:
+        return self._anneal(counts, _BEST_SCHEDULE, map_).parts
+
+    def log_probabilities(self, counts: Sparse, map_: Map, rough: bool = False) -> FloatArray:
+        if len(self.distributions) == 1:
+            return self.distributions[0].log_probabilities(counts, map_, rough)
+        return np.minimum(self._anneal(counts, _SUM_SCHEDULE, map_, rough).logs, 0.0)
+
+    def draw_split(self, counts: Sparse, map_: Map, number: int) -> list[Sparse]:
+        """A split of each document, drawn from near its posterior. `number` seeds the draw."""
+        return self._anneal(counts, _DRAW_SCHEDULE, map_, True, number).parts
+
+    def _anneal(
+        self, counts: Sparse, betas: FloatArray, map_: Map, rough: bool = False, draw: int = 0
+    ) -> _Annealed:
+        """Anneal each document, seeded by its own counts, so that the others do not matter."""
+        shape = counts.shape[0], len(self.distributions)
+        if not counts.nnz:
+            return _Annealed(np.zeros(shape[0]), [counts] * shape[1], np.zeros(shape))
+        largest = int(np.diff(counts.indptr).max())
+        topics = _pack(self.distributions, self.weights, largest, map_, rough)
+        seeds, size = fingerprints(counts) ^ draw, _DOCUMENTS_PER_CHUNK
+        firsts = range(0, len(seeds), size)
+        chunks = [(counts[first : first + size], seeds[first : first + size]) for first in firsts]
+        work = partial(_anneal_chunk, topics, betas, bool(draw))
+        results = map_with_progress(work, chunks, map_, "Splitting documents among topics")
+        logs, splits, lengths = zip(*(one for chunk in results for one in chunk), strict=True)
+        return _Annealed(np.array(logs), as_parts(np.vstack(splits).T, counts), np.array(lengths))
+
+
+def fit_polya_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -> MixtureFit:
+    """Fit the topics by stochastic EM (Celeux and Diebolt 1985), first without pairs.
+
+    `counts` is (n_documents, n_words), with no empty document. Each round draws a split of each
+    document, since fitting to the best would drive every document into one topic.
+    """
+    urns = fit_urn(counts).sum() * np.exp(topics_from_words(counts, n_topics, fitter.seed))
+    topics = PolyaAdmixture([DirichletMultinomial(urn) for urn in urns], np.ones(n_topics))
+    rounds = max_rounds if n_topics > 1 else 1
+    fitters = [fitter._replace(method=DIRICHLET_MULTINOMIAL)] * _URN_ROUNDS * (n_topics > 1) + [
+        fitter
+    ] * rounds
+    components: list = []
+    with progress.task("Fitting topics", len(fitters)) as advance:
+        for number, one in enumerate(fitters):
+            parts = topics.draw_split(counts, fitter.map_, number + 1 + (fitter.seed << 16))
+            previous = components if number > len(fitters) - rounds else [None] * n_topics
+            components = list(map(one.fit, parts, previous))
+            distributions = [component.distribution for component in components]
+            topics = PolyaAdmixture(distributions, fit_length_prior(part_lengths(parts)))
+            advance(1)
+    return MixtureFit(topics, components, parts, rounds)
+
+
+class _Topics(NamedTuple):
+    """The topics, packed for the kernels. Each array has a row for each topic."""
+
+    on_presence: BoolArray  # False for a `DirichletMultinomial`
     theta: FloatArray
     urns: FloatArray
     urn_totals: FloatArray
-    phi: Rows  # The topics' Φ, one under another.
+    phi: SparseRows  # The topics' Φ, one under another.
     scales: FloatArray
-    varieties: FloatArray
+    size_coefficients: FloatArray
     sums: FloatArray  # A_n
     prior: FloatArray  # α
 
 
 class _Chain(NamedTuple):
-    split: IntArray  # The document's words × topics.
-    parts: FloatArray  # For each topic: L_j, n_j, its urn's weight, bᵀΦb, and `_whole_terms`.
-    pulls: FloatArray  # Φ_j b_j
+    """One document's split, with the terms of its score and room for a proposal."""
+
+    split: IntArray  # (the document's distinct words, k)
+    parts: FloatArray  # For each topic: L_j, n_j, its urn's weight, bᵀΦb, and `_part_terms`.
+    phi_x: FloatArray  # Φ_j b_j
     new_split: IntArray  # Of one word, as proposed.
     new_parts: FloatArray
 
 
+def _pack(
+    distributions: list[Any], prior: FloatArray, largest: int, map_: Map, rough: bool
+) -> _Topics:
+    """Pack the topics, with A_n for parts of up to `largest` distinct words."""
+    size_coefficients = np.zeros((len(distributions), 5))
+    sums = np.zeros((len(distributions), largest + 1))
+    on_presence = np.array([isinstance(one, PresenceDistribution) for one in distributions])
+    for topic in np.flatnonzero(on_presence):
+        size_coefficients[topic] = distributions[topic].size_coefficients
+        sums[topic] = distributions[topic].normaliser.values(largest, map_, rough)[: largest + 1]
+    urns = np.array([distribution.urn for distribution in distributions])
+    return _Topics(
+        on_presence,
+        np.array([distribution.theta for distribution in distributions]),
+        urns,
+        urns.sum(axis=1),
+        to_rows(sparse.vstack([distribution.phi for distribution in distributions], format="csr")),
+        np.array([distribution.length_scale or np.inf for distribution in distributions]),
+        size_coefficients,
+        sums,
+        prior,
+    )
+
+
+def _anneal_chunk(
+    topics: _Topics, betas: FloatArray, one_chain: bool, chunk: tuple[Sparse, IntArray]
+) -> list[tuple[float, IntArray, FloatArray]]:
+    """`_anneal_splits` for each document of `chunk`, which is their counts and their seeds."""
+    (counts, seeds), results = chunk, []
+    words, times = counts.indices.astype(np.int64), counts.data.astype(np.int64)
+    for first, end, seed in zip(counts.indptr, counts.indptr[1:], seeds.tolist(), strict=False):
+        chains = min(max(_WORDS_IN_CHAINS // max(int(end - first), 1), _MIN_CHAINS), _MAX_CHAINS)
+        own = words[first:end], times[first:end]
+        results.append(_anneal_splits(topics, *own, betas, 1 if one_chain else chains, seed))
+    return results
+
+
 @kernel
-def anneal_splits(
-    topics: UrnTopics,
+def _anneal_splits(
+    topics: _Topics,
     words: IntArray,
     counts: IntArray,
     betas: FloatArray,
     n_chains: int,
     seed: int,
 ) -> tuple[float, IntArray, FloatArray]:
-    """The log of the sum, the best split at which a chain ended, and the parts' lengths.
+    """Anneal the split of one document, which has `counts` of its distinct `words`.
 
-    The lengths are added up over every sweep at β = 1. A β above 1 looks for the best split.
+    Returns the estimate of log P(x | L); the best split at which a chain ended, (len(words), k);
+    and the parts' lengths, (k,), added up over every sweep at β = 1.
     """
     n_topics, stream = len(topics.prior), np.full(1, seed, np.int64).view(np.uint64)
-    chances = _proposal(topics, words)
+    probabilities = _proposal(topics, words)
     best, best_score, total = np.zeros((len(words), n_topics), np.int64), -np.inf, -np.inf
     lengths = np.zeros(n_topics)
     for _ in range(n_chains):
         parts, new_parts = np.zeros((2, n_topics, 5))
-        pulls, new_split = np.zeros(topics.theta.shape), np.zeros(n_topics, np.int64)
+        phi_x, new_split = np.zeros(topics.theta.shape), np.zeros(n_topics, np.int64)
         split = np.zeros_like(best)
-        chain = _Chain(split, parts, pulls, new_split, new_parts)
+        chain = _Chain(split, parts, phi_x, new_split, new_parts)
         # The log of the split's probability, and of its ratio to q.
-        score = ratio = -log_way(counts.sum(), topics.prior.sum())
+        score = ratio = -log_polya_term(counts.sum(), topics.prior.sum())
         weight = 0.0
         for step, beta in enumerate(betas):
             if step:
                 weight += (min(beta, 1.0) - min(betas[step - 1], 1.0)) * ratio
             for cell, word in enumerate(words):
-                gain, bias = _move(topics, chain, cell, word, counts[cell], chances, beta, stream)
-                score, ratio = score + gain, ratio + gain - bias
+                gain, proposal_gain = _move(
+                    topics, chain, cell, word, counts[cell], probabilities, beta, stream
+                )
+                score, ratio = score + gain, ratio + gain - proposal_gain
             for topic in range(n_topics):
                 lengths[topic] += (beta == 1) * parts[topic, _LENGTH]
         total = np.logaddexp(total, weight)
@@ -93,10 +215,10 @@ def anneal_splits(
 
 
 @kernel
-def _proposal(topics: UrnTopics, words: IntArray) -> FloatArray:
-    """Each word's chance of each topic, by PLSA's fold-in on the distinct words."""
+def _proposal(topics: _Topics, words: IntArray) -> FloatArray:
+    """q: each word's probability of each topic, (len(words), k), by PLSA's fold-in."""
     n_topics = len(topics.prior)
-    rates, chances = np.empty((2, len(words), n_topics))
+    rates, probabilities = np.empty((2, len(words), n_topics))
     for cell, word in enumerate(words):
         for topic in range(n_topics):
             rates[cell, topic] = math.exp(topics.theta[topic, word]) + 1e-300
@@ -109,33 +231,34 @@ def _proposal(topics: UrnTopics, words: IntArray) -> FloatArray:
                 total += shares[topic] * rates[cell, topic]
             for topic in range(n_topics):
                 chance = shares[topic] * rates[cell, topic] / total
-                chances[cell, topic] = (1 - _STRAY) * chance + _STRAY / n_topics
+                floor = _UNIFORM_SHARE / n_topics
+                probabilities[cell, topic] = (1 - _UNIFORM_SHARE) * chance + floor
                 uses[topic] += chance
         shares = uses
-    return chances
+    return probabilities
 
 
 @kernel(allocates=False)
 def _move(
-    topics: UrnTopics,
+    topics: _Topics,
     chain: _Chain,
     cell: int,
     word: int,
     count: int,
-    chances: FloatArray,
+    probabilities: FloatArray,
     beta: float,
     stream: Stream,
 ) -> tuple[float, float]:
     """A Metropolis-Hastings move of one word. Returns the changes in log P and in log q."""
     old, new = chain.split[cell], chain.new_split
-    _propose(count, chances[cell], new, stream)
-    gain, bias = 0.0, 0.0
+    _propose(count, probabilities[cell], new, stream)
+    gain, proposal_gain = 0.0, 0.0
     for topic in range(len(new)):
         if new[topic] != old[topic]:
             gain += _change(topics, chain, topic, word, old[topic], new[topic])
-            chance = chances[cell, topic]
-            bias += log_way(new[topic], chance) - log_way(old[topic], chance)
-    log_odds = beta * gain - min(beta, 1.0) * bias
+            chance = probabilities[cell, topic]
+            proposal_gain += log_polya_term(new[topic], chance) - log_polya_term(old[topic], chance)
+    log_odds = beta * gain - min(beta, 1.0) * proposal_gain
     if log_odds < 0 and math.log(uniform(stream)) > log_odds:
         return 0.0, 0.0
     for topic in range(len(new)):
@@ -143,155 +266,57 @@ def _move(
             enters = min(new[topic], 1) - min(old[topic], 1)
             if enters:
                 row = topic * topics.theta.shape[1] + word
-                add_row(topics.phi, row, float(enters), chain.pulls[topic])
+                add_row(topics.phi, row, float(enters), chain.phi_x[topic])
             old[topic] = new[topic]
             for term in range(5):
                 chain.parts[topic, term] = chain.new_parts[topic, term]
-    return gain, bias
+    return gain, proposal_gain
 
 
 @kernel(inline=True)
-def _propose(count: int, chances: FloatArray, split: IntArray, stream: Stream) -> None:
-    """A Dirichlet-multinomial whose weights add up to 1: runs of uniform length, one topic each."""
+def _propose(count: int, probabilities: FloatArray, split: IntArray, stream: Stream) -> None:
+    """Split `count` tokens by a Dirichlet-multinomial whose weights add up to 1.
+
+    That is stick-breaking: runs of uniform length, each given to one topic.
+    """
     split[:] = 0
     while count:
         run = 1 + below(stream, count)
-        topic, point = 0, uniform(stream) - chances[0]
+        topic, point = 0, uniform(stream) - probabilities[0]
         while point > 0 and topic + 1 < len(split):
             topic += 1
-            point -= chances[topic]
+            point -= probabilities[topic]
         split[topic] += run
         count -= run
 
 
 @kernel(allocates=False)
-def _change(topics: UrnTopics, chain: _Chain, topic: int, word: int, old: int, new: int) -> float:
-    """The gain when a topic's count of `word` goes from `old` to `new`. Fills its new terms."""
+def _change(topics: _Topics, chain: _Chain, topic: int, word: int, old: int, new: int) -> float:
+    """The gain in log P if a topic's count of `word` goes from `old` to `new`.
+
+    The part's new terms are left in `chain.new_parts`.
+    """
     before, after, urn = chain.parts[topic], chain.new_parts[topic], topics.urns[topic, word]
     enters = min(new, 1) - min(old, 1)
     after[_LENGTH], after[_SIZE] = before[_LENGTH] + new - old, before[_SIZE] + enters
     after[_URN] = before[_URN] + enters * urn
-    after[_PAIRS] = before[_PAIRS] + 2 * enters * chain.pulls[topic, word]
-    after[_VALUE] = _whole_terms(topics, topic, after)
+    after[_PAIRS] = before[_PAIRS] + 2 * enters * chain.phi_x[topic, word]
+    after[_VALUE] = _part_terms(topics, topic, after)
     gain = after[_VALUE] - before[_VALUE]
     if topics.on_presence[topic]:
         gain += enters * topics.theta[topic, word]
         old, new = max(old - 1, 0), max(new - 1, 0)
-    return gain + log_way(new, urn) - log_way(old, urn)
+    return gain + log_polya_term(new, urn) - log_polya_term(old, urn)
 
 
 @kernel(inline=True)
-def _whole_terms(topics: UrnTopics, topic: int, part: FloatArray) -> float:
-    """The terms that involve a whole part, the prior's among them."""
+def _part_terms(topics: _Topics, topic: int, part: FloatArray) -> float:
+    """The terms of log P that depend on a part's totals alone, with the prior's."""
     length, size = int(part[_LENGTH]), int(part[_SIZE])
-    value = log_way(length, topics.prior[topic])
+    value = log_polya_term(length, topics.prior[topic])
     if not topics.on_presence[topic]:
-        return value - log_way(length, topics.urn_totals[topic])
-    value += log_variety(topics.varieties[topic], size, length, topics.theta.shape[1])
+        return value - log_polya_term(length, topics.urn_totals[topic])
+    n_words = topics.theta.shape[1]
+    value += log_size_probability(topics.size_coefficients[topic], size, length, n_words)
     value += part[_PAIRS] / (1 + (size / topics.scales[topic]) ** 2) - topics.sums[topic, size]
-    return value - log_way(length - size, part[_URN])
-
-
-# The topic model whose topics have repeats. It sums over splits, and so lets documents mix.
-
-_SUM = np.linspace(0, 1, 49)
-_DRAW = np.append(np.linspace(0, 1, 9), np.ones(3))
-_MEAN = np.append(np.linspace(0, 1, 17), np.ones(32))
-_BEST = np.append(np.linspace(0, 1, 17), np.geomspace(1.2, 20, 12))
-_FEWEST_CHAINS, _MOST_CHAINS, _WORDS_IN_CHAINS = 3, 32, 150
-_DOCUMENTS_PER_CHUNK = 16
-_URN_ROUNDS = 4
-
-
-class _Annealed(NamedTuple):
-    logs: FloatArray
-    parts: list[Sparse]
-    lengths: FloatArray  # Documents × topics, in proportion to the parts' mean lengths.
-
-
-class UrnAdmixture(Admixture):
-    def part_sizes(self, counts: Sparse, run: Map) -> FloatArray:
-        return self._anneal(counts, _MEAN, run).lengths
-
-    def split(self, counts: Sparse, run: Map) -> list[Sparse]:
-        return self._anneal(counts, _BEST, run).parts
-
-    def log_probabilities(self, counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
-        if len(self.laws) == 1:
-            return self.laws[0].log_probabilities(counts, run, rough)
-        return np.minimum(self._anneal(counts, _SUM, run, rough).logs, 0.0)
-
-    def draw_split(self, counts: Sparse, run: Map, number: int) -> list[Sparse]:
-        """A split of each document from about its posterior. Each `number` gives another."""
-        return self._anneal(counts, _DRAW, run, True, number).parts
-
-    def _anneal(
-        self, counts: Sparse, betas: FloatArray, run: Map, rough: bool = False, draw: int = 0
-    ) -> _Annealed:
-        """A document's seed comes from its counts, so its result does not depend on the others."""
-        shape = counts.shape[0], len(self.laws)
-        if not counts.nnz:
-            return _Annealed(np.zeros(shape[0]), [counts] * shape[1], np.zeros(shape))
-        topics = _pack(self.laws, self.weights, int(np.diff(counts.indptr).max()), run, rough)
-        seeds, size = fingerprints(counts) ^ draw, _DOCUMENTS_PER_CHUNK
-        firsts = range(0, len(seeds), size)
-        chunks = [(counts[first : first + size], seeds[first : first + size]) for first in firsts]
-        work = partial(_anneal_chunk, topics, betas, bool(draw))
-        results = map_with_progress(work, chunks, run, "Splitting")
-        logs, splits, lengths = zip(*(one for chunk in results for one in chunk), strict=True)
-        return _Annealed(np.array(logs), as_parts(np.vstack(splits).T, counts), np.array(lengths))
-
-
-def fit_urn_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fitter) -> BlendFit:
-    """Stochastic EM (Celeux and Diebolt 1985): from PLSA, then without pairs, then with them.
-
-    Fitting to each document's best split would drive every document into one topic.
-    """
-    urns = fit_urn(counts).sum() * np.exp(topics_from_words(counts, n_topics, fitter.seed))
-    topics = UrnAdmixture([UrnLaw(urn) for urn in urns], np.ones(n_topics))
-    rounds = max_rounds if n_topics > 1 else 1
-    fitters = [fitter._replace(method=URN)] * _URN_ROUNDS * (n_topics > 1) + [fitter] * rounds
-    components: list = []
-    with progress.task("Fitting topics", len(fitters)) as advance:
-        for number, one in enumerate(fitters):
-            parts = topics.draw_split(counts, fitter.run, number + 1 + (fitter.seed << 16))
-            previous = components if number > len(fitters) - rounds else [None] * n_topics
-            components = list(map(one.fit, parts, previous))
-            laws = [component.law for component in components]
-            topics = UrnAdmixture(laws, fit_length_prior(part_lengths(parts)))
-            advance(1)
-    return BlendFit(topics, components, parts, rounds)
-
-
-def _anneal_chunk(
-    topics: UrnTopics, betas: FloatArray, one_chain: bool, chunk: tuple[Sparse, IntArray]
-) -> list[tuple[float, IntArray, FloatArray]]:
-    (counts, seeds), results = chunk, []
-    words, times = counts.indices.astype(np.int64), counts.data.astype(np.int64)
-    for first, end, seed in zip(counts.indptr, counts.indptr[1:], seeds.tolist(), strict=False):
-        chains = min(
-            max(_WORDS_IN_CHAINS // max(int(end - first), 1), _FEWEST_CHAINS), _MOST_CHAINS
-        )
-        own = words[first:end], times[first:end]
-        results.append(anneal_splits(topics, *own, betas, 1 if one_chain else chains, seed))
-    return results
-
-
-def _pack(laws: list[Any], prior: FloatArray, largest: int, run: Map, rough: bool) -> UrnTopics:
-    varieties, sums = np.zeros((len(laws), 5)), np.zeros((len(laws), largest + 1))
-    on_presence = np.array([isinstance(law, PresenceLaw) for law in laws])
-    for topic in np.flatnonzero(on_presence):
-        varieties[topic] = laws[topic].variety
-        sums[topic] = laws[topic].ladder.values(largest, run, rough)[: largest + 1]
-    urns = np.array([law.urn for law in laws])
-    return UrnTopics(
-        on_presence,
-        np.array([law.theta for law in laws]),
-        urns,
-        urns.sum(axis=1),
-        to_rows(sparse.vstack([law.phi for law in laws], format="csr")),
-        np.array([law.length_scale or np.inf for law in laws]),
-        varieties,
-        sums,
-        prior,
-    )
+    return value - log_polya_term(length - size, part[_URN])

@@ -1,4 +1,17 @@
-"""The default distribution, whose pairs act on the presence of words."""
+"""The default distribution, whose pairs act on which words are present.
+
+For counts x that add up to L, with b marking the n words that are present,
+
+    P(x | L) = P(n | L) · exp(θᵀb + ω(n)·bᵀΦb − A_n) · P(x − b | b, L)
+
+1. P(n | L) is the size model. With m = min(L, n_words), n − 1 is beta-binomial in m − 1 trials. The
+   log odds of its mean are linear in log m and log(L / m), and its log concentration in log m.
+2. The middle factor is the LPMRF of Inouye et al. 2015 on sets of n words. A pair counts once
+   however often its words recur, so a few repeated words cannot take all the probability.
+3. A Pólya urn (`polya`) deals the other L − n tokens among the words present.
+
+The outer factors are exact, so the one normaliser to estimate, A_n, depends on n alone.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,203 +20,132 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
-from scipy.special import rel_entr, softmax
+from scipy.optimize import minimize
+from scipy.special import softmax
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel, new_stream
 from linktopics.base.threads import Map, serial_map
-from linktopics.words.field import (
-    Field,
+from linktopics.words.distribution import (
+    NormaliserTable,
     PairEvidence,
-    Rows,
-    add_row,
-    lengths_of,
-    pair_weight,
-    to_rows,
-    to_square,
-    upper_pairs,
+    largest_eigenvalue,
+    resample,
+    table_lengths,
 )
-from linktopics.words.normaliser import NormaliserTable, largest_eigenvalue, table_lengths
-from linktopics.words.polya import draw_urn, log_urn, log_varieties, size_chances
+from linktopics.words.field import lengths_of, pair_weight, to_square
+from linktopics.words.polya import draw_urn, log_polya_term, log_urn_probabilities
+from linktopics.words.presence_chains import birth_death_moves, empty_sets, equilibrate, fill
 from linktopics.words.presence_normaliser import (
-    Ladder,
+    PresenceNormaliser,
     all_sets,
     as_present,
-    empty_sets,
-    fill,
     log_symmetric_sums,
-    resample,
-    shake,
-    wander,
 )
 
-# Draws from the default law: first a set of words, then their repeats.
-
-_SWEEPS = 8
-_DRAWS_PER_CHAIN = 4
-
-
-def draw_sets(ladder: Ladder, sizes: IntArray, random: np.random.Generator) -> Sparse:
-    """Exact where the sets of a size can be listed; otherwise from growing populations."""
-    n_words = len(ladder.field.theta)
-    rows, drawn = [np.flatnonzero(sizes == 0)], []
-    drawn.append(sparse.csr_array((len(rows[0]), n_words), dtype=np.int64))
-    listed = [size for size in np.unique(sizes).tolist() if size and ladder.is_enumerable(size)]
-    for size in listed:
-        rows.append(np.flatnonzero(sizes == size))
-        every = all_sets(n_words, size)
-        chances = softmax(ladder.log_weights(every))
-        drawn.append(every[random.choice(len(chances), len(rows[-1]), p=chances)])
-    waiting = np.flatnonzero(~np.isin(sizes, [0, *listed]))
-    with progress.task("Sampling", len(waiting)) as advance:
-        for first in range(0, len(waiting), most := _DRAWS_PER_CHAIN * ladder.n_chains):
-            batch = waiting[first : first + most]
-            for size, present in _grown(ladder, sizes[batch], random):
-                rows.append(batch[sizes[batch] == size])
-                drawn.append(present)
-            advance(len(batch))
-    return sparse.vstack(drawn, format="csr")[np.argsort(np.concatenate(rows))]
-
-
-def _grown(
-    ladder: Ladder, sizes: IntArray, random: np.random.Generator
-) -> Iterator[tuple[int, Sparse]]:
-    """As one population passes each size, sets are picked by weight, and sweeps part the copies."""
-    stream = new_stream(int(random.integers(2**63)))
-    for size, (sets, logs) in enumerate(ladder.climb(2 * ladder.n_chains, sizes.max(), random), 1):
-        if count := np.count_nonzero(sizes == size):
-            chosen = sets.take(random.permutation(resample(softmax(logs), int(count), random)))
-            weight = float(pair_weight(size, ladder.length_scale))
-            shake(ladder.field, chosen, size, weight, _SWEEPS * size, stream)
-            yield size, as_present(chosen.words[:, :size], len(ladder.field.theta))
-
-
-def move_sets(
-    ladder: Ladder,
-    variety: FloatArray,
-    counts: Sparse,
-    largest: int,
-    n_sweeps: int,
-    random: np.random.Generator,
-) -> Sparse:
-    """Each document's words after sweeps that redraw them, and add and drop some."""
-    field, stream = ladder.field, new_stream(int(random.integers(2**63)))
-    n_words, sums = len(field.theta), ladder.values(largest, serial_map)[: largest + 1]
-    weights, moved = pair_weight(np.arange(largest + 1), ladder.length_scale), []
-    for (first, end), length in zip(pairwise(counts.indptr), lengths_of(counts), strict=True):
-        sets, chances = empty_sets(field, 1, largest), size_chances(variety, length, n_words)
-        fill(field, sets, counts.indices[np.newaxis, first:end].astype(np.int64))
-        logs = np.log(chances[: largest + 1].clip(math.ulp(0))) - sums[: len(chances)]
-        moves = n_sweeps * min(int(length), n_words)
-        size = wander(field, sets, int(end - first), weights, logs, moves, stream)
-        moved.append(as_present(sets.words[:, :size], n_words))
-    return sparse.vstack(moved, format="csr")
-
-
-def deal_repeats(
-    present: Sparse, lengths: IntArray, urn: FloatArray, random: np.random.Generator
-) -> Sparse:
-    counts = present.copy()
-    for (first, end), length in zip(pairwise(counts.indptr), lengths.tolist(), strict=True):
-        if repeats := length - int(end - first):
-            counts.data[first:end] += draw_urn(repeats, urn[counts.indices[first:end]], random)
-    return counts
-
-
-# The default law. With b the words that are present, and n their number,
-#
-#     P(x | L) = P(n | L) · exp(θᵀb + ω(n)·bᵀΦb − A_n) · P(x − b | b, L)
-#
-# The middle factor is the LPMRF of Inouye et al. 2015 on sets of words. The last is a Pólya urn
-# that
-# deals the L − n repeats among the words present. The outer two are exact, so the one normaliser to
-# be estimated depends on n alone.
-
-_TAIL = 1e-4  # A mean over sizes leaves out the largest, up to this probability.
+# A normal prior on the size model's five coefficients. It says that longer documents repeat more,
+# until the words run out, and decides the slopes where all documents have one length.
+_SIZE_PRIOR_MEAN = np.array([2.0, -0.5, 0.7, 3.0, 0.0])
+_SIZE_PRIOR_SD = np.array([4.0, 0.7, 0.5, 2.0, 0.5])
+_MAX_LOG = 15.0  # of the odds and the concentration, so that differences of log Γ stay precise
+_TAIL = 1e-4  # means over n leave out this much of the largest sizes, which are slow to normalise
+_DRAWS_PER_CHAIN = 4  # documents drawn from one population, for each of the normaliser's chains
+_SWEEPS = 8  # after resampling, to make copies of a set independent
 
 
 @dataclass
-class PresenceLaw:
-    """See `Law` for the methods. For a length, A_L is the mean of A_n under P(n | L)."""
+class PresenceDistribution:
+    """Repeats and pairs. `Distribution` describes the methods.
 
-    ladder: Ladder
-    variety: FloatArray
-    urn: FloatArray
+    A_L, its error and its bounds are the means of those of A_n under P(n | L).
+    """
+
+    normaliser: PresenceNormaliser
+    size_coefficients: FloatArray  # (5,), of P(n | L)
+    urn: FloatArray  # (n_words,)
     evidence: PairEvidence | None = None
     is_local = False
 
     @property
     def theta(self) -> FloatArray:
-        return self.ladder.field.theta
+        return self.normaliser.field.theta
 
     @property
     def phi(self) -> Sparse:
-        return to_square(self.ladder.field.phi)
+        return to_square(self.normaliser.field.phi)
 
     @property
     def length_scale(self) -> float | None:
-        return self.ladder.length_scale
+        return self.normaliser.length_scale
 
-    def log_probabilities(self, counts: Sparse, run: Map, rough: bool = False) -> FloatArray:
-        present, repeats = first_uses(counts)
+    def log_probabilities(self, counts: Sparse, map_: Map, rough: bool = False) -> FloatArray:
+        present, repeats = split_presence(counts)
         sizes = lengths_of(present)
         return (
-            log_varieties(self.variety, sizes, lengths_of(counts), len(self.urn))
-            + self.ladder.log_weights(present)
-            - self.ladder.values(int(sizes.max(initial=0)), run, rough)[sizes]
-            + log_urn(repeats, self.urn, present)
+            log_size_probabilities(self.size_coefficients, sizes, lengths_of(counts), len(self.urn))
+            + self.normaliser.log_weights(present)
+            - self.normaliser.values(int(sizes.max(initial=0)), map_, rough)[sizes]
+            + log_urn_probabilities(repeats, self.urn, present)
         )
 
     def log_partition(self, lengths: IntArray) -> tuple[FloatArray, FloatArray]:
-        chances = self._size_chances(lengths)
-        values, errors = self.ladder.up_to(_largest(chances), serial_map).T
-        return _means(chances, values), _means(chances, errors)
+        probabilities = self._size_probabilities(lengths)
+        values, errors = self.normaliser.up_to(_largest_size(probabilities), serial_map).T
+        return _means(probabilities, values), _means(probabilities, errors)
 
     def bounds(self, lengths: IntArray, upper: str) -> tuple[FloatArray, FloatArray]:
-        chances = self._size_chances(lengths)
-        base = log_symmetric_sums(self.theta, _largest(chances))
-        low, by_entry, by_eigenvalue = self._pair_bounds(_largest(chances))
+        probabilities = self._size_probabilities(lengths)
+        base = log_symmetric_sums(self.theta, _largest_size(probabilities))
+        low, by_entry, by_eigenvalue = self._pair_bounds(_largest_size(probabilities))
         high = by_entry if upper == "entry" else by_eigenvalue
-        return _means(chances, base + low), _means(chances, base + high)
+        return _means(probabilities, base + low), _means(probabilities, base + high)
 
-    def table(self, mean_length: float, run: Map) -> NormaliserTable:
-        """A fit has no modes that growth misses, so the local estimate is the estimate."""
+    def table(self, mean_length: float, map_: Map) -> NormaliserTable:
+        """A fit has no collapsed modes, so the local estimate repeats the estimate."""
         lengths = table_lengths(mean_length)
-        chances = self._size_chances(lengths)
-        top = _largest(chances)
-        values, errors = self.ladder.up_to(top, run)[: top + 1].T
+        probabilities = self._size_probabilities(lengths)
+        top = _largest_size(probabilities)
+        values, errors = self.normaliser.up_to(top, map_)[: top + 1].T
         sizes, excess = np.arange(top + 1), values - log_symmetric_sums(self.theta, top)
         columns = (excess, errors, pair_weight(sizes, self.length_scale) * sizes**2)
         estimate, error, shape, low, high, loosest = (
-            _means(chances, column) for column in (*columns, *self._pair_bounds(top))
+            _means(probabilities, column) for column in (*columns, *self._pair_bounds(top))
         )
         estimate = estimate.clip(low, high)
         curve = shape * np.max((estimate + 2 * error) / shape)
         return NormaliserTable(lengths, low, estimate, error, high, loosest, estimate, curve)
 
-    def draw(self, lengths: IntArray, random: np.random.Generator) -> Sparse:
+    def draw(self, lengths: IntArray, rng: np.random.Generator) -> Sparse:
         sizes = np.zeros_like(lengths)
         for length in np.unique(lengths).tolist():
-            chances, rows = size_chances(self.variety, length, len(self.urn)), lengths == length
-            sizes[rows] = random.choice(len(chances), rows.sum(), p=chances)
-        return deal_repeats(draw_sets(self.ladder, sizes, random), lengths, self.urn, random)
+            probabilities = size_probabilities(self.size_coefficients, length, len(self.urn))
+            rows = lengths == length
+            sizes[rows] = rng.choice(len(probabilities), rows.sum(), p=probabilities)
+        return _draw_repeats(_draw_sets(self.normaliser, sizes, rng), lengths, self.urn, rng)
 
     def gibbs(self, counts: Sparse, n_sweeps: int, seed: int) -> Sparse:
         if not n_sweeps or not counts.nnz:
             return counts
-        lengths, random = lengths_of(counts), np.random.default_rng(seed)
-        largest = max(np.diff(counts.indptr).max(), _largest(self._size_chances(lengths)))
-        present = move_sets(self.ladder, self.variety, counts, int(largest), n_sweeps, random)
-        return deal_repeats(present, lengths, self.urn, random)
+        lengths, rng = lengths_of(counts), np.random.default_rng(seed)
+        likely = _largest_size(self._size_probabilities(lengths))
+        largest = max(int(np.diff(counts.indptr).max()), likely)
+        present = _move_sets(
+            self.normaliser, self.size_coefficients, counts, largest, n_sweeps, rng
+        )
+        return _draw_repeats(present, lengths, self.urn, rng)
 
-    def _size_chances(self, lengths: IntArray) -> list[FloatArray]:
-        each = (size_chances(self.variety, length, len(self.urn)) for length in lengths.tolist())
+    def _size_probabilities(self, lengths: IntArray) -> list[FloatArray]:
+        """P(n | L) for each length, from n = 0, without its upper tail."""
+        each = (
+            size_probabilities(self.size_coefficients, length, len(self.urn))
+            for length in lengths.tolist()
+        )
         heads = (one[: np.searchsorted(one.cumsum(), 1 - _TAIL) + 1] for one in each)
         return [head / head.sum() for head in heads]
 
     def _pair_bounds(self, top: int) -> FloatArray:
-        """On ω·bᵀΦb at each size: from below, from above, and by eq 13 with ‖b‖² = n."""
+        """Bounds on ω·bᵀΦb, (3, top + 1): lower, upper, and eq 13 with ‖b‖² = n."""
         sizes, phi = np.arange(top + 1), self.phi
         low, high = (
             np.minimum((sizes - 1) * one.data.max(initial=0), largest_eigenvalue(one))
@@ -213,106 +155,151 @@ class PresenceLaw:
         return pair_weight(sizes, self.length_scale) * sizes * np.array([-low, high, loosest])
 
 
-def first_uses(counts: Sparse) -> tuple[Sparse, Sparse]:
-    """b, and the repeats x − b."""
+def split_presence(counts: Sparse) -> tuple[Sparse, Sparse]:
+    """The presence b and the repeats x − b, each of the shape of `counts`."""
     present = counts.sign()
     return present, counts - present
 
 
-def _largest(chances: list[FloatArray]) -> int:
-    return max(map(len, chances), default=1) - 1
+def _largest_size(probabilities: list[FloatArray]) -> int:
+    return max(map(len, probabilities), default=1) - 1
 
 
-def _means(chances: list[FloatArray], by_size: FloatArray) -> FloatArray:
-    return np.array([one @ by_size[: len(one)] for one in chances])
+def _means(probabilities: list[FloatArray], by_size: FloatArray) -> FloatArray:
+    """The mean of `by_size` under each distribution over sizes."""
+    return np.array([one @ by_size[: len(one)] for one in probabilities])
 
 
-# How strongly the documents bear out each fitted pair, given the other words in them.
-#
-# The cap makes the largest weights all alike. So each pair is taken out of the model in turn, and
-# the documents that hold both words are compared with the number that the rest of it expects.
+def fit_size_model(sizes: IntArray, lengths: IntArray, n_words: int) -> FloatArray:
+    """The five coefficients of P(n | L), by MAP, from each document's n and L."""
+    cases, times = np.unique([sizes, lengths], axis=1, return_counts=True)
+    sizes, lengths = np.ascontiguousarray(cases, np.int64)
 
-_STEPS = 30
+    def loss(scores: FloatArray) -> float:
+        coefficients = _SIZE_PRIOR_MEAN + _SIZE_PRIOR_SD * scores
+        logs = log_size_probabilities(coefficients, sizes, lengths, n_words)
+        return float((scores @ scores / 2 - times @ logs) / (times.sum() + 1))
+
+    best = minimize(loss, np.zeros(5), method="L-BFGS-B", jac="3-point").x
+    return _SIZE_PRIOR_MEAN + _SIZE_PRIOR_SD * best
 
 
-def weigh_pairs(field: Field, length_scale: float | None, present: Sparse) -> PairEvidence:
-    """The evidence is the root of the binomial deviance, averaged over a pair's two directions."""
-    phi = to_square(field.phi)
-    upper = upper_pairs(phi)
-    if not upper.nnz:
-        return PairEvidence(np.zeros(0, np.int64), *np.zeros((3, 0)))
-    weights = pair_weight(lengths_of(present), length_scale)
-    absent = 1 - present.sum(axis=0) / (present.shape[0] + 1)
-    seen, foreseen = (
-        sparse.csr_array((values, phi.indices, phi.indptr), phi.shape)
-        for values in _meetings(field, to_rows(present), weights, absent)
-    )
-    ends = np.array([upper.row, upper.col])
-    holding, together = present.sum(axis=0)[ends], seen[ends[0], ends[1]]
-    expected = np.array([foreseen[ends[0], ends[1]], foreseen[ends[1], ends[0]]])
-    expected = expected.clip(1e-3, np.maximum(holding - 1e-3, 1e-3))
-    # Yates's half a document keeps two meetings of two rare words from leading the list.
-    nearer = together - np.clip(together - expected, -0.5, 0.5)
-    deviance = rel_entr(nearer, expected) + rel_entr(holding - nearer, holding - expected)
-    deviance /= absent[ends]  # Each word's own total is known, which leaves less room to differ.
-    mean = expected.mean(axis=0)
-    evidence = np.sqrt(deviance.sum(axis=0).clip(0)) * (upper.data * (together - mean) > 0)
-    chance = holding.prod(axis=0) / present.shape[0]
-    return PairEvidence(together.astype(np.int64), mean, chance, evidence)
+def size_probabilities(coefficients: FloatArray, length: int, n_words: int) -> FloatArray:
+    """P(n | L) for n from 0 to min(L, n_words)."""
+    sizes = np.arange(min(length, n_words) + 1)
+    logs = log_size_probabilities(coefficients, sizes, np.full_like(sizes, length), n_words)
+    probabilities = np.exp(logs)
+    return probabilities / probabilities.sum()
 
 
 @kernel
-def _meetings(field: Field, documents: Rows, weights: FloatArray, absent: FloatArray) -> FloatArray:
-    """For each entry (s, t) of Φ, the documents with s that have t, and that would without Φ_st.
+def log_size_probabilities(
+    coefficients: FloatArray, sizes: IntArray, lengths: IntArray, n_words: int
+) -> FloatArray:
+    """log P(n | L) for each pair of a size and a length."""
+    logs = np.empty(len(sizes))
+    for case in range(len(sizes)):
+        logs[case] = log_size_probability(coefficients, sizes[case], lengths[case], n_words)
+    return logs
 
-    The pair's mean pull stays, so that t is as common overall as it was. What the model misses of
-    t's own total is no evidence for a pair, so the documents share that out by their variances.
-    """
-    theta, phi = field
-    meetings, variances = np.zeros((2, len(phi.values))), np.zeros(len(phi.values))
-    odds, present = np.empty(len(theta)), np.zeros(len(theta))
-    missed, spreads = np.zeros(len(theta)), np.zeros(len(theta))  # Of each word's total.
-    for document, weight in enumerate(weights):
-        words = documents.columns[documents.starts[document] : documents.starts[document + 1]]
-        for word in range(len(theta)):  # A slice's assignment takes seconds to compile.
-            odds[word] = theta[word]
-        for word in words:
-            add_row(phi, word, 2 * weight, odds)
-            present[word] = 1.0
-        for word in range(len(odds)):
-            odds[word] = math.exp(min(max(odds[word], -200.0), 200.0))
-        level = _level(odds, len(words))
-        for word in range(len(odds)):
-            chance = level * odds[word] / (1 + level * odds[word])
-            missed[word] += present[word] - chance
-            spreads[word] += chance / (1 + level * odds[word])
-        for word in words:
-            # Given this word, the others share one place fewer.
-            room = (len(words) - 1) / (len(words) - 1 + 1 / (1 + level * odds[word]))
-            for entry in range(phi.starts[word], phi.starts[word + 1]):
-                other = phi.columns[entry]
-                pull = 2 * weight * phi.values[entry] * absent[word]
-                without = room * level * odds[other] * math.exp(-pull)
-                meetings[0, entry] += present[other]
-                meetings[1, entry] += without / (1 + without)
-                variances[entry] += without / (1 + without) ** 2
-        present[:] = 0.0
-    for entry in range(len(variances)):
-        other = phi.columns[entry]
-        meetings[1, entry] += missed[other] * min(variances[entry] / (spreads[other] + 1e-300), 1.0)
-    return meetings
+
+@kernel(allocates=False)
+def log_size_probability(coefficients: FloatArray, size: int, length: int, n_words: int) -> float:
+    """log P(n | L): a beta-binomial, written as an urn of new and old words."""
+    if not size:
+        return -math.inf if length else 0.0
+    most = min(length, n_words)
+    span = math.log(most)
+    odds = coefficients[0] + coefficients[1] * span + coefficients[2] * (math.log(length) - span)
+    total = _bounded_exp(coefficients[3] + coefficients[4] * span)
+    ratio = _bounded_exp(odds)
+    new, old = total * ratio / (1 + ratio), total / (1 + ratio)
+    return (
+        log_polya_term(size - 1, new)
+        + log_polya_term(most - size, old)
+        - log_polya_term(most - 1, total)
+    )
 
 
 @kernel(inline=True)
-def _level(odds: FloatArray, size: int) -> float:
-    """The factor on the odds at which `size` words are expected. Newton's steps rise to it."""
-    level = 0.0
-    for _ in range(_STEPS):
-        total, slope = 0.0, 0.0
-        for word in range(len(odds)):
-            absent = 1 / (1 + level * odds[word])
-            total, slope = total + 1 - absent, slope + odds[word] * absent * absent
-        if size - total < 1e-3 * size:
-            break
-        level += (size - total) / slope
-    return level
+def _bounded_exp(power: float) -> float:
+    return math.exp(min(max(power, -_MAX_LOG), _MAX_LOG))
+
+
+def _draw_sets(normaliser: PresenceNormaliser, sizes: IntArray, rng: np.random.Generator) -> Sparse:
+    """A set of words of each size, as rows of ones, (len(sizes), n_words).
+
+    The draws are exact where all the sets of a size can be listed.
+    """
+    n_words = len(normaliser.field.theta)
+    rows, drawn = [np.flatnonzero(sizes == 0)], []
+    drawn.append(sparse.csr_array((len(rows[0]), n_words), dtype=np.int64))
+    enumerable = [
+        size for size in np.unique(sizes).tolist() if size and normaliser.is_enumerable(size)
+    ]
+    for size in enumerable:
+        rows.append(np.flatnonzero(sizes == size))
+        sets = all_sets(n_words, size)
+        probabilities = softmax(normaliser.log_weights(sets))
+        drawn.append(sets[rng.choice(len(probabilities), len(rows[-1]), p=probabilities)])
+    waiting = np.flatnonzero(~np.isin(sizes, [0, *enumerable]))
+    with progress.task("Sampling", len(waiting)) as advance:
+        for first in range(0, len(waiting), most := _DRAWS_PER_CHAIN * normaliser.n_chains):
+            batch = waiting[first : first + most]
+            for size, present in _draw_by_growth(normaliser, sizes[batch], rng):
+                rows.append(batch[sizes[batch] == size])
+                drawn.append(present)
+            advance(len(batch))
+    return sparse.vstack(drawn, format="csr")[np.argsort(np.concatenate(rows))]
+
+
+def _draw_by_growth(
+    normaliser: PresenceNormaliser, sizes: IntArray, rng: np.random.Generator
+) -> Iterator[tuple[int, Sparse]]:
+    """Grow one population, and as it passes each of the `sizes`, yield that size's draws."""
+    stream = new_stream(int(rng.integers(2**63)))
+    for size, (sets, logs) in enumerate(
+        normaliser.grow_population(2 * normaliser.n_chains, sizes.max(), rng), 1
+    ):
+        if count := np.count_nonzero(sizes == size):
+            chosen = sets.take(rng.permutation(resample(softmax(logs), int(count), rng)))
+            weight = float(pair_weight(size, normaliser.length_scale))
+            equilibrate(normaliser.field, chosen, size, weight, _SWEEPS * size, stream)
+            yield size, as_present(chosen.words[:, :size], len(normaliser.field.theta))
+
+
+def _move_sets(
+    normaliser: PresenceNormaliser,
+    size_coefficients: FloatArray,
+    counts: Sparse,
+    largest: int,
+    n_sweeps: int,
+    rng: np.random.Generator,
+) -> Sparse:
+    """Each document's set of words, after sweeps that redraw, add and drop words.
+
+    No set grows past `largest` words.
+    """
+    field, stream = normaliser.field, new_stream(int(rng.integers(2**63)))
+    n_words, sums = len(field.theta), normaliser.values(largest, serial_map)[: largest + 1]
+    weights, moved = pair_weight(np.arange(largest + 1), normaliser.length_scale), []
+    for (first, end), length in zip(pairwise(counts.indptr), lengths_of(counts), strict=True):
+        sets = empty_sets(field, 1, largest)
+        probabilities = size_probabilities(size_coefficients, length, n_words)
+        fill(field, sets, counts.indices[np.newaxis, first:end].astype(np.int64))
+        logs = np.log(probabilities[: largest + 1].clip(math.ulp(0))) - sums[: len(probabilities)]
+        moves = n_sweeps * min(int(length), n_words)
+        size = birth_death_moves(field, sets, int(end - first), weights, logs, moves, stream)
+        moved.append(as_present(sets.words[:, :size], n_words))
+    return sparse.vstack(moved, format="csr")
+
+
+def _draw_repeats(
+    present: Sparse, lengths: IntArray, urn: FloatArray, rng: np.random.Generator
+) -> Sparse:
+    """Counts of the given `lengths`: one of each word present, and the rest from the urn."""
+    counts = present.copy()
+    for (first, end), length in zip(pairwise(counts.indptr), lengths.tolist(), strict=True):
+        if repeats := length - int(end - first):
+            counts.data[first:end] += draw_urn(repeats, urn[counts.indices[first:end]], rng)
+    return counts

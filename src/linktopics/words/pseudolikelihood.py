@@ -1,4 +1,17 @@
-"""The default fit: penalised pseudo-likelihood over candidate pairs."""
+"""Fitting θ and Φ by penalised pseudo-likelihood: the methods "polya" and "capped".
+
+The pseudo-likelihood PL is the product of each token's probability given the rest of its document
+(Inouye et al. 2015, appendix, eq 7 to 9), which needs no normaliser. `CappedProblem` minimises
+
+    −log PL + λn·Σ_{s<t} −C·log(1 − |Φ_st| / C)
+
+The penalty is ℓ1 near zero and infinite at the *cap* C. A distribution collapses through a few
+strong pairs, which the cap forbids, while the many weak pairs that carry most of the likelihood are
+left alone. A hard bound would do that too, but the strongest pairs would then all tie.
+
+Only the pairs from `find_candidates` are fitted, so a token's cost does not grow with the square of
+the vocabulary.
+"""
 
 import math
 from functools import partial
@@ -10,11 +23,11 @@ from scipy.special import log_softmax
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
+from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import Map
 from linktopics.words.field import (
     PSEUDO_COUNT,
     Field,
-    Rows,
     add_row,
     coupling,
     fit_multinomial,
@@ -24,89 +37,167 @@ from linktopics.words.field import (
     to_rows,
 )
 
-# The pairs of words worth fitting: those that meet more or less often than chance.
+MAX_ENTRY = 8.0  # of |Φ|, so that 2ωΦ stays within the range of `_exp`
+_MEMORY = 4  # a step must improve on the worst of this many, since long steps are not monotone
+_CHUNKS, _CELLS_A_CHUNK = 8, 8_000  # each chunk has its own gradient, so there are few
+_MAX_PARTNERS = 300  # of a word. This bounds the cost of a token, whatever the vocabulary.
+_CELLS = 1 << 23  # pairs screened at one time
+_NOISE_SAMPLE = 1000  # partners of each word: enough for a median
 
-# A word's partners, at most. This bounds the cost of a token, whatever the vocabulary.
-MOST_PARTNERS = 300
-_CELLS = 1 << 23
-_NOISE_SAMPLE = 1000  # Partners of each word.
 
-
-class WordPairs(NamedTuple):
-    """Pairs with `first` < `second`, in order."""
+class PairIndices(NamedTuple):
+    """Pairs of words as two arrays, (n_pairs,), sorted, with `first` < `second`."""
 
     first: IntArray
     second: IntArray
 
 
 class Candidates(NamedTuple):
-    pairs: WordPairs
-    noise: float  # The typical size of a pair's excess of meetings.
+    """The pairs worth fitting."""
+
+    pairs: PairIndices
+    noise: float  # The typical size of a pair's excess of co-occurrences.
 
 
-class _Block(NamedTuple):
-    partners: Sparse
-    noise: FloatArray
+class Solution(NamedTuple):
+    """A fitted θ, (n_words,), and the symmetric Φ."""
+
+    theta: FloatArray
+    phi: Sparse
 
 
-def find_candidates(counts: Sparse, weights: FloatArray, run: Map) -> Candidates:
-    """Pairs in which each word is among the other's most surprising partners.
+class CappedProblem:
+    """One set of documents and one length scale, to be solved for several penalties and caps.
 
-    A meeting in document d counts `weights[d]`. Small vocabularies keep every pair.
+    The variables are b = θ + κΦu followed by Φ's entries, with u the words' shares and κ the mean
+    of 2ω(L)(L − 1). Centring θ on the mean field in this way removes the worst conditioning.
+    With `distinct`, the documents are sets of words.
     """
-    n_words = counts.shape[1]
-    size = max(1, _CELLS // n_words)
-    chunks = [(first, min(first + size, n_words)) for first in range(0, n_words, size)]
-    weighted = sparse.csr_array(counts.T * weights)
-    meetings = weighted @ (lengths_of(counts) - 1.0)
-    blocks = run(partial(_partners, to_rows(counts), to_rows(weighted), meetings), chunks)
-    chosen = sparse.vstack([block.partners for block in blocks], format="csr")
-    mutual = sparse.triu(chosen.multiply(chosen.T), k=1, format="csr").tocoo()
-    noise = np.concatenate([block.noise for block in blocks])[meetings > 0]
-    pairs = WordPairs(mutual.row.astype(np.int32), mutual.col.astype(np.int32))
-    return Candidates(pairs, float(np.median(noise)) if len(noise) else 0.0)
+
+    def __init__(
+        self,
+        counts: Sparse,
+        pairs: PairIndices,
+        length_scale: float | None,
+        map_: Map,
+        distinct: bool = False,
+    ) -> None:
+        self._pairs, self._n_words = pairs, counts.shape[1]
+        self._loss = Pseudolikelihood(counts, pairs, length_scale, map_, distinct)
+        self._base = fit_multinomial(counts)
+        self._shares = np.exp(self._base)
+        self._base_loss = -(counts.sum(axis=0) + PSEUDO_COUNT) @ self._base
+        lengths = lengths_of(counts)
+        self._kappa = 2 * np.average(coupling(lengths, length_scale), weights=lengths)
+        self._curvature = self._diagonal_hessian(counts, 2 * pair_weight(lengths, length_scale))
+        if distinct:
+            self._allow_for_presence(counts)
+
+    def solve(
+        self,
+        penalty: float,
+        cap: float,
+        start: Solution | None = None,
+        max_steps: int = 60,
+        tolerance: float = 2e-3,
+    ) -> Solution:
+        """Proximal steps of Barzilai-Borwein length (SpaRSA: Wright, Nowak and Figueiredo 2009).
+
+        `penalty` is λn. It stops when `_MEMORY` steps add under `tolerance` of the gain so far.
+        """
+        cap = min(cap, MAX_ENTRY)
+        point = self._point(start, cap)
+        loss, gradient = self._smooth(point)
+        history, damping = [loss + self._barrier(point, penalty, cap)], 4.0
+        for _ in range(max_steps):
+            least_gain = tolerance * max(self._base_loss - min(history), 1.0)
+            trial = self._step(point, gradient, damping * self._curvature, penalty, cap)
+            move = trial - point
+            size = move @ (self._curvature * move)
+            if size < 1e-4 * least_gain / damping:
+                break
+            loss, new_gradient = self._smooth(trial)
+            objective = loss + self._barrier(trial, penalty, cap)
+            bend = float(move @ (new_gradient - gradient) / size)
+            if not objective < max(history[-_MEMORY:]):
+                damping = max(2 * damping, bend)
+                continue
+            point, gradient, damping = trial, new_gradient, max(bend, 1e-3)
+            history.append(objective)
+            if len(history) > _MEMORY and np.ptp(history[-_MEMORY - 1 :]) < least_gain:
+                break
+        return self._solution(point)
+
+    def _diagonal_hessian(self, counts: Sparse, scales: FloatArray) -> FloatArray:
+        """The loss's approximate curvature in each variable at Φ = 0, which scales the steps."""
+        lengths = lengths_of(counts)
+        squares = counts.astype(np.float64).power(2).T @ (scales**2 * lengths)
+        first, second = self._pairs
+        by_entry = squares[first] * self._shares[second] + squares[second] * self._shares[first]
+        by_theta = counts.sum(axis=0) + PSEUDO_COUNT
+        return np.concatenate([by_theta, np.maximum(by_entry, 1e-12)])
+
+    def _allow_for_presence(self, present: Sparse) -> None:
+        """Correct the start and the curvature for words that are nearly always present."""
+        absent = 1 - (present.sum(axis=0) + PSEUDO_COUNT) / (present.shape[0] + 2 * PSEUDO_COUNT)
+        self._base = log_softmax(self._base - np.log(absent))
+        first, second = self._pairs
+        self._curvature *= np.concatenate([absent, np.sqrt(absent[first] * absent[second])])
+        self._base_loss = self._smooth(self._point(None, MAX_ENTRY))[0]
+
+    def _mean_field(self, entries: FloatArray) -> FloatArray:
+        """κΦu, (n_words,)."""
+        return self._kappa * products(self._loss.phi(entries), self._shares)
+
+    def _smooth(self, point: FloatArray) -> tuple[float, FloatArray]:
+        """The loss with θ's pseudo-counts, and its gradient in the variables."""
+        centred, entries = np.split(point, [self._n_words])
+        loss, by_theta, by_entry = self._loss(centred - self._mean_field(entries), entries)
+        first, second = self._pairs
+        by_entry -= self._kappa * (
+            by_theta[first] * self._shares[second] + by_theta[second] * self._shares[first]
+        )
+        logs = log_softmax(centred)
+        by_theta = by_theta + PSEUDO_COUNT * (self._n_words * np.exp(logs) - 1)
+        return loss - PSEUDO_COUNT * logs.sum(), np.concatenate([by_theta, by_entry])
+
+    def _barrier(self, point: FloatArray, penalty: float, cap: float) -> float:
+        return -penalty * cap * np.log1p(-np.abs(point[self._n_words :]) / cap).sum()
+
+    def _step(
+        self,
+        point: FloatArray,
+        gradient: FloatArray,
+        metric: FloatArray,
+        penalty: float,
+        cap: float,
+    ) -> FloatArray:
+        """A proximal gradient step in the diagonal `metric`."""
+        trial = point - gradient / metric
+        entries = trial[self._n_words :]
+        entries[:] = barrier_prox(entries, penalty / metric[self._n_words :], cap)
+        return trial
+
+    def _point(self, start: Solution | None, cap: float) -> FloatArray:
+        """The variables of `start`, within the cap, or those of the fit without pairs."""
+        if start is None or not len(self._pairs.first):
+            return np.concatenate([self._base, np.zeros(len(self._pairs.first))])
+        entries = np.clip(start.phi[self._pairs], -0.999 * cap, 0.999 * cap)
+        centred = start.theta + self._kappa * (start.phi @ self._shares)
+        return np.concatenate([centred, entries])
+
+    def _solution(self, point: FloatArray) -> Solution:
+        centred, entries = np.split(point, [self._n_words])
+        upper = sparse.csr_array((entries, self._pairs), shape=(self._n_words,) * 2)
+        return Solution(log_softmax(centred - self._mean_field(entries)), upper + upper.T)
 
 
-def _partners(
-    documents: Rows, postings: Rows, meetings: FloatArray, words: tuple[int, int]
-) -> _Block:
-    eligible, noise = _screen(documents, postings, meetings, *words, MOST_PARTNERS)
-    return _Block(sparse.csr_array(eligible), noise)
-
-
-@kernel
-def _screen(
-    documents: Rows, postings: Rows, meetings: FloatArray, first: int, end: int, most: int
-) -> tuple[BoolArray, FloatArray]:
-    """For each word from `first` to `end`, its partners and its median excess of meetings."""
-    eligible, noise = np.zeros((end - first, len(meetings)), np.bool_), np.zeros(end - first)
-    present, total = np.flatnonzero(meetings), meetings.sum()
-    sample = present[:: 1 + len(present) // _NOISE_SAMPLE]
-    excess, surprise = np.empty(len(meetings)), np.empty(len(meetings))
-    for word in range(first, end):
-        if meetings[word] <= 0:
-            continue
-        share = meetings[word] / total
-        excess[:] = -share * meetings
-        for entry in range(postings.starts[word], postings.starts[word + 1]):
-            add_row(documents, postings.columns[entry], postings.values[entry], excess)
-        noise[word - first] = np.median(np.abs(excess[sample]))
-        if len(present) <= most:
-            eligible[word - first] = meetings > 0
-            continue
-        for other in range(len(meetings)):
-            size = abs(excess[other])
-            surprise[other] = (size > 1.5) * size / np.sqrt(share * meetings[other] + 1)
-        rivals = surprise[surprise > 0]
-        cut = -np.partition(-rivals, most)[most] if len(rivals) > most else 0.0
-        eligible[word - first] = surprise > cut
-    return eligible, noise
-
-
-# The pseudo-likelihood of eq 9: each token's probability given the rest of its document.
-
-LARGEST_ENTRY = 8.0  # Of |Φ|, for `_exp`.
-_CHUNKS, _CELLS_A_CHUNK = 8, 8_000
+def barrier_prox(values: FloatArray, threshold: FloatArray, cap: float) -> FloatArray:
+    """The barrier's proximal map: the smaller root of (|v| − x)(cap − x) = threshold·cap."""
+    size = np.abs(values)
+    root = np.sqrt((size - cap) ** 2 + 4 * threshold * cap)
+    shrunk = 2 * cap * np.maximum(size - threshold, 0.0) / (size + cap + root)
+    return np.copysign(np.minimum(shrunk, cap * (1 - 1e-12)), values)
 
 
 class Pseudolikelihood:
@@ -118,12 +209,12 @@ class Pseudolikelihood:
     def __init__(
         self,
         counts: Sparse,
-        pairs: WordPairs,
+        pairs: PairIndices,
         length_scale: float | None,
-        run: Map,
+        map_: Map,
         distinct: bool = False,
     ) -> None:
-        self._run, self._pairs, self._n_words = run, pairs, counts.shape[1]
+        self._map, self._pairs, self._n_words = map_, pairs, counts.shape[1]
         numbers = np.arange(1, len(pairs.first) + 1, dtype=np.int32)
         upper = sparse.csr_array((numbers, pairs), shape=(self._n_words,) * 2)
         both = upper + upper.T
@@ -136,14 +227,15 @@ class Pseudolikelihood:
             for first in range(min(step, len(weights)))
         ]
 
-    def phi(self, entries: FloatArray) -> Rows:
+    def phi(self, entries: FloatArray) -> SparseRows:
+        """The symmetric Φ that has these `entries`, (n_pairs,)."""
         return self._pattern._replace(values=entries[self._pair_of_entry])
 
     def __call__(
         self, theta: FloatArray, entries: FloatArray
     ) -> tuple[float, FloatArray, FloatArray]:
         """The loss, and its gradients in θ and in the entries."""
-        parts = self._run(partial(_chunk_loss, Field(theta, self.phi(entries))), self._chunks)
+        parts = self._map(partial(_chunk_loss, Field(theta, self.phi(entries))), self._chunks)
         loss, by_theta, by_entry = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
         return (
             loss,
@@ -153,36 +245,30 @@ class Pseudolikelihood:
 
 
 def _chunk_loss(
-    field: Field, chunk: tuple[Rows, FloatArray, bool]
+    field: Field, chunk: tuple[SparseRows, FloatArray, bool]
 ) -> tuple[float, FloatArray, FloatArray]:
     n_words, n_entries = len(field.theta), len(field.phi.values)
     by_theta, by_entry = np.zeros(n_words), np.zeros(n_entries)
     return _loss(field, *chunk, np.empty((4, n_words)), by_theta, by_entry), by_theta, by_entry
 
 
-@kernel(inline=True)
-def _exp(power: float) -> float:
-    """e^power for |power| ≤ 16, in arithmetic that vectorises."""
-    x = power / 32
-    y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
-    for _ in range(5):
-        y *= y
-    return y
-
-
 @kernel(allocates=False)
 def _loss(
     field: Field,
-    documents: Rows,
+    documents: SparseRows,
     weights: FloatArray,
     distinct: bool,
-    room: FloatArray,
+    scratch: FloatArray,
     by_theta: FloatArray,
     by_entry: FloatArray,
 ) -> float:
-    """Taking a token out changes only its neighbours' odds, so one softmax serves a document."""
+    """−log PL of `documents`, whose ω is `weights`. Its gradients are added to the last two.
+
+    Taking a token out changes the odds of its neighbours in Φ alone, so one softmax over the
+    vocabulary serves a whole document. `scratch` is (4, n_words).
+    """
     theta, phi = field
-    loss, logits, odds, expected, changes = 0.0, room[0], room[1], room[2], room[3]
+    loss, logits, odds, expected, changes = 0.0, scratch[0], scratch[1], scratch[2], scratch[3]
     for document in range(len(weights)):
         weight = weights[document]
         cells = range(documents.starts[document], documents.starts[document + 1])
@@ -209,7 +295,7 @@ def _loss(
                 expected[word] += own / rest
             loss += count * (math.log(rest) + top - logits[word])
             common += count / rest
-            _credit(phi, word, 2 * weight, count / rest, odds, changes, expected, by_entry)
+            _add_gradient(phi, word, 2 * weight, count / rest, odds, changes, expected, by_entry)
         for word in range(len(theta)):
             expected[word] += common * odds[word]
         for cell in cells:
@@ -224,8 +310,10 @@ def _loss(
 
 
 @kernel(inline=True)
-def _take_out(phi: Rows, word: int, scale: float, odds: FloatArray, changes: FloatArray) -> float:
-    """How its neighbours' odds change without one token of `word`, and the sum of that."""
+def _take_out(
+    phi: SparseRows, word: int, scale: float, odds: FloatArray, changes: FloatArray
+) -> float:
+    """Fill `changes` with its neighbours' change in odds without one `word`. Returns the sum."""
     first, end = phi.starts[word], phi.starts[word + 1]
     values, columns = phi.values[first:end], phi.columns[first:end]
     for place in range(len(values)):
@@ -238,8 +326,8 @@ def _take_out(phi: Rows, word: int, scale: float, odds: FloatArray, changes: Flo
 
 
 @kernel(inline=True)
-def _credit(
-    phi: Rows,
+def _add_gradient(
+    phi: SparseRows,
     word: int,
     scale: float,
     share: float,
@@ -248,7 +336,7 @@ def _credit(
     expected: FloatArray,
     by_entry: FloatArray,
 ) -> None:
-    """Add the changes to the expected counts, and take the token's own pull off the gradient."""
+    """Add `changes` to the expected counts, and remove the token's own term from the gradient."""
     first, end = phi.starts[word], phi.starts[word + 1]
     columns, gradient = phi.columns[first:end], by_entry[first:end]
     for place in range(len(columns)):
@@ -256,146 +344,80 @@ def _credit(
         gradient[place] -= scale * share * (odds[columns[place]] + changes[place])
 
 
-# The default fit: pseudo-likelihood under a penalty that is ℓ1 near zero and infinite at a cap.
-#
-#     minimise  −log PL + λn·Σ_{s<t} −C·log(1 − |Φ_st| / C)
-#
-# Collapse needs a few strong pairs, and the cap C forbids those, while the many weak pairs that
-# carry most of the likelihood are left alone. A hard cap would do that too, but the strongest
-# pairs would then all tie.
-
-_MEMORY = 4  # A step must improve on the worst of this many, not on the last.
-
-
-class Solution(NamedTuple):
-    theta: FloatArray
-    phi: Sparse
+@kernel(inline=True)
+def _exp(power: float) -> float:
+    """e^power for |power| ≤ 16, in arithmetic that vectorises."""
+    x = power / 32
+    y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
+    for _ in range(5):
+        y *= y
+    return y
 
 
-class CappedProblem:
-    """One set of documents and one length scale, to be solved for several penalties and caps.
+def find_candidates(counts: Sparse, weights: FloatArray, map_: Map) -> Candidates:
+    """The pairs in which each word is among the other's most surprising partners.
 
-    The variables are Φ's entries and b = θ + κΦu, with u the words' shares and κ the mean of
-    2ω(L)(L − 1). That takes the average pull out of θ, and with it the worst conditioning.
-    With `distinct`, the documents are sets of words.
+    Surprise is the standardised gap between two words' co-occurrences and chance, where one in
+    document d counts `weights[d]`. Small vocabularies keep every pair.
     """
-
-    def __init__(
-        self,
-        counts: Sparse,
-        pairs: WordPairs,
-        length_scale: float | None,
-        run: Map,
-        distinct: bool = False,
-    ) -> None:
-        self._pairs, self._n_words = pairs, counts.shape[1]
-        self._loss = Pseudolikelihood(counts, pairs, length_scale, run, distinct)
-        self._base = fit_multinomial(counts)
-        self._shares = np.exp(self._base)
-        self._base_loss = -(counts.sum(axis=0) + PSEUDO_COUNT) @ self._base
-        lengths = lengths_of(counts)
-        self._kappa = 2 * np.average(coupling(lengths, length_scale), weights=lengths)
-        self._curvature = self._diagonal_hessian(counts, 2 * pair_weight(lengths, length_scale))
-        if distinct:
-            self._allow_for_presence(counts)
-
-    def solve(
-        self,
-        penalty: float,
-        cap: float,
-        start: Solution | None = None,
-        max_steps: int = 60,
-        tolerance: float = 2e-3,
-    ) -> Solution:
-        """Proximal steps of Barzilai-Borwein length (SpaRSA: Wright, Nowak and Figueiredo 2009).
-
-        `penalty` is λn. It stops when `_MEMORY` steps add under `tolerance` of the gain so far.
-        """
-        cap = min(cap, LARGEST_ENTRY)
-        point = self._point(start, cap)
-        loss, gradient = self._smooth(point)
-        history, damping = [loss + self._barrier(point, penalty, cap)], 4.0
-        for _ in range(max_steps):
-            least_gain = tolerance * max(self._base_loss - min(history), 1.0)
-            trial = self._step(point, gradient, damping * self._curvature, penalty, cap)
-            move = trial - point
-            size = move @ (self._curvature * move)
-            if size < 1e-4 * least_gain / damping:
-                break
-            loss, new_gradient = self._smooth(trial)
-            objective = loss + self._barrier(trial, penalty, cap)
-            bend = float(move @ (new_gradient - gradient) / size)
-            if not objective < max(history[-_MEMORY:]):
-                damping = max(2 * damping, bend)
-                continue
-            point, gradient, damping = trial, new_gradient, max(bend, 1e-3)
-            history.append(objective)
-            if len(history) > _MEMORY and np.ptp(history[-_MEMORY - 1 :]) < least_gain:
-                break
-        return self._solution(point)
-
-    def _diagonal_hessian(self, counts: Sparse, scales: FloatArray) -> FloatArray:
-        lengths = lengths_of(counts)
-        squares = counts.astype(np.float64).power(2).T @ (scales**2 * lengths)
-        first, second = self._pairs
-        by_entry = squares[first] * self._shares[second] + squares[second] * self._shares[first]
-        by_theta = counts.sum(axis=0) + PSEUDO_COUNT
-        return np.concatenate([by_theta, np.maximum(by_entry, 1e-12)])
-
-    def _allow_for_presence(self, present: Sparse) -> None:
-        """A word that is nearly always present has high odds, and says little about the others."""
-        absent = 1 - (present.sum(axis=0) + PSEUDO_COUNT) / (present.shape[0] + 2 * PSEUDO_COUNT)
-        self._base = log_softmax(self._base - np.log(absent))
-        first, second = self._pairs
-        self._curvature *= np.concatenate([absent, np.sqrt(absent[first] * absent[second])])
-        self._base_loss = self._smooth(self._point(None, LARGEST_ENTRY))[0]
-
-    def _average_pull(self, entries: FloatArray) -> FloatArray:
-        return self._kappa * products(self._loss.phi(entries), self._shares)
-
-    def _smooth(self, point: FloatArray) -> tuple[float, FloatArray]:
-        centred, entries = np.split(point, [self._n_words])
-        loss, by_theta, by_entry = self._loss(centred - self._average_pull(entries), entries)
-        first, second = self._pairs
-        by_entry -= self._kappa * (
-            by_theta[first] * self._shares[second] + by_theta[second] * self._shares[first]
-        )
-        logs = log_softmax(centred)
-        by_theta = by_theta + PSEUDO_COUNT * (self._n_words * np.exp(logs) - 1)
-        return loss - PSEUDO_COUNT * logs.sum(), np.concatenate([by_theta, by_entry])
-
-    def _barrier(self, point: FloatArray, penalty: float, cap: float) -> float:
-        return -penalty * cap * np.log1p(-np.abs(point[self._n_words :]) / cap).sum()
-
-    def _step(
-        self,
-        point: FloatArray,
-        gradient: FloatArray,
-        metric: FloatArray,
-        penalty: float,
-        cap: float,
-    ) -> FloatArray:
-        trial = point - gradient / metric
-        entries = trial[self._n_words :]
-        entries[:] = shrink(entries, penalty / metric[self._n_words :], cap)
-        return trial
-
-    def _point(self, start: Solution | None, cap: float) -> FloatArray:
-        if start is None or not len(self._pairs.first):
-            return np.concatenate([self._base, np.zeros(len(self._pairs.first))])
-        entries = np.clip(start.phi[self._pairs], -0.999 * cap, 0.999 * cap)
-        centred = start.theta + self._kappa * (start.phi @ self._shares)
-        return np.concatenate([centred, entries])
-
-    def _solution(self, point: FloatArray) -> Solution:
-        centred, entries = np.split(point, [self._n_words])
-        upper = sparse.csr_array((entries, self._pairs), shape=(self._n_words,) * 2)
-        return Solution(log_softmax(centred - self._average_pull(entries)), upper + upper.T)
+    n_words = counts.shape[1]
+    size = max(1, _CELLS // n_words)
+    chunks = [(first, min(first + size, n_words)) for first in range(0, n_words, size)]
+    weighted = sparse.csr_array(counts.T * weights)
+    cooccurrences = weighted @ (lengths_of(counts) - 1.0)
+    blocks = map_(partial(_partners, to_rows(counts), to_rows(weighted), cooccurrences), chunks)
+    chosen = sparse.vstack([block.partners for block in blocks], format="csr")
+    mutual = sparse.triu(chosen.multiply(chosen.T), k=1, format="csr").tocoo()
+    noise = np.concatenate([block.noise for block in blocks])[cooccurrences > 0]
+    pairs = PairIndices(mutual.row.astype(np.int32), mutual.col.astype(np.int32))
+    return Candidates(pairs, float(np.median(noise)) if len(noise) else 0.0)
 
 
-def shrink(values: FloatArray, threshold: FloatArray, cap: float) -> FloatArray:
-    """The barrier's proximal map: the smaller root of (|v| − x)(cap − x) = threshold·cap."""
-    size = np.abs(values)
-    root = np.sqrt((size - cap) ** 2 + 4 * threshold * cap)
-    shrunk = 2 * cap * np.maximum(size - threshold, 0.0) / (size + cap + root)
-    return np.copysign(np.minimum(shrunk, cap * (1 - 1e-12)), values)
+class _Block(NamedTuple):
+    partners: Sparse
+    noise: FloatArray
+
+
+def _partners(
+    documents: SparseRows, postings: SparseRows, cooccurrences: FloatArray, words: tuple[int, int]
+) -> _Block:
+    eligible, noise = _screen(documents, postings, cooccurrences, *words, _MAX_PARTNERS)
+    return _Block(sparse.csr_array(eligible), noise)
+
+
+@kernel
+def _screen(
+    documents: SparseRows,
+    postings: SparseRows,
+    cooccurrences: FloatArray,
+    first: int,
+    end: int,
+    most: int,
+) -> tuple[BoolArray, FloatArray]:
+    """Screen the words from `first` to `end`, keeping at most `most` partners for each.
+
+    `postings` is the weighted transpose of `documents`, and `cooccurrences` is each word's total.
+    Returns a mask, (end − first, n_words), and each word's median absolute excess.
+    """
+    eligible, noise = np.zeros((end - first, len(cooccurrences)), np.bool_), np.zeros(end - first)
+    present, total = np.flatnonzero(cooccurrences), cooccurrences.sum()
+    sample = present[:: 1 + len(present) // _NOISE_SAMPLE]
+    excess, surprise = np.empty(len(cooccurrences)), np.empty(len(cooccurrences))
+    for word in range(first, end):
+        if cooccurrences[word] <= 0:
+            continue
+        share = cooccurrences[word] / total
+        excess[:] = -share * cooccurrences
+        for entry in range(postings.starts[word], postings.starts[word + 1]):
+            add_row(documents, postings.columns[entry], postings.values[entry], excess)
+        noise[word - first] = np.median(np.abs(excess[sample]))
+        if len(present) <= most:
+            eligible[word - first] = cooccurrences > 0
+            continue
+        for other in range(len(cooccurrences)):
+            size = abs(excess[other])
+            surprise[other] = (size > 1.5) * size / np.sqrt(share * cooccurrences[other] + 1)
+        surprising = surprise[surprise > 0]
+        cut = -np.partition(-surprising, most)[most] if len(surprising) > most else 0.0
+        eligible[word - first] = surprise > cut
+    return eligible, noise
