@@ -14,12 +14,12 @@ from dataclasses import replace
 import numpy as np
 
 from linktopics import Corpus, LinkTopicModel, evaluate, read_corpus
-from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.evaluation.links.protocols import Trial, held_out_years
-from linktopics.evaluation.links.reference_lists import TOP, recall_of_lists, true_lists
-from linktopics.model.literature.citations import Citations
-from linktopics.model.literature.drafts.signals import CitationIndex, Draft
-from linktopics.model.literature.drafts.training import draft_scorer, rank_works
+from linktopics.corpus.training_data import Lexicon
+from linktopics.describing.cited_works import Citations
+from linktopics.evaluation.link_ranking import TOP, recall_of_lists, true_lists
+from linktopics.evaluation.protocols import Trial, held_out_years
+from linktopics.suggestions.draft_signals import CitationIndex, Draft
+from linktopics.suggestions.drafts import draft_scorer, rank_works
 
 
 def whole_lists(corpus: Corpus, trial: Trial) -> None:

@@ -14,7 +14,7 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import header, parser, row
-from linktopics.storage.container import read_container
+from linktopics.base.container import read_container
 
 LINKTOPICS = [sys.executable, "-m", "linktopics"]
 

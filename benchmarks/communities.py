@@ -27,13 +27,13 @@ from sklearn.metrics import adjusted_rand_score
 from benchmarks.harness import header, parser, row, shared_corpus
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus, topic_coherence
 from linktopics.base.threads import serial_map
-from linktopics.communities.block_model import as_modelled
+from linktopics.communities.block_model import symmetric_unless_directed
 from linktopics.communities.inference import MAX_ITERATIONS, TextWeighting, run_em
-from linktopics.communities.joint_model import Observed
-from linktopics.evaluation.communities.baselines import baseline_labels
-from linktopics.evaluation.communities.scoring import agreement, community_labels
+from linktopics.communities.joint_model import ObservedData
+from linktopics.evaluation.baselines import baseline_labels
+from linktopics.evaluation.evaluate import agreement, community_labels
 from linktopics.topics.settings import Settings, default_topics
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 
 
 def labelled(data: Path, thinned: bool = True):
@@ -107,7 +107,9 @@ def seeds(options) -> None:
         settings = Settings(default_topics(len(corpus)), None)
         references = corpus.references and corpus.references.outside
         with mock.patch("time.perf_counter", time.process_time):
-            fit_links(corpus.counts, corpus.links, settings, references=references, seconds=seconds)
+            fit_topic_model(
+                corpus.counts, corpus.links, settings, references=references, seconds=seconds
+            )
         numbers = ", ".join(str(labels.max() + 1) for labels in runs)
         ratio = seconds["blocks"] / (seconds["topics"] + seconds["warm-up"])
         row(name, len(corpus), numbers, between_seeds(runs), f"{ratio:.1f}")
@@ -132,10 +134,12 @@ def feedback(options) -> None:
         before, after = [], []
         for seed in range(options.seeds):
             settings = Settings(default_topics(len(corpus)), int(truth.max()) + 1, seed=seed)
-            fit = fit_links(corpus.counts, corpus.links, settings)
+            fit = fit_topic_model(corpus.counts, corpus.links, settings)
             # Each document's topic counts take the place of its references, as a second vocabulary.
             tokens = sparse.csr_array(fit.doc_topic.toarray().round().astype(np.int32))
-            observed = Observed(corpus.counts, as_modelled(corpus.links, False), False, tokens)
+            observed = ObservedData(
+                corpus.counts, symmetric_unless_directed(corpus.links, False), False, tokens
+            )
             weighting = TextWeighting(fit.communities.text_weight, fit.communities.centred)
             before.append(fit.labels)
             after.append(

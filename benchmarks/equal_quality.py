@@ -14,10 +14,10 @@ import numpy as np
 
 from benchmarks import peers
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
-from linktopics.model.likelihood import halves, word_log_likelihood
+from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from linktopics.topics.fold_in import fold_in
 from linktopics.topics.settings import Settings, default_blocks
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 
 SWEEPS = (10, 20, 30, 50, 70, 100, 150, 200, 300)
 
@@ -26,7 +26,7 @@ def ours(model: str):
     def fit(counts, links, n_topics, sweeps):
         settings = Settings(n_topics, default_blocks(counts.shape[0]), model, n_sweeps=sweeps)
         start = time.perf_counter()
-        topics = fit_links(counts, links, settings).word_probability.T
+        topics = fit_topic_model(counts, links, settings).word_probability.T
         return time.perf_counter() - start, topics
 
     return fit
@@ -45,7 +45,7 @@ def held_out_likelihood(topics: np.ndarray, shown, hidden) -> float:
     phi = np.ascontiguousarray(np.maximum(topics.T, 1e-12), np.float32)
     alpha = np.full((1, len(topics)), 0.1)
     theta = sum(fold_in(shown, phi, alpha, np.ones((shown.shape[0], 1))))
-    return word_log_likelihood(theta / theta.sum(axis=1, keepdims=True), phi, hidden)
+    return predictive_log_likelihood(theta / theta.sum(axis=1, keepdims=True), phi, hidden)
 
 
 def main() -> None:
@@ -59,7 +59,7 @@ def main() -> None:
     seen = shared_folds(options.data, options.corpus) != 0
     counts = corpus.counts[:, np.unique(corpus.counts[seen].indices)]
     training = counts[seen], corpus.links[seen][:, seen], options.topics
-    test = halves(counts[~seen], np.random.default_rng(0))
+    test = split_tokens(counts[~seen], np.random.default_rng(0))
     ours("lbh")(*training, 21)  # Loads the kernels.
     goal = held_out_likelihood(peers.tomotopy_lda(*training, 300)[1], *test) - 0.01
     header("Program", "Iterations", "Seconds", "Log likelihood", f"Reached {goal:.3f}")

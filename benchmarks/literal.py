@@ -14,9 +14,8 @@ import numpy as np
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from benchmarks.paper import BLOCKS, SWEEPS
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.evaluation.links.measuring import choose_queries, true_ranks
-from linktopics.evaluation.links.protocols import make_trials
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.evaluation.protocols import choose_queries, make_trials, true_ranks
+from linktopics.suggestions.recommender import Recommender
 
 FORMS = ("literal", "published")
 FIGURES = {
@@ -33,7 +32,7 @@ def measure(corpus, folds: np.ndarray, fold: int, **options) -> list[float]:
     model, began = LinkTopicModel(ranker=False, **options), time.process_time()
     fitted = model.fit(trial.training)._fitted
     seconds = time.process_time() - began
-    suggester = Suggester(fitted, new=trial.new, direction="both", scorer="model")
+    suggester = Recommender(fitted, new=trial.new, direction="both", scorer="model")
     return [
         true_ranks(trial, choose_queries(trial, 0), suggester.scores).mean(),
         model.score(corpus.counts[folds == fold]),

@@ -16,8 +16,8 @@ from sklearn.manifold import TSNE
 
 from linktopics import LinkTopicModel, read_corpus
 from linktopics.base.threads import single_threaded_blas
+from linktopics.describing.layout import lay_out
 from linktopics.model.fitted import FittedModel
-from linktopics.model.layout.layout import lay_out
 
 DATA = Path("..", "shared", "data")
 COLLECTIONS = {

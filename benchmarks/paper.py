@@ -12,7 +12,7 @@ import numpy as np
 
 from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.evaluation.links.link_ranking import evaluate_links
+from linktopics.evaluation.link_ranking import evaluate_links
 
 PAPER = {
     "rtm": {"cora": 419.33, "webkb": 141.65},

@@ -5,8 +5,8 @@ Each column is what `linktopics evaluate` prints for that corpus.
 
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
-from linktopics.evaluation.links.link_ranking import evaluate_links
-from linktopics.evaluation.links.protocols import BOTH
+from linktopics.evaluation.link_ranking import evaluate_links
+from linktopics.evaluation.protocols import BOTH
 
 DIGITS = {"plr": 1, "hits_at_10": 3, "mrr": 3}
 

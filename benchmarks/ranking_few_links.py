@@ -11,10 +11,9 @@ import numpy as np
 from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
 from benchmarks.ranking import cell
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.evaluation.links import measuring
-from linktopics.evaluation.links.protocols import held_out_documents
-from linktopics.evaluation.links.ranks import measures, summary
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.evaluation import protocols
+from linktopics.evaluation.protocols import held_out_documents, measures, summary
+from linktopics.suggestions.recommender import Recommender
 
 
 def thinned(corpus, n_links: int, seed: int):
@@ -40,10 +39,10 @@ def main() -> None:
                 model = LinkTopicModel(n_sweeps=given.sweeps, random_state=0)
                 fitted = model.fit(thinned(trial.training, n_links, seed))._fitted
                 used += fitted.ranker.network is not None
-                queries, result = measuring.choose_queries(trial, 0), {}
+                queries, result = protocols.choose_queries(trial, 0), {}
                 for scorer in ("ranker", "text"):
-                    scores = Suggester(fitted, new=trial.new, scorer=scorer).scores
-                    result[scorer] = measures(measuring.true_ranks(trial, queries, scores))
+                    scores = Recommender(fitted, new=trial.new, scorer=scorer).scores
+                    result[scorer] = measures(protocols.true_ranks(trial, queries, scores))
                 results.append(result)
             ours, text = summary(results)
             gap = cell(text, "difference", "paired_standard_error")

@@ -12,8 +12,8 @@ from scipy import sparse
 
 from benchmarks.harness import header, parser, row
 from linktopics import LinkTopicModel, read_corpus
-from linktopics.corpus.splits import pair_folds, undirected
-from linktopics.evaluation.links.protocols import Trial
+from linktopics.corpus.corpus import pair_folds, undirected
+from linktopics.evaluation.protocols import Trial
 
 CORPORA = ("cora-labelled", "citeseer")
 TOP = 100

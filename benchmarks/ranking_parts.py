@@ -15,18 +15,17 @@ from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared
 from benchmarks.ranking import cell
 from benchmarks.ranking_scale import timed
 from linktopics import LinkTopicModel, LinkTopicsWarning
-from linktopics.evaluation.links import measuring
-from linktopics.evaluation.links.protocols import held_out_documents
-from linktopics.evaluation.links.ranks import measures, summary
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.evaluation import protocols
+from linktopics.evaluation.protocols import held_out_documents, measures, summary
 from linktopics.ranking import retrieval
-from linktopics.ranking.index.index import SideInformation
-from linktopics.ranking.index.projection import WordToGraphProjection, prefix_stems
+from linktopics.ranking.holdout_rounds import training_examples
 from linktopics.ranking.network import feature_group
+from linktopics.ranking.projection import WordToGraphProjection, prefix_stems
 from linktopics.ranking.ranker import Ranker
-from linktopics.ranking.signals.text import COSINE
-from linktopics.ranking.training.holdout import training_examples
-from linktopics.ranking.training.loss import train_network
+from linktopics.ranking.ranking_loss import train_network
+from linktopics.ranking.search_index import SideInformation
+from linktopics.ranking.signals.text_signals import COSINE
+from linktopics.suggestions.recommender import Recommender
 
 GRAPH = {"similar", "context", "neighbours", "companions", "degree", "lift"}
 WITHOUT = {
@@ -54,7 +53,7 @@ def ablate(trial, rows, suggester, networks):
     cosines = inputs[scorer.names.index(COSINE)]
     for name, network in networks.items():
         scores = network.scores(inputs, "both") if network else cosines
-        ranks = measuring.true_ranks(trial, rows, lambda own, s=scores: s[rows.searchsorted(own)])
+        ranks = protocols.true_ranks(trial, rows, lambda own, s=scores: s[rows.searchsorted(own)])
         results[name] = measures(ranks)
     return results
 
@@ -64,20 +63,20 @@ def candidate_stage(trial, rows, suggester):
     for size in CANDIDATES:
         with patch.multiple(retrieval, CANDIDATES=size):
             yield size
-            yield measuring.candidate_recall(trial, rows, suggester)
-            yield measuring.suggested(trial, rows, suggester).mean()
+            yield protocols.candidate_recall(trial, rows, suggester)
+            yield protocols.suggested(trial, rows, suggester).mean()
 
 
 def measure(trial):
     model = LinkTopicModel(ranker=False, random_state=0)
     fitted, sampler = timed(lambda: model.fit(trial.training)._fitted)
-    stems, rows = prefix_stems(fitted.vocabulary), measuring.choose_queries(trial, 0)
+    stems, rows = prefix_stems(fitted.vocabulary), protocols.choose_queries(trial, 0)
     titles = fitted.count_titles(fitted.titles)
     examples, rounds = timed(training_examples, fitted.fit, stems, SideInformation(titles), 1)
     projection, placing = timed(WordToGraphProjection.of_fit, fitted.fit, stems, 1)
     network, learning = timed(train_network, examples, TFIDF, 0)
     fitted.ranker = Ranker(network, projection, titles, None, fitted.fit.links.nnz)
-    suggester = Suggester(fitted, new=trial.new)
+    suggester = Recommender(fitted, new=trial.new)
     networks = {name: trained(examples, kinds) for name, kinds in WITHOUT.items()}
     results = ablate(trial, rows, suggester, {"everything": network, **networks})
     cost = (rounds + placing + learning)[1] / sampler[1]

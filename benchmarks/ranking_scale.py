@@ -9,9 +9,9 @@ import numpy as np
 from benchmarks.harness import header, isolated, parser, row
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel, load
+from linktopics.estimators.methods import suggest_all
 from linktopics.model.fitted import FittedModel
-from linktopics.model.suggest.suggesting import suggest_all
-from linktopics.ranking.training.train import train_ranker
+from linktopics.ranking.ranker_training import train_ranker
 
 QUERIES = 50
 

@@ -8,10 +8,13 @@ import numpy as np
 from benchmarks.harness import FILES, parser, shared_corpus, shared_folds
 from benchmarks.ranking import print_columns
 from linktopics import LinkTopicModel
-from linktopics.evaluation.links.baselines import cosine
-from linktopics.evaluation.links.measuring import choose_queries, ranked_by_baseline
-from linktopics.evaluation.links.protocols import held_out_documents
-from linktopics.evaluation.links.ranks import summary
+from linktopics.evaluation.baselines import cosine
+from linktopics.evaluation.protocols import (
+    choose_queries,
+    held_out_documents,
+    ranked_by_baseline,
+    summary,
+)
 
 
 def measure(trial, name: str) -> dict[str, float]:

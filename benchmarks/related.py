@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.communities import labelled, numbered
 from benchmarks.harness import header, parser, row
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.suggestions.recommender import Recommender
 
 N = 10
 
@@ -20,7 +20,7 @@ N = 10
 def measure(name, corpus, classes) -> None:
     model = LinkTopicModel(2, model="lda", n_sweeps=1, ranker=False, random_state=0).fit(corpus)
     fitted, everyone = model._fitted, np.arange(len(corpus))
-    cosines = Suggester(fitted, scorer="text").scores(everyone)
+    cosines = Recommender(fitted, scorer="text").scores(everyone)
     np.fill_diagonal(cosines, -1)
     by_text = np.repeat(everyone, N), np.argsort(-cosines, axis=1)[:, :N].ravel()
     ours = np.array([[fitted.rows[id_] for id_ in one[:2]] for one in model.related(n=N)]).T

@@ -19,11 +19,15 @@ from benchmarks.harness import header, isolated, parser, row
 from benchmarks.synthetic import generate, plant
 from linktopics import LinkTopicModel
 from linktopics.base import progress
-from linktopics.communities.block_model import as_modelled, exposures, matched_prior
+from linktopics.communities.block_model import (
+    density_matched_prior,
+    exposures,
+    symmetric_unless_directed,
+)
 from linktopics.communities.block_sampler import BlockChain
 from linktopics.topics.sampler import WARM_UP
 from linktopics.topics.settings import Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 
 
 def whole_fit(n_documents: int, hub: int, threads: int) -> list[str]:
@@ -70,17 +74,17 @@ def topics(options) -> None:
         costs = []
         for model in ("lda", "lbh"):
             settings, steps = Settings(n_topics, 50, model, n_sweeps=sweeps, alpha=0.01), {}
-            fit_links(corpus.counts, corpus.links, settings, seconds=steps)
+            fit_topic_model(corpus.counts, corpus.links, settings, seconds=steps)
             costs.append(steps["topics"] / (sweeps - WARM_UP) / corpus.counts.sum())
         row(n_topics, *(f"{cost * 1e9:.0f}" for cost in costs))
 
 
 def blocks(options) -> None:
-    links = as_modelled(generate(30_000, length=2).links, False)
+    links = symmetric_unless_directed(generate(30_000, length=2).links, False)
     header("L", "µs a document")
     for n_blocks in (25, 100, 400, 1_600):
         how = {"directed": False, "exposure": exposures(links, True), "seed": 0}
-        chain = BlockChain(links, n_blocks, matched_prior(links), **how)
+        chain = BlockChain(links, n_blocks, density_matched_prior(links), **how)
         labels = chain.sweep(np.arange(30_000, dtype=np.int32) % n_blocks, 0)
         start = time.perf_counter()
         chain.sweep(labels, 1)

@@ -18,19 +18,19 @@ from benchmarks.harness import header, parser, row, shared_corpus, shared_folds
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicModel
 from linktopics.communities import block_sampler
-from linktopics.model.likelihood import halves, word_log_likelihood
-from linktopics.ranking.features.model_score import model_scores
+from linktopics.model.fitting import predictive_log_likelihood, split_tokens
+from linktopics.ranking.signals.untrained import model_scores
 from linktopics.topics import sampler
 from linktopics.topics.settings import Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 
 
 def held_out(corpus, seen, seed: int, exact: bool) -> tuple[float, float]:
     """Log likelihood a token, and the mean rank of links from held-out to fitted documents."""
     model = LinkTopicModel(exact=exact, ranker=False, random_state=seed)
     fit = model.fit(corpus.counts[seen], links=corpus.links[seen][:, seen])._fitted.fit
-    shown, hidden = halves(corpus.counts[~seen], np.random.default_rng(0))
-    likelihood = word_log_likelihood(model.transform(shown), fit.word_probability, hidden)
+    shown, hidden = split_tokens(corpus.counts[~seen], np.random.default_rng(0))
+    likelihood = predictive_log_likelihood(model.transform(shown), fit.word_probability, hidden)
     scores = model_scores(fit, fit.infer(corpus.counts[~seen]).documents, fit.documents, "both")
     ranks = 1 + np.argsort(np.argsort(-scores, axis=1), axis=1)
     return likelihood, ranks[(corpus.links + corpus.links.T)[~seen][:, seen].nonzero()].mean()
@@ -56,7 +56,7 @@ def cluster(options) -> None:
 
     corpus, settings = generate(100_000), Settings(100, 100, n_sweeps=50)
     data, start = (corpus.counts, corpus.links, settings), time.perf_counter()
-    local = fit_links(*data, n_jobs=2)
+    local = fit_topic_model(*data, n_jobs=2)
     print(f"\nTwo threads: {time.perf_counter() - start:.0f} s")
     header("Two workers", "Seconds", "Same model", "MB in the first sweep", "MB in the last")
     place = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
@@ -68,7 +68,7 @@ def cluster(options) -> None:
                 threading.Timer(delay, psutil.Process(victim).kill).start()
             start = time.perf_counter()
             with mock.patch.object(runners, "ClusterRunner", return_value=runner):
-                fit = fit_links(*data, client=client)
+                fit = fit_topic_model(*data, client=client)
             seconds = time.perf_counter() - start
             same, delay = (fit.doc_topic != local.doc_topic).nnz == 0, 0.6 * seconds
             row(label, f"{seconds:.0f}", same, *(f"{runner.traffic[s] / 1e6:.1f}" for s in (0, -1)))

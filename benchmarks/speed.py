@@ -14,7 +14,7 @@ from benchmarks.peers import tomotopy_lda
 from benchmarks.synthetic import generate
 from linktopics.topics.sampler import WARM_UP
 from linktopics.topics.settings import Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 
 GENERATED_DOCUMENTS = 105_000  # Just over 5 million tokens.
 STEPS = ("warm-up", "topics", "blocks", "weights", "priors", "averaging")
@@ -22,10 +22,10 @@ STEPS = ("warm-up", "topics", "blocks", "weights", "priors", "averaging")
 
 def ours(counts, links, settings: Settings, threads: int) -> tuple[float, dict[str, float]]:
     small = generate(18_000 if counts.sum() >= 800_000 else 300, n_words=counts.shape[1])
-    fit_links(small.counts, small.links, Settings(16, 4, n_sweeps=WARM_UP + 1))
-    fit_links(small.counts[:9], small.links[:9, :9], Settings(200, 4, n_sweeps=1))
+    fit_topic_model(small.counts, small.links, Settings(16, 4, n_sweeps=WARM_UP + 1))
+    fit_topic_model(small.counts[:9], small.links[:9, :9], Settings(200, 4, n_sweeps=1))
     steps, start = {}, time.perf_counter()
-    fit_links(counts, links, settings, n_jobs=threads, seconds=steps)
+    fit_topic_model(counts, links, settings, n_jobs=threads, seconds=steps)
     return time.perf_counter() - start, steps
 
 

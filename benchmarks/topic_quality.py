@@ -18,7 +18,7 @@ from scipy import sparse
 
 from linktopics import LinkTopicModel, read_corpus
 from linktopics.evaluation.coherence import word_list_coherence
-from linktopics.model.likelihood import halves, word_log_likelihood
+from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from linktopics.topics.fold_in import fold_in
 from linktopics.topics.settings import default_topics
 
@@ -82,7 +82,7 @@ def compare(data: Path, name: str, n_seeds: int, programs: list[str]) -> None:
     held = np.loadtxt(data / name / "folds.txt", dtype=int) == 0
     counts, links = corpus.counts[~held], corpus.links[~held][:, ~held]
     known = sparse.csr_array(corpus.counts[held].multiply(counts.sum(axis=0) > 0))
-    shown, hidden = halves(known, np.random.default_rng(0))
+    shown, hidden = split_tokens(known, np.random.default_rng(0))
     n_topics = default_topics(len(corpus))
     print(f"{name}, K = {n_topics}: mean ± standard deviation over {n_seeds} seeds")
     for program in programs:
@@ -91,7 +91,7 @@ def compare(data: Path, name: str, n_seeds: int, programs: list[str]) -> None:
             theta, phi = fit(counts, links, shown, n_topics, seed)
             lists = np.argsort(-phi, axis=1)[:, :TOP]
             npmi = word_list_coherence(lists, corpus.counts, "npmi")
-            rows.append((npmi.mean(), word_log_likelihood(theta, phi.T.copy(), hidden)))
+            rows.append((npmi.mean(), predictive_log_likelihood(theta, phi.T.copy(), hidden)))
         mean, spread = np.mean(rows, axis=0), np.std(rows, axis=0, ddof=1)
         gap = np.abs(npmi - gensim_npmi(lists, corpus.counts)).max()
         print(

@@ -7,8 +7,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from linktopics.reading.options import Context, Options
-from linktopics.reading.pages.opening import open_pages
+from linktopics.files.context import Context, Options
+from linktopics.reading.folders import open_pages
 
 LINK = re.compile(
     r"""(?<![!\]])(?:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics import Corpus, LinkTopicModel
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
 
 GROUPS = 8
 

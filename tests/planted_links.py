@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
 
 
 class Planted(NamedTuple):

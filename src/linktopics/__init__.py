@@ -8,19 +8,19 @@ from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
 if TYPE_CHECKING:
     from linktopics.checking.check import check
     from linktopics.corpus.corpus import Corpus
-    from linktopics.estimators.block_model import BlockModel
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.estimators.loading import load
     from linktopics.estimators.lpmrf import LPMRFMixture, LPMRFTopicModel
-    from linktopics.evaluation.choosing.choice import Choice, choose_numbers
+    from linktopics.estimators.wsbm import BlockModel
+    from linktopics.evaluation.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
-    from linktopics.evaluation.links.evaluating import evaluate
-    from linktopics.export.bibliography import export_bibliography
-    from linktopics.export.files import export_files
-    from linktopics.export.frames import to_frame, to_pyldavis
+    from linktopics.evaluation.evaluate import evaluate
+    from linktopics.output.bibliography import export_bibliography
+    from linktopics.output.export import export_files
+    from linktopics.output.model_tables import to_frame, to_pyldavis
+    from linktopics.output.report.html_page import Report
+    from linktopics.output.report.making import make_report
     from linktopics.reading.read import read_corpus
-    from linktopics.report.making import make_report
-    from linktopics.report.page import Report
     from linktopics.words.lpmrf import LPMRF
 
 __all__ = [
@@ -49,24 +49,24 @@ __all__ = [
 
 # Imported on first use, so that `linktopics --help` loads neither Numba nor scikit-learn.
 _HOMES = {
-    "BlockModel": "estimators.block_model",
-    "Choice": "evaluation.choosing.choice",
+    "BlockModel": "estimators.wsbm",
+    "Choice": "evaluation.choice",
     "Corpus": "corpus.corpus",
     "LPMRF": "words.lpmrf",
     "LPMRFMixture": "estimators.lpmrf",
     "LPMRFTopicModel": "estimators.lpmrf",
     "LinkTopicModel": "estimators.link_topic_model",
-    "Report": "report.page",
+    "Report": "output.report.html_page",
     "check": "checking.check",
-    "choose_numbers": "evaluation.choosing.choice",
-    "evaluate": "evaluation.links.evaluating",
-    "export_bibliography": "export.bibliography",
-    "export_files": "export.files",
+    "choose_numbers": "evaluation.choice",
+    "evaluate": "evaluation.evaluate",
+    "export_bibliography": "output.bibliography",
+    "export_files": "output.export",
     "load": "estimators.loading",
-    "make_report": "report.making",
+    "make_report": "output.report.making",
     "read_corpus": "reading.read",
-    "to_frame": "export.frames",
-    "to_pyldavis": "export.frames",
+    "to_frame": "output.model_tables",
+    "to_pyldavis": "output.model_tables",
     "topic_coherence": "evaluation.coherence",
 }
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from linktopics.base import cgroups
+from linktopics.base import resources
 from linktopics.base.threads import thread_count
 
 UNLIMITED = "9223372036854771712"
@@ -22,7 +22,7 @@ def machine(tmp_path, monkeypatch):
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_text(f"{text}\n")
 
-    monkeypatch.setattr(cgroups, "_PROCESS", tmp_path)
+    monkeypatch.setattr(resources, "_PROCESS", tmp_path)
     return lay_out
 
 
@@ -43,7 +43,7 @@ def test_the_tightest_group_above_holds_in_version_2(machine, monkeypatch):
             "all/slurm/memory.current": 2000,
         },
     )
-    assert (cgroups.cpu_quota(), cgroups.memory_left()) == (2.5, 400)
+    assert (resources.cpu_quota(), resources.memory_left()) == (2.5, 400)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(64), raising=False)
     assert [thread_count(n_jobs) for n_jobs in (-1, -2, 8)] == [3, 2, 8]
 
@@ -64,9 +64,9 @@ def test_a_group_inside_a_container_is_found_in_version_1(machine):
             "mem/job/memory.stat": "inactive_file 1\ntotal_inactive_file 50",
         },
     )
-    assert (cgroups.cpu_quota(), cgroups.memory_left()) == (0.5, 350)
+    assert (resources.cpu_quota(), resources.memory_left()) == (0.5, 350)
     assert thread_count(-1) == 1
 
 
 def test_nothing_is_limited_without_control_groups(machine):
-    assert (cgroups.cpu_quota(), cgroups.memory_left()) == (math.inf, math.inf)
+    assert (resources.cpu_quota(), resources.memory_left()) == (math.inf, math.inf)

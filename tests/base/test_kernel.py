@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from linktopics.base.kernel import below, new_stream, normal, random_bits, uniform
-from linktopics.base.numba_internals import sources_digest
+from linktopics.base.kernel import below, new_stream, normal, random_bits, sources_digest, uniform
 
 
 def test_the_stream_is_splitmix64():

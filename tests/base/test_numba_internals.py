@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numba.core import caching, config, cpu, runtime
 
-from linktopics.base import kernel, numba_internals
+from linktopics.base import kernel
 
 HELPER = """
 from linktopics.base.kernel import kernel
@@ -42,7 +42,7 @@ def new_process(tmp_path, monkeypatch):
 
     def start(step):
         (tmp_path / "helper.py").write_text(HELPER.format(step))
-        for module in (numba_internals, kernel):
+        for module in (kernel, kernel):
             imported(module.__name__, module.__file__)
         imported("linktopics.trial_helper", tmp_path / "helper.py")
         return imported("linktopics.trial_caller", tmp_path / "caller.py").caller
@@ -53,13 +53,13 @@ def new_process(tmp_path, monkeypatch):
 def test_a_kernel_is_loaded_from_disk_until_its_helper_changes(new_process):
     for step, hits in ((1, 0), (1, 1), (2, 0)):
         caller = new_process(step)
-        assert sys.modules[numba_internals.__name__].could_be_cached(caller) == (not hits)
+        assert sys.modules[kernel.__name__].could_be_cached(caller) == (not hits)
         assert caller(np.ones(1)) == 1 + step
         assert sum(caller.stats.cache_hits.values()) == hits
 
 
 def test_this_numba_has_the_options_that_make_kernels_quick():
-    assert len(numba_internals.known_options(no_cfunc_wrapper=True, _nrt=False)) == 2
+    assert len(kernel.known_options(no_cfunc_wrapper=True, _nrt=False)) == 2
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 from linktopics import LinkTopicsError, check
-from linktopics.checking.duplicates import LEAST_SIMILARITY, near_duplicates
+from linktopics.checking.hints import LEAST_SIMILARITY, near_duplicates
 from linktopics.cli.app import application
 
 LONG = "Turn the heap every week and keep it as damp as a sponge that was wrung out by hand"

@@ -3,8 +3,8 @@
 import pytest
 
 from linktopics import check, read_corpus
-from linktopics.reading.options import Context
-from linktopics.reading.pages.opening import open_pages
+from linktopics.files.context import Context
+from linktopics.reading.folders import open_pages
 
 VAULT = {".obsidian/app.json": "{}"}
 MKDOCS = {"mkdocs.yml": "site_name: T"}

@@ -6,7 +6,7 @@ import pytest
 
 from linktopics import LinkTopicModel, read_corpus
 from linktopics.corpus.references import CitedWork
-from linktopics.model.literature.labels import label
+from linktopics.describing.cited_works import label
 from tests.reading import writers
 from tests.reading.writers import Paper
 from tests.small_models import small_model

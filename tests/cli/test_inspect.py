@@ -6,7 +6,7 @@ import pytest
 import typer
 
 from linktopics import read_corpus
-from linktopics.cli.reading import Source, reads_more_documents
+from linktopics.cli.source import Source, reads_more_documents
 
 
 @pytest.fixture

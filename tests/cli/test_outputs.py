@@ -8,8 +8,8 @@ import pytest
 from filelock import FileLock
 
 from linktopics import LPMRFMixture, load
+from linktopics.base import atomic
 from linktopics.cli.terminal import note
-from linktopics.storage import locks
 from tests.planted_links import plant
 from tests.small_models import small_model
 
@@ -86,7 +86,7 @@ def test_a_model_replaces_only_a_model_of_its_kind(cli, command, other):
 def test_a_fit_waits_its_turn_before_it_reads(cli, monkeypatch, command, held):
     other = FileLock(f".{held}.lock")
     other.acquire()
-    monkeypatch.setattr(locks, "warn", lambda message: (note(message), other.release()))
+    monkeypatch.setattr(atomic, "warn", lambda message: (note(message), other.release()))
     outcome = cli(*command.split())
     assert outcome.code == 0 and outcome.err.index("Waiting") < outcome.err.index("Read 24")
     assert [name for name in files() if "out" in name] == ["out"]

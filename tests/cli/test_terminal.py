@@ -1,7 +1,7 @@
 import io
 import sys
 
-from linktopics.cli import progress_display
+from linktopics.cli import terminal
 from linktopics.cli.terminal import print_table, printable
 
 
@@ -16,8 +16,8 @@ def test_columns_line_up_around_wide_characters(capsys):
 
 def test_a_log_gets_the_time_left_without_the_first_steps_delay(capsys, monkeypatch):
     clock = iter([0, 100, 106])
-    monkeypatch.setattr(progress_display.time, "monotonic", lambda: next(clock, 106))
-    with progress_display.reporter()("Sampling", 10) as advance:
+    monkeypatch.setattr(terminal.time, "monotonic", lambda: next(clock, 106))
+    with terminal.reporter()("Sampling", 10) as advance:
         advance(1)
         advance(1)
     assert capsys.readouterr().err == "Sampling: 20%, 0:00:48 left\n"
@@ -30,7 +30,7 @@ def test_a_terminal_gets_a_bar_for_each_open_task(monkeypatch):
 
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.setattr(sys, "stderr", screen := Terminal())
-    task = progress_display.reporter()
+    task = terminal.reporter()
     with task("Outer [red]", 2), task("Inner", None):
         pass
     assert "Outer [red]" in screen.getvalue() and "Inner" in screen.getvalue()

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from linktopics import load
-from linktopics.cli.describing import communities
+from linktopics.cli import describe_commands
 from tests.named_subjects import subject_model
 from tests.small_models import KINDS, small_model
 
@@ -55,7 +55,7 @@ def test_one_topic_can_be_asked_for_and_a_missing_one_is_refused(cli, saved):
 
 
 def test_a_long_list_of_communities_says_where_it_stops(cli, saved, monkeypatch):
-    monkeypatch.setattr(communities, "_MOST_PRINTED", 3)
+    monkeypatch.setattr(describe_commands, "_MOST_PRINTED", 3)
     cut = cli("communities", saved("components"))
     assert cut.out.count("Community ") == 3
     assert "first 3 of 21" in cut.err

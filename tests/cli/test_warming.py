@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from linktopics.cli.fitting import warming
+from linktopics.cli import warming
 from linktopics.topics import sweep
 
 SAME_TYPES = """

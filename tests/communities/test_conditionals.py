@@ -11,8 +11,8 @@ from scipy import sparse
 from linktopics.base.threads import serial_map
 from linktopics.communities import belief_propagation, evidence, inference, joint_model
 from linktopics.communities.belief_propagation import Beliefs, update_beliefs
-from linktopics.communities.block_model import as_modelled
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.block_model import symmetric_unless_directed
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.merging import merge_tree, split_gains
 
 TREE = [(0, 1), (2, 1), (1, 3), (3, 4), (5, 3)]  # Document 6 has no link.
@@ -35,7 +35,7 @@ def dense(beliefs):
 
 def ends_of(pairs, n, directed, weight=1):
     links = sparse.csr_array((np.full(len(pairs), weight, np.int32), np.transpose(pairs)), (n, n))
-    return belief_propagation.half_edges(as_modelled(links, directed), directed)
+    return belief_propagation.half_edges(symmetric_unless_directed(links, directed), directed)
 
 
 def random_affinity(rng, n_groups, directed):
@@ -163,7 +163,11 @@ def small_case(directed, scale=1):
     counts = scale * rng.poisson(rng.gamma(0.7, 2.0, (4, 10))[labels])
     weights = rng.poisson(rng.gamma(0.3, 2.0, (4, 4))[labels][:, labels]) * (1 - np.eye(24))
     counts, links = (sparse.csr_array(table.astype(np.int32)) for table in (counts, weights))
-    return Observed(counts, as_modelled(links, directed), directed), counts, labels
+    return (
+        ObservedData(counts, symmetric_unless_directed(links, directed), directed),
+        counts,
+        labels,
+    )
 
 
 def as_counted(observed):

@@ -7,9 +7,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 from benchmarks.synthetic import plant
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.communities import consensus, inference
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import Communities, estimate_number
-from linktopics.communities.search import continued
+from linktopics.communities.search import update_communities
 from linktopics.topics.settings import Settings
 from linktopics.topics.training import fit_communities
 from tests.planted_communities import nested
@@ -209,8 +209,10 @@ def test_communities_keep_their_numbers_as_a_collection_grows(newcomers):
     old = np.flatnonzero(~is_new)
     before = find(counts[old], links[old][:, old], 3 if "same" in newcomers else None)
     old_rows = np.where(is_new, -1, np.cumsum(~is_new) - 1)
-    observed = Observed(counts, links.maximum(links.T), False)
-    after = continued(before, old_rows, observed, None, np.random.default_rng(0), serial_map)
+    observed = ObservedData(counts, links.maximum(links.T), False)
+    after = update_communities(
+        before, old_rows, observed, None, np.random.default_rng(0), serial_map
+    )
     assert np.mean(after.labels[old] == before.labels) > 0.98
     assert ari(after.levels[:, -1], communities) > 0.9
     Communities.from_tree(after.to_tree(), 360)

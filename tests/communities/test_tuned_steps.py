@@ -10,9 +10,9 @@ from sklearn.metrics import adjusted_rand_score as ari
 from linktopics.base.threads import serial_map
 from linktopics.communities.candidates import DEFAULT_WEIGHTING, Candidate, CandidateSearch
 from linktopics.communities.evidence import Evidence
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import estimate_number, round_number
-from linktopics.communities.search import continued
+from linktopics.communities.search import update_communities
 from tests.communities.test_search import find
 from tests.planted_communities import nested
 
@@ -75,7 +75,7 @@ def test_a_few_very_heavy_links_do_not_hide_what_the_other_weights_show():
 def test_smoothing_gives_no_start_where_the_links_blur_the_subjects():
     counts, _, subjects, _ = nested(200, 4, 1, text=0.6)
     links = nested(200, links=0, degree=3, seed=1).links
-    observed = Observed(counts, links.maximum(links.T), False)
+    observed = ObservedData(counts, links.maximum(links.T), False)
     search = CandidateSearch(observed, np.random.default_rng(0), serial_map, keep_number=True)
     assert all(ari(one.start, subjects) > 0.9 for one in search.from_each_embedding(4))
 
@@ -83,7 +83,7 @@ def test_smoothing_gives_no_start_where_the_links_blur_the_subjects():
 def test_near_ties_go_to_the_first_candidate_and_are_wider_where_no_number_stands_out():
     counts, links, _, _ = nested(40)
     search = CandidateSearch(
-        Observed(counts, links, True), np.random.default_rng(0), serial_map, False
+        ObservedData(counts, links, True), np.random.default_rng(0), serial_map, False
     )
 
     def winner(*totals):
@@ -114,8 +114,10 @@ def test_an_update_leaves_a_borderline_document_where_it_was():
     levels[borderline] = 1 - levels[borderline]
     doubtful = np.where(np.isin(np.arange(300), borderline), 0.1, before.confidence)
     before = replace(before, levels=levels, level=0, confidence=doubtful)
-    observed = Observed(counts, links.maximum(links.T), False)
-    after = continued(before, np.arange(300), observed, 2, np.random.default_rng(0), serial_map)
+    observed = ObservedData(counts, links.maximum(links.T), False)
+    after = update_communities(
+        before, np.arange(300), observed, 2, np.random.default_rng(0), serial_map
+    )
     assert np.array_equal(after.labels, before.labels)
 
 

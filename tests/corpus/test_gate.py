@@ -16,8 +16,7 @@ from linktopics import (
     load,
     read_corpus,
 )
-from linktopics.corpus.gate.labels import as_embeddings
-from linktopics.corpus.gate.matrices import as_counts
+from linktopics.corpus.inputs import as_counts, as_embeddings
 from tests.linked_texts import GROUPS, linked_texts
 
 pytestmark = pytest.mark.usefixtures("few_starts")

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from linktopics.corpus.text.phrases import Phrases, key_of
-from linktopics.corpus.text.stop_words import among
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.phrases import Phrases, key_of
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.vocabulary import among
 
 
 def whole_phrases(text, *others, language="en", common=frozenset()):

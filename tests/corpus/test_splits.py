@@ -3,8 +3,8 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicsError
-from linktopics.corpus import splits
-from linktopics.reading.companions.folds import read_folds
+from linktopics.corpus import corpus
+from linktopics.reading.companions import read_folds
 
 
 @pytest.mark.parametrize(
@@ -37,6 +37,6 @@ def test_bad_folds_are_refused(tmp_path, content, message):
 
 def test_a_link_and_the_link_back_are_hidden_together():
     links = sparse.csr_array(np.random.default_rng(0).poisson(0.5, (30, 30)) * (1 - np.eye(30)))
-    left, hidden = splits.split_links(links, splits.pair_folds(links, 10, 0) == 1)
+    left, hidden = corpus.split_links(links, corpus.pair_folds(links, 10, 0) == 1)
     assert (left + hidden != links).nnz == 0 and left.multiply(hidden + hidden.T).nnz == 0
-    assert splits.undirected(hidden).nnz == pytest.approx(splits.undirected(links).nnz / 10, abs=2)
+    assert corpus.undirected(hidden).nnz == pytest.approx(corpus.undirected(links).nnz / 10, abs=2)

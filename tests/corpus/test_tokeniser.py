@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
 
 
 @pytest.mark.parametrize(

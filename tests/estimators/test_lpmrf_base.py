@@ -19,8 +19,8 @@ from linktopics import (
     LPMRFTopicModel,
     load,
 )
-from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.storage.container import read_container, write_container
+from linktopics.base.container import read_container, write_container
+from linktopics.corpus.tokeniser import Tokeniser
 
 pytestmark = pytest.mark.usefixtures("few_chains")
 WORDS = ["apple", "pear", "plum", "fig", "iron", "zinc", "lead", "tin", "salt", "pepper"]

@@ -2,7 +2,7 @@ import networkx as nx
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from linktopics.evaluation.links import baselines
+from linktopics.evaluation import baselines
 from tests.linked_texts import linked_texts
 
 CLUB = nx.karate_club_graph()

@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics.evaluation.likelihood import link_log_likelihood
-from linktopics.model.likelihood import halves, word_log_likelihood
+from linktopics.evaluation.coherence import link_log_likelihood
+from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from tests.planted_links import plant
 from tests.small_models import small_model
 
 
 def test_the_halves_share_out_every_token():
     counts = plant().corpus.counts
-    read, hidden = halves(counts, np.random.default_rng(0))
+    read, hidden = split_tokens(counts, np.random.default_rng(0))
     assert np.array_equal((read + hidden).toarray(), counts.toarray())
     assert hidden.data.min() > 0
     assert read.sum() == pytest.approx(counts.sum() / 2, rel=0.05)
@@ -24,7 +24,9 @@ def test_word_likelihood_equals_the_dense_product():
         rng.poisson(1, (8, 6)),
     )
     expected = (counts * np.log(theta @ phi)).sum() / counts.sum()
-    assert word_log_likelihood(theta, phi.T, sparse.csr_array(counts)) == pytest.approx(expected)
+    assert predictive_log_likelihood(theta, phi.T, sparse.csr_array(counts)) == pytest.approx(
+        expected
+    )
 
 
 def test_the_chances_of_all_targets_add_up_to_one():

@@ -6,10 +6,10 @@ from scipy import sparse, stats
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate
 from linktopics.corpus.references import CitedWork, CitedWorks, References
-from linktopics.evaluation.links import measuring, protocols
-from linktopics.evaluation.links.link_ranking import evaluate_links
-from linktopics.model.suggest.suggester import Suggester
+from linktopics.evaluation import protocols
+from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.ranking import retrieval
+from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import estimator, linked_texts
 
 pytestmark = pytest.mark.usefixtures("few_starts")
@@ -23,7 +23,7 @@ def means(result, metric):
 def scores_of(trial):
     fitted = estimator(n_sweeps=2).fit(trial.training)._fitted
     assert fitted.ranker.network
-    suggester = Suggester(fitted, new=trial.new)
+    suggester = Recommender(fitted, new=trial.new)
     return suggester.scores(suggester.new_rows if trial.new else np.arange(200))
 
 
@@ -162,8 +162,8 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
 
 def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():
     listed = np.array([9, 10, 12, 99]), np.arange(13), -np.arange(13.0)
-    assert measuring._in_top(*listed, apart=True).tolist() == [True, True, False, False]
-    assert measuring._in_top(*listed, apart=False).tolist() == [True, False, False, False]
+    assert protocols._in_top(*listed, apart=True).tolist() == [True, True, False, False]
+    assert protocols._in_top(*listed, apart=False).tolist() == [True, False, False, False]
 
 
 def test_the_fallback_on_text_is_counted_and_gains_nothing_from_ties():

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from linktopics.evaluation.links.ranks import mean_ranks, measures, summary
+from linktopics.evaluation.protocols import mean_ranks, measures, summary
 
 
 @given(st.lists(st.integers(0, 4), min_size=6, max_size=20), st.booleans())

@@ -6,9 +6,8 @@ from scipy import sparse
 
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicsError, LinkTopicsWarning, choose_numbers
-from linktopics.evaluation.choosing import topic_trials as selection_topics
-from linktopics.evaluation.choosing.block_trials import hide_links
-from linktopics.evaluation.choosing.search import Comparison, NumberSearch, TrialScores
+from linktopics.evaluation import trials
+from linktopics.evaluation.trials import Comparison, NumberSearch, TrialScores, hide_links
 from tests.planted_links import plant
 
 
@@ -65,34 +64,34 @@ def test_a_hidden_link_is_never_among_the_seen(directed):
 def test_no_fit_sees_a_held_out_document(monkeypatch):
     """Each document has a word of its own, which gives away whether it was fitted."""
     corpus, fitted = plant().corpus, []
-    counts, fit_links = sparse.hstack([corpus.counts, np.eye(120)]), selection_topics.fit_links
+    counts, fit_links = sparse.hstack([corpus.counts, np.eye(120)]), trials.fit_links
 
     def spy(counts, *others, **options):
         fitted.append(tuple(np.unique(counts[:, 40:].indices)))
         return fit_links(counts, *others, **options)
 
-    monkeypatch.setattr(selection_topics, "fit_links", spy)
+    monkeypatch.setattr(trials, "fit_links", spy)
     choose_numbers(counts, links=corpus.links, topics=[2, 4], blocks=[4], n_sweeps=5)
     assert len(fitted) == 6
     assert [len(rows) for rows in set(fitted)] == [96]
 
 
 def test_trials_stop_when_settled_and_search_for_each_seeds_communities_once(monkeypatch):
-    corpus, given, fit_links = plant().corpus, [], selection_topics.fit_links
+    corpus, given, fit_links = plant().corpus, [], trials.fit_links
 
     def spy(counts, links, settings, **options):
         given.append((settings.n_sweeps, options["communities"] is not None))
         return fit_links(counts, links, settings, **options)
 
-    monkeypatch.setattr(selection_topics, "fit_links", spy)
+    monkeypatch.setattr(trials, "fit_links", spy)
     assert choose_numbers(corpus, topics=[2, 4], n_seeds=2).n_blocks == 4
     assert given == [(None, False)] * 2 + [(None, True)] * 2
 
 
 def test_topics_agree_fully_with_themselves_in_another_order():
     topics = sparse.csr_array(plant().topics)
-    assert selection_topics.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)
-    assert selection_topics.topic_agreement(topics, topics[[0, 0, 2, 3]]) == pytest.approx(0.75)
+    assert trials.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)
+    assert trials.topic_agreement(topics, topics[[0, 0, 2, 3]]) == pytest.approx(0.75)
 
 
 def test_without_links_only_topics_are_compared_and_plotted(tmp_path):

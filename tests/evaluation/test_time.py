@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate, load
-from linktopics.evaluation.links.measuring import true_ranks
-from linktopics.evaluation.links.protocols import held_out_years
-from linktopics.evaluation.links.reference_lists import recall_of_lists
+from linktopics.evaluation.link_ranking import recall_of_lists
+from linktopics.evaluation.protocols import held_out_years, true_ranks
 from tests import cited_papers
 from tests.linked_texts import linked_texts
 

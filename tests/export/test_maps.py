@@ -11,7 +11,7 @@ import pytest
 from matplotlib.image import imread
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_files
-from linktopics.model.layout.layout import lay_out
+from linktopics.describing.layout import lay_out
 from tests.planted_links import plant
 from tests.small_models import AWKWARD_TITLES, small_model
 

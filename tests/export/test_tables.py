@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from linktopics.export.tables import write_csv
+from linktopics.output.spreadsheets import write_csv
 
 
 def read(path):

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LinkTopicsWarning
-from linktopics.export.wikilinks import plain, wikilink_list
-from linktopics.model.suggest.suggesting import Suggestion
+from linktopics.estimators.methods import Suggestion
+from linktopics.output.graphs import plain, wikilink_list
 
 
 def test_each_document_has_a_heading_and_a_list():

@@ -6,9 +6,8 @@ import pandas as pd
 import pytest
 
 from linktopics import LinkTopicsError, LinkTopicsWarning, export_files, to_frame
-from linktopics.export import workbook
-from linktopics.export.tables import OutputTable
-from linktopics.export.workbook import write_workbook
+from linktopics.output import spreadsheets
+from linktopics.output.spreadsheets import OutputTable, write_workbook
 from tests.small_models import small_model
 
 
@@ -37,7 +36,7 @@ def test_text_is_typed_as_text_and_is_unchanged(tmp_path):
 
 
 def test_each_of_excels_limits_is_met_aloud(tmp_path, monkeypatch):
-    monkeypatch.setattr(workbook, "_MOST_ROWS", 3)
+    monkeypatch.setattr(spreadsheets, "_MOST_ROWS", 3)
     with pytest.warns(LinkTopicsWarning) as warnings:
         long, odd = written(path := tmp_path / "t.xlsx", "a" + "😀" * 20_000, "\x1b\ud800", 3, 4, 5)
     assert (long.value, odd.value) == ("a" + "😀" * 16_382 + "…", "\\x1b\\ud800")

@@ -5,17 +5,17 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_bibliography
-from linktopics.model.literature.citations import Citations
-from linktopics.model.literature.drafts.signals import (
+from linktopics.base.output_kinds import kind_of
+from linktopics.describing.cited_works import Citations
+from linktopics.ranking.scorer import compute_features
+from linktopics.reading.companions import read_bibliography, read_draft
+from linktopics.suggestions.draft_signals import (
     BIBLIOGRAPHY_SIGNALS,
     TEXT_SIGNALS,
     CitationIndex,
     Draft,
 )
-from linktopics.model.literature.drafts.training import BIBLIOGRAPHY_PRIOR, TEXT_PRIOR
-from linktopics.ranking.scoring import compute_features
-from linktopics.reading.companions.drafts import read_bibliography, read_draft
-from linktopics.storage.kinds import kind_of
+from linktopics.suggestions.drafts import BIBLIOGRAPHY_PRIOR, TEXT_PRIOR
 from tests import cited_papers
 from tests.cited_papers import classics
 from tests.reading import writers

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
 from tests.linked_texts import GROUPS, linked_texts, write_files
 
 pytestmark = pytest.mark.usefixtures("few_starts")

@@ -9,10 +9,10 @@ from scipy import sparse
 from scipy.spatial import Delaunay, KDTree
 
 from linktopics import LinkTopicModel
-from linktopics.model.layout import layout as layout_module
-from linktopics.model.layout import polygons
-from linktopics.model.layout.layout import POOLED, lay_out
-from linktopics.model.layout.power_diagram import divide_region
+from linktopics.describing import layout as layout_module
+from linktopics.describing import treemap
+from linktopics.describing.layout import POOLED, lay_out
+from linktopics.describing.treemap import divide_region
 from tests.small_models import KINDS, small_model
 
 N = 400
@@ -85,11 +85,11 @@ def test_groups_past_the_limit_share_a_region(monkeypatch):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_cells_fill_the_region_in_proportion_and_the_smallest_keeps_some_room(seed):
-    rng, region = np.random.default_rng(seed), polygons.oval(16, 10)
+    rng, region = np.random.default_rng(seed), treemap.oval(16, 10)
     sizes = rng.pareto(0.7, rng.integers(2, 20)) + 1
     seeds = rng.normal(size=(len(sizes), 2)) * (seed % 3 > 0)  # At times all in one spot.
-    shares = np.array([polygons.area(cell) for cell in divide_region(region, seeds, sizes)])
-    shares /= polygons.area(region)
+    shares = np.array([treemap.area(cell) for cell in divide_region(region, seeds, sizes)])
+    shares /= treemap.area(region)
     assert shares.sum() == pytest.approx(1)
     assert np.allclose(shares, sizes / sizes.sum(), rtol=0.3, atol=0.3 / len(sizes))
     assert shares.min() > 0.15 / len(sizes)

@@ -5,11 +5,10 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
-from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.model.describe import phrasebook
-from linktopics.model.describe.candidates import NameCandidates
-from linktopics.model.describe.levels import sample
-from linktopics.model.describe.slots import NameCandidate, TakenNames, label, repeats
+from linktopics.corpus.training_data import Lexicon
+from linktopics.naming import phrasebook
+from linktopics.naming.key_phrases import NameCandidate, NameCandidates, TakenNames, label, repeats
+from linktopics.naming.profiles import sample
 from tests.named_subjects import FILLER, SUBJECTS, fit, records, subject_model, subject_of
 from tests.small_models import KINDS, small_model
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load
-from linktopics.ranking.training import loss, train
+from linktopics.ranking import ranker_training, ranking_loss
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.model.test_updating import PLANTED, WHOLE, part
 from tests.planted_links import same_tree
@@ -112,12 +112,14 @@ def test_given_sweeps_are_made_however_small_the_change(model):
 
 
 def test_a_model_that_fell_back_on_text_rehearses_again_only_once_its_links_have_grown(monkeypatch):
-    monkeypatch.setattr(loss, "_STANDARD_ERRORS", 1_000)
+    monkeypatch.setattr(ranking_loss, "_STANDARD_ERRORS", 1_000)
     model = estimator(model="lda", n_blocks=None, n_sweeps=1).fit(linked_texts()[:150])
     assert model._fitted.ranker.network is None
-    trainings, train_ranker = [], train.train_ranker
+    trainings, train_ranker = [], ranker_training.train_ranker
     monkeypatch.setattr(
-        train, "train_ranker", lambda *a, **k: trainings.append(1) or train_ranker(*a, **k)
+        ranker_training,
+        "train_ranker",
+        lambda *a, **k: trainings.append(1) or train_ranker(*a, **k),
     )
     model.update(remove=["doc20"]).update(remove=["doc21"], n_sweeps=1)
     assert not trainings

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LinkTopicsError, to_frame
-from linktopics.model.describe.profiles import best
-from linktopics.model.describe.provenance import provenance
+from linktopics.describing.summaries import provenance
+from linktopics.naming.profiles import best
 from tests.named_subjects import SUBJECTS, fit, records, subject_model, subject_of
 from tests.small_models import KINDS, small_model
 

@@ -7,7 +7,7 @@ import pytest
 
 from linktopics import LinkTopicModel, load, read_corpus
 from linktopics.model.fitted import FittedModel
-from linktopics.reading.pages import files
+from linktopics.notes import page_files
 from tests.planted_links import same_tree
 from tests.vaults import fitted_vault, write
 
@@ -17,13 +17,13 @@ pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 @pytest.fixture
 def parsed(monkeypatch):
     """The ids of the pages that are parsed from here on."""
-    ids, parse = [], files._parse
+    ids, parse = [], page_files._parse
 
     def noting(file, page, *others):
         ids.append(page.id)
         parse(file, page, *others)
 
-    monkeypatch.setattr(files, "_parse", noting)
+    monkeypatch.setattr(page_files, "_parse", noting)
     return ids
 
 

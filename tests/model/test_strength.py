@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 from linktopics import load, to_frame
-from linktopics.corpus import splits
+from linktopics.corpus import corpus as splits
 from tests.linked_texts import estimator, linked_model, linked_texts
 from tests.release.answers import FILES
 

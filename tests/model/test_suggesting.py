@@ -8,11 +8,11 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.model.suggest.suggester import Suggester
-from linktopics.model.suggest.suggesting import suggest_all, suggest_for_rows
-from linktopics.model.suggest.wording import ReasonWriter, Reference
-from linktopics.ranking.scoring import Item, PairScorer
-from linktopics.ranking.training import loss
+from linktopics.estimators.methods import suggest_all, suggest_for_rows
+from linktopics.ranking import ranking_loss
+from linktopics.ranking.scorer import Item, PairScorer
+from linktopics.suggestions.recommender import Recommender
+from linktopics.suggestions.suggestion import ReasonWriter, Reference
 from linktopics.topics.settings import MODELS
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.small_models import KINDS, small_model
@@ -176,7 +176,7 @@ def test_given_pairs_get_the_scores_of_their_suggestions(direction, scorer):
 def test_linked_pairs_are_scored_and_the_work_follows_the_number_of_pairs(monkeypatch):
     model, scored, inputs = linked_model(), [], PairScorer.features
     pairs = [(0, target) for target in range(200)] + [(source, 1) for source in range(1, 200)]
-    expected = Suggester(model._fitted).scores(np.arange(200))[tuple(np.transpose(pairs))]
+    expected = Recommender(model._fitted).scores(np.arange(200))[tuple(np.transpose(pairs))]
     monkeypatch.setattr(PairScorer, "features", lambda *a: scored.append(a[2].size) or inputs(*a))
     found = model.score_pairs((f"doc{source}", f"doc{target}") for source, target in pairs)
     np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -212,7 +212,7 @@ def test_few_links_fall_back_on_tfidf_and_say_so(n_links):
 
 
 def test_a_ranker_that_does_not_beat_tfidf_gives_way_to_it(monkeypatch):
-    monkeypatch.setattr(loss, "_STANDARD_ERRORS", 1_000)
+    monkeypatch.setattr(ranking_loss, "_STANDARD_ERRORS", 1_000)
     model = estimator(n_sweeps=10).fit(linked_texts())
     with pytest.warns(LinkTopicsWarning, match="did not teach the ranker.*TF-IDF"):
         assert model.suggest("doc9") == model.suggest("doc9", scorer="text")

@@ -6,8 +6,7 @@ from scipy import special, stats
 from scipy.stats import false_discovery_control
 
 from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
-from linktopics.model.literature.slopes import Periods, YearlySizes
-from linktopics.model.literature.trends import _q_values, _trends
+from linktopics.describing.trends import Periods, YearlySizes, _q_values, _trends
 from tests.small_models import small_model
 
 THEMES = {"bees": "bee hive honey wax", "boats": "boat oar weir lock", "ink": "ink toner jam tray"}

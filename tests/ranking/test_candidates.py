@@ -7,12 +7,12 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, read_corpus
-from linktopics.model.suggest.suggester import Suggester
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.graph import LinkPattern
-from linktopics.ranking.index.index import Index, NewDocuments, SideInformation
-from linktopics.ranking.index.projection import WordToGraphProjection
+from linktopics.ranking.link_graph import LinkPattern
+from linktopics.ranking.projection import WordToGraphProjection
+from linktopics.ranking.queries import Queries
 from linktopics.ranking.retrieval import generate_candidates
+from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
+from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import GROUPS, linked_model
 from tests.vaults import NAMES, mentioning_vault, write
 
@@ -105,7 +105,7 @@ def test_a_mention_makes_a_candidate_at_both_ends(tmp_path):
 
 
 def test_the_models_own_score_gets_candidates_from_the_block_of_a_query():
-    queries = Suggester(linked_model()._fitted, scorer="model").queries(np.arange(GROUPS, 40))
+    queries = Recommender(linked_model()._fitted, scorer="model").queries(np.arange(GROUPS, 40))
     queries.nearest.cosines[:] = 0
     queries.link_walks = []
     targets, valid = generate_candidates(queries, 8, "both")

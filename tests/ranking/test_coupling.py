@@ -6,11 +6,11 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.corpus.references import CitedWork, CitedWorks, References
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.index import Index
+from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import side_information
-from linktopics.ranking.scoring import compute_features
-from linktopics.ranking.signals.links import COUPLING
+from linktopics.ranking.scorer import compute_features
+from linktopics.ranking.search_index import Index
+from linktopics.ranking.signals.link_signals import COUPLING
 from tests.linked_texts import estimator, linked_texts
 
 

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 
 from linktopics import LinkTopicsError, evaluate, load
-from linktopics.evaluation.links.link_ranking import evaluate_links
-from linktopics.ranking.index import embeddings
+from linktopics.evaluation.link_ranking import evaluate_links
+from linktopics.ranking import embeddings
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 
 

@@ -8,10 +8,10 @@ import pytest
 from scipy import sparse
 
 from linktopics import Corpus, LinkTopicModel
-from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.evaluation.links.baselines import spread_tfidf
-from linktopics.ranking.index.graph import WalkGraph
-from linktopics.ranking.index.projection import word_lift
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.evaluation.baselines import spread_tfidf
+from linktopics.ranking.link_graph import WalkGraph
+from linktopics.ranking.projection import word_lift
 
 N = 2_000
 DENSE = 4 * N * N  # The bytes of the values alone in a matrix of documents × documents.

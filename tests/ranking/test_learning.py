@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
+from linktopics.ranking import ranking_loss
 from linktopics.ranking.network import Network
-from linktopics.ranking.signals.text import COSINE
-from linktopics.ranking.training import loss
-from linktopics.ranking.training.loss import Ensemble, Examples, train_network
+from linktopics.ranking.ranking_loss import Ensemble, Examples, train_network
+from linktopics.ranking.signals.text_signals import COSINE
 
 NAMES = [COSINE, "degree.degree", "titles.both", "query.length"]
 TFIDF = {COSINE: 1.0}
@@ -17,11 +17,11 @@ def plain_loss(weights, inputs, linked, negatives):
         x, w, first = inputs[query], negatives[output, query], weights.first[member]
         units = np.maximum(x @ first[:n_units].T, 0)
         s = units @ weights.output[member, output] + x @ first[n_units + output]
-        total += loss.CALIBRATION * w @ np.logaddexp(0, s)
+        total += ranking_loss.CALIBRATION * w @ np.logaddexp(0, s)
         for i in np.flatnonzero(linked[member, output, query]):
             total += np.log(1 + w @ np.exp(s - s[i]))
-            total += loss.PAIRWISE * w @ np.logaddexp(0, s - s[i]) / w.sum()
-            total += loss.CALIBRATION * np.logaddexp(0, -s[i])
+            total += ranking_loss.PAIRWISE * w @ np.logaddexp(0, s - s[i]) / w.sum()
+            total += ranking_loss.CALIBRATION * np.logaddexp(0, -s[i])
     return len(linked) * total / linked.sum()
 
 

@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
-from linktopics.model.suggest.suggester import Suggester
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.index import Index, SideInformation
-from linktopics.ranking.scoring import compute_features
-from linktopics.ranking.signals.mentions import MENTIONS
-from linktopics.ranking.training import holdout
+from linktopics.ranking import holdout_rounds
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.scorer import compute_features
+from linktopics.ranking.search_index import Index, SideInformation
+from linktopics.ranking.signals.mention_signals import MENTIONS
+from linktopics.suggestions.recommender import Recommender
 from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
 GARDEN = {
@@ -81,7 +81,7 @@ def test_a_hidden_link_looks_just_like_its_plain_words(
 
 
 def test_a_round_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, monkeypatch):
-    checked, batch_examples = [], holdout._batch_examples
+    checked, batch_examples = [], holdout_rounds._batch_examples
 
     def checking(queries, truth, order, rng):
         if queries.new is None or queries.new.side_info.mentions:  # Not the shortened texts.
@@ -91,7 +91,7 @@ def test_a_round_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, 
                 checked.append(all(counts[source, corpus.vocabulary.index(word)] for word in name))
         return batch_examples(queries, truth, order, rng)
 
-    monkeypatch.setattr(holdout, "_batch_examples", checking)
+    monkeypatch.setattr(holdout_rounds, "_batch_examples", checking)
     corpus = read_corpus(write(tmp_path, mentioning_vault()))
     LinkTopicModel(2, model="lda", n_sweeps=1, random_state=0, n_jobs=1).fit(corpus)
     assert len(checked) > 100 and all(checked)
@@ -120,7 +120,7 @@ def test_the_best_mentions_are_the_unlinked_names_and_read_from_the_text(
     tmp_path, directed, direction
 ):
     fitted = fitted_vault(write(tmp_path, mentioning_vault()), directed=directed)._fitted
-    suggester = Suggester(fitted, direction=direction)
+    suggester = Recommender(fitted, direction=direction)
     found = suggester.best_mentions(100)
     assert {one[:2] for one in found} == {(NAMES[n], NAMES[n + 40]) for n in range(8)}
     assert [one[:2] for one in suggester.best_mentions(3)] == [one[:2] for one in found[:3]]

@@ -3,15 +3,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from linktopics.ranking.index.products import (
+from linktopics.ranking.sparse_products import (
     add_dots,
     entries_at,
+    largest,
     masked_product,
     multiply_rows,
     top_per_row,
     top_product,
 )
-from linktopics.ranking.index.rows import largest
 
 seeds = st.integers(0, 10_000)
 

@@ -3,8 +3,8 @@ from scipy import sparse
 
 from linktopics.base.sparse_rows import Operator, unit_rows
 from linktopics.base.subspace import principal_axes
-from linktopics.ranking.index import projection
-from linktopics.ranking.index.graph import WalkGraph, forest_fire_sample
+from linktopics.ranking import projection
+from linktopics.ranking.link_graph import WalkGraph, forest_fire_sample
 from tests.linked_texts import GROUPS, linked_texts
 
 

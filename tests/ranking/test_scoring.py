@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from linktopics.ranking.scoring import PairScorer, Signal
+from linktopics.ranking.scorer import PairScorer, Signal
 
 
 def signal(name, is_true=True):

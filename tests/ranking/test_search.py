@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from linktopics.model.suggest.suggester import Suggester
 from linktopics.ranking import retrieval
-from linktopics.ranking.features.model_score import model_scores
+from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.ranker import SCORERS
-from linktopics.ranking.stored_embeddings import StoredEmbeddings
+from linktopics.ranking.signals.untrained import model_scores
+from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import linked_model, linked_texts
 
 
@@ -43,7 +43,7 @@ def test_a_small_collection_is_staged_only_for_a_ranker_of_text_and_links(monkey
 
     def width(scorer="ranker", **changes):
         changed = replace(fitted, ranker=replace(fitted.ranker, **changes))
-        return Suggester(changed, scorer=scorer).n_scored(10)
+        return Recommender(changed, scorer=scorer).n_scored(10)
 
     vectors = StoredEmbeddings(np.ones((200, 1), np.float32), None)
     assert [width(), width("text"), width(embedded=vectors)] == [40, 200, 200]
@@ -77,13 +77,13 @@ def test_the_model_scorer_is_the_models_own_score(direction):
     fitted, rows = linked_model(directed=True)._fitted, np.arange(20)
     documents = fitted.fit.documents
     expected = model_scores(fitted.fit, documents.take(rows), documents, direction)
-    found = Suggester(fitted, scorer="model", direction=direction).scores(rows)
+    found = Recommender(fitted, scorer="model", direction=direction).scores(rows)
     np.testing.assert_allclose(found, expected, atol=1e-4)
 
 
 def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
     fitted, rows = linked_model()._fitted, np.arange(60)
-    expected = Suggester(fitted).best(rows, 4)
+    expected = Recommender(fitted).best(rows, 4)
     monkeypatch.setattr(retrieval, "PAIRS_PER_BATCH", 1_500)
-    for found, own in zip(Suggester(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
+    for found, own in zip(Recommender(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
         assert [(r.target, r.reasons) for r in found] == [(r.target, r.reasons) for r in own]

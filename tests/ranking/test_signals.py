@@ -5,12 +5,12 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicsError, load
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.graph import LinkPattern
-from linktopics.ranking.index.index import Index, NewDocuments, SideInformation
+from linktopics.ranking.link_graph import LinkPattern
 from linktopics.ranking.network import feature_group
+from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import RANKER_SIGNALS, RANKER_VERSION
-from linktopics.ranking.scoring import compute_features
+from linktopics.ranking.scorer import compute_features
+from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
 from tests.linked_texts import linked_model, linked_texts
 from tests.ranking.plain_features import PlainFeatures, unit
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from linktopics import Corpus, LinkTopicModel, load
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
 
 N, FITTED = 220, 200
 

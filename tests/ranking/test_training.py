@@ -7,15 +7,14 @@ import pytest
 from scipy import sparse
 
 from linktopics import load
-from linktopics.corpus.splits import links_among
-from linktopics.ranking.index import projection
-from linktopics.ranking.index.index import SideInformation
-from linktopics.ranking.index.projection import prefix_stems
+from linktopics.base.container import write_container
+from linktopics.corpus.corpus import links_among
+from linktopics.ranking import holdout_rounds, projection, ranker_training
+from linktopics.ranking.holdout_rounds import ROUNDS, hold_out
+from linktopics.ranking.projection import prefix_stems
 from linktopics.ranking.ranker import RANKER_VERSION
-from linktopics.ranking.scoring import compute_features
-from linktopics.ranking.training import holdout, train
-from linktopics.ranking.training.holdout import ROUNDS, hold_out
-from linktopics.storage.container import write_container
+from linktopics.ranking.scorer import compute_features
+from linktopics.ranking.search_index import SideInformation
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
 
@@ -51,9 +50,9 @@ def test_an_interruption_stops_the_rounds_on_other_threads(monkeypatch):
         finished.append(number)
 
     fit = linked_model()._fitted.fit
-    monkeypatch.setattr(holdout, "round_examples", interrupted_in_round_zero)
+    monkeypatch.setattr(holdout_rounds, "round_examples", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
-        holdout.training_examples(fit, STEMS, SideInformation(), 2)
+        holdout_rounds.training_examples(fit, STEMS, SideInformation(), 2)
     assert not finished
 
 
@@ -61,7 +60,8 @@ def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = linked_model()._fitted.fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
     one, other = (
-        holdout.training_examples(each, STEMS, SideInformation(), 1) for each in (fit, gutted)
+        holdout_rounds.training_examples(each, STEMS, SideInformation(), 1)
+        for each in (fit, gutted)
     )
     assert np.array_equal(one.features, other.features)
 
@@ -77,11 +77,11 @@ def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch
         seen[-1].append(dict(whole, rows=queries.rows))
         return compute_features(signals, queries, targets)
 
-    monkeypatch.setattr(holdout, "compute_features", of_every_pair)
+    monkeypatch.setattr(holdout_rounds, "compute_features", of_every_pair)
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
         changed = round_._replace(hidden=sparse.csr_array(hidden))
-        list(holdout.round_examples(changed, fit, STEMS, SideInformation(), 0))
+        list(holdout_rounds.round_examples(changed, fit, STEMS, SideInformation(), 0))
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
 
 
@@ -92,11 +92,11 @@ def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
 
 
 def test_a_large_collection_trains_on_a_sample(monkeypatch):
-    monkeypatch.setattr(holdout, "_SAMPLE_SIZE", (150, 10**9))
+    monkeypatch.setattr(holdout_rounds, "_SAMPLE_SIZE", (150, 10**9))
     monkeypatch.setattr(projection, "_SAMPLE_SIZE", (180, 10**9))
     corpus = linked_texts()
     fit = linked_model()._fitted.fit
-    assert holdout.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
+    assert holdout_rounds.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 
@@ -125,7 +125,9 @@ def test_an_outdated_ranker_is_trained_again_on_opening_and_keeps_its_embeddings
 
 def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(monkeypatch):
     corpus, calls = linked_texts(), []
-    monkeypatch.setattr(train, "training_examples", lambda *arguments: calls.append(arguments))
+    monkeypatch.setattr(
+        ranker_training, "training_examples", lambda *arguments: calls.append(arguments)
+    )
     model = estimator(n_sweeps=2).fit(corpus[:190]).update(corpus[190:], n_sweeps=1)
     assert len(calls) == 1 and model._fitted.ranker.network is None
     model.update(remove=corpus.ids[140:], n_sweeps=1)
@@ -136,7 +138,7 @@ def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(m
 def examples():
     corpus = linked_texts()
     side_info = SideInformation(titles=corpus.counts)
-    return holdout.training_examples(linked_model()._fitted.fit, STEMS, side_info, 1)
+    return holdout_rounds.training_examples(linked_model()._fitted.fit, STEMS, side_info, 1)
 
 
 def of_new_queries(examples, name):

@@ -3,9 +3,9 @@ from typing import NamedTuple
 import pytest
 
 from linktopics import Corpus, LinkTopicsError
-from linktopics.reading import sources
-from linktopics.reading.findings import Findings
-from linktopics.reading.options import Context, Options
+from linktopics.files.context import Context, Options
+from linktopics.files.findings import Findings
+from linktopics.reading import read as sources
 
 
 class Result(NamedTuple):

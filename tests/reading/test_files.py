@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from linktopics.reading.files import limits
-from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.options import Context, Options
+from linktopics.files import limits
+from linktopics.files.context import Context, Options
+from linktopics.files.input_file import InputFile
 
 WESTERN = "id,text\na,crème brûlée\nb,smörgåsbord\n"
 

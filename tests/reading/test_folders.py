@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from linktopics.reading.files import limits
+from linktopics.files import limits
 
 TABLE = "id,text\na,apple\nb,banana\n"
 

@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from linktopics.reading.assembly.name_index import NameIndex
+from linktopics.reading.assembly import NameIndex
 
 
 @given(st.lists(st.text(max_size=3), unique=True, max_size=200), st.lists(st.text(max_size=3)))

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicsError
-from linktopics.storage import container, migrations
-from linktopics.storage.container import read_container, write_container
+from linktopics.base import container, migrations
+from linktopics.base.container import read_container, write_container
 from tests.release.answers import FILES
 
 

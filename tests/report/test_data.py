@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsError, make_report
-from linktopics.report import document_data, group_data, link_report, metadata_data, shown_text
-from linktopics.report.convergence import convergence_data
-from linktopics.report.shown_text import web_address
+from linktopics.output.report import document_data, group_data, html_page, making
+from linktopics.output.report.group_data import convergence_data
+from linktopics.output.report.html_page import web_address
 from tests.planted_links import plant
 from tests.small_models import small_model
 
@@ -28,7 +28,7 @@ def test_the_same_model_gives_the_same_complete_page():
 
 def test_documents_are_left_out_until_the_data_fits(monkeypatch):
     most = len(data_text(make_report(small_model()))) // 2
-    monkeypatch.setattr(link_report, "MOST_BYTES", most)
+    monkeypatch.setattr(making, "MOST_BYTES", most)
     report = make_report(small_model())
     listed = json.loads(data_text(report))["documents"]["ids"]
     assert len(data_text(report)) <= most
@@ -82,10 +82,10 @@ def with_documents(**columns):
 
 def test_the_writers_home_folder_is_nowhere_in_the_page(monkeypatch):
     monkeypatch.setattr(Path, "home", lambda: Path("/srv/people/ann"))
-    shown_text._own_home.cache_clear()
+    html_page._own_home.cache_clear()
     paths = [f"/srv/people/ann/notes/{row}.md" for row in range(120)]
     html = make_report(with_documents(ids=paths, titles=paths, metadata={"path": paths})).html
-    shown_text._own_home.cache_clear()
+    html_page._own_home.cache_clear()
     assert "people/ann" not in html and "~/notes/119.md" in html
 
 
@@ -101,11 +101,11 @@ def test_the_writers_home_folder_is_nowhere_in_the_page(monkeypatch):
     ],
 )
 def test_anybodys_home_folder_is_taken_out_of_metadata(value, shown):
-    assert shown_text.shown_value(value) == shown
+    assert html_page.shown_value(value) == shown
 
 
 def test_metadata_past_the_limit_is_named_and_costs_no_document(monkeypatch):
-    monkeypatch.setattr(metadata_data, "MOST_CHARACTERS", 5_000)
+    monkeypatch.setattr(document_data, "MOST_CHARACTERS", 5_000)
     metadata = {"remarks": [f"{row:0100}" for row in range(120)], "kind": ["x" * 100] * 120}
     report = make_report(with_documents(metadata=metadata))
     assert report.left_out == ("The report has no room for this metadata: remarks.",)

@@ -8,10 +8,8 @@ import pytest
 from playwright.sync_api import expect
 
 from linktopics import make_report
-from linktopics.model.suggest.suggester import Suggestion
-from linktopics.model.suggest.wording import Reason, Reference
-from linktopics.report import link_report
-from linktopics.report import page as page_module
+from linktopics.output.report import html_page, making
+from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
 from tests.small_models import AWKWARD_IDS, AWKWARD_TITLES, KINDS, small_model
@@ -47,7 +45,7 @@ def test_a_reason_links_to_the_documents_topics_and_communities_that_it_names(vi
     def found(fitted, rows, *_, **__):
         return [[Suggestion(fitted.ids[rows[0]], fitted.ids[rows[0] - 1], 1.0, [reason])]]
 
-    monkeypatch.setattr(link_report, "suggest_for_rows", found)
+    monkeypatch.setattr(making, "suggest_for_rows", found)
     page = visit(make_report(small_model(), suggest_for=1).html, "#/suggestions")
     expect(page.locator(".reasons")).to_have_text(reason)
     links = page.locator(".reasons a").evaluate_all("(all) => all.map((a) => [a.hash, a.text])")
@@ -228,8 +226,8 @@ def test_the_report_works_inside_a_notebook_without_touching_it(visit):
 
 
 def test_a_packed_and_cut_report_opens_and_says_what_it_left_out(visit, monkeypatch):
-    monkeypatch.setattr(page_module, "_PACKED_FROM", 0)
-    monkeypatch.setattr(link_report, "MOST_DOCUMENTS", 70)
+    monkeypatch.setattr(html_page, "_PACKED_FROM", 0)
+    monkeypatch.setattr(making, "MOST_DOCUMENTS", 70)
     report = make_report(small_model(), suggest_for=4)
     page = visit(report.html)
     assert 'type="application/gzip"' in report.html

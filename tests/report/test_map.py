@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from linktopics import LinkTopicModel, make_report
-from linktopics.model.layout.layout import lay_out
+from linktopics.describing.layout import lay_out
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
 from tests.small_models import small_model
@@ -107,7 +107,7 @@ def test_every_group_is_named_and_no_two_labels_overlap(visit, options):
 
 
 def test_groups_past_the_limit_share_a_region_and_keep_their_pages(visit, monkeypatch):
-    monkeypatch.setattr("linktopics.model.layout.layout.MOST_PARTS", 5)
+    monkeypatch.setattr("linktopics.describing.layout.MAX_REGIONS", 5)
     page = visit(make_report(model := small_model("components"), suggest_for=0).html)
     expect(key_of(page).locator(".row", has_text="Smaller groups")).to_contain_text("16 documents")
     go(page, "community", 20)
@@ -160,7 +160,7 @@ def test_a_communitys_leading_author_leads_to_their_papers(visit):
 
 def test_a_background_topic_is_set_apart(visit, monkeypatch):
     background = np.array([True, False, False, False])
-    monkeypatch.setattr("linktopics.model.describe.profiles.TopicProfiles.background", background)
+    monkeypatch.setattr("linktopics.naming.profiles.TopicProfiles.background", background)
     page, name = visit(make_report(small_model()).html), small_model().topics()[0]["name"]
     assert len(main := names_in(card(page, "Main topics"))) == 3 and name not in main
     go(page, "topics")

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from playwright.sync_api import expect
 
 from linktopics import LinkTopicModel, make_report, read_corpus
-from linktopics.report import keyword_data
+from linktopics.output.report import document_data
 from tests.report.driving import PHONE, card, go, names_in
 
 DOCUMENTS = {
@@ -87,8 +87,8 @@ def test_whole_words_come_before_parts_and_missing_words_are_not_hidden(visit):
 
 
 def test_a_word_finds_its_best_document_though_it_is_no_documents_best_word(visit, monkeypatch):
-    monkeypatch.setattr(keyword_data, "_MOST_WORDS", 1)
-    monkeypatch.setattr(keyword_data, "_MOST_DOCUMENTS", 1)
+    monkeypatch.setattr(document_data, "_MOST_WORDS", 1)
+    monkeypatch.setattr(document_data, "_MOST_DOCUMENTS", 1)
     assert found(visit(make_report(model(), suggest_for=0).html), "leaf") == ["Beech"]
 
 

@@ -7,9 +7,9 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicsError, load
-from linktopics.storage import container
-from linktopics.storage.atomic import atomic_write, check_writable, write_text
-from linktopics.storage.container import read_container, write_container
+from linktopics.base import container
+from linktopics.base.atomic import atomic_write, check_writable, write_text
+from linktopics.base.container import read_container, write_container
 from tests.planted_links import same_tree
 
 TREE = {

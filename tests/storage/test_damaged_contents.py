@@ -27,12 +27,11 @@ from linktopics import (
     make_report,
     to_frame,
 )
-from linktopics.corpus.origin import Origin
+from linktopics.base import container
+from linktopics.base.container import read_container, write_container
+from linktopics.corpus.corpus import Origin, Reading, SourceFiles
 from linktopics.corpus.references import CitedWork, CitedWorks, References
-from linktopics.corpus.sources import Reading, SourceFiles
-from linktopics.corpus.text.word_counts import WordCounts
-from linktopics.storage import container
-from linktopics.storage.container import read_container, write_container
+from linktopics.corpus.word_counts import WordCounts
 from tests.linked_texts import linked_model
 from tests.planted_links import plant
 from tests.small_models import small_model

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from linktopics import LinkTopicsWarning, load
+from linktopics.base import atomic
+from linktopics.base.atomic import atomic_write, keep_previous, sole_writer, write_text
 from linktopics.model.fitted import FittedModel
-from linktopics.storage import locks
-from linktopics.storage.atomic import atomic_write, keep_previous, sole_writer, write_text
 from tests.small_models import small_model
 
 STUCK_WRITER = """
@@ -33,8 +33,8 @@ def test_a_command_waits_before_it_reads_so_both_changes_stay(cli, tmp_path, mon
     (model := small_model("one topic" if "store" in command else "directed")).save(
         path := tmp_path / "m.ltm"
     )
-    holding, waited, warn = threading.Event(), threading.Event(), locks.warn
-    monkeypatch.setattr(locks, "warn", lambda message: (warn(message), waited.set()))
+    holding, waited, warn = threading.Event(), threading.Event(), atomic.warn
+    monkeypatch.setattr(atomic, "warn", lambda message: (warn(message), waited.set()))
 
     def other_writer():
         with sole_writer(path):
@@ -64,7 +64,7 @@ def test_a_live_writer_is_waited_for_and_a_killed_one_is_cleared_away(tmp_path, 
             seen.extend(tmp_path.glob(".*.partial"))
             writer.kill()
 
-        monkeypatch.setattr(locks, "warn", kill)
+        monkeypatch.setattr(atomic, "warn", kill)
         write_text(path, "done")
     assert len(seen) == 1 and sorted(tmp_path.iterdir()) == [path, other]
 

@@ -3,7 +3,7 @@ import pytest
 from linktopics.communities import block_sampler
 from linktopics.topics import shards
 from linktopics.topics.settings import Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 from tests.planted_links import plant
 
 
@@ -20,7 +20,7 @@ def fit(small_shards):
 
     def run(*, counts=corpus.counts, links=corpus.links, settings=None, **how):
         chosen = Settings(**{"n_topics": 4, "n_blocks": 4, "n_sweeps": 45, **(settings or {})})
-        return fit_links(counts, links, chosen, **how).to_tree()
+        return fit_topic_model(counts, links, chosen, **how).to_tree()
 
     return run
 

@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from linktopics import LinkTopicsError, LinkTopicsWarning, load
-from linktopics.storage.container import read_container
+from linktopics.base.container import read_container
 from linktopics.topics.checkpoints import Checkpoint
 from tests.planted_links import plant, same_tree
 

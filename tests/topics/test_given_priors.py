@@ -11,8 +11,8 @@ from sklearn.base import clone
 
 from linktopics import LinkTopicModel, LinkTopicsError, load
 from linktopics.topics.parameters import PRIORS
-from linktopics.topics.settings import FORMS, settings_of
-from linktopics.topics.training import fit_links
+from linktopics.topics.settings import FORMS, resolve_settings
+from linktopics.topics.training import fit_topic_model
 from tests.planted_links import plant
 
 CORPUS = plant(n=40, length=12).corpus
@@ -34,9 +34,9 @@ def estimator(form, model="lbh", **priors):
 
 
 def fit_of(model):
-    settings = settings_of(model.get_params(), len(CORPUS))
+    settings = resolve_settings(model.get_params(), len(CORPUS))
     settings.warn_of_idle_priors(has_links=True)
-    return fit_links(CORPUS.counts, CORPUS.links, settings)
+    return fit_topic_model(CORPUS.counts, CORPUS.links, settings)
 
 
 @cache

@@ -3,9 +3,9 @@ import pytest
 from scipy import integrate, optimize, sparse, stats
 
 from linktopics.base.kernel import new_stream
-from linktopics.base.tfidf import inverse_document_frequency, word_vectors
+from linktopics.base.sparse_rows import inverse_document_frequency, word_vectors
 from linktopics.base.threads import serial_map, thread_map
-from linktopics.communities.block_model import BlockPrior, Partition, as_modelled
+from linktopics.communities.block_model import BlockPrior, Partition, symmetric_unless_directed
 from linktopics.topics import link_regression
 from linktopics.topics.link_regression import LinkRegression, Objective, lexical_terms, maximise
 from linktopics.topics.link_score import (
@@ -31,7 +31,7 @@ class Case:
         self.lengths = self.counts.sum(axis=1)
         self.doc_topic = rng.multinomial(self.lengths, np.ones(N_TOPICS) / N_TOPICS)
         weights = (rng.random((10, 10)) < 0.2) * (1 - np.eye(10, dtype=np.int32))
-        links = as_modelled(sparse.csr_array(weights), directed)
+        links = symmetric_unless_directed(sparse.csr_array(weights), directed)
         self.blocks = Partition.of(links, np.arange(10) % 2, 2, BlockPrior(1, 1, 1), directed)
         self.pairs = sample_pairs(links, 1.0, rng)
         self.words = word_vectors(sparse.csr_array(self.counts), None)

@@ -6,11 +6,11 @@ from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import adjusted_rand_score
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.storage.container import read_container, write_container
+from linktopics.base.container import read_container, write_container
 from linktopics.topics import literal as literal_sampler
 from linktopics.topics import shards
 from linktopics.topics.settings import MODELS, Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 from tests.marks import slow_but
 from tests.planted_links import plant, same_tree
 
@@ -40,7 +40,7 @@ def test_every_model_recovers_what_was_planted(name):
     model = max(fits, key=lambda model: model.score(CORPUS))
     distance = abs(model.components_[:, None] - PLANTED.topics).sum(axis=2) / 2
     assert distance[linear_sum_assignment(distance)].max() < 0.1
-    weights = fit_links(
+    weights = fit_topic_model(
         CORPUS.counts, CORPUS.links, Settings(4, 8, name, "literal", n_sweeps=2)
     ).weights
     assert weights.word.any() == MODELS[name].lexical

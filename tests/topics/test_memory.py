@@ -3,12 +3,12 @@ import re
 import pytest
 
 from linktopics import LinkTopicsError
-from linktopics.base import memory
+from linktopics.base import resources
 
 
 def test_a_control_groups_limit_refuses_a_fit_until_the_message_is_followed(fit, monkeypatch):
     monkeypatch.delenv("LINKTOPICS_MEMORY_GB", raising=False)
-    monkeypatch.setattr(memory, "memory_left", lambda: 1000)
+    monkeypatch.setattr(resources, "memory_left", lambda: 1000)
     with pytest.raises(LinkTopicsError, match="GB of memory") as refusal:
         fit()
     monkeypatch.setenv(*re.search(r"(\w+)=(\d+)", str(refusal.value)).groups())
@@ -19,4 +19,4 @@ def test_a_control_groups_limit_refuses_a_fit_until_the_message_is_followed(fit,
 def test_an_override_that_is_no_amount_is_refused(stated, monkeypatch):
     monkeypatch.setenv("LINKTOPICS_MEMORY_GB", stated)
     with pytest.raises(LinkTopicsError, match="not a number of gigabytes"):
-        memory.available_bytes()
+        resources.available_bytes()

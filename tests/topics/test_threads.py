@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicsError
-from linktopics.base import memory
+from linktopics.base import resources
 from linktopics.base.threads import thread_map
 from linktopics.topics.sampler import Sampler
 from linktopics.topics.settings import Settings
@@ -40,6 +40,6 @@ def test_fits_can_run_side_by_side(fit):
 
 
 def test_a_fit_too_large_for_memory_is_refused_with_the_estimate(fit, monkeypatch):
-    monkeypatch.setattr(memory, "available_bytes", lambda: 1000)
+    monkeypatch.setattr(resources, "available_bytes", lambda: 1000)
     with pytest.raises(LinkTopicsError, match=r"needs about [\d.]+ GB of memory"):
         fit()

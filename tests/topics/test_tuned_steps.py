@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from linktopics import LinkTopicModel
 from linktopics.topics.settings import MODELS, Settings
-from linktopics.topics.training import fit_links
+from linktopics.topics.training import fit_topic_model
 from tests.planted_links import plant
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
@@ -23,7 +23,7 @@ def estimator(n_topics=4, **options):
 
 
 def fitted(counts=CORPUS.counts, links=CORPUS.links, **settings):
-    return fit_links(
+    return fit_topic_model(
         counts, links, Settings(**{"n_topics": 4, "n_blocks": 4, "n_sweeps": 60} | settings)
     )
 

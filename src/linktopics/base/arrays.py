@@ -14,7 +14,7 @@ Scalar: TypeAlias = Any
 Sparse: TypeAlias = sparse.csr_array
 
 
-def placement(rows: IntArray, n_columns: int) -> Sparse:
+def selection_matrix(rows: IntArray, n_columns: int) -> Sparse:
     """The 0/1 matrix (len(rows), n_columns) with a 1 at each (r, rows[r]), unless rows[r] is -1.
 
     A product with it selects, reorders or merges the rows or the columns of another matrix.

@@ -1,8 +1,4 @@
-"""The rows of a matrix: sparse rows for kernels, their products, and scaling them.
-
-`SparseRows` is the one form in which kernels take a sparse matrix. Its product with a thin dense
-matrix is several times as fast as SciPy's, and can be shared among threads.
-"""
+"""The rows of a matrix: sparse rows for kernels, their products, scaling and TF-IDF."""
 
 from typing import NamedTuple, Self, TypeVar
 
@@ -14,6 +10,11 @@ from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
+
+# The rows of a matrix: sparse rows for kernels, their products, and scaling them.
+#
+# `SparseRows` is the one form in which kernels take a sparse matrix. Its product with a thin dense
+# matrix is several times as fast as SciPy's, and can be shared among threads.
 
 Matrix = TypeVar("Matrix", FloatArray, Sparse)
 
@@ -86,10 +87,10 @@ def multiply(matrix: SparseRows, rows: IntArray, dense: FloatArray, out: FloatAr
     for place in range(len(rows)):
         first, stop = matrix.starts[rows[place]], matrix.starts[rows[place] + 1]
         for lane in range(0, width, lanes.WIDTH):
-            total = lanes.spread(0)
+            total = lanes.broadcast(0)
             for entry in range(first, stop):
                 others = lanes.load(dense, matrix.columns[entry] * width + lane)
-                total = total + lanes.spread(matrix.values[entry]) * others
+                total = total + lanes.broadcast(matrix.values[entry]) * others
             lanes.store(out, place * width + lane, total)
 
 
@@ -130,3 +131,52 @@ def normalise_rows(points: FloatArray) -> FloatArray:
 
 def _row_norms(points: FloatArray) -> FloatArray:
     return np.maximum(np.sqrt(np.einsum("...j,...j->...", points, points)), _MIN_DIVISOR)[..., None]
+
+
+# Documents as vectors of word weights: TF-IDF, or plain frequencies.
+#
+# These are w̄ in the link score, and the input of latent semantic analysis. The kernels work in
+# place
+# on the values, so a large matrix is copied only once.
+
+
+def inverse_document_frequency(counts: Sparse) -> FloatArray:
+    """Smoothed as in scikit-learn: 1 + log((1 + D) / (1 + documents with the word))."""
+    frequency = np.zeros(counts.shape[1])
+    np.add.at(frequency, counts.indices, 1.0)
+    return 1.0 + np.log((1.0 + counts.shape[0]) / (1.0 + frequency))
+
+
+def word_vectors(counts: Sparse, idf: FloatArray | None) -> Sparse:
+    """Float32 rows of (1 + log count) × `idf`, of unit length, for `counts` (n_documents, n_words).
+
+    Without `idf`, each count is divided by its document's length, as in Yang et al. (2016).
+    """
+    values = counts.data.astype(np.float32)
+    if idf is None:
+        _frequencies(counts.indptr, values)
+    else:
+        np.log(values, out=values)
+        _unit_tfidf(counts.indptr, counts.indices, idf, values)
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+@kernel(allocates=False)
+def _frequencies(starts: IntArray, values: FloatArray) -> None:
+    for row in range(len(starts) - 1):
+        length = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            length += values[entry]
+        for entry in range(starts[row], starts[row + 1]):
+            values[entry] /= length
+
+
+@kernel(allocates=False)
+def _unit_tfidf(starts: IntArray, words: IntArray, idf: FloatArray, logs: FloatArray) -> None:
+    for row in range(len(starts) - 1):
+        squares = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            logs[entry] = (1.0 + logs[entry]) * idf[words[entry]]
+            squares += logs[entry] ** 2
+        for entry in range(starts[row], starts[row + 1]):
+            logs[entry] /= np.sqrt(squares)

@@ -14,8 +14,8 @@ from typing import Any, Protocol, TypeVar
 from threadpoolctl import LibController, ThreadpoolController
 
 from linktopics.base import progress
-from linktopics.base.cgroups import cpu_quota
 from linktopics.base.errors import LinkTopicsError
+from linktopics.base.resources import cpu_quota
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

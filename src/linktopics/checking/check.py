@@ -1,32 +1,87 @@
 """`check`: broken and unverified links, orphans, near-duplicates and unlinked mentions."""
 
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
-from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.checking import baseline as known
-from linktopics.checking.duplicates import near_duplicates
-from linktopics.checking.mentions import unlinked_mentions
-from linktopics.checking.near_names import NearNames
+from linktopics.base.atomic import check_unused, write_text
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.checking.hints import NearNames, near_duplicates, unlinked_mentions
 from linktopics.checking.verdicts import Judgement, LinkChecker, Verdict
-from linktopics.reading.options import Context, Options
-from linktopics.reading.pages import navigation
-from linktopics.reading.pages.dialects.dialect import route_of
-from linktopics.reading.pages.files import absolute, root_of
-from linktopics.reading.pages.linked_pages import LinkedPages
-from linktopics.reading.pages.opening import languages_of, open_pages, whole_collection
-from linktopics.reading.pages.page import By, Page
-from linktopics.reading.pages.resolver import path_of
-from linktopics.storage.atomic import check_unused
+from linktopics.files.context import Context, Options
+from linktopics.files.input_file import InputFile
+from linktopics.notes import navigation
+from linktopics.notes.dialects.dialect import route_of
+from linktopics.notes.linked_pages import LinkedPages
+from linktopics.notes.page import By, Page
+from linktopics.notes.page_files import absolute, root_of
+from linktopics.notes.resolver import path_of
+from linktopics.reading.folders import languages_of, open_pages, whole_collection
+
+# Known findings, kept in a file so that only new ones fail. It holds no line numbers.
+
+Lists: TypeAlias = dict[str, list[dict[str, Any]]]
+
+# What makes a finding the same one, wherever in its file it has moved.
+IDENTITY = {
+    "broken": ("path", "target"),
+    "orphans": ("path",),
+    "duplicates": ("path", "other_path"),
+    "mentions": ("path", "target"),
+}
+
+
+def without_known(lists: Lists, path: Path) -> Lists:
+    """A link that is broken twice where it was once is new, the second time."""
+    known, new = _read_baseline(path), Lists()
+    for kind, findings in lists.items():
+        new[kind] = []
+        for finding in findings:
+            known[key := _key(kind, finding)] -= 1
+            if known[key] < 0:
+                new[kind].append(finding)
+    return new
+
+
+def write(lists: Lists, path: Path) -> None:
+    """JSON with one finding a line, in order, so that its diffs are small."""
+    sections = ['"linktopics": "baseline"']
+    for kind, findings in lists.items():
+        kept = ({name: finding[name] for name in IDENTITY[kind]} for finding in findings)
+        lines = sorted(f"\n  {json.dumps(finding, ensure_ascii=False)}" for finding in kept)
+        sections.append(f'"{kind}": [{",".join(lines)}\n]')
+    write_text(path, "{" + ",\n".join(sections) + "}\n")
+
+
+def _read_baseline(path: Path) -> Counter[tuple[str, ...]]:
+    if not path.exists():
+        raise file_error(path, "there is no such baseline. Write it with --update-baseline.")
+    text = InputFile(path, Context()).read_document()
+    try:
+        lists = json.loads(text)
+        return Counter(_key(kind, finding) for kind in IDENTITY for finding in lists[kind])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        message = "this is not a baseline of findings. Write one with --update-baseline."
+        raise file_error(path, message) from None
+
+
+def _key(kind: str, finding: dict[str, Any]) -> tuple[str, ...]:
+    values = [finding[name] for name in IDENTITY[kind]]
+    # Of two duplicates, either may be the one that was asked about.
+    return (kind, *(sorted(values) if kind == "duplicates" else values))
+
+
+# `check`: broken and unverified links, orphans, near-duplicates and unlinked mentions.
 
 StrPath = str | PathLike[str]
-KINDS = tuple(known.IDENTITY)
+KINDS = tuple(IDENTITY)
 
 
 def check(
@@ -91,8 +146,8 @@ def check(
         file = Path(baseline).expanduser()
         if update_baseline:
             check_unused([file], [page.file for page in linked.pages.values()])
-            known.write(_find_all(linked, pages, lists, context), file)
-        new = known.without_known(lists, file)
+            write(_find_all(linked, pages, lists, context), file)
+        new = without_known(lists, file)
     for concern in context.findings.concerns():
         warn(concern)
     return {
@@ -167,7 +222,7 @@ def _links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[st
     return found
 
 
-def _find(linked: LinkedPages, pages: list[Page], context: Context) -> known.Lists:
+def _find(linked: LinkedPages, pages: list[Page], context: Context) -> Lists:
     documents = [page for page in pages if page.id in linked.pages]
     return {
         "orphans": list(_orphans(linked, documents)),
@@ -176,9 +231,7 @@ def _find(linked: LinkedPages, pages: list[Page], context: Context) -> known.Lis
     }
 
 
-def _find_all(
-    linked: LinkedPages, pages: list[Page], found: known.Lists, context: Context
-) -> known.Lists:
+def _find_all(linked: LinkedPages, pages: list[Page], found: Lists, context: Context) -> Lists:
     """A baseline is of the whole collection, or checking one file would empty it."""
     if len(pages) == len(everything := _everything(linked)):
         return found

@@ -10,20 +10,23 @@ import typer
 
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, LinkTopicsWarning
-from linktopics.cli import progress_display
-from linktopics.cli.help import GroupedCommand
+from linktopics.cli import terminal
+from linktopics.cli.options import GroupedCommand
 from linktopics.cli.terminal import note
 
-# In the order of the help. Each module has a function, or a group, that is named like it.
+# Each command's module, in the order of the help. It has a function, or a group, of that name.
 _COMMANDS = {
-    module.rpartition(".")[2]: f"linktopics.cli.{module}"
-    for module in (
-        *("fitting.demo", "fitting.fit", "describing.topics", "describing.communities"),
-        *("describing.cited", "describing.trends", "suggesting.suggest", "suggesting.review"),
-        *("suggesting.related", "suggesting.draft", "fitting.evaluate", "describing.report"),
-        *("describing.export", "describing.rename", "fitting.choose", "fitting.update"),
-        *("inspect", "check", "words"),
-    )
+    "demo": "demo",
+    "fit": "fit_commands",
+    **dict.fromkeys(("topics", "communities", "cited", "trends"), "describe_commands"),
+    **dict.fromkeys(("suggest", "review"), "suggest_commands"),
+    **dict.fromkeys(("related", "draft"), "related_commands"),
+    **dict.fromkeys(("report", "export"), "share_commands"),
+    "rename": "describe_commands",
+    "update": "fit_commands",
+    **dict.fromkeys(("evaluate", "choose"), "measure_commands"),
+    **dict.fromkeys(("inspect", "check"), "read_commands"),
+    "words": "words",
 }
 
 
@@ -54,7 +57,7 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in _COMMANDS.keys() & arguments[:1] or _COMMANDS:
-        command = getattr(import_module(_COMMANDS[name]), name)
+        command = getattr(import_module(f"linktopics.cli.{_COMMANDS[name]}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command)
         else:
@@ -70,7 +73,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(), progress.reporting(progress_display.reporter()):
+        with warnings.catch_warnings(), progress.reporting(terminal.reporter()):
             warnings.simplefilter("default", LinkTopicsWarning)
             warnings.showwarning = _show_warning
             app = application(sys.argv[1:] if arguments is None else arguments)

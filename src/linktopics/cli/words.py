@@ -8,10 +8,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.cli.cluster import Scheduler, connected
-from linktopics.cli.options import IncludePrivate, Seed, Threads
-from linktopics.cli.outputs import check_outputs, hold
-from linktopics.cli.reading import Source, counted, reads_corpus
+from linktopics.cli.options import (
+    IncludePrivate,
+    Scheduler,
+    Seed,
+    Threads,
+    check_outputs,
+    connected,
+    hold,
+)
+from linktopics.cli.source import Source, counted, reads_corpus
 from linktopics.cli.terminal import Json, note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -101,7 +107,7 @@ def fit(
     """Fit a graph of words, or several, to documents or to a table of counts."""
     if components and topics:
         raise LinkTopicsError("--components and --topics ask for different models. Give one.")
-    from linktopics.storage.container import check_replaceable
+    from linktopics.base.container import check_replaceable
 
     check_outputs(source.files, output)
     check_replaceable(output)
@@ -205,7 +211,7 @@ def graph(
     fitted = _open_model(model, csv, graphml)
     if csv or graphml:
         fitted.check_public(include_private)
-    from linktopics.export.word_graph import write_pairs_csv, write_pairs_graphml
+    from linktopics.output.word_files import write_pairs_csv, write_pairs_graphml
 
     graphs = {
         number: fitted.graph(None if every else top, number, word)
@@ -272,8 +278,8 @@ def score(
     """List the most unusual documents, each against others of its length."""
     check_outputs(source.files, csv)
     fitted = _open_model(model, csv)
-    from linktopics.export.tables import write_csv
     from linktopics.model.word_model import perplexity_of
+    from linktopics.output.spreadsheets import write_csv
 
     words = fitted.lexicon.words if fitted.lexicon.named else None
     tokeniser = fitted.lexicon.tokeniser
@@ -335,7 +341,7 @@ def sample(
     fitted = _open_model(model, csv)
     if csv:
         fitted.check_public(include_private)
-    from linktopics.export.tables import write_csv
+    from linktopics.output.spreadsheets import write_csv
 
     names, counts = fitted.lexicon.words, fitted.sample(count, length, seed)
     if csv:
@@ -367,7 +373,7 @@ def normaliser(
 ) -> None:
     """Check the log partition function against its bounds and the published estimate."""
     fitted = _open_model(model, plot)
-    from linktopics.export.normaliser_plot import write_normaliser_plot
+    from linktopics.output.word_files import write_normaliser_plot
 
     table = fitted.normaliser_table(component, threads)
     if plot:

@@ -149,8 +149,8 @@ def update_beliefs(
         for place in range(width):
             kept[place] = 0
         for first in range(0, len(own), lanes.WIDTH):
-            odds = lanes.load(own, first) + lanes.load(log_prior, first) - lanes.spread(best)
-            possible = lanes.positive(odds + lanes.spread(_MAX_LOG_ODDS))
+            odds = lanes.load(own, first) + lanes.load(log_prior, first) - lanes.broadcast(best)
+            possible = lanes.positive(odds + lanes.broadcast(_MAX_LOG_ODDS))
             while possible:
                 group, place = first + lanes.lowest(possible), width - 1
                 possible &= possible - 1
@@ -229,11 +229,11 @@ def _add_log_factors(
                 unlisted -= message[far]
             for first in range(0, width, lanes.WIDTH):
                 mean = lanes.load(marginal, direction * width + first)
-                factor = lanes.spread(max(unlisted, 0.0)) * mean
+                factor = lanes.broadcast(max(unlisted, 0.0)) * mean
                 for far in range(len(message)):
                     if message[far] > 0:
                         at = (direction * table.shape[1] + theirs[far]) * width + first
-                        factor = factor + lanes.spread(message[far]) * lanes.load(table, at)
+                        factor = factor + lanes.broadcast(message[far]) * lanes.load(table, at)
                 lanes.store(product, first, lanes.load(product, first) * factor)
             # Consecutive links of one weight share a logarithm.
             is_last = edge == stop - 1 or edges.weight[edge + 1] != edges.weight[edge]

@@ -21,11 +21,11 @@ import scipy  # Its parts load on first use, so opening a model does not wait fo
 from scipy import sparse
 from scipy.special import rel_entr
 
+from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import warn
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.storage import fields
 
 # When to warn that blocks are not communities.
 _MAX_BLOCK_SHARE = 0.95  # of the linked documents, in one block
@@ -110,7 +110,7 @@ class Partition:
 
     def rates(self, rows: IntArray, columns: IntArray) -> FloatArray:
         """Ω = (S_w + a) / (S_e + b) of the given pairs of blocks."""
-        weight = entries(self.weight, rows, columns)
+        weight = matrix_entries(self.weight, rows, columns)
         return (weight + self.prior.a) / (self.pairs(rows, columns) + self.prior.b)
 
     def omega(self, blocks: IntArray | None = None) -> FloatArray:
@@ -140,7 +140,7 @@ class Partition:
         )
 
 
-def as_modelled(links: Sparse, directed: bool) -> Sparse:
+def symmetric_unless_directed(links: Sparse, directed: bool) -> Sparse:
     """The links, made symmetric unless `directed`. A pair linked both ways keeps the heavier."""
     return links if directed else sparse.csr_array(links.maximum(links.T))
 
@@ -162,7 +162,7 @@ def build_graph(links: Sparse, directed: bool, exposure: FloatArray) -> Graph:
     )
 
 
-def matched_prior(links: Sparse, a: float = 1.0, gamma: float = 1.0) -> BlockPrior:
+def density_matched_prior(links: Sparse, a: float = 1.0, gamma: float = 1.0) -> BlockPrior:
     """The prior whose mean rate a / b is the graph's density, which an empty block then has too."""
     n = links.shape[0]
     density = max(float(links.data.sum(dtype=np.float64)), 1.0) / max(n * (n - 1), 1)
@@ -200,12 +200,12 @@ def log_joint(counts: BlockCounts, prior: BlockPrior, directed: bool) -> float:
     return float(links.sum() + scipy.special.gammaln(counts.size + prior.gamma).sum())
 
 
-def entries(matrix: Sparse, rows: IntArray, columns: IntArray) -> FloatArray:
+def matrix_entries(matrix: Sparse, rows: IntArray, columns: IntArray) -> FloatArray:
     """`matrix[rows, columns]`, as a flat array even when there are none."""
     return np.asarray(matrix[rows, columns]).ravel() if len(rows) else np.zeros(0)
 
 
-def by_size(labels: IntArray) -> IntArray:
+def renumber_by_size(labels: IntArray) -> IntArray:
     """The same groups, numbered from the largest, with no number left unused."""
     order = np.argsort(-np.bincount(labels), kind="stable")
     return np.argsort(order).astype(np.int32)[labels]

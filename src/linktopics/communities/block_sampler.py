@@ -35,8 +35,8 @@ from linktopics.communities.block_model import (
     Partition,
     build_graph,
     count_blocks,
+    density_matched_prior,
     log_joint,
-    matched_prior,
 )
 from linktopics.communities.merging import merge_best
 
@@ -120,7 +120,9 @@ class BlockChain:
         state, and one from a random start, as in Algorithm 2, does not reach it.
         """
         neutral = copy(self)
-        neutral.prior = matched_prior(self.links, self.prior.a, gamma=float(self.links.shape[0]))
+        neutral.prior = density_matched_prior(
+            self.links, self.prior.a, gamma=float(self.links.shape[0])
+        )
         return neutral.start()
 
     def _burn_in(self, labels: IntArray, n_blocks: int) -> IntArray:

@@ -31,7 +31,7 @@ from linktopics.base.threads import Map
 from linktopics.communities.consensus import compact_labels, consensus
 from linktopics.communities.evidence import Evidence, evidence
 from linktopics.communities.inference import MAX_ITERATIONS, TextWeighting, run_em
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.joint_model import ObservedData
 
 DEFAULT_WEIGHTING = TextWeighting(text_weight=1.0, centred=True)
 
@@ -76,7 +76,7 @@ class CandidateSearch:
     """
 
     def __init__(
-        self, observed: Observed, rng: np.random.Generator, map_: Map, keep_number: bool
+        self, observed: ObservedData, rng: np.random.Generator, map_: Map, keep_number: bool
     ) -> None:
         self.observed, self.map = observed, map_
         self.tolerance = TOLERANCE
@@ -217,20 +217,22 @@ def clearly_better(one: Evidence, other: Evidence, tolerance: float = TOLERANCE)
     return one.score - other.score > tolerance * abs(one.score)
 
 
-def link_embeddings(observed: Observed, seed: Callable[[], int], map_: Map) -> Iterator[FloatArray]:
+def link_embeddings(
+    observed: ObservedData, seed: Callable[[], int], map_: Map
+) -> Iterator[FloatArray]:
     """The two embeddings of the links alone, each made only when it is asked for."""
     yield adjacency_embedding(observed.links, _SPECTRAL, seed(), map_)
     yield shared_neighbour_embedding(observed.links, observed.directed, _SPECTRAL, seed(), map_)
 
 
-def _text_embedding(observed: Observed, seed: int, map_: Map) -> FloatArray:
+def _text_embedding(observed: ObservedData, seed: int, map_: Map) -> FloatArray:
     """Latent semantic analysis of the words and the cited works together."""
     vectors, step = [bag.vectors for bag in observed.bags], -(-observed.n_documents // _LSA_SAMPLE)
     return lsa_embedding(vectors, _DIMENSIONS, _LSA_ITERATIONS, seed, map_, step)
 
 
 def _smooth_over_links(
-    observed: Observed, points: FloatArray, n_groups: int, map_: Map
+    observed: ObservedData, points: FloatArray, n_groups: int, map_: Map
 ) -> FloatArray:
     """Average each point with its neighbours (simple graph convolution, Wu et al. 2019).
 

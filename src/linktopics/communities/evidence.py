@@ -20,7 +20,7 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs
 from linktopics.communities.block_model import BlockCounts, BlockPrior, count_blocks, possible_links
-from linktopics.communities.joint_model import BagOfTerms, Observed, sum_by_group
+from linktopics.communities.joint_model import BagOfTerms, ObservedData, sum_by_group
 
 _SIZE_PRIOR = 1.0  # a uniform Dirichlet prior on the communities' sizes
 _BURSTINESS = 6  # about how many words of real text say as much as one independent word
@@ -70,7 +70,7 @@ class LinkCounts(NamedTuple):
     evidence: float
 
 
-def evidence(observed: Observed, labels: IntArray, map_: Map) -> Evidence:
+def evidence(observed: ObservedData, labels: IntArray, map_: Map) -> Evidence:
     """The evidence for `labels`, (n_documents,)."""
     n_groups = int(labels.max()) + 1
     terms = sum(count_terms(bag, labels, n_groups, map_).evidence for bag in observed.bags)
@@ -106,7 +106,7 @@ def count_terms(bag: BagOfTerms, labels: IntArray, n_groups: int, map_: Map) -> 
     return TermCounts(counts, totals, strength * frequency / frequency.mean(), best)
 
 
-def count_links(observed: Observed, labels: IntArray, n_groups: int) -> LinkCounts:
+def count_links(observed: ObservedData, labels: IntArray, n_groups: int) -> LinkCounts:
     """The links between communities, with their best prior and Gamma-Poisson evidence."""
     counts, directed = count_blocks(observed.graph, labels, n_groups), observed.directed
     shape = n_groups, n_groups

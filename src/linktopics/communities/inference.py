@@ -27,7 +27,7 @@ from linktopics.communities.evidence import count_links
 from linktopics.communities.joint_model import (
     BagOfTerms,
     MeanDirections,
-    Observed,
+    ObservedData,
     add_moments,
     concentration,
 )
@@ -78,7 +78,7 @@ class Diagnostics(NamedTuple):
 
 
 def run_em(
-    observed: Observed,
+    observed: ObservedData,
     labels: IntArray,
     weighting: TextWeighting,
     iterations: int,
@@ -103,7 +103,7 @@ def run_em(
     return state
 
 
-def initial_state(observed: Observed, labels: IntArray, weighting: TextWeighting) -> EMState:
+def initial_state(observed: ObservedData, labels: IntArray, weighting: TextWeighting) -> EMState:
     """Certainty of `labels`, with the affinities of the links between them."""
     beliefs, n_groups = Beliefs.from_labels(labels), int(labels.max()) + 1
     messages = np.repeat(beliefs.probabilities, np.diff(observed.edges.starts), axis=0)
@@ -115,7 +115,7 @@ def initial_state(observed: Observed, labels: IntArray, weighting: TextWeighting
     return EMState(n_groups, weighting, beliefs, messages, affinity, prior.a, None)
 
 
-def em_step(observed: Observed, state: EMState, map_: Map, soft: bool = False) -> EMState:
+def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = False) -> EMState:
     """Estimate the communities from the beliefs, then move every document at once.
 
     The concentration is measured in each document's likeliest community. That overstates it where
@@ -168,7 +168,7 @@ def em_step(observed: Observed, state: EMState, map_: Map, soft: bool = False) -
 
 
 def diagnose(
-    observed: Observed, labels: IntArray, weighting: TextWeighting, map_: Map
+    observed: ObservedData, labels: IntArray, weighting: TextWeighting, map_: Map
 ) -> Diagnostics:
     """Each document's confidence in its label, and whether it is placed by text or is a stray.
 
@@ -196,7 +196,7 @@ def diagnose(
     return Diagnostics(confidence, by_text, ~fits)
 
 
-def row_chunks(observed: Observed) -> list[IntArray]:
+def row_chunks(observed: ObservedData) -> list[IntArray]:
     """Runs of documents. They depend on their number alone, so the threads change no result."""
     n = observed.n_documents
     return [np.arange(at, min(at + _ROWS_PER_CHUNK, n)) for at in range(0, n, _ROWS_PER_CHUNK)]
@@ -215,7 +215,7 @@ def _initial_concentration(bag: BagOfTerms, directions: MeanDirections) -> float
 
 
 def _resembles_community(
-    observed: Observed, bag: BagOfTerms, labels: IntArray, map_: Map
+    observed: ObservedData, bag: BagOfTerms, labels: IntArray, map_: Map
 ) -> BoolArray:
     directions = bag.directions(Beliefs.from_labels(labels), int(labels.max()) + 1, False, map_)
 

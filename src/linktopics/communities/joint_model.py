@@ -21,8 +21,13 @@ from scipy import sparse
 from linktopics.base import lanes
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
-from linktopics.base.sparse_rows import SparseRows, multiply, row_sums
-from linktopics.base.tfidf import inverse_document_frequency, word_vectors
+from linktopics.base.sparse_rows import (
+    SparseRows,
+    inverse_document_frequency,
+    multiply,
+    row_sums,
+    word_vectors,
+)
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs, half_edges
 from linktopics.communities.block_model import build_graph, exposures
@@ -37,7 +42,7 @@ _MAX_WEIGHT = 4  # times the median, so that one heavy link does not become a co
 _STEPS_TO_MEDIAN = 8  # Weights are rounded to so many steps, and so fit in a byte.
 
 
-class Observed:
+class ObservedData:
     """The data that communities are found from.
 
     Parameters
@@ -239,7 +244,10 @@ def _add_rows(
                 for entry in range(start, stop):
                     sums[matrix.columns[entry], np.uint32(group)] += share * matrix.values[entry]
     for term in range(len(origin)):
-        at, shift = term * len(sizes) + first, lanes.spread(origin[term]) * lanes.load(sizes, first)
+        at, shift = (
+            term * len(sizes) + first,
+            lanes.broadcast(origin[term]) * lanes.load(sizes, first),
+        )
         lanes.store(sums, at, lanes.load(sums, at) - shift)
 
 
@@ -258,7 +266,7 @@ def _leave_one_out(
     """
     members, width = directions.members, len(scales)
     for row in range(len(rows)):
-        document, counted = rows[row], lanes.spread(has_terms[rows[row]])
+        document, counted = rows[row], lanes.broadcast(has_terms[rows[row]])
         for first in range(0, width, lanes.WIDTH):
             at = row * width + first
             product = lanes.load(products, at) - lanes.load(directions.offsets, first)

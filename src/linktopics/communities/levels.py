@@ -13,16 +13,16 @@ from typing import Any, Self
 
 import numpy as np
 
+from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.errors import warn
 from linktopics.base.kmeans import centroids, lloyd
 from linktopics.base.threads import Map
-from linktopics.communities.block_model import by_size
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.block_model import renumber_by_size
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.merging import merge_tree, split_gains
-from linktopics.storage import fields
 
-SURVIVES = 0.5  # Hennig (2007) calls a cluster dissolved at a Jaccard index below this.
+MIN_STABILITY = 0.5  # Hennig (2007) calls a cluster dissolved at a Jaccard index below this.
 _MAX_UNSTABLE_SHARE = 0.6  # of the documents. A few unstable communities are usual.
 
 # Diminishing returns: one more community must add this share of what they add on average.
@@ -70,7 +70,9 @@ class Communities:
                 f"{len(self.stability):,} communities explain the words and links no better than "
                 "one, so they may be arbitrary. Give no number, and it is found from the data."
             )
-        elif (unstable := np.mean(self.stability[self.labels] < SURVIVES)) > _MAX_UNSTABLE_SHARE:
+        elif (
+            unstable := np.mean(self.stability[self.labels] < MIN_STABILITY)
+        ) > _MAX_UNSTABLE_SHARE:
             warn(
                 f"{unstable:.0%} of the documents are in communities that do not survive another "
                 "start, so those may be arbitrary. The collection may have fewer, or none."
@@ -86,7 +88,9 @@ class Communities:
         level = fields.whole(tree["level"], 0, levels.shape[1] - 1)
         fields.require(levels[:, level].max() + 1 == len(stability), "each has its stability")
         for coarse, fine in zip(levels.T, levels.T[1:], strict=False):
-            fields.require(np.array_equal(parents(fine, coarse)[fine], coarse), "the levels nest")
+            fields.require(
+                np.array_equal(parent_groups(fine, coarse)[fine], coarse), "the levels nest"
+            )
         return cls(
             levels,
             level,
@@ -101,7 +105,7 @@ class Communities:
         )
 
 
-def parents(fine: IntArray, coarse: IntArray) -> IntArray:
+def parent_groups(fine: IntArray, coarse: IntArray) -> IntArray:
     """The coarse group that each fine group lies in; -1 for a number that is not in use."""
     above = np.full(fine.max() + 1, -1, np.int32)
     above[fine] = coarse
@@ -139,7 +143,7 @@ def round_number(estimates: list[float], n_documents: int) -> int:
     return max(round(min(rounded, math.sqrt(n_documents / 2))), 2)
 
 
-def coarser_level(observed: Observed, labels: IntArray, map_: Map) -> IntArray | None:
+def coarser_level(observed: ObservedData, labels: IntArray, map_: Map) -> IntArray | None:
     """Each document's area, or None if there are too few or too many communities for areas.
 
     The merge tree is cut where its gains drop most steeply, with a preference for √L areas.
@@ -153,11 +157,11 @@ def coarser_level(observed: Observed, labels: IntArray, map_: Map) -> IntArray |
     if n_groups < _MIN_FOR_AREAS and drops.max() < _CLIFF_RATIO:
         return None
     penalty = np.abs(np.log(numbers / math.sqrt(n_groups)))
-    return by_size(tree.cut(int(numbers[(np.log(drops) - penalty).argmax()]))[labels])
+    return renumber_by_size(tree.cut(int(numbers[(np.log(drops) - penalty).argmax()]))[labels])
 
 
 def finer_level(
-    observed: Observed, labels: IntArray, points: FloatArray, map_: Map
+    observed: ObservedData, labels: IntArray, points: FloatArray, map_: Map
 ) -> IntArray | None:
     """Each document's finer group, or None if no split raises the evidence.
 
@@ -179,7 +183,7 @@ def finer_level(
         for number, half in enumerate(accepted):
             fine[half] = n_groups + number
         to_split = np.concatenate([origins[gains > 0], n_groups + np.arange(len(accepted))])
-    return by_size(fine) if fine.max() > labels.max() else None
+    return renumber_by_size(fine) if fine.max() > labels.max() else None
 
 
 def _penalised_evidence(gains: FloatArray) -> FloatArray:

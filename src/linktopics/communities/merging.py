@@ -18,7 +18,7 @@ from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
 from linktopics.communities.block_model import BlockCounts, BlockPrior
 from linktopics.communities.evidence import TermCounts, count_links, count_terms
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.joint_model import ObservedData
 
 # log Γ is most of the work, so it is looked up for counts below these. Terms need a table for each
 # distinct prior, so theirs are shorter.
@@ -37,7 +37,7 @@ class MergeTree(NamedTuple):
 
 
 def merge_tree(
-    observed: Observed, labels: IntArray, map_: Map, links_only: bool = False
+    observed: ObservedData, labels: IntArray, map_: Map, links_only: bool = False
 ) -> MergeTree:
     """Merge the groups two at a time, each time the pair that costs the least evidence.
 
@@ -66,7 +66,9 @@ def merge_tree(
     return MergeTree(groups[-2::-1], np.array(gains[::-1]))
 
 
-def split_gains(observed: Observed, labels: IntArray, origins: IntArray, map_: Map) -> FloatArray:
+def split_gains(
+    observed: ObservedData, labels: IntArray, origins: IntArray, map_: Map
+) -> FloatArray:
     """The evidence for each of some splits, of shape (len(origins),).
 
     The last groups of `labels` have been split off, each from its group in `origins`.
@@ -114,7 +116,9 @@ def _gain_of_one_fewer(n_documents: int, n_groups: int) -> float:
 class _JointMerger:
     """The gains of merges in the links and in every bag of terms together."""
 
-    def __init__(self, observed: Observed, labels: IntArray, map_: Map, links_only: bool) -> None:
+    def __init__(
+        self, observed: ObservedData, labels: IntArray, map_: Map, links_only: bool
+    ) -> None:
         n, bags = int(labels.max()) + 1, [] if links_only else observed.bags
         counts, prior, _ = count_links(observed, labels, n)
         self.links = _LinkMerger(counts, prior, observed.directed, observed.edges.unit)

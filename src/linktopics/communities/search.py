@@ -21,7 +21,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs
-from linktopics.communities.block_model import as_modelled, by_size
+from linktopics.communities.block_model import renumber_by_size, symmetric_unless_directed
 from linktopics.communities.candidates import (
     DEFAULT_WEIGHTING,
     WIDE_TOLERANCE,
@@ -33,13 +33,13 @@ from linktopics.communities.candidates import (
 from linktopics.communities.consensus import consensus
 from linktopics.communities.evidence import count_links, evidence
 from linktopics.communities.inference import TextWeighting, diagnose, row_chunks, run_em
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import (
     Communities,
     coarser_level,
     estimate_number,
     finer_level,
-    parents,
+    parent_groups,
     round_number,
 )
 from linktopics.communities.merging import merge_tree
@@ -62,7 +62,7 @@ _STALE_SHARE = 0.25  # When so much has changed, other communities may fit bette
 
 
 def find_communities(
-    observed: Observed, n_groups: int | None, rng: np.random.Generator, map_: Map
+    observed: ObservedData, n_groups: int | None, rng: np.random.Generator, map_: Map
 ) -> Communities:
     """Search for communities.
 
@@ -89,13 +89,13 @@ def find_communities(
         return _with_levels_and_diagnostics(search, best)
 
 
-def clearest_reading(observed: Observed, map_: Map) -> Observed:
+def choose_link_encoding(observed: ObservedData, map_: Map) -> ObservedData:
     """The data with the links' directions and weights, each only if it shows groups more clearly.
 
     Directions or weights that have nothing to do with the groups only blur them.
     """
     if observed.directed and observed.links.nnz:
-        undirected = observed.with_links(as_modelled(observed.links, False), False)
+        undirected = observed.with_links(symmetric_unless_directed(observed.links, False), False)
         to_beat = _DIRECTION_FACTOR * max(_encoding_evidence(undirected, map_), 0)
         to_beat += _DIRECTION_NATS * observed.n_documents
         observed = observed if _encoding_evidence(observed, map_) > to_beat else undirected
@@ -105,10 +105,10 @@ def clearest_reading(observed: Observed, map_: Map) -> Observed:
     return observed
 
 
-def continued(
+def update_communities(
     earlier: Communities,
     old_rows: IntArray,
-    observed: Observed,
+    observed: ObservedData,
     n_groups: int | None,
     rng: np.random.Generator,
     map_: Map,
@@ -188,7 +188,7 @@ def _subdivides(fine: Candidate, coarse: Candidate) -> bool:
 
 
 def _with_levels_and_diagnostics(search: CandidateSearch, best: Candidate) -> Communities:
-    observed, labels, matches = search.observed, by_size(best.labels), []
+    observed, labels, matches = search.observed, renumber_by_size(best.labels), []
     for _ in range(_STABILITY_STARTS):
         other = search.from_subsample(best, int(labels.max()) + 1, _QUICK_ITERATIONS, _QUICK_EFFORT)
         matches.append(_jaccard_indices(labels, other.labels).max(axis=1))
@@ -204,7 +204,7 @@ def _with_levels_and_diagnostics(search: CandidateSearch, best: Candidate) -> Co
     )
 
 
-def _single_community(observed: Observed, map_: Map) -> Communities:
+def _single_community(observed: ObservedData, map_: Map) -> Communities:
     labels = np.zeros(observed.n_documents, np.int32)
     return Communities(
         levels=labels[:, None],
@@ -224,7 +224,7 @@ def _jaccard_indices(labels: IntArray, other: IntArray) -> FloatArray:
     return both / np.maximum(either, 1)
 
 
-def _encoding_evidence(observed: Observed, map_: Map) -> float:
+def _encoding_evidence(observed: ObservedData, map_: Map) -> float:
     """The links' evidence for a rough partition of their own, which is the same for every seed."""
     n_pieces = min(math.isqrt(observed.n_documents // 2) + 1, _MAX_ENCODING_PIECES)
     cuts = (
@@ -234,7 +234,7 @@ def _encoding_evidence(observed: Observed, map_: Map) -> float:
     return max(_comparable_link_evidence(observed, cut) for cut in cuts)
 
 
-def _comparable_link_evidence(observed: Observed, labels: IntArray) -> float:
+def _comparable_link_evidence(observed: ObservedData, labels: IntArray) -> float:
     """The links' evidence, less two gains of directed links that say nothing of subjects.
 
     One is that some groups cite and others are cited. The other is that a link and the link back
@@ -250,7 +250,7 @@ def _comparable_link_evidence(observed: Observed, labels: IntArray) -> float:
 
 
 def _place_documents(
-    earlier: Communities, old_rows: IntArray, observed: Observed, map_: Map
+    earlier: Communities, old_rows: IntArray, observed: ObservedData, map_: Map
 ) -> Communities:
     """Put the new documents into the `earlier` communities, at every level."""
     known = old_rows >= 0
@@ -266,10 +266,12 @@ def _place_documents(
     compact = np.where(stays, start, state.labels)
     labels = numbers[compact]
 
-    columns = [parents(old[known], above[known])[labels] for above in old_levels.T[: earlier.level]]
+    columns = [
+        parent_groups(old[known], above[known])[labels] for above in old_levels.T[: earlier.level]
+    ]
     columns.append(labels)
     for below in old_levels.T[earlier.level + 1 :]:
-        above = parents(below[known], old_levels[known, len(columns) - 1])
+        above = parent_groups(below[known], old_levels[known, len(columns) - 1])
         columns.append(_place_in_finer_level(observed, below, above, columns[-1], map_))
     return replace(
         earlier,
@@ -280,7 +282,7 @@ def _place_documents(
 
 
 def _place_in_finer_level(
-    observed: Observed, fine: IntArray, above: IntArray, coarse: IntArray, map_: Map
+    observed: ObservedData, fine: IntArray, above: IntArray, coarse: IntArray, map_: Map
 ) -> IntArray:
     """Each document's fine group: its old one if that lies in its `coarse` group, or the nearest.
 

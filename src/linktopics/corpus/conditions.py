@@ -12,11 +12,10 @@ from typing import Any
 import numpy as np
 
 from linktopics.base.arrays import BoolArray
-from linktopics.base.checks import is_collection
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, is_collection
 from linktopics.corpus.table import DocumentTable, Value
-from linktopics.corpus.text.accents import unaccented
 from linktopics.corpus.values import BOOLEANS, Cell, ColumnType, Reading, distinct_cells
+from linktopics.corpus.word_forms import unaccented
 
 # A name may hold < or >, so a sign with = is looked for first.
 _CONDITIONS = [

@@ -1,20 +1,171 @@
-"""A collection as the models see it."""
+"""`Corpus`: a collection as the models see it, and how it was read."""
 
+from collections.abc import Callable, Container, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from linktopics.base.arrays import Sparse
-from linktopics.corpus.frame_index import FrameIndex
-from linktopics.corpus.link_labels import LinkLabel
-from linktopics.corpus.origin import Origin
+from linktopics.base import fields
+from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import References
-from linktopics.corpus.sources import Reading
-from linktopics.corpus.summary import summary_of
-from linktopics.corpus.table import DocumentTable, Metadata
-from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.corpus.text.word_counts import WordCounts
+from linktopics.corpus.table import DocumentTable, FrameIndex, Metadata
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.word_counts import WordCounts
+
+# The words with which one page links to another.
+
+
+class LinkLabel(NamedTuple):
+    source: str
+    target: str
+    words: str
+    counted: bool
+    """The words are in the source's text. Those of a bare `[[name]]` are not."""
+
+
+# Where a collection of notes or pages lies, and how it was read.
+
+_OPTIONS = ("format", "dialect", "encoding")
+_BY_ID = ("digests", "records", "languages")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A model holds no text, so this is its way back to the files."""
+
+    root: Path
+    """The folder that the documents' paths start from."""
+    digests: dict[str, str]
+    """Of each document's text as it was read, by id."""
+    format: str | None = None
+    dialect: str | None = None
+    encoding: str | None = None
+    """How to parse one of the pages alone, as the whole collection settled it."""
+    records: dict[str, str] = field(default_factory=dict)
+    """What each note's file was parsed into, by id. It vouches for that note's counts."""
+    languages: dict[str, str] = field(default_factory=dict)
+    """The language of each note that helped to choose the stop words; "-" if it had none."""
+
+    def without(self, ids: Container[str]) -> Self:
+        """For when these documents are no longer what their files gave."""
+        by_id: dict[str, Any] = {
+            name: {id_: text for id_, text in vars(self)[name].items() if id_ not in ids}
+            for name in _BY_ID
+        }
+        return replace(self, **by_id)
+
+    def followed_by(self, later: "Origin") -> "Origin":
+        """After some of the documents were read again, or more were added."""
+        by_id: dict[str, Any] = {name: vars(self)[name] | vars(later)[name] for name in _BY_ID}
+        if later.root.resolve() == self.root.resolve():
+            return replace(self, **by_id)
+        if not self.root.is_dir():
+            return replace(self, root=later.root, **by_id)
+        return self.without(later.digests)
+
+    def to_tree(self, ids: Sequence[str]) -> dict[str, Any]:
+        by_row = {name: [vars(self)[name].get(id_, "") for id_ in ids] for name in _BY_ID}
+        options = {name: vars(self)[name] for name in _OPTIONS}
+        return {"root": self.root.as_posix(), **options, **by_row}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], ids: Sequence[str]) -> Self:
+        parts: dict[str, Any] = {
+            name: {i: text for i, text in zip(ids, fields.texts(tree[name]), strict=True) if text}
+            for name in _BY_ID
+        }
+        parts |= {name: fields.optional(fields.text, tree[name]) for name in _OPTIONS}
+        return cls(fields.path(tree["root"]), **parts)
+
+
+# The files and options of a reading, which a corpus hands on to its model.
+
+
+@dataclass(frozen=True)
+class SourceFiles:
+    """All that is needed to repeat one reading. What came from memory or a pipe has no path."""
+
+    docs: tuple[Path, ...] = ()
+    links: tuple[Path, ...] = ()
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """The reading options that the user gave, by their names in `Options`."""
+
+    @property
+    def paths(self) -> list[Path]:
+        """Those of the options too, such as a file of stop words."""
+        named = (value for value in self.options.values() if isinstance(value, Path))
+        return [*self.docs, *self.links, *named]
+
+    def with_paths(self, change: Callable[[Path], Path]) -> "SourceFiles":
+        options = {n: change(v) if isinstance(v, Path) else v for n, v in self.options.items()}
+        return SourceFiles(tuple(map(change, self.docs)), tuple(map(change, self.links)), options)
+
+
+NO_FILES = SourceFiles()
+
+
+class Reading(NamedTuple):
+    """What the files gave. A caller's later changes to the corpus show as differences from it."""
+
+    source: SourceFiles
+    ids: list[str]
+    """The documents, followed by the known ids that links may name."""
+    links: Sparse
+    """Among the documents."""
+    listed: Sparse | None
+    """Among all of `ids`: the links from edge lists, where they must be told from the others."""
+    listed_in_memory: bool
+    """No file holds the `listed` links."""
+    for_model: bool
+    """The words are a model's, and were not pruned."""
+
+
+# A collection in figures: what `Corpus.summary` returns and `inspect --json` prints.
+
+_FIRST_DOCUMENTS = 5
+_TOP_WORDS = 15
+_NOT_READ: dict[str, Any] = {
+    "formats": [],
+    "references": 0,
+    "matched_references": 0,
+    "matched_by": {},
+    "left_out": {},
+    "pruned": {},
+    "notes": [],
+    "warnings": [],
+}
+
+
+def summary_of(corpus: "Corpus") -> dict[str, Any]:
+    lengths = corpus.counts.sum(axis=1, dtype=np.int64)
+    commonest = np.argsort(-corpus.counts.sum(axis=0, dtype=np.int64), kind="stable")
+    linked = corpus.links.astype(bool)
+    pairs = linked + linked.T
+    degrees = np.diff(pairs.tocsr().indptr)
+    return {
+        "documents": len(corpus),
+        "empty_documents": int((lengths == 0).sum()),
+        "unlinked_documents": int((degrees == 0).sum()),
+        "words": len(corpus.vocabulary),
+        "tokens": int(lengths.sum()),
+        "links": corpus.links.nnz,
+        "linked_pairs": pairs.nnz // 2,
+        "link_weight": int(corpus.links.data.sum(dtype=np.int64)),
+        "top_words": [corpus.vocabulary[word] for word in commonest[:_TOP_WORDS]],
+        "metadata": {name: len(own) - own.count(None) for name, own in corpus.metadata.items()},
+        "first_documents": [
+            {**corpus._table.record(d), "tokens": int(lengths[d]), "neighbours": int(degrees[d])}
+            for d in range(min(len(corpus), _FIRST_DOCUMENTS))
+        ],
+        **deepcopy(corpus.account or _NOT_READ),
+    }
+
+
+# A collection as the models see it.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -136,3 +287,34 @@ class Corpus:
             f"<Corpus: {len(self):,} documents, {len(self.vocabulary):,} words, "
             f"{self.links.nnz:,} links>"
         )
+
+
+# Holding documents or links out of a collection.
+
+
+def random_folds(n_items: int, n_folds: int, seed: int) -> IntArray:
+    """A fold for each item, with sizes that differ by at most one."""
+    return np.random.default_rng(seed).permutation(n_items) % n_folds
+
+
+def links_among(links: Sparse, rows: IntArray) -> Sparse:
+    return links[rows][:, rows].sorted_indices()
+
+
+def undirected(links: Sparse) -> Sparse:
+    """True for each pair that is linked either way."""
+    linked = links.astype(bool)
+    return sparse.csr_array(linked + linked.T)
+
+
+def pair_folds(links: Sparse, n_folds: int, seed: int) -> Sparse:
+    """A fold, counted from 1, for each linked pair. Both directions of a pair share it."""
+    pairs = sparse.triu(undirected(links), format="csr").astype(np.int32)
+    pairs.data[:] = 1 + random_folds(pairs.nnz, n_folds, seed)
+    return sparse.csr_array(pairs + pairs.T)
+
+
+def split_links(links: Sparse, hidden: Sparse) -> tuple[Sparse, Sparse]:
+    """The links that are left, and those that the boolean matrix `hidden` marks."""
+    taken = sparse.csr_array(links.multiply(hidden))
+    return sparse.csr_array(links - taken).sorted_indices(), taken

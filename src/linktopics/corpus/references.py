@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import fields
 from linktopics.base.arrays import IntArray, Sparse
-from linktopics.storage import fields
 
 _BATCH = 1000
 

@@ -9,25 +9,22 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import NotFittedError
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.container import Tree
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate.forms import zero_where_empty
-from linktopics.corpus.gate.training import training_corpus
+from linktopics.corpus.inputs import zero_where_empty
 from linktopics.corpus.table import Metadata
-from linktopics.estimators.block_model import BlockModel
-from linktopics.estimators.describing import DescribingMixin
-from linktopics.model.editing.acting import EditingMixin
+from linktopics.corpus.training_data import training_corpus
+from linktopics.estimators.methods import DescribingMixin, EditingMixin, SuggestingMixin
+from linktopics.estimators.wsbm import BlockModel
 from linktopics.model.fitted import FittedModel
-from linktopics.model.fitting import fit_model
-from linktopics.model.likelihood import completion_likelihood
-from linktopics.model.suggest.suggesting import SuggestingMixin
+from linktopics.model.fitting import completion_likelihood, fit_model
 from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.sync import as_remembered
 from linktopics.model.update.updating import SWEEPS, updated
-from linktopics.storage.container import Tree
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.parameters import Parameters
-from linktopics.topics.settings import Settings, settings_of
+from linktopics.topics.settings import Settings, resolve_settings
 
 
 class LinkTopicModel(
@@ -285,7 +282,7 @@ class LinkTopicModel(
         return self
 
     def _settings(self, n_documents: int) -> Settings:
-        return settings_of(self.get_params(deep=False), n_documents)
+        return resolve_settings(self.get_params(deep=False), n_documents)
 
     @classmethod
     def _from_tree(cls, tree: Tree) -> Self:

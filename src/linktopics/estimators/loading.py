@@ -4,12 +4,12 @@ from importlib import import_module
 from os import PathLike
 from typing import Any
 
+from linktopics.base.container import checked_contents, read_model
 from linktopics.base.errors import file_error
-from linktopics.storage.container import checked_contents, read_model
 
 # A file names its kind, never a module: only these classes can be built from one.
 _HOMES = {
-    "BlockModel": "block_model",
+    "BlockModel": "wsbm",
     "LinkTopicModel": "link_topic_model",
     "LPMRFMixture": "lpmrf",
     "LPMRFTopicModel": "lpmrf",

@@ -9,10 +9,10 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import check_is_fitted
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.corpus.gate.forms import zero_where_empty
+from linktopics.base.container import Tree
+from linktopics.corpus.inputs import zero_where_empty
 from linktopics.model.word_model import MIXTURE, TOPICS, FittedWords, fit_words
 from linktopics.model.word_model_file import save_words, words_from_tree
-from linktopics.storage.container import Tree
 from linktopics.words.distribution import NormaliserTable
 from linktopics.words.lpmrf import LPMRF
 from linktopics.words.word_graph import WordGraph

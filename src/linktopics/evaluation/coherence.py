@@ -1,4 +1,4 @@
-"""Whether a topic's top words occur in the same documents."""
+"""Measures of a fit: its topics' coherence, and the held-out likelihood of its links."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -8,12 +8,14 @@ from scipy import sparse
 from scipy.special import xlogy
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.checks import check_choice
-from linktopics.base.errors import LinkTopicsError
-from linktopics.estimators.describing import fitted_of
-from linktopics.model.describe.profiles import TopicProfiles
+from linktopics.base.errors import LinkTopicsError, check_choice
+from linktopics.communities.block_model import Partition
+from linktopics.estimators.methods import fitted_of
+from linktopics.naming.profiles import TopicProfiles
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.settings import check_count
+
+# Whether a topic's top words occur in the same documents.
 
 # gensim's, so that a pair that never meets scores the same here as there.
 _EPSILON = 1e-12
@@ -133,3 +135,20 @@ def mean_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> f
 def top_word_lists(fit: LinkFit, n_words: int) -> list[IntArray]:
     profiles = TopicProfiles(fit)
     return [profiles.words(topic, n_words).numbers for topic in range(fit.settings.n_topics)]
+
+
+# The held-out likelihood of links, by their blocks.
+
+
+def link_log_likelihood(partition: Partition, hidden: Sparse) -> float:
+    """The mean of log p(target | source) over the hidden links, in proportion to the rates."""
+    labels, entries, fame = partition.labels, hidden.tocoo(), target_weights(partition)
+    omega = partition.omega()
+    totals = omega @ np.bincount(labels, fame, partition.n_blocks)
+    sources, targets = labels[entries.row], labels[entries.col]
+    return float(np.log(omega[sources, targets] * fame[entries.col] / totals[sources]).mean())
+
+
+def target_weights(partition: Partition) -> FloatArray:
+    """The degree corrections, lifted so that a document with no seen link can still get one."""
+    return partition.exposure + 0.25

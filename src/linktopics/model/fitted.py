@@ -12,20 +12,20 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Self
 
+from linktopics.base import fields
 from linktopics.base.arrays import Sparse
+from linktopics.base.container import Tree, checked_contents, read_model, write_container
 from linktopics.base.errors import file_error
-from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.corpus.origin import Origin
+from linktopics.corpus.corpus import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
-from linktopics.corpus.text.tokeniser import Tokeniser
-from linktopics.corpus.text.word_counts import HashedCounts
-from linktopics.model.describe.names import Names
-from linktopics.model.sources import Sources
-from linktopics.ranking.index.index import Index
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.training_data import Lexicon
+from linktopics.corpus.word_counts import HashedCounts
+from linktopics.model.source_record import Sources
+from linktopics.naming.names import Names
 from linktopics.ranking.ranker import Ranker, index_of
-from linktopics.storage import fields
-from linktopics.storage.container import Tree, checked_contents, read_model, write_container
+from linktopics.ranking.search_index import Index
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.patching import Backlog
 
@@ -156,7 +156,7 @@ class FittedModel:
             backlog=fields.optional(Backlog.from_tree, tree["backlog"], len(documents)),
         )
         if fitted.ranker and fitted.ranker.is_outdated:
-            from linktopics.ranking.training.train import train_ranker  # Late: seldom needed.
+            from linktopics.ranking.ranker_training import train_ranker  # Late: seldom needed.
 
             fitted.ranker = train_ranker(
                 fit,

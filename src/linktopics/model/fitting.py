@@ -1,4 +1,4 @@
-"""From a corpus to a fitted model."""
+"""From a corpus to a fitted model, or from a graph to its blocks."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,23 +7,43 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from linktopics.base.errors import LinkTopicsError
-from linktopics.communities.block_model import warn_if_degenerate
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray, Sparse
+from linktopics.base.errors import LinkTopicsError, as_seed
+from linktopics.base.threads import single_threaded_blas, thread_map
+from linktopics.communities.block_model import (
+    Partition,
+    density_matched_prior,
+    exposures,
+    renumber_by_size,
+    symmetric_unless_directed,
+    warn_if_degenerate,
+)
+from linktopics.communities.block_sampler import BlockChain
 from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate.labels import as_embeddings
-from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.corpus.gate.training import storable
-from linktopics.corpus.text.word_counts import HashedCounts, WordCounts
-from linktopics.model.describe.names import default_names
+from linktopics.corpus.inputs import as_embeddings
+from linktopics.corpus.training_data import Lexicon, storable
+from linktopics.corpus.word_counts import HashedCounts, WordCounts
 from linktopics.model.fitted import FittedModel
-from linktopics.model.sources import Sources
-from linktopics.model.suggest.phrases import mentions_in
-from linktopics.ranking.stored_embeddings import StoredEmbeddings, check_encodable
-from linktopics.ranking.training.train import train_ranker
+from linktopics.model.mention_search import mentions_in
+from linktopics.model.source_record import Sources
+from linktopics.naming.names import default_names
+from linktopics.ranking.embeddings import StoredEmbeddings, check_encodable
+from linktopics.ranking.ranker_training import train_ranker
 from linktopics.topics.checkpoints import Checkpoint
-from linktopics.topics.settings import settings_of
-from linktopics.topics.training import fit_links
+from linktopics.topics.fit import LinkFit
+from linktopics.topics.settings import (
+    MAX_BLOCKS,
+    check_count,
+    check_positive,
+    default_blocks,
+    resolve_settings,
+)
+from linktopics.topics.training import fit_topic_model
+
+# From a corpus to a fitted model.
 
 
 def fit_model(
@@ -35,14 +55,14 @@ def fit_model(
     client: Any = None,
 ) -> FittedModel:
     """`parameters` are the estimator's. The model shares no array with the corpus."""
-    settings = settings_of(parameters, len(corpus))
+    settings = resolve_settings(parameters, len(corpus))
     n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
     if not _is_flag(parameters["embeddings"]):  # Vectors are data, which the ranker keeps.
         parameters = {**parameters, "embeddings": False}
     if checkpoint and parameters["random_state"] is None:
         settings = checkpoint.with_its_seed(settings)
     settings.warn_of_idle_priors(has_links=corpus.links.nnz > 0)
-    fit = fit_links(
+    fit = fit_topic_model(
         corpus.counts,
         corpus.links,
         settings,
@@ -105,3 +125,102 @@ def embedder(
 
 def _is_flag(value: Any) -> bool:
     return isinstance(value, Integral | np.bool_ | None)
+
+
+# Fitting the weighted stochastic block model to a graph alone.
+
+
+def fit_blocks(
+    graph: Sparse,
+    *,
+    n_blocks: int | None,
+    directed: bool,
+    degree_corrected: bool,
+    n_sweeps: int,
+    a: float,
+    b: float | None,
+    gamma: float,
+    random_state: object,
+    n_jobs: int | None,
+) -> Partition:
+    """Check the options, sample the blocks of `graph`, and climb to the nearest mode.
+
+    `graph` is (n_nodes, n_nodes), with whole weights. The options are those of `BlockModel`.
+    """
+    links = symmetric_unless_directed(graph, directed := bool(directed))
+    if not links.shape[0]:
+        raise LinkTopicsError("the graph has no nodes. Pass at least one.")
+    n_blocks = default_blocks(links.shape[0]) if n_blocks is None else n_blocks
+    check_count("the number of blocks", n_blocks, MAX_BLOCKS)
+    check_count("the number of sweeps", n_sweeps, 10**9)
+    for name, value in (("a", a), ("b", 1 if b is None else b), ("gamma", gamma)):
+        check_positive(name, value, 1e-9, 1e15)
+
+    prior = density_matched_prior(links, float(a), float(gamma))
+    prior = prior._replace(b=float(b or prior.b))
+    seed, exposure = as_seed(random_state), exposures(links, degree_corrected)
+    with single_threaded_blas(), thread_map(n_jobs) as map_:
+        chain = BlockChain(
+            links, int(n_blocks), prior, directed=directed, exposure=exposure, seed=seed, map_=map_
+        )
+        labels = chain.start()
+        with progress.task("Sampling blocks", n_sweeps) as advance:
+            for sweep in range(n_sweeps):
+                labels = chain.sweep(labels, sweep)
+                advance(1)
+        labels = renumber_by_size(chain.settle(labels))
+
+    partition = chain.partition(labels, int(labels.max()) + 1)
+    remedy = "The links may hold no groups" if degree_corrected else "Try degree_corrected=True"
+    warn_if_degenerate(partition, links, n_blocks, f"{remedy}{', or leave b out' if b else ''}.")
+    return partition
+
+
+# The held-out likelihood of words, by document completion (Wallach et al. 2009).
+#
+# Half of each new document's tokens give its topic proportions θ, which then predict the other
+# half.
+
+_CELLS_PER_PIECE = 4_000_000  # This bounds the dense rows of θ and φ that are gathered at once.
+
+
+def completion_likelihood(fit: LinkFit, counts: Sparse) -> float:
+    """The log-likelihood of held-out documents, shape (n, V), in nats per token.
+
+    The split ignores the model's seed, so that all models are scored on the same tokens.
+    """
+    # A word that the fit never saw would measure its smoothing, not its topics.
+    known = sparse.csr_array(counts.multiply(fit.counts.sum(axis=0) > 0))
+    known.eliminate_zeros()
+    read, hidden = split_tokens(known, np.random.default_rng(0))
+    if not hidden.nnz:
+        raise LinkTopicsError(
+            "these documents have too few of the model's words to be scored. Give more of them."
+        )
+    return predictive_log_likelihood(fit.infer(read).proportions, fit.word_probability, hidden)
+
+
+def split_tokens(counts: Sparse, rng: np.random.Generator) -> tuple[Sparse, Sparse]:
+    """Split word counts into observed and hidden ones, each token with probability one half."""
+    read = counts.copy()
+    read.data = rng.binomial(counts.data, 0.5).astype(np.int32)
+    read.eliminate_zeros()
+    return read, sparse.csr_array(counts - read)
+
+
+def predictive_log_likelihood(
+    theta: FloatArray, word_probability: FloatArray, hidden: Sparse
+) -> float:
+    """The mean of log Σ_k θ_dk φ_kv over the hidden tokens.
+
+    The shapes are (n, K) for θ, (V, K) for φ, and (n, V) for `hidden`.
+    """
+    entries, total = hidden.tocoo(), 0.0
+    step = max(_CELLS_PER_PIECE // theta.shape[1], 1)
+    for first in range(0, entries.nnz, step):
+        span = slice(first, first + step)
+        probability = np.einsum(
+            "ik,ik->i", theta[entries.row[span]], word_probability[entries.col[span]]
+        )
+        total += entries.data[span] @ np.log(probability)
+    return float(total / entries.data.sum())

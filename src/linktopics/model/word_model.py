@@ -15,12 +15,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.checks import as_seed, check_choice
-from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.errors import LinkTopicsError, as_seed, check_choice, warn
 from linktopics.base.threads import Map, single_threaded_blas, thread_map
-from linktopics.corpus.gate.lexicon import Lexicon
-from linktopics.corpus.gate.training import training_corpus
 from linktopics.corpus.privacy import private_rows
+from linktopics.corpus.training_data import Lexicon, training_corpus
 from linktopics.words import lpmrf
 from linktopics.words.admixture import Admixture, fit_topics
 from linktopics.words.component import DIRICHLET_MULTINOMIAL, METHODS, POLYA, Fitter

@@ -4,14 +4,14 @@ from os import PathLike
 
 import numpy as np
 
+from linktopics.base import fields
 from linktopics.base.arrays import FloatArray
+from linktopics.base.container import Tree, checked_contents, read_model, write_container
 from linktopics.base.errors import LinkTopicsError, file_error
-from linktopics.corpus.gate.lexicon import Lexicon
 from linktopics.corpus.table import numbers
-from linktopics.corpus.text.tokeniser import Tokeniser
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.training_data import Lexicon
 from linktopics.model.word_model import SIZE_NAMES, FittedWords, Validation, WordOptions
-from linktopics.storage import fields
-from linktopics.storage.container import Tree, checked_contents, read_model, write_container
 from linktopics.words import lpmrf
 from linktopics.words.admixture import Admixture
 from linktopics.words.annealing import Estimate

@@ -5,27 +5,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from linktopics.base import fields
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.references import References
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.index import Index, SideInformation
-from linktopics.ranking.index.mentions import Mentions
-from linktopics.ranking.index.projection import WordToGraphProjection
+from linktopics.ranking.embeddings import StoredEmbeddings
+from linktopics.ranking.mention_index import Mentions
 from linktopics.ranking.network import Network
-from linktopics.ranking.scoring import PairScorer
-from linktopics.ranking.signals.links import (
+from linktopics.ranking.projection import WordToGraphProjection
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.scorer import PairScorer
+from linktopics.ranking.search_index import Index, SideInformation
+from linktopics.ranking.signals.link_signals import (
     COUPLING,
     DEGREE,
     NEIGHBOURS,
     RECIPROCITY,
     SIMILAR_TEXTS,
 )
-from linktopics.ranking.signals.mentions import MENTIONS
-from linktopics.ranking.signals.text import EMBEDDINGS, TITLES, TRAITS, WORDS
+from linktopics.ranking.signals.mention_signals import MENTIONS
+from linktopics.ranking.signals.text_signals import EMBEDDINGS, TITLES, TRAITS, WORDS
 from linktopics.ranking.signals.untrained import model_scorer, text_scorer
-from linktopics.ranking.stored_embeddings import StoredEmbeddings
-from linktopics.storage import fields
 from linktopics.topics.fit import LinkFit
 
 # The topics and the blocks are not among them: they ranked no better, and would cost a fit of the

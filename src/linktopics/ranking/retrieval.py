@@ -12,12 +12,10 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import divide_rows, row_sums, with_values
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.index import NEAREST, Index
-from linktopics.ranking.index.products import entries_at, top_per_row, top_product
-from linktopics.ranking.index.rows import padded, unpadded
-from linktopics.ranking.scoring import PairScorer, log_scale
-from linktopics.ranking.signals.links import (
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.scorer import PairScorer, log_scale
+from linktopics.ranking.search_index import NEAREST, Index
+from linktopics.ranking.signals.link_signals import (
     COUPLING,
     WEAK_COUPLING,
     WEAK_LINK_WALK,
@@ -25,8 +23,15 @@ from linktopics.ranking.signals.links import (
     degree,
     most_coupled,
 )
-from linktopics.ranking.signals.mentions import MENTIONS, mention_matches
-from linktopics.ranking.signals.text import TITLES, title_matches
+from linktopics.ranking.signals.mention_signals import MENTIONS, mention_matches
+from linktopics.ranking.signals.text_signals import TITLES, title_matches
+from linktopics.ranking.sparse_products import (
+    entries_at,
+    padded,
+    top_per_row,
+    top_product,
+    unpadded,
+)
 
 EXHAUSTIVE = 3_000  # Scoring every pair of more documents than this takes too long.
 CANDIDATES = 400

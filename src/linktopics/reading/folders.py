@@ -3,20 +3,28 @@
 import mimetypes
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from linktopics.base.errors import LinkTopicsError, file_error
-from linktopics.reading import detection
-from linktopics.reading.detection import Input
-from linktopics.reading.files.input_file import InputFile, suffix_of
-from linktopics.reading.files.walk import files_under
-from linktopics.reading.findings import Findings
-from linktopics.reading.options import Context
-from linktopics.reading.pages.exclusions import Exclusions
-from linktopics.reading.pages.files import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.corpus import vocabulary
+from linktopics.files.context import Context
+from linktopics.files.findings import Findings
+from linktopics.files.input_file import InputFile, suffix_of
+from linktopics.files.walk import files_under
+from linktopics.notes import collection, exclusions
+from linktopics.notes.dialects import choosing
+from linktopics.notes.exclusions import Exclusions
+from linktopics.notes.linked_pages import LinkedPages
+from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
+from linktopics.notes.parsers import mediawiki
+from linktopics.reading import formats as detection
+from linktopics.reading.formats import Input
 from linktopics.reading.tables import edge_list
-from linktopics.reading.tables.containers.opening import open_tables
+from linktopics.reading.tables.containers import open_tables
+
+# What to read in a folder: its notes and pages, or else its tables and exports.
 
 # Beside a data file, these say nothing about whether the folder holds notes.
 _COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
@@ -162,3 +170,52 @@ def _edge_lists(paths: list[Path], context: Context) -> list[Input]:
     files = [InputFile(path, context) for path in paths if _EDGE_LIST.match(path.name)]
     tables = (edge_list.choose(open_tables(file, context, of_links=True)) for file in files)
     return [Input(detection.LINKS, table) for table in tables]
+
+
+# Reading notes for their own sake, with their source, where no words need counting.
+
+
+def open_pages(paths: Sequence[Path], context: Context) -> LinkedPages:
+    """The pages that `read_corpus` would read there, under the same ids."""
+    context, files = exclusions.applied(paths, context), []
+    for path in paths:
+        if path.is_dir():
+            found = files_under(path, Exclusions.above(path, context), context.findings)
+            files += [InputFile(page, context) for page in pages_among(path, found, None)]
+        else:
+            files.append(InputFile(path, context))
+    others = [file for file in files if file.suffix not in FORMAT_OF_SUFFIX]
+    if files and others == files and all(map(mediawiki.recognises, files)):
+        return collection.link_wiki(files, context)
+    if others or not files:
+        raise LinkTopicsError(
+            f"{others[0] if others else paths[0]}: there are no notes or pages here. Give a folder "
+            "of Markdown, Org, reStructuredText, HTML or text files, or a MediaWiki export."
+        )
+    formats = [(FORMAT_OF_SUFFIX[file.suffix], file) for file in files]
+    return collection.link_pages(formats, paths, context, keep_source=True)
+
+
+def whole_collection(paths: Sequence[Path], context: Context) -> Path | None:
+    """The folder that holds all the pages of the collection which these paths are part of.
+
+    None if they are not pages.
+    """
+    if not all(path.is_dir() or suffix_of(path) in FORMAT_OF_SUFFIX for path in paths):
+        return None
+    for path in paths:
+        if not path.is_dir():
+            InputFile(path, context)  # Says so if it is missing.
+    root = root_of(paths, ())
+    for folder, names in choosing.listings_upwards(root):
+        tops = [dialect.top for dialect in choosing.marked(folder, names, context)]
+        for top in (*tops, folder if exclusions.FILE in names else None):
+            if top and root.is_relative_to(top):
+                return top
+    return root
+
+
+def languages_of(linked: LinkedPages, context: Context) -> list[str]:
+    given = exclusions.applied([linked.root], context).options.languages
+    texts = (page.text for page in linked.pages.values() if page.source is not None)
+    return list(given) or vocabulary.detect_languages(list(texts))

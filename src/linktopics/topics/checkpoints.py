@@ -19,18 +19,18 @@ from typing import Any
 
 import numpy as np
 
+from linktopics.base import fields
 from linktopics.base.arrays import Sparse
-from linktopics.base.errors import LinkTopicsError, file_error, warn
-from linktopics.base.lanes import padded
-from linktopics.communities.levels import Communities
-from linktopics.storage import fields
-from linktopics.storage.container import (
+from linktopics.base.container import (
     Tree,
     check_replaceable,
     checked_contents,
     read_container,
     write_container,
 )
+from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.base.lanes import padded
+from linktopics.communities.levels import Communities
 from linktopics.topics.link_score import MIN_LAMBDA, LinkWeights
 from linktopics.topics.priors import Priors
 from linktopics.topics.sampler import MAX_BURN_IN, Sampler, averaged_sweeps

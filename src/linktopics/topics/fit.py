@@ -11,11 +11,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.tfidf import inverse_document_frequency, word_vectors
+from linktopics.base.sparse_rows import inverse_document_frequency, word_vectors
 from linktopics.communities.block_model import Partition
 from linktopics.communities.levels import Communities
-from linktopics.storage import fields
 from linktopics.topics.fold_in import block_prior, fold_in
 from linktopics.topics.link_score import LinkWeights, block_terms
 from linktopics.topics.priors import Priors, block_mass
@@ -29,21 +29,21 @@ _ROWS_PER_BATCH = 2_000  # This bounds the dense arrays of `infer`.
 _MIN_TOKENS, _MIN_PROBABILITY = 1e-3, 1e-4
 
 
-class ScoredDocuments(NamedTuple):
+class DocumentFeatures(NamedTuple):
     """The features of documents that the link score R reads, whether they are fitted or new."""
 
     topics: Sparse  # z̄, shape (n, K); all 0 for an empty document
     words: Sparse  # w̄, shape (n, V)
     blocks: Sparse  # each block's probability, shape (n, L); a single 1 for a fitted document
 
-    def take(self, rows: IntArray | slice) -> "ScoredDocuments":
-        return ScoredDocuments(self.topics[rows], self.words[rows], self.blocks[rows])
+    def take(self, rows: IntArray | slice) -> "DocumentFeatures":
+        return DocumentFeatures(self.topics[rows], self.words[rows], self.blocks[rows])
 
 
 class Inferred(NamedTuple):
     """What `LinkFit.infer` finds for new documents."""
 
-    documents: ScoredDocuments
+    documents: DocumentFeatures
     proportions: FloatArray  # θ, shape (n, K): z̄ smoothed by the prior, so every row sums to 1
 
 
@@ -123,9 +123,9 @@ class LinkFit:
         return inverse_document_frequency(self.counts)
 
     @cached_property
-    def documents(self) -> ScoredDocuments:
+    def documents(self) -> DocumentFeatures:
         """The fitted documents' features."""
-        return ScoredDocuments(_shares(self.doc_topic), self._words(self.counts), self._members)
+        return DocumentFeatures(_shares(self.doc_topic), self._words(self.counts), self._members)
 
     def proportions(self, rows: IntArray | slice = slice(None)) -> FloatArray:
         """θ of fitted documents, shape (rows, K)."""
@@ -151,7 +151,7 @@ class LinkFit:
             blocks.append(_sparse_above(probability, _MIN_PROBABILITY))
         placed = sparse.vstack(blocks, format="csr")
         placed.resize(counts.shape[0], len(self.block_mass))
-        documents = ScoredDocuments(
+        documents = DocumentFeatures(
             sparse.vstack(topics, format="csr"), self._words(counts), placed
         )
         return Inferred(documents, np.vstack(proportions))

@@ -15,9 +15,14 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, below, kernel, new_stream, uniform
 from linktopics.base.kmeans import best_kmeans_run, centroids
-from linktopics.base.sparse_rows import Operator, product, unit_rows
+from linktopics.base.sparse_rows import (
+    Operator,
+    inverse_document_frequency,
+    product,
+    unit_rows,
+    word_vectors,
+)
 from linktopics.base.subspace import principal_axes
-from linktopics.base.tfidf import inverse_document_frequency, word_vectors
 from linktopics.base.threads import Map
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.fold_in import block_prior, place

@@ -21,7 +21,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, kernel
 from linktopics.base.lanes import WIDTH
 from linktopics.base.threads import Map, serial_map
-from linktopics.communities.block_model import Partition, entries
+from linktopics.communities.block_model import Partition, matrix_entries
 from linktopics.topics.link_score import (
     HingeLoss,
     LinkWeights,
@@ -156,7 +156,12 @@ class LinkRegression:
             return sparse.hstack([*kinds, shared], format="csr")
 
         design = DesignMatrix(self.map(piece, range(len(self.spans))), self.map)
-        parts = [weights.eta, weights.tau, entries(weights.rho, *block_pairs), weights.shared]
+        parts = [
+            weights.eta,
+            weights.tau,
+            matrix_entries(weights.rho, *block_pairs),
+            weights.shared,
+        ]
         spreads = np.array([prior.eta, prior.tau, prior.rho, prior.shared or 1.0])
         precision = np.repeat(spreads**-2.0, [len(part) for part in parts])
         precision[-2] = _SHARED_RHO_PRECISION_PER_LINK * (self.pairs.sign > 0).sum()

@@ -18,10 +18,10 @@ import numpy as np
 import scipy  # Its submodules load on first use, which keeps opening a model quick.
 from scipy import sparse
 
+from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, kernel, normal, uniform
-from linktopics.communities.block_model import Partition, entries
-from linktopics.storage import fields
+from linktopics.communities.block_model import Partition, matrix_entries
 
 MIN_LAMBDA = 1e-12  # The hinge factor divides by λ.
 
@@ -79,14 +79,14 @@ def block_feature(
     if not scaled:
         return partition.rates(rows, columns)
     a, b, _ = partition.prior
-    rate = entries(partition.weight, rows, columns) / (partition.pairs(rows, columns) + b)
+    rate = matrix_entries(partition.weight, rows, columns) / (partition.pairs(rows, columns) + b)
     return np.log1p(rate * b / a)
 
 
 def block_terms(weights: LinkWeights, partition: Partition, scaled: bool) -> Sparse:
     """The term ρΩ of R, shape (L, L)."""
     rows, columns = (abs(weights.rho) + partition.weight).nonzero()
-    rho = entries(weights.rho, rows, columns) + weights.shared[2]
+    rho = matrix_entries(weights.rho, rows, columns) + weights.shared[2]
     terms = rho * block_feature(partition, rows, columns, scaled)
     return sparse.csr_array((terms, (rows, columns)), weights.rho.shape)
 

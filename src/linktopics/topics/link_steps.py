@@ -13,15 +13,15 @@ from scipy.sparse.csgraph import connected_components
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import new_stream
-from linktopics.base.tfidf import inverse_document_frequency, word_vectors
+from linktopics.base.sparse_rows import inverse_document_frequency, word_vectors
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import (
     Partition,
-    as_modelled,
-    by_size,
-    entries,
+    density_matched_prior,
     exposures,
-    matched_prior,
+    matrix_entries,
+    renumber_by_size,
+    symmetric_unless_directed,
 )
 from linktopics.communities.block_sampler import BlockChain
 from linktopics.communities.levels import Communities
@@ -70,8 +70,8 @@ class LinkSteps:
         self.counts, self.settings, self.map = counts, settings, map_
         self.variant, self.form = settings.variant, settings.hyper
         used = links if self.variant.loss else sparse.csr_array(links.shape, dtype=np.int32)
-        self.links = as_modelled(used, settings.directed)
-        matched = matched_prior(self.links, self.form.a, self.form.gamma)
+        self.links = symmetric_unless_directed(used, settings.directed)
+        matched = density_matched_prior(self.links, self.form.a, self.form.gamma)
         self.prior = matched._replace(b=self.form.b or matched.b)
         self.exposure = exposures(self.links, settings.degree_corrected)
         self.pairs = self._sample(StreamId.SWEPT_PAIRS, settings.negative_ratio, None)
@@ -82,7 +82,7 @@ class LinkSteps:
             self.n_blocks, self.fixed_labels = len(communities.stability), communities.labels
         elif self.variant.blocks == "components":
             found = connected_components(self.links, settings.directed, "strong")
-            self.n_blocks, self.fixed_labels = found[0], by_size(found[1])
+            self.n_blocks, self.fixed_labels = found[0], renumber_by_size(found[1])
         elif self.variant.blocks and settings.n_blocks and self.links.nnz:
             self.n_blocks, self.fixed_labels = settings.n_blocks, None
             if not self.form.tuned:  # The tuned form keeps the blocks that its state comes with.
@@ -153,7 +153,7 @@ class LinkSteps:
             offsets[span] = lexical_terms(words, tau, pairs) + weights.intercept
             if blocks:
                 labels = blocks.labels
-                offsets[span] += entries(terms, labels[pairs.source], labels[pairs.target])
+                offsets[span] += matrix_entries(terms, labels[pairs.source], labels[pairs.target])
 
         self.map(fill, range(0, len(offsets), _PAIRS_PER_TASK))
         return offsets

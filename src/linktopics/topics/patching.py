@@ -17,10 +17,17 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse, canonical, placement
-from linktopics.communities.block_model import Partition, as_modelled, exposures
-from linktopics.corpus.text.word_counts import widened
-from linktopics.storage import fields
+from linktopics.base import fields
+from linktopics.base.arrays import (
+    BoolArray,
+    FloatArray,
+    IntArray,
+    Sparse,
+    canonical,
+    selection_matrix,
+)
+from linktopics.communities.block_model import Partition, exposures, symmetric_unless_directed
+from linktopics.corpus.word_counts import widened
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.fold_in import block_prior, fold_in, place
 from linktopics.topics.priors import block_mass
@@ -62,7 +69,7 @@ class _Placement(NamedTuple):
     by_text: BoolArray  # of a new document, whether it has no link with an earlier one
 
 
-def patched(
+def patch_fit(
     previous: LinkFit, backlog: Backlog | None, rows: IntArray, counts: Sparse, links: Sparse
 ) -> tuple[LinkFit, Backlog] | None:
     """Patch a fit to match its changed collection, or return None if that needs the sampler.
@@ -74,7 +81,7 @@ def patched(
     counts : shape (D, V), the whole collection. The vocabulary may have grown at its end.
     links : shape (D, D).
     """
-    settings, moved = previous.settings, placement(rows, previous.n_documents)
+    settings, moved = previous.settings, selection_matrix(rows, previous.n_documents)
     before = widened(previous.counts, counts.shape[1])
     kept = (moved @ before).minimum(counts)
     lost, gained = (canonical(m, np.int32) for m in (before - moved.T @ kept, counts - kept))
@@ -157,7 +164,7 @@ def _fold_in_gained(
     links : shape (D, D).
     """
     is_new, (n_blocks, n_topics) = rows < 0, fit.block_mass.shape
-    staying = placement(rows, fit.n_documents)
+    staying = selection_matrix(rows, fit.n_documents)
     out, back = (sparse.csr_array(way @ staying) for way in (links, links.T))
     if not fit.settings.directed:
         out, back = out.maximum(back), sparse.csr_array(out.shape)
@@ -180,7 +187,9 @@ def _fold_in_gained(
             placed.like[new] = _representatives(fit, topics, probability.argmax(axis=1))
             placed.confidence[new] = probability.max(axis=1)
         # The topics that are kept are those under the document's own block.
-        own_block = placement(fit.labels[placed.like[batch]], n_blocks).toarray().astype(np.float64)
+        own_block = (
+            selection_matrix(fit.labels[placed.like[batch]], n_blocks).toarray().astype(np.float64)
+        )
         tokens, others = gained[batch], known[batch].toarray()
         shares = np.empty((tokens.nnz, n_topics), np.float32)
         fold_in(tokens, phi, fit.block_mass, own_block, known=others, responsibilities=shares)
@@ -194,7 +203,7 @@ def _representatives(fit: LinkFit, doc_topic: FloatArray, blocks: IntArray) -> I
     `doc_topic` is the new documents' N_dk, shape (n, K), and `blocks` has shape (n,).
     """
     _, members, finest = np.unique(fit.levels[:, -1], return_index=True, return_inverse=True)
-    finest_topic = (placement(finest, len(members)).T @ fit.doc_topic).toarray()
+    finest_topic = (selection_matrix(finest, len(members)).T @ fit.doc_topic).toarray()
     mass = block_mass(fit.priors.alpha, finest_topic, fit.settings.hyper.alpha_prime)
     inside = fit.labels[members] == blocks[:, None]
     return members[place(doc_topic, mass, inside.astype(np.float64)).argmax(axis=1)]
@@ -204,7 +213,7 @@ def _with_blocks(fit: LinkFit, placed: _Placement, new: BoolArray) -> LinkFit:
     """The fit with its blocks and communities brought into line with `placed`."""
     if (old := fit.partition) is None:
         return fit
-    like, links = placed.like, as_modelled(fit.links, old.directed)
+    like, links = placed.like, symmetric_unless_directed(fit.links, old.directed)
     exposure = exposures(links, fit.settings.degree_corrected)
     partition = Partition.of(
         links, old.labels[like], old.n_blocks, old.prior, old.directed, exposure

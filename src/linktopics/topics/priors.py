@@ -11,12 +11,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import scipy  # Its submodules load on first use, which keeps opening a model quick.
 
-from linktopics.base import lanes
+from linktopics.base import fields, lanes
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kernel import kernel
 from linktopics.base.lanes import WIDTH
 from linktopics.base.threads import Map, serial_map
-from linktopics.storage import fields
 
 # α has few degrees of freedom, so this many evenly spaced documents pin it down.
 _SAMPLE = 20_000

@@ -16,9 +16,8 @@ from functools import cached_property
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
-from linktopics.base.checks import as_seed, check_choice
-from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.storage import fields
+from linktopics.base import fields
+from linktopics.base.errors import LinkTopicsError, as_seed, check_choice, warn
 from linktopics.topics.parameters import PRIORS, Parameters
 
 MAX_TOPICS = 10_000  # A token's topic is stored in 16 bits.
@@ -201,7 +200,7 @@ class Settings:
         return replace(self, n_blocks=n_blocks, n_sweeps=n_sweeps)
 
 
-def settings_of(parameters: dict[str, Any], n_documents: int) -> Settings:
+def resolve_settings(parameters: dict[str, Any], n_documents: int) -> Settings:
     """Check the fields of `Parameters`, and decide the number of topics and the seed."""
     n_topics = parameters["n_topics"]
     as_given = ("n_blocks", "model", "form", "n_sweeps", "negative_ratio", *PRIORS)

@@ -18,7 +18,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.kernel import kernel, new_stream
 from linktopics.base.lanes import aligned_zeros, padded
-from linktopics.base.memory import check_memory
+from linktopics.base.resources import check_memory
 from linktopics.base.threads import Map
 from linktopics.topics.link_score import Adjacency
 from linktopics.topics.priors import DocumentPrior

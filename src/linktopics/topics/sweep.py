@@ -24,9 +24,8 @@ import numpy as np
 
 from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Scalar
-from linktopics.base.kernel import Stream, kernel, uniform
+from linktopics.base.kernel import Stream, could_be_cached, kernel, uniform
 from linktopics.base.lanes import WIDTH
-from linktopics.base.numba_internals import could_be_cached
 from linktopics.topics.link_score import draw_lambda, log_sigmoid
 from linktopics.topics.priors import DocumentPrior
 from linktopics.topics.state import Tokens
@@ -207,7 +206,7 @@ def _sweep(
 @kernel(inline=True)
 def _load_document(counts: IntArray, mass: np.ndarray, proposal: Proposal) -> float:
     """Set `proposal.factor` from a document's N_dk and απ_l, and return its sum."""
-    sums = lanes.spread(0.0)
+    sums = lanes.broadcast(0.0)
     for k in range(0, len(counts), WIDTH):
         factors = (lanes.load(counts, k) + lanes.load(mass, k)) * lanes.load(proposal.inverse, k)
         lanes.store(proposal.factor, k, factors)
@@ -242,7 +241,7 @@ def _propose_dense(
 
     `stay` is the weight of the current topic `old`, and `variate` is uniform on (0, 1).
     """
-    width, beta, sums = len(proposal.factor), lanes.spread(words.beta), lanes.spread(0.0)
+    width, beta, sums = len(proposal.factor), lanes.broadcast(words.beta), lanes.broadcast(0.0)
     for k in range(0, width, WIDTH):
         counts = lanes.load(words.by_word, word * width + k)
         sums = sums + lanes.without((counts + beta) * lanes.load(proposal.factor, k), old - k)
@@ -282,7 +281,7 @@ def _propose_listed(
         while proposal.sums[found] < target:
             found += np.uint64(1)
         return np.int64(index.topic[start + found])
-    sums = lanes.spread(0.0)
+    sums = lanes.broadcast(0.0)
     for k in range(0, len(proposal.factor), WIDTH):
         sums = sums + lanes.without(lanes.load(proposal.factor, k), old - k)
         lanes.store(proposal.sums, k, sums)
@@ -344,8 +343,8 @@ def load_links(
                 lanes.prefetch(counts, row * width + k)
             own, row = _find(neighbours, start + link, doc_topic)
             counts = doc_topic if own else neighbours.frozen
-            scale = lanes.spread(neighbours.weight[start + link] / length)
-            topical = lanes.spread(0.0)
+            scale = lanes.broadcast(neighbours.weight[start + link] / length)
+            topical = lanes.broadcast(0.0)
             for k in range(0, width, WIDTH):
                 gain = lanes.load(counts, row * width + k) * lanes.load(factor.eta, k) * scale
                 lanes.store(links.gain, link * width + k, gain)

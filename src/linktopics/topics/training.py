@@ -19,10 +19,10 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import Map, single_threaded_blas, thread_count, thread_map
-from linktopics.communities.block_model import as_modelled
-from linktopics.communities.joint_model import Observed
+from linktopics.communities.block_model import symmetric_unless_directed
+from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import Communities
-from linktopics.communities.search import clearest_reading, continued, find_communities
+from linktopics.communities.search import choose_link_encoding, find_communities, update_communities
 from linktopics.topics.checkpoints import Checkpoint, Rollback, deferred_interrupt
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.initialisation import EarlierFit, warm_start
@@ -40,7 +40,7 @@ _SWEEPS_BETWEEN_SNAPSHOTS = 10
 _CELLS_PER_PIECE = 4_000_000  # This bounds the dense copy that reordering the topics makes.
 
 
-def fit_links(
+def fit_topic_model(
     counts: Sparse,
     links: Sparse,
     settings: Settings,
@@ -120,11 +120,13 @@ def fit_communities(
     The arguments are those of `fit_links`.
     """
     directed = settings.directed
-    observed = Observed(counts, as_modelled(links, directed), directed, references)
-    observed = clearest_reading(observed, map_)
+    observed = ObservedData(
+        counts, symmetric_unless_directed(links, directed), directed, references
+    )
+    observed = choose_link_encoding(observed, map_)
     how = observed, settings.n_blocks, generator(settings.seed, StreamId.COMMUNITIES), map_
     if earlier and earlier.fit.communities:
-        return continued(earlier.fit.communities, earlier.old_rows, *how)
+        return update_communities(earlier.fit.communities, earlier.old_rows, *how)
     return find_communities(*how)
 
 

@@ -11,10 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.checks import as_seed, check_choice
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, as_seed, check_choice
 from linktopics.base.threads import serial_map
-from linktopics.corpus.gate import matrices
+from linktopics.corpus import inputs
 from linktopics.words.count_distribution import CountDistribution
 from linktopics.words.count_normaliser import CountNormaliser
 from linktopics.words.distribution import Distribution
@@ -202,7 +201,7 @@ class LPMRF:
 
 def as_counts(table: Any, n_words: int | None = None) -> Sparse:
     """Counts as an int64 CSR copy, (n_documents, n_words), with no document too long."""
-    counts = matrices.as_counts(table, n_words).astype(np.int64)
+    counts = inputs.as_counts(table, n_words).astype(np.int64)
     lengths = counts.sum(axis=1)
     if (lengths > MAX_LENGTH).any():
         raise LinkTopicsError(

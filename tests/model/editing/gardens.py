@@ -3,8 +3,8 @@
 import warnings
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
-from linktopics.model.editing.later import place_when_asked
-from linktopics.model.suggest.suggestion import Suggestion
+from linktopics.estimators.methods import place_when_asked
+from linktopics.suggestions.suggestion import Suggestion
 
 
 def write(root, files):

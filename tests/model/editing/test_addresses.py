@@ -6,7 +6,7 @@ import pytest
 
 from linktopics import LinkTopicsError
 from linktopics.cli import terminal
-from linktopics.model.editing.addresses import Addresses
+from linktopics.editing.addresses import Addresses
 from tests.model.editing.gardens import fit, write
 
 

@@ -5,9 +5,9 @@ import pickle
 import pytest
 
 from linktopics import LinkTopicsWarning
-from linktopics.model.editing.place import Place
-from linktopics.model.editing.placing import places
-from linktopics.reading.pages import files
+from linktopics.editing.placing import places
+from linktopics.notes import page_files
+from linktopics.suggestions.suggestion import Place
 from tests.model.editing.gardens import fit, write
 
 OTHERS = {
@@ -105,8 +105,8 @@ def test_a_note_that_changed_has_no_place_unless_only_its_line_ends_did(garden):
 def test_one_place_reads_few_notes_and_none_until_it_is_asked_for(tmp_path, monkeypatch):
     notes = {f"n{n}.md": f"Filler [[n{n // 2}]]" for n in range(600)}
     model = fit(write(tmp_path, {**OTHERS, **notes, "a.md": "A honey bee and a queen."}))
-    parsed, parse = [], files._parse
-    monkeypatch.setattr(files, "_parse", lambda *given: parsed.append(parse(*given)))
+    parsed, parse = [], page_files._parse
+    monkeypatch.setattr(page_files, "_parse", lambda *given: parsed.append(parse(*given)))
     (found,) = model.suggest("a", 1, scorer="text")
     assert not parsed
     assert found.place.text == "honey bee" and 0 < len(parsed) < 200

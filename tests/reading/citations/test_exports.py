@@ -4,8 +4,7 @@ import json
 
 import pytest
 
-from linktopics.reading.citations.abstracts import clean_abstract
-from linktopics.reading.citations.authors import split_authors, standard_name
+from linktopics.reading.citations.work import clean_abstract, split_authors, standard_name
 
 MOSS, FERN = "Moss on old walls", "Ferns in deep shade"
 A, B = "a" * 40, "b" * 40

@@ -3,7 +3,7 @@ import json
 import openpyxl
 import pytest
 
-from linktopics.reading.citations.abstracts import clean_abstract
+from linktopics.reading.citations.work import clean_abstract
 from tests.reading import writers
 from tests.reading.writers import Paper
 

@@ -3,7 +3,7 @@
 import pytest
 
 from linktopics.corpus.references import CitedWork
-from linktopics.reading.citations.references.parsing import parse
+from linktopics.reading.citations.matching import parse
 from linktopics.reading.citations.work import Style
 from tests.reading import writers
 from tests.reading.writers import Paper

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from linktopics.reading.options import Context
-from linktopics.reading.pages.mentions import MentionFinder
-from linktopics.reading.pages.opening import open_pages
-from linktopics.reading.pages.page import Page, Span
+from linktopics.files.context import Context
+from linktopics.notes.names_in_prose import MentionFinder
+from linktopics.notes.page import Page, Span
+from linktopics.reading.folders import open_pages
 
 MARKDOWN = """---
 title: no

@@ -7,7 +7,7 @@ import openpyxl
 import pandas
 import pytest
 
-from linktopics.reading.files import limits
+from linktopics.files import limits
 
 CLEAN = (
     'id,title,text,links\n007,Bees,"honey, wax",NA\nNA,Ants,nest,2101.10; 007\n2101.10,Empty,,\n'

@@ -7,17 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError, file_error, warn
-from linktopics.corpus.corpus import Corpus
-from linktopics.corpus.gate.labels import as_embeddings
-from linktopics.corpus.sources import SourceFiles
-from linktopics.corpus.text.word_counts import WordCounts, digests_of
+from linktopics.corpus.corpus import Corpus, SourceFiles
+from linktopics.corpus.inputs import as_embeddings
+from linktopics.corpus.word_counts import WordCounts, digests_of
+from linktopics.files.context import SCOPES, Context, EarlierReading, Options, Scope
+from linktopics.files.findings import Findings, Tally
 from linktopics.model.fitted import FittedModel
-from linktopics.model.sources import Sources, filed_ids, id_digests, with_options
+from linktopics.model.source_record import Sources, filed_ids, id_digests, with_options
 from linktopics.model.update.changes import Changes
-from linktopics.reading.detection import is_page
-from linktopics.reading.findings import Findings, Tally
-from linktopics.reading.options import SCOPES, Context, EarlierReading, Options, Scope
-from linktopics.reading.sources import read_links, read_together
+from linktopics.reading.formats import is_page
+from linktopics.reading.read import read_links, read_together
 
 _LINK_COLUMNS = ("source_column", "target_column", "weight_column")
 _OF_ONE_FILE = ("sheet", "first_id")  # With another value, the same file gives other documents.

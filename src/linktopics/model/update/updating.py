@@ -5,17 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from linktopics.base.arrays import Sparse, canonical, placement
+from linktopics.base.arrays import Sparse, canonical, selection_matrix
 from linktopics.base.errors import warn
 from linktopics.base.threads import thread_count
-from linktopics.model.describe.names import Names
-from linktopics.model.describe.naming import Namer
 from linktopics.model.fitted import FittedModel
+from linktopics.model.mention_search import updated_mentions
 from linktopics.model.update.changes import Changed, Changes, apply_changes
-from linktopics.model.update.mentions import updated_mentions
-from linktopics.ranking.training.updating import update_ranker
+from linktopics.naming.names import Namer, Names
+from linktopics.ranking.ranker_training import update_ranker
 from linktopics.topics.fit import LinkFit
-from linktopics.topics.patching import Backlog, patched
+from linktopics.topics.patching import Backlog, patch_fit
 
 SWEEPS = 50
 """Of a pass over the whole collection, unless a number is given."""
@@ -87,10 +86,10 @@ def _refitted(
     # The words that leave keep an empty column until their tokens have been taken from the topics.
     columns, width = changed.old_columns.copy(), old.counts.shape[1] + n_new
     columns[columns < 0] = np.arange(old.counts.shape[1], width)
-    counts = canonical(changed.counts @ placement(columns, width), np.int32)
+    counts = canonical(changed.counts @ selection_matrix(columns, width), np.int32)
     patch = None
     if n_sweeps is None:
-        patch = patched(old, fitted.backlog, changed.rows, counts, changed.links)
+        patch = patch_fit(old, fitted.backlog, changed.rows, counts, changed.links)
     fit, backlog = patch or (_resampled(fitted, changed, counts, n_sweeps, n_jobs), None)
     if len(columns) < width:
         fit = replace(
@@ -107,7 +106,7 @@ def _resampled(
 ) -> LinkFit:
     # Late, since importing the sampler takes longer than a patch.
     from linktopics.topics.initialisation import EarlierFit
-    from linktopics.topics.training import fit_links
+    from linktopics.topics.training import fit_topic_model
 
     settings = replace(fitted.fit.settings, n_sweeps=SWEEPS if n_sweeps is None else n_sweeps)
     if settings.form == "literal":
@@ -118,7 +117,7 @@ def _resampled(
     rows = changed.old_rows
     if fitted.backlog:
         rows = np.where(fitted.backlog.placed[rows], -1, rows)
-    return fit_links(
+    return fit_topic_model(
         counts,
         changed.links,
         settings,
@@ -141,9 +140,9 @@ def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool)
     names = replace(old, phrasebook=book).forgetting(
         phrase for phrase in gone if phrase.lower() not in lexicon.columns
     )
-    moved = placement(changed.old_columns, len(fitted.vocabulary)).T.astype(np.float32)
+    moved = selection_matrix(changed.old_columns, len(fitted.vocabulary)).T.astype(np.float32)
     if resampled:
-        from linktopics.model.update.carried_names import carried_names
+        from linktopics.naming.names import carried_names
 
         return carried_names(names, fitted.fit, fit, lexicon, moved)
     if lexicon.words != fitted.vocabulary:

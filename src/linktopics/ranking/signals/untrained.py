@@ -5,14 +5,10 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import unit_rows, with_values
-from linktopics.ranking.features.model_score import weighted_documents
-from linktopics.ranking.features.queries import Queries
-from linktopics.ranking.index.index import DocumentSet, cached_view
-from linktopics.ranking.index.products import compact, top_product
-from linktopics.ranking.index.rows import largest
-from linktopics.ranking.scoring import (
+from linktopics.ranking.queries import Queries
+from linktopics.ranking.scorer import (
     MOST_DOCUMENTS,
     ExplainedPairs,
     Features,
@@ -24,9 +20,42 @@ from linktopics.ranking.scoring import (
     leading_words,
     listed,
 )
-from linktopics.ranking.signals.mentions import MENTION_BONUS
-from linktopics.ranking.signals.text import PLAIN_COSINE, shared_words
-from linktopics.topics.fit import LinkFit
+from linktopics.ranking.search_index import DocumentSet, cached_view
+from linktopics.ranking.signals.mention_signals import MENTION_BONUS
+from linktopics.ranking.signals.text_signals import PLAIN_COSINE, shared_words
+from linktopics.ranking.sparse_products import compact, largest, top_product
+from linktopics.topics.fit import DocumentFeatures, LinkFit
+
+# The model's own link score R (Yang et al. 2016, supplement, eq 52).
+
+DIRECTIONS = ("out", "in", "both")
+
+
+def weighted_documents(fit: LinkFit, queries: DocumentFeatures, direction: str) -> DocumentFeatures:
+    """The queries times the weights, so that each term of R is a plain dot product with a target.
+
+    Only the block term of a directed model tells "out" (query to target) from "in".
+    """
+    table = fit.block_terms
+    table = {"out": table, "in": table.T, "both": (table + table.T) / 2}[direction]
+    return DocumentFeatures(
+        queries.topics.multiply(fit.weights.topic.astype(np.float32)).tocsr(),
+        queries.words.multiply(fit.weights.word.astype(np.float32)).tocsr(),
+        (queries.blocks @ table.astype(np.float32)).tocsr(),
+    )
+
+
+def model_scores(
+    fit: LinkFit, queries: DocumentFeatures, targets: DocumentFeatures, direction: str
+) -> FloatArray:
+    """R, of shape (queries, targets)."""
+    scores = np.full((queries.words.shape[0], targets.words.shape[0]), fit.weights.intercept)
+    for query, target in zip(weighted_documents(fit, queries, direction), targets, strict=True):
+        scores += (target @ query.T.tocsr()).T.toarray()
+    return scores
+
+
+# The scorers that need no training: text similarity, relatedness, and the model's own score.
 
 _EXPANDED_WORDS = 200  # More would add little to a cosine, and a hub's would fill every row.
 _MOST_TOPICS = 2  # A topic's name is several words, and a reason is one line.

@@ -3,20 +3,11 @@
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from linktopics.reading.citations.readers import (
-    bibtex,
-    catalogues,
-    databases,
-    managers,
-    openalex,
-    pubmed,
-    ris,
-    web_of_science,
-)
-from linktopics.reading.citations.readers.layout import ExportLayout
+from linktopics.files.cells import Table
+from linktopics.files.input_file import InputFile
+from linktopics.reading.citations import bibtex, databases, tagged
+from linktopics.reading.citations.databases import ExportLayout
 from linktopics.reading.citations.work import Work
-from linktopics.reading.files.input_file import InputFile
-from linktopics.reading.tables.table import Table
 
 Content = TypeVar("Content", InputFile, Table)
 
@@ -35,28 +26,28 @@ def _laid_out(format_: str, layout: ExportLayout) -> ExportReader[Table]:
 
 # Content comes before a name's ending, by which RIS and BibTeX are also known.
 OF_FILES: list[ExportReader[InputFile]] = [
-    ExportReader("wos", web_of_science.recognises, web_of_science.works),
-    ExportReader("openalex", openalex.recognises, openalex.works),
-    ExportReader("pubmed", pubmed.recognises_medline, pubmed.medline_works, can_cite=False),
-    ExportReader("pubmed", pubmed.recognises_xml, pubmed.xml_works),
-    ExportReader("endnote", managers.recognises_endnote, managers.endnote_works, can_cite=False),
-    ExportReader("refworks", managers.recognises_refworks, managers.refworks_works, can_cite=False),
-    ExportReader("ris", ris.recognises, ris.works),
+    ExportReader("wos", tagged.is_wos, tagged.wos_works),
+    ExportReader("openalex", databases.recognises, databases.works),
+    ExportReader("pubmed", tagged.recognises_medline, tagged.medline_works, can_cite=False),
+    ExportReader("pubmed", tagged.recognises_xml, tagged.xml_works),
+    ExportReader("endnote", tagged.recognises_endnote, tagged.endnote_works, can_cite=False),
+    ExportReader("refworks", tagged.recognises_refworks, tagged.refworks_works, can_cite=False),
+    ExportReader("ris", tagged.is_ris, tagged.ris_works),
     ExportReader("bibtex", bibtex.recognises, bibtex.works),
 ]
 # Scopus comes last, since others have its headings too.
 OF_TABLES: list[ExportReader[Table]] = [
-    _laid_out("wos", web_of_science.TABLE),
-    ExportReader("openalex", openalex.recognises_table, openalex.table_works),
+    _laid_out("wos", tagged.TABLE),
+    ExportReader("openalex", databases.recognises_table, databases.table_works),
     _laid_out("lens", databases.LENS),
     _laid_out("dimensions", databases.DIMENSIONS),
     _laid_out("semanticscholar", databases.SEMANTIC_SCHOLAR),
-    _laid_out("pubmed", catalogues.PUBMED),
-    _laid_out("springer", catalogues.SPRINGER),
-    _laid_out("scholar", catalogues.SCHOLAR),
-    _laid_out("refworks", catalogues.REFWORKS),
-    _laid_out("zotero", catalogues.ZOTERO),
-    _laid_out("csl", catalogues.CSL),
+    _laid_out("pubmed", databases.PUBMED),
+    _laid_out("springer", databases.SPRINGER),
+    _laid_out("scholar", databases.SCHOLAR),
+    _laid_out("refworks", databases.REFWORKS),
+    _laid_out("zotero", databases.ZOTERO),
+    _laid_out("csl", databases.CSL),
     _laid_out("scopus", databases.SCOPUS),
 ]
 TABLE_FORMATS = tuple(reader.format for reader in OF_TABLES)

@@ -1,12 +1,20 @@
-"""What the reader of a citation export returns for each record."""
+"""A record of a citation export as a `Work`, from fields that every reader names alike."""
 
+import html
 import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import lru_cache
+from typing import Any
 from urllib.parse import unquote
 
+from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import Value
-from linktopics.corpus.text.accents import unaccented
+from linktopics.corpus.word_forms import unaccented
+from linktopics.files.cells import Table, as_list, as_text, as_title, key, plain_number
+
+# What the reader of a citation export returns for each record.
 
 _DOI = re.compile(r"10\.\d{4,9}/[^\s,\"]+")
 _DATABASE = re.compile(
@@ -99,3 +107,292 @@ def squashed(text: str) -> str:
     if text.isascii():
         return text.encode().translate(None, _NOT_ALPHANUMERIC).lower().decode()
     return re.sub(r"[\W_]+", "", unaccented(text))
+
+
+# Taking the publisher's words out of a title or an abstract.
+
+_TAG = re.compile(r"</?(?:i|b|u|em|strong|sub|sup|inf|scp|span|italic|bold)\b[^<>]{0,200}>", re.I)
+_BLOCK_TAG = re.compile(r"</?(?:p|br|h\d|div|title|sec|(?:jats|mml):[\w-]+)\b[^<>]{0,200}>", re.I)
+_MISSING = re.compile(r"\[?(?:no abstract(?: is)?(?: available)?|n/?a|nan|null|none)\.?\]?", re.I)
+_LABEL = re.compile(r"(?:Abstract|ABSTRACT)(?:[:.]\s*|\s+(?=[A-Z]))")
+_CLAIM = r"(?:(?:Crown )?Copyright:? ?)?(?:[©ⓒ]|\([Cc]\)(?= ?(?:19|20)\d\d| The Author))"
+_RESERVED = r"All [Rr]ights [Rr]eserved"
+_NOT_PROSE = r"(?! ?(?:\d{4} )?(?!by |the )[a-z])"
+# Scopus joins the abstract to a notice with no full stop: "Elsevier LtdBees sting."
+_NOTICE_END = r"(?:[\w)]{2}|B\.V)\.(?= ?[A-Z]|$)|(?:Ltd|LLC|IEEE|GmbH|[a-z]{3}|\))(?=[A-Z][a-z ])"
+_TRAILING_NOTICE = re.compile(
+    rf"(?<=\. ){_CLAIM}|{_CLAIM}{_NOT_PROSE}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}"
+    r"|\(PsycI(?:NFO|nfo) Database"
+    r"|(?<=\. )Published by [A-Z]|This article is protected by copyright"
+)
+_LEADING_NOTICE = re.compile(
+    rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
+)
+_LONGEST_NOTICE = 400
+
+
+def clean_title(title: str) -> str:
+    return as_title(without_markup(title))
+
+
+def clean_abstract(abstract: str) -> str:
+    text = clean_title(abstract)
+    if _MISSING.fullmatch(text):
+        return ""
+    for start in (_LEADING_NOTICE, _LABEL):
+        if match := start.match(text):
+            text = text[match.end() :]
+    notice = _TRAILING_NOTICE.search(text, max(0, len(text) - _LONGEST_NOTICE))
+    return text[: notice.start()].rstrip() if notice else text
+
+
+def without_markup(text: str) -> str:
+    text = html.unescape(text) if ";" in text and "&" in text else text
+    return _BLOCK_TAG.sub(" ", _TAG.sub("", text)) if "<" in text else text
+
+
+# Authors' names, which every database writes its own way, as `Richter, HJ`.
+
+PARTICLES = frozenset(
+    {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
+)
+_SUFFIX = re.compile(r",? (?:Jr|JR|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)| ?\(\d+\)|(?<=,)null$")
+_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$", re.I)
+_GROUP = re.compile(
+    r"\b(?:of|for|group|team|consortium|collaborat\w+|committee|council|organi[sz]ation|society"
+    r"|association|institute|investigators|university|commission|agency)\b",
+    re.I,
+)
+_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,3})")
+_GIVEN_NAME = re.compile(r"[^\W\d_]+")
+
+
+def split_authors(field: Any) -> list[str]:
+    """Each name as it was written, from a list or from one text."""
+    if (items := as_list(field)) is not None:
+        return [name for item in items if (name := _written(item))]
+    text = as_text(field)
+    if re.search(r"[;|\n]", text):
+        return [name for part in re.split(r"[;|\n]", text) if (name := part.strip())]
+    names: list[str] = []
+    parts = [part for part in map(str.strip, _SUFFIX.sub("", text).split(",")) if part]
+    for part in parts:
+        if names and "," not in names[-1] and all(map(is_initials, part.split())):
+            names[-1] += f", {part}"
+        else:
+            names.append(part)
+    is_one_name = len(parts) == 2 and not is_initials(parts[0].split()[-1])
+    return [text] if is_one_name else names
+
+
+def _written(item: Any) -> str:
+    if not isinstance(item, dict):
+        return as_text(item)
+    family = f"{as_text(item.get('non-dropping-particle'))} {as_text(item.get('family'))}".strip()
+    if family:
+        return f"{family}, {as_text(item.get('given'))}"
+    return as_text(item.get("name") or item.get("literal"))
+
+
+@lru_cache(maxsize=2**16)
+def standard_name(name: str, surname_first: bool = False) -> str:
+    """Initials stand for given names, since many databases have no more. Groups stay whole."""
+    if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
+        return f"{usual[1]}, {usual[2].replace('.', '')}"
+    name = as_title(_SUFFIX.sub("", name))
+    if not name or _NOBODY.match(name):
+        return ""
+    surname, comma, given = name.partition(",")
+    if not comma:
+        if _GROUP.search(name):
+            return name
+        surname, given = _parted(name.split(), surname_first)
+    initials = "".join(
+        word if is_initials(word) else word[0].upper() for word in _GIVEN_NAME.findall(given)
+    )
+    surname = surname.title() if surname.isupper() and initials else surname
+    return f"{surname.strip()}, {initials}" if initials else surname
+
+
+def _parted(words: list[str], surname_first: bool) -> tuple[str, str]:
+    """The surname and the given names."""
+    cut = len(words)
+    while cut > 1 and is_initials(words[cut - 1]):
+        cut -= 1
+    if cut == len(words) and surname_first:
+        cut = next((n for n, word in enumerate(words, 1) if word.lower() not in PARTICLES), cut)
+    elif cut == len(words):
+        cut -= 1
+        while cut > 1 and words[cut - 1].lower() in PARTICLES:
+            cut -= 1
+        return " ".join(words[cut:]), " ".join(words[:cut])
+    return " ".join(words[:cut]), " ".join(words[cut:])
+
+
+def is_initials(word: str) -> bool:
+    """`J`, `HJ.`, `H.-J.` or `Yu.`"""
+    if word.isupper():
+        return len(word.rstrip(".")) <= 3 or word[1] in ".-"
+    return len(word) == 3 and word[2] == "." and word.istitle()
+
+
+def first_surname(name: str) -> str:
+    """From `Smith, J.`, `Smith J.A.` or `Jo Smith`, as the ids of records without any spell it."""
+    if name.startswith("["):  # [Anonymous], [No author name available]
+        return ""
+    name, comma, _ = name.partition(",")
+    words = name.split()
+    while len(words) > 1 and is_initials(words[-1]):
+        words.pop()
+    return " ".join(words if comma or len(words) < len(name.split()) else words[-1:])
+
+
+# From a record's fields, under the names that every reader gives them, to a `Work`.
+
+ACCESSION = re.compile(r"WOS:\w+|2-s2\.0-\d+")
+_TIMES_CITED = re.compile(r"[Cc]ited [Bb]y ?:? ?(\d+)|Times Cited[\w ]*: *(\d+)")
+_COUNT = re.compile(r"\d{1,9}")
+_PMID = re.compile(r"(?:.*/)?(\d{1,9})/?")
+
+
+def work_from(fields: Mapping[str, Any]) -> Work:
+    """A field under any name that is not taken here becomes metadata of that name.
+
+    `keywords` are the authors' own, and are text. `subjects` only stand in for them as metadata.
+    """
+    rest = dict(fields)
+
+    def take(name: str) -> str:
+        return plain_number(as_text(rest.pop(name, "")))
+
+    authors = split_authors(rest.pop("authors", ""))
+    keywords, subjects, cited_by = take("keywords"), take("subjects"), take("cited_by")
+    pmid = _PMID.fullmatch(take("pmid"))
+    work = Work(
+        title=take("title"),
+        abstract=take("abstract"),
+        keywords=keywords,
+        accession=take("accession").replace("ISI:", "WOS:").replace("2-S2.0", "2-s2.0"),
+        key=take("key"),
+        doi=first_doi(take("doi")),
+        pmid=f"pmid:{pmid[1]}" if pmid else "",
+        url=take("url"),
+        author=first_surname(authors[0]) if authors else "",
+        year=first_year(take("year")),
+        abbreviation=take("abbreviation"),
+        volume=take("volume"),
+        page=first_page(take("page")),
+    )
+    metadata: dict[str, Value] = {
+        "authors": list(filter(None, map(standard_name, authors))),
+        "keywords": _keywords(keywords or subjects),
+        "cited_by": int(cited_by) if _COUNT.fullmatch(cited_by) else None,
+        **{name: clean_title(take(name)) for name in list(rest)},
+    }
+    work.metadata = {name: value for name, value in metadata.items() if value or value == 0}
+    return work
+
+
+def _keywords(field: str) -> list[str]:
+    """A star marks a main subject."""
+    parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", field) else ", ", field)
+    keywords = (clean_title(part).strip("*") for part in parts)
+    return list(dict.fromkeys(word for word in keywords if word.lower() not in ("", "n/a")))
+
+
+def times_cited(note: str) -> str:
+    """RIS and BibTeX have no field for it, so databases write it in a note."""
+    return (match[1] or match[2]) if (match := _TIMES_CITED.search(note)) else ""
+
+
+def table_fields(
+    table: Table, headings: Mapping[str, Sequence[str]]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each row's fields, from the first of their headings that has a value.
+
+    A heading with dots is a column, or else a path into the nested values of one.
+    """
+
+    def places(heading: str) -> Iterator[tuple[int, list[str]]]:
+        top, *path = heading.split(".")
+        if (column := table.find([key(heading)])) is not None:
+            yield column, []
+        elif path and (column := table.find([key(top)])) is not None:
+            yield column, path
+
+    found = {name: [p for h in usual for p in places(h)] for name, usual in headings.items()}
+    for row, cells in table.rows():
+        values = ((at_path(cells[c], path) for c, path in each) for each in found.values())
+        yield row, dict(zip(found, map(first_filled, values), strict=True))
+
+
+def first_filled(values: Iterable[Any]) -> Any:
+    """R writes NA for an empty cell."""
+    return next((v for v in values if v == v and v not in (None, "", "NA", [])), None)
+
+
+def at_path(value: Any, path: list[str]) -> Any:
+    """What lies under these keys of nested JSON, in each item of any list on the way."""
+    if not path:
+        return value
+    if isinstance(value, list):
+        return [at_path(item, path) for item in value if isinstance(item, dict)]
+    return at_path(value.get(path[0]), path[1:]) if isinstance(value, dict) else None
+
+
+# Cutting a field of references into single ones.
+
+_ABBREVIATED = re.compile(r"(?m)^[^\d;\n]{1,60}, \d{4}, [^a-z]{2}")
+# bibliometrix puts no space after a semicolon, and neither do DOIs that end as 3.0.CO;2-9 does.
+_BETWEEN = re.compile(r";\s+|\n|;(?<!&amp;)(?=\D|\d{4}, )", re.I)
+_CITED_YEAR = re.compile(r"\(\d{4}\)")
+_OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
+
+
+def _split_full(field: str) -> list[str]:
+    """Scopus has semicolons between references, but also in titles and, lately, between authors."""
+    references, pending = [], ""
+    for piece in field.replace("\n", " ").replace("\xa0", " ").split("; "):
+        pending += piece
+        if _CITED_YEAR.search(piece) or _OTHER_END.search(piece) or len(pending) > 1000:
+            references.append(pending)
+            pending = ""
+        else:
+            pending += "; "
+    return [*references, pending.removesuffix("; ")]
+
+
+def add_full(work: Work, field: Any) -> None:
+    work.cites(Style.FULL, _split_full(as_text(field)))
+
+
+def add_ids(work: Work, field: Any) -> None:
+    work.cites(Style.ID, re.split(r"[,|\s]+|;(?!2-)", as_text(field)))
+
+
+def add_abbreviated_or_full(work: Work, field: Any) -> None:
+    """bibliometrix keeps Scopus's references under the tag of Web of Science."""
+    text = as_text(field)
+    references = _BETWEEN.split(text)
+    start = references[:20]
+    if len(_CITED_YEAR.findall(" ".join(start))) > sum(map(bool, map(_ABBREVIATED.match, start))):
+        add_full(work, text if "; " in text else "; ".join(references))
+    else:
+        work.cites(Style.ABBREVIATED, references)
+
+
+def add_any_style(work: Work, field: str) -> None:
+    """For RIS and BibTeX, whose references are in the style of the database that wrote them."""
+    if _ABBREVIATED.search(field[:1000]):
+        lines = _BETWEEN.split(field)
+        work.cites(Style.ABBREVIATED, [line.strip().removesuffix(".") for line in lines])
+    elif all(" " not in item for item in re.split(r"[;,]\s+|\n", field.strip())):
+        add_ids(work, field)
+    elif "; " in field or ";\n" in field:
+        add_full(work, field)
+    else:
+        work.cites(Style.FULL, field.split("\n"))
+
+
+def add_described(work: Work, cited: Iterable[CitedWork]) -> None:
+    work.cites(Style.DESCRIBED, [each.to_line() for each in cited])

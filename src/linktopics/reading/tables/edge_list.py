@@ -5,12 +5,10 @@ import re
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from linktopics.reading.documents import Link
-from linktopics.reading.findings import quoted
-from linktopics.reading.options import Context
-from linktopics.reading.tables import names
-from linktopics.reading.tables.cells import BadCell, as_count, as_id, as_text, is_number
-from linktopics.reading.tables.table import Table, key
+from linktopics.files import cells as names
+from linktopics.files.cells import BadCell, Table, as_count, as_id, as_text, is_number, key
+from linktopics.files.context import Context, Link
+from linktopics.files.findings import quoted
 
 # In headings such as cited_paper and citing_paper, which may come in either order.
 _SOURCE_WORDS = re.compile("source|citing|citer|origin|^from|from$|^src|src$")

@@ -7,10 +7,9 @@ from typing import Any
 
 from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value
 from linktopics.corpus.values import MISSING, normalised, years_of
-from linktopics.reading.findings import Findings, quoted
-from linktopics.reading.tables import names
-from linktopics.reading.tables.cells import BadCell, as_count, as_list, as_text, as_title
-from linktopics.reading.tables.table import Table
+from linktopics.files import cells as names
+from linktopics.files.cells import BadCell, Table, as_count, as_list, as_text, as_title
+from linktopics.files.findings import Findings, quoted
 
 # A model holds no text, so a column of longer cells, on average, is not carried.
 _LONGEST = 1000

@@ -1,0 +1,199 @@
+"""What `check` offers beside verdicts: likely targets, unlinked mentions and near-duplicates."""
+
+import itertools
+import math
+import posixpath
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.notes.dialects.dialect import route_of
+from linktopics.notes.linked_pages import LinkedPages
+from linktopics.notes.markup.masking import Lines
+from linktopics.notes.names_in_prose import MentionFinder
+from linktopics.notes.page import Page
+from linktopics.notes.resolver import PAGE_SUFFIX
+
+# The page that a broken link most likely meant: one of the same name, or a typing slip away.
+
+# The name lengths from which one and two wrong letters are a slip. "Mean" is none for "Meat".
+_ONE_SLIP, _TWO_SLIPS = 5, 14
+# Limits that keep the work for one link the same in a collection of any size.
+_MOST_NAMES_A_TRIGRAM = 200
+_TRIGRAMS, _RANKED, _NAMES_COMPARED = 12, 30, 3
+_LONGEST = 80
+
+
+class NearNames:
+    """Names are indexed by their trigrams, and only the likeliest are compared."""
+
+    def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
+        """`names` are those of each page, by its id."""
+        self._ids: dict[str, list[str]] = defaultdict(list)
+        self._names: dict[str, list[str]] = defaultdict(list)
+        self._nearest = cache(self._nearest_name)
+        for id_, own in names.items():
+            for name in set(map(_plain, own)) - {""}:
+                self._ids[name].append(id_)
+        for name in sorted(self._ids):
+            for trigram in _trigrams(name):
+                self._names[trigram].append(name)
+
+    def likely(self, target: str, source: str) -> str | None:
+        ids = self._ids.get(self._nearest(_plain(target)), [])
+        others = [id_ for id_ in ids[:_MOST_NAMES_A_TRIGRAM] if id_ != source]
+        named, own = (set(path.casefold().split("/")) for path in (target, source))
+
+        def shared_folders(id_: str) -> tuple[int, int]:
+            folders = set(id_.casefold().split("/"))
+            return len(named & folders), len(own & folders)
+
+        return max(others, key=shared_folders, default=None)
+
+    def _nearest_name(self, wanted: str) -> str:
+        if wanted in self._ids or len(wanted) < _ONE_SLIP:
+            return wanted
+        rarest = sorted(filter(None, map(self._names.get, _trigrams(wanted))), key=len)[:_TRIGRAMS]
+        lists = (names[:_MOST_NAMES_A_TRIGRAM] for names in rarest)
+        shared = Counter(itertools.chain.from_iterable(lists))
+        # A long name shares many trigrams with any other.
+        close = sorted(shared.most_common(_RANKED), key=lambda n: -n[1] / (len(n[0]) + len(wanted)))
+        # "Chapter 7" is no slip for "Chapter 1".
+        numbers = re.findall(r"\d+", wanted)
+        names = [name for name, _ in close if re.findall(r"\d+", name) == numbers][:_NAMES_COMPARED]
+        best = min(names, key=lambda name: _slips(wanted, name), default="")
+        return best if _slips(wanted, best) <= 1 + (len(wanted) >= _TWO_SLIPS) else ""
+
+
+def _slips(typed: str, name: str) -> int:
+    """The letters that were added, dropped, changed or swapped with a neighbour."""
+    blocks = SequenceMatcher(None, typed, name).get_matching_blocks()
+    return max(len(typed), len(name)) - sum(block.size for block in blocks)
+
+
+def _plain(path: str) -> str:
+    name = posixpath.basename(route_of(PAGE_SUFFIX.sub("", path.strip("/")) + ".md"))
+    return re.sub(r"[\W_]+", " ", name.casefold()).strip()[:_LONGEST]
+
+
+def _trigrams(name: str) -> list[str]:
+    return list(dict.fromkeys(f"  {name} "[start : start + 3] for start in range(len(name) + 1)))
+
+
+# Unlinked mentions, with the likeliest links first.
+
+# One word is often used in its everyday sense, and several together seldom are.
+_ONE_WORD_WEIGHT = 0.3
+
+
+def unlinked_mentions(
+    linked: LinkedPages, pages: list[Page], languages: Sequence[str]
+) -> list[dict[str, Any]]:
+    """The first mention of each page that one of `pages` does not link to, the best first.
+
+    The score is the name's link probability, which is the share of pages that link it among those
+    that link or mention it, times the cosine similarity of the two pages' words, weighted by IDF.
+    """
+    targets = [id_ for id_, p in linked.pages.items() if _is_published(linked, p)]
+    finder = MentionFinder({id_: linked.names(id_) for id_ in targets}, languages)
+    stems = {id_: finder.stems_in(page.text) for id_, page in linked.pages.items()}
+    uses = Counter(stem for own in stems.values() for stem in own)
+    weight = {stem: math.log(1 + len(stems) / count) ** 2 for stem, count in uses.items()}
+    norm = {id_: math.sqrt(math.fsum(map(weight.__getitem__, own))) for id_, own in stems.items()}
+    wanted, found = {page.id for page in pages}, list[dict[str, Any]]()
+    links, mentions = Counter[str | None](), Counter[str]()
+    for page in linked.pages.values():
+        seen, lines, source = {link.page for link in page.links}, None, page.source or ""
+        links.update(seen)
+        for span, target, *_ in finder.find(page) if _is_rendered(linked, page) else ():
+            if target in seen:
+                continue
+            seen.add(target)
+            mentions[target] += 1
+            if page.id in wanted:
+                lines = lines or Lines(source)
+                found.append(
+                    {
+                        "id": page.id,
+                        "path": page.path,
+                        "line": lines.number(span.start),
+                        "column": lines.column(span.start),
+                        "text": source[span.start : span.end],
+                        "target": target,
+                    }
+                )
+    for mention in found:
+        id_, target = mention["id"], mention["target"]
+        shared = math.fsum(map(weight.__getitem__, stems[id_] & stems[target]))
+        similarity = shared / (norm[id_] * norm[target] or 1)
+        probability = (links[target] + 1) / (links[target] + mentions[target] + 2)
+        is_one_word = len(finder.key(mention["text"])) == 1
+        score = probability * similarity * (_ONE_WORD_WEIGHT if is_one_word else 1)
+        mention["score"] = round(score, 5)
+    return sorted(found, key=lambda mention: -mention["score"])
+
+
+def _is_rendered(linked: LinkedPages, page: Page) -> bool:
+    dialect = linked.dialects[page.format]
+    return not dialect.builds_site or dialect.renders(page)
+
+
+def _is_published(linked: LinkedPages, page: Page) -> bool:
+    dialect = linked.dialects[page.format]
+    return not dialect.builds_site or dialect.publishes(page)
+
+
+# Pages that are nearly copies: MinHash over runs of three words, in bands (Broder 1997).
+
+LEAST_SIMILARITY = 0.7
+_FEWEST_WORDS = 10
+# A pair at the least similarity shares a band with probability 1 − (1 − 0.7³)¹⁶ = 0.999.
+_BANDS, _ROWS = 16, 3
+# A page is compared with this many of those in its band, so a thousand copies cost no more each.
+_COMPARED = 3
+_CHUNK = 2**14
+_FACTORS = np.random.default_rng(0).integers(2**63, size=_BANDS * _ROWS + 3, dtype=np.uint64) | 1
+
+
+def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
+    """Each text that nearly repeats an earlier one, that one, and the share of runs in both."""
+    numbers: dict[str, int] = defaultdict(itertools.count(1).__next__)
+    runs: dict[int, np.ndarray] = {}
+    bands: dict[tuple[int, int], list[int]] = defaultdict(list)
+    split = Tokeniser().split
+    for row, text in enumerate(texts):
+        words = np.fromiter(map(numbers.__getitem__, split(text)), np.uint64)
+        if len(words) < _FEWEST_WORDS:
+            continue
+        runs[row] = _runs(words)
+        shared = [bands[key] for key in enumerate(_signature(runs[row]))]
+        earlier = {other for rows in shared for other in (*rows[:1], *rows[1 - _COMPARED :])}
+        scores = {other: _jaccard(runs[row], runs[other]) for other in sorted(earlier)}
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is not None and scores[best] >= LEAST_SIMILARITY:
+            yield row, best, scores[best]
+        for rows in shared:
+            rows.append(row)
+
+
+def _runs(words: np.ndarray) -> np.ndarray:
+    hashes = words[:-2] * _FACTORS[-1] + words[1:-1] * _FACTORS[-2] + words[2:] * _FACTORS[-3]
+    hashes = np.sort(hashes ^ (hashes >> np.uint64(29)))
+    return hashes[np.append(True, hashes[1:] != hashes[:-1])]
+
+
+def _signature(runs: np.ndarray) -> list[int]:
+    parts = (runs[start : start + _CHUNK] for start in range(0, len(runs), _CHUNK))
+    least = np.minimum.reduce([(_FACTORS[:-3, None] * part).min(axis=1) for part in parts])
+    return least.reshape(_BANDS, _ROWS).sum(axis=1).tolist()
+
+
+def _jaccard(first: np.ndarray, second: np.ndarray) -> float:
+    both = len(np.intersect1d(first, second, assume_unique=True))
+    return both / (len(first) + len(second) - both)

@@ -1,1 +1,0 @@
-"""The commands that say what a model has found."""

@@ -1,1 +1,0 @@
-"""The commands that fit, update or measure a model."""

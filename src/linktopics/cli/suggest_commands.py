@@ -1,0 +1,397 @@
+"""`suggest` and `review`: missing links, shown, patched or written."""
+
+import os
+import shlex
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.cli import options
+from linktopics.cli.source import Source, counted
+from linktopics.cli.terminal import Json, note, print_json, say
+
+if TYPE_CHECKING:
+    from linktopics.editing.addresses import Addresses
+    from linktopics.editing.placing import Proposals
+    from linktopics.model.fitted import FittedModel
+    from linktopics.suggestions.recommender import Recommender
+    from linktopics.suggestions.suggestion import Suggestion
+
+# How `suggest` and `review` show suggestions.
+
+_PLACE = ("column", "text", "sentence")
+
+
+@dataclass
+class SuggestionLines:
+    suggester: "Recommender"
+    addresses: "Addresses"
+    proposals: "Proposals | None" = None
+    """For a model of notes, what could be written for each suggestion."""
+    say: Callable[..., None] = say
+
+    def named(self, id_: str) -> str:
+        from linktopics.describing.cited_works import heading
+
+        return heading(self._document(id_))
+
+    def print(self, rank: int, record: "Suggestion", ends: list[tuple[str, str]]) -> None:
+        """`ends` are the ids to name, each after its arrow."""
+        lead = f"{rank:3}. {record.score if record.strength is None else record.strength:6.2f}  "
+        indent = " " * (len(lead) + 2)
+        for arrow, id_ in ends:
+            self.say(lead + arrow + self.named(id_), address=self.addresses.best(id_))
+            if on_site := self.addresses.on_site(id_):
+                self.say(indent + on_site)
+            lead = " " * len(lead)
+        for reason in record.reasons:
+            self.say(indent + reason)
+        if not self.proposals:
+            return
+        if isinstance(proposal := self.proposals.of(record), str):
+            self.say(f"{indent}no edit, since {proposal}")
+            return
+        where, address = from_here(proposal.page.file), self.addresses.best(record.source)
+        if place := proposal.place:
+            where = f"{where}:{place.line}:{place.column}"
+            self.say(f"{indent}{where}: link “{place.text}” in", address=address)
+            self.say(f"{indent}  {place.sentence}")
+        else:
+            self.say(f"{indent}{where}:{proposal.line}: list it under “See also”", address=address)
+
+    def explain_strength(self, records: Iterable["Suggestion"]) -> None:
+        from linktopics.ranking.network import STRENGTH
+
+        if any(record.strength is not None for record in records):
+            note(f"The number is a link's strength: {STRENGTH}.")
+
+    def json(self, record: "Suggestion") -> dict[str, Any]:
+        source, target = map(self._document, record[:2])
+        return {
+            **record._asdict(),
+            "strength": record.strength,
+            "source_title": source["title"],
+            "target_title": target["title"],
+            "source_metadata": source["metadata"],
+            "target_metadata": target["metadata"],
+            **self._edit_as_json(record),
+            "source_address": self.addresses.best(record.source),
+            "target_address": self.addresses.best(record.target),
+        }
+
+    def _edit_as_json(self, record: "Suggestion") -> dict[str, Any]:
+        """For a model of notes, exactly one of the three is not null."""
+        keys: dict[str, Any] = {"place": None, "see_also": None, "no_edit": None}
+        proposal = self.proposals.of(record) if self.proposals else None
+        if proposal is None or isinstance(proposal, str):
+            return keys | {"no_edit": proposal}
+        page, place = proposal.page, proposal.place
+        where = {"id": page.id, "path": page.path, "line": proposal.line, "link": proposal.link}
+        if place:
+            return keys | {"place": where | {key: getattr(place, key) for key in _PLACE}}
+        return keys | {"see_also": where}
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        new = zip(self.suggester.new_ids, self.suggester.new_rows.tolist(), strict=True)
+        return self.suggester.fitted.rows | dict(new)
+
+    def _document(self, id_: str) -> dict[str, Any]:
+        row = self._rows[id_]
+        title = self.suggester.id_and_title(row)[1]
+        return {"id": id_, "title": title, "metadata": self.suggester.metadata_of(row)}
+
+
+def from_here(path: Path) -> str:
+    return os.fspath(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
+
+
+# `linktopics suggest`.
+
+_HEADINGS = {"out": "should link to", "in": "should be linked from", "both": "should link with"}
+
+
+def _option(metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, show_default=False)
+
+
+def suggest(
+    model: options.ModelFile,
+    ids: options.Ids = None,
+    text: Annotated[
+        str | None, _option("TEXT", "A new document, or - for standard input.", "--text")
+    ] = None,
+    new: Annotated[
+        list[Path] | None, _option("FILE", "New documents, in any format that `fit` reads.")
+    ] = None,
+    whole: Annotated[
+        bool, typer.Option("--all", help="The best missing links of the collection. The default.")
+    ] = False,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=1, help="For each document; with --all, in all.")
+    ] = 10,
+    link: Annotated[
+        list[str] | None, _option("ID", "A document that --text links to already. May repeat.")
+    ] = None,
+    links: Annotated[
+        list[Path] | None, _option("FILE", "An edge list of the links that --new has already.")
+    ] = None,
+    direction: Annotated[
+        str | None,
+        _option("WAY", "On a directed model: out (should link to; the default), in, or both."),
+    ] = None,
+    scorer: Annotated[
+        str, typer.Option(metavar="NAME", help="ranker, model (its own score) or text (TF-IDF).")
+    ] = "ranker",
+    where: options.Where = None,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="Print the links as a diff for `git apply`.")
+    ] = False,
+    see_also: Annotated[
+        bool,
+        typer.Option(
+            "--see-also", help='With --patch, add a "See also" line where no words name the target.'
+        ),
+    ] = False,
+    collection: options.Collection = None,
+    base_url: options.BaseUrl = None,
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """Suggest missing links, with the reasons for each, and in notes the words to link."""
+    from linktopics.editing.addresses import Addresses
+    from linktopics.estimators.methods import fallback
+    from linktopics.model.fitted import FittedModel
+    from linktopics.suggestions.dismissals import has_files
+    from linktopics.suggestions.questions import rows_of
+    from linktopics.suggestions.recommender import Recommender
+
+    _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
+    if patch and (as_json or new or text is not None):
+        raise LinkTopicsError("--patch does not go with --json, --text or --new. Leave one out.")
+    if see_also and not patch:
+        raise LinkTopicsError("--see-also belongs to --patch. Give both, or neither.")
+    fitted = FittedModel.open(model, collection)
+    addresses = Addresses(fitted, base_url)
+    rows = rows_of(fitted, ids) if ids else None
+    documents = _read_new(fitted, new, links) if new else _read_text(text)
+    suggester = Recommender(
+        fitted,
+        new=documents,
+        links=link,
+        direction=direction,
+        scorer=scorer,
+        where=where,
+        n_jobs=threads,
+    )
+    if message := fallback(fitted, scorer):
+        note(f"Warning: {message}")
+    if direction in ("out", "in") and not fitted.fit.settings.directed:
+        note("Warning: this model is undirected. Fit with --directed to tell out from in.")
+    rows = rows if documents is None else suggester.new_rows
+    proposals = None
+    if patch or (documents is None and has_files(fitted)):
+        from linktopics.editing.placing import Proposals
+
+        proposals = Proposals(suggester, rows, top, addresses.stored)
+        if patch:
+            _print_patch(proposals, see_also)
+            return
+        groups = proposals.groups
+    else:
+        groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
+    if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
+        note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
+    lines = SuggestionLines(suggester, addresses, proposals)
+    if as_json:
+        print_json([lines.json(record) for group in groups for record in group])
+    elif rows is None:
+        _print_pairs(groups[0], lines, suggester.direction == "both" and suggester.years is None)
+    else:
+        for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
+            if number:
+                say()
+            _print_group(suggester, row, group, lines)
+    if not as_json:
+        lines.explain_strength(record for group in groups for record in group)
+
+
+def _check_selectors(
+    ids: bool, text: bool, new: bool, whole: bool, link: bool, links: bool
+) -> None:
+    if ids + text + new + whole > 1:
+        raise LinkTopicsError("--id, --text, --new and --all ask different things. Give one.")
+    if link and not text:
+        raise LinkTopicsError("--link belongs to --text. For --new, give an edge list as --links.")
+    if links and not new:
+        raise LinkTopicsError("--links belongs to --new. For --text, name each one with --link.")
+
+
+def _read_text(text: str | None) -> Any:
+    return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
+
+
+def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None) -> Any:
+    return Source(docs, links).read(
+        vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=fitted.ids
+    )
+
+
+def _print_patch(proposals: "Proposals", see_also: bool) -> None:
+    from linktopics.editing.editor import top_of
+    from linktopics.estimators.methods import patch
+
+    editor, wanted = proposals.editor, proposals.suggestions
+    on_request = {
+        one[:2]
+        for one in wanted
+        if not (see_also or one.place or isinstance(proposals.of(one), str))
+    }
+    diff, added = patch(
+        editor, [one for one in wanted if one[:2] not in on_request], see_also=see_also
+    )
+    sys.stdout.buffer.write(diff)  # Each file's lines, in that file's own encoding.
+    sys.stdout.buffer.flush()
+    if added:
+        top = shlex.quote(from_here(top_of(editor.notes.origin.root)))
+        n_listed = sum(one.place is None for one in added)
+        listed = f', {n_listed:,} of them under "See also"' if n_listed else ""
+        note(
+            f"The patch adds {counted(len(added), 'link')} to {counted(len(editor.held), 'file')}"
+            f"{listed}. Give it to `git -C {top} apply`."
+        )
+    else:
+        note("There is no link to add, so the patch is empty.")
+    if on_request:
+        note(
+            f"Left out {counted(len(on_request), 'suggestion')} with no words that name the "
+            'target. Give --see-also to list such links under "See also".'
+        )
+
+
+def _print_group(
+    suggester: "Recommender", row: int, records: list["Suggestion"], lines: SuggestionLines
+) -> None:
+    id_ = suggester.id_of(row)
+    heading = f"{lines.named(id_)} {_HEADINGS[suggester.direction]}:"
+    say(heading, bold=True, address=lines.addresses.best(id_))
+    for rank, record in enumerate(records, 1):
+        other = record.source if suggester.direction == "in" else record.target
+        lines.print(rank, record, [("", other)])
+    if not records:
+        say("  Nothing: no other document that it could link with has something in common.")
+
+
+def _print_pairs(records: list["Suggestion"], lines: SuggestionLines, mutual: bool) -> None:
+    say("The best missing links:" if records else "There is no link to suggest.", bold=True)
+    for rank, record in enumerate(records, 1):
+        lines.print(rank, record, [("", record.source), ("↔ " if mutual else "→ ", record.target)])
+
+
+# `linktopics review`.
+
+_ANSWERS = {
+    **dict.fromkeys(("a", "accept", "y", "yes"), "accepted"),
+    **dict.fromkeys(("s", "skip", "n", "no", ""), "skipped"),
+    **dict.fromkeys(("d", "dismiss"), "dismissed"),
+    **dict.fromkeys(("q", "quit"), "quit"),
+}
+
+
+def review(
+    model: options.ModelFile,
+    ids: options.Ids = None,
+    top: Annotated[
+        int, typer.Option(metavar="N", min=1, help="For each --id; without one, in all.")
+    ] = 20,
+    where: options.Where = None,
+    collection: options.Collection = None,
+    base_url: options.BaseUrl = None,
+    threads: options.Threads = -1,
+    as_json: Json = False,
+) -> None:
+    """Accept, skip or dismiss suggestions, one at a time.
+
+    An accepted link is written into its note at once. A dismissed one is never suggested again.
+    Answers are lines of standard input: a, s, d, or q to stop.
+    """
+    from linktopics.editing.addresses import Addresses
+    from linktopics.editing.placing import Proposals
+    from linktopics.model.fitted import FittedModel
+    from linktopics.suggestions.dismissals import origin_of
+    from linktopics.suggestions.questions import rows_of
+    from linktopics.suggestions.recommender import Recommender
+
+    fitted = FittedModel.open(model, collection)
+    origin, addresses = origin_of(fitted), Addresses(fitted, base_url)
+    suggester = Recommender(fitted, where=where, n_jobs=threads)
+    proposals = Proposals(suggester, rows_of(fitted, ids) if ids else None, top, addresses.stored)
+    records = proposals.suggestions
+    lines = SuggestionLines(suggester, addresses, proposals, partial(say, aside=as_json))
+    lines.explain_strength(records)
+    done: dict[str, list[Any]] = {"accepted": [], "skipped": [], "dismissed": [], "failed": []}
+    for rank, record in enumerate(records, 1):
+        proposals.refresh(record)
+        lines.print(rank, record, [("", record.source), ("→ ", record.target)])
+        if (outcome := _settle(record, proposals, lines)) == "quit":
+            break
+        done[outcome].append(lines.json(record))
+        lines.say()
+    docs = shlex.quote(from_here(origin.root)) if collection else ""
+    update = ["linktopics update", shlex.quote(str(model)), docs, "--sync"]
+    _summarise(done, " ".join(filter(None, update)), as_json)
+
+
+def _settle(record: "Suggestion", proposals: "Proposals", lines: SuggestionLines) -> str:
+    from linktopics.suggestions.dismissals import dismiss
+
+    editor, proposal, question = (
+        proposals.editor,
+        proposals.of(record),
+        "[s]kip, [d]ismiss, [q]uit: ",
+    )
+    if not isinstance(proposal, str):
+        where = "" if proposal.place else " under “See also”"
+        question = f"Write {proposal.link}{where}? [a]ccept, {question}"
+    answer = _ask(question, lines)
+    try:
+        if answer == "dismissed":
+            dismiss(editor.notes.origin.root, [record[:2]])
+        elif answer == "accepted" and not isinstance(proposal, str):
+            editor.write(editor.edit(proposal))
+    except LinkTopicsError as error:
+        note(f"Error: {record.source} was not changed: {str(error).removesuffix('.')}.")
+        return "failed"
+    return "skipped" if answer == "accepted" and isinstance(proposal, str) else answer
+
+
+def _ask(question: str, lines: SuggestionLines) -> str:
+    while True:
+        lines.say(question, bold=True, nl=not sys.stdin.isatty())
+        try:
+            answer = _ANSWERS.get((sys.stdin.readline() or "quit").strip().lower())
+        except KeyboardInterrupt:
+            return "quit"
+        if answer:
+            return answer
+        # Asking again would give each later answer to the wrong suggestion.
+        if not sys.stdin.isatty():
+            raise LinkTopicsError("that is no answer. Give a, s, d or q, one to a line.")
+
+
+def _summarise(done: dict[str, list[Any]], update: str, as_json: bool) -> None:
+    if as_json:
+        print_json(done)
+    else:
+        shown = {outcome: own for outcome, own in done.items() if own or outcome != "failed"}
+        say(", ".join(f"{len(own):,} {outcome}" for outcome, own in shown.items()) + ".")
+    if done["accepted"]:
+        note(f"Next: `{update}`, so that the model has the new links.")
+    if done["failed"]:
+        raise typer.Exit(1)

@@ -1,1 +1,0 @@
-"""The commands that suggest links, and act on them."""

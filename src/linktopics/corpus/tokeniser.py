@@ -1,0 +1,182 @@
+"""From text to word counts."""
+
+import html
+import itertools
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, Self
+
+from linktopics.base import fields, progress
+from linktopics.base.arrays import Sparse
+from linktopics.corpus.word_counts import CountRows, WordCounts
+
+_ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
+_TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+# For UTF-8: every ASCII character that no word holds.
+_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
+_OUTER_UNDERSCORES = re.compile(r"_(?<!__)(?:(?<![^ ]_)_*+|_*+(?![^ ]))")
+_MOSTLY_ASCII = 1.05  # bytes a character
+# Soft hyphens, joiners, variation selectors, Arabic stretching, and Hebrew and Arabic vowel marks:
+# the same word is written with and without them.
+_OPTIONAL_MARK = re.compile(
+    "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
+)
+_FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
+# After a lone letter. A pattern that starts with the sign is several times faster to search for.
+_SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
+_LONGEST_WORD = 50
+_BATCH = 1000
+_WORD_SETS = ("stop_words", "common_words")
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    """The settings that split text into words. They are stored with a model."""
+
+    min_length: int = 2
+    stop_words: frozenset[str] = frozenset()
+    pretokenised: bool = False
+    """The text is the user's own tokens between spaces, to be taken as they are."""
+    min_documents: int | None = 2
+    max_words: int | None = None
+    """How the vocabulary was pruned. An update holds new words to the same two limits.
+    None for `min_documents` stands for the default rule, which depends on the collection's size."""
+    signed_letters: bool = True
+    """`c++` and `c#` are words."""
+    common_words: frozenset[str] = frozenset()
+    """The stop words that are so only because most documents have them."""
+
+    @property
+    def listed_words(self) -> frozenset[str]:
+        """The stop words that come from a language's list or from the user's."""
+        return self.stop_words - self.common_words
+
+    def split(self, text: str) -> list[str]:
+        """Every token, stop words included. Scripts without spaces give pairs of characters."""
+        if self.pretokenised:
+            return unicodedata.normalize("NFC", text).split()
+        if "</" in text or "<br" in text:  # Exports often leave HTML in a cell.
+            text = html.unescape(_TAG.sub(" ", text))
+        text = _COLOUR_CODE.sub("", fold(text))
+        if "://" in text or "www." in text:
+            text = _ADDRESS.sub(" ", text)
+        if not (self.signed_letters and ("++" in text or "#" in text)):
+            return _words(text)
+        *parts, rest = _SIGN.split(text)
+        tokens: list[str] = []
+        for before, sign in zip(parts[::2], parts[1::2], strict=True):
+            tokens += [*_words(before[:-1]), before[-1] + sign]
+        return tokens + _words(rest)
+
+    def keeps(self, token: str) -> bool:
+        """Whether a token may enter a vocabulary: not a stop word, a number or a stray letter."""
+        if token in self.stop_words:
+            return False
+        if self.pretokenised:
+            return True
+        short = len(token) < self.min_length and not unicodedata.name(token[0], "").startswith(
+            "CJK"
+        )
+        return not short and len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
+
+    def count(self, texts: Iterable[str], columns: Mapping[str, int]) -> Sparse:
+        """Counts of new texts over a known vocabulary, given as word → column."""
+        rows = CountRows()
+        for text in texts:
+            rows.add_tokens([columns[token] for token in self.split(text) if token in columns])
+        return rows.matrix(len(columns))
+
+    def count_all(self, texts: Sequence[str]) -> WordCounts:
+        """Counts of every token, in the order in which they first appear."""
+        columns: dict[str, int] = defaultdict(itertools.count().__next__)
+        rows = CountRows()
+        with progress.task("Counting words", len(texts)) as advance:
+            for start in range(0, len(texts), _BATCH):
+                for text in texts[start : start + _BATCH]:
+                    rows.add_tokens(map(columns.__getitem__, self.split(text)))
+                advance(_BATCH)
+        return WordCounts(rows.matrix(len(columns)), list(columns))
+
+    def to_tree(self) -> dict[str, Any]:
+        return {**vars(self), **{name: sorted(getattr(self, name)) for name in _WORD_SETS}}
+
+    @classmethod
+    def from_tree(cls, tree: Mapping[str, Any]) -> Self:
+        sets = {name: frozenset(fields.texts(tree[name])) for name in _WORD_SETS}
+        tokeniser = cls(**{**tree, **sets})
+        for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.signed_letters):
+            fields.number(setting)
+        fields.optional(fields.number, tokeniser.min_documents)
+        fields.optional(fields.whole, tokeniser.max_words)
+        return tokeniser
+
+
+def tokeniser_for(words: Sequence[str]) -> Tokeniser:
+    """For given counts. Words such as "E.coli" would never come out of the usual splitting."""
+    usual = Tokeniser()
+    odd = sum(usual.split(word) != [word] for word in words)
+    return Tokeniser(pretokenised=odd > len(words) / 10, min_documents=0)
+
+
+def fold(text: str) -> str:
+    """One spelling for all letter cases and Unicode forms."""
+    if text.isascii():
+        return text.lower()
+    # NFKC would turn these signs into letters joined to the word before them.
+    text = _OPTIONAL_MARK.sub("", text).replace("™", " ").replace("℠", " ")
+    text = unicodedata.normalize("NFKC", text).replace("İ", "i")
+    return text.lower()  # Topics are read by people, and casefold() misspells "größe" and "λόγος".
+
+
+def _words(text: str) -> list[str]:
+    """Splitting at spaces is far faster than a pattern, which is left the runs that need it."""
+    encoded = text.encode("utf-8", "surrogatepass")
+    is_unspaced = not text.isascii() and _FIRST_UNSPACED.search(text)
+    words_in = _unspaced_words if is_unspaced else _spaced_words
+    if len(encoded) > _MOSTLY_ASCII * len(text):
+        return words_in(text)
+    spaced = encoded.translate(_TO_SPACES).decode("utf-8", "surrogatepass")
+    spaced = _OUTER_UNDERSCORES.sub("", spaced) if "_" in spaced else spaced
+    if text.isascii():
+        return spaced.split()
+    runs = filter(None, spaced.split(" "))
+    return [word for run in runs for word in ((run,) if run.isascii() else words_in(run))]
+
+
+def _spaced_words(text: str) -> list[str]:
+    return _unicode_patterns()["word"].findall(text)
+
+
+def _unspaced_words(text: str) -> list[str]:
+    patterns, tokens = _unicode_patterns(), list[str]()
+    for run, word in patterns["run or word"].findall(text):
+        tokens += _pairs(patterns["character"].findall(run)) if run else [word]
+    return tokens
+
+
+def _pairs(characters: list[str]) -> list[str]:
+    return list(map(str.__add__, characters, characters[1:])) or characters
+
+
+@cache
+def _unicode_patterns() -> dict[str, Any]:
+    import regex  # The standard library's \w breaks Indic and Thai words at every vowel sign.
+
+    unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+    katakana = r"\p{Katakana}ー"
+    start = rf"[[\p{{L}}\p{{N}}]--{unspaced}--[{katakana}\p{{Hiragana}}]]"
+    part = rf"{start}[{start}\p{{M}}]*+"
+    word = rf"{part}(?:_++{part})*+"
+    # Hiragana straight after kanji or katakana is an ending or a particle.
+    kana = rf"[{katakana}]++|(?<![\p{{Han}}{katakana}\p{{Hiragana}}])\p{{Hiragana}}++"
+    sources = {
+        "word": r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:_++[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+)*+",
+        "run or word": rf"({unspaced}++)|({word}|{kana})",
+        "character": r"\X",
+    }
+    return {name: regex.compile(source, regex.V1) for name, source in sources.items()}

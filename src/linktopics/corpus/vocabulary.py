@@ -1,0 +1,252 @@
+"""Which words make a vocabulary: stop words by language, and pruning by frequency."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+from zlib import crc32
+
+import numpy as np
+
+from linktopics.base.arrays import BoolArray, IntArray
+from linktopics.base.errors import LinkTopicsError
+from linktopics.corpus.tokeniser import Tokeniser, fold
+from linktopics.corpus.word_counts import WordCounts, digests_of
+
+# Stop words, and which languages a collection is in.
+
+# The English list of stopwords-iso has 1,298 entries, among them "computer", "information" and
+# "test". These are function words only.
+_ENGLISH = """
+a about above according across actually after afterwards again against al all almost alone along
+already also although always am among amongst an and another any anybody anyone anything anyway
+anywhere are aren around as at be became because become becomes becoming been before behind being
+below beside besides between beyond both but by can cannot cf could couldn did didn do does doesn
+doing don done down due during each eg either else elsewhere enough especially et etc even ever
+every everybody everyone everything everywhere few for from further furthermore get gets getting
+got had hadn has hasn have haven having he hence her here hereby herein hers herself him himself
+his how however i ie if in indeed instead into is isn it its itself just least less let like ll
+made make makes making many may maybe me meanwhile might mine more moreover most mostly much must
+mustn my myself namely needn neither never nevertheless no nobody none nonetheless nor not nothing
+now nowhere of off often on once one ones only onto or other others otherwise ought our ours
+ourselves out over own per perhaps please quite rather re really s said same say says seem seemed
+seems several shall she should shouldn since so some somebody somehow someone something sometimes
+somewhat somewhere still such t than that the their theirs them themselves then there thereafter
+thereby therefore therein these they this those though three through throughout thus to together
+too toward towards two under unless until up upon us use used uses using ve very via vs was wasn we
+well were weren what whatever when whenever where whereas whereby wherein wherever whether which
+whichever while who whoever whom whose why will with within without won would wouldn yes yet you
+your yours yourself yourselves
+"""
+# A pair of Chinese characters that holds one of these particles straddles two words.
+_CHINESE_PARTICLES = frozenset("的了是和与與或也都就很而把被这這那我你他她它们們吗嗎呢")
+_SCRIPTS = {"ja": "[ぁ-ゖ]", "zh": "[一-鿿]", "th": "[ก-๛]", "ko": "[가-힣]"}
+
+_SAMPLED_TEXTS = 500
+_SAMPLED_CHARACTERS = 3000
+_LEAST_SHARE_OF_TOKENS = 0.12
+_LEAST_SHARE_OF_TEXTS = 0.04
+
+
+def available() -> list[str]:
+    import stopwordsiso
+
+    return sorted(stopwordsiso.langs())
+
+
+@cache
+def of_language(code: str) -> frozenset[str]:
+    import stopwordsiso
+
+    if code == "en":
+        return frozenset(_ENGLISH.split())
+    if not stopwordsiso.has_lang(code):
+        raise LinkTopicsError(
+            f'There is no stop list for the language "{code}". Give your own with --stop-words, '
+            f"or use none or one of: {' '.join(available())}."
+        )
+    return frozenset(map(fold, stopwordsiso.stopwords(code)))
+
+
+def among(tokens: Iterable[str], languages: Sequence[str]) -> set[str]:
+    """The languages' stop words, with those of `tokens` that no list could hold."""
+    words = set[str]().union(*map(of_language, languages))
+    if "zh" in languages:
+        words.update(token for token in tokens if not _CHINESE_PARTICLES.isdisjoint(token))
+    return words
+
+
+def detect_languages(texts: Sequence[str]) -> list[str]:
+    """The languages that win a fair share of a sample of the texts, the commonest first."""
+    return elected(_votes(texts)) or ["en"]
+
+
+def languages_added(texts: Sequence[str], n_documents: int) -> list[str]:
+    """The languages that these texts alone give a fair share of a collection of `n_documents`."""
+    if len(texts) < _LEAST_SHARE_OF_TEXTS * n_documents:
+        return []
+    return elected(_votes(texts), _LEAST_SHARE_OF_TEXTS * n_documents / len(texts))
+
+
+def sampled_rows(ids: Sequence[str]) -> list[int]:
+    """The documents that vote. They go by their ids, so that an edit hardly changes the sample."""
+    if len(ids) < 2 * _SAMPLED_TEXTS:
+        return list(range(len(ids)))
+    keys = np.fromiter((crc32(id_.encode("utf-8", "surrogatepass")) for id_ in ids), np.uint32)
+    return sorted(np.argsort(keys, kind="stable")[:_SAMPLED_TEXTS].tolist())
+
+
+def elected(votes: Sequence[str], least_share: float = _LEAST_SHARE_OF_TEXTS) -> list[str]:
+    """The languages with enough of these votes, the commonest first. An empty vote abstains."""
+    counts = Counter(filter(None, votes))
+    enough = least_share * max(counts.total(), len(votes) / 2)
+    return [code for code, count in counts.most_common() if count >= enough]
+
+
+def language_of(text: str) -> str:
+    """A text's vote: the code of its language, or "" if its opening does not tell."""
+    return _language(text[:_SAMPLED_CHARACTERS]) or ""
+
+
+def _votes(texts: Sequence[str]) -> list[str]:
+    return list(map(language_of, texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]))
+
+
+def _language(text: str) -> str | None:
+    """The language whose stop list covers most of the text, if it covers enough."""
+    if not text.isascii() and (code := _language_of_script(text)):
+        return code
+    tokens = [token for token in Tokeniser().split(text) if len(token) > 1]
+    covered, distinct = Counter[str](), Counter[str]()
+    for token, count in Counter(tokens).items():
+        for code in _languages_by_word().get(token, ()):
+            covered[code] += count
+            distinct[code] += 1
+    # English wins ties, and two words such as "die" and "os" may be there by chance.
+    best = max(covered, key=lambda code: (covered[code], code == "en"), default="en")
+    varied = distinct[best] >= (2 if best == "en" else 3)
+    return best if varied and covered[best] >= _LEAST_SHARE_OF_TOKENS * len(tokens) else None
+
+
+def _language_of_script(text: str) -> str | None:
+    for code, letter in _SCRIPTS.items():
+        if len(re.findall(letter, text)) > 0.1 * len(text):
+            return code
+    return None
+
+
+@cache
+def _languages_by_word() -> dict[str, list[str]]:
+    languages: dict[str, list[str]] = {}
+    for code in available():
+        for word in of_language(code):
+            languages.setdefault(word, []).append(code)
+    return languages
+
+
+# Which of a collection's words make its vocabulary.
+
+MIN_DOCUMENTS = 2
+MAX_SHARE = 0.5
+MAX_WORDS = 100_000
+# In fewer documents than this, nearly every word is either rare or common.
+_FEWEST_DOCUMENTS_TO_PRUNE = 20
+
+
+class Pruning(NamedTuple):
+    """`read_corpus` documents these. None leaves a limit to the default rule."""
+
+    languages: Sequence[str] = ()
+    stop_words: Sequence[str] = ()
+    min_documents: int | None = None
+    max_share: float | None = None
+    max_words: int | None = None
+
+    def stop_words_among(self, tokens: Iterable[str], tokeniser: Tokeniser) -> set[str]:
+        """The languages' and the user's, with those of `tokens` that a language's rule drops."""
+        stops = among(tokens, [code for code in self.languages if code != "none"])
+        return stops.union(
+            self.stop_words if tokeniser.pretokenised else map(fold, self.stop_words)
+        )
+
+
+class Pruned(NamedTuple):
+    kept: WordCounts
+    spare: WordCounts
+    """The rare and the common words. Either may join the vocabulary, as the collection changes."""
+    tokeniser: Tokeniser
+    dropped: dict[str, list[str]]
+    """By cause, the most widespread first."""
+
+
+def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: bool) -> Pruned:
+    """Counts given as counts lose only what the user asks to drop. `found` is used up."""
+    words, n_documents = found.words, found.counts.shape[0]
+    tokeniser = replace(
+        tokeniser,
+        stop_words=tokeniser.stop_words | pruning.stop_words_among(words, tokeniser),
+        min_documents=pruning.min_documents or (None if from_text else 0),
+        max_words=pruning.max_words or (MAX_WORDS if from_text else None),
+    )
+    spread, tokens = found.totals()
+    widest_first = np.argsort(-spread, kind="stable")
+    usable = usable_words(words, tokeniser, from_text)
+
+    common = usable & (spread > (pruning.max_share or MAX_SHARE) * n_documents)
+    if not pruning.max_share:
+        # In prose few words are common. Where many are, they are what the collection is about.
+        few = 5 * common.sum() <= usable.sum()
+        common &= from_text and few and _suits(tokens[common], tokens[usable], n_documents)
+    # As stop words, they stay out when a model later takes in new documents.
+    too_common = frozenset(itertools.compress(words, common))
+    tokeniser = replace(
+        tokeniser,
+        stop_words=tokeniser.stop_words | too_common,
+        common_words=tokeniser.common_words | too_common,
+    )
+
+    left = usable & ~common
+    kept = left & (spread >= fewest_documents(tokeniser, spread[left], tokens[left], n_documents))
+    if tokeniser.max_words and kept.sum() > tokeniser.max_words:
+        ranked = widest_first[kept[widest_first]]
+        if from_text:  # A model knows only the digests of its rare words, so these break the tie.
+            tied = np.flatnonzero(spread[ranked] == spread[ranked[tokeniser.max_words]])
+            ranked[tied] = ranked[tied[np.argsort(digests_of(words[w] for w in ranked[tied]))]]
+        kept[ranked[tokeniser.max_words :]] = False
+    causes = {"stop_words": ~usable, "common_words": common, "rare_words": left & ~kept}
+    dropped = {
+        cause: [words[word] for word in widest_first[chosen[widest_first]].tolist()]
+        for cause, chosen in causes.items()
+    }
+    spare = found.columns(usable & ~kept)
+    if from_text or not kept.all():
+        remaining = list(itertools.compress(words, kept))
+        vocabulary = sorted(remaining) if from_text else remaining
+        found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
+    return Pruned(found, spare, tokeniser, dropped)
+
+
+def usable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:
+    """The names of given counts are the user's own, even if they are numbers or single letters."""
+    keeps = (tokeniser if from_text else replace(tokeniser, pretokenised=True)).keeps
+    return np.fromiter(map(keeps, words), bool, len(words))
+
+
+def countable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:
+    """Those that a model keeps counts of: the usable words, and those that are only too common."""
+    return usable_words(words, replace(tokeniser, stop_words=tokeniser.listed_words), from_text)
+
+
+def fewest_documents(tokeniser: Tokeniser, spread: IntArray, tokens: IntArray, n: int) -> int:
+    """How many of `n` documents must have a word, given the documents and tokens of each."""
+    if tokeniser.min_documents is not None:
+        return tokeniser.min_documents
+    return MIN_DOCUMENTS if _suits(tokens[spread < MIN_DOCUMENTS], tokens, n) else 1
+
+
+def _suits(lost: IntArray, tokens: IntArray, n_documents: int) -> bool:
+    """A default that would take most of the tokens does not suit this collection."""
+    return n_documents >= _FEWEST_DOCUMENTS_TO_PRUNE and bool(lost.sum() <= tokens.sum() / 2)

@@ -1,0 +1,1 @@
+"""What a fitted model says of its collection: groups, map, trends and cited works."""

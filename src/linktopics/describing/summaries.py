@@ -1,0 +1,154 @@
+"""Topics and communities as plain records: what the library returns and `--json` prints."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from heapq import nsmallest
+from numbers import Integral, Real
+from statistics import median_low
+from typing import Any, TypeAlias
+
+from linktopics.base.errors import LinkTopicsError
+from linktopics.communities.levels import MIN_STABILITY
+from linktopics.corpus.phrases import key_of
+from linktopics.corpus.table import Metadata, Value
+from linktopics.model.fitted import FittedModel
+from linktopics.naming.names import check_level, check_number
+from linktopics.naming.profiles import CommunityProfiles, TopicProfiles
+
+# Who wrote a group of documents, where and when.
+
+_LEADING = 5
+_ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
+_LISTS = {"authors": ("authors",), "sources": ("source",), "keywords": ("keywords", "tags")}
+
+
+def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
+    """The leading `authors`, `sources` and `keywords`, and the `years`, as far as are known."""
+    found: dict[str, Any] = {key: _leading(metadata, names, rows) for key, names in _LISTS.items()}
+    column = metadata.get("year")
+    years = [year for row in rows if isinstance(year := column[row], int)] if column else []
+    span = years and {"median": median_low(years), "first": min(years), "last": max(years)}
+    return {**found, "years": span or None}
+
+
+def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
+    columns = [metadata[name] for name in names if name in metadata]
+    key = cache(_keyword_key) if "keywords" in names else str
+    documents, written = Counter[str](), Counter[str]()
+    for row in rows if columns else ():
+        values = sorted({value for column in columns for value in _values(column[row])})
+        documents.update(set(map(key, values)))
+        written.update(values)
+    spellings = {key(value): value for value, _ in reversed(written.most_common())}
+    ranked = nsmallest(_LEADING, documents, lambda one: (-documents[one], one))
+    return [{"name": spellings[one], "documents": documents[one]} for one in ranked]
+
+
+def _values(cell: Value) -> list[str]:
+    return cell if isinstance(cell, list) else [str(cell)] if cell else []
+
+
+def _keyword_key(keyword: str) -> str:
+    """Authors write one keyword as "Thin films" and as "thin-film (TF)"."""
+    return key_of(_ACRONYM.sub("", keyword))
+
+
+# Topics and communities as plain records: what the library returns and `--json` prints.
+
+Record: TypeAlias = dict[str, Any]
+
+
+def topic_records(
+    fitted: FittedModel,
+    n_words: int = 10,
+    n_documents: int = 3,
+    relevance: float = 1.0,
+    only: Iterable[int] | None = None,
+) -> list[Record]:
+    check_lengths(n_words=n_words, n_documents=n_documents)
+    if not isinstance(relevance, Real) or not 0 <= relevance <= 1:
+        raise LinkTopicsError(f"the relevance is {relevance!r}. Use a number from 0 to 1.")
+    profiles = TopicProfiles(fitted.fit)
+    return [
+        {
+            "topic": topic,
+            "name": fitted.names.topics[topic],
+            "share": float(profiles.shares[topic]),
+            "words": [
+                {"word": fitted.vocabulary[word], "probability": probability}
+                for word, probability in profiles.words(topic, n_words, relevance).pairs()
+            ],
+            "documents": [
+                {**fitted.documents.record(row), "share": share}
+                for row, share in profiles.documents(topic, n_documents).pairs()
+            ],
+            "background": bool(profiles.background[topic]),
+        }
+        for topic in chosen(only, len(profiles.shares), "topic")
+    ]
+
+
+def community_records(
+    fitted: FittedModel,
+    n_words: int = 10,
+    n_topics: int = 3,
+    n_documents: int = 3,
+    only: Iterable[int] | None = None,
+    level: int | None = None,
+) -> list[Record]:
+    """An emptied community has a record of size 0, so that each is found at its number."""
+    check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
+    profiles = CommunityProfiles(fitted.fit, check_level(level, fitted.fit))
+    return [
+        {
+            "community": community,
+            "name": fitted.names.levels[profiles.level][community],
+            "size": int(profiles.sizes[community]),
+            "links_inside": int(profiles.links_inside[community]),
+            "links_outside": int(profiles.links_outside[community]),
+            "words": [
+                {"word": fitted.vocabulary[word], "share": share}
+                for word, share in profiles.words(community, n_words).pairs()
+            ],
+            "topics": [
+                {"topic": topic, "name": fitted.names.topics[topic], "share": share}
+                for topic, share in profiles.topics(community, n_topics).pairs()
+            ],
+            "documents": [
+                {**fitted.documents.record(row), "links_inside": links}
+                for row, links in profiles.documents(community, n_documents).pairs()
+            ],
+            **_standing(fitted, profiles, community),
+            **provenance(fitted.documents.metadata, profiles.members(community).tolist()),
+        }
+        for community in chosen(only, len(profiles.sizes), "community")
+    ]
+
+
+def _standing(fitted: FittedModel, profiles: CommunityProfiles, community: int) -> Record:
+    """Its place among the levels, and how far to believe it. None is for what was not measured."""
+    rows, found = profiles.members(community), fitted.fit.communities
+    nested = profiles.level > 0 and len(rows)
+    measured = found and profiles.level == found.level and len(rows)
+    stability = float(found.stability[community]) if found and measured else None
+    strays = rows[found.strays[rows]].tolist() if found else []
+    return {
+        "level": profiles.level,
+        "parent": int(fitted.fit.levels[rows[0], profiles.level - 1]) if nested else None,
+        "stability": stability,
+        "survives": None if stability is None else stability >= MIN_STABILITY,
+        "by_text": int(found.by_text[rows].sum()) if found else None,
+        "strays": list(map(fitted.documents.record, strays)),
+    }
+
+
+def chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:
+    return range(count) if only is None else [check_number(one, count, kind) for one in only]
+
+
+def check_lengths(**lengths: Any) -> None:
+    for name, length in lengths.items():
+        if not isinstance(length, Integral) or int(length) < 0:
+            raise LinkTopicsError(f"{name} is {length!r}. Use a whole number, 0 or more.")

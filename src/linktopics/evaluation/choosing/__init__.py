@@ -1,1 +1,0 @@
-"""Choosing the numbers of topics and blocks."""

@@ -1,1 +1,0 @@
-"""Scoring communities against classes that a user knows."""

@@ -1,1 +1,0 @@
-"""How well held-out links are ranked."""

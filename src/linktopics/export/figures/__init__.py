@@ -1,1 +1,0 @@
-"""Figures for a paper, drawn by matplotlib."""

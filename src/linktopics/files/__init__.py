@@ -1,0 +1,1 @@
+"""What every reader shares: its options, a user's files, and the account of what was left out."""

@@ -1,1 +1,0 @@
-"""Topics and communities, as people read them."""

@@ -1,1 +1,0 @@
-"""Acting on suggestions: where a link goes, writing it, dismissing it, and opening its note."""

@@ -1,1 +1,0 @@
-"""The map: a region for each community, and a place for each document."""

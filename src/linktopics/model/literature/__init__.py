@@ -1,1 +1,0 @@
-"""Questions that a researcher asks of a literature."""

@@ -1,1 +1,0 @@
-"""What a draft should cite."""

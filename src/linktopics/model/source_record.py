@@ -1,0 +1,251 @@
+"""A model's record of its sources and reading options, and of the changes made by hand."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self, get_args, get_origin, get_type_hints
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base import fields
+from linktopics.base.arrays import BoolArray, Sparse, canonical, selection_matrix
+from linktopics.corpus.corpus import Corpus, SourceFiles
+from linktopics.corpus.word_counts import digests_of
+from linktopics.files.context import SCOPES, Options, Scope
+from linktopics.files.input_file import suffix_of
+
+
+class OtherLinks(NamedTuple):
+    """Documents × documents: what to keep or leave out when a document's own links are read."""
+
+    listed: Sparse
+    """From edge lists. A sync reads these again."""
+    added: Sparse
+    removed: Sparse
+    """By hand."""
+    untraced: Sparse
+    """Of a model that was stored without its sources: the links that may be from an edge list.
+    2 where the note was seen to have no such link of its own, and 1 where that is unknown."""
+
+    @classmethod
+    def none(cls, n_documents: int) -> "OtherLinks":
+        return cls(*[no_links(n_documents)] * len(cls._fields))
+
+    @classmethod
+    def of(cls, corpus: Corpus, rows: Mapping[str, int]) -> "OtherLinks":
+        """Those of a corpus, at these rows. A difference from its files was made by hand."""
+        found, reading = cls.none(len(rows)), corpus.reading
+        if reading is None:
+            return found
+        if reading.listed is not None:
+            listed = links_at(reading.listed, reading.ids, rows)
+            found = found._replace(**{"added" if reading.listed_in_memory else "listed": listed})
+        n_read = reading.links.shape[0]
+        is_whole = corpus.ids == reading.ids[:n_read]
+        if not reading.source.docs or (is_whole and not (corpus.links != reading.links).nnz):
+            return found
+        given = links_at(corpus.links, corpus.ids, rows)
+        own = {id_: rows[id_] for id_ in corpus.ids}
+        read = links_at(reading.links, reading.ids[:n_read], own, len(rows))
+        removed = without_links(read, given)
+        added = overlaid(without_links(found.added, removed), given.multiply(given != read))
+        return found._replace(added=added, removed=removed)
+
+    def moved(self, places: Sparse) -> "OtherLinks":
+        """`places` is new rows × old rows."""
+        empty = no_links(places.shape[0])
+        return OtherLinks(*(places @ one @ places.T if one.nnz else empty for one in self))
+
+
+@dataclass(frozen=True, eq=False)
+class Sources:
+    readings: tuple[SourceFiles, ...]
+    """The fit's, and then those that updates added. A later document replaces an earlier one."""
+    without_file: BoolArray
+    """The documents that came from memory or a pipe, or from a file that was not recorded."""
+    removed: frozenset[int]
+    """The digests of the ids that were removed by hand. A name may be private too."""
+    links: OtherLinks
+    keeps_columns: bool
+    """The caller's own counts were fitted, so no word may lose its column."""
+
+    @classmethod
+    def of(cls, corpus: Corpus) -> Self:
+        reading, rows = corpus.reading, {id_: row for row, id_ in enumerate(corpus.ids)}
+        filed = filed_ids(corpus)
+        return cls(
+            (reading.source,) if reading else (),
+            np.array([id_ not in filed for id_ in corpus.ids], bool),
+            id_digests(filed - rows.keys()),
+            OtherLinks.of(corpus, rows),
+            corpus.tokeniser.min_documents == 0 and not filed,
+        )
+
+    @property
+    def word_options(self) -> dict[str, Any]:
+        options = self.readings[0].options if self.readings else {}
+        return {name: value for name, value in options.items() if SCOPES[name] is Scope.WORDS}
+
+    def home_of(self, given: SourceFiles) -> SourceFiles | None:
+        """The reading that had these files, or the folders that they are in."""
+        paths = given.docs or given.links
+        for reading in reversed(self.readings):
+            own = reading.docs if given.docs else reading.links
+            if paths and all(_holder(own, path) for path in paths):
+                return reading
+        return None
+
+    def completed(self, given: SourceFiles) -> SourceFiles:
+        """With the remembered options that apply to its files, where it does not give them."""
+        home = self.home_of(given)
+        if (model := home or next(iter(self.readings), None)) is None:
+            return given
+        scopes = {Scope.ALL, Scope.FILE, Scope.FILE_TYPE} if home else {Scope.ALL}
+        paths, earlier = (given.docs, model.docs) if given.docs else (given.links, model.links)
+        if set(map(_file_type, paths)) <= set(map(_file_type, earlier)):
+            scopes.add(Scope.FILE_TYPE)
+        options = {n: value for n, value in model.options.items() if SCOPES[n] in scopes}
+        own = dict(given.options)
+        if home and given.docs and ("exclude" in options or "exclude" in own):
+            top = options.get("exclude_from") or _holder(home.docs, given.docs[0])
+            if top and top.is_dir() and not _is_same(top, given.docs[0]):
+                options["exclude_from"] = top
+                own["exclude"] = _anchored(own.get("exclude", []), given.docs, top)
+        return replace(given, options=with_options(options | self.word_options, own))
+
+    def with_paths(self, change: Callable[[Path], Path]) -> Self:
+        return replace(self, readings=tuple(one.with_paths(change) for one in self.readings))
+
+    def moved(self, old: Path, new: Path) -> Self:
+        """After the folder `old` became `new`."""
+        return self.with_paths(lambda p: new / p.relative_to(old) if p.is_relative_to(old) else p)
+
+    def to_tree(self) -> dict[str, Any]:
+        links = self.links._asdict().items()
+        return {
+            "readings": list(map(_source_to_tree, self.readings)),
+            "without_file": self.without_file,
+            "removed": np.array(sorted(self.removed), np.uint64),
+            "links": {n: canonical(one, np.int32) if one.nnz else None for n, one in links},
+            "keeps_columns": self.keeps_columns,
+        }
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
+        shape = (n_documents, n_documents)
+        links = (
+            no_links(n_documents) if one is None else fields.matrix(one, np.int32, shape, 1)
+            for one in map(tree["links"].__getitem__, OtherLinks._fields)
+        )
+        return cls(
+            tuple(map(_source_from_tree, tree["readings"])),
+            fields.array(tree["without_file"], np.bool_, (n_documents,)),
+            frozenset(fields.array(tree["removed"], np.uint64, (None,), 0, 2**64).tolist()),
+            OtherLinks(*links),
+            fields.flag(tree["keeps_columns"]),
+        )
+
+
+def with_options(remembered: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
+    """A given option replaces the remembered one, except that patterns to exclude add up."""
+    options = {**remembered, **given}
+    if "exclude" in options:
+        new = given.get("exclude", [])
+        options["exclude"] = [
+            *(old for old in remembered.get("exclude", ()) if old not in new),
+            *new,
+        ]
+    if "stop_words" in given or "languages" in given:
+        options.pop("former_stop_words", None)
+    return Options(**options).remembered()
+
+
+def filed_ids(corpus: Corpus) -> set[str]:
+    """The ids that the corpus's files gave, whether or not it still has them."""
+    reading = corpus.reading
+    return set(reading.ids[: reading.links.shape[0]]) if reading and reading.source.docs else set()
+
+
+def id_digests(ids: Iterable[str]) -> frozenset[int]:
+    return frozenset(digests_of(ids).tolist())
+
+
+def no_links(n_documents: int) -> Sparse:
+    return sparse.csr_array((n_documents, n_documents), dtype=np.int32)
+
+
+def links_at(
+    links: Sparse, ids: Sequence[str], rows: Mapping[str, int], size: int | None = None
+) -> Sparse:
+    """Links among `ids`, moved to their `rows`. Those with an end that has no row are dropped."""
+    places = selection_matrix(np.array([rows.get(id_, -1) for id_ in ids], int), size or len(rows))
+    return sparse.csr_array(places.T @ links @ places)
+
+
+def without_links(links: Sparse, unwanted: Sparse) -> Sparse:
+    if not (links.nnz and unwanted.nnz):
+        return links
+    return sparse.csr_array(links - links.multiply(unwanted.astype(bool)))
+
+
+def overlaid(links: Sparse, later: Sparse) -> Sparse:
+    """The links of both. Where they share one, the later weight holds."""
+    return sparse.csr_array(without_links(links, later) + later) if later.nnz else links
+
+
+def _holder(places: Iterable[Path], path: Path) -> Path | None:
+    """The one of `places` that is `path`, or a folder above it."""
+    above = {*path.parents, *path.resolve().parents, path, path.resolve()}
+    return next((place for place in places if place in above or place.resolve() in above), None)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one.resolve() == other.resolve()
+
+
+def _file_type(path: Path) -> str:
+    return suffix_of(path) if path.is_file() else ""
+
+
+def _anchored(patterns: list[str], paths: Sequence[Path], top: Path) -> list[str]:
+    """Patterns that start inside these folders, written so that they start from `top`."""
+    folders = [os.path.relpath(path.resolve(), top.resolve()) for path in paths if path.is_dir()]
+    prefixes = [re.sub(r"([][*?\\])", r"\\\1", Path(folder).as_posix()) for folder in folders]
+    anchored = []
+    for pattern in patterns:
+        sign, body = "!" * pattern.startswith("!"), pattern.removeprefix("!").removeprefix("./")
+        body = body.lstrip("/") if "/" in body.rstrip("/") else f"**/{body}"
+        anchored += [f"{sign}/{prefix}/{body}" for prefix in prefixes] or [pattern]
+    return anchored
+
+
+def _source_to_tree(source: SourceFiles) -> dict[str, Any]:
+    options = {
+        name: {"path": value.as_posix()} if isinstance(value, Path) else value
+        for name, value in sorted(source.options.items())
+    }
+    docs, links = ([path.as_posix() for path in paths] for paths in (source.docs, source.links))
+    return {"docs": docs, "links": links, "options": options}
+
+
+def _source_from_tree(tree: dict[str, Any]) -> SourceFiles:
+    options: dict[str, Any] = {}
+    for name, stored in tree["options"].items():
+        if name not in SCOPES:
+            raise fields.LaterVersionError(f"this model was read with the unknown option {name}.")
+        value = fields.path(stored["path"]) if isinstance(stored, dict) else stored
+        options[name] = fields.texts(value) if isinstance(value, list) else value
+        fields.require(_has_type(value, get_type_hints(Options)[name]), "an option is of its type")
+    docs, links = (tuple(map(fields.path, fields.texts(tree[n]))) for n in ("docs", "links"))
+    return SourceFiles(docs, links, Options(**options).remembered())
+
+
+def _has_type(value: Any, annotation: Any) -> bool:
+    if get_origin(annotation) is Sequence:
+        return isinstance(value, list)
+    if choices := get_args(annotation):
+        return any(_has_type(value, choice) for choice in choices)
+    return isinstance(value, int | float if annotation is float else annotation)

@@ -1,1 +1,0 @@
-"""The links that a collection lacks."""

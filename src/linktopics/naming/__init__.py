@@ -1,0 +1,1 @@
+"""What sets each topic and community apart, and its name."""

@@ -1,0 +1,377 @@
+"""The names of topics and communities: choosing them, and carrying them through an update."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base import fields
+from linktopics.base.arrays import IntArray, Sparse, selection_matrix
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.communities.levels import parent_groups
+from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.phrases import key_of
+from linktopics.corpus.training_data import Lexicon
+from linktopics.naming.key_phrases import (
+    N_CANDIDATES,
+    NameCandidate,
+    NameCandidates,
+    TakenNames,
+    keys_in,
+    slots_of,
+)
+from linktopics.naming.phrasebook import Phrasebook
+from linktopics.naming.profiles import (
+    CommunityProfiles,
+    GroupWords,
+    TopicProfiles,
+    community_counts,
+    default_level,
+    outwards,
+    representatives,
+    twins,
+)
+from linktopics.topics.fit import LinkFit
+
+# Choosing the names of topics and communities.
+
+# The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
+RELEVANCE = 0.6
+_UNLISTED = 0.2  # the agreement of a community's phrase with none of its words, such as a tag
+_ALREADY_LEADS = 0.5
+
+
+class Namer:
+    def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
+        self._fit, self._book, self._topics = fit, book, TopicProfiles(fit)
+        self._sampled = representatives(fit)
+        self._counts = fit.counts[self._sampled]
+        self._candidates = NameCandidates(book, lexicon, self._counts)
+
+    def completed(self, kept: list[list[str]]) -> list[list[str]]:
+        """The topics' names and then each level's, with a new one wherever `kept` is blank.
+
+        A community that is not split has the same name at the next level. No other name repeats.
+        """
+        topics, levels = self._topic_names(kept[0]), [list(own) for own in kept[1:]]
+        background = [topics[k] for k in np.flatnonzero(self._topics.background)]
+        taken = TakenNames(name for own in (*levels, background) for name in own)
+        for level, nearer in outwards(self._fit):
+            own = levels[level]
+            for number, twin in twins(self._fit, level, nearer).items() if own else ():
+                own[number] = own[number] or levels[nearer][twin]
+            if not all(own):
+                self._name_level(level, own, levels[nearer] if nearer > level else [], taken)
+        return [topics, *levels]
+
+    def _topic_names(self, kept: list[str]) -> list[str]:
+        shares = sparse.csr_array(self._fit.doc_topic[self._book.rows], dtype=np.float64)
+        shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
+        groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
+
+        def candidates(topic: int) -> list[NameCandidate]:
+            words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
+            if self._topics.background[topic]:  # It has no subject for a phrase to name.
+                return self._candidates.of_words(words)
+            return self._candidates.of_group(groups, topic, words, unlisted=0.0)
+
+        names, leads = list(kept), set(map(_lead, kept))
+        for topic in [topic for topic, name in enumerate(kept) if not name]:
+            names[topic] = taken.add(_fresh_first(candidates(topic), leads), topic)
+            leads.add(_lead(names[topic]))
+        return names
+
+    def _name_level(
+        self, level: int, names: list[str], below: list[str], taken: TakenNames
+    ) -> None:
+        """`below` has the names of the next finer level, where this one is of areas."""
+        profiles = CommunityProfiles(self._fit, level)
+        words = GroupWords(self._counts, profiles.labels[self._sampled], len(names))
+        read = profiles.labels[self._book.rows]
+        members = (np.ones(len(read)), (read, np.arange(len(read))))
+        groups = self._candidates.groups(sparse.csr_array(members, (len(names), len(read))))
+        leads = set(map(_lead, names))
+        for number in [number for number, name in enumerate(names) if not name]:
+            if not profiles.sizes[number]:
+                names[number] = taken.add([NameCandidate("(empty)")], number)
+                continue
+            own = words.words(number, N_CANDIDATES).numbers
+            found = self._candidates.of_group(groups, number, own, _UNLISTED)
+            found = _fresh_first(found, leads)
+            if below:
+                found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
+            names[number] = taken.add(found, number)
+            leads.add(_lead(names[number]))
+
+    def _parts(self, level: int, area: int) -> IntArray:
+        """The communities one level down, the largest first."""
+        fine = self._fit.levels[:, level + 1]
+        parts = np.flatnonzero(parent_groups(fine, self._fit.levels[:, level]) == area)
+        return parts[np.argsort(-np.bincount(fine)[parts], kind="stable")]
+
+
+def _lead(name: str) -> str:
+    return key_of(slots_of(name)[0])
+
+
+def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
+    """Names that begin alike are hard to tell apart."""
+    scored = (
+        one._replace(score=one.score * _ALREADY_LEADS) if key_of(one.text) in leads else one
+        for one in candidates
+    )
+    return sorted(scored, key=lambda one: -one.score)
+
+
+def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
+    """An area's own best phrases would all come from its most distinct part, and hide the rest."""
+    reach = {one.text: one.reach for one in candidates if one.score}
+    picked = sorted((slots_of(name)[0] for name in parts), key=lambda slot: -reach.get(slot, 0))
+    return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]
+
+
+# The names that a model stores for its topics and communities.
+
+LONGEST_NAME = 200
+
+
+@dataclass
+class Names:
+    topics: list[str]
+    levels: list[list[str]]
+    """The communities' names at each of the fit's levels."""
+    level: int
+    given: list[str]
+    """Those that a user chose."""
+    subjects: list[Sparse]
+    """For the topics and then each level, names × words: what `update` found each to mean."""
+    phrasebook: Phrasebook
+
+    @property
+    def communities(self) -> list[str]:
+        return self.levels[self.level]
+
+    def changed(
+        self,
+        fit: LinkFit,
+        topics: Mapping[int, str],
+        communities: Mapping[int, str],
+        level: int | None = None,
+    ) -> "Names":
+        """A community that is the same at several levels is renamed at all of them."""
+        level = check_level(level, fit)
+        topics = _checked(topics, len(self.topics), "topic")
+        communities = _checked(communities, len(self.levels[level]), "community")
+        changes = [topics]
+        for other in range(len(self.levels)):
+            same = twins(fit, level, other)
+            changes.append({same[n]: name for n, name in communities.items() if n in same})
+        changes[1 + level] = communities
+        names, chosen = self._with(changes), {*self.given, *topics.values(), *communities.values()}
+        return replace(names, given=sorted(chosen & set(names.topics).union(*names.levels)))
+
+    def forgetting(self, phrases: Iterable[str]) -> "Names":
+        """With a blank for each name that has one of these phrases, unless a user chose it."""
+        gone, given = set(map(key_of, phrases)), set(self.given)
+        lists = [self.topics, *self.levels]
+        blanks = [
+            {n: "" for n, name in enumerate(own) if name not in given and gone & keys_in(name)}
+            for own in (lists if gone else ())
+        ]
+        return self._with(blanks) if any(blanks) else self
+
+    def _with(self, changes: list[dict[int, str]]) -> "Names":
+        """`changes` has the new names by number, for the topics and then for each level."""
+        topics, *levels = (
+            [own.get(number, name) for number, name in enumerate(old)]
+            for old, own in zip((self.topics, *self.levels), changes, strict=True)
+        )
+        subjects = list(map(_without, self.subjects, changes))
+        return replace(self, topics=topics, levels=levels, subjects=subjects)
+
+    def to_tree(self) -> dict[str, Any]:
+        stored = {name: getattr(self, name) for name in ("topics", "levels", "given", "subjects")}
+        return {**stored, "phrasebook": self.phrasebook.to_tree()}
+
+    @classmethod
+    def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
+        sizes, n_words = [fit.settings.n_topics, *community_counts(fit)], fit.counts.shape[1]
+        fields.require(isinstance(tree["subjects"], list), "the subjects are a list")
+        subjects = zip(tree["subjects"], sizes, strict=bool(tree["subjects"]))
+        return cls(
+            fields.texts(tree["topics"], sizes[0]),
+            [fields.texts(*pair) for pair in zip(tree["levels"], sizes[1:], strict=True)],
+            default_level(fit),
+            fields.texts(tree["given"]),
+            [fields.matrix(m, np.float32, (n, n_words), 0, 1, ordered=False) for m, n in subjects],
+            Phrasebook.from_tree(tree["phrasebook"], fit.n_documents),
+        )
+
+
+def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:
+    all_new, groups = np.full(len(corpus), -1), fit.levels[:, -1]
+    book = Phrasebook.empty().updated(all_new, corpus._table, corpus.texts or {}, lexicon, groups)
+    unnamed = [[""] * size for size in (fit.settings.n_topics, *community_counts(fit))]
+    topics, *levels = Namer(fit, lexicon, book).completed(unnamed)
+    return Names(topics, levels, default_level(fit), [], [], book)
+
+
+def check_number(number: Any, count: int, kind: str) -> int:
+    if isinstance(number, Integral) and not isinstance(number, bool) and 0 <= int(number) < count:
+        return int(number)
+    remedy = f"Use a number from 0 to {count - 1}." if count else "This model has none."
+    remedy = f"This model has only {kind} 0." if count == 1 else remedy
+    raise LinkTopicsError(f"there is no {kind} {number!r}. {remedy}")
+
+
+def check_level(level: Any, fit: LinkFit) -> int:
+    """None stands for the level of the fit's labels."""
+    if level is None:
+        return default_level(fit)
+    return check_number(level, fit.levels.shape[1], "level")
+
+
+def _checked(changes: Mapping[int, str], count: int, kind: str) -> dict[int, str]:
+    checked = {}
+    for number, name in changes.items():
+        number = check_number(number, count, kind)
+        if not isinstance(name, str) or not 0 < len(name.strip()) <= LONGEST_NAME:
+            raise LinkTopicsError(
+                f"the name for {kind} {number} must be text of 1 to {LONGEST_NAME} characters."
+            )
+        checked[number] = name.strip()
+    return checked
+
+
+def _without(subjects: Sparse, renamed: Mapping[int, str]) -> Sparse:
+    unchanged = ~np.isin(np.arange(subjects.shape[0]), list(renamed))
+    subjects = sparse.csr_array(subjects.multiply(unchanged[:, None]))
+    subjects.eliminate_zeros()
+    return subjects
+
+
+# Carrying names through an update. A name follows its subject, and never stays on another.
+
+_SUBJECT_WORDS = 10
+# A name needs this much of the weight that its subject's words had when it was given.
+_LEAST_LIKENESS = 1 / 3
+# Otherwise a topic with a handful of stray tokens could be like any subject, by chance.
+_UNSEEN_TOKENS = 30
+_SHOWN = 5
+
+
+class _Vocabularies(NamedTuple):
+    """Of the topics, or of one level's communities."""
+
+    shares: Sparse  # each one's share of its tokens in each word
+    telling: Callable[[int], IntArray]
+
+
+def carried_names(
+    before: Names, previous: LinkFit, fit: LinkFit, lexicon: Lexicon, moved: Sparse
+) -> Names:
+    """The names for `fit`. Whatever inherits none gets one that no other has.
+
+    `moved` takes the words of `previous` to those of `fit`. `before` has the new phrasebook.
+    """
+    earlier, book = _vocabularies(previous), before.phrasebook
+    old, shift = (
+        [before.topics, *_without_twins(before, previous)],
+        before.level - default_level(fit),
+    )
+    kept, subjects = [], []
+    for place, now in enumerate(_vocabularies(fit)):
+        # Levels are matched by their distance from the default one, since there may now be more.
+        source = place and place + shift
+        if place and not 0 < source < len(old):
+            names, meant = [], sparse.csr_array((0, fit.counts.shape[1]))
+        else:
+            names = old[source]
+            meant = _subjects(before.subjects[source] if before.subjects else None, earlier[source])
+            meant = sparse.csr_array(meant @ moved)
+            meant.resize(len(names), fit.counts.shape[1])
+        sources = _sources(meant, now.shares)
+        kept.append([names[number] if number >= 0 else "" for number in sources.tolist()])
+        sources[[not name for name in kept[-1]]] = -1
+        subjects.append(
+            sparse.csr_array(selection_matrix(sources, len(names)) @ meant, dtype=np.float32)
+        )
+    topics, *levels = Namer(fit, lexicon, book).completed(kept)
+    present = set(topics).union(*levels)
+    _warn_of_lost([name for name in before.given if name not in present])
+    given = [name for name in before.given if name in present]
+    return Names(topics, levels, default_level(fit), given, subjects, book)
+
+
+def _warn_of_lost(lost: list[str]) -> None:
+    if lost:
+        shown = ", ".join(f'"{name}"' for name in lost[:_SHOWN])
+        more = f" and {len(lost) - _SHOWN:,} more" if lost[_SHOWN:] else ""
+        warn(f"Dropped the names of topics or communities that are no longer there: {shown}{more}.")
+
+
+def _without_twins(names: Names, fit: LinkFit) -> list[list[str]]:
+    """A name that stands at several levels is carried at one, since they may now differ."""
+    levels = [list(own) for own in names.levels]
+    for level, nearer in outwards(fit)[1:]:
+        for number, twin in twins(fit, level, nearer).items():
+            if names.levels[level][number] == names.levels[nearer][twin]:
+                levels[level][number] = ""
+    return levels
+
+
+def _vocabularies(fit: LinkFit) -> list[_Vocabularies]:
+    topics, rows = TopicProfiles(fit), representatives(fit)
+    counts = fit.counts[rows]
+
+    def of_level(labels: IntArray, size: int) -> _Vocabularies:
+        words = GroupWords(counts, labels, max(size, 1))
+        shares = _shares((selection_matrix(labels, max(size, 1)).T @ counts).tocsr()[:size])
+        return _Vocabularies(shares, lambda group: words.words(group, _SUBJECT_WORDS).numbers)
+
+    def of_topic(topic: int) -> IntArray:
+        return topics.words(topic, _SUBJECT_WORDS, RELEVANCE).numbers
+
+    levels = map(of_level, fit.levels[rows].T, community_counts(fit))
+    return [_Vocabularies(_shares(fit.topic_word), of_topic), *levels]
+
+
+def _shares(tokens: Sparse) -> Sparse:
+    return sparse.csr_array(tokens.multiply(1 / (tokens.sum(axis=1) + _UNSEEN_TOKENS)[:, None]))
+
+
+def _subjects(known: Sparse | None, groups: _Vocabularies) -> Sparse:
+    """Each name's telling words, with their shares when it was given.
+
+    They are noted at the name's first update and then left alone, so that many small updates
+    cannot walk a name to another subject.
+    """
+    known = sparse.csr_array(groups.shares.shape) if known is None else known
+    telling = sparse.lil_array(known.shape, dtype=bool)
+    for group in np.flatnonzero(np.diff(known.indptr) == 0).tolist():
+        telling[group, groups.telling(group)] = True
+    return sparse.csr_array(known + groups.shares.multiply(telling.tocsr()))
+
+
+def _sources(subjects: Sparse, shares: Sparse) -> np.ndarray:
+    """For each group, the number of the name that it inherits, or -1. Its own comes first."""
+    sources, shared = np.full(shares.shape[0], -1), min(subjects.shape[0], shares.shape[0])
+    weights = np.maximum(subjects.sum(axis=1), 1e-12)
+    own = subjects[:shared].minimum(shares[:shared]).sum(axis=1) / weights[:shared]
+    wordless = np.diff(subjects.indptr)[:shared] + np.diff(shares.indptr)[:shared] == 0
+    staying = np.flatnonzero((own >= _LEAST_LIKENESS) | wordless)
+    sources[staying] = staying
+    by_word = shares.tocsc()
+    for name in np.setdiff1d(np.arange(subjects.shape[0]), staying).tolist():
+        likeness = _overlaps(subjects[[name]], by_word) / weights[name] * (sources < 0)
+        if likeness.max(initial=0) >= _LEAST_LIKENESS:
+            sources[likeness.argmax()] = name
+    return sources
+
+
+def _overlaps(subject: Sparse, by_word: sparse.csc_array) -> np.ndarray:
+    found = by_word[:, subject.indices].tocoo()
+    return np.bincount(found.row, np.minimum(found.data, subject.data[found.col]), found.shape[0])

@@ -1,0 +1,342 @@
+"""What sets each topic and community apart: its words, its documents and its links."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.communities.block_model import symmetric_unless_directed
+from linktopics.communities.levels import parent_groups
+from linktopics.topics.fit import LinkFit
+
+# A fit's levels of communities, and samples that leave none of them out.
+
+_SAMPLE_SIZE = 20_000
+
+
+def default_level(fit: LinkFit) -> int:
+    return fit.communities.level if fit.communities else 0
+
+
+def community_counts(fit: LinkFit) -> list[int]:
+    """The numbers in use at each level, with any that an update has emptied."""
+    if fit.communities:
+        return (fit.levels.max(axis=0) + 1).tolist()
+    return [fit.partition.n_blocks if fit.partition else 0]
+
+
+def outwards(fit: LinkFit) -> list[tuple[int, int]]:
+    """The levels from the default one outwards, each with its neighbour on that one's side."""
+    first = default_level(fit)
+    coarser = [(level, level + 1) for level in reversed(range(first))]
+    finer = [(level, level - 1) for level in range(first + 1, fit.levels.shape[1])]
+    return [(first, first), *coarser, *finer]
+
+
+def twins(fit: LinkFit, level: int, other: int) -> dict[int, int]:
+    """Each community of `level` with the same members as one of the `other`, and that one."""
+    own, theirs = fit.levels[:, level], fit.levels[:, other]
+    numbers, rows = np.unique(own, return_index=True)
+    same = np.bincount(own)[numbers] == np.bincount(theirs)[theirs[rows]]
+    return dict(zip(numbers[same].tolist(), theirs[rows][same].tolist(), strict=True))
+
+
+def sample(groups: IntArray, n: int, last: BoolArray | None = None) -> IntArray:
+    """At most `n` rows, from each group by the root of its size. The `last` only fill gaps."""
+    if len(groups) <= n:
+        return np.arange(len(groups))
+    shuffled = np.random.default_rng(0).random(len(groups))
+    order = np.lexsort((shuffled if last is None else shuffled + last, groups))
+    sizes, own = np.bincount(groups), groups[order]
+    places = np.arange(1, len(groups) + 1) - (np.cumsum(sizes) - sizes)[own]
+    return np.sort(order[np.argsort(places / np.sqrt(sizes[own]), kind="stable")[:n]])
+
+
+def representatives(fit: LinkFit) -> IntArray:
+    """Enough rows to tell the words of every community at every level."""
+    finest = fit.levels[:, -1]
+    return np.union1d(sample(finest, _SAMPLE_SIZE), np.unique(finest, return_index=True)[1])
+
+
+# How well each document stands for its community.
+
+_MOST_COMPARED = 2_000
+_IMAGINED_LINKS = 2.0  # of average fit, so that a document without links is an average one
+_INDEX_LINKS = 3.0  # times the members' mean
+
+
+def typicality(
+    fit: LinkFit, labels: IntArray, members: IntArray, inside: IntArray, neighbours: Sparse
+) -> FloatArray:
+    """For one community's `members`, which have `inside` links each. It is 0 for an empty one.
+
+    Of a very large community, only the best linked and an even sample of the others are compared.
+    """
+    step = -(-len(members) // _MOST_COMPARED)
+    linked = np.argsort(-inside, kind="stable")[: _MOST_COMPARED // 4]
+    compared = np.union1d(np.arange(0, len(members), step), linked)
+    rows, scores = members[compared], np.zeros(len(members))
+    by_links = _usual_links(neighbours[rows], labels) * _standing(inside[compared])
+    scores[compared] = _likeness(fit, rows) * by_links * _substance(fit, rows)
+    return scores
+
+
+def _likeness(fit: LinkFit, rows: IntArray) -> FloatArray:
+    """The cosine of each one's TF-IDF with the sum of the others'."""
+    words = sparse.csr_array(fit.counts[rows], dtype=np.float64)
+    words.data = (1 + np.log(words.data)) * fit.idf[words.indices]
+    norms = np.sqrt(words.power(2).sum(axis=1))
+    words.data /= np.maximum(np.repeat(norms, np.diff(words.indptr)), 1e-12)
+    total = words.sum(axis=0)
+    return np.maximum(words @ total - (norms > 0), 0) / (np.linalg.norm(total) or 1.0) + 1e-6
+
+
+def _usual_links(links: Sparse, labels: IntArray) -> FloatArray:
+    """Whether each one's links go where the community's do, be that inside it or across."""
+    if not links.nnz:
+        return np.ones(links.shape[0])
+    ends, degrees = labels[links.indices], np.diff(links.indptr)
+    usual = np.bincount(ends)[ends] / links.nnz
+    own = np.bincount(np.repeat(np.arange(len(degrees)), degrees), usual, len(degrees))
+    return np.sqrt((own / usual.mean() + _IMAGINED_LINKS) / (degrees + _IMAGINED_LINKS))
+
+
+def _standing(inside: IntArray) -> FloatArray:
+    """Links inside add a quarter at most, so that no hub wins by them alone."""
+    return 1 + 0.25 * inside / (inside + inside.mean() + 1)
+
+
+def _substance(fit: LinkFit, rows: IntArray) -> FloatArray:
+    """Low for a stub, and for an index, which names many documents in few words."""
+    tokens, listed = fit.counts[rows].sum(axis=1), np.diff(fit.links[rows].indptr)
+    expected = _INDEX_LINKS * (listed.mean() + 1) * np.minimum(tokens / (tokens.mean() or 1.0), 1)
+    full = tokens / (tokens + np.median(tokens) / 4 + 1)
+    return full * np.minimum((expected + 1) / (listed + 1), 1)
+
+
+# What sets each topic and community apart: its words, its documents and its links.
+#
+# Everything here stays sparse, since `lch` has as many communities as there are documents.
+
+# A document with less than this of a topic, in tokens, owes its share to the prior alone.
+_FEWEST_TOKENS = 0.5
+_SAMPLED_DOCUMENTS = 20_000
+_BACKGROUND_REACH = 0.5
+_BACKGROUND_LEAD = 1.5
+
+
+class Ranked(NamedTuple):
+    """Words, documents or topics, best first."""
+
+    numbers: IntArray
+    values: FloatArray | IntArray
+
+    def pairs(self) -> list[tuple[int, float]]:
+        return list(zip(self.numbers.tolist(), self.values.tolist(), strict=True))
+
+
+def best(scores: FloatArray, n: int) -> IntArray:
+    """The positions of the `n` highest scores, highest first. The earlier of a tie wins."""
+    if not 0 < n < len(scores):
+        return np.argsort(-scores, kind="stable")[:n]
+    contenders = np.flatnonzero(scores >= np.partition(scores, -n)[-n])
+    return contenders[np.argsort(-scores[contenders], kind="stable")[:n]]
+
+
+def row_of(matrix: Sparse, row: int) -> tuple[IntArray, FloatArray]:
+    span = slice(matrix.indptr[row], matrix.indptr[row + 1])
+    return matrix.indices[span], matrix.data[span].astype(np.float64)
+
+
+class TopicProfiles:
+    def __init__(self, fit: LinkFit) -> None:
+        self._fit, self._beta = fit, fit.priors.beta
+        self.tokens: FloatArray = fit.topic_word.sum(axis=1, dtype=np.float64)
+        self.shares: FloatArray = self.tokens / self.tokens.sum()
+        self._totals = self.tokens + self._beta * fit.counts.shape[1]
+
+    @cached_property
+    def word_marginal(self) -> FloatArray:
+        """p(w) = Σ_k p(k) φ_kw."""
+        scale = self.shares / self._totals
+        return scale @ self._fit.topic_word + self._beta * scale.sum()
+
+    @cached_property
+    def background(self) -> BoolArray:
+        """The topics that are spread thinly over most documents, as words like "example" are.
+
+        A topic's reach is exp −KL(p(d | k) ‖ p(d)), the share of the collection that it would fill
+        evenly (after AlSumait, Barbará, Gentle and Domeniconi 2009). A large subject reaches far
+        too, but it leads the documents that it reaches.
+        """
+        step = -(-self._fit.n_documents // _SAMPLED_DOCUMENTS)
+        tokens = sparse.coo_array(self._fit.doc_topic[::step], dtype=np.float64)
+        sizes, theta = tokens.sum(axis=0), tokens.data / tokens.sum(axis=1)[tokens.row]
+        logs = np.bincount(tokens.col, tokens.data * np.log(theta), len(sizes))
+        usual_share = np.exp(logs / np.maximum(sizes, 1e-9))
+        reach = sizes / max(sizes.sum(), 1e-9) / usual_share
+        least = max(_BACKGROUND_REACH, _BACKGROUND_LEAD * float(np.median(reach)))
+        return (reach > least) & (usual_share < 0.5)
+
+    def words(self, topic: int, n: int, relevance: float = 1.0) -> Ranked:
+        """With their φ, by λ log φ + (1 − λ) log(φ / p(w)) (Sievert and Shirley 2014, LDAvis)."""
+        words, counts = row_of(self._fit.topic_word, topic)
+        phi = (counts + self._beta) / self._totals[topic]
+        top = best(np.log(phi) - (1 - relevance) * np.log(self.word_marginal[words]), n)
+        return Ranked(words[top], phi[top])
+
+    def documents(self, topic: int, n: int) -> Ranked:
+        """With their θ."""
+        fit = self._fit
+        rows, counts = row_of(self._topic_doc, topic)
+        rows, counts = rows[counts >= _FEWEST_TOKENS], counts[counts >= _FEWEST_TOKENS]
+        theta = (counts + fit.block_mass[self._labels[rows], topic]) / self._masses[rows]
+        top = best(theta, n)
+        return Ranked(rows[top], theta[top])
+
+    @cached_property
+    def _topic_doc(self) -> Sparse:
+        return self._fit.doc_topic.T.tocsr()
+
+    @cached_property
+    def _labels(self) -> IntArray:
+        return self._fit.labels
+
+    @cached_property
+    def _masses(self) -> FloatArray:
+        fit = self._fit
+        return fit.doc_topic.sum(axis=1) + fit.block_mass.sum(axis=1)[self._labels]
+
+
+class GroupWords:
+    """The words that mark out groups of documents."""
+
+    def __init__(self, counts: Sparse, labels: IntArray, n_groups: int) -> None:
+        members = _members(labels, n_groups)
+        used = (np.ones(counts.nnz, bool), counts.indices, counts.indptr)
+        self._users = (members @ sparse.csr_array(used, counts.shape)).sorted_indices()
+        self._tokens = (members @ counts).sorted_indices()
+        self._overall = self._users.sum(axis=0) / len(labels)
+        self._sizes = np.diff(members.indptr)
+
+    def words(self, group: int, n: int) -> Ranked:
+        """With the share of members that use them, by their part in its divergence from the whole.
+
+        Counting documents, not tokens, keeps one long member from speaking for the rest.
+        """
+        words, users = row_of(self._users, group)
+        share = users / self._sizes[group]
+        # Less half a document, so that a word that one member uses does not lead a large group.
+        divergence = (users - 0.5) / self._sizes[group] * np.log(share / self._overall[words])
+        emphasis = np.log1p(row_of(self._tokens, group)[1] / users)
+        top = best((divergence + 1e-3 * share) * emphasis, n)
+        return Ranked(words[top], share[top])
+
+
+class CommunityProfiles:
+    """Those of one level, by default that of the fit's labels. A model without blocks has none."""
+
+    def __init__(self, fit: LinkFit, level: int | None = None) -> None:
+        self._fit, self.level = fit, default_level(fit) if level is None else level
+        self.labels: IntArray = np.ascontiguousarray(fit.levels[:, self.level])
+        count = community_counts(fit)[self.level]
+        self.sizes: IntArray = np.bincount(self.labels, minlength=count)[:count]
+
+    @cached_property
+    def parents(self) -> IntArray | None:
+        """Each one's number in the level above, if there is one; -1 for an empty one."""
+        return (
+            parent_groups(self.labels, self._fit.levels[:, self.level - 1]) if self.level else None
+        )
+
+    def members(self, community: int) -> IntArray:
+        return row_of(self._members, community)[0]
+
+    def words(self, community: int, n: int) -> Ranked:
+        return self._words.words(community, n)
+
+    def topics(self, community: int, n: int) -> Ranked:
+        """With their shares of the community's tokens. Background topics follow all others."""
+        tokens = self._topic_tokens[[community]].toarray()[0].astype(np.float64)
+        merit = np.where(self._background, tokens / (tokens.sum() + 1), tokens + (tokens > 0))
+        top = best(merit, min(n, int(np.count_nonzero(tokens))))
+        return Ranked(top, tokens[top] / (tokens.sum() or 1.0))
+
+    def documents(self, community: int, n: int) -> Ranked:
+        """The central ones, with their links inside the community.
+
+        Where only links made the communities, only those links count, and others break ties.
+        """
+        rows = self.members(community)
+        inside, links = self._inside_degrees[rows], self.degrees[rows]
+        if self._fit.communities and n and len(rows):
+            top = best(typicality(self._fit, self.labels, rows, inside, self._neighbours), n)
+        else:
+            top = best(inside + links / (links.max(initial=0) + 1), n)
+        return Ranked(rows[top], inside[top])
+
+    @cached_property
+    def pairs(self) -> sparse.coo_array:
+        """Each link once: in an undirected fit, a link and the link back are one."""
+        directed = self._fit.settings.directed
+        links = symmetric_unless_directed(self._fit.links, directed)
+        return sparse.coo_array(links if directed else sparse.triu(links, k=1))
+
+    @cached_property
+    def degrees(self) -> IntArray:
+        return self._ends(np.ones(self.pairs.nnz, bool))
+
+    @cached_property
+    def links(self) -> Sparse:
+        """The number of links between communities; symmetric unless the fit is directed."""
+        labels, size = self.labels, max(len(self.sizes), 1)
+        ends = (labels[self.pairs.row], labels[self.pairs.col])
+        table = sparse.csr_array((np.ones(self.pairs.nnz, np.int64), ends), (size, size))
+        if self._fit.settings.directed:
+            return table
+        return sparse.csr_array(table + sparse.triu(table, k=1).T + sparse.tril(table, k=-1).T)
+
+    @cached_property
+    def links_inside(self) -> IntArray:
+        return self.links.diagonal()
+
+    @cached_property
+    def links_outside(self) -> IntArray:
+        ends = np.bincount(self.labels, self.degrees, self.links.shape[0])
+        return ends.astype(np.int64) - 2 * self.links_inside
+
+    @cached_property
+    def _inside_degrees(self) -> IntArray:
+        labels = self.labels
+        return self._ends(labels[self.pairs.row] == labels[self.pairs.col])
+
+    def _ends(self, chosen: np.ndarray) -> IntArray:
+        ends = np.concatenate([self.pairs.row[chosen], self.pairs.col[chosen]])
+        return np.bincount(ends, minlength=self._fit.n_documents)
+
+    @cached_property
+    def _neighbours(self) -> Sparse:
+        return symmetric_unless_directed(self._fit.links, directed=False)
+
+    @cached_property
+    def _topic_tokens(self) -> Sparse:
+        return self._members.astype(np.float32) @ self._fit.doc_topic
+
+    @cached_property
+    def _background(self) -> BoolArray:
+        return TopicProfiles(self._fit).background
+
+    @cached_property
+    def _members(self) -> Sparse:
+        return _members(self.labels, len(self.sizes))
+
+    @cached_property
+    def _words(self) -> GroupWords:
+        return GroupWords(self._fit.counts, self.labels, len(self.sizes))
+
+
+def _members(labels: IntArray, n_groups: int) -> Sparse:
+    places = (labels, np.arange(len(labels), dtype=np.int32))
+    return sparse.csr_array((np.ones(len(labels), np.int32), places), (n_groups, len(labels)))

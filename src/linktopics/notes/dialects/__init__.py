@@ -1,0 +1,1 @@
+"""The rules of each note-taking tool and site generator."""

@@ -1,0 +1,189 @@
+"""A collection's `linktopics.toml`, and the files that it, the user or a tool leaves out."""
+
+import tomllib
+import unicodedata
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple, Self
+
+from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.files.context import Context, Options
+from linktopics.files.input_file import InputFile
+from linktopics.files.walk import as_gitignore, check_ignore_files
+from linktopics.notes.dialects import choosing
+from linktopics.notes.dialects.choosing import listings_upwards
+from linktopics.notes.page_files import absolute
+
+# The settings that a collection keeps for itself, in `linktopics.toml`.
+
+FILE = "linktopics.toml"
+_KINDS: dict[str, tuple[type, ...]] = {
+    **dict.fromkeys(("dialect", "encoding"), (str,)),
+    **dict.fromkeys(("exclude", "stop_words", "language"), (list,)),
+    **dict.fromkeys(("min_documents", "max_words"), (int,)),
+    "max_share": (float, int),
+}
+_WORDING = {str: "text", list: "a list of texts", int: "a whole number", float: "a number"}
+
+
+def nearest(folder: Path) -> Path | None:
+    """The file in this folder, or in the nearest above it."""
+    return next((above / FILE for above, names in listings_upwards(folder) if FILE in names), None)
+
+
+def load(path: Path) -> dict[str, Any]:
+    try:
+        given = tomllib.loads(InputFile(path, Context()).read_document())
+    except tomllib.TOMLDecodeError as error:
+        raise file_error(path, f"it is not valid TOML ({error}). Correct it.") from None
+    settings = {}
+    for spelled, value in given.items():
+        if (name := spelled.replace("-", "_")) not in _KINDS:
+            raise file_error(path, f'there is no setting "{spelled}". Use: {", ".join(_KINDS)}.')
+        value = [value] if isinstance(value, str) and list in _KINDS[name] else value
+        items = value if isinstance(value, list) else []
+        if type(value) not in _KINDS[name] or not all(isinstance(item, str) for item in items):
+            raise file_error(path, f"{spelled} must be {_WORDING[_KINDS[name][0]]}. Correct it.")
+        settings[name] = value
+    return settings
+
+
+def applied(given: Sequence[Path], context: Context) -> Context:
+    """With the collection's settings for the options that were not given.
+
+    Its patterns to exclude start from its own folder, so the walk reads those for itself.
+    """
+    if (path := nearest(given[0])) is None:
+        return context
+    settings = {name: value for name, value in load(path).items() if name != "exclude"}
+    try:
+        stored, default = vars(Options.of(**settings)), vars(Options())
+    except LinkTopicsError as error:
+        raise file_error(path, str(error)) from None
+    context.findings.note(f"Used the settings in {path}.")
+    chosen = vars(context.options)
+    unset = {n: v for n, v in stored.items() if v and v != default[n] and not chosen[n]}
+    return replace(context, options=replace(context.options, **unset))
+
+
+# Which files of a folder are left out: by the user's patterns, or by its own tool's settings.
+
+IGNORE_FILE = ".linktopicsignore"
+_GENERATED = frozenset(
+    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
+    | {"_build", "_site", "_sources", "_static", "_templates", "_layouts", "_includes"}
+)
+_BUILD_MARKS = ({".buildinfo"}, {".doctrees"}, {"searchindex.js", "index.html"})
+
+
+class _Rule(NamedTuple):
+    excludes: Callable[[str], bool | None]
+    """None leaves it to the next rule."""
+    prefix: str = ""
+    """The path to this folder from the one that the rule belongs to."""
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """The rules in force in one folder. The user's come before any tool's."""
+
+    context: Context
+    own: tuple[_Rule, ...] = ()
+    tools: tuple[_Rule, ...] = ()
+    generated: frozenset[str] = _GENERATED
+
+    @property
+    def include_private(self) -> bool:
+        return self.context.options.include_private
+
+    @classmethod
+    def above(cls, root: Path, context: Context) -> Self:
+        """What `root` inherits. To name a folder is to want it, so rules against it lapse."""
+        rules, start = cls(context), absolute(root)
+        for folder, names in reversed(list(choosing.listings_upwards(start))[1:]):
+            rules = rules.entering(folder, names).below(start.relative_to(folder).parts[0])
+        own, tools = (
+            tuple(rule for rule in kind if not rule.excludes(f"{rule.prefix}·"))
+            for kind in (rules.own, rules.tools)
+        )
+        return cls(context, (_Rule(matcher(context.options.exclude, "exclude")), *own), tools)
+
+    def entering(self, folder: Path, names: Collection[str]) -> Self:
+        """With the rules of a folder that holds these names."""
+        own, wanted = [], self.context.options.dialect
+        check_ignore_files(folder, names)
+        if IGNORE_FILE in names:
+            lines = InputFile(folder / IGNORE_FILE, self.context).lines()
+            own.append(_Rule(matcher(lines, folder / IGNORE_FILE)))
+        if FILE in names:
+            patterns = load(folder / FILE).get("exclude", ())
+            own.append(_Rule(matcher(patterns, folder / FILE)))
+        dialects = choosing.marked(folder, names, self.context)
+        tools = [_Rule(_or_none(d.excluded())) for d in dialects if wanted in (None, d.name)]
+        return replace(
+            self,
+            own=(*self.own[:1], *own, *self.own[1:]),
+            tools=(*self.tools, *tools),
+            generated=_GENERATED.union(*(dialect.generated for dialect in dialects)),
+        )
+
+    def below(self, name: str) -> Self:
+        own, tools = (
+            tuple(_Rule(rule.excludes, f"{rule.prefix}{name}/") for rule in kind)
+            for kind in (self.own, self.tools)
+        )
+        return replace(self, own=own, tools=tools)
+
+    def skips(self, name: str) -> bool:
+        """Whether a file or folder is hidden or generated, and so not even looked at."""
+        return is_skipped(name) or name in self.generated
+
+    def is_built(self, names: Collection[str]) -> bool:
+        """Whether a folder that holds these names is a site that Sphinx or mdBook built."""
+        return any(all(name in names for name in marks) for marks in _BUILD_MARKS)
+
+    def excludes(self, name: str) -> bool:
+        for excludes, prefix in (*self.own, *self.tools):
+            if (verdict := excludes(unicodedata.normalize("NFC", prefix + name))) is not None:
+                return verdict
+        return False
+
+
+def is_skipped(name: str) -> bool:
+    return name.startswith((".", "~$")) or name in _GENERATED
+
+
+def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | None]:
+    """Patterns as in `.gitignore`. One that starts with ! gives False."""
+    lines = [
+        unicodedata.normalize("NFC", line.rstrip("\n")).removeprefix("./") for line in patterns
+    ]
+    if not lines:
+        return lambda _: None
+    try:
+        spec = as_gitignore(lines)
+    except ValueError as error:
+        raise LinkTopicsError(f"{place}: {error}. Write patterns as in .gitignore.") from None
+    return lambda path: spec.check_file(path).include
+
+
+def warn_of_unused_patterns(folders: Iterable[Path], context: Context) -> None:
+    """A pattern that left nothing out of any of these folders is probably mistyped."""
+    if context.options.known_ids or not context.options.exclude:
+        return
+    files = list(map(absolute, [*context.findings.excluded, *context.findings.private_places]))
+    paths = [
+        unicodedata.normalize("NFC", file.relative_to(folder).as_posix() + "/" * file.is_dir())
+        for folder in set(map(absolute, folders))
+        for file in files
+        if file.is_relative_to(folder)
+    ]
+    for pattern in context.options.exclude:
+        if not (pattern.startswith("!") or any(map(matcher([pattern], "exclude"), paths))):
+            message = f'The pattern "{pattern}" matches no file. Patterns start inside the folder.'
+            context.findings.warn(message)
+
+
+def _or_none(excludes: Callable[[str], bool]) -> Callable[[str], bool | None]:
+    return lambda path: excludes(path) or None

@@ -1,0 +1,1 @@
+"""Parsers of markup, which keep every word at its place in the file."""

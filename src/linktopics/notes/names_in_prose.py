@@ -1,0 +1,185 @@
+"""Where a page's prose names another page, found in one pass over its words."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from copy import copy
+from functools import cache, lru_cache
+from itertools import accumulate, chain, compress, count
+from typing import Any, NamedTuple, Self
+
+from linktopics.corpus import vocabulary
+from linktopics.corpus.tokeniser import fold
+from linktopics.corpus.word_forms import stemmer, verb_forms
+from linktopics.notes.page import Page, Span
+
+# Scripts without spaces go by characters. Hyphens count as spaces, and other signs as words.
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
+_TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-]")
+_JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
+_LONGEST_NAME = 16
+_RUN = re.compile(r"\S+")
+_SOME_LINES = re.compile(r"(?:.+\n*){1,200}")
+_LINE_END = " \ufdd0 "  # No name has this character, so none goes on past it.
+
+
+class Mention(NamedTuple):
+    span: Span
+    target: str
+    name: str
+    """The target's name that was found, as it was given."""
+    exact: bool
+    """The words differ from the name in letter case at most, not in their endings."""
+
+
+class _Naming(NamedTuple):
+    start: int  # within its first run
+    end: int  # within its last
+    target: str
+    name: str
+    exact: bool
+
+
+class _Stems(dict[str, tuple[str, ...]]):
+    """The stems of what stands between two spaces, found once however often it recurs."""
+
+    def __init__(self, stem: Callable[[str], str]) -> None:
+        self._stem = stem
+
+    def __missing__(self, text: str) -> tuple[str, ...]:
+        self[text] = stems = tuple(map(self._stem, _TOKEN.findall(text)))
+        return stems
+
+
+class MentionFinder:
+    """A trie of names, by their words' stems. A text costs the same however many names it holds.
+
+    Args:
+        names: For each id, the names by which its page may be mentioned.
+        languages: ISO 639-1 codes. The first gives the endings, and all give the stop words.
+    """
+
+    def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
+        self._language = languages[0] if languages else "en"
+        self._stem = cache(stemmer(self._language))
+        self._stems = _Stems(self._stem)
+        self._common = vocabulary.among((), [code for code in languages if code != "none"])
+        self._learn(names)
+
+    def with_names(self, names: Mapping[str, Iterable[str]]) -> Self:
+        """A finder of other names, which shares this one's work on stems."""
+        other = copy(self)
+        other._learn(names)
+        return other
+
+    def _learn(self, names: Mapping[str, Iterable[str]]) -> None:
+        self._trie: dict[str, Any] = {}
+        for id_, own in names.items():
+            for name in own:
+                words = _words(name)
+                for form in self._forms(words):
+                    self._add(form, (id_, name, words))
+        self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
+
+    def _forms(self, words: list[str]) -> list[list[str]]:
+        """None for a name that says too little, or is too long."""
+        telling = [w for w in words if fold(w) not in self._common and any(map(str.isalpha, w))]
+        if len("".join(telling)) < 2 or len(words) > _LONGEST_NAME:
+            return []
+        lasts = verb_forms(words[-1]) if self._language == "en" else words[-1:]
+        return [[*words[:-1], last] for last in lasts]
+
+    def key(self, name: str) -> tuple[str, ...]:
+        """The same for all the spellings of a name that are found as one."""
+        return tuple(map(self._stem, _words(name)))
+
+    def needs(self, name: str) -> list[set[str]]:
+        """A text can mention this name only if `stems_in` it include one of these sets."""
+        return [set(map(self._stem, form)) for form in self._forms(_words(name))]
+
+    def stems_in(self, text: str) -> set[str]:
+        return set(chain.from_iterable(map(self._stems.__getitem__, set(text.split()))))
+
+    def _add(self, words: list[str], entry: tuple[str, str, list[str]]) -> None:
+        node = self._trie
+        for word in words:
+            node = node.setdefault(self._stem(word), {})
+        # Two entries show that a name is shared, as well as a thousand would.
+        spelled = node.setdefault("", {}).setdefault(tuple(map(fold, entry[2])), {})
+        if len(spelled) < 2:
+            spelled.setdefault(entry[0], entry)
+
+    def find(self, page: Page) -> Iterator[Mention]:
+        """In order, the longest name at each place, unless it is the page's own or is shared."""
+        for span in page.prose:
+            text, starts = (page.source or "")[span.start : span.end], list[int]()
+            for first, last, (start, end, target, name, exact) in self._namings(text.split()):
+                if target != page.id:
+                    starts = starts or [span.start + run.start() for run in _RUN.finditer(text)]
+                    place = Span(starts[first] + start, starts[last] + end, *span[2:])
+                    yield Mention(place, target, name, exact)
+
+    def targets(self, text: str) -> Iterator[str]:
+        """Whose names `find` would give, were each line of the text a span of prose."""
+        for lines in _SOME_LINES.findall(text):
+            for _, _, naming in self._namings(lines.replace("\n", _LINE_END).split()):
+                yield naming.target
+
+    def _namings(self, runs: list[str]) -> Iterator[tuple[int, int, _Naming]]:
+        """Each after its first and last run. A run is what stands between two spaces."""
+        parts = list(map(self._stems.__getitem__, runs))
+        stems = list(chain.from_iterable(parts))
+        if not (firsts := self._possible_starts(stems)):
+            return
+        before, taken = list(accumulate(map(len, parts), initial=0)), 0
+        for first in firsts:
+            last, spellings = self._longest(stems, first)
+            if first < taken or not spellings:
+                continue
+            opening, closing = bisect_right(before, first) - 1, bisect_right(before, last) - 1
+            taken, skipped = last + 1, before[opening]
+            case = (" ".join(runs[opening : closing + 1]), first - skipped, last - skipped)
+            if case not in self._verdicts:
+                self._verdicts[case] = _naming(*case, spellings)
+            if naming := self._verdicts[case]:
+                yield opening, closing, naming
+
+    def _possible_starts(self, stems: list[str]) -> list[int]:
+        """Of a name of one word, or of two words that open one."""
+        nodes, after = list(map(self._trie.get, stems)), [*stems[1:], ""]
+        opening = zip(compress(count(), nodes), filter(None, nodes), strict=True)
+        return [first for first, node in opening if "" in node or after[first] in node]
+
+    def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
+        node, found = self._trie, (first, None)
+        for position, stem in enumerate(stems[first : first + _LONGEST_NAME], first):
+            if stem not in node:
+                break
+            node = node[stem]
+            found = (position, node[""]) if "" in node else found
+        return found
+
+
+def _words(name: str) -> list[str]:
+    return _TOKEN.findall(name.rstrip("?!.:"))
+
+
+@lru_cache(4)  # In a script without spaces, one run holds many names.
+def _tokens(runs: str) -> list[re.Match[str]]:
+    return list(_TOKEN.finditer(runs))
+
+
+def _naming(runs: str, first: int, last: int, spellings: Any) -> _Naming | None:
+    """Whom these tokens name, given the `spellings` of the names that have their stems."""
+    tokens = _tokens(runs)[first : last + 1]
+    start, end, words = tokens[0].start(), tokens[-1].end(), [token[0] for token in tokens]
+    exact = spellings.get(tuple(map(fold, words)))
+    entries = exact or {id_: e for spelled in spellings.values() for id_, e in spelled.items()}
+    is_part = _JOINED.match(runs, end - 1) or (start > 1 and _JOINED.match(runs, start - 2))
+    if len(entries) > 1 or is_part:
+        return None
+    ((id_, name, own),) = entries.values()
+    if len(own) == 1 and own[0].isupper() and not words[0].startswith(own[0]):
+        return None  # "CAP" is not a cap.
+    return _Naming(start, end - runs.rfind(" ", 0, end) - 1, id_, name, exact is not None)

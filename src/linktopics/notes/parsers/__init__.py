@@ -1,0 +1,1 @@
+"""From one file's source to a `Page`, a module for each format."""

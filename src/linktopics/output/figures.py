@@ -1,0 +1,185 @@
+"""The map and the trends, as figures for a paper."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from linktopics.base.arrays import BoolArray
+from linktopics.base.plot import COLOURS, GREY, PAGE_WIDTH
+from linktopics.describing import treemap
+from linktopics.describing.layout import HEIGHT, POOLED, WIDTH, Region
+from linktopics.describing.summaries import Record
+from linktopics.describing.trends import by_trend, drawn_years, trend_records
+from linktopics.naming.profiles import CommunityProfiles
+from linktopics.output.model_tables import LinkTables
+from linktopics.output.spreadsheets import spelled_out
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+# The map, with every community named.
+
+_UNITS_PER_POINT = WIDTH / (72 * PAGE_WIDTH)
+_TYPE_SIZES = (8, 7, 6)
+_LINE_SPACING = 1.15
+_MOST_VECTOR_DOTS = 10_000
+_GROUND_INK, _DOT_INK = 0.08, 0.65
+_KEY_WIDTH = 66  # letters
+_KEY_STYLE: dict[str, Any] = {"loc": "upper center", "frameon": False, "handlelength": 0.8}
+
+
+def draw_map(figure: "Figure", tables: LinkTables) -> None:
+    """Colour is the area. A name that does not fit its region goes in the key, by its number."""
+    from matplotlib.patches import Patch, Polygon
+
+    layout, profiles = tables.layout, CommunityProfiles(tables.fitted.fit)
+    figure.set_figheight(PAGE_WIDTH * HEIGHT / WIDTH)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, HEIGHT))
+    axes.set_axis_off()
+    key, colours = [], np.full(len(layout.places), GREY)
+    for region in sorted(layout.regions, key=lambda one: (one.level, one.number)):
+        if region.level == 0 < profiles.level:
+            label = f"{_name(region)} (n\u00a0=\u00a0{len(region.rows):,})"
+            key.append(Patch(color=_tint(region, _DOT_INK), label=textwrap.fill(label, _KEY_WIDTH)))
+        elif region.level == profiles.level:
+            ground, line = _tint(region, _GROUND_INK), _tint(region, _DOT_INK)
+            axes.add_patch(Polygon(region.outline, facecolor=ground, edgecolor=line, linewidth=0.5))
+            colours[region.rows] = line
+            if not _write_name(axes, region):
+                _write(axes, region, _number(region), _TYPE_SIZES[-1])
+                label = f"{_number(region)}: {_name(region)}"
+                key.append(Patch(visible=False, label=textwrap.fill(label, _KEY_WIDTH)))
+    _draw_dots(axes, layout.places, colours, profiles.degrees)
+    if key:
+        figure.legend(handles=key, bbox_to_anchor=(0.5, -0.045), ncols=2, **_KEY_STYLE)
+
+
+def _tint(region: Region, ink: float) -> str:
+    """Its colour, mixed with white."""
+    from matplotlib.colors import to_hex, to_rgb
+
+    colour = to_rgb(GREY if region.number == POOLED else COLOURS[region.colour])
+    return to_hex(tuple(1 - ink * (1 - np.array(colour))))
+
+
+def _name(region: Region) -> str:
+    return " ".join(spelled_out(region.name).split())
+
+
+def _number(region: Region) -> str:
+    return "…" if region.number == POOLED else str(region.number)
+
+
+def _draw_dots(axes: "Axes", places: np.ndarray, colours: np.ndarray, degrees: np.ndarray) -> None:
+    """A document with more links has a larger dot, as a key shows."""
+    spacing = min(np.sqrt(0.6 * WIDTH * HEIGHT / len(places)), 35) / _UNITS_PER_POINT
+    many = max(int(np.quantile(degrees, 0.99)), 1)
+
+    def area(links: Any) -> Any:
+        return (spacing * (0.3 + 0.45 * np.sqrt(np.minimum(links / many, 1)))) ** 2
+
+    x, y = places.T
+    axes.scatter(x, y, area(degrees), colours, lw=0, rasterized=len(places) > _MOST_VECTOR_DOTS)
+    for links in sorted({0, many // 4, many}) if degrees.any() else [0]:
+        label = f"{links:,} or more" if links == many else f"{links:,} link{'s' * (links != 1)}"
+        axes.scatter(
+            [], [], area(links), GREY, lw=0, label=label if links else "A document with no links"
+        )
+    axes.legend(bbox_to_anchor=(0.5, 0), ncols=3, **_KEY_STYLE)
+
+
+def _write_name(axes: "Axes", region: Region) -> bool:
+    """In the largest type and the fewest lines that fit, if any do."""
+    from matplotlib.font_manager import FontProperties
+    from matplotlib.path import Path
+    from matplotlib.textpath import text_to_path
+
+    outline, middle = Path(region.outline), treemap.centre(region.outline)
+    measure = text_to_path.get_text_width_height_descent
+    for size in _TYPE_SIZES:
+        font = FontProperties(size=size)
+        for letters in (28, 22, 17, 13):
+            lines = textwrap.wrap(_name(region), letters, break_long_words=False)
+            widths = [measure(line, font, ismath=False)[0] for line in lines]
+            half = np.array([max(widths, default=0), _LINE_SPACING * size * len(lines)]) / 2
+            corners = middle + _UNITS_PER_POINT * half * [[1, 1], [1, -1], [-1, 1], [-1, -1]]
+            if outline.contains_points(corners).all():
+                _write(axes, region, "\n".join(lines), size)
+                return True
+    return False
+
+
+def _write(axes: "Axes", region: Region, text: str, size: float) -> None:
+    ground = {
+        "boxstyle": "round,pad=0.2",
+        "facecolor": _tint(region, _GROUND_INK),
+        "alpha": 0.8,
+        "lw": 0,
+    }
+    x, y = treemap.centre(region.outline)
+    axes.text(
+        x, y, text, size=size, ha="center", va="center", linespacing=_LINE_SPACING, bbox=ground
+    )
+
+
+# The trends, as a small panel for each topic or community.
+
+_COLUMNS, _MOST_PANELS, _ROW_HEIGHT = 4, 19, 1.4
+_COLOURS = {"rising": COLOURS[0], "fading": COLOURS[5]}
+
+
+def draw_trends(kind: str, figure: "Figure", tables: LinkTables) -> None:
+    """`kind` is "topics" or "communities". The first panel has the documents of each year."""
+    from matplotlib.ticker import MaxNLocator
+
+    result = trend_records(tables.fitted)
+    records = sorted(result[kind], key=lambda r: (r["trend"] not in _COLOURS, -sum(r["sizes"])))
+    records, drawn = by_trend(records[:_MOST_PANELS]), drawn_years(result["documents"])
+    years, rows = np.array(result["years"])[drawn], len(records) // _COLUMNS + 1
+    figure.set_figheight(_ROW_HEIGHT * rows + 0.3)
+    figure.set_layout_engine("constrained")
+    first, *panels = (figure.add_subplot(rows, _COLUMNS, n + 1) for n in range(len(records) + 1))
+    first.bar(years, np.array(result["documents"])[drawn], color=GREY)
+    first.set_title("Documents a year", loc="left", size=7)
+    top = 1.25 * max(np.array(record["shares"])[drawn].max() for record in records)
+    for axes, record in zip(panels, records, strict=True):
+        _draw_panel(axes, record, years, drawn, min(top, 1))
+    for axes in (first, *panels):
+        axes.set_xlim(years[0] - 0.6, years[-1] + 0.6)
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+        axes.ticklabel_format(axis="x", useOffset=False)
+        axes.tick_params(labelsize=6, length=2)
+        axes.spines[["top", "right"]].set_visible(False)
+    figure.supxlabel(textwrap.fill(_caption(result, kind, len(records), drawn), 150), size=6)
+
+
+def _draw_panel(
+    axes: "Axes", record: Record, years: np.ndarray, drawn: BoolArray, top: float
+) -> None:
+    from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+    colour = _COLOURS.get(record["trend"], GREY)
+    shares, low, high = (np.array(record[f"shares{end}"])[drawn] for end in ("", "_low", "_high"))
+    axes.fill_between(years, low, high, color=colour, alpha=0.18, lw=0)
+    axes.plot(years, shares, color=colour, lw=1, marker="o", markersize=1.8, clip_on=False)
+    axes.set_ylim(0, top)
+    axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.04 else 1))
+    name = textwrap.fill(spelled_out(record["name"]), 28, max_lines=2, placeholder="…")
+    axes.set_title(name, loc="left", size=7)
+    if record["trend"] in _COLOURS:
+        verdict = f"{record['trend']}, {100 * record['change']:+.2g} points a year"
+        axes.text(0.04, 0.98, verdict, transform=axes.transAxes, va="top", size=6, color=colour)
+
+
+def _caption(result: Record, kind: str, shown: int, drawn: BoolArray) -> str:
+    parts = [f"The {kind}' shares of each year's documents, with 95% intervals."]
+    if shown < len(result[kind]):
+        parts.append(f"{shown} of {len(result[kind]):,}: those with a trend, then the largest.")
+    if thin := int(np.array(result["documents"])[~drawn].sum()):
+        parts.append(f"Documents in years too thin to draw: {thin:,}.")
+    if result["undated"]:
+        parts.append(f"Documents without a year: {result['undated']:,}.")
+    return " ".join(parts)

@@ -1,0 +1,258 @@
+"""A link model as tables, for CSV files, the workbook, pandas and pyLDAvis."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import cached_property
+from itertools import repeat
+from types import NoneType
+from typing import Any
+
+import numpy as np
+
+from linktopics.base.errors import LinkTopicsError, check_choice, warn
+from linktopics.corpus.table import Value, as_text
+from linktopics.describing.layout import Layout, lay_out
+from linktopics.describing.summaries import community_records, topic_records
+from linktopics.estimators.methods import Suggestion, fallback, fitted_of, suggest_for_rows
+from linktopics.model.fitted import FittedModel
+from linktopics.naming.profiles import CommunityProfiles
+from linktopics.output.public import public_view, with_shared_fields
+from linktopics.output.spreadsheets import OutputTable
+
+# A link topic model as tables. CSV files, the workbook and pandas frames have the same columns.
+
+_CELLS_PER_BATCH = 200_000
+_DOCUMENT_COLUMNS = (
+    *("id", "title", "url", "tokens", "links"),
+    *("community", "community_name", "main_topic", "main_topic_name"),
+)
+
+
+class LinkTables:
+    def __init__(
+        self,
+        fitted: FittedModel,
+        n_suggestions: int = 5,
+        n_jobs: int | None = 1,
+        fields: Iterable[str] | None = None,
+    ) -> None:
+        """With `fields`, the tables have only that front matter and the known names."""
+        self.fitted = fitted if fields is None else with_shared_fields(fitted, fields)
+        self._whole = fitted  # Suggestions depend on other fields too, such as aliases.
+        self._n_suggestions, self._n_jobs = n_suggestions, n_jobs
+
+    def topics(self) -> OutputTable:
+        rows = (
+            (
+                one["topic"],
+                one["name"],
+                one["share"],
+                *_listed(one, "words", "documents"),
+                one["background"],
+            )
+            for one in topic_records(self.fitted, 20, 5)
+        )
+        return OutputTable(("topic", "name", "share", "words", "documents", "background"), rows)
+
+    def communities(self) -> OutputTable:
+        plain = ("community", "name", "size", "links_inside", "links_outside")
+        lists = ("topics", "words", "documents")
+        standing = ("level", "parent", "stability", "survives", "by_text")
+        more_lists, years = (
+            ("strays", "authors", "sources", "keywords"),
+            ("median", "first", "last"),
+        )
+        rows = (
+            (
+                *(one[key] for key in plain),
+                *_listed(one, *lists),
+                *(one[key] for key in standing),
+                *_listed(one, *more_lists),
+                *(one["years"] and one["years"][key] for key in years),
+            )
+            for one in community_records(self.fitted, 20, 3, 5)
+            if one["size"]
+        )
+        header = (*plain, *lists, *standing, *more_lists, *(f"{key}_year" for key in years))
+        return OutputTable(header, rows)
+
+    def documents(
+        self, shares: bool = True, title: str = "title", taken: Sequence[str] = ()
+    ) -> OutputTable:
+        """With `shares`, a column of θ for each topic. The metadata comes last, and avoids the
+        names that are `taken`."""
+        topics = range(self.fitted.fit.settings.n_topics if shares else 0)
+        ours = [title if name == "title" else name for name in _DOCUMENT_COLUMNS]
+        theirs = _headings(self.fitted.documents.metadata, [*ours, *self._placement, *taken])
+        header = (*ours, *(f"topic_{topic}" for topic in topics), *self._placement, *theirs)
+        return OutputTable(header, self._document_rows(shares))
+
+    def suggestions(self) -> OutputTable:
+        titles, rows = self.fitted.titles, self.fitted.rows
+        header = ("source", "target", "rank", "score", "source_title", "target_title", "reasons")
+        cells = (
+            (
+                one.source,
+                one.target,
+                rank,
+                one.score,
+                titles[rows[one.source]],
+                titles[rows[one.target]],
+                "; ".join(one.reasons),
+                one.strength,
+            )
+            for own in self.suggested
+            for rank, one in enumerate(own, 1)
+        )
+        return OutputTable((*header, "strength"), cells)
+
+    @cached_property
+    def layout(self) -> Layout:
+        return lay_out(self.fitted)
+
+    @cached_property
+    def suggested(self) -> list[list[Suggestion]]:
+        if message := fallback(self.fitted):
+            warn(message)
+        rows = np.arange(len(self.fitted.ids))
+        return suggest_for_rows(
+            self._whole, rows, self._n_suggestions, unasked=True, n_jobs=self._n_jobs
+        )
+
+    @cached_property
+    def _placement(self) -> dict[str, list[Any]]:
+        """Columns that only communities found from text and links together have."""
+        found = self.fitted.fit.communities
+        if found is None:
+            return {}
+        marks = {"confidence": found.confidence, "by_text": found.by_text, "stray": found.strays}
+        columns = {name: column.tolist() for name, column in marks.items()}
+        for level, names in enumerate(self.fitted.names.levels):
+            numbers = columns[f"level_{level}"] = found.levels[:, level].tolist()
+            columns[f"level_{level}_name"] = [names[number] for number in numbers]
+        return columns
+
+    def _document_rows(self, shares: bool) -> Iterator[Sequence[Any]]:
+        fitted, fit, names = self.fitted, self.fitted.fit, self.fitted.names
+        tokens, links = fit.counts.sum(axis=1).tolist(), CommunityProfiles(fit).degrees.tolist()
+        step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
+        documents, unknown = fitted.documents, [None] * fit.n_documents
+        labels = fit.labels.tolist() if fit.partition else unknown
+        named = [None if label is None else names.communities[label] for label in labels]
+        urls = documents.urls or [""] * fit.n_documents
+        before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
+        after = [*self._placement.values(), *map(_as_cells, documents.metadata.values())]
+        ends = zip(before, zip(*after, strict=True) if after else repeat(()), strict=False)
+        for first in range(0, fit.n_documents, step):
+            batch = fit.proportions(slice(first, first + step))
+            thetas = batch.tolist() if shares else repeat(())
+            for topic, theta in zip(batch.argmax(axis=1).tolist(), thetas, strict=False):
+                start, end = next(ends)
+                yield (*start, topic, names.topics[topic], *theta, *end)
+
+
+TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
+    "topics": LinkTables.topics,
+    "documents": LinkTables.documents,
+    "communities": LinkTables.communities,
+    "suggestions": LinkTables.suggestions,
+}
+
+
+def _headings(names: Collection[str], ours: Iterable[str]) -> Iterator[str]:
+    """A user's column that is named like one of ours gets a prefix. Gephi ignores case."""
+    reserved = re.compile("|".join([*ours, r"topic_\d+"]), re.IGNORECASE)
+    taken = {name.casefold() for name in names}
+    for name in names:
+        if reserved.fullmatch(name):
+            while name.casefold() in taken:
+                name = f"metadata_{name}"
+            taken.add(name.casefold())
+        yield name
+
+
+def _as_cells(column: list[Value]) -> list[Value]:
+    return [as_text(value) if isinstance(value, list) else value for value in column]
+
+
+def _listed(record: dict[str, Any], *keys: str) -> list[str]:
+    naming = {"words": "word", "documents": "id", "topics": "topic", "strays": "id"}
+    return ["; ".join(str(item[naming.get(key, "name")]) for item in record[key]) for key in keys]
+
+
+# A fitted model as pandas frames, and as pyLDAvis's arguments.
+
+
+def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
+    """One of a model's tables as a pandas frame, with the columns of its CSV export.
+
+    If the documents came from a pandas frame or series, "documents" has its index, so a column
+    can be assigned back to it.
+
+    Parameters
+    ----------
+    model : a fitted `LinkTopicModel`.
+    table : "topics", "documents" (with their metadata), "communities" or "suggestions".
+    n_suggestions : the most rows of suggestions for each document.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from linktopics import LinkTopicModel
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((5, 3), 4))
+    >>> model = LinkTopicModel(2, n_sweeps=10, ranker=False, random_state=0).fit(counts)
+    >>> to_frame(model, "documents").tokens.tolist()[:3]
+    [12, 12, 12]
+    """
+    check_choice("table", table, TABLES)
+    fitted = fitted_of(model)
+    try:
+        import pandas as pd
+    except ImportError as error:
+        raise LinkTopicsError("frames need pandas. Install it: pip install pandas") from error
+    header, rows = TABLES[table](LinkTables(fitted, n_suggestions, model.n_jobs))
+    frame = pd.DataFrame(rows, columns=list(header))
+    if table == "documents":
+        metadata = fitted.documents.metadata
+        for name, column in zip(reversed(header), reversed(metadata.values()), strict=False):
+            if set(map(type, column)) in ({int, NoneType}, {bool, NoneType}):
+                frame[name] = pd.Series(column, dtype=object).convert_dtypes()  # Not 2021.0.
+        if fitted.documents.frame_index:
+            frame.index = fitted.documents.frame_index.to_pandas()
+    return frame
+
+
+def to_pyldavis(model: Any, *, include_private: bool = False) -> dict[str, Any]:
+    """The arguments of `pyLDAvis.prepare`, set so that the topics keep their order.
+
+    Circle 1 is topic 0. pyLDAvis's page must count from 1: from 0, it shows a word in the circle
+    of the wrong topic.
+
+    Parameters
+    ----------
+    model : a fitted `LinkTopicModel`.
+    include_private : whether to include the documents that hold anything private.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from linktopics import LinkTopicModel
+    >>> counts = np.kron(np.eye(2, dtype=int), np.full((5, 3), 4))
+    >>> model = LinkTopicModel(2, n_sweeps=10, ranker=False, random_state=0).fit(counts)
+    >>> to_pyldavis(model)["topic_term_dists"].shape
+    (2, 6)
+    """
+    shared = public_view(fitted_of(model), include_private, model.n_jobs)
+    return {**pyldavis_arrays(shared), "sort_topics": False, "start_index": 1}
+
+
+def pyldavis_arrays(fitted: FittedModel) -> dict[str, Any]:
+    fit = fitted.fit
+    phi = fit.word_probability.T.astype(np.float64)
+    return {
+        "topic_term_dists": phi / phi.sum(axis=1, keepdims=True),
+        "doc_topic_dists": fit.proportions().astype(np.float64, copy=False),
+        "doc_lengths": fit.counts.sum(axis=1),
+        "vocab": list(fitted.vocabulary),
+        "term_frequency": fit.counts.sum(axis=0),
+    }

@@ -1,0 +1,1 @@
+"""The report: one offline HTML page, and the data inside it."""

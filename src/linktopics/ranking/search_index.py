@@ -1,0 +1,289 @@
+"""The documents as the signals read them: the fitted ones in an `Index`, and any new ones.
+
+A *view* has one number, or one sparse or dense row, for each document of a set. Each is built when
+it is first needed, and then cached.
+"""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, Self, TypeVar
+
+import numpy as np
+
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
+from linktopics.base.sparse_rows import (
+    inverse_document_frequency,
+    normalise_rows,
+    product,
+    row_shares,
+    with_values,
+    word_vectors,
+)
+from linktopics.ranking.link_graph import LinkPattern, WalkGraph
+from linktopics.ranking.mention_index import Mentions
+from linktopics.ranking.projection import WordToGraphProjection, graph_context
+from linktopics.ranking.sparse_products import (
+    add_dots,
+    compact,
+    padded,
+    top_per_row,
+    top_product,
+    unpadded,
+)
+from linktopics.topics.fit import DocumentFeatures, LinkFit
+
+Built = TypeVar("Built")
+
+# A search by words, references or mentions keeps this many matches: twice the ranker's candidates.
+NEAREST = 200
+# Walks start from this many nearest texts, weighted by cosine³ so that the closest few dominate.
+_SEEDS, _SEED_POWER = 30, 3
+_RANKED = 100  # Ranks among the nearest texts are cut off here, within what a search finds.
+_TOP_TEXTS = 10  # Their mean cosine says how close a good match is for one query.
+_ROUNDING = np.float32(1e-5)  # Two ways of summing one cosine differ by less.
+
+
+class SideInformation(NamedTuple):
+    """What may be known of some documents beyond their words and links, with a row for each."""
+
+    titles: Sparse | None = None  # (documents, words) counts
+    embeddings: FloatArray | None = None  # (documents, dimensions) of unit length
+    references: Sparse | None = None  # (documents, cited works outside the collection)
+    mentions: Mentions | None = None
+
+    def take(self, rows: IntArray) -> "SideInformation":
+        return SideInformation._make(None if part is None else part[rows] for part in self)
+
+
+class NearestTexts(NamedTuple):
+    """The fitted documents with the highest TF-IDF cosine to each query, the nearest first."""
+
+    rows: IntArray  # (queries, n)
+    cosines: FloatArray  # (queries, n), and 0 where fewer were found
+
+    @classmethod
+    def find(cls, words: Sparse, index: "Index", own_rows: IntArray, n: int) -> Self:
+        """A query's own row in the index does not count."""
+        found, rough = padded(top_product(words, index.by_word, n))
+        cosines = np.zeros(found.shape, np.float32)
+        add_dots(words, index.words, found, 0, cosines)  # The search may skip common words.
+        cosines[(rough == 0) | (found == own_rows[:, None])] = 0
+        # The bits of floats that are not negative sort as the floats do. Ties go to the lower row.
+        keys = np.sort((-cosines.view(np.int32).astype(np.int64) << 32) + found)
+        return cls(keys & 0xFFFFFFFF, (-(keys >> 32)).astype(np.int32).view(np.float32))
+
+    def scale(self, weight: float = 1.0) -> FloatArray:
+        """(queries,) The mean of the top cosines over `weight`, kept above zero as a divisor."""
+        return self.cosines[:, :_TOP_TEXTS].sum(axis=1) / (_TOP_TEXTS * weight) + np.float32(1e-3)
+
+    def ranks(self, cosines: FloatArray) -> FloatArray:
+        """For cosines of shape (queries, targets), how many documents are clearly nearer."""
+        rows = zip(-self.cosines[:, :_RANKED], -cosines - _ROUNDING, strict=True)
+        counts = np.array([np.searchsorted(own, asked) for own, asked in rows], np.float32)
+        return np.where(cosines > 0, counts, np.float32(_RANKED))
+
+    def seeds(self, n_fitted: int) -> Sparse:
+        """(queries, fitted) The distribution that a walk starts from, given only a text."""
+        weights = self.cosines[:, :_SEEDS] ** _SEED_POWER
+        return row_shares(unpadded(self.rows[:, :_SEEDS], weights, n_fitted))
+
+
+class DocumentSet:
+    """The fitted documents, or the new ones, with the views that several signals share.
+
+    A signal builds its other views itself, with `cached_view`.
+    """
+
+    def __init__(
+        self, first: int, counts: Sparse, links: LinkPattern, side_info: SideInformation
+    ) -> None:
+        self.first = first  # The row of the first document. New ones follow the fitted ones.
+        self.counts, self.links, self.side_info = counts, links, side_info
+        self.cache: dict[str, Any] = {}
+
+    def __len__(self) -> int:
+        return int(self.counts.shape[0])
+
+    @property
+    def index(self) -> "Index":
+        """The fitted documents, whose statistics the views of both sets use."""
+        raise NotImplementedError
+
+    @cached_property
+    def documents(self) -> DocumentFeatures:
+        """The topics, words and blocks that the topic model's own link score reads."""
+        raise NotImplementedError
+
+    @cached_property
+    def context(self) -> FloatArray:
+        """(documents, dimensions) The mean LSA point around each document in the graph."""
+        raise NotImplementedError
+
+    @cached_property
+    def words(self) -> Sparse:
+        """(documents, words) Sublinear TF-IDF of unit length."""
+        return compact(word_vectors(self.counts, self.index.idf))
+
+    @cached_property
+    def by_word(self) -> Sparse:
+        """(words, documents) The inverted index of `words`."""
+        return compact(self.words.T.tocsr())
+
+    @cached_property
+    def lsa(self) -> FloatArray:
+        """(documents, dimensions) of unit length."""
+        return self.index.projection.lsa(self.words)
+
+    @cached_property
+    def predicted_context(self) -> FloatArray:
+        """(documents, dimensions) The context that the words alone predict."""
+        return normalise_rows(product(self.words, self.index.projection.ridge))
+
+    def fitted_rows(self, rows: IntArray) -> IntArray:
+        """Where these documents, or earlier versions of them, are in the index; -1 if nowhere."""
+        return rows
+
+    def nearest(self, rows: IntArray, n: int = NEAREST) -> NearestTexts:
+        return NearestTexts.find(self.words[rows], self.index, self.fitted_rows(rows), n)
+
+
+class Index(DocumentSet):
+    """The fitted documents.
+
+    Parameters
+    ----------
+    counts : (documents, words)
+    links : (documents, documents)
+    directed : whether a link and the link back are different questions.
+    projection : None where no network was trained. Only the network's signals need it.
+    side_info : titles, embeddings, references and mentions.
+    fit : None in training. Only the topic model's own score needs it.
+    """
+
+    links: WalkGraph
+
+    def __init__(
+        self,
+        counts: Sparse,
+        links: Sparse,
+        directed: bool,
+        projection: WordToGraphProjection | None,
+        side_info: SideInformation,
+        fit: LinkFit | None = None,
+    ) -> None:
+        super().__init__(0, counts, WalkGraph(links), side_info)
+        self.directed, self._projection, self._fit = directed, projection, fit
+        self.idf = fit.idf if fit else inverse_document_frequency(counts)
+
+    @property
+    def index(self) -> "Index":
+        return self
+
+    @property
+    def fit(self) -> LinkFit:
+        assert self._fit is not None
+        return self._fit
+
+    @property
+    def projection(self) -> WordToGraphProjection:
+        assert self._projection is not None
+        return self._projection
+
+    @cached_property
+    def documents(self) -> DocumentFeatures:
+        return DocumentFeatures(*map(compact, self.fit.documents))
+
+    @cached_property
+    def words(self) -> Sparse:
+        is_shared = self._fit and self._fit.settings.hyper.tuned  # Its w̄ is this very matrix.
+        return self.documents.words if is_shared else super().words
+
+    @cached_property
+    def context(self) -> FloatArray:
+        return graph_context(self.lsa, self.links)
+
+    @cached_property
+    def leaders(self) -> tuple[Sparse, Sparse]:
+        """(blocks, documents) and (topics, documents): each group's best linked members."""
+        popularity = np.sqrt(self.links.degree + 0.1)  # Above zero, to keep unlinked members.
+        groups = (self.documents.blocks, self.documents.topics)
+        members = (compact(group.T.tocsr()) for group in groups)
+        blocks, topics = (with_values(m, m.data * popularity[m.indices]) for m in members)
+        return top_per_row(blocks, NEAREST), top_per_row(topics, NEAREST)
+
+    @cached_property
+    def by_degree(self) -> IntArray:
+        """The rows, the best linked first."""
+        return np.argsort(-self.links.degree, kind="stable")
+
+
+class NewDocuments(DocumentSet):
+    """Documents that the fit did not see, placed among those of an index.
+
+    Parameters
+    ----------
+    index : the fitted documents.
+    counts : (new, words)
+    links : their links with the fitted documents.
+    among : (new, new) links, which are not suggested again but are no evidence.
+    side_info : titles, embeddings and mentions.
+    earlier : (new,) the fitted row of each one's earlier version, or -1.
+    """
+
+    def __init__(
+        self,
+        index: Index,
+        counts: Sparse,
+        links: LinkPattern,
+        among: Sparse,
+        side_info: SideInformation,
+        earlier: IntArray | None = None,
+    ) -> None:
+        super().__init__(len(index), counts, links, side_info)
+        self._index, self.among = index, WalkGraph(among)
+        self.earlier = np.full(len(self), -1) if earlier is None else earlier
+
+    @property
+    def index(self) -> Index:
+        return self._index
+
+    def fitted_rows(self, rows: IntArray) -> IntArray:
+        return self.earlier[rows]
+
+    @cached_property
+    def documents(self) -> DocumentFeatures:
+        inferred = self.index.fit.infer(self.counts, self.links.both)
+        return DocumentFeatures(*map(compact, inferred.documents))
+
+    @cached_property
+    def context(self) -> FloatArray:
+        return normalise_rows(self.predicted_context + self.links.mean @ self.index.context)
+
+    @cached_property
+    def is_blank(self) -> BoolArray:
+        """(new,) Those with no known word, link, mention or embedding to go by."""
+        mentions, entries = self.side_info.mentions, np.diff(self.counts.indptr) + self.links.degree
+        entries = entries + np.diff(mentions.found.indptr) if mentions else entries
+        embeddings = self.side_info.embeddings
+        return (entries == 0) & (True if embeddings is None else ~embeddings.any(axis=1))
+
+    @cached_property
+    def proxies(self) -> Sparse:
+        """(new, fitted) The nearest texts, which take a new document's place in the graph."""
+        return self.nearest(np.arange(len(self))).seeds(len(self.index))
+
+
+View = Callable[[DocumentSet], Any]
+
+
+def cached_view(build: Callable[[DocumentSet], Built]) -> Callable[[DocumentSet], Built]:
+    """Make `build` run only once for a set of documents."""
+    name = f"{build.__module__}.{build.__qualname__}"  # Not the function: an index may be pickled.
+
+    @wraps(build)
+    def view(docs: DocumentSet) -> Built:
+        if name not in docs.cache:
+            docs.cache[name] = build(docs)
+        return docs.cache[name]
+
+    return view

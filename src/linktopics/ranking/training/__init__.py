@@ -1,1 +1,0 @@
-"""Learning the ranker from links that are hidden for the purpose."""

@@ -1,1 +1,0 @@
-"""From what a reader returns to a `Corpus`."""

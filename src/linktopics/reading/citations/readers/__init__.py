@@ -1,1 +1,0 @@
-"""One reader for each kind of citation export."""

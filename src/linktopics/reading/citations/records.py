@@ -1,0 +1,395 @@
+"""From the records of overlapping exports to documents, cited works and links."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from urllib.parse import quote
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base import progress
+from linktopics.base.arrays import IntArray
+from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
+from linktopics.corpus.table import Metadata, Value, as_text, metadata_of
+from linktopics.corpus.word_forms import unaccented
+from linktopics.files.cells import as_id
+from linktopics.files.context import Context, Documents, Link, with_title
+from linktopics.files.findings import Findings, Tally, quoted
+from linktopics.reading.citations.matching import Matcher, parse
+from linktopics.reading.citations.pooling import is_identifiable, pooled
+from linktopics.reading.citations.work import (
+    Style,
+    Work,
+    clean_abstract,
+    clean_title,
+    database_of,
+    squashed,
+)
+
+# One record for each work, from exports that overlap.
+
+_FIELDS = (
+    "title",
+    "keywords",
+    "accession",
+    "key",
+    "doi",
+    "pmid",
+    "url",
+    "author",
+    "year",
+    "abbreviation",
+    "volume",
+    "page",
+)
+# Below this, titles such as "Editorial" and "Reply" need an author to identify a work.
+_DISTINCTIVE_TITLE = 20
+_MOST_NAMESAKES = 50
+
+
+def merge(works: Iterable[Work], findings: Findings) -> list[Work]:
+    kept: list[Work] = []
+    by_identity: dict[object, list[Work]] = {}
+    for work in works:
+        identities = _identities(work)
+        candidates = (other for identity in identities for other in by_identity.get(identity, ()))
+        earlier = next((other for other in candidates if _are_one(work, other)), None)
+        if earlier is None:
+            kept.append(work)
+        else:
+            findings.leave_out("duplicate_records", work.title)
+            _absorb(earlier, work)
+        for identity in identities:
+            namesakes = by_identity.setdefault(identity, [])
+            if len(namesakes) < _MOST_NAMESAKES and (earlier or work) not in namesakes:
+                namesakes.append(earlier or work)
+    return kept
+
+
+def _identities(work: Work) -> list[object]:
+    title = squashed(work.title)
+    details = () if work.author or len(title) >= _DISTINCTIVE_TITLE else (work.key, work.page)
+    described = (title, work.year, squashed(work.author), *details) if title else None
+    return [identity for identity in (work.accession, work.doi, work.pmid, described) if identity]
+
+
+def _are_one(work: Work, other: Work) -> bool:
+    if work.accession and work.accession in (other.accession, *other.other_ids):
+        return True
+    if work.doi and other.doi and work.doi != other.doi:
+        return False
+    if work.accession and _database(work) == _database(other):
+        # One database lists both, as it does the chapters of a book that share its DOI.
+        return (
+            bool(work.doi)
+            and work.doi == other.doi
+            and squashed(work.title) == squashed(other.title)
+        )
+    if work.pmid and other.pmid:
+        return work.pmid == other.pmid or bool(work.doi and other.doi)
+    places = ((work.volume, other.volume), (work.page, other.page))
+    return bool(work.doi and other.doi) or all(a == b or not (a and b) for a, b in places)
+
+
+def _database(work: Work) -> str:
+    return work.accession and (database_of(work.accession) or "another")
+
+
+def _absorb(work: Work, repeat: Work) -> None:
+    work.other_ids += [n for n in (repeat.accession, repeat.key) if n and n not in work.names]
+    for name in _FIELDS:
+        setattr(work, name, getattr(work, name) or getattr(repeat, name))
+    work.abstract = max(work.abstract, repeat.abstract, key=len)
+    for name, value in repeat.metadata.items():
+        work.metadata[name] = max(work.metadata.get(name, value), value, key=_fullness)
+    for style, references in repeat.references.items():
+        work.references[style] = max(work.references.get(style, b""), references, key=len)
+
+
+def _fullness(value: Value) -> tuple[float, int]:
+    """The longer list, the higher count, and text that is not all capitals."""
+    if isinstance(value, list):
+        return len(value), 0
+    if isinstance(value, str):
+        return not value.isupper(), len(value)
+    return value or 0, 0
+
+
+# The records' metadata, with one spelling of each author, source and keyword.
+
+
+def collect(works: Sequence[Work]) -> Metadata:
+    metadata = metadata_of(
+        {"year": int(work.year) if work.year else None, **work.metadata, "doi": work.doi}
+        for work in works
+    )
+    for name in metadata.keys() & {"authors", "source", "keywords"}:
+        metadata[name] = _spelled_alike(metadata[name], repeats=name == "authors")
+    return metadata
+
+
+def _spelled_alike(column: list[Value], *, repeats: bool) -> list[Value]:
+    """Two authors of a paper may share a name, so only they may repeat."""
+    uses = Counter(
+        text
+        for value in column
+        if value
+        for text in (value if isinstance(value, list) else [value])
+    )
+    best: dict[str, str] = {}
+    spelling = {}
+    # Web of Science drops accents and writes capitals, so the other spelling knows more.
+    for text in sorted(map(str, uses), key=lambda t: (t.isupper(), t.isascii(), -uses[t])):
+        spelling[text] = best.setdefault(_bare(text), text)
+
+    def respelled(value: Value) -> Value:
+        if not isinstance(value, list):
+            return spelling[value] if isinstance(value, str) else value
+        texts = [spelling[text] for text in value]
+        return texts if repeats else list(dict.fromkeys(texts))
+
+    return list(map(respelled, column))
+
+
+def _bare(text: str) -> str:
+    """Other marks stay, since C, C++ and C# are three keywords."""
+    text = unaccented(text).replace(" & ", " and ").removeprefix("the ")
+    return text.translate(dict.fromkeys(map(ord, " -.:'’")))
+
+
+# From the records' lists of references to `References` and links.
+
+_METHODS = ("", "id", "doi", "title", "author_year_page")
+
+
+class Resolution:
+    """Matches and parses each distinct spelling once, however many records have it."""
+
+    def __init__(self, works: Sequence[Work], ids: list[str], known_ids: Sequence[str]) -> None:
+        self._names = list(dict.fromkeys([*ids, *known_ids]))
+        self._citers, self._spellings, is_first = _distinct(works)
+        n_spellings = int(is_first.sum())
+        # For each spelling: its place in `_names`, how it was matched, and its column.
+        self._targets = np.full(n_spellings, -1, np.int32)
+        self._methods = np.zeros(n_spellings, np.int8)
+        self._columns = np.full(n_spellings, -1, np.int32)
+        self.unmatched: list[str] = []
+        """The first few."""
+
+        with progress.task("Matching references", len(works)) as advance:
+            firsts = itertools.compress(_consumed(works, advance), is_first)
+            outside = self._outside(firsts, Matcher(works, ids, known_ids), len(ids))
+            spellings = CitedWorks.of(itertools.chain(map(described, works), outside))
+        self.references = self._pool(spellings, len(ids))
+
+    def __len__(self) -> int:
+        return len(self._spellings)
+
+    @property
+    def n_unidentified(self) -> int:
+        return int((self._columns[self._spellings] < 0).sum())
+
+    def methods(self) -> Counter[str]:
+        counts = np.bincount(self._methods[self._spellings], minlength=len(_METHODS)).tolist()
+        return +Counter(dict(zip(_METHODS[1:], counts[1:], strict=True)))
+
+    def links(self) -> Iterator[Link]:
+        found = regrouped(self._uses(), self._targets, len(self._names)).tocoo()
+        for source, target in zip(found.row, found.col, strict=True):
+            yield self._names[source], self._names[target], None
+
+    def _uses(self) -> sparse.coo_array:
+        ones = np.ones(len(self), bool)
+        shape = len(self._names), len(self._targets)
+        return sparse.coo_array((ones, (self._citers, self._spellings)), shape)
+
+    def _outside(
+        self, spellings: Iterator[tuple[Style, str]], matcher: Matcher, n_records: int
+    ) -> Iterator[CitedWork]:
+        """Those that match no record, whose columns follow the records' own."""
+        rows, columns = (
+            {name: row for row, name in enumerate(self._names)},
+            itertools.count(n_records),
+        )
+        for number, (style, text) in enumerate(spellings):
+            if match := matcher.match(style, text):
+                self._targets[number] = rows[match[0]]
+                self._methods[number] = _METHODS.index(match[1])
+                if rows[match[0]] < n_records:
+                    self._columns[number] = rows[match[0]]
+                    continue
+            elif len(self.unmatched) < 3:
+                self.unmatched.append(text)
+            if is_identifiable(work := parse(style, text)):
+                self._columns[number] = next(columns)
+                yield work
+
+    def _pool(self, spellings: CitedWorks, n_records: int) -> References:
+        cites = regrouped(self._uses(), self._columns, len(spellings))[:n_records]
+        rows = np.arange(len(spellings), dtype=np.int32)
+        rows[n_records:] = -1
+        references, columns = pooled(References(cites, spellings, rows))
+        # One spelling can vouch for another, as one with both a DOI and a page does.
+        records = np.append(references.documents[columns], -1)[self._columns]
+        for number in np.flatnonzero((records >= 0) & (self._targets < 0)):
+            has_title = spellings[self._columns[number]].title
+            self._methods[number] = _METHODS.index("title" if has_title else "author_year_page")
+            self._targets[number] = records[number]
+        return references
+
+
+def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
+    """For each reference: its record, its spelling's number, and whether it is that one's first."""
+    lengths = [sum(text.count(b"\n") + 1 for text in work.references.values()) for work in works]
+    lines = (line for w in works for text in w.references.values() for line in text.split(b"\n"))
+    hashes = np.fromiter(map(hash, lines), np.int64, sum(lengths))
+    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    is_first = np.zeros(len(hashes), bool)
+    is_first[firsts] = True
+    spellings = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts[groups]]
+    return np.repeat(np.arange(len(works), dtype=np.int32), lengths), spellings, is_first
+
+
+def _consumed(works: Sequence[Work], advance: progress.Advance) -> Iterator[tuple[Style, str]]:
+    for work in works:
+        for style, text in work.references.items():
+            yield from zip(itertools.repeat(style), text.decode().split("\n"))
+        work.references.clear()
+        advance(1)
+
+
+def described(work: Work) -> CitedWork:
+    authors = work.metadata.get("authors")
+    return CitedWork(
+        tuple(name.lower() for name in work.names if " " not in name),
+        authors[0] if isinstance(authors, list) else "",
+        int(work.year) if work.year else None,
+        work.title,
+        as_text(work.metadata.get("source")) or work.abbreviation,
+        work.volume,
+        work.page,
+    )
+
+
+# From the records of citation exports to `Documents`.
+
+_METHOD_WORDING = {
+    "id": "id",
+    "doi": "DOI",
+    "title": "title",
+    "author_year_page": "author, year and page",
+}
+_ALMOST_NONE = 0.001
+_SCOPUS_CUT = 10
+
+
+def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
+    """`can_cite` says whether this kind of export has a place for references."""
+    with progress.task("Reading records"):
+        works = merge(_cleaned(records, context), context.findings)
+    ids = _ids(works, context)
+    _check_lengths(works, context.findings)
+    resolution = Resolution(works, ids, context.options.known_ids)
+    if len(resolution):
+        _report(resolution, context.findings)
+    elif not context.options.links_given:
+        _report_none(can_cite, context.findings)
+    if bare := sum(not work.abstract for work in works):
+        context.findings.note(f"Records with no abstract: {bare:,}.")
+    urls = [
+        f"https://doi.org/{quote(work.doi, '/():;')}" if work.doi else work.url for work in works
+    ]
+    return Documents(
+        ids,
+        [work.title for work in works],
+        [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
+        urls=urls,
+        links=resolution.links(),
+        aliases={
+            name: id_
+            for id_, work in zip(ids, works, strict=True)
+            for name in work.names
+            if name != id_
+        },
+        metadata=collect(works),
+        references=resolution.references,
+    )
+
+
+def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
+    for number, work in enumerate(records, 1):
+        work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
+        # A database's id has digits, which the "Total" that a spreadsheet adds has not.
+        has_id = any(map(str.isdigit, work.accession)) if work.accession else work.key
+        if work.title or work.abstract or has_id or work.doi:
+            yield work
+        else:
+            context.findings.leave_out("rows", f"record {number}, with no title, abstract or id")
+
+
+def _ids(works: list[Work], context: Context) -> list[str]:
+    """The name by which references will cite a record, so that later exports link to it."""
+    uses, ids = Counter[str](), dict[str, None]()
+    renamed = Tally("records whose id another record has")
+    for work in works:
+        names = [work.key, work.doi, work.accession]
+        if work.accession[1:].isdecimal():
+            names.insert(0, work.accession)
+        names = [as_id(name) for name in names if name] or [f"{work.author or 'record'}{work.year}"]
+        id_ = names[0] if work.key else next((name for name in names if name not in ids), names[0])
+        while id_ in ids:
+            uses[names[0]] += 1
+            id_ = f"{names[0]}-{uses[names[0]] + 1}"
+        if work.key and id_ != names[0]:
+            renamed.add(id_)
+        ids[id_] = None
+    if renamed.count:
+        context.findings.warn(f"Numbered {renamed}.")
+    return list(ids)
+
+
+def _check_lengths(works: list[Work], findings: Findings) -> None:
+    lists = (work.references.get(Style.FULL) for work in works)
+    lengths = Counter(references.count(b"\n") + 1 for references in lists if references)
+    if max(lengths, default=0) == _SCOPUS_CUT and lengths[_SCOPUS_CUT] > max(
+        1, lengths.total() / 2
+    ):
+        findings.warn(
+            f"Every list of references stops at {_SCOPUS_CUT}, so the export seems to have cut "
+            "them short, and most links are missing. Export it again, or in another format."
+        )
+
+
+def _report_none(can_cite: bool, findings: Findings) -> None:
+    if can_cite:
+        findings.warn(
+            "The records list no references, so there are no links. Export them again with "
+            "their cited references, or give --links."
+        )
+    else:
+        findings.note(
+            "This kind of export has no references, so there are no links. Give --links, or add "
+            "an export of the same works from OpenAlex, Lens, Scopus or Web of Science."
+        )
+
+
+def _report(resolution: Resolution, findings: Findings) -> None:
+    methods = resolution.methods()
+    findings.references, findings.matched_references = len(resolution), dict(methods)
+    summary = f"{methods.total():,} of {len(resolution):,} references match a record"
+    if methods.total() <= _ALMOST_NONE * len(resolution):
+        examples = ", ".join(map(quoted, resolution.unmatched))
+        findings.warn(
+            f"Only {summary}. The others are such as {examples}. Export records that cite one "
+            "another, such as a whole field over many years."
+        )
+    else:
+        ways = ", ".join(
+            f"{count:,} by {_METHOD_WORDING[way]}" for way, count in methods.most_common()
+        )
+        findings.note(f"{summary} ({ways}).")
+    if outside := int((resolution.references.documents < 0).sum()):
+        findings.note(f"Cited works that are not among the records: {outside:,}.")
+    if vague := resolution.n_unidentified:
+        findings.note(f"References that name no author, title or id: {vague:,}.")

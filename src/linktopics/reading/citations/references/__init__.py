@@ -1,1 +1,0 @@
-"""From the lists of references to the works that they mean."""

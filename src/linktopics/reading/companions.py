@@ -1,0 +1,169 @@
+"""Files that go with a collection: its classes, its folds, and a draft with its bibliography."""
+
+import re
+from collections.abc import Iterable, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from linktopics.base.arrays import IntArray
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.corpus.references import CitedWork
+from linktopics.files.cells import as_id
+from linktopics.files.context import Context
+from linktopics.files.findings import Findings, quoted
+from linktopics.files.input_file import InputFile
+from linktopics.notes.dialects.dialect import Dialect
+from linktopics.notes.page import Page
+from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.reading import formats
+from linktopics.reading.citations import exports
+from linktopics.reading.citations.bibtex import from_latex
+from linktopics.reading.citations.records import described
+from linktopics.reading.tables.containers import open_tables
+
+# A file that gives documents their classes.
+
+
+def read_classes(path: str | PathLike[str], ids: Sequence[str]) -> list[str]:
+    """From a .txt file with a class a line, or a table of ids and classes. Unknown ones are ""."""
+    file = InputFile(Path(path).expanduser(), context := Context())
+    if Path(path).suffix.lower() == ".txt":
+        classes = [line.strip() for line in file.lines()]
+        while len(classes) > len(ids) and not classes[-1]:
+            classes.pop()
+        if len(classes) != len(ids):
+            raise file.error(
+                f"this has {len(classes):,} lines for {len(ids):,} documents. "
+                "Give one class a line, in the order of the documents."
+            )
+        return classes
+    table = open_tables(file, context)[0]
+    if len(table.columns) != 2:
+        raise table.error(
+            "this is not a table of two columns, the ids and their classes. "
+            "If it has one class a line, give it a name that ends in .txt."
+        )
+    known, found = set(ids), dict[str, str]()
+    first = [table.header] if table.header and as_id(table.header[1][0]) in known else []
+    for row, cells in [*first, *table.rows()]:
+        id_, label = map(as_id, cells)
+        if id_ not in known:
+            raise table.error(f"no document has the id {quoted(id_)}. Correct or remove it.", row)
+        if found.setdefault(id_, label) != label:
+            raise table.error(f"{quoted(id_)} already has another class. Keep one of them.", row)
+    return [found.get(id_, "") for id_ in ids]
+
+
+# A file that gives each document its fold.
+
+_FOLD = re.compile(r"""["']?(-?\d{1,9})(?:\.0*)?["']?[,;]*""")
+
+
+def read_folds(path: str | PathLike[str], n_documents: int) -> IntArray:
+    """One fold number a line, in the order of the documents, under an optional heading."""
+    file = InputFile(Path(path).expanduser(), Context())
+    cells = [(row, line.strip()) for row, line in enumerate(file.lines(), 1) if line.strip()]
+    if len(cells) == n_documents + 1 and not _FOLD.fullmatch(cells[0][1]):
+        del cells[0]
+    folds = []
+    for row, cell in cells:
+        if not (number := _FOLD.fullmatch(cell)):
+            raise file.error(f'"{cell[:40]}" is not a fold. Give one whole number a line.', row)
+        folds.append(int(number[1]))
+    if len(folds) != n_documents:
+        raise file.error(
+            f"this has {len(folds):,} fold numbers for {n_documents:,} documents. "
+            "Give one a line, in the order of the documents."
+        )
+    if len(set(folds)) < 2:
+        raise file.error("every document is in one fold. Use at least two.")
+    return np.array(folds)
+
+
+# A manuscript's prose, and the works in its bibliography.
+
+_IS_LATEX = re.compile(r"\\(?:documentclass|begin|section|cite[a-z]*)\*?[\[{]")
+_COMMENT = re.compile(r"(?<!\\)%.*")
+_INPUT = re.compile(r"\\(?:input|include|subfile)\{([^{}\n]{1,200})\}")
+_TITLE = re.compile(r"\\(?:title|abstract|keywords)(?:\[[^\[\]]*\])?\{((?:[^{}]|\{[^{}]*\})*+)\}")
+_NOT_PROSE = re.compile(
+    r"\\(?:[a-z]*(?:cite|ref|url)[a-z]*|label|begin|end|includegraphics|bib[a-z]+|usepackage)"
+    r"\*?(?:\[[^\[\]]*\]){0,2}\{[^{}]*\}|(?<!\\)\$[^$\n]*[\\=][^$\n]*\$",
+    re.IGNORECASE,
+)
+_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages")
+
+
+def read_draft(draft: Any) -> str:
+    """A string is the text itself, and a path names a file."""
+    if isinstance(draft, PathLike):
+        context = Context()
+        text = _file_text(InputFile(Path(draft).expanduser(), context))
+        for concern in context.findings.concerns():
+            warn(concern)
+        return text
+    if not isinstance(draft, str):
+        raise LinkTopicsError("the draft is neither a text nor a Path. Give one of them.")
+    if re.fullmatch(r"\S{1,200}\.(?:tex|md|txt)", draft):
+        raise LinkTopicsError(f'the text "{draft}" is only the name of a file. Give it as a path.')
+    return _prose(_COMMENT.sub("", draft)) if _IS_LATEX.search(draft) else draft
+
+
+def read_bibliography(paths: Any) -> list[CitedWork]:
+    """From one file or several, in any format of citation export."""
+    is_one = isinstance(paths, str | PathLike) or not isinstance(paths, Iterable | None)
+    context, works = Context(), []
+    for path in [paths] if is_one else paths or ():
+        if not isinstance(path, str | PathLike):
+            raise LinkTopicsError("the bibliography is not a path. Name a BibTeX or RIS file.")
+        file = InputFile(Path(path).expanduser(), context)
+        found = formats.detect(file, context, alone=False)[0]
+        if found.format not in exports.FORMATS:
+            raise file.error("this is not a bibliography. Give the references as BibTeX or RIS.")
+        reader = exports.reader_of(found.format, found.content)
+        for work in reader.works(found.content):
+            work.key = ""  # Another file's `smith2001` may well be another work.
+            works.append(described(work))
+    for concern in context.findings.concerns():
+        warn(concern)
+    return works
+
+
+def _file_text(file: InputFile) -> str:
+    if file.suffix in _NOT_TEXT or file.is_binary:
+        raise file.error(
+            "this is not a text file. Save the draft as LaTeX, Markdown or plain text."
+        )
+    source, format_ = file.read_document(), FORMAT_OF_SUFFIX.get(file.suffix, "text")
+    if format_ == "text" and (file.suffix == ".tex" or _IS_LATEX.search(source)):
+        return _prose(_with_inputs(source, file.path.parent, {file.path.resolve()}))
+    page = Page("draft", format=format_)
+    PARSERS[format_](source, page, Dialect(None, Findings()))
+    abstract = page.fields.get("abstract")
+    return "\n".join([page.title, abstract if isinstance(abstract, str) else "", page.text])
+
+
+def _with_inputs(source: str, folder: Path, seen: set[Path]) -> str:
+    """Without its comments, and with each file that it includes, once."""
+
+    def included(match: re.Match[str]) -> str:
+        names = (folder / f"{match[1].strip()}{ending}" for ending in (".tex", ""))
+        path = next((name.resolve() for name in names if name.is_file()), None)
+        if path is None:
+            warn(f'The draft includes "{match[1]}", which is not beside it and is left out.')
+        if path is None or path in seen:
+            return " "
+        seen.add(path)
+        return _with_inputs(InputFile(path, Context()).read_document(), folder, seen)
+
+    return _INPUT.sub(included, _COMMENT.sub("", source))
+
+
+def _prose(latex: str) -> str:
+    """The title and the body, without keys, labels and formulas."""
+    preamble, _, body = latex.rpartition(r"\begin{document}")
+    text = "\n".join([*_TITLE.findall(preamble), body.partition(r"\end{document}")[0]])
+    return from_latex(_NOT_PROSE.sub(" ", _TITLE.sub(r"\1", text)))

@@ -1,1 +1,0 @@
-"""Files that come beside a collection: its folds, its classes, and drafts."""

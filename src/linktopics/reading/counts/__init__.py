@@ -1,1 +1,0 @@
-"""Readers of collections that are already counted."""

@@ -1,1 +1,0 @@
-"""Finding and opening files, whatever they hold."""

@@ -1,1 +1,0 @@
-"""What the readers of several languages share, and the parts of the Markdown reader."""

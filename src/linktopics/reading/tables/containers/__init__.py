@@ -1,1 +1,0 @@
-"""Files and objects as tables, whatever the columns mean."""

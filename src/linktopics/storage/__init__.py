@@ -1,1 +1,0 @@
-"""Versioned files of arrays and JSON. Nothing here knows a model."""

@@ -1,0 +1,1 @@
+"""The recommender: missing links, related documents, and what a draft should cite."""

@@ -1,0 +1,196 @@
+"""What a draft should cite, learned from the collection's own reference lists."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from linktopics.base import progress
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.threads import single_threaded_blas
+from linktopics.corpus.references import CitedWork
+from linktopics.describing.cited_works import Citations, document_label, label
+from linktopics.describing.summaries import Record, check_lengths
+from linktopics.model.fitted import FittedModel
+from linktopics.ranking.network import Network
+from linktopics.ranking.ranking_loss import Examples, train_network
+from linktopics.ranking.scorer import PairScorer
+from linktopics.reading.citations.pooling import EVIDENCE, IdentityClues
+from linktopics.reading.citations.work import squashed
+from linktopics.reading.companions import read_bibliography, read_draft
+from linktopics.suggestions.draft_signals import (
+    BIBLIOGRAPHY_SIGNALS,
+    DRAFT_CANDIDATES,
+    TEXT_SIGNALS,
+    CitationIndex,
+    Draft,
+)
+from linktopics.suggestions.suggestion import ReasonWriter
+
+# Finding the works of a draft's own bibliography among those that a collection knows.
+
+_DISTINCTIVE_TITLE = 30  # characters. A shorter one, like "Introduction", may be another work's.
+
+
+def _long_title(work: CitedWork) -> tuple[object, ...]:
+    return (squashed(work.title),) if len(work.title) >= _DISTINCTIVE_TITLE else ()
+
+
+# A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
+_EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
+
+
+def match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
+    """For each of the draft's works, the numbers of those that may be the same."""
+    found: list[set[int]] = [set() for _ in own]
+    wanted = defaultdict(list)
+    for place, work in enumerate(own):
+        for kind, evidence in enumerate(_EVIDENCE):
+            for key in evidence.keys(work):
+                wanted[kind, key].append(place)
+    for number, work in citations.described() if own else ():
+        for kind, evidence in enumerate(_EVIDENCE):
+            for place in (p for key in evidence.keys(work) for p in wanted.get((kind, key), ())):
+                if evidence.confirms(work, own[place]):
+                    found[place].add(number)
+    return found
+
+
+# Training the scorer for drafts on the collection's own reference lists.
+
+# The prior weights: rough means of those fitted to the earlier years of several real exports.
+TEXT_PRIOR = {
+    "similar.recent": 0.2,
+    "similar.many": 0.0,
+    "similar.focused": 0.2,
+    "similar.lists": 0.25,
+    "similar.mean": 0.7,
+    "popular.all": 0.6,
+    "popular.recent": 0.1,
+    "words.own": 0.9,
+    "words.title": 0.5,
+    "kind.uncited": 1.8,
+    "kind.cited_once": -0.5,
+    "kind.last_cited": -0.1,
+    "kind.inside": 0.4,
+    "kind.titled": 0.0,
+    "kind.age": -0.2,
+    "kind.age_inside": -0.3,
+}
+BIBLIOGRAPHY_PRIOR = {"together.votes": 0.3, "together.mean": 1.0, "cites.own": 1.5}
+# Training runs at each call, so it takes only the newest papers, which cite most like a draft. The
+# very first ones have too little before them to choose from.
+_MOST_PAPERS, _FEWEST_EARLIER = 300, 20
+_SHOWN_SHARE = 0.1, 0.7  # A draft's bibliography may be anything from just begun to nearly done.
+_MOST_CITED = 12  # A review's hundreds of references should not outvote the other papers.
+
+
+def draft_scorer(index: CitationIndex, with_bibliography: bool) -> PairScorer[Draft]:
+    """A network trained as the ranker's is. With next to no references, the prior weights."""
+    signals = (*TEXT_SIGNALS, *(BIBLIOGRAPHY_SIGNALS if with_bibliography else ()))
+    prior = TEXT_PRIOR | (BIBLIOGRAPHY_PRIOR if with_bibliography else {})
+    scorer = PairScorer(signals, list(prior), network=Network.weighted_sum(prior))
+    with progress.task("Learning how these papers cite"), single_threaded_blas():
+        if lists := list(_reference_lists(index, scorer, with_bibliography)):
+            # A few hundred lists seldom prove a gain, and a test would throw real ones away.
+            network = train_network(Examples.concatenate(lists), prior, 0, must_beat_prior=False)
+            return scorer._replace(network=network or scorer.network)
+    return scorer
+
+
+def rank_works(
+    draft: Draft, scorer: PairScorer[Draft], n: int = 0, outside: bool = True
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """All the candidates, the best first: the works, their scores, and (features, works)."""
+    works = draft.candidates(n, outside)
+    features = scorer.features(draft, works[None])[:, 0]
+    order = np.argsort(-(scores := scorer.scores(features)), kind="stable")
+    return works[order], scores[order], features[:, order]
+
+
+def _reference_lists(
+    index: CitationIndex, scorer: PairScorer[Draft], with_bibliography: bool
+) -> Iterator[Examples]:
+    """Each of the newest papers as a draft, which sees only the papers before it."""
+    rng, n = np.random.default_rng(0), index.cites.shape[0]
+    years = index.citations.years[:n]
+    order = np.lexsort((rng.random(n), np.nan_to_num(years, nan=-np.inf)))
+    places, later = np.argsort(order), order[_FEWEST_EARLIER:]
+    for row in later[np.diff(index.cites.indptr)[later] > 0][-_MOST_PAPERS:]:
+        cited = index.cites[row : row + 1].indices
+        shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
+        words = index.words[row : row + 1].toarray()[0]
+        draft = Draft(index, words, shown, places < places[row], years[row])
+        works = draft.candidates()
+        is_cited = np.isin(works, cited)
+        if is_cited.any() and with_bibliography == bool(len(shown)):
+            # Lists have one length. A short one repeats its works, which then count for nothing.
+            padded = np.resize(np.arange(len(works)), DRAFT_CANDIDATES)
+            positives, negatives = np.zeros((2, 1, 1, DRAFT_CANDIDATES), np.float32)
+            positives[..., rng.permutation(np.flatnonzero(is_cited))[:_MOST_CITED]] = 1
+            negatives[..., : len(works)] = ~is_cited
+            features = scorer.features(draft, works[None]).transpose(1, 2, 0)[:, padded]
+            yield Examples(
+                scorer.names,
+                np.array([row]),
+                works[None, padded],
+                features.astype(np.float32),
+                positives > 0,
+                negatives,
+                is_new=np.ones(1, bool),
+            )
+
+
+# What a draft should cite, as plain records.
+
+
+def draft_records(
+    fitted: FittedModel, text: Any, bibliography: Any, n: int, outside: bool, year: int | None
+) -> Record:
+    """The result of `LinkTopicModel.draft`, which describes the arguments."""
+    check_lengths(n=n)
+    if not isinstance(year, Integral | None):
+        raise LinkTopicsError(f"the year is {year!r}. Use a whole number, such as 2020.")
+    counts = fitted.lexicon.count([read_draft(text)])
+    own, citations = read_bibliography(bibliography), Citations.of(fitted)
+    matched = match_works(own, citations)
+    cited = np.array(sorted(set().union(*matched)), int)
+    if not counts.nnz and not len(cited):
+        raise LinkTopicsError(
+            "the draft has no word that the collection uses. Give more of its text, such as its "
+            "title and abstract, in the collection's language."
+        )
+    if outside and not citations.cited_by[len(fitted.ids) :].any():
+        warn("The model knows no outside works: it was not fitted on an export with references.")
+    latest = np.inf if year is None else year
+    visible = ~(citations.years[: len(fitted.ids)] > latest)
+    if not visible.any():
+        raise LinkTopicsError(f"every document is later than {year}. Give a later year, or none.")
+
+    index = CitationIndex(citations, fitted.fit.counts, fitted.lexicon)
+    draft = Draft(index, index.tfidf(counts), cited, visible, latest)
+    unknown = [label(work) for work, numbers in zip(own, matched, strict=True) if not numbers]
+    return {
+        "works": _best_works(fitted, draft, n, outside),
+        "bibliography": {"works": len(own), "unknown": unknown},
+    }
+
+
+def _best_works(fitted: FittedModel, draft: Draft, n: int, outside: bool) -> list[Record]:
+    scorer = draft_scorer(draft.index, with_bibliography=len(draft.cited) > 0)
+    works, scores, features = rank_works(draft, scorer, n, outside)
+    if not len(works := works[:n]):
+        return []
+    # A reason's share is measured from a work that has the least of each kind of evidence.
+    assert scorer.network
+    scorer = scorer._replace(network=scorer.network.compared_with(features.min(axis=1)))
+    phrases = scorer.reasons(draft, np.zeros_like(works), works, features[:, :n])
+    writer = ReasonWriter(fitted, lambda d: (fitted.ids[d], document_label(fitted.documents, d)))
+    reasons = ([str(writer.reason(phrase)) for phrase in own] for own in phrases)
+    return [
+        {**draft.index.citations.record(work), "score": score, "reasons": own}
+        for work, score, own in zip(works.tolist(), scores[:n].tolist(), reasons, strict=True)
+    ]
