@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicModel, LinkTopicsError, make_report
+from linktopics import LinkTopicModel, LinkTopicsError, LPMRFMixture, make_report, read_corpus
 from linktopics.output.report import document_data, group_data, html_page, making
 from linktopics.output.report.group_data import convergence_data
 from linktopics.output.report.html_page import web_address
@@ -110,3 +110,13 @@ def test_metadata_past_the_limit_is_named_and_costs_no_document(monkeypatch):
     report = make_report(with_documents(metadata=metadata))
     assert report.left_out == ("The report has no room for this metadata: remarks.",)
     assert report.html.count("x" * 100) == 1
+
+
+def test_a_word_model_of_private_notes_has_a_report_only_on_request(tmp_path):
+    for number in range(8):
+        (tmp_path / f"{number}.md").write_text("bees honey wax hive " * (number + 1))
+    (tmp_path / "diary.md").write_text("---\nprivate: true\n---\nbees honey wax hive")
+    model = LPMRFMixture(1, random_state=0).fit(read_corpus(tmp_path, include_private=True))
+    with pytest.raises(LinkTopicsError, match="fitted on private notes"):
+        make_report(model)
+    assert "honey" in json.loads(data_text(make_report(model, include_private=True)))["words"]

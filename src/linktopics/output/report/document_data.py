@@ -99,6 +99,7 @@ def _best_of_rows(matrix: Sparse, n: int) -> Sparse:
 
 MOST_CHARACTERS = 12_000_000
 _CHARACTERS_OF_A_CODE = 5
+_LONGEST_EXCERPT = 40  # A message needs only enough of a cell to find it by.
 _LONGEST_SHOWN = 300  # `shown_value` cuts the rest.
 
 
@@ -133,7 +134,7 @@ def condition_data(documents: DocumentTable, rows: list[int]) -> dict[str, Any]:
 def _type(name: str, column: list[Value], values: list[str]) -> dict[str, Any]:
     """The whole column's type. `readings` has the places of the values that are not their own."""
     found = ColumnType.of(name, column)
-    misfit = None if found.misfit is None else shown_value(str(found.misfit))
+    misfit = None if found.misfit is None else _excerpt(shown_value(str(found.misfit)))
     by_text = {str(cell): own for cell, own in found.readings.items()}
     readings = {
         str(place): own
@@ -141,6 +142,10 @@ def _type(name: str, column: list[Value], values: list[str]) -> dict[str, Any]:
         if [*map(str, own := by_text.get(text, ()))] != [text] or found.kind == "boolean"
     }
     return {"kind": found.kind, "misfit": misfit, "readings": readings}
+
+
+def _excerpt(text: str) -> str:
+    return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"
 
 
 def _coded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:

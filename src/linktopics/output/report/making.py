@@ -264,6 +264,7 @@ def report_of(
     include_private: bool = False,
 ) -> Report:
     if isinstance(model, FittedWords):
+        model.check_public(include_private)
         return word_report(model, title or "Linked words")
     fields = checked_fields(model.documents, fields)
     model = public_view(model, include_private, n_jobs)
