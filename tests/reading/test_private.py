@@ -221,3 +221,40 @@ def test_a_user_s_file_that_resembles_our_output_is_read(read, folder):
     files["links.html"] = '<!doctype html>\n<meta name="generator" content="linktopics">'
     result = read(folder(files, "data"))
     assert result.weights == {("1", "2"): 3} and result.left_out == {"outputs": 1}
+
+
+@pytest.mark.parametrize("hiding", [{"x/plan.md": "---\ndraft: true\n---\n"}, {".ignore": "x/p*"}])
+@pytest.mark.parametrize("link", ["[xray](plan.md)", "[xray](plan)", "[xray](/x/plan.md)"])
+def test_a_link_to_a_private_note_does_not_go_to_a_public_namesake(read, folder, hiding, link):
+    notes = {"x/a.md": f"apple {link}", "x/plan.md": "secret", "plan.md": "public"}
+    result = read(folder({**notes, **hiding}))
+    assert result.links == set() and "xray" not in result.words
+    assert result.left_out["private_links"] == 1
+
+
+@pytest.mark.parametrize(("name", "header"), [("y/plan.md", ""), ("b.md", "title: Plan")])
+def test_a_wikilink_chooses_among_private_and_public_namesakes_alike(read, folder, name, header):
+    private = {"a.md": "apple [[plan|xray]]", "plan.md": "---\nprivate: true\n---\nsecret"}
+    result = read(folder({**private, name: f"---\n{header}\n---\npublic"}))
+    assert result.links == set() and "xray" not in result.words
+
+
+def test_an_ignored_copy_takes_no_link_from_a_public_note(read, folder):
+    notes = {"a.md": "[[plan|xray]] [[missing]]", "y/plan.md": "public", "x/plan.md": "public"}
+    result = read(folder({**notes, ".ignore": "x"}))
+    assert result.links == {("a", "y/plan")} and "xray" in result.words
+
+
+@pytest.mark.parametrize("part", ["new/c.md", "new"])
+@pytest.mark.parametrize(("place", "mark"), [("x/plan.md", ""), ("y/plan.md", "private: true\n")])
+def test_reading_a_part_for_a_model_sees_the_private_notes_of_its_folder(
+    read, folder, part, place, mark
+):
+    notes = {
+        "new/c.md": "cherry [[plan|xray]] [[Yankee|zulu]] [[a|pear]]",
+        place: f"---\naliases: [Yankee]\n{mark}---\nsecret",
+    }
+    root = folder({**PUBLIC, **notes, ".ignore": "x/"})
+    result = read(root / part, known_ids=["a", "b"])
+    assert result.ids == ["new/c"] and result.bags == [{"cherry": 1, "pear": 1}]
+    assert result.left_out == {"private_links": 2}

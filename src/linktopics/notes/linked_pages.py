@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 from linktopics.corpus.corpus import Origin
 from linktopics.corpus.table import DocumentTable
@@ -24,18 +23,11 @@ from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.dialects.wikis import GitHubWiki, puts_labels_first
 from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, parse_all, parse_source
-from linktopics.notes.resolver import PAGE_SUFFIX, Resolver, path_of
+from linktopics.notes.resolver import PAGE_SUFFIX, LinkTarget, Resolver, follow, path_of
 
 # A collection's pages with their links resolved, and the names of each.
 
 _ATTACHMENT = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
-
-
-class Match(NamedTuple):
-    """The page that a link leads to, and the reading that found it."""
-
-    page: str
-    reading: PageLink
 
 
 class LinkedPages:
@@ -105,13 +97,10 @@ class LinkedPages:
                     self.links_to_excluded.append((page.id, found.page))
         return tuple(kept)
 
-    def follow(self, page: Page, readings: list[PageLink]) -> tuple[Match | None, bool]:
-        """The first reading that finds a page, and whether that is a document or is left out."""
-        for reading in readings:
-            for resolver in (self.resolver, self._excluded):
-                if found := resolver.find(page, reading):
-                    return Match(found, reading), resolver is self.resolver
-        return None, False
+    def follow(self, page: Page, readings: list[PageLink]) -> tuple[LinkTarget | None, bool]:
+        """The page that the readings lead to, and whether it is a document or was left out."""
+        found = follow(page, readings, self.resolver, self._excluded)
+        return found, bool(found and found.is_primary)
 
     def _lacks_a_page(self, link: PageLink, readings: list[PageLink]) -> bool:
         """Whether a link that found nothing is one that reading should report, or look up later."""

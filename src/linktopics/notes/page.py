@@ -67,7 +67,6 @@ class Span(NamedTuple):
     end: int
     block: int = 0
     """Spans of one paragraph, list item or cell have the same number."""
-    in_table: bool = False
 
 
 @dataclass

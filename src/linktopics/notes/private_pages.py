@@ -1,10 +1,16 @@
-"""Keeping private notes out of a collection of pages, along with what links say of them."""
+"""Keeping private notes out of a collection, along with the words that link to them.
+
+A note is private if it has a mark (corpus/privacy.py) or lies in an ignored place (files/walk.py).
+The label of a link often repeats its target's title, so a public note loses the labels of its links
+to private ones. `without_private` is the entry point.
+"""
 
 import os
 import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -12,12 +18,13 @@ from typing import Any
 from linktopics.base.errors import file_error
 from linktopics.corpus.privacy import is_marked
 from linktopics.files.context import Context
+from linktopics.files.walk import files_under
 from linktopics.notes.dialects.dialect import Dialect
-from linktopics.notes.exclusions import is_skipped
+from linktopics.notes.exclusions import Exclusions, is_skipped
 from linktopics.notes.markup.masking import WIKILINK
 from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, absolute, linked_to, parsed_again
-from linktopics.notes.resolver import Resolver, path_of
+from linktopics.notes.resolver import Resolver, follow, path_of
 
 # An ignored tree can be of any size, and is searched only to recognise links into it. These keep
 # the search under a second: its shallowest entries are listed, and the first notes are parsed for
@@ -34,36 +41,40 @@ def without_private(
     dialects: dict[str, Dialect],
     context: Context,
 ) -> list[Page]:
-    """The pages to keep. A public one loses the words with which it links to anything private.
+    """The pages to keep, without the labels of their links to anything private.
 
     A private page is kept if the options include it or the user named its file.
+
+    Parameters
+    ----------
+    pages : Those that were parsed from the paths `given`.
+    known : The other documents of the model that is being updated.
+    root : The folder that ids start from, which may lie above what was given.
     """
     findings, include = context.findings, context.options.include_private
     places, named = set(map(absolute, findings.private_places)), set(map(absolute, given))
-    kept, private = [], []
-    for page in (*pages, *known):
-        is_inside = bool(places) and not places.isdisjoint((page.file, *page.file.parents))
-        page.is_private |= is_marked(page.fields) or (include and is_inside)
-        if page.is_private:
-            private.append(page)
-        elif page.private_part:
-            private.append(Page(page.id, anchors=page.private_part.anchors))
-    for page in pages:
-        if page.is_private and not (include or page.file in named):
-            findings.leave_out("private")
-        else:
-            kept.append(page)
+    others = list(known)
+    if root not in named and any(page.path for page in known):
+        rest, other_places = _rest_of_folder(root, [*pages, *known], dialects, context)
+        others += rest
+        places |= other_places
+    for page in (*pages, *others):
+        is_inside = include and places and not places.isdisjoint((page.file, *page.file.parents))
+        page.is_private |= bool(is_inside) or is_marked(page.fields)
+    kept = [page for page in pages if include or not page.is_private or page.file in named]
+    findings.leave_out("private", count=len(pages) - len(kept))
     if pages and not kept:
         raise file_error(
             root,
             "all its notes are marked private or as drafts. Add --include-private to read them.",
         )
-    if private or (places and not include):
-        links = _PrivateLinks([*kept, *known], private, root, dialects, context)
-        kept = [links.hidden_in(page) for page in kept]
+    links = _PrivateLinks([*pages, *others], [*kept, *known], dialects, context)
+    if places and not include:
+        links.add_ignored(places, root)
+    kept = [page if page.is_private else links.hidden_in(page) for page in kept]
     for page in kept:
         if page.is_private or page.private_part:
-            page.record = ""  # A record would not tell the next reading of either.
+            page.record = ""  # The parse cache holds neither fact.
         if page.private_part and include:
             page.blocks += page.private_part.blocks
             page.anchors += page.private_part.anchors
@@ -73,35 +84,73 @@ def without_private(
     return kept
 
 
+def _rest_of_folder(
+    root: Path, seen: Iterable[Page], dialects: dict[str, Dialect], context: Context
+) -> tuple[list[Page], set[Path]]:
+    """The unseen notes and the private places of a model's folder, of which a part is being read.
+
+    A model keeps no trace of its private notes, so only the folder can tell which they are.
+    """
+    quiet, files = Context(context.options), {page.file for page in seen}
+    found = files_under(root, Exclusions.above(root, quiet), quiet.findings)
+    unseen = [file for file in found if file not in files]
+    return linked_to(unseen, root, dict(dialects), quiet), set(quiet.findings.private_places)
+
+
 class _PrivateLinks:
-    """Finds the links that lead to no public page, but to a private or an ignored one."""
+    """Finds and removes the links to private notes, private sections and ignored notes.
+
+    Marked notes are indexed together with the public ones, so that the tool's own rule chooses
+    among namesakes. An ignored tree often holds copies of public notes, so it comes second.
+    """
 
     def __init__(
-        self,
-        kept: list[Page],
-        private: list[Page],
-        root: Path,
-        dialects: dict[str, Dialect],
-        context: Context,
+        self, pages: list[Page], kept: list[Page], dialects: dict[str, Dialect], context: Context
     ) -> None:
-        self._dialects, self._context = dialects, context
-        public = [page for page in kept if not page.is_private]
-        self._public, self._private = Resolver(public), Resolver(private)
-        self._kept = {
-            page.id for page in kept if page.is_private or context.options.include_private
+        """`pages` are all that were parsed. Links to those that are `kept` lose only the label."""
+        self._pages, self._dialects, self._context = pages, dialects, context
+        include = context.options.include_private
+        self._kept = {page.id for page in kept if page.is_private or include}
+        self._marked = {page.id: page for page in pages if page.is_private}
+        self._sections = [
+            Page(page.id, anchors=page.private_part.anchors) for page in pages if page.private_part
+        ]
+        self._set_unread([])
+
+    def _set_unread(self, ignored: list[Page]) -> None:
+        private = [*self._marked.values(), *self._sections, *ignored]
+        self._unread = Resolver([*self._sections, *ignored])
+        self._private = Resolver(private) if private else None
+
+    @cached_property
+    def _parsed(self) -> Resolver:
+        return Resolver(self._pages)
+
+    def add_ignored(self, places: Iterable[Path], root: Path) -> None:
+        """Index the notes in these places, unless each link finds a page by its first reading."""
+        names = {
+            _name(path_of(link))
+            for page in self._pages
+            for link in page.links
+            if "://" not in link.target
+            for first in self._dialects[page.format].readings(page, link)[:1]
+            if not self._parsed.find(page, first)
         }
-        self._unresolved = {
-            page.id: links
-            for page in public
-            if (links := [k for k in page.links if not self._find(self._public, page, k)])
-        }
-        if not context.options.include_private:
-            self._private = Resolver([*private, *self._ignored_pages(root)])
+        if not names:
+            return
+        files = [
+            Path(path)
+            for path in islice(_breadth_first(places), _MOST_LISTED)
+            if FORMAT_OF_SUFFIX.get(f".{path.rpartition('.')[2].lower()}") in self._dialects
+            and os.path.isfile(path)  # noqa: PTH113
+        ]
+        named = [f for f in files if not names.isdisjoint((_name(f.name), _name(f.parent.name)))]
+        parsed = linked_to(files[:_MOST_PARSED], root, self._dialects, self._context)
+        self._set_unread(parsed + linked_to(named, root, self._dialects, self._context, read=False))
 
     def hidden_in(self, page: Page) -> Page:
         """The page without the labels of such links, and without those whose target is not read."""
-        links = self._unresolved.get(page.id, ())
-        if not any(self._find(self._private, page, link) for link in links):
+        if not (self._private and any(self._private_target(page, link) for link in page.links)):
             return page
         if page.recalled:
             page = parsed_again(page, self._dialects, self._context)
@@ -112,8 +161,7 @@ class _PrivateLinks:
     def _hidden_in_block(self, page: Page, block: Block) -> Block:
         text, links, is_heading = block.text, [], block.text == page.heading
         for link in block.links:
-            is_public = self._find(self._public, page, link)
-            if is_public or not (target := self._find(self._private, page, link)):
+            if not (target := self._private_target(page, link)):
                 links.append(link)
                 continue
             text = _without(text, link.label or (link.target if is_heading else ""))
@@ -128,27 +176,16 @@ class _PrivateLinks:
             page.heading = text
         return Block(text, tuple(links))
 
-    def _find(self, resolver: Resolver, page: Page, link: PageLink) -> str | None:
+    def _private_target(self, page: Page, link: PageLink) -> str | None:
+        """The id of the private page that a link leads to, if it leads to one."""
         readings = self._dialects[page.format].readings(page, link)
-        return next(filter(None, (resolver.find(page, reading) for reading in readings)), None)
-
-    def _ignored_pages(self, root: Path) -> list[Page]:
-        links = (link for own in self._unresolved.values() for link in own)
-        names = {_name(path_of(link)) for link in links if "://" not in link.target}
-        if not names:
-            return []
-        listed = islice(_breadth_first(self._context.findings.private_places), _MOST_LISTED)
-        files = [
-            Path(path)
-            for path in listed
-            if FORMAT_OF_SUFFIX.get(f".{path.rpartition('.')[2].lower()}") in self._dialects
-            and os.path.isfile(path)  # noqa: PTH113
-        ]
-        named = [f for f in files if not names.isdisjoint((_name(f.name), _name(f.parent.name)))]
-        return [
-            *linked_to(files[:_MOST_PARSED], root, self._dialects, self._context),
-            *linked_to(named, root, self._dialects, self._context, read=False),
-        ]
+        # Few links match any private page, and the others need no index of the whole collection.
+        if not (self._private and any(self._private.find(page, one) for one in readings)):
+            return None
+        found = follow(page, readings, self._parsed, self._unread)
+        return (
+            found.page if found and (found.page in self._marked or not found.is_primary) else None
+        )
 
 
 def _breadth_first(places: Iterable[Path]) -> Iterator[str]:

@@ -10,6 +10,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from linktopics.corpus.table import DocumentTable
@@ -38,6 +39,30 @@ def _path(target: str, is_name: bool) -> str:
     path = target.partition("#")[0].partition("^" if is_name else "?")[0]
     path = path if is_name else unquote(path)
     return unicodedata.normalize("NFC", path.strip().replace("\\", "/"))
+
+
+class LinkTarget(NamedTuple):
+    """The page that a link leads to, and how it was found."""
+
+    page: str
+    reading: PageLink
+    is_primary: bool
+    """It was found by the first of the two resolvers."""
+
+
+def follow(
+    source: Page, readings: Iterable[PageLink], primary: "Resolver", secondary: "Resolver"
+) -> LinkTarget | None:
+    """Find the target of a link among two sets of pages, such as those read and those left out.
+
+    Each reading is tried on both sets before the next, so that a guess in the primary set never
+    takes a link from its exact target in the secondary.
+    """
+    for reading in readings:
+        for resolver in (primary, secondary):
+            if found := resolver.find(source, reading):
+                return LinkTarget(found, reading, resolver is primary)
+    return None
 
 
 class Resolver:
@@ -114,8 +139,8 @@ class Resolver:
         for title in {_slug(name), _slug(page.title or page.heading)} - {""}:
             self._by_title[title].append(id_)
         for rank, route in enumerate(page.routes):
-            # A page's own address wins over another's redirect from there.
-            index = self._by_other_route if rank else self._by_route
+            # A page's own address wins over another's redirect from there, and over a draft's.
+            index = self._by_other_route if rank or page.is_private else self._by_route
             index.setdefault(_route_key(route), id_)
         for anchor in page.anchors:
             self._by_anchor.setdefault(anchor.casefold(), id_)

@@ -170,7 +170,6 @@ class MarkdownWalk:
         self._masked = masked
         self._builder = Builder(masked)
         self._heading = self._code = ""
-        self._in_table = False
         self._depth = 0
         self._open_links: list[tuple[PageLink | None, bool, list[str]]] = []
         """Each with whether its label is words, and the label so far."""
@@ -209,7 +208,7 @@ class MarkdownWalk:
         self._say(text)
         is_wanted = self._masked.page.source is not None
         if is_wanted and not (self._open_links or self._heading) and len(text) == end - start:
-            self._builder.add_prose(start, end, self._in_table)
+            self._builder.add_prose(start, end)
 
     def _start(self, tag: str, value: Any, start: int, end: int) -> None:
         if tag in ("Link", "Image"):
@@ -220,8 +219,6 @@ class MarkdownWalk:
                 self._heading = value["level"]
             elif tag == "CodeBlock":
                 self._code = (one_item(value)[1] or "").partition(" ")[0] or "plain"
-            elif tag == "Table":
-                self._in_table = True
 
     def _end(self, tag: str) -> None:
         if tag in ("Link", "Image"):
@@ -229,7 +226,6 @@ class MarkdownWalk:
         elif tag not in _INLINE:
             self._builder.end_block(is_top_heading=self._heading == "H1")
             self._heading = self._code = ""
-            self._in_table &= tag != "Table"
 
     def _link(self, tag: Any, embeds: bool, start: int) -> tuple[PageLink | None, bool]:
         masked, (kind, details) = self._masked, one_item(tag["link_type"])

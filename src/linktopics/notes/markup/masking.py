@@ -179,13 +179,13 @@ class Builder:
             self._words.append(" ")
             self._shown.append(link.target)
 
-    def add_prose(self, start: int, end: int, in_table: bool = False) -> None:
+    def add_prose(self, start: int, end: int) -> None:
         if self._page.source is None:
             return
         block = len(self._page.blocks)
         if self._spans and self._spans[-1].end == start and self._spans[-1].block == block:
             start = self._spans.pop().start
-        self._spans.append(Span(start, end, block, in_table))
+        self._spans.append(Span(start, end, block))
 
     def end_block(self, is_top_heading: bool = False) -> None:
         if not (self._words or self._links):
@@ -212,7 +212,7 @@ class Builder:
         return "".join([*pieces, text[done:]])
 
     def _prose(self, text: str) -> Iterator[Span]:
-        for start, end, block, in_table in self._spans:
+        for start, end, block in self._spans:
             words = text[start:end]
             is_plain = not any(map(words.__contains__, _ITS_SIGNS)) and (
                 words.isascii() or not RESERVED.search(words)
@@ -221,7 +221,7 @@ class Builder:
             position = start
             for gap_start, gap_end in (*gaps, (end - start, 0)):
                 if text[position : start + gap_start].strip():
-                    yield Span(position, start + gap_start, block, in_table)
+                    yield Span(position, start + gap_start, block)
                 position = start + gap_end
 
 
