@@ -1,15 +1,20 @@
-"""The shared corpora, and measuring in a process of its own."""
+"""What the benchmarks share: arguments, public corpora, measured processes and tables."""
 
 import argparse
 import multiprocessing
+import os
+import subprocess
+import sys
+import tempfile
+import time
 import warnings
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from benchmarks.steps import peak_gigabytes
 from linktopics import Corpus, LinkTopicsWarning, read_corpus
 
 FILES = {
@@ -20,21 +25,55 @@ FILES = {
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    arguments = argparse.ArgumentParser(
+    return argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    arguments.add_argument("--data", type=Path, default=Path("../shared/data"))
-    return arguments
 
 
-def shared_corpus(data: Path, name: str) -> Corpus:
+def add_data(arguments: argparse.ArgumentParser) -> None:
+    """Add `--data`, which is checked only when a corpus is read."""
+    arguments.add_argument(
+        "--data",
+        type=DataFolder,
+        default=DataFolder(os.environ.get("LINKTOPICS_DATA")),
+        metavar="FOLDER",
+        help="the public corpora, laid out as benchmarks/README.md says (or set LINKTOPICS_DATA)",
+    )
+
+
+class DataFolder(NamedTuple):
+    """The folder of the public corpora. `folder / name` is a path that exists."""
+
+    root: str | None
+
+    def __truediv__(self, name: str) -> Path:
+        if not self.root:
+            sys.exit("Give --data FOLDER, or set LINKTOPICS_DATA. See benchmarks/README.md.")
+        if not (path := Path(self.root, name).resolve()).exists():
+            sys.exit(f"{path} is missing. benchmarks/README.md says where to get it.")
+        return path
+
+
+def run_parts(arguments: argparse.ArgumentParser, *parts) -> None:
+    """Call the functions that the command line names, or else all, with the parsed options."""
+    named = {part.__name__: part for part in parts}
+    arguments.add_argument("parts", nargs="*", metavar="PART", help=", ".join(named))
+    options = arguments.parse_args()
+    if unknown := set(options.parts) - set(named):
+        arguments.error(f"there is no part {min(unknown)}. Choose from {', '.join(named)}.")
+    warnings.simplefilter("ignore", LinkTopicsWarning)
+    for name in options.parts or named:
+        named[name](options)
+
+
+def shared_corpus(data: DataFolder, name: str) -> Corpus:
     docs, links = FILES[name]
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LinkTopicsWarning)  # WebKB's self-links.
         return read_corpus(data / docs, links=links and data / links)
 
 
-def shared_folds(data: Path, name: str) -> np.ndarray:
+def shared_folds(data: DataFolder, name: str) -> np.ndarray:
     return np.loadtxt(data / name / "folds.txt", int)
 
 
@@ -53,6 +92,33 @@ def isolated(function, *arguments):
 
 def _with_peak(function, *arguments):
     return function(*arguments), peak_gigabytes()
+
+
+def peak_gigabytes() -> float:
+    """Read from Linux's /proc, since a new process inherits getrusage's peak from its parent."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
+
+
+class Usage(NamedTuple):
+    cpu: float  # seconds
+    wall: float  # seconds
+    peak: float  # GB. It is at least the caller's own peak, so keep the caller small.
+
+
+def run_command(*arguments, cwd: Path | None = None, **environment: str) -> Usage:
+    """Run the `linktopics` command, and stop with its messages if it fails."""
+    command = [sys.executable, "-m", "linktopics", *map(str, arguments)]
+    with tempfile.TemporaryFile("w+") as log:
+        began = time.perf_counter()
+        process = subprocess.Popen(
+            command, cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=log
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+        if status:
+            log.seek(0)
+            sys.exit(f"linktopics {arguments[0]} failed:\n{log.read()}")
+    wall = time.perf_counter() - began
+    return Usage(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e9)
 
 
 def row(*cells) -> None:

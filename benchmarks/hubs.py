@@ -15,8 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.commands import run
-from benchmarks.harness import header, row
+from benchmarks.harness import Usage, header, row, run_command
 
 WORDS, SUBJECTS, TOKENS, LINKS = 8_000, 20, 30, 3
 SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprtvz" for vowel in "aiou"]
@@ -87,13 +86,14 @@ def write_papers(path: Path, collection: list, hubs: bool) -> None:
             print(json.dumps(work), file=file)
 
 
-def measure(name: str, folder: Path, collection: list) -> tuple[float, float]:
-    """Seconds, and peak GB."""
+def measure(name: str, folder: Path, collection: list) -> Usage:
     title, text, _ = collection[100]
     values = {"folder": folder, "notes": folder / "notes", "model": folder / "notes.ltm"}
     if name == "update":
         (folder / "notes/New.md").write_text(f"{text} [[{title}]]\n")
-    return run(*(part.format(note=title, text=text, **values) for part in COMMANDS[name].split()))
+    return run_command(
+        *(part.format(note=title, text=text, **values) for part in COMMANDS[name].split())
+    )
 
 
 def warm_up(folder: Path) -> None:
@@ -119,8 +119,8 @@ def main() -> None:
         warm_up(Path(temporary) / "small")
         header("Command", "Without hubs, GB", "With hubs, GB", "Memory ratio", "Time ratio")
         for name in options.commands:
-            (time, peak), (hub_time, hub_peak) = (measure(name, f, collection) for f in folders)
-            figures = peak, hub_peak, hub_peak / peak, hub_time / time
+            plain, hubs = (measure(name, f, collection) for f in folders)
+            figures = plain.peak, hubs.peak, hubs.peak / plain.peak, hubs.wall / plain.wall
             row(name, *(f"{figure:.2f}" for figure in figures))
 
 

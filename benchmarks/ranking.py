@@ -1,9 +1,11 @@
 """Held-out link ranking with default settings, beside the baselines: PLR / hits@10 / MRR.
 
-Each column is what `linktopics evaluate` prints for that corpus.
+    python -m benchmarks.ranking [--corpus cora] [--protocol documents links]
+
+PLR is the mean rank of a true link. Each column is what `linktopics evaluate` prints.
 """
 
-from benchmarks.harness import FILES, header, parser, row, shared_corpus, shared_folds
+from benchmarks.harness import FILES, add_data, header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
 from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.evaluation.protocols import BOTH
@@ -27,6 +29,7 @@ def print_columns(columns: dict[str, list[dict]], *how: str | None, skip: int = 
 
 def main() -> None:
     arguments = parser(__doc__)
+    add_data(arguments)
     arguments.add_argument("--corpus", nargs="+", choices=FILES, default=list(FILES))
     arguments.add_argument("--protocol", nargs="+", choices=BOTH, default=BOTH)
     arguments.add_argument("--embeddings", action="store_true", help="with --corpus peps")

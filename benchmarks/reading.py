@@ -18,6 +18,7 @@ from pathlib import Path
 
 import numpy as np
 
+from benchmarks.harness import add_data
 from tests.reading import writers
 from tests.reading.writers import Paper, Written
 
@@ -116,7 +117,7 @@ def measure_case(case: Case, size: int, repeats: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
+    add_data(parser)
     parser.add_argument("--only", default=",".join([*CASES, "peps"]))
     parser.add_argument("--scale", type=float, default=1.0)
     parser.add_argument("--repeats", type=int, default=1, help="report the fastest of this many")

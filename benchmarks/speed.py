@@ -9,8 +9,15 @@ that include the link factor.
 
 import time
 
-from benchmarks.harness import header, isolated, parser, row, shared_corpus
-from benchmarks.peers import tomotopy_lda
+from benchmarks.harness import (
+    add_data,
+    header,
+    isolated,
+    parser,
+    row,
+    shared_corpus,
+    token_lists,
+)
 from benchmarks.synthetic import generate
 from linktopics.topics.sampler import WARM_UP
 from linktopics.topics.settings import Settings
@@ -29,13 +36,21 @@ def ours(counts, links, settings: Settings, threads: int) -> tuple[float, dict[s
     return time.perf_counter() - start, steps
 
 
-def peer_seconds(*arguments) -> float:
-    return tomotopy_lda(*arguments)[0]
+def tomotopy_seconds(counts, n_topics: int, sweeps: int) -> float:
+    import tomotopy
+
+    model = tomotopy.LDAModel(k=n_topics, seed=0)
+    for words in filter(None, token_lists(counts)):
+        model.add_doc(words)
+    model.train(0, workers=1)
+    start = time.perf_counter()
+    model.train(sweeps, workers=1)
+    return time.perf_counter() - start
 
 
 def compare(name: str, corpus, n_topics: int, sweeps: int) -> None:
     data, n_tokens = (corpus.counts, corpus.links), int(corpus.counts.sum())
-    peer, peak = isolated(peer_seconds, *data, n_topics, sweeps)
+    peer, peak = isolated(tomotopy_seconds, corpus.counts, n_topics, sweeps)
 
     def line(label, seconds, topic_step, peak, steps) -> None:
         rate = f"{n_tokens * sweeps / seconds / 1e6:.1f}"
@@ -54,6 +69,7 @@ def compare(name: str, corpus, n_topics: int, sweeps: int) -> None:
 
 def main() -> None:
     arguments = parser(__doc__)
+    add_data(arguments)
     arguments.add_argument("--corpus", nargs="+", default=["cora", "peps", "generated"])
     arguments.add_argument("--topics", nargs="+", type=int, default=[50, 500])
     arguments.add_argument("--sweeps", type=int, help="by default 300, or 100 when generated")

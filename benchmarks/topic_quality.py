@@ -7,16 +7,21 @@ stops by itself, and tomotopy has 300 sweeps. Half the tokens of each document o
 and the rest predicted. Our fold-in reads them for both, so only the topics and priors differ.
 """
 
-import argparse
-from pathlib import Path
-
 import numpy as np
 import tomotopy
 from gensim.corpora import Dictionary
 from gensim.models import CoherenceModel
 from scipy import sparse
 
-from linktopics import LinkTopicModel, read_corpus
+from benchmarks.harness import (
+    DataFolder,
+    add_data,
+    parser,
+    shared_corpus,
+    shared_folds,
+    token_lists,
+)
+from linktopics import LinkTopicModel
 from linktopics.evaluation.coherence import word_list_coherence
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from linktopics.topics.fold_in import fold_in
@@ -24,20 +29,6 @@ from linktopics.topics.settings import default_topics
 
 PEER_SWEEPS = 300
 TOP = 10
-
-
-def read(data: Path, name: str):
-    folder = data / name
-    if name == "peps":
-        return read_corpus(folder / "docs.jsonl", links=folder / "links.csv")
-    return read_corpus(
-        folder / "corpus.ldac", links=folder / "links.tsv", vocab=folder / "vocab.txt"
-    )
-
-
-def tokens(counts: sparse.csr_array) -> list[list[str]]:
-    rows = np.split(np.repeat(counts.indices, counts.data), np.cumsum(counts.sum(axis=1))[:-1])
-    return [list(map(str, row)) for row in rows]
 
 
 def ours(model: str):
@@ -51,7 +42,7 @@ def ours(model: str):
 
 def peer(counts, links, shown, n_topics, seed):
     model = tomotopy.LDAModel(k=n_topics, seed=seed)
-    for words in filter(None, tokens(counts)):
+    for words in filter(None, token_lists(counts)):
         model.add_doc(words)
     model.train(PEER_SWEEPS, workers=1)
     phi = np.zeros((n_topics, counts.shape[1]))
@@ -64,7 +55,7 @@ def peer(counts, links, shown, n_topics, seed):
 
 def gensim_npmi(lists, counts) -> np.ndarray:
     """With a window as long as the longest document, gensim counts documents too."""
-    texts = tokens(sparse.csr_array(counts > 0, dtype=np.int32))
+    texts = token_lists(sparse.csr_array(counts > 0, dtype=np.int32))
     model = CoherenceModel(
         topics=[list(map(str, words)) for words in lists],
         texts=texts,
@@ -77,9 +68,9 @@ def gensim_npmi(lists, counts) -> np.ndarray:
     return np.array(model.get_coherence_per_topic())
 
 
-def compare(data: Path, name: str, n_seeds: int, programs: list[str]) -> None:
-    corpus = read(data, name)
-    held = np.loadtxt(data / name / "folds.txt", dtype=int) == 0
+def compare(data: DataFolder, name: str, n_seeds: int, programs: list[str]) -> None:
+    corpus = shared_corpus(data, name)
+    held = shared_folds(data, name) == 0
     counts, links = corpus.counts[~held], corpus.links[~held][:, ~held]
     known = sparse.csr_array(corpus.counts[held].multiply(counts.sum(axis=0) > 0))
     shown, hidden = split_tokens(known, np.random.default_rng(0))
@@ -102,14 +93,14 @@ def compare(data: Path, name: str, n_seeds: int, programs: list[str]) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=Path("../shared/data"))
-    parser.add_argument("--corpus", nargs="+", default=["cora", "peps"])
-    parser.add_argument("--programs", nargs="+", default=["lbh", "lda", "tomotopy"])
-    parser.add_argument("--seeds", type=int, default=5)
-    arguments = parser.parse_args()
-    for name in arguments.corpus:
-        compare(arguments.data, name, arguments.seeds, arguments.programs)
+    arguments = parser(__doc__)
+    add_data(arguments)
+    arguments.add_argument("--corpus", nargs="+", default=["cora", "peps"])
+    arguments.add_argument("--programs", nargs="+", default=["lbh", "lda", "tomotopy"])
+    arguments.add_argument("--seeds", type=int, default=5)
+    options = arguments.parse_args()
+    for name in options.corpus:
+        compare(options.data, name, options.seeds, options.programs)
 
 
 if __name__ == "__main__":

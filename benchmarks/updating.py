@@ -7,9 +7,6 @@ fitted on an earlier state of that copy, and then updated after each note that i
 finished (50%) or deleted (10%). Figures are the mean ± standard deviation over seeds.
 """
 
-import resource
-import subprocess
-import sys
 import tempfile
 import warnings
 from collections import defaultdict
@@ -17,9 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import header, parser, row
-from benchmarks.unlinked_copy import unlinked_copy
-from benchmarks.unlinking import LISTED, average_precision, still_hidden
+from benchmarks.harness import header, parser, row, run_command
+from benchmarks.unlinking import LISTED, average_precision, still_hidden, unlinked_copy
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
 
 WATCHED, TOP, WATCH_EVERY = 200, 5, 10
@@ -66,11 +62,7 @@ def kept(before: set, after: set, changed: set[str]) -> float:
 
 def command_seconds(model: LinkTopicModel, path: Path) -> float:
     model.save(path)
-    command = [sys.executable, "-m", "linktopics", "update", path, "--sync", "--threads", "1"]
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(command, check=True, capture_output=True)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+    return run_command("update", path, "--sync", "--threads", 1).cpu
 
 
 def trial(folder: Path, changes: dict, hidden: dict, seed: int) -> dict[str, float]:
