@@ -12,6 +12,7 @@ import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.corpus.tokeniser import Tokeniser, fold
+from linktopics.corpus.word_forms import singular
 
 # Texts as one sequence of words and marks, each in its usual letter case.
 
@@ -151,7 +152,7 @@ class Phrases:
         keeps = replace(tokeniser, stop_words=tokeniser.listed_words, pretokenised=False).keeps
         self._words, self._tokens, owners = running_text(texts, keeps)
         parts = list(map(pieces, self._words))
-        self._keys = [" ".join(map(_singular, own)) for own in parts]
+        self._keys = [" ".join(map(singular, own)) for own in parts]
         self._unspaced = np.array(list(map(is_unspaced, self._words)), bool)
         kept = self._unspaced | np.array([any(map(keeps, own)) for own in parts], bool)
         kept &= np.array([not _STAMP.search(word) for word in self._words], bool)
@@ -263,12 +264,4 @@ def pieces(text: str) -> list[str]:
 @lru_cache(2**15)
 def key_of(text: str) -> str:
     """The same for every letter case, for hyphens and spaces, and for English plurals."""
-    return " ".join(map(_singular, pieces(text)))
-
-
-def _singular(word: str) -> str:
-    if len(word) <= 3 or word[-1] != "s" or word.endswith(("ss", "is", "us")):
-        return word
-    if word.endswith(("sses", "xes", "ches", "shes")):
-        return word[:-2]
-    return word[:-3] + "y" if word.endswith("ies") else word[:-1]
+    return " ".join(map(singular, pieces(text)))

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import numpy as np
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.corpus.phrases import is_unspaced, key_of, pieces
 from linktopics.corpus.training_data import Lexicon
+from linktopics.corpus.word_forms import are_forms
 from linktopics.naming.phrasebook import Phrasebook
 from linktopics.naming.profiles import best, row_of
 
@@ -23,8 +24,6 @@ _WORTH_A_SLOT = 0.45  # of the first one's score; half that after a lone word or
 _NARROW = 0.3  # of the group's documents have the name's phrases so far
 _INSEPARABLE = 0.8  # the Jaccard index of the documents that use two words
 _FEWEST_TO_TELL = 5
-_SHORTEST_ROOT = 4
-_ENDINGS = ("ies", "ing", "es", "ed", "s", "e", "y")
 _NO_WORDS = "(no words)"
 
 
@@ -98,7 +97,7 @@ def repeats(one: str, other: str) -> bool:
     """
     if is_unspaced(one) or is_unspaced(other):
         return not set(one).isdisjoint(other)
-    if any(_are_forms(*pair) for pair in product(pieces(one), pieces(other))):
+    if any(are_forms(*pair) for pair in product(pieces(one), pieces(other))):
         return True
     return _abbreviates(one, other) or _abbreviates(other, one)
 
@@ -126,20 +125,6 @@ def _inseparable(one: Collection[int], other: Collection[int]) -> bool:
     """As "monte" and "carlo" are, which bare counts cannot show to be a phrase."""
     shared = len(set(one).intersection(other))
     return shared >= max(_FEWEST_TO_TELL, _INSEPARABLE * (len(one) + len(other) - shared))
-
-
-def _are_forms(one: str, other: str) -> bool:
-    if _stem(one) == _stem(other):
-        return True
-    # In many languages the forms of a word differ only in their last letters.
-    length = max(_SHORTEST_ROOT, min(len(one), len(other)) - 2)
-    return one.isalpha() and len(one) >= length and one[:length] == other[:length]
-
-
-@lru_cache(2**15)
-def _stem(word: str) -> str:
-    ending = next((e for e in _ENDINGS if word.endswith(e) and len(word) - len(e) >= 3), "")
-    return word if word.endswith("ss") else word.removesuffix(ending)
 
 
 def _abbreviates(short: str, long: str) -> bool:
