@@ -8,7 +8,6 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.estimators.methods import suggest_all, suggest_for_rows
 from linktopics.ranking import ranking_loss
 from linktopics.ranking.scorer import Item, PairScorer
 from linktopics.suggestions.recommender import Recommender
@@ -71,13 +70,13 @@ def test_every_unlinked_document_is_suggested_once_and_no_other():
 
 def test_the_best_links_of_the_collection_are_the_best_of_its_documents():
     fitted, best = linked_model()._fitted, {}
-    for records in suggest_for_rows(fitted, range(200), 30, reasons=False):
+    for records in Recommender(fitted).suggest(np.arange(200), 30, reasons=False):
         for source, target, score, _ in records:
             pair = frozenset((source, target))
             best[pair] = max(best.get(pair, -np.inf), score)
     records = linked_model().suggest(n=30)
     assert [frozenset(r[:2]) for r in records] == sorted(best, key=best.get, reverse=True)[:30]
-    sources = [record.source for record in suggest_all(fitted, 100, per_document=1)]
+    sources = [record.source for record in Recommender(fitted).best_of_all(100, each=1)]
     assert len(sources) == len(set(sources)) == 100
 
 
@@ -142,7 +141,8 @@ def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
     fitted, kinds = linked_model()._fitted, set()
     names = {"topic": fitted.names.topics, "community": fitted.names.communities}
     names["document"] = dict(zip(fitted.ids, fitted.titles, strict=True))
-    found = suggest_all(fitted, 100) + suggest_for_rows(fitted, [9], 200, scorer="model")[0]
+    found = Recommender(fitted).best_of_all(100)
+    found += Recommender(fitted, scorer="model").suggest(np.array([9]), 200)[0]
     for why in (why for one in found for why in one.reasons):
         assert "".join(getattr(part, "label", part) for part in why.parts) == why
         for kind, key, label in (part for part in why.parts if isinstance(part, Reference)):

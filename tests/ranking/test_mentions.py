@@ -120,12 +120,12 @@ def test_the_best_mentions_are_the_unlinked_names_and_read_from_the_text(
     tmp_path, directed, direction
 ):
     fitted = fitted_vault(write(tmp_path, mentioning_vault()), directed=directed)._fitted
-    suggester = Recommender(fitted, direction=direction)
-    found = suggester.best_mentions(100)
+    recommender = Recommender(fitted, direction=direction)
+    found = recommender.best_mentions(100)
     assert {one[:2] for one in found} == {(NAMES[n], NAMES[n + 40]) for n in range(8)}
-    assert [one[:2] for one in suggester.best_mentions(3)] == [one[:2] for one in found[:3]]
-    suggester.offered = ~np.isin(fitted.ids, [NAMES[0], NAMES[41]])
-    assert {one.source for one in suggester.best_mentions(100)} == set(NAMES[2:8])
+    assert [one[:2] for one in recommender.best_mentions(3)] == [one[:2] for one in found[:3]]
+    recommender.offered = ~np.isin(fitted.ids, [NAMES[0], NAMES[41]])
+    assert {one.source for one in recommender.best_mentions(100)} == set(NAMES[2:8])
 
 
 def test_a_text_of_unknown_words_is_still_sent_to_the_note_that_it_names(garden):

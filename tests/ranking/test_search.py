@@ -83,7 +83,7 @@ def test_the_model_scorer_is_the_models_own_score(direction):
 
 def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
     fitted, rows = linked_model()._fitted, np.arange(60)
-    expected = Recommender(fitted).best(rows, 4)
+    expected = Recommender(fitted).suggest(rows, 4)
     monkeypatch.setattr(retrieval, "PAIRS_PER_BATCH", 1_500)
-    for found, own in zip(Recommender(fitted, n_jobs=3).best(rows, 4), expected, strict=True):
+    for found, own in zip(Recommender(fitted, n_jobs=3).suggest(rows, 4), expected, strict=True):
         assert [(r.target, r.reasons) for r in found] == [(r.target, r.reasons) for r in own]

@@ -1,4 +1,4 @@
-"""`linktopics demo`."""
+"""`demo`: a fit, a report and some suggestions, on a collection that every user has."""
 
 import itertools
 import shlex
@@ -14,10 +14,11 @@ from linktopics.cli.terminal import Json, note, print_json, print_table, say
 from linktopics.cli.warming import compiling_ahead
 
 if TYPE_CHECKING:
-    from linktopics.estimators.methods import Suggestion
+    from linktopics.suggestions.suggestion import Suggestion
 
-_TOPICS, _BLOCKS = 20, 12
-_LISTED, _SUGGESTED = 8, 4
+_TOPICS, _BLOCKS = 20, 12  # Few enough to take in at a glance.
+_LISTED, _SUGGESTED = 8, 4  # What fits on one screen.
+_POOL = 500  # Enough suggestions to span several packages.
 
 
 def demo(
@@ -33,9 +34,9 @@ def demo(
     from linktopics.cli.demo_corpus import standard_library_corpus
     from linktopics.corpus.training_data import training_corpus
     from linktopics.describing.summaries import community_records, topic_records
-    from linktopics.estimators.methods import suggest_all
     from linktopics.model.fitting import fit_model
     from linktopics.output.report.making import report_of
+    from linktopics.suggestions.recommender import Recommender
     from linktopics.topics.parameters import Parameters
 
     corpus = standard_library_corpus()
@@ -49,14 +50,13 @@ def demo(
     folder = _new_folder(output or Path())
     model.save(folder / "stdlib.ltm")
     page.save(folder / "report.html")
+    best = Recommender(model, n_jobs=-1).best_of_all(_POOL, each=2)
     results = {
         "model": str(folder / "stdlib.ltm"),
         "report": str(folder / "report.html"),
         "topics": topic_records(model, 10, 3, 1.0),
         "communities": community_records(model, 10, 3, 3),
-        "suggestions": [
-            one._asdict() for one in _varied(suggest_all(model, 500, per_document=2, n_jobs=-1))
-        ],
+        "suggestions": [one._asdict() for one in _varied(best)],
     }
     if as_json:
         print_json(results)

@@ -30,7 +30,7 @@ _PLACE = ("column", "text", "sentence")
 
 @dataclass
 class SuggestionLines:
-    suggester: "Recommender"
+    recommender: "Recommender"
     addresses: "Addresses"
     proposals: "Proposals | None" = None
     """For a model of notes, what could be written for each suggestion."""
@@ -99,13 +99,13 @@ class SuggestionLines:
 
     @cached_property
     def _rows(self) -> dict[str, int]:
-        new = zip(self.suggester.new_ids, self.suggester.new_rows.tolist(), strict=True)
-        return self.suggester.fitted.rows | dict(new)
+        new = zip(self.recommender.new_ids, self.recommender.new_rows.tolist(), strict=True)
+        return self.recommender.fitted.rows | dict(new)
 
     def _document(self, id_: str) -> dict[str, Any]:
         row = self._rows[id_]
-        title = self.suggester.id_and_title(row)[1]
-        return {"id": id_, "title": title, "metadata": self.suggester.metadata_of(row)}
+        title = self.recommender.id_and_title(row)[1]
+        return {"id": id_, "title": title, "metadata": self.recommender.metadata_of(row)}
 
 
 def from_here(path: Path) -> str:
@@ -166,11 +166,10 @@ def suggest(
 ) -> None:
     """Suggest missing links, with the reasons for each, and in notes the words to link."""
     from linktopics.editing.addresses import Addresses
-    from linktopics.estimators.methods import fallback
     from linktopics.model.fitted import FittedModel
     from linktopics.suggestions.dismissals import has_files
     from linktopics.suggestions.questions import rows_of
-    from linktopics.suggestions.recommender import Recommender
+    from linktopics.suggestions.recommender import Recommender, fallback
 
     _check_selectors(bool(ids), text is not None, bool(new), whole, bool(link), bool(links))
     if patch and (as_json or new or text is not None):
@@ -181,7 +180,7 @@ def suggest(
     addresses = Addresses(fitted, base_url)
     rows = rows_of(fitted, ids) if ids else None
     documents = _read_new(fitted, new, links) if new else _read_text(text)
-    suggester = Recommender(
+    recommender = Recommender(
         fitted,
         new=documents,
         links=link,
@@ -194,30 +193,32 @@ def suggest(
         note(f"Warning: {message}")
     if direction in ("out", "in") and not fitted.fit.settings.directed:
         note("Warning: this model is undirected. Fit with --directed to tell out from in.")
-    rows = rows if documents is None else suggester.new_rows
+    rows = rows if documents is None else recommender.new_rows
     proposals = None
     if patch or (documents is None and has_files(fitted)):
         from linktopics.editing.placing import Proposals
 
-        proposals = Proposals(suggester, rows, top, addresses.stored)
+        proposals = Proposals(recommender, rows, top, addresses.stored)
         if patch:
             _print_patch(proposals, see_also)
             return
         groups = proposals.groups
     else:
-        groups = [suggester.best_of_all(top, None)] if rows is None else suggester.best(rows, top)
-    if versions := sum(id_ in fitted.rows for id_ in suggester.new_ids):
+        groups = recommender.suggest(rows, top)
+    if versions := sum(id_ in fitted.rows for id_ in recommender.new_ids):
         note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
-    lines = SuggestionLines(suggester, addresses, proposals)
+    lines = SuggestionLines(recommender, addresses, proposals)
     if as_json:
         print_json([lines.json(record) for group in groups for record in group])
     elif rows is None:
-        _print_pairs(groups[0], lines, suggester.direction == "both" and suggester.years is None)
+        _print_pairs(
+            groups[0], lines, recommender.direction == "both" and recommender.years is None
+        )
     else:
         for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
             if number:
                 say()
-            _print_group(suggester, row, group, lines)
+            _print_group(recommender, row, group, lines)
     if not as_json:
         lines.explain_strength(record for group in groups for record in group)
 
@@ -244,8 +245,7 @@ def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None)
 
 
 def _print_patch(proposals: "Proposals", see_also: bool) -> None:
-    from linktopics.editing.editor import top_of
-    from linktopics.estimators.methods import patch
+    from linktopics.editing.editor import patch_of, top_of
 
     editor, wanted = proposals.editor, proposals.suggestions
     on_request = {
@@ -253,18 +253,18 @@ def _print_patch(proposals: "Proposals", see_also: bool) -> None:
         for one in wanted
         if not (see_also or one.place or isinstance(proposals.of(one), str))
     }
-    diff, added = patch(
-        editor, [one for one in wanted if one[:2] not in on_request], see_also=see_also
-    )
-    sys.stdout.buffer.write(diff)  # Each file's lines, in that file's own encoding.
+    chosen = [one for one in wanted if one[:2] not in on_request]
+    added = [proposal for _, proposal in editor.add_all(chosen, editor.hold, see_also=see_also)]
+    top = top_of(editor.notes.origin.root)
+    # Bytes, since each file's lines are in that file's own encoding.
+    sys.stdout.buffer.write(patch_of(editor.held, top))
     sys.stdout.buffer.flush()
     if added:
-        top = shlex.quote(from_here(top_of(editor.notes.origin.root)))
         n_listed = sum(one.place is None for one in added)
         listed = f', {n_listed:,} of them under "See also"' if n_listed else ""
         note(
             f"The patch adds {counted(len(added), 'link')} to {counted(len(editor.held), 'file')}"
-            f"{listed}. Give it to `git -C {top} apply`."
+            f"{listed}. Give it to `git -C {shlex.quote(from_here(top))} apply`."
         )
     else:
         note("There is no link to add, so the patch is empty.")
@@ -276,13 +276,13 @@ def _print_patch(proposals: "Proposals", see_also: bool) -> None:
 
 
 def _print_group(
-    suggester: "Recommender", row: int, records: list["Suggestion"], lines: SuggestionLines
+    recommender: "Recommender", row: int, records: list["Suggestion"], lines: SuggestionLines
 ) -> None:
-    id_ = suggester.id_of(row)
-    heading = f"{lines.named(id_)} {_HEADINGS[suggester.direction]}:"
+    id_ = recommender.id_of(row)
+    heading = f"{lines.named(id_)} {_HEADINGS[recommender.direction]}:"
     say(heading, bold=True, address=lines.addresses.best(id_))
     for rank, record in enumerate(records, 1):
-        other = record.source if suggester.direction == "in" else record.target
+        other = record.source if recommender.direction == "in" else record.target
         lines.print(rank, record, [("", other)])
     if not records:
         say("  Nothing: no other document that it could link with has something in common.")
@@ -330,10 +330,10 @@ def review(
 
     fitted = FittedModel.open(model, collection)
     origin, addresses = origin_of(fitted), Addresses(fitted, base_url)
-    suggester = Recommender(fitted, where=where, n_jobs=threads)
-    proposals = Proposals(suggester, rows_of(fitted, ids) if ids else None, top, addresses.stored)
+    recommender = Recommender(fitted, where=where, n_jobs=threads)
+    proposals = Proposals(recommender, rows_of(fitted, ids) if ids else None, top, addresses.stored)
     records = proposals.suggestions
-    lines = SuggestionLines(suggester, addresses, proposals, partial(say, aside=as_json))
+    lines = SuggestionLines(recommender, addresses, proposals, partial(say, aside=as_json))
     lines.explain_strength(records)
     done: dict[str, list[Any]] = {"accepted": [], "skipped": [], "dismissed": [], "failed": []}
     for rank, record in enumerate(records, 1):

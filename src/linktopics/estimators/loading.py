@@ -1,11 +1,17 @@
-"""Opening a saved model of any kind."""
+"""From a saved file to an estimator, and from an estimator to the model inside it.
+
+Importing this module does not import scikit-learn.
+"""
 
 from importlib import import_module
 from os import PathLike
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from linktopics.base.container import checked_contents, read_model
-from linktopics.base.errors import file_error
+from linktopics.base.errors import LinkTopicsError, file_error
+
+if TYPE_CHECKING:
+    from linktopics.model.fitted import FittedModel
 
 # A file names its kind, never a module: only these classes can be built from one.
 _HOMES = {
@@ -38,3 +44,12 @@ def load(path: str | PathLike[str], *, collection: str | PathLike[str] | None = 
     if kind == "LinkTopicModel":
         model._fitted.find_collection(path, collection)
     return model
+
+
+def fitted_of(model: Any) -> "FittedModel":
+    """The fit inside a `LinkTopicModel`, for the public functions that take an estimator."""
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+
+    if not isinstance(model, LinkTopicModel):
+        raise LinkTopicsError(f"this takes a fitted LinkTopicModel, not a {type(model).__name__}.")
+    return model._fitted

@@ -1,4 +1,9 @@
-"""The recommender: a fitted model's missing links, related documents, and the scores of pairs."""
+"""The recommender: a fitted model's missing links, related documents, and the scores of pairs.
+
+Every list comes from `Recommender._search`. It takes the documents that are asked about in batches,
+and for each batch `retrieval.top_targets` picks candidates, scores them with a `PairScorer` and
+keeps the best. The same scorer then says which signals raised each score, as the reasons.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -21,7 +26,13 @@ from linktopics.describing.cited_works import document_label, years_of
 from linktopics.model.fitted import FittedModel
 from linktopics.ranking import retrieval
 from linktopics.ranking.queries import NARROW, WIDE, Queries
-from linktopics.ranking.ranker import SCORERS, check_takes_own_embeddings, make_scorer
+from linktopics.ranking.ranker import (
+    FEWEST_LINKS,
+    SCORERS,
+    check_takes_own_embeddings,
+    make_scorer,
+    scorer_in_use,
+)
 from linktopics.ranking.retrieval import NO_FILTER, ScoredPairs, TargetFilter
 from linktopics.ranking.scorer import PairScorer
 from linktopics.ranking.search_index import NEAREST, NewDocuments
@@ -36,11 +47,11 @@ from linktopics.topics.settings import check_count
 
 Result = TypeVar("Result")
 
-MOST_SUGGESTIONS = 10_000_000
+MOST_SUGGESTIONS = 10_000_000  # Their records would take gigabytes, so more is a mistake.
 # A collection's best pairs are all but always among the first few candidates of their query.
 _CANDIDATES_FOR_PAIRS = 32
 _MOST_PAIRS_PER_QUERY = 100  # Asking for more would mean scoring every pair.
-_REASONS_PER_BATCH = 2_000
+_REASONS_PER_BATCH = 2_000  # Bounds the memory of explaining a long list.
 _LEAST_QUERY_COST = 100  # A query's walks take about as much memory as this many pairs.
 
 
@@ -117,6 +128,7 @@ class Recommender:
             warn("No document meets the conditions, so there is nothing to suggest.")
 
     def _embed_new(self, new: Any, own: Any) -> None:
+        """Embed the new documents, or take the caller's `own` vectors, if the scorer needs them."""
         ranker = self.fitted.ranker
         if own is not None:
             check_takes_own_embeddings(ranker)
@@ -129,24 +141,29 @@ class Recommender:
 
     # Lists, with reasons.
 
-    def best(
-        self, rows: IntArray, n: int, reasons: bool = True, unasked: bool = False
+    def suggest(
+        self, rows: IntArray | None, n: int, *, reasons: bool = True, unasked: bool = False
     ) -> list[list[Suggestion]]:
-        """Up to `n` missing links for each of `rows`, the best first.
+        """For each of `rows`, a list of up to `n` missing links, the best first.
 
-        With `unasked`, only those that a `Shortlist` admits.
+        Without `rows`, the one list of `best_of_all`. `unasked` is for lists that nobody asked for
+        by name, as in an export, and keeps only the links that a `Shortlist` admits.
         """
+        if rows is None:
+            return [self.best_of_all(n, reasons=reasons)]
         _check_number(n)
         allowed, searched = self._filter(self.direction), np.setdiff1d(rows, self._blank)
         if shortlist := Shortlist(self.fitted, self.scorer) if unasked else None:
             allowed, searched = shortlist.narrow(allowed), searched[shortlist.takes_part[searched]]
 
-        def suggest(queries: Queries, pairs: ScoredPairs) -> Iterable[tuple[int, Suggestion]]:
+        def records(queries: Queries, pairs: ScoredPairs) -> Iterable[tuple[int, Suggestion]]:
             pairs = shortlist.admit(pairs) if shortlist else pairs
             suggestions = self._suggestions(pairs, reasons, queries)
             return zip(pairs.query.tolist(), suggestions, strict=True)
 
-        return _by_row(rows, self._search(self.scorer, searched, n, allowed, reasons, suggest))
+        return _by_row(rows, self._search(self.scorer, searched, n, allowed, reasons, records))
+
+    best = suggest
 
     def related(
         self, rows: IntArray | None, n: int, *, linked: bool = True
@@ -173,7 +190,9 @@ class Recommender:
         lists = _by_row(rows, self._search(RELATEDNESS, np.unique(rows), n, allowed, True, records))
         return {ids[row]: own for row, own in zip(rows.tolist(), lists, strict=True)}
 
-    def best_of_all(self, n: int, each: int | None, reasons: bool = True) -> list[Suggestion]:
+    def best_of_all(
+        self, n: int, each: int | None = None, reasons: bool = True
+    ) -> list[Suggestion]:
         """The `n` best pairs of the collection, with at most `each` found for one document."""
         _check_number(n)
         each, (shortlist, allowed) = min(n, each or n), self._shortlist()
@@ -206,7 +225,7 @@ class Recommender:
         return self._in_order(shortlist.select(batches, n), reasons=True)
 
     def pooled(self, lists: Iterable[list[Suggestion]]) -> list[Suggestion]:
-        """Those of the fitted documents' own that `best_of_all` would list, the best first."""
+        """Merge fitted documents' lists into one by the rules of `best_of_all`, with no search."""
         rows, way = self.fitted.rows, -1 if self.direction == "in" else 1
         known = {(rows[s.source], rows[s.target])[::way]: s for own in lists for s in own}
         if not known:
@@ -264,6 +283,7 @@ class Recommender:
         return ScoredPairs.concatenate(list(batches))
 
     def queries(self, rows: IntArray, scorer: PairScorer[Queries] | None = None) -> Queries:
+        """The documents at `rows` as a batch of queries, which is what a scorer's signals read."""
         limits = NARROW if (scorer or self.scorer).network else WIDE
         return Queries(self.fitted.index, self._new, rows, limits)
 
@@ -303,14 +323,17 @@ class Recommender:
     # The steps that the questions share.
 
     def _filter(self, direction: str) -> TargetFilter:
-        """No paper cites a later one. Asked both ways, a later one is offered, and marked."""
+        """The targets that may be offered: those that meet `where` and were not dismissed.
+
+        A paper is offered no later one to cite, unless the direction is "both".
+        """
         excluded, order = dismissed(self.fitted, self.new_ids, self.direction), None
         if self.years is not None and direction != "both":
             order = self.years if direction == "out" else -self.years
         return TargetFilter(self.offered, order, excluded)
 
     def _shortlist(self) -> tuple[Shortlist, TargetFilter]:
-        """A pair of papers is asked about from its later end, and so reads that way."""
+        """The rules and the filter for a whole collection, where the later paper is the source."""
         shortlist = Shortlist(self.fitted, self.scorer)
         allowed = self._filter("in" if self.direction == "in" else "out")
         return shortlist, shortlist.narrow(shortlist.orient(allowed))
@@ -324,7 +347,10 @@ class Recommender:
         explained: bool,
         finish: Callable[[Queries, ScoredPairs], Result],
     ) -> Iterator[Result]:
-        """For each batch of the sorted, distinct `rows`, `finish` of each query's `n` best."""
+        """Find the `n` best targets of the sorted, distinct `rows`, and `finish` each batch.
+
+        With `explained`, the pairs keep their features, which the reasons need.
+        """
 
         def search(batch: IntArray) -> Result:
             queries = self.queries(batch, scorer)
@@ -336,6 +362,7 @@ class Recommender:
         return self._in_batches("Ranking links", search, rows, _batch_size(width))
 
     def _scores(self, rows: IntArray, targets: IntArray) -> FloatArray:
+        """(rows, k) The scores of `targets`, which has the same shape."""
         queries, scorer, pieces = self.queries(rows), self.scorer, retrieval.column_pieces(targets)
         return np.hstack([scorer.scores(scorer.features(queries, piece)) for piece in pieces])
 
@@ -346,7 +373,7 @@ class Recommender:
     def _reasons(
         self, scorer: PairScorer[Queries], pairs: ScoredPairs, queries: Queries | None
     ) -> list[list[str]]:
-        """The `queries` that found the pairs, where they are at hand, know their nearest texts."""
+        """Each pair's reasons. Passing the `queries` that found them saves a second search."""
         if not len(pairs.score):
             return []
         queries = queries or self.queries(np.unique(pairs.query), scorer)
@@ -399,6 +426,21 @@ class Recommender:
                 group = list(islice(batches, 4 * thread_count(self._n_jobs)))
 
 
+def fallback(fitted: FittedModel, scorer: str = "ranker") -> str | None:
+    """If the ranker is asked for and the model has none, a sentence on what ranks instead."""
+    in_use, n_links = scorer_in_use(fitted.fit, fitted.ranker, scorer), fitted.fit.links.nnz
+    if in_use == scorer:
+        return None
+    if in_use == "model":
+        return "this model was fitted without the ranker, so its own score ranks the suggestions."
+    cause = f"the links ({n_links:,}) did not teach the ranker anything that the text does not say"
+    if n_links < FEWEST_LINKS:
+        cause = f"the collection has too few links to learn from ({n_links})"
+    if fitted.ranker and fitted.ranker.mentions:
+        return f"{cause}, so text similarity (TF-IDF cosine) and mentions rank the suggestions."
+    return f"{cause}, so text similarity alone (TF-IDF cosine) ranks the suggestions."
+
+
 def _check_number(n: int) -> None:
     check_count("the number of suggestions", n, MOST_SUGGESTIONS)
 
@@ -419,8 +461,8 @@ def _by_row(rows: IntArray, batches: Iterable[Iterable[tuple[int, Result]]]) -> 
 def _padded_batches(queries: IntArray) -> list[IntArray]:
     """Positions in `queries`, in arrays with a row for each distinct query.
 
-    Its walks are then taken once. A short row repeats its last position. Rows are grouped by the
-    octave of their length, so that this padding at most doubles the work.
+    Each query's walks over the links are then computed once. A short row repeats its last
+    position. Rows are grouped by the octave of their length, so padding at most doubles the work.
     """
     order = np.argsort(queries, kind="stable")
     _, starts, lengths = np.unique(queries[order], return_index=True, return_counts=True)
