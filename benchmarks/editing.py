@@ -23,13 +23,19 @@ def linktopics(*arguments) -> bytes:
     return subprocess.run(command, capture_output=True, check=True).stdout
 
 
+def label(suggestion: dict) -> str:
+    """Of a "See also" line. A title that has markup gives way to the file's name."""
+    title, name = suggestion["target_title"], suggestion["target"].rpartition("/")[2]
+    return title if title in suggestion["see_also"]["link"] else name
+
+
 def measure(original: Path, scratch: Path, top: int, see_also: bool) -> bool:
     site, model = shutil.copytree(original, scratch / "site", symlinks=True), scratch / "site.ltm"
     linktopics("fit", site, "-o", model, "--sweeps", 10)  # The ranker reads no topics.
     listed = json.loads(linktopics("suggest", model, "--top", top, "--json"))
     patch = linktopics("suggest", model, "--top", top, "--patch", *["--see-also"] * see_also)
     wanted = [(one["place"]["text"], one["target_title"]) for one in listed if one["place"]]
-    lines = [(one["target_title"],) * 2 for one in listed if see_also and one["see_also"]]
+    lines = [(label(one), one["target_title"]) for one in listed if see_also and one["see_also"]]
 
     before = build(site, scratch / "before")
     subprocess.run(["git", "apply"], cwd=site, input=patch, check=True)
