@@ -1,4 +1,7 @@
-"""Addresses that open a model's notes. Each is built here, from escaped parts."""
+"""The URLs that open a model's notes: on their site, in Obsidian, or as files.
+
+Each is built here from escaped parts, so that no title or path can change its scheme or host.
+"""
 
 import os
 import re
@@ -16,7 +19,10 @@ if TYPE_CHECKING:
 
 
 class Addresses:
-    """Each method gives None for a document that has no such address."""
+    """A model's addresses by document id. Each method gives None where there is no such address.
+
+    `base_url` is the top of the published site. No note is read.
+    """
 
     def __init__(self, fitted: FittedModel, base_url: str | None = None) -> None:
         if base_url is not None and not re.fullmatch(r"https?://[^\s/?#][^\s?#]*", base_url):
@@ -36,11 +42,12 @@ class Addresses:
             self._pages, self._dialects = stored.pages, stored.dialects
 
     def best(self, id_: str) -> str | None:
-        """For use on this machine."""
+        """The address to open on this machine: the site's, or else Obsidian's, or the file's."""
         page = self._pages.get(id_)
         return self.on_site(id_) or self.in_obsidian(id_) or (page.file.as_uri() if page else None)
 
     def on_site(self, id_: str) -> str | None:
+        """The page under the base URL, by the rules of the site's generator."""
         if not (self._base_url and (page := self._pages.get(id_))):
             return None
         address = self._dialects[page.format].address(page)
@@ -54,7 +61,7 @@ class Addresses:
         return None if (address := dialect.address(page)) is None else _under(dialect.base, address)
 
     def in_obsidian(self, id_: str) -> str | None:
-        """By the vault's name, which says nothing of where it is."""
+        """An `obsidian://` address. It has the vault's name, and so does not reveal its path."""
         page = self._pages.get(id_)
         vault = page and self._dialects[page.format]
         if not (page and vault and vault.name == "obsidian" and vault.home):

@@ -1,4 +1,9 @@
-"""Which words of a note name another page, and so may become a link to it."""
+"""Which words of a note name another page, and so may be the anchor text of a link to it.
+
+A model holds no text, so `Notes` reads again the few pages that some pairs need, and a sample of
+the rest. From those, `AnchorFinder` learns the labels that authors use for each page, and how often
+they link each name. It then rejects or ranks each mention by that evidence and by its neighbours.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -19,8 +24,6 @@ from linktopics.notes.names_in_prose import Mention, MentionFinder
 from linktopics.notes.page import Page, Span
 from linktopics.suggestions.dismissals import origin_of
 
-# The files behind a model's documents, as far as some pairs of them need.
-
 T = TypeVar("T")
 Pair: TypeAlias = tuple[str, str]
 """The ids of a link's source and target."""
@@ -32,86 +35,6 @@ _EDITION = re.compile(
     r"(?<![^/])(?:[a-z]{2}(?:[-_][A-Za-z]{2,4})?|(?:v|version-)?\d+(?:\.[\dx]+)+|v\d+)/"
     r"|\.[a-z]{2}(?:-[A-Za-z]{2,4})?(?=\.\w+$)"
 )
-
-
-class Notes:
-    def __init__(
-        self, fitted: FittedModel, pairs: Sequence[Pair], stored: StoredPages | None = None
-    ) -> None:
-        """`stored` are the model's pages, where the caller has made them already."""
-        self.origin = origin_of(fitted)
-        stored = stored or StoredPages(self.origin, fitted.documents)
-        self.context, self._rows = stored.context, fitted.rows
-        self._ids, self._links_in = fitted.ids, fitted.fit.links.tocsc()
-        self.is_directed = fitted.fit.settings.directed
-        self.private = {fitted.ids[row] for row in private_rows(fitted.documents)}
-        self.editions = editions_of(stored.pages.values())
-        """For each page, the language or version that it belongs to, if there are several."""
-        concerned = {self.editions.get(source) for source, _ in pairs}
-        population = [id_ for id_, edition in self.editions.items() if edition in concerned]
-        self.n_pages, sample = len(population), _evenly(population, _SAMPLE)
-        self.linked = stored.read([*sample, *self._worth_reading(pairs)])
-        self.sample = [self.linked.pages[id_] for id_ in sample]
-        """Evenly spread over the `n_pages` of the editions that the sources belong to."""
-
-    def unchanged(self, id_: str) -> Page | None:
-        """The page, if it still has the text that the model read."""
-        page = self.linked.pages.get(id_)
-        return page if page and page.digest == self.origin.digests.get(id_) else None
-
-    def warn_of_changes(self, sources: Collection[str]) -> None:
-        pages = (self.linked.pages[id_] for id_ in dict.fromkeys(sources) if id_ in self.editions)
-        if paths := [page.path for page in pages if not self.unchanged(page.id)]:
-            warn(
-                f"No link is placed in {Tally('files that changed or went', len(paths), paths)}. "
-                "Bring the model up to date with `linktopics update MODEL --sync`."
-            )
-
-    def accept(self, page: Page) -> None:
-        """Our own edit does not count as a change."""
-        self.linked.pages[page.id] = page
-        self.origin = replace(self.origin, digests=self.origin.digests | {page.id: page.digest})
-
-    def are_linked(self, source: str, target: str) -> bool:
-        """As the files stand now."""
-        page = self.linked.pages.get(source)
-        return bool(page and any(link.page == target for link in page.links))
-
-    def were_linked_since(self, source: str, target: str) -> bool:
-        """Whether this link was written after the model read the notes."""
-        pairs = [(source, target)] if self.is_directed else [(source, target), (target, source)]
-        return any(self.are_linked(*pair) and not self.unchanged(pair[0]) for pair in pairs)
-
-    def _rows_linking_to(self, id_: str) -> list[int]:
-        row, links = self._rows[id_], self._links_in
-        return list(links.indices[links.indptr[row] : links.indptr[row + 1]])
-
-    def _worth_reading(self, pairs: Sequence[Pair]) -> list[str]:
-        """Both ends, pages that link to each target, and pages with any link, which may be few."""
-        rows = _evenly(sorted(set(self._links_in.indices.tolist())), _FOR_LABELS)
-        for target in {target for _, target in pairs if target in self._rows}:
-            rows += self._rows_linking_to(target)[:_FOR_LABELS]
-        return [*(id_ for pair in pairs for id_ in pair), *(self._ids[row] for row in rows)]
-
-
-def _evenly(items: list[T], most: int) -> list[T]:
-    return items[:: max(1, -(-len(items) // most))]
-
-
-def editions_of(pages: Collection[Page]) -> dict[str, str]:
-    """A name such as `go` or `v2` marks an edition only if most of its pages recur in another."""
-    parts = {}
-    marks_with: dict[str, set[str]] = defaultdict(set)
-    for page in pages:
-        mark, rest = "".join(_EDITION.findall(page.path)), _EDITION.sub("", page.path)
-        parts[page.id] = mark, rest
-        marks_with[rest].add(mark)
-    sizes = Counter(mark for mark, _ in parts.values())
-    twins = Counter(mark for mark, rest in parts.values() if len(marks_with[rest]) > 1)
-    return {id_: mark if 2 * twins[mark] > sizes[mark] else "" for id_, (mark, _) in parts.items()}
-
-
-# Which words of a note name another page, and so may become a link to it.
 
 _Key: TypeAlias = tuple[str, ...]
 """The stems of a name, which are the same for all its spellings."""
@@ -142,6 +65,90 @@ _WORD_BEFORE = re.compile(r"(\S*\s+)?(\w+)(?:['’]s)?\s\Z")
 _WORD_AFTER = re.compile(r"\s(\w+)")
 
 
+class Notes:
+    """The files behind a model's documents, read as far as links for some `pairs` need."""
+
+    def __init__(
+        self, fitted: FittedModel, pairs: Sequence[Pair], stored: StoredPages | None = None
+    ) -> None:
+        """`stored` are the model's pages, where the caller has made them already."""
+        self.origin = origin_of(fitted)
+        stored = stored or StoredPages(self.origin, fitted.documents)
+        self.context, self._rows = stored.context, fitted.rows
+        self._ids, self._links_in = fitted.ids, fitted.fit.links.tocsc()
+        self.is_directed = fitted.fit.settings.directed
+        self.private = {fitted.ids[row] for row in private_rows(fitted.documents)}
+        self.editions = editions_of(stored.pages.values())
+        """For each page, the language or version that it belongs to, if there are several."""
+        concerned = {self.editions.get(source) for source, _ in pairs}
+        population = [id_ for id_, edition in self.editions.items() if edition in concerned]
+        self.n_pages, sample = len(population), _evenly(population, _SAMPLE)
+        self.linked = stored.read([*sample, *self._worth_reading(pairs)])
+        self.sample = [self.linked.pages[id_] for id_ in sample]
+        """Evenly spread over the `n_pages` of the editions that the sources belong to."""
+
+    def unchanged(self, id_: str) -> Page | None:
+        """The page, if it still has the text that the model read."""
+        page = self.linked.pages.get(id_)
+        return page if page and page.digest == self.origin.digests.get(id_) else None
+
+    def warn_of_changes(self, sources: Collection[str]) -> None:
+        """Warn once of those sources that changed or went since the model read them."""
+        pages = (self.linked.pages[id_] for id_ in dict.fromkeys(sources) if id_ in self.editions)
+        if paths := [page.path for page in pages if not self.unchanged(page.id)]:
+            warn(
+                f"No link is placed in {Tally('files that changed or went', len(paths), paths)}. "
+                "Bring the model up to date with `linktopics update MODEL --sync`."
+            )
+
+    def accept(self, page: Page) -> None:
+        """Take in an edited page, so that our own edit does not count as a change."""
+        self.linked.pages[page.id] = page
+        self.origin = replace(self.origin, digests=self.origin.digests | {page.id: page.digest})
+
+    def are_linked(self, source: str, target: str) -> bool:
+        """Whether the source's file, as it stands now, links to the target."""
+        page = self.linked.pages.get(source)
+        return bool(page and any(link.page == target for link in page.links))
+
+    def were_linked_since(self, source: str, target: str) -> bool:
+        """Whether this link was written after the model read the notes."""
+        pairs = [(source, target)] if self.is_directed else [(source, target), (target, source)]
+        return any(self.are_linked(*pair) and not self.unchanged(pair[0]) for pair in pairs)
+
+    def _rows_linking_to(self, id_: str) -> list[int]:
+        row, links = self._rows[id_], self._links_in
+        return list(links.indices[links.indptr[row] : links.indptr[row + 1]])
+
+    def _worth_reading(self, pairs: Sequence[Pair]) -> list[str]:
+        """Both ends, pages that link to each target, and pages with any link, which may be few."""
+        rows = _evenly(sorted(set(self._links_in.indices.tolist())), _FOR_LABELS)
+        for target in {target for _, target in pairs if target in self._rows}:
+            rows += self._rows_linking_to(target)[:_FOR_LABELS]
+        return [*(id_ for pair in pairs for id_ in pair), *(self._ids[row] for row in rows)]
+
+
+def _evenly(items: list[T], most: int) -> list[T]:
+    """At most so many items, evenly spaced."""
+    return items[:: max(1, -(-len(items) // most))]
+
+
+def editions_of(pages: Collection[Page]) -> dict[str, str]:
+    """For each page's id, the part of its path that names its language or version, or "".
+
+    A folder such as `go` or `v2` counts only if most of its pages recur in another edition.
+    """
+    parts = {}
+    marks_with: dict[str, set[str]] = defaultdict(set)
+    for page in pages:
+        mark, rest = "".join(_EDITION.findall(page.path)), _EDITION.sub("", page.path)
+        parts[page.id] = mark, rest
+        marks_with[rest].add(mark)
+    sizes = Counter(mark for mark, _ in parts.values())
+    twins = Counter(mark for mark, rest in parts.values() if len(marks_with[rest]) > 1)
+    return {id_: mark if 2 * twins[mark] > sizes[mark] else "" for id_, (mark, _) in parts.items()}
+
+
 class Anchor(NamedTuple):
     """Words that name a page: the anchor text of a link to it."""
 
@@ -151,6 +158,8 @@ class Anchor(NamedTuple):
 
 
 class AnchorFinder:
+    """Finds the titles, aliases and shared labels of other pages in a note's prose."""
+
     def __init__(self, notes: Notes) -> None:
         self._notes, linked = notes, notes.linked
         texts = [page.text for page in notes.sample]
@@ -169,10 +178,10 @@ class AnchorFinder:
         )
 
     def anchors(self, page: Page, target: str) -> list[Anchor]:
-        """In plain prose only. The least doubtful come first, and names before labels."""
+        """The words in plain prose that name `target`: fewest doubts first, then its own names."""
         mentions = [mention for mention in self._mentions_in(page) if mention.target == target]
         mentions.sort(key=lambda mention: mention.name not in self._names[target])
-        judged = filter(None, (self._judged(page, mention) for mention in mentions))
+        judged = filter(None, (self._judge(page, mention) for mention in mentions))
         found = (anchor for anchor in judged if is_safe_place(page, anchor.span))
         return sorted(found, key=lambda anchor: anchor.doubts)
 
@@ -181,14 +190,15 @@ class AnchorFinder:
             self._mentions[key] = list(self._finder(self._notes.editions[page.id]).find(page))
         return self._mentions[key]
 
-    def _judged(self, page: Page, mention: Mention) -> Anchor | None:
+    def _judge(self, page: Page, mention: Mention) -> Anchor | None:
+        """A mention with its doubts counted, or None if it does not name its target."""
         source, (span, target, name, is_exact) = page.source or "", mention
-        words, telling = source[span.start : span.end], self._telling(name)
+        words, content = source[span.start : span.end], self._content_words(name)
         before = _WORD_BEFORE.search(source, max(span.start - 40, 0), span.start)
         after = _WORD_AFTER.match(source, span.end)
-        if not telling or self._in_longer_name(words, before, after):
+        if not content or self._in_longer_name(words, before, after):
             return None
-        is_label, is_one_word = name not in self._names[target], len(telling) == 1
+        is_label, is_one_word = name not in self._names[target], len(content) == 1
         linked, unlinked = self._linkers[self._key(name)][target], self._n_unlinked[target, name]
         is_usual = linked >= _LEAST_LINK_PROBABILITY * (linked + unlinked)
         is_common = unlinked > max(_COMMON_PAGES, _COMMON_SHARE * self._notes.n_pages)
@@ -208,7 +218,7 @@ class AnchorFinder:
             # They are not the page's own name.
             is_label and is_one_word,
             is_label and (linked == _FEWEST_LABEL_USERS or 2 * linked < unlinked),
-            is_label and own_stems.isdisjoint(self._key(" ".join(telling))),
+            is_label and own_stems.isdisjoint(self._key(" ".join(content))),
             not is_exact and fold(words).removesuffix("s") != fold(name).removesuffix("s"),
             # They are not a whole noun phrase in a sentence.
             is_one_word and may_be_a_verb,
@@ -221,15 +231,15 @@ class AnchorFinder:
     def _is_content(self, word: str) -> bool:
         return fold(word) not in self._stop_words
 
-    def _telling(self, name: str) -> list[str]:
-        """Its words that are no stop words, unless they are all generic."""
+    def _content_words(self, name: str) -> list[str]:
+        """A name's words other than stop words. There are none if all are generic."""
         words = list(filter(self._is_content, _WORD.findall(fold(name))))
         return words if set(words).difference(_GENERIC.split()) else []
 
     def _in_longer_name(
         self, words: str, before: re.Match[str] | None, after: re.Match[str] | None
     ) -> bool:
-        """As "Studio" is in "Visual Studio Code"."""
+        """Whether a capitalised neighbour continues the name, as in "Visual Studio Code"."""
         neighbours = [
             before[2] if before and words[0].isupper() and _is_within_sentence(before) else "",
             after[1] if after and words.split()[-1][0].isupper() else "",
@@ -259,7 +269,7 @@ class AnchorFinder:
         return labels
 
     def _finder_for(self, edition: str) -> MentionFinder:
-        """With all the pages' names, so that a longer or a shared name keeps its words."""
+        """It knows all the edition's names, so that the longest wins and a shared one loses."""
         ids = (id_ for id_, own in self._notes.editions.items() if own == edition)
         return self._empty.with_names({id_: self._names[id_] + self._labels[id_] for id_ in ids})
 
@@ -275,7 +285,7 @@ class AnchorFinder:
 
 
 def _is_within_sentence(before: re.Match[str]) -> bool:
-    """Of the word before a mention. A sentence's first capital shows nothing."""
+    """Whether the word before a mention follows another, so that a capital marks a name."""
     return bool(before[1] and before[1].rstrip()[-1:].isalnum())
 
 

@@ -1,4 +1,9 @@
-"""Turning suggestions into links: what may be written, where, and the writing itself."""
+"""Turning a suggestion into a link in its note, or into a patch.
+
+Every edit is refused, with a reason, unless each part is known to be safe: the two files
+(`Editor._check`), the words (`anchor_text`), their surroundings (`plain_prose`) and the link's
+syntax (`link_forms`). The edited note is then parsed again, and only the link's bytes change.
+"""
 
 import codecs
 import difflib
@@ -15,17 +20,15 @@ from typing import NamedTuple
 from linktopics.base.atomic import rewrite
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.editing.anchor_text import AnchorFinder, Notes
-from linktopics.editing.link_forms import LinkWriter
+from linktopics.editing.link_forms import LinkWriter, see_also_insertion, see_also_title
 from linktopics.editing.plain_prose import is_ordinary, is_plain_at
 from linktopics.files.findings import Tally
 from linktopics.files.input_file import InputFile
-from linktopics.notes import front_matter
-from linktopics.notes.markup.masking import blank
 from linktopics.notes.page import Page, Span
 from linktopics.suggestions.suggestion import Place, Suggestion, place_of
 
-# Replacing some words of a file, and no other byte.
-
+_NO_WORDS = "no plain prose names the target"
+_NO_FORM = "no known form of link is proved to lead to the target"
 # Python's codecs for these would write a mark of their own, in this machine's byte order.
 _MARKED = {
     codecs.BOM_UTF8: "utf-8",
@@ -35,144 +38,7 @@ _MARKED = {
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
 _LINE_END = re.compile(r"\r\n?|\n")
-
-
-def spliced(content: bytes, codec: str, source: str, span: Span, text: str) -> bytes:
-    """`content`, which was read in `codec` as `source`, with `text` in place of a span of that."""
-    mark = next(filter(content.startswith, _MARKED), b"")
-    codec, body = _MARKED.get(mark, codec), content[len(mark) :]
-    whole = body.decode(codec, "replace")
-    if _LINE_END.sub("\n", whole).rstrip("\0") != source:
-        raise LinkTopicsError("the file has just changed, or is compressed")
-    line_starts = (0, *(end.end() for end in _LINE_END.finditer(whole)))
-    line_start = line_starts[source.count("\n", 0, span.start)]
-    start = line_start + span.start - source.rfind("\n", 0, span.start) - 1
-    if line_end := _LINE_END.search(whole):
-        text = text.replace("\n", line_end[0])
-    with suppress(UnicodeError):
-        before = whole[:start].encode(codec)
-        after = whole[start + span.end - span.start :].encode(codec)
-        # Some encodings have two spellings for a character, and none may change.
-        if body.startswith(before) and body.endswith(after):
-            return mark + before + text.encode(codec) + after
-    raise LinkTopicsError(f"the encoding, {codec}, cannot hold the link")
-
-
-# A line under "See also", for a link that no words of the note could carry.
-
-_TITLE = (
-    r"(?i:see also|related(?: (?:pages|notes|topics|articles|links))?|siehe auch|voir aussi"
-    r"|véase también|veja também|vedi anche|zie ook|см\. также|関連項目|参见):?"
-)
-_HEADINGS = {
-    "markdown": rf"^(?:- )?(?:#+ +|\*\*)?(?P<title>{_TITLE})(?:\*\*:?)?(?: *\n[-=]{{3,}})?",
-    "org": rf"^(?:\*+ +)?(?P<title>{_TITLE})",
-    "rst": rf"^(?:\.\. seealso::|(?:\.\. rubric:: )?(?P<title>{_TITLE})(?:\n[^\w\s]{{3,}})?)",
-    "text": rf"^(?P<title>{_TITLE})",
-}
-_ITEM = r"(?P<mark>[ \t]*(?:[-+]|(?<=[ \t])\*|\*(?= [^\n]*[\]`)])|\d+[.)]) +)\S.*"
-# Further items of that list, the lines that go on with them, and the blank lines between them.
-_REST = r"(?:\n+(?P<last>(?P=mark)|[ \t]*\d+[.)] +)\S.*|\n[ \t]+\S.*)*"
-_LINKS = r"(?:\[\[[^\]\n]+\](?:\[[^\]\n]+\])?\]|\[[^\[\]\n]+\]\([^()\n]+\)|:\w+:`[^`\n]+`)"
-_BULLET = re.compile(r"^([-*+] +)\S", re.MULTILINE)
-_MARKDOWN_LEVEL = re.compile(r"^(#{1,6}) \S", re.MULTILINE)
-_RST_UNDERLINE = re.compile(r"^\S.*\n([^\w\s])\1{2,}$", re.MULTILINE)
-
-
-def usual_title(pages: Iterable[Page]) -> str:
-    """What the collection calls such a section."""
-    sections = (_search(page, r" *$") for page in pages if page.format in _HEADINGS)
-    titles = Counter(found["title"].rstrip(":") for found in sections if found and found["title"])
-    return titles.most_common(1)[0][0] if titles else "See also"
-
-
-def addition(page: Page, link: str, title: str, is_outline: bool) -> tuple[int, str]:
-    """Where to insert what, so that the link joins the note's list, or starts one at its end."""
-    source = page.source or ""
-    if line := _search(page, rf" +{_LINKS}(?:(?P<comma>[,;]? | [·|] ){_LINKS})*(?=\.? *$)"):
-        return line.end(), (line["comma"] or ", ") + link
-    if listed := _search(page, rf" *\n+{_ITEM}{_REST}"):
-        mark = re.sub(r"\d+", lambda n: str(int(n[0]) + 1), listed["last"] or listed["mark"])
-        return listed.end(), f"\n{mark}{link}"
-    end = len(source.rstrip("\n"))
-    if is_outline:
-        is_org = page.format == "org"
-        return end, f"\n* {title}\n- {link}" if is_org else f"\n- {title}\n\t- {link}"
-    bullets = Counter([] if page.format == "org" else _BULLET.findall(_body(page)))
-    item = (bullets.most_common(1)[0][0] if bullets else "- ") + link
-    if empty := _search(page, r"\s*\Z"):
-        return end, "\n\n" + "   " * empty[0].startswith("..") + item
-    return end, f"\n\n{_heading(page, title)}\n\n{item}"
-
-
-def _body(page: Page) -> str:
-    source = page.source or ""
-    header = front_matter.split(source)[1] if page.format == "markdown" else 0
-    return blank(source[:header]) + source[header:]
-
-
-def _search(page: Page, following: str) -> re.Match[str] | None:
-    return re.search(_HEADINGS[page.format] + following, _body(page), re.MULTILINE)
-
-
-def _heading(page: Page, title: str) -> str:
-    """At the level of the note's main sections, which come after its title."""
-    if page.format == "markdown":
-        prose = re.sub(r"(?ms)^(```|~~~).*?^\1", "", _body(page))
-        levels = _MARKDOWN_LEVEL.findall(prose)[bool(page.heading) :]
-        return f"{min(levels, key=len, default='##')} {title}"
-    if page.format == "rst":
-        from docutils.utils import column_width
-
-        # A new style of underline could skip a level, whereas a rubric is outside the hierarchy.
-        styles = list(dict.fromkeys(_RST_UNDERLINE.findall(page.source or "")))
-        has_overline = re.search(r"(?m)(?:\A|^\n)([^\w\s])\1{2,}\n.*\S", page.source or "")
-        is_plain = len(styles) > 1 and not has_overline
-        return f"{title}\n{styles[1] * column_width(title)}" if is_plain else f".. rubric:: {title}"
-    return f"* {title}" if page.format == "org" else f"{title}:"
-
-
-# Edits as a diff for `git apply`.
-
 _NEEDS_QUOTES = re.compile(rb'[^\x20-\x7e]|["\\]')
-
-
-def top_of(root: Path) -> Path:
-    """Where a patch's paths start. Git takes those of its repository in any folder of it."""
-    real = root.resolve()
-    return next((folder for folder in (real, *real.parents) if (folder / ".git").exists()), real)
-
-
-def patch_of(files: Mapping[Path, tuple[bytes, bytes]], top: Path) -> bytes:
-    """`files` has each one's content before and after."""
-    lines: list[bytes] = []
-    for file, (before, after) in sorted(files.items()):
-        lines += _diff(os.fsencode(file.resolve().relative_to(top).as_posix()), before, after)
-    return b"".join(lines)
-
-
-def _diff(path: bytes, before: bytes, after: bytes) -> Iterator[bytes]:
-    old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
-    yield b"diff --git %b %b\n" % (old, new)
-    # For Git only \n ends a line, and a tab ends a name that has spaces.
-    was, now = (io.BytesIO(content).readlines() for content in (before, after))
-    tab = b"\t" * (b" " in path)
-    for line in difflib.diff_bytes(difflib.unified_diff, was, now, old + tab, new + tab):
-        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-
-
-def _quoted(name: bytes) -> bytes:
-    escaped = _NEEDS_QUOTES.sub(lambda byte: b"\\%03o" % byte[0][0], name)
-    return name if escaped == name else b'"%b"' % escaped
-
-
-# Turning suggestions into links: what may be written, where, and the writing itself.
-#
-# Everything is refused, with its reason, unless it is known to be safe: `Editor._check` for the two
-# files, `naming` for the words, `plain_prose` for their surroundings and `link_forms` for the link.
-
-_NO_WORDS = "no plain prose names the target"
-_NO_FORM = "no known form of link is proved to lead to the target"
 
 
 class Proposal(NamedTuple):
@@ -187,20 +53,23 @@ class Proposal(NamedTuple):
     place: Place | None = None
     """None for a line under "See also"."""
     doubts: int = 0
+    """As in `Anchor`."""
 
     @property
     def line(self) -> int:
-        """Where the link would stand."""
+        """The line on which the link would stand, from 1."""
         before = (self.page.source or "")[: self.span.start] + self.text
         return before.count("\n") + 1
 
 
 class Edit(NamedTuple):
+    """A file's bytes before and after one link is added."""
+
     file: Path
     before: bytes
     after: bytes
     page: Page
-    """As it reads afterwards."""
+    """The page as it parses after the edit."""
 
 
 class Refusal(LinkTopicsError):
@@ -208,7 +77,10 @@ class Refusal(LinkTopicsError):
 
 
 class Editor:
-    """Each edit starts from the note as the edits before it left it."""
+    """Adds links to notes in three steps: `propose`, `edit`, and then `write` or `hold`.
+
+    Each edit starts from the note as the earlier edits left it, whether written or held.
+    """
 
     def __init__(self, notes: Notes) -> None:
         self.notes, self._linked = notes, notes.linked
@@ -229,6 +101,7 @@ class Editor:
         return self._see_also(page, other)
 
     def proposal_or_refusal(self, source: str, target: str, *, see_also: bool) -> Proposal | str:
+        """As `propose`, but a refusal's reason is returned and not raised."""
         try:
             return self.propose(source, target, see_also=see_also)
         except Refusal as refusal:
@@ -244,16 +117,18 @@ class Editor:
             raise Refusal("the markup around the link would change its meaning")
         before = self.held[page.file][1] if page.file in self.held else page.file.read_bytes()
         try:
-            after = spliced(before, self._file(page.file).codec, source, span, text)
+            after = _splice(before, self._file(page.file).codec, source, span, text)
         except LinkTopicsError as error:
             raise Refusal(str(error)) from None
         return Edit(page.file, before, after, edited)
 
     def write(self, edit: Edit) -> None:
+        """Replace the file atomically, unless it has changed meanwhile."""
         rewrite(edit.file, edit.before, edit.after)
         self.notes.accept(edit.page)
 
     def hold(self, edit: Edit) -> None:
+        """Keep the edit in `held`, for a patch."""
         self.held[edit.file] = (self.held.get(edit.file, [edit.before])[0], edit.after)
         self.notes.accept(edit.page)
 
@@ -306,12 +181,13 @@ class Editor:
         return page, other
 
     def _see_also(self, page: Page, target: Page) -> Proposal:
+        """A line under "See also", labelled with the first of the target's names with no markup."""
         names = [*self._linked.names(target.id), target.name]
         label = next(filter(is_ordinary, names), None)
         if not (label and (link := self._writer.link(page, target, label))):
             raise Refusal(_NO_FORM)
         is_outline = self._linked.dialects[page.format].name == "logseq"
-        offset, text = addition(page, link, self._see_also_title, is_outline)
+        offset, text = see_also_insertion(page, link, self._see_also_title, is_outline)
         source = page.source or ""
         # With a plain word in the link's stead, the new line must itself be plain prose.
         trial = source[:offset] + text.removesuffix(link) + "word" + source[offset:]
@@ -321,4 +197,58 @@ class Editor:
 
     @cached_property
     def _see_also_title(self) -> str:
-        return usual_title(self.notes.sample)
+        return see_also_title(self.notes.sample)
+
+
+def _splice(content: bytes, codec: str, source: str, span: Span, text: str) -> bytes:
+    """Replace a span of a file's text, and keep every other byte, line end and byte-order mark.
+
+    `source` is `content` as the reader decoded it, with each line end as a line feed.
+    """
+    mark = next(filter(content.startswith, _MARKED), b"")
+    codec, body = _MARKED.get(mark, codec), content[len(mark) :]
+    whole = body.decode(codec, "replace")
+    if _LINE_END.sub("\n", whole).rstrip("\0") != source:
+        raise LinkTopicsError("the file has just changed, or is compressed")
+    line_starts = (0, *(end.end() for end in _LINE_END.finditer(whole)))
+    line_start = line_starts[source.count("\n", 0, span.start)]
+    start = line_start + span.start - source.rfind("\n", 0, span.start) - 1
+    if line_end := _LINE_END.search(whole):
+        text = text.replace("\n", line_end[0])
+    with suppress(UnicodeError):
+        before = whole[:start].encode(codec)
+        after = whole[start + span.end - span.start :].encode(codec)
+        # Some encodings have two spellings for a character, and none may change.
+        if body.startswith(before) and body.endswith(after):
+            return mark + before + text.encode(codec) + after
+    raise LinkTopicsError(f"the encoding, {codec}, cannot hold the link")
+
+
+def top_of(root: Path) -> Path:
+    """The folder that a patch's paths start from: the top of the Git repository, or else `root`."""
+    real = root.resolve()
+    return next((folder for folder in (real, *real.parents) if (folder / ".git").exists()), real)
+
+
+def patch_of(files: Mapping[Path, tuple[bytes, bytes]], top: Path) -> bytes:
+    """A unified diff for `git apply`, from each file's content before and after."""
+    lines: list[bytes] = []
+    for file, (before, after) in sorted(files.items()):
+        lines += _diff(os.fsencode(file.resolve().relative_to(top).as_posix()), before, after)
+    return b"".join(lines)
+
+
+def _diff(path: bytes, before: bytes, after: bytes) -> Iterator[bytes]:
+    old, new = _quoted(b"a/" + path), _quoted(b"b/" + path)
+    yield b"diff --git %b %b\n" % (old, new)
+    # For Git only \n ends a line, and a tab ends a name that has spaces.
+    was, now = (io.BytesIO(content).readlines() for content in (before, after))
+    tab = b"\t" * (b" " in path)
+    for line in difflib.diff_bytes(difflib.unified_diff, was, now, old + tab, new + tab):
+        yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
+
+
+def _quoted(name: bytes) -> bytes:
+    """A path in Git's C-style quoting, if it needs that."""
+    escaped = _NEEDS_QUOTES.sub(lambda byte: b"\\%03o" % byte[0][0], name)
+    return name if escaped == name else b'"%b"' % escaped

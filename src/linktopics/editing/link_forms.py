@@ -3,20 +3,24 @@
 A form is learned by finding a way to spell the target's path inside a link as its author wrote it,
 and keeping what stands around that path. Nothing is taken on trust: each new link is parsed again,
 and the tool's own rule must lead from it to the target.
+
+A link with no words to go on is written under "See also", in the style of the note's own list.
 """
 
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from linktopics.notes import front_matter
 from linktopics.notes.dialects.dialect import Dialect, route_of, text_field
 from linktopics.notes.dialects.docusaurus import Docusaurus
 from linktopics.notes.dialects.hugo import Hugo
 from linktopics.notes.dialects.site import Site
 from linktopics.notes.linked_pages import LinkedPages
+from linktopics.notes.markup.masking import blank
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.page_files import PARSERS
 
@@ -30,6 +34,8 @@ _MYST_ROLE = "{{doc}}`{words} <{to}>`"
 
 
 class Form(NamedTuple):
+    """One way to write a link: `syntax`, whose destination is `before`, a path and `after`."""
+
     syntax: str
     path: str
     """Which of `LinkWriter._paths` names the target."""
@@ -66,9 +72,28 @@ _LINKS_A_PAGE = 5  # Or one list of links would decide for all the pages.
 # In a folder whose tool is unknown, a form that few links have may be a mistake of their author's.
 _LEAST_SHARE = 1 / 3
 
+# The parts of a "See also" section: its heading, and then a list or a line of links.
+_TITLE = (
+    r"(?i:see also|related(?: (?:pages|notes|topics|articles|links))?|siehe auch|voir aussi"
+    r"|véase también|veja também|vedi anche|zie ook|см\. также|関連項目|参见):?"
+)
+_HEADINGS = {
+    "markdown": rf"^(?:- )?(?:#+ +|\*\*)?(?P<title>{_TITLE})(?:\*\*:?)?(?: *\n[-=]{{3,}})?",
+    "org": rf"^(?:\*+ +)?(?P<title>{_TITLE})",
+    "rst": rf"^(?:\.\. seealso::|(?:\.\. rubric:: )?(?P<title>{_TITLE})(?:\n[^\w\s]{{3,}})?)",
+    "text": rf"^(?P<title>{_TITLE})",
+}
+_ITEM = r"(?P<mark>[ \t]*(?:[-+]|(?<=[ \t])\*|\*(?= [^\n]*[\]`)])|\d+[.)]) +)\S.*"
+# Further items of that list, the lines that go on with them, and the blank lines between them.
+_REST = r"(?:\n+(?P<last>(?P=mark)|[ \t]*\d+[.)] +)\S.*|\n[ \t]+\S.*)*"
+_LINKS = r"(?:\[\[[^\]\n]+\](?:\[[^\]\n]+\])?\]|\[[^\[\]\n]+\]\([^()\n]+\)|:\w+:`[^`\n]+`)"
+_BULLET = re.compile(r"^([-*+] +)\S", re.MULTILINE)
+_MARKDOWN_LEVEL = re.compile(r"^(#{1,6}) \S", re.MULTILINE)
+_RST_UNDERLINE = re.compile(r"^\S.*\n([^\w\s])\1{2,}$", re.MULTILINE)
+
 
 class LinkWriter:
-    """Learns from those of the collection's pages that were read with their source."""
+    """Writes links in the forms that it learns from the pages that were read with their source."""
 
     def __init__(self, linked: LinkedPages) -> None:
         self._linked = linked
@@ -82,6 +107,7 @@ class LinkWriter:
                 self._learn(page)
 
     def knows_a_form(self, source: Page) -> bool:
+        """Whether a working link or a configuration file shows how this page should link."""
         return any(self._forms(source))
 
     def link(self, source: Page, target: Page, words: str) -> str | None:
@@ -138,6 +164,7 @@ class LinkWriter:
         return paths
 
     def _learn(self, page: Page) -> None:
+        """Count the forms of a page's first few links. Only verified links are evidence."""
         pages, lines = self._linked.pages, (page.source or "").split("\n")
         links = [link for link in page.links if link.page in pages and link.page != page.id]
         for link in [link for link in links if link.form != "html"][:_LINKS_A_PAGE]:
@@ -171,6 +198,7 @@ class LinkWriter:
         return list(_markdown_forms(destination, self._paths(source, target)))
 
     def _leads_to(self, text: str, source: Page, target: Page, words: str) -> bool:
+        """Whether `text` parses as one link, on `words`, that is verified to lead to `target`."""
         trial = Page(source.id, source.path, source.format, source.file, routes=source.routes)
         PARSERS[source.format](f"So {text} on", trial, self._linked.dialects[source.format])
         trial.fields = source.fields  # Its address may depend on them.
@@ -180,6 +208,7 @@ class LinkWriter:
 
 
 def _tools_own(dialect: Dialect) -> Iterator[Form]:
+    """The forms that a tool accepts under its present settings, the most usual first."""
     if dialect.name == "obsidian" and dialect.settings(".obsidian/app.json").get(
         "useMarkdownLinks"
     ):
@@ -195,6 +224,7 @@ def _tools_own(dialect: Dialect) -> Iterator[Form]:
 
 
 def _markdown_forms(destination: str, paths: dict[str, str]) -> Iterator[Form]:
+    """The forms that give this destination of a Markdown link from one of the target's paths."""
     for kind in ("relative file", "relative address", "relative stem"):
         for before in ("", "./") if kind in paths else ():
             for after in ("", "/") if kind == "relative address" else ("",):
@@ -217,6 +247,7 @@ def _markdown_forms(destination: str, paths: dict[str, str]) -> Iterator[Form]:
 
 
 def _suits(form: Form, dialect: Dialect, source: Page, target: Page) -> bool:
+    """Whether the tool would follow a link of this form between these two pages."""
     # Only Sphinx builds two formats into one site, and only a wikilink ignores the suffix.
     is_sphinx = {source.format, target.format} == {"rst", "markdown"}
     if source.format != target.format and not (is_sphinx or source.format == "text"):
@@ -234,6 +265,7 @@ def _destination(form: Form, path: str) -> str:
 
 
 def _spellings(form: Form, path: str, words: str, target: Page) -> Iterator[str]:
+    """The link's possible texts. A bare `[[words]]` comes first, if the words are the name."""
     if form.syntax == _MARKDOWN and "{" not in form.before:
         path = _UNSAFE_IN_AN_ADDRESS.sub(_percent_encoded, path)
     elif _ENDS_A_NAME.search(path):
@@ -253,4 +285,64 @@ def _relative(path: str, folder: str) -> str:
 
 
 def _section(page: Page) -> str:
+    """The top-level folder that holds a page."""
     return page.path.rpartition("/")[0].partition("/")[0]
+
+
+def see_also_title(pages: Iterable[Page]) -> str:
+    """The heading that these pages most often give to a "See also" section."""
+    sections = (_find_section(page, r" *$") for page in pages if page.format in _HEADINGS)
+    titles = Counter(found["title"].rstrip(":") for found in sections if found and found["title"])
+    return titles.most_common(1)[0][0] if titles else "See also"
+
+
+def see_also_insertion(page: Page, link: str, title: str, is_outline: bool) -> tuple[int, str]:
+    """The offset and the text that add `link` to a note's "See also" line or list.
+
+    A note with neither gains a section called `title` at its end. In an outline, as Logseq's
+    notes are, that section is a block with the link as its child.
+    """
+    source = page.source or ""
+    if line := _find_section(page, rf" +{_LINKS}(?:(?P<comma>[,;]? | [·|] ){_LINKS})*(?=\.? *$)"):
+        return line.end(), (line["comma"] or ", ") + link
+    if listed := _find_section(page, rf" *\n+{_ITEM}{_REST}"):
+        mark = re.sub(r"\d+", lambda n: str(int(n[0]) + 1), listed["last"] or listed["mark"])
+        return listed.end(), f"\n{mark}{link}"
+    end = len(source.rstrip("\n"))
+    if is_outline:
+        is_org = page.format == "org"
+        return end, f"\n* {title}\n- {link}" if is_org else f"\n- {title}\n\t- {link}"
+    bullets = Counter([] if page.format == "org" else _BULLET.findall(_body(page)))
+    item = (bullets.most_common(1)[0][0] if bullets else "- ") + link
+    if empty := _find_section(page, r"\s*\Z"):
+        return end, "\n\n" + "   " * empty[0].startswith("..") + item
+    return end, f"\n\n{_new_heading(page, title)}\n\n{item}"
+
+
+def _body(page: Page) -> str:
+    """The source with its front matter blanked, so that offsets stay."""
+    source = page.source or ""
+    header = front_matter.split(source)[1] if page.format == "markdown" else 0
+    return blank(source[:header]) + source[header:]
+
+
+def _find_section(page: Page, following: str) -> re.Match[str] | None:
+    """The first "See also" heading that the pattern `following` comes after."""
+    return re.search(_HEADINGS[page.format] + following, _body(page), re.MULTILINE)
+
+
+def _new_heading(page: Page, title: str) -> str:
+    """A heading at the level of the note's main sections."""
+    if page.format == "markdown":
+        prose = re.sub(r"(?ms)^(```|~~~).*?^\1", "", _body(page))
+        levels = _MARKDOWN_LEVEL.findall(prose)[bool(page.heading) :]
+        return f"{min(levels, key=len, default='##')} {title}"
+    if page.format == "rst":
+        from docutils.utils import column_width
+
+        # A new style of underline could skip a level, whereas a rubric is outside the hierarchy.
+        styles = list(dict.fromkeys(_RST_UNDERLINE.findall(page.source or "")))
+        has_overline = re.search(r"(?m)(?:\A|^\n)([^\w\s])\1{2,}\n.*\S", page.source or "")
+        is_plain = len(styles) > 1 and not has_overline
+        return f"{title}\n{styles[1] * column_width(title)}" if is_plain else f".. rubric:: {title}"
+    return f"* {title}" if page.format == "org" else f"{title}:"

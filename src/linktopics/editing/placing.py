@@ -1,4 +1,8 @@
-"""Lists of suggestions with their places, and which of a collection's pairs lead its list."""
+"""Lists of suggestions, with the edit that each would make or the reason why it would not.
+
+A high score says that two pages belong together, but not that one names the other. So the list for
+a whole collection is chosen from a wider pool, by how clearly the source's words name the target.
+"""
 
 import re
 from collections import Counter
@@ -22,7 +26,7 @@ if TYPE_CHECKING:
 # The collection's best links are chosen from so many times as many pairs, and as many mentions.
 # Each pair's notes must be read, so the wide search is made only if the first leaves doubts.
 _SEARCHES, _MOST_EXTRA = ((4, 8), (20, 75)), 1_500
-# Or the best-known page would be the target of half the list.
+# A page's limit in one list, or the best-known page would be the target of half of it.
 _FEWEST_PLACES, _SHARE_OF_PLACES = 2, 0.15
 # A good pair with no words is a better offer than words with several doubts.
 _DOUBTS_WITHOUT_WORDS = 1.75
@@ -37,32 +41,39 @@ def places(fitted: FittedModel, pairs: Sequence[Pair]) -> list[Place | None]:
 
 
 class Proposals:
-    """Lists of suggestions, each with its place, and what could be written for each."""
+    """Suggestions for a model of notes, each with its place.
+
+    Attributes
+    ----------
+    groups : a list of suggestions for each row asked about, or one for the whole collection.
+    editor : what writes them.
+    """
 
     def __init__(
         self,
-        suggester: "Recommender",
+        recommender: "Recommender",
         rows: IntArray | None,
         n: int,
         stored: StoredPages | None = None,
     ) -> None:
         """`n` for each of `rows`, or else the collection's best `n`."""
-        fitted = suggester.fitted
+        fitted = recommender.fitted
         stored = stored or StoredPages(origin_of(fitted), fitted.documents)
         if rows is None:
-            suggester.offered = _current_pages(fitted, stored, suggester.offered)
+            recommender.offered = _current_pages(fitted, stored, recommender.offered)
             for widths in _SEARCHES:
-                self._place(fitted, stored, [_candidates(suggester, n, widths)])
+                self._place(fitted, stored, [_candidates(recommender, n, widths)])
                 self.groups = [self._best(n)]
                 if not any(map(self._doubts, self.suggestions)):
                     break
         else:
-            self._place(fitted, stored, suggester.best(rows, n))
+            self._place(fitted, stored, recommender.best(rows, n))
         self.editor.notes.warn_of_changes([one.source for one in self.suggestions])
 
     def _place(
         self, fitted: FittedModel, stored: StoredPages, groups: list[list[Suggestion]]
     ) -> None:
+        """Read the notes of these suggestions, drop those written since, and place the rest."""
         notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
         self.editor = Editor(notes)
         self._outcomes: dict[Pair, Proposal | str] = {}
@@ -95,7 +106,10 @@ class Proposals:
         return found.doubts if isinstance(found, Proposal) else _DOUBTS_WITHOUT_WORDS
 
     def _best(self, n: int) -> list[Suggestion]:
-        """Those with the least doubtful words to go on, in the order of their scores."""
+        """The `n` suggestions with the fewest doubts, in the order of their scores.
+
+        Exceeding a page's limit counts as half a doubt. Those with no edit only fill the list.
+        """
         pool, places = self.suggestions, Counter[str]()
 
         def with_repeats(one: Suggestion) -> float:
@@ -111,12 +125,12 @@ class Proposals:
         return [one for one in pool if one[:2] in chosen]
 
 
-def _candidates(suggester: "Recommender", n: int, widths: tuple[int, int]) -> list[Suggestion]:
+def _candidates(recommender: "Recommender", n: int, widths: tuple[int, int]) -> list[Suggestion]:
     """The best pairs, and the best of those where one names the other. The best are first."""
     n_pairs, n_mentions = (min(times * n, n + _MOST_EXTRA) for times in widths)
-    found = (*suggester.best_of_all(n_pairs, None), *suggester.best_mentions(n_mentions))
+    found = (*recommender.best_of_all(n_pairs, None), *recommender.best_mentions(n_mentions))
     # Without a direction, a pair is listed once, and reads from the end that has the mention.
-    key = frozenset if suggester.direction == "both" else tuple
+    key = frozenset if recommender.direction == "both" else tuple
     return sorted({key(one[:2]): one for one in found}.values(), key=lambda one: -one.score)
 
 
@@ -131,7 +145,7 @@ def _current_pages(
     sizes = Counter(editions[id_] for id_ in built)
 
     def precedence(mark: str) -> tuple[bool, bool, list[int], int, str]:
-        """A few pages may stand beside the editions, such as a README."""
+        """Unmarked pages lead, unless they are few (a README). Then English, then the newest."""
         is_unmarked = not mark and 2 * sizes[mark] >= max(sizes.values())
         version = [int(number) for number in re.findall(r"\d+", mark)]
         return is_unmarked, mark.strip("./") == "en", version, sizes[mark], mark

@@ -38,6 +38,67 @@ _AFTER = re.compile(rf"""[*_]*[.,;:!?)"”»…]*[*_]*(?:\s|\Z|[—–]|\[\^)|[{
 _AROUND_A_ROLE = ' \n("“.,;:!?)”'  # In every script.
 
 
+# Constructs that may enclose whole paragraphs, as an opening and a closing with the same name.
+_NAMED_PAIRS = [
+    (re.compile(opening, re.IGNORECASE), re.compile(closing, re.IGNORECASE))
+    for opening, closing in (
+        (r"<([a-z][\w.:-]*)(?=[\s>])", r"</([\w.:-]+)\s*>"),  # HTML and JSX
+        (r"\{%-?\s*(\w+)", r"\{%-?\s*(?:end|/)(\w+)"),  # Liquid, Jinja and Markdoc
+        (r"\{\{[<%#]\s*(\w[\w./-]*)", r"\{\{[<%]?\s*/\s*([\w./-]+)"),  # shortcodes
+        (r"\\begin\{([^{}]+)\}", r"\\end\{([^{}]+)\}"),
+        (r"#\+begin(?!_quote)(_\w+|:)", r"#\+end(_\w+|:)"),
+        (r"\\\[()", r"\\\]()"),
+        (r"<%()", r"%>()"),
+        (r"<\?()", r"\?>()"),
+        (r"<!--()", r"-->()"),
+        (r"\{()", r"\}()"),
+    )
+]
+_SAME_AT_BOTH_ENDS = re.compile(r"(\$\$|%%).*?\1", re.DOTALL)
+_CONTAINER = re.compile(r"^[ \t>]*(?::{3,}|/{3,})(.*)", re.MULTILINE)
+_IS_ADMONITION = re.compile(rf"[ {{.]*(?:callout-)?(?:{_ADMONITIONS})\b")
+_HTML_BLOCK = re.compile(r"^ *<(div|section|details|table|pre|script|style)\b", re.I | re.MULTILINE)
+
+
+# Inline syntax of the tools, which CommonMark would take for text: an address that a template
+# gives, a MyST role's name, a callout's first line, and the attributes of a link.
+_TOOLS_INLINE = re.compile(
+    r"(?<=\]\()\{[{%][^\n()]*[}%]\}|\{[\w:-]+\}(?=`)|(?<=> )\[![\w-]+\].*|(?<=\))\{[^{}\n]*\}"
+    r"|(?<= )\^[\w-]+$",
+    re.MULTILINE,
+)
+_PROSE_CONTAINERS = frozenset({"Paragraph", "List", "Item", "BlockQuote"})
+_EMPHASIS = {"Emphasis": 1, "Strong": 2}  # The width of its marks.
+_INLINE_TAGS = frozenset({*_EMPHASIS, "Link", "Image", "Strikethrough"})
+_KNOWN_LEAVES = frozenset({"Code", "InlineMath", "FootnoteReference", "TaskListMarker"})
+_QUOTE_MARKS = re.compile(r"^[ \t>]*>", re.MULTILINE)
+
+
+# Literals, roles, references, emphasis, and the `::` before a literal block.
+_RST_INLINE = re.compile(
+    r"``.+?``|(?::[\w:.+-]+:)?`[^`]+`_{0,2}|(\*\*?)[^\s*][^*]*\1|(?<=\w)__?\b|\[[\w#*-]+\]_|::\Z",
+    re.DOTALL,
+)
+_RST_MARKUP = re.compile(
+    rf"(?:[-*+] +|\d+\. +)?(?:\.\.(?! +(?:{_ADMONITIONS})::)(?: |$)|:[^:]+:(?: |$))"
+)
+_LIST_MARK = re.compile(r"^[ \t]*(?:[-*+]|#\.) ", re.MULTILINE)
+_LINES = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
+
+
+# Links, citations, maths, verbatim text and the stars of bold.
+_ORG_INLINE = re.compile(
+    r"\[\[[^\[\]]+\](?:\[[^\[\]]+\])?\]|\[(?:cite[/\w]*|fn):[^\[\]]*\]|\\\(.*?\\\)"
+    r"|(?<!\w)([=~$])\S(?:.*?\S)??\1(?!\w)|(?<![^\s(])\*(?=\w)|(?<=\w)\*(?!\w)"
+)
+# Headings, keywords and drawers end a paragraph, as blank lines do.
+_ORG_STRUCTURE = re.compile(r"^(?:\*+ |[ \t]*(?:#\+|:[\w-]+:)).*", re.MULTILINE)
+_DRAWER = re.compile(r"^[ \t]*:(?!end:)[\w-]+:[ \t]*\n(?:(?!\*+ ).*\n)*?[ \t]*:end:", re.I | re.M)
+
+
+_WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
+
+
 def is_safe_place(page: Page, span: Span) -> bool:
     """Whether a link may be written around these words of `page.prose`.
 
@@ -79,33 +140,12 @@ def _covered(text: str, ranges: Iterable[Range]) -> str:
 
 
 def _cover(pattern: re.Pattern[str], text: str) -> str:
+    """The text with each match of `pattern` covered."""
     return _covered(text, (match.span() for match in pattern.finditer(text)))
 
 
-# Constructs that may enclose whole paragraphs, as an opening and a closing with the same name.
-_NAMED_PAIRS = [
-    (re.compile(opening, re.IGNORECASE), re.compile(closing, re.IGNORECASE))
-    for opening, closing in (
-        (r"<([a-z][\w.:-]*)(?=[\s>])", r"</([\w.:-]+)\s*>"),  # HTML and JSX
-        (r"\{%-?\s*(\w+)", r"\{%-?\s*(?:end|/)(\w+)"),  # Liquid, Jinja and Markdoc
-        (r"\{\{[<%#]\s*(\w[\w./-]*)", r"\{\{[<%]?\s*/\s*([\w./-]+)"),  # shortcodes
-        (r"\\begin\{([^{}]+)\}", r"\\end\{([^{}]+)\}"),
-        (r"#\+begin(?!_quote)(_\w+|:)", r"#\+end(_\w+|:)"),
-        (r"\\\[()", r"\\\]()"),
-        (r"<%()", r"%>()"),
-        (r"<\?()", r"\?>()"),
-        (r"<!--()", r"-->()"),
-        (r"\{()", r"\}()"),
-    )
-]
-_SAME_AT_BOTH_ENDS = re.compile(r"(\$\$|%%).*?\1", re.DOTALL)
-_CONTAINER = re.compile(r"^[ \t>]*(?::{3,}|/{3,})(.*)", re.MULTILINE)
-_IS_ADMONITION = re.compile(rf"[ {{.]*(?:callout-)?(?:{_ADMONITIONS})\b")
-_HTML_BLOCK = re.compile(r"^ *<(div|section|details|table|pre|script|style)\b", re.I | re.MULTILINE)
-
-
 def _enclosed(text: str) -> Iterator[Range]:
-    """From each opening to its closing. Code must be covered already."""
+    """The ranges inside tags, templates, environments and containers. Code must be covered."""
     for opening, closing in _NAMED_PAIRS:
         closings = [(match.start(), match[1].lower(), True) for match in closing.finditer(text)]
         openings = [(match.start(), match[1].lower(), False) for match in opening.finditer(text)]
@@ -142,22 +182,8 @@ def _allowed(text: str, paragraphs: Iterable[Range], enclosed: Iterable[Range]) 
             yield start, end
 
 
-# Inline syntax of the tools, which CommonMark would take for text: an address that a template
-# gives, a MyST role's name, a callout's first line, and the attributes of a link.
-_TOOLS_INLINE = re.compile(
-    r"(?<=\]\()\{[{%][^\n()]*[}%]\}|\{[\w:-]+\}(?=`)|(?<=> )\[![\w-]+\].*|(?<=\))\{[^{}\n]*\}"
-    r"|(?<= )\^[\w-]+$",
-    re.MULTILINE,
-)
-_PROSE_CONTAINERS = frozenset({"Paragraph", "List", "Item", "BlockQuote"})
-_EMPHASIS = {"Emphasis": 1, "Strong": 2}  # The width of its marks.
-_INLINE_TAGS = frozenset({*_EMPHASIS, "Link", "Image", "Strikethrough"})
-_KNOWN_LEAVES = frozenset({"Code", "InlineMath", "FootnoteReference", "TaskListMarker"})
-_QUOTE_MARKS = re.compile(r"^[ \t>]*>", re.MULTILINE)
-
-
 def _markdown(source: str) -> Iterator[Range]:
-    """By CommonMark's own tree of the source, with nothing masked that could change its blocks."""
+    """The plain paragraphs in CommonMark's own tree, free of the reader's lenient masking."""
     header = front_matter.split(source)[1]
     text = _cover(_TOOLS_INLINE, blank(source[:header]) + source[header:])
     blocks: list[str] = []
@@ -188,17 +214,6 @@ def _markdown(source: str) -> Iterator[Range]:
     return _allowed(ordinary, paragraphs, _enclosed(_covered(text, code)))
 
 
-_RST_INLINE = re.compile(
-    r"``.+?``|(?::[\w:.+-]+:)?`[^`]+`_{0,2}|(\*\*?)[^\s*][^*]*\1|(?<=\w)__?\b|\[[\w#*-]+\]_|::\Z",
-    re.DOTALL,
-)
-_RST_MARKUP = re.compile(
-    rf"(?:[-*+] +|\d+\. +)?(?:\.\.(?! +(?:{_ADMONITIONS})::)(?: |$)|:[^:]+:(?: |$))"
-)
-_LIST_MARK = re.compile(r"^[ \t]*(?:[-*+]|#\.) ", re.MULTILINE)
-_LINES = re.compile(r"^.*\S.*(?:\n.*\S.*)*", re.MULTILINE)
-
-
 def _rst(source: str) -> Iterator[Range]:
     """A directive gives its body any meaning, so only those of admonitions are prose."""
     parents: list[tuple[int, bool]] = []  # The indent of each, and whether it holds prose.
@@ -213,26 +228,16 @@ def _rst(source: str) -> Iterator[Range]:
             yield block.span()
 
 
-_ORG_INLINE = re.compile(
-    r"\[\[[^\[\]]+\](?:\[[^\[\]]+\])?\]|\[(?:cite[/\w]*|fn):[^\[\]]*\]|\\\(.*?\\\)"
-    r"|(?<!\w)([=~$])\S(?:.*?\S)??\1(?!\w)|(?<![^\s(])\*(?=\w)|(?<=\w)\*(?!\w)"
-)
-# Headings, keywords and drawers end a paragraph, as blank lines do.
-_ORG_STRUCTURE = re.compile(r"^(?:\*+ |[ \t]*(?:#\+|:[\w-]+:)).*", re.MULTILINE)
-_DRAWER = re.compile(r"^[ \t]*:(?!end:)[\w-]+:[ \t]*\n(?:(?!\*+ ).*\n)*?[ \t]*:end:", re.I | re.M)
-
-
 def _org(source: str) -> Iterator[Range]:
+    """The plain paragraphs outside drawers and blocks. A quotation's block is prose."""
     text = _ORG_STRUCTURE.sub(lambda line: blank(line[0]), source)
     enclosed = [*_enclosed(source), *(drawer.span() for drawer in _DRAWER.finditer(source))]
     paragraphs = (block.span() for block in _LINES.finditer(text))
     return _allowed(_cover(_ORG_INLINE, text), paragraphs, enclosed)
 
 
-_WIKILINK = re.compile(r"\[\[[^\[\]\n]+\]\]")
-
-
 def _text(source: str) -> Iterator[Range]:
+    """The plain paragraphs of a text file, whose only markup is the wikilink."""
     paragraphs = (block.span() for block in _LINES.finditer(source))
     return _allowed(_cover(_WIKILINK, source), paragraphs, _enclosed(source))
 

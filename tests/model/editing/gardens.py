@@ -3,7 +3,6 @@
 import warnings
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
-from linktopics.estimators.methods import place_when_asked
 from linktopics.suggestions.suggestion import Suggestion
 
 
@@ -30,10 +29,8 @@ def fit(root, directed=False, **options):
     return model.fit(read(root, **options))
 
 
-def suggestions(model, pairs):
-    found = [Suggestion(*pair, 0.0, []) for pair in pairs]
-    place_when_asked(model._fitted, found)
-    return found
+def suggestions(pairs):
+    return [Suggestion(*pair, 0.0, []) for pair in pairs]
 
 
 def written(root, files, source, target, see_also=False, **options):

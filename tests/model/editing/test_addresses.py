@@ -4,10 +4,19 @@ import io
 
 import pytest
 
-from linktopics import LinkTopicsError
+from linktopics import make_report
 from linktopics.cli import terminal
-from linktopics.editing.addresses import Addresses
 from tests.model.editing.gardens import fit, write
+
+
+@pytest.fixture
+def source_address(cli, tmp_path):
+    def ask(model, path, *options):
+        model.save(saved := tmp_path / "asked.ltm")
+        id_ = model.ids_[model.metadata_["path"].index(path)]
+        return cli("suggest", saved, "--id", id_, "--json", *options).json[0]["source_address"]
+
+    return ask
 
 
 @pytest.mark.parametrize(
@@ -25,29 +34,34 @@ from tests.model.editing.gardens import fit, write
         ({}, "x/a.html", "", "x/a.html"),
     ],
 )
-def test_a_page_is_found_where_its_site_serves_it(tmp_path, marks, path, text, address):
-    model = fit(write(tmp_path, {**marks, path: f"{text}Bees visit clover."}))
-    addresses = Addresses(model._fitted, "https://example.org/site")
-    assert addresses.best(model.ids_[0]) == f"https://example.org/site/{address}"
+def test_a_page_is_found_where_its_site_serves_it(
+    source_address, tmp_path, marks, path, text, address
+):
+    site = write(tmp_path / "site", {**marks, path: f"{text}Bees visit clover."})
+    (site / path).with_stem("2021-03-05-z").write_text("Bees visit vetch.")
+    found = source_address(fit(site), path, "--base-url", "https://example.org/site")
+    assert found == f"https://example.org/site/{address}"
 
 
-def test_a_note_opens_in_its_vault_or_else_as_a_file(garden):
-    in_vault = Addresses(fit(garden / "plants")._fitted).best("Red clover")
+def test_a_note_opens_in_its_vault_or_else_as_a_file(source_address, garden):
+    write(garden, {"plants/Vetch.md": "Vetch is a legume."})
+    in_vault = source_address(fit(garden / "plants"), "Red clover.md")
     assert in_vault == "obsidian://open?vault=garden&file=plants%2FRed%20clover.md"
-    plain = Addresses(fit(garden, dialect="markdown")._fitted)
-    assert plain.best("Bees") == (garden / "Bees.md").as_uri()
+    as_file = source_address(fit(garden, dialect="markdown"), "Bees.md")
+    assert as_file == (garden / "Bees.md").as_uri()
 
 
-def test_only_a_web_address_is_a_base(garden):
-    with pytest.raises(LinkTopicsError, match="not the address of a site"):
-        Addresses(fit(garden)._fitted, "javascript:alert(1)//")
+def test_only_a_web_address_is_a_base(saved, cli):
+    refused = cli("suggest", saved, "--base-url", "javascript:alert(1)//")
+    assert refused.code == 1 and "not the address of a site" in refused.err
 
 
+@pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 def test_a_relative_address_never_leads_into_the_home_folder(garden, tmp_path, monkeypatch):
     monkeypatch.setattr("pathlib.Path.home", lambda: garden.parent)
-    addresses = Addresses(fit(garden)._fitted)
-    assert addresses.relative_to(garden.parent / "out")("Bees") == "./../garden/Bees.md"
-    assert addresses.relative_to(tmp_path)("Bees") is None
+    model = fit(garden)
+    assert "./../garden/Bees.md" in make_report(model, folder=garden.parent / "out").html
+    assert "garden/Bees.md" not in make_report(model, folder=tmp_path).html
 
 
 @pytest.mark.parametrize(

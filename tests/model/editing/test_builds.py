@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.model.editing.gardens import fit, read, suggestions, write
+from tests.model.editing.gardens import fit, read, write
 from tests.model.editing.generators import build, compare
 
 MKDOCS = {
@@ -26,9 +26,9 @@ SPHINX = {
 @pytest.mark.parametrize("files", [MKDOCS, SPHINX], ids=["mkdocs", "sphinx"])
 def test_a_patched_site_builds_with_the_same_text_and_working_links(tmp_path, files):
     site = write(tmp_path / "site", files)
-    before, model = build(site, tmp_path / "before"), fit(site)
+    before, model = build(site, tmp_path / "before"), fit(site, directed=True)
     titles = dict(zip(model.ids_, read(site).titles, strict=True))
-    found = suggestions(model, [(a, b) for a in titles for b in titles if a != b])
+    found = model.suggest(model.ids_, scorer="text")
     wanted = [(one.place.text, titles[one.target]) for one in found if one.place]
     assert len(model.accept(found)) == len(wanted) == 4
     assert compare(before, build(site, tmp_path / "after"), wanted) == ([], [], [])

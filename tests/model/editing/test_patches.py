@@ -102,8 +102,7 @@ def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
     git(tmp_path, "init", "-q")
     model, before = fit(root), contents(root)
     ids = dict(zip(model.metadata_["path"], model.ids_, strict=True))
-    found = [one for one in suggestions(model, [(ids[a], ids[b]) for a, b in wanted]) if one.place]
-    assert len(found) == len(wanted)
+    found = suggestions([(ids[a], ids[b]) for a, b in wanted])
     old_links = links_of(read(root))
 
     patch = model.patch(found)
@@ -125,7 +124,7 @@ def test_a_patch_adds_its_links_and_nothing_else(tmp_path, dialect, seed):
 def test_git_takes_odd_file_names_outside_a_repository(tmp_path, name):
     root = write(tmp_path, {**LINKED, f"{name}.md": "Sow clover\rnow", "Clover.md": "A legume."})
     model = fit(root)
-    git(root, "apply", given=model.patch(suggestions(model, [(name, "Clover")])))
+    git(root, "apply", given=model.patch(suggestions([(name, "Clover")])))
     assert (root / f"{name}.md").read_bytes() == b"Sow [clover](Clover.md)\rnow"
 
 
@@ -139,7 +138,7 @@ def test_git_takes_odd_file_names_outside_a_repository(tmp_path, name):
 def test_a_link_is_written_in_the_files_own_encoding(tmp_path, encoding, before, after):
     root = write(tmp_path, {**LINKED, "a.md": before, "Trèfle.md": "# Clover\nA legume."})
     model = fit(root, encoding=encoding)
-    model.accept(suggestions(model, [("a", "Trèfle")]))
+    model.accept(suggestions([("a", "Trèfle")]))
     assert (root / "a.md").read_bytes() == after
 
 
@@ -154,7 +153,7 @@ def test_a_file_whose_encoding_is_uncertain_is_never_written(tmp_path, name, con
     model = fit(write(tmp_path, files))
     source, target = (model.ids_[model.metadata_["path"].index(path)] for path in list(files)[:2])
     with pytest.warns(match="encoding is not certain"):
-        assert model.accept(suggestions(model, [(source, target)]), see_also=True) == []
+        assert model.accept(suggestions([(source, target)]), see_also=True) == []
     assert (tmp_path / name).read_bytes() == content
 
 

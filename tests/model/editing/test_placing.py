@@ -5,10 +5,9 @@ import pickle
 import pytest
 
 from linktopics import LinkTopicsWarning
-from linktopics.editing.placing import places
 from linktopics.notes import page_files
 from linktopics.suggestions.suggestion import Place
-from tests.model.editing.gardens import fit, write
+from tests.model.editing.gardens import fit, write, written
 
 OTHERS = {
     ".obsidian/app.json": "{}",
@@ -20,9 +19,11 @@ OTHERS = {
 }
 
 
-def place(tmp_path, text):
-    model = fit(write(tmp_path, {**OTHERS, "a.md": text}))
-    return places(model._fitted, [("a", "Honey bee")])[0]
+pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
+
+
+def linked(tmp_path, text):
+    return written(tmp_path, {**OTHERS, "a.md": text}, "a", "Honey bee")
 
 
 @pytest.mark.parametrize(
@@ -43,8 +44,12 @@ def place(tmp_path, text):
     ids=["plural", "alias first", "label", "only prose", "longer name", "not a modifier"],
 )
 def test_the_best_words_are_chosen(tmp_path, text, line, column, words):
-    found = place(tmp_path, text)
-    assert found[:4] == ("a.md", line, column, words)
+    link = f"[[{words}]]" if words == "honey bee" else f"[[Honey bee|{words}]]"
+    lines = text.split("\n")
+    lines[line - 1] = lines[line - 1][: column - 1] + lines[line - 1][column - 1 :].replace(
+        words, link, 1
+    )
+    assert linked(tmp_path, text) == "\n".join(lines)
 
 
 @pytest.mark.parametrize(
@@ -53,7 +58,7 @@ def test_the_best_words_are_chosen(tmp_path, text, line, column, words):
     ids=["shared words", "one page's label", "a section's label", "generic label", "longer name"],
 )
 def test_words_that_do_not_name_the_target_are_no_place(tmp_path, text):
-    assert place(tmp_path, text) is None
+    assert linked(tmp_path, text) is None
 
 
 @pytest.mark.parametrize(
@@ -63,8 +68,8 @@ def test_words_that_do_not_name_the_target_are_no_place(tmp_path, text):
 def test_a_common_word_names_a_page_only_if_authors_link_it(tmp_path, title, n_linking, is_named):
     notes = {f"n{n}.md": f"Mind the {title.lower()}." for n in range(12)}
     notes |= {f"l{n}.md": f"Mind the [[{title}]]." for n in range(n_linking)}
-    model = fit(write(tmp_path, {**OTHERS, **notes, f"{title}.md": "Wet."}))
-    assert bool(places(model._fitted, [("n0", title)])[0]) == is_named
+    text = written(tmp_path, {**OTHERS, **notes, f"{title}.md": "Wet."}, "n0", title)
+    assert text == ("Mind the [[water]]." if is_named else None)
 
 
 def test_the_collections_list_prefers_pairs_with_words_to_link(tmp_path, cli):
@@ -78,7 +83,9 @@ def test_the_collections_list_prefers_pairs_with_words_to_link(tmp_path, cli):
 
 def test_the_sentence_runs_across_lines_and_keeps_its_markup(tmp_path):
     text = "- One. Some *hives*, e.g. ours,\n  hold a honey bee\n  or [[Wax]]! Three.\n- Four"
-    assert place(tmp_path, text).sentence == "Some *hives*, e.g. ours, hold a honey bee or [[Wax]]!"
+    found = fit(write(tmp_path, {**OTHERS, "a.md": text})).suggest("a", scorer="text")
+    (place,) = (one.place for one in found if one.target == "Honey bee")
+    assert place.sentence == "Some *hives*, e.g. ours, hold a honey bee or [[Wax]]!"
 
 
 def test_a_suggestion_has_its_place_and_still_four_values(garden):
