@@ -6,7 +6,8 @@ import pytest
 import typer
 
 from linktopics import read_corpus
-from linktopics.cli.source import Source, reads_more_documents
+from linktopics.cli.flag_sets import ReadingCommand, Source
+from linktopics.cli.options import OptionalDocs
 
 
 @pytest.fixture
@@ -82,9 +83,9 @@ def test_every_reading_option_of_the_library_is_a_flag():
 def test_a_model_can_come_before_optional_documents(docs):
     app, calls = typer.Typer(), []
 
-    @app.command()
-    @reads_more_documents
-    def update(source: Source, model: Path) -> None:
+    @app.command(cls=ReadingCommand)
+    def update(context: typer.Context, model: Path, docs: OptionalDocs = None) -> None:
+        source = Source.of(context, docs)
         calls.append((model, source.docs, source.sheet))
 
     app(["m.ltm", *docs, "--sheet", "S"], standalone_mode=False)

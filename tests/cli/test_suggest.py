@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from linktopics.cli.source import Source
+from linktopics.cli.flag_sets import Source
 from tests.linked_texts import linked_model, linked_texts
 from tests.small_models import AWKWARD_IDS, small_model
 

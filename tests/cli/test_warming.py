@@ -8,7 +8,7 @@ from linktopics.cli import warming
 from linktopics.topics import sweep
 
 SAME_TYPES = """
-from linktopics.cli.fitting.warming import run_later_kernels
+from linktopics.cli.warming import run_later_kernels
 from linktopics.topics.sweep import _sweep
 from linktopics.ranking.index import products
 from tests.linked_texts import linked_model

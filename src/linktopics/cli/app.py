@@ -47,7 +47,7 @@ def _root(
 
 
 def application(arguments: Sequence[str] = ()) -> typer.Typer:
-    """With only the command that `arguments` start with, if any, since each takes time to load."""
+    """The Typer application. If `arguments` name a command, only that one is loaded, for speed."""
     app = typer.Typer(
         callback=_root,
         no_args_is_help=True,
@@ -61,8 +61,21 @@ def application(arguments: Sequence[str] = ()) -> typer.Typer:
         if isinstance(command, typer.Typer):
             app.add_typer(command)
         else:
-            app.command(cls=GroupedCommand)(command)
+            app.command(cls=_command_class(name))(command)
     return app
+
+
+def _command_class(name: str) -> type[GroupedCommand]:
+    """The class decides which sets of flags a command takes besides its own."""
+    if name in ("fit", "evaluate"):
+        from linktopics.cli.flag_sets import FittingCommand
+
+        return FittingCommand
+    if name in ("update", "choose", "inspect"):
+        from linktopics.cli.flag_sets import ReadingCommand
+
+        return ReadingCommand
+    return GroupedCommand
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
@@ -70,6 +83,7 @@ def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    """Run a command. A failure that the user can mend prints one line and exits with 1."""
     if hasattr(sys.stdout, "reconfigure"):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

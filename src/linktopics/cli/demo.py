@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.cli.describe_commands import word_list
-from linktopics.cli.source import counted
-from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 from linktopics.cli.warming import compiling_ahead
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""`topics`, `communities`, `cited`, `trends` and `rename`."""
+"""`topics`, `communities`, `cited`, `trends` and `rename`, which show and name a model's groups."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any
@@ -6,12 +6,23 @@ from typing import Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.cli.options import ModelFile, hold
-from linktopics.cli.source import counted
-from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.options import ModelFile, lock_model
+from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 
-# `linktopics topics`.
+# Text output is cut to what can be read; --all and --json have the rest.
+_MOST_PRINTED = 100
+_STRAYS_PRINTED = 3
+_LEADING_PRINTED = 3
+_KINDS = {"topics": "topic", "communities": "community"}
 
+Level = Annotated[
+    int | None,
+    typer.Option(
+        metavar="N",
+        help="The level of the communities: 0 is the coarsest.",
+        show_default="the main one",
+    ),
+]
 Words = Annotated[int, typer.Option("--words", min=0, metavar="N", help="Words to list for each.")]
 Documents = Annotated[
     int, typer.Option("--documents", min=0, metavar="N", help="Documents to list for each.")
@@ -56,22 +67,6 @@ def word_list(record: dict[str, Any]) -> str:
     return " ".join(word["word"] for word in record["words"])
 
 
-# `linktopics communities`.
-
-_MOST_PRINTED = 100
-_STRAYS_PRINTED = 3
-_LEADING_PRINTED = 3
-
-Level = Annotated[
-    int | None,
-    typer.Option(
-        metavar="N",
-        help="The level of the communities: 0 is the coarsest.",
-        show_default="the main one",
-    ),
-]
-
-
 def communities(
     model: ModelFile,
     community: Annotated[
@@ -104,7 +99,7 @@ def communities(
         for record in records:
             if record is not records[0]:
                 say()
-            _print(record, levels[level - 1], None if every else _STRAYS_PRINTED)
+            _print_community(record, levels[level - 1], None if every else _STRAYS_PRINTED)
         if not community:
             _note_the_rest(len(records), level, [len(own) for own in in_use])
     if not levels[level]:
@@ -112,13 +107,14 @@ def communities(
 
 
 def _note_the_rest(printed: int, level: int, counts: list[int]) -> None:
+    """Say what was not listed. `counts` has the number of communities at each level."""
     if printed < counts[level]:
         note(f"These are the first {printed} of {counts[level]:,}. Add --all for the rest.")
     if others := [f"--level {n} has {count:,}" for n, count in enumerate(counts) if n != level]:
         note(f"This is level {level}, with {counts[level]:,}; {', '.join(others)}.")
 
 
-def _print(record: dict[str, Any], parents: list[str], most_strays: int | None) -> None:
+def _print_community(record: dict[str, Any], parents: list[str], most_strays: int | None) -> None:
     from linktopics.describing.cited_works import heading
 
     if not record["size"]:
@@ -139,6 +135,7 @@ def _print(record: dict[str, Any], parents: list[str], most_strays: int | None) 
 
 
 def _facts(record: dict[str, Any], parents: list[str]) -> Iterator[str]:
+    """The lines under a community's name. `parents` are the names in the level above."""
     size = counted(record["size"], "document")
     size += f", {record['by_text']:,} placed by text alone" if record["by_text"] else ""
     links = f"{counted(record['links_inside'], 'link')} inside, {record['links_outside']:,} outside"
@@ -157,9 +154,6 @@ def _facts(record: dict[str, Any], parents: list[str]) -> Iterator[str]:
         if leading := record[key][:_LEADING_PRINTED]:
             counts = (f"{one['name']} ({one['documents']:,})" for one in leading)
             yield f"{key.capitalize()}: {'; '.join(counts)}"
-
-
-# `linktopics cited`.
 
 
 def cited(
@@ -199,16 +193,9 @@ def _cites(work: dict[str, Any]) -> int | str:
     return "outside" if work["id"] is None else work["cites"]
 
 
-# `linktopics trends`.
-
-_KINDS = {"topics": "topic", "communities": "community"}
-
-
 def trends(
     model: ModelFile,
-    level: Annotated[
-        int | None, typer.Option(metavar="N", help="The level of communities; 0 is the coarsest.")
-    ] = None,
+    level: Level = None,
     by_year: Annotated[
         bool, typer.Option("--by-year", help="List each one's documents in every year.")
     ] = False,
@@ -234,7 +221,7 @@ def trends(
             rows.append(["all", *(f"{size:,}" for size in documents), ""])
             print_table([key.title(), *map(str, years), "Name"], rows, ">" * (1 + len(years)))
         else:
-            rows = [[r[key], *_cells(r, sum(documents)), r["name"]] for r in records]
+            rows = [[r[key], *_trend_cells(r, sum(documents)), r["name"]] for r in records]
             header = [key.title(), "Share", "Trend", "Change", "95% interval", "Name"]
             print_table(header, rows, ">><>><")
     say()
@@ -247,7 +234,7 @@ def trends(
         say("Untested: too few years with enough documents, or too few documents in or out of it.")
 
 
-def _cells(record: dict[str, Any], n_documents: int) -> list[str]:
+def _trend_cells(record: dict[str, Any], n_documents: int) -> list[str]:
     share = f"{sum(record['sizes']) / n_documents:.1%}"
     if record["change"] is None:
         return [share, record["trend"], "", ""]
@@ -255,30 +242,27 @@ def _cells(record: dict[str, Any], n_documents: int) -> list[str]:
     return [share, record["trend"], change, f"{low} to {high}"]
 
 
-# `linktopics rename`.
-
-
-def _names(kind: str) -> Any:
+def _name_option(kind: str) -> Any:
     return typer.Option(metavar="N=NAME", help=f"A {kind}'s number and new name. May repeat.")
 
 
 def rename(
     model: ModelFile,
     context: typer.Context,
-    topic: Annotated[list[str] | None, _names("topic")] = None,
-    community: Annotated[list[str] | None, _names("community")] = None,
+    topic: Annotated[list[str] | None, _name_option("topic")] = None,
+    community: Annotated[list[str] | None, _name_option("community")] = None,
     level: Level = None,
     as_json: Json = False,
 ) -> None:
     """Give topics and communities names of your own, in the model's file."""
     from linktopics.model.fitted import FittedModel
 
-    topics, communities = _parsed(topic, "topic"), _parsed(community, "community")
+    topics, communities = _parse_names(topic, "topic"), _parse_names(community, "community")
     if not topics and not communities:
         raise LinkTopicsError('no name was given. Add one, as in --topic "3=Type hints".')
     if level is not None and not communities:
         raise LinkTopicsError("--level belongs to --community. Topics have no levels.")
-    hold(context, model)
+    lock_model(context, model)
     fitted = FittedModel.open(model)
     old = fitted.names
     new = fitted.names = old.changed(fitted.fit, topics, communities, level)
@@ -299,7 +283,7 @@ def rename(
         say('Renamed {kind} {number} from "{old}" to "{new}".'.format(**change))
 
 
-def _parsed(given: list[str] | None, kind: str) -> dict[int, str]:
+def _parse_names(given: list[str] | None, kind: str) -> dict[int, str]:
     names = {}
     for text in given or []:
         number, equals, name = text.partition("=")

@@ -9,33 +9,27 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
-from linktopics.cli.options import LONG_FITS, Scheduler, check_outputs, connected, hold
-from linktopics.cli.source import Source, counted, reads_corpus, reads_more_documents, tell
-from linktopics.cli.terminal import Json, note, print_json, say
+from linktopics.cli.flag_sets import ModelFlags, Source, note_findings
+from linktopics.cli.options import LONG_FITS, Scheduler, check_outputs, connected, lock_model
+from linktopics.cli.terminal import Json, counted, note, print_json, say
 from linktopics.cli.warming import compiling_ahead
 from linktopics.topics.parameters import Parameters
 
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
 
-# `linktopics fit`: read a collection, fit a model with checkpoints, and write it.
+_NOTHING = (
+    "nothing to update. Give DOCS, --links, --remove, --remove-links or --sweeps. A model reads "
+    "its own files again with --sync."
+)
 
 
-@reads_corpus
 def fit(
-    source: Source,
     context: typer.Context,
+    docs: options.Docs,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="The file to write.")
     ] = Path("model.ltm"),
-    model: options.Model = Parameters.model,
-    form: options.Form = Parameters.form,
-    topics: options.Topics = Parameters.n_topics,
-    blocks: options.Blocks = Parameters.n_blocks,
-    sweeps: options.Sweeps = Parameters.n_sweeps,
-    seed: options.Seed = 0,
-    threads: options.Threads = -1,
-    directed: options.Directed = Parameters.directed,
     exact: Annotated[
         bool,
         typer.Option(
@@ -44,12 +38,6 @@ def fit(
             rich_help_panel=LONG_FITS,
         ),
     ] = Parameters.exact,
-    ranker: Annotated[
-        bool, typer.Option(help="Train the ranker behind `suggest`.")
-    ] = Parameters.ranker,
-    embeddings: Annotated[
-        bool, typer.Option("--embeddings", help="Give the ranker sentence embeddings too.")
-    ] = Parameters.embeddings,
     resume: Annotated[
         bool,
         typer.Option(
@@ -69,17 +57,10 @@ def fit(
     ] = 10.0,
     scheduler: Scheduler = None,
     as_json: Json = False,
-    alpha: options.Alpha = Parameters.alpha,
-    beta: options.Beta = Parameters.beta,
-    alpha_prime: options.AlphaPrime = Parameters.alpha_prime,
-    nu: options.Nu = Parameters.nu,
-    c: options.C = Parameters.c,
-    a: options.A = Parameters.a,
-    b: options.B = Parameters.b,
-    gamma: options.Gamma = Parameters.gamma,
 ) -> None:
     """Find the topics and communities of a collection, and learn to suggest links."""
-    context.with_resource(compiling_ahead(threads))
+    source, flags = Source.of(context, docs), ModelFlags.of(context)
+    context.with_resource(compiling_ahead(flags.n_jobs))
     from linktopics.base.container import check_replaceable
     from linktopics.corpus.training_data import training_corpus
     from linktopics.model.fitting import fit_model
@@ -90,33 +71,13 @@ def fit(
     check_outputs(source.files, output)
     check_replaceable(output)
     checkpoint = output.expanduser().with_name(f"{output.name}.checkpoint")
-    hold(context, output)
-    hold(context, checkpoint)
+    lock_model(context, output)
+    lock_model(context, checkpoint)
     if checkpoint.exists() and not resume:
         raise file_error(
             checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."
         )
-    parameters = Parameters(
-        n_topics=topics,
-        n_blocks=blocks,
-        model=model,
-        form=form,
-        directed=directed,
-        n_sweeps=sweeps,
-        exact=exact,
-        ranker=ranker,
-        embeddings=embeddings,
-        random_state=seed,
-        n_jobs=threads,
-        alpha=alpha,
-        beta=beta,
-        alpha_prime=alpha_prime,
-        nu=nu,
-        c=c,
-        a=a,
-        b=b,
-        gamma=gamma,
-    ).as_dict()
+    parameters = Parameters(**vars(flags), exact=exact).as_dict()
     # A mistyped option is refused before a long read.
     resolve_settings(parameters, 1)
     try:
@@ -158,19 +119,10 @@ def _summary(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, A
     }
 
 
-# `linktopics update`.
-
-_NOTHING = (
-    "nothing to update. Give DOCS, --links, --remove, --remove-links or --sweeps. A model reads "
-    "its own files again with --sync."
-)
-
-
-@reads_more_documents
 def update(
-    source: Source,
-    model: options.ModelFile,
     context: typer.Context,
+    model: options.ModelFile,
+    docs: options.OptionalDocs = None,
     remove: Annotated[
         list[str] | None, typer.Option(metavar="ID", help="A document to remove. May repeat.")
     ] = None,
@@ -208,20 +160,24 @@ def update(
     from linktopics.model.update.sync import read_changes
     from linktopics.model.update.updating import updated
 
+    source = Source.of(context, docs)
     if not (source.docs or source.links or remove or remove_links or sync) and sweeps is None:
         raise LinkTopicsError(_NOTHING)
-    hold(context, output := output or model)
+    lock_model(context, output := output or model)
     fitted, findings = FittedModel.open(model), Findings()
     check_outputs([*source.files, *(remove_links or [])], output)
     check_replaceable(output)
     changes = Changes(remove=remove or [], sync=sync)
     changes = read_changes(fitted, source.as_given(), changes, findings, remove_links or [])
     # The routine remarks on the model's own files were made when they were first read.
-    tell(changes.corpus if source.docs else None, findings, remarks=bool(source.docs) or not sync)
+    note_findings(
+        changes.corpus if source.docs else None, findings, remarks=bool(source.docs) or not sync
+    )
     changed = apply_changes(fitted, changes)
     result = updated(fitted, changed, sweeps, threads)
     resampled = result.fit is not fitted.fit and result.backlog is None
     summary = summary_of(fitted, changed) | {"resampled": resampled}
+    # A sync of the wrong folder would otherwise lose most of the model.
     unasked = summary["removed"] - len(set(remove or ()))
     if (
         2 * unasked > len(fitted.ids)

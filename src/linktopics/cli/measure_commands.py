@@ -9,16 +9,16 @@ import typer
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.base.plot import format_of
 from linktopics.cli import options
-from linktopics.cli.options import check_ours, check_outputs, hold
-from linktopics.cli.source import Source, counted, may_read_corpus, reads_corpus
-from linktopics.cli.terminal import Json, note, print_json, print_table, say
-from linktopics.topics.parameters import PRIORS, Parameters
+from linktopics.cli.flag_sets import ModelFlags, Source
+from linktopics.cli.options import check_ours, check_outputs, lock_model
+from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
+from linktopics.topics.parameters import Parameters
 
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
 
-# `linktopics evaluate`.
 
+# How the keys of a result are shown.
 _METHODS = {
     "ranker": "linktopics",
     "model": "topic model's own score",
@@ -41,6 +41,7 @@ _GROUPINGS = {
     "spread_k_means": "k-means on LSA spread over links",
     "block_model": "block model of the links",
 }
+# With the decimal places of each.
 _METRICS = {"plr": ("PLR", 1), "hits_at_10": ("hits@10", 3), "mrr": ("MRR", 3)}
 _TITLES = {
     "documents": "Links of held-out documents",
@@ -48,24 +49,13 @@ _TITLES = {
     "time": "Links out of the newest documents",
 }
 _DIRECTIONS = {"out": "What a document should link to", "in": "What should link to it"}
-_FIT_OPTIONS = {
-    "model": "model",
-    "form": "form",
-    "topics": "n_topics",
-    "blocks": "n_blocks",
-    "sweeps": "n_sweeps",
-    "seed": "random_state",
-    "directed": "directed",
-    "ranker": "ranker",
-    "embeddings": "embeddings",
-    **{name.replace("_", "-"): name for name in PRIORS},
-}
+_DEFAULT_PLOT = Path("choice.svg")
+_FORMATS = {"likelihood": ".3f", "coherence": ".3f", "link_rank": ".1f", "stability": ".2f"}
 
 
-@may_read_corpus
 def evaluate(
-    source: Source,
     context: typer.Context,
+    docs: options.OptionalDocs = None,
     folds: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="Each document's fold, one a line. Random by default."),
@@ -79,19 +69,6 @@ def evaluate(
             metavar="NAME", help="Hold out documents, a tenth of the links, both, or by time."
         ),
     ] = "documents",
-    model: options.Model = Parameters.model,
-    form: options.Form = Parameters.form,
-    topics: options.Topics = Parameters.n_topics,
-    blocks: options.Blocks = Parameters.n_blocks,
-    sweeps: options.Sweeps = Parameters.n_sweeps,
-    seed: options.Seed = 0,
-    threads: options.Threads = -1,
-    directed: options.Directed = Parameters.directed,
-    ranker: Annotated[bool, typer.Option(help="Train and measure the ranker.")] = Parameters.ranker,
-    embeddings: Annotated[
-        bool,
-        typer.Option("--embeddings", help="Sentence embeddings, for the ranker and as a baseline."),
-    ] = Parameters.embeddings,
     store: Annotated[
         Path | None,
         typer.Option(
@@ -106,16 +83,11 @@ def evaluate(
         ),
     ] = None,
     as_json: Json = False,
-    alpha: options.Alpha = Parameters.alpha,
-    beta: options.Beta = Parameters.beta,
-    alpha_prime: options.AlphaPrime = Parameters.alpha_prime,
-    nu: options.Nu = Parameters.nu,
-    c: options.C = Parameters.c,
-    a: options.A = Parameters.a,
-    b: options.B = Parameters.b,
-    gamma: options.Gamma = Parameters.gamma,
 ) -> None:
-    """Measure how well held-out links are ranked, beside the baselines."""
+    """Measure how well held-out links are ranked, beside the baselines.
+
+    With --embeddings, sentence embeddings are measured as a baseline too.
+    """
     from linktopics.base.container import checked_contents
     from linktopics.base.errors import check_choice
     from linktopics.estimators.link_topic_model import LinkTopicModel
@@ -123,21 +95,20 @@ def evaluate(
     from linktopics.model.fitted import FittedModel
     from linktopics.reading.companions import read_classes, read_folds
 
-    given = (model, form, topics, blocks, sweeps, seed, directed, ranker, embeddings)
-    values = (*given, alpha, beta, alpha_prime, nu, c, a, b, gamma)
-    estimator = LinkTopicModel().set_params(**dict(zip(_FIT_OPTIONS.values(), values, strict=True)))
+    source, flags = Source.of(context, docs), ModelFlags.of(context)
+    estimator = LinkTopicModel(**vars(flags))
     check_choice("protocol", protocol, (*_TITLES, "both"))
     if folds and protocol in ("links", "time"):
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
     if not source.docs and (source.links or not store):
         raise LinkTopicsError("there is nothing to measure. Give DOCS, or only --store MODEL.")
     if store:
-        hold(context, store)
+        lock_model(context, store)
         fitted = FittedModel.open(store)
-        _check_same_settings(estimator.get_params(), fitted, store)
+        _check_same_settings(context, fitted, store)
         with checked_contents(store):
             estimator = LinkTopicModel(**fitted.parameters)._adopt(fitted)
-    estimator.set_params(n_jobs=threads)._settings(1)  # A mistyped option is refused at once.
+    estimator.set_params(n_jobs=flags.n_jobs)._settings(1)  # A mistyped option is refused at once.
     corpus = source.read() if source.docs else None
     n_documents = len(corpus or estimator.ids_)
     classes: str | list[str] | None = labels
@@ -163,17 +134,19 @@ def evaluate(
         note(f"Stored the result in {store}.")
 
 
-def _check_same_settings(given: dict[str, Any], fitted: "FittedModel", store: Path) -> None:
-    from linktopics.estimators.link_topic_model import LinkTopicModel
+def _check_same_settings(context: typer.Context, fitted: "FittedModel", store: Path) -> None:
+    """Refuse a flag that is neither left at its default nor what the model was fitted with."""
     from linktopics.evaluation.evaluate import own_parameters
 
-    defaults, own = LinkTopicModel(random_state=0).get_params(), own_parameters(fitted)
-    for option, name in _FIT_OPTIONS.items():
-        if given[name] not in (defaults[name], own[name]):
-            flag = "no-ranker" if option == "ranker" else option
+    given, own = dict(vars(ModelFlags.of(context))), own_parameters(fitted)
+    del given["n_jobs"]  # It changes no result.
+    for option in context.command.params:
+        name = str(option.name)
+        if name in given and given[name] not in (getattr(ModelFlags, name), own[name]):
+            flag = "--no-ranker" if name == "ranker" else option.opts[0]
             raise file_error(
                 store,
-                f"this model was not fitted with that --{flag}. Leave the option out: "
+                f"this model was not fitted with that {flag}. Leave the option out: "
                 "--store measures with the model's own settings.",
             )
 
@@ -250,23 +223,18 @@ def _cells(method: dict[str, Any], value: str, error: str, sign: str) -> list[st
 
 
 def _cell(figures: dict[str, Any], value: str, error: str, form: str) -> str:
+    """`figures[value]` ± `figures[error]`, in the number format `form`."""
     margin = "" if figures[error] is None else f" ± {figures[error]:{form.lstrip('+')}}"
     return f"{figures[value]:{form}}{margin}"
 
 
-# `linktopics choose`.
-
-_DEFAULT_PLOT = Path("choice.svg")
-_FORMATS = {"likelihood": ".3f", "coherence": ".3f", "link_rank": ".1f", "stability": ".2f"}
-
-
-def _listed(noun: str) -> Any:
+def _numbers_option(noun: str) -> Any:
     return typer.Option(metavar="N,N,...", help=f"Numbers of {noun} to try. By default a search.")
 
 
-@reads_corpus
 def choose(
-    source: Source,
+    context: typer.Context,
+    docs: options.Docs,
     output: Annotated[
         Path | None,
         typer.Option(
@@ -276,21 +244,22 @@ def choose(
             help="The plot, as SVG, PNG or PDF. [default: choice.svg]",
         ),
     ] = None,
-    topics: Annotated[str | None, _listed("topics")] = None,
-    blocks: Annotated[str | None, _listed("blocks")] = None,
+    topics: Annotated[str | None, _numbers_option("topics")] = None,
+    blocks: Annotated[str | None, _numbers_option("blocks")] = None,
     coherence: Annotated[str, typer.Option(metavar="NAME", help="npmi, fisher or llr.")] = "npmi",
     seeds: Annotated[int, typer.Option(min=2, metavar="N", help="Fits of each number.")] = 3,
-    model: options.Model = "lbh",
-    sweeps: options.Sweeps = None,
+    model: options.Model = Parameters.model,
+    sweeps: options.Sweeps = Parameters.n_sweeps,
     seed: options.Seed = 0,
     threads: options.Threads = -1,
-    directed: options.Directed = False,
+    directed: options.Directed = Parameters.directed,
     as_json: Json = False,
 ) -> None:
     """Compare numbers of topics and blocks, plot them, and recommend one of each."""
     from linktopics.evaluation.choice import choose_numbers
     from linktopics.evaluation.coherence import measure_named
 
+    source = Source.of(context, docs)
     if output is None:
         check_ours(output := _DEFAULT_PLOT, "choice plot")
     format_of(output)

@@ -1,4 +1,8 @@
-"""Arguments that several commands share, and how `--help` groups them."""
+"""Single arguments that several commands share, and how `--help` groups them.
+
+With them are the steps that come before a command's work: checking its output paths, locking its
+model, and connecting to a cluster. `flag_sets` has the flags that come in whole sets.
+"""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -13,8 +17,9 @@ from linktopics.base.atomic import check_unused, check_writable, sole_writer
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.base.output_kinds import is_foreign
 
-# `--help` with a command's options under headings, the everyday ones first.
+_SECONDS_TO_CONNECT = 5  # A scheduler that is running answers at once.
 
+# The headings of `--help` that follow the everyday options.
 READING = "Reading options"
 LONG_FITS = "Long fits"
 PAPER = "The paper's models, forms and priors"
@@ -37,32 +42,21 @@ class GroupedCommand(TyperCommand):
                     formatter.write_dl(records)
 
 
-# Arguments that several commands share.
-
-
 def _option(
     help: str, metavar: str, *names: str, heading: str | None = None
 ) -> typer.models.OptionInfo:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=heading)
 
 
+_DOCS = typer.Argument(
+    help="A folder of notes or pages, tables, or citation exports.", show_default=False
+)
+Docs = Annotated[list[Path], _DOCS]
+OptionalDocs = Annotated[list[Path] | None, _DOCS]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A file that `fit` wrote.")]
 Model = Annotated[str, _option("lbh, lbs, bs, lch, rtm or lda.", "NAME", "--model", heading=PAPER)]
-Form = Annotated[
-    str,
-    _option(
-        "tuned; published for the paper's model; literal for its algorithms too.",
-        "FORM",
-        "--form",
-        heading=PAPER,
-    ),
-]
-Topics = Annotated[int | None, _option("By default √documents, up to 100.", "K", "--topics")]
-Blocks = Annotated[
-    int | None, _option("Communities; by default as many as the data supports.", "L", "--blocks")
-]
 Sweeps = Annotated[
-    int | None, _option("Passes of the sampler; by default until it has settled.", "N", "--sweeps")
+    int | None, _option("Passes of the sampler; by default until it converges.", "N", "--sweeps")
 ]
 Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]
 Threads = Annotated[
@@ -87,13 +81,14 @@ BaseUrl = Annotated[
 IncludePrivate = Annotated[
     bool, typer.Option("--include-private", help="Also write the model's private documents.")
 ]
+Scheduler = Annotated[
+    str | None,
+    _option("Run on a Dask cluster that you trust.", "ADDRESS", "--scheduler", heading=LONG_FITS),
+]
 Fields = Annotated[
     list[str] | None,
     _option("Also write this field of front matter. May repeat.", "NAME", "--field"),
 ]
-
-
-# Refusing an output path before the long work, and taking turns at a model.
 
 
 def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
@@ -105,31 +100,18 @@ def check_outputs(inputs: Iterable[Path], *outputs: Path | None) -> None:
 
 
 def check_ours(path: Path, kind: str) -> None:
+    """Refuse to replace a file unless it is an earlier output of this `kind`."""
     if is_foreign(path, kind):
         raise file_error(
             path, "this file exists, and linktopics did not write it. Give another name with -o."
         )
 
 
-def hold(context: typer.Context, model: Path) -> None:
+def lock_model(context: typer.Context, model: Path) -> None:
     """Wait for other commands that write `model`, then keep them waiting until this one ends."""
     if model.expanduser().parent.is_dir():  # Otherwise, opening or checking it will say so.
         check_writable(model)
         context.with_resource(sole_writer(model))
-
-
-# Connecting a command to a Dask scheduler.
-
-Scheduler = Annotated[
-    str | None,
-    typer.Option(
-        "--scheduler",
-        metavar="ADDRESS",
-        help="Run on a Dask cluster that you trust.",
-        rich_help_panel=LONG_FITS,
-    ),
-]
-_SECONDS_TO_CONNECT = 5
 
 
 @contextmanager
@@ -159,26 +141,3 @@ def connected(address: str | None) -> Iterator[Any]:
             yield client
     finally:
         log.disabled = was_disabled
-
-
-# The priors of the link models, as options of the commands that fit one.
-
-
-def _prior_option(flag: str, help: str) -> typer.models.OptionInfo:
-    help = f"{help} [default: the form's]"
-    return typer.Option(flag, help=help, metavar="X", rich_help_panel=PAPER)
-
-
-Prior = float | None
-Alpha = Annotated[
-    Prior, _prior_option("--alpha", "The prior α on a document's topics, for each topic.")
-]
-Beta = Annotated[Prior, _prior_option("--beta", "The prior β on a topic's words, for each word.")]
-AlphaPrime = Annotated[Prior, _prior_option("--alpha-prime", "The prior α′ on a block's topics.")]
-Nu = Annotated[Prior, _prior_option("--nu", "The prior standard deviation ν of each link weight.")]
-C = Annotated[Prior, _prior_option("--c", "The weight of the hinge loss.")]
-A = Annotated[
-    Prior, _prior_option("--a", "The shape of the Gamma prior on a link rate between blocks.")
-]
-B = Annotated[Prior, _prior_option("--b", "The rate of that Gamma prior.")]
-Gamma = Annotated[Prior, _prior_option("--gamma", "The prior γ on the sizes of the blocks.")]

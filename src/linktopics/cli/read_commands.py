@@ -6,17 +6,24 @@ from typing import Annotated, Any
 
 import typer
 
-from linktopics.cli.source import Source, counted, reads_corpus
-from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.flag_sets import Source
+from linktopics.cli.options import Docs
+from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 
-# `linktopics inspect`: what was read, what was left out, and why.
+_NOUNS = {
+    "broken": "broken link",
+    "unverified": "unverified link",
+    "orphans": "orphan",
+    "duplicates": "near-duplicate",
+    "mentions": "unlinked mention",
+}
+_SHOWN = 10  # Findings of a kind that does not fail, unless --all is given.
 
 
-@reads_corpus
-def inspect(source: Source, json: Json = False) -> None:
+def inspect(context: typer.Context, docs: Docs, as_json: Json = False) -> None:
     """Show what is read from a collection, what is left out, and why."""
-    summary = source.examine()[0].summary()
-    if json:
+    summary = Source.of(context, docs).examine()[0].summary()
+    if as_json:
         print_json(summary)
     else:
         _print_summary(summary)
@@ -59,18 +66,6 @@ def _print_summary(summary: dict[str, Any]) -> None:
                 tally["examples"] if heading == "Left out" else [" ".join(tally["examples"])]
             ):
                 say(f"{'':12}{example}")
-
-
-# `linktopics check`.
-
-_NOUNS = {
-    "broken": "broken link",
-    "unverified": "unverified link",
-    "orphans": "orphan",
-    "duplicates": "near-duplicate",
-    "mentions": "unlinked mention",
-}
-_SHOWN = 10
 
 
 def check(
@@ -163,4 +158,5 @@ def _message(kind: str, finding: dict[str, Any]) -> str:
 
 
 def _escaped(text: str) -> str:
+    """As a workflow command of GitHub Actions requires."""
     return text.replace("%", "%25").replace("\r", "%0D").replace("\n", "%0A")

@@ -14,17 +14,10 @@ if TYPE_CHECKING:
     from linktopics.corpus.table import DocumentTable
     from linktopics.suggestions.recommender import Related
 
-# `linktopics related`.
-
 
 def related(
     model: options.ModelFile,
-    ids: Annotated[
-        list[str] | None,
-        typer.Option(
-            "--id", metavar="ID", help="An id, or a unique title, name or path. May repeat."
-        ),
-    ] = None,
+    ids: options.Ids = None,
     whole: Annotated[bool, typer.Option("--all", help="Every document. The default.")] = False,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="For each document.")] = 10,
     where: Annotated[
@@ -94,9 +87,6 @@ def _as_json(one: "Related", documents: "DocumentTable", url: str | None) -> dic
     }
 
 
-# `linktopics draft`.
-
-
 def draft(
     model: ModelFile,
     file: Annotated[
@@ -142,12 +132,12 @@ def draft(
     if as_json:
         print_json(result)
     else:
-        _print(result)
+        _print_works(result)
     if output:
         note(f"Wrote {output}.")
 
 
-def _print(result: dict[str, Any]) -> None:
+def _print_works(result: dict[str, Any]) -> None:
     if n := result["bibliography"]["works"]:
         known = n - len(result["bibliography"]["unknown"])
         note(f"The collection holds or cites {known:,} of the {n:,} in your bibliography.")

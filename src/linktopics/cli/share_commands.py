@@ -9,7 +9,8 @@ from linktopics.cli import options
 from linktopics.cli.options import check_ours, check_outputs
 from linktopics.cli.terminal import Json, note, print_json, say
 
-# `linktopics report`.
+# An -o that ends like one of these was meant as a file, and `export` writes a folder.
+_SUFFIXES = {".csv", ".graphml", ".md", ".npz", ".png", ".svg", ".txt", ".xlsx"}
 
 
 def report(
@@ -64,11 +65,6 @@ def report(
     for line in page.left_out:
         note(line)
     say(f"Wrote {output} ({max(size / 1e6, 0.1):.1f} MB). Open it in a browser.")
-
-
-# `linktopics export`.
-
-_SUFFIXES = {".csv", ".graphml", ".md", ".npz", ".png", ".svg", ".txt", ".xlsx"}
 
 
 def export(

@@ -13,8 +13,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
-from linktopics.cli.source import Source, counted
-from linktopics.cli.terminal import Json, note, print_json, say
+from linktopics.cli.terminal import Json, counted, note, print_json, say
 
 if TYPE_CHECKING:
     from linktopics.editing.addresses import Addresses
@@ -23,13 +22,21 @@ if TYPE_CHECKING:
     from linktopics.suggestions.recommender import Recommender
     from linktopics.suggestions.suggestion import Suggestion
 
-# How `suggest` and `review` show suggestions.
 
-_PLACE = ("column", "text", "sentence")
+_HEADINGS = {"out": "should link to", "in": "should be linked from", "both": "should link with"}
+_ANSWERS = {
+    **dict.fromkeys(("a", "accept", "y", "yes"), "accepted"),
+    **dict.fromkeys(("s", "skip", "n", "no", ""), "skipped"),
+    **dict.fromkeys(("d", "dismiss"), "dismissed"),
+    **dict.fromkeys(("q", "quit"), "quit"),
+}
+_PLACE_KEYS = ("column", "text", "sentence")
 
 
 @dataclass
-class SuggestionLines:
+class _Printer:
+    """Shows a suggestion as text or JSON, with its documents' titles and addresses."""
+
     recommender: "Recommender"
     addresses: "Addresses"
     proposals: "Proposals | None" = None
@@ -57,7 +64,7 @@ class SuggestionLines:
         if isinstance(proposal := self.proposals.of(record), str):
             self.say(f"{indent}no edit, since {proposal}")
             return
-        where, address = from_here(proposal.page.file), self.addresses.best(record.source)
+        where, address = _from_here(proposal.page.file), self.addresses.best(record.source)
         if place := proposal.place:
             where = f"{where}:{place.line}:{place.column}"
             self.say(f"{indent}{where}: link “{place.text}” in", address=address)
@@ -86,7 +93,7 @@ class SuggestionLines:
         }
 
     def _edit_as_json(self, record: "Suggestion") -> dict[str, Any]:
-        """For a model of notes, exactly one of the three is not null."""
+        """For a model of notes, exactly one of `place`, `see_also` and `no_edit` is not null."""
         keys: dict[str, Any] = {"place": None, "see_also": None, "no_edit": None}
         proposal = self.proposals.of(record) if self.proposals else None
         if proposal is None or isinstance(proposal, str):
@@ -94,7 +101,7 @@ class SuggestionLines:
         page, place = proposal.page, proposal.place
         where = {"id": page.id, "path": page.path, "line": proposal.line, "link": proposal.link}
         if place:
-            return keys | {"place": where | {key: getattr(place, key) for key in _PLACE}}
+            return keys | {"place": where | {key: getattr(place, key) for key in _PLACE_KEYS}}
         return keys | {"see_also": where}
 
     @cached_property
@@ -108,13 +115,9 @@ class SuggestionLines:
         return {"id": id_, "title": title, "metadata": self.recommender.metadata_of(row)}
 
 
-def from_here(path: Path) -> str:
+def _from_here(path: Path) -> str:
+    """The path from the working folder, if it lies inside that."""
     return os.fspath(path.relative_to(here) if path.is_relative_to(here := Path.cwd()) else path)
-
-
-# `linktopics suggest`.
-
-_HEADINGS = {"out": "should link to", "in": "should be linked from", "both": "should link with"}
 
 
 def _option(metavar: str, help: str, *names: str) -> Any:
@@ -207,20 +210,20 @@ def suggest(
         groups = recommender.suggest(rows, top)
     if versions := sum(id_ in fitted.rows for id_ in recommender.new_ids):
         note(f"Took {versions:,} for new versions of the model's documents with the same ids.")
-    lines = SuggestionLines(recommender, addresses, proposals)
+    printer = _Printer(recommender, addresses, proposals)
     if as_json:
-        print_json([lines.json(record) for group in groups for record in group])
+        print_json([printer.json(record) for group in groups for record in group])
     elif rows is None:
         _print_pairs(
-            groups[0], lines, recommender.direction == "both" and recommender.years is None
+            groups[0], printer, recommender.direction == "both" and recommender.years is None
         )
     else:
         for number, (row, group) in enumerate(zip(rows, groups, strict=True)):
             if number:
                 say()
-            _print_group(recommender, row, group, lines)
+            _print_group(recommender, row, group, printer)
     if not as_json:
-        lines.explain_strength(record for group in groups for record in group)
+        printer.explain_strength(record for group in groups for record in group)
 
 
 def _check_selectors(
@@ -239,6 +242,8 @@ def _read_text(text: str | None) -> Any:
 
 
 def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None) -> Any:
+    from linktopics.cli.flag_sets import Source
+
     return Source(docs, links).read(
         vocabulary=fitted.vocabulary, tokeniser=fitted.tokeniser, known_ids=fitted.ids
     )
@@ -264,7 +269,7 @@ def _print_patch(proposals: "Proposals", see_also: bool) -> None:
         listed = f', {n_listed:,} of them under "See also"' if n_listed else ""
         note(
             f"The patch adds {counted(len(added), 'link')} to {counted(len(editor.held), 'file')}"
-            f"{listed}. Give it to `git -C {shlex.quote(from_here(top))} apply`."
+            f"{listed}. Give it to `git -C {shlex.quote(_from_here(top))} apply`."
         )
     else:
         note("There is no link to add, so the patch is empty.")
@@ -276,32 +281,24 @@ def _print_patch(proposals: "Proposals", see_also: bool) -> None:
 
 
 def _print_group(
-    recommender: "Recommender", row: int, records: list["Suggestion"], lines: SuggestionLines
+    recommender: "Recommender", row: int, records: list["Suggestion"], printer: _Printer
 ) -> None:
     id_ = recommender.id_of(row)
-    heading = f"{lines.named(id_)} {_HEADINGS[recommender.direction]}:"
-    say(heading, bold=True, address=lines.addresses.best(id_))
+    heading = f"{printer.named(id_)} {_HEADINGS[recommender.direction]}:"
+    say(heading, bold=True, address=printer.addresses.best(id_))
     for rank, record in enumerate(records, 1):
         other = record.source if recommender.direction == "in" else record.target
-        lines.print(rank, record, [("", other)])
+        printer.print(rank, record, [("", other)])
     if not records:
         say("  Nothing: no other document that it could link with has something in common.")
 
 
-def _print_pairs(records: list["Suggestion"], lines: SuggestionLines, mutual: bool) -> None:
+def _print_pairs(records: list["Suggestion"], printer: _Printer, mutual: bool) -> None:
     say("The best missing links:" if records else "There is no link to suggest.", bold=True)
     for rank, record in enumerate(records, 1):
-        lines.print(rank, record, [("", record.source), ("↔ " if mutual else "→ ", record.target)])
-
-
-# `linktopics review`.
-
-_ANSWERS = {
-    **dict.fromkeys(("a", "accept", "y", "yes"), "accepted"),
-    **dict.fromkeys(("s", "skip", "n", "no", ""), "skipped"),
-    **dict.fromkeys(("d", "dismiss"), "dismissed"),
-    **dict.fromkeys(("q", "quit"), "quit"),
-}
+        printer.print(
+            rank, record, [("", record.source), ("↔ " if mutual else "→ ", record.target)]
+        )
 
 
 def review(
@@ -333,33 +330,31 @@ def review(
     recommender = Recommender(fitted, where=where, n_jobs=threads)
     proposals = Proposals(recommender, rows_of(fitted, ids) if ids else None, top, addresses.stored)
     records = proposals.suggestions
-    lines = SuggestionLines(recommender, addresses, proposals, partial(say, aside=as_json))
-    lines.explain_strength(records)
+    printer = _Printer(recommender, addresses, proposals, partial(say, aside=as_json))
+    printer.explain_strength(records)
     done: dict[str, list[Any]] = {"accepted": [], "skipped": [], "dismissed": [], "failed": []}
     for rank, record in enumerate(records, 1):
         proposals.refresh(record)
-        lines.print(rank, record, [("", record.source), ("→ ", record.target)])
-        if (outcome := _settle(record, proposals, lines)) == "quit":
+        printer.print(rank, record, [("", record.source), ("→ ", record.target)])
+        if (outcome := _decide(record, proposals, printer)) == "quit":
             break
-        done[outcome].append(lines.json(record))
-        lines.say()
-    docs = shlex.quote(from_here(origin.root)) if collection else ""
+        done[outcome].append(printer.json(record))
+        printer.say()
+    docs = shlex.quote(_from_here(origin.root)) if collection else ""
     update = ["linktopics update", shlex.quote(str(model)), docs, "--sync"]
     _summarise(done, " ".join(filter(None, update)), as_json)
 
 
-def _settle(record: "Suggestion", proposals: "Proposals", lines: SuggestionLines) -> str:
+def _decide(record: "Suggestion", proposals: "Proposals", printer: _Printer) -> str:
+    """Ask about one suggestion, act on the answer, and return the outcome."""
     from linktopics.suggestions.dismissals import dismiss
 
-    editor, proposal, question = (
-        proposals.editor,
-        proposals.of(record),
-        "[s]kip, [d]ismiss, [q]uit: ",
-    )
+    editor, proposal = proposals.editor, proposals.of(record)
+    question = "[s]kip, [d]ismiss, [q]uit: "
     if not isinstance(proposal, str):
         where = "" if proposal.place else " under “See also”"
         question = f"Write {proposal.link}{where}? [a]ccept, {question}"
-    answer = _ask(question, lines)
+    answer = _ask(question, printer)
     try:
         if answer == "dismissed":
             dismiss(editor.notes.origin.root, [record[:2]])
@@ -371,9 +366,9 @@ def _settle(record: "Suggestion", proposals: "Proposals", lines: SuggestionLines
     return "skipped" if answer == "accepted" and isinstance(proposal, str) else answer
 
 
-def _ask(question: str, lines: SuggestionLines) -> str:
+def _ask(question: str, printer: _Printer) -> str:
     while True:
-        lines.say(question, bold=True, nl=not sys.stdin.isatty())
+        printer.say(question, bold=True, nl=not sys.stdin.isatty())
         try:
             answer = _ANSWERS.get((sys.stdin.readline() or "quit").strip().lower())
         except KeyboardInterrupt:

@@ -1,4 +1,7 @@
-"""What commands print. Results go to standard output; progress and warnings to standard error."""
+"""What commands print. Results go to standard output; progress and warnings to standard error.
+
+Users' text passes through `printable`, so that a title cannot send escape codes to the terminal.
+"""
 
 import json
 import os
@@ -17,10 +20,9 @@ from linktopics.base.progress import Advance, Reporter
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-# What commands print. Results go to standard output; progress and warnings to standard error.
-
 Json = Annotated[bool, typer.Option("--json", help="Print JSON instead of text.")]
 
+_SECONDS_BETWEEN_LINES = 5.0  # Of progress in a log, which should show life but stay short.
 # Control characters, and the marks that reorder a line.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -39,7 +41,7 @@ def say(
     aside: bool = False,
     nl: bool = True,
 ) -> None:
-    """One line of a result, or `aside` from it. In a terminal, a click opens its `address`."""
+    """Print a line of results, to standard error if `aside`. A click on it opens `address`."""
     text, stream = printable(line), sys.stderr if aside else sys.stdout
     if address and stream.isatty() and os.environ.get("TERM") != "dumb":
         words = text.lstrip()
@@ -48,8 +50,13 @@ def say(
 
 
 def note(message: str) -> None:
-    """One line beside the results. It may quote users' text, so it cannot hold a second."""
+    """Print a message to standard error, always as one line, since it may quote users' text."""
     print(printable(message), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    """Such as "1 link" or "1,200 links"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def print_json(result: Any) -> None:
@@ -70,12 +77,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], align: str
         say("  ".join(cells).rstrip(), bold=number == 0)
 
 
-# Progress with the time left: bars on a terminal, an occasional line in a log.
-
-_SECONDS_BETWEEN_LINES = 5.0
-
-
 def reporter() -> Reporter:
+    """Progress with the time left: bars on a terminal, an occasional line in a log."""
     return _Bars().task if sys.stderr.isatty() else _lines
 
 

@@ -1,6 +1,5 @@
 """`linktopics words`: fit, graph, score, sample and normaliser, the commands of a word model."""
 
-import inspect
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,17 +7,19 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.cli.flag_sets import ReadingCommand, Source
 from linktopics.cli.options import (
+    Docs,
+    GroupedCommand,
     IncludePrivate,
     Scheduler,
     Seed,
     Threads,
     check_outputs,
     connected,
-    hold,
+    lock_model,
 )
-from linktopics.cli.source import Source, counted, reads_corpus
-from linktopics.cli.terminal import Json, note, print_json, print_table, say
+from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 
 if TYPE_CHECKING:
     from linktopics.model.word_model import FittedWords
@@ -75,10 +76,9 @@ def _setting_option(help: str) -> Any:
     return typer.Option(metavar="X", help=f"{help} By default, chosen on validation documents.")
 
 
-@reads_corpus
 def fit(
-    source: Source,
     context: typer.Context,
+    docs: Docs,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = Path("words.ltm"),
@@ -109,9 +109,10 @@ def fit(
         raise LinkTopicsError("--components and --topics ask for different models. Give one.")
     from linktopics.base.container import check_replaceable
 
+    source = Source.of(context, docs)
     check_outputs(source.files, output)
     check_replaceable(output)
-    hold(context, output)
+    lock_model(context, output)
     from linktopics import LPMRFMixture, LPMRFTopicModel
 
     estimator = (LPMRFTopicModel if topics else LPMRFMixture)(
@@ -265,10 +266,10 @@ def _figures(pair: "LinkedWords") -> list[str]:
     return [*counts, f"{pair.chance:,.2f}", f"{pair.evidence:.1f}"]
 
 
-@reads_corpus
 def score(
-    source: Source,
+    context: typer.Context,
     model: ModelPath,
+    docs: Docs,
     top: Annotated[int, typer.Option(min=1, metavar="N", help="Documents to list.")] = 20,
     every: Annotated[bool, typer.Option("--all", help="List every document.")] = False,
     csv: Csv = None,
@@ -276,6 +277,7 @@ def score(
     json: Json = False,
 ) -> None:
     """List the most unusual documents, each against others of its length."""
+    source = Source.of(context, docs)
     check_outputs(source.files, csv)
     fitted = _open_model(model, csv)
     from linktopics.model.word_model import perplexity_of
@@ -316,11 +318,6 @@ def _print_scores(rows: list[Any]) -> None:
         for id, title, length, log, score in rows
     ]
     print_table(["unusualness", "length", "log probability", "document"], cells, align=">>>")
-
-
-# MODEL comes before DOCS, as it does in every other command that takes a model.
-_parameters = sorted(inspect.signature(score).parameters.values(), key=lambda p: p.name != "model")
-score.__signature__ = inspect.Signature(_parameters)  # type: ignore[attr-defined]
 
 
 def sample(
@@ -394,4 +391,4 @@ words = typer.Typer(
     name="words", help="Model which words attract or exclude each other.", no_args_is_help=True
 )
 for command in (fit, graph, score, sample, normaliser):
-    words.command()(command)
+    words.command(cls=ReadingCommand if command in (fit, score) else GroupedCommand)(command)
