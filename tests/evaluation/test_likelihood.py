@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics.evaluation.coherence import link_log_likelihood
+from linktopics.evaluation.trials import link_log_likelihood
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from tests.planted_links import plant
 from tests.small_models import small_model

@@ -64,26 +64,26 @@ def test_a_hidden_link_is_never_among_the_seen(directed):
 def test_no_fit_sees_a_held_out_document(monkeypatch):
     """Each document has a word of its own, which gives away whether it was fitted."""
     corpus, fitted = plant().corpus, []
-    counts, fit_links = sparse.hstack([corpus.counts, np.eye(120)]), trials.fit_links
+    counts, fit_topic_model = sparse.hstack([corpus.counts, np.eye(120)]), trials.fit_topic_model
 
     def spy(counts, *others, **options):
         fitted.append(tuple(np.unique(counts[:, 40:].indices)))
-        return fit_links(counts, *others, **options)
+        return fit_topic_model(counts, *others, **options)
 
-    monkeypatch.setattr(trials, "fit_links", spy)
+    monkeypatch.setattr(trials, "fit_topic_model", spy)
     choose_numbers(counts, links=corpus.links, topics=[2, 4], blocks=[4], n_sweeps=5)
     assert len(fitted) == 6
     assert [len(rows) for rows in set(fitted)] == [96]
 
 
 def test_trials_stop_when_settled_and_search_for_each_seeds_communities_once(monkeypatch):
-    corpus, given, fit_links = plant().corpus, [], trials.fit_links
+    corpus, given, fit_topic_model = plant().corpus, [], trials.fit_topic_model
 
     def spy(counts, links, settings, **options):
         given.append((settings.n_sweeps, options["communities"] is not None))
-        return fit_links(counts, links, settings, **options)
+        return fit_topic_model(counts, links, settings, **options)
 
-    monkeypatch.setattr(trials, "fit_links", spy)
+    monkeypatch.setattr(trials, "fit_topic_model", spy)
     assert choose_numbers(corpus, topics=[2, 4], n_seeds=2).n_blocks == 4
     assert given == [(None, False)] * 2 + [(None, True)] * 2
 

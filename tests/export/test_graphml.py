@@ -2,7 +2,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from linktopics.output.graphs import Edge, Node, write_graphml
+from linktopics.output.graphml import Edge, Node, write_graphml
 
 
 def written(tmp_path, nodes, edges):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from linktopics import LinkTopicsWarning
 from linktopics.estimators.methods import Suggestion
-from linktopics.output.graphs import plain, wikilink_list
+from linktopics.output.export import escape_markdown, wikilink_list
 
 
 def test_each_document_has_a_heading_and_a_list():
@@ -29,5 +29,5 @@ def test_an_id_that_would_break_out_of_a_wikilink_is_plain_text():
 
 @given(st.text("a1 \\`*_[]()<>#!&;-+.|~:/@=", min_size=1).filter(str.strip))
 def test_plain_text_renders_as_itself(text):
-    rendered = pyromark.html(f"- {plain(text)}")
+    rendered = pyromark.html(f"- {escape_markdown(text)}")
     assert html.unescape(rendered) == f"<ul>\n<li>{text.strip()}</li>\n</ul>\n"

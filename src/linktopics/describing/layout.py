@@ -1,4 +1,14 @@
-"""The one map of a collection, which the report, the figures and the exports all show."""
+"""The map of a collection, which the report, the figures and the exports all show.
+
+It is a Voronoi treemap of the communities, with a place for each document inside its region:
+
+1. Documents are embedded by latent semantic analysis, and drawn towards those that they link to.
+2. Multidimensional scaling of the finest groups' mean directions decides which groups adjoin.
+3. Each region is divided among its groups, with areas by their sizes (`treemap`).
+4. Evenly spaced places are assigned so that neighbouring documents are alike (`_assign_places`).
+
+The map depends on the fitted model alone: every random choice has a fixed seed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,79 +29,6 @@ from linktopics.describing.treemap import divide_region, laplacian
 from linktopics.model.fitted import FittedModel
 from linktopics.topics.fit import LinkFit
 
-# Assigning documents to given places, so that neighbours on the map are alike.
-#
-# This is fast linear assignment sorting (Barthel, Hezel, Jung and Schall 2023). Blur the documents'
-# vectors over the map, let small sets of nearby documents exchange places so that each best matches
-# the blurred field, and repeat with less blur.
-
-_SET_SIZE = 32  # documents that exchange places at a time; the assignment is cubic in it
-_SETS_PER_BATCH = 500
-# Documents × iterations, within the range. A small map, where each place is seen, gets the most.
-_BUDGET, _ITERATIONS_RANGE = 60_000, (16, 60)
-_FORBIDDEN = 1e3  # the cost of a place in another group; other costs are cosines
-
-
-def assign_places(
-    points: FloatArray, places: FloatArray, groups: IntArray, spacing: float
-) -> FloatArray:
-    """`places`, permuted within each group.
-
-    The blur crosses borders, so a document also moves towards a neighbouring group that it is like.
-
-    Parameters
-    ----------
-    points : (n_documents, dimensions), unit vectors whose cosines say how alike documents are.
-    places : (n_documents, 2).
-    groups : (n_documents,).
-    spacing : the usual distance between neighbouring places.
-    """
-    rng, places, n = np.random.default_rng(0), places.copy(), len(places)
-    widest = spacing * max(np.sqrt(np.bincount(groups).max()) / 2, 1)
-    iterations = np.clip(_BUDGET // len(points), *_ITERATIONS_RANGE)
-    for radius in np.geomspace(widest, 0.8 * spacing, iterations):
-        field, pixels = _blurred_field(points, places, radius)
-        x, y = (places / max(3 * radius, 5 * spacing) + rng.random(2)).astype(int).T
-        order = np.lexsort((rng.random(len(places)), x, y, groups))
-        # The last set is padded with documents of the first, which it cannot move.
-        queue = np.resize(np.roll(order, rng.integers(_SET_SIZE)), -(-n // _SET_SIZE) * _SET_SIZE)
-        set_groups = np.append(groups[queue[:n]], np.full(len(queue) - n, -1)).reshape(
-            -1, _SET_SIZE
-        )
-        sets, moves = queue.reshape(-1, _SET_SIZE), []
-        for first in range(0, len(sets), _SETS_PER_BATCH):
-            rows, own = (part[first : first + _SETS_PER_BATCH] for part in (sets, set_groups))
-            costs = -(points[rows] @ field[pixels[rows]].transpose(0, 2, 1))
-            costs[own[:, :, None] != own[:, None]] = _FORBIDDEN
-            moves += [linear_sum_assignment(table)[1] for table in costs]
-        taken = np.take_along_axis(sets, np.array(moves), axis=1)
-        places[queue[:n]] = places[taken.ravel()[:n]]
-    return places
-
-
-def _blurred_field(
-    points: FloatArray, places: FloatArray, radius: float
-) -> tuple[FloatArray, IntArray]:
-    """The mean direction of the points around each pixel, and the pixel of each place."""
-    x, y = (places / (0.8 * radius)).astype(np.int32).T
-    shape = (x.max() + 1, y.max() + 1)
-    pixels = np.ravel_multi_index((x, y), shape)
-    sums = group_sums(points, pixels, shape[0] * shape[1]).reshape(*shape, -1)
-    field = ndimage.gaussian_filter(sums, (1.2, 1.2, 0), mode="constant", truncate=2)
-    return unit_rows(field.reshape(shape[0] * shape[1], -1)), pixels
-
-
-# The map of a collection, which the report, the figures, GraphML and VOSviewer's files all show.
-#
-# It is a Voronoi treemap of the communities, with a place for each document inside its region:
-#
-# 1. Documents are embedded by latent semantic analysis, and drawn towards those that they link to.
-# 2. Multidimensional scaling of the finest groups' mean directions decides which groups adjoin.
-# 3. Each region is divided among its groups, with areas by their sizes (`power_diagram`).
-# 4. Evenly spaced places are assigned so that neighbouring documents are alike (`sorting`).
-#
-# The map depends on the fitted model alone: every random choice has a fixed seed.
-
 WIDTH, HEIGHT = 1600.0, 1000.0
 MAX_REGIONS = 100  # regions at the coarsest level; more could be neither seen nor named
 POOLED = -1  # the number of the one region that holds all further groups
@@ -105,6 +42,12 @@ _LINK_WEIGHT = 0.7  # of a document's neighbours, against its own words
 _DISTANCE_PER_BORDER = 0.05  # added between two groups for each level that separates them
 _SMACOF_ITERATIONS = 80
 _ROWS_PER_BATCH = 2_000
+
+_SET_SIZE = 32  # documents that exchange places at a time; the assignment is cubic in it
+_SETS_PER_BATCH = 500
+# Documents × iterations, within the range. A small map, where each place is seen, gets the most.
+_BUDGET, _ITERATIONS_RANGE = 60_000, (16, 60)
+_FORBIDDEN = 1e3  # the cost of a place in another group; other costs are cosines
 
 
 class Region(NamedTuple):
@@ -150,7 +93,7 @@ def lay_out(fitted: FittedModel) -> Layout:
 
         points = _smooth_over_links(_centred(points), fit.links)
         spacing = np.sqrt(_FILLED_SHARE * treemap.area(whole.outline) / len(points))
-        return Layout(assign_places(points, places, finest, spacing), regions, labels, by_topic)
+        return Layout(_assign_places(points, places, finest, spacing), regions, labels, by_topic)
 
 
 def _main_topics(fit: LinkFit) -> IntArray:
@@ -252,3 +195,56 @@ def _colours(cells: list[FloatArray]) -> list[int]:
         colours.append(colour := int(nearest[cell].argmax()))
         np.minimum(nearest[:, colour], apart[cell], out=nearest[:, colour])
     return colours
+
+
+def _assign_places(
+    points: FloatArray, places: FloatArray, groups: IntArray, spacing: float
+) -> FloatArray:
+    """`places`, permuted within each group so that neighbours on the map are alike.
+
+    This is fast linear assignment sorting (Barthel, Hezel, Jung and Schall 2023). Blur the vectors
+    over the map, let small sets of nearby documents exchange places so that each best matches the
+    blurred field, and repeat with less blur.
+
+    The blur crosses borders, so a document also moves towards a neighbouring group that it is like.
+
+    Parameters
+    ----------
+    points : (n_documents, dimensions), unit vectors whose cosines say how alike documents are.
+    places : (n_documents, 2).
+    groups : (n_documents,).
+    spacing : the usual distance between neighbouring places.
+    """
+    rng, places, n = np.random.default_rng(0), places.copy(), len(places)
+    widest = spacing * max(np.sqrt(np.bincount(groups).max()) / 2, 1)
+    iterations = np.clip(_BUDGET // len(points), *_ITERATIONS_RANGE)
+    for radius in np.geomspace(widest, 0.8 * spacing, iterations):
+        field, pixels = _blurred_field(points, places, radius)
+        x, y = (places / max(3 * radius, 5 * spacing) + rng.random(2)).astype(int).T
+        order = np.lexsort((rng.random(len(places)), x, y, groups))
+        # The last set is padded with documents of the first, which it cannot move.
+        queue = np.resize(np.roll(order, rng.integers(_SET_SIZE)), -(-n // _SET_SIZE) * _SET_SIZE)
+        set_groups = np.append(groups[queue[:n]], np.full(len(queue) - n, -1)).reshape(
+            -1, _SET_SIZE
+        )
+        sets, moves = queue.reshape(-1, _SET_SIZE), []
+        for first in range(0, len(sets), _SETS_PER_BATCH):
+            rows, own = (part[first : first + _SETS_PER_BATCH] for part in (sets, set_groups))
+            costs = -(points[rows] @ field[pixels[rows]].transpose(0, 2, 1))
+            costs[own[:, :, None] != own[:, None]] = _FORBIDDEN
+            moves += [linear_sum_assignment(table)[1] for table in costs]
+        taken = np.take_along_axis(sets, np.array(moves), axis=1)
+        places[queue[:n]] = places[taken.ravel()[:n]]
+    return places
+
+
+def _blurred_field(
+    points: FloatArray, places: FloatArray, radius: float
+) -> tuple[FloatArray, IntArray]:
+    """The mean direction of the points around each pixel, and the pixel of each place."""
+    x, y = (places / (0.8 * radius)).astype(np.int32).T
+    shape = (x.max() + 1, y.max() + 1)
+    pixels = np.ravel_multi_index((x, y), shape)
+    sums = group_sums(points, pixels, shape[0] * shape[1]).reshape(*shape, -1)
+    field = ndimage.gaussian_filter(sums, (1.2, 1.2, 0), mode="constant", truncate=2)
+    return unit_rows(field.reshape(shape[0] * shape[1], -1)), pixels

@@ -1,4 +1,7 @@
-"""Topics and communities as plain records: what the library returns and `--json` prints."""
+"""Topics and communities as plain records: what the library returns and `--json` prints.
+
+The report and the exported tables are built from the same records. docs/files.md lists the keys.
+"""
 
 import re
 from collections import Counter
@@ -17,45 +20,9 @@ from linktopics.model.fitted import FittedModel
 from linktopics.naming.names import check_level, check_number
 from linktopics.naming.profiles import CommunityProfiles, TopicProfiles
 
-# Who wrote a group of documents, where and when.
-
-_LEADING = 5
+_LEADING = 5  # authors, sources and keywords for each community
 _ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
 _LISTS = {"authors": ("authors",), "sources": ("source",), "keywords": ("keywords", "tags")}
-
-
-def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
-    """The leading `authors`, `sources` and `keywords`, and the `years`, as far as are known."""
-    found: dict[str, Any] = {key: _leading(metadata, names, rows) for key, names in _LISTS.items()}
-    column = metadata.get("year")
-    years = [year for row in rows if isinstance(year := column[row], int)] if column else []
-    span = years and {"median": median_low(years), "first": min(years), "last": max(years)}
-    return {**found, "years": span or None}
-
-
-def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
-    columns = [metadata[name] for name in names if name in metadata]
-    key = cache(_keyword_key) if "keywords" in names else str
-    documents, written = Counter[str](), Counter[str]()
-    for row in rows if columns else ():
-        values = sorted({value for column in columns for value in _values(column[row])})
-        documents.update(set(map(key, values)))
-        written.update(values)
-    spellings = {key(value): value for value, _ in reversed(written.most_common())}
-    ranked = nsmallest(_LEADING, documents, lambda one: (-documents[one], one))
-    return [{"name": spellings[one], "documents": documents[one]} for one in ranked]
-
-
-def _values(cell: Value) -> list[str]:
-    return cell if isinstance(cell, list) else [str(cell)] if cell else []
-
-
-def _keyword_key(keyword: str) -> str:
-    """Authors write one keyword as "Thin films" and as "thin-film (TF)"."""
-    return key_of(_ACRONYM.sub("", keyword))
-
-
-# Topics and communities as plain records: what the library returns and `--json` prints.
 
 Record: TypeAlias = dict[str, Any]
 
@@ -67,6 +34,10 @@ def topic_records(
     relevance: float = 1.0,
     only: Iterable[int] | None = None,
 ) -> list[Record]:
+    """A record for each topic, or for the numbers in `only`.
+
+    `relevance` is Sievert and Shirley's (2014) λ: 1 ranks words by probability, and 0 by lift.
+    """
     check_lengths(n_words=n_words, n_documents=n_documents)
     if not isinstance(relevance, Real) or not 0 <= relevance <= 1:
         raise LinkTopicsError(f"the relevance is {relevance!r}. Use a number from 0 to 1.")
@@ -98,7 +69,11 @@ def community_records(
     only: Iterable[int] | None = None,
     level: int | None = None,
 ) -> list[Record]:
-    """An emptied community has a record of size 0, so that each is found at its number."""
+    """A record for each community of a `level`, or for the numbers in `only`.
+
+    A community that an update emptied has a record of size 0, so that a record's index is its
+    number.
+    """
     check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
     profiles = CommunityProfiles(fitted.fit, check_level(level, fitted.fit))
     return [
@@ -120,15 +95,49 @@ def community_records(
                 {**fitted.documents.record(row), "links_inside": links}
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
-            **_standing(fitted, profiles, community),
+            **_level_and_stability(fitted, profiles, community),
             **provenance(fitted.documents.metadata, profiles.members(community).tolist()),
         }
         for community in chosen(only, len(profiles.sizes), "community")
     ]
 
 
-def _standing(fitted: FittedModel, profiles: CommunityProfiles, community: int) -> Record:
-    """Its place among the levels, and how far to believe it. None is for what was not measured."""
+def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
+    """The commonest `authors`, `sources` and `keywords` of the `rows`, and their `years`."""
+    found: dict[str, Any] = {key: _leading(metadata, names, rows) for key, names in _LISTS.items()}
+    column = metadata.get("year")
+    years = [year for row in rows if isinstance(year := column[row], int)] if column else []
+    span = years and {"median": median_low(years), "first": min(years), "last": max(years)}
+    return {**found, "years": span or None}
+
+
+def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
+    """The values of these columns that the most rows have, each in its commonest spelling."""
+    columns = [metadata[name] for name in names if name in metadata]
+    key = cache(_keyword_key) if "keywords" in names else str
+    documents, written = Counter[str](), Counter[str]()
+    for row in rows if columns else ():
+        values = sorted({value for column in columns for value in _values(column[row])})
+        documents.update(set(map(key, values)))
+        written.update(values)
+    spellings = {key(value): value for value, _ in reversed(written.most_common())}
+    ranked = nsmallest(_LEADING, documents, lambda one: (-documents[one], one))
+    return [{"name": spellings[one], "documents": documents[one]} for one in ranked]
+
+
+def _values(cell: Value) -> list[str]:
+    return cell if isinstance(cell, list) else [str(cell)] if cell else []
+
+
+def _keyword_key(keyword: str) -> str:
+    """One key for the spellings of a keyword, such as "Thin films" and "thin-film (TF)"."""
+    return key_of(_ACRONYM.sub("", keyword))
+
+
+def _level_and_stability(
+    fitted: FittedModel, profiles: CommunityProfiles, community: int
+) -> Record:
+    """A community's place in the hierarchy, and how reliable it is. None is not measured."""
     rows, found = profiles.members(community), fitted.fit.communities
     nested = profiles.level > 0 and len(rows)
     measured = found and profiles.level == found.level and len(rows)
@@ -145,6 +154,7 @@ def _standing(fitted: FittedModel, profiles: CommunityProfiles, community: int) 
 
 
 def chosen(only: Iterable[int] | None, count: int, kind: str) -> Iterable[int]:
+    """The numbers in `only`, checked to be below `count`, or else all of them."""
     return range(count) if only is None else [check_number(one, count, kind) for one in only]
 
 

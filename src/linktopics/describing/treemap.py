@@ -1,4 +1,12 @@
-"""Voronoi treemaps: dividing a convex region into cells of given areas."""
+"""Voronoi treemaps: dividing a convex region into cells of given areas (Balzer et al. 2005).
+
+In a power diagram, a point belongs to the seed whose squared distance, less its weight, is least.
+Newton's method finds the weights that give the wanted areas, and Lloyd's iterations move each seed
+to its cell's centroid, which makes the cells compact.
+
+A polygon is convex, with its corners in anticlockwise order in an array (n_corners, 2). A set of
+points has the shape (n_points, 2).
+"""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -7,15 +15,78 @@ from scipy.spatial.distance import cdist
 
 from linktopics.base.arrays import FloatArray
 
-# Convex polygons, as arrays of their corners in anticlockwise order.
-#
-# A polygon has the shape (n_corners, 2), and a set of points (n_points, 2).
-
 _ROW_HEIGHT = np.sqrt(3) / 2  # of a hexagonal grid, over its spacing
 # A grid of up to this many points fits a polygon badly, and is relaxed by Lloyd's iterations.
 _MAX_RELAXED, _LLOYD_ITERATIONS = 100, 5
 _TOUCHING = 1e-6  # A line that cuts off less than this leaves a polygon as it is.
 _POINTS_PER_BATCH = 4_096
+
+_CELL_ITERATIONS = 5  # so few that the seeds keep their arrangement
+_GRID_POINTS_PER_CELL = 12  # Seeds start on distinct points of a grid, so none coincide.
+_TOLERANCE = 0.1  # of a cell's area, which is about what the eye can judge
+_MAX_NEWTON_STEPS = 60  # halved ones included
+_MIN_SHARE = 0.25  # of an equal share, so that the smallest group can be seen and selected
+
+
+def divide_region(region: FloatArray, seeds: FloatArray, sizes: FloatArray) -> list[FloatArray]:
+    """Convex cells with areas by `sizes` (n_cells,), arranged as the `seeds` (n_cells, 2) are."""
+    shares = np.maximum(sizes / sizes.sum(), _MIN_SHARE / len(sizes))
+    shares /= shares.sum()
+    grid = _hexagonal_grid(region, _GRID_POINTS_PER_CELL * len(seeds))
+    seeds = seeds - shares @ seeds
+    seeds *= grid.std(axis=0) / np.sqrt(shares @ seeds**2 + 1e-12).max()
+    seeds = grid[linear_sum_assignment(cdist(seeds + grid.mean(0), grid, "sqeuclidean"))[1]]
+    diagram = _PowerDiagram(region, seeds, np.zeros(len(seeds)))
+    for _ in range(_CELL_ITERATIONS):
+        diagram = diagram.with_areas(shares * area(region)).centred()
+    return diagram.with_areas(shares * area(region)).cells
+
+
+class _PowerDiagram:
+    """The cells of `region` for `seeds` (n_cells, 2) with `weights` (n_cells,)."""
+
+    def __init__(self, region: FloatArray, seeds: FloatArray, weights: FloatArray) -> None:
+        self.region, self.seeds, self.weights = region, seeds, weights
+        heights = (seeds**2).sum(axis=1) - weights
+        self.cells = [
+            _clipped(region, 2 * (seeds - seed), heights - height)
+            for seed, height in zip(seeds, heights, strict=True)
+        ]
+        self.areas = np.array([area(cell) for cell in self.cells])
+
+    def centred(self) -> "_PowerDiagram":
+        """Lloyd's step. Weights that would nearly empty a cell are reset to 0, where none is."""
+        seeds = np.array([centre(cell) for cell in self.cells])
+        moved = _PowerDiagram(self.region, seeds, self.weights)
+        if (moved.areas > _TOLERANCE * self.areas).all():
+            return moved
+        return _PowerDiagram(self.region, seeds, np.zeros(len(seeds)))
+
+    def with_areas(self, wanted: FloatArray) -> "_PowerDiagram":
+        """Newton's method, damped so that no cell empties (Kitagawa, Mérigot and Thibert 2019)."""
+        best, least, step = self, min(self.areas.min(), wanted.min()) / 2, None
+        for _ in range(_MAX_NEWTON_STEPS):
+            residual = wanted - best.areas
+            if (np.abs(residual) < _TOLERANCE * wanted).all():
+                break
+            step = np.linalg.solve(best._jacobian() + 1, residual) if step is None else step / 2
+            trial = _PowerDiagram(self.region, self.seeds, best.weights + step)
+            if (
+                trial.areas.min() > least
+                and ((wanted - trial.areas) ** 2).sum() < residual @ residual
+            ):
+                best, step = trial, None
+        return best
+
+    def _jacobian(self) -> FloatArray:
+        """∂area / ∂weight: the Laplacian of each border's length over twice its seeds' distance."""
+        borders = np.zeros((len(self.seeds),) * 2)
+        for own, cell in enumerate(self.cells):
+            middles, lengths = _edges(cell)
+            powers = cdist(middles, self.seeds, "sqeuclidean") - self.weights
+            borders[own] = lengths @ (powers - powers[:, [own]] < 1e-9 * self.areas.sum())
+        np.fill_diagonal(borders, 0)
+        return laplacian(borders / np.maximum(2 * cdist(self.seeds, self.seeds), 1e-12))
 
 
 def oval(width: float, height: float) -> FloatArray:
@@ -35,13 +106,13 @@ def centre(polygon: FloatArray) -> FloatArray:
     return weights @ middles / weights.sum()
 
 
-def edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
+def _edges(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
     """The midpoint and the length of each side."""
     steps = _next_corners(polygon) - polygon
     return polygon + steps / 2, np.hypot(*steps.T)
 
 
-def clipped(polygon: FloatArray, normals: FloatArray, limits: FloatArray) -> FloatArray:
+def _clipped(polygon: FloatArray, normals: FloatArray, limits: FloatArray) -> FloatArray:
     """The part where `normals @ point <= limits` (Sutherland and Hodgman 1974)."""
     # With so few corners, plain numbers are several times as fast as arrays.
     corners, furthest = polygon.tolist(), (normals @ polygon.T).max(axis=1) - limits
@@ -65,18 +136,18 @@ def clipped(polygon: FloatArray, normals: FloatArray, limits: FloatArray) -> Flo
 def rounded_within(polygon: FloatArray, margin: float) -> FloatArray:
     """The polygon less a margin, with round corners. A small one gets a narrower margin."""
     # The largest circle inside has at least this radius.
-    depth = area(polygon) / edges(polygon)[1].sum()
+    depth = area(polygon) / _edges(polygon)[1].sum()
     (normals, limits), radius = _half_planes(polygon), 0.4 * depth
-    core = clipped(polygon, normals, limits - radius - min(margin, 0.15 * depth))
+    core = _clipped(polygon, normals, limits - radius - min(margin, 0.15 * depth))
     points = (core[:, None] + radius * _circle(24)).reshape(-1, 2)
     return points[ConvexHull(points).vertices]
 
 
 def even_points(polygon: FloatArray, count: int) -> FloatArray:
     """`count` points, spread evenly over the polygon."""
-    points = hexagonal_grid(polygon, count)
+    points = _hexagonal_grid(polygon, count)
     if count <= _MAX_RELAXED:
-        sample = hexagonal_grid(polygon, 12 * count)
+        sample = _hexagonal_grid(polygon, 12 * count)
         for _ in range(_LLOYD_ITERATIONS):
             nearest = cdist(sample, points, "sqeuclidean").argmin(axis=1)
             points += np.column_stack([np.bincount(nearest, axis, count) for axis in sample.T])
@@ -84,7 +155,7 @@ def even_points(polygon: FloatArray, count: int) -> FloatArray:
     return points
 
 
-def hexagonal_grid(polygon: FloatArray, count: int) -> FloatArray:
+def _hexagonal_grid(polygon: FloatArray, count: int) -> FloatArray:
     """The `count` innermost points of a grid just fine enough to hold them with a margin."""
     (normals, limits), middle = _half_planes(polygon), centre(polygon)
     spacing, reach = np.sqrt(area(polygon) / count / _ROW_HEIGHT), np.abs(polygon - middle).max(0)
@@ -124,81 +195,6 @@ def _half_planes(polygon: FloatArray) -> tuple[FloatArray, FloatArray]:
     real = lengths > 1e-6
     normals = steps[real, ::-1] * [1, -1] / lengths[real, None]
     return normals, (normals * polygon[real]).sum(axis=1)
-
-
-# Dividing a convex region into cells of given areas, as in a Voronoi treemap.
-#
-# In a power diagram, a point belongs to the seed whose squared distance, less its weight, is least.
-# Newton's method finds the weights that give the wanted areas, and Lloyd's iterations move each
-# seed
-# to its cell's centroid, which makes the cells compact (Balzer et al. 2005).
-
-_CELL_ITERATIONS = 5  # so few that the seeds keep their arrangement
-_GRID_POINTS_PER_CELL = 12  # Seeds start on distinct points of a grid, so none coincide.
-_TOLERANCE = 0.1  # of a cell's area, which is about what the eye can judge
-_MAX_NEWTON_STEPS = 60  # halved ones included
-_MIN_SHARE = 0.25  # of an equal share, so that the smallest group can be seen and selected
-
-
-def divide_region(region: FloatArray, seeds: FloatArray, sizes: FloatArray) -> list[FloatArray]:
-    """Convex cells with areas by `sizes` (n_cells,), arranged as the `seeds` (n_cells, 2) are."""
-    shares = np.maximum(sizes / sizes.sum(), _MIN_SHARE / len(sizes))
-    shares /= shares.sum()
-    grid = hexagonal_grid(region, _GRID_POINTS_PER_CELL * len(seeds))
-    seeds = seeds - shares @ seeds
-    seeds *= grid.std(axis=0) / np.sqrt(shares @ seeds**2 + 1e-12).max()
-    seeds = grid[linear_sum_assignment(cdist(seeds + grid.mean(0), grid, "sqeuclidean"))[1]]
-    diagram = _PowerDiagram(region, seeds, np.zeros(len(seeds)))
-    for _ in range(_CELL_ITERATIONS):
-        diagram = diagram.with_areas(shares * area(region)).centred()
-    return diagram.with_areas(shares * area(region)).cells
-
-
-class _PowerDiagram:
-    """The cells of `region` for `seeds` (n_cells, 2) with `weights` (n_cells,)."""
-
-    def __init__(self, region: FloatArray, seeds: FloatArray, weights: FloatArray) -> None:
-        self.region, self.seeds, self.weights = region, seeds, weights
-        heights = (seeds**2).sum(axis=1) - weights
-        self.cells = [
-            clipped(region, 2 * (seeds - seed), heights - height)
-            for seed, height in zip(seeds, heights, strict=True)
-        ]
-        self.areas = np.array([area(cell) for cell in self.cells])
-
-    def centred(self) -> "_PowerDiagram":
-        """Lloyd's step. Weights that would nearly empty a cell are reset to 0, where none is."""
-        seeds = np.array([centre(cell) for cell in self.cells])
-        moved = _PowerDiagram(self.region, seeds, self.weights)
-        if (moved.areas > _TOLERANCE * self.areas).all():
-            return moved
-        return _PowerDiagram(self.region, seeds, np.zeros(len(seeds)))
-
-    def with_areas(self, wanted: FloatArray) -> "_PowerDiagram":
-        """Newton's method, damped so that no cell empties (Kitagawa, Mérigot and Thibert 2019)."""
-        best, least, step = self, min(self.areas.min(), wanted.min()) / 2, None
-        for _ in range(_MAX_NEWTON_STEPS):
-            residual = wanted - best.areas
-            if (np.abs(residual) < _TOLERANCE * wanted).all():
-                break
-            step = np.linalg.solve(best._jacobian() + 1, residual) if step is None else step / 2
-            trial = _PowerDiagram(self.region, self.seeds, best.weights + step)
-            if (
-                trial.areas.min() > least
-                and ((wanted - trial.areas) ** 2).sum() < residual @ residual
-            ):
-                best, step = trial, None
-        return best
-
-    def _jacobian(self) -> FloatArray:
-        """∂area / ∂weight: the Laplacian of each border's length over twice its seeds' distance."""
-        borders = np.zeros((len(self.seeds),) * 2)
-        for own, cell in enumerate(self.cells):
-            middles, lengths = edges(cell)
-            powers = cdist(middles, self.seeds, "sqeuclidean") - self.weights
-            borders[own] = lengths @ (powers - powers[:, [own]] < 1e-9 * self.areas.sum())
-        np.fill_diagonal(borders, 0)
-        return laplacian(borders / np.maximum(2 * cdist(self.seeds, self.seeds), 1e-12))
 
 
 def laplacian(weights: FloatArray) -> FloatArray:

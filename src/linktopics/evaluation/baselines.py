@@ -1,4 +1,8 @@
-"""What a user could do instead: simple rankers of links, and simple clusterings."""
+"""Simple methods to compare with: rankers of links, and clusterings of documents.
+
+Each ranker returns a `Scorer`, which maps some rows to their scores (rows, documents). Text weights
+are learned from the training documents, which are the first rows.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -14,13 +18,11 @@ from sklearn.utils.extmath import randomized_svd, row_norms
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.estimators.wsbm import BlockModel
 
-# What a user could do instead. Each baseline gives the scores of all documents for some rows.
-
 Scorer = Callable[[IntArray], FloatArray]
 
 LSA_DIMENSIONS = 100
-RESTART = 0.15
-_PAGERANK_STEPS = 40
+RESTART = 0.15  # PageRank's customary value
+_PAGERANK_STEPS = 40  # 0.85⁴⁰ leaves under 0.2% of the walk uncounted.
 _ENTRIES_PER_PIECE = 100_000
 
 
@@ -36,6 +38,7 @@ def tfidf(vectors: Sparse) -> Scorer:
 
 
 def lsa(vectors: Sparse, n_training: int) -> Scorer:
+    """The cosine after latent semantic analysis of the first `n_training` documents."""
     dimensions = min(LSA_DIMENSIONS, n_training, vectors.shape[1])
     axes = randomized_svd(vectors[:n_training], dimensions, n_iter=5, random_state=0)[2]
     return cosine(vectors @ axes.T)
@@ -47,6 +50,7 @@ def cosine(points: FloatArray) -> Scorer:
 
 
 def degree(degrees: IntArray) -> Scorer:
+    """The target's number of links, whatever the source."""
     return lambda rows: np.tile(degrees.astype(float), (len(rows), 1))
 
 
@@ -76,7 +80,7 @@ def adamic_adar(graph: Sparse) -> Scorer:
 
 
 def pagerank(graph: Sparse) -> Scorer:
-    """Personalised PageRank: where a walk is that keeps returning to the row's document."""
+    """Personalised PageRank: the visits of a random walk that restarts at the row's document."""
     shares = sparse.diags_array((1 - RESTART) / np.maximum(np.diff(graph.indptr), 1))
     step = sparse.csr_array(graph @ shares)
 
@@ -90,11 +94,12 @@ def pagerank(graph: Sparse) -> Scorer:
     return scores
 
 
-# What a user could do instead, given the number of groups.
-
-
 def baseline_labels(counts: Sparse, links: Sparse, n_groups: int, seed: int) -> dict[str, IntArray]:
-    """k-means on LSA; and with links, the same after two steps over them, and a block model."""
+    """Each baseline's `n_groups` clusters.
+
+    `k_means` clusters LSA vectors. With links, `spread_k_means` first averages them twice over
+    neighbours, and `block_model` is a degree-corrected block model of the links alone.
+    """
     vectors = tfidf_vectors(counts, counts.shape[0])
     left, values, _ = randomized_svd(vectors, min(LSA_DIMENSIONS, *counts.shape), random_state=seed)
     points = normalize(left * values)

@@ -1,12 +1,17 @@
-"""`choose_numbers`: comparing numbers of topics and blocks, with a table and a plot."""
+"""`choose_numbers`: comparing numbers of topics and blocks, with a table and a plot.
+
+The blocks are chosen first, and the topics are then compared under that number of blocks. trials.py
+has the measures and the rule that chooses.
+"""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from scipy.stats import sem
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.atomic import atomic_write
@@ -22,7 +27,6 @@ from linktopics.evaluation.trials import (
     NumberSearch,
     TopicTrials,
     TrialScores,
-    standard_error,
 )
 from linktopics.topics.settings import MAX_BLOCKS, MAX_TOPICS, check_count
 
@@ -30,77 +34,10 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# Comparing numbers of blocks, and then numbers of topics.
-
+# With fewer, a held-out fifth or tenth would be too small to compare on.
 FEWEST_DOCUMENTS = 20
 FEWEST_LINKS = 20
 _MOST_SEEDS = 100
-
-
-class Comparisons(NamedTuple):
-    topics: Comparison
-    blocks: Comparison | None  # None where the model has no blocks to choose, or too few links
-
-
-def compare_numbers(
-    counts: Sparse,
-    links: Sparse,
-    plan: ComparisonPlan,
-    topics: Iterable[int] | None = None,
-    blocks: Iterable[int] | None = None,
-    references: Sparse | None = None,
-) -> Comparisons:
-    """Try the given numbers, or else search for the topics and let the blocks find their own."""
-    settings, n = plan.settings, counts.shape[0]
-    check_plan(plan)
-    topics = candidates(topics, "topics", MAX_TOPICS)
-    blocks = candidates(blocks, "blocks", MAX_BLOCKS)
-    if n < FEWEST_DOCUMENTS:
-        raise LinkTopicsError(
-            f"there are {n} documents, and holding some out needs at least {FEWEST_DOCUMENTS}. "
-            "Fit with the default numbers."
-        )
-
-    def search(noun: str, measure: Callable[[int], TrialScores]) -> NumberSearch:
-        sign = 1 if measure_named(plan.coherence).higher_is_better else -1
-        return NumberSearch(noun, measure, Comparison({}, sign, one_split=noun == "topics"))
-
-    by_blocks = None
-    if settings.variant.blocks != "wsbm":
-        if blocks:
-            warn(f"The {settings.model} model takes no number of blocks, so none is compared.")
-    elif links.nnz < FEWEST_LINKS:
-        warn(f"With fewer than {FEWEST_LINKS} links, no number of blocks is compared.")
-    else:
-        trials = BlockTrials(counts, links, references, plan)
-        trying = search("blocks", trials)
-        by_blocks = trying.among(blocks) if blocks else trying.beside(trials.supported(), n // 2)
-        plan = plan._replace(settings=replace(settings, n_blocks=by_blocks.recommended()))
-    trying = search("topics", TopicTrials(counts, links, plan))
-    most = min(n // 2, MAX_TOPICS)
-    by_topics = trying.among(topics) if topics else trying.around(settings.n_topics, 2, most)
-    return Comparisons(by_topics, by_blocks)
-
-
-def check_plan(plan: ComparisonPlan) -> None:
-    measure_named(plan.coherence)
-    check_count("the number of seeds", plan.n_seeds, _MOST_SEEDS)
-    if plan.n_seeds < 2:
-        raise LinkTopicsError("one seed cannot show stability or noise. Use 2 or more.")
-
-
-def candidates(numbers: Iterable[int] | None, noun: str, most: int) -> list[int] | None:
-    if numbers is None:
-        return None
-    listed = list(numbers) if isinstance(numbers, Iterable) else [numbers]
-    if not listed:
-        raise LinkTopicsError(f"no numbers of {noun} were given. List some, or leave them out.")
-    for number in listed:
-        check_count(f"a number of {noun}", number, most)
-    return sorted(set(map(int, listed)))
-
-
-# The plot of a comparison: a row for topics and one for blocks, with a panel for each measure.
 
 _FOOTNOTE = (
     "Points are means over seeds, ± one standard error. Filled points are on the shortlist: "
@@ -110,63 +47,6 @@ _WIDTH, _ROW_HEIGHT = 8.5, 2.1  # inches
 _LABEL_GAP = 0.11  # The share of an axis that a number of three digits needs.
 
 Record = dict[str, Any]
-
-
-def draw_choice(
-    rows: list[tuple[str, int, list[Record]]], coherence: str, figure: "Figure"
-) -> None:
-    """Each row is a noun, the recommended number, and the records of the numbers tried."""
-    figure.set_size_inches(_WIDTH, _ROW_HEIGHT * len(rows) + 0.2)
-    figure.set_layout_engine("constrained")
-    measure, strips = MEASURES[coherence], figure.subfigures(len(rows), squeeze=False).flat
-    for strip, (noun, chosen, records) in zip(strips, rows, strict=True):
-        unit = "token" if noun == "topics" else "link"
-        measures = {
-            "likelihood": ("Held-out likelihood", f"gain in nats a {unit}", True),
-            "coherence": ("Coherence", measure.label, measure.higher_is_better),
-            "link_rank": ("Link ranking", "mean rank", False),
-            "stability": ("Stability", "agreement of seeds", True),
-        }
-        heading = f"Number of {noun}: {chosen} is recommended"
-        strip.suptitle(heading, x=0.005, ha="left", weight="bold", size=9)
-        for axes, key in zip(strip.subplots(1, len(measures)), measures, strict=True):
-            title, label, higher_is_better = measures[key]
-            better = "higher" if higher_is_better else "lower"
-            axes.set_title(f"{title}\n({better} is better)", loc="left", size=7)
-            axes.set(xlabel=noun, ylabel=label)
-            _draw_panel(axes, records, chosen, key)
-    figure.supxlabel(_FOOTNOTE, size=6, color=GREY)
-
-
-def _draw_panel(axes: "Axes", records: list[Record], chosen: int, key: str) -> None:
-    if not (known := [record for record in records if record[key]]):
-        axes.text(0, 0.9, "Not measurable on these data", color=GREY)
-        axes.set_axis_off()
-        return
-    numbers, listed = (np.array([r[name] for r in known]) for name in ("number", "shortlisted"))
-    means, errors = (np.array([r[key][name] for r in known]) for name in ("mean", "standard_error"))
-    axes.axvline(chosen, color=ORANGE, linestyle="--", lw=0.8)
-    axes.errorbar(numbers, means, errors, fmt="o-", color=BLUE, lw=1, markersize=4, mfc="white")
-    axes.plot(numbers[listed], means[listed], "o", color=BLUE, markersize=4, zorder=3)
-    axes.set_xscale("log")
-    axes.minorticks_off()
-    ticks = _spaced([chosen, *numbers.tolist()])
-    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
-    axes.ticklabel_format(axis="y", useOffset=False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-
-
-def _spaced(numbers: list[int]) -> list[int]:
-    """Of two labels that would collide on a logarithmic axis, the earlier is kept."""
-    gap, kept = _LABEL_GAP * np.ptp(np.log(numbers)), list[int]()
-    for number in numbers:
-        if all(abs(np.log(number / other)) > gap for other in kept):
-            kept.append(number)
-    return kept
-
-
-# Choosing the numbers of topics and blocks, as users see it.
 
 
 @dataclass(frozen=True, repr=False)
@@ -214,7 +94,7 @@ class Choice:
     def _plot(self, path: str | PathLike[str]) -> bytes:
         rows = [("topics", self.n_topics, self.topics), ("blocks", self.n_blocks, self.blocks)]
         chosen = [(noun, n, tried) for noun, n, tried in rows if n]
-        return render(partial(draw_choice, chosen, self.coherence), path, "choice plot")
+        return render(partial(_draw_choice, chosen, self.coherence), path, "choice plot")
 
 
 def choose_numbers(
@@ -261,7 +141,7 @@ def choose_numbers(
     )._settings(counts.shape[0])
     plan = ComparisonPlan(settings, n_seeds, coherence, n_jobs)
     references = corpus.references.outside if corpus.references else None
-    by_topics, by_blocks = compare_numbers(counts, links, plan, topics, blocks, references)
+    by_topics, by_blocks = _compare_numbers(counts, links, plan, topics, blocks, references)
     return Choice(
         by_topics.recommended(),
         by_blocks.recommended() if by_blocks else None,
@@ -280,9 +160,128 @@ def _records(comparison: Comparison) -> list[dict[str, Any]]:
             **{
                 measure: None
                 if np.isnan(values).any()
-                else {"mean": float(values.mean()), "standard_error": standard_error(values)}
+                else {"mean": float(values.mean()), "standard_error": float(sem(values))}
                 for measure, values in scores._asdict().items()
             },
         }
         for number, scores in sorted(comparison.scores.items())
     ]
+
+
+def _compare_numbers(
+    counts: Sparse,
+    links: Sparse,
+    plan: ComparisonPlan,
+    topics: Iterable[int] | None = None,
+    blocks: Iterable[int] | None = None,
+    references: Sparse | None = None,
+) -> tuple[Comparison, Comparison | None]:
+    """The comparisons of topics and of blocks. The second is None if blocks cannot be compared.
+
+    Given numbers are tried as they are. Otherwise the number of topics is searched for, and the
+    number of blocks is the one that a fit finds by itself.
+    """
+    settings, n = plan.settings, counts.shape[0]
+    _check_plan(plan)
+    topics = _checked_numbers(topics, "topics", MAX_TOPICS)
+    blocks = _checked_numbers(blocks, "blocks", MAX_BLOCKS)
+    if n < FEWEST_DOCUMENTS:
+        raise LinkTopicsError(
+            f"there are {n} documents, and holding some out needs at least {FEWEST_DOCUMENTS}. "
+            "Fit with the default numbers."
+        )
+
+    def search(noun: str, measure: Callable[[int], TrialScores]) -> NumberSearch:
+        sign = 1 if measure_named(plan.coherence).higher_is_better else -1
+        return NumberSearch(noun, measure, Comparison({}, sign, one_split=noun == "topics"))
+
+    by_blocks = None
+    if settings.variant.blocks != "wsbm":
+        if blocks:
+            warn(f"The {settings.model} model takes no number of blocks, so none is compared.")
+    elif links.nnz < FEWEST_LINKS:
+        warn(f"With fewer than {FEWEST_LINKS} links, no number of blocks is compared.")
+    else:
+        trials = BlockTrials(counts, links, references, plan)
+        trying = search("blocks", trials)
+        by_blocks = trying.among(blocks) if blocks else trying.beside(trials.supported(), n // 2)
+        plan = plan._replace(settings=replace(settings, n_blocks=by_blocks.recommended()))
+    trying = search("topics", TopicTrials(counts, links, plan))
+    most = min(n // 2, MAX_TOPICS)
+    by_topics = trying.among(topics) if topics else trying.around(settings.n_topics, 2, most)
+    return by_topics, by_blocks
+
+
+def _check_plan(plan: ComparisonPlan) -> None:
+    measure_named(plan.coherence)
+    check_count("the number of seeds", plan.n_seeds, _MOST_SEEDS)
+    if plan.n_seeds < 2:
+        raise LinkTopicsError("one seed cannot show stability or noise. Use 2 or more.")
+
+
+def _checked_numbers(numbers: Iterable[int] | None, noun: str, most: int) -> list[int] | None:
+    if numbers is None:
+        return None
+    listed = list(numbers) if isinstance(numbers, Iterable) else [numbers]
+    if not listed:
+        raise LinkTopicsError(f"no numbers of {noun} were given. List some, or leave them out.")
+    for number in listed:
+        check_count(f"a number of {noun}", number, most)
+    return sorted(set(map(int, listed)))
+
+
+def _draw_choice(
+    rows: list[tuple[str, int, list[Record]]], coherence: str, figure: "Figure"
+) -> None:
+    """Draw a row of panels for topics and one for blocks, with a panel for each measure.
+
+    Each of `rows` is a noun, the recommended number, and the records of the numbers tried.
+    """
+    figure.set_size_inches(_WIDTH, _ROW_HEIGHT * len(rows) + 0.2)
+    figure.set_layout_engine("constrained")
+    measure, strips = MEASURES[coherence], figure.subfigures(len(rows), squeeze=False).flat
+    for strip, (noun, chosen, records) in zip(strips, rows, strict=True):
+        unit = "token" if noun == "topics" else "link"
+        measures = {
+            "likelihood": ("Held-out likelihood", f"gain in nats a {unit}", True),
+            "coherence": ("Coherence", measure.label, measure.higher_is_better),
+            "link_rank": ("Link ranking", "mean rank", False),
+            "stability": ("Stability", "agreement of seeds", True),
+        }
+        heading = f"Number of {noun}: {chosen} is recommended"
+        strip.suptitle(heading, x=0.005, ha="left", weight="bold", size=9)
+        for axes, key in zip(strip.subplots(1, len(measures)), measures, strict=True):
+            title, label, higher_is_better = measures[key]
+            better = "higher" if higher_is_better else "lower"
+            axes.set_title(f"{title}\n({better} is better)", loc="left", size=7)
+            axes.set(xlabel=noun, ylabel=label)
+            _draw_panel(axes, records, chosen, key)
+    figure.supxlabel(_FOOTNOTE, size=6, color=GREY)
+
+
+def _draw_panel(axes: "Axes", records: list[Record], chosen: int, key: str) -> None:
+    if not (known := [record for record in records if record[key]]):
+        axes.text(0, 0.9, "Not measurable on these data", color=GREY)
+        axes.set_axis_off()
+        return
+    numbers, listed = (np.array([r[name] for r in known]) for name in ("number", "shortlisted"))
+    means, errors = (np.array([r[key][name] for r in known]) for name in ("mean", "standard_error"))
+    axes.axvline(chosen, color=ORANGE, linestyle="--", lw=0.8)
+    axes.errorbar(numbers, means, errors, fmt="o-", color=BLUE, lw=1, markersize=4, mfc="white")
+    axes.plot(numbers[listed], means[listed], "o", color=BLUE, markersize=4, zorder=3)
+    axes.set_xscale("log")
+    axes.minorticks_off()
+    ticks = _spaced_ticks([chosen, *numbers.tolist()])
+    axes.set_xticks(ticks, [f"{tick:,}" for tick in ticks])
+    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.grid(axis="y", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _spaced_ticks(numbers: list[int]) -> list[int]:
+    """Of two labels that would collide on a logarithmic axis, the earlier is kept."""
+    gap, kept = _LABEL_GAP * np.ptp(np.log(numbers)), list[int]()
+    for number in numbers:
+        if all(abs(np.log(number / other)) > gap for other in kept):
+            kept.append(number)
+    return kept

@@ -1,4 +1,8 @@
-"""Measures of a fit: its topics' coherence, and the held-out likelihood of its links."""
+"""Topic coherence: how often a topic's top words occur in the same documents.
+
+A measure scores each pair of words from its numbers of documents, and a topic gets the mean over
+its pairs. There is no sliding window, so only counts are needed.
+"""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -9,21 +13,18 @@ from scipy.special import xlogy
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, check_choice
-from linktopics.communities.block_model import Partition
 from linktopics.estimators.methods import fitted_of
 from linktopics.naming.profiles import TopicProfiles
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.settings import check_count
 
-# Whether a topic's top words occur in the same documents.
-
-# gensim's, so that a pair that never meets scores the same here as there.
+# gensim's, so that a pair that never co-occurs scores the same here as there.
 _EPSILON = 1e-12
 _MOST_WORDS = 1_000
 
 
-class Meetings(NamedTuple):
-    """Numbers of documents, for each pair of words."""
+class Cooccurrences(NamedTuple):
+    """For each pair of words, how many of the `total` documents hold both, and each."""
 
     both: FloatArray
     first: FloatArray
@@ -31,26 +32,26 @@ class Meetings(NamedTuple):
     total: int
 
 
-def npmi(pairs: Meetings) -> FloatArray:
+def npmi(pairs: Cooccurrences) -> FloatArray:
     """Normalised pointwise mutual information, from −1 to 1.
 
     A word that is in no document, or a pair that is in all, tells nothing and scores 0.
     """
     joint = pairs.both / pairs.total + _EPSILON
-    apart = pairs.first * pairs.second / pairs.total**2
-    telling = (apart > 0) & (pairs.both < pairs.total)
-    ratio = np.divide(joint, apart, out=np.ones_like(joint), where=telling)
+    independent = pairs.first * pairs.second / pairs.total**2
+    informative = (independent > 0) & (pairs.both < pairs.total)
+    ratio = np.divide(joint, independent, out=np.ones_like(joint), where=informative)
     return np.log(ratio) / -np.log(joint)
 
 
-def fisher(pairs: Meetings) -> FloatArray:
-    """Fisher's exact test: the chance that independent words would meet at least this often."""
+def fisher(pairs: Cooccurrences) -> FloatArray:
+    """Fisher's exact test: the chance that independent words co-occur at least this often."""
     from scipy.stats import hypergeom
 
     return hypergeom.sf(pairs.both - 1, pairs.total, pairs.first, pairs.second)
 
 
-def log_likelihood_ratio(pairs: Meetings) -> FloatArray:
+def log_likelihood_ratio(pairs: Cooccurrences) -> FloatArray:
     """G² of the two-by-two table."""
     both, first, second, total = pairs
 
@@ -63,7 +64,7 @@ def log_likelihood_ratio(pairs: Meetings) -> FloatArray:
 
 
 class Measure(NamedTuple):
-    score: Callable[[Meetings], FloatArray]
+    score: Callable[[Cooccurrences], FloatArray]
     n_words: int  # by default; 25 is what Yang et al. (2016) use
     label: str
     higher_is_better: bool
@@ -111,7 +112,10 @@ def measure_named(name: str) -> Measure:
 
 
 def word_list_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> FloatArray:
-    """The mean over each list's pairs of words; NaN for a list of fewer than two."""
+    """The mean score of each list's pairs of words, or NaN for a list of fewer than two.
+
+    A list holds columns of `counts` (documents, words).
+    """
     score, lists = measure_named(measure).score, list(lists)
     needed = np.unique(np.concatenate([np.zeros(0, int), *lists]))
     present = sparse.csc_array(counts[:, needed] > 0, dtype=np.int32)
@@ -122,12 +126,15 @@ def word_list_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str)
             table = (own.T @ own).toarray().astype(np.float64)
             first, second = np.triu_indices(len(words), k=1)
             alone = table.diagonal()
-            pairs = Meetings(table[first, second], alone[first], alone[second], counts.shape[0])
+            pairs = Cooccurrences(
+                table[first, second], alone[first], alone[second], counts.shape[0]
+            )
             means[number] = score(pairs).mean()
     return means
 
 
 def mean_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> float:
+    """The mean over the lists that have a score, or NaN if none has."""
     scores = word_list_coherence(lists, counts, measure)
     return float(np.nan if np.isnan(scores).all() else np.nanmean(scores))
 
@@ -135,20 +142,3 @@ def mean_coherence(lists: Iterable[IntArray], counts: Sparse, measure: str) -> f
 def top_word_lists(fit: LinkFit, n_words: int) -> list[IntArray]:
     profiles = TopicProfiles(fit)
     return [profiles.words(topic, n_words).numbers for topic in range(fit.settings.n_topics)]
-
-
-# The held-out likelihood of links, by their blocks.
-
-
-def link_log_likelihood(partition: Partition, hidden: Sparse) -> float:
-    """The mean of log p(target | source) over the hidden links, in proportion to the rates."""
-    labels, entries, fame = partition.labels, hidden.tocoo(), target_weights(partition)
-    omega = partition.omega()
-    totals = omega @ np.bincount(labels, fame, partition.n_blocks)
-    sources, targets = labels[entries.row], labels[entries.col]
-    return float(np.log(omega[sources, targets] * fame[entries.col] / totals[sources]).mean())
-
-
-def target_weights(partition: Partition) -> FloatArray:
-    """The degree corrections, lifted so that a document with no seen link can still get one."""
-    return partition.exposure + 0.25

@@ -1,4 +1,7 @@
-"""`evaluate`: suggestions against held-out links, or communities against known classes."""
+"""`evaluate`: suggestions against held-out links, or communities against known classes.
+
+This file checks the request and scores communities. link_ranking.py measures the suggestions.
+"""
 
 from collections.abc import Sequence
 from copy import deepcopy
@@ -21,78 +24,6 @@ from linktopics.evaluation.protocols import BOTH, PROTOCOLS, make_trials
 from linktopics.model.fitted import FittedModel
 from linktopics.topics.settings import MAX_BLOCKS, Settings
 from linktopics.topics.training import fit_communities, fit_topic_model
-
-# How well communities agree with known classes, which no fit ever sees.
-
-
-def score_communities(
-    corpus: Corpus, labels: str | Sequence[Any], settings: Settings, n_jobs: int | None
-) -> dict[str, Any]:
-    """Ours as `settings` give them, then ours and the baselines given the number of classes."""
-    if not settings.variant.blocks:
-        raise LinkTopicsError(f"the {settings.model} model has no communities to score. Use lbh.")
-    classes = numbered_classes(corpus, labels)
-    n_classes = int(classes.max()) + 1
-    found = {
-        "communities": community_labels(corpus, settings, n_jobs),
-        "given_number": community_labels(corpus, replace(settings, n_blocks=n_classes), n_jobs),
-        **baseline_labels(corpus.counts, corpus.links, n_classes, settings.seed),
-    }
-    methods = [{"method": name, **agreement(classes, own)} for name, own in found.items()]
-    return {"classes": n_classes, "labelled": int((classes >= 0).sum()), "methods": methods}
-
-
-def community_labels(corpus: Corpus, settings: Settings, n_jobs: int | None) -> IntArray:
-    """The communities of a fit, without its topics where they need none."""
-    if not settings.finds_communities:
-        return fit_topic_model(corpus.counts, corpus.links, settings, n_jobs=n_jobs).labels
-    references = corpus.references.outside if corpus.references else None
-    with single_threaded_blas(), thread_map(n_jobs) as map_:
-        return fit_communities(corpus.counts, corpus.links, references, settings, map_).labels
-
-
-def agreement(classes: IntArray, labels: IntArray) -> dict[str, Any]:
-    """Over the documents whose class is not -1."""
-    known = classes[classes >= 0], labels[classes >= 0]
-    return {
-        "groups": len(np.unique(labels)),
-        "nmi": float(normalized_mutual_info_score(*known)),
-        "ari": float(adjusted_rand_score(*known)),
-    }
-
-
-def numbered_classes(corpus: Corpus, labels: str | Sequence[Any]) -> IntArray:
-    """From the name of some metadata, or a class a document. An unknown class is -1."""
-    if isinstance(labels, str):
-        if labels not in corpus.metadata:
-            names = ", ".join(corpus.metadata) or "there is none"
-            raise LinkTopicsError(f'no metadata or file is named "{labels}". Metadata: {names}.')
-        labels = corpus.metadata[labels]
-    if len(labels) != len(corpus):
-        raise LinkTopicsError(
-            f"there are {len(labels):,} labels for {len(corpus):,} documents. Give one for each."
-        )
-    numbers: dict[Any, int] = {}
-    classes = np.full(len(corpus), -1)
-    for row, label in enumerate(labels):
-        if isinstance(label, list | tuple):
-            if len(label) > 1:
-                raise LinkTopicsError(
-                    f'"{corpus.ids[row]}" has {len(label)} labels. Use labels with one class each.'
-                )
-            label = label[0] if label else None
-        if label is not None and str(label) not in ("", "nan", "<NA>"):
-            classes[row] = numbers.setdefault(label, len(numbers))
-    labelled = int((classes >= 0).sum())
-    if not 2 <= len(numbers) <= min(labelled - 1, MAX_BLOCKS):
-        raise LinkTopicsError(
-            f"the number of classes is {len(numbers):,}, among {labelled:,} labelled documents. "
-            f"Use labels that sort the documents into 2 to {MAX_BLOCKS:,} groups."
-        )
-    return classes
-
-
-# `evaluate`: how well the suggestions find links that were held out.
 
 
 def evaluate(
@@ -124,7 +55,7 @@ def evaluate(
 
     Returns
     -------
-    What `linktopics evaluate --json` prints, which docs/evaluation.md describes.
+    What `linktopics evaluate --json` prints, which docs/files.md describes.
 
     Examples
     --------
@@ -159,7 +90,7 @@ def evaluate(
     estimator.random_state = seed = as_seed(estimator.random_state or 0)
     result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
     if labels is not None:
-        scores = score_communities(corpus, labels, estimator._settings(len(corpus)), model.n_jobs)
+        scores = _score_communities(corpus, labels, estimator._settings(len(corpus)), model.n_jobs)
         return {**result, "communities": scores}
 
     chosen = {"documents": n_folds if folds is None else folds, "links": n_folds, "time": 1}
@@ -176,7 +107,10 @@ def evaluate(
 
 
 def own_parameters(fitted: FittedModel) -> dict[str, Any]:
-    """As they were given, but with what the fit chose: a default depends on the collection."""
+    """The estimator's parameters, with the numbers of topics and blocks that its fit chose.
+
+    The defaults depend on the size of the collection, so a fold would otherwise choose others.
+    """
     settings, partition = fitted.fit.settings, fitted.fit.partition
     n_blocks = settings.n_blocks or (partition and partition.n_blocks)
     chosen = {"n_topics": settings.n_topics, "n_blocks": n_blocks}
@@ -185,7 +119,7 @@ def own_parameters(fitted: FittedModel) -> dict[str, Any]:
 
 
 def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
-    """What the model holds, which `given` must agree with."""
+    """The corpus that the model holds. `given` must have the same documents and links."""
     fit = fitted.fit
     own = Corpus(
         **vars(fitted.documents.take(range(fit.n_documents))),
@@ -205,3 +139,73 @@ def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
             "files and the reading options that it was fitted with."
         )
     return own
+
+
+def _score_communities(
+    corpus: Corpus, labels: str | Sequence[Any], settings: Settings, n_jobs: int | None
+) -> dict[str, Any]:
+    """Score our communities as `settings` give them, and every method given the number of classes.
+
+    No method sees the classes themselves.
+    """
+    if not settings.variant.blocks:
+        raise LinkTopicsError(f"the {settings.model} model has no communities to score. Use lbh.")
+    classes = _numbered_classes(corpus, labels)
+    n_classes = int(classes.max()) + 1
+    found = {
+        "communities": community_labels(corpus, settings, n_jobs),
+        "given_number": community_labels(corpus, replace(settings, n_blocks=n_classes), n_jobs),
+        **baseline_labels(corpus.counts, corpus.links, n_classes, settings.seed),
+    }
+    methods = [{"method": name, **agreement(classes, own)} for name, own in found.items()]
+    return {"classes": n_classes, "labelled": int((classes >= 0).sum()), "methods": methods}
+
+
+def community_labels(corpus: Corpus, settings: Settings, n_jobs: int | None) -> IntArray:
+    """Each document's community. Topics are fitted only if the communities depend on them."""
+    if not settings.finds_communities:
+        return fit_topic_model(corpus.counts, corpus.links, settings, n_jobs=n_jobs).labels
+    references = corpus.references.outside if corpus.references else None
+    with single_threaded_blas(), thread_map(n_jobs) as map_:
+        return fit_communities(corpus.counts, corpus.links, references, settings, map_).labels
+
+
+def agreement(classes: IntArray, labels: IntArray) -> dict[str, Any]:
+    """NMI and the adjusted Rand index, over the documents whose class is known (not -1)."""
+    known = classes[classes >= 0], labels[classes >= 0]
+    return {
+        "groups": len(np.unique(labels)),
+        "nmi": float(normalized_mutual_info_score(*known)),
+        "ari": float(adjusted_rand_score(*known)),
+    }
+
+
+def _numbered_classes(corpus: Corpus, labels: str | Sequence[Any]) -> IntArray:
+    """Number the classes from 0, with -1 for unknown. `labels` may name a metadata column."""
+    if isinstance(labels, str):
+        if labels not in corpus.metadata:
+            names = ", ".join(corpus.metadata) or "there is none"
+            raise LinkTopicsError(f'no metadata or file is named "{labels}". Metadata: {names}.')
+        labels = corpus.metadata[labels]
+    if len(labels) != len(corpus):
+        raise LinkTopicsError(
+            f"there are {len(labels):,} labels for {len(corpus):,} documents. Give one for each."
+        )
+    numbers: dict[Any, int] = {}
+    classes = np.full(len(corpus), -1)
+    for row, label in enumerate(labels):
+        if isinstance(label, list | tuple):
+            if len(label) > 1:
+                raise LinkTopicsError(
+                    f'"{corpus.ids[row]}" has {len(label)} labels. Use labels with one class each.'
+                )
+            label = label[0] if label else None
+        if label is not None and str(label) not in ("", "nan", "<NA>"):
+            classes[row] = numbers.setdefault(label, len(numbers))
+    labelled = int((classes >= 0).sum())
+    if not 2 <= len(numbers) <= min(labelled - 1, MAX_BLOCKS):
+        raise LinkTopicsError(
+            f"the number of classes is {len(numbers):,}, among {labelled:,} labelled documents. "
+            f"Use labels that sort the documents into 2 to {MAX_BLOCKS:,} groups."
+        )
+    return classes

@@ -1,4 +1,8 @@
-"""How well held-out links and references are ranked, by a model and by the baselines."""
+"""How well held-out links and references are ranked, by a model and by the baselines.
+
+The model is fitted again for each fold, and every method is asked about the same hidden links, so
+their differences have paired standard errors.
+"""
 
 import warnings
 from collections.abc import Iterable, Iterator
@@ -22,9 +26,9 @@ from linktopics.evaluation.protocols import (
     candidate_recall,
     choose_queries,
     make_trials,
+    paired_summary,
     ranked_by_baseline,
-    ranked_by_suggester,
-    standard_error,
+    ranked_by_recommender,
     summary,
 )
 from linktopics.model.fitted import FittedModel
@@ -34,13 +38,152 @@ from linktopics.suggestions.draft_signals import CitationIndex, Draft
 from linktopics.suggestions.drafts import draft_scorer, rank_works
 from linktopics.suggestions.recommender import Recommender
 
-# How much of a held-out paper's whole reference list is found from its text alone.
+TOP = 20  # works in a predicted reference list
+_NEAREST = 10  # similar papers whose references a baseline pools
+_MOST_PAPERS = 500  # More held-out papers are sampled, since each ranks every work.
 
-TOP, _NEAREST, _MOST_PAPERS = 20, 10, 500
+
+class _FoldResult(NamedTuple):
+    """Each method's metrics, for the links of one fold in one direction."""
+
+    n_links: int
+    methods: dict[str, dict[str, float]]
+
+
+def evaluate_links(
+    corpus: Corpus,
+    estimator: LinkTopicModel,
+    *,
+    protocol: str = "documents",
+    folds: IntArray | int = 5,
+    baselines: bool = True,
+    seed: int = 0,
+) -> dict[str, Any]:
+    """Fit a copy of `estimator` for each fold, and rank the links that it did not see.
+
+    `folds` is a fold for each document, or a number of random folds. With `protocol="links"` it is
+    the number of trials. An estimator with `ranker=False` gives only the model's own score.
+    protocols.py describes the protocols, and docs/files.md the result.
+    """
+    trials, n_trials = make_trials(corpus, protocol, folds, seed)
+    points = None  # Embedded once, and given to each fold as a caller's own vectors are.
+    if embed := embedder(corpus, estimator.get_params()):
+        points = embed().vectors
+    pattern = corpus.links.astype(bool)
+    directions = ("out", "in") if (pattern != pattern.T).nnz and protocol != "time" else ()
+    results: dict[str, list[_FoldResult]] = {direction: [] for direction in ("both", *directions)}
+    recalls, text_folds, of_time = [], 0, {}
+    with progress.task(
+        f"Holding out {protocol.replace('time', 'the newest')}", n_trials
+    ) as advance:
+        for trial in trials:
+            if trial.hidden.nnz:
+                fold = _FittedFold.of(trial, estimator, points, seed)
+                for direction, result in fold.results(corpus, directions, baselines):
+                    results[direction].append(result)
+                recalls.append(candidate_recall(trial, fold.queries, fold.recommender("ranker")))
+                text_folds += fold.fitted.ranker is not None and fold.fitted.ranker.network is None
+            if trial.years is not None:
+                of_time = _time_results(corpus, trial, trial.years, seed)
+            advance(1)
+    if len(recalls) < n_trials:
+        warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
+    return {
+        "protocol": protocol,
+        **_summary(results["both"]),
+        "candidate_recall": float(np.mean(recalls)),
+        "text_folds": text_folds,
+        "directions": [
+            {"direction": way, **_summary(results[way])} for way in directions if results[way]
+        ],
+        **of_time,
+    }
+
+
+def _time_results(corpus: Corpus, trial: Trial, years: FloatArray, seed: int) -> dict[str, Any]:
+    """What only the time protocol reports."""
+    held = years[len(trial.training) :]
+    return {
+        "first_year": int(held.min()),
+        "held_out": len(held),
+        "undated": len(corpus) - len(years),
+        "reference_lists": recall_of_lists(corpus, trial, seed),
+    }
+
+
+class _FittedFold(NamedTuple):
+    """A trial with the model fitted on it, and the rows whose hidden links are asked for."""
+
+    trial: Trial
+    queries: IntArray
+    fitted: FittedModel
+    points: FloatArray | None  # the embeddings of the whole collection
+    n_jobs: int | None
+
+    @classmethod
+    def of(
+        cls, trial: Trial, estimator: LinkTopicModel, points: FloatArray | None, seed: int
+    ) -> Self:
+        own = False if points is None else points[trial.order[: len(trial.training)]]
+        fitted = clone(estimator).set_params(embeddings=own).fit(trial.training)._fitted
+        return cls(trial, choose_queries(trial, seed), fitted, points, estimator.n_jobs)
+
+    def recommender(self, scorer: str, direction: str = "both") -> Recommender:
+        held_out = self.trial.order[len(self.trial.training) :]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", LinkTopicsWarning)  # Empty documents count as well.
+            return Recommender(
+                self.fitted,
+                new=self.trial.new,
+                embeddings=None if self.points is None else self.points[held_out],
+                direction=direction,
+                scorer=scorer,
+                n_jobs=self.n_jobs,
+            )
+
+    def results(
+        self, corpus: Corpus, directions: Iterable[str], baselines: bool
+    ) -> Iterator[tuple[str, _FoldResult]]:
+        """For all the hidden links, and then for those of each direction that has any."""
+        trial, queries = self.trial, self.queries
+
+        @cache
+        def ranked(direction: str) -> dict[str, RankedLinks]:
+            ours = ("ranker", "model") if self.fitted.ranker else ("model",)
+            others = trial.baselines(corpus.counts, self.points, direction) if baselines else {}
+            return {
+                **{
+                    s: ranked_by_recommender(trial, queries, self.recommender(s, direction))
+                    for s in ours
+                },
+                **{name: ranked_by_baseline(trial, queries, s) for name, s in others.items()},
+            }
+
+        masks = {"both": np.ones(trial.hidden[queries].nnz, bool)}
+        masks |= {way: trial.in_direction(way, queries, corpus.links) for way in directions}
+        for direction, chosen in masks.items():
+            if chosen.any():
+                # An undirected model has one list for a document, and so have its baselines.
+                asked = direction if self.fitted.fit.settings.directed else "both"
+                lists = ranked(asked if trial.years is None else "out")
+                methods = {name: own.measures(chosen) for name, own in lists.items()}
+                yield direction, _FoldResult(int(chosen.sum()), methods)
+
+
+def _summary(folds: list[_FoldResult]) -> dict[str, Any]:
+    return {
+        "folds": len(folds),
+        "ranked_links": sum(fold.n_links for fold in folds),
+        "methods": summary([fold.methods for fold in folds]),
+    }
 
 
 def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] | None:
-    """Every reference counts, even to a work that no earlier paper cites and no method can know."""
+    """The recall at 20 of held-out papers' whole reference lists, from their text alone.
+
+    Every reference counts, even to a work that no earlier paper cites and no method can know. The
+    result is None if there are no reference lists.
+    """
     if corpus.references is None:
         return None
     training, n = trial.training, len(trial.training)
@@ -60,7 +203,7 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
             draft = Draft(
                 index, words, np.zeros(0, int), np.ones(n, bool), float(years[held[paper]])
             )
-            for method, works in _lists(draft, scorer):
+            for method, works in _top_works(draft, scorer):
                 found = np.isin(works, true[[paper]].indices).sum()
                 recalls.setdefault(method, []).append(found / lengths[paper])
             advance(1)
@@ -69,14 +212,14 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
         "papers": len(papers),
         "references": int(lengths[papers].sum()),
         "methods": [
-            {"method": method, "recall_at_20": _recall_summary(np.array(own), ours)}
+            {"method": method, "recall_at_20": paired_summary(np.array(own), ours)}
             for method, own in recalls.items()
         ],
     }
 
 
 def true_lists(corpus: Corpus, trial: Trial) -> tuple[Sparse, IntArray]:
-    """Held-out papers × works as training numbers them, and the lengths of their whole lists."""
+    """Held-out papers × the works known in training, and the lengths of their whole lists."""
     assert corpus.references
     kept, held = np.split(trial.order, [len(trial.training)])
     links, outside = corpus.links[held], corpus.references.outside[held]
@@ -84,7 +227,7 @@ def true_lists(corpus: Corpus, trial: Trial) -> tuple[Sparse, IntArray]:
     return sparse.hstack([links[:, kept], outside], format="csr"), lengths
 
 
-def _lists(draft: Draft, scorer: PairScorer[Draft]) -> Iterator[tuple[str, IntArray]]:
+def _top_works(draft: Draft, scorer: PairScorer[Draft]) -> Iterator[tuple[str, IntArray]]:
     """Each method's best works. In a baseline, the more cited of two that tie comes first."""
     yield "draft", rank_works(draft, scorer)[0][:TOP]
 
@@ -102,147 +245,3 @@ def _lists(draft: Draft, scorer: PairScorer[Draft]) -> Iterator[tuple[str, IntAr
     yield "tfidf", best(np.append(cosines, (index.titles @ draft.words)[len(cosines) :]))
     yield "nearest_texts", best(index.cites[nearest].sum(axis=0))
     yield "nearest_texts_weighted", best(cosines[nearest] ** 2 @ index.cites[nearest])
-
-
-def _recall_summary(own: FloatArray, ours: FloatArray) -> dict[str, float | None]:
-    return {
-        "mean": float(own.mean()),
-        "standard_error": standard_error(own),
-        "difference": float((own - ours).mean()),
-        "paired_standard_error": standard_error(own - ours),
-    }
-
-
-# How well held-out links are ranked, by a model and by the baselines, on the same folds.
-
-
-class FoldResult(NamedTuple):
-    """For the links of one fold in one direction."""
-
-    n_links: int
-    methods: dict[str, dict[str, float]]
-
-
-def evaluate_links(
-    corpus: Corpus,
-    estimator: LinkTopicModel,
-    *,
-    protocol: str = "documents",
-    folds: IntArray | int = 5,
-    baselines: bool = True,
-    seed: int = 0,
-) -> dict[str, Any]:
-    """Fit a copy of `estimator` for each fold, and rank the links that it did not see.
-
-    `folds` is a fold for each document, or a number of random folds. With `protocol="links"` it is
-    the number of trials. An estimator with `ranker=False` gives only the model's own score.
-    docs/evaluation.md describes the protocols and the result.
-    """
-    trials, n_trials = make_trials(corpus, protocol, folds, seed)
-    points = None  # Embedded once, and given to each fold as a caller's own vectors are.
-    if embed := embedder(corpus, estimator.get_params()):
-        points = embed().vectors
-    pattern = corpus.links.astype(bool)
-    directions = ("out", "in") if (pattern != pattern.T).nnz and protocol != "time" else ()
-    results: dict[str, list[FoldResult]] = {direction: [] for direction in ("both", *directions)}
-    recalls, text_folds, of_time = [], 0, {}
-    with progress.task(
-        f"Holding out {protocol.replace('time', 'the newest')}", n_trials
-    ) as advance:
-        for trial in trials:
-            if trial.hidden.nnz:
-                fold = FittedFold.of(trial, estimator, points, seed)
-                for direction, result in fold.results(corpus, directions, baselines):
-                    results[direction].append(result)
-                recalls.append(candidate_recall(trial, fold.queries, fold.suggester("ranker")))
-                text_folds += fold.fitted.ranker is not None and fold.fitted.ranker.network is None
-            if trial.years is not None:
-                of_time = _of_time(corpus, trial, trial.years, seed)
-            advance(1)
-    if len(recalls) < n_trials:
-        warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
-    return {
-        "protocol": protocol,
-        **_summary(results["both"]),
-        "candidate_recall": float(np.mean(recalls)),
-        "text_folds": text_folds,
-        "directions": [
-            {"direction": way, **_summary(results[way])} for way in directions if results[way]
-        ],
-        **of_time,
-    }
-
-
-def _of_time(corpus: Corpus, trial: Trial, years: FloatArray, seed: int) -> dict[str, Any]:
-    held = years[len(trial.training) :]
-    return {
-        "first_year": int(held.min()),
-        "held_out": len(held),
-        "undated": len(corpus) - len(years),
-        "reference_lists": recall_of_lists(corpus, trial, seed),
-    }
-
-
-class FittedFold(NamedTuple):
-    trial: Trial
-    queries: IntArray
-    fitted: FittedModel
-    points: FloatArray | None  # the embeddings of the whole collection
-    n_jobs: int | None
-
-    @classmethod
-    def of(
-        cls, trial: Trial, estimator: LinkTopicModel, points: FloatArray | None, seed: int
-    ) -> Self:
-        own = False if points is None else points[trial.order[: len(trial.training)]]
-        fitted = clone(estimator).set_params(embeddings=own).fit(trial.training)._fitted
-        return cls(trial, choose_queries(trial, seed), fitted, points, estimator.n_jobs)
-
-    def suggester(self, scorer: str, direction: str = "both") -> Recommender:
-        held_out = self.trial.order[len(self.trial.training) :]
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", LinkTopicsWarning)  # Empty documents count as well.
-            return Recommender(
-                self.fitted,
-                new=self.trial.new,
-                embeddings=None if self.points is None else self.points[held_out],
-                direction=direction,
-                scorer=scorer,
-                n_jobs=self.n_jobs,
-            )
-
-    def results(
-        self, corpus: Corpus, directions: Iterable[str], baselines: bool
-    ) -> Iterator[tuple[str, FoldResult]]:
-        """For all the hidden links, and then for those of each direction that has any."""
-        trial, queries = self.trial, self.queries
-
-        @cache
-        def ranked(direction: str) -> dict[str, RankedLinks]:
-            ours = ("ranker", "model") if self.fitted.ranker else ("model",)
-            others = trial.baselines(corpus.counts, self.points, direction) if baselines else {}
-            return {
-                **{
-                    s: ranked_by_suggester(trial, queries, self.suggester(s, direction))
-                    for s in ours
-                },
-                **{name: ranked_by_baseline(trial, queries, s) for name, s in others.items()},
-            }
-
-        masks = {"both": np.ones(trial.hidden[queries].nnz, bool)}
-        masks |= {way: trial.run(way, queries, corpus.links) for way in directions}
-        for direction, chosen in masks.items():
-            if chosen.any():
-                # An undirected model has one list for a document, and so have its baselines.
-                asked = direction if self.fitted.fit.settings.directed else "both"
-                lists = ranked(asked if trial.years is None else "out")
-                methods = {name: own.measures(chosen) for name, own in lists.items()}
-                yield direction, FoldResult(int(chosen.sum()), methods)
-
-
-def _summary(folds: list[FoldResult]) -> dict[str, Any]:
-    return {
-        "folds": len(folds),
-        "ranked_links": sum(fold.n_links for fold in folds),
-        "methods": summary([fold.methods for fold in folds]),
-    }

@@ -1,4 +1,11 @@
-"""Holding links out, and measuring where a method ranks them."""
+"""Holding links out, and measuring where a method ranks them.
+
+There are three protocols. "documents" holds out documents with all their links, "links" hides a
+tenth of the linked pairs, and "time" holds out the newest documents. Each gives `Trial`s.
+
+The metrics are the predictive link rank (`plr`, the mean rank of a hidden link), the share of
+hidden links in the top ten, and the mean reciprocal rank.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -19,12 +26,20 @@ from linktopics.ranking.sparse_products import entries_at
 from linktopics.suggestions.recommender import Recommender
 from linktopics.topics.settings import check_count
 
-# The ways to hold links out: with their documents, one by one, or with the newest documents.
-
 BOTH = ("documents", "links")
 PROTOCOLS = (*BOTH, "time")
 LINK_FOLDS = 10
-_NEWEST_SHARE = 0.2
+_NEWEST_SHARE = 0.2  # as large as one of five folds
+
+TOP = 10
+METRICS = ("plr", "hits_at_10", "mrr")
+
+# Every query is scored against every document, so a large fold is sampled.
+_MOST_PAIRS = 20_000_000
+_FEWEST_QUERIES = 200
+_PAIRS_PER_BATCH = 2_000_000
+# A list makes room for this many hidden links or later papers, and still has the usual candidates.
+_MOST_EXTRA = 80
 
 
 @dataclass(frozen=True)
@@ -50,8 +65,8 @@ class Trial:
         graph.resize(self.hidden.shape)
         return graph
 
-    def run(self, direction: str, queries: IntArray, links: Sparse) -> BoolArray:
-        """Which hidden links of the queries run out of them, or in, in the whole collection."""
+    def in_direction(self, direction: str, queries: IntArray, links: Sparse) -> BoolArray:
+        """Which of the queries' hidden links run "out" of them, or "in", according to `links`."""
         hidden = self.hidden[queries]
         own, other = self.order[queries].repeat(np.diff(hidden.indptr)), self.order[hidden.indices]
         return (links[own, other] if direction == "out" else links[other, own]) != 0
@@ -83,6 +98,7 @@ class Trial:
 def make_trials(
     corpus: Corpus, protocol: str, folds: IntArray | int, seed: int
 ) -> tuple[Iterable[Trial], int]:
+    """A protocol's trials, made lazily, and their number. Bad arguments are refused at once."""
     check_choice("protocol", protocol, PROTOCOLS)
     if not corpus.links.nnz:
         raise LinkTopicsError("the collection has no links to hold out. Give some with --links.")
@@ -105,11 +121,11 @@ def held_out_documents(corpus: Corpus, folds: IntArray) -> Iterator[Trial]:
     corpus, graph = _without_inside_references(corpus), splits.undirected(corpus.links)
     for fold in np.unique(folds):
         kept, held = np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
-        yield _without(corpus, kept, held, graph)
+        yield _hold_out(corpus, kept, held, graph)
 
 
 def held_out_years(corpus: Corpus) -> Trial:
-    """The newest whole years that come nearest to a fifth. A document with none takes no part."""
+    """Hold out the newest whole years, about a fifth of the documents. Undated ones are dropped."""
     years = years_of(corpus._table)
     distinct, sizes = np.unique(years[~np.isnan(years)], return_counts=True)
     if len(distinct) < 2:
@@ -123,7 +139,7 @@ def held_out_years(corpus: Corpus) -> Trial:
     links.data &= years[links.row] >= years[links.col]
     links.eliminate_zeros()
     kept, held = np.flatnonzero(years < first), np.flatnonzero(years >= first)
-    trial = _without(_without_inside_references(corpus), kept, held, links.tocsr())
+    trial = _hold_out(_without_inside_references(corpus), kept, held, links.tocsr())
     if not trial.hidden.nnz:
         raise LinkTopicsError(
             f"the documents from {first:.0f} on link to no earlier one, so there is nothing to "
@@ -132,7 +148,8 @@ def held_out_years(corpus: Corpus) -> Trial:
     return replace(trial, years=years[trial.order])
 
 
-def _without(corpus: Corpus, kept: IntArray, held: IntArray, to_find: Sparse) -> Trial:
+def _hold_out(corpus: Corpus, kept: IntArray, held: IntArray, to_find: Sparse) -> Trial:
+    """The trial that trains on `kept`, and asks for the `held` documents' links in `to_find`."""
     order, new = np.concatenate([kept, held]), corpus[held]
     no_rows = sparse.csr_array((len(kept), len(order)), dtype=bool)
     hidden = sparse.vstack([no_rows, to_find[held][:, order]], format="csr")
@@ -151,21 +168,16 @@ def held_out_links(corpus: Corpus, n_trials: int, seed: int) -> Iterator[Trial]:
 
 
 def _without_inside_references(corpus: Corpus) -> Corpus:
-    """A reference to another document would give a hidden link away."""
+    """Drop references to other documents, which would give a hidden link away."""
     references = corpus.references
     return replace(corpus, references=references and replace(references, cites=references.outside))
-
-
-# Ranks of true links, and their summary over folds.
-
-TOP = 10
-METRICS = ("plr", "hits_at_10", "mrr")
 
 
 def mean_ranks(scores: FloatArray, true: IntArray, left_out: IntArray, apart: bool) -> FloatArray:
     """The rank of each `true` column, from 1, with ties at their mean rank.
 
-    The `left_out` columns are no rivals. With `apart`, neither are the other true ones.
+    The `left_out` columns do not compete. With `apart`, nor do the other true ones, which gives
+    the "filtered" rank of the literature on link prediction.
     """
     rivals = np.sort(np.delete(scores, np.concatenate([left_out, true]) if apart else left_out))
     below, not_above = (np.searchsorted(rivals, scores[true], side) for side in ("left", "right"))
@@ -174,7 +186,7 @@ def mean_ranks(scores: FloatArray, true: IntArray, left_out: IntArray, apart: bo
 
 
 def measures(ranks: FloatArray, hits: BoolArray | None = None) -> dict[str, float]:
-    """`hits` marks the links that a top-ten list really held, where a method gives one."""
+    """The three metrics. `hits` marks the links in a method's own top ten, if it lists one."""
     found = ranks <= TOP if hits is None else hits
     means = ranks.mean(), found.mean(), (1 / ranks).mean()
     return dict(zip(METRICS, map(float, means), strict=True))
@@ -188,33 +200,27 @@ def summary(folds: list[Mapping[str, Mapping[str, float]]]) -> list[dict[str, An
         row: dict[str, Any] = {"method": method}
         for metric in METRICS:
             own, first = (np.array([f[m][metric] for f in folds]) for m in (method, methods[0]))
-            row[metric] = {
-                "mean": float(own.mean()),
-                "standard_error": standard_error(own),
-                "difference": float((own - first).mean()),
-                "paired_standard_error": standard_error(own - first),
-                "folds": own.tolist(),
-            }
+            row[metric] = {**paired_summary(own, first), "folds": own.tolist()}
         rows.append(row)
     return rows
 
 
-def standard_error(values: FloatArray) -> float | None:
+def paired_summary(own: FloatArray, reference: FloatArray) -> dict[str, float | None]:
+    """The mean of `own`, and its mean difference from `reference`, with their standard errors."""
+    return {
+        "mean": float(own.mean()),
+        "standard_error": _standard_error(own),
+        "difference": float((own - reference).mean()),
+        "paired_standard_error": _standard_error(own - reference),
+    }
+
+
+def _standard_error(values: FloatArray) -> float | None:
     return float(values.std(ddof=1) / np.sqrt(len(values))) if len(values) > 1 else None
 
 
-# Where a method ranks the hidden links of one trial.
-
-# Every query is scored against every document, so a large fold is sampled.
-_MOST_PAIRS = 20_000_000
-_FEWEST_QUERIES = 200
-_PAIRS_PER_BATCH = 2_000_000
-# A list makes room for this many hidden links or later papers, and still has the usual candidates.
-_MOST_EXTRA = 80
-
-
 class RankedLinks(NamedTuple):
-    """For each hidden link of the queries, in the order of `Trial.hidden`."""
+    """The result for each hidden link of the queries, in the order of `Trial.hidden`."""
 
     ranks: FloatArray
     hits: BoolArray  # whether it is in the top ten
@@ -228,10 +234,10 @@ def ranked_by_baseline(trial: Trial, queries: IntArray, scorer: Scorer) -> Ranke
     return RankedLinks(ranks, ranks <= TOP)
 
 
-def ranked_by_suggester(trial: Trial, queries: IntArray, suggester: Recommender) -> RankedLinks:
+def ranked_by_recommender(trial: Trial, queries: IntArray, recommender: Recommender) -> RankedLinks:
     """The ranks from the scores of all documents, and the hits from the suggestions."""
     return RankedLinks(
-        true_ranks(trial, queries, suggester.scores), suggested(trial, queries, suggester)
+        true_ranks(trial, queries, recommender.scores), suggested(trial, queries, recommender)
     )
 
 
@@ -254,14 +260,14 @@ def true_ranks(trial: Trial, queries: IntArray, scorer: Scorer) -> FloatArray:
     return np.concatenate(ranks)
 
 
-def suggested(trial: Trial, queries: IntArray, suggester: Recommender) -> BoolArray:
+def suggested(trial: Trial, queries: IntArray, recommender: Recommender) -> BoolArray:
     """Which hidden links of the sorted queries are among their top ten suggestions.
 
     Ties get their mean rank, as the baselines' do, so the list is read to twice that length.
     """
     extra = 0 if trial.new else int(np.diff(trial.hidden.indptr).max())
     extra += max(len(trial.later(row)) for row in queries)
-    found, hits = suggester.top_pairs(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
+    found, hits = recommender.top_pairs(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
         true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))
@@ -269,14 +275,14 @@ def suggested(trial: Trial, queries: IntArray, suggester: Recommender) -> BoolAr
     return np.concatenate(hits)
 
 
-def candidate_recall(trial: Trial, queries: IntArray, suggester: Recommender) -> float:
+def candidate_recall(trial: Trial, queries: IntArray, recommender: Recommender) -> float:
     """The share of the hidden links that are scored at all when ten suggestions are asked for."""
-    width, kept = suggester.n_scored(TOP), 0
-    if width == suggester.n_documents:
+    width, kept = recommender.n_scored(TOP), 0
+    if width == recommender.n_documents:
         return 1.0
     for batch in np.array_split(queries, -(-len(queries) // _FEWEST_QUERIES)):
         targets, real = retrieval.generate_candidates(
-            suggester.queries(batch), width, suggester.direction
+            recommender.queries(batch), width, recommender.direction
         )
         kept += int((real & (entries_at(trial.hidden[batch], targets) > 0)).sum())
     return kept / trial.hidden[queries].nnz

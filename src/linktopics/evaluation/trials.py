@@ -1,4 +1,8 @@
-"""Measuring a number of topics or blocks on held-out data, and searching for the best."""
+"""Scoring a number of topics or blocks on held-out data, and searching among the numbers.
+
+`TopicTrials` and `BlockTrials` fit one number under several seeds. `NumberSearch` decides which
+numbers to try, and `Comparison` recommends the smallest that does about as well as any.
+"""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import rankdata
+from scipy.stats import rankdata, sem
 from sklearn.metrics import adjusted_rand_score
 
 from linktopics.base import progress
@@ -20,9 +24,7 @@ from linktopics.communities.block_model import Partition, symmetric_unless_direc
 from linktopics.communities.levels import Communities
 from linktopics.evaluation.coherence import (
     MEASURES,
-    link_log_likelihood,
     mean_coherence,
-    target_weights,
     top_word_lists,
 )
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
@@ -33,19 +35,24 @@ from linktopics.topics.link_steps import LinkSteps
 from linktopics.topics.settings import Settings
 from linktopics.topics.training import fit_communities, fit_topic_model
 
-# Searching for the smallest number of topics or blocks that does as well as any.
-
 # A number is in the running if it falls short of the best gain in likelihood by less than this.
 TOLERANCE = 0.03
 # A few seeds can agree by luck, so a lead on another measure must also be this large.
 _CLEAR_LEAD = 0.1
+# Ratios between the numbers tried: at first, and at the finest.
 _COARSE_STEP = 1.7
 _FINE_STEP = 1.15
-_WIDENINGS = 2
+_WIDENINGS = 2  # coarse steps past the first range. Each is a slower fit than the last.
+
+_HELD_OUT_SHARE = 0.2
+_MOST_HELD_OUT = 2_000
+_CELLS_PER_PIECE = 4_000_000
+
+_HIDDEN_SHARE = 0.1
 
 
 class TrialScores(NamedTuple):
-    """One value for each seed. A measure that cannot be had is NaN."""
+    """The measures of one number, with a value for each seed. NaN is for not measurable."""
 
     likelihood: FloatArray  # the held-out gain over a single topic or block, in nats
     coherence: FloatArray
@@ -55,6 +62,8 @@ class TrialScores(NamedTuple):
 
 @dataclass
 class Comparison:
+    """The scores of the numbers tried so far, and the rule that chooses among them."""
+
     scores: dict[int, TrialScores]
     coherence_sign: int  # −1 for a measure on which lower is better
     one_split: bool  # whether all the seeds were scored on the same held-out data
@@ -65,13 +74,13 @@ class Comparison:
         top = max((scores.likelihood for scores in self.scores.values()), key=np.mean)
         slack = TOLERANCE * abs(top.mean())
 
-        def keeps_up(own: FloatArray) -> bool:
+        def is_near_best(own: FloatArray) -> bool:
             if self.one_split:
                 # A chain can stick with two topics merged, which is no fault of the number.
                 return bool(own.max() >= top.mean() - slack)
-            return bool(np.mean(top - own) <= max(slack, standard_error(top - own)))
+            return bool(np.mean(top - own) <= max(slack, sem(top - own)))
 
-        return [n for n, scores in sorted(self.scores.items()) if keeps_up(scores.likelihood)]
+        return [n for n, scores in sorted(self.scores.items()) if is_near_best(scores.likelihood)]
 
     def recommended(self) -> int:
         """The smallest on the shortlist that no larger one beats on two of the other measures."""
@@ -85,22 +94,21 @@ class Comparison:
         )
 
     def _beats(self, one: int, other: int) -> bool:
+        """Whether `one` clearly leads on two of coherence, link rank and stability."""
         signs = (self.coherence_sign, -1, 1)
         pairs = zip(signs, self.scores[one][1:], self.scores[other][1:], strict=True)
         leads = [(sign * (own - rival), rival) for sign, own, rival in pairs]
         clear = [
-            lead.mean() > max(2 * standard_error(lead), _CLEAR_LEAD * abs(rival.mean()))
+            lead.mean() > max(2 * sem(lead), _CLEAR_LEAD * abs(rival.mean()))
             for lead, rival in leads
         ]
         return sum(clear) >= 2
 
 
-def standard_error(values: FloatArray) -> float:
-    return float(np.std(values, ddof=1) / math.sqrt(len(values))) if len(values) > 1 else 0.0
-
-
 @dataclass
 class NumberSearch:
+    """Tries numbers with `measure`, and adds their scores to `comparison`."""
+
     noun: str
     measure: Callable[[int], TrialScores]
     comparison: Comparison
@@ -119,9 +127,9 @@ class NumberSearch:
         return self.among(sorted({max(supported // 2, 1), supported, min(2 * supported, most)}))
 
     def around(self, guess: int, least: int, most: int) -> Comparison:
-        """A coarse ladder, longer if the choice is at its end, then finer steps near the choice."""
-        rungs = (round(guess * _COARSE_STEP**power) for power in range(-2, 2))
-        tried = self.among(sorted({min(max(rung, least), most) for rung in rungs})).scores
+        """Try a geometric grid, extend it if the choice is at an end, and then refine it."""
+        guesses = (round(guess * _COARSE_STEP**power) for power in range(-2, 2))
+        tried = self.among(sorted({min(max(one, least), most) for one in guesses})).scores
         widenings = 0
         while True:
             choice = self.comparison.recommended()
@@ -131,14 +139,14 @@ class NumberSearch:
                 widenings += 1
                 wanted = [min(round(choice * _COARSE_STEP), most)]
             else:
-                wanted = _gaps_beside(choice, sorted(tried))
+                wanted = _midpoints_beside(choice, sorted(tried))
             if not wanted:
                 return self.comparison
             self.among(wanted)
 
 
-def _gaps_beside(choice: int, tried: list[int]) -> list[int]:
-    """A number halfway to the next one down; and to the next one up, if that is far off."""
+def _midpoints_beside(choice: int, tried: list[int]) -> list[int]:
+    """The geometric midpoints to the next number down and, if it is far off, the next one up."""
     place = tried.index(choice)
     below, above = tried[max(place - 1, 0)], tried[min(place + 1, len(tried) - 1)]
     gaps = [(below, choice, _FINE_STEP), (choice, above, _FINE_STEP**3)]
@@ -147,13 +155,6 @@ def _gaps_beside(choice: int, tried: list[int]) -> list[int]:
         for low, high, step in gaps
         if high > max(low * step, low + 1)
     ]
-
-
-# Measuring a number of topics, on documents that the fits never see.
-
-_HELD_OUT_SHARE = 0.2
-_MOST_HELD_OUT = 2_000
-_CELLS_PER_PIECE = 4_000_000
 
 
 class ComparisonPlan(NamedTuple):
@@ -169,7 +170,11 @@ class ComparisonPlan(NamedTuple):
 
 
 class TopicTrials:
-    """Every fit leaves out the same documents, with all their links."""
+    """Scores a number of topics. Every fit leaves out the same documents, with all their links.
+
+    The likelihood is by document completion: half of a held-out document's tokens give its topics,
+    and the other half are predicted.
+    """
 
     def __init__(self, counts: Sparse, links: Sparse, plan: ComparisonPlan) -> None:
         rng, n = np.random.default_rng(plan.settings.seed), counts.shape[0]
@@ -212,7 +217,7 @@ class TopicTrials:
             topics.append(fit.topic_word)
         likelihood, coherence, link_rank = np.array(rows).T
         return TrialScores(
-            likelihood, coherence, link_rank, agreement_by_seed(topics, topic_agreement)
+            likelihood, coherence, link_rank, _agreement_by_seed(topics, topic_agreement)
         )
 
     def _mean_rank(self, fit: LinkFit) -> float:
@@ -228,7 +233,7 @@ class TopicTrials:
 
 
 def topic_agreement(one: Sparse, other: Sparse) -> float:
-    """The mean Bhattacharyya coefficient of two fits' topics, paired off as well as can be."""
+    """The mean Bhattacharyya coefficient of two fits' topics, under the best matching."""
 
     def roots(counts: Sparse) -> Sparse:
         return (sparse.diags_array(1 / np.maximum(counts.sum(axis=1), 1e-9)) @ counts).sqrt()
@@ -237,7 +242,7 @@ def topic_agreement(one: Sparse, other: Sparse) -> float:
     return float(overlap[linear_sum_assignment(overlap, maximize=True)].mean())
 
 
-def agreement_by_seed(results: Sequence[Any], agree: Callable[[Any, Any], float]) -> FloatArray:
+def _agreement_by_seed(results: Sequence[Any], agree: Callable[[Any, Any], float]) -> FloatArray:
     """Each result's mean agreement with the others."""
     sums = np.zeros(len(results))
     for one, other in combinations(range(len(results)), 2):
@@ -245,13 +250,11 @@ def agreement_by_seed(results: Sequence[Any], agree: Callable[[Any, Any], float]
     return sums / (len(results) - 1)
 
 
-# Measuring a number of blocks. They are found before the topics, so no topics are fitted.
-
-_HIDDEN_SHARE = 0.1
-
-
 class BlockTrials:
-    """Each seed hides its own tenth of the links."""
+    """Scores a number of blocks. Each seed hides its own tenth of the links.
+
+    Blocks are found before the topics, so no topics are fitted.
+    """
 
     def __init__(
         self, counts: Sparse, links: Sparse, references: Sparse | None, plan: ComparisonPlan
@@ -269,10 +272,12 @@ class BlockTrials:
         for seed, seen, hidden in self._splits:
             partition = self._fit(seen, n_blocks, seed)
             likelihood = link_log_likelihood(partition, hidden)
-            rows.append((likelihood, self._coherence(partition), mean_rank(partition, hidden)))
+            rows.append(
+                (likelihood, self._coherence(partition), _mean_link_rank(partition, hidden))
+            )
             labelings.append(partition.labels)
         likelihood, coherence, link_rank = np.array(rows).T
-        stability = agreement_by_seed(labelings, adjusted_rand_score)
+        stability = _agreement_by_seed(labelings, adjusted_rand_score)
         return TrialScores(likelihood - self._baselines, coherence, link_rank, stability)
 
     def supported(self) -> int:
@@ -309,12 +314,26 @@ def hide_links(links: Sparse, directed: bool, seed: int) -> tuple[Sparse, Sparse
     return part(seen), part(hidden)
 
 
-def mean_rank(partition: Partition, hidden: Sparse) -> float:
+def _mean_link_rank(partition: Partition, hidden: Sparse) -> float:
     """The mean rank, by its rate, of a hidden link's target among all the documents."""
-    labels, entries, fame = partition.labels, hidden.tocoo(), target_weights(partition)
+    labels, entries, weights = partition.labels, hidden.tocoo(), _target_weights(partition)
     omega, sources = partition.omega(), partition.labels[entries.row]
     ranks = [
-        rankdata(-omega[block, labels] * fame)[entries.col[sources == block]]
+        rankdata(-omega[block, labels] * weights)[entries.col[sources == block]]
         for block in np.unique(sources)
     ]
     return float(np.concatenate(ranks).mean())
+
+
+def link_log_likelihood(partition: Partition, hidden: Sparse) -> float:
+    """The mean of log p(target | source) over the hidden links, in proportion to the rates."""
+    labels, entries, weights = partition.labels, hidden.tocoo(), _target_weights(partition)
+    omega = partition.omega()
+    totals = omega @ np.bincount(labels, weights, partition.n_blocks)
+    sources, targets = labels[entries.row], labels[entries.col]
+    return float(np.log(omega[sources, targets] * weights[entries.col] / totals[sources]).mean())
+
+
+def _target_weights(partition: Partition) -> FloatArray:
+    """The degree corrections, lifted so that a document with no seen link can still get one."""
+    return partition.exposure + 0.25

@@ -1,1 +1,12 @@
-"""What is written for people and other programs: the report, tables, graphs and figures."""
+"""What is written for people and for other programs.
+
+public        A model as it may be shared: no private documents, and only some front matter.
+report/       The report, one offline HTML page.
+export        `export_files`: which files are written, with VOSviewer's and the wikilink list.
+model_tables  A link model as tables, for CSV, Excel, pandas and pyLDAvis.
+spreadsheets  Writing CSV and Excel files in which text is never run as a formula.
+graphml       Writing any graph as GraphML.
+figures       The map and the trends, drawn for a paper.
+word_files    A word model's pairs, and the plot of its normaliser.
+bibliography  Cited works as RIS or BibTeX.
+"""

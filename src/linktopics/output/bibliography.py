@@ -1,4 +1,7 @@
-"""Works as RIS or BibTeX, for a reference manager."""
+"""Works as RIS or BibTeX, for a reference manager.
+
+A work is a record from `draft` or `cited`. Unknown fields are omitted.
+"""
 
 import re
 from collections import Counter
@@ -14,7 +17,7 @@ from linktopics.corpus.word_forms import unaccented
 
 Work = Mapping[str, Any]
 
-_MARK = "Listed by linktopics"
+_MARK = "Listed by linktopics"  # It shows that a file is ours, and so may be replaced.
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_"}
     # BibTeX counts a brace even after a backslash.
@@ -44,6 +47,7 @@ def export_bibliography(works: Iterable[Work], path: str | PathLike[str]) -> Non
 
 
 def check_name(path: str | PathLike[str]) -> None:
+    """Refuse a path whose suffix names no format. Commands call this before their slow work."""
     if Path(path).suffix.lower() not in _WRITERS:
         raise file_error(
             path, "the name does not say which format to write. End it in .ris or .bib."
@@ -93,7 +97,10 @@ def _is_article(work: Work) -> bool:
 
 
 def _authors(work: Work) -> list[str]:
-    """Of an outside work, only the first is known. `HJ` would be read as one given name."""
+    """The known authors, with initials spaced: `HJ` would be read as one given name.
+
+    Of a work outside the collection, only the first author is known.
+    """
 
     def spaced(initials: re.Match[str]) -> str:
         return " ".join(f"{letter}." for letter in initials[0])
@@ -109,7 +116,7 @@ def _bibtex_name(name: str) -> str:
 
 
 def _note(work: Work) -> str:
-    """A work that is known only by a database's id has nothing else to find it by."""
+    """Our mark and the reasons, with the label if the work has nothing else to find it by."""
     described = any(map(work.get, ("title", "source", "doi")))
     parts = [None if described else work.get("label"), *work.get("reasons", ())]
     return "; ".join([_MARK, *filter(None, parts)])

@@ -1,47 +1,61 @@
-"""Writing a model's exports into a folder."""
+"""`export_files`: a model's tables, graph, suggestions and figures, written into a folder.
 
+`_FILES`, at the end, lists the files of each kind of export. All names are checked before the first
+file is written, and private documents are left out unless they are asked for.
+"""
+
+import html
 import os
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.atomic import atomic_write, check_writable, write_text
-from linktopics.base.errors import check_choice, file_error
+from linktopics.base.errors import check_choice, file_error, warn
 from linktopics.base.output_kinds import is_foreign
 from linktopics.base.plot import render
+from linktopics.describing.cited_works import document_label
+from linktopics.describing.layout import HEIGHT, WIDTH
 from linktopics.describing.trends import has_years
-from linktopics.estimators.methods import fitted_of
+from linktopics.estimators.methods import Suggestion, fitted_of
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.figures import draw_map, draw_trends
-from linktopics.output.graphs import (
-    Edge,
-    Node,
-    has_links,
-    wikilink_list,
-    write_graphml,
-    write_vosviewer_map,
-    write_vosviewer_network,
-)
+from linktopics.output.graphml import Edge, Node, write_graphml
 from linktopics.output.model_tables import TABLES, LinkTables, pyldavis_arrays
 from linktopics.output.public import checked_fields, public_view
-from linktopics.output.spreadsheets import write_csv, write_workbook
+from linktopics.output.spreadsheets import defuse_formula, write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS
 from linktopics.topics.settings import check_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_ON_REQUEST = ("xlsx", "vosviewer", "figures")
+_ON_REQUEST = ("xlsx", "vosviewer", "figures")  # The other kinds are written by default.
 _UNKNOWN = (None, "")
 
+_MOST_CLUSTERS = 1000  # VOSviewer's limit
+_LONGEST_LABEL = 60  # characters. A longer label hides its neighbours on VOSviewer's map.
 
-class _File(NamedTuple):
+_CONTROLS = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
+# A wikilink has no escapes, and a viewer that does not know wikilinks reads HTML inside one.
+_ENDS_A_LINK = re.compile(f"[][|<>\\\\`{_CONTROLS}]|%%")
+_ENDS_A_NAME = re.compile(r"[#^]")
+_MARKUP = re.compile(r"[][\\`*_{}<>#|~^$%=&!@]")
+_BREAKS = re.compile(f"[{_CONTROLS}]+")
+_LIST_MARK = re.compile(r"\d*(?=[-+.)](?:[- ]|$))")
+
+
+class _ExportFile(NamedTuple):
+    """One file of an export. It is skipped for a model to which it does not apply."""
+
     name: str
     write: Callable[[Path, LinkTables], None]
     applies: Callable[[FittedModel], bool] = lambda _: True
@@ -105,6 +119,7 @@ def write_exports(
     fields: str | Iterable[str] = (),
     include_private: bool = False,
 ) -> list[Path]:
+    """`export_files` without an estimator, so that the command need not import scikit-learn."""
     if only is None:
         only = [kind for kind in _FILES if kind not in _ON_REQUEST]
     kinds = [only] if isinstance(only, str) else list(only)
@@ -115,7 +130,7 @@ def write_exports(
     fitted, folder = public_view(fitted, include_private, n_jobs), folder.expanduser()
     files = {file: kind for kind in kinds for file in _FILES[kind] if file.applies(fitted)}
     paths = {folder / file.name: kind for file, kind in files.items()}
-    _prepare(folder, paths, overwrite)
+    _prepare_folder(folder, paths, overwrite)
     tables = LinkTables(fitted, n_suggestions, n_jobs, fields)
     for file in files:
         with progress.task(f"Writing {file.name}"):
@@ -123,7 +138,8 @@ def write_exports(
     return list(paths)
 
 
-def _prepare(folder: Path, files: dict[Path, str], overwrite: bool) -> None:
+def _prepare_folder(folder: Path, files: dict[Path, str], overwrite: bool) -> None:
+    """Make the folder, or refuse if any of `files` (a path and its kind) may not be written."""
     for path, kind in files.items():
         if is_foreign(path, kind):  # A collection's own table may well be called documents.csv.
             raise file_error(
@@ -143,21 +159,23 @@ def _prepare(folder: Path, files: dict[Path, str], overwrite: bool) -> None:
         check_writable(path)
 
 
-def _csv(table: str) -> _File:
-    return _File(f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables)))
+def _csv(table: str) -> _ExportFile:
+    return _ExportFile(f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables)))
 
 
 def _figure(
     name: str,
     draw: "Callable[[Figure, LinkTables], None]",
     applies: Callable[[FittedModel], bool] = lambda _: True,
-) -> list[_File]:
+) -> list[_ExportFile]:
+    """The SVG and PNG files of one figure."""
+
     def write(path: Path, tables: LinkTables) -> None:
         content = render(lambda figure: draw(figure, tables), path, "figure")
         with atomic_write(path) as file:
             file.write(content)
 
-    return [_File(f"{name}.{suffix}", write, applies) for suffix in ("svg", "png")]
+    return [_ExportFile(f"{name}.{suffix}", write, applies) for suffix in ("svg", "png")]
 
 
 def _has_dated_communities(fitted: FittedModel) -> bool:
@@ -170,7 +188,7 @@ def _write_graph(path: Path, tables: LinkTables) -> None:
     (_, label, *names), rows = tables.documents(shares=False, title="label", taken=("x", "y"))
     places = tables.layout.places.round(2).tolist()
     nodes = (
-        Node(id_, {label: title, **_known(names, rest), "x": x, "y": y})
+        Node(id_, {label: title, **_known_attributes(names, rest), "x": x, "y": y})
         for (id_, title, *rest), (x, y) in zip(rows, places, strict=True)
     )
     pairs, weighted = CommunityProfiles(fit).pairs, cache(lambda weight: {"weight": weight})
@@ -182,7 +200,7 @@ def _write_graph(path: Path, tables: LinkTables) -> None:
     write_graphml(path, nodes, edges, directed=fit.settings.directed)
 
 
-def _known(names: list[str], values: list[Any]) -> dict[str, Any]:
+def _known_attributes(names: list[str], values: list[Any]) -> dict[str, Any]:
     return {name: value for name, value in zip(names, values, strict=True) if value not in _UNKNOWN}
 
 
@@ -200,16 +218,129 @@ def _write_workbook(path: Path, tables: LinkTables) -> None:
     write_workbook(path, {name: table(tables) for name, table in TABLES.items()})
 
 
-# Each kind has its mark in storage/kinds.py.
+def _write_vosviewer_map(path: Path, tables: LinkTables) -> None:
+    """Write a row for each document, numbered from 1 (VOSviewer's manual, chapter 4)."""
+    fitted, layout, documents = tables.fitted, tables.layout, tables.fitted.documents
+    fit, rows = fitted.fit, range(len(documents))
+    groups = layout.labels
+    names = fitted.names.topics if layout.by_topic else fitted.names.communities
+    labels = [document_label(documents, row) for row in rows]
+    x, y = ((layout.places - [WIDTH / 2, HEIGHT / 2]) / (WIDTH / 2)).round(5).T
+    columns: dict[str, Iterable[object]] = {
+        "id": (row + 1 for row in rows),
+        "label": (
+            _vosviewer_text(_short_label(labels[row], documents.titles[row])) for row in rows
+        ),
+        "description": (
+            _description(labels[row], names[groups[row]], fitted.ids[row]) for row in rows
+        ),
+        "x": x,
+        "y": y,
+        "cluster": np.minimum(groups + 1, _MOST_CLUSTERS),
+        "weight<Links>": CommunityProfiles(fit).degrees,
+    }
+    if urls := documents.urls:
+        columns["url"] = (
+            _vosviewer_text(u) if u.startswith(("http://", "https://")) else "" for u in urls
+        )
+    if citations := documents.metadata.get("cited_by"):
+        columns["weight<Citations>"] = (max(_number_or(one, 0), 0) for one in citations)
+    for name, heading in ("year", "score<Pub. year>"), ("cited_by", "score<Citations>"):
+        if values := documents.metadata.get(name):
+            columns[heading] = [
+                str(_number_or(one, np.nan)).replace("nan", "NaN") for one in values
+            ]
+    _write_tab_separated(path, [columns, *zip(*columns.values(), strict=True)])
+
+
+def _has_links(fitted: FittedModel) -> bool:
+    """VOSviewer refuses an empty network file, and needs none."""
+    return fitted.fit.links.nnz > 0
+
+
+def _write_vosviewer_network(path: Path, tables: LinkTables) -> None:
+    """Write each linked pair once, with its greater weight: VOSviewer's links are undirected."""
+    links = tables.fitted.fit.links
+    pairs = sparse.triu(links.maximum(links.T), format="csr").tocoo()
+    strengths = (f"{weight:.2f}" for weight in pairs.data.tolist())
+    _write_tab_separated(path, zip(pairs.row + 1, pairs.col + 1, strengths, strict=True))
+
+
+def _number_or(value: object, unknown: float) -> float:
+    return value if isinstance(value, int | float) else unknown
+
+
+def _short_label(label: str, title: str) -> str:
+    """Shorten a paper to "Author (year)", as on VOSviewer's own maps."""
+    short = label.removesuffix(f". {title}")
+    return short if len(short) <= _LONGEST_LABEL else f"{short[: _LONGEST_LABEL - 1]}…"
+
+
+def _description(*lines: str) -> str:
+    return _vosviewer_text("<br>".join(map(html.escape, dict.fromkeys(lines))))
+
+
+def _vosviewer_text(text: str) -> str:
+    """On one line and in quotes, without which a comma or a semicolon would end the cell."""
+    return '"' + defuse_formula(" ".join(text.split())).replace('"', "'") + '"'
+
+
+def _write_tab_separated(path: Path, rows: Iterable[Iterable[object]]) -> None:
+    write_text(path, "".join("\t".join(map(str, row)) + "\r\n" for row in rows))
+
+
+def wikilink_list(groups: Iterable[Sequence[Suggestion]], titles: Mapping[str, str]) -> str:
+    """Suggestions as Markdown for Obsidian and its kin: a list of [[wikilinks]] a document."""
+    unlinkable: set[str] = set()
+
+    @cache
+    def link(id_: str) -> str:
+        title = titles[id_]
+        if _ENDS_A_LINK.search(id_) or _ENDS_A_NAME.search(id_):
+            unlinkable.add(id_)
+            return escape_markdown(id_)
+        if title in (id_, id_.rpartition("/")[2]):
+            return f"[[{id_}]]"
+        return (
+            f"[[{id_}]] {escape_markdown(title)}"
+            if _ENDS_A_LINK.search(title)
+            else f"[[{id_}|{title}]]"
+        )
+
+    lines = ["# Suggested links"]
+    for group in filter(None, groups):
+        lines += ["", f"## {link(group[0].source)}", ""]
+        for _, target, _, reasons in group:
+            lines.append(
+                f"- {link(target)}" + f" ({escape_markdown('; '.join(reasons))})" * bool(reasons)
+            )
+    if unlinkable:
+        warn(
+            f"Ids that a wikilink cannot hold, such as {min(unlinkable)!r}, are written as plain "
+            f"text: {len(unlinkable):,}."
+        )
+    return "\n".join(lines) + "\n"
+
+
+def escape_markdown(text: str) -> str:
+    """Put text on one line, escaped so that nothing in it is read as Markdown or HTML."""
+    text = (text if text.isprintable() else _BREAKS.sub(" ", text)).strip()
+    text = _MARKUP.sub(lambda mark: f"\\{mark[0]}", text).replace(":/", "\\:/")
+    # A leading "-", "+" or "1." would start a list.
+    start = _LIST_MARK.match(text)
+    return f"{start[0]}\\{text[start.end() :]}" if start else text
+
+
+# base/output_kinds.py recognises each kind, so that only an earlier export is overwritten.
 _FILES = {
     **{table: [_csv(table)] for table in TABLES},
-    "graphml": [_File("graph.graphml", _write_graph)],
-    "wikilinks": [_File("suggestions.md", _write_wikilinks)],
-    "pyldavis": [_File("pyldavis.npz", _write_arrays)],
-    "xlsx": [_File("tables.xlsx", _write_workbook)],
+    "graphml": [_ExportFile("graph.graphml", _write_graph)],
+    "wikilinks": [_ExportFile("suggestions.md", _write_wikilinks)],
+    "pyldavis": [_ExportFile("pyldavis.npz", _write_arrays)],
+    "xlsx": [_ExportFile("tables.xlsx", _write_workbook)],
     "vosviewer": [
-        _File("vosviewer-map.txt", write_vosviewer_map),
-        _File("vosviewer-network.txt", write_vosviewer_network, has_links),
+        _ExportFile("vosviewer-map.txt", _write_vosviewer_map),
+        _ExportFile("vosviewer-network.txt", _write_vosviewer_network, _has_links),
     ],
     "figures": [
         *_figure("map", draw_map),

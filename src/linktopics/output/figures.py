@@ -1,4 +1,7 @@
-"""The map and the trends, as figures for a paper."""
+"""The map and the trends, drawn with matplotlib at the width of a printed page.
+
+matplotlib is imported inside the functions, since most exports draw nothing.
+"""
 
 import textwrap
 from typing import TYPE_CHECKING, Any
@@ -13,25 +16,31 @@ from linktopics.describing.summaries import Record
 from linktopics.describing.trends import by_trend, drawn_years, trend_records
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.model_tables import LinkTables
-from linktopics.output.spreadsheets import spelled_out
+from linktopics.output.spreadsheets import escape_controls
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-# The map, with every community named.
-
 _UNITS_PER_POINT = WIDTH / (72 * PAGE_WIDTH)
-_TYPE_SIZES = (8, 7, 6)
+_TYPE_SIZES = (8, 7, 6)  # points, tried in turn
 _LINE_SPACING = 1.15
-_MOST_VECTOR_DOTS = 10_000
-_GROUND_INK, _DOT_INK = 0.08, 0.65
+_MOST_VECTOR_DOTS = 10_000  # More are rasterised, to keep an SVG file small.
+_GROUND_INK, _DOT_INK = 0.08, 0.65  # shares of the full colour
 _KEY_WIDTH = 66  # letters
 _KEY_STYLE: dict[str, Any] = {"loc": "upper center", "frameon": False, "handlelength": 0.8}
 
+# With the panel of documents a year, the trends fill at most five rows: one page.
+_COLUMNS, _MOST_PANELS = 4, 19
+_ROW_HEIGHT = 1.4  # inches
+_TREND_COLOURS = {"rising": COLOURS[0], "fading": COLOURS[5]}
+
 
 def draw_map(figure: "Figure", tables: LinkTables) -> None:
-    """Colour is the area. A name that does not fit its region goes in the key, by its number."""
+    """Draw each community as a named region, in the colour of its top-level group.
+
+    A name that does not fit its region goes in the legend, under the region's number.
+    """
     from matplotlib.patches import Patch, Polygon
 
     layout, profiles = tables.layout, CommunityProfiles(tables.fitted.fit)
@@ -48,7 +57,7 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
             axes.add_patch(Polygon(region.outline, facecolor=ground, edgecolor=line, linewidth=0.5))
             colours[region.rows] = line
             if not _write_name(axes, region):
-                _write(axes, region, _number(region), _TYPE_SIZES[-1])
+                _write_label(axes, region, _number(region), _TYPE_SIZES[-1])
                 label = f"{_number(region)}: {_name(region)}"
                 key.append(Patch(visible=False, label=textwrap.fill(label, _KEY_WIDTH)))
     _draw_dots(axes, layout.places, colours, profiles.degrees)
@@ -57,7 +66,7 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
 
 
 def _tint(region: Region, ink: float) -> str:
-    """Its colour, mixed with white."""
+    """The region's colour mixed with white. `ink` is the colour's share."""
     from matplotlib.colors import to_hex, to_rgb
 
     colour = to_rgb(GREY if region.number == POOLED else COLOURS[region.colour])
@@ -65,7 +74,7 @@ def _tint(region: Region, ink: float) -> str:
 
 
 def _name(region: Region) -> str:
-    return " ".join(spelled_out(region.name).split())
+    return " ".join(escape_controls(region.name).split())
 
 
 def _number(region: Region) -> str:
@@ -73,7 +82,7 @@ def _number(region: Region) -> str:
 
 
 def _draw_dots(axes: "Axes", places: np.ndarray, colours: np.ndarray, degrees: np.ndarray) -> None:
-    """A document with more links has a larger dot, as a key shows."""
+    """Draw the documents, larger where they have more links, and a legend of the sizes."""
     spacing = min(np.sqrt(0.6 * WIDTH * HEIGHT / len(places)), 35) / _UNITS_PER_POINT
     many = max(int(np.quantile(degrees, 0.99)), 1)
 
@@ -91,7 +100,7 @@ def _draw_dots(axes: "Axes", places: np.ndarray, colours: np.ndarray, degrees: n
 
 
 def _write_name(axes: "Axes", region: Region) -> bool:
-    """In the largest type and the fewest lines that fit, if any do."""
+    """Write the name in the largest type and fewest lines that fit. Return whether any did."""
     from matplotlib.font_manager import FontProperties
     from matplotlib.path import Path
     from matplotlib.textpath import text_to_path
@@ -106,12 +115,12 @@ def _write_name(axes: "Axes", region: Region) -> bool:
             half = np.array([max(widths, default=0), _LINE_SPACING * size * len(lines)]) / 2
             corners = middle + _UNITS_PER_POINT * half * [[1, 1], [1, -1], [-1, 1], [-1, -1]]
             if outline.contains_points(corners).all():
-                _write(axes, region, "\n".join(lines), size)
+                _write_label(axes, region, "\n".join(lines), size)
                 return True
     return False
 
 
-def _write(axes: "Axes", region: Region, text: str, size: float) -> None:
+def _write_label(axes: "Axes", region: Region, text: str, size: float) -> None:
     ground = {
         "boxstyle": "round,pad=0.2",
         "facecolor": _tint(region, _GROUND_INK),
@@ -124,18 +133,18 @@ def _write(axes: "Axes", region: Region, text: str, size: float) -> None:
     )
 
 
-# The trends, as a small panel for each topic or community.
-
-_COLUMNS, _MOST_PANELS, _ROW_HEIGHT = 4, 19, 1.4
-_COLOURS = {"rising": COLOURS[0], "fading": COLOURS[5]}
-
-
 def draw_trends(kind: str, figure: "Figure", tables: LinkTables) -> None:
-    """`kind` is "topics" or "communities". The first panel has the documents of each year."""
+    """Draw a small panel for each of the "topics" or "communities", as `kind` says.
+
+    The first panel counts the documents of each year. If there are too many groups, those with a
+    trend are shown first, and then the largest.
+    """
     from matplotlib.ticker import MaxNLocator
 
     result = trend_records(tables.fitted)
-    records = sorted(result[kind], key=lambda r: (r["trend"] not in _COLOURS, -sum(r["sizes"])))
+    records = sorted(
+        result[kind], key=lambda r: (r["trend"] not in _TREND_COLOURS, -sum(r["sizes"]))
+    )
     records, drawn = by_trend(records[:_MOST_PANELS]), drawn_years(result["documents"])
     years, rows = np.array(result["years"])[drawn], len(records) // _COLUMNS + 1
     figure.set_figheight(_ROW_HEIGHT * rows + 0.3)
@@ -158,18 +167,19 @@ def draw_trends(kind: str, figure: "Figure", tables: LinkTables) -> None:
 def _draw_panel(
     axes: "Axes", record: Record, years: np.ndarray, drawn: BoolArray, top: float
 ) -> None:
+    """Draw one group's shares with their 95% band. `drawn` masks the record's years."""
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    colour = _COLOURS.get(record["trend"], GREY)
+    colour = _TREND_COLOURS.get(record["trend"], GREY)
     shares, low, high = (np.array(record[f"shares{end}"])[drawn] for end in ("", "_low", "_high"))
     axes.fill_between(years, low, high, color=colour, alpha=0.18, lw=0)
     axes.plot(years, shares, color=colour, lw=1, marker="o", markersize=1.8, clip_on=False)
     axes.set_ylim(0, top)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.04 else 1))
-    name = textwrap.fill(spelled_out(record["name"]), 28, max_lines=2, placeholder="…")
+    name = textwrap.fill(escape_controls(record["name"]), 28, max_lines=2, placeholder="…")
     axes.set_title(name, loc="left", size=7)
-    if record["trend"] in _COLOURS:
+    if record["trend"] in _TREND_COLOURS:
         verdict = f"{record['trend']}, {100 * record['change']:+.2g} points a year"
         axes.text(0.04, 0.98, verdict, transform=axes.transAxes, va="top", size=6, color=colour)
 

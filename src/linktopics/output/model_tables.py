@@ -1,4 +1,8 @@
-"""A link model as tables, for CSV files, the workbook, pandas and pyLDAvis."""
+"""A link model as tables, and as pyLDAvis's arguments.
+
+CSV files, the workbook, GraphML's nodes and pandas frames all take their columns from `LinkTables`.
+docs/files.md describes the columns.
+"""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -19,9 +23,7 @@ from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.public import public_view, with_shared_fields
 from linktopics.output.spreadsheets import OutputTable
 
-# A link topic model as tables. CSV files, the workbook and pandas frames have the same columns.
-
-_CELLS_PER_BATCH = 200_000
+_CELLS_PER_BATCH = 200_000  # of θ, which is never held whole
 _DOCUMENT_COLUMNS = (
     *("id", "title", "url", "tokens", "links"),
     *("community", "community_name", "main_topic", "main_topic_name"),
@@ -29,6 +31,11 @@ _DOCUMENT_COLUMNS = (
 
 
 class LinkTables:
+    """A model's tables. The suggestions and the map are computed once, when first needed.
+
+    With `fields`, the only front matter in the tables is that and the known names.
+    """
+
     def __init__(
         self,
         fitted: FittedModel,
@@ -36,7 +43,6 @@ class LinkTables:
         n_jobs: int | None = 1,
         fields: Iterable[str] | None = None,
     ) -> None:
-        """With `fields`, the tables have only that front matter and the known names."""
         self.fitted = fitted if fields is None else with_shared_fields(fitted, fields)
         self._whole = fitted  # Suggestions depend on other fields too, such as aliases.
         self._n_suggestions, self._n_jobs = n_suggestions, n_jobs
@@ -47,7 +53,7 @@ class LinkTables:
                 one["topic"],
                 one["name"],
                 one["share"],
-                *_listed(one, "words", "documents"),
+                *_joined_lists(one, "words", "documents"),
                 one["background"],
             )
             for one in topic_records(self.fitted, 20, 5)
@@ -65,9 +71,9 @@ class LinkTables:
         rows = (
             (
                 *(one[key] for key in plain),
-                *_listed(one, *lists),
+                *_joined_lists(one, *lists),
                 *(one[key] for key in standing),
-                *_listed(one, *more_lists),
+                *_joined_lists(one, *more_lists),
                 *(one["years"] and one["years"][key] for key in years),
             )
             for one in community_records(self.fitted, 20, 3, 5)
@@ -79,12 +85,17 @@ class LinkTables:
     def documents(
         self, shares: bool = True, title: str = "title", taken: Sequence[str] = ()
     ) -> OutputTable:
-        """With `shares`, a column of θ for each topic. The metadata comes last, and avoids the
-        names that are `taken`."""
+        """A row for each document, with its metadata last.
+
+        `shares` adds a column of θ for each topic, and `title` names the column of titles. Metadata
+        is renamed if it clashes with one of our columns or with a name in `taken`.
+        """
         topics = range(self.fitted.fit.settings.n_topics if shares else 0)
         ours = [title if name == "title" else name for name in _DOCUMENT_COLUMNS]
-        theirs = _headings(self.fitted.documents.metadata, [*ours, *self._placement, *taken])
-        header = (*ours, *(f"topic_{topic}" for topic in topics), *self._placement, *theirs)
+        theirs = _headings(
+            self.fitted.documents.metadata, [*ours, *self._community_columns, *taken]
+        )
+        header = (*ours, *(f"topic_{topic}" for topic in topics), *self._community_columns, *theirs)
         return OutputTable(header, self._document_rows(shares))
 
     def suggestions(self) -> OutputTable:
@@ -112,6 +123,7 @@ class LinkTables:
 
     @cached_property
     def suggested(self) -> list[list[Suggestion]]:
+        """Each document's suggestions, best first."""
         if message := fallback(self.fitted):
             warn(message)
         rows = np.arange(len(self.fitted.ids))
@@ -120,7 +132,7 @@ class LinkTables:
         )
 
     @cached_property
-    def _placement(self) -> dict[str, list[Any]]:
+    def _community_columns(self) -> dict[str, list[Any]]:
         """Columns that only communities found from text and links together have."""
         found = self.fitted.fit.communities
         if found is None:
@@ -141,7 +153,7 @@ class LinkTables:
         named = [None if label is None else names.communities[label] for label in labels]
         urls = documents.urls or [""] * fit.n_documents
         before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
-        after = [*self._placement.values(), *map(_as_cells, documents.metadata.values())]
+        after = [*self._community_columns.values(), *map(_as_cells, documents.metadata.values())]
         ends = zip(before, zip(*after, strict=True) if after else repeat(()), strict=False)
         for first in range(0, fit.n_documents, step):
             batch = fit.proportions(slice(first, first + step))
@@ -175,12 +187,10 @@ def _as_cells(column: list[Value]) -> list[Value]:
     return [as_text(value) if isinstance(value, list) else value for value in column]
 
 
-def _listed(record: dict[str, Any], *keys: str) -> list[str]:
+def _joined_lists(record: dict[str, Any], *keys: str) -> list[str]:
+    """For each key, the record's list as one cell, with semicolons between the items."""
     naming = {"words": "word", "documents": "id", "topics": "topic", "strays": "id"}
     return ["; ".join(str(item[naming.get(key, "name")]) for item in record[key]) for key in keys]
-
-
-# A fitted model as pandas frames, and as pyLDAvis's arguments.
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
@@ -247,6 +257,7 @@ def to_pyldavis(model: Any, *, include_private: bool = False) -> dict[str, Any]:
 
 
 def pyldavis_arrays(fitted: FittedModel) -> dict[str, Any]:
+    """φ (topics, words), θ (documents, topics) and the counts, under pyLDAvis's names."""
     fit = fitted.fit
     phi = fit.word_probability.T.astype(np.float64)
     return {

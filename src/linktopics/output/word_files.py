@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from linktopics.base.arrays import IntArray
 from linktopics.base.atomic import atomic_write
 from linktopics.base.plot import BLUE, GREEN, GREY, ORANGE, render
-from linktopics.output.graphs import Edge, Node, write_graphml
+from linktopics.output.graphml import Edge, Node, write_graphml
 from linktopics.output.spreadsheets import write_csv
 from linktopics.words.distribution import NormaliserTable
 from linktopics.words.word_graph import LinkedWords, WordGraph
@@ -16,12 +16,20 @@ from linktopics.words.word_graph import LinkedWords, WordGraph
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# Pairs of words, by component, as CSV and GraphML.
-
 Graphs = Mapping[int, WordGraph]
+
+# A column of the table, its entry in the legend, its colour and matplotlib's format for it.
+_SERIES = (
+    ("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, ":"),
+    ("upper_bound", "Upper bound, largest entry", GREY, "--"),
+    ("lower_bound", "Lower bound", GREEN, "--"),
+    ("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "-"),
+    ("local_estimate", "Annealed from one start", ORANGE, "o"),
+)
 
 
 def write_pairs_csv(path: str | PathLike[str], graphs: Graphs) -> None:
+    """Write a row for each pair of words. `graphs` maps a component's number to its pairs."""
     rows = ((number, *pair, kind) for number, kind, pair in _pairs(graphs))
     write_csv(path, ("component", *LinkedWords._fields, "kind"), rows)
 
@@ -29,7 +37,11 @@ def write_pairs_csv(path: str | PathLike[str], graphs: Graphs) -> None:
 def write_pairs_graphml(
     path: str | PathLike[str], graphs: Graphs, columns: Mapping[str, int], totals: IntArray
 ) -> None:
-    """One island for each component. `weight` is |Φ|, since layouts refuse negative weights."""
+    """Write a separate subgraph for each component.
+
+    `totals` (components, words) counts each word's uses, and `columns` gives a word's place in it.
+    An edge's `weight` is |Φ|, since graph layouts refuse negative weights.
+    """
     nodes, edges = {}, []
     for number, kind, (first, second, phi, *support) in _pairs(graphs):
         for word in (first, second):
@@ -48,19 +60,8 @@ def _pairs(graphs: Graphs) -> Iterator[tuple[int, str, LinkedWords]]:
             yield from ((number, kind, pair) for pair in pairs)
 
 
-# An LPMRF's normaliser against the length (after Inouye et al. 2015, Figure 5).
-
-# A column of the table, its entry in the legend, its colour and matplotlib's format for it.
-_SERIES = (
-    ("eigenvalue_bound", "Upper bound, eigenvalue (eq 13)", GREY, ":"),
-    ("upper_bound", "Upper bound, largest entry", GREY, "--"),
-    ("lower_bound", "Lower bound", GREEN, "--"),
-    ("local_curve", "Published curve, a·ω(L)·L²", ORANGE, "-"),
-    ("local_estimate", "Annealed from one start", ORANGE, "o"),
-)
-
-
 def write_normaliser_plot(path: str | PathLike[str], table: NormaliserTable) -> None:
+    """Plot the log normaliser and its bounds against length (Inouye et al. 2015, Figure 5)."""
     content = render(partial(_draw, table), path, "normaliser plot")
     with atomic_write(path) as file:
         file.write(content)

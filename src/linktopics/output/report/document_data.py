@@ -1,4 +1,8 @@
-"""The documents of a report, with their key words, metadata, links and suggestions."""
+"""The report's data on documents: their key words, metadata, links and suggestions.
+
+The data is in columns, with an entry for each listed document. One document refers to another by
+its index in those columns, which is not its row in the model when some are left out.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
@@ -24,206 +28,28 @@ from linktopics.output.report.html_page import shown_id, shown_title, shown_valu
 from linktopics.suggestions.dismissals import has_files
 from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
 
-# The words by which a report describes and finds its documents.
-
 # Each budget is shared out, so a small collection is searched more deeply than a large one.
 _FEWEST_WORDS, _MOST_WORDS, _BUDGET_OF_DOCUMENTS = 6, 60, 100_000
 _MOST_DOCUMENTS, _BUDGET_OF_WORDS = 10, 150_000
 _DIGITS = np.frombuffer(b"0123456789abcdefghijklmnopqrstuvwxyz", np.uint8)
 
-
-def keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
-    """Each document's best words, and each word's best documents, listed by document.
-
-    A document's `strengths` have a digit in base 36 for each of its `keywords`: the square root of
-    that word's weight, from 0 to 1. `rareWords` lists documents by the first 32 bits of a word's
-    SHA-256, so that a search finds a word that the report cannot spell.
-    """
-    weights, n_counted = _weights(fitted, rows), len(fitted.vocabulary)
-    n_words = min(max(_BUDGET_OF_DOCUMENTS // len(rows), _FEWEST_WORDS), _MOST_WORDS)
-    n_documents = min(_BUDGET_OF_WORDS // n_counted, _MOST_DOCUMENTS)
-    by_word = _best_of_rows(weights[:, :n_counted].T.tocsr(), n_documents)
-    by_word.resize(weights.shape[::-1])
-    kept = _best_of_rows(weights, n_words).maximum(by_word.T).tocoo()
-    is_rare = kept.col >= n_counted
-    rare: dict[str, list[int]] = {}
-    digests = fitted.spare.digests[kept.col[is_rare] - n_counted].tolist()
-    for digest, place in zip(digests, kept.row[is_rare].tolist(), strict=True):
-        rare.setdefault(f"{digest >> 32:08x}", []).append(place)
-    kept = sparse.csr_array(kept)[:, :n_counted].tocoo()
-    order = np.lexsort((kept.col, -kept.data, kept.row))
-    words, places = np.unique(kept.col[order], return_inverse=True)
-    digits = _DIGITS[np.ceil(34.9 * np.sqrt(kept.data[order])).astype(int)].tobytes().decode()
-    ends = np.cumsum(np.bincount(kept.row, minlength=len(rows))).tolist()
-    spans = list(map(slice, [0, *ends], ends))
-    return {
-        "words": [fitted.vocabulary[word] for word in words],
-        "keywords": [places[span].tolist() for span in spans],
-        "strengths": [digits[span] for span in spans],
-        "rareWords": rare,
-        "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
-    }
-
-
-def _weights(fitted: FittedModel, rows: IntArray) -> Sparse:
-    """√count × IDF, in rows of length 1, so that a long document is not about everything."""
-    # A word too rare for the model may be one document's subject. Said once, it is more likely a
-    # slip or a secret.
-    rare = fitted.spare.counts
-    common = digests_of(fitted.tokeniser.common_words if fitted.tokeniser else ())
-    rare = sparse.csr_array(
-        rare.multiply(rare > 1).multiply(~np.isin(fitted.spare.digests, common))
-    )
-    rare.eliminate_zeros()
-    counts = sparse.hstack([fitted.fit.counts, rare], format="csr")
-    idf = inverse_document_frequency(counts).astype(np.float32)
-    weights = counts[rows].astype(np.float32)
-    weights.data = np.sqrt(weights.data) * idf[weights.indices]
-    lengths = np.sqrt(weights.power(2).sum(axis=1))
-    weights.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(weights.indptr))
-    return weights
-
-
-def _best_of_rows(matrix: Sparse, n: int) -> Sparse:
-    """Of equal values, the earlier stays."""
-    lengths = np.diff(matrix.indptr)
-    rows = np.repeat(np.arange(len(lengths), dtype=np.int64), lengths)
-    # Positive floats are in the order of their bits, so one sort does for the rows and the values.
-    order = np.argsort((rows << 32) - matrix.data.view(np.int32), kind="stable")
-    kept = order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]
-    new_starts = np.append(0, np.minimum(lengths, n).cumsum())
-    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], new_starts), matrix.shape)
-
-
-# The documents' metadata, as a report holds it.
-
-MOST_CHARACTERS = 12_000_000
+MOST_CHARACTERS = 12_000_000  # of metadata: half of what a report may hold
 _CHARACTERS_OF_A_CODE = 5
 _LONGEST_EXCERPT = 40  # A message needs only enough of a cell to find it by.
 _LONGEST_SHOWN = 300  # `shown_value` cuts the rest.
 
-
-def metadata_data(metadata: Metadata, rows: list[int]) -> list[dict[str, Any]]:
-    """Columns over `rows`. Past the limit the longest go, and those of a known name go last."""
-    columns = {name: _coded([values[row] for row in rows]) for name, values in metadata.items()}
-    sizes = {name: _size(*column) for name, column in columns.items()}
-    total = 0
-    for name in sorted(sizes, key=lambda name: (name not in KNOWN_NAMES, sizes[name])):
-        if total + sizes[name] <= MOST_CHARACTERS:
-            total += sizes[name]
-        else:
-            del columns[name]
-    return [
-        {
-            "name": name,
-            "values": list(map(shown_value, values)),
-            "cells": cells,
-            **_type(name, metadata[name], values),
-        }
-        for name, (values, cells) in columns.items()
-    ]
-
-
-def condition_data(documents: DocumentTable, rows: list[int]) -> dict[str, Any]:
-    """What the page's filter needs to apply a condition as `corpus.conditions` does."""
-    own: dict[str, list[Any]] = {"id": documents.ids, "title": documents.titles}
-    types = {name: _type(name, texts, [texts[row] for row in rows]) for name, texts in own.items()}
-    return {"syntax": SYNTAX, "ends": ENDS, "booleans": BOOLEANS, **types}
-
-
-def _type(name: str, column: list[Value], values: list[str]) -> dict[str, Any]:
-    """The whole column's type. `readings` has the places of the values that are not their own."""
-    found = ColumnType.of(name, column)
-    misfit = None if found.misfit is None else _excerpt(shown_value(str(found.misfit)))
-    by_text = {str(cell): own for cell, own in found.readings.items()}
-    readings = {
-        str(place): own
-        for place, text in enumerate(values if by_text else ())
-        if [*map(str, own := by_text.get(text, ()))] != [text] or found.kind == "boolean"
-    }
-    return {"kind": found.kind, "misfit": misfit, "readings": readings}
-
-
-def _excerpt(text: str) -> str:
-    return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"
-
-
-def _coded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:
-    """The distinct values as text, and for each document the places of its own among them."""
-    places: dict[str, int] = {}
-
-    def cell(value: Value) -> tuple[int, ...]:
-        texts = value if isinstance(value, list) else [as_text(value)]
-        return tuple(places.setdefault(text, len(places)) for text in texts if text)
-
-    cells = [() if value is None else cell(value) for value in column]
-    return list(places), cells
-
-
-def _size(values: list[str], cells: list[tuple[int, ...]]) -> int:
-    shown = sum(min(len(value), _LONGEST_SHOWN) for value in values)
-    return shown + _CHARACTERS_OF_A_CODE * sum(map(len, cells)) + 3 * len(cells)
-
-
-# For a report on notes or pages: the ways to open each, and where its suggested links go.
-
 # Placing reads the notes again, which for more would take longer than all the rest.
 MOST_PLACED = 1_000
 
-
-class NoteData:
-    """`folder` is where the report will be. It holds the words to link, but no sentence."""
-
-    def __init__(self, fitted: FittedModel, base_url: str | None, folder: Path | None) -> None:
-        self._fitted, addresses = fitted, Addresses(fitted, base_url)
-        self._ways: dict[str, Callable[[str], str | None]] = {
-            "site": addresses.on_site,
-            "obsidian": addresses.in_obsidian,
-        }
-        if folder and has_files(fitted):
-            self._ways["file"] = addresses.relative_to(folder)
-        self._places: dict[tuple[str, str], tuple[int, str]] = {}
-
-    def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
-        if has_files(self._fitted) and 0 < len(suggestions) <= MOST_PLACED:
-            pairs = [(one.source, one.target) for own in suggestions.values() for one in own]
-            found = zip(pairs, places(self._fitted, pairs), strict=True)
-            self._places = {pair: (place.line, place.text) for pair, place in found if place}
-
-    def of(self, ids: Sequence[str]) -> dict[str, Any]:
-        """For the documents that the report lists."""
-        numbers = {id_: number for number, id_ in enumerate(ids)}
-        columns = {way: list(map(address, ids)) for way, address in self._ways.items()}
-        return {
-            "addresses": {way: column for way, column in columns.items() if any(column)},
-            "places": {
-                f"{numbers[source]},{numbers[target]}": place
-                for (source, target), place in self._places.items()
-                if source in numbers and target in numbers
-            },
-        }
-
-
-# The documents of a report, with their links and suggestions.
-
 MOST_LINKS = 1_000_000
-_TOPICS = 5
+_TOPICS = 5  # for each document
 _ROWS_PER_BATCH = 2_000
-
-
-def by_prominence(labels: IntArray, degrees: IntArray) -> IntArray:
-    """Rows, such that any first few are the most linked of each community, in proportion."""
-    order = np.lexsort((-degrees, labels))
-    sizes = np.bincount(labels)
-    place = np.empty(len(labels))
-    place[order] = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
-    return np.lexsort((-degrees, (place + 0.5) / sizes[labels]))
 
 
 def document_data(
     fitted: FittedModel, rows: IntArray, profiles: CommunityProfiles
 ) -> dict[str, Any]:
-    """Columns over `rows`. Links and suggestions name a document by its place in them."""
+    """The columns for the documents in `rows`."""
     fit, listed = fitted.fit, rows.tolist()
     ids = [fitted.ids[row] for row in listed]
     bylines, titles = zip(*(_byline_and_title(fitted, row) for row in listed), strict=True)
@@ -234,21 +60,33 @@ def document_data(
         "urls": fitted.documents.urls
         and [web_address(fitted.documents.urls[row]) for row in listed],
         "levels": fit.levels[rows].T.tolist() if fit.partition else None,
-        "standing": fit.communities and _standing(fit.communities, rows),
+        "standing": fit.communities and _membership(fit.communities, rows),
         "lengths": fit.counts.sum(axis=1)[rows].tolist(),
         "degrees": profiles.degrees[rows].tolist(),
         "topics": _topics(fitted, rows),
-        **keyword_data(fitted, rows),
-        "metadata": metadata_data(fitted.documents.metadata, listed),
-        "conditions": condition_data(fitted.documents, listed),
+        **_keyword_data(fitted, rows),
+        "metadata": _metadata_data(fitted.documents.metadata, listed),
+        "conditions": _condition_data(fitted.documents, listed),
         "links": _link_lists(sparse.csr_array(fit.links[rows][:, rows])),
     }
+
+
+def by_prominence(labels: IntArray, degrees: IntArray) -> IntArray:
+    """All rows, ordered so that any prefix has each community's most linked, in proportion."""
+    order = np.lexsort((-degrees, labels))
+    sizes = np.bincount(labels)
+    place = np.empty(len(labels))
+    place[order] = np.arange(len(labels)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return np.lexsort((-degrees, (place + 0.5) / sizes[labels]))
 
 
 def suggestion_data(
     suggestions: Mapping[str, Sequence[Suggestion]], places: Mapping[str, int]
 ) -> dict[str, Any]:
-    """A reason is a list of texts and of places in `references`, which the page draws as links."""
+    """Each listed document's suggestions. `places` maps an id to its index in the report.
+
+    A reason is a list of texts and of indices into `references`, which the page draws as links.
+    """
     references: dict[tuple[str, str | int, str], int] = {}
 
     @cache
@@ -275,19 +113,195 @@ def suggestion_data(
 
 
 def missing_data(missing: Sequence[Suggestion], ids: Sequence[str]) -> list[tuple[int, int]]:
-    """The places of each pair's ends. The rest is among the source's own suggestions."""
+    """The two ends of each missing link. The details are among its source's suggestions."""
     places = {id_: place for place, id_ in enumerate(ids)}
     pairs = (one[:2] for one in missing)
     return [(places[a], places[b]) for a, b in pairs if a in places and b in places]
 
 
+class NoteData:
+    """For notes or pages: the addresses that open each, and where its suggested links would go.
+
+    `folder` is where the report will be saved. Only the words to link are kept, never their
+    sentence.
+    """
+
+    def __init__(self, fitted: FittedModel, base_url: str | None, folder: Path | None) -> None:
+        self._fitted, addresses = fitted, Addresses(fitted, base_url)
+        self._addresses: dict[str, Callable[[str], str | None]] = {
+            "site": addresses.on_site,
+            "obsidian": addresses.in_obsidian,
+        }
+        if folder and has_files(fitted):
+            self._addresses["file"] = addresses.relative_to(folder)
+        self._places: dict[tuple[str, str], tuple[int, str]] = {}
+
+    def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
+        """Find the line and words for each suggestion, unless too many notes would be read."""
+        if has_files(self._fitted) and 0 < len(suggestions) <= MOST_PLACED:
+            pairs = [(one.source, one.target) for own in suggestions.values() for one in own]
+            found = zip(pairs, places(self._fitted, pairs), strict=True)
+            self._places = {pair: (place.line, place.text) for pair, place in found if place}
+
+    def of(self, ids: Sequence[str]) -> dict[str, Any]:
+        """The addresses and places of the documents that the report lists."""
+        numbers = {id_: number for number, id_ in enumerate(ids)}
+        columns = {way: list(map(address, ids)) for way, address in self._addresses.items()}
+        return {
+            "addresses": {way: column for way, column in columns.items() if any(column)},
+            "places": {
+                f"{numbers[source]},{numbers[target]}": place
+                for (source, target), place in self._places.items()
+                if source in numbers and target in numbers
+            },
+        }
+
+
+def _keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
+    """Each document's best words, and each word's best documents, listed by document.
+
+    A document's `strengths` have a digit in base 36 for each of its `keywords`: the square root of
+    that word's weight, from 0 to 1. `rareWords` lists documents by the first 32 bits of a word's
+    SHA-256, so that a search finds a word that the report cannot spell.
+    """
+    weights, n_counted = _keyword_weights(fitted, rows), len(fitted.vocabulary)
+    n_words = min(max(_BUDGET_OF_DOCUMENTS // len(rows), _FEWEST_WORDS), _MOST_WORDS)
+    n_documents = min(_BUDGET_OF_WORDS // n_counted, _MOST_DOCUMENTS)
+    by_word = _best_of_rows(weights[:, :n_counted].T.tocsr(), n_documents)
+    by_word.resize(weights.shape[::-1])
+    kept = _best_of_rows(weights, n_words).maximum(by_word.T).tocoo()
+    is_rare = kept.col >= n_counted
+    rare: dict[str, list[int]] = {}
+    digests = fitted.spare.digests[kept.col[is_rare] - n_counted].tolist()
+    for digest, place in zip(digests, kept.row[is_rare].tolist(), strict=True):
+        rare.setdefault(f"{digest >> 32:08x}", []).append(place)
+    kept = sparse.csr_array(kept)[:, :n_counted].tocoo()
+    order = np.lexsort((kept.col, -kept.data, kept.row))
+    words, places = np.unique(kept.col[order], return_inverse=True)
+    digits = _DIGITS[np.ceil(34.9 * np.sqrt(kept.data[order])).astype(int)].tobytes().decode()
+    ends = np.cumsum(np.bincount(kept.row, minlength=len(rows))).tolist()
+    spans = list(map(slice, [0, *ends], ends))
+    return {
+        "words": [fitted.vocabulary[word] for word in words],
+        "keywords": [places[span].tolist() for span in spans],
+        "strengths": [digits[span] for span in spans],
+        "rareWords": rare,
+        "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
+    }
+
+
+def _keyword_weights(fitted: FittedModel, rows: IntArray) -> Sparse:
+    """√count × IDF, in rows of length 1, so that a long document is not about everything."""
+    # A word too rare for the model may be one document's subject. Said once, it is more likely a
+    # slip or a secret.
+    rare = fitted.spare.counts
+    common = digests_of(fitted.tokeniser.common_words if fitted.tokeniser else ())
+    rare = sparse.csr_array(
+        rare.multiply(rare > 1).multiply(~np.isin(fitted.spare.digests, common))
+    )
+    rare.eliminate_zeros()
+    counts = sparse.hstack([fitted.fit.counts, rare], format="csr")
+    idf = inverse_document_frequency(counts).astype(np.float32)
+    weights = counts[rows].astype(np.float32)
+    weights.data = np.sqrt(weights.data) * idf[weights.indices]
+    lengths = np.sqrt(weights.power(2).sum(axis=1))
+    weights.data /= np.repeat(np.maximum(lengths, 1e-12), np.diff(weights.indptr))
+    return weights
+
+
+def _best_of_rows(matrix: Sparse, n: int) -> Sparse:
+    """Keep the `n` largest of each row of a positive float32 matrix. Ties go to the first."""
+    lengths = np.diff(matrix.indptr)
+    rows = np.repeat(np.arange(len(lengths), dtype=np.int64), lengths)
+    # Positive floats are in the order of their bits, so one sort does for the rows and the values.
+    order = np.argsort((rows << 32) - matrix.data.view(np.int32), kind="stable")
+    kept = order[np.arange(matrix.nnz) - matrix.indptr[rows] < n]
+    new_starts = np.append(0, np.minimum(lengths, n).cumsum())
+    return sparse.csr_array((matrix.data[kept], matrix.indices[kept], new_starts), matrix.shape)
+
+
+def _metadata_data(metadata: Metadata, rows: list[int]) -> list[dict[str, Any]]:
+    """The metadata columns over `rows`, within `MOST_CHARACTERS`.
+
+    Past the limit the longest columns are dropped, and those with a known name are dropped last.
+    """
+    columns = {
+        name: _dictionary_encoded([values[row] for row in rows])
+        for name, values in metadata.items()
+    }
+    sizes = {name: _encoded_size(*column) for name, column in columns.items()}
+    total = 0
+    for name in sorted(sizes, key=lambda name: (name not in KNOWN_NAMES, sizes[name])):
+        if total + sizes[name] <= MOST_CHARACTERS:
+            total += sizes[name]
+        else:
+            del columns[name]
+    return [
+        {
+            "name": name,
+            "values": list(map(shown_value, values)),
+            "cells": cells,
+            **_column_type(name, metadata[name], values),
+        }
+        for name, (values, cells) in columns.items()
+    ]
+
+
+def _condition_data(documents: DocumentTable, rows: list[int]) -> dict[str, Any]:
+    """What the page's filter needs to apply a condition as `corpus.conditions` does."""
+    own: dict[str, list[Any]] = {"id": documents.ids, "title": documents.titles}
+    types = {
+        name: _column_type(name, texts, [texts[row] for row in rows]) for name, texts in own.items()
+    }
+    return {"syntax": SYNTAX, "ends": ENDS, "booleans": BOOLEANS, **types}
+
+
+def _column_type(name: str, column: list[Value], values: list[str]) -> dict[str, Any]:
+    """The type of the whole `column`, for the page's filter.
+
+    `readings` maps the index of a listed value to its parsed meanings, where the text alone would
+    not give them. `misfit` quotes the start of the first cell that is not of that type.
+    """
+    found = ColumnType.of(name, column)
+    misfit = None if found.misfit is None else _excerpt(shown_value(str(found.misfit)))
+    by_text = {str(cell): own for cell, own in found.readings.items()}
+    readings = {
+        str(place): own
+        for place, text in enumerate(values if by_text else ())
+        if [*map(str, own := by_text.get(text, ()))] != [text] or found.kind == "boolean"
+    }
+    return {"kind": found.kind, "misfit": misfit, "readings": readings}
+
+
+def _excerpt(text: str) -> str:
+    return text if len(text) <= _LONGEST_EXCERPT else f"{text[: _LONGEST_EXCERPT - 1]}…"
+
+
+def _dictionary_encoded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:
+    """The distinct values as text, and for each document the indices of its own among them."""
+    places: dict[str, int] = {}
+
+    def cell(value: Value) -> tuple[int, ...]:
+        texts = value if isinstance(value, list) else [as_text(value)]
+        return tuple(places.setdefault(text, len(places)) for text in texts if text)
+
+    cells = [() if value is None else cell(value) for value in column]
+    return list(places), cells
+
+
+def _encoded_size(values: list[str], cells: list[tuple[int, ...]]) -> int:
+    """About how many characters a column takes in the page."""
+    shown = sum(min(len(value), _LONGEST_SHOWN) for value in values)
+    return shown + _CHARACTERS_OF_A_CODE * sum(map(len, cells)) + 3 * len(cells)
+
+
 def _byline_and_title(fitted: FittedModel, row: int) -> tuple[str, str]:
-    """A paper's label, cut before its title, which a search must still find exactly."""
+    """A paper's label, split before its title, so that a search can match the title exactly."""
     label, title = document_label(fitted.documents, row), fitted.titles[row]
     return (label.removesuffix(title), title) if label.endswith(title) else ("", label)
 
 
-def _standing(communities: Communities, rows: IntArray) -> dict[str, list[int]]:
+def _membership(communities: Communities, rows: IntArray) -> dict[str, list[int]]:
     return {
         "confidence": np.rint(100 * communities.confidence[rows]).astype(int).tolist(),
         "byText": communities.by_text[rows].astype(int).tolist(),

@@ -1,4 +1,8 @@
-"""The groups of a report: topics, communities, word graphs, trends and the map."""
+"""The report's data on groups: topics, communities, their map and trends, and word graphs.
+
+Each function returns the JSON that one view of the page draws. A share that the terminal also
+prints is rounded here, to the same places, and the page does not round it again.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -18,120 +22,36 @@ from linktopics.naming.profiles import CommunityProfiles, TopicProfiles, best
 from linktopics.output.report.html_page import PageData, Report, render, rounded, shown_value
 from linktopics.words.word_graph import LinkedWords, WordGraph, glimpse
 
-# The report of a word model: the graph of each component.
-
 _MOST_PAIRS = 60_000  # of each kind, shared out among the components
 _TOP_WORDS = 15
 
-
-def word_report(model: FittedWords, title: str) -> Report:
-    words = model.lexicon.words
-    most = max(_MOST_PAIRS // model.size, 1)
-    components = [_component(model, n, words, most) for n in range(model.size)]
-    kept = sum(len(pairs) for one in components for pairs in one["graph"].values())
-    total = sum(one["positive"] + one["negative"] for one in components)
-    left_out = [f"The report lists the strongest {kept:,} of the {total:,} pairs."] * (kept < total)
-    data = {
-        "kind": "topic" if model.options.has_topics else "component",
-        "method": model.options.method,
-        "tokens": int(model.totals.sum()),
-        "words": words,
-        "components": components,
-        "validation": model.validation and model.validation._asdict(),
-        "probabilities": model.probabilities,
-        "leftOut": left_out,
-    }
-    return render(title, PageData.of(data), ["words/main.js"], left_out)
-
-
-def _component(model: FittedWords, number: int, words: list[str], most: int) -> dict[str, Any]:
-    phi, counts = model.mixture.distributions[number].phi, model.totals[number]
-    collapsed = model.collapsed_shares[number]
-    top = best(counts.astype(float), min(_TOP_WORDS, int(np.count_nonzero(counts)))).tolist()
-    return {
-        "name": label(words[word] for word in top),
-        "share": float(counts.sum() / model.totals.sum()),
-        "collapsed": float(collapsed) if collapsed > COLLAPSED else 0,
-        "top": [(word, int(counts[word])) for word in top],
-        "positive": int((phi.data > 0).sum()) // 2,
-        "negative": int((phi.data < 0).sum()) // 2,
-        "uses": counts.tolist(),
-        "graph": graph_data(model.graph(most, number), model.lexicon.columns),
-    }
-
-
-def graph_data(graph: WordGraph, numbers: Mapping[str, int]) -> dict[str, Any]:
-    """Each pair is its two words' numbers, its strength, and `together` and `expected` if known."""
-
-    def cells(pair: LinkedWords) -> tuple[Any, ...]:
-        ends = numbers[pair.first], numbers[pair.second]
-        if pair.evidence is None or pair.expected is None:
-            return *ends, rounded(abs(pair.weight))
-        return *ends, round(pair.evidence, 1), pair.together, rounded(pair.expected, 3)
-
-    return {kind: list(map(cells, pairs)) for kind, pairs in graph._asdict().items()}
-
-
-# The word graphs of a link model's largest topics and communities.
-
-# These bound the cost, whatever the size of the collection.
+# These bound the cost of a link model's word graphs, whatever the size of the collection.
 _MOST_GROUPS, _GRAPH_DOCUMENTS, _GRAPH_WORDS = 30, 400, 40
-_PAIRS = 20
-_RELEVANCE = 0.6
+_GRAPH_PAIRS = 20
+_RELEVANCE = 0.6  # the λ that Sievert and Shirley (2014) recommend
 
 Graphs = dict[int, dict[str, Any] | None]
-
-
-def topic_graphs(fitted: FittedModel, topics: TopicProfiles) -> Graphs:
-    graphs: Graphs = {}
-    for topic in _largest_groups(topics.shares):
-        rows, words = (
-            topics.documents(topic, _GRAPH_DOCUMENTS),
-            topics.words(topic, _GRAPH_WORDS, _RELEVANCE),
-        )
-        graphs[topic] = _graph(fitted, rows.numbers, words.numbers)
-    return graphs
-
-
-def community_graphs(fitted: FittedModel, communities: CommunityProfiles) -> Graphs:
-    graphs: Graphs = {}
-    for one in _largest_groups(communities.sizes):
-        rows = communities.members(one)
-        sample = rows[:: -(-len(rows) // _GRAPH_DOCUMENTS)]
-        graphs[one] = _graph(fitted, sample, communities.words(one, _GRAPH_WORDS).numbers)
-    return graphs
-
-
-def _largest_groups(sizes: Any) -> list[int]:
-    return best(sizes.astype(float), min(_MOST_GROUPS, int(np.count_nonzero(sizes)))).tolist()
-
-
-def _graph(fitted: FittedModel, rows: IntArray, columns: IntArray) -> dict[str, Any] | None:
-    """None where no pair is clear."""
-    words = [fitted.vocabulary[column] for column in columns]
-    graph = glimpse(fitted.fit.counts[rows][:, columns], words, _PAIRS)
-    if not graph.positive and not graph.negative:
-        return None
-    numbers = {word: number for number, word in enumerate(words)}
-    return {"words": words, "documents": len(rows), "graph": graph_data(graph, numbers)}
-
-
-# The topics and communities of a report.
-#
-# A share that the terminal prints is rounded here, to the same places, and never again.
 
 MOST_COMMUNITIES = 500
 MOST_IN_MATRIX = 100
 _WORDS = 20
 _DOCUMENTS = 10
 _TOPICS_PER_COMMUNITY = 200
-_SLIDER = np.linspace(0, 1, 21)
+_SLIDER = np.linspace(0, 1, 21)  # the positions of the page's relevance slider
+
+_STEPS_PER_UNIT = 10  # Whole numbers keep the map's JSON short.
+
+# A chain is level if its last quarter moves by less than this share of its whole climb.
+_LEVEL_SHARE = 0.015
+_NEGLIGIBLE = 0.01  # nats a token
+_FEWEST_POINTS = 3
+_MOST_POINTS = 500
 
 
 def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
-    """Each topic has every word that some position of the slider brings to the top."""
+    """Each topic, with every word that some position of the relevance slider would show."""
     profiles, topics = TopicProfiles(fitted.fit), []
-    graphs = topic_graphs(fitted, profiles)
+    graphs = _topic_graphs(fitted, profiles)
     for topic, name in enumerate(fitted.names.topics):
         words = dict(
             pair for step in _SLIDER for pair in profiles.words(topic, _WORDS, step).pairs()
@@ -159,8 +79,8 @@ def topic_data(fitted: FittedModel) -> list[dict[str, Any]]:
 def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
     """The largest communities that have members, in the order of their numbers."""
     profiles = CommunityProfiles(fitted.fit, level)
-    numbers = _largest(profiles, MOST_COMMUNITIES).tolist()
-    graphs = community_graphs(fitted, profiles)
+    numbers = np.sort(_largest(profiles.sizes, MOST_COMMUNITIES)).tolist()
+    graphs = _community_graphs(fitted, profiles)
     records = community_records(fitted, 10, _TOPICS_PER_COMMUNITY, _DOCUMENTS, numbers, level)
     return [
         {
@@ -188,13 +108,17 @@ def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
 
 
 def matrix_data(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any] | None:
-    """Tables over the largest communities, area by area, with alike ones side by side."""
+    """Link counts and rates Ω between the largest communities, or None without communities.
+
+    Communities with the same parent are adjacent, and within it, those with similar topics and
+    links.
+    """
     if fitted.fit.partition is None:
         return None
-    numbers = _largest(profiles, MOST_IN_MATRIX)
+    numbers = np.sort(_largest(profiles.sizes, MOST_IN_MATRIX))
     links = sparse.csr_array(profiles.links[numbers][:, numbers]).toarray()
-    topics = _roots(fitted.fit.block_topic[numbers])
-    order = _alike_together(np.hstack([topics, 0.7 * _roots(links + links.T)]))
+    topics = _root_shares(fitted.fit.block_topic[numbers])
+    order = _dendrogram_order(np.hstack([topics, 0.7 * _root_shares(links + links.T)]))
     if profiles.parents is not None:
         order = order[np.argsort(profiles.parents[numbers[order]], kind="stable")]
     return {
@@ -204,27 +128,25 @@ def matrix_data(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, A
     }
 
 
-def _largest(profiles: CommunityProfiles, most: int) -> IntArray:
-    sizes = profiles.sizes
-    return np.sort(best(sizes.astype(float), min(most, int(np.count_nonzero(sizes)))))
+def _largest(sizes: FloatArray | IntArray, most: int) -> IntArray:
+    """The places of the `most` largest sizes above zero, largest first."""
+    return best(sizes.astype(float), min(most, int(np.count_nonzero(sizes))))
 
 
-def _roots(rows: FloatArray) -> FloatArray:
-    """Square roots of shares, between which the Euclidean distance is Hellinger's."""
+def _root_shares(rows: FloatArray) -> FloatArray:
+    """Square roots of each row's shares, so that Euclidean distance is Hellinger distance."""
     return np.sqrt(rows / np.maximum(rows.sum(axis=1, keepdims=True), 1e-12))
 
 
-def _alike_together(points: FloatArray) -> IntArray:
+def _dendrogram_order(points: FloatArray) -> IntArray:
+    """An order of the rows in which neighbours are similar, by Ward's clustering."""
     if len(points) < 2:
         return np.arange(len(points))
     return hierarchy.leaves_list(hierarchy.linkage(points, "ward", optimal_ordering=True))
 
 
-# The trends, as the page draws them.
-
-
 def trend_data(fitted: FittedModel) -> dict[str, Any] | None:
-    """Shares and changes are in percentage points."""
+    """The yearly shares and their slopes, in percentage points. None without years."""
     if not has_years(fitted):
         return None
     result = trend_records(fitted)
@@ -252,13 +174,11 @@ def trend_data(fitted: FittedModel) -> dict[str, Any] | None:
     }
 
 
-# The map, as a report holds it: in whole numbers, with y running downwards.
-
-_STEPS_PER_UNIT = 10
-
-
 def map_data(layout: Layout, rows: IntArray) -> dict[str, Any]:
-    """A region names its parent, and a document its finest region, by a place in `regions`."""
+    """The map's regions, and the places of the documents in `rows`.
+
+    A region names its parent, and a document its finest region, by an index into `regions`.
+    """
     regions, finest = [], np.full(len(layout.places), -1)
     for place, region in enumerate(layout.regions):
         regions.append(
@@ -275,27 +195,103 @@ def map_data(layout: Layout, rows: IntArray) -> dict[str, Any]:
 
 
 def _on_page(points: FloatArray) -> IntArray:
+    """Map coordinates as whole numbers, with y running downwards."""
     return np.rint(_STEPS_PER_UNIT * (points * [1, -1] + [0, HEIGHT])).astype(int)
 
 
-# Whether a chain had levelled off.
-
-# A chain is level if its last quarter moves by less than this share of its whole climb.
-_LEVEL = 0.015
-_NEGLIGIBLE = 0.01  # nats a token
-_FEWEST_POINTS = 3
-_MOST_POINTS = 500
-
-
 def convergence_data(trace: FloatArray) -> dict[str, Any]:
-    """The trace, and how far a line through its last quarter rises."""
+    """Whether the chain had levelled off, by a line through the last quarter of its trace.
+
+    `trace` has a row for each measurement: the sweep, and the log likelihood a token.
+    """
     sweeps, first = np.unique(trace[:, 0], return_index=True)
     values = trace[first, 1]
     late = sweeps >= 0.75 * sweeps[-1]
     rise, verdict = None, "unknown"
     if late.sum() >= _FEWEST_POINTS:
         rise = float(np.polyfit(sweeps[late], values[late], 1)[0] * sweeps[-1] / 4)
-        verdict = "level" if abs(rise) < max(_LEVEL * np.ptp(values), _NEGLIGIBLE) else "moving"
+        verdict = (
+            "level" if abs(rise) < max(_LEVEL_SHARE * np.ptp(values), _NEGLIGIBLE) else "moving"
+        )
     shown = np.unique(np.linspace(0, len(sweeps) - 1, _MOST_POINTS).round().astype(int))
     points = np.column_stack([sweeps, values])[shown].round(4).tolist()
     return {"trace": points, "rise": rise, "verdict": verdict}
+
+
+def word_report(model: FittedWords, title: str) -> Report:
+    """The report of a word model: each component's top words and strongest pairs."""
+    words = model.lexicon.words
+    most = max(_MOST_PAIRS // model.size, 1)
+    components = [_component(model, n, words, most) for n in range(model.size)]
+    kept = sum(len(pairs) for one in components for pairs in one["graph"].values())
+    total = sum(one["positive"] + one["negative"] for one in components)
+    left_out = [f"The report lists the strongest {kept:,} of the {total:,} pairs."] * (kept < total)
+    data = {
+        "kind": "topic" if model.options.has_topics else "component",
+        "method": model.options.method,
+        "tokens": int(model.totals.sum()),
+        "words": words,
+        "components": components,
+        "validation": model.validation and model.validation._asdict(),
+        "probabilities": model.probabilities,
+        "leftOut": left_out,
+    }
+    return render(title, PageData.of(data), ["words/main.js"], left_out)
+
+
+def _component(model: FittedWords, number: int, words: list[str], most: int) -> dict[str, Any]:
+    phi, counts = model.mixture.distributions[number].phi, model.totals[number]
+    collapsed = model.collapsed_shares[number]
+    top = _largest(counts, _TOP_WORDS).tolist()
+    return {
+        "name": label(words[word] for word in top),
+        "share": float(counts.sum() / model.totals.sum()),
+        "collapsed": float(collapsed) if collapsed > COLLAPSED else 0,
+        "top": [(word, int(counts[word])) for word in top],
+        "positive": int((phi.data > 0).sum()) // 2,
+        "negative": int((phi.data < 0).sum()) // 2,
+        "uses": counts.tolist(),
+        "graph": _graph_data(model.graph(most, number), model.lexicon.columns),
+    }
+
+
+def _topic_graphs(fitted: FittedModel, topics: TopicProfiles) -> Graphs:
+    graphs: Graphs = {}
+    for topic in _largest(topics.shares, _MOST_GROUPS).tolist():
+        rows, words = (
+            topics.documents(topic, _GRAPH_DOCUMENTS),
+            topics.words(topic, _GRAPH_WORDS, _RELEVANCE),
+        )
+        graphs[topic] = _group_graph(fitted, rows.numbers, words.numbers)
+    return graphs
+
+
+def _community_graphs(fitted: FittedModel, communities: CommunityProfiles) -> Graphs:
+    graphs: Graphs = {}
+    for one in _largest(communities.sizes, _MOST_GROUPS).tolist():
+        rows = communities.members(one)
+        sample = rows[:: -(-len(rows) // _GRAPH_DOCUMENTS)]
+        graphs[one] = _group_graph(fitted, sample, communities.words(one, _GRAPH_WORDS).numbers)
+    return graphs
+
+
+def _group_graph(fitted: FittedModel, rows: IntArray, columns: IntArray) -> dict[str, Any] | None:
+    """The clearly linked pairs among the words `columns` in the documents `rows`, or None."""
+    words = [fitted.vocabulary[column] for column in columns]
+    graph = glimpse(fitted.fit.counts[rows][:, columns], words, _GRAPH_PAIRS)
+    if not graph.positive and not graph.negative:
+        return None
+    numbers = {word: number for number, word in enumerate(words)}
+    return {"words": words, "documents": len(rows), "graph": _graph_data(graph, numbers)}
+
+
+def _graph_data(graph: WordGraph, numbers: Mapping[str, int]) -> dict[str, Any]:
+    """Each pair is its two words' numbers, its strength, and `together` and `expected` if known."""
+
+    def cells(pair: LinkedWords) -> tuple[Any, ...]:
+        ends = numbers[pair.first], numbers[pair.second]
+        if pair.evidence is None or pair.expected is None:
+            return *ends, rounded(abs(pair.weight))
+        return *ends, round(pair.evidence, 1), pair.together, rounded(pair.expected, 3)
+
+    return {kind: list(map(cells, pairs)) for kind, pairs in graph._asdict().items()}

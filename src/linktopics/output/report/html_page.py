@@ -1,4 +1,8 @@
-"""One HTML file: the template, with its styles, scripts and data inside."""
+"""The report's page: a template with its styles, scripts and data inside.
+
+The page may be mailed or published, so users' text is shortened and loses the names of home
+folders. Its content security policy allows only its own style and script, by their hashes.
+"""
 
 import base64
 import gzip
@@ -19,52 +23,13 @@ from markupsafe import Markup
 
 from linktopics.base.atomic import write_text
 
-# Users' text, made fit for a page that may be mailed: short, and without a home folder.
-
-_LONGEST = 300
+_LONGEST = 300  # characters of a title or a value
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]+", re.IGNORECASE)
 # Anybody's, as exports such as Zotero's name attachments. A web address is matched to be kept.
 _ANY_HOME = re.compile(
     r"(https?://\S+)|(?<![\w.~/\\])(?:[A-Za-z]\\?:)?(?:[/\\]++[\w.$-]++){0,3}?"
     r"[/\\]++(?:home\d*|Users)[/\\]++[^/\\;:]+"
 )
-
-
-def shown_id(id_: str) -> str:
-    """With ~ for this user's home alone, since ids must stay distinct."""
-    return _own_home().sub("~", id_)
-
-
-def shown_title(title: str) -> str:
-    return _cut(shown_id(title))
-
-
-def shown_value(value: str) -> str:
-    return _cut(_ANY_HOME.sub(lambda found: found[1] or "~", shown_id(value)))
-
-
-def web_address(url: str) -> str:
-    """The address if it is http(s), and else nothing: no other kind may become a link."""
-    url = url.strip().replace(" ", "%20")
-    return url if _WEB_ADDRESS.fullmatch(url) else ""
-
-
-@cache
-def _own_home() -> re.Pattern[str]:
-    try:
-        parts = re.split(r"[/\\]", str(Path.home()).rstrip("/\\"))
-    except RuntimeError:
-        parts = []
-    if len(parts) < 2:  # A container's user may have no home, or the root for one.
-        return re.compile("(?!)")
-    return re.compile(r"(?<![\w.~])" + r"[/\\]".join(map(re.escape, parts)) + r"(?![\w.-])")
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"
-
-
-# One HTML file: the template, with its styles, scripts and data inside.
 
 _STYLES = ("base.css", "parts.css", "figures.css", "map.css", "trends.css")
 # The scripts share one scope, so each may use what those before it define.
@@ -115,7 +80,7 @@ class Report:
 
 
 class PageData(NamedTuple):
-    """The data as the page holds it."""
+    """The report's data, encoded for a script element."""
 
     text: str
     packed: bool  # gzip and base64, instead of JSON
@@ -131,6 +96,7 @@ class PageData(NamedTuple):
 
 
 def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
+    """Fill the template. `scripts` are files in assets/, which run after the shared ones."""
     style, script = _joined(_STYLES), _joined([*_SHARED_SCRIPTS, *scripts])
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(_joined(["page.html"])).render(
@@ -146,6 +112,7 @@ def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequenc
 
 
 def rounded(value: float, digits: int = 4) -> float:
+    """Round to significant digits, to keep the JSON short."""
     return float(f"{value:.{digits}g}")
 
 
@@ -156,3 +123,38 @@ def _joined(names: Sequence[str]) -> str:
 
 def _digest(source: str) -> str:
     return base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()
+
+
+def shown_id(id_: str) -> str:
+    """The id with ~ for this user's home folder. Others' homes stay, to keep ids distinct."""
+    return _own_home().sub("~", id_)
+
+
+def shown_title(title: str) -> str:
+    return _cut(shown_id(title))
+
+
+def shown_value(value: str) -> str:
+    """A metadata value, shortened, with ~ for anybody's home folder."""
+    return _cut(_ANY_HOME.sub(lambda found: found[1] or "~", shown_id(value)))
+
+
+def web_address(url: str) -> str:
+    """The address if it is http(s), and otherwise "": no other scheme may become a link."""
+    url = url.strip().replace(" ", "%20")
+    return url if _WEB_ADDRESS.fullmatch(url) else ""
+
+
+@cache
+def _own_home() -> re.Pattern[str]:
+    try:
+        parts = re.split(r"[/\\]", str(Path.home()).rstrip("/\\"))
+    except RuntimeError:
+        parts = []
+    if len(parts) < 2:  # A container's user may have no home, or the root for one.
+        return re.compile("(?!)")
+    return re.compile(r"(?<![\w.~])" + r"[/\\]".join(map(re.escape, parts)) + r"(?![\w.-])")
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST - 1]}…"

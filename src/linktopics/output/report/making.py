@@ -1,4 +1,8 @@
-"""`make_report`: the report of any fitted model, cut to a size that opens quickly."""
+"""`make_report`: the report of any fitted model, cut to a size that opens quickly.
+
+Topics and communities are summarised once. Documents are then listed in order of importance, and
+fewer are listed until the data fits `MOST_BYTES`. The page says what was left out.
+"""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -26,8 +30,6 @@ from linktopics.output.report.html_page import PageData, Report, render
 from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import Suggestion
 
-# The report of a link topic model, cut to a size that opens quickly.
-
 MOST_DOCUMENTS = 100_000
 MOST_BYTES = 24_000_000  # of data; the styles and scripts add less than 0.1 MB
 _SUGGESTIONS = 5
@@ -45,13 +47,103 @@ _SCRIPTS = [
 ]
 
 
-def link_report(
+def make_report(
+    model: Any,
+    *,
+    title: str | None = None,
+    suggest_for: int | None = None,
+    base_url: str | None = None,
+    folder: str | PathLike[str] | None = None,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
+) -> Report:
+    """One offline page on a fitted model.
+
+    Parameters
+    ----------
+    model : LinkTopicModel, LPMRFMixture or LPMRFTopicModel
+    title : str, optional
+        The page's heading.
+    suggest_for : int, optional
+        How many documents get suggested links, the most linked first. By default that is all of
+        up to 10,000, and 2,000 of a larger collection.
+    base_url : str, optional
+        The address of the site that a model's pages are published on, to link each to its own.
+    folder : path, optional
+        Where the report will be saved. With it, each note has a relative link to its file.
+    fields : str or list of str, optional
+        Front matter to show besides the known names, such as `tags` and `year`.
+    include_private : bool, default=False
+        Whether to show the documents that hold anything private. A word model cannot leave
+        documents out, so one that was fitted on private notes has no report without this.
+
+    Examples
+    --------
+    >>> from linktopics import LinkTopicModel
+    >>> model = LinkTopicModel(2, n_sweeps=5).fit([[3, 1, 0], [0, 1, 4]])
+    >>> "<title>Two notes</title>" in make_report(model, title="Two notes").html
+    True
+    """
+    from linktopics.estimators.link_topic_model import LinkTopicModel
+    from linktopics.estimators.lpmrf import WordModel
+
+    if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
+        raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
+    if not isinstance(model, LinkTopicModel | WordModel):
+        raise _no_report(type(model).__name__)
+    return report_of(
+        model._fitted,
+        title,
+        suggest_for,
+        base_url,
+        folder,
+        model.n_jobs,
+        fields=fields,
+        include_private=include_private,
+    )
+
+
+def report_of(
+    model: FittedModel | FittedWords,
+    title: str | None,
+    suggest_for: int | None,
+    base_url: str | None,
+    folder: str | PathLike[str] | None,
+    n_jobs: int | None,
+    *,
+    fields: str | Iterable[str] = (),
+    include_private: bool = False,
+) -> Report:
+    """`make_report` for a fitted model without its estimator."""
+    if isinstance(model, FittedWords):
+        model.check_public(include_private)
+        return word_report(model, title or "Linked words")
+    fields = checked_fields(model.documents, fields)
+    model = public_view(model, include_private, n_jobs)
+    notes = NoteData(model, base_url, None if folder is None else Path(folder))
+    return _link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields)
+
+
+def open_reportable(path: Path, collection: Path | None) -> FittedModel | FittedWords:
+    """Read a link or word model. Unlike `load`, this does not import scikit-learn."""
+    kind, tree = read_model(path)
+    if kind != KIND and kind not in SIZE_NAMES:
+        raise _no_report(kind)
+    with checked_contents(path):
+        if kind in SIZE_NAMES:
+            return words_from_tree(kind, tree)
+        fitted = FittedModel.from_tree(tree)
+    fitted.find_collection(path, collection)
+    return fitted
+
+
+def _link_report(
     fitted: FittedModel,
     title: str,
-    suggest_for: int | None = None,
-    n_jobs: int | None = 1,
-    notes: NoteData | None = None,
-    fields: Iterable[str] = (),
+    suggest_for: int | None,
+    n_jobs: int | None,
+    notes: NoteData,
+    fields: Iterable[str],
 ) -> Report:
     n, profiles = len(fitted.ids), CommunityProfiles(fitted.fit)
     prominent = document_data.by_prominence(fitted.fit.labels, profiles.degrees)
@@ -59,7 +151,6 @@ def link_report(
         suggest_for = n if n <= _ALL_RANKED_UP_TO else _RANKED_OTHERWISE
     asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
     suggestions, missing = _suggested(fitted, asked, n_jobs)
-    notes = notes or NoteData(fitted, None, None)
     # Only now, since suggestions and addresses depend on fields such as aliases and slugs.
     fitted = with_shared_fields(fitted, fields)
     with progress.task("Writing the report"):
@@ -86,7 +177,7 @@ def link_report(
 def _suggested(
     fitted: FittedModel, rows: IntArray, n_jobs: int | None
 ) -> tuple[dict[str, list[Suggestion]], list[Suggestion]]:
-    """Each document's own, and of those the best of all."""
+    """The suggestions of each document in `rows`, and the best of them all."""
     if not len(rows):
         return {}, []
     found = suggest_for_rows(fitted, rows, _SUGGESTIONS, n_jobs=n_jobs)
@@ -102,6 +193,7 @@ def _with_documents(
     layout: Layout,
     suggestions: dict[str, list[Suggestion]],
 ) -> dict[str, Any]:
+    """The summary, with the documents in `rows` added and references to any others dropped."""
     places = {fitted.ids[row]: place for place, row in enumerate(rows.tolist())}
 
     def listed(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
@@ -123,10 +215,12 @@ def _with_documents(
 
 
 def _distinct(rows: IntArray) -> IntArray:
+    """`rows` without repeats, in their order."""
     return rows[np.sort(np.unique(rows, return_index=True)[1])]
 
 
 def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]:
+    """The data that does not depend on which documents are listed."""
     fit, settings = fitted.fit, fitted.fit.settings
     return {
         "size": {
@@ -159,6 +253,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
 
 
 def _left_out(data: dict[str, Any]) -> list[str]:
+    """A sentence for each kind of thing that the report has only some of."""
     listed, ranked = len(data["documents"]["ids"]), len(data["suggestions"])
     which = ", chiefly the most linked" + (" of each community" if data["matrix"] else "")
     parts = (
@@ -179,97 +274,6 @@ def _metadata_left_out(data: dict[str, Any], fitted: FittedModel) -> list[str]:
     kept = {column["name"] for column in data["documents"]["metadata"]}
     names = ", ".join(name for name in fitted.documents.metadata if name not in kept)
     return [f"The report has no room for this metadata: {names}."] if names else []
-
-
-# A report of any fitted model.
-
-
-def make_report(
-    model: Any,
-    *,
-    title: str | None = None,
-    suggest_for: int | None = None,
-    base_url: str | None = None,
-    folder: str | PathLike[str] | None = None,
-    fields: str | Iterable[str] = (),
-    include_private: bool = False,
-) -> Report:
-    """One offline page on a fitted model.
-
-    Parameters
-    ----------
-    model : LinkTopicModel, LPMRFMixture or LPMRFTopicModel
-    title : str, optional
-        The page's heading.
-    suggest_for : int, optional
-        How many documents get suggested links, the most linked first. By default that is all of
-        up to 10,000, and 2,000 of a larger collection.
-    base_url : str, optional
-        The address of the site that a model's pages are published on, to link each to its own.
-    folder : path, optional
-        Where the report will be saved. With it, each note has a relative link to its file.
-    fields : str or list of str, optional
-        Front matter to show besides the known names, such as `tags` and `year`.
-    include_private : bool, default=False
-        Whether to show the documents that hold anything private.
-
-    Examples
-    --------
-    >>> from linktopics import LinkTopicModel
-    >>> model = LinkTopicModel(2, n_sweeps=5).fit([[3, 1, 0], [0, 1, 4]])
-    >>> "<title>Two notes</title>" in make_report(model, title="Two notes").html
-    True
-    """
-    from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.estimators.lpmrf import WordModel
-
-    if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
-        raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")
-    if not isinstance(model, LinkTopicModel | WordModel):
-        raise _no_report(type(model).__name__)
-    return report_of(
-        model._fitted,
-        title,
-        suggest_for,
-        base_url,
-        folder,
-        model.n_jobs,
-        fields=fields,
-        include_private=include_private,
-    )
-
-
-def open_reportable(path: Path, collection: Path | None) -> FittedModel | FittedWords:
-    """Unlike `load`, this builds no estimator, and so imports no scikit-learn."""
-    kind, tree = read_model(path)
-    if kind != KIND and kind not in SIZE_NAMES:
-        raise _no_report(kind)
-    with checked_contents(path):
-        if kind in SIZE_NAMES:
-            return words_from_tree(kind, tree)
-        fitted = FittedModel.from_tree(tree)
-    fitted.find_collection(path, collection)
-    return fitted
-
-
-def report_of(
-    model: FittedModel | FittedWords,
-    title: str | None,
-    suggest_for: int | None,
-    base_url: str | None,
-    folder: str | PathLike[str] | None,
-    n_jobs: int | None,
-    *,
-    fields: str | Iterable[str] = (),
-    include_private: bool = False,
-) -> Report:
-    if isinstance(model, FittedWords):
-        model.check_public(include_private)
-        return word_report(model, title or "Linked words")
-    fields = checked_fields(model.documents, fields)
-    model = public_view(model, include_private, n_jobs)
-    notes = NoteData(model, base_url, None if folder is None else Path(folder))
-    return link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields)
 
 
 def _no_report(kind: str) -> LinkTopicsError:
