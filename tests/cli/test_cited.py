@@ -9,6 +9,7 @@ from linktopics.corpus.references import CitedWork
 from linktopics.describing.cited_works import label
 from tests.reading import writers
 from tests.reading.writers import Paper
+from tests.saved_models import contents
 from tests.small_models import small_model
 
 # Two groups of four papers. 50 is everyone's classic, and 51 and 52 are one group's each.
@@ -49,7 +50,7 @@ def test_works_are_ranked_by_their_citers_overall_and_in_each_community(cli, tmp
 
 def test_without_references_the_links_are_counted():
     model = small_model("plain")
-    citers = (model._fitted.fit.links.toarray() > 0).sum(axis=0)
+    citers = (contents(model).fit.links.toarray() > 0).sum(axis=0)
     works = model.cited(n=5)["works"]
     assert [work["cited_by"] for work in works] == sorted(citers, reverse=True)[:5]
     assert all(citers[model.ids_.index(work["id"])] == work["cited_by"] for work in works)

@@ -7,6 +7,7 @@ import pytest
 
 from linktopics.cli.flag_sets import Source
 from tests.linked_texts import linked_model, linked_texts
+from tests.saved_models import contents
 from tests.small_models import AWKWARD_IDS, small_model
 
 TEXT = linked_texts(16, seed=1).texts[10]
@@ -54,7 +55,7 @@ def test_new_documents_keep_their_ids_and_their_links_are_not_suggested(cli, pat
 
 
 def test_json_carries_the_metadata_of_fitted_and_new_documents(cli, tmp_path, monkeypatch):
-    fitted, years = linked_model()._fitted, {"year": list(range(1800, 2000))}
+    fitted, years = contents(linked_model()), {"year": list(range(1800, 2000))}
     replace(fitted, documents=replace(fitted.documents, metadata=years)).save(tmp_path / "m.ltm")
     new = replace(linked_texts()[:1], ids=["x"], metadata={"tags": [["draft"]]})
     monkeypatch.setattr(Source, "read", lambda *_, **__: new)

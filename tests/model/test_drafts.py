@@ -19,6 +19,7 @@ from linktopics.suggestions.drafts import BIBLIOGRAPHY_PRIOR, TEXT_PRIOR
 from tests import cited_papers
 from tests.cited_papers import classics
 from tests.reading import writers
+from tests.saved_models import contents
 from tests.small_models import small_model
 
 TEXT = "The queen bee leaves the hive for pollen"
@@ -29,7 +30,7 @@ def fit(corpus):
 
 
 def index_of(model):
-    fitted = model._fitted
+    fitted = contents(model)
     return CitationIndex(Citations.of(fitted), fitted.fit.counts, fitted.lexicon)
 
 

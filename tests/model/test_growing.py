@@ -6,6 +6,7 @@ import pytest
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
 from linktopics.corpus.tokeniser import Tokeniser
 from tests.linked_texts import GROUPS, linked_texts, write_files
+from tests.saved_models import contents
 
 pytestmark = pytest.mark.usefixtures("few_starts")
 
@@ -36,7 +37,7 @@ def test_a_collection_grown_note_by_note_has_the_words_and_counts_of_a_fresh_fit
     if start == 25:
         assert set(model.vocabulary_) == set(fresh.vocabulary) | first_words
     columns = [model.vocabulary_.index(word) for word in fresh.vocabulary]
-    assert (model._fitted.fit.counts[:, columns] != fresh.counts).nnz == 0
+    assert (contents(model).fit.counts[:, columns] != fresh.counts).nnz == 0
 
 
 def test_a_new_word_is_announced_waits_and_is_split_once(cli, tmp_path, monkeypatch):
@@ -83,11 +84,11 @@ def test_a_name_never_stays_on_something_else(named):
 
 
 def test_names_outlast_ordinary_updates(named):
-    before = named._fitted.names
+    before = contents(named).names
     real = [topic["topic"] for topic in named.topics() if topic["share"] > 0.1]
     for row in range(3):
         named.update(remove=[f"doc{20 + row}"], n_sweeps=10)
-    after = named._fitted.names
+    after = contents(named).names
     assert len(real) > 4 and [after.topics[k] for k in real] == [before.topics[k] for k in real]
     assert after.communities == before.communities
 

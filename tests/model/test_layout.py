@@ -13,6 +13,7 @@ from linktopics.describing import layout as layout_module
 from linktopics.describing import treemap
 from linktopics.describing.layout import POOLED, lay_out
 from linktopics.describing.treemap import divide_region
+from tests.saved_models import contents
 from tests.small_models import KINDS, small_model
 
 N = 400
@@ -32,7 +33,7 @@ def on_a_sheet(evidence, seed=0):
     links = (distances < 0.12) & (rng.random((N, N)) < 0.5) & (evidence == "links")
     model = LinkTopicModel(4, n_blocks=4, n_sweeps=5, ranker=False, random_state=0)
     model.fit(rng.poisson(rates), links=sparse.csr_array(np.triu(links, 1).astype(int)))
-    return model._fitted, distances
+    return contents(model), distances
 
 
 @pytest.mark.parametrize("evidence", ["words", "links"])
@@ -61,7 +62,7 @@ def test_documents_near_each_other_across_a_border_are_more_alike_than_others_ac
 
 @pytest.mark.parametrize("kind", [*KINDS, "nested"])
 def test_each_region_holds_its_documents_and_no_others(kind):
-    fitted = on_a_sheet("words")[0] if kind == "nested" else small_model(kind)._fitted
+    fitted = on_a_sheet("words")[0] if kind == "nested" else contents(small_model(kind))
     layout = lay_out(fitted)
     levels = layout.labels[:, None] if kind == "lda" else fitted.fit.levels
     assert len(layout.regions) == sum(len(np.unique(column)) for column in levels.T)
@@ -74,12 +75,12 @@ def test_each_region_holds_its_documents_and_no_others(kind):
 
 def test_a_model_without_communities_is_mapped_by_main_topic():
     model = small_model("lda")
-    assert np.array_equal(lay_out(model._fitted).labels, model.doc_topics_.argmax(axis=1))
+    assert np.array_equal(lay_out(contents(model)).labels, model.doc_topics_.argmax(axis=1))
 
 
 def test_groups_past_the_limit_share_a_region(monkeypatch):
     monkeypatch.setattr(layout_module, "MOST_PARTS", 5)
-    regions = lay_out(small_model("components")._fitted).regions
+    regions = lay_out(contents(small_model("components"))).regions
     assert [(one.number, len(one.rows)) for one in regions[:2]] == [(POOLED, 16), (0, 100)]
 
 

@@ -10,6 +10,7 @@ from linktopics.naming import phrasebook
 from linktopics.naming.key_phrases import NameCandidate, NameCandidates, TakenNames, label, repeats
 from linktopics.naming.profiles import sample
 from tests.named_subjects import FILLER, SUBJECTS, fit, records, subject_model, subject_of
+from tests.saved_models import contents
 from tests.small_models import KINDS, small_model
 
 PHRASES = [subject.split("; ")[0] for subject in SUBJECTS]
@@ -39,7 +40,7 @@ def test_a_sample_of_the_documents_gives_the_same_names(monkeypatch):
     model = fit(records(), n_sweeps=5)
     assert leads(model) == PHRASES
     model.update(read_corpus(list(records(160, 40))), n_sweeps=1)
-    rows = model._fitted.names.phrasebook.rows
+    rows = contents(model).names.phrasebook.rows
     assert len(set(rows)) == 40 and rows.max() >= 160
 
 

@@ -10,6 +10,7 @@ from linktopics import LinkTopicsError, to_frame
 from linktopics.describing.summaries import provenance
 from linktopics.naming.profiles import best
 from tests.named_subjects import SUBJECTS, fit, records, subject_model, subject_of
+from tests.saved_models import contents
 from tests.small_models import KINDS, small_model
 
 
@@ -51,7 +52,7 @@ def test_an_empty_document_is_never_a_top_document():
 def test_links_and_central_documents_agree_with_networkx(kind, graph_type):
     model = small_model(kind)
     graph = nx.from_scipy_sparse_array(
-        model._fitted.fit.links.astype(bool), create_using=graph_type
+        contents(model).fit.links.astype(bool), create_using=graph_type
     )
     for record in model.communities():
         members = np.flatnonzero(model.block_model_.labels_ == record["community"])
@@ -109,7 +110,7 @@ def test_an_index_or_an_empty_hub_is_not_central_but_a_typical_page_without_link
 
 def test_a_record_tells_its_level_its_standing_and_who_wrote_it_where_and_when():
     model = subject_model()
-    levels, found = model.community_levels_, model._fitted.fit.communities
+    levels, found = model.community_levels_, contents(model).fit.communities
     assert found.level == 1 and [one["parent"] for one in model.communities(level=0)] == [None] * 2
     for record in model.communities():
         subject, members = subject_of(record), levels[:, 1] == record["community"]

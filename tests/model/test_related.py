@@ -3,6 +3,7 @@ import pytest
 
 from linktopics.ranking import retrieval
 from tests.linked_texts import GROUPS, linked_model
+from tests.saved_models import contents
 from tests.vaults import fitted_vault, write
 
 NOTES = {
@@ -19,7 +20,7 @@ def unit(rows):
 
 
 def test_the_score_is_the_mean_of_three_cosines():
-    index = linked_model()._fitted.index
+    index = contents(linked_model()).index
     words, links = index.words.toarray(), index.links.both.toarray()
     degrees = links.sum(axis=1)
     around = words + links @ words / degrees.clip(1)[:, None]

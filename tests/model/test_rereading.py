@@ -9,6 +9,7 @@ from linktopics import LinkTopicModel, load, read_corpus
 from linktopics.model.fitted import FittedModel
 from linktopics.notes import page_files
 from tests.planted_links import same_tree
+from tests.saved_models import contents
 from tests.vaults import fitted_vault, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
@@ -126,9 +127,9 @@ def mentioned(model):
 
 def test_a_note_that_a_table_replaced_is_read_again(saved):
     model = load(saved[0])
-    before = model._fitted.fit.counts
+    before = contents(model).fit.counts
     model.update(read_corpus({"note 3": "fern1 fern1"})).update(sync=True)
-    assert same_tree(model._fitted.fit.counts, before)
+    assert same_tree(contents(model).fit.counts, before)
 
 
 def test_a_fit_on_a_given_vocabulary_remembers_no_note(saved):

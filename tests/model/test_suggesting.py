@@ -14,6 +14,7 @@ from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import ReasonWriter, Reference
 from linktopics.topics.settings import MODELS
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
+from tests.saved_models import contents
 from tests.small_models import KINDS, small_model
 
 NEW = linked_texts(16, seed=1)
@@ -69,7 +70,7 @@ def test_every_unlinked_document_is_suggested_once_and_no_other():
 
 
 def test_the_best_links_of_the_collection_are_the_best_of_its_documents():
-    fitted, best = linked_model()._fitted, {}
+    fitted, best = contents(linked_model()), {}
     for records in Recommender(fitted).suggest(np.arange(200), 30, reasons=False):
         for source, target, score, _ in records:
             pair = frozenset((source, target))
@@ -138,7 +139,7 @@ def test_every_reason_is_true_of_its_pair():
 
 
 def test_a_reasons_parts_spell_it_and_refer_to_what_it_names():
-    fitted, kinds = linked_model()._fitted, set()
+    fitted, kinds = contents(linked_model()), set()
     names = {"topic": fitted.names.topics, "community": fitted.names.communities}
     names["document"] = dict(zip(fitted.ids, fitted.titles, strict=True))
     found = Recommender(fitted).best_of_all(100)
@@ -176,7 +177,7 @@ def test_given_pairs_get_the_scores_of_their_suggestions(direction, scorer):
 def test_linked_pairs_are_scored_and_the_work_follows_the_number_of_pairs(monkeypatch):
     model, scored, inputs = linked_model(), [], PairScorer.features
     pairs = [(0, target) for target in range(200)] + [(source, 1) for source in range(1, 200)]
-    expected = Recommender(model._fitted).scores(np.arange(200))[tuple(np.transpose(pairs))]
+    expected = Recommender(contents(model)).scores(np.arange(200))[tuple(np.transpose(pairs))]
     monkeypatch.setattr(PairScorer, "features", lambda *a: scored.append(a[2].size) or inputs(*a))
     found = model.score_pairs((f"doc{source}", f"doc{target}") for source, target in pairs)
     np.testing.assert_allclose(found, expected, atol=1e-4)
@@ -193,7 +194,7 @@ def test_reasons_reuse_the_features_that_gave_the_scores(monkeypatch):
     model, scored, inputs = linked_model(), [], PairScorer.features
     monkeypatch.setattr(PairScorer, "features", lambda *a: scored.append(a[2].size) or inputs(*a))
     assert model.suggest("doc9")[0].reasons and model.suggest()[0].reasons
-    assert scored == [199 - model._fitted.index.links.degree[9], 200 * 200]
+    assert scored == [199 - contents(model).index.links.degree[9], 200 * 200]
 
 
 def test_a_hub_is_suggested_for_its_links_and_not_for_its_words():

@@ -7,6 +7,7 @@ from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
 from tests.planted_links import plant
+from tests.saved_models import contents, with_contents
 
 PLANTED = plant(160)
 WHOLE = PLANTED.corpus
@@ -39,26 +40,26 @@ def model(original):
 
 
 def links_of(model):
-    links, ids = model._fitted.fit.links.tocoo(), model.ids_
+    links, ids = contents(model).fit.links.tocoo(), model.ids_
     return {(ids[s], ids[t]): w for s, t, w in zip(links.row, links.col, links.data, strict=True)}
 
 
 def test_added_documents_join_topics_and_blocks_that_keep_their_numbers_and_names(model, original):
-    model._fitted.names.topics[2] = model._fitted.names.communities[1] = "Mine"
+    model.rename(topics={2: "Mine"}, communities={1: "Mine"})
     model.update(part(list(range(120, 160))))
-    fit = model._fitted.fit
+    fit = contents(model).fit
     assert model.ids_ == WHOLE.ids and model.doc_topics_.shape == (160, 4)
     assert (fit.counts != WHOLE.counts).nnz == (fit.links != WHOLE.links).nnz == 0
     assert abs(model.components_ - original.components_).sum(axis=1).max() < 0.15
     assert np.mean(fit.labels == original.block_model_.labels_[PLANTED.blocks]) > 0.95
-    assert model._fitted.names.topics[2] == model._fitted.names.communities[1] == "Mine"
+    assert model.topics()[2]["name"] == model.communities()[1]["name"] == "Mine"
 
 
 def test_a_changed_document_keeps_its_row_and_links_and_takes_new_topics(model, original):
     model.update(replace(part([1], linked=False), ids=["doc0"]))
     assert model.ids_ == original.ids_ and links_of(model) == links_of(original)
     assert model.doc_topics_[0].argmax() == original.doc_topics_[1].argmax()
-    assert model._fitted.titles[0] == "Title 1"
+    assert contents(model).titles[0] == "Title 1"
 
 
 @pytest.mark.parametrize("given", [{}, {("doc0", "doc9"): 3}])
@@ -74,7 +75,7 @@ def test_only_a_document_that_lists_its_own_links_loses_any(model, original, own
 def test_sync_leaves_exactly_the_given_collection(model):
     given = replace(part(list(range(30, 140))), outside_links=[])
     model.update(given, sync=True)
-    assert model.ids_ == given.ids and (model._fitted.fit.links != given.links).nnz == 0
+    assert model.ids_ == given.ids and (contents(model).fit.links != given.links).nnz == 0
 
 
 def test_communities_stay_put_even_with_numbers_to_spare():
@@ -88,8 +89,9 @@ def test_communities_stay_put_even_with_numbers_to_spare():
     [({}, ["yak", "emu"]), ({"min_documents": 3}, ["yak"]), ({"max_words": 40}, [])],
 )
 def test_an_edit_of_only_new_words_counts_within_the_fits_limits(model, original, limits, new):
-    tokeniser = replace(model._fitted.tokeniser, **limits)
-    model._fitted.lexicon = replace(model._fitted.lexicon, tokeniser=tokeniser)
+    lexicon = contents(model).lexicon
+    lexicon = replace(lexicon, tokeniser=replace(lexicon.tokeniser, **limits))
+    model = with_contents(model, lexicon=lexicon)
     given = part([0, 1, 2], linked=False)
     texts = [
         f"{t} {more}" for t, more in zip(given.texts, ["yak emu", "yak emu", "yak"], strict=True)

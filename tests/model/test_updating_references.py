@@ -7,6 +7,7 @@ import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
 from linktopics.corpus.references import CitedWork, References
+from tests.saved_models import contents
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 
@@ -51,13 +52,13 @@ def model(tmp_path):
 
 
 def links(model):
-    ids, entries = model._fitted.ids, model._fitted.fit.links.tocoo()
+    ids, entries = model.ids_, contents(model).fit.links.tocoo()
     assert (entries.data == 1).all()
     return {(ids[row], ids[column]) for row, column in zip(entries.row, entries.col, strict=True)}
 
 
 def outside(model):
-    references = model._fitted.references
+    references = contents(model).references
     works = zip(references.works, references.cited_by, references.documents, strict=True)
     return {work: count for work, count, row in works if row < 0}
 
@@ -75,13 +76,13 @@ def test_the_same_export_again_changes_nothing(model, tmp_path):
     before = outside(model), links(model)
     model.update(read_corpus(tmp_path / "first.txt"), n_sweeps=1)
     assert (outside(model), links(model)) == before
-    assert sorted(model._fitted.references.documents) == [-1, -1, -1, 0, 1]
+    assert sorted(contents(model).references.documents) == [-1, -1, -1, 0, 1]
 
 
 def test_a_vague_reference_is_kept_once_however_often_its_record_comes(model, tmp_path):
     (again := tmp_path / "again.txt").write_text(WEB_OF_SCIENCE.replace("CR Alpha", VAGUE))
     for _ in range(2):
-        references = model.update(read_corpus(again), n_sweeps=1)._fitted.references
+        references = contents(model.update(read_corpus(again), n_sweeps=1)).references
         assert references.cites.sum(axis=1).tolist() == [2, 3]
 
 
@@ -115,6 +116,6 @@ def test_a_corpus_cut_by_hand_leaves_its_references_behind(model, tmp_path):
     ],
 )
 def test_stored_references_that_do_not_fit_are_refused(model, name, damage):
-    tree = model._fitted.references.to_tree()
+    tree = contents(model).references.to_tree()
     with pytest.raises(ValueError, match="it is not so that"):
         References.from_tree(tree | {name: damage(tree[name])}, 2)

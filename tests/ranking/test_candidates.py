@@ -14,6 +14,7 @@ from linktopics.ranking.retrieval import generate_candidates
 from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
 from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import GROUPS, linked_model
+from tests.saved_models import contents
 from tests.vaults import NAMES, mentioning_vault, write
 
 N, QUERY, TARGET, MIDDLE = 80, 0, 1, 2
@@ -96,7 +97,7 @@ def test_a_new_document_is_a_candidate_of_another(word):
 
 def test_a_mention_makes_a_candidate_at_both_ends(tmp_path):
     model = LinkTopicModel(2, model="lda", n_sweeps=1, random_state=0)
-    fitted = model.fit(read_corpus(write(tmp_path, mentioning_vault())))._fitted
+    fitted = contents(model.fit(read_corpus(write(tmp_path, mentioning_vault()))))
     fitted.index.side_info = fitted.index.side_info._replace(titles=None)
     for n in range(8):
         one, other = fitted.rows[NAMES[n]], fitted.rows[NAMES[n + 40]]
@@ -105,7 +106,7 @@ def test_a_mention_makes_a_candidate_at_both_ends(tmp_path):
 
 
 def test_the_models_own_score_gets_candidates_from_the_block_of_a_query():
-    queries = Recommender(linked_model()._fitted, scorer="model").queries(np.arange(GROUPS, 40))
+    queries = Recommender(contents(linked_model()), scorer="model").queries(np.arange(GROUPS, 40))
     queries.nearest.cosines[:] = 0
     queries.link_walks = []
     targets, valid = generate_candidates(queries, 8, "both")

@@ -9,6 +9,7 @@ from linktopics import LinkTopicsError, evaluate, load
 from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.ranking import embeddings
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
+from tests.saved_models import contents
 
 
 class HubReader:
@@ -40,7 +41,7 @@ def test_embeddings_rank_and_explain_what_words_cannot_and_survive_saving(dotted
 def test_an_update_embeds_the_new_documents(dotted):
     model = estimator(embeddings=True).fit(dotted[np.arange(190)])
     model.update(dotted[np.arange(190, 200)], remove=["doc20"])
-    groups = model._fitted.ranker.embedded.vectors.argmax(axis=1)
+    groups = contents(model).ranker.embedded.vectors.argmax(axis=1)
     assert groups.tolist() == [int(id_[3:]) % GROUPS for id_ in model.ids_]
 
 
@@ -86,7 +87,7 @@ def test_an_update_takes_the_vectors_of_new_and_of_unchanged_documents(dotted):
     with pytest.raises(LinkTopicsError, match="embeddings= in Python"):
         model.update(dotted[190:])
     model.update(dotted[189:], embeddings=OWN[:11], remove=["doc20"], n_sweeps=1)
-    groups = model._fitted.ranker.embedded.vectors.argmax(axis=1)
+    groups = contents(model).ranker.embedded.vectors.argmax(axis=1)
     assert groups.tolist() == [row % GROUPS for row in (*range(20), *range(21, 189), *range(11))]
 
 

@@ -11,6 +11,7 @@ from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import Index, SideInformation
 from linktopics.ranking.signals.mention_signals import MENTIONS
 from linktopics.suggestions.recommender import Recommender
+from tests.saved_models import contents
 from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
 GARDEN = {
@@ -29,7 +30,7 @@ def garden(tmp_path):
 
 def seen(model, hidden=()):
     """Each feature by (source, target), as training would have it with these links hidden."""
-    fitted = model._fitted
+    fitted = contents(model)
     links, n = fitted.fit.links.toarray(), len(fitted.ids)
     for source, target in hidden:
         links[fitted.rows[source], fitted.rows[target]] = 0
@@ -119,7 +120,7 @@ def test_mentions_count_where_there_are_too_few_links_to_train_on(garden):
 def test_the_best_mentions_are_the_unlinked_names_and_read_from_the_text(
     tmp_path, directed, direction
 ):
-    fitted = fitted_vault(write(tmp_path, mentioning_vault()), directed=directed)._fitted
+    fitted = contents(fitted_vault(write(tmp_path, mentioning_vault()), directed=directed))
     recommender = Recommender(fitted, direction=direction)
     found = recommender.best_mentions(100)
     assert {one[:2] for one in found} == {(NAMES[n], NAMES[n + 40]) for n in range(8)}

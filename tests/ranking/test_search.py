@@ -9,6 +9,7 @@ from linktopics.ranking.ranker import SCORERS
 from linktopics.ranking.signals.untrained import model_scores
 from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import linked_model, linked_texts
+from tests.saved_models import contents
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, op
 
 def test_a_small_collection_is_staged_only_for_a_ranker_of_text_and_links(monkeypatch):
     monkeypatch.setattr(retrieval, "CANDIDATES", 40)
-    fitted = linked_model()._fitted
+    fitted = contents(linked_model())
 
     def width(scorer="ranker", **changes):
         changed = replace(fitted, ranker=replace(fitted.ranker, **changes))
@@ -74,7 +75,7 @@ def test_a_document_linked_with_all_its_candidates_still_gets_a_full_list(staged
 
 @pytest.mark.parametrize("direction", ["out", "in", "both"])
 def test_the_model_scorer_is_the_models_own_score(direction):
-    fitted, rows = linked_model(directed=True)._fitted, np.arange(20)
+    fitted, rows = contents(linked_model(directed=True)), np.arange(20)
     documents = fitted.fit.documents
     expected = model_scores(fitted.fit, documents.take(rows), documents, direction)
     found = Recommender(fitted, scorer="model", direction=direction).scores(rows)
@@ -82,7 +83,7 @@ def test_the_model_scorer_is_the_models_own_score(direction):
 
 
 def test_small_batches_and_threads_change_no_suggestion(monkeypatch):
-    fitted, rows = linked_model()._fitted, np.arange(60)
+    fitted, rows = contents(linked_model()), np.arange(60)
     expected = Recommender(fitted).suggest(rows, 4)
     monkeypatch.setattr(retrieval, "PAIRS_PER_BATCH", 1_500)
     for found, own in zip(Recommender(fitted, n_jobs=3).suggest(rows, 4), expected, strict=True):

@@ -13,6 +13,7 @@ from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
 from tests.linked_texts import linked_model, linked_texts
 from tests.ranking.plain_features import PlainFeatures, unit
+from tests.saved_models import contents
 
 N, NEW = 200, 12
 
@@ -20,7 +21,7 @@ N, NEW = 200, 12
 @pytest.fixture(scope="module")
 def found_and_plain():
     """For a directed model with titles and embeddings, which has every feature."""
-    rng, fitted = np.random.default_rng(0), linked_model(directed=True)._fitted
+    rng, fitted = np.random.default_rng(0), contents(linked_model(directed=True))
     fit, n_words = fitted.fit, len(fitted.vocabulary)
     counts = np.vstack([fit.counts.toarray(), linked_texts(NEW, seed=1).counts.toarray()])
     counts[-1] = 0
@@ -67,7 +68,7 @@ def test_every_feature_equals_its_plain_definition(found_and_plain, rows):
 
 
 def test_a_ranker_of_a_later_version_asks_for_an_upgrade(tmp_path):
-    fitted = linked_model()._fitted
+    fitted = contents(linked_model())
     replace(fitted, ranker=replace(fitted.ranker, version=RANKER_VERSION + 1)).save(
         tmp_path / "new.ltm"
     )

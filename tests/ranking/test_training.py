@@ -17,13 +17,14 @@ from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import SideInformation
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.planted_links import same_tree
+from tests.saved_models import contents
 
 STEMS = prefix_stems(linked_texts().vocabulary)
 
 
 @pytest.mark.parametrize("directed", [False, True])
 def test_a_round_never_sees_a_link_that_it_hides(directed):
-    fit, held = linked_model(directed=directed)._fitted.fit, []
+    fit, held = contents(linked_model(directed=directed)).fit, []
     for number in range(ROUNDS):
         round_ = hold_out(fit.counts, fit.links, directed, 0, number)
         seen = round_.links.copy()
@@ -49,7 +50,7 @@ def test_an_interruption_stops_the_rounds_on_other_threads(monkeypatch):
             yield None
         finished.append(number)
 
-    fit = linked_model()._fitted.fit
+    fit = contents(linked_model()).fit
     monkeypatch.setattr(holdout_rounds, "round_examples", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
         holdout_rounds.training_examples(fit, STEMS, SideInformation(), 2)
@@ -57,7 +58,7 @@ def test_an_interruption_stops_the_rounds_on_other_threads(monkeypatch):
 
 
 def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
-    fit = linked_model()._fitted.fit
+    fit = contents(linked_model()).fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
     one, other = (
         holdout_rounds.training_examples(each, STEMS, SideInformation(), 1)
@@ -67,7 +68,7 @@ def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
 
 
 def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch):
-    fit = linked_model()._fitted.fit
+    fit = contents(linked_model()).fit
     round_, seen = hold_out(fit.counts, fit.links, False, 0, 0), []
 
     def of_every_pair(signals, queries, targets):
@@ -95,7 +96,7 @@ def test_a_large_collection_trains_on_a_sample(monkeypatch):
     monkeypatch.setattr(holdout_rounds, "_SAMPLE_SIZE", (150, 10**9))
     monkeypatch.setattr(projection, "_SAMPLE_SIZE", (180, 10**9))
     corpus = linked_texts()
-    fit = linked_model()._fitted.fit
+    fit = contents(linked_model()).fit
     assert holdout_rounds.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
@@ -103,18 +104,19 @@ def test_a_large_collection_trains_on_a_sample(monkeypatch):
 def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
     corpus = linked_texts()
     model = estimator().fit(corpus[np.arange(190)])
-    network = model._fitted.ranker.network
+    network = contents(model).ranker.to_tree()["network"]
     model.update(corpus[np.arange(190, 200)])
-    assert model._fitted.ranker.network is network
+    assert network and same_tree(contents(model).ranker.to_tree()["network"], network)
     assert model.suggest("doc195", n=1)[0].target == "doc3"
     model.update(remove=corpus.ids[140:])
-    assert model._fitted.ranker.network not in (None, network)
+    retrained = contents(model).ranker.to_tree()["network"]
+    assert retrained and not same_tree(retrained, network)
 
 
 def test_an_outdated_ranker_is_trained_again_on_opening_and_keeps_its_embeddings(tmp_path):
     corpus, vectors = linked_texts(), np.random.default_rng(0).standard_normal((200, 4))
     model = estimator(n_sweeps=2).fit(corpus, embeddings=vectors)
-    tree = model._fitted.to_tree()
+    tree = contents(model).to_tree()
     network = tree["ranker"]["network"]
     network["names"] = ["gone.feature"] * len(network["names"])
     tree["ranker"]["version"] = RANKER_VERSION - 1
@@ -129,7 +131,7 @@ def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(m
         ranker_training, "training_examples", lambda *arguments: calls.append(arguments)
     )
     model = estimator(n_sweeps=2).fit(corpus[:190]).update(corpus[190:], n_sweeps=1)
-    assert len(calls) == 1 and model._fitted.ranker.network is None
+    assert len(calls) == 1 and contents(model).ranker.network is None
     model.update(remove=corpus.ids[140:], n_sweeps=1)
     assert len(calls) == 2
 
@@ -138,7 +140,7 @@ def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(m
 def examples():
     corpus = linked_texts()
     side_info = SideInformation(titles=corpus.counts)
-    return holdout_rounds.training_examples(linked_model()._fitted.fit, STEMS, side_info, 1)
+    return holdout_rounds.training_examples(contents(linked_model()).fit, STEMS, side_info, 1)
 
 
 def of_new_queries(examples, name):
@@ -164,7 +166,7 @@ def test_a_list_has_hard_negatives_and_its_weights_add_up_to_the_collection(exam
 
 
 def test_a_changed_vocabulary_keeps_what_was_learned_of_each_surviving_word():
-    before = linked_model()._fitted.ranker.projection
+    before = contents(linked_model()).ranker.projection
     after = before.reindexed(np.array([5, 2, -1]), ["linked", "other", "linker"])
     assert np.array_equal(after.ridge[:2], before.ridge[[5, 2]]) and not after.ridge[2].any()
     assert np.array_equal(after.axes[:2], before.axes[[5, 2]]) and not after.axes[2].any()
