@@ -1,4 +1,9 @@
-"""Topics, communities and link suggestions for documents that link to one another."""
+"""Topics, communities and link suggestions for documents that link to one another.
+
+`read_corpus` reads notes, tables or citation exports. `LinkTopicModel` fits them, and then lists
+`topics` and `communities` and can `suggest` links. `make_report` and `export_files` share the
+results, and `evaluate` measures them. docs/architecture.md maps the packages.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -3,6 +3,7 @@
 import gc
 import sys
 
+# These commands keep most of the objects that they make, so collecting garbage gains little.
 _KEEP_WHAT_THEY_MAKE = {"demo", "export", "report", "suggest", "update"}
 
 
@@ -14,7 +15,7 @@ def run() -> None:
     try:
         main()
     finally:
-        gc.freeze()
+        gc.freeze()  # Skips a last collection of objects that the exit frees anyway.
 
 
 if __name__ == "__main__":

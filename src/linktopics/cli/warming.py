@@ -13,11 +13,12 @@ from contextlib import contextmanager
 
 from linktopics.base.threads import thread_count
 
-_DOCUMENTS, _WORDS = 60, 12
+_DOCUMENTS, _WORDS = 60, 12  # Tiny, but with enough links for the ranker to be trained.
 
 
 @contextmanager
 def compiling_ahead(threads: int) -> Iterator[None]:
+    """Run the second process meanwhile, if there is a spare core and the kernels are not cached."""
     from linktopics.topics.sweep import awaits_compiling
 
     if thread_count(threads) < 2 or not awaits_compiling():
@@ -33,7 +34,7 @@ def compiling_ahead(threads: int) -> Iterator[None]:
 
 
 def _end_with_the_command() -> None:
-    """The command's end of the pipe closes however it ends, even by a kill."""
+    """Exit when the command's end of the pipe closes, as it does even if it is killed."""
     pipe = os.dup(0)
     os.close(0)  # On Windows, a read that waits on standard input can stall loading a library.
 

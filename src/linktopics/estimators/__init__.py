@@ -1,1 +1,7 @@
-"""The scikit-learn surface. The mathematics lives in the layers below."""
+"""The scikit-learn estimators. They hold parameters, and the packages below do the work.
+
+link_topic_model   `LinkTopicModel`: topics, communities and link suggestions
+wsbm               `BlockModel`: the weighted stochastic block model of a graph alone
+lpmrf              `LPMRFMixture` and `LPMRFTopicModel`: which words attract or exclude each other
+loading            `load`, which opens a saved model of any of these kinds
+"""

@@ -1,4 +1,8 @@
-"""The suggestions that the user turned down, in a file that lives with the notes."""
+"""The suggestions that the user turned down, and finding the folder of notes that holds them.
+
+They are lines of a text file beside the notes, not part of the model, so that they outlast a new
+fit and can be kept under version control.
+"""
 
 import csv
 import io
@@ -14,15 +18,17 @@ from linktopics.base.errors import LinkTopicsError, file_error, warn
 from linktopics.corpus.corpus import Origin
 from linktopics.model.fitted import FittedModel
 
-# Whether a model's notes are still where it remembers them.
+FILE = ".linktopics-dismissed"
+_HEADER = "# Links that linktopics will not suggest again: the source, a tab, and the target.\n"
 
 
 def has_files(fitted: FittedModel) -> bool:
+    """Whether the model was fitted on notes, and their folder is where it remembers."""
     return fitted.origin is not None and fitted.origin.root.is_dir()
 
 
 def origin_of(fitted: FittedModel) -> Origin:
-    """For what cannot be done without the files."""
+    """The record of the model's notes, or an error if they cannot be found."""
     if fitted.origin is None:
         raise LinkTopicsError(
             "this model knows of no notes or pages to work on. Fit it on a folder of them."
@@ -33,20 +39,15 @@ def origin_of(fitted: FittedModel) -> Origin:
 
 
 def gone(origin: Origin) -> str:
+    """The message for a folder of notes that has moved."""
     return (
         f"the model's notes are no longer in {origin.root}. Name their folder with --collection "
         "(collection= in load)."
     )
 
 
-# The suggestions that the user turned down, in a file that lives with the notes.
-
-FILE = ".linktopics-dismissed"
-_HEADER = "# Links that linktopics will not suggest again: the source, a tab, and the target.\n"
-
-
 def dismiss(root: Path, pairs: Iterable[tuple[str, str]]) -> None:
-    """New lines go last, and the user's own stay as they are."""
+    """Append (source, target) pairs to the file in `root`, leaving its other lines as they are."""
     with sole_writer(path := root / FILE):
         before, lines = _bytes(path), io.StringIO()
         known = set(_pairs(before, path))
@@ -58,7 +59,10 @@ def dismiss(root: Path, pairs: Iterable[tuple[str, str]]) -> None:
 
 
 def dismissed(fitted: FittedModel, new_ids: Sequence[str], direction: str) -> Sparse | None:
-    """Query × other end, over the model's documents and then the new ones."""
+    """(queries, targets) Nonzero for a dismissed pair, or None if there are none.
+
+    Both axes number the model's documents and then the new ones.
+    """
     if fitted.origin is None:
         return None
     if not has_files(fitted):

@@ -1,4 +1,9 @@
-"""What a draft should cite, learned from the collection's own reference lists."""
+"""What a draft should cite, learned from the collection's own reference lists.
+
+`draft_records` matches the draft's bibliography to known works, trains a scorer by treating the
+newest papers as drafts, and ranks the works that similar papers cite. The scorer, its loss and its
+reasons are the link ranker's, and only the signals differ: see `draft_signals`.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -30,37 +35,7 @@ from linktopics.suggestions.draft_signals import (
 )
 from linktopics.suggestions.suggestion import ReasonWriter
 
-# Finding the works of a draft's own bibliography among those that a collection knows.
-
 _DISTINCTIVE_TITLE = 30  # characters. A shorter one, like "Introduction", may be another work's.
-
-
-def _long_title(work: CitedWork) -> tuple[object, ...]:
-    return (squashed(work.title),) if len(work.title) >= _DISTINCTIVE_TITLE else ()
-
-
-# A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
-_EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
-
-
-def match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
-    """For each of the draft's works, the numbers of those that may be the same."""
-    found: list[set[int]] = [set() for _ in own]
-    wanted = defaultdict(list)
-    for place, work in enumerate(own):
-        for kind, evidence in enumerate(_EVIDENCE):
-            for key in evidence.keys(work):
-                wanted[kind, key].append(place)
-    for number, work in citations.described() if own else ():
-        for kind, evidence in enumerate(_EVIDENCE):
-            for place in (p for key in evidence.keys(work) for p in wanted.get((kind, key), ())):
-                if evidence.confirms(work, own[place]):
-                    found[place].add(number)
-    return found
-
-
-# Training the scorer for drafts on the collection's own reference lists.
-
 # The prior weights: rough means of those fitted to the earlier years of several real exports.
 TEXT_PRIOR = {
     "similar.recent": 0.2,
@@ -88,65 +63,6 @@ _SHOWN_SHARE = 0.1, 0.7  # A draft's bibliography may be anything from just begu
 _MOST_CITED = 12  # A review's hundreds of references should not outvote the other papers.
 
 
-def draft_scorer(index: CitationIndex, with_bibliography: bool) -> PairScorer[Draft]:
-    """A network trained as the ranker's is. With next to no references, the prior weights."""
-    signals = (*TEXT_SIGNALS, *(BIBLIOGRAPHY_SIGNALS if with_bibliography else ()))
-    prior = TEXT_PRIOR | (BIBLIOGRAPHY_PRIOR if with_bibliography else {})
-    scorer = PairScorer(signals, list(prior), network=Network.weighted_sum(prior))
-    with progress.task("Learning how these papers cite"), single_threaded_blas():
-        if lists := list(_reference_lists(index, scorer, with_bibliography)):
-            # A few hundred lists seldom prove a gain, and a test would throw real ones away.
-            network = train_network(Examples.concatenate(lists), prior, 0, must_beat_prior=False)
-            return scorer._replace(network=network or scorer.network)
-    return scorer
-
-
-def rank_works(
-    draft: Draft, scorer: PairScorer[Draft], n: int = 0, outside: bool = True
-) -> tuple[IntArray, FloatArray, FloatArray]:
-    """All the candidates, the best first: the works, their scores, and (features, works)."""
-    works = draft.candidates(n, outside)
-    features = scorer.features(draft, works[None])[:, 0]
-    order = np.argsort(-(scores := scorer.scores(features)), kind="stable")
-    return works[order], scores[order], features[:, order]
-
-
-def _reference_lists(
-    index: CitationIndex, scorer: PairScorer[Draft], with_bibliography: bool
-) -> Iterator[Examples]:
-    """Each of the newest papers as a draft, which sees only the papers before it."""
-    rng, n = np.random.default_rng(0), index.cites.shape[0]
-    years = index.citations.years[:n]
-    order = np.lexsort((rng.random(n), np.nan_to_num(years, nan=-np.inf)))
-    places, later = np.argsort(order), order[_FEWEST_EARLIER:]
-    for row in later[np.diff(index.cites.indptr)[later] > 0][-_MOST_PAPERS:]:
-        cited = index.cites[row : row + 1].indices
-        shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
-        words = index.words[row : row + 1].toarray()[0]
-        draft = Draft(index, words, shown, places < places[row], years[row])
-        works = draft.candidates()
-        is_cited = np.isin(works, cited)
-        if is_cited.any() and with_bibliography == bool(len(shown)):
-            # Lists have one length. A short one repeats its works, which then count for nothing.
-            padded = np.resize(np.arange(len(works)), DRAFT_CANDIDATES)
-            positives, negatives = np.zeros((2, 1, 1, DRAFT_CANDIDATES), np.float32)
-            positives[..., rng.permutation(np.flatnonzero(is_cited))[:_MOST_CITED]] = 1
-            negatives[..., : len(works)] = ~is_cited
-            features = scorer.features(draft, works[None]).transpose(1, 2, 0)[:, padded]
-            yield Examples(
-                scorer.names,
-                np.array([row]),
-                works[None, padded],
-                features.astype(np.float32),
-                positives > 0,
-                negatives,
-                is_new=np.ones(1, bool),
-            )
-
-
-# What a draft should cite, as plain records.
-
-
 def draft_records(
     fitted: FittedModel, text: Any, bibliography: Any, n: int, outside: bool, year: int | None
 ) -> Record:
@@ -156,7 +72,7 @@ def draft_records(
         raise LinkTopicsError(f"the year is {year!r}. Use a whole number, such as 2020.")
     counts = fitted.lexicon.count([read_draft(text)])
     own, citations = read_bibliography(bibliography), Citations.of(fitted)
-    matched = match_works(own, citations)
+    matched = _match_works(own, citations)
     cited = np.array(sorted(set().union(*matched)), int)
     if not counts.nnz and not len(cited):
         raise LinkTopicsError(
@@ -194,3 +110,83 @@ def _best_works(fitted: FittedModel, draft: Draft, n: int, outside: bool) -> lis
         {**draft.index.citations.record(work), "score": score, "reasons": own}
         for work, score, own in zip(works.tolist(), scores[:n].tolist(), reasons, strict=True)
     ]
+
+
+def draft_scorer(index: CitationIndex, with_bibliography: bool) -> PairScorer[Draft]:
+    """A network trained as the ranker's is. With next to no references, the prior weights."""
+    signals = (*TEXT_SIGNALS, *(BIBLIOGRAPHY_SIGNALS if with_bibliography else ()))
+    prior = TEXT_PRIOR | (BIBLIOGRAPHY_PRIOR if with_bibliography else {})
+    scorer = PairScorer(signals, list(prior), network=Network.weighted_sum(prior))
+    with progress.task("Learning how these papers cite"), single_threaded_blas():
+        if lists := list(_reference_lists(index, scorer, with_bibliography)):
+            # A few hundred lists seldom prove a gain, and a test would throw real ones away.
+            network = train_network(Examples.concatenate(lists), prior, 0, must_beat_prior=False)
+            return scorer._replace(network=network or scorer.network)
+    return scorer
+
+
+def rank_works(
+    draft: Draft, scorer: PairScorer[Draft], n: int = 0, outside: bool = True
+) -> tuple[IntArray, FloatArray, FloatArray]:
+    """The candidates' numbers, scores and features (features, works), the best first."""
+    works = draft.candidates(n, outside)
+    features = scorer.features(draft, works[None])[:, 0]
+    order = np.argsort(-(scores := scorer.scores(features)), kind="stable")
+    return works[order], scores[order], features[:, order]
+
+
+def _reference_lists(
+    index: CitationIndex, scorer: PairScorer[Draft], with_bibliography: bool
+) -> Iterator[Examples]:
+    """Training examples: each of the newest papers as a draft that sees only earlier ones."""
+    rng, n = np.random.default_rng(0), index.cites.shape[0]
+    years = index.citations.years[:n]
+    order = np.lexsort((rng.random(n), np.nan_to_num(years, nan=-np.inf)))
+    places, later = np.argsort(order), order[_FEWEST_EARLIER:]
+    for row in later[np.diff(index.cites.indptr)[later] > 0][-_MOST_PAPERS:]:
+        cited = index.cites[row : row + 1].indices
+        shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
+        words = index.words[row : row + 1].toarray()[0]
+        draft = Draft(index, words, shown, places < places[row], years[row])
+        works = draft.candidates()
+        is_cited = np.isin(works, cited)
+        if is_cited.any() and with_bibliography == bool(len(shown)):
+            # Lists have one length. A short one repeats its works, which then count for nothing.
+            padded = np.resize(np.arange(len(works)), DRAFT_CANDIDATES)
+            positives, negatives = np.zeros((2, 1, 1, DRAFT_CANDIDATES), np.float32)
+            positives[..., rng.permutation(np.flatnonzero(is_cited))[:_MOST_CITED]] = 1
+            negatives[..., : len(works)] = ~is_cited
+            features = scorer.features(draft, works[None]).transpose(1, 2, 0)[:, padded]
+            yield Examples(
+                scorer.names,
+                np.array([row]),
+                works[None, padded],
+                features.astype(np.float32),
+                positives > 0,
+                negatives,
+                is_new=np.ones(1, bool),
+            )
+
+
+def _long_title(work: CitedWork) -> tuple[object, ...]:
+    return (squashed(work.title),) if len(work.title) >= _DISTINCTIVE_TITLE else ()
+
+
+# A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
+_EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
+
+
+def _match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
+    """For each of the draft's works, the numbers of those that may be the same."""
+    found: list[set[int]] = [set() for _ in own]
+    wanted = defaultdict(list)
+    for place, work in enumerate(own):
+        for kind, evidence in enumerate(_EVIDENCE):
+            for key in evidence.keys(work):
+                wanted[kind, key].append(place)
+    for number, work in citations.described() if own else ():
+        for kind, evidence in enumerate(_EVIDENCE):
+            for place in (p for key in evidence.keys(work) for p in wanted.get((kind, key), ())):
+                if evidence.confirms(work, own[place]):
+                    found[place].add(number)
+    return found

@@ -21,7 +21,7 @@ from linktopics.model.update.changes import earlier_rows, lasting_links
 from linktopics.ranking.link_graph import LinkPattern
 from linktopics.ranking.search_index import NewDocuments, SideInformation
 
-_CLOSE_MATCHES = 5
+_CLOSE_MATCHES = 5  # As many as an error's one line can name.
 _COMPARED_NAMES = 50_000  # difflib is slow, and this is only for an error's hint.
 
 
@@ -37,7 +37,11 @@ def rows_of(fitted: FittedModel, ids: Any) -> IntArray:
 def new_documents(
     fitted: FittedModel, documents: Any, links: Any
 ) -> tuple[list[str], NewDocuments]:
-    """The ids and the data of documents that the fit did not see."""
+    """The ids and the data of documents that the fit did not see.
+
+    `documents` and `links` are `text` and `links` of `LinkTopicModel.suggest`. A document of a
+    `Corpus` with a known id is a new version of that one, and inherits its links.
+    """
     given = given_documents(documents)
     counts = fitted.lexicon.count(given)
     m, n = counts.shape[0], len(fitted.ids)
@@ -91,7 +95,7 @@ def _row(fitted: FittedModel, name: Any) -> int:
 
 
 def _rows_named(fitted: FittedModel, name: str) -> list[int]:
-    """By the first that fits of: a path, a title, a file's name, an alias."""
+    """The rows that `name` matches as a path, or else as a title, a file's name or an alias."""
     wanted = fold(name.strip())
     path = "/" + wanted.replace("\\", "/")
     paths = [as_text(own) for own in fitted.documents.metadata.get("path", ())]
@@ -116,6 +120,7 @@ def _ends_with(own: str, path: str) -> bool:
 
 
 def _all_named(fitted: FittedModel) -> bool:
+    """Whether no id is a number, so that a number can only mean a position."""
     return not any(map(str.isdecimal, fitted.ids))
 
 
@@ -136,7 +141,7 @@ def _described(fitted: FittedModel, row: int) -> str:
 
 
 def _own_links(fitted: FittedModel, links: Any, ids: list[str], labels: list[str] | None) -> Sparse:
-    """From a matrix, the ids that one new document links to, or a list of ids for each."""
+    """(new, fitted) From a matrix, the ids that one document links to, or a list for each."""
     m, n = len(ids), len(fitted.ids)
     if sparse.issparse(links) or getattr(links, "ndim", None) == 2:
         rows = row_labels(links) if labels else None

@@ -1,4 +1,9 @@
-"""Which links make sense, and the best of them in a whole collection."""
+"""Which links make sense, and the best of them in a whole collection.
+
+A ranker scores some pages highly with everything: changelogs, index pages and stubs. A user who
+asks about such a page gets an answer, but a list for the whole collection would fill up with them.
+`Shortlist` recognises them from paths, lengths and links, and leaves them out.
+"""
 
 import re
 from collections import Counter
@@ -17,8 +22,6 @@ from linktopics.ranking.scorer import PairScorer
 from linktopics.ranking.signals.mention_signals import does_mention, mentioned_more_than_mentioning
 from linktopics.ranking.sparse_products import multiply_rows
 
-# What the documents' metadata says about which links make sense.
-
 # Citations point back in time, but for papers in press and years that are entered wrongly.
 _LEAST_BACKWARD = 0.9
 # A stub has less than a sentence beyond its title, and far less than the collection's usual note.
@@ -31,6 +34,11 @@ _CHANGELOG = re.compile(
     r"(?:/|\.\w+$)",
     re.IGNORECASE,
 )
+# Among pages, this many times the wanted pairs are kept, to replace those that `_diversify` drops.
+_SPARE = 4
+_COPY_COSINE = 0.9  # Pages so alike are versions of one text, which `check` lists.
+# One page may take this share of the list, or this many places of a short one.
+_SHARE_OF_PLACES, _FEWEST_PLACES = 0.1, 2
 
 
 def links_are_citations(fitted: FittedModel) -> bool:
@@ -48,45 +56,37 @@ def links_are_citations(fitted: FittedModel) -> bool:
     return bool(backward >= _LEAST_BACKWARD * (backward + forward))
 
 
-def are_pages(fitted: FittedModel) -> bool:
+def _are_pages(fitted: FittedModel) -> bool:
+    """Whether the documents are notes or pages of a site, rather than papers or rows of a table."""
     return "path" in fitted.documents.metadata
 
 
-def changelogs(fitted: FittedModel) -> BoolArray:
+def _changelogs(fitted: FittedModel) -> BoolArray:
     """Changelogs, release notes and licences, which name everything and which nobody revises."""
     paths = fitted.documents.metadata.get("path", [None] * len(fitted.ids))
     return np.array([bool(_CHANGELOG.search(as_text(path))) for path in paths])
 
 
-def index_pages(fitted: FittedModel) -> BoolArray:
+def _index_pages(fitted: FittedModel) -> BoolArray:
     """Pages that are little but a list of links, and so seem related to all that they list."""
     links = np.diff(fitted.fit.links.indptr)
     is_list = fitted.fit.counts.sum(axis=1) < _INDEX_TOKENS_A_LINK * links
-    return is_list & (links >= _INDEX_LINKS) & are_pages(fitted)
+    return is_list & (links >= _INDEX_LINKS) & _are_pages(fitted)
 
 
-def unused_stubs(fitted: FittedModel) -> BoolArray:
+def _unused_stubs(fitted: FittedModel) -> BoolArray:
     """Stubs that nothing links to. The others collect backlinks, like most pages in Logseq."""
     return stubs(fitted) & (np.bincount(fitted.fit.links.indices, minlength=len(fitted.ids)) == 0)
 
 
 def stubs(fitted: FittedModel) -> BoolArray:
     """Notes with next to nothing but a title, judged against the collection's usual length."""
-    if not are_pages(fitted):
+    if not _are_pages(fitted):
         return np.zeros(len(fitted.ids), bool)
     tokens, titles = fitted.fit.counts.sum(axis=1), fitted.count_titles(fitted.titles)
     body = tokens if titles is None else np.maximum(tokens - titles.sum(axis=1), 0)
     usual = np.median(body[body > 0]) if body.any() else 0
     return body < min(_STUB_TOKENS, _STUB_SHARE * usual)
-
-
-# The best missing links of a whole collection, from the best of each document.
-
-# Among pages, this many times the wanted pairs are kept, to replace those that are dropped below.
-_SPARE = 4
-_COPY_COSINE = 0.9  # Pages so alike are versions of one text, which `check` lists.
-# One page may take this share of the list, or this many places of a short one.
-_SHARE_OF_PLACES, _FEWEST_PLACES = 0.1, 2
 
 
 class Shortlist:
@@ -95,11 +95,11 @@ class Shortlist:
     def __init__(self, fitted: FittedModel, scorer: PairScorer[Queries]) -> None:
         self._fitted, self._direction = fitted, scorer.direction
         self._reads_mentions = scorer.reads("mentions")
-        self._is_index, self._is_stub = index_pages(fitted), stubs(fitted)
-        self.takes_part = ~(unused_stubs(fitted) | changelogs(fitted))
+        self._is_index, self._is_stub = _index_pages(fitted), stubs(fitted)
+        self.takes_part = ~(_unused_stubs(fitted) | _changelogs(fitted))
 
     def narrow(self, allowed: TargetFilter) -> TargetFilter:
-        """Without changelogs, and stubs that nothing links to."""
+        """Also filter out changelogs, and stubs that nothing links to."""
         if self.takes_part.all():
             return allowed
         offered = True if allowed.offered is None else allowed.offered
@@ -113,7 +113,7 @@ class Shortlist:
         return allowed._replace(excluded=backwards if excluded is None else excluded + backwards)
 
     def admit(self, pairs: ScoredPairs) -> ScoredPairs:
-        """A link from an index page, or to a stub, needs a mention. None starts from a stub."""
+        """Drop links from a stub. Keep one from an index or to a stub only if it is a mention."""
         sources, targets = pairs.ends(self._direction)
         is_guess = self._is_index[sources] | self._is_stub[targets]
         if is_guess.any() and self._reads_mentions:
@@ -123,7 +123,7 @@ class Shortlist:
 
     def select(self, batches: Iterable[ScoredPairs], n: int) -> ScoredPairs:
         """The `n` best of the admitted pairs, in order. Only a few times as many are ever held."""
-        wanted = n * _SPARE if are_pages(self._fitted) else n
+        wanted = n * _SPARE if _are_pages(self._fitted) else n
         waiting: list[ScoredPairs] = []
         for pairs in batches:
             waiting.append(self.admit(pairs))
@@ -143,7 +143,10 @@ class Shortlist:
         return pairs.take(slice(n))
 
     def _diversify(self, pairs: ScoredPairs, n: int) -> ScoredPairs:
-        """`n` of these sorted pairs, without copies. A page exceeds its share only to fill up."""
+        """The first `n` of these sorted pairs, skipping near-duplicate pages.
+
+        A page gets more than its share of the places only if the list would otherwise be short.
+        """
         words, most = self._fitted.index.words, max(_SHARE_OF_PLACES * n, _FEWEST_PLACES)
         cosines = row_sums(multiply_rows(words, pairs.query, words, pairs.other))
         pairs = pairs.take(cosines < _COPY_COSINE)

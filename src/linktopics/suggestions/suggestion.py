@@ -1,4 +1,4 @@
-"""The record that `suggest` and `related` return, with its place and its reasons."""
+"""The `Suggestion` record, with its place in a note and its reasons."""
 
 import re
 from collections.abc import Callable
@@ -11,11 +11,12 @@ from linktopics.ranking.scorer import Item, Phrase
 if TYPE_CHECKING:
     from linktopics.notes.page import Page, Span
 
-# Where a link goes.
-
+# A full stop that does not end an abbreviation such as "e.g.", with any closing marks.
 _SENTENCE_END = re.compile(r"""(?<!\b\w\.\w)[.!?]["'”’)*_]*+(?=\s)|[。！？]""")
+# A line break with the indent, quote marks and list marker that follow it.
 _LINE_START = re.compile(r"(?:\A|[ \t]*\n)(?:[ \t>]|[-*+] |\d+[.)] )*")
-_MOST_AROUND = 200
+_MOST_AROUND = 200  # Characters on each side of a place, in case its sentence runs on.
+_LONGEST_TITLE = 60  # A reason may name three documents.
 
 
 class Place(NamedTuple):
@@ -34,6 +35,7 @@ class Place(NamedTuple):
 
 
 def place_of(page: "Page", span: "Span") -> Place:
+    """The position of `span` in the page's source, and the sentence around it."""
     source = page.source or ""
     block = [other for other in page.prose if other.block == span.block]
     first, last = source.rfind("\n", 0, block[0].start) + 1, source.find("\n", block[-1].end)
@@ -51,9 +53,6 @@ def place_of(page: "Page", span: "Span") -> Place:
         source[span.start : span.end],
         _LINE_START.sub(" ", source[first:last]).strip(),
     )
-
-
-# The record that `suggest` and `related` return.
 
 
 class _Values(NamedTuple):
@@ -101,11 +100,6 @@ class Suggestion(_Values):
         return changed
 
 
-# A suggestion's reasons, with the model's own words, titles and names filled in.
-
-_LONGEST_TITLE = 60  # A reason may name three documents.
-
-
 class Reference(NamedTuple):
     """A part of a reason that a page can draw as a link."""
 
@@ -118,7 +112,7 @@ _Named: TypeAlias = tuple[str, Reference | None, str]  # between the texts befor
 
 
 class Reason(str):
-    """A reason as it is read, which also knows its `parts`: pieces of text, and references."""
+    """The text of a reason. Its `parts` split it into plain text and references, for the report."""
 
     parts: tuple[str | Reference, ...]
 
@@ -130,10 +124,10 @@ class Reason(str):
 
 
 class ReasonWriter:
-    """Turns phrases into reasons. Each item is looked up once, however many name it."""
+    """Turns a scorer's phrases, which number their words and documents, into text."""
 
     def __init__(self, fitted: FittedModel, id_and_title: Callable[[int], tuple[str, str]]) -> None:
-        """`id_and_title` knows the new documents' rows too."""
+        """`id_and_title` names the document at a row, which may be that of a new document."""
         self._fitted, self._id_and_title = fitted, id_and_title
         self._known: dict[Item, _Named] = {}
 
@@ -166,7 +160,7 @@ class ReasonWriter:
 
 
 def _document(id_: str, title: str) -> _Named:
-    """Quoted, since a title may hold commas. Without a title there is only the id to go by."""
+    """A document's title, or else its id. It is quoted, since it may hold commas."""
     label = " ".join(title.split()) or id_
     if label == id_ and id_.isdigit():
         return "", Reference("document", id_, f"document {id_}"), ""
