@@ -16,6 +16,7 @@ from linktopics.base.errors import warn
 from linktopics.corpus import vocabulary
 from linktopics.corpus.privacy import private_rows
 from linktopics.corpus.tokeniser import fold
+from linktopics.corpus.word_forms import singular
 from linktopics.editing.plain_prose import is_safe_place
 from linktopics.files.findings import Tally
 from linktopics.model.fitted import FittedModel
@@ -219,7 +220,7 @@ class AnchorFinder:
             is_label and is_one_word,
             is_label and (linked == _FEWEST_LABEL_USERS or 2 * linked < unlinked),
             is_label and own_stems.isdisjoint(self._key(" ".join(content))),
-            not is_exact and fold(words).removesuffix("s") != fold(name).removesuffix("s"),
+            not is_exact and singular(fold(words)) != singular(fold(name)),
             # They are not a whole noun phrase in a sentence.
             is_one_word and may_be_a_verb,
             bool(after and self._is_content(after[1])),
