@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
 from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import mentions_in
-from linktopics.notes import page_files
+from linktopics.notes import page_files, parse_cache
 from tests.planted_links import same_tree
 from tests.stored_collections import collection_in, collection_of, links_in, put
 
@@ -390,25 +390,23 @@ def test_an_export_saved_over_an_earlier_one_only_adds_its_records(tmp_path):
 
 
 def test_a_change_to_the_code_has_every_note_parsed_again(vault, monkeypatch):
-    from linktopics.notes import page_files
-
     def louder(source, page, dialect):
         parse(f"{source} quokka", page, dialect)
 
     parse = page_files.PARSERS["markdown"]
     monkeypatch.setitem(page_files.PARSERS, "markdown", louder)
     assert "quokka" not in load(vault).update(sync=True).vocabulary_
-    monkeypatch.setattr(page_files, "code_digest", lambda: b"other code")
+    monkeypatch.setattr(parse_cache, "code_digest", lambda: b"other code")
     assert "quokka" in load(vault).update(sync=True).vocabulary_
 
 
 def test_the_digest_of_the_code_follows_its_content_and_not_its_place(tmp_path, monkeypatch):
     def digest_of(name, text):
         put(folder := tmp_path / f"{len(name)}{len(text)}", name, text)
-        monkeypatch.setattr(page_files, "files", lambda _: folder)
-        return page_files.code_digest.__wrapped__()
+        monkeypatch.setattr(parse_cache, "files", lambda _: folder)
+        return parse_cache.code_digest.__wrapped__()
 
     assert digest_of("a.py", "x = 1") == digest_of("deep/b.py", "x = 1") != digest_of("a.py", "x=2")
     before = digest_of("a.py", "x = 1")
-    monkeypatch.setattr(page_files, "distribution", lambda _: distribution("pytest"))
+    monkeypatch.setattr(parse_cache, "distribution", lambda _: distribution("pytest"))
     assert digest_of("a.py", "x = 1") != before

@@ -1,4 +1,8 @@
-"""`check`: broken and unverified links, orphans, near-duplicates and unlinked mentions."""
+"""`check`: broken and unverified links, orphans, near-duplicates and unlinked mentions.
+
+A baseline is a file of known findings, so that only new ones fail. It holds no line numbers, which
+every edit would change.
+"""
 
 import json
 import re
@@ -25,12 +29,11 @@ from linktopics.notes.page_files import absolute, root_of
 from linktopics.notes.resolver import path_of
 from linktopics.reading.folders import languages_of, open_pages, whole_collection
 
-# Known findings, kept in a file so that only new ones fail. It holds no line numbers.
-
 Lists: TypeAlias = dict[str, list[dict[str, Any]]]
+"""The findings of each kind, as they stand in the JSON."""
 
 # What makes a finding the same one, wherever in its file it has moved.
-IDENTITY = {
+_IDENTITY = {
     "broken": ("path", "target"),
     "orphans": ("path",),
     "duplicates": ("path", "other_path"),
@@ -38,50 +41,8 @@ IDENTITY = {
 }
 
 
-def without_known(lists: Lists, path: Path) -> Lists:
-    """A link that is broken twice where it was once is new, the second time."""
-    known, new = _read_baseline(path), Lists()
-    for kind, findings in lists.items():
-        new[kind] = []
-        for finding in findings:
-            known[key := _key(kind, finding)] -= 1
-            if known[key] < 0:
-                new[kind].append(finding)
-    return new
-
-
-def write(lists: Lists, path: Path) -> None:
-    """JSON with one finding a line, in order, so that its diffs are small."""
-    sections = ['"linktopics": "baseline"']
-    for kind, findings in lists.items():
-        kept = ({name: finding[name] for name in IDENTITY[kind]} for finding in findings)
-        lines = sorted(f"\n  {json.dumps(finding, ensure_ascii=False)}" for finding in kept)
-        sections.append(f'"{kind}": [{",".join(lines)}\n]')
-    write_text(path, "{" + ",\n".join(sections) + "}\n")
-
-
-def _read_baseline(path: Path) -> Counter[tuple[str, ...]]:
-    if not path.exists():
-        raise file_error(path, "there is no such baseline. Write it with --update-baseline.")
-    text = InputFile(path, Context()).read_document()
-    try:
-        lists = json.loads(text)
-        return Counter(_key(kind, finding) for kind in IDENTITY for finding in lists[kind])
-    except (ValueError, KeyError, TypeError, RecursionError):
-        message = "this is not a baseline of findings. Write one with --update-baseline."
-        raise file_error(path, message) from None
-
-
-def _key(kind: str, finding: dict[str, Any]) -> tuple[str, ...]:
-    values = [finding[name] for name in IDENTITY[kind]]
-    # Of two duplicates, either may be the one that was asked about.
-    return (kind, *(sorted(values) if kind == "duplicates" else values))
-
-
-# `check`: broken and unverified links, orphans, near-duplicates and unlinked mentions.
-
 StrPath = str | PathLike[str]
-KINDS = tuple(IDENTITY)
+KINDS = tuple(_IDENTITY)
 
 
 def check(
@@ -140,14 +101,14 @@ def check(
     )
     context = Context(options)
     linked, pages = _read(paths, context)
-    links = _links(linked, pages)
-    lists = new = {"broken": links[Verdict.BROKEN], **_find(linked, pages, context)}
+    links = _judged_links(linked, pages)
+    lists = new = {"broken": links[Verdict.BROKEN], **_page_findings(linked, pages, context)}
     if baseline is not None:
         file = Path(baseline).expanduser()
         if update_baseline:
             check_unused([file], [page.file for page in linked.pages.values()])
-            write(_find_all(linked, pages, lists, context), file)
-        new = without_known(lists, file)
+            _write_baseline(_all_findings(linked, pages, lists, context), file)
+        new = _without_known(lists, file)
     for concern in context.findings.concerns():
         warn(concern)
     return {
@@ -162,6 +123,7 @@ def check(
 
 
 def kinds_in(fail_on: str | Sequence[str]) -> set[str]:
+    """The kinds of finding that a value of `--fail-on` names."""
     named = set((fail_on if isinstance(fail_on, str) else ",".join(fail_on)).split(","))
     if unknown := named - {*KINDS, "all", "none", ""}:
         choices = ", ".join(KINDS)
@@ -174,7 +136,7 @@ def _read(paths: list[Path], context: Context) -> tuple[LinkedPages, list[Page]]
     top, root = whole_collection(paths, context), root_of(paths, ())
     if top is None or [top] == list(map(absolute, paths)):
         linked = open_pages(paths, context)
-        return linked, _everything(linked)
+        return linked, _pages_and_menus(linked)
     # Patterns with a folder in them start from what was named.
     prefix = "".join(f"{name}/" for name in root.relative_to(top).parts)
     exclude = [
@@ -183,18 +145,22 @@ def _read(paths: list[Path], context: Context) -> tuple[LinkedPages, list[Page]]
     ]
     linked = open_pages([top], replace(context, options=replace(context.options, exclude=exclude)))
     wanted = set(map(absolute, paths))
-    pages = [p for p in _everything(linked) if not wanted.isdisjoint((p.file, *p.file.parents))]
+    pages = [
+        p for p in _pages_and_menus(linked) if not wanted.isdisjoint((p.file, *p.file.parents))
+    ]
     if not pages and all(map(Path.is_dir, paths)):  # Such as the built site, inside its sources.
         linked = open_pages(paths, context)
-        pages = _everything(linked)
+        pages = _pages_and_menus(linked)
     return linked, pages
 
 
-def _everything(linked: LinkedPages) -> list[Page]:
+def _pages_and_menus(linked: LinkedPages) -> list[Page]:
     return [*linked.pages.values(), *linked.navigation]
 
 
-def _links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[str, Any]]]:
+def _judged_links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[str, Any]]]:
+    """The local links of these pages by verdict, each with the page that it likely means."""
+
     @cache
     def near(are_labels: bool) -> NearNames:
         return NearNames(
@@ -222,7 +188,8 @@ def _links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[st
     return found
 
 
-def _find(linked: LinkedPages, pages: list[Page], context: Context) -> Lists:
+def _page_findings(linked: LinkedPages, pages: list[Page], context: Context) -> Lists:
+    """The orphans, duplicates and unlinked mentions among these pages."""
     documents = [page for page in pages if page.id in linked.pages]
     return {
         "orphans": list(_orphans(linked, documents)),
@@ -231,21 +198,21 @@ def _find(linked: LinkedPages, pages: list[Page], context: Context) -> Lists:
     }
 
 
-def _find_all(linked: LinkedPages, pages: list[Page], found: Lists, context: Context) -> Lists:
-    """A baseline is of the whole collection, or checking one file would empty it."""
-    if len(pages) == len(everything := _everything(linked)):
+def _all_findings(linked: LinkedPages, pages: list[Page], found: Lists, context: Context) -> Lists:
+    """The findings of the whole collection, or checking one file would empty the baseline."""
+    if len(pages) == len(everything := _pages_and_menus(linked)):
         return found
-    broken = _links(linked, everything)[Verdict.BROKEN]
-    return {"broken": broken, **_find(linked, everything, context)}
+    broken = _judged_links(linked, everything)[Verdict.BROKEN]
+    return {"broken": broken, **_page_findings(linked, everything, context)}
 
 
 def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]:
     """Pages that no link or menu leads to, apart from the one where a reader starts."""
-    reached = {link.page for p in _everything(linked) for link in p.links if link.page != p.id}
+    reached = {link.page for p in _pages_and_menus(linked) for link in p.links if link.page != p.id}
     for page in pages:
         dialect = linked.dialects[page.format]
         is_start = route_of(page.path) in ("", "Home", "404") or page.routes[:1] == [""]
-        is_no_page = dialect.builds_site and not dialect.renders(page)
+        is_no_page = dialect.is_beside_site(page)
         if not (page.id in reached or is_start or is_no_page or dialect.in_navigation(page)):
             links = len({link.page for link in page.links} - {None, page.id})
             yield {"id": page.id, "path": page.path, "title": page.own_title, "links": links}
@@ -254,6 +221,7 @@ def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]
 def _duplicates(
     linked: LinkedPages, pages: list[Page], context: Context
 ) -> Iterator[dict[str, Any]]:
+    """The pairs of near-duplicates that include one of these pages, which comes first."""
     copies, wanted = [copy(page) for page in linked.pages.values()], {page.id for page in pages}
     navigation.remove_repeats([page for page in copies if page.format == "html"], context.findings)
     for row, earlier, similarity in near_duplicates([page.text for page in copies]):
@@ -273,3 +241,43 @@ def _duplicates(
 def _from_here(folder: Path) -> str:
     here = Path.cwd()
     return (folder.relative_to(here) if folder.is_relative_to(here) else folder).as_posix()
+
+
+def _without_known(lists: Lists, path: Path) -> Lists:
+    """The findings that the baseline lacks. Each of its entries excuses one occurrence."""
+    known, new = _read_baseline(path), Lists()
+    for kind, findings in lists.items():
+        new[kind] = []
+        for finding in findings:
+            known[key := _key(kind, finding)] -= 1
+            if known[key] < 0:
+                new[kind].append(finding)
+    return new
+
+
+def _write_baseline(lists: Lists, path: Path) -> None:
+    """Write JSON with one finding a line, in order, so that its diffs are small."""
+    sections = ['"linktopics": "baseline"']
+    for kind, findings in lists.items():
+        kept = ({name: finding[name] for name in _IDENTITY[kind]} for finding in findings)
+        lines = sorted(f"\n  {json.dumps(finding, ensure_ascii=False)}" for finding in kept)
+        sections.append(f'"{kind}": [{",".join(lines)}\n]')
+    write_text(path, "{" + ",\n".join(sections) + "}\n")
+
+
+def _read_baseline(path: Path) -> Counter[tuple[str, ...]]:
+    if not path.exists():
+        raise file_error(path, "there is no such baseline. Write it with --update-baseline.")
+    text = InputFile(path, Context()).read_document()
+    try:
+        lists = json.loads(text)
+        return Counter(_key(kind, finding) for kind in _IDENTITY for finding in lists[kind])
+    except (ValueError, KeyError, TypeError, RecursionError):
+        message = "this is not a baseline of findings. Write one with --update-baseline."
+        raise file_error(path, message) from None
+
+
+def _key(kind: str, finding: dict[str, Any]) -> tuple[str, ...]:
+    values = [finding[name] for name in _IDENTITY[kind]]
+    # Of two duplicates, either may be the one that was asked about.
+    return (kind, *(sorted(values) if kind == "duplicates" else values))

@@ -1,4 +1,9 @@
-"""What `check` offers beside verdicts: likely targets, unlinked mentions and near-duplicates."""
+"""What `check` offers beside verdicts.
+
+- `NearNames`: the page that a broken link likely meant, by a trigram index of names.
+- `unlinked_mentions`: where prose names a page without linking it, ranked.
+- `near_duplicates`: MinHash over shingles of three words, in bands (Broder 1997).
+"""
 
 import itertools
 import math
@@ -20,18 +25,28 @@ from linktopics.notes.names_in_prose import MentionFinder
 from linktopics.notes.page import Page
 from linktopics.notes.resolver import PAGE_SUFFIX
 
-# The page that a broken link most likely meant: one of the same name, or a typing slip away.
-
-# The name lengths from which one and two wrong letters are a slip. "Mean" is none for "Meat".
-_ONE_SLIP, _TWO_SLIPS = 5, 14
+# The name lengths from which one and two wrong letters count as a typo. "Mean" is not "Meat".
+_ONE_TYPO, _TWO_TYPOS = 5, 14
 # Limits that keep the work for one link the same in a collection of any size.
 _MOST_NAMES_A_TRIGRAM = 200
 _TRIGRAMS, _RANKED, _NAMES_COMPARED = 12, 30, 3
 _LONGEST = 80
 
+# One word is often used in its everyday sense, and several together seldom are.
+_ONE_WORD_WEIGHT = 0.3
+
+LEAST_SIMILARITY = 0.7
+_FEWEST_WORDS = 10  # Shorter pages, such as stubs, are alike by nature.
+# A pair at the least similarity shares a band with probability 1 − (1 − 0.7³)¹⁶ = 0.999.
+_BANDS, _ROWS = 16, 3
+# A page is compared with this many of those in its band, so a thousand copies cost no more each.
+_COMPARED = 3
+_CHUNK = 2**14
+_FACTORS = np.random.default_rng(0).integers(2**63, size=_BANDS * _ROWS + 3, dtype=np.uint64) | 1
+
 
 class NearNames:
-    """Names are indexed by their trigrams, and only the likeliest are compared."""
+    """Finds the page with a given name, or with one that is a typo away from it."""
 
     def __init__(self, names: Mapping[str, Iterable[str]]) -> None:
         """`names` are those of each page, by its id."""
@@ -39,14 +54,15 @@ class NearNames:
         self._names: dict[str, list[str]] = defaultdict(list)
         self._nearest = cache(self._nearest_name)
         for id_, own in names.items():
-            for name in set(map(_plain, own)) - {""}:
+            for name in set(map(_bare_name, own)) - {""}:
                 self._ids[name].append(id_)
         for name in sorted(self._ids):
             for trigram in _trigrams(name):
                 self._names[trigram].append(name)
 
     def likely(self, target: str, source: str) -> str | None:
-        ids = self._ids.get(self._nearest(_plain(target)), [])
+        """The id that `target` likely means. Of namesakes, the one in the most alike folder."""
+        ids = self._ids.get(self._nearest(_bare_name(target)), [])
         others = [id_ for id_ in ids[:_MOST_NAMES_A_TRIGRAM] if id_ != source]
         named, own = (set(path.casefold().split("/")) for path in (target, source))
 
@@ -57,39 +73,34 @@ class NearNames:
         return max(others, key=shared_folders, default=None)
 
     def _nearest_name(self, wanted: str) -> str:
-        if wanted in self._ids or len(wanted) < _ONE_SLIP:
+        if wanted in self._ids or len(wanted) < _ONE_TYPO:
             return wanted
         rarest = sorted(filter(None, map(self._names.get, _trigrams(wanted))), key=len)[:_TRIGRAMS]
         lists = (names[:_MOST_NAMES_A_TRIGRAM] for names in rarest)
         shared = Counter(itertools.chain.from_iterable(lists))
         # A long name shares many trigrams with any other.
         close = sorted(shared.most_common(_RANKED), key=lambda n: -n[1] / (len(n[0]) + len(wanted)))
-        # "Chapter 7" is no slip for "Chapter 1".
+        # "Chapter 7" is no typo for "Chapter 1".
         numbers = re.findall(r"\d+", wanted)
         names = [name for name, _ in close if re.findall(r"\d+", name) == numbers][:_NAMES_COMPARED]
-        best = min(names, key=lambda name: _slips(wanted, name), default="")
-        return best if _slips(wanted, best) <= 1 + (len(wanted) >= _TWO_SLIPS) else ""
+        best = min(names, key=lambda name: _edit_distance(wanted, name), default="")
+        return best if _edit_distance(wanted, best) <= 1 + (len(wanted) >= _TWO_TYPOS) else ""
 
 
-def _slips(typed: str, name: str) -> int:
-    """The letters that were added, dropped, changed or swapped with a neighbour."""
+def _edit_distance(typed: str, name: str) -> int:
+    """About how many letters were added, dropped, changed or swapped with a neighbour."""
     blocks = SequenceMatcher(None, typed, name).get_matching_blocks()
     return max(len(typed), len(name)) - sum(block.size for block in blocks)
 
 
-def _plain(path: str) -> str:
+def _bare_name(path: str) -> str:
+    """A page's name in lower-case words, without its folders or suffix."""
     name = posixpath.basename(route_of(PAGE_SUFFIX.sub("", path.strip("/")) + ".md"))
     return re.sub(r"[\W_]+", " ", name.casefold()).strip()[:_LONGEST]
 
 
 def _trigrams(name: str) -> list[str]:
     return list(dict.fromkeys(f"  {name} "[start : start + 3] for start in range(len(name) + 1)))
-
-
-# Unlinked mentions, with the likeliest links first.
-
-# One word is often used in its everyday sense, and several together seldom are.
-_ONE_WORD_WEIGHT = 0.3
 
 
 def unlinked_mentions(
@@ -111,7 +122,9 @@ def unlinked_mentions(
     for page in linked.pages.values():
         seen, lines, source = {link.page for link in page.links}, None, page.source or ""
         links.update(seen)
-        for span, target, *_ in finder.find(page) if _is_rendered(linked, page) else ():
+        if linked.dialects[page.format].is_beside_site(page):
+            continue
+        for span, target, *_ in finder.find(page):
             if target in seen:
                 continue
             seen.add(target)
@@ -139,42 +152,28 @@ def unlinked_mentions(
     return sorted(found, key=lambda mention: -mention["score"])
 
 
-def _is_rendered(linked: LinkedPages, page: Page) -> bool:
-    dialect = linked.dialects[page.format]
-    return not dialect.builds_site or dialect.renders(page)
-
-
 def _is_published(linked: LinkedPages, page: Page) -> bool:
     dialect = linked.dialects[page.format]
     return not dialect.builds_site or dialect.publishes(page)
 
 
-# Pages that are nearly copies: MinHash over runs of three words, in bands (Broder 1997).
-
-LEAST_SIMILARITY = 0.7
-_FEWEST_WORDS = 10
-# A pair at the least similarity shares a band with probability 1 − (1 − 0.7³)¹⁶ = 0.999.
-_BANDS, _ROWS = 16, 3
-# A page is compared with this many of those in its band, so a thousand copies cost no more each.
-_COMPARED = 3
-_CHUNK = 2**14
-_FACTORS = np.random.default_rng(0).integers(2**63, size=_BANDS * _ROWS + 3, dtype=np.uint64) | 1
-
-
 def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
-    """Each text that nearly repeats an earlier one, that one, and the share of runs in both."""
+    """For each text that nearly repeats an earlier one: its row, the other's, and their score.
+
+    The score is the Jaccard similarity of their shingles.
+    """
     numbers: dict[str, int] = defaultdict(itertools.count(1).__next__)
-    runs: dict[int, np.ndarray] = {}
+    shingles: dict[int, np.ndarray] = {}
     bands: dict[tuple[int, int], list[int]] = defaultdict(list)
     split = Tokeniser().split
     for row, text in enumerate(texts):
         words = np.fromiter(map(numbers.__getitem__, split(text)), np.uint64)
         if len(words) < _FEWEST_WORDS:
             continue
-        runs[row] = _runs(words)
-        shared = [bands[key] for key in enumerate(_signature(runs[row]))]
+        shingles[row] = _shingles(words)
+        shared = [bands[key] for key in enumerate(_signature(shingles[row]))]
         earlier = {other for rows in shared for other in (*rows[:1], *rows[1 - _COMPARED :])}
-        scores = {other: _jaccard(runs[row], runs[other]) for other in sorted(earlier)}
+        scores = {other: _jaccard(shingles[row], shingles[other]) for other in sorted(earlier)}
         best = max(scores, key=scores.__getitem__, default=None)
         if best is not None and scores[best] >= LEAST_SIMILARITY:
             yield row, best, scores[best]
@@ -182,14 +181,16 @@ def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
             rows.append(row)
 
 
-def _runs(words: np.ndarray) -> np.ndarray:
+def _shingles(words: np.ndarray) -> np.ndarray:
+    """The sorted, distinct hashes of each three words in a row."""
     hashes = words[:-2] * _FACTORS[-1] + words[1:-1] * _FACTORS[-2] + words[2:] * _FACTORS[-3]
     hashes = np.sort(hashes ^ (hashes >> np.uint64(29)))
     return hashes[np.append(True, hashes[1:] != hashes[:-1])]
 
 
-def _signature(runs: np.ndarray) -> list[int]:
-    parts = (runs[start : start + _CHUNK] for start in range(0, len(runs), _CHUNK))
+def _signature(shingles: np.ndarray) -> list[int]:
+    """One key for each band: the sum of its `_ROWS` minimum hashes."""
+    parts = (shingles[start : start + _CHUNK] for start in range(0, len(shingles), _CHUNK))
     least = np.minimum.reduce([(_FACTORS[:-3, None] * part).min(axis=1) for part in parts])
     return least.reshape(_BANDS, _ROWS).sum(axis=1).tolist()
 

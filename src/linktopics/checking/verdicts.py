@@ -1,4 +1,8 @@
-"""Whether each link is good, broken or unverified."""
+"""Whether each link is good, broken or unverified.
+
+A link is broken only if the rule of the collection's tool proves it. The dialect says where the
+tool looks. `LinkChecker` also consults the files on the disk, and the headings of the target.
+"""
 
 import os
 import posixpath
@@ -23,8 +27,6 @@ from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.markup.commonmark import MaskedMarkdown, events, one_item
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import endings, path_of
-
-# Whether a page has the heading, block or id that a link's fragment names.
 
 # These patterns err towards finding too much, which can only make a broken link pass.
 _HEADING = re.compile(
@@ -53,94 +55,6 @@ _MARKUP = re.compile(r":[\w+-]+:|[<{$\[&]")
 _REPEAT = re.compile(r"(.*)[-_](\d{1,3})")
 
 
-class Headings:
-    """The places in one page that a fragment may name."""
-
-    def __init__(self, page: Page, dialect: Dialect) -> None:
-        source = page.source or ""
-        is_markdown = page.format == "markdown"
-        self._is_open = (
-            page.source is None
-            or (dialect.builds_site and not dialect.renders(page))
-            or not (dialect.checks_headings and (is_markdown or page.format == "html"))
-            or "excalidraw-plugin" in page.fields
-        )
-        text = _without_fenced_code(source) if is_markdown else source
-        if dialect.name != "obsidian":
-            self._is_open |= bool(_GENERATES.search(text))
-        self._ids = {unescape("".join(found)) for found in _ID.findall(text)} | {"top"}
-        self._slugs: Counter[str] = Counter()
-        self._loose: set[str] = set()
-        self._spellings: set[str] = set()
-        self._unsure = {_letters("".join(found)) for found in _MAY_HAVE_ID.findall(text)}
-        self._unsure.add(_letters(page.title) if dialect.builds_site else "")
-        self._with_markup: list[str] = []
-        body = text[front_matter.split(text)[1] :] if is_markdown else ""
-        for heading in map("".join, _HEADING.findall(body)):
-            if not (dialect.builds_site and _OWN_ID.search(heading)):
-                self._add(heading, dialect)
-
-    def _add(self, heading: str, dialect: Dialect) -> None:
-        parts = events(f"# {heading}")
-        shown = "".join(value for kind, _, value, *_ in parts if kind in ("Text", "Code"))
-        spellings = {_letters(shown), _letters(heading), _letters(shown, only_ascii=True)}
-        spellings.add(_letters(shown).lstrip(string.digits))  # Some rules drop a leading number.
-        self._spellings |= spellings
-        if (slug := dialect.heading_id(shown)) is None:
-            self._loose |= spellings
-        else:
-            self._slugs[slug] += 1
-            # Tools and their versions differ on signs and other scripts, but not on plain words.
-            self._unsure |= set() if _PLAIN.fullmatch(heading) else spellings
-        if _MARKUP.search(heading):
-            self._with_markup.append(_letters(heading))
-
-    def has(self, fragment: str, in_words: bool) -> bool | None:
-        """None if that cannot be known. A wikilink gives a heading `in_words`, not as a slug."""
-        fragment = fragment.rpartition("#")[2].strip()  # Obsidian names the headings above it too.
-        repeat = _REPEAT.fullmatch(fragment)
-        first, earlier = (repeat[1], int(repeat[2])) if repeat else (fragment, 0)
-        spellings = {_letters(fragment), _letters(first)}
-        if fragment in self._ids or fragment in self._slugs or self._slugs[first] > earlier:
-            return True
-        if fragment.startswith("^"):
-            return None if self._is_open else False
-        if not (self._spellings if in_words else self._loose).isdisjoint(spellings):
-            return True
-        is_possible = (
-            self._is_open
-            or _NOT_A_HEADING.match(fragment)
-            or not (self._unsure - {""}).isdisjoint(spellings)
-            or "" in spellings
-            or any(_letters(first) in heading for heading in self._with_markup)
-        )
-        return None if is_possible else False
-
-
-def _without_fenced_code(source: str) -> str:
-    """What is indented stays, since not every tool takes it for code, and so do directives."""
-    masked = MaskedMarkdown(source, Page(""))
-    mkdocs.mask_blocks(masked)
-    pieces, done = [], 0
-    for kind, tag, value, start, end in events(masked.text):
-        info = one_item(value)[1] if (kind, tag) == ("Start", "CodeBlock") else None
-        if info is not None and not re.match(r"\{[a-z]", info):
-            pieces.append(source[done:start])
-            done = end
-    return "".join([*pieces, source[done:]])
-
-
-def _letters(text: str, only_ascii: bool = False) -> str:
-    """What every rule for slugs keeps: the letters and digits."""
-    letters = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
-    return letters.encode("ascii", "ignore").decode() if only_ascii else letters
-
-
-# Whether each link is good, broken or unverified.
-#
-# A link is broken only if the rule of the collection's tool proves it. The dialect says where the
-# tool looks. Here the files on the disk and the headings of the target are consulted too.
-
 _INCLUSION = re.compile(
     r"(?:include(?:-markdown|_relative|::|\})?|--8<--|import \w+ from) +"
     r"[\"']?([^\s\"'<>]+\.(?:mdx?|rst))"
@@ -159,6 +73,8 @@ class Verdict(Enum):
 
 
 class Judgement(NamedTuple):
+    """A link with its verdict."""
+
     link: PageLink
     verdict: Verdict
     page: str | None = None
@@ -166,10 +82,12 @@ class Judgement(NamedTuple):
 
 
 class LinkChecker:
+    """Judges the links of one collection, whose pages must have kept their source."""
+
     def __init__(self, linked: LinkedPages) -> None:
         self._linked = linked
         self._disk = _Disk()
-        self._headings: dict[str, Headings] = {}
+        self._headings: dict[str, _Headings] = {}
         self._is_left_out = cache(self._build_leaves_out)
 
     def judge_all(self, page: Page) -> Iterator[Judgement]:
@@ -183,6 +101,7 @@ class LinkChecker:
                 yield found._replace(verdict=Verdict.UNVERIFIED) if is_unproven else found
 
     def _judge(self, page: Page, link: PageLink, dialect: Dialect) -> Judgement | None:
+        """None for an external link, and for one that the tool does not follow."""
         if link.form in dialect.listing_forms:
             return Judgement(link, Verdict.GOOD, link.page)
         readings = dialect.readings(page, link)
@@ -211,11 +130,12 @@ class LinkChecker:
         return Judgement(link, Verdict.BROKEN if is_proven else Verdict.UNVERIFIED, likely)
 
     def _judge_fragment(self, link: PageLink, target: Page) -> Judgement:
+        """The verdict on a link whose page exists, by the heading or id that it names."""
         fragment = link.target.partition("#")[2] if link.by is not By.ANCHOR else ""
         if not fragment:
             return Judgement(link, Verdict.GOOD, target.id)
         if target.id not in self._headings:
-            self._headings[target.id] = Headings(target, self._linked.dialects[target.format])
+            self._headings[target.id] = _Headings(target, self._linked.dialects[target.format])
         in_words = link.by is By.NAME
         has = self._headings[target.id].has(fragment if in_words else unquote(fragment), in_words)
         # A full address leads to the site as it was deployed, which may be another version.
@@ -227,13 +147,14 @@ class LinkChecker:
         return self._linked.dialects[page.format].address(page) is not None
 
     def _build_leaves_out(self, id_: str) -> bool:
+        """Whether a page is one of a site's sources, but is not published."""
         if not (page := self._linked.pages.get(id_)):
             return False
         dialect = self._linked.dialects[page.format]
         return dialect.builds_site and dialect.renders(page) and not dialect.publishes(page)
 
     def _is_on_disk(self, page: Page, readings: Readings) -> bool:
-        """An attachment, a folder, or a note that was not read."""
+        """Whether a reading finds an attachment, a folder, or a note that was not read."""
         top = self._linked.dialects[page.format].top or self._linked.root
         for reading in (reading for reading in readings if reading.verified):
             if reading.by is By.FILE and self._disk.has_path(reading.target):
@@ -260,14 +181,14 @@ class LinkChecker:
 
     @cached_property
     def _uses_wikilinks(self) -> bool:
-        """A site needs a plugin for them. Without one, two brackets are text, and name no page."""
+        """Whether most wikilinks find a page. On a site with no plugin for them, they are text."""
         links = (link for page in self._linked.pages.values() for link in page.links)
         finds = [link.page is not None for link in links if link.by is By.NAME and not link.form]
         return 2 * sum(finds) > len(finds)
 
     @cached_property
     def _included_pages(self) -> set[str]:
-        """Their absolute paths. Tools differ on where such a path starts."""
+        """The absolute paths of pages that others include, from each folder a tool may start at."""
         files = set()
         for page in self._linked.pages.values():
             dialect = self._linked.dialects[page.format]
@@ -293,7 +214,7 @@ class LinkChecker:
 
 
 class _Disk:
-    """The files as a server would see them, whatever this machine makes of letter case."""
+    """Cached lookups of files, in which letter case counts as it does on a server."""
 
     def __init__(self) -> None:
         self._listing = cache(_listing)
@@ -320,11 +241,13 @@ class _Disk:
         return not self._names(top).isdisjoint((name.casefold(), f"{name}.md".casefold()))
 
     def is_ignored(self, path: str) -> bool:
+        """Whether a .gitignore covers a path, which need not exist."""
         rules = self._ignore_rules(posixpath.dirname(path))
         return any(matches(path.removeprefix(folder)) for folder, matches in rules)
 
 
 def _listing(folder: str) -> dict[str, str] | None:
+    """A folder's names by their NFC form. None if it may not be listed."""
     try:
         return {unicodedata.normalize("NFC", name): name for name in os.listdir(folder)}  # noqa: PTH208
     except PermissionError:
@@ -334,11 +257,11 @@ def _listing(folder: str) -> dict[str, str] | None:
 
 
 def _names_under(top: Path) -> set[str]:
+    """Every ending of the path of every file under `top`, in lower case."""
     names, seen = set[str](), set[str]()
     for folder, folders, files in os.walk(top, followlinks=True):
-        is_repeat = (
-            real := os.path.realpath(folder)
-        ) in seen or top.resolve().parent.is_relative_to(real)
+        real = os.path.realpath(folder)
+        is_repeat = real in seen or top.resolve().parent.is_relative_to(real)
         seen.add(real)
         folders[:] = [f for f in folders if not (is_repeat or f[0] == "." or f == "node_modules")]
         inside = Path(folder).relative_to(top).as_posix()
@@ -358,3 +281,89 @@ def _ignore_rules(folder: str) -> list[tuple[str, Callable[[str], bool]]]:
                 continue
             rules.append((f"{above.as_posix()}/", patterns.match_file))
     return rules
+
+
+class _Headings:
+    """The places in one page that a fragment may name."""
+
+    def __init__(self, page: Page, dialect: Dialect) -> None:
+        source = page.source or ""
+        is_markdown = page.format == "markdown"
+        self._may_have_more = (
+            page.source is None
+            or dialect.is_beside_site(page)
+            or not (dialect.checks_headings and (is_markdown or page.format == "html"))
+            or "excalidraw-plugin" in page.fields
+        )
+        text = _without_fenced_code(source) if is_markdown else source
+        if dialect.name != "obsidian":
+            self._may_have_more |= bool(_GENERATES.search(text))
+        self._ids = {unescape("".join(found)) for found in _ID.findall(text)} | {"top"}
+        self._slugs: Counter[str] = Counter()
+        self._loose: set[str] = set()
+        self._spellings: set[str] = set()
+        self._unsure = {_letters("".join(found)) for found in _MAY_HAVE_ID.findall(text)}
+        self._unsure.add(_letters(page.title) if dialect.builds_site else "")
+        self._with_markup: list[str] = []
+        body = text[front_matter.split(text)[1] :] if is_markdown else ""
+        for heading in map("".join, _HEADING.findall(body)):
+            if not (dialect.builds_site and _OWN_ID.search(heading)):
+                self._add(heading, dialect)
+
+    def _add(self, heading: str, dialect: Dialect) -> None:
+        parts = events(f"# {heading}")
+        shown = "".join(value for kind, _, value, *_ in parts if kind in ("Text", "Code"))
+        spellings = {_letters(shown), _letters(heading), _letters(shown, only_ascii=True)}
+        spellings.add(_letters(shown).lstrip(string.digits))  # Some rules drop a leading number.
+        self._spellings |= spellings
+        if (slug := dialect.heading_id(shown)) is None:
+            self._loose |= spellings
+        else:
+            self._slugs[slug] += 1
+            # Tools and their versions differ on signs and other scripts, but not on plain words.
+            self._unsure |= set() if _PLAIN.fullmatch(heading) else spellings
+        if _MARKUP.search(heading):
+            self._with_markup.append(_letters(heading))
+
+    def has(self, fragment: str, in_words: bool) -> bool | None:
+        """Whether the page has this fragment, or None if that cannot be known.
+
+        A wikilink gives a heading `in_words`, and any other link gives its slug.
+        """
+        fragment = fragment.rpartition("#")[2].strip()  # Obsidian names the headings above it too.
+        repeat = _REPEAT.fullmatch(fragment)
+        first, earlier = (repeat[1], int(repeat[2])) if repeat else (fragment, 0)
+        spellings = {_letters(fragment), _letters(first)}
+        if fragment in self._ids or fragment in self._slugs or self._slugs[first] > earlier:
+            return True
+        if fragment.startswith("^"):
+            return None if self._may_have_more else False
+        if not (self._spellings if in_words else self._loose).isdisjoint(spellings):
+            return True
+        is_possible = (
+            self._may_have_more
+            or _NOT_A_HEADING.match(fragment)
+            or not (self._unsure - {""}).isdisjoint(spellings)
+            or "" in spellings
+            or any(_letters(first) in heading for heading in self._with_markup)
+        )
+        return None if is_possible else False
+
+
+def _without_fenced_code(source: str) -> str:
+    """The source without its fenced code. Directives and indented text may hold headings."""
+    masked = MaskedMarkdown(source, Page(""))
+    mkdocs.mask_blocks(masked)
+    pieces, done = [], 0
+    for kind, tag, value, start, end in events(masked.text):
+        info = one_item(value)[1] if (kind, tag) == ("Start", "CodeBlock") else None
+        if info is not None and not re.match(r"\{[a-z]", info):
+            pieces.append(source[done:start])
+            done = end
+    return "".join([*pieces, source[done:]])
+
+
+def _letters(text: str, only_ascii: bool = False) -> str:
+    """What every rule for slugs keeps: the letters and digits."""
+    letters = re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
+    return letters.encode("ascii", "ignore").decode() if only_ascii else letters

@@ -1,4 +1,8 @@
-"""The marks that make a note private, in its front matter and in a model's metadata."""
+"""The marks that make a note private, in its front matter and in a model's metadata.
+
+A missed mark would publish a note. So a header is tested twice: as parsed fields (`is_marked`), and
+as raw text (`has_private_header`), in case a typing mistake keeps it from being parsed.
+"""
 
 import posixpath
 import re
@@ -59,7 +63,10 @@ def has_private_header(source: str) -> bool:
 
 
 def private_rows(documents: DocumentTable) -> list[int]:
-    """The documents that hold anything private, whichever release read them."""
+    """The rows of the documents that hold anything private.
+
+    A model from an earlier release has no `is_private` column, so its notes' marks count too.
+    """
     columns = {name: documents.metadata[name] for name in _MARKS if name in documents.metadata}
     if not columns:
         return []
@@ -86,6 +93,7 @@ def note_flags(documents: DocumentTable) -> list[bool]:
 
 
 def with_private_column(metadata: Metadata, flags: list[bool]) -> Metadata:
+    """The metadata, with the column `is_private` if any document is flagged."""
     return {**metadata, IS_PRIVATE: [flag or None for flag in flags]} if any(flags) else metadata
 
 

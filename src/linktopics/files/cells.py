@@ -1,4 +1,8 @@
-"""A table of any kind: its usual column names, and what a cell means as an id, text or count."""
+"""A table of any kind: its usual column names, and what a cell means as an id, text or count.
+
+CSV, spreadsheets, JSON and data frames all become a `Table`, whose cells keep the type that their
+file gave them. The `as_...` functions convert a cell of any type.
+"""
 
 import ast
 import datetime
@@ -17,89 +21,43 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.files import limits
 from linktopics.files.findings import quoted
 
-# One shape for every kind of table.
-
 Row: TypeAlias = tuple[int, Sequence[Any]]
 """A row's number, as the user's editor shows it, and its cells."""
 
-_SAMPLED_ROWS = 200
+_SAMPLED_ROWS = 200  # enough to tell what a column holds
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:([, '’.])\d{3})(?:\1\d{3})*")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_INVISIBLE = "\ufeff\u200b\x00"
 
+# The usual names of columns, as `key` spells them. Earlier names win.
+ROW_NAMES = ("", "unnamed0")
+"""What R and pandas write above a column of row names."""
 
-@dataclass(frozen=True)
-class Table:
-    name: str
-    columns: list[str]
-    rows: Callable[[], Iterator[Row]]
-    """Reads the rows afresh. Each has one cell for each column."""
-    header: Row | None = None
-    """The row that was taken for the names, in files where it might be data after all."""
-    sheet: str | None = None
-    english: bool = True
-    """Whether 1.200 has a decimal point, as it may well not between semicolons."""
-    skipped: set[int] = field(default_factory=set, compare=False)
-    """The numbers of the rows that its reader found to hold no document."""
-
-    @cached_property
-    def sample(self) -> list[Sequence[Any]]:
-        return [cells for _, cells in itertools.islice(self.rows(), _SAMPLED_ROWS)]
-
-    @cached_property
-    def keys(self) -> list[str]:
-        return [key(name) for name in self.columns]
-
-    def error(self, message: str, row: int | None = None) -> LinkTopicsError:
-        place = self.name if row is None else f"{self.name}, row {row}"
-        return LinkTopicsError(f"{place}: {message}")
-
-    def find(self, usual: Sequence[str], given: str | None = None) -> int | None:
-        """The column that the user named, or else the one with the first of the usual names."""
-        if given is not None and self.columns.count(given) == 1:
-            return self.columns.index(given)
-        for name in usual if given is None else [key(given)]:
-            if self.keys.count(name) > 1:
-                twice = quoted(self.columns[self.keys.index(name)])
-                raise self.error(f"two columns are named {twice}. Rename or remove one.")
-            if name in self.keys:
-                return self.keys.index(name)
-        if given is not None:
-            raise self.error(f"there is no column {quoted(given)}. Use one of {self.listing()}.")
-        return None
-
-    def find_all(self, usual: Sequence[str]) -> list[int]:
-        return [column for name in usual if (column := self.find([name])) is not None]
-
-    def listing(self) -> str:
-        names = [quoted(name) for name in self.columns if name]
-        return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if names[12:] else "")
-
-
-def key(name: object) -> str:
-    """A column's name apart from letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name).casefold())
-
-
-def from_records(
-    name: str, records: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]]
-) -> Table:
-    """A table with a column for every key of any record, which takes a pass of its own."""
-    keys = list({key: None for _, record in records() for key in record})
-
-    def rows() -> Iterator[Row]:
-        for row, record in records():
-            yield row, [record.get(key) for key in keys]
-
-    return Table(name, [str(key) for key in keys], rows)
-
-
-# The usual names of columns, as `table.key` spells them. Earlier names win.
+ENDS = [
+    ("source", "target"),
+    ("sourceid", "targetid"),
+    ("from", "to"),
+    ("fromid", "toid"),
+    ("fromnodeid", "tonodeid"),
+    ("src", "dst"),
+    ("src", "dest"),
+    ("src", "tgt"),
+    ("source", "destination"),
+    ("origin", "destination"),
+    ("citing", "cited"),
+    ("citingid", "citedid"),
+    ("citingpaperid", "citedpaperid"),
+    ("citingdoi", "citeddoi"),
+    ("startid", "endid"),
+    ("node1", "node2"),
+    ("id1", "id2"),
+]
 
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-ROW_NAMES = ("", "unnamed0")
-"""What R and pandas write above a column of row names."""
 CERTAIN_ID = _names("id docid documentid")
 ID = CERTAIN_ID + _names(
     "paperid articleid pageid noteid postid nodeid itemid recordid identifier "
@@ -120,25 +78,6 @@ LINKS = _names(
     "outcitations citations related seealso neighbors neighbours"
 )
 URL = _names("url uri link permalink href")
-ENDS = [
-    ("source", "target"),
-    ("sourceid", "targetid"),
-    ("from", "to"),
-    ("fromid", "toid"),
-    ("fromnodeid", "tonodeid"),
-    ("src", "dst"),
-    ("src", "dest"),
-    ("src", "tgt"),
-    ("source", "destination"),
-    ("origin", "destination"),
-    ("citing", "cited"),
-    ("citingid", "citedid"),
-    ("citingpaperid", "citedpaperid"),
-    ("citingdoi", "citeddoi"),
-    ("startid", "endid"),
-    ("node1", "node2"),
-    ("id1", "id2"),
-]
 WEIGHT = _names("weight weights count strength value")
 WORD = _names("word term token feature")
 COUNT = _names("count n freq frequency")
@@ -181,11 +120,75 @@ ALL = frozenset(
 )
 
 
-# What a cell means as an id, a text, a list or a count, whatever type its file gave it.
+@dataclass(frozen=True)
+class Table:
+    """Named columns, and rows that can be read any number of times. `name` is for messages."""
 
-_THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:([, '’.])\d{3})(?:\1\d{3})*")
-_SURROGATE = re.compile("[\ud800-\udfff]")
-_INVISIBLE = "\ufeff\u200b\x00"
+    name: str
+    columns: list[str]
+    rows: Callable[[], Iterator[Row]]
+    """Reads the rows afresh. Each has one cell for each column."""
+    header: Row | None = None
+    """The row that was taken for the names, in files where it might be data after all."""
+    sheet: str | None = None
+    english: bool = True
+    """Whether 1.200 has a decimal point, as it may well not between semicolons."""
+    skipped: set[int] = field(default_factory=set, compare=False)
+    """The numbers of the rows that its reader found to hold no document."""
+
+    @cached_property
+    def sample(self) -> list[Sequence[Any]]:
+        """The cells of the first rows."""
+        return [cells for _, cells in itertools.islice(self.rows(), _SAMPLED_ROWS)]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        return [key(name) for name in self.columns]
+
+    def error(self, message: str, row: int | None = None) -> LinkTopicsError:
+        place = self.name if row is None else f"{self.name}, row {row}"
+        return LinkTopicsError(f"{place}: {message}")
+
+    def find(self, usual: Sequence[str], given: str | None = None) -> int | None:
+        """The column that the user named, or else the one with the first of the usual names."""
+        if given is not None and self.columns.count(given) == 1:
+            return self.columns.index(given)
+        for name in usual if given is None else [key(given)]:
+            if self.keys.count(name) > 1:
+                twice = quoted(self.columns[self.keys.index(name)])
+                raise self.error(f"two columns are named {twice}. Rename or remove one.")
+            if name in self.keys:
+                return self.keys.index(name)
+        if given is not None:
+            raise self.error(f"there is no column {quoted(given)}. Use one of {self.listing()}.")
+        return None
+
+    def find_all(self, usual: Sequence[str]) -> list[int]:
+        """The columns that have any of these usual names."""
+        return [column for name in usual if (column := self.find([name])) is not None]
+
+    def listing(self) -> str:
+        """The first columns' names, for a message."""
+        names = [quoted(name) for name in self.columns if name]
+        return ", ".join(names[:12]) + (f" and {len(names) - 12:,} more" if names[12:] else "")
+
+
+def key(name: object) -> str:
+    """A column's name apart from letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", str(name).casefold())
+
+
+def from_records(
+    name: str, records: Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]]
+) -> Table:
+    """A table with a column for every key of any record, which takes a pass of its own."""
+    keys = list({key: None for _, record in records() for key in record})
+
+    def rows() -> Iterator[Row]:
+        for row, record in records():
+            yield row, [record.get(key) for key in keys]
+
+    return Table(name, [str(key) for key in keys], rows)
 
 
 class BadCell(Exception):
@@ -193,6 +196,7 @@ class BadCell(Exception):
 
 
 def as_text(cell: Any) -> str:
+    """A cell as stripped text. A missing value is "", and a nested one has an item a line."""
     if type(cell) is str:
         return cell.strip() if cell.isascii() else _SURROGATE.sub("\ufffd", cell).strip()
     if cell is None or (isinstance(cell, float) and cell != cell):
@@ -228,6 +232,7 @@ def as_id(cell: Any) -> str:
 
 
 def as_title(cell: Any) -> str:
+    """A cell as one line of text, in Unicode NFC."""
     return unicodedata.normalize("NFC", " ".join(as_text(cell).replace("\x00", "").split()))
 
 
@@ -296,6 +301,7 @@ def plain_number(text: str) -> str:
 
 
 def _decimal(cell: Any) -> Decimal:
+    """A number with thousands separators, or with a decimal comma."""
     text = unicodedata.normalize("NFKC", as_text(cell))
     grouped = _THOUSANDS.fullmatch(text)
     if grouped and (grouped[1] != "." or text.count(".") > 1):
@@ -303,10 +309,9 @@ def _decimal(cell: Any) -> Decimal:
     return Decimal(text.replace(",", ".").replace("_", "?"))
 
 
-# Refusing an id that two documents share.
-
-
 class UniqueIds:
+    """Collects ids, and refuses one that two rows share by naming both rows."""
+
     def __init__(self) -> None:
         self._files: dict[str, str] = {}
         self._rows = array("q")

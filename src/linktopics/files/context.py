@@ -1,4 +1,8 @@
-"""What a reader is given, and what it returns."""
+"""What a reader is given (`Context`), and what it returns (`Documents`).
+
+`read_corpus` documents each of the `Options`. A model remembers them, and an option's `Scope` says
+which later readings inherit it.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +22,8 @@ from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.word_counts import HashedCounts, WordCounts
 from linktopics.files.findings import Findings
 
-# How to read a collection. `read_corpus` documents each option.
+Link: TypeAlias = tuple[str, str, int | None]
+"""Source id, target id, and the weight if one was given."""
 
 
 class EarlierReading(NamedTuple):
@@ -37,18 +42,21 @@ class Scope(Enum):
 
     ALL = auto()
     WORDS = auto()
-    """All of them, since it settles the one vocabulary. Only a sync can change it."""
+    """All readings, since it shapes the one vocabulary. Only a sync can change it."""
     FILE_TYPE = auto()
-    """Those of files with the same extension."""
+    """Readings of files with the same extension."""
     FILE = auto()
-    """Those of the same file."""
+    """Readings of the same file."""
     NONE = auto()
     """It is not the user's choice, and is not remembered."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """A model remembers every field that differs from its default, unless its scope is NONE."""
+    """How to read a collection.
+
+    A model remembers every field that differs from its default, unless its scope is NONE.
+    """
 
     format: Annotated[str | None, Scope.FILE_TYPE] = None
     dialect: str | None = None
@@ -73,7 +81,7 @@ class Options:
     languages: Annotated[Sequence[str], Scope.WORDS] = ()
     stop_words: Annotated[Path | Sequence[str], Scope.WORDS] = ()
     former_stop_words: Annotated[Sequence[str], Scope.WORDS] = ()
-    """Those of a model that was stored without its options, so that their source is unknown."""
+    """The stop words of an older model, which did not store where they came from."""
     pretokenised: Annotated[bool, Scope.WORDS] = False
     min_documents: Annotated[int | None, Scope.WORDS] = None
     max_share: Annotated[float | None, Scope.WORDS] = None
@@ -87,6 +95,7 @@ class Options:
 
     @property
     def for_model(self) -> bool:
+        """Whether the words are counted by a fitted model's vocabulary or tokeniser."""
         return self.vocabulary is not None or self.tokeniser is not None
 
     def remembered(self) -> dict[str, Any]:
@@ -145,12 +154,6 @@ class Context:
     findings: Findings = field(default_factory=Findings)
 
 
-# What a reader returns.
-
-Link: TypeAlias = tuple[str, str, int | None]
-"""Source id, target id, and the weight if one was given."""
-
-
 @dataclass
 class Documents:
     """Documents as a file holds them: text or counts, and links that still name ids."""
@@ -181,6 +184,7 @@ class Documents:
 
 
 def numbered_ids(count: int, first: int | None) -> list[str]:
+    """The ids of documents that have none: their positions, from `first` or 0."""
     return numbers(count, first or 0)
 
 

@@ -1,4 +1,8 @@
-"""What reading found, assumed and left out."""
+"""What reading found, assumed and left out.
+
+Readers print nothing. They add to one `Findings`, from which the caller takes the warnings
+(`concerns`), the details (`remarks`) or the JSON (`account`).
+"""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -6,28 +10,6 @@ from typing import Any
 
 _EXAMPLES = 5
 _EXAMPLE_WIDTH = 140
-
-
-@dataclass
-class Tally:
-    """How often one thing happened, with the first few cases."""
-
-    what: str
-    count: int = 0
-    examples: list[str] = field(default_factory=list)
-
-    def add(self, example: str = "", count: int = 1) -> None:
-        self.count += count
-        if example and len(self.examples) < _EXAMPLES:
-            if len(example) > _EXAMPLE_WIDTH:  # The end of a long path says the most.
-                example = f"{example[: _EXAMPLE_WIDTH // 2]}…{example[-_EXAMPLE_WIDTH // 2 :]}"
-            if example not in self.examples:
-                self.examples.append(example)
-
-    def __str__(self) -> str:
-        such_as = f" (such as {'; '.join(self.examples[:3])})" if self.examples else ""
-        return f"{self.what}: {self.count:,}{such_as}"
-
 
 # The keys are part of `linktopics inspect --json`.
 LEFT_OUT = {
@@ -62,7 +44,30 @@ PRUNED = {
 
 
 @dataclass
+class Tally:
+    """How often one thing happened, with the first few cases."""
+
+    what: str
+    count: int = 0
+    examples: list[str] = field(default_factory=list)
+
+    def add(self, example: str = "", count: int = 1) -> None:
+        self.count += count
+        if example and len(self.examples) < _EXAMPLES:
+            if len(example) > _EXAMPLE_WIDTH:  # The end of a long path says the most.
+                example = f"{example[: _EXAMPLE_WIDTH // 2]}…{example[-_EXAMPLE_WIDTH // 2 :]}"
+            if example not in self.examples:
+                self.examples.append(example)
+
+    def __str__(self) -> str:
+        such_as = f" (such as {'; '.join(self.examples[:3])})" if self.examples else ""
+        return f"{self.what}: {self.count:,}{such_as}"
+
+
+@dataclass
 class Findings:
+    """The account of one reading. `left_out` and `pruned` have the keys of the tables above."""
+
     formats: list[str] = field(default_factory=list)
     files_read: list[Path] = field(default_factory=list)
     excluded: list[Path] = field(default_factory=list)
@@ -107,16 +112,19 @@ class Findings:
         self.encodings.add(example)
 
     def leave_out(self, kind: str, example: str = "", count: int = 1) -> None:
+        """Count something that was not read, under a key of `LEFT_OUT`."""
         if count:
             if kind not in self.left_out:
                 self.left_out[kind] = Tally(LEFT_OUT[kind])
             self.left_out[kind].add(example, count)
 
     def exclude(self, path: Path) -> None:
+        """Count an excluded file, and remember it so that links to it are not called broken."""
         self.excluded.append(path)
         self.leave_out("excluded", str(path))
 
     def prune(self, kind: str, words: list[str]) -> None:
+        """Record the words that left the vocabulary, under a key of `PRUNED`."""
         if words:
             self.pruned[kind] = Tally(PRUNED[kind], len(words), words[:_EXAMPLES])
 
@@ -134,16 +142,17 @@ class Findings:
         }
 
     def concerns(self) -> list[str]:
-        """What a user should hear of without asking."""
+        """The messages that are shown by default: warnings, and unusual things left out."""
         unusual = (tally for kind, tally in self.left_out.items() if kind not in self.usual)
         return [*self.doubts(), *(f"Left out {tally}." for tally in unusual)]
 
     def remarks(self) -> list[str]:
-        """The rest of what there is to say."""
+        """The messages that are shown on request: notes, and usual things left out."""
         usual = (tally for kind, tally in self.left_out.items() if kind in self.usual)
         return [*self.notes, *(f"Left out {tally}." for tally in usual)]
 
     def doubts(self) -> list[str]:
+        """The warnings, with one for all the files whose encoding is in doubt."""
         guessed = (
             f"The encoding is in doubt for {self.encodings}. Save them as UTF-8, or give "
             "--encoding."

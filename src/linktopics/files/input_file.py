@@ -1,4 +1,9 @@
-"""Opening a user's file, whatever its compression, encoding and line ends."""
+"""Opening a user's file, whatever its compression, encoding and line ends.
+
+The encoding is the first that is stated by a byte-order mark, the user, the format (notes and JSON
+are UTF-8) or the document itself. Only otherwise is it guessed, with a warning. Compression is
+known by the first bytes, and a pipe is held in memory so that it can be read again.
+"""
 
 import bz2
 import codecs
@@ -19,8 +24,6 @@ from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.files import limits
 from linktopics.files.context import Context
 
-# Which encoding a file is in: the one that it states or its format defines, or else a guess.
-
 # The longer marks come first, since UTF-32's starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -29,15 +32,15 @@ _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF16_LE: "utf-16",
     codecs.BOM_UTF16_BE: "utf-16",
 }
-NOTE_FORMATS = ("markdown", "org", "rst")
-"""Their editors and site generators read UTF-8, and so do we."""
+# Their editors and site generators read UTF-8, so their encoding is never guessed.
+_NOTE_FORMATS = ("markdown", "org", "rst")
 NOTE_SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd", ".org", ".rst")
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".ipynb", ".toml", ".yaml", ".yml")
 _JSON = re.compile(rb'\s*(?:\[\s*)?\{\s*"')
 _XML = re.compile(rb"""\s*<\?xml\s(?:[^>]*?encoding\s*=\s*["']([\w.:-]+))?""")
 _HTML = re.compile(rb"""<meta\s[^<>]*?charset\s*=\s*["']?\s*([\w.:-]+)""", re.IGNORECASE)
 # What browsers take these labels to mean (the WHATWG Encoding Standard).
-_ON_THE_WEB = {
+_WEB_ALIASES = {
     **dict.fromkeys(("ascii", "iso8859-1"), "cp1252"),
     **dict.fromkeys(("gb2312", "gbk"), "gb18030"),
     **dict.fromkeys(("utf-16", "utf-16-le", "utf-16-be"), "utf-8"),
@@ -47,50 +50,6 @@ _ON_THE_WEB = {
     "euc_kr": "cp949",
 }
 
-
-def marked(head: bytes) -> str | None:
-    """The encoding that a byte-order mark states."""
-    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
-
-
-def is_strict_utf8(head: bytes, suffix: str) -> bool:
-    """Whether this is JSON, TOML or YAML, whose parsers refuse a byte that is not UTF-8."""
-    return suffix in _DATA_SUFFIXES or (suffix not in NOTE_SUFFIXES and bool(_JSON.match(head)))
-
-
-def declared(head: bytes) -> str | None:
-    """The encoding that an XML or HTML document declares. XML's default is UTF-8."""
-    xml = _XML.match(head)
-    html = _HTML.search(head) if head.lstrip().startswith(b"<") else None
-    label = (xml and xml[1]) or (html and html[1]) or (xml and b"utf-8")
-    try:
-        name = checked_name(label.decode()) if label else None
-    except LinkTopicsError:  # A browser, too, ignores a label that it does not know.
-        return None
-    return name and _ON_THE_WEB.get(name, name)
-
-
-def guessed(sample: bytes) -> str:
-    import chardet
-
-    # UTF-7 and HZ are ASCII with escapes, which a text may well hold by chance.
-    found = chardet.detect(sample, prefer_superset=True, exclude_encodings=["utf-7", "hz"])
-    name = codecs.lookup(found["encoding"] or "utf-8").name
-    return "utf-8" if name == "cp1252" and sample.isascii() else name
-
-
-def checked_name(encoding: str) -> str:
-    """Python's own name for an encoding that the user gave."""
-    try:
-        b"\0\0\0\0".decode(encoding, "backslashreplace")
-    except (LookupError, ValueError):
-        raise LinkTopicsError(
-            f'"{encoding}" is not an encoding of files. Use one such as utf-8, cp1252 or shift_jis.'
-        ) from None
-    return codecs.lookup(encoding).name
-
-
-# Opening a user's file, whatever its compression, encoding and line ends.
 
 _CHUNK = 2**20
 _HEAD = 2**16
@@ -107,6 +66,7 @@ _FENCE = re.compile(r"```\w*\s*")
 
 
 def without_compression(name: str) -> str:
+    """A file name without a final `.gz`, `.bz2` or `.xz`."""
     stem, dot, extension = name.rpartition(".")
     return stem if dot and extension.lower() in ("gz", "bz2", "xz") else name
 
@@ -146,10 +106,12 @@ class InputFile:
         return self._context.options.encoding
 
     def error(self, message: str, row: int | None = None) -> LinkTopicsError:
+        """An error that names this file, and the row if one is given."""
         return file_error(self.path, message, row)
 
     @cached_property
     def head_bytes(self) -> bytes:
+        """The first 64 KB, decompressed."""
         with self.open_bytes() as stream:
             return stream.read(_HEAD)
 
@@ -163,7 +125,7 @@ class InputFile:
 
     @cached_property
     def is_binary(self) -> bool:
-        """A few control characters are dirt in a text file; more mean that it is not one."""
+        """Whether it is a PDF, or has more control characters than text has by accident."""
         sample = self.head[:8192]
         controls = len(_CONTROL.findall(sample))
         return controls > max(2, 0.02 * len(sample)) or sample.startswith("%PDF-")
@@ -185,7 +147,7 @@ class InputFile:
             return str(error).removeprefix(f"{self}: ").split(". ")[0]
 
     def release(self) -> None:
-        """Forget the start of the file, which adds up over a folder of them."""
+        """Free the cached start of the file, which adds up over a large folder."""
         for name in ("head", "head_bytes"):
             vars(self).pop(name, None)
 
@@ -207,7 +169,8 @@ class InputFile:
 
     @cached_property
     def codec(self) -> str:
-        return self._stated_codec or guessed(self._sample())
+        """Python's name for its encoding."""
+        return self._stated_codec or _guess_encoding(self._sample())
 
     @property
     def is_safe_to_write(self) -> bool:
@@ -235,7 +198,7 @@ class InputFile:
                 yield line.rstrip("\0")
 
     def filled_lines(self) -> Iterator[tuple[int, str]]:
-        """Each line that is not blank, stripped, after its number."""
+        """The number and the stripped text of each line that is not blank."""
         for row, line in enumerate(self.lines(), 1):
             if line := line.strip().lstrip("\ufeff"):
                 yield row, line
@@ -244,15 +207,16 @@ class InputFile:
     def _stated_codec(self) -> str | None:
         """What a byte-order mark, the user, the format or the document says, in that order."""
         head, given = self.head_bytes, self.given_encoding
-        if stated := marked(head) or (given and checked_name(given)):
+        if stated := _bom_encoding(head) or (given and _codec_name(given)):
             return stated
-        is_note = self._context.options.format in NOTE_FORMATS
-        if is_note or self.suffix in NOTE_SUFFIXES or is_strict_utf8(head, self.suffix):
+        is_note = self._context.options.format in _NOTE_FORMATS
+        if is_note or self.suffix in NOTE_SUFFIXES or _is_strict_utf8(head, self.suffix):
             return "utf-8"
-        return declared(head)
+        return _declared_encoding(head)
 
     @cached_property
     def _encoding_doubt(self) -> str:
+        """Why its text may be wrong, or "". Refuses binary files, and JSON that is not UTF-8."""
         if self.is_binary:
             raise self.error(
                 "this is a binary file, not text. Give a folder of notes, a table or a citation "
@@ -263,16 +227,17 @@ class InputFile:
         if not (bad := self._first_bad_byte()):
             return ""
         line, cause = bad[0], f"the byte 0x{bad[1]:02X} is not {self.codec.removesuffix('-sig')}"
-        if not self.given_encoding and is_strict_utf8(self.head_bytes, self.suffix):
+        if not self.given_encoding and _is_strict_utf8(self.head_bytes, self.suffix):
             raise self.error(f"{cause}. Save the file as UTF-8, or give --encoding.", line)
         return f"on line {line}, {cause}"
 
     def tell_guess(self) -> None:
+        """Add any doubt about its encoding to the findings."""
         if self.guess:
             self._context.findings.guess_encoding(f"{self}: {self.guess}")
 
     def _sample(self) -> bytes:
-        """A long file may start with plain ASCII, which says nothing of its encoding."""
+        """The bytes to guess from: those around the first that is not ASCII."""
         chunk = next((chunk for chunk in self.chunks(None) if not chunk.isascii()), b"")
         start = max(0, len(chunk) - len(chunk.lstrip(_ASCII)) - _SAMPLE_LEAD)
         return chunk[start - start % 4 :] or self.head_bytes  # On a unit of UTF-16 and UTF-32.
@@ -291,7 +256,11 @@ class InputFile:
         return None
 
     def chunks(self, limit: int | None) -> Iterator[bytes]:
-        """Expansion is judged against the bytes consumed so far, so that a bomb stops early."""
+        """The decompressed content in pieces, refused past `limit` bytes.
+
+        Expansion is judged against the bytes consumed so far, so that a decompression bomb stops
+        early.
+        """
         total = 0
         with self._open() as (stream, raw):
             while chunk := stream.read(_CHUNK):
@@ -328,6 +297,7 @@ class InputFile:
         return self.path.open("rb", buffering) if self._piped is None else io.BytesIO(self._piped)
 
     def _drain(self) -> bytes:
+        """The whole content of a pipe."""
         if self.path.is_char_device() or self.path.is_block_device():
             raise self.error("this is a device. Give a file, a folder or a pipe.")
         held = io.BytesIO()
@@ -339,6 +309,7 @@ class InputFile:
 
     @contextmanager
     def _os_errors(self) -> Iterator[None]:
+        """Turn the errors of the system and the decompressors into messages for the user."""
         try:
             yield
         except (FileNotFoundError, NotADirectoryError):
@@ -355,11 +326,11 @@ class InputFile:
             raise self.error(message) from error
 
 
-# The elements of an XML file, without ever holding the whole of it.
-
-
 def elements(file: InputFile, *tags: str) -> Iterator[Any]:
-    """Each is emptied when the next is asked for. Nothing that the file points to is opened."""
+    """The elements of an XML file that have these tags, without holding the whole file.
+
+    Each is emptied when the next is asked for. External entities are never opened.
+    """
     from lxml import etree
 
     parser = etree.XMLPullParser(tag=tags, resolve_entities=False)
@@ -376,3 +347,45 @@ def elements(file: InputFile, *tags: str) -> Iterator[Any]:
             "do not join several into one file.",
             error.lineno,
         ) from None
+
+
+def _bom_encoding(head: bytes) -> str | None:
+    """The encoding that a byte-order mark states."""
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if head.startswith(mark)), None)
+
+
+def _is_strict_utf8(head: bytes, suffix: str) -> bool:
+    """Whether this is JSON, TOML or YAML, whose parsers refuse a byte that is not UTF-8."""
+    return suffix in _DATA_SUFFIXES or (suffix not in NOTE_SUFFIXES and bool(_JSON.match(head)))
+
+
+def _declared_encoding(head: bytes) -> str | None:
+    """The encoding that an XML or HTML document declares. XML's default is UTF-8."""
+    xml = _XML.match(head)
+    html = _HTML.search(head) if head.lstrip().startswith(b"<") else None
+    label = (xml and xml[1]) or (html and html[1]) or (xml and b"utf-8")
+    try:
+        name = _codec_name(label.decode()) if label else None
+    except LinkTopicsError:  # A browser, too, ignores a label that it does not know.
+        return None
+    return name and _WEB_ALIASES.get(name, name)
+
+
+def _guess_encoding(sample: bytes) -> str:
+    import chardet
+
+    # UTF-7 and HZ are ASCII with escapes, which a text may well hold by chance.
+    found = chardet.detect(sample, prefer_superset=True, exclude_encodings=["utf-7", "hz"])
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "utf-8" if name == "cp1252" and sample.isascii() else name
+
+
+def _codec_name(encoding: str) -> str:
+    """Python's own name for an encoding that the user gave."""
+    try:
+        b"\0\0\0\0".decode(encoding, "backslashreplace")
+    except (LookupError, ValueError):
+        raise LinkTopicsError(
+            f'"{encoding}" is not an encoding of files. Use one such as utf-8, cp1252 or shift_jis.'
+        ) from None
+    return codecs.lookup(encoding).name

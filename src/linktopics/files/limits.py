@@ -1,4 +1,4 @@
-"""The sizes past which input is refused. docs/reading.md lists them."""
+"""The sizes past which input is refused. docs/input.md lists them."""
 
 DOCUMENT_CHARACTERS = 50_000_000
 """One note, page, cell or line of a table."""

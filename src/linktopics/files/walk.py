@@ -1,4 +1,8 @@
-"""The files under a folder, without those that ignore files and patterns name."""
+"""The files under a folder, in an order that does not depend on the machine.
+
+`files_under` is the entry point. It leaves out what ripgrep would ignore, symbolic links that lead
+out of the folder, our own outputs, and whatever the caller's `FolderRules` exclude.
+"""
 
 import os
 import re
@@ -19,71 +23,17 @@ from linktopics.files.findings import Findings
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
-# Patterns of paths, as in `.gitignore`, and the ignore files that ripgrep obeys.
-
 _IGNORE_FILES = (".gitignore", ".ignore", ".rgignore")
 # These are never read, and can hold more files than all the rest.
 _NOT_LISTED = ["!node_modules", "!site-packages"]
 _NOT_UNICODE = re.compile("[\udc80-\udcff]")
 
 
-def as_gitignore(lines: Iterable[str]) -> "GitIgnoreSpec":
-    from pathspec import GitIgnoreSpec  # Late, since most collections have no pattern.
-
-    return GitIgnoreSpec.from_lines(lines)
-
-
-def ignore_rules(root: Path) -> Callable[[str], bool]:
-    """Tells whether ripgrep would ignore a path, given from the absolute `root`.
-
-    To name a folder is to want it, so the rules above it lapse if they would leave it empty, as
-    `notes/*` does.
-    """
-    listed = _listed(root, with_parents=True)
-    if not any((root / path).is_file() for path in listed):
-        listed = _listed(root, with_parents=False)
-    # rignore cannot return a path that is not Unicode, so such a path is never found in the list.
-    return lambda path: path not in listed and not _NOT_UNICODE.search(f"{root}{path}")
-
-
-def check_ignore_files(folder: Path, names: Container[str]) -> None:
-    """ripgrep stops at a line that is not UTF-8, which would expose what the later lines name."""
-    for path in (folder / name for name in _IGNORE_FILES if name in names):
-        try:
-            path.read_bytes().decode("utf-8")
-        except UnicodeDecodeError as error:
-            line = error.object.count(b"\n", 0, error.start) + 1
-            raise file_error(
-                path, f"line {line} is not UTF-8, so its rules cannot be obeyed. Save it as UTF-8."
-            ) from None
-        except OSError:
-            continue
-
-
-def _listed(root: Path, with_parents: bool) -> set[str]:
-    walker = rignore.walk(
-        root,
-        read_parents_ignores=with_parents,
-        additional_ignore_paths=[".rgignore"],
-        overrides=_NOT_LISTED,
-    )
-    listed, start = set[str](), len(os.path.join(root, ""))  # noqa: PTH118
-    while True:
-        try:
-            listed.add(str(next(walker))[start:])
-        except StopIteration:
-            return listed
-        except (OSError, ValueError):  # One bad pattern, name or folder does not end the walk.
-            continue
-
-
-# The files under a folder, in an order that does not depend on the machine.
-
 _NUMBER = re.compile(r"([0-9]{1,18})")
 
 
 class FolderRules(Protocol):
-    """What to leave out of one folder."""
+    """What to leave out of one folder. `notes.exclusions.Exclusions` documents each method."""
 
     @property
     def include_private(self) -> bool: ...
@@ -95,6 +45,8 @@ class FolderRules(Protocol):
 
 
 class _Entry(NamedTuple):
+    """A file or folder that is waiting to be visited."""
+
     path: Path
     rules: FolderRules
     is_link: bool = False
@@ -108,21 +60,16 @@ def files_under(root: Path, rules: FolderRules, findings: Findings) -> list[Path
 
     What is ignored or lies outside `root` is noted in `findings`, and read only if the rules say.
     """
-    return sorted(_Walk(root, findings).files(rules), key=natural_order)
-
-
-def natural_order(path: Path) -> tuple[list[str | int], str]:
-    """`part 2` comes before `part 10`."""
-    parts: list[Any] = _NUMBER.split(unicodedata.normalize("NFC", name := path.as_posix()))
-    parts[1::2] = map(int, parts[1::2])
-    return parts, name
+    return sorted(_Walk(root, findings).files(rules), key=_natural_order)
 
 
 class _Walk:
+    """One depth-first walk, which follows symbolic links last."""
+
     def __init__(self, root: Path, findings: Findings) -> None:
         self._root, self._findings = root, findings
         self._real_root = root.resolve()
-        self._is_ignored = ignore_rules(self._real_root)
+        self._is_ignored = _ignore_rules(self._real_root)
         self._ignored: set[Path] = set()
 
     def files(self, rules: FolderRules) -> Iterator[Path]:
@@ -164,12 +111,13 @@ class _Walk:
         return True
 
     def _admits_private(self, path: Path, kind: str, rules: FolderRules) -> bool:
-        """Its name is not given as an example, since a name can itself be a secret."""
+        """Record a private place, and tell whether to read it. Its name is never reported."""
         self._findings.private_places.append(path)
         self._findings.leave_out(kind, count=not rules.include_private)
         return rules.include_private
 
     def _entries(self, parent: _Entry) -> Iterator[_Entry]:
+        """The entries of a folder that the rules keep."""
         folder, findings = parent.path, self._findings
         if parent.depth > limits.FOLDER_NESTING:
             raise file_error(
@@ -200,3 +148,62 @@ class _Walk:
             else:
                 inner = rules.below(name) if is_folder else rules
                 yield _Entry(path, inner, is_link, parent.depth + 1, None if is_link else inside)
+
+
+def as_gitignore(lines: Iterable[str]) -> "GitIgnoreSpec":
+    """A matcher for patterns as in `.gitignore`."""
+    from pathspec import GitIgnoreSpec  # Late, since most collections have no pattern.
+
+    return GitIgnoreSpec.from_lines(lines)
+
+
+def check_ignore_files(folder: Path, names: Container[str]) -> None:
+    """Refuse an ignore file that is not UTF-8, whose later rules ripgrep would drop."""
+    for path in (folder / name for name in _IGNORE_FILES if name in names):
+        try:
+            path.read_bytes().decode("utf-8")
+        except UnicodeDecodeError as error:
+            line = error.object.count(b"\n", 0, error.start) + 1
+            raise file_error(
+                path, f"line {line} is not UTF-8, so its rules cannot be obeyed. Save it as UTF-8."
+            ) from None
+        except OSError:
+            continue
+
+
+def _ignore_rules(root: Path) -> Callable[[str], bool]:
+    """A test of whether ripgrep would ignore a path, given from the absolute `root`.
+
+    The user named `root`, so the rules above it are dropped if they would leave it empty, as
+    `notes/*` does.
+    """
+    listed = _listed(root, with_parents=True)
+    if not any((root / path).is_file() for path in listed):
+        listed = _listed(root, with_parents=False)
+    # rignore cannot return a path that is not Unicode, so such a path is never found in the list.
+    return lambda path: path not in listed and not _NOT_UNICODE.search(f"{root}{path}")
+
+
+def _listed(root: Path, with_parents: bool) -> set[str]:
+    """The paths from `root` that ripgrep would list, with or without the rules above it."""
+    walker = rignore.walk(
+        root,
+        read_parents_ignores=with_parents,
+        additional_ignore_paths=[".rgignore"],
+        overrides=_NOT_LISTED,
+    )
+    listed, start = set[str](), len(os.path.join(root, ""))  # noqa: PTH118
+    while True:
+        try:
+            listed.add(str(next(walker))[start:])
+        except StopIteration:
+            return listed
+        except (OSError, ValueError):  # One bad pattern, name or folder does not end the walk.
+            continue
+
+
+def _natural_order(path: Path) -> tuple[list[str | int], str]:
+    """A sort key by which `part 2` comes before `part 10`."""
+    parts: list[Any] = _NUMBER.split(unicodedata.normalize("NFC", name := path.as_posix()))
+    parts[1::2] = map(int, parts[1::2])
+    return parts, name

@@ -1,4 +1,8 @@
-"""From files that are one document each to `LinkedPages`, and from those to `Documents`."""
+"""Reading a folder of notes or pages, or a MediaWiki export, as one linked collection.
+
+`link_pages` runs the steps that the package lists, and gives `LinkedPages`, which `check` and the
+editor use. `read` goes on to make the `Documents` whose words are counted.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,46 +16,42 @@ from linktopics.files.context import Context, Documents, Link
 from linktopics.files.input_file import InputFile
 from linktopics.notes import exclusions, front_matter, navigation, page_files
 from linktopics.notes.dialects import choosing
-from linktopics.notes.dialects.choosing import (
-    FromTheTop,
-    Unmarked,
-    is_mostly_wikilinks,
-    seems_to_start_from_top,
-)
 from linktopics.notes.dialects.dialect import Dialect
-from linktopics.notes.dialects.wikis import GitHubWiki, MediaWiki, puts_labels_first
+from linktopics.notes.dialects.wikis import GitHubWiki, MediaWiki
 from linktopics.notes.exclusions import matcher, warn_of_unused_patterns
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.page import By, Page
 from linktopics.notes.page_files import (
     PageTexts,
     absolute,
-    checksum_of,
     known_pages,
-    linked_to,
     parse_all,
     parsed_again,
+    target_pages,
     unread_page,
 )
+from linktopics.notes.parse_cache import checksum_of
 from linktopics.notes.parsers import mediawiki
 from linktopics.notes.private_pages import without_private
 from linktopics.notes.resolver import path_of
 
 Files = Sequence[tuple[str, InputFile]]
-"""Each after its format."""
+"""Pairs of a format and a file."""
 
 
 def read(files: Files, given: Sequence[Path], context: Context) -> Documents:
-    """`files` were found at or under the paths `given`."""
+    """The documents of the `files` that were found at or under the paths `given`."""
     linked = link_pages(files, given, context)
     return replace(_documents(linked, context), origin=_origin(linked, given, context))
 
 
 def read_wiki(files: Sequence[InputFile], context: Context) -> Documents:
+    """The documents of MediaWiki exports."""
     return _documents(link_wiki(files, context), context)
 
 
 def link_wiki(files: Sequence[InputFile], context: Context) -> LinkedPages:
+    """The articles of MediaWiki exports. Of two with one title, the later is kept."""
     pages = {page.id: page for file in files for page in mediawiki.pages(file, context)}
     known = [Page(id_) for id_ in context.options.known_ids if id_ not in pages]
     dialects: dict[str, Dialect] = {"mediawiki": MediaWiki(None, context.findings)}
@@ -61,6 +61,11 @@ def link_wiki(files: Sequence[InputFile], context: Context) -> LinkedPages:
 def link_pages(
     files: Files, given: Sequence[Path], context: Context, *, keep_source: bool = False
 ) -> LinkedPages:
+    """Parse the `files` found at or under the paths `given`, and resolve their links.
+
+    With `keep_source`, each page keeps its source and its spans of prose, and the parse cache is
+    not used.
+    """
     findings, root = context.findings, page_files.root_of(given, context.options.known_ids)
     files = _without_excluded(files, given, root, context)
     warn_of_unused_patterns([root, *filter(Path.is_dir, given)], context)
@@ -72,23 +77,10 @@ def link_pages(
     }
     pages = list(parse_all(files, root, dialects, context, keep_source))
     known = known_pages(pages, root, dialects, context)
-    is_unsure = isinstance(dialects.get("markdown"), Unmarked) and not context.options.dialect
-    if is_unsure and puts_labels_first([*pages, *known]):
-        findings.warn(
-            "Read wikilinks as [[label|page]], as in a GitHub wiki, since more of them find a "
-            "page that way. If that is wrong, give --dialect markdown."
-        )
-        dialects["markdown"] = GitHubWiki(None, findings)
+    if choosing.infer_from_links(pages, known, dialects, context):
         pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
-    elif is_unsure and (example := seems_to_start_from_top(pages)):
-        findings.warn(
-            "Read addresses from the top of the folder, as in an Obsidian vault, to suit links "
-            f"such as {example}. If that is wrong, give --dialect markdown."
-        )
-        dialects["markdown"] = FromTheTop(None, findings)
-    elif is_unsure and is_mostly_wikilinks(pages):
-        dialects["markdown"] = FromTheTop(None, findings)
-    excluded = linked_to(findings.excluded, root, dialects, context, keep_source)
+    excluded = target_pages(findings.excluded, root, dialects, context, keep_source)
+    # The cache keeps only checksums of external URLs. One that a page declares is a link after all.
     declared = {checksum_of(page.url) for page in (*pages, *known, *excluded) if page.url}
     pages = [
         page if declared.isdisjoint(page.elsewhere) else parsed_again(page, dialects, context)
@@ -96,7 +88,7 @@ def link_pages(
     ]
     pages = without_private(pages, known, given, root, dialects, context)
     navigation.remove_site_name([page for page in pages if page.format == "html"])
-    pages, menus, data = _sorted_out(pages, given, dialects, context)
+    pages, menus, data = _split_by_role(pages, given, dialects, context)
     linked = LinkedPages(root, pages, dialects, known, [*excluded, *data], menus)
     for source, target in linked.links_to_excluded:
         findings.leave_out("excluded_links", f"{source} → {target}")
@@ -106,7 +98,7 @@ def link_pages(
     return linked
 
 
-def _sorted_out(
+def _split_by_role(
     pages: list[Page], given: Sequence[Path], dialects: dict[str, Dialect], context: Context
 ) -> tuple[list[Page], list[Page], list[Page]]:
     """The documents, the navigation files, and the text files that are only a site's data."""
@@ -115,7 +107,7 @@ def _sorted_out(
     documents, menus, data = [], [], []
     for page in pages:
         dialect = dialects[page.format]
-        is_data = page.format == "text" and dialect.builds_site and not dialect.renders(page)
+        is_data = page.format == "text" and dialect.is_beside_site(page)
         if dialect.is_navigation(page):
             context.findings.leave_out("excluded", f"{page.path}: a menu")
             menus.append(page)
@@ -128,7 +120,10 @@ def _sorted_out(
 
 
 def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Origin:
-    """What the collection's own settings say is left to them, since they may change."""
+    """What a model needs to read these files again.
+
+    Options that came from `linktopics.toml` are not stored, since that file may change.
+    """
     kept, options = exclusions.applied(given, Context()).options, context.options
     is_wiki = isinstance(wiki := linked.dialects.get("markdown"), GitHubWiki) and not wiki.home
     dialect = GitHubWiki.name if is_wiki else options.dialect
@@ -143,7 +138,7 @@ def _origin(linked: LinkedPages, given: Sequence[Path], context: Context) -> Ori
 
 
 def _without_excluded(files: Files, given: Sequence[Path], root: Path, context: Context) -> Files:
-    """The walk has seen to those in folders. This is for files that a shell's pattern named."""
+    """Apply the exclusions to files that were named one by one, as by a shell's pattern."""
     named, excludes = set(given), matcher(context.options.exclude, "exclude")
     kept = []
     for format_, file in files:
@@ -157,6 +152,7 @@ def _without_excluded(files: Files, given: Sequence[Path], root: Path, context: 
 
 
 def _labels(page: Page) -> Iterator[LinkLabel]:
+    """The words with which a page links to others. A bare wikilink's name is not counted."""
     for link in page.links:
         words = link.label or (link.target.rpartition("/")[2] if link.by is By.NAME else "")
         if link.page and words:
@@ -164,6 +160,7 @@ def _labels(page: Page) -> Iterator[LinkLabel]:
 
 
 def _documents(linked: LinkedPages, context: Context) -> Documents:
+    """The pages' texts, links and metadata. This empties their blocks, to save memory."""
     pages = list(linked.pages.values())
     for format_ in ("html", "text"):
         navigation.remove_repeats([p for p in pages if p.format == format_], context.findings)

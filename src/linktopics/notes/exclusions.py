@@ -1,4 +1,9 @@
-"""A collection's `linktopics.toml`, and the files that it, the user or a tool leaves out."""
+"""A collection's `linktopics.toml`, and the files that it, the user or a tool leaves out.
+
+`applied` merges that file's settings into the options. `Exclusions` gives the folder walk its
+rules. In order of precedence they are `--exclude`, then `.linktopicsignore` and `linktopics.toml`
+from the nearest folder upwards, then the settings of the collection's tool.
+"""
 
 import tomllib
 import unicodedata
@@ -15,8 +20,6 @@ from linktopics.notes.dialects import choosing
 from linktopics.notes.dialects.choosing import listings_upwards
 from linktopics.notes.page_files import absolute
 
-# The settings that a collection keeps for itself, in `linktopics.toml`.
-
 FILE = "linktopics.toml"
 _KINDS: dict[str, tuple[type, ...]] = {
     **dict.fromkeys(("dialect", "encoding"), (str,)),
@@ -26,13 +29,21 @@ _KINDS: dict[str, tuple[type, ...]] = {
 }
 _WORDING = {str: "text", list: "a list of texts", int: "a whole number", float: "a number"}
 
+IGNORE_FILE = ".linktopicsignore"
+_GENERATED = frozenset(
+    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
+    | {"_build", "_site", "_sources", "_static", "_templates", "_layouts", "_includes"}
+)
+_BUILD_MARKS = ({".buildinfo"}, {".doctrees"}, {"searchindex.js", "index.html"})
+
 
 def nearest(folder: Path) -> Path | None:
-    """The file in this folder, or in the nearest above it."""
+    """The `linktopics.toml` in this folder, or in the nearest above it."""
     return next((above / FILE for above, names in listings_upwards(folder) if FILE in names), None)
 
 
 def load(path: Path) -> dict[str, Any]:
+    """The settings in a `linktopics.toml`, with their names and types checked."""
     try:
         given = tomllib.loads(InputFile(path, Context()).read_document())
     except tomllib.TOMLDecodeError as error:
@@ -50,9 +61,9 @@ def load(path: Path) -> dict[str, Any]:
 
 
 def applied(given: Sequence[Path], context: Context) -> Context:
-    """With the collection's settings for the options that were not given.
+    """The context, with the settings of `linktopics.toml` for the options that were not given.
 
-    Its patterns to exclude start from its own folder, so the walk reads those for itself.
+    Its `exclude` patterns start from its own folder, so `Exclusions` reads those itself.
     """
     if (path := nearest(given[0])) is None:
         return context
@@ -67,17 +78,9 @@ def applied(given: Sequence[Path], context: Context) -> Context:
     return replace(context, options=replace(context.options, **unset))
 
 
-# Which files of a folder are left out: by the user's patterns, or by its own tool's settings.
-
-IGNORE_FILE = ".linktopicsignore"
-_GENERATED = frozenset(
-    {"node_modules", "site-packages", "__MACOSX", "__pycache__"}
-    | {"_build", "_site", "_sources", "_static", "_templates", "_layouts", "_includes"}
-)
-_BUILD_MARKS = ({".buildinfo"}, {".doctrees"}, {"searchindex.js", "index.html"})
-
-
 class _Rule(NamedTuple):
+    """One set of patterns, as seen from the folder that is being walked."""
+
     excludes: Callable[[str], bool | None]
     """None leaves it to the next rule."""
     prefix: str = ""
@@ -99,7 +102,7 @@ class Exclusions:
 
     @classmethod
     def above(cls, root: Path, context: Context) -> Self:
-        """What `root` inherits. To name a folder is to want it, so rules against it lapse."""
+        """The rules that `root` inherits, except any that would exclude all of it."""
         rules, start = cls(context), absolute(root)
         for folder, names in reversed(list(choosing.listings_upwards(start))[1:]):
             rules = rules.entering(folder, names).below(start.relative_to(folder).parts[0])
@@ -110,7 +113,7 @@ class Exclusions:
         return cls(context, (_Rule(matcher(context.options.exclude, "exclude")), *own), tools)
 
     def entering(self, folder: Path, names: Collection[str]) -> Self:
-        """With the rules of a folder that holds these names."""
+        """Add the rules that are set in a folder, given the names of its entries."""
         own, wanted = [], self.context.options.dialect
         check_ignore_files(folder, names)
         if IGNORE_FILE in names:
@@ -129,6 +132,7 @@ class Exclusions:
         )
 
     def below(self, name: str) -> Self:
+        """The same rules, as seen from the subfolder `name`."""
         own, tools = (
             tuple(_Rule(rule.excludes, f"{rule.prefix}{name}/") for rule in kind)
             for kind in (self.own, self.tools)
@@ -144,6 +148,7 @@ class Exclusions:
         return any(all(name in names for name in marks) for marks in _BUILD_MARKS)
 
     def excludes(self, name: str) -> bool:
+        """Whether a file of this folder is excluded. The first rule that matches decides."""
         for excludes, prefix in (*self.own, *self.tools):
             if (verdict := excludes(unicodedata.normalize("NFC", prefix + name))) is not None:
                 return verdict
@@ -151,11 +156,16 @@ class Exclusions:
 
 
 def is_skipped(name: str) -> bool:
+    """Whether a name is hidden, an Office lock file, or a usual folder of generated files."""
     return name.startswith((".", "~$")) or name in _GENERATED
 
 
 def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | None]:
-    """Patterns as in `.gitignore`. One that starts with ! gives False."""
+    """A test of paths against patterns as in `.gitignore`.
+
+    It gives True for an excluded path, False for one that a `!pattern` takes back, and None if
+    nothing matches. `place` names the patterns' source in an error.
+    """
     lines = [
         unicodedata.normalize("NFC", line.rstrip("\n")).removeprefix("./") for line in patterns
     ]

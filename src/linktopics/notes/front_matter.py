@@ -1,4 +1,9 @@
-"""A page's front matter, and the metadata that its fields give."""
+"""A page's front matter, and the metadata that its fields give.
+
+`split` parses the YAML, TOML or JSON at the top of a note into fields. Properties and meta tags
+give fields too. `of_page` makes a record of one page's fields, and `of_collection` makes columns of
+the records.
+"""
 
 import json
 import posixpath
@@ -15,8 +20,6 @@ from linktopics.corpus.values import normalised, years_of
 from linktopics.files.cells import DATE, key
 from linktopics.files.findings import Findings, Tally
 
-# The YAML, TOML or JSON at the top of a note.
-
 _FENCED = re.compile(
     r"\s*+(---|\+\+\+)[ \t]*\n(.*?)^(?:\1|\.\.\.)[ \t]*$", re.DOTALL | re.MULTILINE
 )
@@ -26,6 +29,19 @@ _SIMPLE_FIELD = re.compile(r"""^(\w+)[ \t]*[:=][ \t]*(\S.*)""", re.MULTILINE)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # libyaml recurses in C, where deep nesting would end the process.
 _MOST_NESTING_MARKS = 2000
+
+_LISTS = {
+    "tags": ("tags", "tag", "filetags"),
+    "authors": ("authors", "author"),
+    "keywords": ("keywords",),
+    "aliases": ("aliases", "alias"),
+}
+_TAKEN = {"title", "path", "folder", "year", *(name for names in _LISTS.values() for name in names)}
+_DATED_NAME = re.compile(r"(?<![^\W_])(19\d\d|20\d\d)([-_./]?)(?:0[1-9]|1[0-2])\2[0-3]\d")
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?", re.ASCII)
+_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
+# Each name is a column as long as the collection.
+_MOST_NAMES = 100
 
 
 def split(text: str) -> tuple[dict[str, Any], int]:
@@ -39,7 +55,7 @@ def split(text: str) -> tuple[dict[str, Any], int]:
 
 
 def _json(text: str) -> tuple[dict[str, Any], int]:
-    """Hugo takes an object that opens the file."""
+    """Hugo's JSON front matter: an object that opens the file."""
     try:
         return json.JSONDecoder().raw_decode(text) if text.startswith("{") else ({}, 0)
     except (ValueError, RecursionError):
@@ -63,6 +79,7 @@ def _toml(source: str) -> Any:
 
 
 def _simple_fields(source: str) -> dict[str, str]:
+    """The `name: value` lines of front matter that no parser accepts."""
     fields = dict(_SIMPLE_FIELD.findall(source))
     return {
         name: re.sub(r"""[\[\]"']""", "", value) if value[0] == "[" else value.strip("\"' ")
@@ -70,24 +87,8 @@ def _simple_fields(source: str) -> dict[str, str]:
     }
 
 
-# A page's metadata, from the fields of its front matter, properties or meta tags.
-
-_LISTS = {
-    "tags": ("tags", "tag", "filetags"),
-    "authors": ("authors", "author"),
-    "keywords": ("keywords",),
-    "aliases": ("aliases", "alias"),
-}
-_TAKEN = {"title", "path", "folder", "year", *(name for names in _LISTS.values() for name in names)}
-_DATED_NAME = re.compile(r"(?<![^\W_])(19\d\d|20\d\d)([-_./]?)(?:0[1-9]|1[0-2])\2[0-3]\d")
-_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?", re.ASCII)
-_WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
-# Each name is a column as long as the collection.
-_MOST_NAMES = 100
-
-
 def of_page(path: str, fields: Mapping[str, Any]) -> dict[str, Value]:
-    """`path` is from the top of the collection, and `fields` have lower-case names."""
+    """One page's metadata. Its `path` is from the top of the collection."""
     record: dict[str, Value] = {
         "path": path,
         "folder": posixpath.dirname(path) or ".",
@@ -132,6 +133,7 @@ def strings(value: Any, separator: str = ",") -> list[str]:
 
 
 def _items(name: str, value: Any) -> list[str]:
+    """The items of one of the list fields, however they are separated."""
     if name == "authors":
         people = value if isinstance(value, list) else [value]
         names = [person.get("name") if isinstance(person, dict) else person for person in people]
@@ -145,7 +147,7 @@ def _items(name: str, value: Any) -> list[str]:
 
 
 def _years(records: Sequence[Mapping[str, Value]]) -> list[int | None]:
-    """From the first field that gives one, or else from a date in the path."""
+    """Each record's year, from the first field that gives one, or else a date in its path."""
     used = dict.fromkeys(name for record in records for name in record)
     order = ("year", *DATE)
     names = sorted((n for n in used if key(n) in order), key=lambda n: (order.index(key(n)), n))
@@ -156,7 +158,7 @@ def _years(records: Sequence[Mapping[str, Value]]) -> list[int | None]:
 
 
 def _plain(value: Any, kind: type | None) -> Value:
-    """None for what is nested, or not of the `kind` that its name promises."""
+    """A field as metadata. None if it is nested, or not of the `kind` that its name requires."""
     if isinstance(value, list):
         items = strings(value)
         return items if kind is None else "; ".join(items) if kind is str else None

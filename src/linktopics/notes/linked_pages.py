@@ -1,4 +1,8 @@
-"""A collection's pages with their links resolved, read from files or recalled from a model."""
+"""A collection's pages with their links resolved.
+
+`LinkedPages` resolves the links of parsed pages. `StoredPages` rebuilds the pages from a model's
+metadata, so that editing a few notes need not parse them all.
+"""
 
 import os
 import re
@@ -13,25 +17,30 @@ from linktopics.files.context import Context, Options
 from linktopics.files.input_file import InputFile, suffix_of
 from linktopics.notes import exclusions, front_matter
 from linktopics.notes.dialects import choosing
-from linktopics.notes.dialects.choosing import (
-    FromTheTop,
-    Unmarked,
-    is_mostly_wikilinks,
-    seems_to_start_from_top,
-)
 from linktopics.notes.dialects.dialect import Dialect
-from linktopics.notes.dialects.wikis import GitHubWiki, puts_labels_first
 from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, parse_all, parse_source
 from linktopics.notes.resolver import PAGE_SUFFIX, LinkTarget, Resolver, follow, path_of
-
-# A collection's pages with their links resolved, and the names of each.
 
 _ATTACHMENT = re.compile(r"\.(?:[a-z]\w{0,3}|canvas|excalidraw|ipynb|woff2|7z|3gp)$", re.I)
 
 
 class LinkedPages:
-    """`pages` are by id. Each link left in them has its `page`, or None if it is broken."""
+    """Pages whose links have been resolved in place.
+
+    Each link left in a page's blocks has its target's id in `page`, or None if it is broken. Links
+    to attachments, to excluded pages and within a page move to `other_links`, and external ones are
+    dropped.
+
+    Parameters
+    ----------
+    root : The folder that ids start from.
+    pages : The documents. The attribute holds them by id.
+    dialects : The dialect of each format.
+    known : A model's other documents, which links may lead to.
+    excluded : Pages that exist but are not read.
+    navigation : Menu files. They are not documents, but their links are resolved too.
+    """
 
     def __init__(
         self,
@@ -42,10 +51,6 @@ class LinkedPages:
         excluded: Iterable[Page] = (),
         navigation: Sequence[Page] = (),
     ) -> None:
-        """`known` pages can be linked to. A link to one that is `excluded` is dropped.
-
-        `navigation` files are no documents, but their links are resolved too.
-        """
         self.navigation = navigation
         self.root, self.dialects = root, dialects
         self.pages = {page.id: page for page in pages}
@@ -103,7 +108,7 @@ class LinkedPages:
         return found, bool(found and found.is_primary)
 
     def _lacks_a_page(self, link: PageLink, readings: list[PageLink]) -> bool:
-        """Whether a link that found nothing is one that reading should report, or look up later."""
+        """Whether an unresolved link is kept, to be reported or looked up in the model."""
         if not readings or readings[0].by is By.URL:
             return False
         path = path_of(link)
@@ -113,7 +118,7 @@ class LinkedPages:
 
     @cached_property
     def _formats_linked_by_name(self) -> set[str]:
-        """Those in which most links are wikilinks, or which are a vault's or a wiki's with none."""
+        """The formats in which most links are wikilinks. On a tie, the dialect decides."""
         lead = Counter[str]()
         for page in self.pages.values():
             lead[page.format] += sum(1 if k.by is By.NAME else -1 for k in page.links if k.page)
@@ -124,18 +129,15 @@ class LinkedPages:
         }
 
 
-# A collection as a model remembers it, of which only the pages that matter are read again.
-
-
 class StoredPages:
-    """`pages`, by id, have their names and addresses, but no text. No page's file is opened."""
+    """A model's pages, by id, with their names and addresses but no text. No note is opened."""
 
     def __init__(self, origin: Origin, documents: DocumentTable) -> None:
         self.root = origin.root
         options = Options(dialect=origin.dialect, encoding=origin.encoding)
         self.context = exclusions.applied([self.root], Context(options))
         rows = (row for id_, row in documents.rows.items() if id_ in origin.digests)
-        pages = list(filter(None, (_page(origin, documents, row) for row in rows)))
+        pages = list(filter(None, (_stored_page(origin, documents, row) for row in rows)))
         self.pages = {page.id: page for page in pages}
         self.dialects = {
             format_: choosing.choose(
@@ -147,7 +149,7 @@ class StoredPages:
             self.dialects[page.format].describe(page)
 
     def read(self, ids: Iterable[str]) -> LinkedPages:
-        """All the pages, and these with their source, unless they can no longer be read."""
+        """All the pages, of which those with these `ids` are parsed, if they can still be read."""
         wanted = {page.file: page for id_ in ids if (page := self.pages.get(id_))}
         files = [
             (page.format, InputFile(file, self.context))
@@ -163,17 +165,13 @@ class StoredPages:
             return list(pages.values())
 
         pages = parsed()
-        # As in reading, the links of a folder with no mark may show which tool it is for.
-        if isinstance(self.dialects.get("markdown"), Unmarked) and not self.context.options.dialect:
-            if puts_labels_first(pages):
-                self.dialects["markdown"] = GitHubWiki(None, self.context.findings)
-                pages = parsed()
-            elif seems_to_start_from_top(pages) or is_mostly_wikilinks(pages):
-                self.dialects["markdown"] = FromTheTop(None, self.context.findings)
+        if choosing.infer_from_links(pages, [], self.dialects, self.context):
+            pages = parsed()
         return LinkedPages(self.root, pages, self.dialects)
 
 
-def _page(origin: Origin, documents: DocumentTable, row: int) -> Page | None:
+def _stored_page(origin: Origin, documents: DocumentTable, row: int) -> Page | None:
+    """The page of one of a model's documents, or None if that is not a file in its folder."""
     fields = {"title": documents.titles[row], **documents.metadata_at(row)}
     path = Path(str(fields.get("path", "")))
     format_ = origin.format if origin.format in PARSERS else FORMAT_OF_SUFFIX.get(suffix_of(path))

@@ -1,4 +1,9 @@
-"""Where a page's prose names another page, found in one pass over its words."""
+"""Where a page's prose names another page, found in one pass over its words.
+
+Names are kept in a trie of their words' stems, so "neural networks" finds the page "Neural
+network". Text is cut into *runs* at spaces, and each distinct run is tokenised and stemmed once.
+`MentionFinder` is the entry point.
+"""
 
 import re
 from bisect import bisect_right
@@ -18,13 +23,15 @@ _UNSPACED = "\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
 _MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0966-\u0dff"
 _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-]")
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
-_LONGEST_NAME = 16
+_LONGEST_NAME = 16  # words; it bounds the search from each position
 _RUN = re.compile(r"\S+")
 _SOME_LINES = re.compile(r"(?:.+\n*){1,200}")
 _LINE_END = " \ufdd0 "  # No name has this character, so none goes on past it.
 
 
 class Mention(NamedTuple):
+    """A span of prose that names the page whose id is `target`."""
+
     span: Span
     target: str
     name: str
@@ -34,6 +41,8 @@ class Mention(NamedTuple):
 
 
 class _Naming(NamedTuple):
+    """A mention before it is placed in its page."""
+
     start: int  # within its first run
     end: int  # within its last
     target: str
@@ -42,7 +51,7 @@ class _Naming(NamedTuple):
 
 
 class _Stems(dict[str, tuple[str, ...]]):
-    """The stems of what stands between two spaces, found once however often it recurs."""
+    """A cache of the stems of each run."""
 
     def __init__(self, stem: Callable[[str], str]) -> None:
         self._stem = stem
@@ -53,11 +62,12 @@ class _Stems(dict[str, tuple[str, ...]]):
 
 
 class MentionFinder:
-    """A trie of names, by their words' stems. A text costs the same however many names it holds.
+    """Finds pages' names in text, at a cost that does not grow with the number of names.
 
-    Args:
-        names: For each id, the names by which its page may be mentioned.
-        languages: ISO 639-1 codes. The first gives the endings, and all give the stop words.
+    Parameters
+    ----------
+    names : For each id, the names by which its page may be mentioned.
+    languages : ISO 639-1 codes. The first chooses the stemmer, and all give stop words.
     """
 
     def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
@@ -68,7 +78,7 @@ class MentionFinder:
         self._learn(names)
 
     def with_names(self, names: Mapping[str, Iterable[str]]) -> Self:
-        """A finder of other names, which shares this one's work on stems."""
+        """A finder of other names, which shares this one's cache of stems."""
         other = copy(self)
         other._learn(names)
         return other
@@ -83,7 +93,7 @@ class MentionFinder:
         self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
 
     def _forms(self, words: list[str]) -> list[list[str]]:
-        """None for a name that says too little, or is too long."""
+        """A name's inflected forms. There are none if it is all stop words, or too long."""
         telling = [w for w in words if fold(w) not in self._common and any(map(str.isalpha, w))]
         if len("".join(telling)) < 2 or len(words) > _LONGEST_NAME:
             return []
@@ -99,6 +109,7 @@ class MentionFinder:
         return [set(map(self._stem, form)) for form in self._forms(_words(name))]
 
     def stems_in(self, text: str) -> set[str]:
+        """The distinct stems of a text."""
         return set(chain.from_iterable(map(self._stems.__getitem__, set(text.split()))))
 
     def _add(self, words: list[str], entry: tuple[str, str, list[str]]) -> None:
@@ -121,13 +132,13 @@ class MentionFinder:
                     yield Mention(place, target, name, exact)
 
     def targets(self, text: str) -> Iterator[str]:
-        """Whose names `find` would give, were each line of the text a span of prose."""
+        """The ids that `find` would give, taking each line of the text for a span of prose."""
         for lines in _SOME_LINES.findall(text):
             for _, _, naming in self._namings(lines.replace("\n", _LINE_END).split()):
                 yield naming.target
 
     def _namings(self, runs: list[str]) -> Iterator[tuple[int, int, _Naming]]:
-        """Each after its first and last run. A run is what stands between two spaces."""
+        """The first run, the last run and the match of each name, with no overlaps."""
         parts = list(map(self._stems.__getitem__, runs))
         stems = list(chain.from_iterable(parts))
         if not (firsts := self._possible_starts(stems)):
@@ -146,12 +157,13 @@ class MentionFinder:
                 yield opening, closing, naming
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
-        """Of a name of one word, or of two words that open one."""
+        """The positions where a name of one word stands, or the first two words of a name."""
         nodes, after = list(map(self._trie.get, stems)), [*stems[1:], ""]
         opening = zip(compress(count(), nodes), filter(None, nodes), strict=True)
         return [first for first, node in opening if "" in node or after[first] in node]
 
     def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
+        """The last position of the longest name from `first`, and its spellings or None."""
         node, found = self._trie, (first, None)
         for position, stem in enumerate(stems[first : first + _LONGEST_NAME], first):
             if stem not in node:
@@ -171,7 +183,7 @@ def _tokens(runs: str) -> list[re.Match[str]]:
 
 
 def _naming(runs: str, first: int, last: int, spellings: Any) -> _Naming | None:
-    """Whom these tokens name, given the `spellings` of the names that have their stems."""
+    """The one page that these tokens name, among the `spellings` that share their stems."""
     tokens = _tokens(runs)[first : last + 1]
     start, end, words = tokens[0].start(), tokens[-1].end(), [token[0] for token in tokens]
     exact = spellings.get(tuple(map(fold, words)))

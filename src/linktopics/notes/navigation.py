@@ -1,4 +1,8 @@
-"""Menus, headers and footers that no markup gives away, found by how they repeat."""
+"""Menus, headers and footers that no markup identifies, found by how they repeat across pages.
+
+Left in, they would give every page the same words and links. The thresholds are high, since what is
+removed in error is lost.
+"""
 
 import re
 from collections import Counter
@@ -7,10 +11,12 @@ from collections.abc import Iterator, Sequence
 from linktopics.files.findings import Findings
 from linktopics.notes.page import Block, Page, PageLink
 
+# Two pages can share a paragraph by chance, and a site's frame is on most of its pages.
 _FEWEST_PAGES = 3
 _SHARE_FOR_A_BLOCK = 0.6
 # A link on its own must be nearly everywhere: a popular page is not a menu item.
 _SHARE_FOR_A_LINK = 0.9
+# So many bare links in the same order are a menu, even on the few pages of one section.
 _RUN = 6
 _FEWEST_PAGES_FOR_A_RUN = 6
 _SHARE_FOR_A_RUN = 0.1
@@ -18,7 +24,10 @@ _TITLE_SEPARATOR = re.compile(r"( [|·»—–-] | :: )")
 
 
 def remove_repeats(pages: Sequence[Page], findings: Findings) -> None:
-    """The pages' links must be resolved, since each folder spells the same menu differently."""
+    """Remove the blocks and links that most pages share.
+
+    The links must be resolved first, since each folder spells the same menu differently.
+    """
     texts = Counter(text for page in pages for text in {block.text for block in page.blocks})
     placed = Counter(
         key for page in pages for key in {(b.text, m) for b in page.blocks for m in b.links}

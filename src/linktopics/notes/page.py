@@ -1,4 +1,4 @@
-"""One note or page, as its reader and its dialect describe it."""
+"""The types that parsers, dialects and the resolver share: a page, its blocks and its links."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -28,10 +28,14 @@ class By(Enum):
     """An address of which only the end may match a page's path."""
 
 
-# Never changed. A frozen one is four times slower to make.
+# Not frozen, since that is four times slower to make.
 @dataclass(slots=True, unsafe_hash=True)
 class PageLink:
-    """A link as its author wrote it. Two are equal if they have the same label and page."""
+    """A link as its author wrote it, or one reading of such a link (see `Dialect.readings`).
+
+    Two are equal if they have the same kind, label and resolved page, which is how repeated menu
+    items are found.
+    """
 
     target: str = field(compare=False)
     by: By
@@ -47,7 +51,7 @@ class PageLink:
     """False if `page` is a guess, and not where the tool's own rule leads."""
 
     def completed(self, label: str, page: str | None = None, verified: bool = True) -> "PageLink":
-        """Several times faster than `dataclasses.replace`, and done twice for every link."""
+        """A copy with this label and resolved page. It is several times faster than `replace`."""
         return PageLink(
             self.target, self.by, label, self.line, self.form, self.optional, page, verified
         )
@@ -71,6 +75,8 @@ class Span(NamedTuple):
 
 @dataclass
 class Page:
+    """One note or page. Its parser fills it in, and `Dialect.describe` completes it."""
+
     id: str
     path: str = ""
     """From the top of the collection, with forward slashes."""
@@ -88,9 +94,11 @@ class Page:
     """The top-level heading that opens it."""
     aliases: list[str] = field(default_factory=list)
     anchors: list[str] = field(default_factory=list)
+    """The ids and labels that it declares, by which other pages can link to it."""
     routes: list[str] = field(default_factory=list)
     """Its paths on the built site, the usual one first."""
     url: str = ""
+    """Its full address, if it declares one."""
     not_a_document: str = ""
     """What it is instead, such as "a redirect"."""
     is_private: bool = False
@@ -99,18 +107,18 @@ class Page:
     """What its private sections hold, such as Org's COMMENT subtrees."""
 
     digest: str = ""
-    """Of its source, so it is the same whatever the file's line ends and encoding."""
+    """A hash of its source, which does not depend on the file's line ends or encoding."""
     source: str | None = None
     """The file's text, with no byte-order mark and each line end as \\n. Kept only if asked."""
     prose: list[Span] = field(default_factory=list)
     """Where a link could go: never code, headings, front matter, comments, maths or links."""
 
     record: str = ""
-    """What a model keeps of it, in place of parsing its file again."""
+    """Its entry in the parse cache."""
     recalled: bool = False
-    """It was made from its record, so it has no text, and its links have no lines."""
+    """It came from the parse cache, so it has no text, and its links have no lines."""
     elsewhere: Sequence[int] = ()
-    """If so, the checksums that stand for its links to other sites."""
+    """If it was recalled, the checksums of its links to other sites."""
 
     @property
     def name(self) -> str:
@@ -126,6 +134,6 @@ class Page:
 
     @property
     def own_title(self) -> str:
-        """A note's name is its title; that of a web page or a text file is seldom words."""
+        """Its title or first heading. A note, unlike a web page, falls back on its file name."""
         is_note = self.format in ("markdown", "org")
         return self.title or self.heading or (self.name if is_note else "")

@@ -1,20 +1,14 @@
-"""From files to pages, each with its id, and the cache of what each was parsed into."""
+"""From files to pages: the parser of each format, the pages' ids, and reuse of the parse cache.
+
+`parse_all` is the entry point. A page's id is its path from the collection's root, in Unicode NFC,
+and a Markdown or Org note's id has no suffix.
+"""
 
 import hashlib
-import hmac
-import json
 import os
-import re
-import sys
 import unicodedata
-import zlib
-from base64 import b64decode, b64encode
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from importlib.metadata import PackageNotFoundError, distribution, requires
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -23,115 +17,11 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.privacy import has_private_header
 from linktopics.files.context import Context, with_title
 from linktopics.files.input_file import InputFile, suffix_of, without_compression
+from linktopics.notes import parse_cache
 from linktopics.notes.dialects import choosing
 from linktopics.notes.dialects.dialect import Dialect
-from linktopics.notes.page import Block, By, Page, PageLink
+from linktopics.notes.page import Page
 from linktopics.notes.parsers import html, markdown, org, plain_text, rst
-from linktopics.notes.resolver import url_key
-
-# What a parser made of a file, apart from its text, so that an update need not parse it again.
-#
-# A record is taken before the dialect describes the page and before any link is resolved. Those
-# steps
-# depend on a site's settings and on the other pages, so every reading takes them anew.
-#
-# A record holds headings, link targets and front matter. It is of use only while its file has the
-# same bytes, so it is encrypted under their hash, and says nothing to someone who lacks the file.
-
-# The text of the other formats depends on what repeats across the pages.
-FORMATS = ("markdown", "org", "rst")
-_PLAIN = ("digest", "fields", "title", "heading", "aliases", "anchors", "url")
-_TAG_BYTES = 12
-_BY = {by.value: by for by in By}
-# YAML can repeat a value by reference, without limit. Such a page is parsed every time.
-_MOST_IN_FIELDS = 50_000
-
-
-def record_of(page: Page, file: InputFile, dialect: Dialect) -> str:
-    """For a page that was just parsed. Its links to other sites are kept only as checksums."""
-    if page.not_a_document or not _is_small(page.fields):
-        return ""
-    links, elsewhere = [], set()
-    for link in page.links:
-        if _leads_elsewhere(page, link, dialect):
-            elsewhere.add(checksum_of(link.target))
-        else:
-            links.append((link.target, link.by.value, link.label, link.form, link.optional))
-    parts = [*(getattr(page, name) for name in _PLAIN), links, sorted(elsewhere), file.guess]
-    body, key = json.dumps(parts, separators=(",", ":")).encode(), _key(page, file, dialect)
-    tag = hmac.digest(key, body, "sha256")[:_TAG_BYTES]
-    return b64encode(tag + _masked(body, key + tag)).decode()
-
-
-def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
-    """Fill in an unread page, if `record` was made from these very bytes, read in the same way."""
-    try:
-        sealed, key = b64decode(record), _key(page, file, dialect)
-    except ValueError:
-        return False
-    tag = sealed[:_TAG_BYTES]
-    body = _masked(sealed[_TAG_BYTES:], key + tag)
-    if tag != hmac.digest(key, body, "sha256")[:_TAG_BYTES]:
-        return False
-    *plain, links, page.elsewhere, file.guess = json.loads(body)
-    vars(page).update(zip(_PLAIN, plain, strict=True))
-    written = [PageLink(to, _BY[by], label, 1, form, may) for to, by, label, form, may in links]
-    page.blocks, page.record, page.recalled = [Block("", tuple(written))], record, True
-    return True
-
-
-def checksum_of(url: str) -> int:
-    return zlib.crc32(url_key(url).encode("utf-8", "surrogatepass"))
-
-
-def _key(page: Page, file: InputFile, dialect: Dialect) -> bytes:
-    how = (page.path, page.format, dialect.name, dialect.site, file.given_encoding)
-    return hashlib.sha256(code_digest() + file.fingerprint + ascii(how).encode()).digest()
-
-
-def _masked(data: bytes, key: bytes) -> bytes:
-    """XOR with a SHAKE-256 keystream, which is its own inverse."""
-    stream = hashlib.shake_256(key).digest(len(data))
-    return (int.from_bytes(data) ^ int.from_bytes(stream)).to_bytes(len(data))
-
-
-@cache
-def code_digest() -> bytes:
-    """Of all that could change a parse: our source files, and the versions of what they call.
-
-    It covers the whole package by content alone, so no module can be missed or merely moved.
-    """
-    sources = Path(str(files("linktopics"))).rglob("*.py")
-    parts = sorted(hashlib.sha256(path.read_bytes()).hexdigest() for path in sources)
-    with suppress(PackageNotFoundError):  # Run from its sources.
-        needed = (need for need in requires("linktopics") or () if "extra ==" not in need)
-        for name in (re.split(r"[^\w.-]", need)[0] for need in needed):
-            with suppress(PackageNotFoundError):  # Needed only on other platforms.
-                # It states the version, and hashing it is far quicker than parsing it.
-                parts.append(distribution(name).read_text("METADATA") or "")
-    return hashlib.sha256("\n".join([str(sys.version_info[:2]), *parts]).encode()).digest()
-
-
-def _leads_elsewhere(page: Page, link: PageLink, dialect: Dialect) -> bool:
-    """It can then mean a page only if that page declares the address as its own."""
-    return (
-        link.by is By.ADDRESS
-        and link.target.startswith(("http://", "https://"))
-        and all(reading.target == link.target for reading in dialect.readings(page, link))
-    )
-
-
-def _is_small(fields: dict[str, Any]) -> bool:
-    waiting, size = list[Any]([fields]), 0
-    while waiting and size <= _MOST_IN_FIELDS:
-        if isinstance(value := waiting.pop(), str | list | dict):
-            size += len(value) + 100 * (not isinstance(value, str))  # This bounds the depth too.
-            waiting += () if isinstance(value, str) else value
-            waiting += value.values() if isinstance(value, dict) else ()
-    return size <= _MOST_IN_FIELDS
-
-
-# From files to pages, each with its id.
 
 PARSERS: dict[str, Callable[[str, Page, Dialect], None]] = {
     "markdown": markdown.parse,
@@ -148,11 +38,11 @@ FORMAT_OF_SUFFIX = {
     **dict.fromkeys(rst.SUFFIXES, "rst"),
 }
 _NOTE_SUFFIXES = (*markdown.SUFFIXES, *org.SUFFIXES)
-_PROBED_IDS = 20
+_PROBED_IDS = 20  # A sample of a model's ids is enough to recognise its folder.
 
 
 def absolute(path: Path) -> Path:
-    """Without following symbolic links, by whose names their pages are known."""
+    """An absolute path that keeps its symbolic links, since ids are made from their names."""
     is_plain = path.is_absolute() and ".." not in path.parts
     return path if is_plain else Path(os.path.abspath(path))  # noqa: PTH100
 
@@ -168,12 +58,12 @@ def root_of(given: Sequence[Path], known_ids: Sequence[str]) -> Path:
         ) from None
     probes = known_ids[:: max(1, len(known_ids) // _PROBED_IDS)]
     for folder in (root, *root.parents) if probes else ():
-        if 2 * sum(file_of(id_, folder) is not None for id_ in probes) > len(probes):
+        if 2 * sum(_file_of(id_, folder) is not None for id_ in probes) > len(probes):
             return folder
     return root
 
 
-def file_of(id_: str, root: Path) -> Path | None:
+def _file_of(id_: str, root: Path) -> Path | None:
     """The file under `root` that would have this id."""
     if ".." in (relative := Path(id_)).parts or relative.anchor:
         return None
@@ -184,6 +74,7 @@ def file_of(id_: str, root: Path) -> Path | None:
 
 
 def unread_page(file: Path, root: Path, format_: str | None = None) -> Page:
+    """A page with only its id, path and format. The file is not opened."""
     file, format_ = absolute(file), format_ or FORMAT_OF_SUFFIX[suffix_of(file)]
     relative = str(file).removeprefix(str(root)).lstrip(os.sep).replace(os.sep, "/")
     # Python keeps the bytes of a name that is not UTF-8 as surrogates, which cannot be saved.
@@ -201,12 +92,17 @@ def parse_all(
     keep_source: bool = False,
     skip_faulty: bool = False,
 ) -> Iterator[Page]:
+    """The page of each pair of a format and a file, from the parse cache where that is valid.
+
+    Binary files and redirects are left out and counted. With `keep_source`, pages keep their source
+    and prose. With `skip_faulty`, a file that cannot be parsed is passed over.
+    """
     taken: set[str] = set()
     with progress.task("Reading files", len(files)) as advance:
         for format_, file in files:
             advance(1)
             page, dialect = unread_page(file.path, root, format_), dialects[format_]
-            may_recall = format_ in FORMATS and not keep_source and page.id not in taken
+            may_recall = format_ in parse_cache.FORMATS and not keep_source and page.id not in taken
             if not (may_recall and _recall(file, page, dialect, context)):
                 if len(files) > 1 and (fault := file.fault()):
                     context.findings.leave_out("files", f"{file}: {fault}")
@@ -225,17 +121,20 @@ def parse_all(
 
 
 def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> Page:
-    """A recalled page in full. Whatever there was to say of its file has been said."""
+    """A recalled page in full. Warnings about its file are not repeated."""
     whole = Page(page.id, page.path, page.format, page.file)
     _parse(InputFile(page.file, Context(context.options)), whole, dialects[page.format], False)
     return whole
 
 
 def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> bool:
-    """The hash is taken before any text, or a note saved just now could keep a stale record."""
+    """Fill in a page from the parse cache, and tell whether that worked.
+
+    The file is hashed before any text is read, or a note saved in between could get a stale record.
+    """
     record = earlier.records.get(page.id, "") if (earlier := context.options.earlier) else ""
     try:
-        if not (file.fingerprint and record and recall(record, page, file, dialect)):
+        if not (file.fingerprint and record and parse_cache.recall(record, page, file, dialect)):
             return False
     except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
         return False
@@ -247,21 +146,22 @@ def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> 
 def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
     source = file.read_document()
     try:
-        _parse_alone(source, page, dialect, keep_source)
+        _run_parser(source, page, dialect, keep_source)
     except LinkTopicsError as error:
         raise file.error(str(error)) from None
-    if page.format in FORMATS and not keep_source:
-        page.record = record_of(page, file, dialect)
+    if page.format in parse_cache.FORMATS and not keep_source:
+        page.record = parse_cache.record_of(page, file, dialect)
     file.release()
     dialect.describe(page)
 
 
 def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
-    _parse_alone(source, page, dialect, keep_source)
+    """Fill in a page from a source that is in memory."""
+    _run_parser(source, page, dialect, keep_source)
     dialect.describe(page)
 
 
-def _parse_alone(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
+def _run_parser(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
     page.source = source if keep_source else None
     page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     page.is_private = has_private_header(source)
@@ -269,6 +169,7 @@ def _parse_alone(source: str, page: Page, dialect: Dialect, keep_source: bool) -
 
 
 def _unique(usual: str, taken: set[str], file: InputFile, context: Context) -> str:
+    """The usual id, numbered if it is taken. It is added to `taken`."""
     id_, copy = usual, 1
     while id_ in taken:
         copy += 1
@@ -279,30 +180,26 @@ def _unique(usual: str, taken: set[str], file: InputFile, context: Context) -> s
     return id_
 
 
-# The pages' texts, of which those that were recalled are read only when they are asked for.
-
-
-def text_of(page: Page) -> str:
+def _text_of(page: Page) -> str:
     return with_title(page.own_title.removesuffix(".excalidraw"), page.text)
 
 
 class PageTexts(Sequence[str]):
+    """The pages' texts. A recalled page is parsed only when its text is asked for."""
+
     def __init__(self, pages: list[Page], dialects: dict[str, Dialect], context: Context) -> None:
         self._pages, self._dialects, self._context = pages, dialects, context
-        self._texts = [None if page.recalled else text_of(page) for page in pages]
+        self._texts = [None if page.recalled else _text_of(page) for page in pages]
 
     def __len__(self) -> int:
         return len(self._texts)
 
     def __getitem__(self, row: Any) -> Any:
         if self._texts[row] is None:
-            self._texts[row] = text_of(
+            self._texts[row] = _text_of(
                 parsed_again(self._pages[row], self._dialects, self._context)
             )
         return self._texts[row]
-
-
-# Pages that are not documents of this reading, but that its links may lead to.
 
 
 def known_pages(
@@ -313,19 +210,24 @@ def known_pages(
     ids = [id_ for id_ in context.options.known_ids if id_ not in read_ids]
     if not any(page.links or page.elsewhere for page in pages):
         return []
-    files = filter(None, (file_of(id_, root) for id_ in ids))
-    found = {page.id: page for page in linked_to(files, root, dialects, context)}
+    files = filter(None, (_file_of(id_, root) for id_ in ids))
+    found = {page.id: page for page in target_pages(files, root, dialects, context)}
     return [found.get(id_) or Page(id_) for id_ in ids]
 
 
-def linked_to(
+def target_pages(
     paths: Iterable[Path],
     root: Path,
     dialects: dict[str, Dialect],
     context: Context,
     read: bool = True,
 ) -> list[Page]:
-    """Nothing is said of them, and one that cannot be read is passed over."""
+    """Pages that links may lead to, but whose text is not wanted.
+
+    They are parsed for their titles, aliases and anchors, unless `read` is False. Nothing is
+    reported, and a file that cannot be read is passed over. A new format's dialect joins
+    `dialects`.
+    """
     quiet = Context(context.options)
     formats = {p: FORMAT_OF_SUFFIX[s] for p in paths if (s := suffix_of(p)) in FORMAT_OF_SUFFIX}
     for path, format_ in formats.items():

@@ -23,7 +23,7 @@ from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.exclusions import Exclusions, is_skipped
 from linktopics.notes.markup.masking import WIKILINK
 from linktopics.notes.page import Block, By, Page, PageLink
-from linktopics.notes.page_files import FORMAT_OF_SUFFIX, absolute, linked_to, parsed_again
+from linktopics.notes.page_files import FORMAT_OF_SUFFIX, absolute, parsed_again, target_pages
 from linktopics.notes.resolver import Resolver, follow, path_of
 
 # An ignored tree can be of any size, and is searched only to recognise links into it. These keep
@@ -94,7 +94,7 @@ def _rest_of_folder(
     quiet, files = Context(context.options), {page.file for page in seen}
     found = files_under(root, Exclusions.above(root, quiet), quiet.findings)
     unseen = [file for file in found if file not in files]
-    return linked_to(unseen, root, dict(dialects), quiet), set(quiet.findings.private_places)
+    return target_pages(unseen, root, dict(dialects), quiet), set(quiet.findings.private_places)
 
 
 class _PrivateLinks:
@@ -145,8 +145,10 @@ class _PrivateLinks:
             and os.path.isfile(path)  # noqa: PTH113
         ]
         named = [f for f in files if not names.isdisjoint((_name(f.name), _name(f.parent.name)))]
-        parsed = linked_to(files[:_MOST_PARSED], root, self._dialects, self._context)
-        self._set_unread(parsed + linked_to(named, root, self._dialects, self._context, read=False))
+        parsed = target_pages(files[:_MOST_PARSED], root, self._dialects, self._context)
+        self._set_unread(
+            parsed + target_pages(named, root, self._dialects, self._context, read=False)
+        )
 
     def hidden_in(self, page: Page) -> Page:
         """The page without the labels of such links, and without those whose target is not read."""

@@ -1,6 +1,7 @@
 """Indexes of a collection's pages by file, address, name and label.
 
 A dialect turns a link into readings, each of which is one lookup in one of these indexes.
+`Resolver.find` makes one lookup, and `follow` tries a link's readings in order.
 """
 
 import posixpath
@@ -66,6 +67,8 @@ def follow(
 
 
 class Resolver:
+    """The indexes of a set of pages. `ambiguous` counts the names that matched several."""
+
     def __init__(self, pages: Iterable[Page]) -> None:
         self.ambiguous = Tally("links to a name that several notes share")
         self._ids: set[str] = set()
@@ -86,7 +89,7 @@ class Resolver:
         self._by_route = self._by_other_route | self._by_route
 
     def find(self, source: Page, reading: PageLink) -> str | None:
-        """The id of the page that one of `Dialect.readings` leads to."""
+        """The id of the page that one of `Dialect.readings` leads to, from the page `source`."""
         if not self._ids:
             return None
         target = reading.target
@@ -106,6 +109,7 @@ class Resolver:
         return self._by_name(source, target, with_titles=reading.by is By.NAME)
 
     def _add(self, page: Page) -> None:
+        """Enter a page in every index. Pages must come in order of id, for `_nearest`."""
         id_ = page.id
         self._ids.add(id_)
         # A page that is known only by its id is a note.
@@ -167,7 +171,7 @@ class Resolver:
         return found
 
     def _nearest(self, source: str, name: str, namesakes: list[str]) -> str:
-        """The path from the top, or else the shortest under the nearest folder that has one."""
+        """Choose among namesakes: the exact path, or else the shallowest near the source."""
         if found := self._file_at(name):
             return found
         for folder in _folders_above(source):
@@ -206,7 +210,7 @@ class Resolver:
 
 
 def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None]:
-    """Finds the page for a source's id and a name, by what a model remembers of its pages."""
+    """A function from a source's id and a link's target to an id, using a model's metadata."""
     pages = []
     for row, id_ in enumerate(documents.ids):
         fields = documents.metadata_at(row)
@@ -229,11 +233,13 @@ def endings(path: str) -> list[str]:
 
 @lru_cache(_CACHED)
 def join(folder: str, path: str) -> str:
+    """A normalised POSIX path, in which the top folder is ""."""
     joined = posixpath.normpath(posixpath.join(folder, path))
     return "" if joined == "." else joined
 
 
 def url_key(url: str) -> str:
+    """A URL without its scheme, fragment, final slash or `index.html`."""
     return re.sub(r"^(?:https?:)?//|/?(?:index\.html)?(?:#.*)?$", "", url)
 
 
@@ -253,7 +259,7 @@ def _slug(name: str) -> str:
 
 
 def _folders_above(id_: str) -> Iterator[str]:
-    """Each with its slash, and last the top as ""."""
+    """The folders above an id, nearest first, each with its slash. The last is ""."""
     while id_:
         id_ = id_.rpartition("/")[0]
         yield f"{id_}/" if id_ else ""

@@ -1,4 +1,9 @@
-"""Which tool a collection belongs to, and how to read one that shows no sign of any."""
+"""Which tool a collection belongs to, and how to read one that shows no sign of any.
+
+`choose` takes the dialect that the user gave, or else the tool whose configuration file is nearest,
+or else one that the files' names and layout show. For what is left, `infer_from_links` looks at the
+parsed links.
+"""
 
 import os
 import posixpath
@@ -16,23 +21,26 @@ from linktopics.notes.dialects.mkdocs import MkDocs
 from linktopics.notes.dialects.site import MdBook, Quarto, Starlight, VitePress
 from linktopics.notes.dialects.sphinx import Myst, Sphinx
 from linktopics.notes.dialects.vaults import Logseq, Obsidian, OrgRoam
-from linktopics.notes.dialects.wikis import Dendron, GitHubWiki, Notion
+from linktopics.notes.dialects.wikis import Dendron, GitHubWiki, Notion, puts_labels_first
 from linktopics.notes.markup.commonmark import MaskedMarkdown
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import EXTERNAL, endings, join, path_of
 
-# Markdown in a folder that shows no sign of its tool.
-
 # One or two paths that work only as in a vault are more likely the remains of a move.
 _FEWEST_VAULT_PATHS = 3
 
+# A project often keeps its Docusaurus site in one of these, and the pages in docs/ beside it.
+_SITE_FOLDERS = ("website", "site", "www", "docusaurus")
 
-class Unmarked(Dialect):
+
+class PlainMarkdown(Dialect):
+    """Markdown in a folder that shows no sign of its tool."""
+
     def mask(self, masked: MaskedMarkdown) -> None:
-        vaults.note_tags(masked)
+        vaults.collect_tags(masked)
 
     def describe(self, page: Page) -> None:
-        """It may be part of a site whose settings were not copied with it."""
+        """Give it the routes of the common generators, as it may have been copied from a site."""
         declared = [text_field(page.fields, name) for name in ("permalink", "url")]
         own = [route.strip("/") for route in declared if route and ":" not in route]
         usual = [route_of(page.path), docusaurus.route(page, page.path)]
@@ -46,8 +54,8 @@ class Unmarked(Dialect):
         return page.routes[0] if is_file else super().address(page)
 
 
-class FromTheTop(Unmarked):
-    """Taken for a vault that was copied without its settings."""
+class UnmarkedVault(PlainMarkdown):
+    """Markdown whose paths are looked up by name, as in a vault copied without its settings."""
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         usual = super().address_readings(source, link, path)
@@ -57,35 +65,9 @@ class FromTheTop(Unmarked):
         return [by_name, *usual] if "/" in path else [usual[0], by_name, *usual[1:]]
 
 
-def is_mostly_wikilinks(pages: list[Page]) -> bool:
-    """As in a vault, where no path climbs out of its note's folder."""
-    links = [link for page in pages for link in page.links if not EXTERNAL.match(link.target)]
-    names = sum(link.by is By.NAME for link in links)
-    return 2 * names > len(links) and not any(link.target.startswith("../") for link in links)
-
-
-def seems_to_start_from_top(pages: list[Page]) -> str | None:
-    """A path that shows the links to be written as in a vault, and not from their notes."""
-    paths = {page.path for page in pages}
-    names = {ending for path in paths for ending in endings(path)}
-    relative, beside, as_in_vault, either = 0, 0, [], []
-    for page in pages:
-        folder = posixpath.dirname(page.path)
-        for path in (path_of(link) for link in page.links if link.by is By.ADDRESS):
-            if join(folder, path) not in paths:
-                as_in_vault += [f"{path} in {page.path}"] * (path in names)
-            elif folder and "/" not in path:
-                beside += 1
-            elif folder and path in paths:
-                either.append(f"{path} in {page.path}")
-            elif folder:
-                relative += 1
-    if len(set(as_in_vault)) >= max(_FEWEST_VAULT_PATHS, relative + 1):
-        return as_in_vault[0]
-    return either[0] if either and not (relative or beside) else None
-
-
 class PlainText(Dialect):
+    """Text and HTML files outside any site or vault."""
+
     name = "text"
     formats = ("text", "html")
 
@@ -96,19 +78,15 @@ class PlainText(Dialect):
         page.routes = [page.path] if page.format == "html" else []
 
 
-# Which tool a collection belongs to: as given, or by its configuration file.
-
 # Of two marks in one folder, the first here decides.
 DIALECTS: dict[str, type[Dialect]] = {
     kind.name: kind
     for kind in (
         *(Logseq, Dendron, MkDocs, Docusaurus, Hugo, MdBook, Quarto, Starlight, VitePress),
-        *(Sphinx, Myst, Obsidian, Jekyll, GitHubWiki, Notion, OrgRoam, Unmarked),
+        *(Sphinx, Myst, Obsidian, Jekyll, GitHubWiki, Notion, OrgRoam, PlainMarkdown),
     )
 }
-# A project often keeps its Docusaurus site in one of these, and the pages in docs/ beside it.
-_SITE_FOLDERS = ("website", "site", "www", "docusaurus")
-_BY_DEFAULT = {"markdown": Unmarked, "org": OrgRoam, "rst": Sphinx}
+_BY_DEFAULT = {"markdown": PlainMarkdown, "org": OrgRoam, "rst": Sphinx}
 
 
 def marked(folder: Path, names: Container[str], context: Context) -> list[Dialect]:
@@ -167,6 +145,61 @@ def choose(format_: str, files: Sequence[Path], context: Context) -> Dialect:
     return _BY_DEFAULT[format_](None, context.findings)
 
 
+def infer_from_links(
+    pages: list[Page], known: list[Page], dialects: dict[str, Dialect], context: Context
+) -> bool:
+    """Replace the Markdown dialect of an unmarked folder if its links show a wiki or a vault.
+
+    Returns whether the pages must be parsed again, as a wiki writes its links in another way.
+    """
+    findings = context.findings
+    if not isinstance(dialects.get("markdown"), PlainMarkdown) or context.options.dialect:
+        return False
+    if puts_labels_first([*pages, *known]):
+        findings.warn(
+            "Read wikilinks as [[label|page]], as in a GitHub wiki, since more of them find a "
+            "page that way. If that is wrong, give --dialect markdown."
+        )
+        dialects["markdown"] = GitHubWiki(None, findings)
+        return True
+    if example := _vault_style_path(pages):
+        findings.warn(
+            "Read addresses from the top of the folder, as in an Obsidian vault, to suit links "
+            f"such as {example}. If that is wrong, give --dialect markdown."
+        )
+    if example or _is_mostly_wikilinks(pages):
+        dialects["markdown"] = UnmarkedVault(None, findings)
+    return False
+
+
 def _overlap(folder: Path, top: Path) -> bool:
-    """Notes beside a site's pages, in one repository, are not that site's."""
+    """Whether one folder holds the other. Notes beside a site's pages are not that site's."""
     return folder.is_relative_to(top) or top.is_relative_to(folder)
+
+
+def _is_mostly_wikilinks(pages: list[Page]) -> bool:
+    """Whether most local links are wikilinks and none starts with `../`, as in a vault."""
+    links = [link for page in pages for link in page.links if not EXTERNAL.match(link.target)]
+    names = sum(link.by is By.NAME for link in links)
+    return 2 * names > len(links) and not any(link.target.startswith("../") for link in links)
+
+
+def _vault_style_path(pages: list[Page]) -> str | None:
+    """An example path, if the links start from the top of the folder and not from their notes."""
+    paths = {page.path for page in pages}
+    names = {ending for path in paths for ending in endings(path)}
+    relative, beside, as_in_vault, either = 0, 0, [], []
+    for page in pages:
+        folder = posixpath.dirname(page.path)
+        for path in (path_of(link) for link in page.links if link.by is By.ADDRESS):
+            if join(folder, path) not in paths:
+                as_in_vault += [f"{path} in {page.path}"] * (path in names)
+            elif folder and "/" not in path:
+                beside += 1
+            elif folder and path in paths:
+                either.append(f"{path} in {page.path}")
+            elif folder:
+                relative += 1
+    if len(set(as_in_vault)) >= max(_FEWEST_VAULT_PATHS, relative + 1):
+        return as_in_vault[0]
+    return either[0] if either and not (relative or beside) else None

@@ -1,8 +1,11 @@
-"""The rules of the tool that a collection belongs to. The base class is plain Markdown.
+"""`Dialect`: the rules of the tool that a collection belongs to. The base class is plain Markdown.
 
-A dialect turns each link into readings: the places where the tool would look, in order. If none
-finds anything, the link is broken, unless the readings are `unproven`. A `guess` is a reading that
-the tool would not try. It keeps a link in the graph, but never makes it good.
+A dialect says how to recognise its tool (`marks`), which files are pages (`excluded`, `renders`),
+what syntax it adds (`mask`), and where a link leads (`readings`).
+
+The *readings* of a link are the lookups that the tool would try, in order. If none finds anything,
+the link is broken, unless the readings are `unproven`. A `guess` is a reading that the tool would
+not try. It keeps a link in the graph, but `check` never calls it good.
 """
 
 import json
@@ -11,17 +14,15 @@ import posixpath
 import re
 import tomllib
 from collections.abc import Callable, Container, Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import yaml
 
 from linktopics.files.findings import Findings
-from linktopics.notes import front_matter
 from linktopics.notes.markup.commonmark import MaskedMarkdown
 from linktopics.notes.markup.masking import Masked
-from linktopics.notes.page import Block, By, Page, PageLink
+from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import EXTERNAL, PAGE_SUFFIX, join, path_of
 
 Readings = list[PageLink]
@@ -33,16 +34,30 @@ _ON_THE_HOST = re.compile(r"(?:\.\./)+(?:[^/]+/){0,2}(?:blob|tree|raw|wiki|relea
 _NAVIGATION = ("SUMMARY.md", "_Sidebar.md", "_Footer.md", "_sidebar.md", "_navbar.md")
 _TABLE_OF_CONTENTS = ("toc", "_toc_", "_tosp_")
 
+_SETTINGS_PARSERS: dict[str, Callable[[str], Any]] = {
+    ".json": lambda text: json.loads(text or "{}"),
+    ".toml": tomllib.loads,
+    **dict.fromkeys((".yml", ".yaml"), lambda text: yaml.load(text, yaml.BaseLoader)),
+}
+
 
 class Dialect:
+    """The rules of one tool, for one collection. A subclass overrides only what differs."""
+
     name: ClassVar[str] = "markdown"
+    """What `--dialect` calls it."""
     formats: ClassVar[tuple[str, ...]] = ("markdown",)
     marks: ClassVar[tuple[str, ...]] = ()
-    """A folder that holds one of these names is the tool's."""
+    """The names of the tool's configuration files. The folder that holds one is `home`."""
     builds_site: ClassVar[bool] = False
     links_by_name: ClassVar[bool] = False
+    """Its users link by file name, so a file's name is one of its page's names."""
     listing_forms: ClassVar[tuple[str, ...]] = ()
     """The forms of link that stand for many pages, which `listed` gives."""
+    generated_folders: ClassVar[tuple[str, ...]] = ()
+    """The folders in `home` that the tool keeps for itself, whatever its settings."""
+    checks_headings: bool = True
+    """Fragments are known to be made from the words of headings, so a wrong one is broken."""
     creates_named_pages: ClassVar[bool] = False
     """A page exists as soon as a link names it."""
 
@@ -52,6 +67,7 @@ class Dialect:
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
+        """Whether a folder, whose entries have these names, is the top of one of its projects."""
         return any(mark in names for mark in cls.marks)
 
     @classmethod
@@ -66,8 +82,8 @@ class Dialect:
 
     @property
     def generated(self) -> tuple[str, ...]:
-        """Folders beside its mark that hold its templates or its built output."""
-        return ()
+        """The names in `home` that are not read: templates, assets and built output."""
+        return self.generated_folders
 
     @property
     def site(self) -> str:
@@ -86,6 +102,10 @@ class Dialect:
         """Whether the tool renders this file and its build keeps the page."""
         return self.renders(page)
 
+    def is_beside_site(self, page: Page) -> bool:
+        """Whether the tool builds a site, and this file is none of its pages."""
+        return self.builds_site and not self.renders(page)
+
     def is_navigation(self, page: Page) -> bool:
         """Whether a file is a menu and no document: it has a menu's name, and is mostly links."""
         if posixpath.basename(page.path) not in _NAVIGATION or page.recalled:
@@ -100,19 +120,14 @@ class Dialect:
         """The fragment that leads to a heading. None if the tool accepts several spellings."""
         return None
 
-    @property
-    def checks_headings(self) -> bool:
-        """Whether it is known that fragments are made from the words of headings."""
-        return True
-
     def mask(self, masked: MaskedMarkdown) -> None:
         """Mask the syntax that would mean something else in another dialect."""
 
     def mask_org(self, masked: Masked) -> None:
-        """The same, in Org."""
+        """Mask the syntax that the tool adds to Org."""
 
     def describe(self, page: Page) -> None:
-        """Settle the title and the other names of a page that was read."""
+        """Set the title, aliases and routes of a parsed page. This step is never cached."""
 
     def readings(self, source: Page, link: PageLink) -> Readings:
         """Where a link may lead, in order. There are none for a place in the same page."""
@@ -124,33 +139,37 @@ class Dialect:
             readings = self.label_readings(source, link)
         elif link.by is By.NAME:
             # Some editors allow a # in a note's name.
-            whole = look(By.FILE_NAME, link.target) if "#" in link.target else []
+            whole = lookup(By.FILE_NAME, link.target) if "#" in link.target else []
             readings = whole + self.name_readings(source, link, path)
         else:
             readings = self.address_readings(source, link, path)
         return unproven(readings, link.optional or _TEMPLATE_SIGN.search(path))
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:
-        """Labels belong to tools, and each may have sources of its own for them."""
-        return unproven(look(By.ANCHOR, link.target))
+        """The readings of a label or id. A tool may have other sources of labels."""
+        return unproven(lookup(By.ANCHOR, link.target))
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
+        """The readings of a wikilink, whose target without its fragment is `name`."""
         if link.form:
-            return unproven(look(By.NAME, name))
-        return unproven(look(By.NAME, name), name.lower() in _TABLE_OF_CONTENTS)
+            return unproven(lookup(By.NAME, name))
+        return unproven(lookup(By.NAME, name), name.lower() in _TABLE_OF_CONTENTS)
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
-        """A path to a file starts from its note. What else an address means depends on the host."""
+        """The readings of a local address, whose decoded target is `path`.
+
+        A path to a file starts from its note. What any other address means depends on the host.
+        """
         if path.startswith("/"):
             root = source.file.as_posix().removesuffix(source.path)
-            exact = look(By.FILE, join(root, path.lstrip("/"))) + look(By.ADDRESS, path)
+            exact = lookup(By.FILE, join(root, path.lstrip("/"))) + lookup(By.ADDRESS, path)
             return unproven(exact + guesses(source, path))
         file = beside(source, path)
-        readings = look(By.FILE, file)
+        readings = lookup(By.FILE, file)
         if link.form in ("", "html", "image", "file") and self._names_a_file(source, path):
             return unproven(readings + guesses(source, path), _ON_THE_HOST.match(path))
         routes = [join(f"/{posixpath.dirname(route)}", path) for route in source.routes]
-        return unproven(readings + look(By.ADDRESS, *routes) + guesses(source, path))
+        return unproven(readings + lookup(By.ADDRESS, *routes) + guesses(source, path))
 
     def _names_a_file(self, source: Page, path: str) -> bool:
         if suffix(path) in (".html", ".htm"):
@@ -159,12 +178,12 @@ class Dialect:
 
     def _url_readings(self, source: Page, link: PageLink) -> Readings:
         """A full address under the site's own may be a page, or anything else on that server."""
-        readings = unproven(look(By.URL, link.target))
+        readings = unproven(lookup(By.URL, link.target))
         if self.site:
             own, address = (re.sub("^https?://", "", url) for url in (self.site, link.target))
             if (own := own.rstrip("/")) and address.startswith(f"{own}/"):
                 path = path_of(PageLink(address[len(own) :], By.ADDRESS))
-                return look(By.ADDRESS, path) + guesses(source, path) + readings
+                return lookup(By.ADDRESS, path) + guesses(source, path) + readings
         return readings
 
     def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
@@ -179,14 +198,14 @@ class Dialect:
     @property
     def base(self) -> str:
         """The path at which the site is served, such as "/project", or "" at the top."""
-        return re.sub(r"^(?:https?:)?//[^/]*", "", self.site).rstrip("/")
+        return url_path(self.site)
 
     def settings(self, *names: str) -> dict[str, Any]:
-        """The first of these files in `home`. It is parsed as data, whatever tags it has."""
+        """The first of these files that `home` has, parsed as JSON, TOML or plain YAML."""
         paths = [self.home / name for name in names] if self.home else []
         for path in filter(os.path.isfile, paths):
             try:
-                settings = _PARSERS[path.suffix](path.read_text("utf-8-sig"))
+                settings = _SETTINGS_PARSERS[path.suffix](path.read_text("utf-8-sig"))
             except (OSError, ValueError, yaml.YAMLError, RecursionError):
                 self.findings.warn(f"{path} cannot be read, so its settings are not used.")
                 break
@@ -194,27 +213,17 @@ class Dialect:
         return {}
 
     def inside_home(self, page: Page) -> str:
-        file = page.file.as_posix()
-        is_inside = self.home and file.startswith(self._home_prefix)
-        return file.removeprefix(self._home_prefix) if is_inside else page.path
-
-    @cached_property
-    def _home_prefix(self) -> str:
-        return f"{self.home.as_posix().rstrip('/')}/" if self.home else ""
+        """A page's path from `home`, or else from the top of the collection."""
+        return path_inside(self.home, page) or page.path
 
 
-_PARSERS: dict[str, Callable[[str], Any]] = {
-    ".json": lambda text: json.loads(text or "{}"),
-    ".toml": tomllib.loads,
-    **dict.fromkeys((".yml", ".yaml"), lambda text: yaml.load(text, yaml.BaseLoader)),
-}
-
-
-def look(by: By, *targets: str) -> Readings:
+def lookup(by: By, *targets: str) -> Readings:
+    """Readings that the tool itself would try."""
     return [PageLink(target, by) for target in targets]
 
 
 def guess(by: By, *targets: str) -> Readings:
+    """Readings that the tool would not try, but that the author may have meant."""
     return [PageLink(target, by, verified=False) for target in targets]
 
 
@@ -245,11 +254,23 @@ def beside(source: Page, path: str) -> str:
 
 
 def under(folder: Path, path: str) -> str:
+    """The absolute path of a file, given its path from a folder."""
     return join(folder.as_posix(), path.lstrip("/"))
 
 
+def path_inside(folder: Path | None, page: Page) -> str | None:
+    """A page's path from an absolute folder, or None if it does not lie under that."""
+    file, prefix = page.file.as_posix(), f"{folder.as_posix().rstrip('/')}/" if folder else ""
+    return file.removeprefix(prefix) if folder and file.startswith(prefix) else None
+
+
+def url_path(url: str) -> str:
+    """A URL without its scheme, host and final slash."""
+    return re.sub(r"^(?:https?:)?//[^/]*", "", url).rstrip("/")
+
+
 def suffix(path: str) -> str:
-    """In lower case. The end of `v1.2` is none."""
+    """A path's extension in lower case, or "". The end of `v1.2` is not one."""
     return found[0].lower() if (found := _SUFFIX.search(path)) else ""
 
 
@@ -277,14 +298,10 @@ def route_of(path: str) -> str:
 
 
 def text_field(fields: dict[str, Any], name: str) -> str:
+    """A field's value if it is text, or else ""."""
     return value.strip() if isinstance(value := fields.get(name), str) else ""
 
 
 def is_set(page: Page, name: str, value: str = "true") -> bool:
+    """Whether a page's field has this value, in any letter case."""
     return str(page.fields.get(name)).lower() == value
-
-
-def add_summary(page: Page) -> None:
-    """A site shows a page's description and tags, and a reference page may have no other prose."""
-    summary = [text_field(page.fields, "description"), *front_matter.listed("tags", page.fields)]
-    page.blocks += [Block(text) for text in summary if text]

@@ -1,4 +1,8 @@
-"""Hugo, with its shortcodes and languages."""
+"""Hugo, with its shortcodes and languages.
+
+`ref` and `relref` name a page by its language and its path in the content. Each page therefore
+declares the anchor `language:/path`, and those links are looked up as anchors.
+"""
 
 import os
 import posixpath
@@ -15,7 +19,7 @@ from linktopics.notes.dialects.dialect import (
     Readings,
     beside,
     guess,
-    look,
+    lookup,
     mapping,
     read_text,
     suffix,
@@ -45,6 +49,8 @@ _SETTINGS = [
 
 
 def mask_shortcodes(masked: MaskedMarkdown) -> None:
+    """Mask `ref` and `relref` as links and `highlight` as code, and hide other shortcodes."""
+
     def ref(match: Match) -> str:
         given = {found[0] or "path": "".join(found[1:]) for found in _ARGUMENT.findall(match[2])}
         form = f"{match[1]} {given.get('lang', '')}".strip()
@@ -64,9 +70,14 @@ def _in_lower_case(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 class Hugo(Site):
+    """A Hugo site."""
+
     name = "hugo"
     has_html_pages = True
     static = ("static", "assets")
+    generated_folders = ("public", "themes", "layouts", "archetypes", "resources", "_vendor")
+    output_key = ("publishdir",)
+    url_key = ("baseurl",)
 
     def __init__(self, home: Path | None, findings: Findings) -> None:
         super().__init__(home, findings)
@@ -81,7 +92,8 @@ class Hugo(Site):
         return has_folder or any(name in names for name in _SETTINGS[:6])
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def config(self) -> dict[str, Any]:
+        """Its settings with lower-case keys, from one file or from `config/_default`."""
         settings = self.settings(*_SETTINGS, *(f"config/_default/{name}" for name in _SETTINGS))
         # Each section may have a file of its own, and so may each language.
         for file in sorted(self.home.glob("config/_default/*.*") if self.home else ()):
@@ -96,13 +108,13 @@ class Hugo(Site):
 
     @cached_property
     def _default_language(self) -> str:
-        return text_field(self._settings, "defaultcontentlanguage").lower() or "en"
+        return self.option("defaultcontentlanguage").lower() or "en"
 
     @cached_property
     def _content_folders(self) -> dict[str, str]:
         """The language of each folder of content, by its path from `home`. Longest first."""
         folders = {}
-        for language in (languages := mapping(self._settings, "languages")):
+        for language in (languages := mapping(self.config, "languages")):
             if folder := text_field(mapping(languages, language), "contentdir"):
                 folders[folder] = language
         for mount in self._mounts:
@@ -110,12 +122,12 @@ class Hugo(Site):
                 name = posixpath.basename(source)
                 folders[source] = text_field(mount, "lang") or (name if name in languages else "")
         if not folders or not all(language in folders.values() for language in languages):
-            folders.setdefault(text_field(self._settings, "contentdir") or "content", "")
+            folders.setdefault(self.option("contentdir") or "content", "")
         return {posixpath.normpath(f): folders[f] for f in sorted(folders, key=len, reverse=True)}
 
     @property
     def _mounts(self) -> list[dict[str, Any]]:
-        mounts = mapping(self._settings, "module").get("mounts")
+        mounts = mapping(self.config, "module").get("mounts")
         return [mapping(mount) for mount in mounts] if isinstance(mounts, list) else []
 
     @cached_property
@@ -123,19 +135,10 @@ class Hugo(Site):
         folders = [under(self.home, folder) for folder in self._content_folders if self.home]
         return Path(os.path.commonpath(folders)) if folders else None
 
-    @property
-    def generated(self) -> tuple[str, ...]:
-        output = text_field(self._settings, "publishdir").strip("./")
-        return ("public", "themes", "layouts", "archetypes", "resources", "_vendor", output)
-
-    @cached_property
-    def site(self) -> str:
-        return text_field(self._settings, "baseurl")
-
     @cached_property
     def _has_other_content(self) -> bool:
         """Mounted folders and content adapters add pages that have no file here."""
-        imports = mapping(self._settings, "module").get("imports")
+        imports = mapping(self.config, "module").get("imports")
         mounted = any(text_field(mount, "target").startswith("content/") for mount in self._mounts)
         adapters = self.top and any(self.top.rglob("_content*.gotmpl"))
         return bool(not self.home or mounted or adapters or "content" in str(imports))
@@ -143,14 +146,15 @@ class Hugo(Site):
     @cached_property
     def _has_other_assets(self) -> bool:
         """Themes and modules bring files, and a render hook may look anywhere."""
-        if not (self.home and self._settings.keys().isdisjoint(("theme", "module", "staticdir"))):
+        if not (self.home and self.config.keys().isdisjoint(("theme", "module", "staticdir"))):
             return True
         return any(self.home.glob("layouts/**/render-*.html"))
 
     def publishes(self, page: Page) -> bool:
+        """Whether a page is built: it is not a draft, in the future, expired or headless."""
         fields, today = self._inherited(page) | page.fields, date.today().isoformat()
         start = date_of(fields, "publishdate", "pubdate", "published", "date")
-        is_future = start > today and not self._settings.get("buildfuture")
+        is_future = start > today and not self.config.get("buildfuture")
         is_expired = "" < date_of(fields, "expirydate", "unpublishdate") <= today
         render = mapping(fields, "build").get("render", mapping(fields, "_build").get("render"))
         is_hidden = str(render).lower() in ("never", "link", "false") or any(
@@ -167,7 +171,7 @@ class Hugo(Site):
 
     def _inherited(self, page: Page) -> dict[str, Any]:
         """What `cascade` may hand down to a page."""
-        tables = [self._settings, *(fields for _, fields in reversed(self._folders_above(page)))]
+        tables = [self.config, *(fields for _, fields in reversed(self._folders_above(page)))]
         given = (table.get("cascade", []) for table in tables)
         cascades = (c for each in given for c in (each if isinstance(each, list) else [each]))
         for_all = (c for c in map(mapping, cascades) if c.keys().isdisjoint(("target", "_target")))
@@ -192,7 +196,7 @@ class Hugo(Site):
         return not (self.home and any(self.home.glob("layouts/**/render-heading.html")))
 
     def heading_id(self, heading: str) -> str | None:
-        parser = mapping(self._settings, "markup", "goldmark", "parser")
+        parser = mapping(self.config, "markup", "goldmark", "parser")
         style = parser.get("autoheadingidtype", parser.get("autoidtype", "github"))
         return super().heading_id(heading) if style == "github" else None
 
@@ -203,7 +207,7 @@ class Hugo(Site):
             if path.startswith(f"{folder}/"):
                 path, language = path.removeprefix(f"{folder}/"), own
                 break
-        known = mapping(self._settings, "languages")
+        known = mapping(self.config, "languages")
         if (found := _LANGUAGE_SUFFIX.search(path)) and (found[1] in known or not known):
             path, language = path[: found.start()], found[1]
         return "" if language == self._default_language else language, path
@@ -224,24 +228,25 @@ class Hugo(Site):
         if slug and not path.endswith("_index"):
             route = posixpath.join(posixpath.dirname(route), slug)
         prefixes = [language] if language else ["", self._default_language]
-        if self._settings.get("defaultcontentlanguageinsubdir") in (True, "true"):
+        if self.config.get("defaultcontentlanguageinsubdir") in (True, "true"):
             prefixes.reverse()
-        if self._settings.get("disablepathtolower") not in (True, "true"):
+        if self.config.get("disablepathtolower") not in (True, "true"):
             route = route.lower()
         routes = [f"{prefix}/{route}".strip("/").replace(" ", "-") for prefix in prefixes]
         return [*routes, *moved]
 
     def address(self, page: Page) -> str | None:
+        """None where permalink patterns, ugly URLs or a cascade may move the page."""
         if text_field(page.fields, "url") and not page.url:
             is_file = suffix(page.routes[0]) == ".html"
             return page.routes[0] if is_file else super().address(page)
-        patterns = self._settings.get("permalinks") or {}
+        patterns = self.config.get("permalinks") or {}
         section = self.place(page)[1].partition("/")[0].lower()
         is_rerouted = not isinstance(patterns, dict) or any(
             section in table or "/" in table
             for table in (patterns, *map(mapping, patterns.values()))
         )
-        styles = map(self._settings.get, ("uglyurls", "removepathaccents"))
+        styles = map(self.config.get, ("uglyurls", "removepathaccents"))
         is_restyled = any(
             (style.get(section) if isinstance(style, dict) else style) in (True, "true")
             for style in styles
@@ -261,22 +266,24 @@ class Hugo(Site):
             wanted = _INDEX_FILE.sub("", wanted[: found.start()], count=1) or "."
         folders = [posixpath.dirname(own), *([] if path.startswith(".") else [""])]
         places = [join(f"/{folder}", wanted) for folder in folders]
-        pages = look(By.ANCHOR, *(f"{language}:{place}" for place in places))
+        pages = lookup(By.ANCHOR, *(f"{language}:{place}" for place in places))
         if form in ("ref", "relref") or (suffix(path) == ".md" and form != "html"):
             # A section needs no file of its own, and nor does a taxonomy.
             tops = [self.home / folder for folder in self._content_folders if self.home]
             sections = [under(top, place) for top in tops for place in places]
             names = [] if "/" in wanted else [wanted, f"{wanted}/index", f"{wanted}/_index"]
             readings = (
-                pages + look(By.FILE, beside(source, path), *sections) + look(By.FILE_NAME, *names)
+                pages
+                + lookup(By.FILE, beside(source, path), *sections)
+                + lookup(By.FILE_NAME, *names)
             )
-            taxonomies = mapping(self._settings, "taxonomies").values() or ("tags", "categories")
+            taxonomies = mapping(self.config, "taxonomies").values() or ("tags", "categories")
             is_made = wanted.strip("/").partition("/")[0] in ("", *taxonomies)
             return unproven(readings, is_made or self._has_other_content)
         served = self.served_readings(source, path)
         if form == "image" and not self._has_other_assets:
             served[-1].optional = False
-            return look(By.FILE, beside(source, path)) + served
+            return lookup(By.FILE, beside(source, path)) + served
         # A link hook, such as Hugo's own, takes a path in the content too.
         exact = [reading for reading in served if reading.verified]
         return exact + guess(By.ANCHOR, *(page.target for page in pages)) + served[len(exact) :]

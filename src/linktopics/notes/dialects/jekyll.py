@@ -1,11 +1,14 @@
-"""Jekyll, and its Liquid tags."""
+"""Jekyll, and its Liquid tags.
+
+A page's address comes from a permalink pattern. A missing address is proved broken only on a site
+with no collections, permalink settings or plugins that make pages.
+"""
 
 import posixpath
 import re
 from collections.abc import Callable
 from datetime import date
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from linktopics.files.walk import as_gitignore
@@ -14,7 +17,7 @@ from linktopics.notes.dialects.dialect import (
     Readings,
     beside,
     is_set,
-    look,
+    lookup,
     mapping,
     read_text,
     route_of,
@@ -50,6 +53,8 @@ _SOURCES = (".md", ".markdown")
 
 
 def mask_liquid(masked: Masked) -> None:
+    """Mask Liquid's comments, code, `link` and `post_url` tags, and filters that make URLs."""
+
     def link(match: Match) -> str:
         if match[1] == "link":
             return masked.as_link(match, f"/{match[2].lstrip('/')}", By.ADDRESS, form="link")
@@ -77,7 +82,7 @@ def route(page: Page, inside: str, path: str, pattern: str = "") -> str | None:
     if post := _POST.fullmatch(path):
         listed = page.fields.get("categories", page.fields.get("category"))
         categories = [*(post[1] or "").split("/"), *front_matter.strings(listed, r"\s+")]
-        day = (date_of(page.fields, "date") or "-".join(post.group(2, 3, 4))).split("-")
+        day = _date_of_post(page, post).split("-")
         values |= dict(zip(("year", "month", "day"), day, strict=True))
         values |= {"categories": "/".join(categories).lower(), "title": slug or post[5]}
     values["slug"] = values["title"].lower()
@@ -88,40 +93,38 @@ def route(page: Page, inside: str, path: str, pattern: str = "") -> str | None:
     return re.sub("/+", "/", filled_in).lstrip("/")
 
 
+def _date_of_post(page: Page, name: Match) -> str:
+    """As YYYY-MM-DD, from the front matter or else from the file's name."""
+    return date_of(page.fields, "date") or "-".join(name.group(2, 3, 4))
+
+
 class Jekyll(Site):
+    """A Jekyll site, on GitHub Pages or elsewhere."""
+
     name = "jekyll"
     has_html_pages = True
     marks = ("_config.yml", "_config.yaml")
     menu_files = (*marks, "_data/**/*.*", "_includes/**/*.html", "_layouts/*.html")
-
-    @cached_property
-    def _settings(self) -> dict[str, Any]:
-        return self.settings(*self.marks)
-
-    @cached_property
-    def top(self) -> Path | None:
-        return self.home and Path(under(self.home, text_field(self._settings, "source")))
-
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("vendor", "_sass", text_field(self._settings, "destination").strip("./"))
+    generated_folders = ("vendor", "_sass")
+    source_key = ("source",)
+    output_key = ("destination",)
 
     @cached_property
     def site(self) -> str:
-        url = text_field(self._settings, "url")
+        url = self.option("url")
         return url and url.rstrip("/") + self.base
 
     @property
     def base(self) -> str:
-        return text_field(self._settings, "baseurl").rstrip("/")
+        return self.option("baseurl").rstrip("/")
 
     @property
     def _has_theme(self) -> bool:
-        return "theme" in self._settings or "remote_theme" in self._settings
+        return "theme" in self.config or "remote_theme" in self.config
 
     @cached_property
     def _plugins(self) -> list[str]:
-        return front_matter.strings(self._settings.get("plugins", self._settings.get("gems")))
+        return front_matter.strings(self.config.get("plugins", self.config.get("gems")))
 
     @cached_property
     def _gems(self) -> str:
@@ -133,7 +136,7 @@ class Jekyll(Site):
         routing = ("collections", "permalink", "paginate", "pagination", "include")
         return bool(
             self.home
-            and self._settings.keys().isdisjoint(routing)
+            and self.config.keys().isdisjoint(routing)
             and not self._has_default_permalinks
             and not (self.home / "_plugins").exists()
             and "jekyll_plugins" not in self._gems
@@ -142,12 +145,12 @@ class Jekyll(Site):
 
     @cached_property
     def _has_default_permalinks(self) -> bool:
-        defaults = self._settings.get("defaults")
+        defaults = self.config.get("defaults")
         listed = defaults if isinstance(defaults, list) else []
         return any("permalink" in mapping(default, "values") for default in listed)
 
     def excluded(self) -> Callable[[str], bool]:
-        listed = front_matter.strings(self._settings.get("exclude"))
+        listed = front_matter.strings(self.config.get("exclude"))
         patterns = ["_drafts/", *(f"/{pattern.lstrip('/')}" for pattern in listed)]
         return as_gitignore(patterns).match_file
 
@@ -156,8 +159,8 @@ class Jekyll(Site):
         is_optional = (
             "jekyll-optional-front-matter" in self._plugins
             or "github-pages" in self._gems
-            or "remote_theme" in self._settings
-            or text_field(self._settings, "theme").startswith("jekyll-theme-")
+            or "remote_theme" in self.config
+            or self.option("theme").startswith("jekyll-theme-")
         )
         return self.holds(page) and bool(
             is_optional or _POST.fullmatch(self._path(page)) or has_front_matter(page)
@@ -166,8 +169,8 @@ class Jekyll(Site):
     def publishes(self, page: Page) -> bool:
         path = self._path(page)
         if post := _POST.fullmatch(path):
-            day = date_of(page.fields, "date") or "-".join(post.group(2, 3, 4))
-            is_kept = day <= date.today().isoformat() or self._settings.get("future") == "true"
+            is_due = _date_of_post(page, post) <= date.today().isoformat()
+            is_kept = is_due or self.option("future") == "true"
         else:
             is_kept = "/_" not in f"/{path}" or self._collection(path).get("output") == "true"
         return is_kept and super().publishes(page) and not is_set(page, "published", "false")
@@ -177,23 +180,24 @@ class Jekyll(Site):
         path = self._path(page)
         group = path.partition("/")[0][1:] if path.startswith("_") else "(?:html_)?pages"
         is_listed = re.search(rf"\bsite\.{group}\b", self.menu_text) if group.isascii() else None
-        return bool(self._has_theme or is_listed or _POST.fullmatch(path)) or super().in_navigation(
-            page
-        )
+        is_automatic = bool(self._has_theme or is_listed or _POST.fullmatch(path))
+        return is_automatic or super().in_navigation(page)
 
     def _path(self, page: Page) -> str:
-        folder = text_field(self._settings, "collections_dir").strip("/")
+        """A page's path from the folder that holds the collections."""
+        folder = self.option("collections_dir").strip("/")
         return self.inside_top(page).removeprefix(f"{folder}/")
 
     def _collection(self, path: str) -> dict[str, Any]:
+        """The settings of the collection that a path lies in."""
         name = "_posts" if _POST.fullmatch(path) else path.partition("/")[0]
-        return mapping(self._settings, "collections", name[1:]) if name.startswith("_") else {}
+        return mapping(self.config, "collections", name[1:]) if name.startswith("_") else {}
 
     def _permalink(self, page: Page) -> str | None:
-        path, style = self._path(page), text_field(self._settings, "permalink")
-        own = text_field(page.fields, "permalink") or text_field(
-            self._collection(path), "permalink"
-        )
+        """A page's address by its own pattern, its collection's, or the site's style."""
+        path, style = self._path(page), self.option("permalink")
+        of_collection = text_field(self._collection(path), "permalink")
+        own = text_field(page.fields, "permalink") or of_collection
         inside = path.partition("/")[2] if path.startswith("_") else path
         if own or _POST.fullmatch(path):
             return route(page, inside, path, own or style)
@@ -207,26 +211,24 @@ class Jekyll(Site):
         own = route_of(self._path(page)) if permalink is None else permalink.rstrip("/")
         return [own, *front_matter.strings(page.fields.get("redirect_from"))]
 
-    def address(self, page: Page) -> str | None:
-        if not self.holds(page):
-            return super().address(page)
+    def page_address(self, page: Page) -> str | None:
         if self._has_default_permalinks and not text_field(page.fields, "permalink"):
             return None
         return self._permalink(page)
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         if link.form == "post_url" and self.home:
-            return look(By.FILE_NAME, name)
+            return lookup(By.FILE_NAME, name)
         return super().name_readings(source, link, name)
 
     def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """`link` takes a file's path, and so does a link to Markdown on GitHub Pages."""
         is_source = suffix(path) in _SOURCES and link.form != "html"
         if is_source and not path.startswith("/"):
-            return look(By.FILE, beside(source, path))
+            return lookup(By.FILE, beside(source, path))
         if self.top and (is_source or link.form == "link"):
-            folders = ("", text_field(self._settings, "collections_dir"))
-            files = look(By.FILE, *(under(self.top / folder, path) for folder in folders))
+            folders = ("", self.option("collections_dir"))
+            files = lookup(By.FILE, *(under(self.top / folder, path) for folder in folders))
             return unproven(files, self._has_theme and path.startswith("/assets/"))
         readings = self.served_readings(source, self.base + path if link.form == "site" else path)
         # Elsewhere on the host may lie another site, and a post's day depends on the time zone.

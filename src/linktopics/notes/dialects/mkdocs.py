@@ -1,11 +1,14 @@
-"""MkDocs, and the extensions of Python-Markdown that its sites use."""
+"""MkDocs, and the extensions of Python-Markdown that its sites use.
+
+MkDocs itself checks relative paths to files, so a missing one is broken, unless a plugin or a hook
+may add files.
+"""
 
 import posixpath
 import re
 import unicodedata
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from linktopics.files.walk import as_gitignore
@@ -14,10 +17,9 @@ from linktopics.notes.dialects.dialect import (
     Readings,
     beside,
     guesses,
-    look,
+    lookup,
     mapping,
     read_text,
-    route_of,
     suffix,
     text_field,
     under,
@@ -61,7 +63,7 @@ def slug(heading: str) -> str:
 
 
 def mask_blocks(masked: MaskedMarkdown) -> None:
-    """Admonitions, tabs and definitions indent their body. As list items, it is not code."""
+    """Mask admonitions, tabs and definitions as list items, so that their body is not code."""
 
     def as_item(match: Match) -> str:
         masked.not_prose.append(match.span())
@@ -86,58 +88,52 @@ def _options(listed: Any) -> dict[str, Any]:
 
 
 class MkDocs(Site):
+    """A MkDocs site, with or without the Material theme."""
+
     name = "mkdocs"
     marks = ("mkdocs.yml", "mkdocs.yaml")
     menu_files = marks
+    generated_folders = ("site", "overrides")
+    source_folder = "docs"
+    source_key = ("docs_dir",)
+    output_key = ("site_dir",)
+    url_key = ("site_url",)
 
     @cached_property
-    def _settings(self) -> dict[str, Any]:
+    def config(self) -> dict[str, Any]:
+        """Its settings, over those of the file that it inherits from."""
         own = self.settings(*self.marks)
         parent = text_field(own, "INHERIT")
         return (self.settings(parent) if parent.endswith((".yml", ".yaml")) else {}) | own
 
     @cached_property
     def _plugins(self) -> dict[str, Any]:
-        return _options(self._settings.get("plugins"))
+        return _options(self.config.get("plugins"))
 
     @cached_property
     def _keeps_paths(self) -> bool:
-        hooks = front_matter.strings(self._settings.get("hooks"))
+        """Whether every plugin and hook is known to add no file and move none."""
+        hooks = front_matter.strings(self.config.get("hooks"))
         code = [read_text(self.home / hook) for hook in hooks if self.home]
         events = mapping(self._plugins, "mkdocs-simple-hooks", "hooks")
         adds_files = any(map(_ADDS_FILES.search, (*code, *events)))
         return not adds_files and all(map(_KEEP_PATHS.fullmatch, self._plugins))
 
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("site", "overrides", text_field(self._settings, "site_dir").strip("./"))
-
-    @property
-    def _docs(self) -> str:
-        return posixpath.normpath(text_field(self._settings, "docs_dir") or "docs")
-
-    @cached_property
-    def top(self) -> Path | None:
-        return self.home and Path(under(self.home, self._docs))
-
-    @property
-    def site(self) -> str:
-        return text_field(self._settings, "site_url")
-
     def excluded(self) -> Callable[[str], bool]:
-        lists = (text_field(self._settings, name) for name in ("exclude_docs", "draft_docs"))
+        lists = (self.option(name) for name in ("exclude_docs", "draft_docs"))
         unwanted = as_gitignore("\n".join(lists).splitlines()).match_file
-        docs, site = f"{self._docs}/", f"{text_field(self._settings, 'site_dir') or 'site'}/"
+        docs = posixpath.normpath(self.option(*self.source_key) or self.source_folder) + "/"
+        site = (self.option(*self.output_key) or "site") + "/"
         return lambda path: (
             path.startswith(site) or (path.startswith(docs) and unwanted(path.removeprefix(docs)))
         )
 
     def in_navigation(self, page: Page) -> bool:
-        is_automatic = "nav" not in self._settings or not _MAKE_MENUS.isdisjoint(self._plugins)
+        is_automatic = "nav" not in self.config or not _MAKE_MENUS.isdisjoint(self._plugins)
         return is_automatic or self._is_post(page) or super().in_navigation(page)
 
     def heading_id(self, heading: str) -> str | None:
-        toc = mapping(_options(self._settings.get("markdown_extensions")), "toc")
+        toc = mapping(_options(self.config.get("markdown_extensions")), "toc")
         return None if "slugify" in toc or "separator" in toc else slug(heading)
 
     def mask(self, masked: MaskedMarkdown) -> None:
@@ -157,18 +153,14 @@ class MkDocs(Site):
 
             masked.sub(_REFERENCE, cross_reference)
 
-    def routes(self, page: Page) -> list[str]:
-        return [route_of(self.inside_top(page))]
-
-    def address(self, page: Page) -> str | None:
-        if not self.holds(page):
-            return super().address(page)
+    def page_address(self, page: Page) -> str | None:
         if self._is_post(page):
             return None
-        if text_field(self._settings, "use_directory_urls").lower() != "false":
-            return super().address(page)
+        folder = super().page_address(page)
+        if self.option("use_directory_urls").lower() != "false":
+            return folder
         is_index = page.name.lower() in ("index", "readme")
-        return f"{super().address(page)}index.html" if is_index else f"{page.routes[0]}.html"
+        return f"{folder}index.html" if is_index else f"{page.routes[0]}.html"
 
     def _is_post(self, page: Page) -> bool:
         has_blog = "blog" in self._plugins or "material/blog" in self._plugins
@@ -184,11 +176,11 @@ class MkDocs(Site):
         """MkDocs rewrites and checks relative paths to files, but not those in raw HTML."""
         if link.form == "html" or path.startswith("/") or not suffix(path):
             return self.served_readings(source, path)
-        readings = look(By.FILE, beside(source, path))
-        theme = text_field(mapping(self._settings, "theme"), "custom_dir")
+        readings = lookup(By.FILE, beside(source, path))
+        theme = self.option("theme", "custom_dir")
         if self.home and theme and suffix(path) != ".md":
             inside = posixpath.join(theme, posixpath.dirname(self.inside_top(source)), path)
-            readings += look(By.FILE, under(self.home, inside))
+            readings += lookup(By.FILE, under(self.home, inside))
         if suffix(path) in (".html", ".xml"):
             return readings + self.served_readings(source, path)
         if self._keeps_paths:

@@ -1,4 +1,9 @@
-"""What site generators share, and those that need few rules of their own."""
+"""`Site`, the base of the site generators, and four that need few rules of their own.
+
+Those are Quarto, VitePress, Starlight and mdBook. A path to a source file is judged by the files.
+An address on the built site is good if a page is served there, and is otherwise unverified, since
+settings, plugins and templates make addresses too.
+"""
 
 import os
 import posixpath
@@ -10,32 +15,28 @@ from pathlib import Path
 from typing import Any, ClassVar
 from urllib.parse import unquote
 
+from linktopics.notes import front_matter
 from linktopics.notes.dialects.dialect import (
     Dialect,
     Readings,
-    add_summary,
     beside,
     guess,
     guesses,
     is_set,
-    look,
+    lookup,
     mapping,
+    path_inside,
     read_text,
     route_of,
     suffix,
     text_field,
     under,
     unproven,
+    url_path,
 )
 from linktopics.notes.markup.masking import Masked, Match
-from linktopics.notes.page import By, Page, PageLink
+from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.resolver import PAGE_SUFFIX, endings, join
-
-# What site generators share, and those that need few rules of their own.
-#
-# A path to a source file is judged by the files. An address on the built site is good if a page is
-# served there, and is otherwise unverified, since settings, plugins and templates make addresses
-# too.
 
 _MENU_ENTRY = re.compile(r"""[^\s"'`,:()\[\]{}<>#]+""")
 _SPACED_MENU_ENTRY = re.compile(r"""["']([^"'\n]+)["']|(?:: |^ *- )([^:"'\n]+)$""", re.MULTILINE)
@@ -43,8 +44,17 @@ _KINDS = "sec|fig|tbl|eq|lst|thm|lem|cor|prp|def|exm|exr"
 _CROSS_REFERENCE = re.compile(rf"@(?<![\w.]@)((?:{_KINDS})-[\w-]*\w)", re.IGNORECASE)
 _LABEL = re.compile(rf"(?:\{{[^{{}}\n]*?#|\| *label: *)((?:{_KINDS})-[\w-]+)")
 
+_CHAPTER = re.compile(r"<!--(?s:.*?)-->|\]\(<?(.+?\.md)")
+
 
 class Site(Dialect):
+    """A static site generator.
+
+    A subclass names its folders and settings in the class attributes. It overrides `routes` and
+    `page_address` if it serves pages elsewhere than at their paths, and `site_readings` if it
+    rewrites links.
+    """
+
     builds_site = True
     menu_files: ClassVar[tuple[str, ...]] = ()
     """Patterns for the files in `home` that may name the pages of its menus."""
@@ -52,6 +62,34 @@ class Site(Dialect):
     """Folders in `home` whose files are served from the site's top. By default, `top`."""
     has_html_pages: ClassVar[bool] = False
     """It renders an HTML file that has front matter."""
+    source_folder: ClassVar[str] = ""
+    """The path from `home` to the pages, unless `source_key` names another."""
+    source_key: ClassVar[tuple[str, ...]] = ()
+    output_key: ClassVar[tuple[str, ...]] = ()
+    url_key: ClassVar[tuple[str, ...]] = ()
+    """Where `config` gives the folder of the pages, that of the built site, and the site's URL."""
+
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        """The site's configuration file, for a generator that keeps one in YAML, TOML or JSON."""
+        return self.settings(*self.marks)
+
+    def option(self, *key: str) -> str:
+        """The text under these nested names in `config`, or ""."""
+        return text_field(mapping(self.config, *key[:-1]), key[-1]) if key else ""
+
+    @cached_property
+    def top(self) -> Path | None:
+        folder = self.option(*self.source_key) or self.source_folder
+        return self.home and Path(under(self.home, folder))
+
+    @property
+    def generated(self) -> tuple[str, ...]:
+        return (*self.generated_folders, self.option(*self.output_key).strip("./"))
+
+    @cached_property
+    def site(self) -> str:
+        return self.option(*self.url_key)
 
     def holds(self, page: Page) -> bool:
         """Whether a page is among the site's sources, so that its links follow the site's rules."""
@@ -59,15 +97,15 @@ class Site(Dialect):
         return (page.format in self.formats or is_template) and self.is_under_top(page)
 
     def is_under_top(self, page: Page) -> bool:
-        return page.file.as_posix().startswith(self._top_prefix)
+        return not self.top or path_inside(self.top, page) is not None
 
     def inside_top(self, page: Page) -> str:
-        is_inside = self.top and self.is_under_top(page)
-        return page.file.as_posix().removeprefix(self._top_prefix) if is_inside else page.path
+        """A page's path from `top`, or else from the top of the collection."""
+        return path_inside(self.top, page) or page.path
 
-    @cached_property
-    def _top_prefix(self) -> str:
-        return f"{self.top.as_posix().rstrip('/')}/" if self.top else ""
+    def stem(self, page: Page) -> str:
+        """A page's path from `top`, without its suffix."""
+        return posixpath.splitext(self.inside_top(page))[0]
 
     def renders(self, page: Page) -> bool:
         return self.holds(page)
@@ -77,6 +115,7 @@ class Site(Dialect):
 
     @cached_property
     def menu_text(self) -> str:
+        """The text of all the `menu_files`."""
         patterns = self.menu_files if self.home else ()
         return "\n".join(read_text(f) for p in patterns if self.home for f in self.home.glob(p))
 
@@ -88,7 +127,7 @@ class Site(Dialect):
         return {PAGE_SUFFIX.sub("", entry.strip("./ ")).casefold() for entry in entries}
 
     def in_navigation(self, page: Page) -> bool:
-        names = [*endings(posixpath.splitext(self.inside_top(page))[0]), *page.routes]
+        names = [*endings(self.stem(page)), *page.routes]
         return any(name.removesuffix(".html").casefold() in self.menu_entries for name in names)
 
     def heading_id(self, heading: str) -> str | None:
@@ -97,7 +136,9 @@ class Site(Dialect):
 
     def describe(self, page: Page) -> None:
         page.routes = self.routes(page) if self.holds(page) else []
-        add_summary(page)
+        # A site shows a page's description and tags, and a reference page may have no other prose.
+        tags = front_matter.listed("tags", page.fields)
+        page.blocks += [Block(t) for t in (text_field(page.fields, "description"), *tags) if t]
 
     def routes(self, page: Page) -> list[str]:
         """Its addresses, with no slash at either end. The usual one is first."""
@@ -105,8 +146,12 @@ class Site(Dialect):
 
     def address(self, page: Page) -> str | None:
         if self.holds(page):
-            return super().address(page)
+            return self.page_address(page)
         return self.inside_top(page) if page.format == "html" and self.is_under_top(page) else None
+
+    def page_address(self, page: Page) -> str | None:
+        """The `address` of one of the site's own pages. By default it is served as a folder."""
+        return super().address(page)
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         if self.holds(source):
@@ -120,12 +165,15 @@ class Site(Dialect):
         is_file = link.form == "image" or PAGE_SUFFIX.search(path)
         if not path.startswith("/"):
             served = [] if is_file else self.served_readings(source, path)
-            return look(By.FILE, beside(source, path)) + served
+            return lookup(By.FILE, beside(source, path)) + served
         files = [under(self.top, path)] if self.top else []
-        return look(By.FILE, *files) + self.served_readings(source, path)
+        return lookup(By.FILE, *files) + self.served_readings(source, path)
 
     def served_readings(self, source: Page, path: str) -> Readings:
-        """Where a browser would go. They are unproven, and the guesses come last."""
+        """Where a browser would go for this address: static files, pages, and then guesses.
+
+        They are unproven.
+        """
         if path.startswith("/"):
             is_inside = f"{path}/".startswith(f"{self.base}/")
             address = path.removeprefix(self.base) if is_inside else path
@@ -138,12 +186,12 @@ class Site(Dialect):
             files += filter(os.path.isfile, (under(f, address) for f in folders if f))
         if self.static and suffix(path) and not path.startswith("/"):
             files.append(beside(source, path))
-        pages = (look if is_inside else guess)(By.ADDRESS, address)
+        pages = (lookup if is_inside else guess)(By.ADDRESS, address)
         likely = guesses(source, path)
         if not path.startswith("/") and source.routes:
             folders_served = (posixpath.dirname(source.routes[0]), source.routes[0])
             likely += guess(By.ADDRESS, *(join(f"/{folder}", path) for folder in folders_served))
-        return unproven(look(By.FILE, *files) + pages + likely)
+        return unproven(lookup(By.FILE, *files) + pages + likely)
 
     def served_folder(self, page: Page) -> str:
         """The folder from which a browser follows the page's relative addresses."""
@@ -152,7 +200,7 @@ class Site(Dialect):
 
 
 def has_front_matter(page: Page) -> bool:
-    """By its file, since an empty header leaves no field."""
+    """Whether a page's file opens with `---`. Its fields cannot tell, as they may be empty."""
     return read_text(page.file, 6).startswith("---")
 
 
@@ -175,19 +223,14 @@ def mask_cross_references(masked: Masked) -> None:
 
 
 class Quarto(Site):
+    """Quarto's websites and books."""
+
     name = "quarto"
     marks = ("_quarto.yml", "_quarto.yaml")
     menu_files = ("_quarto*.y*ml",)
-
-    @property
-    def generated(self) -> tuple[str, ...]:
-        output = text_field(mapping(self.settings(*self.marks), "project"), "output-dir")
-        return ("_book", "_freeze", "_extensions", "site_libs", output.strip("./"))
-
-    @property
-    def checks_headings(self) -> bool:
-        """In a book, a fragment may lead to a heading of any chapter."""
-        return False
+    generated_folders = ("_book", "_freeze", "_extensions", "site_libs")
+    output_key = ("project", "output-dir")
+    checks_headings = False  # In a book, a fragment may lead to a heading of any chapter.
 
     def renders(self, page: Page) -> bool:
         is_passed_over = "/_" in f"/{self.inside_top(page)}" or page.name == "README"
@@ -200,18 +243,17 @@ class Quarto(Site):
     def address(self, page: Page) -> str | None:
         if not self.holds(page) or "output-file" in page.fields:
             return None
-        return f"{posixpath.splitext(self.inside_top(page))[0]}.html"
+        return f"{self.stem(page)}.html"
 
 
 class VitePress(Site):
+    """VitePress. Its configuration is a program, which is only searched as text."""
+
     name = "vitepress"
     marks = (".vitepress",)
     menu_files = (".vitepress/*.*", ".vitepress/config/*.*")
+    generated_folders = ("public",)
     static = ("public",)
-
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("public",)
 
     def heading_id(self, heading: str) -> str | None:
         return None
@@ -219,28 +261,24 @@ class VitePress(Site):
     def address(self, page: Page) -> str | None:
         if not self.holds(page) or re.search(r"\b(?:rewrites|srcDir)\b", self.menu_text):
             return None
-        stem = posixpath.splitext(self.inside_top(page))[0]
+        stem = self.stem(page)
         return stem.removesuffix("index") if page.name == "index" else f"{stem}.html"
 
 
 class Starlight(Site):
+    """Astro's documentation theme."""
+
     name = "starlight"
     marks = tuple(f"astro.config.{end}" for end in ("mjs", "js", "ts", "mts"))
     menu_files = marks
+    source_folder = "src/content/docs"
+    generated_folders = ("dist", "public")
     static = ("public",)
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
         """Astro's other sites route their pages by code."""
-        return super().is_home(folder, names) and (folder / "src/content/docs").is_dir()
-
-    @cached_property
-    def top(self) -> Path | None:
-        return self.home and self.home / "src/content/docs"
-
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("dist", "public")
+        return super().is_home(folder, names) and (folder / cls.source_folder).is_dir()
 
     @cached_property
     def base(self) -> str:
@@ -253,7 +291,7 @@ class Starlight(Site):
         return is_automatic or super().in_navigation(page)
 
     def routes(self, page: Page) -> list[str]:
-        parts = posixpath.splitext(self.inside_top(page))[0].split("/")
+        parts = self.stem(page).split("/")
         usual = "/".join(self.heading_id(part) or "" for part in parts)
         return [text_field(page.fields, "slug").strip("/") or re.sub("(?:^|/)index$", "", usual)]
 
@@ -262,29 +300,17 @@ class Starlight(Site):
         return unproven(super().site_readings(source, link, path), path.startswith(("~", "@")))
 
 
-# mdBook, which builds the chapters that SUMMARY.md lists.
-
-_CHAPTER = re.compile(r"<!--(?s:.*?)-->|\]\(<?(.+?\.md)")
-
-
 class MdBook(Site):
+    """mdBook, which builds the chapters that SUMMARY.md lists."""
+
     name = "mdbook"
     marks = ("book.toml",)
-
-    @cached_property
-    def _settings(self) -> dict[str, Any]:
-        return self.settings(*self.marks)
-
-    @cached_property
-    def top(self) -> Path | None:
-        folder = text_field(mapping(self._settings, "book"), "src") or "src"
-        return self.home and Path(under(self.home, folder))
+    source_folder = "src"
+    source_key = ("book", "src")
 
     @property
     def _output(self) -> str:
-        return posixpath.normpath(
-            text_field(mapping(self._settings, "build"), "build-dir") or "book"
-        )
+        return posixpath.normpath(self.option("build", "build-dir") or "book")
 
     @property
     def generated(self) -> tuple[str, ...]:
@@ -296,8 +322,7 @@ class MdBook(Site):
 
     @property
     def base(self) -> str:
-        path = text_field(mapping(self._settings, "output", "html"), "site-url")
-        return re.sub(r"^https?://[^/]*", "", path).rstrip("/")
+        return url_path(self.option("output", "html", "site-url"))
 
     @cached_property
     def _chapters(self) -> set[str]:
@@ -311,21 +336,18 @@ class MdBook(Site):
     def is_navigation(self, page: Page) -> bool:
         return self.inside_top(page) == "SUMMARY.md"
 
-    def address(self, page: Page) -> str | None:
-        if not self.holds(page):
-            return super().address(page)
-        stem = posixpath.splitext(self.inside_top(page))[0]
-        return re.sub(r"(?i)(?<![^/])readme$", "index", stem) + ".html"
+    def page_address(self, page: Page) -> str | None:
+        return re.sub(r"(?i)(?<![^/])readme$", "index", self.stem(page)) + ".html"
 
     def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """The book's addresses mirror its files. What lies above or beside it is not known."""
         inside = join(posixpath.dirname(self.inside_top(source)), path)
         if not self.top or inside.startswith(("/", "../")) or not suffix(path):
             files = [under(self.top, inside)] if self.top and suffix(path) else []
-            return look(By.FILE, *files) + self.served_readings(source, path)
+            return lookup(By.FILE, *files) + self.served_readings(source, path)
         stem, files = posixpath.splitext(inside)[0], [inside]
         if suffix(path) in (".html", ".md"):
             files += [f"{stem}.md", re.sub(r"(?<![^/])index$", "README", stem) + ".md"]
-        redirects = mapping(self._settings, "output", "html", "redirect")
+        redirects = mapping(self.config, "output", "html", "redirect")
         is_made = f"/{stem}.html" in redirects or inside in ("index.html", "print.html", "404.html")
-        return unproven(look(By.FILE, *(under(self.top, file) for file in files)), is_made)
+        return unproven(lookup(By.FILE, *(under(self.top, file) for file in files)), is_made)

@@ -1,4 +1,8 @@
-"""Sphinx, with its roles and directives in reStructuredText and in MyST's Markdown."""
+"""Sphinx, with its roles and directives in reStructuredText and in MyST's Markdown.
+
+The functions mask that syntax for both parsers. Extensions can add labels and documents, so a
+missing target is proved broken only if all those in `conf.py` are known not to.
+"""
 
 import os
 import posixpath
@@ -12,7 +16,7 @@ from linktopics.notes.dialects.dialect import (
     Readings,
     beside,
     guesses,
-    look,
+    lookup,
     suffix,
     under,
     unproven,
@@ -22,8 +26,6 @@ from linktopics.notes.markup.commonmark import MaskedMarkdown, events
 from linktopics.notes.markup.masking import Masked, Match, blank, filled, paired
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import EXTERNAL, join
-
-# Sphinx, and the roles and directives that reStructuredText and MyST share.
 
 CODE_DIRECTIVES = frozenset(
     {"code", "code-block", "sourcecode", "code-cell", "doctest", "testcode", "testoutput"}
@@ -54,6 +56,25 @@ _NAME_OPTION = re.compile(r"^[ \t]*:?(?:name|label): +(\S.*)", re.MULTILINE)
 _EXPLICIT = re.compile(r"(.*?)\s*<([^<>]+)>", re.DOTALL)
 _ENTRY = re.compile(r"^([ \t]*)(\S.*)", re.MULTILINE)
 
+# MyST
+_PROSE_DIRECTIVES = ADMONITIONS | {
+    *("admonition", "toctree", "figure", "margin", "sidebar", "topic", "epigraph", "dropdown"),
+    *("card", "grid", "grid-item", "grid-item-card", "tab-set", "tab-item", "list-table", "table"),
+    *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
+}
+_MAY_HAVE_DIRECTIVES = ("```{", "``` {", "~~~{", "~~~ {")
+_OPTIONS = r"\n *---+ *(?:\n.*){0,50}?\n *---+|(?:\n *:[\w-]+:.*)*"
+_DIRECTIVE = re.compile(
+    r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
+    rf"(?P<options>{_OPTIONS})(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
+)
+_COLON_TOCTREE = paired(rf":::+ ?\{{toctree\}}(?:{_OPTIONS})", ":::")
+_ROLE = re.compile(r"\{([\w:.+-]{1,50})\}`([^`\n]{1,1000})`")
+_TARGET = re.compile(r"^\(([^()\n]{1,200})\)= *$", re.MULTILINE)
+_PROJECT = re.compile(r"<project:([^<>\s]+)>|(?<=\]\()project:([^()\s]+)")
+_COMMENT = re.compile(r"^%.*", re.MULTILINE)
+_DEEPEST = 5  # levels of nested directives, each of which costs one more parse
+
 
 def role(masked: Masked, match: Match, name: str, content: str) -> str:
     """The mask of a role: a link for `doc` and `ref`, and otherwise its words."""
@@ -71,7 +92,7 @@ def role(masked: Masked, match: Match, name: str, content: str) -> str:
     return masked.stand_in(match[0], "" if name == "math" else label or target.lstrip("~!."))
 
 
-def note_directive(masked: Masked, match: Match) -> None:
+def record_directive(masked: Masked, match: Match) -> None:
     """Keep a directive's label, and the file that it shows or includes."""
     masked.page.anchors += [name.strip() for name in _NAME_OPTION.findall(match["options"])]
     path = match["argument"].strip()
@@ -97,9 +118,12 @@ def toctree_links(masked: Masked, body: str, offset: int) -> str:
 
 
 class Sphinx(Site):
+    """A Sphinx project in reStructuredText. A page's route is its document name."""
+
     name = "sphinx"
     formats = ("rst",)
     listing_forms = ("glob",)
+    generated_folders = ("build",)
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -143,10 +167,6 @@ class Sphinx(Site):
         listed = self._settings.get("extensions", []) if has_settings else ["unknown"]
         return [name for name in listed if not _ADD_NOTHING.fullmatch(name)]
 
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("build",)
-
     def excluded(self) -> Callable[[str], bool]:
         patterns = self._settings.get("exclude_patterns", [])
         return as_gitignore(f"/{pattern}" for pattern in patterns).match_file
@@ -156,7 +176,7 @@ class Sphinx(Site):
         return is_source or super().renders(page)
 
     def in_navigation(self, page: Page) -> bool:
-        """The entries of a toctree are links. This leaves the root, and pages marked as apart."""
+        """Whether a page is the root or is marked `orphan`. A toctree's entries count as links."""
         roots = self._settings.get("root_doc", self._settings.get("master_doc", []))
         return "orphan" in page.fields or page.routes[0] in roots
 
@@ -170,11 +190,11 @@ class Sphinx(Site):
         """A label may also come from another project, a docstring or an extension."""
         elsewhere = ("intersphinx_mapping", "rst_prolog", "rst_epilog")
         is_unsure = self._extensions or any(map(self._settings.get, elsewhere))
-        return unproven(look(By.ANCHOR, link.target), is_unsure)
+        return unproven(lookup(By.ANCHOR, link.target), is_unsure)
 
     def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         if link.form == "html" or (not link.form and suffix(path) not in _SOURCES):
-            return look(By.FILE, beside(source, path)) + self.served_readings(source, path)
+            return lookup(By.FILE, beside(source, path)) + self.served_readings(source, path)
         if not self.home and path.startswith("/"):
             return unproven(guesses(source, path))
         file = under(self.home, path) if self.home and path[0] == "/" else beside(source, path)
@@ -186,7 +206,7 @@ class Sphinx(Site):
             suffixes = (*_SOURCES, *self._settings.get("source_suffix", []))
             files = [file + end for end in suffixes] + [file] * file.endswith(suffixes)
         adds_files = not all(map(_ADD_ONLY_LABELS.fullmatch, self._extensions))
-        return unproven(look(By.FILE, *files), adds_files and _may_be_generated(file, link))
+        return unproven(lookup(By.FILE, *files), adds_files and _may_be_generated(file, link))
 
     def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
         pattern = join(f"/{posixpath.dirname(source.routes[0])}", link.target)
@@ -201,29 +221,8 @@ def _may_be_generated(file: str, link: PageLink) -> bool:
     return is_module or not os.path.isdir(folder)  # noqa: PTH112
 
 
-# MyST: Sphinx's roles and directives in Markdown, as in Jupyter Book.
-
-_PROSE_DIRECTIVES = ADMONITIONS | {
-    *("admonition", "toctree", "figure", "margin", "sidebar", "topic", "epigraph", "dropdown"),
-    *("card", "grid", "grid-item", "grid-item-card", "tab-set", "tab-item", "list-table", "table"),
-    *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
-}
-_MAY_HAVE_DIRECTIVES = ("```{", "``` {", "~~~{", "~~~ {")
-_OPTIONS = r"\n *---+ *(?:\n.*){0,50}?\n *---+|(?:\n *:[\w-]+:.*)*"
-_DIRECTIVE = re.compile(
-    r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
-    rf"(?P<options>{_OPTIONS})(?P<body>(?s:.*?))(?P<closing>(?:(?P=fence)[`~]*\s*)?)\Z"
-)
-_COLON_TOCTREE = paired(rf":::+ ?\{{toctree\}}(?:{_OPTIONS})", ":::")
-_ROLE = re.compile(r"\{([\w:.+-]{1,50})\}`([^`\n]{1,1000})`")
-_TARGET = re.compile(r"^\(([^()\n]{1,200})\)= *$", re.MULTILINE)
-_PROJECT = re.compile(r"<project:([^<>\s]+)>|(?<=\]\()project:([^()\s]+)")
-_COMMENT = re.compile(r"^%.*", re.MULTILINE)
-_DEEPEST = 5
-
-
 def mask_directives(masked: MaskedMarkdown) -> None:
-    """A fence whose directive holds prose is taken away, from the outermost inwards."""
+    """Remove the fences of MyST directives that hold prose, from the outermost inwards."""
     seen = set()
     for _ in range(_DEEPEST):
         text = masked.text
@@ -235,7 +234,7 @@ def mask_directives(masked: MaskedMarkdown) -> None:
             found = _DIRECTIVE.match(text, start, end) if is_code else None
             if found and found.start() not in seen:
                 seen.add(found.start())
-                note_directive(masked, found)
+                record_directive(masked, found)
             if found and found["name"] in _PROSE_DIRECTIVES:
                 pieces += [text[done:start], _unfenced(masked, found)]
                 done = end
@@ -245,6 +244,7 @@ def mask_directives(masked: MaskedMarkdown) -> None:
 
 
 def _unfenced(masked: Masked, match: Match) -> str:
+    """The mask of a directive, in which its body is ordinary Markdown."""
     body = match["body"]
     if match["name"] == "toctree":
         body = toctree_links(masked, body, match.start("body"))
@@ -258,6 +258,8 @@ def _unfenced(masked: Masked, match: Match) -> str:
 
 
 def mask_roles(masked: MaskedMarkdown) -> None:
+    """Mask MyST's roles, `(label)=` targets, `project:` links and colon-fenced toctrees."""
+
     def target(match: Match) -> str:
         masked.page.anchors.append(match[1])
         return blank(match[0])
@@ -276,6 +278,8 @@ def mask_roles(masked: MaskedMarkdown) -> None:
 
 
 class Myst(Sphinx):
+    """Sphinx's roles and directives in Markdown, as in Jupyter Book."""
+
     name = "myst"
     formats = ("markdown",)
     menu_files = ("_toc.yml", "myst.yml")
@@ -299,7 +303,7 @@ class Myst(Sphinx):
         """An address may also be a label, with or without its #, or a document's name."""
         if link.by is not By.ADDRESS or link.form or EXTERNAL.match(link.target):
             return super().readings(source, link)
-        label = look(By.ANCHOR, link.target.lstrip("#"))
+        label = lookup(By.ANCHOR, link.target.lstrip("#"))
         if link.target.startswith("#") or suffix(link.target.partition("#")[0]):
             return unproven(label) + super().readings(source, link)
         document = super().readings(source, PageLink(link.target, By.ADDRESS, form="doc"))

@@ -1,4 +1,4 @@
-"""Note-taking tools: Obsidian, Logseq and org-roam."""
+"""Note-taking tools, whose links name a page wherever it lies: Obsidian, Logseq and org-roam."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from linktopics.notes.dialects.dialect import (
     beside,
     guess,
     guesses,
-    look,
+    lookup,
     read_text,
     suffix,
     text_field,
@@ -24,7 +24,6 @@ from linktopics.notes.dialects.dialect import (
 from linktopics.notes.markup import commonmark, masking
 from linktopics.notes.markup.commonmark import MaskedMarkdown
 from linktopics.notes.markup.masking import (
-    FILL,
     Masked,
     Match,
     blank,
@@ -34,8 +33,7 @@ from linktopics.notes.markup.masking import (
 )
 from linktopics.notes.page import By, Page, PageLink
 
-# Obsidian vaults.
-
+# Obsidian
 _COMMENT = paired("%%", "%%")
 _CALLOUT = re.compile(r"\[(?:![\w-]{1,30}|TOC)\][+-]?(?![(\[])")
 _BLOCK_ID = re.compile(r"\^(?<=\s\^)[\w-]{1,40} *$", re.MULTILINE)
@@ -47,8 +45,25 @@ _DRAWING = re.compile(
 )
 _DRAWING_NOTICE = re.compile(r"==⚠.*")
 
+# Logseq
+_OPENING = re.compile(r"\s*(?:-(?:\s|$)|[\w-]+:: )")
+_BULLET = re.compile(r"(?:\n|\A)[ \t]*-(?: |$)", re.MULTILINE)
+_PROPERTY = re.compile(r"^ *([\w.-]+)::(?: (.*))?$", re.MULTILINE)
+_UNSEEN = paired(r"^ *(?::LOGBOOK:|#\+BEGIN_QUERY)", r":END:|#\+END_QUERY", re.MULTILINE)
+_CODE = paired(r"^ *#\+BEGIN_(?:SRC|EXAMPLE).*", r"#\+END_(?:SRC|EXAMPLE)", re.MULTILINE)
+_MARKERS = re.compile(
+    r"^ *(?:#\+(?:BEGIN|END)_\w+|(?:SCHEDULED|DEADLINE): <.*|(?:TODO|DONE|DOING|LATER|NOW)\b)", re.M
+)
+_EMBED = re.compile(r"\{\{embed |(?<=\]\]|\)\)) ?\}\}")
+_LABELLED = re.compile(r"\[([^\[\]\n]*)\]\((?:\[\[([^\[\]\n]+)\]\]|\(\(([\w-]{36})\)\))\)")
+_BLOCK_REFERENCE = re.compile(r"\(\(([0-9a-f-]{36})\)\)")
+_LOGSEQ_TAG = re.compile(r"#(?<!\S#)(\w(?:[\w/.-]*\w)?)(?![^\[\]\n]{0,200}\]\])")
+_HIDDEN = re.compile(r"^[^;\n]*:hidden\s*\[([^\]]*)\]", re.MULTILINE)
+_PROBED = 20  # files whose start is read to recognise a graph
 
-def mask_syntax(masked: MaskedMarkdown) -> None:
+
+def mask_obsidian(masked: MaskedMarkdown) -> None:
+    """Hide comments, callout markers, block ids, and all of a drawing but its words."""
     if "excalidraw-plugin" in masked.page.fields:
         masked.page.title = masked.page.title or masked.page.name
         masked.not_prose.append((0, len(masked.text)))
@@ -64,8 +79,8 @@ def _words_of_drawing(match: Match) -> str:
     return blank(match[0][:start]) + match["words"] + blank(match[0][end:])
 
 
-def note_tags(masked: MaskedMarkdown) -> None:
-    """Tags in the text join those of the front matter, and stay words."""
+def collect_tags(masked: MaskedMarkdown) -> None:
+    """Add the `#tags` outside code and comments to the page's fields. They stay words too."""
     fields = masked.page.fields
     if "#" not in masked.text:
         return
@@ -78,12 +93,14 @@ def note_tags(masked: MaskedMarkdown) -> None:
 
 
 class Obsidian(Dialect):
+    """An Obsidian vault."""
+
     name = "obsidian"
     links_by_name = True
     marks = (".obsidian",)
 
     def excluded(self) -> Callable[[str], bool]:
-        """A filter is the start of a path, or a regular expression between slashes."""
+        """Its templates and "Excluded files", each the start of a path or a /regex/."""
         filters = self.settings(".obsidian/app.json").get("userIgnoreFilters")
         templater = self.settings(".obsidian/plugins/templater-obsidian/data.json")
         folders = [
@@ -104,55 +121,41 @@ class Obsidian(Dialect):
 
     def mask(self, masked: MaskedMarkdown) -> None:
         masked.page.title = masked.page.title or masked.page.name
-        note_tags(masked)
+        collect_tags(masked)
 
     def is_navigation(self, page: Page) -> bool:
         return False
 
     def address(self, page: Page) -> str | None:
-        """As Obsidian Publish has it."""
+        """Where Obsidian Publish serves a page."""
         return text_field(page.fields, "permalink") or self.inside_home(page).rpartition(".")[0]
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         """A link names a file. The title inside a note does not count."""
         if link.form or name.lower() in ("toc", "_toc_"):
             return super().name_readings(source, link, name)
-        return look(By.FILE_NAME, name) + guess(By.NAME, name)
+        return lookup(By.FILE_NAME, name) + guess(By.NAME, name)
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """A path is looked up as a name is. With no suffix, it may be for a published copy."""
         if link.form not in ("", "image"):
             return unproven(super().address_readings(source, link, path))
         names = [path] if path.startswith(("./", "../", "/")) else [path, f"./{path}"]
-        readings = look(By.FILE_NAME, *names) + look(By.FILE, beside(source, path))
+        readings = lookup(By.FILE_NAME, *names) + lookup(By.FILE, beside(source, path))
         if suffix(path) in ("", ".html") or path.startswith("/"):
             return unproven(readings + guesses(source, path) + guess(By.NAME, path))
         return readings
 
 
-# Logseq graphs, in Markdown or Org.
-
-_OPENING = re.compile(r"\s*(?:-(?:\s|$)|[\w-]+:: )")
-_BULLET = re.compile(r"(?:\n|\A)[ \t]*-(?: |$)", re.MULTILINE)
-_PROPERTY = re.compile(r"^ *([\w.-]+)::(?: (.*))?$", re.MULTILINE)
-_UNSEEN = paired(r"^ *(?::LOGBOOK:|#\+BEGIN_QUERY)", r":END:|#\+END_QUERY", re.MULTILINE)
-_CODE = paired(r"^ *#\+BEGIN_(?:SRC|EXAMPLE).*", r"#\+END_(?:SRC|EXAMPLE)", re.MULTILINE)
-_MARKERS = re.compile(
-    r"^ *(?:#\+(?:BEGIN|END)_\w+|(?:SCHEDULED|DEADLINE): <.*|(?:TODO|DONE|DOING|LATER|NOW)\b)", re.M
-)
-_EMBED = re.compile(r"\{\{embed |(?<=\]\]|\)\)) ?\}\}")
-_LABELLED = re.compile(r"\[([^\[\]\n]*)\]\((?:\[\[([^\[\]\n]+)\]\]|\(\(([\w-]{36})\)\))\)")
-_BLOCK_REFERENCE = re.compile(r"\(\(([0-9a-f-]{36})\)\)")
-_LOGSEQ_TAG = re.compile(r"#(?<!\S#)(\w(?:[\w/.-]*\w)?)(?![^\[\]\n]{0,200}\]\])")
-_HIDDEN = re.compile(r"^[^;\n]*:hidden\s*\[([^\]]*)\]", re.MULTILINE)
-_PROBED = 20
-
-
 class Logseq(Dialect):
+    """A Logseq graph, in Markdown or Org. Tags and properties are links too."""
+
     name = "logseq"
     links_by_name = True
     formats = ("markdown", "org")
     creates_named_pages = True
+    generated_folders = ("logseq",)
+    checks_headings = False
 
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
@@ -160,19 +163,11 @@ class Logseq(Dialect):
 
     @classmethod
     def is_evident(cls, files: Sequence[Path]) -> bool:
-        """Outlines, in the folders where Logseq keeps them."""
+        """Whether the files are outlines, in the folders where Logseq keeps them."""
         if not all(file.parent.name in ("pages", "journals") for file in files):
             return False
         outlines = [bool(_OPENING.match(read_text(file, 200))) for file in files[:_PROBED]]
         return 2 * sum(outlines) >= len(outlines)
-
-    @property
-    def generated(self) -> tuple[str, ...]:
-        return ("logseq",)
-
-    @property
-    def checks_headings(self) -> bool:
-        return False
 
     def in_navigation(self, page: Page) -> bool:
         return page.file.parent.name == "journals"
@@ -209,22 +204,22 @@ class Logseq(Dialect):
         page.aliases = front_matter.listed("aliases", page.fields)
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:
-        return look(By.ANCHOR, link.target)
+        return lookup(By.ANCHOR, link.target)
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         """A page has no file until it has text."""
-        return unproven(look(By.NAME, name))
+        return unproven(lookup(By.NAME, name))
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """Assets are found from any folder, and `[label](Page)` names a page."""
         _, assets, name = path.partition("assets/")
         if assets and self.home:
-            return look(By.FILE, under(self.home, assets + name))
+            return lookup(By.FILE, under(self.home, assets + name))
         return unproven(super().address_readings(source, link, path) + guess(By.NAME, path))
 
 
 def _title(page: Page) -> str:
-    """A journal is known by its date, in the default format."""
+    """A page's title from its file name. A journal's is its date, in the default format."""
     if not re.fullmatch(r"\d{4}_\d\d_\d\d", page.name):
         return unquote(page.name.replace("___", "/"))
     year, month, day = map(int, page.name.split("_"))
@@ -232,29 +227,28 @@ def _title(page: Page) -> str:
     return f"{'JanFebMarAprMayJunJulAugSepOctNovDec'[3 * month - 3 :][:3]} {day}{ending}, {year}"
 
 
-def _property(masked: Masked, match: Match, is_the_pages: bool) -> str:
-    """A property is not words, but the pages that it names are linked."""
+def _property(masked: Masked, match: Match, is_page_property: bool) -> str:
+    """The mask of a `name:: value` line, which gives no words but links the pages it names."""
     name, value = match[1].lower(), (match[2] or "").strip()
     if name == "id":
         masked.page.anchors.append(value)
-    elif is_the_pages:
+    elif is_page_property:
         is_list = name in ("tags", "alias")
         masked.page.fields[name] = front_matter.strings(value) if is_list else value
     names = [*masking.WIKILINK.findall(value), *_LOGSEQ_TAG.findall(value)]
     if name in ("tags", "alias", "title"):
         names = front_matter.listed("tags", {"tags": f"{value},"}) if name == "tags" else []
     links = (masked.link(match.start(), page, By.NAME) for page in names)
-    return "".join(masked.stand_in(" ", link=link) for link in links).ljust(len(match[0]), FILL)
+    return masked.only_links(match[0], links)
 
 
 def _labelled(masked: Masked, match: Match) -> str:
     return masked.as_link(match, match[2] or match[3], By.NAME if match[2] else By.ANCHOR, match[1])
 
 
-# Org, with the links by id that org-roam keeps.
-
-
 class OrgRoam(Dialect):
+    """Org, with the links by id that org-roam keeps."""
+
     name = "org-roam"
     formats = ("org",)
 
@@ -263,4 +257,4 @@ class OrgRoam(Dialect):
         return [] if link.form == "search" else super().readings(source, link)
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:
-        return look(By.ANCHOR, link.target)
+        return lookup(By.ANCHOR, link.target)

@@ -1,4 +1,4 @@
-"""Wikis: MediaWiki, GitHub's, Dendron and Notion's exports."""
+"""Wikis: MediaWiki, GitHub's, Dendron, and Notion's export to Markdown."""
 
 import csv
 import re
@@ -12,27 +12,35 @@ from linktopics.notes.dialects.dialect import (
     Dialect,
     Readings,
     beside,
-    look,
+    lookup,
     read_text,
     suffix,
     unproven,
 )
 from linktopics.notes.markup import masking
 from linktopics.notes.markup.commonmark import MaskedMarkdown
-from linktopics.notes.markup.masking import FILL, Match, blank
+from linktopics.notes.markup.masking import Match, blank
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import EXTERNAL, Resolver, path_of
 
-# Wikis: MediaWiki, and GitHub's and Dendron, whose wikilinks put the label first.
+# Notion
+_ID = re.compile(r" ([0-9a-f]{32})(?:_all)?$")
+_URL = r"https://[\w.-]*notion\.(?:so|site|com)/[^?#\s()]*?([0-9a-f]{32})"
+_ADDRESS = re.compile(rf"{_URL}(?:[?#]|$)")
+_FILE = re.compile(r" ([0-9a-f]{32})\.md$")
+# A long title is cut short in the file's name, even between parentheses.
+_DESTINATION = re.compile(r"(?<=\]\()(?!\w+:)[^\s\[\]]{0,2000}?%20[0-9a-f]{32}\.(md|csv)(?=\))")
+_RELATION = re.compile(rf"{_URL}\S*?(?=\)|,|$)|(?<![^\s(])\S*?%20([0-9a-f]{{32}})\.md")
+_PROPERTIES = re.compile(r"\A# .*\n\n((?:.+\n?)+)")
+_LISTS = ("tags", "authors", "keywords")
 
 
 class MediaWiki(Dialect):
+    """The articles of a MediaWiki export, whose ids are their titles."""
+
     name = "mediawiki"
     formats = ("mediawiki",)
-
-    @property
-    def checks_headings(self) -> bool:
-        return False
+    checks_headings = False
 
     def readings(self, source: Page, link: PageLink) -> Readings:
         """A title is exact but for its first letter. One that starts with / is a subpage's."""
@@ -40,17 +48,21 @@ class MediaWiki(Dialect):
         if not title:
             return []
         subpage = [source.id + title.rstrip("/")] if title.startswith("/") else []
-        return look(By.ID, *subpage, title, title[0].upper() + title[1:])
+        return lookup(By.ID, *subpage, title, title[0].upper() + title[1:])
 
 
 class _LabelFirst(Dialect):
+    """A wiki whose links are written `[[label|page]]`."""
+
     links_by_name = True
 
     def mask(self, masked: MaskedMarkdown) -> None:
-        masking.mask(masked, label_first=True)
+        masking.mask_wikilinks(masked, label_first=True)
 
 
 class GitHubWiki(_LabelFirst):
+    """A clone of a GitHub wiki."""
+
     name = "github-wiki"
 
     @classmethod
@@ -66,7 +78,7 @@ class GitHubWiki(_LabelFirst):
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         if EXTERNAL.match(name) and "//" in name:
-            return unproven(look(By.URL, link.target))
+            return unproven(lookup(By.URL, link.target))
         return super().name_readings(source, link, name)
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
@@ -75,7 +87,7 @@ class GitHubWiki(_LabelFirst):
         if link.form or name.startswith(("/", "../", "wiki/")) or name in ("..", "wiki"):
             return unproven(super().address_readings(source, link, path))
         is_unsure = name.startswith("_") or ("/" in name and not suffix(name))
-        return unproven(look(By.NAME, name), is_unsure)
+        return unproven(lookup(By.NAME, name), is_unsure)
 
     def mask(self, masked: MaskedMarkdown) -> None:
         masked.page.title = masked.page.name.replace("-", " ")
@@ -83,18 +95,20 @@ class GitHubWiki(_LabelFirst):
 
 
 class Dendron(_LabelFirst):
+    """A Dendron workspace."""
+
     name = "dendron"
     marks = ("dendron.yml",)
 
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         """A link to another vault starts with that vault's name, and one with * is a pattern."""
         if found := re.fullmatch(r"dendron://[^/]+/(.+)", name):
-            return unproven(look(By.NAME, found[1]))
+            return unproven(lookup(By.NAME, found[1]))
         return unproven(super().name_readings(source, link, name), "*" in name)
 
 
 def puts_labels_first(pages: list[Page]) -> bool:
-    """In a wiki with no mark, more links find a page after their bar than before it."""
+    """Whether this looks like a wiki in which the page comes after a wikilink's bar."""
     if not any(page.id in ("Home", "root") for page in pages):
         return False
     find, lead = Resolver(pages).find, 0
@@ -106,22 +120,15 @@ def puts_labels_first(pages: list[Page]) -> bool:
     return lead > 0
 
 
-# Notion's export to Markdown, where each name ends in the page's id.
-
-_ID = re.compile(r" ([0-9a-f]{32})(?:_all)?$")
-_URL = r"https://[\w.-]*notion\.(?:so|site|com)/[^?#\s()]*?([0-9a-f]{32})"
-_ADDRESS = re.compile(rf"{_URL}(?:[?#]|$)")
-_FILE = re.compile(r" ([0-9a-f]{32})\.md$")
-# A long title is cut short in the file's name, even between parentheses.
-_DESTINATION = re.compile(r"(?<=\]\()(?!\w+:)[^\s\[\]]{0,2000}?%20[0-9a-f]{32}\.(md|csv)(?=\))")
-_RELATION = re.compile(rf"{_URL}\S*?(?=\)|,|$)|(?<![^\s(])\S*?%20([0-9a-f]{{32}})\.md")
-_PROPERTIES = re.compile(r"\A# .*\n\n((?:.+\n?)+)")
-_LISTS = ("tags", "authors", "keywords")
-
-
 class Notion(Dialect):
+    """Notion's export, in which each file name ends in the page's id.
+
+    A database is a CSV file beside a folder that has a page for each row.
+    """
+
     name = "notion"
     listing_forms = ("database",)
+    checks_headings = False
 
     def __init__(self, home: Path | None, findings: Findings) -> None:
         super().__init__(home, findings)
@@ -130,10 +137,6 @@ class Notion(Dialect):
     @classmethod
     def is_evident(cls, files: Sequence[Path]) -> bool:
         return 2 * sum(bool(_ID.search(file.stem)) for file in files) > len(files)
-
-    @property
-    def checks_headings(self) -> bool:
-        return False
 
     def in_navigation(self, page: Page) -> bool:
         return bool(self._columns_of(page.file.parent))
@@ -162,13 +165,13 @@ class Notion(Dialect):
     def readings(self, source: Page, link: PageLink) -> Readings:
         """The id decides, since a page keeps it when it is renamed."""
         if found := _ADDRESS.match(link.target):
-            return unproven(look(By.ANCHOR, found[1]))
+            return unproven(lookup(By.ANCHOR, found[1]))
         if link.by is By.ADDRESS and (found := _FILE.search(path := path_of(link))):
-            return look(By.FILE, beside(source, path)) + look(By.ANCHOR, found[1])
+            return lookup(By.FILE, beside(source, path)) + lookup(By.ANCHOR, found[1])
         return super().readings(source, link)
 
     def listed(self, source: Page, link: PageLink, pages: Iterable[Page]) -> list[Page]:
-        """The rows that have no relation. A table lists all alike, so a relation says more."""
+        """A database's rows that have no relation, which would say more than the listing does."""
         folders = _row_folders(Path(beside(source, path_of(link))))
         rows = (page for page in pages if page.file.parent in folders)
         return [row for row in rows if all(link.form != "relation" for link in row.links)]
@@ -191,7 +194,6 @@ def _properties(masked: MaskedMarkdown, match: Match, columns: list[str]) -> str
             is_list = name.lower() in _LISTS
             masked.page.fields[name.lower()] = front_matter.strings(value) if is_list else value
         links = (masked.link(offset, target, By.ADDRESS, form="relation") for target in relations)
-        marks = "".join(masked.stand_in(" ", link=link) for link in links)
-        lines.append(marks.ljust(len(line), FILL) if marks else blank(line))
+        lines.append(masked.only_links(line, links) if relations else blank(line))
         offset += len(line) + 1
     return match[0][: match.start(1)] + "\n".join(lines)

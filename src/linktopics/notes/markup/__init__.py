@@ -1,1 +1,1 @@
-"""Parsers of markup, which keep every word at its place in the file."""
+"""What the parsers share: masking a tool's own syntax, and CommonMark's events with offsets."""

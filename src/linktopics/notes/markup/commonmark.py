@@ -1,4 +1,7 @@
-"""CommonMark as pyromark parses it: its text, links, prose and inline HTML."""
+"""CommonMark as pyromark parses it, with offsets in characters, and the HTML inside Markdown.
+
+A tag hides nothing unless it is closed, since prose often names tags.
+"""
 
 import re
 from bisect import bisect_right
@@ -10,11 +13,8 @@ from typing import Any, TypeAlias, cast
 import numpy as np
 import pyromark
 
-from linktopics.notes.markup.html_elements import INLINE, MEDIA, check_nesting
 from linktopics.notes.markup.masking import (
     FILL,
-    RESERVED,
-    Builder,
     Masked,
     Match,
     blank,
@@ -23,9 +23,7 @@ from linktopics.notes.markup.masking import (
     hidden_if_closed,
     paired,
 )
-from linktopics.notes.page import By, Page, PageLink
-
-# CommonMark as pyromark parses it, with offsets in characters.
+from linktopics.notes.page import Page
 
 Event: TypeAlias = tuple[str, str, Any, int, int]
 """Its kind, the tag that it starts or ends, its details, and where it starts and ends."""
@@ -43,9 +41,32 @@ _PART = 2**21
 _CODE_OR_HTML = ("`", "~~~", "    ", "\t", "<")
 _INDENT = re.compile(r"\n([ \t]+)")
 
+_UNSEEN = r"(?P<name>script|style|svg|math|nav|template|iframe|noscript)\b[^<>]*>"
+INLINE_TAGS = frozenset(
+    {"a", "abbr", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em", "font", "i"}
+    | {"ins", "kbd", "mark", "nobr", "q", "s", "samp", "small", "span", "strike", "strong", "sub"}
+    | {"time", "tt", "u", "var", "wbr"}
+)
+MEDIA_TAGS = frozenset({"img", "video", "audio", "source"})
+COMMENT = paired("<!--", "-->")
+_UNSEEN_BLOCK = paired(f"^[ \t]*<{_UNSEEN}", r"</(?P=name)>", re.IGNORECASE | re.MULTILINE)
+_UNSEEN_IN_A_LINE = re.compile(rf"<{_UNSEEN}[^\n`]{{0,5000}}?</(?P=name)>", re.IGNORECASE)
+_PREFORMATTED = paired(r"^[ \t]*<pre\b[^<>]*>(?:<code\b[^<>]*>)?", "</pre>", re.I | re.MULTILINE)
+_CODE = re.compile(r"<(code|kbd|tt|samp)\b[^<>]*>(?P<body>[^<`]*)(?P<end></\1>)", re.IGNORECASE)
+_ANCHOR = re.compile(r"<(a|link|h[1-6])\b[^<>]*>(?s:(.{0,2000}?))</\1>", re.IGNORECASE)
+# CommonMark's grammar of tags, and the braces of JSX. After `](` comes an address.
+_TAG = re.compile(
+    r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)/?([a-z][a-z0-9.-]*+)"
+    r"""(?:\s++[^\s"'<>=`/]++(?:\s*=\s*(?:"[^"`]*+"|'[^'`]*+'|\{[^<>`]*\}|[^\s"'<>`]++))?)*+\s*/?>""",
+    re.IGNORECASE,
+)
+_ADDRESS = re.compile(r"""\s(?:href|to)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{>]+))""", re.I)
+_SOURCE = re.compile(r"""\ssrc\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
+_BLOCK_START = re.compile(r"<(?=[?!]|/?[a-z][a-z0-9]*(?:\s|$))(?<!\(<)(?<!: <)", re.IGNORECASE)
+
 
 def events(text: str) -> Iterator[Event]:
-    """`one_item` is written out here, since this loop is much of the time that reading takes."""
+    """The parser's events for a text. `one_item` is inlined, as this loop dominates reading."""
     for parsed, offsets in _parts(text):
         for kind, place in parsed:
             tag, value = "", None
@@ -75,6 +96,8 @@ def one_item(variant: Any) -> tuple[str, Any]:
 
 
 class MaskedMarkdown(Masked):
+    """Masked text in which nothing is masked inside code spans and code blocks."""
+
     def __init__(self, source: str, page: Page) -> None:
         super().__init__(source, page)
         self._code: list[tuple[int, int]] | None = None
@@ -104,28 +127,8 @@ class MaskedMarkdown(Masked):
         self.restructure(_INDENT.sub(r"\1\n", self.text))
 
 
-# The HTML in a Markdown note. A tag hides nothing unless it is closed, since prose names tags.
-
-_UNSEEN = r"(?P<name>script|style|svg|math|nav|template|iframe|noscript)\b[^<>]*>"
-COMMENT = paired("<!--", "-->")
-_UNSEEN_BLOCK = paired(f"^[ \t]*<{_UNSEEN}", r"</(?P=name)>", re.IGNORECASE | re.MULTILINE)
-_UNSEEN_IN_A_LINE = re.compile(rf"<{_UNSEEN}[^\n`]{{0,5000}}?</(?P=name)>", re.IGNORECASE)
-_PREFORMATTED = paired(r"^[ \t]*<pre\b[^<>]*>(?:<code\b[^<>]*>)?", "</pre>", re.I | re.MULTILINE)
-_CODE = re.compile(r"<(code|kbd|tt|samp)\b[^<>]*>(?P<body>[^<`]*)(?P<end></\1>)", re.IGNORECASE)
-_ANCHOR = re.compile(r"<(a|link|h[1-6])\b[^<>]*>(?s:(.{0,2000}?))</\1>", re.IGNORECASE)
-# CommonMark's grammar of tags, and the braces of JSX. After `](` comes an address.
-_TAG = re.compile(
-    r"<(?<!\\<)(?<!\]\(<)(?<!\]: <)/?([a-z][a-z0-9.-]*+)"
-    r"""(?:\s++[^\s"'<>=`/]++(?:\s*=\s*(?:"[^"`]*+"|'[^'`]*+'|\{[^<>`]*\}|[^\s"'<>`]++))?)*+\s*/?>""",
-    re.IGNORECASE,
-)
-_ADDRESS = re.compile(r"""\s(?:href|to)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{>]+))""", re.I)
-_SOURCE = re.compile(r"""\ssrc\s*=\s*(?:"([^"]*)"|'([^']*)')""", re.IGNORECASE)
-_BLOCK_START = re.compile(r"<(?=[?!]|/?[a-z][a-z0-9]*(?:\s|$))(?<!\(<)(?<!: <)", re.IGNORECASE)
-
-
-def mask(masked: MaskedMarkdown) -> None:
-    """Only the tags go, so Markdown between them is read too, as most site generators allow."""
+def mask_html(masked: MaskedMarkdown) -> None:
+    """Mask HTML tags but not the Markdown between them, which most site generators render."""
     if "<" not in masked.text:
         return
     masked.sub(COMMENT, hidden_if_closed)
@@ -144,109 +147,15 @@ def mask(masked: MaskedMarkdown) -> None:
 
 
 def _tag(masked: MaskedMarkdown, match: Match, label: str) -> str:
+    """The mask of one tag. An anchor gives a link with this label."""
     name, tag = match[1].lower(), match[0]
     if name in ("a", "link") and (found := _ADDRESS.search(tag)):
         address = unescape(found[1] or found[2] or found[3] or "")
         link = masked.address(match.start(), address, "html")
         return masked.stand_in(tag, link=replace(link, label=label))
-    if name in MEDIA and (found := _SOURCE.search(tag)):
+    if name in MEDIA_TAGS and (found := _SOURCE.search(tag)):
         address = unescape(found[1] or found[2] or "")
         masked.page.other_links.append(masked.address(match.start(), address, "html"))
     if name == "h1" and label and match.string[match.start() - 1 : match.start()] in ("", "\n"):
         return "# " + blank(tag[2:])
-    return filled(tag) if name in INLINE else f"{FILL} {filled(tag[2:])}"
-
-
-# From the events of a Markdown parser to a page's text, links and prose.
-
-_INLINE = ("Emphasis", "Strong", "Strikethrough")
-_NOT_WORDS = frozenset(
-    {"mermaid", "dataview", "dataviewjs", "query", "compressed-json", "math", "{math}", "base"}
-)
-
-
-class MarkdownWalk:
-    def __init__(self, masked: Masked) -> None:
-        self._masked = masked
-        self._builder = Builder(masked)
-        self._heading = self._code = ""
-        self._depth = 0
-        self._open_links: list[tuple[PageLink | None, bool, list[str]]] = []
-        """Each with whether its label is words, and the label so far."""
-
-    def run(self) -> None:
-        masked, builder = self._masked, self._builder
-        for kind, tag, value, start, end in events(masked.text):
-            if kind == "Text":
-                self._text(value, start, end)
-            elif kind == "Start":
-                self._depth += 1
-                check_nesting(self._depth)
-                self._start(tag, value, start, end)
-            elif kind == "End":
-                self._depth -= 1
-                self._end(tag)
-            elif kind == "Code":
-                self._say(RESERVED.sub("", masked.source[start:end].strip("`")))
-            elif kind in ("SoftBreak", "HardBreak", "InlineMath", "DisplayMath"):
-                self._say(" ")
-        builder.finish()
-
-    def _say(self, text: str) -> None:
-        if self._open_links:
-            self._open_links[-1][2].append(text)
-        elif text.isascii():
-            self._builder.add_words(text)
-        else:
-            self._builder.add_text(text)
-
-    def _text(self, text: str, start: int, end: int) -> None:
-        if self._code:
-            if self._code not in _NOT_WORDS:
-                self._builder.add_words(f" {self._masked.source[start:end]}")
-            return
-        self._say(text)
-        is_wanted = self._masked.page.source is not None
-        if is_wanted and not (self._open_links or self._heading) and len(text) == end - start:
-            self._builder.add_prose(start, end)
-
-    def _start(self, tag: str, value: Any, start: int, end: int) -> None:
-        if tag in ("Link", "Image"):
-            self._open_links.append((*self._link(value, tag == "Image", start), []))
-        elif tag not in _INLINE:
-            self._builder.end_block()
-            if tag == "Heading":
-                self._heading = value["level"]
-            elif tag == "CodeBlock":
-                self._code = (one_item(value)[1] or "").partition(" ")[0] or "plain"
-
-    def _end(self, tag: str) -> None:
-        if tag in ("Link", "Image"):
-            self._end_link()
-        elif tag not in _INLINE:
-            self._builder.end_block(is_top_heading=self._heading == "H1")
-            self._heading = self._code = ""
-
-    def _link(self, tag: Any, embeds: bool, start: int) -> tuple[PageLink | None, bool]:
-        masked, (kind, details) = self._masked, one_item(tag["link_type"])
-        if kind == "WikiLink":
-            name, is_template = masked.words(tag["dest_url"]), FILL in tag["dest_url"]
-            link = masked.link(start, name.removesuffix("\\"), By.NAME, optional=is_template)
-            # After an embed's bar comes its size.
-            return link, details["has_pothole"] and not embeds
-        link = masked.address(start, tag["dest_url"])
-        is_note = link.target.partition("#")[0].lower().endswith(".md")
-        if embeds and not is_note:
-            masked.page.other_links.append(masked.address(start, tag["dest_url"], "image"))
-        if kind == "Email" or (embeds and not is_note):
-            return None, False
-        return link, not embeds
-
-    def _end_link(self) -> None:
-        link, has_words, pieces = self._open_links.pop()
-        label = self._masked.words("".join(pieces)).strip() if has_words else ""
-        if link and link.by is By.ADDRESS and label == link.target and not label.isalpha():
-            label = ""
-        self._say(label)
-        if link:
-            self._builder.add_link(link.completed(label))
+    return filled(tag) if name in INLINE_TAGS else f"{FILL} {filled(tag[2:])}"

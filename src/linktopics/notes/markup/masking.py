@@ -1,18 +1,22 @@
-"""Masking a tool's own syntax, and collecting what a standard parser finds in the rest."""
+"""Masking a tool's own syntax, and collecting what a standard parser finds in the rest.
+
+A mask is as long as the text that it replaces. An offset that the parser reports is therefore one
+in the source, and the parser alone decides whether a masked link stood in code.
+
+A mask that carries words or a link starts with a *mark*, a private-use character that numbers its
+meaning, and is padded with `FILL`. `Masked` makes the masks, and `PageBuilder` turns them back into
+words and links.
+"""
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.files import limits
 from linktopics.notes.page import Block, By, Page, PageLink, Span
-
-# A page's text with a tool's own syntax masked, so that a standard parser can read the rest.
-#
-# Masking never moves a word. An offset that the parser reports is therefore one in the source, and
-# the parser alone decides whether a masked link stood in code.
 
 # Unicode reserves these for a program's own use.
 FILL = "\ufdd0"
@@ -26,23 +30,47 @@ _LINE = re.compile(r"[^\n]+")
 
 Match = re.Match[str]
 
+# Addresses, tags, handles and brackets: a link inside one of these would change its meaning.
+_NOT_PROSE = re.compile(
+    rf"[{MASKS}\n]+|\[[^\[\]\n]*\]|(?<!\S)(?=\S*?(?:://|www\.|@|\w\\\w))\S+|#(?<!\S#)\S+"
+)
+# Looking for these first is many times faster than the pattern.
+_NOT_PROSE_SIGNS = ("\n", "[", "://", "www.", "@", "\\", "#")
+
+WIKILINK = re.compile(r"\[\[(?<!\\\[\[)(?!\[)([^\[\]\n]{1,1000})\]\]")
+# `[[1]](address)` is an ordinary link, and `[[1, 2], [3, 4]]` a matrix. In `[[Fen]](wet)`, what
+# follows is no address.
+_LOOKALIKE = re.compile(
+    r"\[\[(?!\[)(?:(?P<label>[^\[\]\n]*+)\]\]\((?=[^\s()]*[/#:]|[^\s()]*\.\w)[^\s()]+\)"
+    r"|(?![^\[\]\n|]++(?:\]\]|\|[^\n]{0,999}?\]\])))"
+)
+_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)\s*$", re.IGNORECASE)
+_BEFORE_PARENTHESIS = re.compile(rf"{WIKILINK.pattern}(?=\()")
+_EMPTY_LABEL = re.compile(r"\|\]\]")
+_ROW_WITH_A_LABEL = re.compile(r"^[ >]*\|(?=.*\[\[).*", re.MULTILINE)
+
 
 class Lines:
-    """Where each offset of a text lies."""
+    """The line and column of each offset of a text."""
 
     def __init__(self, text: str) -> None:
         self.starts = [0, *(match.end() for match in re.finditer("\n", text))]
 
     def number(self, offset: int) -> int:
-        """From 1."""
+        """The line of an offset, from 1."""
         return bisect_right(self.starts, offset)
 
     def column(self, offset: int) -> int:
-        """From 1, in characters."""
+        """The column of an offset, from 1, in characters."""
         return offset - self.starts[self.number(offset) - 1] + 1
 
 
 class Masked:
+    """A page's `source`, and the same `text` with masks in it.
+
+    `not_prose` lists further ranges of offsets in which no link may be inserted.
+    """
+
     def __init__(self, source: str, page: Page) -> None:
         self.source, self.page = source, page
         self.text = source.replace("\0", FILL) if source.isascii() else RESERVED.sub(FILL, source)
@@ -70,9 +98,11 @@ class Masked:
             self.text = "".join([*pieces, self.text[copied:]])
 
     def hide(self, pattern: re.Pattern[str]) -> None:
+        """Mask each match outside code so that it gives no words."""
         self.sub(pattern, hidden)
 
     def link(self, offset: int, target: str, by: By, label: str = "", **more: object) -> PageLink:
+        """A link that stands at this offset. `more` has other fields of `PageLink`."""
         line = self.lines.number(offset)
         target, label = self.words(target).strip(), self.words(label).strip()
         return PageLink(target, by, label, line, **more)  # type: ignore[arg-type]
@@ -85,12 +115,19 @@ class Masked:
         return chr(_FIRST_MARK + len(self._meanings) - 1) + filled(text[1:])
 
     def as_link(self, match: Match, target: str, by: By, label: str = "", **more: object) -> str:
+        """A mask for a match that gives one link, and the words of its label."""
         return self.stand_in(match[0], label, self.link(match.start(), target, by, label, **more))
 
+    def only_links(self, text: str, links: Iterable[PageLink]) -> str:
+        """A mask for `text` that gives these links and no words."""
+        return "".join(self.stand_in(" ", link=link) for link in links).ljust(len(text), FILL)
+
     def meaning(self, mark: str) -> tuple[str, PageLink | None]:
+        """The words and the link that a mark stands for."""
         return self._meanings[ord(mark) - _FIRST_MARK]
 
     def words(self, text: str) -> str:
+        """Masked text with each mark replaced by its words, and no padding."""
         if text.isascii():
             return text
         text = MARK.sub(lambda mark: self.meaning(mark[0])[0], text)
@@ -108,15 +145,17 @@ class Masked:
 
 
 def filled(text: str) -> str:
+    """The text with all but its line ends replaced by `FILL`, which a parser takes for a word."""
     return _LINE.sub(lambda line: FILL * len(line[0]), text)
 
 
 def blank(text: str) -> str:
+    """The text with all but its line ends replaced by spaces."""
     return _LINE.sub(lambda line: " " * len(line[0]), text)
 
 
 def hidden(match: Match) -> str:
-    """Whole lines become blank, and so do not join the blocks around them."""
+    """A mask with no words. Whole lines become blank, so as not to join the blocks around them."""
     text, start, end = match.string, match.start(), match.end()
     is_whole = text[start - 1 : start] in ("", "\n") and text[end : end + 1] in ("", "\n")
     return blank(match[0]) if is_whole else filled(match[0])
@@ -131,25 +170,18 @@ def paired(start: str, end: str, flags: int = 0) -> re.Pattern[str]:
 
 
 def hidden_if_closed(match: Match) -> str:
+    """Hide a match of a `paired` pattern, unless it has no end."""
     return hidden(match) if match["end"] else match[0]
 
 
 def code_if_closed(masked: Masked) -> Callable[[Match], str]:
-    """Code gives words, but neither links nor prose."""
+    """A mask for a `paired` pattern of code, which gives words but neither links nor prose."""
     return lambda m: masked.stand_in(m[0], f" {m['body']} ") if m["end"] else m[0]
 
 
-# Collecting a page's blocks, links and prose while a parser goes through its masked text.
+class PageBuilder:
+    """Collects a page's blocks, links and prose while a parser goes through its masked text."""
 
-# Addresses, tags, handles and brackets: a link inside one of these would change its meaning.
-_NOT_PROSE = re.compile(
-    rf"[{MASKS}\n]+|\[[^\[\]\n]*\]|(?<!\S)(?=\S*?(?:://|www\.|@|\w\\\w))\S+|#(?<!\S#)\S+"
-)
-# Looking for these first is many times faster than the pattern.
-_ITS_SIGNS = ("\n", "[", "://", "www.", "@", "\\", "#")
-
-
-class Builder:
     def __init__(self, masked: Masked) -> None:
         self._masked, self._page = masked, masked.page
         self._words: list[str] = []
@@ -158,7 +190,7 @@ class Builder:
         self._spans: list[Span] = []
 
     def add_text(self, text: str) -> None:
-        """Masked text, with the words and links that its marks stand for."""
+        """Add masked text, with the words and links that its marks stand for."""
         if text.isascii() or not RESERVED.search(text):
             self.add_words(text)
             return
@@ -169,17 +201,19 @@ class Builder:
                 self.add_link(link)
 
     def add_words(self, words: str) -> None:
+        """Add text that has no masks."""
         self._words.append(words)
         self._shown.append(words)
 
     def add_link(self, link: PageLink) -> None:
-        """After its label. With none, it shows its target in a heading, but adds no word."""
+        """Add a link, after its label. A bare wikilink shows in a heading, but adds no word."""
         self._links.append(link)
         if link.by is By.NAME and not link.label:
             self._words.append(" ")
             self._shown.append(link.target)
 
     def add_prose(self, start: int, end: int) -> None:
+        """Note a range of offsets as prose, if the page keeps its source."""
         if self._page.source is None:
             return
         block = len(self._page.blocks)
@@ -188,6 +222,7 @@ class Builder:
         self._spans.append(Span(start, end, block))
 
     def end_block(self, is_top_heading: bool = False) -> None:
+        """Close the current block. A top-level heading that opens the page is its `heading`."""
         if not (self._words or self._links):
             return
         page, text = self._page, " ".join("".join(self._words).split())
@@ -212,9 +247,10 @@ class Builder:
         return "".join([*pieces, text[done:]])
 
     def _prose(self, text: str) -> Iterator[Span]:
+        """The spans of prose, cut around masks, addresses, tags and brackets."""
         for start, end, block in self._spans:
             words = text[start:end]
-            is_plain = not any(map(words.__contains__, _ITS_SIGNS)) and (
+            is_plain = not any(map(words.__contains__, _NOT_PROSE_SIGNS)) and (
                 words.isascii() or not RESERVED.search(words)
             )
             gaps = [] if is_plain else [gap.span() for gap in _NOT_PROSE.finditer(words)]
@@ -225,22 +261,8 @@ class Builder:
                 position = start + gap_end
 
 
-# `[[note]]` and `[[folder/note#heading|label]]`, where no Markdown parser finds them.
-
-WIKILINK = re.compile(r"\[\[(?<!\\\[\[)(?!\[)([^\[\]\n]{1,1000})\]\]")
-# `[[1]](address)` is an ordinary link, and `[[1, 2], [3, 4]]` a matrix. In `[[Fen]](wet)`, what
-# follows is no address.
-_LOOKALIKE = re.compile(
-    r"\[\[(?!\[)(?:(?P<label>[^\[\]\n]*+)\]\]\((?=[^\s()]*[/#:]|[^\s()]*\.\w)[^\s()]+\)"
-    r"|(?![^\[\]\n|]++(?:\]\]|\|[^\n]{0,999}?\]\])))"
-)
-_IMAGE = re.compile(r"\.(?:png|jpe?g|gif|svg|webp)\s*$", re.IGNORECASE)
-_BEFORE_PARENTHESIS = re.compile(rf"{WIKILINK.pattern}(?=\()")
-_EMPTY_LABEL = re.compile(r"\|\]\]")
-_ROW_WITH_A_LABEL = re.compile(r"^[ >]*\|(?=.*\[\[).*", re.MULTILINE)
-
-
-def link(masked: Masked, offset: int, inside: str, label_first: bool = False) -> PageLink:
+def wikilink(masked: Masked, offset: int, inside: str, label_first: bool = False) -> PageLink:
+    """The link for what stands between the brackets of `[[folder/note#heading|label]]`."""
     # In a table the bar is written `\|`.
     target, bar, label = masked.words(inside).replace("\\|", "|").partition("|")
     if label_first and bar and _IMAGE.search(target):
@@ -250,12 +272,13 @@ def link(masked: Masked, offset: int, inside: str, label_first: bool = False) ->
     return masked.link(offset, target, By.NAME, label)
 
 
-def mask(masked: Masked, label_first: bool = False) -> None:
+def mask_wikilinks(masked: Masked, label_first: bool = False) -> None:
+    """Mask every wikilink, for a parser that does not know them."""
     masked.sub(WIKILINK, lambda match: _stand_in(masked, match, label_first))
 
 
 def _stand_in(masked: Masked, match: Match, label_first: bool = False) -> str:
-    found = link(masked, match.start(), match[1], label_first)
+    found = wikilink(masked, match.start(), match[1], label_first)
     return masked.stand_in(match[0], found.label, found)
 
 
@@ -271,8 +294,8 @@ def mask_lookalikes(masked: Masked) -> None:
         def cell(found: Match) -> str:
             is_embed = match[0][found.start() - 1] == "!"
             inside = found[1].replace("\\|", "|").partition("|")[0] if is_embed else found[1]
-            wikilink = link(masked, match.start(), inside)
-            return masked.stand_in(found[0], wikilink.label, wikilink)
+            link = wikilink(masked, match.start(), inside)
+            return masked.stand_in(found[0], link.label, link)
 
         return WIKILINK.sub(cell, match[0])
 
@@ -284,3 +307,12 @@ def _plain_brackets(match: Match) -> str:
     if (label := match["label"]) is None:
         return f"[{FILL}"
     return f"[{FILL}{label}{FILL}{match[0][len(label) + 3 :]}"
+
+
+def check_nesting(depth: int) -> None:
+    """Refuse markup that is nested beyond the limit."""
+    if depth > limits.HTML_NESTING:
+        raise LinkTopicsError(
+            f"its markup is nested over {limits.HTML_NESTING:,} deep, which is the limit. "
+            "Close the open tags, or move the file away."
+        )

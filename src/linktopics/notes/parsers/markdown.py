@@ -1,14 +1,28 @@
-"""A note in Markdown: CommonMark, with what the tools add to it."""
+"""A note in Markdown: CommonMark, with what the tools add to it.
+
+The tools' syntax is masked first, and then one walk over the CommonMark parser's events collects
+the text, links and prose.
+"""
 
 import re
+from typing import Any
 
 from linktopics.notes import front_matter
 from linktopics.notes.dialects import docusaurus, hugo, jekyll, mkdocs, site, sphinx, vaults
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.markup import commonmark, masking
-from linktopics.notes.markup.commonmark import MarkdownWalk, MaskedMarkdown, events
-from linktopics.notes.markup.masking import JOINED_SPACE, TEMPLATE, blank
-from linktopics.notes.page import Block, Page
+from linktopics.notes.markup.commonmark import MaskedMarkdown, events, one_item
+from linktopics.notes.markup.masking import (
+    FILL,
+    JOINED_SPACE,
+    RESERVED,
+    TEMPLATE,
+    Masked,
+    PageBuilder,
+    blank,
+    check_nesting,
+)
+from linktopics.notes.page import Block, By, Page, PageLink
 
 SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 
@@ -16,7 +30,7 @@ SUFFIXES = (".md", ".markdown", ".mdown", ".mkd", ".mdx", ".qmd", ".rmd")
 # either. So the syntax that can mean nothing else is known in every dialect.
 _BLOCKS = (mkdocs.mask_blocks, sphinx.mask_directives, docusaurus.mask_mdx)
 _INLINES = (
-    vaults.mask_syntax,
+    vaults.mask_obsidian,
     sphinx.mask_roles,
     hugo.mask_shortcodes,
     jekyll.mask_liquid,
@@ -32,6 +46,11 @@ _SPACED_PATH = re.compile(r"\]\((?=[^()<>\n\"]* )[^()<>\n\"]{1,300}\.md(?:#[^()<
 _PROPERTY_LINK = re.compile(r"\]\(<?([^()<>\n]{1,500})>?\)")
 _MAY_END_IN_A_PRICE = re.compile(r"\$(?<=\S\$)\d")
 
+_INLINE = ("Emphasis", "Strong", "Strikethrough")
+_NOT_WORDS = frozenset(
+    {"mermaid", "dataview", "dataviewjs", "query", "compressed-json", "math", "{math}", "base"}
+)
+
 
 def parse(source: str, page: Page, dialect: Dialect) -> None:
     masked = MaskedMarkdown(source, page)
@@ -40,16 +59,17 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
         mask(masked)
     for pattern in _NOT_TEXT:
         masked.hide(pattern)
-    commonmark.mask(masked)
+    commonmark.mask_html(masked)
     masked.sub(_SPACED_PATH, lambda match: match[0].replace(" ", JOINED_SPACE))
     masking.mask_lookalikes(masked)
     _mask_prices(masked)
-    MarkdownWalk(masked).run()
+    _MarkdownWalk(masked).run()
     if properties.links:
         page.blocks.append(properties)
 
 
 def _read_front_matter(masked: MaskedMarkdown) -> Block:
+    """Set the page's fields and blank its header. Returns the header's links, as a block."""
     page = masked.page
     page.fields, end = front_matter.split(masked.source)
     header, masked.text = masked.text[:end], blank(masked.text[:end]) + masked.text[end:]
@@ -58,7 +78,7 @@ def _read_front_matter(masked: MaskedMarkdown) -> Block:
     page.aliases = front_matter.listed("aliases", page.fields)
     if isinstance(url, str) and url.startswith(("http://", "https://")):
         page.url = url
-    names = [masking.link(masked, m.start(), m[1]) for m in masking.WIKILINK.finditer(header)]
+    names = [masking.wikilink(masked, m.start(), m[1]) for m in masking.WIKILINK.finditer(header)]
     paths = [masked.address(m.start(), m[1]) for m in _PROPERTY_LINK.finditer(header)]
     # Two brackets also open a table of TOML's.
     return Block("", (*paths,) if header.lstrip().startswith("+++") else (*names, *paths))
@@ -72,3 +92,93 @@ def _mask_prices(masked: MaskedMarkdown) -> None:
             if kind == "InlineMath" and masked.text[end : end + 1].isdigit():
                 characters[start] = characters[end - 1] = JOINED_SPACE
         masked.text = "".join(characters)
+
+
+class _MarkdownWalk:
+    """One pass over the parser's events, which builds the page."""
+
+    def __init__(self, masked: Masked) -> None:
+        self._masked = masked
+        self._builder = PageBuilder(masked)
+        self._heading = self._code = ""
+        self._depth = 0
+        self._open_links: list[tuple[PageLink | None, bool, list[str]]] = []
+        """Each with whether its label is words, and the label so far."""
+
+    def run(self) -> None:
+        masked, builder = self._masked, self._builder
+        for kind, tag, value, start, end in events(masked.text):
+            if kind == "Text":
+                self._text(value, start, end)
+            elif kind == "Start":
+                self._depth += 1
+                check_nesting(self._depth)
+                self._start(tag, value, start, end)
+            elif kind == "End":
+                self._depth -= 1
+                self._end(tag)
+            elif kind == "Code":
+                self._add_text(RESERVED.sub("", masked.source[start:end].strip("`")))
+            elif kind in ("SoftBreak", "HardBreak", "InlineMath", "DisplayMath"):
+                self._add_text(" ")
+        builder.finish()
+
+    def _add_text(self, text: str) -> None:
+        if self._open_links:
+            self._open_links[-1][2].append(text)
+        elif text.isascii():
+            self._builder.add_words(text)
+        else:
+            self._builder.add_text(text)
+
+    def _text(self, text: str, start: int, end: int) -> None:
+        if self._code:
+            if self._code not in _NOT_WORDS:
+                self._builder.add_words(f" {self._masked.source[start:end]}")
+            return
+        self._add_text(text)
+        is_wanted = self._masked.page.source is not None
+        if is_wanted and not (self._open_links or self._heading) and len(text) == end - start:
+            self._builder.add_prose(start, end)
+
+    def _start(self, tag: str, value: Any, start: int, end: int) -> None:
+        if tag in ("Link", "Image"):
+            self._open_links.append((*self._link(value, tag == "Image", start), []))
+        elif tag not in _INLINE:
+            self._builder.end_block()
+            if tag == "Heading":
+                self._heading = value["level"]
+            elif tag == "CodeBlock":
+                self._code = (one_item(value)[1] or "").partition(" ")[0] or "plain"
+
+    def _end(self, tag: str) -> None:
+        if tag in ("Link", "Image"):
+            self._end_link()
+        elif tag not in _INLINE:
+            self._builder.end_block(is_top_heading=self._heading == "H1")
+            self._heading = self._code = ""
+
+    def _link(self, tag: Any, embeds: bool, start: int) -> tuple[PageLink | None, bool]:
+        """The link that opens here, if it can lead to a page, and whether its label is words."""
+        masked, (kind, details) = self._masked, one_item(tag["link_type"])
+        if kind == "WikiLink":
+            name, is_template = masked.words(tag["dest_url"]), FILL in tag["dest_url"]
+            link = masked.link(start, name.removesuffix("\\"), By.NAME, optional=is_template)
+            # After an embed's bar comes its size.
+            return link, details["has_pothole"] and not embeds
+        link = masked.address(start, tag["dest_url"])
+        is_note = link.target.partition("#")[0].lower().endswith(".md")
+        if embeds and not is_note:
+            masked.page.other_links.append(masked.address(start, tag["dest_url"], "image"))
+        if kind == "Email" or (embeds and not is_note):
+            return None, False
+        return link, not embeds
+
+    def _end_link(self) -> None:
+        link, has_words, pieces = self._open_links.pop()
+        label = self._masked.words("".join(pieces)).strip() if has_words else ""
+        if link and link.by is By.ADDRESS and label == link.target and not label.isalpha():
+            label = ""
+        self._add_text(label)
+        if link:
+            self._builder.add_link(link.completed(label))

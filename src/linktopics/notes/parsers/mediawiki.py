@@ -4,8 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from lxml import etree
-
 from linktopics.files.context import Context
 from linktopics.files.input_file import InputFile, elements
 from linktopics.notes.page import Block, By, Page, PageLink
@@ -26,7 +24,7 @@ def pages(file: InputFile, context: Context) -> Iterator[Page]:
     """The latest revision of each article. A redirect becomes an alias of its target."""
     namespaces, articles, redirects = set(_NAMESPACES), dict[str, Page](), []
     for element in elements(file, "{*}page", "{*}namespace"):
-        if etree.QName(element).localname == "namespace":
+        if element.tag.rpartition("}")[2] == "namespace":
             namespaces.add((element.text or "").casefold())
         elif element.findtext("{*}ns", "0") != "0":
             context.findings.leave_out("rows", f"{element.findtext('{*}title')}: not an article")
@@ -44,6 +42,7 @@ def pages(file: InputFile, context: Context) -> Iterator[Page]:
 
 
 def _article(element: Any, namespaces: set[str], file: InputFile) -> Page:
+    """One `page` element. Its categories become tags, and templates give no words."""
     import mwparserfromhell
 
     title = element.findtext("{*}title", "")

@@ -7,9 +7,9 @@ from linktopics.corpus.privacy import is_marked
 from linktopics.notes import front_matter
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.markup.masking import (
-    Builder,
     Masked,
     Match,
+    PageBuilder,
     blank,
     code_if_closed,
     hidden_if_closed,
@@ -72,6 +72,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
 
 
 def _words(keyword: re.Pattern[str], source: str) -> list[str]:
+    """The lower-case words in the values of all the lines of one keyword."""
     return " ".join(keyword.findall(source)).lower().replace(":", " ").split()
 
 
@@ -128,11 +129,12 @@ def _parse(masked: Masked, dialect: Dialect) -> None:
     _read_lines(masked)
 
 
-def _field(page: Page, match: Match, is_the_files: bool) -> str:
+def _field(page: Page, match: Match, is_file_level: bool) -> str:
+    """Keep a keyword or property of the file as a field and an id as an anchor, and hide it."""
     name, value = (match[1] or match[2]).lower(), match[3].strip()
     if name == "id":
         page.anchors.append(value)
-    if is_the_files or (match[1] and name in ("title", "filetags")):
+    if is_file_level or (match[1] and name in ("title", "filetags")):
         if name in ("roam_aliases", "roam_alias", "roam_tags"):
             items = [quoted or bare for quoted, bare in _QUOTED.findall(value)]
             page.fields["tags" if name == "roam_tags" else "aliases"] = items
@@ -142,6 +144,7 @@ def _field(page: Page, match: Match, is_the_files: bool) -> str:
 
 
 def _link(masked: Masked, match: Match) -> str:
+    """The mask of `[[target][label]]`, whose kind depends on the target's scheme."""
     target, label = " ".join(match[1].split()), " ".join((match[2] or "").split())
     scheme, _, rest = target.partition(":")
     if scheme == "id":
@@ -158,7 +161,7 @@ def _link(masked: Masked, match: Match) -> str:
 
 
 def _read_lines(masked: Masked) -> None:
-    builder, end = Builder(masked), 0
+    builder, end = PageBuilder(masked), 0
     for line in masked.text.split("\n"):
         start, end = end, end + len(line) + 1
         heading = _HEADING.match(line)

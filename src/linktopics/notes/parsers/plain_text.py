@@ -6,7 +6,7 @@ from linktopics.files.context import Context, Documents, numbered_ids
 from linktopics.files.input_file import InputFile
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.markup import masking
-from linktopics.notes.markup.masking import Builder, Masked
+from linktopics.notes.markup.masking import Masked, PageBuilder
 from linktopics.notes.page import Page
 
 SUFFIXES = (".txt", ".text")
@@ -14,8 +14,8 @@ SUFFIXES = (".txt", ".text")
 
 def parse(source: str, page: Page, dialect: Dialect) -> None:
     masked = Masked(source, page)
-    masking.mask(masked)
-    builder, start = Builder(masked), 0
+    masking.mask_wikilinks(masked)
+    builder, start = PageBuilder(masked), 0
     for line in masked.text.splitlines(keepends=True):
         builder.add_text(line)
         builder.add_prose(start, start := start + len(line))
@@ -24,6 +24,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
 
 
 def read_lines(files: Sequence[InputFile], context: Context) -> Documents:
+    """A document for each line that is not blank."""
     texts = [line for file in files for _, line in file.filled_lines()]
     first = context.options.first_id or 0
     context.findings.note(f"Took each line for a document, numbered from {first}.")

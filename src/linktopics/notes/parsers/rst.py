@@ -11,7 +11,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.notes.dialects import sphinx
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.markup import masking
-from linktopics.notes.markup.masking import FILL, RESERVED, Builder, Masked, Match, blank
+from linktopics.notes.markup.masking import FILL, RESERVED, Masked, Match, PageBuilder, blank
 from linktopics.notes.page import Page
 
 SUFFIXES = (".rst",)
@@ -33,7 +33,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
     masked.sub(_DIRECTIVE, lambda match: _directive(masked, match))
     masked.sub(_OTHER_DIRECTIVE, lambda match: match[1] + FILL)
     masked.sub(_ROLE, lambda m: _indented_as(m[0], sphinx.role(masked, m, m[1], m[2])))
-    masking.mask(masked)
+    masking.mask_wikilinks(masked)
     try:
         _SectionWalk(masked).run(_document(masked.text))
     except RecursionError:
@@ -48,7 +48,7 @@ def _toctree(masked: Masked, match: Match) -> str:
 def _directive(masked: Masked, match: Match) -> str:
     """Code becomes a literal block, prose a quotation, and the rest a comment."""
     name, indent, argument = match["name"].lower(), match["indent"], match["argument"]
-    sphinx.note_directive(masked, match)
+    sphinx.record_directive(masked, match)
     if name in sphinx.CODE_DIRECTIVES:
         return f"{indent}::{blank(match[0][len(indent) + 2 :])}"
     if name in sphinx.UNSEEN_DIRECTIVES:
@@ -88,8 +88,10 @@ def _document(text: str) -> Any:
 
 
 class _SectionWalk:
+    """One pass over docutils' tree, which builds the page."""
+
     def __init__(self, masked: Masked) -> None:
-        self._masked, self._builder = masked, Builder(masked)
+        self._masked, self._builder = masked, PageBuilder(masked)
         self._targets: dict[str, str] = {}
 
     def run(self, document: Any) -> None:
@@ -105,7 +107,7 @@ class _SectionWalk:
         self._builder.finish()
 
     def _drop_quoted_files(self, document: Any) -> None:
-        """Directives and roles were masked everywhere, in examples too."""
+        """Drop the images and includes that stand in literal blocks, as examples."""
         quoted = {
             number
             for node in document.findall(lambda node: node.tagname == "literal_block")
