@@ -67,7 +67,7 @@ class Proposals:
                 if not any(map(self._doubts, self.suggestions)):
                     break
         else:
-            self._place(fitted, stored, recommender.best(rows, n))
+            self._place(fitted, stored, recommender.suggest(rows, n))
         self.editor.notes.warn_of_changes([one.source for one in self.suggestions])
 
     def _place(
