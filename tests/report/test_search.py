@@ -128,3 +128,12 @@ def test_each_kind_of_condition_filters_and_a_wrong_one_says_why(visit):
     for condition, remedy in ("year~2000", "name=value"), ("yaer=1", "year, authors"):
         go(page, "documents", condition)
         expect(page.get_by_role("alert")).to_contain_text(remedy)
+
+
+def test_a_search_joins_irregular_plurals_but_not_new_with_news(visit):
+    texts = {"School": "children children", "Press": "news news", "Shop": "new new"}
+    corpus = read_corpus(texts, language="en", min_documents=1)
+    fitted = LinkTopicModel(2, model="lda", n_sweeps=1, ranker=False, random_state=0).fit(corpus)
+    page = visit(make_report(fitted, suggest_for=0).html)
+    assert found(page, "child") == ["School"]
+    assert found(page, "news") == ["Press"]

@@ -19,6 +19,7 @@ from linktopics.corpus.conditions import ENDS, SYNTAX
 from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Metadata, Value, as_text
 from linktopics.corpus.values import BOOLEANS, ColumnType
 from linktopics.corpus.word_counts import digests_of
+from linktopics.corpus.word_forms import IRREGULAR_PLURALS
 from linktopics.describing.cited_works import document_label
 from linktopics.editing.addresses import Addresses
 from linktopics.editing.placing import places
@@ -186,6 +187,7 @@ def _keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
         "keywords": [places[span].tolist() for span in spans],
         "strengths": [digits[span] for span in spans],
         "rareWords": rare,
+        "irregularPlurals": IRREGULAR_PLURALS,
         "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
     }
 

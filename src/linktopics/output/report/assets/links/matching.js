@@ -9,7 +9,7 @@ const spacedFolded = (text) =>
   ` ${(text.match(/[\p{L}\p{M}]+|[1-9]\d*|0(?!\d)|[^\P{N}\d]+/gu) ?? []).join(" ")} `;
 const spaced = (text) => spacedFolded(folded(text));
 
-/** The word, and what may be its singular and its plural in English. */
+/** The word, and what may be its singular and its plural, as in corpus/word_forms.py. */
 function formsOf(word) {
   if (!/[a-z]{3}$/.test(word)) return [word];
   const hissing = "([sxzo]|[cs]h)";
@@ -23,7 +23,10 @@ function formsOf(word) {
     word.replace(new RegExp(`${hissing}$`), "$1es"),
     word.replace(/y$/, "ies"),
   ];
-  return [...new Set([word, ...singulars, ...plurals])];
+  const irregular = Object.entries(documents.irregularPlurals).find((pair) => pair.includes(word));
+  const forms = [...singulars, ...plurals, ...(irregular ?? [])];
+  const isNews = (text) => text.endsWith("news");
+  return [...new Set([word, ...forms.filter((form) => isNews(form) === isNews(word))])];
 }
 
 /** Letters may be joined or apart, as in "email" and "e-mail". Digits may not: 3.1 is not 31. */
