@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from linktopics import LinkTopicsWarning
-from linktopics.estimators.methods import Suggestion
 from linktopics.output.export import escape_markdown, wikilink_list
+from linktopics.suggestions.suggestion import Suggestion
 
 
 def test_each_document_has_a_heading_and_a_list():

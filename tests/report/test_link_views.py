@@ -9,6 +9,7 @@ from playwright.sync_api import expect
 
 from linktopics import make_report
 from linktopics.output.report import html_page, making
+from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
@@ -42,10 +43,11 @@ def test_a_reason_links_to_the_documents_topics_and_communities_that_it_names(vi
     named = [("document", "doc7", "Title 7"), ("topic", 1, "Bees"), ("community", 2, "<b>")]
     reason = Reason.of(["near ", *(Reference(*one) for one in named)])
 
-    def found(fitted, rows, *_, **__):
+    def found(self, rows, *_, **__):
+        fitted = self.fitted
         return [[Suggestion(fitted.ids[rows[0]], fitted.ids[rows[0] - 1], 1.0, [reason])]]
 
-    monkeypatch.setattr(making, "suggest_for_rows", found)
+    monkeypatch.setattr(Recommender, "suggest", found)
     page = visit(make_report(small_model(), suggest_for=1).html, "#/suggestions")
     expect(page.locator(".reasons")).to_have_text(reason)
     links = page.locator(".reasons a").evaluate_all("(all) => all.map((a) => [a.hash, a.text])")

@@ -13,7 +13,7 @@ from scipy.special import xlogy
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, check_choice
-from linktopics.estimators.methods import fitted_of
+from linktopics.estimators.loading import fitted_of
 from linktopics.naming.profiles import TopicProfiles
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.settings import check_count

@@ -24,7 +24,7 @@ from linktopics.base.plot import render
 from linktopics.describing.cited_works import document_label
 from linktopics.describing.layout import HEIGHT, WIDTH
 from linktopics.describing.trends import has_years
-from linktopics.estimators.methods import Suggestion, fitted_of
+from linktopics.estimators.loading import fitted_of
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.figures import draw_map, draw_trends
@@ -33,6 +33,7 @@ from linktopics.output.model_tables import TABLES, LinkTables, pyldavis_arrays
 from linktopics.output.public import checked_fields, public_view
 from linktopics.output.spreadsheets import defuse_formula, write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS
+from linktopics.suggestions.suggestion import Suggestion
 from linktopics.topics.settings import check_count
 
 if TYPE_CHECKING:

@@ -17,11 +17,13 @@ from linktopics.base.errors import LinkTopicsError, check_choice, warn
 from linktopics.corpus.table import Value, as_text
 from linktopics.describing.layout import Layout, lay_out
 from linktopics.describing.summaries import community_records, topic_records
-from linktopics.estimators.methods import Suggestion, fallback, fitted_of, suggest_for_rows
+from linktopics.estimators.loading import fitted_of
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.public import public_view, with_shared_fields
 from linktopics.output.spreadsheets import OutputTable
+from linktopics.suggestions.recommender import Recommender, fallback
+from linktopics.suggestions.suggestion import Suggestion
 
 _CELLS_PER_BATCH = 200_000  # of θ, which is never held whole
 _DOCUMENT_COLUMNS = (
@@ -127,9 +129,8 @@ class LinkTables:
         if message := fallback(self.fitted):
             warn(message)
         rows = np.arange(len(self.fitted.ids))
-        return suggest_for_rows(
-            self._whole, rows, self._n_suggestions, unasked=True, n_jobs=self._n_jobs
-        )
+        recommender = Recommender(self._whole, n_jobs=self._n_jobs)
+        return recommender.suggest(rows, self._n_suggestions, unasked=True)
 
     @cached_property
     def _community_columns(self) -> dict[str, list[Any]]:

@@ -17,7 +17,6 @@ from linktopics.base.arrays import IntArray
 from linktopics.base.container import checked_contents, read_model
 from linktopics.base.errors import LinkTopicsError
 from linktopics.describing.layout import Layout, lay_out
-from linktopics.estimators.methods import fallback, suggest_for_rows
 from linktopics.model.fitted import KIND, FittedModel
 from linktopics.model.word_model import SIZE_NAMES, FittedWords
 from linktopics.model.word_model_file import words_from_tree
@@ -27,7 +26,7 @@ from linktopics.output.report import document_data, group_data
 from linktopics.output.report.document_data import NoteData
 from linktopics.output.report.group_data import convergence_data, map_data, trend_data, word_report
 from linktopics.output.report.html_page import PageData, Report, render
-from linktopics.suggestions.recommender import Recommender
+from linktopics.suggestions.recommender import Recommender, fallback
 from linktopics.suggestions.suggestion import Suggestion
 
 MOST_DOCUMENTS = 100_000
@@ -180,9 +179,10 @@ def _suggested(
     """The suggestions of each document in `rows`, and the best of them all."""
     if not len(rows):
         return {}, []
-    found = suggest_for_rows(fitted, rows, _SUGGESTIONS, n_jobs=n_jobs)
+    recommender = Recommender(fitted, n_jobs=n_jobs)
+    found = recommender.suggest(rows, _SUGGESTIONS)
     own = {fitted.ids[row]: own for row, own in zip(rows.tolist(), found, strict=True)}
-    return own, Recommender(fitted).pooled(found)
+    return own, recommender.pooled(found)
 
 
 def _with_documents(
