@@ -8,7 +8,7 @@ import numpy as np
 import linktopics
 from linktopics import BlockModel, LinkTopicModel
 
-FILES = Path(__file__).parent / "0.1.0"
+FILES = Path(__file__).parent / "format-1"
 NOTES = [FILES / "notes.csv", "--links", FILES / "links.csv"]
 # The fit that was interrupted.
 UNFINISHED = ["fit", *NOTES, "--topics", 4, "--blocks", 6, "--sweeps", 60, "--threads", 1]

@@ -41,7 +41,7 @@ pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("few
 LOST = object()
 THOROUGH = "LINKTOPICS_EVERY_MUTATION" in os.environ  # It takes some minutes.
 OPENED_OF_EACH_FIELD, USED_OF_EACH_FILE = 4, 8
-RELEASED = Path(__file__).parents[1] / "release" / "0.1.0"
+RELEASED = Path(__file__).parents[1] / "release" / "format-1"
 CORPUS = plant(24).corpus
 
 
@@ -258,6 +258,7 @@ def test_contents_that_disagree_are_called_damaged(cli, tmp_path, place, change)
 def test_a_vocabulary_that_repeats_a_word_keeps_all_its_columns(tmp_path):
     small_model("directed").save(path := tmp_path / "m.ltm")
     kind, tree = read_container(path)
-    write_container(path, kind, mutated(tree, ("vocabulary", 0), last := tree["vocabulary"][-1]))
+    last = tree["lexicon"]["words"][-1]
+    write_container(path, kind, mutated(tree, ("lexicon", "words", 0), last))
     assert load(path).transform(last) == pytest.approx(small_model("directed").transform(last))
     assert load(path)._fitted.lexicon.count(last).shape == (1, 40)

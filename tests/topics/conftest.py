@@ -1,5 +1,6 @@
 import pytest
 
+from linktopics.base.fields import to_tree
 from linktopics.communities import block_sampler
 from linktopics.topics import shards
 from linktopics.topics.settings import Settings
@@ -20,7 +21,7 @@ def fit(small_shards):
 
     def run(*, counts=corpus.counts, links=corpus.links, settings=None, **how):
         chosen = Settings(**{"n_topics": 4, "n_blocks": 4, "n_sweeps": 45, **(settings or {})})
-        return fit_topic_model(counts, links, chosen, **how).to_tree()
+        return to_tree(fit_topic_model(counts, links, chosen, **how))
 
     return run
 

@@ -22,12 +22,11 @@ import numpy as np
 from numpy.lib import format as npy
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import Sparse
 from linktopics.base.atomic import atomic_write, check_writable
 from linktopics.base.errors import LinkTopicsError, file_error
-from linktopics.base.fields import LaterVersionError
-from linktopics.base.migrations import VERSION, Tree, migrated
+from linktopics.base.fields import LaterVersionError, Tree, from_tree, require
+from linktopics.base.migrations import VERSION, migrated
 
 FORMAT = "linktopics"
 _CONTENTS = "contents.json"
@@ -86,7 +85,9 @@ def read_container(path: str | PathLike[str]) -> Stored:
                     f"up to version {VERSION}. Upgrade linktopics.",
                 )
             tree = _decode(head["tree"], archive)
-            return Stored(fields.text(head["kind"]), migrated(head["version"], head["kind"], tree))
+            return Stored(
+                from_tree(str, head["kind"]), migrated(head["version"], head["kind"], tree)
+            )
 
 
 def read_model(path: str | PathLike[str]) -> Stored:
@@ -163,9 +164,10 @@ def _holds_dictionary(items: list[Any]) -> bool:
 
 def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any) -> Sparse:
     """Kernels and SciPy's own loops trust these indices."""
-    n_rows, n_columns = (fields.whole(size, 0, 2**31 - 1) for size in shape)
-    fields.require({indices.dtype.kind, indptr.dtype.kind} == {"i"}, "indices are whole numbers")
-    fields.require((indptr[1:] >= indptr[:-1]).all(), "the rows are in order")
+    n_rows, n_columns = from_tree(list[int], shape)
+    require(max(shape) < 2**31, "an index has 32 bits")
+    require({indices.dtype.kind, indptr.dtype.kind} == {"i"}, "indices are whole numbers")
+    require((indptr[1:] >= indptr[:-1]).all(), "the rows are in order")
     matrix = sparse.csr_array((data, indices, indptr), shape=(n_rows, n_columns))
     matrix.check_format()
     return matrix
@@ -186,5 +188,5 @@ def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
 
 @lru_cache(256)
 def _header(content: bytes) -> tuple[tuple[int, ...], bool, np.dtype]:
-    fields.require(npy.read_magic(stream := io.BytesIO(content)) == (1, 0), "a plain header")
+    require(npy.read_magic(stream := io.BytesIO(content)) == (1, 0), "a plain header")
     return npy.read_array_header_1_0(stream)

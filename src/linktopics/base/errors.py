@@ -2,14 +2,12 @@
 
 import warnings
 from collections.abc import Collection, Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-
-# The errors and warnings that users see.
 
 
 class LinkTopicsError(ValueError):
@@ -42,21 +40,32 @@ def file_error(path: str | PathLike[str], message: str, row: int | None = None) 
 
 
 def warn(message: str) -> None:
+    """Issue a `LinkTopicsWarning`."""
     warnings.warn(message, LinkTopicsWarning, stacklevel=3)
 
 
-# Checks on the options that every model takes.
-
-
 def is_collection(value: Any) -> bool:
-    """Several values, as against one. A text is one."""
+    """Whether `value` holds several values. A string counts as one value."""
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> str:
+    """Return `value`, or refuse it with the list of choices."""
     if not isinstance(value, str) or value not in choices:
         raise LinkTopicsError(f"there is no {name} {value!r}. Use one of: {', '.join(choices)}.")
     return value
+
+
+def check_count(name: str, value: Any, most: int) -> None:
+    """Refuse anything but a whole number from 1 to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise LinkTopicsError(f"{name} is {value!r}. Use a whole number from 1 to {most:,}.")
+
+
+def check_positive(name: str, value: Any, least: float, most: float) -> None:
+    """Refuse anything but a number from `least` to `most`."""
+    if not isinstance(value, Real) or not least <= float(value) <= most:
+        raise LinkTopicsError(f"{name} is {value!r}. Use a number from {least:g} to {most:g}.")
 
 
 def as_seed(random_state: Any) -> int:

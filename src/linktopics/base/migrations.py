@@ -9,13 +9,12 @@ import json
 import re
 from collections import Counter
 from collections.abc import Callable
-from typing import Any, TypeAlias
 from urllib.parse import unquote
 
 import numpy as np
 from scipy import sparse
 
-Tree: TypeAlias = dict[str, Any]
+from linktopics.base.fields import Tree
 
 
 def _from_version_1(kind: str, tree: Tree) -> None:
@@ -61,14 +60,12 @@ def _from_version_2(kind: str, tree: Tree) -> None:
         tree.setdefault("backlog", None)
         if tree["origin"]:
             tree["origin"].setdefault("records", [""] * n)
-        if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
-            no_stems = sparse.csr_array((n, 2**24), dtype=np.int8)
-            owed = {"checksums": np.zeros(n, np.uint32), "stems": no_stems}
-            mentions.setdefault("searched", owed)
 
 
 def _from_version_3(kind: str, tree: Tree) -> None:
     """It recorded few of its sources, and held rare words and parsed notes in the clear."""
+    if tokeniser := tree.get("tokeniser"):  # It was stored as the caller gave it.
+        tokeniser["pretokenised"] = bool(tokeniser["pretokenised"])
     if kind in ("LinkTopicModel", "Checkpoint"):
         # A tuned fit without communities now means the same: it keeps the blocks that it has.
         (tree["fit"] if kind == "LinkTopicModel" else tree)["settings"].pop("blocks_read_text")
@@ -92,6 +89,14 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         origin["records"] = origin["languages"] = [""] * len(ids)
         del origin["whole"], origin["exclude"]
     _hide_rare_words(tree)
+    if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
+        # Words are stemmed differently now, so the next update searches each text again.
+        no_stems = sparse.csr_array((len(ids), 2**24), dtype=np.int8)
+        mentions["searched"] = {"checksums": np.zeros(len(ids), np.uint32), "stems": no_stems}
+    words, communities = tree.pop("vocabulary"), tree["fit"]["communities"]
+    tree["lexicon"] = {"words": words, "tokeniser": tree.pop("tokeniser"), "named": bool(tokeniser)}
+    tree["names"]["level"] = communities["level"] if communities else 0
+    tree["documents"]["frame_index"] = None
 
 
 def _options_of_version_3(tree: Tree) -> Tree:

@@ -14,16 +14,16 @@ equation keeps its form, with S_e summing θ_d θ_d′ instead of counting pairs
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 import scipy  # Its parts load on first use, so opening a model does not wait for them.
 from scipy import sparse
 from scipy.special import rel_entr
 
-from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import warn
+from linktopics.base.fields import SMALL, Array, Matrix, Range, from_tree, require, to_tree
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 
@@ -43,9 +43,9 @@ class Graph(NamedTuple):
 
 
 class BlockPrior(NamedTuple):
-    a: float  # shape of the Gamma prior on each rate Ω
-    b: float  # its rate
-    gamma: float  # Dirichlet prior on the blocks' sizes
+    a: Annotated[float, Range(SMALL, 1e30)]  # shape of the Gamma prior on each rate Ω
+    b: Annotated[float, Range(SMALL, 1e30)]  # its rate
+    gamma: Annotated[float, Range(SMALL, 1e30)]  # Dirichlet prior on the blocks' sizes
 
 
 class BlockCounts(NamedTuple):
@@ -60,16 +60,16 @@ class BlockCounts(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Partition:
-    """Fitted blocks and the links between them. The names of the fields are keys of the model file.
+    """Fitted blocks and the links between them.
 
     S_w is sparse, because blocks that are connected components can be as many as the documents.
     """
 
-    labels: IntArray  # y
-    weight: Sparse  # S_w
+    labels: Annotated[IntArray, Array(np.int32, "D", 0)]  # y
+    weight: Annotated[Sparse, Matrix(np.int64, "L L", 0, ordered=False)]  # S_w
     prior: BlockPrior
     directed: bool
-    exposure: FloatArray  # θ
+    exposure: Annotated[FloatArray, Array(np.float64, "D", 0)]  # θ
 
     @classmethod
     def of(
@@ -120,24 +120,15 @@ class Partition:
         return self.rates(rows, columns).reshape(len(blocks), len(blocks))
 
     def to_tree(self) -> dict[str, Any]:
-        tree = {name: getattr(self, name) for name in self.__dataclass_fields__}
-        return {**tree, "prior": self.prior._asdict()}
+        return to_tree(self)
+
+    def check_stored(self) -> None:
+        require(len(self.labels) and self.labels.max() < self.n_blocks, "documents are in blocks")
+        require(self.exposure.max() <= len(self.labels) + 1, "θ is relative to the mean degree")
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any]) -> Self:
-        n_blocks = tree["weight"].shape[0]
-        labels = fields.array(tree["labels"], np.int32, (None,), 0, n_blocks - 1)
-        fields.require(len(labels), "there is a document")
-        prior = (
-            fields.number(tree["prior"][name], fields.SMALL, 1e30) for name in BlockPrior._fields
-        )
-        return cls(
-            labels,
-            fields.matrix(tree["weight"], np.int64, (n_blocks, n_blocks), 0, ordered=False),
-            BlockPrior(*map(float, prior)),
-            fields.flag(tree["directed"]),
-            fields.array(tree["exposure"], np.float64, labels.shape, 0, len(labels) + 1),
-        )
+        return from_tree(cls, tree)
 
 
 def symmetric_unless_directed(links: Sparse, directed: bool) -> Sparse:

@@ -9,13 +9,13 @@ Merging further gives a level of areas above the communities, and bisecting them
 
 import math
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.errors import warn
+from linktopics.base.fields import Array, Range, from_tree, require, to_tree
 from linktopics.base.kmeans import centroids, lloyd
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import renumber_by_size
@@ -46,16 +46,23 @@ _POWER_ITERATIONS = 64  # for a principal axis; by repeated squaring, six small 
 
 @dataclass(frozen=True, eq=False)
 class Communities:
-    """The result of a search. The names of the fields are keys of the model file."""
+    """The result of a search."""
 
-    levels: IntArray  # (n_documents, n_levels), the coarsest first; each nests in the one before
-    level: int  # the column that the topics and the link score use
-    confidence: FloatArray  # the probability of each document's community
-    by_text: BoolArray  # no link or shared reference helped to place the document
-    strays: BoolArray  # the document fits no community, and is only in the nearest
-    stability: FloatArray  # each community's Jaccard index with its best match after another start
+    levels: Annotated[IntArray, Array(np.int32, "D levels", 0, 2**16)]
+    """The coarsest first; each nests in the one before."""
+    level: Annotated[int, Range(0, below="levels")]
+    """The column that the topics and the link score use."""
+    confidence: Annotated[FloatArray, Array(np.float32, "D", 0, 1)]
+    """The probability of each document's community."""
+    by_text: Annotated[BoolArray, Array(np.bool_, "D")]
+    """No link or shared reference helped to place the document."""
+    strays: Annotated[BoolArray, Array(np.bool_, "D")]
+    """The document fits no community, and is only in the nearest."""
+    stability: Annotated[FloatArray, Array(np.float32, "L", 0, 1)]
+    """Each community's Jaccard index with its best match after another start."""
     evidence: float  # over a single community, in nats, at the last search
-    text_weight: float  # this and the next are those of `inference.TextWeighting`
+    text_weight: Annotated[float, Range(1, 1e3)]
+    """This and the next are those of `inference.TextWeighting`."""
     centred: bool
     changes: int = 0  # documents added, changed or removed since the last search
 
@@ -79,30 +86,16 @@ class Communities:
             )
 
     def to_tree(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in self.__dataclass_fields__}
+        return to_tree(self)
+
+    def check_stored(self) -> None:
+        require(self.labels.max() + 1 == len(self.stability), "each has its stability")
+        for coarse, fine in zip(self.levels.T, self.levels.T[1:], strict=False):
+            require(np.array_equal(parent_groups(fine, coarse)[fine], coarse), "the levels nest")
 
     @classmethod
     def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
-        stability = fields.array(tree["stability"], np.float32, (None,), 0, 1)
-        levels = fields.array(tree["levels"], np.int32, (n_documents, None), 0, 2**16)
-        level = fields.whole(tree["level"], 0, levels.shape[1] - 1)
-        fields.require(levels[:, level].max() + 1 == len(stability), "each has its stability")
-        for coarse, fine in zip(levels.T, levels.T[1:], strict=False):
-            fields.require(
-                np.array_equal(parent_groups(fine, coarse)[fine], coarse), "the levels nest"
-            )
-        return cls(
-            levels,
-            level,
-            fields.array(tree["confidence"], np.float32, (n_documents,), 0, 1),
-            fields.array(tree["by_text"], np.bool_, (n_documents,)),
-            fields.array(tree["strays"], np.bool_, (n_documents,)),
-            stability,
-            fields.number(tree["evidence"]),
-            fields.number(tree["text_weight"], 1, 1e3),
-            fields.flag(tree["centred"]),
-            fields.whole(tree["changes"]),
-        )
+        return from_tree(cls, tree, D=n_documents)
 
 
 def parent_groups(fine: IntArray, coarse: IntArray) -> IntArray:

@@ -1,16 +1,16 @@
 """`Corpus`: a collection as the models see it, and how it was read."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.fields import Rule, Scope, from_tree
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable, FrameIndex, Metadata
 from linktopics.corpus.tokeniser import Tokeniser
@@ -29,8 +29,18 @@ class LinkLabel(NamedTuple):
 
 # Where a collection of notes or pages lies, and how it was read.
 
-_OPTIONS = ("format", "dialect", "encoding")
 _BY_ID = ("digests", "records", "languages")
+
+
+class _ByRow(Rule):
+    """A text for each id, stored as a list in the order of the model's `ids`, with "" for none."""
+
+    def write(self, value: dict[str, str], scope: Scope) -> list[str]:
+        return [value.get(id_, "") for id_ in scope["ids"]]
+
+    def read(self, stored: Any, scope: Scope) -> dict[str, str]:
+        pairs = zip(scope["ids"], from_tree(list[str], stored), strict=True)
+        return {id_: text for id_, text in pairs if text}
 
 
 @dataclass(frozen=True)
@@ -39,15 +49,15 @@ class Origin:
 
     root: Path
     """The folder that the documents' paths start from."""
-    digests: dict[str, str]
+    digests: Annotated[dict[str, str], _ByRow()]
     """Of each document's text as it was read, by id."""
     format: str | None = None
     dialect: str | None = None
     encoding: str | None = None
     """How to parse one of the pages alone, as the whole collection settled it."""
-    records: dict[str, str] = field(default_factory=dict)
+    records: Annotated[dict[str, str], _ByRow()] = field(default_factory=dict)
     """What each note's file was parsed into, by id. It vouches for that note's counts."""
-    languages: dict[str, str] = field(default_factory=dict)
+    languages: Annotated[dict[str, str], _ByRow()] = field(default_factory=dict)
     """The language of each note that helped to choose the stop words; "-" if it had none."""
 
     def without(self, ids: Container[str]) -> Self:
@@ -66,20 +76,6 @@ class Origin:
         if not self.root.is_dir():
             return replace(self, root=later.root, **by_id)
         return self.without(later.digests)
-
-    def to_tree(self, ids: Sequence[str]) -> dict[str, Any]:
-        by_row = {name: [vars(self)[name].get(id_, "") for id_ in ids] for name in _BY_ID}
-        options = {name: vars(self)[name] for name in _OPTIONS}
-        return {"root": self.root.as_posix(), **options, **by_row}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], ids: Sequence[str]) -> Self:
-        parts: dict[str, Any] = {
-            name: {i: text for i, text in zip(ids, fields.texts(tree[name]), strict=True) if text}
-            for name in _BY_ID
-        }
-        parts |= {name: fields.optional(fields.text, tree[name]) for name in _OPTIONS}
-        return cls(fields.path(tree["root"]), **parts)
 
 
 # The files and options of a reading, which a corpus hands on to its model.

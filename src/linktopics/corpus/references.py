@@ -1,16 +1,17 @@
 """Every work that a collection cites, whether or not it is one of the documents."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from operator import attrgetter
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.fields import Array, Converted, Matrix, require
 
 _BATCH = 1000
 
@@ -104,10 +105,12 @@ class References:
     ([1, 2], [[0, 0], [1, 0]])
     """
 
-    cites: Sparse
+    cites: Annotated[Sparse, Matrix(np.int32, "D works", 1, 1)]
     """Documents × works, 1 where the document cites the work."""
-    works: CitedWorks
-    documents: IntArray
+    works: Annotated[
+        CitedWorks, Converted(Array(np.uint8, "bytes"), attrgetter("text"), CitedWorks)
+    ]
+    documents: Annotated[IntArray, Array(np.int32, "works", -1, below="D")]
     """The row of each work that is a document, and -1 for the others."""
 
     @property
@@ -156,18 +159,9 @@ class References:
         cites = regrouped(self.cites, np.cumsum(kept) - 1, int(kept.sum()))
         return References(cites, self.works.where(kept), self.documents[kept])
 
-    def to_tree(self) -> dict[str, Any]:
-        return {"cites": self.cites, "works": self.works.text, "documents": self.documents}
-
-    @classmethod
-    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> Self:
-        works = CitedWorks(fields.array(tree["works"], np.uint8, (None,)))
-        fields.require(works.is_sound(), "each work has every part")
-        return cls(
-            fields.matrix(tree["cites"], np.int32, (n_documents, len(works)), 1, 1),
-            works,
-            fields.array(tree["documents"], np.int32, (len(works),), -1, n_documents - 1),
-        )
+    def check_stored(self) -> None:
+        require(self.works.is_sound(), "each work has every part")
+        require(len(self.works) == len(self.documents), "each work has a column")
 
 
 def regrouped(matrix: Sparse, columns: IntArray, width: int) -> Sparse:

@@ -5,10 +5,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 from uuid import UUID
 
 import numpy as np
+
+from linktopics.base.fields import Converted, Length
 
 # The index of a pandas frame, in a form that a model file can hold and that needs no pandas.
 
@@ -16,7 +18,7 @@ import numpy as np
 class FrameIndex(NamedTuple):
     names: list[Any]
     """One for each level."""
-    labels: list[Any]
+    labels: Annotated[list[Any], Length("D")]
     """One for each document: a JSON scalar, or a list of a type's name and its arguments."""
 
     @classmethod
@@ -93,6 +95,9 @@ KNOWN_NAMES: dict[str, type] = {
 }
 """Names that mean the same, and hold the same type, whichever reader gave them."""
 
+# A user's column may be named like one of the container's marks, so no name is stored as a key.
+_AS_PAIRS = Converted(list[Any], dict.items, dict)
+
 
 def metadata_of(records: Iterable[Mapping[str, Value]]) -> Metadata:
     """Columns from one mapping a document. An empty text or list is unknown, and so is NaN."""
@@ -123,10 +128,10 @@ def as_text(value: Value) -> str:
 class DocumentTable:
     """Whatever selects, joins or stores documents does it here, for every column at once."""
 
-    ids: list[str]
-    titles: list[str]
-    urls: list[str] | None = None
-    metadata: Metadata = field(default_factory=dict)
+    ids: Annotated[list[str], Length("D")]
+    titles: Annotated[list[str], Length("D")]
+    urls: Annotated[list[str] | None, Length("D")] = None
+    metadata: Annotated[Metadata, _AS_PAIRS] = field(default_factory=dict)
     frame_index: FrameIndex | None = None
     """The index of the data frame that the documents came from."""
 
@@ -187,33 +192,33 @@ class DocumentTable:
         first, second = (t.frame_index.labels if t.frame_index else t.ids for t in (self, other))
         return either._replace(labels=[*first, *second])
 
-    def to_tree(self) -> dict[str, Any]:
-        # Pairs, since a user's column may be named like one of the container's marks.
-        metadata = list(self.metadata.items())
-        tree = {"ids": self.ids, "titles": self.titles, "urls": self.urls, "metadata": metadata}
-        return tree | ({"frame_index": self.frame_index._asdict()} if self.frame_index else {})
-
-    @classmethod
-    def from_tree(cls, tree: Mapping[str, Any]) -> Self:
-        index = FrameIndex(**tree["frame_index"]) if "frame_index" in tree else None
-        table = cls(tree["ids"], tree["titles"], tree["urls"], dict(tree["metadata"]), index)
-        if fault := table.fault():
+    def check_stored(self) -> None:
+        if fault := self._metadata_fault():
             raise ValueError(fault)
-        return table
 
     def fault(self) -> str | None:
-        """What is wrong with columns that no reader of ours made."""
+        """What is wrong, if anything, with a table that a caller put together."""
         texts = {"ids": self.ids, "titles": self.titles}
         texts |= {} if self.urls is None else {"urls": self.urls}
-        labels = [("frame_index", self.frame_index.labels)] if self.frame_index else []
-        for name, column in (*texts.items(), *self.metadata.items(), *labels):
+        labels = {"frame_index": self.frame_index.labels} if self.frame_index else {}
+        if fault := self._length_fault(texts | labels):
+            return fault
+        for name, column in texts.items():
+            if not _all_text(column):
+                return f"the {name} are not all text"
+        return self._metadata_fault()
+
+    def _length_fault(self, columns: Mapping[str, Any]) -> str | None:
+        for name, column in columns.items():
             if not isinstance(name, str) or not isinstance(column, list):
                 return f"{name!r} is not a list under a name"
             if len(column) != len(self):
                 return f"{name!r} has {len(column):,} values for {len(self):,} documents"
-        for name, column in texts.items():
-            if not _all_text(column):
-                return f"the {name} are not all text"
+        return None
+
+    def _metadata_fault(self) -> str | None:
+        if fault := self._length_fault(self.metadata):
+            return fault
         for name, column in self.metadata.items():
             allowed = KNOWN_NAMES.get(name, (str, int, float, list))
             kinds = set(map(type, column)) - {type(None)}

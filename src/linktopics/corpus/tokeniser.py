@@ -8,9 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any, Self
+from typing import Any
 
-from linktopics.base import fields, progress
+from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.corpus.word_counts import CountRows, WordCounts
 
@@ -31,7 +31,6 @@ _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U0
 _SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
 _LONGEST_WORD = 50
 _BATCH = 1000
-_WORD_SETS = ("stop_words", "common_words")
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,6 @@ class Tokeniser:
                     rows.add_tokens(map(columns.__getitem__, self.split(text)))
                 advance(_BATCH)
         return WordCounts(rows.matrix(len(columns)), list(columns))
-
-    def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), **{name: sorted(getattr(self, name)) for name in _WORD_SETS}}
-
-    @classmethod
-    def from_tree(cls, tree: Mapping[str, Any]) -> Self:
-        sets = {name: frozenset(fields.texts(tree[name])) for name in _WORD_SETS}
-        tokeniser = cls(**{**tree, **sets})
-        for setting in (tokeniser.pretokenised, tokeniser.min_length, tokeniser.signed_letters):
-            fields.number(setting)
-        fields.optional(fields.number, tokeniser.min_documents)
-        fields.optional(fields.whole, tokeniser.max_words)
-        return tokeniser
 
 
 def tokeniser_for(words: Sequence[str]) -> Tokeniser:

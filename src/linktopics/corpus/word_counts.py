@@ -2,15 +2,15 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import sha256
-from typing import Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, IntArray, Sparse, canonical
+from linktopics.base.fields import Array, Matrix, require
 
 # A sparse matrix of counts, built a row at a time in little more than its own memory.
 
@@ -124,8 +124,8 @@ class HashedCounts(NamedTuple):
     ['quokka']
     """
 
-    counts: Sparse
-    digests: np.ndarray
+    counts: Annotated[Sparse, Matrix(np.int32, "D digests", 1)]
+    digests: Annotated[np.ndarray, Array(np.uint64, "digests", 0, 2**64)]
     """In rising order, which says nothing of the words or of their places in the text."""
 
     @classmethod
@@ -147,11 +147,8 @@ class HashedCounts(NamedTuple):
             words[places[match]] = plain[match]
         return WordCounts(self.counts, words)
 
-    @classmethod
-    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> "HashedCounts":
-        digests = fields.array(tree["digests"], np.uint64, (None,), 0, 2**64)
-        fields.require((digests[1:] >= digests[:-1]).all(), "the digests are in order")
-        return cls(fields.matrix(tree["counts"], np.int32, (n_documents, len(digests)), 1), digests)
+    def check_stored(self) -> None:
+        require((self.digests[1:] >= self.digests[:-1]).all(), "the digests are in order")
 
 
 def digests_of(texts: Iterable[str]) -> np.ndarray:

@@ -4,18 +4,19 @@ The command line reads models through this class alone, because importing scikit
 than answering.
 """
 
+import json
 import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from linktopics.base import fields
 from linktopics.base.arrays import Sparse
 from linktopics.base.container import Tree, checked_contents, read_model, write_container
 from linktopics.base.errors import file_error
+from linktopics.base.fields import from_tree, require, to_tree
 from linktopics.corpus.corpus import Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import DocumentTable
@@ -24,7 +25,7 @@ from linktopics.corpus.training_data import Lexicon
 from linktopics.corpus.word_counts import HashedCounts
 from linktopics.model.source_record import Sources
 from linktopics.naming.names import Names
-from linktopics.ranking.ranker import Ranker, index_of
+from linktopics.ranking.ranker import Ranker, VersionedRanker, index_of
 from linktopics.ranking.search_index import Index
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.patching import Backlog
@@ -39,7 +40,7 @@ class FittedModel:
     lexicon: Lexicon
     spare: HashedCounts  # of the words that are too rare or too common for the vocabulary
     names: Names
-    ranker: Ranker | None
+    ranker: Annotated[Ranker | None, VersionedRanker()]
     parameters: dict[str, Any]  # the estimator's, as they were given
     sources: Sources
     evaluation: dict[str, Any] | None = None  # held-out results, where they were measured
@@ -118,48 +119,33 @@ class FittedModel:
         return replace(self, origin=origin, sources=self.sources.with_paths(change))
 
     def to_tree(self) -> Tree:
-        return {
-            "fit": self.fit.to_tree(),
-            "documents": self.documents.to_tree(),
-            "vocabulary": self.vocabulary,
-            "tokeniser": self.tokeniser and self.tokeniser.to_tree(),
-            "spare": self.spare._asdict(),
-            "names": self.names.to_tree(),
-            "ranker": self.ranker and self.ranker.to_tree(),
-            "parameters": self.parameters,
-            "sources": self.sources.to_tree(),
-            "evaluation": self.evaluation,
-            "references": self.references and self.references.to_tree(),
-            "origin": self.origin and self.origin.to_tree(self.ids),
-            "backlog": self.backlog and self.backlog._asdict(),
-        }
+        return to_tree(self, ids=self.ids)
+
+    def check_stored(self) -> None:
+        settings, network = self.fit.settings, self.ranker and self.ranker.network
+        require(len(self.vocabulary) == self.fit.counts.shape[1], "each column has a word")
+        require(not network or len(network.bias) == 1 + settings.directed, "each way has a score")
+        self.names.check_against(self.fit)
+        # The parameters' ranges are checked when they are next used, as any estimator's are.
+        for name in ("n_topics", "n_blocks", "model", "form"):
+            require(self.parameters[name] in (None, getattr(settings, name)), "the fit had these")
+        others = {"directed", "n_sweeps", "random_state", "ranker", "embeddings"}
+        require(others <= self.parameters.keys(), "no parameter is missing")
+        if self.evaluation is not None:
+            json.dumps(self.evaluation, allow_nan=False)  # No array, NaN or infinity.
+            for protocol in self.evaluation["protocols"]:
+                names = [protocol["protocol"], *(one["method"] for one in protocol["methods"])]
+                from_tree(list[str], names)
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        fit = LinkFit.from_tree(tree["fit"])
-        documents = DocumentTable.from_tree(tree["documents"])
-        if (len(documents), len(tree["vocabulary"])) != fit.counts.shape:
-            raise ValueError("the names do not belong to the fit")
-        tokeniser = fields.optional(Tokeniser.from_tree, tree["tokeniser"])
-        fitted = cls(
-            fit,
-            documents,
-            Lexicon(fields.texts(tree["vocabulary"]), tokeniser, named=tokeniser is not None),
-            HashedCounts.from_tree(tree["spare"], len(documents)),
-            Names.from_tree(tree["names"], fit),
-            fields.optional(Ranker.from_tree, tree["ranker"], fit),
-            _parameters(tree["parameters"], fit),
-            Sources.from_tree(tree["sources"], len(documents)),
-            fields.optional(_evaluation, tree["evaluation"]),
-            references=fields.optional(References.from_tree, tree["references"], len(documents)),
-            origin=fields.optional(Origin.from_tree, tree["origin"], documents.ids),
-            backlog=fields.optional(Backlog.from_tree, tree["backlog"], len(documents)),
-        )
+        """Read a checked model. If its ranker is outdated, train that again."""
+        fitted = from_tree(cls, tree, ids=tree["documents"]["ids"])
         if fitted.ranker and fitted.ranker.is_outdated:
             from linktopics.ranking.ranker_training import train_ranker  # Late: seldom needed.
 
             fitted.ranker = train_ranker(
-                fit,
+                fitted.fit,
                 vocabulary=fitted.vocabulary,
                 titles=fitted.count_titles(fitted.titles),
                 embedded=fitted.ranker.embedded,
@@ -181,19 +167,3 @@ def _relative(folder: Path, path: Path) -> Path:
         return Path(os.path.relpath(real, folder))
     except ValueError:  # On another drive.
         return real
-
-
-def _parameters(tree: Tree, fit: LinkFit) -> Tree:
-    """Their ranges are checked when they are next used, as any estimator's are."""
-    for name in ("n_topics", "n_blocks", "model", "form"):
-        fields.require(tree[name] in (None, getattr(fit.settings, name)), "the fit had these")
-    others = {"directed", "n_sweeps", "random_state", "ranker", "embeddings"}
-    fields.require(others <= tree.keys(), "no parameter is missing")
-    return tree
-
-
-def _evaluation(tree: Tree) -> Tree:
-    for protocol in fields.plain(tree)["protocols"]:
-        fields.text(protocol["protocol"])
-        fields.texts([method["method"] for method in protocol["methods"]])
-    return tree

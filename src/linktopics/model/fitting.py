@@ -11,7 +11,7 @@ from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, Sparse
-from linktopics.base.errors import LinkTopicsError, as_seed
+from linktopics.base.errors import LinkTopicsError, as_seed, check_count, check_positive
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.communities.block_model import (
     Partition,
@@ -36,8 +36,6 @@ from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.settings import (
     MAX_BLOCKS,
-    check_count,
-    check_positive,
     default_blocks,
     resolve_settings,
 )

@@ -5,28 +5,81 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple, Self, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NamedTuple, Self, get_args, get_origin, get_type_hints
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, Sparse, canonical, selection_matrix
+from linktopics.base.fields import (
+    Array,
+    Converted,
+    LaterVersionError,
+    Matrix,
+    Tree,
+    from_tree,
+    require,
+)
 from linktopics.corpus.corpus import Corpus, SourceFiles
 from linktopics.corpus.word_counts import digests_of
 from linktopics.files.context import SCOPES, Options, Scope
 from linktopics.files.input_file import suffix_of
 
 
+class _SomeLinks(Matrix):
+    """Links among the documents. Usually there are none, which is stored as None."""
+
+    def write(self, value: Sparse, scope: Tree) -> Sparse | None:
+        return canonical(value, np.int32) if value.nnz else None
+
+    def read(self, stored: Any, scope: Tree) -> Sparse:
+        return no_links(scope["D"]) if stored is None else super().read(stored, scope)
+
+
+class _StoredReading(NamedTuple):
+    """The stored form of `SourceFiles`. An option that is a path stands as {"path": text}."""
+
+    docs: tuple[Path, ...]
+    links: tuple[Path, ...]
+    options: Tree
+
+    @classmethod
+    def of(cls, source: SourceFiles) -> Self:
+        options = {
+            name: {"path": value.as_posix()} if isinstance(value, Path) else value
+            for name, value in sorted(source.options.items())
+        }
+        return cls(source.docs, source.links, options)
+
+    def source(self) -> SourceFiles:
+        options: dict[str, Any] = {}
+        for name, stored in self.options.items():
+            if name not in SCOPES:
+                raise LaterVersionError(f"this model was read with the unknown option {name}.")
+            options[name] = from_tree(Path, stored["path"]) if isinstance(stored, dict) else stored
+            is_sound = _has_type(options[name], get_type_hints(Options)[name])
+            require(is_sound, "an option is of its type")
+        return SourceFiles(self.docs, self.links, Options(**options).remembered())
+
+
+_LINKS = _SomeLinks(np.int32, "D D", 1)
+_READING = Converted(_StoredReading, _StoredReading.of, _StoredReading.source)
+_DIGESTS = Converted(
+    Array(np.uint64, "removed", 0, 2**64),
+    lambda digests: np.array(sorted(digests), np.uint64),
+    lambda stored: frozenset(stored.tolist()),
+)
+
+
 class OtherLinks(NamedTuple):
     """Documents × documents: what to keep or leave out when a document's own links are read."""
 
-    listed: Sparse
+    listed: Annotated[Sparse, _LINKS]
     """From edge lists. A sync reads these again."""
-    added: Sparse
-    removed: Sparse
+    added: Annotated[Sparse, _LINKS]
+    removed: Annotated[Sparse, _LINKS]
     """By hand."""
-    untraced: Sparse
+    untraced: Annotated[Sparse, _LINKS]
     """Of a model that was stored without its sources: the links that may be from an edge list.
     2 where the note was seen to have no such link of its own, and 1 where that is unknown."""
 
@@ -62,11 +115,11 @@ class OtherLinks(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Sources:
-    readings: tuple[SourceFiles, ...]
+    readings: tuple[Annotated[SourceFiles, _READING], ...]
     """The fit's, and then those that updates added. A later document replaces an earlier one."""
-    without_file: BoolArray
+    without_file: Annotated[BoolArray, Array(np.bool_, "D")]
     """The documents that came from memory or a pipe, or from a file that was not recorded."""
-    removed: frozenset[int]
+    removed: Annotated[frozenset[int], _DIGESTS]
     """The digests of the ids that were removed by hand. A name may be private too."""
     links: OtherLinks
     keeps_columns: bool
@@ -122,31 +175,6 @@ class Sources:
     def moved(self, old: Path, new: Path) -> Self:
         """After the folder `old` became `new`."""
         return self.with_paths(lambda p: new / p.relative_to(old) if p.is_relative_to(old) else p)
-
-    def to_tree(self) -> dict[str, Any]:
-        links = self.links._asdict().items()
-        return {
-            "readings": list(map(_source_to_tree, self.readings)),
-            "without_file": self.without_file,
-            "removed": np.array(sorted(self.removed), np.uint64),
-            "links": {n: canonical(one, np.int32) if one.nnz else None for n, one in links},
-            "keeps_columns": self.keeps_columns,
-        }
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
-        shape = (n_documents, n_documents)
-        links = (
-            no_links(n_documents) if one is None else fields.matrix(one, np.int32, shape, 1)
-            for one in map(tree["links"].__getitem__, OtherLinks._fields)
-        )
-        return cls(
-            tuple(map(_source_from_tree, tree["readings"])),
-            fields.array(tree["without_file"], np.bool_, (n_documents,)),
-            frozenset(fields.array(tree["removed"], np.uint64, (None,), 0, 2**64).tolist()),
-            OtherLinks(*links),
-            fields.flag(tree["keeps_columns"]),
-        )
 
 
 def with_options(remembered: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
@@ -222,30 +250,9 @@ def _anchored(patterns: list[str], paths: Sequence[Path], top: Path) -> list[str
     return anchored
 
 
-def _source_to_tree(source: SourceFiles) -> dict[str, Any]:
-    options = {
-        name: {"path": value.as_posix()} if isinstance(value, Path) else value
-        for name, value in sorted(source.options.items())
-    }
-    docs, links = ([path.as_posix() for path in paths] for paths in (source.docs, source.links))
-    return {"docs": docs, "links": links, "options": options}
-
-
-def _source_from_tree(tree: dict[str, Any]) -> SourceFiles:
-    options: dict[str, Any] = {}
-    for name, stored in tree["options"].items():
-        if name not in SCOPES:
-            raise fields.LaterVersionError(f"this model was read with the unknown option {name}.")
-        value = fields.path(stored["path"]) if isinstance(stored, dict) else stored
-        options[name] = fields.texts(value) if isinstance(value, list) else value
-        fields.require(_has_type(value, get_type_hints(Options)[name]), "an option is of its type")
-    docs, links = (tuple(map(fields.path, fields.texts(tree[n]))) for n in ("docs", "links"))
-    return SourceFiles(docs, links, Options(**options).remembered())
-
-
 def _has_type(value: Any, annotation: Any) -> bool:
     if get_origin(annotation) is Sequence:
-        return isinstance(value, list)
+        return isinstance(value, list) and all(isinstance(item, str) for item in value)
     if choices := get_args(annotation):
         return any(_has_type(value, choice) for choice in choices)
     return isinstance(value, int | float if annotation is float else annotation)

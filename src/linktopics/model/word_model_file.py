@@ -1,13 +1,29 @@
-"""Saving and opening a word model. Kernels trust whatever passes the checks here."""
+"""Saving and opening a word model.
+
+A fitted model holds working objects, such as normalisers with their caches. The records here
+declare what is stored of each (see `base/fields.py`), and convert to and from them.
+"""
 
 from os import PathLike
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.base import fields
-from linktopics.base.arrays import FloatArray
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.container import Tree, checked_contents, read_model, write_container
-from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.base.errors import file_error
+from linktopics.base.fields import (
+    SMALL,
+    Array,
+    Length,
+    Matrix,
+    Range,
+    Rule,
+    Scope,
+    from_tree,
+    require,
+    to_tree,
+)
 from linktopics.corpus.table import numbers
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.training_data import Lexicon
@@ -31,11 +47,12 @@ from linktopics.words.unusualness import SurpriseBaseline, UnusualnessScale
 
 _MAX_CHAINS = 1024  # well above what a fit chooses, and small enough to allocate
 _MIN_THETA = -400  # below it, a word's odds could round to 0
+_URN = Array(np.float64, "V", *WEIGHT_RANGE)
 
 
 def save_words(model: FittedWords, path: str | PathLike[str]) -> None:
     """Write a model, atomically."""
-    write_container(path, model.options.kind, _to_tree(model))
+    write_container(path, model.options.kind, to_tree(_StoredWords.of(model)))
 
 
 def open_words(path: str | PathLike[str]) -> FittedWords:
@@ -47,187 +64,223 @@ def open_words(path: str | PathLike[str]) -> FittedWords:
         return words_from_tree(kind, tree)
 
 
-def _to_tree(model: FittedWords) -> Tree:
-    lexicon, (seen, unseen, fingerprints) = model.lexicon, model.scale
-    return {
-        "parameters": model.options.parameters(),
-        "distributions": [
-            _distribution_to_tree(distribution) for distribution in model.mixture.distributions
-        ],
-        "settings": [one._asdict() for one in model.settings],
-        "collapsed_shares": model.collapsed_shares,
-        "components": model.totals,
-        "weights": model.mixture.weights,
-        "n_iter": model.rounds,
-        "mean_lengths": model.mean_lengths,
-        "median_length": model.median_length,
-        "vocabulary": lexicon.words if lexicon.named else None,
-        "tokeniser": lexicon.tokeniser and lexicon.tokeniser.to_tree(),
-        "validation": model.validation and model.validation._asdict(),
-        "holds_private": model.holds_private,
-        "yardsticks": {
-            "seen": seen._asdict(),
-            "unseen": unseen._asdict(),
-            "fingerprints": fingerprints,
-        },
-    }
-
-
 def words_from_tree(kind: str, tree: Tree) -> FittedWords:
     """The model in a file's contents. Raises ValueError where they are inconsistent."""
-    try:
-        options = WordOptions.checked(kind, tree["parameters"])
-        distributions = [_distribution_from_tree(one) for one in tree["distributions"]]
-    except LinkTopicsError as error:  # The remedy for a file is not the one for an argument.
-        raise ValueError(str(error)) from error
-    size, (n_words,) = len(distributions), {len(one.theta) for one in distributions}
-    settings = [_settings(one) for one in tree["settings"]]
-    fields.require(len(settings) == size, "each component has settings")
-    weights = fields.array(tree["weights"], np.float64, (size,), fields.SMALL, 1e6)
-    fields.require(options.has_topics or np.isclose(weights.sum(), 1), "the weights add up to 1")
-    totals = fields.array(tree["components"], np.int64, (size, n_words), 0, 2**53)
-    fields.require(totals.any(), "there were tokens")
-    (has_repeats,) = {distribution.urn is not None for distribution in distributions}
-    admixture = PolyaAdmixture if has_repeats else Admixture
-    return FittedWords(
-        options._replace(size=size),
-        (admixture if options.has_topics else FiniteMixture)(distributions, weights),
-        _lexicon(tree, n_words),
-        settings,
-        fields.array(tree["collapsed_shares"], np.float64, (size,), 0, 1.001),
-        totals,
-        fields.array(tree["mean_lengths"], np.float64, (size,), 0, MAX_LENGTH),
-        fields.whole(tree["median_length"], 1, MAX_LENGTH),
-        fields.whole(tree["n_iter"], 1),
-        _scale(tree["yardsticks"], n_words),
-        fields.optional(_validation, tree["validation"]),
-        fields.flag(tree["holds_private"]),
-    )
+    return from_tree(_StoredWords, tree).model(kind)
 
 
-def _validation(tree: Tree) -> Validation:
-    figures = (fields.number(tree[name], 0, np.inf) for name in Validation._fields[1:])
-    return Validation(fields.whole(tree["documents"], 1), *figures)
+class _StoredUrn(NamedTuple):
+    urn: Annotated[FloatArray, _URN]
+
+    @classmethod
+    def of(cls, distribution: DirichletMultinomial) -> Self:
+        return cls(distribution.urn)
+
+    def distribution(self) -> Distribution:
+        return DirichletMultinomial(self.urn)
 
 
-def _settings(tree: Tree) -> Hyperparameters:
-    values = Hyperparameters(**fields.record(tree, Hyperparameters._fields))
-    return Hyperparameters(*(fields.optional(fields.number, one, 0) for one in values))
+class _StoredEvidence(NamedTuple):
+    together: Annotated[IntArray, Array(np.int64, "pairs", 0)]
+    expected: Annotated[FloatArray, Array(np.float64, "pairs", SMALL)]
+    chance: Annotated[FloatArray, Array(np.float64, "pairs", 0)]
+    evidence: Annotated[FloatArray, Array(np.float64, "pairs", 0)]
 
 
-def _lexicon(tree: Tree, n_words: int) -> Lexicon:
-    if tree["vocabulary"] is None:
-        return Lexicon(numbers(n_words), None, named=False)
-    tokeniser = fields.optional(Tokeniser.from_tree, tree["tokeniser"])
-    return Lexicon(fields.texts(tree["vocabulary"], n_words), tokeniser)
+class _StoredPresence(NamedTuple):
+    theta: Annotated[FloatArray, Array(np.float64, "V", _MIN_THETA)]
+    phi: Annotated[Sparse, Matrix(np.float64, "V V", -MAX_ENTRY, MAX_ENTRY, ordered=False)]
+    length_scale: float | None
+    n_chains: Annotated[int, Range(1, _MAX_CHAINS)]
+    seed: int
+    estimates: Annotated[FloatArray, Array(np.float64, "sizes 2")]
+    variety: Annotated[FloatArray, Array(np.float64, "5")]
+    urn: Annotated[FloatArray, _URN]
+    evidence: _StoredEvidence
 
-
-def _scale(tree: Tree, n_words: int) -> UnusualnessScale:
-    def usual(part: Tree) -> SurpriseBaseline:
-        knots = fields.array(part["log_lengths"], np.float64, (None,), 0, np.log(2 * MAX_LENGTH))
-        fields.require(len(knots), "some lengths are usual")
-        return SurpriseBaseline(
-            fields.optional(fields.array, part["theta"], np.float64, (n_words,), -1e6, 0),
-            knots,
-            fields.array(part["centres"], np.float64, knots.shape),
-            fields.array(part["spreads"], np.float64, knots.shape, fields.SMALL),
+    @classmethod
+    def of(cls, distribution: Any) -> Self:
+        normaliser = distribution.normaliser
+        return cls(
+            distribution.theta,
+            distribution.phi,
+            distribution.length_scale,
+            normaliser.n_chains,
+            normaliser.seed,
+            normaliser.estimates,
+            distribution.size_coefficients,
+            distribution.urn,
+            distribution.evidence,
         )
 
-    fingerprints = fields.array(tree["fingerprints"], np.int64, (None,), -np.inf, np.inf)
-    return UnusualnessScale(usual(tree["seen"]), usual(tree["unseen"]), fingerprints)
-
-
-def _distribution_to_tree(distribution: Distribution) -> Tree:
-    """One component as plain arrays. The key "law" names its family."""
-    if isinstance(distribution, PresenceDistribution):
-        return {"law": "presence", **_presence_to_tree(distribution)}
-    if isinstance(distribution, CountDistribution):
-        return {"law": "counts", **_counts_to_tree(distribution)}
-    return {"law": "urn", "urn": distribution.urn}
-
-
-def _distribution_from_tree(tree: Tree) -> Distribution:
-    if tree["law"] == "urn":
-        return DirichletMultinomial(_urn(tree, None))
-    return {"presence": _presence_from_tree, "counts": _counts_from_tree}[tree["law"]](tree)
-
-
-def _urn(tree: Tree, n_words: int | None) -> FloatArray:
-    return fields.array(tree["urn"], np.float64, (n_words,), *WEIGHT_RANGE)
-
-
-def _field(tree: Tree) -> Field:
-    theta = lpmrf.as_theta(tree["theta"])
-    fields.require(abs(np.logaddexp.reduce(theta)) < 1e-6, "θ is normalised")
-    return Field(theta, to_rows(lpmrf.as_phi(tree["phi"], len(theta))))
-
-
-def _presence_to_tree(distribution: PresenceDistribution) -> Tree:
-    return {
-        "theta": distribution.theta,
-        "phi": distribution.phi,
-        "length_scale": distribution.length_scale,
-        "n_chains": distribution.normaliser.n_chains,
-        "seed": distribution.normaliser.seed,
-        "estimates": distribution.normaliser.estimates,
-        "variety": distribution.size_coefficients,
-        "urn": distribution.urn,
-        "evidence": distribution.evidence and distribution.evidence._asdict(),
-    }
-
-
-def _presence_from_tree(tree: Tree) -> Distribution:
-    field, scale = _field(tree), lpmrf.positive("length_scale", tree["length_scale"])
-    fields.array(field.theta, np.float64, (None,), _MIN_THETA)
-    fields.array(field.phi.values, np.float64, (None,), -MAX_ENTRY, MAX_ENTRY)
-    n_chains = fields.whole(tree["n_chains"], 1, _MAX_CHAINS)
-    normaliser = PresenceNormaliser(field, scale, n_chains, fields.whole(tree["seed"]))
-    normaliser.estimates = fields.array(tree["estimates"], np.float64, (None, 2))
-    fields.require(not normaliser.estimates[0].any(), "the empty set has the weight 1")
-    shape = (len(field.phi.values) // 2,)
-    evidence = PairEvidence(
-        fields.array(tree["evidence"]["together"], np.int64, shape, 0),
-        fields.array(tree["evidence"]["expected"], np.float64, shape, fields.SMALL),
-        fields.array(tree["evidence"]["chance"], np.float64, shape, 0),
-        fields.array(tree["evidence"]["evidence"], np.float64, shape, 0),
-    )
-    size_coefficients = fields.array(tree["variety"], np.float64, (5,))
-    return PresenceDistribution(
-        normaliser, size_coefficients, _urn(tree, len(field.theta)), evidence
-    )
-
-
-def _counts_to_tree(distribution: CountDistribution) -> Tree:
-    normaliser = distribution.normaliser
-    lengths = sorted(normaliser.estimates)
-    return {
-        "theta": distribution.theta,
-        "phi": distribution.phi,
-        "length_scale": distribution.length_scale,
-        "hints": normaliser.start_documents,
-        "seed": normaliser.seed,
-        "lengths": np.array(lengths, np.int64),
-        "estimates": np.reshape([normaliser.estimates[length] for length in lengths], (-1, 2)),
-        "local": normaliser.local and normaliser.local._asdict(),
-    }
-
-
-def _counts_from_tree(tree: Tree) -> Distribution:
-    field = _field(tree)
-    normaliser = CountNormaliser(
-        field,
-        lpmrf.positive("length_scale", tree["length_scale"]),
-        None if tree["hints"] is None else lpmrf.as_counts(tree["hints"], len(field.theta)),
-        fields.whole(tree["seed"]),
-    )
-    lengths = fields.array(tree["lengths"], np.int64, (None,), 0).tolist()
-    estimates = fields.array(tree["estimates"], np.float64, (len(lengths), 2)).tolist()
-    normaliser.estimates = dict(zip(lengths, map(Estimate._make, estimates), strict=True))
-    if (local := tree["local"]) is not None:
-        knots = fields.array(local["lengths"], np.int64, (None,), 0)
-        normaliser.local = LocalCurve(
-            fields.number(local["coefficient"]),
-            knots,
-            *(fields.array(local[name], np.float64, knots.shape) for name in ("values", "errors")),
+    def distribution(self) -> Distribution:
+        field = _field(self.theta, self.phi)
+        require(len(self.evidence.together) == len(field.phi.values) // 2, "pairs have evidence")
+        require(not self.estimates[0].any(), "the empty set has the weight 1")
+        scale = lpmrf.positive("length_scale", self.length_scale)
+        normaliser = PresenceNormaliser(field, scale, self.n_chains, self.seed)
+        normaliser.estimates = self.estimates
+        return PresenceDistribution(
+            normaliser, self.variety, self.urn, PairEvidence(*self.evidence)
         )
-    return CountDistribution(normaliser)
+
+
+class _StoredCurve(NamedTuple):
+    coefficient: float
+    lengths: Annotated[IntArray, Array(np.int64, "knots", 0)]
+    values: Annotated[FloatArray, Array(np.float64, "knots")]
+    errors: Annotated[FloatArray, Array(np.float64, "knots")]
+
+
+class _StoredCounts(NamedTuple):
+    theta: Annotated[FloatArray, Array(np.float64, "V", -np.inf)]
+    phi: Any  # This and the hints are checked as a caller's own would be.
+    length_scale: Annotated[float | None, Range(0, np.inf)]
+    hints: Any
+    seed: int
+    lengths: Annotated[IntArray, Array(np.int64, "lengths", 0)]
+    estimates: Annotated[FloatArray, Array(np.float64, "lengths 2")]
+    local: _StoredCurve | None
+
+    @classmethod
+    def of(cls, distribution: Any) -> Self:
+        normaliser = distribution.normaliser
+        lengths = sorted(normaliser.estimates)
+        return cls(
+            distribution.theta,
+            distribution.phi,
+            distribution.length_scale,
+            normaliser.start_documents,
+            normaliser.seed,
+            np.array(lengths, np.int64),
+            np.reshape([normaliser.estimates[length] for length in lengths], (-1, 2)),
+            normaliser.local,
+        )
+
+    def distribution(self) -> Distribution:
+        normaliser = CountNormaliser(
+            _field(self.theta, self.phi),
+            lpmrf.positive("length_scale", self.length_scale),
+            None if self.hints is None else lpmrf.as_counts(self.hints, len(self.theta)),
+            self.seed,
+        )
+        estimates = map(Estimate._make, self.estimates.tolist())
+        normaliser.estimates = dict(zip(self.lengths.tolist(), estimates, strict=True))
+        normaliser.local = LocalCurve(*self.local) if self.local else None
+        return CountDistribution(normaliser)
+
+
+def _field(theta: FloatArray, phi: Any) -> Field:
+    theta = lpmrf.as_theta(theta)
+    require(abs(np.logaddexp.reduce(theta)) < 1e-6, "θ is normalised")
+    return Field(theta, to_rows(lpmrf.as_phi(phi, len(theta))))
+
+
+_FAMILIES: dict[str, tuple[type, Any]] = {
+    "presence": (PresenceDistribution, _StoredPresence),
+    "counts": (CountDistribution, _StoredCounts),
+    "urn": (DirichletMultinomial, _StoredUrn),
+}
+
+
+class _AnyDistribution(Rule):
+    """One component. The key "law" names its family."""
+
+    def write(self, value: Distribution, scope: Scope) -> Tree:
+        family = next(name for name, (cls, _) in _FAMILIES.items() if isinstance(value, cls))
+        return {"law": family, **to_tree(_FAMILIES[family][1].of(value))}
+
+    def read(self, stored: Tree, scope: Scope) -> Distribution:
+        rest = dict(stored)
+        return from_tree(_FAMILIES[rest.pop("law")][1], rest, **scope).distribution()
+
+
+class _StoredSettings(NamedTuple):
+    penalty: Annotated[float | None, Range(0)]
+    length_factor: Annotated[float | None, Range(0)]
+    cap: Annotated[float | None, Range(0)]
+
+
+class _StoredValidation(NamedTuple):
+    documents: Annotated[int, Range(1)]
+    perplexity: Annotated[float, Range(0, np.inf)]
+    dirichlet_multinomial: Annotated[float, Range(0, np.inf)]
+
+
+class _StoredBaseline(NamedTuple):
+    theta: Annotated[FloatArray | None, Array(np.float64, "V", -1e6, 0)]
+    log_lengths: Annotated[FloatArray, Array(np.float64, "knots", 0, np.log(2 * MAX_LENGTH))]
+    centres: Annotated[FloatArray, Array(np.float64, "knots")]
+    spreads: Annotated[FloatArray, Array(np.float64, "knots", SMALL)]
+
+    def check_stored(self) -> None:
+        require(len(self.log_lengths), "some lengths are usual")
+
+
+class _StoredScale(NamedTuple):
+    seen: _StoredBaseline
+    unseen: _StoredBaseline
+    fingerprints: Annotated[IntArray, Array(np.int64, "fingerprints", -np.inf, np.inf)]
+
+
+class _StoredWords(NamedTuple):
+    parameters: Tree
+    components: Annotated[IntArray, Array(np.int64, "K V", 0, 2**53)]
+    distributions: Annotated[list[Annotated[Distribution, _AnyDistribution()]], Length("K")]
+    weights: Annotated[FloatArray, Array(np.float64, "K", SMALL, 1e6)]
+    vocabulary: Annotated[list[str] | None, Length("V")]
+    tokeniser: Tokeniser | None
+    settings: Annotated[list[_StoredSettings], Length("K")]
+    collapsed_shares: Annotated[FloatArray, Array(np.float64, "K", 0, 1.001)]
+    mean_lengths: Annotated[FloatArray, Array(np.float64, "K", 0, MAX_LENGTH)]
+    median_length: Annotated[int, Range(1, MAX_LENGTH)]
+    n_iter: Annotated[int, Range(1)]
+    yardsticks: _StoredScale
+    validation: _StoredValidation | None
+    holds_private: bool
+
+    @classmethod
+    def of(cls, model: Any) -> Self:
+        return cls(
+            model.options.parameters(),
+            model.totals,
+            model.mixture.distributions,
+            model.mixture.weights,
+            model.lexicon.words if model.lexicon.named else None,
+            model.lexicon.tokeniser,
+            model.settings,
+            model.collapsed_shares,
+            model.mean_lengths,
+            model.median_length,
+            model.rounds,
+            model.scale,
+            model.validation,
+            model.holds_private,
+        )
+
+    def model(self, kind: str) -> FittedWords:
+        options = WordOptions.checked(kind, self.parameters)
+        size, n_words = self.components.shape
+        require(options.has_topics or np.isclose(self.weights.sum(), 1), "the weights add up to 1")
+        require(self.components.any(), "there were tokens")
+        (has_repeats,) = {distribution.urn is not None for distribution in self.distributions}
+        admixture = PolyaAdmixture if has_repeats else Admixture
+        if self.vocabulary is None:
+            lexicon = Lexicon(numbers(n_words), None, named=False)
+        else:
+            lexicon = Lexicon(self.vocabulary, self.tokeniser)
+        seen, unseen, fingerprints = self.yardsticks
+        return FittedWords(
+            options._replace(size=size),
+            (admixture if options.has_topics else FiniteMixture)(self.distributions, self.weights),
+            lexicon,
+            [Hyperparameters(*one) for one in self.settings],
+            self.collapsed_shares,
+            self.components,
+            self.mean_lengths,
+            self.median_length,
+            self.n_iter,
+            UnusualnessScale(SurpriseBaseline(*seen), SurpriseBaseline(*unseen), fingerprints),
+            Validation(*self.validation) if self.validation else None,
+            self.holds_private,
+        )

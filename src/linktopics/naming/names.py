@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import IntArray, Sparse, selection_matrix
 from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.fields import Length, Matrix, require
 from linktopics.communities.levels import parent_groups
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.phrases import key_of
@@ -140,13 +140,13 @@ LONGEST_NAME = 200
 
 @dataclass
 class Names:
-    topics: list[str]
+    topics: Annotated[list[str], Length("K")]
     levels: list[list[str]]
     """The communities' names at each of the fit's levels."""
     level: int
     given: list[str]
     """Those that a user chose."""
-    subjects: list[Sparse]
+    subjects: list[Annotated[Sparse, Matrix(np.float32, "names V", 0, 1, ordered=False)]]
     """For the topics and then each level, names × words: what `update` found each to mean."""
     phrasebook: Phrasebook
 
@@ -192,23 +192,12 @@ class Names:
         subjects = list(map(_without, self.subjects, changes))
         return replace(self, topics=topics, levels=levels, subjects=subjects)
 
-    def to_tree(self) -> dict[str, Any]:
-        stored = {name: getattr(self, name) for name in ("topics", "levels", "given", "subjects")}
-        return {**stored, "phrasebook": self.phrasebook.to_tree()}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        sizes, n_words = [fit.settings.n_topics, *community_counts(fit)], fit.counts.shape[1]
-        fields.require(isinstance(tree["subjects"], list), "the subjects are a list")
-        subjects = zip(tree["subjects"], sizes, strict=bool(tree["subjects"]))
-        return cls(
-            fields.texts(tree["topics"], sizes[0]),
-            [fields.texts(*pair) for pair in zip(tree["levels"], sizes[1:], strict=True)],
-            default_level(fit),
-            fields.texts(tree["given"]),
-            [fields.matrix(m, np.float32, (n, n_words), 0, 1, ordered=False) for m, n in subjects],
-            Phrasebook.from_tree(tree["phrasebook"], fit.n_documents),
-        )
+    def check_against(self, fit: LinkFit) -> None:
+        """Refuse stored names that are not those of this fit's topics and communities."""
+        sizes = [fit.settings.n_topics, *community_counts(fit)]
+        require(list(map(len, self.levels)) == sizes[1:], "each community has a name")
+        require(self.level == default_level(fit), "the default level is the fit's")
+        require([m.shape[0] for m in self.subjects] in ([], sizes), "each name has a subject")
 
 
 def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:

@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse, canonical
+from linktopics.base.fields import Array, Length, Matrix
 from linktopics.corpus import vocabulary
 from linktopics.corpus.phrases import LINKERS, Phrases, key_of
 from linktopics.corpus.table import DocumentTable
@@ -37,9 +37,10 @@ class _Passages(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Phrasebook:
-    texts: list[str]
-    rows: IntArray  # the documents that were read
-    salience: Sparse  # those documents × phrases: from 0 to 1, how much it is about each
+    texts: Annotated[list[str], Length("phrases")]
+    rows: Annotated[IntArray, Array(np.int64, "rows", 0, below="D")]  # the documents that were read
+    salience: Annotated[Sparse, Matrix(np.float32, "rows phrases", 0, 1)]
+    """How much each of those documents is about each phrase."""
 
     @classmethod
     def empty(cls) -> Self:
@@ -86,16 +87,6 @@ class Phrasebook:
     def in_headings(self) -> IntArray:
         """The phrases that are more salient somewhere than the text alone can make them."""
         return np.unique(self.salience.indices[self.salience.data > _TEXT])
-
-    def to_tree(self) -> dict[str, Any]:
-        return dict(vars(self))
-
-    @classmethod
-    def from_tree(cls, tree: Mapping[str, Any], n_documents: int) -> Self:
-        texts = fields.texts(tree["texts"])
-        rows = fields.array(tree["rows"], np.int64, (None,), 0, n_documents - 1)
-        shape = (len(rows), len(texts))
-        return cls(texts, rows, fields.matrix(tree["salience"], np.float32, shape, 0, 1))
 
 
 def _tokeniser(lexicon: Lexicon, headings: list[str]) -> Tokeniser:

@@ -5,13 +5,14 @@ import os
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.base import fields, progress
+from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.base.fields import Array
 from linktopics.base.threads import thread_map
 
 # Sentence embeddings from all-MiniLM-L6-v2 (Reimers and Gurevych 2019), run through ONNX.
@@ -108,9 +109,8 @@ def _downloaded(name: str) -> Path:
 class StoredEmbeddings(NamedTuple):
     """A vector for each document, and where they came from."""
 
-    vectors: (
-        FloatArray  # (documents, dimensions) of unit length, and rounded as the file rounds them
-    )
+    vectors: Annotated[FloatArray, Array(np.float32, "D dimensions", -1, 1, stored_as=np.float16)]
+    """Of unit length, and already rounded as the file rounds them."""
     digest: str | None  # of the encoder's file; None for a caller's own vectors
 
     @classmethod
@@ -158,14 +158,6 @@ class StoredEmbeddings(NamedTuple):
                 n_jobs,
             )
         return self._replace(vectors=vectors)
-
-    def to_tree(self) -> dict[str, Any]:
-        return {"vectors": self.vectors.astype(np.float16), "digest": self.digest}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
-        vectors = fields.array(tree["vectors"], np.float32, (n_documents, None), -1, 1)
-        return cls(vectors, fields.optional(fields.text, tree["digest"]))
 
 
 def check_encodable(texts: list[str] | None) -> None:

@@ -1,13 +1,13 @@
 """The phrases by which documents are known, and the documents whose text has them."""
 
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, IntArray, Sparse
+from linktopics.base.fields import Array, Length, Matrix
 
 STEM_BUCKETS = 2**18  # Stems are hashed. A collision only makes an update search one more text.
 PASSAGES = 64  # A long text has most words somewhere, so its passages are kept apart.
@@ -16,10 +16,12 @@ PASSAGES = 64  # A long text has most words somewhere, so its passages are kept 
 class Labels(NamedTuple):
     """The anchor texts of the links: an entry for each time that a link is written."""
 
-    source: IntArray
-    target: IntArray  # -1 if it is not among the documents
-    phrase: IntArray
-    counted: IntArray  # 1 if the phrase is in the source's text; a bare [[name]] is not
+    source: Annotated[IntArray, Array(np.int32, "labels", 0, below="D")]
+    target: Annotated[IntArray, Array(np.int32, "labels", 0, below="D")]
+    """-1 in a subset without it."""
+    phrase: Annotated[IntArray, Array(np.int32, "labels", 0, below="phrases")]
+    counted: Annotated[IntArray, Array(np.int32, "labels", 0, 1)]
+    """1 if the phrase is in the source's text; a bare [[name]] is not."""
 
     @classmethod
     def of(cls, entries: Any) -> "Labels":
@@ -39,15 +41,9 @@ class Labels(NamedTuple):
 class SearchedTexts(NamedTuple):
     """Enough of each text for an update to tell whether it must be searched again."""
 
-    checksums: IntArray  # 0 where a search is owed
-    stems: Sparse  # documents × (passages × buckets): those that its words' stems fall in
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> "SearchedTexts":
-        return cls(
-            fields.array(tree["checksums"], np.uint32, (n_documents,)),
-            fields.matrix(tree["stems"], np.int8, (n_documents, PASSAGES * STEM_BUCKETS), 1, 1),
-        )
+    checksums: Annotated[IntArray, Array(np.uint32, "D")]  # 0 where a search is owed
+    stems: Annotated[Sparse, Matrix(np.int8, f"D {PASSAGES * STEM_BUCKETS}", 1, 1)]
+    """For each passage of a text, the buckets that its words' stems fall in."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,12 +54,15 @@ class Mentions:
     take the links that are visible.
     """
 
-    phrases: list[str]
+    phrases: Annotated[list[str], Length("phrases")]
     languages: list[str]
-    words: Sparse  # phrases × vocabulary
-    within: Sparse  # phrases × phrases: those that are found in each, were it plain text
-    names: Sparse  # documents × phrases: titles, aliases and the names of files
-    found: Sparse  # documents × phrases: how often the text has each, in a link or not
+    words: Annotated[Sparse, Matrix(np.int32, "phrases V", 1)]
+    within: Annotated[Sparse, Matrix(np.int32, "phrases phrases", 1)]
+    """The phrases that are found in each, were it plain text."""
+    names: Annotated[Sparse, Matrix(np.int32, "D phrases", 1)]
+    """Titles, aliases and the names of files."""
+    found: Annotated[Sparse, Matrix(np.int32, "D phrases", 1)]
+    """How often the text has each, in a link or not."""
     labels: Labels
     searched: SearchedTexts
 
@@ -97,22 +96,3 @@ class Mentions:
     def _uncounted(self, links: Sparse) -> Sparse:
         labels = self.labels.take(~self.labels.are_among(links) & (self.labels.counted == 0))
         return self.tally(labels.source, labels.phrase)
-
-    def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "labels": self.labels._asdict(), "searched": self.searched._asdict()}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int, n_words: int) -> Self:
-        n, labels = len(phrases := fields.texts(tree["phrases"])), tree["labels"]
-        limits = Labels(n_documents - 1, n_documents - 1, n - 1, 1)._asdict()  # type: ignore[arg-type]
-        length = (len(labels["source"]),)
-        return cls(
-            phrases,
-            fields.texts(tree["languages"]),
-            fields.matrix(tree["words"], np.int32, (n, n_words), 1),
-            fields.matrix(tree["within"], np.int32, (n, n), 1),
-            fields.matrix(tree["names"], np.int32, (n_documents, n), 1),
-            fields.matrix(tree["found"], np.int32, (n_documents, n), 1),
-            Labels(*(fields.array(labels[k], np.int32, length, 0, v) for k, v in limits.items())),
-            SearchedTexts.from_tree(tree["searched"], n_documents),
-        )

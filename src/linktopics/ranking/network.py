@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 
-from linktopics.base import fields
 from linktopics.base.arrays import BoolArray, FloatArray
+from linktopics.base.fields import SMALL, Array, Length, require
 
 # A suggestion's strength: its score as a percentile among the scores of held-out links.
 
@@ -20,8 +20,8 @@ _FEWEST_SCORES = 20
 class ScorePercentiles(NamedTuple):
     """Apart for fitted and new queries. A new one lacks all its links, so its scores run higher."""
 
-    fitted: FloatArray  # (101,)
-    new: FloatArray  # (101,)
+    fitted: Annotated[FloatArray, Array(np.float32, str(len(_QUANTILES)))]
+    new: Annotated[FloatArray, Array(np.float32, str(len(_QUANTILES)))]
 
     @classmethod
     def of(cls, scores: FloatArray, is_new: BoolArray) -> "ScorePercentiles":
@@ -33,11 +33,8 @@ class ScorePercentiles(NamedTuple):
         fitted, new = (np.interp(scores, percentiles, _QUANTILES) for percentiles in self)
         return np.where(is_new, new, fitted)
 
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> "ScorePercentiles":
-        parts = [fields.array(tree[name], np.float32, _QUANTILES.shape) for name in cls._fields]
-        fields.require((np.diff(parts) >= 0).all(), "percentiles rise")
-        return cls(*parts)
+    def check_stored(self) -> None:
+        require((np.diff(self) >= 0).all(), "percentiles rise")
 
 
 # The ranker's network: one hidden layer of rectifiers, beside a linear skip connection.
@@ -46,6 +43,10 @@ class ScorePercentiles(NamedTuple):
 CLIP = 8.0
 _PAIRS_PER_PIECE = 2_048  # Their features stay in the processor's cache.
 _LARGEST_WEIGHT = 1e12  # Scores then stay finite in single precision.
+
+
+def _weights(shape: str) -> Array:
+    return Array(np.float32, shape, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
 
 
 def feature_group(name: str) -> str:
@@ -62,15 +63,15 @@ class Network:
     `loss_gradient` defines.
     """
 
-    names: list[str]
-    mean: FloatArray  # (features,)
-    spread: FloatArray  # (features,)
-    typical: FloatArray  # (features,) z of the pair that `contributions` compares with
-    hidden: FloatArray  # W, (units, features)
-    hidden_bias: FloatArray  # b, (units,)
-    output: FloatArray  # V, (outputs, units)
-    linear: FloatArray  # A, (outputs, features)
-    bias: FloatArray  # c, (outputs,)
+    names: Annotated[list[str], Length("features")]
+    mean: Annotated[FloatArray, _weights("features")]
+    spread: Annotated[FloatArray, Array(np.float32, "features", SMALL)]
+    typical: Annotated[FloatArray, _weights("features")]  # z of the baseline of `contributions`
+    hidden: Annotated[FloatArray, _weights("units features")]  # W
+    hidden_bias: Annotated[FloatArray, _weights("units")]  # b
+    output: Annotated[FloatArray, _weights("outputs units")]  # V
+    linear: Annotated[FloatArray, _weights("outputs features")]  # A
+    bias: Annotated[FloatArray, _weights("outputs")]  # c
     hidden_scores: ScorePercentiles | None = None  # of the links that training held out
 
     @classmethod
@@ -125,26 +126,5 @@ class Network:
         units = np.maximum(self._preactivations(z), 0)
         return self.output @ units + self.linear @ z + self.bias[:, None]
 
-    def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), "hidden_scores": self.hidden_scores and self.hidden_scores._asdict()}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_outputs: int) -> Self:
-        names, n_units = fields.texts(tree["names"]), len(tree["hidden_bias"])
-        n = len(names)
-
-        def weights(name: str, *shape: int) -> FloatArray:
-            return fields.array(tree[name], np.float32, shape, -_LARGEST_WEIGHT, _LARGEST_WEIGHT)
-
-        return cls(
-            names,
-            weights("mean", n),
-            fields.array(tree["spread"], np.float32, (n,), fields.SMALL),
-            weights("typical", n),
-            weights("hidden", n_units, n),
-            weights("hidden_bias", n_units),
-            weights("output", n_outputs, n_units),
-            weights("linear", n_outputs, n),
-            weights("bias", n_outputs),
-            ScorePercentiles.from_tree(tree["hidden_scores"]),
-        )
+    def check_stored(self) -> None:
+        require(self.hidden_scores, "a trained network has its percentiles")

@@ -6,16 +6,17 @@ that has no links yet.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Annotated, Self
 
 import numpy as np
 
-from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.fields import Array, from_tree, to_tree
 from linktopics.base.sparse_rows import Operator, normalise_rows, product, row_sums, word_vectors
 from linktopics.base.subspace import principal_axes
 from linktopics.base.threads import Map, serial_map, single_threaded_blas, thread_map
 from linktopics.corpus.corpus import links_among
+from linktopics.corpus.word_forms import truncated_stem
 from linktopics.ranking.link_graph import WalkGraph, forest_fire_sample
 from linktopics.ranking.sparse_products import compact, masked_product, pattern
 from linktopics.topics.fit import LinkFit
@@ -24,7 +25,6 @@ from linktopics.topics.fit import LinkFit
 # with a row for each document, so a very large collection gets half.
 _DIMENSIONS, _DIMENSIONS_WHEN_LARGE, _LARGE = 96, 48, 250_000
 _SAMPLE_SIZE = 150_000, 15_000_000  # The most documents and tokens, which bound time and memory.
-_STEM_LETTERS = 5  # Fewer would join unrelated words, and more would part "linked" from "linker".
 # λ, against rows of unit length: a word must be in several documents to move a prediction. It also
 # conditions the system well enough for a few steps of conjugate gradients.
 _RIDGE, _RIDGE_STEPS = 3.0, 8
@@ -35,17 +35,21 @@ _PRIOR_DOCUMENTS = 3.0  # A word's lift is shrunk as if it had this many more, t
 _LEAST_LIFT = 0.05  # So that a text of only ordinary words does not become a zero vector.
 _DOCUMENTS_PER_PIECE = 2_000
 _LARGEST_HALF = float(np.finfo(np.float16).max)
+_HALF_RANGE = -_LARGEST_HALF, _LARGEST_HALF
+_WORD_TABLE = Array(np.float32, "V dimensions", *_HALF_RANGE, stored_as=np.float16)
 
 
 @dataclass(frozen=True, eq=False)
 class WordToGraphProjection:
     """What is learned about each word from the texts and the links together."""
 
-    axes: FloatArray  # (words, dimensions) of the LSA
-    centre: FloatArray  # (dimensions,) the mean of the documents' unit points
-    ridge: FloatArray  # (words, dimensions) from TF-IDF to context
-    lift: FloatArray  # (words,) see `word_lift`
-    stems: IntArray  # (words,) those that begin alike share a number
+    axes: Annotated[FloatArray, _WORD_TABLE]  # of the LSA
+    centre: Annotated[FloatArray, Array(np.float32, "dimensions", *_HALF_RANGE)]
+    """The mean of the documents' unit points."""
+    ridge: Annotated[FloatArray, _WORD_TABLE]  # from TF-IDF to context
+    lift: Annotated[FloatArray, Array(np.float32, "V", *_HALF_RANGE)]  # see `word_lift`
+    stems: Annotated[IntArray, Array(np.int32, "V", 0, below="V")]
+    """Words that begin alike share a number."""
 
     @classmethod
     def learn(
@@ -75,8 +79,7 @@ class WordToGraphProjection:
         counts, links = fit.counts[rows], links_among(fit.links, rows)
         with single_threaded_blas(), thread_map(n_jobs) as map_:
             exact = cls.learn(counts, links, fit.idf, stems, fit, map_)
-        halves = exact._halves().items()
-        return replace(exact, **{name: table.astype(np.float32) for name, table in halves})
+        return from_tree(cls, to_tree(exact))
 
     def lsa(self, words: Sparse) -> FloatArray:
         """From TF-IDF rows, centred unit points of shape (documents, dimensions)."""
@@ -98,27 +101,11 @@ class WordToGraphProjection:
             stems=prefix_stems(vocabulary),
         )
 
-    def to_tree(self) -> dict[str, Any]:
-        return {**vars(self), **self._halves()}
-
-    def _halves(self) -> dict[str, Any]:
-        return {name: getattr(self, name).astype(np.float16) for name in ("axes", "ridge")}
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_words: int) -> Self:
-        def array(name: str, *shape: int | None) -> FloatArray:
-            return fields.array(tree[name], np.float32, shape, -_LARGEST_HALF, _LARGEST_HALF)
-
-        centre = array("centre", None)
-        axes, to_context = (array(name, n_words, len(centre)) for name in ("axes", "ridge"))
-        stems = fields.array(tree["stems"], np.int32, (n_words,), 0, n_words - 1)
-        return cls(axes, centre, to_context, array("lift", n_words), stems)
-
 
 def prefix_stems(vocabulary: list[str]) -> IntArray:
     """Truncation joins most forms of a word, in any language that adds endings."""
     numbers: dict[str, int] = {}
-    starts = (word[:_STEM_LETTERS] if word.isalpha() else word for word in vocabulary)
+    starts = map(truncated_stem, vocabulary)
     return np.array([numbers.setdefault(start, len(numbers)) for start in starts], np.int32)
 
 

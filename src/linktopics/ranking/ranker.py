@@ -1,13 +1,23 @@
 """The ranker: the signals that it reads, what a model file stores of it, and its fallbacks."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Annotated
 
 import numpy as np
 
-from linktopics.base import fields
 from linktopics.base.arrays import Sparse
 from linktopics.base.errors import LinkTopicsError
+from linktopics.base.fields import (
+    LaterVersionError,
+    Matrix,
+    Range,
+    Rule,
+    Scope,
+    Tree,
+    from_tree,
+    require,
+    to_tree,
+)
 from linktopics.corpus.references import References
 from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.mention_index import Mentions
@@ -56,10 +66,10 @@ class Ranker:
 
     network: Network | None
     projection: WordToGraphProjection | None
-    titles: Sparse | None  # (documents, words) counts, if the network reads them
+    titles: Annotated[Sparse | None, Matrix(np.int32, "D V", 1)]  # if the network reads them
     embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
-    version: int = RANKER_VERSION
+    version: Annotated[int, Range(1)] = RANKER_VERSION
     mentions: Mentions | None = None
 
     @property
@@ -67,34 +77,25 @@ class Ranker:
         """It was stored with other signals, and so must be trained again."""
         return self.version < RANKER_VERSION
 
-    def to_tree(self) -> dict[str, Any]:
-        return {
-            "network": self.network and self.network.to_tree(),
-            "projection": self.projection and self.projection.to_tree(),
-            "titles": self.titles,
-            "embedded": self.embedded and self.embedded.to_tree(),
-            "n_links": self.n_links,
-            "version": self.version,
-            "mentions": self.mentions and self.mentions.to_tree(),
-        }
+    def check_stored(self) -> None:
+        require(bool(self.network) == bool(self.projection), "a network has its projection")
 
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], fit: LinkFit) -> Self:
-        """An outdated ranker keeps only its data: the titles, embeddings and mentions."""
-        if (version := fields.whole(tree["version"], 1)) > RANKER_VERSION:
-            raise fields.LaterVersionError(
+
+class VersionedRanker(Rule):
+    """How a ranker is stored. An outdated one keeps only its titles, embeddings and mentions."""
+
+    def write(self, value: Ranker, scope: Scope) -> Tree:
+        return to_tree(value)
+
+    def read(self, stored: Tree, scope: Scope) -> Ranker:
+        if (version := from_tree(int, stored["version"])) > RANKER_VERSION:
+            raise LaterVersionError(
                 f"this model's ranker has version {version}, and this linktopics knows up to "
                 f"version {RANKER_VERSION}."
             )
-        network = projection = None
-        if tree["network"] is not None and version == RANKER_VERSION:
-            network = Network.from_tree(tree["network"], 1 + fit.settings.directed)
-            projection = WordToGraphProjection.from_tree(tree["projection"], fit.counts.shape[1])
-        titles = fields.optional(fields.matrix, tree["titles"], np.int32, fit.counts.shape, 1)
-        embedded = fields.optional(StoredEmbeddings.from_tree, tree["embedded"], fit.n_documents)
-        mentions = fields.optional(Mentions.from_tree, tree["mentions"], *fit.counts.shape)
-        n_links = fields.whole(tree["n_links"])
-        return cls(network, projection, titles, embedded, n_links, version, mentions)
+        if version < RANKER_VERSION:
+            stored = stored | {"network": None, "projection": None}
+        return from_tree(Ranker, stored, **scope)
 
 
 def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None) -> Index:

@@ -12,15 +12,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
-from linktopics.base import fields
-from linktopics.base.arrays import Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.container import (
     Tree,
     check_replaceable,
@@ -29,6 +28,14 @@ from linktopics.base.container import (
     write_container,
 )
 from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.base.fields import (
+    Array,
+    Converted,
+    from_tree,
+    require,
+    require_same_totals,
+    to_tree,
+)
 from linktopics.base.lanes import padded
 from linktopics.communities.levels import Communities
 from linktopics.topics.link_score import MIN_LAMBDA, LinkWeights
@@ -65,7 +72,7 @@ class Checkpoint:
         if not (self.resume and self.path.exists()):
             return settings
         with checked_contents(self.path):
-            began = Settings.from_tree(read_container(self.path).tree["settings"])
+            began = from_tree(Settings, read_container(self.path).tree["settings"])
             return replace(settings, seed=began.seed)
 
     def bind(
@@ -84,17 +91,17 @@ class Checkpoint:
         with checked_contents(self.path):
             settings = settings.completed(counts.shape[0])
             if self._saved is not None and settings.finds_communities:
-                found = self._saved["communities"]
-                self.communities = fields.optional(Communities.from_tree, found, counts.shape[0])
-                if found is None:
+                if (found := self._saved["communities"]) is not None:
+                    self.communities = from_tree(Communities, found, D=counts.shape[0])
+                else:
                     # A chain of format 1 fixed both numbers in advance, and read no references.
-                    began, references = Settings.from_tree(self._saved["settings"]), None
+                    began, references = from_tree(Settings, self._saved["settings"]), None
                     n_blocks = settings.n_blocks or began.n_blocks
                     n_sweeps = settings.n_sweeps or began.n_sweeps
                     settings = replace(settings, n_blocks=n_blocks, n_sweeps=n_sweeps)
             more = [references] if settings.finds_communities and references is not None else []
             data = _digest(counts, links, *more)
-            self._identity: Tree = {"settings": asdict(settings), "data": data}
+            self._identity: Tree = {"settings": to_tree(settings), "data": data}
             if self._saved is not None:
                 self._check_identity(self._saved)
         return settings
@@ -114,9 +121,7 @@ class Checkpoint:
         with checked_contents(self.path):
             state = _restore(saved["state"], counts, settings, n_blocks, n_lambdas)
             found = self.communities
-            fields.require(
-                not found or np.array_equal(found.labels, state.labels), "the blocks agree"
-            )
+            require(not found or np.array_equal(found.labels, state.labels), "the blocks agree")
             return state
 
     def due(self) -> bool:
@@ -128,7 +133,7 @@ class Checkpoint:
         start = time.monotonic()
         parts = {
             "state": _snapshot(state),
-            "communities": self.communities and self.communities.to_tree(),
+            "communities": self.communities and to_tree(self.communities),
         }
         try:
             write_container(self.path, KIND, self._identity | parts)
@@ -214,57 +219,58 @@ def deferred_interrupt(wanted: bool) -> Iterator[threading.Event]:
         raise KeyboardInterrupt
 
 
+def _trace_point(stored: list[Any]) -> tuple[int, float]:
+    sweep, value = stored
+    return from_tree(int, sweep), from_tree(float, value)
+
+
+class _Snapshot(NamedTuple):
+    """What is stored of a `State`. The counts follow from the tokens' topics."""
+
+    topics: Annotated[IntArray, Array(np.uint16, "tokens", 0, below="K")]
+    labels: Annotated[IntArray, Array(np.int32, "D", 0, below="L")]
+    priors: Priors
+    weights: LinkWeights
+    sweeps: int
+    average: CountSums | None
+    trace: list[Annotated[tuple[int, float], Converted(list[Any], list, _trace_point)]]
+    lambdas: Annotated[FloatArray, Array(np.float64, "pairs", MIN_LAMBDA)]
+
+
 def _snapshot(state: State) -> Tree:
-    """The state as a tree that shares its arrays. The counts follow from the topics."""
-    return {
-        "topics": state.tokens.topics,
-        "labels": state.labels,
-        "priors": state.priors._asdict(),
-        "weights": state.weights._asdict(),
-        "sweeps": state.sweeps,
-        "average": state.average and vars(state.average),
-        "trace": state.trace,
-        "lambdas": state.lambdas,
-    }
+    """The state as a tree that shares its arrays."""
+    return to_tree(_Snapshot(state.tokens.topics, *(vars(state)[n] for n in _Snapshot._fields[1:])))
 
 
 def _restore(
     tree: Tree, counts: Sparse, settings: Settings, n_blocks: int, n_lambdas: int = 0
 ) -> State:
     """Rebuild a state from its snapshot, checking every value that a kernel will read."""
-    (n, n_words), n_topics = counts.shape, settings.n_topics
-    tokens = expand_tokens(counts)
-    topics = tokens.topics
-    topics[:] = fields.array(tree["topics"], topics.dtype, topics.shape, 0, n_topics - 1)
-    sweeps = fields.whole(tree["sweeps"], 0, settings.n_sweeps or MAX_SWEEPS)
-    trace = [(fields.whole(at, 0, sweeps), fields.number(value)) for at, value in tree["trace"]]
-    averaged = averaged_sweeps(settings.n_sweeps, len(topics), trace)
-    fields.require(sweeps <= (averaged or [MAX_BURN_IN])[0], "the chain has not passed its end")
-    averaging = tree["average"] is not None or (averaged and sweeps == averaged[0])
-    return State(
-        tokens,
-        count_tokens(tokens, n_words, n_topics),
-        fields.array(tree["labels"], np.int32, (n,), 0, n_blocks - 1),
-        Priors.from_tree(tree["priors"], n_topics),
-        LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
-        sweeps,
-        _average(tree["average"], counts, n_topics) if averaging else None,
-        trace,
-        fields.array(tree["lambdas"], np.float64, (n_lambdas,), MIN_LAMBDA),
-    )
+    (n, n_words), n_topics, tokens = counts.shape, settings.n_topics, expand_tokens(counts)
+    sizes = {"D": n, "V": n_words, "K": n_topics, "L": n_blocks, "padded_K": padded(n_topics)}
+    saved = from_tree(_Snapshot, tree, **sizes, tokens=len(tokens.topics), pairs=n_lambdas)
+    sweeps = saved.sweeps
+    require(all(at <= sweeps for at, _ in saved.trace), "the trace is of past sweeps")
+    averaged = averaged_sweeps(settings.n_sweeps, len(tokens.topics), saved.trace)
+    last = min(settings.n_sweeps or MAX_SWEEPS, (averaged or [MAX_BURN_IN])[0])
+    require(sweeps <= last, "the chain has not passed its end")
+    if saved.average:
+        _check_average(saved.average, counts, n_topics)
+    else:
+        require(not averaged or sweeps != averaged[0], "a finished chain has its average")
+    rest = saved._asdict()
+    tokens.topics[:] = rest.pop("topics")
+    return State(tokens, count_tokens(tokens, n_words, n_topics), **rest)
 
 
-def _average(tree: Tree, counts: Sparse, n_topics: int) -> CountSums:
-    """The stored sums of N_dk and N_kv, checked against the word counts."""
-    samples, sums = fields.whole(tree["samples"], 1), []
-    for name, rows in (("doc_topic", counts), ("word_topic", counts.T)):
-        sums.append(fields.array(tree[name], np.float32, (rows.shape[0], padded(n_topics)), 0))
-        fields.require(not sums[-1][:, n_topics:].any(), "the padding is no topic")
-        fields.same_totals(sums[-1], rows, samples)
+def _check_average(average: CountSums, counts: Sparse, n_topics: int) -> None:
+    """Check the stored sums of N_dk and N_kv against the word counts."""
+    for sums, rows in ((average.doc_topic, counts), (average.word_topic, counts.T)):
+        require(not sums[:, n_topics:].any(), "the padding is no topic")
+        require_same_totals(sums, rows, average.samples)
     # A kernel makes room for no more topics than a document has tokens.
-    room = counts.sum(axis=1) * samples
-    fields.require((np.count_nonzero(sums[0], axis=1) <= room).all(), "topics have tokens")
-    return CountSums(sums[0], sums[1], samples)
+    room = counts.sum(axis=1) * average.samples
+    require((np.count_nonzero(average.doc_topic, axis=1) <= room).all(), "topics have tokens")
 
 
 def _digest(*matrices: Sparse) -> str:

@@ -4,15 +4,15 @@
 `LinkFit.infer` gives the same quantities for new documents.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.fields import SMALL, Array, Matrix, require, require_same_totals
 from linktopics.base.sparse_rows import inverse_document_frequency, word_vectors
 from linktopics.communities.block_model import Partition
 from linktopics.communities.levels import Communities
@@ -53,24 +53,24 @@ class LinkFit:
 
     Attributes
     ----------
-    counts : shape (D, V), the documents' word counts.
-    links : shape (D, D), from row to column as they were given, even in an undirected fit.
-    doc_topic : N_dk, shape (D, K), averaged over the last sweeps.
-    topic_word : N_kv, shape (K, V), likewise.
+    counts : the documents' word counts.
+    links : from row to column as they were given, even in an undirected fit.
+    doc_topic : N_dk, averaged over the last sweeps.
+    topic_word : N_kv, likewise.
     partition : the blocks and their link counts; None in `lda` and `rtm`.
-    trace : shape (points, 2): a sweep's number, and log P(w | z) per token.
+    trace : at each point a sweep's number, and log P(w | z) per token.
     communities : the blocks' levels and confidence, where the community search found them.
     """
 
     settings: Settings
-    counts: Sparse
-    links: Sparse
-    doc_topic: Sparse
-    topic_word: Sparse
+    counts: Annotated[Sparse, Matrix(np.int32, "D V", 1)]
+    links: Annotated[Sparse, Matrix(np.int32, "D D", 1)]
+    doc_topic: Annotated[Sparse, Matrix(np.float32, "D K", SMALL)]
+    topic_word: Annotated[Sparse, Matrix(np.float32, "K V", SMALL)]
     priors: Priors
     partition: Partition | None
     weights: LinkWeights
-    trace: FloatArray
+    trace: Annotated[FloatArray, Array(np.float64, "points 2")]
     communities: Communities | None = None
 
     @property
@@ -167,57 +167,25 @@ class LinkFit:
         starts = np.arange(n + 1, dtype=np.int32)
         return sparse.csr_array((np.ones(n, np.float32), self.labels, starts), (n, n_blocks))
 
-    def to_tree(self) -> dict[str, Any]:
-        return {
-            "settings": asdict(self.settings),
-            "counts": self.counts,
-            "links": self.links,
-            "doc_topic": self.doc_topic,
-            "topic_word": self.topic_word,
-            "priors": self.priors._asdict(),
-            "partition": self.partition and self.partition.to_tree(),
-            "weights": self.weights._asdict(),
-            "trace": self.trace,
-            "communities": self.communities and self.communities.to_tree(),
-        }
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        """Read a stored fit, checking that its parts belong together."""
-        settings = Settings.from_tree(tree["settings"])
-        counts = fields.matrix(tree["counts"], np.int32, (None, None), 1)
-        (n, n_words), n_topics = counts.shape, settings.n_topics
-        partition = Partition.from_tree(tree["partition"]) if settings.variant.blocks else None
-        n_blocks = partition.n_blocks if partition else 1
-        fit = cls(
-            settings,
-            counts,
-            fields.matrix(tree["links"], np.int32, (n, n), 1),
-            fields.matrix(tree["doc_topic"], np.float32, (n, n_topics), fields.SMALL),
-            fields.matrix(tree["topic_word"], np.float32, (n_topics, n_words), fields.SMALL),
-            Priors.from_tree(tree["priors"], n_topics),
-            partition,
-            LinkWeights.from_tree(tree["weights"], n_topics, n_words, n_blocks),
-            fields.array(tree["trace"], np.float64, (None, 2)),
-            fields.optional(Communities.from_tree, tree["communities"], n),
-        )
-        fields.require(n and n_words and len(fit.trace), "nothing is empty")
-        fields.require(fit.trace[:, 0].min() >= 0, "sweeps count from 0")
-        fields.require(not fit.links.diagonal().any(), "no document links to itself")
-        fields.same_totals(fit.doc_topic, counts)
-        fields.same_totals(fit.topic_word.T, counts.T)
-        fields.require(fit.communities or settings.n_blocks, "the blocks have a number")
-        if found := fit.communities:
-            fields.require(settings.finds_communities, "only this form has communities")
-            same = np.array_equal(found.labels, fit.labels) and len(found.stability) == n_blocks
-            fields.require(same, "the communities are the blocks")
-        if partition:
+    def check_stored(self) -> None:
+        settings, n = self.settings, self.n_documents
+        n_blocks = self.partition.n_blocks if self.partition else 1
+        require(all(self.counts.shape) and len(self.trace), "nothing is empty")
+        require(self.doc_topic.shape[1] == settings.n_topics, "the topics are as many as was set")
+        require(self.trace[:, 0].min() >= 0, "sweeps count from 0")
+        require(not self.links.diagonal().any(), "no document links to itself")
+        require_same_totals(self.doc_topic, self.counts)
+        require_same_totals(self.topic_word.T, self.counts.T)
+        require(bool(self.partition) == bool(settings.variant.blocks), "the model has its blocks")
+        require(self.weights.rho.shape[0] == n_blocks, "ρ has a row for each block")
+        require(self.communities or settings.n_blocks, "the blocks have a number")
+        if self.communities:
+            require(settings.finds_communities, "only this form has communities")
+            require(np.array_equal(self.communities.labels, self.labels), "they are the blocks")
+        if self.partition:
             most = n if settings.variant.blocks == "components" else settings.n_blocks or MAX_BLOCKS
-            agrees = (len(partition.labels), partition.directed) == (n, settings.directed)
-            fields.require(agrees and n_blocks <= most, "the blocks belong to the fit")
-        else:
-            fields.require(tree["partition"] is None, "this model has no blocks")
-        return fit
+            agrees = self.partition.directed == settings.directed
+            require(agrees and n_blocks <= most, "the blocks belong to the fit")
 
 
 def _normalised(rows: FloatArray) -> FloatArray:

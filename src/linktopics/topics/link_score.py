@@ -12,14 +12,14 @@ and becomes Gaussian in R given an auxiliary variable λ (eq 42).
 """
 
 import math
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy  # Its submodules load on first use, which keeps opening a model quick.
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.fields import Array, Matrix
 from linktopics.base.kernel import Stream, kernel, normal, uniform
 from linktopics.communities.block_model import Partition, matrix_entries
 
@@ -33,10 +33,12 @@ class LinkWeights(NamedTuple):
     forms have no shared parts and no intercept.
     """
 
-    eta: FloatArray  # shape (K,)
-    tau: FloatArray  # shape (V,)
-    rho: Sparse  # shape (L, L); only for the pairs of blocks that some training pair joins
-    shared: FloatArray  # shape (4,): the shared parts of η, τ and ρ, then the intercept
+    eta: Annotated[FloatArray, Array(np.float64, "K")]
+    tau: Annotated[FloatArray, Array(np.float64, "V")]
+    rho: Annotated[Sparse, Matrix(np.float64, "L L", ordered=False)]
+    """Only for the pairs of blocks that some training pair joins."""
+    shared: Annotated[FloatArray, Array(np.float64, "4")]
+    """The shared parts of η, τ and ρ, then the intercept."""
 
     @property
     def topic(self) -> FloatArray:
@@ -51,15 +53,6 @@ class LinkWeights(NamedTuple):
     @property
     def intercept(self) -> float:
         return float(self.shared[3])
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_topics: int, n_words: int, n_blocks: int) -> Self:
-        return cls(
-            fields.array(tree["eta"], np.float64, (n_topics,)),
-            fields.array(tree["tau"], np.float64, (n_words,)),
-            fields.matrix(tree["rho"], np.float64, (n_blocks, n_blocks), ordered=False),
-            fields.array(tree["shared"], np.float64, (4,)),
-        )
 
 
 def zero_weights(n_topics: int, n_words: int, n_blocks: int) -> LinkWeights:

@@ -12,12 +12,11 @@ large.
 """
 
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import fields
 from linktopics.base.arrays import (
     BoolArray,
     FloatArray,
@@ -26,6 +25,7 @@ from linktopics.base.arrays import (
     canonical,
     selection_matrix,
 )
+from linktopics.base.fields import Array, Range
 from linktopics.communities.block_model import Partition, exposures, symmetric_unless_directed
 from linktopics.corpus.word_counts import widened
 from linktopics.topics.fit import LinkFit
@@ -45,13 +45,8 @@ _CELLS_PER_BATCH = 2_000_000  # This bounds the dense arrays.
 class Backlog(NamedTuple):
     """How much has been patched in since the sampler last went over the whole collection."""
 
-    share: float  # the sum of `_share_changed` over the patches
-    placed: BoolArray  # shape (D,): the documents whose communities a patch chose
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
-        placed = fields.array(tree["placed"], np.bool_, (n_documents,))
-        return cls(fields.number(tree["share"], 0, 1), placed)
+    share: Annotated[float, Range(0, 1)]  # the sum of `_share_changed` over the patches
+    placed: Annotated[BoolArray, Array(np.bool_, "D")]  # a patch chose its community
 
 
 class _TopicCounts(NamedTuple):

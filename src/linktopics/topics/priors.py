@@ -6,13 +6,14 @@ eq 32). The tuned form learns α and β by the fixed-point updates of Minka (200
 Dirichlet distribution".
 """
 
-from typing import Any, NamedTuple, Self
+from typing import Annotated, NamedTuple
 
 import numpy as np
 import scipy  # Its submodules load on first use, which keeps opening a model quick.
 
-from linktopics.base import fields, lanes
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.fields import SMALL, Array, Range
 from linktopics.base.kernel import kernel
 from linktopics.base.lanes import WIDTH
 from linktopics.base.threads import Map, serial_map
@@ -30,14 +31,9 @@ _CELLS_PER_TASK = 1_000_000  # Enough work to pay for handing it to a thread.
 class Priors(NamedTuple):
     """The Dirichlet priors of a chain or a fit."""
 
-    alpha: FloatArray  # shape (K,). With blocks only the sum counts: it is the α of eq 31.
-    beta: float
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_topics: int) -> Self:
-        bounds = fields.SMALL, fields.LARGE
-        alpha = fields.array(tree["alpha"], np.float64, (n_topics,), *bounds)
-        return cls(alpha, float(fields.number(tree["beta"], *bounds)))
+    alpha: Annotated[FloatArray, Array(np.float64, "K", SMALL)]
+    """With blocks only the sum counts: it is the α of eq 31."""
+    beta: Annotated[float, Range(SMALL)]
 
 
 class DocumentPrior(NamedTuple):

@@ -13,11 +13,16 @@ The six models of Yang et al. 2016 are settings of one sampler (`MODELS`). Each 
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
-from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
-from linktopics.base import fields
-from linktopics.base.errors import LinkTopicsError, as_seed, check_choice, warn
+from linktopics.base.errors import (
+    as_seed,
+    check_choice,
+    check_count,
+    check_positive,
+    warn,
+)
+from linktopics.base.fields import Range, require
 from linktopics.topics.parameters import PRIORS, Parameters
 
 MAX_TOPICS = 10_000  # A token's topic is stored in 16 bits.
@@ -115,7 +120,7 @@ class Settings:
     beta: float | None = None
     negative_ratio: float = Parameters.negative_ratio
     exact: bool = Parameters.exact
-    seed: int = 0
+    seed: Annotated[int, Range(0, 2**32 - 1)] = 0
     alpha_prime: float | None = None
     nu: float | None = None
     c: float | None = None
@@ -136,14 +141,8 @@ class Settings:
             # b counts pairs of documents, and a large graph has many for each link.
             check_positive(name, value, 1e-6, 1e15 if name == "b" else 1e6)
 
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        settings = cls(**fields.record(tree, cls.__annotations__))
-        fields.flag(settings.directed)
-        fields.flag(settings.exact)
-        fields.require(settings.n_blocks or settings.finds_communities, "the blocks have a number")
-        fields.whole(settings.seed, 0, 2**32 - 1)
-        return settings
+    def check_stored(self) -> None:
+        require(self.n_blocks or self.finds_communities, "the blocks have a number")
 
     @property
     def variant(self) -> Variant:
@@ -221,15 +220,3 @@ def default_topics(n_documents: int) -> int:
 def default_blocks(n_documents: int) -> int:
     """0.7 √D, up to 100. That is near the paper's 35 blocks on Cora and 20 on WebKB."""
     return min(max(round(0.7 * math.sqrt(n_documents)), 1), _MAX_BY_DEFAULT)
-
-
-def check_count(name: str, value: Any, most: int) -> None:
-    """Refuse anything but a whole number from 1 to `most`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise LinkTopicsError(f"{name} is {value!r}. Use a whole number from 1 to {most:,}.")
-
-
-def check_positive(name: str, value: Any, least: float, most: float) -> None:
-    """Refuse anything but a number from `least` to `most`."""
-    if not isinstance(value, Real) or not least <= float(value) <= most:
-        raise LinkTopicsError(f"{name} is {value!r}. Use a number from {least:g} to {most:g}.")

@@ -10,11 +10,12 @@ no prior mass, so it is never drawn.
 
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.fields import Array, Range
 from linktopics.base.kernel import kernel
 from linktopics.base.lanes import aligned_zeros, padded
 from linktopics.topics.link_score import LinkWeights
@@ -67,9 +68,9 @@ class Counts(NamedTuple):
 class CountSums:
     """Sums of N_dk and N_kv over the chain's last samples. Their means are the estimates."""
 
-    doc_topic: FloatArray
-    word_topic: FloatArray
-    samples: int = 0
+    doc_topic: Annotated[FloatArray, Array(np.float32, "D padded_K", 0)]
+    word_topic: Annotated[FloatArray, Array(np.float32, "V padded_K", 0)]
+    samples: Annotated[int, Range(1)] = 0
 
 
 @dataclass(eq=False)

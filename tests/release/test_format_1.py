@@ -1,4 +1,4 @@
-"""Files that release 0.1.0 wrote open whole, answer as they did, and can be worked on."""
+"""Files of format 1 open whole, answer as they did, and can be worked on."""
 
 import json
 import shutil
