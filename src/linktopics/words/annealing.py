@@ -7,6 +7,11 @@ Each mode anneals its own chains, and a chain's weight is multiplied by that mod
 for the document at which it ends. Responsibilities sum to one, so the modes' estimates add up to an
 unbiased estimate of the whole, however the modes overlap and wherever the chains go.
 
+The weights have heavy tails, so a short run tends to be too low, with too small an error. Chains
+that run back from β = 1 err high, and so the two directions bracket the truth (Grosse, Ghahramani
+and Adams 2015). Annealing is slowed until the bracket is narrow, and the error is never less than
+half of it.
+
 k independent exclusive pairs make 2^k modes. Where those are too many to list, slow chains from
 the plain multinomial do better, since each pair separates smoothly as β grows.
 """
@@ -16,11 +21,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import logsumexp, softmax
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, below, kernel, normal, uniform
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.words.distribution import HEAVY_TAIL_FACTOR
+from linktopics.words.distribution import HEAVY_TAIL_FACTOR, resample
 from linktopics.words.field import Field, add_row, entry_at
 from linktopics.words.modes import Modes, proposal_log_shares
 
@@ -31,6 +37,10 @@ _MIN_CHAINS, _MAX_CHAINS, _MAX_STEPS = 32, 2048, 128
 # anneals hundreds of lengths.
 _WORK = 15e6
 _MOVE_COST = 40  # of the rest of a move, in the same unit
+# A bracket wider than this, in nats, is run again with each greater effort. On Classic3 that is at
+# the lengths where subjects start to form modes.
+_MAX_BRACKET, _EFFORTS = 0.15, (1.0, 4.0)
+_BRACKET_GROUPS = 32  # of chains, each of which gives one estimate in each direction
 _PLAIN_CHAINS, _PLAIN_STEPS, _PLAIN_WORK = 64, (128, 2048), 3e8  # from the plain multinomial
 _BULK_RATIO = 8  # past this many tokens for each word, moving counts is cheaper than tokens
 _TRIES = 3  # proposals for each token, which cost little beside taking it out of Φx
@@ -51,6 +61,7 @@ class Chains(NamedTuple):
     documents: Sparse
     log_weights: FloatArray
     log_responsibilities: FloatArray
+    betas: FloatArray  # The schedule that they followed.
 
     def log_terms(self) -> FloatArray:
         """The log of each chain's term in the partition function, (n_chains,)."""
@@ -91,14 +102,41 @@ class Annealer:
 
     def estimate(self) -> Estimate:
         """A_L less the multinomial's, with an error that allows for what chains may miss."""
+        if self._modes.unlisted_choices:
+            return self._estimate_with_unlisted_modes()
+        for effort in _EFFORTS:
+            strata = self.run(effort)
+            if (bracket := self._bracket(strata)) <= _MAX_BRACKET:
+                break
+        value, error = combine(strata)
+        return Estimate(value, max(HEAVY_TAIL_FACTOR * error, bracket / 2))
+
+    def _bracket(self, strata: list[Chains]) -> float:
+        """How far the reverse estimate lies above the forward one, for the leading mode's chains.
+
+        Reverse chains start from the forward ones' ends, resampled and moved on. A group's estimate
+        is too low on average going forward, and too high in reverse.
+        """
+        chains = max(strata, key=lambda one: np.logaddexp.reduce(one.log_terms()))
+        forward, sweeps = chains.log_weights, len(chains.betas) // 2
+        starts = chains.documents[resample(softmax(forward), len(forward), self._rng)]
+        betas = np.append(np.ones(sweeps), chains.betas[::-1])
+        _, reverse = self._move(chains.mode, starts, betas)
+        groups = np.array_split(self._rng.permutation(len(forward)), _BRACKET_GROUPS)
+        # The two directions' weights average Z and 1 / Z.
+        gaps = [
+            2 * np.log(len(group)) - logsumexp(forward[group]) - logsumexp(reverse[group])
+            for group in groups
+            if len(group)
+        ]
+        return float(np.mean(gaps))
+
+    def _estimate_with_unlisted_modes(self) -> Estimate:
         strata = self.run()
         value, error = combine(strata)
-        if not self._modes.unlisted_choices:
-            return Estimate(value, HEAVY_TAIL_FACTOR * error)
         if strata[0].mode is not None:  # Each choice that was not followed may double the sum.
-            return Estimate(
-                value, float(np.hypot(error, self._modes.unlisted_choices * np.log(2) / 2))
-            )
+            unlisted = self._modes.unlisted_choices * np.log(2) / 2
+            return Estimate(value, float(np.hypot(error, unlisted)))
         # Were the log weights normal, the value would be this. The gap shows unseen heavy weights.
         logs = strata[0].log_weights
         return Estimate(value, float(np.hypot(error, logs.mean() + logs.var() / 2 - value)))
@@ -141,14 +179,15 @@ class Annealer:
         """Slow chains, whose steps in β grow geometrically once the strongest pair is felt."""
         scale = 1 + self._weight * self._length * np.abs(self._field.phi.values).max()
         betas = np.expm1(np.linspace(0.0, np.log1p(scale), steps + 1)) / scale
-        return Chains(None, *self._walk(None, n_chains, betas), np.zeros(n_chains))
+        return Chains(None, *self._walk(None, n_chains, betas), np.zeros(n_chains), betas)
 
     def anneal(self, mode: int, n_chains: int, steps: int) -> Chains:
         """Chains from one mode, through `steps` even steps in β."""
-        documents, log_weights = self._walk(mode, n_chains, np.linspace(0.0, 1.0, steps + 1))
+        betas = np.linspace(0.0, 1.0, steps + 1)
+        documents, log_weights = self._walk(mode, n_chains, betas)
         joint = documents @ self._starts.T + self._length * self._modes.elbos
         responsibilities = joint[:, mode] - np.logaddexp.reduce(joint, axis=1)
-        return Chains(mode, documents, log_weights, responsibilities)
+        return Chains(mode, documents, log_weights, responsibilities, betas)
 
     def _walk(
         self, mode: int | None, n_chains: int, betas: FloatArray
@@ -171,15 +210,19 @@ class Annealer:
 
     def equilibrate(self, mode: int | None, documents: Sparse, sweeps: int) -> Sparse:
         """Sweeps at β = 1, which make independent the copies that resampling left."""
-        blocks, first = [], 0
+        return self._move(mode, documents, np.ones(sweeps + 1))[0]
+
+    def _move(
+        self, mode: int | None, documents: Sparse, betas: FloatArray
+    ) -> tuple[Sparse, FloatArray]:
+        """Take `documents` through `betas`. Returns where they end, and their log weights."""
+        path, blocks, weights, first = self._path(mode), [], [], 0
         for size in self._batches(documents.shape[0]):
             counts: IntArray = documents[first : first + size].toarray()
-            _anneal_chains(
-                self._path(mode), np.ones(sweeps + 1), self._length, counts, self._stream()
-            )
+            weights.append(_anneal_chains(path, betas, self._length, counts, self._stream()))
             blocks.append(sparse.csr_array(counts))
             first += size
-        return sparse.vstack(blocks, format="csr")
+        return sparse.vstack(blocks, format="csr"), np.concatenate(weights)
 
     def _path(self, mode: int | None) -> _Path:
         log_shares = self._field.theta if mode is None else self._starts[mode]

@@ -41,7 +41,7 @@ from linktopics.words.modes import MODE_MARGIN, Modes, find_modes, mirror_ascent
 
 # Up to here every length is annealed. Past it A_L is smooth enough to interpolate between eight
 # lengths in each doubling.
-_EVERY_LENGTH = 256
+_EVERY_LENGTH = 32
 _GRID_PER_DOUBLING = 2  # couplings at which modes are searched for; other lengths start from them
 _ROUGH_MODES = 12  # a rough estimate anneals only the highest modes
 # A document is near a mode that explains it within this many nats a token of the multinomial.

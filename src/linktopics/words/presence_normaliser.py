@@ -4,9 +4,11 @@ One run serves every n. A population of sets grows a word at a time from the emp
 reweighted, resampled and moved at each size: a sequential Monte Carlo sampler (Del Moral, Doucet
 and Jasra 2006) in which the size is the temperature. Independent populations give the error.
 
-Words that attract each other strongly make a mode behind a barrier. If growth never finds it, A_n
-is too low. So `collapsed_share` also starts chains inside the likeliest such modes and shrinks them
-to the empty set, which is reverse annealing (Burda, Grosse and Salakhutdinov 2015).
+Words that attract each other make a mode behind a barrier. If growth seldom enters it, A_n is too
+low, and so is its error. Reverse annealing (Burda, Grosse and Salakhutdinov 2015) starts inside
+such modes and shrinks to the empty set, and so errs high. Growth is slowed until the two agree, and
+what gap remains is stated as the error. `collapsed_share` uses reverse chains too, to reject a fit
+with a mode that growth never reaches.
 """
 
 import itertools
@@ -45,6 +47,15 @@ _CHAINS = (12, 192)  # the range of a population's size
 # The budget of one population, in words weighed, and the cost of one size's moves in that unit.
 _WORK, _MOVES_COST = 1e8, 8000
 _MOVES = 4  # Gibbs steps at each size
+# Modes form where the coupling nears its peak. Forward and reverse runs are compared at these
+# multiples of that size, and near it, growth takes each number of steps until they agree.
+_CHECKED_SIZES, _SLOW_MOVES = 2.0 ** np.array([-1.5, -1, -0.5, 0]), (8, 32)
+_REVERSE_CHAINS = 16  # in each population: enough to find gaps of some tenths of a nat
+_CLEAR_GAP = 0.5  # nats: about three times the noise of one reverse population
+_MAX_BRACKET = 0.3  # nats. A smaller gap is stated as the error, and is not worth a slower run.
+# Each reverse population starts from sets grown with Φ times one of these. Broad modes need
+# about 2, and a group of rare words needs more.
+_REVERSE_FACTORS = (2.0, 3.0, 5.0, 8.0)
 _MIN_EFFECTIVE_SHARE = 0.7  # resample when the effective sample size falls below this share
 _STARTS = 12  # reverse chains of each kind, at each size
 _COLD = 3.0  # the factor on Φ that drives a growing set into a mode
@@ -65,6 +76,7 @@ class PresenceNormaliser:
         self.enumerated = MAX_ENUMERATED
         self.estimates = np.zeros((1, 2))  # A value and its standard error, for each size from 0.
         self._rough: FloatArray = np.zeros(1)
+        self._reverse: dict[int, FloatArray] = {}  # By the number of moves.
 
     def up_to(self, size: int, map_: Map) -> FloatArray:
         """A_n and its standard error, in a row for each n from 0 to at least `size`."""
@@ -79,7 +91,7 @@ class PresenceNormaliser:
             return self.up_to(size, map_)[:, 0]
         if len(self._rough) <= size:
             top = self._next_top(size, len(self._rough))
-            self._rough = _pooled(self._runs(_ROUGH_POPULATIONS, top, map_))[:, 0]
+            self._rough = _pooled(self._runs(_ROUGH_POPULATIONS, top, _MOVES, map_))[:, 0]
         return self._rough
 
     @property
@@ -99,17 +111,21 @@ class PresenceNormaliser:
         return present @ self.field.theta + weights * pairs
 
     def grow_population(
-        self, n_chains: int, top: int, rng: np.random.Generator
+        self, n_chains: int, top: int, rng: np.random.Generator, slow_moves: int = _MOVES
     ) -> Iterator[tuple[Sets, FloatArray]]:
-        """One population at each size from 1 to `top`, with log weights that average e^(A_n)."""
+        """One population at each size from 1 to `top`, with log weights that average e^(A_n).
+
+        It takes `slow_moves` Gibbs steps at each of the sizes where modes form.
+        """
         sets = empty_sets(self.field, n_chains, top)
         logs: FloatArray = np.zeros(n_chains)
         weights = pair_weight(np.arange(top + 1), self.length_scale)
         stream = new_stream(int(rng.integers(2**63)))
-        gain = 0.0
+        gain, slow_until = 0.0, 1.5 * self._peak_size
         for size in range(top):
             sets, logs = _resampled(sets, logs, rng)
-            gains = grow(self.field, sets, step_from(size, weights, gain), _MOVES, stream)
+            moves = slow_moves if size < slow_until else _MOVES
+            gains = grow(self.field, sets, step_from(size, weights, gain), moves, stream)
             logs, gain = logs + gains, gains.mean()
             yield sets, logs
 
@@ -124,20 +140,73 @@ class PresenceNormaliser:
         exact = [size for size in range(first, top + 1) if self.is_enumerable(size)]
         estimates: FloatArray = np.zeros((top + 1, 2))
         if len(exact) <= top - first:
-            estimates = _pooled(self._runs(_POPULATIONS, top, map_))
+            estimates = self._bracketed(top, map_)[: top + 1]
         for size in exact:
             estimates[size] = logsumexp(self.log_weights(all_sets(len(self.field.theta), size))), 0
         return estimates[first:]
 
-    def _runs(self, count: int, top: int, map_: Map) -> FloatArray:
+    @property
+    def _peak_size(self) -> float:
+        """Where the coupling peaks, or as near as is affordable. It is 0 if ω stays at 1."""
+        n_words = len(self.field.theta)
+        affordable = 2 * _WORK / (self.n_chains * (n_words + _MOVES_COST))
+        return min(self.length_scale or 0, n_words, affordable)
+
+    def _bracketed(self, top: int, map_: Map) -> FloatArray:
+        """A_n and its error up to at least `top`, from the first run that reverse runs confirm."""
+        sizes = np.unique((self._peak_size * _CHECKED_SIZES).astype(np.int64))
+        checked = [size for size in sizes.tolist() if size and not self.is_enumerable(size)]
+        if not checked:
+            return _pooled(self._runs(_POPULATIONS, top, _MOVES, map_))
+        # A run that was too fast for an earlier, shorter request would be too fast again.
+        for moves in _SLOW_MOVES[max(len(self._reverse) - 1, 0) :]:
+            estimates = _pooled(self._runs(_POPULATIONS, max(top, checked[-1]), moves, map_))
+            values, errors = estimates.T
+            if moves not in self._reverse:
+                work = partial(self._reverse_estimates, values, moves)
+                self._reverse[moves] = np.transpose(map_(work, checked))
+            gaps = self._reverse[moves] - values[checked]
+            noise = 2 * np.hypot(errors[checked], gaps.std(axis=0, ddof=1) / np.sqrt(len(gaps)))
+            if np.all(gaps.mean(axis=0) <= np.maximum(noise, _MAX_BRACKET)):
+                break
+        # Only one reverse population may have found a mode, so a high one is not averaged away.
+        highest = gaps.max(axis=0)
+        widths = np.where(highest > _CLEAR_GAP, highest, gaps.mean(axis=0))
+        brackets = np.interp(np.arange(len(values)), [0, *checked], [0, *widths])
+        return np.column_stack([values, np.maximum(errors, brackets / 2)])
+
+    def _reverse_estimates(self, forward: FloatArray, moves: int, size: int) -> FloatArray:
+        """A_n at `size` by each reverse population, which starts in modes and shrinks.
+
+        `forward` is A_n by growth, which only tunes the steps.
+        """
+        weights, runs = pair_weight(np.arange(size + 1), self.length_scale), []
+        steps = [step_from(n, weights, forward[n + 1] - forward[n]) for n in range(size)]
+        for number, factor in enumerate(_REVERSE_FACTORS):
+            rng = np.random.default_rng([self.seed, number, size, moves])
+            stream = new_stream(int(rng.integers(2**63)))
+            sets = empty_sets(self.field, _REVERSE_CHAINS, size)
+            for step in steps:
+                cold = step._replace(before=factor * step.before, after=factor * step.after)
+                grow(self.field, sets, cold, 2, stream)
+            equilibrate(self.field, sets, size, weights[size], moves // 2 * size, stream)
+            logs: FloatArray = np.zeros(_REVERSE_CHAINS)
+            for step in reversed(steps):
+                sets, logs = _resampled(sets, logs, rng)
+                logs = logs - shrink(self.field, sets, step, moves // 2, stream)
+            runs.append(np.log(_REVERSE_CHAINS) - logsumexp(logs))
+        return np.array(runs)
+
+    def _runs(self, count: int, top: int, slow_moves: int, map_: Map) -> FloatArray:
         """The estimates of A_n by `count` populations, (count, top + 1)."""
-        work = partial(self._run, top)
+        work = partial(self._run, top, slow_moves)
         if count < _POPULATIONS:
             return np.array(map_(work, range(count)))
         return np.array(map_with_progress(work, range(count), map_, "Estimating the normaliser"))
 
-    def _run(self, top: int, number: int) -> FloatArray:
-        steps = self.grow_population(self.n_chains, top, np.random.default_rng([self.seed, number]))
+    def _run(self, top: int, slow_moves: int, number: int) -> FloatArray:
+        rng = np.random.default_rng([self.seed, number])
+        steps = self.grow_population(self.n_chains, top, rng, slow_moves)
         means = [np.logaddexp.reduce(logs) - np.log(self.n_chains) for _, logs in steps]
         return np.array([0.0, *means])
 
