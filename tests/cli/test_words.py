@@ -177,3 +177,18 @@ def test_a_report_does_not_import_scikit_learn(model, tmp_path):
     run = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path)
     assert "bread" in (tmp_path / "words.html").read_text("utf-8")
     assert "sklearn" not in run.stderr
+
+
+@pytest.mark.parametrize(
+    "command", [("graph", "--csv"), ("graph", "--graphml"), ("sample", "--csv")]
+)
+def test_a_model_of_private_notes_writes_files_only_with_the_flag(cli, tmp_path, command):
+    (notes := tmp_path / "notes").mkdir()
+    for number in range(6):
+        header = "---\nprivate: true\n---\n" * (number == 0)
+        (notes / f"n{number}.md").write_text(f"{header}{GOODS[number]} {GOODS[(number + 1) % 6]}")
+    LPMRFMixture().fit(read_corpus(notes, include_private=True)).save(model := tmp_path / "m.ltm")
+    arguments = ["words", command[0], model, command[1], output := tmp_path / "shared"]
+    refused = cli(*arguments)
+    assert refused.code and "--include-private" in refused.err and not output.exists()
+    assert cli(*arguments, "--include-private").code == 0 and output.exists()

@@ -5,9 +5,10 @@ import pytest
 from scipy import sparse
 
 from linktopics import LPMRFMixture, LPMRFTopicModel
+from linktopics.corpus.word_forms import are_forms
 from linktopics.words.field import make_field
 from linktopics.words.lpmrf import as_counts
-from linktopics.words.word_graph import are_forms, pair_evidence
+from linktopics.words.word_graph import pair_evidence
 from tests.words import oracle, polya_oracle
 
 pytestmark = [pytest.mark.filterwarnings("error"), pytest.mark.usefixtures("few_chains")]

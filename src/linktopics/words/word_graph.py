@@ -8,7 +8,6 @@ that are two forms of one word.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import serial_map
+from linktopics.corpus.word_forms import are_forms
 from linktopics.words.distribution import PairEvidence
 from linktopics.words.field import (
     Field,
@@ -32,13 +32,6 @@ from linktopics.words.field import (
 )
 from linktopics.words.pseudolikelihood import CappedProblem, PairIndices
 
-_SHORTEST_ROOT, _LONGEST_ENDING = 4, 2  # letters, for forms in languages other than English
-_IRREGULAR = (
-    "child/children man/men woman/women person/people foot/feet tooth/teeth mouse/mice life/lives "
-    "leaf/leaves half/halves index/indices matrix/matrices vertex/vertices appendix/appendices "
-    "axis/axes locus/loci corpus/corpora"
-)
-_PLURALS = dict(pair.split("/") for pair in _IRREGULAR.split())
 _NEWTON_STEPS = 30  # a safety limit
 # For a quick graph, which has fixed settings and no validation:
 _MIN_DOCUMENTS = 20  # with fewer, no pair has clear evidence
@@ -153,23 +146,6 @@ def _as_word_pairs(pairs: sparse.coo_array, places: IntArray, word: int | None) 
     ends = np.array([pairs.row[places], pairs.col[places]])
     firsts, seconds = np.where(ends[1] == word, ends[::-1], ends).tolist()
     return list(map(WordPair, firsts, seconds, pairs.data[places].tolist()))
-
-
-def are_forms(one: str, other: str) -> bool:
-    """Whether they have one English stem or, for other languages, differ in a short ending."""
-    if _PLURALS.get(one) == other or _PLURALS.get(other) == one:
-        return True
-    if one[:2] != other[:2] or not (one + other).isalpha() or not (one + other).islower():
-        return False
-    root = max(_SHORTEST_ROOT, len(one) - _LONGEST_ENDING, len(other) - _LONGEST_ENDING)
-    return one[:root] == other[:root] or _stem(one) == _stem(other)
-
-
-@lru_cache(1 << 16)
-def _stem(word: str) -> str:
-    import snowballstemmer
-
-    return str(snowballstemmer.stemmer("english").stemWord(word))
 
 
 def pair_evidence(field: Field, length_scale: float | None, present: Sparse) -> PairEvidence:
