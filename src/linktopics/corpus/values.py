@@ -175,7 +175,9 @@ _DATE_NAME = re.compile(
     r"\b(?:date|datum|fecha|timestamp|pubdate|publishdate|lastmod)\b"
     r"|^(?:last )?(?:created|modified|updated|published|edited)(?: at| on| time| utc)?$"
 )
-_ISO_DATE = re.compile(r"(?:19|20)\d\d-\d\d-\d\d")  # Its year needs no parsing.
+# Two shortcuts past parsing: a date whose year is in plain sight, and one in its stored form.
+_PLAIN_YEAR = re.compile(r"(?:19|20)\d\d-\d\d-\d\d|\d\d?[/.]\d\d?[/.](?:19|20)\d\d\b")
+_STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?", re.ASCII)
 _YEAR_IN_TEXT = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
 _CODE = re.compile(
     r"\+|-?0\d|\D*(?:\d\D*){16}"
@@ -239,6 +241,8 @@ def normalised(name: str, column: list[Value], *, english: bool = True) -> list[
     types = set(map(type, column)) - {type(None)}
     if list in types or (types in ({int}, {float}) and not _is_named_as_dates(name)):
         return column
+    if all(_STORED_DATE.fullmatch(str(value)) for value in column if value is not None):
+        return column
     # The first cells are enough to show that most columns stay as they are.
     first = [value for value in column if value is not None][:_SAMPLED_CELLS]
     start = ColumnType.of(name, [*first])
@@ -258,7 +262,7 @@ def normalised(name: str, column: list[Value], *, english: bool = True) -> list[
 def years_of(column: list[Value]) -> list[int | None]:
     """The year of each date, where all its readings agree, or else a year that its text names."""
     cells = distinct_cells(column)
-    found = ColumnType.of("date", [cell for cell in cells if not _ISO_DATE.match(str(cell))])
+    found = ColumnType.of("date", [cell for cell in cells if not _PLAIN_YEAR.match(str(cell))])
 
     def year(cell: Cell) -> int | None:
         if found.kind == "date" and cell in found.readings:

@@ -19,7 +19,6 @@ from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.page import Page
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS
 from linktopics.reading import formats
-from linktopics.reading.citations import exports
 from linktopics.reading.citations.bibtex import from_latex
 from linktopics.reading.citations.records import described
 from linktopics.reading.tables.containers import open_tables
@@ -121,10 +120,9 @@ def read_bibliography(paths: Any) -> list[CitedWork]:
             raise LinkTopicsError("the bibliography is not a path. Name a BibTeX or RIS file.")
         file = InputFile(Path(path).expanduser(), context)
         found = formats.detect(file, context, alone=False)[0]
-        if found.format not in exports.FORMATS:
+        if found.format not in formats.EXPORTS:
             raise file.error("this is not a bibliography. Give the references as BibTeX or RIS.")
-        reader = exports.reader_of(found.format, found.content)
-        for work in reader.works(found.content):
+        for work in formats.row_of(found).read(found.content):
             work.key = ""  # Another file's `smith2001` may well be another work.
             works.append(described(work))
     for concern in context.findings.concerns():

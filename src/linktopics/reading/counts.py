@@ -28,6 +28,7 @@ from linktopics.files.cells import (
 from linktopics.files.context import Context, Documents, Link, numbered_ids
 from linktopics.files.findings import quoted
 from linktopics.files.input_file import InputFile
+from linktopics.reading.tables import containers
 from linktopics.reading.tables.metadata import MetadataCollector
 
 # The lists that go with counts, one entry a line: `vocab.txt` and `titles.txt`.
@@ -201,6 +202,12 @@ def _is_blank(table: Table, column: int) -> bool:
 # A long table of counts: document, word, count, as tidytext keeps them, or baskets of items.
 
 
+def read_tables(tables: Sequence[Table], context: Context) -> Documents:
+    """Read long or wide tables of counts, as the first one is."""
+    read = read_long_table if is_long_table(tables[0]) else read_wide_table
+    return read(tables, context)
+
+
 def is_long_table(table: Table) -> bool:
     return len(table.columns) <= 4 and _is_complete(table)
 
@@ -311,6 +318,8 @@ _LINQS_START = re.compile(r"\s*\S+(?:[ \t]+[01](?:\.0)?(?=\s)){8,}+[ \t]+[^\W\d]
 
 
 def is_linqs(file: InputFile) -> bool:
+    if file.suffix in containers.SUFFIXES:  # A table of zeros and ones looks the same.
+        return False
     return file.suffix == ".content" or bool(_LINQS_START.match(file.head))
 
 

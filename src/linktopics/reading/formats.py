@@ -1,12 +1,18 @@
-"""Every input format: how it is recognised, and which reader takes it."""
+"""Every input format: how it is recognised, and which reader takes it.
+
+To add a format, write a recogniser and a reader, and give them a row in `FORMATS`. `--format`,
+detection and the search of folders all work from that table. A markup for pages needs only its
+parser and suffix in `notes.page_files`, from which its row is made.
+"""
 
 import itertools
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from enum import Enum, auto
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.files import cells
@@ -18,14 +24,106 @@ from linktopics.notes import collection
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS
 from linktopics.notes.parsers import html, mediawiki, plain_text
 from linktopics.reading import counts
-from linktopics.reading.citations import exports, records
+from linktopics.reading.citations import bibtex, databases, records, tagged
 from linktopics.reading.citations.work import Work
 from linktopics.reading.tables import containers, documents, edge_list, json_records
 from linktopics.reading.tables.containers import open_tables
 from linktopics.reading.tables.delimited import has_header
 
-# Telling a file of one text a line from one in a format that we do not read.
 
+class Kind(Enum):
+    """What a format's reader takes and returns."""
+
+    PAGE = auto()
+    """One file is one document. The reader is a parser, which `notes.collection` calls."""
+    COLLECTION = auto()
+    """`read(contents, context)` makes `Documents` of all the files or tables at once."""
+    EXPORT = auto()
+    """`read(content)` yields the `Work` of each record in one citation export."""
+
+
+class Format(NamedTuple):
+    """A row of `FORMATS`. Rows share a name where one database exports in several layouts."""
+
+    name: str
+    """As `--format` takes it."""
+    kind: Kind
+    content: type[InputFile] | type[Table]
+    """What `recognises` and `read` are given: the file, or the table that was opened from it."""
+    recognises: Callable[[Any], bool] | None
+    """None where `detect` decides by the suffix, or for lack of any other format."""
+    read: Callable[..., Any]
+    suffixes: tuple[str, ...] = ()
+    """Of the files in a folder that are tried as this format, besides those of tables."""
+    can_cite: bool = False
+    """Whether an export has a place for references."""
+
+
+def _page(name: str, recognises: Callable[[InputFile], bool] | None) -> Format:
+    return Format(name, Kind.PAGE, InputFile, recognises, PARSERS[name])
+
+
+def _collection(name: str, recognises: Any, read: Any, *suffixes: str) -> Format:
+    return Format(name, Kind.COLLECTION, InputFile, recognises, read, suffixes)
+
+
+def _export(name: str, recognises: Any, read: Any, *suffixes: str, cites: bool = True) -> Format:
+    return Format(name, Kind.EXPORT, InputFile, recognises, read, suffixes, cites)
+
+
+def _exported_table(name: str, layout: databases.ExportLayout) -> Format:
+    can_cite = bool(layout.add_references)
+    return Format(name, Kind.EXPORT, Table, layout.recognises, layout.works, (), can_cite)
+
+
+FORMATS = (
+    # Files. RIS and BibTeX are also recognised by their suffixes, so they follow other exports.
+    _export("wos", tagged.is_wos, tagged.wos_works, ".ciw", ".isi"),
+    _export("openalex", databases.is_openalex, databases.openalex_works),
+    _export("pubmed", tagged.is_medline, tagged.medline_works, ".nbib", cites=False),
+    _export("pubmed", tagged.is_pubmed_xml, tagged.pubmed_xml_works, ".xml"),
+    _export("endnote", tagged.is_endnote, tagged.endnote_works, ".enw", cites=False),
+    _export("refworks", tagged.is_refworks, tagged.refworks_works, cites=False),
+    _export("ris", tagged.is_ris, tagged.ris_works, ".ris"),
+    _export("bibtex", bibtex.recognises, bibtex.works, ".bib"),
+    _collection("ldac", counts.is_ldac, counts.read_ldac, ".ldac", ".dat"),
+    _collection("linqs", counts.is_linqs, counts.read_linqs, ".content"),
+    _collection("mediawiki", mediawiki.recognises, collection.read_wiki, ".xml"),
+    *(_page(name, html.recognises if name == "html" else None) for name in PARSERS),
+    _collection("lines", None, plain_text.read_lines),
+    # Tables, from any container. Scopus follows other exports, which have its headings too.
+    _exported_table("wos", tagged.WOS_TABLE),
+    Format(
+        "openalex",
+        Kind.EXPORT,
+        Table,
+        databases.is_openalex_table,
+        databases.openalex_table_works,
+        can_cite=True,
+    ),
+    _exported_table("lens", databases.LENS),
+    _exported_table("dimensions", databases.DIMENSIONS),
+    _exported_table("semanticscholar", databases.SEMANTIC_SCHOLAR),
+    _exported_table("pubmed", databases.PUBMED),
+    _exported_table("springer", databases.SPRINGER),
+    _exported_table("scholar", databases.SCHOLAR),
+    _exported_table("refworks", databases.REFWORKS),
+    _exported_table("zotero", databases.ZOTERO),
+    _exported_table("csl", databases.CSL),
+    _exported_table("scopus", databases.SCOPUS),
+    Format("table", Kind.COLLECTION, Table, None, documents.read),
+    Format("counts", Kind.COLLECTION, Table, None, counts.read_tables),
+)
+"""Detection takes the first row that recognises a file or a table."""
+
+NAMES = tuple(dict.fromkeys(row.name for kind in Kind for row in FORMATS if row.kind is kind))
+EXPORTS = frozenset(row.name for row in FORMATS if row.kind is Kind.EXPORT)
+IN_TABLES = frozenset(row.name for row in FORMATS if row.content is Table)
+DATA_SUFFIXES = frozenset({"", *containers.SUFFIXES}.union(*(row.suffixes for row in FORMATS)))
+LINKS = "links"
+"""The format of an edge list that turns up among the documents."""
+
+# Formats that are not read, which would otherwise pass for one text a line.
 _AS_EXPORT = "Export it as RIS, BibTeX or a table with a title and an abstract column"
 _AS_TABLE = "Convert it to a table with a text column, or to a folder of text files"
 _WHOLE_FILES = {
@@ -37,90 +135,14 @@ _WHOLE_FILES = {
 }
 _TAG = re.compile(r"(%\S|[A-Z][A-Z0-9]{1,3} *-(?= |$)|[A-Z][A-Z0-9](?= )|[^\s:][^:]{0,29}:(?= |$))")
 _SAMPLED_LINES = 300
-_FEWEST_TAGS = 3
+_FEWEST_TAGS = 3  # Two alternating labels may be a dialogue.
 _FORCE = "If each line really is a document, give --format lines."
-
-
-def refuse_markup(file: InputFile) -> None:
-    start = file.head.lstrip()
-    for sign, (kind, remedy) in _WHOLE_FILES.items():
-        # Lines that each start with markup, as scraped posts do, are texts all the same.
-        if re.match(sign, start) and not _are_fragments(start):
-            raise file.error(f"this looks like {kind}, which is not read. {remedy}. {_FORCE}")
-
-
-def _are_fragments(start: str) -> bool:
-    return bool(re.match(r"<(?:p|b|i|a|div|span|br|s)\b", start))
-
-
-def check_lines(file: InputFile) -> None:
-    """Refuses records of tagged lines and wrapped prose, whose lines are no documents."""
-    lines = [line for line in file.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
-    tags = [tag[1] for line in lines if (tag := _TAG.match(line))]
-    unindented = sum(not line[0].isspace() for line in lines)
-    if len(tags) > unindented / 2 and _come_in_order(tags):
-        examples = ", ".join(map(quoted, list(dict.fromkeys(tags))[:3]))
-        message = f"this looks like records of tagged lines ({examples}), of an unknown kind."
-        raise file.error(f"{message} {_AS_EXPORT}. {_FORCE}")
-    if _is_wrapped(lines):
-        raise file.error(
-            "its sentences run on from line to line. Put each text on one line or in a file of its "
-            f"own; from PubMed, save in the PubMed format. {_FORCE}"
-        )
-
-
-def _come_in_order(tags: list[str]) -> bool:
-    """The fields of records follow one another in a set order. Labels and speakers do not."""
-    changes = [(tag, after) for tag, after in itertools.pairwise(tags) if tag != after]
-    usual = {tag: count for (tag, _), count in reversed(Counter(changes).most_common())}
-    recurring = sum(count > 1 for count in usual.values())
-    if all(tag.startswith("%") or tag.endswith("-") for tag in tags):
-        recurring = len(set(tags))  # No prose starts so, and one record is enough.
-    return recurring >= _FEWEST_TAGS and sum(usual.values()) >= 0.7 * len(changes)
-
-
-def _is_wrapped(lines: list[str]) -> bool:
-    """Most lines stop just short of one width, in mid-sentence."""
-    if len(lines) < 10:
-        return False
-    width = sorted(map(len, lines))[len(lines) * 9 // 10]
-    run_on = sum(
-        len(line) >= width - 12 and after.lstrip()[0].islower()
-        for line, after in itertools.pairwise(lines)
-    )
-    has_sentences = sum(". " in line for line in lines) > len(lines) / 10
-    return 50 <= width <= 120 and run_on > len(lines) / 4 and has_sentences
-
-
-# Which format each input is in.
-
-LINKS = "links"
-"""The format of an edge list that turns up among the documents."""
-
-_FILE_FORMATS = {
-    "ldac": counts.is_ldac,
-    "linqs": counts.is_linqs,
-    "mediawiki": mediawiki.recognises,
-    "html": html.recognises,
-}
-_IN_TABLES = ("table", "counts")
-_TABLE_SUFFIXES = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".xlsx",
-    ".xlsm",
-    ".json",
-    ".jsonl",
-    ".ndjson",
-    ".parquet",
-)
-_EXPORT_SUFFIXES = (".ris", ".bib", ".ciw", ".isi", ".nbib", ".enw", ".xml")
-DATA_SUFFIXES = (*_TABLE_SUFFIXES, *_EXPORT_SUFFIXES, ".ldac", ".dat", ".content", "")
 
 
 @dataclass(frozen=True)
 class Input:
+    """A file, or a table from a file or an object, with the name of its format."""
+
     format: str
     content: InputFile | Table
     table_file: Path = Path()
@@ -134,17 +156,21 @@ class Input:
 
 
 def detect(file: InputFile, context: Context, *, alone: bool = True) -> list[Input]:
-    """What a file holds. Plain text that is `alone` is a whole collection, not one document."""
+    """The inputs in a file: one, or documents and links from a workbook or a graph.
+
+    Plain text that is given `alone` is a collection of one text a line, not one document.
+    """
     format_ = context.options.format
     if format_ is None:
         format_ = _file_format(file, context, alone)
-    if format_ is None or format_ in _IN_TABLES or exports.is_table(format_, file):
+    if format_ is None or (format_ in IN_TABLES and not any(_recognising(file, format_))):
         inputs = _from_tables(open_tables(file, context), context)
         return [replace(found, table_file=file.path) for found in inputs]
     return [Input(format_, file)]
 
 
 def detect_table(table: Table, context: Context) -> Input:
+    """Whether a table holds links, a citation export, word counts or documents."""
     options = context.options
     has_named_text = any(key(name) in table.keys for name in options.text_columns)
     if edge_list.recognises(table) and not has_named_text:
@@ -153,40 +179,87 @@ def detect_table(table: Table, context: Context) -> Input:
         return Input(options.format, table)
     # Someone who names the columns wants them read as a plain table.
     is_plain = options.id_column or options.text_columns or options.links_column
-    if not is_plain and (export := exports.format_of(table)):
-        return Input(export, table)
+    if not is_plain and (row := next(_recognising(table), None)):
+        return Input(row.name, table)
     has_counts = counts.is_long_table(table) or counts.is_wide_table(table, context)
     return Input("counts" if has_counts else "table", table)
 
 
+def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Context) -> Documents:
+    """Read inputs of one kind as one collection. `given` are the paths that the user named."""
+    first = inputs[0]
+    alike = next((kind for kind in (PARSERS, EXPORTS) if first.format in kind), [first.format])
+    for other in inputs:
+        if other.format not in alike:
+            raise LinkTopicsError(
+                f"{other}: its format is {other.format}, but that of {first} is {first.format}, "
+                "and the two cannot be read together. Name the files of one kind, or give --format."
+            )
+    context.findings.formats = list(dict.fromkeys(found.format for found in inputs))
+    if context.options.vocab and first.format not in ("ldac", "linqs"):
+        context.findings.warn(f"{context.options.vocab} is not used: {first} names its own words.")
+    contents: list[Any] = [found.content for found in inputs]
+    if first.format in PARSERS:
+        formats = [found.format for found in inputs]
+        return collection.read(list(zip(formats, contents, strict=True)), given, context)
+    if first.format in EXPORTS:
+        rows = list(map(row_of, inputs))
+        works = itertools.chain.from_iterable(map(_works, rows, contents))
+        return records.read(works, context, can_cite=any(row.can_cite for row in rows))
+    return row_of(first).read(contents, context)
+
+
+def row_of(found: Input) -> Format:
+    """The row of `FORMATS` that reads an input."""
+    rows = [r for r in FORMATS if r.name == found.format and isinstance(found.content, r.content)]
+    if len(rows) == 1:
+        return rows[0]
+    return next(_recognising(found.content, found.format), rows[0])
+
+
 def is_page(path: Path) -> bool:
+    """Whether the suffix is that of a note or a page."""
     return suffix_of(path) in FORMAT_OF_SUFFIX
 
 
+def holds_documents(found: Input) -> bool:
+    """Whether an input was recognised as documents, and is not merely read so by default."""
+    if found.format == "table" and isinstance(found.content, Table):
+        return not set(found.content.keys).isdisjoint((*cells.TEXT, *cells.TOKENS, "title"))
+    return found.format not in (LINKS, "lines", *PARSERS)
+
+
+def _recognising(content: InputFile | Table, name: str | None = None) -> Iterator[Format]:
+    """The rows that recognise a file or a table, among all or among those of one name."""
+    rows = (r for r in FORMATS if isinstance(content, r.content) and name in (None, r.name))
+    return (row for row in rows if row.recognises and row.recognises(content))
+
+
 def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
-    """None for a table."""
+    """The name of a file's format, or None if it is to be opened as a table."""
     if containers.is_workbook(file) or containers.is_parquet(file):
         return None
     by_suffix = FORMAT_OF_SUFFIX.get(file.suffix)
     if by_suffix not in (None, "text"):
         return by_suffix
-    if export := exports.format_of(file):
-        return export
-    for format_, recognises in _FILE_FORMATS.items():
-        if recognises(file) and not (format_ == "linqs" and file.suffix in _TABLE_SUFFIXES):
-            return format_
-    if file.suffix in _TABLE_SUFFIXES or json_records.recognises(file) or has_header(file, context):
+    if row := next(_recognising(file), None):
+        return row.name
+    if (
+        file.suffix in containers.SUFFIXES
+        or json_records.recognises(file)
+        or has_header(file, context)
+    ):
         return None
     if alone:
-        refuse_markup(file)
+        _refuse_markup(file)
     if not alone or context.options.vocabulary is not None:
         return "text"
-    check_lines(file)
+    _check_lines(file)
     return "lines"
 
 
 def _from_tables(tables: list[Table], context: Context) -> list[Input]:
-    """Of a workbook's sheets: one of documents, and any of links."""
+    """The inputs among a workbook's sheets: one sheet of documents, and any of links."""
     inputs = [detect_table(table, context) for table in tables]
     links = [found for found in inputs if found.format == LINKS]
     others = [
@@ -208,63 +281,62 @@ def _from_tables(tables: list[Table], context: Context) -> list[Input]:
     return [*(found for _, found in others[:1]), *links]
 
 
-def holds_documents(found: Input) -> bool:
-    """Whether an input is evidently documents, rather than so for want of another reading."""
-    if found.format == "table" and isinstance(found.content, Table):
-        return not set(found.content.keys).isdisjoint((*cells.TEXT, *cells.TOKENS, "title"))
-    return found.format not in (LINKS, "lines", *PARSERS)
-
-
-# Reading inputs of known formats as one collection.
-
-
-def _read_counts(tables: Sequence[Table], context: Context) -> Documents:
-    read = counts.read_long_table if counts.is_long_table(tables[0]) else counts.read_wide_table
-    return read(tables, context)
-
-
-# There are three kinds of reader. One of whole collections takes every file or table at once.
-_COLLECTIONS: dict[str, Callable[[Any, Context], Documents]] = {
-    "table": documents.read,
-    "counts": _read_counts,
-    "ldac": counts.read_ldac,
-    "linqs": counts.read_linqs,
-    "mediawiki": collection.read_wiki,
-    "lines": plain_text.read_lines,
-}
-# One of citation exports, in `exports`, gives the works of a file or of a table.
-_EXPORTS = exports.FORMATS
-# One of pages, in `PARSERS`, parses a file that is one document.
-NAMES = (*PARSERS, *_COLLECTIONS, *_EXPORTS)
-
-
-def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Context) -> Documents:
-    """`given` are the paths that the user named."""
-    first = inputs[0]
-    alike = next((kind for kind in (PARSERS, _EXPORTS) if first.format in kind), [first.format])
-    for other in inputs:
-        if other.format not in alike:
-            raise LinkTopicsError(
-                f"{other}: its format is {other.format}, but that of {first} is {first.format}, "
-                "and the two cannot be read together. Name the files of one kind, or give --format."
-            )
-    context.findings.formats = list(dict.fromkeys(found.format for found in inputs))
-    if context.options.vocab and first.format not in ("ldac", "linqs"):
-        context.findings.warn(f"{context.options.vocab} is not used: {first} names its own words.")
-    contents: list[Any] = [found.content for found in inputs]
-    if first.format in PARSERS:
-        formats = [found.format for found in inputs]
-        return collection.read(list(zip(formats, contents, strict=True)), given, context)
-    if first.format in _EXPORTS:
-        readers = [exports.reader_of(found.format, found.content) for found in inputs]
-        works = itertools.chain.from_iterable(map(_works, readers, contents))
-        return records.read(works, context, can_cite=any(r.can_cite for r in readers))
-    return _COLLECTIONS[first.format](contents, context)
-
-
-def _works(reader: exports.ExportReader[Any], content: Any) -> Iterator[Work]:
+def _works(row: Format, content: Any) -> Iterator[Work]:
+    """An export's records. It is an error to have none."""
     work = None
-    for work in reader.works(content):
+    for work in row.read(content):
         yield work
     if work is None:
         raise content.error("it holds no records. Check the format, or export it again.")
+
+
+def _refuse_markup(file: InputFile) -> None:
+    """Refuse a file in a known markup that is not read, such as LaTeX or RTF."""
+    start = file.head.lstrip()
+    for sign, (kind, remedy) in _WHOLE_FILES.items():
+        # Lines that each start with markup, as scraped posts do, are texts all the same.
+        if re.match(sign, start) and not _are_fragments(start):
+            raise file.error(f"this looks like {kind}, which is not read. {remedy}. {_FORCE}")
+
+
+def _are_fragments(start: str) -> bool:
+    return bool(re.match(r"<(?:p|b|i|a|div|span|br|s)\b", start))
+
+
+def _check_lines(file: InputFile) -> None:
+    """Refuse tagged records and wrapped prose, whose lines are not documents."""
+    lines = [line for line in file.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
+    tags = [tag[1] for line in lines if (tag := _TAG.match(line))]
+    unindented = sum(not line[0].isspace() for line in lines)
+    if len(tags) > unindented / 2 and _come_in_order(tags):
+        examples = ", ".join(map(quoted, list(dict.fromkeys(tags))[:3]))
+        message = f"this looks like records of tagged lines ({examples}), of an unknown kind."
+        raise file.error(f"{message} {_AS_EXPORT}. {_FORCE}")
+    if _is_wrapped(lines):
+        raise file.error(
+            "its sentences run on from line to line. Put each text on one line or in a file of its "
+            f"own; from PubMed, save in the PubMed format. {_FORCE}"
+        )
+
+
+def _come_in_order(tags: list[str]) -> bool:
+    """Whether tags recur in a set order, as the fields of records do and speakers do not."""
+    changes = [(tag, after) for tag, after in itertools.pairwise(tags) if tag != after]
+    usual = {tag: count for (tag, _), count in reversed(Counter(changes).most_common())}
+    recurring = sum(count > 1 for count in usual.values())
+    if all(tag.startswith("%") or tag.endswith("-") for tag in tags):
+        recurring = len(set(tags))  # No prose starts so, and one record is enough.
+    return recurring >= _FEWEST_TAGS and sum(usual.values()) >= 0.7 * len(changes)
+
+
+def _is_wrapped(lines: list[str]) -> bool:
+    """Whether many lines stop just short of one width, in mid-sentence."""
+    if len(lines) < 10:
+        return False
+    width = sorted(map(len, lines))[len(lines) * 9 // 10]
+    run_on = sum(
+        len(line) >= width - 12 and after.lstrip()[0].islower()
+        for line, after in itertools.pairwise(lines)
+    )
+    has_sentences = sum(". " in line for line in lines) > len(lines) / 10
+    return 50 <= width <= 120 and run_on > len(lines) / 4 and has_sentences

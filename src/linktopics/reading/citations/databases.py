@@ -356,11 +356,11 @@ _PLACES = {
 }
 
 
-def recognises(file: InputFile) -> bool:
+def is_openalex(file: InputFile) -> bool:
     return json_records.recognises(file) and bool(_SIGN.search(file.head))
 
 
-def recognises_table(table: Table) -> bool:
+def is_openalex_table(table: Table) -> bool:
     if not {"referencedworks", "abstractinvertedindex"}.isdisjoint(table.keys):
         return True
     ids = [column for column, name in enumerate(table.keys) if name in ("id", "workid")]
@@ -373,14 +373,14 @@ def recognises_table(table: Table) -> bool:
     return has_ids and "text" not in table.keys
 
 
-def works(file: InputFile) -> Iterator[Work]:
+def openalex_works(file: InputFile) -> Iterator[Work]:
     paths = {name: [place.split(".") for place in places] for name, places in _PLACES.items()}
     for line, record in json_records.records(file):
         fields = {n: first_filled(at_path(record, p) for p in each) for n, each in paths.items()}
         yield _work(fields, file, line)
 
 
-def table_works(table: Table) -> Iterator[Work]:
+def openalex_table_works(table: Table) -> Iterator[Work]:
     for row, fields in table_fields(table, _PLACES):
         yield _work(fields, table, row)
 

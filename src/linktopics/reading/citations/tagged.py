@@ -181,7 +181,7 @@ _PATHS = {
 }
 
 
-def recognises_medline(file: InputFile) -> bool:
+def is_medline(file: InputFile) -> bool:
     return bool(_MEDLINE_START.match(file.head))
 
 
@@ -195,11 +195,11 @@ def medline_works(file: InputFile) -> Iterator[Work]:
         yield _work(fields)
 
 
-def recognises_xml(file: InputFile) -> bool:
+def is_pubmed_xml(file: InputFile) -> bool:
     return bool(_XML_START.match(file.head))
 
 
-def xml_works(file: InputFile) -> Iterator[Work]:
+def pubmed_xml_works(file: InputFile) -> Iterator[Work]:
     for record in elements(file, "PubmedArticle", "PubmedBookArticle"):
         authors = [
             ", ".join(texts(author, "LastName|ForeName|CollectiveName"))
@@ -272,7 +272,7 @@ _REFWORKS_TAGS = {
 }
 
 
-def recognises_endnote(file: InputFile) -> bool:
+def is_endnote(file: InputFile) -> bool:
     return bool(_ENDNOTE_START.match(file.head) or _ENDNOTE_XML_START.match(file.head))
 
 
@@ -286,7 +286,7 @@ def endnote_works(file: InputFile) -> Iterator[Work]:
         yield work_from(tagged_fields(record, _ENDNOTE_TAGS) | more)
 
 
-def recognises_refworks(file: InputFile) -> bool:
+def is_refworks(file: InputFile) -> bool:
     return bool(_REFWORKS_START.match(file.head))
 
 
@@ -332,13 +332,13 @@ def wos_works(file: InputFile) -> Iterator[Work]:
         yield work
 
 
-def _recognises_table(table: Table) -> bool:
+def _is_wos_table(table: Table) -> bool:
     keys = set(table.keys)
     return "utuniquewosid" in keys or ("ti" in keys and len(keys & {"pt", "au", "ut", "cr"}) > 1)
 
 
-TABLE = ExportLayout(
-    _recognises_table,
+WOS_TABLE = ExportLayout(
+    _is_wos_table,
     {name: "|".join([*tags.split(), headings]) for name, (tags, headings) in _FIELDS.items()}
     | {"references": "CR|Cited References"},
     add_abbreviated_or_full,

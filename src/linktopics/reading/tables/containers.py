@@ -25,6 +25,9 @@ from linktopics.reading.tables.delimited import from_grid
 
 # Excel workbooks.
 
+SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
+"""A file with one of these is opened as a table even if it has no header."""
+
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _LAST_ROW = 2**20
