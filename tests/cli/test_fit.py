@@ -7,6 +7,7 @@ import pytest
 from linktopics import LinkTopicModel, load
 from linktopics.topics.parameters import Parameters
 from linktopics.topics.sampler import Sampler
+from tests.linked_texts import linked_model
 from tests.planted_links import plant
 
 pytestmark = pytest.mark.usefixtures("few_starts")
@@ -138,3 +139,14 @@ def test_help_imports_no_numerical_library():
 
 def test_the_commands_defaults_are_the_estimators():
     assert list(Parameters().as_dict().items()) == list(LinkTopicModel().get_params().items())
+
+
+@pytest.mark.parametrize(
+    "command", [["topics"], ["suggest", "--id", "doc3"], ["related", "--id", "doc3"]]
+)
+def test_asking_a_model_imports_neither_scikit_learn_nor_the_parsers(command, tmp_path):
+    linked_model().save(path := tmp_path / "m.ltm")
+    program = [sys.executable, "-X", "importtime", "-m", "linktopics", *command, path]
+    log = subprocess.run(program, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "numpy" in imported and not imported & {"sklearn", "lxml", "pyromark", "matplotlib"}

@@ -16,8 +16,6 @@ from linktopics.corpus.inputs import aligned_links, column_labels, given_documen
 from linktopics.corpus.table import as_text
 from linktopics.corpus.tokeniser import fold
 from linktopics.model.fitted import FittedModel
-from linktopics.model.mention_search import counter_of
-from linktopics.model.update.changes import earlier_rows, lasting_links
 from linktopics.ranking.link_graph import LinkPattern
 from linktopics.ranking.search_index import NewDocuments, SideInformation
 
@@ -42,6 +40,10 @@ def new_documents(
     `documents` and `links` are `text` and `links` of `LinkTopicModel.suggest`. A document of a
     `Corpus` with a known id is a new version of that one, and inherits its links.
     """
+    # Imported here, since they load the readers, which a question about an id does not need.
+    from linktopics.model.mention_search import counter_of
+    from linktopics.model.update.changes import earlier_rows, lasting_links
+
     given = given_documents(documents)
     counts = fitted.lexicon.count(given)
     m, n = counts.shape[0], len(fitted.ids)
@@ -57,7 +59,9 @@ def new_documents(
         if not documents.numbered or (rows < 0).all():
             ids, earlier = documents.ids, rows
         if (earlier >= 0).any():
-            more_out, more_into = _links_of_versions(fitted, documents, earlier)
+            more_out, more_into = _links_of_versions(
+                documents, earlier, lasting_links(fitted, documents)
+            )
             out, into = out + more_out, into + more_into
     if links is not None:
         out = sparse.csr_array(out + _own_links(fitted, links, ids, given.ids))
@@ -165,11 +169,9 @@ def _outside_links(fitted: FittedModel, corpus: Corpus) -> tuple[Sparse, Sparse]
     return _matrix(out, len(own), len(known)), _matrix(into, len(own), len(known))
 
 
-def _links_of_versions(
-    fitted: FittedModel, corpus: Corpus, earlier: IntArray
-) -> tuple[Sparse, Sparse]:
-    """(new, fitted) The links out and in that a new version of a document inherits."""
-    versions, known = selection_matrix(earlier, len(fitted.ids)), lasting_links(fitted, corpus)
+def _links_of_versions(corpus: Corpus, earlier: IntArray, known: Sparse) -> tuple[Sparse, Sparse]:
+    """(new, fitted) The links out and in that a new version inherits from the `known` ones."""
+    versions = selection_matrix(earlier, known.shape[0])
     out = versions @ known + corpus.links @ versions
     return sparse.csr_array(out), sparse.csr_array(versions @ known.T + corpus.links.T @ versions)
 
