@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load
+from linktopics.base.fields import to_tree
 from linktopics.ranking import ranker_training, ranking_loss
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.model.test_updating import PLANTED, WHOLE, part
@@ -50,7 +51,7 @@ def test_an_edit_leaves_unrelated_notes_their_suggestions_topics_and_names():
 
 def test_an_update_without_a_change_writes_the_same_fit(model, original):
     model.update(part(list(range(140))))
-    assert same_tree(contents(model).fit.to_tree(), contents(original).fit.to_tree())
+    assert same_tree(to_tree(contents(model).fit), to_tree(contents(original).fit))
 
 
 @pytest.mark.parametrize("kind", [{}, {"model": "lch"}, {"form": "literal"}])

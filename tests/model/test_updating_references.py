@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
+from linktopics.base.fields import from_tree, to_tree
 from linktopics.corpus.references import CitedWork, References
 from tests.saved_models import contents
 
@@ -116,6 +117,6 @@ def test_a_corpus_cut_by_hand_leaves_its_references_behind(model, tmp_path):
     ],
 )
 def test_stored_references_that_do_not_fit_are_refused(model, name, damage):
-    tree = contents(model).references.to_tree()
+    tree = to_tree(contents(model).references)
     with pytest.raises(ValueError, match="it is not so that"):
-        References.from_tree(tree | {name: damage(tree[name])}, 2)
+        from_tree(References, tree | {name: damage(tree[name])}, D=2)

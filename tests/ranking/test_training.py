@@ -8,6 +8,7 @@ from scipy import sparse
 
 from linktopics import load
 from linktopics.base.container import write_container
+from linktopics.base.fields import to_tree
 from linktopics.corpus.corpus import links_among
 from linktopics.ranking import holdout_rounds, projection, ranker_training
 from linktopics.ranking.holdout_rounds import ROUNDS, hold_out
@@ -104,12 +105,12 @@ def test_a_large_collection_trains_on_a_sample(monkeypatch):
 def test_a_small_update_keeps_the_network_and_a_large_one_trains_it_again():
     corpus = linked_texts()
     model = estimator().fit(corpus[np.arange(190)])
-    network = contents(model).ranker.to_tree()["network"]
+    network = to_tree(contents(model).ranker)["network"]
     model.update(corpus[np.arange(190, 200)])
-    assert network and same_tree(contents(model).ranker.to_tree()["network"], network)
+    assert network and same_tree(to_tree(contents(model).ranker)["network"], network)
     assert model.suggest("doc195", n=1)[0].target == "doc3"
     model.update(remove=corpus.ids[140:])
-    retrained = contents(model).ranker.to_tree()["network"]
+    retrained = to_tree(contents(model).ranker)["network"]
     assert retrained and not same_tree(retrained, network)
 
 

@@ -8,6 +8,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from linktopics.base.arrays import FloatArray
 from linktopics.base.container import Tree, write_container
+from linktopics.base.fields import from_tree, to_tree
 from linktopics.communities.block_model import Partition
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.inputs import square_links
@@ -90,12 +91,12 @@ class BlockModel(ClusterMixin, BaseEstimator):
         """Write the model to `path`, atomically, for `linktopics.load`."""
         check_is_fitted(self)
         parameters = storable(self.get_params())
-        tree = {"parameters": parameters, "partition": self._partition.to_tree()}
+        tree = {"parameters": parameters, "partition": to_tree(self._partition)}
         write_container(path, "BlockModel", tree)
 
     @classmethod
     def _from_tree(cls, tree: Tree) -> Self:
-        return cls(**tree["parameters"])._adopt(Partition.from_tree(tree["partition"]))
+        return cls(**tree["parameters"])._adopt(from_tree(Partition, tree["partition"]))
 
     def _adopt(self, partition: Partition) -> Self:
         self._partition, self.labels_ = partition, partition.labels

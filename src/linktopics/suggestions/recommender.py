@@ -15,7 +15,7 @@ from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.errors import check_choice, warn
+from linktopics.base.errors import check_choice, check_count, warn
 from linktopics.base.resources import check_memory
 from linktopics.base.threads import single_threaded_blas, thread_count, thread_map
 from linktopics.corpus.conditions import matching
@@ -43,7 +43,6 @@ from linktopics.suggestions.dismissals import dismissed
 from linktopics.suggestions.questions import new_documents
 from linktopics.suggestions.shortlist import Shortlist, links_are_citations, stubs
 from linktopics.suggestions.suggestion import Reason, ReasonWriter, Suggestion
-from linktopics.topics.settings import check_count
 
 Result = TypeVar("Result")
 
