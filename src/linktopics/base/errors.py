@@ -7,8 +7,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 
 class LinkTopicsError(ValueError):
     """Input that cannot be used. The message names the place, the cause and the remedy.
@@ -70,6 +68,8 @@ def check_positive(name: str, value: Any, least: float, most: float) -> None:
 
 def as_seed(random_state: Any) -> int:
     """One whole number, from a number, a NumPy generator of either kind, or None for a new one."""
+    import numpy as np  # `--help` loads this module, and must not wait for NumPy.
+
     if isinstance(random_state, np.random.RandomState):
         return int(random_state.randint(2**31 - 1))
     if random_state is None or isinstance(random_state, np.random.Generator):

@@ -1,4 +1,8 @@
-"""The processors and the memory that this process may use."""
+"""The processors and the memory that this process may use, and refusing a job that won't fit.
+
+In a container or under Slurm, Linux's control groups limit both. Groups nest, and the tightest
+limit on the way to the root holds. joblib reads only the root's, so they are read here.
+"""
 
 import math
 import os
@@ -6,14 +10,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
-import psutil
-
 from linktopics.base.errors import LinkTopicsError
 
-# The limits that Linux's control groups put on this process, as in a container or under Slurm.
-#
-# Groups nest, and the tightest limit on the way to the root holds. joblib reads only the root's.
-
+_OVERRIDE = "LINKTOPICS_MEMORY_GB"
 _PROCESS = Path("/proc/self")
 # The limit, the use, and the prefix of the totals in memory.stat: in version 2, then version 1.
 _MEMORY_FILES = (
@@ -22,6 +21,30 @@ _MEMORY_FILES = (
 )
 # Each gives a quota and its period, between them.
 _CPU_FILES = (("cpu.max",), ("cpu.cfs_quota_us", "cpu.cfs_period_us"))
+
+
+def check_memory(needed: int, job: str, remedy: str) -> None:
+    """Refuse a `job` that needs more bytes than are free."""
+    if needed > (free := available_bytes()):
+        raise LinkTopicsError(
+            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
+            f"free. {remedy} To try anyway, set the environment variable "
+            f"{_OVERRIDE}={math.ceil(needed / 1e9)}."
+        )
+
+
+def available_bytes() -> float:
+    """What the machine and this process's control groups have free, or what the user says."""
+    if not (stated := os.environ.get(_OVERRIDE)):
+        import psutil  # Most commands never ask.
+
+        return min(psutil.virtual_memory().available, memory_left())
+    with suppress(ValueError):
+        if (gigabytes := float(stated)) > 0:
+            return gigabytes * 1e9
+    raise LinkTopicsError(
+        f"{_OVERRIDE} is {stated!r}, which is not a number of gigabytes. Use one such as 16."
+    )
 
 
 def cpu_quota() -> float:
@@ -74,30 +97,3 @@ def _groups(controller: str) -> Iterator[Path]:
 
 def _words(file: Path) -> list[str]:
     return file.read_text().split()
-
-
-# Refusing, before it starts, a job that needs more memory than is free.
-
-_OVERRIDE = "LINKTOPICS_MEMORY_GB"
-
-
-def check_memory(needed: int, job: str, remedy: str) -> None:
-    """Refuse a `job` that needs more bytes than are free."""
-    if needed > (free := available_bytes()):
-        raise LinkTopicsError(
-            f"{job} needs about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB are "
-            f"free. {remedy} To try anyway, set the environment variable "
-            f"{_OVERRIDE}={math.ceil(needed / 1e9)}."
-        )
-
-
-def available_bytes() -> float:
-    """What the machine and this process's control groups have free, or what the user says."""
-    if not (stated := os.environ.get(_OVERRIDE)):
-        return min(psutil.virtual_memory().available, memory_left())
-    with suppress(ValueError):
-        if (gigabytes := float(stated)) > 0:
-            return gigabytes * 1e9
-    raise LinkTopicsError(
-        f"{_OVERRIDE} is {stated!r}, which is not a number of gigabytes. Use one such as 16."
-    )

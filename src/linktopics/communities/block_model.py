@@ -19,7 +19,6 @@ from typing import Annotated, Any, NamedTuple, Self
 import numpy as np
 import scipy  # Its parts load on first use, so opening a model does not wait for them.
 from scipy import sparse
-from scipy.special import rel_entr
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import warn
@@ -246,8 +245,8 @@ def _degree_share(partition: Partition, sizes: IntArray) -> float:
         ends += np.diag(ends.diagonal())
     ends /= ends.sum()
     sources, targets = ends.sum(axis=1), ends.sum(axis=0)
-    degrees = rel_entr([sources, targets], sizes / sizes.sum()).sum()
-    partners = rel_entr(ends, np.outer(sources, targets)).sum()
+    degrees = scipy.special.rel_entr([sources, targets], sizes / sizes.sum()).sum()
+    partners = scipy.special.rel_entr(ends, np.outer(sources, targets)).sum()
     clean = min(ends.max(axis=0).sum(), ends.max(axis=1).sum()) >= _CLEAN_SHARE
     if clean or degrees < max(partners / 2, _MIN_DEGREE_NATS):
         return 0.0
