@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from linktopics.base.fields import from_tree, to_tree
 from linktopics.corpus.tokeniser import Tokeniser
 
 
@@ -61,7 +62,7 @@ def test_count_gives_a_row_for_each_text_over_the_given_columns():
 
 def test_settings_survive_json():
     tokeniser = Tokeniser(min_length=3, stop_words=frozenset({"und", "的"}), pretokenised=True)
-    assert Tokeniser.from_tree(json.loads(json.dumps(tokeniser.to_tree()))) == tokeniser
+    assert from_tree(Tokeniser, json.loads(json.dumps(to_tree(tokeniser)))) == tokeniser
 
 
 def test_counting_a_query_imports_no_heavy_library():

@@ -76,7 +76,10 @@ def _column(documents: DocumentTable, name: str) -> tuple[str, list[Any]]:
 
 
 def _cells_meeting(type_: ColumnType, column: list[Value], sign: str, wanted: str) -> set[Cell]:
-    """Text is compared without letter case or accents. `!=` gives the cells that are equal."""
+    """The distinct cells that meet a condition; for `!=`, those that are equal.
+
+    Text is compared without letter case or accents.
+    """
     text, cells = _folded(wanted), distinct_cells(column)
     target = _target(type_.kind, text)
     if sign not in _OPERATORS:
@@ -114,7 +117,10 @@ def _target(kind: str, text: str) -> Reading:
 
 
 def _compared(type_: ColumnType, holds: Callable[[Any, Any], bool], target: Reading) -> set[Cell]:
-    """A date is compared as precisely as `target` is written, so `date<=2023` takes in December."""
+    """The cells for which `holds(reading, target)` under every reading.
+
+    A date is compared as precisely as `target` is written, so `date<=2023` includes December.
+    """
     chosen, ends = set(), ENDS.get(type_.kind)
     for cell, readings in type_.readings.items():
         values = readings

@@ -1,4 +1,10 @@
-"""The forms in which a caller may hold documents, reduced to texts or checked counts."""
+"""Checking what a Python caller passes as documents, links, embeddings and vocabulary.
+
+`given_documents` reduces every form of documents to texts or counts. Matrices become the one form
+that kernels trust: CSR with sorted int32 entries, and no repeats or stored zeros. The labels of a
+data frame are matched to ids. Frames are recognised by their attributes, so pandas is never
+imported.
+"""
 
 import itertools
 from collections import Counter, defaultdict
@@ -15,12 +21,46 @@ from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.table import FrameIndex, numbers
 from linktopics.corpus.word_counts import CountRows
 
-# Matrices of whole numbers, in the one form that kernels can trust.
-
 _LARGEST = np.iinfo(np.int32).max
+
+_MOST_WORD_NUMBERS = 50_000_000  # A larger word number is a hash or an id, not a column.
+
+
+class GivenDocuments(NamedTuple):
+    """Documents as texts, or as counts of shape (documents, words)."""
+
+    ids: list[str] | None = None
+    texts: list[str] | None = None
+    counts: Sparse | None = None
+    words: list[str] | None = None
+    """The names of the columns of `counts`, where they have any."""
+    tabular: bool = False
+    """The words head columns, so that none being known is a mistake and not an empty text."""
+    open_ended: bool = False
+    """Bags of words do not show the words that come after their last one."""
+    index: FrameIndex | None = None  # type: ignore[assignment]
+
+
+def given_documents(X: Any) -> GivenDocuments:
+    """From a `Corpus`, a matrix, a frame, or texts, token lists or bags of words."""
+    if isinstance(X, GivenDocuments):
+        return X
+    if isinstance(X, Corpus):
+        return GivenDocuments(X.ids, X.texts, as_counts(X.counts), X.vocabulary, tabular=True)
+    if isinstance(X, str):
+        return GivenDocuments(texts=[X])
+    ids, index = row_labels(X), FrameIndex.of(X)
+    if sparse.issparse(X) or hasattr(X, "columns") or _is_numeric(X) or not is_collection(X):
+        return GivenDocuments(ids, None, as_counts(X), column_labels(X), tabular=True, index=index)
+    if isinstance(X, Mapping):
+        ids, X = [str(id_) for id_ in X], X.values()
+    documents = list(X)
+    _refuse_missing(documents, ids)
+    return _listed(documents)._replace(ids=ids, index=index)
 
 
 def as_counts(given: Any, n_words: int | None = None) -> Sparse:
+    """Checked word counts, of shape (documents, n_words)."""
     counts = whole_matrix(given, "count", "Pass word counts, not TF-IDF weights or frequencies.")
     if n_words is not None and counts.shape[1] != n_words:
         raise LinkTopicsError(
@@ -31,11 +71,12 @@ def as_counts(given: Any, n_words: int | None = None) -> Sparse:
 
 
 def as_weights(given: Any) -> Sparse:
+    """Checked link weights, of any shape."""
     return whole_matrix(given, "link weight", "Round the weights, or use 1 for every link.")
 
 
 def as_links(given: Any, n_documents: int | None = None) -> Sparse:
-    """Square weights without self-links. None stands for no links."""
+    """Checked weights, (n_documents, n_documents), without self-links. None is no links."""
     if given is None and n_documents is not None:
         return sparse.csr_array((n_documents, n_documents), dtype=np.int32)
     links = as_weights(given)
@@ -50,74 +91,6 @@ def as_links(given: Any, n_documents: int | None = None) -> Sparse:
         warn(f"Left out links from a document to itself: {loops:,}.")
         links = sparse.csr_array(sparse.triu(links, k=1) + sparse.tril(links, k=-1))
     return links
-
-
-def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
-    """Sorted int32 rows with no repeats or stored zeros. They may share the caller's arrays."""
-    try:
-        matrix = _rows(given)
-    except (TypeError, ValueError) as error:
-        raise LinkTopicsError(
-            f"the {noun}s must be a two-dimensional table of numbers, with a row for each document "
-            "and no column of ids or text. For files or a table of texts, use read_corpus."
-        ) from error
-    values = matrix.data
-    with np.errstate(invalid="ignore"):
-        whole = values.astype(np.int32, copy=False)
-    bad = np.flatnonzero((whole != values) | (whole < 0))
-    if len(bad):
-        row, column = np.searchsorted(matrix.indptr, bad[0], "right") - 1, matrix.indices[bad[0]]
-        remedy = "Use 0 for none." if np.isnan(values[bad[0]]) else remedy
-        raise LinkTopicsError(
-            f"row {row}, column {column}: the {noun} {values[bad[0]]} is not a whole number from 0 "
-            f"to {_LARGEST:,}. {remedy}"
-        )
-    index_type = np.int32 if max(matrix.nnz, *matrix.shape) <= _LARGEST else np.int64
-    indices, starts = (a.astype(index_type, copy=False) for a in (matrix.indices, matrix.indptr))
-    return sparse.csr_array((whole, indices, starts), matrix.shape)
-
-
-def _rows(given: Any) -> Sparse:
-    if hasattr(given, "columns") and hasattr(given, "sparse") and not np.any(_fill_values(given)):
-        given = given.sparse.to_coo()
-    table: Any = given if sparse.issparse(given) else np.asarray(given)
-    if table.ndim != 2 or table.dtype.kind not in "biufO":
-        raise TypeError(table.dtype)
-    if not sparse.issparse(table):
-        unsupported = table.dtype.kind == "O" or table.dtype == np.float16
-        return sparse.csr_array(table.astype(float) if unsupported else table)
-    if table.format == "csr":
-        table = sparse.csr_array((table.data, table.indices, table.indptr), table.shape)
-        table.check_format()
-        if table.has_canonical_format and table.data.all():
-            return table
-    # Repeated entries add up, and a narrow type would wrap round. SciPy's astype adds them first.
-    entries = table.tocoo()
-    wide = {"b": bool, "i": np.int64}.get(entries.dtype.kind, np.float64)
-    matrix = sparse.csr_array((entries.data.astype(wide), (entries.row, entries.col)), table.shape)
-    matrix.eliminate_zeros()
-    return matrix
-
-
-def _fill_values(frame: Any) -> list[Any]:
-    return [dtype.fill_value for dtype in frame.dtypes]
-
-
-# Matching the labels of a data frame to documents. Frames are known by their attributes.
-
-
-def row_labels(table: Any) -> list[str] | None:
-    """None where the rows are only counted from 0."""
-    return _labels(table.index) if hasattr(table, "iloc") else None
-
-
-def column_labels(table: Any) -> list[str] | None:
-    return _labels(getattr(table, "column_names", getattr(table, "columns", ())))
-
-
-def _labels(axis: Any) -> list[str] | None:
-    labels = list(axis)
-    return None if labels == list(range(len(labels))) else [str(label) for label in labels]
 
 
 def square_links(given: Any, ids: list[str] | None, n_documents: int | None = None) -> Sparse:
@@ -180,7 +153,110 @@ def as_embeddings(given: Any, ids: list[str]) -> FloatArray:
     return vectors[np.argsort(_places(row_labels(given) or ids, ids, "embeddings"))]
 
 
+def as_vocabulary(given: Any) -> list[str]:
+    """From words in order, word → column (scikit-learn), or column → word (gensim)."""
+    if isinstance(given, Mapping):
+        pairs = [pair if isinstance(pair[0], Integral) else pair[::-1] for pair in given.items()]
+        by_column = dict(pairs)
+        if by_column.keys() != set(range(len(pairs))):
+            raise LinkTopicsError("the vocabulary's numbers have gaps or repeats. Count from 0.")
+        given = [by_column[column] for column in range(len(pairs))]
+    if not is_collection(given) or isinstance(given, set | frozenset):
+        raise LinkTopicsError("the vocabulary is not a list. Give the columns' words, in order.")
+    return [str(word) for word in given]
+
+
+def zero_where_empty(shares: FloatArray, counts: Sparse) -> FloatArray:
+    """Set the rows of `shares`, (documents, topics), to zero where no word is known.
+
+    They would hold the prior, which looks like a finding. scikit-learn's vectorisers and NMF give
+    zeros too, and the later steps of a pipeline accept them, as they would not NaN.
+    """
+    if len(empty := np.flatnonzero(counts.sum(axis=1) == 0)):
+        warn(
+            f"Documents with none of the model's words get a row of zeros: {len(empty):,} of "
+            f"{len(shares):,}, such as row {empty[0]}."
+        )
+        shares[empty] = 0
+    return shares
+
+
+def row_labels(table: Any) -> list[str] | None:
+    """A frame's index as text, or None if it has none or only counts from 0."""
+    return _labels(table.index) if hasattr(table, "iloc") else None
+
+
+def column_labels(table: Any) -> list[str] | None:
+    return _labels(getattr(table, "column_names", getattr(table, "columns", ())))
+
+
+def is_missing(value: Any) -> bool:
+    """None, NaN, or pandas' NA or NaT."""
+    is_nan = isinstance(value, float | np.floating) and value != value
+    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
+
+
+def whole_matrix(given: Any, noun: str, remedy: str) -> Sparse:
+    """A checked matrix of whole numbers, which may share the caller's arrays.
+
+    `noun` names an entry in errors, and `remedy` says what to do about a fraction.
+    """
+    try:
+        matrix = _rows(given)
+    except (TypeError, ValueError) as error:
+        raise LinkTopicsError(
+            f"the {noun}s must be a two-dimensional table of numbers, with a row for each document "
+            "and no column of ids or text. For files or a table of texts, use read_corpus."
+        ) from error
+    values = matrix.data
+    with np.errstate(invalid="ignore"):
+        whole = values.astype(np.int32, copy=False)
+    bad = np.flatnonzero((whole != values) | (whole < 0))
+    if len(bad):
+        row, column = np.searchsorted(matrix.indptr, bad[0], "right") - 1, matrix.indices[bad[0]]
+        remedy = "Use 0 for none." if np.isnan(values[bad[0]]) else remedy
+        raise LinkTopicsError(
+            f"row {row}, column {column}: the {noun} {values[bad[0]]} is not a whole number from 0 "
+            f"to {_LARGEST:,}. {remedy}"
+        )
+    index_type = np.int32 if max(matrix.nnz, *matrix.shape) <= _LARGEST else np.int64
+    indices, starts = (a.astype(index_type, copy=False) for a in (matrix.indices, matrix.indptr))
+    return sparse.csr_array((whole, indices, starts), matrix.shape)
+
+
+def _rows(given: Any) -> Sparse:
+    if hasattr(given, "columns") and hasattr(given, "sparse") and not np.any(_fill_values(given)):
+        given = given.sparse.to_coo()
+    table: Any = given if sparse.issparse(given) else np.asarray(given)
+    if table.ndim != 2 or table.dtype.kind not in "biufO":
+        raise TypeError(table.dtype)
+    if not sparse.issparse(table):
+        unsupported = table.dtype.kind == "O" or table.dtype == np.float16
+        return sparse.csr_array(table.astype(float) if unsupported else table)
+    if table.format == "csr":
+        table = sparse.csr_array((table.data, table.indices, table.indptr), table.shape)
+        table.check_format()
+        if table.has_canonical_format and table.data.all():
+            return table
+    # Repeated entries add up, and a narrow type would wrap round. SciPy's astype adds them first.
+    entries = table.tocoo()
+    wide = {"b": bool, "i": np.int64}.get(entries.dtype.kind, np.float64)
+    matrix = sparse.csr_array((entries.data.astype(wide), (entries.row, entries.col)), table.shape)
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _fill_values(frame: Any) -> list[Any]:
+    return [dtype.fill_value for dtype in frame.dtypes]
+
+
+def _labels(axis: Any) -> list[str] | None:
+    labels = list(axis)
+    return None if labels == list(range(len(labels))) else [str(label) for label in labels]
+
+
 def _places(labels: Sequence[str], ids: Sequence[str], noun: str) -> IntArray:
+    """The position in `ids` of each label."""
     if labels == ids:
         return np.arange(len(ids))
     rows = {id_: row for row, id_ in enumerate(ids)}
@@ -197,77 +273,8 @@ def _places(labels: Sequence[str], ids: Sequence[str], noun: str) -> IntArray:
     return np.array([rows[label] for label in labels], np.int64)
 
 
-# The forms in which a caller may hold documents, reduced to two: texts and counts.
-
-_MOST_WORD_NUMBERS = 50_000_000
-
-
-class GivenDocuments(NamedTuple):
-    ids: list[str] | None = None
-    texts: list[str] | None = None
-    counts: Sparse | None = None
-    words: list[str] | None = None
-    """The names of the columns of `counts`, where they have any."""
-    tabular: bool = False
-    """The words head columns, so that none being known is a mistake and not an empty text."""
-    open_ended: bool = False
-    """Bags of words do not show the words that come after their last one."""
-    index: FrameIndex | None = None  # type: ignore[assignment]
-
-
-def given_documents(X: Any) -> GivenDocuments:
-    if isinstance(X, GivenDocuments):
-        return X
-    if isinstance(X, Corpus):
-        return GivenDocuments(X.ids, X.texts, as_counts(X.counts), X.vocabulary, tabular=True)
-    if isinstance(X, str):
-        return GivenDocuments(texts=[X])
-    ids, index = row_labels(X), FrameIndex.of(X)
-    if sparse.issparse(X) or hasattr(X, "columns") or _is_numeric(X) or not is_collection(X):
-        return GivenDocuments(ids, None, as_counts(X), column_labels(X), tabular=True, index=index)
-    if isinstance(X, Mapping):
-        ids, X = [str(id_) for id_ in X], X.values()
-    documents = list(X)
-    _refuse_missing(documents, ids)
-    return _listed(documents)._replace(ids=ids, index=index)
-
-
-def zero_where_empty(shares: FloatArray, counts: Sparse) -> FloatArray:
-    """Documents × topics, with zeros for the documents that have no known word.
-
-    Their shares would be the prior's, which look like a finding. Zeros are what scikit-learn's
-    vectorisers and NMF give, and the later steps of a pipeline accept them, as they would not NaN.
-    """
-    if len(empty := np.flatnonzero(counts.sum(axis=1) == 0)):
-        warn(
-            f"Documents with none of the model's words get a row of zeros: {len(empty):,} of "
-            f"{len(shares):,}, such as row {empty[0]}."
-        )
-        shares[empty] = 0
-    return shares
-
-
-def as_vocabulary(given: Any) -> list[str]:
-    """From words in order, word → column (scikit-learn), or column → word (gensim)."""
-    if isinstance(given, Mapping):
-        pairs = [pair if isinstance(pair[0], Integral) else pair[::-1] for pair in given.items()]
-        by_column = dict(pairs)
-        if by_column.keys() != set(range(len(pairs))):
-            raise LinkTopicsError("the vocabulary's numbers have gaps or repeats. Count from 0.")
-        given = [by_column[column] for column in range(len(pairs))]
-    if not is_collection(given) or isinstance(given, set | frozenset):
-        raise LinkTopicsError("the vocabulary is not a list. Give the columns' words, in order.")
-    return [str(word) for word in given]
-
-
 def _is_numeric(X: Any) -> bool:
     return getattr(getattr(X, "dtype", None), "kind", "O") in "biufc"
-
-
-def is_missing(value: Any) -> bool:
-    """None, NaN, or pandas' NA or NaT."""
-    is_nan = isinstance(value, float | np.floating) and value != value
-    return value is None or is_nan or type(value).__name__ in ("NAType", "NaTType")
 
 
 def _refuse_missing(documents: list[Any], ids: list[str] | None) -> None:

@@ -1,4 +1,8 @@
-"""What `fit` was given as a `Corpus`, and new documents counted over a model's words."""
+"""What `fit` was given as a `Corpus`, and new documents counted over a model's words.
+
+Every estimator starts with `training_corpus`, and keeps the `Lexicon` that it returns so that later
+documents get the same columns.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -21,11 +25,11 @@ from linktopics.corpus.tokeniser import Tokeniser, fold, tokeniser_for
 from linktopics.corpus.vocabulary import Pruning, detect_languages, prune
 from linktopics.corpus.word_counts import WordCounts, widened
 
-# A fitted model's words, and new documents counted over them.
-
 
 @dataclass(frozen=True, eq=False)
 class Lexicon:
+    """A fitted model's words, and how to count new documents over them."""
+
     words: list[str]
     """Column numbers as text, unless `named`."""
     tokeniser: Tokeniser | None
@@ -37,7 +41,7 @@ class Lexicon:
         return {word: column for column, word in enumerate(self.words)}
 
     def count(self, X: Any) -> Sparse:
-        """Documents × words, from any form that `fit` takes, or from one text."""
+        """Counts of shape (documents, words), from any form that `fit` takes, or from one text."""
         given = given_documents(X)
         if given.words == self.words and (self.named or given.texts is None):
             return as_counts(given.counts, len(self.words))
@@ -78,13 +82,13 @@ def _knows_no_words() -> LinkTopicsError:
     )
 
 
-# What `fit` was given, as a Corpus.
-
-
 def training_corpus(
     X: Any, y: Any = None, *, links: Any = None, vocabulary: Any = None
 ) -> tuple[Corpus, Lexicon]:
-    """The corpus may share the caller's arrays, so a model copies those that it keeps."""
+    """The arguments of `fit` as a checked corpus, with its lexicon.
+
+    The corpus may share the caller's arrays, so a model copies those that it keeps.
+    """
     if isinstance(X, str):
         raise LinkTopicsError("a fit needs several documents. For a path, use read_corpus.")
     words = None if vocabulary is None else as_vocabulary(vocabulary)
@@ -109,7 +113,7 @@ def training_corpus(
 
 
 def checked_corpus(corpus: Corpus) -> Corpus:
-    """A caller may have built it, or changed some of its fields."""
+    """Validate a corpus that a caller may have built or altered, and drop its stale parts."""
     counts = as_counts(corpus.counts)
     if counts.shape != (len(corpus.ids), len(corpus.vocabulary)):
         raise LinkTopicsError(

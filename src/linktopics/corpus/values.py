@@ -1,4 +1,12 @@
-"""The type of a column of metadata, and what each of its cells means."""
+"""The type of a column of metadata, and what each of its cells means.
+
+A cell such as 01/02/2024 or 1.200 has a reading under each of several conventions. `ColumnType`
+keeps the conventions that fit the whole column. If several are left, the cell keeps several
+readings, and whoever uses it must give an answer that holds for them all.
+
+Dates are parsed here, into ISO 8601. dateutil would pick an order for each date on its own, fill in
+missing parts from today's date, and take "1.5" or "sat" for a date.
+"""
 
 import datetime
 import math
@@ -12,15 +20,9 @@ from typing import Any, TypeAlias
 from linktopics.corpus.table import Value
 from linktopics.corpus.word_forms import unaccented
 
-# Dates and times as people and spreadsheets write them, rewritten in ISO 8601.
-#
-# dateutil is not used: it picks an order for each date on its own, fills in missing parts from
-# today's date, and takes "1.5" or "sat" for a date. Here every possible reading is returned, so
-# that
-# the whole column can decide.
-
 ANY = ""
 """The convention of a value that reads the same under every convention."""
+
 
 _MONTH_NAMES = (  # English, German, French, Spanish, Italian, Portuguese and Dutch
     "jan january januar janvier janv enero ene gennaio gen janeiro januari",
@@ -58,7 +60,132 @@ _COMPACT = re.compile(r"(1[5-9]\d\d|2[01]\d\d)(\d\d)(\d\d)(?:(\d\d)(\d\d)(\d\d)?
 _SPREADSHEET_DAYS = re.compile(r"[1-7]\d{4}(?:[.,]\d+)?")  # 1927 to 2119
 _UNIX_TIME = re.compile(r"([1-9]\d{8,9})(?:\d{3}|\.\d+)?")  # seconds or milliseconds, from 1973
 _CENTURY_PIVOT = 50  # As in RFC 5322: 49 is 2049, and 50 is 1950.
-_LONGEST = 60
+_LONGEST_DATE = 60
+
+Cell: TypeAlias = str | int | float | bool
+Reading: TypeAlias = Any
+"""A number, a bool, or a date or time in ISO 8601, which sorts as text."""
+
+_Parser: TypeAlias = Callable[[str], Mapping[str, Reading]]
+
+MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "n.d.", "none", "null"})
+BOOLEANS = {
+    **dict.fromkeys(("true", "yes", "y", "wahr", "vrai", "verdadero"), True),
+    **dict.fromkeys(("false", "no", "n", "falsch", "faux", "falso"), False),
+}
+_CURRENCY = re.compile("[$€£¥₹]")
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
+# The second pattern of digits is the Indian grouping, as in 12,34,567.
+_GROUPED = r"[-+]?(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}|\d+)"
+_DECIMAL_MARKS = {
+    mark: re.compile(rf"({_GROUPED.format(other)}|[-+]?(?=.\d))(?:[{mark}](\d*))?([eE][-+]?\d+)?")
+    for mark, other in (".,", ",.")
+}
+_SIGNS_AND_SPACES = str.maketrans("−\u00a0\u202f\u2009", "-   ")
+_DATE_NAME = re.compile(
+    r"\b(?:date|datum|fecha|timestamp|pubdate|publishdate|lastmod)\b"
+    r"|^(?:last )?(?:created|modified|updated|published|edited)(?: at| on| time| utc)?$"
+)
+# Two shortcuts past parsing: a date whose year is in plain sight, and one in its stored form.
+_PLAIN_YEAR = re.compile(r"(?:19|20)\d\d-\d\d-\d\d|\d\d?[/.]\d\d?[/.](?:19|20)\d\d\b")
+_STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?", re.ASCII)
+_YEAR_IN_TEXT = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
+# A telephone number, 007, or too long for a float.
+_CODE = re.compile(r"\+|-?0\d|\D*(?:\d\D*){16}")
+_SAMPLED_CELLS = 200  # Enough to choose the kind. Every cell is then read as that.
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """A column's kind, with the possible meanings of its cells."""
+
+    kind: str
+    """ "number", "percentage", "date", "time", "boolean" or "text"."""
+    readings: dict[Cell, tuple[Reading, ...]]
+    """For each distinct cell of that kind: one reading, or several if it is ambiguous."""
+    misfit: Cell | None = None
+    """The first cell that is neither of that kind nor a mark for a missing value."""
+
+    @classmethod
+    def of(cls, name: str, column: Iterable[Value], *, english: bool = False) -> "ColumnType":
+        """The kind that fits the most cells, or text if none fits half of them.
+
+        `english` says that the source writes a decimal point unless the cells show otherwise.
+        """
+        cells = [cell for cell in distinct_cells(column) if not is_missing(cell)]
+        sample, parsers = cells[:_SAMPLED_CELLS], _parsers(name)
+        fits = Counter({k: sum(bool(_read(k, p, c)) for c in sample) for k, p in parsers.items()})
+        ((kind, fitting),) = fits.most_common(1)
+        if 2 * fitting < max(1, len(sample)):
+            return cls(
+                "text", {}, next((c for c in cells if not _read(kind, parsers[kind], c)), None)
+            )
+        found = {cell: _read(kind, parsers[kind], cell) for cell in cells}
+        if kind == "number":
+            _drop_other_currencies(found)
+        misfit = next((cell for cell, own in found.items() if not own), None)
+        shared = _shared_conventions(found.values())
+        if kind in ("number", "percentage") and len(shared) > 1:
+            shared = _decimal_marks(found, english)
+        return cls(kind, {c: _under(shared, own) for c, own in found.items() if own}, misfit)
+
+    @property
+    def ambiguous(self) -> Cell | None:
+        """The first cell with more than one reading."""
+        return next((cell for cell, own in self.readings.items() if len(own) > 1), None)
+
+
+def normalised(name: str, column: list[Value], *, english: bool = True) -> list[Value]:
+    """Numbers, booleans or ISO dates, if every cell is one beyond doubt and nothing is lost.
+
+    Any other column stays as it was written, and is read again whenever it is compared.
+    """
+    types = set(map(type, column)) - {type(None)}
+    if list in types or (types in ({int}, {float}) and not _is_named_as_dates(name)):
+        return column
+    if all(_STORED_DATE.fullmatch(str(value)) for value in column if value is not None):
+        return column
+    # The first cells are enough to show that most columns stay as they are.
+    first = [value for value in column if value is not None][:_SAMPLED_CELLS]
+    start = ColumnType.of(name, [*first])
+    if start.kind not in ("number", "date", "boolean") or any(has_zone(str(v)) for v in first):
+        return column
+    found = ColumnType.of(name, column, english=english)
+    if found.misfit is not None or found.ambiguous is not None or not _is_lossless(found):
+        return column
+    values = {cell: own[0] for cell, own in found.readings.items()}
+    if found.kind == "date":
+        values = {c: c if len(date) < len("2024-01-31") else date for c, date in values.items()}
+    elif found.kind == "number" and any(isinstance(number, float) for number in values.values()):
+        values = {cell: float(number) for cell, number in values.items()}
+    return [values.get(value) for value in column]  # type: ignore[arg-type]
+
+
+def years_of(column: list[Value]) -> list[int | None]:
+    """The year of each date, where all its readings agree, or else a year that its text names."""
+    cells = distinct_cells(column)
+    found = ColumnType.of("date", [cell for cell in cells if not _PLAIN_YEAR.match(str(cell))])
+
+    def year(cell: Cell) -> int | None:
+        if found.kind == "date" and cell in found.readings:
+            years = {int(date[:4]) for date in found.readings[cell]}
+            return years.pop() if len(years) == 1 else None
+        named = _YEAR_IN_TEXT.search(str(cell))
+        return int(named[1]) if named else None
+
+    years: dict[Any, int | None] = {cell: year(cell) for cell in cells}
+    return [years.get(v[0] if isinstance(v, list) and v else v or None) for v in column]
+
+
+def distinct_cells(column: Iterable[Value]) -> list[Cell]:
+    """The different cells in order, without None. Each item of a list is a cell."""
+    cells = (cell for value in column for cell in (value if isinstance(value, list) else [value]))
+    return [cell for cell in dict.fromkeys(cells) if cell is not None]
+
+
+def is_missing(cell: Cell) -> bool:
+    """Whether a cell is a mark for an unknown value, such as "n/a"."""
+    return isinstance(cell, str) and cell.strip().casefold() in MISSING
 
 
 def date_readings(text: str) -> dict[str, str]:
@@ -68,7 +195,7 @@ def date_readings(text: str) -> dict[str, str]:
     """
     if plain := _ISO.fullmatch(text):
         return {ANY: f"{plain[1]} {plain[2]}" if plain[2] else plain[1]}
-    if len(text) > _LONGEST:
+    if len(text) > _LONGEST_DATE:
         return {}
     text, time = " ".join(unaccented(text).split()), ""
     if found := _TIME.search(text):
@@ -145,138 +272,8 @@ def _iso(year: str | int, *rest: str | int) -> str:
     return datetime.date(century + int(year), month, day).isoformat()[: 4 + 3 * len(rest)]
 
 
-# The type of a column of metadata, and what each of its cells means.
-#
-# A cell such as 01/02/2024 or 1.200 has a reading under each of several conventions. The column
-# keeps
-# the conventions that fit all its cells. If more than one is left, the cell keeps more than one
-# reading, and whoever uses it must give an answer that holds for them all.
-
-Cell: TypeAlias = str | int | float | bool
-Reading: TypeAlias = Any
-"""A number, a bool, or a date or time in ISO 8601, which sorts as text."""
-_Parser: TypeAlias = Callable[[str], Mapping[str, Reading]]
-
-MISSING = frozenset({"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "n.d.", "none", "null"})
-BOOLEANS = {
-    **dict.fromkeys(("true", "yes", "y", "wahr", "vrai", "verdadero"), True),
-    **dict.fromkeys(("false", "no", "n", "falsch", "faux", "falso"), False),
-}
-_CURRENCY = re.compile("[$€£¥₹]")
-_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
-# The second pattern of digits is the Indian grouping, as in 12,34,567.
-_GROUPED = r"[-+]?(?:[1-9]\d{{0,2}}(?:[{0} '’]\d{{3}})+|[1-9]\d?(?:[{0}]\d\d)+[{0}]\d{{3}}|\d+)"
-_DECIMAL_MARKS = {
-    mark: re.compile(rf"({_GROUPED.format(other)}|[-+]?(?=.\d))(?:[{mark}](\d*))?([eE][-+]?\d+)?")
-    for mark, other in (".,", ",.")
-}
-_SIGNS_AND_SPACES = str.maketrans("−\u00a0\u202f\u2009", "-   ")
-_DATE_NAME = re.compile(
-    r"\b(?:date|datum|fecha|timestamp|pubdate|publishdate|lastmod)\b"
-    r"|^(?:last )?(?:created|modified|updated|published|edited)(?: at| on| time| utc)?$"
-)
-# Two shortcuts past parsing: a date whose year is in plain sight, and one in its stored form.
-_PLAIN_YEAR = re.compile(r"(?:19|20)\d\d-\d\d-\d\d|\d\d?[/.]\d\d?[/.](?:19|20)\d\d\b")
-_STORED_DATE = re.compile(r"\d{4}-\d\d-\d\d(?: \d\d:\d\d(?::\d\d)?)?", re.ASCII)
-_YEAR_IN_TEXT = re.compile(r"(?<!\d)(1[5-9]\d\d|2[01]\d\d)(?:[01]\d[0-3]\d\d{0,6})?(?!\d)")
-_CODE = re.compile(
-    r"\+|-?0\d|\D*(?:\d\D*){16}"
-)  # A telephone number, 007, or too long for a float.
-_SAMPLED_CELLS = 200
-
-
-@dataclass(frozen=True)
-class ColumnType:
-    kind: str
-    """ "number", "percentage", "date", "time", "boolean" or "text"."""
-    readings: dict[Cell, tuple[Reading, ...]]
-    """For each distinct cell of that kind: one reading, or several if it is ambiguous."""
-    misfit: Cell | None = None
-    """The first cell that is neither of that kind nor a mark for a missing value."""
-
-    @classmethod
-    def of(cls, name: str, column: Iterable[Value], *, english: bool = False) -> "ColumnType":
-        """The kind that fits the most cells, or text if none fits half of them.
-
-        `english` says that the source writes a decimal point unless the cells show otherwise.
-        """
-        cells = [cell for cell in distinct_cells(column) if not is_missing(cell)]
-        sample, parsers = cells[:_SAMPLED_CELLS], _parsers(name)
-        fits = Counter({k: sum(bool(_read(k, p, c)) for c in sample) for k, p in parsers.items()})
-        ((kind, fitting),) = fits.most_common(1)
-        if 2 * fitting < max(1, len(sample)):
-            return cls(
-                "text", {}, next((c for c in cells if not _read(kind, parsers[kind], c)), None)
-            )
-        found = {cell: _read(kind, parsers[kind], cell) for cell in cells}
-        if kind == "number":
-            _drop_other_currencies(found)
-        misfit = next((cell for cell, own in found.items() if not own), None)
-        shared = _shared_conventions(found.values())
-        if kind in ("number", "percentage") and len(shared) > 1:
-            shared = _decimal_marks(found, english)
-        return cls(kind, {c: _under(shared, own) for c, own in found.items() if own}, misfit)
-
-    @property
-    def ambiguous(self) -> Cell | None:
-        """The first cell with more than one reading."""
-        return next((cell for cell, own in self.readings.items() if len(own) > 1), None)
-
-
-def distinct_cells(column: Iterable[Value]) -> list[Cell]:
-    """Each item of a list is a cell."""
-    cells = (cell for value in column for cell in (value if isinstance(value, list) else [value]))
-    return [cell for cell in dict.fromkeys(cells) if cell is not None]
-
-
-def is_missing(cell: Cell) -> bool:
-    return isinstance(cell, str) and cell.strip().casefold() in MISSING
-
-
-def normalised(name: str, column: list[Value], *, english: bool = True) -> list[Value]:
-    """Numbers, booleans or ISO dates, if every cell is one beyond doubt and nothing is lost.
-
-    Any other column stays as it was written, and is read again whenever it is compared.
-    """
-    types = set(map(type, column)) - {type(None)}
-    if list in types or (types in ({int}, {float}) and not _is_named_as_dates(name)):
-        return column
-    if all(_STORED_DATE.fullmatch(str(value)) for value in column if value is not None):
-        return column
-    # The first cells are enough to show that most columns stay as they are.
-    first = [value for value in column if value is not None][:_SAMPLED_CELLS]
-    start = ColumnType.of(name, [*first])
-    if start.kind not in ("number", "date", "boolean") or any(has_zone(str(v)) for v in first):
-        return column
-    found = ColumnType.of(name, column, english=english)
-    if found.misfit is not None or found.ambiguous is not None or not _is_lossless(found):
-        return column
-    values = {cell: own[0] for cell, own in found.readings.items()}
-    if found.kind == "date":
-        values = {c: c if len(date) < len("2024-01-31") else date for c, date in values.items()}
-    elif found.kind == "number" and any(isinstance(number, float) for number in values.values()):
-        values = {cell: float(number) for cell, number in values.items()}
-    return [values.get(value) for value in column]  # type: ignore[arg-type]
-
-
-def years_of(column: list[Value]) -> list[int | None]:
-    """The year of each date, where all its readings agree, or else a year that its text names."""
-    cells = distinct_cells(column)
-    found = ColumnType.of("date", [cell for cell in cells if not _PLAIN_YEAR.match(str(cell))])
-
-    def year(cell: Cell) -> int | None:
-        if found.kind == "date" and cell in found.readings:
-            years = {int(date[:4]) for date in found.readings[cell]}
-            return years.pop() if len(years) == 1 else None
-        named = _YEAR_IN_TEXT.search(str(cell))
-        return int(named[1]) if named else None
-
-    years: dict[Any, int | None] = {cell: year(cell) for cell in cells}
-    return [years.get(v[0] if isinstance(v, list) and v else v or None) for v in column]
-
-
 def _parsers(name: str) -> dict[str, _Parser]:
-    """Of two kinds that fit equally well, the first is taken."""
+    """Kind → parser, for a column of this name. Of two that fit equally well, the first wins."""
     parsers: dict[str, _Parser] = {
         "number": lambda text: _number_readings(_CURRENCY.sub("", text, count=1)),
         "date": date_readings,
@@ -325,13 +322,13 @@ def _drop_other_currencies(found: dict[Cell, Mapping[str, Reading]]) -> None:
 
 
 def _shared_conventions(found: Iterable[Mapping[str, Reading]]) -> set[str]:
-    """Those that fit every cell. None do if the column mixes them, as with 31/01 and 01/31."""
+    """The conventions that fit every cell: none if the column mixes 31/01 and 01/31."""
     fitting = {frozenset(own) for own in found if own and ANY not in own}
     return set(frozenset.intersection(*fitting)) if fitting else set()
 
 
 def _decimal_marks(found: Mapping[Cell, Mapping[str, Reading]], english: bool) -> set[str]:
-    """For a column in which every mark is followed by three digits, as in 1,200 or 1.200."""
+    """The possible decimal marks, where every mark has three digits after it, as in 1,200."""
     doubtful = [str(cell) for cell, own in found.items() if len(set(own.values())) > 1]
     marks = {mark for cell in doubtful for mark in ".," if mark in cell}
     has_whole = any(ANY in own for own in found.values())
@@ -345,6 +342,7 @@ def _decimal_marks(found: Mapping[Cell, Mapping[str, Reading]], english: bool) -
 
 
 def _under(conventions: set[str], readings: Mapping[str, Reading]) -> tuple[Reading, ...]:
+    """A cell's distinct readings under these conventions, or all of them if none applies."""
     kept = [reading for convention, reading in readings.items() if convention in conventions]
     return tuple(dict.fromkeys(kept or readings.values()))
 

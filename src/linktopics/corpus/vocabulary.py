@@ -1,4 +1,9 @@
-"""Which words make a vocabulary: stop words by language, and pruning by frequency."""
+"""Which words make a vocabulary: stop words by language, and pruning by document frequency.
+
+Languages are detected by a vote. Each text of a sample votes for the language whose stop list
+covers most of its tokens. `prune` then drops those languages' stop words, and the words that too
+many or too few documents have.
+"""
 
 import itertools
 import re
@@ -15,8 +20,6 @@ from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.base.errors import LinkTopicsError
 from linktopics.corpus.tokeniser import Tokeniser, fold
 from linktopics.corpus.word_counts import WordCounts, digests_of
-
-# Stop words, and which languages a collection is in.
 
 # The English list of stopwords-iso has 1,298 entries, among them "computer", "information" and
 # "test". These are function words only.
@@ -47,36 +50,92 @@ _SCRIPTS = {"ja": "[ぁ-ゖ]", "zh": "[一-鿿]", "th": "[ก-๛]", "ko": "[가
 
 _SAMPLED_TEXTS = 500
 _SAMPLED_CHARACTERS = 3000
-_LEAST_SHARE_OF_TOKENS = 0.12
-_LEAST_SHARE_OF_TEXTS = 0.04
+_LEAST_SHARE_OF_TOKENS = 0.12  # Function words are far more of any prose than this.
+_LEAST_SHARE_OF_TEXTS = 0.04  # A language with fewer votes may be a few misjudged texts.
+
+MIN_DOCUMENTS = 2
+MAX_SHARE = 0.5
+MAX_WORDS = 100_000
+# In fewer documents than this, nearly every word is either rare or common.
+_FEWEST_DOCUMENTS_TO_PRUNE = 20
 
 
-def available() -> list[str]:
-    import stopwordsiso
+class Pruning(NamedTuple):
+    """The limits on a vocabulary, as `read_corpus` documents them. None is the default rule."""
 
-    return sorted(stopwordsiso.langs())
+    languages: Sequence[str] = ()
+    stop_words: Sequence[str] = ()
+    min_documents: int | None = None
+    max_share: float | None = None
+    max_words: int | None = None
 
-
-@cache
-def of_language(code: str) -> frozenset[str]:
-    import stopwordsiso
-
-    if code == "en":
-        return frozenset(_ENGLISH.split())
-    if not stopwordsiso.has_lang(code):
-        raise LinkTopicsError(
-            f'There is no stop list for the language "{code}". Give your own with --stop-words, '
-            f"or use none or one of: {' '.join(available())}."
+    def stop_words_among(self, tokens: Iterable[str], tokeniser: Tokeniser) -> set[str]:
+        """The languages' and the user's, with those of `tokens` that a language's rule drops."""
+        stops = among(tokens, [code for code in self.languages if code != "none"])
+        return stops.union(
+            self.stop_words if tokeniser.pretokenised else map(fold, self.stop_words)
         )
-    return frozenset(map(fold, stopwordsiso.stopwords(code)))
 
 
-def among(tokens: Iterable[str], languages: Sequence[str]) -> set[str]:
-    """The languages' stop words, with those of `tokens` that no list could hold."""
-    words = set[str]().union(*map(of_language, languages))
-    if "zh" in languages:
-        words.update(token for token in tokens if not _CHINESE_PARTICLES.isdisjoint(token))
-    return words
+class Pruned(NamedTuple):
+    """The result of `prune`. Its tokeniser records the stop words and limits that applied."""
+
+    kept: WordCounts
+    spare: WordCounts
+    """The rare and the common words. Either may join the vocabulary, as the collection changes."""
+    tokeniser: Tokeniser
+    dropped: dict[str, list[str]]
+    """By cause, the most widespread first."""
+
+
+def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: bool) -> Pruned:
+    """Split the counts, (documents, words), into the vocabulary and the spare words.
+
+    Unless they are `from_text`, they lose only what `pruning` asks for. `found` is overwritten.
+    """
+    words, n_documents = found.words, found.counts.shape[0]
+    tokeniser = replace(
+        tokeniser,
+        stop_words=tokeniser.stop_words | pruning.stop_words_among(words, tokeniser),
+        min_documents=pruning.min_documents or (None if from_text else 0),
+        max_words=pruning.max_words or (MAX_WORDS if from_text else None),
+    )
+    spread, tokens = found.totals()
+    widest_first = np.argsort(-spread, kind="stable")
+    usable = usable_words(words, tokeniser, from_text)
+
+    common = usable & (spread > (pruning.max_share or MAX_SHARE) * n_documents)
+    if not pruning.max_share:
+        # In prose few words are common. Where many are, they are what the collection is about.
+        few = 5 * common.sum() <= usable.sum()
+        common &= from_text and few and _suits(tokens[common], tokens[usable], n_documents)
+    # As stop words, they stay out when a model later takes in new documents.
+    too_common = frozenset(itertools.compress(words, common))
+    tokeniser = replace(
+        tokeniser,
+        stop_words=tokeniser.stop_words | too_common,
+        common_words=tokeniser.common_words | too_common,
+    )
+
+    left = usable & ~common
+    kept = left & (spread >= fewest_documents(tokeniser, spread[left], tokens[left], n_documents))
+    if tokeniser.max_words and kept.sum() > tokeniser.max_words:
+        ranked = widest_first[kept[widest_first]]
+        if from_text:  # A model knows only the digests of its rare words, so these break the tie.
+            tied = np.flatnonzero(spread[ranked] == spread[ranked[tokeniser.max_words]])
+            ranked[tied] = ranked[tied[np.argsort(digests_of(words[w] for w in ranked[tied]))]]
+        kept[ranked[tokeniser.max_words :]] = False
+    causes = {"stop_words": ~usable, "common_words": common, "rare_words": left & ~kept}
+    dropped = {
+        cause: [words[word] for word in widest_first[chosen[widest_first]].tolist()]
+        for cause, chosen in causes.items()
+    }
+    spare = found.columns(usable & ~kept)
+    if from_text or not kept.all():
+        remaining = list(itertools.compress(words, kept))
+        vocabulary = sorted(remaining) if from_text else remaining
+        found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
+    return Pruned(found, spare, tokeniser, dropped)
 
 
 def detect_languages(texts: Sequence[str]) -> list[str]:
@@ -91,8 +150,38 @@ def languages_added(texts: Sequence[str], n_documents: int) -> list[str]:
     return elected(_votes(texts), _LEAST_SHARE_OF_TEXTS * n_documents / len(texts))
 
 
+def available() -> list[str]:
+    """The codes of the languages that have a stop list."""
+    import stopwordsiso
+
+    return sorted(stopwordsiso.langs())
+
+
+@cache
+def of_language(code: str) -> frozenset[str]:
+    """The stop words of an ISO 639-1 code."""
+    import stopwordsiso
+
+    if code == "en":
+        return frozenset(_ENGLISH.split())
+    if not stopwordsiso.has_lang(code):
+        raise LinkTopicsError(
+            f'There is no stop list for the language "{code}". Give your own with --stop-words, '
+            f"or use none or one of: {' '.join(available())}."
+        )
+    return frozenset(map(fold, stopwordsiso.stopwords(code)))
+
+
+def among(tokens: Iterable[str], languages: Sequence[str]) -> set[str]:
+    """The languages' stop words. For Chinese, also those of `tokens` that hold a particle."""
+    words = set[str]().union(*map(of_language, languages))
+    if "zh" in languages:
+        words.update(token for token in tokens if not _CHINESE_PARTICLES.isdisjoint(token))
+    return words
+
+
 def sampled_rows(ids: Sequence[str]) -> list[int]:
-    """The documents that vote. They go by their ids, so that an edit hardly changes the sample."""
+    """The documents that vote, chosen by a hash of the id so that an edit changes few."""
     if len(ids) < 2 * _SAMPLED_TEXTS:
         return list(range(len(ids)))
     keys = np.fromiter((crc32(id_.encode("utf-8", "surrogatepass")) for id_ in ids), np.uint32)
@@ -147,106 +236,24 @@ def _languages_by_word() -> dict[str, list[str]]:
     return languages
 
 
-# Which of a collection's words make its vocabulary.
-
-MIN_DOCUMENTS = 2
-MAX_SHARE = 0.5
-MAX_WORDS = 100_000
-# In fewer documents than this, nearly every word is either rare or common.
-_FEWEST_DOCUMENTS_TO_PRUNE = 20
-
-
-class Pruning(NamedTuple):
-    """`read_corpus` documents these. None leaves a limit to the default rule."""
-
-    languages: Sequence[str] = ()
-    stop_words: Sequence[str] = ()
-    min_documents: int | None = None
-    max_share: float | None = None
-    max_words: int | None = None
-
-    def stop_words_among(self, tokens: Iterable[str], tokeniser: Tokeniser) -> set[str]:
-        """The languages' and the user's, with those of `tokens` that a language's rule drops."""
-        stops = among(tokens, [code for code in self.languages if code != "none"])
-        return stops.union(
-            self.stop_words if tokeniser.pretokenised else map(fold, self.stop_words)
-        )
-
-
-class Pruned(NamedTuple):
-    kept: WordCounts
-    spare: WordCounts
-    """The rare and the common words. Either may join the vocabulary, as the collection changes."""
-    tokeniser: Tokeniser
-    dropped: dict[str, list[str]]
-    """By cause, the most widespread first."""
-
-
-def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: bool) -> Pruned:
-    """Counts given as counts lose only what the user asks to drop. `found` is used up."""
-    words, n_documents = found.words, found.counts.shape[0]
-    tokeniser = replace(
-        tokeniser,
-        stop_words=tokeniser.stop_words | pruning.stop_words_among(words, tokeniser),
-        min_documents=pruning.min_documents or (None if from_text else 0),
-        max_words=pruning.max_words or (MAX_WORDS if from_text else None),
-    )
-    spread, tokens = found.totals()
-    widest_first = np.argsort(-spread, kind="stable")
-    usable = usable_words(words, tokeniser, from_text)
-
-    common = usable & (spread > (pruning.max_share or MAX_SHARE) * n_documents)
-    if not pruning.max_share:
-        # In prose few words are common. Where many are, they are what the collection is about.
-        few = 5 * common.sum() <= usable.sum()
-        common &= from_text and few and _suits(tokens[common], tokens[usable], n_documents)
-    # As stop words, they stay out when a model later takes in new documents.
-    too_common = frozenset(itertools.compress(words, common))
-    tokeniser = replace(
-        tokeniser,
-        stop_words=tokeniser.stop_words | too_common,
-        common_words=tokeniser.common_words | too_common,
-    )
-
-    left = usable & ~common
-    kept = left & (spread >= fewest_documents(tokeniser, spread[left], tokens[left], n_documents))
-    if tokeniser.max_words and kept.sum() > tokeniser.max_words:
-        ranked = widest_first[kept[widest_first]]
-        if from_text:  # A model knows only the digests of its rare words, so these break the tie.
-            tied = np.flatnonzero(spread[ranked] == spread[ranked[tokeniser.max_words]])
-            ranked[tied] = ranked[tied[np.argsort(digests_of(words[w] for w in ranked[tied]))]]
-        kept[ranked[tokeniser.max_words :]] = False
-    causes = {"stop_words": ~usable, "common_words": common, "rare_words": left & ~kept}
-    dropped = {
-        cause: [words[word] for word in widest_first[chosen[widest_first]].tolist()]
-        for cause, chosen in causes.items()
-    }
-    spare = found.columns(usable & ~kept)
-    if from_text or not kept.all():
-        remaining = list(itertools.compress(words, kept))
-        vocabulary = sorted(remaining) if from_text else remaining
-        found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
-    return Pruned(found, spare, tokeniser, dropped)
-
-
 def usable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:
-    """The names of given counts are the user's own, even if they are numbers or single letters."""
+    """Which words the tokeniser keeps. Given counts keep even numbers and single letters."""
     keeps = (tokeniser if from_text else replace(tokeniser, pretokenised=True)).keeps
     return np.fromiter(map(keeps, words), bool, len(words))
 
 
 def countable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:
-    """Those that a model keeps counts of: the usable words, and those that are only too common."""
+    """Which words a model keeps counts of: the usable ones, and those only too common."""
     return usable_words(words, replace(tokeniser, stop_words=tokeniser.listed_words), from_text)
 
 
 def fewest_documents(tokeniser: Tokeniser, spread: IntArray, tokens: IntArray, n: int) -> int:
-    """How many of `n` documents must have a word, given the documents and tokens of each."""
+    """The minimum document frequency, given each word's documents (`spread`) and `tokens`."""
     if tokeniser.min_documents is not None:
         return tokeniser.min_documents
     return MIN_DOCUMENTS if _suits(tokens[spread < MIN_DOCUMENTS], tokens, n) else 1
 
 
 def _suits(lost: IntArray, tokens: IntArray, n_documents: int) -> bool:
-    """A default that would take most of the tokens does not suit this collection."""
+    """Whether a default limit applies: there are enough documents, and it keeps most tokens."""
     return n_documents >= _FEWEST_DOCUMENTS_TO_PRUNE and bool(lost.sum() <= tokens.sum() / 2)

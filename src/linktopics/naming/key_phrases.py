@@ -1,4 +1,10 @@
-"""The phrases that could name a group of documents, and joining them without repetition."""
+"""The phrases that could name a group of documents, and joining them without repetition.
+
+`NameCandidates` scores each phrase by its part in the divergence of the group from the other
+documents, and by how well it agrees with the group's top words. A name has up to three slots, such
+as "bees, clover, honey", which are filled with the best candidates that add something. `TakenNames`
+keeps the names of different groups apart.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
@@ -15,19 +21,30 @@ from linktopics.corpus.word_forms import are_forms
 from linktopics.naming.phrasebook import Phrasebook
 from linktopics.naming.profiles import best, row_of
 
-# Putting phrases together as a name, without saying one thing twice.
-
 _MOST_SLOTS = 3
 _MOST_WORDS = 5
-_LONGEST = 45
+_LONGEST_NAME = 45
 _WORTH_A_SLOT = 0.45  # of the first one's score; half that after a lone word or a narrow name
 _NARROW = 0.3  # of the group's documents have the name's phrases so far
 _INSEPARABLE = 0.8  # the Jaccard index of the documents that use two words
-_FEWEST_TO_TELL = 5
+_FEWEST_TO_TELL = 5  # Fewer shared documents may be chance.
 _NO_WORDS = "(no words)"
+
+N_CANDIDATES = 60
+_SPARE_WORDS = 12
+_RARE = 0.005  # A phrase gains little from being less salient than this elsewhere.
+_EXCLUSIVENESS = 1.3  # The power of the log lift. Above 1, it favours distinctive phrases.
+_ONE_DOCUMENT = 0.4  # of salience, left out so that one member does not name a large group
+_LENGTH_BONUS = (1.0, 2.2, 2.8, 2.4)  # Longer phrases are rarer, and say more.
+_HEADING_BONUS = 1.6
+_HALF_AGREEING = 12  # The rank among the group's words at which agreement halves.
+_NEARLY_AS_GOOD = 0.85
+_COMPARED_DOCUMENTS = 2_000
 
 
 class NameCandidate(NamedTuple):
+    """A phrase or a word that could fill a slot of a name."""
+
     text: str
     score: float = 1.0
     users: Collection[int] = ()
@@ -38,126 +55,8 @@ class NameCandidate(NamedTuple):
     """The share of the group's documents that have it."""
 
 
-def label(words: Iterable[str]) -> str:
-    """The first few words, without a second form of one of them."""
-    return next(_wordings(map(NameCandidate, words)), _NO_WORDS)
-
-
-class TakenNames:
-    """Names count as one whatever their letter case and the order of their slots."""
-
-    def __init__(self, names: Iterable[str]) -> None:
-        self._taken = set(map(_identity, names))
-
-    def add(self, candidates: list[NameCandidate], number: int) -> str:
-        """Take the best name that is free. The group's `number` sets it apart if no word does."""
-        free = (name for name in _wordings(candidates) if _identity(name) not in self._taken)
-        name = next(free, "") or next(_wordings(candidates), _NO_WORDS)
-        while _identity(name) in self._taken:
-            name = f"{name} ({number})"
-        self._taken.add(_identity(name))
-        return name
-
-
-def slots_of(name: str) -> list[str]:
-    return name.split(", ")
-
-
-def keys_in(name: str) -> frozenset[str]:
-    """The keys of a name's phrases, without the number that may set it apart."""
-    return _identity(re.sub(r"(?: \(\d+\))+$", "", name))
-
-
-def _identity(name: str) -> frozenset[str]:
-    return frozenset(map(key_of, slots_of(name)))
-
-
-def _wordings(candidates: Iterable[NameCandidate]) -> Iterator[str]:
-    """The best name, and then that name with each other candidate in turn to set it apart."""
-    slots: list[NameCandidate] = []
-    spare = []
-    for candidate in candidates:
-        if not slots or (_has_room(slots, candidate) and _is_new(candidate, slots)):
-            slots.append(candidate)
-        else:
-            spare.append(candidate)
-    if slots:
-        yield ", ".join(slot.text for slot in slots)
-    slots = slots[: _MOST_SLOTS - 1]
-    for candidate in spare:
-        if _is_new(candidate, slots):
-            yield ", ".join(slot.text for slot in (*slots, candidate))
-
-
-def repeats(one: str, other: str) -> bool:
-    """Whether two phrases share a word in any form, or one holds the other's acronym.
-
-    >>> repeats("HAMR media", "heat-assisted magnetic recording"), repeats("types", "typing")
-    (True, True)
-    """
-    if is_unspaced(one) or is_unspaced(other):
-        return not set(one).isdisjoint(other)
-    if any(are_forms(*pair) for pair in product(pieces(one), pieces(other))):
-        return True
-    return _abbreviates(one, other) or _abbreviates(other, one)
-
-
-def _has_room(slots: list[NameCandidate], candidate: NameCandidate) -> bool:
-    lone_word = len(slots) == 1 and " " not in slots[0].text
-    narrow = sum(slot.reach for slot in slots) < _NARROW
-    least = _WORTH_A_SLOT * slots[0].score / (1 + (lone_word or narrow))
-    if len(slots) == _MOST_SLOTS or candidate.score < least:
-        return False
-    text = ", ".join(slot.text for slot in (*slots, candidate))
-    return len(text) <= _LONGEST and len(text.split()) <= _MOST_WORDS
-
-
-def _is_new(candidate: NameCandidate, slots: list[NameCandidate]) -> bool:
-    return not any(
-        repeats(candidate.text, slot.text)
-        or candidate.text in slot.partners
-        or _inseparable(candidate.users, slot.users)
-        for slot in slots
-    )
-
-
-def _inseparable(one: Collection[int], other: Collection[int]) -> bool:
-    """As "monte" and "carlo" are, which bare counts cannot show to be a phrase."""
-    shared = len(set(one).intersection(other))
-    return shared >= max(_FEWEST_TO_TELL, _INSEPARABLE * (len(one) + len(other) - shared))
-
-
-def _abbreviates(short: str, long: str) -> bool:
-    """Either may be cut short: BPMR stands beside "bit patterned media" and "patterned media"."""
-    initials = "".join(word[0] for word in pieces(long))
-    words = (word.removesuffix("s") for word in short.replace("-", " ").split())
-    return len(initials) > 1 and any(
-        word.lower() == initials
-        or (
-            word.isupper()
-            and len(word) > 1
-            and (initials in word.lower() or word.lower() in initials)
-        )
-        for word in words
-    )
-
-
-# The phrases and words that could name a group of documents, best first.
-
-N_CANDIDATES = 60
-_SPARE_WORDS = 12
-_RARE = 0.005  # A phrase gains little from being less salient than this elsewhere.
-_EXCLUSIVENESS = 1.3
-_ONE_DOCUMENT = 0.4  # of salience, left out so that one member does not name a large group
-_LENGTH_BONUS = (1.0, 2.2, 2.8, 2.4)  # Longer phrases are rarer, and say more.
-_HEADING_BONUS = 1.6
-_HALF_AGREEING = 12  # the rank among the group's words
-_NEARLY = 0.85
-_COMPARED_DOCUMENTS = 2_000
-
-
 class PhraseTotals(NamedTuple):
-    """Of groups, over the documents that the phrasebook has read."""
+    """Sums for each group, over the documents that the phrasebook has read."""
 
     salience: Sparse  # groups × phrases
     users: Sparse  # likewise, the documents that have each
@@ -165,8 +64,10 @@ class PhraseTotals(NamedTuple):
 
 
 class NameCandidates:
+    """Ranks the phrases of a phrasebook as names for topics or communities."""
+
     def __init__(self, book: Phrasebook, lexicon: Lexicon, counts: Sparse) -> None:
-        """`counts` are those of a sample of the documents."""
+        """`counts` has shape (a sample of the documents, words)."""
         self._book, self._lexicon, self._counts = book, lexicon, counts
         self._spellings = {text.lower(): text for text in book.texts}
         self._partners = _partners(book.texts)
@@ -177,14 +78,17 @@ class NameCandidates:
         self._bonus[book.in_headings()] *= _HEADING_BONUS
 
     def groups(self, members: Sparse) -> PhraseTotals:
-        """`members` has each group's share of each document that was read."""
+        """The totals for `members`, the shares of shape (groups, documents that were read)."""
         salience = self._book.salience
         return PhraseTotals(members @ salience, members @ (salience > 0), members.sum(axis=1))
 
     def of_group(
         self, groups: PhraseTotals, group: int, words: IntArray, unlisted: float
     ) -> list[NameCandidate]:
-        """Phrases that mark it out and agree with its ranked `words`, and then those words."""
+        """The group's best phrases and then its top `words`, which are ranked columns.
+
+        `unlisted` is the agreement given to a phrase with none of those words.
+        """
         if not groups.sizes[group]:  # One of very many small ones, which was not sampled.
             return [NameCandidate(self._spelled(word)) for word in words[:_SPARE_WORDS].tolist()]
         phrases, scores = self._marks(groups, group)
@@ -232,11 +136,116 @@ class NameCandidates:
         return self._counts[:: self._counts.shape[0] // _COMPARED_DOCUMENTS + 1].T.tocsr()
 
 
+class TakenNames:
+    """The names in use. Two count as one whatever their letter case and order of slots."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._taken = set(map(_identity, names))
+
+    def add(self, candidates: list[NameCandidate], number: int) -> str:
+        """Take the best name that is free. The group's `number` sets it apart if no word does."""
+        free = (name for name in _wordings(candidates) if _identity(name) not in self._taken)
+        name = next(free, "") or next(_wordings(candidates), _NO_WORDS)
+        while _identity(name) in self._taken:
+            name = f"{name} ({number})"
+        self._taken.add(_identity(name))
+        return name
+
+
+def label(words: Iterable[str]) -> str:
+    """A name from the first few of these words, without a second form of any."""
+    return next(_wordings(map(NameCandidate, words)), _NO_WORDS)
+
+
+def slots_of(name: str) -> list[str]:
+    return name.split(", ")
+
+
+def keys_in(name: str) -> frozenset[str]:
+    """The keys of a name's phrases, without the number that may set it apart."""
+    return _identity(re.sub(r"(?: \(\d+\))+$", "", name))
+
+
+def repeats(one: str, other: str) -> bool:
+    """Whether two phrases share a word in any form, or one holds the other's acronym.
+
+    >>> repeats("HAMR media", "heat-assisted magnetic recording"), repeats("types", "typing")
+    (True, True)
+    """
+    if is_unspaced(one) or is_unspaced(other):
+        return not set(one).isdisjoint(other)
+    if any(are_forms(*pair) for pair in product(pieces(one), pieces(other))):
+        return True
+    return _abbreviates(one, other) or _abbreviates(other, one)
+
+
+def _identity(name: str) -> frozenset[str]:
+    return frozenset(map(key_of, slots_of(name)))
+
+
+def _wordings(candidates: Iterable[NameCandidate]) -> Iterator[str]:
+    """The best name, and then that name with each other candidate in turn to set it apart."""
+    slots: list[NameCandidate] = []
+    spare = []
+    for candidate in candidates:
+        if not slots or (_has_room(slots, candidate) and _is_new(candidate, slots)):
+            slots.append(candidate)
+        else:
+            spare.append(candidate)
+    if slots:
+        yield ", ".join(slot.text for slot in slots)
+    slots = slots[: _MOST_SLOTS - 1]
+    for candidate in spare:
+        if _is_new(candidate, slots):
+            yield ", ".join(slot.text for slot in (*slots, candidate))
+
+
+def _has_room(slots: list[NameCandidate], candidate: NameCandidate) -> bool:
+    """Whether the candidate scores well enough for another slot, and the name stays short."""
+    lone_word = len(slots) == 1 and " " not in slots[0].text
+    narrow = sum(slot.reach for slot in slots) < _NARROW
+    least = _WORTH_A_SLOT * slots[0].score / (1 + (lone_word or narrow))
+    if len(slots) == _MOST_SLOTS or candidate.score < least:
+        return False
+    text = ", ".join(slot.text for slot in (*slots, candidate))
+    return len(text) <= _LONGEST_NAME and len(text.split()) <= _MOST_WORDS
+
+
+def _is_new(candidate: NameCandidate, slots: list[NameCandidate]) -> bool:
+    return not any(
+        repeats(candidate.text, slot.text)
+        or candidate.text in slot.partners
+        or _inseparable(candidate.users, slot.users)
+        for slot in slots
+    )
+
+
+def _inseparable(one: Collection[int], other: Collection[int]) -> bool:
+    """Whether nearly the same documents use both, as with "monte" and "carlo"."""
+    shared = len(set(one).intersection(other))
+    return shared >= max(_FEWEST_TO_TELL, _INSEPARABLE * (len(one) + len(other) - shared))
+
+
+def _abbreviates(short: str, long: str) -> bool:
+    """Whether `short` has an acronym of `long`, or of a part: BPMR and "patterned media"."""
+    initials = "".join(word[0] for word in pieces(long))
+    words = (word.removesuffix("s") for word in short.replace("-", " ").split())
+    return len(initials) > 1 and any(
+        word.lower() == initials
+        or (
+            word.isupper()
+            and len(word) > 1
+            and (initials in word.lower() or word.lower() in initials)
+        )
+        for word in words
+    )
+
+
 def _fuller_first(ranked: list[NameCandidate]) -> list[NameCandidate]:
-    """The word "community" gives its place to "community plugins", if that is nearly as good."""
+    """Swap a word with a phrase that holds it and is nearly as good: "community plugins"."""
     for place, word in enumerate(ranked):
         for later, phrase in enumerate(ranked[place + 1 :], place + 1):
-            if " " in word.text or phrase.score < _NEARLY * word.score:
+            if " " in word.text or phrase.score < _NEARLY_AS_GOOD * word.score:
                 break
             if word.text in phrase.text.split():
                 ranked[place] = phrase._replace(score=word.score)
@@ -246,6 +255,7 @@ def _fuller_first(ranked: list[NameCandidate]) -> list[NameCandidate]:
 
 
 def _partners(phrases: list[str]) -> dict[str, frozenset[str]]:
+    """Word → the words with which it makes a capitalised name."""
     found: dict[str, frozenset[str]] = {}
     for words in map(str.split, phrases):
         if len(words) > 1 and words[0].istitle() and words[-1].istitle():
@@ -260,6 +270,6 @@ def _length(text: str) -> int:
 
 
 def _word_keys(text: str) -> list[str]:
-    """The vocabulary holds a script without spaces as pairs of characters."""
+    """A phrase's vocabulary keys: words, or pairs of characters in a script without spaces."""
     parts = key_of(text).split()
     return list(map(" ".join, pairwise(parts))) if is_unspaced(text) else parts

@@ -1,4 +1,9 @@
-"""From what a reader returns to a `Corpus`: counting the words, and matching the links."""
+"""From the `Documents` that a reader returns to a `Corpus`.
+
+`assemble` first matches the ends of each link to ids (`LinkCollector`), and then counts the words
+and chooses the vocabulary (`_count_words`). In an update, the stored counts of unchanged notes are
+reused, with the same result as counting them again.
+"""
 
 import itertools
 import re
@@ -26,46 +31,95 @@ from linktopics.files.context import Context, Documents, EarlierReading, Link
 from linktopics.files.findings import Tally, quoted
 from linktopics.files.input_file import InputFile
 
-# The positions of many names among many.
-
-
-class NameIndex:
-    """Faster than a dictionary once that outgrows the processor's cache.
-
-    A dictionary waits for memory four times in a row for each name. Here each step is taken for
-    a whole batch, so the waits overlap.
-    """
-
-    def __init__(self, names: Sequence[str]) -> None:
-        self._names = np.array([*names, None], object)
-        self._mask = 2 ** (4 * len(names)).bit_length() - 1
-        self._slots = np.full(self._mask + 1, -1, np.intc)
-        slots = self._slots_of(names)
-        self._slots[slots] = np.arange(len(names))
-        displaced = np.flatnonzero(self._slots[slots] != np.arange(len(names))).tolist()
-        self._displaced = {names[position]: position for position in displaced}
-
-    def positions(self, names: Sequence[str]) -> IntArray:
-        """-1 for a name that is not there."""
-        positions = self._slots[self._slots_of(names)]
-        others = np.flatnonzero(self._names[positions] != np.array(names, object)).tolist()
-        positions[others] = [self._displaced.get(names[other], -1) for other in others]
-        return positions
-
-    def _slots_of(self, names: Sequence[str]) -> IntArray:
-        return np.fromiter(map(hash, names), np.int64, len(names)) & self._mask
-
-
-# From links that name ids to a matrix, with an account of those that did not fit.
-
 _ADDRESS_PREFIX = re.compile(r"^(?:https?://(?:(?:dx\.)?doi|openalex)\.org/|doi:\s*)")
-_ALMOST_NONE = 0.1
+_ALMOST_NONE = 0.1  # Matching no more of the links than this suggests the wrong columns.
 _UNWEIGHTED = -1
-_BATCH = 500
+_BATCH = 500  # Links, enough to spread the cost of each NumPy call.
+
+_NO_LANGUAGE = "-"  # A stored vote that abstains.
+# Stored counts are valid only while these fields of the tokeniser stay the same.
+_SPLITTING = ("min_length", "pretokenised", "signed_letters")
+
+
+def assemble(
+    name: str,
+    documents: Documents,
+    context: Context,
+    more_links: Iterable[tuple[str, Iterable[Link]]] = (),
+    source: SourceFiles = NO_FILES,
+    *,
+    links_in_memory: bool = False,
+) -> Corpus:
+    """Build the corpus.
+
+    `name` stands for the documents in messages. `more_links` holds (name, links) for each edge list
+    that was given apart from them. `source` is what a model will remember of this reading.
+    """
+    if not documents.ids:
+        raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
+    # Links first: a mistake in them should not wait for the words to be counted.
+    collector = LinkCollector(documents, context)
+    collector.add(documents.links)
+    n_own = len(collector)
+    for origin, links in more_links:
+        collector.add(links, origin)
+    matrix, outside_links = collector.finish()
+    in_memory = links_in_memory and bool(source.docs)
+    is_apart = len(collector) > n_own and (documents.own_links or in_memory)
+    listed, for_model = collector.since(n_own) if is_apart else None, context.options.for_model
+    reading = Reading(source, collector.names, matrix, listed, in_memory, for_model)
+    del collector
+    ((counts, vocabulary), spare, tokeniser, _), languages = _count_words(documents, context)
+    if counts.nnz == 0 and context.options.vocabulary is None:
+        raise _no_words(name, context)
+    empty = np.flatnonzero(np.diff(counts.indptr) == 0)
+    if len(empty):
+        tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
+        context.findings.note(f"Kept {tally}.")
+    titles = [title or id_ for title, id_ in zip(documents.titles, documents.ids, strict=True)]
+    urls = [url if url.startswith(("http://", "https://")) else "" for url in documents.urls]
+    return Corpus(
+        documents.ids,
+        titles,
+        vocabulary,
+        counts,
+        matrix,
+        tokeniser,
+        cast(list[str] | None, documents.texts),
+        urls if any(urls) else None,
+        outside_links,
+        documents.own_links,
+        documents.numbered and context.options.first_id is None,
+        documents.metadata,
+        spare=spare,
+        references=documents.references,
+        origin=documents.origin and replace(documents.origin, languages=languages),
+        reading=reading,
+        link_labels=documents.link_labels,
+        unchecked_links=documents.unchecked_links,
+        unchanged=documents.unchanged,
+        account=context.findings.account(),
+    )
+
+
+def _no_words(name: str, context: Context) -> LinkTopicsError:
+    if not context.findings.pruned:
+        return LinkTopicsError(
+            f"{name}: the documents have no words, so the vocabulary is empty. If the text is in "
+            "another column, give --text-column."
+        )
+    dropped = ", and ".join(map(str, context.findings.pruned.values()))
+    return LinkTopicsError(
+        f"{name}: the vocabulary is empty after dropping {dropped}. Keep more with "
+        "--min-documents 1, --max-share 1, --language none or --pretokenised."
+    )
 
 
 class LinkCollector:
-    """Takes links from any number of sources, at 12 bytes each."""
+    """Turns links between ids into a sparse matrix, and reports those that do not fit.
+
+    Unknown ends, self-links and zero weights are left out. A link takes 12 bytes until `finish`.
+    """
 
     def __init__(self, documents: Documents, context: Context) -> None:
         self._documents, self._context = documents, context
@@ -85,7 +139,7 @@ class LinkCollector:
         return self._names
 
     def since(self, start: int) -> Sparse:
-        """Among all the `names`, the links that were added after the first `start`."""
+        """The links added after the first `start`, of shape (len(names), len(names))."""
         rows, columns, weights = (
             np.array(part[start:], np.int32)
             for part in (self._sources, self._targets, self._weights)
@@ -95,7 +149,7 @@ class LinkCollector:
         return matrix
 
     def add(self, links: Iterable[Link], origin: str | None = None) -> None:
-        """`origin` names links that were given apart from the documents, and should match them."""
+        """Add links. `origin` names an edge list, which it is an error to match nothing."""
         remaining, total, unknown = iter(links), 0, Tally("")
         while batch := list(itertools.islice(remaining, _BATCH)):
             self._add_batch(batch, unknown)
@@ -133,14 +187,14 @@ class LinkCollector:
         self._weights.frombytes(weights[~unfit].clip(min=0).tobytes())
 
     def _positions(self, names: Sequence[str]) -> IntArray:
-        """-1 for an unknown name."""
+        """The position in `names` of each link end, or -1 if even a loose match fails."""
         positions = self._index.positions(names)
         for missed in np.flatnonzero(positions < 0).tolist():
             positions[missed] = self._find_loosely(names[missed])
         return positions
 
     def _merge_repeats(self) -> tuple[IntArray, IntArray, IntArray]:
-        """Weights that were given add up; a link repeated without any counts once."""
+        """Rows, columns and weights. Given weights add up; an unweighted repeat counts once."""
         n = len(self._names)
         keys = np.frombuffer(self._sources, np.intc).astype(np.int64) * n
         keys += np.frombuffer(self._targets, np.intc)
@@ -172,7 +226,7 @@ class LinkCollector:
 
     @cached_property
     def _loose_index(self) -> dict[str, int | None]:
-        """None marks a spelling that two documents share."""
+        """Normalised id or alias → position, or None where two documents share it."""
         index: dict[str, int | None] = {}
         aliases = self._documents.aliases
         positions = [
@@ -185,6 +239,7 @@ class LinkCollector:
         return index
 
     def _check_matches(self, origin: str | None, matched: int, unknown: Tally) -> None:
+        """Warn if almost no link matches the documents, and fail if none of an edge list does."""
         total = matched + unknown.count
         if unknown.count == 0 or matched > _ALMOST_NONE * total:
             return
@@ -203,7 +258,7 @@ class LinkCollector:
         self._context.findings.warn(f"{origin}: only {message}")
 
     def _check_numbering(self) -> None:
-        """Links that count from 1 would all join the wrong documents without a sign."""
+        """Refuse links that seem to count from 1, which would all join the wrong documents."""
         if not self._saw_past_last or self._context.options.first_id is not None:
             return
         if 0 not in self._sources and 0 not in self._targets:
@@ -214,19 +269,40 @@ class LinkCollector:
             )
 
 
+class NameIndex:
+    """A hash table from name to position, which is probed a batch at a time.
+
+    It beats a dictionary once that outgrows the processor's cache, because the cache misses of a
+    batch overlap.
+    """
+
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = np.array([*names, None], object)
+        self._mask = 2 ** (4 * len(names)).bit_length() - 1
+        self._slots = np.full(self._mask + 1, -1, np.intc)
+        slots = self._slots_of(names)
+        self._slots[slots] = np.arange(len(names))
+        displaced = np.flatnonzero(self._slots[slots] != np.arange(len(names))).tolist()
+        self._displaced = {names[position]: position for position in displaced}
+
+    def positions(self, names: Sequence[str]) -> IntArray:
+        """The position of each name, or -1 for one that is absent."""
+        positions = self._slots[self._slots_of(names)]
+        others = np.flatnonzero(self._names[positions] != np.array(names, object)).tolist()
+        positions[others] = [self._displaced.get(names[other], -1) for other in others]
+        return positions
+
+    def _slots_of(self, names: Sequence[str]) -> IntArray:
+        return np.fromiter(map(hash, names), np.int64, len(names)) & self._mask
+
+
 def _loosely(name: str) -> str:
     """An id apart from letter case, Unicode form, a DOI's address and a number's format."""
     name = unicodedata.normalize("NFKC", name).casefold()
     return plain_number(_ADDRESS_PREFIX.sub("", name))
 
 
-# From documents to counts over a vocabulary: their own, pruned, or a fitted model's.
-
-_NO_LANGUAGE = "-"
-_SPLITTING = ("min_length", "pretokenised", "signed_letters")
-
-
-def count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[str, str]]:
+def _count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[str, str]]:
     """The counts, and the language of each document that helped to choose the stop words."""
     options, texts = context.options, documents.texts
     if texts is None:
@@ -254,7 +330,7 @@ def count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[st
 
 
 def _counted(documents: Documents, skipped: frozenset[str], tokeniser: Tokeniser) -> WordCounts:
-    """With an empty row for each of the `skipped` ids."""
+    """Count the texts' words, with an empty row for each of the `skipped` ids."""
     texts = documents.texts or ()
     if not skipped:
         return tokeniser.count_all(texts if isinstance(texts, list) else list(texts))
@@ -301,7 +377,10 @@ def _pruned_with(
 
 
 def _votes(documents: Documents, context: Context) -> dict[str, str]:
-    """A reading for a model's vocabulary votes only so that a later sync need not parse again."""
+    """Id → detected language, for a sample of the documents.
+
+    A reading over a model's vocabulary needs no language, but stores these for a later sync.
+    """
     earlier, for_model = context.options.earlier, context.options.tokeniser is not None
     if for_model and not (documents.origin and earlier):
         return {}
@@ -316,6 +395,7 @@ def _votes(documents: Documents, context: Context) -> dict[str, str]:
 
 
 def _given_counts(documents: Documents, context: Context) -> WordCounts:
+    """A reader's own counts, with a distinct word for each column."""
     assert documents.counts is not None
     counts, words, known = documents.counts, documents.words, context.options.vocabulary
     if words is None and known is not None:
@@ -352,7 +432,7 @@ def _own_stop_words(context: Context) -> list[str]:
 def _onto_vocabulary(
     found: WordCounts, tokeniser: Tokeniser, documents: Documents, context: Context
 ) -> Pruned:
-    """The spare words of unchanged notes are left with the model."""
+    """Counts over a model's words. Other words are spare, except in unchanged notes."""
     vocabulary = list(context.options.vocabulary or ())
     known = set(vocabulary)
     unknown = np.array([word not in known for word in found.words], bool) & (found.totals()[0] > 0)
@@ -366,76 +446,3 @@ def _onto_vocabulary(
         found = _with_stored(found, earlier.kept, rows)
     kept = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
     return Pruned(kept, spare, tokeniser, {})
-
-
-# From what a reader returns to a `Corpus`.
-
-
-def assemble(
-    name: str,
-    documents: Documents,
-    context: Context,
-    more_links: Iterable[tuple[str, Iterable[Link]]] = (),
-    source: SourceFiles = NO_FILES,
-    *,
-    links_in_memory: bool = False,
-) -> Corpus:
-    """`name` is the documents' place, and each of `more_links` comes after its own."""
-    if not documents.ids:
-        raise LinkTopicsError(f"{name}: it holds no documents. Check the path, or export it again.")
-    # Links first: a mistake in them should not wait for the words to be counted.
-    collector = LinkCollector(documents, context)
-    collector.add(documents.links)
-    n_own = len(collector)
-    for origin, links in more_links:
-        collector.add(links, origin)
-    matrix, outside_links = collector.finish()
-    in_memory = links_in_memory and bool(source.docs)
-    is_apart = len(collector) > n_own and (documents.own_links or in_memory)
-    listed, for_model = collector.since(n_own) if is_apart else None, context.options.for_model
-    reading = Reading(source, collector.names, matrix, listed, in_memory, for_model)
-    del collector
-    ((counts, vocabulary), spare, tokeniser, _), languages = count_words(documents, context)
-    if counts.nnz == 0 and context.options.vocabulary is None:
-        raise _no_words(name, context)
-    empty = np.flatnonzero(np.diff(counts.indptr) == 0)
-    if len(empty):
-        tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
-        context.findings.note(f"Kept {tally}.")
-    titles = [title or id_ for title, id_ in zip(documents.titles, documents.ids, strict=True)]
-    urls = [url if url.startswith(("http://", "https://")) else "" for url in documents.urls]
-    return Corpus(
-        documents.ids,
-        titles,
-        vocabulary,
-        counts,
-        matrix,
-        tokeniser,
-        cast(list[str] | None, documents.texts),
-        urls if any(urls) else None,
-        outside_links,
-        documents.own_links,
-        documents.numbered and context.options.first_id is None,
-        documents.metadata,
-        spare=spare,
-        references=documents.references,
-        origin=documents.origin and replace(documents.origin, languages=languages),
-        reading=reading,
-        link_labels=documents.link_labels,
-        unchecked_links=documents.unchecked_links,
-        unchanged=documents.unchanged,
-        account=context.findings.account(),
-    )
-
-
-def _no_words(name: str, context: Context) -> LinkTopicsError:
-    if not context.findings.pruned:
-        return LinkTopicsError(
-            f"{name}: the documents have no words, so the vocabulary is empty. If the text is in "
-            "another column, give --text-column."
-        )
-    dropped = ", and ".join(map(str, context.findings.pruned.values()))
-    return LinkTopicsError(
-        f"{name}: the vocabulary is empty after dropping {dropped}. Keep more with "
-        "--min-documents 1, --max-share 1, --language none or --pretokenised."
-    )

@@ -1,4 +1,8 @@
-"""Files that go with a collection: its classes, its folds, and a draft with its bibliography."""
+"""Files that go with a collection: its classes, its folds, and a draft with its bibliography.
+
+Classes and folds serve `evaluate`. A draft is reduced to its prose, from LaTeX or any markup of
+pages, and its bibliography is read as a citation export.
+"""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -23,11 +27,25 @@ from linktopics.reading.citations.bibtex import from_latex
 from linktopics.reading.citations.records import described
 from linktopics.reading.tables.containers import open_tables
 
-# A file that gives documents their classes.
+_FOLD = re.compile(r"""["']?(-?\d{1,9})(?:\.0*)?["']?[,;]*""")
+
+_IS_LATEX = re.compile(r"\\(?:documentclass|begin|section|cite[a-z]*)\*?[\[{]")
+_COMMENT = re.compile(r"(?<!\\)%.*")
+_INPUT = re.compile(r"\\(?:input|include|subfile)\{([^{}\n]{1,200})\}")
+_TITLE = re.compile(r"\\(?:title|abstract|keywords)(?:\[[^\[\]]*\])?\{((?:[^{}]|\{[^{}]*\})*+)\}")
+_NOT_PROSE = re.compile(
+    r"\\(?:[a-z]*(?:cite|ref|url)[a-z]*|label|begin|end|includegraphics|bib[a-z]+|usepackage)"
+    r"\*?(?:\[[^\[\]]*\]){0,2}\{[^{}]*\}|(?<!\\)\$[^$\n]*[\\=][^$\n]*\$",
+    re.IGNORECASE,
+)
+_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages")
 
 
 def read_classes(path: str | PathLike[str], ids: Sequence[str]) -> list[str]:
-    """From a .txt file with a class a line, or a table of ids and classes. Unknown ones are ""."""
+    """The class of each of `ids`, or "" where it is unknown.
+
+    The file is a .txt file with one class a line, or a table of ids and classes.
+    """
     file = InputFile(Path(path).expanduser(), context := Context())
     if Path(path).suffix.lower() == ".txt":
         classes = [line.strip() for line in file.lines()]
@@ -56,11 +74,6 @@ def read_classes(path: str | PathLike[str], ids: Sequence[str]) -> list[str]:
     return [found.get(id_, "") for id_ in ids]
 
 
-# A file that gives each document its fold.
-
-_FOLD = re.compile(r"""["']?(-?\d{1,9})(?:\.0*)?["']?[,;]*""")
-
-
 def read_folds(path: str | PathLike[str], n_documents: int) -> IntArray:
     """One fold number a line, in the order of the documents, under an optional heading."""
     file = InputFile(Path(path).expanduser(), Context())
@@ -82,22 +95,8 @@ def read_folds(path: str | PathLike[str], n_documents: int) -> IntArray:
     return np.array(folds)
 
 
-# A manuscript's prose, and the works in its bibliography.
-
-_IS_LATEX = re.compile(r"\\(?:documentclass|begin|section|cite[a-z]*)\*?[\[{]")
-_COMMENT = re.compile(r"(?<!\\)%.*")
-_INPUT = re.compile(r"\\(?:input|include|subfile)\{([^{}\n]{1,200})\}")
-_TITLE = re.compile(r"\\(?:title|abstract|keywords)(?:\[[^\[\]]*\])?\{((?:[^{}]|\{[^{}]*\})*+)\}")
-_NOT_PROSE = re.compile(
-    r"\\(?:[a-z]*(?:cite|ref|url)[a-z]*|label|begin|end|includegraphics|bib[a-z]+|usepackage)"
-    r"\*?(?:\[[^\[\]]*\]){0,2}\{[^{}]*\}|(?<!\\)\$[^$\n]*[\\=][^$\n]*\$",
-    re.IGNORECASE,
-)
-_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages")
-
-
 def read_draft(draft: Any) -> str:
-    """A string is the text itself, and a path names a file."""
+    """The prose of a draft. A string is the text itself, and a path names a file."""
     if isinstance(draft, PathLike):
         context = Context()
         text = _file_text(InputFile(Path(draft).expanduser(), context))
@@ -112,7 +111,7 @@ def read_draft(draft: Any) -> str:
 
 
 def read_bibliography(paths: Any) -> list[CitedWork]:
-    """From one file or several, in any format of citation export."""
+    """The works in one file or several, in any format of citation export."""
     is_one = isinstance(paths, str | PathLike) or not isinstance(paths, Iterable | None)
     context, works = Context(), []
     for path in [paths] if is_one else paths or ():
@@ -145,7 +144,7 @@ def _file_text(file: InputFile) -> str:
 
 
 def _with_inputs(source: str, folder: Path, seen: set[Path]) -> str:
-    """Without its comments, and with each file that it includes, once."""
+    """LaTeX without its comments, and with each file that it includes inserted once."""
 
     def included(match: re.Match[str]) -> str:
         names = (folder / f"{match[1].strip()}{ending}" for ending in (".tex", ""))

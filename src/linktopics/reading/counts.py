@@ -1,4 +1,12 @@
-"""Documents as word counts: wide and long tables, LDA-C and LINQS."""
+"""Documents that come as word counts, in four layouts.
+
+- A wide table has a row for each document and a column for each word.
+- A long table has rows of document, word and count, as in tidytext, or of basket and item.
+- LDA-C has a line `length word:count ...` for each document, with words numbered from 0.
+- LINQS has `.content` lines of `id features... label`, and `.cites` lines of `cited citing`.
+
+The last two take their words and titles from files beside them, with one entry a line.
+"""
 
 import re
 from array import array
@@ -31,66 +39,18 @@ from linktopics.files.input_file import InputFile
 from linktopics.reading.tables import containers
 from linktopics.reading.tables.metadata import MetadataCollector
 
-# The lists that go with counts, one entry a line: `vocab.txt` and `titles.txt`.
-
-
-def read_words(counts_file: InputFile, at_least: int, context: Context) -> list[str] | None:
-    """The words of `--vocab`, or of a vocabulary file that lies beside the counts."""
-    path = context.options.vocab or sibling(counts_file, "vocab", context)
-    if path is None:
-        return None
-    file = InputFile(path, context)
-    lines = [as_id(line) for line in file.lines()]
-    words = list(filter(None, lines))
-    if len(words) < at_least and len(words) < len(lines):
-        # The blank lines must be words too, or those after them would be misnumbered.
-        words = [line or f"word{column}" for column, line in enumerate(lines)]
-    if len(words) < at_least:
-        raise file.error(
-            f"it has {len(words):,} words, but {counts_file} needs {at_least:,}. Give the "
-            "vocabulary that these counts were made with, one word a line, numbered from 0."
-        )
-    return words
-
-
-def read_titles(counts_file: InputFile, count: int, context: Context) -> list[str] | None:
-    path = sibling(counts_file, "titles", context)
-    if path is None:
-        return None
-    lines = [as_title(line) for line in InputFile(path, context).lines()]
-    for titles in (lines, list(filter(None, lines))):
-        if len(titles) == count:
-            return titles
-    context.findings.leave_out("files", f"{path}: {len(lines):,} titles for {count:,} documents")
-    return None
-
-
-def sibling(file: InputFile, role: str, context: Context) -> Path | None:
-    """For `a.ldac` and the role "vocab": `a.ldac.vocab`, `a.vocab` or `vocab.txt`, if it exists."""
-    name = file.path.name
-    stem = name[: name.lower().rfind(file.suffix)] if file.suffix else name
-    for candidate in (f"{name}.{role}", f"{stem}.{role}", f"{role}.txt"):
-        for path in (file.path.parent / candidate, file.path.parent / f"{candidate}.gz"):
-            if path.is_file():
-                context.findings.note(f"Found {path}.")
-                return path
-    return None
-
-
-# A wide table of counts: a row for each document and a column for each word.
-
 _SAMPLED_ROWS = 20
 
+_LDAC_START = re.compile(r"(?:\s*+0[ \t]*+\n)*+\s*+\d++[ \t]++\d++:\d")
+_WELL_FORMED = re.compile(
+    r"\d{1,10}(?=\s|$)(?:\s++\d{1,10}:\d{1,10}(?:\.0++)?(?=\s|$))*+", re.ASCII
+)
 
-class _CountColumns(NamedTuple):
-    id: int | None
-    title: int | None
-    words: list[int]
-    metadata: list[int]
+_LINQS_START = re.compile(r"\s*\S+(?:[ \t]+[01](?:\.0)?(?=\s)){8,}+[ \t]+[^\W\d]\S*[ \t]*\n")
 
 
 def is_wide_table(table: Table, context: Context) -> bool:
-    """All columns hold numbers, but for an id and a title."""
+    """Whether nearly all columns hold numbers, apart from an id and a title."""
     if context.options.text_columns:
         return False
     columns = range(len(table.columns))
@@ -107,10 +67,138 @@ def is_wide_table(table: Table, context: Context) -> bool:
     return len(words) >= (2 if only_ids else max(10, 5 * len(labels)))
 
 
-def read_wide_table(tables: Sequence[Table], context: Context) -> Documents:
+def is_long_table(table: Table) -> bool:
+    """Whether the columns are a document, a word and perhaps a count."""
+    return len(table.columns) <= 4 and _is_complete(table)
+
+
+def read_tables(tables: Sequence[Table], context: Context) -> Documents:
+    """Read long or wide tables of counts, as the first one is."""
+    read = _read_long_table if is_long_table(tables[0]) else _read_wide_table
+    return read(tables, context)
+
+
+def is_ldac(file: InputFile) -> bool:
+    return file.suffix in (".ldac", ".lda-c") or bool(_LDAC_START.match(file.head))
+
+
+def read_ldac(files: Sequence[InputFile], context: Context) -> Documents:
+    rows, titles = CountRows(), []
+    for file in files:
+        before = len(rows)
+        for row, line in file.filled_lines():
+            _add_line(rows, line, file, row)
+        count = len(rows) - before
+        titles += _read_titles(file, count, context) or [""] * count
+    counts = rows.matrix()
+    words = _read_words(files[0], counts.shape[1], context)
+    if words is not None:
+        counts.resize((len(rows), len(words)))
+    ids = numbered_ids(len(rows), context.options.first_id)
+    return Documents(ids, titles, counts=counts, words=words, numbered=True)
+
+
+def is_linqs(file: InputFile) -> bool:
+    if file.suffix in containers.SUFFIXES:  # A table of zeros and ones looks the same.
+        return False
+    return file.suffix == ".content" or bool(_LINQS_START.match(file.head))
+
+
+def read_linqs(files: Sequence[InputFile], context: Context) -> Documents:
+    ids, rows, width = UniqueIds(), CountRows(), 0
+    labels: list[Value] = []
+    for file in files:
+        for row, line in file.filled_lines():
+            cells = line.split("\t") if "\t" in line else line.split()
+            width = width or len(cells)
+            if len(cells) != width or width < 3:
+                raise file.error(
+                    f"it has {len(cells):,} fields, not {max(width, 3):,}. Write each line as an "
+                    "id, the same number of features, and a label.",
+                    row,
+                )
+            ids.add(as_id(cells[0]), str(file), row)
+            labels.append(cells[-1].strip())
+            _add_dense_row(rows, cells[1:-1], str(file), row)
+            if len(rows) == 1 and is_number(cells[-1]):
+                context.findings.note(f"{file}: the last field is taken for a label, not a count.")
+    words = _read_words(files[0], width - 2, context)
+    counts = rows.matrix(len(words) if words else max(0, width - 2))
+    links = _sibling_links(files, context)
+    return Documents(
+        ids.in_order(),
+        [""] * len(rows),
+        counts=counts,
+        words=words,
+        links=links,
+        metadata={"label": labels},
+    )
+
+
+def read_cites(file: InputFile) -> Iterator[Link]:
+    """The links of a LINQS `.cites` file, which lists the cited paper first."""
+    for row, line in file.filled_lines():
+        ends = line.split("\t") if "\t" in line else line.split()
+        if len(ends) != 2:
+            raise file.error("it does not have two ids. Write the cited, then the citing.", row)
+        yield as_id(ends[1]), as_id(ends[0]), None
+
+
+def _read_words(counts_file: InputFile, at_least: int, context: Context) -> list[str] | None:
+    """The words of `--vocab`, or of a vocabulary file that lies beside the counts."""
+    path = context.options.vocab or _sibling(counts_file, "vocab", context)
+    if path is None:
+        return None
+    file = InputFile(path, context)
+    lines = [as_id(line) for line in file.lines()]
+    words = list(filter(None, lines))
+    if len(words) < at_least and len(words) < len(lines):
+        # The blank lines must be words too, or those after them would be misnumbered.
+        words = [line or f"word{column}" for column, line in enumerate(lines)]
+    if len(words) < at_least:
+        raise file.error(
+            f"it has {len(words):,} words, but {counts_file} needs {at_least:,}. Give the "
+            "vocabulary that these counts were made with, one word a line, numbered from 0."
+        )
+    return words
+
+
+def _read_titles(counts_file: InputFile, count: int, context: Context) -> list[str] | None:
+    """The titles in a file beside the counts, if it has `count` of them."""
+    path = _sibling(counts_file, "titles", context)
+    if path is None:
+        return None
+    lines = [as_title(line) for line in InputFile(path, context).lines()]
+    for titles in (lines, list(filter(None, lines))):
+        if len(titles) == count:
+            return titles
+    context.findings.leave_out("files", f"{path}: {len(lines):,} titles for {count:,} documents")
+    return None
+
+
+def _sibling(file: InputFile, role: str, context: Context) -> Path | None:
+    """For `a.ldac` and the role "vocab": `a.ldac.vocab`, `a.vocab` or `vocab.txt`, if it exists."""
+    name = file.path.name
+    stem = name[: name.lower().rfind(file.suffix)] if file.suffix else name
+    for candidate in (f"{name}.{role}", f"{stem}.{role}", f"{role}.txt"):
+        for path in (file.path.parent / candidate, file.path.parent / f"{candidate}.gz"):
+            if path.is_file():
+                context.findings.note(f"Found {path}.")
+                return path
+    return None
+
+
+class _CountColumns(NamedTuple):
+    id: int | None
+    title: int | None
+    words: list[int]
+    metadata: list[int]
+
+
+def _read_wide_table(tables: Sequence[Table], context: Context) -> Documents:
     ids, rows, titles = UniqueIds(), CountRows(), []
     metadata = MetadataCollector(context.findings)
-    layouts = [_layout(table, context) for table in tables]
+    layouts = [_wide_columns(table, context) for table in tables]
     words = [tables[0].columns[column] for column in layouts[0].words]
     for table, layout in zip(tables, layouts, strict=True):
         named = [table.columns[column] for column in layout.words]
@@ -131,7 +219,7 @@ def read_wide_table(tables: Sequence[Table], context: Context) -> Documents:
                 ids.add(id_, table.name, row)
             titles.append("" if layout.title is None else as_title(cells[layout.title]))
             metadata.add(cells)
-            add_dense_row(rows, [cells[column] for column in layout.words], table.name, row)
+            _add_dense_row(rows, [cells[column] for column in layout.words], table.name, row)
     context.findings.note(f"Took {len(words):,} columns for the counts of words.")
     numbered = layouts[0].id is None
     found = numbered_ids(len(rows), context.options.first_id) if numbered else ids.in_order()
@@ -141,13 +229,13 @@ def read_wide_table(tables: Sequence[Table], context: Context) -> Documents:
     )
 
 
-def add_dense_row(rows: CountRows, cells: Sequence[Any], file: str, row: int) -> None:
+def _add_dense_row(rows: CountRows, cells: Sequence[Any], file: str, row: int) -> None:
     columns = [column for column, cell in enumerate(cells) if cell != "0" and cell != 0]
-    counts = [read_count(cells[column], file, row) for column in columns]
+    counts = [_read_count(cells[column], file, row) for column in columns]
     rows.add_counts(np.array(columns), np.array(counts))
 
 
-def read_count(cell: Any, file: str, row: int) -> int:
+def _read_count(cell: Any, file: str, row: int) -> int:
     try:
         return as_count(cell) or 0
     except BadCell as cause:
@@ -158,12 +246,13 @@ def read_count(cell: Any, file: str, row: int) -> int:
 
 
 def _holds_numbers(table: Table, column: int) -> bool:
-    """Most cells are enough: a stray word among counts deserves a message about its row."""
+    """Whether most cells are numbers. A stray word among counts then gets its own error."""
     cells = list(filter(None, (as_text(row[column]) for row in table.sample[:_SAMPLED_ROWS])))
     return 2 * sum(cell.isdecimal() or is_number(cell) for cell in cells) >= len(cells)
 
 
-def _layout(table: Table, context: Context) -> _CountColumns:
+def _wide_columns(table: Table, context: Context) -> _CountColumns:
+    """The role of each column of a wide table."""
     options, everything = context.options, range(len(table.columns))
     labels = [column for column in everything if not _holds_numbers(table, column)]
     title = next((column for column in labels if table.keys[column] in names.TITLE), None)
@@ -199,25 +288,12 @@ def _is_blank(table: Table, column: int) -> bool:
     return not any(as_text(cells[column]) for cells in table.sample)
 
 
-# A long table of counts: document, word, count, as tidytext keeps them, or baskets of items.
-
-
-def read_tables(tables: Sequence[Table], context: Context) -> Documents:
-    """Read long or wide tables of counts, as the first one is."""
-    read = read_long_table if is_long_table(tables[0]) else read_wide_table
-    return read(tables, context)
-
-
-def is_long_table(table: Table) -> bool:
-    return len(table.columns) <= 4 and _is_complete(table)
-
-
-def read_long_table(tables: Sequence[Table], context: Context) -> Documents:
+def _read_long_table(tables: Sequence[Table], context: Context) -> Documents:
     ids: dict[str, int] = {}
     words: dict[str, int] = {}
     rows, columns, counts = array("i"), array("i"), array("q")
     for table in tables:
-        id_column, word_column, count_column = _columns(table)
+        id_column, word_column, count_column = _long_columns(table)
         if id_column is None or word_column is None or not _is_complete(table):
             raise table.error("it lacks one of the columns document, word and count. Rename them.")
         for row, cells in table.rows():
@@ -227,7 +303,7 @@ def read_long_table(tables: Sequence[Table], context: Context) -> Documents:
             rows.append(ids.setdefault(id_, len(ids)))
             columns.append(words.setdefault(word, len(words)))
             counts.append(
-                1 if count_column is None else read_count(cells[count_column], table.name, row)
+                1 if count_column is None else _read_count(cells[count_column], table.name, row)
             )
     matrix = sparse.csr_array((counts, (rows, columns)), (len(ids), len(words)), np.int64)
     if matrix.data.max(initial=0) > limits.COUNT:
@@ -236,7 +312,8 @@ def read_long_table(tables: Sequence[Table], context: Context) -> Documents:
     return Documents(list(ids), [""] * len(ids), counts=matrix.astype(np.int32), words=list(words))
 
 
-def _columns(table: Table) -> tuple[int | None, int | None, int | None]:
+def _long_columns(table: Table) -> tuple[int | None, int | None, int | None]:
+    """The columns of the document, the word and the count."""
     return (
         table.find(names.BASKET + names.ID),
         table.find(names.WORD + names.ITEM),
@@ -245,41 +322,13 @@ def _columns(table: Table) -> tuple[int | None, int | None, int | None]:
 
 
 def _is_complete(table: Table) -> bool:
-    """Where a basket and an item are all there is, each row counts once."""
-    id_column, word_column, count_column = _columns(table)
+    """Whether a long table has its columns. A table of baskets and items needs no count."""
+    id_column, word_column, count_column = _long_columns(table)
     if id_column is None or word_column in (None, id_column):
         return False
     return count_column is not None or (
         len(table.columns) == 2 and table.find(names.BASKET) is not None
     )
-
-
-# LDA-C: one document a line, `length word:count ...`, with words numbered from 0.
-
-_LDAC_START = re.compile(r"(?:\s*+0[ \t]*+\n)*+\s*+\d++[ \t]++\d++:\d")
-_WELL_FORMED = re.compile(
-    r"\d{1,10}(?=\s|$)(?:\s++\d{1,10}:\d{1,10}(?:\.0++)?(?=\s|$))*+", re.ASCII
-)
-
-
-def is_ldac(file: InputFile) -> bool:
-    return file.suffix in (".ldac", ".lda-c") or bool(_LDAC_START.match(file.head))
-
-
-def read_ldac(files: Sequence[InputFile], context: Context) -> Documents:
-    rows, titles = CountRows(), []
-    for file in files:
-        before = len(rows)
-        for row, line in file.filled_lines():
-            _add_line(rows, line, file, row)
-        count = len(rows) - before
-        titles += read_titles(file, count, context) or [""] * count
-    counts = rows.matrix()
-    words = read_words(files[0], counts.shape[1], context)
-    if words is not None:
-        counts.resize((len(rows), len(words)))
-    ids = numbered_ids(len(rows), context.options.first_id)
-    return Documents(ids, titles, counts=counts, words=words, numbered=True)
 
 
 def _add_line(rows: CountRows, line: str, file: InputFile, row: int) -> None:
@@ -312,59 +361,9 @@ def _add_line(rows: CountRows, line: str, file: InputFile, row: int) -> None:
     rows.add_counts(words, counts)
 
 
-# LINQS: `.content` lines of `id features... label`, and `.cites` lines of `cited citing`.
-
-_LINQS_START = re.compile(r"\s*\S+(?:[ \t]+[01](?:\.0)?(?=\s)){8,}+[ \t]+[^\W\d]\S*[ \t]*\n")
-
-
-def is_linqs(file: InputFile) -> bool:
-    if file.suffix in containers.SUFFIXES:  # A table of zeros and ones looks the same.
-        return False
-    return file.suffix == ".content" or bool(_LINQS_START.match(file.head))
-
-
-def read_linqs(files: Sequence[InputFile], context: Context) -> Documents:
-    ids, rows, width = UniqueIds(), CountRows(), 0
-    labels: list[Value] = []
-    for file in files:
-        for row, line in file.filled_lines():
-            cells = line.split("\t") if "\t" in line else line.split()
-            width = width or len(cells)
-            if len(cells) != width or width < 3:
-                raise file.error(
-                    f"it has {len(cells):,} fields, not {max(width, 3):,}. Write each line as an "
-                    "id, the same number of features, and a label.",
-                    row,
-                )
-            ids.add(as_id(cells[0]), str(file), row)
-            labels.append(cells[-1].strip())
-            add_dense_row(rows, cells[1:-1], str(file), row)
-            if len(rows) == 1 and is_number(cells[-1]):
-                context.findings.note(f"{file}: the last field is taken for a label, not a count.")
-    words = read_words(files[0], width - 2, context)
-    counts = rows.matrix(len(words) if words else max(0, width - 2))
-    links = _sibling_links(files, context)
-    return Documents(
-        ids.in_order(),
-        [""] * len(rows),
-        counts=counts,
-        words=words,
-        links=links,
-        metadata={"label": labels},
-    )
-
-
-def read_cites(file: InputFile) -> Iterator[Link]:
-    for row, line in file.filled_lines():
-        ends = line.split("\t") if "\t" in line else line.split()
-        if len(ends) != 2:
-            raise file.error("it does not have two ids. Write the cited, then the citing.", row)
-        yield as_id(ends[1]), as_id(ends[0]), None
-
-
 def _sibling_links(files: Sequence[InputFile], context: Context) -> Iterator[Link]:
     if context.options.links_given:
         return
     for file in files:
-        if path := sibling(file, "cites", context):
+        if path := _sibling(file, "cites", context):
             yield from read_cites(InputFile(path, context))

@@ -1,4 +1,9 @@
-"""What to read in a folder: its notes and pages, or else its tables and exports."""
+"""What to read in a folder: its notes and pages, or else its tables and exports.
+
+A folder is read as one or the other, by which it has more of, so a table among notes is an
+attachment and a README beside a table is ignored. `open_pages` opens the same pages with their
+source, for checking and editing, where no words need counting.
+"""
 
 import mimetypes
 import re
@@ -19,20 +24,18 @@ from linktopics.notes.exclusions import Exclusions
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
 from linktopics.notes.parsers import mediawiki
-from linktopics.reading import formats as detection
+from linktopics.reading import formats
 from linktopics.reading.formats import Input
 from linktopics.reading.tables import edge_list
 from linktopics.reading.tables.containers import open_tables
-
-# What to read in a folder: its notes and pages, or else its tables and exports.
 
 # Beside a data file, these say nothing about whether the folder holds notes.
 _COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
 _EDGE_LIST = re.compile(r"(?:links|edges)\.", re.I)
 _PROBED_TEXT_FILES = 20
-_FEWEST_UNREAD = 4
+_FEWEST_UNREAD = 4  # So few stray files are not worth a warning.
 _ATTACHMENTS = (".webp", ".avif", ".css", ".scss", ".js", ".map", ".woff", ".woff2", ".ttf")
-_LOOKS = {
+_UNREAD_FORMATS = {
     **dict.fromkeys((".adoc", ".asciidoc"), "AsciiDoc"),
     **dict.fromkeys((".doc", ".docx", ".odt", ".rtf"), "word processor files"),
     **dict.fromkeys((".wiki", ".mediawiki", ".tid", ".textile"), "wiki pages"),
@@ -47,13 +50,14 @@ _LOOKS = {
 
 
 def detect_in(folder: Path, context: Context) -> list[Input]:
+    """The inputs to read in a folder. Every file that is left out is recorded in the findings."""
     paths = files_under(folder, Exclusions.above(folder, context), context.findings)
     wanted = context.options.format
     pages = pages_among(folder, paths, wanted)
     data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
     if data:
         files = [InputFile(path, context) for path in data]
-        inputs = [found for file in files for found in detection.detect(file, context)]
+        inputs = [found for file in files for found in formats.detect(file, context)]
         if inputs[0].format != "linqs" and not context.options.links_given:
             inputs += _edge_lists([path for path in paths if path not in data], context)
     else:
@@ -92,89 +96,6 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     return inputs
 
 
-def pages_among(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
-    formats = {path: _page_format(path) for path in paths if detection.is_page(path)}
-    if wanted:
-        alike = ("text", "rst") if wanted == "text" else (wanted,)
-        return [path for path, format_ in formats.items() if format_ in alike]
-    # Above notes in Org, a README in Markdown is there for the site that hosts them.
-    others = dict(formats)
-    others.pop(folder / "README.md", None)
-    return list(others if set(others.values()) == {"org"} else formats)
-
-
-def _warn_if_most_are_unread(folder: Path, unread: list[Path], read: int, context: Context) -> None:
-    """Attachments often outnumber notes, so only what may be the documents themselves counts."""
-    kinds = Counter(suffix_of(path) for path in unread if not _is_attachment(path))
-    for suffix, count in kinds.most_common(1):
-        if count > max(read, _FEWEST_UNREAD):
-            what = f"end in {suffix}" if suffix else "have no extension"
-            context.findings.warn(
-                f"{folder}: {count:,} files that {what} were not read, and only {read:,} others "
-                f"were. They look like {_LOOKS.get(suffix, 'a format that is not known')}. If they "
-                "are the documents, convert them to Markdown or text, with pandoc for one; if "
-                "not, leave them out with --exclude."
-            )
-
-
-def _is_attachment(path: Path) -> bool:
-    kind = mimetypes.guess_type(path.name)[0] or ""
-    is_media = kind.startswith(("image/", "audio/", "video/", "font/"))
-    return is_media or detection.is_page(path) or suffix_of(path) in _ATTACHMENTS
-
-
-def _page_format(path: Path) -> str:
-    return FORMAT_OF_SUFFIX[suffix_of(path)]
-
-
-def _data_files(folder: Path, paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
-    """The tables and exports, unless the folder has more notes than it has of those."""
-    texts = [p for p in paths if suffix_of(p) == ".txt" and not _COMPANION.match(p.name)]
-    if not any(_kind(path, context) == "documents" for path in texts[:_PROBED_TEXT_FILES]):
-        texts = []
-    notes = {path for path in pages if not _COMPANION.match(path.name)}
-    others = [
-        p for p in paths if not detection.is_page(p) and suffix_of(p) in detection.DATA_SUFFIXES
-    ]
-    if len(notes.difference(texts)) > 1:
-        others = [path for path in others if path.parent == folder]  # The rest are attachments.
-    if len(notes.difference(texts)) > len(others) + len(texts):
-        return []
-    kinds = {path: _kind(path, context) for path in (*texts, *others)}
-    data = [path for path in paths if kinds.get(path) == "documents"]
-    if not (data or notes):
-        data = [p for p in paths if kinds.get(p) == "table" and not _COMPANION.match(p.name)]
-    if not data or len(notes.difference(data)) > len(data):
-        return []
-    use_links = not context.options.links_given
-    return data + [path for path in paths if use_links and kinds.get(path) == detection.LINKS]
-
-
-def _kind(path: Path, context: Context) -> str | None:
-    """Evidently "documents", "links", some other "table", or None."""
-    trial = replace(context, findings=Findings())
-    try:
-        file = InputFile(path, trial)
-        inputs = detection.detect(file, trial, alone=False)
-    except LinkTopicsError:
-        # A damaged table must be reported, not passed over.
-        is_evident = suffix_of(path) in set(detection.DATA_SUFFIXES) - {"", ".dat"}
-        return "documents" if is_evident else None
-    if any(map(detection.holds_documents, inputs)):
-        return "documents"
-    return inputs[0].format if inputs[0].format in (detection.LINKS, "table") else None
-
-
-def _edge_lists(paths: list[Path], context: Context) -> list[Input]:
-    """Edge lists with no header are known by their names."""
-    files = [InputFile(path, context) for path in paths if _EDGE_LIST.match(path.name)]
-    tables = (edge_list.choose(open_tables(file, context, of_links=True)) for file in files)
-    return [Input(detection.LINKS, table) for table in tables]
-
-
-# Reading notes for their own sake, with their source, where no words need counting.
-
-
 def open_pages(paths: Sequence[Path], context: Context) -> LinkedPages:
     """The pages that `read_corpus` would read there, under the same ids."""
     context, files = exclusions.applied(paths, context), []
@@ -192,8 +113,8 @@ def open_pages(paths: Sequence[Path], context: Context) -> LinkedPages:
             f"{others[0] if others else paths[0]}: there are no notes or pages here. Give a folder "
             "of Markdown, Org, reStructuredText, HTML or text files, or a MediaWiki export."
         )
-    formats = [(FORMAT_OF_SUFFIX[file.suffix], file) for file in files]
-    return collection.link_pages(formats, paths, context, keep_source=True)
+    pages = [(FORMAT_OF_SUFFIX[file.suffix], file) for file in files]
+    return collection.link_pages(pages, paths, context, keep_source=True)
 
 
 def whole_collection(paths: Sequence[Path], context: Context) -> Path | None:
@@ -216,6 +137,87 @@ def whole_collection(paths: Sequence[Path], context: Context) -> Path | None:
 
 
 def languages_of(linked: LinkedPages, context: Context) -> list[str]:
+    """The pages' languages: those that are given or configured, or else those detected."""
     given = exclusions.applied([linked.root], context).options.languages
     texts = (page.text for page in linked.pages.values() if page.source is not None)
     return list(given) or vocabulary.detect_languages(list(texts))
+
+
+def pages_among(folder: Path, paths: list[Path], wanted: str | None) -> list[Path]:
+    """The paths that are notes or pages, in the format `wanted` if one is given."""
+    by_path = {path: _page_format(path) for path in paths if formats.is_page(path)}
+    if wanted:
+        alike = ("text", "rst") if wanted == "text" else (wanted,)
+        return [path for path, format_ in by_path.items() if format_ in alike]
+    # Above notes in Org, a README in Markdown is there for the site that hosts them.
+    others = dict(by_path)
+    others.pop(folder / "README.md", None)
+    return list(others if set(others.values()) == {"org"} else by_path)
+
+
+def _warn_if_most_are_unread(folder: Path, unread: list[Path], read: int, context: Context) -> None:
+    """Warn if the documents seem to be in a format that is not read. Media do not count."""
+    kinds = Counter(suffix_of(path) for path in unread if not _is_attachment(path))
+    for suffix, count in kinds.most_common(1):
+        if count > max(read, _FEWEST_UNREAD):
+            format_ = _UNREAD_FORMATS.get(suffix, "a format that is not known")
+            what = f"end in {suffix}" if suffix else "have no extension"
+            context.findings.warn(
+                f"{folder}: {count:,} files that {what} were not read, and only {read:,} others "
+                f"were. They look like {format_}. If they "
+                "are the documents, convert them to Markdown or text, with pandoc for one; if "
+                "not, leave them out with --exclude."
+            )
+
+
+def _is_attachment(path: Path) -> bool:
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    is_media = kind.startswith(("image/", "audio/", "video/", "font/"))
+    return is_media or formats.is_page(path) or suffix_of(path) in _ATTACHMENTS
+
+
+def _page_format(path: Path) -> str:
+    return FORMAT_OF_SUFFIX[suffix_of(path)]
+
+
+def _data_files(folder: Path, paths: list[Path], pages: list[Path], context: Context) -> list[Path]:
+    """The tables and exports, unless the folder has more notes than it has of those."""
+    texts = [p for p in paths if suffix_of(p) == ".txt" and not _COMPANION.match(p.name)]
+    if not any(_kind(path, context) == "documents" for path in texts[:_PROBED_TEXT_FILES]):
+        texts = []
+    notes = {path for path in pages if not _COMPANION.match(path.name)}
+    others = [p for p in paths if not formats.is_page(p) and suffix_of(p) in formats.DATA_SUFFIXES]
+    if len(notes.difference(texts)) > 1:
+        others = [path for path in others if path.parent == folder]  # The rest are attachments.
+    if len(notes.difference(texts)) > len(others) + len(texts):
+        return []
+    kinds = {path: _kind(path, context) for path in (*texts, *others)}
+    data = [path for path in paths if kinds.get(path) == "documents"]
+    if not (data or notes):
+        data = [p for p in paths if kinds.get(p) == "table" and not _COMPANION.match(p.name)]
+    if not data or len(notes.difference(data)) > len(data):
+        return []
+    use_links = not context.options.links_given
+    return data + [path for path in paths if use_links and kinds.get(path) == formats.LINKS]
+
+
+def _kind(path: Path, context: Context) -> str | None:
+    """What a trial detection finds: "documents", "links", another "table", or None."""
+    trial = replace(context, findings=Findings())
+    try:
+        file = InputFile(path, trial)
+        inputs = formats.detect(file, trial, alone=False)
+    except LinkTopicsError:
+        # A damaged table must be reported, not passed over.
+        is_evident = suffix_of(path) in formats.DATA_SUFFIXES - {"", ".dat"}
+        return "documents" if is_evident else None
+    if any(map(formats.holds_documents, inputs)):
+        return "documents"
+    return inputs[0].format if inputs[0].format in (formats.LINKS, "table") else None
+
+
+def _edge_lists(paths: list[Path], context: Context) -> list[Input]:
+    """The files named `links.*` or `edges.*`, which need no header."""
+    files = [InputFile(path, context) for path in paths if _EDGE_LIST.match(path.name)]
+    tables = (edge_list.choose(open_tables(file, context, of_links=True)) for file in files)
+    return [Input(formats.LINKS, table) for table in tables]

@@ -1,4 +1,8 @@
-"""BibTeX, with references from Web of Science, Scopus or JabRef's `cites` field."""
+"""BibTeX, with references from Web of Science, Scopus or JabRef's `cites` field.
+
+bibtexparser splits the entries, a batch at a time. String abbreviations are expanded here, and
+LaTeX commands become Unicode.
+"""
 
 import logging
 import re
@@ -9,8 +13,6 @@ from typing import Any
 from linktopics.files.input_file import InputFile
 from linktopics.reading.citations.work import ACCESSION, Work, add_any_style, times_cited, work_from
 
-# The entries of a BibTeX file, with its abbreviations expanded.
-
 _ENTRY = re.compile(r"[ \t\ufeff]*@\w+[ \t]*([{(])")
 _ENTRY_WITH_KEY = re.compile(r"[ \t\ufeff]*@\w+[ \t]*[{(]\s*[^\s,(){}]+,\s*(?:$|[\w-]+\s*=)")
 _MARK = re.compile(r'(?<!\\)[{}"#]')
@@ -19,8 +21,66 @@ _BATCH_CHARACTERS = 2**20
 _LONGEST_STRING = 10_000
 _SILENCE = logging.NullHandler()
 
+_FIRST_ENTRY = re.compile(r"(?:\s*+%[^\n]*+\n)*+(?:[^\n]{0,200}\n){0,5}?\s*+@\w+[ \t]*[{(]")
+_SPACED_ACCENT = re.compile(r"\\([cvuHkr]) (\w)")
+_WORD_WITH_COMMAND = re.compile(r"(?<!\S)[^\s\\]*+\\\S*+")
+_AND = re.compile(r"\s+and\s+(?![^{]*})", re.I)
+_NOT_WORKS = ("set", "xdata")
 
-def read(file: InputFile) -> Iterator[tuple[str, str, dict[str, str]]]:
+
+def recognises(file: InputFile) -> bool:
+    return file.suffix == ".bib" or bool(_FIRST_ENTRY.match(file.head))
+
+
+def works(file: InputFile) -> Iterator[Work]:
+    """A `Work` for each entry."""
+    for kind, key, fields in _entries(file):
+        if kind not in _NOT_WORKS:
+            yield _work(key, fields)
+
+
+def from_latex(value: str) -> str:
+    """Plain text, with accents and symbols as Unicode and no braces."""
+    if "\\" in value:
+        value = _SPACED_ACCENT.sub(r"\\\1{\2}", value)
+        value = _WORD_WITH_COMMAND.sub(lambda match: _convert(match[0]), value)
+    return re.sub("[{}$]", "", value).replace("~", " ")
+
+
+def _work(key: str, fields: dict[str, str]) -> Work:
+    def text(*names: str) -> str:
+        return from_latex(next(filter(None, map(fields.get, names)), ""))
+
+    def verbatim(*names: str) -> str:
+        value = next(filter(None, map(fields.get, names)), "")
+        return value.replace("\\", "").replace("{", "").replace("}", "")
+
+    accession = ACCESSION.search(
+        f"{verbatim('unique-id')} {verbatim('url')}".replace("ISI:", "WOS:")
+    )
+    work = work_from(
+        {
+            "title": ": ".join(filter(None, (text("title"), text("subtitle")))),
+            "abstract": text("abstract"),
+            "keywords": " ".join(text("author_keywords", "keywords").split()),
+            "accession": accession and accession[0],
+            "doi": verbatim("doi"),
+            "pmid": verbatim("pmid", "pubmed_id"),
+            "url": verbatim("url"),
+            "authors": [from_latex(name) for name in _AND.split(fields.get("author", ""))],
+            "year": verbatim("year", "date"),
+            "source": text("journal", "journaltitle", "booktitle"),
+            "volume": verbatim("volume"),
+            "page": verbatim("pages", "article-number", "art_number"),
+            "cited_by": verbatim("times-cited") or times_cited(verbatim("note")),
+        }
+    )
+    work.key = key.strip()
+    add_any_style(work, verbatim("cited-references", "references", "cites"))
+    return work
+
+
+def _entries(file: InputFile) -> Iterator[tuple[str, str, dict[str, str]]]:
     """Each entry's type, key and fields."""
     import bibtexparser
     from bibtexparser.model import Entry, ParsingFailedBlock, String
@@ -47,7 +107,7 @@ def read(file: InputFile) -> Iterator[tuple[str, str, dict[str, str]]]:
 
 
 def _value(written: str, strings: dict[str, str]) -> str:
-    """`bees # " in winter"`, which the parser leaves as it is."""
+    """Expand a value such as `bees # " in winter"`, which the parser leaves as it is."""
     parts = [part.strip() for part in (_parts(written) if "#" in written else [written])]
     return "".join(p[1:-1] if p[:1] in ('"', "{") else strings.get(p.lower(), p) for p in parts)
 
@@ -88,68 +148,9 @@ def _batches(file: InputFile) -> Iterator[tuple[int, str]]:
     yield first_row, "".join(lines)
 
 
-# BibTeX, with references from Web of Science, Scopus or JabRef's `cites` field.
-
-_FIRST_ENTRY = re.compile(r"(?:\s*+%[^\n]*+\n)*+(?:[^\n]{0,200}\n){0,5}?\s*+@\w+[ \t]*[{(]")
-_SPACED_ACCENT = re.compile(r"\\([cvuHkr]) (\w)")
-_WORD_WITH_COMMAND = re.compile(r"(?<!\S)[^\s\\]*+\\\S*+")
-_AND = re.compile(r"\s+and\s+(?![^{]*})", re.I)
-_NOT_WORKS = ("set", "xdata")
-
-
-def recognises(file: InputFile) -> bool:
-    return file.suffix == ".bib" or bool(_FIRST_ENTRY.match(file.head))
-
-
-def works(file: InputFile) -> Iterator[Work]:
-    for kind, key, fields in read(file):
-        if kind not in _NOT_WORKS:
-            yield _work(key, fields)
-
-
-def _work(key: str, fields: dict[str, str]) -> Work:
-    def text(*names: str) -> str:
-        return from_latex(next(filter(None, map(fields.get, names)), ""))
-
-    def verbatim(*names: str) -> str:
-        value = next(filter(None, map(fields.get, names)), "")
-        return value.replace("\\", "").replace("{", "").replace("}", "")
-
-    accession = ACCESSION.search(
-        f"{verbatim('unique-id')} {verbatim('url')}".replace("ISI:", "WOS:")
-    )
-    work = work_from(
-        {
-            "title": ": ".join(filter(None, (text("title"), text("subtitle")))),
-            "abstract": text("abstract"),
-            "keywords": " ".join(text("author_keywords", "keywords").split()),
-            "accession": accession and accession[0],
-            "doi": verbatim("doi"),
-            "pmid": verbatim("pmid", "pubmed_id"),
-            "url": verbatim("url"),
-            "authors": [from_latex(name) for name in _AND.split(fields.get("author", ""))],
-            "year": verbatim("year", "date"),
-            "source": text("journal", "journaltitle", "booktitle"),
-            "volume": verbatim("volume"),
-            "page": verbatim("pages", "article-number", "art_number"),
-            "cited_by": verbatim("times-cited") or times_cited(verbatim("note")),
-        }
-    )
-    work.key = key.strip()
-    add_any_style(work, verbatim("cited-references", "references", "cites"))
-    return work
-
-
-def from_latex(value: str) -> str:
-    if "\\" in value:
-        value = _SPACED_ACCENT.sub(r"\\\1{\2}", value)
-        value = _WORD_WITH_COMMAND.sub(lambda match: _convert(match[0]), value)
-    return re.sub("[{}$]", "", value).replace("~", " ")
-
-
 @lru_cache(maxsize=2**14)
 def _convert(word: str) -> str:
-    """A word at a time, since the converter takes milliseconds over a whole abstract."""
+    """One word, cached, since the converter takes milliseconds over a whole abstract."""
     balanced = word + "}" * (word.count("{") - word.count("}"))
     try:
         return _converter().latex_to_text(re.sub(r"(?<!\\)%", r"\\%", balanced[:500]))

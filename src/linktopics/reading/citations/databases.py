@@ -1,4 +1,8 @@
-"""Exports that are tables or JSON records, each described by its columns."""
+"""Citation exports that are tables or JSON records.
+
+Most are an `ExportLayout`, which maps the export's headings to the standard fields of a `Work`. To
+add one, write its layout here and give it a row in `formats.FORMATS`.
+"""
 
 import json
 import re
@@ -27,11 +31,11 @@ from linktopics.reading.citations.work import (
 )
 from linktopics.reading.tables import json_records
 
-# An export that is a table, described by its columns.
-
 
 @dataclass(frozen=True)
 class ExportLayout:
+    """How to recognise one export among tables, and where its fields are."""
+
     recognises: Callable[[Table], bool]
     headings: Mapping[str, str]
     """For each field of `work_from`, and `references`: its headings, with | between them."""
@@ -50,13 +54,13 @@ class ExportLayout:
             yield work
 
 
-def headed(*headings: str) -> Callable[[Table], bool]:
-    """Recognises a table by these headings, unless someone has given it a text of their own."""
+def _headed(*headings: str) -> Callable[[Table], bool]:
+    """A recogniser of tables with these headings, and with no `text` column added by a user."""
     keys = set(map(key, headings))
     return lambda table: keys.issubset(table.keys) and "text" not in table.keys
 
 
-# The tables that databases with references export.
+# Databases that export references.
 
 # Not a label such as [14C].
 _TRANSLATION = re.compile(r"; \[| \[(?=[^\]]{12}|[^\]\x00-\x7f]{2})")
@@ -71,7 +75,7 @@ def _is_scopus(table: Table) -> bool:
 
 
 def _untranslated(title: str) -> str:
-    """References give a title in one language, without the translation that Scopus appends."""
+    """The title without the translation that Scopus appends, which references leave out."""
     original = _TRANSLATION.split(title)[0] if title.endswith("]") else title
     return original if len(original) > len(title) / 3 else title
 
@@ -100,7 +104,7 @@ SCOPUS = ExportLayout(
 )
 
 LENS = ExportLayout(
-    headed("Lens ID", "Author/s"),
+    _headed("Lens ID", "Author/s"),
     {
         "title": "Title",
         "abstract": "Abstract",
@@ -143,7 +147,7 @@ def _add_dimensions(work: Work, field: Any) -> None:
 
 
 DIMENSIONS = ExportLayout(
-    headed("Publication ID", "Title", "PubYear"),
+    _headed("Publication ID", "Title", "PubYear"),
     {
         "title": "Title",
         "abstract": "Abstract",
@@ -167,8 +171,8 @@ DIMENSIONS = ExportLayout(
 
 
 def _is_semantic_scholar(table: Table) -> bool:
-    """The API's JSON. A flat table of its ids is someone's own."""
-    if not (headed("paperId", "title")(table) and table.sample) or "links" in table.keys:
+    """Whether this is the API's nested JSON. A flat table with its ids is a user's own."""
+    if not (_headed("paperId", "title")(table) and table.sample) or "links" in table.keys:
         return False
     has_id = _PAPER_ID.fullmatch(as_text(table.sample[0][table.keys.index("paperid")]))
     return bool(has_id) and any(isinstance(c, list | dict) for row in table.sample for c in row)
@@ -208,18 +212,18 @@ SEMANTIC_SCHOLAR = ExportLayout(
 )
 
 
-# The tables that search engines and reference managers export, which have no references.
+# Search engines and reference managers, which export no references.
 
 _RUN_TOGETHER = re.compile(r"(?<=[^\W\d_A-Z])(?<!\bMc)(?<!\bMac)(?<!\b[DL][aei])(?=[A-ZÀ-Þ])")
 
 
 def _part_of_citation(pattern: str) -> Callable[[str], str]:
-    """From `J Bees. 2015 Mar 3;4(1):1-9. doi: …`."""
+    """A function that takes one part from `J Bees. 2015 Mar 3;4(1):1-9. doi: …`."""
     return lambda citation: match[1] if (match := re.search(pattern, citation)) else ""
 
 
 PUBMED = ExportLayout(
-    headed("PMID", "Title", "Journal/Book"),
+    _headed("PMID", "Title", "Journal/Book"),
     {
         "title": "Title",
         "abstract": "Abstract",
@@ -236,7 +240,7 @@ PUBMED = ExportLayout(
 )
 
 SPRINGER = ExportLayout(
-    headed("Item Title", "Item DOI"),
+    _headed("Item Title", "Item DOI"),
     {
         "title": "Item Title",
         "abstract": "Abstract",
@@ -254,7 +258,7 @@ SPRINGER = ExportLayout(
 SCHOLAR = ExportLayout(
     lambda table: (
         table.keys[:5] == ["authors", "title", "publication", "volume", "number"]
-        and headed("Pages", "Year")(table)
+        and _headed("Pages", "Year")(table)
     ),
     {
         "title": "Title",
@@ -268,7 +272,7 @@ SCHOLAR = ExportLayout(
 )
 
 REFWORKS = ExportLayout(
-    headed("Title Primary", "Authors, Primary"),
+    _headed("Title Primary", "Authors, Primary"),
     {
         "title": "Title Primary",
         "abstract": "Abstract",
@@ -286,7 +290,7 @@ REFWORKS = ExportLayout(
 )
 
 ZOTERO = ExportLayout(
-    headed("Key", "Item Type", "Title", "Author"),
+    _headed("Key", "Item Type", "Title", "Author"),
     {
         "title": "Title",
         "abstract": "Abstract Note",
@@ -305,7 +309,7 @@ ZOTERO = ExportLayout(
 
 
 def _is_csl(table: Table) -> bool:
-    if not headed("type", "title", "issued")(table):
+    if not _headed("type", "title", "issued")(table):
         return False
     return any(isinstance(row[table.keys.index("issued")], dict) for row in table.sample)
 

@@ -1,4 +1,9 @@
-"""When two references are to one work, and pooling the spellings of each."""
+"""Grouping the spellings of each cited work (record linkage), in a reading or an update.
+
+Spellings are compared only if they share a blocking key: an id, a place in a journal, a title or a
+source. Each kind of key has its own test of identity, and those that pass are joined in a
+union-find structure, the strongest kind first.
+"""
 
 import re
 from array import array
@@ -13,29 +18,43 @@ from linktopics.corpus.references import CitedWork, CitedWorks, References, regr
 from linktopics.corpus.word_forms import unaccented
 from linktopics.reading.citations.work import PARTICLES, database_of, squashed
 
-# When two descriptions are of one work.
-#
-# Works are compared only if they share a key. Each kind of key comes with its own test.
-
-_DISTINCTIVE_TITLE = 30
+_DISTINCTIVE_TITLE = 30  # Characters. A shorter title also needs its source to agree.
 _MINOR_WORDS = frozenset({"a", "an", "and", "de", "for", "in", "of", "on", "the", "to", "with"})
 _SAYS_NOTHING = frozenset({"", "notitlecaptured", "thesis", "communication", "preprint", "ibid"})
 _WORD = re.compile(r"[^\W_]+")
 
+# A work is compared with at most this many others that share a key, which keeps the time linear.
+_MOST_NAMESAKES = 30
+
+
+def pooled(spellings: References) -> tuple[References, IntArray]:
+    """The references with one column for each work, and the new column of each spelling."""
+    pools = _Pools(spellings)
+    inside = np.flatnonzero(spellings.documents >= 0)
+    for first, *others in _sharing(spellings.documents[inside], inside):
+        for other in others:  # A document's earlier and later versions.
+            pools.join(first, other)
+    for evidence, (keys, owners) in zip(EVIDENCE, _keys(spellings.works), strict=True):
+        for namesakes in _sharing(np.asarray(keys), np.asarray(owners)):
+            pools.compare(namesakes, evidence)
+    return pools.finish()
+
+
+def is_identifiable(work: CitedWork) -> bool:
+    """Whether it names one work. `[Anonymous], 2012, THESIS` would stand for many."""
+    return bool(work.ids or work.author) or squashed(work.title or work.source) not in _SAYS_NOTHING
+
 
 class IdentityClues(NamedTuple):
+    """The blocking keys of a work, and the test for two works that share one."""
+
     keys: Callable[[CitedWork], tuple[object, ...]]
     confirms: Callable[[CitedWork, CitedWork], bool]
     makes_links: bool = True
     """Strong enough to say that a reference means a document."""
 
 
-def is_identifiable(work: CitedWork) -> bool:
-    """`[Anonymous], 2012, THESIS` would pool many works into one much cited."""
-    return bool(work.ids or work.author) or squashed(work.title or work.source) not in _SAYS_NOTHING
-
-
-def combined(work: CitedWork, other: CitedWork) -> CitedWork:
+def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
     """All that either knows, and where they differ, `work`'s version."""
     rest = (mine or theirs for mine, theirs in zip(work[1:], other[1:], strict=True))
     both = CitedWork(tuple(dict.fromkeys(work.ids + other.ids)), *rest)  # type: ignore[arg-type]
@@ -43,7 +62,7 @@ def combined(work: CitedWork, other: CitedWork) -> CitedWork:
 
 
 def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
-    """A DOI that was cut short, or is a whole book's, is shared by different works."""
+    """Guard against a DOI that different works share: one cut short, or that of a book."""
     return _surname(work.author) == _surname(other.author) or not _elsewhere(work, other)
 
 
@@ -114,6 +133,7 @@ def _contradict(work: CitedWork, other: CitedWork) -> bool:
 
 
 def _elsewhere(work: CitedWork, other: CitedWork) -> bool:
+    """Whether the years, volumes or pages differ."""
     return (
         _differ(work.year, other.year)
         or _differ(work.volume.lower(), other.volume.lower())
@@ -161,31 +181,12 @@ def _opening(name: str) -> str:
 
 @lru_cache(maxsize=2**16)
 def _surname(author: str) -> str:
-    """Up to its first word that is no particle: the next may be a given name."""
+    """The surname, up to its first word that is no particle: the next may be a given name."""
     words = author.partition(",")[0].lower().split()
     if len(words) == 1:
         return squashed(words[0])
     end = next((n for n, word in enumerate(words, 1) if word not in PARTICLES), len(words))
     return squashed("".join(words[:end] if "," in author else words))
-
-
-# Pooling the spellings of each cited work. Reading and updating both do it here.
-
-# A work is compared with at most this many others that share a key, which keeps the time linear.
-_MOST_NAMESAKES = 30
-
-
-def pooled(spellings: References) -> tuple[References, IntArray]:
-    """One column for each work, and the column that each spelling went to."""
-    pools = _Pools(spellings)
-    inside = np.flatnonzero(spellings.documents >= 0)
-    for first, *others in _sharing(spellings.documents[inside], inside):
-        for other in others:  # A document's earlier and later versions.
-            pools.join(first, other)
-    for evidence, (keys, owners) in zip(EVIDENCE, _keys(spellings.works), strict=True):
-        for namesakes in _sharing(np.asarray(keys), np.asarray(owners)):
-            pools.compare(namesakes, evidence)
-    return pools.finish()
 
 
 def _keys(works: CitedWorks) -> "list[tuple[array[int], array[int]]]":
@@ -201,7 +202,7 @@ def _keys(works: CitedWorks) -> "list[tuple[array[int], array[int]]]":
 
 
 def _sharing(keys: IntArray, owners: IntArray) -> Iterator[list[int]]:
-    """The owners of each key that has several, in an order that does not depend on the hashes."""
+    """The owners of each key that has several, in an order independent of the hashes."""
     order = np.argsort(keys, kind="stable")
     _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
     shared = np.flatnonzero(sizes > 1)
@@ -210,7 +211,7 @@ def _sharing(keys: IntArray, owners: IntArray) -> Iterator[list[int]]:
 
 
 def _without_own(cites: Sparse, documents: IntArray) -> Sparse:
-    """A paper that cites its own preprint does not cite itself."""
+    """Drop each paper's references to itself, such as to its own preprint."""
     entries = cites.tocoo()
     entries.data[documents[entries.col] == entries.row] = 0
     entries.eliminate_zeros()
@@ -218,7 +219,7 @@ def _without_own(cites: Sparse, documents: IntArray) -> Sparse:
 
 
 class _Pools:
-    """Disjoint sets of spellings, each led by its fullest and described by all of them."""
+    """Disjoint sets of spellings. Each has a leader, and a description merged from them all."""
 
     def __init__(self, spellings: References) -> None:
         self._spellings = spellings
@@ -227,7 +228,7 @@ class _Pools:
         self._lines: dict[int, str] = {}
 
     def compare(self, namesakes: list[int], evidence: IdentityClues) -> None:
-        """A spelling that fits two works joins neither."""
+        """Join the spellings that pass the test. One that fits two works joins neither."""
         works = {pool: self._work(pool) for pool in map(self._leader, namesakes)}
         rows = self._spellings.documents
         fullness = {pool: (rows[pool] >= 0, sum(map(bool, work))) for pool, work in works.items()}
@@ -246,10 +247,10 @@ class _Pools:
                 apart.append(pool)
 
     def join(self, leader: int, pool: int) -> CitedWork:
-        """A document describes itself best, and else the spelling that most papers use."""
+        """Merge `pool` into `leader`. A document's own fields win, and else the most cited's."""
         is_outside = self._spellings.documents[leader] < 0
         is_outvoted = is_outside and self._cited_by[pool] > self._cited_by[leader]
-        work = combined(*map(self._work, (pool, leader) if is_outvoted else (leader, pool)))
+        work = _combined(*map(self._work, (pool, leader) if is_outvoted else (leader, pool)))
         self._leaders[pool] = leader
         self._cited_by[leader] += self._cited_by[pool]
         self._lines[leader] = work.to_line()

@@ -1,4 +1,9 @@
-"""From the records of overlapping exports to documents, cited works and links."""
+"""From the records of citation exports to documents, cited works and links.
+
+`read` merges the records that overlapping exports repeat, gives each an id, and resolves their
+references. A reference that matches a record (`matching`) is a link. The others are grouped into
+cited works (`pooling`), which a model keeps.
+"""
 
 import itertools
 from collections import Counter
@@ -27,8 +32,6 @@ from linktopics.reading.citations.work import (
     squashed,
 )
 
-# One record for each work, from exports that overlap.
-
 _FIELDS = (
     "title",
     "keywords",
@@ -45,10 +48,101 @@ _FIELDS = (
 )
 # Below this, titles such as "Editorial" and "Reply" need an author to identify a work.
 _DISTINCTIVE_TITLE = 20
-_MOST_NAMESAKES = 50
+_MOST_NAMESAKES = 50  # Records compared under one key, which keeps the time linear.
+
+_METHODS = ("", "id", "doi", "title", "author_year_page")
+
+_METHOD_WORDING = {
+    "id": "id",
+    "doi": "DOI",
+    "title": "title",
+    "author_year_page": "author, year and page",
+}
+_ALMOST_NONE = 0.001  # The share of matched references that gets a warning.
+_SCOPUS_CUT = 10  # Some Scopus exports stop every list of references here.
 
 
-def merge(works: Iterable[Work], findings: Findings) -> list[Work]:
+def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
+    """The documents of these records. `can_cite` says whether their format has references."""
+    with progress.task("Reading records"):
+        works = _deduplicated(_cleaned(records, context), context.findings)
+    ids = _ids(works, context)
+    _check_lengths(works, context.findings)
+    resolution = _Resolution(works, ids, context.options.known_ids)
+    if len(resolution):
+        _report(resolution, context.findings)
+    elif not context.options.links_given:
+        _report_none(can_cite, context.findings)
+    if bare := sum(not work.abstract for work in works):
+        context.findings.note(f"Records with no abstract: {bare:,}.")
+    urls = [
+        f"https://doi.org/{quote(work.doi, '/():;')}" if work.doi else work.url for work in works
+    ]
+    return Documents(
+        ids,
+        [work.title for work in works],
+        [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
+        urls=urls,
+        links=resolution.links(),
+        aliases={
+            name: id_
+            for id_, work in zip(ids, works, strict=True)
+            for name in work.names
+            if name != id_
+        },
+        metadata=_metadata(works),
+        references=resolution.references,
+    )
+
+
+def described(work: Work) -> CitedWork:
+    """A record as the `CitedWork` that references to it would describe."""
+    authors = work.metadata.get("authors")
+    return CitedWork(
+        tuple(name.lower() for name in work.names if " " not in name),
+        authors[0] if isinstance(authors, list) else "",
+        int(work.year) if work.year else None,
+        work.title,
+        as_text(work.metadata.get("source")) or work.abbreviation,
+        work.volume,
+        work.page,
+    )
+
+
+def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
+    for number, work in enumerate(records, 1):
+        work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
+        # A database's id has digits, which the "Total" that a spreadsheet adds has not.
+        has_id = any(map(str.isdigit, work.accession)) if work.accession else work.key
+        if work.title or work.abstract or has_id or work.doi:
+            yield work
+        else:
+            context.findings.leave_out("rows", f"record {number}, with no title, abstract or id")
+
+
+def _ids(works: list[Work], context: Context) -> list[str]:
+    """Each record's id: the name that references will use, so later exports link to it."""
+    uses, ids = Counter[str](), dict[str, None]()
+    renamed = Tally("records whose id another record has")
+    for work in works:
+        names = [work.key, work.doi, work.accession]
+        if work.accession[1:].isdecimal():
+            names.insert(0, work.accession)
+        names = [as_id(name) for name in names if name] or [f"{work.author or 'record'}{work.year}"]
+        id_ = names[0] if work.key else next((name for name in names if name not in ids), names[0])
+        while id_ in ids:
+            uses[names[0]] += 1
+            id_ = f"{names[0]}-{uses[names[0]] + 1}"
+        if work.key and id_ != names[0]:
+            renamed.add(id_)
+        ids[id_] = None
+    if renamed.count:
+        context.findings.warn(f"Numbered {renamed}.")
+    return list(ids)
+
+
+def _deduplicated(works: Iterable[Work], findings: Findings) -> list[Work]:
+    """One record for each work, with the fullest version of each field."""
     kept: list[Work] = []
     by_identity: dict[object, list[Work]] = {}
     for work in works:
@@ -68,6 +162,7 @@ def merge(works: Iterable[Work], findings: Findings) -> list[Work]:
 
 
 def _identities(work: Work) -> list[object]:
+    """The keys under which to look for duplicates: its ids, and its title, year and author."""
     title = squashed(work.title)
     details = () if work.author or len(title) >= _DISTINCTIVE_TITLE else (work.key, work.page)
     described = (title, work.year, squashed(work.author), *details) if title else None
@@ -75,6 +170,7 @@ def _identities(work: Work) -> list[object]:
 
 
 def _are_one(work: Work, other: Work) -> bool:
+    """Whether two records that share a key are of the same work."""
     if work.accession and work.accession in (other.accession, *other.other_ids):
         return True
     if work.doi and other.doi and work.doi != other.doi:
@@ -97,6 +193,7 @@ def _database(work: Work) -> str:
 
 
 def _absorb(work: Work, repeat: Work) -> None:
+    """Fill in `work` from its duplicate."""
     work.other_ids += [n for n in (repeat.accession, repeat.key) if n and n not in work.names]
     for name in _FIELDS:
         setattr(work, name, getattr(work, name) or getattr(repeat, name))
@@ -108,7 +205,7 @@ def _absorb(work: Work, repeat: Work) -> None:
 
 
 def _fullness(value: Value) -> tuple[float, int]:
-    """The longer list, the higher count, and text that is not all capitals."""
+    """A sort key that prefers longer lists, higher counts, and text that is not all capitals."""
     if isinstance(value, list):
         return len(value), 0
     if isinstance(value, str):
@@ -116,10 +213,8 @@ def _fullness(value: Value) -> tuple[float, int]:
     return value or 0, 0
 
 
-# The records' metadata, with one spelling of each author, source and keyword.
-
-
-def collect(works: Sequence[Work]) -> Metadata:
+def _metadata(works: Sequence[Work]) -> Metadata:
+    """The records' metadata, with one spelling of each author, source and keyword."""
     metadata = metadata_of(
         {"year": int(work.year) if work.year else None, **work.metadata, "doi": work.doi}
         for work in works
@@ -130,7 +225,7 @@ def collect(works: Sequence[Work]) -> Metadata:
 
 
 def _spelled_alike(column: list[Value], *, repeats: bool) -> list[Value]:
-    """Two authors of a paper may share a name, so only they may repeat."""
+    """Give each text its best spelling. `repeats` keeps equal items, as two authors may be."""
     uses = Counter(
         text
         for value in column
@@ -153,18 +248,16 @@ def _spelled_alike(column: list[Value], *, repeats: bool) -> list[Value]:
 
 
 def _bare(text: str) -> str:
-    """Other marks stay, since C, C++ and C# are three keywords."""
+    """A name without case, accents and punctuation, but for the signs of C++ and C#."""
     text = unaccented(text).replace(" & ", " and ").removeprefix("the ")
     return text.translate(dict.fromkeys(map(ord, " -.:'’")))
 
 
-# From the records' lists of references to `References` and links.
+class _Resolution:
+    """The records' references, resolved to links and to `references`.
 
-_METHODS = ("", "id", "doi", "title", "author_year_page")
-
-
-class Resolution:
-    """Matches and parses each distinct spelling once, however many records have it."""
+    Each distinct spelling is matched and parsed once, however many records have it.
+    """
 
     def __init__(self, works: Sequence[Work], ids: list[str], known_ids: Sequence[str]) -> None:
         self._names = list(dict.fromkeys([*ids, *known_ids]))
@@ -191,6 +284,7 @@ class Resolution:
         return int((self._columns[self._spellings] < 0).sum())
 
     def methods(self) -> Counter[str]:
+        """How many references were matched in each way."""
         counts = np.bincount(self._methods[self._spellings], minlength=len(_METHODS)).tolist()
         return +Counter(dict(zip(_METHODS[1:], counts[1:], strict=True)))
 
@@ -200,6 +294,7 @@ class Resolution:
             yield self._names[source], self._names[target], None
 
     def _uses(self) -> sparse.coo_array:
+        """Which record has which spelling, of shape (names, spellings)."""
         ones = np.ones(len(self), bool)
         shape = len(self._names), len(self._targets)
         return sparse.coo_array((ones, (self._citers, self._spellings)), shape)
@@ -207,7 +302,7 @@ class Resolution:
     def _outside(
         self, spellings: Iterator[tuple[Style, str]], matcher: Matcher, n_records: int
     ) -> Iterator[CitedWork]:
-        """Those that match no record, whose columns follow the records' own."""
+        """Match each spelling, and yield the works that are no record, in column order."""
         rows, columns = (
             {name: row for row, name in enumerate(self._names)},
             itertools.count(n_records),
@@ -252,6 +347,7 @@ def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
 
 
 def _consumed(works: Sequence[Work], advance: progress.Advance) -> Iterator[tuple[Style, str]]:
+    """Every (style, reference). Each record's list is freed once it is read."""
     for work in works:
         for style, text in work.references.items():
             yield from zip(itertools.repeat(style), text.decode().split("\n"))
@@ -259,97 +355,8 @@ def _consumed(works: Sequence[Work], advance: progress.Advance) -> Iterator[tupl
         advance(1)
 
 
-def described(work: Work) -> CitedWork:
-    authors = work.metadata.get("authors")
-    return CitedWork(
-        tuple(name.lower() for name in work.names if " " not in name),
-        authors[0] if isinstance(authors, list) else "",
-        int(work.year) if work.year else None,
-        work.title,
-        as_text(work.metadata.get("source")) or work.abbreviation,
-        work.volume,
-        work.page,
-    )
-
-
-# From the records of citation exports to `Documents`.
-
-_METHOD_WORDING = {
-    "id": "id",
-    "doi": "DOI",
-    "title": "title",
-    "author_year_page": "author, year and page",
-}
-_ALMOST_NONE = 0.001
-_SCOPUS_CUT = 10
-
-
-def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
-    """`can_cite` says whether this kind of export has a place for references."""
-    with progress.task("Reading records"):
-        works = merge(_cleaned(records, context), context.findings)
-    ids = _ids(works, context)
-    _check_lengths(works, context.findings)
-    resolution = Resolution(works, ids, context.options.known_ids)
-    if len(resolution):
-        _report(resolution, context.findings)
-    elif not context.options.links_given:
-        _report_none(can_cite, context.findings)
-    if bare := sum(not work.abstract for work in works):
-        context.findings.note(f"Records with no abstract: {bare:,}.")
-    urls = [
-        f"https://doi.org/{quote(work.doi, '/():;')}" if work.doi else work.url for work in works
-    ]
-    return Documents(
-        ids,
-        [work.title for work in works],
-        [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
-        urls=urls,
-        links=resolution.links(),
-        aliases={
-            name: id_
-            for id_, work in zip(ids, works, strict=True)
-            for name in work.names
-            if name != id_
-        },
-        metadata=collect(works),
-        references=resolution.references,
-    )
-
-
-def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
-    for number, work in enumerate(records, 1):
-        work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
-        # A database's id has digits, which the "Total" that a spreadsheet adds has not.
-        has_id = any(map(str.isdigit, work.accession)) if work.accession else work.key
-        if work.title or work.abstract or has_id or work.doi:
-            yield work
-        else:
-            context.findings.leave_out("rows", f"record {number}, with no title, abstract or id")
-
-
-def _ids(works: list[Work], context: Context) -> list[str]:
-    """The name by which references will cite a record, so that later exports link to it."""
-    uses, ids = Counter[str](), dict[str, None]()
-    renamed = Tally("records whose id another record has")
-    for work in works:
-        names = [work.key, work.doi, work.accession]
-        if work.accession[1:].isdecimal():
-            names.insert(0, work.accession)
-        names = [as_id(name) for name in names if name] or [f"{work.author or 'record'}{work.year}"]
-        id_ = names[0] if work.key else next((name for name in names if name not in ids), names[0])
-        while id_ in ids:
-            uses[names[0]] += 1
-            id_ = f"{names[0]}-{uses[names[0]] + 1}"
-        if work.key and id_ != names[0]:
-            renamed.add(id_)
-        ids[id_] = None
-    if renamed.count:
-        context.findings.warn(f"Numbered {renamed}.")
-    return list(ids)
-
-
 def _check_lengths(works: list[Work], findings: Findings) -> None:
+    """Warn if the export seems to have cut every list of references short."""
     lists = (work.references.get(Style.FULL) for work in works)
     lengths = Counter(references.count(b"\n") + 1 for references in lists if references)
     if max(lengths, default=0) == _SCOPUS_CUT and lengths[_SCOPUS_CUT] > max(
@@ -374,7 +381,7 @@ def _report_none(can_cite: bool, findings: Findings) -> None:
         )
 
 
-def _report(resolution: Resolution, findings: Findings) -> None:
+def _report(resolution: _Resolution, findings: Findings) -> None:
     methods = resolution.methods()
     findings.references, findings.matched_references = len(resolution), dict(methods)
     summary = f"{methods.total():,} of {len(resolution):,} references match a record"

@@ -1,4 +1,8 @@
-"""Exports of tagged lines or XML: RIS, PubMed, EndNote, RefWorks and Web of Science."""
+"""Citation exports of `XX value` lines or XML: RIS, PubMed, EndNote, RefWorks, Web of Science.
+
+The shared parsers come first. Each format then has a section with its tags, its recogniser and its
+reader.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -21,18 +25,17 @@ from linktopics.reading.citations.work import (
     work_from,
 )
 
-# Files of `XX value` lines: RIS, Web of Science, MEDLINE, EndNote and RefWorks.
-
 Record = dict[str, list[str]]
 """The lines of each tag."""
 
 
-def records(
+def _records(
     file: InputFile, tag_line: re.Pattern[str], opening: str, *, closed: bool = True
 ) -> Iterator[Record]:
-    """`tag_line` matches a tag and what parts it from its value. Other lines continue a value.
+    """The records of a file of tagged lines.
 
-    A record is `closed` by an `ER` line, or else ends where the next one opens.
+    `tag_line` matches a tag and its separator, and other lines continue a value. `opening` is a
+    record's first tag. A `closed` record ends with an `ER` line, and any other at the next one.
     """
     record: Record = {}
     lines: list[str] = []
@@ -64,14 +67,14 @@ def records(
         yield record
 
 
-def joined(record: Record, *tags: str) -> str:
+def _joined(record: Record, *tags: str) -> str:
     """The value of the first of `tags` that has one."""
     return next(filter(None, (" ".join(record.get(tag, ())).strip() for tag in tags)), "")
 
 
-def tagged_fields(record: Record, tags: Mapping[str, str]) -> dict[str, Any]:
-    """Each field from the first of its tags that has a value. A line is an author or a subject."""
-    found: dict[str, Any] = {name: joined(record, *usual.split()) for name, usual in tags.items()}
+def _tagged_fields(record: Record, tags: Mapping[str, str]) -> dict[str, Any]:
+    """Each field from the first of its tags with a value. Authors and subjects are lists."""
+    found: dict[str, Any] = {name: _joined(record, *usual.split()) for name, usual in tags.items()}
     for name in found.keys() & {"authors", "subjects"}:
         found[name] = next(filter(None, map(record.get, tags[name].split())), [])
     return found
@@ -85,17 +88,14 @@ def _unfinished(file: InputFile, row: int) -> Exception:
     )
 
 
-# The fields of a record in XML.
-
-
-def texts(element: Any, path: str) -> list[str]:
+def _texts(element: Any, path: str) -> list[str]:
     """The text of each element at an XPath, with that of the italics and such inside it."""
     return [" ".join("".join(found.itertext()).split()) for found in element.xpath(path)]
 
 
-def xml_fields(element: Any, paths: Mapping[str, str]) -> dict[str, Any]:
-    """Authors and subjects as lists, the abstract's parts joined, and else the first value."""
-    found: dict[str, Any] = {name: texts(element, path) for name, path in paths.items()}
+def _xml_fields(element: Any, paths: Mapping[str, str]) -> dict[str, Any]:
+    """Authors and subjects as lists, the abstract's parts _joined, and else the first value."""
+    found: dict[str, Any] = {name: _texts(element, path) for name, path in paths.items()}
     for name in found.keys() - {"authors", "subjects", "keywords"}:
         found[name] = " ".join(found[name] if name == "abstract" else found[name][:1])
     return found
@@ -127,15 +127,15 @@ def is_ris(file: InputFile) -> bool:
 
 
 def ris_works(file: InputFile) -> Iterator[Work]:
-    for record in records(file, _RIS_LINE, "TY"):
-        accession = ACCESSION.search(f"{joined(record, 'AN')} {joined(record, 'UR')}")
+    for record in _records(file, _RIS_LINE, "TY"):
+        accession = ACCESSION.search(f"{_joined(record, 'AN')} {_joined(record, 'UR')}")
         work = work_from(
-            tagged_fields(record, _RIS_TAGS)
+            _tagged_fields(record, _RIS_TAGS)
             | {
                 "keywords": "; ".join(record.get("KW", ())),
                 "accession": accession and accession[0],
                 "url": record.get("UR", [""])[0],
-                "cited_by": times_cited(joined(record, "N1")),
+                "cited_by": times_cited(_joined(record, "N1")),
             }
         )
         add_any_style(work, "\n".join(record.get("CR") or _references(record.get("N1", []))))
@@ -153,7 +153,7 @@ def _references(notes: list[str]) -> Iterator[str]:
 # PubMed: the MEDLINE format that its website saves, and the XML of its API.
 
 _MEDLINE_START = re.compile(r"\s*PMID- ?\d")
-_XML_START = re.compile(r"\s*<(?:[^<]*<){0,5}?Pubmed(?:Book)?Article(?:Set)?[\s>]")
+_PUBMED_XML_START = re.compile(r"\s*<(?:[^<]*<){0,5}?Pubmed(?:Book)?Article(?:Set)?[\s>]")
 _MEDLINE_LINE = re.compile(r"\ufeff?(?=[A-Z ]{4}-)([A-Z]{2,4}) *-")
 _MEDLINE_TAGS = {
     "title": "TI BTI TT",
@@ -167,7 +167,7 @@ _MEDLINE_TAGS = {
     "page": "PG",
 }
 _ARTICLE = "(MedlineCitation/Article|BookDocument)"
-_PATHS = {
+_PUBMED_PATHS = {
     "title": f"({_ARTICLE}/ArticleTitle|*[not(ArticleTitle)]/Book/BookTitle)",
     "abstract": f"{_ARTICLE}/Abstract/AbstractText",
     "keywords": "*/KeywordList/Keyword",
@@ -186,31 +186,31 @@ def is_medline(file: InputFile) -> bool:
 
 
 def medline_works(file: InputFile) -> Iterator[Work]:
-    for record in records(file, _MEDLINE_LINE, "PMID", closed=False):
-        fields = tagged_fields(record, _MEDLINE_TAGS)
+    for record in _records(file, _MEDLINE_LINE, "PMID", closed=False):
+        fields = _tagged_fields(record, _MEDLINE_TAGS)
         fields["subjects"] = [heading.partition("/")[0] for heading in fields["subjects"]]
         fields["keywords"] = record.get("OT")
         ids = (*record.get("LID", ()), *record.get("AID", ()))
         fields["doi"] = next((id_ for id_ in ids if id_.endswith("[doi]")), " ".join(ids))
-        yield _work(fields)
+        yield _pubmed_work(fields)
 
 
 def is_pubmed_xml(file: InputFile) -> bool:
-    return bool(_XML_START.match(file.head))
+    return bool(_PUBMED_XML_START.match(file.head))
 
 
 def pubmed_xml_works(file: InputFile) -> Iterator[Work]:
     for record in elements(file, "PubmedArticle", "PubmedBookArticle"):
         authors = [
-            ", ".join(texts(author, "LastName|ForeName|CollectiveName"))
+            ", ".join(_texts(author, "LastName|ForeName|CollectiveName"))
             for author in record.xpath(f"{_ARTICLE}/AuthorList/Author")
         ]
-        work = _work(xml_fields(record, _PATHS) | {"authors": authors})
+        work = _pubmed_work(_xml_fields(record, _PUBMED_PATHS) | {"authors": authors})
         add_described(work, map(_cited, record.iter("Reference")))
         yield work
 
 
-def _work(fields: dict[str, Any]) -> Work:
+def _pubmed_work(fields: dict[str, Any]) -> Work:
     # PubMed ends every title with a full stop, and brackets those that it translated.
     title = re.sub(r"^\[([^\[\]]*)\]$", r"\1", fields["title"].removesuffix("."))
     url = f"https://pubmed.ncbi.nlm.nih.gov/{fields['pmid']}/"
@@ -229,7 +229,7 @@ def _cited(reference: Any) -> CitedWork:
     return cited._replace(ids=tuple(dict.fromkeys(ids)))
 
 
-# The files of reference managers that are not tables: EndNote's and RefWorks's.
+# EndNote and RefWorks.
 
 _ENDNOTE_START = re.compile(r"\s*%0 [^\n]*\n\s*%\S ")
 _ENDNOTE_LINE = re.compile(r"\ufeff?%(\S)(?: |$)")
@@ -279,11 +279,11 @@ def is_endnote(file: InputFile) -> bool:
 def endnote_works(file: InputFile) -> Iterator[Work]:
     if _ENDNOTE_XML_START.match(file.head):
         for element in elements(file, "record"):
-            yield work_from(xml_fields(element, _ENDNOTE_PATHS))
+            yield work_from(_xml_fields(element, _ENDNOTE_PATHS))
         return
-    for record in records(file, _ENDNOTE_LINE, "0", closed=False):
+    for record in _records(file, _ENDNOTE_LINE, "0", closed=False):
         more = {"keywords": record.get("K"), "url": record.get("U", [""])[0]}
-        yield work_from(tagged_fields(record, _ENDNOTE_TAGS) | more)
+        yield work_from(_tagged_fields(record, _ENDNOTE_TAGS) | more)
 
 
 def is_refworks(file: InputFile) -> bool:
@@ -291,9 +291,9 @@ def is_refworks(file: InputFile) -> bool:
 
 
 def refworks_works(file: InputFile) -> Iterator[Work]:
-    for record in records(file, _REFWORKS_LINE, "RT", closed=False):
+    for record in _records(file, _REFWORKS_LINE, "RT", closed=False):
         more = {"keywords": record.get("K1"), "url": record.get("UL", [""])[0]}
-        yield work_from(tagged_fields(record, _REFWORKS_TAGS) | more)
+        yield work_from(_tagged_fields(record, _REFWORKS_TAGS) | more)
 
 
 # Web of Science exports: plain text, tab-separated and Excel, and bibliometrix's tables.
@@ -302,7 +302,7 @@ _WOS_START = re.compile(r"\s*(?:FN [^\n]*\n\s*VR |PT \w+ *\n\s*[A-Z][A-Z0-9] )")
 # Files joined with `cat` have a byte-order mark before each FN.
 _WOS_LINE = re.compile(r"(?:EF)?\ufeff?([A-Z][A-Z0-9])(?: |$)")
 # Each field's tags, and its headings in the Excel export.
-_FIELDS = {
+_WOS_FIELDS = {
     "title": ("TI", "Article Title"),
     "abstract": ("AB", "Abstract"),
     "keywords": ("DE", "Author Keywords"),
@@ -318,7 +318,7 @@ _FIELDS = {
     "cited_by": ("TC", "Times Cited, WoS Core"),
     "type": ("DT", "Document Type"),
 }
-_WOS_TAGS = {name: tags for name, (tags, _) in _FIELDS.items()}
+_WOS_TAGS = {name: tags for name, (tags, _) in _WOS_FIELDS.items()}
 
 
 def is_wos(file: InputFile) -> bool:
@@ -326,8 +326,8 @@ def is_wos(file: InputFile) -> bool:
 
 
 def wos_works(file: InputFile) -> Iterator[Work]:
-    for record in records(file, _WOS_LINE, "PT"):
-        work = work_from(tagged_fields(record, _WOS_TAGS))
+    for record in _records(file, _WOS_LINE, "PT"):
+        work = work_from(_tagged_fields(record, _WOS_TAGS))
         work.cites(Style.ABBREVIATED, record.get("CR", []))
         yield work
 
@@ -339,7 +339,7 @@ def _is_wos_table(table: Table) -> bool:
 
 WOS_TABLE = ExportLayout(
     _is_wos_table,
-    {name: "|".join([*tags.split(), headings]) for name, (tags, headings) in _FIELDS.items()}
+    {name: "|".join([*tags.split(), headings]) for name, (tags, headings) in _WOS_FIELDS.items()}
     | {"references": "CR|Cited References"},
     add_abbreviated_or_full,
 )

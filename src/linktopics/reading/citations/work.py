@@ -1,4 +1,9 @@
-"""A record of a citation export as a `Work`, from fields that every reader names alike."""
+"""A record of a citation export as a `Work`, whichever database wrote it.
+
+Each reader gives a record's fields their standard names and calls `work_from`, then adds the
+references with the `add_` function for their style. The rest of this file normalises single fields:
+ids, abstracts and authors' names.
+"""
 
 import html
 import re
@@ -14,8 +19,6 @@ from linktopics.corpus.table import Value
 from linktopics.corpus.word_forms import unaccented
 from linktopics.files.cells import Table, as_list, as_text, as_title, key, plain_number
 
-# What the reader of a citation export returns for each record.
-
 _DOI = re.compile(r"10\.\d{4,9}/[^\s,\"]+")
 _DATABASE = re.compile(
     r"(?P<doi>10\.\d+/.+)|(?P<wos>wos.+|isi\d+)|(?P<scopus>2-s2.+)|(?P<openalex>w\d+)"
@@ -24,6 +27,49 @@ _DATABASE = re.compile(
 )
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
+
+_TAG = re.compile(r"</?(?:i|b|u|em|strong|sub|sup|inf|scp|span|italic|bold)\b[^<>]{0,200}>", re.I)
+_BLOCK_TAG = re.compile(r"</?(?:p|br|h\d|div|title|sec|(?:jats|mml):[\w-]+)\b[^<>]{0,200}>", re.I)
+_MISSING = re.compile(r"\[?(?:no abstract(?: is)?(?: available)?|n/?a|nan|null|none)\.?\]?", re.I)
+_LABEL = re.compile(r"(?:Abstract|ABSTRACT)(?:[:.]\s*|\s+(?=[A-Z]))")
+_CLAIM = r"(?:(?:Crown )?Copyright:? ?)?(?:[©ⓒ]|\([Cc]\)(?= ?(?:19|20)\d\d| The Author))"
+_RESERVED = r"All [Rr]ights [Rr]eserved"
+_NOT_PROSE = r"(?! ?(?:\d{4} )?(?!by |the )[a-z])"
+# Scopus joins the abstract to a notice with no full stop: "Elsevier LtdBees sting."
+_NOTICE_END = r"(?:[\w)]{2}|B\.V)\.(?= ?[A-Z]|$)|(?:Ltd|LLC|IEEE|GmbH|[a-z]{3}|\))(?=[A-Z][a-z ])"
+_TRAILING_NOTICE = re.compile(
+    rf"(?<=\. ){_CLAIM}|{_CLAIM}{_NOT_PROSE}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}"
+    r"|\(PsycI(?:NFO|nfo) Database"
+    r"|(?<=\. )Published by [A-Z]|This article is protected by copyright"
+)
+_LEADING_NOTICE = re.compile(
+    rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
+)
+_LONGEST_NOTICE = 400
+
+PARTICLES = frozenset(
+    {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
+)
+_SUFFIX = re.compile(r",? (?:Jr|JR|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)| ?\(\d+\)|(?<=,)null$")
+_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$", re.I)
+_GROUP = re.compile(
+    r"\b(?:of|for|group|team|consortium|collaborat\w+|committee|council|organi[sz]ation|society"
+    r"|association|institute|investigators|university|commission|agency)\b",
+    re.I,
+)
+_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,3})")
+_GIVEN_NAME = re.compile(r"[^\W\d_]+")
+
+ACCESSION = re.compile(r"WOS:\w+|2-s2\.0-\d+")
+_TIMES_CITED = re.compile(r"[Cc]ited [Bb]y ?:? ?(\d+)|Times Cited[\w ]*: *(\d+)")
+_COUNT = re.compile(r"\d{1,9}")
+_PMID = re.compile(r"(?:.*/)?(\d{1,9})/?")
+
+_ABBREVIATED = re.compile(r"(?m)^[^\d;\n]{1,60}, \d{4}, [^a-z]{2}")
+# bibliometrix puts no space after a semicolon, and neither do DOIs that end as 3.0.CO;2-9 does.
+_BETWEEN = re.compile(r";\s+|\n|;(?<!&amp;)(?=\D|\d{4}, )", re.I)
+_CITED_YEAR = re.compile(r"\(\d{4}\)")
+_OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
 
 
 class Style(Enum):
@@ -41,6 +87,8 @@ class Style(Enum):
 
 @dataclass(slots=True, eq=False)
 class Work:
+    """One record. A field that the export lacks is empty."""
+
     title: str = ""
     abstract: str = ""
     keywords: str = ""
@@ -73,8 +121,48 @@ class Work:
         return list(dict.fromkeys(filter(None, names)))
 
     def cites(self, style: Style, references: list[str]) -> None:
+        """Set its references of one style."""
         if lines := "\n".join(filter(str.strip, (line.strip(" \n") for line in references))):
             self.references[style] = lines.encode("utf-8", "replace")
+
+
+def work_from(fields: Mapping[str, Any]) -> Work:
+    """A `Work` from fields with standard names. Any other field becomes metadata.
+
+    `keywords` are the authors' own, and count as text. `subjects` stand in for them, as metadata
+    only.
+    """
+    rest = dict(fields)
+
+    def take(name: str) -> str:
+        return plain_number(as_text(rest.pop(name, "")))
+
+    authors = split_authors(rest.pop("authors", ""))
+    keywords, subjects, cited_by = take("keywords"), take("subjects"), take("cited_by")
+    pmid = _PMID.fullmatch(take("pmid"))
+    work = Work(
+        title=take("title"),
+        abstract=take("abstract"),
+        keywords=keywords,
+        accession=take("accession").replace("ISI:", "WOS:").replace("2-S2.0", "2-s2.0"),
+        key=take("key"),
+        doi=_first_doi(take("doi")),
+        pmid=f"pmid:{pmid[1]}" if pmid else "",
+        url=take("url"),
+        author=_first_surname(authors[0]) if authors else "",
+        year=first_year(take("year")),
+        abbreviation=take("abbreviation"),
+        volume=take("volume"),
+        page=first_page(take("page")),
+    )
+    metadata: dict[str, Value] = {
+        "authors": list(filter(None, map(standard_name, authors))),
+        "keywords": _keywords(keywords or subjects),
+        "cited_by": int(cited_by) if _COUNT.fullmatch(cited_by) else None,
+        **{name: clean_title(take(name)) for name in list(rest)},
+    }
+    work.metadata = {name: value for name, value in metadata.items() if value or value == 0}
+    return work
 
 
 def dois(text: str) -> list[str]:
@@ -84,7 +172,7 @@ def dois(text: str) -> list[str]:
     return [doi.rstrip(".;]}").lower() for doi in _DOI.findall(unquote(text))]
 
 
-def first_doi(text: str) -> str:
+def _first_doi(text: str) -> str:
     return next(iter(dois(text)), "")
 
 
@@ -103,39 +191,18 @@ def first_page(pages: str) -> str:
 
 
 def squashed(text: str) -> str:
-    """Letters and digits alone, which is all that two databases agree on."""
+    """The letters and digits alone, in lower case: all that two databases agree on."""
     if text.isascii():
         return text.encode().translate(None, _NOT_ALPHANUMERIC).lower().decode()
     return re.sub(r"[\W_]+", "", unaccented(text))
 
 
-# Taking the publisher's words out of a title or an abstract.
-
-_TAG = re.compile(r"</?(?:i|b|u|em|strong|sub|sup|inf|scp|span|italic|bold)\b[^<>]{0,200}>", re.I)
-_BLOCK_TAG = re.compile(r"</?(?:p|br|h\d|div|title|sec|(?:jats|mml):[\w-]+)\b[^<>]{0,200}>", re.I)
-_MISSING = re.compile(r"\[?(?:no abstract(?: is)?(?: available)?|n/?a|nan|null|none)\.?\]?", re.I)
-_LABEL = re.compile(r"(?:Abstract|ABSTRACT)(?:[:.]\s*|\s+(?=[A-Z]))")
-_CLAIM = r"(?:(?:Crown )?Copyright:? ?)?(?:[©ⓒ]|\([Cc]\)(?= ?(?:19|20)\d\d| The Author))"
-_RESERVED = r"All [Rr]ights [Rr]eserved"
-_NOT_PROSE = r"(?! ?(?:\d{4} )?(?!by |the )[a-z])"
-# Scopus joins the abstract to a notice with no full stop: "Elsevier LtdBees sting."
-_NOTICE_END = r"(?:[\w)]{2}|B\.V)\.(?= ?[A-Z]|$)|(?:Ltd|LLC|IEEE|GmbH|[a-z]{3}|\))(?=[A-Z][a-z ])"
-_TRAILING_NOTICE = re.compile(
-    rf"(?<=\. ){_CLAIM}|{_CLAIM}{_NOT_PROSE}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}"
-    r"|\(PsycI(?:NFO|nfo) Database"
-    r"|(?<=\. )Published by [A-Z]|This article is protected by copyright"
-)
-_LEADING_NOTICE = re.compile(
-    rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
-)
-_LONGEST_NOTICE = 400
-
-
 def clean_title(title: str) -> str:
-    return as_title(without_markup(title))
+    return as_title(_without_markup(title))
 
 
 def clean_abstract(abstract: str) -> str:
+    """The abstract without markup, a leading label or the publisher's copyright notice."""
     text = clean_title(abstract)
     if _MISSING.fullmatch(text):
         return ""
@@ -146,25 +213,9 @@ def clean_abstract(abstract: str) -> str:
     return text[: notice.start()].rstrip() if notice else text
 
 
-def without_markup(text: str) -> str:
+def _without_markup(text: str) -> str:
     text = html.unescape(text) if ";" in text and "&" in text else text
     return _BLOCK_TAG.sub(" ", _TAG.sub("", text)) if "<" in text else text
-
-
-# Authors' names, which every database writes its own way, as `Richter, HJ`.
-
-PARTICLES = frozenset(
-    {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
-)
-_SUFFIX = re.compile(r",? (?:Jr|JR|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)| ?\(\d+\)|(?<=,)null$")
-_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$", re.I)
-_GROUP = re.compile(
-    r"\b(?:of|for|group|team|consortium|collaborat\w+|committee|council|organi[sz]ation|society"
-    r"|association|institute|investigators|university|commission|agency)\b",
-    re.I,
-)
-_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,3})")
-_GIVEN_NAME = re.compile(r"[^\W\d_]+")
 
 
 def split_authors(field: Any) -> list[str]:
@@ -177,11 +228,11 @@ def split_authors(field: Any) -> list[str]:
     names: list[str] = []
     parts = [part for part in map(str.strip, _SUFFIX.sub("", text).split(",")) if part]
     for part in parts:
-        if names and "," not in names[-1] and all(map(is_initials, part.split())):
+        if names and "," not in names[-1] and all(map(_is_initials, part.split())):
             names[-1] += f", {part}"
         else:
             names.append(part)
-    is_one_name = len(parts) == 2 and not is_initials(parts[0].split()[-1])
+    is_one_name = len(parts) == 2 and not _is_initials(parts[0].split()[-1])
     return [text] if is_one_name else names
 
 
@@ -196,7 +247,7 @@ def _written(item: Any) -> str:
 
 @lru_cache(maxsize=2**16)
 def standard_name(name: str, surname_first: bool = False) -> str:
-    """Initials stand for given names, since many databases have no more. Groups stay whole."""
+    """A name as `Richter, HJ`, since many databases have only initials. Groups stay whole."""
     if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
         return f"{usual[1]}, {usual[2].replace('.', '')}"
     name = as_title(_SUFFIX.sub("", name))
@@ -208,7 +259,7 @@ def standard_name(name: str, surname_first: bool = False) -> str:
             return name
         surname, given = _parted(name.split(), surname_first)
     initials = "".join(
-        word if is_initials(word) else word[0].upper() for word in _GIVEN_NAME.findall(given)
+        word if _is_initials(word) else word[0].upper() for word in _GIVEN_NAME.findall(given)
     )
     surname = surname.title() if surname.isupper() and initials else surname
     return f"{surname.strip()}, {initials}" if initials else surname
@@ -217,7 +268,7 @@ def standard_name(name: str, surname_first: bool = False) -> str:
 def _parted(words: list[str], surname_first: bool) -> tuple[str, str]:
     """The surname and the given names."""
     cut = len(words)
-    while cut > 1 and is_initials(words[cut - 1]):
+    while cut > 1 and _is_initials(words[cut - 1]):
         cut -= 1
     if cut == len(words) and surname_first:
         cut = next((n for n, word in enumerate(words, 1) if word.lower() not in PARTICLES), cut)
@@ -229,79 +280,33 @@ def _parted(words: list[str], surname_first: bool) -> tuple[str, str]:
     return " ".join(words[:cut]), " ".join(words[cut:])
 
 
-def is_initials(word: str) -> bool:
-    """`J`, `HJ.`, `H.-J.` or `Yu.`"""
+def _is_initials(word: str) -> bool:
+    """Whether a word is like `J`, `HJ.`, `H.-J.` or `Yu.`"""
     if word.isupper():
         return len(word.rstrip(".")) <= 3 or word[1] in ".-"
     return len(word) == 3 and word[2] == "." and word.istitle()
 
 
-def first_surname(name: str) -> str:
-    """From `Smith, J.`, `Smith J.A.` or `Jo Smith`, as the ids of records without any spell it."""
+def _first_surname(name: str) -> str:
+    """The surname in `Smith, J.`, `Smith J.A.` or `Jo Smith`."""
     if name.startswith("["):  # [Anonymous], [No author name available]
         return ""
     name, comma, _ = name.partition(",")
     words = name.split()
-    while len(words) > 1 and is_initials(words[-1]):
+    while len(words) > 1 and _is_initials(words[-1]):
         words.pop()
     return " ".join(words if comma or len(words) < len(name.split()) else words[-1:])
 
 
-# From a record's fields, under the names that every reader gives them, to a `Work`.
-
-ACCESSION = re.compile(r"WOS:\w+|2-s2\.0-\d+")
-_TIMES_CITED = re.compile(r"[Cc]ited [Bb]y ?:? ?(\d+)|Times Cited[\w ]*: *(\d+)")
-_COUNT = re.compile(r"\d{1,9}")
-_PMID = re.compile(r"(?:.*/)?(\d{1,9})/?")
-
-
-def work_from(fields: Mapping[str, Any]) -> Work:
-    """A field under any name that is not taken here becomes metadata of that name.
-
-    `keywords` are the authors' own, and are text. `subjects` only stand in for them as metadata.
-    """
-    rest = dict(fields)
-
-    def take(name: str) -> str:
-        return plain_number(as_text(rest.pop(name, "")))
-
-    authors = split_authors(rest.pop("authors", ""))
-    keywords, subjects, cited_by = take("keywords"), take("subjects"), take("cited_by")
-    pmid = _PMID.fullmatch(take("pmid"))
-    work = Work(
-        title=take("title"),
-        abstract=take("abstract"),
-        keywords=keywords,
-        accession=take("accession").replace("ISI:", "WOS:").replace("2-S2.0", "2-s2.0"),
-        key=take("key"),
-        doi=first_doi(take("doi")),
-        pmid=f"pmid:{pmid[1]}" if pmid else "",
-        url=take("url"),
-        author=first_surname(authors[0]) if authors else "",
-        year=first_year(take("year")),
-        abbreviation=take("abbreviation"),
-        volume=take("volume"),
-        page=first_page(take("page")),
-    )
-    metadata: dict[str, Value] = {
-        "authors": list(filter(None, map(standard_name, authors))),
-        "keywords": _keywords(keywords or subjects),
-        "cited_by": int(cited_by) if _COUNT.fullmatch(cited_by) else None,
-        **{name: clean_title(take(name)) for name in list(rest)},
-    }
-    work.metadata = {name: value for name, value in metadata.items() if value or value == 0}
-    return work
-
-
 def _keywords(field: str) -> list[str]:
-    """A star marks a main subject."""
+    """The distinct keywords, without the star that marks a main subject."""
     parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", field) else ", ", field)
     keywords = (clean_title(part).strip("*") for part in parts)
     return list(dict.fromkeys(word for word in keywords if word.lower() not in ("", "n/a")))
 
 
 def times_cited(note: str) -> str:
-    """RIS and BibTeX have no field for it, so databases write it in a note."""
+    """The citation count in a note, where RIS and BibTeX exports put it."""
     return (match[1] or match[2]) if (match := _TIMES_CITED.search(note)) else ""
 
 
@@ -327,7 +332,7 @@ def table_fields(
 
 
 def first_filled(values: Iterable[Any]) -> Any:
-    """R writes NA for an empty cell."""
+    """The first value that is not empty, NaN or "NA", as R writes a missing one."""
     return next((v for v in values if v == v and v not in (None, "", "NA", [])), None)
 
 
@@ -340,17 +345,8 @@ def at_path(value: Any, path: list[str]) -> Any:
     return at_path(value.get(path[0]), path[1:]) if isinstance(value, dict) else None
 
 
-# Cutting a field of references into single ones.
-
-_ABBREVIATED = re.compile(r"(?m)^[^\d;\n]{1,60}, \d{4}, [^a-z]{2}")
-# bibliometrix puts no space after a semicolon, and neither do DOIs that end as 3.0.CO;2-9 does.
-_BETWEEN = re.compile(r";\s+|\n|;(?<!&amp;)(?=\D|\d{4}, )", re.I)
-_CITED_YEAR = re.compile(r"\(\d{4}\)")
-_OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
-
-
 def _split_full(field: str) -> list[str]:
-    """Scopus has semicolons between references, but also in titles and, lately, between authors."""
+    """Split at semicolons, but not at those that Scopus has in titles and between authors."""
     references, pending = [], ""
     for piece in field.replace("\n", " ").replace("\xa0", " ").split("; "):
         pending += piece
@@ -363,15 +359,17 @@ def _split_full(field: str) -> list[str]:
 
 
 def add_full(work: Work, field: Any) -> None:
+    """Add references that are written out in full, between semicolons."""
     work.cites(Style.FULL, _split_full(as_text(field)))
 
 
 def add_ids(work: Work, field: Any) -> None:
+    """Add references that are ids or DOIs."""
     work.cites(Style.ID, re.split(r"[,|\s]+|;(?!2-)", as_text(field)))
 
 
 def add_abbreviated_or_full(work: Work, field: Any) -> None:
-    """bibliometrix keeps Scopus's references under the tag of Web of Science."""
+    """Add Web of Science's references, or Scopus's, which bibliometrix puts in their place."""
     text = as_text(field)
     references = _BETWEEN.split(text)
     start = references[:20]
@@ -382,7 +380,7 @@ def add_abbreviated_or_full(work: Work, field: Any) -> None:
 
 
 def add_any_style(work: Work, field: str) -> None:
-    """For RIS and BibTeX, whose references are in the style of the database that wrote them."""
+    """Add references in a style that is detected, as RIS and BibTeX need."""
     if _ABBREVIATED.search(field[:1000]):
         lines = _BETWEEN.split(field)
         work.cites(Style.ABBREVIATED, [line.strip().removesuffix(".") for line in lines])
@@ -395,4 +393,5 @@ def add_any_style(work: Work, field: str) -> None:
 
 
 def add_described(work: Work, cited: Iterable[CitedWork]) -> None:
+    """Add references whose parts the export gives separately."""
     work.cites(Style.DESCRIBED, [each.to_line() for each in cited])

@@ -1,4 +1,9 @@
-"""Opening a file or an object as tables: workbooks, Parquet, frames and graphs."""
+"""Opening a file or an object as tables, before any column has a meaning.
+
+`open_tables` takes files: workbooks and Parquet here, and text through `json_records` and
+`delimited`. `documents_table` and `links_table` take data frames, graphs, matrices and lists, which
+are recognised by their methods so that none of their libraries is imported.
+"""
 
 import functools
 import io
@@ -23,27 +28,90 @@ from linktopics.files.input_file import InputFile
 from linktopics.reading.tables import delimited, json_records
 from linktopics.reading.tables.delimited import from_grid
 
-# Excel workbooks.
-
 SUFFIXES = (".csv", ".tsv", ".tab", ".xlsx", ".xlsm", ".json", ".jsonl", ".ndjson", ".parquet")
 """A file with one of these is opened as a table even if it has no header."""
 
+
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
-_LAST_ROW = 2**20
-_ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")
+_LAST_ROW = 2**20  # Excel's limit.
+_ESCAPE = re.compile(r"_x(00[01][0-9A-F])_")  # How a workbook writes a control character.
+
+_BATCH_ROWS = 1024
+
+
+def open_tables(file: InputFile, context: Context, *, of_links: bool = False) -> list[Table]:
+    """The tables in a file: one, or several from a workbook or a graph.
+
+    `of_links` says that it is an edge list, whose cells may be separated by spaces.
+    """
+    if is_workbook(file):
+        return _read_workbook(file, context)
+    if is_parquet(file):
+        return [_read_parquet(file)]
+    if json_records.recognises(file):
+        return json_records.read(file, of_links=of_links)
+    return [delimited.read(file, context, spaces=of_links)]
+
+
+def documents_table(docs: Any) -> Table:
+    """The table of a data frame, a series, a list, a dictionary or a graph's nodes."""
+    if is_graph(docs):
+        return _from_list(
+            "the graph", [{**data, "id": node} for node, data in docs.nodes(data=True)]
+        )
+    if isinstance(docs, Mapping) and all(isinstance(text, str) for text in docs.values()):
+        return _from_list("docs", [{"id": id_, "text": text} for id_, text in docs.items()])
+    if hasattr(docs, "to_frame"):
+        docs = docs.to_frame("text")
+    return _table("docs", docs, ("id", "text"))
+
+
+def links_table(links: Any, ids: Sequence[str]) -> Table:
+    """The edge list of a frame, a list, a graph, or a sparse matrix in the order of `ids`."""
+    if is_graph(links):
+        edges = links.edges(data=True)
+        return _from_list("the graph", [{**data, "source": s, "target": t} for s, t, data in edges])
+    if sparse.issparse(links):
+        if links.shape != (len(ids), len(ids)):
+            raise LinkTopicsError(
+                f"links has the shape {links.shape}, but there are {len(ids):,} documents. Give a "
+                "square matrix with a row for each."
+            )
+        entries = links.tocoo()
+        cells = (entries.row, entries.col, entries.data.astype(float).tolist())
+        links = [(ids[s], ids[t], weight) for s, t, weight in zip(*cells, strict=True)]
+    return _table("links", links, ("source", "target", "weight"))
+
+
+def frame_index(docs: Any, table: Any, ids: list[str]) -> FrameIndex | None:
+    """The frame's index label for each document that was read from it through `table`."""
+    if (index := FrameIndex.of(docs)) is None:
+        return None
+    kept = [row for row in range(len(docs)) if row not in table.skipped]
+    # Where a citation export's repeats were merged, a document is no longer one row.
+    return index.take(kept) if len(kept) == len(ids) else FrameIndex(["id"], list(ids))
+
+
+def is_graph(value: Any) -> bool:
+    return hasattr(value, "nodes") and hasattr(value, "edges") and hasattr(value, "is_directed")
 
 
 def is_workbook(file: InputFile) -> bool:
     return file.head_bytes.startswith((_ZIP, _OLD_OFFICE))
 
 
-def read_workbook(file: InputFile, context: Context) -> list[Table]:
-    """A table for each visible sheet that has cells, by the sheet's name."""
+def is_parquet(file: InputFile) -> bool:
+    # A table's first cell might be "PAR1" too, but no control character would follow it.
+    return file.head_bytes.startswith(b"PAR1") and file.head_bytes[4:5] in (b"\x00", b"\x15")
+
+
+def _read_workbook(file: InputFile, context: Context) -> list[Table]:
+    """A table for each visible sheet that has cells."""
     import openpyxl
 
     data = io.BytesIO(file.read_bytes())
-    _check(file, data)
+    _check_workbook(file, data)
     with _damage_reported(file):
         sheets = openpyxl.load_workbook(data, read_only=True, data_only=True).worksheets
     tables = []
@@ -59,7 +127,8 @@ def read_workbook(file: InputFile, context: Context) -> list[Table]:
     return tables
 
 
-def _check(file: InputFile, data: io.BytesIO) -> None:
+def _check_workbook(file: InputFile, data: io.BytesIO) -> None:
+    """Refuse other Office files and archives, and a workbook that unpacks to too much."""
     if file.head_bytes.startswith(_OLD_OFFICE):
         raise file.error(
             "this is an old or password-protected Office file. Save it as .xlsx or CSV, with no "
@@ -91,6 +160,7 @@ def _rows(file: InputFile, sheet: Any) -> Iterator[Row]:
 
 
 def _shown(cell: Any) -> Any:
+    """A cell's value, with the zeros that its number format shows."""
     value = cell.value
     if isinstance(value, str):
         return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
@@ -118,17 +188,7 @@ def _damage_reported(file: InputFile) -> Iterator[None]:
         ) from error
 
 
-# Parquet, through the optional pyarrow.
-
-_BATCH_ROWS = 1024
-
-
-def is_parquet(file: InputFile) -> bool:
-    # A table's first cell might be "PAR1" too, but no control character would follow it.
-    return file.head_bytes.startswith(b"PAR1") and file.head_bytes[4:5] in (b"\x00", b"\x15")
-
-
-def read_parquet(file: InputFile) -> Table:
+def _read_parquet(file: InputFile) -> Table:
     with _opened(file) as parquet:
         names = parquet.schema_arrow.names
         index = _range_index(parquet.schema_arrow.pandas_metadata)
@@ -154,7 +214,7 @@ def read_parquet(file: InputFile) -> Table:
 
 
 def _range_index(metadata: Any) -> dict[str, Any] | None:
-    """pandas stores an index of evenly spaced numbers in its metadata, not as a column."""
+    """pandas' named range index, which it stores in the file's metadata and not as a column."""
     match metadata:
         case {"index_columns": [{"name": str(), "start": int(), "step": int()} as index]}:
             return index
@@ -179,51 +239,8 @@ def _opened(file: InputFile) -> Iterator[Any]:
             ) from error
 
 
-# Tables that are already in memory. They are known by their methods, so nothing is imported.
-
-
-def is_graph(value: Any) -> bool:
-    return hasattr(value, "nodes") and hasattr(value, "edges") and hasattr(value, "is_directed")
-
-
-def documents_table(docs: Any) -> Table:
-    if is_graph(docs):
-        return _from_list(
-            "the graph", [{**data, "id": node} for node, data in docs.nodes(data=True)]
-        )
-    if isinstance(docs, Mapping) and all(isinstance(text, str) for text in docs.values()):
-        return _from_list("docs", [{"id": id_, "text": text} for id_, text in docs.items()])
-    if hasattr(docs, "to_frame"):
-        docs = docs.to_frame("text")
-    return _table("docs", docs, ("id", "text"))
-
-
-def frame_index(docs: Any, table: Any, ids: list[str]) -> FrameIndex | None:
-    """The frame's own label for each document that was read from it, by way of `table`."""
-    if (index := FrameIndex.of(docs)) is None:
-        return None
-    kept = [row for row in range(len(docs)) if row not in table.skipped]
-    # Where a citation export's repeats were merged, a document is no longer one row.
-    return index.take(kept) if len(kept) == len(ids) else FrameIndex(["id"], list(ids))
-
-
-def links_table(links: Any, ids: Sequence[str]) -> Table:
-    if is_graph(links):
-        edges = links.edges(data=True)
-        return _from_list("the graph", [{**data, "source": s, "target": t} for s, t, data in edges])
-    if sparse.issparse(links):
-        if links.shape != (len(ids), len(ids)):
-            raise LinkTopicsError(
-                f"links has the shape {links.shape}, but there are {len(ids):,} documents. Give a "
-                "square matrix with a row for each."
-            )
-        entries = links.tocoo()
-        cells = (entries.row, entries.col, entries.data.astype(float).tolist())
-        links = [(ids[s], ids[t], weight) for s, t, weight in zip(*cells, strict=True)]
-    return _table("links", links, ("source", "target", "weight"))
-
-
 def _table(name: str, value: Any, positional: Sequence[str]) -> Table:
+    """Any tabular object as a table. `positional` names the items of rows that are tuples."""
     if hasattr(value, "itertuples"):
         return _from_pandas(name, value)
     for method in ("to_dicts", "to_pylist"):  # Polars, Arrow
@@ -273,22 +290,9 @@ def _from_pandas(name: str, frame: Any) -> Table:
 
 
 def _plain(cell: Any) -> Any:
+    """A cell in Python's own types."""
     if isinstance(cell, np.ndarray | np.generic):
         return cell.tolist()
     if isinstance(cell, set | frozenset):
         return sorted(cell, key=str)
     return None if type(cell).__name__ in ("NAType", "NaTType") else cell
-
-
-# A file as tables, whichever container it is.
-
-
-def open_tables(file: InputFile, context: Context, *, of_links: bool = False) -> list[Table]:
-    """One table, or several from a workbook or a graph."""
-    if is_workbook(file):
-        return read_workbook(file, context)
-    if is_parquet(file):
-        return [read_parquet(file)]
-    if json_records.recognises(file):
-        return json_records.read(file, of_links=of_links)
-    return [delimited.read(file, context, spaces=of_links)]

@@ -1,4 +1,8 @@
-"""CSV, TSV and their relatives, and finding the table in a grid of cells."""
+"""CSV, TSV and their relatives, as people and programs really save them.
+
+`read` finds the separator and the quoting from the start of the file. `from_grid`, which workbooks
+use too, then finds the header among rows that may have a title above them.
+"""
 
 import csv
 import functools
@@ -16,19 +20,50 @@ from linktopics.files.cells import Row, Table, as_text, as_title, is_number, key
 from linktopics.files.context import Context
 from linktopics.files.input_file import InputFile
 
-# Finding the table in a grid of cells that may have a title above it and a total below.
-
 _SEARCHED_ROWS = 40
+
+_SEPARATORS = "\t,;|"
+_SPACES = " "
+_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
+_NETWORKX_ATTRIBUTES = re.compile(r"\{(?:'weight': ([^,{}]+))?\}$")
+_QUOTED_CELL = re.compile(r'(?:^|(?<=[\t,;|])) *"(?:[^"]++|"")*+(?:"(?= *(?:[\t,;|]|$))|\Z)', re.M)
+_SNIFFED_ROWS = 50
+_TITLE_LINES = 8
+
+
+def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
+    """The table in a text file. `spaces` lets runs of spaces separate cells, as in edge lists."""
+    if csv.field_size_limit() < limits.DOCUMENT_CHARACTERS:
+        csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
+    hint = _EXCEL_HINT.match(file.head)
+    separator = hint[1] if hint else _given_separator(context) or _sniff(file, context, spaces)
+    if separator == _SPACES:
+        grid = functools.partial(_spaced_rows, file)
+    elif separator == "\t" and _one_row_a_line(file):
+        grid = functools.partial(_tabbed_rows, file)
+    else:
+        grid = functools.partial(_quoted_rows, file, separator, _escapes(file, separator))
+    table = from_grid(str(file), lambda: itertools.islice(grid(), 1 if hint else 0, None), context)
+    return replace(table, english=separator != ";")
+
+
+def has_header(file: InputFile, context: Context) -> bool:
+    """Whether a file that might be prose starts as a table does."""
+    lines = _outline(file).split("\n", _TITLE_LINES)[:_TITLE_LINES]
+    if context.options.separator or key(lines[0]) == "text":
+        return True
+    rows = [line.split(separator) for line in lines for separator in _SEPARATORS]
+    return any(_is_header(cells, context) for cells in rows) or lines[0].count("\t") > 2
 
 
 def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) -> Table:
-    """`grid` yields the rows that are not empty, of any widths."""
+    """The table below the header. Each call of `grid` yields the non-empty rows, of any widths."""
     top = list(itertools.islice(grid(), _SEARCHED_ROWS))
     if not top:
         raise LinkTopicsError(f"{name}: it is empty. Check the path, or export it again.")
     if _lacks_corner([cells for _, cells in top]):
         top[0] = top[0][0], ["", *top[0][1]]
-    position = header_position([cells for _, cells in top], context)
+    position = _header_position([cells for _, cells in top], context)
     if position:
         context.findings.note(f"{name}: the table starts at row {top[position][0]}.")
     header = top[position]
@@ -57,16 +92,16 @@ def from_grid(name: str, grid: Callable[[], Iterator[Row]], context: Context) ->
 
 
 def _lacks_corner(top: Sequence[Sequence[Any]]) -> bool:
-    """R writes a table of numbers with no cell above its row names."""
+    """Whether the header has no cell above the row names, as R writes a table of numbers."""
     header, *body = top
     if len(header) < 3 or not body or any(len(cells) != len(header) + 1 for cells in body):
         return False
     return all(map(is_number, body[0][1:])) and not all(map(is_number, header))
 
 
-def header_position(top: Sequence[Sequence[Any]], context: Context) -> int:
+def _header_position(top: Sequence[Sequence[Any]], context: Context) -> int:
     """The row with most known names, or else the first that is about as full as the rest."""
-    known = [known_names(cells, context) for cells in top]
+    known = [_known_names(cells, context) for cells in top]
     if max(known) >= 2:
         return known.index(max(known))
     filled = [sum(1 for cell in cells if as_text(cell)) for cells in top]
@@ -79,7 +114,8 @@ def header_position(top: Sequence[Sequence[Any]], context: Context) -> int:
     return 0
 
 
-def known_names(cells: Sequence[Any], context: Context) -> int:
+def _known_names(cells: Sequence[Any], context: Context) -> int:
+    """How many of these cells are usual headings, or columns that the options name."""
     options = context.options
     given = (options.id_column, options.title_column, options.links_column, *options.text_columns)
     given += (options.source_column, options.target_column)
@@ -91,44 +127,8 @@ def _width(cells: Sequence[Any]) -> int:
     return max(position for position, cell in enumerate(cells, 1) if as_text(cell))
 
 
-# CSV, TSV and their relatives.
-
-_SEPARATORS = "\t,;|"
-_SPACES = " "
-_EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*\n', re.IGNORECASE)
-_NETWORKX_ATTRIBUTES = re.compile(r"\{(?:'weight': ([^,{}]+))?\}$")
-_QUOTED_CELL = re.compile(r'(?:^|(?<=[\t,;|])) *"(?:[^"]++|"")*+(?:"(?= *(?:[\t,;|]|$))|\Z)', re.M)
-_SNIFFED_ROWS = 50
-_TITLE_LINES = 8
-
-
-def read(file: InputFile, context: Context, *, spaces: bool = False) -> Table:
-    """`spaces` lets runs of spaces separate the cells, as they do in many edge lists."""
-    if csv.field_size_limit() < limits.DOCUMENT_CHARACTERS:
-        csv.field_size_limit(limits.DOCUMENT_CHARACTERS)
-    hint = _EXCEL_HINT.match(file.head)
-    separator = hint[1] if hint else _given_separator(context) or _sniff(file, context, spaces)
-    if separator == _SPACES:
-        grid = functools.partial(_spaced_rows, file)
-    elif separator == "\t" and _one_row_a_line(file):
-        grid = functools.partial(_tabbed_rows, file)
-    else:
-        grid = functools.partial(_quoted_rows, file, separator, _escapes(file, separator))
-    table = from_grid(str(file), lambda: itertools.islice(grid(), 1 if hint else 0, None), context)
-    return replace(table, english=separator != ";")
-
-
-def has_header(file: InputFile, context: Context) -> bool:
-    """Whether a file that might be prose starts as a table does."""
-    lines = _outline(file).split("\n", _TITLE_LINES)[:_TITLE_LINES]
-    if context.options.separator or key(lines[0]) == "text":
-        return True
-    rows = [line.split(separator) for line in lines for separator in _SEPARATORS]
-    return any(_is_header(cells, context) for cells in rows) or lines[0].count("\t") > 2
-
-
 def _is_header(cells: list[str], context: Context) -> bool:
-    return known_names(cells, context) >= 2 and all(len(cell.split()) <= 4 for cell in cells)
+    return _known_names(cells, context) >= 2 and all(len(cell.split()) <= 4 for cell in cells)
 
 
 def _given_separator(context: Context) -> str | None:
@@ -151,7 +151,7 @@ def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
         rows = [cells for cells in itertools.islice(reader, _SNIFFED_ROWS) if any(cells)]
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         regularity = max(widths.values(), default=0) / max(1, len(rows))
-        known = [known_names(cells, context) for cells in rows]
+        known = [_known_names(cells, context) for cells in rows]
         header = next((row for row, count in enumerate(known) if count > 1), None)
         if header is None:
             return 0, 0, regularity
@@ -162,7 +162,7 @@ def _sniff(file: InputFile, context: Context, spaces: bool) -> str:
     merits = {separator: merit(separator) for separator in _SEPARATORS}
     best = max(merits, key=merits.__getitem__)
     _, known, regularity = merits[best]
-    if not known and known_names(file.head.split("\n", 1)[:1], context):
+    if not known and _known_names(file.head.split("\n", 1)[:1], context):
         return "\t"  # One column, whose commas are part of its text.
     if not known and lines and lines[0].count("\t") > 2:
         return "\t"  # Whatever stray quotes make of the rows below.
@@ -181,7 +181,7 @@ def _spaced_rows(file: InputFile) -> Iterator[Row]:
 
 
 def _one_row_a_line(file: InputFile) -> bool:
-    """Many programs write TSV with no quoting, so that a quote in a cell is only a quote."""
+    """Whether all lines have equally many tabs, so that no quoted cell spans lines."""
     lines = filter(str.strip, file.lines())
     tabs = next(lines, "").count("\t")
     shapes = {(line.count("\t"), line.rstrip("\n").endswith("\t")) for line in lines}
@@ -203,7 +203,7 @@ def _unquoted(cell: str) -> str:
 
 
 def _escapes(file: InputFile, separator: str) -> bool:
-    """R quotes every name, and writes a quote inside a cell as `\\"`, which CSV does not allow."""
+    """Whether quotes inside cells follow a backslash, as R writes them."""
     escaped = re.compile(rf'\\"[^\s"{re.escape(separator)}]')
     return file.head.startswith('"') and any(map(escaped.search, file.lines()))
 
@@ -233,7 +233,10 @@ def _quoted_rows(file: InputFile, separator: str, escapes: bool) -> Iterator[Row
 def _with_stray_quote(
     file: InputFile, record: list[str], separator: str, row: int, error: csv.Error
 ) -> list[str]:
-    """Text after a closing quote is harmless in one line. Over several, rows were swallowed."""
+    """The cells of a row that strict CSV rejects, if it is one line with balanced quotes.
+
+    Over several lines, an unclosed quote has swallowed rows, which is an error.
+    """
     if "field limit" in str(error):
         limit = limits.DOCUMENT_CHARACTERS
         raise file.error(f"a cell is over the limit of {limit:,} characters. Split it.", row)

@@ -1,4 +1,8 @@
-"""A table with a row for each document: which columns hold its id, title, text and links."""
+"""A table with a row for each document: its id, title and text, and perhaps links and metadata.
+
+A column gets its role from an option, else from a usual heading (see `files.cells`), else from what
+a sample of its cells holds. The choice is always reported.
+"""
 
 import re
 from collections import Counter
@@ -23,19 +27,22 @@ from linktopics.files.findings import quoted
 from linktopics.reading.citations.work import clean_abstract
 from linktopics.reading.tables.metadata import MetadataCollector
 
-# Which columns of a table of documents hold the id, the title, the text and the links.
-
 _NAMED_LIKE_AN_ID = re.compile(r"(?i:[\W_]id)$|[a-z]I[Dd]$")
 _NAMED_LIKE_LINKS = re.compile(
     r"(?:references?|refs|(?<!back)(?<!in)(?<!incoming)links|cites)(?:ids|dois)?$"
 )
 # Thai to Myanmar, Khmer, kana and Han have no spaces. Three letters stand for a word.
 _UNSPACED_WORD = re.compile("[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]{3}")
-_WORDS_IN_PROSE = 4
+_WORDS_IN_PROSE = 4  # A column with fewer words a cell holds names or labels.
 _MOST_WORDS_IN_AN_ID = 10
 
+_JATS_TAG = re.compile(r"(?:<|&lt;)jats:")
+_NO_LINKS = frozenset({"", "-", "na", "n/a", "nan", "none", "null"})
 
-class DocumentColumns(NamedTuple):
+
+class _DocumentColumns(NamedTuple):
+    """The position of the column that has each role."""
+
     id: int | None
     title: int | None
     text: list[int]
@@ -44,7 +51,56 @@ class DocumentColumns(NamedTuple):
     pretokenised: bool
 
 
-def find_layout(table: Table, context: Context) -> DocumentColumns:
+def read(tables: Sequence[Table], context: Context) -> Documents:
+    """The documents of these tables, in order. Their links are split out of the cells lazily."""
+    layouts = [_find_columns(table, context) for table in tables]
+    ids, titles, texts, urls, link_cells = UniqueIds(), [], [], [], []
+    metadata = MetadataCollector(context.findings)
+    for table, layout in zip(tables, layouts, strict=True):
+        if (layout.id is None) != (layouts[0].id is None):
+            raise table.error(
+                f"only one of this and {tables[0].name} has ids. Give both an id column."
+            )
+        used = {layout.id, layout.title, layout.links, layout.url, *layout.text}
+        metadata.start(table, [c for c in range(len(table.columns)) if c not in used], layout.id)
+        for row, cells in table.rows():
+            id_, title = as_id(_cell(cells, layout.id)), as_title(_cell(cells, layout.title))
+            text = _text(cells, layout)
+            if not text and _is_filler(id_, title, cells):
+                context.findings.leave_out("rows", f"{table.name}, row {row}")
+                table.skipped.add(row)
+                continue
+            _check(table, layout, row, id_, text)
+            if layout.id is not None:
+                ids.add(id_, table.name, row)
+            titles.append(title)
+            metadata.add(cells)
+            texts.append(text if layout.pretokenised else with_title(title, text))
+            urls.append(as_text(_cell(cells, layout.url)))
+            link_cells.append(None if (cell := _cell(cells, layout.links)) == [] else cell)
+    numbered = layouts[0].id is None
+    found = (
+        numbered_ids(len(texts), context.options.first_id) if numbered else _whole(ids.in_order())
+    )
+    aliases = (
+        _aliases(found, titles, urls) if context.options.links_given or any(link_cells) else {}
+    )
+    return Documents(
+        found,
+        titles,
+        texts,
+        pretokenised=layouts[0].pretokenised,
+        urls=urls,
+        links=_links(found, link_cells, {*found, *aliases, *context.options.known_ids}),
+        numbered=numbered,
+        own_links=all(layout.links is not None for layout in layouts),
+        aliases=aliases,
+        metadata=metadata.finish(),
+    )
+
+
+def _find_columns(table: Table, context: Context) -> _DocumentColumns:
+    """Give the columns their roles, and note the choice."""
     options = context.options
     title, url = table.find(names.TITLE, options.title_column), _url(table)
     named = _present([table.find((), name) for name in options.text_columns])
@@ -57,12 +113,12 @@ def find_layout(table: Table, context: Context) -> DocumentColumns:
     if links is None and id_ is not None and not (options.links_column or options.links_given):
         links = _links_by_content(table, id_, [id_, title, url, *text], context)
     text = text or _unnamed_text(table, [id_, title, links, url], title, context)
-    layout = DocumentColumns(id_, title, text, links, url, options.pretokenised or bool(tokens))
+    layout = _DocumentColumns(id_, title, text, links, url, options.pretokenised or bool(tokens))
     context.findings.note(_description(table, layout, options.first_id or 0))
     return layout
 
 
-def _description(table: Table, layout: DocumentColumns, first_id: int) -> str:
+def _description(table: Table, layout: _DocumentColumns, first_id: int) -> str:
     roles = [
         ("id", layout.id),
         ("title", layout.title),
@@ -153,7 +209,7 @@ def _parts(cell: str) -> set[str]:
 def _unnamed_text(
     table: Table, taken: Sequence[int | None], title: int | None, context: Context
 ) -> list[int]:
-    """With no usual name to go by: the one column of prose, or else the titles alone."""
+    """The text where no heading names it: the one column of prose, or none beside titles."""
     free = [column for column in range(len(table.columns)) if column not in taken]
     prose = [column for column in free if _mean_words(table, column) >= _WORDS_IN_PROSE]
     if table.header and any(len(table.columns[c].split()) > _WORDS_IN_PROSE for c in prose):
@@ -184,64 +240,11 @@ def _mean_words(table: Table, column: int) -> float:
     return sum(lengths) / max(1, len(lengths))
 
 
-# A table with a row for each document: id, title, text, and perhaps links and metadata.
-
-_JATS_TAG = re.compile(r"(?:<|&lt;)jats:")
-_NO_LINKS = frozenset({"", "-", "na", "n/a", "nan", "none", "null"})
-
-
-def read(tables: Sequence[Table], context: Context) -> Documents:
-    layouts = [find_layout(table, context) for table in tables]
-    ids, titles, texts, urls, link_cells = UniqueIds(), [], [], [], []
-    metadata = MetadataCollector(context.findings)
-    for table, layout in zip(tables, layouts, strict=True):
-        if (layout.id is None) != (layouts[0].id is None):
-            raise table.error(
-                f"only one of this and {tables[0].name} has ids. Give both an id column."
-            )
-        used = {layout.id, layout.title, layout.links, layout.url, *layout.text}
-        metadata.start(table, [c for c in range(len(table.columns)) if c not in used], layout.id)
-        for row, cells in table.rows():
-            id_, title = as_id(_cell(cells, layout.id)), as_title(_cell(cells, layout.title))
-            text = _text(cells, layout)
-            if not text and _is_filler(id_, title, cells):
-                context.findings.leave_out("rows", f"{table.name}, row {row}")
-                table.skipped.add(row)
-                continue
-            _check(table, layout, row, id_, text)
-            if layout.id is not None:
-                ids.add(id_, table.name, row)
-            titles.append(title)
-            metadata.add(cells)
-            texts.append(text if layout.pretokenised else with_title(title, text))
-            urls.append(as_text(_cell(cells, layout.url)))
-            link_cells.append(None if (cell := _cell(cells, layout.links)) == [] else cell)
-    numbered = layouts[0].id is None
-    found = (
-        numbered_ids(len(texts), context.options.first_id) if numbered else _whole(ids.in_order())
-    )
-    aliases = (
-        _aliases(found, titles, urls) if context.options.links_given or any(link_cells) else {}
-    )
-    return Documents(
-        found,
-        titles,
-        texts,
-        pretokenised=layouts[0].pretokenised,
-        urls=urls,
-        links=_links(found, link_cells, {*found, *aliases, *context.options.known_ids}),
-        numbered=numbered,
-        own_links=all(layout.links is not None for layout in layouts),
-        aliases=aliases,
-        metadata=metadata.finish(),
-    )
-
-
 def _cell(cells: Sequence[Any], column: int | None) -> Any:
     return None if column is None else cells[column]
 
 
-def _text(cells: Sequence[Any], layout: DocumentColumns) -> str:
+def _text(cells: Sequence[Any], layout: _DocumentColumns) -> str:
     if not layout.pretokenised:
         return "\n\n".join(filter(None, (_prose(cells[column]) for column in layout.text)))
     tokens = (
@@ -251,18 +254,18 @@ def _text(cells: Sequence[Any], layout: DocumentColumns) -> str:
 
 
 def _prose(cell: Any) -> str:
-    """Abstracts that came from Crossref are wrapped in its tags."""
+    """A cell's text, without the JATS tags of an abstract from Crossref."""
     text = as_text(cell)
     return clean_abstract(text) if "jats:" in text and _JATS_TAG.search(text) else text
 
 
 def _is_filler(id_: str, title: str, cells: Sequence[Any]) -> bool:
-    """A row of totals below the table."""
+    """Whether this is a row of totals below the table."""
     first = next(filter(None, map(as_text, cells)), "")
     return key(first) in ("total", "totals", "grandtotal") and first in (id_ or first, title)
 
 
-def _check(table: Table, layout: DocumentColumns, row: int, id_: str, text: str) -> None:
+def _check(table: Table, layout: _DocumentColumns, row: int, id_: str, text: str) -> None:
     if layout.id is not None and not id_:
         raise table.error(
             f"it has no id in the column {quoted(table.columns[layout.id])}. Give it one, remove "
@@ -275,14 +278,14 @@ def _check(table: Table, layout: DocumentColumns, row: int, id_: str, text: str)
 
 
 def _whole(ids: list[str]) -> list[str]:
-    """A column that is all `12.0`, `13.0` was numbers to a spreadsheet. `1.0`, `1.1` was not."""
+    """The ids without ".0" if all end so, as whole numbers from a spreadsheet do."""
     if all(id_.endswith(".0") and id_[:-2].isdecimal() for id_ in ids):
         return [id_[:-2] for id_ in ids]
     return ids
 
 
 def _aliases(ids: list[str], titles: list[str], urls: list[str]) -> dict[str, str]:
-    """Links may name a document by a title or an address that is its alone."""
+    """Title or URL → id, for those that only one document has. Links may use them."""
     uses, taken = Counter((*titles, *urls)), set(ids)
     pairs = (*zip(titles, ids, strict=True), *zip(urls, ids, strict=True))
     return {
@@ -299,7 +302,7 @@ def _links(ids: list[str], cells: list[Any], known: Container[str]) -> Iterator[
 
 
 def _split(text: str, known: Container[str], separators: Sequence[str] = "\n;|, ") -> list[str]:
-    """The ids in a cell, cut at the strongest separator that it has, unless it is itself an id."""
+    """The ids in a cell, cut at the first of `separators` that it has, unless it is an id."""
     if text in known or not separators:
         return [text]
     if plain_number(text) in known and not all(p in known for p in re.split("[, ]", text)):

@@ -1,4 +1,8 @@
-"""A table of links: source, target and perhaps a weight."""
+"""A table of links: source, target and perhaps a weight.
+
+The columns are found by the options, else by usual headings, else by position and by which cells
+are ids of documents.
+"""
 
 import itertools
 import re
@@ -23,6 +27,7 @@ class _EdgeColumns(NamedTuple):
 
 
 def recognises(table: Table) -> bool:
+    """Whether the headings name both ends of a link, and no text."""
     return _named_ends(table) is not None and set(table.keys).isdisjoint(names.TEXT)
 
 
@@ -33,7 +38,7 @@ def choose(tables: Sequence[Table]) -> Table:
 
 
 def read(table: Table, ids: Container[str], context: Context) -> Iterator[Link]:
-    """`ids` tell a first link from a header of unknown names."""
+    """Each (source, target, weight). `ids` tell a first link from a header of unknown names."""
     layout = _layout(table, ids, context)
     first = [] if layout.headed or table.header is None else [table.header]
     for row, cells in itertools.chain(first, table.rows()):
@@ -86,6 +91,7 @@ def _named_ends(table: Table) -> tuple[int | None, int | None] | None:
 def _by_position(
     table: Table, ids: Container[str], weight: int | None, context: Context
 ) -> _EdgeColumns:
+    """The columns of a table whose headings, if it has any, are not known."""
     rows = [table.columns, *table.sample]
     used = [c for c in range(len(table.columns)) if any(as_text(cells[c]) for cells in rows)]
     ends = [column for column in used if column != weight]

@@ -1,4 +1,8 @@
-"""The records of JSON and JSON Lines files, parsed a value at a time."""
+"""The records of JSON and JSON Lines files.
+
+A file is parsed a value at a time, so it need not fit in memory. Records may be at the top, in an
+array, under a usual key, or in a layout that pandas or NetworkX writes.
+"""
 
 import json
 import re
@@ -9,10 +13,9 @@ from linktopics.files import limits
 from linktopics.files.cells import Table, from_records
 from linktopics.files.input_file import InputFile
 
-# Parsing JSON that is too large to hold, a value at a time.
-
 FILLER = r"(?:[\s,\ufeff\x1e]++|(?://|```)[^\n]*+\n|```\Z)*+"
 """Between values: spaces, commas (a last one too), comment lines and a code fence."""
+
 
 _FILLER = re.compile(FILLER)
 _CHUNK = 2**20
@@ -20,12 +23,43 @@ _LOOKAHEAD = 2**12
 # Numbers with a point stay as typed, so that the id 2101.10 keeps its zero.
 _DECODER = json.JSONDecoder(strict=False, parse_float=lambda text: text.removesuffix(".0"))
 
+_START = re.compile(FILLER + r'(?:\{\s*["}]|\[\s*(?:[{"\]]|\[\s*["\d]))')
+_DOCUMENT_KEYS = ("results", "documents", "docs", "nodes", "data", "records", "items", "works")
+_LINK_KEYS = ("links", "edges")
+_HAS_NODES = re.compile(r'"(?:nodes|documents|docs)"\s*:\s*\[')
 
-class Values:
-    """The values of a file, each after its line. An array at the top gives its items."""
+
+def recognises(file: InputFile) -> bool:
+    if file.suffix in (".json", ".jsonl", ".ndjson") and re.match(r"\s*[{\[]", file.head):
+        return True
+    return bool(_START.match(file.head))
+
+
+def read(file: InputFile, *, of_links: bool) -> list[Table]:
+    """The table of records, and one of links too for a node-link graph of NetworkX or D3."""
+    tables = [from_records(str(file), lambda: records(file, of_links=of_links))]
+    if not of_links and _HAS_NODES.search(file.head):
+        links = from_records(f"{file}, links", lambda: _links_beside_nodes(file))
+        tables += [links] if links.columns else []
+    if not tables[0].columns and not of_links:
+        raise file.error("it holds no records. Check the path, or export it again.")
+    return tables
+
+
+def records(file: InputFile, *, of_links: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record, with the line that it starts on."""
+    keys = (*_LINK_KEYS, "data") if of_links else _DOCUMENT_KEYS
+    with file.open_text() as stream:
+        for line, value in _Values(file, stream, keys):
+            for record in _unwrapped(value, keys):
+                yield line, _as_record(record, of_links, file, line)
+
+
+class _Values:
+    """Iterates over (line, value) in a file. An array at the top gives its items."""
 
     def __init__(self, file: InputFile, stream: IO[str], streamed: Collection[str]) -> None:
-        """So does the array of `{"results": [...]}`, if "results" is among `streamed`."""
+        """An array under one of the keys `streamed`, as in `{"results": [...]}`, does too."""
         self._file, self._stream = file, stream
         self._text, self._at, self._line = "", 0, 1
         self._wrapper = re.compile(
@@ -105,43 +139,9 @@ class Values:
         return bool(more)
 
 
-# The records of JSON and JSON Lines files.
-
-_START = re.compile(FILLER + r'(?:\{\s*["}]|\[\s*(?:[{"\]]|\[\s*["\d]))')
-_DOCUMENT_KEYS = ("results", "documents", "docs", "nodes", "data", "records", "items", "works")
-_LINK_KEYS = ("links", "edges")
-_HAS_NODES = re.compile(r'"(?:nodes|documents|docs)"\s*:\s*\[')
-
-
-def recognises(file: InputFile) -> bool:
-    if file.suffix in (".json", ".jsonl", ".ndjson") and re.match(r"\s*[{\[]", file.head):
-        return True
-    return bool(_START.match(file.head))
-
-
-def read(file: InputFile, *, of_links: bool) -> list[Table]:
-    """A graph in the node-link layout of NetworkX and D3 gives two tables."""
-    tables = [from_records(str(file), lambda: records(file, of_links=of_links))]
-    if not of_links and _HAS_NODES.search(file.head):
-        links = from_records(f"{file}, links", lambda: _links_beside_nodes(file))
-        tables += [links] if links.columns else []
-    if not tables[0].columns and not of_links:
-        raise file.error("it holds no records. Check the path, or export it again.")
-    return tables
-
-
-def records(file: InputFile, *, of_links: bool = False) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record after the line that it starts on."""
-    keys = (*_LINK_KEYS, "data") if of_links else _DOCUMENT_KEYS
-    with file.open_text() as stream:
-        for line, value in Values(file, stream, keys):
-            for record in _unwrapped(value, keys):
-                yield line, _as_record(record, of_links, file, line)
-
-
 def _links_beside_nodes(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     with file.open_text() as stream:
-        for line, value in Values(file, stream, _LINK_KEYS):
+        for line, value in _Values(file, stream, _LINK_KEYS):
             is_graph = isinstance(value, dict) and not {"id", "text"} & value.keys()
             if is_graph and any(isinstance(value.get(name), list) for name in _LINK_KEYS):
                 yield from (

@@ -1,4 +1,8 @@
-"""A table's other columns, as metadata."""
+"""The columns of a table that hold no id, title, text or links, as typed metadata.
+
+Columns with a known meaning (year, authors, DOI and so on) get their standard name and form. Any
+other keeps its heading, and gets one type from all its cells.
+"""
 
 import math
 import re
@@ -12,7 +16,7 @@ from linktopics.files.cells import BadCell, Table, as_count, as_list, as_text, a
 from linktopics.files.findings import Findings, quoted
 
 # A model holds no text, so a column of longer cells, on average, is not carried.
-_LONGEST = 1000
+_LONGEST_MEAN_CELL = 1000
 _WHOLE = re.compile(r"0|-?[1-9]\d{0,14}")
 _FRACTION = re.compile(r"-?(?:0|[1-9]\d{0,14})(?:\.\d+)?(?:[eE][-+]\d\d)?")
 _BARE_YEAR = re.compile(r"-?\d{1,4}(?:\.0+)?")
@@ -20,7 +24,7 @@ _MAY_BE_GROUPED = re.compile(r"-?[1-9]\d{0,2}(\.\d{3})?")
 
 
 class MetadataCollector:
-    """Takes the rows of one table after another. A column's type is settled by all its cells."""
+    """Collects the rows of one table after another: `start`, `add` each row, then `finish`."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings, self._size, self._english = findings, 0, True
@@ -28,7 +32,10 @@ class MetadataCollector:
         self._chosen: dict[str, int] = {}
 
     def start(self, table: Table, free: Collection[int], id_: int | None) -> None:
-        """`free` are the columns with no other role. The ids may be DOIs or paths as well."""
+        """Choose a table's columns among `free`, those with no other role.
+
+        The id column `id_` is used too if it holds something known, such as DOIs.
+        """
         others = [column for column in free if table.keys[column] not in names.ROW_NAMES]
         for column in [column for column in others if _is_long(table, column)]:
             heading = quoted(table.columns[column])
@@ -55,6 +62,7 @@ class MetadataCollector:
         self._size += 1
 
     def finish(self) -> Metadata:
+        """The typed columns, without those that are wholly empty."""
         metadata: Metadata = {}
         for name, cells in self._cells.items():
             cells += [None] * (self._size - len(cells))
@@ -65,7 +73,7 @@ class MetadataCollector:
         return {name: own for name, own in metadata.items() if own.count(None) < len(own)}
 
     def _known(self, name: str, cells: list[Any]) -> Metadata:
-        """Where some cells do not fit the name, the column is kept as it was written too."""
+        """A column with a known name. If some cells do not fit it, it is also kept as written."""
         convert = _CONVERTERS.get(name, lambda cell: as_title(cell) or None)
         if name == "year":
             values = _years(cells)
@@ -83,7 +91,7 @@ class MetadataCollector:
 
 def _is_long(table: Table, column: int) -> bool:
     lengths = [len(text) for cells in table.sample if (text := as_text(cells[column]))]
-    return sum(lengths) > _LONGEST * len(lengths)
+    return sum(lengths) > _LONGEST_MEAN_CELL * len(lengths)
 
 
 def _unused(heading: str, taken: Collection[str]) -> str:
@@ -102,12 +110,13 @@ def _typed(name: str, cells: list[Any], english: bool) -> list[Value]:
     texts = [as_text(cell) for cell in cells]
     filled = {text for text in set(texts) if text.casefold() not in MISSING}
     column: list[Value]
-    if any(isinstance(cell, list | tuple) for cell in cells) or not _are_plain(filled, cells):
+    has_lists = any(issubclass(type_, list | tuple) for type_ in set(map(type, cells)))
+    if has_lists or not _are_plain(filled, cells):
         distinct = {text: text or None for text in texts}  # One string for all that share it.
-        column = [
-            distinct[text] if as_list(cell) is None else _items(cell, "$^")
-            for cell, text in zip(cells, texts, strict=True)
-        ]
+        column = [distinct[text] for text in texts]
+        if has_lists or any(text[0] == "[" for text in filled):
+            pairs = zip(cells, column, strict=True)
+            column = [text if as_list(cell) is None else _items(cell, "$^") for cell, text in pairs]
     else:
         convert = int if all(map(_WHOLE.fullmatch, filled)) else float
         column = [convert(text) if text in filled else None for text in texts]
@@ -123,6 +132,7 @@ def _are_plain(texts: set[str], cells: list[Any]) -> bool:
 
 
 def _items(cell: Any, separators: str) -> list[str] | None:
+    """A list's items, or a text's parts between matches of the pattern `separators`."""
     items = as_list(cell)
     if items is None:
         items = re.split(separators, as_text(cell))
@@ -132,10 +142,12 @@ def _items(cell: Any, separators: str) -> list[str] | None:
 
 def _years(cells: list[Any]) -> list[Value]:
     texts = [as_text(cell) for cell in cells]
-    return [
-        int(float(text)) if _BARE_YEAR.fullmatch(text) else year
-        for text, year in zip(texts, years_of([*texts]), strict=True)
-    ]
+    distinct = list(dict.fromkeys(texts))
+    years = {
+        text: int(float(text)) if _BARE_YEAR.fullmatch(text) else year
+        for text, year in zip(distinct, years_of([*distinct]), strict=True)
+    }
+    return [years[text] for text in texts]
 
 
 def _count(cell: Any) -> int | None:
@@ -146,7 +158,7 @@ def _count(cell: Any) -> int | None:
 
 
 def _authors(cell: Any) -> list[str] | None:
-    """A comma parts `Jo Smith, Al Doe`, but not `Smith, Jo` or `van Berg, J. A.`."""
+    """Split a cell of authors. A comma separates `Jo Smith, Al Doe`, but not `Smith, Jo`."""
     text = as_text(cell)
     parts = [re.findall(r"\w{2,}|\w\.", part) for part in text.split(",")]
     whole_names = all(len(part) > 1 and max(map(len, part)) > 2 for part in parts)
