@@ -162,8 +162,6 @@ class Recommender:
 
         return _by_row(rows, self._search(self.scorer, searched, n, allowed, reasons, records))
 
-    best = suggest
-
     def related(
         self, rows: IntArray | None, n: int, *, linked: bool = True
     ) -> dict[str, list[Related]]:
