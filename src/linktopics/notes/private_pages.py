@@ -115,6 +115,7 @@ class _PrivateLinks:
         self._sections = [
             Page(page.id, anchors=page.private_part.anchors) for page in pages if page.private_part
         ]
+        self._wikilinks: dict[tuple[str, ...], str | None] = {}
         self._set_unread([])
 
     def _set_unread(self, ignored: list[Page]) -> None:
@@ -180,14 +181,22 @@ class _PrivateLinks:
 
     def _private_target(self, page: Page, link: PageLink) -> str | None:
         """The id of the private page that a link leads to, if it leads to one."""
+        if link.by is not By.NAME:
+            return self._follow(page, link)
+        # Wikilinks repeat, and one means the same in every note of a folder.
+        key = (page.format, page.id.rpartition("/")[0], link.target, link.form)
+        if key not in self._wikilinks:
+            self._wikilinks[key] = self._follow(page, link)
+        return self._wikilinks[key]
+
+    def _follow(self, page: Page, link: PageLink) -> str | None:
         readings = self._dialects[page.format].readings(page, link)
         # Few links match any private page, and the others need no index of the whole collection.
-        if not (self._private and any(self._private.find(page, one) for one in readings)):
+        if not (self._private and follow(page, readings, self._private)):
             return None
         found = follow(page, readings, self._parsed, self._unread)
-        return (
-            found.page if found and (found.page in self._marked or not found.is_primary) else None
-        )
+        is_private = found and (found.page in self._marked or not found.is_primary)
+        return found.page if found and is_private else None
 
 
 def _breadth_first(places: Iterable[Path]) -> Iterator[str]:

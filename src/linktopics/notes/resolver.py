@@ -48,21 +48,19 @@ class LinkTarget(NamedTuple):
     page: str
     reading: PageLink
     is_primary: bool
-    """It was found by the first of the two resolvers."""
+    """It was found by the first of the resolvers."""
 
 
-def follow(
-    source: Page, readings: Iterable[PageLink], primary: "Resolver", secondary: "Resolver"
-) -> LinkTarget | None:
-    """Find the target of a link among two sets of pages, such as those read and those left out.
+def follow(source: Page, readings: Iterable[PageLink], *resolvers: "Resolver") -> LinkTarget | None:
+    """Find the target of a link among sets of pages, such as those read and those left out.
 
-    Each reading is tried on both sets before the next, so that a guess in the primary set never
-    takes a link from its exact target in the secondary.
+    Each reading is tried on every set before the next, so that a guess in the first set never
+    takes a link from its exact target in a later one.
     """
     for reading in readings:
-        for resolver in (primary, secondary):
+        for resolver in resolvers:
             if found := resolver.find(source, reading):
-                return LinkTarget(found, reading, resolver is primary)
+                return LinkTarget(found, reading, resolver is resolvers[0])
     return None
 
 

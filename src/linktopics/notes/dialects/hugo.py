@@ -191,7 +191,7 @@ class Hugo(Site):
         return True
 
     @cached_property
-    def checks_headings(self) -> bool:
+    def checks_headings(self) -> bool:  # type: ignore[override]
         """A render hook may give a heading any id."""
         return not (self.home and any(self.home.glob("layouts/**/render-heading.html")))
 
