@@ -11,6 +11,7 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
+from linktopics.base.fields import to_tree
 from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import mentions_in
 from linktopics.notes import page_files, parse_cache
@@ -160,9 +161,7 @@ def test_after_any_edits_of_notes_a_sync_equals_a_fresh_reading(options, steps):
             fresh = assert_syncs_to_a_fresh_reading(path, root, options)
             fitted = FittedModel.open(path)
             found, afresh = fitted.ranker.mentions, mentions_in(fresh, fitted)
-            assert found.languages != afresh.languages or same_tree(
-                found.to_tree(), afresh.to_tree()
-            )
+            assert found.languages != afresh.languages or same_tree(to_tree(found), to_tree(afresh))
 
 
 def table(rows):
