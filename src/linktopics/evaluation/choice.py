@@ -15,7 +15,7 @@ from scipy.stats import sem
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.atomic import atomic_write
-from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.base.errors import LinkTopicsError, check_count, warn
 from linktopics.base.plot import BLUE, GREY, ORANGE, render
 from linktopics.corpus.training_data import training_corpus
 from linktopics.estimators.link_topic_model import LinkTopicModel
@@ -28,7 +28,7 @@ from linktopics.evaluation.trials import (
     TopicTrials,
     TrialScores,
 )
-from linktopics.topics.settings import MAX_BLOCKS, MAX_TOPICS, check_count
+from linktopics.topics.settings import MAX_BLOCKS, MAX_TOPICS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -12,11 +12,10 @@ from scipy import sparse
 from scipy.special import xlogy
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.base.errors import LinkTopicsError, check_choice
+from linktopics.base.errors import LinkTopicsError, check_choice, check_count
 from linktopics.estimators.loading import fitted_of
 from linktopics.naming.profiles import TopicProfiles
 from linktopics.topics.fit import LinkFit
-from linktopics.topics.settings import check_count
 
 # gensim's, so that a pair that never co-occurs scores the same here as there.
 _EPSILON = 1e-12

@@ -15,7 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
-from linktopics.base.errors import LinkTopicsError, check_choice
+from linktopics.base.errors import LinkTopicsError, check_choice, check_count
 from linktopics.corpus import corpus as splits
 from linktopics.corpus.corpus import Corpus
 from linktopics.describing.cited_works import years_of
@@ -24,7 +24,6 @@ from linktopics.evaluation.baselines import Scorer
 from linktopics.ranking import retrieval
 from linktopics.ranking.sparse_products import entries_at
 from linktopics.suggestions.recommender import Recommender
-from linktopics.topics.settings import check_count
 
 BOTH = ("documents", "links")
 PROTOCOLS = (*BOTH, "time")

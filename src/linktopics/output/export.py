@@ -18,7 +18,7 @@ from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.atomic import atomic_write, check_writable, write_text
-from linktopics.base.errors import check_choice, file_error, warn
+from linktopics.base.errors import check_choice, check_count, file_error, warn
 from linktopics.base.output_kinds import is_foreign
 from linktopics.base.plot import render
 from linktopics.describing.cited_works import document_label
@@ -34,7 +34,6 @@ from linktopics.output.public import checked_fields, public_view
 from linktopics.output.spreadsheets import defuse_formula, write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS
 from linktopics.suggestions.suggestion import Suggestion
-from linktopics.topics.settings import check_count
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

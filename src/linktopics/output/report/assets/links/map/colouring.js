@@ -60,6 +60,8 @@ function topicColouring(topic) {
   return (members) => byAmount(members, share, { unit: "%", unknown: "Not among its main topics" });
 }
 
+const numberOf = (text) => (text.trim() ? Number(text) : NaN);
+
 /** Numbers get shades, and so do dates, by their year. */
 function metadataColouring({ values, cells }) {
   return (members) => {
