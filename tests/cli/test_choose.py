@@ -34,7 +34,7 @@ def test_the_json_has_every_measure_of_every_number(cli, coherence):
         assert all(record[m]["mean"] for m in ("likelihood", "coherence", "link_rank", "stability"))
 
 
-@pytest.mark.parametrize("options", [["--topics", "ten"], ["-o", "a.png"], ["--coherence", "cv"]])
+@pytest.mark.parametrize("options", [["--topics", "ten"], ["-o", "a.gif"], ["--coherence", "cv"]])
 def test_a_mistyped_option_is_refused_before_reading(cli, options):
     outcome = cli("choose", *FILES, *options)
     assert (outcome.code, outcome.err[:6]) == (1, "Error:")

@@ -10,7 +10,7 @@ from linktopics.topics import sweep
 SAME_TYPES = """
 from linktopics.cli.warming import run_later_kernels
 from linktopics.topics.sweep import _sweep
-from linktopics.ranking.index import products
+from linktopics.ranking import sparse_products as products
 from tests.linked_texts import linked_model
 
 kernels = _sweep, products._top_product, products._add_sparse_dots, products._add_dense_dots

@@ -79,7 +79,7 @@ def test_a_model_without_communities_is_mapped_by_main_topic():
 
 
 def test_groups_past_the_limit_share_a_region(monkeypatch):
-    monkeypatch.setattr(layout_module, "MOST_PARTS", 5)
+    monkeypatch.setattr(layout_module, "MAX_REGIONS", 5)
     regions = lay_out(contents(small_model("components"))).regions
     assert [(one.number, len(one.rows)) for one in regions[:2]] == [(POOLED, 16), (0, 100)]
 

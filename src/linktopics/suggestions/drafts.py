@@ -100,9 +100,13 @@ def _best_works(fitted: FittedModel, draft: Draft, n: int, outside: bool) -> lis
     works, scores, features = rank_works(draft, scorer, n, outside)
     if not len(works := works[:n]):
         return []
-    # A reason's share is measured from a work that has the least of each kind of evidence.
+    # A reason's share is measured from a work that has the least of each kind of evidence. That is
+    # at most none, or evidence that all the candidates have, or a lone one has, would not count.
+    least = features.min(axis=1)
+    is_evidence = [not name.startswith("kind.") for name in scorer.names]
+    least[is_evidence] = least[is_evidence].clip(max=0)
     assert scorer.network
-    scorer = scorer._replace(network=scorer.network.compared_with(features.min(axis=1)))
+    scorer = scorer._replace(network=scorer.network.compared_with(least))
     phrases = scorer.reasons(draft, np.zeros_like(works), works, features[:, :n])
     writer = ReasonWriter(fitted, lambda d: (fitted.ids[d], document_label(fitted.documents, d)))
     reasons = ([str(writer.reason(phrase)) for phrase in own] for own in phrases)
