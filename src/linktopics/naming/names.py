@@ -10,7 +10,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import IntArray, Sparse, selection_matrix
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.base.fields import Length, Matrix, require
+from linktopics.base.fields import SMALL, Length, Matrix, require
 from linktopics.communities.levels import parent_groups
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.phrases import key_of
@@ -182,6 +182,21 @@ class Names:
             for own in (lists if gone else ())
         ]
         return self._with(blanks) if any(blanks) else self
+
+    def without_those_of(self, fit: LinkFit, rows: IntArray) -> "Names":
+        """Blank each name that a user gave to a topic or community made mostly of these rows."""
+        shares = [fit.doc_topic[rows].sum(axis=0) / np.maximum(fit.doc_topic.sum(axis=0), SMALL)]
+        for labels, own in zip(fit.levels.T, self.levels, strict=True):
+            part, whole = (np.bincount(of, minlength=len(own)) for of in (labels[rows], labels))
+            shares.append(part / np.maximum(whole, 1))
+        given = set(self.given)
+        names = self._with(
+            [
+                {n: "" for n, name in enumerate(own) if name in given and share[n] > 0.5}
+                for own, share in zip((self.topics, *self.levels), shares, strict=True)
+            ]
+        )
+        return replace(names, given=sorted(given & set(names.topics).union(*names.levels)))
 
     def _with(self, changes: list[dict[int, str]]) -> "Names":
         """`changes` has the new names by number, for the topics and then for each level."""

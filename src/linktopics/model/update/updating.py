@@ -23,8 +23,15 @@ SWEEPS = 50
 def without_documents(
     fitted: FittedModel, ids: Iterable[str], n_jobs: int | None = 1
 ) -> FittedModel:
-    """A new model that has forgotten these documents, and whatever only they contributed."""
-    return updated(fitted, apply_changes(fitted, Changes(remove=list(ids))), None, n_jobs)
+    """A new model that has forgotten these documents, and whatever only they contributed.
+
+    That includes the names that a user gave to their topics and communities. An ordinary update
+    would leave such a name on the emptied community, or pass it to one with similar words.
+    """
+    changed = apply_changes(fitted, Changes(remove=list(ids)))
+    gone = np.setdiff1d(np.arange(len(fitted.ids)), changed.rows)
+    fitted = replace(fitted, names=fitted.names.without_those_of(fitted.fit, gone))
+    return updated(fitted, changed, None, n_jobs)
 
 
 def updated(
