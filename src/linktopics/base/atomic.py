@@ -1,4 +1,11 @@
-"""Writing a file whole or not at all, by one writer at a time, and never at the cost of another."""
+"""Writing files atomically, one writer at a time, without destroying anyone else's file.
+
+`atomic_write` writes a temporary file beside the target, and then renames it. One rule serves every
+output: our own earlier output of the same kind is replaced, and any other file is first copied to
+NAME.previous. Writers hold a lock. Readers need none, since a file is only ever replaced whole.
+
+Commands call `check_writable` and `check_unused` before their work, so as to fail early.
+"""
 
 import glob
 import hashlib
@@ -17,64 +24,9 @@ from typing import BinaryIO
 from linktopics.base.errors import LinkTopicsError, file_error, warn
 from linktopics.base.output_kinds import kind_of
 
-# One writer of a file at a time. Readers need no lock, since files are replaced whole.
-
 _held: ContextVar[frozenset[Path]] = ContextVar("held", default=frozenset())
-_LONGEST_STEM = 50
-_SECONDS_OF_SILENCE = 0.2
-
-
-@contextmanager
-def locked(target: Path) -> Iterator[None]:
-    """Wait to be the only writer of `target`, a real path. The holder may take it again.
-
-    The lock is the operating system's, so it ends with a killed process. The next writer removes
-    the files that such a process left.
-    """
-    from filelock import FileLock, Timeout
-
-    if target in _held.get():
-        yield
-        return
-    lock = FileLock(target.with_name(f".{_stem(target)}.lock"))
-    try:
-        lock.acquire(_SECONDS_OF_SILENCE)
-    except Timeout:
-        warn(f"{target}: another command is changing this file. Waiting for it to finish.")
-        lock.acquire()
-    _held.set(_held.get() | {target})
-    try:
-        for dead in target.parent.glob(f".{glob.escape(_stem(target))}.{'[0-9a-f]' * 8}.partial"):
-            _remove(dead)
-        yield
-    finally:
-        _held.set(_held.get() - {target})
-        # Removed while still held: filelock starts again if the file that it locked has gone.
-        _remove(Path(lock.lock_file))
-        lock.release()
-
-
-def partial_name(target: Path) -> Path:
-    """Where the holder of `target`'s lock writes it."""
-    return target.with_name(f".{_stem(target)}.{secrets.token_hex(4)}.partial")
-
-
-def _stem(target: Path) -> str:
-    """Short enough to add to, and no other file's."""
-    if len(target.name) <= _LONGEST_STEM:
-        return target.name
-    return hashlib.sha256(os.fsencode(target.name)).hexdigest()
-
-
-def _remove(litter: Path) -> None:
-    with suppress(OSError):  # It may be another user's, or on Windows still open.
-        litter.unlink()
-
-
-# Writing a file whole or not at all, and never at the cost of another.
-#
-# One rule serves every output. Our own earlier output of the same kind is replaced. Any other file
-# is kept beside the new one. Commands also refuse, before their work, an input or a read-only file.
+_LONGEST_STEM = 50  # characters. At 4 bytes each, a temporary name still fits in 255.
+_SECONDS_OF_SILENCE = 0.2  # A shorter wait for a lock is not worth a message.
 
 
 @contextmanager
@@ -84,7 +36,7 @@ def atomic_write(path: str | PathLike[str], edits: bytes | None = None) -> Itera
     To edit a file on purpose, give the bytes that it had. It is replaced only if it still has them.
     """
     target, kept = _target(path), None
-    partial = partial_name(target)
+    partial = _partial_name(target)
     with sole_writer(path), _explained(path):
         try:
             with partial.open("x+b") as file:
@@ -104,6 +56,7 @@ def atomic_write(path: str | PathLike[str], edits: bytes | None = None) -> Itera
 
 
 def write_text(path: str | PathLike[str], text: str) -> None:
+    """Write UTF-8 atomically. A lone surrogate becomes "?"."""
     with atomic_write(path) as file:
         file.write(text.encode("utf-8", "replace"))
 
@@ -121,7 +74,7 @@ def sole_writer(path: str | PathLike[str]) -> Iterator[None]:
     with ExitStack() as stack:
         with _explained(path):
             _target(path).parent.stat()  # filelock would make a missing folder.
-            stack.enter_context(locked(_target(path)))
+            stack.enter_context(_locked(_target(path)))
         yield
 
 
@@ -170,6 +123,7 @@ def check_unused(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def _identity(path: Path) -> object:
+    """A value that is equal for all names of one file, hard links included."""
     place = path.expanduser()
     with suppress(OSError):
         if (status := place.stat()).st_ino:
@@ -189,6 +143,7 @@ def _take_over(old: Path, new: Path, expected: bytes) -> None:
 
 
 def _is_replaceable(old: Path, new: Path) -> bool:
+    """Whether `old` is empty, or a writable output of ours of the same kind as `new`."""
     kind = kind_of(old)
     is_ours = kind is not None and kind == kind_of(new) and not _is_read_only(old)
     return is_ours or not old.stat().st_size
@@ -200,6 +155,7 @@ def _is_read_only(file: Path) -> bool:
 
 
 def _target(path: str | PathLike[str]) -> Path:
+    """The real path to write, following symbolic links."""
     target = Path(os.path.realpath(Path(path).expanduser()))
     with _explained(path):
         # Renaming over a device or a pipe would destroy it.
@@ -211,6 +167,7 @@ def _target(path: str | PathLike[str]) -> Path:
 
 @contextmanager
 def _explained(path: str | PathLike[str]) -> Iterator[None]:
+    """Turn an OSError into a message that names `path`."""
     try:
         yield
     except OSError as error:
@@ -226,3 +183,50 @@ def _unwritable(path: str | PathLike[str], error: OSError) -> LinkTopicsError:
         f"cannot be written ({cause}), and any earlier file there is unchanged. "
         "Choose a folder that you can write to and that has room.",
     )
+
+
+@contextmanager
+def _locked(target: Path) -> Iterator[None]:
+    """Wait to be the only writer of `target`, a real path. The holder may take it again.
+
+    The lock is the operating system's, so it ends with a killed process. The next writer removes
+    the files that such a process left.
+    """
+    from filelock import FileLock, Timeout
+
+    if target in _held.get():
+        yield
+        return
+    lock = FileLock(target.with_name(f".{_stem(target)}.lock"))
+    try:
+        lock.acquire(_SECONDS_OF_SILENCE)
+    except Timeout:
+        warn(f"{target}: another command is changing this file. Waiting for it to finish.")
+        lock.acquire()
+    _held.set(_held.get() | {target})
+    try:
+        for dead in target.parent.glob(f".{glob.escape(_stem(target))}.{'[0-9a-f]' * 8}.partial"):
+            _remove(dead)
+        yield
+    finally:
+        _held.set(_held.get() - {target})
+        # Removed while still held: filelock starts again if the file that it locked has gone.
+        _remove(Path(lock.lock_file))
+        lock.release()
+
+
+def _partial_name(target: Path) -> Path:
+    """Where the holder of `target`'s lock writes it."""
+    return target.with_name(f".{_stem(target)}.{secrets.token_hex(4)}.partial")
+
+
+def _stem(target: Path) -> str:
+    """The name that lock and temporary files are built on. A long one is hashed."""
+    if len(target.name) <= _LONGEST_STEM:
+        return target.name
+    return hashlib.sha256(os.fsencode(target.name)).hexdigest()
+
+
+def _remove(litter: Path) -> None:
+    with suppress(OSError):  # It may be another user's, or on Windows still open.
+        litter.unlink()

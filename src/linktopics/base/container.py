@@ -35,6 +35,8 @@ _CHUNK = 2**18
 
 
 class Stored(NamedTuple):
+    """A file's contents: the kind of model, and its tree in the current format."""
+
     kind: str
     tree: Tree
 
@@ -65,6 +67,7 @@ def write_container(path: str | PathLike[str], kind: str, tree: Tree) -> None:
 
 
 def read_container(path: str | PathLike[str]) -> Stored:
+    """Read a file of any format version. The fields of its tree are not yet checked."""
     try:
         file = Path(path).expanduser().open("rb")
     except OSError as error:
@@ -91,6 +94,7 @@ def read_container(path: str | PathLike[str]) -> Stored:
 
 
 def read_model(path: str | PathLike[str]) -> Stored:
+    """As `read_container`, but refuse a checkpoint."""
     stored = read_container(path)
     if stored.kind == "Checkpoint":
         raise file_error(
@@ -144,6 +148,7 @@ def _check_sizes(archive: zipfile.ZipFile) -> None:
 
 
 def _decode(value: Any, archive: zipfile.ZipFile) -> Any:
+    """Replace the marks in a JSON value by the arrays that they stand for."""
     if isinstance(value, list) and _holds_dictionary(value):
         return [_decode(item, archive) for item in value]
     if not isinstance(value, dict):
@@ -163,7 +168,7 @@ def _holds_dictionary(items: list[Any]) -> bool:
 
 
 def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any) -> Sparse:
-    """Kernels and SciPy's own loops trust these indices."""
+    """Build a CSR matrix, checking its indices, which kernels and SciPy's own loops trust."""
     n_rows, n_columns = from_tree(list[int], shape)
     require(max(shape) < 2**31, "an index has 32 bits")
     require({indices.dtype.kind, indptr.dtype.kind} == {"i"}, "indices are whole numbers")
@@ -174,6 +179,7 @@ def _sparse_matrix(shape: list[int], data: np.ndarray, indices: Any, indptr: Any
 
 
 def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
+    """Read in chunks, which needs half the memory of reading the member whole."""
     with archive.open(member) as entry:
         start = entry.read(_BEFORE_HEADER)
         shape, by_column, dtype = _header(start + entry.read(int.from_bytes(start[-2:], "little")))

@@ -1,4 +1,8 @@
-"""Knowing our own output by its first or last bytes, so that only it is ever replaced."""
+"""Recognising our own output by its first or last bytes.
+
+Only such a file is ever replaced, and a reader of a folder skips it. Each kind of output has a
+regular expression in `MARKS`.
+"""
 
 import codecs
 import os

@@ -1,4 +1,8 @@
-"""`Corpus`: a collection as the models see it, and how it was read."""
+"""`Corpus`: a collection as the models see it.
+
+A corpus also carries a record of how it was read (`Origin`, `SourceFiles` and `Reading`), which its
+model keeps for later updates. The functions at the end hold documents or links out for validation.
+"""
 
 from collections.abc import Callable, Container, Mapping
 from copy import deepcopy
@@ -16,20 +20,31 @@ from linktopics.corpus.table import DocumentTable, FrameIndex, Metadata
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.word_counts import WordCounts
 
-# The words with which one page links to another.
+_BY_ID = ("digests", "records", "languages")  # the fields of `Origin` that are keyed by id
+
+# How much `Corpus.summary` lists, and what it says of a corpus that no reader made.
+_FIRST_DOCUMENTS = 5
+_TOP_WORDS = 15
+_NOT_READ: dict[str, Any] = {
+    "formats": [],
+    "references": 0,
+    "matched_references": 0,
+    "matched_by": {},
+    "left_out": {},
+    "pruned": {},
+    "notes": [],
+    "warnings": [],
+}
 
 
 class LinkLabel(NamedTuple):
+    """The anchor text of one link, with the ids of its two ends."""
+
     source: str
     target: str
     words: str
     counted: bool
     """The words are in the source's text. Those of a bare `[[name]]` are not."""
-
-
-# Where a collection of notes or pages lies, and how it was read.
-
-_BY_ID = ("digests", "records", "languages")
 
 
 class _ByRow(Rule):
@@ -45,7 +60,7 @@ class _ByRow(Rule):
 
 @dataclass(frozen=True)
 class Origin:
-    """A model holds no text, so this is its way back to the files."""
+    """Where a collection of notes lies. A model holds no text, so it needs this to read them again."""
 
     root: Path
     """The folder that the documents' paths start from."""
@@ -56,12 +71,12 @@ class Origin:
     encoding: str | None = None
     """How to parse one of the pages alone, as the whole collection settled it."""
     records: Annotated[dict[str, str], _ByRow()] = field(default_factory=dict)
-    """What each note's file was parsed into, by id. It vouches for that note's counts."""
+    """What each note's file was parsed into, by id. While it is valid, so are the counts."""
     languages: Annotated[dict[str, str], _ByRow()] = field(default_factory=dict)
     """The language of each note that helped to choose the stop words; "-" if it had none."""
 
     def without(self, ids: Container[str]) -> Self:
-        """For when these documents are no longer what their files gave."""
+        """Forget these documents, as when they were removed or replaced from elsewhere."""
         by_id: dict[str, Any] = {
             name: {id_: text for id_, text in vars(self)[name].items() if id_ not in ids}
             for name in _BY_ID
@@ -69,16 +84,16 @@ class Origin:
         return replace(self, **by_id)
 
     def followed_by(self, later: "Origin") -> "Origin":
-        """After some of the documents were read again, or more were added."""
+        """Merge in a later reading of some documents.
+
+        If that was of another folder, its documents are forgotten, unless this folder has gone.
+        """
         by_id: dict[str, Any] = {name: vars(self)[name] | vars(later)[name] for name in _BY_ID}
         if later.root.resolve() == self.root.resolve():
             return replace(self, **by_id)
         if not self.root.is_dir():
             return replace(self, root=later.root, **by_id)
         return self.without(later.digests)
-
-
-# The files and options of a reading, which a corpus hands on to its model.
 
 
 @dataclass(frozen=True)
@@ -92,11 +107,12 @@ class SourceFiles:
 
     @property
     def paths(self) -> list[Path]:
-        """Those of the options too, such as a file of stop words."""
+        """Every path, including those among the options, such as a file of stop words."""
         named = (value for value in self.options.values() if isinstance(value, Path))
         return [*self.docs, *self.links, *named]
 
     def with_paths(self, change: Callable[[Path], Path]) -> "SourceFiles":
+        """A copy with `change` applied to every path."""
         options = {n: change(v) if isinstance(v, Path) else v for n, v in self.options.items()}
         return SourceFiles(tuple(map(change, self.docs)), tuple(map(change, self.links)), options)
 
@@ -118,50 +134,6 @@ class Reading(NamedTuple):
     """No file holds the `listed` links."""
     for_model: bool
     """The words are a model's, and were not pruned."""
-
-
-# A collection in figures: what `Corpus.summary` returns and `inspect --json` prints.
-
-_FIRST_DOCUMENTS = 5
-_TOP_WORDS = 15
-_NOT_READ: dict[str, Any] = {
-    "formats": [],
-    "references": 0,
-    "matched_references": 0,
-    "matched_by": {},
-    "left_out": {},
-    "pruned": {},
-    "notes": [],
-    "warnings": [],
-}
-
-
-def summary_of(corpus: "Corpus") -> dict[str, Any]:
-    lengths = corpus.counts.sum(axis=1, dtype=np.int64)
-    commonest = np.argsort(-corpus.counts.sum(axis=0, dtype=np.int64), kind="stable")
-    linked = corpus.links.astype(bool)
-    pairs = linked + linked.T
-    degrees = np.diff(pairs.tocsr().indptr)
-    return {
-        "documents": len(corpus),
-        "empty_documents": int((lengths == 0).sum()),
-        "unlinked_documents": int((degrees == 0).sum()),
-        "words": len(corpus.vocabulary),
-        "tokens": int(lengths.sum()),
-        "links": corpus.links.nnz,
-        "linked_pairs": pairs.nnz // 2,
-        "link_weight": int(corpus.links.data.sum(dtype=np.int64)),
-        "top_words": [corpus.vocabulary[word] for word in commonest[:_TOP_WORDS]],
-        "metadata": {name: len(own) - own.count(None) for name, own in corpus.metadata.items()},
-        "first_documents": [
-            {**corpus._table.record(d), "tokens": int(lengths[d]), "neighbours": int(degrees[d])}
-            for d in range(min(len(corpus), _FIRST_DOCUMENTS))
-        ],
-        **deepcopy(corpus.account or _NOT_READ),
-    }
-
-
-# A collection as the models see it.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -240,7 +212,7 @@ class Corpus:
 
     def summary(self) -> dict[str, Any]:
         """The figures that `linktopics inspect --json` prints, and what was left out, and why."""
-        return summary_of(self)
+        return _summary(self)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -256,7 +228,7 @@ class Corpus:
             self,
             **vars(table),
             counts=self.counts[rows],
-            links=self.links[rows][:, rows].sorted_indices(),
+            links=links_among(self.links, rows),
             texts=self.texts and [self.texts[row] for row in rows],
             outside_links=[],
             link_labels=[label for label in self.link_labels if label.source in ids],
@@ -285,15 +257,13 @@ class Corpus:
         )
 
 
-# Holding documents or links out of a collection.
-
-
 def random_folds(n_items: int, n_folds: int, seed: int) -> IntArray:
     """A fold for each item, with sizes that differ by at most one."""
     return np.random.default_rng(seed).permutation(n_items) % n_folds
 
 
 def links_among(links: Sparse, rows: IntArray) -> Sparse:
+    """The submatrix of the links that have both ends among `rows`."""
     return links[rows][:, rows].sorted_indices()
 
 
@@ -314,3 +284,27 @@ def split_links(links: Sparse, hidden: Sparse) -> tuple[Sparse, Sparse]:
     """The links that are left, and those that the boolean matrix `hidden` marks."""
     taken = sparse.csr_array(links.multiply(hidden))
     return sparse.csr_array(links - taken).sorted_indices(), taken
+
+
+def _summary(corpus: Corpus) -> dict[str, Any]:
+    lengths = corpus.counts.sum(axis=1, dtype=np.int64)
+    commonest = np.argsort(-corpus.counts.sum(axis=0, dtype=np.int64), kind="stable")
+    pairs = undirected(corpus.links)
+    degrees = np.diff(pairs.indptr)
+    return {
+        "documents": len(corpus),
+        "empty_documents": int((lengths == 0).sum()),
+        "unlinked_documents": int((degrees == 0).sum()),
+        "words": len(corpus.vocabulary),
+        "tokens": int(lengths.sum()),
+        "links": corpus.links.nnz,
+        "linked_pairs": pairs.nnz // 2,
+        "link_weight": int(corpus.links.data.sum(dtype=np.int64)),
+        "top_words": [corpus.vocabulary[word] for word in commonest[:_TOP_WORDS]],
+        "metadata": {name: len(own) - own.count(None) for name, own in corpus.metadata.items()},
+        "first_documents": [
+            {**corpus._table.record(d), "tokens": int(lengths[d]), "neighbours": int(degrees[d])}
+            for d in range(min(len(corpus), _FIRST_DOCUMENTS))
+        ],
+        **deepcopy(corpus.account or _NOT_READ),
+    }

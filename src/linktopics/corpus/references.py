@@ -1,4 +1,8 @@
-"""Every work that a collection cites, whether or not it is one of the documents."""
+"""Every work that a collection cites, whether or not it is one of the documents.
+
+Citations between documents become links. Citations of outside works still show which documents are
+related (bibliographic coupling), and an update may turn them into links.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -13,7 +17,7 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.fields import Array, Converted, Matrix, require
 
-_BATCH = 1000
+_BATCH = 1000  # Works are decoded this many at a time, for speed.
 
 
 class CitedWork(NamedTuple):
@@ -38,6 +42,7 @@ class CitedWork(NamedTuple):
         return self._replace(ids=(self.doi,) if self.doi else (), title="")
 
     def to_line(self) -> str:
+        """The fields between tabs, as `CitedWorks` holds them."""
         parts = (" ".join(self.ids), self.author, str(self.year or ""), *self[3:])
         line = "\t".join(parts)
         if "\n" in line or line.count("\t") >= len(parts):
@@ -82,12 +87,14 @@ class CitedWorks:
             yield from map(CitedWork.from_line, lines[:-1])
 
     def where(self, kept: np.ndarray) -> "CitedWorks":
+        """The works that the mask `kept` selects."""
         return CitedWorks(self.text[np.repeat(kept, np.diff(self._starts))])
 
     def __add__(self, other: "CitedWorks") -> "CitedWorks":
         return CitedWorks(np.concatenate([self.text, other.text]))
 
     def is_sound(self) -> bool:
+        """Whether every line is complete and has all the fields."""
         tabs_before = np.searchsorted(np.flatnonzero(self.text == ord("\t")), self._starts)
         is_whole = (np.diff(tabs_before) == len(CitedWork._fields) - 1).all()
         return bool(is_whole and self._starts[-1] == len(self.text))
@@ -129,7 +136,7 @@ class References:
         return regrouped(self.cites, self.documents, self.cites.shape[0])
 
     def take(self, rows: IntArray) -> "References":
-        """Those of some documents. The works keep their columns; other documents are outside."""
+        """The references of these documents. Other documents become outside works."""
         places = np.full(self.cites.shape[0], -1)
         places[rows] = np.arange(len(rows))
         return References(self.cites[rows], self.works, _looked_up(places, self.documents))
@@ -146,7 +153,7 @@ class References:
         return References(cites, works, documents)
 
     def beside(self, other: "References") -> "References":
-        """The works of both, which are references of the same documents."""
+        """Append the works of `other`, which has the same documents."""
         return References(
             sparse.hstack([self.cites, other.cites], format="csr"),
             self.works + other.works,

@@ -1,4 +1,8 @@
-"""The table of documents: all that is known of each, apart from its words and links."""
+"""The table of documents: their ids, titles, addresses and metadata.
+
+All selecting, joining and storing of documents goes through `DocumentTable`, so that its columns
+stay aligned.
+"""
 
 import datetime
 import math
@@ -11,72 +15,6 @@ from uuid import UUID
 import numpy as np
 
 from linktopics.base.fields import Converted, Length
-
-# The index of a pandas frame, in a form that a model file can hold and that needs no pandas.
-
-
-class FrameIndex(NamedTuple):
-    names: list[Any]
-    """One for each level."""
-    labels: Annotated[list[Any], Length("D")]
-    """One for each document: a JSON scalar, or a list of a type's name and its arguments."""
-
-    @classmethod
-    def of(cls, frame: Any) -> Self | None:
-        """None for anything but a pandas frame or series."""
-        if not hasattr(frame, "iloc"):
-            return None
-        return cls([*map(_encoded, frame.index.names)], [*map(_encoded, frame.index.tolist())])
-
-    def take(self, rows: Sequence[int]) -> Self:
-        return self._replace(labels=[self.labels[row] for row in rows])
-
-    def to_pandas(self) -> Any:
-        import pandas as pd
-
-        types: dict[str, Any] = {
-            "tuple": lambda *parts: tuple(map(decoded, parts)),
-            "datetime": lambda time, zone: pd.Timestamp(time, tz=zone),
-            "date": datetime.date.fromisoformat,
-            "timedelta": pd.Timedelta,
-            "period": pd.Period,
-            "interval": lambda low, high, closed: pd.Interval(decoded(low), decoded(high), closed),
-            "uuid": UUID,
-        }
-
-        def decoded(label: Any) -> Any:
-            return types[label[0]](*label[1:]) if isinstance(label, list) else label
-
-        labels, names = [*map(decoded, self.labels)], [*map(decoded, self.names)]
-        if len(names) > 1 and all(isinstance(label, tuple) for label in labels):
-            return pd.MultiIndex.from_tuples(labels, names=names)
-        return pd.Index(labels, name=names[0], tupleize_cols=False)
-
-
-def _encoded(label: Any) -> Any:
-    label = label.item() if isinstance(label, np.generic) else label
-    kind = type(label).__name__
-    if label is None or isinstance(label, str | int):
-        return label
-    if kind in ("NAType", "NaTType"):
-        return None
-    if isinstance(label, float):
-        return label if math.isfinite(label) else None
-    if isinstance(label, tuple):
-        return ["tuple", *map(_encoded, label)]
-    if isinstance(label, datetime.datetime):
-        zone = getattr(label.tzinfo, "key", None) or getattr(label.tzinfo, "zone", None)
-        return ["datetime", label.isoformat(), zone]
-    if isinstance(label, datetime.date | datetime.timedelta | UUID):
-        return [kind.lower(), str(label)]
-    if kind == "Period":
-        return ["period", str(label), label.freqstr]
-    if kind == "Interval":
-        return ["interval", _encoded(label.left), _encoded(label.right), label.closed]
-    return str(label)
-
-
-# The one table of documents: all that is known of each, apart from its words and links.
 
 Value: TypeAlias = str | int | float | bool | list[str] | None
 Metadata: TypeAlias = dict[str, list[Value]]
@@ -100,7 +38,7 @@ _AS_PAIRS = Converted(list[Any], dict.items, dict)
 
 
 def metadata_of(records: Iterable[Mapping[str, Value]]) -> Metadata:
-    """Columns from one mapping a document. An empty text or list is unknown, and so is NaN."""
+    """Turn one mapping for each document into columns. "", [] and NaN become None."""
     columns: Metadata = {}
     size = 0
     for size, record in enumerate(records, 1):
@@ -124,9 +62,74 @@ def as_text(value: Value) -> str:
     return "" if value is None else str(value)
 
 
+class FrameIndex(NamedTuple):
+    """The index of a pandas frame, in a form that a model file can hold without pandas."""
+
+    names: list[Any]
+    """One for each level."""
+    labels: Annotated[list[Any], Length("D")]
+    """One for each document: a JSON scalar, or a list of a type's name and its arguments."""
+
+    @classmethod
+    def of(cls, frame: Any) -> Self | None:
+        """None for anything but a pandas frame or series."""
+        if not hasattr(frame, "iloc"):
+            return None
+        return cls([*map(_encoded, frame.index.names)], [*map(_encoded, frame.index.tolist())])
+
+    def take(self, rows: Sequence[int]) -> Self:
+        return self._replace(labels=[self.labels[row] for row in rows])
+
+    def to_pandas(self) -> Any:
+        """The pandas index, with labels of their original types."""
+        import pandas as pd
+
+        types: dict[str, Any] = {
+            "tuple": lambda *parts: tuple(map(decoded, parts)),
+            "datetime": lambda time, zone: pd.Timestamp(time, tz=zone),
+            "date": datetime.date.fromisoformat,
+            "timedelta": pd.Timedelta,
+            "period": pd.Period,
+            "interval": lambda low, high, closed: pd.Interval(decoded(low), decoded(high), closed),
+            "uuid": UUID,
+        }
+
+        def decoded(label: Any) -> Any:
+            return types[label[0]](*label[1:]) if isinstance(label, list) else label
+
+        labels, names = [*map(decoded, self.labels)], [*map(decoded, self.names)]
+        if len(names) > 1 and all(isinstance(label, tuple) for label in labels):
+            return pd.MultiIndex.from_tuples(labels, names=names)
+        return pd.Index(labels, name=names[0], tupleize_cols=False)
+
+
+def _encoded(label: Any) -> Any:
+    """One label as JSON. A label of an unknown type becomes its text."""
+    label = label.item() if isinstance(label, np.generic) else label
+    kind = type(label).__name__
+    if label is None or isinstance(label, str | int):
+        return label
+    if kind in ("NAType", "NaTType"):
+        return None
+    if isinstance(label, float):
+        return label if math.isfinite(label) else None
+    if isinstance(label, tuple):
+        return ["tuple", *map(_encoded, label)]
+    if isinstance(label, datetime.datetime):
+        zone = getattr(label.tzinfo, "key", None) or getattr(label.tzinfo, "zone", None)
+        return ["datetime", label.isoformat(), zone]
+    if isinstance(label, datetime.date | datetime.timedelta | UUID):
+        return [kind.lower(), str(label)]
+    if kind == "Period":
+        return ["period", str(label), label.freqstr]
+    if kind == "Interval":
+        return ["interval", _encoded(label.left), _encoded(label.right), label.closed]
+    return str(label)
+
+
 @dataclass(frozen=True, eq=False)
 class DocumentTable:
-    """Whatever selects, joins or stores documents does it here, for every column at once."""
+    """Columns with one value for each document."""
 
     ids: Annotated[list[str], Length("D")]
     titles: Annotated[list[str], Length("D")]
@@ -140,6 +143,7 @@ class DocumentTable:
 
     @cached_property
     def rows(self) -> dict[str, int]:
+        """The row of each id."""
         return {id_: row for row, id_ in enumerate(self.ids)}
 
     def metadata_at(self, row: int, names: Iterable[str] | None = None) -> dict[str, Value]:
@@ -150,12 +154,12 @@ class DocumentTable:
         return {name: _copied(own[row]) for name, own in columns.items() if own[row] is not None}
 
     def record(self, row: int, names: Iterable[str] | None = None) -> dict[str, Any]:
-        """A document as the library's answers and the JSON name it."""
+        """One document's id, title and metadata, as they appear in results."""
         known = self.metadata_at(row, names)
         return {"id": self.ids[row], "title": self.titles[row], "metadata": known}
 
     def take(self, rows: Sequence[int]) -> "DocumentTable":
-        """A copy of these rows, without the columns that know nothing of them."""
+        """A copy of these rows. A metadata column with no value among them is dropped."""
 
         def chosen(column: list[Any]) -> list[Any]:
             values = [column[row] for row in rows]
@@ -171,6 +175,8 @@ class DocumentTable:
         )
 
     def followed_by(self, other: "DocumentTable") -> "DocumentTable":
+        """The rows of both tables, with the columns of either."""
+
         def joined(first: list[Any] | None, second: list[Any] | None, blank: Any) -> list[Any]:
             return (first or [blank] * len(self)) + (second or [blank] * len(other))
 

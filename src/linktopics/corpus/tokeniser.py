@@ -1,4 +1,8 @@
-"""From text to word counts."""
+"""Splitting text into words, in any script, and counting them.
+
+Text is case-folded and cleared of web addresses, HTML tags and terminal colour codes. A word is a
+run of letters and digits. Scripts without spaces, such as Chinese and Thai, give character bigrams.
+"""
 
 import html
 import itertools
@@ -29,8 +33,8 @@ _OPTIONAL_MARK = re.compile(
 _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
 # After a lone letter. A pattern that starts with the sign is several times faster to search for.
 _SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
-_LONGEST_WORD = 50
-_BATCH = 1000
+_LONGEST_WORD = 50  # characters. Longer tokens are hashes or encoded data.
+_BATCH = 1000  # texts for each step of the progress bar
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,10 @@ class Tokeniser:
 
 
 def tokeniser_for(words: Sequence[str]) -> Tokeniser:
-    """For given counts. Words such as "E.coli" would never come out of the usual splitting."""
+    """The tokeniser that suits a caller's own vocabulary.
+
+    If many of its words, such as "E.coli", would be split, new text is taken as already tokenised.
+    """
     usual = Tokeniser()
     odd = sum(usual.split(word) != [word] for word in words)
     return Tokeniser(pretokenised=odd > len(words) / 10, min_documents=0)
@@ -120,7 +127,7 @@ def fold(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """Splitting at spaces is far faster than a pattern, which is left the runs that need it."""
+    """The words of folded text. Only runs that are not ASCII need the slower Unicode patterns."""
     encoded = text.encode("utf-8", "surrogatepass")
     is_unspaced = not text.isascii() and _FIRST_UNSPACED.search(text)
     words_in = _unspaced_words if is_unspaced else _spaced_words

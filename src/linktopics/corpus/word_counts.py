@@ -1,4 +1,8 @@
-"""Sparse word counts, with the word or its digest for each column."""
+"""Sparse word counts, of shape (documents, words).
+
+`CountRows` builds such a matrix, and `WordCounts` pairs it with its words. `HashedCounts` holds the
+words that are too rare for the vocabulary. These may be secrets, so only their hashes are kept.
+"""
 
 from array import array
 from collections import Counter
@@ -12,12 +16,15 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, IntArray, Sparse, canonical
 from linktopics.base.fields import Array, Matrix, require
 
-# A sparse matrix of counts, built a row at a time in little more than its own memory.
+_FEW = 16  # With fewer tokens, appending each is quicker than counting them.
 
-_FEW = 16
+# Starts the stand-in for a hashed word. No token has a space, and the letter makes it usable.
+_MASK = "\0 x"
 
 
 class CountRows:
+    """Builds a sparse matrix a row at a time, in little more memory than the result needs."""
+
     def __init__(self) -> None:
         self._starts = array("q", [0])
         self._columns = array("i")
@@ -56,18 +63,15 @@ class CountRows:
         return matrix
 
 
-# Counts whose columns know their words, or only the digests of their words.
-
-# Starts the stand-in for a hashed word. No token has a space, and the letter makes it usable.
-_MASK = "\0 x"
-
-
 class WordCounts(NamedTuple):
+    """A matrix of counts, with the word of each column."""
+
     counts: Sparse
     words: list[str]
 
     @classmethod
     def nothing(cls, n_documents: int) -> "WordCounts":
+        """Documents without any words."""
         return cls(sparse.csr_array((n_documents, 0), dtype=np.int32), [])
 
     def over(self, vocabulary: Sequence[str], *, in_place: bool = False) -> Sparse:
@@ -83,6 +87,7 @@ class WordCounts(NamedTuple):
         return result
 
     def columns(self, chosen: BoolArray) -> "WordCounts":
+        """The words that the mask `chosen` selects."""
         places = np.flatnonzero(chosen)
         return WordCounts(self.counts[:, places], [self.words[place] for place in places.tolist()])
 
@@ -92,19 +97,19 @@ class WordCounts(NamedTuple):
         return taken.columns(taken.totals()[0] > 0)
 
     def beside(self, other: "WordCounts") -> "WordCounts":
-        """More words of the same documents."""
+        """Append the columns of `other`, which has the same documents."""
         counts = sparse.hstack([self.counts, other.counts], format="csr")
         return WordCounts(sparse.csr_array(counts), self.words + other.words)
 
     def followed_by(self, other: "WordCounts") -> "WordCounts":
-        """More documents. Their new words come last."""
+        """Append the rows of `other`. Words that only it has come last."""
         known = set(self.words)
         words = self.words + [word for word in other.words if word not in known]
         stacked = sparse.vstack([widened(self.counts, len(words)), other.over(words)], "csr")
         return WordCounts(stacked, words)
 
     def totals(self) -> tuple[IntArray, IntArray]:
-        """For each word, the documents that have it and its tokens."""
+        """Each word's document frequency and its number of tokens."""
         counts = self.counts
         spread, tokens = np.zeros((2, counts.shape[1]), np.int64)
         step = 2**22  # bincount copies its input to 64 bits.
@@ -130,6 +135,7 @@ class HashedCounts(NamedTuple):
 
     @classmethod
     def of(cls, found: WordCounts) -> "HashedCounts":
+        """Hash the words that occur, and drop the others."""
         used = np.flatnonzero(found.totals()[0])
         digests = digests_of(found.words[column] for column in used.tolist())
         order = np.argsort(digests)
@@ -163,9 +169,11 @@ def digests_of(texts: Iterable[str]) -> np.ndarray:
 
 
 def is_masked(word: str) -> bool:
+    """Whether this is a placeholder that `HashedCounts.revealed` gave for an unknown word."""
     return word.startswith(_MASK)
 
 
 def widened(counts: Sparse, n_words: int) -> Sparse:
+    """The same counts with `n_words` columns, sharing their memory."""
     parts = (counts.data, counts.indices, counts.indptr)
     return sparse.csr_array(parts, (counts.shape[0], n_words))

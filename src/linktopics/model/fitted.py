@@ -35,6 +35,8 @@ KIND = "LinkTopicModel"
 
 @dataclass(eq=False)
 class FittedModel:
+    """A link topic model with its documents, vocabulary, names and ranker. Every field is stored."""
+
     fit: LinkFit
     documents: DocumentTable  # its ids are row numbers as text, after a fit on bare counts
     lexicon: Lexicon
@@ -79,18 +81,22 @@ class FittedModel:
         return index_of(self.fit, self.ranker, self.references)
 
     def count_titles(self, titles: list[str]) -> Sparse | None:
-        """None unless some title has a known word. A number is a position standing in for one."""
+        """The word counts of titles, or None if no title has a known word.
+
+        A title that is a number is only a position, and counts as empty.
+        """
         if self.tokeniser is None:
             return None
         counts = self.tokeniser.count(("" if t.isdigit() else t for t in titles), self.columns)
         return counts if counts.nnz else None
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Paths are stored from the file's own folder, so that it can move with its sources."""
+        """Write atomically. Paths are stored relative to the file, so it can move with its sources."""
         write_container(path, KIND, self._with_paths(partial(_relative, _folder(path))).to_tree())
 
     @classmethod
     def open(cls, path: str | PathLike[str], collection: str | PathLike[str] | None = None) -> Self:
+        """Read a model file. `collection` is the folder of its notes, if that has moved."""
         kind, tree = read_model(path)
         if kind != KIND:
             remedy = "Use `linktopics words`." if "LPMRF" in kind else "Open it with load()."
@@ -101,7 +107,7 @@ class FittedModel:
         return fitted
 
     def find_collection(self, path: str | PathLike[str], moved: str | PathLike[str] | None) -> None:
-        """After opening the file at `path`. `moved` is the notes' folder, if it has moved."""
+        """Resolve the stored paths against the model's `path`, and follow notes that `moved`."""
         folder = _folder(path)
         found = self._with_paths(lambda stored: Path(os.path.normpath(folder / stored)))
         self.origin, self.sources = found.origin, found.sources

@@ -1,4 +1,9 @@
-"""From a corpus to a fitted model, or from a graph to its blocks."""
+"""Fitting a model to a corpus, and scoring it on held-out documents.
+
+`fit_model` runs the sampler, names the topics and communities, and trains the ranker. `fit_blocks`
+fits the block model to a graph alone. `completion_likelihood` measures a fit by document completion
+(Wallach et al. 2009): half of a new document's tokens give its θ, which predicts the other half.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -41,7 +46,7 @@ from linktopics.topics.settings import (
 )
 from linktopics.topics.training import fit_topic_model
 
-# From a corpus to a fitted model.
+_CELLS_PER_PIECE = 4_000_000  # This bounds the dense rows of θ and φ that are gathered at once.
 
 
 def fit_model(
@@ -52,7 +57,14 @@ def fit_model(
     checkpoint: Checkpoint | None = None,
     client: Any = None,
 ) -> FittedModel:
-    """`parameters` are the estimator's. The model shares no array with the corpus."""
+    """Fit a link topic model, which shares no array with the corpus.
+
+    Parameters
+    ----------
+    parameters : the fields of `Parameters`.
+    embeddings : the caller's own vectors, shape (D, dimensions), in place of that parameter.
+    client : a Dask client, to sample on a cluster.
+    """
     settings = resolve_settings(parameters, len(corpus))
     n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
     if not _is_flag(parameters["embeddings"]):  # Vectors are data, which the ranker keeps.
@@ -106,9 +118,10 @@ def fit_model(
 def embedder(
     corpus: Corpus, parameters: dict[str, Any], given: Any = None
 ) -> Callable[[], StoredEmbeddings] | None:
-    """What will make the embeddings, if any are wanted. Whatever is wrong is refused now.
+    """Check the request for embeddings now, and return a function that makes them later.
 
-    `given`, or else the parameter, is a flag for the encoder or a caller's own vectors.
+    `given`, or else the parameter, is a flag for the encoder or a caller's own vectors. The result
+    is None if no embeddings are wanted.
     """
     wanted = parameters["embeddings"] if given is None else given
     if _is_flag(wanted) and not wanted:
@@ -123,9 +136,6 @@ def embedder(
 
 def _is_flag(value: Any) -> bool:
     return isinstance(value, Integral | np.bool_ | None)
-
-
-# Fitting the weighted stochastic block model to a graph alone.
 
 
 def fit_blocks(
@@ -172,14 +182,6 @@ def fit_blocks(
     remedy = "The links may hold no groups" if degree_corrected else "Try degree_corrected=True"
     warn_if_degenerate(partition, links, n_blocks, f"{remedy}{', or leave b out' if b else ''}.")
     return partition
-
-
-# The held-out likelihood of words, by document completion (Wallach et al. 2009).
-#
-# Half of each new document's tokens give its topic proportions θ, which then predict the other
-# half.
-
-_CELLS_PER_PIECE = 4_000_000  # This bounds the dense rows of θ and φ that are gathered at once.
 
 
 def completion_likelihood(fit: LinkFit, counts: Sparse) -> float:

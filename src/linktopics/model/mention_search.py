@@ -1,4 +1,9 @@
-"""Finding the documents' names and anchor texts in one another's texts, in a fit or an update."""
+"""Finding the documents' names and anchor texts in one another's texts.
+
+`mentions_in` searches a whole collection, and `updated_mentions` only the texts whose result may
+have changed. A model holds no text, so to tell which those are it keeps a checksum of each text and
+the hashed stems of each passage: a new phrase can occur only where all its stems do.
+"""
 
 import re
 import zlib
@@ -21,7 +26,8 @@ from linktopics.model.fitted import FittedModel
 from linktopics.notes.names_in_prose import MentionFinder
 from linktopics.ranking.mention_index import PASSAGES, STEM_BUCKETS, Labels, Mentions, SearchedTexts
 
-# Finding the documents' names and anchor texts in the texts of the others.
+_NEEDS_AT_ONCE = 500  # This bounds the product of passages and phrases.
+
 
 # The search is in Python, and holds about a kilobyte for each phrase.
 _MOST_DOCUMENTS = 50_000
@@ -45,16 +51,17 @@ class PhraseCounter:
 
 
 def counter_of(mentions: Mentions) -> PhraseCounter:
-    """Made once for a model, and never pickled with it."""
+    """The counter of a model's phrases. It is cached here, so that it is never pickled."""
     if mentions not in _COUNTERS:
         _COUNTERS[mentions] = PhraseCounter(mentions.phrases, MentionFinder({}, mentions.languages))
     return _COUNTERS[mentions]
 
 
 def mentions_in(corpus: Corpus, fitted: FittedModel) -> Mentions | None:
-    """None where there is no text or no name, and for papers, which cite by other means.
+    """Search all the model's documents, which `corpus` has in any order.
 
-    `corpus` has all the model's documents, in any order.
+    The result is None without texts or names, for a very large collection, and for papers, which
+    cite by other means.
     """
     if not corpus.texts or corpus.references or len(corpus) > _MOST_DOCUMENTS:
         return None
@@ -62,11 +69,11 @@ def mentions_in(corpus: Corpus, fitted: FittedModel) -> Mentions | None:
         return None
     by_id = dict(zip(corpus.ids, corpus.texts, strict=True))
     texts = [by_id[id_] for id_ in fitted.ids]
-    known = KnownPhrases(fitted, corpus.link_labels, detect_languages(texts))
+    known = _KnownPhrases(fitted, corpus.link_labels, detect_languages(texts))
     return known.mentions(known.within(known.phrases), *known.search(texts))
 
 
-class KnownPhrases:
+class _KnownPhrases:
     """The documents' names and then the links' anchor texts, each in its first spelling."""
 
     def __init__(self, fitted: FittedModel, labels: list[LinkLabel], languages: list[str]) -> None:
@@ -94,12 +101,12 @@ class KnownPhrases:
     def search(self, texts: Sequence[str]) -> tuple[Sparse, SearchedTexts]:
         """The counts, (texts, phrases), and what an update needs to know of these texts."""
         with progress.task("Finding mentions"):
-            seen, buckets = StemBuckets(), CountRows()
+            seen, buckets = _StemBuckets(), CountRows()
             for text in texts:
                 columns = seen.columns(map(self.finder.stems_in, _PASSAGE.findall(text)))
                 buckets.add_counts(columns, np.ones_like(columns))
             found = PhraseCounter(self._possible(set(seen)), self.finder).count(texts)
-        checksums = np.array(list(map(checksum_of, texts)), np.uint32)
+        checksums = np.array(list(map(_checksum, texts)), np.uint32)
         return found, SearchedTexts(checksums, buckets.matrix(PASSAGES * STEM_BUCKETS))
 
     def within(self, phrases: list[str]) -> Sparse:
@@ -121,6 +128,7 @@ class KnownPhrases:
         ]
 
     def mentions(self, within: Sparse, found: Sparse, searched: SearchedTexts) -> Mentions:
+        """Put the results of `within` and `search` together, in their stored types."""
         size, words = len(self.phrases), self._fitted.count_titles(self.phrases)
         words = sparse.csr_array((size, len(self._fitted.vocabulary))) if words is None else words
         matrices = (words, within, self._names.matrix(size), found)
@@ -131,15 +139,15 @@ class KnownPhrases:
         )
 
 
-def checksum_of(text: str) -> int:
+def _checksum(text: str) -> int:
     return zlib.crc32(text.encode("utf-8", "surrogatepass"))
 
 
-class StemBuckets(dict[str, int]):
+class _StemBuckets(dict[str, int]):
     """The bucket of each stem that has been asked about."""
 
     def __missing__(self, stem: str) -> int:
-        self[stem] = bucket = checksum_of(stem) % STEM_BUCKETS
+        self[stem] = bucket = _checksum(stem) % STEM_BUCKETS
         return bucket
 
     def columns(self, passages: Iterable[set[str]]) -> IntArray:
@@ -174,20 +182,19 @@ def _names(documents: DocumentTable) -> Iterator[list[str]]:
         yield [name for name in names if not name.startswith("/")]
 
 
-# The mentions after an update. A text is searched again only if its result may differ.
-
-_NEEDS_AT_ONCE = 500
-
-
 def updated_mentions(
     before: FittedModel, after: FittedModel, corpus: Corpus | None
 ) -> Mentions | None:
-    """The model holds no text, so a search that is due outside `corpus` waits for its document."""
+    """The mentions after an update that read `corpus`.
+
+    A document that needs a new search but is not in `corpus` is marked, and is searched when an
+    update next reads it.
+    """
     if not (old := before.ranker and before.ranker.mentions):
         return mentions_in(corpus, after) if corpus and len(corpus) == len(after.ids) else None
     given = {after.rows[id_]: place for place, id_ in enumerate(corpus.ids)} if corpus else {}
     labels = [*_labels_outside(set(corpus.ids if corpus else ()), before, old)]
-    known = KnownPhrases(after, labels + (corpus.link_labels if corpus else []), old.languages)
+    known = _KnownPhrases(after, labels + (corpus.link_labels if corpus else []), old.languages)
     columns = np.array([known.columns.get(known.key(phrase), -1) for phrase in old.phrases], int)
     moved = selection_matrix(columns, len(known.phrases))
     differing = set(old.phrases) ^ set(known.phrases)
@@ -207,6 +214,7 @@ def updated_mentions(
 
 
 def _labels_outside(given: set[str], before: FittedModel, old: Mentions) -> Iterator[LinkLabel]:
+    """The stored anchor texts of the documents that were not read again."""
     ids, columns = before.ids, (column.tolist() for column in old.labels)
     for source, target, phrase, counted in zip(*columns, strict=True):
         if ids[source] not in given:
@@ -216,15 +224,16 @@ def _labels_outside(given: set[str], before: FittedModel, old: Mentions) -> Iter
 def _to_search(
     corpus: Corpus, given: dict[int, int], checksums: IntArray
 ) -> Iterator[tuple[int, str]]:
+    """The row and text of each given document that has changed or is marked for a search."""
     for row, place in given.items():
         if not (checksums[row] and corpus.ids[place] in corpus.unchanged):
             text = corpus.texts[place] if corpus.texts else ""
-            if not checksums[row] or checksums[row] != checksum_of(text):
+            if not checksums[row] or checksums[row] != _checksum(text):
                 yield row, text
 
 
-def _within(old: Mentions, known: KnownPhrases, moved: Sparse) -> Sparse:
-    """Phrases are searched for one another as texts are, and a name counts apart from a label."""
+def _within(old: Mentions, known: _KnownPhrases, moved: Sparse) -> Sparse:
+    """Update `Mentions.within`, searching again only the phrases that may hold a changed one."""
     old_names = old.phrases[: old.names.indices.max(initial=-1) + 1]
     differing = set(old.phrases) ^ set(known.phrases)
     differing |= set(old_names) ^ set(known.phrases[: known.n_names])
@@ -240,7 +249,7 @@ def _within(old: Mentions, known: KnownPhrases, moved: Sparse) -> Sparse:
     return _stacked(old.within @ moved, known.within([known.phrases[row] for row in again]), rows)
 
 
-def _may_hold(stems: Sparse, phrases: set[str], known: KnownPhrases) -> BoolArray:
+def _may_hold(stems: Sparse, phrases: set[str], known: _KnownPhrases) -> BoolArray:
     """For each row of `stems`, whether a passage has all that one of these phrases needs."""
     needs = _buckets(need for phrase in phrases for need in known.finder.needs(phrase))
     may, per_row = np.zeros(stems.shape[0], bool), stems.shape[1] // STEM_BUCKETS
@@ -257,7 +266,8 @@ def _may_hold(stems: Sparse, phrases: set[str], known: KnownPhrases) -> BoolArra
 
 
 def _buckets(stems: Iterable[set[str]]) -> Sparse:
-    rows, buckets = CountRows(), StemBuckets()
+    """A row for each set of stems, with an entry in the bucket of each."""
+    rows, buckets = CountRows(), _StemBuckets()
     for own in stems:
         rows.add_tokens({buckets[stem] for stem in own})
     return rows.matrix(STEM_BUCKETS)

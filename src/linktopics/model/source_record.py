@@ -1,4 +1,8 @@
-"""A model's record of its sources and reading options, and of the changes made by hand."""
+"""A model's record of its sources, so that an update can read them again in the same way.
+
+`Sources` lists each reading's files and options. It also holds what no file states, and a sync must
+therefore not undo: the documents and links that were added or removed by hand.
+"""
 
 import os
 import re
@@ -72,7 +76,7 @@ _DIGESTS = Converted(
 
 
 class OtherLinks(NamedTuple):
-    """Documents × documents: what to keep or leave out when a document's own links are read."""
+    """The links, each matrix of shape (D, D), that do not come from the documents' own text."""
 
     listed: Annotated[Sparse, _LINKS]
     """From edge lists. A sync reads these again."""
@@ -89,7 +93,7 @@ class OtherLinks(NamedTuple):
 
     @classmethod
     def of(cls, corpus: Corpus, rows: Mapping[str, int]) -> "OtherLinks":
-        """Those of a corpus, at these rows. A difference from its files was made by hand."""
+        """Those of a corpus, placed at `rows`. Any difference from its files was made by hand."""
         found, reading = cls.none(len(rows)), corpus.reading
         if reading is None:
             return found
@@ -108,13 +112,15 @@ class OtherLinks(NamedTuple):
         return found._replace(added=added, removed=removed)
 
     def moved(self, places: Sparse) -> "OtherLinks":
-        """`places` is new rows × old rows."""
+        """Renumber the documents by a selection matrix, shape (new D, old D)."""
         empty = no_links(places.shape[0])
         return OtherLinks(*(places @ one @ places.T if one.nnz else empty for one in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Sources:
+    """Where the documents and links of a model came from."""
+
     readings: tuple[Annotated[SourceFiles, _READING], ...]
     """The fit's, and then those that updates added. A later document replaces an earlier one."""
     without_file: Annotated[BoolArray, Array(np.bool_, "D")]
@@ -127,6 +133,7 @@ class Sources:
 
     @classmethod
     def of(cls, corpus: Corpus) -> Self:
+        """The record of a new fit."""
         reading, rows = corpus.reading, {id_: row for row, id_ in enumerate(corpus.ids)}
         filed = filed_ids(corpus)
         return cls(
@@ -139,11 +146,12 @@ class Sources:
 
     @property
     def word_options(self) -> dict[str, Any]:
+        """The options that shaped the vocabulary, which hold for the whole collection."""
         options = self.readings[0].options if self.readings else {}
         return {name: value for name, value in options.items() if SCOPES[name] is Scope.WORDS}
 
     def home_of(self, given: SourceFiles) -> SourceFiles | None:
-        """The reading that had these files, or the folders that they are in."""
+        """The latest reading that had these files or their folders, if any."""
         paths = given.docs or given.links
         for reading in reversed(self.readings):
             own = reading.docs if given.docs else reading.links
@@ -152,7 +160,7 @@ class Sources:
         return None
 
     def completed(self, given: SourceFiles) -> SourceFiles:
-        """With the remembered options that apply to its files, where it does not give them."""
+        """Add to `given` the remembered options that apply to its files and that it lacks."""
         home = self.home_of(given)
         if (model := home or next(iter(self.readings), None)) is None:
             return given
@@ -214,6 +222,7 @@ def links_at(
 
 
 def without_links(links: Sparse, unwanted: Sparse) -> Sparse:
+    """`links`, less the pairs that `unwanted` has at any weight."""
     if not (links.nnz and unwanted.nnz):
         return links
     return sparse.csr_array(links - links.multiply(unwanted.astype(bool)))
@@ -251,6 +260,7 @@ def _anchored(patterns: list[str], paths: Sequence[Path], top: Path) -> list[str
 
 
 def _has_type(value: Any, annotation: Any) -> bool:
+    """Whether a stored value suits the annotation of its field in `Options`."""
     if get_origin(annotation) is Sequence:
         return isinstance(value, list) and all(isinstance(item, str) for item in value)
     if choices := get_args(annotation):

@@ -1,1 +1,7 @@
-"""What sets each topic and community apart, and its name."""
+"""Describing and naming topics and communities.
+
+profiles                  the words, documents and links that set each one apart
+phrasebook                the salient phrases of a sample of the documents
+key_phrases               the candidates for one name, and how they are combined
+names                     choosing all the names, and carrying them through an update
+"""

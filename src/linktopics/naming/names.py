@@ -1,4 +1,9 @@
-"""The names of topics and communities: choosing them, and carrying them through an update."""
+"""The names of topics and communities: choosing them, and carrying them through an update.
+
+`Names` is what a model stores. `Namer` fills in each blank name from the best of its candidate
+phrases. After the sampler has run again, a group's number may stand for something else, so
+`carried_names` matches each name's *subject*, its most relevant words, against the new groups.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -36,110 +41,26 @@ from linktopics.naming.profiles import (
 )
 from linktopics.topics.fit import LinkFit
 
-# Choosing the names of topics and communities.
+LONGEST_NAME = 200
+
+_SUBJECT_WORDS = 10  # The words that stand for what a name means.
+# A name needs this much of the weight that its subject's words had when it was given.
+_LEAST_LIKENESS = 1 / 3
+# Otherwise a topic with a handful of stray tokens could be like any subject, by chance.
+_UNSEEN_TOKENS = 30
+_SHOWN = 5  # names in a warning
+
 
 # The λ at which readers best told topics apart in the study of Sievert and Shirley (2014).
 RELEVANCE = 0.6
 _UNLISTED = 0.2  # the agreement of a community's phrase with none of its words, such as a tag
-_ALREADY_LEADS = 0.5
-
-
-class Namer:
-    def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
-        self._fit, self._book, self._topics = fit, book, TopicProfiles(fit)
-        self._sampled = representatives(fit)
-        self._counts = fit.counts[self._sampled]
-        self._candidates = NameCandidates(book, lexicon, self._counts)
-
-    def completed(self, kept: list[list[str]]) -> list[list[str]]:
-        """The topics' names and then each level's, with a new one wherever `kept` is blank.
-
-        A community that is not split has the same name at the next level. No other name repeats.
-        """
-        topics, levels = self._topic_names(kept[0]), [list(own) for own in kept[1:]]
-        background = [topics[k] for k in np.flatnonzero(self._topics.background)]
-        taken = TakenNames(name for own in (*levels, background) for name in own)
-        for level, nearer in outwards(self._fit):
-            own = levels[level]
-            for number, twin in twins(self._fit, level, nearer).items() if own else ():
-                own[number] = own[number] or levels[nearer][twin]
-            if not all(own):
-                self._name_level(level, own, levels[nearer] if nearer > level else [], taken)
-        return [topics, *levels]
-
-    def _topic_names(self, kept: list[str]) -> list[str]:
-        shares = sparse.csr_array(self._fit.doc_topic[self._book.rows], dtype=np.float64)
-        shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
-        groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
-
-        def candidates(topic: int) -> list[NameCandidate]:
-            words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
-            if self._topics.background[topic]:  # It has no subject for a phrase to name.
-                return self._candidates.of_words(words)
-            return self._candidates.of_group(groups, topic, words, unlisted=0.0)
-
-        names, leads = list(kept), set(map(_lead, kept))
-        for topic in [topic for topic, name in enumerate(kept) if not name]:
-            names[topic] = taken.add(_fresh_first(candidates(topic), leads), topic)
-            leads.add(_lead(names[topic]))
-        return names
-
-    def _name_level(
-        self, level: int, names: list[str], below: list[str], taken: TakenNames
-    ) -> None:
-        """`below` has the names of the next finer level, where this one is of areas."""
-        profiles = CommunityProfiles(self._fit, level)
-        words = GroupWords(self._counts, profiles.labels[self._sampled], len(names))
-        read = profiles.labels[self._book.rows]
-        members = (np.ones(len(read)), (read, np.arange(len(read))))
-        groups = self._candidates.groups(sparse.csr_array(members, (len(names), len(read))))
-        leads = set(map(_lead, names))
-        for number in [number for number, name in enumerate(names) if not name]:
-            if not profiles.sizes[number]:
-                names[number] = taken.add([NameCandidate("(empty)")], number)
-                continue
-            own = words.words(number, N_CANDIDATES).numbers
-            found = self._candidates.of_group(groups, number, own, _UNLISTED)
-            found = _fresh_first(found, leads)
-            if below:
-                found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
-            names[number] = taken.add(found, number)
-            leads.add(_lead(names[number]))
-
-    def _parts(self, level: int, area: int) -> IntArray:
-        """The communities one level down, the largest first."""
-        fine = self._fit.levels[:, level + 1]
-        parts = np.flatnonzero(parent_groups(fine, self._fit.levels[:, level]) == area)
-        return parts[np.argsort(-np.bincount(fine)[parts], kind="stable")]
-
-
-def _lead(name: str) -> str:
-    return key_of(slots_of(name)[0])
-
-
-def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
-    """Names that begin alike are hard to tell apart."""
-    scored = (
-        one._replace(score=one.score * _ALREADY_LEADS) if key_of(one.text) in leads else one
-        for one in candidates
-    )
-    return sorted(scored, key=lambda one: -one.score)
-
-
-def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
-    """An area's own best phrases would all come from its most distinct part, and hide the rest."""
-    reach = {one.text: one.reach for one in candidates if one.score}
-    picked = sorted((slots_of(name)[0] for name in parts), key=lambda slot: -reach.get(slot, 0))
-    return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]
-
-
-# The names that a model stores for its topics and communities.
-
-LONGEST_NAME = 200
+_ALREADY_LEADS = 0.5  # the factor on the score of a phrase that another name begins with
 
 
 @dataclass
 class Names:
+    """The names that a model stores, and what it needs to choose new ones."""
+
     topics: Annotated[list[str], Length("K")]
     levels: list[list[str]]
     """The communities' names at each of the fit's levels."""
@@ -161,7 +82,7 @@ class Names:
         communities: Mapping[int, str],
         level: int | None = None,
     ) -> "Names":
-        """A community that is the same at several levels is renamed at all of them."""
+        """With a user's new names. A community that several levels share is renamed in all."""
         level = check_level(level, fit)
         topics = _checked(topics, len(self.topics), "topic")
         communities = _checked(communities, len(self.levels[level]), "community")
@@ -216,6 +137,7 @@ class Names:
 
 
 def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:
+    """Name every topic and community of a new fit."""
     all_new, groups = np.full(len(corpus), -1), fit.levels[:, -1]
     book = Phrasebook.empty().updated(all_new, corpus._table, corpus.texts or {}, lexicon, groups)
     unnamed = [[""] * size for size in (fit.settings.n_topics, *community_counts(fit))]
@@ -223,7 +145,103 @@ def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:
     return Names(topics, levels, default_level(fit), [], [], book)
 
 
+class Namer:
+    """Chooses names from the phrases and words that set each group apart."""
+
+    def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
+        self._fit, self._book, self._topics = fit, book, TopicProfiles(fit)
+        self._sampled = representatives(fit)
+        self._counts = fit.counts[self._sampled]
+        self._candidates = NameCandidates(book, lexicon, self._counts)
+
+    def completed(self, kept: list[list[str]]) -> list[list[str]]:
+        """The topics' names and then each level's, with a new one wherever `kept` is blank.
+
+        A community that is not split has the same name at the next level. No other name repeats.
+        """
+        topics, levels = self._topic_names(kept[0]), [list(own) for own in kept[1:]]
+        background = [topics[k] for k in np.flatnonzero(self._topics.background)]
+        taken = TakenNames(name for own in (*levels, background) for name in own)
+        for level, nearer in outwards(self._fit):
+            own = levels[level]
+            for number, twin in twins(self._fit, level, nearer).items() if own else ():
+                own[number] = own[number] or levels[nearer][twin]
+            if not all(own):
+                self._name_level(level, own, levels[nearer] if nearer > level else [], taken)
+        return [topics, *levels]
+
+    def _topic_names(self, kept: list[str]) -> list[str]:
+        shares = sparse.csr_array(self._fit.doc_topic[self._book.rows], dtype=np.float64)
+        shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
+        groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
+
+        def candidates(topic: int) -> list[NameCandidate]:
+            words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
+            if self._topics.background[topic]:  # It has no subject for a phrase to name.
+                return self._candidates.of_words(words)
+            return self._candidates.of_group(groups, topic, words, unlisted=0.0)
+
+        names, leads = list(kept), set(map(_lead, kept))
+        for topic in [topic for topic, name in enumerate(kept) if not name]:
+            names[topic] = taken.add(_fresh_first(candidates(topic), leads), topic)
+            leads.add(_lead(names[topic]))
+        return names
+
+    def _name_level(
+        self, level: int, names: list[str], below: list[str], taken: TakenNames
+    ) -> None:
+        """Fill in the blanks of `names`. For a level of areas, `below` has the next finer names."""
+        profiles = CommunityProfiles(self._fit, level)
+        words = GroupWords(self._counts, profiles.labels[self._sampled], len(names))
+        read = profiles.labels[self._book.rows]
+        members = (np.ones(len(read)), (read, np.arange(len(read))))
+        groups = self._candidates.groups(sparse.csr_array(members, (len(names), len(read))))
+        leads = set(map(_lead, names))
+        for number in [number for number, name in enumerate(names) if not name]:
+            if not profiles.sizes[number]:
+                names[number] = taken.add([NameCandidate("(empty)")], number)
+                continue
+            own = words.words(number, N_CANDIDATES).numbers
+            found = self._candidates.of_group(groups, number, own, _UNLISTED)
+            found = _fresh_first(found, leads)
+            if below:
+                found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
+            names[number] = taken.add(found, number)
+            leads.add(_lead(names[number]))
+
+    def _parts(self, level: int, area: int) -> IntArray:
+        """The communities one level down, the largest first."""
+        fine = self._fit.levels[:, level + 1]
+        parts = np.flatnonzero(parent_groups(fine, self._fit.levels[:, level]) == area)
+        return parts[np.argsort(-np.bincount(fine)[parts], kind="stable")]
+
+
+def _lead(name: str) -> str:
+    """The key of a name's first phrase."""
+    return key_of(slots_of(name)[0])
+
+
+def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
+    """Sort by score, marking down a phrase that another name already begins with."""
+    scored = (
+        one._replace(score=one.score * _ALREADY_LEADS) if key_of(one.text) in leads else one
+        for one in candidates
+    )
+    return sorted(scored, key=lambda one: -one.score)
+
+
+def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> list[NameCandidate]:
+    """Put the first phrase of each of an area's communities first.
+
+    The area's own best phrases would all come from its most distinct part, and hide the rest.
+    """
+    reach = {one.text: one.reach for one in candidates if one.score}
+    picked = sorted((slots_of(name)[0] for name in parts), key=lambda slot: -reach.get(slot, 0))
+    return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]
+
+
 def check_number(number: Any, count: int, kind: str) -> int:
+    """The number of a topic, community or level, refused unless it is below `count`."""
     if isinstance(number, Integral) and not isinstance(number, bool) and 0 <= int(number) < count:
         return int(number)
     remedy = f"Use a number from 0 to {count - 1}." if count else "This model has none."
@@ -232,7 +250,7 @@ def check_number(number: Any, count: int, kind: str) -> int:
 
 
 def check_level(level: Any, fit: LinkFit) -> int:
-    """None stands for the level of the fit's labels."""
+    """A checked level. None gives the fit's default level."""
     if level is None:
         return default_level(fit)
     return check_number(level, fit.levels.shape[1], "level")
@@ -251,24 +269,15 @@ def _checked(changes: Mapping[int, str], count: int, kind: str) -> dict[int, str
 
 
 def _without(subjects: Sparse, renamed: Mapping[int, str]) -> Sparse:
+    """Clear the subjects of the renamed groups."""
     unchanged = ~np.isin(np.arange(subjects.shape[0]), list(renamed))
     subjects = sparse.csr_array(subjects.multiply(unchanged[:, None]))
     subjects.eliminate_zeros()
     return subjects
 
 
-# Carrying names through an update. A name follows its subject, and never stays on another.
-
-_SUBJECT_WORDS = 10
-# A name needs this much of the weight that its subject's words had when it was given.
-_LEAST_LIKENESS = 1 / 3
-# Otherwise a topic with a handful of stray tokens could be like any subject, by chance.
-_UNSEEN_TOKENS = 30
-_SHOWN = 5
-
-
-class _Vocabularies(NamedTuple):
-    """Of the topics, or of one level's communities."""
+class _GroupVocabulary(NamedTuple):
+    """The words of the topics, or of one level's communities."""
 
     shares: Sparse  # each one's share of its tokens in each word
     telling: Callable[[int], IntArray]
@@ -277,9 +286,9 @@ class _Vocabularies(NamedTuple):
 def carried_names(
     before: Names, previous: LinkFit, fit: LinkFit, lexicon: Lexicon, moved: Sparse
 ) -> Names:
-    """The names for `fit`. Whatever inherits none gets one that no other has.
+    """The names for `fit`. A group that inherits none from `previous` gets a new one.
 
-    `moved` takes the words of `previous` to those of `fit`. `before` has the new phrasebook.
+    `moved`, shape (old V, new V), maps the words. `before` already has the new phrasebook.
     """
     earlier, book = _vocabularies(previous), before.phrasebook
     old, shift = (
@@ -318,7 +327,7 @@ def _warn_of_lost(lost: list[str]) -> None:
 
 
 def _without_twins(names: Names, fit: LinkFit) -> list[list[str]]:
-    """A name that stands at several levels is carried at one, since they may now differ."""
+    """Keep a name that several levels share at only one of them, since they may now differ."""
     levels = [list(own) for own in names.levels]
     for level, nearer in outwards(fit)[1:]:
         for number, twin in twins(fit, level, nearer).items():
@@ -327,27 +336,27 @@ def _without_twins(names: Names, fit: LinkFit) -> list[list[str]]:
     return levels
 
 
-def _vocabularies(fit: LinkFit) -> list[_Vocabularies]:
+def _vocabularies(fit: LinkFit) -> list[_GroupVocabulary]:
     topics, rows = TopicProfiles(fit), representatives(fit)
     counts = fit.counts[rows]
 
-    def of_level(labels: IntArray, size: int) -> _Vocabularies:
+    def of_level(labels: IntArray, size: int) -> _GroupVocabulary:
         words = GroupWords(counts, labels, max(size, 1))
         shares = _shares((selection_matrix(labels, max(size, 1)).T @ counts).tocsr()[:size])
-        return _Vocabularies(shares, lambda group: words.words(group, _SUBJECT_WORDS).numbers)
+        return _GroupVocabulary(shares, lambda group: words.words(group, _SUBJECT_WORDS).numbers)
 
     def of_topic(topic: int) -> IntArray:
         return topics.words(topic, _SUBJECT_WORDS, RELEVANCE).numbers
 
     levels = map(of_level, fit.levels[rows].T, community_counts(fit))
-    return [_Vocabularies(_shares(fit.topic_word), of_topic), *levels]
+    return [_GroupVocabulary(_shares(fit.topic_word), of_topic), *levels]
 
 
 def _shares(tokens: Sparse) -> Sparse:
     return sparse.csr_array(tokens.multiply(1 / (tokens.sum(axis=1) + _UNSEEN_TOKENS)[:, None]))
 
 
-def _subjects(known: Sparse | None, groups: _Vocabularies) -> Sparse:
+def _subjects(known: Sparse | None, groups: _GroupVocabulary) -> Sparse:
     """Each name's telling words, with their shares when it was given.
 
     They are noted at the name's first update and then left alone, so that many small updates
@@ -377,5 +386,6 @@ def _sources(subjects: Sparse, shares: Sparse) -> np.ndarray:
 
 
 def _overlaps(subject: Sparse, by_word: sparse.csc_array) -> np.ndarray:
+    """The histogram intersection of one subject with each group's word shares."""
     found = by_word[:, subject.indices].tocoo()
     return np.bincount(found.row, np.minimum(found.data, subject.data[found.col]), found.shape[0])

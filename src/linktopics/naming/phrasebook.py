@@ -1,4 +1,9 @@
-"""The phrases that stand out in a sample of the documents. A model keeps these, and no text."""
+"""The salient phrases of a sample of the documents, from which names are chosen.
+
+A phrase's salience in a document, from 0 to 1, adds up its uses in the title, the keywords and the
+opening. A model keeps these phrases and no text, and none that has a word outside its vocabulary,
+titles and tags.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -30,6 +35,8 @@ _ABSORBED = 0.7  # A phrase is only a part of a longer one that has this share o
 
 
 class _Passages(NamedTuple):
+    """The parts of a document that are searched for phrases."""
+
     title: str
     keywords: str
     opening: str
@@ -37,6 +44,8 @@ class _Passages(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Phrasebook:
+    """The phrases, and their salience in each document of the sample."""
+
     texts: Annotated[list[str], Length("phrases")]
     rows: Annotated[IntArray, Array(np.int64, "rows", 0, below="D")]  # the documents that were read
     salience: Annotated[Sparse, Matrix(np.float32, "rows phrases", 0, 1)]
@@ -90,7 +99,7 @@ class Phrasebook:
 
 
 def _tokeniser(lexicon: Lexicon, headings: list[str]) -> Tokeniser:
-    """A model of counts has no stop words, but its titles do."""
+    """The model's tokeniser, or for a model of counts one with the headings' stop words."""
     if lexicon.tokeniser and lexicon.tokeniser.stop_words:
         return lexicon.tokeniser
     return Tokeniser(
@@ -121,13 +130,13 @@ def _heading(documents: DocumentTable, row: int) -> str:
 
 
 def _opening(text: str, length: int) -> str:
-    """Up to a word's end, in a script that has spaces."""
+    """The first `length` characters, cut at a space where the script has them."""
     space = text.rfind(" ", length // 2, length) if len(text) > length else -1
     return text[: space if space > 0 else length]
 
 
 def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:
-    """An id is a title only if the text opens with it."""
+    """One document's passages. Its id counts as a title only if the text opens with it."""
     title, known = documents.titles[row], documents.metadata_at(row, ("keywords", "tags"))
     titled = title != documents.ids[row] or text.lstrip().startswith(title)
     keywords = [word for words in known.values() if isinstance(words, list) for word in words]
@@ -183,7 +192,7 @@ def _salience(phrases: Phrases) -> tuple[IntArray, IntArray, FloatArray]:
 
 
 def _absorbed(keys: list[str], uses: IntArray, shared: BoolArray) -> BoolArray:
-    """Such as "assisted magnetic", or a given name that seldom comes without its surname."""
+    """Which phrases seldom occur outside a longer one, such as "assisted magnetic"."""
     places, counts = dict(zip(keys, range(len(keys)), strict=True)), uses.tolist()
     found = np.zeros(len(keys), bool)
     for whole in np.flatnonzero(shared).tolist():

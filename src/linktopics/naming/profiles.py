@@ -1,4 +1,8 @@
-"""What sets each topic and community apart: its words, its documents and its links."""
+"""What sets each topic and community apart: its words, its documents and its links.
+
+`TopicProfiles` and `CommunityProfiles` rank these for names, listings and the report. Everything
+stays sparse, since `lch` can have as many communities as there are documents.
+"""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -11,24 +15,33 @@ from linktopics.communities.block_model import symmetric_unless_directed
 from linktopics.communities.levels import parent_groups
 from linktopics.topics.fit import LinkFit
 
-# A fit's levels of communities, and samples that leave none of them out.
+_SAMPLE_SIZE = 20_000  # documents: enough to describe every group, and quick
 
-_SAMPLE_SIZE = 20_000
+# A document with less than this of a topic, in tokens, owes its share to the prior alone.
+_FEWEST_TOKENS = 0.5
+# A background topic reaches this share of the collection, and this many times the median reach.
+_BACKGROUND_REACH = 0.5
+_BACKGROUND_LEAD = 1.5
+
+_MOST_COMPARED = 2_000  # members of a community, when finding its typical ones
+_PRIOR_LINKS = 2.0  # of average fit, so that a document without links is an average one
+_INDEX_LINKS = 3.0  # A page with this many times the members' mean links is taken for an index.
 
 
 def default_level(fit: LinkFit) -> int:
+    """The level of the communities that the topics and the link score use."""
     return fit.communities.level if fit.communities else 0
 
 
 def community_counts(fit: LinkFit) -> list[int]:
-    """The numbers in use at each level, with any that an update has emptied."""
+    """The number of communities at each level, counting any that an update has emptied."""
     if fit.communities:
         return (fit.levels.max(axis=0) + 1).tolist()
     return [fit.partition.n_blocks if fit.partition else 0]
 
 
 def outwards(fit: LinkFit) -> list[tuple[int, int]]:
-    """The levels from the default one outwards, each with its neighbour on that one's side."""
+    """Each level with its neighbour towards the default level, starting from that level."""
     first = default_level(fit)
     coarser = [(level, level + 1) for level in reversed(range(first))]
     finer = [(level, level - 1) for level in range(first + 1, fit.levels.shape[1])]
@@ -36,7 +49,7 @@ def outwards(fit: LinkFit) -> list[tuple[int, int]]:
 
 
 def twins(fit: LinkFit, level: int, other: int) -> dict[int, int]:
-    """Each community of `level` with the same members as one of the `other`, and that one."""
+    """Map each community of `level` to the one of the `other` with the same members, if any."""
     own, theirs = fit.levels[:, level], fit.levels[:, other]
     numbers, rows = np.unique(own, return_index=True)
     same = np.bincount(own)[numbers] == np.bincount(theirs)[theirs[rows]]
@@ -44,7 +57,10 @@ def twins(fit: LinkFit, level: int, other: int) -> dict[int, int]:
 
 
 def sample(groups: IntArray, n: int, last: BoolArray | None = None) -> IntArray:
-    """At most `n` rows, from each group by the root of its size. The `last` only fill gaps."""
+    """A stratified sample of at most `n` rows, in proportion to the root of each group's size.
+
+    Rows that the mask `last` marks are taken only when their group has no others.
+    """
     if len(groups) <= n:
         return np.arange(len(groups))
     shuffled = np.random.default_rng(0).random(len(groups))
@@ -60,31 +76,24 @@ def representatives(fit: LinkFit) -> IntArray:
     return np.union1d(sample(finest, _SAMPLE_SIZE), np.unique(finest, return_index=True)[1])
 
 
-# How well each document stands for its community.
-
-_MOST_COMPARED = 2_000
-_IMAGINED_LINKS = 2.0  # of average fit, so that a document without links is an average one
-_INDEX_LINKS = 3.0  # times the members' mean
-
-
-def typicality(
+def _typicality(
     fit: LinkFit, labels: IntArray, members: IntArray, inside: IntArray, neighbours: Sparse
 ) -> FloatArray:
-    """For one community's `members`, which have `inside` links each. It is 0 for an empty one.
+    """How well each of a community's `members` stands for it, given its links `inside` it.
 
-    Of a very large community, only the best linked and an even sample of the others are compared.
+    Of a very large community, only the best linked and an even sample of the others are scored.
     """
     step = -(-len(members) // _MOST_COMPARED)
     linked = np.argsort(-inside, kind="stable")[: _MOST_COMPARED // 4]
     compared = np.union1d(np.arange(0, len(members), step), linked)
     rows, scores = members[compared], np.zeros(len(members))
-    by_links = _usual_links(neighbours[rows], labels) * _standing(inside[compared])
-    scores[compared] = _likeness(fit, rows) * by_links * _substance(fit, rows)
+    by_links = _link_similarity(neighbours[rows], labels) * _degree_bonus(inside[compared])
+    scores[compared] = _text_similarity(fit, rows) * by_links * _length_factor(fit, rows)
     return scores
 
 
-def _likeness(fit: LinkFit, rows: IntArray) -> FloatArray:
-    """The cosine of each one's TF-IDF with the sum of the others'."""
+def _text_similarity(fit: LinkFit, rows: IntArray) -> FloatArray:
+    """The cosine of each document's TF-IDF with the sum of the others'."""
     words = sparse.csr_array(fit.counts[rows], dtype=np.float64)
     words.data = (1 + np.log(words.data)) * fit.idf[words.indices]
     norms = np.sqrt(words.power(2).sum(axis=1))
@@ -93,38 +102,27 @@ def _likeness(fit: LinkFit, rows: IntArray) -> FloatArray:
     return np.maximum(words @ total - (norms > 0), 0) / (np.linalg.norm(total) or 1.0) + 1e-6
 
 
-def _usual_links(links: Sparse, labels: IntArray) -> FloatArray:
-    """Whether each one's links go where the community's do, be that inside it or across."""
+def _link_similarity(links: Sparse, labels: IntArray) -> FloatArray:
+    """How far each document's links go to the same communities as the other members' do."""
     if not links.nnz:
         return np.ones(links.shape[0])
     ends, degrees = labels[links.indices], np.diff(links.indptr)
     usual = np.bincount(ends)[ends] / links.nnz
     own = np.bincount(np.repeat(np.arange(len(degrees)), degrees), usual, len(degrees))
-    return np.sqrt((own / usual.mean() + _IMAGINED_LINKS) / (degrees + _IMAGINED_LINKS))
+    return np.sqrt((own / usual.mean() + _PRIOR_LINKS) / (degrees + _PRIOR_LINKS))
 
 
-def _standing(inside: IntArray) -> FloatArray:
+def _degree_bonus(inside: IntArray) -> FloatArray:
     """Links inside add a quarter at most, so that no hub wins by them alone."""
     return 1 + 0.25 * inside / (inside + inside.mean() + 1)
 
 
-def _substance(fit: LinkFit, rows: IntArray) -> FloatArray:
+def _length_factor(fit: LinkFit, rows: IntArray) -> FloatArray:
     """Low for a stub, and for an index, which names many documents in few words."""
     tokens, listed = fit.counts[rows].sum(axis=1), np.diff(fit.links[rows].indptr)
     expected = _INDEX_LINKS * (listed.mean() + 1) * np.minimum(tokens / (tokens.mean() or 1.0), 1)
     full = tokens / (tokens + np.median(tokens) / 4 + 1)
     return full * np.minimum((expected + 1) / (listed + 1), 1)
-
-
-# What sets each topic and community apart: its words, its documents and its links.
-#
-# Everything here stays sparse, since `lch` has as many communities as there are documents.
-
-# A document with less than this of a topic, in tokens, owes its share to the prior alone.
-_FEWEST_TOKENS = 0.5
-_SAMPLED_DOCUMENTS = 20_000
-_BACKGROUND_REACH = 0.5
-_BACKGROUND_LEAD = 1.5
 
 
 class Ranked(NamedTuple):
@@ -146,11 +144,14 @@ def best(scores: FloatArray, n: int) -> IntArray:
 
 
 def row_of(matrix: Sparse, row: int) -> tuple[IntArray, FloatArray]:
+    """The columns and values of one row."""
     span = slice(matrix.indptr[row], matrix.indptr[row + 1])
     return matrix.indices[span], matrix.data[span].astype(np.float64)
 
 
 class TopicProfiles:
+    """Each topic's size, words and documents."""
+
     def __init__(self, fit: LinkFit) -> None:
         self._fit, self._beta = fit, fit.priors.beta
         self.tokens: FloatArray = fit.topic_word.sum(axis=1, dtype=np.float64)
@@ -171,7 +172,7 @@ class TopicProfiles:
         evenly (after AlSumait, Barbará, Gentle and Domeniconi 2009). A large subject reaches far
         too, but it leads the documents that it reaches.
         """
-        step = -(-self._fit.n_documents // _SAMPLED_DOCUMENTS)
+        step = -(-self._fit.n_documents // _SAMPLE_SIZE)
         tokens = sparse.coo_array(self._fit.doc_topic[::step], dtype=np.float64)
         sizes, theta = tokens.sum(axis=0), tokens.data / tokens.sum(axis=1)[tokens.row]
         logs = np.bincount(tokens.col, tokens.data * np.log(theta), len(sizes))
@@ -181,14 +182,17 @@ class TopicProfiles:
         return (reach > least) & (usual_share < 0.5)
 
     def words(self, topic: int, n: int, relevance: float = 1.0) -> Ranked:
-        """With their φ, by λ log φ + (1 − λ) log(φ / p(w)) (Sievert and Shirley 2014, LDAvis)."""
+        """The `n` most relevant words, with their φ.
+
+        Relevance is λ log φ + (1 − λ) log(φ / p(w)), as in LDAvis (Sievert and Shirley 2014).
+        """
         words, counts = row_of(self._fit.topic_word, topic)
         phi = (counts + self._beta) / self._totals[topic]
         top = best(np.log(phi) - (1 - relevance) * np.log(self.word_marginal[words]), n)
         return Ranked(words[top], phi[top])
 
     def documents(self, topic: int, n: int) -> Ranked:
-        """With their θ."""
+        """The `n` documents with the largest θ of this topic, and that θ."""
         fit = self._fit
         rows, counts = row_of(self._topic_doc, topic)
         rows, counts = rows[counts >= _FEWEST_TOKENS], counts[counts >= _FEWEST_TOKENS]
@@ -222,9 +226,10 @@ class GroupWords:
         self._sizes = np.diff(members.indptr)
 
     def words(self, group: int, n: int) -> Ranked:
-        """With the share of members that use them, by their part in its divergence from the whole.
+        """The `n` most distinctive words, with the share of the members that use each.
 
-        Counting documents, not tokens, keeps one long member from speaking for the rest.
+        A word's score is its term in the KL divergence of the group from the collection. Counting
+        documents, not tokens, keeps one long member from speaking for the rest.
         """
         words, users = row_of(self._users, group)
         share = users / self._sizes[group]
@@ -236,7 +241,7 @@ class GroupWords:
 
 
 class CommunityProfiles:
-    """Those of one level, by default that of the fit's labels. A model without blocks has none."""
+    """Each community's members, words, topics and links, at one level."""
 
     def __init__(self, fit: LinkFit, level: int | None = None) -> None:
         self._fit, self.level = fit, default_level(fit) if level is None else level
@@ -258,7 +263,7 @@ class CommunityProfiles:
         return self._words.words(community, n)
 
     def topics(self, community: int, n: int) -> Ranked:
-        """With their shares of the community's tokens. Background topics follow all others."""
+        """The `n` main topics, with their shares of the tokens. Background topics come last."""
         tokens = self._topic_tokens[[community]].toarray()[0].astype(np.float64)
         merit = np.where(self._background, tokens / (tokens.sum() + 1), tokens + (tokens > 0))
         top = best(merit, min(n, int(np.count_nonzero(tokens))))
@@ -272,7 +277,7 @@ class CommunityProfiles:
         rows = self.members(community)
         inside, links = self._inside_degrees[rows], self.degrees[rows]
         if self._fit.communities and n and len(rows):
-            top = best(typicality(self._fit, self.labels, rows, inside, self._neighbours), n)
+            top = best(_typicality(self._fit, self.labels, rows, inside, self._neighbours), n)
         else:
             top = best(inside + links / (links.max(initial=0) + 1), n)
         return Ranked(rows[top], inside[top])
@@ -340,3 +345,52 @@ class CommunityProfiles:
 def _members(labels: IntArray, n_groups: int) -> Sparse:
     places = (labels, np.arange(len(labels), dtype=np.int32))
     return sparse.csr_array((np.ones(len(labels), np.int32), places), (n_groups, len(labels)))
+
+
+def _typicality(
+    fit: LinkFit, labels: IntArray, members: IntArray, inside: IntArray, neighbours: Sparse
+) -> FloatArray:
+    """For one community's `members`, which have `inside` links each. It is 0 for an empty one.
+
+    Of a very large community, only the best linked and an even sample of the others are compared.
+    """
+    step = -(-len(members) // _MOST_COMPARED)
+    linked = np.argsort(-inside, kind="stable")[: _MOST_COMPARED // 4]
+    compared = np.union1d(np.arange(0, len(members), step), linked)
+    rows, scores = members[compared], np.zeros(len(members))
+    by_links = _link_similarity(neighbours[rows], labels) * _degree_bonus(inside[compared])
+    scores[compared] = _text_similarity(fit, rows) * by_links * _length_factor(fit, rows)
+    return scores
+
+
+def _text_similarity(fit: LinkFit, rows: IntArray) -> FloatArray:
+    """The cosine of each one's TF-IDF with the sum of the others'."""
+    words = sparse.csr_array(fit.counts[rows], dtype=np.float64)
+    words.data = (1 + np.log(words.data)) * fit.idf[words.indices]
+    norms = np.sqrt(words.power(2).sum(axis=1))
+    words.data /= np.maximum(np.repeat(norms, np.diff(words.indptr)), 1e-12)
+    total = words.sum(axis=0)
+    return np.maximum(words @ total - (norms > 0), 0) / (np.linalg.norm(total) or 1.0) + 1e-6
+
+
+def _link_similarity(links: Sparse, labels: IntArray) -> FloatArray:
+    """Whether each one's links go where the community's do, be that inside it or across."""
+    if not links.nnz:
+        return np.ones(links.shape[0])
+    ends, degrees = labels[links.indices], np.diff(links.indptr)
+    usual = np.bincount(ends)[ends] / links.nnz
+    own = np.bincount(np.repeat(np.arange(len(degrees)), degrees), usual, len(degrees))
+    return np.sqrt((own / usual.mean() + _PRIOR_LINKS) / (degrees + _PRIOR_LINKS))
+
+
+def _degree_bonus(inside: IntArray) -> FloatArray:
+    """Links inside add a quarter at most, so that no hub wins by them alone."""
+    return 1 + 0.25 * inside / (inside + inside.mean() + 1)
+
+
+def _length_factor(fit: LinkFit, rows: IntArray) -> FloatArray:
+    """Low for a stub, and for an index, which names many documents in few words."""
+    tokens, listed = fit.counts[rows].sum(axis=1), np.diff(fit.links[rows].indptr)
+    expected = _INDEX_LINKS * (listed.mean() + 1) * np.minimum(tokens / (tokens.mean() or 1.0), 1)
+    full = tokens / (tokens + np.median(tokens) / 4 + 1)
+    return full * np.minimum((expected + 1) / (listed + 1), 1)

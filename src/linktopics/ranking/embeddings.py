@@ -1,4 +1,8 @@
-"""Sentence embeddings: the encoder, and the vectors that a model keeps."""
+"""Sentence embeddings: the encoder, and the vectors that a model keeps.
+
+The encoder is all-MiniLM-L6-v2 (Reimers and Gurevych 2019), run through ONNX. A caller may give
+vectors instead. A model records which it had, since vectors of two sources cannot be compared.
+"""
 
 import hashlib
 import os
@@ -15,8 +19,6 @@ from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.base.fields import Array
 from linktopics.base.threads import thread_map
 
-# Sentence embeddings from all-MiniLM-L6-v2 (Reimers and Gurevych 2019), run through ONNX.
-
 FOLDER_VARIABLE = "LINKTOPICS_EMBEDDINGS"
 _REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
 _FILES = ("onnx/model.onnx", "tokenizer.json")
@@ -26,6 +28,8 @@ _TEXTS_PER_STEP = 32  # of the progress bar
 
 
 class Encoder:
+    """A mean-pooling transformer. `digest` is the SHA-256 of its model's file."""
+
     def __init__(self, model: Path, tokeniser: Path) -> None:
         import onnxruntime
         from tokenizers import Tokenizer, Truncation
@@ -103,9 +107,6 @@ def _downloaded(name: str) -> Path:
     return Path(found)
 
 
-# The documents' embeddings, as a model keeps them: from the encoder, or a caller's own.
-
-
 class StoredEmbeddings(NamedTuple):
     """A vector for each document, and where they came from."""
 
@@ -115,6 +116,7 @@ class StoredEmbeddings(NamedTuple):
 
     @classmethod
     def of(cls, texts: list[str] | None, own: FloatArray | None, n_jobs: int | None) -> Self:
+        """The caller's `own` vectors if there are any, and else those of the encoded texts."""
         if own is not None:
             return cls(_as_stored(own), None)
         check_encodable(texts)
@@ -149,7 +151,11 @@ class StoredEmbeddings(NamedTuple):
     def updated(
         self, old_rows: IntArray, texts: dict[int, str], own: dict[int, Any], n_jobs: int | None
     ) -> Self:
-        """`old_rows` is -1 where the words are new. `texts` and `own` vectors go by new row."""
+        """The vectors after an update.
+
+        `old_rows` has each document's earlier row, or -1 if its words are new. `texts` and the
+        caller's `own` vectors are keyed by the new rows.
+        """
         vectors = self.vectors[old_rows]
         if fresh := sorted({*np.flatnonzero(old_rows < 0).tolist(), *own}):
             vectors[fresh] = self.more(
@@ -171,6 +177,7 @@ def check_encodable(texts: list[str] | None) -> None:
 
 
 def _as_stored(vectors: FloatArray) -> FloatArray:
+    """Scale to unit length, and round to the half precision of the model file."""
     # In double precision, where no square of a float32 overflows or vanishes.
     lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors, dtype=np.float64))
     unit = np.empty(vectors.shape, np.float16)

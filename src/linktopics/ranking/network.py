@@ -1,4 +1,8 @@
-"""The ranker's network, the attribution of its scores, and their percentiles."""
+"""The ranker's network: one hidden layer of rectifiers, beside a linear skip connection.
+
+Besides scores, it gives each feature's contribution to a score, from which a suggestion's reasons
+are made. `ScorePercentiles` turns a score into a strength that users can interpret.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -9,7 +13,11 @@ import numpy as np
 from linktopics.base.arrays import BoolArray, FloatArray
 from linktopics.base.fields import SMALL, Array, Length, require
 
-# A suggestion's strength: its score as a percentile among the scores of held-out links.
+# Standardised features are clipped here, so that an outlier cannot extrapolate to any score.
+CLIP = 8.0
+_PAIRS_PER_PIECE = 2_048  # Their features stay in the processor's cache.
+_LARGEST_WEIGHT = 1e12  # Scores then stay finite in single precision.
+
 
 STRENGTH = "the share of the collection's own links that scored lower when they were hidden"
 _QUANTILES = np.linspace(0, 1, 101)
@@ -18,7 +26,10 @@ _FEWEST_SCORES = 20
 
 
 class ScorePercentiles(NamedTuple):
-    """Apart for fitted and new queries. A new one lacks all its links, so its scores run higher."""
+    """The percentiles of the scores of held-out links, for fitted queries and for new ones.
+
+    A new query lacks all its links, so its scores run higher.
+    """
 
     fitted: Annotated[FloatArray, Array(np.float32, str(len(_QUANTILES)))]
     new: Annotated[FloatArray, Array(np.float32, str(len(_QUANTILES)))]
@@ -30,19 +41,12 @@ class ScorePercentiles(NamedTuple):
         return cls(*(np.quantile(part, _QUANTILES).astype(np.float32) for part in parts))
 
     def strengths(self, scores: FloatArray, is_new: BoolArray) -> FloatArray:
+        """For each score, the share of held-out links that scored lower."""
         fitted, new = (np.interp(scores, percentiles, _QUANTILES) for percentiles in self)
         return np.where(is_new, new, fitted)
 
     def check_stored(self) -> None:
         require((np.diff(self) >= 0).all(), "percentiles rise")
-
-
-# The ranker's network: one hidden layer of rectifiers, beside a linear skip connection.
-
-# Standardised features are clipped here, so that an outlier cannot extrapolate to any score.
-CLIP = 8.0
-_PAIRS_PER_PIECE = 2_048  # Their features stay in the processor's cache.
-_LARGEST_WEIGHT = 1e12  # Scores then stay finite in single precision.
 
 
 def _weights(shape: str) -> Array:

@@ -62,7 +62,10 @@ FEWEST_LINKS = 30
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
-    """The network and its projection are None where the links taught nothing beyond TF-IDF."""
+    """What a model stores for suggesting links.
+
+    The network and its projection are None where the links taught nothing beyond TF-IDF.
+    """
 
     network: Network | None
     projection: WordToGraphProjection | None
@@ -113,12 +116,16 @@ def side_information(
     references: References | None,
     mentions: Mentions | None = None,
 ) -> SideInformation:
-    """Without the references to documents, which would give away the links that training hides."""
+    """What the signals read besides words and links.
+
+    References to documents are left out, since they would reveal the links that training hides.
+    """
     outside = references.outside if references and references.cites.nnz else None
     return SideInformation(titles, embedded.vectors if embedded else None, outside, mentions)
 
 
 def check_takes_own_embeddings(ranker: Ranker | None) -> None:
+    """Refuse a caller's vectors unless the model was fitted with such."""
     if not (ranker and ranker.embedded and ranker.embedded.digest is None):
         raise LinkTopicsError(
             "this model was not fitted with your own embeddings, so it cannot use them. Leave "

@@ -58,7 +58,7 @@ class WeightPrior(NamedTuple):
     shared: float  # of the shared parts and the intercept; 0 leaves them out
 
 
-class Hyperparameters(NamedTuple):
+class FormHyperparameters(NamedTuple):
     """The priors and the schedule of one form."""
 
     tuned: bool  # scaled features, learned priors, a clustered start, and a final refit of R
@@ -73,7 +73,7 @@ class Hyperparameters(NamedTuple):
     update_every: int  # topic sweeps between updates of the blocks, weights and priors
 
 
-_PUBLISHED = Hyperparameters(
+_PUBLISHED = FormHyperparameters(
     tuned=False,
     alpha=1.0,
     beta=0.1,
@@ -86,7 +86,7 @@ _PUBLISHED = Hyperparameters(
     update_every=1,
 )
 # These values were chosen on inner folds of training documents.
-_TUNED = Hyperparameters(
+_TUNED = FormHyperparameters(
     tuned=True,
     alpha=0.5,  # α and β are only where learning starts.
     beta=0.05,
@@ -153,7 +153,7 @@ class Settings:
         return {name: value for name in PRIORS if (value := getattr(self, name)) is not None}
 
     @cached_property
-    def hyper(self) -> Hyperparameters:
+    def hyper(self) -> FormHyperparameters:
         """The form's hyperparameters, overridden by any priors that were given."""
         form = FORMS[self.form]
         given: dict[str, Any] = {name: float(value) for name, value in self._given_priors.items()}

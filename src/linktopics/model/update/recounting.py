@@ -1,4 +1,9 @@
-"""A model's words after an update: some join the vocabulary, and some leave it."""
+"""The vocabulary and the counts after an update.
+
+A model keeps hashed counts of the words that are too rare for its vocabulary. Such a word joins the
+vocabulary, in all its documents, once enough of them have it, and a word that becomes too rare
+leaves it. So the counts stay those that a fresh reading would give.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -20,6 +25,8 @@ from linktopics.notes import exclusions
 
 
 class Recounted(NamedTuple):
+    """The words of the collection after an update."""
+
     lexicon: Lexicon
     counts: sparse.csr_array
     old_columns: IntArray
@@ -36,10 +43,13 @@ def recount(
     earlier: IntArray,
     is_fresh: bool,
 ) -> Recounted:
-    """`source` picks each document from the model's rows followed by the corpus's.
+    """Count the updated collection, and choose its vocabulary.
 
-    A corpus that `is_fresh` was pruned as a whole, and settles the vocabulary. Otherwise a rare
-    word waits among the spare ones, and joins in all its documents once enough of them have it.
+    Parameters
+    ----------
+    source : shape (D,), each document's row among the model's followed by the corpus's.
+    earlier : shape (D,), each document's row in the model, or -1.
+    is_fresh : the corpus is the whole collection, already pruned, so its vocabulary is taken.
     """
     old, n_old, n_known = fitted.tokeniser, len(fitted.ids), len(fitted.vocabulary)
     if corpus and is_fresh:
@@ -160,7 +170,7 @@ def _all_words(fitted: FittedModel, corpus: Corpus) -> WordCounts:
 
 
 def _counted_alike(corpus: Corpus, tokeniser: Tokeniser, vocabulary: list[str]) -> bool:
-    """It was read for this model, so its text need not be split again."""
+    """Whether the corpus was read for this model, so that its text need not be split again."""
     return bool(corpus.spare) and (corpus.tokeniser, corpus.vocabulary) == (tokeniser, vocabulary)
 
 

@@ -1,4 +1,10 @@
-"""Reading files for an update, as the model's record of its sources says that they were read."""
+"""Reading files for an update, with the options that the model remembers.
+
+The command line calls `read_changes`. In Python the caller has already read a corpus, and
+`as_remembered` reads its files again if the remembered options differ. A sync reads the whole
+collection, and any other update only the given files. Both also work out the record of sources
+afterwards, as `Changes.readings`.
+"""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -77,6 +83,7 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
 
 
 def _check_word_options(sources: Sources, given: SourceFiles) -> None:
+    """Refuse an option that would change the vocabulary, which only a sync may do."""
     for name, value in given.options.items():
         if SCOPES[name] is Scope.WORDS and sources.word_options.get(name) != value:
             flag = name.replace("_", "-").replace("languages", "language")
@@ -87,6 +94,7 @@ def _check_word_options(sources: Sources, given: SourceFiles) -> None:
 
 
 def _needs_reading(fitted: FittedModel, corpus: Corpus, source: SourceFiles, sync: bool) -> bool:
+    """Whether reading the corpus's files by the model's record could give another result."""
     sources = fitted.sources
     assert corpus.reading
     if sources.removed and not sources.removed.isdisjoint(id_digests(corpus.ids)):
@@ -101,7 +109,7 @@ def _needs_reading(fitted: FittedModel, corpus: Corpus, source: SourceFiles, syn
 
 
 def _with_extras_of(corpus: Corpus, changes: Changes) -> Changes:
-    """What the caller gave beside the files of `corpus` holds for their second reading too."""
+    """Carry the links and embeddings that the caller gave in memory over to a second reading."""
     reading, again = corpus.reading, changes.corpus
     assert reading and again
     if reading.listed_in_memory and reading.listed is not None:
@@ -118,6 +126,7 @@ def _with_extras_of(corpus: Corpus, changes: Changes) -> Changes:
 
 
 def _sync(fitted: FittedModel, given: SourceFiles, changes: Changes, findings: Findings) -> Changes:
+    """Read the whole collection, refusing if a file is missing or documents would be lost."""
     sources = fitted.sources
     readings = _replaced(sources, given) if given.docs else _amended(sources, given)
     if not any(reading.docs for reading in readings):
@@ -167,6 +176,7 @@ def _read_whole(
 def _add_documents(
     fitted: FittedModel, given: SourceFiles, changes: Changes, findings: Findings
 ) -> Changes:
+    """Read only the given files, as additions or as new versions."""
     source, origin = fitted.sources.completed(given), fitted.origin
     own = _words_of(fitted) | {"known_ids": _staying(fitted, changes)}
     if origin and all(path.is_dir() or is_page(path) for path in source.docs):
@@ -209,7 +219,11 @@ def _read(
     findings: Findings,
     honours_removals: bool,
 ) -> tuple[Corpus, list[str]]:
-    """Also the ids that the files gave, but that are removed by hand."""
+    """Read the files together, and return the corpus and the ids that were left out of it.
+
+    `own` has the options that come from the model itself. If `honours_removals`, documents that
+    were removed by hand are left out.
+    """
     before, now, left_out = fitted.sources.removed, set(map(str, changes.remove)), list[str]()
 
     def removed_among(ids: list[str]) -> set[str]:
@@ -252,6 +266,7 @@ def _withdrawn(
 
 
 def _earlier(fitted: FittedModel) -> EarlierReading | None:
+    """What lets a reader skip the notes that have not changed."""
     if fitted.tokeniser is None:
         return None
     origin, kept = fitted.origin, WordCounts(fitted.fit.counts, fitted.vocabulary)
@@ -260,11 +275,13 @@ def _earlier(fitted: FittedModel) -> EarlierReading | None:
 
 
 def _words_of(fitted: FittedModel) -> dict[str, Any]:
+    """The options with which a reader counts over the model's vocabulary."""
     words = {"vocabulary": fitted.vocabulary, "tokeniser": fitted.tokeniser}
     return words | {"earlier": _earlier(fitted)}
 
 
 def _staying(fitted: FittedModel, changes: Changes) -> list[str]:
+    """The ids that remain whatever is read."""
     gone = set(map(str, changes.remove))
     return [] if changes.sync else [id_ for id_ in fitted.ids if id_ not in gone]
 
@@ -275,11 +292,8 @@ def _links(
     return read_links(list(paths), Context(Options(**source.options, known_ids=known), findings))
 
 
-# The record after an update.
-
-
 def _replaced(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
-    """`given` has all the documents. The remembered edge lists hold unless it names its own."""
+    """The record once `given` names all the documents. Edge lists stay unless it has its own."""
     source, home = sources.completed(given), sources.home_of(given)
     if given.links or not sources.readings:
         return (source,)
@@ -289,7 +303,7 @@ def _replaced(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
 
 
 def _amended(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
-    """With options that hold for every reading from now on, and any further edge lists."""
+    """The record with the options of `given` in every reading, and with its edge lists."""
     own = _LINK_COLUMNS if given.links else ()
     options = {name: value for name, value in given.options.items() if name not in own}
     readings = (
@@ -300,13 +314,14 @@ def _amended(sources: Sources, given: SourceFiles) -> tuple[SourceFiles, ...]:
 
 
 def _with_links(sources: Sources, source: SourceFiles) -> tuple[SourceFiles, ...]:
+    """The record with any edge lists of `source` that it lacks."""
     known = {path.resolve() for reading in sources.readings for path in reading.links}
     new = tuple(path for path in source.links if path.resolve() not in known and path.is_file())
     return (*sources.readings, SourceFiles((), new, source.options)) if new else sources.readings
 
 
 def _joined(fitted: FittedModel, source: SourceFiles, corpus: Corpus) -> tuple[SourceFiles, ...]:
-    """With the files of an update that is not a sync, unless the record covers them already."""
+    """The record with the files of an update that is not a sync, unless it covers them."""
     sources, old, new = fitted.sources, fitted.origin, corpus.origin
     if old and new and not old.root.is_dir():
         sources = sources.moved(old.root, new.root)
@@ -334,7 +349,7 @@ def _joined(fitted: FittedModel, source: SourceFiles, corpus: Corpus) -> tuple[S
 
 
 def _with_format(source: SourceFiles, corpus: Corpus) -> SourceFiles:
-    """A lone text file is one document to a model, and a document a line otherwise. Keep which."""
+    """Record whether a lone text file was read as one document, or as one for each line."""
     formats = corpus.account.get("formats")
     if formats in (["text"], ["lines"]) and len(source.docs) == 1 and source.docs[0].is_file():
         return replace(source, options={**source.options, "format": formats[0]})

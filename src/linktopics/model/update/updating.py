@@ -1,4 +1,8 @@
-"""Bringing a fitted model up to date with its collection."""
+"""Bringing a model's fit, names and ranker up to date with its changed collection.
+
+A small change is patched into the fit (`topics/patching.py`). After a larger one the sampler runs
+again, starting from the earlier fit.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,7 +15,7 @@ from linktopics.base.threads import thread_count
 from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import updated_mentions
 from linktopics.model.update.changes import Changed, Changes, apply_changes
-from linktopics.naming.names import Namer, Names
+from linktopics.naming.names import Namer, Names, carried_names
 from linktopics.ranking.ranker_training import update_ranker
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.patching import Backlog, patch_fit
@@ -37,10 +41,10 @@ def without_documents(
 def updated(
     fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
 ) -> FittedModel:
-    """A new model; `fitted` is left as it was.
+    """The updated model. `fitted` is left as it was.
 
-    Without `n_sweeps`, the same words and links keep the very same fit. A small change is patched
-    in, and then the model has a backlog.
+    With `n_sweeps`, the sampler always runs. Without it, the same words and links keep the very
+    same fit, and a small change is patched in and added to the model's backlog.
     """
     thread_count(n_jobs)  # A patch uses none, but a wrong number is refused all the same.
     embedded = fitted.ranker.embedded if fitted.ranker else None
@@ -135,7 +139,7 @@ def _resampled(
 
 
 def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool) -> Names:
-    """A name goes when one of its phrases has left the collection, unless a user chose it."""
+    """The names afterwards. One whose phrase has left the collection goes, unless a user gave it."""
     old, lexicon = fitted.names, changed.lexicon
     before, now = (
         t.listed_words if t else frozenset() for t in (fitted.tokeniser, lexicon.tokeniser)
@@ -149,8 +153,6 @@ def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool)
     )
     moved = selection_matrix(changed.old_columns, len(fitted.vocabulary)).T.astype(np.float32)
     if resampled:
-        from linktopics.naming.names import carried_names
-
         return carried_names(names, fitted.fit, fit, lexicon, moved)
     if lexicon.words != fitted.vocabulary:
         names.subjects = [canonical(words @ moved, np.float32) for words in names.subjects]
