@@ -14,7 +14,7 @@ from tests.small_models import small_model
 
 STUCK_WRITER = """
 import sys
-from linktopics.storage.atomic import atomic_write
+from linktopics.base.atomic import atomic_write
 with atomic_write(sys.argv[1]) as file:
     print("writing", flush=True)
     sys.stdin.read()

@@ -41,7 +41,7 @@ _LINE_END = re.compile(r"\r\n?|\n")
 _NEEDS_QUOTES = re.compile(rb'[^\x20-\x7e]|["\\]')
 
 
-class Proposal(NamedTuple):
+class ProposedLink(NamedTuple):
     """A link, and the characters of its source that it would replace."""
 
     page: Page
@@ -89,25 +89,27 @@ class Editor:
         self.held: dict[Path, tuple[bytes, bytes]] = {}
         """The files with edits that were not written: as they are, and as they would be."""
 
-    def propose(self, source: str, target: str, *, see_also: bool) -> Proposal:
+    def propose(self, source: str, target: str, *, see_also: bool) -> ProposedLink:
         """A link on words that name the target, or failing that a line under "See also"."""
         page, other = self._check(source, target)
         anchors = self._anchors.anchors(page, target)
         for span, doubts in anchors:
             if link := self._writer.link(page, other, (page.source or "")[span.start : span.end]):
-                return Proposal(page, target, link, span, link, place_of(page, span), doubts)
+                return ProposedLink(page, target, link, span, link, place_of(page, span), doubts)
         if anchors or not see_also:
             raise Refusal(_NO_FORM if anchors else _NO_WORDS)
         return self._see_also(page, other)
 
-    def proposal_or_refusal(self, source: str, target: str, *, see_also: bool) -> Proposal | str:
+    def proposal_or_refusal(
+        self, source: str, target: str, *, see_also: bool
+    ) -> ProposedLink | str:
         """As `propose`, but a refusal's reason is returned and not raised."""
         try:
             return self.propose(source, target, see_also=see_also)
         except Refusal as refusal:
             return str(refusal)
 
-    def edit(self, proposal: Proposal) -> Edit:
+    def edit(self, proposal: ProposedLink) -> Edit:
         """The file's new content. It must read back with the new link and all the old ones."""
         page, target, _, span, text, *_ = proposal
         source = page.source or ""
@@ -134,7 +136,7 @@ class Editor:
 
     def add_all(
         self, suggestions: Iterable[Suggestion], apply: Callable[[Edit], None], *, see_also: bool
-    ) -> list[tuple[Suggestion, Proposal]]:
+    ) -> list[tuple[Suggestion, ProposedLink]]:
         """`write` or `hold` each, and return those that could be. The rest are warned of."""
         added = []
         refused: dict[str, Tally] = {}
@@ -180,7 +182,7 @@ class Editor:
             )
         return page, other
 
-    def _see_also(self, page: Page, target: Page) -> Proposal:
+    def _see_also(self, page: Page, target: Page) -> ProposedLink:
         """A line under "See also", labelled with the first of the target's names with no markup."""
         names = [*self._linked.names(target.id), target.name]
         label = next(filter(is_ordinary, names), None)
@@ -193,7 +195,7 @@ class Editor:
         trial = source[:offset] + text.removesuffix(link) + "word" + source[offset:]
         if not is_plain_at(trial, page.format, offset + len(text) - len(link)):
             raise Refusal(f'{_NO_WORDS}, and there is no safe place for a "See also" line')
-        return Proposal(page, target.id, link, Span(offset, offset), text)
+        return ProposedLink(page, target.id, link, Span(offset, offset), text)
 
     @cached_property
     def _see_also_title(self) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.editing.anchor_text import Notes, Pair, editions_of
-from linktopics.editing.editor import Editor, Proposal
+from linktopics.editing.editor import Editor, ProposedLink
 from linktopics.model.fitted import FittedModel
 from linktopics.notes.linked_pages import StoredPages
 from linktopics.suggestions.dismissals import origin_of
@@ -37,7 +37,7 @@ def places(fitted: FittedModel, pairs: Sequence[Pair]) -> list[Place | None]:
     editor = Editor(Notes(fitted, pairs))
     editor.notes.warn_of_changes([source for source, _ in pairs])
     proposals = (editor.proposal_or_refusal(*pair, see_also=False) for pair in pairs)
-    return [one.place if isinstance(one, Proposal) else None for one in proposals]
+    return [one.place if isinstance(one, ProposedLink) else None for one in proposals]
 
 
 class Proposals:
@@ -76,7 +76,7 @@ class Proposals:
         """Read the notes of these suggestions, drop those written since, and place the rest."""
         notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
         self.editor = Editor(notes)
-        self._outcomes: dict[Pair, Proposal | str] = {}
+        self._outcomes: dict[Pair, ProposedLink | str] = {}
         self.groups = [
             [one for one in group if not notes.were_linked_since(*one[:2])] for group in groups
         ]
@@ -87,7 +87,7 @@ class Proposals:
     def suggestions(self) -> list[Suggestion]:
         return [one for group in self.groups for one in group]
 
-    def of(self, one: Suggestion) -> Proposal | str:
+    def of(self, one: Suggestion) -> ProposedLink | str:
         """What would be written, or else why nothing can be."""
         if one[:2] not in self._outcomes:
             self._outcomes[one[:2]] = self.editor.proposal_or_refusal(*one[:2], see_also=True)
@@ -96,14 +96,14 @@ class Proposals:
     def refresh(self, one: Suggestion) -> None:
         """Find its place in the note as it is now, which an earlier link may have moved."""
         found = self.editor.proposal_or_refusal(*one[:2], see_also=False)
-        one.place = found.place if isinstance(found, Proposal) else None
+        one.place = found.place if isinstance(found, ProposedLink) else None
         self._outcomes.pop(one[:2], None)
         if one.place:
             self._outcomes[one[:2]] = found
 
     def _doubts(self, one: Suggestion) -> float:
         found = self.of(one) if one.place else None
-        return found.doubts if isinstance(found, Proposal) else _DOUBTS_WITHOUT_WORDS
+        return found.doubts if isinstance(found, ProposedLink) else _DOUBTS_WITHOUT_WORDS
 
     def _best(self, n: int) -> list[Suggestion]:
         """The `n` suggestions with the fewest doubts, in the order of their scores.

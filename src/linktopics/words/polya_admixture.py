@@ -111,7 +111,7 @@ def fit_polya_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fit
     return MixtureFit(topics, components, parts, rounds)
 
 
-class _Topics(NamedTuple):
+class _PolyaTopics(NamedTuple):
     """The topics, packed for the kernels. Each array has a row for each topic."""
 
     on_presence: BoolArray  # False for a `DirichletMultinomial`
@@ -137,7 +137,7 @@ class _Chain(NamedTuple):
 
 def _pack(
     distributions: list[Any], prior: FloatArray, largest: int, map_: Map, rough: bool
-) -> _Topics:
+) -> _PolyaTopics:
     """Pack the topics, with A_n for parts of up to `largest` distinct words."""
     size_coefficients = np.zeros((len(distributions), 5))
     sums = np.zeros((len(distributions), largest + 1))
@@ -146,7 +146,7 @@ def _pack(
         size_coefficients[topic] = distributions[topic].size_coefficients
         sums[topic] = distributions[topic].normaliser.values(largest, map_, rough)[: largest + 1]
     urns = np.array([distribution.urn for distribution in distributions])
-    return _Topics(
+    return _PolyaTopics(
         on_presence,
         np.array([distribution.theta for distribution in distributions]),
         urns,
@@ -160,7 +160,7 @@ def _pack(
 
 
 def _anneal_chunk(
-    topics: _Topics, betas: FloatArray, one_chain: bool, chunk: tuple[Sparse, IntArray]
+    topics: _PolyaTopics, betas: FloatArray, one_chain: bool, chunk: tuple[Sparse, IntArray]
 ) -> list[tuple[float, IntArray, FloatArray]]:
     """`_anneal_splits` for each document of `chunk`, which is their counts and their seeds."""
     (counts, seeds), results = chunk, []
@@ -174,7 +174,7 @@ def _anneal_chunk(
 
 @kernel
 def _anneal_splits(
-    topics: _Topics,
+    topics: _PolyaTopics,
     words: IntArray,
     counts: IntArray,
     betas: FloatArray,
@@ -215,7 +215,7 @@ def _anneal_splits(
 
 
 @kernel
-def _proposal(topics: _Topics, words: IntArray) -> FloatArray:
+def _proposal(topics: _PolyaTopics, words: IntArray) -> FloatArray:
     """q: each word's probability of each topic, (len(words), k), by PLSA's fold-in."""
     n_topics = len(topics.prior)
     rates, probabilities = np.empty((2, len(words), n_topics))
@@ -240,7 +240,7 @@ def _proposal(topics: _Topics, words: IntArray) -> FloatArray:
 
 @kernel(allocates=False)
 def _move(
-    topics: _Topics,
+    topics: _PolyaTopics,
     chain: _Chain,
     cell: int,
     word: int,
@@ -291,7 +291,9 @@ def _propose(count: int, probabilities: FloatArray, split: IntArray, stream: Str
 
 
 @kernel(allocates=False)
-def _change(topics: _Topics, chain: _Chain, topic: int, word: int, old: int, new: int) -> float:
+def _change(
+    topics: _PolyaTopics, chain: _Chain, topic: int, word: int, old: int, new: int
+) -> float:
     """The gain in log P if a topic's count of `word` goes from `old` to `new`.
 
     The part's new terms are left in `chain.new_parts`.
@@ -310,7 +312,7 @@ def _change(topics: _Topics, chain: _Chain, topic: int, word: int, old: int, new
 
 
 @kernel(inline=True)
-def _part_terms(topics: _Topics, topic: int, part: FloatArray) -> float:
+def _part_terms(topics: _PolyaTopics, topic: int, part: FloatArray) -> float:
     """The terms of log P that depend on a part's totals alone, with the prior's."""
     length, size = int(part[_LENGTH]), int(part[_SIZE])
     value = log_polya_term(length, topics.prior[topic])

@@ -6,6 +6,7 @@ leaves it. So the counts stay those that a fresh reading would give.
 """
 
 from dataclasses import replace
+from itertools import filterfalse
 from typing import NamedTuple
 
 import numpy as np
@@ -60,7 +61,8 @@ def recount(
         tokeniser = _with_new_languages(fitted, corpus, len(source)) if corpus and old else old
         given = _all_words(fitted, corpus) if corpus else WordCounts.nothing(0)
     stops = tokeniser.stop_words if tokeniser else frozenset()
-    spare = fitted.spare.revealed([*given.words, *stops])
+    unknown = filterfalse(fitted.columns.__contains__, given.words)  # Hashing the rest is wasted.
+    spare = fitted.spare.revealed([*unknown, *stops])
     stack, words = WordCounts(fitted.fit.counts, fitted.vocabulary).beside(spare).followed_by(given)
     everything = WordCounts(stack[source], words)
     spread, tokens = everything.totals()
