@@ -14,7 +14,7 @@ equation keeps its form, with S_e summing θ_d θ_d′ instead of counting pairs
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, NamedTuple, Self
 
 import numpy as np
 import scipy  # Its parts load on first use, so opening a model does not wait for them.
@@ -22,7 +22,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import warn
-from linktopics.base.fields import SMALL, Array, Matrix, Range, from_tree, require, to_tree
+from linktopics.base.fields import SMALL, Array, Matrix, Range, require
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 
@@ -118,16 +118,9 @@ class Partition:
         rows, columns = np.repeat(blocks, len(blocks)), np.tile(blocks, len(blocks))
         return self.rates(rows, columns).reshape(len(blocks), len(blocks))
 
-    def to_tree(self) -> dict[str, Any]:
-        return to_tree(self)
-
     def check_stored(self) -> None:
         require(len(self.labels) and self.labels.max() < self.n_blocks, "documents are in blocks")
         require(self.exposure.max() <= len(self.labels) + 1, "θ is relative to the mean degree")
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any]) -> Self:
-        return from_tree(cls, tree)
 
 
 def symmetric_unless_directed(links: Sparse, directed: bool) -> Sparse:

@@ -60,7 +60,7 @@ class _ByRow(Rule):
 
 @dataclass(frozen=True)
 class Origin:
-    """Where a collection of notes lies. A model holds no text, so it needs this to read them again."""
+    """Where a collection of notes lies. A model holds no text, so this is how it finds them."""
 
     root: Path
     """The folder that the documents' paths start from."""

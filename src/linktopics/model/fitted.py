@@ -35,7 +35,7 @@ KIND = "LinkTopicModel"
 
 @dataclass(eq=False)
 class FittedModel:
-    """A link topic model with its documents, vocabulary, names and ranker. Every field is stored."""
+    """A link topic model with its documents, vocabulary, names and ranker, all of them stored."""
 
     fit: LinkFit
     documents: DocumentTable  # its ids are row numbers as text, after a fit on bare counts
@@ -91,7 +91,7 @@ class FittedModel:
         return counts if counts.nnz else None
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Write atomically. Paths are stored relative to the file, so it can move with its sources."""
+        """Write atomically. Paths are stored relative to the file, which can so move with them."""
         write_container(path, KIND, self._with_paths(partial(_relative, _folder(path))).to_tree())
 
     @classmethod

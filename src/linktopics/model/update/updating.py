@@ -139,7 +139,7 @@ def _resampled(
 
 
 def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool) -> Names:
-    """The names afterwards. One whose phrase has left the collection goes, unless a user gave it."""
+    """The names afterwards. A name goes with its phrase, unless a user gave it."""
     old, lexicon = fitted.names, changed.lexicon
     before, now = (
         t.listed_words if t else frozenset() for t in (fitted.tokeniser, lexicon.tokeniser)
