@@ -27,7 +27,7 @@ What no single field can state goes in the record's method `check_stored`, which
 a field, declare it, and give it a value for older files in `migrations.py`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
@@ -37,6 +37,7 @@ from typing import (
     TypeAlias,
     TypeVar,
     Union,
+    cast,
     get_args,
     get_origin,
     get_type_hints,
@@ -61,12 +62,12 @@ class LaterVersionError(ValueError):
 
 def to_tree(record: Any, **known: Any) -> Tree:
     """The record as a tree that shares its arrays. `known` is for rules that need more."""
-    return rule_of(record.__class__).write(record, known)
+    return _rule_of(record.__class__).write(record, known)
 
 
 def from_tree(cls: type[T], tree: Any, **known: Any) -> T:
     """The checked record. `known` has the sizes of any dimensions that are already settled."""
-    return rule_of(cls).read(tree, known)
+    return _rule_of(cast(Hashable, cls)).read(tree, known)
 
 
 def require(holds: Any, what: str) -> None:
@@ -188,14 +189,14 @@ class Length(Rule):
         self._dimension = dimension
 
     def applied_to(self, annotation: Any) -> Rule:
-        return _Items(list, *get_args(annotation), self._dimension)
+        return _Items(list, get_args(annotation)[0], self._dimension)
 
 
 class Converted(Rule):
     """A value that is stored in another form: `form` is that form's annotation or rule."""
 
     def __init__(self, form: Any, write: Callable[[Any], Any], read: Callable[[Any], Any]) -> None:
-        self._form = form if isinstance(form, Rule) else rule_of(form)
+        self._form = form if isinstance(form, Rule) else _rule_of(form)
         self._write, self._read = write, read
 
     def write(self, value: Any, scope: Scope) -> Any:
@@ -206,14 +207,14 @@ class Converted(Rule):
 
 
 @cache
-def rule_of(annotation: Any, given: Rule | None = None) -> Rule:
+def _rule_of(annotation: Any, given: Rule | None = None) -> Rule:
     """The rule for a field's annotation. One that is `given` with it takes precedence."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return rule_of(*arguments)
+        return _rule_of(*arguments)
     if origin in (Union, UnionType):
         (inner,) = set(arguments) - {NoneType}
-        return _Optional(rule_of(inner, given))
+        return _Optional(_rule_of(inner, given))
     if given:
         return given.applied_to(annotation)
     if annotation in (Any, Tree):
@@ -232,7 +233,7 @@ def rule_of(annotation: Any, given: Rule | None = None) -> Rule:
 class _Record(Rule):
     def __init__(self, cls: type) -> None:
         hints = get_type_hints(cls, include_extras=True)
-        self._cls, self._rules = cls, {name: rule_of(hint) for name, hint in hints.items()}
+        self._cls, self._rules = cls, {name: _rule_of(hint) for name, hint in hints.items()}
 
     def write(self, value: Any, scope: Scope) -> Any:
         return {name: rule.write(getattr(value, name), scope) for name, rule in self._rules.items()}
@@ -253,7 +254,7 @@ class _Items(Rule):
 
     def __init__(self, collection: type, item: Any, length: str = "") -> None:
         self._collection, self._item, self._length = collection, item, length
-        self._rule = rule_of(item)
+        self._rule = _rule_of(item)
 
     def write(self, value: Any, scope: Scope) -> Any:
         items = sorted(value) if self._collection is frozenset else list(value)

@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain
 from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 from uuid import UUID
 
@@ -229,9 +230,8 @@ class DocumentTable:
             allowed = KNOWN_NAMES.get(name, (str, int, float, list))
             kinds = set(map(type, column)) - {type(None)}
             lists = (value for value in column if isinstance(value, list)) if list in kinds else ()
-            if not all(issubclass(kind, allowed) for kind in kinds) or not all(
-                map(_all_text, lists)
-            ):
+            is_allowed = all(issubclass(kind, allowed) for kind in kinds)
+            if not (is_allowed and _all_text(chain.from_iterable(lists))):
                 return f"{name!r} holds a value of the wrong type"
             if any(issubclass(kind, float) for kind in kinds) and not all(map(_is_finite, column)):
                 return f"{name!r} holds NaN or infinity, where None would mean unknown"
@@ -242,7 +242,7 @@ def _is_finite(value: Value) -> bool:
     return not isinstance(value, float) or math.isfinite(value)
 
 
-def _all_text(values: list[Any]) -> bool:
+def _all_text(values: Iterable[Any]) -> bool:
     return all(issubclass(kind, str) for kind in set(map(type, values)))
 
 

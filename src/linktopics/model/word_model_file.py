@@ -93,7 +93,7 @@ class _StoredPresence(NamedTuple):
     length_scale: float | None
     n_chains: Annotated[int, Range(1, _MAX_CHAINS)]
     seed: int
-    estimates: Annotated[FloatArray, Array(np.float64, "sizes 2")]
+    estimates: Annotated[np.ndarray, Array(np.float64, "sizes 2")]
     variety: Annotated[FloatArray, Array(np.float64, "5")]
     urn: Annotated[FloatArray, _URN]
     evidence: _StoredEvidence

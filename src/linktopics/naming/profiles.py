@@ -76,55 +76,6 @@ def representatives(fit: LinkFit) -> IntArray:
     return np.union1d(sample(finest, _SAMPLE_SIZE), np.unique(finest, return_index=True)[1])
 
 
-def _typicality(
-    fit: LinkFit, labels: IntArray, members: IntArray, inside: IntArray, neighbours: Sparse
-) -> FloatArray:
-    """How well each of a community's `members` stands for it, given its links `inside` it.
-
-    Of a very large community, only the best linked and an even sample of the others are scored.
-    """
-    step = -(-len(members) // _MOST_COMPARED)
-    linked = np.argsort(-inside, kind="stable")[: _MOST_COMPARED // 4]
-    compared = np.union1d(np.arange(0, len(members), step), linked)
-    rows, scores = members[compared], np.zeros(len(members))
-    by_links = _link_similarity(neighbours[rows], labels) * _degree_bonus(inside[compared])
-    scores[compared] = _text_similarity(fit, rows) * by_links * _length_factor(fit, rows)
-    return scores
-
-
-def _text_similarity(fit: LinkFit, rows: IntArray) -> FloatArray:
-    """The cosine of each document's TF-IDF with the sum of the others'."""
-    words = sparse.csr_array(fit.counts[rows], dtype=np.float64)
-    words.data = (1 + np.log(words.data)) * fit.idf[words.indices]
-    norms = np.sqrt(words.power(2).sum(axis=1))
-    words.data /= np.maximum(np.repeat(norms, np.diff(words.indptr)), 1e-12)
-    total = words.sum(axis=0)
-    return np.maximum(words @ total - (norms > 0), 0) / (np.linalg.norm(total) or 1.0) + 1e-6
-
-
-def _link_similarity(links: Sparse, labels: IntArray) -> FloatArray:
-    """How far each document's links go to the same communities as the other members' do."""
-    if not links.nnz:
-        return np.ones(links.shape[0])
-    ends, degrees = labels[links.indices], np.diff(links.indptr)
-    usual = np.bincount(ends)[ends] / links.nnz
-    own = np.bincount(np.repeat(np.arange(len(degrees)), degrees), usual, len(degrees))
-    return np.sqrt((own / usual.mean() + _PRIOR_LINKS) / (degrees + _PRIOR_LINKS))
-
-
-def _degree_bonus(inside: IntArray) -> FloatArray:
-    """Links inside add a quarter at most, so that no hub wins by them alone."""
-    return 1 + 0.25 * inside / (inside + inside.mean() + 1)
-
-
-def _length_factor(fit: LinkFit, rows: IntArray) -> FloatArray:
-    """Low for a stub, and for an index, which names many documents in few words."""
-    tokens, listed = fit.counts[rows].sum(axis=1), np.diff(fit.links[rows].indptr)
-    expected = _INDEX_LINKS * (listed.mean() + 1) * np.minimum(tokens / (tokens.mean() or 1.0), 1)
-    full = tokens / (tokens + np.median(tokens) / 4 + 1)
-    return full * np.minimum((expected + 1) / (listed + 1), 1)
-
-
 class Ranked(NamedTuple):
     """Words, documents or topics, best first."""
 
@@ -350,9 +301,9 @@ def _members(labels: IntArray, n_groups: int) -> Sparse:
 def _typicality(
     fit: LinkFit, labels: IntArray, members: IntArray, inside: IntArray, neighbours: Sparse
 ) -> FloatArray:
-    """For one community's `members`, which have `inside` links each. It is 0 for an empty one.
+    """How well each of a community's `members` stands for it, given its links `inside` it.
 
-    Of a very large community, only the best linked and an even sample of the others are compared.
+    Of a very large community, only the best linked and an even sample of the others are scored.
     """
     step = -(-len(members) // _MOST_COMPARED)
     linked = np.argsort(-inside, kind="stable")[: _MOST_COMPARED // 4]
@@ -364,7 +315,7 @@ def _typicality(
 
 
 def _text_similarity(fit: LinkFit, rows: IntArray) -> FloatArray:
-    """The cosine of each one's TF-IDF with the sum of the others'."""
+    """The cosine of each document's TF-IDF with the sum of the others'."""
     words = sparse.csr_array(fit.counts[rows], dtype=np.float64)
     words.data = (1 + np.log(words.data)) * fit.idf[words.indices]
     norms = np.sqrt(words.power(2).sum(axis=1))
@@ -374,7 +325,7 @@ def _text_similarity(fit: LinkFit, rows: IntArray) -> FloatArray:
 
 
 def _link_similarity(links: Sparse, labels: IntArray) -> FloatArray:
-    """Whether each one's links go where the community's do, be that inside it or across."""
+    """How far each document's links go to the same communities as the other members' do."""
     if not links.nnz:
         return np.ones(links.shape[0])
     ends, degrees = labels[links.indices], np.diff(links.indptr)
