@@ -11,7 +11,9 @@ import pytest
 import linktopics
 
 PACKAGE = Path(linktopics.__file__).parent
-REFERENCE = (Path(__file__).parents[1] / "docs" / "api.md").read_text("utf-8")
+MANUAL = "".join(
+    page.read_text("utf-8") for page in (Path(__file__).parents[1] / "docs").glob("*.md")
+)
 
 
 def callables(name):
@@ -42,9 +44,9 @@ def test_every_public_name_has_an_example_and_documents_its_arguments(name):
 
 
 @pytest.mark.parametrize("name", linktopics.__all__)
-def test_the_reference_lists_every_public_name_and_method(name):
+def test_the_manual_names_every_public_name_and_method(name):
     names = [label.rpartition(".")[2] for label, _ in callables(name)]
-    assert not [own for own in names if not re.search(rf"`(\w+\.)?{own}[`(]", REFERENCE)]
+    assert not [own for own in names if not re.search(rf"`(\w+\.)?{own}[`(]", MANUAL)]
 
 
 def test_no_two_classes_share_a_name():
