@@ -50,12 +50,12 @@ def records(file: InputFile, *, of_links: bool = False) -> Iterator[tuple[int, d
     """Each record, with the line that it starts on."""
     keys = (*_LINK_KEYS, "data") if of_links else _DOCUMENT_KEYS
     with file.open_text() as stream:
-        for line, value in _Values(file, stream, keys):
+        for line, value in _JsonValues(file, stream, keys):
             for record in _unwrapped(value, keys):
                 yield line, _as_record(record, of_links, file, line)
 
 
-class _Values:
+class _JsonValues:
     """Iterates over (line, value) in a file. An array at the top gives its items."""
 
     def __init__(self, file: InputFile, stream: IO[str], streamed: Collection[str]) -> None:
@@ -141,7 +141,7 @@ class _Values:
 
 def _links_beside_nodes(file: InputFile) -> Iterator[tuple[int, dict[str, Any]]]:
     with file.open_text() as stream:
-        for line, value in _Values(file, stream, _LINK_KEYS):
+        for line, value in _JsonValues(file, stream, _LINK_KEYS):
             is_graph = isinstance(value, dict) and not {"id", "text"} & value.keys()
             if is_graph and any(isinstance(value.get(name), list) for name in _LINK_KEYS):
                 yield from (
