@@ -36,6 +36,8 @@ def write_collections():
 
     (notes := Path("notes")).mkdir()
     writers.markdown(notes, papers)
+    for note in notes.rglob("*.md"):  # Some of the links lead to this heading.
+        note.write_text(note.read_text("utf-8") + "\n## Heading\n", "utf-8")
     (notes / "projects").mkdir()
     (notes / "projects/Bee hotel.md").write_text(papers[0].text)
 
