@@ -132,6 +132,14 @@ class TopicProfiles:
         least = max(_BACKGROUND_REACH, _BACKGROUND_LEAD * float(np.median(reach)))
         return (reach > least) & (usual_share < 0.5)
 
+    def main_topics(self, proportions: FloatArray, counts: Sparse) -> IntArray:
+        """Each document's largest topic that is no background topic; -1 if it has no words.
+
+        The documents may be fitted or new. `proportions` is their θ, and `counts` their words.
+        """
+        largest = np.where(self.background, -1, proportions).argmax(axis=1)
+        return np.where(counts.sum(axis=1) > 0, largest, -1)
+
     def words(self, topic: int, n: int, relevance: float = 1.0) -> Ranked:
         """The `n` most relevant words, with their φ.
 
