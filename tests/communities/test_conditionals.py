@@ -182,7 +182,7 @@ def as_counted(observed):
 def test_an_em_step_multiplies_the_odds_from_the_sizes_the_words_and_the_links(directed):
     observed, counts, labels = small_case(directed)
     labels[:3], rows = 3, np.arange(24)
-    first = inference.initial_state(observed, labels, inference.TextWeighting(1.5, False))
+    first = inference.initial_state(observed, labels, inference.TextWeighting(1.5, centred=False))
     after = inference.em_step(observed, replace(first, concentrations=[2.0]), serial_map)
     directions = observed.words.directions(first.beliefs, 4, False, serial_map)
     roots = np.sqrt([sum(int(n).bit_length() for n in row) for row in counts.toarray()])
@@ -198,7 +198,7 @@ def test_an_em_step_multiplies_the_odds_from_the_sizes_the_words_and_the_links(d
 @pytest.mark.parametrize("directed", [False, True])
 def test_the_first_affinity_is_that_of_the_links_between_the_labels(directed):
     observed, _, labels = small_case(directed)
-    first = inference.initial_state(observed, labels, inference.TextWeighting(1.0, True))
+    first = inference.initial_state(observed, labels, inference.TextWeighting())
     linked = np.eye(4)[labels].T @ as_counted(observed) @ np.eye(4)[labels]
     expected = belief_propagation.estimate_affinity(
         np.array([linked.T, linked][: 1 + directed]), first.prior_strength

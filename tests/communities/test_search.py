@@ -1,3 +1,5 @@
+from itertools import combinations
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -5,6 +7,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 from benchmarks.synthetic import plant
+from linktopics.base.fields import from_tree, to_tree
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
 from linktopics.communities import consensus, inference
 from linktopics.communities.joint_model import ObservedData
@@ -45,7 +48,7 @@ def test_a_given_number_is_kept_with_the_finer_groups_below_it():
     found = find(planted.counts, planted.links, 3)
     assert ari(found.labels, planted.areas) == 1
     assert ari(found.levels[:, -1], planted.communities) > 0.9
-    Communities.from_tree(found.to_tree(), 540)  # It refuses levels that do not nest.
+    from_tree(Communities, to_tree(found), D=540)  # It refuses levels that do not nest.
 
 
 def test_a_start_fills_its_empty_groups_unless_too_few_points_differ():
@@ -92,13 +95,16 @@ def test_a_given_number_is_kept_where_the_links_tell_fewer_documents_apart():
 
 
 def test_seeds_agree_where_no_number_of_communities_stands_out():
-    rng = np.random.default_rng(0)
-    places, words = rng.random((200, 2)) ** 2, rng.random((400, 2))
-    near = [np.exp(-((cdist(places, other) / 0.15) ** 2)) for other in (words, places)]
-    links = np.triu(rng.random((200, 200)) < 0.1 * near[1], 1)
-    data = [sparse.csr_array(table.astype(np.int32)) for table in (rng.poisson(near[0]), links)]
-    one, other = (find(*data, seed=seed).labels for seed in (1, 2))
-    assert one.max() >= 4 and ari(one, other) > 0.8
+    agreements = []
+    for rng in map(np.random.default_rng, range(5)):
+        places, words = rng.random((200, 2)) ** 2, rng.random((400, 2))
+        near = [np.exp(-((cdist(places, other) / 0.15) ** 2)) for other in (words, places)]
+        tables = rng.poisson(near[0]), np.triu(rng.random((200, 200)) < 0.1 * near[1], 1)
+        data = [sparse.csr_array(table.astype(np.int32)) for table in tables]
+        runs = [find(*data, seed=seed).labels for seed in (1, 2, 3)]
+        assert runs[0].max() >= 4
+        agreements += [ari(*pair) for pair in combinations(runs, 2)]
+    assert np.mean(agreements) > 0.9
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -189,7 +195,7 @@ def test_the_threads_decide_nothing(monkeypatch):
     counts, links, communities, _ = nested(300, 2, 2)
     with thread_map(3) as map_:
         threaded = find(counts, links, map_=map_)
-    assert same_tree(threaded.to_tree(), find(counts, links).to_tree())
+    assert same_tree(to_tree(threaded), to_tree(find(counts, links)))
     assert ari(threaded.labels, communities) > 0.95
 
 
@@ -199,7 +205,7 @@ def test_the_smallest_collections_get_communities(counts, number):
     n = len(counts)
     for links in (np.zeros((n, n)), np.eye(n, k=1)):
         found = find(*(sparse.csr_array(m, dtype=np.int32) for m in (counts, links)), number)
-        assert Communities.from_tree(found.to_tree(), n).labels.max() < (number or n)
+        assert from_tree(Communities, to_tree(found), D=n).labels.max() < (number or n)
 
 
 @pytest.mark.parametrize("newcomers", ["of the same subjects", "of a new subject"])
@@ -215,4 +221,4 @@ def test_communities_keep_their_numbers_as_a_collection_grows(newcomers):
     )
     assert np.mean(after.labels[old] == before.labels) > 0.98
     assert ari(after.levels[:, -1], communities) > 0.9
-    Communities.from_tree(after.to_tree(), 360)
+    from_tree(Communities, to_tree(after), D=360)

@@ -8,8 +8,6 @@ from scipy import sparse
 from sklearn.metrics import adjusted_rand_score as ari
 
 from linktopics.base.threads import serial_map
-from linktopics.communities.candidates import DEFAULT_WEIGHTING, Candidate, CandidateSearch
-from linktopics.communities.evidence import Evidence
 from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import estimate_number, round_number
 from linktopics.communities.search import update_communities
@@ -72,32 +70,15 @@ def test_a_few_very_heavy_links_do_not_hide_what_the_other_weights_show():
     assert ari(found.labels, groups) > 0.9
 
 
-def test_smoothing_gives_no_start_where_the_links_blur_the_subjects():
+def test_links_at_random_do_not_blur_the_subjects():
     counts, _, subjects, _ = nested(200, 4, 1, text=0.6)
     links = nested(200, links=0, degree=3, seed=1).links
-    observed = ObservedData(counts, links.maximum(links.T), False)
-    search = CandidateSearch(observed, np.random.default_rng(0), serial_map, keep_number=True)
-    assert all(ari(one.start, subjects) > 0.9 for one in search.from_each_embedding(4))
-
-
-def test_near_ties_go_to_the_first_candidate_and_are_wider_where_no_number_stands_out():
-    counts, links, _, _ = nested(40)
-    search = CandidateSearch(
-        ObservedData(counts, links, True), np.random.default_rng(0), serial_map, False
-    )
-
-    def winner(*totals):
-        tried = [Candidate(None, None, DEFAULT_WEIGHTING, None, Evidence(n, 0, 0)) for n in totals]
-        return search.tied_for_best(tried)[0].evidence.total
-
-    assert [winner(9_800, 10_000), winner(9_000, 10_000), winner(50, 100)] == [9_800, 10_000, 100]
-    search.widen_ties()
-    assert [winner(9_000, 10_000), winner(8_000, 10_000), winner(50, 100)] == [9_000, 10_000, 50]
+    assert ari(find(counts, links, 4).labels, subjects) > 0.9
 
 
 def test_rough_estimates_that_differ_a_little_give_the_same_number():
-    assert len({round_number([estimate], 5_000) for estimate in (26.5, 28, 31)}) == 1
-    assert round_number([40], 200) == 10
+    assert len({round_number(estimate, 5_000) for estimate in (26.5, 28, 31)}) == 1
+    assert round_number(40, 200) == 10
 
 
 def test_the_estimated_number_varies_little_with_noise_in_smooth_gains():

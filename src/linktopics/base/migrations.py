@@ -68,7 +68,12 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         tokeniser["pretokenised"] = bool(tokeniser["pretokenised"])
     if kind in ("LinkTopicModel", "Checkpoint"):
         # A tuned fit without communities now means the same: it keeps the blocks that it has.
-        (tree["fit"] if kind == "LinkTopicModel" else tree)["settings"].pop("blocks_read_text")
+        fit = tree["fit"] if kind == "LinkTopicModel" else tree
+        fit["settings"].pop("blocks_read_text")
+        if found := fit["communities"]:
+            # Nothing put a document in its community if it had no link, and its words fitted none.
+            found |= {"placed": ~(found["by_text"] & found["strays"]), "embedding_weight": 1.0}
+            found["restarts"] = np.full((len(found["strays"]), 1), -1, np.int32)
     if kind in ("LPMRFMixture", "LPMRFTopicModel"):
         parameters, tree["holds_private"] = tree["parameters"], False
         if parameters["method"] == "auto":  # Any given setting used to select the capped fit.

@@ -1,15 +1,15 @@
-"""Candidate partitions for a given number of communities, and the choice among them.
+"""The best partition for a given number of communities.
 
-EM finds only the optimum nearest its start, and no one start suits every collection. So documents
-are embedded in up to four ways. In order of preference, they are near when they have
+EM finds only the optimum nearest its start, and no one start suits every collection. So the
+documents are laid out as points in several ways. They are near when they have
 
-1. alike text, smoothed over the links: for links that join documents on one subject;
-2. alike text: for links that do not;
+1. alike text;
+2. alike text, smoothed over the links: for links that join documents on one subject;
 3. links to each other, or
 4. links to the same others: for text that says little.
 
-Consensus k-means makes a start in each, EM refines it, and the evidence compares the results. Near
-ties go to the earlier embedding, so that two seeds choose alike.
+Consensus k-means makes a start in each layout. One rule, the highest evidence, then chooses among
+the starts, and among the weightings of the text with which EM refines the chosen one.
 """
 
 import math
@@ -31,19 +31,18 @@ from linktopics.base.threads import Map
 from linktopics.communities.consensus import compact_labels, consensus
 from linktopics.communities.evidence import Evidence, evidence
 from linktopics.communities.inference import MAX_ITERATIONS, TextWeighting, run_em
-from linktopics.communities.joint_model import ObservedData
+from linktopics.communities.joint_model import (
+    BagOfTerms,
+    Embeddings,
+    ObservedData,
+    on_principal_axes,
+)
 
-DEFAULT_WEIGHTING = TextWeighting(text_weight=1.0, centred=True)
-
-# The evidence varies by about this share between starts, so a smaller lead is a tie. It varies
-# more where no number of communities stands out. Weak evidence is as noisy as strong, so a lead of
-# less than so many nats a document is then a tie too.
-TOLERANCE, WIDE_TOLERANCE, _MIN_LEAD = 0.03, 0.12, 1.5
-# Smoothing that costs a start this share of its evidence has blurred the subjects, and is dropped.
-_MAX_SMOOTHING_LOSS = 1 / 6
-_HIGHER_TEXT_WEIGHT, _HIGHEST_TEXT_WEIGHT = 4.0, 16.0
-# Another weighting is given up after so many iterations, if this further gain would not save it.
-_PREVIEW_ITERATIONS, _LATER_GAIN = 3, 0.05
+# The text counts as its concentration was measured, or twice that, or so much that the links settle
+# only close calls. Weights in between differ from these by less than the luck of a start.
+_AS_MEASURED, _DOUBLED = TextWeighting(1.0, 1.0), TextWeighting(2.0, 2.0)
+_TEXT_LEADS = TextWeighting(16.0, 16.0)
+_WORDS_LEAD = TextWeighting(16.0, 2.0)  # Long texts say more than their embeddings keep.
 _SUBSAMPLE = 0.8  # of the documents, for a start that tests the stability of the result
 
 _DIMENSIONS = 48  # Consensus k-means also tries fewer.
@@ -56,179 +55,116 @@ _MAX_SMOOTHING_STEPS = 8  # for a graph so sparse that neighbourhoods hardly gro
 class Candidate(NamedTuple):
     """A partition, with where it came from and its evidence."""
 
-    embedding: FloatArray  # (n_documents, dimensions)
-    start: IntArray  # the labels before EM
-    weighting: TextWeighting
+    points: FloatArray  # (n_documents, dimensions), the layout in which it began
     labels: IntArray
     evidence: Evidence
+    weighting: TextWeighting = _AS_MEASURED
 
 
 class CandidateSearch:
-    """Makes and compares the candidates of one search, which share their embeddings.
+    """Makes and compares the candidates of one search, which share their layouts.
 
     With `keep_number`, no community may empty, because the user gave their number.
-
-    Attributes
-    ----------
-    tolerance : the share of the evidence within which candidates tie.
-    best_for_links : the candidate that explains the links best so far. It is often a start, which
-        the text has not yet moved.
     """
 
     def __init__(
         self, observed: ObservedData, rng: np.random.Generator, map_: Map, keep_number: bool
     ) -> None:
         self.observed, self.map = observed, map_
-        self.tolerance = TOLERANCE
-        self.best_for_links: Candidate | None = None
-        self._rng, self._keep_number, self._min_lead = rng, keep_number, 0.0
-        self._text = _text_embedding(observed, self._seed(), map_) if observed.bags else None
-        self._by_links: list[FloatArray] | None = None
+        self._rng, self._keep_number = rng, keep_number
+        self._by_text = _text_layouts(observed, self._seed(), map_)
+        self._by_links = list(link_layouts(observed, self._seed, map_))
 
-    def best(self, n_groups: int) -> Candidate:
-        """The best partition into `n_groups`, over the embeddings and the text weights."""
-        found = [self.tune_text_weight(one) for one in self.from_each_embedding(n_groups)]
-        if self._keep_number:  # In one embedding fewer documents may differ than in another.
+    def starts(self, n_groups: int, effort: float = 1) -> list[Candidate]:
+        """A partition from each layout; `effort` is that of `consensus`."""
+
+        def start(points: FloatArray, effort: float) -> Candidate:
+            return self.candidate(points, consensus(points, n_groups, self._rng, self.map, effort))
+
+        found = [start(points, effort) for points in self._by_text]
+        if found and self.observed.links.nnz:
+            smoothed = _smooth_over_links(self.observed, best_of(found).points, n_groups, self.map)
+            found.append(start(smoothed, effort))
+        # The links alone seldom win, so a single run of k-means must show promise first.
+        to_beat = max((one.evidence.score for one in found), default=-np.inf)
+        quick = [start(points, 0) for points in self._by_links]
+        self._by_links = [one.points for one in quick if one.evidence.score > to_beat]
+        found += [start(points, effort) for points in self._by_links] + quick
+        if self._keep_number:  # In one layout fewer documents may differ than in another.
             most = max(one.labels.max() for one in found)
-            found = [one for one in found if one.labels.max() == most]
-        if all(one.weighting.text_weight > 1 for one in found):
-            # The links have misled, so the embeddings that use them win no ties.
-            return max(found, key=lambda one: one.evidence.score)
-        return self.tied_for_best(found)[0]
+            return [one for one in found if one.labels.max() == most]
+        return found
 
-    def from_each_embedding(
-        self, n_groups: int, iterations: int = MAX_ITERATIONS, effort: float = 1
-    ) -> list[Candidate]:
-        """A refined candidate from each promising embedding, in order of preference."""
-        observed, has_links = self.observed, self.observed.links.nnz > 0
-        embeddings = [] if self._text is None else [self._text]
-        if embeddings and has_links:
-            embeddings.insert(0, _smooth_over_links(observed, embeddings[0], n_groups, self.map))
-        starts = [consensus(one, n_groups, self._rng, self.map, effort) for one in embeddings]
-        if has_links:
-            known = [self._score(*pair).evidence for pair in zip(embeddings, starts, strict=True)]
-            if known and clearly_better(known[1], known[0], _MAX_SMOOTHING_LOSS):
-                del embeddings[0], starts[0]
-            to_beat = max((one.score for one in known), default=-np.inf)
-            for embedding in self._promising_link_embeddings(n_groups, to_beat):
-                embeddings.append(embedding)
-                starts.append(consensus(embedding, n_groups, self._rng, self.map, effort))
-        pairs = zip(embeddings, starts, strict=True)
-        return [self.refine(*pair, DEFAULT_WEIGHTING, iterations) for pair in pairs]
+    def candidate(self, points: FloatArray, labels: IntArray) -> Candidate:
+        return Candidate(points, labels, evidence(self.observed, labels, self.map))
 
-    def from_subsample(
-        self, candidate: Candidate, n_groups: int, iterations: int, effort: float
-    ) -> Candidate:
+    def improve(self, start: Candidate, iterations: int = MAX_ITERATIONS) -> Candidate:
+        """The best that EM reaches from `start`, over the weights of the text.
+
+        Links are not independent: a page links to its owner, or to fifty others for one reason.
+        In full they can swamp the text, whose evidence then falls by more than theirs rises.
+        """
+        observed, weightings = self.observed, [_AS_MEASURED]
+        if observed.views:
+            weightings += [_DOUBLED, _TEXT_LEADS] if observed.links.nnz else [_DOUBLED]
+        if observed.embeddings:
+            weightings.append(_WORDS_LEAD)
+        weighted = (start._replace(weighting=one) for one in weightings)
+        return best_of([self.refine(one, iterations) for one in weighted])
+
+    def finish(self, start: Candidate) -> Candidate:
+        """`improve`, with directions from zero and not from the mean document if that is better.
+
+        Where one group is much the largest, the mean lies inside it, and so splits it.
+        """
+        best = self.improve(start)
+        if not self.observed.views:
+            return best
+        uncentred = self.refine(start._replace(weighting=best.weighting._replace(centred=False)))
+        return uncentred if uncentred.evidence.clearly_beats(best.evidence) else best
+
+    def refine(self, start: Candidate, iterations: int = MAX_ITERATIONS) -> Candidate:
+        """What EM reaches from `start`, with its weighting."""
+        how = start.weighting, iterations, self.map, self._keep_number
+        labels = compact_labels(run_em(self.observed, start.labels, *how).labels)
+        return start._replace(labels=labels, evidence=evidence(self.observed, labels, self.map))
+
+    def from_subsample(self, candidate: Candidate, iterations: int, effort: float) -> Candidate:
         """Another candidate of the same kind, started from a part of the documents (Hennig 2007).
 
         From all of them, even noise would be cut alike twice.
         """
-        start = consensus(candidate.embedding, n_groups, self._rng, self.map, effort, _SUBSAMPLE)
-        return self.refine(candidate.embedding, start, candidate.weighting, iterations)
-
-    def refine(
-        self,
-        embedding: FloatArray,
-        start: IntArray,
-        weighting: TextWeighting = DEFAULT_WEIGHTING,
-        iterations: int = MAX_ITERATIONS,
-    ) -> Candidate:
-        """The candidate that EM reaches from `start`."""
-        state = run_em(self.observed, start, weighting, iterations, self.map, self._keep_number)
-        scored = self._score(embedding, compact_labels(state.labels))
-        return scored._replace(start=start, weighting=weighting)
-
-    def tune_text_weight(self, candidate: Candidate) -> Candidate:
-        """Let the text count for more against the links, if that clearly raises the evidence.
-
-        It does where pages link to their owner and not to their like. The links have then misled,
-        and a tie goes to the weight that trusts them least.
-        """
-        has_both = self.observed.bags and self.observed.links.nnz
-        if candidate.evidence.link_evidence_margin or not has_both:
-            return candidate
-        weighting = candidate.weighting._replace(text_weight=_HIGHER_TEXT_WEIGHT)
-        higher = self._try_weighting(candidate, weighting, self.tolerance)
-        if higher is candidate:
-            return candidate
-        weighting = weighting._replace(text_weight=_HIGHEST_TEXT_WEIGHT)
-        highest = self.refine(candidate.embedding, candidate.start, weighting)
-        return self.tied_for_best([highest, higher])[0]
-
-    def tune_centring(self, candidate: Candidate) -> Candidate:
-        """Measure directions from zero, and not from the mean document, if that is better.
-
-        Where one group is much the largest, the mean lies inside it, and so splits it.
-        """
-        if not self.observed.bags:
-            return candidate
-        margin = self.tolerance - TOLERANCE  # Both have one start, so they differ by no luck.
-        return self._try_weighting(candidate, candidate.weighting._replace(centred=False), margin)
-
-    def tied_for_best(self, candidates: list[Candidate]) -> list[Candidate]:
-        """Those that the best does not clearly beat, in their order."""
-        top = max(candidates, key=lambda one: one.evidence.score).evidence
-
-        def ties(own: Evidence) -> bool:
-            is_close = own.total > 0 and top.score - own.score < self._min_lead
-            return is_close or not clearly_better(top, own, self.tolerance)
-
-        return [one for one in candidates if ties(one.evidence)]
-
-    def widen_ties(self) -> None:
-        """For data in which no number stands out, and so many partitions are about as good."""
-        self.tolerance, self._min_lead = WIDE_TOLERANCE, _MIN_LEAD * self.observed.n_documents
-
-    def _score(self, embedding: FloatArray, labels: IntArray) -> Candidate:
-        """The candidate of these very labels. It also updates `best_for_links`."""
-        found = evidence(self.observed, labels, self.map)
-        candidate = Candidate(embedding, labels, DEFAULT_WEIGHTING, labels, found)
-        if self.best_for_links is None or found.links > self.best_for_links.evidence.links:
-            self.best_for_links = candidate
-        return candidate
-
-    def _try_weighting(self, best: Candidate, weighting: TextWeighting, margin: float) -> Candidate:
-        """The start of `best` under another weighting, if that is better by `margin`; or `best`."""
-        preview = self.refine(best.embedding, best.start, weighting, _PREVIEW_ITERATIONS)
-        if not clearly_better(preview.evidence, best.evidence, margin - _LATER_GAIN):
-            return best
-        other = self.refine(best.embedding, preview.labels, weighting)._replace(start=best.start)
-        return other if clearly_better(other.evidence, best.evidence, margin) else best
-
-    def _promising_link_embeddings(self, n_groups: int, to_beat: float) -> list[FloatArray]:
-        """Those in which one run of k-means scores above `to_beat`. The others are dropped."""
-
-        def is_promising(embedding: FloatArray) -> bool:
-            start = consensus(embedding, n_groups, self._rng, self.map, effort=0)
-            return self._score(embedding, start).evidence.score > to_beat
-
-        new = link_embeddings(self.observed, self._seed, self.map)
-        self._by_links = list(
-            filter(is_promising, new if self._by_links is None else self._by_links)
-        )
-        return self._by_links
+        n_groups = int(candidate.labels.max()) + 1
+        start = consensus(candidate.points, n_groups, self._rng, self.map, effort, _SUBSAMPLE)
+        return self.refine(candidate._replace(labels=start), iterations)
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**32))
 
 
-def clearly_better(one: Evidence, other: Evidence, tolerance: float = TOLERANCE) -> bool:
-    """Whether `one` leads by more than the share `tolerance` of its score."""
-    return one.score - other.score > tolerance * abs(one.score)
+def best_of(candidates: list[Candidate]) -> Candidate:
+    """The first of those with the highest evidence."""
+    return max(candidates, key=lambda one: one.evidence.score)
 
 
-def link_embeddings(
+def link_layouts(
     observed: ObservedData, seed: Callable[[], int], map_: Map
 ) -> Iterator[FloatArray]:
-    """The two embeddings of the links alone, each made only when it is asked for."""
-    yield adjacency_embedding(observed.links, _SPECTRAL, seed(), map_)
-    yield shared_neighbour_embedding(observed.links, observed.directed, _SPECTRAL, seed(), map_)
+    """The two layouts of the links alone, if there are any."""
+    if (links := observed.links).nnz:
+        yield adjacency_embedding(links, _SPECTRAL, seed(), map_)
+        yield shared_neighbour_embedding(links, observed.directed, _SPECTRAL, seed(), map_)
 
 
-def _text_embedding(observed: ObservedData, seed: int, map_: Map) -> FloatArray:
-    """Latent semantic analysis of the words and the cited works together."""
-    vectors, step = [bag.vectors for bag in observed.bags], -(-observed.n_documents // _LSA_SAMPLE)
-    return lsa_embedding(vectors, _DIMENSIONS, _LSA_ITERATIONS, seed, map_, step)
+def _text_layouts(observed: ObservedData, seed: int, map_: Map) -> list[FloatArray]:
+    """Latent semantic analysis of the words and cited works; the embeddings; and both together."""
+    bags = [view.vectors for view in observed.views if isinstance(view, BagOfTerms)]
+    step = -(-observed.n_documents // _LSA_SAMPLE)
+    layouts = [lsa_embedding(bags, _DIMENSIONS, _LSA_ITERATIONS, seed, map_, step)] if bags else []
+    layouts += [view.points for view in observed.views if isinstance(view, Embeddings)]
+    if len(layouts) > 1:
+        layouts.append(unit_rows(on_principal_axes(np.hstack(layouts), _DIMENSIONS)))
+    return layouts
 
 
 def _smooth_over_links(

@@ -8,7 +8,6 @@ raises the agreement between two seeds' communities from an ARI of .77 to .97.
 import numpy as np
 from scipy import sparse
 
-from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.kmeans import best_kmeans_run, centroids, group_sums, kmeans, nearest_centre
 from linktopics.base.sparse_rows import Operator, unit_rows
@@ -23,7 +22,6 @@ _MAX_BATCHES = 16
 # The votes have a wide gap in their spectrum, so few iterations and extra dimensions are enough.
 _SPECTRAL_ITERATIONS, _EXTRA_DIMENSIONS = 3, 4
 _SPECTRAL_RUNS_RANGE = 2, 64  # of k-means on the votes' eigenvectors
-_KERNEL_KMEANS_ITERATIONS = 5
 _MIN_DISTINCT = 0.01  # a squared distance. One run that separates two points adds up to 2.
 _ROWS_PER_TASK = 8_192
 
@@ -79,7 +77,7 @@ def compact_labels(labels: IntArray) -> IntArray:
 
 
 def _cluster_votes(votes: IntArray, n_groups: int, rng: np.random.Generator, map_: Map) -> IntArray:
-    """Spectral clustering, and then kernel k-means, on the co-association matrix of `votes`.
+    """Spectral clustering of the co-association matrix of `votes`.
 
     `votes` is (runs, n_points). With H their one-hot encoding the matrix is HHᵀ, which is never
     formed. Unlike agglomerative clustering, this changes little when the votes change little.
@@ -93,19 +91,7 @@ def _cluster_votes(votes: IntArray, n_groups: int, rng: np.random.Generator, map
     points = leading_eigenvectors(coassociation, shape, _SPECTRAL_ITERATIONS, seed, 0.5, map_)
     tries = int(np.clip(runs // 4, *_SPECTRAL_RUNS_RANGE))
     labels = best_kmeans_run(points, n_groups, tries, rng, map_)
-    labels = _fill_empty_groups(points, labels, n_groups)
-
-    n_found, every = int(labels.max()) + 1, np.arange(n)
-    for _ in range(_KERNEL_KMEANS_ITERATIONS):
-        sizes, shares = np.bincount(labels), np.zeros((n, lanes.padded(n_found)), np.float32)
-        shares[every, labels] = 1 / sizes[labels]
-        scores = coassociation(shares)[:, :n_found]  # x·c, from which ‖c‖² / 2 is taken next
-        scores -= (np.bincount(labels, scores[every, labels]) / sizes / 2).astype(np.float32)
-        moved = scores.argmax(axis=1)
-        if np.array_equal(moved, labels) or not np.bincount(moved, None, n_found).all():
-            break
-        labels = moved
-    return labels.astype(np.int32)
+    return _fill_empty_groups(points, labels, n_groups)
 
 
 def _fill_empty_groups(points: FloatArray, labels: IntArray, n_groups: int) -> IntArray:

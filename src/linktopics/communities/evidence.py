@@ -1,9 +1,9 @@
 """The evidence for a partition: its marginal likelihood, by which partitions are compared.
 
-Given its community, a document's terms are multinomial, and its links are Poisson with a rate for
-each pair of communities. The rates are integrated out under Dirichlet and Gamma priors whose means
-are those of a single community. The strength of each prior is chosen by empirical Bayes, so data
-that say nothing of the communities also cost nothing.
+Given its community, a document's terms are multinomial, its embedding is normal, and its links are
+Poisson with a rate for each pair of communities. The parameters are integrated out under conjugate
+priors whose means are those of a single community. The strength of each prior is chosen by
+empirical Bayes, so data that say nothing of the communities also cost nothing.
 
 All values are log Bayes factors against a single community, in nats.
 """
@@ -11,48 +11,61 @@ All values are log Bayes factors against a single community, in nats.
 from bisect import bisect_left
 from collections.abc import Callable
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+import scipy
+from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs
-from linktopics.communities.block_model import BlockCounts, BlockPrior, count_blocks, possible_links
-from linktopics.communities.joint_model import BagOfTerms, ObservedData, sum_by_group
+from linktopics.communities.block_model import (
+    BlockCounts,
+    BlockPrior,
+    count_blocks,
+    possible_links,
+)
+from linktopics.communities.joint_model import BagOfTerms, Embeddings, ObservedData, sum_by_group
 
 _SIZE_PRIOR = 1.0  # a uniform Dirichlet prior on the communities' sizes
 _BURSTINESS = 6  # about how many words of real text say as much as one independent word
 # Links prove groups once they gain this many times the cost of the labels. Labels that were fitted
-# to random links gain up to about their cost.
+# to random links gain up to about their cost, times the dispersion where links are not independent.
 _PROOF_FACTOR = 1.5
+_CLEAR_GAIN = 0.03  # of the evidence, which varies by about this share between starts
 _PRIOR_STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # from vague, to nearly fixed at the prior's mean
+_MIN_SCATTER = 0.05  # of the total, so that identical embeddings have a finite evidence
 _TERMS_PER_TASK = 4_096
 
 
 class Evidence(NamedTuple):
-    """log P(terms, links, labels), in its three parts."""
+    """log P(text, links, labels), in its three parts."""
 
-    terms: float
+    text: float
     links: float
     labels: float  # never positive: the cost of stating the partition
+    link_dispersion: float = 1.0  # about how many links say as much as one independent link
 
     @property
     def total(self) -> float:
-        return self.terms + self.links + self.labels
+        return self.text + self.links + self.labels
+
+    def clearly_beats(self, other: "Evidence") -> bool:
+        return self.score - other.score > _CLEAR_GAIN * abs(self.score)
 
     @property
     def link_evidence_margin(self) -> float:
         """By how much the links alone prove the groups; 0 if they do not."""
-        return max(self.links + _PROOF_FACTOR * self.labels, 0.0)
+        return max(self.links + max(_PROOF_FACTOR, self.link_dispersion) * self.labels, 0.0)
 
     @property
     def score(self) -> float:
         """What the search maximises: the total, with more weight on what the links prove alone.
 
         Words are not independent draws, so the multinomial overstates them several times. They
-        would otherwise outvote links that clearly show groups.
+        would otherwise outvote links that clearly show groups. Links that are far from
+        independent themselves, as in a wiki, prove nothing.
         """
         return self.total + (_BURSTINESS - 1) * self.link_evidence_margin
 
@@ -61,6 +74,13 @@ class TermCounts(NamedTuple):
     counts: FloatArray  # (n_terms, padded L)
     totals: FloatArray  # (L,)
     prior: FloatArray  # (n_terms,), the Dirichlet parameters
+    evidence: float
+
+
+class EmbeddingSums(NamedTuple):
+    sums: FloatArray  # (L, dimensions), from the mean, in standard deviations
+    sizes: FloatArray  # (L,)
+    prior: float  # the prior on each mean counts as so many documents
     evidence: float
 
 
@@ -73,9 +93,22 @@ class LinkCounts(NamedTuple):
 def evidence(observed: ObservedData, labels: IntArray, map_: Map) -> Evidence:
     """The evidence for `labels`, (n_documents,)."""
     n_groups = int(labels.max()) + 1
-    terms = sum(count_terms(bag, labels, n_groups, map_).evidence for bag in observed.bags)
-    links = count_links(observed, labels, n_groups).evidence
-    return Evidence(terms, links, _label_evidence(labels))
+    text = sum(summarise(view, labels, n_groups, map_).evidence for view in observed.views)
+    found = Evidence(
+        text, count_links(observed, labels, n_groups).evidence, _label_evidence(labels)
+    )
+    if not found.link_evidence_margin:  # Then the dispersion changes nothing.
+        return found
+    return found._replace(link_dispersion=link_dispersion(observed, labels))
+
+
+def summarise(
+    view: BagOfTerms | Embeddings, labels: IntArray, n_groups: int, map_: Map
+) -> TermCounts | EmbeddingSums:
+    """A view's sufficient statistics for each community, and its evidence."""
+    if isinstance(view, Embeddings):
+        return sum_embeddings(view, labels, n_groups, map_)
+    return count_terms(view, labels, n_groups, map_)
 
 
 def count_terms(bag: BagOfTerms, labels: IntArray, n_groups: int, map_: Map) -> TermCounts:
@@ -106,6 +139,22 @@ def count_terms(bag: BagOfTerms, labels: IntArray, n_groups: int, map_: Map) -> 
     return TermCounts(counts, totals, strength * frequency / frequency.mean(), best)
 
 
+def sum_embeddings(view: Embeddings, labels: IntArray, n_groups: int, map_: Map) -> EmbeddingSums:
+    """Each community's sum, with the best prior and the evidence of a spherical normal model."""
+    sums = sum_by_group(view.rows, Beliefs.from_labels(labels), n_groups, view.mean, map_)
+    sums, sizes = sums.T[:n_groups].astype(float), np.bincount(labels, view.has_vector, n_groups)
+    scatter = sizes.sum() * max(1 - float(view.mean @ view.mean), _MIN_SCATTER)
+    sums /= np.sqrt(scatter / sizes.sum() / sums.shape[1])
+    strength, best = _best_prior_strength(lambda prior: normal_evidence(sums, sizes, prior).sum())
+    return EmbeddingSums(sums, sizes, strength, best)
+
+
+def normal_evidence(sums: FloatArray, sizes: FloatArray, prior: float) -> FloatArray:
+    """For each group of points with unit variance: a mean from N(0, 1 / prior), against 0."""
+    fit = (sums**2).sum(axis=1) / (sizes + prior)
+    return (fit - sums.shape[1] * np.log1p(sizes / prior)) / 2
+
+
 def count_links(observed: ObservedData, labels: IntArray, n_groups: int) -> LinkCounts:
     """The links between communities, with their best prior and Gamma-Poisson evidence."""
     counts, directed = count_blocks(observed.graph, labels, n_groups), observed.directed
@@ -122,6 +171,29 @@ def count_links(observed: ObservedData, labels: IntArray, n_groups: int) -> Link
 
     a, best = _best_prior_strength(evidence_at)
     return LinkCounts(counts, BlockPrior(a, a / density, _SIZE_PRIOR), best)
+
+
+def link_dispersion(observed: ObservedData, labels: IntArray) -> float:
+    """How much more a document's links vary over the communities than the block model allows.
+
+    The model draws each link's far community independently. In real collections a document that
+    links to one country links to its neighbours too. This is the design effect (Kish 1965): the
+    squared error of each document's counts, over the multinomial's variance. It is at least 1.
+    """
+    n, linked = len(labels), observed.links.sign()
+    members = sparse.csr_array((np.ones(n), labels, np.arange(n + 1)))
+    counts, degrees = linked @ members, np.diff(linked.indptr).astype(float)
+    between = (members.T @ counts).toarray()
+    shares = between / np.maximum(between.sum(axis=1, keepdims=True), 1)
+    purity = (shares**2).sum(axis=1)[labels]
+    products = ((members.multiply(degrees[:, None]).T @ counts).toarray() * shares).sum()
+    error = counts.data @ counts.data - 2 * products + degrees**2 @ purity
+    return max(float(error / max(degrees @ (1 - purity), 1.0)), 1.0)
+
+
+def gammaln(values: Any) -> Any:
+    """log Γ. Importing it by name would load `scipy.special` whenever a model is opened."""
+    return scipy.special.gammaln(values)
 
 
 def _label_evidence(labels: IntArray) -> float:

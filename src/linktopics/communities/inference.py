@@ -2,7 +2,7 @@
 
 The M step estimates each community's size and mean direction, the concentrations and the
 affinities. The E step is one iteration of belief propagation, in which every document moves at once
-by its terms and its links. `joint_model` gives the formula.
+by its text and its links. `joint_model` gives the formula.
 """
 
 from dataclasses import dataclass, replace
@@ -25,12 +25,14 @@ from linktopics.communities.belief_propagation import (
 )
 from linktopics.communities.evidence import count_links
 from linktopics.communities.joint_model import (
-    BagOfTerms,
+    Embeddings,
     MeanDirections,
     ObservedData,
+    View,
     add_moments,
     concentration,
 )
+from linktopics.communities.stubs import MIN_STUB_CONFIDENCE
 
 MAX_ITERATIONS = 25
 _TOLERANCE = 0.002  # EM stops once no more than this share of the documents move.
@@ -46,10 +48,14 @@ _STRAY_SIMILARITY = 1 / 3  # of the members' mean cosine with their community
 
 
 class TextWeighting(NamedTuple):
-    """The two settings of the text's likelihood that the search chooses."""
+    """The settings of the text's likelihood that the search chooses."""
 
-    text_weight: float  # w, which multiplies the measured concentration
-    centred: bool  # whether the communities are directions from the mean document, or from zero
+    text_weight: float = 1.0  # w of the words and the cited works
+    embedding_weight: float = 1.0  # w of the sentence embeddings
+    centred: bool = True  # whether communities are directions from the mean document, or from zero
+
+    def of(self, view: View) -> float:
+        return self.embedding_weight if isinstance(view, Embeddings) else self.text_weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +68,7 @@ class EMState:
     messages: FloatArray  # (n_half_edges, the width of `beliefs`)
     affinity: Affinity
     prior_strength: float  # of the affinity, as the evidence chose it for the first labels
-    concentrations: list[float] | None  # κ of each bag of terms, once it is measured
+    concentrations: list[float] | None  # κ of each view, once it is measured
 
     @property
     def labels(self) -> IntArray:
@@ -75,6 +81,7 @@ class Diagnostics(NamedTuple):
     confidence: FloatArray
     by_text: BoolArray
     strays: BoolArray
+    placed: BoolArray
 
 
 def run_em(
@@ -122,34 +129,38 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
     communities overlap, which keeps them from collapsing into one. With `soft` it is measured over
     the beliefs, as calibrated probabilities need.
     """
-    bags, n_groups, (text_weight, centred) = observed.bags, state.n_groups, state.weighting
-    directions = [bag.directions(state.beliefs, n_groups, centred, map_) for bag in bags]
-    kappas = state.concentrations or list(map(_initial_concentration, bags, directions))
+    views, n_groups, weighting = observed.views, state.n_groups, state.weighting
+    shaping = _without_stubs(observed, state.beliefs)
+    directions = [view.directions(shaping, n_groups, weighting.centred, map_) for view in views]
+    kappas = state.concentrations or list(map(_initial_concentration, views, directions))
     log_prior = np.full(lanes.padded(n_groups), -np.inf, np.float32)
-    log_prior[:n_groups] = np.log(state.beliefs.expected_sizes(n_groups) + 1.0)
+    log_prior[:n_groups] = np.log(shaping.expected_sizes(n_groups) + 1.0)
 
     incoming = IncomingMessages(
         observed.edges, state.beliefs.groups, state.messages, state.affinity
     )
-    shape = observed.n_documents, min(MAX_BELIEFS, n_groups)
+    is_stub, shape = observed.stubs.is_stub, (observed.n_documents, min(MAX_BELIEFS, n_groups))
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
     messages = np.empty((len(state.messages), shape[1]), np.float32)
 
     def e_step(chunks: list[IntArray]) -> tuple[FloatArray, FloatArray]:
         """Fill these rows of `beliefs` and `messages`, and return their sufficient statistics."""
-        moments = np.zeros((len(bags), 4, n_groups, n_groups), np.float32)
+        moments = np.zeros((len(views), 4, n_groups, n_groups), np.float32)
         weights = np.zeros((1 + observed.directed, n_groups, n_groups))
         for rows in chunks:
             scores = link_scores(incoming, rows)
-            cosines = [bag.similarities(rows, mu) for bag, mu in zip(bags, directions, strict=True)]
-            for bag, kappa, cosine in zip(bags, kappas, cosines, strict=True):
-                scores += np.float32(text_weight * kappa) * bag.length_weight[rows, None] * cosine
+            cosines = [
+                view.similarities(rows, mu) for view, mu in zip(views, directions, strict=True)
+            ]
+            for view, kappa, cosine in zip(views, kappas, cosines, strict=True):
+                scale = np.float32(weighting.of(view) * kappa)
+                scores += scale * view.length_weight[rows, None] * cosine
             update_beliefs(scores, log_prior, rows, beliefs)
             send_messages(incoming, rows, beliefs, messages, weights)
             members = Beliefs(beliefs.groups[rows], beliefs.probabilities[rows])
             members = members if soft else Beliefs.from_labels(members.labels)
-            for bag, cosine, sums in zip(bags, cosines, moments, strict=True):
-                add_moments(cosine, members, bag.length_weight[rows], sums)
+            for view, cosine, sums in zip(views, cosines, moments, strict=True):
+                add_moments(cosine, members, view.length_weight[rows] * ~is_stub[rows], sums)
         return moments, weights
 
     chunks = row_chunks(observed)
@@ -170,30 +181,34 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
 def diagnose(
     observed: ObservedData, labels: IntArray, weighting: TextWeighting, map_: Map
 ) -> Diagnostics:
-    """Each document's confidence in its label, and whether it is placed by text or is a stray.
+    """Each document's confidence in its label, and the flags that go with it.
 
     A text weight above 1 would overstate the confidence, so the links are tempered by it instead.
     A stray is far less like its community than the members usually are, and has no link whose
-    affinity is as high as chance.
+    affinity is as high as chance. A stub is placed only if its text points clearly to one.
     """
-    edges = observed.edges
-    state = initial_state(observed, labels, weighting._replace(text_weight=1.0))
+    edges, scale = observed.edges, weighting.text_weight
+    relative = TextWeighting(1.0, weighting.embedding_weight / scale, weighting.centred)
+    state = initial_state(observed, labels, relative)
     affinities = state.affinity.table
     for _ in range(_CONFIDENCE_ITERATIONS):
-        tempered = Affinity(*(part ** (1 / weighting.text_weight) for part in state.affinity))
+        tempered = Affinity(*(part ** (1 / scale) for part in state.affinity))
         state = em_step(observed, replace(state, affinity=tempered), map_, soft=True)
     confidence = np.minimum(state.beliefs.probability_of(labels), np.float32(1))
 
     degrees = np.diff(edges.starts)
     near = np.repeat(np.arange(len(labels), dtype=np.int32), degrees)
     is_expected = (affinities > 0.999)[edges.direction, labels[edges.other], labels[near]]
-    fits = np.bincount(near[is_expected], minlength=len(labels)) > 0
-    for bag in observed.bags:
-        fits |= _resembles_community(observed, bag, labels, map_)
+    has_expected_link = np.bincount(near[is_expected], minlength=len(labels)) > 0
+    resembles = np.zeros(len(labels), bool)
+    for view in observed.views:
+        resembles |= _resembles_community(observed, view, labels, map_)
     by_text = degrees == 0
     if observed.references:
-        by_text &= ~observed.references.has_terms
-    return Diagnostics(confidence, by_text, ~fits)
+        by_text &= ~observed.references.has_vector
+    is_stub, is_blank = observed.stubs
+    placed = ~is_stub | (~is_blank & resembles & (confidence > MIN_STUB_CONFIDENCE))
+    return Diagnostics(confidence, by_text, ~(has_expected_link | resembles), placed)
 
 
 def row_chunks(observed: ObservedData) -> list[IntArray]:
@@ -202,28 +217,35 @@ def row_chunks(observed: ObservedData) -> list[IntArray]:
     return [np.arange(at, min(at + _ROWS_PER_CHUNK, n)) for at in range(0, n, _ROWS_PER_CHUNK)]
 
 
-def _initial_concentration(bag: BagOfTerms, directions: MeanDirections) -> float:
+def _without_stubs(observed: ObservedData, beliefs: Beliefs) -> Beliefs:
+    """The beliefs from which the communities are estimated, in which a stub is in none."""
+    return beliefs._replace(probabilities=beliefs.probabilities * ~observed.stubs.is_stub[:, None])
+
+
+def _initial_concentration(view: View, directions: MeanDirections) -> float:
     """κ for the first iteration, from a sample. Later ones measure it during the E step."""
     members = directions.members
-    rows = np.flatnonzero(bag.has_terms & (members.probabilities[:, 0] > 0))
+    rows = np.flatnonzero(view.has_vector & (members.probabilities[:, 0] > 0))
     rows = rows[:: len(rows) // _CONCENTRATION_SAMPLE + 1].copy()
-    n_groups, cosines = int(members.groups.max()) + 1, bag.similarities(rows, directions)
+    n_groups, cosines = int(members.groups.max()) + 1, view.similarities(rows, directions)
     moments = np.zeros((4, n_groups, n_groups), np.float32)
     sample = Beliefs.from_labels(members.groups[rows, 0])
-    add_moments(cosines, sample, bag.length_weight[rows], moments)
+    add_moments(cosines, sample, view.length_weight[rows], moments)
     return concentration(moments)
 
 
 def _resembles_community(
-    observed: ObservedData, bag: BagOfTerms, labels: IntArray, map_: Map
+    observed: ObservedData, view: View, labels: IntArray, map_: Map
 ) -> BoolArray:
-    directions = bag.directions(Beliefs.from_labels(labels), int(labels.max()) + 1, False, map_)
+    members = _without_stubs(observed, Beliefs.from_labels(labels))
+    directions = view.directions(members, int(labels.max()) + 1, False, map_)
 
     def own_cosines(rows: IntArray) -> FloatArray:
-        return bag.similarities(rows, directions)[np.arange(len(rows)), labels[rows]]
+        return view.similarities(rows, directions)[np.arange(len(rows)), labels[rows]]
 
     cosines = np.concatenate(map_(own_cosines, row_chunks(observed)))
-    mean = np.bincount(labels, cosines) / np.maximum(np.bincount(labels, bag.has_terms), 1)
+    counted = view.has_vector & ~observed.stubs.is_stub
+    mean = np.bincount(labels, cosines * counted) / np.maximum(np.bincount(labels, counted), 1)
     return cosines > np.maximum(_STRAY_SIMILARITY * mean[labels], 1e-4)
 
 

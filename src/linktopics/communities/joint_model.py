@@ -1,18 +1,20 @@
-"""The joint model of words, cited works and links: its data, and the likelihood of its terms.
+"""The joint model of text and links: its data, and the likelihood of its text.
 
 The log odds that document d is in community l are the sum of
 
     log N_l                        the community's size
-    w · κ · s_d · cos(x_d, μ_l)    once for the words, and once for the cited works
+    w · κ · s_d · cos(x_d, μ_l)    once for each view: words, cited works and sentence embeddings
     the links' factors             see `belief_propagation`
 
 The middle term is that of a mixture of von Mises-Fisher distributions (Banerjee, Dhillon, Ghosh and
-Sra 2005). x_d is the document's unit TF-IDF vector, μ_l the mean direction of the community's other
-members, s_d a weight for the document's length, and κ the concentration, which is measured from how
-well the cosines separate the communities. The text weight w is 1 unless the links mislead.
+Sra 2005). x_d is the document's unit vector, μ_l the mean direction of the community's other
+members, s_d a weight for the document's length, and κ the view's concentration, which is measured
+from how well its cosines separate the communities. The text weight w sets the views against the
+links, and is chosen by the evidence (`candidates`).
 """
 
 from copy import copy
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,15 +28,18 @@ from linktopics.base.sparse_rows import (
     inverse_document_frequency,
     multiply,
     row_sums,
+    unit_rows,
     word_vectors,
 )
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs, half_edges
 from linktopics.communities.block_model import build_graph, exposures
+from linktopics.communities.stubs import find_stubs
 
 # The IDF of a term that every document has. scikit-learn's 1 lets such words blur the communities.
 _MIN_IDF = 0.01
 _MAX_TERMS = 2  # times the median, so that one very long document does not decide the evidence
+_EMBEDDING_AXES = 64  # The lesser principal axes hardly separate groups, and cost as much.
 _MIN_SQUARED_NORM = 0.01  # of a community's sum, so that one with no other members has no direction
 _MIN_MEMBERSHIP = 1e-3  # A smaller probability is not worth adding to a community's sum.
 _MIN_VARIANCE = 1e-5  # Communities that never overlap would have an infinite concentration.
@@ -50,27 +55,63 @@ class ObservedData:
     counts : (n_documents, n_words).
     links : (n_documents, n_documents), whole weights; symmetric unless they are `directed`.
     references : (n_documents, n_cited_works), the works outside the collection that each cites.
+    embeddings : (n_documents, dimensions), with a row of zeros for a document that has none.
 
     Attributes
     ----------
-    bags : `words` and `references`, where some documents share a term.
+    stubs : the documents that shape no community.
+    views : `words`, `references` and `embeddings`, where they are given and say anything. They are
+        made on first use, so that they take no memory while `without_stubs` is searched.
     links, graph, edges : the links with quantised weights, as a matrix, for the block model's
         counts and for belief propagation.
     """
 
     def __init__(
-        self, counts: Sparse, links: Sparse, directed: bool, references: Sparse | None = None
+        self,
+        counts: Sparse,
+        links: Sparse,
+        directed: bool,
+        references: Sparse | None = None,
+        embeddings: FloatArray | None = None,
     ) -> None:
         self.n_documents = int(counts.shape[0])
+        self._counts, self._references, self._embeddings = counts, references, embeddings
         self._set_links(links, directed)
-        self.words = BagOfTerms(counts)
-        self.references = None if references is None else BagOfTerms(references)
-        self.bags = [bag for bag in (self.words, self.references) if bag and bag.has_terms.any()]
+        self.stubs = find_stubs(counts, links, references)
+
+    @cached_property
+    def words(self) -> "BagOfTerms":
+        return BagOfTerms(self._counts)
+
+    @cached_property
+    def references(self) -> "BagOfTerms | None":
+        return None if self._references is None else BagOfTerms(self._references)
+
+    @cached_property
+    def embeddings(self) -> "Embeddings | None":
+        return None if self._embeddings is None else Embeddings(self._embeddings)
+
+    @cached_property
+    def views(self) -> list["BagOfTerms | Embeddings"]:
+        given = self.words, self.references, self.embeddings
+        return [view for view in given if view and view.has_vector.any()]
 
     def with_links(self, links: Sparse, directed: bool) -> Self:
-        """The same terms, which are not copied, with other links."""
+        """The same text, which is not copied, with other links."""
         other = copy(self)
         other._set_links(links, directed)
+        return other
+
+    def without_stubs(self) -> Self:
+        """The other documents, in their order, and the links among them."""
+        if not self.stubs.is_stub.any():
+            return self
+        rows = np.flatnonzero(~self.stubs.is_stub)
+        optional = (
+            one if one is None else one[rows] for one in (self._references, self._embeddings)
+        )
+        other = type(self)(self._counts[rows], self.links[rows][:, rows], self.directed, *optional)
+        other.stubs = self.stubs._make(flags[rows] for flags in self.stubs)
         return other
 
     def _set_links(self, links: Sparse, directed: bool) -> None:
@@ -90,16 +131,54 @@ class MeanDirections(NamedTuple):
     centred: bool  # whether the origin is the mean document, or zero
 
 
-class BagOfTerms:
-    """One vocabulary's counts, words or cited works, without the terms of one document alone.
+class View:
+    """One description of the documents, as unit vectors.
 
     Attributes
     ----------
     vectors : (n_documents, n_terms), x_d.
-    mean : (n_terms,), the mean x_d of the documents that have terms.
-    has_terms : (n_documents,).
+    has_vector : (n_documents,); the other documents' rows are empty.
+    mean : (n_terms,), the mean x_d.
     length_weight : (n_documents,), s_d: the root of the length, scaled to a mean of 1. A cosine's
         lead grows as that root, and its noise does not.
+    """
+
+    def __init__(self, vectors: Sparse, lengths: FloatArray) -> None:
+        self.vectors, self.rows, self.lengths = vectors, SparseRows.of(vectors), lengths
+        self.has_vector: BoolArray = np.diff(vectors.indptr) > 0
+        n_with_vector, roots = max(self.has_vector.sum(), 1), np.sqrt(lengths)
+        self.mean = (self.has_vector / np.float32(n_with_vector)) @ vectors
+        self.length_weight = roots / np.float32(max(roots.sum(), 1) / n_with_vector)
+        self._centred_squared_norms = 1 - 2 * (vectors @ self.mean) + self.mean @ self.mean
+
+    def directions(
+        self, members: Beliefs, n_groups: int, centred: bool, map_: Map
+    ) -> MeanDirections:
+        """The M step: each community's direction from the mean document, or from zero."""
+        origin = self.mean * np.float32(centred)
+        sums = sum_by_group(self.rows, members, n_groups, origin, map_)
+        return MeanDirections(
+            members, sums, np.einsum("vl,vl->l", sums, sums), origin @ sums, centred
+        )
+
+    def similarities(self, rows: IntArray, directions: MeanDirections) -> FloatArray:
+        """(x_d - origin) · μ_l, of shape (len(rows), padded L); 0 for a document with no vector.
+
+        Each document is left out of μ_l, or its own words would hold it wherever it began.
+        """
+        products = np.empty((len(rows), directions.sums.shape[1]), np.float32)
+        multiply(self.rows, rows, directions.sums, products)
+        scales = np.maximum(directions.squared_norms, _MIN_SQUARED_NORM) ** -0.5
+        norms = self._centred_squared_norms
+        _leave_one_out(rows, self.has_vector, norms, directions, scales, products)
+        return products
+
+
+class BagOfTerms(View):
+    """TF-IDF vectors of words or of cited works, without the terms of one document alone.
+
+    Attributes
+    ----------
     counts : the damped counts, from which `evidence` is computed.
     lengths, frequency : their sums by document and by term.
     """
@@ -108,41 +187,33 @@ class BagOfTerms:
         n_users = np.zeros(counts.shape[1], np.int64)
         np.add.at(n_users, counts.indices, 1)
         counts = counts if n_users.min(initial=2) > 1 else counts[:, n_users > 1]
-        self.vectors = word_vectors(counts, inverse_document_frequency(counts) - 1 + _MIN_IDF)
-        self.has_terms: BoolArray = np.diff(counts.indptr) > 0
-        n_with_terms = max(self.has_terms.sum(), 1)
-        self.mean = (self.has_terms / np.float32(n_with_terms)) @ self.vectors
-        self._rows = SparseRows.of(self.vectors)
-        self._centred_squared_norms = 1 - 2 * (self.vectors @ self.mean) + self.mean @ self.mean
-
-        damped = _damped_counts(counts)
-        self.counts = self._rows._replace(values=damped.data)
-        self.lengths = row_sums(damped)
+        idf, damped = inverse_document_frequency(counts) - 1 + _MIN_IDF, _damped_counts(counts)
+        super().__init__(word_vectors(counts, idf), row_sums(damped))
+        self.counts = self.rows._replace(values=damped.data)
         self.frequency = (np.ones(damped.shape[0], np.float32) @ damped).astype(np.int64)
-        roots = np.sqrt(self.lengths)
-        self.length_weight = roots / np.float32(max(roots.sum(), 1) / n_with_terms)
 
-    def directions(
-        self, members: Beliefs, n_groups: int, centred: bool, map_: Map
-    ) -> MeanDirections:
-        """The M step: each community's direction from the mean document, or from zero."""
-        origin = self.mean * np.float32(centred)
-        sums = sum_by_group(self._rows, members, n_groups, origin, map_)
-        return MeanDirections(
-            members, sums, np.einsum("vl,vl->l", sums, sums), origin @ sums, centred
-        )
 
-    def similarities(self, rows: IntArray, directions: MeanDirections) -> FloatArray:
-        """(x_d - origin) · μ_l, of shape (len(rows), padded L); 0 for a document without terms.
+class Embeddings(View):
+    """Sentence embeddings, less their mean, on their leading principal axes. Each has length 1.
 
-        Each document is left out of μ_l, or its own words would hold it wherever it began.
-        """
-        products = np.empty((len(rows), directions.sums.shape[1]), np.float32)
-        multiply(self._rows, rows, directions.sums, products)
-        scales = np.maximum(directions.squared_norms, _MIN_SQUARED_NORM) ** -0.5
-        norms = self._centred_squared_norms
-        _leave_one_out(rows, self.has_terms, norms, directions, scales, products)
-        return products
+    Attributes
+    ----------
+    points : `vectors` as a dense array.
+    """
+
+    def __init__(self, embeddings: FloatArray) -> None:
+        given = embeddings.any(axis=1)
+        offsets = unit_rows(embeddings[given].astype(np.float32, copy=False))
+        offsets -= offsets.sum(axis=0, dtype=np.float64) / max(len(offsets), 1)
+        self.points = unit_rows(on_principal_axes(offsets, _EMBEDDING_AXES))
+        self.points = np.insert(self.points, np.cumsum(given)[~given], 0, axis=0)
+        super().__init__(sparse.csr_array(self.points), self.points.any(axis=1).astype(np.float32))
+
+
+def on_principal_axes(points: FloatArray, n_axes: int) -> FloatArray:
+    """`points` on the leading right singular vectors, the first one first."""
+    axes = np.linalg.eigh((points.T @ points).astype(np.float64))[1][:, ::-1]
+    return points @ axes[:, :n_axes].astype(np.float32)
 
 
 def sum_by_group(
@@ -254,7 +325,7 @@ def _add_rows(
 @kernel(allocates=False)
 def _leave_one_out(
     rows: IntArray,
-    has_terms: BoolArray,
+    has_vector: BoolArray,
     centred_squared_norms: FloatArray,
     directions: MeanDirections,
     scales: FloatArray,
@@ -266,7 +337,7 @@ def _leave_one_out(
     """
     members, width = directions.members, len(scales)
     for row in range(len(rows)):
-        document, counted = rows[row], lanes.broadcast(has_terms[rows[row]])
+        document, counted = rows[row], lanes.broadcast(has_vector[rows[row]])
         for first in range(0, width, lanes.WIDTH):
             at = row * width + first
             product = lanes.load(products, at) - lanes.load(directions.offsets, first)
@@ -274,7 +345,7 @@ def _leave_one_out(
         square = centred_squared_norms[document] if directions.centred else 1.0
         for place in range(members.groups.shape[1]):
             group, share = members.groups[document, place], members.probabilities[document, place]
-            if share > _MIN_MEMBERSHIP and has_terms[document]:
+            if share > _MIN_MEMBERSHIP and has_vector[document]:
                 whole = products[row, group] / scales[group]
                 rest = directions.squared_norms[group] - share * (2 * whole - share * square)
                 norm = np.sqrt(max(rest, _MIN_SQUARED_NORM))

@@ -9,13 +9,13 @@ Merging further gives a level of areas above the communities, and bisecting them
 
 import math
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated
 
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.errors import warn
-from linktopics.base.fields import Array, Range, from_tree, require, to_tree
+from linktopics.base.fields import Array, Range, require
 from linktopics.base.kmeans import centroids, lloyd
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import renumber_by_size
@@ -58,11 +58,17 @@ class Communities:
     """No link or shared reference helped to place the document."""
     strays: Annotated[BoolArray, Array(np.bool_, "D")]
     """The document fits no community, and is only in the nearest."""
+    placed: Annotated[BoolArray, Array(np.bool_, "D")]
+    """False where the document says too little to be in any community (`stubs`). Its label is
+    still the nearest one, but it has shaped none, and should be counted in none."""
     stability: Annotated[FloatArray, Array(np.float32, "L", 0, 1)]
     """Each community's Jaccard index with its best match after another start."""
+    restarts: Annotated[IntArray, Array(np.int32, "D starts", -1, 2**16)]
+    """Each document's group after those starts, in their own numbers; -1 if it took no part."""
     evidence: float  # over a single community, in nats, at the last search
     text_weight: Annotated[float, Range(1, 1e3)]
-    """This and the next are those of `inference.TextWeighting`."""
+    """This and the next two are those of `inference.TextWeighting`."""
+    embedding_weight: Annotated[float, Range(1, 1e3)]
     centred: bool
     changes: int = 0  # documents added, changed or removed since the last search
 
@@ -72,30 +78,22 @@ class Communities:
 
     def warn_if_arbitrary(self) -> None:
         """Warn if the communities are no better than one, or if most are unstable."""
+        unstable = np.mean(self.stability[self.labels] < MIN_STABILITY, where=self.placed)
         if len(self.stability) > 1 and self.evidence <= 0:
             warn(
                 f"{len(self.stability):,} communities explain the words and links no better than "
                 "one, so they may be arbitrary. Give no number, and it is found from the data."
             )
-        elif (
-            unstable := np.mean(self.stability[self.labels] < MIN_STABILITY)
-        ) > _MAX_UNSTABLE_SHARE:
+        elif unstable > _MAX_UNSTABLE_SHARE:
             warn(
                 f"{unstable:.0%} of the documents are in communities that do not survive another "
                 "start, so those may be arbitrary. The collection may have fewer, or none."
             )
 
-    def to_tree(self) -> dict[str, Any]:
-        return to_tree(self)
-
     def check_stored(self) -> None:
         require(self.labels.max() + 1 == len(self.stability), "each has its stability")
         for coarse, fine in zip(self.levels.T, self.levels.T[1:], strict=False):
             require(np.array_equal(parent_groups(fine, coarse)[fine], coarse), "the levels nest")
-
-    @classmethod
-    def from_tree(cls, tree: dict[str, Any], n_documents: int) -> Self:
-        return from_tree(cls, tree, D=n_documents)
 
 
 def parent_groups(fine: IntArray, coarse: IntArray) -> IntArray:
@@ -126,13 +124,13 @@ def estimate_number(gains: FloatArray) -> tuple[float, bool]:
     return above + 2 + float(np.average(np.arange(len(curve)), weights=height)), above > 0
 
 
-def round_number(estimates: list[float], n_documents: int) -> int:
-    """The mean of rough estimates, rounded to a geometric grid so that seeds agree on it.
+def round_number(estimate: float, n_documents: int) -> int:
+    """A rough estimate, rounded to a geometric grid so that seeds agree on it.
 
     It is at most √(n_documents / 2), because seeds disagree on smaller communities.
     """
-    mean = float(np.mean(estimates))
-    rounded = mean if mean < _GRID_START else _GRID_RATIO ** round(math.log(mean, _GRID_RATIO))
+    on_grid = _GRID_RATIO ** round(math.log(estimate, _GRID_RATIO))
+    rounded = estimate if estimate < _GRID_START else on_grid
     return max(round(min(rounded, math.sqrt(n_documents / 2))), 2)
 
 

@@ -2,7 +2,7 @@
 
 Both models start from too many groups and merge them, as in Peixoto (2014). The gain of a merge is
 the change in a marginal likelihood, computed from the two groups' counts alone: eq 6 or 16 of Yang
-et al. (2016, supplement) for the links, and the Dirichlet-multinomial for the terms.
+et al. (2016, supplement) for the links, and those of `evidence` for the text.
 
 `merge_best` serves the block sampler, and `merge_tree` and `split_gains` the joint model.
 """
@@ -11,13 +11,19 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray, Scalar
 from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map, serial_map
 from linktopics.communities.block_model import BlockCounts, BlockPrior
-from linktopics.communities.evidence import TermCounts, count_links, count_terms
+from linktopics.communities.evidence import (
+    EmbeddingSums,
+    TermCounts,
+    count_links,
+    gammaln,
+    normal_evidence,
+    summarise,
+)
 from linktopics.communities.joint_model import ObservedData
 
 # log Γ is most of the work, so it is looked up for counts below these. Terms need a table for each
@@ -114,26 +120,29 @@ def _gain_of_one_fewer(n_documents: int, n_groups: int) -> float:
 
 
 class _JointMerger:
-    """The gains of merges in the links and in every bag of terms together."""
+    """The gains of merges in the links and in every view together."""
 
     def __init__(
         self, observed: ObservedData, labels: IntArray, map_: Map, links_only: bool
     ) -> None:
-        n, bags = int(labels.max()) + 1, [] if links_only else observed.bags
+        n, views = int(labels.max()) + 1, [] if links_only else observed.views
         counts, prior, _ = count_links(observed, labels, n)
         self.links = _LinkMerger(counts, prior, observed.directed, observed.edges.unit)
-        self._terms = [_TermMerger(count_terms(bag, labels, n, map_), map_) for bag in bags]
-        self._columns = np.arange(n)  # of each group in the terms' tables, which never shrink
+        self._views = [
+            _TermMerger(one, map_) if isinstance(one, TermCounts) else _EmbeddingMerger(one)
+            for one in (summarise(view, labels, n, map_) for view in views)
+        ]
+        self._columns = np.arange(n)  # of each group in the views' tables, which never shrink
 
     def gains(self, one: int, others: IntArray) -> FloatArray:
         columns = self._columns[one], self._columns[others]
         by_links = self.links.gains(np.full_like(others, one), others)
-        return sum((terms.gains(*columns) for terms in self._terms), by_links)
+        return sum((view.gains(*columns) for view in self._views), by_links)
 
     def merge(self, one: int, other: int) -> None:
         self.links.merge(one, other)
-        for terms in self._terms:
-            terms.merge(self._columns[one], self._columns[other])
+        for view in self._views:
+            view.merge(self._columns[one], self._columns[other])
         self._columns = np.delete(self._columns, other)
 
 
@@ -199,6 +208,23 @@ class _TermMerger:
     def merge(self, one: int, other: int) -> None:
         self._counts[:, one] += self._counts[:, other]
         self._totals[one] += self._totals[other]
+
+
+class _EmbeddingMerger:
+    """Changes in the evidence if two communities' embeddings had one mean."""
+
+    def __init__(self, embeddings: EmbeddingSums) -> None:
+        self._sums, self._sizes, self._prior, _ = embeddings
+
+    def gains(self, one: int, others: IntArray) -> FloatArray:
+        sums, sizes = self._sums, self._sizes
+        apart = normal_evidence(sums, sizes, self._prior)
+        merged = normal_evidence(sums[one] + sums[others], sizes[one] + sizes[others], self._prior)
+        return merged - apart[one] - apart[others]
+
+    def merge(self, one: int, other: int) -> None:
+        self._sums[one] += self._sums[other]
+        self._sizes[one] += self._sizes[other]
 
 
 @kernel(allocates=False)

@@ -1,12 +1,13 @@
 """The search for communities, from scratch or from an earlier fit.
 
 `choose_link_encoding` first decides whether the links' directions and weights are used.
-`find_communities` then takes these steps:
+`find_communities` then sets the stubs aside, and takes these steps:
 
 1. Unless the number is given, cut the collection into too many pieces and merge them. The gains of
    the merges give the number (`levels.estimate_number`).
 2. Find the best partition with that number (`candidates`).
 3. Measure its stability, its confidence, and the levels above and below it.
+4. Put each stub in its nearest community.
 
 `update_communities` carries a result through a change in the collection.
 """
@@ -23,12 +24,10 @@ from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs
 from linktopics.communities.block_model import renumber_by_size, symmetric_unless_directed
 from linktopics.communities.candidates import (
-    DEFAULT_WEIGHTING,
-    WIDE_TOLERANCE,
     Candidate,
     CandidateSearch,
-    clearly_better,
-    link_embeddings,
+    best_of,
+    link_layouts,
 )
 from linktopics.communities.consensus import consensus
 from linktopics.communities.evidence import count_links, evidence
@@ -50,6 +49,7 @@ _PIECES_PER_ROOT, _MAX_PIECES = 1.25, 150
 # The pieces and the tests of stability need not be the best partitions, so they get less work.
 _QUICK_ITERATIONS, _QUICK_EFFORT = 6, 0.3
 _STABILITY_STARTS = 2
+_MIN_LINK_SHARE = 0.88  # of their evidence. Subdividing the links' blocks costs a little of it.
 
 _MAX_ENCODING_PIECES, _ENCODING_EFFORT = 48, 0.1  # Encodings are compared on rough partitions.
 # Directions double the rates to be estimated, and gain a little by chance. So they must lead by
@@ -68,22 +68,36 @@ def find_communities(
 
     Parameters
     ----------
-    observed : the terms and the links.
+    observed : the text and the links.
     n_groups : their number; there are fewer only if too few documents differ. With None there are
         as many as the evidence supports, and for noise there is one.
     rng : decides the result.
     map_ : shares the work among threads, which changes no result.
     """
+    is_stub = observed.stubs.is_stub
+    found = _search(observed.without_stubs(), n_groups, rng, map_)
+    if not is_stub.any():
+        return found
+    rows = np.where(is_stub, -1, np.cumsum(~is_stub) - 1)
+    settled = replace(found, confidence=np.zeros_like(found.confidence))  # so that none moves
+    return _place_documents(settled, rows, observed, map_)
+
+
+def _search(
+    observed: ObservedData, n_groups: int | None, rng: np.random.Generator, map_: Map
+) -> Communities:
+    """`find_communities` for a collection without stubs."""
     n = observed.n_documents
-    if n_groups == 1 or n < 2 or not (observed.bags or observed.links.nnz):
+    if n_groups == 1 or n < 2 or not (observed.views or observed.links.nnz):
         return _single_community(observed, map_)
     with progress.task("Finding communities", 10) as advance:
         search = CandidateSearch(observed, rng, map_, keep_number=n_groups is not None)
         advance(1)
-        best = search.best(min(n_groups, n)) if n_groups else _best_of_any_number(search)
-        advance(6)
-        best = best and search.tune_centring(best)
-        advance(1)
+        if n_groups:
+            best: Candidate | None = search.finish(best_of(search.starts(min(n_groups, n))))
+        else:
+            best = _best_of_any_number(search)
+        advance(7)
         if best is None or (best.evidence.total <= 0 and not n_groups):
             return _single_community(observed, map_)
         return _with_levels_and_diagnostics(search, best)
@@ -127,8 +141,9 @@ def update_communities(
     if changes <= _STALE_SHARE * len(known) and len(kept.stability) > 1:
         return kept
     fresh = find_communities(observed, n_groups, rng, map_)
-    new, old = (evidence(observed, one.labels, map_) for one in (fresh, kept))
-    if clearly_better(new, old):
+    shaping, rows = observed.without_stubs(), ~observed.stubs.is_stub
+    new, old = (evidence(shaping, one.labels[rows], map_) for one in (fresh, kept))
+    if new.clearly_beats(old):
         return _match_numbers(fresh, np.where(known, earlier.labels[old_rows], -1))
     return replace(kept, changes=0)
 
@@ -140,27 +155,20 @@ def _best_of_any_number(search: CandidateSearch) -> Candidate | None:
     """
     observed, n = search.observed, search.observed.n_documents
     n_pieces = min(round(_PIECES_PER_ROOT * math.sqrt(n)) + 2, n // 2, _MAX_PIECES)
-    cuts = search.from_each_embedding(n_pieces, _QUICK_ITERATIONS, _QUICK_EFFORT)
-    pieces = search.tied_for_best(cuts)[0]
-    blocks = _proven_link_blocks(search, search.best_for_links or pieces)
+    cuts = search.starts(n_pieces, _QUICK_EFFORT)
+    pieces = search.improve(best_of(cuts), _QUICK_ITERATIONS)
+    blocks = _proven_link_blocks(search, max([*cuts, pieces], key=lambda one: one.evidence.links))
 
     tree = merge_tree(observed, pieces.labels, search.map)
     number, is_sharp = estimate_number(tree.gains)
-    if not is_sharp:
-        search.widen_ties()
-    if number == 1 or (blocks and _blocks_suffice(blocks, pieces, number, search.tolerance)):
+    if number == 1:
         return blocks
     if is_sharp:
-        merged = tree.cut(round(number))[pieces.labels]
-        best = search.tune_text_weight(search.refine(pieces.embedding, merged))
+        start = search.candidate(pieces.points, tree.cut(round(number))[pieces.labels])
     else:
-        others = (other for other in search.tied_for_best(cuts) if other is not pieces)
-        trees = (merge_tree(observed, other.labels, search.map) for other in others)
-        estimates = [number, *(estimate_number(other.gains)[0] for other in trees)]
-        best = search.best(round_number(estimates, n))
-    if blocks is None or _subdivides(best, blocks):
-        return best
-    return search.tied_for_best([blocks, best])[0]
+        start = best_of(search.starts(round_number(number, n)))
+    best = search.finish(start)
+    return best if blocks is None or _subdivides(best, blocks) else best_of([blocks, best])
 
 
 def _proven_link_blocks(search: CandidateSearch, pieces: Candidate) -> Candidate | None:
@@ -169,35 +177,29 @@ def _proven_link_blocks(search: CandidateSearch, pieces: Candidate) -> Candidate
     if not (observed.links.nnz and pieces.labels.any()):
         return None
     tree = merge_tree(observed, pieces.labels, search.map, links_only=True)
-    blocks = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces.labels]
-    if not evidence(observed, blocks, search.map).link_evidence_margin:
-        return None
-    return search.refine(pieces.embedding, blocks)
-
-
-def _blocks_suffice(blocks: Candidate, pieces: Candidate, number: float, tolerance: float) -> bool:
-    """Whether `number` groups are too few to subdivide the blocks, and the pieces are no better."""
-    too_few = number < blocks.labels.max()
-    return bool(too_few and not clearly_better(pieces.evidence, blocks.evidence, tolerance))
+    labels = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces.labels]
+    blocks = search.candidate(pieces.points, labels)
+    return search.refine(blocks) if blocks.evidence.link_evidence_margin else None
 
 
 def _subdivides(fine: Candidate, coarse: Candidate) -> bool:
     """Whether `fine` has at least as many communities, and explains the links about as well."""
-    explains_links = fine.evidence.links >= (1 - WIDE_TOLERANCE) * coarse.evidence.links
+    explains_links = fine.evidence.links >= _MIN_LINK_SHARE * coarse.evidence.links
     return bool(explains_links and fine.labels.max() >= coarse.labels.max())
 
 
 def _with_levels_and_diagnostics(search: CandidateSearch, best: Candidate) -> Communities:
-    observed, labels, matches = search.observed, renumber_by_size(best.labels), []
-    for _ in range(_STABILITY_STARTS):
-        other = search.from_subsample(best, int(labels.max()) + 1, _QUICK_ITERATIONS, _QUICK_EFFORT)
-        matches.append(_jaccard_indices(labels, other.labels).max(axis=1))
+    observed, labels = search.observed, renumber_by_size(best.labels)
+    quickly = best, _QUICK_ITERATIONS, _QUICK_EFFORT
+    restarts = [search.from_subsample(*quickly).labels for _ in range(_STABILITY_STARTS)]
+    matches = [_jaccard_indices(labels, other).max(axis=1) for other in restarts]
     above = coarser_level(observed, labels, search.map)
-    below = finer_level(observed, labels, best.embedding, search.map)
+    below = finer_level(observed, labels, best.points, search.map)
     return Communities(
         levels=np.column_stack([level for level in (above, labels, below) if level is not None]),
         level=int(above is not None),
         stability=np.mean(matches, axis=0).astype(np.float32),
+        restarts=np.column_stack(restarts),
         evidence=best.evidence.total,
         **diagnose(observed, labels, best.weighting, search.map)._asdict(),
         **best.weighting._asdict(),
@@ -210,9 +212,10 @@ def _single_community(observed: ObservedData, map_: Map) -> Communities:
         levels=labels[:, None],
         level=0,
         stability=np.ones(1, np.float32),
+        restarts=labels[:, None],
         evidence=0.0,
-        **diagnose(observed, labels, DEFAULT_WEIGHTING, map_)._asdict(),
-        **DEFAULT_WEIGHTING._asdict(),
+        **diagnose(observed, labels, TextWeighting(), map_)._asdict(),
+        **TextWeighting()._asdict(),
     )
 
 
@@ -228,8 +231,8 @@ def _encoding_evidence(observed: ObservedData, map_: Map) -> float:
     """The links' evidence for a rough partition of their own, which is the same for every seed."""
     n_pieces = min(math.isqrt(observed.n_documents // 2) + 1, _MAX_ENCODING_PIECES)
     cuts = (
-        consensus(embedding, n_pieces, np.random.default_rng(0), map_, _ENCODING_EFFORT)
-        for embedding in link_embeddings(observed, lambda: 0, map_)
+        consensus(points, n_pieces, np.random.default_rng(0), map_, _ENCODING_EFFORT)
+        for points in link_layouts(observed, lambda: 0, map_)
     )
     return max(_comparable_link_evidence(observed, cut) for cut in cuts)
 
@@ -259,10 +262,11 @@ def _place_documents(
     numbers = np.unique(old[known])  # EM needs them without gaps.
     start = np.where(known, np.searchsorted(numbers, old), -1).astype(np.int32)
 
-    weighting = TextWeighting(earlier.text_weight, earlier.centred)
+    weighting = TextWeighting(earlier.text_weight, earlier.embedding_weight, earlier.centred)
     state = run_em(observed, start, weighting, _UPDATE_ITERATIONS, map_, keep_number=False)
     confidence = state.beliefs.probability_of(start)
-    stays = known & (confidence >= _MIN_CONFIDENCE_RATIO * earlier.confidence[old_rows])
+    was_placed = known & earlier.placed[old_rows]
+    stays = was_placed & (confidence >= _MIN_CONFIDENCE_RATIO * earlier.confidence[old_rows])
     compact = np.where(stays, start, state.labels)
     labels = numbers[compact]
 
@@ -277,6 +281,7 @@ def _place_documents(
         earlier,
         levels=np.column_stack(columns),
         stability=earlier.stability[: labels.max() + 1],
+        restarts=np.where(known[:, None], earlier.restarts[old_rows], -1),
         **diagnose(observed, compact, weighting, map_)._asdict(),
     )
 

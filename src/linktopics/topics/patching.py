@@ -27,6 +27,7 @@ from linktopics.base.arrays import (
 )
 from linktopics.base.fields import Array, Range
 from linktopics.communities.block_model import Partition, exposures, symmetric_unless_directed
+from linktopics.communities.stubs import MIN_STUB_CONFIDENCE, find_stubs
 from linktopics.corpus.word_counts import widened
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.fold_in import block_prior, fold_in, place
@@ -95,6 +96,10 @@ def patch_fit(
     left = sparse.csr_array(moved @ left, dtype=np.float32)
 
     is_new = (rows < 0) | (gained.sum(axis=1) > kept.sum(axis=1))  # or mostly rewritten
+    touched = is_new | (np.diff(gained.indptr) > 0) | (np.diff(lost.indptr)[rows] > 0)
+    touched |= _degrees(links) != _degrees(previous.links)[rows]
+    if previous.communities:  # An unplaced document has no community to keep.
+        is_new |= touched & ~previous.communities.placed[rows]
     added, placed = _fold_in_gained(previous, gained, left, np.where(is_new, -1, rows), links)
     finest = previous.levels[:, -1]
     if len(np.unique(finest[placed.like])) < len(np.unique(finest)):
@@ -109,7 +114,11 @@ def patch_fit(
         weights=previous.weights._replace(tau=tau),
     )
     was_placed: BoolArray | bool = backlog.placed[rows] if backlog else False
-    return _with_blocks(fit, placed, is_new), Backlog(share, is_new | was_placed)
+    return _with_blocks(fit, placed, is_new, touched), Backlog(share, is_new | was_placed)
+
+
+def _degrees(links: Sparse) -> IntArray:
+    return np.diff(links.indptr) + np.bincount(links.indices, minlength=links.shape[0])
 
 
 def _share_changed(
@@ -204,8 +213,11 @@ def _representatives(fit: LinkFit, doc_topic: FloatArray, blocks: IntArray) -> I
     return members[place(doc_topic, mass, inside.astype(np.float64)).argmax(axis=1)]
 
 
-def _with_blocks(fit: LinkFit, placed: _Placement, new: BoolArray) -> LinkFit:
-    """The fit with its blocks and communities brought into line with `placed`."""
+def _with_blocks(fit: LinkFit, placed: _Placement, new: BoolArray, touched: BoolArray) -> LinkFit:
+    """The fit with its blocks and communities brought into line with `placed`.
+
+    Whether a document is unplaced is judged again only if its words or links were `touched`.
+    """
     if (old := fit.partition) is None:
         return fit
     like, links = placed.like, symmetric_unless_directed(fit.links, old.directed)
@@ -218,9 +230,13 @@ def _with_blocks(fit: LinkFit, placed: _Placement, new: BoolArray) -> LinkFit:
     confidence, by_text, strays = found.confidence[like], found.by_text[like], found.strays[like]
     confidence[new], by_text[new] = placed.confidence[new], placed.by_text[new]
     strays[new] = placed.by_text[new] & (np.diff(fit.counts.indptr)[new] == 0)
+    is_stub, is_blank = find_stubs(fit.counts, fit.links)
+    is_sure = ~is_blank & (confidence > MIN_STUB_CONFIDENCE)
     found = replace(
         found,
+        placed=np.where(touched, ~is_stub | is_sure, found.placed[like]),
         levels=found.levels[like],
+        restarts=np.where(new[:, None], -1, found.restarts[like]),
         confidence=confidence,
         by_text=by_text,
         strays=strays,

@@ -1,6 +1,6 @@
 """A whole fit, from word counts and links to a `LinkFit`.
 
-`fit_links` is the entry point. It takes four steps:
+`fit_topic_model` is the entry point. It takes four steps:
 
 1. In the tuned form, find the communities, which then serve as fixed blocks.
 2. Start a chain: afresh, from a checkpoint, or from an earlier fit.
@@ -46,6 +46,7 @@ def fit_topic_model(
     settings: Settings,
     *,
     references: Sparse | None = None,
+    embeddings: FloatArray | None = None,
     n_jobs: int | None = 1,
     checkpoint: Checkpoint | None = None,
     client: Any = None,
@@ -62,6 +63,7 @@ def fit_topic_model(
     counts : shape (D, V), word counts.
     links : shape (D, D), weights from row to column, without self-links.
     references : shape (D, cited works). They inform only the communities.
+    embeddings : shape (D, dimensions), of the documents' meaning. So do these.
     n_jobs : the number of threads. The result does not depend on it.
     checkpoint : where the chain is saved, and perhaps resumed from.
     client : a Dask client, on whose cluster the topic sweeps run.
@@ -92,7 +94,9 @@ def fit_topic_model(
         began = time.perf_counter()
         inherited = _inherits_blocks(checkpoint, earlier, links)
         if settings.finds_communities and not communities and not inherited:
-            communities = fit_communities(counts, links, references, settings, map_, earlier)
+            communities = fit_communities(
+                counts, links, references, settings, map_, earlier, embeddings
+            )
         searched = time.perf_counter() - began
         sampler = kind(counts, links, settings, runner, map_, communities, fresh=not earlier)
         sampler.seconds["blocks"] = searched
@@ -114,14 +118,15 @@ def fit_communities(
     settings: Settings,
     map_: Map,
     earlier: EarlierFit | None = None,
+    embeddings: FloatArray | None = None,
 ) -> Communities:
-    """Find the communities from words, links and references, or update those of `earlier`.
+    """Find the communities from the text and the links, or update those of `earlier`.
 
-    The arguments are those of `fit_links`.
+    The arguments are those of `fit_topic_model`.
     """
     directed = settings.directed
     observed = ObservedData(
-        counts, symmetric_unless_directed(links, directed), directed, references
+        counts, symmetric_unless_directed(links, directed), directed, references, embeddings
     )
     observed = choose_link_encoding(observed, map_)
     how = observed, settings.n_blocks, generator(settings.seed, StreamId.COMMUNITIES), map_

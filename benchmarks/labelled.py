@@ -1,0 +1,75 @@
+"""Collections with links and published classes.
+
+Those with raw text may not be passed on, so they are read from a checkout of their repository.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import numpy as np
+
+from benchmarks.harness import shared_corpus
+from linktopics import Corpus, read_corpus
+
+Labelled = tuple[str, Corpus, np.ndarray]  # a name, a corpus and its classes; -1 where unknown
+_OPENING = 400  # words of each Wikispeedia article
+
+
+def shared_collections(data: Path) -> Iterator[Labelled]:
+    for name in ("cora-labelled", "citeseer"):
+        corpus = read_corpus(data / name / "corpus.ldac", links=data / name / "links.tsv")
+        yield name, corpus, numbered((data / name / "labels.txt").read_text().splitlines())
+    corpus, files = shared_corpus(data, "webkb"), (data / "webkb").glob("*.content")
+    classes = {cells[0]: cells[-1] for file in files for cells in _rows(file)}
+    yield "webkb", corpus, numbered([classes[id_] for id_ in corpus.ids])
+
+
+def fetched_collection(checkout: Path) -> Labelled:
+    """The collection in a checkout of one of the repositories that the readers below name."""
+    for inside, read in _READERS.items():
+        if (checkout / inside).exists():
+            return read(checkout / inside)
+    raise SystemExit(f"{checkout} holds none of {', '.join(_READERS)}.")
+
+
+def wikispeedia(graph: Path) -> Labelled:
+    """angelpras/epfl_ADA_project. The class is the top subject of an article that has only one."""
+    texts, subjects = {}, defaultdict(set)
+    for file in sorted((graph.parent / "plaintext_articles").glob("*.txt")):
+        # The header names the subjects, and would give the class away.
+        text = re.sub(r"(?s)#copyright|2007 Schools Wikipedia.*?\n\n", "", file.read_text("utf-8"))
+        texts[unquote(file.stem)] = " ".join(text.split()[:_OPENING])
+    for article, category in _rows(graph / "categories.tsv"):
+        subjects[unquote(article)].add(category.split(".")[1])
+    classes = {article: min(own) for article, own in subjects.items() if len(own) == 1}
+    pairs = [tuple(map(unquote, pair)) for pair in _rows(graph / "links.tsv")]
+    return _collection("wikispeedia", texts, pairs, classes)
+
+
+def m10(folder: Path) -> Labelled:
+    """TrustAGI-Lab/TriDNR: titles of papers."""
+    texts = {id_: " ".join(words) for id_, *words in _rows(folder / "docs.txt")}
+    pairs = [(id_, other) for id_, *cited in _rows(folder / "adjedges.txt") for other in cited]
+    return _collection("m10", texts, pairs, dict(_rows(folder / "labels.txt")))
+
+
+_READERS = {"data/wikispeedia_paths-and-graph": wikispeedia, "data/M10": m10}
+
+
+def numbered(names) -> np.ndarray:
+    return np.unique(names, return_inverse=True)[1]
+
+
+def _collection(name: str, texts: dict[str, str], pairs, classes: dict[str, str]) -> Labelled:
+    links = sorted({(a, b) for a, b in pairs if a != b and a in texts and b in texts})
+    corpus = read_corpus([{"id": id_, "text": text} for id_, text in texts.items()], links=links)
+    numbers = {label: number for number, label in enumerate(sorted(set(classes.values())))}
+    return name, corpus, np.array([numbers.get(classes.get(id_), -1) for id_ in corpus.ids])
+
+
+def _rows(file: Path) -> list[list[str]]:
+    lines = file.read_text("utf-8").split("\n")
+    return [line.split() for line in lines if line.strip() and not line.startswith("#")]
