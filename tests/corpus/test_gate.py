@@ -18,6 +18,7 @@ from linktopics import (
 )
 from linktopics.corpus.inputs import as_counts, as_embeddings
 from tests.linked_texts import GROUPS, linked_texts
+from tests.saved_models import contents
 
 pytestmark = pytest.mark.usefixtures("few_starts")
 CORPUS = linked_texts(48)
@@ -122,7 +123,7 @@ def test_a_model_of_bare_counts_never_takes_documents_for_empty(cli, tmp_path):
     with pytest.warns(LinkTopicsWarning, match="matched by position"):
         assert np.array_equal(model.transform(CORPUS), model.transform(COUNTS))
         assert (
-            model.update(CORPUS[:2], n_sweeps=1)._fitted.fit.counts[-2:].sum() == COUNTS[:2].sum()
+            contents(model.update(CORPUS[:2], n_sweeps=1)).fit.counts[-2:].sum() == COUNTS[:2].sum()
         )
     assert np.array_equal(
         model.transform(pd.DataFrame(COUNTS).iloc[:, ::-1]), model.transform(COUNTS)

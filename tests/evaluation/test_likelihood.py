@@ -5,6 +5,7 @@ from scipy import sparse
 from linktopics.evaluation.trials import link_log_likelihood
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from tests.planted_links import plant
+from tests.saved_models import contents
 from tests.small_models import small_model
 
 
@@ -30,7 +31,7 @@ def test_word_likelihood_equals_the_dense_product():
 
 
 def test_the_chances_of_all_targets_add_up_to_one():
-    partition = small_model("gaps")._fitted.fit.partition
+    partition = contents(small_model("gaps")).fit.partition
     links = (sparse.csr_array(([1], ([30], [target])), (120, 120)) for target in range(120))
     chances = np.exp([link_log_likelihood(partition, link) for link in links])
     assert chances.sum() == pytest.approx(1)

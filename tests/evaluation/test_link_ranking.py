@@ -11,6 +11,7 @@ from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.ranking import retrieval
 from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import estimator, linked_texts
+from tests.saved_models import contents
 
 pytestmark = pytest.mark.usefixtures("few_starts")
 FOLDS = np.arange(200) // 67
@@ -21,7 +22,7 @@ def means(result, metric):
 
 
 def scores_of(trial):
-    fitted = estimator(n_sweeps=2).fit(trial.training)._fitted
+    fitted = contents(estimator(n_sweeps=2).fit(trial.training))
     assert fitted.ranker.network
     suggester = Recommender(fitted, new=trial.new)
     return suggester.scores(suggester.new_rows if trial.new else np.arange(200))
@@ -108,7 +109,7 @@ def test_a_grown_model_is_measured_with_the_numbers_that_it_has():
     model.update(corpus, n_sweeps=2)
     same = LinkTopicModel(len(model.topics()), n_blocks=len(model.communities()), **options)
     stored = evaluate(model=model, n_folds=2, store=True)
-    assert stored == model._fitted.evaluation == evaluate(corpus, model=same, n_folds=2)
+    assert stored == contents(model).evaluation == evaluate(corpus, model=same, n_folds=2)
     assert stored != evaluate(corpus, model=model, n_folds=2)
 
 

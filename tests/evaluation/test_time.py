@@ -10,6 +10,7 @@ from linktopics.evaluation.link_ranking import recall_of_lists
 from linktopics.evaluation.protocols import held_out_years, true_ranks
 from tests import cited_papers
 from tests.linked_texts import linked_texts
+from tests.saved_models import contents
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def test_the_command_measures_stores_and_prints_both_tables(cli, corpus, tmp_pat
     model.fit(corpus).save(path := tmp_path / "model.ltm")
     out = cli("evaluate", "--store", path, "--protocol", "time").out
     assert "Held out 18 documents from 2014 on" in out and "72 references of 18 papers" in out
-    stored = load(path)._fitted.evaluation
+    stored = contents(load(path)).evaluation
     assert stored == evaluate(corpus, protocol="time", model=model)
     assert [(one["protocol"], one["ranked_links"]) for one in stored["protocols"]] == [("time", 36)]
 

@@ -13,6 +13,7 @@ from matplotlib.image import imread
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_files
 from linktopics.describing.layout import lay_out
 from tests.planted_links import plant
+from tests.saved_models import contents
 from tests.small_models import AWKWARD_TITLES, small_model
 
 
@@ -68,7 +69,7 @@ def test_without_links_there_is_no_network_file(tmp_path):
 def test_graphml_and_vosviewer_have_the_one_layout_beside_a_users_own_x(tmp_path):
     model = with_metadata(x=["mine"] * 120)
     graph, items, _ = export_files(model, tmp_path, only=["graphml", "vosviewer"])
-    nodes, places = nx.read_graphml(graph).nodes, lay_out(model._fitted).places
+    nodes, places = nx.read_graphml(graph).nodes, lay_out(contents(model)).places
     assert np.allclose([(nodes[n]["x"], nodes[n]["y"]) for n in model.ids_], places, atol=0.01)
     assert nodes["doc0"]["metadata_x"] == "mine"
     assert np.allclose(
@@ -92,7 +93,7 @@ def test_the_figure_names_every_group_as_text(kind, tmp_path):
     model = small_model(kind)
     model.rename(**{"topics" if kind == "lda" else "communities": {0: "$5 <b> or $6"}})
     export_files(model, tmp_path, only="figures")
-    for region in lay_out(model._fitted).regions:
+    for region in lay_out(contents(model)).regions:
         assert region.name in texts_of(tmp_path / "map.svg")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from linktopics import export_files, to_frame
+from tests.saved_models import contents, with_contents
 from tests.small_models import small_model
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
@@ -30,10 +31,9 @@ CELLS = [2021, "Ng, A.; Öz, B.", 0.5, False, "spam", "mine", "also mine", "bees
 
 @pytest.fixture
 def model():
-    fitted = (model := small_model("one topic"))._fitted
+    model = small_model("one topic")
     metadata = {name: [value] + [None] * 119 for name, value in FIRST.items()}
-    fitted.documents = replace(fitted.documents, metadata=metadata)
-    return model
+    return with_contents(model, documents=replace(contents(model).documents, metadata=metadata))
 
 
 def test_metadata_follows_our_own_columns_in_every_table(model, tmp_path):

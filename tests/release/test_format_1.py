@@ -9,6 +9,7 @@ import pytest
 
 from linktopics import load, make_report
 from tests.release.answers import FILES, UNFINISHED, answers, parameters, plain
+from tests.saved_models import contents
 
 RELEASED = json.loads((FILES / "answers.json").read_text())
 MODELS = list(RELEASED["models"])
@@ -56,7 +57,7 @@ def test_a_stored_evaluation_outlives_a_rename(cli, copy_of):
     path = copy_of("named.ltm")
     assert cli("rename", path, "--topic", "0=Mine").code == 0
     model = load(path)
-    assert_holds(RELEASED["evaluation"], plain(model._fitted.evaluation))
+    assert_holds(RELEASED["evaluation"], plain(contents(model).evaluation))
     assert [topic["name"] for topic in model.topics()[:2]] == ["Mine", "Über loaves"]
 
 

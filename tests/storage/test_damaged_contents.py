@@ -34,6 +34,7 @@ from linktopics.corpus.references import CitedWork, CitedWorks, References
 from linktopics.corpus.word_counts import WordCounts
 from tests.linked_texts import linked_model
 from tests.planted_links import plant
+from tests.saved_models import contents, with_contents
 from tests.small_models import small_model
 
 pytestmark = [pytest.mark.filterwarnings("ignore"), pytest.mark.usefixtures("few_chains")]
@@ -146,10 +147,8 @@ def with_every_field():
     source = SourceFiles((Path("notes"),), options={"exclude": ["drafts/"], "max_share": 0.9})
     corpus = replace(corpus, reading=Reading(source, corpus.ids, corpus.links, None, False, False))
     model = LinkTopicModel(3, n_blocks=2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
-    model._fitted.evaluation = {
-        "protocols": [{"protocol": "links", "methods": [{"method": "lsa"}]}]
-    }
-    return model
+    protocols = [{"protocol": "links", "methods": [{"method": "lsa"}]}]
+    return with_contents(model, evaluation={"protocols": protocols})
 
 
 FILES = {
@@ -261,4 +260,4 @@ def test_a_vocabulary_that_repeats_a_word_keeps_all_its_columns(tmp_path):
     last = tree["lexicon"]["words"][-1]
     write_container(path, kind, mutated(tree, ("lexicon", "words", 0), last))
     assert load(path).transform(last) == pytest.approx(small_model("directed").transform(last))
-    assert load(path)._fitted.lexicon.count(last).shape == (1, 40)
+    assert contents(load(path)).lexicon.count(last).shape == (1, 40)

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, read_corpus
+from tests.saved_models import contents
 
 NOTES = {
     "Bees.md": "honey hive",
@@ -18,7 +19,7 @@ def links_after_update(root, note, *, has_metadata):
     model = LinkTopicModel(n_topics=2, n_blocks=1, n_sweeps=2, ranker=False, random_state=0)
     model.fit(corpus if has_metadata else replace(corpus, metadata={}))
     model.update(read_corpus(note, known_ids=model.ids_))
-    return model._fitted.fit.links.nnz
+    return contents(model).fit.links.nnz
 
 
 @pytest.mark.parametrize("has_metadata", [True, False])
