@@ -157,5 +157,23 @@ class PlainFeatures:
         }
 
     def of_meaning(self, vectors):
-        borrowed = unit(self.seeds @ vectors[: self.n])
-        return {"meaning.cosine": alike(vectors), "meaning.borrowed": borrowed @ vectors.T}
+        n = self.n
+        centred = unit(vectors - vectors[:n].sum(axis=0) / (n + 10))
+        cosine = alike(centred)
+        others = cosine[:, :n].clip(0) * (1 - np.eye(len(vectors), n))
+        nearest = -np.sort(-others)
+        seeds = shares(np.where(others >= nearest[:, [29]], others**3, 0))
+        ahead = (nearest[:, None, :100] > cosine[:, :, None] + 1e-5).sum(axis=2)
+        around = shares(self.links["both"])
+        around[n:] = shares(around[n:] + self.seeds[n:])
+        expanded = unit(centred + around @ centred[:n])
+        return {
+            "meaning.cosine": alike(vectors),
+            "meaning.borrowed": unit(self.seeds @ vectors[:n]) @ vectors.T,
+            "meaning.centred": cosine,
+            "meaning.rank": np.log(1 + np.where(cosine > 0, ahead, 100)),
+            "meaning.context": centred @ expanded.T,
+            "meaning.expanded": alike(expanded),
+            "meaning.walk": self.walked(seeds, 1, 0.002),
+            "query.closest_meaning": nearest[:, :10].mean(axis=1, keepdims=True) + 0.001,
+        }

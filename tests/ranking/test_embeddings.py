@@ -7,33 +7,25 @@ import pytest
 
 from linktopics import LinkTopicsError, evaluate, load
 from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.ranking import embeddings
+from linktopics.ranking import encoder
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.saved_models import contents
-
-
-class HubReader:
-    """Reads what no word count holds: the group's number, given as a run of dots."""
-
-    digest = "dots"
-
-    def encode(self, texts, n_jobs=1):
-        return np.eye(GROUPS, dtype=np.float32)[[text.count(".") for text in texts]]
+from tests.stand_in_encoder import StandIn
 
 
 @pytest.fixture
 def dotted(monkeypatch):
     """The collection with its words shuffled, so that only the encoder can tell the groups."""
-    reader, corpus = HubReader(), linked_texts()
-    monkeypatch.setattr(embeddings, "_encoder", lambda folder: reader)
+    StandIn(lambda text: np.eye(GROUPS)[text.count("~")]).install(monkeypatch)
+    corpus = linked_texts()
     order = np.random.default_rng(0).permutation(len(corpus))
-    texts = [corpus.texts[old] + "." * (row % GROUPS) for row, old in enumerate(order)]
+    texts = [corpus.texts[old][:400] + "~" * (row % GROUPS) for row, old in enumerate(order)]
     return replace(corpus, counts=corpus.counts[order], texts=texts)
 
 
 def test_embeddings_rank_and_explain_what_words_cannot_and_survive_saving(dotted, tmp_path):
     estimator(embeddings=True).fit(dotted).save(tmp_path / "model.ltm")
-    records = load(tmp_path / "model.ltm").suggest(text="aaword...", n=3)
+    records = load(tmp_path / "model.ltm").suggest(text="aaword~~~", n=3)
     assert all(int(record.target[3:]) % GROUPS == 3 for record in records)
     assert all("close in meaning" in record.reasons for record in records)
 
@@ -41,7 +33,7 @@ def test_embeddings_rank_and_explain_what_words_cannot_and_survive_saving(dotted
 def test_an_update_embeds_the_new_documents(dotted):
     model = estimator(embeddings=True).fit(dotted[np.arange(190)])
     model.update(dotted[np.arange(190, 200)], remove=["doc20"])
-    groups = contents(model).ranker.embedded.vectors.argmax(axis=1)
+    groups = contents(model).embedded.vectors.argmax(axis=1)
     assert groups.tolist() == [int(id_[3:]) % GROUPS for id_ in model.ids_]
 
 
@@ -57,7 +49,7 @@ def test_counts_and_another_encoder_are_refused(dotted, monkeypatch):
     model = estimator(embeddings=True).fit(dotted)
     with pytest.raises(LinkTopicsError, match="must come as text"):
         model.link_scores(dotted.counts[:1])
-    monkeypatch.setattr(HubReader, "digest", "other")
+    monkeypatch.setattr(StandIn, "digest", "other")
     with pytest.raises(LinkTopicsError, match="another sentence encoder"):
         model.suggest(text="aaword")
 
@@ -87,7 +79,7 @@ def test_an_update_takes_the_vectors_of_new_and_of_unchanged_documents(dotted):
     with pytest.raises(LinkTopicsError, match="embeddings= in Python"):
         model.update(dotted[190:])
     model.update(dotted[189:], embeddings=OWN[:11], remove=["doc20"], n_sweeps=1)
-    groups = contents(model).ranker.embedded.vectors.argmax(axis=1)
+    groups = contents(model).embedded.vectors.argmax(axis=1)
     assert groups.tolist() == [row % GROUPS for row in (*range(20), *range(21, 189), *range(11))]
 
 
@@ -100,22 +92,25 @@ def test_evaluate_cuts_a_models_own_vectors_by_fold(dotted):
 
 def test_a_folder_without_a_readable_model_is_named(tmp_path, monkeypatch):
     pytest.importorskip("onnxruntime")
-    monkeypatch.setenv(embeddings.FOLDER_VARIABLE, str(tmp_path))
-    with pytest.raises(LinkTopicsError, match=r"has no onnx/model\.onnx"):
-        embeddings.encoder()
+    monkeypatch.setenv(encoder.FOLDER_VARIABLE, str(tmp_path))
+    with pytest.raises(LinkTopicsError, match=r"has no model_quantized\.onnx or model\.onnx"):
+        encoder.choose_encoder(None)
     for name in ("model.onnx", "tokenizer.json"):
         (tmp_path / name).write_text("cut short")
     with pytest.raises(LinkTopicsError, match="cannot be read"):
-        embeddings.encoder()
+        encoder.choose_encoder(None)
 
 
 def test_the_real_encoder_finds_a_paraphrase():
     hub = pytest.importorskip("huggingface_hub")
-    where = {"repo_id": embeddings._REPOSITORY, "revision": embeddings._REVISION}
-    cached = (hub.try_to_load_from_cache(filename=name, **where) for name in embeddings._FILES)
-    if not os.environ.get(embeddings.FOLDER_VARIABLE) and not all(cached):
+    where = {"repo_id": encoder.REPOSITORY, "revision": encoder.REVISION}
+    files = ("onnx/model_quantized.onnx", "tokenizer.json")
+    cached = (hub.try_to_load_from_cache(filename=name, **where) for name in files)
+    if not os.environ.get(encoder.FOLDER_VARIABLE) and not all(cached):
         pytest.skip("all-MiniLM-L6-v2 has not been downloaded")
+    real = encoder.open_encoder(encoder.choose_encoder(None))
     texts = ["A puppy plays outside.", "The young dog runs in the garden.", "Tax law", "", "\ud800"]
-    vectors = embeddings.encoder().encode(texts, 2)
+    vectors = real.encode(texts, 2)
+    np.testing.assert_array_equal(real.encode(texts, 1), vectors)
     np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-2)
     assert vectors[0] @ vectors[1] > vectors[0] @ vectors[2] + 0.3

@@ -1,10 +1,7 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from linktopics.ranking import retrieval
-from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.ranker import SCORERS
 from linktopics.ranking.signals.untrained import model_scores
 from linktopics.suggestions.recommender import Recommender
@@ -38,16 +35,12 @@ def test_candidates_hold_the_best_targets_and_change_no_score(staged, scorer, op
         assert [found[p] for p in common] == pytest.approx([expected[p] for p in common], abs=1e-4)
 
 
-def test_a_small_collection_is_staged_only_for_a_ranker_of_text_and_links(monkeypatch):
+def test_a_small_collection_is_staged_only_for_a_ranker(monkeypatch):
     monkeypatch.setattr(retrieval, "CANDIDATES", 40)
     fitted = contents(linked_model())
 
-    def width(scorer="ranker", **changes):
-        changed = replace(fitted, ranker=replace(fitted.ranker, **changes))
-        return Recommender(changed, scorer=scorer).n_scored(10)
-
-    vectors = StoredEmbeddings(np.ones((200, 1), np.float32), None)
-    assert [width(), width("text"), width(embedded=vectors)] == [40, 200, 200]
+    widths = [Recommender(fitted, scorer=name).n_scored(10) for name in ("ranker", "text")]
+    assert widths == [40, 200]
 
 
 def test_candidates_leave_out_links_and_fill_the_list_of_a_document_without_words(staged):

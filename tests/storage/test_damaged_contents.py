@@ -216,7 +216,8 @@ def sample(items, size, seed):
 def test_no_field_of_a_model_causes_a_crash(name, tmp_path):
     make, use = FILES[name]
     make().save(path := tmp_path / "model")
-    assert faults_of(path, load, use, ("ranker",) if name in ("ranker", "embeddings") else ()) == []
+    under = {"ranker": ("ranker",), "embeddings": ("embedded",)}.get(name, ())
+    assert faults_of(path, load, use, under) == []
 
 
 @pytest.mark.slow

@@ -94,6 +94,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         origin["records"] = origin["languages"] = [""] * len(ids)
         del origin["whole"], origin["exclude"]
     _hide_rare_words(tree)
+    tree["embedded"] = _embeddings_of_version_3(tree["ranker"])
     if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
         # Words are stemmed differently now, so the next update searches each text again.
         no_stems = sparse.csr_array((len(ids), 2**24), dtype=np.int8)
@@ -102,6 +103,24 @@ def _from_version_3(kind: str, tree: Tree) -> None:
     tree["lexicon"] = {"words": words, "tokeniser": tree.pop("tokeniser"), "named": bool(tokeniser)}
     tree["names"]["level"] = communities["level"] if communities else 0
     tree["documents"]["frame_index"] = None
+
+
+def _embeddings_of_version_3(ranker: Tree | None) -> Tree | None:
+    """The ranker held them. The one encoder was not quantised, and read only a text's opening."""
+    if not (embedded := ranker and ranker.pop("embedded")):
+        return None
+    encoder = {
+        "place": "Xenova/all-MiniLM-L6-v2",
+        "revision": "751bff37182d3f1213fa05d7196b954e230abad9",
+        "file": "model.onnx",
+        "digest": embedded["digest"],
+    }
+    is_own = embedded["digest"] is None
+    return {
+        "vectors": embedded["vectors"],
+        "encoder": None if is_own else encoder,
+        "passages": None,
+    }
 
 
 def _options_of_version_3(tree: Tree) -> Tree:

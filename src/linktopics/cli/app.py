@@ -20,7 +20,7 @@ _COMMANDS = {
     "fit": "fit_commands",
     **dict.fromkeys(("topics", "communities", "cited", "trends"), "describe_commands"),
     **dict.fromkeys(("suggest", "review"), "suggest_commands"),
-    **dict.fromkeys(("related", "draft"), "related_commands"),
+    **dict.fromkeys(("search", "related", "draft"), "related_commands"),
     **dict.fromkeys(("report", "export"), "share_commands"),
     "rename": "describe_commands",
     "update": "fit_commands",

@@ -18,6 +18,7 @@ from linktopics.topics.parameters import Parameters
 if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
 
+_SHORT_TEXT = 50  # counted words. Embeddings add much to titles and notes, and little to abstracts.
 _NOTHING = (
     "nothing to update. Give DOCS, --links, --remove, --remove-links or --sweeps. A model reads "
     "its own files again with --sync."
@@ -77,7 +78,7 @@ def fit(
         raise file_error(
             checkpoint, "this holds an unfinished fit. Add --resume to finish it, or delete it."
         )
-    parameters = Parameters(**vars(flags), exact=exact).as_dict()
+    parameters = Parameters(**flags.parameters, exact=exact).as_dict()
     # A mistyped option is refused before a long read.
     resolve_settings(parameters, 1)
     try:
@@ -85,6 +86,7 @@ def fit(
             corpus, lexicon = training_corpus(source.read())
             saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
             fitted = fit_model(corpus, lexicon, parameters, None, saved, client)
+        has_short_texts = corpus.texts is not None and _are_short(fitted)
         del corpus  # Its memory is needed for writing.
         fitted.save(output)
     except KeyboardInterrupt:
@@ -100,7 +102,16 @@ def fit(
     if communities := summary["communities"]:
         found += f" and {communities:,} communit{'y' if communities == 1 else 'ies'}"
     say(f"Found {found} in {summary['seconds']:.1f} s, and wrote {output}.")
+    if has_short_texts and not fitted.embedded:
+        note(
+            "These texts are short. With --embeddings, their meaning counts as well as their words."
+        )
     note(f"Next: `linktopics report {shlex.quote(str(output))}`, or topics, communities, suggest.")
+
+
+def _are_short(fitted: "FittedModel") -> bool:
+    lengths = fitted.fit.counts.sum(axis=1)
+    return bool(2 * (lengths < _SHORT_TEXT).sum() > len(lengths))
 
 
 def _summary(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, Any]:

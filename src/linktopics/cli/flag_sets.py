@@ -195,8 +195,14 @@ class ModelFlags:
         Parameters.ranker
     )
     embeddings: Annotated[
-        bool, typer.Option("--embeddings", help="Give the ranker sentence embeddings too.")
+        bool, typer.Option("--embeddings", help="Read meaning too. It downloads a 23 MB model.")
     ] = Parameters.embeddings
+    encoder: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Read meaning with this ONNX model: a repository or a folder."
+        ),
+    ] = None
     random_state: options.Seed = 0
     n_jobs: options.Threads = -1
     model: options.Model = Parameters.model
@@ -235,6 +241,12 @@ class ModelFlags:
         """The values that the command was given."""
         flags: Self = context.obj[cls]
         return flags
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        """As the estimator takes them, where `embeddings` may name an encoder."""
+        own = {name: value for name, value in vars(self).items() if name != "encoder"}
+        return own if self.encoder is None else own | {"embeddings": self.encoder}
 
 
 class ReadingCommand(GroupedCommand):

@@ -96,7 +96,7 @@ def evaluate(
     from linktopics.reading.companions import read_classes, read_folds
 
     source, flags = Source.of(context, docs), ModelFlags.of(context)
-    estimator = LinkTopicModel(**vars(flags))
+    estimator = LinkTopicModel(**flags.parameters)
     check_choice("protocol", protocol, (*_TITLES, "both"))
     if folds and protocol in ("links", "time"):
         raise LinkTopicsError("--folds holds documents out. Drop it, or use --protocol both.")
@@ -138,7 +138,7 @@ def _check_same_settings(context: typer.Context, fitted: "FittedModel", store: P
     """Refuse a flag that is neither left at its default nor what the model was fitted with."""
     from linktopics.evaluation.evaluate import own_parameters
 
-    given, own = dict(vars(ModelFlags.of(context))), own_parameters(fitted)
+    given, own = ModelFlags.of(context).parameters, own_parameters(fitted)
     del given["n_jobs"]  # It changes no result.
     for option in context.command.params:
         name = str(option.name)

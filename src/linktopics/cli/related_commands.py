@@ -1,5 +1,6 @@
-"""`related` and `draft`: what is near a document, and what a manuscript should cite."""
+"""`search`, `related` and `draft`: the documents for a query, a document or a manuscript."""
 
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli import options
 from linktopics.cli.options import ModelFile, check_outputs
+from linktopics.cli.suggest_commands import read_new, read_text
 from linktopics.cli.terminal import Json, note, print_json, say
 
 if TYPE_CHECKING:
@@ -15,15 +17,55 @@ if TYPE_CHECKING:
     from linktopics.suggestions.recommender import Related
 
 
+Only = Annotated[
+    list[str] | None,
+    typer.Option(metavar="CONDITION", help="List only such documents: tags=bees. May repeat."),
+]
+_PASSAGE_WIDTH = 92
+
+
+def search(
+    model: ModelFile,
+    query: Annotated[
+        list[str], typer.Argument(metavar="QUERY", help="Words, or a question.", show_default=False)
+    ],
+    top: Annotated[int, typer.Option(metavar="N", min=1, help="Documents to list.")] = 10,
+    where: Only = None,
+    collection: options.Collection = None,
+    as_json: Json = False,
+) -> None:
+    """Find documents by their words and, after `fit --embeddings`, by their meaning."""
+    from linktopics.model.fitted import FittedModel
+    from linktopics.suggestions.recommender import Recommender
+
+    fitted = FittedModel.open(model, collection)
+    hits = Recommender(fitted, where=where).search(" ".join(query), top, passages=True)
+    if as_json:
+        print_json([hit._asdict() for hit in hits])
+        return
+    for rank, hit in enumerate(hits, 1):
+        say(f"{rank:3}. {hit.score:.2f}  {_named(hit.id, fitted.documents)}", bold=True)
+        for line in textwrap.wrap(hit.passage or "", _PASSAGE_WIDTH):
+            say(f"{'':8}{line}")
+    if not hits:
+        hint = "" if fitted.embedded else " A fit with --embeddings finds other words for it too."
+        note(f"No document matches.{hint}")
+
+
 def related(
     model: options.ModelFile,
     ids: options.Ids = None,
+    text: Annotated[
+        str | None,
+        typer.Option("--text", metavar="TEXT", help="A new document, or - for standard input."),
+    ] = None,
+    new: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="New documents, in any format that `fit` reads."),
+    ] = None,
     whole: Annotated[bool, typer.Option("--all", help="Every document. The default.")] = False,
     top: Annotated[int, typer.Option(metavar="N", min=1, help="For each document.")] = 10,
-    where: Annotated[
-        list[str] | None,
-        typer.Option(metavar="CONDITION", help="List only such documents: tags=bees. May repeat."),
-    ] = None,
+    where: Only = None,
     unlinked: Annotated[
         bool, typer.Option("--unlinked", help="Leave out documents that are linked already.")
     ] = False,
@@ -40,14 +82,17 @@ def related(
     from linktopics.suggestions.questions import rows_of
     from linktopics.suggestions.recommender import Recommender
 
-    if ids and whole:
-        raise LinkTopicsError("--id and --all ask different things. Give one.")
+    if bool(ids) + (text is not None) + bool(new) + whole > 1:
+        raise LinkTopicsError("--id, --text, --new and --all ask different things. Give one.")
     fitted = FittedModel.open(model, collection)
     if as_json:  # It is meant as a site's data file.
         fitted = public_view(fitted, include_private, threads)
     rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
     url_of = Addresses(fitted, base_url).url if as_json or base_url else lambda _: None
-    lists = Recommender(fitted, where=where, n_jobs=threads).related(rows, top, linked=not unlinked)
+    given = read_new(fitted, new, None) if new else read_text(text)
+    recommender = Recommender(fitted, new=given, where=where, n_jobs=threads)
+    rows = rows if given is None else recommender.new_rows
+    lists = recommender.related(rows, top, linked=not unlinked)
     if as_json:
         print_json(
             {
@@ -70,7 +115,7 @@ def related(
 
 
 def _named(id_: str, documents: "DocumentTable") -> str:
-    title = documents.titles[documents.rows[id_]]
+    title = documents.titles[documents.rows[id_]] if id_ in documents.rows else id_
     return id_ if title == id_ else f"{id_}  {title}"
 
 

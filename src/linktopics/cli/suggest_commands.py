@@ -182,7 +182,7 @@ def suggest(
     fitted = FittedModel.open(model, collection)
     addresses = Addresses(fitted, base_url)
     rows = rows_of(fitted, ids) if ids else None
-    documents = _read_new(fitted, new, links) if new else _read_text(text)
+    documents = read_new(fitted, new, links) if new else read_text(text)
     recommender = Recommender(
         fitted,
         new=documents,
@@ -237,11 +237,11 @@ def _check_selectors(
         raise LinkTopicsError("--links belongs to --new. For --text, name each one with --link.")
 
 
-def _read_text(text: str | None) -> Any:
+def read_text(text: str | None) -> Any:
     return sys.stdin.buffer.read().decode("utf-8-sig", "replace") if text == "-" else text
 
 
-def _read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None) -> Any:
+def read_new(fitted: "FittedModel", docs: list[Path], links: list[Path] | None) -> Any:
     from linktopics.cli.flag_sets import Source
 
     return Source(docs, links).read(

@@ -12,7 +12,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score
 
-from linktopics.base.arrays import IntArray
+from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError, as_seed, check_choice
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.corpus.corpus import Corpus, links_among
@@ -22,6 +22,7 @@ from linktopics.evaluation.baselines import baseline_labels
 from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.evaluation.protocols import BOTH, PROTOCOLS, make_trials
 from linktopics.model.fitted import FittedModel
+from linktopics.model.fitting import embedder
 from linktopics.topics.settings import MAX_BLOCKS, Settings
 from linktopics.topics.training import fit_communities, fit_topic_model
 
@@ -84,13 +85,15 @@ def evaluate(
         fitted = model._fitted
         corpus = _own_collection(fitted, corpus)
         estimator.set_params(**own_parameters(fitted))
-        if fitted.ranker and fitted.ranker.embedded:
-            estimator.embeddings = fitted.ranker.embedded.vectors
+        if fitted.embedded:
+            estimator.embeddings = fitted.embedded.vectors
     assert corpus is not None
     estimator.random_state = seed = as_seed(estimator.random_state or 0)
     result: dict[str, Any] = {"documents": len(corpus), "links": corpus.links.nnz, "protocols": []}
     if labels is not None:
-        scores = _score_communities(corpus, labels, estimator._settings(len(corpus)), model.n_jobs)
+        settings, embed = estimator._settings(len(corpus)), embedder(corpus, estimator.get_params())
+        vectors = embed().vectors if embed else None
+        scores = _score_communities(corpus, labels, settings, model.n_jobs, vectors)
         return {**result, "communities": scores}
 
     chosen = {"documents": n_folds if folds is None else folds, "links": n_folds, "time": 1}
@@ -142,7 +145,11 @@ def _own_collection(fitted: FittedModel, given: Corpus | None) -> Corpus:
 
 
 def _score_communities(
-    corpus: Corpus, labels: str | Sequence[Any], settings: Settings, n_jobs: int | None
+    corpus: Corpus,
+    labels: str | Sequence[Any],
+    settings: Settings,
+    n_jobs: int | None,
+    embeddings: FloatArray | None,
 ) -> dict[str, Any]:
     """Score our communities as `settings` give them, and every method given the number of classes.
 
@@ -153,21 +160,27 @@ def _score_communities(
     classes = _numbered_classes(corpus, labels)
     n_classes = int(classes.max()) + 1
     found = {
-        "communities": community_labels(corpus, settings, n_jobs),
-        "given_number": community_labels(corpus, replace(settings, n_blocks=n_classes), n_jobs),
+        "communities": community_labels(corpus, settings, n_jobs, embeddings),
+        "given_number": community_labels(
+            corpus, replace(settings, n_blocks=n_classes), n_jobs, embeddings
+        ),
         **baseline_labels(corpus.counts, corpus.links, n_classes, settings.seed),
     }
     methods = [{"method": name, **agreement(classes, own)} for name, own in found.items()]
     return {"classes": n_classes, "labelled": int((classes >= 0).sum()), "methods": methods}
 
 
-def community_labels(corpus: Corpus, settings: Settings, n_jobs: int | None) -> IntArray:
+def community_labels(
+    corpus: Corpus, settings: Settings, n_jobs: int | None, embeddings: FloatArray | None = None
+) -> IntArray:
     """Each document's community. Topics are fitted only if the communities depend on them."""
     if not settings.finds_communities:
         return fit_topic_model(corpus.counts, corpus.links, settings, n_jobs=n_jobs).labels
     references = corpus.references.outside if corpus.references else None
     with single_threaded_blas(), thread_map(n_jobs) as map_:
-        return fit_communities(corpus.counts, corpus.links, references, settings, map_).labels
+        return fit_communities(
+            corpus.counts, corpus.links, references, settings, map_, embeddings=embeddings
+        ).labels
 
 
 def agreement(classes: IntArray, labels: IntArray) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from linktopics.corpus.training_data import Lexicon
 from linktopics.corpus.word_counts import HashedCounts
 from linktopics.model.source_record import Sources
 from linktopics.naming.names import Names
+from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.ranker import Ranker, VersionedRanker, index_of
 from linktopics.ranking.search_index import Index
 from linktopics.topics.fit import LinkFit
@@ -49,6 +50,7 @@ class FittedModel:
     references: References | None = None  # where the documents came from citation exports
     origin: Origin | None = None  # where they are notes or pages
     backlog: Backlog | None = None  # where updates have patched the fit since it was sampled
+    embedded: StoredEmbeddings | None = None
 
     @property
     def ids(self) -> list[str]:
@@ -78,7 +80,7 @@ class FittedModel:
     @cached_property
     def index(self) -> Index:
         """What `suggest` searches. The first query builds it."""
-        return index_of(self.fit, self.ranker, self.references)
+        return index_of(self.fit, self.ranker, self.embedded, self.references)
 
     def count_titles(self, titles: list[str]) -> Sparse | None:
         """The word counts of titles, or None if no title has a known word.
@@ -154,7 +156,7 @@ class FittedModel:
                 fitted.fit,
                 vocabulary=fitted.vocabulary,
                 titles=fitted.count_titles(fitted.titles),
-                embedded=fitted.ranker.embedded,
+                embedded=fitted.embedded,
                 references=fitted.references,
                 mentions=fitted.ranker.mentions,
                 n_jobs=-1,

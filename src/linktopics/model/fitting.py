@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
+from os import PathLike, fspath
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,8 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import mentions_in
 from linktopics.model.source_record import Sources
 from linktopics.naming.names import default_names
-from linktopics.ranking.embeddings import StoredEmbeddings, check_encodable
+from linktopics.ranking.embeddings import StoredEmbeddings
+from linktopics.ranking.encoder import choose_encoder
 from linktopics.ranking.ranker_training import train_ranker
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.fit import LinkFit
@@ -67,15 +69,19 @@ def fit_model(
     """
     settings = resolve_settings(parameters, len(corpus))
     n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
-    if not _is_flag(parameters["embeddings"]):  # Vectors are data, which the ranker keeps.
+    if isinstance(wanted := parameters["embeddings"], str | PathLike):
+        parameters = {**parameters, "embeddings": fspath(wanted)}
+    elif not _is_flag(wanted):  # Vectors are data, which the model keeps apart.
         parameters = {**parameters, "embeddings": False}
     if checkpoint and parameters["random_state"] is None:
         settings = checkpoint.with_its_seed(settings)
     settings.warn_of_idle_priors(has_links=corpus.links.nnz > 0)
+    embedded = embed() if embed else None
     fit = fit_topic_model(
         corpus.counts,
         corpus.links,
         settings,
+        embeddings=embedded.vectors if embedded else None,
         # References to the documents themselves are links, and must not count twice.
         references=corpus.references.outside if corpus.references else None,
         n_jobs=n_jobs,
@@ -99,13 +105,14 @@ def fit_model(
         Sources.of(corpus),
         references=corpus.references and corpus.references.pruned(),
         origin=corpus.origin,
+        embedded=embedded,
     )
     if parameters["ranker"]:
         fitted.ranker = train_ranker(
             fit,
             vocabulary=lexicon.words,
             titles=fitted.count_titles(fitted.titles),
-            embedded=embed() if embed else None,
+            embedded=embedded,
             references=fitted.references,
             mentions=mentions_in(corpus, fitted),
             n_jobs=n_jobs,
@@ -120,18 +127,21 @@ def embedder(
 ) -> Callable[[], StoredEmbeddings] | None:
     """Check the request for embeddings now, and return a function that makes them later.
 
-    `given`, or else the parameter, is a flag for the encoder or a caller's own vectors. The result
-    is None if no embeddings are wanted.
+    `given`, or else the parameter, is a flag for the default encoder, the name of another, or a
+    caller's own vectors. The result is None if no embeddings are wanted.
     """
     wanted = parameters["embeddings"] if given is None else given
     if _is_flag(wanted) and not wanted:
         return None
-    if not parameters["ranker"]:
-        raise LinkTopicsError("embeddings serve only the ranker, which is switched off.")
-    own = None if _is_flag(wanted) else as_embeddings(wanted, corpus.ids)
-    if own is None:
-        check_encodable(corpus.texts)
-    return partial(StoredEmbeddings.of, corpus.texts, own, parameters["n_jobs"])
+    if not (_is_flag(wanted) or isinstance(wanted, str | PathLike)):
+        return partial(StoredEmbeddings.own, as_embeddings(wanted, corpus.ids))
+    if corpus.texts is None:
+        raise LinkTopicsError(
+            "sentence embeddings need the documents' text, and these are word counts. "
+            "Give the text, or leave embeddings off."
+        )
+    source = choose_encoder(None if _is_flag(wanted) else wanted)
+    return partial(StoredEmbeddings.encoded, corpus.texts, source, parameters["n_jobs"])
 
 
 def _is_flag(value: Any) -> bool:

@@ -1,132 +1,117 @@
-"""Sentence embeddings: the encoder, and the vectors that a model keeps.
+"""The embeddings that a model keeps: a vector for each document, and for each embedded passage.
 
-The encoder is all-MiniLM-L6-v2 (Reimers and Gurevych 2019), run through ONNX. A caller may give
-vectors instead. A model records which it had, since vectors of two sources cannot be compared.
+A document's vector is the mean of its passages'. A caller may give vectors instead. A model records
+their source, since vectors of two sources cannot be compared.
 """
 
-import hashlib
-import os
 from collections.abc import Sequence
-from functools import cache
-from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 
-from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.base.errors import LinkTopicsError, file_error
-from linktopics.base.fields import Array
-from linktopics.base.threads import thread_map
+from linktopics.base.errors import LinkTopicsError
+from linktopics.base.fields import Array, require
+from linktopics.base.sparse_rows import normalise_rows
+from linktopics.corpus.word_counts import digests_of
+from linktopics.ranking.encoder import EncoderSource, key_passages, open_encoder
 
-FOLDER_VARIABLE = "LINKTOPICS_EMBEDDINGS"
-_REPOSITORY, _REVISION = "Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9"
-_FILES = ("onnx/model.onnx", "tokenizer.json")
-_TOKENS = 256  # The length that the model was made for. The rest of a text is not read.
-_CHARACTERS = 4_000  # Ample for that many tokens, and it spares tokenising the rest.
-_TEXTS_PER_STEP = 32  # of the progress bar
+_ROWS_PER_PIECE = 20_000  # Bounds the passages that are held in single precision at once.
 
 
-class Encoder:
-    """A mean-pooling transformer. `digest` is the SHA-256 of its model's file."""
+class Passages(NamedTuple):
+    """The embedded passages of some documents, in the documents' order. Their text is not kept."""
 
-    def __init__(self, model: Path, tokeniser: Path) -> None:
-        import onnxruntime
-        from tokenizers import Tokenizer, Truncation
+    documents: Annotated[IntArray, Array(np.int32, "passages", 0, below="D")]
+    digests: Annotated[np.ndarray, Array(np.uint64, "passages", 0, 2**64)]  # of their text
+    codes: Annotated[np.ndarray, Array(np.int8, "passages dimensions")]
+    """Their directions. Eight bits add far less error than the quantised encoder has."""
 
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
-        try:
-            self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-            settings = Tokenizer.from_file(tokeniser)
-            settings.padding, settings.truncation = None, Truncation(_TOKENS)
-            self._tokeniser = settings.compile()
-        except Exception as error:  # Neither library has a narrower class.
-            raise file_error(
-                model, f"this model or its {tokeniser.name} cannot be read. Download them again."
-            ) from error
-        with model.open("rb") as file:
-            self.digest = hashlib.file_digest(file, "sha256").hexdigest()
+    @classmethod
+    def of(
+        cls,
+        passages: Sequence[list[str]],
+        source: EncoderSource,
+        n_jobs: int | None,
+        known: "Passages | None" = None,
+    ) -> Self:
+        """Embed each document's passages. None is encoded twice, or if it is `known`."""
+        texts = [text for own in passages for text in own]
+        documents = np.repeat(np.arange(len(passages), dtype=np.int32), list(map(len, passages)))
+        digests, n_known = digests_of(texts), len(known.digests) if known else 0
+        everything = np.concatenate([known.digests, digests]) if known else digests
+        _, firsts, inverse = np.unique(everything, return_index=True, return_inverse=True)
+        origins = firsts[inverse[n_known:]]  # Where each passage first occurs.
+        fresh = np.unique(origins[origins >= n_known])
+        if known and not len(fresh):  # The encoder need not even be loaded.
+            return cls(documents, digests, known.codes[origins])
+        vectors = open_encoder(source).encode([texts[place - n_known] for place in fresh], n_jobs)
+        vectors *= 127 / np.abs(vectors).max(axis=1, keepdims=True).clip(1e-12)
+        codes = np.zeros((len(everything), vectors.shape[1]), np.int8)
+        if known:
+            codes[:n_known] = _checked_width(known.codes, vectors)
+        codes[fresh] = np.rint(vectors, out=vectors)
+        return cls(documents, digests, codes[origins])
 
-    def encode(self, texts: Sequence[str], n_jobs: int | None = 1) -> FloatArray:
-        """Unit vectors, rounded as the model file rounds them."""
-        vectors = np.empty((len(texts), len(self._embed("a"))), np.float32)
-        with (
-            progress.task("Embedding sentences", len(texts)) as advance,
-            thread_map(n_jobs) as map_,
-        ):
-            for first in range(0, len(texts), _TEXTS_PER_STEP):
-                starts = [text[:_CHARACTERS] for text in texts[first : first + _TEXTS_PER_STEP]]
-                vectors[first : first + len(starts)] = map_(self._embed, starts)
-                advance(len(starts))
-        return vectors
+    def directions(self, rows: IntArray | slice) -> FloatArray:
+        """(rows, dimensions) of unit length."""
+        return normalise_rows(self.codes[rows].astype(np.float32))
 
-    def _embed(self, text: str) -> FloatArray:
-        """One text at a time: no padding is computed, and no batch can change a result."""
-        valid = text.encode(errors="replace").decode()
-        ids = np.array([self._tokeniser.encode(valid).ids or [0]], np.int64)
-        given = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        inputs = {entry.name: given[entry.name] for entry in self._session.get_inputs()}
-        mean = self._session.run(None, inputs)[0][0].mean(axis=0)
-        return (mean / max(np.linalg.norm(mean), 1e-12)).astype(np.float16)
+    def cosines(self, vector: FloatArray) -> FloatArray:
+        """(passages,) With a unit vector."""
+        pieces = [self.directions(piece) @ vector for piece in self._pieces()]
+        return np.concatenate([np.zeros(0, np.float32), *pieces])
 
+    def means(self, n_documents: int) -> FloatArray:
+        """(documents, dimensions) As they are stored. A document without text has zeros."""
+        sums = np.zeros((n_documents, self.codes.shape[1]), np.float32)
+        for piece in self._pieces():
+            rows, places = np.unique(self.documents[piece], return_inverse=True)
+            entries = np.ones(len(places), np.float32), (places, np.arange(len(places)))
+            sums[rows] += sparse.csr_array(entries) @ self.directions(piece)
+        return _as_stored(sums)
 
-def encoder() -> Encoder:
-    """The model in the folder that LINKTOPICS_EMBEDDINGS names, or else from Hugging Face."""
-    try:
-        return _encoder(os.environ.get(FOLDER_VARIABLE, ""))
-    except ImportError as error:
-        raise LinkTopicsError(
-            "sentence embeddings need the embeddings extra. Install its packages with: "
-            "pip install onnxruntime tokenizers huggingface-hub"
-        ) from error
+    def moved(self, old_rows: IntArray, new: "Passages", new_rows: IntArray) -> "Passages":
+        """Those of `old_rows`, renumbered, and for its entries of -1 the `new` at `new_rows`."""
+        places = np.full(max(self.documents.max(initial=0), old_rows.max()) + 1, -1)
+        places[old_rows[old_rows >= 0]] = np.flatnonzero(old_rows >= 0)
+        documents = np.concatenate([places[self.documents], new_rows[new.documents]])
+        order = np.argsort(documents, kind="stable")[np.count_nonzero(documents < 0) :]
+        digests, codes = (np.concatenate(pair) for pair in zip(self[1:], new[1:], strict=True))
+        return Passages(documents[order].astype(np.int32), digests[order], codes[order])
 
-
-@cache
-def _encoder(folder: str) -> Encoder:
-    return Encoder(*(_in_folder(folder, name) if folder else _downloaded(name) for name in _FILES))
-
-
-def _in_folder(folder: str, name: str) -> Path:
-    for path in (Path(folder).expanduser() / part for part in (name, Path(name).name)):
-        if path.is_file():
-            return path
-    raise file_error(folder, f"{FOLDER_VARIABLE} names this folder, but it has no {name}.")
-
-
-def _downloaded(name: str) -> Path:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        found: Any = hf_hub_download(_REPOSITORY, name, revision=_REVISION)
-    except Exception as error:  # The hub's client raises the errors of several libraries.
-        raise LinkTopicsError(
-            f"{name} of {_REPOSITORY} could not be downloaded from Hugging Face. Check the "
-            f"connection, or set {FOLDER_VARIABLE} to a folder that holds {' and '.join(_FILES)}."
-        ) from error
-    return Path(found)
+    def _pieces(self) -> list[slice]:
+        firsts = range(0, len(self.codes), _ROWS_PER_PIECE)
+        return [slice(first, first + _ROWS_PER_PIECE) for first in firsts]
 
 
 class StoredEmbeddings(NamedTuple):
     """A vector for each document, and where they came from."""
 
     vectors: Annotated[FloatArray, Array(np.float32, "D dimensions", -1, 1, stored_as=np.float16)]
-    """Of unit length, and already rounded as the file rounds them."""
-    digest: str | None  # of the encoder's file; None for a caller's own vectors
+    """Of unit length or zero, and already rounded as the file rounds them."""
+    encoder: EncoderSource | None = None  # None for a caller's own vectors
+    passages: Passages | None = None
+    """None with an encoder in a model of format 3 or earlier, which reads only texts' openings."""
+
+    def check_stored(self) -> None:
+        require(self.encoder or not self.passages, "passages have an encoder")
 
     @classmethod
-    def of(cls, texts: list[str] | None, own: FloatArray | None, n_jobs: int | None) -> Self:
-        """The caller's `own` vectors if there are any, and else those of the encoded texts."""
-        if own is not None:
-            return cls(_as_stored(own), None)
-        check_encodable(texts)
-        return cls(encoder().encode(texts or [], n_jobs), encoder().digest)
+    def own(cls, vectors: FloatArray) -> Self:
+        return cls(_as_stored(vectors))
+
+    @classmethod
+    def encoded(cls, texts: Sequence[str], source: EncoderSource, n_jobs: int | None) -> Self:
+        passages = Passages.of(list(map(key_passages, texts)), source, n_jobs)
+        return cls(passages.means(len(texts)), source, passages)
 
     def more(
-        self, texts: list[str] | None, own: FloatArray | None, n_jobs: int | None
+        self, texts: Sequence[str] | None, own: FloatArray | None, n_jobs: int | None
     ) -> FloatArray:
         """The vectors of other documents, from the same source."""
-        if self.digest is None:
+        if self.encoder is None:
             width = self.vectors.shape[1]
             if own is None or own.shape[1] != width:
                 raise LinkTopicsError(
@@ -135,45 +120,60 @@ class StoredEmbeddings(NamedTuple):
                 )
             return _as_stored(own)
         if texts is None:
-            raise LinkTopicsError(
-                "this model uses sentence embeddings, so new documents must come as text."
-            )
-        if encoder().digest != self.digest:
-            raise LinkTopicsError(
-                "this model was fitted with another sentence encoder. Set "
-                f"{FOLDER_VARIABLE} as it was for the fit, or fit again."
-            )
-        vectors = encoder().encode(texts, n_jobs)
-        if vectors.shape[1] != self.vectors.shape[1]:
-            raise LinkTopicsError("this model's embeddings are damaged. Fit the model again.")
-        return vectors
+            raise _needs_text()
+        if self.passages:
+            vectors = StoredEmbeddings.encoded(texts, self.encoder, n_jobs).vectors
+        else:
+            vectors = _as_stored(open_encoder(self.encoder).encode(texts, n_jobs))
+        return _checked_width(vectors, self.vectors)
 
     def updated(
         self, old_rows: IntArray, texts: dict[int, str], own: dict[int, Any], n_jobs: int | None
     ) -> Self:
-        """The vectors after an update.
+        """The embeddings after an update.
 
-        `old_rows` has each document's earlier row, or -1 if its words are new. `texts` and the
-        caller's `own` vectors are keyed by the new rows.
+        `old_rows` has each document's earlier row, or -1 if its words are new. The `texts` that
+        were read and the caller's `own` vectors are keyed by the new rows.
         """
-        vectors = self.vectors[old_rows]
-        if fresh := sorted({*np.flatnonzero(old_rows < 0).tolist(), *own}):
-            vectors[fresh] = self.more(
-                [texts[row] for row in fresh] if texts.keys() >= set(fresh) else None,
-                np.array([own[row] for row in fresh]) if len(own) == len(fresh) else None,
-                n_jobs,
-            )
-        return self._replace(vectors=vectors)
+        vectors, stale = self.vectors[old_rows], {*np.flatnonzero(old_rows < 0).tolist(), *own}
+        has_texts = texts.keys() >= stale
+        if not (self.encoder and self.passages):
+            if fresh := sorted(stale):
+                vectors[fresh] = self.more(
+                    [texts[row] for row in fresh] if has_texts else None,
+                    np.array([own[row] for row in fresh]) if len(own) == len(fresh) else None,
+                    n_jobs,
+                )
+            return self._replace(vectors=vectors)
+        if not has_texts:
+            raise _needs_text()
+        # An edit may change the meaning and no counted word, so every text that was read is cut.
+        read, kept = np.array(sorted(texts), np.int64), old_rows.copy()
+        cut = [key_passages(texts[row]) for row in read.tolist()]
+        new = Passages.of(cut, self.encoder, n_jobs, self.passages)
+        vectors[read], kept[read] = new.means(len(read)), -1
+        return self._replace(vectors=vectors, passages=self.passages.moved(kept, new, read))
 
 
-def check_encodable(texts: list[str] | None) -> None:
-    """Refuse, before the fit, embeddings that cannot be had."""
-    if texts is None:
+def check_takes_own_embeddings(embedded: StoredEmbeddings | None) -> None:
+    """Refuse a caller's vectors unless the model was fitted with such."""
+    if embedded is None or embedded.encoder:
         raise LinkTopicsError(
-            "sentence embeddings need the documents' text, and these are word counts. "
-            "Give the text, or leave embeddings off."
+            "this model was not fitted with your own embeddings, so it cannot use them. Leave "
+            "embeddings= out, or give them to fit as well."
         )
-    encoder()
+
+
+def _needs_text() -> LinkTopicsError:
+    return LinkTopicsError(
+        "this model uses sentence embeddings, so new documents must come as text."
+    )
+
+
+def _checked_width(rows: np.ndarray, like: np.ndarray) -> np.ndarray:
+    if rows.shape[1] != like.shape[1]:
+        raise LinkTopicsError("this model's embeddings are damaged. Fit the model again.")
+    return rows
 
 
 def _as_stored(vectors: FloatArray) -> FloatArray:

@@ -52,6 +52,11 @@ class Queries:
         self._set = self.sets[-1] if rows[0] >= len(index) else index
         self._rows_in_set = rows - self._set.first
 
+    @property
+    def reads_meaning(self) -> bool:
+        """Whether every document has an embedding. New ones get theirs only when it is needed."""
+        return all(docs.side_info.embeddings is not None for docs in self.sets)
+
     def select(self, view: View) -> Any:
         """The queries' own rows of a view."""
         return view(self._set)[self._rows_in_set]
@@ -116,11 +121,16 @@ class Queries:
     def is_linked(self, targets: IntArray, direction: str) -> BoolArray:
         return entries_at(self.existing_links(direction), targets) > 0
 
+    def is_itself(self, targets: IntArray) -> BoolArray:
+        """The query, or its earlier version."""
+        earlier = self._set.fitted_rows(self._rows_in_set)
+        return (targets == self.rows[:, None]) | (targets == earlier[:, None])
+
     def is_ruled_out(self, targets: IntArray, direction: str) -> BoolArray:
         """The targets not to suggest. A document in two versions is offered as the fitted one."""
         ruled_out = self.is_linked(targets, direction)
         if self.new is not None:
-            ruled_out |= targets == self._set.fitted_rows(self._rows_in_set)[:, None]
+            ruled_out |= self.is_itself(targets)
             ruled_out |= np.pad(self.new.earlier >= 0, (self.new.first, 0))[targets]
         return ruled_out
 
@@ -146,6 +156,19 @@ class Queries:
     def link_walks(self) -> list[Sparse]:
         """(queries, fitted) after each step of a walk from the query's own neighbours."""
         return self._walks(self.select(lambda docs: docs.links.mean))
+
+    @cached_property
+    def nearest_in_meaning(self) -> NearestTexts:
+        vectors, own = (
+            self.select(lambda docs: docs.meaning),
+            self._set.fitted_rows(self._rows_in_set),
+        )
+        return NearestTexts.in_meaning(vectors, self.index, own, self.limits.nearest)
+
+    @cached_property
+    def meaning_walk(self) -> Sparse:
+        """(queries, fitted) after one step from the documents that are nearest in meaning."""
+        return self.step(self.nearest_in_meaning.seeds(len(self.index)), self.index.links.step)
 
     def step(self, start: Sparse, links: Sparse) -> Sparse:
         """`start @ links`, cut to the search's limits."""

@@ -6,7 +6,6 @@ from typing import Annotated
 import numpy as np
 
 from linktopics.base.arrays import Sparse
-from linktopics.base.errors import LinkTopicsError
 from linktopics.base.fields import (
     LaterVersionError,
     Matrix,
@@ -25,7 +24,7 @@ from linktopics.ranking.network import Network
 from linktopics.ranking.projection import WordToGraphProjection
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import PairScorer
-from linktopics.ranking.search_index import Index, SideInformation
+from linktopics.ranking.search_index import FEWEST_LINKS, Index, SideInformation
 from linktopics.ranking.signals.link_signals import (
     COUPLING,
     DEGREE,
@@ -33,8 +32,9 @@ from linktopics.ranking.signals.link_signals import (
     RECIPROCITY,
     SIMILAR_TEXTS,
 )
+from linktopics.ranking.signals.meaning_signals import MEANING
 from linktopics.ranking.signals.mention_signals import MENTIONS
-from linktopics.ranking.signals.text_signals import EMBEDDINGS, TITLES, TRAITS, WORDS
+from linktopics.ranking.signals.text_signals import TITLES, TRAITS, WORDS
 from linktopics.ranking.signals.untrained import model_scorer, text_scorer
 from linktopics.topics.fit import LinkFit
 
@@ -48,16 +48,14 @@ RANKER_SIGNALS = (
     TRAITS,
     RECIPROCITY,
     TITLES,
-    EMBEDDINGS,
+    MEANING,
     COUPLING,
     MENTIONS,
 )
-# Raise it with any change to a feature. Older rankers are trained again when they are opened.
+# Raise it when a feature changes or goes. Older rankers are trained again when they are opened.
 RANKER_VERSION = 3
 
 SCORERS = ("ranker", "model", "text")
-# With fewer links than this, nothing that is learned from them can be told from chance.
-FEWEST_LINKS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +68,6 @@ class Ranker:
     network: Network | None
     projection: WordToGraphProjection | None
     titles: Annotated[Sparse | None, Matrix(np.int32, "D V", 1)]  # if the network reads them
-    embedded: StoredEmbeddings | None
     n_links: int  # in the fit that the network was trained on
     version: Annotated[int, Range(1)] = RANKER_VERSION
     mentions: Mentions | None = None
@@ -85,7 +82,7 @@ class Ranker:
 
 
 class VersionedRanker(Rule):
-    """How a ranker is stored. An outdated one keeps only its titles, embeddings and mentions."""
+    """How a ranker is stored. An outdated one keeps only its titles and mentions."""
 
     def write(self, value: Ranker, scope: Scope) -> Tree:
         return to_tree(value)
@@ -101,12 +98,17 @@ class VersionedRanker(Rule):
         return from_tree(Ranker, stored, **scope)
 
 
-def index_of(fit: LinkFit, ranker: Ranker | None, references: References | None) -> Index:
+def index_of(
+    fit: LinkFit,
+    ranker: Ranker | None,
+    embedded: StoredEmbeddings | None,
+    references: References | None,
+) -> Index:
     """The index of a fitted model's documents."""
-    projection, side_info = None, SideInformation()
+    projection, side_info = None, side_information(None, embedded, None)
     if ranker:
         projection = ranker.projection
-        side_info = side_information(ranker.titles, ranker.embedded, references, ranker.mentions)
+        side_info = side_information(ranker.titles, embedded, references, ranker.mentions)
     return Index(fit.counts, fit.links, fit.settings.directed, projection, side_info, fit)
 
 
@@ -124,15 +126,6 @@ def side_information(
     return SideInformation(titles, embedded.vectors if embedded else None, outside, mentions)
 
 
-def check_takes_own_embeddings(ranker: Ranker | None) -> None:
-    """Refuse a caller's vectors unless the model was fitted with such."""
-    if not (ranker and ranker.embedded and ranker.embedded.digest is None):
-        raise LinkTopicsError(
-            "this model was not fitted with your own embeddings, so it cannot use them. Leave "
-            "embeddings= out, or give them to fit as well."
-        )
-
-
 def scorer_in_use(fit: LinkFit, ranker: Ranker | None, name: str) -> str:
     """`name` itself, or the scorer that takes the place of a ranker that is not there."""
     if name != "ranker" or (ranker and ranker.network):
@@ -141,11 +134,13 @@ def scorer_in_use(fit: LinkFit, ranker: Ranker | None, name: str) -> str:
 
 
 def make_scorer(
-    fit: LinkFit, ranker: Ranker | None, name: str, direction: str
+    fit: LinkFit, ranker: Ranker | None, name: str, direction: str, trust: float = 0.0
 ) -> PairScorer[Queries]:
-    """One of `SCORERS`. A ranker without a network adds mentions to the text's similarity."""
+    """One of `SCORERS`. A ranker without a network adds mentions and meaning to TF-IDF."""
     if name == "ranker" and ranker and ranker.network:
         return PairScorer(RANKER_SIGNALS, ranker.network.names, direction, ranker.network)
     if scorer_in_use(fit, ranker, name) == "model":
         return model_scorer(fit, direction)
-    return text_scorer(direction, bool(name == "ranker" and ranker and ranker.mentions))
+    if name == "text":
+        return text_scorer(direction, with_mentions=False)
+    return text_scorer(direction, bool(ranker and ranker.mentions), trust)

@@ -13,8 +13,9 @@ from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.holdout_rounds import training_examples
 from linktopics.ranking.mention_index import Mentions
 from linktopics.ranking.projection import WordToGraphProjection, prefix_stems
-from linktopics.ranking.ranker import FEWEST_LINKS, Ranker, side_information
+from linktopics.ranking.ranker import Ranker, side_information
 from linktopics.ranking.ranking_loss import train_network
+from linktopics.ranking.search_index import FEWEST_LINKS
 from linktopics.ranking.signals.text_signals import COSINE
 from linktopics.ranking.sparse_products import masked_product
 from linktopics.topics.fit import LinkFit
@@ -42,9 +43,9 @@ def train_ranker(
         with progress.task("Training the ranker"), single_threaded_blas():
             network = train_network(examples, {COSINE: 1.0}, fit.settings.seed)
     if network is None:
-        return Ranker(None, None, None, embedded, n_links, mentions=mentions)
+        return Ranker(None, None, None, n_links, mentions=mentions)
     projection = WordToGraphProjection.of_fit(fit, stems, n_jobs)
-    return Ranker(network, projection, titles, embedded, n_links, mentions=mentions)
+    return Ranker(network, projection, titles, n_links, mentions=mentions)
 
 
 def _if_learnable(mentions: Mentions | None, fit: LinkFit) -> Mentions | None:
@@ -91,7 +92,7 @@ def update_ranker(
             mentions=mentions,
             n_jobs=n_jobs,
         )
-    kept = replace(previous, mentions=mentions, embedded=embedded)
+    kept = replace(previous, mentions=mentions)
     if previous.projection is None:
         return kept
     if keeps_projection:

@@ -14,7 +14,7 @@ from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import divide_rows, row_sums, with_values
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import PairScorer, log_scale
-from linktopics.ranking.search_index import NEAREST, Index
+from linktopics.ranking.search_index import NEAREST
 from linktopics.ranking.signals.link_signals import (
     COUPLING,
     WEAK_COUPLING,
@@ -69,7 +69,7 @@ class TargetFilter(NamedTuple):
     def allows(self, queries: Queries, targets: IntArray, direction: str) -> BoolArray:
         """For targets of shape (queries, targets)."""
         if self.linked:
-            allowed = targets != queries.rows[:, None]
+            allowed = ~queries.is_itself(targets)
         else:
             allowed = ~queries.is_ruled_out(targets, direction)
         if self.offered is not None:
@@ -144,7 +144,7 @@ def top_targets(
         valid = (votes > 0) & allowed.allows(queries, targets, scorer.direction)
         return top_among(queries, targets, valid).top(n)
     offered = allowed.offered_rows(queries.n_documents)
-    width = n_scored(queries.index, queries.n_documents, scorer, n, allowed)
+    width = n_scored(queries.n_documents, scorer, n, allowed)
     if width >= len(offered):
         return ScoredPairs.concatenate(list(top_of_all(queries))).top(n)
     targets, valid = generate_candidates(queries, width, scorer.direction, allowed)
@@ -156,18 +156,14 @@ def top_targets(
     return ScoredPairs.concatenate(parts).top(n)
 
 
-def n_scored(
-    index: Index, n_documents: int, scorer: PairScorer[Queries], n: int, allowed: TargetFilter
-) -> int:
+def n_scored(n_documents: int, scorer: PairScorer[Queries], n: int, allowed: TargetFilter) -> int:
     """How many targets of a query are scored to find its best `n`."""
     if allowed.candidates is not None:
         return int(np.diff(allowed.candidates.indptr).max())
     if (few := len(allowed.offered_rows(n_documents))) <= min(EXHAUSTIVE, n_documents // 2):
         return few
     wanted = max(CANDIDATES, _OVERSAMPLING * n)
-    # Embeddings cast no votes, so with them the ranker needs as many candidates as other scorers.
-    has_good_votes = scorer.network is not None and index.side_info.embeddings is None
-    if has_good_votes and n_documents > _LEAST_SAVING * wanted:
+    if scorer.network is not None and n_documents > _LEAST_SAVING * wanted:
         wanted = max(min(CANDIDATES, _RANKER_CANDIDATES), _OVERSAMPLING * n)
         wanted = min(wanted, allowed.n_candidates or wanted)
     elif n_documents <= EXHAUSTIVE:
@@ -235,6 +231,10 @@ def _votes(queries: Queries, n: int, allowed: TargetFilter) -> Iterator[Sparse]:
             yield divide_rows(members, row_sums(members) / (NEAREST * _LEADER_VOTE))
     elif TITLES.applies(queries):
         yield from (cosines * np.float32(_TITLE_VOTE) for cosines in title_matches(queries, n))
+    if queries.reads_meaning and (trust := index.meaning_trust):
+        nearest = queries.nearest_in_meaning
+        yield divide_rows(unpadded(*nearest, len(index)), nearest.scale(_TEXT_VOTE * trust))
+        yield logged(queries.meaning_walk, WEAK_TEXT_WALK, _TEXT_WALK_VOTES[0] * trust)
     if COUPLING.applies(queries):
         yield logged(most_coupled(queries), WEAK_COUPLING)
     if MENTIONS.applies(queries):

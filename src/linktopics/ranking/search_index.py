@@ -40,6 +40,12 @@ NEAREST = 200
 _SEEDS, _SEED_POWER = 30, 3
 _RANKED = 100  # Ranks among the nearest texts are cut off here, within what a search finds.
 _TOP_TEXTS = 10  # Their mean cosine says how close a good match is for one query.
+_COSINES_PER_PIECE = 4_000_000  # Bounds the memory of a search by meaning.
+# The mean embedding is shrunk as if by this many zeros, or two documents would be opposites.
+_CENTRE_PRIOR = 10
+_TRUST_LINKS, _CHANCE = 1_000, 0.1  # In a sample of this many, three standard errors are 0.1.
+# With fewer links than this, nothing that is learned from them can be told from chance.
+FEWEST_LINKS = 30
 _ROUNDING = np.float32(1e-5)  # Two ways of summing one cosine differ by less.
 
 
@@ -56,18 +62,35 @@ class SideInformation(NamedTuple):
 
 
 class NearestTexts(NamedTuple):
-    """The fitted documents with the highest TF-IDF cosine to each query, the nearest first."""
+    """The fitted documents with the highest cosine to each query, the nearest first."""
 
     rows: IntArray  # (queries, n)
     cosines: FloatArray  # (queries, n), and 0 where fewer were found
 
     @classmethod
     def find(cls, words: Sparse, index: "Index", own_rows: IntArray, n: int) -> Self:
-        """A query's own row in the index does not count."""
+        """By TF-IDF. A query's own row in the index does not count."""
         found, rough = padded(top_product(words, index.by_word, n))
         cosines = np.zeros(found.shape, np.float32)
         add_dots(words, index.words, found, 0, cosines)  # The search may skip common words.
         cosines[(rough == 0) | (found == own_rows[:, None])] = 0
+        return cls._sorted(found, cosines)
+
+    @classmethod
+    def in_meaning(cls, vectors: FloatArray, index: "Index", own_rows: IntArray, n: int) -> Self:
+        """By centred embeddings. No index serves dense vectors, so every document is compared."""
+        n, step = min(n, len(index)), max(_COSINES_PER_PIECE // len(index), 1)
+        found = np.empty((len(vectors), n), np.int64)
+        for first in range(0, len(vectors), step):
+            rough = vectors[first : first + step] @ index.meaning.T
+            found[first : first + step] = np.argpartition(rough, -n, axis=1)[:, -n:]
+        cosines = np.zeros(found.shape, np.float32)
+        add_dots(vectors, index.meaning, found, 0, cosines)  # BLAS rounds by the batch's shape.
+        cosines[(cosines <= 0) | (found == own_rows[:, None])] = 0
+        return cls._sorted(found, cosines)
+
+    @classmethod
+    def _sorted(cls, found: IntArray, cosines: FloatArray) -> Self:
         # The bits of floats that are not negative sort as the floats do. Ties go to the lower row.
         keys = np.sort((-cosines.view(np.int32).astype(np.int64) << 32) + found)
         return cls(keys & 0xFFFFFFFF, (-(keys >> 32)).astype(np.int32).view(np.float32))
@@ -139,6 +162,17 @@ class DocumentSet:
         """(documents, dimensions) The context that the words alone predict."""
         return normalise_rows(product(self.words, self.index.projection.ridge))
 
+    @cached_property
+    def meaning(self) -> FloatArray:
+        """(documents, dimensions) The embeddings, less what the whole collection has in common."""
+        assert self.side_info.embeddings is not None
+        return self.index.centred(self.side_info.embeddings)
+
+    @cached_property
+    def surroundings(self) -> Sparse:
+        """(documents, fitted) A distribution over each document's neighbours."""
+        return self.links.mean
+
     def fitted_rows(self, rows: IntArray) -> IntArray:
         """Where these documents, or earlier versions of them, are in the index; -1 if nowhere."""
         return rows
@@ -202,6 +236,37 @@ class Index(DocumentSet):
     def context(self) -> FloatArray:
         return graph_context(self.lsa, self.links)
 
+    def centred(self, embeddings: FloatArray) -> FloatArray:
+        """Unit vectors from the fitted documents' mean. A row of zeros stays so."""
+        return normalise_rows(embeddings - embeddings.any(axis=1, keepdims=True) * self._centre)
+
+    @cached_property
+    def _centre(self) -> FloatArray:
+        own = self.side_info.embeddings
+        assert own is not None
+        return own.sum(axis=0) / np.float32(own.any(axis=1).sum() + _CENTRE_PRIOR)
+
+    @cached_property
+    def meaning_trust(self) -> float:
+        """From 0 to 1, how well the embeddings tell links from random pairs, relative to the words.
+
+        It weighs them wherever no network does. It is low for an encoder of another language.
+        """
+        if (embeddings := self.side_info.embeddings) is None:
+            return 0.0
+        if (links := self.links.out.tocoo()).nnz < FEWEST_LINKS:
+            return 1.0
+        rng = np.random.default_rng(0)
+        chosen = rng.integers(links.nnz, size=_TRUST_LINKS)
+        sources, targets = links.row[chosen], links.col[chosen]
+        ends = sources, targets, rng.permutation(targets)
+        own, linked, other = (self.centred(embeddings[rows]) for rows in ends)
+        of_meaning = np.sign((own * (linked - other)).sum(axis=1)).mean()  # 2 AUC - 1
+        own, linked, other = (word_vectors(self.counts[rows], self.idf) for rows in ends)
+        of_words = np.sign(own.multiply(linked - other).sum(axis=1)).mean()
+        # Where neither tells links from chance, the links say nothing against the embeddings.
+        return float(np.clip(of_meaning / of_words, 0, 1)) if of_words > _CHANCE else 1.0
+
     @cached_property
     def leaders(self) -> tuple[Sparse, Sparse]:
         """(blocks, documents) and (topics, documents): each group's best linked members."""
@@ -258,6 +323,11 @@ class NewDocuments(DocumentSet):
     @cached_property
     def context(self) -> FloatArray:
         return normalise_rows(self.predicted_context + self.links.mean @ self.index.context)
+
+    @cached_property
+    def surroundings(self) -> Sparse:
+        """The nearest texts stand in for the links that it has yet to get."""
+        return compact(row_shares(self.links.mean + self.proxies))
 
     @cached_property
     def is_blank(self) -> BoolArray:

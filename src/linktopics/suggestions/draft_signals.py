@@ -32,13 +32,22 @@ _CLOSEST = 10  # Their mean cosine is the unit of similarity, as for the ranker.
 _CITATION_LIFETIME = 2.0
 _UNKNOWN_AGE = 10.0  # In years, for a work without a date: neither new nor a classic.
 _WEAK_VOTE = 0.002  # Votes are shares that sum to 1, and less than this is next to none.
+_MEANING_POWER = 6  # Cosines in meaning fall off more slowly than those of words.
+_LEAST_CLOSENESS = 0.5  # Of the closest documents'. Less is not worth calling close.
 _EPSILON = 1e-9
 
 
 class CitationIndex:
     """The collection as these signals read it."""
 
-    def __init__(self, citations: Citations, counts: Sparse, lexicon: Lexicon) -> None:
+    def __init__(
+        self,
+        citations: Citations,
+        counts: Sparse,
+        lexicon: Lexicon,
+        meaning: FloatArray | None = None,
+    ) -> None:
+        self.meaning = meaning  # (documents, dimensions) centred embeddings
         self.citations, self._idf = citations, inverse_document_frequency(counts)
         self.cites = citations.matrix.astype(np.float32)  # (documents, works)
         self.citers = self.cites.T.tocsr()  # (works, documents)
@@ -62,6 +71,7 @@ class Draft:
     cited: IntArray  # the works in its bibliography already
     visible: BoolArray  # (documents,) those that it could have read
     year: float = np.inf
+    meaning: FloatArray | None = None  # (dimensions,) like those of the index
 
     @cached_property
     def cosines(self) -> FloatArray:
@@ -78,6 +88,14 @@ class Draft:
     def similarity(self) -> FloatArray:
         """(documents,) Relative to the closest, so that a paper and an abstract compare alike."""
         return self.cosines / self.scale
+
+    @cached_property
+    def closeness(self) -> FloatArray:
+        """(documents,) As `similarity`, but in meaning. Without embeddings, it is all zero."""
+        if self.meaning is None or self.index.meaning is None:
+            return np.zeros(len(self.visible))
+        cosines = (self.index.meaning @ self.meaning).clip(0) * self.visible
+        return cosines / (cosines[_top_positive(cosines, _CLOSEST)].sum() / _CLOSEST + _EPSILON)
 
     @cached_property
     def coupling(self) -> FloatArray:
@@ -113,8 +131,8 @@ class Draft:
 
         There are enough for a list of `n`. Without `outside`, they are all documents.
         """
-        index, measures = self.index, (self.similarity, self.coupling)
-        voters = np.union1d(*(_top_positive(values, max(_VOTERS, n)) for values in measures))
+        index, measures = self.index, (self.similarity, self.coupling, self.closeness)
+        voters = np.concatenate([_top_positive(values, max(_VOTERS, n)) for values in measures])
         is_proposed = np.zeros(index.cites.shape[1], bool)
         is_proposed[voters] = is_proposed[index.cites[voters].indices] = True
         is_proposed[self.cited] = False
@@ -122,6 +140,7 @@ class Draft:
         allowed = np.where(works < len(self.visible), _at_works(self.visible, works) > 0, outside)
         works = works[allowed & ~(index.citations.years[works] > self.year)]
         votes = _as_votes(self.similarity**2) + _as_votes(self.coupling**2)
+        votes += _as_votes(self.closeness**_MEANING_POWER)
         rough = index.citers[works] @ votes + _SELF_VOTE * _at_works(votes, works)
         return works[np.sort(_top_positive(rough, max(DRAFT_CANDIDATES, 3 * n)))]
 
@@ -230,6 +249,28 @@ def _explain_text(draft: Draft, pairs: ExplainedPairs) -> Phrases:
     ]
 
 
+# It, or a paper that cites it, is close in meaning.
+
+
+def _meaning_features(draft: Draft, works: IntArray) -> Features:
+    citers = draft.index.citers[works[0]]
+    yield "meaning.own", _at_works(draft.closeness, works).clip(0, 3)
+    yield "meaning.votes", _log_votes(citers, draft.closeness**_MEANING_POWER)
+
+
+def _explain_meaning(draft: Draft, pairs: ExplainedPairs) -> Phrases:
+    def phrase(work: int, own: float) -> Phrase | None:
+        if own > _LEAST_CLOSENESS:
+            return ["close in meaning"]
+        citers = draft.index.citers[[work]].indices
+        if (closeness := draft.closeness[citers]).max(initial=0) <= _LEAST_CLOSENESS:
+            return None
+        closest = Item("document", int(citers[closeness.argmax()]))
+        return ["cited by a paper that is close in meaning: ", closest]
+
+    return list(map(phrase, pairs.targets.tolist(), _at_works(draft.closeness, pairs.targets)))
+
+
 # Co-citation: papers that cite the draft's references cite it too.
 
 
@@ -262,6 +303,7 @@ TEXT_SIGNALS = (
     Signal(_popularity_features, ("popular",), _explain_popularity),
     Signal(_text_features, ("words",), _explain_text),
 )
+MEANING_SIGNAL = Signal(_meaning_features, ("meaning",), _explain_meaning)
 BIBLIOGRAPHY_SIGNALS = (
     Signal(_cocitation_features, ("together",), _explain_cocitation),
     Signal(_draft_coupling_features, ("cites",), _explain_draft_coupling),

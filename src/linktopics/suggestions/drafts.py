@@ -16,10 +16,12 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.base.threads import single_threaded_blas
+from linktopics.corpus.inputs import as_embeddings
 from linktopics.corpus.references import CitedWork
 from linktopics.describing.cited_works import Citations, document_label, label
 from linktopics.describing.summaries import Record, check_lengths
 from linktopics.model.fitted import FittedModel
+from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.ranking.network import Network
 from linktopics.ranking.ranking_loss import Examples, train_network
 from linktopics.ranking.scorer import PairScorer
@@ -29,6 +31,7 @@ from linktopics.reading.companions import read_bibliography, read_draft
 from linktopics.suggestions.draft_signals import (
     BIBLIOGRAPHY_SIGNALS,
     DRAFT_CANDIDATES,
+    MEANING_SIGNAL,
     TEXT_SIGNALS,
     CitationIndex,
     Draft,
@@ -56,6 +59,7 @@ TEXT_PRIOR = {
     "kind.age_inside": -0.3,
 }
 BIBLIOGRAPHY_PRIOR = {"together.votes": 0.3, "together.mean": 1.0, "cites.own": 1.5}
+MEANING_PRIOR = {"meaning.own": 0.9, "meaning.votes": 0.2}  # As for the words.
 # Training runs at each call, so it takes only the newest papers, which cite most like a draft. The
 # very first ones have too little before them to choose from.
 _MOST_PAPERS, _FEWEST_EARLIER = 300, 20
@@ -64,17 +68,24 @@ _MOST_CITED = 12  # A review's hundreds of references should not outvote the oth
 
 
 def draft_records(
-    fitted: FittedModel, text: Any, bibliography: Any, n: int, outside: bool, year: int | None
+    fitted: FittedModel,
+    text: Any,
+    bibliography: Any,
+    n: int,
+    outside: bool,
+    year: int | None,
+    embeddings: Any = None,
 ) -> Record:
     """The result of `LinkTopicModel.draft`, which describes the arguments."""
     check_lengths(n=n)
     if not isinstance(year, Integral | None):
         raise LinkTopicsError(f"the year is {year!r}. Use a whole number, such as 2020.")
-    counts = fitted.lexicon.count([read_draft(text)])
+    counts = fitted.lexicon.count([text := read_draft(text)])
+    meaning = _meaning_of(fitted, text, embeddings)
     own, citations = read_bibliography(bibliography), Citations.of(fitted)
     matched = _match_works(own, citations)
     cited = np.array(sorted(set().union(*matched)), int)
-    if not counts.nnz and not len(cited):
+    if not counts.nnz and not len(cited) and (meaning is None or not meaning.any()):
         raise LinkTopicsError(
             "the draft has no word that the collection uses. Give more of its text, such as its "
             "title and abstract, in the collection's language."
@@ -86,13 +97,24 @@ def draft_records(
     if not visible.any():
         raise LinkTopicsError(f"every document is later than {year}. Give a later year, or none.")
 
-    index = CitationIndex(citations, fitted.fit.counts, fitted.lexicon)
-    draft = Draft(index, index.tfidf(counts), cited, visible, latest)
+    of_documents = None if meaning is None else fitted.index.meaning
+    index = CitationIndex(citations, fitted.fit.counts, fitted.lexicon, of_documents)
+    draft = Draft(index, index.tfidf(counts), cited, visible, latest, meaning)
     unknown = [label(work) for work, numbers in zip(own, matched, strict=True) if not numbers]
     return {
         "works": _best_works(fitted, draft, n, outside),
         "bibliography": {"works": len(own), "unknown": unknown},
     }
+
+
+def _meaning_of(fitted: FittedModel, text: str, own: Any) -> FloatArray | None:
+    """The draft's centred embedding. With a caller's own vectors, only if its `own` is given."""
+    if own is not None:
+        check_takes_own_embeddings(fitted.embedded)
+        own = as_embeddings(own, ["0"])
+    if fitted.embedded is None or (own is None and fitted.embedded.encoder is None):
+        return None
+    return fitted.index.centred(fitted.embedded.more([text], own, 1))[0]
 
 
 def _best_works(fitted: FittedModel, draft: Draft, n: int, outside: bool) -> list[Record]:
@@ -120,6 +142,8 @@ def draft_scorer(index: CitationIndex, with_bibliography: bool) -> PairScorer[Dr
     """A network trained as the ranker's is. With next to no references, the prior weights."""
     signals = (*TEXT_SIGNALS, *(BIBLIOGRAPHY_SIGNALS if with_bibliography else ()))
     prior = TEXT_PRIOR | (BIBLIOGRAPHY_PRIOR if with_bibliography else {})
+    if index.meaning is not None:
+        signals, prior = (*signals, MEANING_SIGNAL), prior | MEANING_PRIOR
     scorer = PairScorer(signals, list(prior), network=Network.weighted_sum(prior))
     with progress.task("Learning how these papers cite"), single_threaded_blas():
         if lists := list(_reference_lists(index, scorer, with_bibliography)):
@@ -151,7 +175,8 @@ def _reference_lists(
         cited = index.cites[row : row + 1].indices
         shown = cited[rng.random(len(cited)) < with_bibliography * rng.uniform(*_SHOWN_SHARE)]
         words = index.words[row : row + 1].toarray()[0]
-        draft = Draft(index, words, shown, places < places[row], years[row])
+        meaning = None if index.meaning is None else index.meaning[row]
+        draft = Draft(index, words, shown, places < places[row], years[row], meaning)
         works = draft.candidates()
         is_cited = np.isin(works, cited)
         if is_cited.any() and with_bibliography == bool(len(shown)):

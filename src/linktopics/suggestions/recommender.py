@@ -1,8 +1,8 @@
-"""The recommender: a fitted model's missing links, related documents, and the scores of pairs.
+"""The recommender: a fitted model's missing links, related documents, search, and pairs' scores.
 
-Every list comes from `Recommender._search`. It takes the documents that are asked about in batches,
-and for each batch `retrieval.top_targets` picks candidates, scores them with a `PairScorer` and
-keeps the best. The same scorer then says which signals raised each score, as the reasons.
+Every list for a document comes from `Recommender._search`. It takes the documents that are asked
+about in batches, and for each batch `retrieval.top_targets` picks candidates, scores them with a
+`PairScorer` and keeps the best. The same scorer then says which signals raised each score.
 """
 
 from collections.abc import Callable, Iterable, Iterator
@@ -25,22 +25,22 @@ from linktopics.corpus.table import DocumentTable, Value, numbers
 from linktopics.describing.cited_works import document_label, years_of
 from linktopics.model.fitted import FittedModel
 from linktopics.ranking import retrieval
+from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.ranking.queries import NARROW, WIDE, Queries
 from linktopics.ranking.ranker import (
-    FEWEST_LINKS,
     SCORERS,
-    check_takes_own_embeddings,
     make_scorer,
     scorer_in_use,
 )
 from linktopics.ranking.retrieval import NO_FILTER, ScoredPairs, TargetFilter
 from linktopics.ranking.scorer import PairScorer
-from linktopics.ranking.search_index import NEAREST, NewDocuments
+from linktopics.ranking.search_index import FEWEST_LINKS, NEAREST, NewDocuments
 from linktopics.ranking.signals.mention_signals import name_mentions
-from linktopics.ranking.signals.untrained import DIRECTIONS, RELATEDNESS
+from linktopics.ranking.signals.untrained import DIRECTIONS, relatedness
 from linktopics.ranking.sparse_products import top_per_row
 from linktopics.suggestions.dismissals import dismissed
 from linktopics.suggestions.questions import new_documents
+from linktopics.suggestions.search import Hit, Search, check_query
 from linktopics.suggestions.shortlist import Shortlist, links_are_citations, stubs
 from linktopics.suggestions.suggestion import Reason, ReasonWriter, Suggestion
 
@@ -60,7 +60,7 @@ class Related(NamedTuple):
     source: str
     target: str
     score: float
-    """From 0 for nothing in common to 1 for the same words and links."""
+    """From 0 for nothing in common to 1 for the same words, links and meaning."""
     reasons: list[str]
     linked: bool
     """One links to the other already."""
@@ -102,12 +102,17 @@ class Recommender:
         check_choice("direction", direction, DIRECTIONS)
         self.fitted, self._n_jobs = fitted, n_jobs
         self.direction = direction if fitted.fit.settings.directed else "both"
-        self.scorer = make_scorer(fitted.fit, fitted.ranker, scorer, self.direction)
+        self._trust = fitted.index.meaning_trust if fitted.embedded else 0.0
+        self.scorer = make_scorer(fitted.fit, fitted.ranker, scorer, self.direction, self._trust)
         self._new: NewDocuments | None
         self.new_ids, self._new = ([], None) if new is None else new_documents(fitted, new, links)
         self._new_table = new._table if isinstance(new, Corpus) else None
         self.n_documents = len(fitted.ids) + len(self.new_ids)
-        self._embed_new(new, embeddings)
+        if embeddings is not None:
+            check_takes_own_embeddings(fitted.embedded)
+        self._given = new, embeddings
+        if self.scorer.reads("meaning"):
+            self._embed_new()
         self._blank = self.new_rows if self._new is None else self.new_rows[self._new.is_blank]
         if len(self._blank):
             warn(
@@ -124,18 +129,16 @@ class Recommender:
         self.years = years_of(documents) if links_are_citations(fitted) else None
         self.offered = None if where is None else matching(documents, where)
         if self.offered is not None and not self.offered.any():
-            warn("No document meets the conditions, so there is nothing to suggest.")
+            warn("No document meets the conditions, so there is nothing to list.")
 
-    def _embed_new(self, new: Any, own: Any) -> None:
-        """Embed the new documents, or take the caller's `own` vectors, if the scorer needs them."""
-        ranker = self.fitted.ranker
-        if own is not None:
-            check_takes_own_embeddings(ranker)
-        if self._new is not None and ranker and ranker.embedded and self.scorer.network:
+    def _embed_new(self) -> None:
+        """Embed any new documents, or take the caller's own vectors."""
+        (new, own), embedded = self._given, self.fitted.embedded
+        if self._new is not None and embedded and self._new.side_info.embeddings is None:
             given = given_documents(new)
             labels = given.ids or numbers(len(self.new_ids))
             own = None if own is None else as_embeddings(own, labels)
-            vectors = ranker.embedded.more(given.texts, own, self._n_jobs)
+            vectors = embedded.more(given.texts, own, self._n_jobs)
             self._new.side_info = self._new.side_info._replace(embeddings=vectors)
 
     # Lists, with reasons.
@@ -165,27 +168,43 @@ class Recommender:
     def related(
         self, rows: IntArray | None, n: int, *, linked: bool = True
     ) -> dict[str, list[Related]]:
-        """For the id of each of the fitted `rows`, or of all, up to `n` others, the nearest first.
+        """For the id of each of `rows`, or of all, up to `n` fitted documents, the nearest first.
 
         Without `linked`, those that it is linked with already are left out.
         """
         _check_number(n)
-        ids = self.fitted.ids
+        self._embed_new()
+        ids, scorer = self.fitted.ids, relatedness(self._trust)
         rows = np.arange(len(ids)) if rows is None else rows
-        offered = ~stubs(self.fitted) & (True if self.offered is None else self.offered)
+        offered = np.pad(~stubs(self.fitted), (0, len(self.new_ids)))
+        offered &= True if self.offered is None else self.offered
 
         def records(queries: Queries, pairs: ScoredPairs) -> Iterable[tuple[int, Related]]:
-            whys = self._reasons(RELATEDNESS, pairs, queries)
-            is_linked = queries.index.links.both[pairs.query, pairs.other] > 0 if whys else []
+            whys = [list(map(str, why)) for why in self._reasons(scorer, pairs, queries)]
+            places = np.searchsorted(queries.rows, pairs.query)
+            is_linked = queries.existing_links("both")[places, pairs.other] > 0 if whys else []
             columns = pairs.query.tolist(), pairs.other.tolist(), pairs.score.clip(max=1).tolist()
             return [
-                (row, Related(ids[row], ids[other], score, list(map(str, why)), bool(has_link)))
+                (row, Related(self.id_of(row), ids[other], score, why, bool(has_link)))
                 for row, other, score, why, has_link in zip(*columns, whys, is_linked, strict=True)
             ]
 
-        allowed = TargetFilter(offered, linked=linked)
-        lists = _by_row(rows, self._search(RELATEDNESS, np.unique(rows), n, allowed, True, records))
-        return {ids[row]: own for row, own in zip(rows.tolist(), lists, strict=True)}
+        allowed, searched = TargetFilter(offered, linked=linked), np.setdiff1d(rows, self._blank)
+        lists = _by_row(rows, self._search(scorer, searched, n, allowed, True, records))
+        return {self.id_of(row): own for row, own in zip(rows.tolist(), lists, strict=True)}
+
+    def search(self, query: str, n: int, *, passages: bool = False) -> list[Hit]:
+        """Up to `n` documents for a typed query, the best first.
+
+        A model with a caller's own embeddings reads meaning only if the query's was given.
+        """
+        _check_number(n)
+        check_query(self.fitted, query)
+        embedded, own, vector = self.fitted.embedded, self._given[1], None
+        if embedded and (embedded.encoder or own is not None):
+            own = None if own is None else as_embeddings(own, numbers(1))
+            (vector,) = embedded.more([query], own, 1)
+        return Search(self.fitted, query, vector).hits(n, self.offered, passages)
 
     def best_of_all(
         self, n: int, each: int | None = None, reasons: bool = True
@@ -286,7 +305,7 @@ class Recommender:
 
     def n_scored(self, n: int, allowed: TargetFilter = NO_FILTER) -> int:
         """How many targets of a query are scored to find its best `n`."""
-        return retrieval.n_scored(self.fitted.index, self.n_documents, self.scorer, n, allowed)
+        return retrieval.n_scored(self.n_documents, self.scorer, n, allowed)
 
     # The documents at given rows.
 
@@ -355,7 +374,7 @@ class Recommender:
             # Documents with nothing in common would only pad the list, in no order.
             return finish(queries, pairs.take(pairs.score > 0) if scorer.is_similarity else pairs)
 
-        width = retrieval.n_scored(self.fitted.index, self.n_documents, scorer, n, allowed)
+        width = retrieval.n_scored(self.n_documents, scorer, n, allowed)
         return self._in_batches("Ranking links", search, rows, _batch_size(width))
 
     def _scores(self, rows: IntArray, targets: IntArray) -> FloatArray:
@@ -433,8 +452,11 @@ def fallback(fitted: FittedModel, scorer: str = "ranker") -> str | None:
     cause = f"the links ({n_links:,}) did not teach the ranker anything that the text does not say"
     if n_links < FEWEST_LINKS:
         cause = f"the collection has too few links to learn from ({n_links})"
-    if fitted.ranker and fitted.ranker.mentions:
-        return f"{cause}, so text similarity (TF-IDF cosine) and mentions rank the suggestions."
+    others = ["meaning"] if fitted.embedded else []
+    others += ["mentions"] if fitted.ranker and fitted.ranker.mentions else []
+    if others:
+        listed = " and ".join(["text similarity (TF-IDF cosine)", *others])
+        return f"{cause}, so {listed} rank the suggestions."
     return f"{cause}, so text similarity alone (TF-IDF cosine) ranks the suggestions."
 
 

@@ -34,7 +34,7 @@ from linktopics.model.source_record import (
     without_links,
 )
 from linktopics.model.update.recounting import recount
-from linktopics.ranking.ranker import check_takes_own_embeddings
+from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.reading.citations.pooling import pooled
 
 
@@ -207,7 +207,7 @@ def _own_embeddings(fitted: FittedModel, changes: Changes, ids: list[str]) -> di
     """The caller's vectors, by the documents' new rows."""
     if changes.embeddings is None:
         return {}
-    check_takes_own_embeddings(fitted.ranker)
+    check_takes_own_embeddings(fitted.embedded)
     given = changes.corpus.ids if changes.corpus else []
     vectors = dict(zip(given, as_embeddings(changes.embeddings, given), strict=True))
     return {row: vectors[id_] for row, id_ in enumerate(ids) if id_ in vectors}

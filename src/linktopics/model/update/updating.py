@@ -16,6 +16,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import updated_mentions
 from linktopics.model.update.changes import Changed, Changes, apply_changes
 from linktopics.naming.names import Namer, Names, carried_names
+from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.ranker_training import update_ranker
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.patching import Backlog, patch_fit
@@ -47,10 +48,8 @@ def updated(
     same fit, and a small change is patched in and added to the model's backlog.
     """
     thread_count(n_jobs)  # A patch uses none, but a wrong number is refused all the same.
-    embedded = fitted.ranker.embedded if fitted.ranker else None
-    if embedded:  # First, since it may refuse the new documents.
-        embedded = embedded.updated(changed.old_rows, changed.texts, changed.embeddings, n_jobs)
-    fit, backlog, resampled = _refitted(fitted, changed, n_sweeps, n_jobs)
+    embedded = _embeddings(fitted, changed, n_jobs)  # First, since it may refuse the documents.
+    fit, backlog, resampled = _refitted(fitted, changed, embedded, n_sweeps, n_jobs)
     model = replace(
         fitted,
         fit=fit,
@@ -63,6 +62,7 @@ def updated(
         names=_names(fitted, changed, fit, resampled),
         evaluation=fitted.evaluation if fit is fitted.fit else None,
         backlog=backlog,
+        embedded=embedded,
     )
     if fitted.ranker:
         model.ranker = update_ranker(
@@ -85,8 +85,24 @@ def updated(
     return model
 
 
+def _embeddings(
+    fitted: FittedModel, changed: Changed, n_jobs: int | None
+) -> StoredEmbeddings | None:
+    if fitted.embedded is None:
+        return None
+    texts, given, rows = dict(changed.texts), changed.given, changed.documents.rows
+    if given and given.texts and fitted.embedded.passages:
+        read = (row for row, id_ in enumerate(given.ids) if id_ not in given.unchanged)
+        texts |= {rows[given.ids[row]]: given.texts[row] for row in read}
+    return fitted.embedded.updated(changed.old_rows, texts, changed.embeddings, n_jobs)
+
+
 def _refitted(
-    fitted: FittedModel, changed: Changed, n_sweeps: int | None, n_jobs: int | None
+    fitted: FittedModel,
+    changed: Changed,
+    embedded: StoredEmbeddings | None,
+    n_sweeps: int | None,
+    n_jobs: int | None,
 ) -> tuple[LinkFit, Backlog | None, bool]:
     """The fit, its backlog, and whether the sampler ran."""
     old, n_new = fitted.fit, int((changed.old_columns < 0).sum())
@@ -101,7 +117,7 @@ def _refitted(
     patch = None
     if n_sweeps is None:
         patch = patch_fit(old, fitted.backlog, changed.rows, counts, changed.links)
-    fit, backlog = patch or (_resampled(fitted, changed, counts, n_sweeps, n_jobs), None)
+    fit, backlog = patch or (_resampled(fitted, changed, counts, embedded, n_sweeps, n_jobs), None)
     if len(columns) < width:
         fit = replace(
             fit,
@@ -113,7 +129,12 @@ def _refitted(
 
 
 def _resampled(
-    fitted: FittedModel, changed: Changed, counts: Sparse, n_sweeps: int | None, n_jobs: int | None
+    fitted: FittedModel,
+    changed: Changed,
+    counts: Sparse,
+    embedded: StoredEmbeddings | None,
+    n_sweeps: int | None,
+    n_jobs: int | None,
 ) -> LinkFit:
     # Late, since importing the sampler takes longer than a patch.
     from linktopics.topics.initialisation import EarlierFit
@@ -134,6 +155,7 @@ def _resampled(
         settings,
         references=changed.references.outside if changed.references else None,
         n_jobs=n_jobs,
+        embeddings=embedded.vectors if embedded else None,
         earlier=EarlierFit(fitted.fit, rows),
     )
 

@@ -1,4 +1,4 @@
-"""Signals from the two texts alone: their words, their titles, and their embeddings."""
+"""Signals from the two texts alone: their words and their titles."""
 
 import numpy as np
 from scipy import sparse
@@ -6,7 +6,6 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import (
     inverse_document_frequency,
-    normalise_rows,
     row_shares,
     row_sums,
     unit_rows,
@@ -27,7 +26,7 @@ from linktopics.ranking.sparse_products import compact, lengths, pattern, top_pr
 
 COSINE = "words.cosine"
 WEAK_COSINE = 0.05  # The unit of a TF-IDF cosine's log scale.
-_BM25_K1, _BM25_B = 1.5, 0.75  # The usual values.
+BM25_K1, BM25_B = 1.5, 0.75  # The usual values.
 _TITLE_WORK = 5_000  # Titles are short, so a word that is in more of them than this says little.
 
 
@@ -152,7 +151,7 @@ def _is_titled(docs: DocumentSet) -> BoolArray:
 def _bm25_tf(docs: DocumentSet) -> Sparse:
     """BM25's saturating term frequency, from 0 to 1: tf / (tf + k₁(1 - b + b · length / mean))."""
     counts, relative_length = docs.counts, row_sums(docs.counts) / _mean_length(docs.index)
-    half = _BM25_K1 * (1 - _BM25_B + _BM25_B * relative_length)
+    half = BM25_K1 * (1 - BM25_B + BM25_B * relative_length)
     tf = counts.data.astype(np.float32)
     return compact(with_values(counts, tf / (tf + np.repeat(half, np.diff(counts.indptr)))))
 
@@ -196,27 +195,6 @@ TITLES = Signal(
     ("titles",),
     _explain_titles,
     lambda queries: queries.index.side_info.titles is not None,
-)
-
-
-# Sentence embeddings.
-
-
-def _embeddings(docs: DocumentSet) -> FloatArray | None:
-    return docs.side_info.embeddings
-
-
-def _embedding_features(queries: Queries, targets: IntArray) -> Features:
-    yield "meaning.cosine", queries.similarity(_embeddings, targets)
-    of_nearest_texts = normalise_rows(queries.seeds @ _embeddings(queries.index))
-    yield "meaning.borrowed", queries.dot(of_nearest_texts, _embeddings, targets)
-
-
-EMBEDDINGS = Signal(
-    _embedding_features,
-    ("meaning",),
-    lambda queries, pairs: [["close in meaning"] for _ in pairs.targets],
-    lambda queries: _embeddings(queries.index) is not None,
 )
 
 

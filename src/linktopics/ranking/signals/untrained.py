@@ -21,6 +21,7 @@ from linktopics.ranking.scorer import (
     listed,
 )
 from linktopics.ranking.search_index import DocumentSet, cached_view
+from linktopics.ranking.signals.meaning_signals import MEANING_COSINES, meaning_cosines
 from linktopics.ranking.signals.mention_signals import MENTION_BONUS
 from linktopics.ranking.signals.text_signals import PLAIN_COSINE, shared_words
 from linktopics.ranking.sparse_products import compact, largest, top_product
@@ -58,63 +59,78 @@ def model_scores(
 # The scorers that need no training: text similarity, relatedness, and the model's own score.
 
 _EXPANDED_WORDS = 200  # More would add little to a cosine, and a hub's would fill every row.
+_MEANING_SHARE = 0.5  # Of relatedness. Neither view is the better on all collections.
+_MEANING_BONUS = 0.5  # Close documents' cosines in meaning are about twice those of their words.
 _MOST_TOPICS = 2  # A topic's name is several words, and a reason is one line.
 _LEAST_TOPIC_PRODUCT = 0.005  # About 7% of each document. A smaller share may be sampling noise.
 
 
-def text_scorer(direction: str, with_mentions: bool) -> PairScorer[Queries]:
-    """The TF-IDF cosine, with or without a fixed bonus for a mention."""
+def text_scorer(direction: str, with_mentions: bool, trust: float = 0.0) -> PairScorer[Queries]:
+    """The TF-IDF cosine, with a fixed bonus for a mention, and meaning as far as it has `trust`."""
     signals, names = [PLAIN_COSINE], ["words.plain"]
     if with_mentions:
         signals, names = [*signals, MENTION_BONUS], [*names, "mentions.plain"]
+    if trust:
+        signals, names = (
+            [*signals, meaning_cosines(_MEANING_BONUS * trust)],
+            names + MEANING_COSINES,
+        )
     return PairScorer(signals, names, direction, is_similarity=True)
 
 
-# Relatedness of fitted documents, linked or not, is the mean of three cosines. The ranker would
-# not serve, since it learns that much linked documents get the most new links.
-
-
-def _with_self_loops(links: Sparse) -> Sparse:
-    return compact(links + sparse.eye_array(links.shape[0], format="csr"))
+# Relatedness, linked or not, is a weighted mean of cosines: three of words and links, and two of
+# meaning. The ranker would not serve, since it learns that hubs get the most new links.
 
 
 @cached_view
 def _expanded_words(docs: DocumentSet) -> Sparse:
     """(documents, words) A document's TF-IDF plus the mean of its neighbours', of unit length."""
-    mixing = _with_self_loops(docs.links.mean)
-    return unit_rows(top_product(mixing, docs.words, _EXPANDED_WORDS, np.inf))
+    mixing, words = _with_self(docs, docs.surroundings), docs.index.words
+    if docs is not docs.index:
+        words = compact(sparse.vstack([words, docs.words], format="csr"))
+    return unit_rows(top_product(mixing, words, _EXPANDED_WORDS, np.inf))
 
 
 @cached_view
 def _neighbourhood(docs: DocumentSet) -> Sparse:
-    """(documents, documents) Itself and its neighbours, each weighing 1 / √(1 + its degree)."""
-    members, weights = _with_self_loops(docs.links.both), 1 / np.sqrt(1 + docs.links.degree)
+    """(documents, fitted) Itself and its neighbours, each weighing 1 / √(1 + its degree)."""
+    members = _with_self(docs, docs.links.both) if docs is docs.index else docs.links.both
+    weights = 1 / np.sqrt(1 + docs.index.links.degree)
     return unit_rows(with_values(members, weights[members.indices]))
 
 
-def _word_cosines(queries: Queries, targets: IntArray) -> Features:
-    yield "words.own", queries.similarity(lambda docs: docs.words, targets) / 3
-    yield "words.expanded", queries.similarity(_expanded_words, targets) / 3
+def _with_self(docs: DocumentSet, links: Sparse) -> Sparse:
+    """`links` with self-loops. New documents get their own columns, after the fitted ones."""
+    loops = sparse.eye_array(len(docs), format="csr")
+    return compact(links + loops if docs is docs.index else sparse.hstack([links, loops], "csr"))
 
 
-def _neighbourhood_cosine(queries: Queries, targets: IntArray) -> Features:
-    yield "neighbours.cosine", queries.similarity(_neighbourhood, targets) / 3
+def relatedness(trust: float) -> PairScorer[Queries]:
+    """From 0 to 1. `trust` is that in the embeddings, and 0 without any."""
+    of_meaning = _MEANING_SHARE * trust
+    each = np.float32((1 - of_meaning) / 3)
+
+    def words(queries: Queries, targets: IntArray) -> Features:
+        yield "words.own", queries.similarity(lambda docs: docs.words, targets) * each
+        yield "words.expanded", queries.similarity(_expanded_words, targets) * each
+
+    def neighbours(queries: Queries, targets: IntArray) -> Features:
+        yield "neighbours.cosine", queries.similarity(_neighbourhood, targets) * each
+
+    signals = [
+        Signal(words, ("words",), shared_words),
+        Signal(neighbours, ("neighbours",), _common_neighbours),
+    ]
+    names = ["words.own", "words.expanded", "neighbours.cosine"]
+    if trust:
+        signals, names = [*signals, meaning_cosines(of_meaning)], names + MEANING_COSINES
+    return PairScorer(signals, names, is_similarity=True)
 
 
 def _common_neighbours(queries: Queries, pairs: ExplainedPairs) -> Phrases:
     is_common = queries.shared_terms(lambda docs: docs.links.both, pairs)
     found = largest(queries.shared_terms(_neighbourhood, pairs).multiply(is_common), MOST_DOCUMENTS)
     return [["neighbours in common: ", *listed("document", own)] if own else None for own in found]
-
-
-RELATEDNESS = PairScorer(
-    [
-        Signal(_word_cosines, ("words",), shared_words),
-        Signal(_neighbourhood_cosine, ("neighbours",), _common_neighbours),
-    ],
-    ["words.own", "words.expanded", "neighbours.cosine"],
-    is_similarity=True,
-)
 
 
 # The topic model's own score R, as the sum of its terms for the topics, the words and the blocks.
