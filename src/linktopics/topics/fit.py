@@ -16,12 +16,12 @@ from linktopics.base.fields import SMALL, Array, Matrix, require, require_same_t
 from linktopics.base.sparse_rows import inverse_document_frequency, word_vectors
 from linktopics.communities.block_model import Partition
 from linktopics.communities.levels import Communities
-from linktopics.topics.fold_in import block_prior, fold_in
+from linktopics.topics.fold_in import block_prior, fold_in, marginal_block_posterior
 from linktopics.topics.link_score import LinkWeights, block_terms
 from linktopics.topics.priors import Priors, block_mass
 from linktopics.topics.settings import MAX_BLOCKS, Settings
 
-# `infer` considers only this many of the largest blocks, since each costs K log-gamma terms per
+# `infer` considers only this many of the largest blocks, since each costs K terms or more per
 # document. Only `lch` has more by default.
 _CANDIDATE_BLOCKS = 500
 _ROWS_PER_BATCH = 2_000  # This bounds the dense arrays of `infer`.
@@ -140,12 +140,15 @@ class LinkFit:
         links : shape (n, D), any links that they have with the fitted documents.
         """
         mass = np.ascontiguousarray(self.block_mass[:_CANDIDATE_BLOCKS])
+        phi, tuned = self.word_probability, self.settings.hyper.tuned
         topics, blocks, proportions = [], [], []
         for first in range(0, max(counts.shape[0], 1), _ROWS_PER_BATCH):
             batch = counts[first : first + _ROWS_PER_BATCH]
             own_links = None if links is None else links[first : first + _ROWS_PER_BATCH]
             probability = block_prior(self.partition, (batch.shape[0], len(mass)), own_links)
-            expected, prior = fold_in(batch, self.word_probability, mass, probability)
+            if not tuned:
+                probability = marginal_block_posterior(batch, phi, mass, probability)
+            expected, prior = fold_in(batch, phi, mass, probability, update_blocks=tuned)
             proportions.append(_normalised(expected + prior))
             topics.append(_shares(_sparse_above(expected, _MIN_TOKENS)))
             blocks.append(_sparse_above(probability, _MIN_PROBABILITY))

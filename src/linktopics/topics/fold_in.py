@@ -12,9 +12,10 @@ The paper gives a new document no block. Its model implies one:
 
     P(l | z) ∝ (N_l + γ) · Π Ω over its links · Δ(N_d + απ_l) / Δ(απ_l),
 
-where Δ is the Dirichlet's normalising constant. `block_prior` gives the first two factors, and
-`block_posterior` multiplies by the third. Fold-in averages over that posterior. Where a
-document must join one block, as in an update, `place` chooses it.
+where Δ is the Dirichlet's normalising constant. `block_prior` gives the first two factors. The
+third needs z, which is unknown: in the paper's forms `marginal_block_posterior` sums over it, and
+in the tuned form `block_posterior` puts E[N_dk] for N_dk. Fold-in averages over that posterior.
+Where a document must join one block, as in an update, `place` chooses it.
 """
 
 import math
@@ -24,6 +25,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
+from linktopics.base.sparse_rows import SparseRows
 from linktopics.communities.block_model import Partition
 
 _ITERATIONS = 15  # With φ fixed the updates converge quickly.
@@ -41,6 +43,7 @@ def fold_in(
     *,
     known: FloatArray | None = None,
     responsibilities: FloatArray | None = None,
+    update_blocks: bool = True,
 ) -> tuple[FloatArray, FloatArray]:
     """Infer the topics and blocks of n documents.
 
@@ -52,6 +55,7 @@ def fold_in(
     block_probability : shape (n, L). It holds the prior, and is overwritten with the posterior.
     known : shape (n, K), N_dk of any other tokens of these documents, whose topics stay fixed.
     responsibilities : float32, shape (counts.nnz, K). If given, it receives each entry's r.
+    update_blocks : False if `block_probability` is the posterior already, and is to stay so.
 
     Returns
     -------
@@ -66,9 +70,8 @@ def fold_in(
     if shares is None:  # Then all documents use the same rows.
         shares = np.empty((np.diff(starts).max(initial=0), topics.shape[1]), np.float32)
     entries = starts, words, counts.data.astype(np.float32)
-    _fold_in(
-        *entries, word_probability, block_mass, block_probability, shares, keeps, topics, masses
-    )
+    blocks = block_mass, block_probability, update_blocks
+    _fold_in(*entries, word_probability, *blocks, shares, keeps, topics, masses)
     return topics.astype(np.float64), masses
 
 
@@ -103,6 +106,24 @@ def block_prior(
     return odds / odds.sum(axis=1, keepdims=True)
 
 
+def marginal_block_posterior(
+    counts: Sparse, word_probability: FloatArray, block_mass: FloatArray, prior: FloatArray
+) -> FloatArray:
+    """P(l | w) of new documents, with their topics summed out. The shape is (n, L), as `prior`'s.
+
+    P(w | l) is the product of each token's probability given those before it, whose topics are
+    kept as expected counts (Scott and Baldridge 2013). That is exact for up to two tokens.
+
+    `block_posterior` is no substitute where απ_lk is far below 1, as in the paper's large blocks.
+    It charges a fraction of a token in such a topic almost as a whole one. So it sends documents
+    to blocks of a single hub, whose π is mostly smoothing. The arguments are those of `fold_in`.
+    """
+    with np.errstate(divide="ignore"):
+        logs = np.log(prior)
+    _add_word_evidence(SparseRows.of(counts, np.int32), word_probability, block_mass, logs)
+    return _normalised_exp(logs)
+
+
 def place(doc_topic: FloatArray, block_mass: FloatArray, prior: FloatArray) -> FloatArray:
     """The probability that each new document belongs in each block, for choosing one.
 
@@ -118,8 +139,33 @@ def place(doc_topic: FloatArray, block_mass: FloatArray, prior: FloatArray) -> F
     """
     with np.errstate(divide="ignore"):
         logs = np.log(prior) + np.log1p(doc_topic) @ np.log(block_mass).T
+    return _normalised_exp(logs)
+
+
+def _normalised_exp(logs: FloatArray) -> FloatArray:
     odds = np.exp(logs - logs.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
+
+
+@kernel
+def _add_word_evidence(
+    counts: SparseRows, word_probability: FloatArray, block_mass: FloatArray, logs: FloatArray
+) -> None:
+    """Add log P(w | l) to `logs`, shape (n, L), but for denominators that all blocks share."""
+    mass = np.empty(block_mass.shape[1])  # απ_lk, plus E[N_dk] of the tokens so far
+    for document in range(len(logs)):
+        for block in range(len(block_mass)):
+            for k in range(len(mass)):
+                mass[k] = block_mass[block, k]
+            for entry in range(counts.starts[document], counts.starts[document + 1]):
+                probability = word_probability[counts.columns[entry]]
+                for _ in range(counts.values[entry]):
+                    total = 0.0
+                    for k in range(len(mass)):
+                        total += probability[k] * mass[k]
+                    logs[document, block] += math.log(total)
+                    for k in range(len(mass)):
+                        mass[k] += probability[k] * mass[k] / total
 
 
 @kernel(allocates=False)
@@ -155,6 +201,7 @@ def _fold_in(
     word_probability: FloatArray,
     block_mass: FloatArray,
     block_probability: FloatArray,
+    update_blocks: bool,
     shares: FloatArray,
     keeps_shares: bool,
     topics: FloatArray,
@@ -172,7 +219,7 @@ def _fold_in(
                 for k in range(len(mass)):
                     mass[k] += block_probability[document, block] * block_mass[block, k]
             _infer(words[span], times[span], word_probability, mass, stage == 0, own, expected)
-            if stage == 0:
+            if stage == 0 and update_blocks:
                 block_posterior(expected, block_mass, block_probability[document])
 
 
