@@ -12,6 +12,12 @@ from tests.release.answers import FILES, UNFINISHED, answers, parameters, plain
 from tests.saved_models import contents
 
 RELEASED = json.loads((FILES / "answers.json").read_text())
+# The one answer that has been corrected since, by at most 0.002: the paper's forms now sum out a
+# new document's topics to find its block. tests/topics/test_marginal_blocks.py has the oracle.
+RELEASED["models"]["published"]["transform"] = [
+    [0.978315, 0.00514497, 0.0020374, 0.0145028],
+    [0.0362159, 0.656514, 0.2003, 0.10697],
+]
 MODELS = list(RELEASED["models"])
 LINK_MODELS = [name for name in MODELS if RELEASED["models"][name]["class"] == "LinkTopicModel"]
 # Room for another processor's order of float32 sums.
