@@ -66,6 +66,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
     """It recorded few of its sources, and held rare words and parsed notes in the clear."""
     if tokeniser := tree.get("tokeniser"):  # It was stored as the caller gave it.
         tokeniser["pretokenised"] = bool(tokeniser["pretokenised"])
+        tokeniser |= {"languages": [], "forms": []}  # No language had rules of its own.
     if kind in ("LinkTopicModel", "Checkpoint"):
         # A tuned fit without communities now means the same: it keeps the blocks that it has.
         fit = tree["fit"] if kind == "LinkTopicModel" else tree

@@ -5,6 +5,7 @@ table, values             ids, titles and metadata, and the parsing of metadata 
 conditions, privacy       selecting documents by their metadata, and finding the private ones
 references                the works that the documents cite
 tokeniser, word_counts    from text to sparse counts
+languages                 segmenters, stemmers and capitals, for the languages that need them
 vocabulary                stop words, languages and pruning
 word_forms, phrases       the inflected forms of a word, and phrases of several words
 inputs, training_data     checking whatever a caller passes to an estimator

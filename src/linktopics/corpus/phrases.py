@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
+from linktopics.corpus.languages import segmented
 from linktopics.corpus.tokeniser import Tokeniser, fold
 from linktopics.corpus.word_forms import singular
 
@@ -55,7 +56,7 @@ class Phrases:
     def __init__(self, texts: Iterable[str], tokeniser: Tokeniser) -> None:
         # Words too common for the vocabulary still belong in "magnetic recording", but not alone.
         keeps = replace(tokeniser, stop_words=tokeniser.listed_words, pretokenised=False).keeps
-        self._words, self._tokens, owners = _running_text(texts, keeps)
+        self._words, self._tokens, owners = _running_text(texts, keeps, tokeniser.languages)
         parts = list(map(pieces, self._words))
         self._keys = [" ".join(map(singular, own)) for own in parts]
         self._unspaced = np.array(list(map(is_unspaced, self._words)), bool)
@@ -105,11 +106,14 @@ class Phrases:
         numbers: dict[str, int] = {}
         keys = np.array([numbers.setdefault(key, len(numbers)) for key in self._keys], int)
         keys, unspaced = keys[self._tokens], self._unspaced[self._tokens]
+        is_word = np.array([" " in key for key in self._keys], bool)[self._tokens]
         # The last token is a mark, so a run of words never wraps around.
         opens, closes = (1 - np.roll(kept, shift) for shift in (1, -1))
         spans, firsts = [], np.flatnonzero(kept)
         for length in range(1, _MOST_CHARACTERS + 1):
-            own = firsts[np.where(unspaced[firsts], length > 1, length <= _MOST_WORDS)]
+            own = firsts[
+                np.where(unspaced[firsts] & ~is_word[firsts], length > 1, length <= _MOST_WORDS)
+            ]
             wholeness = _WHOLENESS[opens[own], closes[own + length - 1]]
             spans.append((own, np.full(len(own), length), wholeness))
             firsts = firsts[kept[firsts + length]]
@@ -166,14 +170,20 @@ class _RunningText(NamedTuple):
     texts: IntArray  # the text that each token is in
 
 
-def _running_text(texts: Iterable[str], joins: Callable[[str], bool]) -> _RunningText:
+def _running_text(
+    texts: Iterable[str], joins: Callable[[str], bool], languages: Sequence[str]
+) -> _RunningText:
     """The texts as one sequence of words and punctuation marks.
 
     `joins` says whether two characters of a script without spaces may be parts of one word.
+    Where one of the `languages` has a segmenter, that finds the words instead.
     """
     whole = f" {_TEXT_END} ".join([*map(_with_line_ends, texts), ""])
     chunks, places = _numbered(whole.split())
-    parts = [[one] if one.isascii() and one.isalpha() else _words(one, joins) for one in chunks]
+    parts = [
+        [one] if one.isascii() and one.isalpha() else _segments(one, joins, languages)
+        for one in chunks
+    ]
     words, inside = _numbered(list(chain.from_iterable(parts)))
     sizes = np.fromiter(map(len, parts), np.int64, len(parts))
     shifts = np.repeat(sizes.cumsum()[places] - sizes[places].cumsum(), sizes[places])
@@ -189,6 +199,20 @@ def characters(text: str) -> list[str]:
 def _with_line_ends(text: str) -> str:
     lines = "\n".join(map(str.rstrip, _MARKUP.sub(" ; ", text).splitlines()))
     return _WRAP.sub(" ", lines).replace("\n", f" {_LINE_END} ")
+
+
+def _segments(chunk: str, keeps: Callable[[str], bool], languages: Sequence[str]) -> list[str]:
+    """The words of a chunk, with a break where the script changes or something is left out."""
+    if not languages or chunk.isascii():
+        return _words(chunk, keeps)
+    found, end, in_run = list[str](), 0, False
+    for word in segmented(chunk, languages, lambda rest: [rest] if rest else []):
+        start = chunk.find(word, end)
+        is_cut = is_unspaced(word) and not {"zh", "ja"}.isdisjoint(languages)
+        found += [_BREAK] * (start != end or is_cut != in_run)
+        found += [word if keeps(word) else _BREAK] if is_cut else _words(word, keeps)
+        end, in_run = start + len(word) if start >= 0 else end, is_cut
+    return found + [_BREAK] * (end < len(chunk) or in_run)
 
 
 def _words(chunk: str, joins: Callable[[str], bool]) -> list[str]:

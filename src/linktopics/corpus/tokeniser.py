@@ -1,7 +1,8 @@
 """Splitting text into words, in any script, and counting them.
 
 Text is case-folded and cleared of web addresses, HTML tags and terminal colour codes. A word is a
-run of letters and digits. Scripts without spaces, such as Chinese and Thai, give character bigrams.
+run of letters and digits. `languages.py` has the rules of particular languages. Where none applies,
+scripts without spaces, such as Thai, give character bigrams.
 """
 
 import html
@@ -9,13 +10,15 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import Any, Self
 
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
+from linktopics.base.fields import require
+from linktopics.corpus.languages import WITH_RULES, segmented, stemmer_for, turkish_spelling
 from linktopics.corpus.word_counts import CountRows, WordCounts
 
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
@@ -53,6 +56,15 @@ class Tokeniser:
     """`c++` and `c#` are words."""
     common_words: frozenset[str] = frozenset()
     """The stop words that are so only because most documents have them."""
+    languages: tuple[str, ...] = ()
+    """Those whose own rules apply, as `languages.rules_for` gives them."""
+    forms: frozenset[str] = frozenset()
+    """Where forms are joined, the known words. Each stands for all that share its stem."""
+
+    @property
+    def stem(self) -> Callable[[str], str] | None:
+        """The key that a word's forms share, or None where forms are not joined."""
+        return stemmer_for(self.languages)
 
     @property
     def listed_words(self) -> frozenset[str]:
@@ -60,14 +72,55 @@ class Tokeniser:
         return self.stop_words - self.common_words
 
     def split(self, text: str) -> list[str]:
-        """Every token, stop words included. Scripts without spaces give pairs of characters."""
+        """Every token, stop words included, and a known word in the vocabulary's own form."""
+        tokens = self._tokens(text)
+        return list(map(self.known_form, tokens)) if self.forms else tokens
+
+    def fold(self, text: str) -> str:
+        """`fold`, with the capitals of the tokeniser's own language."""
+        return fold(turkish_spelling(text) if "tr" in self.languages else text)
+
+    def join_forms(self, found: WordCounts) -> WordCounts:
+        """Add up the forms of each word, under its known form or else its commonest one."""
+        if not (stem := self.stem):
+            return found
+        usual, names = dict(self._forms_by_stem), list(found.words)
+        tokens = found.totals()[1].tolist()
+        for n in sorted(range(len(names)), key=lambda n: (-tokens[n], len(names[n]), names[n])):
+            if names[n] not in self.forms and self.keeps(names[n]):
+                names[n] = usual.setdefault(stem(names[n]), names[n])
+        words = list(dict.fromkeys(names))
+        return WordCounts(found._replace(words=names).over(words), words)
+
+    def knowing(self, vocabulary: Iterable[str]) -> Self:
+        """The tokeniser of a collection with these words, and no trace of any earlier ones."""
+        return replace(self, forms=self.common_words.union(vocabulary)) if self.stem else self
+
+    def check_stored(self) -> None:
+        require(WITH_RULES.issuperset(self.languages), "the languages have rules")
+
+    @cached_property
+    def _forms_by_stem(self) -> dict[str, str]:
+        stem = self.stem
+        return {stem(word): word for word in sorted(self.forms)} if stem else {}
+
+    def known_form(self, token: str) -> str:
+        """The known word that the token is a form of, or else the token."""
+        if token in self.forms or not (self.keeps(token) and (stem := self.stem)):
+            return token
+        return self._forms_by_stem.get(stem(token), token)
+
+    def _tokens(self, text: str) -> list[str]:
         if self.pretokenised:
             return unicodedata.normalize("NFC", text).split()
         if "</" in text or "<br" in text:  # Exports often leave HTML in a cell.
             text = html.unescape(_TAG.sub(" ", text))
-        text = _COLOUR_CODE.sub("", fold(text))
+        text = _COLOUR_CODE.sub("", self.fold(text))
         if "://" in text or "www." in text:
             text = _ADDRESS.sub(" ", text)
+        return segmented(text, self.languages, self._words) if self.languages else self._words(text)
+
+    def _words(self, text: str) -> list[str]:
         if not (self.signed_letters and ("++" in text or "#" in text)):
             return _words(text)
         *parts, rest = _SIGN.split(text)
@@ -82,10 +135,12 @@ class Tokeniser:
             return False
         if self.pretokenised:
             return True
-        short = len(token) < self.min_length and not unicodedata.name(token[0], "").startswith(
-            "CJK"
-        )
+        short = len(token) < self.min_length and not self._is_word_alone(token[0])
         return not short and len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
+
+    def _is_word_alone(self, character: str) -> bool:
+        is_korean = any(code.startswith("ko") for code in self.languages)
+        return unicodedata.name(character, "").startswith(("CJK", "HANGUL") if is_korean else "CJK")
 
     def count(self, texts: Iterable[str], columns: Mapping[str, int]) -> Sparse:
         """Counts of new texts over a known vocabulary, given as word → column."""
@@ -95,13 +150,13 @@ class Tokeniser:
         return rows.matrix(len(columns))
 
     def count_all(self, texts: Sequence[str]) -> WordCounts:
-        """Counts of every token, in the order in which they first appear."""
+        """Counts of every token, in the order of first appearance. Forms are not yet joined."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
         rows = CountRows()
         with progress.task("Counting words", len(texts)) as advance:
             for start in range(0, len(texts), _BATCH):
                 for text in texts[start : start + _BATCH]:
-                    rows.add_tokens(map(columns.__getitem__, self.split(text)))
+                    rows.add_tokens(map(columns.__getitem__, self._tokens(text)))
                 advance(_BATCH)
         return WordCounts(rows.matrix(len(columns)), list(columns))
 

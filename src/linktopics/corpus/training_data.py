@@ -21,8 +21,8 @@ from linktopics.corpus.inputs import (
     square_links,
 )
 from linktopics.corpus.table import numbers
-from linktopics.corpus.tokeniser import Tokeniser, fold, tokeniser_for
-from linktopics.corpus.vocabulary import Pruning, detect_languages, prune
+from linktopics.corpus.tokeniser import Tokeniser, tokeniser_for
+from linktopics.corpus.vocabulary import Pruning, detect_languages, prune, tokeniser_of
 from linktopics.corpus.word_counts import WordCounts, widened
 
 
@@ -62,8 +62,9 @@ class Lexicon:
         return given.counts
 
     def _aligned(self, given: WordCounts, is_table: bool) -> Sparse:
-        if self.tokeniser and not self.tokeniser.pretokenised:
-            given = given._replace(words=[w if w in self.columns else fold(w) for w in given.words])
+        if (own := self.tokeniser) and not own.pretokenised:
+            words = [w if w in self.columns else own.known_form(own.fold(w)) for w in given.words]
+            given = given._replace(words=words)
         if is_table and self.columns.keys().isdisjoint(given.words):
             raise LinkTopicsError(
                 f'No column is one of the model\'s words, such as "{self.words[0]}". Name the '
@@ -95,7 +96,8 @@ def training_corpus(
     if isinstance(X, Corpus):
         corpus, named, labelled = checked_corpus(X), True, not X.numbered
         if words is not None:
-            counts = Lexicon(words, X.tokeniser).count(X)
+            counts = Lexicon(words, X.tokeniser.knowing(words)).count(X)
+            corpus = replace(corpus, tokeniser=X.tokeniser.knowing(words))
             corpus = checked_corpus(replace(corpus, vocabulary=words, counts=counts, spare=None))
         ids = corpus.ids if labelled else None
     else:
@@ -163,9 +165,10 @@ def storable(parameters: dict[str, Any]) -> dict[str, Any]:
 def _corpus_of(given: GivenDocuments, words: list[str] | None) -> Corpus:
     spare = None
     if given.texts is not None and words is None:
-        found = Tokeniser().count_all(given.texts)
         pruning = Pruning(detect_languages(given.texts))
-        (counts, words), spare, tokeniser, _ = prune(found, Tokeniser(), pruning, from_text=True)
+        tokeniser = tokeniser_of(pruning.languages)
+        found = tokeniser.count_all(given.texts)
+        (counts, words), spare, tokeniser, _ = prune(found, tokeniser, pruning, from_text=True)
     else:
         counts, words = _named_columns(given, words)
         tokeniser = tokeniser_for(words)

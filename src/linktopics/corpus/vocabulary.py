@@ -7,8 +7,9 @@ many or too few documents have.
 
 import itertools
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
@@ -17,7 +18,8 @@ from zlib import crc32
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, warn
+from linktopics.corpus.languages import INFLECTED, INSTALL_EXTRA, lacks_extra, rules_for
 from linktopics.corpus.tokeniser import Tokeniser, fold
 from linktopics.corpus.word_counts import WordCounts, digests_of
 
@@ -69,12 +71,17 @@ class Pruning(NamedTuple):
     max_share: float | None = None
     max_words: int | None = None
 
-    def stop_words_among(self, tokens: Iterable[str], tokeniser: Tokeniser) -> set[str]:
+    def stop_words_among(self, tokens: Collection[str], tokeniser: Tokeniser) -> set[str]:
         """The languages' and the user's, with those of `tokens` that a language's rule drops."""
-        stops = among(tokens, [code for code in self.languages if code != "none"])
-        return stops.union(
-            self.stop_words if tokeniser.pretokenised else map(fold, self.stop_words)
+        codes = [code for code in self.languages if code != "none"]
+        stops = among(() if "zh" in tokeniser.languages else tokens, codes)
+        own = set(
+            self.stop_words if tokeniser.pretokenised else map(tokeniser.fold, self.stop_words)
         )
+        if stem := tokeniser.stem:  # A list shows one form of a word, so to name it is to name all.
+            stems = set(map(stem, own - stops))
+            own.update(token for token in tokens if stem(token) in stems)
+        return stops | own
 
 
 class Pruned(NamedTuple):
@@ -100,7 +107,8 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
         min_documents=pruning.min_documents or (None if from_text else 0),
         max_words=pruning.max_words or (MAX_WORDS if from_text else None),
     )
-    spread, tokens = found.totals()
+    found = tokeniser.join_forms(found)
+    words, (spread, tokens) = found.words, found.totals()
     widest_first = np.argsort(-spread, kind="stable")
     usable = usable_words(words, tokeniser, from_text)
 
@@ -135,7 +143,28 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
         remaining = list(itertools.compress(words, kept))
         vocabulary = sorted(remaining) if from_text else remaining
         found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
-    return Pruned(found, spare, tokeniser, dropped)
+    return Pruned(found, spare, tokeniser.knowing(found.words), dropped)
+
+
+def tokeniser_of(languages: Sequence[str]) -> Tokeniser:
+    """The tokeniser for prose in these languages, the commonest first.
+
+    A word does not say which language it is of. So of the languages that share an alphabet, only
+    the commonest may stem, and a few German notes change nothing among English ones.
+    """
+    codes = [code for code in languages if code != "none"]
+    leaders = {_script_of(code): code for code in reversed(codes)} if codes[1:] else {}
+    codes = [c for c in codes if c not in INFLECTED or not leaders or c in leaders.values()]
+    if lacking := list(filter(lacks_extra, codes)):
+        warn(f"The words of {' and '.join(lacking)} are found better after: {INSTALL_EXTRA}")
+    return Tokeniser(languages=rules_for(codes))
+
+
+def _script_of(code: str) -> str:
+    scripts = Counter(
+        unicodedata.name(word[0], "").split(" ")[0] for word in of_language(code) if word
+    )
+    return scripts.most_common(1)[0][0]
 
 
 def detect_languages(texts: Sequence[str]) -> list[str]:

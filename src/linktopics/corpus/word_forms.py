@@ -16,6 +16,7 @@ import unicodedata
 from collections.abc import Callable
 from functools import lru_cache
 
+from linktopics.corpus.languages import SNOWBALL_NAMES, snowball
 from linktopics.corpus.tokeniser import fold
 
 SHARED_BY_FORMS = 4
@@ -50,32 +51,6 @@ _DOUBTFUL_E = ("ie", "che", "she", "sse", "use", "xe", "oe")
 # In letters. Most languages inflect by endings this short, and a shorter root is often chance.
 _SHORTEST_ROOT, _LONGEST_ENDING = 4, 2
 _TRUNCATED_LETTERS = 5  # Fewer join unrelated words, and more part "linked" from "linker".
-_SNOWBALL_NAMES = {
-    "ar": "arabic",
-    "ca": "catalan",
-    "da": "danish",
-    "de": "german",
-    "el": "greek",
-    "es": "spanish",
-    "et": "estonian",
-    "eu": "basque",
-    "fi": "finnish",
-    "fr": "french",
-    "ga": "irish",
-    "hi": "hindi",
-    "hu": "hungarian",
-    "hy": "armenian",
-    "id": "indonesian",
-    "it": "italian",
-    "lt": "lithuanian",
-    "nl": "dutch",
-    "no": "norwegian",
-    "pt": "portuguese",
-    "ro": "romanian",
-    "ru": "russian",
-    "sv": "swedish",
-    "tr": "turkish",
-}
 _ACCENT_OR_SOFT_HYPHEN = re.compile("[\u0300-\u036f\u00ad]")
 _UNDECOMPOSED = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
 
@@ -86,9 +61,9 @@ def stemmer(language: str) -> Callable[[str], str]:
     `language` is an ISO 639-1 code. One that has no Snowball stemmer is treated as English.
     Models store hashes of these keys, so a change to them needs a migration.
     """
-    if language not in _SNOWBALL_NAMES:
+    if language == "en" or language not in SNOWBALL_NAMES:
         return lambda word: singular(fold(word).replace("’", "'")) or word
-    stem = _snowball(_SNOWBALL_NAMES[language])
+    stem = snowball(language)
     return lambda word: stem(fold(word)) or word
 
 
@@ -130,7 +105,7 @@ def are_forms(one: str, other: str) -> bool:
 def truncated_stem(word: str) -> str:
     """The start of a word's `singular`: a rough stem for any language that adds endings.
 
-    It serves a whole vocabulary, on which Snowball would take a second for 50,000 words.
+    It serves a whole vocabulary, whose languages are not known.
     """
     return singular(word)[:_TRUNCATED_LETTERS] if word.isalpha() else word
 
@@ -156,12 +131,4 @@ def unaccented(text: str) -> str:
 
 @lru_cache(2**16)
 def _english_stem(word: str) -> str:
-    return _snowball("english")(word)
-
-
-def _snowball(name: str) -> Callable[[str], str]:
-    """A new stemmer each time, because one holds state and cannot be shared between threads."""
-    import snowballstemmer  # It loads every language, which takes 30 ms.
-
-    stem: Callable[[str], str] = snowballstemmer.stemmer(name).stemWord
-    return stem
+    return snowball("en")(word)

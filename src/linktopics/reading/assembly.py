@@ -38,7 +38,7 @@ _BATCH = 500  # Links, enough to spread the cost of each NumPy call.
 
 _NO_LANGUAGE = "-"  # A stored vote that abstains.
 # Stored counts are valid only while these fields of the tokeniser stay the same.
-_SPLITTING = ("min_length", "pretokenised", "signed_letters")
+_SPLITTING = ("min_length", "pretokenised", "signed_letters", "languages")
 
 
 def assemble(
@@ -305,20 +305,22 @@ def _loosely(name: str) -> str:
 def _count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[str, str]]:
     """The counts, and the language of each document that helped to choose the stop words."""
     options, texts = context.options, documents.texts
+    own_tokens = documents.pretokenised or options.pretokenised
+    tokeniser = options.tokeniser or Tokeniser(pretokenised=own_tokens)
+    is_prose = texts is not None and not tokeniser.pretokenised
+    votes = _votes(documents, context) if is_prose and not options.languages else {}
+    languages = _elected(votes, context) if votes and not options.for_model else options.languages
+    if is_prose and not options.for_model:
+        tokeniser = _prose_tokeniser(languages, options.earlier)
     if texts is None:
         found = _given_counts(documents, context)
         tokeniser = options.tokeniser or tokeniser_for(found.words)
     else:
-        own_tokens = documents.pretokenised or options.pretokenised
-        tokeniser = options.tokeniser or Tokeniser(pretokenised=own_tokens)
         found = _counted(documents, documents.unchanged, tokeniser)
-    is_prose = texts is not None and not tokeniser.pretokenised
-    votes = _votes(documents, context) if is_prose and not options.languages else {}
     if options.vocabulary is not None:
         return _onto_vocabulary(found, tokeniser, documents, context), votes
     pruning = Pruning((), (), options.min_documents, options.max_share, options.max_words)
     if options.tokeniser is None:
-        languages = _elected(votes, context) if votes else options.languages
         pruning = pruning._replace(languages=languages, stop_words=_own_stop_words(context))
     if documents.unchanged and options.earlier:
         pruned = _pruned_with(options.earlier, found, documents, tokeniser, pruning)
@@ -327,6 +329,13 @@ def _count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[s
     for cause, words in pruned.dropped.items():
         context.findings.prune(cause, [word for word in words if not is_masked(word)])
     return pruned, votes
+
+
+def _prose_tokeniser(languages: Sequence[str], earlier: EarlierReading | None) -> Tokeniser:
+    """A model keeps the rules and the forms that it has, since its topics are made of them."""
+    if earlier:
+        return Tokeniser(languages=earlier.tokeniser.languages, forms=earlier.tokeniser.forms)
+    return stop_words.tokeniser_of(languages)
 
 
 def _counted(documents: Documents, skipped: frozenset[str], tokeniser: Tokeniser) -> WordCounts:
@@ -434,7 +443,7 @@ def _onto_vocabulary(
 ) -> Pruned:
     """Counts over a model's words. Other words are spare, except in unchanged notes."""
     vocabulary = list(context.options.vocabulary or ())
-    known = set(vocabulary)
+    known, found = set(vocabulary), tokeniser.join_forms(found)
     unknown = np.array([word not in known for word in found.words], bool) & (found.totals()[0] > 0)
     countable = countable_words(found.words, tokeniser, documents.texts is not None)
     spare = found.columns(unknown & countable)

@@ -91,7 +91,9 @@ def recount(
     edited[rows] = np.diff(sparse.csr_array(differences)[:, np.flatnonzero(compared)].indptr) > 0
     vocabulary = [words[word] for word in columns.tolist()]
     return Recounted(
-        replace(fitted.lexicon, words=vocabulary, tokeniser=tokeniser),
+        replace(
+            fitted.lexicon, words=vocabulary, tokeniser=tokeniser and tokeniser.knowing(vocabulary)
+        ),
         everything.counts[:, columns],
         np.where(columns < n_known, columns, -1),
         HashedCounts.of(everything.columns(waiting)),
@@ -162,7 +164,7 @@ def _all_words(fitted: FittedModel, corpus: Corpus) -> WordCounts:
         return WordCounts(fitted.lexicon.count(corpus), fitted.vocabulary)
     found = WordCounts(corpus.counts, corpus.vocabulary)
     if corpus.texts is not None and not _counted_alike(corpus, tokeniser, fitted.vocabulary):
-        found = tokeniser.count_all(corpus.texts)
+        found = tokeniser.join_forms(tokeniser.count_all(corpus.texts))
     elif corpus.spare:
         found = found.beside(corpus.spare)
     wanted = np.array([word in fitted.columns for word in found.words], bool)
