@@ -13,7 +13,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray
 from linktopics.base.container import Tree
 from linktopics.base.errors import LinkTopicsError, is_collection, warn
 from linktopics.corpus.corpus import Corpus
@@ -79,6 +79,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         `block_model_.labels_`.
     community_confidence_ : the probability of each document's community. None where the blocks are
         the paper's: outside the tuned form, in "lch", and in a model saved by version 0.1.
+    community_placed_ : False for a document that says too little to be in any community. Its label
+        is still the nearest one. None where the blocks are the paper's.
     ids_, vocabulary_ : the names of the documents and the words.
     metadata_ : name → one value a document, None where it is unknown.
 
@@ -597,6 +599,11 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def community_confidence_(self) -> FloatArray | None:
         found = self._fitted.fit.communities
         return found.confidence if found else None
+
+    @property
+    def community_placed_(self) -> BoolArray | None:
+        found = self._fitted.fit.communities
+        return found.placed if found else None
 
     @property
     def ids_(self) -> list[str]:
