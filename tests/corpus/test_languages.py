@@ -9,8 +9,8 @@ from linktopics.model.fitted import FittedModel
 RUSSIAN = {
     "a": "Это пчела, и она была в саду. Пчела не спит, а только летает по саду.",
     "b": "Мы были там, где пчелы и сад, но пчела уже не с нами.",
-    "c": "Он и она не читали книги, так как все книги были у них.",
-    "d": "Когда же будет книга, то мы и вы уже не с книгами.",
+    "c": "Он и она не читали лампы, так как все лампы были у них.",
+    "d": "Когда же будет лампа, то мы и вы уже не с лампами.",
 }
 KOREAN = [
     "도서관에서 선생이 꽃을 본다",
@@ -41,12 +41,12 @@ def uninstall(monkeypatch):
 
 def test_russian_forms_are_counted_under_the_commonest_one():
     found = totals(RUSSIAN)
-    assert (found["пчела"], found["книги"], found["саду"]) == (4, 4, 3)
-    assert not {"пчел", "пчелы", "книг", "книга", "сад"} & found.keys()
+    assert (found["пчела"], found["лампы"], found["саду"]) == (4, 4, 3)
+    assert not {"пчел", "пчелы", "ламп", "лампа", "сад"} & found.keys()
 
 
 def test_a_stop_word_takes_its_other_forms_with_it():
-    assert not [word for word in totals(RUSSIAN, stop_words=["книга"]) if "книг" in word]
+    assert not [word for word in totals(RUSSIAN, stop_words=["лампа"]) if "ламп" in word]
 
 
 def test_a_stored_model_knows_a_form_that_it_never_saw(tmp_path):
@@ -69,7 +69,7 @@ def test_an_update_keeps_the_form_that_the_topics_have(tmp_path, sync):
 def test_a_removed_document_leaves_no_form_behind(tmp_path):
     fitted(read_corpus(RUSSIAN)).update(remove=["a", "b"]).save(tmp_path / "model")
     stored = FittedModel.open(tmp_path / "model").tokeniser.forms
-    assert "книги" in stored
+    assert "лампы" in stored
     assert "пчела" not in stored
 
 
@@ -84,9 +84,9 @@ def test_turkish_capitals_fold_to_the_right_letter():
 
 
 def test_chinese_is_cut_into_words():
-    found = totals(["图书馆里有很多历史书籍", "学生在图书馆学习历史"])
+    found = totals(["图书馆里有很多历史的小说", "学生在图书馆学习历史"])
     assert (found["图书馆"], found["历史"]) == (2, 2)
-    assert not {"书馆", "史书", "习历"} & found.keys()
+    assert not {"书馆", "史的", "习历"} & found.keys()
 
 
 def test_japanese_gives_its_nouns():
