@@ -35,6 +35,7 @@ from linktopics.suggestions.dismissals import dismiss, has_files, origin_of
 from linktopics.suggestions.drafts import draft_records
 from linktopics.suggestions.questions import rows_of
 from linktopics.suggestions.recommender import Recommender, Related, fallback
+from linktopics.suggestions.search import Hit
 from linktopics.suggestions.suggestion import Place, Suggestion
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.parameters import Parameters
@@ -66,8 +67,9 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     negative_ratio : unlinked pairs that the sampler sees for each link.
     exact : sweep even a large corpus in one piece, on one thread, so that no count is ever stale.
     ranker : train the ranking stage behind `suggest`. Without it, the model's own score ranks.
-    embeddings : give the ranker sentence embeddings too, which needs the `embeddings` extra. Or
-        your own vectors, as in `fit`.
+    embeddings : read the texts' meaning too, which needs the `embeddings` extra. True is the
+        default encoder; another ONNX sentence model is named by its repository on Hugging Face or
+        its folder. Or your own vectors, as in `fit`.
     random_state, n_jobs : as in scikit-learn. The result does not depend on `n_jobs`.
 
     Attributes
@@ -164,8 +166,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
             Corpus's own. A labelled frame is matched to the documents by label.
         vocabulary : the words of the columns or of the bags' numbers, as a list, a gensim
             Dictionary or CountVectorizer's `vocabulary_`. With texts or tokens, the words to count.
-        embeddings : your own vectors, a row for each document, as one more signal for the ranker.
-            `suggest`, `link_scores` and `update` then need those of new documents.
+        embeddings : your own vectors, a row for each document, in place of an encoder's.
+            `suggest`, `related`, `link_scores` and `update` then need those of new documents.
         checkpoint : a file in which the chain is saved, at Ctrl-C and from time to time.
         checkpoint_every : the fewest seconds between two such saves.
         resume : go on from `checkpoint`.
@@ -342,13 +344,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         >>> model.suggest(0, scorer="text")
         [Suggestion(source='0', target='1', score=1.0, reasons=['shared words: bees'])]
         """
-        if ids is not None and text is not None:
-            raise LinkTopicsError("both ids and text were given. Ask about one at a time.")
-        for name, given in (("links", links), ("embeddings", embeddings)):
-            if given is not None and text is None:
-                raise LinkTopicsError(
-                    f"{name}= are those of new documents. Pass their text= as well."
-                )
+        _check_question(ids, text, links, embeddings)
         recommender = self._recommender(
             direction, scorer, where=where, new=text, links=links, embeddings=embeddings
         )
@@ -365,15 +361,19 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         ids: str | int | Iterable[str | int] | None = None,
         n: int = 10,
         *,
+        text: Any = None,
+        links: Any = None,
+        embeddings: Any = None,
         where: str | Iterable[str] | None = None,
         linked: bool = True,
     ) -> list[Related]:
-        """The nearest documents by words and links, whether they are linked already or not.
+        """The nearest documents by words, links and any embeddings, linked already or not.
 
         Parameters
         ----------
         ids : one fitted document or many. By default, all of them.
         n : the most to list for each.
+        text, links, embeddings : new documents in place of `ids`, as in `suggest`.
         where : as in `suggest`. Only documents that meet the conditions are listed.
         linked : False leaves out the documents that are linked with it already, either way.
 
@@ -389,9 +389,46 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         >>> [(one.target, one.reasons, one.linked) for one in model.related(0)]
         [('1', ['shared words: bees'], False)]
         """
+        _check_question(ids, text, links, embeddings)
         rows = None if ids is None else rows_of(self._fitted, ids)
-        recommender = Recommender(self._fitted, where=where, n_jobs=self.n_jobs)
+        given = {"new": text, "links": links, "embeddings": embeddings}
+        recommender = Recommender(self._fitted, where=where, n_jobs=self.n_jobs, **given)
+        rows = rows if text is None else recommender.new_rows
         return [one for own in recommender.related(rows, n, linked=linked).values() for one in own]
+
+    def search(
+        self,
+        query: str,
+        n: int = 10,
+        *,
+        where: str | Iterable[str] | None = None,
+        passages: bool = False,
+        embeddings: Any = None,
+    ) -> list[Hit]:
+        """Documents for a query, by its words and, with embeddings, its meaning; the best first.
+
+        Parameters
+        ----------
+        query : words, or a question. Documents with an exact rare term, such as a code, lead.
+        n : the most to list.
+        where : as in `suggest`. Only documents that meet the conditions are listed.
+        passages : also read each hit's best `passage` from its file, where that is at hand.
+        embeddings : the query's vector, if the model was fitted with your own. Without it, such a
+            model searches by words.
+
+        Returns
+        -------
+        Records of id, title, score and passage.
+
+        Examples
+        --------
+        >>> from linktopics import LinkTopicModel, read_corpus
+        >>> corpus = read_corpus({"bees": "Bees visit clover", "soil": "Worms turn the soil"})
+        >>> [hit.id for hit in LinkTopicModel(2, n_sweeps=2).fit(corpus).search("a worm")]
+        ['soil']
+        """
+        recommender = Recommender(self._fitted, where=where, embeddings=embeddings)
+        return recommender.search(query, n, passages=passages)
 
     def draft(
         self,
@@ -401,6 +438,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n: int = 20,
         outside: bool = False,
         year: int | None = None,
+        embeddings: Any = None,
     ) -> Record:
         """The `works` that a draft should cite, the best first, each with its `reasons`.
 
@@ -412,6 +450,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n : how many works to list.
         outside : also offer the works that the documents cite, but that are not among them.
         year : offer no later work, and take no evidence from one.
+        embeddings : the draft's vector, if the model was fitted with your own.
 
         Examples
         --------
@@ -421,7 +460,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         >>> work["id"], work["reasons"]
         ('soil', ['shared words: worms'])
         """
-        return draft_records(self._fitted, text, bibliography, n, outside, year)
+        return draft_records(self._fitted, text, bibliography, n, outside, year, embeddings)
 
     def link_scores(
         self,
@@ -671,6 +710,14 @@ def place_when_asked(fitted: FittedModel, suggestions: Sequence[Suggestion]) -> 
 
     for number, one in enumerate(suggestions):
         one._find_place = partial(lambda number: all_places()[number], number)
+
+
+def _check_question(ids: Any, text: Any, links: Any, embeddings: Any) -> None:
+    if ids is not None and text is not None:
+        raise LinkTopicsError("both ids and text were given. Ask about one at a time.")
+    for name, given in (("links", links), ("embeddings", embeddings)):
+        if given is not None and text is None:
+            raise LinkTopicsError(f"{name}= are those of new documents. Pass their text= as well.")
 
 
 def _sources_and_targets(pairs: Any) -> tuple[list[Any], list[Any]]:
