@@ -103,7 +103,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
     words, communities = tree.pop("vocabulary"), tree["fit"]["communities"]
     tree["lexicon"] = {"words": words, "tokeniser": tree.pop("tokeniser"), "named": bool(tokeniser)}
     tree["names"]["level"] = communities["level"] if communities else 0
-    tree["documents"]["frame_index"] = None
+    tree["documents"]["frame_index"] = tree["parameters"]["seed_words"] = None
 
 
 def _embeddings_of_version_3(ranker: Tree | None) -> Tree | None:

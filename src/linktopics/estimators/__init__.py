@@ -1,5 +1,6 @@
 """The scikit-learn estimators. They hold parameters, and the packages below do the work.
 
+frames             data frames of texts and of links
 link_topic_model   `LinkTopicModel`: topics, communities and link suggestions
 wsbm               `BlockModel`: the weighted stochastic block model of a graph alone
 lpmrf              `LPMRFMixture` and `LPMRFTopicModel`: which words attract or exclude each other

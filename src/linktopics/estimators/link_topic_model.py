@@ -10,27 +10,30 @@ from functools import cache, cached_property, partial
 from os import PathLike
 from typing import Any, Self
 
+import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
-from linktopics.base.arrays import BoolArray, FloatArray, IntArray
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.container import Tree
 from linktopics.base.errors import LinkTopicsError, is_collection, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.inputs import zero_where_empty
 from linktopics.corpus.table import Metadata
-from linktopics.corpus.training_data import training_corpus
 from linktopics.describing.cited_works import cited_records
 from linktopics.describing.summaries import Record, community_records, topic_records
 from linktopics.describing.trends import trend_records
 from linktopics.editing.anchor_text import Notes
 from linktopics.editing.editor import Editor, patch_of, top_of
+from linktopics.estimators.frames import corpus_to_fit, new_texts
 from linktopics.estimators.wsbm import BlockModel
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import completion_likelihood, fit_model
+from linktopics.model.merging import with_merged_topics
 from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.sync import as_remembered
 from linktopics.model.update.updating import SWEEPS, updated
+from linktopics.naming.profiles import TopicProfiles
 from linktopics.suggestions.dismissals import dismiss, has_files, origin_of
 from linktopics.suggestions.drafts import draft_records
 from linktopics.suggestions.questions import rows_of
@@ -47,7 +50,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Parameters
     ----------
-    n_topics : by default √documents, up to 100.
+    n_topics : by default √documents, up to 100, and at most one for every four words.
     n_blocks : the number of communities; by default as many as the data supports. In the other
         two forms it is the most to use, by default 0.7 √documents, up to 100.
     model : "lbh", "lbs", "bs", "lch", "rtm" or "lda".
@@ -56,6 +59,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     directed : whether a link from one document to another differs from the link back.
     n_sweeps : passes of the sampler over the tokens. By default the tuned form stops when it has
         converged, after 80 to 300, and the other two make 300.
+    seed_words : a list of words for each of the first topics, such as [["bee", "hive"], ["soil"]].
+        They steer those topics, which keep their numbers.
     alpha, beta : fixed Dirichlet priors, for each topic of a document and each word of a topic.
         The tuned form learns them by default.
     alpha_prime : α′, the Dirichlet prior on each topic of a block.
@@ -74,7 +79,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     Attributes
     ----------
-    components_ : topics × words; each row is a distribution. Topic 0 is the largest.
+    components_ : topics × words; each row is a distribution. The largest come first, after
+        any seeded ones.
     doc_topics_ : documents × topics; each row is a distribution.
     block_model_ : the communities, as a fitted BlockModel; None in "lda" and "rtm".
     community_levels_ : documents × levels of nested communities, the coarsest first. One column is
@@ -105,6 +111,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         form: str = Parameters.form,
         directed: bool = Parameters.directed,
         n_sweeps: int | None = Parameters.n_sweeps,
+        seed_words: Sequence[Sequence[str]] | None = Parameters.seed_words,
         alpha: float | None = Parameters.alpha,
         beta: float | None = Parameters.beta,
         alpha_prime: float | None = Parameters.alpha_prime,
@@ -126,6 +133,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         self.form = form
         self.directed = directed
         self.n_sweeps = n_sweeps
+        self.seed_words = seed_words
         self.alpha = alpha
         self.beta = beta
         self.alpha_prime = alpha_prime
@@ -158,12 +166,14 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Parameters
         ----------
-        X : a Corpus; texts; lists of tokens; bags of (word, count), as gensim makes them; or
-            documents × words counts, as an array, a sparse matrix or a data frame. A frame's labels
-            name the documents and the words. Fractions are refused, never rounded.
+        X : a Corpus; a data frame with text, as `read_corpus` takes it; texts; lists of tokens;
+            bags of (word, count), as gensim makes them; or documents × words counts, as an array,
+            a sparse matrix or a data frame, whose labels name the documents and the words.
+            Fractions are refused, never rounded.
         y : ignored.
         links : documents × documents, whole-number weights from row to column, in place of a
-            Corpus's own. A labelled frame is matched to the documents by label.
+            Corpus's own. A labelled frame is matched to the documents by label. Or a list of
+            links in any form that `read_corpus` takes, such as a frame of sources and targets.
         vocabulary : the words of the columns or of the bags' numbers, as a list, a gensim
             Dictionary or CountVectorizer's `vocabulary_`. With texts or tokens, the words to count.
         embeddings : your own vectors, a row for each document, in place of an encoder's.
@@ -173,7 +183,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         resume : go on from `checkpoint`.
         client : a Dask client, on whose cluster the topic sweeps run.
         """
-        corpus, lexicon = training_corpus(X, y, links=links, vocabulary=vocabulary)
+        corpus, lexicon = corpus_to_fit(X, y, links=links, vocabulary=vocabulary)
         if resume and checkpoint is None:
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
         saved = None
@@ -222,8 +232,29 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         A document with none of the model's words gets a row of zeros, with a warning.
         """
-        counts = self._fitted.lexicon.count(X)
+        counts = self._count(X)
         return zero_where_empty(self._fitted.fit.infer(counts).proportions, counts)
+
+    def predict(self, X: Any) -> IntArray:
+        """The main topic of each document of X, in any form that `transform` takes.
+
+        That is its largest, apart from background topics. It is -1 where no word is known.
+
+        >>> texts = ["bees make honey and wax"] * 6 + ["ants dig nests in soil"] * 6
+        >>> model = LinkTopicModel(2, seed_words=[["soil"]], ranker=False, random_state=0)
+        >>> model.fit(texts).predict(["ants", "honey", "quokka"]).tolist()
+        [0, 1, -1]
+        """
+        fit, counts = self._fitted.fit, self._count(X)
+        return TopicProfiles(fit).main_topics(fit.infer(counts).proportions, counts)
+
+    def get_feature_names_out(self, input_features: Any = None, *, names: bool = False) -> Any:
+        """The columns of `transform`: "linktopicmodel0" and so on, or with `names` the topics'.
+
+        `input_features` is as in scikit-learn.
+        """
+        numbered = super().get_feature_names_out(input_features)
+        return np.array(self._fitted.names.topics, object) if names else numbered
 
     def score(self, X: Any, y: Any = None) -> float:
         """The held-out log-likelihood of X's words, in nats a token; higher is better.
@@ -231,7 +262,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         Half of each document's tokens give its topics, which predict the other half. X should be
         documents that the fit did not see, in any form that `transform` takes. `y` is ignored.
         """
-        return completion_likelihood(self._fitted.fit, self._fitted.lexicon.count(X))
+        return completion_likelihood(self._fitted.fit, self._count(X))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the model to `path`, atomically, for `linktopics.load` and the command line."""
@@ -304,6 +335,16 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         fitted = self._fitted
         fitted.names = fitted.names.changed(fitted.fit, topics or {}, communities or {}, level)
         return self
+
+    def merge_topics(self, groups: Iterable[Iterable[int]]) -> Self:
+        """Join each of the `groups` of topics into one, as in `merge_topics([[3, 7]])`.
+
+        It takes the group's lowest number, and later topics move down to close the gaps. It keeps
+        a name that you gave to a member. `n_topics` and `seed_words` change to match.
+        """
+        self._adopt(with_merged_topics(self._fitted, groups))
+        merged = self._fitted.parameters
+        return self.set_params(n_topics=merged["n_topics"], seed_words=merged["seed_words"])
 
     # Suggestions and their scores.
 
@@ -666,7 +707,12 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
     def _n_features_out(self) -> int:
         return self._fitted.fit.settings.n_topics
 
+    def _count(self, X: Any) -> Sparse:
+        return self._fitted.lexicon.count(new_texts(X, self._fitted.sources))
+
     def _recommender(self, direction: str | None, scorer: str, **options: Any) -> Recommender:
+        if "new" in options:
+            options["new"] = new_texts(options["new"], self._fitted.sources)
         if message := fallback(self._fitted, scorer):
             warn(message)
         return Recommender(

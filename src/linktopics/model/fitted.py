@@ -137,7 +137,7 @@ class FittedModel:
         # The parameters' ranges are checked when they are next used, as any estimator's are.
         for name in ("n_topics", "n_blocks", "model", "form"):
             require(self.parameters[name] in (None, getattr(settings, name)), "the fit had these")
-        others = {"directed", "n_sweeps", "random_state", "ranker", "embeddings"}
+        others = {"directed", "n_sweeps", "random_state", "ranker", "embeddings", "seed_words"}
         require(others <= self.parameters.keys(), "no parameter is missing")
         if self.evaluation is not None:
             json.dumps(self.evaluation, allow_nan=False)  # No array, NaN or infinity.

@@ -41,6 +41,7 @@ from linktopics.ranking.encoder import choose_encoder
 from linktopics.ranking.ranker_training import train_ranker
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.fit import LinkFit
+from linktopics.topics.seeds import check_seeds, pseudo_counts, seed_lists
 from linktopics.topics.settings import (
     MAX_BLOCKS,
     default_blocks,
@@ -67,7 +68,10 @@ def fit_model(
     embeddings : the caller's own vectors, shape (D, dimensions), in place of that parameter.
     client : a Dask client, to sample on a cluster.
     """
-    settings = resolve_settings(parameters, len(corpus))
+    settings = resolve_settings(parameters, len(corpus), len(lexicon.words))
+    seeds = seed_lists(parameters.get("seed_words"))
+    check_seeds(seeds, lexicon, settings.n_topics)
+    parameters = {**parameters, "seed_words": seeds or None}
     n_jobs, embed = parameters["n_jobs"], embedder(corpus, parameters, embeddings)
     if isinstance(wanted := parameters["embeddings"], str | PathLike):
         parameters = {**parameters, "embeddings": fspath(wanted)}
@@ -84,6 +88,7 @@ def fit_model(
         embeddings=embedded.vectors if embedded else None,
         # References to the documents themselves are links, and must not count twice.
         references=corpus.references.outside if corpus.references else None,
+        seeds=pseudo_counts(seeds, lexicon, corpus.counts),
         n_jobs=n_jobs,
         checkpoint=checkpoint,
         client=client,

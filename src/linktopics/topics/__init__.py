@@ -55,6 +55,7 @@ Modules
 parameters, settings            what the user chooses, and what follows from it
 training, initialisation        a whole fit, and where its chain starts
 sampler, link_steps, literal    one step of the chain
+seeds                           words that steer topics, as pseudo-counts
 state, priors, sweep            the counts, the Dirichlet priors, and the token kernel
 link_score, link_regression     R and its losses, and fitting its weights
 shards, cluster, dask_workers   sweeping in parallel, on threads or on Dask

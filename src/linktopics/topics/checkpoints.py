@@ -76,7 +76,12 @@ class Checkpoint:
             return replace(settings, seed=began.seed)
 
     def bind(
-        self, counts: Sparse, links: Sparse, references: Sparse | None, settings: Settings
+        self,
+        counts: Sparse,
+        links: Sparse,
+        references: Sparse | None,
+        settings: Settings,
+        seeds: Sparse | None = None,
     ) -> Settings:
         """Tie the file to one fit, and return that fit's completed settings.
 
@@ -100,7 +105,7 @@ class Checkpoint:
                     n_sweeps = settings.n_sweeps or began.n_sweeps
                     settings = replace(settings, n_blocks=n_blocks, n_sweeps=n_sweeps)
             more = [references] if settings.finds_communities and references is not None else []
-            data = _digest(counts, links, *more)
+            data = _digest(counts, links, *more, *([] if seeds is None else [seeds]))
             self._identity: Tree = {"settings": to_tree(settings), "data": data}
             if self._saved is not None:
                 self._check_identity(self._saved)

@@ -4,12 +4,14 @@
 - From there a chain spends hundreds of sweeps finding clusters of similar documents. The tuned form
   therefore clusters them first, by spherical k-means on a latent semantic analysis (LSA), and
   starts some of each document's tokens in its cluster's topic.
+- A seeded topic's cluster is the documents that are like those with its seeds.
 - An update starts from the fit that it continues (`warm_start`).
 """
 
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
@@ -55,12 +57,14 @@ class InitialTopics(NamedTuple):
     by_word: IntArray  # shape (V,): the background topic, or -1 where the document decides
 
 
-def initial_tokens(counts: Sparse, settings: Settings, map_: Map) -> Tokens:
+def initial_tokens(
+    counts: Sparse, settings: Settings, map_: Map, seeds: Sparse | None = None
+) -> Tokens:
     """Expand word counts, shape (D, V), into tokens, and give each its first topic."""
     seed, n_topics = settings.seed, settings.n_topics
-    if settings.hyper.tuned:
+    if settings.hyper.tuned or seeds is not None:
         rng = generator(seed, StreamId.FIRST_TOPICS)
-        initial, share = cluster_topics(counts, n_topics, rng, map_), _CLUSTER_SHARE
+        initial, share = cluster_topics(counts, n_topics, rng, map_, seeds), _CLUSTER_SHARE
     else:
         initial, share = InitialTopics(*(np.zeros(size, np.int64) for size in counts.shape)), 0.0
     tokens = expand_tokens(counts)
@@ -69,7 +73,7 @@ def initial_tokens(counts: Sparse, settings: Settings, map_: Map) -> Tokens:
 
 
 def cluster_topics(
-    counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map
+    counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map, seeds: Sparse | None = None
 ) -> InitialTopics:
     """One cluster of documents for each topic: k-means on a sample, then the nearest centre.
 
@@ -86,13 +90,32 @@ def cluster_topics(
     n_runs = _RUNS_FOR_FEW_TOPICS if n_topics <= _FEW_TOPICS else 1
     labels = best_kmeans_run(points, n_clusters, n_runs, rng, map_)
     centres, step = centroids(points, labels, n_clusters), _CELLS_PER_TASK // n_topics
+    by_word = np.where(_background_words(sampled, labels), _most_redundant(centres, labels), -1)
+    if seeds is not None:
+        # The seeds themselves count too, in case the sample has none of them.
+        is_seed = (seeds > 0).astype(np.float32)
+        wanted = (sample @ is_seed.T).T @ points + unit_rows(is_seed @ axes)
+        centres, by_word = _with_seeded(centres, by_word, unit_rows(wanted), n_topics)
 
     def nearest(row: int) -> IntArray:
         points = product(word_vectors(counts[row : row + step], idf), axes)
         return (points @ centres.T).argmax(axis=1)
 
-    by_word = np.where(_background_words(sampled, labels), _most_redundant(centres, labels), -1)
     return InitialTopics(np.concatenate(map_(nearest, range(0, n, step))), by_word)
+
+
+def _with_seeded(
+    centres: FloatArray, by_word: IntArray, seeded: FloatArray, n_topics: int
+) -> tuple[FloatArray, IntArray]:
+    """Put the `seeded` centres first, each in place of the cluster that is most like it.
+
+    `by_word` is as in `InitialTopics`, and is returned with the clusters' new numbers.
+    """
+    _, replaced = scipy.optimize.linear_sum_assignment(seeded @ centres.T, maximize=True)
+    kept = np.setdiff1d(np.arange(len(centres)), replaced)
+    numbers = np.full(n_topics + 1, -1)  # The last serves the words that have no topic.
+    numbers[kept] = len(seeded) + np.arange(len(kept))
+    return np.vstack([seeded.astype(centres.dtype), centres[kept]]), numbers[by_word]
 
 
 def _background_words(counts: Sparse, labels: IntArray) -> BoolArray:

@@ -108,7 +108,8 @@ class LiteralSampler(Sampler):
 
     def attach(self, state: State) -> None:
         settings, form, links = self.settings, self.settings.hyper, self.links
-        self.state, self.shards = state, cut_shards(state.tokens, self.ends, 1)
+        self._take_up(state)
+        self.shards = cut_shards(state.tokens, self.ends, 1)
         self.regression = LinkRegression(links.pairs, links.words, form.weight_prior, scaled=False)
         self.given = Constants(
             build_graph(links.links, settings.directed, links.exposure),

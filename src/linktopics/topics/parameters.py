@@ -20,6 +20,7 @@ class Parameters:
     form: str = "tuned"
     directed: bool = False
     n_sweeps: int | None = None
+    seed_words: Any = None
     alpha: float | None = None
     beta: float | None = None
     alpha_prime: float | None = None

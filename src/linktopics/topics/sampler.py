@@ -73,6 +73,7 @@ class Sampler:
     map_ : runs all other parallel work, on this machine's threads.
     communities : the blocks, where they were found before the chain.
     fresh : False when the chain continues an earlier fit, and so needs no warm-up.
+    seeds : shape (seeded topics, V), pseudo-counts that the state's N_kv and N_k then include.
 
     Attributes
     ----------
@@ -91,9 +92,10 @@ class Sampler:
         map_: Map,
         communities: Communities | None = None,
         fresh: bool = True,
+        seeds: Sparse | None = None,
     ) -> None:
         self.counts, self.settings, self.runner, self.map = counts, settings, runner, map_
-        self.fresh = fresh
+        self.fresh, self.seeds = fresh, seeds
         self.warm_up = WARM_UP if settings.hyper.tuned and fresh else 0
         self.seconds: dict[str, float] = defaultdict(float)
         self.lengths = document_lengths(counts)
@@ -125,7 +127,7 @@ class Sampler:
         with self.timed("blocks"):
             labels = self._first_labels()
         with self.timed("start"):
-            tokens = initial_tokens(self.counts, settings, self.map)
+            tokens = initial_tokens(self.counts, settings, self.map, self.seeds)
         alpha = np.full(settings.n_topics, form.alpha)
         if form.tuned and settings.alpha is None:
             alpha = alpha.clip(max=_FIRST_CONCENTRATION / settings.n_topics)
@@ -140,7 +142,7 @@ class Sampler:
 
     def attach(self, state: State) -> None:
         """Take up a new or a restored state, and hand its shards to the runner."""
-        self.state = state
+        self._take_up(state)
         n_shards = shard_count(len(state.tokens.words), state.counts.word_topic.size)
         self.shards = cut_shards(state.tokens, self.ends, 1 if self.settings.exact else n_shards)
         self.runner.attach(state, self.shards)
@@ -161,6 +163,13 @@ class Sampler:
         start = time.perf_counter()
         yield
         self.seconds[step] += time.perf_counter() - start
+
+    def _take_up(self, state: State) -> None:
+        """Adopt a state whose counts are those of its tokens, and add the seeds to them."""
+        self.state = state
+        if self.seeds is not None:
+            state.counts.word_topic[:, : self.seeds.shape[0]] += self.seeds.T.toarray()
+            state.counts.totals[: self.seeds.shape[0]] += self.seeds.sum(axis=1)
 
     def _finish_sweep(self) -> None:
         self.state.sweeps += 1
@@ -248,6 +257,8 @@ class Sampler:
                 np.add(sums[rows], counts[rows], out=sums[rows], dtype=np.float32)
 
         self.map(add, range(len(self.shards)))
+        if self.seeds is not None:
+            average.word_topic[:, : self.seeds.shape[0]] -= self.seeds.T.toarray()
         average.samples += 1
 
 

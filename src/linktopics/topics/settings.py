@@ -24,11 +24,13 @@ from linktopics.base.errors import (
 )
 from linktopics.base.fields import Range, require
 from linktopics.topics.parameters import PRIORS, Parameters
+from linktopics.topics.seeds import seed_lists
 
 MAX_TOPICS = 10_000  # A token's topic is stored in 16 bits.
 MAX_BLOCKS = 2_000  # The block sampler holds dense L × L tables.
 MAX_SWEEPS = 300  # Unless a number is given. Held-out likelihood gains little from more.
 _MAX_BY_DEFAULT = 100  # Few readers can take in more topics or blocks than this.
+_FEWEST_WORDS_A_TOPIC = 4  # With fewer words of its own, a topic is a phrase and not a subject.
 
 
 class Variant(NamedTuple):
@@ -199,12 +201,18 @@ class Settings:
         return replace(self, n_blocks=n_blocks, n_sweeps=n_sweeps)
 
 
-def resolve_settings(parameters: dict[str, Any], n_documents: int) -> Settings:
+def resolve_settings(
+    parameters: dict[str, Any], n_documents: int, n_words: int | None = None
+) -> Settings:
     """Check the fields of `Parameters`, and decide the number of topics and the seed."""
-    n_topics = parameters["n_topics"]
+    if (n_topics := parameters["n_topics"]) is None:
+        # Whatever no seed describes needs a topic too.
+        n_topics = max(
+            default_topics(n_documents, n_words), len(seed_lists(parameters.get("seed_words"))) + 1
+        )
     as_given = ("n_blocks", "model", "form", "n_sweeps", "negative_ratio", *PRIORS)
     return Settings(
-        default_topics(n_documents) if n_topics is None else n_topics,
+        n_topics,
         directed=bool(parameters["directed"]),
         exact=bool(parameters["exact"]),
         seed=as_seed(parameters["random_state"]),
@@ -212,9 +220,10 @@ def resolve_settings(parameters: dict[str, Any], n_documents: int) -> Settings:
     )
 
 
-def default_topics(n_documents: int) -> int:
-    """√D, from 2 to 100."""
-    return min(max(round(math.sqrt(n_documents)), 2), _MAX_BY_DEFAULT)
+def default_topics(n_documents: int, n_words: int | None = None) -> int:
+    """√D, from 2 to 100, but no more than the vocabulary can fill."""
+    filled = n_words // _FEWEST_WORDS_A_TOPIC if n_words else _MAX_BY_DEFAULT
+    return max(min(round(math.sqrt(n_documents)), filled, _MAX_BY_DEFAULT), 2)
 
 
 def default_blocks(n_documents: int) -> int:

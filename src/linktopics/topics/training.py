@@ -47,6 +47,7 @@ def fit_topic_model(
     *,
     references: Sparse | None = None,
     embeddings: FloatArray | None = None,
+    seeds: Sparse | None = None,
     n_jobs: int | None = 1,
     checkpoint: Checkpoint | None = None,
     client: Any = None,
@@ -64,6 +65,7 @@ def fit_topic_model(
     links : shape (D, D), weights from row to column, without self-links.
     references : shape (D, cited works). They inform only the communities.
     embeddings : shape (D, dimensions), of the documents' meaning. So do these.
+    seeds : shape (seeded topics, V), from `seeds.pseudo_counts`. These topics keep their numbers.
     n_jobs : the number of threads. The result does not depend on it.
     checkpoint : where the chain is saved, and perhaps resumed from.
     client : a Dask client, on whose cluster the topic sweeps run.
@@ -79,7 +81,7 @@ def fit_topic_model(
             "Leave the cluster out, or fit the same model with the published form."
         )
     if checkpoint:
-        settings = checkpoint.bind(counts, links, references, settings)
+        settings = checkpoint.bind(counts, links, references, settings, seeds)
     settings, n_threads = settings.completed(counts.shape[0]), thread_count(n_jobs)
     check_fits(counts, links, settings, n_threads)
     # Threaded BLAS sums in an order that depends on the machine, and would fight our own threads.
@@ -98,14 +100,15 @@ def fit_topic_model(
                 counts, links, references, settings, map_, earlier, embeddings
             )
         searched = time.perf_counter() - began
-        sampler = kind(counts, links, settings, runner, map_, communities, fresh=not earlier)
+        sampler = kind(counts, links, settings, runner, map_, communities, not earlier, seeds)
         sampler.seconds["blocks"] = searched
         sampler.attach(_first_state(sampler, checkpoint, earlier))
         _run_chain(sampler, checkpoint, Rollback(sampler) if client is not None else None)
         state, steps, times = sampler.state, sampler.links, sampler.seconds
         del sampler, runner  # The shards' memory is needed for the estimates.
         with progress.task("Fitting the link weights"):
-            fit = _estimate(state, steps, links, renumber=not earlier)
+            n_seeded = 0 if seeds is None else seeds.shape[0]
+            fit = _estimate(state, steps, links, not earlier, n_seeded)
     if seconds is not None:
         seconds.update(times)
     return fit
@@ -194,11 +197,13 @@ def _save_if_due(
         checkpoint.save(sampler.state)
 
 
-def _estimate(state: State, steps: LinkSteps, links: Sparse, renumber: bool) -> LinkFit:
+def _estimate(
+    state: State, steps: LinkSteps, links: Sparse, renumber: bool, n_seeded: int
+) -> LinkFit:
     """Turn the end of a chain into a fit.
 
     With `renumber`, topics and blocks are sorted from largest to smallest, and empty blocks are
-    dropped.
+    dropped. The first `n_seeded` topics stay where they are.
     """
     settings, average = steps.settings, state.average
     assert average is not None
@@ -206,7 +211,9 @@ def _estimate(state: State, steps: LinkSteps, links: Sparse, renumber: bool) -> 
     sizes = np.bincount(state.labels)
     blocks = np.arange(len(sizes))
     if renumber:
-        topics = np.argsort(-average.word_topic.sum(axis=0, dtype=float)[topics], kind="stable")
+        tokens = average.word_topic.sum(axis=0, dtype=float)[topics]
+        tokens[:n_seeded] = np.inf
+        topics = np.argsort(-tokens, kind="stable")
         blocks = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.zeros(len(sizes), np.int32)
     numbers[blocks] = np.arange(len(blocks))

@@ -20,6 +20,7 @@ from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.ranker_training import update_ranker
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.patching import Backlog, patch_fit
+from linktopics.topics.seeds import pseudo_counts, seed_lists
 
 SWEEPS = 50
 """Of a pass over the whole collection, unless a number is given."""
@@ -113,11 +114,12 @@ def _refitted(
     # The words that leave keep an empty column until their tokens have been taken from the topics.
     columns, width = changed.old_columns.copy(), old.counts.shape[1] + n_new
     columns[columns < 0] = np.arange(old.counts.shape[1], width)
-    counts = canonical(changed.counts @ selection_matrix(columns, width), np.int32)
+    placing = selection_matrix(columns, width)
+    counts = canonical(changed.counts @ placing, np.int32)
     patch = None
     if n_sweeps is None:
         patch = patch_fit(old, fitted.backlog, changed.rows, counts, changed.links)
-    fit, backlog = patch or (_resampled(fitted, changed, counts, embedded, n_sweeps, n_jobs), None)
+    fit, backlog = patch or (_resampled(fitted, changed, placing, embedded, n_sweeps, n_jobs), None)
     if len(columns) < width:
         fit = replace(
             fit,
@@ -131,11 +133,12 @@ def _refitted(
 def _resampled(
     fitted: FittedModel,
     changed: Changed,
-    counts: Sparse,
+    placing: Sparse,
     embedded: StoredEmbeddings | None,
     n_sweeps: int | None,
     n_jobs: int | None,
 ) -> LinkFit:
+    """Run the sampler. `placing` takes the changed vocabulary to the earlier fit's columns."""
     # Late, since importing the sampler takes longer than a patch.
     from linktopics.topics.initialisation import EarlierFit
     from linktopics.topics.training import fit_topic_model
@@ -146,14 +149,18 @@ def _resampled(
             "the paper's algorithms have no update, so this one uses the published form's sampler "
             "on the same model. Fit afresh for a result that is theirs alone."
         )
+    lists = seed_lists(fitted.parameters["seed_words"])
+    if (seeds := pseudo_counts(lists, changed.lexicon, changed.counts)) is not None:
+        seeds = canonical(seeds @ placing, np.int32)
     rows = changed.old_rows
     if fitted.backlog:
         rows = np.where(fitted.backlog.placed[rows], -1, rows)
     return fit_topic_model(
-        counts,
+        canonical(changed.counts @ placing, np.int32),
         changed.links,
         settings,
         references=changed.references.outside if changed.references else None,
+        seeds=seeds,
         n_jobs=n_jobs,
         embeddings=embedded.vectors if embedded else None,
         earlier=EarlierFit(fitted.fit, rows),

@@ -99,6 +99,15 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
     )
 
 
+def texts_by_row(table: Table, context: Context) -> list[str]:
+    """The text that `read` gives each row. No row is left out, and ids may be missing or repeat."""
+    layout = _find_columns(table, context)
+    title = None if layout.pretokenised else layout.title
+    return [
+        with_title(as_title(_cell(cells, title)), _text(cells, layout)) for _, cells in table.rows()
+    ]
+
+
 def _find_columns(table: Table, context: Context) -> _DocumentColumns:
     """Give the columns their roles, and note the choice."""
     options = context.options
