@@ -73,9 +73,7 @@ def _bibtex(works: Iterable[Work]) -> Iterator[str]:
         key += f"-{uses[key]}" if uses[key] > 1 else ""
         names = [_bibtex_name(name) for name in _authors(work)]
         fields = {
-            "author": " and ".join(
-                names if work.get("authors") or not names else [*names, "others"]
-            ),
+            "author": " and ".join(names),
             # Braced again, so that a style keeps the capitals of FePt or DNA.
             "title": work.get("title") and f"{{{_latex(work['title'])}}}",
             "journal" if _is_article(work) else "howpublished": _latex(work.get("source")),
@@ -106,7 +104,7 @@ def _authors(work: Work) -> list[str]:
         return " ".join(f"{letter}." for letter in initials[0])
 
     names = work.get("authors") or filter(None, [work.get("author")])
-    return [re.sub(r"(?<=, )[A-Z]{1,4}$", spaced, name) for name in names]
+    return [re.sub(r"(?<=, )[A-Z]{1,6}$", spaced, name) for name in names]
 
 
 def _bibtex_name(name: str) -> str:

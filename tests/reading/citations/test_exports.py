@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from linktopics.reading.citations.work import clean_abstract, split_authors, standard_name
+from linktopics.reading.citations.names import split_authors, standard_name, with_initials
+from linktopics.reading.citations.work import clean_abstract
 
 MOSS, FERN = "Moss on old walls", "Ferns in deep shade"
 A, B = "a" * 40, "b" * 40
@@ -210,7 +211,8 @@ def test_each_export_gives_the_papers_their_links_and_their_metadata(read, write
     texts = [f"{MOSS}\n\nDamp stone.", f"{FERN}\n\nDim light."]
     assert corpus.texts == ([MOSS, FERN] if name in TITLES_ALONE else texts)
     assert corpus.metadata["year"] == [2001, 2005]
-    assert corpus.metadata["authors"] == [["Roe, A"], ["Poe, A"]]
+    given = "Ann" if "Ann" in content else "A"
+    assert corpus.metadata["authors"] == [[f"Roe, {given}"], [f"Poe, {given}"]]
     assert corpus.metadata["source"] == ["Wall Plants"] * 2
     assert result.links == ({(ids[1], ids[0])} if name in CITING else set())
     assert corpus.references.outside.sum() == (name in CITING)
@@ -234,9 +236,9 @@ def test_each_export_gives_the_papers_their_links_and_their_metadata(read, write
         ("[No author name available]", [""]),
     ],
 )
-def test_authors_are_spelled_alike_whoever_wrote_them(field, authors):
+def test_authors_have_the_same_initials_whoever_wrote_them(field, authors):
     expected = authors or ["Richter, HJ", "van der Berg, P"]
-    assert list(map(standard_name, split_authors(field))) == expected
+    assert [with_initials(standard_name(name)) for name in split_authors(field)] == expected
 
 
 def test_a_merged_record_keeps_the_best_of_each_and_spellings_agree(read, write):
@@ -266,10 +268,14 @@ def test_ris_and_bibtex_give_their_metadata(read, write):
     bibtex = """@article{a, author={Ann Roe and
         Li, Xu and others}, title={Moss}, journal={Walls}, year=2001, keywords={damp, stone},
         note={cited By 4}}"""
-    for path in (write("a.ris", ris), write("a.bib", bibtex)):
+    for path, authors, type_ in [
+        (write("a.ris", ris), ["Roe, A", "Li, X"], "JOUR"),
+        (write("a.bib", bibtex), ["Roe, Ann", "Li, Xu"], "article"),
+    ]:
         assert read(path).corpus._table.metadata_at(0) == {
             "year": 2001,
-            "authors": ["Roe, A", "Li, X"],
+            "authors": authors,
+            "type": [type_],
             "source": "Walls",
             "keywords": ["damp", "stone"],
             "cited_by": 4,

@@ -11,7 +11,14 @@ from functools import cache, lru_cache
 from typing import Any
 
 from linktopics.files.input_file import InputFile
-from linktopics.reading.citations.work import ACCESSION, Work, add_any_style, times_cited, work_from
+from linktopics.reading.citations.work import (
+    ACCESSION,
+    Work,
+    add_any_style,
+    clean_title,
+    times_cited,
+    work_from,
+)
 
 _ENTRY = re.compile(r"[ \t\ufeff]*@\w+[ \t]*([{(])")
 _ENTRY_WITH_KEY = re.compile(r"[ \t\ufeff]*@\w+[ \t]*[{(]\s*[^\s,(){}]+,\s*(?:$|[\w-]+\s*=)")
@@ -33,10 +40,19 @@ def recognises(file: InputFile) -> bool:
 
 
 def works(file: InputFile) -> Iterator[Work]:
-    """A `Work` for each entry."""
-    for kind, key, fields in _entries(file):
-        if kind not in _NOT_WORKS:
-            yield _work(key, fields)
+    """A `Work` for each entry, completed from the entry that its `crossref` names."""
+    entries = [
+        (_work(kind, key, fields), fields.get("crossref", "").strip().lower())
+        for kind, key, fields in _entries(file)
+        if kind not in _NOT_WORKS
+    ]
+    by_key = {work.key.lower(): work for work, _ in entries if work.key}
+    for work, crossref in entries:
+        if parent := by_key.get(crossref):
+            work.year, work.volume = work.year or parent.year, work.volume or parent.volume
+            if source := parent.metadata.get("source") or clean_title(parent.title):
+                work.metadata.setdefault("source", source)
+        yield work
 
 
 def from_latex(value: str) -> str:
@@ -47,7 +63,7 @@ def from_latex(value: str) -> str:
     return re.sub("[{}$]", "", value).replace("~", " ")
 
 
-def _work(key: str, fields: dict[str, str]) -> Work:
+def _work(kind: str, key: str, fields: dict[str, str]) -> Work:
     def text(*names: str) -> str:
         return from_latex(next(filter(None, map(fields.get, names)), ""))
 
@@ -72,6 +88,7 @@ def _work(key: str, fields: dict[str, str]) -> Work:
             "source": text("journal", "journaltitle", "booktitle"),
             "volume": verbatim("volume"),
             "page": verbatim("pages", "article-number", "art_number"),
+            "type": text("document_type", "type") or kind,
             "cited_by": verbatim("times-cited") or times_cited(verbatim("note")),
         }
     )

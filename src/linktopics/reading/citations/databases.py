@@ -13,6 +13,7 @@ from typing import Any
 from linktopics.corpus.references import CitedWork
 from linktopics.files.cells import Table, as_text, key, literal
 from linktopics.files.input_file import InputFile
+from linktopics.reading.citations.names import split_authors, standard_name, with_initials
 from linktopics.reading.citations.work import (
     Style,
     Work,
@@ -24,8 +25,6 @@ from linktopics.reading.citations.work import (
     first_filled,
     first_page,
     first_year,
-    split_authors,
-    standard_name,
     table_fields,
     work_from,
 )
@@ -64,6 +63,8 @@ def _headed(*headings: str) -> Callable[[Table], bool]:
 
 # Not a label such as [14C].
 _TRANSLATION = re.compile(r"; \[| \[(?=[^\]]{12}|[^\]\x00-\x7f]{2})")
+# Since 2025 Scopus writes an author as `K., Ardent, Kim`.
+_LEADING_INITIALS = re.compile(r"(?:^|(?<=; ))(?:[^\W\d_]{1,2}\.[- ]?)+, (?=[^,;]+,)")
 _PAPER_ID = re.compile(r"[\da-f]{40}")
 
 
@@ -90,7 +91,7 @@ SCOPUS = ExportLayout(
         "doi": "DOI",
         "pmid": "PubMed ID",
         "url": "Link",
-        "authors": "Authors",
+        "authors": "Author full names|Authors",
         "year": "Year",
         "source": "Source title",
         "volume": "Volume",
@@ -100,7 +101,7 @@ SCOPUS = ExportLayout(
         "references": "References",
     },
     add_full,
-    {"title": _untranslated},
+    {"title": _untranslated, "authors": lambda names: _LEADING_INITIALS.sub("", names)},
 )
 
 LENS = ExportLayout(
@@ -127,7 +128,7 @@ LENS = ExportLayout(
 
 
 def _cited(ids: list[str], authors: Any, year: str, *rest: str) -> CitedWork:
-    author = standard_name(next(iter(split_authors(authors)), ""))
+    author = with_initials(standard_name(next(iter(split_authors(authors)), "")))
     found = int(first_year(year) or 0) or None
     return CitedWork(tuple(id_.lower() for id_ in ids if id_), author, found, *rest)
 

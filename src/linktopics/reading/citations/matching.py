@@ -12,12 +12,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from linktopics.corpus.references import CitedWork
+from linktopics.corpus.table import as_text
 from linktopics.corpus.word_forms import unaccented
-from linktopics.reading.citations.work import Style, Work, dois, squashed, standard_name
+from linktopics.reading.citations.names import standard_name, with_initials
+from linktopics.reading.citations.pooling import abbreviates, is_placeholder
+from linktopics.reading.citations.work import Style, Work, dois, squashed
 
 _LONGEST = 2000
 _DATED = re.compile(r"(?:(?P<author>[^\d]*), )?(?P<year>\d{4})(?:, |$)")
-_PLACE = re.compile(r"(?:^|, )(?:V(?P<volume>\w*\d[^,]*)|(?:[Pp]|ARTN )(?P<page>[^,\s]*\d[^,\s]*))")
+_PLACE = re.compile(
+    r"(?:^|, )(?:V(?P<volume>\w*\d[^,]*|(?<=, V)[IVX]+\b)"
+    r"|(?:[Pp]|ARTN )(?P<page>[^,\s]*\d[^,\s]*|(?<=, p)(?i:[ivxl]+)\b))"
+)
 _VANCOUVER = re.compile(
     r"(?P<author>[^,.]{2,60})[^.]*\. (?:(?P<title>.+?)[.?] )?(?P<source>[^.]+?)\.? "
     r"(?P<year>\d{4})[\w -]{0,12}; ?(?P<volume>\w+)[^:]{0,20}: ?(?P<page>\w+)"
@@ -53,6 +59,7 @@ _BREAKS = b',.:;?!()[]"'
 _TO_COMMAS = bytes.maketrans(_BREAKS, b"," * len(_BREAKS))
 _IGNORED = bytes(set((string.punctuation + string.whitespace).encode()) - set(_BREAKS))
 _MOST_PHRASES = 20
+_ANY_PAGE = "*"
 _UNMISTAKABLE_TITLE = 40  # Letters. So long a title needs no author to confirm it.
 _MOST_NAMESAKES = 50  # Records compared under one title, which keeps the time linear.
 
@@ -65,7 +72,11 @@ def parse(style: Style, reference: str) -> CitedWork:
     if style is Style.ID:
         return CitedWork(ids or (reference.lower().removeprefix("https://openalex.org/"),))
     reference = reference[:_LONGEST]
-    return (_abbreviated if style is Style.ABBREVIATED else _full)(reference, ids)
+    work = (_abbreviated if style is Style.ABBREVIATED else _full)(reference, ids)
+    is_known_otherwise = ids or (work.volume and work.page)
+    return (
+        work._replace(title="", source="") if is_known_otherwise and is_placeholder(work) else work
+    )
 
 
 class Matcher:
@@ -83,6 +94,8 @@ class Matcher:
             if surname := squashed(work.author):
                 place = self._by_place[surname[:2], work.year, _page_key(work.page)]
                 place.setdefault(surname, []).append((id_, work))
+                in_year = self._by_place[surname[:2], work.year, _ANY_PAGE]
+                in_year.setdefault(surname, []).append((id_, work))
             if phrases := _phrases(work.title):
                 self._by_title[b"".join(phrases)].append((id_, work))
                 self._title_openings.add(phrases[0])
@@ -133,13 +146,29 @@ class Matcher:
     def _by_full_place(self, reference: str) -> list[Record]:
         """Match by author, year, volume and page, for journals that cite without titles."""
         year, page = _YEAR_IN_BRACKETS.search(reference), _FIRST_PAGE.search(reference)
-        if not (year and page):
+        if not year:
             return []
+        if not page:
+            return self._by_volume(reference, year[1])
         before_page = reference[max(0, page.start() - 20) : page.start()]
         return [
             (id_, work)
             for id_, work in self._at(reference[:60], year[1], page[1])
             if work.volume and re.search(rf", {re.escape(work.volume)}\b", before_page)
+        ]
+
+    def _by_volume(self, reference: str, year: str) -> list[Record]:
+        """Match by authors, year, journal and volume, since Scopus leaves out article numbers."""
+        candidates = self._at(reference[:60], year, _ANY_PAGE)
+        if not candidates or (cited := parse(Style.FULL, reference)).title or not cited.source:
+            return []
+        return [
+            (id_, work)
+            for id_, work in candidates
+            if cited.volume
+            and work.volume == cited.volume
+            and abbreviates(cited.source, as_text(work.metadata.get("source")))
+            and _coauthors_agree(reference, work)
         ]
 
     def _at(self, author: str, year: str, page: str) -> list[Record]:
@@ -179,6 +208,18 @@ class Matcher:
         return []
 
 
+def _first_author(name: str) -> str:
+    return with_initials(standard_name(name, True))
+
+
+def _coauthors_agree(reference: str, work: Work) -> bool:
+    """Whether the record has every author whom a full reference names."""
+    listed = _AUTHORS.match(reference.replace(".; ", "., "))
+    surnames = re.findall(r"(?:^|, )([^\W\d_]{2,})(?![\w.])", listed[0] if listed else "")
+    known = squashed(as_text(work.metadata.get("authors")))
+    return all(squashed(surname) in known for surname in surnames if surname.lower() != "et")
+
+
 def _closed(doi: str) -> str:
     """A DOI without the closing bracket of the sentence around it."""
     return doi[:-1] if doi.endswith(")") and doi.count(")") > doi.count("(") else doi
@@ -196,7 +237,7 @@ def _abbreviated(reference: str, ids: tuple[str, ...]) -> CitedWork:
     for place in _PLACE.finditer(rest):
         source = source[: place.start()]
         volume, page = volume or place["volume"] or "", page or place["page"] or ""
-    return CitedWork(ids, standard_name(author.lstrip("*"), True), year, "", source, volume, page)
+    return CitedWork(ids, _first_author(author.lstrip("*")), year, "", source, volume, page)
 
 
 def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
@@ -204,12 +245,12 @@ def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
     dated = _LAST_YEAR.match(reference)
     if dated is None and ":" in reference and (cited := _VANCOUVER.match(reference)):
         author, title, source, year, volume, page = cited.groups("")
-        return CitedWork(ids, standard_name(author, True), int(year), title, source, volume, page)
+        return CitedWork(ids, _first_author(author), int(year), title, source, volume, page)
     head, tail = (dated[1], reference[dated.end() :]) if dated else (reference, "")
     head = head.rstrip(", ").replace(".; ", "., ")
     authors = _AUTHORS.match(head)
     assert authors  # It may match nothing.
-    author = standard_name((authors[1] or "").removesuffix(", "), True)
+    author = _first_author((authors[1] or "").removesuffix(", "))
     pieces = head[authors.end() :].split(", ")
     if tail := tail.strip(" .,"):
         source, *after = _AFTER_SOURCE.split(tail, maxsplit=1)
@@ -217,7 +258,7 @@ def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
         page = paged[1] if (paged := _PAGE.search(tail)) else ""
     else:
         source, volume, page = _take_place(pieces)
-    title = ", ".join(pieces).strip("“”")
+    title = ", ".join(pieces).strip("“”, ")
     if not (title or volume):  # A book.
         title, source = source, ""
     return CitedWork(ids, author, int(dated[2]) if dated else None, title, source, volume, page)

@@ -2,29 +2,39 @@
 
 Spellings are compared only if they share a blocking key: an id, a place in a journal, a title or a
 source. Each kind of key has its own test of identity, and those that pass are joined in a
-union-find structure, the strongest kind first.
+union-find structure, the strongest kind first. Each work is then described by its
+commonest spellings.
 """
 
 import re
 from array import array
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.word_forms import unaccented
-from linktopics.reading.citations.work import PARTICLES, database_of, squashed
+from linktopics.reading.citations.names import PARTICLES
+from linktopics.reading.citations.work import database_of, squashed
 
 _DISTINCTIVE_TITLE = 30  # Characters. A shorter title also needs its source to agree.
 _MINOR_WORDS = frozenset({"a", "an", "and", "de", "for", "in", "of", "on", "the", "to", "with"})
-_SAYS_NOTHING = frozenset({"", "notitlecaptured", "thesis", "communication", "preprint", "ibid"})
+_PLACEHOLDER = re.compile(
+    r"\W*(?:no title(?: captured| available)?|title (?:not available|unknown)|untitled|ibid"
+    r"|op\.? cit|(?:personal |private )?communication|unpub(?:lished)?(?: data)?|in press)\W*",
+    re.I,
+)
+_NEEDS_AN_AUTHOR = frozenset({"", "thesis", "preprint"})
 _WORD = re.compile(r"[^\W_]+")
 
 # A work is compared with at most this many others that share a key, which keeps the time linear.
 _MOST_NAMESAKES = 30
+# A variant is taken for a slip if the citers who agree outnumber its own this many times.
+_OUTVOTED = 4
 
 
 def pooled(spellings: References) -> tuple[References, IntArray]:
@@ -42,7 +52,71 @@ def pooled(spellings: References) -> tuple[References, IntArray]:
 
 def is_identifiable(work: CitedWork) -> bool:
     """Whether it names one work. `[Anonymous], 2012, THESIS` would stand for many."""
-    return bool(work.ids or work.author) or squashed(work.title or work.source) not in _SAYS_NOTHING
+    if work.ids or is_placeholder(work):
+        return bool(work.ids)
+    return bool(work.author) or squashed(work.title or work.source) not in _NEEDS_AN_AUTHOR
+
+
+def is_placeholder(work: CitedWork) -> bool:
+    """Whether it has a mark such as `[No title captured]` in place of a title and a journal."""
+    name = work.title or work.source
+    is_journal = work.volume and name.lower() == "communication"
+    return not (is_journal or (work.title and work.source)) and bool(_PLACEHOLDER.fullmatch(name))
+
+
+def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWork:
+    """One description of a work, in which each field is the one that most citers give.
+
+    >>> book = CitedWork(author="Ash, B", year=1970, source="HIVE CRISIS")
+    >>> consensus([book._replace(source="HIVE CRSIS", page="12"), book], [1, 9]) == book
+    True
+    """
+
+    def votes(values: Iterable[object]) -> "Counter[Any]":
+        counts: Counter[Any] = Counter()
+        for value, count in zip(values, citers, strict=True):
+            counts[value] += count
+        return counts
+
+    ids: Counter[str] = Counter()
+    for work, count in zip(spellings, citers, strict=True):
+        ids.update(dict.fromkeys(work.ids, count))
+    authors, years, titles, sources, volumes, pages = map(
+        votes, list(zip(*spellings, strict=True))[1:]
+    )
+    title, volume, page = map(_commonest, (titles, volumes, pages))
+    # A database that gives titles also spells the journal out.
+    beside_title = votes(work.source if work.title else "" for work in spellings)
+    source = _commonest(beside_title) or _commonest(sources)
+    # An article's volume and page are part of its address. Those of a book are one citer's own.
+    if not (ids and page) and volumes[""] >= _OUTVOTED * volumes[volume]:
+        volume = ""
+    if not volume and pages[""] > pages[page]:
+        page = ""
+    if title and not (volume or page) and sources[""] > sources[source]:
+        source = ""
+    year = max(years, key=lambda one: (one is not None, years[one], -(one or 0)))
+    listed = tuple(id_ for id_, _ in ids.most_common())
+    return CitedWork(listed, _commonest_author(authors), year, title, source, volume, page)
+
+
+def _commonest(votes: Counter[str]) -> str:
+    """The commonest text that is not empty, in mixed case if any citer has it so."""
+    texts = list(filter(None, votes))
+    if len(texts) < 2:
+        return "".join(texts)
+    keys = {text: squashed(text) for text in texts}
+    alike: Counter[str] = Counter()
+    for text in texts:
+        alike[keys[text]] += votes[text]
+    return max(texts, key=lambda text: (alike[keys[text]], not text.isupper(), votes[text]))
+
+
+def _commonest_author(votes: Counter[str]) -> str:
+    """`Said Edward, W` has a given name in its surname, if another citer writes `Said, E`."""
+    starts = {f"{surname} {given[:1]}" for surname, _, given in (n.partition(", ") for n in votes)}
+    sound = {n: count for n, count in votes.items() if not any(map(n.startswith, starts))}
+    return _commonest(Counter(sound or votes))
 
 
 class IdentityClues(NamedTuple):
@@ -52,6 +126,8 @@ class IdentityClues(NamedTuple):
     confirms: Callable[[CitedWork, CitedWork], bool]
     makes_links: bool = True
     """Strong enough to say that a reference means a document."""
+    forgives: Callable[[CitedWork, CitedWork], bool] | None = None
+    """A looser test, for a spelling that the others with its key outvote."""
 
 
 def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
@@ -63,19 +139,19 @@ def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
 
 def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
     """Guard against a DOI that different works share: one cut short, or that of a book."""
-    return _surname(work.author) == _surname(other.author) or not _elsewhere(work, other)
+    return surname_key(work.author) == surname_key(other.author) or not _elsewhere(work, other)
 
 
 def _place_keys(work: CitedWork) -> tuple[object, ...]:
     if not (work.page and work.year):
         return ()
-    return ((_surname(work.author), work.year, work.volume.lower(), _page(work)),)
+    return ((surname_key(work.author), work.year, work.volume.lower(), _page(work)),)
 
 
 def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
     if _contradict(work, other):
         return False
-    if work.source and other.source and _abbreviates(work.source, other.source):
+    if work.source and other.source and abbreviates(work.source, other.source):
         # Papers known only by a number all start on page 1.
         return _page(work) != "1" or _titles_agree(work, other)
     if work.title and other.title:
@@ -83,8 +159,24 @@ def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return bool(work.author and work.volume) and not (work.source and other.source)
 
 
+def _but_for_ids(work: CitedWork, other: CitedWork) -> bool:
+    return _place_confirmed(work, other._replace(ids=()))
+
+
+def _page_keys(work: CitedWork) -> tuple[object, ...]:
+    is_placed = work.author and work.volume and work.page and _page(work) != "1"
+    return ((surname_key(work.author), _page(work)),) if is_placed else ()
+
+
+def _but_for_year_or_volume(work: CitedWork, other: CitedWork) -> bool:
+    """One page of one journal, with a slip in either the year or the volume."""
+    is_near = work.year == other.year or work.volume == other.volume
+    is_near = is_near and bool(work.source and other.source) and not other.ids
+    return is_near and _place_confirmed(work, other) and _titles_agree(work, other)
+
+
 def _title_keys(work: CitedWork) -> tuple[object, ...]:
-    return ((_surname(work.author), squashed(work.title)),) if work.title else ()
+    return ((surname_key(work.author), squashed(work.title)),) if work.title else ()
 
 
 def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -92,7 +184,7 @@ def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
     if _contradict(work, other) or _differ(work.year, other.year):
         return False
     is_distinctive = len(work.title) >= _DISTINCTIVE_TITLE
-    in_one_source = bool(work.source and other.source) and _abbreviates(work.source, other.source)
+    in_one_source = bool(work.source and other.source) and abbreviates(work.source, other.source)
     if _elsewhere(work, other):
         return is_distinctive and in_one_source and not _differ(work.volume, other.volume)
     return is_distinctive or in_one_source or not (work.source and other.source)
@@ -100,7 +192,7 @@ def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
 
 def _source_keys(work: CitedWork) -> tuple[object, ...]:
     start = _opening(work.source or work.title)
-    return ((_surname(work.author), work.year, work.volume.lower(), start),) if start else ()
+    return ((surname_key(work.author), work.year, work.volume.lower(), start),) if start else ()
 
 
 def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -110,13 +202,14 @@ def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
     names = work.source or work.title, other.source or other.title
     if not work.author:
         return squashed(names[0]) == squashed(names[1]) and work.page == other.page
-    return _abbreviates(*names)
+    return abbreviates(*names)
 
 
 EVIDENCE = (
     IdentityClues(lambda work: work.ids, _id_confirmed),
-    IdentityClues(_place_keys, _place_confirmed),
+    IdentityClues(_place_keys, _place_confirmed, forgives=_but_for_ids),
     IdentityClues(_title_keys, _title_confirmed),
+    IdentityClues(_page_keys, lambda work, other: False, False, _but_for_year_or_volume),
     IdentityClues(_source_keys, _source_confirmed, makes_links=False),
 )
 """The strongest first."""
@@ -124,12 +217,34 @@ EVIDENCE = (
 
 def _contradict(work: CitedWork, other: CitedWork) -> bool:
     """The authors have no initial in common, or one database has an id for each work."""
-    mine, theirs = (set(each.author.partition(", ")[2]) for each in (work, other))
-    if mine and theirs and mine.isdisjoint(theirs):
+    if are_namesakes(work, other):
         return True
     if not (work.ids and other.ids) or not set(work.ids).isdisjoint(other.ids):
         return False
-    return bool(set(map(database_of, work.ids)) & set(map(database_of, other.ids)) - {""})
+    shared = set(map(database_of, work.ids)) & set(map(database_of, other.ids)) - {""}
+    return bool(shared) and not (shared == {"doi"} and _may_be_one_doi(work, other))
+
+
+def are_namesakes(work: CitedWork, other: CitedWork) -> bool:
+    """Whether the first authors have no initial in common, and so are different people."""
+    mine, theirs = _initials(work.author), _initials(other.author)
+    return bool(mine and theirs) and mine.isdisjoint(theirs)
+
+
+@lru_cache(maxsize=2**16)
+def _initials(author: str) -> frozenset[str]:
+    """Every capital after the first word, since `Haraway Donna, J` is also `Haraway, D`."""
+    words = author.split()
+    start = next((n for n, word in enumerate(words, 1) if word.lower() not in PARTICLES), 0)
+    return frozenset(filter(str.isupper, "".join(words[start:])) if ", " in author else ())
+
+
+def _may_be_one_doi(work: CitedWork, other: CitedWork) -> bool:
+    """One is cut short or run on, or an archive such as JSTOR gave the same page a second DOI."""
+    short, long = sorted((squashed(work.doi), squashed(other.doi)), key=len)
+    if not (work.page and _page(work) == _page(other)):
+        return short == long
+    return long.startswith(short) or work.doi.partition("/")[0] != other.doi.partition("/")[0]
 
 
 def _elsewhere(work: CitedWork, other: CitedWork) -> bool:
@@ -143,20 +258,20 @@ def _elsewhere(work: CitedWork, other: CitedWork) -> bool:
 
 def _titles_agree(work: CitedWork, other: CitedWork) -> bool:
     """Most words of the shorter are in the longer."""
-    shorter, longer = sorted((set(_words(each.title)) for each in (work, other)), key=len)
+    shorter, longer = sorted((set(major_words(each.title)) for each in (work, other)), key=len)
     return len(shorter & longer) >= 0.75 * len(shorter)
 
 
-def _abbreviates(name: str, other: str) -> bool:
+def abbreviates(name: str, other: str) -> bool:
     """`J APPL PHYS` and `Journal of Applied Physics`. Either may be cut short."""
-    mine, theirs = _words(name), _words(other)
+    mine, theirs = major_words(name), major_words(other)
     # One word more makes another journal: NATURE, NAT PHYS.
     if len(mine) != len(theirs) and min(len(mine), len(theirs)) < 2:
         return False
-    return all(_shortens(a, b) or _shortens(b, a) for a, b in zip(mine, theirs, strict=False))
+    return all(shortens(a, b) or shortens(b, a) for a, b in zip(mine, theirs, strict=False))
 
 
-def _shortens(short: str, word: str) -> bool:
+def shortens(short: str, word: str) -> bool:
     """`HDB` is `handbook`: its letters come in order."""
     letters = iter(word)
     return short[0] == word[0] and all(letter in letters for letter in short)
@@ -170,17 +285,17 @@ def _page(work: CitedWork) -> str:
     return work.page.lower().lstrip("0")
 
 
-def _words(name: str) -> list[str]:
+def major_words(name: str) -> list[str]:
     return [word for word in _WORD.findall(unaccented(name)) if word not in _MINOR_WORDS]
 
 
 @lru_cache(maxsize=2**16)
 def _opening(name: str) -> str:
-    return "".join(word[0] for word in _words(name[:60])[:2])
+    return "".join(word[0] for word in major_words(name[:60])[:2])
 
 
 @lru_cache(maxsize=2**16)
-def _surname(author: str) -> str:
+def surname_key(author: str) -> str:
     """The surname, up to its first word that is no particle: the next may be a given name."""
     words = author.partition(",")[0].lower().split()
     if len(words) == 1:
@@ -233,12 +348,18 @@ class _Pools:
         rows = self._spellings.documents
         fullness = {pool: (rows[pool] >= 0, sum(map(bool, work))) for pool, work in works.items()}
         apart: list[int] = []
+        n_citers = sum(self._cited_by[pool] for pool in works)
         for pool in sorted(works, key=lambda p: (fullness[p], self._cited_by[p]), reverse=True):
-            fitting = [
-                other
-                for other in (apart[-_MOST_NAMESAKES:] if rows[pool] < 0 else ())
-                if evidence.confirms(works[other], works[pool])
-            ]
+            rivals = apart[-_MOST_NAMESAKES:] if rows[pool] < 0 else []
+            fitting = [other for other in rivals if evidence.confirms(works[other], works[pool])]
+            if evidence.forgives and not fitting:
+                fitting = [
+                    other
+                    for other in rivals
+                    if n_citers > _OUTVOTED * min(self._cited_by[pool], self._cited_by[other])
+                    and rows[other] < 0
+                    and evidence.forgives(works[other], works[pool])
+                ]
             if len(fitting) > 1 or (fitting and rows[fitting[0]] >= 0 and not evidence.makes_links):
                 fitting = [other for other in fitting if fullness[other] == fullness[pool]]
             if len(fitting) == 1:
@@ -270,10 +391,20 @@ class _Pools:
         columns[kept] = np.arange(len(kept))
         works = spellings.works
         if changed:
-            works = works.where(unchanged) + CitedWorks.of(map(self._work, changed))
+            members = np.flatnonzero(~unchanged)
+            pools = {int(leaders[own[0]]): own for own in _sharing(leaders[members], members)}
+            citers = spellings.cited_by
+            described = (self._described(pool, pools[pool], citers) for pool in changed)
+            works = works.where(unchanged) + CitedWorks.of(described)
         cites = regrouped(spellings.cites, columns[leaders], len(kept))
         rows = spellings.documents[kept]
         return References(_without_own(cites, rows), works, rows), columns[leaders]
+
+    def _described(self, pool: int, members: list[int], citers: IntArray) -> CitedWork:
+        """A document as its record has it, and any other work as most of its citers do."""
+        if self._spellings.documents[pool] >= 0:
+            return self._work(pool)
+        return consensus([self._spellings.works[one] for one in members], citers[members].tolist())
 
     def _leader(self, pool: int) -> int:
         while self._leaders[pool] != pool:

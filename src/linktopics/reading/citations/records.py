@@ -17,11 +17,11 @@ from linktopics.base import progress
 from linktopics.base.arrays import IntArray
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.table import Metadata, Value, as_text, metadata_of
-from linktopics.corpus.word_forms import unaccented
 from linktopics.files.cells import as_id
 from linktopics.files.context import Context, Documents, Link, with_title
 from linktopics.files.findings import Findings, Tally, quoted
 from linktopics.reading.citations.matching import Matcher, parse
+from linktopics.reading.citations.names import bare, fullest_forms
 from linktopics.reading.citations.pooling import is_identifiable, pooled
 from linktopics.reading.citations.work import (
     Style,
@@ -73,8 +73,8 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
         _report(resolution, context.findings)
     elif not context.options.links_given:
         _report_none(can_cite, context.findings)
-    if bare := sum(not work.abstract for work in works):
-        context.findings.note(f"Records with no abstract: {bare:,}.")
+    if n_bare := sum(not work.abstract for work in works):
+        context.findings.note(f"Records with no abstract: {n_bare:,}.")
     urls = [
         f"https://doi.org/{quote(work.doi, '/():;')}" if work.doi else work.url for work in works
     ]
@@ -184,6 +184,8 @@ def _are_one(work: Work, other: Work) -> bool:
         )
     if work.pmid and other.pmid:
         return work.pmid == other.pmid or bool(work.doi and other.doi)
+    if not work.author and work.date and other.date and work.date != other.date:
+        return bool(work.doi and other.doi)  # Two rulings in one case share a title.
     places = ((work.volume, other.volume), (work.page, other.page))
     return bool(work.doi and other.doi) or all(a == b or not (a and b) for a, b in places)
 
@@ -205,9 +207,9 @@ def _absorb(work: Work, repeat: Work) -> None:
 
 
 def _fullness(value: Value) -> tuple[float, int]:
-    """A sort key that prefers longer lists, higher counts, and text that is not all capitals."""
+    """A sort key that prefers fuller lists, higher counts, and text that is not all capitals."""
     if isinstance(value, list):
-        return len(value), 0
+        return len(value), sum(map(len, value))
     if isinstance(value, str):
         return not value.isupper(), len(value)
     return value or 0, 0
@@ -220,12 +222,12 @@ def _metadata(works: Sequence[Work]) -> Metadata:
         for work in works
     )
     for name in metadata.keys() & {"authors", "source", "keywords"}:
-        metadata[name] = _spelled_alike(metadata[name], repeats=name == "authors")
+        metadata[name] = _spelled_alike(metadata[name], people=name == "authors")
     return metadata
 
 
-def _spelled_alike(column: list[Value], *, repeats: bool) -> list[Value]:
-    """Give each text its best spelling. `repeats` keeps equal items, as two authors may be."""
+def _spelled_alike(column: list[Value], *, people: bool) -> list[Value]:
+    """Give each text its best spelling. `people` get their fullest name, and may repeat."""
     uses = Counter(
         text
         for value in column
@@ -236,21 +238,18 @@ def _spelled_alike(column: list[Value], *, repeats: bool) -> list[Value]:
     spelling = {}
     # Web of Science drops accents and writes capitals, so the other spelling knows more.
     for text in sorted(map(str, uses), key=lambda t: (t.isupper(), t.isascii(), -uses[t])):
-        spelling[text] = best.setdefault(_bare(text), text)
+        spelling[text] = best.setdefault(bare(text), text)
+    if people:
+        fullest = fullest_forms(best.values())
+        spelling = {text: fullest.get(name, name) for text, name in spelling.items()}
 
     def respelled(value: Value) -> Value:
         if not isinstance(value, list):
             return spelling[value] if isinstance(value, str) else value
         texts = [spelling[text] for text in value]
-        return texts if repeats else list(dict.fromkeys(texts))
+        return texts if people else list(dict.fromkeys(texts))
 
     return list(map(respelled, column))
-
-
-def _bare(text: str) -> str:
-    """A name without case, accents and punctuation, but for the signs of C++ and C#."""
-    text = unaccented(text).replace(" & ", " and ").removeprefix("the ")
-    return text.translate(dict.fromkeys(map(ord, " -.:'’")))
 
 
 class _Resolution:

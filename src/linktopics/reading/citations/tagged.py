@@ -119,6 +119,7 @@ _RIS_TAGS = {
     "source": "JF T2 JO JA J2",
     "volume": "VL",
     "page": "SP C7",
+    "type": "TY",
 }
 
 
@@ -189,7 +190,7 @@ def medline_works(file: InputFile) -> Iterator[Work]:
     for record in _records(file, _MEDLINE_LINE, "PMID", closed=False):
         fields = _tagged_fields(record, _MEDLINE_TAGS)
         fields["subjects"] = [heading.partition("/")[0] for heading in fields["subjects"]]
-        fields["keywords"] = record.get("OT")
+        fields["keywords"], fields["type"] = record.get("OT"), record.get("PT")
         ids = (*record.get("LID", ()), *record.get("AID", ()))
         fields["doi"] = next((id_ for id_ in ids if id_.endswith("[doi]")), " ".join(ids))
         yield _pubmed_work(fields)
@@ -309,8 +310,8 @@ _WOS_FIELDS = {
     "accession": ("UT", "UT (Unique WOS ID)"),
     "doi": ("DI", "DOI"),
     "pmid": ("PM", "Pubmed Id"),
-    "authors": ("AU", "Authors"),
-    "year": ("PY EA", "Publication Year|Early Access Date"),
+    "authors": ("AF AU", "Author Full Names|Authors"),
+    "year": ("PY EY EA", "Publication Year|Early Access Date"),
     "source": ("SO", "Source Title"),
     "abbreviation": ("J9", "Journal Abbreviation"),
     "volume": ("VL", "Volume"),

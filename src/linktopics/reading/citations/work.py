@@ -2,7 +2,7 @@
 
 Each reader gives a record's fields their standard names and calls `work_from`, then adds the
 references with the `add_` function for their style. The rest of this file normalises single fields:
-ids, abstracts and authors' names.
+ids, titles and abstracts.
 """
 
 import html
@@ -10,14 +10,14 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
 from typing import Any
 from urllib.parse import unquote
 
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import Value
 from linktopics.corpus.word_forms import unaccented
-from linktopics.files.cells import Table, as_list, as_text, as_title, key, plain_number
+from linktopics.files.cells import Table, as_text, as_title, key, plain_number
+from linktopics.reading.citations.names import first_surname, split_authors, standard_name
 
 _DOI = re.compile(r"10\.\d{4,9}/[^\s,\"]+")
 _DATABASE = re.compile(
@@ -46,19 +46,6 @@ _LEADING_NOTICE = re.compile(
     rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
 )
 _LONGEST_NOTICE = 400
-
-PARTICLES = frozenset(
-    {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
-)
-_SUFFIX = re.compile(r",? (?:Jr|JR|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)| ?\(\d+\)|(?<=,)null$")
-_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$", re.I)
-_GROUP = re.compile(
-    r"\b(?:of|for|group|team|consortium|collaborat\w+|committee|council|organi[sz]ation|society"
-    r"|association|institute|investigators|university|commission|agency)\b",
-    re.I,
-)
-_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,3})")
-_GIVEN_NAME = re.compile(r"[^\W\d_]+")
 
 ACCESSION = re.compile(r"WOS:\w+|2-s2\.0-\d+")
 _TIMES_CITED = re.compile(r"[Cc]ited [Bb]y ?:? ?(\d+)|Times Cited[\w ]*: *(\d+)")
@@ -103,6 +90,8 @@ class Work:
     author: str = ""
     """The first author's surname."""
     year: str = ""
+    date: tuple[int, ...] = ()
+    """The numbers of its date, if that has a day."""
     abbreviation: str = ""
     """The journal, as Web of Science abbreviates it."""
     volume: str = ""
@@ -139,7 +128,8 @@ def work_from(fields: Mapping[str, Any]) -> Work:
 
     authors = split_authors(rest.pop("authors", ""))
     keywords, subjects, cited_by = take("keywords"), take("subjects"), take("cited_by")
-    pmid = _PMID.fullmatch(take("pmid"))
+    pmid, date = _PMID.fullmatch(take("pmid")), take("year")
+    numbers = tuple(sorted(map(int, _COUNT.findall(date))))
     work = Work(
         title=take("title"),
         abstract=take("abstract"),
@@ -149,8 +139,9 @@ def work_from(fields: Mapping[str, Any]) -> Work:
         doi=_first_doi(take("doi")),
         pmid=f"pmid:{pmid[1]}" if pmid else "",
         url=take("url"),
-        author=_first_surname(authors[0]) if authors else "",
-        year=first_year(take("year")),
+        author=first_surname(authors[0]) if authors else "",
+        year=first_year(date),
+        date=numbers if len(numbers) == 3 else (),
         abbreviation=take("abbreviation"),
         volume=take("volume"),
         page=first_page(take("page")),
@@ -158,6 +149,7 @@ def work_from(fields: Mapping[str, Any]) -> Work:
     metadata: dict[str, Value] = {
         "authors": list(filter(None, map(standard_name, authors))),
         "keywords": _keywords(keywords or subjects),
+        "type": _keywords(clean_title(take("type")) + ";"),
         "cited_by": int(cited_by) if _COUNT.fullmatch(cited_by) else None,
         **{name: clean_title(take(name)) for name in list(rest)},
     }
@@ -216,86 +208,6 @@ def clean_abstract(abstract: str) -> str:
 def _without_markup(text: str) -> str:
     text = html.unescape(text) if ";" in text and "&" in text else text
     return _BLOCK_TAG.sub(" ", _TAG.sub("", text)) if "<" in text else text
-
-
-def split_authors(field: Any) -> list[str]:
-    """Each name as it was written, from a list or from one text."""
-    if (items := as_list(field)) is not None:
-        return [name for item in items if (name := _written(item))]
-    text = as_text(field)
-    if re.search(r"[;|\n]", text):
-        return [name for part in re.split(r"[;|\n]", text) if (name := part.strip())]
-    names: list[str] = []
-    parts = [part for part in map(str.strip, _SUFFIX.sub("", text).split(",")) if part]
-    for part in parts:
-        if names and "," not in names[-1] and all(map(_is_initials, part.split())):
-            names[-1] += f", {part}"
-        else:
-            names.append(part)
-    is_one_name = len(parts) == 2 and not _is_initials(parts[0].split()[-1])
-    return [text] if is_one_name else names
-
-
-def _written(item: Any) -> str:
-    if not isinstance(item, dict):
-        return as_text(item)
-    family = f"{as_text(item.get('non-dropping-particle'))} {as_text(item.get('family'))}".strip()
-    if family:
-        return f"{family}, {as_text(item.get('given'))}"
-    return as_text(item.get("name") or item.get("literal"))
-
-
-@lru_cache(maxsize=2**16)
-def standard_name(name: str, surname_first: bool = False) -> str:
-    """A name as `Richter, HJ`, since many databases have only initials. Groups stay whole."""
-    if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
-        return f"{usual[1]}, {usual[2].replace('.', '')}"
-    name = as_title(_SUFFIX.sub("", name))
-    if not name or _NOBODY.match(name):
-        return ""
-    surname, comma, given = name.partition(",")
-    if not comma:
-        if _GROUP.search(name):
-            return name
-        surname, given = _parted(name.split(), surname_first)
-    initials = "".join(
-        word if _is_initials(word) else word[0].upper() for word in _GIVEN_NAME.findall(given)
-    )
-    surname = surname.title() if surname.isupper() and initials else surname
-    return f"{surname.strip()}, {initials}" if initials else surname
-
-
-def _parted(words: list[str], surname_first: bool) -> tuple[str, str]:
-    """The surname and the given names."""
-    cut = len(words)
-    while cut > 1 and _is_initials(words[cut - 1]):
-        cut -= 1
-    if cut == len(words) and surname_first:
-        cut = next((n for n, word in enumerate(words, 1) if word.lower() not in PARTICLES), cut)
-    elif cut == len(words):
-        cut -= 1
-        while cut > 1 and words[cut - 1].lower() in PARTICLES:
-            cut -= 1
-        return " ".join(words[cut:]), " ".join(words[:cut])
-    return " ".join(words[:cut]), " ".join(words[cut:])
-
-
-def _is_initials(word: str) -> bool:
-    """Whether a word is like `J`, `HJ.`, `H.-J.` or `Yu.`"""
-    if word.isupper():
-        return len(word.rstrip(".")) <= 3 or word[1] in ".-"
-    return len(word) == 3 and word[2] == "." and word.istitle()
-
-
-def _first_surname(name: str) -> str:
-    """The surname in `Smith, J.`, `Smith J.A.` or `Jo Smith`."""
-    if name.startswith("["):  # [Anonymous], [No author name available]
-        return ""
-    name, comma, _ = name.partition(",")
-    words = name.split()
-    while len(words) > 1 and _is_initials(words[-1]):
-        words.pop()
-    return " ".join(words if comma or len(words) < len(name.split()) else words[-1:])
 
 
 def _keywords(field: str) -> list[str]:
