@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from linktopics.output.bibliography import export_bibliography
     from linktopics.output.export import export_files
     from linktopics.output.model_tables import to_frame, to_pyldavis
+    from linktopics.output.plots import plot_map, plot_topics, plot_trends
     from linktopics.output.report.html_page import Report
     from linktopics.output.report.making import make_report
     from linktopics.reading.read import read_corpus
@@ -46,6 +47,9 @@ __all__ = [
     "export_files",
     "load",
     "make_report",
+    "plot_map",
+    "plot_topics",
+    "plot_trends",
     "read_corpus",
     "to_frame",
     "to_pyldavis",
@@ -69,6 +73,9 @@ _HOMES = {
     "export_files": "output.export",
     "load": "estimators.loading",
     "make_report": "output.report.making",
+    "plot_map": "output.plots",
+    "plot_topics": "output.plots",
+    "plot_trends": "output.plots",
     "read_corpus": "reading.read",
     "to_frame": "output.model_tables",
     "to_pyldavis": "output.model_tables",

@@ -97,7 +97,8 @@ def test_the_figure_names_every_group_as_text(kind, tmp_path):
         assert region.name in texts_of(tmp_path / "map.svg")
 
 
-def test_letters_that_the_font_lacks_give_one_warning(tmp_path):
-    with pytest.warns(LinkTopicsWarning, match="Use the SVG") as caught:
+def test_letters_that_the_font_lacks_give_one_warning(tmp_path, monkeypatch):
+    monkeypatch.setattr("matplotlib.font_manager.findSystemFonts", list)
+    with pytest.warns(LinkTopicsWarning, match="The SVG keeps") as caught:
         export_files(small_model().rename(communities={0: "文書"}), tmp_path, only="figures")
     assert len(caught) == 1 and "文書" in texts_of(tmp_path / "map.svg")

@@ -1,11 +1,14 @@
-"""The style of every figure, and rendering one in the format that its file's name says.
+"""The style of every figure, and rendering one for a file or for a notebook.
 
 matplotlib is imported only when a figure is drawn. The same figure always gives the same bytes.
 """
 
 import io
+import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -26,7 +29,9 @@ COLOURS = BLUE, AMBER, GREEN, PINK, SKY, ORANGE = (
     "#d55e00",
 )
 GREY = "#6d7582"
-_STYLE = {
+_SCREEN_DPI = 130  # A page's width then fills a notebook's.
+_NO_FONT = "Install a font that has them, such as one of Noto's."
+_STYLE: dict[Any, Any] = {
     "font.size": 7,
     "savefig.dpi": 300,
     "savefig.bbox": "tight",
@@ -59,20 +64,88 @@ def render(draw: "Callable[[Figure], None]", path: str | PathLike[str], kind: st
 
     `draw` gets an empty figure of `PAGE_WIDTH`, and sets its height.
     """
-    from matplotlib import style
-    from matplotlib.figure import Figure
-
-    format_, content = format_of(path), io.BytesIO()
+    format_ = format_of(path)
     program, time = _METADATA[format_]
     metadata: dict[str, Any] = {program: f"linktopics {kind}", time: None}
-    with style.context(["default", _STYLE]), warnings.catch_warnings(record=True) as caught:
-        warnings.filterwarnings("always", "Glyph")
-        draw(figure := Figure((PAGE_WIDTH, PAGE_WIDTH)))
-        figure.savefig(content, format=format_, metadata=metadata)
-    others = [one for one in caught if not str(one.message).startswith("Glyph")]
-    for one in others:
-        warnings.warn(one.message, stacklevel=2)
-    if len(others) < len(caught) and format_ != "svg":
+    _, content, missing = _drawn(draw, format=format_, metadata=metadata)
+    if missing and format_ != "svg":
         name = Path(path).name
-        warn(f"{name} lacks some letters of the names. Use the SVG, which keeps them as text.")
-    return content.getvalue()
+        warn(f"{name} lacks some letters of the names. {_NO_FONT} The SVG keeps them as text.")
+    return content
+
+
+def inline_figure(draw: "Callable[[Figure], None]") -> "Figure":
+    """A figure that a notebook shows as a cell's result. `draw` is as in `render`."""
+    figure, _, missing = _drawn(draw, format="png", dpi=_SCREEN_DPI)
+    if missing:
+        warn(f"The figure lacks some letters of the names. {_NO_FONT}")
+    return figure
+
+
+def _drawn(draw: "Callable[[Figure], None]", **saving: Any) -> "tuple[Figure, bytes, set[int]]":
+    """The figure, its saved bytes, and the code points that no font on this machine has.
+
+    Other fonts are looked for only if matplotlib's own lacks a letter, since that reads them all.
+    """
+    first = _attempt(draw, [], saving)
+    fonts = _fonts_with(first[2])
+    return _attempt(draw, fonts, saving) if fonts else first
+
+
+def _attempt(
+    draw: "Callable[[Figure], None]", fonts: list[str], saving: dict[str, Any]
+) -> "tuple[Figure, bytes, set[int]]":
+    from matplotlib import style
+
+    own = _STYLE | {"font.family": ["sans-serif", *fonts]}
+    with style.context(["default", own]), warnings.catch_warnings(record=True) as caught:
+        warnings.filterwarnings("always", "Glyph")
+        draw(figure := _figure_class()((PAGE_WIDTH, PAGE_WIDTH)))
+        figure.savefig(content := io.BytesIO(), **saving)
+    missing = set()
+    for one in caught:
+        if glyph := re.match(r"Glyph (\d+)", str(one.message)):
+            missing.add(int(glyph[1]))
+        else:
+            warnings.warn(one.message, stacklevel=2)
+    return figure, content.getvalue(), missing
+
+
+def _fonts_with(letters: set[int]) -> list[str]:
+    """Installed font families that together have these code points, plain sans-serif ones first."""
+    from matplotlib import font_manager, ft2font
+
+    found = []
+    # matplotlib's own list of fonts is cached, and misses any that were installed since.
+    for path in font_manager.findSystemFonts() if letters else ():
+        with suppress(OSError, RuntimeError):  # A damaged font, or one of bitmaps.
+            font = ft2font.FT2Font(path)
+            if has := set(filter(font.get_char_index, letters)):
+                entry = font_manager.ttfFontProperty(font)
+                styled = entry.weight != 400, entry.style != "normal", "Serif" in entry.name
+                found.append((styled, -len(has), path, entry.name, has))
+    families, left = [], set(letters)
+    for *_, path, name, has in sorted(found):
+        if has & left and "lastresort" not in name.lower().replace(" ", ""):  # It draws only boxes.
+            font_manager.fontManager.addfont(path)
+            families.append(name)
+            left -= has
+    return families
+
+
+@cache
+def _figure_class() -> "type[Figure]":
+    from matplotlib import figure, rc_context
+
+    class StyledFigure(figure.Figure):
+        """It keeps our style when it is saved later, and shows itself without pyplot."""
+
+        def savefig(self, *arguments: Any, **options: Any) -> None:
+            with rc_context(_STYLE):
+                super().savefig(*arguments, **options)
+
+        def _repr_png_(self) -> bytes:
+            self.savefig(content := io.BytesIO(), format="png", dpi=_SCREEN_DPI)
+            return content.getvalue()
+
+    return StyledFigure
