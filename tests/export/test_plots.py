@@ -34,7 +34,8 @@ def words_in(figure):
 
 @pytest.mark.parametrize("plot", [plot_map, plot_topics, plot_trends])
 def test_a_figure_shows_itself_as_a_picture(plot):
-    assert imread(io.BytesIO(plot(fitted())._repr_png_())).std() > 0.05
+    red, _, blue, _ = imread(io.BytesIO(plot(fitted())._repr_png_())).T
+    assert (blue - red > 0.01).mean() > 0.01  # Our greys are bluish too; text and axes are not.
 
 
 def test_the_bars_are_the_chosen_topics_words_and_probabilities():
