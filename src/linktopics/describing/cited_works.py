@@ -12,28 +12,50 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.corpus.references import CitedWork, References
+from linktopics.corpus.references import CitedWork, References, regrouped
 from linktopics.corpus.table import DocumentTable, Value, as_text
 from linktopics.describing.summaries import Record, check_lengths, chosen
 from linktopics.model.fitted import FittedModel
-from linktopics.reading.citations.work import database_of
+from linktopics.reading.citations.editions import Editions, label
 
 _OF_A_WORK = ("doi", "authors", "year", "source")
+_COLUMNS = (
+    *("label", "cited_by", "id", "cites"),
+    *("author", "year", "title", "source", "volume", "page", "doi"),
+)
 
 
 class Citations:
     """The citation matrix, of shape (documents, works).
 
     The first works are the documents, whose citations are the links, since a user may have edited
-    those. Then come all the works of `references`. Any of them that is a document has no citers.
+    those. Then come all the works of `references`. One column has the citers of all the editions of
+    a work, and the others have none.
+
+    Attributes
+    ----------
+    leaders : (works,) the column that has each one's citers, or -1 if it names no work.
     """
 
     def __init__(
         self, documents: DocumentTable, links: Sparse, references: References | None
     ) -> None:
         self.documents, self.references = documents, references
-        outside = [references.outside] if references else []
-        self.matrix = sparse.hstack([links.astype(bool), *outside], format="csr", dtype=np.int32)
+        n, outside = len(documents), [references.outside] if references else []
+        apart = sparse.hstack([links.astype(bool), *outside], format="csr", dtype=np.int32)
+        self._apart, self.leaders = apart, np.arange(apart.shape[1])
+        self._editions = references and Editions(references)
+        self._columns = np.full(n, -1)  # each document's column in `references`
+        if references and self._editions:
+            rows, leaders = references.documents, self._editions.leaders
+            self._numbers = np.where(rows < 0, n + np.arange(len(rows)), rows)
+            self.leaders[n:] = np.where(leaders < 0, -1, self._numbers[leaders])
+            self._columns[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        matrix = regrouped(apart, self.leaders, apart.shape[1])
+        # A paper that cites its own preprint does not cite itself.
+        self.matrix = sparse.csr_array(
+            matrix - matrix.multiply(sparse.eye_array(*matrix.shape, dtype=np.int32))
+        )
         self.cited_by = np.bincount(self.matrix.indices, minlength=self.matrix.shape[1])
 
     @classmethod
@@ -52,24 +74,45 @@ class Citations:
 
     def work(self, number: int) -> CitedWork:
         """The description of the work in column `number`."""
-        if self.references is None:
-            return _as_work(self.documents, number)
-        if number >= len(self.documents):
-            return self.references.works[number - len(self.documents)]
+        if self._editions and number >= len(self.documents):
+            return self._editions.described(number - len(self.documents))
         work = _as_work(self.documents, number)
-        for column in np.flatnonzero(self.references.documents == number).tolist():
-            record = self.references.works[column]
+        if self.references and self._columns[number] >= 0:
+            record = self.references.works[self._columns[number]]
             work = work._replace(volume=record.volume, page=record.page)
         return work
 
     def described(self) -> Iterator[tuple[int, CitedWork]]:
-        """Each description with its work's number. A document that is also a reference has two."""
+        """Each description with its work's number. A work has one for each of its editions."""
         n = len(self.documents)
         yield from ((row, _as_work(self.documents, row)) for row in range(n))
         if self.references:
-            rows = self.references.documents
-            numbers = np.where(rows < 0, n + np.arange(len(rows)), rows)
-            yield from zip(numbers.tolist(), self.references.works, strict=True)
+            pairs = zip(self.leaders[n:].tolist(), self.references.works, strict=True)
+            yield from ((number, work) for number, work in pairs if number >= 0)
+
+    def editions(self, number: int) -> list[Record]:
+        """The cited editions and translations of a work that has several, the most cited first."""
+        n = len(self.documents)
+        column = self._columns[number] if number < n else number - n
+        found = []
+        for work, columns in self._editions.of(column) if self._editions else ():
+            starts, rows = self._citers.indptr, self._citers.indices
+            citers = {
+                row for own in self._numbers[columns] for row in rows[starts[own] : starts[own + 1]]
+            }
+            if citers := citers - {number}:
+                found.append({"label": label(work), "year": work.year, "cited_by": len(citers)})
+        found.sort(key=lambda one: (-one["cited_by"], one["year"] or np.inf))
+        return found if len(found) > 1 else []
+
+    @cached_property
+    def _citers(self) -> Sparse:
+        """Of shape (works, documents), with the editions apart."""
+        return self._apart.T.tocsr()
+
+    def ranked(self) -> IntArray:
+        """The works that are cited, the most cited first."""
+        return np.argsort(-self.cited_by, kind="stable")[: np.count_nonzero(self.cited_by)]
 
     def record(self, number: int) -> dict[str, Any]:
         """A work as `cited` and `draft` give it."""
@@ -79,7 +122,7 @@ class Citations:
             "label": label(work),
             "id": self.documents.ids[number] if inside else None,
             "cited_by": int(self.cited_by[number]),
-            "cites": self.matrix[[number]].nnz if inside else None,
+            "cites": int(np.diff(self.matrix.indptr[number : number + 2])[0]) if inside else None,
             "author": work.author or None,
             "year": work.year,
             "title": work.title or None,
@@ -88,6 +131,7 @@ class Citations:
             "volume": work.volume or None,
             "page": work.page or None,
             "doi": work.doi or None,
+            "editions": self.editions(number),
         }
 
 
@@ -108,12 +152,22 @@ def cited_records(
         works = [{**citations.record(work), "cited_by_community": count} for work, count in ranked]
         return {"community": number, "name": names[number], "works": works}
 
-    cited = np.flatnonzero(citations.cited_by)
-    ranked = _most_cited(citations, cited, citations.cited_by[cited], n)
     return {
-        "works": [citations.record(work) for work, _ in ranked],
+        "works": list(map(citations.record, citations.ranked()[:n].tolist())),
         "communities": list(map(of_community, chosen(only, len(names), "community"))),
     }
+
+
+def cited_table(fitted: FittedModel) -> tuple[tuple[str, ...], Iterator[list[Any]]]:
+    """The header, and a row for every cited work, the most cited first."""
+    citations = Citations.of(fitted)
+
+    def row(number: int) -> list[Any]:
+        work = citations.record(number)
+        editions = "; ".join(f"{one['label']} [{one['cited_by']}]" for one in work["editions"])
+        return [*(work[name] for name in _COLUMNS), editions or None]
+
+    return (*_COLUMNS, "editions"), map(row, citations.ranked().tolist())
 
 
 def _most_cited(
@@ -127,25 +181,6 @@ def _most_cited(
 def years_of(documents: DocumentTable) -> FloatArray:
     """Each document's year, or NaN where it is unknown."""
     return np.array(documents.metadata.get("year", [None] * len(documents)), float)
-
-
-def label(work: CitedWork) -> str:
-    """A work as "Author (year). Title". Its source, or else an id, stands in for a missing title.
-
-    >>> label(CitedWork(author="Roe, AB", year=2001, source="NATURE", volume="4", page="7"))
-    'Roe (2001). NATURE, 4, 7'
-    """
-    place = ", ".join(filter(None, (work.source, work.volume, work.page)))
-    what = work.title or place or work.doi or _as_written(next(iter(work.ids), ""))
-    surname = work.author.partition(",")[0]
-    if not surname:
-        return f"{what} ({work.year})" if work.year else what
-    return f"{surname} ({work.year or 'n.d.'}). {what}".rstrip()
-
-
-def _as_written(id_: str) -> str:
-    """Ids are kept in lower case, but OpenAlex and Lens write theirs in capitals."""
-    return id_.upper() if database_of(id_) in ("openalex", "lens", "wos", "pubmed") else id_
 
 
 def document_label(documents: DocumentTable, row: int) -> str:

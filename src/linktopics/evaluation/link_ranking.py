@@ -17,6 +17,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsWarning, warn
 from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.references import regrouped
 from linktopics.corpus.training_data import Lexicon
 from linktopics.describing.cited_works import Citations, years_of
 from linktopics.estimators.link_topic_model import LinkTopicModel
@@ -194,6 +195,8 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
         return None
 
     citations = Citations(training._table, training.links, training.references)
+    works = regrouped(true, citations.leaders, true.shape[1])  # Any edition stands for its work.
+    true, lengths = works, (lengths - np.diff(true.indptr) + np.diff(works.indptr)).clip(1)
     index = CitationIndex(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
     scorer = draft_scorer(index, with_bibliography=False)
     recalls: dict[str, list[float]] = {}
@@ -203,8 +206,8 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
             draft = Draft(
                 index, words, np.zeros(0, int), np.ones(n, bool), float(years[held[paper]])
             )
-            for method, works in _top_works(draft, scorer):
-                found = np.isin(works, true[[paper]].indices).sum()
+            for method, top in _top_works(draft, scorer):
+                found = np.isin(top, true[[paper]].indices).sum()
                 recalls.setdefault(method, []).append(found / lengths[paper])
             advance(1)
     ours = np.array(recalls["draft"])

@@ -5,4 +5,5 @@
 - `records` merges duplicate records, and turns them into documents and links.
 - `matching` finds the record that a reference means.
 - `pooling` groups the spellings of each cited work.
+- `editions` groups the editions and translations of a work.
 """

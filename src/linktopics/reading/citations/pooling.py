@@ -22,7 +22,9 @@ from linktopics.reading.citations.names import PARTICLES
 from linktopics.reading.citations.work import database_of, squashed
 
 _DISTINCTIVE_TITLE = 30  # Characters. A shorter title also needs its source to agree.
-_MINOR_WORDS = frozenset({"a", "an", "and", "de", "for", "in", "of", "on", "the", "to", "with"})
+_MINOR_WORDS = frozenset(
+    {"a", "an", "and", "de", "for", "in", "its", "of", "on", "the", "to", "with"}
+)
 _PLACEHOLDER = re.compile(
     r"\W*(?:no title(?: captured| available)?|title (?:not available|unknown)|untitled|ibid"
     r"|op\.? cit|(?:personal |private )?communication|unpub(?:lished)?(?: data)?|in press)\W*",
@@ -34,7 +36,7 @@ _WORD = re.compile(r"[^\W_]+")
 # A work is compared with at most this many others that share a key, which keeps the time linear.
 _MOST_NAMESAKES = 30
 # A variant is taken for a slip if the citers who agree outnumber its own this many times.
-_OUTVOTED = 4
+OUTVOTED = 4
 
 
 def pooled(spellings: References) -> tuple[References, IntArray]:
@@ -89,7 +91,7 @@ def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWor
     beside_title = votes(work.source if work.title else "" for work in spellings)
     source = _commonest(beside_title) or _commonest(sources)
     # An article's volume and page are part of its address. Those of a book are one citer's own.
-    if not (ids and page) and volumes[""] >= _OUTVOTED * volumes[volume]:
+    if not (ids and page) and volumes[""] >= OUTVOTED * volumes[volume]:
         volume = ""
     if not volume and pages[""] > pages[page]:
         page = ""
@@ -356,7 +358,7 @@ class _Pools:
                 fitting = [
                     other
                     for other in rivals
-                    if n_citers > _OUTVOTED * min(self._cited_by[pool], self._cited_by[other])
+                    if n_citers > OUTVOTED * min(self._cited_by[pool], self._cited_by[other])
                     and rows[other] < 0
                     and evidence.forgives(works[other], works[pool])
                 ]
