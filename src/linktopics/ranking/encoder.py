@@ -32,7 +32,7 @@ _TOKENS_PER_BATCH = 256  # Titles run 2.5 times as fast in batches. Larger ones 
 
 # About a paragraph, or 130 tokens. Bytes track tokens across scripts better than characters do.
 _PASSAGE_BYTES = 600
-_MOST_PASSAGES = 8  # This bounds a document's cost, at about 40 ms.
+_MOST_PASSAGES = 6  # It bounds a document's cost at about 30 ms. With 16, search was no better.
 _SENTENCE_END = re.compile(r"\n|(?<=[.!?]) |(?<=[。！？])")
 _CONTENT_WORD = re.compile(r"[^\W\d_]{4,8}")
 

@@ -54,7 +54,7 @@ class Queries:
 
     @property
     def reads_meaning(self) -> bool:
-        """Whether every document has an embedding. New ones get theirs only when it is needed."""
+        """Whether every document has an embedding. New ones get theirs only for the ranker."""
         return all(docs.side_info.embeddings is not None for docs in self.sets)
 
     def select(self, view: View) -> Any:

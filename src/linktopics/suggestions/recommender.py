@@ -75,7 +75,8 @@ class Recommender:
     Parameters
     ----------
     fitted : the model.
-    new, links, embeddings : new documents, and the links and vectors that they come with.
+    new, links, embeddings : new documents, and the links and vectors that they come with. For
+        `search`, `embeddings` is the query's.
     direction, scorer, where : as in `LinkTopicModel.suggest`.
     n_jobs : threads. The results do not depend on it.
 
@@ -110,9 +111,9 @@ class Recommender:
         self.n_documents = len(fitted.ids) + len(self.new_ids)
         if embeddings is not None:
             check_takes_own_embeddings(fitted.embedded)
-        self._given = new, embeddings
-        if self.scorer.reads("meaning"):
-            self._embed_new()
+        self._own_embeddings = embeddings
+        if scorer == "ranker":  # The other two read no meaning.
+            self._embed_new(new, embeddings)
         self._blank = self.new_rows if self._new is None else self.new_rows[self._new.is_blank]
         if len(self._blank):
             warn(
@@ -131,10 +132,9 @@ class Recommender:
         if self.offered is not None and not self.offered.any():
             warn("No document meets the conditions, so there is nothing to list.")
 
-    def _embed_new(self) -> None:
-        """Embed any new documents, or take the caller's own vectors."""
-        (new, own), embedded = self._given, self.fitted.embedded
-        if self._new is not None and embedded and self._new.side_info.embeddings is None:
+    def _embed_new(self, new: Any, own: Any) -> None:
+        """Embed any new documents, or take the caller's `own` vectors."""
+        if self._new is not None and (embedded := self.fitted.embedded):
             given = given_documents(new)
             labels = given.ids or numbers(len(self.new_ids))
             own = None if own is None else as_embeddings(own, labels)
@@ -173,7 +173,6 @@ class Recommender:
         Without `linked`, those that it is linked with already are left out.
         """
         _check_number(n)
-        self._embed_new()
         ids, scorer = self.fitted.ids, relatedness(self._trust)
         rows = np.arange(len(ids)) if rows is None else rows
         offered = np.pad(~stubs(self.fitted), (0, len(self.new_ids)))
@@ -200,7 +199,7 @@ class Recommender:
         """
         _check_number(n)
         check_query(self.fitted, query)
-        embedded, own, vector = self.fitted.embedded, self._given[1], None
+        embedded, own, vector = self.fitted.embedded, self._own_embeddings, None
         if embedded and (embedded.encoder or own is not None):
             own = None if own is None else as_embeddings(own, numbers(1))
             (vector,) = embedded.more([query], own, 1)

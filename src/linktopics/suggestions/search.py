@@ -85,9 +85,9 @@ class Search:
         fitted = self._fitted
         if term in fitted.columns:
             return fitted.fit.counts[:, [fitted.columns[term]]].toarray()[:, 0]
-        if _NUMBER.fullmatch(term):
-            return self._counts_of_number(term)
         columns = np.flatnonzero(fitted.spare.digests == digests_of([term]))
+        if _NUMBER.fullmatch(term) and not (len(columns) or self._tokeniser.keeps(term)):
+            return self._counts_of_number(term)
         return row_sums(fitted.spare.counts[:, columns])
 
     def _counts_of_number(self, number: str) -> FloatArray:
