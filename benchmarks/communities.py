@@ -1,13 +1,16 @@
 """Communities and related documents against published classes, which no method sees.
 
-    python -m benchmarks.communities [classes] [seeds] [related] [--also FOLDER]...
+    python -m benchmarks.communities [classes] [links] [embeddings] [seeds] [related]
+                                     [--labelled CHECKOUT]... [--also FOLDER]...
 
 `classes` compares the communities with the baselines'. Every method but Leiden is given the number
-of classes. `seeds` measures how far seeds agree under the default settings.
+of classes. `links` fits with none, a tenth, a third and all of the links. `embeddings` adds
+embeddings, beside k-means on each view. `seeds` measures how far seeds agree by default.
 
 `related` counts how often a document's ten nearest share its class, beside TF-IDF. "Crowding" is
 the share of all those places that go to the most linked hundredth of the documents.
 
+`--labelled` adds a collection that `benchmarks.labelled` can read, and `embeddings` needs one.
 `--also` adds a collection to `seeds` and `related`. Its subfolders serve as classes.
 """
 
@@ -22,10 +25,12 @@ import igraph
 import leidenalg
 import numpy as np
 from scipy import sparse
+from sklearn.cluster import KMeans
+from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics import adjusted_rand_score
+from sklearn.preprocessing import normalize
 
 from benchmarks.harness import (
-    DataFolder,
     add_data,
     header,
     parser,
@@ -33,9 +38,12 @@ from benchmarks.harness import (
     run_parts,
     shared_corpus,
 )
+from benchmarks.labelled import fetched_collection, numbered, shared_collections
 from linktopics import LinkTopicModel, read_corpus
-from linktopics.evaluation.baselines import baseline_labels
+from linktopics.evaluation.baselines import LSA_DIMENSIONS, baseline_labels, tfidf_vectors
 from linktopics.evaluation.evaluate import agreement, community_labels
+from linktopics.ranking.embeddings import StoredEmbeddings
+from linktopics.ranking.encoder import choose_encoder
 from linktopics.suggestions.recommender import Recommender
 from linktopics.topics.settings import Settings, default_topics
 from linktopics.topics.training import fit_topic_model
@@ -43,31 +51,25 @@ from linktopics.topics.training import fit_topic_model
 N_RELATED = 10
 
 
-def labelled(data: DataFolder):
+def labelled(options):
     """Names, corpora and their classes."""
-    for name in ("cora-labelled", "citeseer"):
-        corpus = read_corpus(data / name / "corpus.ldac", links=data / name / "links.tsv")
-        classes = numbered((data / name / "labels.txt").read_text().splitlines())
-        yield name, corpus, classes
-        if name == "cora-labelled":
-            links = corpus.links.tocoo()
-            kept = np.random.default_rng(0).permutation(links.nnz)[: links.nnz // 4]
-            few = sparse.csr_array(
-                (links.data[kept], (links.row[kept], links.col[kept])), links.shape
-            )
-            yield "a quarter of its links", replace(corpus, links=few), classes
-    corpus, files = shared_corpus(data, "webkb"), (data / "webkb").glob("*.content")
-    lines = (line.split() for file in files for line in file.read_text().splitlines())
-    classes = {cells[0]: cells[-1] for cells in lines}
-    yield "webkb", corpus, numbered([classes[id_] for id_ in corpus.ids])
+    yield from shared_collections(options.data)
+    yield from map(fetched_collection, options.labelled)
 
 
-def numbered(names) -> np.ndarray:
-    return np.unique(names, return_inverse=True)[1]
+def ours(corpus, n_groups, seed, embeddings=None) -> np.ndarray:
+    return community_labels(corpus, Settings(1, n_groups, seed=seed), 1, embeddings)
 
 
-def ours(corpus, n_groups, seed) -> np.ndarray:
-    return community_labels(corpus, Settings(1, n_groups, seed=seed), 1)
+def with_share_of_links(corpus, share: float):
+    pairs = sparse.triu(corpus.links.maximum(corpus.links.T)).tocoo()
+    kept = np.random.default_rng(0).permutation(pairs.nnz)[: int(share * pairs.nnz)]
+    few = sparse.csr_array((pairs.data[kept], (pairs.row[kept], pairs.col[kept])), pairs.shape)
+    return replace(corpus, links=few)
+
+
+def mean_nmi(truth, runs) -> str:
+    return f"{np.mean([agreement(truth, labels)['nmi'] for labels in runs]):.3f}"
 
 
 def leiden(weights, seed) -> np.ndarray:
@@ -84,7 +86,7 @@ def between_seeds(runs) -> str:
 
 def classes(options) -> None:
     names, cells = [], defaultdict(list)
-    for name, corpus, truth in labelled(options.data):
+    for name, corpus, truth in labelled(options):
         runs, n_classes = defaultdict(list), int(truth.max()) + 1
         for seed in range(options.seeds):
             found = {
@@ -102,6 +104,34 @@ def classes(options) -> None:
     header("NMI / ARI / ARI between seeds", *names)
     for method, own in cells.items():
         row(method, *own)
+
+
+def links(options) -> None:
+    header("NMI", "No links", "A tenth", "A third", "All")
+    for name, corpus, truth in labelled(options):
+        thinned = (with_share_of_links(corpus, share) for share in (0, 1 / 10, 1 / 3, 1))
+        runs = ([ours(one, truth.max() + 1, s) for s in range(options.seeds)] for one in thinned)
+        row(name, *(mean_nmi(truth, own) for own in runs))
+
+
+def embeddings(options) -> None:
+    views = ("LSA", "embeddings", "both")
+    baselines = (f"k-means on {view}{spread}" for view in views for spread in ("", ", spread"))
+    header("NMI", "linktopics", "with embeddings", *baselines)
+    for name, corpus, truth in map(fetched_collection, options.labelled):
+        vectors = StoredEmbeddings.encoded(corpus.texts, choose_encoder(None), 1).vectors
+        n_classes, every_seed = int(truth.max()) + 1, range(options.seeds)
+        runs = [[ours(corpus, n_classes, s, own) for s in every_seed] for own in (None, vectors)]
+        words = tfidf_vectors(corpus.counts, len(corpus))
+        lsa = normalize(TruncatedSVD(LSA_DIMENSIONS, random_state=0).fit_transform(words))
+        meaning = normalize(vectors - vectors.mean(axis=0))
+        around = (corpus.links + corpus.links.T).astype(bool) + sparse.eye_array(len(corpus))
+        step = normalize(around, "l1")
+        for view in (lsa, meaning, np.hstack([lsa, meaning])):
+            for points in (view, normalize(step @ (step @ view))):
+                models = (KMeans(n_classes, n_init=10, random_state=s) for s in every_seed)
+                runs.append([model.fit_predict(points) for model in models])
+        row(name, *(mean_nmi(truth, own) for own in runs))
 
 
 def seeds(options) -> None:
@@ -141,7 +171,7 @@ def related_row(name, corpus, classes) -> None:
 
 def related(options) -> None:
     header("", "Same class: TF-IDF", "related", "Crowding: TF-IDF", "related", "the links")
-    for collection in labelled(options.data):
+    for collection in labelled(options):
         related_row(*collection)
     for folder in options.also:
         corpus = read_corpus(folder)
@@ -153,7 +183,8 @@ def main() -> None:
     add_data(arguments)
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--also", type=Path, action="append", default=[], metavar="FOLDER")
-    run_parts(arguments, classes, seeds, related)
+    arguments.add_argument("--labelled", type=Path, action="append", default=[], metavar="CHECKOUT")
+    run_parts(arguments, classes, links, embeddings, seeds, related)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ from urllib.parse import unquote
 
 import numpy as np
 
-from benchmarks.harness import shared_corpus
+from benchmarks.harness import DataFolder, shared_corpus
 from linktopics import Corpus, read_corpus
 
 Labelled = tuple[str, Corpus, np.ndarray]  # a name, a corpus and its classes; -1 where unknown
 _OPENING = 400  # words of each Wikispeedia article
 
 
-def shared_collections(data: Path) -> Iterator[Labelled]:
+def shared_collections(data: DataFolder) -> Iterator[Labelled]:
     for name in ("cora-labelled", "citeseer"):
         corpus = read_corpus(data / name / "corpus.ldac", links=data / name / "links.tsv")
         yield name, corpus, numbered((data / name / "labels.txt").read_text().splitlines())

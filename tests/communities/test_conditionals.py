@@ -187,7 +187,7 @@ def test_an_em_step_multiplies_the_odds_from_the_sizes_the_words_and_the_links(d
     directions = observed.words.directions(first.beliefs, 4, False, serial_map)
     roots = np.sqrt([sum(int(n).bit_length() for n in row) for row in counts.toarray()])
     by_words = observed.words.similarities(rows, directions)[:, :4] * roots[:, None] / roots.mean()
-    odds = (np.bincount(labels) + 1) * np.exp(1.5 * 2.0 * by_words)
+    odds = (np.bincount(labels) + 1) ** (1 / 1.5) * np.exp(1.5 * 2.0 * by_words)
     rate, weights = first.affinity.table[0, :, :4].T, as_counted(observed)
     for s, t in zip(*weights.nonzero(), strict=True):
         odds[s] *= rate[:, labels[t]] ** weights[s, t]

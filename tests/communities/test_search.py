@@ -19,9 +19,11 @@ from tests.planted_communities import nested
 from tests.planted_links import same_tree
 
 
-def find(counts, links, number=None, references=None, map_=serial_map, **settings):
+def find(counts, links, number=None, references=None, map_=serial_map, embeddings=None, **settings):
     with single_threaded_blas():
-        return fit_communities(counts, links, references, Settings(2, number, **settings), map_)
+        return fit_communities(
+            counts, links, references, Settings(2, number, **settings), map_, None, embeddings
+        )
 
 
 def none_like(matrix):

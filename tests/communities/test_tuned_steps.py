@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 from linktopics.base.threads import serial_map
@@ -33,11 +34,22 @@ def test_the_text_outweighs_links_that_mislead_and_the_confidence_stays_calibrat
     counts, links, subjects = sites_with_a_main_subject(seed)
     found = find(counts, links, 3)
     assert ari(found.labels, subjects) > 0.55
-    assert found.text_weight == 16
+    assert found.text_weight >= 16
     meant = [np.bincount(subjects[found.labels == group]).argmax() for group in range(3)]
     right = np.take(meant, found.labels) == subjects
     assert found.confidence.mean() == pytest.approx(right.mean(), abs=0.05)
     assert found.confidence[right].min() > 0.2  # The links cast no doubt on what they got wrong.
+
+
+@pytest.mark.parametrize("degree", [20, 80])
+def test_many_links_that_are_not_independent_do_not_swamp_the_subjects(degree):
+    """As in a wiki: each page links to those of its region, which varies smoothly."""
+    counts, _, subjects, _ = nested(400, 4, 1, text=0.5, length=150)
+    rng = np.random.default_rng(0)
+    places = rng.random((400, 2))
+    near = np.exp(-((cdist(places, places) / np.sqrt(degree / 400)) ** 2))
+    links = np.triu(rng.random((400, 400)) < degree * near / near.sum(axis=1).mean(), 1)
+    assert ari(find(counts, as_counts(links), 4).labels, subjects) > 0.95
 
 
 def test_a_group_that_holds_most_documents_is_not_split():

@@ -1,11 +1,13 @@
 """Communities: groups of documents that use the same words and link alike.
 
-The default model joins words, cited works and links. Start with `search.find_communities`.
+The default model joins words, cited works, sentence embeddings and links. Start with
+`search.find_communities`.
 
     search               the number of communities, the search itself, and updates
-    candidates           starting partitions from several embeddings, and the choice among them
+    candidates           starting partitions, the weight of the text, and the choice among them
     consensus            consensus k-means, which makes each start
-    joint_model          the data, and the likelihood of a document's terms
+    stubs                the documents that say too little to shape a community
+    joint_model          the data, and the likelihood of a document's text
     belief_propagation   the likelihood of its links
     inference            EM over both, and each document's confidence
     evidence             the marginal likelihood, by which partitions are compared

@@ -38,11 +38,8 @@ from linktopics.communities.joint_model import (
     on_principal_axes,
 )
 
-# The text counts as its concentration was measured, or twice that, or so much that the links settle
-# only close calls. Weights in between differ from these by less than the luck of a start.
-_AS_MEASURED, _DOUBLED = TextWeighting(1.0, 1.0), TextWeighting(2.0, 2.0)
-_TEXT_LEADS = TextWeighting(16.0, 16.0)
-_WORDS_LEAD = TextWeighting(16.0, 2.0)  # Long texts say more than their embeddings keep.
+# Where the text leads, all of a typical document's links weigh as a quarter of one link.
+_LEAD_PER_LINK, _LEAD_RANGE = 4, (16, 1_000)
 _SUBSAMPLE = 0.8  # of the documents, for a start that tests the stability of the result
 
 _DIMENSIONS = 48  # Consensus k-means also tries fewer.
@@ -58,7 +55,7 @@ class Candidate(NamedTuple):
     points: FloatArray  # (n_documents, dimensions), the layout in which it began
     labels: IntArray
     evidence: Evidence
-    weighting: TextWeighting = _AS_MEASURED
+    weighting: TextWeighting = TextWeighting()
 
 
 class CandidateSearch:
@@ -104,12 +101,7 @@ class CandidateSearch:
         Links are not independent: a page links to its owner, or to fifty others for one reason.
         In full they can swamp the text, whose evidence then falls by more than theirs rises.
         """
-        observed, weightings = self.observed, [_AS_MEASURED]
-        if observed.views:
-            weightings += [_DOUBLED, _TEXT_LEADS] if observed.links.nnz else [_DOUBLED]
-        if observed.embeddings:
-            weightings.append(_WORDS_LEAD)
-        weighted = (start._replace(weighting=one) for one in weightings)
+        weighted = (start._replace(weighting=one) for one in _weightings(self.observed))
         return best_of([self.refine(one, iterations) for one in weighted])
 
     def finish(self, start: Candidate) -> Candidate:
@@ -120,8 +112,8 @@ class CandidateSearch:
         best = self.improve(start)
         if not self.observed.views:
             return best
-        uncentred = self.refine(start._replace(weighting=best.weighting._replace(centred=False)))
-        return uncentred if uncentred.evidence.clearly_beats(best.evidence) else best
+        uncentred = start._replace(weighting=best.weighting._replace(centred=False))
+        return best_of([best, self.refine(uncentred)])
 
     def refine(self, start: Candidate, iterations: int = MAX_ITERATIONS) -> Candidate:
         """What EM reaches from `start`, with its weighting."""
@@ -154,6 +146,21 @@ def link_layouts(
     if (links := observed.links).nnz:
         yield adjacency_embedding(links, _SPECTRAL, seed(), map_)
         yield shared_neighbour_embedding(links, observed.directed, _SPECTRAL, seed(), map_)
+
+
+def _weightings(observed: ObservedData) -> list[TextWeighting]:
+    """The text as its concentration was measured, doubled, and so far ahead that it leads.
+
+    The links then settle only close calls. Finer steps differ by less than the luck of a start.
+    """
+    if not observed.views:
+        return [TextWeighting()]
+    mean_degree = len(observed.edges.other) / observed.n_documents
+    lead = float(np.clip(_LEAD_PER_LINK * mean_degree, *_LEAD_RANGE))
+    pairs = [(1.0, 1.0), (2.0, 2.0)] + [(lead, lead)] * (mean_degree > 0)
+    if observed.embeddings:  # Long texts say more than their embeddings keep.
+        pairs.append((lead, 1.0))
+    return [TextWeighting(words, embeddings) for words, embeddings in pairs]
 
 
 def _text_layouts(observed: ObservedData, seed: int, map_: Map) -> list[FloatArray]:

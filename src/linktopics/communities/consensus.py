@@ -15,9 +15,9 @@ from linktopics.base.subspace import leading_eigenvectors
 from linktopics.base.threads import Map
 
 # Only a sample votes: this many points for each group, within the range.
-_POINTS_PER_GROUP, _SAMPLE_RANGE = 100, (4_000, 20_000)
+_POINTS_PER_GROUP, _SAMPLE_RANGE = 100, (8_000, 20_000)
 # Points × groups × runs. Small collections, whose runs vary most, thus get the most runs.
-_BUDGET, _RUNS_RANGE = 3_000_000, (8, 1_000)
+_BUDGET, _RUNS_RANGE = 10_000_000, (8, 400)
 _MAX_BATCHES = 16
 # The votes have a wide gap in their spectrum, so few iterations and extra dimensions are enough.
 _SPECTRAL_ITERATIONS, _EXTRA_DIMENSIONS = 3, 4

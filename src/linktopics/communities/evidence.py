@@ -31,8 +31,11 @@ from linktopics.communities.joint_model import BagOfTerms, Embeddings, ObservedD
 _SIZE_PRIOR = 1.0  # a uniform Dirichlet prior on the communities' sizes
 _BURSTINESS = 6  # about how many words of real text say as much as one independent word
 # Links prove groups once they gain this many times the cost of the labels. Labels that were fitted
-# to random links gain up to about their cost, times the dispersion where links are not independent.
+# to random links gain up to about their cost.
 _PROOF_FACTOR = 1.5
+# Links that are more dispersed follow something other than blocks. Planted blocks reach 2, through
+# their few misplaced documents; a wiki has 3 to 14.
+_MAX_DISPERSION = 2.5
 _CLEAR_GAIN = 0.03  # of the evidence, which varies by about this share between starts
 _PRIOR_STRENGTHS = 0.1 * 3.0 ** np.arange(13)  # from vague, to nearly fixed at the prior's mean
 _MIN_SCATTER = 0.05  # of the total, so that identical embeddings have a finite evidence
@@ -40,12 +43,12 @@ _TERMS_PER_TASK = 4_096
 
 
 class Evidence(NamedTuple):
-    """log P(text, links, labels), in its three parts."""
+    """log P(text, links, labels), in its three parts, and how far the links' part is overstated."""
 
     text: float
     links: float
     labels: float  # never positive: the cost of stating the partition
-    link_dispersion: float = 1.0  # about how many links say as much as one independent link
+    link_dispersion: float  # about how many links say as much as one independent link
 
     @property
     def total(self) -> float:
@@ -57,17 +60,20 @@ class Evidence(NamedTuple):
     @property
     def link_evidence_margin(self) -> float:
         """By how much the links alone prove the groups; 0 if they do not."""
-        return max(self.links + max(_PROOF_FACTOR, self.link_dispersion) * self.labels, 0.0)
+        if self.link_dispersion > _MAX_DISPERSION:
+            return 0.0
+        return max(self.links + _PROOF_FACTOR * self.labels, 0.0)
 
     @property
     def score(self) -> float:
-        """What the search maximises: the total, with more weight on what the links prove alone.
+        """What the search maximises: the total, corrected for data that are not independent.
 
-        Words are not independent draws, so the multinomial overstates them several times. They
-        would otherwise outvote links that clearly show groups. Links that are far from
-        independent themselves, as in a wiki, prove nothing.
+        The multinomial overstates words several times over. So what the links prove alone counts
+        as many times too, or the words would outvote it. Overdispersed links prove nothing, and
+        are discounted in proportion, or a dense enough graph would outvote any text.
         """
-        return self.total + (_BURSTINESS - 1) * self.link_evidence_margin
+        overstated = self.links * max(1 - _MAX_DISPERSION / self.link_dispersion, 0.0)
+        return self.total - overstated + (_BURSTINESS - 1) * self.link_evidence_margin
 
 
 class TermCounts(NamedTuple):
@@ -94,12 +100,8 @@ def evidence(observed: ObservedData, labels: IntArray, map_: Map) -> Evidence:
     """The evidence for `labels`, (n_documents,)."""
     n_groups = int(labels.max()) + 1
     text = sum(summarise(view, labels, n_groups, map_).evidence for view in observed.views)
-    found = Evidence(
-        text, count_links(observed, labels, n_groups).evidence, _label_evidence(labels)
-    )
-    if not found.link_evidence_margin:  # Then the dispersion changes nothing.
-        return found
-    return found._replace(link_dispersion=link_dispersion(observed, labels))
+    links = count_links(observed, labels, n_groups).evidence
+    return Evidence(text, links, _label_evidence(labels), link_dispersion(observed, labels))
 
 
 def summarise(

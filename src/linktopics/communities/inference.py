@@ -134,12 +134,12 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
     directions = [view.directions(shaping, n_groups, weighting.centred, map_) for view in views]
     kappas = state.concentrations or list(map(_initial_concentration, views, directions))
     log_prior = np.full(lanes.padded(n_groups), -np.inf, np.float32)
-    log_prior[:n_groups] = np.log(shaping.expected_sizes(n_groups) + 1.0)
+    log_prior[:n_groups] = np.log(shaping.expected_sizes(n_groups) + 1.0) / weighting.text_weight
 
     incoming = IncomingMessages(
         observed.edges, state.beliefs.groups, state.messages, state.affinity
     )
-    is_stub, shape = observed.stubs.is_stub, (observed.n_documents, min(MAX_BELIEFS, n_groups))
+    shape = observed.n_documents, min(MAX_BELIEFS, n_groups)
     beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
     messages = np.empty((len(state.messages), shape[1]), np.float32)
 
@@ -160,7 +160,9 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
             members = Beliefs(beliefs.groups[rows], beliefs.probabilities[rows])
             members = members if soft else Beliefs.from_labels(members.labels)
             for view, cosine, sums in zip(views, cosines, moments, strict=True):
-                add_moments(cosine, members, view.length_weight[rows] * ~is_stub[rows], sums)
+                add_moments(
+                    cosine, members, view.length_weight[rows] * ~observed.stubs.is_stub[rows], sums
+                )
         return moments, weights
 
     chunks = row_chunks(observed)
@@ -246,7 +248,8 @@ def _resembles_community(
     cosines = np.concatenate(map_(own_cosines, row_chunks(observed)))
     counted = view.has_vector & ~observed.stubs.is_stub
     mean = np.bincount(labels, cosines * counted) / np.maximum(np.bincount(labels, counted), 1)
-    return cosines > np.maximum(_STRAY_SIMILARITY * mean[labels], 1e-4)
+    expected = mean[labels] * np.minimum(view.length_weight, 1)  # Short texts have low cosines.
+    return cosines > np.maximum(_STRAY_SIMILARITY * expected, 1e-4)
 
 
 def _n_used(labels: IntArray) -> int:

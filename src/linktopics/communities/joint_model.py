@@ -2,7 +2,7 @@
 
 The log odds that document d is in community l are the sum of
 
-    log N_l                        the community's size
+    log N_l / w                    the community's size
     w · κ · s_d · cos(x_d, μ_l)    once for each view: words, cited works and sentence embeddings
     the links' factors             see `belief_propagation`
 
@@ -10,7 +10,8 @@ The middle term is that of a mixture of von Mises-Fisher distributions (Banerjee
 Sra 2005). x_d is the document's unit vector, μ_l the mean direction of the community's other
 members, s_d a weight for the document's length, and κ the view's concentration, which is measured
 from how well its cosines separate the communities. The text weight w sets the views against the
-links, and is chosen by the evidence (`candidates`).
+links, and is chosen by the evidence (`candidates`). It also damps the sizes, since on weak text the
+largest community would otherwise draw in more documents with every iteration.
 """
 
 from copy import copy

@@ -204,7 +204,7 @@ def _gains_above_gap(gains: FloatArray) -> int:
         return 0
     gap, *steps = -np.diff(gains[n - 1 : n + _MIN_GAINS_BELOW])
     by_gains = _GAP_IN_GAINS * gains[:n].mean() / (len(gains) - n)
-    return n if gap >= max(_GAP_IN_NATS, _GAP_IN_STEPS * np.mean(steps), by_gains) else 0
+    return n if gap >= max(_GAP_IN_NATS, _GAP_IN_STEPS * np.median(steps), by_gains) else 0
 
 
 def _bisect(points: FloatArray, rows: IntArray) -> IntArray:

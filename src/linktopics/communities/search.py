@@ -80,7 +80,13 @@ def find_communities(
         return found
     rows = np.where(is_stub, -1, np.cumsum(~is_stub) - 1)
     settled = replace(found, confidence=np.zeros_like(found.confidence))  # so that none moves
-    return _place_documents(settled, rows, observed, map_)
+    found = _place_documents(settled, rows, observed, map_)
+    # Placed stubs have changed the sizes, by which every level is numbered.
+    sizes = (np.bincount(level, found.placed) for level in found.levels.T)
+    orders = [np.argsort(-size, kind="stable") for size in sizes]
+    levels = [order.argsort()[level] for order, level in zip(orders, found.levels.T, strict=True)]
+    stability = found.stability[orders[found.level]]
+    return replace(found, levels=np.column_stack(levels).astype(np.int32), stability=stability)
 
 
 def _search(

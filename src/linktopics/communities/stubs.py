@@ -23,6 +23,7 @@ _HUB_SHARE, _HUB_FACTOR = 0.1, 4
 # A template is at least so many words that so many short documents share exactly. Chance does not
 # repeat a choice of words so often.
 _MIN_TEMPLATE_WORDS, _MIN_TEMPLATE_USES = 2, 5
+_MIN_TEMPLATE_SHARE = 0.05  # of the short documents. A rarer word may be that of their titles.
 
 
 class Stubs(NamedTuple):
@@ -66,13 +67,14 @@ def _n_template_words(counts: Sparse) -> IntArray:
     lengths, found = np.diff(counts.indptr), np.zeros(counts.shape[0], np.int32)
     if not counts.nnz:
         return found
-    # Weighted by length, so that it is a long document's even where most are stubs.
-    typical = np.quantile(lengths, 0.5, weights=lengths, method="inverted_cdf")
-    rows = np.flatnonzero(lengths < typical / 2)
+    # Weighted by length, so that it is a full document's even where most are stubs.
+    full = np.quantile(lengths, 0.75, weights=lengths, method="inverted_cdf")
+    rows = np.flatnonzero(lengths < full / 2)
     short = counts[rows].astype(bool)
     in_short = _n_users(short)
     share_of_long = (_n_users(counts) - in_short) / (len(lengths) - len(rows))
-    suspect = (in_short >= _MIN_TEMPLATE_USES) & (in_short > len(rows) * share_of_long)
+    suspect = in_short > len(rows) * np.maximum(share_of_long, _MIN_TEMPLATE_SHARE)
+    suspect &= in_short >= _MIN_TEMPLATE_USES
 
     # Sums of random keys are equal only for equal sets of words.
     keys = np.random.default_rng(0).integers(2**40, size=len(suspect))

@@ -214,6 +214,7 @@ def _estimate(
         tokens = average.word_topic.sum(axis=0, dtype=float)[topics]
         tokens[:n_seeded] = np.inf
         topics = np.argsort(-tokens, kind="stable")
+    if renumber and not steps.communities:  # Those are numbered by their placed documents.
         blocks = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.zeros(len(sizes), np.int32)
     numbers[blocks] = np.arange(len(blocks))
