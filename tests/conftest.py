@@ -24,6 +24,15 @@ class Outcome(NamedTuple):
         return json.loads(self.out)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Keep what is extracted from the tests' papers out of the user's cache folder."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("platformdirs.user_cache_path", lambda *_, **__: folder)
+        yield folder
+
+
 @pytest.fixture
 def cli(capsys):
     """Run the command line in this process: `cli("topics", path, "--json").json`."""

@@ -161,13 +161,13 @@ def test_latex_gives_its_title_and_prose_with_what_it_includes(tmp_path):
         r"\input{gone}\includegraphics[width=2cm]{weir}\bibliography{bank}\end{document} lock"
     )
     with pytest.warns(LinkTopicsWarning, match='includes "gone"'):
-        words = read_draft(main).lower().replace("§", "").split()
+        words = read_draft(main).text.lower().replace("§", "").split()
     assert words == ["the", "queen", "wax", "5%", "hives", "in", "naïve", "hands"]
 
 
 def test_markdown_gives_its_title_abstract_and_prose(tmp_path):
     (path := tmp_path / "a.md").write_text("---\ntitle: Bees\nabstract: Wax\n---\n[Hives](boat.md)")
-    assert read_draft(path).split() == ["Bees", "Wax", "Hives"]
+    assert read_draft(path).text.split() == ["Bees", "Wax", "Hives"]
 
 
 @pytest.mark.parametrize(

@@ -142,7 +142,7 @@ def test_a_pipe_is_read_once(read, tmp_path):
     ("content", "cause"),
     [
         (bytes(range(256)) * 9, "this is a binary file"),
-        (b"%PDF-1.7\nstream", "this is a binary file"),
+        (b"%PDF-1.7\nstream", "it is damaged or cut short"),
         (b"\xd0\xcf\x11\xe0" + bytes(99), "Save it as .xlsx"),
         (b"PK\x03\x04" + bytes(99), "damaged or cut short"),
         (b"PAR1" + bytes(99), "damaged or cut short"),

@@ -84,7 +84,7 @@ def test_a_damaged_table_in_a_folder_is_reported(refusal, folder):
 
 
 def test_a_folder_with_nothing_to_read_is_refused(refusal, folder):
-    assert "holds no Markdown" in refusal(folder({"paper.pdf": "%PDF-1.7"}))
+    assert "holds no Markdown" in refusal(folder({"paper.odt": "PK"}))
 
 
 def test_formats_that_do_not_mix_are_refused(refusal, write):

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import lru_cache
 from numbers import Integral
 from typing import Any, Protocol, TypeVar
@@ -21,6 +22,9 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PROGRESS_REPORTS, _MIN_BATCH = 10, 16  # threads idle at the end of a batch, so batches are few
+
+allowed_jobs: ContextVar[int] = ContextVar("allowed_jobs", default=-1)
+"""The `n_jobs` of work that takes none as an argument, as reading does. `--threads` sets it."""
 
 
 class Map(Protocol):

@@ -7,6 +7,7 @@ model, and connecting to a cluster. `flag_sets` has the flags that come in whole
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -48,8 +49,16 @@ def _option(
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=heading)
 
 
+def _allow_threads(context: typer.Context, threads: int) -> int:
+    """Hold the reading of files to `--threads` too, until the command ends."""
+    from linktopics.base.threads import allowed_jobs
+
+    context.call_on_close(partial(allowed_jobs.reset, allowed_jobs.set(threads)))
+    return threads
+
+
 _DOCS = typer.Argument(
-    help="A folder of notes or pages, tables, or citation exports.", show_default=False
+    help="A folder of notes, pages or PDFs, tables, or citation exports.", show_default=False
 )
 Docs = Annotated[list[Path], _DOCS]
 OptionalDocs = Annotated[list[Path] | None, _DOCS]
@@ -60,7 +69,13 @@ Sweeps = Annotated[
 ]
 Seed = Annotated[int, _option("The same seed gives the same result.", "S", "--seed")]
 Threads = Annotated[
-    int, _option("-1 is every core. The result does not depend on it.", "T", "--threads")
+    int,
+    typer.Option(
+        "--threads",
+        help="-1 is every core. The result does not depend on it.",
+        metavar="T",
+        callback=_allow_threads,
+    ),
 ]
 Directed = Annotated[bool, typer.Option("--directed", help="Tell a link from the link back.")]
 Ids = Annotated[

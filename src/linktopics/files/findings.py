@@ -23,6 +23,7 @@ LEFT_OUT = {
     "rows": "rows that hold no document or link",
     "columns": "columns that hold neither counts nor links",
     "files": "files that could not be used",
+    "papers": "PDF and Word files that could not be read",
     "other_files": "files of other kinds",
     "sheets": "other sheets, which --sheet would choose",
     "folders": "hidden and generated folders",
@@ -83,6 +84,7 @@ class Findings:
     usual: set[str] = field(
         default_factory=lambda: {
             "folders",
+            "papers",  # A warning names each.
             "other_files",
             "navigation",
             "excluded",

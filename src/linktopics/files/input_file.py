@@ -219,8 +219,8 @@ class InputFile:
         """Why its text may be wrong, or "". Refuses binary files, and JSON that is not UTF-8."""
         if self.is_binary:
             raise self.error(
-                "this is a binary file, not text. Give a folder of notes, a table or a citation "
-                "export; convert PDF and Word files to text first."
+                "this is a binary file, not text. Give notes, PDF or Word (.docx) files, a table "
+                "or a citation export."
             )
         if not (self._stated_codec or self.codec.startswith("utf")):
             return f"guessed {self.codec}"

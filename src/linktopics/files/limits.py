@@ -8,6 +8,10 @@ EXPANSION = 500
 EXPANSION_FROM_BYTES = 256 * 2**20
 WHOLE_FILE_BYTES = 2 * 2**30
 """A pipe, or a file that must be held in memory to be parsed."""
+PAPER_BYTES = 256 * 2**20
+PAPER_MEMORY_BYTES = 2**30
+PAPER_SECONDS = 30
+"""Of processor time for one PDF or Word file, which is enough for some 5,000 pages."""
 FOLDER_NESTING = 200
 HTML_NESTING = 5_000
 WORDS = 10_000_000

@@ -58,7 +58,8 @@ def root_of(given: Sequence[Path], known_ids: Sequence[str]) -> Path:
         ) from None
     probes = known_ids[:: max(1, len(known_ids) // _PROBED_IDS)]
     for folder in (root, *root.parents) if probes else ():
-        if 2 * sum(_file_of(id_, folder) is not None for id_ in probes) > len(probes):
+        found = (_file_of(id_, folder) or os.path.isfile(f"{folder}/{id_}") for id_ in probes)  # noqa: PTH113
+        if 2 * sum(map(bool, found)) > len(probes):
             return folder
     return root
 

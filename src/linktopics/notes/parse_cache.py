@@ -54,9 +54,8 @@ def record_of(page: Page, file: InputFile, dialect: Dialect) -> str:
         sorted(elsewhere),
         file.guess,
     ]
-    body, key = json.dumps(parts, separators=(",", ":")).encode(), _key(page, file, dialect)
-    tag = hmac.digest(key, body, "sha256")[:_TAG_BYTES]
-    return b64encode(tag + _xor_keystream(body, key + tag)).decode()
+    body = json.dumps(parts, separators=(",", ":")).encode()
+    return b64encode(seal(body, _key(page, file, dialect))).decode()
 
 
 def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
@@ -65,15 +64,26 @@ def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
         sealed, key = b64decode(record), _key(page, file, dialect)
     except ValueError:
         return False
-    tag = sealed[:_TAG_BYTES]
-    body = _xor_keystream(sealed[_TAG_BYTES:], key + tag)
-    if tag != hmac.digest(key, body, "sha256")[:_TAG_BYTES]:
+    if not (body := unseal(sealed, key)):
         return False
     *plain, links, page.elsewhere, file.guess = json.loads(body)
     vars(page).update(zip(_STORED_ATTRIBUTES, plain, strict=True))
     written = [PageLink(to, _BY[by], label, 1, form, may) for to, by, label, form, may in links]
     page.blocks, page.record, page.recalled = [Block("", tuple(written))], record, True
     return True
+
+
+def seal(body: bytes, key: bytes) -> bytes:
+    """Encrypt and authenticate."""
+    tag = hmac.digest(key, body, "sha256")[:_TAG_BYTES]
+    return tag + _xor_keystream(body, key + tag)
+
+
+def unseal(sealed: bytes, key: bytes) -> bytes | None:
+    """What `seal` was given, or None if the key is another or the bytes have changed."""
+    tag = sealed[:_TAG_BYTES]
+    body = _xor_keystream(sealed[_TAG_BYTES:], key + tag)
+    return body if tag == hmac.digest(key, body, "sha256")[:_TAG_BYTES] else None
 
 
 def checksum_of(url: str) -> int:

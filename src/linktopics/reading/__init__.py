@@ -5,7 +5,7 @@ To add a file format, give it a row in `formats.FORMATS`, the table of recognise
 - `read`: `read_corpus`, which runs the steps below.
 - `folders`: which of a folder's files to read.
 - `formats`: the table of formats, and detection.
-- `tables`, `citations`, `counts`: the readers. Those of notes and pages are in `linktopics.notes`.
+- `tables`, `citations`, `papers`, `counts`: the readers. Those of notes are in `linktopics.notes`.
 - `combining`: the documents of several sources as one collection, for an update.
 - `assembly`: counting the words and matching the links.
 - `companions`: files of classes and folds, and a draft with its bibliography.

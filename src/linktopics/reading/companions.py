@@ -1,14 +1,15 @@
 """Files that go with a collection: its classes, its folds, and a draft with its bibliography.
 
-Classes and folds serve `evaluate`. A draft is reduced to its prose, from LaTeX or any markup of
-pages, and its bibliography is read as a citation export.
+Classes and folds serve `evaluate`. A draft is reduced to its prose, from PDF, Word, LaTeX or any
+markup of pages. What it cites already is in its own reference list, or in citation exports.
 """
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,8 +24,11 @@ from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.page import Page
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS
 from linktopics.reading import formats
-from linktopics.reading.citations.bibtex import from_latex
+from linktopics.reading.citations import bibtex
+from linktopics.reading.citations.matching import parse
 from linktopics.reading.citations.records import described
+from linktopics.reading.citations.work import Style
+from linktopics.reading.papers import works as papers
 from linktopics.reading.tables.containers import open_tables
 
 _FOLD = re.compile(r"""["']?(-?\d{1,9})(?:\.0*)?["']?[,;]*""")
@@ -38,7 +42,18 @@ _NOT_PROSE = re.compile(
     r"\*?(?:\[[^\[\]]*\]){0,2}\{[^{}]*\}|(?<!\\)\$[^$\n]*[\\=][^$\n]*\$",
     re.IGNORECASE,
 )
-_NOT_TEXT = (".pdf", ".doc", ".docx", ".odt", ".rtf", ".pages")
+_CITE = re.compile(r"\\[a-z]*cite[a-z]*\*?(?:\[[^\[\]]*\]){0,2}\{([^{}]*)\}", re.IGNORECASE)
+_BIB_FILES = re.compile(r"\\(?:bibliography|addbibresource)(?:\[[^\[\]]*\])?\{([^{}\n]{1,200})\}")
+_BIB_LIST = re.compile(r"\\begin\{thebibliography\}(.*?)\\end\{thebibliography\}", re.DOTALL)
+_BIB_ITEM = re.compile(r"\\bibitem\s*(?:\[[^\[\]]*\])?\s*\{[^{}]*\}")
+_NOT_TEXT = (".doc", ".odt", ".rtf", ".pages")
+
+
+class Manuscript(NamedTuple):
+    """A draft's prose, and the works in its reference list."""
+
+    text: str
+    cites: Sequence[CitedWork] = ()
 
 
 def read_classes(path: str | PathLike[str], ids: Sequence[str]) -> list[str]:
@@ -95,19 +110,19 @@ def read_folds(path: str | PathLike[str], n_documents: int) -> IntArray:
     return np.array(folds)
 
 
-def read_draft(draft: Any) -> str:
-    """The prose of a draft. A string is the text itself, and a path names a file."""
+def read_draft(draft: Any) -> Manuscript:
+    """A draft. A string is the text itself, and a path names a file."""
     if isinstance(draft, PathLike):
         context = Context()
-        text = _file_text(InputFile(Path(draft).expanduser(), context))
+        manuscript = _from_file(InputFile(Path(draft).expanduser(), context))
         for concern in context.findings.concerns():
             warn(concern)
-        return text
+        return manuscript
     if not isinstance(draft, str):
         raise LinkTopicsError("the draft is neither a text nor a Path. Give one of them.")
-    if re.fullmatch(r"\S{1,200}\.(?:tex|md|txt)", draft):
+    if re.fullmatch(r"\S{1,200}\.(?:tex|md|txt|pdf|docx)", draft):
         raise LinkTopicsError(f'the text "{draft}" is only the name of a file. Give it as a path.')
-    return _prose(_COMMENT.sub("", draft)) if _IS_LATEX.search(draft) else draft
+    return _from_latex(_COMMENT.sub("", draft)) if _IS_LATEX.search(draft) else Manuscript(draft)
 
 
 def read_bibliography(paths: Any) -> list[CitedWork]:
@@ -119,7 +134,7 @@ def read_bibliography(paths: Any) -> list[CitedWork]:
             raise LinkTopicsError("the bibliography is not a path. Name a BibTeX or RIS file.")
         file = InputFile(Path(path).expanduser(), context)
         found = formats.detect(file, context, alone=False)[0]
-        if found.format not in formats.EXPORTS:
+        if found.format not in formats.EXPORTS - {papers.FORMAT}:
             raise file.error("this is not a bibliography. Give the references as BibTeX or RIS.")
         for work in formats.row_of(found).read(found.content):
             work.key = ""  # Another file's `smith2001` may well be another work.
@@ -129,18 +144,39 @@ def read_bibliography(paths: Any) -> list[CitedWork]:
     return works
 
 
-def _file_text(file: InputFile) -> str:
+def _from_file(file: InputFile) -> Manuscript:
+    if papers.recognises(file):
+        paper = papers.read_one(file)
+        return Manuscript(paper.text, _printed(paper.references))
     if file.suffix in _NOT_TEXT or file.is_binary:
         raise file.error(
-            "this is not a text file. Save the draft as LaTeX, Markdown or plain text."
+            "this is not a text file. Save the draft as PDF, .docx, LaTeX, Markdown or plain text."
         )
     source, format_ = file.read_document(), FORMAT_OF_SUFFIX.get(file.suffix, "text")
     if format_ == "text" and (file.suffix == ".tex" or _IS_LATEX.search(source)):
-        return _prose(_with_inputs(source, file.path.parent, {file.path.resolve()}))
+        latex = _with_inputs(source, file.path.parent, {file.path.resolve()})
+        text, listed = _from_latex(latex)
+        return Manuscript(text, [*listed, *_cited_entries(latex, file.path.parent)])
     page = Page("draft", format=format_)
     PARSERS[format_](source, page, Dialect(None, Findings()))
     abstract = page.fields.get("abstract")
-    return "\n".join([page.title, abstract if isinstance(abstract, str) else "", page.text])
+    parts = [page.title, abstract if isinstance(abstract, str) else "", page.text]
+    return Manuscript("\n".join(parts))
+
+
+def _printed(references: Iterable[str]) -> list[CitedWork]:
+    works = (parse(Style.PRINTED, reference) for reference in references)
+    return [work for work in works if any(work)]
+
+
+def _cited_entries(latex: str, folder: Path) -> list[CitedWork]:
+    """The entries that LaTeX cites, from those of its `.bib` files that are there."""
+    keys = {key.strip() for cited in _CITE.findall(latex) for key in cited.split(",")}
+    names = (name.strip() for named in _BIB_FILES.findall(latex) for name in named.split(","))
+    paths = dict.fromkeys(folder / f"{name.removesuffix('.bib')}.bib" for name in names)
+    files = (InputFile(path, Context()) for path in paths if keys and path.is_file())
+    entries = (work for file in files for work in bibtex.works(file))
+    return [described(replace(work, key="")) for work in entries if keys & {work.key, "*"}]
 
 
 def _with_inputs(source: str, folder: Path, seen: set[Path]) -> str:
@@ -159,8 +195,10 @@ def _with_inputs(source: str, folder: Path, seen: set[Path]) -> str:
     return _INPUT.sub(included, _COMMENT.sub("", source))
 
 
-def _prose(latex: str) -> str:
-    """The title and the body, without keys, labels and formulas."""
-    preamble, _, body = latex.rpartition(r"\begin{document}")
+def _from_latex(latex: str) -> Manuscript:
+    """The title and the body, without keys, labels and formulas, and any `thebibliography`."""
+    items = (item for listed in _BIB_LIST.findall(latex) for item in _BIB_ITEM.split(listed)[1:])
+    cites = _printed(" ".join(bibtex.from_latex(item).split()) for item in items)
+    preamble, _, body = _BIB_LIST.sub(" ", latex).rpartition(r"\begin{document}")
     text = "\n".join([*_TITLE.findall(preamble), body.partition(r"\end{document}")[0]])
-    return from_latex(_NOT_PROSE.sub(" ", _TITLE.sub(r"\1", text)))
+    return Manuscript(bibtex.from_latex(_NOT_PROSE.sub(" ", _TITLE.sub(r"\1", text))), cites)

@@ -1,19 +1,24 @@
-"""What to read in a folder: its notes and pages, or else its tables and exports.
+"""What to read in a folder: its notes and pages, its tables and exports, or its papers.
 
-A folder is read as one or the other, by which it has more of, so a table among notes is an
-attachment and a README beside a table is ignored. `open_pages` opens the same pages with their
-source, for checking and editing, where no words need counting.
+A folder is read as one of these, by which it has more of, so a table among notes is an attachment
+and a README beside a table is ignored. PDFs in a vault or a site are attachments however many they
+are. `open_pages` opens the same pages with their source, for checking and editing, where no words
+need counting.
 """
 
+import itertools
 import mimetypes
 import re
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import unquote
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.corpus import vocabulary
+from linktopics.files.cells import Table
 from linktopics.files.context import Context
 from linktopics.files.findings import Findings
 from linktopics.files.input_file import InputFile, suffix_of
@@ -26,24 +31,29 @@ from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
 from linktopics.notes.parsers import mediawiki
 from linktopics.reading import formats
 from linktopics.reading.formats import Input
+from linktopics.reading.papers import works as paper_files
 from linktopics.reading.tables import edge_list
 from linktopics.reading.tables.containers import open_tables
 
 # Beside a data file, these say nothing about whether the folder holds notes.
 _COMPANION = re.compile(r"readme|licen[cs]e|vocab|titles|folds|stop.?words|links|edges", re.I)
 _EDGE_LIST = re.compile(r"(?:links|edges)\.", re.I)
+_ZOTERO_KEY = re.compile(r"[2-9A-NP-Z]{8}")  # The name of an attachment's folder in `storage`.
+_LINK_TO_NOTE = re.compile(
+    r"\[\[(?![^\]]{0,200}\.(?:pdf|docx))[^\W\d]|:(?:doc|ref):`|toctree::"
+    r"|\]\(<?[^():\n]{1,200}\.md\b|href=.?[^:\s>]{1,200}\.html?\b"
+)
 _PROBED_TEXT_FILES = 20
 _FEWEST_UNREAD = 4  # So few stray files are not worth a warning.
 _ATTACHMENTS = (".webp", ".avif", ".css", ".scss", ".js", ".map", ".woff", ".woff2", ".ttf")
 _UNREAD_FORMATS = {
     **dict.fromkeys((".adoc", ".asciidoc"), "AsciiDoc"),
-    **dict.fromkeys((".doc", ".docx", ".odt", ".rtf"), "word processor files"),
+    **dict.fromkeys((".doc", ".odt", ".rtf"), "word processor files"),
     **dict.fromkeys((".wiki", ".mediawiki", ".tid", ".textile"), "wiki pages"),
     **dict.fromkeys((".py", ".ts", ".c", ".java", ".go", ".rs"), "source code"),
     ".enex": "Evernote exports",
     ".eml": "mail",
     ".ipynb": "Jupyter notebooks",
-    ".pdf": "PDF",
     ".tex": "LaTeX",
     ".xml": "XML",
 }
@@ -54,8 +64,13 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     paths = files_under(folder, Exclusions.above(folder, context), context.findings)
     wanted = context.options.format
     pages = pages_among(folder, paths, wanted)
-    data = [] if wanted in PARSERS else _data_files(folder, paths, pages, context)
-    if data:
+    is_told = wanted in (*PARSERS, paper_files.FORMAT)
+    data = [] if is_told else _data_files(folder, paths, pages, context)
+    papers = [path for path in paths if _is_paper(path)]
+    if papers and _are_documents(papers, folder, pages, data, context):
+        data, root = papers, root_of([folder], context.options.known_ids)
+        inputs = [Input(paper_files.FORMAT, InputFile(p, context), root=root) for p in papers]
+    elif data:
         files = [InputFile(path, context) for path in data]
         inputs = [found for file in files for found in formats.detect(file, context)]
         if inputs[0].format != "linqs" and not context.options.links_given:
@@ -73,7 +88,7 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
         context.findings.leave_out("other_files", str(path))
     if len(context.findings.private_places) > len(used):
         context.findings.usual -= {"ignored", "outside"}  # They may be the documents themselves.
-    if inputs and not wanted:
+    if inputs and not wanted and not (data and data is papers):
         _warn_if_most_are_unread(folder, unread, len(used), context)
     if not inputs and context.findings.left_out.keys() & {"ignored", "outside"}:
         raise file_error(
@@ -90,8 +105,8 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
     if not inputs:
         raise file_error(
             folder,
-            "it holds no Markdown, Org, HTML or text files, tables or citation exports. Check the "
-            "path; convert PDF and Word files to text first.",
+            "it holds no Markdown, Org, HTML, text, PDF or Word files, tables or citation exports. "
+            "Check the path.",
         )
     return inputs
 
@@ -155,11 +170,73 @@ def pages_among(folder: Path, paths: list[Path], wanted: str | None) -> list[Pat
     return list(others if set(others.values()) == {"org"} else by_path)
 
 
+def _is_paper(path: Path) -> bool:
+    """Word keeps a lock file, `~$name.docx`, beside each document that is open."""
+    return suffix_of(path) in paper_files.SUFFIXES and not path.name.startswith("~$")
+
+
+def _are_documents(
+    papers: list[Path], folder: Path, pages: list[Path], data: list[Path], context: Context
+) -> bool:
+    """Whether the PDF and Word files are the folder's documents, and not attachments."""
+    options = context.options
+    if options.format:
+        return options.format == paper_files.FORMAT
+    notes = [path for path in pages if not _COMPANION.match(path.name)]
+    if not (notes or data):
+        return True
+    # A model's folder stays what it was, whatever has been added to it.
+    if known := options.known_ids or (options.earlier and options.earlier.rows):
+        return 2 * sum(id_.lower().endswith(paper_files.SUFFIXES) for id_ in known) > len(known)
+    if data:
+        return len(papers) > _count_records(data, len(papers), context)
+    # Zotero's snapshots of web pages lie beside its PDFs, and are no site.
+    notes = [path for path in notes if not _ZOTERO_KEY.fullmatch(path.parent.name)]
+    if not notes:
+        return True
+    trial = replace(context, findings=Findings())
+    marks = (choosing.marked(top, names, trial) for top, names in choosing.listings_upwards(folder))
+    if options.dialect or len(notes) >= len(papers) or any(marks):
+        return False
+    sources = []
+    for path in notes:
+        with suppress(LinkTopicsError):
+            sources.append(unquote(InputFile(path, trial).read_document()))
+    text = "\n".join(sources)
+    unmentioned = sum(path.name not in text for path in papers)
+    # One page that names the papers is their index.
+    return len(notes) == 1 or (unmentioned > len(notes) and not _LINK_TO_NOTE.search(text))
+
+
+def _count_records(data: list[Path], enough: int, context: Context) -> int:
+    """How many documents the tables and exports hold, counted no further than `enough`."""
+    trial, count = replace(context, findings=Findings()), 0
+    for path in data:
+        with suppress(LinkTopicsError):
+            for found in formats.detect(InputFile(path, trial), trial):
+                if isinstance(found.content, Table):
+                    count += sum(1 for _ in itertools.islice(found.content.rows(), enough))
+                elif found.format in formats.EXPORTS:
+                    count += sum(
+                        1 for _ in itertools.islice(formats.works_of([found], trial), enough)
+                    )
+                else:
+                    return enough
+        if count >= enough:
+            break
+    return count
+
+
 def _warn_if_most_are_unread(folder: Path, unread: list[Path], read: int, context: Context) -> None:
     """Warn if the documents seem to be in a format that is not read. Media do not count."""
     kinds = Counter(suffix_of(path) for path in unread if not _is_attachment(path))
     for suffix, count in kinds.most_common(1):
-        if count > max(read, _FEWEST_UNREAD):
+        if count > max(read, _FEWEST_UNREAD) and suffix in paper_files.SUFFIXES:
+            context.findings.warn(
+                f"{folder}: {count:,} files that end in {suffix} were taken for attachments. If "
+                f"they are the documents, give --format {paper_files.FORMAT}."
+            )
+        elif count > max(read, _FEWEST_UNREAD):
             format_ = _UNREAD_FORMATS.get(suffix, "a format that is not known")
             what = f"end in {suffix}" if suffix else "have no extension"
             context.findings.warn(

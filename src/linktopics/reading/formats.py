@@ -21,11 +21,12 @@ from linktopics.files.context import Context, Documents
 from linktopics.files.findings import quoted
 from linktopics.files.input_file import InputFile, suffix_of
 from linktopics.notes import collection
-from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS
+from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
 from linktopics.notes.parsers import html, mediawiki, plain_text
 from linktopics.reading import counts
 from linktopics.reading.citations import bibtex, databases, records, tagged
 from linktopics.reading.citations.work import Work
+from linktopics.reading.papers import works as papers
 from linktopics.reading.tables import containers, documents, edge_list, json_records
 from linktopics.reading.tables.containers import open_tables
 from linktopics.reading.tables.delimited import has_header
@@ -40,6 +41,8 @@ class Kind(Enum):
     """`read(contents, context)` makes `Documents` of all the files or tables at once."""
     EXPORT = auto()
     """`read(content)` yields the `Work` of each record in one citation export."""
+    PAPER = auto()
+    """`read(files, roots, findings)` yields a `Work` for each file, and they join the exports'."""
 
 
 class Format(NamedTuple):
@@ -77,6 +80,7 @@ def _exported_table(name: str, layout: databases.ExportLayout) -> Format:
 
 
 FORMATS = (
+    Format(papers.FORMAT, Kind.PAPER, InputFile, papers.recognises, papers.read, can_cite=True),
     # Files. RIS and BibTeX are also recognised by their suffixes, so they follow other exports.
     _export("wos", tagged.is_wos, tagged.wos_works, ".ciw", ".isi"),
     _export("openalex", databases.is_openalex, databases.openalex_works),
@@ -117,7 +121,7 @@ FORMATS = (
 """Detection takes the first row that recognises a file or a table."""
 
 NAMES = tuple(dict.fromkeys(row.name for kind in Kind for row in FORMATS if row.kind is kind))
-EXPORTS = frozenset(row.name for row in FORMATS if row.kind is Kind.EXPORT)
+EXPORTS = frozenset(row.name for row in FORMATS if row.kind in (Kind.EXPORT, Kind.PAPER))
 IN_TABLES = frozenset(row.name for row in FORMATS if row.content is Table)
 DATA_SUFFIXES = frozenset({"", *containers.SUFFIXES}.union(*(row.suffixes for row in FORMATS)))
 LINKS = "links"
@@ -134,6 +138,7 @@ _WHOLE_FILES = {
     r"@(?:prefix|base) ": ("RDF", _AS_TABLE),
 }
 _TAG = re.compile(r"(%\S|[A-Z][A-Z0-9]{1,3} *-(?= |$)|[A-Z][A-Z0-9](?= )|[^\s:][^:]{0,29}:(?= |$))")
+_LONE_DOI = re.compile(r"(?i)\W*+(?:doi:? ?|https?://(?:dx\.)?doi\.org/)?10\.\d{4,9}/[^\s,]++\W*")
 _SAMPLED_LINES = 300
 _FEWEST_TAGS = 3  # Two alternating labels may be a dialogue.
 _FORCE = "If each line really is a document, give --format lines."
@@ -146,6 +151,8 @@ class Input:
     format: str
     content: InputFile | Table
     table_file: Path = Path()
+    root: Path = Path()
+    """The folder that a paper's id starts from."""
 
     @property
     def path(self) -> Path:
@@ -166,6 +173,8 @@ def detect(file: InputFile, context: Context, *, alone: bool = True) -> list[Inp
     if format_ is None or (format_ in IN_TABLES and not any(_recognising(file, format_))):
         inputs = _from_tables(open_tables(file, context), context)
         return [replace(found, table_file=file.path) for found in inputs]
+    if format_ == papers.FORMAT:
+        return [Input(format_, file, root=root_of([file.path], context.options.known_ids))]
     return [Input(format_, file)]
 
 
@@ -203,10 +212,20 @@ def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Cont
         formats = [found.format for found in inputs]
         return collection.read(list(zip(formats, contents, strict=True)), given, context)
     if first.format in EXPORTS:
-        rows = list(map(row_of, inputs))
-        works = itertools.chain.from_iterable(map(_works, rows, contents))
-        return records.read(works, context, can_cite=any(row.can_cite for row in rows))
+        can_cite = any(row_of(found).can_cite for found in inputs)
+        return records.read(works_of(inputs, context), context, can_cite=can_cite)
     return row_of(first).read(contents, context)
+
+
+def works_of(inputs: Sequence[Input], context: Context) -> Iterator[Work]:
+    """The records of citation exports and papers. Papers in a row are extracted together."""
+    for row, alike in itertools.groupby(inputs, row_of):
+        if row.kind is Kind.PAPER:
+            files, roots = zip(*((found.content, found.root) for found in alike), strict=True)
+            yield from row.read(files, roots, context.findings)
+        else:
+            for found in alike:
+                yield from _works(row, found.content)
 
 
 def row_of(found: Input) -> Format:
@@ -237,6 +256,9 @@ def _recognising(content: InputFile | Table, name: str | None = None) -> Iterato
 
 def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
     """The name of a file's format, or None if it is to be opened as a table."""
+    if papers.recognises(file):  # A Word file is an archive, as a workbook is.
+        file.release()
+        return papers.FORMAT
     if containers.is_workbook(file) or containers.is_parquet(file):
         return None
     by_suffix = FORMAT_OF_SUFFIX.get(file.suffix)
@@ -244,6 +266,8 @@ def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
         return by_suffix
     if row := next(_recognising(file), None):
         return row.name
+    if alone:
+        _refuse_dois(file)
     if (
         file.suffix in containers.SUFFIXES
         or json_records.recognises(file)
@@ -297,6 +321,15 @@ def _refuse_markup(file: InputFile) -> None:
         # Lines that each start with markup, as scraped posts do, are texts all the same.
         if re.match(sign, start) and not _are_fragments(start):
             raise file.error(f"this looks like {kind}, which is not read. {remedy}. {_FORCE}")
+
+
+def _refuse_dois(file: InputFile) -> None:
+    lines = [line for line in file.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
+    if 2 * sum(map(bool, map(_LONE_DOI.fullmatch, lines))) > len(lines):
+        raise file.error(
+            "this is a list of DOIs, which has no text to fit. Download their records first: "
+            "`linktopics openalex --dois FILE -o works.jsonl`."
+        )
 
 
 def _are_fragments(start: str) -> bool:

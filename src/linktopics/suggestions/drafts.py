@@ -80,9 +80,12 @@ def draft_records(
     check_lengths(n=n)
     if not isinstance(year, Integral | None):
         raise LinkTopicsError(f"the year is {year!r}. Use a whole number, such as 2020.")
-    counts = fitted.lexicon.count([text := read_draft(text)])
+    text, listed = read_draft(text)
+    counts = fitted.lexicon.count([text])
     meaning = _meaning_of(fitted, text, embeddings)
-    own, citations = read_bibliography(bibliography), Citations.of(fitted)
+    own = read_bibliography(bibliography)
+    own += [work for work in listed if work not in own]
+    citations = Citations.of(fitted)
     matched = _match_works(own, citations)
     cited = np.array(sorted(set().union(*matched)), int)
     if not counts.nnz and not len(cited) and (meaning is None or not meaning.any()):
