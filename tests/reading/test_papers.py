@@ -60,6 +60,12 @@ def test_broken_words_are_joined_and_running_heads_dropped(tmp_path):
     assert paper.text.count("we saw") == 100
 
 
+def test_ligatures_that_a_font_left_unnamed_are_spelled_out(tmp_path):
+    text = "an e\x0ecient hive is di\x0berent, su\x0eces and pays o\x0b"
+    paper = extract(write_pages(tmp_path / "a.pdf", [[(18, BEES), (10, text)]]).read_bytes())
+    assert "an efficient hive is different, suffices and pays off" in paper.text
+
+
 STYLES = [
     "A. B. Roe and C. Poe. Bees in clover. In Proc. of Hives, pages 1-9, 2001.",
     "Ann B. Roe, Cy Poe, and Di Doe. 2001. Bees in clover. Apidologie, 12(3):1-9.",
@@ -85,7 +91,9 @@ def test_an_unnumbered_list_is_split_and_parsed_in_each_usual_style(reference):
 def test_a_list_without_a_heading_is_told_from_numbered_steps():
     steps = [f"{n}. Count the bees of 2001 again." for n in range(1, 7)]
     listed = [f"{n}. {CITES_BEES}" for n in range(1, 7)]
-    assert reference_lists.split([*steps, *listed]) == (steps, [CITES_BEES] * 6)
+    methods = ["We counted bees."] * 20
+    lines = [*steps, *listed[:3], *methods, *listed[3:]]
+    assert reference_lists.split(lines) == ([*steps, *methods], [CITES_BEES] * 6)
 
 
 def test_references_are_links_and_cited_works_but_not_words(library, read):

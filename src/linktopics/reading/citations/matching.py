@@ -9,7 +9,8 @@ import itertools
 import re
 import string
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import as_text
@@ -17,6 +18,7 @@ from linktopics.corpus.word_forms import unaccented
 from linktopics.reading.citations.names import standard_name, with_initials
 from linktopics.reading.citations.pooling import abbreviates, is_placeholder
 from linktopics.reading.citations.work import Style, Work, dois, squashed
+from linktopics.reading.papers.reference_lists import parts_of
 
 _LONGEST = 2000
 _DATED = re.compile(r"(?:(?P<author>[^\d]*), )?(?P<year>\d{4})(?:, |$)")
@@ -71,6 +73,9 @@ def parse(style: Style, reference: str) -> CitedWork:
     ids = tuple(dict.fromkeys(map(_closed, dois(reference))))
     if style is Style.ID:
         return CitedWork(ids or (reference.lower().removeprefix("https://openalex.org/"),))
+    if style is Style.PRINTED:
+        parts = parts_of(reference)
+        return CitedWork(ids, with_initials(standard_name(parts.author)), *parts[1:])
     reference = reference[:_LONGEST]
     work = (_abbreviated if style is Style.ABBREVIATED else _full)(reference, ids)
     is_known_otherwise = ids or (work.volume and work.page)
@@ -116,10 +121,13 @@ class Matcher:
                 return id_, "doi"
         if style is Style.ID:
             return None
+        if style is Style.PRINTED:  # Its DOI may be broken over two lines, so rules nothing out.
+            found = self._by_its_title(reference, partial(_printed_merit, reference))
+            return (found[0][0], "title") if len(found) == 1 else None
         if style is Style.ABBREVIATED:
             found, method = self._by_abbreviation(reference), "author_year_page"
         else:
-            found, method = self._by_its_title(reference), "title"
+            found, method = self._by_its_title(reference, _merit), "title"
             if not found:
                 found, method = self._by_full_place(reference), "author_year_page"
         # The reference's own DOI matched nothing, so a record with a DOI is another work.
@@ -185,7 +193,7 @@ class Matcher:
         surnames = itertools.accumulate(_LETTERS.findall(unaccented(author))[:6])
         return [record for surname in surnames for record in candidates.get(surname, ())]
 
-    def _by_its_title(self, reference: str) -> list[Record]:
+    def _by_its_title(self, reference: str, merit_of: Callable[..., int]) -> list[Record]:
         """The records with the longest title in the reference that its author or year confirms."""
         phrases = _phrases(reference)
         if self._title_openings.isdisjoint(phrases):
@@ -200,7 +208,7 @@ class Matcher:
         years = _YEAR_IN_BRACKETS.findall(reference) or re.findall(r"\b(?:19|20)\d\d\b", reference)
         for title in sorted(titles, key=len, reverse=True):
             candidates = self._by_title[title][:_MOST_NAMESAKES]
-            merits = [_merit(work, title, phrases, years) for _, work in candidates]
+            merits = [merit_of(work, title, phrases, years) for _, work in candidates]
             if best := max(merits):
                 return [
                     pair for pair, merit in zip(candidates, merits, strict=True) if merit == best
@@ -288,6 +296,18 @@ def _merit(work: Work, title: bytes, phrases: list[bytes], years: list[str]) -> 
     # A volume of proceedings has no author, and its title is in every reference to its papers.
     stands_alone = bool(surname) or title.startswith(phrases[0]) or not work.accession
     return int(stands_alone and len(title) >= _UNMISTAKABLE_TITLE and min(gaps, default=0) == 0)
+
+
+def _printed_merit(
+    reference: str, work: Work, title: bytes, phrases: list[bytes], years: list[str]
+) -> int:
+    """As `_merit`, but the year only breaks ties: a PDF is often another version than is cited."""
+    surname = b"".join(_phrases(work.author))
+    if surname and surname in b"".join(phrases).rpartition(title)[0]:
+        gaps = [abs(int(year) - int(work.year)) for year in years if work.year]
+        return max(2, 10 - min(gaps, default=1))
+    is_its_title = b"".join(_phrases(parts_of(reference).title)) == title
+    return int(is_its_title and len(title) >= _UNMISTAKABLE_TITLE)
 
 
 def _phrases(text: str) -> list[bytes]:

@@ -368,7 +368,9 @@ def _check_lengths(works: list[Work], findings: Findings) -> None:
 
 
 def _report_none(can_cite: bool, findings: Findings) -> None:
-    if can_cite:
+    if findings.formats == ["papers"]:
+        findings.note("No file has a list of references, so there are no links.")
+    elif can_cite:
         findings.warn(
             "The records list no references, so there are no links. Export them again with "
             "their cited references, or give --links."
@@ -384,7 +386,9 @@ def _report(resolution: _Resolution, findings: Findings) -> None:
     methods = resolution.methods()
     findings.references, findings.matched_references = len(resolution), dict(methods)
     summary = f"{methods.total():,} of {len(resolution):,} references match a record"
-    if methods.total() <= _ALMOST_NONE * len(resolution):
+    if not methods and findings.formats == ["papers"]:
+        findings.note(f"None of {len(resolution):,} references is to another of the papers.")
+    elif methods.total() <= _ALMOST_NONE * len(resolution):
         examples = ", ".join(map(quoted, resolution.unmatched))
         findings.warn(
             f"Only {summary}. The others are such as {examples}. Export records that cite one "

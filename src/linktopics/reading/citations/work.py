@@ -68,6 +68,8 @@ class Style(Enum):
     """`Smith J, 2001, J PHYS, V12, P345, DOI 10.1000/x`"""
     FULL = "full"
     """Authors, title and source, in any order."""
+    PRINTED = "printed"
+    """As a paper's own list has it, in any journal's style."""
     DESCRIBED = "described"
     """The line of a `CitedWork`, from a database that gives each part by itself."""
 

@@ -14,7 +14,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from linktopics.reading.papers import front_matter, reference_lists
@@ -40,8 +40,24 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\xad]")
 _ACCENTS = dict(zip("´¨ˆ˜ˇ˘˚", "\u0301\u0308\u0302\u0303\u030c\u0306\u030a", strict=True))
 _ACCENT = re.compile(rf"([{''.join(_ACCENTS)}])([^\W\d_])?")
 _STRAY_ACCENT = re.compile(rf" [{''.join(_ACCENTS)}] (?=[a-z])")  # Inside another word.
-_LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
+# Many fonts give a ligature an arbitrary code, which would turn "efficient" into "ecient".
+_UNNAMED = re.compile(
+    "[\x01\x03-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f↵\ue000-\uf8ff](?:(?=[a-z])|(?<=[a-z].))"
+)
+_LIGATURE_CONTEXTS = {
+    ligature: re.compile(contexts)
+    for ligature, contexts in {
+        "fi": r"_rst|eci_|de_n|ni_c|_eld|_nal",
+        "ff": r"di_er|\be_ec|e_or",
+        "ffi": r"[eu]_cie|di_cu|tra_c",
+        "fl": r"in_ue|re_ec|_ow\b|_exi",
+        "ft": r"\ba_er|\bo_en|so_[wm]",
+        "tt": r"be_er|se_in|pa_er|a_ri",
+        "Th": r"\b_(?:e|is|us)\b",
+        "Qu": r"\b_(?:ery|ali|est|ant)",
+    }.items()
+}
 _ADDRESS = re.compile(r"https?://\S+|\bwww\.\S+|(?<!\S)\S*@\S+\.\w+")
 
 
@@ -89,21 +105,27 @@ def _pdf_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], State
     """The lines of each page with text, the first two pages with their type, and the metadata."""
     import pypdfium2 as pdfium
 
-    pages, fronts = [], list[list[Line]]()
+    texts, typeset = [], list[list[Line]]()
     try:
         with pdfium.PdfDocument(content) as document:
             fields, n_pages = document.get_metadata_dict(), len(document)
             for page in document:
                 text_page = page.get_textpage()
-                if lines := _clean(text_page.get_text_range(errors="replace")).splitlines():
-                    pages.append([line for line in map(str.strip, lines) if line])
-                    if len(fronts) < 2:
-                        fronts.append(list(_typeset_lines(text_page.raw)))
+                if (text := text_page.get_text_range(errors="replace")).strip():
+                    texts.append(text)
+                    if len(typeset) < 2:
+                        typeset.append(list(_typeset_lines(text_page.raw)))
                 page.close()
     except pdfium.PdfiumError as error:
         locked = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise _Unreadable(ENCRYPTED if error.err_code in locked else DAMAGED) from None
-    pages = [page for page in pages if page]
+    lost = _lost_ligatures("".join(texts))
+    split = (_clean(text, lost).splitlines() for text in texts)
+    pages = [page for lines in split if (page := list(filter(None, map(str.strip, lines))))]
+    fronts = [
+        [line._replace(text=_dehyphenated(_clean(line.text, lost)).strip()) for line in front]
+        for front in typeset
+    ]
     letters = sum(sum(map(str.isalpha, line)) for page in pages[:20] for line in page[:50])
     # A library's cover sheet, or its stamp on every page, does not make a scan readable.
     has_text = 5 * len(pages) > n_pages and letters >= _FEWEST_LETTERS * len(pages[:20])
@@ -144,8 +166,7 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
             before, after = line.start() + space.start() - 1, line.start() + space.end()
             if edges(after)[0] - edges(before)[1] > 0.8 * size:  # A space is about 0.3 em.
                 characters[space.start()] = "\t"
-        printed = _dehyphenated(_clean("".join(characters))).strip()
-        yield Line(printed, size, statistics.mode(fonts).decode("latin-1"))
+        yield Line("".join(characters), size, statistics.mode(fonts).decode("latin-1"))
 
 
 def _word_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], Stated]:
@@ -192,10 +213,23 @@ def _paragraphs(part: Any) -> Iterator[Line]:
             yield Line(text.strip(), 99 if is_title else size, style, paragraph=number + 1)
 
 
-def _clean(text: str) -> str:
+def _lost_ligatures(text: str) -> dict[str, str]:
+    """The letters of each ligature that its font left unnamed, from the common words it is in."""
+    votes = Counter[tuple[str, str]]()
+    for odd in _UNNAMED.finditer(text):
+        before, after = text[max(0, odd.start() - 3) : odd.start()], text[odd.end() : odd.end() + 3]
+        for ligature, context in _LIGATURE_CONTEXTS.items():
+            votes[odd[0], ligature] += bool(context.search(f"{before}_{after}"))
+    return {code: ligature for (code, ligature), n in reversed(votes.most_common()) if n}
+
+
+def _clean(text: str, lost: Mapping[str, str] | None = None) -> str:
     """Text with ligatures spelled out, accents on their letters, and no control characters."""
+    if lost:
+        text = _UNNAMED.sub(lambda odd: lost.get(odd[0], ""), text)
     text = _CONTROL.sub("", text.replace("\x02", _SOFT_HYPHEN))
-    text = _LIGATURE.sub(lambda ligature: _LIGATURES[ord(ligature[0])], text)
+    text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
+    text = text.replace("‘‘", "“").replace("’’", "”")
     text = _STRAY_ACCENT.sub("", text)
     text = _ACCENT.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]] if m[2] else "", text)
     return unicodedata.normalize("NFC", text)

@@ -26,7 +26,8 @@ _ENDS_WITH_YEAR = re.compile(r"\b(?:19|20)\d\d[a-z]?\)?\.$")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|\b10\.\d{4})\S*[/_-]$|\b10\.(?:\d{4}\S*\.)?$")
 _LONGEST = 700  # Characters. A longer piece has run on into other text.
 _MOST_LINES = 8
-_LONGEST_GAP = 80  # Lines of a figure or table that may interrupt a list.
+# Lines of figures and tables that may interrupt a list. Labels make it safe to look further.
+_LONGEST_GAP, _LONGEST_LABELLED_GAP = 80, 600
 _FEWEST_UNHEADED = 5
 
 _CAPITAL = r"[^\W\d_a-z]"
@@ -49,6 +50,8 @@ _NAME_LISTS = (
     _name_list(
         rf"(?:{_WORD} ){{1,2}}{_CAPITAL}{{1,3}}(?=[,:]|\. (?!{_WORD}(?:[,.]| and))| \(| et)"
     ),
+    # Roe A.B.
+    _name_list(rf"{_WORD} (?:{_CAPITAL}\.-?){{1,3}}(?=,| \(| and| \d)"),
     # A. B. Roe, or Ann B. Roe
     _name_list(
         rf"(?:(?:{_INITIALS}|{_CAPITAL} |{_WORD} ){{1,3}}{_WORD})"
@@ -65,6 +68,12 @@ _NOT_AUTHORS = re.compile(
     r"|Linguistics|Learning|Systems|Research|Review|Science|Table|Figure|IEEE|ACM)"
 )
 _YEAR_FIRST = re.compile(r"[.,]? ?(?:\((?:eds?|Eds?)\.?\)\.? )?[(\[]?(\d{4})[a-z]?[)\]]?[.,:]? ")
+# The rest of a list of authors, after a name with a character that its font has spoilt.
+_MORE_NAMES = re.compile(
+    r"[^\s.:]*(?: (?=[^,]{1,30},)[^a-z\s\d“\"(]\S*){1,60}(?<=,)"
+    r" (?:and|&)(?: [^a-z\s\d“\"(]\S*?){2,4}?"
+    r"(?=(?<=\w\w)\. | \(\d)"
+)
 _QUOTED = re.compile(r"[“\"‘`]+(.{8,}?)[,.]?(?:[”\"]|’’|''|[’'](?=[,.]| \w+\.))")
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\b[A-Z])\.(?: |$|(?=In ))|(?<=[?!]) (?=[A-Z])|, in:? [A-Z]"
@@ -90,13 +99,16 @@ def split(lines: list[str], *, are_paragraphs: bool = False) -> tuple[list[str],
     prose, references, number = [], list[str](), 0
     while number < len(lines):
         line = lines[number]
-        is_heading = len(line) < 40 and bool(_HEADING.fullmatch(line.replace(" ", "")))
-        found: list[tuple[str, int]] = []
-        if is_heading or _number(line) == 1:
+        is_heading = _is_heading(line)
+        found: list[tuple[str, range]] = []
+        if is_heading or (_number(line) == 1 and _names(_unlabelled(line))):
             found = list(_references(lines, number + is_heading, are_paragraphs))
-        if found and (is_heading or _is_unheaded_list(found, number)):
-            references += [_unlabelled(reference) for reference, _ in found]
-            number = found[-1][1]
+        if found and (is_heading or _are_references([text for text, _ in found])):
+            for reference, span in found:
+                # A few lines between references are one that was not recognised. More are prose.
+                prose += lines[number : span.start] if span.start - number > _MOST_LINES else []
+                references.append(reference)
+                number = span.stop
         else:
             prose.append(line)
             number += 1
@@ -113,6 +125,7 @@ def parts_of(reference: str) -> Parts:
     if not (names := _names(reference)):
         return Parts()
     author, rest = names["first"].strip(), reference[names.end() :]
+    rest = rest[more.end() :] if (more := _MORE_NAMES.match(rest)) else rest
     if dated := _YEAR_FIRST.match(rest):
         year, rest = int(dated[1]), rest[dated.end() :]
     else:
@@ -133,11 +146,14 @@ def parts_of(reference: str) -> Parts:
     return Parts(author, year, title, source if is_named else "")
 
 
-def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[tuple[str, int]]:
-    """Each reference of the list that starts at a line, and the number of the line after it."""
+def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[tuple[str, range]]:
+    """Each reference of the list that starts at a line, without its label, and its lines."""
     is_labelled = any(map(_LABEL.match, lines[start : start + 2]))
     first, gap, label = start, 0, 0
-    while first < len(lines) and gap <= (_LONGEST_GAP if first - gap > start else _MOST_LINES):
+    longest_gap = _LONGEST_LABELLED_GAP if is_labelled else _LONGEST_GAP
+    while first < len(lines) and gap <= (longest_gap if first - gap > start else _MOST_LINES):
+        if _is_heading(lines[first]) and gap:
+            return
         if _AFTER_LIST.match(lines[first]) and not is_labelled:
             return
         end = first + 1
@@ -156,12 +172,14 @@ def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[
         text = _joined(lines[first:end])
         is_dated = bool(_YEAR.search(text)) and len(text) <= 2 * _LONGEST
         if is_labelled:
-            is_reference = is_start and (is_dated or (number == label + 1 and not gap))
+            is_next = number == label + 1 and gap < _MOST_LINES
+            is_like = is_dated and (not gap or bool(_names(_unlabelled(text))))
+            is_reference = is_start and (is_next or is_like)
         else:
             is_reference = is_start and is_dated and (not gap or bool(parts_of(text).author))
             is_reference &= bool(_names(text) or _YEAR.search(text[:80]))
         if is_reference:
-            yield text, end
+            yield _unlabelled(text), range(first, end)
             gap, label = 0, number if is_labelled else 0
         else:
             end = first + 1
@@ -178,8 +196,8 @@ def _labelled_end(lines: list[str], first: int, number: int) -> int:
         ):
             return end
     for end in following:
-        is_dated = _YEAR.search(" ".join(lines[first:end]))
-        if (is_dated and lines[end - 1].endswith(".")) or _AFTER_LIST.match(lines[end]):
+        is_whole = parts_of(_unlabelled(_joined(lines[first:end]))).author
+        if (is_whole and lines[end - 1].endswith(".")) or _AFTER_LIST.match(lines[end]):
             return end
     return min(first + 3, len(lines))
 
@@ -223,11 +241,14 @@ def _names(text: str) -> re.Match[str] | None:
     return max(people, key=lambda match: match.end(), default=None)
 
 
-def _is_unheaded_list(found: list[tuple[str, int]], start: int) -> bool:
+def _are_references(items: list[str]) -> bool:
     """Whether numbered items are references, and not steps or footnotes among prose."""
-    n_cited = sum(bool(parts_of(_unlabelled(text)).author) for text, _ in found)
-    is_dense = found[-1][1] - start < _MOST_LINES * len(found)
-    return n_cited >= max(_FEWEST_UNHEADED, len(found) / 2) and is_dense
+    n_cited = sum(bool(parts_of(item).author) for item in items)
+    return n_cited >= max(_FEWEST_UNHEADED, len(items) / 2)
+
+
+def _is_heading(line: str) -> bool:
+    return len(line) < 40 and bool(_HEADING.fullmatch(line.replace(" ", "")))
 
 
 def _number(line: str) -> int:

@@ -21,9 +21,9 @@ from linktopics.reading.papers.workers import extract_all
 
 FORMAT = "papers"
 SUFFIXES = (".pdf", ".docx")
-# Of the shorter text's runs of three words. Unrelated papers share a few in a hundred, and a
+# Of the longer text's runs of three words. Unrelated papers share a few in a hundred, and a
 # preprint shares most with its published version.
-_SHARED_BY_COPIES = 0.3
+_SHARED_BY_COPIES = 0.25
 _MOST_NAMESAKES = 20  # Papers compared under one key, which keeps the time linear.
 
 
@@ -100,7 +100,7 @@ def _are_copies(paper: Paper, other: Paper) -> bool:
     if not (paper.references and other.references):
         return False
     mine, theirs = _shingles(paper.text), _shingles(other.text)
-    return len(mine & theirs) > _SHARED_BY_COPIES * min(len(mine), len(theirs))
+    return len(mine & theirs) > _SHARED_BY_COPIES * max(len(mine), len(theirs))
 
 
 def _shingles(text: str) -> set[tuple[str, ...]]:
