@@ -226,6 +226,14 @@ def test_a_sync_extracts_only_what_changed_and_equals_a_fresh_reading(
     assert model.draft(new)["bibliography"] == {"works": 1, "unknown": []}
 
 
+def test_a_models_folder_stays_notes_however_many_papers_are_added(library, read):
+    write_pdf(library / "3.pdf", "Wax", prose("comb"))
+    for name in "ab":
+        (library / f"{name}.md").write_text("bees")
+    assert read(library, **ALL_WORDS).ids == ["1.pdf", "2.pdf", "3.pdf"]
+    assert read(library, known_ids=["a", "b"], **ALL_WORDS).ids == ["a", "b"]
+
+
 def test_a_manuscripts_reference_list_is_what_it_cites(tmp_path):
     latex = r"\documentclass{article}\begin{document}Wax melts \cite{roe}. %s\end{document}"
     listed = rf"\begin{{thebibliography}}{{9}}\bibitem{{roe}} {CITES_BEES}\end{{thebibliography}}"

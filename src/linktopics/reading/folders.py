@@ -27,7 +27,7 @@ from linktopics.notes import collection, exclusions
 from linktopics.notes.dialects import choosing
 from linktopics.notes.exclusions import Exclusions
 from linktopics.notes.linked_pages import LinkedPages
-from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
+from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of, unread_page
 from linktopics.notes.parsers import mediawiki
 from linktopics.reading import formats
 from linktopics.reading.formats import Input
@@ -186,8 +186,12 @@ def _are_documents(
     if not (notes or data):
         return True
     # A model's folder stays what it was, whatever has been added to it.
-    if known := options.known_ids or (options.earlier and options.earlier.rows):
-        return 2 * sum(id_.lower().endswith(paper_files.SUFFIXES) for id_ in known) > len(known)
+    if known := {*options.known_ids, *(options.earlier.rows if options.earlier else ())}:
+        root = root_of([folder], options.known_ids)
+        if any(unread_page(path, root, paper_files.FORMAT).id in known for path in papers):
+            return True
+        if data or any(unread_page(path, root).id in known for path in notes):
+            return False
     if data:
         return len(papers) > _count_records(data, len(papers), context)
     # Zotero's snapshots of web pages lie beside its PDFs, and are no site.

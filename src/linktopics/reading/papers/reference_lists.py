@@ -126,6 +126,7 @@ def parts_of(reference: str) -> Parts:
         return Parts()
     author, rest = names["first"].strip(), reference[names.end() :]
     rest = rest[more.end() :] if (more := _MORE_NAMES.match(rest)) else rest
+    year: int | None
     if dated := _YEAR_FIRST.match(rest):
         year, rest = int(dated[1]), rest[dated.end() :]
     else:
@@ -204,7 +205,7 @@ def _labelled_end(lines: list[str], first: int, number: int) -> int:
 
 def _unlabelled_end(lines: list[str], first: int) -> int:
     """The start of the next reference, or for the last, the end of its last sentence."""
-    stops = []
+    stops: list[int] = []
     for end in range(first + 1, min(first + 2 * _MOST_LINES, len(lines)) + 1):
         last = lines[end - 1]
         if end == len(lines) or _AFTER_LIST.match(lines[end]):
