@@ -190,7 +190,7 @@ def test_embeddings_are_aligned_and_checked():
         ([[(0, 0.5)]], {}, "0.5 is not a whole number"),
         (BAGS, {"vocabulary": WORDS[:9]}, "vocabulary has 9 words"),
         (COUNTS, {"vocabulary": {"a": 0, "b": 2}}, "gaps"),
-        (pd.DataFrame({"id": ["a"], "text": ["bees fly"]}), {}, "use read_corpus"),
+        (pd.DataFrame({"a": ["x", "y"], "b": ["z", "w"]}), {}, "which column holds the text"),
         ("notes/", {}, "use read_corpus"),
         ([], {}, "hold no words"),
         (

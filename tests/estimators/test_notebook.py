@@ -87,6 +87,14 @@ def test_predict_reads_the_column_that_the_fit_was_told_to_read():
     assert np.array_equal(model.predict(frame), model.predict(frame.answer))
 
 
+def test_a_frame_of_counts_may_have_a_column_of_ids():
+    corpus = read_corpus(FRAME)
+    counts = pd.DataFrame(corpus.counts.toarray(), columns=corpus.vocabulary)
+    model = estimator().fit(named := pd.concat([FRAME.id, counts], axis=1))
+    assert model.ids_ == corpus.ids
+    assert np.array_equal(model.transform(named), model.transform(counts))
+
+
 def test_feature_names_can_be_the_topics_names():
     model = estimator().fit(FRAME).rename(topics={1: "Mine"})
     assert model.get_feature_names_out()[1] == "linktopicmodel1"

@@ -113,6 +113,7 @@ def turkish_spelling(text: str) -> str:
 
 def segmented(text: str, codes: Sequence[str], others: Callable[[str], list[str]]) -> list[str]:
     """The words of a text. `others` splits whatever none of the languages' segmenters reads."""
+    cut: Callable[[str], Sequence[str]]
     if "ja" in codes and ("zh" not in codes or _KANA.search(text)):
         code, cut = "ja", _japanese_nouns
     elif "zh" in codes and not _KANA.search(text):

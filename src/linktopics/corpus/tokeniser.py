@@ -152,11 +152,11 @@ class Tokeniser:
     def count_all(self, texts: Sequence[str]) -> WordCounts:
         """Counts of every token, in the order of first appearance. Forms are not yet joined."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
-        rows = CountRows()
+        rows, as_written = CountRows(), replace(self, forms=frozenset()).split
         with progress.task("Counting words", len(texts)) as advance:
             for start in range(0, len(texts), _BATCH):
                 for text in texts[start : start + _BATCH]:
-                    rows.add_tokens(map(columns.__getitem__, self._tokens(text)))
+                    rows.add_tokens(map(columns.__getitem__, as_written(text)))
                 advance(_BATCH)
         return WordCounts(rows.matrix(len(columns)), list(columns))
 

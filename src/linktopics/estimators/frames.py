@@ -40,10 +40,19 @@ def corpus_to_fit(
     return training_corpus(corpus, links=matrix)[0], lexicon
 
 
+def as_read(X: Any) -> Any:
+    """The `Corpus` of a frame of texts, for a model without links. Anything else passes through."""
+    from linktopics.reading.read import read_corpus
+
+    return read_corpus(X) if _has_text(X) else X
+
+
 def new_texts(X: Any, sources: Sources | None = None) -> Any:
     """For a frame of texts, one text a row, from the columns that the fit was told to read."""
     if not _has_text(X):
         return X
+    from linktopics.reading.formats import detect_table
+    from linktopics.reading.read import read_corpus
     from linktopics.reading.tables.containers import documents_table
     from linktopics.reading.tables.documents import texts_by_row
 
@@ -54,7 +63,10 @@ def new_texts(X: Any, sources: Sources | None = None) -> Any:
         options["text_columns"] = told["text_columns"]
     if told.get("title_column") in table.columns:
         options["title_column"] = told["title_column"]
-    return GivenDocuments(row_labels(X), texts_by_row(table, Context(Options(**options))))
+    context = Context(Options(**options))
+    if detect_table(table, context).format == "counts":  # With a column of ids.
+        return read_corpus(X)
+    return GivenDocuments(row_labels(X), texts_by_row(table, context))
 
 
 def _has_text(X: Any) -> bool:

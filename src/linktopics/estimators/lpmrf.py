@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.container import Tree
 from linktopics.corpus.inputs import zero_where_empty
+from linktopics.estimators.frames import as_read, new_texts
 from linktopics.model.word_model import MIXTURE, TOPICS, FittedWords, fit_words
 from linktopics.model.word_model_file import save_words, words_from_tree
 from linktopics.words.distribution import NormaliserTable
@@ -37,11 +38,12 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         client : dask.distributed.Client, optional
             Runs the heavy steps on its cluster. The model is the same.
         """
+        X = as_read(X)
         return self._adopt(fit_words(self._kind, self.get_params(), X, vocabulary, client))
 
     def score_samples(self, X: Any) -> FloatArray:
         """log P(x | L) of each document of `X`. An empty one has probability 1."""
-        return self._fitted.log_probabilities(X, self.n_jobs)
+        return self._fitted.log_probabilities(new_texts(X), self.n_jobs)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean of `score_samples(X)`. `y` is ignored."""
@@ -49,18 +51,18 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 
     def perplexity(self, X: Any) -> float:
         """exp(−Σ log P(x | L) / ΣL) over `X`. P includes the multinomial coefficient."""
-        return self._fitted.perplexity(X, self.n_jobs)
+        return self._fitted.perplexity(new_texts(X), self.n_jobs)
 
     def best_assignment_perplexity(self, X: Any) -> float:
         """The paper's figure for `X`: each document's best component or split, with no prior.
 
         It is not a normalised probability, and it flatters models with more components.
         """
-        return self._fitted.best_assignment_perplexity(X, self.n_jobs)
+        return self._fitted.best_assignment_perplexity(new_texts(X), self.n_jobs)
 
     def unusualness(self, X: Any) -> FloatArray:
         """For each document of `X`, standard deviations less likely than is usual at its length."""
-        return self._fitted.scores(X, self.n_jobs).unusualness
+        return self._fitted.scores(new_texts(X), self.n_jobs).unusualness
 
     def sample(self, n: int = 1, L: int | None = None, *, random_state: Any = None) -> IntArray:
         """Draw documents, as rows of counts.
@@ -120,7 +122,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return self._model
 
     def _shares(self, X: Any) -> FloatArray:
-        counts = self._fitted.counts(X)
+        counts = self._fitted.counts(new_texts(X))
         return zero_where_empty(self._fitted.shares(counts, self.n_jobs), counts)
 
     def _adopt(self, model: FittedWords) -> Self:
@@ -284,7 +286,7 @@ class LPMRFTopicModel(WordModel):
 
     def split(self, X: Any) -> list[Sparse]:
         """Each topic's part of the counts of `X`, in the best split found. They add up to `X`."""
-        return self._fitted.split(X, self.n_jobs)
+        return self._fitted.split(new_texts(X), self.n_jobs)
 
     def transform(self, X: Any) -> FloatArray:
         """Each topic's share of each document of `X`. One with no known word gets zeros."""

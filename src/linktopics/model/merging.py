@@ -35,7 +35,7 @@ def with_merged_topics(fitted: FittedModel, groups: Any) -> FittedModel:
         settings=replace(old.settings, n_topics=n_topics),
         doc_topic=canonical(old.doc_topic @ joins, np.float32),
         topic_word=canonical(joins.T @ old.topic_word, np.float32),
-        priors=old.priors._replace(alpha=np.bincount(numbers, old.priors.alpha)),
+        priors=old.priors._replace(alpha=old.priors.alpha @ joins),
         weights=old.weights._replace(eta=_merged_eta(old, numbers, joins)),
     )
     parameters = {**fitted.parameters, "n_topics": n_topics}
