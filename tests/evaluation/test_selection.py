@@ -26,15 +26,34 @@ def test_planted_numbers_are_recommended_within_a_fifth():
 
 @pytest.mark.parametrize("truth", [2, 3, 7, 19, 30, 44, 90, 130])
 def test_the_search_finds_a_knee_in_a_few_tries(truth):
-    search = NumberSearch("topics", lambda n: scores(min(n / truth, 1)), Comparison({}, 1, True))
-    comparison = search.around(30, 2, 1_000)
+    def planted(n):
+        return scores(min(n / truth, 1), coherence=0.3 * min(truth / n, 1))
+
+    comparison = NumberSearch("topics", planted, Comparison({}, 1, True)).around(30, 2, 1_000)
     assert comparison.recommended() == pytest.approx(truth, rel=0.15)
     assert len(comparison.scores) <= 11
 
 
 def test_the_search_ends_even_if_more_is_always_better():
-    comparison = NumberSearch("topics", scores, Comparison({}, 1, True)).around(30, 2, 10_000)
+    search = NumberSearch("topics", lambda n: scores(n, coherence=n), Comparison({}, 1, True))
+    comparison = search.around(30, 2, 10_000)
     assert comparison.recommended() == max(comparison.scores) < 200
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_where_the_likelihood_keeps_rising_the_fewest_coherent_topics_are_recommended(sign):
+    measured = {
+        2: (0.2, 0.3),
+        6: (0.4, 0.22),
+        13: (0.55, 0.26),
+        22: (0.64, 0.265),
+        42: (0.72, 0.26),
+    }
+    tried = {n: scores(gain, sign * coherence) for n, (gain, coherence) in measured.items()}
+    comparison = Comparison(tried, sign, True)
+    assert (comparison.knee(), comparison.recommended()) == (42, 13)
+    tried[70] = scores(0.71, sign * 0.15)
+    assert comparison.recommended() == 42
 
 
 @pytest.mark.parametrize(
@@ -49,7 +68,7 @@ def test_the_search_ends_even_if_more_is_always_better():
     ],
 )
 def test_a_larger_number_needs_the_likelihood_or_two_other_measures(larger, sign, expected):
-    assert Comparison({10: scores(1.0), 20: larger}, sign, True).recommended() == expected
+    assert Comparison({10: scores(1.0), 20: larger}, sign, True).knee() == expected
 
 
 @pytest.mark.parametrize("directed", [False, True])

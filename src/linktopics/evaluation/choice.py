@@ -4,6 +4,7 @@ The blocks are chosen first, and the topics are then compared under that number 
 has the measures and the rule that chooses.
 """
 
+import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +18,7 @@ from linktopics.base.arrays import Sparse
 from linktopics.base.atomic import atomic_write
 from linktopics.base.errors import LinkTopicsError, check_count, warn
 from linktopics.base.plot import BLUE, GREY, ORANGE, render
-from linktopics.corpus.training_data import training_corpus
+from linktopics.estimators.frames import corpus_to_fit
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.coherence import MEASURES, measure_named
 from linktopics.evaluation.trials import (
@@ -41,7 +42,8 @@ _MOST_SEEDS = 100
 
 _FOOTNOTE = (
     "Points are means over seeds, ± one standard error. Filled points are on the shortlist: "
-    "their held-out likelihood is as good as the best, or nearly."
+    "their held-out likelihood is as good as the best, or nearly. Where it keeps rising, the "
+    "fewest topics that cohere as well are recommended."
 )
 _WIDTH, _ROW_HEIGHT = 8.5, 2.1  # inches
 _LABEL_GAP = 0.11  # The share of an axis that a number of three digits needs.
@@ -134,7 +136,7 @@ def choose_numbers(
     >>> choose_numbers(counts, topics=[1, 2], model="lda", n_sweeps=20)
     <Choice: n_topics=2, n_blocks=None>
     """
-    corpus, _ = training_corpus(X, links=links)
+    corpus, _ = corpus_to_fit(X, links=links)
     counts, links = corpus.counts, corpus.links
     settings = LinkTopicModel(
         model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state
@@ -256,7 +258,7 @@ def _draw_choice(
             axes.set_title(f"{title}\n({better} is better)", loc="left", size=7)
             axes.set(xlabel=noun, ylabel=label)
             _draw_panel(axes, records, chosen, key)
-    figure.supxlabel(_FOOTNOTE, size=6, color=GREY)
+    figure.supxlabel(textwrap.fill(_FOOTNOTE, 170), size=6, color=GREY)
 
 
 def _draw_panel(axes: "Axes", records: list[Record], chosen: int, key: str) -> None:

@@ -1,7 +1,11 @@
 """Scoring a number of topics or blocks on held-out data, and searching among the numbers.
 
 `TopicTrials` and `BlockTrials` fit one number under several seeds. `NumberSearch` decides which
-numbers to try, and `Comparison` recommends the smallest that does about as well as any.
+numbers to try, and `Comparison` recommends one.
+
+Where a collection has a true number of topics, the held-out likelihood stops rising there, and
+further topics are noise. On real text it goes on rising, long after the topics have stopped getting
+better to read (Chang et al. 2009), and coherence then decides.
 """
 
 import math
@@ -39,6 +43,12 @@ from linktopics.topics.training import fit_communities, fit_topic_model
 TOLERANCE = 0.03
 # A few seeds can agree by luck, so a lead on another measure must also be this large.
 _CLEAR_LEAD = 0.1
+# Topics beyond a true number are noise, and cost at least this share of coherence or stability.
+# At 1.7 times a planted number they cost a quarter or more, and on real text a twentieth.
+_COLLAPSE = 0.15
+_DECLINE = 0.1  # After this fall a collapse may be near, which is worth one more step.
+_NEARLY_AS_COHERENT = 0.05  # the share of the best coherence that fewer topics may give up
+_LEAST_GAIN = 0.5  # of the best gain in likelihood. A few broad topics cohere, but say little.
 # Ratios between the numbers tried: at first, and at the finest.
 _COARSE_STEP = 1.7
 _FINE_STEP = 1.15
@@ -83,14 +93,44 @@ class Comparison:
         return [n for n, scores in sorted(self.scores.items()) if is_near_best(scores.likelihood)]
 
     def recommended(self) -> int:
-        """The smallest on the shortlist that no larger one beats on two of the other measures."""
+        """The `knee` if more would be noise; otherwise the fewest topics that cohere as well."""
         if self.supported:
             return self.supported
+        knee = self.knee()
+        collapses = any(self.worsens(knee, n, _COLLAPSE) for n in self.scores if n > knee)
+        if collapses or not self.one_split:
+            return knee
+        return self._fewest_coherent(knee)
+
+    def knee(self) -> int:
+        """The smallest on the shortlist that no larger one beats on two of the other measures."""
         numbers = self.shortlist()
         return next(
             number
             for place, number in enumerate(numbers)
             if not any(self._beats(larger, number) for larger in numbers[place + 1 :])
+        )
+
+    def worsens(self, fewer: int, more: int, share: float) -> bool:
+        """Whether going from `fewer` to `more` costs this share of coherence or of stability."""
+        before, after = (
+            np.array([self.coherence_sign * own.coherence.mean(), own.stability.mean()])
+            for own in (self.scores[fewer], self.scores[more])
+        )
+        return bool((after < before - share * np.abs(before)).any())
+
+    def _fewest_coherent(self, knee: int) -> int:
+        """The smallest number whose coherence is within a standard error of nearly the best."""
+        gain = _LEAST_GAIN * self.scores[knee].likelihood.mean()
+        coherence = {
+            number: self.coherence_sign * own.coherence
+            for number, own in self.scores.items()
+            if number <= knee and own.likelihood.mean() >= gain
+        }
+        top = max((own.mean() for own in coherence.values()), default=np.nan)
+        least = top - _NEARLY_AS_COHERENT * abs(top)
+        return min(
+            (n for n, own in coherence.items() if own.mean() + sem(own) >= least), default=knee
         )
 
     def _beats(self, one: int, other: int) -> bool:
@@ -132,17 +172,21 @@ class NumberSearch:
         tried = self.among(sorted({min(max(one, least), most) for one in guesses})).scores
         widenings = 0
         while True:
-            choice = self.comparison.recommended()
+            choice, knee = self.comparison.recommended(), self.comparison.knee()
             if choice == min(tried) > least:
                 wanted = [max(min(round(choice / _COARSE_STEP), choice - 1), least)]
-            elif choice == max(tried) < most and widenings < _WIDENINGS:
+            elif knee == max(tried) < most and widenings < _WIDENINGS + self._is_declining():
                 widenings += 1
-                wanted = [min(round(choice * _COARSE_STEP), most)]
+                wanted = [min(round(knee * _COARSE_STEP), most)]
             else:
                 wanted = _midpoints_beside(choice, sorted(tried))
             if not wanted:
                 return self.comparison
             self.among(wanted)
+
+    def _is_declining(self) -> bool:
+        tried = sorted(self.comparison.scores)[-2:]
+        return self.comparison.worsens(tried[0], tried[-1], _DECLINE)
 
 
 def _midpoints_beside(choice: int, tried: list[int]) -> list[int]:
