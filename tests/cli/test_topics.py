@@ -95,10 +95,16 @@ def test_a_background_topic_is_marked_and_listed_last_under_its_own_number(cli, 
     assert number < len(others) and not any("background" in line for line in others)
 
 
-def test_a_community_is_shown_with_its_area_people_years_papers_and_strays(cli, papers):
+def test_a_community_is_shown_with_its_area_people_years_and_papers(cli, papers):
     printed = cli("communities", papers).out
-    for part in ("Within: ", "Authors: Lead0, A (40); ", "Years: 2003 to 2004", "stray  odd"):
+    for part in (
+        "Within: ",
+        "Authors: Lead0, A (40); ",
+        "Years: 2003 to 2004",
+        "occur in at least",
+    ):
         assert part in printed
+    assert printed.endswith("Unplaced: 1 document with too little to go by\n  odd\n")
     assert "links  Lead2 (200" in printed and "links  10.1/" not in printed
 
 

@@ -11,8 +11,9 @@ from scipy.spatial import Delaunay, KDTree
 from linktopics import LinkTopicModel
 from linktopics.describing import layout as layout_module
 from linktopics.describing import treemap
-from linktopics.describing.layout import POOLED, lay_out
+from linktopics.describing.layout import POOLED, UNPLACED, lay_out
 from linktopics.describing.treemap import divide_region
+from linktopics.naming.profiles import placed_documents
 from tests.saved_models import contents
 from tests.small_models import KINDS, small_model
 
@@ -65,6 +66,8 @@ def test_each_region_holds_its_documents_and_no_others(kind):
     fitted = on_a_sheet("words")[0] if kind == "nested" else contents(small_model(kind))
     layout = lay_out(fitted)
     levels = layout.labels[:, None] if kind == "lda" else fitted.fit.levels
+    placed = layout.labels >= 0 if kind == "lda" else placed_documents(fitted.fit)
+    levels = np.where(placed[:, None], levels, UNPLACED)
     assert len(layout.regions) == sum(len(np.unique(column)) for column in levels.T)
     for region in layout.regions:
         members = levels[:, region.level] == region.number

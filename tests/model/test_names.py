@@ -7,7 +7,14 @@ from scipy import sparse
 from linktopics import LinkTopicModel, LinkTopicsError, load, read_corpus
 from linktopics.corpus.training_data import Lexicon
 from linktopics.naming import phrasebook
-from linktopics.naming.key_phrases import NameCandidate, NameCandidates, TakenNames, label, repeats
+from linktopics.naming.key_phrases import (
+    NameCandidate,
+    NameCandidates,
+    TakenNames,
+    label,
+    repeats,
+    wordings,
+)
 from linktopics.naming.profiles import sample
 from tests.named_subjects import FILLER, SUBJECTS, fit, records, subject_model, subject_of
 from tests.saved_models import contents
@@ -76,8 +83,11 @@ def test_no_two_communities_share_a_name(kind):
 
 def test_groups_with_the_same_words_still_get_different_names():
     taken, words = TakenNames(["Wasps, BEES"]), [NameCandidate("bees"), NameCandidate("wasps")]
-    assert [taken.add(words, number) for number in (3, 4)] == ["bees, wasps (3)", "bees, wasps (4)"]
-    assert taken.add([*words, NameCandidate("hives", 0.0)], 5) == "bees, wasps, hives"
+    assert [taken.add(wordings(words), number) for number in (3, 4)] == [
+        "bees, wasps (3)",
+        "bees, wasps (4)",
+    ]
+    assert taken.add(wordings([*words, NameCandidate("hives", 0.0)]), 5) == "bees, wasps, hives"
 
 
 @pytest.mark.parametrize(
@@ -106,7 +116,7 @@ def test_a_person_who_goes_by_either_name_takes_one_slot():
     candidates = NameCandidates(book, Lexicon(["ada", "lovelace", "engine"], None), counts)
     groups = candidates.groups(sparse.csr_array([[1.0] * 10 + [0.0] * 10]))
     found = candidates.of_group(groups, 0, np.arange(3), unlisted=0.0)
-    assert TakenNames([]).add(found, 0) == "Ada, engine"
+    assert next(wordings(found)) == "Ada, engine"
 
 
 def name_of_the_first_twenty(uses):
@@ -117,7 +127,7 @@ def name_of_the_first_twenty(uses):
     book = phrasebook.Phrasebook(list(uses), np.arange(40), sparse.csr_array(salience))
     candidates = NameCandidates(book, Lexicon(["other"], None), sparse.csr_array((40, 1)))
     groups = candidates.groups(sparse.csr_array([[1.0] * 20 + [0.0] * 20]))
-    return TakenNames([]).add(candidates.of_group(groups, 0, np.arange(1), unlisted=1.0), 0)
+    return next(wordings(candidates.of_group(groups, 0, np.arange(1), unlisted=1.0)))
 
 
 def test_a_phrase_of_a_few_members_does_not_name_them_all():

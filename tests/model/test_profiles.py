@@ -82,7 +82,8 @@ def test_every_kind_of_model_is_described_in_plain_json(kind):
     )
     assert [topic["topic"] for topic in topics] == list(range(len(model.components_)))
     assert sum(topic["share"] for topic in topics) == pytest.approx(1)
-    assert sum(one["size"] for one in communities) == (0 if kind == "lda" else len(model.ids_))
+    counted = sum(one["size"] + len(one["unplaced"]) for one in communities)
+    assert counted == (0 if kind == "lda" else len(model.ids_))
 
 
 @pytest.mark.parametrize("options", [{"relevance": 2}, {"relevance": np.nan}, {"n_words": -1}])
@@ -116,8 +117,8 @@ def test_a_record_tells_its_level_its_standing_and_who_wrote_it_where_and_when()
         subject, members = subject_of(record), levels[:, 1] == record["community"]
         assert {record["parent"]} == set(levels[members, 0])
         assert record["survives"] and record["stability"] > 0.9
-        assert [stray["id"] for stray in record["strays"]] == ["odd"] * record["by_text"]
-        assert record["by_text"] == members[-1]
+        assert [one["id"] for one in record["unplaced"]] == ["odd"] * int(members[-1])
+        assert (record["size"], record["by_text"], record["strays"]) == (40, 0, [])
         assert record["authors"][0] == {"name": f"Lead{subject}, A", "documents": 40}
         assert record["sources"] == [{"name": f"Journal {subject // 2}", "documents": 40}]
         assert record["keywords"][0]["name"] == SUBJECTS[subject].split("; ")[2]

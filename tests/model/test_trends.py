@@ -1,12 +1,24 @@
 """Trends over the years."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import special, stats
 from scipy.stats import false_discovery_control
 
+from benchmarks import trends as benchmark
 from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
-from linktopics.describing.trends import Periods, YearlySizes, _q_values, _trends
+from linktopics.describing.trends import (
+    Periods,
+    YearlySizes,
+    _add_verdicts,
+    _q_values,
+    _series,
+    trend_records,
+)
+from tests.named_subjects import subject_model
+from tests.saved_models import contents
 from tests.small_models import small_model
 
 THEMES = {"bees": "bee hive honey wax", "boats": "boat oar weir lock", "ink": "ink toner jam tray"}
@@ -17,7 +29,9 @@ def verdicts(documents, logits, rng):
     places = np.arange(len(documents)).repeat(documents)
     labels = (logits[places] + rng.gumbel(size=logits[places].shape)).argmax(axis=1)
     calendar = Periods(2000.0 + np.arange(len(documents)), np.array(documents))
-    found = _trends(calendar, places, (labels == k for k in range(logits.shape[1])))
+    members = [labels == k for k in range(logits.shape[1])]
+    groups = [YearlySizes(np.bincount(places, own), own.var()) for own in members]
+    _add_verdicts(found := _series(calendar, groups, [""] * len(groups)))
     return [record["trend"] for record in found]
 
 
@@ -69,7 +83,8 @@ def test_a_mistyped_year_does_not_flatten_a_trend():
 
 def test_a_communitys_band_is_wilsons_interval():
     documents, sizes = np.array([3, 40]), np.array([0, 12])
-    band = Periods(np.array([2000, 2001]), documents).band(YearlySizes(sizes, 12 / 43 * 31 / 43))
+    band = Periods(np.array([2000, 2001]), documents).shares(YearlySizes(sizes, 12 / 43 * 31 / 43))
+    band = band["shares_low"], band["shares_high"]
     wilson = [stats.binomtest(k, n).proportion_ci(method="wilson") for k, n in ((0, 3), (12, 40))]
     np.testing.assert_allclose(np.transpose(band), wilson, atol=1e-6)
 
@@ -104,6 +119,51 @@ def test_shares_are_of_each_year_so_a_growing_collection_alone_makes_no_trend(cl
     assert [line.split()[2] for line in lines[3:6]] == ["rising", "unclear", "fading"]
     last = cli("trends", path, "--by-year").out.splitlines()[6]
     assert last.split() == ["all", *map(str, result["documents"])]
+
+
+def test_abstracts_that_begin_and_lengthen_seldom_make_a_trend_or_hide_a_doubling():
+    assert sum(benchmark.verdicts(seed, 2_000, doubling=False)[0] for seed in range(6)) <= 1
+    assert sum(benchmark.verdicts(seed, 2_000, doubling=True)[1] for seed in range(4)) >= 3
+
+
+def with_communities(fitted, **changes):
+    found = replace(fitted.fit.communities, **changes)
+    return replace(fitted, fit=replace(fitted.fit, communities=found))
+
+
+def test_a_trend_that_other_starts_do_not_find_gets_no_verdict():
+    corpus, subjects = benchmark.generate(1, 3_000, doubling=True)
+    fitted = contents(LinkTopicModel(2, n_sweeps=2, ranker=False, random_state=0).fit(corpus))
+    found, years = fitted.fit.communities, np.array(corpus.metadata["year"])
+    number = np.bincount(found.labels[subjects == 0]).argmax()
+
+    def trend(**changes):
+        return trend_records(with_communities(fitted, **changes))["communities"][number]
+
+    # The other starts leave out more and more of its members as the years go by.
+    dropped = np.random.default_rng(0).random(3_000) > 1 / (1 + (years - 1990) / 20)
+    restarts = np.where(dropped & (found.labels == number), 99, found.labels)
+    assert trend()["trend"] == "rising"
+    assert trend(restarts=np.column_stack([restarts] * 2))["trend"] == "unclear"
+    unstable = trend(stability=0.4 * found.stability)
+    assert (unstable["trend"], unstable["change"]) == ("unstable", None)
+
+
+def test_background_topics_and_unplaced_documents_have_no_part_in_the_trends():
+    fitted = contents(subject_model())
+    result = trend_records(with_communities(fitted, placed=np.arange(161) % 160 >= 20))
+    assert (sum(result["documents"]), result["unplaced"], result["undated"]) == (140, 20, 1)
+    (background,) = (one for one in result["topics"] if one["background"])
+    assert (background["trend"], background["p_value"]) == ("background", None)
+    subjects = [one["shares"] for one in result["topics"] if one is not background]
+    np.testing.assert_allclose(np.sum(subjects, axis=0), 1, rtol=1e-5)
+
+
+def test_a_thin_tail_of_years_is_one_period():
+    years = np.array([1950.0, 1970, 1998, 1999, 2000, 2001])
+    periods = Periods(years, np.array([1, 1, 4, 7, 50, 50])).records()
+    assert periods[0] == {"first": 1950, "median": 1999, "last": 1999, "documents": 13}
+    assert len(periods) == 3
 
 
 def test_two_years_have_sizes_but_no_test():

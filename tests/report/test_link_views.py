@@ -124,6 +124,7 @@ def test_shares_are_those_that_the_terminal_prints(visit, cli, tmp_path):
         )
         go(page, "community", number)
         printed = shares(cli("communities", path, "--community", number, "--topics", 4).out)
+        assert shares(page.inner_text(".eyebrow")) == [printed.pop(0)]  # the name's coverage
         assert shares(card(page, "Topics").inner_text()) == [s for s in printed if s != "0%"]
 
 

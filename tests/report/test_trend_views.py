@@ -28,6 +28,7 @@ def test_the_rising_community_comes_first_and_leads_to_its_own_trend(visit, mode
     expect(first).to_contain_text(NAME)
     expect(first).to_contain_text("Rising: +9.6 points a year")
     expected = [f"{2010 + step}: {2 + 2 * step} of 20" for step in range(8)]
+    expected[0] = "1950 to 2010: 3 of 21"
     assert first.locator("circle title").all_text_contents() == expected
     first.click()
     expect(card(page, "Over the years")).to_contain_text("Rising")
@@ -37,5 +38,11 @@ def test_the_figures_give_each_trend_and_say_what_they_leave_out(model, tmp_path
     names = {path.stem for path in export_files(model, tmp_path, only="figures")}
     assert names == {"map", "topic-trends", "community-trends"}
     drawn = (tmp_path / "community-trends.svg").read_text("utf-8")
-    for text in ("rising, +9.6 points", "fading, -9.6 points", "&lt;b&gt;bees", "thin to draw: 1."):
+    for text in (
+        "rising, +9.6 points",
+        "fading, −9.6 points",
+        "&lt;b&gt;bees",
+        "undated documents (1)",
+    ):
         assert text in drawn
+    assert ">Year<" in drawn and ">Share of documents<" in drawn and ">1950<" not in drawn

@@ -1,7 +1,7 @@
 """`topics`, `communities`, `cited`, `trends` and `rename`, which show and name a model's groups."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,10 +9,14 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.options import ModelFile, lock_model
 from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 
+if TYPE_CHECKING:
+    from linktopics.model.fitted import FittedModel
+
 # Text output is cut to what can be read; --all and --json have the rest.
 _MOST_PRINTED = 100
 _STRAYS_PRINTED = 3
 _LEADING_PRINTED = 3
+_EDITIONS_PRINTED = 3
 _KINDS = {"topics": "topic", "communities": "community"}
 
 Level = Annotated[
@@ -78,7 +82,10 @@ def communities(
     documents: Documents = 3,
     every: Annotated[
         bool,
-        typer.Option("--all", help=f"Go on past the first {_MOST_PRINTED}, and list every stray."),
+        typer.Option(
+            "--all",
+            help=f"Go on past the first {_MOST_PRINTED}, and list every stray or unplaced one.",
+        ),
     ] = False,
     as_json: Json = False,
 ) -> None:
@@ -101,9 +108,23 @@ def communities(
                 say()
             _print_community(record, levels[level - 1], None if every else _STRAYS_PRINTED)
         if not community:
+            _print_unplaced(fitted, None if every else _STRAYS_PRINTED)
             _note_the_rest(len(records), level, [len(own) for own in in_use])
     if not levels[level]:
         note(f"An {fitted.fit.settings.model} model has no communities. Fit with --model lbh.")
+
+
+def _print_unplaced(fitted: "FittedModel", most: int | None) -> None:
+    from linktopics.describing.cited_works import heading
+    from linktopics.naming.profiles import placed_documents
+
+    if rows := (~placed_documents(fitted.fit)).nonzero()[0].tolist():
+        say()
+        say(f"Unplaced: {counted(len(rows), 'document')} with too little to go by", bold=True)
+        for row in rows[:most]:
+            say(f"  {heading(fitted.documents.record(row))}")
+        if more := len(rows) - len(rows[:most]):
+            say(f"  and {more:,} more, which --all lists")
 
 
 def _note_the_rest(printed: int, level: int, counts: list[int]) -> None:
@@ -145,6 +166,10 @@ def _facts(record: dict[str, Any], parents: list[str]) -> Iterator[str]:
     if record["survives"] is False:
         shown = min(record["stability"], 0.49)  # Never rounded up to the half that would survive.
         yield f"Unstable: it does not survive another start (stability {shown:.2f})"
+    elif record["unstable"]:
+        yield "Unstable: it lies within a community that does not survive another start"
+    if record["coverage"]:  # Never rounded up to the half that would not be mixed.
+        yield f"Name: its terms occur in at least {int(100 * record['coverage'])}% of the documents"
     if record["words"]:
         yield f"Words: {word_list(record)}"
     if years := record["years"]:
@@ -170,22 +195,35 @@ def cited(
     """List the most cited works, inside the collection or not."""
     from linktopics.describing.cited_works import cited_records
     from linktopics.model.fitted import FittedModel
+    from linktopics.naming.profiles import unstable_communities
 
-    result = cited_records(FittedModel.open(model), top, per_community, community or None)
+    fitted = FittedModel.open(model)
+    result = cited_records(fitted, top, per_community, community or None)
     if as_json:
         print_json(result)
         return
     if result["works"]:
-        rows = ((work["cited_by"], _cites(work), work["label"]) for work in result["works"])
+        rows = (row for work in result["works"] for row in _work_rows(work))
         print_table(("Cited by", "Cites", "Work"), rows, ">><")
     elif top:
         note("Nothing is cited: the documents have no links or references.")
+    unstable = unstable_communities(fitted.fit, fitted.names.level)
     for record in result["communities"]:
         if record["works"]:
             say()
-            say(f"Community {record['community']}: {record['name']}", bold=True)
+            mark = " (unstable)" if unstable[record["community"]] else ""
+            say(f"Community {record['community']}: {record['name']}{mark}", bold=True)
         for work in record["works"]:
             say(f"{work['cited_by_community']:>6,} of {work['cited_by']:<5,} {work['label']}")
+
+
+def _work_rows(work: dict[str, Any]) -> Iterator[tuple[Any, ...]]:
+    """A work, and beneath it the most cited of its editions."""
+    yield work["cited_by"], _cites(work), work["label"]
+    shown, others = work["editions"][:_EDITIONS_PRINTED], work["editions"][_EDITIONS_PRINTED:]
+    yield from (("", "", f"  {one['cited_by']:,} cite {one['label']}") for one in shown)
+    if others:
+        yield "", "", f"  and {counted(len(others), 'other edition')}"
 
 
 def _cites(work: dict[str, Any]) -> int | str:
@@ -208,6 +246,8 @@ def trends(
     result = trend_records(FittedModel.open(model), level)
     if result["undated"]:
         note(f"Documents without a year, which are left out: {result['undated']:,}.")
+    if result["unplaced"]:
+        note(f"Unplaced documents, which are left out: {result['unplaced']:,}.")
     if as_json:
         print_json(result)
         return
@@ -217,7 +257,7 @@ def trends(
         say()
         records = by_trend(result[kind])
         if by_year:
-            rows = [[r[key], *(f"{size:,.0f}" for size in r["sizes"]), r["name"]] for r in records]
+            rows = [[r[key], *(f"{n:,.0f}" for n in r["sizes"]), _marked(r)] for r in records]
             rows.append(["all", *(f"{size:,}" for size in documents), ""])
             print_table([key.title(), *map(str, years), "Name"], rows, ">" * (1 + len(years)))
         else:
@@ -225,13 +265,24 @@ def trends(
             header = [key.title(), "Share", "Trend", "Change", "95% interval", "Name"]
             print_table(header, rows, ">><>><")
     say()
+    if background := [str(one["topic"]) for one in result["topics"] if one["background"]]:
+        say(f"Background topics, which are left out: {', '.join(background)}.")
     if by_year:
         say("A document counts towards each topic by its share of it.")
         return
-    say("Change is in the share of a year's documents, in percentage points a year. Rising and")
-    say("fading allow for the number of comparisons; the interval is for one alone.")
-    if any(record["trend"] == "untested" for kind in _KINDS for record in result[kind]):
-        say("Untested: too few years with enough documents, or too few documents in or out of it.")
+    say("Change is in percentage points a year, allowing for the records' length and kind. Rising")
+    say("and fading allow for the number of comparisons; the interval is for one alone.")
+    verdicts = {record["trend"] for kind in _KINDS for record in result[kind]}
+    if "untested" in verdicts:
+        say(
+            "Untested: too few years with comparable records, or too few documents in or out of it."
+        )
+    if "unstable" in verdicts:
+        say("Unstable: the community does not survive another start, so it gets no verdict.")
+
+
+def _marked(record: dict[str, Any]) -> str:
+    return f"{record['name']}{' (unstable)' * (record['trend'] == 'unstable')}"
 
 
 def _trend_cells(record: dict[str, Any], n_documents: int) -> list[str]:

@@ -16,6 +16,7 @@ from linktopics.corpus.references import CitedWork, References, regrouped
 from linktopics.corpus.table import DocumentTable, Value, as_text
 from linktopics.describing.summaries import Record, check_lengths, chosen
 from linktopics.model.fitted import FittedModel
+from linktopics.naming.profiles import placed_documents
 from linktopics.reading.citations.editions import Editions, label
 
 _OF_A_WORK = ("doi", "authors", "year", "source")
@@ -142,8 +143,11 @@ def cited_records(
     check_lengths(n=n, n_per_community=n_per_community)
     citations = Citations.of(fitted)
     names, size = fitted.names.communities, len(fitted.ids)
-    members = sparse.csr_array((np.ones(size, np.int32), (fitted.fit.labels, np.arange(size))))
+    members = sparse.csr_array(
+        (placed_documents(fitted.fit).astype(np.int32), (fitted.fit.labels, np.arange(size)))
+    )
     members.resize(max(len(names), members.shape[0]), size)
+    members.eliminate_zeros()
     by_community = members @ citations.matrix
 
     def of_community(number: int) -> Record:

@@ -2,7 +2,8 @@
 
 It is a Voronoi treemap of the communities, with a place for each document inside its region:
 
-1. Documents are embedded by latent semantic analysis, and drawn towards those that they link to.
+1. Documents are embedded by latent semantic analysis and any sentence embeddings, and drawn towards
+   those that they link to.
 2. Multidimensional scaling of the finest groups' mean directions decides which groups adjoin.
 3. Each region is divided among its groups, with areas by their sizes (`treemap`).
 4. Evenly spaced places are assigned so that neighbouring documents are alike (`_assign_places`).
@@ -19,7 +20,7 @@ from scipy import ndimage
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kmeans import centroids, group_sums
 from linktopics.base.sparse_rows import inverse_document_frequency, unit_rows, word_vectors
 from linktopics.base.subspace import lsa_embedding
@@ -27,12 +28,15 @@ from linktopics.base.threads import single_threaded_blas
 from linktopics.describing import treemap
 from linktopics.describing.treemap import divide_region, laplacian
 from linktopics.model.fitted import FittedModel
+from linktopics.naming.profiles import TopicProfiles, placed_documents, unstable_communities
 from linktopics.topics.fit import LinkFit
 
 WIDTH, HEIGHT = 1600.0, 1000.0
 MAX_REGIONS = 100  # regions at the coarsest level; more could be neither seen nor named
 POOLED = -1  # the number of the one region that holds all further groups
+UNPLACED = -2  # that of the documents that have no community, or no main topic
 N_COLOURS = 6  # about as many as can be told apart
+_NAMES = {POOLED: "Smaller groups", UNPLACED: "Unplaced"}
 _MARGINS = (8.0, 3.5, 1.5)  # around a region, at each level
 _FILLED_SHARE = 0.8  # of the map, about, once the margins are taken off
 
@@ -67,8 +71,10 @@ class Layout:
 
     places: FloatArray  # (n_documents, 2), within `WIDTH` and `HEIGHT`; y runs upwards
     regions: list[Region]  # each before its parts
-    labels: IntArray  # each document's community, or its main topic
+    labels: IntArray  # each document's nearest community, or its main topic
     by_topic: bool  # a model without communities has a region for each main topic
+    groups: IntArray  # like `labels`, but the unplaced documents are a further group, the last
+    names: list[str]  # of those groups
 
 
 def lay_out(fitted: FittedModel) -> Layout:
@@ -76,10 +82,16 @@ def lay_out(fitted: FittedModel) -> Layout:
     fit, references = fitted.fit, fitted.references
     by_topic = fit.partition is None
     labels = _main_topics(fit) if by_topic else fit.labels
-    levels = _pool_small_groups(labels[:, None] if by_topic else fit.levels)
-    names = [fitted.names.topics] if by_topic else fitted.names.levels
+    placed = labels >= 0 if by_topic else placed_documents(fit)
+    levels = _pool_small_groups(labels[:, None] if by_topic else fit.levels, placed)
+    names = [fitted.names.topics] if by_topic else _marked_names(fitted)
+    shown = names[0 if by_topic else fitted.names.level]
+    groups = np.where(placed, labels, len(shown))
     with single_threaded_blas():
         points = _embed_terms([fit.counts, references.cites] if references else [fit.counts])
+        if fitted.embedded:
+            meaning = _principal_directions(fitted.index.meaning)
+            points = unit_rows(np.hstack([points, meaning * fitted.index.meaning_trust]))
         paths, finest = np.unique(levels, axis=0, return_inverse=True)
         finest = finest.ravel()  # NumPy 2.0.0 gives a column.
         directions = centroids(_smooth_over_links(points, fit.links), finest, len(paths))
@@ -93,20 +105,33 @@ def lay_out(fitted: FittedModel) -> Layout:
 
         points = _smooth_over_links(_centred(points), fit.links)
         spacing = np.sqrt(_FILLED_SHARE * treemap.area(whole.outline) / len(points))
-        return Layout(_assign_places(points, places, finest, spacing), regions, labels, by_topic)
+        places = _assign_places(points, places, finest, spacing)
+    return Layout(places, regions, labels, by_topic, groups, [*shown, _NAMES[UNPLACED]])
 
 
 def _main_topics(fit: LinkFit) -> IntArray:
-    firsts = range(0, fit.n_documents, _ROWS_PER_BATCH)
-    batches = (fit.proportions(slice(first, first + _ROWS_PER_BATCH)) for first in firsts)
-    return np.concatenate([theta.argmax(axis=1) for theta in batches])
+    topics, firsts = TopicProfiles(fit), range(0, fit.n_documents, _ROWS_PER_BATCH)
+    batches = (slice(first, first + _ROWS_PER_BATCH) for first in firsts)
+    return np.concatenate([topics.main_topics(fit.proportions(b), fit.counts[b]) for b in batches])
 
 
-def _pool_small_groups(levels: IntArray) -> IntArray:
-    """`levels`, with the smallest groups of the coarsest level pooled if there are too many."""
-    numbers, sizes = np.unique(levels[:, 0], return_counts=True)
+def _marked_names(fitted: FittedModel) -> list[list[str]]:
+    """The communities' names at each level, saying which are unstable."""
+    return [
+        [
+            f"{name} (unstable)" if unstable else name
+            for name, unstable in zip(names, unstable_communities(fitted.fit, level), strict=True)
+        ]
+        for level, names in enumerate(fitted.names.levels)
+    ]
+
+
+def _pool_small_groups(levels: IntArray, placed: BoolArray) -> IntArray:
+    """`levels` with the unplaced apart, and the smallest coarse groups pooled if too many."""
+    numbers, sizes = np.unique(levels[placed, 0], return_counts=True)
     largest = numbers[np.argsort(-sizes, kind="stable")[:MAX_REGIONS]]
-    return np.where(np.isin(levels[:, :1], largest), levels, POOLED)
+    pooled = np.where(np.isin(levels[:, :1], largest), levels, POOLED)
+    return np.where(placed[:, None], pooled, UNPLACED)
 
 
 def _embed_terms(bags: list[Sparse]) -> FloatArray:
@@ -116,6 +141,12 @@ def _embed_terms(bags: list[Sparse]) -> FloatArray:
     shared = (bag[:, np.bincount(bag[::step].indices, minlength=bag.shape[1]) > 1] for bag in bags)
     vectors = [word_vectors(bag, inverse_document_frequency(bag)) for bag in shared]
     return lsa_embedding(vectors, _LSA_DIMENSIONS, _LSA_ITERATIONS, seed=0, step=step)
+
+
+def _principal_directions(centred: FloatArray) -> FloatArray:
+    """Unit points in as few dimensions as the words have, which keeps the blurring cheap."""
+    sample = centred[:: -(-len(centred) // _LSA_SAMPLE)]
+    return unit_rows(centred @ np.linalg.eigh(sample.T @ sample)[1][:, -_LSA_DIMENSIONS:])
 
 
 def _smooth_over_links(points: FloatArray, links: Sparse) -> FloatArray:
@@ -178,7 +209,7 @@ def _subregions(
         outlines = [treemap.rounded_within(cell, margin) for cell in cells]
         colours = colours if level else _colours(cells)
     for group, number in enumerate(numbers.tolist()):
-        name = "Smaller groups" if number == POOLED else names[level][number]
+        name = _NAMES[number] if number < 0 else names[level][number]
         rows = region.rows[groups == group]
         part = Region(level, number, name, rows, outlines[group], colours[group])
         yield part

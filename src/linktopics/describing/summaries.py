@@ -17,8 +17,9 @@ from linktopics.communities.levels import MIN_STABILITY
 from linktopics.corpus.phrases import key_of
 from linktopics.corpus.table import Metadata, Value
 from linktopics.model.fitted import FittedModel
-from linktopics.naming.names import check_level, check_number
-from linktopics.naming.profiles import CommunityProfiles, TopicProfiles
+from linktopics.naming.coverage import MIN_COVERAGE
+from linktopics.naming.names import Namer, check_level, check_number
+from linktopics.naming.profiles import CommunityProfiles, TopicProfiles, unstable_communities
 
 _LEADING = 5  # authors, sources and keywords for each community
 _ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
@@ -72,14 +73,24 @@ def community_records(
     """A record for each community of a `level`, or for the numbers in `only`.
 
     A community that an update emptied has a record of size 0, so that a record's index is its
-    number.
+    number. The `unplaced` documents are nearest to it, but count in none of its figures.
     """
     check_lengths(n_words=n_words, n_topics=n_topics, n_documents=n_documents)
     profiles = CommunityProfiles(fitted.fit, check_level(level, fitted.fit))
+    names = fitted.names.levels[profiles.level]
+    namer = Namer(fitted.fit, fitted.lexicon, fitted.names.phrasebook)
+    # A user's name is not made of terms that could be counted.
+    coverage = [
+        None if name in fitted.names.given else share
+        for name, share in zip(names, namer.coverage(profiles.level, names), strict=True)
+    ]
+    unstable = unstable_communities(fitted.fit, profiles.level)
     return [
         {
             "community": community,
-            "name": fitted.names.levels[profiles.level][community],
+            "name": names[community],
+            "coverage": (covered := coverage[community]),
+            "mixed": covered is not None and covered < MIN_COVERAGE,
             "size": int(profiles.sizes[community]),
             "links_inside": int(profiles.links_inside[community]),
             "links_outside": int(profiles.links_outside[community]),
@@ -96,6 +107,8 @@ def community_records(
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
             **_level_and_stability(fitted, profiles, community),
+            "unstable": bool(unstable[community]),
+            "unplaced": list(map(fitted.documents.record, profiles.unplaced(community).tolist())),
             **provenance(fitted.documents.metadata, profiles.members(community).tolist()),
         }
         for community in chosen(only, len(profiles.sizes), "community")

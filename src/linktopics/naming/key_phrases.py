@@ -9,7 +9,7 @@ keeps the names of different groups apart.
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
-from itertools import pairwise, product
+from itertools import pairwise, product, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +29,10 @@ _NARROW = 0.3  # of the group's documents have the name's phrases so far
 _INSEPARABLE = 0.8  # the Jaccard index of the documents that use two words
 _FEWEST_TO_TELL = 5  # Fewer shared documents may be chance.
 _NO_WORDS = "(no words)"
+MIXED = "Mixed"  # begins the name of a group that no terms describe
 
 N_CANDIDATES = 60
-_SPARE_WORDS = 12
+_SPARE_WORDS = 20
 _RARE = 0.005  # A phrase gains little from being less salient than this elsewhere.
 _EXCLUSIVENESS = 1.3  # The power of the log lift. Above 1, it favours distinctive phrases.
 _ONE_DOCUMENT = 0.4  # of salience, left out so that one member does not name a large group
@@ -40,6 +41,7 @@ _HEADING_BONUS = 1.6
 _HALF_AGREEING = 12  # The rank among the group's words at which agreement halves.
 _NEARLY_AS_GOOD = 0.85
 _COMPARED_DOCUMENTS = 2_000
+_COMMON_WORDS = 200  # The phrasebook has most of these if it had texts to read.
 
 
 class NameCandidate(NamedTuple):
@@ -52,7 +54,7 @@ class NameCandidate(NamedTuple):
     partners: frozenset[str] = frozenset()
     """The words with which it makes a proper name, as "Ada" does with "Lovelace"."""
     reach: float = 1.0
-    """The share of the group's documents that have it."""
+    """The share of the group's documents that have it in the phrasebook."""
 
 
 class PhraseTotals(NamedTuple):
@@ -76,6 +78,11 @@ class NameCandidates:
         lengths = np.array(list(map(_length, book.texts)), np.int64)
         self._bonus = np.take(_LENGTH_BONUS, lengths - 1, mode="clip")
         self._bonus[book.in_headings()] *= _HEADING_BONUS
+        # Where the phrasebook has read the texts, a word that it lacks is boilerplate or marginal.
+        self._keys = {key_of(text): phrase for phrase, text in enumerate(book.texts)}
+        common = best(counts.sum(axis=0), _COMMON_WORDS)
+        known = [key_of(lexicon.words[word]) in self._keys for word in common.tolist()]
+        self._has_read = sum(known) > len(known) / 2
 
     def groups(self, members: Sparse) -> PhraseTotals:
         """The totals for `members`, the shares of shape (groups, documents that were read)."""
@@ -105,7 +112,11 @@ class NameCandidates:
             phrase = phrases[n]
             own = self._candidate(self._book.texts[phrase], found[n], self._by_phrase, phrase)
             chosen.append(own._replace(reach=reach[phrase]))
-        return _fuller_first(chosen) + self.of_words(words, score=0.0 if chosen else 1.0)
+        spare = self.of_words(words, score=0.0 if chosen else 1.0)
+        if self._has_read:
+            known = ((one, self._keys.get(key_of(one.text))) for one in spare)
+            spare = [one._replace(reach=reach[n]) for one, n in known if n is not None and reach[n]]
+        return _fuller_first(chosen) + spare
 
     def of_words(self, words: IntArray, score: float = 1.0) -> list[NameCandidate]:
         own = words[:_SPARE_WORDS].tolist()
@@ -142,10 +153,11 @@ class TakenNames:
     def __init__(self, names: Iterable[str]) -> None:
         self._taken = set(map(_identity, names))
 
-    def add(self, candidates: list[NameCandidate], number: int) -> str:
-        """Take the best name that is free. The group's `number` sets it apart if no word does."""
-        free = (name for name in _wordings(candidates) if _identity(name) not in self._taken)
-        name = next(free, "") or next(_wordings(candidates), _NO_WORDS)
+    def add(self, names: Iterable[str], number: int, otherwise: str = _NO_WORDS) -> str:
+        """Take the first name that is free. The group's `number` sets it apart if no word does."""
+        names, again = tee(names)
+        free = (name for name in names if _identity(name) not in self._taken)
+        name = next(free, "") or next(again, otherwise)
         while _identity(name) in self._taken:
             name = f"{name} ({number})"
         self._taken.add(_identity(name))
@@ -154,16 +166,22 @@ class TakenNames:
 
 def label(words: Iterable[str]) -> str:
     """A name from the first few of these words, without a second form of any."""
-    return next(_wordings(map(NameCandidate, words)), _NO_WORDS)
+    return next(wordings(map(NameCandidate, words)), _NO_WORDS)
 
 
 def slots_of(name: str) -> list[str]:
-    return name.split(", ")
+    """A name's terms, without the marks of a mixed group and of a repeated name."""
+    bare = re.sub(rf"^{MIXED}(?:: |(?= \(\d)|$)|(?: \(\d+\))+$", "", name)
+    return bare.split(", ") if bare else []
 
 
 def keys_in(name: str) -> frozenset[str]:
-    """The keys of a name's phrases, without the number that may set it apart."""
-    return _identity(re.sub(r"(?: \(\d+\))+$", "", name))
+    return frozenset(map(key_of, slots_of(name)))
+
+
+def fit_together(slots: list[NameCandidate]) -> bool:
+    """Whether these terms make a short name that says nothing twice."""
+    return _is_short(slots) and all(_is_new(slots[n], slots[:n]) for n in range(1, len(slots)))
 
 
 def repeats(one: str, other: str) -> bool:
@@ -180,10 +198,10 @@ def repeats(one: str, other: str) -> bool:
 
 
 def _identity(name: str) -> frozenset[str]:
-    return frozenset(map(key_of, slots_of(name)))
+    return frozenset(map(key_of, name.split(", ")))
 
 
-def _wordings(candidates: Iterable[NameCandidate]) -> Iterator[str]:
+def wordings(candidates: Iterable[NameCandidate]) -> Iterator[str]:
     """The best name, and then that name with each other candidate in turn to set it apart."""
     slots: list[NameCandidate] = []
     spare = []
@@ -205,10 +223,12 @@ def _has_room(slots: list[NameCandidate], candidate: NameCandidate) -> bool:
     lone_word = len(slots) == 1 and " " not in slots[0].text
     narrow = sum(slot.reach for slot in slots) < _NARROW
     least = _WORTH_A_SLOT * slots[0].score / (1 + (lone_word or narrow))
-    if len(slots) == _MOST_SLOTS or candidate.score < least:
-        return False
-    text = ", ".join(slot.text for slot in (*slots, candidate))
-    return len(text) <= _LONGEST_NAME and len(text.split()) <= _MOST_WORDS
+    return len(slots) < _MOST_SLOTS and candidate.score >= least and _is_short([*slots, candidate])
+
+
+def _is_short(slots: list[NameCandidate]) -> bool:
+    text = ", ".join(slot.text for slot in slots)
+    return len(slots) == 1 or (len(text) <= _LONGEST_NAME and len(text.split()) <= _MOST_WORDS)
 
 
 def _is_new(candidate: NameCandidate, slots: list[NameCandidate]) -> bool:

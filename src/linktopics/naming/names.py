@@ -5,8 +5,9 @@ phrases. After the sampler has run again, a group's number may stand for somethi
 `carried_names` matches each name's *subject*, its most relevant words, against the new groups.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from typing import Annotated, Any, NamedTuple
 
@@ -20,23 +21,28 @@ from linktopics.communities.levels import parent_groups
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.phrases import key_of
 from linktopics.corpus.training_data import Lexicon
+from linktopics.naming.coverage import MIN_COVERAGE, TermIndex, covering_names
 from linktopics.naming.key_phrases import (
+    MIXED,
     N_CANDIDATES,
     NameCandidate,
     NameCandidates,
     TakenNames,
     keys_in,
     slots_of,
+    wordings,
 )
 from linktopics.naming.phrasebook import Phrasebook
 from linktopics.naming.profiles import (
-    CommunityProfiles,
     GroupWords,
     TopicProfiles,
     community_counts,
     default_level,
+    membership,
     outwards,
+    placed_documents,
     representatives,
+    row_of,
     twins,
 )
 from linktopics.topics.fit import LinkFit
@@ -55,6 +61,7 @@ _SHOWN = 5  # names in a warning
 RELEVANCE = 0.6
 _UNLISTED = 0.2  # the agreement of a community's phrase with none of its words, such as a tag
 _ALREADY_LEADS = 0.5  # the factor on the score of a phrase that another name begins with
+_AREAS_OWN = 0.4  # the score of an area's best phrase, where those of its parts have 1
 
 
 @dataclass
@@ -149,17 +156,41 @@ class Namer:
     """Chooses names from the phrases and words that set each group apart."""
 
     def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
-        self._fit, self._book, self._topics = fit, book, TopicProfiles(fit)
-        self._sampled = representatives(fit)
-        self._counts = fit.counts[self._sampled]
-        self._candidates = NameCandidates(book, lexicon, self._counts)
+        self._fit, self._lexicon, self._topics = fit, lexicon, TopicProfiles(fit)
+        self._book = book.of_rows(placed_documents(fit))
+        self._index = TermIndex(fit, lexicon, self._book)
 
-    def completed(self, kept: list[list[str]]) -> list[list[str]]:
+    @cached_property
+    def _counts(self) -> Sparse:
+        return self._fit.counts[self._index.rows]
+
+    @cached_property
+    def _candidates(self) -> NameCandidates:
+        return NameCandidates(self._book, self._lexicon, self._counts)
+
+    def coverage(self, level: int, names: list[str]) -> list[float | None]:
+        """The share of each community that its name describes; None for an empty one."""
+        members = membership(self._fit.levels[self._index.rows, level], max(len(names), 1))
+        groups = (row_of(members, number)[0] for number in range(len(names)))
+        return [
+            self._index.coverage(name, own) if len(own) else None
+            for name, own in zip(names, groups, strict=True)
+        ]
+
+    def completed(
+        self, kept: list[list[str]], given: Collection[str] | None = None
+    ) -> list[list[str]]:
         """The topics' names and then each level's, with a new one wherever `kept` is blank.
 
-        A community that is not split has the same name at the next level. No other name repeats.
+        If the members have changed, pass the names that were `given` by a user: any other is
+        replaced once it no longer describes most of them. A community that is not split has the
+        same name at the next level. No other name repeats.
         """
-        topics, levels = self._topic_names(kept[0]), [list(own) for own in kept[1:]]
+        topics = kept[0] if all(kept[0]) else self._topic_names(kept[0])
+        levels = [
+            list(own) if given is None else self._still_true(level, own, given)
+            for level, own in enumerate(kept[1:])
+        ]
         background = [topics[k] for k in np.flatnonzero(self._topics.background)]
         taken = TakenNames(name for own in (*levels, background) for name in own)
         for level, nearer in outwards(self._fit):
@@ -170,20 +201,26 @@ class Namer:
                 self._name_level(level, own, levels[nearer] if nearer > level else [], taken)
         return [topics, *levels]
 
+    def _still_true(self, level: int, names: list[str], given: Collection[str]) -> list[str]:
+        shares = self.coverage(level, names)
+        return [
+            name if share is None or share >= MIN_COVERAGE or name in given else ""
+            for name, share in zip(names, shares, strict=True)
+        ]
+
     def _topic_names(self, kept: list[str]) -> list[str]:
         shares = sparse.csr_array(self._fit.doc_topic[self._book.rows], dtype=np.float64)
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
-
-        def candidates(topic: int) -> list[NameCandidate]:
-            words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
-            if self._topics.background[topic]:  # It has no subject for a phrase to name.
-                return self._candidates.of_words(words)
-            return self._candidates.of_group(groups, topic, words, unlisted=0.0)
-
         names, leads = list(kept), set(map(_lead, kept))
         for topic in [topic for topic, name in enumerate(kept) if not name]:
-            names[topic] = taken.add(_fresh_first(candidates(topic), leads), topic)
+            words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
+            if self._topics.background[topic]:  # It has no subject for a phrase to name.
+                found = self._candidates.of_words(words)
+            else:
+                found = self._candidates.of_group(groups, topic, words, unlisted=0.0)
+            otherwise = "(boilerplate)" if len(words) else "(no words)"
+            names[topic] = taken.add(wordings(_fresh_first(found, leads)), topic, otherwise)
             leads.add(_lead(names[topic]))
         return names
 
@@ -191,22 +228,22 @@ class Namer:
         self, level: int, names: list[str], below: list[str], taken: TakenNames
     ) -> None:
         """Fill in the blanks of `names`. For a level of areas, `below` has the next finer names."""
-        profiles = CommunityProfiles(self._fit, level)
-        words = GroupWords(self._counts, profiles.labels[self._sampled], len(names))
-        read = profiles.labels[self._book.rows]
-        members = (np.ones(len(read)), (read, np.arange(len(read))))
-        groups = self._candidates.groups(sparse.csr_array(members, (len(names), len(read))))
+        labels, size = self._fit.levels[:, level], len(names)
+        words = GroupWords(self._counts, labels[self._index.rows], size)
+        members = membership(labels[self._index.rows], size)
+        groups = self._candidates.groups(membership(labels[self._book.rows], size).astype(float))
         leads = set(map(_lead, names))
         for number in [number for number, name in enumerate(names) if not name]:
-            if not profiles.sizes[number]:
-                names[number] = taken.add([NameCandidate("(empty)")], number)
+            rows = row_of(members, number)[0]
+            if not len(rows):
+                names[number] = taken.add([], number, "(empty)")
                 continue
             own = words.words(number, N_CANDIDATES).numbers
-            found = self._candidates.of_group(groups, number, own, _UNLISTED)
-            found = _fresh_first(found, leads)
+            found = _fresh_first(self._candidates.of_group(groups, number, own, _UNLISTED), leads)
             if below:
                 found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
-            names[number] = taken.add(found, number)
+            otherwise = MIXED if len(own) else "(no words)"
+            names[number] = taken.add(covering_names(self._index, rows, found), number, otherwise)
             leads.add(_lead(names[number]))
 
     def _parts(self, level: int, area: int) -> IntArray:
@@ -218,7 +255,7 @@ class Namer:
 
 def _lead(name: str) -> str:
     """The key of a name's first phrase."""
-    return key_of(slots_of(name)[0])
+    return key_of(next(iter(slots_of(name)), ""))
 
 
 def _fresh_first(candidates: list[NameCandidate], leads: set[str]) -> list[NameCandidate]:
@@ -236,8 +273,11 @@ def _one_for_each_part(candidates: list[NameCandidate], parts: list[str]) -> lis
     The area's own best phrases would all come from its most distinct part, and hide the rest.
     """
     reach = {one.text: one.reach for one in candidates if one.score}
-    picked = sorted((slots_of(name)[0] for name in parts), key=lambda slot: -reach.get(slot, 0))
-    return [*map(NameCandidate, picked), *(one._replace(score=0.0) for one in candidates)]
+    leads = (slot for name in parts for slot in slots_of(name)[:1])
+    picked = sorted(leads, key=lambda slot: -reach.get(slot, 0))
+    scale = _AREAS_OWN / max((one.score for one in candidates if one.score), default=1)
+    own = (one._replace(score=one.score * scale) for one in candidates)
+    return [*map(NameCandidate, picked), *own]
 
 
 def check_number(number: Any, count: int, kind: str) -> int:
@@ -312,7 +352,7 @@ def carried_names(
         subjects.append(
             sparse.csr_array(selection_matrix(sources, len(names)) @ meant, dtype=np.float32)
         )
-    topics, *levels = Namer(fit, lexicon, book).completed(kept)
+    topics, *levels = Namer(fit, lexicon, book).completed(kept, before.given)
     present = set(topics).union(*levels)
     _warn_of_lost([name for name in before.given if name not in present])
     given = [name for name in before.given if name in present]

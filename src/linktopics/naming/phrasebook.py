@@ -1,10 +1,12 @@
 """The salient phrases of a sample of the documents, from which names are chosen.
 
 A phrase's salience in a document, from 0 to 1, adds up its uses in the title, the keywords and the
-opening. A model keeps these phrases and no text, and none that has a word outside its vocabulary,
-titles and tags.
+opening, without its boilerplate. A model keeps these phrases and no text, and none that has a word
+outside its vocabulary, titles and tags.
 """
 
+import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, combinations
@@ -32,6 +34,9 @@ _HALF_SALIENT = 1.5  # mentions in the text
 _ONCE_IS_ENOUGH = 0.3  # the salience of a phrase that is kept though no other document has it
 _SHORT_NUMBER = 4  # digits, as in "COVID-19" and "ISO-8601". A longer one may be a secret.
 _ABSORBED = 0.7  # A phrase is only a part of a longer one that has this share of its uses.
+_MIN_TEMPLATE_USES = 4  # documents. Fewer may be copies of one, or quote each other.
+_SENTENCE_END = re.compile(r"((?<=[.!?])\s+|[\n。])")
+_DIGITS = re.compile(r"\d+")
 
 
 class _Passages(NamedTuple):
@@ -78,6 +83,7 @@ class Phrasebook:
         length = min(_MOST_CHARACTERS // len(rows), _LONGEST_OPENING)
         text_of = texts.get if isinstance(texts, Mapping) else texts.__getitem__
         read = [_passages(documents, row, _opening(text_of(row) or "", length)) for row in new]
+        read = _without_boilerplate(read)
         known = list(map(key_of, self.texts))
         added, spellings = _read(read, _tokeniser(lexicon, [one.title for one in read]), known)
         earlier = self.salience[places[kept]]
@@ -92,6 +98,11 @@ class Phrasebook:
             np.sort(rows).astype(np.int64),
             canonical(salience[:, used], np.float32),
         )
+
+    def of_rows(self, wanted: BoolArray) -> "Phrasebook":
+        """As if it had read only the documents that the mask `wanted` marks."""
+        kept = wanted[self.rows]
+        return replace(self, rows=self.rows[kept], salience=self.salience[kept])
 
     def in_headings(self) -> IntArray:
         """The phrases that are more salient somewhere than the text alone can make them."""
@@ -145,6 +156,26 @@ def _passages(documents: DocumentTable, row: int, text: str) -> _Passages:
         _opening(" ;\n".join(keywords), _LONGEST_HEADING),
         text.lstrip().removeprefix(title),
     )
+
+
+def _without_boilerplate(documents: list[_Passages]) -> list[_Passages]:
+    """Drop each sentence or line that several documents repeat, apart from a title or a number."""
+
+    def template(sentence: str, title: str) -> str:
+        return _DIGITS.sub("", sentence.replace(title, "") if title else sentence).strip()
+
+    # Each list has the sentences at even places, and what divides them at odd ones.
+    parts = [_SENTENCE_END.split(one.opening) for one in documents]
+    templates = [
+        [template(sentence, one.title) for sentence in own[::2]]
+        for one, own in zip(documents, parts, strict=True)
+    ]
+    uses = Counter(chain.from_iterable(map(set, templates)))
+    for own, keys in zip(parts, templates, strict=True):
+        for place, key in enumerate(keys):
+            if key and uses[key] >= _MIN_TEMPLATE_USES:
+                own[2 * place] = ";"
+    return [one._replace(opening="".join(own)) for one, own in zip(documents, parts, strict=True)]
 
 
 def _read(

@@ -12,7 +12,7 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.communities.block_model import symmetric_unless_directed
-from linktopics.communities.levels import parent_groups
+from linktopics.communities.levels import MIN_STABILITY, parent_groups
 from linktopics.topics.fit import LinkFit
 
 _SAMPLE_SIZE = 20_000  # documents: enough to describe every group, and quick
@@ -31,6 +31,22 @@ _INDEX_LINKS = 3.0  # A page with this many times the members' mean links is tak
 def default_level(fit: LinkFit) -> int:
     """The level of the communities that the topics and the link score use."""
     return fit.communities.level if fit.communities else 0
+
+
+def placed_documents(fit: LinkFit) -> BoolArray:
+    """Which documents count as members of their communities. The rest say too little."""
+    return fit.communities.placed if fit.communities else np.ones(fit.n_documents, bool)
+
+
+def unstable_communities(fit: LinkFit, level: int) -> BoolArray:
+    """Which groups of a level do not survive another start, or lie within one that does not.
+
+    Stability is measured at the default level, so no area above it is marked.
+    """
+    unstable, found = np.zeros(community_counts(fit)[level], bool), fit.communities
+    if found and level >= found.level:
+        unstable[found.levels[:, level]] = found.stability[found.labels] < MIN_STABILITY
+    return unstable
 
 
 def community_counts(fit: LinkFit) -> list[int]:
@@ -71,9 +87,10 @@ def sample(groups: IntArray, n: int, last: BoolArray | None = None) -> IntArray:
 
 
 def representatives(fit: LinkFit) -> IntArray:
-    """Enough rows to tell the words of every community at every level."""
-    finest = fit.levels[:, -1]
-    return np.union1d(sample(finest, _SAMPLE_SIZE), np.unique(finest, return_index=True)[1])
+    """Enough placed documents to tell the words of every community at every level."""
+    rows = np.flatnonzero(placed_documents(fit))
+    finest = fit.levels[rows, -1]
+    return rows[np.union1d(sample(finest, _SAMPLE_SIZE), np.unique(finest, return_index=True)[1])]
 
 
 class Ranked(NamedTuple):
@@ -174,14 +191,14 @@ class TopicProfiles:
 
 
 class GroupWords:
-    """The words that mark out groups of documents."""
+    """The words that mark out groups of documents. A label of -1 is in no group."""
 
     def __init__(self, counts: Sparse, labels: IntArray, n_groups: int) -> None:
-        members = _members(labels, n_groups)
+        members = membership(labels, n_groups)
         used = (np.ones(counts.nnz, bool), counts.indices, counts.indptr)
         self._users = (members @ sparse.csr_array(used, counts.shape)).sorted_indices()
         self._tokens = (members @ counts).sorted_indices()
-        self._overall = self._users.sum(axis=0) / len(labels)
+        self._overall = self._users.sum(axis=0) / max(members.nnz, 1)
         self._sizes = np.diff(members.indptr)
 
     def words(self, group: int, n: int) -> Ranked:
@@ -200,13 +217,17 @@ class GroupWords:
 
 
 class CommunityProfiles:
-    """Each community's members, words, topics and links, at one level."""
+    """Each community's members, words, topics and links, at one level.
+
+    Only placed documents are members. `labels` also gives the nearest community of the others.
+    """
 
     def __init__(self, fit: LinkFit, level: int | None = None) -> None:
         self._fit, self.level = fit, default_level(fit) if level is None else level
         self.labels: IntArray = np.ascontiguousarray(fit.levels[:, self.level])
         count = community_counts(fit)[self.level]
-        self.sizes: IntArray = np.bincount(self.labels, minlength=count)[:count]
+        self.placed = placed_documents(fit)
+        self.sizes: IntArray = np.bincount(self.labels[self.placed], minlength=count)[:count]
 
     @cached_property
     def parents(self) -> IntArray | None:
@@ -217,6 +238,10 @@ class CommunityProfiles:
 
     def members(self, community: int) -> IntArray:
         return row_of(self._members, community)[0]
+
+    def unplaced(self, community: int) -> IntArray:
+        """The documents that are nearest to this community, but are no members of it."""
+        return self._unplaced[self.labels[self._unplaced] == community]
 
     def words(self, community: int, n: int) -> Ranked:
         return self._words.words(community, n)
@@ -256,8 +281,8 @@ class CommunityProfiles:
     def links(self) -> Sparse:
         """The number of links between communities; symmetric unless the fit is directed."""
         labels, size = self.labels, max(len(self.sizes), 1)
-        ends = (labels[self.pairs.row], labels[self.pairs.col])
-        table = sparse.csr_array((np.ones(self.pairs.nnz, np.int64), ends), (size, size))
+        ends = (labels[self.pairs.row[self._counted]], labels[self.pairs.col[self._counted]])
+        table = sparse.csr_array((np.ones(len(ends[0]), np.int64), ends), (size, size))
         if self._fit.settings.directed:
             return table
         return sparse.csr_array(table + sparse.triu(table, k=1).T + sparse.tril(table, k=-1).T)
@@ -268,13 +293,22 @@ class CommunityProfiles:
 
     @cached_property
     def links_outside(self) -> IntArray:
-        ends = np.bincount(self.labels, self.degrees, self.links.shape[0])
+        ends = np.bincount(self.labels, self.degrees * self.placed, self.links.shape[0])
         return ends.astype(np.int64) - 2 * self.links_inside
 
     @cached_property
     def _inside_degrees(self) -> IntArray:
         labels = self.labels
-        return self._ends(labels[self.pairs.row] == labels[self.pairs.col])
+        return self._ends(self._counted & (labels[self.pairs.row] == labels[self.pairs.col]))
+
+    @cached_property
+    def _counted(self) -> BoolArray:
+        """Which `pairs` join two placed documents."""
+        return self.placed[self.pairs.row] & self.placed[self.pairs.col]
+
+    @cached_property
+    def _unplaced(self) -> IntArray:
+        return np.flatnonzero(~self.placed)
 
     def _ends(self, chosen: np.ndarray) -> IntArray:
         ends = np.concatenate([self.pairs.row[chosen], self.pairs.col[chosen]])
@@ -294,16 +328,18 @@ class CommunityProfiles:
 
     @cached_property
     def _members(self) -> Sparse:
-        return _members(self.labels, len(self.sizes))
+        return membership(np.where(self.placed, self.labels, -1), len(self.sizes))
 
     @cached_property
     def _words(self) -> GroupWords:
-        return GroupWords(self._fit.counts, self.labels, len(self.sizes))
+        return GroupWords(self._fit.counts, np.where(self.placed, self.labels, -1), len(self.sizes))
 
 
-def _members(labels: IntArray, n_groups: int) -> Sparse:
-    places = (labels, np.arange(len(labels), dtype=np.int32))
-    return sparse.csr_array((np.ones(len(labels), np.int32), places), (n_groups, len(labels)))
+def membership(labels: IntArray, n_groups: int) -> Sparse:
+    """An indicator matrix of shape (groups, documents). A label of -1 is in no group."""
+    rows = np.flatnonzero(labels >= 0).astype(np.int32)
+    places = (labels[rows], rows)
+    return sparse.csr_array((np.ones(len(rows), np.int32), places), (n_groups, len(labels)))
 
 
 def _typicality(

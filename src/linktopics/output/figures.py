@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from linktopics.base.arrays import BoolArray
 from linktopics.base.plot import COLOURS, GREY, PAGE_WIDTH
 from linktopics.describing import treemap
-from linktopics.describing.layout import HEIGHT, POOLED, WIDTH, Region
+from linktopics.describing.layout import HEIGHT, POOLED, UNPLACED, WIDTH, Region
 from linktopics.describing.summaries import Record
-from linktopics.describing.trends import by_trend, drawn_years, trend_records
+from linktopics.describing.trends import by_trend, trend_records
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.model_tables import LinkTables
 from linktopics.output.spreadsheets import escape_controls
@@ -32,8 +31,13 @@ _KEY_STYLE: dict[str, Any] = {"loc": "upper center", "frameon": False, "handlele
 
 # With the panel of documents a year, the trends fill at most five rows: one page.
 _COLUMNS, _MOST_PANELS = 4, 19
-_ROW_HEIGHT = 1.4  # inches
+_ROW_HEIGHT = 1.5  # inches
 _TREND_COLOURS = {"rising": COLOURS[0], "fading": COLOURS[5]}
+_NO_TREND = {
+    "unclear": "no clear trend",
+    "untested": "untested",
+    "unstable": "unstable: no verdict",
+}
 
 
 def draw_map(figure: "Figure", tables: LinkTables) -> None:
@@ -69,7 +73,7 @@ def _tint(region: Region, ink: float) -> str:
     """The region's colour mixed with white. `ink` is the colour's share."""
     from matplotlib.colors import to_hex, to_rgb
 
-    colour = to_rgb(GREY if region.number == POOLED else COLOURS[region.colour])
+    colour = to_rgb(GREY if region.number < 0 else COLOURS[region.colour])
     return to_hex(tuple(1 - ink * (1 - np.array(colour))))
 
 
@@ -78,7 +82,7 @@ def _name(region: Region) -> str:
 
 
 def _number(region: Region) -> str:
-    return "…" if region.number == POOLED else str(region.number)
+    return {POOLED: "…", UNPLACED: "?"}.get(region.number, str(region.number))
 
 
 def _draw_dots(axes: "Axes", places: np.ndarray, colours: np.ndarray, degrees: np.ndarray) -> None:
@@ -137,59 +141,74 @@ def draw_trends(kind: str, figure: "Figure", tables: LinkTables) -> None:
     """Draw a small panel for each of the "topics" or "communities", as `kind` says.
 
     The first panel counts the documents of each year. If there are too many groups, those with a
-    trend are shown first, and then the largest.
+    trend are shown first, and then the largest. A thin tail of years is one point at its median, so
+    the axis spans the years that have data.
     """
     from matplotlib.ticker import MaxNLocator
 
     result = trend_records(tables.fitted)
-    records = sorted(
-        result[kind], key=lambda r: (r["trend"] not in _TREND_COLOURS, -sum(r["sizes"]))
-    )
-    records, drawn = by_trend(records[:_MOST_PANELS]), drawn_years(result["documents"])
-    years, rows = np.array(result["years"])[drawn], len(records) // _COLUMNS + 1
-    figure.set_figheight(_ROW_HEIGHT * rows + 0.3)
+    subjects = by_trend(result[kind])
+    ranked = sorted(subjects, key=lambda r: (r["trend"] not in _TREND_COLOURS, -sum(r["sizes"])))
+    records, times = by_trend(ranked[:_MOST_PANELS]), [one["median"] for one in result["periods"]]
+    rows = len(records) // _COLUMNS + 1
+    figure.set_figheight(_ROW_HEIGHT * rows + 0.4)
     figure.set_layout_engine("constrained")
     first, *panels = (figure.add_subplot(rows, _COLUMNS, n + 1) for n in range(len(records) + 1))
-    first.bar(years, np.array(result["documents"])[drawn], color=GREY)
-    first.set_title("Documents a year", loc="left", size=7)
-    top = 1.25 * max(np.array(record["shares"])[drawn].max() for record in records)
-    for axes, record in zip(panels, records, strict=True):
-        _draw_panel(axes, record, years, drawn, min(top, 1))
-    for axes in (first, *panels):
-        axes.set_xlim(years[0] - 0.6, years[-1] + 0.6)
+    first.bar(result["years"], result["documents"], color=GREY)
+    first.set_title("All documents", loc="left", size=7)
+    first.set_ylabel("Documents a year", size=6.5)
+    first.yaxis.set_major_locator(MaxNLocator(4, integer=True))
+    top = 1.25 * max(max(record["by_period"]["shares"]) for record in records)
+    for place, (axes, record) in enumerate(zip(panels, records, strict=True), 1):
+        _draw_panel(axes, record, times, min(top, 1.15) or 1)
+        if place == 1 or place % _COLUMNS == 0:
+            axes.set_ylabel("Share of documents", size=6.5)
+    span = (times[0], times[-1]) if times[1:] else (result["years"][0], result["years"][-1])
+    for place, axes in enumerate((first, *panels)):
+        axes.set_xlim(span[0] - 0.6, span[1] + 0.6)
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
         axes.ticklabel_format(axis="x", useOffset=False)
         axes.tick_params(labelsize=6, length=2)
         axes.spines[["top", "right"]].set_visible(False)
-    figure.supxlabel(textwrap.fill(_caption(result, kind, len(records), drawn), 150), size=6)
+        if place + _COLUMNS > len(panels):
+            axes.set_xlabel("Year", size=6.5)
+    caption = _caption(result, kind, len(records), len(subjects))
+    figure.supxlabel(textwrap.fill(caption, 160), size=6, x=0.01, ha="left")
 
 
-def _draw_panel(
-    axes: "Axes", record: Record, years: np.ndarray, drawn: BoolArray, top: float
-) -> None:
-    """Draw one group's shares with their 95% band. `drawn` masks the record's years."""
+def _draw_panel(axes: "Axes", record: Record, times: list[float], top: float) -> None:
+    """Draw one group's share in each period, with its 95% band and its verdict."""
     from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-    colour = _TREND_COLOURS.get(record["trend"], GREY)
-    shares, low, high = (np.array(record[f"shares{end}"])[drawn] for end in ("", "_low", "_high"))
-    axes.fill_between(years, low, high, color=colour, alpha=0.18, lw=0)
-    axes.plot(years, shares, color=colour, lw=1, marker="o", markersize=1.8, clip_on=False)
+    trend, colour = record["trend"], _TREND_COLOURS.get(record["trend"], GREY)
+    shares, low, high = (record["by_period"][f"shares{end}"] for end in ("", "_low", "_high"))
+    line = "--" if trend == "unstable" else "-"
+    axes.fill_between(times, low, high, color=colour, alpha=0.18, lw=0)
+    axes.plot(times, shares, line, color=colour, lw=1, marker="o", markersize=1.8, clip_on=False)
     axes.set_ylim(0, top)
     axes.yaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if top > 0.04 else 1))
-    name = textwrap.fill(escape_controls(record["name"]), 28, max_lines=2, placeholder="…")
+    name = textwrap.fill(escape_controls(record["name"]), 26, max_lines=2, placeholder="…")
     axes.set_title(name, loc="left", size=7)
-    if record["trend"] in _TREND_COLOURS:
-        verdict = f"{record['trend']}, {100 * record['change']:+.2g} points a year"
-        axes.text(0.04, 0.98, verdict, transform=axes.transAxes, va="top", size=6, color=colour)
+    verdict = _NO_TREND.get(trend) or f"{trend}, {100 * record['change']:+.2g} points a year"
+    verdict = verdict.replace("-", "−")
+    axes.text(0.04, 0.98, verdict, transform=axes.transAxes, va="top", size=6, color=colour)
 
 
-def _caption(result: Record, kind: str, shown: int, drawn: BoolArray) -> str:
-    parts = [f"The {kind}' shares of each year's documents, with 95% intervals."]
-    if shown < len(result[kind]):
-        parts.append(f"{shown} of {len(result[kind]):,}: those with a trend, then the largest.")
-    if thin := int(np.array(result["documents"])[~drawn].sum()):
-        parts.append(f"Documents in years too thin to draw: {thin:,}.")
-    if result["undated"]:
-        parts.append(f"Documents without a year: {result['undated']:,}.")
+def _caption(result: Record, kind: str, shown: int, total: int) -> str:
+    parts = [
+        f"The {kind}' shares of {sum(result['documents']):,} documents, with 95% intervals.",
+        "Verdicts allow for the records' length and kind, at a false discovery rate of 5%.",
+    ]
+    if any(one["first"] < one["last"] for one in result["periods"]):
+        parts.append("Thin years are pooled, and drawn at their median.")
+    if shown < total:
+        parts.append(f"{shown} of {total:,} are shown: those with a trend, then the largest.")
+    left_out = {
+        "undated documents": result["undated"],
+        "unplaced documents": result["unplaced"],
+        "background topics": len(result[kind]) - total,
+    }
+    if counts := [f"{what} ({count:,})" for what, count in left_out.items() if count]:
+        parts.append(f"Left out: {', '.join(counts)}.")
     return " ".join(parts)

@@ -19,7 +19,12 @@ from linktopics.describing.layout import Layout, lay_out
 from linktopics.describing.summaries import community_records, topic_records
 from linktopics.estimators.loading import fitted_of
 from linktopics.model.fitted import FittedModel
-from linktopics.naming.profiles import CommunityProfiles
+from linktopics.naming.profiles import (
+    CommunityProfiles,
+    TopicProfiles,
+    placed_documents,
+    unstable_communities,
+)
 from linktopics.output.public import public_view, with_shared_fields
 from linktopics.output.spreadsheets import OutputTable
 from linktopics.suggestions.recommender import Recommender, fallback
@@ -70,6 +75,7 @@ class LinkTables:
             ("strays", "authors", "sources", "keywords"),
             ("median", "first", "last"),
         )
+        naming = ("coverage", "mixed")
         rows = (
             (
                 *(one[key] for key in plain),
@@ -77,12 +83,14 @@ class LinkTables:
                 *(one[key] for key in standing),
                 *_joined_lists(one, *more_lists),
                 *(one["years"] and one["years"][key] for key in years),
+                *(one[key] for key in naming),
+                *_joined_lists(one, "unplaced"),
             )
             for one in community_records(self.fitted, 20, 3, 5)
             if one["size"]
         )
         header = (*plain, *lists, *standing, *more_lists, *(f"{key}_year" for key in years))
-        return OutputTable(header, rows)
+        return OutputTable((*header, *naming, "unplaced"), rows)
 
     def documents(
         self, shares: bool = True, title: str = "title", taken: Sequence[str] = ()
@@ -143,7 +151,12 @@ class LinkTables:
         for level, names in enumerate(self.fitted.names.levels):
             numbers = columns[f"level_{level}"] = found.levels[:, level].tolist()
             columns[f"level_{level}_name"] = [names[number] for number in numbers]
-        return columns
+        # The levels give an unplaced document's nearest groups, but do not name it after them.
+        for level in range(found.levels.shape[1]):
+            for row in np.flatnonzero(~found.placed).tolist():
+                columns[f"level_{level}_name"][row] = None
+        unstable = unstable_communities(self.fitted.fit, found.level)[found.labels] & found.placed
+        return {**columns, "placed": found.placed.tolist(), "unstable": unstable.tolist()}
 
     def _document_rows(self, shares: bool) -> Iterator[Sequence[Any]]:
         fitted, fit, names = self.fitted, self.fitted.fit, self.fitted.names
@@ -151,17 +164,22 @@ class LinkTables:
         step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
         documents, unknown = fitted.documents, [None] * fit.n_documents
         labels = fit.labels.tolist() if fit.partition else unknown
+        for row in np.flatnonzero(~placed_documents(fit)).tolist():
+            labels[row] = None
         named = [None if label is None else names.communities[label] for label in labels]
         urls = documents.urls or [""] * fit.n_documents
         before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
         after = [*self._community_columns.values(), *map(_as_cells, documents.metadata.values())]
         ends = zip(before, zip(*after, strict=True) if after else repeat(()), strict=False)
+        topics = TopicProfiles(fit)
         for first in range(0, fit.n_documents, step):
-            batch = fit.proportions(slice(first, first + step))
+            batch = fit.proportions(rows := slice(first, first + step))
+            main = topics.main_topics(batch, fit.counts[rows]).tolist()
             thetas = batch.tolist() if shares else repeat(())
-            for topic, theta in zip(batch.argmax(axis=1).tolist(), thetas, strict=False):
+            for topic, theta in zip(main, thetas, strict=False):
                 start, end = next(ends)
-                yield (*start, topic, names.topics[topic], *theta, *end)
+                named_topic = (topic, names.topics[topic]) if topic >= 0 else (None, None)
+                yield (*start, *named_topic, *theta, *end)
 
 
 TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
@@ -191,6 +209,7 @@ def _as_cells(column: list[Value]) -> list[Value]:
 def _joined_lists(record: dict[str, Any], *keys: str) -> list[str]:
     """For each key, the record's list as one cell, with semicolons between the items."""
     naming = {"words": "word", "documents": "id", "topics": "topic", "strays": "id"}
+    naming["unplaced"] = "id"
     return ["; ".join(str(item[naming.get(key, "name")]) for item in record[key]) for key in keys]
 
 
@@ -228,6 +247,9 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
         for name, column in zip(reversed(header), reversed(metadata.values()), strict=False):
             if set(map(type, column)) in ({int, NoneType}, {bool, NoneType}):
                 frame[name] = pd.Series(column, dtype=object).convert_dtypes()  # Not 2021.0.
+        for name in ("community", "main_topic"):
+            if 0 < frame[name].isna().sum() < len(frame):
+                frame[name] = frame[name].astype("Int64")
         if fitted.documents.frame_index:
             frame.index = fitted.documents.frame_index.to_pandas()
     return frame

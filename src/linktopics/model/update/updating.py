@@ -185,6 +185,7 @@ def _names(fitted: FittedModel, changed: Changed, fit: LinkFit, resampled: bool)
         return carried_names(names, fitted.fit, fit, lexicon, moved)
     if lexicon.words != fitted.vocabulary:
         names.subjects = [canonical(words @ moved, np.float32) for words in names.subjects]
-    if not all(map(all, lists := [names.topics, *names.levels])):
-        names.topics, *names.levels = Namer(fit, lexicon, book).completed(lists)
+    lists = [names.topics, *names.levels]
+    if fit is not fitted.fit or not all(map(all, lists)):
+        names.topics, *names.levels = Namer(fit, lexicon, book).completed(lists, names.given)
     return names

@@ -17,6 +17,7 @@ from linktopics.base.sparse_rows import inverse_document_frequency
 from linktopics.communities.levels import Communities
 from linktopics.corpus.conditions import ENDS, SYNTAX
 from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Metadata, Value, as_text
+from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.values import BOOLEANS, ColumnType
 from linktopics.corpus.word_counts import digests_of
 from linktopics.corpus.word_forms import IRREGULAR_PLURALS
@@ -188,7 +189,18 @@ def _keyword_data(fitted: FittedModel, rows: IntArray) -> dict[str, Any]:
         "strengths": [digits[span] for span in spans],
         "rareWords": rare,
         "irregularPlurals": IRREGULAR_PLURALS,
+        **_language_rules(fitted.tokeniser, [fitted.vocabulary[word] for word in words]),
         "stopWords": sorted(fitted.tokeniser.stop_words) if fitted.tokeniser else [],
+    }
+
+
+def _language_rules(tokeniser: Tokeniser | None, words: list[str]) -> dict[str, Any]:
+    """What the page needs to find these words in a query: their stems, and if it must cut them."""
+    languages, stem = (tokeniser.languages, tokeniser.stem) if tokeniser else ((), None)
+    has_endings = stem or "ko" in languages
+    return {
+        "stems": [stem(word) if stem else word for word in words] if has_endings else [],
+        "segmented": not {"zh", "ja"}.isdisjoint(languages),
     }
 
 
@@ -307,7 +319,8 @@ def _membership(communities: Communities, rows: IntArray) -> dict[str, list[int]
     return {
         "confidence": np.rint(100 * communities.confidence[rows]).astype(int).tolist(),
         "byText": communities.by_text[rows].astype(int).tolist(),
-        "strays": np.flatnonzero(communities.strays[rows]).tolist(),
+        "strays": np.flatnonzero((communities.strays & communities.placed)[rows]).tolist(),
+        "unplaced": np.flatnonzero(~communities.placed[rows]).tolist(),
     }
 
 

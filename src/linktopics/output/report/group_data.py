@@ -14,7 +14,7 @@ from scipy.cluster import hierarchy
 from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.describing.layout import HEIGHT, Layout
 from linktopics.describing.summaries import Record, community_records
-from linktopics.describing.trends import by_trend, drawn_years, has_years, trend_records
+from linktopics.describing.trends import by_trend, has_years, trend_records
 from linktopics.model.fitted import FittedModel
 from linktopics.model.word_model import COLLAPSED, FittedWords
 from linktopics.naming.key_phrases import label
@@ -85,6 +85,8 @@ def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
     return [
         {
             **{key: one[key] for key in ("name", "size", "level", "parent", "survives", "years")},
+            "unstable": one["unstable"],
+            "coverage": one["coverage"] and int(100 * one["coverage"]),
             "number": one["community"],
             "inside": one["links_inside"],
             "outside": one["links_outside"],
@@ -146,29 +148,25 @@ def _dendrogram_order(points: FloatArray) -> IntArray:
 
 
 def trend_data(fitted: FittedModel) -> dict[str, Any] | None:
-    """The yearly shares and their slopes, in percentage points. None without years."""
+    """The shares by period and their slopes, in percentage points. None without years."""
     if not has_years(fitted):
         return None
     result = trend_records(fitted)
-    drawn, documents = drawn_years(result["documents"]), np.array(result["documents"])
 
     def series(record: Record, key: str) -> dict[str, Any]:
         change = [record[f"change{end}"] for end in ("", "_low", "_high")]
-        shares = np.array([record[f"shares{end}"] for end in ("", "_low", "_high")])
+        shares = np.array([record["by_period"][f"shares{end}"] for end in ("", "_low", "_high")])
         return {
             "number": record[key],
             "name": record["name"],
             "trend": record["trend"],
             "change": None if None in change else np.round(100 * np.array(change), 2).tolist(),
-            "shares": np.round(100 * shares[:, drawn], 2).tolist(),
+            "shares": np.round(100 * shares, 2).tolist(),
         }
 
     largest = sorted(result["communities"], key=lambda r: -sum(r["sizes"]))[:MOST_COMMUNITIES]
     return {
-        "years": np.array(result["years"])[drawn].tolist(),
-        "documents": documents[drawn].tolist(),
-        "thin": int(documents[~drawn].sum()),
-        "undated": result["undated"],
+        **{key: result[key] for key in ("periods", "undated", "unplaced")},
         "topics": [series(record, "topic") for record in by_trend(result["topics"])],
         "communities": [series(record, "community") for record in by_trend(largest)],
     }

@@ -231,7 +231,8 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
             "words": len(fitted.vocabulary),
             "tokens": int(fit.counts.data.sum(dtype=np.int64)),
             "communities": int(np.count_nonzero(profiles.sizes)),
-            "strays": int(fit.communities.strays.sum()) if fit.communities else 0,
+            "strays": int(fit.communities.strays[profiles.placed].sum()) if fit.communities else 0,
+            "unplaced": int((~profiles.placed).sum()),
         },
         "fit": {
             "model": settings.model,

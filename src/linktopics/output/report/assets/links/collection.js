@@ -25,7 +25,10 @@ const incoming = once(() => {
 const bareTitle = (place) => documents.titles[place] || documents.ids[place];
 const bylineOf = (place) => documents.bylines?.[place] ?? "";
 const titleOf = (place) => bylineOf(place) + bareTitle(place);
-const communityOf = (place, level = data.level) => documents.levels?.[level][place];
+const unplaced = new Set(documents.standing?.unplaced);
+const nearestCommunity = (place, level = data.level) => documents.levels?.[level][place];
+const communityOf = (place, level) =>
+  unplaced.has(place) ? undefined : nearestCommunity(place, level);
 const shownId = (place) => documents.titles[place] && documents.ids[place];
 const keywordsOf = (place) => documents.keywords[place].slice(0, 8).map((w) => documents.words[w]);
 const documentAddress = (place) => address("document", documents.ids[place]);
@@ -84,16 +87,18 @@ const topicRow = (topic, more) =>
     ...more,
   });
 
+const markedName = ({ name, unstable }) => (unstable ? `${name} (unstable)` : name);
+
 const communityRow = (number, more, level = data.level) =>
   row({
     href: levels[level].has(number) && communityAddress(number, level),
     badge: communityBadge(number, level),
-    text: levels[level].get(number)?.name ?? "A small community",
+    text: levels[level].has(number) ? markedName(levels[level].get(number)) : "A small community",
     ...more,
   });
 
 const communityLabel = (number) =>
-  `community ${number}${communities.has(number) ? `: ${communities.get(number).name}` : ""}`;
+  `community ${number}${communities.has(number) ? `: ${markedName(communities.get(number))}` : ""}`;
 
 function documentRow(place, more, ...below) {
   const community = communityOf(place);
@@ -102,7 +107,11 @@ function documentRow(place, more, ...below) {
       href: documentAddress(place),
       badge: community !== undefined && html("span", { class: `bullet ${colourOf(community)}` }),
       text: titleOf(place),
-      detail: dotted(shownId(place), community !== undefined && communityLabel(community)),
+      detail: dotted(
+        shownId(place),
+        community !== undefined && communityLabel(community),
+        unplaced.has(place) && "unplaced",
+      ),
       end: amount(counted(documents.degrees[place], "link")),
       ...more,
     },

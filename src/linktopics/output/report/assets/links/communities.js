@@ -28,6 +28,7 @@ function communitiesView() {
   ];
   const alike = documents.standing ? "are alike in their words and links" : "link alike";
   const strays = counted(data.size.strays, "document fits", "documents fit");
+  const apart = counted(data.size.unplaced, "document is", "documents are");
   return [
     heading(
       {
@@ -36,21 +37,25 @@ function communitiesView() {
       },
       data.size.strays > 0 &&
         html("p", { class: "lead" }, html("a", { href: address("strays") }, `${strays} none.`)),
+      data.size.unplaced > 0 &&
+        html("p", { class: "lead" }, html("a", { href: address("unplaced") }, `${apart} unplaced.`)),
     ),
     stack(mapCard(WHOLE_MAP), data.levels[data.level - 1]?.map(area) ?? tiles(all)),
   ];
 }
 
-function straysView() {
-  if (!documents.standing) return missing("strays");
-  const { strays } = documents.standing;
-  const listed =
-    strays.length < data.size.strays ? ` This page lists ${whole(strays.length)}.` : "";
+const straysView = () =>
+  apartView("strays", "Documents that fit no community. Each is counted in the least unlike one.");
+
+const unplacedView = () =>
+  apartView("unplaced", "Documents that say too little to place. They count in no community.");
+
+function apartView(kind, lead) {
+  if (!documents.standing) return missing(kind);
+  const some = documents.standing[kind];
+  const listed = some.length < data.size[kind] ? ` This page lists ${whole(some.length)}.` : "";
   return [
-    heading({
-      title: "Strays",
-      lead: `Documents that fit no community. Each is counted in the least unlike one.${listed}`,
-    }),
-    html("section", { class: "card" }, list(strays, documentRow, { className: "ruled" })),
+    heading({ title: capitalised(kind), lead: `${lead}${listed}` }),
+    html("section", { class: "card" }, list(some, documentRow, { className: "ruled" })),
   ];
 }

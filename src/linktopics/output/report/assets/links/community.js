@@ -44,6 +44,8 @@ function communityHeading(community) {
     counted(size, "document"),
     `${counted(inside, "link")} inside, ${whole(outside)} outside`,
     years && (years.first < years.last ? `${years.first} to ${years.last}` : `${years.first}`),
+    community.coverage > 0 && `its name occurs in at least ${community.coverage}%`,
+    community.unstable && "unstable",
   );
   const crumb = (one) =>
     html("a", { href: communityAddress(one.number, one.level), dir: "auto" }, one.name);

@@ -76,7 +76,7 @@ function documentTopics(place) {
 
 function documentCommunity(place) {
   const groupRow = (level) => {
-    const number = communityOf(place, level);
+    const number = nearestCommunity(place, level);
     const size = levels[level].get(number)?.size;
     const detail = levels.length > 1 && capitalised(nounsOf(level)[0]);
     return communityRow(number, { detail, end: size && amount(counted(size, "document")) }, level);
@@ -90,6 +90,7 @@ function standingOf(place) {
     return !documents.degrees[place] && "It has no links to place it by, so this is a guess.";
   }
   const { confidence, byText, strays } = documents.standing;
+  if (unplaced.has(place)) return "Unplaced: it says too little. This is only the nearest.";
   if (strays.includes(place)) return "A stray: it fits no community, and this is the least unlike.";
   return `Confidence ${confidence[place]}%.${byText[place] ? " Placed by its text alone." : ""}`;
 }

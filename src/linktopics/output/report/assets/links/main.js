@@ -8,6 +8,7 @@ start(
     communities: { show: communitiesView },
     community: { show: communityView, tab: "communities" },
     strays: { show: straysView, tab: "communities" },
+    unplaced: { show: unplacedView, tab: "communities" },
     matrix: { show: matrixView },
     trends: { show: trendsView },
     documents: { show: documentsView },

@@ -9,6 +9,17 @@ const spacedFolded = (text) =>
   ` ${(text.match(/[\p{L}\p{M}]+|[1-9]\d*|0(?!\d)|[^\P{N}\d]+/gu) ?? []).join(" ")} `;
 const spaced = (text) => spacedFolded(folded(text));
 
+const [SHORTEST_STEM, LONGEST_ENDING] = [3, 6];
+const wordsByStem = once(
+  () => new Map(documents.stems.map((stem, n) => [folded(stem), folded(documents.words[n])])),
+);
+
+/** Where a word's forms are counted as one: the known word with the longest stem that fits. */
+function knownForm(word) {
+  const stems = range(LONGEST_ENDING + 1).map((cut) => word.slice(0, Math.max(word.length - cut, 0)));
+  return wordsByStem().get(stems.find((own) => own.length >= SHORTEST_STEM && wordsByStem().has(own)));
+}
+
 /** The word, and what may be its singular and its plural, as in corpus/word_forms.py. */
 function formsOf(word) {
   if (!/[a-z]{3}$/.test(word)) return [word];
@@ -34,7 +45,7 @@ const loosely = (words) => words.replace(/(?<=\D) (?=\D)/g, "").replace(/\p{L}(?
 
 /** One word or several, to be matched against spaced text. */
 function termOf(words, optional = false) {
-  const forms = `(?:${formsOf(words).map(loosely).join("|")})`;
+  const forms = `(?:${[...formsOf(words), knownForm(words) ?? words].map(loosely).join("|")})`;
   const [within, alone] = [new RegExp(` ${forms} `), new RegExp(`^ ${forms} $`)];
   const unspaced = UNSPACED.test(words);
   function grade(text) {
@@ -48,8 +59,16 @@ function termOf(words, optional = false) {
 
 const stopWords = once(() => new Set(documents.stopWords.map(folded)));
 
-/** Scripts without spaces are counted in pairs of characters. */
+const HAN = /^\p{sc=Han}+$/u;
+const anyHanWord = once(() => {
+  const known = [...documents.words, ...documents.stopWords].filter((own) => HAN.test(own));
+  const longestFirst = known.filter((own) => own.length > 1).sort((a, b) => b.length - a.length);
+  return new RegExp(`(${longestFirst.join("|") || "$^"})`, "u");
+});
+
+/** Scripts without spaces are counted in a dictionary's words, or else in pairs of characters. */
 function asCounted(word) {
+  if (documents.segmented && HAN.test(word)) return word.split(anyHanWord()).filter(Boolean);
   const letters = word.match(/\P{M}\p{M}*/gu) ?? [];
   if (letters.length < 3 || !UNSPACED.test(word)) return word;
   return letters.slice(1).map((letter, index) => letters[index] + letter);

@@ -50,7 +50,8 @@ function linkTally() {
       : `${counted(links, "link")} in all`;
   return (
     `${total}: ${whole(inside)} inside a community, ` +
-    `and ${whole(pairs - inside)} between two, which both count as outside.`
+    `and ${whole(pairs - inside)} between two${unplaced.size ? " or with an unplaced document" : ""}, ` +
+    "which both count as outside."
   );
 }
 

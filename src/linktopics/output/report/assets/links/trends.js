@@ -5,11 +5,12 @@ const TRENDS = {
   fading: ["Fading", "c5"],
   unclear: ["No clear trend", "plain"],
   untested: ["Too few to tell", "plain"],
+  unstable: ["Unstable, so no verdict", "plain"],
 };
 
 function trendsView() {
   if (!data.trends) return missing("trends, since its documents are not of two or more years");
-  const { thin, undated } = data.trends;
+  const { undated, unplaced: apart } = data.trends;
   const tiles = (title, all, href, badge) => {
     const top = trendTop(all);
     const trendTile = (one) =>
@@ -32,10 +33,10 @@ function trendsView() {
         title: "Trends",
         lead:
           "Shares of each year's documents, so a growing collection makes no trend by itself. " +
-          "Bands are 95% intervals. Rising and fading allow for uneven years and for the " +
-          "number of comparisons.",
+          "Thin years are pooled, and bands are 95% intervals. Rising and fading allow for the " +
+          "length and kind of the records, uneven years and the number of comparisons.",
       },
-      thin > 0 && hint(`Not drawn: ${counted(thin, "document")} in years that have very few.`),
+      apart > 0 && hint(`Left out: ${counted(apart, "unplaced document")}.`),
       undated > 0 && hint(`Left out: ${counted(undated, "document")} without a year.`),
     ),
     stack(
@@ -70,7 +71,9 @@ function trendVerdict({ trend, change }) {
 }
 
 function trendFigure({ name, trend, shares: [shares, lows, highs] }, top, height = 110) {
-  const { years, documents: sizes } = data.trends;
+  const { periods } = data.trends;
+  const [years, sizes] = ["median", "documents"].map((key) => periods.map((one) => one[key]));
+  const dates = ({ first, last }) => (first < last ? `${first} to ${last}` : first);
   const [left, bottom, span] = [38, height - 20, years.at(-1) - years[0] || 1];
   const y = (share) => bottom - ((bottom - 6) * Math.min(share, top)) / top;
   const label = (text, place) =>
@@ -79,7 +82,7 @@ function trendFigure({ name, trend, shares: [shares, lows, highs] }, top, height
     const x = (n) => left + ((width - left - 4) * (years[n] - years[0])) / span;
     const points = (values) => values.map((value, n) => [x(n), y(value)]);
     const size = (n) => whole(Math.round((shares[n] * sizes[n]) / 100));
-    const told = (n) => svg("title", null, `${years[n]}: ${size(n)} of ${whole(sizes[n])}`);
+    const told = (n) => svg("title", null, `${dates(periods[n])}: ${size(n)} of ${whole(sizes[n])}`);
     const className = `trend ${TRENDS[trend][1]}`;
     return svg(
       "svg",
@@ -90,8 +93,8 @@ function trendFigure({ name, trend, shares: [shares, lows, highs] }, top, height
           svg("path", { class: "grid-line", d: `M${left} ${y(level)}H${width}` }),
           label(`${level}%`, { x: left - 6, y: y(level) + 4 }),
         ]),
-      label(years[0], { x: left, y: height - 4, "text-anchor": "start" }),
-      label(years.at(-1), { x: width, y: height - 4 }),
+      label(Math.round(years[0]), { x: left, y: height - 4, "text-anchor": "start" }),
+      label(Math.round(years.at(-1)), { x: width, y: height - 4 }),
       svg("polygon", { points: [...points(highs), ...points(lows).reverse()] }),
       svg("polyline", { points: points(shares) }),
       points(shares).map(([cx, cy], n) => svg("circle", { cx, cy, r: 2.5 }, told(n))),

@@ -50,7 +50,7 @@ function mainTopicColouring(members) {
   const main = (place) => topicShares(place).find(([topic]) => !topics[topic].background) ?? [];
   return byCategory(
     members,
-    (place) => main(place).slice(0, 1),
+    (place) => main(place).slice(0, documents.lengths[place] ? 1 : 0),
     (topic) => topics[topic].name,
   );
 }

@@ -185,7 +185,7 @@ function mapKey(region, names, { entries }) {
     const noun = hasCommunities ? capitalised(nounsOf(part.level)[0]) : "Topic";
     return row({
       href: regionAddress(part),
-      badge: html("span", { class: `badge round ${colour}` }, part.number < 0 ? "…" : part.number),
+      badge: html("span", { class: `badge round ${colour}` }, regionMark(part)),
       text: part.name,
       detail: dotted(part.number >= 0 && noun, counted(part.size, "document")),
     });

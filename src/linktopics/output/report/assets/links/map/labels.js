@@ -36,7 +36,7 @@ function labelWithin(polygon, text, sizes = NAME_SIZES) {
 /** The whole name, or else the first phrase, or the number. The key has the rest. */
 function regionLabel({ name, number }, polygon, sizes) {
   const named = labelWithin(polygon, name, sizes);
-  const mark = number < 0 ? "…" : String(number);
+  const mark = regionMark({ number });
   const label =
     named ??
     labelWithin(polygon, `${mark}\u00a0·\u00a0${name.split(", ")[0]}`, NAME_SIZES.slice(-1)) ??

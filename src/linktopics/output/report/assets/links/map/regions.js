@@ -1,4 +1,4 @@
-// The map's regions and places, which model/layout/ computed, and how they fall in a figure.
+// The map's regions and places, which describing/layout.py computed, and how they fall in a figure.
 
 const { regions } = data.map;
 const WHOLE_MAP = { level: -1, size: data.size.documents, parts: [] };
@@ -19,8 +19,12 @@ function divisionOf(region) {
 const liesIn = (region, outer) => region === outer || (region.above && liesIn(region.above, outer));
 const finestRegion = (place) => regions[data.map.finest[place]];
 
-/** The region that pools the smallest groups has a negative number, and no page. */
+const UNPLACED = -2;
+const regionMark = ({ number }) => (number >= 0 ? String(number) : number === UNPLACED ? "?" : "…");
+
+/** The region that pools the smallest groups has a negative number too, and no page. */
 function regionAddress({ number, level }) {
+  if (number === UNPLACED && documents.standing) return address("unplaced");
   if (number < 0) return null;
   if (!hasCommunities) return topicAddress(number);
   return levels[level].has(number) ? communityAddress(number, level) : null;

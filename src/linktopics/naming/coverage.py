@@ -1,0 +1,173 @@
+"""How many of a community's members a name describes, and finding names that describe most.
+
+A name's coverage is the share of the members in which at least one of its terms occurs. A word is
+looked up in the counts, exactly as it is spelled. A model keeps no text, so a longer phrase counts
+only where the phrasebook saw it. Counting on the texts therefore gives this share or a larger one.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain, combinations
+
+import numpy as np
+from scipy import sparse
+
+from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.corpus.phrases import key_of
+from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.training_data import Lexicon
+from linktopics.naming.key_phrases import MIXED, NameCandidate, fit_together, slots_of, wordings
+from linktopics.naming.phrasebook import Phrasebook
+from linktopics.naming.profiles import best, placed_documents, representatives
+from linktopics.topics.fit import LinkFit
+
+MIN_COVERAGE = 1 / 2  # Below this a group is called mixed.
+_MIN_MIXED_COVERAGE = 1 / 3  # Below this it is called nothing else.
+_MIN_TERM_COVERAGE = 0.15  # Otherwise a term of a few members could ride on a broad one.
+# A term must be this many times as common among the members as elsewhere, or "results" would do.
+_MIN_LIFT = 1.5
+_MIN_Z = 3.0  # Of the hundreds of terms that are tried, some would pass a weaker test by chance.
+# Of the members with a term, this share must have it prominently, and not as boilerplate.
+_MIN_SALIENT_SHARE = 0.2
+# Terms that are combined: the best scored, and the most widespread. The search is cubic in them.
+_N_BEST, _N_BROADEST = 12, 8
+_SLOT_COST = 0.2  # of the best term's score, so that a weak term is added only for its coverage
+_MAX_CACHED = 10_000_000  # terms × documents
+
+
+class TermIndex:
+    """Finds the terms of names in the placed documents, or in a sample of very many.
+
+    The phrasebook must be of placed documents alone.
+    """
+
+    def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
+        placed, finest = placed_documents(fit), fit.levels[:, -1]
+        self.rows = np.union1d(representatives(fit), book.rows)
+        # Small groups are oversampled, so each document stands for its share of its finest group.
+        own = finest[self.rows]
+        self.weights = np.bincount(finest[placed])[own] / np.bincount(own)[own]
+        self._lexicon, self._tokeniser = lexicon, lexicon.tokeniser or Tokeniser()
+        self._by_word, self._by_phrase = fit.counts[self.rows].tocsc(), book.salience.tocsc()
+        self._read = np.searchsorted(self.rows, book.rows)
+        self._phrases = {key_of(text): column for column, text in enumerate(book.texts)}
+        self._found: dict[str, FloatArray] = {}
+
+    def coverage(self, name: str, members: IntArray) -> float:
+        """The share of `members`, which index `rows`, that have any of the name's terms."""
+        missed = np.ones(len(members))
+        for term in slots_of(name):
+            missed *= 1 - self.presence(term)[members]
+        return float(np.average(1 - missed, weights=self.weights[members]))
+
+    def presence(self, term: str) -> FloatArray:
+        """For each of `rows`, 1 if it has the term, and 0 if it is not known to.
+
+        An unread document with all the words of a phrase has the share of such read ones that do.
+        """
+        if term in self._found:
+            return self._found[term]
+        columns, is_word = self._columns(term)
+        has_words = np.bincount(
+            np.concatenate([np.zeros(0, int), *(_users(self._by_word, c) for c in columns)]),
+            minlength=len(self.rows),
+        ) == len(columns)
+        found = has_words.astype(np.float32)
+        if not columns and self._tokeniser.stop_words:  # The texts were read, and it is only a tag.
+            found[:] = 0
+        elif not is_word:
+            column = self._phrases.get(key_of(term))
+            seen = self._read[[] if column is None else _users(self._by_phrase, column)]
+            seen = seen[has_words[seen]]
+            found *= bool(columns) * len(seen) / (has_words[self._read].sum() + 1)
+            found[self._read], found[seen] = 0, 1
+        if len(self._found) * len(self.rows) < _MAX_CACHED:
+            self._found[term] = found
+        return found
+
+    def _columns(self, term: str) -> tuple[list[int], bool]:
+        """The columns of the term's counted words, and whether it is just one such word."""
+        known = self._lexicon.columns
+        word = term if self._lexicon.named else term.removeprefix("word")
+        if exact := [known[form] for form in (word, word.lower()) if form in known]:
+            return exact[:1], True
+        words = self._tokeniser.split(term) if self._lexicon.named else []
+        columns = [known[word] for word in words if word in known]
+        return columns, len(columns) == len(words) == 1
+
+
+def _users(by_column: sparse.csc_array, column: int) -> IntArray:
+    return by_column.indices[by_column.indptr[column] : by_column.indptr[column + 1]]
+
+
+def covering_names(
+    index: TermIndex, members: IntArray, candidates: list[NameCandidate]
+) -> Iterator[str]:
+    """Names for a group, the best first: those that cover most `members`, and then mixed ones.
+
+    `members` index `index.rows`, and the `candidates` are in order of merit.
+    """
+    weights = index.weights[members]
+    terms: dict[str, tuple[NameCandidate, FloatArray]] = {}
+    for candidate in candidates:
+        found = index.presence(candidate.text)
+        if _is_characteristic(candidate, found, members, index.weights):
+            terms.setdefault(candidate.text, (candidate, found[members]))
+    usable = [candidate for candidate, _ in terms.values()]
+
+    def covers(name: str) -> bool:
+        return index.coverage(name, members) >= MIN_COVERAGE
+
+    first = next(wordings(usable), "")
+    if first and covers(first):
+        yield from filter(covers, wordings(usable))
+    if terms:
+        missing = 1 - np.array([found for _, found in terms.values()])
+        ranked = _combinations(usable, missing, weights / weights.sum())
+        yield from _joined(slots for slots, share in ranked if share >= MIN_COVERAGE)
+        near = (slots for slots, share in ranked if _MIN_MIXED_COVERAGE <= share < MIN_COVERAGE)
+        yield from (f"{MIXED}: {name}" for name in _joined(near))
+
+
+def _is_characteristic(
+    term: NameCandidate, found: FloatArray, members: IntArray, weights: FloatArray
+) -> bool:
+    """Whether enough members have a term, and clearly more of them than of the other documents."""
+    size, total = weights[members].sum(), weights.sum()
+    inside, everywhere = found[members] @ weights[members], found @ weights
+    share, overall, others = inside / size, everywhere / total, total - size
+    if not _MIN_TERM_COVERAGE <= share <= term.reach / _MIN_SALIENT_SHARE:
+        return False
+    if others < 1:
+        return True
+    elsewhere = (everywhere - inside) / others
+    error = np.sqrt(max(overall * (1 - overall), 0) * (1 / size + 1 / others))
+    # The two-proportion z cannot exceed √total, so a tiny collection needs less.
+    is_clear = share - elsewhere > min(_MIN_Z, np.sqrt(total) / 2) * error
+    return bool(is_clear and share >= _MIN_LIFT * elsewhere)
+
+
+def _joined(choices: Iterable[list[NameCandidate]]) -> Iterator[str]:
+    return (", ".join(slot.text for slot in slots) for slots in choices if fit_together(slots))
+
+
+def _combinations(
+    terms: list[NameCandidate], missing: FloatArray, weights: FloatArray
+) -> list[tuple[list[NameCandidate], float]]:
+    """Every choice of up to three of the best terms, with its coverage, in order of merit.
+
+    `missing` (terms, members) is 1 where a member lacks a term, and `weights` sum to 1.
+    """
+    broadest = best(-missing @ weights, _N_BROADEST)
+    kept = np.union1d(np.arange(min(_N_BEST, len(terms))), broadest)
+    terms, missing = [terms[n] for n in kept], missing[kept].astype(np.float64)
+    # The last row stands for an empty slot.
+    padded = np.vstack([missing, np.ones(len(weights))])
+    missed = np.array([(padded * (row * weights)) @ padded.T for row in missing])
+    scores = np.array([term.score for term in terms])
+    scores = scores / (scores.max() or 1) - _SLOT_COST
+    places = range(len(terms))
+    choices = chain.from_iterable(combinations(places, size) for size in (1, 2, 3))
+    shares = {one: round(1 - missed[(*one, -1, -1)[:3]], 9) for one in choices}
+    merits = scores.tolist()
+    order = sorted(shares, key=lambda one: (-sum(merits[n] for n in one), -shares[one]))
+    return [([terms[n] for n in one], shares[one]) for one in order]
