@@ -65,6 +65,14 @@ class Source:
             rich_help_panel=READING,
         ),
     ] = False
+    where: Annotated[
+        list[str] | None,
+        _option("Read only such documents: year>=2015, type=article. May repeat.", "CONDITION"),
+    ] = None
+    thesaurus: Annotated[
+        Path | None,
+        _option("Works, authors, sources and keywords to merge or drop, as in VOSviewer.", "FILE"),
+    ] = None
     encoding: Annotated[str | None, _option("Such as cp1252. Detected by default.")] = None
     separator: Annotated[str | None, _option("Between cells. Detected by default.", "CHAR")] = None
     sheet: Annotated[str | None, _option("The workbook's sheet of documents.")] = None
@@ -110,7 +118,8 @@ class Source:
     @property
     def files(self) -> list[Path]:
         """Every path that was named, none of which an output may replace."""
-        return [*self.docs, *(self.links or []), *filter(None, [self.vocab, self.stop_words])]
+        others = filter(None, [self.vocab, self.stop_words, self.thesaurus])
+        return [*self.docs, *(self.links or []), *others]
 
     def read(
         self,

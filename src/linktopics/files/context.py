@@ -14,7 +14,7 @@ from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 import numpy as np
 
 from linktopics.base.arrays import Sparse
-from linktopics.base.errors import LinkTopicsError
+from linktopics.base.errors import LinkTopicsError, is_collection
 from linktopics.corpus.corpus import LinkLabel, Origin
 from linktopics.corpus.references import References
 from linktopics.corpus.table import Metadata, numbers
@@ -64,6 +64,8 @@ class Options:
     exclude_from: Annotated[Path | None, Scope.FILE] = None
     """The folder that the patterns start from, if it is above the one that is read."""
     include_private: bool = False
+    where: Sequence[str] = ()
+    thesaurus: Path | None = None
     encoding: Annotated[str | None, Scope.FILE_TYPE] = None
     separator: Annotated[str | None, Scope.FILE_TYPE] = None
     sheet: Annotated[str | None, Scope.FILE] = None
@@ -120,6 +122,12 @@ class Options:
         given["exclude"] = list(
             map(str, [exclude] if isinstance(exclude, str | PathLike) else exclude)
         )
+        where = given.get("where", ())
+        given["where"] = list(map(str, where if is_collection(where) else [where]))
+        if (thesaurus := given.get("thesaurus")) is not None:
+            if not isinstance(thesaurus, str | PathLike):
+                raise LinkTopicsError("thesaurus is not a path. Give a file in VOSviewer's format.")
+            given["thesaurus"] = Path(thesaurus).expanduser()
         for name in given.keys() & {"vocab", "stop_words", "vocabulary", "known_ids"}:
             value = given[name]
             is_path = name in ("vocab", "stop_words") and isinstance(value, str | PathLike)

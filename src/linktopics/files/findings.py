@@ -27,6 +27,7 @@ LEFT_OUT = {
     "other_files": "files of other kinds",
     "sheets": "other sheets, which --sheet would choose",
     "folders": "hidden and generated folders",
+    "unmet": "documents that do not meet --where",
     "excluded": "files that are excluded",
     "excluded_links": "links to excluded files",
     "private": "notes marked private or as drafts, which --include-private would read",
@@ -87,6 +88,7 @@ class Findings:
             "papers",  # A warning names each.
             "other_files",
             "navigation",
+            "unmet",
             "excluded",
             "excluded_links",
             "private",

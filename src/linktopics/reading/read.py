@@ -5,6 +5,7 @@ of that format, and `_assembled` adds the edge lists and counts the words. `read
 same steps over all the sources that a model remembers.
 """
 
+import itertools
 import os
 import re
 import unicodedata
@@ -15,9 +16,11 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from linktopics.base.errors import LinkTopicsError, file_error, warn
+from linktopics.corpus.conditions import matching
 from linktopics.corpus.corpus import Corpus, SourceFiles
 from linktopics.corpus.inputs import is_missing
 from linktopics.corpus.privacy import with_private_column
+from linktopics.corpus.table import DocumentTable
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.files.cells import Table
 from linktopics.files.context import Context, Documents, Link, Options
@@ -28,6 +31,7 @@ from linktopics.notes.exclusions import matcher
 from linktopics.notes.page_files import absolute
 from linktopics.reading import counts, folders, formats
 from linktopics.reading.assembly import LinkCollector, assemble
+from linktopics.reading.citations.thesaurus import apply_thesaurus
 from linktopics.reading.combining import combined
 from linktopics.reading.formats import Input
 from linktopics.reading.tables import containers, edge_list
@@ -45,6 +49,8 @@ def read_corpus(
     dialect: str | None = None,
     exclude: str | Sequence[str] | None = None,
     include_private: bool = False,
+    where: str | Sequence[str] | None = None,
+    thesaurus: StrPath | None = None,
     encoding: str | None = None,
     separator: str | None = None,
     sheet: str | None = None,
@@ -86,6 +92,10 @@ def read_corpus(
     exclude : Files to leave out of a folder, as patterns like those of `.gitignore`.
     include_private : Also read what is marked private or as a draft, what ignore files name, and
         what a symbolic link leads to outside the folder.
+    where : Conditions that a document must meet, such as "year>=2015" and "type=article". The
+        records that are left out can still be cited.
+    thesaurus : A file in VOSviewer's format, of works, authors, sources and keywords to merge
+        or drop.
     encoding : That of files with no byte-order mark.
     separator : The character between the cells of a table, or "tab" or "space".
     sheet : The sheet of a workbook that holds the documents.
@@ -126,8 +136,13 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
     docs = [{"text": text} for text in docs] if _are_texts(docs) else docs
     source, opened = source_of(docs, links, context.options), _open(docs, links, context)
     documents = _documents(opened)
-    corpus = _assembled(documents, [opened], source)
-    index = containers.frame_index(docs, opened.inputs[0].content, corpus.ids)
+    ids = documents.ids
+    documents, unmet = _selected(documents, opened.context)
+    corpus = _assembled(documents, [opened], source, unmet)
+    index = containers.frame_index(docs, opened.inputs[0].content, ids)
+    if index and unmet:
+        kept = zip(index.labels, ids, strict=True)
+        index = index._replace(labels=[label for label, id_ in kept if id_ not in unmet])
     return replace(corpus, frame_index=index)._marked_as_read()
 
 
@@ -152,16 +167,20 @@ def read_together(
     # A reference is matched among all the records, so the exports are one reading.
     exported = [one for one in opened if one.inputs[0].format in formats.EXPORTS]
     parts: list[Documents] = []
+    unmet: set[str] = set()
     for one in opened:
         if not any(one is other for other in exported[1:]):
             is_export = bool(exported) and one is exported[0]
             inputs = [found for own in (exported if is_export else [one]) for found in own.inputs]
             known = [*one.context.options.known_ids, *(id_ for p in parts for id_ in p.ids)]
             context = Context(replace(one.context.options, known_ids=known), findings)
-            parts.append(_documents(one._replace(inputs=inputs, context=context)))
+            read = _documents(one._replace(inputs=inputs, context=context))
+            part, its_unmet = _selected(read, context, may_be_empty=len(opened) > 1)
+            parts.append(part)
+            unmet = unmet.difference(part.ids) | its_unmet
     unwanted = unwanted_among(list(dict.fromkeys(id_ for part in parts for id_ in part.ids)))
     main = next(source for source in sources if source.docs)
-    return _assembled(combined(parts, unwanted), [*opened, *of_links], main, unwanted)
+    return _assembled(combined(parts, unwanted), [*opened, *of_links], main, unwanted | unmet)
 
 
 def read_links(links: Any, context: Context) -> list[tuple[str, str, int]]:
@@ -211,7 +230,7 @@ def _open(docs: Any, links: Any, context: Context) -> _Opened:
 
 
 def _documents(opened: _Opened) -> Documents:
-    """Run the inputs' reader, and mark the documents that came from private files."""
+    """Run the inputs' reader, mark the documents of private files, and apply the thesaurus."""
     documents = formats.read_documents(opened.inputs, opened.paths, opened.context)
     options, places = opened.context.options, opened.context.findings.private_places
     if options.include_private and places and not documents.origin:
@@ -221,7 +240,31 @@ def _documents(opened: _Opened) -> Documents:
         if any(not private.isdisjoint((file, *file.parents)) for file in files):
             flags = [True] * len(documents.ids)
             documents.metadata = with_private_column(documents.metadata, flags)
+    if options.thesaurus:
+        apply_thesaurus(documents, opened.context)
     return documents
+
+
+def _selected(
+    documents: Documents, context: Context, *, may_be_empty: bool = False
+) -> tuple[Documents, set[str]]:
+    """The documents that meet `options.where`, and the ids of the others."""
+    if not (where := context.options.where):
+        return documents, set()
+    titles = [title or id_ for title, id_ in zip(documents.titles, documents.ids, strict=True)]
+    met = matching(DocumentTable(documents.ids, titles, None, documents.metadata), where)
+    if not (met.any() or may_be_empty):
+        raise LinkTopicsError(
+            f"none of the {len(met):,} documents meets --where {' and '.join(where)}. Loosen it; "
+            "`linktopics inspect` shows what the documents have."
+        )
+    unmet = list(itertools.compress(documents.ids, ~met))
+    for id_ in unmet:
+        context.findings.leave_out("unmet", id_)
+    selected = combined([documents], set(unmet))
+    # A record that is left out is no secret, so it keeps its title as a cited work.
+    selected.references = documents.references and documents.references.take(met.nonzero()[0])
+    return selected, set(unmet)
 
 
 def _assembled(

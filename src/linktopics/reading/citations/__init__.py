@@ -6,4 +6,5 @@
 - `matching` finds the record that a reference means.
 - `pooling` groups the spellings of each cited work.
 - `editions` groups the editions and translations of a work.
+- `thesaurus` applies the corrections that a user lists.
 """
