@@ -3,13 +3,17 @@
 Those with raw text may not be passed on, so they are read from a checkout of their repository.
 """
 
+import io
+import pickle
 import re
+import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
+from scipy import sparse
 
 from benchmarks.harness import DataFolder, shared_corpus
 from linktopics import Corpus, read_corpus
@@ -56,7 +60,29 @@ def m10(folder: Path) -> Labelled:
     return _collection("m10", texts, pairs, dict(_rows(folder / "labels.txt")))
 
 
-_READERS = {"data/wikispeedia_paths-and-graph": wikispeedia, "data/M10": m10}
+def new_york_times(archive: Path) -> Labelled:
+    """brochier/idne: headlines, linked where they share a tag. The class is the section."""
+    texts, links, labels = (
+        _array(archive, name) for name in ("texts", "adjacency_matrix", "labels")
+    )
+    pairs = [(str(a), str(b)) for a, b in zip(*links.item().nonzero(), strict=True)]
+    texts, classes = ({str(n): str(v) for n, v in enumerate(own)} for own in (texts, labels))
+    return _collection("new-york-times", texts, pairs, classes)
+
+
+def cp_algorithms(chapter: Path) -> Labelled:
+    """cp-algorithms/cp-algorithms: articles on algorithms. The class is the chapter's folder."""
+    corpus = read_corpus(chapter.parent)
+    folders = np.array([id_.rpartition("/")[0] for id_ in corpus.ids])
+    return "cp-algorithms", corpus, numbered(folders) - 1  # The top folder sorts first.
+
+
+_READERS = {
+    "data/wikispeedia_paths-and-graph": wikispeedia,
+    "data/M10": m10,
+    "idne/resources/nyt.npz": new_york_times,
+    "src/combinatorics": cp_algorithms,
+}
 
 
 def numbered(names) -> np.ndarray:
@@ -68,6 +94,22 @@ def _collection(name: str, texts: dict[str, str], pairs, classes: dict[str, str]
     corpus = read_corpus([{"id": id_, "text": text} for id_, text in texts.items()], links=links)
     numbers = {label: number for number, label in enumerate(sorted(set(classes.values())))}
     return name, corpus, np.array([numbers.get(classes.get(id_), -1) for id_ in corpus.ids])
+
+
+class _ArrayUnpickler(pickle.Unpickler):
+    """Builds arrays and sparse matrices only, since a pickle could otherwise run any code."""
+
+    def find_class(self, module: str, name: str):
+        allowed = {"ndarray": np.ndarray, "dtype": np.dtype, "csr_matrix": sparse.csr_matrix}
+        return {**allowed, "_reconstruct": np.empty(0).__reduce__()[0]}[name]
+
+
+def _array(archive: Path, name: str) -> np.ndarray:
+    with zipfile.ZipFile(archive) as members:
+        content = members.read(f"{name}.npy")
+    header, _, body = content.partition(b"\n")
+    is_pickled = b"'|O'" in header
+    return _ArrayUnpickler(io.BytesIO(body)).load() if is_pickled else np.load(io.BytesIO(content))
 
 
 def _rows(file: Path) -> list[list[str]]:

@@ -144,7 +144,8 @@ def count_terms(bag: BagOfTerms, labels: IntArray, n_groups: int, map_: Map) -> 
 def sum_embeddings(view: Embeddings, labels: IntArray, n_groups: int, map_: Map) -> EmbeddingSums:
     """Each community's sum, with the best prior and the evidence of a spherical normal model."""
     sums = sum_by_group(view.rows, Beliefs.from_labels(labels), n_groups, view.mean, map_)
-    sums, sizes = sums.T[:n_groups].astype(float), np.bincount(labels, view.has_vector, n_groups)
+    sums = sums.T[:n_groups].astype(float)
+    sizes = np.bincount(labels, view.has_vector, n_groups).astype(float)
     scatter = sizes.sum() * max(1 - float(view.mean @ view.mean), _MIN_SCATTER)
     sums /= np.sqrt(scatter / sizes.sum() / sums.shape[1])
     strength, best = _best_prior_strength(lambda prior: normal_evidence(sums, sizes, prior).sum())

@@ -35,7 +35,7 @@ from linktopics.base.sparse_rows import (
 from linktopics.base.threads import Map
 from linktopics.communities.belief_propagation import Beliefs, half_edges
 from linktopics.communities.block_model import build_graph, exposures
-from linktopics.communities.stubs import find_stubs
+from linktopics.communities.stubs import Stubs, find_stubs
 
 # The IDF of a term that every document has. scikit-learn's 1 lets such words blur the communities.
 _MIN_IDF = 0.01
@@ -112,7 +112,7 @@ class ObservedData:
             one if one is None else one[rows] for one in (self._references, self._embeddings)
         )
         other = type(self)(self._counts[rows], self.links[rows][:, rows], self.directed, *optional)
-        other.stubs = self.stubs._make(flags[rows] for flags in self.stubs)
+        other.stubs = Stubs(*(flags[rows] for flags in self.stubs))
         return other
 
     def _set_links(self, links: Sparse, directed: bool) -> None:

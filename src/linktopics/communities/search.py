@@ -185,7 +185,10 @@ def _proven_link_blocks(search: CandidateSearch, pieces: Candidate) -> Candidate
     tree = merge_tree(observed, pieces.labels, search.map, links_only=True)
     labels = tree.cut(int(np.cumsum(tree.gains).argmax()) + 2)[pieces.labels]
     blocks = search.candidate(pieces.points, labels)
-    return search.refine(blocks) if blocks.evidence.link_evidence_margin else None
+    if blocks.evidence.link_evidence_margin:
+        blocks = search.refine(blocks)
+    # Blocks that the text has dissolved would otherwise win merely by being more.
+    return blocks if blocks.evidence.link_evidence_margin else None
 
 
 def _subdivides(fine: Candidate, coarse: Candidate) -> bool:
