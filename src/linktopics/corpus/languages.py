@@ -75,8 +75,9 @@ _LOCK = Lock()  # A stemmer, and Sudachi, serve one thread at a time.
 # Endings that hardly any noun has, and then those that also end nouns, as in 고양이 and 속도.
 _KOREAN_ENDING = re.compile(
     "(?<=.)들?(?:(?:에서|에게|으로|부터|까지|처럼|보다|에)[는도의만]?|[은는을를]|입니다"
-    "|(?<=..)(?:[하되][는고여며면기다지]|[하되]려면|[합됩]니다|하세요|[한된]다|[할한된]))$"
+    "|(?<=..)(?:[하되][는고여며면기다지]|[하되]려면|[합됩]니다|하세요|[해돼]요|[한된]다|[할한된]))$"
 )
+_LONE_PARTICLES = frozenset("은는을를이가의도와과로에")  # After a word in Latin letters.
 _DOUBTFUL_KOREAN_ENDING = re.compile("(?<=[가-힣])(?:들?[이가의도와과로만]|들)$")
 
 _TURKISH_ENDING = re.compile(r"(?<=\w)['’][^\W\d]+")
@@ -199,6 +200,8 @@ def _korean_nouns(word: str) -> Sequence[str]:
 
 
 def _without_korean_ending(word: str) -> Sequence[str]:
+    if word in _LONE_PARTICLES:
+        return ()
     return (_KOREAN_ENDING.sub("", word),)
 
 
