@@ -8,8 +8,8 @@ It takes the text from Poppler's `pdftotext`, and says that one paper cites anot
 true title stands, as whole words between punctuation, after the last heading of references (or in
 the second half, without one). It errs too: `--verbose` lists each disagreement.
 
-`scale` makes `--papers` distinct PDFs from the folder's, each with its own first page and title so
-that none merge, and runs `fit` and `report` on them with an empty cache.
+`scale` runs `fit`, `report` and a sync on `--papers` PDFs, with an empty cache. If the folders hold
+too few, it repeats some behind a new title page, so that they do not merge.
 """
 
 import csv
@@ -20,12 +20,16 @@ import sys
 import tempfile
 import time
 import unicodedata
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pypdfium2 as pdfium
 
 from benchmarks.harness import header, parser, row, run_parts
 from linktopics import read_corpus
+from tests.reading.paper_writers import write_pdf
+from tests.reading.writers import surname
 
 
 def bare(text: str) -> str:
@@ -51,7 +55,7 @@ def cited_titles(path: Path, titles: set[str]) -> set[str]:
 
 def accuracy(options) -> None:
     with options.titles.open(encoding="utf-8", newline="") as file:
-        labelled = [(options.folder / path, title) for path, title in csv.reader(file)]
+        labelled = [(options.folder[0] / path, title) for path, title in csv.reader(file)]
     with tempfile.TemporaryDirectory() as folder:
         for number, (path, _) in enumerate(labelled):
             shutil.copy(path, Path(folder, f"{number:04}.pdf"))
@@ -83,26 +87,17 @@ def accuracy(options) -> None:
 
 
 def scale(options) -> None:
-    import pypdfium2 as pdfium
-
-    from tests.reading.paper_writers import write_pdf
-    from tests.reading.writers import surname
-
-    sources, n_pages = sorted(options.folder.rglob("*.pdf")), 0
+    sources = sorted(path for folder in options.folder for path in folder.rglob("*.pdf"))
     with tempfile.TemporaryDirectory() as work:
         (folder := Path(work, "papers")).mkdir()
         for number in range(options.papers):
-            path = folder / f"{number:04}.pdf"
-            if number < len(sources):
-                shutil.copy(sources[number], path)
-            else:
+            path = shutil.copy(sources[number % len(sources)], folder / f"{number:04}.pdf")
+            if number >= len(sources):
                 front = write_pdf(Path(work, "front.pdf"), f"Study of {surname(number)}", "None.")
-                with pdfium.PdfDocument(sources[number % len(sources)]) as document:
-                    document.import_pages(pdfium.PdfDocument(front.read_bytes()), index=0)
-                    document.save(path)
-            with pdfium.PdfDocument(path) as document:
-                n_pages += len(document)
-        print(f"{options.papers:,} PDFs of {n_pages:,} pages")
+                with suppress(pdfium.PdfiumError), pdfium.PdfDocument(path.read_bytes()) as paper:
+                    paper.import_pages(pdfium.PdfDocument(front.read_bytes()), index=0)
+                    paper.save(path)
+        print(f"{options.papers:,} PDFs, from {len(sources):,} files")
         header("Command", "CPU seconds", "Wall seconds", "Peak GB, with workers")
         for command in ("fit papers -o m.ltm", "report m.ltm -o m.html", "update m.ltm --sync"):
             row(command.split()[0], *_measured(command.split(), work))
@@ -128,7 +123,7 @@ def _measured(arguments: list[str], folder: str) -> tuple[str, str, str]:
 
 if __name__ == "__main__":
     arguments = parser(__doc__)
-    arguments.add_argument("--folder", type=Path, required=True, help="holds the PDFs")
+    arguments.add_argument("--folder", type=Path, required=True, action="append", help="of PDFs")
     arguments.add_argument("--titles", type=Path, help="the true titles, for `accuracy`")
     arguments.add_argument("--papers", type=int, default=1000, help="how many, for `scale`")
     arguments.add_argument("--verbose", action="store_true", help="list each disagreement")

@@ -72,6 +72,7 @@ STYLES = [
     "Roe, A. B., & Poe, C. (2001). Bees in clover. Apidologie, 12, 1-9.",
     "Roe AB, Poe C, et al. Bees in clover. Apidologie. 2001;12(3):1-9.",
     "A. B. Roe and C. Poe, “Bees in clover,” Apidologie, vol. 12, pp. 1-9, 2001.",
+    "Roe A.B., Poe C, Doe D. and Moe E. (2001). Bees in clover. Apidologie, 12, 1-9.",
     "Roe, A.B., Poe, C.: Bees in clover. In: Hives, pp. 1-9 (2001)",
     "Roe, Ann B., and Cy Poe. 2001. “Bees in clover.” Apidologie 12: 1-9.",
 ]
@@ -123,12 +124,16 @@ def test_each_unusable_file_is_named_with_its_cause_and_the_rest_are_read(librar
     (library / "cut.docx").write_bytes(write_docx(library / "cut.docx", "A", "b").read_bytes()[:99])
     (library / "~$lock.docx").write_bytes(b"\x05owner")
     write_pages(library / "scan.pdf", [[], []])
+    write_pages(
+        library / "codes.pdf", [[(10, "GIHKJ2=LNM=2=3PO7IQRE@3SUTWVXEZY[B]^1_aSXMbSU3cd7")]]
+    )
     lock = f"/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{'1' * 64}>/U<{'2' * 64}>>>/ID[<00><00>]"
     write_pages(library / "locked.pdf", [[(10, BEES)]], trailer=lock)
     result = read(library, **ALL_WORDS)
-    assert (result.ids, result.left_out["papers"]) == (["1.pdf", "2.pdf"], 4)
+    assert (result.ids, result.left_out["papers"]) == (["1.pdf", "2.pdf"], 5)
     for told in (
         "cut.docx, ",
+        "codes.pdf: its fonts",
         "cut.pdf: it is damaged",
         "scan.pdf: it is scan",
         "locked.pdf: it needs",

@@ -6,6 +6,7 @@ damaged file can crash.
 """
 
 import ctypes
+import heapq
 import io
 import math
 import re
@@ -20,7 +21,8 @@ from typing import Any, NamedTuple
 from linktopics.reading.papers import front_matter, reference_lists
 from linktopics.reading.papers.front_matter import Line, Stated
 
-SCANNED = "it is scanned, or its text cannot be copied. Add a text layer, with OCRmyPDF for one"
+SCANNED = "it is scanned, and has no text. Add a text layer, as `ocrmypdf` does"
+GARBLED = "its fonts hide its text. Add a text layer, as `ocrmypdf --force-ocr` does"
 ENCRYPTED = "it needs a password. Save a copy without one"
 DAMAGED = "it is damaged or cut short. Download or copy it again"
 EMPTY = "it holds no text"
@@ -31,6 +33,11 @@ _WORD_BREAKS = {f"{_WORD}tab": " ", f"{_WORD}br": " ", f"{_WORD}noBreakHyphen": 
 _FRONT_LINES = 120  # A title that is drawn after both columns of text is still among these.
 _EDGE_LINES = 3  # So many lines at each end of a page may be a running head.
 _FEWEST_LETTERS = 15  # A page, on average. Even slides have more.
+_FEWEST_IN_WORDS = 0.4  # Of the letters. Real papers have over 0.6, and garbled ones under 0.3.
+_WORDLIKE = re.compile(
+    r"\W{0,2}(?:[^\W\d_][^\W\d_A-Z]++|[A-Z]{2,}+)(?:[-\ufffe]\w++)*\W{0,2}"
+    r"|.*[\u0400-\u1fff\u3000-\ud7ff].*"
+)
 
 _SOFT_HYPHEN = "\ufffe"  # PDFium's mark for a hyphen that ended a line, which it has joined.
 _BROKEN_WORD = re.compile(rf"{_SOFT_HYPHEN}(\w*)")
@@ -131,11 +138,19 @@ def _pdf_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], State
     has_text = 5 * len(pages) > n_pages and letters >= _FEWEST_LETTERS * len(pages[:20])
     if not (has_text and any(_without_running_heads(pages))):
         raise _Unreadable(SCANNED)
+    if _is_garbled(" ".join(texts[:5])):
+        raise _Unreadable(GARBLED)
     title, author, subject, created = (
         _clean(" ".join(fields.get(name, "").split()))
         for name in ("Title", "Author", "Subject", "CreationDate")
     )
     return pages, fronts, Stated(title, author, subject, created.removeprefix("D:")[:4])
+
+
+def _is_garbled(text: str) -> bool:
+    """Whether the letters are a font's arbitrary codes, as in `GIHKJ2=LNM`, and not words."""
+    in_words = sum(len(token) for token in text.split() if _WORDLIKE.fullmatch(token))
+    return in_words < _FEWEST_IN_WORDS * sum(map(str.isalpha, text))
 
 
 def _typeset_lines(page: Any) -> Iterator[Line]:
@@ -152,6 +167,11 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
         size = raw.FPDFText_GetFontSize(page, index) * math.hypot(matrix.c, matrix.d)
         return abs(size), name.value
 
+    def height(index: int) -> float:
+        left, right, bottom, top = (ctypes.c_double() for _ in range(4))
+        raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
+        return top.value - bottom.value
+
     def edges(index: int) -> tuple[float, float]:
         raw.FPDFText_GetLooseCharBox(page, index, box)
         return box.left, box.right
@@ -162,6 +182,8 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
             continue
         sizes, fonts = zip(*map(type_of, letters[:: max(1, len(letters) // 9)]), strict=True)
         size, characters = statistics.median_low(sizes), list(line[0])
+        if size < 2:  # Old TeX's bitmap fonts state no size. An ascender is about 0.7 em.
+            size = statistics.median(heapq.nlargest(5, map(height, letters))) / 0.7
         for space in re.finditer(r"(?<=\S) +(?=\S)", line[0]):
             before, after = line.start() + space.start() - 1, line.start() + space.end()
             if edges(after)[0] - edges(before)[1] > 0.8 * size:  # A space is about 0.3 em.

@@ -37,9 +37,12 @@ _NOT_A_PERSON = re.compile(
     r"|(?:inc|ltd|labs?|group|team|street|st|road|paper|avenue|usa|ieee|member|fellow|user|the|of|for)\b)",
     re.IGNORECASE,
 )
+_AFFILIATION = re.compile(r"Univ|Institut|Depart|Laborat|@")
 _BETWEEN_NAMES = re.compile(r"[,;\t&·•|\d∗*†‡§¶⋆⇤♠♣♦]+|\b(?:and|AND|by)\b|\S*@\S*")
 _NAME_WORD = r"[^\W\d_a-z][^\W\d_]*(?:[.'’-]+[^\W\d_]*)*+"
-_PERSON = re.compile(rf"{_NAME_WORD}(?: (?:(?:d[aeiu]|de[lnr]|v[ao]n|l[ae]) )*{_NAME_WORD}){{1,3}}")
+_PERSON = re.compile(
+    rf"{_NAME_WORD}(?: (?:(?:d[aeiu]|de[lnr]|v[ao]n|l[ae]|im) )*{_NAME_WORD}){{1,3}}"
+)
 _AUTHOR_LINES = 40
 
 _YEAR = r"(?<![\d./–-])((?:19|20)\d\d)(?![\d–-]|\.\d)"
@@ -102,7 +105,8 @@ def title_and_authors(
     named = _names(stated.author)
     if len(named) >= len(authors) and all(letters(name) in page for name in named):
         authors = named
-    return " ".join(title.split()).strip(_FOOTNOTE_MARKS), authors
+    title = re.sub(r"(?<=[a-z]{5})1$", "", " ".join(title.split()))  # A footnote's number.
+    return title.strip(_FOOTNOTE_MARKS), authors
 
 
 def year(opening: str, stated: Stated, cited_years: Sequence[int]) -> str:
@@ -188,9 +192,11 @@ def _authors(lines: list[Line]) -> list[str]:
     authors, first = list[str](), None
     for number, line in enumerate(lines):
         is_prose = sum(word.islower() and word.isalpha() for word in line.text.split()) > 6
-        if _END_OF_AUTHORS.match(line.text) or is_prose or (not first and number > 3):
-            break
         names = _names(line.text)
+        # If the authors were not recognised, a street beneath their affiliation is not one.
+        is_past = not (first or names) and (number > 2 or _AFFILIATION.search(line.text))
+        if _END_OF_AUTHORS.match(line.text) or is_prose or is_past:
+            break
         first = first or (line if names else None)
         if first and line.font == first.font and abs(line.size - first.size) < 0.03 * first.size:
             authors += names

@@ -51,7 +51,7 @@ _NAME_LISTS = (
         rf"(?:{_WORD} ){{1,2}}{_CAPITAL}{{1,3}}(?=[,:]|\. (?!{_WORD}(?:[,.]| and))| \(| et)"
     ),
     # Roe A.B.
-    _name_list(rf"{_WORD} (?:{_CAPITAL}\.-?){{1,3}}(?=,| \(| and| \d)"),
+    _name_list(rf"{_WORD} (?:{_CAPITAL}\.-?){{1,3}}(?=,| \(| and| \d| {_WORD} [a-z])"),
     # A. B. Roe, or Ann B. Roe
     _name_list(
         rf"(?:(?:{_INITIALS}|{_CAPITAL} |{_WORD} ){{1,3}}{_WORD})"
@@ -68,11 +68,13 @@ _NOT_AUTHORS = re.compile(
     r"|Linguistics|Learning|Systems|Research|Review|Science|Table|Figure|IEEE|ACM)"
 )
 _YEAR_FIRST = re.compile(r"[.,]? ?(?:\((?:eds?|Eds?)\.?\)\.? )?[(\[]?(\d{4})[a-z]?[)\]]?[.,:]? ")
-# The rest of a list of authors, after a name with a character that its font has spoilt.
+# The rest of a list of authors, after a name that is misprinted or that its font has spoilt: words
+# with capitals, as far as the year or the end of the name after "and".
+_NAME_LIKE = r"(?: [^a-z\s\d“\"(]\S*+)"
 _MORE_NAMES = re.compile(
-    r"[^\s.:]*(?: (?=[^,]{1,30},)[^a-z\s\d“\"(]\S*){1,60}(?<=,)"
-    r" (?:and|&)(?: [^a-z\s\d“\"(]\S*?){2,4}?"
-    r"(?=(?<=\w\w)\. | \(\d)"
+    rf"[^\s.:]*+(?:{_NAME_LIKE}| and| &){{1,60}}+(?= \(?\d{{4}}[a-z]?\)?\.? [A-Z“])"
+    rf"|[^\s.:]*+(?:(?= [^,]{{1,30}},){_NAME_LIKE}){{1,60}}(?<=,) (?:and|&)"
+    rf"{_NAME_LIKE}{{1,3}}? [^a-z\s\d]\w+(?=\. )"
 )
 _QUOTED = re.compile(r"[“\"‘`]+(.{8,}?)[,.]?(?:[”\"]|’’|''|[’'](?=[,.]| \w+\.))")
 _SENTENCE_END = re.compile(
@@ -125,7 +127,8 @@ def parts_of(reference: str) -> Parts:
     if not (names := _names(reference)):
         return Parts()
     author, rest = names["first"].strip(), reference[names.end() :]
-    rest = rest[more.end() :] if (more := _MORE_NAMES.match(rest)) else rest
+    if not rest.startswith(". ") and (more := _MORE_NAMES.match(rest)):
+        rest = rest[more.end() :]
     year: int | None
     if dated := _YEAR_FIRST.match(rest):
         year, rest = int(dated[1]), rest[dated.end() :]
