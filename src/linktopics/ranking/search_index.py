@@ -61,6 +61,15 @@ class SideInformation(NamedTuple):
         return SideInformation._make(None if part is None else part[rows] for part in self)
 
 
+def centre_of(embeddings: FloatArray) -> FloatArray:
+    return embeddings.sum(axis=0) / np.float32(embeddings.any(axis=1).sum() + _CENTRE_PRIOR)
+
+
+def centred(embeddings: FloatArray, centre: FloatArray) -> FloatArray:
+    """Unit vectors from the `centre`. A row of zeros, which stands for no text, stays so."""
+    return normalise_rows(embeddings - embeddings.any(axis=1, keepdims=True) * centre)
+
+
 class NearestTexts(NamedTuple):
     """The fitted documents with the highest cosine to each query, the nearest first."""
 
@@ -237,14 +246,13 @@ class Index(DocumentSet):
         return graph_context(self.lsa, self.links)
 
     def centred(self, embeddings: FloatArray) -> FloatArray:
-        """Unit vectors from the fitted documents' mean. A row of zeros stays so."""
-        return normalise_rows(embeddings - embeddings.any(axis=1, keepdims=True) * self._centre)
+        """Unit vectors from the fitted documents' mean."""
+        return centred(embeddings, self._centre)
 
     @cached_property
     def _centre(self) -> FloatArray:
-        own = self.side_info.embeddings
-        assert own is not None
-        return own.sum(axis=0) / np.float32(own.any(axis=1).sum() + _CENTRE_PRIOR)
+        assert self.side_info.embeddings is not None
+        return centre_of(self.side_info.embeddings)
 
     @cached_property
     def meaning_trust(self) -> float:
