@@ -297,6 +297,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         Each also has its `parent` in the level above, its `stability` and whether it `survives`
         another start, how many members were placed `by_text` alone, its `strays`, and from the
         metadata its leading `authors`, `sources` and `keywords`, and its `years`.
+        `coverage` says how well its name fits its members, and it is `mixed` where that is low.
+        It may be `unstable`, and `unplaced` lists the documents that are only nearest to it.
         One that `update` has emptied keeps its place in the list, with a `size` of 0.
         """
         return community_records(self._fitted, n_words, n_topics, n_documents, level=level)
@@ -312,6 +314,8 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         """The size of the `topics` and `communities` in each of the `years`, and their trends.
 
         `level` is as in `communities`. It needs the metadata `year`; docs/files.md has the keys.
+        Shares are also given `by_period`, for the `periods` that pool thin years. An "unstable"
+        community and a "background" topic get that word in place of a trend.
 
         >>> from linktopics import LinkTopicModel, read_corpus
         >>> rows = [{"text": "bees honey", "year": 2020}, {"text": "bees wax", "year": 2022}]
