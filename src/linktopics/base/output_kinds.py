@@ -36,13 +36,14 @@ MARKS = {
     "documents": rb"(?:id,title,url,tokens,links,)?community,community_name,main_topic",
     "communities": rb"community,name,size,links_inside",
     "suggestions": rb"source,target,rank,score",
+    "cited": rb"label,cited_by,id,cites,",
     "graphml": _LABELLED,
     "wikilinks": rb"# Suggested links",
     "bibliography": rb"(?:% |TY  - \w+\r\nN1  - )Listed by linktopics",
     "baseline": rb'\{"linktopics": "baseline"',
     "pyldavis": rb"PK.{28}topic_term_dists",
     # A network file can have no header, so its mark is how the strengths are written.
-    "vosviewer": rb"\A(?:id\tlabel\tdescription\tx\ty\t|\d+\t\d+\t\d+\.00\r?\n)",
+    "vosviewer": rb"\A(?:id\tlabel\tdescription\t(?:x\ty\t|weight<)|\d+\t\d+\t\d+\.00\r?\n)",
     "figures": rb'\A(?:<\?xml version="1.0" encoding="utf-8"|\x89PNG).{0,1000}linktopics figure',
     "xlsx": rb"\APK.*" + WORKBOOK_COMMENT + rb"\Z",
 }

@@ -77,8 +77,8 @@ def export(
         list[str] | None,
         typer.Option(
             metavar="KIND",
-            help="topics, documents, communities, suggestions, graphml, wikilinks, pyldavis, "
-            "xlsx, vosviewer or figures. May repeat. By default all but the last three.",
+            help="topics, documents, communities, suggestions, cited, graphml, wikilinks, "
+            "pyldavis, xlsx, vosviewer or figures. May repeat. By default all but the last three.",
         ),
     ] = None,
     top: Annotated[

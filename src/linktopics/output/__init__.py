@@ -2,10 +2,11 @@
 
 public        A model as it may be shared: no private documents, and only some front matter.
 report/       The report, one offline HTML page.
-export        `export_files`: which files are written, with VOSviewer's and the wikilink list.
+export        `export_files`: which files are written, and the wikilink list.
 model_tables  A link model as tables, for CSV, Excel, pandas and pyLDAvis.
 spreadsheets  Writing CSV and Excel files in which text is never run as a formula.
 graphml       Writing any graph as GraphML.
+vosviewer     VOSviewer's maps, with links, coupling and co-citation.
 figures       The map and the trends, drawn for a paper.
 plots         Those and the topics' word bars, as figures for a notebook.
 word_files    A word model's pairs, and the plot of its normaliser.

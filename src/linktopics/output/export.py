@@ -4,7 +4,6 @@
 file is written, and private documents are left out unless they are asked for.
 """
 
-import html
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -14,24 +13,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.atomic import atomic_write, check_writable, write_text
-from linktopics.base.errors import check_choice, check_count, file_error, warn
+from linktopics.base.errors import LinkTopicsError, check_choice, check_count, file_error, warn
 from linktopics.base.output_kinds import is_foreign
 from linktopics.base.plot import render
-from linktopics.describing.cited_works import document_label
-from linktopics.describing.layout import HEIGHT, WIDTH
 from linktopics.describing.trends import has_years
 from linktopics.estimators.loading import fitted_of
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles
+from linktopics.output import vosviewer
 from linktopics.output.figures import draw_map, draw_trends
 from linktopics.output.graphml import Edge, Node, write_graphml
 from linktopics.output.model_tables import TABLES, LinkTables, pyldavis_arrays
 from linktopics.output.public import checked_fields, public_view
-from linktopics.output.spreadsheets import defuse_formula, write_csv, write_workbook
+from linktopics.output.spreadsheets import write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS
 from linktopics.suggestions.suggestion import Suggestion
 
@@ -40,9 +37,6 @@ if TYPE_CHECKING:
 
 _ON_REQUEST = ("xlsx", "vosviewer", "figures")  # The other kinds are written by default.
 _UNKNOWN = (None, "")
-
-_MOST_CLUSTERS = 1000  # VOSviewer's limit
-_LONGEST_LABEL = 60  # characters. A longer label hides its neighbours on VOSviewer's map.
 
 _CONTROLS = "\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069"
 # A wikilink has no escapes, and a viewer that does not know wikilinks reads HTML inside one.
@@ -77,9 +71,9 @@ def export_files(
     ----------
     model : a fitted `LinkTopicModel`.
     folder : made if it is missing. Nothing is written if that would replace a file in it.
-    only : one kind or several. By default "topics", "documents", "communities" and "suggestions"
-        (CSV), "graphml", "wikilinks" and "pyldavis". "xlsx" is the four tables as one workbook,
-        "vosviewer" its map and network files, and "figures" SVG and PNG files for a paper.
+    only : one kind or several. By default "topics", "documents", "communities", "suggestions"
+        and, for papers, "cited" (CSV), "graphml", "wikilinks" and "pyldavis". "xlsx" is the tables
+        as one workbook, "vosviewer" its map and network files, and "figures" SVG and PNG files.
     n_suggestions : for each document.
     overwrite : whether an earlier export may be replaced. No other file ever is.
     fields : front matter to write besides the known names, such as `tags` and `year`.
@@ -129,6 +123,10 @@ def write_exports(
     fields = checked_fields(fitted.documents, fields)
     fitted, folder = public_view(fitted, include_private, n_jobs), folder.expanduser()
     files = {file: kind for kind in kinds for file in _FILES[kind] if file.applies(fitted)}
+    if not files and "cited" in kinds:
+        raise LinkTopicsError(
+            "the documents have no references. `cited` ranks them by their links."
+        )
     paths = {folder / file.name: kind for file, kind in files.items()}
     _prepare_folder(folder, paths, overwrite)
     tables = LinkTables(fitted, n_suggestions, n_jobs, fields)
@@ -160,7 +158,16 @@ def _prepare_folder(folder: Path, files: dict[Path, str], overwrite: bool) -> No
 
 
 def _csv(table: str) -> _ExportFile:
-    return _ExportFile(f"{table}.csv", lambda path, tables: write_csv(path, *TABLES[table](tables)))
+    return _ExportFile(
+        f"{table}.csv",
+        lambda path, tables: write_csv(path, *TABLES[table](tables)),
+        partial(_has_table, table),
+    )
+
+
+def _has_table(table: str, fitted: FittedModel) -> bool:
+    """Only a literature has cited works."""
+    return table != "cited" or fitted.references is not None
 
 
 def _figure(
@@ -215,78 +222,8 @@ def _write_arrays(path: Path, tables: LinkTables) -> None:
 
 
 def _write_workbook(path: Path, tables: LinkTables) -> None:
-    write_workbook(path, {name: table(tables) for name, table in TABLES.items()})
-
-
-def _write_vosviewer_map(path: Path, tables: LinkTables) -> None:
-    """Write a row for each document, numbered from 1 (VOSviewer's manual, chapter 4)."""
-    fitted, layout, documents = tables.fitted, tables.layout, tables.fitted.documents
-    fit, rows = fitted.fit, range(len(documents))
-    groups = layout.labels
-    names = fitted.names.topics if layout.by_topic else fitted.names.communities
-    labels = [document_label(documents, row) for row in rows]
-    x, y = ((layout.places - [WIDTH / 2, HEIGHT / 2]) / (WIDTH / 2)).round(5).T
-    columns: dict[str, Iterable[object]] = {
-        "id": (row + 1 for row in rows),
-        "label": (
-            _vosviewer_text(_short_label(labels[row], documents.titles[row])) for row in rows
-        ),
-        "description": (
-            _description(labels[row], names[groups[row]], fitted.ids[row]) for row in rows
-        ),
-        "x": x,
-        "y": y,
-        "cluster": np.minimum(groups + 1, _MOST_CLUSTERS),
-        "weight<Links>": CommunityProfiles(fit).degrees,
-    }
-    if urls := documents.urls:
-        columns["url"] = (
-            _vosviewer_text(u) if u.startswith(("http://", "https://")) else "" for u in urls
-        )
-    if citations := documents.metadata.get("cited_by"):
-        columns["weight<Citations>"] = (max(_number_or(one, 0), 0) for one in citations)
-    for name, heading in ("year", "score<Pub. year>"), ("cited_by", "score<Citations>"):
-        if values := documents.metadata.get(name):
-            columns[heading] = [
-                str(_number_or(one, np.nan)).replace("nan", "NaN") for one in values
-            ]
-    _write_tab_separated(path, [columns, *zip(*columns.values(), strict=True)])
-
-
-def _has_links(fitted: FittedModel) -> bool:
-    """VOSviewer refuses an empty network file, and needs none."""
-    return fitted.fit.links.nnz > 0
-
-
-def _write_vosviewer_network(path: Path, tables: LinkTables) -> None:
-    """Write each linked pair once, with its greater weight: VOSviewer's links are undirected."""
-    links = tables.fitted.fit.links
-    pairs = sparse.triu(links.maximum(links.T), format="csr").tocoo()
-    strengths = (f"{weight:.2f}" for weight in pairs.data.tolist())
-    _write_tab_separated(path, zip(pairs.row + 1, pairs.col + 1, strengths, strict=True))
-
-
-def _number_or(value: object, unknown: float) -> float:
-    return value if isinstance(value, int | float) else unknown
-
-
-def _short_label(label: str, title: str) -> str:
-    """Shorten a paper to "Author (year)", as on VOSviewer's own maps."""
-    short = label.removesuffix(f". {title}")
-    return short if len(short) <= _LONGEST_LABEL else f"{short[: _LONGEST_LABEL - 1]}…"
-
-
-def _description(*lines: str) -> str:
-    return _vosviewer_text("<br>".join(map(html.escape, dict.fromkeys(lines))))
-
-
-def _vosviewer_text(text: str) -> str:
-    """On one line and in quotes, without which a comma or a semicolon would end the cell."""
-    return '"' + defuse_formula(" ".join(text.split())).replace('"', "'") + '"'
-
-
-def _write_tab_separated(path: Path, rows: Iterable[Iterable[object]]) -> None:
-    write_text(path, "".join("\t".join(map(str, row)) + "\r\n" for row in rows))
+    names = (name for name in TABLES if _has_table(name, tables.fitted))
+    write_workbook(path, {name: TABLES[name](tables) for name in names})
 
 
 def wikilink_list(groups: Iterable[Sequence[Suggestion]], titles: Mapping[str, str]) -> str:
@@ -339,8 +276,15 @@ _FILES = {
     "pyldavis": [_ExportFile("pyldavis.npz", _write_arrays)],
     "xlsx": [_ExportFile("tables.xlsx", _write_workbook)],
     "vosviewer": [
-        _ExportFile("vosviewer-map.txt", _write_vosviewer_map),
-        _ExportFile("vosviewer-network.txt", _write_vosviewer_network, _has_links),
+        _ExportFile("vosviewer-map.txt", vosviewer.write_map),
+        _ExportFile("vosviewer-network.txt", vosviewer.write_network, vosviewer.has_links),
+        _ExportFile("vosviewer-coupling.txt", vosviewer.write_coupling, vosviewer.has_coupling),
+        _ExportFile(
+            "vosviewer-cocitation-map.txt", vosviewer.write_cocitation_map, vosviewer.has_cocitation
+        ),
+        _ExportFile(
+            "vosviewer-cocitation.txt", vosviewer.write_cocitation, vosviewer.has_cocitation
+        ),
     ],
     "figures": [
         *_figure("map", draw_map),

@@ -15,6 +15,7 @@ import numpy as np
 
 from linktopics.base.errors import LinkTopicsError, check_choice, warn
 from linktopics.corpus.table import Value, as_text
+from linktopics.describing.cited_works import Citations, cited_table
 from linktopics.describing.layout import Layout, lay_out
 from linktopics.describing.summaries import community_records, topic_records
 from linktopics.estimators.loading import fitted_of
@@ -127,6 +128,13 @@ class LinkTables:
         )
         return OutputTable((*header, "strength"), cells)
 
+    def cited(self) -> OutputTable:
+        return OutputTable(*cited_table(self.fitted))
+
+    @cached_property
+    def citations(self) -> Citations:
+        return Citations.of(self.fitted)
+
     @cached_property
     def layout(self) -> Layout:
         return lay_out(self.fitted)
@@ -187,6 +195,7 @@ TABLES: dict[str, Callable[[LinkTables], OutputTable]] = {
     "documents": LinkTables.documents,
     "communities": LinkTables.communities,
     "suggestions": LinkTables.suggestions,
+    "cited": LinkTables.cited,
 }
 
 
@@ -222,7 +231,7 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
     Parameters
     ----------
     model : a fitted `LinkTopicModel`.
-    table : "topics", "documents" (with their metadata), "communities" or "suggestions".
+    table : "topics", "documents" (with their metadata), "communities", "suggestions" or "cited".
     n_suggestions : the most rows of suggestions for each document.
 
     Examples
@@ -242,6 +251,8 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
         raise LinkTopicsError("frames need pandas. Install it: pip install pandas") from error
     header, rows = TABLES[table](LinkTables(fitted, n_suggestions, model.n_jobs))
     frame = pd.DataFrame(rows, columns=list(header))
+    if table == "cited":
+        frame = frame.astype(dict.fromkeys(("cites", "year"), "Int64"))
     if table == "documents":
         metadata = fitted.documents.metadata
         for name, column in zip(reversed(header), reversed(metadata.values()), strict=False):
