@@ -35,6 +35,7 @@ from linktopics.evaluation.protocols import (
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import embedder
 from linktopics.ranking.scorer import PairScorer
+from linktopics.ranking.search_index import centre_of, centred
 from linktopics.suggestions.draft_signals import CitationIndex, Draft
 from linktopics.suggestions.drafts import draft_scorer, rank_works
 from linktopics.suggestions.recommender import Recommender
@@ -85,7 +86,7 @@ def evaluate_links(
                 recalls.append(candidate_recall(trial, fold.queries, fold.recommender("ranker")))
                 text_folds += fold.fitted.ranker is not None and fold.fitted.ranker.network is None
             if trial.years is not None:
-                of_time = _time_results(corpus, trial, trial.years, seed)
+                of_time = _time_results(corpus, trial, trial.years, seed, points)
             advance(1)
     if len(recalls) < n_trials:
         warn(f"Left out folds that have no links to find: {n_trials - len(recalls)}.")
@@ -101,14 +102,16 @@ def evaluate_links(
     }
 
 
-def _time_results(corpus: Corpus, trial: Trial, years: FloatArray, seed: int) -> dict[str, Any]:
+def _time_results(
+    corpus: Corpus, trial: Trial, years: FloatArray, seed: int, points: FloatArray | None
+) -> dict[str, Any]:
     """What only the time protocol reports."""
     held = years[len(trial.training) :]
     return {
         "first_year": int(held.min()),
         "held_out": len(held),
         "undated": len(corpus) - len(years),
-        "reference_lists": recall_of_lists(corpus, trial, seed),
+        "reference_lists": recall_of_lists(corpus, trial, seed, points),
     }
 
 
@@ -179,11 +182,13 @@ def _summary(folds: list[_FoldResult]) -> dict[str, Any]:
     }
 
 
-def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] | None:
+def recall_of_lists(
+    corpus: Corpus, trial: Trial, seed: int, points: FloatArray | None = None
+) -> dict[str, Any] | None:
     """The recall at 20 of held-out papers' whole reference lists, from their text alone.
 
     Every reference counts, even to a work that no earlier paper cites and no method can know. The
-    result is None if there are no reference lists.
+    result is None if there are no reference lists. `points` are the whole collection's embeddings.
     """
     if corpus.references is None:
         return None
@@ -197,15 +202,19 @@ def recall_of_lists(corpus: Corpus, trial: Trial, seed: int) -> dict[str, Any] |
     citations = Citations(training._table, training.links, training.references)
     works = regrouped(true, citations.leaders, true.shape[1])  # Any edition stands for its work.
     true, lengths = works, (lengths - np.diff(true.indptr) + np.diff(works.indptr)).clip(1)
-    index = CitationIndex(citations, training.counts, Lexicon(corpus.vocabulary, corpus.tokeniser))
+    lexicon, meaning = Lexicon(corpus.vocabulary, corpus.tokeniser), None
+    if points is not None:
+        meaning = centred(points[trial.order], centre_of(points[trial.order[:n]]))
+    index = CitationIndex(
+        citations, training.counts, lexicon, None if meaning is None else meaning[:n]
+    )
     scorer = draft_scorer(index, with_bibliography=False)
     recalls: dict[str, list[float]] = {}
     with progress.task("Predicting reference lists", len(papers)) as advance:
         for paper in papers:
             words = index.tfidf(corpus.counts[[held[paper]]])
-            draft = Draft(
-                index, words, np.zeros(0, int), np.ones(n, bool), float(years[held[paper]])
-            )
+            year, own = float(years[held[paper]]), None if meaning is None else meaning[n + paper]
+            draft = Draft(index, words, np.zeros(0, int), np.ones(n, bool), year, own)
             for method, top in _top_works(draft, scorer):
                 found = np.isin(top, true[[paper]].indices).sum()
                 recalls.setdefault(method, []).append(found / lengths[paper])
