@@ -57,8 +57,8 @@ def generate(seed: int, n_documents: int, doubling: bool = False) -> tuple[Corpu
     return corpus, subjects
 
 
-def verdicts(seed: int, n_documents: int, doubling: bool) -> tuple[bool, bool]:
-    """Whether any trend is reported, and whether subject 0's community is reported as rising."""
+def verdicts(seed: int, n_documents: int, doubling: bool) -> tuple[bool, bool, bool]:
+    """Whether any trend is reported, and whether subject 0's community, and its topic, rise."""
     corpus, subjects = generate(seed, n_documents, doubling)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", LinkTopicsWarning)
@@ -67,7 +67,9 @@ def verdicts(seed: int, n_documents: int, doubling: bool) -> tuple[bool, bool]:
     found = {one["trend"] for kind in ("topics", "communities") for one in result[kind]}
     first = np.bincount(model.block_model_.labels_[subjects == 0]).argmax()
     rising = [one["community"] for one in result["communities"] if one["trend"] == "rising"]
-    return bool(found & {"rising", "fading"}), first in rising
+    topic = model.components_[:, :SUBJECT_WORDS].sum(axis=1) * model.doc_topics_.sum(axis=0)
+    topic_rises = result["topics"][topic.argmax()]["trend"] == "rising"
+    return bool(found & {"rising", "fading"}), first in rising, topic_rises
 
 
 def main() -> None:
@@ -77,7 +79,14 @@ def main() -> None:
     arguments.add_argument("--documents", type=int, default=2_000, help="in each")
     arguments.add_argument("--first-seed", type=int, default=0)
     options = arguments.parse_args()
-    harness.header("Subjects", "Collections", "Any trend", "The doubling", "CPU seconds")
+    harness.header(
+        "Subjects",
+        "Collections",
+        "Any trend",
+        "Its community rises",
+        "Its topic rises",
+        "CPU seconds",
+    )
     for doubling, count in (False, options.collections), (True, options.planted):
         seeds, began = range(options.first_seed, options.first_seed + count), time.process_time()
         found = np.sum([verdicts(seed, options.documents, doubling) for seed in seeds], axis=0)

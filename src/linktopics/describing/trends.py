@@ -1,10 +1,9 @@
 """Each topic's and community's share by year, and which are rising or fading.
 
 Thin years are pooled into periods, and a group's shares are regressed on time with random effects
-(`Periods`). Records change their form over the years, as when abstracts begin, so where
-form bears on the shares, a slope compares records of like length and kind (`RecordForms`). A
-community's error also includes how its slope varies between starts. All the p-values are then
-adjusted to a false discovery rate of 5%.
+(`Periods`). Records change their form over the years, as when abstracts begin, so a slope
+compares records of like length and kind (`RecordForms`). A community's error also includes how its
+slope varies between starts. All the p-values are then adjusted to a false discovery rate of 5%.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -93,7 +92,6 @@ def _topic_trends(fitted: FittedModel, rows: IntArray, forms: "RecordForms") -> 
     background, theta = TopicProfiles(fitted.fit).background, fitted.fit.proportions(rows)
     subjects = theta @ ~background
     theta[:, ~background] /= subjects[:, None]
-    forms = forms.as_needed_by(theta[:, k] for k in np.flatnonzero(~background))
     groups = [forms.sizes(shares.astype(float)) for shares in theta.T]
     series = _series(forms.periods, groups, ["background" * one for one in background.tolist()])
     return [
@@ -107,6 +105,7 @@ def _community_trends(
 ) -> list[Record]:
     profiles, found = CommunityProfiles(fitted.fit, level), fitted.fit.communities
     numbers, labels = np.flatnonzero(profiles.sizes).tolist(), profiles.labels[rows]
+    # A record's mix of topics always depends a little on its length. Its community often does not.
     forms = forms.as_needed_by(labels == number for number in numbers)
     restarts = _Restarts(found, rows) if found else None
     groups = [
