@@ -79,16 +79,23 @@ class TestRanking:
             ],
             [f"{ARTICLE}, DOI 10.5555/a", f"{ARTICLE}, DOI 10.7777/b", ARTICLE],
             [f"{ARTICLE}, DOI 10.5555/a"] * 4 + [f"{ARTICLE}, DOI 10.5555/b", ARTICLE],
+            [ARTICLE, ARTICLE.replace("P87", "PS87")],
+            [ARTICLE.replace(", V20", ""), ARTICLE.replace(", P87", "")],
             [ARTICLE] * 4 + [ARTICLE.replace("1986", "1987")],
         ],
     )
-    def test_an_odd_doi_or_year_does_not_split_an_article(self, ranking, references):
+    def test_an_odd_doi_year_or_place_does_not_split_an_article(self, ranking, references):
         assert [count for _, count in ranking(*references)] == [len(references)]
 
     def test_the_commonest_spelling_wins_however_its_citers_differ_otherwise(self, ranking):
         right = [f"{name}, 1991, 10 PROBLEMS BEES" for name in ("Alder A", "Alder A.", "ALDER A")]
         wrong = ["Alder A, 1991, 10 PRBLEMS BEES, P4"] * 2
         assert ranking(*wrong, *right) == [("Alder (1991). 10 PROBLEMS BEES", 5)]
+
+    def test_one_citers_volume_stays_out_of_a_books_label(self, ranking):
+        known = f"{BOOK}, DOI 10.5555/book"
+        odd = known.replace("TIME", "TIME, V2, P5")
+        assert ranking(odd, *[known] * 5) == [("Dogwood (1962). RIVERS TIME", 6)]
 
     def test_a_placeholder_or_a_newspaper_is_no_work(self, ranking):
         signed = [f"{name} A, 2001, DAILY HIVE" for name in ("Ash", "Box", "Cob")]

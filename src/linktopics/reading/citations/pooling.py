@@ -91,7 +91,8 @@ def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWor
     beside_title = votes(work.source if work.title else "" for work in spellings)
     source = _commonest(beside_title) or _commonest(sources)
     # An article's volume and page are part of its address. Those of a book are one citer's own.
-    if not (ids and page) and volumes[""] >= OUTVOTED * volumes[volume]:
+    n_bare = votes(bool(w.title or w.source) and not w.volume for w in spellings)[True]
+    if n_bare >= OUTVOTED * volumes[volume]:
         volume = ""
     if not volume and pages[""] > pages[page]:
         page = ""
@@ -207,12 +208,24 @@ def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return abbreviates(*names)
 
 
+def _series_keys(work: CitedWork) -> tuple[object, ...]:
+    is_placed = work.author and work.year and work.source and (work.volume or work.page)
+    return ((surname_key(work.author), work.year, _opening(work.source)),) if is_placed else ()
+
+
+def _series_confirmed(work: CitedWork, other: CitedWork) -> bool:
+    """One gives a page and no volume, as Web of Science does for a series of monographs."""
+    unnumbered = [one for one in (work, other) if not one.volume]
+    return len(unnumbered) == 1 and bool(unnumbered[0].page) and _source_confirmed(work, other)
+
+
 EVIDENCE = (
     IdentityClues(lambda work: work.ids, _id_confirmed),
     IdentityClues(_place_keys, _place_confirmed, forgives=_but_for_ids),
     IdentityClues(_title_keys, _title_confirmed),
     IdentityClues(_page_keys, lambda work, other: False, False, _but_for_year_or_volume),
     IdentityClues(_source_keys, _source_confirmed, makes_links=False),
+    IdentityClues(_series_keys, _series_confirmed, makes_links=False),
 )
 """The strongest first."""
 
@@ -284,7 +297,8 @@ def _differ(first: object, second: object) -> bool:
 
 
 def _page(work: CitedWork) -> str:
-    return work.page.lower().lstrip("0")
+    """The number alone, since many citers leave out the S of a supplement's page."""
+    return work.page.lower().lstrip("s0")
 
 
 def major_words(name: str) -> list[str]:
@@ -362,6 +376,9 @@ class _Pools:
                     and rows[other] < 0
                     and evidence.forgives(works[other], works[pool])
                 ]
+            if evidence.forgives and len(fitting) > 1:
+                most = max(self._cited_by[other] for other in fitting)
+                fitting = [other for other in fitting if OUTVOTED * self._cited_by[other] > most]
             if len(fitting) > 1 or (fitting and rows[fitting[0]] >= 0 and not evidence.makes_links):
                 fitting = [other for other in fitting if fullness[other] == fullness[pool]]
             if len(fitting) == 1:

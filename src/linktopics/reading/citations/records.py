@@ -402,4 +402,4 @@ def _report(resolution: _Resolution, findings: Findings) -> None:
     if outside := int((resolution.references.documents < 0).sum()):
         findings.note(f"Cited works that are not among the records: {outside:,}.")
     if vague := resolution.n_unidentified:
-        findings.note(f"References that name no author, title or id: {vague:,}.")
+        findings.note(f"References that name no work, such as [No title captured]: {vague:,}.")
