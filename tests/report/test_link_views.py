@@ -11,6 +11,7 @@ from linktopics import make_report
 from linktopics.output.report import html_page, making
 from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
+from tests.named_subjects import subject_model
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
 from tests.small_models import AWKWARD_IDS, AWKWARD_TITLES, KINDS, small_model
@@ -257,3 +258,14 @@ def test_held_out_quality_is_shown_where_it_was_measured(visit, cli, tmp_path):
     methods = [one for table in (*protocol["directions"], protocol) for one in table["methods"]]
     for method, row in zip(methods, page.locator("tbody tr").all(), strict=True):
         expect(row).to_contain_text(f"{method['mrr']['mean']:.3f}")
+
+
+def test_an_unplaced_document_is_listed_apart_and_in_no_community(visit):
+    model = subject_model()
+    page = visit(make_report(model).html, "#/communities")
+    page.get_by_role("link", name="1 document is unplaced.").click()
+    expect(page.locator("main .card")).to_contain_text("odd")
+    go(page, "document", "odd")
+    expect(card(page, "Community")).to_contain_text("Unplaced")
+    go(page, "community", int(model.block_model_.labels_[-1]))
+    expect(page.locator(".eyebrow")).to_contain_text("40 documents")

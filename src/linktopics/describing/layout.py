@@ -72,7 +72,6 @@ class Layout:
     places: FloatArray  # (n_documents, 2), within `WIDTH` and `HEIGHT`; y runs upwards
     regions: list[Region]  # each before its parts
     labels: IntArray  # each document's nearest community, or its main topic
-    by_topic: bool  # a model without communities has a region for each main topic
     groups: IntArray  # like `labels`, but the unplaced documents are a further group, the last
     names: list[str]  # of those groups
 
@@ -106,7 +105,7 @@ def lay_out(fitted: FittedModel) -> Layout:
         points = _smooth_over_links(_centred(points), fit.links)
         spacing = np.sqrt(_FILLED_SHARE * treemap.area(whole.outline) / len(points))
         places = _assign_places(points, places, finest, spacing)
-    return Layout(places, regions, labels, by_topic, groups, [*shown, _NAMES[UNPLACED]])
+    return Layout(places, regions, labels, groups, [*shown, _NAMES[UNPLACED]])
 
 
 def _main_topics(fit: LinkFit) -> IntArray:

@@ -324,7 +324,8 @@ class RecordForms:
         """A group's sizes, from each document's share in it, in this fit and in other starts."""
         sizes, variance = np.bincount(self._places, shares).astype(float), float(shares.var())
         squares = float(self._time @ self._time)
-        if self._free_squares <= _MIN_FREE_TIME * squares or not variance:
+        is_hidden = self._free_squares <= _MIN_FREE_TIME * squares
+        if is_hidden or not variance or sizes.sum() < _SMALLEST_GROUP:
             return YearlySizes(sizes, variance, inflation=np.inf)
         slope = self._slope(shares)
         by_form = self._explained(shares - slope * self._time)

@@ -1,18 +1,20 @@
 """How many of a community's members a name describes, and finding names that describe most.
 
 A name's coverage is the share of the members in which at least one of its terms occurs. A word is
-looked up in the counts, exactly as it is spelled. A model keeps no text, so a longer phrase counts
-only where the phrasebook saw it. Counting on the texts therefore gives this share or a larger one.
+looked up in the counts. A model keeps no text, so a longer phrase counts only where the phrasebook
+saw it, with or without plurals and hyphens. Counting on the whole texts may give a larger share.
 """
 
+import math
 from collections.abc import Iterable, Iterator
+from functools import cache, partial, reduce
 from itertools import chain, combinations
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray
-from linktopics.corpus.phrases import key_of
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.training_data import Lexicon
 from linktopics.naming.key_phrases import MIXED, NameCandidate, fit_together, slots_of, wordings
@@ -31,7 +33,20 @@ _MIN_SALIENT_SHARE = 0.2
 # Terms that are combined: the best scored, and the most widespread. The search is cubic in them.
 _N_BEST, _N_BROADEST = 12, 8
 _SLOT_COST = 0.2  # of the best term's score, so that a weak term is added only for its coverage
-_MAX_CACHED = 10_000_000  # terms × documents
+
+
+class _Uses(NamedTuple):
+    """The documents of a `TermIndex` that may have a term."""
+
+    rows: IntArray  # in order
+    chances: FloatArray  # that each has it; 1 where that is known
+    total: float  # in the whole collection
+
+    def among(self, members: IntArray) -> FloatArray:
+        if not len(self.rows):
+            return np.zeros(len(members))
+        places = np.minimum(self.rows.searchsorted(members), len(self.rows) - 1)
+        return self.chances[places] * (self.rows[places] == members)
 
 
 class TermIndex:
@@ -49,40 +64,33 @@ class TermIndex:
         self._lexicon, self._tokeniser = lexicon, lexicon.tokeniser or Tokeniser()
         self._by_word, self._by_phrase = fit.counts[self.rows].tocsc(), book.salience.tocsc()
         self._read = np.searchsorted(self.rows, book.rows)
-        self._phrases = {key_of(text): column for column, text in enumerate(book.texts)}
-        self._found: dict[str, FloatArray] = {}
+        self._is_read = np.isin(np.arange(len(self.rows)), self._read)
+        self._phrases = dict(zip(book.texts, range(len(book.texts)), strict=True))
+        self.total = float(self.weights.sum())
+        self.uses = cache(self._uses)
 
     def coverage(self, name: str, members: IntArray) -> float:
         """The share of `members`, which index `rows`, that have any of the name's terms."""
         missed = np.ones(len(members))
         for term in slots_of(name):
-            missed *= 1 - self.presence(term)[members]
+            missed *= 1 - self.uses(term).among(members)
         return float(np.average(1 - missed, weights=self.weights[members]))
 
-    def presence(self, term: str) -> FloatArray:
-        """For each of `rows`, 1 if it has the term, and 0 if it is not known to.
-
-        An unread document with all the words of a phrase has the share of such read ones that do.
-        """
-        if term in self._found:
-            return self._found[term]
+    def _uses(self, term: str) -> _Uses:
         columns, is_word = self._columns(term)
-        has_words = np.bincount(
-            np.concatenate([np.zeros(0, int), *(_users(self._by_word, c) for c in columns)]),
-            minlength=len(self.rows),
-        ) == len(columns)
-        found = has_words.astype(np.float32)
-        if not columns and self._tokeniser.stop_words:  # The texts were read, and it is only a tag.
-            found[:] = 0
-        elif not is_word:
-            column = self._phrases.get(key_of(term))
-            seen = self._read[[] if column is None else _users(self._by_phrase, column)]
-            seen = seen[has_words[seen]]
-            found *= bool(columns) * len(seen) / (has_words[self._read].sum() + 1)
-            found[self._read], found[seen] = 0, 1
-        if len(self._found) * len(self.rows) < _MAX_CACHED:
-            self._found[term] = found
-        return found
+        users = [_users(self._by_word, column) for column in columns]
+        rows = reduce(partial(np.intersect1d, assume_unique=True), users) if users else self._read
+        if is_word:
+            chances = np.ones(len(rows))
+        else:
+            phrase = self._phrases.get(term, -1)
+            # Where the texts were counted, a phrase with none of their words is only a tag.
+            is_known = phrase >= 0 and (columns or not self._tokeniser.stop_words)
+            seen = np.isin(rows, self._read[_users(self._by_phrase, phrase) if is_known else []])
+            # An unread document with all its words is taken to be like the read ones that do.
+            is_read = self._is_read[rows]
+            chances = np.where(is_read, seen, seen.sum() / (is_read.sum() + 1))
+        return _Uses(rows, chances, float(chances @ self.weights[rows]))
 
     def _columns(self, term: str) -> tuple[list[int], bool]:
         """The columns of the term's counted words, and whether it is just one such word."""
@@ -107,11 +115,13 @@ def covering_names(
     `members` index `index.rows`, and the `candidates` are in order of merit.
     """
     weights = index.weights[members]
+    size = float(weights.sum())
     terms: dict[str, tuple[NameCandidate, FloatArray]] = {}
     for candidate in candidates:
-        found = index.presence(candidate.text)
-        if _is_characteristic(candidate, found, members, index.weights):
-            terms.setdefault(candidate.text, (candidate, found[members]))
+        uses = index.uses(candidate.text)
+        found = uses.among(members)
+        if _is_characteristic(candidate, float(found @ weights), size, uses.total, index.total):
+            terms.setdefault(candidate.text, (candidate, found))
     usable = [candidate for candidate, _ in terms.values()]
 
     def covers(name: str) -> bool:
@@ -122,28 +132,29 @@ def covering_names(
         yield from filter(covers, wordings(usable))
     if terms:
         missing = 1 - np.array([found for _, found in terms.values()])
-        ranked = _combinations(usable, missing, weights / weights.sum())
+        ranked = _combinations(usable, missing, weights / size)
         yield from _joined(slots for slots, share in ranked if share >= MIN_COVERAGE)
         near = (slots for slots, share in ranked if _MIN_MIXED_COVERAGE <= share < MIN_COVERAGE)
         yield from (f"{MIXED}: {name}" for name in _joined(near))
 
 
 def _is_characteristic(
-    term: NameCandidate, found: FloatArray, members: IntArray, weights: FloatArray
+    term: NameCandidate, inside: float, size: float, everywhere: float, total: float
 ) -> bool:
-    """Whether enough members have a term, and clearly more of them than of the other documents."""
-    size, total = weights[members].sum(), weights.sum()
-    inside, everywhere = found[members] @ weights[members], found @ weights
+    """Whether enough members have a term, and clearly more of them than of the other documents.
+
+    `inside` of the `size` members have it, and `everywhere` of the `total` documents.
+    """
     share, overall, others = inside / size, everywhere / total, total - size
     if not _MIN_TERM_COVERAGE <= share <= term.reach / _MIN_SALIENT_SHARE:
         return False
     if others < 1:
         return True
     elsewhere = (everywhere - inside) / others
-    error = np.sqrt(max(overall * (1 - overall), 0) * (1 / size + 1 / others))
+    error = math.sqrt(max(overall * (1 - overall), 0) * (1 / size + 1 / others))
     # The two-proportion z cannot exceed √total, so a tiny collection needs less.
-    is_clear = share - elsewhere > min(_MIN_Z, np.sqrt(total) / 2) * error
-    return bool(is_clear and share >= _MIN_LIFT * elsewhere)
+    is_clear = share - elsewhere > min(_MIN_Z, math.sqrt(total) / 2) * error
+    return is_clear and share >= _MIN_LIFT * elsewhere
 
 
 def _joined(choices: Iterable[list[NameCandidate]]) -> Iterator[str]:

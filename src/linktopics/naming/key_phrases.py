@@ -79,7 +79,7 @@ class NameCandidates:
         self._bonus = np.take(_LENGTH_BONUS, lengths - 1, mode="clip")
         self._bonus[book.in_headings()] *= _HEADING_BONUS
         # Where the phrasebook has read the texts, a word that it lacks is boilerplate or marginal.
-        self._keys = {key_of(text): phrase for phrase, text in enumerate(book.texts)}
+        self._keys = {key_of(text): n for n, text in enumerate(book.texts) if " " not in text}
         common = best(counts.sum(axis=0), _COMMON_WORDS)
         known = [key_of(lexicon.words[word]) in self._keys for word in common.tolist()]
         self._has_read = sum(known) > len(known) / 2

@@ -52,7 +52,7 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(0, HEIGHT))
     axes.set_axis_off()
     key, colours = [], np.full(len(layout.places), GREY)
-    for region in sorted(layout.regions, key=lambda one: (one.level, one.number)):
+    for region in sorted(layout.regions, key=lambda one: (one.level, one.number < 0, one.number)):
         if region.level == 0 < profiles.level:
             label = f"{_name(region)} (n\u00a0=\u00a0{len(region.rows):,})"
             key.append(Patch(color=_tint(region, _DOT_INK), label=textwrap.fill(label, _KEY_WIDTH)))
@@ -158,9 +158,9 @@ def draw_trends(kind: str, figure: "Figure", tables: LinkTables) -> None:
     first.set_title("All documents", loc="left", size=7)
     first.set_ylabel("Documents a year", size=6.5)
     first.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    top = 1.25 * max(max(record["by_period"]["shares"]) for record in records)
+    top = 1.15 * max(max(record["by_period"]["shares_high"]) for record in records)
     for place, (axes, record) in enumerate(zip(panels, records, strict=True), 1):
-        _draw_panel(axes, record, times, min(top, 1.15) or 1)
+        _draw_panel(axes, record, times, top)
         if place == 1 or place % _COLUMNS == 0:
             axes.set_ylabel("Share of documents", size=6.5)
     span = (times[0], times[-1]) if times[1:] else (result["years"][0], result["years"][-1])
