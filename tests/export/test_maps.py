@@ -42,6 +42,14 @@ def test_vosviewer_gets_each_link_once_and_clusters_from_one(tmp_path):
     assert np.array_equal(table.cluster, model.block_model_.labels_ + 1)
 
 
+def test_vosviewer_gets_unplaced_documents_as_the_last_cluster(tmp_path):
+    counts = np.vstack([np.kron(np.eye(2, dtype=int), np.full((10, 3), 4)), np.zeros((1, 6), int)])
+    model = LinkTopicModel(2, n_blocks=2, n_sweeps=1, ranker=False, random_state=0).fit(counts)
+    table = pd.read_csv(export_files(model, tmp_path, only="vosviewer")[0], sep="\t")
+    assert table.cluster.value_counts().to_dict() == {1: 10, 2: 10, 3: 1}
+    assert "Unplaced" in table.description[20]
+
+
 def test_vosviewer_gets_papers_by_author_with_their_years_and_citations(tmp_path):
     known = {"authors": ["Roe, A"], "source": "Nature", "year": 2001, "cited_by": 7}
     model = with_metadata(**{name: [value] + [None] * 119 for name, value in known.items()})

@@ -36,7 +36,7 @@ def test_the_rising_community_comes_first_and_leads_to_its_own_trend(visit, mode
 
 def test_the_figures_give_each_trend_and_say_what_they_leave_out(model, tmp_path):
     names = {path.stem for path in export_files(model, tmp_path, only="figures")}
-    assert names == {"map", "topic-trends", "community-trends"}
+    assert names == {"map", "topic-words", "topic-trends", "community-trends"}
     drawn = (tmp_path / "community-trends.svg").read_text("utf-8")
     for text in (
         "rising, +9.6 points",

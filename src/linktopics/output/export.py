@@ -27,6 +27,7 @@ from linktopics.output import vosviewer
 from linktopics.output.figures import draw_map, draw_trends
 from linktopics.output.graphml import Edge, Node, write_graphml
 from linktopics.output.model_tables import TABLES, LinkTables, pyldavis_arrays
+from linktopics.output.plots import draw_topic_words
 from linktopics.output.public import checked_fields, public_view
 from linktopics.output.spreadsheets import write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS
@@ -288,6 +289,7 @@ _FILES = {
     ],
     "figures": [
         *_figure("map", draw_map),
+        *_figure("topic-words", draw_topic_words),
         *_figure("topic-trends", partial(draw_trends, "topics"), has_years),
         *_figure("community-trends", partial(draw_trends, "communities"), _has_dated_communities),
     ],

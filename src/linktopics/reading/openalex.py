@@ -59,7 +59,7 @@ class _Page(NamedTuple):
     """A line of the journal: one answer, and where the download stands after it."""
 
     query: int
-    count: int
+    matches: int
     cursor: str | None
     """None once the query has no more."""
     works: list[dict[str, Any]]
@@ -133,7 +133,7 @@ def _download(
         journal = _Journal(journal_of(output), queries)
         for page, is_new in _pages(_Client(session), queries, journal):
             if count is None:
-                announce(count := page.count)
+                announce(count := page.matches)
                 total = len(queries) if len(queries) > 1 else min(count, most or count)
                 advance = stack.enter_context(progress.task("Downloading", total))
             if is_new:

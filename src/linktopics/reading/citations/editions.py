@@ -99,14 +99,14 @@ class Editions:
                 editions[number, one.work.year].append(one)
         return [(_described(own), [one.column for one in own]) for own in editions.values()]
 
-    def _by_author(self) -> "dict[str, list[_Entry]]":
+    def _by_author(self) -> "dict[str, list[_Citable]]":
         """The works that have a title, under their first authors' surnames."""
         by_author, by_name = defaultdict(list), defaultdict(list)
         counts = zip(self._citers.tolist(), self._references.documents.tolist(), strict=True)
         for column, (work, (citers, row)) in enumerate(
             zip(self._references.works, counts, strict=True)
         ):
-            entry = _Entry(column, work, citers, row >= 0, surname_key(work.author))
+            entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
             if not citers and row < 0:
                 continue
             is_nameless = not (work.title or work.source or work.volume)
@@ -129,7 +129,7 @@ class Editions:
 
 
 @dataclass(slots=True)
-class _Entry:
+class _Citable:
     """One column of the references."""
 
     column: int
@@ -155,11 +155,11 @@ class _Entry:
 class _Variant:
     """The entries that have one title, in one language. The first speaks for them."""
 
-    def __init__(self, entry: _Entry, title: "_Title", group: int) -> None:
+    def __init__(self, entry: _Citable, title: "_Title", group: int) -> None:
         self.first, self.first_title, self.group = entry, title, group
         self.members, self.years, self.titles = [entry], {entry.work.year}, {title}
 
-    def admits(self, entry: _Entry, title: "_Title") -> bool:
+    def admits(self, entry: _Citable, title: "_Title") -> bool:
         """Whether all but the spelling of the title allows that the entry is of this work."""
         first, mine, theirs = self.first, self.first.work, entry.work
         is_slip = title in self.titles and self.outvotes(entry)
@@ -179,10 +179,10 @@ class _Variant:
         gap = abs(mine.year - theirs.year) if mine.year and theirs.year else 0
         return bool(mine.title and theirs.title) and (gap <= 1 or len(title.words) >= _LONG_TITLE)
 
-    def outvotes(self, entry: _Entry) -> bool:
+    def outvotes(self, entry: _Citable) -> bool:
         return self.first.citers >= OUTVOTED * entry.citers
 
-    def is_spelt(self, entry: _Entry, title: "_Title", years: set[int | None]) -> bool:
+    def is_spelt(self, entry: _Citable, title: "_Title", years: set[int | None]) -> bool:
         """Whether the entry has this title. One that runs on or stops short needs more evidence."""
         in_one_year = not entry.work.year or not self.years.isdisjoint(years)
         n_shared = min(len(title.words), len(self.first_title.words))
@@ -190,7 +190,7 @@ class _Variant:
         return title in self.titles or self.first_title.spells(title, is_likely)
 
 
-def _writers(name: str, entries: list[_Entry]) -> list[str]:
+def _writers(name: str, entries: list[_Citable]) -> list[str]:
     """The surnames of those who wrote a book of this name. A journal has none."""
     if len(entries) == 1:  # As most are.
         only = entries[0]
@@ -220,7 +220,7 @@ def _writer_of(surname: str, writers: list[str]) -> str:
     return meant[0] if len(meant) == 1 else ""
 
 
-def _grouped(entries: list[_Entry]) -> Iterable[list[_Variant]]:
+def _grouped(entries: list[_Citable]) -> Iterable[list[_Variant]]:
     """One author's entries as works, each a list of its variants."""
     titled = defaultdict(list)
     entries.sort(key=lambda one: (not one.is_document, -one.citers, one.work.year or np.inf))
@@ -255,7 +255,7 @@ def _grouped(entries: list[_Entry]) -> Iterable[list[_Variant]]:
     return groups.values()
 
 
-def _leading(entries: list[_Entry]) -> _Entry:
+def _leading(entries: list[_Citable]) -> _Citable:
     """The document, or else the first entry of the most cited year. A tie goes to the earliest."""
     years = Counter[int]()
     for one in entries:
@@ -264,7 +264,7 @@ def _leading(entries: list[_Entry]) -> _Entry:
     return next(one for one in entries if one.is_document or (one.work.year or 0) == year)
 
 
-def _described(entries: list[_Entry]) -> CitedWork:
+def _described(entries: list[_Citable]) -> CitedWork:
     if (leading := _leading(entries)).is_document:
         return leading.work
     work = consensus([one.work for one in entries], [one.citers for one in entries])
@@ -368,4 +368,4 @@ def _share(word: str, other: str) -> float:
     """The share of letters in common. Other first letters make another word: MICRO, MACRO."""
     if word[:2] != other[:2] or min(len(word), len(other)) < 5:
         return 0.0
-    return SequenceMatcher(None, *sorted((word, other))).ratio()
+    return SequenceMatcher(None, min(word, other), max(word, other)).ratio()

@@ -137,7 +137,8 @@ def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
     """All that either knows, and where they differ, `work`'s version."""
     rest = (mine or theirs for mine, theirs in zip(work[1:], other[1:], strict=True))
     both = CitedWork(tuple(dict.fromkeys(work.ids + other.ids)), *rest)  # type: ignore[arg-type]
-    return both._replace(source=other.source or both.source) if both.source.isupper() else both
+    is_spelt_out = other.source and (other.title or abbreviates(both.source, other.source))
+    return both._replace(source=other.source) if both.source.isupper() and is_spelt_out else both
 
 
 def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -359,7 +360,7 @@ class _Pools:
         self._lines: dict[int, str] = {}
 
     def compare(self, namesakes: list[int], evidence: IdentityClues) -> None:
-        """Join the spellings that pass the test. One that fits two works joins neither."""
+        """Join the spellings that pass the test. One that fits two like works joins neither."""
         works = {pool: self._work(pool) for pool in map(self._leader, namesakes)}
         rows = self._spellings.documents
         fullness = {pool: (rows[pool] >= 0, sum(map(bool, work))) for pool, work in works.items()}
@@ -376,7 +377,7 @@ class _Pools:
                     and rows[other] < 0
                     and evidence.forgives(works[other], works[pool])
                 ]
-            if evidence.forgives and len(fitting) > 1:
+            if len(fitting) > 1 and (rows[fitting] < 0).all():
                 most = max(self._cited_by[other] for other in fitting)
                 fitting = [other for other in fitting if OUTVOTED * self._cited_by[other] > most]
             if len(fitting) > 1 or (fitting and rows[fitting[0]] >= 0 and not evidence.makes_links):

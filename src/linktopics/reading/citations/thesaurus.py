@@ -103,7 +103,7 @@ def _corrected_column(column: list[Value], name: str, rules: _Rules) -> list[Val
         if name == "authors":
             by_initials[_key(with_initials(text))].append(text)
     named = by_initials | named  # Initials mean those who have them, unless someone has no more.
-    changes = {}
+    changes: dict[str, str] = {}
     for key in rules.replacements.keys() & named.keys():
         rules.used.add(key)
         replacement = rules.replacements[key]
