@@ -101,7 +101,7 @@ class _ArrayUnpickler(pickle.Unpickler):
 
     def find_class(self, module: str, name: str):
         allowed = {"ndarray": np.ndarray, "dtype": np.dtype, "csr_matrix": sparse.csr_matrix}
-        return {**allowed, "_reconstruct": np.empty(0).__reduce__()[0]}[name]
+        return {**allowed, "encode": str.encode, "_reconstruct": np.empty(0).__reduce__()[0]}[name]
 
 
 def _array(archive: Path, name: str) -> np.ndarray:

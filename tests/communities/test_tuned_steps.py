@@ -41,10 +41,10 @@ def test_the_text_outweighs_links_that_mislead_and_the_confidence_stays_calibrat
     assert found.confidence[right].min() > 0.2  # The links cast no doubt on what they got wrong.
 
 
-@pytest.mark.parametrize("degree", [20, 80])
-def test_many_links_that_are_not_independent_do_not_swamp_the_subjects(degree):
+@pytest.mark.parametrize(("degree", "length"), [(20, 150), (80, 90)])
+def test_many_links_that_are_not_independent_do_not_swamp_the_subjects(degree, length):
     """As in a wiki: each page links to those of its region, which varies smoothly."""
-    counts, _, subjects, _ = nested(400, 4, 1, text=0.5, length=150)
+    counts, _, subjects, _ = nested(400, 4, 1, text=0.5, length=length)
     rng = np.random.default_rng(0)
     places = rng.random((400, 2))
     near = np.exp(-((cdist(places, places) / np.sqrt(degree / 400)) ** 2))

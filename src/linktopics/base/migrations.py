@@ -73,7 +73,8 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         fit["settings"].pop("blocks_read_text")
         if found := fit["communities"]:
             # Nothing put a document in its community if it had no link, and its words fitted none.
-            found |= {"placed": ~(found["by_text"] & found["strays"]), "embedding_weight": 1.0}
+            unplaced = found["by_text"] & found["strays"]
+            found |= {"placed": ~unplaced | unplaced.all(), "embedding_weight": 1.0}
             found["restarts"] = np.full((len(found["strays"]), 1), -1, np.int32)
     if kind in ("LPMRFMixture", "LPMRFTopicModel"):
         parameters, tree["holds_private"] = tree["parameters"], False
