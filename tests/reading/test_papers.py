@@ -73,6 +73,7 @@ STYLES = [
     "Roe AB, Poe C, et al. Bees in clover. Apidologie. 2001;12(3):1-9.",
     "A. B. Roe and C. Poe, “Bees in clover,” Apidologie, vol. 12, pp. 1-9, 2001.",
     "Roe A.B., Poe C, Doe D. and Moe E. (2001). Bees in clover. Apidologie, 12, 1-9.",
+    "Roe, Ann. “Bees in clover.” Apidologie 12, no. 3 (2001): 1-9.",
     "Roe, A.B., Poe, C.: Bees in clover. In: Hives, pp. 1-9 (2001)",
     "Roe, Ann B., and Cy Poe. 2001. “Bees in clover.” Apidologie 12: 1-9.",
 ]
@@ -95,6 +96,12 @@ def test_a_list_without_a_heading_is_told_from_numbered_steps():
     methods = ["We counted bees."] * 20
     lines = [*steps, *listed[:3], *methods, *listed[3:]]
     assert reference_lists.split(lines) == ([*steps, *methods], [CITES_BEES] * 6)
+
+
+def test_a_word_files_list_goes_on_past_an_entry_without_an_author(tmp_path):
+    listed = [CITES_BEES, "Hive Notes. No date.", CITES_BOOK]
+    paper = extract(write_docx(tmp_path / "a.docx", "Wax", "It melts.", listed).read_bytes())
+    assert (paper.text, paper.references) == ("Wax\nAnn Roe\nIt melts.", [CITES_BEES, CITES_BOOK])
 
 
 def test_references_are_links_and_cited_works_but_not_words(library, read):
@@ -258,5 +265,6 @@ def test_a_manuscripts_reference_list_is_what_it_cites(tmp_path):
 
 def test_a_list_of_dois_is_refused_with_the_command_that_downloads_them(tmp_path, read):
     (tmp_path / "dois.txt").write_text("doi\n10.5555/a\nhttps://doi.org/10.5555/b\n")
-    with pytest.raises(LinkTopicsError, match="openalex --dois"):
-        read(tmp_path / "dois.txt")
+    for given in (tmp_path / "dois.txt", tmp_path):
+        with pytest.raises(LinkTopicsError, match="openalex --dois"):
+            read(given)

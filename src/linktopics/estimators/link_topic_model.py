@@ -489,7 +489,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Parameters
         ----------
-        text : the draft's text, or the `Path` of a LaTeX, Markdown or plain file.
+        text : the draft's text, or the `Path` of a PDF, Word, LaTeX, Markdown or plain file.
         bibliography : the path of its own BibTeX or RIS file, or several. Their works are
             evidence, and are never offered.
         n : how many works to list.

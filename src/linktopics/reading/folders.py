@@ -77,6 +77,8 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
             inputs += _edge_lists([path for path in paths if path not in data], context)
     else:
         inputs = [Input(wanted or _page_format(path), InputFile(path, context)) for path in pages]
+        if not wanted and [found.format for found in inputs] == ["text"]:
+            formats.refuse_dois(InputFile(pages[0], context))
     used = set(data or pages)
     unread = [
         path

@@ -267,7 +267,7 @@ def _file_format(file: InputFile, context: Context, alone: bool) -> str | None:
     if row := next(_recognising(file), None):
         return row.name
     if alone:
-        _refuse_dois(file)
+        refuse_dois(file)
     if (
         file.suffix in containers.SUFFIXES
         or json_records.recognises(file)
@@ -323,7 +323,8 @@ def _refuse_markup(file: InputFile) -> None:
             raise file.error(f"this looks like {kind}, which is not read. {remedy}. {_FORCE}")
 
 
-def _refuse_dois(file: InputFile) -> None:
+def refuse_dois(file: InputFile) -> None:
+    """Refuse a list of DOIs, which would pass for text."""
     lines = [line for line in file.head.split("\n")[:_SAMPLED_LINES] if line.strip()]
     if 2 * sum(map(bool, map(_LONE_DOI.fullmatch, lines))) > len(lines):
         raise file.error(

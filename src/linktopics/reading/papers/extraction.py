@@ -43,9 +43,9 @@ _SOFT_HYPHEN = "\ufffe"  # PDFium's mark for a hyphen that ended a line, which i
 _BROKEN_WORD = re.compile(rf"{_SOFT_HYPHEN}(\w*)")
 _LAST_WORD = re.compile(r"\w*$")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\ue000-\uf8ff\ufffd\xad]")
-# TeX draws an accent as a character of its own, before its letter.
+# TeX draws an accent as a character of its own, before its letter. `´s` is an apostrophe.
 _ACCENTS = dict(zip("´¨ˆ˜ˇ˘˚", "\u0301\u0308\u0302\u0303\u030c\u0306\u030a", strict=True))
-_ACCENT = re.compile(rf"([{''.join(_ACCENTS)}])([^\W\d_])?")
+_ACCENT = re.compile(rf"(?!´s\b)([{''.join(_ACCENTS)}])([^\W\d_])?")
 _STRAY_ACCENT = re.compile(rf" [{''.join(_ACCENTS)}] (?=[a-z])")  # Inside another word.
 _LIGATURE = re.compile("[\ufb00-\ufb06]")
 # Many fonts give a ligature an arbitrary code, which would turn "efficient" into "ecient".
@@ -251,7 +251,7 @@ def _clean(text: str, lost: Mapping[str, str] | None = None) -> str:
         text = _UNNAMED.sub(lambda odd: lost.get(odd[0], ""), text)
     text = _CONTROL.sub("", text.replace("\x02", _SOFT_HYPHEN))
     text = _LIGATURE.sub(lambda ligature: unicodedata.normalize("NFKC", ligature[0]), text)
-    text = text.replace("‘‘", "“").replace("’’", "”")
+    text = text.replace("‘‘", "“").replace("’’", "”").replace("\xa0", " ")
     text = _STRAY_ACCENT.sub("", text)
     text = _ACCENT.sub(lambda m: m[2].replace("ı", "i") + _ACCENTS[m[1]] if m[2] else "", text)
     return unicodedata.normalize("NFC", text)

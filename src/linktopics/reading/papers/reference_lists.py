@@ -22,7 +22,7 @@ _AFTER_LIST = re.compile(
 )
 _LABEL = re.compile(r"\[ ?(\d{1,3}) ?\] ?|\(?(\d{1,3})[.)] ?(?=[^\W\d])|\[[A-Z][^\]]{1,40}\] ")
 _YEAR = re.compile(r"(?<![\d/–-])(?<!\d[.:])(1[6-9]\d\d|20[0-4]\d)[a-z]?(?![\d–-]|\.\d)")
-_ENDS_WITH_YEAR = re.compile(r"\b(?:19|20)\d\d[a-z]?\)?\.$")
+_YEAR_OR_PAGES_LAST = re.compile(r"(?:\b(?:19|20)\d\d[a-z]?\)?|: \d+[-–]\d+)\.$")
 _OPEN_ADDRESS = re.compile(r"(?:https?:|\b10\.\d{4})\S*[/_-]$|\b10\.(?:\d{4}\S*\.)?$")
 _LONGEST = 700  # Characters. A longer piece has run on into other text.
 _MOST_LINES = 8
@@ -155,6 +155,7 @@ def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[
     is_labelled = any(map(_LABEL.match, lines[start : start + 2]))
     first, gap, label = start, 0, 0
     longest_gap = _LONGEST_LABELLED_GAP if is_labelled else _LONGEST_GAP
+    longest_gap = 2 * _MOST_LINES if are_paragraphs else longest_gap
     while first < len(lines) and gap <= (longest_gap if first - gap > start else _MOST_LINES):
         if _is_heading(lines[first]) and gap:
             return
@@ -187,7 +188,7 @@ def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[
             gap, label = 0, number if is_labelled else 0
         else:
             end = first + 1
-            gap += 1 + (_MOST_LINES - 1) * (are_paragraphs and first - gap > start)
+            gap += 1
         first = end
 
 
@@ -235,7 +236,8 @@ def _starts_reference(text: str, previous: str) -> bool:
         return True
     is_plain = bool(re.search(r"\b\w\b| and |et al", names[0]))
     has_ended = previous.endswith((".", ")")) or previous[-1:].isdigit() or "/" in previous
-    return has_ended and (is_plain or bool(_ENDS_WITH_YEAR.search(previous) and rest[:1] == "."))
+    is_closed = bool(_YEAR_OR_PAGES_LAST.search(previous)) or rest[2:3] in ("“", '"')
+    return has_ended and (is_plain or (is_closed and rest[:1] == "."))
 
 
 def _names(text: str) -> re.Match[str] | None:
