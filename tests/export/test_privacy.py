@@ -61,6 +61,8 @@ def write_vault(root, copies=1):
 
 def texts_of(data):
     """Archives are opened, and NumPy's strings are UTF-32."""
+    if data.startswith(b"\x89PNG"):  # Compressed pixels can spell a canary by chance.
+        data = data[: data.index(b"IDAT")]
     if data.startswith(b"PK"):
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             return "\n".join(texts_of(archive.read(name)) for name in archive.namelist())

@@ -95,7 +95,7 @@ class Citations:
         """The cited editions and translations of a work that has several, the most cited first."""
         n = len(self.documents)
         column = self._columns[number] if number < n else number - n
-        found = []
+        found: list[Record] = []
         for work, columns in self._editions.of(column) if self._editions else ():
             starts, rows = self._citers.indptr, self._citers.indices
             citers = {

@@ -104,8 +104,8 @@ def lay_out(fitted: FittedModel) -> Layout:
 
         points = _smooth_over_links(_centred(points), fit.links)
         spacing = np.sqrt(_FILLED_SHARE * treemap.area(whole.outline) / len(points))
-        places = _assign_places(points, places, finest, spacing)
-    return Layout(places, regions, labels, groups, [*shown, _NAMES[UNPLACED]])
+        assigned = _assign_places(points, places, finest, spacing)
+    return Layout(assigned, regions, labels, groups, [*shown, _NAMES[UNPLACED]])
 
 
 def _main_topics(fit: LinkFit) -> IntArray:

@@ -320,7 +320,7 @@ class RecordForms:
         statistics = np.array([moved, max(by_both - plain**2 * squares, 0)]) / shares.var()
         return special.chdtrc([1, self._basis.shape[1]], statistics)
 
-    def sizes(self, shares: FloatArray, versions: Iterable[FloatArray] = ()) -> YearlySizes:
+    def sizes(self, shares: FloatArray, versions: Iterable[BoolArray] = ()) -> YearlySizes:
         """A group's sizes, from each document's share in it, in this fit and in other starts."""
         sizes, variance = np.bincount(self._places, shares).astype(float), float(shares.var())
         squares = float(self._time @ self._time)
@@ -328,7 +328,8 @@ class RecordForms:
         if is_hidden or not variance or sizes.sum() < _SMALLEST_GROUP:
             return YearlySizes(sizes, variance, inflation=np.inf)
         slope = self._slope(shares)
-        by_form = self._explained(shares - slope * self._time)
+        explained = self._explained(shares - slope * self._time)
+        by_form = np.bincount(self._places, explained).astype(float)
         # The shares may vary most in just those records that decide the slope (White 1980).
         residuals = shares - shares.mean() - self._explained(shares)
         excess = np.average(residuals**2, weights=self._free**2) / variance
@@ -336,9 +337,7 @@ class RecordForms:
         others = [self._slope(one) * shares.mean() / one.mean() for one in versions if one.any()]
         between = np.var([slope, *others], ddof=1) * (1 + 1 / (1 + len(others))) if others else 0
         inflation = squares / self._free_squares * max(float(excess), 1)
-        return YearlySizes(
-            sizes, variance, np.bincount(self._places, by_form), inflation, float(between)
-        )
+        return YearlySizes(sizes, variance, by_form, inflation, float(between))
 
     def _explained(self, values: FloatArray) -> FloatArray:
         return self._basis @ (values @ self._basis)

@@ -128,10 +128,10 @@ class Comparison:
             if number <= knee and own.likelihood.mean() >= gain
         }
         top = max((own.mean() for own in coherence.values()), default=np.nan)
-        least = top - _NEARLY_AS_COHERENT * abs(top)
-        return min(
-            (n for n, own in coherence.items() if own.mean() + sem(own) >= least), default=knee
-        )
+        # One error for all, or a number would gain by being unreliable.
+        error = np.median([sem(own.coherence) for own in self.scores.values()])
+        least = top - _NEARLY_AS_COHERENT * abs(top) - error
+        return min((n for n, own in coherence.items() if own.mean() >= least), default=knee)
 
     def _beats(self, one: int, other: int) -> bool:
         """Whether `one` clearly leads on two of coherence, link rank and stability."""
