@@ -62,6 +62,7 @@ class TestRanking:
             ("Elm E, 1990, STAR NEWS, V1, P2", "Elm E, 1995, STAR NEWS, V6, P2"),
             ("Elm E, 1990, STAR DAYS, P1", "Elm E, 1990, STAR DAYS, P9"),
             ("Elm E., Microeconomics of tea, (1990)", "Elm E., Macroeconomics of tea, (1995)"),
+            ("Elm E., Physics for music, (1990)", "Elm E., Music for physics, (1995)"),
             ("Elm E., Star maps: the north, (1990)", "Elm E., Star maps: the south, (1995)"),
             ("Elm E., Star maps, Sky, 1, pp. 2-9, (1990)", "Elm E., Star maps, (1995)"),
         ],

@@ -102,10 +102,9 @@ class Editions:
     def _by_author(self) -> "dict[str, list[_Citable]]":
         """The works that have a title, under their first authors' surnames."""
         by_author, by_name = defaultdict(list), defaultdict(list)
-        counts = zip(self._citers.tolist(), self._references.documents.tolist(), strict=True)
-        for column, (work, (citers, row)) in enumerate(
-            zip(self._references.works, counts, strict=True)
-        ):
+        counts, rows = self._citers.tolist(), self._references.documents.tolist()
+        for column, work in enumerate(self._references.works):
+            citers, row = counts[column], rows[column]
             entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
             if not citers and row < 0:
                 continue
@@ -170,9 +169,8 @@ class _Variant:
                 return False  # They may be two papers of one conference.
             if first.is_article and mine.page and theirs.page not in ("", mine.page):
                 # An article and its sequel or erratum, unless the page is a slip.
-                return mine.volume == theirs.volume and len(title.words) == len(
-                    self.first_title.words
-                )
+                is_as_long = len(title.words) == len(self.first_title.words)
+                return mine.volume == theirs.volume and is_as_long
             # An author may give two articles one title, but not in one volume.
             return not (mine.volume and theirs.volume) or mine.volume == theirs.volume
         # A preprint is about a year older than its article. A book may take up an article's title.
@@ -322,9 +320,11 @@ class _Title(NamedTuple):
         short, long = sorted((self, other), key=lambda title: title.n_main)
         if short.n_main < 2 or not (short.n_main == long.n_main or short.is_cut_short):
             return False
-        has_subtitles = not (short.is_abbreviated and long.is_abbreviated)
-        if has_subtitles and short.words[: short.n_main] == long.words[: long.n_main]:
-            return False  # Only the subtitles differ, as in a series.
+        is_abbreviated = short.is_abbreviated and long.is_abbreviated
+        if not is_abbreviated and set(short.words[: short.n_main]) == set(
+            long.words[: long.n_main]
+        ):
+            return False  # One language: the order differs, or the subtitle, as in a series.
         # The longest first, or a lone initial would take another word's partner.
         left, evidence = sorted(long.words[: long.n_main], key=len, reverse=True), 0
         for word in sorted(short.words[: short.n_main], key=len, reverse=True):
