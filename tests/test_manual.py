@@ -15,6 +15,7 @@ import pytest
 
 from linktopics import LinkTopicModel, read_corpus
 from tests.reading import writers
+from tests.reading.paper_writers import pdf_folder, write_pdf
 from tests.reading.writers import Paper
 
 pytestmark = pytest.mark.usefixtures("few_starts", "few_chains")
@@ -46,6 +47,12 @@ def write_collections():
     writers.scopus_new(exports, papers)
     Path("paper.tex").write_text(f"\\begin{{document}}{texts[0]}\\end{{document}}")
     Path("paper.bib").write_text("@article{a, author={Ash, B}, title={On bees}, year={2001}}")
+
+    (pdfs := Path("papers")).mkdir()
+    pdf_folder(
+        pdfs, [p._replace(title=f"A study of the {p.text[:30]}, part {p.id}") for p in papers]
+    )
+    write_pdf(Path("manuscript.pdf"), "A manuscript on bees and honey", texts[0], [])
 
     book = openpyxl.Workbook()
     book.active.append(["Ticket", "Title", "Problem", "Duplicate of"])
@@ -110,6 +117,11 @@ def test_the_citations_recipe_writes_a_report_figures_and_a_table_of_the_merged_
     assert "Links      60 " in run(recipe("Citations"))[0]
     for name in ("field.html", "paper/map.svg", "paper/topic-trends.png", "paper/communities.csv"):
         assert Path(name).stat().st_size > 0
+
+
+def test_the_papers_recipe_writes_a_report_and_a_reading_list(run):
+    assert "Links      60 " in run(recipe("Papers"))[0]
+    assert Path("papers.html").stat().st_size > 0 and "@" in Path("reading.bib").read_text("utf-8")
 
 
 def test_the_spreadsheet_recipe_finds_a_ticket_on_the_same_theme(run):
