@@ -9,8 +9,10 @@ import pytest
 from linktopics import LinkTopicModel, read_corpus, to_frame
 from linktopics.describing.layout import lay_out
 from linktopics.describing.summaries import community_records
+from linktopics.describing.trends import trend_records
 from linktopics.naming.names import default_names
 from linktopics.output.model_tables import LinkTables
+from linktopics.output.report.making import report_of
 from tests.named_subjects import FILLER, fit, records, subject_model
 from tests.saved_models import contents
 
@@ -68,6 +70,28 @@ def test_boilerplate_names_nothing():
     stub = "This entry is a stub, number {}. Please help to expand the entry.\n"
     texts = [stub.format(n) + ("A loom and" if n < 24 else "") for n in range(40)]
     assert names_of_halves(texts)["name"] == "loom"
+
+
+def test_linked_stubs_are_placed_but_their_template_names_no_community_or_topic():
+    stubs = [
+        {"id": word, "text": f"A stub entry on {word} and engine.", "links": [WORDS[n // 2]]}
+        for n, word in enumerate(WORDS[:80])
+    ]
+    model = fit([*records(), *stubs], n_blocks=5)
+    record = model.communities()[model.block_model_.labels_[-1]]
+    assert (record["name"], record["size"]) == ("Mixed", 80)
+    assert model.topics()[model.doc_topics_[-1].argmax()]["name"] == "(boilerplate)"
+
+
+def test_a_community_with_no_placed_member_has_no_size_coverage_region_or_trend():
+    fitted = contents(subject_model())
+    found = replace(fitted.fit.communities, placed=fitted.fit.labels != 1)
+    fitted = replace(fitted, fit=replace(fitted.fit, communities=found))
+    record = community_records(fitted)[1]
+    assert (record["size"], record["coverage"], record["documents"]) == (0, None, [])
+    assert [one["community"] for one in trend_records(fitted)["communities"]] == [0, 2, 3]
+    assert {one.number for one in lay_out(fitted).regions if one.level == 1} == {-2, 0, 2, 3}
+    assert report_of(fitted, "Gaps", 0, None, None, 1).html.count("<title>Gaps") == 1
 
 
 @pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")

@@ -39,7 +39,7 @@ def find_stubs(counts: Sparse, links: Sparse, references: Sparse | None = None) 
     A term is informative if another document has it too, and it is no part of a template. If every
     document would be a stub, none is.
     """
-    n_terms = _n_shared_terms(counts) - _n_template_words(counts)
+    n_terms = _n_shared_terms(counts) - np.diff(template_words(counts).indptr)
     if references is not None:
         n_terms += _n_shared_terms(references)
     full = np.quantile(n_terms[n_terms > 0], 0.75) if n_terms.any() else 0
@@ -58,15 +58,15 @@ def _n_shared_terms(counts: Sparse) -> IntArray:
     return counts.astype(bool) @ (_n_users(counts) > 1).astype(np.int32)
 
 
-def _n_template_words(counts: Sparse) -> IntArray:
-    """How many of each document's words are boilerplate.
+def template_words(counts: Sparse) -> Sparse:
+    """The part of `counts` that is boilerplate.
 
     A word may be boilerplate if short documents have it more often than long ones, which would
     otherwise be the likelier to have any word. It is, where many have the very same such words.
     """
-    lengths, found = np.diff(counts.indptr), np.zeros(counts.shape[0], np.int32)
     if not counts.nnz:
-        return found
+        return counts
+    lengths = np.diff(counts.indptr)
     # Weighted by length, so that it is a full document's even where most are stubs.
     full = np.quantile(lengths, 0.75, weights=lengths, method="inverted_cdf")
     rows = np.flatnonzero(lengths < full / 2)
@@ -80,9 +80,11 @@ def _n_template_words(counts: Sparse) -> IntArray:
     keys = np.random.default_rng(0).integers(2**40, size=len(suspect))
     _, group, uses = np.unique(short @ (suspect * keys), return_inverse=True, return_counts=True)
     n_suspect = short @ suspect.astype(np.int32)
-    is_template = (uses[group] >= _MIN_TEMPLATE_USES) & (n_suspect >= _MIN_TEMPLATE_WORDS)
-    found[rows] = n_suspect * is_template
-    return found
+    has_template = np.zeros(len(lengths), bool)
+    has_template[rows] = (uses[group] >= _MIN_TEMPLATE_USES) & (n_suspect >= _MIN_TEMPLATE_WORDS)
+    kept = np.repeat(has_template, lengths) & suspect[counts.indices]
+    starts = np.append(0, kept.cumsum())[counts.indptr]
+    return sparse.csr_array((counts.data[kept], counts.indices[kept], starts), counts.shape)
 
 
 def _has_informative_link(links: Sparse, discount_hubs: bool) -> BoolArray:

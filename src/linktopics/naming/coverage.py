@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.communities.stubs import template_words
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.training_data import Lexicon
 from linktopics.naming.key_phrases import MIXED, NameCandidate, fit_together, slots_of, wordings
@@ -52,7 +53,7 @@ class _Uses(NamedTuple):
 class TermIndex:
     """Finds the terms of names in the placed documents, or in a sample of very many.
 
-    The phrasebook must be of placed documents alone.
+    The phrasebook must be of placed documents alone. The `counts` of `rows` lack boilerplate.
     """
 
     def __init__(self, fit: LinkFit, lexicon: Lexicon, book: Phrasebook) -> None:
@@ -62,7 +63,9 @@ class TermIndex:
         own = finest[self.rows]
         self.weights = np.bincount(finest[placed])[own] / np.bincount(own)[own]
         self._lexicon, self._tokeniser = lexicon, lexicon.tokeniser or Tokeniser()
-        self._by_word, self._by_phrase = fit.counts[self.rows].tocsc(), book.salience.tocsc()
+        counts = fit.counts[self.rows]
+        self.counts = sparse.csr_array(counts - template_words(counts))
+        self._by_word, self._by_phrase = self.counts.tocsc(), book.salience.tocsc()
         self._read = np.searchsorted(self.rows, book.rows)
         self._is_read = np.isin(np.arange(len(self.rows)), self._read)
         self._phrases = dict(zip(book.texts, range(len(book.texts)), strict=True))

@@ -14,10 +14,11 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import IntArray, Sparse, selection_matrix
+from linktopics.base.arrays import BoolArray, IntArray, Sparse, selection_matrix
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.base.fields import SMALL, Length, Matrix, require
 from linktopics.communities.levels import parent_groups
+from linktopics.communities.stubs import template_words
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.phrases import key_of
 from linktopics.corpus.training_data import Lexicon
@@ -161,12 +162,8 @@ class Namer:
         self._index = TermIndex(fit, lexicon, self._book)
 
     @cached_property
-    def _counts(self) -> Sparse:
-        return self._fit.counts[self._index.rows]
-
-    @cached_property
     def _candidates(self) -> NameCandidates:
-        return NameCandidates(self._book, self._lexicon, self._counts)
+        return NameCandidates(self._book, self._lexicon, self._index.counts)
 
     def coverage(self, level: int, names: list[str]) -> list[float | None]:
         """The share of each community that its name describes; None for an empty one."""
@@ -213,9 +210,12 @@ class Namer:
         shares.data /= np.repeat(shares.sum(axis=1), np.diff(shares.indptr))
         groups, taken = self._candidates.groups(shares.T.tocsr()), TakenNames(kept)
         names, leads = list(kept), set(map(_lead, kept))
+        boilerplate = self._boilerplate_topics()
         for topic in [topic for topic, name in enumerate(kept) if not name]:
             words = self._topics.words(topic, N_CANDIDATES, RELEVANCE).numbers
-            if self._topics.background[topic]:  # It has no subject for a phrase to name.
+            if boilerplate[topic]:
+                found = []
+            elif self._topics.background[topic]:  # It has no subject for a phrase to name.
                 found = self._candidates.of_words(words)
             else:
                 found = self._candidates.of_group(groups, topic, words, unlisted=0.0)
@@ -224,12 +224,18 @@ class Namer:
             leads.add(_lead(names[topic]))
         return names
 
+    def _boilerplate_topics(self) -> BoolArray:
+        """The topics that have most of their tokens from templates."""
+        counts = self._fit.counts
+        shares = template_words(counts).sum(axis=1) / np.maximum(counts.sum(axis=1), 1)
+        return shares @ self._fit.doc_topic > self._topics.tokens / 2
+
     def _name_level(
         self, level: int, names: list[str], below: list[str], taken: TakenNames
     ) -> None:
         """Fill in the blanks of `names`. For a level of areas, `below` has the next finer names."""
         labels, size = self._fit.levels[:, level], len(names)
-        words = GroupWords(self._counts, labels[self._index.rows], size)
+        words = GroupWords(self._index.counts, labels[self._index.rows], size)
         members = membership(labels[self._index.rows], size)
         groups = self._candidates.groups(membership(labels[self._book.rows], size).astype(float))
         leads = set(map(_lead, names))
@@ -242,8 +248,7 @@ class Namer:
             found = _fresh_first(self._candidates.of_group(groups, number, own, _UNLISTED), leads)
             if below:
                 found = _one_for_each_part(found, [below[n] for n in self._parts(level, number)])
-            otherwise = MIXED if len(own) else "(no words)"
-            names[number] = taken.add(covering_names(self._index, rows, found), number, otherwise)
+            names[number] = taken.add(covering_names(self._index, rows, found), number, MIXED)
             leads.add(_lead(names[number]))
 
     def _parts(self, level: int, area: int) -> IntArray:
