@@ -139,7 +139,7 @@ def _print_community(record: dict[str, Any], parents: list[str], most_strays: in
     from linktopics.describing.cited_works import heading
 
     if not record["size"]:
-        say(f"An update has left community {record['community']} empty.")
+        say(f"Community {record['community']} is empty: no document is placed in it.")
         return
     say(f"Community {record['community']}: {record['name']}", bold=True)
     for line in _facts(record, parents):
