@@ -153,6 +153,15 @@ def test_an_update_embeds_only_new_passages_and_equals_a_fresh_fit(notes, stand_
     np.testing.assert_array_equal(updated.vectors, fresh.vectors)
 
 
+def test_removing_a_note_needs_no_encoder_and_leaves_none_of_its_passages(notes, stand_in):
+    model = fit(read_corpus(notes), embeddings=True)
+    stand_in.places.clear()
+    passages = contents(model.update(remove=["Endings"])).embedded.passages
+    assert not stand_in.places
+    assert passages.cosines(np.eye(5)[1]).max() < 0.1
+    assert found(model, "a loaf")[0] in ("Baking", "Diary")
+
+
 def test_a_stored_model_opens_the_encoder_that_it_was_fitted_with(notes, stand_in, cli):
     cli(
         "fit", notes, "-o", path := notes.parent / "m.ltm", "--sweeps", 1, "--encoder", "some/other"

@@ -137,7 +137,7 @@ def draft(
     file: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DRAFT]", help="LaTeX, Markdown or plain text.", show_default=False
+            metavar="[DRAFT]", help="PDF, Word, LaTeX, Markdown or text.", show_default=False
         ),
     ] = None,
     text: Annotated[
