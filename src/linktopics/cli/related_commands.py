@@ -192,3 +192,6 @@ def _print_works(result: dict[str, Any]) -> None:
         say(f"{rank:>3}. {work['label']}{'  [outside]' * (work['id'] is None)}", bold=True)
         for reason in work["reasons"]:
             say(f"       {reason}")
+        if editions := work["editions"]:
+            years = dict.fromkeys(str(one["year"] or "n.d.") for one in editions)
+            say(f"       editions that are cited: {', '.join(years)}")
