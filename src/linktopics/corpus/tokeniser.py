@@ -37,6 +37,11 @@ _FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U0
 # After a lone letter. A pattern that starts with the sign is several times faster to search for.
 _SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
 _LONGEST_WORD = 50  # characters. Longer tokens are hashes or encoded data.
+# A key, a token or a hash: a long run of letters with digits here and there. Rarity alone would not
+# keep one out of a report, as a small collection keeps all its words. Names such as "resnet50v2"
+# are shorter, and those such as "sha256withrsaencryption" have their digits in one place.
+_SHORTEST_KEY = 16
+_KEY = re.compile(rf"(?<![a-z0-9])(?=[a-z0-9]{{{_SHORTEST_KEY}}})[a-z]*+[0-9]++[a-z]++[0-9]")
 _BATCH = 1000  # texts for each step of the progress bar
 
 
@@ -130,11 +135,13 @@ class Tokeniser:
         return tokens + _words(rest)
 
     def keeps(self, token: str) -> bool:
-        """Whether a token may enter a vocabulary: not a stop word, a number or a stray letter."""
+        """Whether a token may enter a vocabulary: no stop word, number, key or stray letter."""
         if token in self.stop_words:
             return False
         if self.pretokenised:
             return True
+        if len(token) >= _SHORTEST_KEY and _KEY.search(token):
+            return False
         short = len(token) < self.min_length and not self._is_word_alone(token[0])
         return not short and len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
 
