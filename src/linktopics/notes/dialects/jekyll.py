@@ -27,11 +27,19 @@ from linktopics.notes.dialects.dialect import (
     unproven,
 )
 from linktopics.notes.dialects.site import Site, date_of, has_front_matter
-from linktopics.notes.markup.masking import Masked, Match, code_if_closed, hidden_if_closed, paired
+from linktopics.notes.markup.masking import (
+    Masked,
+    Match,
+    code_if_closed,
+    hidden,
+    hidden_if_closed,
+    paired,
+)
 from linktopics.notes.page import By, Page, PageLink
 
 _CODE = paired(r"\{%-? *highlight\b[^{}]*%\}", r"\{%-? *endhighlight *-?%\}")
 _COMMENT = paired(r"\{%-? *comment *-?%\}", r"\{%-? *endcomment *-?%\}")
+_RAW = paired(r"\{%-? *raw *-?%\}", r"\{%-? *endraw *-?%\}")
 _LINK = re.compile(r"\{%-? *(link|post_url) +([^{}\n]{1,500}?) *-?%\}")
 _FILTERED = re.compile(
     r"""\{\{-? *["']([^"'{}\n]{1,500})["'] *\| *"""
@@ -63,6 +71,12 @@ def mask_liquid(masked: Masked) -> None:
     def on_site(match: Match, path: str) -> str:
         return masked.as_link(match, path, By.ADDRESS, form="site")
 
+    def raw(match: Match) -> str:
+        """Markdown still applies between `raw` and `endraw`, but Liquid's tags are only shown."""
+        shown = _FILTERED.sub(hidden, _LINK.sub(hidden, match["body"]))
+        return match[0].replace(match["body"], shown) if match["end"] else match[0]
+
+    masked.sub(_RAW, raw)
     masked.sub(_COMMENT, hidden_if_closed)
     masked.sub(_CODE, code_if_closed(masked))
     masked.sub(_LINK, link)

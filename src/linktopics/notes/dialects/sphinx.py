@@ -81,6 +81,8 @@ def role(masked: Masked, match: Match, name: str, content: str) -> str:
     name, content = name.removeprefix("std:"), " ".join(content.split())
     explicit = _EXPLICIT.fullmatch(content)
     label, target = explicit.groups() if explicit else ("", content)
+    if content.startswith("!"):  # This turns off any role's link.
+        return masked.stand_in(match[0], (label or target).lstrip("~!."))
     # A prefix names another project, and a few labels are Sphinx's own.
     elsewhere = ":" in target or target in _OWN_PAGES
     if name == "doc":
@@ -89,7 +91,7 @@ def role(masked: Masked, match: Match, name: str, content: str) -> str:
         masked.page.other_links.append(masked.link(match.start(), target, By.ADDRESS, form="image"))
     if name in ("ref", "numref"):
         return masked.as_link(match, target, By.ANCHOR, label, form="doc", optional=elsewhere)
-    return masked.stand_in(match[0], "" if name == "math" else label or target.lstrip("~!."))
+    return masked.stand_in(match[0], "" if name == "math" else label or target.lstrip("~."))
 
 
 def record_directive(masked: Masked, match: Match) -> None:
