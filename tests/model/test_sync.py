@@ -409,3 +409,13 @@ def test_the_digest_of_the_code_follows_its_content_and_not_its_place(tmp_path, 
     before = digest_of("a.py", "x = 1")
     monkeypatch.setattr(parse_cache, "distribution", lambda _: distribution("pytest"))
     assert digest_of("a.py", "x = 1") != before
+
+
+def test_one_note_updated_in_python_keeps_no_label_of_a_link_to_a_private_one(tmp_path):
+    notes = {"a": "apple [[b]]", "b": "banana", "plan": "---\nprivate: true\n---\nsecret"}
+    for name, text in notes.items():
+        (tmp_path / f"{name}.md").write_text(text)
+    model = LinkTopicModel(2, n_sweeps=1, ranker=False, n_jobs=1).fit(read_corpus(tmp_path))
+    (tmp_path / "a.md").write_text("apple pear [[plan|xray]]")
+    model.update(read_corpus(tmp_path / "a.md"))
+    assert set(model.vocabulary_) == {"apple", "banana", "pear"}

@@ -258,3 +258,18 @@ def test_reading_a_part_for_a_model_sees_the_private_notes_of_its_folder(
     result = read(root / part, known_ids=["a", "b"])
     assert result.ids == ["new/c"] and result.bags == [{"cherry": 1, "pear": 1}]
     assert result.left_out == {"private_links": 2}
+
+
+def test_a_note_that_is_excluded_too_is_still_private(read, folder):
+    notes = {"a.md": "apple [[plan|xray]] [[list|pear]]", "x/list.md": "shopping"}
+    root = folder({**PUBLIC, **notes, "x/plan.md": "---\nprivate: true\n---\nsecret"})
+    for include in (False, True):
+        result = read(root, exclude="x", include_private=include)
+        assert result.bags[0] == {"apple": 1, "pear": 1}
+
+
+def test_a_pasted_key_is_no_word_even_where_rare_words_are_kept(read, folder):
+    keys = "AKIAQ7ZXM4PLW9RT2KDN ghp_Zx81kLmQw92nBvTy37Hs 9f86d081884c7d659a2feaa0c55ad015"
+    names = {"resnet50v2", "sha256withrsaencryption", "x86_64_linux_gnu_gcc12"}
+    result = read(folder({"a.md": f"{keys} {' '.join(sorted(names))}", "b.md": keys}))
+    assert result.words == names

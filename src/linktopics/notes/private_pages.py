@@ -10,7 +10,7 @@ import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -69,8 +69,7 @@ def without_private(
             "all its notes are marked private or as drafts. Add --include-private to read them.",
         )
     links = _PrivateLinks([*pages, *others], [*kept, *known], dialects, context)
-    if places and not include:
-        links.add_ignored(places, root)
+    links.add_unread(set() if include else places, findings.excluded, root)
     kept = [page if page.is_private else links.hidden_in(page) for page in kept]
     for page in kept:
         if page.is_private or page.private_part:
@@ -127,8 +126,13 @@ class _PrivateLinks:
     def _parsed(self) -> Resolver:
         return Resolver(self._pages)
 
-    def add_ignored(self, places: Iterable[Path], root: Path) -> None:
-        """Index the notes in these places, unless each link finds a page by its first reading."""
+    def add_unread(self, places: set[Path], excluded: Sequence[Path], root: Path) -> None:
+        """Index the notes in ignored `places`, and those `excluded` notes that have a mark.
+
+        Nothing is opened if each link finds a page by its first reading.
+        """
+        if not (places or excluded):
+            return
         names = {
             _name(path_of(link))
             for page in self._pages
@@ -145,10 +149,14 @@ class _PrivateLinks:
             if FORMAT_OF_SUFFIX.get(f".{path.rpartition('.')[2].lower()}") in self._dialects
             and os.path.isfile(path)  # noqa: PTH113
         ]
-        named = [f for f in files if not names.isdisjoint((_name(f.name), _name(f.parent.name)))]
-        parsed = target_pages(files[:_MOST_PARSED], root, self._dialects, self._context)
+
+        def named(paths: Iterable[Path]) -> list[Path]:
+            return [p for p in paths if not names.isdisjoint((_name(p.name), _name(p.parent.name)))]
+
+        pages_of = partial(target_pages, root=root, dialects=self._dialects, context=self._context)
+        marked = [p for p in pages_of(named(excluded)) if p.is_private or is_marked(p.fields)]
         self._set_unread(
-            parsed + target_pages(named, root, self._dialects, self._context, read=False)
+            marked + pages_of(files[:_MOST_PARSED]) + pages_of(named(files), read=False)
         )
 
     def hidden_in(self, page: Page) -> Page:

@@ -103,8 +103,8 @@ def _needs_reading(fitted: FittedModel, corpus: Corpus, source: SourceFiles, syn
         return corpus.reading.for_model or _replaced(sources, source) != (source,)
     if _extends_exports(fitted, corpus, sources.readings):
         return True
-    if corpus.origin and fitted.origin and corpus.origin.root != fitted.origin.root:
-        return True  # The notes of a subfolder take their ids from the model's own.
+    if corpus.origin and fitted.origin and _places(source) != {fitted.origin.root.resolve()}:
+        return True  # Only the whole folder tells a part's ids, and which of its links are private.
     return sources.completed(source).options != with_options(sources.word_options, source.options)
 
 
