@@ -342,7 +342,7 @@ class RecordForms:
     def _explained(self, values: FloatArray) -> FloatArray:
         return self._basis @ (values @ self._basis)
 
-    def _slope(self, shares: FloatArray) -> float:
+    def _slope(self, shares: FloatArray | BoolArray) -> float:
         return float(self._free @ shares / self._free_squares)
 
 
