@@ -19,7 +19,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.fields import require
 from linktopics.corpus.languages import WITH_RULES, segmented, stemmer_for, turkish_spelling
-from linktopics.corpus.word_counts import CountRows, WordCounts
+from linktopics.corpus.word_counts import CountRows, WordCounts, is_masked
 
 _ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
 _TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
@@ -140,7 +140,7 @@ class Tokeniser:
             return False
         if self.pretokenised:
             return True
-        if len(token) >= _SHORTEST_KEY and _KEY.search(token):
+        if len(token) >= _SHORTEST_KEY and _KEY.search(token) and not is_masked(token):
             return False
         short = len(token) < self.min_length and not self._is_word_alone(token[0])
         return not short and len(token) <= _LONGEST_WORD and any(map(str.isalpha, token))
