@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import zipfile
 from functools import partial
 
 import pytest
@@ -102,6 +103,19 @@ def test_a_word_files_list_goes_on_past_an_entry_without_an_author(tmp_path):
     listed = [CITES_BEES, "Hive Notes. No date.", CITES_BOOK]
     paper = extract(write_docx(tmp_path / "a.docx", "Wax", "It melts.", listed).read_bytes())
     assert (paper.text, paper.references) == ("Wax\nAnn Roe\nIt melts.", [CITES_BEES, CITES_BOOK])
+
+
+def test_a_word_files_hidden_text_is_not_read(tmp_path):
+    with zipfile.ZipFile(write_docx(tmp_path / "a.docx", "Wax", "It melts.")) as archive:
+        document = archive.read("word/document.xml").decode()
+    runs = "".join(
+        f"<w:r><w:rPr><w:vanish{state}/></w:rPr><w:t>{text}</w:t></w:r>"
+        for state, text in (("", " Secret."), (' w:val="0"', " Slowly."))
+    )
+    with zipfile.ZipFile(tmp_path / "b.docx", "w") as archive:
+        last = "melts.</w:t></w:r>"
+        archive.writestr("word/document.xml", document.replace(last, last + runs))
+    assert extract((tmp_path / "b.docx").read_bytes()).text.endswith("It melts. Slowly.")
 
 
 def test_references_are_links_and_cited_works_but_not_words(library, read):

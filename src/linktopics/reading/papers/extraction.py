@@ -192,7 +192,7 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
 
 
 def _word_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], Stated]:
-    """A Word file as one page of paragraphs. Heads, comments and deleted text are left out."""
+    """A Word file as one page of paragraphs, without heads, comments, deleted or hidden text."""
     from lxml import etree
 
     if content.startswith(_OLD_OFFICE):
@@ -211,6 +211,10 @@ def _word_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], Stat
     except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, etree.XMLSyntaxError):
         raise _Unreadable(DAMAGED) from None
     etree.strip_elements(body, "{*}Fallback", f"{_WORD}moveFrom")  # Both repeat other text.
+    for run in [run for part in (body, *notes) for run in part.iter(f"{_WORD}r")]:
+        hidden = run.find(f"{_WORD}rPr/{_WORD}vanish")
+        if hidden is not None and hidden.get(f"{_WORD}val") not in ("0", "false", "off"):
+            run.clear()
     lines, noted = list(_paragraphs(body)), [line for part in notes for line in _paragraphs(part)]
     if not lines:
         raise _Unreadable(EMPTY)
