@@ -419,3 +419,14 @@ def test_one_note_updated_in_python_keeps_no_label_of_a_link_to_a_private_one(tm
     (tmp_path / "a.md").write_text("apple pear [[plan|xray]]")
     model.update(read_corpus(tmp_path / "a.md"))
     assert set(model.vocabulary_) == {"apple", "banana", "pear"}
+
+
+def test_an_update_lists_only_the_folders_that_the_model_read(tmp_path, monkeypatch):
+    for name in ("a.md", "b.md", "own/c.md", "other/d.md"):
+        put(tmp_path, name, "apple pear [[a]]")
+    corpus = read_corpus([tmp_path / name for name in ("a.md", "b.md", "own")])
+    model = LinkTopicModel(2, n_sweeps=1, ranker=False, n_jobs=1).fit(corpus)
+    listed, scandir = set(), os.scandir
+    monkeypatch.setattr(os, "scandir", lambda path: listed.add(Path(path)) or scandir(path))
+    model.update(read_corpus(tmp_path / "b.md"))
+    assert tmp_path / "own" in listed and tmp_path / "other" not in listed

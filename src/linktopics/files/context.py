@@ -93,6 +93,8 @@ class Options:
     vocabulary: Annotated[Sequence[str] | None, Scope.NONE] = None
     tokeniser: Annotated[Tokeniser | None, Scope.NONE] = None
     known_ids: Annotated[Sequence[str], Scope.NONE] = ()
+    known_folders: Annotated[Sequence[Path] | None, Scope.NONE] = None
+    """Those that the model of `known_ids` read whole. None stands for the root of its ids."""
     earlier: Annotated[EarlierReading | None, Scope.NONE] = None
 
     @property

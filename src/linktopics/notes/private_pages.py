@@ -11,7 +11,7 @@ import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -88,11 +88,16 @@ def _rest_of_folder(
 ) -> tuple[list[Page], set[Path]]:
     """The unseen notes and the private places of a model's folder, of which a part is being read.
 
-    A model keeps no trace of its private notes, so only the folder can tell which they are.
+    A model keeps no trace of its private notes, so only the folder can tell which they are. Files
+    that were named one by one may have a huge folder in common, which was never read.
     """
     quiet, files = Context(context.options), {page.file for page in seen}
-    found = files_under(root, Exclusions.above(root, quiet), quiet.findings)
-    unseen = [file for file in found if file not in files]
+    known, real = context.options.known_folders, root.resolve()
+    folders = [real] if known is None else [folder.resolve() for folder in known]
+    # A recorded folder that is not under `root` may be a copy of it, so then `root` stands in.
+    tops = {root / f.relative_to(real) if f.is_relative_to(real) else root for f in folders}
+    found = (files_under(top, Exclusions.above(top, quiet), quiet.findings) for top in sorted(tops))
+    unseen = [file for file in dict.fromkeys(chain(*found)) if file not in files]
     return target_pages(unseen, root, dict(dialects), quiet), set(quiet.findings.private_places)
 
 

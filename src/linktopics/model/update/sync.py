@@ -179,6 +179,9 @@ def _add_documents(
     """Read only the given files, as additions or as new versions."""
     source, origin = fitted.sources.completed(given), fitted.origin
     own = _words_of(fitted) | {"known_ids": _staying(fitted, changes)}
+    recorded = [path for reading in fitted.sources.readings for path in reading.docs]
+    if recorded and all(map(Path.exists, recorded)):  # Otherwise the collection may have moved.
+        own["known_folders"] = list(filter(Path.is_dir, recorded))
     if origin and all(path.is_dir() or is_page(path) for path in source.docs):
         settled = {"dialect": origin.dialect, "encoding": origin.encoding}
         own |= {name: value for name, value in settled.items() if name not in source.options}
