@@ -181,7 +181,7 @@ def _add_documents(
     own = _words_of(fitted) | {"known_ids": _staying(fitted, changes)}
     recorded = [path for reading in fitted.sources.readings for path in reading.docs]
     if recorded and all(map(Path.exists, recorded)):  # Otherwise the collection may have moved.
-        own["known_folders"] = list(filter(Path.is_dir, recorded))
+        own |= {"known_folders": [path for path in recorded if path.is_dir()]}
     if origin and all(path.is_dir() or is_page(path) for path in source.docs):
         settled = {"dialect": origin.dialect, "encoding": origin.encoding}
         own |= {name: value for name, value in settled.items() if name not in source.options}
