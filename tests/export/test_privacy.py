@@ -100,12 +100,12 @@ def test_by_default_nothing_private_is_shared_and_our_outputs_are_not_read(cli, 
     stored = set(CANARY.findall(texts_of(model.read_bytes())))
     assert stored == {"zqemail", "zqhome"}  # The public notes' own front matter, for --where.
     texts, _ = shared(cli, model, root / "shared")
-    assert len(texts) == 17 and not canaries(texts)
+    assert len(texts) == 19 and not canaries(texts)
     assert not any(str(tmp_path).lower() in text for text in texts.values())
     for path in (root / "shared").iterdir():
         shutil.copy(path, root / f"renamed {path.name}")
     summary = read_corpus(root).summary()
-    assert summary["documents"] == 25 and summary["left_out"]["outputs"]["count"] == 34
+    assert summary["documents"] == 25 and summary["left_out"]["outputs"]["count"] == 38
 
 
 def test_our_exports_beside_a_table_are_not_read_with_it(cli, whole, tmp_path):
