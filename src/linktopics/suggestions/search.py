@@ -7,7 +7,7 @@ with its best passage. A document that has an exact term comes before all that l
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
@@ -28,8 +28,12 @@ _PASSAGE_WEIGHT = 0.5  # Of the best passage, against the whole document.
 _OTHER_FORM = 0.5  # "bees" counts for this much of a "bee".
 # A term is rare if no more documents have it than a page of results, or than this share.
 _RARE_DOCUMENTS, _RARE_SHARE = 10, 0.02
+_MOST_KEYWORDS = 4  # A longer query is a description, even if it has no stop word.
 # Digits, signs, or capitals after the first letter: E0425, C++, snake_case, camelCase, ENOENT.
 _CODE = re.compile(r"(?<!\w)(?=\w*?[\d_+#]|\w+?[A-Z])\w+[+#]*")
+# Signs that splitting would lose: v1.2.3, .NET, std::vector, --force, CVE-2021-44228.
+_COMPOUND = re.compile(r"(?<![\w.:/-])(?=[\w-]*(?:\.|::|/)\w|--|[\w-]*\d)[.-]*\w+(?:[.:/-]+\w+)*")
+_SHORTEST_LOOKED_UP = 4  # characters. Shorter strings, such as "e.g", are in most files.
 _NUMBER = re.compile(r"\d{3,}")  # Shorter ones are everywhere.
 
 
@@ -50,9 +54,10 @@ class Search:
     def __init__(self, fitted: FittedModel, query: str, vector: FloatArray | None) -> None:
         self._fitted, self._query, self._vector = fitted, query, vector
         self._tokeniser = fitted.tokeniser or tokeniser_for(fitted.vocabulary)
-        self._tokens = self._tokeniser.split(query)
+        self._tokens = self._split(query)
         self._counts = {term: self._counts_of(term) for term in dict.fromkeys(self._tokens)}
         """For each term, its count in each document."""
+        self._counts |= self._counts_in_files()
 
     def hits(self, n: int, offered: BoolArray | None, passages: bool) -> list[Hit]:
         """Up to `n` of the `offered` documents, the best first."""
@@ -80,25 +85,42 @@ class Search:
 
     # Words.
 
+    def _split(self, text: str) -> list[str]:
+        """Its tokens, with those of any HTML tags, which a model does not count."""
+        return self._tokeniser.split(text.replace("<", " "))
+
     def _counts_of(self, term: str) -> FloatArray:
         """(documents,) Words outside the vocabulary are found by their digests."""
         fitted = self._fitted
         if term in fitted.columns:
             return fitted.fit.counts[:, [fitted.columns[term]]].toarray()[:, 0]
         columns = np.flatnonzero(fitted.spare.digests == digests_of([term]))
-        if _NUMBER.fullmatch(term) and not (len(columns) or self._tokeniser.keeps(term)):
-            return self._counts_of_number(term)
         return row_sums(fitted.spare.counts[:, columns])
 
-    def _counts_of_number(self, number: str) -> FloatArray:
-        """From the files. A model keeps no numbers, since counting would reverse a PIN's digest."""
-        fitted = self._fitted
-        if not _has_files(fitted):
-            warn(f"This model keeps no numbers, and has no files here. Only titles match {number}.")
-        texts = _texts(fitted, range(len(fitted.ids)), holding=number)
-        found = (f"{title} {texts.get(row, '')}" for row, title in enumerate(fitted.titles))
-        split = self._tokeniser.split
-        return np.array([split(text).count(number) if number in text else 0 for text in found])
+    def _counts_in_files(self) -> dict[str, FloatArray]:
+        """The counts of the terms that a model does not keep, from the titles and the files.
+
+        It keeps no numbers, since counting would reverse a PIN's digest. Nor does it keep the
+        signs in a code, a hash, or what is inside a tag or an address.
+        """
+        fitted, stop_words = self._fitted, self._tokeniser.stop_words
+        absent = [term for term, counts in self._counts.items() if not counts.any()]
+        numbers = [t for t in absent if _NUMBER.fullmatch(t) and not self._tokeniser.keeps(t)]
+        if numbers and not _has_files(fitted):
+            named = ", ".join(numbers)
+            warn(f"This model keeps no numbers, and has no files here. Only titles match {named}.")
+        others = (t for t in self._meant if t in absent or t not in self._counts)
+        long = (t for t in others if len(t) >= _SHORTEST_LOOKED_UP and t not in stop_words)
+        if not (terms := list(dict.fromkeys([*numbers, *filter(str.isascii, long)]))):
+            return {}
+        texts = _texts(fitted, range(len(fitted.ids)), terms)
+        whole = [f"{title} {texts.get(row, '')}".lower() for row, title in enumerate(fitted.titles)]
+        found = {}
+        for term in terms:
+            start = r"(?<![a-z0-9])" if term[0].isalnum() else ""  # ASP.NET has .NET.
+            pattern = re.compile(rf"{start}{re.escape(term)}(?![a-z0-9])")
+            found[term] = np.array([term in text and len(pattern.findall(text)) for text in whole])
+        return found
 
     @cached_property
     def _frequencies(self) -> dict[str, FloatArray]:
@@ -125,17 +147,25 @@ class Search:
         return scores / (sum(self._idf.values()) or 1)
 
     @cached_property
-    def _exact_terms(self) -> list[str]:
-        """The terms that are meant to the letter: rare codes, and the rare words of a short query.
-
-        A rare word in a sentence is as often an accident of phrasing, so that is left to BM25.
-        """
-        if len(self._tokens) == 1:
-            return self._tokens
+    def _meant(self) -> list[str]:
+        """The terms that are meant to the letter: codes, and the words of a query of one or two."""
         codes = {term for code in _CODE.findall(self._query) for term in fold(code).split()}
+        words = (term for term in self._tokens if term in codes or len(self._tokens) <= 2)
+        return list(dict.fromkeys([*words, *_COMPOUND.findall(fold(self._query))]))
+
+    @cached_property
+    def _exact_terms(self) -> list[str]:
+        """The whole query if it is one term, or else the rare ones among those that are meant.
+
+        The rarest of a few keywords is meant too. A rare word in a sentence is as often an accident
+        of phrasing, so that is left to BM25.
+        """
+        tokens, meant = self._tokens, set(self._meant)
+        spreads = {term: np.count_nonzero(own) for term, own in self._counts.items() if own.any()}
+        if len(tokens) <= _MOST_KEYWORDS and self._tokeniser.listed_words.isdisjoint(tokens):
+            meant.update(sorted(spreads, key=spreads.__getitem__)[:1])
         most = max(_RARE_DOCUMENTS, _RARE_SHARE * len(self._fitted.ids))
-        meant = (term for term in self._counts if term in codes or len(self._tokens) == 2)
-        return [term for term in meant if np.count_nonzero(self._counts[term]) <= most]
+        return [t for t, n in spreads.items() if t in meant and (n <= most or len(tokens) == 1)]
 
     # Passages.
 
@@ -154,7 +184,7 @@ class Search:
             cosines = dict(zip(digests, self._passage_cosines[own].tolist(), strict=True))
 
         def score(passage: str) -> float:
-            tokens = set(self._tokeniser.split(passage))
+            tokens = {*self._split(passage), *_COMPOUND.findall(fold(passage))}
             stems = set(map(singular, tokens))
             words = sum(idf for term, idf in self._idf.items() if singular(term) in stems)
             words /= (1 + BM25_K1) * (sum(self._idf.values()) or 1)
@@ -193,8 +223,8 @@ def _has_files(fitted: FittedModel) -> bool:
     return bool(paths) and all(path.exists() for path in paths)
 
 
-def _texts(fitted: FittedModel, rows: Iterable[int], holding: str = "") -> dict[int, str]:
-    """By row, the texts that are at hand. Those without the string `holding` may be left out."""
+def _texts(fitted: FittedModel, rows: Iterable[int], holding: Sequence[str] = ()) -> dict[int, str]:
+    """By row, the texts that are at hand. Those with none of `holding` may be left out."""
     if not _has_files(fitted):
         return {}
     ids = [fitted.ids[row] for row in rows]
@@ -202,7 +232,7 @@ def _texts(fitted: FittedModel, rows: Iterable[int], holding: str = "") -> dict[
     return {fitted.rows[id_]: text for id_, text in read(fitted, ids, holding).items()}
 
 
-def _texts_of_notes(fitted: FittedModel, ids: list[str], holding: str) -> dict[str, str]:
+def _texts_of_notes(fitted: FittedModel, ids: list[str], holding: Sequence[str]) -> dict[str, str]:
     """Only of notes that are as the model read them: one that has changed may now be private."""
     from linktopics.notes.linked_pages import StoredPages  # The readers are slow to import.
 
@@ -210,22 +240,23 @@ def _texts_of_notes(fitted: FittedModel, ids: list[str], holding: str) -> dict[s
     stored, digests = StoredPages(fitted.origin, fitted.documents), fitted.origin.digests
     ids = [id_ for id_ in ids if id_ in stored.pages]
     if holding:  # Looking at the bytes is far quicker than parsing. UTF-16 has zeros between them.
-        wanted, files = holding.encode(), (stored.pages[id_].file for id_ in ids)
-        found = (f.is_file() and wanted in f.read_bytes().replace(b"\0", b"") for f in files)
-        ids = [id_ for id_, holds in zip(ids, found, strict=True) if holds]
+        wanted, files = list(map(str.encode, holding)), (stored.pages[id_].file for id_ in ids)
+        held = (f.read_bytes().replace(b"\0", b"").lower() if f.is_file() else b"" for f in files)
+        ids = [id_ for id_, own in zip(ids, held, strict=True) if any(w in own for w in wanted)]
     pages = stored.read(ids).pages
     return {id_: pages[id_].text for id_ in ids if pages[id_].digest == digests[id_]}
 
 
-def _texts_of_tables(fitted: FittedModel, ids: list[str], holding: str) -> dict[str, str]:
-    """A large table is read for a number, which has no other source, but not for a passage."""
+def _texts_of_tables(fitted: FittedModel, ids: list[str], holding: Sequence[str]) -> dict[str, str]:
+    """A large table is read for a number, which has no other source, and for nothing else."""
     from linktopics.files.findings import Findings
     from linktopics.reading.read import read_together
 
     readings = fitted.sources.readings
     paths = (path for reading in readings for path in reading.docs)
     files = (file for path in paths for file in (path.rglob("*") if path.is_dir() else [path]))
-    if not holding and sum(f.stat().st_size for f in files if f.is_file()) > _MOST_TABLE_BYTES:
+    is_large = sum(f.stat().st_size for f in files if f.is_file()) > _MOST_TABLE_BYTES
+    if is_large and not any(map(_NUMBER.fullmatch, holding)):
         return {}
     try:
         corpus = read_together(readings, {}, Findings(), lambda _: set())
