@@ -128,3 +128,20 @@ class TestRanking:
             "@book{d, author={Dogwood, Dan}, title={Rivers of Time}, year=1962}"
         )
         assert offered(bibliography=bib) == [article["label"]]
+
+
+@pytest.mark.filterwarnings("ignore:Only 0 of")
+@pytest.mark.parametrize(
+    ("cited", "citers"),
+    [
+        ({"1980, LECTURES": 4, "1985, LECTURES, V2": 3, "1990, LECTURES, VVII": 2}, [4, 3, 2]),
+        ({"1980, LECTURES": 4, "1985, LECTURES, VI": 3, "1990, LECTURES, V2": 2}, [7, 2]),
+        ({"1980, LECTURES": 12, "1985, LECTURES, V2": 1, "1990, LECTURES, V3": 1}, [14]),
+        ({"1980, LECTURES VOL I": 4, "1990, LECTURES VOL III": 3}, [4, 3]),
+    ],
+)
+def test_the_volumes_of_a_series_are_apart_but_a_stray_volume_splits_no_book(
+    ranking, cited, citers
+):
+    lists = [f"Elm E, {work}" for work, n in cited.items() for _ in range(n)]
+    assert [n for _, n in ranking(*lists)] == citers

@@ -10,7 +10,7 @@ which a name is: a journal has volumes and many authors, and a book has neither.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -37,9 +37,12 @@ _CONTAINER = re.compile(
 )
 _EDITION = re.compile(r"\b(?:\d\w\w|second|third|fourth|rev(?:ised|\.)?) ed(?:ition|n)?\b.*", re.I)
 _SUBTITLE = re.compile(r"[:?(]|[.,] | [-–—] ")
-_NUMERALS = frozenset({"ii", "iii", "iv"})
+_ONES = ("", "i", "ii", "iii", "iv", "v", "vi", "vii", "viii", "ix")
+_NUMERALS = {"x" * (n // 10) + _ONES[n % 10]: str(n) for n in range(1, 40)}
+_PART = frozenset({"vol", "volume", "part", "pt", "book", "tome", "livre", "band"})
 _CUT_SHORT = 19  # Characters. Web of Science cuts a title at 20, which may be a space.
 _SURELY_A_BOOK = 9  # Half so many citers do not all omit an article's volume, page and DOI.
+_STRAY_VOLUMES = 10  # Up to one citer in so many gives an edition or a chapter as the volume.
 _LONG_TITLE = 5  # Words. One author's two works seldom share so many.
 _MOST_TITLES = 60  # An author's most cited, with which the rest are compared in linear time.
 # The share of letters in common. PRBLEMS has .93 with PROBLEMS, and COMUNIDADES .73 in English.
@@ -147,6 +150,13 @@ class _Citable:
         return not (self.work.volume or self.work.page or self.work.ids)
 
     @property
+    def book_volume(self) -> str:
+        """Its volume in figures, or "" if it is an article or that is no volume of a book."""
+        volume = _NUMERALS.get(self.work.volume.lower(), self.work.volume)
+        is_small = volume.isdecimal() and len(volume) <= 2
+        return volume if is_small and not (self.is_article or self.is_document) else ""
+
+    @property
     def is_article(self) -> bool:
         return bool(self.work.title and self.work.source and self.work.volume)
 
@@ -218,7 +228,7 @@ def _writer_of(surname: str, writers: list[str]) -> str:
     return meant[0] if len(meant) == 1 else ""
 
 
-def _grouped(entries: list[_Citable]) -> Iterable[list[_Variant]]:
+def _grouped(entries: list[_Citable]) -> Iterator[list[_Variant]]:
     """One author's entries as works, each a list of its variants."""
     titled = defaultdict(list)
     entries.sort(key=lambda one: (not one.is_document, -one.citers, one.work.year or np.inf))
@@ -248,9 +258,35 @@ def _grouped(entries: list[_Citable]) -> Iterable[list[_Variant]]:
     groups = defaultdict(list)
     for variant in variants:
         groups[variant.group].append(variant)
-    for own in groups.values():
+    for own in (volume for group in groups.values() for volume in _volumes(group)):
         own.sort(key=lambda v: (not v.first.is_document, -sum(one.citers for one in v.members)))
-    return groups.values()
+        yield own
+
+
+def _volumes(variants: list[_Variant]) -> Iterable[list[_Variant]]:
+    """The volumes of a series, or the whole if its citers do not show that it is one.
+
+    A citer who gives no volume means the first, if that is the one that most others give.
+    Otherwise only the same title and year make the same work.
+    """
+    entries, numbered = [one for own in variants for one in own.members], Counter[str]()
+    for entry in entries:
+        if entry.book_volume:
+            numbered[entry.book_volume] += entry.citers
+    most = max(numbered.values(), default=0)
+    if _STRAY_VOLUMES * (numbered.total() - most) <= sum(entry.citers for entry in entries):
+        return [variants]
+    usual = "1" if 2 * numbered["1"] > numbered.total() else ""
+    volumes = defaultdict[object, dict[_Variant, _Variant]](dict)
+    for variant in variants:
+        for entry in variant.members:
+            title = _title(entry.work)
+            volume = volumes[entry.book_volume or usual or (title, entry.work.year)]
+            if variant in volume:
+                volume[variant].members.append(entry)
+            else:
+                volume[variant] = _Variant(entry, title, variant.group)
+    return [list(volume.values()) for volume in volumes.values()]
 
 
 def _leading(entries: list[_Citable]) -> _Citable:
@@ -358,7 +394,12 @@ def _parsed(name: str, is_abbreviated: bool) -> _Title:
     words = major_words(main)
     n_main, initials = len(words), frozenset([word[0] for word in words])
     words += major_words(subtitle[0]) if subtitle else ()
-    parts = frozenset([word for word in words if word.isdigit() or word in _NUMERALS])
+    # A lone I, V or X is more often an initial, or short for a word.
+    parts = frozenset(
+        _NUMERALS.get(word, word)
+        for before, word in zip(["", *words], words, strict=False)
+        if word.isdigit() or (word in _NUMERALS and (len(word) > 1 or before in _PART))
+    )
     is_cut_short = is_abbreviated and len(name) >= _CUT_SHORT
     return _Title(tuple(words), n_main, is_abbreviated, is_cut_short, initials, parts)
 
