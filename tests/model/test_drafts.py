@@ -4,7 +4,13 @@ import bibtexparser
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, export_bibliography
+from linktopics import (
+    LinkTopicModel,
+    LinkTopicsError,
+    LinkTopicsWarning,
+    export_bibliography,
+    read_corpus,
+)
 from linktopics.base.output_kinds import kind_of
 from linktopics.describing.cited_works import Citations
 from linktopics.ranking.scorer import compute_features
@@ -214,3 +220,14 @@ def test_awkward_text_stays_in_its_field(tmp_path, ending):
         assert [entry.key for entry in entries] == ["li2001", "li2001-2"]
         assert entries[0]["author"] == "Li, X. Y. and {Bees and Co}"
         assert "\\input" not in entries[1]["title"]
+
+
+@pytest.mark.parametrize("title", ["How the queen bee leaves the hive in spring", "Swarms"])
+def test_a_draft_is_not_told_to_cite_itself(tmp_path, title):
+    path = tmp_path / "papers.csv"
+    path.write_text(f"id,title,text\nown,{title},{TEXT}\nother,Pollen,A bee finds pollen\n")
+    model = fit(read_corpus(path, language="en"))
+    with pytest.warns(LinkTopicsWarning, match="is in the collection, as own"):
+        works = model.draft(f"{title.upper()}\n{TEXT}")["works"]
+    assert [work["id"] for work in works] == ["other"]
+    assert model.draft("Swarms\nThe queen")["works"][0]["id"] == "own"

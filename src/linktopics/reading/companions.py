@@ -50,7 +50,7 @@ _NOT_TEXT = (".doc", ".odt", ".rtf", ".pages")
 
 
 class Manuscript(NamedTuple):
-    """A draft's prose, and the works in its reference list."""
+    """A draft's prose, which starts with a line of its title, and the works that it cites."""
 
     text: str
     cites: Sequence[CitedWork] = ()
@@ -147,7 +147,8 @@ def read_bibliography(paths: Any) -> list[CitedWork]:
 def _from_file(file: InputFile) -> Manuscript:
     if papers.recognises(file):
         paper = papers.read_one(file)
-        return Manuscript(paper.text, _printed(paper.references))
+        text = f"{paper.title}\n{paper.text.removeprefix(paper.title)}"
+        return Manuscript(text, _printed(paper.references))
     if file.suffix in _NOT_TEXT or file.is_binary:
         raise file.error(
             "this is not a text file. Save the draft as PDF, .docx, LaTeX, Markdown or plain text."
@@ -200,5 +201,6 @@ def _from_latex(latex: str) -> Manuscript:
     items = (item for listed in _BIB_LIST.findall(latex) for item in _BIB_ITEM.split(listed)[1:])
     cites = _printed(" ".join(bibtex.from_latex(item).split()) for item in items)
     preamble, _, body = _BIB_LIST.sub(" ", latex).rpartition(r"\begin{document}")
-    text = "\n".join([*_TITLE.findall(preamble), body.partition(r"\end{document}")[0]])
-    return Manuscript(bibtex.from_latex(_NOT_PROSE.sub(" ", _TITLE.sub(r"\1", text))), cites)
+    parts = [*_TITLE.findall(preamble), body.partition(r"\end{document}")[0]]
+    prose = (bibtex.from_latex(_NOT_PROSE.sub(" ", _TITLE.sub(r"\1", part))) for part in parts)
+    return Manuscript("\n".join(prose), cites)

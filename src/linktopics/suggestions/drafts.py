@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from linktopics.base import progress
-from linktopics.base.arrays import FloatArray, IntArray
+from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.base.threads import single_threaded_blas
 from linktopics.corpus.inputs import as_embeddings
@@ -39,6 +39,7 @@ from linktopics.suggestions.draft_signals import (
 from linktopics.suggestions.suggestion import ReasonWriter
 
 _DISTINCTIVE_TITLE = 30  # characters. A shorter one, like "Introduction", may be another work's.
+_SAME_WORDS = 0.8  # of a document's, which its full text or a later version has nearly all of.
 # The prior weights: rough means of those fitted to the earlier years of several real exports.
 TEXT_PRIOR = {
     "similar.recent": 0.2,
@@ -99,6 +100,9 @@ def draft_records(
     visible = ~(citations.years[: len(fitted.ids)] > latest)
     if not visible.any():
         raise LinkTopicsError(f"every document is later than {year}. Give a later year, or none.")
+    for row in _versions_of(text, counts, fitted):
+        warn(f"The draft is in the collection, as {fitted.ids[row]}, which is left out.")
+        visible[row] = False
 
     of_documents = None if meaning is None else fitted.index.meaning
     index = CitationIndex(citations, fitted.fit.counts, fitted.lexicon, of_documents)
@@ -108,6 +112,19 @@ def draft_records(
         "works": _best_works(fitted, draft, n, outside),
         "bibliography": {"works": len(own), "unknown": unknown},
     }
+
+
+def _versions_of(text: str, counts: Sparse, fitted: FittedModel) -> list[int]:
+    """The documents that are the draft. They have its title and, if that is short, its words."""
+    title, _, rest = text.strip().partition("\n")
+    if not rest or not (wanted := squashed(title)):
+        return []  # A title alone asks for papers on that subject.
+    rows = [row for row, own in enumerate(fitted.titles) if squashed(own) == wanted]
+    if len(title) >= _DISTINCTIVE_TITLE:
+        return rows
+    has, theirs = counts.toarray()[0] > 0, fitted.fit.counts[rows].sign()
+    shared = theirs @ has.astype(float)
+    return np.compress(shared > _SAME_WORDS * theirs.sum(axis=1), rows).tolist()
 
 
 def _meaning_of(fitted: FittedModel, text: str, own: Any) -> FloatArray | None:
