@@ -190,3 +190,9 @@ def test_seeded_chain_matches_enumeration_under_the_asymmetric_prior(kind):
         seen[tuple(sampler.state.tokens.topics.tolist())] += 1 / n
     total = sum(exact.values())
     assert sum(abs(seen[topics] - exact[topics] / total) for topics in exact) / 2 < 0.05
+
+
+def test_an_update_takes_a_frame_as_a_fit_does():
+    model = estimator().fit(FRAME, links=EDGES)
+    model.update(pd.DataFrame({"id": ["new"], "text": ["oven flour yeast"]}))
+    assert list(model.ids_) == [*FRAME.id, "new"]

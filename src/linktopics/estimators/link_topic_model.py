@@ -17,7 +17,6 @@ from sklearn.exceptions import NotFittedError
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.container import Tree
 from linktopics.base.errors import LinkTopicsError, is_collection, warn
-from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.inputs import zero_where_empty
 from linktopics.corpus.table import Metadata
 from linktopics.describing.cited_works import cited_records
@@ -25,7 +24,7 @@ from linktopics.describing.summaries import Record, community_records, topic_rec
 from linktopics.describing.trends import trend_records
 from linktopics.editing.anchor_text import Notes
 from linktopics.editing.editor import Editor, patch_of, top_of
-from linktopics.estimators.frames import corpus_to_fit, new_texts
+from linktopics.estimators.frames import as_read, corpus_to_fit, new_texts
 from linktopics.estimators.wsbm import BlockModel
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import completion_likelihood, fit_model
@@ -193,7 +192,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
     def update(
         self,
-        corpus: Corpus | None = None,
+        corpus: Any = None,
         *,
         remove: Iterable[str] = (),
         add_links: Iterable[tuple[Any, ...]] = (),
@@ -208,7 +207,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
 
         Parameters
         ----------
-        corpus : documents from `read_corpus`. One with a known id replaces the old one. Their links
+        corpus : a `Corpus` or a frame. A document with a known id replaces the old one. Their links
             are added, and replace their outgoing ones where the documents list their own.
             Its files are read again if the model remembers options that it was read without.
         remove : the ids of documents to remove.
@@ -220,6 +219,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         n_sweeps : passes of the sampler over the whole collection. By default a small change is
             patched in, and there are 50 once much has changed, or if no change is given.
         """
+        corpus = as_read(corpus)
         removed = [remove] if isinstance(remove, str | int) else list(remove)
         changes = Changes(corpus, removed, list(add_links), list(remove_links), sync, embeddings)
         if n_sweeps is None and not any((corpus is not None, sync, *changes[1:4])):
