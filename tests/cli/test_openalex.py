@@ -161,3 +161,9 @@ def test_nothing_is_written_when_there_is_nothing_to_fetch(cli, tmp_path, argume
     result = cli("openalex", *arguments)
     assert (result.code, len(list(tmp_path.iterdir()))) == (1, 2)
     assert message in result.err
+
+
+def test_a_doi_is_found_in_an_address_with_brackets_or_a_query(cli, tmp_path):
+    lines = ["See <https://doi.org/10.5555/bee(1)x>.", "https://doi.org/10.5555/bee(2)x?utm=mail"]
+    (tmp_path / "dois.txt").write_text("\n".join(lines))
+    assert (cli("openalex", "--dois", "dois.txt").code, written(tmp_path)) == (0, WORKS[:2])
