@@ -41,7 +41,7 @@ _TIMEOUT = 60  # Seconds
 _BUSY = (403, 429)
 # A semicolon parts cells, but not in the DOIs that end as 3.0.CO;2-9 does.
 # Nor is the bracket that closes an address, or its query, part of a DOI.
-_BETWEEN_CELLS = re.compile(r"\||;(?!\d-)|>(?![\w.])|>\.(?!\S)|\?(?=\w+=)")
+_BETWEEN_CELLS = re.compile(r"\||;(?!\d-)|>(?=[.,;)]*(?!\S))|\?(?=\w+=)")
 
 Query = dict[str, str]
 """The parameters that choose works."""
