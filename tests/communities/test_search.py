@@ -224,3 +224,13 @@ def test_communities_keep_their_numbers_as_a_collection_grows(newcomers):
     assert np.mean(after.labels[old] == before.labels) > 0.98
     assert ari(after.levels[:, -1], communities) > 0.9
     from_tree(Communities, to_tree(after), D=360)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_clear_subjects_whose_pages_link_in_chains_are_stable(seed):
+    rng, rows = np.random.default_rng(seed), np.arange(90)
+    counts = rng.poisson(np.kron(np.eye(3), np.full(10, 4))[rows % 3]).astype(np.int32)
+    links = np.roll(np.eye(90, dtype=np.int32), 3, axis=1)
+    found = find(sparse.csr_array(counts), sparse.csr_array(links))
+    assert ari(found.labels, rows % 3) == 1
+    assert found.stability.min() > 0.9

@@ -126,9 +126,12 @@ class CandidateSearch:
 
         From all of them, even noise would be cut alike twice.
         """
-        n_groups = int(candidate.labels.max()) + 1
-        start = consensus(candidate.points, n_groups, self._rng, self.map, effort, _SUBSAMPLE)
-        return self.refine(candidate._replace(labels=start), iterations)
+        n_groups, layouts = int(candidate.labels.max()) + 1, [candidate.points]
+        # The links' layout may show the pieces of chains, which only the text joins at one cut.
+        if any(candidate.points is points for points in self._by_links):
+            layouts += self._by_text[-1:]
+        starts = (consensus(p, n_groups, self._rng, self.map, effort, _SUBSAMPLE) for p in layouts)
+        return best_of([self.refine(candidate._replace(labels=one), iterations) for one in starts])
 
     def _seed(self) -> int:
         return int(self._rng.integers(2**32))
