@@ -136,7 +136,7 @@ class TestRanking:
     [
         ({"1980, LECTURES": 4, "1985, LECTURES, V2": 3, "1990, LECTURES, VVII": 2}, [4, 3, 2]),
         ({"1980, LECTURES": 4, "1985, LECTURES, VI": 3, "1990, LECTURES, V2": 2}, [7, 2]),
-        ({"1980, LECTURES": 12, "1985, LECTURES, V2": 1, "1990, LECTURES, V3": 1}, [14]),
+        ({"1980, LECTURES": 4, "1985, LECTURES, V2": 1, "1990, LECTURES, V3": 1}, [6]),
         ({"1980, LECTURES VOL I": 4, "1990, LECTURES VOL III": 3}, [4, 3]),
     ],
 )

@@ -273,8 +273,8 @@ def _volumes(variants: list[_Variant]) -> Iterable[list[_Variant]]:
     for entry in entries:
         if entry.book_volume:
             numbered[entry.book_volume] += entry.citers
-    most = max(numbered.values(), default=0)
-    if _STRAY_VOLUMES * (numbered.total() - most) <= sum(entry.citers for entry in entries):
+    others = numbered.total() - max(numbered.values(), default=0)
+    if others <= max(1, sum(entry.citers for entry in entries) / _STRAY_VOLUMES):
         return [variants]
     usual = "1" if 2 * numbered["1"] > numbered.total() else ""
     volumes = defaultdict[object, dict[_Variant, _Variant]](dict)
