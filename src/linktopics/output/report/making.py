@@ -40,7 +40,7 @@ _SCRIPTS = [
     for name in (
         *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
         *("matrix", "quality", "overview", "topics", "communities", "community", "trends"),
-        *("metadata", "notes", "suggestions", "documents"),
+        *("metadata", "filter", "notes", "suggestions", "documents"),
         *("matching", "finding", "search", "main"),
     )
 ]

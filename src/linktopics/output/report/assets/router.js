@@ -1,8 +1,16 @@
-// Every view has a fragment of the form #/view/part/part.
+// Every view has a fragment of the form #/view/part/part?where=condition&where=condition.
 
-const address = (...parts) => `#/${parts.map(encodeURIComponent).join("/")}`;
+/** The conditions of the current address. Every link carries them on. */
+let where = [];
 
-function currentParts() {
+function addressWith(conditions, ...parts) {
+  const query = conditions.map((text) => `where=${encodeURIComponent(text)}`).join("&");
+  return `#/${parts.map(encodeURIComponent).join("/")}${query && "?"}${query}`;
+}
+
+const address = (...parts) => addressWith(where, ...parts);
+
+function currentRoute() {
   const decoded = (part) => {
     try {
       return decodeURIComponent(part);
@@ -10,8 +18,14 @@ function currentParts() {
       return part; // Typed by hand, with a bare per cent sign.
     }
   };
-  return location.hash.replace(/^#\/?/, "").split("/").map(decoded);
+  const [path, ...query] = location.hash.replace(/^#\/?/, "").split(/[?&]where=/);
+  const parts = path.split("/").map(decoded);
+  // The list of documents also takes conditions as parts: #/documents/year>=2020.
+  const own = parts[0] === "documents" ? parts.splice(1) : [];
+  return { parts, conditions: [...new Set([...own, ...query.map(decoded)])].filter(Boolean) };
 }
+
+const currentParts = () => currentRoute().parts;
 
 /** Change the fragment without a step in the history. The whole URL is for a notebook's frame. */
 function rewrite(fragment, state = history.state) {
@@ -33,9 +47,12 @@ function start(views, tabs) {
 
   function show([name, ...parts]) {
     const view = Object.hasOwn(views, name) ? views[name] : { show: () => missing("such view") };
+    dispatchEvent(new Event("arrive"));
     main.replaceChildren();
     fill(main, null, [view.show(...parts)]);
+    document.querySelector(".brand").href = address();
     for (const tab of byId("tabs").children) {
+      tab.href = address(tab.dataset.tab);
       if (tab.dataset.tab === (view.tab ?? name)) tab.setAttribute("aria-current", "page");
       else tab.removeAttribute("aria-current");
     }
@@ -49,7 +66,8 @@ function start(views, tabs) {
   const trail = new Trail();
 
   function arrive() {
-    const parts = currentParts();
+    const { parts, conditions } = currentRoute();
+    where = conditions;
     const left = trail.enter();
     search.value = parts[0] === "search" ? parts.slice(1).join("/") : "";
     show(parts);
@@ -60,7 +78,7 @@ function start(views, tabs) {
   addEventListener("hashchange", () => {
     if (trail.isCurrent()) return; // Typing has shown it already.
     trail.leave();
-    if (arrive()) return;
+    if (arrive() || document.activeElement.closest(".filter :is(input, select)")) return;
     scrollTo(0, 0);
     main.focus({ preventScroll: true });
   });
@@ -94,6 +112,8 @@ function followFragments() {
   });
 }
 
+const TEXT_FIELDS = "input:not([type=range]), textarea, select, [contenteditable]";
+
 function listenToKeys(main, search) {
   byId("skip").addEventListener("click", () => main.focus());
   addEventListener("keydown", (event) => {
@@ -101,7 +121,7 @@ function listenToKeys(main, search) {
     const stops = [search, ...results];
     const place = stops.indexOf(event.target);
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-    if (event.key === "/" && place !== 0) {
+    if (event.key === "/" && !event.target.matches(TEXT_FIELDS)) {
       search.focus();
       search.select();
     } else if (step && place >= 0) stops[place + step]?.focus();

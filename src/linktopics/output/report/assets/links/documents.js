@@ -1,9 +1,8 @@
 // All the documents, and one document.
 
-function documentsView(...parts) {
-  const conditions = parts.filter(Boolean).map(conditionOf);
-  const tests = conditions.filter(({ fault }) => !fault).map(({ holds }) => holds);
-  const chosen = mostLinked().filter((place) => tests.every((holds) => holds(place)));
+function documentsView() {
+  const { conditions } = filter;
+  const chosen = filter.places();
   const part = chosen.length < data.size.documents ? ` of ${whole(data.size.documents)}` : "";
   const withWords = (place) =>
     documentRow(place, { detail: dotted(shownId(place), keywordsOf(place).slice(0, 6)) });

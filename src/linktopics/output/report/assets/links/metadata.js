@@ -2,7 +2,7 @@
 // The rules are those of corpus/conditions.py, which has found the type of each column.
 
 const { metadata } = documents;
-const filterAddress = (conditions) => address("documents", ...conditions);
+const filterAddress = (conditions) => addressWith(conditions, "documents");
 
 function metadataCard(place) {
   const entry = ({ name, values, cells }) => {
