@@ -95,9 +95,16 @@ class PageData(NamedTuple):
         return cls(encoded.decode().replace("<", "\\u003c"), False)
 
 
-def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequence[str]) -> Report:
-    """Fill the template. `scripts` are files in assets/, which run after the shared ones."""
-    style, script = _joined(_STYLES), _joined([*_SHARED_SCRIPTS, *scripts])
+def render(
+    title: str, data: PageData, scripts: Sequence[str], left_out: Sequence[str], live: bool = False
+) -> Report:
+    """Fill the template. `scripts` are files in assets/, which run after the shared ones.
+
+    A `live` page also has the views that ask a server. They come before the last script, which
+    starts the page.
+    """
+    style = _joined([*_STYLES, *["live.css"] * live])
+    script = _joined([*_SHARED_SCRIPTS, *scripts[:-1], *["live.js"] * live, scripts[-1]])
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(_joined(["page.html"])).render(
         title=title,
@@ -107,6 +114,7 @@ def render(title: str, data: PageData, scripts: Sequence[str], left_out: Sequenc
         script_hash=_digest(script),
         data=Markup(data.text),
         packed=data.packed,
+        live=live,
     )
     return Report(page, tuple(left_out))
 
