@@ -21,12 +21,13 @@ from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.values import BOOLEANS, ColumnType
 from linktopics.corpus.word_counts import digests_of
 from linktopics.corpus.word_forms import IRREGULAR_PLURALS
-from linktopics.describing.cited_works import document_label
+from linktopics.describing.cited_works import Citations, document_label
 from linktopics.editing.addresses import Addresses
 from linktopics.editing.placing import places
 from linktopics.model.fitted import FittedModel
-from linktopics.naming.profiles import CommunityProfiles
+from linktopics.naming.profiles import CommunityProfiles, best
 from linktopics.output.report.html_page import shown_id, shown_title, shown_value, web_address
+from linktopics.reading.citations.editions import label as work_label
 from linktopics.suggestions.dismissals import has_files
 from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
 
@@ -40,9 +41,7 @@ _CHARACTERS_OF_A_CODE = 5
 _LONGEST_EXCERPT = 40  # A message needs only enough of a cell to find it by.
 _LONGEST_SHOWN = 300  # `shown_value` cuts the rest.
 
-# Placing reads the notes again, which for more would take longer than all the rest.
-MOST_PLACED = 1_000
-
+MOST_WORKS = 50_000  # outside the collection, which take about 5 MB
 MOST_LINKS = 1_000_000
 _TOPICS = 5  # for each document
 _ROWS_PER_BATCH = 2_000
@@ -121,6 +120,25 @@ def missing_data(missing: Sequence[Suggestion], ids: Sequence[str]) -> list[tupl
     return [(places[a], places[b]) for a, b in pairs if a in places and b in places]
 
 
+def literature_data(citations: Citations, rows: IntArray) -> dict[str, Any]:
+    """What the documents in `rows` cite: each other, and the most cited outside works.
+
+    The outside works are numbered after the documents. `counts` includes the works left out.
+    """
+    cites, n = citations.matrix[rows], len(citations.documents)
+    cited_by = np.bincount(cites.indices, minlength=cites.shape[1])[n:]
+    outside = n + np.sort(
+        best(cited_by.astype(float), min(MOST_WORKS, int(np.count_nonzero(cited_by))))
+    )
+    works = [citations.work(number) for number in outside.tolist()]
+    return {
+        "labels": [shown_value(work_label(work)) for work in works],
+        "dois": [work.doi for work in works],
+        "cites": cites[:, np.append(rows, outside)].tolil().rows.tolist(),
+        "counts": np.diff(cites.indptr).tolist(),
+    }
+
+
 class NoteData:
     """For notes or pages: the addresses that open each, and where its suggested links would go.
 
@@ -139,8 +157,8 @@ class NoteData:
         self._places: dict[tuple[str, str], tuple[int, str]] = {}
 
     def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
-        """Find the line and words for each suggestion, unless too many notes would be read."""
-        if has_files(self._fitted) and 0 < len(suggestions) <= MOST_PLACED:
+        """Find the line and words for each suggestion."""
+        if has_files(self._fitted) and suggestions:
             pairs = [(one.source, one.target) for own in suggestions.values() for one in own]
             found = zip(pairs, places(self._fitted, pairs), strict=True)
             self._places = {pair: (place.line, place.text) for pair, place in found if place}

@@ -19,7 +19,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.model.word_model import COLLAPSED, FittedWords
 from linktopics.naming.key_phrases import label
 from linktopics.naming.profiles import CommunityProfiles, TopicProfiles, best
-from linktopics.output.report.html_page import PageData, Report, render, rounded, shown_value
+from linktopics.output.report.html_page import PageData, Report, render, rounded
 from linktopics.words.word_graph import LinkedWords, WordGraph, glimpse
 
 _MOST_PAIRS = 60_000  # of each kind, shared out among the components
@@ -30,7 +30,7 @@ _MOST_GROUPS, _GRAPH_DOCUMENTS, _GRAPH_WORDS = 30, 400, 40
 _GRAPH_PAIRS = 20
 _RELEVANCE = 0.6  # the λ that Sievert and Shirley (2014) recommend
 
-Graphs = dict[int, dict[str, Any] | None]
+Graphs = dict[int, dict[str, Any]]
 
 MOST_COMMUNITIES = 500
 MOST_IN_MATRIX = 100
@@ -100,10 +100,6 @@ def community_data(fitted: FittedModel, level: int) -> list[dict[str, Any]]:
             ],
             "wordGraph": graphs.get(one["community"]),
             "central": [fitted.rows[document["id"]] for document in one["documents"]],
-            "leading": {
-                key: [(shown_value(value["name"]), value["documents"]) for value in one[key]]
-                for key in ("authors", "sources", "keywords")
-            },
         }
         for one in records
     ]
@@ -273,12 +269,10 @@ def _community_graphs(fitted: FittedModel, communities: CommunityProfiles) -> Gr
     return graphs
 
 
-def _group_graph(fitted: FittedModel, rows: IntArray, columns: IntArray) -> dict[str, Any] | None:
-    """The clearly linked pairs among the words `columns` in the documents `rows`, or None."""
+def _group_graph(fitted: FittedModel, rows: IntArray, columns: IntArray) -> dict[str, Any]:
+    """The clearly linked pairs among the words `columns` in the documents `rows`."""
     words = [fitted.vocabulary[column] for column in columns]
     graph = glimpse(fitted.fit.counts[rows][:, columns], words, _GRAPH_PAIRS)
-    if not graph.positive and not graph.negative:
-        return None
     numbers = {word: number for number, word in enumerate(words)}
     return {"words": words, "documents": len(rows), "graph": _graph_data(graph, numbers)}
 

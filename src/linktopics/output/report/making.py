@@ -16,6 +16,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import IntArray
 from linktopics.base.container import checked_contents, read_model
 from linktopics.base.errors import LinkTopicsError
+from linktopics.describing.cited_works import Citations
 from linktopics.describing.layout import Layout, lay_out
 from linktopics.model.fitted import KIND, FittedModel
 from linktopics.model.word_model import SIZE_NAMES, FittedWords
@@ -27,6 +28,7 @@ from linktopics.output.report.document_data import NoteData
 from linktopics.output.report.group_data import convergence_data, map_data, trend_data, word_report
 from linktopics.output.report.html_page import PageData, Report, render
 from linktopics.suggestions.recommender import Recommender, fallback
+from linktopics.suggestions.shortlist import links_are_citations
 from linktopics.suggestions.suggestion import Suggestion
 
 MOST_DOCUMENTS = 100_000
@@ -40,7 +42,7 @@ _SCRIPTS = [
     for name in (
         *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
         *("matrix", "quality", "overview", "topics", "communities", "community", "trends"),
-        *("metadata", "filter", "notes", "suggestions", "documents"),
+        *("metadata", "filter", "literature", "notes", "suggestions", "documents"),
         *("matching", "finding", "search", "main"),
     )
 ]
@@ -161,10 +163,12 @@ def _link_report(
         for source, own in suggestions.items():
             wanted += [fitted.rows[id_] for id_ in (source, *(one.target for one in own))]
         order = _distinct(np.append(wanted, prominent).astype(int))
+        citations = Citations.of(fitted) if fitted.references else None
         count = min(n, MOST_DOCUMENTS)
         while True:
             rows = np.sort(order[:count])
             data = _with_documents(summary, fitted, rows, profiles, layout, suggestions)
+            data["literature"] = citations and document_data.literature_data(citations, rows)
             data["missing"] = document_data.missing_data(missing, [fitted.ids[row] for row in rows])
             data["notes"] = notes.of([fitted.ids[row] for row in rows.tolist()])
             embedded = PageData.of(data)
@@ -180,7 +184,9 @@ def _suggested(
     if not len(rows):
         return {}, []
     recommender = Recommender(fitted, n_jobs=n_jobs)
-    found = recommender.suggest(rows, _SUGGESTIONS)
+    # A paper's suggestions are shown as two lists: the earlier works, and the later.
+    is_split = recommender.direction == "both" and recommender.years is not None
+    found = recommender.suggest(rows, _SUGGESTIONS * (2 if is_split else 1))
     own = {fitted.ids[row]: own for row, own in zip(rows.tolist(), found, strict=True)}
     return own, recommender.pooled(found)
 
@@ -237,6 +243,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
         "fit": {
             "model": settings.model,
             "directed": settings.directed,
+            "citations": links_are_citations(fitted),
             "corrected": settings.degree_corrected,
             "seed": settings.seed,
             "fallback": fallback(fitted),

@@ -25,6 +25,13 @@ const largest = (values) => values.reduce((most, value) => Math.max(most, value)
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 const descending = (items, key) => [...items].sort((one, other) => key(other) - key(one));
 
+/** [value, how often], the commonest first. */
+function tally(values) {
+  const counts = new Map();
+  for (const value of values) counts.set(value, (counts.get(value) ?? 0) + 1);
+  return descending(counts, ([, count]) => count);
+}
+
 const whole = (value) => value.toLocaleString("en");
 const significant = (value) => value.toLocaleString("en", { maximumSignificantDigits: 2 });
 const percent = (share) => `${(100 * share).toFixed(share < 0.0995 ? 1 : 0)}%`;

@@ -4,7 +4,7 @@ const UNSTABLE = "Does not survive another start";
 
 function communitiesView() {
   if (!hasCommunities) return missing("communities");
-  const all = data.levels[data.level];
+  const [all, size] = [communitiesInView(), sizeInView()];
   const most = largest(all.map(({ size }) => size));
   const communityTile = ({ number, name, words, size, survives }) =>
     tile({
@@ -26,21 +26,22 @@ function communitiesView() {
     ),
     tiles(all.filter(({ parent }) => parent === number)),
   ];
+  const areas = data.levels[data.level - 1]?.filter(({ number, level }) => sizeOf(number, level));
   const alike = documents.standing ? "are alike in their words and links" : "link alike";
-  const strays = counted(data.size.strays, "document fits", "documents fit");
-  const apart = counted(data.size.unplaced, "document is", "documents are");
+  const strays = counted(size.strays, "document fits", "documents fit");
+  const apart = counted(size.unplaced, "document is", "documents are");
   return [
     heading(
       {
         title: "Communities",
         lead: `A community is a group of documents that ${alike}, named by what sets it apart.`,
       },
-      data.size.strays > 0 &&
+      size.strays > 0 &&
         html("p", { class: "lead" }, html("a", { href: address("strays") }, `${strays} none.`)),
-      data.size.unplaced > 0 &&
+      size.unplaced > 0 &&
         html("p", { class: "lead" }, html("a", { href: address("unplaced") }, `${apart} unplaced.`)),
     ),
-    stack(mapCard(WHOLE_MAP), data.levels[data.level - 1]?.map(area) ?? tiles(all)),
+    stack(mapCard(WHOLE_MAP), areas?.map(area) ?? tiles(all)),
   ];
 }
 
@@ -52,8 +53,8 @@ const unplacedView = () =>
 
 function apartView(kind, lead) {
   if (!documents.standing) return missing(kind);
-  const some = documents.standing[kind];
-  const listed = some.length < data.size[kind] ? ` This page lists ${whole(some.length)}.` : "";
+  const some = documents.standing[kind].filter(filter.passes);
+  const listed = some.length < sizeInView()[kind] ? ` This page lists ${whole(some.length)}.` : "";
   return [
     heading({ title: capitalised(kind), lead: `${lead}${listed}` }),
     html("section", { class: "card" }, list(some, documentRow, { className: "ruled" })),

@@ -1,34 +1,36 @@
 // One community, at any level.
 
-const LEADING_VALUES = [
-  ["authors", "Leading authors", ["authors"]],
-  ["sources", "Leading sources", ["source"]],
-  ["keywords", "Leading keywords", ["keywords", "tags"]],
-];
+const LEADING_VALUES = 5;
 
 function communityView(text, levelText) {
   const level = levelText ? numberIn(levelText) : data.level;
-  const community = levels[level]?.get(numberIn(text));
+  const community = levels[level] && filteredLevel(level).get(numberIn(text));
   if (!community) return missing(`community ${text}`);
   const { number } = community;
+  const members = membersOf(number, level);
   const region = regionOf(number, level);
   return withIndex(
     capitalised(nounsOf(level)[1]),
-    [...levels[level].keys()],
+    [...levels[level].keys()].filter((other) => other === number || sizeOf(other, level)),
     number,
     (other, more) => communityRow(other, more, level),
     communityHeading(community),
     stack(
       region && mapCard(region),
       columns(
-        membersCard(community),
+        stack(
+          membersCard(community),
+          mostCitedCard(members, "By their citations from its documents."),
+        ),
         stack(
           card(
             { title: "Topics", note: "By their share of its text." },
-            shareList(community.topics, topicRow, { first: 6 }),
+            shareList(topicsOf(community), topicRow, { first: 6 }),
           ),
           level === data.level && trendCard("communities", number),
-          LEADING_VALUES.map(([key, ...rest]) => leadingCard(community.leading[key], ...rest)),
+          leadingCard("Leading authors", "authors", community, members),
+          leadingCard("Leading sources", "source", community, members),
+          leadingCard("Leading keywords", KEYWORD, community, members),
           level === data.level && tabled.includes(number) && neighboursCard(tabled.indexOf(number)),
         ),
       ),
@@ -41,9 +43,9 @@ function communityHeading(community) {
   const { number, level, name, size, inside, outside, words, years, stability } = community;
   const eyebrow = dotted(
     `${capitalised(nounsOf(level)[0])} ${number}`,
-    counted(size, "document"),
+    countedOf(size, levels[level].get(number).size, "document"),
     `${counted(inside, "link")} inside, ${whole(outside)} outside`,
-    years && (years.first < years.last ? `${years.first} to ${years.last}` : `${years.first}`),
+    years && !filter.isOn && (years.first < years.last ? `${years.first} to ${years.last}` : `${years.first}`),
     community.coverage > 0 && `its name occurs in at least ${community.coverage}%`,
     community.unstable && "unstable",
   );
@@ -75,7 +77,7 @@ function ancestors({ level, parent }) {
 
 function membersCard({ number, level, size, central, byText }) {
   const inner = linksInside(number, level);
-  const members = [...new Set([...central, ...descending(inner.keys(), (one) => inner.get(one))])];
+  const members = [...new Set([...central.filter(filter.passes), ...descending(inner.keys(), (one) => inner.get(one))])];
   const { standing } = documents;
   const strays = new Set(standing?.strays);
   const marks = (place) => [
@@ -90,7 +92,7 @@ function membersCard({ number, level, size, central, byText }) {
     });
   const note = [
     "The most central first, with their links inside.",
-    byText > 0 && `${counted(byText, "was", "were")} placed by text alone.`,
+    byText > 0 && !filter.isOn && `${counted(byText, "was", "were")} placed by text alone.`,
     members.length < size && `This page lists ${whole(members.length)} of them.`,
   ];
   return card(
@@ -101,7 +103,7 @@ function membersCard({ number, level, size, central, byText }) {
 
 /** For each listed member, its links to the others. */
 function linksInside(community, level) {
-  const members = mostLinked().filter((place) => communityOf(place, level) === community);
+  const members = membersOf(community, level);
   const partners = new Map(members.map((place) => [place, new Set()]));
   for (const source of members) {
     for (const target of documents.links[source].filter((place) => partners.has(place))) {
@@ -113,21 +115,32 @@ function linksInside(community, level) {
   return new Map(members.map((place) => [place, partners.get(place).size]));
 }
 
-/** Each value links to the documents that have it in the first of the columns `names` that does. */
-function leadingCard(values, title, names) {
-  const valueRow = ([text, count]) => {
-    const column = metadata.find((one) => names.includes(one.name) && one.values.includes(text));
-    const href = column && filterAddress([`${column.name}=${text}`]);
-    return row({ href, text, end: amount(whole(count), count / values[0][1]) });
+/** Each value opens the members that have it. Spellings count together as they do in a condition. */
+function leadingCard(title, name, { number, level }, members) {
+  const { values, cells } = columnNamed(name) ?? {};
+  if (!values) return null;
+  const spellings = new Map();
+  const keyOf = (code) => {
+    const key = folded(values[code]).trim();
+    if (!spellings.has(key)) spellings.set(key, values[code]);
+    return key;
   };
+  const keys = members.flatMap((place) => [...new Set(cells[place].map(keyOf))]);
+  const leading = tally(keys.sort()).slice(0, LEADING_VALUES);
+  const valueRow = ([key, count]) =>
+    row({
+      href: filterAddress(`${communityColumn(level)}=${number}`, `${name}=${spellings.get(key)}`),
+      text: spellings.get(key),
+      end: amount(whole(count), count / leading[0][1]),
+    });
   return (
-    values.length > 0 && card({ title, note: "By their documents here." }, list(values, valueRow))
+    leading.length > 0 && card({ title, note: "By their documents here." }, list(leading, valueRow))
   );
 }
 
 /** The links between two places of the matrix, whichever way they run. */
 function linksBetween(one, other) {
-  const { links } = data.matrix;
+  const links = matrixLinks();
   return links[one][other] + (data.fit.directed ? links[other][one] : 0);
 }
 

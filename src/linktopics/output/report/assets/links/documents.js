@@ -1,19 +1,15 @@
 // All the documents, and one document.
 
 function documentsView() {
-  const { conditions } = filter;
   const chosen = filter.places();
   const part = chosen.length < data.size.documents ? ` of ${whole(data.size.documents)}` : "";
   const withWords = (place) =>
     documentRow(place, { detail: dotted(shownId(place), keywordsOf(place).slice(0, 6)) });
   return [
-    heading(
-      {
-        title: "Documents",
-        lead: `${whole(chosen.length)}${part}, the most linked first. Press / to search.`,
-      },
-      (metadata.length > 0 || conditions.length > 0) && filterBox(conditions),
-    ),
+    heading({
+      title: "Documents",
+      lead: `${whole(chosen.length)}${part}, the most linked first. Press / to search.`,
+    }),
     html("section", { class: "card" }, list(chosen, withWords, { className: "ruled" })),
   ];
 }
@@ -47,13 +43,14 @@ function documentView(...parts) {
     columns(
       stack(
         metadataCard(place),
-        suggestionsCard(place),
+        suggestionCards(place),
         documentTopics(place),
         hasCommunities && documentCommunity(place),
       ),
       stack(
-        linksCard("Links to", documents.links[place]),
-        linksCard("Linked from", incoming()[place]),
+        literature
+          ? [citesCard(place), citedByCard(place)]
+          : [linksCard("Links to", documents.links[place]), linksCard("Linked from", incoming()[place])],
         card(
           { title: "On the map", note: "With its links." },
           mapOf(WHOLE_MAP, { colouring: COMMUNITY_COLOURING, marked: place }),
@@ -76,9 +73,9 @@ function documentTopics(place) {
 function documentCommunity(place) {
   const groupRow = (level) => {
     const number = nearestCommunity(place, level);
-    const size = levels[level].get(number)?.size;
+    const size = sizeOf(number, level);
     const detail = levels.length > 1 && capitalised(nounsOf(level)[0]);
-    return communityRow(number, { detail, end: size && amount(counted(size, "document")) }, level);
+    return communityRow(number, { detail, end: size > 0 && amount(counted(size, "document")) }, level);
   };
   return card({ title: "Community", note: standingOf(place) }, range(levels.length).map(groupRow));
 }
@@ -98,11 +95,12 @@ const allLinksListed = once(
   () => sum(documents.links.map((own) => own.length)) === data.size.links,
 );
 
-function linksCard(title, others) {
+function linksCard(title, all) {
+  const others = all.filter(filter.passes);
   return card(
     {
       title,
-      more: amount(whole(others.length)),
+      more: amount(partOf(others.length, all.length)),
       note: !allLinksListed() && "Among the links that this report lists.",
     },
     list(

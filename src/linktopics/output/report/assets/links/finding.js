@@ -108,12 +108,12 @@ function findDocuments(query) {
   // Punctuation is all that tells "C++" from "C#".
   const punctuated = /[^\p{L}\p{N} ]/u.test(literal);
   const [found, near] = [[], []];
-  for (const place of mostLinked()) {
+  for (const place of filter.places()) {
     const asTyped = names[place].includes(literal);
     let grade = needed.length ? WHOLE : NONE;
     for (const { grades } of needed) grade = Math.min(grade, grades[place]);
     if (together) grade = Math.max(grade, together.grades[place]);
-    if (asTyped) grade = Math.max(grade, INSIDE);
+    if (asTyped && (punctuated || !isShort(literal))) grade = Math.max(grade, INSIDE);
     let score = asTyped && punctuated ? 1 : 0;
     for (const { scores, rarity } of weighted) score += rarity * scores[place];
     if (grade) {

@@ -1,5 +1,7 @@
 // The views of a link topic model.
 
+byId("view").before(filterBar());
+
 start(
   {
     "": { show: overview },
@@ -11,6 +13,8 @@ start(
     unplaced: { show: unplacedView, tab: "communities" },
     matrix: { show: matrixView },
     trends: { show: trendsView },
+    cited: { show: citedView },
+    work: { show: workView, tab: "cited" },
     documents: { show: documentsView },
     document: { show: documentView, tab: "documents" },
     suggestions: { show: suggestionsView },
@@ -21,6 +25,7 @@ start(
     topics: "Topics",
     ...(hasCommunities && { communities: "Communities", matrix: "Block matrix" }),
     ...(data.trends && { trends: "Trends" }),
+    ...(literature && { cited: "Cited" }),
     documents: "Documents",
     suggestions: "Missing links",
   },

@@ -4,9 +4,12 @@ const [NONE, INSIDE, START, WHOLE] = range(4);
 const UNSPACED = /^[\p{sc=Han}\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}]+$/u;
 const [LONGEST_QUERY, MOST_TERMS] = [1000, 32];
 
+/** Names such as C++, F# and A* keep their signs, which are all that tells them from a letter. */
+const WORD =
+  /(?<!\p{L})\p{L}[#*](?![\p{L}\p{N}])|[\p{L}\p{M}]+(?:\+\+)?|[1-9]\d*|0(?!\d)|[^\P{N}\d]+/gu;
+
 /** Words and numbers, each between spaces: "RFC-0042" and "rfc42" both give " rfc 42 ". */
-const spacedFolded = (text) =>
-  ` ${(text.match(/[\p{L}\p{M}]+|[1-9]\d*|0(?!\d)|[^\P{N}\d]+/gu) ?? []).join(" ")} `;
+const spacedFolded = (text) => ` ${(text.match(WORD) ?? []).join(" ")} `;
 const spaced = (text) => spacedFolded(folded(text));
 
 const [SHORTEST_STEM, LONGEST_ENDING] = [3, 6];
@@ -41,10 +44,14 @@ function formsOf(word) {
 }
 
 /** Letters may be joined or apart, as in "email" and "e-mail". Digits may not: 3.1 is not 31. */
-const loosely = (words) => words.replace(/(?<=\D) (?=\D)/g, "").replace(/\p{L}(?=\p{L})/gu, "$& ?");
+const loosely = (words) =>
+  escapedForPattern(words).replace(/(?<=\D) (?=\D)/g, "").replace(/\p{L}(?=\p{L})/gu, "$& ?");
 
-/** One word or several, to be matched against spaced text. */
-function termOf(words, optional = false) {
+/** One or two letters are inside most texts, so finding them there says nothing. */
+const isShort = (text) => /^[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}]{1,2}$/u.test(text);
+
+/** One word or several, to be matched against spaced text. A `finished` one is no word's start. */
+function termOf(words, optional = false, finished = false) {
   const forms = `(?:${[...formsOf(words), knownForm(words) ?? words].map(loosely).join("|")})`;
   const [within, alone] = [new RegExp(` ${forms} `), new RegExp(`^ ${forms} $`)];
   const unspaced = UNSPACED.test(words);
@@ -52,7 +59,9 @@ function termOf(words, optional = false) {
     if (within.test(text)) return WHOLE;
     if (optional || !text.includes(words)) return NONE;
     if (unspaced) return WHOLE;
-    return text.includes(` ${words}`) ? START : INSIDE;
+    if (finished) return NONE;
+    if (text.includes(` ${words}`)) return START;
+    return isShort(words) ? NONE : INSIDE;
   }
   return { words, optional, grade, isAllOf: (text) => alone.test(text) };
 }
@@ -80,9 +89,11 @@ function queryOf(typed) {
   const words = [...new Set(all.flatMap(asCounted))].slice(0, MOST_TERMS);
   // These are never counted, so a document cannot be asked to have them.
   const uncounted = (word) => /^[a-z]$/.test(word) || stopWords().has(word);
+  // ".NET" is not on its way to "network", nor "R" to every word in r.
+  const finished = /^[.@$"“]|["”]$|^[a-z]$/.test(literal);
   return {
     literal,
-    phrase: all.length > 0 && termOf(all.join(" ")),
-    terms: words.map((word) => termOf(word, uncounted(word) && !words.every(uncounted))),
+    phrase: all.length > 0 && termOf(all.join(" "), false, finished),
+    terms: words.map((word) => termOf(word, uncounted(word) && !words.every(uncounted), finished)),
   };
 }

@@ -2,7 +2,7 @@
 
 function matrixView() {
   if (!hasCommunities) return missing("communities");
-  const { omega, links } = data.matrix;
+  const [{ omega }, links] = [data.matrix, matrixLinks()];
   const rates = omega.flatMap((own, from) => own.filter((_, to) => links[from][to] > 0));
   const [low, high] = [-largest(rates.map((rate) => -rate)), largest(rates)];
   const depth = (rate) => (high > low ? Math.log(rate / low) / Math.log(high / low) : 1);
@@ -22,7 +22,8 @@ function matrixView() {
       title: "Block matrix Ω",
       lead:
         "The expected number of links between a document of one community and a document of " +
-        `another${typical}. A strong diagonal means that communities keep to themselves.${direction}`,
+        `another${typical}. A strong diagonal means that communities keep to themselves.${direction}` +
+        (filter.isOn ? " Ω is fitted to all the documents. The filter chooses the links counted." : ""),
     }),
     html(
       "section",
@@ -93,7 +94,7 @@ function matrixCells(at, size, depth) {
   const shades = range(SHADES + 1).map(() => []);
   data.matrix.omega.forEach((own, from) =>
     own.forEach((rate, to) => {
-      if (!data.matrix.links[from][to]) return;
+      if (!matrixLinks()[from][to]) return;
       const { x, y } = at(from, to);
       shades[Math.round(SHADES * depth(rate))].push(`M${x} ${y}h${size}v${size}h${-size}z`);
     }),
@@ -131,6 +132,6 @@ function matrixLabels(number, { x, y }, cell, left, top) {
 function describeCell(from, to) {
   const named = (place) => `${tabled[place]} (${communities.get(tabled[place]).name})`;
   const pair = from === to ? `Within ${named(from)}` : `${named(from)} ${ARROW} ${named(to)}`;
-  const figures = `Ω = ${significant(data.matrix.omega[from][to])}, from ${counted(data.matrix.links[from][to], "link")}`;
+  const figures = `Ω = ${significant(data.matrix.omega[from][to])}, ${filter.isOn ? "with" : "from"} ${counted(matrixLinks()[from][to], "link")}`;
   return [html("strong", null, figures), html("br"), pair];
 }

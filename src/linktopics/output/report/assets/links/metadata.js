@@ -2,12 +2,14 @@
 // The rules are those of corpus/conditions.py, which has found the type of each column.
 
 const { metadata } = documents;
-const filterAddress = (conditions) => addressWith(conditions, "documents");
+
+/** The list of the documents that pass the filter and meet these conditions too. */
+const filterAddress = (...more) => addressWith([...new Set([...where, ...more])], "documents");
 
 function metadataCard(place) {
   const entry = ({ name, values, cells }) => {
     const link = (code) =>
-      html("a", { href: filterAddress([`${name}=${values[code]}`]), dir: "auto" }, values[code]);
+      html("a", { href: filterAddress(`${name}=${values[code]}`), dir: "auto" }, values[code]);
     return [
       html("dt", { dir: "auto" }, name),
       html("dd", null, list(cells[place], link, { first: 12 })),
@@ -35,14 +37,71 @@ const equal = (one, other) => one === other;
 /** Why a condition cannot be applied. */
 class Refusal extends Error {}
 
-const filterColumns = once(() => {
-  const cells = documents.ids.map((_, place) => [place]);
-  return [
-    ...metadata,
-    { name: "id", values: documents.ids, cells, ...rules.id },
-    { name: "title", values: cells.map(([place]) => bareTitle(place)), cells, ...rules.title },
-  ];
-});
+/** The page adds columns of its own, under names that the metadata does not use. */
+const freeName = (name) => (metadata.some((one) => one.name === name) ? freeName(`${name}_`) : name);
+const [CONFIDENCE, FOLDER, KEYWORD] = ["confidence", "under", "keyword"].map(freeName);
+const communityColumn = (level) => freeName(level === data.level ? "community" : `level${level}`);
+
+/** A column from each document's list of texts. */
+function derivedColumn(kind, textsOf) {
+  const codes = new Map();
+  const codeOf = (text) => codes.get(text) ?? codes.set(text, codes.size).size - 1;
+  const cells = documents.ids.map((_, place) => [...new Set(textsOf(place))].map(codeOf));
+  return { values: [...codes.keys()], cells, kind, misfit: null, readings: {} };
+}
+
+function textsIn(name, place) {
+  const column = metadata.find((one) => one.name === name);
+  return column ? column.cells[place].map((code) => column.values[code]) : [];
+}
+
+/** A note in a/b is under both a and a/b. */
+const foldersAbove = (place) =>
+  textsIn("folder", place).flatMap((folder) =>
+    folder.split("/").map((_, depth, parts) => parts.slice(0, depth + 1).join("/")),
+  );
+
+/** Keywords and tags, with one spelling for the likes of "Thin films" and "thin-film (TF)". */
+function keywordColumn() {
+  const written = (place) => [...textsIn("keywords", place), ...textsIn("tags", place)];
+  const counts = tally(documents.ids.flatMap((_, place) => written(place)));
+  const [byKey, spellings] = [new Map(), new Map()];
+  for (const [text] of counts) {
+    const key = spaced(text.replace(/\s\(\w+\)$/, "")).replace(/(?<=[a-z]{2}[a-rt-z])s /g, " ").trim();
+    if (!byKey.has(key || text)) byKey.set(key || text, text);
+    spellings.set(text, byKey.get(key || text));
+  }
+  return derivedColumn("text", (place) => written(place).map((text) => spellings.get(text)));
+}
+
+const numberColumn = (numberOf) =>
+  derivedColumn("number", (place) => (numberOf(place) >= 0 ? [`${numberOf(place)}`] : []));
+
+const ownColumn = (values, type) => ({ values, cells: values.map((_, place) => [place]), ...type });
+
+/** Each column is made when it is first asked for. */
+const filterColumns = new Map(
+  [
+    ["id", () => ownColumn(documents.ids, rules.id)],
+    ["title", () => ownColumn(range(documents.ids.length).map(bareTitle), rules.title)],
+    ...metadata.map((column) => [column.name, () => column]),
+    [FOLDER, () => derivedColumn("text", foldersAbove)],
+    [KEYWORD, keywordColumn],
+    documents.standing && [
+      CONFIDENCE,
+      () => numberColumn((place) => (unplaced.has(place) ? NaN : documents.standing.confidence[place])),
+    ],
+    ...(hasCommunities ? levels : []).map((_, level) => [
+      communityColumn(level),
+      () => numberColumn((place) => communityOf(place, level)),
+    ]),
+  ]
+    .filter(Boolean)
+    .map(([name, make]) => [name, once(make)]),
+);
+
+const columnNamed = (name) => filterColumns.get(name)?.();
+const yearOf = (place) => Number(textsIn("year", place)[0]);
 
 /** A condition's value, or null if it is not written as one of this kind. */
 function targetOf(kind, text) {
@@ -110,11 +169,10 @@ function conditionOf(text) {
     text.match(new RegExp(`^\\s*([^=]+?)\\s*(${signs})\\s*([^\\s=].*?)\\s*$`, "s"));
   const [, name, sign, wanted] = split("[!<>]?=") ?? split("[<>]") ?? [];
   if (!wanted) return { text, fault: "Write name=value, or use !=, <, <=, > or >=." };
+  const names = [...filterColumns.keys()];
   const column =
-    filterColumns().find((one) => one.name === name) ??
-    filterColumns().find((one) => folded(one.name).trim() === folded(name));
+    columnNamed(name) ?? columnNamed(names.find((one) => folded(one).trim() === folded(name)));
   if (!column) {
-    const names = filterColumns().map((one) => one.name);
     return { text, fault: `No document has a “${name}”. The names are: ${names.join(", ")}.` };
   }
   try {
@@ -125,37 +183,4 @@ function conditionOf(text) {
     if (error instanceof Refusal) return { text, fault: error.message };
     throw error;
   }
-}
-
-function filterBox(conditions) {
-  const texts = conditions.filter(({ fault }) => !fault).map(({ text }) => text);
-  const faults = conditions.filter(({ fault }) => fault);
-  const input = html("input", {
-    "aria-label": "Add a condition",
-    placeholder: "Filter: name=value, !=, <, <=, > or >=",
-    value: faults[0]?.text,
-    list: "names",
-    autocomplete: "off",
-    spellcheck: "false",
-    onkeydown: ({ key, isComposing }) => {
-      if (key !== "Enter" || isComposing || !input.value.trim()) return;
-      location.hash = filterAddress([...texts, input.value.trim()]);
-    },
-  });
-  const names = metadata.map(({ name }) => html("option", { value: `${name}=` }));
-  const remover = (text) => {
-    const href = filterAddress(texts.filter((other) => other !== text));
-    return html("li", null, html("a", { href, "aria-label": `Remove ${text}` }, text, " ×"));
-  };
-  return html(
-    "div",
-    { class: "filter" },
-    input,
-    html("datalist", { id: "names" }, names),
-    hint(`By ${metadata.map(({ name }) => name).join(", ")}. In a value, * stands for any text.`),
-    faults.map(({ text, fault }) =>
-      html("p", { role: "alert" }, `“${text}” is not applied. ${fault}`),
-    ),
-    html("ul", { class: "chips" }, texts.map(remover)),
-  );
 }

@@ -16,7 +16,11 @@ const openers = (place) =>
 
 function placeLine(source, target) {
   const found = data.notes.places[[source, target]];
-  if (!found) return null;
+  if (!found) {
+    const links = openers(source).filter(Boolean);
+    const note = html("bdi", null, bareTitle(source));
+    return links.length > 0 && html("li", null, "in ", note, ": no words to link", links);
+  }
   const [line, words] = found;
   const where = ["in ", html("bdi", null, bareTitle(source)), `, line ${line}: link “`];
   return html("li", null, where, html("bdi", null, words), "”", openers(source));

@@ -3,7 +3,7 @@
 const MAIN_ROWS = 8;
 
 function overview() {
-  const { size } = data;
+  const size = sizeInView();
   const figures = [
     [size.documents, "document", "documents"],
     [size.links, "link", "links"],
@@ -12,12 +12,15 @@ function overview() {
   ]
     .filter(Boolean)
     .map(([count, one, many]) => [count, count === 1 ? one : many]);
-  const lead = `From ${counted(size.tokens, "counted word")}, ${whole(size.words)} of them different.`;
+  const different = filter.isOn ? "" : `, ${whole(size.words)} of them different`;
+  const lead = `From ${counted(size.tokens, "counted word")}${different}.`;
+  const allCited = moreLink(address("cited"), "All");
   return [
     hero(lead, figures),
     stack(
       mapCard(WHOLE_MAP),
       columns(mainTopics(), hasCommunities && mainCommunities()),
+      mostCitedCard(filter.places(), "By their citations from these documents.", allCited),
       columns(convergenceCard(), heldOutCard()),
       leftOutCard(),
     ),
@@ -25,7 +28,8 @@ function overview() {
 }
 
 function mainTopics() {
-  const main = descending(subjects, (topic) => topics[topic].share).slice(0, MAIN_ROWS);
+  const sizes = topicSizes();
+  const main = topicsInView(subjects).slice(0, MAIN_ROWS);
   return card(
     {
       title: "Main topics",
@@ -35,7 +39,7 @@ function mainTopics() {
     list(main, (topic) =>
       topicRow(topic, {
         detail: dotted(likeliestWords(topic, 5)),
-        end: amount(topics[topic].percent, topics[topic].share / topics[main[0]].share),
+        end: amount(sizes[topic].percent, sizes[topic].share / sizes[main[0]].share),
       }),
     ),
   );
@@ -43,7 +47,7 @@ function mainTopics() {
 
 /** How the communities' figures add up to the collection's. */
 function linkTally() {
-  const { links, pairs, inside } = data.size;
+  const { links, pairs, inside } = sizeInView();
   const total =
     pairs < links
       ? `A link and the link back count as one, so the ${whole(links)} links make ${whole(pairs)}`
@@ -56,12 +60,12 @@ function linkTally() {
 }
 
 function mainCommunities() {
-  const main = descending(data.levels[data.level], ({ size }) => size).slice(0, MAIN_ROWS);
+  const main = descending(communitiesInView(), ({ size }) => size).slice(0, MAIN_ROWS);
   return card(
     {
       title: "Main communities",
       note: `By their number of documents. ${linkTally()}`,
-      more: moreLink(address("communities"), `All ${whole(communities.size)}`),
+      more: moreLink(address("communities"), `All ${whole(communitiesInView().length)}`),
     },
     list(main, ({ number, size, inside, outside }) =>
       communityRow(number, {

@@ -15,16 +15,22 @@ function searchView(...parts) {
     query.terms.length > 0 && query.terms.every((term) => term.optional || term.grade(text));
   const { found, near } = findDocuments(query);
   const foundTopics = range(topics.length).filter((topic) => matches(topicTexts()[topic]));
-  const foundCommunities = data.levels[data.level].filter(({ name, words }) =>
-    matches(spaced([name, ...words].join(" "))),
+  const foundCommunities = data.levels.map((groups, level) =>
+    groups.filter(
+      ({ number, name, words }) =>
+        hasCommunities && sizeOf(number, level) && matches(spaced([name, ...words].join(" "))),
+    ),
   );
   const resultRow = (place) =>
     documentRow(place, null, html("small", null, dotted(matchingDetails(place, query))));
   const details = metadata.length ? ", details" : "";
-  const tally = [
+  const counts = [
     counted(found.length, "document"),
     counted(foundTopics.length, "topic"),
-    hasCommunities && counted(foundCommunities.length, "community", "communities"),
+    ...foundCommunities.map(
+      ({ length }, level) =>
+        (length > 0 || (hasCommunities && level === data.level)) && counted(length, ...nounsOf(level)),
+    ),
   ]
     .filter(Boolean)
     .join(", ");
@@ -38,21 +44,24 @@ function searchView(...parts) {
           { first: 8 },
         ),
       ),
-    foundCommunities.length > 0 &&
-      card(
-        { title: "Communities" },
-        list(
-          foundCommunities,
-          ({ number, words }) => communityRow(number, { detail: dotted(words.slice(0, 6)) }),
-          { first: 8 },
+    ...foundCommunities.map(
+      (some, level) =>
+        some.length > 0 &&
+        card(
+          { title: capitalised(nounsOf(level)[1]) },
+          list(
+            some,
+            ({ number, words }) => communityRow(number, { detail: dotted(words.slice(0, 6)) }, level),
+            { first: 8 },
+          ),
         ),
-      ),
+    ),
   ].filter(Boolean);
   return [
     heading({
       eyebrow: "Search",
       title: `“${typed}”`,
-      lead: html("span", { role: "status" }, `Found ${tally}.`),
+      lead: html("span", { role: "status" }, `Found ${counts}.`),
     }),
     columns(
       stack(

@@ -3,7 +3,7 @@
 const ADDRESS_OF = {
   document: documentAddress,
   topic: topicAddress,
-  community: (number) => communities.has(number) && address("community", number),
+  community: (number) => communities.has(number) && communityAddress(number),
 };
 
 function reasonPart(part) {
@@ -33,7 +33,7 @@ const rankingNote = Object.values(data.suggestions).some((own) => own[0]?.[3] !=
     ? ` Note that ${data.fit.fallback}`
     : "";
 
-function suggestionsCard(place) {
+function suggestionCards(place) {
   const own = data.suggestions[place];
   const title = "Suggested links";
   if (!own) {
@@ -50,10 +50,22 @@ function suggestionsCard(place) {
     documentRow(target, { end: scoreOf(score, strength) }),
     reasonLines(reasons, place, target),
   ];
-  return card(
-    { title, note: `Links that it lacks, the likeliest first, with the reasons.${rankingNote}` },
-    list(own, suggestion, { className: "ruled" }),
-  );
+  const cardOf = (name, note, some) => {
+    const shown = some.filter(([target]) => filter.passes(target));
+    const hidden = some.length - shown.length;
+    return card(
+      { title: name, note: `${note}${hidden ? ` The filter hides ${whole(hidden)}.` : ""}` },
+      list(shown, suggestion, { first: 5, className: "ruled", empty: "None among its best matches." }),
+    );
+  };
+  const order = `the likeliest first, with the reasons.${rankingNote}`;
+  if (!data.fit.citations) return cardOf(title, `Links that it lacks, ${order}`, own);
+  const isLater = ([target]) => yearOf(target) > yearOf(place);
+  const [earlier, later] = [own.filter((one) => !isLater(one)), own.filter(isLater)];
+  return [
+    cardOf("Should cite", `Papers that it does not cite and that are no later, ${order}`, earlier),
+    later.length > 0 && cardOf("Later papers that could cite it", "The likeliest first.", later),
+  ];
 }
 
 /** Those of the documents' own suggestions that `suggest --all` would list, in its order. */
@@ -67,6 +79,7 @@ const bestSuggestions = once(() =>
 function suggestionsView() {
   const asked = Object.keys(data.suggestions).length;
   const whose = asked < data.size.documents ? counted(asked, "document") : "each document";
+  const shown = bestSuggestions().filter((one) => filter.passes(one.source) && filter.passes(one.target));
   const pair = ({ source, target, score, reasons, strength }) =>
     html(
       "div",
@@ -86,12 +99,12 @@ function suggestionsView() {
       title: "Missing links",
       lead:
         `Pairs that look as if they should be linked, and are not: the best few for ${whose}, ` +
-        `the likeliest first.${rankingNote}`,
+        `the likeliest first${filter.isOn ? ", where both pass the filter" : ""}.${rankingNote}`,
     }),
     html(
       "section",
       { class: "card" },
-      list(bestSuggestions(), pair, { first: 25, className: "ruled" }),
+      list(shown, pair, { first: 25, className: "ruled" }),
     ),
   ];
 }

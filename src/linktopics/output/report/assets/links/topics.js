@@ -3,8 +3,15 @@
 const SHOWN_WORDS = 20;
 const BACKGROUND = "Words that most documents use a little of, whatever their subject.";
 
+/** The largest first, without those that the filter leaves nothing of. */
+const topicsInView = (some) =>
+  descending(some, (topic) => topicSizes()[topic].share).filter(
+    (topic) => !filter.isOn || topicSizes()[topic].share > 0,
+  );
+
 function topicsView() {
-  const most = largest(topics.map(({ share }) => share));
+  const sizes = topicSizes();
+  const most = largest(sizes.map(({ share }) => share));
   const background = range(topics.length).filter((topic) => topics[topic].background);
   const topicTile = (topic) =>
     tile({
@@ -12,17 +19,17 @@ function topicsView() {
       badge: topicBadge(topic),
       name: topics[topic].name,
       words: likeliestWords(topic, 10),
-      end: amount(topics[topic].percent, topics[topic].share / most),
+      end: amount(sizes[topic].percent, sizes[topic].share / (most || 1)),
     });
   return [
     heading({
       title: "Topics",
       lead:
         "A topic is a group of words that occur together, and every document mixes a few. " +
-        "The bars are shares of all the words.",
+        `The bars are shares of all the words${filter.isOn ? ", by each document's main topics" : ""}.`,
     }),
     stack(
-      list(subjects, topicTile, { first: 120, className: "tiles" }),
+      list(filter.isOn ? topicsInView(subjects) : subjects, topicTile, { first: 120, className: "tiles" }),
       background.length > 0 &&
         card(
           { title: "Background", note: BACKGROUND },
@@ -42,7 +49,7 @@ function topicView(text, relevance) {
     topic,
     topicRow,
     heading({
-      eyebrow: `Topic ${topic} · ${topics[topic].percent} of all the words`,
+      eyebrow: `Topic ${topic} · ${topicSizes()[topic].percent} of all the words`,
       title: topics[topic].name,
       lead: topics[topic].background && `A background topic. ${BACKGROUND}`,
     }),
@@ -87,18 +94,26 @@ function topicWords(topic) {
   );
 }
 
+const shareIn = (topic, place) => topicShares(place).find(([own]) => own === topic)?.[1] ?? 0;
+
 function topicDocuments(topic) {
+  const passing = () => filter.places().map((place) => [place, shareIn(topic, place)]);
+  const top = filter.isOn
+    ? descending(passing().filter(([, share]) => share), ([, share]) => share).slice(0, 10)
+    : topics[topic].documents;
   return card(
     { title: "Top documents", note: "By how much of each is in this topic." },
-    list(topics[topic].documents, ([place, share]) =>
+    list(top, ([place, share]) =>
       documentRow(place, { end: amount(`${share}%`) }),
     ),
   );
 }
 
 function topicCommunities(topic) {
-  const shares = data.levels[data.level].flatMap(({ number, topics: own }) =>
-    own.filter(([other]) => other === topic).map(([, share]) => [number, share]),
+  const shares = communitiesInView().flatMap((one) =>
+    topicsOf(one)
+      .filter(([other]) => other === topic)
+      .map(([, share]) => [one.number, share]),
   );
   return card(
     {

@@ -101,8 +101,16 @@ function pairCards(graph, naming, chosen) {
 
 /** For a link model's topic or community, if it has a graph. */
 function wordGraphCard(found) {
-  if (!found) return null;
+  const absent = (why) => card({ title: "Word graph" }, muted(why));
+  if (!found) return absent("There is none, since only the largest topics and communities get one.");
   const { words, documents: count, graph } = found;
+  const pairs = [...graph.positive, ...graph.negative];
+  if (pairs.length < 2) {
+    const which = pairs.length ? `only “${words[pairs[0][0]]}” and “${words[pairs[0][1]]}”` : "no two";
+    const how = graph.negative.length ? "avoid each other" : "go together";
+    const sample = counted(count, "document");
+    return absent(`There is none: of its leading words, ${which} clearly ${how} in ${sample}.`);
+  }
   const naming = { text: (word) => words[word], href: (word) => address("search", words[word]) };
   return card(
     {
