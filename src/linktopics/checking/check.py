@@ -101,7 +101,7 @@ def check(
     )
     context = Context(options)
     linked, pages = _read(paths, context)
-    links = _judged_links(linked, pages)
+    links = judged_links(linked, pages)
     lists = new = {"broken": links[Verdict.BROKEN], **_page_findings(linked, pages, context)}
     if baseline is not None:
         file = Path(baseline).expanduser()
@@ -158,7 +158,7 @@ def _pages_and_menus(linked: LinkedPages) -> list[Page]:
     return [*linked.pages.values(), *linked.navigation]
 
 
-def _judged_links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[str, Any]]]:
+def judged_links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[dict[str, Any]]]:
     """The local links of these pages by verdict, each with the page that it likely means."""
 
     @cache
@@ -202,7 +202,7 @@ def _all_findings(linked: LinkedPages, pages: list[Page], found: Lists, context:
     """The findings of the whole collection, or checking one file would empty the baseline."""
     if len(pages) == len(everything := _pages_and_menus(linked)):
         return found
-    broken = _judged_links(linked, everything)[Verdict.BROKEN]
+    broken = judged_links(linked, everything)[Verdict.BROKEN]
     return {"broken": broken, **_page_findings(linked, everything, context)}
 
 

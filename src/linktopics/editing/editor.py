@@ -100,6 +100,10 @@ class Editor:
             raise Refusal(_NO_FORM if anchors else _NO_WORDS)
         return self._see_also(page, other)
 
+    def propose_see_also(self, source: str, target: str) -> ProposedLink:
+        """A line under "See also", even if some words name the target."""
+        return self._see_also(*self._check(source, target))
+
     def proposal_or_refusal(
         self, source: str, target: str, *, see_also: bool
     ) -> ProposedLink | str:

@@ -114,15 +114,16 @@ def report_of(
     *,
     fields: str | Iterable[str] = (),
     include_private: bool = False,
+    live: bool = False,
 ) -> Report:
-    """`make_report` for a fitted model without its estimator."""
+    """`make_report` for a fitted model without its estimator. A `live` one is for the server."""
     if isinstance(model, FittedWords):
         model.check_public(include_private)
         return word_report(model, title or "Linked words")
     fields = checked_fields(model.documents, fields)
     model = public_view(model, include_private, n_jobs)
     notes = NoteData(model, base_url, None if folder is None else Path(folder))
-    return _link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields)
+    return _link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields, live)
 
 
 def open_reportable(path: Path, collection: Path | None) -> FittedModel | FittedWords:
@@ -145,6 +146,7 @@ def _link_report(
     n_jobs: int | None,
     notes: NoteData,
     fields: Iterable[str],
+    live: bool,
 ) -> Report:
     n, profiles = len(fitted.ids), CommunityProfiles(fitted.fit)
     prominent = document_data.by_prominence(fitted.fit.labels, profiles.degrees)
@@ -173,7 +175,7 @@ def _link_report(
             data["notes"] = notes.of([fitted.ids[row] for row in rows.tolist()])
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
-                return render(title, embedded, _SCRIPTS, data["leftOut"])
+                return render(title, embedded, _SCRIPTS, data["leftOut"], live)
             count = max(int(0.9 * count * MOST_BYTES / len(embedded.text)), 1)
 
 

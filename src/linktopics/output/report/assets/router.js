@@ -36,8 +36,13 @@ function rewrite(fragment, state = history.state) {
   }
 }
 
+/** What the live page adds: views, their tabs, and a step after any view is shown. */
+const added = { views: {}, tabs: {}, shown() {} };
+
 /** `views` maps a name to {tab, show(...parts)}, and `tabs` maps a view's name to its label. */
-function start(views, tabs) {
+function start(ownViews, ownTabs) {
+  const views = { ...ownViews, ...added.views };
+  const tabs = { ...added.tabs, ...ownTabs };
   const [main, search] = [byId("view"), byId("search")];
   byId("tabs").append(
     ...Object.entries(tabs).map(([name, label]) =>
@@ -50,6 +55,7 @@ function start(views, tabs) {
     dispatchEvent(new Event("arrive"));
     main.replaceChildren();
     fill(main, null, [view.show(...parts)]);
+    added.shown(name, ...parts);
     document.querySelector(".brand").href = address();
     for (const tab of byId("tabs").children) {
       tab.href = address(tab.dataset.tab);
