@@ -23,6 +23,7 @@ _COMMANDS = {
     **dict.fromkeys(("suggest", "review"), "suggest_commands"),
     **dict.fromkeys(("search", "related", "draft"), "related_commands"),
     **dict.fromkeys(("report", "export"), "share_commands"),
+    "serve": "serve",
     "rename": "describe_commands",
     "update": "fit_commands",
     **dict.fromkeys(("evaluate", "choose"), "measure_commands"),

@@ -1,0 +1,265 @@
+// What `linktopics serve` adds: the note saved last, a draft, the model's own search, and renaming.
+
+const live = { state: null, loadedModel: null, chosen: 0, message: "", busy: false, draft: "" };
+const livePlaces = new Set(data.documents.ids);
+const livePane = html("div", { class: "live" });
+const liveIsShown = () => livePane.isConnected;
+
+/** Ask the server. Addresses are relative, and so carry the secret of the page's own. */
+async function liveAsk(name, body) {
+  const request = body && { method: "POST", body: JSON.stringify(body) };
+  const response = await fetch(name, request).catch(() => null);
+  if (!response || response.status === 403) {
+    throw new Error("The server has stopped. Start it again, and open its new address.");
+  }
+  const answer = await response.json().catch(() => ({ error: "the server failed. See its log." }));
+  if (!response.ok) throw new Error(`Not done: ${answer.error}`);
+  return answer;
+}
+
+function liveTake(state) {
+  if (live.state && state.version <= live.state.version) return;
+  const [before, now] = [live.state?.note, state.note];
+  const chosen = before?.missing[live.chosen]?.id;
+  const place = now?.missing.findIndex(({ id }) => id === chosen) ?? -1;
+  if (before?.id !== now?.id) live.chosen = 0;
+  else if (place >= 0) live.chosen = place;
+  live.loadedModel ??= state.model;
+  live.state = state;
+  live.message = "";
+  liveDraw();
+}
+
+async function liveFollow() {
+  try {
+    for (;;) liveTake(await liveAsk(`state?after=${live.state?.version ?? ""}`));
+  } catch (error) {
+    live.message = error.message;
+    liveDraw();
+  }
+}
+
+// The note that was saved last.
+
+async function liveAct(name, body) {
+  if (live.busy || !body.key) return;
+  live.busy = true;
+  livePane.ariaBusy = "true";
+  try {
+    liveTake(await liveAsk(name, body));
+  } catch (error) {
+    live.message = error.message;
+  }
+  live.busy = false;
+  livePane.ariaBusy = null;
+  liveDraw();
+}
+
+const liveOffer = () => live.state?.note?.missing[live.chosen];
+
+function liveChoose(step) {
+  live.chosen += step;
+  liveDraw();
+  livePane.querySelector(".offer[aria-current]")?.scrollIntoView({ block: "nearest" });
+}
+
+const liveKeys = {
+  a: (offer = liveOffer()) => liveAct("accept", { key: offer?.key, see_also: false }),
+  s: (offer = liveOffer()) => liveAct("accept", { key: offer?.key, see_also: true }),
+  d: (offer = liveOffer()) => liveAct("dismiss", { key: offer?.key }),
+  u: () => liveAct("undo", { key: live.state?.undo?.key }),
+  j: () => liveChoose(1),
+  k: () => liveChoose(-1),
+};
+
+addEventListener("keydown", (event) => {
+  const isTyping = event.target.closest?.("input, textarea, select");
+  const isChord = event.ctrlKey || event.metaKey || event.altKey;
+  // A key that is held down would accept links that nobody has read.
+  const isHeld = event.repeat && !"jk".includes(event.key);
+  if (liveIsShown() && !isTyping && !isChord && !isHeld && Object.hasOwn(liveKeys, event.key)) {
+    event.preventDefault();
+    liveKeys[event.key]();
+  }
+});
+
+function liveButton(label, key, offer) {
+  const attributes = { type: "button", "aria-keyshortcuts": key };
+  return html("button", { ...attributes, onclick: () => liveKeys[key](offer) }, label);
+}
+
+/** A page from a server may not open a file: address, so only an editor's own is offered. */
+function liveOpen({ open }) {
+  return open?.startsWith("obsidian:") && html("a", { class: "more", href: open }, "Open");
+}
+
+/** A document, which leads to its view if the report had it when this page was loaded. */
+function liveRow(one, end) {
+  return row({
+    href: livePlaces.has(one.id) && address("document", one.id),
+    text: one.title,
+    detail: dotted(one.reasons?.slice(0, 2)),
+    end,
+  });
+}
+
+function liveSentence({ sentence, text, line }) {
+  const start = sentence.indexOf(text);
+  const parts =
+    start < 0
+      ? sentence
+      : [sentence.slice(0, start), html("mark", null, text), sentence.slice(start + text.length)];
+  return html("blockquote", { dir: "auto" }, parts, html("small", null, ` line ${line}`));
+}
+
+function liveOfferItem(offer, place) {
+  return html(
+    "li",
+    { class: "offer", "aria-current": place === live.chosen && "true" },
+    liveRow(offer),
+    offer.place && liveSentence(offer.place),
+    offer.refusal
+      ? hint(`No edit, since ${offer.refusal}.`)
+      : hint("Writes ", command(offer.link), offer.place ? "" : " under “See also”"),
+    html(
+      "div",
+      { class: "actions" },
+      !offer.refusal && liveButton("Accept", "a", offer),
+      offer.place && liveButton("See also", "s", offer),
+      liveButton("Dismiss", "d", offer),
+      liveOpen(offer),
+    ),
+  );
+}
+
+function liveNote(note) {
+  const brokenRow = ({ target, line, likely }) =>
+    row({ text: target, detail: dotted(`line ${line}`, likely && `perhaps “${likely}”`) });
+  const linked = (one) => one.linked && html("span", { class: "badge" }, "linked");
+  return columns(
+    card(
+      { title: "Links that it lacks", note: "j and k choose one." },
+      note.missing.length ? html("ul", null, note.missing.map(liveOfferItem)) : muted("None."),
+    ),
+    stack(
+      note.broken.length > 0 && card({ title: "Broken links" }, list(note.broken, brokenRow)),
+      card(
+        { title: "Related notes" },
+        list(note.related, (one) => liveRow(one, linked(one))),
+      ),
+    ),
+  );
+}
+
+function liveDraw() {
+  const { note, undo, problem, watching } = live.state ?? {};
+  live.chosen = clamp(live.chosen, 0, Math.max((note?.missing.length ?? 0) - 1, 0));
+  const waiting = watching === false ? "This model has no folder of notes to follow." : "Reading…";
+  const alert = live.message || problem;
+  livePane.replaceChildren();
+  fill(livePane, null, [
+    heading(
+      note
+        ? { eyebrow: [`Saved last: ${note.path} `, liveOpen(note)], title: note.title }
+        : { title: "This note", lead: waiting },
+    ),
+    note && liveNote(note),
+    (alert || undo) &&
+      html(
+        "div",
+        { class: "outcome" },
+        alert && html("p", { class: "caution", role: "alert" }, alert),
+        undo && [html("p", { role: "status" }, undo.label), liveButton("Undo", "u")],
+      ),
+  ]);
+  if (liveIsShown()) document.title = `${note?.title ?? "This note"} · ${reportTitle}`;
+}
+
+// A draft, and a search.
+
+/** Fill `element` with the documents that a question finds, unless it has left the page. */
+async function liveList(element, name, body) {
+  let content;
+  try {
+    content = list(await liveAsk(name, body), (one) => liveRow(one), { empty: "Nothing." });
+  } catch (error) {
+    content = html("p", { class: "caution", role: "alert" }, error.message);
+  }
+  element.replaceChildren(content);
+}
+
+function liveDraftView() {
+  const text = html("textarea", { rows: 10, dir: "auto", "aria-label": "Draft" }, live.draft);
+  text.addEventListener("input", () => (live.draft = text.value));
+  const found = html("div", null, muted("Paste a draft first."));
+  const ask = () => text.value.trim() && liveList(found, "draft", { text: text.value });
+  ask();
+  return html(
+    "div",
+    { class: "live" },
+    heading({ title: "Draft", lead: "Paste a text, to see what it should link to or cite." }),
+    columns(
+      html("div", null, text, html("button", { type: "button", onclick: ask }, "Suggest")),
+      card({ title: "Suggestions" }, found),
+    ),
+  );
+}
+
+const LIVE_PAUSE = 250; // ms without typing, after which passages are read from the files
+
+function liveSearchCard(query) {
+  const found = html("div", null, muted("Searching…"));
+  liveList(found, "search", { query, passages: false }).then(() =>
+    setTimeout(() => {
+      const isInUse = found.contains(document.activeElement);
+      if (found.isConnected && !isInUse) liveList(found, "search", { query, passages: true });
+    }, LIVE_PAUSE),
+  );
+  const note = "Of the whole collection, by full text, and by meaning if the model has embeddings.";
+  return html("div", { class: "live found" }, card({ title: "Best matches", note }, found));
+}
+
+// Renaming.
+
+function liveRenameButton(kind, number, level, old) {
+  const input = html("input", { value: old, required: "", dir: "auto", "aria-label": "New name" });
+  const outcome = html("p", { class: "hint", role: "alert" });
+  const form = html("form", { class: "live rename" }, input, html("button", null, "Save"), outcome);
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    try {
+      await liveAsk("rename", { kind, number, level, old, name: input.value });
+      location.reload(); // The name is in every view.
+    } catch (error) {
+      outcome.textContent = error.message;
+    }
+  });
+  const button = html("button", { type: "button", class: "rename" }, "Rename");
+  button.addEventListener("click", () => {
+    button.replaceWith(form);
+    input.select();
+  });
+  return button;
+}
+
+added.tabs = { ...(data.notes && { note: "This note" }), draft: "Draft" };
+added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
+added.shown = (name, ...parts) => {
+  if (Object.hasOwn(added.views, name)) return;
+  const top = byId("view").querySelector(".heading");
+  const number = Number(parts[0]);
+  const level = Number((name === "community" && parts[1]) || data.level);
+  const named = { topic: data.topics[number], community: levels[level]?.get(number) };
+  if (name === "search" && parts.join("").trim()) top.after(liveSearchCard(parts.join("/")));
+  else if (Object.hasOwn(named, name) && named[name]) {
+    top.append(liveRenameButton(name, number, level, named[name].name));
+  }
+  if (live.state && live.state.model !== live.loadedModel) {
+    const reload = html("button", { type: "button", onclick: () => location.reload() }, "Reload");
+    top?.append(html("p", { class: "caution" }, "This view is older than the model. ", reload));
+  }
+};
+
+if (!location.hash && data.notes) rewrite(address("note"));
+liveDraw();
+liveFollow();
