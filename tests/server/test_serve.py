@@ -44,10 +44,15 @@ def _new_note(server, vault, name, target="ruby marsh"):
     return file, next(one for one in note["missing"] if one["id"] == target)
 
 
+def _names(model):
+    return [topic["name"] for topic in load(model).topics()]
+
+
 def _contents(vault):
     return {path: path.read_bytes() for path in vault.glob("*.md")}
 
 
+@pytest.mark.filterwarnings("ignore:Left out links")
 def test_a_new_note_gets_its_missing_related_and_broken_links(server, files):
     file, offer = _new_note(server, files[0], "walk")
     assert offer["link"] == "[[ruby marsh]]"
@@ -55,9 +60,8 @@ def test_a_new_note_gets_its_missing_related_and_broken_links(server, files):
     note = server.ask("state")["note"]
     assert note["broken"] == check(file)["broken"]
     assert [one["likely"] for one in note["broken"]] == ["amber brook"]
-    related = load(files[1]).ids_
-    assert note["related"]
-    assert all(one["id"] in related for one in note["related"])
+    related = load(files[1]).update(sync=True).related("walk", 6)
+    assert [one["id"] for one in note["related"]] == [one.target for one in related]
 
 
 def test_a_stranger_reads_and_changes_nothing(server, files):
@@ -133,10 +137,9 @@ def test_another_commands_change_to_the_model_is_kept(server, files, cli):
     _new_note(server, vault, "afterwards")
     rename = {"kind": "topic", "number": 1, "level": 0, "name": "From inside"}
     assert server.request("rename", rename | {"old": "No longer its name"})[0] == 409
-    server.ask("rename", **rename, old=load(model).topic_names_[1])
-    saved = load(model)
-    assert list(saved.topic_names_) == ["From outside", "From inside"]
-    assert "afterwards" in saved.ids_
+    server.ask("rename", **rename, old=_names(model)[1])
+    assert _names(model) == ["From outside", "From inside"]
+    assert "afterwards" in load(model).ids_
 
 
 @pytest.mark.parametrize("width", [1280, 360])
@@ -183,7 +186,7 @@ def test_a_writer_links_a_note_from_the_keyboard(server, files, width):
         page.keyboard.type(f"Days out at {width}\n")
         page.get_by_role("heading", name=f"Days out at {width}", level=1).wait_for()
         assert faults == []
-    assert load(files[1]).topic_names_[0] == f"Days out at {width}"
+    assert _names(files[1])[0] == f"Days out at {width}"
 
 
 def test_a_checkout_that_replaces_the_folder_keeps_the_previous_model(tmp_path):

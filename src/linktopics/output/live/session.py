@@ -40,6 +40,7 @@ from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import Suggestion
 
 Record: TypeAlias = dict[str, Any]
+_Stamp: TypeAlias = tuple[int, int, int]
 
 _IN_PANE, _IN_LIST = 6, 10  # As many as a narrow pane, or a page of results, shows at a glance.
 _MOST_UNDONE = 100  # Each step holds a note twice.
@@ -150,6 +151,7 @@ class Session:
         self._note: str | None = None
         self._pane: _Pane | None = None
         self._problem: str | None = None
+        self._own_edit: dict[Path, _Stamp | None] = {}
         self.version = 0
         self._open()
         origin = self._saved.origin
@@ -169,6 +171,9 @@ class Session:
         If they cannot be read, the model stays as it is, and `state` says why.
         """
         with self._lock:
+            own, self._own_edit = self._own_edit, {}
+            if own and own == {file: _stamp(file) for file in files}:
+                return  # The watcher reports our own edit too, which was taken in at once.
             try:
                 if self._is_replaced():
                     self._open()
@@ -315,7 +320,7 @@ class Session:
             try:
                 rewrite(step.file, step.after, step.before)
             finally:
-                self.follow([step.file])
+                self._follow_own(step.file)
             return self.state()
 
     def rename(self, kind: str, number: int, level: int, old: str, name: str) -> None:
@@ -339,11 +344,16 @@ class Session:
 
     def _done(self, label: str, file: Path, before: bytes, after: bytes) -> Record:
         self._steps.append(_Step(secrets.token_hex(8), label, file, before, after))
-        self.follow([file])
+        self._follow_own(file)
         return self.state()
 
+    def _follow_own(self, file: Path) -> None:
+        stamp, self._own_edit = _stamp(file), {}
+        self.follow([file])
+        self._own_edit = {file: stamp}
 
-def _stamp(path: Path) -> tuple[int, int, int] | None:
+
+def _stamp(path: Path) -> _Stamp | None:
     """A value that changes whenever the file is replaced, or None if there is no file."""
     try:
         status = path.stat()
