@@ -86,6 +86,12 @@ def test_whole_words_come_before_parts_and_missing_words_are_not_hidden(visit):
     assert found(page, "(?[\\") == []
 
 
+def test_signs_and_single_letters_do_not_match_every_word(visit):
+    page = visit(make_report(model(), suggest_for=0).html)
+    expected = {"C++": ["C++ notes"], "c#": ["C# notes"], "A*": [], ".sock": [], "q": []}
+    assert {query: found(page, query) for query in expected} == expected
+
+
 def test_a_word_finds_its_best_document_though_it_is_no_documents_best_word(visit, monkeypatch):
     monkeypatch.setattr(document_data, "_MOST_WORDS", 1)
     monkeypatch.setattr(document_data, "_MOST_DOCUMENTS", 1)
@@ -104,6 +110,7 @@ def test_metadata_is_shown_as_text_and_leads_to_the_documents_that_share_it(visi
     go(page, "document", "RFC-0200")
     page.get_by_role("link", name="Li, W.").click()
     expect(page.locator(".row bdi")).to_have_text(["Ports", "Queues"])
+    page.locator("summary").click()
     page.get_by_label("Add a condition").fill("year >= 2000")
     page.keyboard.press("Enter")
     page.reload()

@@ -30,6 +30,10 @@ def test_the_rising_community_comes_first_and_leads_to_its_own_trend(visit, mode
     expected = [f"{2010 + step}: {2 + 2 * step} of 20" for step in range(8)]
     expected[0] = "1950 to 2010: 3 of 21"
     assert first.locator("circle title").all_text_contents() == expected
+    rising, fading = page.get_by_role("region", name="Communities").locator(".columns > *").all()
+    expect(fading).to_contain_text("Fading: −9.6 points a year")
+    assert rising.bounding_box()["y"] == fading.bounding_box()["y"]
+    expect(first.locator("svg")).to_contain_text("2014")
     first.click()
     expect(card(page, "Over the years")).to_contain_text("Rising")
 

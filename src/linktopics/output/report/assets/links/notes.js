@@ -19,7 +19,7 @@ function placeLine(source, target) {
   if (!found) {
     const links = openers(source).filter(Boolean);
     const note = html("bdi", null, bareTitle(source));
-    return links.length > 0 && html("li", null, "in ", note, ": no words to link", links);
+    return links.length > 0 && html("li", null, "in ", note, ": no place found for the link", links);
   }
   const [line, words] = found;
   const where = ["in ", html("bdi", null, bareTitle(source)), `, line ${line}: link “`];

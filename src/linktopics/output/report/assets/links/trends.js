@@ -74,8 +74,10 @@ function trendsView() {
       // Figures are drawn once they are on the page, which Show more does not tell them.
       { class: "trends", "aria-label": title, onclick: drawFigures },
       html("h2", null, title),
-      columns(group("Rising", having("rising"), 4), group("Fading", having("fading").reverse(), 4)),
-      rest.length > 0 && group("Neither", rest, 6),
+      rest.length < all.length
+        ? columns(group("Rising", having("rising"), 6), group("Fading", having("fading").reverse(), 6))
+        : muted("None is clearly rising or fading."),
+      rest.length > 0 && group("Unclear", rest, 30),
     );
   };
   const { communities: groups, topics: themes } = trendsInView();
