@@ -43,8 +43,8 @@ class Served:
 
 
 @contextmanager
-def serving(model):
-    command = [sys.executable, "-m", "linktopics", "serve", model, "--no-browser", "--threads", "1"]
+def serving(model, flags=("--no-browser",)):
+    command = [sys.executable, "-m", "linktopics", "serve", model, "--threads", "1", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Served(process)

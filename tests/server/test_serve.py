@@ -4,6 +4,7 @@ import os
 import shutil
 import socket
 import time
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -221,6 +222,14 @@ def test_a_model_without_notes_is_served_too(tmp_path):
         assert {hit["id"] for hit in server.ask("search", query="bees", passages=True)} == {*"01"}
         assert server.ask("draft", text="honey and clover")[0]["id"] == "2"
         assert "<title>t</title>" in server.request("")[1]
+
+
+def test_the_browser_is_given_an_address_that_works_once(files, monkeypatch):
+    monkeypatch.setenv("BROWSER", "echo")
+    with serving(files[1], flags=()) as server:
+        path = urlsplit(server.process.stdout.readline().strip()).path
+        assert path != server.url.path
+        assert [server.request(path)[0] for _ in range(2)] == [307, 403]
 
 
 def test_a_port_in_use_is_explained(files, cli):
