@@ -1,9 +1,35 @@
-// Ways to colour the map's dots. Each takes the documents in view, and returns the `classOf` a
+// Ways to colour the map's dots. Each takes the documents, and returns the `classOf` a
 // document and the `entries` of its legend, as [class, text].
 
 const N_COLOURS = 6;
 const N_SHADES = 6;
 const NO_COLOUR = "faint";
+
+/** Okabe and Ito's six, then six more. Further ones step round the hues by the golden angle. */
+const COMMUNITY_COLOURS = [
+  ...range(N_COLOURS).map((index) => `var(--c${index})`),
+  ...["#8a5cd0", "#8fa31e", "#a5683a", "#e0407b", "#17b8be", "#4f7a5a"],
+];
+
+for (const { number } of regions.filter((one) => communityRegion(one) === one)) {
+  const further = `oklch(${[0.56, 0.76, 0.66][number % 3]} 0.13 ${(137.508 * number) % 360})`;
+  const colour = COMMUNITY_COLOURS[number] ?? further;
+  document.styleSheets[0].insertRule(`.community${number} { --colour: ${colour} }`);
+}
+
+/** A subgroup has its community's colour. An area holds several, and has none. */
+function regionColour(region) {
+  const community = region && communityRegion(region);
+  return community ? `community${community.number}` : "plain";
+}
+
+/** The colour that the style sheet gives a class, for a canvas. */
+function cssColour(className) {
+  const probe = document.body.appendChild(html("span", { class: className, hidden: "" }));
+  const colour = getComputedStyle(probe).getPropertyValue("--colour");
+  probe.remove();
+  return colour;
+}
 
 const COMMUNITY_COLOURING = () => ({ classOf: (place) => regionColour(finestRegion(place)) });
 
@@ -62,8 +88,23 @@ function topicColouring(topic) {
 
 const numberOf = (text) => (text.trim() ? Number(text) : NaN);
 
+/** By the top level, beneath any folders that hold everything, such as a site's content/. */
+function folderColouring(values, cells) {
+  return (members) => {
+    const paths = values.map((value) => value.split("/").filter((part) => part && part !== "."));
+    const nested = paths.filter((path) => path.length > 0);
+    const differs = (depth) => new Set(nested.map((path) => path[depth]).filter(Boolean)).size !== 1;
+    let depth = 0;
+    while (!differs(depth)) depth++;
+    const tops = paths.map((path) => path.slice(0, depth + 1).join("/"));
+    const topsOf = (place) => cells[place].map((code) => tops[code]).filter(Boolean);
+    return byCategory(members, topsOf, String);
+  };
+}
+
 /** Numbers get shades, and so do dates, by their year. */
-function metadataColouring({ values, cells }) {
+function metadataColouring({ name, values, cells }) {
+  if (name === "folder") return folderColouring(values, cells);
   return (members) => {
     const numbers = values.map((value) => numberOf(value.replace(/^(\d{4})-\d\d-\d\d.*/, "$1")));
     return numbers.every(Number.isFinite)

@@ -1,185 +1,365 @@
-// The map of one region: its parts by name, and its documents as dots.
+// The map of one region: its parts by name, its documents as dots, and the links among them.
+// The dots are painted on a canvas, between an SVG of the grounds and one of the lines and names.
 
-const MOST_DOTS = 30000;
-const MOST_SELECTABLE = 1000;
-const MOST_TITLES = 150;
 const MOST_LINES = 400;
-const MOST_KEYED_BENEATH = 0.25;
+const MOST_BRIDGES = 40;
+const DOT_OPACITY = 0.8;
+const OVERSCAN = 0.5; // of the stage, painted beyond each edge so that a drag uncovers dots
+const WIDEST_SPACING = 160; // pixels between dots at the deepest zoom
 
 const pointText = ([x, y]) => `${x.toFixed(1)} ${y.toFixed(1)}`;
 const polygonPath = (polygon) => `M${polygon.map(pointText).join("L")}z`;
 
-/** From a community down, and where nothing divides a region, its documents can be selected. */
-const showsDocuments = (region) => !(divisionOf(region)[0]?.level <= data.level);
+/** How the reader left each region's map, for Back and for a change of filter or colour. */
+const mapStates = new Map();
+let showsBridges = true;
 
 function mapCard(region) {
-  const map = mapOf(region);
-  const redraw = () => map.replaceChildren(map.draw(map.clientWidth));
-  const opens = showsDocuments(region) ? "Select a dot" : "Select a region";
+  if (!mapStates.has(region)) mapStates.set(region, {});
+  const map = mapOf(region, { state: mapStates.get(region), bridged: true });
+  const redraw = () => {
+    map.drawnWidth = null;
+    drawFigures();
+  };
   const note =
     "Each dot is a document, among those that are most like it. A larger dot has more links. " +
-    `${hasCommunities ? "" : "The regions are main topics. "}${opens} to open it.`;
+    `${hasCommunities ? "" : "The regions are main topics. "}` +
+    "Select a dot to see its links, or a name to open it.";
   return card({ title: "Map", note, more: colouringMenu(redraw) }, map);
 }
 
 /** `marked` is a document to point out. Without a `colouring`, the reader's is used. */
-function mapOf(region, { colouring, marked } = {}) {
+function mapOf(region, { colouring, marked, bridged, state = {} } = {}) {
   const inside = regions.map((one) => liesIn(one, region));
-  const members = mostLinked().filter((place) => inside[data.map.finest[place]]);
+  const isInside = (place) => inside[data.map.finest[place]];
+  const isShown = (place) => isInside(place) && filter.passes(place);
+  const members = filter.places().filter(isInside);
+  const sizes = regionSizes(members);
+  const bridges = bridged && hasCommunities ? strongestBridges(members, isShown) : [];
+  if (!isShown(state.selected)) state.selected = marked;
   return figure((width) => {
-    const frame = frameOf(region, width, innerWidth < PHONE_WIDTH);
-    const drawn = members.slice(0, MOST_DOTS);
-    const colours = (colouring ?? chosenColouring)(drawn);
-    const names = namedParts(region, frame);
-    const selectable = showsDocuments(region) ? drawn.slice(0, MOST_SELECTABLE) : [];
-    const radiusOf = dotRadii(frame);
-    const picture = svg(
-      "svg",
-      { width, height: frame.height, role: "group", "aria-label": "Map" },
-      grounds(region, names, frame),
-      dots(drawn.slice(selectable.length), frame, radiusOf, colours),
-      selectable.length > 0 && documentMarks(selectable, frame, radiusOf, colours, names),
-      [...names].map(([part, label]) => [
-        plate(label, regionColour(part)),
-        labelMark(label, "name"),
-      ]),
-      marked !== undefined && pin(marked, frame),
-    );
-    return html(
-      "div",
-      { class: `map ${colours.entries ? "neutral" : ""}` },
-      colours.entries && colourLegend(colours, drawn),
-      picture,
-      mapKey(region, names, colours),
-      drawn.length < region.size &&
-        hint(`The dots are ${whole(drawn.length)} of its ${whole(region.size)} documents.`),
-    );
+    // A colour means the same whatever the filter and the region.
+    const colours = (colouring ?? chosenColouring)(mostLinked());
+    const scene = { region, members, isShown, sizes, bridges, colours, marked, state };
+    return new DocumentMap(scene, width).element;
   });
 }
 
-/** A Map from regions to labels: the parts, or the communities within them if most names fit. */
-function namedParts(region, frame) {
-  const sizes = NAME_SIZES.slice(showsDocuments(region) ? 1 : 0);
-  const labelled = (parts) =>
-    new Map(parts.map((part) => [part, regionLabel(part, frame.outline(part), sizes)]));
-  const parts = divisionOf(region);
-  if (parts[0]?.level < data.level && frame.width >= PHONE_WIDTH) {
-    const beneath = labelled(parts.flatMap((part) => part.parts));
-    const keyed = [...beneath.values()].filter(({ complete }) => !complete);
-    if (keyed.length <= MOST_KEYED_BENEATH * beneath.size) return beneath;
+class DocumentMap {
+  #grounds = svg("g");
+  #bridges = svg("g");
+  #lit = svg("g");
+  #labels = svg("g");
+  #canvas = html("canvas");
+  #popup = html("div", { class: "popup", role: "status", hidden: "" });
+  #dots = [];
+  #hovered;
+
+  constructor(scene, width) {
+    Object.assign(this, scene);
+    const { region, colours, state } = scene;
+    const frameAt = framesOf(region, width, innerWidth < PHONE_WIDTH);
+    const { height, spacing } = (this.frame = frameAt(WHOLE_VIEW));
+    const layer = (...children) =>
+      svg("svg", { width, height, role: "group", "aria-label": "Map" }, children);
+    const sheet = html(
+      "div",
+      { class: "sheet" },
+      layer(this.#grounds),
+      this.#canvas,
+      layer(this.#bridges, this.#lit, this.#labels),
+    );
+    const stage = html(
+      "div",
+      {
+        class: "stage",
+        tabindex: 0,
+        role: "group",
+        "aria-label": "The map. Arrow keys pan, + and - zoom, and 0 fits it.",
+        "--height": `${height}px`,
+        onkeydown: ({ key }) => key === "Escape" && this.#select(undefined),
+      },
+      sheet,
+    );
+    const viewport = new Viewport(stage, sheet, {
+      width,
+      height,
+      deepest: Math.max(WIDEST_SPACING / spacing, 4),
+      draw: (view) => {
+        state.view = { zoom: view.zoom, x: view.x / width, y: view.y / height };
+        this.frame = frameAt(view);
+        this.#draw();
+      },
+      hover: (point) => this.#hover(point ? this.#nearest(point, 8) : undefined),
+      tap: (point, pointer) => this.#select(this.#nearest(point, pointer === "mouse" ? 8 : 20)),
+    });
+    const keyed = keyedParts(region, namedParts(region, this.frame));
+    this.element = html(
+      "div",
+      { class: `map ${colours.entries ? "neutral" : ""}` },
+      colours.entries && legend(this.#usedColours().map(legendEntry)),
+      html("div", { class: "tools" }, viewport.buttons(), this.#bridgeSwitch()),
+      html("div", { class: "window" }, stage, this.#popup),
+      this.#caveats(),
+      mapKey(keyed, this.sizes, colours),
+    );
+    this.element.picture = () => this.#picture(keyed);
+    const { zoom, x, y } = state.view ?? WHOLE_VIEW;
+    viewport.moveTo({ zoom, x: x * width, y: y * height });
+    viewport.drawNow();
+    // A canvas keeps the colours that it was painted in.
+    darkScheme.onchange = () => viewport.drawNow();
   }
-  return labelled(parts);
+
+  #draw() {
+    const { region, frame, sizes } = this;
+    const radiusOf = dotRadii(frame);
+    this.#dots = [];
+    for (const place of this.members) {
+      const [x, y] = frame.place(place);
+      if (frame.shows([x, y], OVERSCAN)) this.#dots.push({ place, x, y, radius: radiusOf(place) });
+    }
+    const names = namedParts(region, frame);
+    const titles = documentLabels(this.#dots, frame, [...names.values()]);
+    this.#grounds.replaceChildren(...grounds(region, frame));
+    this.#drawBridges();
+    this.#labels.replaceChildren(
+      ...titles.map(titleMark),
+      ...[...names].map(([part, label]) => nameMark(part, label, sizes)),
+    );
+    paintDots(this.#canvas, this.#dotsByColour(this.#dots), frame);
+    this.#light();
+  }
+
+  #dotsByColour(dots) {
+    const groups = new Map();
+    for (const dot of dots) {
+      const colour = this.colours.classOf(dot.place);
+      if (!groups.has(colour)) groups.set(colour, []);
+      groups.get(colour).push(dot);
+    }
+    return groups;
+  }
+
+  #usedColours() {
+    const used = new Set(this.members.map(this.colours.classOf));
+    return this.colours.entries.filter(([colour]) => used.has(colour));
+  }
+
+  #drawBridges() {
+    this.#bridges.replaceChildren(...(showsBridges ? bridgeMarks(this.bridges, this.frame) : []));
+  }
+
+  #bridgeSwitch() {
+    const onchange = ({ target }) => {
+      showsBridges = target.checked;
+      this.#drawBridges();
+    };
+    const box = html("input", { type: "checkbox", checked: showsBridges && "", onchange });
+    return this.bridges.length > 0 && html("label", null, box, "Strongest bridges");
+  }
+
+  #caveats() {
+    const [shown, all] = [this.members.length, this.region.size];
+    const notes = [
+      shown < all && `The dots are ${whole(shown)} of its ${whole(all)} documents.`,
+      groundsOf(this.region).some(isUnstable) && "A dashed outline marks an unstable community.",
+    ].filter(Boolean);
+    return notes.length > 0 && hint(notes.join(" "));
+  }
+
+  #nearest([x, y], reach) {
+    let nearest;
+    for (const dot of this.#dots) {
+      const gap = Math.hypot(dot.x - x, dot.y - y) - dot.radius;
+      if (gap < reach) [nearest, reach] = [dot.place, gap];
+    }
+    return nearest;
+  }
+
+  #hover(place) {
+    if (place === this.#hovered) return;
+    this.#hovered = place;
+    this.#light();
+  }
+
+  #select(place) {
+    this.state.selected = place ?? this.marked;
+    this.#hovered = undefined;
+    this.#light();
+  }
+
+  /** Draw the links of the selected and the hovered document, and say which it is. */
+  #light() {
+    const { frame, state } = this;
+    const lit = [...new Set([state.selected, this.#hovered])].filter((one) => one !== undefined);
+    this.#lit.replaceChildren(...lit.flatMap((place) => linkMarks(place, frame, this.isShown)));
+    this.#bridges.classList.toggle("dimmed", state.selected !== undefined);
+    const place = lit.findLast((one) => one !== this.marked);
+    this.#popup.hidden = place === undefined || !frame.shows(frame.place(place));
+    if (this.#popup.hidden) return;
+    const [x, y] = frame.place(place);
+    this.#popup.replaceChildren(documentRow(place));
+    this.#popup.classList.toggle("selected", place === state.selected);
+    this.#popup.classList.toggle("above", y > frame.height / 2);
+    fill(this.#popup, { "--x": `${x}px`, "--y": `${y}px` }, []);
+  }
+
+  /** What is in view as one SVG element, above its legend. */
+  #picture(keyed) {
+    const { width, height, shows } = this.frame;
+    const circle = ({ x, y, radius }) => {
+      const [r, across] = [radius.toFixed(2), (2 * radius).toFixed(2)];
+      return `M${pointText([x - radius, y])}a${r} ${r} 0 1 0 ${across} 0a${r} ${r} 0 1 0 -${across} 0`;
+    };
+    const dots = [...this.#dotsByColour(this.#dots.filter(({ x, y }) => shows([x, y])))].map(
+      ([colour, own]) =>
+        svg("path", { class: `dots ${colour}`, opacity: DOT_OPACITY, d: own.map(circle).join("") }),
+    );
+    const entries = this.colours.entries
+      ? this.#usedColours()
+      : keyed.map((part) => [regionColour(part), `${regionMark(part)} · ${regionName(part)}`]);
+    const across = Math.max(Math.floor(width / 320), 1);
+    const entry = ([colour, text], index) => {
+      const x = ((index % across) * width) / across;
+      const y = height + 22 + 18 * Math.floor(index / across);
+      return [
+        svg("circle", { class: `dots ${colour}`, cx: x + 5, cy: y - 4, r: 4.5 }),
+        svg("text", { x: x + 15, y }, fitted(text, width / across - 20)),
+      ];
+    };
+    const [under, ...over] = [this.#grounds, this.#bridges, this.#lit, this.#labels].map((group) =>
+      group.cloneNode(true),
+    );
+    return svg(
+      "svg",
+      { width, height: height + 10 + 18 * Math.ceil(entries.length / across) },
+      svg("clipPath", { id: "in-view" }, svg("rect", { width, height })),
+      svg("g", { "clip-path": "url(#in-view)" }, under, dots, over),
+      entries.map(entry),
+    );
+  }
 }
 
-/** The named regions, as links. Where the dots are too small to select, fine lines divide them. */
-function grounds(region, names, frame) {
-  const shape = (part, className) =>
-    svg("path", {
-      class: `${className} ${regionColour(part)}`,
-      d: polygonPath(frame.outline(part)),
-    });
-  if (!names.size) return shape(region.outline ? region : region.parts[0], "ground");
-  return [...names].map(([part, { complete }]) =>
-    svg(
-      "a",
-      // One that is in the key is no second stop for the Tab key.
-      {
-        class: "region",
-        href: regionAddress(part),
-        tabindex: isKeyed(part, region, complete) && -1,
-      },
-      svg("title", null, `${part.name} (${counted(part.size, "document")})`),
-      shape(part, "ground"),
-      !showsDocuments(region) && divisionOf(part).map((one) => shape(one, "border")),
-    ),
-  );
+const darkScheme = matchMedia("(prefers-color-scheme: dark)");
+
+/** How many of the documents lie in each region. */
+function regionSizes(members) {
+  const sizes = new Map();
+  for (const place of members) {
+    for (let one = finestRegion(place); one; one = one.above) {
+      sizes.set(one, (sizes.get(one) ?? 0) + 1);
+    }
+  }
+  return sizes;
 }
+
+/** The regions that are outlined: all down to the communities, and in a community its parts. */
+function groundsOf(region) {
+  const deepest = Math.max(data.level, divisionOf(region)[0]?.level ?? region.level);
+  return regions.filter((one) => one.level <= deepest && liesIn(one, region));
+}
+
+const grounds = (region, frame) =>
+  groundsOf(region).map((part) =>
+    svg("path", {
+      class: `ground ${regionColour(part)} ${isUnstable(part) ? "unstable" : ""}`,
+      d: polygonPath(frame.outline(part)),
+    }),
+  );
 
 function dotRadii(frame) {
   const many = documents.degrees[mostLinked()[Math.floor(documents.ids.length / 100)]] || 1;
   const full = Math.min(0.4 * frame.spacing, 4 + frame.spacing / 9, 12);
-  // In a few steps, so that dots of one size can share a path.
-  const step = (place) => Math.round(4 * Math.sqrt(Math.min(documents.degrees[place] / many, 1)));
-  return (place) => Math.max(full * (0.45 + 0.14 * step(place)), 0.6);
+  return (place) =>
+    Math.max(full * (0.45 + 0.56 * Math.sqrt(Math.min(documents.degrees[place] / many, 1))), 0.6);
 }
 
-/** One path for each colour and size, since thousands of elements are slow to paint. */
-function dots(members, frame, radiusOf, { classOf }) {
-  const paths = new Map();
-  for (const place of members) {
-    const key = `${classOf(place)} ${2 * radiusOf(place)}`;
-    paths.set(key, `${paths.get(key) ?? ""}M${pointText(frame.place(place))}h0`);
+/** `groups` maps a colour's class to its dots. */
+function paintDots(canvas, groups, { width, height }) {
+  const ratio = Math.min(devicePixelRatio, 2);
+  const [left, top] = [width, height].map((side) => Math.round(OVERSCAN * side));
+  const [wide, tall] = [width + 2 * left, Math.round(height) + 2 * top];
+  Object.assign(canvas, { width: ratio * wide, height: ratio * tall });
+  Object.assign(canvas.style, { left: `${-left}px`, top: `${-top}px`, width: `${wide}px` });
+  const pen = canvas.getContext("2d");
+  pen.setTransform(ratio, 0, 0, ratio, ratio * left, ratio * top);
+  pen.globalAlpha = DOT_OPACITY;
+  for (const [colour, dots] of groups) {
+    pen.fillStyle = cssColour(colour);
+    for (const { x, y, radius } of dots) {
+      // So small a square looks like a disc, and is several times as quick to paint.
+      if (radius < 1.3) pen.fillRect(x - 0.9 * radius, y - 0.9 * radius, 1.8 * radius, 1.8 * radius);
+      else {
+        pen.beginPath();
+        pen.arc(x, y, radius, 0, 2 * Math.PI);
+        pen.fill();
+      }
+    }
   }
-  return [...paths].map(([key, d]) => {
-    const [colour, width] = key.split(" ");
-    return svg("path", { class: `dots ${colour}`, "stroke-width": width, d });
-  });
 }
 
-const linkedWith = (place) => [...new Set([...documents.links[place], ...incoming()[place]])];
-
-const linesPath = (pairs, frame) =>
-  pairs.map((pair) => `M${pair.map((end) => pointText(frame.place(end))).join("L")}`).join("");
-
-/** Dots that are links, with titles where there is room. Pointing at one lights up its links. */
-function documentMarks(members, frame, radiusOf, { classOf }, names) {
-  const shown = new Set(members);
-  const pairsOf = (place) =>
-    linkedWith(place).flatMap((other) => (shown.has(other) ? [[place, other]] : []));
-  const pairs = members.flatMap(pairsOf).filter(([one, other]) => one < other);
-  const titles = documentLabels(members.slice(0, MOST_TITLES), frame, radiusOf, [
-    ...names.values(),
-  ]);
-  const lit = svg("path", { class: "lines lit" });
-  const mark = (place) => {
-    const [cx, cy] = frame.place(place);
-    return svg(
-      "a",
-      {
-        class: `document ${classOf(place)}`,
-        href: documentAddress(place),
-        tabindex: -1, // The page lists them too.
-        onpointerenter: () => lit.setAttribute("d", linesPath(pairsOf(place), frame)),
-        onpointerleave: () => lit.removeAttribute("d"),
-      },
-      svg("title", null, titleOf(place)),
-      svg("circle", {
-        cx,
-        cy,
-        r: radiusOf(place),
-        "stroke-width": Math.min(frame.spacing / 2, 16),
-      }),
-    );
-  };
-  return [
-    pairs.length <= MOST_LINES && svg("path", { class: "lines", d: linesPath(pairs, frame) }),
-    lit,
-    members.map(mark),
-    titles.map((label) => labelMark(label, "title")),
-  ];
-}
-
-function pin(place, frame) {
+/** Lines from a document to the most linked of its neighbours on the map, and rings round them. */
+function linkMarks(place, frame, isShown) {
+  const linked = [...new Set([...documents.links[place], ...incoming()[place]])].filter(isShown);
+  const ends = descending(linked, (other) => documents.degrees[other])
+    .slice(0, MOST_LINES)
+    .map(frame.place);
   const [cx, cy] = frame.place(place);
-  const pairs = linkedWith(place).map((other) => [place, other]);
+  const d = ends.map((end) => `M${pointText([cx, cy])}L${pointText(end)}`).join("");
   return [
-    svg("path", { class: "lines lit", d: linesPath(pairs.slice(0, MOST_LINES), frame) }),
+    svg("path", { class: "lines", d }),
+    svg("path", { class: "ends", d: ends.map((end) => `M${pointText(end)}h0`).join("") }),
     svg("circle", { class: "pin", cx, cy, r: 6 }),
   ];
 }
 
-function colourLegend({ entries, classOf }, members) {
-  const used = new Set(members.map(classOf));
-  const entry = ([colour, text]) =>
-    html("span", null, html("span", { class: `bullet ${colour}` }), html("bdi", null, text));
-  return legend(entries.filter(([colour]) => used.has(colour)).map(entry));
+/** The pairs of communities with the most links between them, as {ends, count}: about one each. */
+function strongestBridges(members, isShown) {
+  const homes = regions.map((one) => regions.indexOf(communityRegion(one)));
+  const homeOf = (place) => homes[data.map.finest[place]];
+  const counts = new Map();
+  for (const source of members) {
+    for (const target of documents.links[source]) {
+      const [one, other] = [homeOf(source), homeOf(target)];
+      if (one === other || one < 0 || other < 0 || !isShown(target)) continue;
+      const pair = Math.min(one, other) * regions.length + Math.max(one, other);
+      counts.set(pair, (counts.get(pair) ?? 0) + 1);
+    }
+  }
+  return descending(counts, ([, count]) => count)
+    .slice(0, Math.min(new Set(members.map(homeOf)).size, MOST_BRIDGES))
+    .map(([pair, count]) => ({
+      ends: [regions[Math.floor(pair / regions.length)], regions[pair % regions.length]],
+      count,
+    }));
 }
 
-const isKeyed = (part, region, complete) => !complete || divisionOf(region).includes(part);
+/** Arcs between the communities' centres, as wide as their links are many. */
+const bridgeMarks = (bridges, frame) =>
+  bridges.map(({ ends, count }) => {
+    const [[x0, y0], [x1, y1]] = ends.map((end) => centreOf(frame.outline(end)));
+    const bend = [(x0 + x1) / 2 + (y1 - y0) / 6, (y0 + y1) / 2 - (x1 - x0) / 6];
+    return svg(
+      "path",
+      {
+        class: "bridge",
+        d: `M${pointText([x0, y0])}Q${pointText(bend)} ${pointText([x1, y1])}`,
+        "stroke-width": 1 + (Math.min(frame.width / 100, 8) * count) / bridges[0].count,
+      },
+      svg("title", null, `${ends.map(regionName).join(" ↔ ")}: ${counted(count, "link")}`),
+    );
+  });
 
-/** The region's parts in full, and any other whose name did not fit. */
-function mapKey(region, names, { entries }) {
-  const cut = [...names.keys()].filter((part) => !names.get(part).complete);
+const legendEntry = ([colour, text]) =>
+  html("span", null, html("span", { class: `bullet ${colour}` }), html("bdi", null, text));
+
+/** The region's parts, and any other whose name did not fit. */
+const keyedParts = (region, names) => [
+  ...new Set([...divisionOf(region), ...[...names.keys()].filter((one) => !names.get(one).complete)]),
+];
+
+function mapKey(parts, sizes, { entries }) {
   const entry = (part) => {
     const colour = entries ? "plain" : regionColour(part);
     const noun = hasCommunities ? capitalised(nounsOf(part.level)[0]) : "Topic";
@@ -187,9 +367,8 @@ function mapKey(region, names, { entries }) {
       href: regionAddress(part),
       badge: html("span", { class: `badge round ${colour}` }, regionMark(part)),
       text: part.name,
-      detail: dotted(part.number >= 0 && noun, counted(part.size, "document")),
+      detail: dotted(part.number >= 0 && noun, sizeText(part, sizes), isUnstable(part) && "unstable"),
     });
   };
-  const parts = [...new Set([...divisionOf(region), ...cut])];
   return html("nav", { class: "key", "aria-label": "Key to the map" }, parts.map(entry));
 }

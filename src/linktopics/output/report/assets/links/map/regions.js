@@ -30,10 +30,20 @@ function regionAddress({ number, level }) {
   return levels[level].has(number) ? communityAddress(number, level) : null;
 }
 
-const regionColour = ({ number, colour }) => (number < 0 ? "plain" : `c${colour}`);
+/** The community that a region is or lies in. An area, and the unplaced documents, have none. */
+function communityRegion(region) {
+  if (region.level > data.level) return communityRegion(region.above);
+  return region.level === data.level && region.number >= 0 ? region : undefined;
+}
 
-/** Fits `region` to the width. On a phone the map is turned upright. */
-function frameOf(region, width, upright) {
+const isUnstable = ({ number, level }) => Boolean(levels[level]?.get(number)?.unstable);
+const regionName = (region) => markedName({ name: region.name, unstable: isUnstable(region) });
+
+const sizeText = (region, sizes) =>
+  (filter.isOn ? `${whole(sizes.get(region) ?? 0)} of ` : "") + counted(region.size, "document");
+
+/** Fits `region` to the width, upright on a phone. Returns a function from a view to its frame. */
+function framesOf(region, width, upright) {
   const turned = ([x, y]) => (upright ? [-y, x] : [x, y]);
   const corners = (region.outline ?? region.parts.flatMap(({ outline }) => outline)).map(turned);
   const [[left, right], [top, bottom]] = [0, 1].map((axis) => [
@@ -42,17 +52,26 @@ function frameOf(region, width, upright) {
   ]);
   const scale = Math.min(width / (right - left), TALLEST_MAP / (bottom - top));
   const margin = (width - scale * (right - left)) / 2;
-  const at = (point) => {
-    const [x, y] = turned(point);
-    return [margin + scale * (x - left), scale * (y - top)];
-  };
   const height = scale * (bottom - top);
-  return {
-    width,
-    height,
-    spacing: Math.sqrt((0.6 * (width - 2 * margin) * height) / region.size),
-    outline: (one) => one.outline.map(at),
-    place: (place) => at([data.map.x[place], data.map.y[place]]),
+  return (view) => {
+    const at = (point) => {
+      const [x, y] = turned(point);
+      return [
+        view.x + view.zoom * (margin + scale * (x - left)),
+        view.y + view.zoom * scale * (y - top),
+      ];
+    };
+    return {
+      width,
+      height,
+      zoom: view.zoom,
+      spacing: view.zoom * Math.sqrt((0.6 * (width - 2 * margin) * height) / region.size),
+      outline: (one) => one.outline.map(at),
+      place: (place) => at([data.map.x[place], data.map.y[place]]),
+      /** Whether the point is in view, or beyond it by at most that share of the frame. */
+      shows: ([x, y], beyond = 0) =>
+        Math.abs(x / width - 0.5) <= 0.5 + beyond && Math.abs(y / height - 0.5) <= 0.5 + beyond,
+    };
   };
 }
 
@@ -63,6 +82,19 @@ function centreOf(polygon) {
   const areas = sides.map(([[x0, y0], [x1, y1]]) => x0 * y1 - x1 * y0);
   const moment = (axis) => sum(sides.map(([from, to], i) => areas[i] * (from[axis] + to[axis])));
   return [0, 1].map((axis) => moment(axis) / (3 * sum(areas) || 1));
+}
+
+/** The part of a convex polygon that is in the frame (Sutherland and Hodgman 1974). */
+function clipped(polygon, { width, height }) {
+  const depths = [([x]) => x, ([x]) => width - x, ([, y]) => y, ([, y]) => height - y];
+  const cut = (corners, depth) =>
+    sidesOf(corners).flatMap(([from, to]) => {
+      const share = depth(from) / (depth(from) - depth(to));
+      const crossing = from.map((start, axis) => start + share * (to[axis] - start));
+      const crosses = depth(from) < 0 !== depth(to) < 0;
+      return [crosses && crossing, depth(to) >= 0 && to].filter(Boolean);
+    });
+  return depths.reduce(cut, polygon);
 }
 
 /** Whether a ray from the point crosses the outline an odd number of times. */
