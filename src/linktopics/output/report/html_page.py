@@ -35,7 +35,7 @@ _STYLES = ("base.css", "parts.css", "figures.css", "map.css", "trends.css")
 # The scripts share one scope, so each may use what those before it define.
 _SHARED_SCRIPTS = (
     *("dom.js", "data.js", "parts.js", "trail.js", "router.js"),
-    *("layout.js", "network.js", "words/graph.js"),
+    *("layout.js", "network.js", "download.js", "words/graph.js"),
 )
 # Smaller data stays readable in the page's source.
 _PACKED_FROM = 4_000_000
@@ -74,7 +74,7 @@ class Report:
         # A frame keeps the page's styles, scripts and fragments apart from the notebook's.
         return (
             f'<div><iframe srcdoc="{html.escape(self.html)}" title="linktopics report" '
-            'sandbox="allow-scripts allow-popups allow-popups-to-escape-sandbox" '
+            'sandbox="allow-scripts allow-downloads allow-popups allow-popups-to-escape-sandbox" '
             'style="width: 100%; height: 760px; border: 0"></iframe></div>'
         )
 

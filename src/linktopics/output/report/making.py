@@ -40,7 +40,8 @@ _RANKED_OTHERWISE = 2_000
 _SCRIPTS = [
     f"links/{name}.js"
     for name in (
-        *("collection", "map/regions", "map/colouring", "map/labels", "map/drawing"),
+        *("collection", "map/regions", "map/colouring", "map/labels"),
+        *("map/viewport", "map/drawing"),
         *("matrix", "quality", "overview", "topics", "communities", "community", "trends"),
         *("metadata", "filter", "literature", "notes", "suggestions", "documents"),
         *("matching", "finding", "search", "main"),

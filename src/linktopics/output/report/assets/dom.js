@@ -77,6 +77,7 @@ function drawFigures() {
     if (width > 0 && width !== element.drawnWidth) {
       element.drawnWidth = width;
       element.replaceChildren(element.draw(width));
+      element.append(...downloadButtons(element));
     }
   }
 }

@@ -47,10 +47,7 @@ const capitalised = (text) => text[0].toUpperCase() + text.slice(1);
 const regionsByKey = new Map(data.map.regions.map((one) => [`${one.level} ${one.number}`, one]));
 const regionOf = (number, level = data.level) => regionsByKey.get(`${level} ${number}`);
 
-function colourOf(number, level = data.level) {
-  const region = number >= 0 && regionOf(number, level);
-  return region ? `c${region.colour}` : "plain";
-}
+const colourOf = (number, level = data.level) => regionColour(regionOf(number, level));
 
 const subjects = range(topics.length).filter((topic) => !topics[topic].background);
 
