@@ -5,10 +5,11 @@ const N_COLOURS = 6;
 const N_SHADES = 6;
 const NO_COLOUR = "faint";
 
-/** Okabe and Ito's six, then six more. Further ones step round the hues by the golden angle. */
+/** Okabe and Ito's six, then others picked to differ. The rest step round by the golden angle. */
 const COMMUNITY_COLOURS = [
   ...range(N_COLOURS).map((index) => `var(--c${index})`),
-  ...["#8a5cd0", "#8fa31e", "#a5683a", "#e0407b", "#17b8be", "#4f7a5a"],
+  ...["#8a5cd0", "#8fa31e", "#a5683a", "#e0407b", "#17b8be", "#4f7a5a", "#b3261e"],
+  ...["#4450b0", "#b02cb8", "#f0917e", "#58cf6c", "#a99cf2", "#85751a"],
 ];
 
 for (const { number } of regions.filter((one) => communityRegion(one) === one)) {

@@ -93,7 +93,7 @@ class DocumentMap {
       hover: (point) => this.#hover(point ? this.#nearest(point, 8) : undefined),
       tap: (point, pointer) => this.#select(this.#nearest(point, pointer === "mouse" ? 8 : 20)),
     });
-    const keyed = keyedParts(region, namedParts(region, this.frame));
+    const keyed = [...new Set([...divisionOf(region), ...cutNames(namedParts(region, this.frame))])];
     this.element = html(
       "div",
       { class: `map ${colours.entries ? "neutral" : ""}` },
@@ -103,7 +103,7 @@ class DocumentMap {
       this.#caveats(),
       mapKey(keyed, this.sizes, colours),
     );
-    this.element.picture = () => this.#picture(keyed);
+    this.element.picture = () => this.#picture();
     const { zoom, x, y } = state.view ?? WHOLE_VIEW;
     viewport.moveTo({ zoom, x: x * width, y: y * height });
     viewport.drawNow();
@@ -206,7 +206,7 @@ class DocumentMap {
   }
 
   /** What is in view as one SVG element, above its legend. */
-  #picture(keyed) {
+  #picture() {
     const { width, height, shows } = this.frame;
     const circle = ({ x, y, radius }) => {
       const [r, across] = [radius.toFixed(2), (2 * radius).toFixed(2)];
@@ -218,7 +218,10 @@ class DocumentMap {
     );
     const entries = this.colours.entries
       ? this.#usedColours()
-      : keyed.map((part) => [regionColour(part), `${regionMark(part)} · ${regionName(part)}`]);
+      : cutNames(namedParts(this.region, this.frame)).map((part) => [
+          regionColour(part),
+          `${regionMark(part)} · ${part.name}`,
+        ]);
     const across = Math.max(Math.floor(width / 320), 1);
     const entry = ([colour, text], index) => {
       const x = ((index % across) * width) / across;
@@ -335,10 +338,13 @@ function strongestBridges(members, isShown) {
     }));
 }
 
-/** Arcs between the communities' centres, as wide as their links are many. */
+/** Arcs between the communities' names, as wide as their links are many. */
 const bridgeMarks = (bridges, frame) =>
   bridges.map(({ ends, count }) => {
-    const [[x0, y0], [x1, y1]] = ends.map((end) => centreOf(frame.outline(end)));
+    const [[x0, y0], [x1, y1]] = ends.map((end) => {
+      const seen = clipped(frame.outline(end), frame);
+      return centreOf(seen.length > 2 ? seen : frame.outline(end));
+    });
     const bend = [(x0 + x1) / 2 + (y1 - y0) / 6, (y0 + y1) / 2 - (x1 - x0) / 6];
     return svg(
       "path",
@@ -347,17 +353,15 @@ const bridgeMarks = (bridges, frame) =>
         d: `M${pointText([x0, y0])}Q${pointText(bend)} ${pointText([x1, y1])}`,
         "stroke-width": 1 + (Math.min(frame.width / 100, 8) * count) / bridges[0].count,
       },
-      svg("title", null, `${ends.map(regionName).join(" ↔ ")}: ${counted(count, "link")}`),
+      svg("title", null, `${ends.map(({ name }) => name).join(" ↔ ")}: ${counted(count, "link")}`),
     );
   });
 
 const legendEntry = ([colour, text]) =>
   html("span", null, html("span", { class: `bullet ${colour}` }), html("bdi", null, text));
 
-/** The region's parts, and any other whose name did not fit. */
-const keyedParts = (region, names) => [
-  ...new Set([...divisionOf(region), ...[...names.keys()].filter((one) => !names.get(one).complete)]),
-];
+/** The regions whose names did not fit, which a key must spell out. */
+const cutNames = (names) => [...names.keys()].filter((part) => !names.get(part).complete);
 
 function mapKey(parts, sizes, { entries }) {
   const entry = (part) => {
@@ -367,7 +371,7 @@ function mapKey(parts, sizes, { entries }) {
       href: regionAddress(part),
       badge: html("span", { class: `badge round ${colour}` }, regionMark(part)),
       text: part.name,
-      detail: dotted(part.number >= 0 && noun, sizeText(part, sizes), isUnstable(part) && "unstable"),
+      detail: dotted(part.number >= 0 && noun, sizeText(part, sizes)),
     });
   };
   return html("nav", { class: "key", "aria-label": "Key to the map" }, parts.map(entry));

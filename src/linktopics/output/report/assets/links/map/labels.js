@@ -5,7 +5,7 @@ const TITLE_SIZE = 11;
 const LEADING = 1.2;
 const MOST_KEYED_BENEATH = 0.25; // the share of communities whose names may be cut, if any is named
 const MOST_TITLES_TRIED = 200;
-const ROOM_PER_TITLE = 14_000; // square pixels; more titles would hide the dots
+const ROOM_PER_TITLE = 18_000; // square pixels; more titles would hide the dots
 
 function labelAt([x, y], lines, size) {
   const width = (largest(lines.map(textWidth)) * size) / 12;
@@ -120,7 +120,7 @@ function nameMark(region, label, sizes) {
   return svg(
     "a",
     { class: `region ${regionColour(region)}`, href: regionAddress(region) },
-    svg("title", null, `${regionName(region)}: ${sizeText(region, sizes)}`),
+    svg("title", null, `${region.name}: ${sizeText(region, sizes)}`),
     svg("rect", { class: "plate", rx: 7, ...box }),
     labelMark(label, "name"),
   );

@@ -37,7 +37,6 @@ function communityRegion(region) {
 }
 
 const isUnstable = ({ number, level }) => Boolean(levels[level]?.get(number)?.unstable);
-const regionName = (region) => markedName({ name: region.name, unstable: isUnstable(region) });
 
 const sizeText = (region, sizes) =>
   (filter.isOn ? `${whole(sizes.get(region) ?? 0)} of ` : "") + counted(region.size, "document");
