@@ -228,8 +228,8 @@ def test_the_strongest_bridge_joins_the_two_communities_with_most_links_between_
     model, html = papers()
     page = visit(html)
     member = np.eye(8)[model.block_model_.labels_] * (np.arange(120) > 0)[:, None]
-    between = member.T @ (plant().corpus.links.toarray() > 0) @ member
-    most = int(np.triu(between + between.T, 1).max())
+    links = plant().corpus.links
+    most = int(np.triu(member.T @ ((links + links.T).toarray() > 0) @ member, 1).max())
     expect(page.locator(".map .bridge").first).to_contain_text(f": {most} links")
     expect(page.locator(".map .ground.unstable")).to_have_count(1)
     page.get_by_label("Strongest bridges").uncheck()
@@ -321,8 +321,7 @@ def test_a_communitys_leading_author_leads_to_their_papers(visit):
     page, authors = visit(html, "#/community/1"), model.communities()[1]["authors"]
     assert names_in(card(page, "Leading authors")) == [one["name"] for one in authors]
     card(page, "Leading authors").get_by_role("link").first.click()
-    own = model.block_model_.labels_[int(authors[0]["name"][3]) :: 2] == 1
-    expect(page.locator(".lead")).to_contain_text(f"{own.sum()} of 120")
+    expect(page.locator(".lead")).to_contain_text(f"{authors[0]['documents']} of 120")
 
 
 def test_a_background_topic_is_set_apart(visit, monkeypatch):

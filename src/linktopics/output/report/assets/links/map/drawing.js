@@ -321,11 +321,15 @@ function linkMarks(place, frame, isShown) {
 function strongestBridges(members, isShown) {
   const homes = regions.map((one) => regions.indexOf(communityRegion(one)));
   const homeOf = (place) => homes[data.map.finest[place]];
+  // Where the communities' own figures count a link and the link back as one, so does this.
+  const isLinkBack = (source, target) =>
+    data.size.pairs < data.size.links && source > target && documents.links[target].includes(source);
   const counts = new Map();
   for (const source of members) {
     for (const target of documents.links[source]) {
       const [one, other] = [homeOf(source), homeOf(target)];
       if (one === other || one < 0 || other < 0 || !isShown(target)) continue;
+      if (isLinkBack(source, target)) continue;
       const pair = Math.min(one, other) * regions.length + Math.max(one, other);
       counts.set(pair, (counts.get(pair) ?? 0) + 1);
     }
