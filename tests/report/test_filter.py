@@ -2,9 +2,13 @@
 
 import re
 
+import pytest
+from playwright.sync_api import expect
+
 from linktopics import LinkTopicModel, make_report, read_corpus
 from tests.corpus.test_conditions import CASES
-from tests.report.driving import go, names_in
+from tests.report.driving import card, go, names_in
+from tests.small_models import small_model
 
 SIZE = max(len(cells) for _, cells, _, _ in CASES)
 
@@ -27,3 +31,21 @@ def test_the_filter_gives_the_rows_and_the_refusals_of_the_command_line(visit):
             unknown = range(len(cells), SIZE) if condition.startswith("!=") else []
             found = sorted(map(int, names_in(page)))
             assert (found, alerts) == ([*expected, *unknown], ""), (name, condition)
+
+
+@pytest.mark.parametrize("model", [small_model, lambda: small_model("directed")])
+def test_a_filter_that_passes_all_gives_the_models_own_counts(visit, model):
+    page = visit(make_report(model(), suggest_for=0).html)
+    start = page.url
+
+    def counts(query):
+        texts = []
+        for view, title in ("", "Main communities"), ("community/1", "Linked communities"):
+            page.goto(f"{start}#/{view}{query}")
+            expect(page.locator("summary")).to_have_text(
+                re.compile("120$|ents$" if query else "r$")
+            )
+            texts.append(card(page, title).inner_text())
+        return texts
+
+    assert counts("?where=id=*") == counts("")
