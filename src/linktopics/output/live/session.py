@@ -6,6 +6,7 @@ nothing but another sync. What the notes do not hold, a new name, is saved befor
 Any thread may call a `Session`. Whoever needs both takes the model file's lock before its own.
 """
 
+import gc
 import hashlib
 import secrets
 import threading
@@ -184,6 +185,8 @@ class Session:
                 self._problem = str(error)
             self._note = self._model.last_saved(files) or self._note
             self._pane = None
+            # An older model's index and pages hold cycles, whose size the collector does not see.
+            gc.collect()
             self._announce()
 
     def save(self) -> None:

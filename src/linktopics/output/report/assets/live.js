@@ -242,7 +242,8 @@ function liveRenameButton(kind, number, level, old) {
   return button;
 }
 
-added.tabs = { ...(data.notes && { note: "This note" }), draft: "Draft" };
+await liveAsk("state").then(liveTake, liveDraw);
+added.tabs = { ...(live.state?.watching && { note: "This note" }), draft: "Draft" };
 added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
 added.shown = (name, ...parts) => {
   if (Object.hasOwn(added.views, name)) return;
@@ -260,6 +261,5 @@ added.shown = (name, ...parts) => {
   }
 };
 
-if (!location.hash && data.notes) rewrite(address("note"));
-liveDraw();
+if (!location.hash && added.tabs.note) rewrite(address("note"));
 liveFollow();
