@@ -177,7 +177,7 @@ def map_data(layout: Layout, rows: IntArray) -> dict[str, Any]:
     for place, region in enumerate(layout.regions):
         regions.append(
             {
-                **{key: getattr(region, key) for key in ("level", "number", "name", "colour")},
+                **{key: getattr(region, key) for key in ("level", "number", "name")},
                 "size": len(region.rows),
                 "parent": int(finest[region.rows[0]]),
                 "outline": _on_page(region.outline).tolist(),
