@@ -11,10 +11,9 @@ import pytest
 from linktopics import LinkTopicModel, check, load
 from tests.report.browser import EXECUTABLE, chromium
 from tests.server.serving import serving
-from tests.vaults import fitted_vault, mentioning_vault, write
+from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
 _TEXT = "We walked from [[amber barn]] over to the {} and back by [[ambre brook]].\n"
-_WALKED = {"query": "walked", "passages": False}
 
 
 def _model_of(folder):
@@ -35,7 +34,7 @@ def server(files):
 
 
 def _is_about(name):
-    return lambda state: state["note"]["id"] == name
+    return lambda state: state["note"] and state["note"]["id"] == name
 
 
 def _new_note(server, vault, name, target="ruby marsh"):
@@ -192,16 +191,17 @@ def test_a_writer_links_a_note_from_the_keyboard(server, files, width):
 
 def test_a_checkout_that_replaces_the_folder_keeps_the_previous_model(tmp_path):
     vault, model = _model_of(tmp_path)
+    write(vault, {"early": "This was saved before the server began to watch."})
     with serving(model) as server:
-        server.state_when(lambda state: state["version"] > 0)
+        server.state_when(_is_about("early"))
         shutil.rmtree(vault)
         write(vault, dict(list(mentioning_vault().items())[:20]))
-        server.state_when(lambda state: state["version"] > 1 and not state["problem"])
+        server.state_when(lambda s: s["note"] and s["note"]["id"] in NAMES and not s["problem"])
         write(vault, {"later": _TEXT.format("amber marsh")})
-        server.state_when(lambda _: "later" in str(server.ask("search", **_WALKED)))
+        server.state_when(_is_about("later"))
         assert server.stop() == 0
     assert len(load(model).ids_) == 21
-    assert len(load(f"{model}.previous").ids_) == 80
+    assert set(load(f"{model}.previous").ids_) >= set(NAMES)
 
 
 def test_the_model_is_saved_as_it_goes(server, files):

@@ -216,8 +216,9 @@ def _watch_folder(session: Session, root: Path, stop: threading.Event) -> None:
         ignore_permission_denied=True,
     )
     for number, changes in enumerate(bursts):
-        # The first also takes in whatever was written before the watch began.
-        if changes or number == 0:
+        if number == 0:  # Notes may have been written before the watch began.
+            session.follow()
+        elif changes:
             session.follow({Path(path) for _, path in changes})
         else:
             _save(session)

@@ -166,14 +166,14 @@ class Session:
 
     # Following the notes and the model's file.
 
-    def follow(self, files: Collection[Path] = ()) -> None:
-        """Take in the notes as they are now, and turn to the newest of these changed `files`.
+    def follow(self, files: Collection[Path] | None = None) -> None:
+        """Take in the notes as they are now, and turn to the newest of `files`, or of all.
 
         If they cannot be read, the model stays as it is, and `state` says why.
         """
         with self._lock:
             own, self._own_edit = self._own_edit, {}
-            if own and own == {file: _stamp(file) for file in files}:
+            if files and own == {file: _stamp(file) for file in files}:
                 return  # The watcher reports our own edit too, which was taken in at once.
             try:
                 if self._is_replaced():
