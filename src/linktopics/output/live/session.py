@@ -59,7 +59,7 @@ class _Step(NamedTuple):
     after: bytes
 
 
-class _Snapshot:
+class _ModelState:
     """One state of the model, and the answers that depend on nothing else."""
 
     def __init__(self, fitted: FittedModel, n_jobs: int) -> None:
@@ -106,7 +106,7 @@ class _Snapshot:
 class _Pane:
     """What is shown for one note, and the edits that it offers."""
 
-    def __init__(self, model: _Snapshot, id_: str) -> None:
+    def __init__(self, model: _ModelState, id_: str) -> None:
         rows = rows_of(model.fitted, id_)
         self.proposals = Proposals(model.recommender, rows, _IN_PANE, model.addresses.stored)
         page = self.proposals.editor.notes.linked.pages[id_]
@@ -200,7 +200,7 @@ class Session:
     def _open(self) -> None:
         stamp = _stamp(self.path)  # First, so that a change during the reading is seen later.
         self._saved = FittedModel.open(self.path, self._collection)
-        self._stamp, self._model = stamp, _Snapshot(self._saved, self._n_jobs)
+        self._stamp, self._model = stamp, _ModelState(self._saved, self._n_jobs)
 
     def _is_replaced(self) -> bool:
         return _stamp(self.path) not in (self._stamp, None)
@@ -211,7 +211,7 @@ class Session:
         changed = apply_changes(old, changes)
         summary = summary_of(old, changed)
         if changed.origin != old.origin or any(summary[kind] for kind in _KINDS_OF_CHANGE):
-            self._model = _Snapshot(updated(old, changed, None, self._n_jobs), self._n_jobs)
+            self._model = _ModelState(updated(old, changed, None, self._n_jobs), self._n_jobs)
 
     def _write(self, fitted: FittedModel, renaming: bool = False) -> None:
         """The caller holds both locks."""
@@ -336,7 +336,7 @@ class Session:
             if (fitted.names.topics if asked[0] else fitted.names.levels[level])[number] != old:
                 raise LinkTopicsError("it has changed since this page was loaded. Reload the page.")
             self._write(renamed := replace(fitted, names=names), renaming=True)
-            self._model, self._pane = _Snapshot(renamed, self._n_jobs), None
+            self._model, self._pane = _ModelState(renamed, self._n_jobs), None
             self._announce()
 
     def _offer(self, key: str) -> tuple[Proposals, Suggestion]:
