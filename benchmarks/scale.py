@@ -117,7 +117,9 @@ def held_out(corpus, seen, seed: int, exact: bool) -> tuple[float, float]:
     model = LinkTopicModel(exact=exact, ranker=False, random_state=seed)
     fit = model.fit(corpus.counts[seen], links=corpus.links[seen][:, seen])._fitted.fit
     shown, hidden = split_tokens(corpus.counts[~seen], np.random.default_rng(0))
-    likelihood = predictive_log_likelihood(model.transform(shown), fit.word_probability, hidden)
+    likelihood = predictive_log_likelihood(
+        fit.infer(shown).proportions, fit.word_probability, hidden
+    )
     scores = model_scores(fit, fit.infer(corpus.counts[~seen]).documents, fit.documents, "both")
     ranks = 1 + np.argsort(np.argsort(-scores, axis=1), axis=1)
     return likelihood, ranks[(corpus.links + corpus.links.T)[~seen][:, seen].nonzero()].mean()

@@ -35,7 +35,8 @@ def ours(model: str):
     def fit(counts, links, shown, n_topics, seed):
         fitted = LinkTopicModel(n_topics, model=model, ranker=False)
         fitted.set_params(random_state=seed).fit(counts, links=links)
-        return fitted.transform(shown), fitted.components_
+        # `transform` gives zeros where no token is shown, and the likelihood needs the prior there.
+        return fitted._fitted.fit.infer(shown).proportions, fitted.components_
 
     return fit
 
