@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from linktopics.corpus.corpus import Corpus
     from linktopics.estimators.link_topic_model import LinkTopicModel
     from linktopics.estimators.loading import load
-    from linktopics.estimators.lpmrf import LPMRFMixture, LPMRFTopicModel
+    from linktopics.estimators.word_models import LPMRFMixture, LPMRFTopicModel
     from linktopics.estimators.wsbm import BlockModel
     from linktopics.evaluation.choice import Choice, choose_numbers
     from linktopics.evaluation.coherence import topic_coherence
@@ -62,8 +62,8 @@ _HOMES = {
     "Choice": "evaluation.choice",
     "Corpus": "corpus.corpus",
     "LPMRF": "words.lpmrf",
-    "LPMRFMixture": "estimators.lpmrf",
-    "LPMRFTopicModel": "estimators.lpmrf",
+    "LPMRFMixture": "estimators.word_models",
+    "LPMRFTopicModel": "estimators.word_models",
     "LinkTopicModel": "estimators.link_topic_model",
     "Report": "output.report.html_page",
     "check": "checking.check",

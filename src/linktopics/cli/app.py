@@ -17,7 +17,7 @@ from linktopics.cli.terminal import note
 # Each command's module, in the order of the help. It has a function, or a group, of that name.
 _COMMANDS = {
     "demo": "demo",
-    "openalex": "openalex",
+    "openalex": "download_commands",
     "fit": "fit_commands",
     **dict.fromkeys(("topics", "communities", "cited", "trends"), "describe_commands"),
     **dict.fromkeys(("suggest", "review"), "suggest_commands"),

@@ -28,7 +28,7 @@ from linktopics.estimators.frames import as_read, corpus_to_fit, new_texts
 from linktopics.estimators.wsbm import BlockModel
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import completion_likelihood, fit_model
-from linktopics.model.merging import with_merged_topics
+from linktopics.model.merging_topics import with_merged_topics
 from linktopics.model.update.changes import Changes, apply_changes
 from linktopics.model.update.sync import as_remembered
 from linktopics.model.update.updating import SWEEPS, updated
@@ -37,8 +37,8 @@ from linktopics.suggestions.dismissals import dismiss, has_files, origin_of
 from linktopics.suggestions.drafts import draft_records
 from linktopics.suggestions.questions import rows_of
 from linktopics.suggestions.recommender import Recommender, Related, fallback
-from linktopics.suggestions.search import Hit
 from linktopics.suggestions.suggestion import Place, Suggestion
+from linktopics.suggestions.text_search import Hit
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.parameters import Parameters
 from linktopics.topics.settings import Settings, resolve_settings

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "BlockModel": "wsbm",
     "LinkTopicModel": "link_topic_model",
-    "LPMRFMixture": "lpmrf",
-    "LPMRFTopicModel": "lpmrf",
+    "LPMRFMixture": "word_models",
+    "LPMRFTopicModel": "word_models",
 }
 
 

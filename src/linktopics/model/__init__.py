@@ -2,7 +2,7 @@
 
 fitted                    `FittedModel`, which is a link topic model's whole file
 fitting                   from a corpus to a `FittedModel`
-merging                   joining topics
+merging_topics            joining topics
 source_record             the files and options that a model was read from
 mention_search            finding the documents' names in one another's texts
 update                    adding, changing and removing documents

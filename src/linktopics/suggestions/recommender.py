@@ -40,9 +40,9 @@ from linktopics.ranking.signals.untrained import DIRECTIONS, relatedness
 from linktopics.ranking.sparse_products import top_per_row
 from linktopics.suggestions.dismissals import dismissed
 from linktopics.suggestions.questions import new_documents
-from linktopics.suggestions.search import Hit, Search, check_query
 from linktopics.suggestions.shortlist import Shortlist, links_are_citations, stubs
 from linktopics.suggestions.suggestion import Reason, ReasonWriter, Suggestion
+from linktopics.suggestions.text_search import Hit, Search, check_query
 
 Result = TypeVar("Result")
 

@@ -35,7 +35,7 @@ Combining several, and reading the result:
     mixture                 one component a document, by hard EM
     admixture               the paper's topic model, and each document's best split
     polya_admixture         the default topic model, which sums over splits
-    initialisation          where their fits start: k-means and PLSA
+    starts                  where their fits start: k-means and PLSA
     word_graph              Φ as a graph of words, and the evidence for each pair
     unusualness             a document's surprise, against others of its length
 """

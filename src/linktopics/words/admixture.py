@@ -37,9 +37,9 @@ from linktopics.words.field import (
     to_rows,
     to_square,
 )
-from linktopics.words.initialisation import topics_from_documents
 from linktopics.words.mixture import CONVERGED, Mixture, MixtureFit, part_lengths
 from linktopics.words.polya import log_polya_terms
+from linktopics.words.starts import topics_from_documents
 
 _MULTINOMIAL_ROUNDS = 5  # without pairs, before the first costly fit
 _PRIOR_RANGE = (0.01, 100.0)  # of α, which would go to 0 where no document mixes topics

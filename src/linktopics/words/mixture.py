@@ -21,7 +21,7 @@ from linktopics.base.threads import Map
 from linktopics.words.component import DIRICHLET_MULTINOMIAL, Component, Fitter
 from linktopics.words.distribution import Distribution
 from linktopics.words.field import lengths_of, non_empty
-from linktopics.words.initialisation import cluster, log_shares, mixing_weights
+from linktopics.words.starts import cluster, log_shares, mixing_weights
 
 CONVERGED = 0.005  # a fit stops when no more than this share of documents or tokens moves
 _URN_ROUNDS = 15  # at most, without pairs. Such rounds cost little.

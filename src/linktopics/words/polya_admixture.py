@@ -22,11 +22,11 @@ from linktopics.base.threads import Map, map_with_progress
 from linktopics.words.admixture import Admixture, as_parts, fit_length_prior
 from linktopics.words.component import DIRICHLET_MULTINOMIAL, Fitter
 from linktopics.words.field import add_row, to_rows
-from linktopics.words.initialisation import topics_from_words
 from linktopics.words.mixture import MixtureFit, part_lengths
 from linktopics.words.polya import DirichletMultinomial, fit_urn, log_polya_term
 from linktopics.words.presence_distribution import PresenceDistribution, log_size_probability
 from linktopics.words.selection import fingerprints
+from linktopics.words.starts import topics_from_words
 
 # Inverse temperatures β, one for each sweep: to estimate the sum, to draw one split, to average
 # the parts' lengths at β = 1, and to cool into the best split.

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from linktopics.reading.citations.names import split_authors, standard_name, with_initials
+from linktopics.reading.citations.authors import split_authors, standard_name, with_initials
 from linktopics.reading.citations.work import clean_abstract
 
 MOSS, FERN = "Moss on old walls", "Ferns in deep shade"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from linktopics.reading.citations.names import split_authors, standard_name
+from linktopics.reading.citations.authors import split_authors, standard_name
 
 
 def wos(*records):

@@ -87,7 +87,7 @@ def make_report(
     True
     """
     from linktopics.estimators.link_topic_model import LinkTopicModel
-    from linktopics.estimators.lpmrf import WordModel
+    from linktopics.estimators.word_models import WordModel
 
     if suggest_for is not None and (not isinstance(suggest_for, Integral) or suggest_for < 0):
         raise LinkTopicsError(f"suggest_for is {suggest_for!r}. Use a whole number, 0 or more.")

@@ -1,7 +1,7 @@
 """Exports from citation databases: merging their records and matching their references.
 
 - `tagged`, `bibtex` and `databases` read each record of an export as a `work.Work`.
-- `names` gives authors' names one form, and tells which forms are one person.
+- `authors` gives authors' names one form, and tells which forms are one person.
 - `records` merges duplicate records, and turns them into documents and links.
 - `matching` finds the record that a reference means.
 - `pooling` groups the spellings of each cited work.

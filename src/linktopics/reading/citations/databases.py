@@ -13,7 +13,7 @@ from typing import Any
 from linktopics.corpus.references import CitedWork
 from linktopics.files.cells import Table, as_text, key, literal
 from linktopics.files.input_file import InputFile
-from linktopics.reading.citations.names import split_authors, standard_name, with_initials
+from linktopics.reading.citations.authors import split_authors, standard_name, with_initials
 from linktopics.reading.citations.work import (
     Style,
     Work,

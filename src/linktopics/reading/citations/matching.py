@@ -15,7 +15,7 @@ from functools import partial
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import as_text
 from linktopics.corpus.word_forms import unaccented
-from linktopics.reading.citations.names import standard_name, with_initials
+from linktopics.reading.citations.authors import standard_name, with_initials
 from linktopics.reading.citations.pooling import abbreviates, is_placeholder
 from linktopics.reading.citations.work import Style, Work, dois, squashed
 from linktopics.reading.papers.reference_lists import parts_of

@@ -18,7 +18,7 @@ import numpy as np
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.word_forms import unaccented
-from linktopics.reading.citations.names import PARTICLES
+from linktopics.reading.citations.authors import PARTICLES
 from linktopics.reading.citations.work import database_of, squashed
 
 _DISTINCTIVE_TITLE = 30  # Characters. A shorter title also needs its source to agree.

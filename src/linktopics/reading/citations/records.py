@@ -20,8 +20,8 @@ from linktopics.corpus.table import Metadata, Value, as_text, metadata_of
 from linktopics.files.cells import as_id
 from linktopics.files.context import Context, Documents, Link, with_title
 from linktopics.files.findings import Findings, Tally, quoted
+from linktopics.reading.citations.authors import bare, fullest_forms
 from linktopics.reading.citations.matching import Matcher, parse
-from linktopics.reading.citations.names import bare, fullest_forms
 from linktopics.reading.citations.pooling import is_identifiable, pooled
 from linktopics.reading.citations.work import (
     Style,

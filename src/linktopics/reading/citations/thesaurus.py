@@ -19,9 +19,9 @@ from linktopics.corpus.table import Value
 from linktopics.files.context import Context, Documents
 from linktopics.files.findings import Tally, quoted
 from linktopics.files.input_file import InputFile
+from linktopics.reading.citations.authors import bare, with_initials
 from linktopics.reading.citations.editions import Editions, label
 from linktopics.reading.citations.matching import parse
-from linktopics.reading.citations.names import bare, with_initials
 from linktopics.reading.citations.pooling import EVIDENCE, pooled
 from linktopics.reading.citations.work import Style, dois
 

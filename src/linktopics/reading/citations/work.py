@@ -17,7 +17,7 @@ from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import Value
 from linktopics.corpus.word_forms import unaccented
 from linktopics.files.cells import Table, as_text, as_title, key, plain_number
-from linktopics.reading.citations.names import first_surname, split_authors, standard_name
+from linktopics.reading.citations.authors import first_surname, split_authors, standard_name
 
 _DOI = re.compile(r"10\.\d{4,9}/[^\s,\"]+")
 _DATABASE = re.compile(

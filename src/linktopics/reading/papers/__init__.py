@@ -3,7 +3,7 @@
 - `works`: the entry point, from files to `Work`s, with copies of a paper marked as such.
 - `workers`: the processes that extract files within limits, and the cache of their results.
 - `extraction`: from a file's bytes to lines of text, and from those to a `Paper`.
-- `front_matter`: the title, authors, year and DOI on the first page.
+- `title_page`: the title, authors, year and DOI on the first page.
 - `reference_lists`: finding the references, and taking one apart.
 
 A worker process imports only the last three, which load no NumPy.

@@ -18,8 +18,8 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from linktopics.reading.papers import front_matter, reference_lists
-from linktopics.reading.papers.front_matter import Line, Stated
+from linktopics.reading.papers import reference_lists, title_page
+from linktopics.reading.papers.title_page import Line, Stated
 
 SCANNED = "it is scanned, and has no text. Add a text layer, as `ocrmypdf` does"
 GARBLED = "its fonts hide its text. Add a text layer, as `ocrmypdf --force-ocr` does"
@@ -97,12 +97,12 @@ def extract(content: bytes) -> Paper | str:
     opening = "\n".join(pages[0][:_FRONT_LINES] + pages[0][_FRONT_LINES:][-10:])
     opening = opening.partition(references[0][:30])[0] if references else opening
     heads = [line for page in pages[1:] for line in (*page[:1], *page[-1:])]
-    title, authors = front_matter.title_and_authors(fronts, stated, heads)
+    title, authors = title_page.title_and_authors(fronts, stated, heads)
     return Paper(
         title,
         authors,
-        front_matter.year(opening, stated, years),
-        front_matter.doi(opening, stated),
+        title_page.year(opening, stated, years),
+        title_page.doi(opening, stated),
         _ADDRESS.sub(" ", "\n".join(prose)),
         references,
     )

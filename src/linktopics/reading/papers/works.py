@@ -16,7 +16,7 @@ from linktopics.files.input_file import InputFile
 from linktopics.notes.page_files import absolute
 from linktopics.reading.citations.work import Style, Work, work_from
 from linktopics.reading.papers.extraction import Paper
-from linktopics.reading.papers.front_matter import letters
+from linktopics.reading.papers.title_page import letters
 from linktopics.reading.papers.workers import extract_all
 
 FORMAT = "papers"
