@@ -7,6 +7,7 @@ from linktopics.base.threads import serial_map
 from linktopics.topics import initialisation, sampler
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.sampler import averaged_sweeps
+from linktopics.topics.settings import Settings
 from tests.linked_texts import GROUPS, linked_texts
 from tests.planted_links import same_tree
 
@@ -73,8 +74,8 @@ def test_the_start_clusters_documents_outside_its_sample_too(monkeypatch):
     monkeypatch.setattr(initialisation, "_MAX_CLUSTERED", 100)
     monkeypatch.setattr(initialisation, "_CELLS_PER_TASK", 500)
     counts = linked_texts().counts
-    rng = np.random.default_rng(0)
-    found = initialisation.cluster_topics(counts, 2 * GROUPS, rng, serial_map).by_document
+    clusters = initialisation.cluster_topics(counts, Settings(2 * GROUPS, None), serial_map)
+    found = clusters.nearest(counts, 2 * GROUPS, serial_map)
     assert normalized_mutual_info_score(np.arange(len(found)) % GROUPS, found) > 0.7
 
 

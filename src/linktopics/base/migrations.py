@@ -96,6 +96,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         origin["records"] = origin["languages"] = [""] * len(ids)
         del origin["whole"], origin["exclude"]
     _hide_rare_words(tree)
+    tree["fit"]["census"] = None
     tree["embedded"] = _embeddings_of_version_3(tree["ranker"])
     if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
         # Words are stemmed differently now, so the next update searches each text again.

@@ -5,6 +5,7 @@ affinities. The E step is one iteration of belief propagation, in which every do
 by its text and its links. `joint_model` gives the formula.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -75,6 +76,24 @@ class EMState:
         return self.beliefs.labels
 
 
+class Estimates(NamedTuple):
+    """What the M step gives the E step. The lists have an item for each view."""
+
+    sizes: FloatArray  # (L,)
+    directions: list[MeanDirections]
+    concentrations: list[float]
+    weighting: TextWeighting
+
+
+class Expectations(NamedTuple):
+    """What the E step gives. Its statistics add up over any parts of a collection."""
+
+    beliefs: Beliefs
+    messages: FloatArray
+    moments: FloatArray  # (views, 4, L, L), for `concentration`
+    weights: FloatArray  # (directions, L, L), for `estimate_affinity`
+
+
 class Diagnostics(NamedTuple):
     """The fields of `levels.Communities` that judge each document's place."""
 
@@ -132,21 +151,42 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
     views, n_groups, weighting = observed.views, state.n_groups, state.weighting
     shaping = _without_stubs(observed, state.beliefs)
     directions = [view.directions(shaping, n_groups, weighting.centred, map_) for view in views]
-    kappas = state.concentrations or list(map(_initial_concentration, views, directions))
-    log_prior = np.full(lanes.padded(n_groups), -np.inf, np.float32)
-    log_prior[:n_groups] = np.log(shaping.expected_sizes(n_groups) + 1.0) / weighting.text_weight
-
+    kappas = state.concentrations or list(map(initial_concentration, views, directions))
+    estimates = Estimates(shaping.expected_sizes(n_groups), directions, kappas, weighting)
     incoming = IncomingMessages(
         observed.edges, state.beliefs.groups, state.messages, state.affinity
     )
-    shape = observed.n_documents, min(MAX_BELIEFS, n_groups)
-    beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
-    messages = np.empty((len(state.messages), shape[1]), np.float32)
+    found = e_step(views, observed.stubs.is_stub, incoming, estimates, map_, soft)
+    return replace(
+        state,
+        beliefs=found.beliefs,
+        messages=found.messages,
+        affinity=estimate_affinity(found.weights, state.prior_strength),
+        concentrations=list(map(concentration, found.moments)),
+    )
 
-    def e_step(chunks: list[IntArray]) -> tuple[FloatArray, FloatArray]:
+
+def e_step(
+    views: Sequence[View],
+    is_stub: BoolArray,
+    incoming: IncomingMessages,
+    estimates: Estimates,
+    map_: Map,
+    soft: bool = False,
+) -> Expectations:
+    """Move every document at once, by its text and the messages along its links."""
+    sizes, directions, kappas, weighting = estimates
+    n_groups, n_directions = len(sizes), len(incoming.affinity.table)
+    log_prior = np.full(lanes.padded(n_groups), -np.inf, np.float32)
+    log_prior[:n_groups] = np.log(sizes + 1.0) / weighting.text_weight
+    shape = len(is_stub), min(MAX_BELIEFS, n_groups)
+    beliefs = Beliefs(np.zeros(shape, np.int32), np.empty(shape, np.float32))
+    messages = np.empty((len(incoming.edges.other), shape[1]), np.float32)
+
+    def fill(chunks: list[IntArray]) -> tuple[FloatArray, FloatArray]:
         """Fill these rows of `beliefs` and `messages`, and return their sufficient statistics."""
         moments = np.zeros((len(views), 4, n_groups, n_groups), np.float32)
-        weights = np.zeros((1 + observed.directed, n_groups, n_groups))
+        weights = np.zeros((n_directions, n_groups, n_groups))
         for rows in chunks:
             scores = link_scores(incoming, rows)
             cosines = [
@@ -160,24 +200,14 @@ def em_step(observed: ObservedData, state: EMState, map_: Map, soft: bool = Fals
             members = Beliefs(beliefs.groups[rows], beliefs.probabilities[rows])
             members = members if soft else Beliefs.from_labels(members.labels)
             for view, cosine, sums in zip(views, cosines, moments, strict=True):
-                add_moments(
-                    cosine, members, view.length_weight[rows] * ~observed.stubs.is_stub[rows], sums
-                )
+                add_moments(cosine, members, view.length_weight[rows] * ~is_stub[rows], sums)
         return moments, weights
 
-    chunks = row_chunks(observed)
+    chunks = row_chunks(len(is_stub))
     tasks = [chunks[first::_MAX_TASKS] for first in range(min(len(chunks), _MAX_TASKS))]
-    moments, weights = (
-        sum(parts[1:], parts[0]) for parts in zip(*map_(e_step, tasks), strict=True)
-    )
+    moments, weights = (sum(parts[1:], parts[0]) for parts in zip(*map_(fill, tasks), strict=True))
     weights = (weights + weights[::-1].transpose(0, 2, 1)) / 2  # the mean of a link's two ends
-    return replace(
-        state,
-        beliefs=beliefs,
-        messages=messages,
-        affinity=estimate_affinity(weights, state.prior_strength),
-        concentrations=list(map(concentration, moments)),
-    )
+    return Expectations(beliefs, messages, moments, weights)
 
 
 def diagnose(
@@ -213,9 +243,8 @@ def diagnose(
     return Diagnostics(confidence, by_text, ~(has_expected_link | resembles), placed)
 
 
-def row_chunks(observed: ObservedData) -> list[IntArray]:
+def row_chunks(n: int) -> list[IntArray]:
     """Runs of documents. They depend on their number alone, so the threads change no result."""
-    n = observed.n_documents
     return [np.arange(at, min(at + _ROWS_PER_CHUNK, n)) for at in range(0, n, _ROWS_PER_CHUNK)]
 
 
@@ -224,7 +253,7 @@ def _without_stubs(observed: ObservedData, beliefs: Beliefs) -> Beliefs:
     return beliefs._replace(probabilities=beliefs.probabilities * ~observed.stubs.is_stub[:, None])
 
 
-def _initial_concentration(view: View, directions: MeanDirections) -> float:
+def initial_concentration(view: View, directions: MeanDirections) -> float:
     """κ for the first iteration, from a sample. Later ones measure it during the E step."""
     members = directions.members
     rows = np.flatnonzero(view.has_vector & (members.probabilities[:, 0] > 0))
@@ -245,7 +274,7 @@ def _resembles_community(
     def own_cosines(rows: IntArray) -> FloatArray:
         return view.similarities(rows, directions)[np.arange(len(rows)), labels[rows]]
 
-    cosines = np.concatenate(map_(own_cosines, row_chunks(observed)))
+    cosines = np.concatenate(map_(own_cosines, row_chunks(observed.n_documents)))
     counted = view.has_vector & ~observed.stubs.is_stub
     mean = np.bincount(labels, cosines * counted) / np.maximum(np.bincount(labels, counted), 1)
     expected = mean[labels] * np.minimum(view.length_weight, 1)  # Short texts have low cosines.

@@ -132,8 +132,15 @@ class MeanDirections(NamedTuple):
     centred: bool  # whether the origin is the mean document, or zero
 
 
+class Means(NamedTuple):
+    """What a view takes from its whole collection."""
+
+    vector: FloatArray
+    root_length: np.float32
+
+
 class View:
-    """One description of the documents, as unit vectors.
+    """One description of the documents, as unit vectors. A part of a collection has its `means`.
 
     Attributes
     ----------
@@ -144,12 +151,15 @@ class View:
         lead grows as that root, and its noise does not.
     """
 
-    def __init__(self, vectors: Sparse, lengths: FloatArray) -> None:
+    def __init__(self, vectors: Sparse, lengths: FloatArray, means: Means | None = None) -> None:
         self.vectors, self.rows, self.lengths = vectors, SparseRows.of(vectors), lengths
         self.has_vector: BoolArray = np.diff(vectors.indptr) > 0
         n_with_vector, roots = max(self.has_vector.sum(), 1), np.sqrt(lengths)
-        self.mean = (self.has_vector / np.float32(n_with_vector)) @ vectors
-        self.length_weight = roots / np.float32(max(roots.sum(), 1) / n_with_vector)
+        self.means = means or Means(
+            (self.has_vector / np.float32(n_with_vector)) @ vectors,
+            np.float32(max(roots.sum(), 1) / n_with_vector),
+        )
+        self.mean, self.length_weight = self.means.vector, roots / self.means.root_length
         self._centred_squared_norms = 1 - 2 * (vectors @ self.mean) + self.mean @ self.mean
 
     def directions(
@@ -175,6 +185,18 @@ class View:
         return products
 
 
+class TermScale(NamedTuple):
+    """The terms and weights of a `BagOfTerms`."""
+
+    is_shared: BoolArray
+    idf: FloatArray
+    means: Means
+
+    def view(self, counts: Sparse) -> View:
+        counts = counts[:, self.is_shared]
+        return View(word_vectors(counts, self.idf), row_sums(_damped_counts(counts)), self.means)
+
+
 class BagOfTerms(View):
     """TF-IDF vectors of words or of cited works, without the terms of one document alone.
 
@@ -182,15 +204,18 @@ class BagOfTerms(View):
     ----------
     counts : the damped counts, from which `evidence` is computed.
     lengths, frequency : their sums by document and by term.
+    scale : describes other documents in the same way.
     """
 
     def __init__(self, counts: Sparse) -> None:
         n_users = np.zeros(counts.shape[1], np.int64)
         np.add.at(n_users, counts.indices, 1)
-        counts = counts if n_users.min(initial=2) > 1 else counts[:, n_users > 1]
+        is_shared = n_users > 1
+        counts = counts if is_shared.all() else counts[:, is_shared]
         idf, damped = inverse_document_frequency(counts) - 1 + _MIN_IDF, _damped_counts(counts)
         super().__init__(word_vectors(counts, idf), row_sums(damped))
         self.counts = self.rows._replace(values=damped.data)
+        self.scale = TermScale(is_shared, idf, self.means)
         self.frequency = (np.ones(damped.shape[0], np.float32) @ damped).astype(np.int64)
 
 

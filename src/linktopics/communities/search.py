@@ -309,7 +309,7 @@ def _place_in_finer_level(
         scores[fine[rows, None] == np.arange(len(above))] = np.inf
         return np.where(above == coarse[rows, None], scores, -np.inf).argmax(axis=1)
 
-    return np.concatenate(map_(choose, row_chunks(observed))).astype(np.int32)
+    return np.concatenate(map_(choose, row_chunks(observed.n_documents))).astype(np.int32)
 
 
 def _match_numbers(fresh: Communities, old: IntArray) -> Communities:

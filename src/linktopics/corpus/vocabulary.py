@@ -83,6 +83,24 @@ class Pruning(NamedTuple):
             own.update(token for token in tokens if stem(token) in stems)
         return stops | own
 
+    def applied_to(self, tokeniser: Tokeniser, words: list[str], from_text: bool) -> Tokeniser:
+        """The tokeniser with these limits, and with the stop words among `words`."""
+        return replace(
+            tokeniser,
+            stop_words=tokeniser.stop_words | self.stop_words_among(words, tokeniser),
+            min_documents=self.min_documents or (None if from_text else 0),
+            max_words=self.max_words or (MAX_WORDS if from_text else None),
+        )
+
+
+class WordTotals(NamedTuple):
+    """All that the choice of a vocabulary needs to know of a collection."""
+
+    words: list[str]
+    spread: IntArray  # each word's document frequency
+    tokens: IntArray
+    n_documents: int
+
 
 class Pruned(NamedTuple):
     """The result of `prune`. Its tokeniser records the stop words and limits that applied."""
@@ -100,15 +118,21 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
 
     Unless they are `from_text`, they lose only what `pruning` asks for. `found` is overwritten.
     """
-    words, n_documents = found.words, found.counts.shape[0]
-    tokeniser = replace(
-        tokeniser,
-        stop_words=tokeniser.stop_words | pruning.stop_words_among(words, tokeniser),
-        min_documents=pruning.min_documents or (None if from_text else 0),
-        max_words=pruning.max_words or (MAX_WORDS if from_text else None),
-    )
+    tokeniser = pruning.applied_to(tokeniser, found.words, from_text)
     found = tokeniser.join_forms(found)
-    words, (spread, tokens) = found.words, found.totals()
+    totals = WordTotals(found.words, *found.totals(), found.counts.shape[0])
+    vocabulary, is_spare, tokeniser, dropped = choose_words(totals, tokeniser, pruning, from_text)
+    spare = found.columns(is_spare)
+    if from_text or len(vocabulary) < len(found.words):
+        found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
+    return Pruned(found, spare, tokeniser, dropped)
+
+
+def choose_words(
+    totals: WordTotals, tokeniser: Tokeniser, pruning: Pruning, from_text: bool
+) -> tuple[list[str], BoolArray, Tokeniser, dict[str, list[str]]]:
+    """The vocabulary, flags for the spare words, and the last two fields of `Pruned`."""
+    words, spread, tokens, n_documents = totals
     widest_first = np.argsort(-spread, kind="stable")
     usable = usable_words(words, tokeniser, from_text)
 
@@ -138,12 +162,9 @@ def prune(found: WordCounts, tokeniser: Tokeniser, pruning: Pruning, from_text: 
         cause: [words[word] for word in widest_first[chosen[widest_first]].tolist()]
         for cause, chosen in causes.items()
     }
-    spare = found.columns(usable & ~kept)
-    if from_text or not kept.all():
-        remaining = list(itertools.compress(words, kept))
-        vocabulary = sorted(remaining) if from_text else remaining
-        found = WordCounts(found.over(vocabulary, in_place=True), vocabulary)
-    return Pruned(found, spare, tokeniser.knowing(found.words), dropped)
+    remaining = list(itertools.compress(words, kept))
+    vocabulary = sorted(remaining) if from_text else remaining
+    return vocabulary, usable & ~kept, tokeniser.knowing(vocabulary), dropped
 
 
 def tokeniser_of(languages: Sequence[str]) -> Tokeniser:

@@ -15,7 +15,7 @@ from typing import Annotated, Any, Self
 
 from linktopics.base.arrays import Sparse
 from linktopics.base.container import Tree, checked_contents, read_model, write_container
-from linktopics.base.errors import file_error
+from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.base.fields import from_tree, require, to_tree
 from linktopics.corpus.corpus import Origin
 from linktopics.corpus.references import References
@@ -81,6 +81,15 @@ class FittedModel:
     def index(self) -> Index:
         """What `suggest` searches. The first query builds it."""
         return index_of(self.fit, self.ranker, self.embedded, self.references)
+
+    def check_whole(self, job: str) -> None:
+        """Refuse a `job`, such as "Searching", that a sample of the documents would get wrong."""
+        if census := self.fit.census:
+            raise LinkTopicsError(
+                f"{job} needs every document, and this model holds {len(self.ids):,} of the "
+                f"{census.n_documents:,} that were fitted on a cluster. Their topics, communities "
+                "and missing links are in the Parquet tables that the fit wrote."
+            )
 
     def count_titles(self, titles: list[str]) -> Sparse | None:
         """The word counts of titles, or None if no title has a known word.

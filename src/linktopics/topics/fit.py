@@ -47,6 +47,17 @@ class Inferred(NamedTuple):
     proportions: FloatArray  # θ, shape (n, K): z̄ smoothed by the prior, so every row sums to 1
 
 
+class Census(NamedTuple):
+    """The counts of a whole collection, for a fit that holds only a sample of its documents."""
+
+    n_documents: int
+    n_links: int
+    sizes: Annotated[IntArray, Array(np.int64, "L", 0)]
+    """The placed documents of each community, at the level of `LinkFit.labels`."""
+    links: Annotated[IntArray, Array(np.int64, "L L", 0)]
+    """Between the communities' placed documents; symmetric unless the fit is directed."""
+
+
 @dataclass(frozen=True, eq=False)
 class LinkFit:
     """A fitted relational topic model.
@@ -60,6 +71,7 @@ class LinkFit:
     partition : the blocks and their link counts; None in `lda` and `rtm`.
     trace : at each point a sweep's number, and log P(w | z) per token.
     communities : the blocks' levels and confidence, where the community search found them.
+    census : where the documents are a sample. The topics' words are then those of all documents.
     """
 
     settings: Settings
@@ -72,6 +84,7 @@ class LinkFit:
     weights: LinkWeights
     trace: Annotated[FloatArray, Array(np.float64, "points 2")]
     communities: Communities | None = None
+    census: Census | None = None
 
     @property
     def n_documents(self) -> int:
@@ -178,7 +191,8 @@ class LinkFit:
         require(self.trace[:, 0].min() >= 0, "sweeps count from 0")
         require(not self.links.diagonal().any(), "no document links to itself")
         require_same_totals(self.doc_topic, self.counts)
-        require_same_totals(self.topic_word.T, self.counts.T)
+        if not self.census:
+            require_same_totals(self.topic_word.T, self.counts.T)
         require(bool(self.partition) == bool(settings.variant.blocks), "the model has its blocks")
         require(self.weights.rho.shape[0] == n_blocks, "ρ has a row for each block")
         require(self.communities or settings.n_blocks, "the blocks have a number")

@@ -50,37 +50,49 @@ _CELLS_PER_TASK = 1_000_000
 _ROWS_PER_BATCH = 20_000
 
 
-class InitialTopics(NamedTuple):
-    """The topic that a token starts in, unless it gets a uniform one."""
+class TopicClusters(NamedTuple):
+    """A cluster of documents for each topic, in the space of an LSA."""
 
-    by_document: IntArray  # shape (D,): the document's cluster
+    idf: FloatArray  # shape (V,)
+    axes: FloatArray  # shape (V, dimensions)
+    centres: FloatArray  # shape (clusters, dimensions)
     by_word: IntArray  # shape (V,): the background topic, or -1 where the document decides
+
+    def nearest(self, counts: Sparse, n_topics: int, map_: Map) -> IntArray:
+        """Each document's cluster, shape (D,)."""
+        step = _CELLS_PER_TASK // n_topics
+
+        def of_rows(row: int) -> IntArray:
+            points = product(word_vectors(counts[row : row + step], self.idf), self.axes)
+            return (points @ self.centres.T).argmax(axis=1)
+
+        return np.concatenate(map_(of_rows, range(0, counts.shape[0], step)))
 
 
 def initial_tokens(
-    counts: Sparse, settings: Settings, map_: Map, seeds: Sparse | None = None
+    counts: Sparse, settings: Settings, clusters: TopicClusters | None, map_: Map, stream: Stream
 ) -> Tokens:
     """Expand word counts, shape (D, V), into tokens, and give each its first topic."""
-    seed, n_topics = settings.seed, settings.n_topics
-    if settings.hyper.tuned or seeds is not None:
-        rng = generator(seed, StreamId.FIRST_TOPICS)
-        initial, share = cluster_topics(counts, n_topics, rng, map_, seeds), _CLUSTER_SHARE
-    else:
-        initial, share = InitialTopics(*(np.zeros(size, np.int64) for size in counts.shape)), 0.0
-    tokens = expand_tokens(counts)
-    _draw_initial_topics(tokens, n_topics, *initial, share, new_stream(seed, StreamId.START))
+    by_document, by_word = (np.zeros(size, np.int64) for size in counts.shape)
+    if clusters:
+        by_document, by_word = clusters.nearest(counts, settings.n_topics, map_), clusters.by_word
+    tokens, share = expand_tokens(counts), _CLUSTER_SHARE if clusters else 0.0
+    _draw_initial_topics(tokens, settings.n_topics, by_document, by_word, share, stream)
     return tokens
 
 
 def cluster_topics(
-    counts: Sparse, n_topics: int, rng: np.random.Generator, map_: Map, seeds: Sparse | None = None
-) -> InitialTopics:
-    """One cluster of documents for each topic: k-means on a sample, then the nearest centre.
+    counts: Sparse, settings: Settings, map_: Map, seeds: Sparse | None = None
+) -> TopicClusters | None:
+    """k-means on a sample of the documents. None where the topics start uniformly.
 
     Background words, which all clusters use alike, start in the topic of the most redundant
     cluster. Every topic would otherwise keep its share of them, and no token could leave for a
     background topic that does not exist yet.
     """
+    if not settings.hyper.tuned and seeds is None:
+        return None
+    n_topics, rng = settings.n_topics, generator(settings.seed, StreamId.FIRST_TOPICS)
     n, idf = counts.shape[0], inverse_document_frequency(counts)
     sampled = counts[np.sort(rng.permutation(n)[:_MAX_CLUSTERED])]
     sample = word_vectors(sampled, idf)
@@ -89,19 +101,14 @@ def cluster_topics(
     n_clusters = min(n_topics, len(points))
     n_runs = _RUNS_FOR_FEW_TOPICS if n_topics <= _FEW_TOPICS else 1
     labels = best_kmeans_run(points, n_clusters, n_runs, rng, map_)
-    centres, step = centroids(points, labels, n_clusters), _CELLS_PER_TASK // n_topics
+    centres = centroids(points, labels, n_clusters)
     by_word = np.where(_background_words(sampled, labels), _most_redundant(centres, labels), -1)
     if seeds is not None:
         # The seeds themselves count too, in case the sample has none of them.
         is_seed = (seeds > 0).astype(np.float32)
         wanted = (sample @ is_seed.T).T @ points + unit_rows(is_seed @ axes)
         centres, by_word = _with_seeded(centres, by_word, unit_rows(wanted), n_topics)
-
-    def nearest(row: int) -> IntArray:
-        points = product(word_vectors(counts[row : row + step], idf), axes)
-        return (points @ centres.T).argmax(axis=1)
-
-    return InitialTopics(np.concatenate(map_(nearest, range(0, n, step))), by_word)
+    return TopicClusters(idf, axes, centres, by_word)
 
 
 def _with_seeded(
@@ -109,7 +116,7 @@ def _with_seeded(
 ) -> tuple[FloatArray, IntArray]:
     """Put the `seeded` centres first, each in place of the cluster that is most like it.
 
-    `by_word` is as in `InitialTopics`, and is returned with the clusters' new numbers.
+    `by_word` is as in `TopicClusters`, and is returned with the clusters' new numbers.
     """
     _, replaced = scipy.optimize.linear_sum_assignment(seeded @ centres.T, maximize=True)
     kept = np.setdiff1d(np.arange(len(centres)), replaced)
@@ -148,7 +155,7 @@ def _draw_initial_topics(
     share: float,
     stream: Stream,
 ) -> None:
-    """Give each token its topic in `InitialTopics` with probability `share`, else a uniform one."""
+    """With probability `share` a token takes its word's or document's topic, else a uniform one."""
     for document in range(len(by_document)):
         for token in range(tokens.starts[document], tokens.starts[document + 1]):
             clustered = share > 0 and uniform(stream) < share

@@ -23,11 +23,12 @@ from contextlib import contextmanager
 import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.kernel import new_stream
 from linktopics.base.lanes import aligned_zeros, padded
 from linktopics.base.threads import Map
 from linktopics.communities.block_model import Partition
 from linktopics.communities.levels import Communities
-from linktopics.topics.initialisation import initial_tokens
+from linktopics.topics.initialisation import cluster_topics, initial_tokens
 from linktopics.topics.link_score import adjacency_lists, zero_weights
 from linktopics.topics.link_steps import LinkSteps
 from linktopics.topics.priors import (
@@ -40,7 +41,14 @@ from linktopics.topics.priors import (
 )
 from linktopics.topics.settings import MAX_SWEEPS, Settings
 from linktopics.topics.shards import Runner, Shard, SweepInputs, cut_shards, shard_count
-from linktopics.topics.state import CountSums, State, add_by_label, count_tokens, document_lengths
+from linktopics.topics.state import (
+    CountSums,
+    State,
+    StreamId,
+    add_by_label,
+    count_tokens,
+    document_lengths,
+)
 from linktopics.topics.sweep import LinkFactor
 
 # The tuned form learns nothing in its first sweeps, while the topics are still noise. They would
@@ -127,7 +135,9 @@ class Sampler:
         with self.timed("blocks"):
             labels = self._first_labels()
         with self.timed("start"):
-            tokens = initial_tokens(self.counts, settings, self.map, self.seeds)
+            clusters = cluster_topics(self.counts, settings, self.map, self.seeds)
+            stream = new_stream(settings.seed, StreamId.START)
+            tokens = initial_tokens(self.counts, settings, clusters, self.map, stream)
         alpha = np.full(settings.n_topics, form.alpha)
         if form.tuned and settings.alpha is None:
             alpha = alpha.clip(max=_FIRST_CONCENTRATION / settings.n_topics)

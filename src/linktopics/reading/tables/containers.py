@@ -48,7 +48,7 @@ def open_tables(file: InputFile, context: Context, *, of_links: bool = False) ->
     if is_workbook(file):
         return _read_workbook(file, context)
     if is_parquet(file):
-        return [_read_parquet(file)]
+        return [read_parquet(file)]
     if json_records.recognises(file):
         return json_records.read(file, of_links=of_links)
     return [delimited.read(file, context, spaces=of_links)]
@@ -188,22 +188,30 @@ def _damage_reported(file: InputFile) -> Iterator[None]:
         ) from error
 
 
-def _read_parquet(file: InputFile) -> Table:
+def parquet_rows(file: InputFile) -> list[int]:
+    """The number of rows in each row group."""
+    with _opened(file) as parquet:
+        return [parquet.metadata.row_group(n).num_rows for n in range(parquet.num_row_groups)]
+
+
+def read_parquet(file: InputFile, groups: range | None = None) -> Table:
+    """The table of all the file's row groups, or of some. Rows are numbered in the whole file."""
     with _opened(file) as parquet:
         names = parquet.schema_arrow.names
         index = _range_index(parquet.schema_arrow.pandas_metadata)
-        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
-        size = sum(group.total_byte_size for group in groups)
+        described = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
+    groups = range(len(described)) if groups is None else groups
+    first = sum(group.num_rows for group in described[: groups.start])
+    size = sum(group.total_byte_size for group in described)
     if size > (limit := limits.decompressed_limit(file.size)):
         raise file.too_large(limit)
 
     def rows() -> Iterator[Row]:
         with _opened(file) as parquet:
-            batches = parquet.iter_batches(_BATCH_ROWS, use_threads=False)
+            batches = parquet.iter_batches(_BATCH_ROWS, list(groups), use_threads=False)
             columns = ([column.to_pylist() for column in batch.columns] for batch in batches)
-            for number, row in enumerate(
-                row for batch in columns for row in zip(*batch, strict=True)
-            ):
+            cells = (row for batch in columns for row in zip(*batch, strict=True))
+            for number, row in enumerate(cells, first):
                 yield number + 1, (*row, index["start"] + number * index["step"]) if index else row
 
     if index:
