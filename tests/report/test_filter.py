@@ -49,3 +49,29 @@ def test_a_filter_that_passes_all_gives_the_models_own_counts(visit, model):
         return texts
 
     assert counts("?where=id=*") == counts("")
+
+
+@pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
+def test_the_derived_names_choose_the_same_documents_in_the_page_and_in_a_search(visit):
+    texts = {f"n{n}": "shared " + ("bee hive", "soil worm")[n % 2] for n in range(8)}
+    corpus = read_corpus(texts, links=[(f"n{n}", f"n{n + 2}") for n in range(6)], language="en")
+    corpus.metadata["folder"] = ["a", "a/b", "ab", None] * 2
+    corpus.metadata["keywords"] = [["Thin films"], ["thin-film (TF)"], None, ["wax"]] * 2
+    corpus.metadata["tags"] = [None] * 7 + [["Thin films"]]
+    corpus.metadata["confidence"] = ["high"] + [None] * 7
+    model = LinkTopicModel(2, n_blocks=2, n_sweeps=5, ranker=False, random_state=0).fit(corpus)
+    page = visit(make_report(model, suggest_for=0).html)
+    placed = [n for n in range(8) if model.community_placed_[n]]
+    first = [n for n in placed if model.block_model_.labels_[n] == 0]
+    assert 0 < len(first) < len(placed)
+    for condition, rows in {
+        "under=a": [0, 1, 4, 5],
+        "keyword=thin films": [0, 1, 4, 5, 7],
+        "community=0": first,
+        "level0>=0": placed,
+        "confidence=high": [0],
+        "confidence_>1": placed,
+    }.items():
+        go(page, "documents", condition)
+        hits = model.search("shared", where=condition)
+        assert sorted(names_in(page)) == sorted(h.id for h in hits) == [f"n{n}" for n in rows]

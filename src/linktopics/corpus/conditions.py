@@ -1,19 +1,23 @@
 """Choosing documents by their metadata. A condition is parsed, never evaluated.
 
-The report's filter, in metadata.js, follows the same rules, on the types that are found here.
+The report's filter, in metadata.js, follows the same rules, on the columns and types found here.
 """
 
 import fnmatch
 import operator
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
 
 from linktopics.base.arrays import BoolArray
 from linktopics.base.errors import LinkTopicsError, is_collection
-from linktopics.corpus.table import DocumentTable, Value
+from linktopics.corpus.phrases import key_of
+from linktopics.corpus.table import DocumentTable, Metadata, Value
 from linktopics.corpus.values import BOOLEANS, Cell, ColumnType, Reading, distinct_cells
 from linktopics.corpus.word_forms import unaccented
 
@@ -37,17 +41,26 @@ SYNTAX = {
 """How a condition writes a value of each kind: in one way, so that it is never ambiguous."""
 ENDS = {"date": ("0000-01-01 00:00:00", "9999-12-31 23:59:59"), "time": ("00:00:00", "23:59:59")}
 """What completes a date or a time to its first and its last second."""
+_ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
+
+_LazyColumns = dict[str, Callable[[], list[Any]]]
 
 
-def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolArray:
-    """The documents that meet every condition.
+def matching(
+    documents: DocumentTable, conditions: str | Iterable[str], standing: Metadata | None = None
+) -> BoolArray:
+    """The documents that meet every condition. `standing` is as in `derived_columns`.
 
     One value of a list is enough, and an unknown value meets only `!=`.
     """
+    columns: _LazyColumns = {"id": documents.ids.copy, "title": documents.titles.copy}
+    columns |= {name: column.copy for name, column in documents.metadata.items()}
+    for name, make in derived_columns(documents, standing or {}).items():
+        columns[free_name(name, documents.metadata)] = make
     met = np.ones(len(documents), bool)
     for condition in conditions if is_collection(conditions) else [conditions]:
         given, sign, wanted = _parts(condition)
-        name, column = _column(documents, given)
+        name, column = _column(columns, given)
         try:
             chosen = _cells_meeting(ColumnType.of(name, column), column, sign, wanted)
         except LinkTopicsError as error:
@@ -55,6 +68,47 @@ def matching(documents: DocumentTable, conditions: str | Iterable[str]) -> BoolA
         lists = (value if isinstance(value, list) else [value] for value in column)
         met &= np.array([not chosen.isdisjoint(own) for own in lists], bool) != (sign == "!=")
     return met
+
+
+def derived_columns(documents: DocumentTable, standing: Metadata) -> _LazyColumns:
+    """The columns that a condition may name besides the metadata, each made when it is called.
+
+    `standing` has those of a fit. Any documents after the fitted ones have no value there.
+    """
+    metadata, columns = documents.metadata, _LazyColumns()
+    if "folder" in metadata:
+        columns["under"] = lambda: list(map(cache(_folders_above), metadata["folder"]))
+    if written := [metadata[name] for name in ("keywords", "tags") if name in metadata]:
+        columns["keyword"] = partial(_keywords, written)
+    for name, column in standing.items():
+        columns[name] = partial(operator.add, column, [None] * (len(documents) - len(column)))
+    return columns
+
+
+def free_name(name: str, metadata: Metadata) -> str:
+    """A derived column's name, with an underscore added while the metadata has that name."""
+    return free_name(f"{name}_", metadata) if name in metadata else name
+
+
+def keyword_key(keyword: str) -> str:
+    """One key for the spellings of a keyword, such as "Thin films" and "thin-film (TF)"."""
+    return key_of(_ACRONYM.sub("", keyword))
+
+
+def _folders_above(folder: Value) -> list[str]:
+    """A note in a/b is under both a and a/b."""
+    return list(accumulate(str(folder).split("/"), "{}/{}".format)) if folder else []
+
+
+def _keywords(columns: list[list[Any]]) -> list[list[str]]:
+    """Each document's values of all these columns, each in its commonest spelling."""
+    written = [[*chain(*filter(None, cells))] for cells in zip(*columns, strict=True)]
+    commonest: dict[str, str] = {}
+    spellings = {
+        text: commonest.setdefault(keyword_key(text), text)
+        for text, _ in Counter(chain.from_iterable(written)).most_common()
+    }
+    return [list(dict.fromkeys(spellings[text] for text in own)) for own in written]
 
 
 def _parts(condition: Any) -> tuple[str, ...]:
@@ -66,13 +120,11 @@ def _parts(condition: Any) -> tuple[str, ...]:
     )
 
 
-def _column(documents: DocumentTable, name: str) -> tuple[str, list[Any]]:
-    columns: dict[str, list[Any]] = {"id": documents.ids, "title": documents.titles}
-    columns |= documents.metadata
+def _column(columns: _LazyColumns, name: str) -> tuple[str, list[Any]]:
     alike = (own for own in columns if _folded(own) == _folded(name))
     if (found := name if name in columns else next(alike, None)) is None:
         raise LinkTopicsError(f'no document has a "{name}". Use one of: {", ".join(columns)}.')
-    return found, columns[found]
+    return found, columns[found]()
 
 
 def _cells_meeting(type_: ColumnType, column: list[Value], sign: str, wanted: str) -> set[Cell]:

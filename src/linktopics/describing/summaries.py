@@ -3,7 +3,6 @@
 The report and the exported tables are built from the same records. docs/files.md lists the keys.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
@@ -14,7 +13,7 @@ from typing import Any, TypeAlias
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.communities.levels import MIN_STABILITY
-from linktopics.corpus.phrases import key_of
+from linktopics.corpus.conditions import keyword_key
 from linktopics.corpus.table import Metadata, Value
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.coverage import MIN_COVERAGE
@@ -22,7 +21,6 @@ from linktopics.naming.names import Namer, check_level, check_number
 from linktopics.naming.profiles import CommunityProfiles, TopicProfiles, unstable_communities
 
 _LEADING = 5  # authors, sources and keywords for each community
-_ACRONYM = re.compile(r" \([A-Z][A-Z0-9-]+s?\)$")
 _LISTS = {"authors": ("authors",), "sources": ("source",), "keywords": ("keywords", "tags")}
 
 Record: TypeAlias = dict[str, Any]
@@ -127,7 +125,7 @@ def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
 def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
     """The values of these columns that the most rows have, each in its commonest spelling."""
     columns = [metadata[name] for name in names if name in metadata]
-    key = cache(_keyword_key) if "keywords" in names else str
+    key = cache(keyword_key) if "keywords" in names else str
     documents, written = Counter[str](), Counter[str]()
     for row in rows if columns else ():
         values = sorted({value for column in columns for value in _values(column[row])})
@@ -140,11 +138,6 @@ def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> lis
 
 def _values(cell: Value) -> list[str]:
     return cell if isinstance(cell, list) else [str(cell)] if cell else []
-
-
-def _keyword_key(keyword: str) -> str:
-    """One key for the spellings of a keyword, such as "Thin films" and "thin-film (TF)"."""
-    return key_of(_ACRONYM.sub("", keyword))
 
 
 def _level_and_stability(

@@ -13,6 +13,7 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.communities.block_model import symmetric_unless_directed
 from linktopics.communities.levels import MIN_STABILITY, parent_groups
+from linktopics.corpus.table import Metadata
 from linktopics.topics.fit import LinkFit
 
 _SAMPLE_SIZE = 20_000  # documents: enough to describe every group, and quick
@@ -36,6 +37,20 @@ def default_level(fit: LinkFit) -> int:
 def placed_documents(fit: LinkFit) -> BoolArray:
     """Which documents count as members of their communities. The rest say too little."""
     return fit.communities.placed if fit.communities else np.ones(fit.n_documents, bool)
+
+
+def standing(fit: LinkFit) -> Metadata:
+    """What a condition may ask of the fit: `community`, `level0` and so on, and `confidence`.
+
+    The confidence is a whole percentage. An unplaced document has none of them.
+    """
+    if fit.partition is None:
+        return {}
+    columns = {"community": fit.labels} | {f"level{n}": own for n, own in enumerate(fit.levels.T)}
+    if fit.communities:
+        columns["confidence"] = np.rint(100 * fit.communities.confidence).astype(int)
+    unplaced = ~placed_documents(fit)
+    return {name: np.ma.array(own, mask=unplaced).tolist() for name, own in columns.items()}
 
 
 def unstable_communities(fit: LinkFit, level: int) -> BoolArray:

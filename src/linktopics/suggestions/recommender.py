@@ -24,6 +24,7 @@ from linktopics.corpus.inputs import as_embeddings, given_documents
 from linktopics.corpus.table import DocumentTable, Value, numbers
 from linktopics.describing.cited_works import document_label, years_of
 from linktopics.model.fitted import FittedModel
+from linktopics.naming.profiles import standing
 from linktopics.ranking import retrieval
 from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.ranking.queries import NARROW, WIDE, Queries
@@ -128,7 +129,7 @@ class Recommender:
                 self._new_table or DocumentTable(self.new_ids, self.new_ids)
             )
         self.years = years_of(documents) if links_are_citations(fitted) else None
-        self.offered = None if where is None else matching(documents, where)
+        self.offered = None if where is None else matching(documents, where, standing(fitted.fit))
         if self.offered is not None and not self.offered.any():
             warn("No document meets the conditions, so there is nothing to list.")
 
@@ -144,17 +145,24 @@ class Recommender:
     # Lists, with reasons.
 
     def suggest(
-        self, rows: IntArray | None, n: int, *, reasons: bool = True, unasked: bool = False
+        self,
+        rows: IntArray | None,
+        n: int,
+        *,
+        reasons: bool = True,
+        unasked: bool = False,
+        citing: str | None = None,
     ) -> list[list[Suggestion]]:
         """For each of `rows`, a list of up to `n` missing links, the best first.
 
         Without `rows`, the one list of `best_of_all`. `unasked` is for lists that nobody asked for
-        by name, as in an export, and keeps only the links that a `Shortlist` admits.
+        by name, as in an export, and keeps only the links that a `Shortlist` admits. Among papers
+        with undirected links, `citing` "out" offers no later one, and "in" no earlier one.
         """
         if rows is None:
             return [self.best_of_all(n, reasons=reasons)]
         _check_number(n)
-        allowed, searched = self._filter(self.direction), np.setdiff1d(rows, self._blank)
+        allowed, searched = self._filter(citing or self.direction), np.setdiff1d(rows, self._blank)
         if shortlist := Shortlist(self.fitted, self.scorer) if unasked else None:
             allowed, searched = shortlist.narrow(allowed), searched[shortlist.takes_part[searched]]
 

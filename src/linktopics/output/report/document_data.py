@@ -15,8 +15,8 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.sparse_rows import inverse_document_frequency
 from linktopics.communities.levels import Communities
-from linktopics.corpus.conditions import ENDS, SYNTAX
-from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Metadata, Value, as_text
+from linktopics.corpus.conditions import ENDS, SYNTAX, derived_columns, free_name
+from linktopics.corpus.table import KNOWN_NAMES, Metadata, Value, as_text
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.values import BOOLEANS, ColumnType
 from linktopics.corpus.word_counts import digests_of
@@ -25,7 +25,7 @@ from linktopics.describing.cited_works import Citations, document_label
 from linktopics.editing.addresses import Addresses
 from linktopics.editing.placing import places
 from linktopics.model.fitted import FittedModel
-from linktopics.naming.profiles import CommunityProfiles, best
+from linktopics.naming.profiles import CommunityProfiles, best, standing
 from linktopics.output.report.html_page import shown_id, shown_title, shown_value, web_address
 from linktopics.reading.citations.editions import label as work_label
 from linktopics.suggestions.dismissals import has_files
@@ -67,7 +67,7 @@ def document_data(
         "topics": _topics(fitted, rows),
         **_keyword_data(fitted, rows),
         "metadata": _metadata_data(fitted.documents.metadata, listed),
-        "conditions": _condition_data(fitted.documents, listed),
+        "conditions": _condition_data(fitted, listed),
         "links": _link_lists(sparse.csr_array(fit.links[rows][:, rows])),
     }
 
@@ -279,13 +279,23 @@ def _metadata_data(metadata: Metadata, rows: list[int]) -> list[dict[str, Any]]:
     ]
 
 
-def _condition_data(documents: DocumentTable, rows: list[int]) -> dict[str, Any]:
+def _condition_data(fitted: FittedModel, rows: list[int]) -> dict[str, Any]:
     """What the page's filter needs to apply a condition as `corpus.conditions` does."""
+    documents = fitted.documents
+    derived = derived_columns(documents, standing(fitted.fit))
+    names = {name: free_name(name, documents.metadata) for name in derived}
     own: dict[str, list[Any]] = {"id": documents.ids, "title": documents.titles}
     types = {
         name: _column_type(name, texts, [texts[row] for row in rows]) for name, texts in own.items()
     }
-    return {"syntax": SYNTAX, "ends": ENDS, "booleans": BOOLEANS, **types}
+    return {
+        "syntax": SYNTAX,
+        "ends": ENDS,
+        "booleans": BOOLEANS,
+        "names": names,
+        "derived": _metadata_data({names[name]: make() for name, make in derived.items()}, rows),
+        **types,
+    }
 
 
 def _column_type(name: str, column: list[Value], values: list[str]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ function communityView(text, levelText) {
           level === data.level && trendCard("communities", number),
           leadingCard("Leading authors", "authors", community, members),
           leadingCard("Leading sources", "source", community, members),
+          leadingCard("Leading folders", "folder", community, members),
           leadingCard("Leading keywords", KEYWORD, community, members),
           level === data.level && tabled.includes(number) && neighboursCard(tabled.indexOf(number)),
         ),

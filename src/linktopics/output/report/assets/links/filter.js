@@ -186,7 +186,7 @@ function filterBar() {
       if (key === "Enter" && !isComposing && text) changeFilter([...sound(), text]);
     },
   });
-  const names = metadata.map(({ name }) => html("option", { value: `${name}=` }));
+  const names = [...filterColumns.keys()].map((name) => html("option", { value: `${name}=` }));
   const [summary, state] = [html("summary"), html("div")];
   const controls = html(
     "div",

@@ -1,5 +1,5 @@
 // A document's metadata, and conditions on it: name=value, !=, <, <=, > and >=.
-// The rules are those of corpus/conditions.py, which has found the type of each column.
+// The rules are those of corpus/conditions.py, which has made the columns and found their types.
 
 const { metadata } = documents;
 
@@ -37,71 +37,20 @@ const equal = (one, other) => one === other;
 /** Why a condition cannot be applied. */
 class Refusal extends Error {}
 
-/** The page adds columns of its own, under names that the metadata does not use. */
-const freeName = (name) => (metadata.some((one) => one.name === name) ? freeName(`${name}_`) : name);
-const [CONFIDENCE, FOLDER, KEYWORD] = ["confidence", "under", "keyword"].map(freeName);
-const communityColumn = (level) => freeName(level === data.level ? "community" : `level${level}`);
-
-/** A column from each document's list of texts. */
-function derivedColumn(kind, textsOf) {
-  const codes = new Map();
-  const codeOf = (text) => codes.get(text) ?? codes.set(text, codes.size).size - 1;
-  const cells = documents.ids.map((_, place) => [...new Set(textsOf(place))].map(codeOf));
-  return { values: [...codes.keys()], cells, kind, misfit: null, readings: {} };
-}
-
-function textsIn(name, place) {
-  const column = metadata.find((one) => one.name === name);
-  return column ? column.cells[place].map((code) => column.values[code]) : [];
-}
-
-/** A note in a/b is under both a and a/b. */
-const foldersAbove = (place) =>
-  textsIn("folder", place).flatMap((folder) =>
-    folder.split("/").map((_, depth, parts) => parts.slice(0, depth + 1).join("/")),
-  );
-
-/** Keywords and tags, with one spelling for the likes of "Thin films" and "thin-film (TF)". */
-function keywordColumn() {
-  const written = (place) => [...textsIn("keywords", place), ...textsIn("tags", place)];
-  const counts = tally(documents.ids.flatMap((_, place) => written(place)));
-  const [byKey, spellings] = [new Map(), new Map()];
-  for (const [text] of counts) {
-    const key = spaced(text.replace(/\s\(\w+\)$/, "")).replace(/(?<=[a-z]{2}[a-rt-z])s /g, " ").trim();
-    if (!byKey.has(key || text)) byKey.set(key || text, text);
-    spellings.set(text, byKey.get(key || text));
-  }
-  return derivedColumn("text", (place) => written(place).map((text) => spellings.get(text)));
-}
-
-const numberColumn = (numberOf) =>
-  derivedColumn("number", (place) => (numberOf(place) >= 0 ? [`${numberOf(place)}`] : []));
+/** The derived columns go by other names where the metadata has taken theirs. */
+const { confidence: CONFIDENCE, under: FOLDER, keyword: KEYWORD } = rules.names;
+const communityColumn = (level) => rules.names[level === data.level ? "community" : `level${level}`];
 
 const ownColumn = (values, type) => ({ values, cells: values.map((_, place) => [place]), ...type });
 
-/** Each column is made when it is first asked for. */
-const filterColumns = new Map(
-  [
-    ["id", () => ownColumn(documents.ids, rules.id)],
-    ["title", () => ownColumn(range(documents.ids.length).map(bareTitle), rules.title)],
-    ...metadata.map((column) => [column.name, () => column]),
-    [FOLDER, () => derivedColumn("text", foldersAbove)],
-    [KEYWORD, keywordColumn],
-    documents.standing && [
-      CONFIDENCE,
-      () => numberColumn((place) => (unplaced.has(place) ? NaN : documents.standing.confidence[place])),
-    ],
-    ...(hasCommunities ? levels : []).map((_, level) => [
-      communityColumn(level),
-      () => numberColumn((place) => communityOf(place, level)),
-    ]),
-  ]
-    .filter(Boolean)
-    .map(([name, make]) => [name, once(make)]),
-);
+const filterColumns = new Map([
+  ["id", ownColumn(documents.ids, rules.id)],
+  ["title", ownColumn(range(documents.ids.length).map(bareTitle), rules.title)],
+  ...[...metadata, ...rules.derived].map((column) => [column.name, column]),
+]);
 
-const columnNamed = (name) => filterColumns.get(name)?.();
-const yearOf = (place) => Number(textsIn("year", place)[0]);
+const columnNamed = (name) => filterColumns.get(name);
+const yearOf = (place) => Number(columnNamed("year")?.values[columnNamed("year").cells[place][0]]);
 
 /** A condition's value, or null if it is not written as one of this kind. */
 function targetOf(kind, text) {
