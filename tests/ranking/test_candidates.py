@@ -11,7 +11,7 @@ from linktopics.ranking.link_graph import LinkPattern
 from linktopics.ranking.projection import WordToGraphProjection
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.retrieval import generate_candidates
-from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
+from linktopics.ranking.search_index import Index, NewDocuments, SideInformation, predicted_context
 from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import GROUPS, linked_model
 from tests.saved_models import contents
@@ -74,14 +74,14 @@ def test_the_link_back_comes_before_similar_texts():
 def test_of_equally_similar_texts_the_best_linked_is_kept():
     alike, links = [(row, QUERY) for row in range(1, 5)], [(4, row) for row in range(10, 13)]
     index = index_with(alike, links)
-    index.predicted_context[:] = 0
+    predicted_context(index)[:] = 0
     assert 4 in candidates(index, n=2, walks=False)
 
 
 def test_of_equally_similar_texts_the_one_where_the_words_point_is_kept():
     index = index_with([(row, QUERY) for row in range(1, 5)])
     index.context[:] = 0
-    index.context[4] = index.predicted_context[QUERY]
+    index.context[4] = predicted_context(index)[QUERY]
     assert 4 in candidates(index, n=2)
 
 

@@ -56,7 +56,7 @@ def test_dots_are_added_for_the_targets_that_the_rows_cover(seed, dense):
     rng = np.random.default_rng(seed)
     queries, rows = random_matrix(rng, 4, 9), random_matrix(rng, 6, 9)
     targets, out = rng.integers(12, size=(4, 7)), np.ones((4, 7), np.float32)
-    add_dots(*(m.toarray() if dense else m for m in (queries, rows)), targets, 3, out)
+    add_dots(*(m.toarray() if dense else m for m in (queries, rows)), targets - 3, out)
     whole = np.pad((queries @ rows.T).toarray(), ((0, 0), (3, 3)))
     np.testing.assert_allclose(out, 1 + np.take_along_axis(whole, targets, 1), 1e-5)
 
@@ -94,7 +94,7 @@ def test_a_dot_with_a_hub_is_exact_whether_or_not_its_row_is_sorted(seed, is_sor
     queries, rows = with_hub(rng, 4, 3_000), with_hub(rng, 3, 3_000)
     rows = rows if is_sorted else sparse.eye_array(3, format="csr") @ rows
     out = np.zeros((4, 3), np.float32)
-    add_dots(queries, rows, np.tile(np.arange(3), (4, 1)), 0, out)
+    add_dots(queries, rows, np.tile(np.arange(3), (4, 1)), out)
     np.testing.assert_allclose(out, (queries @ rows.T).toarray(), 1e-4)
 
 

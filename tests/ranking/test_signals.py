@@ -5,12 +5,16 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicsError, load
+from linktopics.ranking import queries
+from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.link_graph import LinkPattern
 from linktopics.ranking.network import feature_group
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import RANKER_SIGNALS, RANKER_VERSION
 from linktopics.ranking.scorer import compute_features
-from linktopics.ranking.search_index import Index, NewDocuments, SideInformation
+from linktopics.ranking.search_index import ROW_VIEWS, Index, NewDocuments, SideInformation
+from linktopics.ranking.signals.untrained import relatedness
+from linktopics.suggestions.recommender import Recommender
 from tests.linked_texts import linked_model, linked_texts
 from tests.ranking.plain_features import PlainFeatures, unit
 from tests.saved_models import contents
@@ -65,6 +69,27 @@ def test_every_feature_equals_its_plain_definition(found_and_plain, rows):
             feature_group(name) == "query"
         )
         np.testing.assert_allclose(values + 0 * plain, plain, 1e-4, 1e-4, err_msg=name)
+
+
+@pytest.mark.parametrize("is_new", [False, True], ids=["fitted", "new"])
+def test_one_question_builds_few_rows_and_gets_the_answer_of_the_whole_index(monkeypatch, is_new):
+    fitted = contents(linked_model(directed=True))
+    vectors = np.random.default_rng(0).standard_normal((N + 1, 5), np.float32)
+    ranker = replace(fitted.ranker, titles=fitted.fit.counts.sign())
+    fitted = replace(fitted, ranker=ranker, embedded=StoredEmbeddings.own(vectors[:N]))
+
+    def features(rows_per_query):
+        monkeypatch.setattr(queries, "_ROWS_PER_QUERY", rows_per_query)
+        new = {"new": fitted.fit.counts[[3]], "embeddings": vectors[N:]} if is_new else {}
+        recommender = Recommender(replace(fitted), **new)
+        asked = recommender.queries(np.array([N if is_new else 7]))
+        targets = np.array([[40, 0, recommender.n_documents - 1, 40, 9]])
+        found = compute_features([*RANKER_SIGNALS, *relatedness(1).signals], asked, targets)
+        return found, len(asked.index.cache)
+
+    (few, n_built), (whole, n_views) = features(1), features(N)
+    assert n_built == n_views - len(ROW_VIEWS)
+    np.testing.assert_equal(few, whole)
 
 
 def test_a_ranker_of_a_later_version_asks_for_an_upgrade(tmp_path):

@@ -186,10 +186,11 @@ def _read_array(archive: zipfile.ZipFile, member: str) -> np.ndarray:
         size = archive.getinfo(member).file_size - entry.tell()
         if dtype.hasobject or math.prod(shape) * dtype.itemsize != size:
             raise ValueError("an array's header disagrees with its size")
-        content = np.empty(size, np.uint8)
+        array = np.empty(math.prod(shape), dtype)  # SciPy would copy a view of bytes.
+        content = array.view(np.uint8)
         for first in range(0, size, _CHUNK):
             content[first : first + _CHUNK] = np.frombuffer(entry.read(_CHUNK), np.uint8)
-    return content.view(dtype).reshape(shape, order="F" if by_column else "C")
+    return array.reshape(shape, order="F" if by_column else "C")
 
 
 @lru_cache(256)

@@ -19,6 +19,8 @@ from linktopics.base.threads import Map, serial_map
 Matrix = TypeVar("Matrix", FloatArray, Sparse)
 
 _ENTRIES_PER_TASK = 200_000  # enough work to outweigh handing a task to a thread
+# The rows of a dense matrix that is too large for the processor's cache are fetched ahead of use.
+_CACHED_VALUES, _ROWS_AHEAD = 4_000_000, 2
 _MIN_DIVISOR = 1e-20  # so that a row of zeros stays zero
 
 
@@ -83,8 +85,13 @@ def product(matrix: Sparse, dense: FloatArray, map_: Map = serial_map) -> FloatA
 @kernel(allocates=False)
 def multiply(matrix: SparseRows, rows: IntArray, dense: FloatArray, out: FloatArray) -> None:
     """`out = matrix[rows] @ dense`, where the width of `dense` is a multiple of `lanes.WIDTH`."""
-    width = dense.shape[1]
+    width, is_large = dense.shape[1], dense.size > _CACHED_VALUES
     for place in range(len(rows)):
+        if is_large and place + _ROWS_AHEAD < len(rows):
+            later = rows[place + _ROWS_AHEAD]
+            for entry in range(matrix.starts[later], matrix.starts[later + 1]):
+                for lane in range(0, width, lanes.WIDTH):
+                    lanes.prefetch(dense, matrix.columns[entry] * width + lane)
         first, stop = matrix.starts[rows[place]], matrix.starts[rows[place] + 1]
         for lane in range(0, width, lanes.WIDTH):
             total = lanes.broadcast(0)

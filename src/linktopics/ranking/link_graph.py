@@ -49,10 +49,10 @@ class WalkGraph(LinkPattern):
 
     def propagate(self, points: FloatArray, steps: int, restart: float, map_: Map) -> FloatArray:
         """Personalised PageRank of points (documents, dimensions) (Gasteiger et al. 2019, eq 4)."""
-        mixed, weight = points, np.float32(restart / (1 - restart))
+        mixed, restarts = points, np.float32(restart / (1 - restart)) * points
         for _ in range(steps):
             mixed = product(self.step, mixed, map_)
-            mixed += weight * points
+            mixed += restarts
             mixed *= 1 - restart
         return mixed
 

@@ -14,7 +14,9 @@ from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.ranking.scorer import ExplainedPairs
 from linktopics.ranking.search_index import (
     NEAREST,
+    ROW_VIEWS,
     DocumentSet,
+    Excerpt,
     Index,
     NearestTexts,
     NewDocuments,
@@ -39,6 +41,9 @@ NARROW = SearchLimits(120, 2, 300, 4_000, True)
 # For the other scorers, which cannot screen their candidates and so need more.
 WIDE = SearchLimits(NEAREST, 3, 1_000, 20_000, False)
 
+# Building a query's own rows of the row views costs about as much as building this many in bulk.
+_ROWS_PER_QUERY = 2_000
+
 
 class Queries:
     """The documents at `rows`, which are either all fitted or all new."""
@@ -51,6 +56,22 @@ class Queries:
         self.n_documents = sum(map(len, self.sets))
         self._set = self.sets[-1] if rows[0] >= len(index) else index
         self._rows_in_set = rows - self._set.first
+        index.n_queries += len(rows)
+        self._takes_excerpts = index.n_queries * _ROWS_PER_QUERY < len(index)
+        self._excerpts: dict[bytes, Excerpt] = {}
+
+    def _view_with(self, view: View, docs: DocumentSet, rows: IntArray) -> tuple[Any, IntArray]:
+        """A view of `docs` that has `rows`, and their places in it. Others' lie outside it."""
+        if not (self._takes_excerpts and docs is self.index and view in ROW_VIEWS):
+            return view(docs), rows - docs.first if docs.first else rows
+        wanted = np.union1d(rows[rows < len(docs)], [0])  # An empty set would have no views.
+        if (key := wanted.tobytes()) not in self._excerpts:
+            self._excerpts[key] = Excerpt(self.index, wanted)
+        return view(self._excerpts[key]), np.searchsorted(wanted, rows)
+
+    def _rows_of(self, view: View, docs: DocumentSet, rows: IntArray) -> Any:
+        whole, places = self._view_with(view, docs, rows)
+        return whole[places]
 
     @property
     def reads_meaning(self) -> bool:
@@ -59,13 +80,13 @@ class Queries:
 
     def select(self, view: View) -> Any:
         """The queries' own rows of a view."""
-        return view(self._set)[self._rows_in_set]
+        return self._rows_of(view, self._set, self.rows)
 
     def dot(self, vectors: Sparse | FloatArray, view: View, targets: IntArray) -> FloatArray:
         """The dot product of each query's row of `vectors` with its targets' rows of `view`."""
         products = np.zeros(targets.shape, np.float32)
         for docs in self.sets:
-            add_dots(vectors, view(docs), targets, docs.first, products)
+            add_dots(vectors, *self._view_with(view, docs, targets), products)
         return products
 
     def similarity(self, view: View, targets: IntArray) -> FloatArray:
@@ -76,17 +97,17 @@ class Queries:
         """How much of a walk, (queries, fitted), is at each target, or at a new one's proxies."""
         amounts = entries_at(walk, targets)
         if self.new is not None:
-            add_dots(walk, self.new.proxies, targets, self.new.first, amounts)
+            add_dots(walk, self.new.proxies, targets - self.new.first, amounts)
         return amounts
 
     def value_at(self, view: View, rows: IntArray) -> FloatArray:
         """From a view with one number a document, those at `rows`, which may have any shape."""
         if self.new is None:
-            return view(self.index)[rows].astype(np.float32, copy=False)
+            return self._rows_of(view, self.index, rows).astype(np.float32, copy=False)
         values = np.zeros(rows.shape, np.float32)
         for docs in self.sets:
             inside = (rows >= docs.first) & (rows < docs.first + len(docs))
-            values[inside] = view(docs)[rows[inside] - docs.first]
+            values[inside] = self._rows_of(view, docs, rows[inside])
         return values
 
     def query_value(self, view: View) -> FloatArray:
@@ -101,7 +122,7 @@ class Queries:
         """(pairs, columns) The terms that `dot` sums, from which a reason names the largest."""
         targets, places = np.unique(pairs.targets, return_inverse=True)
         parts = np.split(targets, [int(np.searchsorted(targets, len(self.index)))])
-        rows = [view(docs)[part - docs.first] for docs, part in zip(self.sets, parts, strict=False)]
+        rows = [self._rows_of(view, *own) for own in zip(self.sets, parts, strict=False)]
         return multiply_rows(vectors, pairs.query, sparse.vstack(rows, format="csr"), places)
 
     def shared_terms(self, view: View, pairs: ExplainedPairs) -> Sparse:

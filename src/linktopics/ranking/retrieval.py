@@ -14,7 +14,7 @@ from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import divide_rows, row_sums, with_values
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import PairScorer, log_scale
-from linktopics.ranking.search_index import NEAREST
+from linktopics.ranking.search_index import NEAREST, predicted_context
 from linktopics.ranking.signals.link_signals import (
     COUPLING,
     WEAK_COUPLING,
@@ -184,7 +184,7 @@ def generate_candidates(
     targets, votes = padded(_summed_votes(queries, n, allowed))
     if queries.limits.has_projection:
         # The ranker favours well linked targets, and those that lie where the query's words point.
-        predicted = queries.select(lambda docs: docs.predicted_context)
+        predicted = queries.select(predicted_context)
         bonus = _CONTEXT_VOTE * queries.dot(predicted, lambda docs: docs.context, targets).clip(0)
         bonus += _DEGREE_VOTE * log_scale(queries.value_at(degree, targets))
         votes += bonus * (votes > 0)

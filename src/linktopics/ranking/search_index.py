@@ -1,12 +1,13 @@
 """The documents as the signals read them: the fitted ones in an `Index`, and any new ones.
 
 A *view* has one number, or one sparse or dense row, for each document of a set. Each is built when
-it is first needed, and then cached.
+it is first needed, and then cached. A *row view* can be built for a few documents alone, so that
+one question to a large collection does not pay for all of it.
 """
 
 from collections.abc import Callable
 from functools import cached_property, wraps
-from typing import Any, NamedTuple, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import numpy as np
 
@@ -81,7 +82,7 @@ class NearestTexts(NamedTuple):
         """By TF-IDF. A query's own row in the index does not count."""
         found, rough = padded(top_product(words, index.by_word, n))
         cosines = np.zeros(found.shape, np.float32)
-        add_dots(words, index.words, found, 0, cosines)  # The search may skip common words.
+        add_dots(words, index.words, found, cosines)  # The search may skip common words.
         cosines[(rough == 0) | (found == own_rows[:, None])] = 0
         return cls._sorted(found, cosines)
 
@@ -94,7 +95,7 @@ class NearestTexts(NamedTuple):
             rough = vectors[first : first + step] @ index.meaning.T
             found[first : first + step] = np.argpartition(rough, -n, axis=1)[:, -n:]
         cosines = np.zeros(found.shape, np.float32)
-        add_dots(vectors, index.meaning, found, 0, cosines)  # BLAS rounds by the batch's shape.
+        add_dots(vectors, index.meaning, found, cosines)  # BLAS rounds by the batch's shape.
         cosines[(cosines <= 0) | (found == own_rows[:, None])] = 0
         return cls._sorted(found, cosines)
 
@@ -123,14 +124,20 @@ class NearestTexts(NamedTuple):
 class DocumentSet:
     """The fitted documents, or the new ones, with the views that several signals share.
 
-    A signal builds its other views itself, with `cached_view`.
+    A signal builds its other views itself, with `cached_view` or `row_view`.
     """
 
     def __init__(
-        self, first: int, counts: Sparse, links: LinkPattern, side_info: SideInformation
+        self,
+        first: int,
+        counts: Sparse,
+        links: LinkPattern,
+        side_info: SideInformation,
+        index: "Index | None" = None,
     ) -> None:
         self.first = first  # The row of the first document. New ones follow the fitted ones.
         self.counts, self.links, self.side_info = counts, links, side_info
+        self._index = index  # None in the index itself, which a cycle would keep from being freed.
         self.cache: dict[str, Any] = {}
 
     def __len__(self) -> int:
@@ -138,8 +145,8 @@ class DocumentSet:
 
     @property
     def index(self) -> "Index":
-        """The fitted documents, whose statistics the views of both sets use."""
-        raise NotImplementedError
+        """The fitted documents, whose statistics the views of all sets use."""
+        return cast(Index, self if self._index is None else self._index)
 
     @cached_property
     def documents(self) -> DocumentFeatures:
@@ -165,11 +172,6 @@ class DocumentSet:
     def lsa(self) -> FloatArray:
         """(documents, dimensions) of unit length."""
         return self.index.projection.lsa(self.words)
-
-    @cached_property
-    def predicted_context(self) -> FloatArray:
-        """(documents, dimensions) The context that the words alone predict."""
-        return normalise_rows(product(self.words, self.index.projection.ridge))
 
     @cached_property
     def meaning(self) -> FloatArray:
@@ -217,10 +219,7 @@ class Index(DocumentSet):
         super().__init__(0, counts, WalkGraph(links), side_info)
         self.directed, self._projection, self._fit = directed, projection, fit
         self.idf = fit.idf if fit else inverse_document_frequency(counts)
-
-    @property
-    def index(self) -> "Index":
-        return self
+        self.n_queries = 0  # so far, which decides whether whole row views would pay
 
     @property
     def fit(self) -> LinkFit:
@@ -290,6 +289,26 @@ class Index(DocumentSet):
         return np.argsort(-self.links.degree, kind="stable")
 
 
+class Excerpt(DocumentSet):
+    """The fitted documents at the sorted `rows`, with what row views read of them."""
+
+    def __init__(self, index: Index, rows: IntArray) -> None:
+        links = LinkPattern(index.links.out[rows], index.links.into[rows])
+        super().__init__(0, index.counts[rows], links, SideInformation(), index)
+        self._rows = rows
+
+    def fitted_rows(self, rows: IntArray) -> IntArray:
+        return self._rows[rows]
+
+    @cached_property
+    def context(self) -> FloatArray:
+        return self.index.context[self._rows]
+
+    @cached_property
+    def meaning(self) -> FloatArray:
+        return self.index.meaning[self._rows]
+
+
 class NewDocuments(DocumentSet):
     """Documents that the fit did not see, placed among those of an index.
 
@@ -312,13 +331,9 @@ class NewDocuments(DocumentSet):
         side_info: SideInformation,
         earlier: IntArray | None = None,
     ) -> None:
-        super().__init__(len(index), counts, links, side_info)
-        self._index, self.among = index, WalkGraph(among)
+        super().__init__(len(index), counts, links, side_info, index)
+        self.among = WalkGraph(among)
         self.earlier = np.full(len(self), -1) if earlier is None else earlier
-
-    @property
-    def index(self) -> Index:
-        return self._index
 
     def fitted_rows(self, rows: IntArray) -> IntArray:
         return self.earlier[rows]
@@ -330,7 +345,7 @@ class NewDocuments(DocumentSet):
 
     @cached_property
     def context(self) -> FloatArray:
-        return normalise_rows(self.predicted_context + self.links.mean @ self.index.context)
+        return normalise_rows(predicted_context(self) + self.links.mean @ self.index.context)
 
     @cached_property
     def surroundings(self) -> Sparse:
@@ -365,3 +380,18 @@ def cached_view(build: Callable[[DocumentSet], Built]) -> Callable[[DocumentSet]
         return docs.cache[name]
 
     return view
+
+
+ROW_VIEWS: set[View] = set()
+
+
+def row_view(build: Callable[[DocumentSet], Built]) -> Callable[[DocumentSet], Built]:
+    """A `cached_view` that gives an `Excerpt` the same rows as it gives the whole index."""
+    ROW_VIEWS.add(view := cached_view(build))
+    return view
+
+
+@row_view
+def predicted_context(docs: DocumentSet) -> FloatArray:
+    """(documents, dimensions) The context that the words alone predict."""
+    return normalise_rows(product(docs.words, docs.index.projection.ridge))

@@ -13,8 +13,7 @@ from linktopics.base.sparse_rows import with_values
 # Sparse products that are cut or masked as they are formed, so that no hub can make them dense.
 #
 # `targets` always has the shape (queries, targets), and holds rows of the large matrix. Each
-# query's
-# result depends on that query alone, never on its batch.
+# query's result depends on that query alone, never on its batch.
 
 # Rows up to this long are always read, so a small collection is searched exactly.
 _SHORT_ROW = 1_000
@@ -89,19 +88,15 @@ def entries_at(matrix: Sparse, targets: IntArray) -> FloatArray:
 
 
 def add_dots(
-    queries: Sparse | FloatArray,
-    rows: Sparse | FloatArray,
-    targets: IntArray,
-    first: int,
-    out: FloatArray,
+    queries: Sparse | FloatArray, rows: Sparse | FloatArray, targets: IntArray, out: FloatArray
 ) -> None:
-    """Add `queries[query] @ rows[target - first]` to `out`, wherever there is such a row."""
+    """Add `queries[query] @ rows[target]` to `out`, wherever there is such a row."""
     if isinstance(rows, np.ndarray):
-        _add_dense_dots(queries, rows, targets, first, out)
+        _add_dense_dots(queries, rows, targets, out)
     else:
         scattered = np.zeros(queries.shape[1], np.float32)
         is_sorted = bool(rows.has_sorted_indices)
-        _add_sparse_dots(*_parts(queries), *_parts(rows), is_sorted, targets, first, scattered, out)
+        _add_sparse_dots(*_parts(queries), *_parts(rows), is_sorted, targets, scattered, out)
 
 
 def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
@@ -244,7 +239,6 @@ def _add_sparse_dots(
     starts: IntArray,
     is_sorted: bool,
     targets: IntArray,
-    first: int,
     scattered: FloatArray,
     out: FloatArray,
 ) -> None:
@@ -256,7 +250,7 @@ def _add_sparse_dots(
         for entry in range(begin, end):
             scattered[query_columns[entry]] = query_values[entry]
         for place in range(targets.shape[1]):
-            row = targets[query, place] - first
+            row = targets[query, place]
             if 0 <= row < len(starts) - 1:
                 total, start, stop = np.float32(0.0), starts[row], starts[row + 1]
                 if is_sorted and stop - start > longest_read:
@@ -273,11 +267,11 @@ def _add_sparse_dots(
 
 @kernel(allocates=False)
 def _add_dense_dots(
-    queries: FloatArray, rows: FloatArray, targets: IntArray, first: int, out: FloatArray
+    queries: FloatArray, rows: FloatArray, targets: IntArray, out: FloatArray
 ) -> None:
     for query in range(targets.shape[0]):
         for place in range(targets.shape[1]):
-            row = targets[query, place] - first
+            row = targets[query, place]
             if 0 <= row < len(rows):
                 total = np.float32(0.0)
                 for axis in range(queries.shape[1]):

@@ -78,6 +78,7 @@ def draft_records(
     embeddings: Any = None,
 ) -> Record:
     """The result of `LinkTopicModel.draft`, which describes the arguments."""
+    fitted.check_whole("Finding what a draft should cite")
     check_lengths(n=n)
     if not isinstance(year, Integral | None):
         raise LinkTopicsError(f"the year is {year!r}. Use a whole number, such as 2020.")

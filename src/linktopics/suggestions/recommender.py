@@ -99,6 +99,7 @@ class Recommender:
         where: str | Iterable[str] | None = None,
         n_jobs: int | None = 1,
     ) -> None:
+        fitted.check_whole("Suggesting, relating or searching")
         check_choice("scorer", scorer, SCORERS)
         direction = "out" if direction is None else direction
         check_choice("direction", direction, DIRECTIONS)

@@ -20,7 +20,14 @@ from linktopics.ranking.scorer import (
     listed,
     log_scale,
 )
-from linktopics.ranking.search_index import NEAREST, DocumentSet, View, cached_view
+from linktopics.ranking.search_index import (
+    NEAREST,
+    DocumentSet,
+    View,
+    cached_view,
+    predicted_context,
+    row_view,
+)
 from linktopics.ranking.signals.text_signals import WEAK_COSINE
 from linktopics.ranking.sparse_products import compact, dots, largest, lengths, top_product
 
@@ -40,22 +47,22 @@ def degree(docs: DocumentSet) -> FloatArray:
 # Whether documents with text like the query's are linked with the target, or lie near it.
 
 
-@cached_view
+@row_view
 def _cosine_with_neighbours(docs: DocumentSet) -> FloatArray:
     return dots(docs.lsa, sparse_rows.product(docs.links.mean, docs.index.lsa))
 
 
-@cached_view
+@row_view
 def _confidence(docs: DocumentSet) -> FloatArray:
     """The norm of the ridge prediction, which shrinks to zero for words that say nothing."""
     predicted = sparse_rows.product(docs.words, docs.index.projection.ridge)
     return np.sqrt(dots(predicted, predicted))
 
 
-@cached_view
+@row_view
 def _predictability(docs: DocumentSet) -> FloatArray:
     """The cosine of a document's predicted and actual contexts."""
-    return dots(docs.predicted_context, docs.context)
+    return dots(predicted_context(docs), docs.context)
 
 
 def _similar_text_features(queries: Queries, targets: IntArray) -> Features:
@@ -69,8 +76,8 @@ def _similar_text_features(queries: Queries, targets: IntArray) -> Features:
         yield f"similar.{name}", log_scale(queries.mass_at(votes, targets), 0.01)
 
     of_nearest_texts = normalise_rows(sparse_rows.product(queries.seeds, queries.index.context))
-    yield "context.expected", with_context(queries.select(lambda docs: docs.predicted_context))
-    yield "context.both_expected", queries.similarity(lambda docs: docs.predicted_context, targets)
+    yield "context.expected", with_context(queries.select(predicted_context))
+    yield "context.both_expected", queries.similarity(predicted_context, targets)
     yield "context.borrowed", with_context(of_nearest_texts)
     yield "context.point", with_context(queries.select(lambda docs: docs.lsa))
     yield "context.own", queries.similarity(lambda docs: docs.context, targets)

@@ -6,7 +6,7 @@ from linktopics.base.arrays import FloatArray, IntArray
 from linktopics.base.sparse_rows import normalise_rows, product
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import ExplainedPairs, Features, Phrases, Signal, log_scale
-from linktopics.ranking.search_index import DocumentSet, cached_view
+from linktopics.ranking.search_index import DocumentSet, row_view
 from linktopics.ranking.signals.link_signals import WEAK_TEXT_WALK
 
 # After centring, the cosines of unrelated documents scatter by about 0.1 around zero.
@@ -21,7 +21,7 @@ def _meaning(docs: DocumentSet) -> FloatArray:
     return docs.meaning
 
 
-@cached_view
+@row_view
 def _expanded(docs: DocumentSet) -> FloatArray:
     """A document's meaning plus the mean of its neighbours', of unit length."""
     return normalise_rows(docs.meaning + product(docs.surroundings, docs.index.meaning))

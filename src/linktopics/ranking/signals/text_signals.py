@@ -21,7 +21,7 @@ from linktopics.ranking.scorer import (
     leading_words,
     log_scale,
 )
-from linktopics.ranking.search_index import DocumentSet, View, cached_view
+from linktopics.ranking.search_index import DocumentSet, View, cached_view, row_view
 from linktopics.ranking.sparse_products import compact, lengths, pattern, top_product
 
 COSINE = "words.cosine"
@@ -33,19 +33,19 @@ _TITLE_WORK = 5_000  # Titles are short, so a word that is in more of them than 
 # Words. Each view has the shape (documents, words).
 
 
-@cached_view
+@row_view
 def _linear_tfidf(docs: DocumentSet) -> Sparse:
     """Without the logarithm of the counts, so that what a long text keeps saying stands out."""
     return _reweighted(docs, docs.counts.data, docs.index.idf)
 
 
-@cached_view
+@row_view
 def _squared_idf(docs: DocumentSet) -> Sparse:
     """TF-IDF², in which rare words dominate."""
     return _reweighted(docs, docs.words.data, docs.index.idf)
 
 
-@cached_view
+@row_view
 def _tf_lift(docs: DocumentSet) -> Sparse:
     """With each word's lift in place of its IDF."""
     return _reweighted(docs, docs.words.data, docs.index.projection.lift / docs.index.idf)
@@ -56,7 +56,7 @@ def _reweighted(docs: DocumentSet, values: FloatArray, weights: FloatArray) -> S
     return unit_rows(with_values(words, values * weights.astype(np.float32)[words.indices]))
 
 
-@cached_view
+@row_view
 def _stem_tfidf(docs: DocumentSet) -> Sparse:
     return compact(word_vectors(_stem_counts(docs), _stem_idf(docs.index)))
 
@@ -72,13 +72,13 @@ def _stem_counts(docs: DocumentSet) -> Sparse:
     return docs.counts @ sparse.csr_array(parts, (n, n))
 
 
-@cached_view
+@row_view
 def _keywords(docs: DocumentSet) -> Sparse:
     """TF-IDF⁴ as a distribution, which lies mostly on the few words that mark a document."""
     return row_shares(with_values(docs.words, np.square(np.square(docs.words.data))))
 
 
-@cached_view
+@row_view
 def _has_word(docs: DocumentSet) -> Sparse:
     return pattern(docs.words)
 
@@ -147,7 +147,7 @@ def _is_titled(docs: DocumentSet) -> BoolArray:
     return lengths(_title_words(docs)) > 0
 
 
-@cached_view
+@row_view
 def _bm25_tf(docs: DocumentSet) -> Sparse:
     """BM25's saturating term frequency, from 0 to 1: tf / (tf + k₁(1 - b + b · length / mean))."""
     counts, relative_length = docs.counts, row_sums(docs.counts) / _mean_length(docs.index)
@@ -211,7 +211,7 @@ def _log_distinct_words(docs: DocumentSet) -> FloatArray:
     return np.log1p(np.diff(docs.words.indptr)).astype(np.float32)
 
 
-@cached_view
+@row_view
 def _mean_cosine(docs: DocumentSet) -> FloatArray:
     """With the fitted documents."""
     return docs.words @ _centroid(docs.index)

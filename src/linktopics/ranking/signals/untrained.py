@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.arrays import FloatArray, IntArray, Sparse
+from linktopics.base.arrays import FloatArray, IntArray, Sparse, selection_matrix
 from linktopics.base.sparse_rows import unit_rows, with_values
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import (
@@ -20,7 +20,7 @@ from linktopics.ranking.scorer import (
     leading_words,
     listed,
 )
-from linktopics.ranking.search_index import DocumentSet, cached_view
+from linktopics.ranking.search_index import DocumentSet, NewDocuments, cached_view, row_view
 from linktopics.ranking.signals.meaning_signals import MEANING_COSINES, meaning_cosines
 from linktopics.ranking.signals.mention_signals import MENTION_BONUS
 from linktopics.ranking.signals.text_signals import PLAIN_COSINE, shared_words
@@ -82,27 +82,32 @@ def text_scorer(direction: str, with_mentions: bool, trust: float = 0.0) -> Pair
 # meaning. The ranker would not serve, since it learns that hubs get the most new links.
 
 
-@cached_view
+@row_view
 def _expanded_words(docs: DocumentSet) -> Sparse:
     """(documents, words) A document's TF-IDF plus the mean of its neighbours', of unit length."""
     mixing, words = _with_self(docs, docs.surroundings), docs.index.words
-    if docs is not docs.index:
+    if isinstance(docs, NewDocuments):
         words = compact(sparse.vstack([words, docs.words], format="csr"))
     return unit_rows(top_product(mixing, words, _EXPANDED_WORDS, np.inf))
 
 
-@cached_view
+@row_view
 def _neighbourhood(docs: DocumentSet) -> Sparse:
     """(documents, fitted) Itself and its neighbours, each weighing 1 / √(1 + its degree)."""
-    members = _with_self(docs, docs.links.both) if docs is docs.index else docs.links.both
+    members = (
+        docs.links.both if isinstance(docs, NewDocuments) else _with_self(docs, docs.links.both)
+    )
     weights = 1 / np.sqrt(1 + docs.index.links.degree)
     return unit_rows(with_values(members, weights[members.indices]))
 
 
 def _with_self(docs: DocumentSet, links: Sparse) -> Sparse:
     """`links` with self-loops. New documents get their own columns, after the fitted ones."""
-    loops = sparse.eye_array(len(docs), format="csr")
-    return compact(links + loops if docs is docs.index else sparse.hstack([links, loops], "csr"))
+    if isinstance(docs, NewDocuments):
+        return compact(sparse.hstack([links, sparse.eye_array(len(docs), format="csr")], "csr"))
+    return compact(
+        links + selection_matrix(docs.fitted_rows(np.arange(len(docs))), len(docs.index))
+    )
 
 
 def relatedness(trust: float) -> PairScorer[Queries]:
