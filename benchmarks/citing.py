@@ -16,8 +16,13 @@ import numpy as np
 from linktopics import Corpus, LinkTopicModel, evaluate, read_corpus
 from linktopics.corpus.training_data import Lexicon
 from linktopics.describing.cited_works import Citations
-from linktopics.evaluation.link_ranking import TOP, recall_of_lists, true_lists
-from linktopics.evaluation.protocols import Trial, held_out_years
+from linktopics.evaluation.link_ranking import (
+    LIST_LENGTH,
+    Trial,
+    held_out_years,
+    recall_of_lists,
+    true_lists,
+)
 from linktopics.suggestions.draft_signals import CitationIndex, Draft
 from linktopics.suggestions.drafts import draft_scorer, rank_works
 
@@ -49,8 +54,10 @@ def other_halves(corpus: Corpus, trial: Trial) -> None:
             asked = draft if known else replace(draft, cited=shown[:0])
             lists.append(rank_works(asked, scorers[known])[0])
         votes = index.citers @ index.citers[shown].sum(axis=0) ** 2
-        lists.append(np.argsort(-votes - 1e-6 * citations.cited_by)[: TOP + len(shown)])
-        recalls.append([np.isin(hidden, own[~np.isin(own, shown)][:TOP]).mean() for own in lists])
+        lists.append(np.argsort(-votes - 1e-6 * citations.cited_by)[: LIST_LENGTH + len(shown)])
+        recalls.append(
+            [np.isin(hidden, own[~np.isin(own, shown)][:LIST_LENGTH]).mean() for own in lists]
+        )
     ours, text, together = np.mean(recalls, axis=0)
     print(f"  given half: {ours:.3f}; text alone {text:.3f}; co-citation alone {together:.3f}")
 

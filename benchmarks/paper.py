@@ -16,8 +16,12 @@ import numpy as np
 
 from benchmarks.harness import add_data, header, parser, row, run_parts, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
-from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.evaluation.protocols import choose_queries, make_trials, true_ranks
+from linktopics.evaluation.link_ranking import (
+    choose_queries,
+    evaluate_links,
+    make_trials,
+    true_ranks,
+)
 from linktopics.suggestions.recommender import Recommender
 
 PAPER = {

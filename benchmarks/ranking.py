@@ -7,8 +7,7 @@ PLR is the mean rank of a true link. Each column is what `linktopics evaluate` p
 
 from benchmarks.harness import FILES, add_data, header, parser, row, shared_corpus, shared_folds
 from linktopics import LinkTopicModel
-from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.evaluation.protocols import BOTH
+from linktopics.evaluation.link_ranking import BOTH, evaluate_links
 
 DIGITS = {"plr": 1, "hits_at_10": 3, "mrr": 3}
 

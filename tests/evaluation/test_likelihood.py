@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from linktopics.evaluation.trials import link_log_likelihood
+from linktopics.evaluation.model_selection import link_log_likelihood
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from tests.planted_links import plant
 from tests.saved_models import contents

@@ -6,7 +6,7 @@ from scipy import sparse, stats
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate
 from linktopics.corpus.references import CitedWork, CitedWorks, References
-from linktopics.evaluation import protocols
+from linktopics.evaluation import link_ranking
 from linktopics.evaluation.link_ranking import evaluate_links
 from linktopics.ranking import retrieval
 from linktopics.suggestions.recommender import Recommender
@@ -33,27 +33,27 @@ def test_changing_the_links_of_held_out_documents_changes_no_score():
     held = (folds == 0)[:, None] | (folds == 0)
     noise = (np.random.default_rng(0).random((200, 200)) < 0.1) & ~np.eye(200, dtype=bool)
     changed = replace(corpus, links=sparse.csr_array(np.where(held, noise, corpus.links.toarray())))
-    one, other = (next(protocols.held_out_documents(c, folds)) for c in (corpus, changed))
+    one, other = (next(link_ranking.held_out_documents(c, folds)) for c in (corpus, changed))
     assert (one.hidden != other.hidden).nnz > 100
     assert np.array_equal(scores_of(one), scores_of(other))
 
 
 def test_turning_and_reweighing_the_hidden_links_changes_no_score():
     corpus = linked_texts()
-    one = next(protocols.held_out_links(corpus, 1, 0))
+    one = next(link_ranking.held_out_links(corpus, 1, 0))
     links = one.training.links + 3 * corpus.links.multiply(one.hidden).T
-    other = next(protocols.held_out_links(replace(corpus, links=sparse.csr_array(links)), 1, 0))
+    other = next(link_ranking.held_out_links(replace(corpus, links=sparse.csr_array(links)), 1, 0))
     assert one.hidden.nnz and one.known.multiply(one.hidden).nnz == 0
     assert np.array_equal(scores_of(one), scores_of(other))
 
 
-@pytest.mark.parametrize("protocol", protocols.PROTOCOLS)
+@pytest.mark.parametrize("protocol", link_ranking.PROTOCOLS)
 def test_only_references_to_outside_works_reach_a_fold(protocol):
     corpus, works = linked_texts(), CitedWorks.of([CitedWork(year=year) for year in range(201)])
     cites = sparse.csr_array(sparse.hstack([corpus.links, np.ones((200, 1), np.int32)]))
     corpus = replace(corpus, references=References(cites, works, np.append(np.arange(200), -1)))
     corpus = replace(corpus, metadata={"year": list(range(1800, 2000))})
-    training = next(iter(protocols.make_trials(corpus, protocol, 2, 0)[0])).training
+    training = next(iter(link_ranking.make_trials(corpus, protocol, 2, 0)[0])).training
     assert training.references.cites.indices.tolist() == [200] * len(training)
 
 
@@ -163,8 +163,8 @@ def test_hits_depend_on_the_candidates_and_ranks_do_not(monkeypatch):
 
 def test_hidden_links_do_not_push_each_other_out_of_the_top_ten():
     listed = np.array([9, 10, 12, 99]), np.arange(13), -np.arange(13.0)
-    assert protocols._in_top(*listed, apart=True).tolist() == [True, True, False, False]
-    assert protocols._in_top(*listed, apart=False).tolist() == [True, False, False, False]
+    assert link_ranking._in_top(*listed, apart=True).tolist() == [True, True, False, False]
+    assert link_ranking._in_top(*listed, apart=False).tolist() == [True, False, False, False]
 
 
 def test_the_fallback_on_text_is_counted_and_gains_nothing_from_ties():

@@ -6,13 +6,13 @@ from scipy import sparse
 
 from benchmarks.synthetic import generate
 from linktopics import LinkTopicsError, LinkTopicsWarning, choose_numbers
-from linktopics.evaluation import trials
-from linktopics.evaluation.trials import Comparison, NumberSearch, TrialScores, hide_links
+from linktopics.evaluation import model_selection
+from linktopics.evaluation.model_selection import Comparison, NumberScores, NumberSearch, hide_links
 from tests.planted_links import plant
 
 
 def scores(likelihood, coherence=0.2, link_rank=100.0, stability=0.5):
-    return TrialScores(
+    return NumberScores(
         *(np.full(3, value) for value in (likelihood, coherence, link_rank, stability))
     )
 
@@ -83,34 +83,37 @@ def test_a_hidden_link_is_never_among_the_seen(directed):
 def test_no_fit_sees_a_held_out_document(monkeypatch):
     """Each document has a word of its own, which gives away whether it was fitted."""
     corpus, fitted = plant().corpus, []
-    counts, fit_topic_model = sparse.hstack([corpus.counts, np.eye(120)]), trials.fit_topic_model
+    counts, fit_topic_model = (
+        sparse.hstack([corpus.counts, np.eye(120)]),
+        model_selection.fit_topic_model,
+    )
 
     def spy(counts, *others, **options):
         fitted.append(tuple(np.unique(counts[:, 40:].indices)))
         return fit_topic_model(counts, *others, **options)
 
-    monkeypatch.setattr(trials, "fit_topic_model", spy)
+    monkeypatch.setattr(model_selection, "fit_topic_model", spy)
     choose_numbers(counts, links=corpus.links, topics=[2, 4], blocks=[4], n_sweeps=5)
     assert len(fitted) == 6
     assert [len(rows) for rows in set(fitted)] == [96]
 
 
 def test_trials_stop_when_settled_and_search_for_each_seeds_communities_once(monkeypatch):
-    corpus, given, fit_topic_model = plant().corpus, [], trials.fit_topic_model
+    corpus, given, fit_topic_model = plant().corpus, [], model_selection.fit_topic_model
 
     def spy(counts, links, settings, **options):
         given.append((settings.n_sweeps, options["communities"] is not None))
         return fit_topic_model(counts, links, settings, **options)
 
-    monkeypatch.setattr(trials, "fit_topic_model", spy)
+    monkeypatch.setattr(model_selection, "fit_topic_model", spy)
     assert choose_numbers(corpus, topics=[2, 4], n_seeds=2).n_blocks == 4
     assert given == [(None, False)] * 2 + [(None, True)] * 2
 
 
 def test_topics_agree_fully_with_themselves_in_another_order():
     topics = sparse.csr_array(plant().topics)
-    assert trials.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)
-    assert trials.topic_agreement(topics, topics[[0, 0, 2, 3]]) == pytest.approx(0.75)
+    assert model_selection.topic_agreement(topics, 3 * topics[[2, 0, 3, 1]]) == pytest.approx(1)
+    assert model_selection.topic_agreement(topics, topics[[0, 0, 2, 3]]) == pytest.approx(0.75)
 
 
 def test_without_links_only_topics_are_compared_and_plotted(tmp_path):

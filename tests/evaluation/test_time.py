@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsError, evaluate, load
-from linktopics.evaluation.link_ranking import recall_of_lists
-from linktopics.evaluation.protocols import held_out_years, true_ranks
+from linktopics.evaluation.link_ranking import held_out_years, recall_of_lists, true_ranks
 from tests import cited_papers
 from tests.linked_texts import linked_texts
 from tests.saved_models import contents

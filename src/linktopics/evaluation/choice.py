@@ -1,11 +1,11 @@
 """`choose_numbers`: comparing numbers of topics and blocks, with a table and a plot.
 
-The blocks are chosen first, and the topics are then compared under that number of blocks. trials.py
-has the measures and the rule that chooses.
+The blocks are chosen first: unless some are given, they are those that a fit finds by itself. The
+topics are then compared under that number. model_selection.py has the measures and the rule.
 """
 
 import textwrap
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -14,20 +14,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.stats import sem
 
-from linktopics.base.arrays import Sparse
 from linktopics.base.atomic import atomic_write
 from linktopics.base.errors import LinkTopicsError, check_count, warn
 from linktopics.base.plot import BLUE, GREY, ORANGE, render
 from linktopics.estimators.frames import corpus_to_fit
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.coherence import MEASURES, measure_named
-from linktopics.evaluation.trials import (
-    BlockTrials,
+from linktopics.evaluation.model_selection import (
+    BlockScorer,
     Comparison,
     ComparisonPlan,
     NumberSearch,
-    TopicTrials,
-    TrialScores,
+    TopicScorer,
 )
 from linktopics.topics.settings import MAX_BLOCKS, MAX_TOPICS
 
@@ -137,13 +135,36 @@ def choose_numbers(
     <Choice: n_topics=2, n_blocks=None>
     """
     corpus, _ = corpus_to_fit(X, links=links)
-    counts, links = corpus.counts, corpus.links
+    counts, links, n = corpus.counts, corpus.links, len(corpus)
     settings = LinkTopicModel(
         model=model, directed=directed, n_sweeps=n_sweeps, random_state=random_state
-    )._settings(counts.shape[0])
-    plan = ComparisonPlan(settings, n_seeds, coherence, n_jobs)
-    references = corpus.references.outside if corpus.references else None
-    by_topics, by_blocks = _compare_numbers(counts, links, plan, topics, blocks, references)
+    )._settings(n)
+    sign = 1 if measure_named(coherence).higher_is_better else -1
+    check_count("the number of seeds", n_seeds, _MOST_SEEDS)
+    if n_seeds < 2:
+        raise LinkTopicsError("one seed cannot show stability or noise. Use 2 or more.")
+    topics = _checked_numbers(topics, "topics", MAX_TOPICS)
+    blocks = _checked_numbers(blocks, "blocks", MAX_BLOCKS)
+    if n < FEWEST_DOCUMENTS:
+        raise LinkTopicsError(
+            f"there are {n} documents, and holding some out needs at least {FEWEST_DOCUMENTS}. "
+            "Fit with the default numbers."
+        )
+    plan, by_blocks = ComparisonPlan(settings, n_seeds, coherence, n_jobs), None
+    if settings.variant.blocks != "wsbm":
+        if blocks:
+            warn(f"The {settings.model} model takes no number of blocks, so none is compared.")
+    elif links.nnz < FEWEST_LINKS:
+        warn(f"With fewer than {FEWEST_LINKS} links, no number of blocks is compared.")
+    else:
+        references = corpus.references.outside if corpus.references else None
+        scorer = BlockScorer(counts, links, references, plan)
+        search = NumberSearch("blocks", scorer, Comparison({}, sign, one_split=False))
+        by_blocks = search.among(blocks) if blocks else search.beside(scorer.supported(), n // 2)
+        plan = plan._replace(settings=replace(settings, n_blocks=by_blocks.recommended()))
+    comparison, most = Comparison({}, sign, one_split=True), min(n // 2, MAX_TOPICS)
+    search = NumberSearch("topics", TopicScorer(counts, links, plan), comparison)
+    by_topics = search.among(topics) if topics else search.around(settings.n_topics, 2, most)
     return Choice(
         by_topics.recommended(),
         by_blocks.recommended() if by_blocks else None,
@@ -168,57 +189,6 @@ def _records(comparison: Comparison) -> list[dict[str, Any]]:
         }
         for number, scores in sorted(comparison.scores.items())
     ]
-
-
-def _compare_numbers(
-    counts: Sparse,
-    links: Sparse,
-    plan: ComparisonPlan,
-    topics: Iterable[int] | None = None,
-    blocks: Iterable[int] | None = None,
-    references: Sparse | None = None,
-) -> tuple[Comparison, Comparison | None]:
-    """The comparisons of topics and of blocks. The second is None if blocks cannot be compared.
-
-    Given numbers are tried as they are. Otherwise the number of topics is searched for, and the
-    number of blocks is the one that a fit finds by itself.
-    """
-    settings, n = plan.settings, counts.shape[0]
-    _check_plan(plan)
-    topics = _checked_numbers(topics, "topics", MAX_TOPICS)
-    blocks = _checked_numbers(blocks, "blocks", MAX_BLOCKS)
-    if n < FEWEST_DOCUMENTS:
-        raise LinkTopicsError(
-            f"there are {n} documents, and holding some out needs at least {FEWEST_DOCUMENTS}. "
-            "Fit with the default numbers."
-        )
-
-    def search(noun: str, measure: Callable[[int], TrialScores]) -> NumberSearch:
-        sign = 1 if measure_named(plan.coherence).higher_is_better else -1
-        return NumberSearch(noun, measure, Comparison({}, sign, one_split=noun == "topics"))
-
-    by_blocks = None
-    if settings.variant.blocks != "wsbm":
-        if blocks:
-            warn(f"The {settings.model} model takes no number of blocks, so none is compared.")
-    elif links.nnz < FEWEST_LINKS:
-        warn(f"With fewer than {FEWEST_LINKS} links, no number of blocks is compared.")
-    else:
-        trials = BlockTrials(counts, links, references, plan)
-        trying = search("blocks", trials)
-        by_blocks = trying.among(blocks) if blocks else trying.beside(trials.supported(), n // 2)
-        plan = plan._replace(settings=replace(settings, n_blocks=by_blocks.recommended()))
-    trying = search("topics", TopicTrials(counts, links, plan))
-    most = min(n // 2, MAX_TOPICS)
-    by_topics = trying.among(topics) if topics else trying.around(settings.n_topics, 2, most)
-    return by_topics, by_blocks
-
-
-def _check_plan(plan: ComparisonPlan) -> None:
-    measure_named(plan.coherence)
-    check_count("the number of seeds", plan.n_seeds, _MOST_SEEDS)
-    if plan.n_seeds < 2:
-        raise LinkTopicsError("one seed cannot show stability or noise. Use 2 or more.")
 
 
 def _checked_numbers(numbers: Iterable[int] | None, noun: str, most: int) -> list[int] | None:

@@ -19,8 +19,7 @@ from linktopics.corpus.corpus import Corpus, links_among
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation.baselines import baseline_labels
-from linktopics.evaluation.link_ranking import evaluate_links
-from linktopics.evaluation.protocols import BOTH, PROTOCOLS, make_trials
+from linktopics.evaluation.link_ranking import BOTH, PROTOCOLS, evaluate_links, make_trials
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import embedder
 from linktopics.topics.settings import MAX_BLOCKS, Settings

@@ -1,6 +1,6 @@
 """Scoring a number of topics or blocks on held-out data, and searching among the numbers.
 
-`TopicTrials` and `BlockTrials` fit one number under several seeds. `NumberSearch` decides which
+`TopicScorer` and `BlockScorer` fit one number under several seeds. `NumberSearch` decides which
 numbers to try, and `Comparison` recommends one.
 
 Where a collection has a true number of topics, the held-out likelihood stops rising there, and
@@ -26,11 +26,7 @@ from linktopics.base.errors import LinkTopicsError
 from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.communities.block_model import Partition, symmetric_unless_directed
 from linktopics.communities.levels import Communities
-from linktopics.evaluation.coherence import (
-    MEASURES,
-    mean_coherence,
-    top_word_lists,
-)
+from linktopics.evaluation.coherence import MEASURES, mean_coherence, top_word_lists
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
 from linktopics.naming.profiles import GroupWords
 from linktopics.ranking.signals.untrained import model_scores
@@ -39,7 +35,7 @@ from linktopics.topics.link_steps import LinkSteps
 from linktopics.topics.settings import Settings
 from linktopics.topics.training import fit_communities, fit_topic_model
 
-# A number is in the running if it falls short of the best gain in likelihood by less than this.
+# A number is shortlisted if it falls short of the best gain in likelihood by less than this.
 TOLERANCE = 0.03
 # A few seeds can agree by luck, so a lead on another measure must also be this large.
 _CLEAR_LEAD = 0.1
@@ -61,7 +57,7 @@ _CELLS_PER_PIECE = 4_000_000
 _HIDDEN_SHARE = 0.1
 
 
-class TrialScores(NamedTuple):
+class NumberScores(NamedTuple):
     """The measures of one number, with a value for each seed. NaN is for not measurable."""
 
     likelihood: FloatArray  # the held-out gain over a single topic or block, in nats
@@ -74,7 +70,7 @@ class TrialScores(NamedTuple):
 class Comparison:
     """The scores of the numbers tried so far, and the rule that chooses among them."""
 
-    scores: dict[int, TrialScores]
+    scores: dict[int, NumberScores]
     coherence_sign: int  # −1 for a measure on which lower is better
     one_split: bool  # whether all the seeds were scored on the same held-out data
     supported: int | None = None  # the number that the model finds by itself, where it was asked
@@ -150,7 +146,7 @@ class NumberSearch:
     """Tries numbers with `measure`, and adds their scores to `comparison`."""
 
     noun: str
-    measure: Callable[[int], TrialScores]
+    measure: Callable[[int], NumberScores]
     comparison: Comparison
 
     def among(self, numbers: Sequence[int]) -> Comparison:
@@ -213,7 +209,7 @@ class ComparisonPlan(NamedTuple):
         return [(self.settings.seed + step) % 2**32 for step in range(self.n_seeds)]
 
 
-class TopicTrials:
+class TopicScorer:
     """Scores a number of topics. Every fit leaves out the same documents, with all their links.
 
     The likelihood is by document completion: half of a held-out document's tokens give its topics,
@@ -227,10 +223,8 @@ class TopicTrials:
         self._plan, self._all_counts = plan, counts
         self._communities: dict[int, Communities | None] = {}  # by seed; no topics move them
         self._counts, self._links = counts[kept], links[kept][:, kept].sorted_indices()
-        self._held, self._held_links = (
-            counts[held],
-            symmetric_unless_directed(links, False)[held][:, kept],
-        )
+        self._held = counts[held]
+        self._held_links = symmetric_unless_directed(links, False)[held][:, kept]
         tokens = self._counts.sum(axis=0)
         # A word that the fits never saw would measure their smoothing, not their topics.
         known = sparse.csr_array(self._held.multiply(tokens > 0))
@@ -243,7 +237,7 @@ class TopicTrials:
         one_topic = (tokens / tokens.sum())[:, None]
         self._baseline = predictive_log_likelihood(np.ones((n_held, 1)), one_topic, self._hidden)
 
-    def __call__(self, n_topics: int) -> TrialScores:
+    def __call__(self, n_topics: int) -> NumberScores:
         plan, rows, topics = self._plan, [], []
         for seed in plan.seeds():
             settings = replace(plan.settings, n_topics=n_topics, seed=seed)
@@ -251,18 +245,14 @@ class TopicTrials:
             fit = fit_topic_model(*data, n_jobs=plan.n_jobs, communities=known)
             self._communities[seed] = fit.communities
             theta = fit.infer(self._read).proportions
-            gain = (
-                predictive_log_likelihood(theta, fit.word_probability, self._hidden)
-                - self._baseline
-            )
+            held_out = predictive_log_likelihood(theta, fit.word_probability, self._hidden)
             lists = top_word_lists(fit, MEASURES[plan.coherence].n_words)
             coherence = mean_coherence(lists, self._all_counts, plan.coherence)
-            rows.append((gain, coherence, self._mean_rank(fit)))
+            rows.append((held_out, coherence, self._mean_rank(fit)))
             topics.append(fit.topic_word)
         likelihood, coherence, link_rank = np.array(rows).T
-        return TrialScores(
-            likelihood, coherence, link_rank, _agreement_by_seed(topics, topic_agreement)
-        )
+        stability = _agreement_by_seed(topics, topic_agreement)
+        return NumberScores(likelihood - self._baseline, coherence, link_rank, stability)
 
     def _mean_rank(self, fit: LinkFit) -> float:
         """Where the model's score puts a held-out document's links among the fitted documents."""
@@ -294,7 +284,7 @@ def _agreement_by_seed(results: Sequence[Any], agree: Callable[[Any, Any], float
     return sums / (len(results) - 1)
 
 
-class BlockTrials:
+class BlockScorer:
     """Scores a number of blocks. Each seed hides its own tenth of the links.
 
     Blocks are found before the topics, so no topics are fitted.
@@ -311,7 +301,7 @@ class BlockTrials:
             for seed, seen, hidden in self._splits
         ]
 
-    def __call__(self, n_blocks: int) -> TrialScores:
+    def __call__(self, n_blocks: int) -> NumberScores:
         rows, labelings = [], []
         for seed, seen, hidden in self._splits:
             partition = self._fit(seen, n_blocks, seed)
@@ -322,7 +312,7 @@ class BlockTrials:
             labelings.append(partition.labels)
         likelihood, coherence, link_rank = np.array(rows).T
         stability = _agreement_by_seed(labelings, adjusted_rand_score)
-        return TrialScores(likelihood - self._baselines, coherence, link_rank, stability)
+        return NumberScores(likelihood - self._baselines, coherence, link_rank, stability)
 
     def supported(self) -> int:
         """The number that a fit to all the links finds by itself."""
