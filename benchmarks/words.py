@@ -82,9 +82,7 @@ def default_runs(distribution) -> tuple[np.ndarray, np.ndarray]:
 
 def capped_runs(distribution) -> tuple[np.ndarray, np.ndarray]:
     """The same for each length. The references have more chains, and slower ones."""
-    annealers = [
-        distribution.normaliser.annealer(length, np.random.default_rng(0)) for length in LENGTHS
-    ]
+    annealers = [distribution.annealer(length, np.random.default_rng(0)) for length in LENGTHS]
     runs = [[one.estimate() for _ in range(SEEDS)] for one in annealers]
     return np.array(runs), np.array([combine(one.run(EFFORT)) for one in annealers])
 

@@ -49,7 +49,7 @@ def cli(capsys):
 @pytest.fixture(scope="module")
 def few_chains():
     """Rougher normalisers, for tests that fit word models and are not about A_L's precision."""
-    from linktopics.words.count_normaliser import LocalEffort
+    from linktopics.words.count_distribution import LocalEffort
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("linktopics.words.annealing._MAX_CHAINS", 48)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from linktopics import LPMRFMixture, LPMRFTopicModel
 from linktopics.corpus.word_forms import are_forms
-from linktopics.words.field import make_field
+from linktopics.words.distribution import make_field
 from linktopics.words.lpmrf import as_counts
 from linktopics.words.word_graph import pair_evidence
 from tests.words import oracle, polya_oracle

@@ -69,7 +69,7 @@ def random_model(n_words, seed, size=0.2):
 def annealed(theta, phi, **options):
     """A distribution that anneals even where it could enumerate."""
     distribution = LPMRF(theta, phi, **options)
-    distribution._distribution.normaliser.enumerated = 0
+    distribution._distribution.enumerated = 0
     return distribution
 
 

@@ -7,7 +7,7 @@ from scipy import sparse, stats
 from scipy.special import expit, logsumexp
 
 from linktopics import LPMRF
-from linktopics.words.field import make_field
+from linktopics.words.distribution import make_field
 from linktopics.words.presence_distribution import PresenceDistribution
 from linktopics.words.presence_normaliser import PresenceNormaliser
 from tests.words import oracle

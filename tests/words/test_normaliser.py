@@ -4,13 +4,7 @@ from scipy.special import gammaln, logsumexp
 
 from linktopics.base.threads import serial_map
 from linktopics.words.annealing import Annealer, combine
-from linktopics.words.count_normaliser import (
-    PUBLISHED,
-    QUICK,
-    all_documents,
-    fit_local_curve,
-    local_estimates,
-)
+from linktopics.words.count_distribution import PUBLISHED, QUICK, all_documents
 from linktopics.words.modes import Modes
 from tests.marks import slow_but
 from tests.words import oracle
@@ -40,7 +34,7 @@ def test_bulk_moves_and_interpolation_are_within_their_error_for_long_documents(
 
 def test_modes_that_overlap_are_not_counted_twice():
     theta, phi, length = oracle.CASES["mild"]
-    field = oracle.annealed(theta, phi)._distribution.normaliser.field
+    field = oracle.annealed(theta, phi)._distribution.field
     modes = Modes(np.array([field.theta, np.full(4, np.log(0.25))]), np.zeros(2))
     value, error = combine(Annealer(field, modes, length, 1.0, np.random.default_rng(0)).run())
     exact = oracle.log_partition(theta, phi, length) - oracle.log_partition(theta, 0 * phi, length)
@@ -67,8 +61,8 @@ def test_a_clique_hidden_among_many_words_and_stronger_pairs_is_found():
 def test_the_local_estimate_is_right_without_a_collapsed_mode_and_far_too_low_with_one():
     def miss(case):
         theta, phi, length = oracle.CASES[case]
-        field = oracle.annealed(theta, phi)._distribution.normaliser.field
-        values, _ = local_estimates(field, None, np.array([length]), PUBLISHED, 0, serial_map)
+        distribution = oracle.annealed(theta, phi)._distribution
+        values, _ = distribution.local_estimates(np.array([length]), PUBLISHED, serial_map)
         excess = oracle.log_partition(theta, phi, length) - oracle.log_partition(
             theta, 0 * phi, length
         )
@@ -79,8 +73,8 @@ def test_the_local_estimate_is_right_without_a_collapsed_mode_and_far_too_low_wi
 
 
 def test_the_published_curve_is_the_lowest_above_every_raised_estimate():
-    field = oracle.annealed(*oracle.random_model(12, 0, size=0.03))._distribution.normaliser.field
-    curve = fit_local_curve(field, 30.0, 20.0, QUICK, 0, serial_map)
+    model = oracle.annealed(*oracle.random_model(12, 0, size=0.03), length_scale=30.0)
+    curve = model._distribution.fit_local_curve(20.0, QUICK, serial_map)
     assert (curve.lengths[0], curve.lengths[-1]) == (10, 60)
     room = curve.at(curve.lengths, 30.0) - curve.values - 2 * curve.errors
     assert room.min() == pytest.approx(0, abs=1e-9)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from linktopics.words.selection import Hyperparameters, PatternSearch
+from linktopics.words.component import Hyperparameters, PatternSearch
 
 START = Hyperparameters(1.0, 1.0, 1.0)
 

@@ -9,11 +9,10 @@ from sklearn.metrics import adjusted_rand_score
 from linktopics import LPMRF, LPMRFMixture
 from linktopics.base.threads import serial_map
 from linktopics.words.annealing import proposal_log_shares
-from linktopics.words.component import Component, Fitter
-from linktopics.words.field import make_field
+from linktopics.words.component import Component, Fitter, Hyperparameters
+from linktopics.words.distribution import make_field
 from linktopics.words.lpmrf import as_counts
 from linktopics.words.pseudolikelihood import CappedProblem, PairIndices
-from linktopics.words.selection import Hyperparameters
 from tests.words import oracle
 
 pytestmark = pytest.mark.usefixtures("few_chains")

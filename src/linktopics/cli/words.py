@@ -1,5 +1,6 @@
 """`linktopics words`: fit, graph, score, sample and normaliser, the commands of a word model."""
 
+import math
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -48,16 +49,9 @@ def _describe_perplexity(value: float, kind: str = "true") -> str:
     figure = f"{value:.6g}" if value < 2 else f"{value:.4g}"
     if kind == "local estimate":
         return f"{figure} (a local estimate: the true figure may be far higher)"
-    return (
-        f"at most {figure} (a bound, from the splits that were found)"
-        if kind == "bound"
-        else figure
-    )
-
-
-def _finite_or_none(value: float) -> float | None:
-    """JSON has no infinity."""
-    return value if abs(value) < float("inf") else None
+    if kind == "bound":
+        return f"at most {figure} (a bound, from the splits that were found)"
+    return figure
 
 
 class Method(StrEnum):
@@ -113,21 +107,23 @@ def fit(
     check_outputs(source.files, output)
     check_replaceable(output)
     lock_model(context, output)
-    from linktopics import LPMRFMixture, LPMRFTopicModel
+    from linktopics.model.word_model import MAX_ITER, MIXTURE, SIZE_NAMES, TOPICS, fit_words
+    from linktopics.model.word_model_file import save_words
 
-    estimator = (LPMRFTopicModel if topics else LPMRFMixture)(
-        topics or components or 1,
-        method=method.value,
-        penalty=penalty,
-        length_factor=length_factor,
-        cap=cap,
-        random_state=seed,
-        n_jobs=threads,
-    )
+    kind = TOPICS if topics else MIXTURE
+    parameters = {
+        SIZE_NAMES[kind]: topics or components or 1,
+        "method": method.value,
+        "penalty": penalty,
+        "length_factor": length_factor,
+        "cap": cap,
+        "max_iter": MAX_ITER,
+        "random_state": seed,
+        "n_jobs": threads,
+    }
     with connected(scheduler) as client:
         corpus = source.read(uses_links=False)
-        estimator.fit(corpus, client=client).save(output)
-    model = estimator._fitted
+        save_words(model := fit_words(kind, parameters, corpus, client=client), output)
     summary = {
         "model": str(output),
         "kind": "topics" if topics else "mixture",
@@ -136,7 +132,7 @@ def fit(
         "documents": len(corpus),
         "words": len(corpus.vocabulary),
         "components": [_describe_component(model, number) for number in range(model.size)],
-        "validation": estimator.validation_,
+        "validation": model.validation and model.validation._asdict(),
     }
     print_json(summary) if json else _print_fit(summary)
 
@@ -154,16 +150,7 @@ def _describe_component(model: "FittedWords", number: int) -> dict[str, Any]:
 
 
 def _print_fit(summary: dict[str, Any]) -> None:
-    header = [
-        "component",
-        "tokens",
-        "pairs",
-        "penalty",
-        "length factor",
-        "cap",
-        "collapsed",
-        "words",
-    ]
+    header = ["component", "tokens", "pairs", "penalty", "length factor", "cap", "collapsed"]
     rows = [
         [
             one["component"],
@@ -178,7 +165,7 @@ def _print_fit(summary: dict[str, Any]) -> None:
         ]
         for one in summary["components"]
     ]
-    print_table(header, rows, align=">" * 7)
+    print_table([*header, "words"], rows, align=">" * len(header))
     if summary["method"] == "capped" and not any(one["pairs"] for one in summary["components"]):
         say("No pairs made unseen documents likelier, so this model is a multinomial.")
     for one in summary["components"]:
@@ -304,7 +291,8 @@ def score(
         note(f"Wrote {counted(len(rows), 'document')} to {csv}.{hint}")
     if json:
         documents = [dict(zip(_SCORE_FIELDS, row, strict=True)) for row in rows]
-        summary = {"perplexity": _finite_or_none(perplexity), "probabilities": kind}
+        finite = perplexity if math.isfinite(perplexity) else None  # JSON has no infinity.
+        summary = {"perplexity": finite, "probabilities": kind}
         print_json({**summary, "documents": documents, "unscored": unscored})
         return
     if not csv:

@@ -1,6 +1,6 @@
 """The word models as scikit-learn estimators: a mixture of LPMRFs, and their topic model."""
 
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from os import PathLike
 from typing import Any, ClassVar, Self
 
@@ -12,18 +12,26 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.container import Tree
 from linktopics.corpus.inputs import zero_where_empty
 from linktopics.estimators.frames import as_read, new_texts
-from linktopics.model.word_model import MIXTURE, TOPICS, FittedWords, fit_words
+from linktopics.model.word_model import MAX_ITER, MIXTURE, TOPICS, FittedWords, fit_words
 from linktopics.model.word_model_file import save_words, words_from_tree
 from linktopics.words.distribution import NormaliserTable
 from linktopics.words.lpmrf import LPMRF
 from linktopics.words.word_graph import WordGraph
 
 
+@dataclass(eq=False, repr=False)
 class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """A model made of several LPMRFs. In every method, `X` is documents as `fit` takes them."""
 
     _kind: ClassVar[str]
-    n_jobs: int | None
+    _: KW_ONLY
+    method: str = "polya"
+    penalty: float | None = None
+    length_factor: float | None = None
+    cap: float | None = None
+    max_iter: int = MAX_ITER
+    random_state: Any = 0
+    n_jobs: int | None = None
 
     def fit(self, X: Any, y: Any = None, *, vocabulary: Any = None, client: Any = None) -> Self:
         """Fit the model.
@@ -40,6 +48,13 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         """
         X = as_read(X)
         return self._adopt(fit_words(self._kind, self.get_params(), X, vocabulary, client))
+
+    def transform(self, X: Any) -> FloatArray:
+        """Each topic's share of each document of `X`, or for a mixture, `predict_proba(X)`.
+
+        A document with no known word gets zeros.
+        """
+        return self._shares(X)
 
     def score_samples(self, X: Any) -> FloatArray:
         """log P(x | L) of each document of `X`. An empty one has probability 1."""
@@ -148,6 +163,7 @@ class WordModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
         return tags
 
 
+@dataclass(eq=False, repr=False)
 class LPMRFMixture(WordModel):
     """Each document comes from one of several LPMRFs (Inouye, Ravikumar and Dhillon 2015).
 
@@ -201,22 +217,7 @@ class LPMRFMixture(WordModel):
     """
 
     _kind = MIXTURE
-
-    def __init__(
-        self,
-        n_components: int = 1,
-        *,
-        method: str = "polya",
-        penalty: float | None = None,
-        length_factor: float | None = None,
-        cap: float | None = None,
-        max_iter: int = 5,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_components, self.method, self.max_iter = n_components, method, max_iter
-        self.penalty, self.length_factor, self.cap = penalty, length_factor, cap
-        self.random_state, self.n_jobs = random_state, n_jobs
+    n_components: int = 1
 
     def predict_proba(self, X: Any) -> FloatArray:
         """The probability that each document of `X` came from each component.
@@ -236,11 +237,8 @@ class LPMRFMixture(WordModel):
         """`fit(X, y, vocabulary=, client=)`, and then `predict(X)`."""
         return self.fit(X, vocabulary=vocabulary, client=client).predict(X)
 
-    def transform(self, X: Any) -> FloatArray:
-        """The same as `predict_proba(X)`, for pipelines."""
-        return self.predict_proba(X)
 
-
+@dataclass(eq=False, repr=False)
 class LPMRFTopicModel(WordModel):
     """Each document is a sum of parts, one from each topic's LPMRF (Inouye et al. 2015).
 
@@ -267,27 +265,8 @@ class LPMRFTopicModel(WordModel):
     """
 
     _kind = TOPICS
-
-    def __init__(
-        self,
-        n_topics: int = 3,
-        *,
-        method: str = "polya",
-        penalty: float | None = None,
-        length_factor: float | None = None,
-        cap: float | None = None,
-        max_iter: int = 5,
-        random_state: Any = 0,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_topics, self.method, self.max_iter = n_topics, method, max_iter
-        self.penalty, self.length_factor, self.cap = penalty, length_factor, cap
-        self.random_state, self.n_jobs = random_state, n_jobs
+    n_topics: int = 3
 
     def split(self, X: Any) -> list[Sparse]:
         """Each topic's part of the counts of `X`, in the best split found. They add up to `X`."""
         return self._fitted.split(new_texts(X), self.n_jobs)
-
-    def transform(self, X: Any) -> FloatArray:
-        """Each topic's share of each document of `X`. One with no known word gets zeros."""
-        return self._shares(X)

@@ -1,5 +1,6 @@
 """The weighted stochastic block model, on its own."""
 
+from dataclasses import KW_ONLY, dataclass
 from os import PathLike
 from typing import Any, Self
 
@@ -16,6 +17,7 @@ from linktopics.corpus.training_data import storable
 from linktopics.model.fitting import fit_blocks
 
 
+@dataclass(eq=False, repr=False)
 class BlockModel(ClusterMixin, BaseEstimator):
     """Groups the nodes of a graph so that link weights depend only on the two ends' groups.
 
@@ -47,28 +49,16 @@ class BlockModel(ClusterMixin, BaseEstimator):
     (1, 2)
     """
 
-    def __init__(
-        self,
-        n_blocks: int | None = None,
-        *,
-        directed: bool = False,
-        degree_corrected: bool = False,
-        n_sweeps: int = 100,
-        a: float = 1.0,
-        b: float | None = None,
-        gamma: float = 1.0,
-        random_state: Any = None,
-        n_jobs: int | None = 1,
-    ) -> None:
-        self.n_blocks = n_blocks
-        self.directed = directed
-        self.degree_corrected = degree_corrected
-        self.n_sweeps = n_sweeps
-        self.a = a
-        self.b = b
-        self.gamma = gamma
-        self.random_state = random_state
-        self.n_jobs = n_jobs
+    n_blocks: int | None = None
+    _: KW_ONLY
+    directed: bool = False
+    degree_corrected: bool = False
+    n_sweeps: int = 100
+    a: float = 1.0
+    b: float | None = None
+    gamma: float = 1.0
+    random_state: Any = None
+    n_jobs: int | None = 1
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Find the blocks.

@@ -10,31 +10,44 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from numbers import Integral
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.errors import LinkTopicsError, as_seed, check_choice, warn
+from linktopics.base.fields import Range
 from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.corpus.privacy import private_rows
 from linktopics.corpus.training_data import Lexicon, training_corpus
 from linktopics.words import lpmrf
 from linktopics.words.admixture import Admixture, fit_topics
-from linktopics.words.component import DIRICHLET_MULTINOMIAL, METHODS, POLYA, Fitter
-from linktopics.words.distribution import NormaliserTable
-from linktopics.words.field import fit_multinomial, lengths_of, non_empty
+from linktopics.words.component import (
+    DIRICHLET_MULTINOMIAL,
+    METHODS,
+    POLYA,
+    Fitter,
+    Hyperparameters,
+    hold_out,
+)
+from linktopics.words.distribution import (
+    NormaliserTable,
+    fingerprints,
+    fit_multinomial,
+    lengths_of,
+    non_empty,
+)
 from linktopics.words.lpmrf import as_counts
 from linktopics.words.mixture import FiniteMixture, Mixture, MixtureFit, fit_mixture
 from linktopics.words.polya import DirichletMultinomial
 from linktopics.words.polya_admixture import PolyaAdmixture, fit_polya_topics
 from linktopics.words.pseudolikelihood import MAX_ENTRY
-from linktopics.words.selection import Hyperparameters, fingerprints, hold_out
 from linktopics.words.unusualness import UnusualnessScale, fit_baseline
 from linktopics.words.word_graph import WordGraph, word_graph
 
 MIXTURE, TOPICS = "LPMRFMixture", "LPMRFTopicModel"
 SIZE_NAMES = {MIXTURE: "n_components", TOPICS: "n_topics"}
+MAX_ITER = 5  # rounds of EM, by default
 COLLAPSED = 0.1  # the collapsed share that earns a warning: ten times what a chosen setting has
 
 # The paper's settings for Classic3.
@@ -46,6 +59,7 @@ _UNUSED = {
     DIRICHLET_MULTINOMIAL: Hyperparameters._fields,
 }
 _MAX_WORDS = 50_000  # every pair is screened once, so the time grows with the square
+_TOP_WORDS = 6  # that describe a component
 _MIN_HELD_OUT = 10  # documents. Fewer give no useful baseline.
 _MAX_SEEN = 1000  # training documents whose splits are summed for their baseline, which is slow
 
@@ -115,11 +129,11 @@ class Scores(NamedTuple):
 
 
 class Validation(NamedTuple):
-    """Perplexities of documents that a second fit left out."""
+    """Perplexities of documents that a second fit left out. The baseline has as many components."""
 
-    documents: int
-    perplexity: float
-    dirichlet_multinomial: float  # With as many components, fitted on the same documents.
+    documents: Annotated[int, Range(1)]
+    perplexity: Annotated[float, Range(0, np.inf)]
+    dirichlet_multinomial: Annotated[float, Range(0, np.inf)]
 
 
 @dataclass
@@ -179,10 +193,10 @@ class FittedWords:
             )
         return int(number)
 
-    def top_words(self, component: int, count: int = 6) -> list[str]:
+    def top_words(self, component: int) -> list[str]:
         """A component's commonest words."""
         totals = self.totals[component]
-        order = (-totals).argsort(kind="stable")[:count]
+        order = (-totals).argsort(kind="stable")[:_TOP_WORDS]
         return [self.lexicon.words[word] for word in order if totals[word]]
 
     def graph(self, count: int | None, component: int, word: str | None = None) -> WordGraph:

@@ -31,19 +31,16 @@ from linktopics.model.word_model import SIZE_NAMES, FittedWords, Validation, Wor
 from linktopics.words import lpmrf
 from linktopics.words.admixture import Admixture
 from linktopics.words.annealing import Estimate
-from linktopics.words.count_distribution import CountDistribution
-from linktopics.words.count_normaliser import CountNormaliser, LocalCurve
-from linktopics.words.distribution import Distribution, PairEvidence
-from linktopics.words.field import Field, to_rows
-from linktopics.words.lpmrf import MAX_LENGTH
+from linktopics.words.component import Hyperparameters
+from linktopics.words.count_distribution import CountDistribution, LocalCurve
+from linktopics.words.distribution import MAX_LENGTH, Distribution, Field, PairEvidence, to_rows
 from linktopics.words.mixture import FiniteMixture
 from linktopics.words.polya import WEIGHT_RANGE, DirichletMultinomial
 from linktopics.words.polya_admixture import PolyaAdmixture
 from linktopics.words.presence_distribution import PresenceDistribution
 from linktopics.words.presence_normaliser import PresenceNormaliser
 from linktopics.words.pseudolikelihood import MAX_ENTRY
-from linktopics.words.selection import Hyperparameters
-from linktopics.words.unusualness import SurpriseBaseline, UnusualnessScale
+from linktopics.words.unusualness import UnusualnessScale
 
 _MAX_CHAINS = 1024  # well above what a fit chooses, and small enough to allocate
 _MIN_THETA = -400  # below it, a word's odds could round to 0
@@ -80,13 +77,6 @@ class _StoredUrn(NamedTuple):
         return DirichletMultinomial(self.urn)
 
 
-class _StoredEvidence(NamedTuple):
-    together: Annotated[IntArray, Array(np.int64, "pairs", 0)]
-    expected: Annotated[FloatArray, Array(np.float64, "pairs", SMALL)]
-    chance: Annotated[FloatArray, Array(np.float64, "pairs", 0)]
-    evidence: Annotated[FloatArray, Array(np.float64, "pairs", 0)]
-
-
 class _StoredPresence(NamedTuple):
     theta: Annotated[FloatArray, Array(np.float64, "V", _MIN_THETA)]
     phi: Annotated[Sparse, Matrix(np.float64, "V V", -MAX_ENTRY, MAX_ENTRY, ordered=False)]
@@ -96,7 +86,7 @@ class _StoredPresence(NamedTuple):
     estimates: Annotated[np.ndarray, Array(np.float64, "sizes 2")]
     variety: Annotated[FloatArray, Array(np.float64, "5")]
     urn: Annotated[FloatArray, _URN]
-    evidence: _StoredEvidence
+    evidence: PairEvidence
 
     @classmethod
     def of(cls, distribution: Any) -> Self:
@@ -120,16 +110,7 @@ class _StoredPresence(NamedTuple):
         scale = lpmrf.positive("length_scale", self.length_scale)
         normaliser = PresenceNormaliser(field, scale, self.n_chains, self.seed)
         normaliser.estimates = self.estimates
-        return PresenceDistribution(
-            normaliser, self.variety, self.urn, PairEvidence(*self.evidence)
-        )
-
-
-class _StoredCurve(NamedTuple):
-    coefficient: float
-    lengths: Annotated[IntArray, Array(np.int64, "knots", 0)]
-    values: Annotated[FloatArray, Array(np.float64, "knots")]
-    errors: Annotated[FloatArray, Array(np.float64, "knots")]
+        return PresenceDistribution(normaliser, self.variety, self.urn, self.evidence)
 
 
 class _StoredCounts(NamedTuple):
@@ -140,34 +121,33 @@ class _StoredCounts(NamedTuple):
     seed: int
     lengths: Annotated[IntArray, Array(np.int64, "lengths", 0)]
     estimates: Annotated[FloatArray, Array(np.float64, "lengths 2")]
-    local: _StoredCurve | None
+    local: LocalCurve | None
 
     @classmethod
     def of(cls, distribution: Any) -> Self:
-        normaliser = distribution.normaliser
-        lengths = sorted(normaliser.estimates)
+        lengths = sorted(distribution.estimates)
         return cls(
             distribution.theta,
             distribution.phi,
             distribution.length_scale,
-            normaliser.start_documents,
-            normaliser.seed,
+            distribution.start_documents,
+            distribution.seed,
             np.array(lengths, np.int64),
-            np.reshape([normaliser.estimates[length] for length in lengths], (-1, 2)),
-            normaliser.local,
+            np.reshape([distribution.estimates[length] for length in lengths], (-1, 2)),
+            distribution.local,
         )
 
     def distribution(self) -> Distribution:
-        normaliser = CountNormaliser(
+        distribution = CountDistribution(
             _field(self.theta, self.phi),
             lpmrf.positive("length_scale", self.length_scale),
             None if self.hints is None else lpmrf.as_counts(self.hints, len(self.theta)),
             self.seed,
         )
         estimates = map(Estimate._make, self.estimates.tolist())
-        normaliser.estimates = dict(zip(self.lengths.tolist(), estimates, strict=True))
-        normaliser.local = LocalCurve(*self.local) if self.local else None
-        return CountDistribution(normaliser)
+        distribution.estimates = dict(zip(self.lengths.tolist(), estimates, strict=True))
+        distribution.local = self.local
+        return distribution
 
 
 def _field(theta: FloatArray, phi: Any) -> Field:
@@ -195,34 +175,6 @@ class _AnyDistribution(Rule):
         return from_tree(_FAMILIES[rest.pop("law")][1], rest, **scope).distribution()
 
 
-class _StoredSettings(NamedTuple):
-    penalty: Annotated[float | None, Range(0)]
-    length_factor: Annotated[float | None, Range(0)]
-    cap: Annotated[float | None, Range(0)]
-
-
-class _StoredValidation(NamedTuple):
-    documents: Annotated[int, Range(1)]
-    perplexity: Annotated[float, Range(0, np.inf)]
-    dirichlet_multinomial: Annotated[float, Range(0, np.inf)]
-
-
-class _StoredBaseline(NamedTuple):
-    theta: Annotated[FloatArray | None, Array(np.float64, "V", -1e6, 0)]
-    log_lengths: Annotated[FloatArray, Array(np.float64, "knots", 0, np.log(2 * MAX_LENGTH))]
-    centres: Annotated[FloatArray, Array(np.float64, "knots")]
-    spreads: Annotated[FloatArray, Array(np.float64, "knots", SMALL)]
-
-    def check_stored(self) -> None:
-        require(len(self.log_lengths), "some lengths are usual")
-
-
-class _StoredScale(NamedTuple):
-    seen: _StoredBaseline
-    unseen: _StoredBaseline
-    fingerprints: Annotated[IntArray, Array(np.int64, "fingerprints", -np.inf, np.inf)]
-
-
 class _StoredWords(NamedTuple):
     parameters: Tree
     components: Annotated[IntArray, Array(np.int64, "K V", 0, 2**53)]
@@ -230,13 +182,13 @@ class _StoredWords(NamedTuple):
     weights: Annotated[FloatArray, Array(np.float64, "K", SMALL, 1e6)]
     vocabulary: Annotated[list[str] | None, Length("V")]
     tokeniser: Tokeniser | None
-    settings: Annotated[list[_StoredSettings], Length("K")]
+    settings: Annotated[list[Hyperparameters], Length("K")]
     collapsed_shares: Annotated[FloatArray, Array(np.float64, "K", 0, 1.001)]
     mean_lengths: Annotated[FloatArray, Array(np.float64, "K", 0, MAX_LENGTH)]
     median_length: Annotated[int, Range(1, MAX_LENGTH)]
     n_iter: Annotated[int, Range(1)]
-    yardsticks: _StoredScale
-    validation: _StoredValidation | None
+    yardsticks: UnusualnessScale
+    validation: Validation | None
     holds_private: bool
 
     @classmethod
@@ -269,18 +221,17 @@ class _StoredWords(NamedTuple):
             lexicon = Lexicon(numbers(n_words), None, named=False)
         else:
             lexicon = Lexicon(self.vocabulary, self.tokeniser)
-        seen, unseen, fingerprints = self.yardsticks
         return FittedWords(
             options._replace(size=size),
             (admixture if options.has_topics else FiniteMixture)(self.distributions, self.weights),
             lexicon,
-            [Hyperparameters(*one) for one in self.settings],
+            self.settings,
             self.collapsed_shares,
             self.components,
             self.mean_lengths,
             self.median_length,
             self.n_iter,
-            UnusualnessScale(SurpriseBaseline(*seen), SurpriseBaseline(*unseen), fingerprints),
-            Validation(*self.validation) if self.validation else None,
+            self.yardsticks,
+            self.validation,
             self.holds_private,
         )

@@ -27,24 +27,23 @@ from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import Map, map_with_progress
 from linktopics.words.component import Fitter
 from linktopics.words.count_distribution import CountDistribution
-from linktopics.words.count_normaliser import CountNormaliser
-from linktopics.words.distribution import Distribution
-from linktopics.words.field import (
+from linktopics.words.distribution import (
+    PSEUDO_COUNT,
+    Distribution,
     add_row,
     fit_multinomial,
     lengths_of,
     make_field,
     to_rows,
-    to_square,
 )
-from linktopics.words.mixture import CONVERGED, Mixture, MixtureFit, part_lengths
+from linktopics.words.mixture import CONVERGED, Mixture, MixtureFit, cluster, part_lengths
 from linktopics.words.polya import log_polya_terms
-from linktopics.words.starts import topics_from_documents
 
 _MULTINOMIAL_ROUNDS = 5  # without pairs, before the first costly fit
 _PRIOR_RANGE = (0.01, 100.0)  # of α, which would go to 0 where no document mixes topics
 _MAX_PASSES = 50  # over a document's words. A safety limit: every move gains.
 _DOCUMENTS_PER_CHUNK = 64
+_PLSA_ROUNDS = 60  # of EM, which cost little beside one fit with pairs
 
 
 class Admixture(Mixture):
@@ -101,18 +100,38 @@ def _multinomial_parts(counts: Sparse, n_topics: int, fitter: Fitter) -> list[Sp
     thetas, parts = list(topics_from_documents(counts, n_topics, fitter.seed)), None
     no_pairs = sparse.csr_array((counts.shape[1],) * 2)
     for _ in range(_MULTINOMIAL_ROUNDS):
-        distributions: list[Distribution] = [
-            CountDistribution(CountNormaliser(make_field(theta, no_pairs), None))
-            for theta in thetas
-        ]
+        distributions = [CountDistribution(make_field(theta, no_pairs), None) for theta in thetas]
         parts = _split_again(distributions, parts, counts, fitter)
         thetas = [fit_multinomial(part) for part in parts]
     assert parts is not None
     return parts
 
 
+def topics_from_documents(counts: Sparse, n_topics: int, seed: int) -> FloatArray:
+    """log P(word | topic), (n_topics, n_words), by PLSA from clusters of documents.
+
+    PLSA lets documents mix. Best splits alone would never leave the clusters.
+    """
+    labels = cluster(counts, n_topics, seed)
+    words = np.exp([fit_multinomial(counts[labels == topic]) for topic in range(n_topics)])
+    uses = plsa(counts, words)
+    return np.log(uses / uses.sum(axis=1, keepdims=True))
+
+
+def plsa(counts: Sparse, words: FloatArray) -> FloatArray:
+    """Expected counts, (n_topics, n_words), by PLSA (Hofmann 1999) from P(word | topic) `words`."""
+    shares = np.ones((len(words), counts.shape[0]))
+    ratios, rows = counts.astype(np.float64), counts.tocoo().row
+    for _ in range(_PLSA_ROUNDS):
+        terms = (own[rows] * row[counts.indices] for own, row in zip(shares, words, strict=True))
+        ratios.data = counts.data / sum(terms)
+        shares, uses = shares * (words @ ratios.T) + 0.05, words * (shares @ ratios) + PSEUDO_COUNT
+        words = uses / uses.sum(axis=1, keepdims=True)
+    return uses
+
+
 def _split_again(
-    distributions: list[Distribution], parts: list[Sparse] | None, counts: Sparse, fitter: Fitter
+    distributions: list[Any], parts: list[Sparse] | None, counts: Sparse, fitter: Fitter
 ) -> list[Sparse]:
     """The best splits under new topics, with the prior fitted to the previous `parts`."""
     prior: FloatArray = np.ones(len(distributions))
@@ -178,7 +197,7 @@ def split_documents(
     """Each topic's part of `counts`. A document's split does not depend on the others."""
     if len(distributions) == 1 or not counts.nnz:
         return [counts] * len(distributions)
-    topics = _pack([one.normaliser for one in distributions], prior, lengths_of(counts).max(), map_)
+    topics = _pack(distributions, prior, lengths_of(counts).max(), map_)
     size = _DOCUMENTS_PER_CHUNK
     chunks = [to_rows(counts[first : first + size]) for first in range(0, counts.shape[0], size)]
     work = partial(_best_splits, topics)
@@ -197,16 +216,14 @@ def as_parts(splits: IntArray, counts: Sparse) -> list[Sparse]:
     return parts
 
 
-def _pack(
-    normalisers: list[CountNormaliser], prior: FloatArray, longest: int, map_: Map
-) -> _Topics:
-    tables = [normaliser.rough_table(0, longest, map_) for normaliser in normalisers]
+def _pack(topics: list[CountDistribution], prior: FloatArray, longest: int, map_: Map) -> _Topics:
+    tables = [topic.rough_table(0, longest, map_) for topic in topics]
     knots, values = map(np.concatenate, zip(*tables, strict=True))
     starts = np.cumsum([0, *(len(table[0]) for table in tables)])
     return _Topics(
-        np.array([normaliser.field.theta for normaliser in normalisers]),
-        to_rows(sparse.vstack([to_square(one.field.phi) for one in normalisers], format="csr")),
-        np.array([normaliser.length_scale or np.inf for normaliser in normalisers]),
+        np.array([topic.field.theta for topic in topics]),
+        to_rows(sparse.vstack([topic.phi for topic in topics], format="csr")),
+        np.array([topic.length_scale or np.inf for topic in topics]),
         SparseRows(starts.astype(np.uint64), knots.astype(np.uint32), values),
         prior,
     )

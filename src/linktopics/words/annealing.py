@@ -26,8 +26,7 @@ from scipy.special import logsumexp, softmax
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, below, kernel, normal, uniform
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.words.distribution import HEAVY_TAIL_FACTOR, resample
-from linktopics.words.field import Field, add_row, entry_at
+from linktopics.words.distribution import HEAVY_TAIL_FACTOR, Field, add_row, entry_at, resample
 from linktopics.words.modes import Modes, proposal_log_shares
 
 _PILOT_CHAINS, _PILOT_STEPS = 6, 8  # enough to see which modes matter, and how noisy they are

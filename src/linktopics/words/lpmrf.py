@@ -15,12 +15,9 @@ from linktopics.base.errors import LinkTopicsError, as_seed, check_choice
 from linktopics.base.threads import serial_map
 from linktopics.corpus import inputs
 from linktopics.words.count_distribution import CountDistribution
-from linktopics.words.count_normaliser import CountNormaliser
-from linktopics.words.distribution import Distribution
-from linktopics.words.field import make_field
+from linktopics.words.distribution import MAX_LENGTH, Distribution, make_field
 from linktopics.words.word_graph import WordPair, strongest_pairs
 
-MAX_LENGTH = 2**31 - 1  # tokens in a document, so that L² fits in 64 bits
 _MAX_PARAMETER = 1e6  # so that no sum over a document overflows
 _MAX_GIBBS_TOKENS = 10**8  # the Gibbs sampler lists every token in memory
 
@@ -62,9 +59,9 @@ class LPMRF:
         theta = as_theta(theta)
         field = make_field(theta, as_phi(phi, len(theta)))
         scale = positive("length_scale", length_scale)
-        self._distribution: Distribution = CountDistribution(
-            CountNormaliser(field, scale, seed=as_seed(random_state)), theta
-        )
+        distribution = CountDistribution(field, scale, seed=as_seed(random_state))
+        distribution.theta = theta
+        self._distribution: Distribution = distribution
 
     @classmethod
     def _of(cls, distribution: Distribution) -> Self:

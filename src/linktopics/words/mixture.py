@@ -3,13 +3,15 @@
     P(x | L) = Σ_j π_j · P_j(x | L)
 
 `fit_mixture` is hard EM: fit each component to its documents, and move each document to its
-likeliest component. One component gives the plain fitted distribution. `Mixture` is the interface
-that this model shares with the topic models of `admixture` and `polya_admixture`.
+likeliest component. It starts from `cluster`: k-means, refined as a mixture of multinomials, as in
+the paper. One component gives the plain fitted distribution. `Mixture` is the interface that this
+model shares with the topic models of `admixture` and `polya_admixture`.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,12 +21,12 @@ from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.threads import Map
 from linktopics.words.component import DIRICHLET_MULTINOMIAL, Component, Fitter
-from linktopics.words.distribution import Distribution
-from linktopics.words.field import lengths_of, non_empty
-from linktopics.words.starts import cluster, log_shares, mixing_weights
+from linktopics.words.distribution import Distribution, fit_multinomial, lengths_of, non_empty
 
 CONVERGED = 0.005  # a fit stops when no more than this share of documents or tokens moves
 _URN_ROUNDS = 15  # at most, without pairs. Such rounds cost little.
+K_MEANS_RUNS = 5  # of which the best is kept
+_MULTINOMIAL_ROUNDS = 50  # of EM. They cost little beside one fit with pairs.
 
 
 @dataclass(frozen=True)
@@ -116,11 +118,11 @@ def _hard_em(
                 [one.distribution for one in components], counts, fitter.map_, rough=True
             )
             if fitter.method != "published":  # The paper assigns without mixing weights.
-                logs += log_shares(labels, n_components)
+                logs += _log_shares(labels, n_components)
             previous, labels = labels, logs.argmax(axis=1)
             if np.mean(labels != previous) <= CONVERGED:
                 break
-    weights = mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
+    weights = _mixing_weights(np.array([non_empty(part).shape[0] for part in parts]))
     mixture = FiniteMixture([one.distribution for one in components], weights)
     return MixtureFit(mixture, components, parts, rounds)
 
@@ -145,3 +147,58 @@ def _keep_rows(counts: Sparse, rows: BoolArray) -> Sparse:
 def part_lengths(parts: list[Sparse]) -> IntArray:
     """The tokens of each document in each part, (n_documents, k)."""
     return np.column_stack([lengths_of(part) for part in parts])
+
+
+def cluster(counts: Sparse, n_clusters: int, seed: int) -> IntArray:
+    """Labels, (n_documents,), from the likeliest multinomial mixture. Cluster 0 is largest."""
+    if n_clusters == 1:
+        return np.zeros(counts.shape[0], np.int64)
+    from sklearn.preprocessing import normalize
+
+    points = normalize(counts.sqrt())
+    points.indices, points.indptr = points.indices.astype(np.int32), points.indptr.astype(np.int32)
+    runs = []
+    for start in np.random.SeedSequence(seed).generate_state(K_MEANS_RUNS):
+        labels = k_means(points, n_clusters, start)
+        runs.append(_multinomial_mixture(counts, labels, n_clusters))
+    _, labels = max(runs, key=lambda run: run[0])
+    by_size = np.argsort(-np.bincount(labels, minlength=n_clusters), kind="stable")
+    return np.argsort(by_size)[labels]
+
+
+def _multinomial_mixture(counts: Sparse, labels: IntArray, size: int) -> tuple[float, IntArray]:
+    """Hard EM from `labels`. Returns the log-likelihood and the new labels."""
+    for _ in range(_MULTINOMIAL_ROUNDS):
+        thetas = np.column_stack([fit_multinomial(counts[labels == one]) for one in range(size)])
+        logs = counts @ thetas + _log_shares(labels, size)
+        previous, labels = labels, logs.argmax(axis=1)
+        if np.array_equal(labels, previous):
+            break
+    return logs.max(axis=1).sum(), labels
+
+
+def _log_shares(labels: IntArray, size: int) -> FloatArray:
+    """The log mixing weights of `size` clusters, from each document's label."""
+    return np.log(_mixing_weights(np.bincount(labels, minlength=size)))
+
+
+def _mixing_weights(sizes: IntArray) -> FloatArray:
+    """Each cluster's share under Jeffreys' prior, so that an empty one stays possible."""
+    return (sizes + 0.5) / np.sum(sizes + 0.5)
+
+
+def k_means(
+    points: Any, size: int, seed: int, starts: int = 1, weights: FloatArray | None = None
+) -> IntArray:
+    """scikit-learn's k-means, which takes sparse rows.
+
+    `base.kmeans` on an LSA embedding is faster, but its 20 clusters of Classic3 and of Cora are
+    less likely, by .01 to .02 nats a token.
+    """
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    with warnings.catch_warnings():  # Too few distinct documents: reported later as empty.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        means = KMeans(size, n_init=starts, random_state=seed)
+        return means.fit_predict(points, sample_weight=weights)

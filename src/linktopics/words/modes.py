@@ -20,7 +20,7 @@ from scipy.special import softmax
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
-from linktopics.words.field import Field, add_row, phi_times, products
+from linktopics.words.distribution import Field, add_row, phi_times, products
 
 MODE_MARGIN = 25.0  # nats. A mode that trails the highest by more cannot change the sum.
 _SAME_MODE = 0.004  # the squared Hellinger distance below which two modes are merged

@@ -22,7 +22,7 @@ from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import Map, map_with_progress
-from linktopics.words.field import add_row, row_product, to_rows
+from linktopics.words.distribution import add_row, row_product, to_rows
 
 RESPONSE_OFFSET = 1e-4  # the paper's: added to each count, so that every intercept is finite
 _MAX_STEPS, _MAX_PASSES = 200, 500  # safety limits on Newton steps and on coordinate descent

@@ -19,8 +19,7 @@ from scipy.special import betaln, digamma
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.threads import Map
-from linktopics.words.distribution import NormaliserTable, table_lengths
-from linktopics.words.field import PSEUDO_COUNT, lengths_of
+from linktopics.words.distribution import PSEUDO_COUNT, NormaliserTable, lengths_of, table_lengths
 
 WEIGHT_RANGE = (1e-8, 1e7)  # beyond it, differences of log Γ lose their precision
 _ROUNDS, _STEPS = 4, 4  # searches for the scale, and fixed-point steps before each

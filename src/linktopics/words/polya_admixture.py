@@ -13,20 +13,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import entr
 
 from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, below, kernel, uniform
 from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import Map, map_with_progress
-from linktopics.words.admixture import Admixture, as_parts, fit_length_prior
+from linktopics.words.admixture import (
+    Admixture,
+    as_parts,
+    fit_length_prior,
+    plsa,
+    topics_from_documents,
+)
 from linktopics.words.component import DIRICHLET_MULTINOMIAL, Fitter
-from linktopics.words.field import add_row, to_rows
-from linktopics.words.mixture import MixtureFit, part_lengths
+from linktopics.words.distribution import add_row, fingerprints, fit_multinomial, to_rows
+from linktopics.words.mixture import K_MEANS_RUNS, MixtureFit, k_means, part_lengths
 from linktopics.words.polya import DirichletMultinomial, fit_urn, log_polya_term
 from linktopics.words.presence_distribution import PresenceDistribution, log_size_probability
-from linktopics.words.selection import fingerprints
-from linktopics.words.starts import topics_from_words
 
 # Inverse temperatures β, one for each sweep: to estimate the sum, to draw one split, to average
 # the parts' lengths at β = 1, and to cool into the best split.
@@ -41,6 +46,8 @@ _UNIFORM_SHARE = 0.02  # of q, so that every topic can be proposed for every wor
 _URN_ROUNDS = 4  # without pairs, which would otherwise overfit the first splits
 _DOCUMENTS_PER_CHUNK = 16
 _LENGTH, _SIZE, _URN, _PAIRS, _VALUE = range(5)  # the columns of `_Chain.parts`
+_OTHER_TOPIC_WEIGHT = 0.1  # a word's first weight outside its cluster; EM could never leave 0
+_MAX_SPARE = 20  # extra topics, which bounds the cost of PLSA and of merging
 
 
 class _Annealed(NamedTuple):
@@ -93,12 +100,11 @@ def fit_polya_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fit
     `counts` is (n_documents, n_words), with no empty document. Each round draws a split of each
     document, since fitting to the best would drive every document into one topic.
     """
-    urns = fit_urn(counts).sum() * np.exp(topics_from_words(counts, n_topics, fitter.seed))
+    urns = fit_urn(counts).sum() * np.exp(_topics_from_words(counts, n_topics, fitter.seed))
     topics = PolyaAdmixture([DirichletMultinomial(urn) for urn in urns], np.ones(n_topics))
     rounds = max_rounds if n_topics > 1 else 1
-    fitters = [fitter._replace(method=DIRICHLET_MULTINOMIAL)] * _URN_ROUNDS * (n_topics > 1) + [
-        fitter
-    ] * rounds
+    without_pairs = [fitter._replace(method=DIRICHLET_MULTINOMIAL)] * _URN_ROUNDS * (n_topics > 1)
+    fitters = without_pairs + [fitter] * rounds
     components: list = []
     with progress.task("Fitting topics", len(fitters)) as advance:
         for number, one in enumerate(fitters):
@@ -109,6 +115,53 @@ def fit_polya_topics(counts: Sparse, n_topics: int, max_rounds: int, fitter: Fit
             topics = PolyaAdmixture(distributions, fit_length_prior(part_lengths(parts)))
             advance(1)
     return MixtureFit(topics, components, parts, rounds)
+
+
+def _topics_from_words(counts: Sparse, n_topics: int, seed: int) -> FloatArray:
+    """log P(word | topic), by PLSA with spare topics from clusters of words, which then merge.
+
+    Where every document mixes subjects, so does every cluster of documents. And with no topics to
+    spare, EM gives part of a broad subject to a narrow one that shares none of its words.
+    """
+    size = min(n_topics + min(2 * n_topics, _MAX_SPARE), *counts.shape)
+    if not 1 < n_topics < size:
+        return topics_from_documents(counts, n_topics, seed)
+    present = counts.sign()
+    members = np.eye(size)[_cluster_words(present, size, seed)].T
+    words = np.exp(fit_multinomial(present)) * (members + _OTHER_TOPIC_WEIGHT)
+    uses = _merge_topics(plsa(present, words / words.sum(axis=1, keepdims=True)), n_topics)
+    return np.log(uses / uses.sum(axis=1, keepdims=True))
+
+
+def _cluster_words(present: Sparse, n_clusters: int, seed: int) -> IntArray:
+    """Labels, (n_words,), by k-means on the leading singular vectors, weighted by frequency."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    uses = present.sum(axis=0) + 1.0
+    _, _, axes = randomized_svd(normalize(present * uses**-0.5), n_clusters, random_state=seed)
+    return k_means(normalize(axes.T), n_clusters, seed, K_MEANS_RUNS, uses)
+
+
+def _merge_topics(uses: FloatArray, size: int) -> FloatArray:
+    """Merge the two topics that lose the least likelihood, until `size` are left."""
+
+    def losses(topic: FloatArray) -> FloatArray:
+        return _entropies(uses + topic) - _entropies(uses) - _entropies(topic)
+
+    table = np.array([losses(topic) for topic in uses])
+    while len(uses) > size:
+        np.fill_diagonal(table, np.inf)
+        kept, gone = np.unravel_index(table.argmin(), table.shape)
+        uses[kept] += uses[gone]
+        table[kept] = table[:, kept] = losses(uses[kept])
+        uses, table = np.delete(uses, gone, 0), np.delete(np.delete(table, gone, 0), gone, 1)
+    return uses[np.argsort(-uses.sum(axis=1), kind="stable")]
+
+
+def _entropies(uses: FloatArray) -> FloatArray:
+    """The negative log-likelihood of each row of counts under its own multinomial."""
+    return entr(uses).sum(axis=-1) - entr(uses.sum(axis=-1))
 
 
 class _PolyaTopics(NamedTuple):

@@ -31,16 +31,21 @@ from linktopics.words.distribution import (
     NormaliserTable,
     PairEvidence,
     largest_eigenvalue,
+    lengths_of,
+    pair_weight,
     resample,
     table_lengths,
+    to_square,
 )
-from linktopics.words.field import lengths_of, pair_weight, to_square
 from linktopics.words.polya import draw_urn, log_polya_term, log_urn_probabilities
-from linktopics.words.presence_chains import birth_death_moves, empty_sets, equilibrate, fill
 from linktopics.words.presence_normaliser import (
     PresenceNormaliser,
     all_sets,
     as_present,
+    birth_death_moves,
+    empty_sets,
+    equilibrate,
+    fill,
     log_symmetric_sums,
 )
 

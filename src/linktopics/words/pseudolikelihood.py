@@ -25,11 +25,12 @@ from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import Map
-from linktopics.words.field import (
+from linktopics.words.distribution import (
     PSEUDO_COUNT,
     Field,
     add_row,
     coupling,
+    fast_exp,
     fit_multinomial,
     lengths_of,
     pair_weight,
@@ -37,7 +38,7 @@ from linktopics.words.field import (
     to_rows,
 )
 
-MAX_ENTRY = 8.0  # of |Φ|, so that 2ωΦ stays within the range of `_exp`
+MAX_ENTRY = 8.0  # of |Φ|, so that 2ωΦ stays within the range of `fast_exp` with 5 squarings
 _MEMORY = 4  # a step must improve on the worst of this many, since long steps are not monotone
 _CHUNKS, _CELLS_A_CHUNK = 8, 8_000  # each chunk has its own gradient, so there are few
 _MAX_PARTNERS = 300  # of a word. This bounds the cost of a token, whatever the vocabulary.
@@ -317,7 +318,7 @@ def _take_out(
     first, end = phi.starts[word], phi.starts[word + 1]
     values, columns = phi.values[first:end], phi.columns[first:end]
     for place in range(len(values)):
-        changes[place] = _exp(-scale * values[place]) - 1.0
+        changes[place] = fast_exp(-scale * values[place], 5) - 1.0
     total = 0.0
     for place in range(len(values)):
         changes[place] *= odds[columns[place]]
@@ -342,16 +343,6 @@ def _add_gradient(
     for place in range(len(columns)):
         expected[columns[place]] += share * changes[place]
         gradient[place] -= scale * share * (odds[columns[place]] + changes[place])
-
-
-@kernel(inline=True)
-def _exp(power: float) -> float:
-    """e^power for |power| ≤ 16, in arithmetic that vectorises."""
-    x = power / 32
-    y = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120 + x / 720)))))
-    for _ in range(5):
-        y *= y
-    return y
 
 
 def find_candidates(counts: Sparse, weights: FloatArray, map_: Map) -> Candidates:

@@ -13,14 +13,14 @@ length, so the two kinds have separate baselines.
 
 import math
 from functools import cache
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.words.field import lengths_of
-from linktopics.words.selection import fingerprints
+from linktopics.base.fields import SMALL, Array, require
+from linktopics.words.distribution import MAX_LENGTH, fingerprints, lengths_of
 
 _DOCUMENTS_FOR_DEGREE = (30, 150, 500)  # needed for a polynomial of degree 1, 2 and 3
 _KNOTS = 32  # lengths at which the polynomials are stored
@@ -32,12 +32,18 @@ _CLIP, _MEAN_SIZE = 2.5, 0.794
 
 
 class SurpriseBaseline(NamedTuple):
-    """The usual surprise of one kind of document, as a function of its length."""
+    """The usual surprise of one kind of document: its centre and spread at some lengths.
 
-    theta: FloatArray | None  # The whole collection's multinomial; None for a model with repeats.
-    log_lengths: FloatArray  # Where the centres and spreads are given.
-    centres: FloatArray
-    spreads: FloatArray
+    `theta` is the whole collection's multinomial, or None for a model with repeats.
+    """
+
+    theta: Annotated[FloatArray | None, Array(np.float64, "V", -1e6, 0)]
+    log_lengths: Annotated[FloatArray, Array(np.float64, "knots", 0, np.log(2 * MAX_LENGTH))]
+    centres: Annotated[FloatArray, Array(np.float64, "knots")]
+    spreads: Annotated[FloatArray, Array(np.float64, "knots", SMALL)]
+
+    def check_stored(self) -> None:
+        require(len(self.log_lengths), "some lengths are usual")
 
     def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
         """Robust standard deviations above the usual, (n_documents,). An empty one scores 0."""
@@ -55,7 +61,7 @@ class UnusualnessScale(NamedTuple):
 
     seen: SurpriseBaseline
     unseen: SurpriseBaseline
-    fingerprints: IntArray  # Of the training documents.
+    fingerprints: Annotated[IntArray, Array(np.int64, "training_documents", -np.inf, np.inf)]
 
     def measure(self, log_probabilities: FloatArray, counts: Sparse) -> FloatArray:
         """Each document's unusualness, against the baseline of its kind."""

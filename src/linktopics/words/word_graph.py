@@ -19,9 +19,9 @@ from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import SparseRows
 from linktopics.base.threads import serial_map
 from linktopics.corpus.word_forms import are_forms
-from linktopics.words.distribution import PairEvidence
-from linktopics.words.field import (
+from linktopics.words.distribution import (
     Field,
+    PairEvidence,
     add_row,
     lengths_of,
     make_field,
