@@ -10,6 +10,7 @@ from linktopics import LinkTopicModel, make_report
 from linktopics.output.report import document_data
 from tests import cited_papers
 from tests.model.editing.gardens import read, write
+from tests.reading import writers
 from tests.report.driving import PHONE, card, go, names_in
 from tests.report.test_map import papers as papers_in_areas
 
@@ -162,3 +163,24 @@ def test_a_search_finds_an_area_by_its_name(visit):
     page.get_by_role("searchbox").fill(name)
     card(page, "Areas").get_by_role("link", name=name).first.click()
     expect(page.locator(".eyebrow")).to_contain_text("Area 0")
+
+
+def test_a_paper_is_offered_the_outside_work_that_goes_with_its_references(visit, tmp_path):
+    given = cited_papers.papers()
+    first, second = cited_papers.classics(0)[:2]
+    given[0] = given[0]._replace(cites=[first])
+    model = LinkTopicModel(3, **OPTIONS).fit(cited_papers.read(tmp_path, given))
+    page = visit(make_report(model).html)
+    go(page, "document", model.ids_[60])
+    both = set(names_in(card(page, "Cites")))
+    go(page, "document", model.ids_[0])
+    (lacked,) = both - set(names_in(card(page, "Cites")))
+    offered = card(page, "Should cite, outside the collection")
+    assert names_in(offered) == [lacked] and str(writers.year(second)) in lacked
+    expect(offered).to_contain_text("cited together with 1 of its references")
+
+
+def test_later_papers_do_not_crowd_out_what_a_paper_should_cite(visit, papers):
+    page = visit(papers[1])
+    go(page, "document", papers[0].ids_[9])
+    assert len(names_in(card(page, "Should cite"))) == 5

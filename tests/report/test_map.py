@@ -11,7 +11,7 @@ import pytest
 from matplotlib.image import imread
 from playwright.sync_api import expect
 
-from linktopics import LinkTopicModel, make_report
+from linktopics import LinkTopicModel, make_report, plot_map
 from linktopics.describing.layout import lay_out
 from tests.planted_links import plant
 from tests.report.driving import PHONE, card, go, names_in
@@ -214,6 +214,8 @@ def test_each_community_has_its_own_colour_on_the_map_and_in_lists(visit):
     )
     listed = np.array([re.findall(r"\d+", shadow)[:3] for shadow in badges], int)
     assert dots == pytest.approx(listed, abs=3)
+    printed = 255 * plot_map(model).axes[0].collections[0].get_facecolors()[rows, :3]
+    assert printed == pytest.approx(255 - 0.8 * (255 - listed), abs=1)  # as opaque as on the page
 
 
 def test_the_map_follows_the_filter(visit):

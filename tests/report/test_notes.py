@@ -42,3 +42,13 @@ def test_a_note_leads_to_obsidian_and_to_its_site(visit, tmp_path):
         "obsidian://open?vault=garden&file=plants%2FRed%20clover.md",
     ]
     assert page.get_by_role("link", name="Open the file").count() == 0
+
+
+def test_a_link_is_placed_in_either_note_but_not_on_a_name_that_several_share(visit, tmp_path):
+    files = {"Hive.md": "Bees visit clover and vetch in June. [[Wax]]", "Wax.md": "Candles burn."}
+    files |= {"Clover.md": "A legume.", "a/Vetch.md": "Bees visit.", "b/Vetch.md": "Bees visit."}
+    page = visit(make_report(fit(write(tmp_path / "notes", files)), folder=tmp_path).html)
+    go(page, "document", "Clover")
+    assert "in Hive, line 1: link “clover”" in card(page, "Suggested links").inner_text()
+    go(page, "document", "Hive")
+    assert "several notes have the target's name" in card(page, "Suggested links").inner_text()

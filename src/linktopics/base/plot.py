@@ -3,6 +3,7 @@
 matplotlib is imported only when a figure is drawn. The same figure always gives the same bytes.
 """
 
+import colorsys
 import io
 import re
 import warnings
@@ -29,6 +30,12 @@ COLOURS = BLUE, AMBER, GREEN, PINK, SKY, ORANGE = (
     "#d55e00",
 )
 GREY = "#6d7582"
+_COMMUNITY_COLOURS = (
+    *COLOURS,
+    *("#8a5cd0", "#8fa31e", "#a5683a", "#e0407b", "#17b8be", "#4f7a5a", "#b3261e"),
+    *("#4450b0", "#b02cb8", "#f0917e", "#58cf6c", "#a99cf2", "#85751a"),
+)
+_GOLDEN_ANGLE = 0.381966  # of a turn
 _SCREEN_DPI = 130  # A page's width then fills a notebook's.
 _NO_FONT = "Install a font that has them, such as one of Noto's."
 _STYLE: dict[Any, Any] = {
@@ -47,6 +54,14 @@ _METADATA = {
     "png": ("Software", "Creation Time"),
     "pdf": ("Creator", "CreationDate"),
 }
+
+
+def community_colour(number: int) -> str:
+    """Its colour in the report and in figures. Past a list, hues step by the golden angle."""
+    if number < len(_COMMUNITY_COLOURS):
+        return GREY if number < 0 else _COMMUNITY_COLOURS[number]
+    parts = colorsys.hls_to_rgb(number * _GOLDEN_ANGLE % 1, (0.38, 0.62, 0.5)[number % 3], 0.5)
+    return "#" + bytes(round(255 * part) for part in parts).hex()
 
 
 def format_of(path: str | PathLike[str]) -> str:

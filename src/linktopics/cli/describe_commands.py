@@ -48,10 +48,13 @@ def topics(
 ) -> None:
     """List the topics, with their top words and top documents."""
     from linktopics.describing.cited_works import heading
-    from linktopics.describing.summaries import topic_records
+    from linktopics.describing.summaries import sample_note, topic_records
     from linktopics.model.fitted import FittedModel
 
-    records = topic_records(FittedModel.open(model), words, documents, relevance, topic or None)
+    fitted = FittedModel.open(model)
+    records = topic_records(fitted, words, documents, relevance, topic or None)
+    if caveat := sample_note(fitted):
+        note(caveat)
     if as_json:
         print_json({"topics": records})
         return
@@ -90,7 +93,7 @@ def communities(
     as_json: Json = False,
 ) -> None:
     """List the communities, with their topics and central documents."""
-    from linktopics.describing.summaries import community_records
+    from linktopics.describing.summaries import community_records, sample_note
     from linktopics.model.fitted import FittedModel
     from linktopics.naming.names import check_level
     from linktopics.naming.profiles import CommunityProfiles
@@ -100,6 +103,8 @@ def communities(
     in_use = [CommunityProfiles(fitted.fit, n).sizes.nonzero()[0] for n in range(len(levels))]
     listed = None if as_json else in_use[level][: None if every else _MOST_PRINTED].tolist()
     records = community_records(fitted, words, topics, documents, community or listed, level)
+    if caveat := sample_note(fitted):
+        note(caveat)
     if as_json:
         print_json({"communities": records})
     else:
@@ -118,7 +123,7 @@ def _print_unplaced(fitted: "FittedModel", most: int | None) -> None:
     from linktopics.describing.cited_works import heading
     from linktopics.naming.profiles import placed_documents
 
-    if rows := (~placed_documents(fitted.fit)).nonzero()[0].tolist():
+    if not fitted.fit.census and (rows := (~placed_documents(fitted.fit)).nonzero()[0].tolist()):
         say()
         say(f"Unplaced: {counted(len(rows), 'document')} with too little to go by", bold=True)
         for row in rows[:most]:
@@ -147,7 +152,8 @@ def _print_community(record: dict[str, Any], parents: list[str], most_strays: in
     for topic in record["topics"]:
         say(f"  {topic['share']:>10.0%}  Topic {topic['topic']}: {topic['name']}")
     for document in record["documents"]:
-        say(f"  {counted(document['links_inside'], 'link'):>10}  {heading(document)}")
+        links = "" if (count := document["links_inside"]) is None else counted(count, "link")
+        say(f"  {links:>10}  {heading(document)}")
     shown = record["strays"][:most_strays]
     for document in shown:
         say(f"  {'stray':>10}  {heading(document)}")

@@ -141,6 +141,7 @@ def cited_records(
 ) -> Record:
     """The `n` most cited works of the collection, and those of each community, or of `only`."""
     check_lengths(n=n, n_per_community=n_per_community)
+    fitted.check_whole("Counting citations")
     citations = Citations.of(fitted)
     names, size = fitted.names.communities, len(fitted.ids)
     members = sparse.csr_array(

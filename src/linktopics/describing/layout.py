@@ -22,6 +22,7 @@ from scipy.spatial.distance import cdist
 
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.kmeans import centroids, group_sums
+from linktopics.base.plot import community_colour
 from linktopics.base.sparse_rows import inverse_document_frequency, unit_rows, word_vectors
 from linktopics.base.subspace import lsa_embedding
 from linktopics.base.threads import single_threaded_blas
@@ -35,7 +36,6 @@ WIDTH, HEIGHT = 1600.0, 1000.0
 MAX_REGIONS = 100  # regions at the coarsest level; more could be neither seen nor named
 POOLED = -1  # the number of the one region that holds all further groups
 UNPLACED = -2  # that of the documents that have no community, or no main topic
-N_COLOURS = 6  # about as many as can be told apart
 _NAMES = {POOLED: "Smaller groups", UNPLACED: "Unplaced"}
 _MARGINS = (8.0, 3.5, 1.5)  # around a region, at each level
 _FILLED_SHARE = 0.8  # of the map, about, once the margins are taken off
@@ -62,7 +62,11 @@ class Region(NamedTuple):
     name: str
     rows: IntArray
     outline: FloatArray  # a convex polygon, within that of the region above
-    colour: int  # below `N_COLOURS`; that of the region above
+
+    @property
+    def colour(self) -> str:
+        """For a region at the level of the communities."""
+        return community_colour(self.number)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +100,7 @@ def lay_out(fitted: FittedModel) -> Layout:
         directions = centroids(_smooth_over_links(points, fit.links), finest, len(paths))
         seeds = _place_groups(directions, paths).astype(np.float32)[finest]
 
-        whole = Region(-1, 0, "", np.arange(len(points)), treemap.oval(WIDTH, HEIGHT), 0)
+        whole = Region(-1, 0, "", np.arange(len(points)), treemap.oval(WIDTH, HEIGHT))
         regions, places = list(_subregions(whole, levels, names, seeds)), np.empty((len(points), 2))
         for region in regions:
             if region.level == levels.shape[1] - 1:
@@ -200,31 +204,18 @@ def _subregions(
     numbers, groups, sizes = np.unique(
         levels[region.rows, level], return_inverse=True, return_counts=True
     )
-    outlines, colours = [region.outline], [region.colour] * len(numbers)
+    outlines = [region.outline]
     if len(numbers) > 1:
         middles = group_sums(seeds[region.rows], groups, len(numbers)) / sizes[:, None]
         cells = divide_region(region.outline, middles, sizes.astype(float))
         margin = _MARGINS[min(level, len(_MARGINS) - 1)]
         outlines = [treemap.rounded_within(cell, margin) for cell in cells]
-        colours = colours if level else _colours(cells)
     for group, number in enumerate(numbers.tolist()):
         name = _NAMES[number] if number < 0 else names[level][number]
         rows = region.rows[groups == group]
-        part = Region(level, number, name, rows, outlines[group], colours[group])
+        part = Region(level, number, name, rows, outlines[group])
         yield part
         yield from _subregions(part, levels, names, seeds)
-
-
-def _colours(cells: list[FloatArray]) -> list[int]:
-    """Greedy colouring: each cell takes the colour whose nearest use is furthest away."""
-    centres = np.array([treemap.centre(cell) for cell in cells])
-    radii = np.sqrt([treemap.area(cell) for cell in cells])
-    apart = cdist(centres, centres) / (radii[:, None] + radii)
-    nearest, colours = np.full((len(cells), N_COLOURS), np.inf), []
-    for cell in range(len(cells)):
-        colours.append(colour := int(nearest[cell].argmax()))
-        np.minimum(nearest[:, colour], apart[cell], out=nearest[:, colour])
-    return colours
 
 
 def _assign_places(

@@ -82,7 +82,7 @@ def community_records(
         None if name in fitted.names.given else share
         for name, share in zip(names, namer.coverage(profiles.level, names), strict=True)
     ]
-    unstable = unstable_communities(fitted.fit, profiles.level)
+    unstable, is_whole = unstable_communities(fitted.fit, profiles.level), not fitted.fit.census
     return [
         {
             "community": community,
@@ -101,16 +101,27 @@ def community_records(
                 for topic, share in profiles.topics(community, n_topics).pairs()
             ],
             "documents": [
-                {**fitted.documents.record(row), "links_inside": links}
+                {**fitted.documents.record(row), "links_inside": links if is_whole else None}
                 for row, links in profiles.documents(community, n_documents).pairs()
             ],
             **_level_and_stability(fitted, profiles, community),
             "unstable": bool(unstable[community]),
-            "unplaced": list(map(fitted.documents.record, profiles.unplaced(community).tolist())),
+            "unplaced": [
+                fitted.documents.record(row) for row in profiles.unplaced(community) if is_whole
+            ],
             **provenance(fitted.documents.metadata, profiles.members(community).tolist()),
         }
         for community in chosen(only, len(profiles.sizes), "community")
     ]
+
+
+def sample_note(fitted: FittedModel) -> str | None:
+    """What to tell the reader of a model that holds only some of its documents."""
+    return fitted.fit.census and (
+        f"This model holds a sample of {len(fitted.ids):,} of its "
+        f"{fitted.fit.census.n_documents:,} documents. The topics' words and the communities' "
+        "sizes and links count them all. Everything else comes from the sample."
+    )
 
 
 def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
@@ -148,13 +159,14 @@ def _level_and_stability(
     nested = profiles.level > 0 and len(rows)
     measured = found and profiles.level == found.level and len(rows)
     stability = float(found.stability[community]) if found and measured else None
-    strays = rows[found.strays[rows]].tolist() if found else []
+    counted = None if fitted.fit.census else found  # A sample's counts would mislead.
+    strays = rows[counted.strays[rows]].tolist() if counted else []
     return {
         "level": profiles.level,
         "parent": int(fitted.fit.levels[rows[0], profiles.level - 1]) if nested else None,
         "stability": stability,
         "survives": None if stability is None else stability >= MIN_STABILITY,
-        "by_text": int(found.by_text[rows].sum()) if found else None,
+        "by_text": int(counted.by_text[rows].sum()) if counted else None,
         "strays": list(map(fitted.documents.record, strays)),
     }
 

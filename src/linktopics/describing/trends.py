@@ -43,6 +43,7 @@ _ORDER = ("rising", "unclear", "fading", "untested", "unstable")
 
 def trend_records(fitted: FittedModel, level: int | None = None) -> Record:
     """The result of `LinkTopicModel.trends`, for the communities of one `level`."""
+    fitted.check_whole("Finding trends")
     if not has_years(fitted):
         raise LinkTopicsError(
             "the placed documents are not of two or more years. Fit on a citation export, on notes "
@@ -72,7 +73,7 @@ def trend_records(fitted: FittedModel, level: int | None = None) -> Record:
 
 def has_years(fitted: FittedModel) -> bool:
     """Whether the placed documents are of at least two different years."""
-    if "year" not in fitted.documents.metadata:
+    if "year" not in fitted.documents.metadata or fitted.fit.census:
         return False
     return len(np.unique(years_of(fitted.documents)[_counted(fitted)])) > 1
 

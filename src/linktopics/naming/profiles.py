@@ -234,7 +234,8 @@ class GroupWords:
 class CommunityProfiles:
     """Each community's members, words, topics and links, at one level.
 
-    Only placed documents are members. `labels` also gives the nearest community of the others.
+    Only placed documents are members. `labels` also gives the nearest community of the others. For
+    a fit that holds a sample, `sizes` and the links between communities are the whole collection's.
     """
 
     def __init__(self, fit: LinkFit, level: int | None = None) -> None:
@@ -243,6 +244,12 @@ class CommunityProfiles:
         count = community_counts(fit)[self.level]
         self.placed = placed_documents(fit)
         self.sizes: IntArray = np.bincount(self.labels[self.placed], minlength=count)[:count]
+        if fit.census:
+            groups = np.arange(len(fit.census.sizes))
+            if self.level != default_level(fit):
+                groups[:], groups[fit.labels] = -1, self.labels
+            self._census_groups = membership(groups, count)
+            self.sizes = self._census_groups @ fit.census.sizes
 
     @cached_property
     def parents(self) -> IntArray | None:
@@ -295,10 +302,15 @@ class CommunityProfiles:
     @cached_property
     def links(self) -> Sparse:
         """The number of links between communities; symmetric unless the fit is directed."""
-        labels, size = self.labels, max(len(self.sizes), 1)
-        ends = (labels[self.pairs.row[self._counted]], labels[self.pairs.col[self._counted]])
-        table = sparse.csr_array((np.ones(len(ends[0]), np.int64), ends), (size, size))
-        if self._fit.settings.directed:
+        census, directed = self._fit.census, self._fit.settings.directed
+        if census:
+            pairs = sparse.csr_array(census.links if directed else np.triu(census.links))
+            table = self._census_groups @ pairs @ self._census_groups.T
+        else:
+            ends = self.labels[np.stack([self.pairs.row, self.pairs.col])[:, self._counted]]
+            size = max(len(self.sizes), 1)
+            table = sparse.csr_array((np.ones(ends.shape[1], np.int64), tuple(ends)), (size, size))
+        if directed:
             return table
         return sparse.csr_array(table + sparse.triu(table, k=1).T + sparse.tril(table, k=-1).T)
 
@@ -308,6 +320,9 @@ class CommunityProfiles:
 
     @cached_property
     def links_outside(self) -> IntArray:
+        if self._fit.census:  # It has no links to unplaced documents.
+            out, into = (self.links.sum(axis=axis) - self.links_inside for axis in (1, 0))
+            return out + into * self._fit.settings.directed
         ends = np.bincount(self.labels, self.degrees * self.placed, self.links.shape[0])
         return ends.astype(np.int64) - 2 * self.links_inside
 

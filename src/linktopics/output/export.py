@@ -115,6 +115,7 @@ def write_exports(
     include_private: bool = False,
 ) -> list[Path]:
     """`export_files` without an estimator, so that the command need not import scikit-learn."""
+    fitted.check_whole("An export")
     if only is None:
         only = [kind for kind in _FILES if kind not in _ON_REQUEST]
     kinds = [only] if isinstance(only, str) else list(only)

@@ -25,7 +25,7 @@ _UNITS_PER_POINT = WIDTH / (72 * PAGE_WIDTH)
 _TYPE_SIZES = (8, 7, 6)  # points, tried in turn
 _LINE_SPACING = 1.15
 _MOST_VECTOR_DOTS = 10_000  # More are rasterised, to keep an SVG file small.
-_GROUND_INK, _DOT_INK = 0.08, 0.65  # shares of the full colour
+_GROUND_INK, _DOT_INK = 0.1, 0.8  # shares of the full colour
 _KEY_WIDTH = 66  # letters
 _KEY_STYLE: dict[str, Any] = {"loc": "upper center", "frameon": False, "handlelength": 0.8}
 
@@ -41,7 +41,7 @@ _NO_TREND = {
 
 
 def draw_map(figure: "Figure", tables: LinkTables) -> None:
-    """Draw each community as a named region, in the colour of its top-level group.
+    """Draw each community as a named region, in the colour that it has in the report.
 
     A name that does not fit its region goes in the legend, under the region's number.
     """
@@ -53,11 +53,10 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
     axes.set_axis_off()
     key, colours = [], np.full(len(layout.places), GREY)
     for region in sorted(layout.regions, key=lambda one: (one.level, one.number < 0, one.number)):
-        if region.level == 0 < profiles.level:
-            label = f"{_name(region)} (n\u00a0=\u00a0{len(region.rows):,})"
-            key.append(Patch(color=_tint(region, _DOT_INK), label=textwrap.fill(label, _KEY_WIDTH)))
+        if region.level < profiles.level:
+            axes.add_patch(Polygon(region.outline, facecolor=_tint(GREY, _GROUND_INK), lw=0))
         elif region.level == profiles.level:
-            ground, line = _tint(region, _GROUND_INK), _tint(region, _DOT_INK)
+            ground, line = _tint(region.colour, _GROUND_INK), _tint(region.colour, _DOT_INK)
             axes.add_patch(Polygon(region.outline, facecolor=ground, edgecolor=line, linewidth=0.5))
             colours[region.rows] = line
             if not _write_name(axes, region):
@@ -69,12 +68,11 @@ def draw_map(figure: "Figure", tables: LinkTables) -> None:
         figure.legend(handles=key, bbox_to_anchor=(0.5, -0.045), ncols=2, **_KEY_STYLE)
 
 
-def _tint(region: Region, ink: float) -> str:
-    """The region's colour mixed with white. `ink` is the colour's share."""
+def _tint(colour: str, ink: float) -> str:
+    """The colour mixed with white. `ink` is the colour's share."""
     from matplotlib.colors import to_hex, to_rgb
 
-    colour = to_rgb(GREY if region.number < 0 else COLOURS[region.colour])
-    return to_hex(tuple(1 - ink * (1 - np.array(colour))))
+    return to_hex(tuple(1 - ink * (1 - np.array(to_rgb(colour)))))
 
 
 def _name(region: Region) -> str:
@@ -127,7 +125,7 @@ def _write_name(axes: "Axes", region: Region) -> bool:
 def _write_label(axes: "Axes", region: Region, text: str, size: float) -> None:
     ground = {
         "boxstyle": "round,pad=0.2",
-        "facecolor": _tint(region, _GROUND_INK),
+        "facecolor": _tint(region.colour, _GROUND_INK),
         "alpha": 0.8,
         "lw": 0,
     }

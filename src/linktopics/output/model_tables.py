@@ -245,6 +245,8 @@ def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:
     """
     check_choice("table", table, TABLES)
     fitted = fitted_of(model)
+    if table not in ("topics", "communities"):
+        fitted.check_whole(f"The table of {table}")
     try:
         import pandas as pd
     except ImportError as error:
@@ -292,6 +294,7 @@ def to_pyldavis(model: Any, *, include_private: bool = False) -> dict[str, Any]:
 
 def pyldavis_arrays(fitted: FittedModel) -> dict[str, Any]:
     """φ (topics, words), θ (documents, topics) and the counts, under pyLDAvis's names."""
+    fitted.check_whole("pyLDAvis")
     fit = fitted.fit
     phi = fit.word_probability.T.astype(np.float64)
     return {

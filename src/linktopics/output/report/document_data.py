@@ -6,6 +6,7 @@ its index in those columns, which is not its row in the model when some are left
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Any, cast
 
@@ -27,6 +28,7 @@ from linktopics.editing.placing import places
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles, best, standing
 from linktopics.output.report.html_page import shown_id, shown_title, shown_value, web_address
+from linktopics.ranking.signals.mention_signals import does_mention
 from linktopics.reading.citations.editions import label as work_label
 from linktopics.suggestions.dismissals import has_files
 from linktopics.suggestions.suggestion import Reason, Reference, Suggestion
@@ -133,6 +135,7 @@ def literature_data(citations: Citations, rows: IntArray) -> dict[str, Any]:
     works = [citations.work(number) for number in outside.tolist()]
     return {
         "labels": [shown_value(work_label(work)) for work in works],
+        "years": [work.year for work in works],
         "dois": [work.doi for work in works],
         "cites": cites[:, np.append(rows, outside)].tolil().rows.tolist(),
         "counts": np.diff(cites.indptr).tolist(),
@@ -157,11 +160,17 @@ class NoteData:
         self._places: dict[tuple[str, str], tuple[int, str]] = {}
 
     def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
-        """Find the line and words for each suggestion."""
-        if has_files(self._fitted) and suggestions:
-            pairs = [(one.source, one.target) for own in suggestions.values() for one in own]
-            found = zip(pairs, places(self._fitted, pairs), strict=True)
-            self._places = {pair: (place.line, place.text) for pair, place in found if place}
+        """Find the line and words for each suggestion: at either end, unless links are directed."""
+        fitted = self._fitted
+        pairs = [one[:2] for own in suggestions.values() for one in own if has_files(fitted)]
+        if not fitted.fit.settings.directed:
+            pairs = sorted({*pairs, *(pair[::-1] for pair in pairs)})  # A note's parse is cached.
+        if pairs and fitted.index.side_info.mentions:
+            # The model knows which texts name which notes, so the others need not be read.
+            ends = np.array([[fitted.rows[id_] for id_ in pair] for pair in pairs])
+            pairs = list(compress(pairs, does_mention(fitted.index, *ends.T)))
+        found = zip(pairs, places(fitted, pairs) if pairs else (), strict=True)
+        self._places = {pair: (place.line, place.text) for pair, place in found if place}
 
     def of(self, ids: Sequence[str]) -> dict[str, Any]:
         """The addresses and places of the documents that the report lists."""

@@ -177,7 +177,7 @@ def map_data(layout: Layout, rows: IntArray) -> dict[str, Any]:
     for place, region in enumerate(layout.regions):
         regions.append(
             {
-                **{key: getattr(region, key) for key in ("level", "number", "name")},
+                **{key: getattr(region, key) for key in ("level", "number", "name", "colour")},
                 "size": len(region.rows),
                 "parent": int(finest[region.rows[0]]),
                 "outline": _on_page(region.outline).tolist(),
@@ -264,7 +264,7 @@ def _community_graphs(fitted: FittedModel, communities: CommunityProfiles) -> Gr
     graphs: Graphs = {}
     for one in _largest(communities.sizes, _MOST_GROUPS).tolist():
         rows = communities.members(one)
-        sample = rows[:: -(-len(rows) // _GRAPH_DOCUMENTS)]
+        sample = rows[:: -(-len(rows) // _GRAPH_DOCUMENTS) or 1]
         graphs[one] = _group_graph(fitted, sample, communities.words(one, _GRAPH_WORDS).numbers)
     return graphs
 

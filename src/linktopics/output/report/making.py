@@ -18,6 +18,7 @@ from linktopics.base.container import checked_contents, read_model
 from linktopics.base.errors import LinkTopicsError
 from linktopics.describing.cited_works import Citations
 from linktopics.describing.layout import Layout, lay_out
+from linktopics.describing.summaries import sample_note
 from linktopics.model.fitted import KIND, FittedModel
 from linktopics.model.word_model import SIZE_NAMES, FittedWords
 from linktopics.model.word_model_file import words_from_tree
@@ -153,7 +154,7 @@ def _link_report(
     prominent = document_data.by_prominence(fitted.fit.labels, profiles.degrees)
     if suggest_for is None:
         suggest_for = n if n <= _ALL_RANKED_UP_TO else _RANKED_OTHERWISE
-    asked = prominent[: min(suggest_for, MOST_DOCUMENTS)]
+    asked = prominent[: 0 if fitted.fit.census else min(suggest_for, MOST_DOCUMENTS)]
     suggestions, missing = _suggested(fitted, asked, n_jobs)
     # Only now, since suggestions and addresses depend on fields such as aliases and slugs.
     fitted = with_shared_fields(fitted, fields)
@@ -187,11 +188,18 @@ def _suggested(
     if not len(rows):
         return {}, []
     recommender = Recommender(fitted, n_jobs=n_jobs)
-    # A paper's suggestions are shown as two lists: the earlier works, and the later.
-    is_split = recommender.direction == "both" and recommender.years is not None
-    found = recommender.suggest(rows, _SUGGESTIONS * (2 if is_split else 1))
-    own = {fitted.ids[row]: own for row, own in zip(rows.tolist(), found, strict=True)}
-    return own, recommender.pooled(found)
+    if recommender.direction == "both" and (years := recommender.years) is not None:
+        # What a paper should cite is ranked apart, or later papers would crowd it out.
+        found = recommender.suggest(rows, _SUGGESTIONS, citing="out")
+        later = recommender.suggest(rows, _SUGGESTIONS, citing="in")
+        lists = [
+            own + [one for one in more if years[fitted.rows[one.target]] > years[row]]
+            for row, own, more in zip(rows, found, later, strict=True)
+        ]
+    else:
+        lists = found = recommender.suggest(rows, _SUGGESTIONS)
+    by_id = {fitted.ids[row]: own for row, own in zip(rows.tolist(), lists, strict=True)}
+    return by_id, recommender.pooled(found)
 
 
 def _with_documents(
@@ -230,18 +238,22 @@ def _distinct(rows: IntArray) -> IntArray:
 
 def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]:
     """The data that does not depend on which documents are listed."""
-    fit, settings = fitted.fit, fitted.fit.settings
+    fit, settings, census = fitted.fit, fitted.fit.settings, fitted.fit.census
+    found = None if census else fit.communities
     return {
+        "sample": sample_note(fitted),
         "size": {
-            "documents": fit.n_documents,
-            "links": fit.links.nnz,
+            "documents": (census or fit).n_documents,
+            "links": census.n_links if census else fit.links.nnz,
             "pairs": profiles.pairs.nnz,
             "inside": int(profiles.links_inside.sum()),
             "words": len(fitted.vocabulary),
-            "tokens": int(fit.counts.data.sum(dtype=np.int64)),
+            "tokens": round(
+                float((fit.topic_word if census else fit.counts).data.sum(dtype=float))
+            ),
             "communities": int(np.count_nonzero(profiles.sizes)),
-            "strays": int(fit.communities.strays[profiles.placed].sum()) if fit.communities else 0,
-            "unplaced": int((~profiles.placed).sum()),
+            "strays": int(found.strays[found.placed].sum()) if found else 0,
+            "unplaced": int((~found.placed).sum()) if found else 0,
         },
         "fit": {
             "model": settings.model,
@@ -277,7 +289,7 @@ def _left_out(data: dict[str, Any]) -> list[str]:
     return [
         f"{start} {count:,} of the {data['size'][kind]:,} {kind}{end}."
         for start, count, kind, end in parts
-        if count < data["size"][kind]
+        if count < data["size"][kind] and not (data["sample"] and kind != "communities")
     ]
 
 

@@ -29,7 +29,13 @@ const unplaced = new Set(documents.standing?.unplaced);
 const nearestCommunity = (place, level = data.level) => documents.levels?.[level][place];
 const communityOf = (place, level) =>
   unplaced.has(place) ? undefined : nearestCommunity(place, level);
-const shownId = (place) => documents.titles[place] && documents.ids[place];
+
+/** A row has room for only the end of a long path. */
+function shownId(place) {
+  const id = documents.ids[place];
+  return documents.titles[place] && (id.length > 48 ? id.replace(/^.*\/(?=.*\/)/, "…/") : id);
+}
+
 const keywordsOf = (place) => documents.keywords[place].slice(0, 8).map((w) => documents.words[w]);
 const documentAddress = (place) => address("document", documents.ids[place]);
 
@@ -109,7 +115,7 @@ function documentRow(place, more, ...below) {
         community !== undefined && communityLabel(community),
         unplaced.has(place) && "unplaced",
       ),
-      end: amount(counted(documents.degrees[place], "link")),
+      end: !data.sample && amount(counted(documents.degrees[place], "link")),
       ...more,
     },
     below,

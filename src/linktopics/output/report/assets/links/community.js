@@ -89,10 +89,10 @@ function membersCard({ number, level, size, central, byText }) {
     documentRow(place, {
       badge: null,
       detail: dotted(shownId(place), standing && marks(place)),
-      end: amount(counted(inner.get(place), "link")),
+      end: !data.sample && amount(counted(inner.get(place), "link")),
     });
   const note = [
-    "The most central first, with their links inside.",
+    `The most central first${data.sample ? "" : ", with their links inside"}.`,
     byText > 0 && !filter.isOn && `${counted(byText, "was", "were")} placed by text alone.`,
     members.length < size && `This page lists ${whole(members.length)} of them.`,
   ];

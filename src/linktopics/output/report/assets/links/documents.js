@@ -43,7 +43,7 @@ function documentView(...parts) {
     columns(
       stack(
         metadataCard(place),
-        suggestionCards(place),
+        !data.sample && suggestionCards(place),
         documentTopics(place),
         hasCommunities && documentCommunity(place),
       ),

@@ -68,6 +68,43 @@ function citesCard(place) {
   );
 }
 
+/**
+ * The outside works that a paper lacks, as [work, its references that are cited along with it].
+ * Each paper votes for what it cites, by the square of the cosine between the two reference lists.
+ */
+function coCited(place) {
+  const own = new Set(literature.cites[place]);
+  const votes = new Map();
+  for (const [other, shared] of tally([...own].flatMap((work) => citers()[work]))) {
+    for (const work of literature.cites[other].filter((one) => isOutside(one) && !own.has(one))) {
+      votes.set(work, (votes.get(work) ?? 0) + shared ** 2 / literature.counts[other]);
+    }
+  }
+  const isLater = (work) => literature.years[outsideIndex(work)] > yearOf(place);
+  const alongside = (work) =>
+    new Set(citers()[work].flatMap((other) => literature.cites[other].filter((one) => own.has(one))));
+  return descending(votes.keys(), (work) => votes.get(work))
+    .filter((work) => citers()[work].length > 1 && !isLater(work))
+    .slice(0, 10)
+    .map((work) => [work, alongside(work).size]);
+}
+
+function outsideSuggestionsCard(place) {
+  const works = literature ? coCited(place) : [];
+  const suggestion = ([work, count]) => [
+    workRow(work, amount(`cited by ${whole(citersInView(work).length)}`)),
+    html("ul", { class: "reasons" }, html("li", null, `cited together with ${count} of its references`)),
+  ];
+  const note = "Works that it lacks and that are no later, from the reference lists most like its own.";
+  return (
+    works.length > 0 &&
+    card(
+      { title: "Should cite, outside the collection", note },
+      list(works, suggestion, { first: 5, className: "ruled" }),
+    )
+  );
+}
+
 function workView(text) {
   const work = documents.ids.length + numberIn(text);
   if (!literature || !workLabel(work)) return missing(`cited work ${text}`);

@@ -1,6 +1,6 @@
 // The views of a link topic model.
 
-byId("view").before(filterBar());
+byId("view").before(filterBar(), ...(data.sample ? [html("p", { class: "sample" }, data.sample)] : []));
 
 start(
   {
@@ -27,6 +27,6 @@ start(
     ...(data.trends && { trends: "Trends" }),
     ...(literature && { cited: "Cited" }),
     documents: "Documents",
-    suggestions: "Missing links",
+    ...(!data.sample && { suggestions: "Missing links" }),
   },
 );

@@ -14,12 +14,24 @@ const openers = (place) =>
     return start.test(href) && [" · ", html("a", link, `${label}\u00a0↗`)];
   });
 
+/** Words that could mean several notes are never linked. */
+const sharedTitles = once(() => {
+  const counts = tally(range(documents.ids.length).map((place) => folded(bareTitle(place))));
+  return new Set(counts.filter(([, count]) => count > 1).map(([title]) => title));
+});
+
+/** An undirected link may go in either note. */
 function placeLine(source, target) {
-  const found = data.notes.places[[source, target]];
+  const { places } = data.notes;
+  const found = places[[source, target]];
+  if (!found && !data.fit.directed && places[[target, source]]) return placeLine(target, source);
   if (!found) {
     const links = openers(source).filter(Boolean);
-    const note = html("bdi", null, bareTitle(source));
-    return links.length > 0 && html("li", null, "in ", note, ": no place found for the link", links);
+    const why = sharedTitles().has(folded(bareTitle(target)))
+      ? ", since several notes have the target's name"
+      : "";
+    const where = ["in ", html("bdi", null, bareTitle(source)), ": no plain words to link", why];
+    return links.length > 0 && html("li", null, where, links);
   }
   const [line, words] = found;
   const where = ["in ", html("bdi", null, bareTitle(source)), `, line ${line}: link “`];

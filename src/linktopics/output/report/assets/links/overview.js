@@ -64,7 +64,7 @@ function mainCommunities() {
   return card(
     {
       title: "Main communities",
-      note: `By their number of documents. ${linkTally()}`,
+      note: `By their number of documents. ${data.sample ? "" : linkTally()}`,
       more: moreLink(address("communities"), `All ${whole(communitiesInView().length)}`),
     },
     list(main, ({ number, size, inside, outside }) =>

@@ -9,7 +9,9 @@ const ADDRESS_OF = {
 function reasonPart(part) {
   if (typeof part === "string") return part;
   const [kind, number, label] = data.references[part];
-  return html("a", { href: ADDRESS_OF[kind](number), dir: "auto" }, label);
+  const byline = kind === "document" && bylineOf(number) && shortTitle(number);
+  const link = { href: ADDRESS_OF[kind](number), dir: "auto", title: byline && titleOf(number) };
+  return html("a", link, byline || label);
 }
 
 const reasonLines = (reasons, source, target) =>
@@ -37,14 +39,9 @@ function suggestionCards(place) {
   const own = data.suggestions[place];
   const title = "Suggested links";
   if (!own) {
-    return card(
-      { title },
-      muted(
-        "This report has none for this document. To get them, run ",
-        command("linktopics suggest MODEL --id ID"),
-        ".",
-      ),
-    );
+    const remedy = command("linktopics suggest MODEL --id ID");
+    const none = muted("This report has none for this document. To get them, run ", remedy, ".");
+    return [card({ title }, none), outsideSuggestionsCard(place)];
   }
   const suggestion = ([target, score, reasons, strength]) => [
     documentRow(target, { end: scoreOf(score, strength) }),
@@ -64,6 +61,7 @@ function suggestionCards(place) {
   const [earlier, later] = [own.filter((one) => !isLater(one)), own.filter(isLater)];
   return [
     cardOf("Should cite", `Papers that it does not cite and that are no later, ${order}`, earlier),
+    outsideSuggestionsCard(place),
     later.length > 0 && cardOf("Later papers that could cite it", "The likeliest first.", later),
   ];
 }

@@ -5,17 +5,10 @@ const N_COLOURS = 6;
 const N_SHADES = 6;
 const NO_COLOUR = "faint";
 
-/** Okabe and Ito's six, then others picked to differ. The rest step round by the golden angle. */
-const COMMUNITY_COLOURS = [
-  ...range(N_COLOURS).map((index) => `var(--c${index})`),
-  ...["#8a5cd0", "#8fa31e", "#a5683a", "#e0407b", "#17b8be", "#4f7a5a", "#b3261e"],
-  ...["#4450b0", "#b02cb8", "#f0917e", "#58cf6c", "#a99cf2", "#85751a"],
-];
-
-for (const { number } of regions.filter((one) => communityRegion(one) === one)) {
-  const further = `oklch(${[0.56, 0.76, 0.66][number % 3]} 0.13 ${(137.508 * number) % 360})`;
-  const colour = COMMUNITY_COLOURS[number] ?? further;
-  document.styleSheets[0].insertRule(`.community${number} { --colour: ${colour} }`);
+// The first colours are the style sheet's, which has them for a dark ground too.
+for (const { number, colour } of regions.filter((one) => communityRegion(one) === one)) {
+  const own = number < N_COLOURS ? `var(--c${number})` : colour;
+  document.styleSheets[0].insertRule(`.community${number} { --colour: ${own} }`);
 }
 
 /** A subgroup has its community's colour. An area holds several, and has none. */

@@ -94,6 +94,7 @@ class DocumentMap {
       tap: (point, pointer) => this.#select(this.#nearest(point, pointer === "mouse" ? 8 : 20)),
     });
     const keyed = [...new Set([...divisionOf(region), ...cutNames(namedParts(region, this.frame))])];
+    keyed.sort((one, other) => (one.number < 0) - (other.number < 0));
     this.element = html(
       "div",
       { class: `map ${colours.entries ? "neutral" : ""}` },

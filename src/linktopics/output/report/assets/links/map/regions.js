@@ -1,13 +1,14 @@
 // The map's regions and places, which describing/layout.py computed, and how they fall in a figure.
 
 const { regions } = data.map;
-const WHOLE_MAP = { level: -1, size: data.size.documents, parts: [] };
+const WHOLE_MAP = { level: -1, size: 0, parts: [] };
 const PHONE_WIDTH = 560;
 const TALLEST_MAP = 600;
 
 for (const region of regions) {
   Object.assign(region, { parts: [], above: regions[region.parent] ?? WHOLE_MAP });
   region.above.parts.push(region);
+  if (region.above === WHOLE_MAP) WHOLE_MAP.size += region.size;
 }
 
 /** The first level beneath `region` that divides it, or nothing. */
