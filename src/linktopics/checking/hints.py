@@ -114,7 +114,7 @@ def unlinked_mentions(
     targets = [id_ for id_, p in linked.pages.items() if _is_published(linked, p)]
     finder = MentionFinder({id_: linked.names(id_) for id_ in targets}, languages)
     stems = {id_: finder.stems_in(page.text) for id_, page in linked.pages.items()}
-    uses = Counter(stem for own in stems.values() for stem in own)
+    uses = Counter(itertools.chain.from_iterable(stems.values()))
     weight = {stem: math.log(1 + len(stems) / count) ** 2 for stem, count in uses.items()}
     norm = {id_: math.sqrt(math.fsum(map(weight.__getitem__, own))) for id_, own in stems.items()}
     wanted, found = {page.id for page in pages}, list[dict[str, Any]]()

@@ -25,8 +25,6 @@ _FENCED = re.compile(
 )
 _FIRST_KEY = re.compile(r"""(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*+(?:[^\n:=]{1,80}[:=]|\[|\Z)""")
 _SIMPLE_FIELD = re.compile(r"""^(\w+)[ \t]*[:=][ \t]*(\S.*)""", re.MULTILINE)
-# The base loaders build nothing but strings, lists and mappings, so `title: 007` stays as typed.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # libyaml recurses in C, where deep nesting would end the process.
 _MOST_NESTING_MARKS = 2000
 
@@ -42,6 +40,13 @@ _NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,14})(\.\d{0,14}[1-9])?", re.ASCII)
 _WIKILINK = re.compile(r"\[\[(?:[^\[\]|]*\|)?([^\[\]]+)\]\]")
 # Each name is a column as long as the collection.
 _MOST_NAMES = 100
+
+
+class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[misc]
+    """Builds nothing but strings, lists and mappings, so `title: 007` stays as typed."""
+
+    def construct_object(self, node: Any, deep: bool = False) -> Any:
+        return node.value if node.id == "scalar" else super().construct_object(node, deep)
 
 
 def split(text: str) -> tuple[dict[str, Any], int]:
@@ -66,7 +71,7 @@ def _parse(source: str, fence: str) -> dict[Any, Any]:
     fields = None
     if sum(map(source.count, ("[", "{", "- ", "? ", ": ", ":\n"))) <= _MOST_NESTING_MARKS:
         try:
-            fields = _toml(source) if fence == "+++" else yaml.load(source, _LOADER)
+            fields = _toml(source) if fence == "+++" else yaml.load(source, _Loader)
         except (yaml.YAMLError, tomllib.TOMLDecodeError, RecursionError, ValueError):
             fields = None
     # `title: Part 1: Basics` is not YAML, but people write it.

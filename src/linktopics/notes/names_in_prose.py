@@ -7,10 +7,11 @@ network". Text is cut into *runs* at spaces, and each distinct run is tokenised 
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, lru_cache
-from itertools import accumulate, chain, compress, count
+from itertools import accumulate, chain, compress, count, repeat
+from operator import contains
 from typing import Any, NamedTuple, Self
 
 from linktopics.corpus import vocabulary
@@ -25,7 +26,8 @@ _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
 _LONGEST_NAME = 16  # words; it bounds the search from each position
 _RUN = re.compile(r"\S+")
-_SOME_LINES = re.compile(r"(?:.+\n*){1,200}")
+_SPANS_AT_ONCE = 200
+_SOME_LINES = re.compile(rf"(?:.+\n*){{1,{_SPANS_AT_ONCE}}}")
 _LINE_END = " \ufdd0 "  # No name has this character, so none goes on past it.
 
 
@@ -61,6 +63,13 @@ class _Stems(dict[str, tuple[str, ...]]):
         return stems
 
 
+class _AnyWord:
+    """What may follow a name of one word."""
+
+    def __contains__(self, stem: object) -> bool:
+        return True
+
+
 class MentionFinder:
     """Finds pages' names in text, at a cost that does not grow with the number of names.
 
@@ -90,6 +99,9 @@ class MentionFinder:
                 words = _words(name)
                 for form in self._forms(words):
                     self._add(form, (id_, name, words))
+        self._second_words: dict[str, Container[str]] = {
+            stem: _AnyWord() if "" in node else node for stem, node in self._trie.items()
+        }
         self._verdicts: dict[tuple[str, int, int], _Naming | None] = {}
 
     def _forms(self, words: list[str]) -> list[list[str]]:
@@ -123,13 +135,19 @@ class MentionFinder:
 
     def find(self, page: Page) -> Iterator[Mention]:
         """In order, the longest name at each place, unless it is the page's own or is shared."""
-        for span in page.prose:
-            text, starts = (page.source or "")[span.start : span.end], list[int]()
-            for first, last, (start, end, target, name, exact) in self._namings(text.split()):
-                if target != page.id:
-                    starts = starts or [span.start + run.start() for run in _RUN.finditer(text)]
-                    place = Span(starts[first] + start, starts[last] + end, *span[2:])
-                    yield Mention(place, target, name, exact)
+        source, ranges = page.source or "", page.prose_ranges
+        for group in (
+            ranges[n : n + _SPANS_AT_ONCE] for n in range(0, len(ranges), _SPANS_AT_ONCE)
+        ):
+            runs = [f"{source[start:end]}{_LINE_END}".split() for start, end, _ in group]
+            before, starts = list(accumulate(map(len, runs), initial=0)), dict[int, list[int]]()
+            for first, last, naming in self._namings(list(chain.from_iterable(runs))):
+                if naming.target != page.id:
+                    start, end, block = group[n := bisect_right(before, first) - 1]
+                    if n not in starts:
+                        starts[n] = [run.start() for run in _RUN.finditer(source, start, end)]
+                    start, end = starts[n][first - before[n]], starts[n][last - before[n]]
+                    yield Mention(Span(start + naming.start, end + naming.end, block), *naming[2:])
 
     def targets(self, text: str) -> Iterator[str]:
         """The ids that `find` would give, taking each line of the text for a span of prose."""
@@ -158,9 +176,8 @@ class MentionFinder:
 
     def _possible_starts(self, stems: list[str]) -> list[int]:
         """The positions where a name of one word stands, or the first two words of a name."""
-        nodes, after = list(map(self._trie.get, stems)), [*stems[1:], ""]
-        opening = zip(compress(count(), nodes), filter(None, nodes), strict=True)
-        return [first for first, node in opening if "" in node or after[first] in node]
+        nodes, after = map(self._second_words.get, stems, repeat(())), [*stems[1:], ""]
+        return list(compress(count(), map(contains, nodes, after)))
 
     def _longest(self, stems: list[str], first: int) -> tuple[int, Any]:
         """The last position of the longest name from `first`, and its spellings or None."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -110,8 +111,8 @@ class Page:
     """A hash of its source, which does not depend on the file's line ends or encoding."""
     source: str | None = None
     """The file's text, with no byte-order mark and each line end as \\n. Kept only if asked."""
-    prose: list[Span] = field(default_factory=list)
-    """Where a link could go: never code, headings, front matter, comments, maths or links."""
+    prose_ranges: list[tuple[int, int, int]] = field(default_factory=list)
+    """`prose` as plain tuples, which are several times faster to make and to pickle."""
 
     record: str = ""
     """Its entry in the parse cache."""
@@ -120,9 +121,18 @@ class Page:
     elsewhere: Sequence[int] = ()
     """If it was recalled, the checksums of its links to other sites."""
 
+    def unread(self) -> "Page":
+        """A new page for the same file, for a parser to fill in."""
+        return Page(self.id, self.path, self.format, self.file)
+
     @property
     def name(self) -> str:
         return self.id.rpartition("/")[2]
+
+    @cached_property
+    def prose(self) -> list[Span]:
+        """Where a link could go: never code, headings, front matter, comments, maths or links."""
+        return list(map(Span._make, self.prose_ranges))
 
     @property
     def links(self) -> list[PageLink]:
@@ -130,7 +140,7 @@ class Page:
 
     @property
     def text(self) -> str:
-        return "\n".join(block.text for block in self.blocks if block.text)
+        return "\n".join([text for text, _ in self.blocks if text])
 
     @property
     def own_title(self) -> str:

@@ -6,7 +6,7 @@ import pytest
 
 from linktopics.files.context import Context
 from linktopics.notes.names_in_prose import MentionFinder
-from linktopics.notes.page import Page, Span
+from linktopics.notes.page import Page
 from linktopics.reading.folders import open_pages
 
 MARKDOWN = """---
@@ -76,7 +76,7 @@ def test_a_page_is_known_by_its_title_its_aliases_and_in_a_vault_its_name(pages)
 
 
 def mentioned(text, names, language="en"):
-    page = Page("self", source=text, prose=[Span(0, len(text))])
+    page = Page("self", source=text, prose_ranges=[(0, len(text), 0)])
     found = MentionFinder({name: [name] for name in names}, [language]).find(page)
     return [(text[mention.span.start : mention.span.end], mention.target) for mention in found]
 
@@ -121,3 +121,9 @@ def test_the_longest_name_wins_and_then_the_exact_one():
         ("red clover", "Red clover"),
         ("seeds", "Seeds"),
     ]
+
+
+def test_an_entity_for_a_private_use_character_is_no_mask(read, folder):
+    notes = {"a.md": '&#xF0001; icon &#983040; <a href="b.md">bee</a>', "b.md": "other"}
+    result = read(folder(notes), min_documents=1, max_share=1)
+    assert result.bags[0] == {"icon": 1, "bee": 1} and not result.findings.left_out

@@ -56,6 +56,8 @@ def mask_shortcodes(masked: MaskedMarkdown) -> None:
         form = f"{match[1]} {given.get('lang', '')}".strip()
         return masked.as_link(match, given.get("path", ""), By.ADDRESS, form=form)
 
+    if "{" not in masked.text:
+        return
     masked.sub(_CODE, code_if_closed(masked))
     masked.sub(_REF, ref)
     masked.hide(_SHORTCODE)

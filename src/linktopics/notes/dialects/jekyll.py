@@ -46,6 +46,7 @@ _FILTERED = re.compile(
     r"(?:relative_url|absolute_url|prepend:)[^{}\n]*\}\}"
 )
 _BASE_URL = re.compile(r"\{\{-? *site\.(?:baseurl|github\.url) *-?\}\}(?=/)")
+_PLACEHOLDER = re.compile(r":([a-z_]+)")
 _POST = re.compile(r"(?:(.*)/)?_posts/(?:.*/)?(\d{4})-(\d\d)-(\d\d)-(.+)\.\w+")
 _STYLES = {
     "date": "/:categories/:year/:month/:day/:title:output_ext",
@@ -76,6 +77,8 @@ def mask_liquid(masked: Masked) -> None:
         shown = _FILTERED.sub(hidden, _LINK.sub(hidden, match["body"]))
         return match[0].replace(match["body"], shown) if match["end"] else match[0]
 
+    if "{" not in masked.text:
+        return
     masked.sub(_RAW, raw)
     masked.sub(_COMMENT, hidden_if_closed)
     masked.sub(_CODE, code_if_closed(masked))
@@ -101,10 +104,11 @@ def route(page: Page, inside: str, path: str, pattern: str = "") -> str | None:
         values |= {"categories": "/".join(categories).lower(), "title": slug or post[5]}
     values["slug"] = values["title"].lower()
     pattern = _STYLES.get(pattern, pattern) or (_STYLES["date"] if post else "/:path:output_ext")
-    if not values.keys() >= set(re.findall(r":([a-z_]+)", pattern)):
+    parts = _PLACEHOLDER.split(pattern)
+    if not values.keys() >= set(parts[1::2]):
         return None
-    filled_in = re.sub(r":([a-z_]+)", lambda name: values[name[1]], pattern)
-    return re.sub("/+", "/", filled_in).lstrip("/")
+    parts[1::2] = map(values.__getitem__, parts[1::2])
+    return re.sub("//+", "/", "".join(parts)).lstrip("/")
 
 
 def _date_of_post(page: Page, name: Match) -> str:

@@ -22,7 +22,7 @@ from linktopics.notes.dialects.dialect import (
     unproven,
 )
 from linktopics.notes.dialects.site import Site
-from linktopics.notes.markup.commonmark import MaskedMarkdown, events
+from linktopics.notes.markup.commonmark import MaskedMarkdown
 from linktopics.notes.markup.masking import Masked, Match, blank, filled, paired
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.resolver import EXTERNAL, join
@@ -62,7 +62,7 @@ _PROSE_DIRECTIVES = ADMONITIONS | {
     *("card", "grid", "grid-item", "grid-item-card", "tab-set", "tab-item", "list-table", "table"),
     *("versionadded", "versionchanged", "deprecated", "glossary", "only", "container"),
 }
-_MAY_HAVE_DIRECTIVES = ("```{", "``` {", "~~~{", "~~~ {")
+_MAY_HAVE_DIRECTIVES = re.compile(r"\{(?:(?<=```.|~~~.)|(?<=``` .|~~~ .))")
 _OPTIONS = r"\n *---+ *(?:\n.*){0,50}?\n *---+|(?:\n *:[\w-]+:.*)*"
 _DIRECTIVE = re.compile(
     r"(?P<opening>(?P<fence>[`~]+) ?\{(?P<name>[\w-]+)\})(?P<argument>.*)"
@@ -228,10 +228,10 @@ def mask_directives(masked: MaskedMarkdown) -> None:
     seen = set()
     for _ in range(_DEEPEST):
         text = masked.text
-        if "{" not in text or not any(opening in text for opening in _MAY_HAVE_DIRECTIVES):
+        if "{" not in text or not _MAY_HAVE_DIRECTIVES.search(text):
             return
         pieces, done = [], 0
-        for kind, tag, _, start, end in events(text):
+        for kind, tag, _, start, end in masked.events():
             is_code = (kind, tag) == ("Start", "CodeBlock")
             found = _DIRECTIVE.match(text, start, end) if is_code else None
             if found and found.start() not in seen:

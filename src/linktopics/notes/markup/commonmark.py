@@ -5,7 +5,7 @@ A tag hides nothing unless it is closed, since prose often names tags.
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from html import unescape
 from typing import Any, TypeAlias, cast
@@ -15,6 +15,7 @@ import pyromark
 
 from linktopics.notes.markup.masking import (
     FILL,
+    MARK,
     Masked,
     Match,
     blank,
@@ -39,6 +40,7 @@ _PARSER = pyromark.Markdown(
 # Events take a hundred times the memory of their text, so a whole book is parsed in parts.
 _PART = 2**21
 _CODE_OR_HTML = ("`", "~~~", "    ", "\t", "<")
+_LONG_ENTITY = re.compile(r"&#(?:[xX][0-9a-fA-F]{5,6}|[0-9]{6,7});")
 _INDENT = re.compile(r"\n([ \t]+)")
 
 _UNSEEN = r"(?P<name>script|style|svg|math|nav|template|iframe|noscript)\b[^<>]*>"
@@ -52,6 +54,7 @@ COMMENT = paired("<!--", "-->")
 _UNSEEN_BLOCK = paired(f"^[ \t]*<{_UNSEEN}", r"</(?P=name)>", re.IGNORECASE | re.MULTILINE)
 _UNSEEN_IN_A_LINE = re.compile(rf"<{_UNSEEN}[^\n`]{{0,5000}}?</(?P=name)>", re.IGNORECASE)
 _PREFORMATTED = paired(r"^[ \t]*<pre\b[^<>]*>(?:<code\b[^<>]*>)?", "</pre>", re.I | re.MULTILINE)
+_UNSEEN_OR_PREFORMATTED = re.compile(f"<(?:{_UNSEEN}|pre)", re.IGNORECASE)
 _CODE = re.compile(r"<(code|kbd|tt|samp)\b[^<>]*>(?P<body>[^<`]*)(?P<end></\1>)", re.IGNORECASE)
 _ANCHOR = re.compile(r"<(a|link|h[1-6])\b[^<>]*>(?s:(.{0,2000}?))</\1>", re.IGNORECASE)
 # CommonMark's grammar of tags, and the braces of JSX. After `](` comes an address.
@@ -67,27 +70,27 @@ _BLOCK_START = re.compile(r"<(?=[?!]|/?[a-z][a-z0-9]*(?:\s|$))(?<!\(<)(?<!: <)",
 
 def events(text: str) -> Iterator[Event]:
     """The parser's events for a text. `one_item` is inlined, as this loop dominates reading."""
-    for parsed, offsets in _parts(text):
-        for kind, place in parsed:
-            tag, value = "", None
-            if type(kind) is dict:
-                kind, value = kind.popitem()
-                if kind in ("Start", "End"):
-                    tag, value = value.popitem() if type(value) is dict else (value, None)
-            yield kind, tag, value, offsets[place["start"]], offsets[place["end"]]
-
-
-def _parts(text: str) -> Iterator[tuple[Any, Any]]:
-    """The parser's own events, and the offset in `text` for each of its offsets in bytes."""
     start = 0
     while start < len(text):
         end = text.find("\n\n", start + _PART) + 1 or len(text)
-        part, offsets = text[start:end], cast(Any, range(start, end + 1))
-        if not part.isascii():
-            starts_character = np.frombuffer(f"{part} ".encode(), np.uint8) & 0xC0 != 0x80
-            offsets = (np.cumsum(starts_character) + (start - 1)).data
-        yield _PARSER.events_with_range(part), offsets
+        part = text[start:end]
+        offsets = _character_offsets(part, start)
+        for kind, place in cast(Any, _PARSER.events_with_range(part)):
+            tag, value = "", None
+            if type(kind) is dict:
+                kind, value = kind.popitem()
+                if kind == "Start" or kind == "End":
+                    tag, value = value.popitem() if type(value) is dict else (value, None)
+            yield kind, tag, value, offsets[place["start"]], offsets[place["end"]]
         start = end
+
+
+def _character_offsets(part: str, start: int) -> Any:
+    """For each of the parser's offsets, which are in bytes, the offset in the whole text."""
+    if part.isascii():
+        return range(start, start + len(part) + 1)
+    starts_character = np.frombuffer(f"{part} ".encode(), np.uint8) & 0xC0 != 0x80
+    return (np.cumsum(starts_character) + (start - 1)).data
 
 
 def one_item(variant: Any) -> tuple[str, Any]:
@@ -103,12 +106,22 @@ class MaskedMarkdown(Masked):
         self._code: list[tuple[int, int]] | None = None
         self.html_blocks: list[tuple[int, int]] = []
         """As of the last time that code was looked for."""
+        self._events: dict[str, list[Event]] = {}  # One entry at most, which a copy shares.
+
+    def events(self) -> Iterable[Event]:
+        """The events of `text`. They are kept, as a search for code often leads to no mask."""
+        if len(self.text) > _PART:
+            return events(self.text)
+        if self.text not in self._events:
+            self._events.clear()
+            self._events[self.text] = list(events(self.text))
+        return self._events[self.text]
 
     def code_ends(self, offset: int) -> int | None:
         if self._code is None:
             self._code, self.html_blocks = [], []
             may_have_any = any(map(self.text.__contains__, _CODE_OR_HTML))
-            for kind, tag, _, start, end in events(self.text) if may_have_any else ():
+            for kind, tag, _, start, end in self.events() if may_have_any else ():
                 if kind == "Code" or (tag == "CodeBlock" and kind == "Start"):
                     self._code.append((start, end))
                 elif tag == "HtmlBlock" and kind == "Start":
@@ -127,14 +140,20 @@ class MaskedMarkdown(Masked):
         self.restructure(_INDENT.sub(r"\1\n", self.text))
 
 
+def mask_reserved_entities(masked: MaskedMarkdown) -> None:
+    """The parser would decode `&#xF0000;` to a character that is taken for a mask."""
+    masked.sub(_LONG_ENTITY, lambda m: filled(m[0]) if MARK.match(unescape(m[0])) else m[0])
+
+
 def mask_html(masked: MaskedMarkdown) -> None:
     """Mask HTML tags but not the Markdown between them, which most site generators render."""
     if "<" not in masked.text:
         return
     masked.sub(COMMENT, hidden_if_closed)
-    masked.sub(_UNSEEN_BLOCK, hidden_if_closed)
-    masked.hide(_UNSEEN_IN_A_LINE)
-    masked.sub(_PREFORMATTED, code_if_closed(masked))
+    if _UNSEEN_OR_PREFORMATTED.search(masked.text):  # Unlike theirs, its start is fixed.
+        masked.sub(_UNSEEN_BLOCK, hidden_if_closed)
+        masked.hide(_UNSEEN_IN_A_LINE)
+        masked.sub(_PREFORMATTED, code_if_closed(masked))
     masked.sub(_CODE, code_if_closed(masked))
     labels = {}
     for match in _ANCHOR.finditer(masked.text):

@@ -13,10 +13,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import accumulate
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.files import limits
-from linktopics.notes.page import Block, By, Page, PageLink, Span
+from linktopics.notes.page import Block, By, Page, PageLink
 
 # Unicode reserves these for a program's own use.
 FILL = "\ufdd0"
@@ -34,8 +35,6 @@ Match = re.Match[str]
 _NOT_PROSE = re.compile(
     rf"[{MASKS}\n]+|\[[^\[\]\n]*\]|(?<!\S)(?=\S*?(?:://|www\.|@|\w\\\w))\S+|#(?<!\S#)\S+"
 )
-# Looking for these first is many times faster than the pattern.
-_NOT_PROSE_SIGNS = ("\n", "[", "://", "www.", "@", "\\", "#")
 
 WIKILINK = re.compile(r"\[\[(?<!\\\[\[)(?!\[)([^\[\]\n]{1,1000})\]\]")
 # `[[1]](address)` is an ordinary link, and `[[1, 2], [3, 4]]` a matrix. In `[[Fen]](wet)`, what
@@ -54,7 +53,7 @@ class Lines:
     """The line and column of each offset of a text."""
 
     def __init__(self, text: str) -> None:
-        self.starts = [0, *(match.end() for match in re.finditer("\n", text))]
+        self.starts = [0, *accumulate([len(line) + 1 for line in text.split("\n")[:-1]])]
 
     def number(self, offset: int) -> int:
         """The line of an offset, from 1."""
@@ -74,6 +73,8 @@ class Masked:
     def __init__(self, source: str, page: Page) -> None:
         self.source, self.page = source, page
         self.text = source.replace("\0", FILL) if source.isascii() else RESERVED.sub(FILL, source)
+        self.has_reserved = self.text != source or FILL in source
+        """Whether the source itself has characters that masks are made of."""
         self.not_prose: list[tuple[int, int]] = []
         self._meanings: list[tuple[str, PageLink | None]] = []
 
@@ -128,7 +129,7 @@ class Masked:
 
     def words(self, text: str) -> str:
         """Masked text with each mark replaced by its words, and no padding."""
-        if text.isascii():
+        if text.isascii() or not RESERVED.search(text):
             return text
         text = MARK.sub(lambda mark: self.meaning(mark[0])[0], text)
         return text.replace(FILL, "").replace(JOINED_SPACE, " ")
@@ -185,58 +186,58 @@ class PageBuilder:
     def __init__(self, masked: Masked) -> None:
         self._masked, self._page = masked, masked.page
         self._words: list[str] = []
-        self._shown: list[str] = []
         self._links: list[PageLink] = []
-        self._spans: list[Span] = []
+        self._bare_names: list[tuple[int, str]] = []
+        """The block's bare wikilinks, each with its place in `_words`."""
+        self._ranges: list[tuple[int, int, int]] = []
+        self.add_words = self._words.append
+        """Add text that has no masks."""
 
     def add_text(self, text: str) -> None:
         """Add masked text, with the words and links that its marks stand for."""
         if text.isascii() or not RESERVED.search(text):
-            self.add_words(text)
+            self._words.append(text)
             return
         for position, part in enumerate(MARK.split(text)):
             words, link = self._masked.meaning(part) if position % 2 else (part, None)
-            self.add_words(self._masked.words(words))
+            self._words.append(self._masked.words(words))
             if link:
                 self.add_link(link)
-
-    def add_words(self, words: str) -> None:
-        """Add text that has no masks."""
-        self._words.append(words)
-        self._shown.append(words)
 
     def add_link(self, link: PageLink) -> None:
         """Add a link, after its label. A bare wikilink shows in a heading, but adds no word."""
         self._links.append(link)
         if link.by is By.NAME and not link.label:
+            self._bare_names.append((len(self._words), link.target))
             self._words.append(" ")
-            self._shown.append(link.target)
 
     def add_prose(self, start: int, end: int) -> None:
         """Note a range of offsets as prose, if the page keeps its source."""
         if self._page.source is None:
             return
-        block = len(self._page.blocks)
-        if self._spans and self._spans[-1].end == start and self._spans[-1].block == block:
-            start = self._spans.pop().start
-        self._spans.append(Span(start, end, block))
+        block, ranges = len(self._page.blocks), self._ranges
+        if ranges and ranges[-1][1] == start and ranges[-1][2] == block:
+            start = ranges.pop()[0]
+        ranges.append((start, end, block))
 
     def end_block(self, is_top_heading: bool = False) -> None:
         """Close the current block. A top-level heading that opens the page is its `heading`."""
         if not (self._words or self._links):
             return
-        page, text = self._page, " ".join("".join(self._words).split())
+        page, text = self._page, _single_spaced("".join(self._words))
         if is_top_heading and not (page.heading or any(block.text for block in page.blocks[:9])):
-            page.heading = " ".join("".join(self._shown).split())
+            for position, name in self._bare_names:
+                self._words[position] = name
+            page.heading = _single_spaced("".join(self._words))
             text = text if text == page.heading or page.title else page.heading
         if text or self._links:
             page.blocks.append(Block(text, tuple(self._links)))
-        self._words, self._shown, self._links = [], [], []
+        del self._words[:], self._links[:], self._bare_names[:]
 
     def finish(self) -> None:
         self.end_block()
-        if self._spans:
-            self._page.prose = list(self._prose(self._only_prose()))
+        if self._ranges:
+            self._page.prose_ranges = list(self._prose(self._only_prose()))
 
     def _only_prose(self) -> str:
         text, pieces, done = self._masked.text, [], 0
@@ -246,19 +247,27 @@ class PageBuilder:
                 done = end
         return "".join([*pieces, text[done:]])
 
-    def _prose(self, text: str) -> Iterator[Span]:
-        """The spans of prose, cut around masks, addresses, tags and brackets."""
-        for start, end, block in self._spans:
-            words = text[start:end]
-            is_plain = not any(map(words.__contains__, _NOT_PROSE_SIGNS)) and (
-                words.isascii() or not RESERVED.search(words)
-            )
-            gaps = [] if is_plain else [gap.span() for gap in _NOT_PROSE.finditer(words)]
-            position = start
-            for gap_start, gap_end in (*gaps, (end - start, 0)):
-                if text[position : start + gap_start].strip():
-                    yield Span(position, start + gap_start, block)
-                position = start + gap_end
+    def _prose(self, text: str) -> Iterator[tuple[int, int, int]]:
+        """The ranges of prose, cut around masks, addresses, tags and brackets."""
+        for start, end, block in self._ranges:
+            words, position = text[start:end], 0
+            # Looking for its signs first is many times faster than the pattern.
+            if (
+                ("[" in words or "#" in words or "@" in words or "\\" in words or "\n" in words)
+                or ("://" in words or "www." in words)
+                or (not words.isascii() and RESERVED.search(words))
+            ):
+                for gap in _NOT_PROSE.finditer(words):
+                    if words[position : gap.start()].strip():
+                        yield start + position, start + gap.start(), block
+                    position = gap.end()
+            if words[position:].strip():
+                yield start + position, end, block
+
+
+def _single_spaced(text: str) -> str:
+    """`" ".join(text.split())`, which is slow. The plain space is the only printable one."""
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())
 
 
 def wikilink(masked: Masked, offset: int, inside: str, label_first: bool = False) -> PageLink:

@@ -5,19 +5,19 @@ the text, links and prose.
 """
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from linktopics.notes import front_matter
 from linktopics.notes.dialects import docusaurus, hugo, jekyll, mkdocs, site, sphinx, vaults
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.markup import commonmark, masking
-from linktopics.notes.markup.commonmark import MaskedMarkdown, events, one_item
+from linktopics.notes.markup.commonmark import MaskedMarkdown, one_item
 from linktopics.notes.markup.masking import (
     FILL,
     JOINED_SPACE,
     RESERVED,
     TEMPLATE,
-    Masked,
     PageBuilder,
     blank,
     check_nesting,
@@ -46,7 +46,7 @@ _SPACED_PATH = re.compile(r"\]\((?=[^()<>\n\"]* )[^()<>\n\"]{1,300}\.md(?:#[^()<
 _PROPERTY_LINK = re.compile(r"\]\(<?([^()<>\n]{1,500})>?\)")
 _MAY_END_IN_A_PRICE = re.compile(r"\$(?<=\S\$)\d")
 
-_INLINE = ("Emphasis", "Strong", "Strikethrough")
+_INLINE = frozenset({"Emphasis", "Strong", "Strikethrough"})
 _NOT_WORDS = frozenset(
     {"mermaid", "dataview", "dataviewjs", "query", "compressed-json", "math", "{math}", "base"}
 )
@@ -59,6 +59,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
         mask(masked)
     for pattern in _NOT_TEXT:
         masked.hide(pattern)
+    commonmark.mask_reserved_entities(masked)
     commonmark.mask_html(masked)
     masked.sub(_SPACED_PATH, lambda match: match[0].replace(" ", JOINED_SPACE))
     masking.mask_lookalikes(masked)
@@ -87,76 +88,60 @@ def _read_front_matter(masked: MaskedMarkdown) -> Block:
 def _mask_prices(masked: MaskedMarkdown) -> None:
     """As in Pandoc and Obsidian, a dollar before a digit does not close maths."""
     if _MAY_END_IN_A_PRICE.search(masked.text):
-        characters = list(masked.text)
-        for kind, _, _, start, end in events(masked.text):
-            if kind == "InlineMath" and masked.text[end : end + 1].isdigit():
-                characters[start] = characters[end - 1] = JOINED_SPACE
-        masked.text = "".join(characters)
+        text, pieces, done = masked.text, [], 0
+        for kind, _, _, start, end in masked.events():
+            if kind == "InlineMath" and text[end : end + 1].isdigit():
+                pieces += [text[done:start], text[start + 1 : end - 1]]
+                done = end
+        masked.text = JOINED_SPACE.join([*pieces, text[done:]])
 
 
 class _MarkdownWalk:
     """One pass over the parser's events, which builds the page."""
 
-    def __init__(self, masked: Masked) -> None:
+    def __init__(self, masked: MaskedMarkdown) -> None:
         self._masked = masked
         self._builder = PageBuilder(masked)
-        self._heading = self._code = ""
-        self._depth = 0
         self._open_links: list[tuple[PageLink | None, bool, list[str]]] = []
         """Each with whether its label is words, and the label so far."""
+        self._add_text: Callable[[str], None] = self._builder.add_text
+        """Adds to the innermost open link's label, or else to the block."""
 
     def run(self) -> None:
-        masked, builder = self._masked, self._builder
-        for kind, tag, value, start, end in events(masked.text):
-            if kind == "Text":
-                self._text(value, start, end)
+        masked, builder, open_links = self._masked, self._builder, self._open_links
+        source, wants_prose = masked.source, masked.page.source is not None
+        heading, code, depth = "", "", 0
+        for kind, tag, value, start, end in masked.events():
+            if kind == "Text" and not code:
+                self._add_text(value)
+                if wants_prose and not (open_links or heading) and len(value) == end - start:
+                    builder.add_prose(start, end)
             elif kind == "Start":
-                self._depth += 1
-                check_nesting(self._depth)
-                self._start(tag, value, start, end)
+                check_nesting(depth := depth + 1)
+                if tag in ("Link", "Image"):
+                    open_links.append((*self._link(value, tag == "Image", start), []))
+                    self._add_text = open_links[-1][2].append
+                elif tag not in _INLINE:
+                    builder.end_block()
+                    if tag == "Heading":
+                        heading = value["level"]
+                    elif tag == "CodeBlock":
+                        code = (one_item(value)[1] or "").partition(" ")[0] or "plain"
             elif kind == "End":
-                self._depth -= 1
-                self._end(tag)
+                depth -= 1
+                if tag in ("Link", "Image"):
+                    self._end_link()
+                elif tag not in _INLINE:
+                    builder.end_block(heading == "H1")
+                    heading = code = ""
             elif kind == "Code":
-                self._add_text(RESERVED.sub("", masked.source[start:end].strip("`")))
+                words = source[start:end].strip("`")
+                self._add_text(RESERVED.sub("", words) if masked.has_reserved else words)
             elif kind in ("SoftBreak", "HardBreak", "InlineMath", "DisplayMath"):
                 self._add_text(" ")
+            elif kind == "Text" and code not in _NOT_WORDS:
+                builder.add_words(f" {source[start:end]}")
         builder.finish()
-
-    def _add_text(self, text: str) -> None:
-        if self._open_links:
-            self._open_links[-1][2].append(text)
-        elif text.isascii():
-            self._builder.add_words(text)
-        else:
-            self._builder.add_text(text)
-
-    def _text(self, text: str, start: int, end: int) -> None:
-        if self._code:
-            if self._code not in _NOT_WORDS:
-                self._builder.add_words(f" {self._masked.source[start:end]}")
-            return
-        self._add_text(text)
-        is_wanted = self._masked.page.source is not None
-        if is_wanted and not (self._open_links or self._heading) and len(text) == end - start:
-            self._builder.add_prose(start, end)
-
-    def _start(self, tag: str, value: Any, start: int, end: int) -> None:
-        if tag in ("Link", "Image"):
-            self._open_links.append((*self._link(value, tag == "Image", start), []))
-        elif tag not in _INLINE:
-            self._builder.end_block()
-            if tag == "Heading":
-                self._heading = value["level"]
-            elif tag == "CodeBlock":
-                self._code = (one_item(value)[1] or "").partition(" ")[0] or "plain"
-
-    def _end(self, tag: str) -> None:
-        if tag in ("Link", "Image"):
-            self._end_link()
-        elif tag not in _INLINE:
-            self._builder.end_block(is_top_heading=self._heading == "H1")
-            self._heading = self._code = ""
 
     def _link(self, tag: Any, embeds: bool, start: int) -> tuple[PageLink | None, bool]:
         """The link that opens here, if it can lead to a page, and whether its label is words."""
@@ -176,6 +161,8 @@ class _MarkdownWalk:
 
     def _end_link(self) -> None:
         link, has_words, pieces = self._open_links.pop()
+        is_nested = bool(self._open_links)
+        self._add_text = self._open_links[-1][2].append if is_nested else self._builder.add_text
         label = self._masked.words("".join(pieces)).strip() if has_words else ""
         if link and link.by is By.ADDRESS and label == link.target and not label.isalpha():
             label = ""
