@@ -23,6 +23,7 @@ from typing import IO, Any
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.files import limits
 from linktopics.files.context import Context
+from linktopics.files.findings import Findings
 
 # The longer marks come first, since UTF-32's starts with UTF-16's.
 _BYTE_ORDER_MARKS = {
@@ -82,7 +83,8 @@ class InputFile:
 
     def __init__(self, path: Path, context: Context) -> None:
         self.path = path
-        self._context = context
+        self.given_encoding, self._format = context.options.encoding, context.options.format
+        self._findings: Findings | None = context.findings
         context.findings.files_read.append(path)
         self._piped: bytes | None = None
         self.guess = ""
@@ -97,13 +99,13 @@ class InputFile:
     def __str__(self) -> str:
         return str(self.path)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, as in a worker process, adds nothing to the findings."""
+        return {**vars(self), "_findings": None}
+
     @property
     def suffix(self) -> str:
         return suffix_of(self.path)
-
-    @property
-    def given_encoding(self) -> str | None:
-        return self._context.options.encoding
 
     def error(self, message: str, row: int | None = None) -> LinkTopicsError:
         """An error that names this file, and the row if one is given."""
@@ -209,7 +211,7 @@ class InputFile:
         head, given = self.head_bytes, self.given_encoding
         if stated := _bom_encoding(head) or (given and _codec_name(given)):
             return stated
-        is_note = self._context.options.format in _NOTE_FORMATS
+        is_note = self._format in _NOTE_FORMATS
         if is_note or self.suffix in NOTE_SUFFIXES or _is_strict_utf8(head, self.suffix):
             return "utf-8"
         return _declared_encoding(head)
@@ -233,8 +235,8 @@ class InputFile:
 
     def tell_guess(self) -> None:
         """Add any doubt about its encoding to the findings."""
-        if self.guess:
-            self._context.findings.guess_encoding(f"{self}: {self.guess}")
+        if self.guess and self._findings:
+            self._findings.guess_encoding(f"{self}: {self.guess}")
 
     def _sample(self) -> bytes:
         """The bytes to guess from: those around the first that is not ASCII."""

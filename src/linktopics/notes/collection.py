@@ -75,10 +75,10 @@ def link_pages(
         )
         for format_ in dict(files)
     }
-    pages = list(parse_all(files, root, dialects, context, keep_source))
+    pages = parse_all(files, root, dialects, context, keep_source)
     known = known_pages(pages, root, dialects, context)
     if choosing.infer_from_links(pages, known, dialects, context):
-        pages = list(parse_all(files, root, dialects, Context(context.options), keep_source))
+        pages = parse_all(files, root, dialects, Context(context.options), keep_source)
     excluded = target_pages(findings.excluded, root, dialects, context, keep_source)
     # The cache keeps only checksums of external URLs. One that a page declares is a link after all.
     declared = {checksum_of(page.url) for page in (*pages, *known, *excluded) if page.url}

@@ -71,8 +71,9 @@ class LinkedPages:
 
     def reread(self, page: Page, source: str) -> Page:
         """A page as it would be with this source. The collection keeps the old one."""
-        new = Page(page.id, page.path, page.format, page.file)
-        parse_source(source, new, self.dialects[page.format], keep_source=True)
+        new, dialect = page.unread(), self.dialects[page.format]
+        parse_source(source, new, dialect, keep_source=True)
+        dialect.describe(new)
         self._resolve(new)
         return new
 

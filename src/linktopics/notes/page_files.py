@@ -7,13 +7,17 @@ and a Markdown or Org note's id has no suffix.
 import hashlib
 import os
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from copy import copy
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError
+from linktopics.base.processes import workers
 from linktopics.corpus.privacy import has_private_header
 from linktopics.files.context import Context, with_title
 from linktopics.files.input_file import InputFile, suffix_of, without_compression
@@ -92,77 +96,86 @@ def parse_all(
     context: Context,
     keep_source: bool = False,
     skip_faulty: bool = False,
-) -> Iterator[Page]:
+) -> list[Page]:
     """The page of each pair of a format and a file, from the parse cache where that is valid.
 
     Binary files and redirects are left out and counted. With `keep_source`, pages keep their source
     and prose. With `skip_faulty`, a file that cannot be parsed is passed over.
     """
-    taken: set[str] = set()
-    with progress.task("Reading files", len(files)) as advance:
-        for format_, file in files:
+    found = [(unread_page(file.path, root, format_), file) for format_, file in files]
+    unread = [
+        (p, file) for p, file in found if keep_source or not _recall(file, p, dialects, context)
+    ]
+    parse = partial(_outcome, dialects, keep_source, len(files) > 1)
+    pages, taken = [], set[str]()
+    with progress.task("Reading files", len(files)) as advance, workers() as pool:
+        outcomes = pool.map_batched(parse, unread, [file.size for _, file in unread])
+        for page, file in found:
             advance(1)
-            page, dialect = unread_page(file.path, root, format_), dialects[format_]
-            may_recall = format_ in parse_cache.FORMATS and not keep_source and page.id not in taken
-            if not (may_recall and _recall(file, page, dialect, context)):
-                if len(files) > 1 and (fault := file.fault()):
-                    context.findings.leave_out("files", f"{file}: {fault}")
+            # A recalled page whose id is taken cannot use the counts that are stored under it.
+            if not page.recalled or page.id in taken:
+                page, file.guess, error = parse((page, file)) if page.recalled else next(outcomes)
+                if error and skip_faulty:
                     continue
-                try:
-                    _parse(file, page, dialect, keep_source)
-                except LinkTopicsError:
-                    if skip_faulty:
-                        continue
-                    raise
+                if error:
+                    raise error
+            file.tell_guess()
             if page.not_a_document:
                 context.findings.leave_out("files", f"{file}: {page.not_a_document}")
                 continue
+            dialects[page.format].describe(page)
             page.id = _unique(page.id, taken, file, context)
-            yield page
+            pages.append(page)
+    return pages
+
+
+def _outcome(
+    dialects: dict[str, Dialect], keep_source: bool, skips_binary: bool, of: tuple[Page, InputFile]
+) -> tuple[Page, str, LinkTopicsError | None]:
+    """A parsed page, any doubt about its encoding, and any error. It changes nothing else."""
+    page, file = of[0].unread(), copy(of[1])
+    try:
+        if page.format in parse_cache.FORMATS and not keep_source:
+            with suppress(LinkTopicsError):
+                file.fingerprint  # noqa: B018 (or a note saved in between gets a stale record)
+        if skips_binary and (fault := file.fault()):
+            page.not_a_document = fault
+        else:
+            _parse(file, page, dialects[page.format], keep_source)
+    except LinkTopicsError as error:
+        return page, file.guess, error
+    return page, file.guess, None
 
 
 def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> Page:
     """A recalled page in full. Warnings about its file are not repeated."""
-    whole = Page(page.id, page.path, page.format, page.file)
-    _parse(InputFile(page.file, Context(context.options)), whole, dialects[page.format], False)
+    whole, dialect = page.unread(), dialects[page.format]
+    _parse(InputFile(page.file, Context(context.options)), whole, dialect, False)
+    dialect.describe(whole)
     return whole
 
 
-def _recall(file: InputFile, page: Page, dialect: Dialect, context: Context) -> bool:
-    """Fill in a page from the parse cache, and tell whether that worked.
-
-    The file is hashed before any text is read, or a note saved in between could get a stale record.
-    """
+def _recall(file: InputFile, page: Page, dialects: dict[str, Dialect], context: Context) -> bool:
+    """Fill in a page from the parse cache, and tell whether that worked."""
     record = earlier.records.get(page.id, "") if (earlier := context.options.earlier) else ""
     try:
-        if not (file.fingerprint and record and parse_cache.recall(record, page, file, dialect)):
-            return False
+        return bool(record) and parse_cache.recall(record, page, file, dialects[page.format])
     except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
         return False
-    file.tell_guess()
-    dialect.describe(page)
-    return True
 
 
 def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
     source = file.read_document()
     try:
-        _run_parser(source, page, dialect, keep_source)
+        parse_source(source, page, dialect, keep_source)
     except LinkTopicsError as error:
         raise file.error(str(error)) from None
     if page.format in parse_cache.FORMATS and not keep_source:
         page.record = parse_cache.record_of(page, file, dialect)
-    file.release()
-    dialect.describe(page)
 
 
 def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
-    """Fill in a page from a source that is in memory."""
-    _run_parser(source, page, dialect, keep_source)
-    dialect.describe(page)
-
-
-def _run_parser(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
+    """Fill in a page from its source. `Dialect.describe` has still to complete it."""
     page.source = source if keep_source else None
     page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
     page.is_private = has_private_header(source)

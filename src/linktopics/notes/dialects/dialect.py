@@ -65,6 +65,10 @@ class Dialect:
         """`home` is the folder that has the tool's mark, if one was found."""
         self.home, self.findings = home, findings
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process, which only parses, gets one without the caches and the findings."""
+        return type(self), (self.home, Findings())
+
     @classmethod
     def is_home(cls, folder: Path, names: Container[str]) -> bool:
         """Whether a folder, whose entries have these names, is the top of one of its projects."""

@@ -1,0 +1,148 @@
+"""Worker processes, for Python code that holds the GIL.
+
+loky starts them without importing `__main__`, so a notebook or an unguarded script may call.
+"""
+
+import gc
+import os
+import pickle
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from functools import cached_property, lru_cache, partial
+from itertools import accumulate, chain, groupby
+from typing import Any, TypeVar
+
+from linktopics.base.threads import allowed_jobs, thread_count
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_MOST_WORKERS = 4  # The caller unpickles every result, and cannot keep up with more.
+_TASKS_A_WORKER = 2  # The next task is ready when one ends.
+_IDLE_SECONDS = 60  # A worker whose parent was killed ends after this.
+_BYTES_AN_ITEM = 2000  # What an empty one costs.
+_BYTES_A_BATCH = 2**18
+_BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a worker has started.
+_SAFE_PATH = "PYTHONSAFEPATH"
+_ENVIRONMENT_LOCK = threading.Lock()
+
+_current: ContextVar["Workers | None"] = ContextVar("workers", default=None)
+
+
+def started_pool(n_workers: int, **options: Any) -> Any:
+    """A loky executor whose processes import nothing from the working folder, which may be data."""
+    import loky
+
+    # loky's resource trackers take no `env`, so the setting has to be inherited.
+    with _ENVIRONMENT_LOCK:
+        before, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH), "1"
+        try:
+            env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", _SAFE_PATH: "1"}
+            pool = loky.ProcessPoolExecutor(n_workers, env=env, **options)
+            pool.submit(os.getpid)
+        finally:
+            del os.environ[_SAFE_PATH]
+            os.environ.update({} if before is None else {_SAFE_PATH: before})
+    return pool
+
+
+@contextmanager
+def workers() -> Iterator["Workers"]:
+    """Workers that start when first needed. Nested blocks share those of the outermost."""
+    if outer := _current.get():
+        yield outer
+        return
+    token = _current.set(own := Workers())
+    try:
+        yield own
+    finally:
+        _current.reset(token)
+        own.stop()
+
+
+class Workers:
+    """Processes that share the caller's work, on the other cores that `allowed_jobs` gives."""
+
+    def __init__(self) -> None:
+        self._count = 0
+
+    def map(
+        self, function: Callable[[Item], Result], items: Sequence[Item], is_long: bool = True
+    ) -> Iterator[Result]:
+        """`map` for a pure function. Workers start at once from the last item, if it `is_long`.
+
+        The caller goes from the first item, and computes whatever no worker has finished. So it
+        never waits, and an error or a lost worker has the same result as with no workers.
+        `function` may hold much data, as each worker unpickles it once.
+        """
+        unclaimed, finished = deque(range(len(items))), dict[int, Result]()
+
+        def submit() -> None:
+            with suppress(IndexError, RuntimeError):  # No item is left, or no worker.
+                row = unclaimed.pop()
+                self._pool.submit(_call, pickled, items[row]).add_done_callback(partial(keep, row))
+
+        def keep(row: int, future: "Future[Result]") -> None:
+            if future.exception() is None:
+                finished[row] = future.result()
+                submit()
+
+        def results() -> Iterator[Result]:
+            for row, item in enumerate(items):
+                with suppress(IndexError):
+                    unclaimed.popleft()
+                yield finished.pop(row) if row in finished else function(item)
+
+        if is_long and len(items) > 1 and self._pool:
+            pickled = pickle.dumps(function)
+            for _ in range(_TASKS_A_WORKER * self._count):
+                submit()
+        return results()
+
+    def map_batched(
+        self, function: Callable[[Item], Result], items: Sequence[Item], sizes: Sequence[int]
+    ) -> Iterator[Result]:
+        """`map` for many small texts, given their `sizes` in bytes or characters."""
+        totals = list(accumulate(size + _BYTES_AN_ITEM for size in sizes))
+        runs = groupby(zip(totals, items, strict=True), lambda pair: pair[0] // _BYTES_A_BATCH)
+        batches = [[item for _, item in run] for _, run in runs]
+        is_long = max(totals, default=0) > _BYTES_FOR_WORKERS
+        return chain.from_iterable(self.map(partial(_map_list, function), batches, is_long))
+
+    def stop(self) -> None:
+        if self._count:
+            self._pool.shutdown(wait=False, kill_workers=True)
+
+    @cached_property
+    def _pool(self) -> Any:
+        """None on one core, and where no process can be started, as in a daemon such as Dask's."""
+        from multiprocessing import current_process
+
+        count = min(thread_count(allowed_jobs.get()) - 1, _MOST_WORKERS)
+        if count and not current_process().daemon:
+            with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
+                pool = started_pool(count, timeout=_IDLE_SECONDS, initializer=_prepare)
+                self._count = count
+                return pool
+        return None
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller answers Ctrl-C.
+    gc.set_threshold(1_000_000)
+
+
+def _map_list(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return list(map(function, items))
+
+
+_unpickled = lru_cache(1)(pickle.loads)
+
+
+def _call(function: bytes, item: object) -> object:
+    return _unpickled(function)(item)
