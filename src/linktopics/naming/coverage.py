@@ -8,7 +8,7 @@ saw it, with or without plurals and hyphens. Counting on the whole texts may giv
 import math
 from collections.abc import Iterable, Iterator
 from functools import cache, partial, reduce
-from itertools import chain, combinations
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -89,9 +89,10 @@ class TermIndex:
             phrase = self._phrases.get(term, -1)
             # Where the texts were counted, a phrase with none of their words is only a tag.
             is_known = phrase >= 0 and (columns or not self._tokeniser.stop_words)
-            seen = np.isin(rows, self._read[_users(self._by_phrase, phrase) if is_known else []])
+            has_phrase = np.zeros(len(self.rows), bool)
+            has_phrase[self._read[_users(self._by_phrase, phrase) if is_known else []]] = True
             # An unread document with all its words is taken to be like the read ones that do.
-            is_read = self._is_read[rows]
+            seen, is_read = has_phrase[rows], self._is_read[rows]
             chances = np.where(is_read, seen, seen.sum() / (is_read.sum() + 1))
         return _Uses(rows, chances, float(chances @ self.weights[rows]))
 
@@ -179,9 +180,8 @@ def _combinations(
     missed = np.array([(padded * (row * weights)) @ padded.T for row in missing])
     scores = np.array([term.score for term in terms])
     scores = scores / (scores.max() or 1) - _SLOT_COST
-    places = range(len(terms))
-    choices = chain.from_iterable(combinations(places, size) for size in (1, 2, 3))
-    shares = {one: round(1 - missed[(*one, -1, -1)[:3]], 9) for one in choices}
-    merits = scores.tolist()
-    order = sorted(shares, key=lambda one: (-sum(merits[n] for n in one), -shares[one]))
-    return [([terms[n] for n in one], shares[one]) for one in order]
+    choices = [one for size in (1, 2, 3) for one in combinations(range(len(terms)), size)]
+    slots = np.array([(*one, -1, -1)[:3] for one in choices]).T
+    shares = (1 - missed[tuple(slots)]).round(9)
+    order = np.lexsort((-shares, -np.append(scores, 0)[slots].sum(axis=0))).tolist()
+    return [([terms[n] for n in choices[place]], shares[place]) for place in order]

@@ -105,9 +105,9 @@ class NameCandidates:
             agreement.setdefault(key_of(self._lexicon.words[word]), 1 / (1 + rank / _HALF_AGREEING))
         phrases, scores, found = phrases[top].tolist(), scores[top].tolist(), []
         for phrase, score in zip(phrases, scores, strict=True):
-            agrees = [agreement.get(word, unlisted) for word in self._word_keys(phrase)]
+            agrees = filter(None, map(agreement.get, self._word_keys(phrase)))
             found.append(score * max([unlisted, *agrees]))
-        reach, chosen = groups.users[[group]].toarray()[0] / groups.sizes[group], []
+        reach, chosen = groups.users[group : group + 1].toarray()[0] / groups.sizes[group], []
         for n in best(np.array(found), min(N_CANDIDATES, int(np.count_nonzero(found)))).tolist():
             phrase = phrases[n]
             own = self._candidate(self._book.texts[phrase], found[n], self._by_phrase, phrase)
