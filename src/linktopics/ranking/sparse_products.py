@@ -1,11 +1,11 @@
 """Sparse products that are cut or masked as they are formed, and small operations on rows."""
 
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Scalar, Sparse, selection_matrix
 from linktopics.base.kernel import kernel
 from linktopics.base.sparse_rows import with_values
@@ -22,6 +22,7 @@ _ENTRIES_PER_QUERY = 200_000  # This bounds a query's cost, however large the co
 _BIN_SHIFT, _BINS = 19, 4_096
 # A binary search in a hub's row costs about as much as reading this many of its entries in order.
 _SEARCH_COST = 32
+_PREFETCHED, _TARGETS_AHEAD = 64, 6  # entries of a row, and rows
 
 
 def compact(matrix: Sparse) -> Sparse:
@@ -39,12 +40,11 @@ def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_P
     """
     (n_rows, _), n = left.shape, right.shape[1]
     room = n_rows * min(keep, n) + 1
-    result = np.empty(room, np.float32), np.empty(room, np.int32), np.zeros(n_rows + 1, np.int32)
-    sums, touched = np.zeros(n, np.float32), np.empty(n + 1, np.int32)
-    bins = np.zeros(_BINS, np.int32)
-    scratch: tuple[Any, Any, Any, Any] = sums, sums.view(np.int32), touched, bins
+    values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
+    sums, starts = np.zeros(n, np.float32), np.zeros(n_rows + 1, np.int32)
+    scratch = sums, sums.view(np.int32), np.empty((n + 1, 2), np.int32), np.zeros(_BINS, np.int32)
+    result = values.view(np.int32), columns, starts
     _top_product(*_parts(left), *_parts(right), keep, float(work), *scratch, *result)
-    values, columns, starts = result
     return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (n_rows, n))
 
 
@@ -106,6 +106,14 @@ def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
     return matrix.data, matrix.indices.view(np.uint32), matrix.indptr.view(np.uint32)
 
 
+@kernel(inline=True)
+def _prefetch(values: FloatArray, columns: IntArray, first: int, stop: int) -> None:
+    """Start fetching the beginning of a row, since a processor cannot foresee which is next."""
+    for entry in range(first, min(stop, first + _PREFETCHED), lanes.WIDTH):
+        lanes.prefetch(values, entry)
+        lanes.prefetch(columns, entry)
+
+
 @kernel(allocates=False)
 def _top_product(
     weights: FloatArray,
@@ -118,48 +126,62 @@ def _top_product(
     work: float,
     sums: FloatArray,
     bits: IntArray,
-    touched: IntArray,
+    found: IntArray,
     bins: IntArray,
-    out_values: FloatArray,
+    out_bits: IntArray,
     out_columns: IntArray,
     out_starts: IntArray,
 ) -> None:
-    """Gustavson's row-by-row product (1978), with a histogram in place of a sort."""
+    """Gustavson's row-by-row product (1978), with a histogram in place of a sort.
+
+    A second pass over the same entries collects the sums and clears them. It passes over those
+    below the bin of the `keep`th largest so far. `bits` is `sums` as integers.
+    """
     filled = 0
     for row in range(len(left_starts) - 1):
-        total, count = 0.0, 0
-        for entry in range(left_starts[row], left_starts[row + 1]):
+        begin, end, total = left_starts[row], left_starts[row + 1], 0.0
+        for entry in range(begin, end):
             total += weights[entry]
-        for entry in range(left_starts[row], left_starts[row + 1]):
-            weight, first, stop = (
+            _prefetch(values, columns, starts[left_columns[entry]], starts[left_columns[entry] + 1])
+        for entry in range(begin, end):
+            weight, column = weights[entry], left_columns[entry]
+            for other in _affordable(starts[column], starts[column + 1], work * weight / total):
+                sums[columns[other]] += weight * values[other]
+
+        count = binned = highest = 0
+        lowest = room = -1  # The bin that is kept only in part, and how much of it.
+        for entry in range(begin, end):
+            weight, column, least = (
                 weights[entry],
-                starts[left_columns[entry]],
-                starts[left_columns[entry] + 1],
+                left_columns[entry],
+                max(lowest << _BIN_SHIFT, 1),
             )
-            if stop - first <= _SHORT_ROW + work * weight / total:
-                for other in range(first, stop):
-                    column, term = columns[other], weight * values[other]
-                    touched[count] = column
-                    count += (sums[column] == 0) & (term > 0)
-                    sums[column] += term
-        lowest, room = -1, 0  # The bin that is kept only in part, and how much of it.
-        if count > keep:
-            for place in range(count):
-                bins[bits[touched[place]] >> _BIN_SHIFT] += 1
-            lowest, room = _BINS - 1, keep
-            while bins[lowest] <= room:
-                room -= bins[lowest]
-                lowest -= 1
-            for number in range(_BINS):
-                bins[number] = 0
-        for place in range(count):
-            column = touched[place]
-            number = bits[column] >> _BIN_SHIFT
-            out_values[filled], out_columns[filled] = sums[column], column
+            for other in _affordable(starts[column], starts[column + 1], work * weight / total):
+                target, place = columns[other], np.uint64(count)
+                value, bits[target] = bits[target], 0
+                found[place, 0], found[place, 1] = target, value
+                count += value >= least
+            if count > keep + (binned if entry < end - 1 else 0):
+                for new in range(binned, count):
+                    bins[found[new, 1] >> _BIN_SHIFT] += 1
+                    highest = max(highest, found[new, 1] >> _BIN_SHIFT)
+                binned, lowest, room = count, highest, keep
+                while bins[lowest] <= room:
+                    room -= bins[lowest]
+                    lowest -= 1
+        for kept in range(count):
+            out_columns[filled], out_bits[filled] = found[kept, 0], found[kept, 1]
+            number = found[kept, 1] >> _BIN_SHIFT
             filled += (number > lowest) | ((number == lowest) & (room > 0))
             room -= number == lowest
-            sums[column] = 0
+            bins[number] = 0
         out_starts[row + 1] = filled
+
+
+@kernel(inline=True)
+def _affordable(first: int, stop: int, work: float) -> range:
+    """The entries of a row, or none if it is too long for its share of the work."""
+    return range(first, stop if stop - first <= _SHORT_ROW + work else first)
 
 
 @kernel(inline=True)
@@ -229,6 +251,15 @@ def _entries_at(
             scattered[columns[entry]] = 0
 
 
+@kernel(inline=True)
+def _later(targets: IntArray, query: int, place: int) -> Scalar:
+    """The target whose row is worth fetching now, or -1."""
+    place += _TARGETS_AHEAD
+    if place >= targets.shape[1]:
+        query, place = query + 1, place - targets.shape[1]
+    return targets[query, place] if query < len(targets) and place < targets.shape[1] else -1
+
+
 @kernel(allocates=False)
 def _add_sparse_dots(
     query_values: FloatArray,
@@ -250,7 +281,9 @@ def _add_sparse_dots(
         for entry in range(begin, end):
             scattered[query_columns[entry]] = query_values[entry]
         for place in range(targets.shape[1]):
-            row = targets[query, place]
+            row, later = targets[query, place], _later(targets, query, place)
+            if 0 <= later < len(starts) - 1:
+                _prefetch(values, columns, starts[later], starts[later + 1])
             if 0 <= row < len(starts) - 1:
                 total, start, stop = np.float32(0.0), starts[row], starts[row + 1]
                 if is_sorted and stop - start > longest_read:
@@ -271,7 +304,10 @@ def _add_dense_dots(
 ) -> None:
     for query in range(targets.shape[0]):
         for place in range(targets.shape[1]):
-            row = targets[query, place]
+            row, later = targets[query, place], _later(targets, query, place)
+            if 0 <= later < len(rows):
+                for axis in range(0, rows.shape[1], lanes.WIDTH):
+                    lanes.prefetch(rows, later * rows.shape[1] + axis)
             if 0 <= row < len(rows):
                 total = np.float32(0.0)
                 for axis in range(queries.shape[1]):
