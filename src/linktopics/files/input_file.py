@@ -61,7 +61,7 @@ _COMPRESSION: dict[re.Pattern[bytes], Callable[..., Any]] = {
     re.compile(rb"\xfd7zXZ"): lzma.open,
 }
 _ASCII = bytes(range(128))
-_CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_CONTROLS = bytes([*range(0x09), *range(0x0E, 0x1A), *range(0x1C, 0x20)])
 _LINE_END = re.compile(r"\r\n?|\n")
 _FENCE = re.compile(r"```\w*\s*")
 
@@ -129,7 +129,8 @@ class InputFile:
     def is_binary(self) -> bool:
         """Whether it is a PDF, or has more control characters than text has by accident."""
         sample = self.head[:8192]
-        controls = len(_CONTROL.findall(sample))
+        encoded = sample.encode("ascii", "ignore")
+        controls = len(encoded) - len(encoded.translate(None, _CONTROLS))
         return controls > max(2, 0.02 * len(sample)) or sample.startswith("%PDF-")
 
     @cached_property

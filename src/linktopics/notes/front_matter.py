@@ -123,10 +123,10 @@ def of_collection(records: Sequence[Mapping[str, Value]], findings: Findings) ->
 
 def listed(name: str, fields: Mapping[str, Any]) -> list[str]:
     """The tags, authors, keywords or aliases, under any of that field's spellings."""
-    if fields.keys().isdisjoint(_LISTS[name]):
-        return []
-    given = (fields[spelling] for spelling in _LISTS[name] if spelling in fields)
-    return list(dict.fromkeys(item for value in given for item in _items(name, value) if item))
+    items = []
+    for spelling in filter(fields.__contains__, _LISTS[name]):
+        items += _items(name, fields[spelling])
+    return list(dict.fromkeys(filter(None, items)))
 
 
 def strings(value: Any, separator: str = ",") -> list[str]:
@@ -148,7 +148,8 @@ def _items(name: str, value: Any) -> list[str]:
     else:
         is_spaced = name == "tags" and isinstance(value, str) and not re.search(r",|\[\[", value)
         items = strings(value, r"\s+" if is_spaced else ",")
-    return [_WIKILINK.sub(r"\1", item).lstrip("#" * (name == "tags")) for item in items]
+    items = [_WIKILINK.sub(r"\1", item) if "[[" in item else item for item in items]
+    return [item.lstrip("#") for item in items] if name == "tags" else items
 
 
 def _years(records: Sequence[Mapping[str, Value]]) -> list[int | None]:

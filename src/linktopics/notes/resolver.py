@@ -21,8 +21,8 @@ from linktopics.notes.page import By, Page, PageLink
 
 PAGE_SUFFIX = re.compile(r"\.(?:md|markdown|mdown|mkd|mdx|qmd|rmd|x?html?|te?xt|rst|org)$", re.I)
 EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//|www\.", re.I)
+_SCHEME = re.compile(r"^(?:https?:)?//")
 _FOLDER_PAGES = ("index", "_index", "readme")
-_SERVED_AS_FOLDER = re.compile(r"(?:^|/)index(?:\.html)?$|\.html$")
 _POST_DATE = re.compile(r"^\d{4}-\d\d-\d\d-")
 _SEPARATORS = re.compile(r"[\s_-]+")
 _NEAREST_OF = 50  # Keeps the work for one link constant, however many notes share a name.
@@ -97,7 +97,7 @@ class Resolver:
             case By.ADDRESS:
                 return self._by_route.get(_route_key(target))
             case By.URL:
-                return self._by_url.get(url_key(target))
+                return self._by_url.get(url_key(target)) if self._by_url else None
             case By.ANCHOR:
                 return self._by_anchor.get(target.casefold())
             case By.ID:
@@ -225,8 +225,10 @@ def stored_resolver(documents: DocumentTable) -> Callable[[str, str], str | None
 
 def endings(path: str) -> list[str]:
     """`a/b/c`, `b/c` and `c`."""
-    parts = path.split("/")
-    return ["/".join(parts[start:]) for start in range(len(parts))]
+    found = [path]
+    while "/" in path:
+        found.append(path := path.partition("/")[2])
+    return found
 
 
 @lru_cache(_CACHED)
@@ -238,7 +240,7 @@ def join(folder: str, path: str) -> str:
 
 def url_key(url: str) -> str:
     """A URL without its scheme, fragment, final slash or `index.html`."""
-    return re.sub(r"^(?:https?:)?//|/?(?:index\.html)?(?:#.*)?$", "", url)
+    return _SCHEME.sub("", url).partition("#")[0].removesuffix("index.html").removesuffix("/")
 
 
 @lru_cache(_CACHED)
@@ -248,7 +250,8 @@ def _key(path: str) -> str:
 
 @lru_cache(_CACHED)
 def _route_key(route: str) -> str:
-    return _SERVED_AS_FOLDER.sub("", unicodedata.normalize("NFC", route.strip("/").casefold()))
+    key = unicodedata.normalize("NFC", route.strip("/").casefold()).removesuffix(".html")
+    return "" if key == "index" else key.removesuffix("/index")
 
 
 @lru_cache(_CACHED)

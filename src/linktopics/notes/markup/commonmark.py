@@ -90,7 +90,9 @@ def _character_offsets(part: str, start: int) -> Any:
     if part.isascii():
         return range(start, start + len(part) + 1)
     starts_character = np.frombuffer(f"{part} ".encode(), np.uint8) & 0xC0 != 0x80
-    return (np.cumsum(starts_character) + (start - 1)).data
+    offsets = starts_character.astype(np.int32)
+    offsets[0] = start
+    return offsets.cumsum(out=offsets).data
 
 
 def one_item(variant: Any) -> tuple[str, Any]:
