@@ -22,7 +22,7 @@ _SHOWN = 10  # Findings of a kind that does not fail, unless --all is given.
 
 def inspect(context: typer.Context, docs: Docs, as_json: Json = False) -> None:
     """Show what is read from a collection, what is left out, and why."""
-    summary = Source.of(context, docs).examine()[0].summary()
+    summary = Source.of(context, docs).examine(caches_parse=False)[0].summary()
     if as_json:
         print_json(summary)
     else:

@@ -95,6 +95,8 @@ class Options:
     known_ids: Annotated[Sequence[str], Scope.NONE] = ()
     known_folders: Annotated[Sequence[Path] | None, Scope.NONE] = None
     """Those that the model of `known_ids` read whole. None stands for the root of its ids."""
+    caches_parse: Annotated[bool, Scope.NONE] = True
+    """Whether notes get records in the parse cache, which only a model can keep."""
     earlier: Annotated[EarlierReading | None, Scope.NONE] = None
 
     @property

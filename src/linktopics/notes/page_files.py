@@ -103,10 +103,13 @@ def parse_all(
     and prose. With `skip_faulty`, a file that cannot be parsed is passed over.
     """
     found = [(unread_page(file.path, root, format_), file) for format_, file in files]
-    unread = [
-        (p, file) for p, file in found if keep_source or not _recall(file, p, dialects, context)
-    ]
-    parse = partial(_outcome, dialects, keep_source, len(files) > 1)
+    if (earlier := context.options.earlier) and not keep_source:
+        for page, file in found:
+            with suppress(LinkTopicsError):  # Parsing meets the same fault, and knows what to say.
+                parse_cache.recall(earlier.records.get(page.id), page, file, dialects[page.format])
+    unread = [(page, file) for page, file in found if not page.recalled]
+    caches = context.options.caches_parse and not keep_source
+    parse = partial(_outcome, dialects, keep_source, caches, len(files) > 1)
     pages, taken = [], set[str]()
     with progress.task("Reading files", len(files)) as advance, workers() as pool:
         outcomes = pool.map_batched(parse, unread, [file.size for _, file in unread])
@@ -130,18 +133,24 @@ def parse_all(
 
 
 def _outcome(
-    dialects: dict[str, Dialect], keep_source: bool, skips_binary: bool, of: tuple[Page, InputFile]
+    dialects: dict[str, Dialect],
+    keep_source: bool,
+    caches: bool,
+    skips_binary: bool,
+    unread: tuple[Page, InputFile],
 ) -> tuple[Page, str, LinkTopicsError | None]:
     """A parsed page, any doubt about its encoding, and any error. It changes nothing else."""
-    page, file = of[0].unread(), copy(of[1])
+    page, file = unread[0].unread(), copy(unread[1])
+    dialect, key = dialects[page.format], None
+    with suppress(LinkTopicsError):
+        # Before any text is read, or a note that is saved in between could get a stale record.
+        key = parse_cache.key_of(page, file, dialect) if caches else None
     try:
-        if page.format in parse_cache.FORMATS and not keep_source:
-            with suppress(LinkTopicsError):
-                file.fingerprint  # noqa: B018 (or a note saved in between gets a stale record)
         if skips_binary and (fault := file.fault()):
             page.not_a_document = fault
         else:
-            _parse(file, page, dialects[page.format], keep_source)
+            _parse(file, page, dialect, keep_source)
+            page.record = parse_cache.record_of(page, file, dialect, key) if key else ""
     except LinkTopicsError as error:
         return page, file.guess, error
     return page, file.guess, None
@@ -152,16 +161,8 @@ def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> 
     whole, dialect = page.unread(), dialects[page.format]
     _parse(InputFile(page.file, Context(context.options)), whole, dialect, False)
     dialect.describe(whole)
+    whole.record = page.record if whole.digest == page.digest else ""
     return whole
-
-
-def _recall(file: InputFile, page: Page, dialects: dict[str, Dialect], context: Context) -> bool:
-    """Fill in a page from the parse cache, and tell whether that worked."""
-    record = earlier.records.get(page.id, "") if (earlier := context.options.earlier) else ""
-    try:
-        return bool(record) and parse_cache.recall(record, page, file, dialects[page.format])
-    except LinkTopicsError:  # Parsing will meet the same fault, and knows what to say.
-        return False
 
 
 def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> None:
@@ -170,8 +171,6 @@ def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> 
         parse_source(source, page, dialect, keep_source)
     except LinkTopicsError as error:
         raise file.error(str(error)) from None
-    if page.format in parse_cache.FORMATS and not keep_source:
-        page.record = parse_cache.record_of(page, file, dialect)
 
 
 def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:

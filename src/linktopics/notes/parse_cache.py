@@ -27,7 +27,7 @@ from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.resolver import url_key
 
 # The text of the other formats depends on what repeats across the pages.
-FORMATS = ("markdown", "org", "rst")
+_FORMATS = ("markdown", "org", "rst")
 _STORED_ATTRIBUTES = ("digest", "fields", "title", "heading", "aliases", "anchors", "url")
 _TAG_BYTES = 12  # of the HMAC that both authenticates a record and is its nonce
 _BY = {by.value: by for by in By}
@@ -35,12 +35,12 @@ _BY = {by.value: by for by in By}
 _MOST_IN_FIELDS = 50_000
 
 
-def record_of(page: Page, file: InputFile, dialect: Dialect) -> str:
+def record_of(page: Page, file: InputFile, dialect: Dialect, key: bytes) -> str:
     """The record of a page that was just parsed, or "" if it is not to be cached.
 
     Its links to other sites are kept only as checksums.
     """
-    if page.not_a_document or not _is_small(page.fields):
+    if not _is_small(page.fields):
         return ""
     links, elsewhere = [], set()
     for link in page.links:
@@ -55,22 +55,23 @@ def record_of(page: Page, file: InputFile, dialect: Dialect) -> str:
         file.guess,
     ]
     body = json.dumps(parts, separators=(",", ":")).encode()
-    return b64encode(seal(body, _key(page, file, dialect))).decode()
+    return b64encode(seal(body, key)).decode()
 
 
-def recall(record: str, page: Page, file: InputFile, dialect: Dialect) -> bool:
+def recall(record: str | None, page: Page, file: InputFile, dialect: Dialect) -> None:
     """Fill in an unread page, if `record` was made from these very bytes, read in the same way."""
+    if not (record and (key := key_of(page, file, dialect))):
+        return
     try:
-        sealed, key = b64decode(record), _key(page, file, dialect)
+        body = unseal(b64decode(record), key)
     except ValueError:
-        return False
-    if not (body := unseal(sealed, key)):
-        return False
+        return
+    if not body:
+        return
     *plain, links, page.elsewhere, file.guess = json.loads(body)
     vars(page).update(zip(_STORED_ATTRIBUTES, plain, strict=True))
     written = [PageLink(to, _BY[by], label, 1, form, may) for to, by, label, form, may in links]
     page.blocks, page.record, page.recalled = [Block("", tuple(written))], record, True
-    return True
 
 
 def seal(body: bytes, key: bytes) -> bytes:
@@ -91,8 +92,10 @@ def checksum_of(url: str) -> int:
     return zlib.crc32(url_key(url).encode("utf-8", "surrogatepass"))
 
 
-def _key(page: Page, file: InputFile, dialect: Dialect) -> bytes:
-    """A hash of all that the parse depends on: the code, the bytes, and how they are read."""
+def key_of(page: Page, file: InputFile, dialect: Dialect) -> bytes | None:
+    """A hash of the code, the bytes, and how they are read. None if the format is not cached."""
+    if page.format not in _FORMATS:
+        return None
     how = (page.path, page.format, dialect.name, dialect.site, file.given_encoding)
     return hashlib.sha256(code_digest() + file.fingerprint + ascii(how).encode()).digest()
 
