@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from linktopics.base.fields import from_tree, to_tree
 from linktopics.corpus.tokeniser import Tokeniser
+from linktopics.corpus.vocabulary import votes_of
 
 
 @pytest.mark.parametrize(
@@ -79,3 +80,22 @@ def test_a_letter_keeps_its_signs_unless_the_model_was_stored_without_them():
     assert Tokeniser().split(text)[:5] == ["c++", "11", "c#", "and", "f#"]
     plain = Tokeniser(signed_letters=False).split(text)
     assert plain[:3] == ["c", "11", "c"] and Tokeniser().split(text)[5:] == plain[5:]
+
+
+def test_an_address_is_dropped_whole_but_a_bare_scheme_is_a_word():
+    text = "a www.http://b c ftp://www.d e whttps://f http:// www. g"
+    assert Tokeniser().split(text) == ["a", "c", "e", "w", "http", "www", "g"]
+
+
+def test_kanji_are_not_cut_as_chinese_in_a_text_that_has_kana_elsewhere():
+    texts = ["机器学习 abc", "机器学习 abc の", "机器学习 \x01"]
+    counts, words = Tokeniser(languages=("zh",)).count_all(texts)
+    assert words == ["机器", "学习", "abc", "器学", "の"]
+    assert counts.toarray().tolist() == [[1, 1, 1, 0, 0], [1, 1, 1, 1, 1], [1, 1, 0, 0, 0]]
+
+
+def test_a_vote_needs_several_stop_words_and_a_tie_goes_to_english_or_the_first_met():
+    german, french = "und nicht über", "avec beaucoup être"
+    texts = [f"{german} {french}", f"{french} {german}", f"{german} the which would"]
+    texts += ["und nicht und nicht", "the which" + " zebra" * 20, "", "机器学习"]
+    assert votes_of(texts) == ["de", "fr", "en", "", "", "", "zh"]

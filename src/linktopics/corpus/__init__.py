@@ -4,7 +4,8 @@ corpus                    `Corpus`, the record of how it was read, and held-out 
 table, values             ids, titles and metadata, and the parsing of metadata values
 conditions, privacy       selecting documents by their metadata, and finding the private ones
 references                the works that the documents cite
-tokeniser, word_counts    from text to sparse counts
+tokeniser, pieces         from text to words, and counting them quickly
+word_counts               sparse counts with their words
 languages                 segmenters, stemmers and capitals, for the languages that need them
 vocabulary                stop words, languages and pruning
 word_forms, phrases       the inflected forms of a word, and phrases of several words

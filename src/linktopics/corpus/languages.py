@@ -62,7 +62,8 @@ _EXTRA = {"ja": ("sudachipy", "sudachidict_small"), "ko": ("kiwipiepy",)}
 _NAMES = {"ja": "Japanese", "ko": "Korean"}
 _CACHED_WORDS = 2**17
 
-_KANA = re.compile("[ぁ-ゖァ-ヺ]")
+_KANA_MARK = "\x01"
+_KANA = re.compile(f"[ぁ-ゖァ-ヺ{_KANA_MARK}]")
 # A run is bounded because Sudachi refuses a long input.
 _RUNS = {
     "zh": re.compile("([\u3400-\u9fff]+)"),
@@ -110,6 +111,13 @@ def turkish_spelling(text: str) -> str:
         return word if word.isascii() and _FOREIGN.search(word) else word.replace("I", "ı")
 
     return _WITH_CAPITAL_I.sub(dotless, _TURKISH_ENDING.sub("", text))
+
+
+def with_kana_marks(pieces: bytes, text: str) -> bytes:
+    """Mark every piece of a text that has kana, since its kanji are not Chinese even alone."""
+    if not _KANA.search(text.replace(_KANA_MARK, "")):
+        return pieces
+    return f" {_KANA_MARK}".encode().join([b"", *pieces.split()])
 
 
 def segmented(text: str, codes: Sequence[str], others: Callable[[str], list[str]]) -> list[str]:

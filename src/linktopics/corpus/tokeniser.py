@@ -3,6 +3,9 @@
 Text is case-folded and cleared of web addresses, HTML tags and terminal colour codes. A word is a
 run of letters and digits. `languages.py` has the rules of particular languages. Where none applies,
 scripts without spaces, such as Thai, give character bigrams.
+
+The rule has two steps. `_pieces` cuts a text at ASCII spaces and punctuation, which is quick.
+`_tokens` finds the words of one piece, so counting applies it only once to each different piece.
 """
 
 import html
@@ -10,7 +13,7 @@ import itertools
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
@@ -18,22 +21,33 @@ from typing import Any, Self
 from linktopics.base import progress
 from linktopics.base.arrays import Sparse
 from linktopics.base.fields import require
-from linktopics.corpus.languages import WITH_RULES, segmented, stemmer_for, turkish_spelling
-from linktopics.corpus.word_counts import CountRows, WordCounts, is_masked
+from linktopics.corpus.languages import (
+    WITH_RULES,
+    segmented,
+    stemmer_for,
+    turkish_spelling,
+    with_kana_marks,
+)
+from linktopics.corpus.pieces import UTF_8, PieceTable
+from linktopics.corpus.word_counts import WordCounts, is_masked
 
-_ADDRESS = re.compile(r"(?:https?://|ftp://|www\.)[!#-;=?-~]+")
+# A pattern that starts with fixed text is several times faster to search for than a choice.
+# So each scheme first becomes "www.".
+_IN_ADDRESS = "[!#-;=?-~]"
+_SCHEMES = [re.compile(f"{scheme}://(?={_IN_ADDRESS})") for scheme in ("https?", "ftp")]
+_ADDRESS = re.compile(rf"www\.{_IN_ADDRESS}+")
 _TAG = re.compile(r"</?[a-zA-Z]\w*+(?:\s[^<>=]{1,50}=[^<>]{0,2000}|\s*/)?>")
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
-# For UTF-8: every ASCII character that no word holds.
-_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or chr(c) == "_" else 32 for c in range(256))
-_OUTER_UNDERSCORES = re.compile(r"_(?<!__)(?:(?<![^ ]_)_*+|_*+(?![^ ]))")
-_MOSTLY_ASCII = 1.05  # bytes a character
+# For UTF-8: every ASCII character that has no bearing on the words beside it.
+_TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"_+#&" else 32 for c in range(256))
 # Soft hyphens, joiners, variation selectors, Arabic stretching, and Hebrew and Arabic vowel marks:
 # the same word is written with and without them.
 _OPTIONAL_MARK = re.compile(
     "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
-_FIRST_UNSPACED = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\uf900-\U000323af]")
+_MAYBE_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\ua9e0-\uaa7f\uf900-\U0003ffff]"
+)
 # After a lone letter. A pattern that starts with the sign is several times faster to search for.
 _SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
 _LONGEST_WORD = 50  # characters. Longer tokens are hashes or encoded data.
@@ -42,7 +56,7 @@ _LONGEST_WORD = 50  # characters. Longer tokens are hashes or encoded data.
 # are shorter, and those such as "sha256withrsaencryption" have their digits in one place.
 _SHORTEST_KEY = 16
 _KEY = re.compile(rf"(?<![a-z0-9])(?=[a-z0-9]{{{_SHORTEST_KEY}}})[a-z]*+[0-9]++[a-z]++[0-9]")
-_BATCH = 1000  # texts for each step of the progress bar
+_STEP = 1000  # texts, for the progress bar
 
 
 @dataclass(frozen=True)
@@ -78,7 +92,8 @@ class Tokeniser:
 
     def split(self, text: str) -> list[str]:
         """Every token, stop words included, and a known word in the vocabulary's own form."""
-        tokens = self._tokens(text)
+        pieces = filter(None, self._pieces(text).decode(*UTF_8).split(" "))
+        tokens = list(itertools.chain.from_iterable(map(self._tokens, pieces)))
         return list(map(self.known_form, tokens)) if self.forms else tokens
 
     def fold(self, text: str) -> str:
@@ -115,15 +130,29 @@ class Tokeniser:
             return token
         return self._forms_by_stem.get(stem(token), token)
 
-    def _tokens(self, text: str) -> list[str]:
+    def _pieces(self, text: str) -> bytes:
+        """The clean text in UTF-8, with spaces wherever it can be cut without changing a word."""
         if self.pretokenised:
-            return unicodedata.normalize("NFC", text).split()
-        if "</" in text or "<br" in text:  # Exports often leave HTML in a cell.
+            return " ".join(unicodedata.normalize("NFC", text).split()).encode(*UTF_8)
+        if "<" in text and ("</" in text or "<br" in text):  # Exports often leave HTML in a cell.
             text = html.unescape(_TAG.sub(" ", text))
-        text = _COLOUR_CODE.sub("", self.fold(text))
-        if "://" in text or "www." in text:
+        # Most lines may be ASCII, which is far quicker to fold.
+        text = self.fold(text) if text.isascii() else "\n".join(map(self.fold, text.split("\n")))
+        if "\x1b" in text:
+            text = _COLOUR_CODE.sub("", text)
+        for scheme in _SCHEMES if "://" in text else ():
+            text = scheme.sub("www.", text)
+        if "www." in text:
             text = _ADDRESS.sub(" ", text)
-        return segmented(text, self.languages, self._words) if self.languages else self._words(text)
+        pieces = text.encode(*UTF_8).translate(_TO_SPACES)
+        return with_kana_marks(pieces, text) if "zh" in self.languages else pieces
+
+    def _tokens(self, piece: str) -> list[str]:
+        if self.pretokenised or (piece.isascii() and piece.isalnum()):
+            return [piece]
+        return (
+            segmented(piece, self.languages, self._words) if self.languages else self._words(piece)
+        )
 
     def _words(self, text: str) -> list[str]:
         if not (self.signed_letters and ("++" in text or "#" in text)):
@@ -151,20 +180,27 @@ class Tokeniser:
 
     def count(self, texts: Iterable[str], columns: Mapping[str, int]) -> Sparse:
         """Counts of new texts over a known vocabulary, given as word → column."""
-        rows = CountRows()
-        for text in texts:
-            rows.add_tokens([columns[token] for token in self.split(text) if token in columns])
-        return rows.matrix(len(columns))
+
+        def columns_of(piece: str) -> list[int]:
+            tokens = self._tokens(piece)
+            words = map(self.known_form, tokens) if self.forms else tokens
+            return [columns[word] for word in words if word in columns]
+
+        return PieceTable(columns_of).count(map(self._pieces, texts)).matrix(len(columns))
 
     def count_all(self, texts: Sequence[str]) -> WordCounts:
         """Counts of every token, in the order of first appearance. Forms are not yet joined."""
         columns: dict[str, int] = defaultdict(itertools.count().__next__)
-        rows, as_written = CountRows(), replace(self, forms=frozenset()).split
+
+        table = PieceTable(lambda piece: map(columns.__getitem__, self._tokens(piece)))
+
+        def pieces() -> Iterator[bytes]:
+            for start in range(0, len(texts), _STEP):
+                yield from map(self._pieces, texts[start : start + _STEP])
+                advance(_STEP)
+
         with progress.task("Counting words", len(texts)) as advance:
-            for start in range(0, len(texts), _BATCH):
-                for text in texts[start : start + _BATCH]:
-                    rows.add_tokens(map(columns.__getitem__, as_written(text)))
-                advance(_BATCH)
+            rows = table.count(pieces())
         return WordCounts(rows.matrix(len(columns)), list(columns))
 
 
@@ -189,28 +225,12 @@ def fold(text: str) -> str:
 
 
 def _words(text: str) -> list[str]:
-    """The words of folded text. Only runs that are not ASCII need the slower Unicode patterns."""
-    encoded = text.encode("utf-8", "surrogatepass")
-    is_unspaced = not text.isascii() and _FIRST_UNSPACED.search(text)
-    words_in = _unspaced_words if is_unspaced else _spaced_words
-    if len(encoded) > _MOSTLY_ASCII * len(text):
-        return words_in(text)
-    spaced = encoded.translate(_TO_SPACES).decode("utf-8", "surrogatepass")
-    spaced = _OUTER_UNDERSCORES.sub("", spaced) if "_" in spaced else spaced
-    if text.isascii():
-        return spaced.split()
-    runs = filter(None, spaced.split(" "))
-    return [word for run in runs for word in ((run,) if run.isascii() else words_in(run))]
-
-
-def _spaced_words(text: str) -> list[str]:
-    return _unicode_patterns()["word"].findall(text)
-
-
-def _unspaced_words(text: str) -> list[str]:
-    patterns, tokens = _unicode_patterns(), list[str]()
-    for run, word in patterns["run or word"].findall(text):
-        tokens += _pairs(patterns["character"].findall(run)) if run else [word]
+    """The words of folded text."""
+    if text.isalnum() and not _MAYBE_UNSPACED.search(text):
+        return [text]
+    (run_or_word, character), tokens = _unicode_patterns(), list[str]()
+    for run, word in run_or_word.findall(text):
+        tokens += _pairs(character.findall(run)) if run else [word]
     return tokens
 
 
@@ -219,7 +239,8 @@ def _pairs(characters: list[str]) -> list[str]:
 
 
 @cache
-def _unicode_patterns() -> dict[str, Any]:
+def _unicode_patterns() -> tuple[Any, Any]:
+    """For a run of a script without spaces or else a word, and for one character."""
     import regex  # The standard library's \w breaks Indic and Thai words at every vowel sign.
 
     unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
@@ -229,9 +250,4 @@ def _unicode_patterns() -> dict[str, Any]:
     word = rf"{part}(?:_++{part})*+"
     # Hiragana straight after kanji or katakana is an ending or a particle.
     kana = rf"[{katakana}]++|(?<![\p{{Han}}{katakana}\p{{Hiragana}}])\p{{Hiragana}}++"
-    sources = {
-        "word": r"[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+(?:_++[\p{L}\p{N}][\p{L}\p{N}\p{M}]*+)*+",
-        "run or word": rf"({unspaced}++)|({word}|{kana})",
-        "character": r"\X",
-    }
-    return {name: regex.compile(source, regex.V1) for name, source in sources.items()}
+    return regex.compile(rf"({unspaced}++)|({word}|{kana})", regex.V1), regex.compile(r"\X")

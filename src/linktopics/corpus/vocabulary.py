@@ -8,7 +8,7 @@ many or too few documents have.
 import itertools
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,11 +17,12 @@ from zlib import crc32
 
 import numpy as np
 
+from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.languages import INFLECTED, INSTALL_EXTRA, lacks_extra, rules_for
 from linktopics.corpus.tokeniser import Tokeniser, fold
-from linktopics.corpus.word_counts import WordCounts, digests_of
+from linktopics.corpus.word_counts import CountRows, WordCounts, digests_of
 
 # The English list of stopwords-iso has 1,298 entries, among them "computer", "information" and
 # "test". These are function words only.
@@ -190,14 +191,14 @@ def _script_of(code: str) -> str:
 
 def detect_languages(texts: Sequence[str]) -> list[str]:
     """The languages that win a fair share of a sample of the texts, the commonest first."""
-    return elected(_votes(texts)) or ["en"]
+    return elected(votes_of(_sample(texts))) or ["en"]
 
 
 def languages_added(texts: Sequence[str], n_documents: int) -> list[str]:
     """The languages that these texts alone give a fair share of a collection of `n_documents`."""
     if len(texts) < _LEAST_SHARE_OF_TEXTS * n_documents:
         return []
-    return elected(_votes(texts), _LEAST_SHARE_OF_TEXTS * n_documents / len(texts))
+    return elected(votes_of(_sample(texts)), _LEAST_SHARE_OF_TEXTS * n_documents / len(texts))
 
 
 def available() -> list[str]:
@@ -245,45 +246,54 @@ def elected(votes: Sequence[str], least_share: float = _LEAST_SHARE_OF_TEXTS) ->
     return [code for code, count in counts.most_common() if count >= enough]
 
 
-def language_of(text: str) -> str:
-    """A text's vote: the code of its language, or "" if its opening does not tell."""
-    return _language(text[:_SAMPLED_CHARACTERS]) or ""
+def votes_of(texts: Iterable[str]) -> list[str]:
+    """Each text's vote: the code of its language, or "" if its opening does not tell.
+
+    That is the language of its script, or else the one whose stop list covers most of its tokens.
+    """
+    openings = [text[:_SAMPLED_CHARACTERS] for text in texts]
+    scripts = list(map(_language_of_script, openings))
+    unsettled = ["" if code else text for code, text in zip(scripts, openings, strict=True)]
+    with progress.reporting(progress.silent):
+        counts, words = Tokeniser().count_all(unsettled)
+    codes, listed = available(), _stop_lists()
+    lengths = counts @ np.fromiter((len(word) > 1 for word in words), bool, len(words))
+    counts = WordCounts(counts, words).over(listed.words, in_place=True)
+    covered, distinct = ((own @ listed.counts.T).toarray() for own in (counts, counts.sign()))
+
+    def vote(row: int) -> str:
+        most = covered[row].max()
+        if most < max(2, _LEAST_SHARE_OF_TOKENS * lengths[row]):
+            return ""
+        best = [codes[language] for language in np.flatnonzero(covered[row] == most)]
+        if "en" not in best and len(best) > 1:  # English wins ties, or else the first to be met.
+            tokens = (token for token in Tokeniser().split(openings[row]) if len(token) > 1)
+            best = [next(c for token in tokens for c in best if token in of_language(c))]
+        code = "en" if "en" in best else best[0]
+        # Two words such as "die" and "os" may be there by chance.
+        return code if distinct[row, codes.index(code)] >= (2 if code == "en" else 3) else ""
+
+    return [code or vote(row) for row, code in enumerate(scripts)]
 
 
-def _votes(texts: Sequence[str]) -> list[str]:
-    return list(map(language_of, texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]))
-
-
-def _language(text: str) -> str | None:
-    """The language whose stop list covers most of the text, if it covers enough."""
-    if not text.isascii() and (code := _language_of_script(text)):
-        return code
-    tokens = [token for token in Tokeniser().split(text) if len(token) > 1]
-    covered, distinct = Counter[str](), Counter[str]()
-    for token, count in Counter(tokens).items():
-        for code in _languages_by_word().get(token, ()):
-            covered[code] += count
-            distinct[code] += 1
-    # English wins ties, and two words such as "die" and "os" may be there by chance.
-    best = max(covered, key=lambda code: (covered[code], code == "en"), default="en")
-    varied = distinct[best] >= (2 if best == "en" else 3)
-    return best if varied and covered[best] >= _LEAST_SHARE_OF_TOKENS * len(tokens) else None
+def _sample(texts: Sequence[str]) -> Sequence[str]:
+    return texts[:: max(1, len(texts) // _SAMPLED_TEXTS)]
 
 
 def _language_of_script(text: str) -> str | None:
-    for code, letter in _SCRIPTS.items():
+    for code, letter in () if text.isascii() else _SCRIPTS.items():
         if len(re.findall(letter, text)) > 0.1 * len(text):
             return code
     return None
 
 
 @cache
-def _languages_by_word() -> dict[str, list[str]]:
-    languages: dict[str, list[str]] = {}
+def _stop_lists() -> WordCounts:
+    """Shape (available languages, stop words), without single letters."""
+    columns, rows = defaultdict[str, int](itertools.count().__next__), CountRows()
     for code in available():
-        for word in of_language(code):
-            languages.setdefault(word, []).append(code)
-    return languages
+        rows.add_tokens(columns[word] for word in of_language(code) if len(word) > 1)
+    return WordCounts(rows.matrix(), list(columns))
 
 
 def usable_words(words: list[str], tokeniser: Tokeniser, from_text: bool) -> BoolArray:

@@ -44,6 +44,14 @@ class CountRows:
             self._counts.fromlist(list(counted.values()))
         self._starts.append(len(self._columns))
 
+    def add_rows(self, columns: IntArray, sizes: IntArray) -> None:
+        """Add a row for each of `sizes`, which takes that many of the tokens' `columns`."""
+        firsts = np.arange(len(sizes) + 1, dtype=np.int64) << 32
+        cells, counts = np.unique(firsts[:-1].repeat(sizes) + columns, return_counts=True)
+        self._starts.extend((np.searchsorted(cells, firsts[1:]) + len(self._columns)).tolist())
+        self._columns.frombytes(cells.astype(np.intc).tobytes())
+        self._counts.frombytes(counts.astype(np.intc).tobytes())
+
     def add_counts(self, columns: IntArray, counts: IntArray) -> None:
         """Add a row, given its columns and their counts."""
         self._columns.frombytes(columns.astype(np.intc).tobytes())

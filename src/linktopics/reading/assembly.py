@@ -393,14 +393,15 @@ def _votes(documents: Documents, context: Context) -> dict[str, str]:
     earlier, for_model = context.options.earlier, context.options.tokeniser is not None
     if for_model and not (documents.origin and earlier):
         return {}
-    votes, texts = {}, documents.texts or ()
+    votes, unread, texts = {}, {}, documents.texts or ()
     for row in stop_words.sampled_rows(documents.ids):
         is_unchanged = (id_ := documents.ids[row]) in documents.unchanged
         if is_unchanged and earlier and id_ in earlier.languages:
             votes[id_] = earlier.languages[id_]
         elif not (is_unchanged and for_model):
-            votes[id_] = stop_words.language_of(texts[row]) or _NO_LANGUAGE
-    return votes
+            votes[id_], unread[id_] = _NO_LANGUAGE, texts[row]
+    found = zip(unread, stop_words.votes_of(unread.values()), strict=True)
+    return votes | {id_: code for id_, code in found if code}
 
 
 def _given_counts(documents: Documents, context: Context) -> WordCounts:
