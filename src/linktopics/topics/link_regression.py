@@ -9,7 +9,7 @@ so `LinkRegression.update` takes one Newton step from the last weights, solved b
 conjugate gradients.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ from linktopics.base import lanes
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
 from linktopics.base.kernel import Stream, kernel
 from linktopics.base.lanes import WIDTH
+from linktopics.base.sparse_rows import SparseRows, row_sums
 from linktopics.base.threads import Map, serial_map
 from linktopics.communities.block_model import Partition, matrix_entries
 from linktopics.topics.link_score import (
@@ -40,7 +41,7 @@ _LAST_GAIN = 5e-4
 # are. Only a prior whose precision grows with the links keeps the shared ρ in bounds.
 _SHARED_RHO_PRECISION_PER_LINK = 6.0
 _PAIRS_PER_PIECE = 25_001  # The samples of a large collection then make four pieces, or sixteen.
-_ENTRIES_PER_PIECE = 4_000_000  # This bounds the copies of w̄ that its products are made from.
+_ENTRIES_PER_PIECE = 1_000_000  # This bounds the room that is set aside for w̄∘w̄′.
 
 
 class DesignMatrix:
@@ -72,7 +73,8 @@ class DesignMatrix:
 
     def squared(self) -> "DesignMatrix":
         """X with each entry squared, for the diagonal of the Hessian."""
-        return DesignMatrix(self._map(lambda piece: piece.power(2), self._pieces), self._map)
+        pieces = [sparse.csr_array((p.data**2, p.indices, p.indptr), p.shape) for p in self._pieces]
+        return DesignMatrix(pieces, self._map)
 
     def _sum(self, term: Callable[[int, slice], FloatArray]) -> FloatArray:
         return np.sum(self._map(lambda item: term(*item), enumerate(self._spans)), axis=0)
@@ -151,7 +153,7 @@ class LinkRegression:
             span = self.spans[number]
             topical = topic_products(doc_topic, lengths, self.pairs.take(span), len(weights.eta))
             kinds = [topical, self.lexical[number], block_columns[span]]
-            sums = [*(kind.sum(axis=1) for kind in kinds), np.ones(topical.shape[0])]
+            sums = [*map(row_sums, kinds), np.ones(topical.shape[0])]
             shared = sparse.csr_array(np.column_stack(sums) * bool(prior.shared))
             return sparse.hstack([*kinds, shared], format="csr")
 
@@ -179,7 +181,7 @@ class LinkRegression:
     ) -> LinkWeights:
         """Take up to `steps` Newton steps from `weights`.
 
-        They climb eq 58. Constants `hinge`, which is c and a random stream, they climb eq 66 with λ
+        They climb eq 58. Given `hinge`, which is c and a random stream, they climb eq 66 with λ
         newly drawn from eq 77.
         """
         problem = self.problem(weights, doc_topic, lengths, blocks)
@@ -216,7 +218,7 @@ class LinkRegression:
 def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
     """Take up to `steps` Newton steps from `weights`, halving any that would lose.
 
-    Each is solved by at most `products` iterations of conjugate gradients. Constants λ the hinge
+    Each is solved by at most `products` iterations of conjugate gradients. Given λ the hinge
     objective is quadratic, so one step solved in full reaches its maximum.
     """
     squares, value = objective.design.squared(), objective.value(weights)
@@ -254,24 +256,16 @@ def _newton_step(
 
 def topic_products(doc_topic: np.ndarray, lengths: IntArray, pairs: Pairs, n_topics: int) -> Sparse:
     """z̄∘z̄′, shape (pairs, K). Two documents have few topics in common, so it is sparse."""
-    room = np.minimum(np.minimum(lengths[pairs.source], lengths[pairs.target]), n_topics).sum()
-    starts = np.zeros(len(pairs.sign) + 1, np.int32)
-    topics, values = np.empty(room, np.int32), np.empty(room)
-    _topic_products(doc_topic, lengths, pairs, starts, topics, values)
-    used = starts[-1]
-    return sparse.csr_array((values[:used], topics[:used], starts), (len(pairs.sign), n_topics))
+    room = np.minimum(np.minimum(lengths[pairs.source], lengths[pairs.target]), n_topics)
+    out = _empty_rows(room, np.float64)
+    _topic_products(doc_topic, lengths, pairs, out)
+    return _as_matrix(out, n_topics)
 
 
 @kernel(allocates=False)
 def _topic_products(
-    doc_topic: np.ndarray,
-    lengths: IntArray,
-    pairs: Pairs,
-    starts: IntArray,
-    topics: IntArray,
-    values: FloatArray,
+    doc_topic: np.ndarray, lengths: IntArray, pairs: Pairs, out: SparseRows
 ) -> None:
-    """Fill `starts`, `topics` and `values` with the compressed rows of z̄∘z̄′."""
     width, filled = doc_topic.shape[1], 0
     for pair in range(len(pairs.sign)):
         one, other = pairs.source[pair], pairs.target[pair]
@@ -281,56 +275,68 @@ def _topic_products(
             shared = lanes.positive(both)
             while shared:
                 topic = k + lanes.lowest(shared)
-                topics[filled] = topic
-                values[filled] = scale * doc_topic[one, topic] * doc_topic[other, topic]
+                out.columns[filled] = topic
+                out.values[filled] = scale * doc_topic[one, topic] * doc_topic[other, topic]
                 filled += 1
                 shared &= shared - 1
-        starts[pair + 1] = filled
+        out.starts[pair + 1] = filled
 
 
 def word_products(words: Sparse, pairs: Pairs) -> Sparse:
-    """w̄∘w̄′, shape (pairs, V), built in pieces because w̄ has far more entries than a product."""
-    sizes = np.diff(words.indptr)
-    work = np.cumsum(sizes[pairs.source] + sizes[pairs.target], dtype=np.int64)
-    cuts = np.flatnonzero(np.diff(work // _ENTRIES_PER_PIECE)) + 1
-    pieces = zip(np.split(pairs.source, cuts), np.split(pairs.target, cuts), strict=True)
-    products = [words[source].multiply(words[target]) for source, target in pieces]
-    return sparse.vstack(products, format="csr", dtype=np.float64)
+    """w̄∘w̄′, shape (pairs, V). `words` is w̄, shape (D, V)."""
+    # SciPy copies a piece that leaves most of its room unused, so the room is not kept.
+    return sparse.vstack(list(_word_product_pieces(words, pairs)), format="csr", dtype=np.float64)
 
 
 def lexical_terms(words: Sparse, tau: FloatArray, pairs: Pairs) -> FloatArray:
-    """τᵀ(w̄∘w̄′), shape (pairs,), without storing the products. `words` is w̄, shape (D, V)."""
-    terms = np.empty(len(pairs.sign), np.float32)
-    weighted = np.zeros(len(tau), np.float32)
-    _lexical_terms(words.indptr, words.indices, words.data, tau, pairs, weighted, terms)
-    return terms
+    """τᵀ(w̄∘w̄′), shape (pairs,), without storing all the products."""
+    return np.concatenate([piece @ tau for piece in _word_product_pieces(words, pairs)])
+
+
+def _word_product_pieces(words: Sparse, pairs: Pairs) -> Iterator[Sparse]:
+    """The rows of w̄∘w̄′, a few at a time, since room is needed for every word that may be shared."""
+    rows, sizes = SparseRows.of(words), np.diff(words.indptr)
+    room = np.minimum(sizes[pairs.source], sizes[pairs.target])
+    cuts = np.flatnonzero(np.diff(np.cumsum(room) // _ENTRIES_PER_PIECE)) + 1
+    dense = np.zeros(words.shape[1], np.float32)
+    for span in map(slice, [0, *cuts], [*cuts, None]):
+        out = _empty_rows(room[span], np.float32)
+        _word_products(rows, pairs.take(span), dense, out)
+        yield _as_matrix(out, len(dense))
 
 
 @kernel(allocates=False)
-def _lexical_terms(
-    starts: IntArray,
-    words: IntArray,
-    values: FloatArray,
-    tau: FloatArray,
-    pairs: Pairs,
-    weighted: FloatArray,
-    terms: FloatArray,
-) -> None:
-    """Scatter τ∘w̄ of each source into `weighted`, shape (V,), and dot its targets with that."""
-    n_pairs = len(terms)
+def _word_products(words: SparseRows, pairs: Pairs, dense: FloatArray, out: SparseRows) -> None:
+    """Scatter each source into `dense`, (V,) zeros, and multiply its targets' entries by that.
+
+    Every product is written, and one of zero is then overwritten, which takes no branch.
+    """
+    n_pairs, filled = len(pairs.sign), np.uint64(0)
     for pair in range(n_pairs):
         source, target = pairs.source[pair], pairs.target[pair]
         if pair == 0 or pairs.source[pair - 1] != source:
-            for entry in range(starts[source], starts[source + 1]):
-                weighted[words[entry]] = tau[words[entry]] * values[entry]
-        ahead = pairs.target[min(pair + 2, n_pairs - 1)]
-        for entry in range(starts[ahead], starts[ahead + 1], WIDTH):
-            lanes.prefetch(words, entry)
-            lanes.prefetch(values, entry)
-        total = np.float32(0.0)
-        for entry in range(np.uint64(starts[target]), np.uint64(starts[target + 1])):
-            total += weighted[np.uint32(words[entry])] * values[entry]
-        terms[pair] = total
+            for entry in range(words.starts[source], words.starts[source + 1]):
+                dense[words.columns[entry]] = words.values[entry]
+        ahead = words.starts[pairs.target[min(pair + 2, n_pairs - 1)]]
+        lanes.prefetch(words.columns, ahead)
+        lanes.prefetch(words.values, ahead)
+        for entry in range(words.starts[target], words.starts[target + 1]):
+            value = dense[words.columns[entry]] * words.values[entry]
+            out.columns[filled], out.values[filled] = words.columns[entry], value
+            filled += np.uint64(value > 0)
+        out.starts[pair + 1] = filled
         if pair == n_pairs - 1 or pairs.source[pair + 1] != source:
-            for entry in range(starts[source], starts[source + 1]):
-                weighted[words[entry]] = 0.0
+            for entry in range(words.starts[source], words.starts[source + 1]):
+                dense[words.columns[entry]] = 0.0
+
+
+def _empty_rows(room: IntArray, dtype: type) -> SparseRows:
+    """Rows for a kernel to fill, of at most `room` entries each, and with one entry to spare."""
+    starts, size = np.zeros(len(room) + 1, np.int32), room.sum() + 1
+    return SparseRows(starts, np.empty(size, np.int32), np.empty(size, dtype))
+
+
+def _as_matrix(rows: SparseRows, n_columns: int) -> Sparse:
+    starts, columns, values = rows
+    shape = len(starts) - 1, n_columns
+    return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape)

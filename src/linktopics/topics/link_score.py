@@ -97,7 +97,7 @@ class SigmoidLoss:
 
 
 class HingeLoss:
-    """The link terms of eq 66, as a function of the margins B·R. Constants λ they are quadratic."""
+    """The link terms of eq 66, as a function of the margins B·R. Given λ they are quadratic."""
 
     def __init__(self, lambdas: FloatArray, c: float) -> None:
         self.curvature = c * c / lambdas
