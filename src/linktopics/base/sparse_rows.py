@@ -44,7 +44,11 @@ class SparseRows(NamedTuple):
         """`self @ dense` in float32, of shape (n_rows, dense.shape[1]); maybe not contiguous."""
         n_rows, width = len(self.starts) - 1, dense.shape[1]
         if width % lanes.WIDTH:
-            dense = np.pad(dense, ((0, 0), (0, -width % lanes.WIDTH)))
+            narrow, dense = (
+                dense,
+                lanes.aligned_zeros((len(dense), lanes.padded(width)), np.float32),
+            )
+            dense[:, :width] = narrow
         dense = np.ascontiguousarray(dense, np.float32)
         out = lanes.aligned_zeros((n_rows, dense.shape[1]), np.float32)
         step = max(n_rows * _ENTRIES_PER_TASK // max(len(self.values), 1), 1)
@@ -84,21 +88,26 @@ def product(matrix: Sparse, dense: FloatArray, map_: Map = serial_map) -> FloatA
 
 @kernel(allocates=False)
 def multiply(matrix: SparseRows, rows: IntArray, dense: FloatArray, out: FloatArray) -> None:
-    """`out = matrix[rows] @ dense`, where the width of `dense` is a multiple of `lanes.WIDTH`."""
-    width, is_large = dense.shape[1], dense.size > _CACHED_VALUES
+    """`out = matrix[rows] @ dense`, where the width of `dense` is a multiple of `lanes.WIDTH`.
+
+    Four vectors are summed at once, since each addition waits for the last. Where fewer are left,
+    the last one is repeated.
+    """
+    width, step = dense.shape[1], lanes.WIDTH
     for place in range(len(rows)):
-        if is_large and place + _ROWS_AHEAD < len(rows):
-            later = rows[place + _ROWS_AHEAD]
-            for entry in range(matrix.starts[later], matrix.starts[later + 1]):
-                for lane in range(0, width, lanes.WIDTH):
-                    lanes.prefetch(dense, matrix.columns[entry] * width + lane)
         first, stop = matrix.starts[rows[place]], matrix.starts[rows[place] + 1]
-        for lane in range(0, width, lanes.WIDTH):
-            total = lanes.broadcast(0)
+        for a in range(0, width, 4 * step):
+            last = width - step
+            b, c, d = min(a + step, last), min(a + 2 * step, last), min(a + 3 * step, last)
+            sum_a = sum_b = sum_c = sum_d = lanes.broadcast(0)
             for entry in range(first, stop):
-                others = lanes.load(dense, matrix.columns[entry] * width + lane)
-                total = total + lanes.broadcast(matrix.values[entry]) * others
-            lanes.store(out, place * width + lane, total)
+                row, value = matrix.columns[entry] * width, lanes.broadcast(matrix.values[entry])
+                sum_a = sum_a + value * lanes.load(dense, row + a)
+                sum_b = sum_b + value * lanes.load(dense, row + b)
+                sum_c = sum_c + value * lanes.load(dense, row + c)
+                sum_d = sum_d + value * lanes.load(dense, row + d)
+            for lane, total in ((a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d)):
+                lanes.store(out, place * width + lane, total)
 
 
 def with_values(matrix: Sparse, values: FloatArray) -> Sparse:

@@ -187,7 +187,7 @@ def _inner_products(one: FloatArray, other: FloatArray, map_: Map) -> FloatArray
 def _combine_columns(columns: FloatArray, weights: FloatArray, map_: Map) -> FloatArray:
     """`columns @ weights`."""
     weights = weights.astype(np.float32)
-    out = np.empty((len(columns), weights.shape[1]), np.result_type(columns, weights))
+    out = lanes.aligned_zeros((len(columns), weights.shape[1]), np.result_type(columns, weights))
     map_(lambda rows: np.matmul(columns[rows], weights, out=out[rows]), _row_slices(len(columns)))
     return out
 
