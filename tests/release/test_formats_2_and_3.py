@@ -1,4 +1,7 @@
-"""Files of format 3 open whole, give up their secrets when saved, and lose no link in a sync."""
+"""Formats 2 and 3 open whole, give up their secrets when saved, and lose no link in a sync.
+
+Those of format 2 were fitted on the inputs of format 3.
+"""
 
 import json
 import shutil
@@ -13,27 +16,38 @@ from tests.stored_collections import collection_in, collection_of, links_in, put
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 
 FILES = Path(__file__).parent / "format-3"
-ANSWERS = json.loads((FILES / "answers.json").read_text())
 COLUMNS = {"text_column": "body", "links_column": "cites"}
 RARE = ["zq7key", "zq7target"]
 
 
 @pytest.fixture(autouse=True)
 def _in_a_copy(tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(FILES, tmp_path / "copy"))
+    monkeypatch.chdir(shutil.copytree(FILES, tmp_path / "format-3"))
 
 
-def test_the_files_are_of_format_3():
-    for file in (*FILES.glob("*.ltm"), FILES / "table.checkpoint"):
+@pytest.fixture(params=[2, 3])
+def version(request, tmp_path, monkeypatch):
+    """Work in a copy of each format's files."""
+    name = f"format-{request.param}"
+    monkeypatch.chdir(shutil.copytree(FILES.with_name(name), tmp_path / name, dirs_exist_ok=True))
+    return request.param
+
+
+def answers():
+    return json.loads(Path("answers.json").read_text())
+
+
+def test_the_files_are_of_their_format(version):
+    for file in (*(f"{name}.ltm" for name in answers()), *Path().glob("*.checkpoint")):
         with zipfile.ZipFile(file) as archive:
-            assert json.loads(archive.read("contents.json"))["version"] == 3
+            assert json.loads(archive.read("contents.json"))["version"] == version
 
 
 @pytest.mark.parametrize("name", ["notes", "table", "export"])
-def test_a_link_model_opens_whole_and_again_once_saved(name):
+def test_a_link_model_opens_whole_and_again_once_saved(version, name):
     for _ in range(2):
         model = load(f"{name}.ltm")
-        assert ANSWERS[name] == {
+        assert answers()[name] == {
             "ids": model.ids_,
             "vocabulary": model.vocabulary_,
             "topics": [topic["name"] for topic in model.topics()],
@@ -42,17 +56,24 @@ def test_a_link_model_opens_whole_and_again_once_saved(name):
         model.save(f"{name}.ltm")
 
 
-def test_a_word_model_scores_as_it_did():
-    model, texts = load("words.ltm"), read_corpus("table.csv", **COLUMNS).texts[:2]
-    assert model.vocabulary_ == ANSWERS["words"]["vocabulary"]
-    assert model.score_samples(texts) == pytest.approx(ANSWERS["words"]["scores"], abs=1e-3)
+def test_a_word_model_scores_as_it_did(version):
+    model, texts = load("words.ltm"), read_corpus(FILES / "table.csv", **COLUMNS).texts[:2]
+    assert model.vocabulary_ == answers()["words"]["vocabulary"]
+    assert model.score_samples(texts) == pytest.approx(answers()["words"]["scores"], abs=1e-3)
+
+
+@pytest.mark.parametrize("version", [2], indirect=True)
+def test_a_sync_finds_the_notes_and_gives_a_fresh_reading_of_them(version, cli):
+    put(Path("../format-3"), "notes/n0.md", "The hive has a queen. [[n7]]")
+    assert cli("update", "notes.ltm", "--sync").code == 0
+    assert collection_in("notes.ltm") == collection_of(read_corpus("../format-3/notes"))
 
 
 def test_a_checkpoint_is_resumed():
     corpus = read_corpus("table.csv", links="table-links.csv", **COLUMNS)
     model = LinkTopicModel(2, n_blocks=2, n_sweeps=10, ranker=False, random_state=0)
     model.fit(corpus, checkpoint="table.checkpoint", resume=True)
-    assert model.block_model_.labels_.tolist() == ANSWERS["table"]["communities"]
+    assert model.block_model_.labels_.tolist() == answers()["table"]["communities"]
 
 
 def test_rare_words_become_digests_that_still_count():
@@ -65,7 +86,7 @@ def test_rare_words_become_digests_that_still_count():
 
 def test_the_copy_that_a_drastic_sync_keeps_holds_no_rare_word(cli):
     assert cli("update", "notes.ltm", "notes/n0.md", "notes/n2.md", "--sync").code == 0
-    assert load("notes.ltm.previous").ids_ == ANSWERS["notes"]["ids"]
+    assert load("notes.ltm.previous").ids_ == answers()["notes"]["ids"]
     assert not readable_in("notes.ltm.previous", RARE)
 
 
