@@ -38,6 +38,7 @@ from linktopics.evaluation import baselines
 from linktopics.evaluation.baselines import Scorer
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import embedder
+from linktopics.naming.profiles import row_of
 from linktopics.ranking import retrieval
 from linktopics.ranking.scorer import PairScorer
 from linktopics.ranking.search_index import centre_of, centred
@@ -197,7 +198,9 @@ def _without_inside_references(corpus: Corpus) -> Corpus:
     return replace(corpus, references=references and replace(references, cites=references.outside))
 
 
-def mean_ranks(scores: FloatArray, true: IntArray, left_out: IntArray, apart: bool) -> FloatArray:
+def mean_ranks(
+    scores: FloatArray, true: IntArray, left_out: Any = (), apart: bool = False
+) -> FloatArray:
     """The rank of each `true` column, from 1, with ties at their mean rank.
 
     The `left_out` columns do not compete. With `apart`, nor do the other true ones, which gives
@@ -255,7 +258,7 @@ def true_ranks(trial: Trial, queries: IntArray, scorer: Scorer) -> FloatArray:
     for first in range(0, len(queries), size):
         batch = queries[first : first + size]
         for row, scores in zip(batch, scorer(batch), strict=True):
-            true, linked = _columns(trial.hidden, row), _columns(known, row)
+            true, linked = row_of(trial.hidden, row)[0], row_of(known, row)[0]
             no_rivals = np.concatenate([linked, [row], trial.later(row)])
             ranks.append(mean_ranks(scores, true, no_rivals, apart=trial.new is None))
     return np.concatenate(ranks)
@@ -271,7 +274,7 @@ def suggested(trial: Trial, queries: IntArray, recommender: Recommender) -> Bool
     found, hits = recommender.top_pairs(queries, 2 * TOP + min(extra, _MOST_EXTRA), TOP), []
     lists = np.split(np.arange(len(found.query)), np.searchsorted(found.query, queries[1:]))
     for row, own in zip(queries, map(found.take, lists), strict=True):
-        true, timely = _columns(trial.hidden, row), ~np.isin(own.other, trial.later(row))
+        true, timely = row_of(trial.hidden, row)[0], ~np.isin(own.other, trial.later(row))
         hits.append(_in_top(true, own.other[timely], own.score[timely], apart=trial.new is None))
     return np.concatenate(hits)
 
@@ -293,10 +296,6 @@ def _in_top(true: IntArray, listed: IntArray, scores: FloatArray, apart: bool) -
     """Which true links are in the top ten. With `apart`, they do not push each other down."""
     places = np.flatnonzero(np.isin(listed, true))
     return np.isin(true, listed[places][mean_ranks(scores, places, places[:0], apart) <= TOP])
-
-
-def _columns(matrix: Any, row: int) -> IntArray:
-    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
 
 class _FoldResult(NamedTuple):

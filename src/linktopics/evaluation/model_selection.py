@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import linear_sum_assignment
-from scipy.stats import rankdata, sem
+from scipy.stats import sem
 from sklearn.metrics import adjusted_rand_score
 
 from linktopics.base import progress
@@ -27,8 +27,9 @@ from linktopics.base.threads import single_threaded_blas, thread_map
 from linktopics.communities.block_model import Partition, symmetric_unless_directed
 from linktopics.communities.levels import Communities
 from linktopics.evaluation.coherence import MEASURES, mean_coherence, top_word_lists
+from linktopics.evaluation.link_ranking import mean_ranks
 from linktopics.model.fitting import predictive_log_likelihood, split_tokens
-from linktopics.naming.profiles import GroupWords
+from linktopics.naming.profiles import GroupWords, row_of
 from linktopics.ranking.signals.untrained import model_scores
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.link_steps import LinkSteps
@@ -262,7 +263,8 @@ class TopicScorer:
         queries, ranks = fit.infer(self._held).documents, []
         for rows in np.array_split(linked, -(-len(linked) * fit.n_documents // _CELLS_PER_PIECE)):
             scores = model_scores(fit, queries.take(rows), fit.documents, "both")
-            ranks.append(rankdata(-scores, axis=1)[self._held_links[rows].nonzero()])
+            for row, own in zip(rows, scores, strict=True):
+                ranks.append(mean_ranks(own, row_of(self._held_links, row)[0]))
         return float(np.concatenate(ranks).mean())
 
 
@@ -353,7 +355,7 @@ def _mean_link_rank(partition: Partition, hidden: Sparse) -> float:
     labels, entries, weights = partition.labels, hidden.tocoo(), _target_weights(partition)
     omega, sources = partition.omega(), partition.labels[entries.row]
     ranks = [
-        rankdata(-omega[block, labels] * weights)[entries.col[sources == block]]
+        mean_ranks(omega[block, labels] * weights, entries.col[sources == block])
         for block in np.unique(sources)
     ]
     return float(np.concatenate(ranks).mean())
