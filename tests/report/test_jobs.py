@@ -22,8 +22,7 @@ FOLDERS = ["bees", "bees/wild", "beeswax"]
 OPTIONS = {"n_blocks": 3, "n_sweeps": 5, "ranker": False, "random_state": 0}
 
 
-@pytest.fixture(scope="module")
-def vault(tmp_path_factory):
+def thousand_notes():
     """Note n is in folder n % 3, of the year 2015 + n % 10, and links to note n + 3."""
     rng, files = random.Random(0), {}
     for n in range(N):
@@ -33,7 +32,12 @@ def vault(tmp_path_factory):
     files["C++.md"] = "Templates and compilers.\n\nIt borrows from the Zebra calculus."
     files["Zebra calculus.md"] = "Templates and compilers."
     files["C#.md"] = files["Vitamin C.md"] = "Oranges. [[Zebra calculus]]"
-    folder = write(tmp_path_factory.mktemp("jobs") / "vault", files)
+    return files
+
+
+@pytest.fixture(scope="module")
+def vault(tmp_path_factory):
+    folder = write(tmp_path_factory.mktemp("jobs") / "vault", thousand_notes())
     model = LinkTopicModel(4, **OPTIONS).fit(read(folder))
     return make_report(model, base_url="https://example.org/").html
 

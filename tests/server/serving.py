@@ -37,14 +37,20 @@ class Served:
             assert state["version"] != version, state
         return state
 
+    def synced(self, name=None):
+        """The state once no sync is due, and the pane shows the note `name` if one is given."""
+        return self.state_when(
+            lambda s: s["synced"] and name in (None, (s["note"] or {}).get("id"))
+        )
+
     def stop(self):
         self.process.send_signal(signal.SIGINT)
         return self.process.wait(60)
 
 
 @contextmanager
-def serving(model, flags=("--no-browser",)):
-    command = [sys.executable, "-m", "linktopics", "serve", model, "--threads", "1", *flags]
+def serving(model, flags=("--no-browser",), module="linktopics"):
+    command = [sys.executable, "-m", module, "serve", model, "--threads", "1", *flags]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             yield Served(process)

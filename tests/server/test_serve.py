@@ -1,6 +1,5 @@
 """`linktopics serve`, as a page and as a stranger would meet it."""
 
-import os
 import shutil
 import socket
 import time
@@ -9,7 +8,6 @@ from urllib.parse import urlsplit
 import pytest
 
 from linktopics import LinkTopicModel, check, load
-from tests.report.browser import EXECUTABLE, chromium
 from tests.server.serving import serving
 from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
@@ -57,7 +55,7 @@ def test_a_new_note_gets_its_missing_related_and_broken_links(server, files):
     file, offer = _new_note(server, files[0], "walk")
     assert offer["link"] == "[[ruby marsh]]"
     assert offer["place"]["sentence"] == file.read_text().strip()
-    note = server.ask("state")["note"]
+    note = server.synced("walk")["note"]
     assert note["broken"] == check(file)["broken"]
     assert [one["likely"] for one in note["broken"]] == ["amber brook"]
     related = load(files[1]).update(sync=True).related("walk", 6)
@@ -92,6 +90,8 @@ def test_no_file_is_served_and_a_malformed_call_is_refused(server):
         assert server.request(path)[0] == 404
     for body in ([], {"key": 1}, {"key": "", "more": ""}):
         assert server.request("undo", body)[0] == 400
+    for body in ({"among": "ruby marsh"}, {"among": [[]]}):
+        assert server.request("note", body)[0] == 400
 
 
 def test_an_edit_never_lands_on_a_note_that_has_changed(server, files):
@@ -124,10 +124,10 @@ def test_an_undo_never_lands_on_a_note_that_has_changed(server, files):
 
 def test_a_note_that_turns_private_leaves_the_pane_and_the_search(server, files):
     (file := files[0] / "diary.md").write_text("The quokka lives by the jade cliff.")
-    server.state_when(_is_about("diary"))
+    server.synced("diary")
     assert [hit["id"] for hit in server.ask("search", query="quokka", passages=True)] == ["diary"]
     file.write_text("---\nprivate: true\n---\n" + file.read_text())
-    server.state_when(lambda state: state["note"]["id"] != "diary")
+    server.state_when(lambda state: state["synced"] and state["note"]["id"] != "diary")
     assert server.ask("search", query="quokka", passages=True) == []
 
 
@@ -135,58 +135,12 @@ def test_another_commands_change_to_the_model_is_kept(server, files, cli):
     vault, model = files
     assert cli("rename", model, "--topic", "0=From outside").code == 0
     _new_note(server, vault, "afterwards")
+    server.synced("afterwards")
     rename = {"kind": "topic", "number": 1, "level": 0, "name": "From inside"}
     assert server.request("rename", rename | {"old": "No longer its name"})[0] == 409
     server.ask("rename", **rename, old=_names(model)[1])
     assert _names(model) == ["From outside", "From inside"]
     assert "afterwards" in load(model).ids_
-
-
-@pytest.mark.parametrize("width", [1280, 360])
-def test_a_writer_links_a_note_from_the_keyboard(server, files, width):
-    if EXECUTABLE is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("there is no chromium on PATH")
-    file, title = files[0] / f"trip{width}.md", f"<img src=x> trip {width}"
-    target = "sable heath" if width > 400 else "olive grove"
-    with chromium() as browser:
-        page, faults = browser.new_page(viewport={"width": width, "height": 720}), []
-        page.on("console", lambda message: faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda r: r.url.startswith(server.address) or faults.append(r.url))
-        page.goto(server.address)
-        file.write_text(text := f"---\ntitle: {title}\n---\n" + _TEXT.format(target))
-        page.get_by_role("heading", name=title).wait_for()
-        offer = page.locator(".offer", has=page.locator("mark", has_text=target))
-        assert page.get_by_label("Broken links").get_by_text("ambre brook").is_visible()
-        assert page.evaluate("document.documentElement.scrollWidth") <= width
-
-        for key, written in (("a", f"the [[{target}]]"), ("s", f"- [[{target}]]"), ("d", text)):
-            for step in "k" * 6 + "j" * offer.evaluate(
-                "li => [...li.parentNode.children].indexOf(li)"
-            ):
-                page.keyboard.press(step)
-            page.keyboard.press(key)
-            offer.wait_for(state="detached")
-            page.locator(".live:not([aria-busy])").wait_for()
-            assert written in file.read_text()
-            page.keyboard.press("u")
-            offer.wait_for()
-            page.locator(".live:not([aria-busy])").wait_for()
-            assert file.read_text() == text
-
-        page.get_by_role("searchbox").fill(target)
-        page.get_by_label("Best matches").get_by_role("link").first.wait_for()
-        page.get_by_role("link", name="Draft").click()
-        page.get_by_role("textbox", name="Draft").fill("All about the coral ridge.")
-        page.get_by_role("button", name="Suggest").click()
-        page.get_by_label("Suggestions").get_by_text("coral ridge", exact=True).wait_for()
-        page.goto(server.address + "#/topic/0")
-        page.reload()
-        page.get_by_role("button", name="Rename").click()
-        page.keyboard.type(f"Days out at {width}\n")
-        page.get_by_role("heading", name=f"Days out at {width}", level=1).wait_for()
-        assert faults == []
-    assert _names(files[1])[0] == f"Days out at {width}"
 
 
 def test_a_checkout_that_replaces_the_folder_keeps_the_previous_model(tmp_path):

@@ -8,21 +8,24 @@ they link each name. It then rejects or ranks each mention by that evidence and 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import NamedTuple, TypeAlias, TypeVar
 
-from linktopics.base.errors import warn
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus import vocabulary
-from linktopics.corpus.privacy import private_rows
+from linktopics.corpus.privacy import is_marked, private_rows
 from linktopics.corpus.tokeniser import fold
 from linktopics.corpus.word_forms import singular
 from linktopics.editing.plain_prose import is_safe_place
 from linktopics.files.findings import Tally
+from linktopics.files.input_file import InputFile
 from linktopics.model.fitted import FittedModel
 from linktopics.notes.linked_pages import StoredPages
 from linktopics.notes.names_in_prose import Mention, MentionFinder
 from linktopics.notes.page import Page, Span
+from linktopics.notes.resolver import Resolver
 from linktopics.suggestions.dismissals import origin_of
 
 T = TypeVar("T")
@@ -79,6 +82,8 @@ class Notes:
         self._ids, self._links_in = fitted.ids, fitted.fit.links.tocsc()
         self.is_directed = fitted.fit.settings.directed
         self.private = {fitted.ids[row] for row in private_rows(fitted.documents)}
+        self.newer = set[str]()
+        """The pages that `reread` found to have changed. They may no longer be private."""
         self.editions = editions_of(stored.pages.values())
         """For each page, the language or version that it belongs to, if there are several."""
         concerned = {self.editions.get(source) for source, _ in pairs}
@@ -107,6 +112,35 @@ class Notes:
         self.linked.pages[page.id] = page
         self.origin = replace(self.origin, digests=self.origin.digests | {page.id: page.digest})
 
+    def reread(self, pages: Sequence[Page]) -> None:
+        """Take these pages as their files stand now, whether or not the model has read them.
+
+        One that is gone or unreadable, or has turned private, is left without its source.
+        """
+        linked = self.linked
+        before = [linked.pages.get(page.id) for page in pages]
+        now = [self._as_now(old or page) for old, page in zip(before, pages, strict=True)]
+        linked.pages.update((page.id, page) for page in now)
+        if list(map(_link_targets, before)) != list(map(_link_targets, now)):
+            linked.resolver = Resolver(linked.pages.values())
+            now = [linked.reread(page, page.source) if page.source else page for page in now]
+        for page in now:
+            if page.source is not None and page.digest != self.origin.digests.get(page.id):
+                self.newer.add(page.id)
+                self.accept(page)
+            linked.pages[page.id] = page
+            if page.id not in self.editions:
+                mark = "".join(_EDITION.findall(page.path))
+                self.editions[page.id] = mark if mark in self.editions.values() else ""
+
+    def _as_now(self, page: Page) -> Page:
+        with suppress(LinkTopicsError):
+            source = InputFile(page.file, self.context).read_document()
+            new = page if source == page.source else self.linked.reread(page, source)
+            if page.id in self.private or not (new.is_private or is_marked(new.fields)):
+                return new
+        return replace(page, source=None, digest="", blocks=[])
+
     def are_linked(self, source: str, target: str) -> bool:
         """Whether the source's file, as it stands now, links to the target."""
         page = self.linked.pages.get(source)
@@ -127,6 +161,11 @@ class Notes:
         for target in {target for _, target in pairs if target in self._rows}:
             rows += self._rows_linking_to(target)[:_FOR_LABELS]
         return [*(id_ for pair in pairs for id_ in pair), *(self._ids[row] for row in rows)]
+
+
+def _link_targets(page: Page | None) -> tuple[str, set[str]] | None:
+    """What links may know a page by, besides what a model stores."""
+    return page and (page.url, set(page.anchors))
 
 
 def _evenly(items: list[T], most: int) -> list[T]:
@@ -271,7 +310,7 @@ class AnchorFinder:
 
     def _finder_for(self, edition: str) -> MentionFinder:
         """It knows all the edition's names, so that the longest wins and a shared one loses."""
-        ids = (id_ for id_, own in self._notes.editions.items() if own == edition)
+        ids = (id_ for id_ in self._names if self._notes.editions[id_] == edition)
         return self._empty.with_names({id_: self._names[id_] + self._labels[id_] for id_ in ids})
 
     def _count_unlinked(self) -> dict[tuple[str, str], float]:

@@ -11,7 +11,7 @@ import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, cached_property
 from pathlib import Path
@@ -88,6 +88,11 @@ class Editor:
         self._file = cache(lambda path: InputFile(path, notes.context))
         self.held: dict[Path, tuple[bytes, bytes]] = {}
         """The files with edits that were not written: as they are, and as they would be."""
+
+    def reread(self, pages: Sequence[Page]) -> None:
+        """Go on from these pages' files as they stand now, as `Notes.reread` describes."""
+        self.notes.reread(pages)
+        self._file.cache_clear()
 
     def propose(self, source: str, target: str, *, see_also: bool) -> ProposedLink:
         """A link on words that name the target, or failing that a line under "See also"."""
@@ -171,7 +176,7 @@ class Editor:
             raise Refusal("the collection's tool does not render the file")
         if not dialects[other.format].publishes(other):
             raise Refusal("the build leaves the target out")
-        if target in notes.private and source not in notes.private:
+        if target in notes.private and (source not in notes.private or source in notes.newer):
             raise Refusal("the link would name a private note")
         if notes.editions[source] != notes.editions[target]:
             raise Refusal("the target is in another language or version")

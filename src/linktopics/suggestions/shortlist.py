@@ -8,6 +8,7 @@ asks about such a page gets an answer, but a list for the whole collection would
 import re
 from collections import Counter
 from collections.abc import Iterable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -39,6 +40,7 @@ _SPARE = 4
 _COPY_COSINE = 0.9  # Pages so alike are versions of one text, which `check` lists.
 # One page may take this share of the list, or this many places of a short one.
 _SHARE_OF_PLACES, _FEWEST_PLACES = 0.1, 2
+_STUBS: WeakKeyDictionary[FittedModel, BoolArray] = WeakKeyDictionary()  # Titles are slow to count.
 
 
 def links_are_citations(fitted: FittedModel) -> bool:
@@ -83,10 +85,12 @@ def stubs(fitted: FittedModel) -> BoolArray:
     """Notes with next to nothing but a title, judged against the collection's usual length."""
     if not _are_pages(fitted):
         return np.zeros(len(fitted.ids), bool)
-    tokens, titles = fitted.fit.counts.sum(axis=1), fitted.count_titles(fitted.titles)
-    body = tokens if titles is None else np.maximum(tokens - titles.sum(axis=1), 0)
-    usual = np.median(body[body > 0]) if body.any() else 0
-    return body < min(_STUB_TOKENS, _STUB_SHARE * usual)
+    if fitted not in _STUBS:
+        tokens, titles = fitted.fit.counts.sum(axis=1), fitted.count_titles(fitted.titles)
+        body = tokens if titles is None else np.maximum(tokens - titles.sum(axis=1), 0)
+        usual = np.median(body[body > 0]) if body.any() else 0
+        _STUBS[fitted] = body < min(_STUB_TOKENS, _STUB_SHARE * usual)
+    return _STUBS[fitted]
 
 
 class Shortlist:

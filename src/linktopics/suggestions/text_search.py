@@ -9,7 +9,7 @@ with its best passage. A document that has an exact term comes before all that l
 import re
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,9 @@ from linktopics.corpus.word_forms import singular
 from linktopics.model.fitted import FittedModel
 from linktopics.ranking.encoder import passages_of
 from linktopics.ranking.signals.text_signals import BM25_B, BM25_K1
+
+if TYPE_CHECKING:
+    from linktopics.notes.linked_pages import StoredPages
 
 _MEANING_WEIGHT = 0.7  # Against the words. The tuning half of benchmarks/search.py chose it.
 _PASSAGE_WEIGHT = 0.5  # Of the best passage, against the whole document.
@@ -49,22 +52,36 @@ class Hit(NamedTuple):
 
 
 class Search:
-    """One `query` of a model. `vector` is its embedding, or None to go by its words alone."""
+    """One `query` of a model.
 
-    def __init__(self, fitted: FittedModel, query: str, vector: FloatArray | None) -> None:
-        self._fitted, self._query, self._vector = fitted, query, vector
+    Parameters
+    ----------
+    vector : its embedding, or None to go by its words alone.
+    in_files : whether to look in the files for terms that the model lacks.
+    stored : the model's pages, where the caller has made them already.
+    """
+
+    def __init__(
+        self,
+        fitted: FittedModel,
+        query: str,
+        vector: FloatArray | None,
+        in_files: bool = True,
+        stored: "StoredPages | None" = None,
+    ) -> None:
+        self._fitted, self._query, self._vector, self._stored = fitted, query, vector, stored
         self._tokeniser = fitted.tokeniser or tokeniser_for(fitted.vocabulary)
         self._tokens = self._split(query)
         self._counts = {term: self._counts_of(term) for term in dict.fromkeys(self._tokens)}
         """For each term, its count in each document."""
-        self._counts |= self._counts_in_files()
+        self._counts |= self._counts_in_files() if in_files else {}
 
     def hits(self, n: int, offered: BoolArray | None, passages: bool) -> list[Hit]:
         """Up to `n` of the `offered` documents, the best first."""
         scores = self._scores() * (True if offered is None else offered)
         rows = np.flatnonzero(scores > 0)
         rows = rows[np.argsort(-scores[rows], kind="stable")[:n]].tolist()
-        texts = _texts(self._fitted, rows) if passages and rows else {}
+        texts = self._texts(rows) if passages and rows else {}
         ids, titles = self._fitted.ids, self._fitted.titles
         return [
             Hit(ids[row], titles[row], float(scores[row]), self._passage(row, texts.get(row, "")))
@@ -82,6 +99,20 @@ class Search:
             weight = _MEANING_WEIGHT * self._fitted.index.meaning_trust
             scores = (1 - weight) * scores + weight * meaning.clip(0, 1)
         return scores + sum(self._counts[term] > 0 for term in self._exact_terms)
+
+    def _texts(self, rows: Iterable[int], holding: Sequence[str] = ()) -> dict[int, str]:
+        """By row, the texts that are at hand. Those with none of `holding` may be left out."""
+        if not _has_files(fitted := self._fitted):
+            return {}
+        ids = [fitted.ids[row] for row in rows]
+        if fitted.origin:
+            from linktopics.notes.linked_pages import StoredPages  # The readers are slow to import.
+
+            self._stored = self._stored or StoredPages(fitted.origin, fitted.documents)
+            texts = _texts_of_notes(self._stored, fitted.origin.digests, ids, holding)
+        else:
+            texts = _texts_of_tables(fitted, ids, holding)
+        return {fitted.rows[id_]: text for id_, text in texts.items()}
 
     # Words.
 
@@ -113,7 +144,7 @@ class Search:
         long = (t for t in others if len(t) >= _SHORTEST_LOOKED_UP and t not in stop_words)
         if not (terms := list(dict.fromkeys([*numbers, *filter(str.isascii, long)]))):
             return {}
-        texts = _texts(fitted, range(len(fitted.ids)), terms)
+        texts = self._texts(range(len(fitted.ids)), terms)
         whole = [f"{title} {texts.get(row, '')}".lower() for row, title in enumerate(fitted.titles)]
         found = {}
         for term in terms:
@@ -223,21 +254,10 @@ def _has_files(fitted: FittedModel) -> bool:
     return bool(paths) and all(path.exists() for path in paths)
 
 
-def _texts(fitted: FittedModel, rows: Iterable[int], holding: Sequence[str] = ()) -> dict[int, str]:
-    """By row, the texts that are at hand. Those with none of `holding` may be left out."""
-    if not _has_files(fitted):
-        return {}
-    ids = [fitted.ids[row] for row in rows]
-    read = _texts_of_notes if fitted.origin else _texts_of_tables
-    return {fitted.rows[id_]: text for id_, text in read(fitted, ids, holding).items()}
-
-
-def _texts_of_notes(fitted: FittedModel, ids: list[str], holding: Sequence[str]) -> dict[str, str]:
+def _texts_of_notes(
+    stored: "StoredPages", digests: dict[str, str], ids: list[str], holding: Sequence[str]
+) -> dict[str, str]:
     """Only of notes that are as the model read them: one that has changed may now be private."""
-    from linktopics.notes.linked_pages import StoredPages  # The readers are slow to import.
-
-    assert fitted.origin
-    stored, digests = StoredPages(fitted.origin, fitted.documents), fitted.origin.digests
     ids = [id_ for id_ in ids if id_ in stored.pages]
     if holding:  # Looking at the bytes is far quicker than parsing. UTF-16 has zeros between them.
         wanted, files = list(map(str.encode, holding)), (stored.pages[id_].file for id_ in ids)

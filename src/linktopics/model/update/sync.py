@@ -8,7 +8,7 @@ afterwards, as `Changes.readings`.
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,11 @@ from linktopics.corpus.inputs import as_embeddings
 from linktopics.corpus.word_counts import WordCounts, digests_of
 from linktopics.files.context import SCOPES, Context, EarlierReading, Options, Scope
 from linktopics.files.findings import Findings, Tally
+from linktopics.files.walk import files_under
 from linktopics.model.fitted import FittedModel
 from linktopics.model.source_record import Sources, filed_ids, id_digests, with_options
 from linktopics.model.update.changes import Changes
+from linktopics.notes import exclusions
 from linktopics.reading.formats import is_page
 from linktopics.reading.read import read_links, read_together
 
@@ -39,6 +41,7 @@ def read_changes(
 
     `unwanted_links` are edge lists of links to remove.
     """
+    fitted.check_whole("Updating")
     if changes.sync:
         changes = _sync(fitted, given, changes, findings)
     else:
@@ -60,6 +63,7 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
 
     It is read again if the model's record would have read its files in another way.
     """
+    fitted.check_whole("Updating")
     corpus, findings = changes.corpus, Findings()
     if corpus is None and changes.sync:
         changes = read_changes(fitted, SourceFiles(), changes, findings)
@@ -80,6 +84,31 @@ def as_remembered(fitted: FittedModel, changes: Changes) -> Changes:
         return changes._replace(readings=_joined(fitted, fitted.sources.completed(source), corpus))
     is_fresh = corpus.is_as_read and not fitted.sources.keeps_columns
     return changes._replace(readings=_replaced(fitted.sources, source), is_fresh=is_fresh)
+
+
+def would_add(fitted: FittedModel, file: Path, id_: str) -> bool:
+    """Whether a sync is sure to read this new note, unless its text marks it as private."""
+    home = fitted.sources.home_of(SourceFiles((file,)))
+    if home is None or not fitted.sources.removed.isdisjoint(id_digests([id_])):
+        return False
+    context = exclusions.applied(home.docs, Context(Options(**home.options)))
+    names, options = frozenset(file.parts), context.options
+    walks = (
+        files_under(top, replace(_OnlyThese.above(top, context), names=names), Findings())
+        for top in home.docs
+        if file.is_relative_to(top)
+    )
+    return not (options.where or options.exclude_from) and any(file in found for found in walks)
+
+
+@dataclass(frozen=True)
+class _OnlyThese(exclusions.Exclusions):
+    """The usual rules, for a walk that goes straight to one file."""
+
+    names: frozenset[str] = frozenset()
+
+    def skips(self, name: str) -> bool:
+        return name not in self.names or super().skips(name)
 
 
 def _check_word_options(sources: Sources, given: SourceFiles) -> None:

@@ -7,16 +7,19 @@ path and not in a cookie, which a browser would also send to other ports. No rou
 
 import asyncio
 import errno
+import gc
+import inspect
 import json
 import secrets
 import socket
+import sys
 import threading
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from contextvars import copy_context
 from pathlib import Path
-from typing import Any, get_type_hints
+from typing import Any
 
 import uvicorn
 import watchfiles
@@ -39,20 +42,29 @@ _HEADERS = {
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
 }
-_CALLS = ("search", "draft", "accept", "dismiss", "undo", "rename")  # methods of `Session`
+# Methods of `Session`.
+_CALLS = ("note", "search", "draft", "rebuild", "accept", "dismiss", "undo", "rename")
 _LONGEST_WAIT = 60  # seconds that a page's question is held open, so that closed tabs leave nothing
 # A burst of changes ends with this much quiet, or after the longest time. The model is saved once
 # the folder has been at rest, so a half-written file or a checkout is seldom saved midway.
 _QUIET_MS, _LONGEST_BURST_MS, _REST_MS = 50, 10_000, 1_500
+# An answer gives up the GIL at each system call. By default a sync would then keep it for 5 ms.
+_SWITCH_SECONDS = 5e-5
 
 
 def serve(session: Session, port: int, browser: bool, ready: Callable[[str], None]) -> None:
     """Serve until interrupted. `ready` is given the address. With port 0, any free one is taken."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
+    # A full collection stops every thread, so the session makes its own, once after each long job.
+    gc.set_threshold(gc.get_threshold()[0], 10, 2**31 - 1)
     with _listening(port) as listener:
         routes = _Routes(session)
         guard = _Guard(routes.app, listener.getsockname()[1])
         stop = threading.Event()
-        watcher = threading.Thread(target=copy_context().run, args=(_watch, session, stop))
+        threads = [
+            threading.Thread(target=copy_context().run, args=(job, session, stop))
+            for job in (_watch, _keep_up)
+        ]
         # No access log, which would hold the secret.
         config = uvicorn.Config(guard, lifespan="off", ws="none", log_level="warning")
 
@@ -60,7 +72,8 @@ def serve(session: Session, port: int, browser: bool, ready: Callable[[str], Non
             async def startup(self, sockets: list[socket.socket] | None = None) -> None:
                 loop = asyncio.get_running_loop()
                 session.on_change = lambda: loop.call_soon_threadsafe(routes.wake)
-                watcher.start()
+                for thread in threads:
+                    thread.start()
                 await super().startup(sockets)
                 ready(guard.address)
                 if browser:  # A browser that runs in the terminal would not return.
@@ -72,7 +85,8 @@ def serve(session: Session, port: int, browser: bool, ready: Callable[[str], Non
                 stop.set()
                 routes.wake(closing=True)
                 await super().shutdown(sockets)
-                await run_in_threadpool(watcher.join)
+                for thread in threads:
+                    await run_in_threadpool(thread.join)
 
         try:
             with suppress(KeyboardInterrupt):
@@ -159,13 +173,24 @@ class _Routes:
     async def _call(self, request: Request) -> Response:
         """The body is a JSON object of the method's arguments, each of its annotated type."""
         method = getattr(self._session, request.scope["path"].strip("/\n"))
-        wanted = {name: type_ for name, type_ in get_type_hints(method).items() if name != "return"}
-        given = None
+        wanted, given = inspect.signature(method).parameters, None
         with suppress(ValueError, RecursionError):
             given = await request.json()
-        if not isinstance(given, dict) or {k: type(v) for k, v in given.items()} != wanted:
+        if not (isinstance(given, dict) and _suits(given, wanted)):
             return _json({"error": f"send a JSON object with: {', '.join(wanted)}."}, 400)
         return _json(await run_in_threadpool(lambda: method(**given)))
+
+
+def _suits(given: dict[str, Any], wanted: Mapping[str, inspect.Parameter]) -> bool:
+    """Only a list of ids is optional."""
+
+    def is_sound(name: str) -> bool:
+        if wanted[name].default is not None:
+            return type(given.get(name)) is wanted[name].annotation
+        ids = given.get(name, [])
+        return isinstance(ids, list) and all(isinstance(id_, str) for id_ in ids)
+
+    return given.keys() <= wanted.keys() and all(map(is_sound, wanted))
 
 
 def _refusal(_: Request, error: Exception) -> Response:
@@ -177,22 +202,34 @@ def _json(value: Any, status: int = 200) -> Response:
     return Response(json.dumps(value), status, _HEADERS, "application/json")
 
 
-def _watch(session: Session, stop: threading.Event) -> None:
-    """Keep the model and its file up to date until `stop`, and then save it."""
-    while not stop.is_set():
-        if (root := session.root) and root.is_dir():
+def _keep_up(session: Session, stop: threading.Event) -> None:
+    """Sync whenever that is due, and save at rest and at the end. A failed save is tried again."""
+    is_last = False
+    while not is_last:
+        is_last = stop.is_set()
+        if is_due := session.is_behind.wait(0 if is_last else _REST_MS / 1000):
+            session.sync()
+        if is_last or not is_due:
             try:
+                session.save()
+            except (LinkTopicsError, OSError) as error:
+                warn(str(error))
+
+
+def _watch(session: Session, stop: threading.Event) -> None:
+    """Watch the model's folder of notes, whenever it has one."""
+    while not stop.is_set():
+        try:
+            if (root := session.root) and root.is_dir():
                 _watch_folder(session, root, stop)
-            except (OSError, RuntimeError) as error:
-                warn(f"{root} cannot be watched at present: {error}")
-                stop.wait(_REST_MS / 1000)
-        else:
-            stop.wait(_REST_MS / 1000)
-        _save(session)
+                continue
+        except (OSError, RuntimeError) as error:
+            warn(f"{root} cannot be watched at present: {error}")
+        stop.wait(_REST_MS / 1000)
 
 
 def _watch_folder(session: Session, root: Path, stop: threading.Event) -> None:
-    """Sync after each burst of changes, and save at rest.
+    """Pass on each burst of changes.
 
     It returns if the folder itself is removed, as a checkout may do, since that ends its watch.
     """
@@ -216,19 +253,8 @@ def _watch_folder(session: Session, root: Path, stop: threading.Event) -> None:
         ignore_permission_denied=True,
     )
     for number, changes in enumerate(bursts):
-        if number == 0:  # Notes may have been written before the watch began.
-            session.follow()
-        elif changes:
-            session.follow({Path(path) for _, path in changes})
-        else:
-            _save(session)
+        # Any note may have been written before the watch began.
+        if files := {Path(path) for _, path in changes} | (set() if number else {root}):
+            session.notice(files)
         if session.root != root or (watchfiles.Change.deleted, str(root)) in changes:
             return
-
-
-def _save(session: Session) -> None:
-    """A failure is reported, and the next rest tries again."""
-    try:
-        session.save()
-    except (LinkTopicsError, OSError) as error:
-        warn(str(error))

@@ -1,6 +1,7 @@
 // What `linktopics serve` adds: the note saved last, a draft, the model's own search, and renaming.
 
-const live = { state: null, loadedModel: null, chosen: 0, message: "", busy: false, draft: "" };
+const live = { state: null, chosen: 0, message: "", busy: false, draft: "", building: null };
+const liveEdition = Number(document.documentElement.dataset.edition);
 const livePlaces = new Set(data.documents.ids);
 const livePane = html("div", { class: "live" });
 const liveIsShown = () => livePane.isConnected;
@@ -17,26 +18,58 @@ async function liveAsk(name, body) {
   return answer;
 }
 
-function liveTake(state) {
-  if (live.state && state.version <= live.state.version) return;
+/** What tells the server which documents pass the filter. */
+const liveAmong = () => filter.isOn && { among: filter.places().map((p) => documents.ids[p]) };
+
+/** Show a state, unless a later one has come or the filter has changed meanwhile. */
+async function liveTake(unfiltered) {
+  const conditions = filter.conditions;
+  const note = unfiltered.note && filter.isOn ? await liveAsk("note", liveAmong()) : undefined;
+  if (unfiltered.version < live.unfiltered?.version) return;
+  if (conditions !== filter.conditions) return liveTake(unfiltered);
+  const state = note === undefined ? unfiltered : { ...unfiltered, note };
   const [before, now] = [live.state?.note, state.note];
   const chosen = before?.missing[live.chosen]?.id;
   const place = now?.missing.findIndex(({ id }) => id === chosen) ?? -1;
   if (before?.id !== now?.id) live.chosen = 0;
   else if (place >= 0) live.chosen = place;
-  live.loadedModel ??= state.model;
-  live.state = state;
-  live.message = "";
+  Object.assign(live, { unfiltered, state, message: "" });
+  liveDraw();
+  liveRefresh();
+}
+
+function liveFail(error) {
+  live.message = error.message;
   liveDraw();
 }
 
 async function liveFollow() {
-  try {
-    for (;;) liveTake(await liveAsk(`state?after=${live.state?.version ?? ""}`));
-  } catch (error) {
-    live.message = error.message;
-    liveDraw();
-  }
+  for (;;) await liveTake(await liveAsk(`state?after=${live.state?.version ?? ""}`));
+}
+
+// The report's views are built apart from the answers, and only while somebody looks at them.
+
+const liveNotice = html("p", { class: "caution", role: "status" });
+
+/** Have an outdated view built again. It gives way once the reader is elsewhere or moves on. */
+function liveRefresh() {
+  const isOutdated = live.state?.edition !== liveEdition && live.state?.synced;
+  const [name] = currentParts();
+  if (!isOutdated || Object.hasOwn(added.views, name)) return;
+  byId("view").querySelector(".heading")?.append(liveNotice);
+  if (live.building) return;
+  liveNotice.textContent = "The model has changed. This view is being brought up to date.";
+  live.building = liveAsk("rebuild", {}).then(
+    () => {
+      const reload = html("button", { type: "button", onclick: () => location.reload() }, "Reload");
+      liveNotice.replaceChildren("A newer version of this view is ready. ", reload);
+      // A reload would lose a draft, or a letter of a query.
+      const unlessWriting = () => live.draft || currentParts()[0] === "search" || location.reload();
+      addEventListener("hashchange", unlessWriting);
+      if (!document.hasFocus()) unlessWriting();
+    },
+    (error) => (liveNotice.textContent = error.message),
+  );
 }
 
 // The note that was saved last.
@@ -46,7 +79,7 @@ async function liveAct(name, body) {
   live.busy = true;
   livePane.ariaBusy = "true";
   try {
-    liveTake(await liveAsk(name, body));
+    await liveTake(await liveAsk(name, body));
   } catch (error) {
     live.message = error.message;
   }
@@ -142,10 +175,13 @@ function liveNote(note) {
       note.missing.length ? html("ul", null, note.missing.map(liveOfferItem)) : muted("None."),
     ),
     stack(
-      note.broken.length > 0 && card({ title: "Broken links" }, list(note.broken, brokenRow)),
       card(
         { title: "Related notes" },
         list(note.related, (one) => liveRow(one, linked(one))),
+      ),
+      card(
+        { title: "Broken links" },
+        note.broken ? list(note.broken, brokenRow) : muted("Checking…"),
       ),
     ),
   );
@@ -181,7 +217,8 @@ function liveDraw() {
 async function liveList(element, name, body) {
   let content;
   try {
-    content = list(await liveAsk(name, body), (one) => liveRow(one), { empty: "Nothing." });
+    const found = await liveAsk(name, { ...body, ...liveAmong() });
+    content = list(found, (one) => liveRow(one), { empty: "Nothing." });
   } catch (error) {
     content = html("p", { class: "caution", role: "alert" }, error.message);
   }
@@ -215,7 +252,7 @@ function liveSearchCard(query) {
       if (found.isConnected && !isInUse) liveList(found, "search", { query, passages: true });
     }, LIVE_PAUSE),
   );
-  const note = "Of the whole collection, by full text, and by meaning if the model has embeddings.";
+  const note = "By full text, and by meaning if the model has embeddings.";
   return html("div", { class: "live found" }, card({ title: "Best matches", note }, found));
 }
 
@@ -242,7 +279,12 @@ function liveRenameButton(kind, number, level, old) {
   return button;
 }
 
-await liveAsk("state").then(liveTake, liveDraw);
+await liveAsk("state").then(liveTake).catch(liveFail);
+for (const { kind, number, level, old, name } of live.state?.renames ?? []) {
+  const named = kind === "topic" ? data.topics[number] : levels[level]?.get(number);
+  if (named?.name === old) named.name = name;
+}
+addEventListener("filterchange", () => liveTake(live.unfiltered).catch(liveFail));
 added.tabs = { ...(live.state?.watching && { note: "This note" }), draft: "Draft" };
 added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
 added.shown = (name, ...parts) => {
@@ -255,11 +297,8 @@ added.shown = (name, ...parts) => {
   else if (Object.hasOwn(named, name) && named[name]) {
     top.append(liveRenameButton(name, number, level, named[name].name));
   }
-  if (live.state && live.state.model !== live.loadedModel) {
-    const reload = html("button", { type: "button", onclick: () => location.reload() }, "Reload");
-    top?.append(html("p", { class: "caution" }, "This view is older than the model. ", reload));
-  }
+  liveRefresh();
 };
 
 if (!location.hash && added.tabs.note) rewrite(address("note"));
-liveFollow();
+liveFollow().catch(liveFail);

@@ -1,0 +1,142 @@
+"""The answer to a save, before any sync has run."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from linktopics import LinkTopicsError
+from linktopics.output.live import session as live
+from tests.model.editing import gardens
+from tests.vaults import fitted_vault, mentioning_vault, write
+
+pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
+_TEXT = "We walked from [[amber barn]] over to the ruby marsh and the jade cliff.\n"
+
+
+def _session(model, folder):
+    model.save(folder / "notes.ltm")
+    (session := live.Session(folder / "notes.ltm")).sync()
+    return session
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    vault = write(tmp_path_factory.mktemp("pane") / "vault", mentioning_vault())
+    gardens.write(vault, {".ignore": "ignored/", ".linktopicsignore": "excluded.md"})
+    return _session(fitted_vault(vault), vault.parent)
+
+
+def _save(session, name, text):
+    file = gardens.write(session.root, {name: text}) / name
+    session.notice([file])
+    assert not session.state()["synced"]
+    return session.state()["note"]
+
+
+def _offers(note):
+    return {one["id"]: one for one in note["missing"]}
+
+
+@pytest.mark.parametrize("name", ["new/walk", "coral field"])
+def test_a_saved_note_is_answered_for_as_it_stands(session, name):
+    note = _save(session, f"{name}.md", _TEXT)
+    assert (note["id"], note["broken"]) == (name, None)
+    assert {"amber barn", name}.isdisjoint(_offers(note))
+    assert _offers(note)["ruby marsh"]["place"]["sentence"] == _TEXT.strip()
+    note = session.accept(_offers(note)["ruby marsh"]["key"], False)["note"]
+    assert "ruby marsh" not in _offers(note)
+    session.accept(_offers(note)["jade cliff"]["key"], False)
+    written = (session.root / f"{name}.md").read_text()
+    assert written.endswith("the [[ruby marsh]] and the [[jade cliff]].\n")
+
+
+def test_a_link_that_was_just_deleted_is_offered(session):
+    _save(session, "unlinking.md", _TEXT.replace("ruby marsh", "[[ruby marsh]]"))
+    session.sync()
+    assert "ruby marsh" in _offers(_save(session, "unlinking.md", _TEXT))
+
+
+@pytest.mark.parametrize(
+    ("name", "head"),
+    [
+        ("ignored/a.md", ""),
+        ("excluded.md", ""),
+        (".trash/a.md", ""),
+        ("marked.md", "---\nprivate: true\n---\n"),
+    ],
+)
+def test_a_file_that_a_sync_would_leave_out_is_not_followed(session, name, head):
+    _save(session, "public.md", _TEXT)
+    assert _save(session, name, head + _TEXT)["id"] == "public"
+
+
+@pytest.mark.parametrize("text", ["---\nprivate: true\n---\n", "Near [[back]]."])
+def test_a_target_that_turned_private_or_links_back_is_not_offered(session, text):
+    before = (session.root / "ruby marsh.md").read_text()
+    assert "ruby marsh" in _offers(_save(session, "back.md", _TEXT))
+    _save(session, "ruby marsh.md", text)
+    assert "ruby marsh" not in _offers(_save(session, "back.md", _TEXT + "More."))
+    _save(session, "ruby marsh.md", before)
+
+
+def test_a_blank_note_is_shown_with_nothing(session):
+    note = _save(session, "Untitled.md", "")
+    assert (note["id"], note["missing"], note["related"]) == ("Untitled", [], [])
+
+
+def test_the_filter_chooses_among_all_documents(session):
+    among = ["jade cliff", "sable barn", "not there"]
+    _save(session, "filtered.md", _TEXT)
+    note = session.note(among)
+    assert set(_offers(note)) == {"jade cliff", "sable barn"}
+    for found in (
+        note["related"],
+        session.search("cliff", False, among),
+        session.draft(_TEXT, among),
+    ):
+        assert {"jade cliff"} <= {one["id"] for one in found} <= set(among)
+    session.accept(_offers(note)["sable barn"]["key"], True)
+    assert "- [[sable barn]]" in (session.root / "filtered.md").read_text()
+
+
+@pytest.mark.parametrize(("job", "slow"), [("sync", "read_changes"), ("rebuild", "report_of")])
+def test_no_long_job_holds_up_a_save(session, monkeypatch, job, slow):
+    began, may_end, real = threading.Event(), threading.Event(), getattr(live, slow)
+
+    def held(*arguments, **options):
+        began.set()
+        assert may_end.wait(60)
+        return real(*arguments, **options)
+
+    monkeypatch.setattr(live, slow, held)
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(getattr(session, job))
+        assert began.wait(60)
+        assert "ruby marsh" in _offers(_save(session, f"during {job}.md", _TEXT))
+        may_end.set()
+        running.result()
+    assert session.state()["note"]["id"] == f"during {job}"
+
+
+def test_a_link_by_an_id_is_known_before_its_target_was_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("linktopics.editing.anchor_text._SAMPLE", 1)
+    files = {
+        f"n{n}.org": f":PROPERTIES:\n:ID: id{n}\n:END:\n#+title: Note {n}\n\ntheme{n % 10} words"
+        for n in range(30)
+    }
+    session = _session(gardens.fit(gardens.write(tmp_path / "roam", files)), tmp_path)
+    linked = [_offers(_save(session, "new.org", f"On theme{n}, [[id:id{n}][so]].")) for n in (3, 7)]
+    assert {"n13", "n23", "n17", "n27"} <= {*linked[0], *linked[1]}
+    assert "n3" not in linked[0] and "n7" not in linked[1]
+
+
+def test_a_note_that_was_just_made_public_gets_no_link_to_a_private_one(tmp_path):
+    private = "---\nprivate: true\n---\n"
+    files = {"a.md": private + "On the zebra finch. [[b]]", "zebra finch.md": private + "finch"}
+    vault = gardens.write(tmp_path / "vault", files | {"b.md": "Other words."})
+    session = _session(gardens.fit(vault, include_private=True), tmp_path)
+    assert "link" in _offers(_save(session, "a.md", files["a.md"]))["zebra finch"]
+    offer = _offers(_save(session, "a.md", "On the zebra finch. [[b]]"))["zebra finch"]
+    with pytest.raises(LinkTopicsError, match="would name a private note"):
+        session.accept(offer["key"], False)
