@@ -90,13 +90,17 @@ def test_no_cache_is_used_once_numba_would_bypass_our_key(new_process, monkeypat
     assert caller.stats.cache_path is None
 
 
-def test_a_damaged_cache_costs_only_a_compilation(new_process, tmp_path):
+@pytest.mark.parametrize("kind", ["*.nbc", "*.nbi"], ids=["code", "index"])
+def test_a_damaged_cache_costs_only_one_compilation(new_process, tmp_path, kind):
     new_process(1)(np.ones(1))
-    files = list(tmp_path.rglob("*.nbc"))
+    files = list(tmp_path.rglob(kind))
     assert files
     for file in files:
-        file.write_bytes(file.read_bytes()[:20])
-    assert new_process(1)(np.ones(1)) == 2
+        file.write_bytes(file.read_bytes()[:30])
+    for hits in (0, 1):
+        caller = new_process(1)
+        assert caller(np.ones(1)) == 2
+        assert sum(caller.stats.cache_hits.values()) == hits
 
 
 def test_code_that_was_saved_under_the_key_of_other_types_is_not_run(new_process, tmp_path):

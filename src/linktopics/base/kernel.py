@@ -65,7 +65,12 @@ class _KernelCache(FunctionCache):
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):
-            super().save_overload((sig, sources_digest(self._home)), data)
+            key = sig, sources_digest(self._home)
+            try:
+                super().save_overload(key, data)
+            except Exception:  # The index is damaged, or names a type that an upgrade has moved.
+                self.flush()
+                super().save_overload(key, data)
 
 
 @cache
