@@ -32,14 +32,22 @@ def search(
     top: Annotated[int, typer.Option(metavar="N", min=1, help="Documents to list.")] = 10,
     where: Only = None,
     collection: options.Collection = None,
+    include_private: options.IncludePrivate = False,
     as_json: Json = False,
 ) -> None:
     """Find documents by their words and, after `fit --embeddings`, by their meaning."""
+    from linktopics.corpus.privacy import private_rows
     from linktopics.model.fitted import FittedModel
+    from linktopics.output.public import warn_of_private
     from linktopics.suggestions.recommender import Recommender
 
     fitted = FittedModel.open(model, collection)
-    hits = Recommender(fitted, where=where).search(" ".join(query), top, passages=True)
+    recommender = Recommender(fitted, where=where)
+    # JSON goes to other programs, and has passages of the texts.
+    if as_json and not include_private and (private := private_rows(fitted.documents)):
+        recommender.withhold(private)
+        warn_of_private(len(private))
+    hits = recommender.search(" ".join(query), top, passages=True)
     if as_json:
         print_json([hit._asdict() for hit in hits])
         return
@@ -78,7 +86,7 @@ def related(
     """List each document's nearest documents, linked or not."""
     from linktopics.editing.addresses import Addresses
     from linktopics.model.fitted import FittedModel
-    from linktopics.output.public import public_view
+    from linktopics.output.public import public_view, with_shared_fields
     from linktopics.suggestions.questions import rows_of
     from linktopics.suggestions.recommender import Recommender
 
@@ -87,7 +95,8 @@ def related(
     fitted = FittedModel.open(model, collection)
     if as_json:  # It is meant as a site's data file.
         fitted = public_view(fitted, include_private, threads)
-    rows, documents = rows_of(fitted, ids) if ids else None, fitted.documents
+    rows = rows_of(fitted, ids) if ids else None
+    documents = (with_shared_fields(fitted, ()) if as_json else fitted).documents
     url_of = Addresses(fitted, base_url).url if as_json or base_url else lambda _: None
     given = read_new(fitted, new, None) if new else read_text(text)
     recommender = Recommender(fitted, new=given, where=where, n_jobs=threads)

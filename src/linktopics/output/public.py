@@ -9,6 +9,8 @@ from linktopics.corpus.privacy import note_flags, private_rows
 from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Value, as_text
 from linktopics.model.fitted import FittedModel
 
+# An address with no query and no login, either of which may hold a key, and then any fragment.
+_PLAIN_ADDRESS = re.compile(r"(https?://[^/?#@;]+(?:/[^?#;]*)?)(?:#.*)?")
 _REMEDY = "Add --include-private (include_private=True in Python) to include them."
 _LOCAL_PATH = re.compile(
     r"""(?:^|[\s(<\["'])(?:file:|~[\w.-]*[/\\]|[a-z]:[/\\]|\\\\\w|/[^\s/]+/)""", re.I
@@ -39,8 +41,12 @@ def public_view(
         raise LinkTopicsError(
             f"the private documents cannot be left out, so nothing was written: {error} {_REMEDY}"
         ) from error
-    warn(f"Left out documents that hold something private: {len(rows):,}. {_REMEDY}")
+    warn_of_private(len(rows))
     return view
+
+
+def warn_of_private(n_left_out: int) -> None:
+    warn(f"Left out documents that hold something private: {n_left_out:,}. {_REMEDY}")
 
 
 def checked_fields(documents: DocumentTable, fields: str | Iterable[str]) -> list[str]:
@@ -58,7 +64,8 @@ def with_shared_fields(fitted: FittedModel, fields: Iterable[str]) -> FittedMode
     """With only the front matter that has a known name, or one in `fields`.
 
     Front matter holds whatever its author found handy, such as addresses and passwords. A table's
-    columns were chosen for the collection, so they all stay.
+    columns were chosen for the collection, so they all stay. A note's `url` stays if it is plain:
+    without its query, it would often lead to another page.
     """
     documents, named = fitted.documents, {*fields, "path", "folder"}
     if not any(is_note := note_flags(documents)):
@@ -72,7 +79,13 @@ def with_shared_fields(fitted: FittedModel, fields: Iterable[str]) -> FittedMode
             ]
         if column.count(None) < len(column):
             metadata[name] = column
-    return replace(fitted, documents=replace(documents, metadata=metadata))
+    if (urls := documents.urls) and "url" not in named:
+        urls = [_if_plain(url) if note else url for url, note in zip(urls, is_note, strict=True)]
+    return replace(fitted, documents=replace(documents, metadata=metadata, urls=urls))
+
+
+def _if_plain(url: str) -> str:
+    return plain[1] if (plain := _PLAIN_ADDRESS.fullmatch(url)) else ""
 
 
 def _without_local_paths(value: Value) -> Value:

@@ -143,6 +143,11 @@ class Recommender:
             vectors = embedded.more(given.texts, own, self._n_jobs)
             self._new.side_info = self._new.side_info._replace(embeddings=vectors)
 
+    def withhold(self, rows: list[int]) -> None:
+        """Offer none of these documents."""
+        self.offered = np.ones(self.n_documents, bool) if self.offered is None else self.offered
+        self.offered[rows] = False
+
     # Lists, with reasons.
 
     def suggest(
