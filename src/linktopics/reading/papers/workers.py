@@ -20,6 +20,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.base.processes import started_pool
 from linktopics.base.threads import allowed_jobs, map_with_progress, thread_count, thread_map
 from linktopics.files import limits
 from linktopics.files.input_file import InputFile
@@ -86,13 +87,12 @@ class _Worker:
 
     def extract(self, content: bytes) -> Paper | str:
         """Raises `LinkTopicsError` after a crash or an overrun, which may not happen again."""
-        import loky
         import psutil
 
         if self.is_closed:
             raise futures.CancelledError
         if self._pool is None:
-            self._pool = loky.ProcessPoolExecutor(1, env={"OMP_NUM_THREADS": "1"})
+            self._pool = started_pool(1)
             self._process = psutil.Process(self._pool.submit(os.getpid).result())
         try:
             # Processor time, so that a busy machine reads the same files as an idle one.
