@@ -17,7 +17,7 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.fields import Array, Converted, Matrix, require
 
-_BATCH = 1000  # Works are decoded this many at a time, for speed.
+_BATCH = 2000  # Works are decoded this many at a time, for speed.
 
 
 class CitedWork(NamedTuple):
@@ -82,9 +82,19 @@ class CitedWorks:
         return CitedWork.from_line(str(line, "utf-8", "replace"))
 
     def __iter__(self) -> Iterator[CitedWork]:
+        for batch in self._batches():
+            yield from map(CitedWork.from_line, batch.split("\n")[:-1])
+
+    def columns(self) -> Iterator[list[list[str]]]:
+        """For each batch of works, a list of each field's texts. Far quicker than the works."""
+        n = len(CitedWork._fields)
+        for batch in self._batches():
+            cells = batch.replace("\n", "\t").split("\t")
+            yield [cells[field:-1:n] for field in range(n)]
+
+    def _batches(self) -> Iterator[str]:
         for start, end in itertools.pairwise([*self._starts[::_BATCH], len(self.text)]):
-            lines = str(self.text.data[start:end], "utf-8", "replace").split("\n")
-            yield from map(CitedWork.from_line, lines[:-1])
+            yield str(self.text.data[start:end], "utf-8", "replace")
 
     def where(self, kept: np.ndarray) -> "CitedWorks":
         """The works that the mask `kept` selects."""

@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from linktopics.base.arrays import FloatArray, IntArray, Sparse
-from linktopics.corpus.references import CitedWork, References, regrouped
+from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.table import DocumentTable, Value, as_text
 from linktopics.describing.summaries import Record, check_lengths, chosen
 from linktopics.model.fitted import FittedModel
@@ -83,13 +83,11 @@ class Citations:
             work = work._replace(volume=record.volume, page=record.page)
         return work
 
-    def described(self) -> Iterator[tuple[int, CitedWork]]:
-        """Each description with its work's number. A work has one for each of its editions."""
-        n = len(self.documents)
-        yield from ((row, _as_work(self.documents, row)) for row in range(n))
-        if self.references:
-            pairs = zip(self.leaders[n:].tolist(), self.references.works, strict=True)
-            yield from ((number, work) for number, work in pairs if number >= 0)
+    @property
+    def works(self) -> CitedWorks:
+        """The description in each column, with the editions apart."""
+        own = CitedWorks.of(_as_work(self.documents, row) for row in range(len(self.documents)))
+        return own + self.references.works if self.references else own
 
     def editions(self, number: int) -> list[Record]:
         """The cited editions and translations of a work that has several, the most cited first."""

@@ -5,7 +5,6 @@ newest papers as drafts, and ranks the works that similar papers cite. The score
 reasons are the link ranker's, and only the signals differ: see `draft_signals`.
 """
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from numbers import Integral
 from typing import Any
@@ -25,7 +24,7 @@ from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.ranking.network import Network
 from linktopics.ranking.ranking_loss import Examples, train_network
 from linktopics.ranking.scorer import PairScorer
-from linktopics.reading.citations.pooling import EVIDENCE, IdentityClues
+from linktopics.reading.citations.pooling import EVIDENCE, IdentityClues, keyed, matches
 from linktopics.reading.citations.work import squashed
 from linktopics.reading.companions import read_bibliography, read_draft
 from linktopics.suggestions.draft_signals import (
@@ -218,25 +217,17 @@ def _reference_lists(
             )
 
 
-def _long_title(work: CitedWork) -> tuple[object, ...]:
-    return (squashed(work.title),) if len(work.title) >= _DISTINCTIVE_TITLE else ()
-
-
 # A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
-_EVIDENCE = (*EVIDENCE, IdentityClues(_long_title, lambda work, other: True))
+_LONG_TITLE = IdentityClues(
+    lambda works: keyed(works.title, where=(works.has_title,)),
+    lambda work, other: min(len(work.title), len(other.title)) >= _DISTINCTIVE_TITLE,
+)
 
 
 def _match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
     """For each of the draft's works, the numbers of those that may be the same."""
     found: list[set[int]] = [set() for _ in own]
-    wanted = defaultdict(list)
-    for place, work in enumerate(own):
-        for kind, evidence in enumerate(_EVIDENCE):
-            for key in evidence.keys(work):
-                wanted[kind, key].append(place)
-    for number, work in citations.described() if own else ():
-        for kind, evidence in enumerate(_EVIDENCE):
-            for place in (p for key in evidence.keys(work) for p in wanted.get((kind, key), ())):
-                if evidence.confirms(work, own[place]):
-                    found[place].add(number)
+    for _, place, column in matches(own, citations.works, (*EVIDENCE, _LONG_TITLE)) if own else ():
+        if citations.leaders[column] >= 0:
+            found[place].add(int(citations.leaders[column]))
     return found

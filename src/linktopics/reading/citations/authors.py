@@ -16,18 +16,21 @@ from linktopics.files.cells import as_list, as_text, as_title
 PARTICLES = frozenset(
     {"da", "de", "del", "della", "den", "der", "di", "dos", "du", "la", "le", "ten", "van", "von"}
 )
-# JR is not among these, since it is more often a pair of initials.
-_SUFFIX = re.compile(r",? (?:Jr|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)| ?\(\d+\)|(?<=,)null$")
+# JR is not among these, since it is more often a pair of initials. Each branch starts with a
+# literal, which lets `re` skip ahead to it.
+_GENERATION = r"(?:Jr|Sr|II|III|2nd|3rd)\b\.?(?=,| |$)(?<!, II)"
+_SUFFIX = re.compile(rf", {_GENERATION}| {_GENERATION}| \(\d+\)|\(\d+\)|n(?<=,n)ull$")
 _JUNIOR = re.compile(r"(?<=\S),? JR\.?$")
-_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$", re.I)
+_NOBODY = re.compile(r"\[|(?:anon(?:ymous)?|others|et al|na)\.?$")
 _GROUP = re.compile(
     r"\b(?:of|for|group|team|consortium|collaborat\w+|committee|council|organi[sz]ation|society"
-    r"|association|institute|investigators|university|commission|agency)\b",
-    re.I,
+    r"|association|institute|investigators|university|commission|agency)\b"
 )
-_USUAL = re.compile(r"([A-Z][a-z]+),? ((?:[A-Z]\.?){1,4})")
+_USUAL = re.compile(r"([A-Z][a-z]++),? ((?:[A-Z]\.?){1,4})")
+_AFTER_MC = re.compile(r"(?<=\bMc)\w")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _CONSONANTS = re.compile(r"[B-DF-HJ-NP-TV-XZ]{4,6}")
+_NO_PUNCTUATION = str.maketrans("", "", " -.:'’")
 _MOST_NAMESAKES = 100  # Forms compared under one surname and initial, which keeps the time linear.
 
 
@@ -50,7 +53,6 @@ def split_authors(field: Any) -> list[str]:
     return [text] if is_one_name else names
 
 
-@lru_cache(maxsize=2**16)
 def standard_name(name: str, surname_first: bool = False) -> str:
     """A name in the standard form, or "" if it stands for nobody.
 
@@ -60,30 +62,25 @@ def standard_name(name: str, surname_first: bool = False) -> str:
     if usual := _USUAL.fullmatch(name):  # Millions of references come this way.
         return f"{usual[1]}, {usual[2].replace('.', '')}"
     name = as_title(_SUFFIX.sub("", name))
-    if not name or _NOBODY.match(name):
+    if not name or _NOBODY.match(lower := name.lower()):
         return ""
     surname, comma, given = name.partition(",")
     if not comma:
-        if _GROUP.search(name):
+        if _GROUP.search(lower):
             return name
         surname, given = _parted(name.split(), surname_first)
-    words = _JUNIOR.sub("", given.strip()).replace(",", " ").split()
     if not _LETTERS.search(given):
         return surname
-    in_capitals, surname = surname.isupper(), _JUNIOR.sub("", surname.strip())
-    are_initials = [_is_initials(word, in_capitals) for word in words]
-    if all(are_initials):
-        given = "".join(
-            w if w.isupper() else w[0].upper() for w in _LETTERS.findall(" ".join(words))
-        )
-    else:
-        given = " ".join(
-            w if short else _cased(w) for w, short in zip(words, are_initials, strict=True)
-        )
-    return f"{_cased(surname)}, {given}"
+    in_capitals, surname = surname.isupper(), surname.strip()
+    if " JR" in name:
+        surname, given = _JUNIOR.sub("", surname), _JUNIOR.sub("", given.strip())
+    words = given.replace(",", " ").split()
+    if any(written_out := [not _is_initials(word, in_capitals) for word in words]):
+        words = [_cased(w) if long else w for w, long in zip(words, written_out, strict=True)]
+        return f"{_cased(surname)}, {' '.join(words)}"
+    return f"{_cased(surname)}, {_initials(given)}"
 
 
-@lru_cache(maxsize=2**16)
 def with_initials(name: str) -> str:
     """A standard name as references give it. A script without capitals has no initials.
 
@@ -129,7 +126,7 @@ def fullest_forms(names: Iterable[str]) -> dict[str, str]:
 def bare(text: str) -> str:
     """A name without case, accents and punctuation, but for the signs of C++ and C#."""
     text = unaccented(text).replace(" & ", " and ").removeprefix("the ")
-    return text.translate(dict.fromkeys(map(ord, " -.:'’")))
+    return text.translate(_NO_PUNCTUATION)
 
 
 def _expands(name: str, short: str) -> bool:
@@ -150,7 +147,9 @@ def _given(name: str) -> tuple[str, frozenset[str]]:
 
 
 def _initials(given: str) -> str:
-    return "".join(word if word.isupper() else word[0].upper() for word in _LETTERS.findall(given))
+    if given.isalpha():
+        return given if given.isupper() else given[0].upper()
+    return "".join(map(_initials, _LETTERS.findall(given)))
 
 
 def _written(item: Any) -> str:
@@ -188,4 +187,5 @@ def _is_initials(word: str, in_capitals: bool = True) -> bool:
 def _cased(name: str) -> str:
     if not name.isupper():
         return name
-    return re.sub(r"(?<=\bMc)\w", lambda letter: letter[0].upper(), name.title())
+    name = name.title()
+    return _AFTER_MC.sub(lambda letter: letter[0].upper(), name) if "Mc" in name else name

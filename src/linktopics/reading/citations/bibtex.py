@@ -60,7 +60,7 @@ def from_latex(value: str) -> str:
     if "\\" in value:
         value = _SPACED_ACCENT.sub(r"\\\1{\2}", value)
         value = _WORD_WITH_COMMAND.sub(lambda match: _convert(match[0]), value)
-    return re.sub("[{}$]", "", value).replace("~", " ")
+    return value.replace("{", "").replace("}", "").replace("$", "").replace("~", " ")
 
 
 def _work(kind: str, key: str, fields: dict[str, str]) -> Work:

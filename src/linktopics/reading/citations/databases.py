@@ -340,7 +340,7 @@ CSL = ExportLayout(
 _SIGN = re.compile(
     r'"(?:abstract_inverted_index|referenced_works)"\s*:|"id"\s*:\s*"https:\\?/\\?/openalex\.org\\?/W'
 )
-_WORK_ID = re.compile(r"(?<!\w)[Ww]\d+(?!\w)")
+_WORK_ID = re.compile(r"[Ww](?<!\w.)\d+(?!\w)")
 # Each field's places in the JSON, which are also the columns of the CSV, and its short headings.
 _PLACES = {
     "accession": ("id", "Work ID"),
@@ -421,7 +421,7 @@ def _abstract(index: Any) -> str:
         index = index["InvertedIndex"]  # As Microsoft Academic wrapped it. It may also be a word.
     pairs = index if isinstance(index, list) else index.items()
     words = {int(position): word for word, positions in pairs for position in positions or ()}
-    return as_text(" ".join(words[position] for position in sorted(words)))
+    return as_text(" ".join(map(words.__getitem__, sorted(words))))
 
 
 def _parsed(cell: str) -> Any:

@@ -10,7 +10,7 @@ import re
 import string
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import as_text
@@ -21,10 +21,18 @@ from linktopics.reading.citations.work import Style, Work, dois, squashed
 from linktopics.reading.papers.reference_lists import parts_of
 
 _LONGEST = 2000
-_DATED = re.compile(r"(?:(?P<author>[^\d]*), )?(?P<year>\d{4})(?:, |$)")
-_PLACE = re.compile(
-    r"(?:^|, )(?:V(?P<volume>\w*\d[^,]*|(?<=, V)[IVX]+\b)"
-    r"|(?:[Pp]|ARTN )(?P<page>[^,\s]*\d[^,\s]*|(?<=, p)(?i:[ivxl]+)\b))"
+_OPENALEX = "https://openalex.org/"
+_VOLUME, _PAGE_NUMBER = r"\w*\d[^,]*", r"[^,\s]*\d[^,\s]*"
+_PLACE = rf"V{_VOLUME} | (?:[Pp]|ARTN\ ){_PAGE_NUMBER}"
+_ROMAN_PLACE = r"V[IVX]+\b | p(?i:[ivxl]+)\b"
+_ABBREVIATED = re.compile(
+    rf"""
+    (?: (?:([^\d]*),\ )? (\d{{4}}) (?:,\ |$) | (.*?),\ | )   # Author and year, or author alone
+    ( (?!{_PLACE}) [^,]*+ (?: ,(?!\ (?:{_PLACE}|{_ROMAN_PLACE})) [^,]*+ )*+ | )   # Source
+    (?= (?:.*?,\ )?? V ({_VOLUME} | [IVX]+\b) | )
+    (?= (?:.*?,\ )?? (?:[Pp]|ARTN\ ) ({_PAGE_NUMBER} | (?<=p)(?i:[ivxl]+)\b) | )
+    """,
+    re.VERBOSE | re.DOTALL,
 )
 _VANCOUVER = re.compile(
     r"(?P<author>[^,.]{2,60})[^.]*\. (?:(?P<title>.+?)[.?] )?(?P<source>[^.]+?)\.? "
@@ -47,13 +55,8 @@ Record = tuple[str, Work]
 Match = tuple[str, str]
 """The id of the cited record, and what it was matched by."""
 
-
-_ABBREVIATED = re.compile(
-    r"(?P<author>[^\d]*), (?P<year>\d{4})(?:, (?P<source>[^,]*))?(?:, V(?P<volume>[^,]+))?"
-    r"(?:, (?:[Pp]|ARTN )(?P<page>[^,\s]+))?"
-)
 _YEAR_IN_BRACKETS = re.compile(r"\((\d{4})\)")
-_FIRST_PAGE = re.compile(r", pp?\. ?(\w+)", re.I)
+_FIRST_PAGE = re.compile(r", [Pp]{1,2}\. ?(\w+)")
 _LETTERS = re.compile(r"[^\W\d_]+")
 _DASH = re.compile("[–—“”]")
 # Titles are compared a phrase at a time, and without spaces, hyphens or apostrophes.
@@ -70,9 +73,10 @@ def parse(style: Style, reference: str) -> CitedWork:
     """The ids, author, year, title, source, volume and page that a reference gives."""
     if style is Style.DESCRIBED:
         return CitedWork.from_line(reference)
-    ids = tuple(dict.fromkeys(map(_closed, dois(reference))))
+    found = dois(reference)
+    ids = tuple(dict.fromkeys(map(_closed, found))) if found else ()
     if style is Style.ID:
-        return CitedWork(ids or (reference.lower().removeprefix("https://openalex.org/"),))
+        return CitedWork(ids or (reference.lower().removeprefix(_OPENALEX),))
     if style is Style.PRINTED:
         parts = parts_of(reference)
         return CitedWork(ids, with_initials(standard_name(parts.author)), *parts[1:])
@@ -89,60 +93,57 @@ class Matcher:
 
     def __init__(self, works: Sequence[Work], ids: Sequence[str], known_ids: Iterable[str]) -> None:
         self._by_id: dict[str, str | None] = {known.lower(): known for known in known_ids}
-        self._by_place: dict[tuple[str, ...], dict[str, list[Record]]] = defaultdict(dict)
+        self._by_place: dict[tuple[object, ...], dict[str, list[Record]]] = defaultdict(dict)
         self._by_title: dict[bytes, list[Record]] = defaultdict(list)
         self._title_openings: set[bytes] = set()
+        self._volumes: set[tuple[int | None, str, str]] = set()
         own: dict[str, str | None] = {}
         for id_, work in zip(ids, works, strict=True):
             for name in set(map(str.lower, work.names)):
                 own[name] = None if name in own else id_
             if surname := squashed(work.author):
-                place = self._by_place[surname[:2], work.year, _page_key(work.page)]
-                place.setdefault(surname, []).append((id_, work))
-                in_year = self._by_place[surname[:2], work.year, _ANY_PAGE]
-                in_year.setdefault(surname, []).append((id_, work))
+                for page in (_page_key(work.page), _ANY_PAGE):
+                    place = self._by_place[int(work.year or 0), page]
+                    place.setdefault(surname, []).append((id_, work))
+                self._volumes.add((int(work.year or 0), work.volume.lower(), _page_key(work.page)))
             if phrases := _phrases(work.title):
                 self._by_title[b"".join(phrases)].append((id_, work))
                 self._title_openings.add(phrases[0])
         self._by_id.update(own)
 
-    def match(self, style: Style, reference: str) -> Match | None:
-        """The id of the one record that a reference means and the method, or None."""
-        if style is Style.DESCRIBED:
-            names = reference.partition("\t")[0].split()
-            return next(filter(None, (self.match(Style.ID, name) for name in names)), None)
-        if style is Style.ID:
-            id_ = self._by_id.get(reference.lower().removeprefix("https://openalex.org/"))
-            if id_:
+    def match(self, style: Style, reference: str, cited: CitedWork) -> Match | None:
+        """The id of the one record that a reference means and the method. `cited` is its parts."""
+        for name in (
+            (reference,) if style is Style.ID else cited.ids if style is Style.DESCRIBED else ()
+        ):
+            if id_ := self._by_id.get(name.lower().removeprefix(_OPENALEX)):
                 return id_, "id"
-        cited_dois = dois(reference)
-        for doi in cited_dois:
+        for doi in cited.ids:
             if id_ := self._by_id.get(doi) or self._by_id.get(doi.rstrip(")")):
                 return id_, "doi"
-        if style is Style.ID:
-            return None
-        if style is Style.PRINTED:  # Its DOI may be broken over two lines, so rules nothing out.
-            found = self._by_its_title(reference, partial(_printed_merit, reference))
-            return (found[0][0], "title") if len(found) == 1 else None
         if style is Style.ABBREVIATED:
-            found, method = self._by_abbreviation(reference), "author_year_page"
-        else:
+            found, method = self._by_abbreviation(cited), "author_year_page"
+        elif style is Style.FULL:
             found, method = self._by_its_title(reference, _merit), "title"
             if not found:
-                found, method = self._by_full_place(reference), "author_year_page"
+                found, method = self._by_full_place(reference, cited), "author_year_page"
+        elif style is Style.PRINTED:  # Its DOI may be broken over two lines, so rules nothing out.
+            found = self._by_its_title(reference, partial(_printed_merit, reference))
+            return (found[0][0], "title") if len(found) == 1 else None
+        else:
+            return None
         # The reference's own DOI matched nothing, so a record with a DOI is another work.
-        if cited_dois:
+        if found and cited.ids:
             found = [(id_, work) for id_, work in found if not work.doi]
         return (found[0][0], method) if len(found) == 1 else None
 
-    def _by_abbreviation(self, reference: str) -> list[Record]:
-        cited = _ABBREVIATED.match(reference)
-        if cited is None:
-            return []
-        volume, page, source = cited["volume"] or "", cited["page"] or "", cited["source"] or ""
+    def _by_abbreviation(self, cited: CitedWork) -> list[Record]:
+        _, author, year, _, source, volume, page = cited
+        if (year, volume.lower(), _page_key(page)) not in self._volumes or "," in source:
+            return []  # A source with a comma is spelt out, and pooling compares such names.
         return [
             (id_, work)
-            for id_, work in self._at(cited["author"], cited["year"], page)
+            for id_, work in self._at(author, year, page)
             if work.volume.lower() == volume.lower()
             and (
                 _initials_agree(source, work.abbreviation)
@@ -151,43 +152,34 @@ class Matcher:
             )
         ]
 
-    def _by_full_place(self, reference: str) -> list[Record]:
+    def _by_full_place(self, reference: str, cited: CitedWork) -> list[Record]:
         """Match by author, year, volume and page, for journals that cite without titles."""
-        year, page = _YEAR_IN_BRACKETS.search(reference), _FIRST_PAGE.search(reference)
-        if not year:
+        if not (year := _YEAR_IN_BRACKETS.search(reference)):
             return []
-        if not page:
-            return self._by_volume(reference, year[1])
-        before_page = reference[max(0, page.start() - 20) : page.start()]
+        if not (page := _FIRST_PAGE.search(reference)):
+            return self._by_volume(reference, int(year[1]), cited)
         return [
             (id_, work)
-            for id_, work in self._at(reference[:60], year[1], page[1])
-            if work.volume and re.search(rf", {re.escape(work.volume)}\b", before_page)
+            for id_, work in self._at(reference[:60], int(year[1]), page[1])
+            if work.volume
+            and re.search(rf", {re.escape(work.volume)}\b", reference[: page.start()][-20:])
         ]
 
-    def _by_volume(self, reference: str, year: str) -> list[Record]:
+    def _by_volume(self, reference: str, year: int, cited: CitedWork) -> list[Record]:
         """Match by authors, year, journal and volume, since Scopus leaves out article numbers."""
-        candidates = self._at(reference[:60], year, _ANY_PAGE)
-        if not candidates or (cited := parse(Style.FULL, reference)).title or not cited.source:
+        if cited.title or not (cited.source and cited.volume):
             return []
         return [
             (id_, work)
-            for id_, work in candidates
-            if cited.volume
-            and work.volume == cited.volume
+            for id_, work in self._at(reference[:60], year, _ANY_PAGE)
+            if work.volume == cited.volume
             and abbreviates(cited.source, as_text(work.metadata.get("source")))
             and _coauthors_agree(reference, work)
         ]
 
-    def _at(self, author: str, year: str, page: str) -> list[Record]:
+    def _at(self, author: str, year: int | None, page: str) -> list[Record]:
         """The records with this first author, year and first page."""
-        start = (
-            author[:2].lower()
-            if author[:2].isalpha() and author[:2].isascii()
-            else squashed(author)[:2]
-        )
-        candidates = self._by_place.get((start, year, _page_key(page)))
-        if not candidates:
+        if not (candidates := self._by_place.get((year, _page_key(page)))):
             return []
         # "van der Waals JD" could have any of the surnames van, vander and vanderwaals.
         surnames = itertools.accumulate(_LETTERS.findall(unaccented(author))[:6])
@@ -216,6 +208,7 @@ class Matcher:
         return []
 
 
+@lru_cache(maxsize=2**16)
 def _first_author(name: str) -> str:
     return with_initials(standard_name(name, True))
 
@@ -235,17 +228,11 @@ def _closed(doi: str) -> str:
 
 def _abbreviated(reference: str, ids: tuple[str, ...]) -> CitedWork:
     """`Smith J, 2001, J PHYS, V12, P345, DOI 10.1000/x`, where any part may be missing."""
-    text = reference.partition(", DOI ")[0]
-    if dated := _DATED.match(text):
-        author, year, rest = dated["author"] or "", int(dated["year"]), text[dated.end() :]
-    else:
-        author, _, rest = text.partition(", ") if ", " in text else ("", "", text)
-        year = None
-    source, volume, page = rest, "", ""
-    for place in _PLACE.finditer(rest):
-        source = source[: place.start()]
-        volume, page = volume or place["volume"] or "", page or place["page"] or ""
-    return CitedWork(ids, _first_author(author.lstrip("*")), year, "", source, volume, page)
+    parts = _ABBREVIATED.match(reference.partition(", DOI ")[0])
+    assert parts  # Every part is optional.
+    author, year, undated_author, source, volume, page = parts.groups("")
+    author = _first_author((author or undated_author).lstrip("*"))
+    return CitedWork(ids, author, int(year) if year else None, "", source, volume, page)
 
 
 def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:

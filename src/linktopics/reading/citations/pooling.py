@@ -7,10 +7,10 @@ commonest spellings.
 """
 
 import re
-from array import array
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,12 +26,14 @@ _MINOR_WORDS = frozenset(
     {"a", "an", "and", "de", "for", "in", "its", "of", "on", "the", "to", "with"}
 )
 _PLACEHOLDER = re.compile(
-    r"\W*(?:no title(?: captured| available)?|title (?:not available|unknown)|untitled|ibid"
-    r"|op\.? cit|(?:personal |private )?communication|unpub(?:lished)?(?: data)?|in press)\W*",
-    re.I,
+    r"\W*+(?:no title(?: captured| available)?|title (?:not available|unknown)|untitled|ibid"
+    r"|op\.? cit|personal communication|private communication|communication"
+    r"|unpub(?:lished)?(?: data)?|in press)\W*"
 )
 _NEEDS_AN_AUTHOR = frozenset({"", "thesis", "preprint"})
 _WORD = re.compile(r"[^\W_]+")
+_TO_MAJOR_WORD = rf"[\W_]*+(?:(?:{'|'.join(sorted(_MINOR_WORDS))})(?![^\W_])[\W_]*+)*+"
+_OPENING = re.compile(rf"{_TO_MAJOR_WORD}(.?)[^\W_]*+{_TO_MAJOR_WORD}(.?)")
 
 # A work is compared with at most this many others that share a key, which keeps the time linear.
 _MOST_NAMESAKES = 30
@@ -46,10 +48,25 @@ def pooled(spellings: References) -> tuple[References, IntArray]:
     for first, *others in _sharing(spellings.documents[inside], inside):
         for other in others:  # A document's earlier and later versions.
             pools.join(first, other)
-    for evidence, (keys, owners) in zip(EVIDENCE, _keys(spellings.works), strict=True):
-        for namesakes in _sharing(np.asarray(keys), np.asarray(owners)):
+    for evidence, (keys, owners) in zip(EVIDENCE, _keys(spellings.works, EVIDENCE), strict=True):
+        for namesakes in _sharing(keys, owners):
             pools.compare(namesakes, evidence)
     return pools.finish()
+
+
+def matches(
+    wanted: Sequence[CitedWork], works: CitedWorks, evidence: "Sequence[IdentityClues]"
+) -> Iterator[tuple[int, int, int]]:
+    """Each (kind of evidence, place in `wanted`, place in `works`) that passes that kind's test."""
+    if not wanted:
+        return
+    kinds = zip(_keys(CitedWorks.of(wanted), evidence), _keys(works, evidence), strict=True)
+    for kind, ((own_keys, places), (keys, numbers)) in enumerate(kinds):
+        for shared in np.flatnonzero(np.isin(keys, own_keys)):
+            number = int(numbers[shared])
+            for place in places[own_keys == keys[shared]].tolist():
+                if evidence[kind].confirms(works[number], wanted[place]):
+                    yield kind, place, number
 
 
 def is_identifiable(work: CitedWork) -> bool:
@@ -61,9 +78,10 @@ def is_identifiable(work: CitedWork) -> bool:
 
 def is_placeholder(work: CitedWork) -> bool:
     """Whether it has a mark such as `[No title captured]` in place of a title and a journal."""
-    name = work.title or work.source
-    is_journal = work.volume and name.lower() == "communication"
-    return not (is_journal or (work.title and work.source)) and bool(_PLACEHOLDER.fullmatch(name))
+    name = (work.title or work.source).lower()
+    if not _PLACEHOLDER.fullmatch(name):
+        return False
+    return not ((work.volume and name == "communication") or (work.title and work.source))
 
 
 def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWork:
@@ -122,10 +140,45 @@ def _commonest_author(votes: Counter[str]) -> str:
     return _commonest(Counter(sound or votes))
 
 
-class IdentityClues(NamedTuple):
-    """The blocking keys of a work, and the test for two works that share one."""
+Keys = tuple[IntArray, IntArray]
+"""The hash of each blocking key, and the work that has it."""
 
-    keys: Callable[[CitedWork], tuple[object, ...]]
+
+class Hashes:
+    """The hashes of the normalised fields of a batch of works. An empty field's is 0."""
+
+    def __init__(self, columns: list[list[str]]) -> None:
+        ids, authors, years, titles, sources, volumes, pages = columns
+        self.ids = _hashes(" ".join(ids).split())
+        self.n_ids = np.fromiter(map(len, map(str.split, ids)), int, len(ids))
+        self.surname, self.year = _hashes(map(surname_key, authors)), _hashes(years)
+        self.title = _hashes(title and squashed(title) for title in titles)
+        names = (source or title for source, title in zip(sources, titles, strict=True))
+        self.opening = _hashes(map(_opening, names))
+        self.volume, self.page = _hashes(map(str.lower, volumes)), _hashes(map(_page, pages))
+        self.has_author, self.has_title, self.has_source, self.has_page = (
+            np.fromiter(map(bool, texts), bool, len(texts))
+            for texts in (authors, titles, sources, pages)
+        )
+
+
+def _hashes(texts: Iterable[str]) -> IntArray:
+    return np.fromiter(map(hash, texts), np.int64)
+
+
+def keyed(*fields: IntArray, where: Sequence[np.ndarray]) -> Keys:
+    """A key of these fields, for each work that has all of `where`."""
+    owners = np.flatnonzero(np.logical_and.reduce(where))
+    keys = np.zeros(len(owners), np.int64)
+    for field in fields:
+        keys = keys * 1_000_003 + field[owners]
+    return keys, owners
+
+
+class IdentityClues(NamedTuple):
+    """The blocking keys of works, and the test for two works that share one."""
+
+    keys: Callable[[Hashes], Keys]
     confirms: Callable[[CitedWork, CitedWork], bool]
     makes_links: bool = True
     """Strong enough to say that a reference means a document."""
@@ -141,15 +194,17 @@ def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
     return both._replace(source=other.source) if both.source.isupper() and is_spelt_out else both
 
 
+def _id_keys(works: Hashes) -> Keys:
+    return works.ids, np.repeat(np.arange(len(works.n_ids)), works.n_ids)
+
+
 def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
     """Guard against a DOI that different works share: one cut short, or that of a book."""
     return surname_key(work.author) == surname_key(other.author) or not _elsewhere(work, other)
 
 
-def _place_keys(work: CitedWork) -> tuple[object, ...]:
-    if not (work.page and work.year):
-        return ()
-    return ((surname_key(work.author), work.year, work.volume.lower(), _page(work)),)
+def _place_keys(w: Hashes) -> Keys:
+    return keyed(w.surname, w.year, w.volume, w.page, where=(w.has_page, w.year))
 
 
 def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -157,7 +212,7 @@ def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
         return False
     if work.source and other.source and abbreviates(work.source, other.source):
         # Papers known only by a number all start on page 1.
-        return _page(work) != "1" or _titles_agree(work, other)
+        return _page(work.page) != "1" or _titles_agree(work, other)
     if work.title and other.title:
         return _titles_agree(work, other)
     return bool(work.author and work.volume) and not (work.source and other.source)
@@ -167,9 +222,8 @@ def _but_for_ids(work: CitedWork, other: CitedWork) -> bool:
     return _place_confirmed(work, other._replace(ids=()))
 
 
-def _page_keys(work: CitedWork) -> tuple[object, ...]:
-    is_placed = work.author and work.volume and work.page and _page(work) != "1"
-    return ((surname_key(work.author), _page(work)),) if is_placed else ()
+def _page_keys(w: Hashes) -> Keys:
+    return keyed(w.surname, w.page, where=(w.has_author, w.volume, w.has_page, w.page != hash("1")))
 
 
 def _but_for_year_or_volume(work: CitedWork, other: CitedWork) -> bool:
@@ -179,8 +233,8 @@ def _but_for_year_or_volume(work: CitedWork, other: CitedWork) -> bool:
     return is_near and _place_confirmed(work, other) and _titles_agree(work, other)
 
 
-def _title_keys(work: CitedWork) -> tuple[object, ...]:
-    return ((surname_key(work.author), squashed(work.title)),) if work.title else ()
+def _title_keys(w: Hashes) -> Keys:
+    return keyed(w.surname, w.title, where=(w.has_title,))
 
 
 def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -194,9 +248,8 @@ def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return is_distinctive or in_one_source or not (work.source and other.source)
 
 
-def _source_keys(work: CitedWork) -> tuple[object, ...]:
-    start = _opening(work.source or work.title)
-    return ((surname_key(work.author), work.year, work.volume.lower(), start),) if start else ()
+def _source_keys(w: Hashes) -> Keys:
+    return keyed(w.surname, w.year, w.volume, w.opening, where=(w.opening,))
 
 
 def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -209,9 +262,11 @@ def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return abbreviates(*names)
 
 
-def _series_keys(work: CitedWork) -> tuple[object, ...]:
-    is_placed = work.author and work.year and work.source and (work.volume or work.page)
-    return ((surname_key(work.author), work.year, _opening(work.source)),) if is_placed else ()
+def _series_keys(w: Hashes) -> Keys:
+    is_placed = w.has_page | (w.volume != 0)
+    return keyed(
+        w.surname, w.year, w.opening, where=(w.has_author, w.year, w.has_source, is_placed)
+    )
 
 
 def _series_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -221,7 +276,7 @@ def _series_confirmed(work: CitedWork, other: CitedWork) -> bool:
 
 
 EVIDENCE = (
-    IdentityClues(lambda work: work.ids, _id_confirmed),
+    IdentityClues(_id_keys, _id_confirmed),
     IdentityClues(_place_keys, _place_confirmed, forgives=_but_for_ids),
     IdentityClues(_title_keys, _title_confirmed),
     IdentityClues(_page_keys, lambda work, other: False, False, _but_for_year_or_volume),
@@ -258,7 +313,7 @@ def _initials(author: str) -> frozenset[str]:
 def _may_be_one_doi(work: CitedWork, other: CitedWork) -> bool:
     """One is cut short or run on, or an archive such as JSTOR gave the same page a second DOI."""
     short, long = sorted((squashed(work.doi), squashed(other.doi)), key=len)
-    if not (work.page and _page(work) == _page(other)):
+    if not (work.page and _page(work.page) == _page(other.page)):
         return short == long
     return long.startswith(short) or work.doi.partition("/")[0] != other.doi.partition("/")[0]
 
@@ -268,7 +323,7 @@ def _elsewhere(work: CitedWork, other: CitedWork) -> bool:
     return (
         _differ(work.year, other.year)
         or _differ(work.volume.lower(), other.volume.lower())
-        or _differ(_page(work), _page(other))
+        or _differ(_page(work.page), _page(other.page))
     )
 
 
@@ -297,49 +352,55 @@ def _differ(first: object, second: object) -> bool:
     return bool(first and second) and first != second
 
 
-def _page(work: CitedWork) -> str:
+def _page(page: str) -> str:
     """The number alone, since many citers leave out the S of a supplement's page."""
-    return work.page.lower().lstrip("s0")
+    return page.lower().lstrip("s0")
 
 
 def major_words(name: str) -> list[str]:
     return [word for word in _WORD.findall(unaccented(name)) if word not in _MINOR_WORDS]
 
 
-@lru_cache(maxsize=2**16)
 def _opening(name: str) -> str:
-    return "".join(word[0] for word in major_words(name[:60])[:2])
+    """The initials of the first two major words."""
+    initials = _OPENING.match(unaccented(name[:60]))
+    return initials[1] + initials[2] if initials else ""
 
 
-@lru_cache(maxsize=2**16)
 def surname_key(author: str) -> str:
     """The surname, up to its first word that is no particle: the next may be a given name."""
-    words = author.partition(",")[0].lower().split()
-    if len(words) == 1:
-        return squashed(words[0])
-    end = next((n for n, word in enumerate(words, 1) if word not in PARTICLES), len(words))
-    return squashed("".join(words[:end] if "," in author else words))
+    surname, comma, _ = author.partition(",")
+    if comma and " " in surname:
+        words = surname.lower().split()
+        end = next((n for n, word in enumerate(words, 1) if word not in PARTICLES), len(words))
+        surname = "".join(words[:end])
+    return squashed(surname)
 
 
-def _keys(works: CitedWorks) -> "list[tuple[array[int], array[int]]]":
-    """For each kind of evidence, every key's hash and the work that has it."""
-    found = [(array("q"), array("i")) for _ in EVIDENCE]
-    kinds = [(e.keys, k.append, o.append) for e, (k, o) in zip(EVIDENCE, found, strict=True)]
-    for number, work in enumerate(works):
-        for keys_of, add_key, add_owner in kinds:
-            for key in keys_of(work):
-                add_key(hash(key))
-                add_owner(number)
-    return found
+def _keys(works: CitedWorks, evidence: Sequence[IdentityClues]) -> Iterator[Keys]:
+    """The blocking keys for each kind of evidence."""
+    found: list[list[Keys]] = [[] for _ in evidence]
+    start = 0
+    for columns in works.columns():
+        hashes = Hashes(columns)
+        for clues, own in zip(evidence, found, strict=True):
+            keys, owners = clues.keys(hashes)
+            own.append((keys, (start + owners).astype(np.int32)))
+        start += len(columns[0])
+    for own in found:
+        all_keys, all_owners = map(np.concatenate, zip(*own, strict=True))
+        yield all_keys, all_owners
 
 
 def _sharing(keys: IntArray, owners: IntArray) -> Iterator[list[int]]:
     """The owners of each key that has several, in an order independent of the hashes."""
-    order = np.argsort(keys, kind="stable")
-    _, starts, sizes = np.unique(keys[order], return_index=True, return_counts=True)
-    shared = np.flatnonzero(sizes > 1)
-    for group in shared[np.argsort(order[starts[shared]])]:
-        yield owners[order[starts[group] : starts[group] + sizes[group]]].tolist()
+    _, groups, sizes = np.unique(keys, return_inverse=True, return_counts=True)
+    shared = np.flatnonzero(sizes[groups] > 1)
+    _, firsts, groups = np.unique(groups[shared], return_index=True, return_inverse=True)
+    order = np.argsort(firsts[groups], kind="stable")
+    starts = np.flatnonzero(np.diff(groups[order], prepend=-1, append=-1))
+    members = owners[shared[order]]
+    return (members[start:end].tolist() for start, end in pairwise(starts.tolist()))
 
 
 def _without_own(cites: Sparse, documents: IntArray) -> Sparse:
@@ -355,31 +416,34 @@ class _Pools:
 
     def __init__(self, spellings: References) -> None:
         self._spellings = spellings
-        self._leaders = np.arange(len(spellings.works))
-        self._cited_by = spellings.cited_by
+        # Memory views give plain integers, several times faster than arrays do.
+        self._leaders = np.arange(len(spellings.works)).data
+        self._cited_by, self._rows = spellings.cited_by.data, spellings.documents.data
         self._lines: dict[int, str] = {}
 
     def compare(self, namesakes: list[int], evidence: IdentityClues) -> None:
         """Join the spellings that pass the test. One that fits two like works joins neither."""
-        works = {pool: self._work(pool) for pool in map(self._leader, namesakes)}
-        rows = self._spellings.documents
+        if len(pools := dict.fromkeys(map(self._leader, namesakes))) < 2:
+            return
+        works, rows, cited_by = {p: self._work(p) for p in pools}, self._rows, self._cited_by
         fullness = {pool: (rows[pool] >= 0, sum(map(bool, work))) for pool, work in works.items()}
-        apart: list[int] = []
-        n_citers = sum(self._cited_by[pool] for pool in works)
-        for pool in sorted(works, key=lambda p: (fullness[p], self._cited_by[p]), reverse=True):
+        n_citers = sum(map(cited_by.__getitem__, pools))
+        first, *others = sorted(pools, key=lambda p: (fullness[p], cited_by[p]), reverse=True)
+        apart = [first]
+        for pool in others:
             rivals = apart[-_MOST_NAMESAKES:] if rows[pool] < 0 else []
             fitting = [other for other in rivals if evidence.confirms(works[other], works[pool])]
             if evidence.forgives and not fitting:
                 fitting = [
                     other
                     for other in rivals
-                    if n_citers > OUTVOTED * min(self._cited_by[pool], self._cited_by[other])
+                    if n_citers > OUTVOTED * min(cited_by[pool], cited_by[other])
                     and rows[other] < 0
                     and evidence.forgives(works[other], works[pool])
                 ]
-            if len(fitting) > 1 and (rows[fitting] < 0).all():
-                most = max(self._cited_by[other] for other in fitting)
-                fitting = [other for other in fitting if OUTVOTED * self._cited_by[other] > most]
+            if len(fitting) > 1 and all(rows[other] < 0 for other in fitting):
+                most = max(cited_by[other] for other in fitting)
+                fitting = [other for other in fitting if OUTVOTED * cited_by[other] > most]
             if len(fitting) > 1 or (fitting and rows[fitting[0]] >= 0 and not evidence.makes_links):
                 fitting = [other for other in fitting if fullness[other] == fullness[pool]]
             if len(fitting) == 1:
@@ -389,8 +453,7 @@ class _Pools:
 
     def join(self, leader: int, pool: int) -> CitedWork:
         """Merge `pool` into `leader`. A document's own fields win, and else the most cited's."""
-        is_outside = self._spellings.documents[leader] < 0
-        is_outvoted = is_outside and self._cited_by[pool] > self._cited_by[leader]
+        is_outvoted = self._rows[leader] < 0 and self._cited_by[pool] > self._cited_by[leader]
         work = _combined(*map(self._work, (pool, leader) if is_outvoted else (leader, pool)))
         self._leaders[pool] = leader
         self._cited_by[leader] += self._cited_by[pool]
@@ -400,7 +463,7 @@ class _Pools:
 
     def finish(self) -> tuple[References, IntArray]:
         """Works that nothing changed keep their order, and the others follow."""
-        leaders, spellings = self._leaders, self._spellings
+        leaders, spellings = np.asarray(self._leaders), self._spellings
         while (leaders != leaders[leaders]).any():
             leaders = leaders[leaders]
         changed = sorted(self._lines)
@@ -422,13 +485,13 @@ class _Pools:
 
     def _described(self, pool: int, members: list[int], citers: IntArray) -> CitedWork:
         """A document as its record has it, and any other work as most of its citers do."""
-        if self._spellings.documents[pool] >= 0:
+        if self._rows[pool] >= 0:
             return self._work(pool)
         return consensus([self._spellings.works[one] for one in members], citers[members].tolist())
 
     def _leader(self, pool: int) -> int:
         while self._leaders[pool] != pool:
-            pool = int(self._leaders[pool])
+            pool = self._leaders[pool]
         return pool
 
     def _work(self, pool: int) -> CitedWork:

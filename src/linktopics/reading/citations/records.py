@@ -307,7 +307,8 @@ class _Resolution:
             itertools.count(n_records),
         )
         for number, (style, text) in enumerate(spellings):
-            if match := matcher.match(style, text):
+            work = parse(style, text)
+            if match := matcher.match(style, text, work):
                 self._targets[number] = rows[match[0]]
                 self._methods[number] = _METHODS.index(match[1])
                 if rows[match[0]] < n_records:
@@ -315,7 +316,7 @@ class _Resolution:
                     continue
             elif len(self.unmatched) < 3:
                 self.unmatched.append(text)
-            if is_identifiable(work := parse(style, text)):
+            if is_identifiable(work):
                 self._columns[number] = next(columns)
                 yield work
 

@@ -22,7 +22,7 @@ from linktopics.files.input_file import InputFile
 from linktopics.reading.citations.authors import bare, with_initials
 from linktopics.reading.citations.editions import Editions, label
 from linktopics.reading.citations.matching import parse
-from linktopics.reading.citations.pooling import EVIDENCE, pooled
+from linktopics.reading.citations.pooling import EVIDENCE, matches, pooled
 from linktopics.reading.citations.work import Style, dois
 
 _HEADER = re.compile(r'(?i)\s*"?label"? *([\t,;]) *"?replace by"?[\s,;]*')
@@ -124,7 +124,7 @@ def _corrected_works(references: References, rules: _Rules, context: Context) ->
     given = list(references.works)
     works = _with_names_replaced(given, rules)
     columns, rows = np.arange(len(works)), references.documents
-    find = _finder(references, given, works, [*rules.labels.values(), *rules.replacements.values()])
+    find = _finder(references, works, [*rules.labels.values(), *rules.replacements.values()])
     renamed: dict[str, list[int]] = {}
     for key, replacement in rules.replacements.items():
         if not (members := find(rules.labels[key])):
@@ -183,7 +183,7 @@ def _as_author(name: str) -> str:
 
 
 def _finder(
-    references: References, given: list[CitedWork], works: list[CitedWork], texts: list[str]
+    references: References, works: list[CitedWork], texts: list[str]
 ) -> Callable[[str], list[int]]:
     """A function from each of `texts` to the columns that it names, the work's own first.
 
@@ -200,27 +200,16 @@ def _finder(
             for work, members in named:
                 if (key := _key(label(work))) in keys:
                     found[key] = members
-        found = _as_references(references, given, texts) | found
+        found = _as_references(references, texts) | found
     return lambda text: found.get(_key(text), [])
 
 
-def _as_references(
-    references: References, works: list[CitedWork], texts: list[str]
-) -> dict[str, list[int]]:
+def _as_references(references: References, texts: list[str]) -> dict[str, list[int]]:
     """The most cited work that each text fits, by the strongest evidence that finds one."""
-    found: dict[str, list[int]] = {}
-    parsed = {_key(text): _as_work(text, CitedWork()) for text in texts}
-    by_citers = np.argsort(-references.cited_by, kind="stable").tolist()
-    for evidence in EVIDENCE:
-        wanted = defaultdict(list)
-        for name in parsed.keys() - found.keys():
-            for key in evidence.keys(parsed[name]):
-                wanted[key].append(name)
-        for column in by_citers if wanted else ():
-            for name in (n for key in evidence.keys(works[column]) for n in wanted.get(key, ())):
-                if name not in found and evidence.confirms(works[column], parsed[name]):
-                    found[name] = [column]
-    return found
+    citers = references.cited_by
+    fits = matches([_as_work(text, CitedWork()) for text in texts], references.works, EVIDENCE)
+    best_last = sorted(fits, key=lambda fit: (fit[0], -citers[fit[2]], fit[2]), reverse=True)
+    return {_key(texts[place]): [column] for _, place, column in best_last}
 
 
 def _as_work(text: str, known: CitedWork) -> CitedWork:

@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import repeat
 from typing import Any
 from urllib.parse import unquote
 
@@ -26,6 +27,7 @@ _DATABASE = re.compile(
     r"|(?P<semantic_scholar>[\da-f]{40})|(?P<wos_other>[a-z]+:.+)"
 )
 _YEAR = re.compile(r"(?<!\d)(?:1[5-9]|20)\d\d(?!\d)")
+_AFTER_PAGE = re.compile(r"[-–—\s,+]")
 _NOT_ALPHANUMERIC = bytes(code for code in range(128) if not chr(code).isalnum())
 
 _TAG = re.compile(r"</?(?:i|b|u|em|strong|sub|sup|inf|scp|span|italic|bold)\b[^<>]{0,200}>", re.I)
@@ -38,9 +40,10 @@ _NOT_PROSE = r"(?! ?(?:\d{4} )?(?!by |the )[a-z])"
 # Scopus joins the abstract to a notice with no full stop: "Elsevier LtdBees sting."
 _NOTICE_END = r"(?:[\w)]{2}|B\.V)\.(?= ?[A-Z]|$)|(?:Ltd|LLC|IEEE|GmbH|[a-z]{3}|\))(?=[A-Z][a-z ])"
 _TRAILING_NOTICE = re.compile(
+    r"(?=[©ⓒ(ACPT])(?:"  # Its first character, which is quicker to test than every branch.
     rf"(?<=\. ){_CLAIM}|{_CLAIM}{_NOT_PROSE}|(?:Crown )?Copyright:? (?:19|20)\d\d|{_RESERVED}"
     r"|\(PsycI(?:NFO|nfo) Database"
-    r"|(?<=\. )Published by [A-Z]|This article is protected by copyright"
+    r"|(?<=\. )Published by [A-Z]|This article is protected by copyright)"
 )
 _LEADING_NOTICE = re.compile(
     rf"{_CLAIM}(?:.{{0,200}}?{_RESERVED}\.?|.{{0,150}}?(?:{_NOTICE_END}))\s*"
@@ -54,7 +57,8 @@ _PMID = re.compile(r"(?:.*/)?(\d{1,9})/?")
 
 _ABBREVIATED = re.compile(r"(?m)^[^\d;\n]{1,60}, \d{4}, [^a-z]{2}")
 # bibliometrix puts no space after a semicolon, and neither do DOIs that end as 3.0.CO;2-9 does.
-_BETWEEN = re.compile(r";\s+|\n|;(?<!&amp;)(?=\D|\d{4}, )", re.I)
+_BETWEEN = re.compile(r";\s+|\n|;(?<!&(?i:amp);)(?=\D|\d{4}, )")
+_INNER_SPACE = re.compile(r"[^;,\s][^\S\n]*? ")  # One that is in an item of a list.
 _CITED_YEAR = re.compile(r"\(\d{4}\)")
 _OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
 
@@ -113,7 +117,7 @@ class Work:
 
     def cites(self, style: Style, references: list[str]) -> None:
         """Set its references of one style."""
-        if lines := "\n".join(filter(str.strip, (line.strip(" \n") for line in references))):
+        if lines := "\n".join(filter(str.strip, map(str.strip, references, repeat(" \n")))):
             self.references[style] = lines.encode("utf-8", "replace")
 
 
@@ -181,14 +185,17 @@ def first_year(text: str) -> str:
 
 
 def first_page(pages: str) -> str:
-    return re.split(r"[-–—\s,+]", pages.strip())[0]
+    return _AFTER_PAGE.split(pages.strip())[0]
 
 
 def squashed(text: str) -> str:
     """The letters and digits alone, in lower case: all that two databases agree on."""
+    text = unaccented(text)
+    if text.isalnum():
+        return text
     if text.isascii():
-        return text.encode().translate(None, _NOT_ALPHANUMERIC).lower().decode()
-    return re.sub(r"[\W_]+", "", unaccented(text))
+        return text.encode().translate(None, _NOT_ALPHANUMERIC).decode()
+    return re.sub(r"[\W_]+", "", text)
 
 
 def clean_title(title: str) -> str:
@@ -215,13 +222,14 @@ def _without_markup(text: str) -> str:
 def _keywords(field: str) -> list[str]:
     """The distinct keywords, without the star that marks a main subject."""
     parts = re.split(r"[;|\n]" if re.search(r"[;|\n]", field) else ", ", field)
-    keywords = (clean_title(part).strip("*") for part in parts)
+    keywords = (clean_title(part).strip("*") for part in parts if part)
     return list(dict.fromkeys(word for word in keywords if word.lower() not in ("", "n/a")))
 
 
 def times_cited(note: str) -> str:
     """The citation count in a note, where RIS and BibTeX exports put it."""
-    return (match[1] or match[2]) if (match := _TIMES_CITED.search(note)) else ""
+    match = "ited" in note and _TIMES_CITED.search(note)  # The note may hold every reference.
+    return (match[1] or match[2]) if match else ""
 
 
 def table_fields(
@@ -298,7 +306,7 @@ def add_any_style(work: Work, field: str) -> None:
     if _ABBREVIATED.search(field[:1000]):
         lines = _BETWEEN.split(field)
         work.cites(Style.ABBREVIATED, [line.strip().removesuffix(".") for line in lines])
-    elif all(" " not in item for item in re.split(r"[;,]\s+|\n", field.strip())):
+    elif not _INNER_SPACE.search(field.strip()):
         add_ids(work, field)
     elif "; " in field or ";\n" in field:
         add_full(work, field)
