@@ -1,6 +1,9 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from linktopics import LinkTopicModel, load, read_corpus
+from linktopics.files.cells import as_list
 
 TABLE = """id,title,text,links,Date,Author,Journal,Tags,Times Cited,DOI,room,score,open,$array
 a,Bees,bees fly,b,2019-04-02,"Smith, Jo; Doe, Al",Apis,"x, y","1,200",https://doi.org/10.1/A,007,1.5,TRUE,1
@@ -75,3 +78,8 @@ def test_text_in_a_cell_never_decides_the_separator(read, write, separator, inne
     rows = [("id", "text"), ("1", f"{quote}{text}{quote}"), ("2", "Bees fly."), ("3", "Wax.")]
     result = read(write("docs.csv", "\n".join(map(separator.join, rows))))
     assert result.corpus.texts == [text, "Bees fly.", "Wax."]
+
+
+@given(st.lists(st.text('ab ,"\\[]\n\0é', max_size=4), max_size=4))
+def test_a_list_of_texts_is_read_back_from_what_python_prints(items):
+    assert as_list(repr(items)) == items

@@ -162,7 +162,9 @@ def snowball(code: str) -> Callable[[str], str]:
     """A new stemmer each time, because one holds state and cannot be shared between threads."""
     import snowballstemmer  # It loads every language, which takes 30 ms.
 
-    stem: Callable[[str], str] = snowballstemmer.stemmer(SNOWBALL_NAMES[code]).stemWord
+    stemmer = snowballstemmer.stemmer(SNOWBALL_NAMES[code])
+    stemmer.maxCacheSize = 0  # Callers cache, and purging PyStemmer's own would double its time.
+    stem: Callable[[str], str] = stemmer.stemWord
     return stem
 
 

@@ -27,6 +27,9 @@ Row: TypeAlias = tuple[int, Sequence[Any]]
 _SAMPLED_ROWS = 200  # enough to tell what a column holds
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:([, '’.])\d{3})(?:\1\d{3})*")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_LIST_START = re.compile(r"\s*\[\s*['\"\]]")
+_PLAIN_ITEM = r"'[^'\\\0-\x1f\ud800-\udfff]*+'"
+_PLAIN_LIST = re.compile(rf"\[{_PLAIN_ITEM}(?:, {_PLAIN_ITEM})*+\]")
 _INVISIBLE = "\ufeff\u200b\x00"
 
 # The usual names of columns, as `key` spells them. Earlier names win.
@@ -198,7 +201,9 @@ class BadCell(Exception):
 def as_text(cell: Any) -> str:
     """A cell as stripped text. A missing value is "", and a nested one has an item a line."""
     if type(cell) is str:
-        return cell.strip() if cell.isascii() else _SURROGATE.sub("\ufffd", cell).strip()
+        return cell.strip() if cell.isascii() else _without_surrogates(cell).strip()
+    if type(cell) is int:
+        return str(cell)
     if cell is None or (isinstance(cell, float) and cell != cell):
         return ""
     if isinstance(cell, float) and cell.is_integer():
@@ -210,6 +215,14 @@ def as_text(cell: Any) -> str:
     if isinstance(cell, dict | list | tuple):
         return "\n".join(filter(None, map(as_text, _leaves(cell))))
     return as_text(str(cell))
+
+
+def _without_surrogates(text: str) -> str:
+    try:
+        text.encode("utf-32")  # Ten times as fast as the search.
+    except UnicodeEncodeError:
+        return _SURROGATE.sub("\ufffd", text)
+    return text
 
 
 def _leaves(nested: Any) -> Iterator[Any]:
@@ -240,8 +253,10 @@ def as_list(cell: Any) -> list[Any] | None:
     """The items of a list, or of one written out as `["a", "b"]`. None for any other cell."""
     if isinstance(cell, list | tuple):
         return list(cell)
-    if not (isinstance(cell, str) and re.match(r"\s*\[\s*['\"\]]", cell)):
+    if not (isinstance(cell, str) and _LIST_START.match(cell)):
         return None
+    if _PLAIN_LIST.fullmatch(cell):  # Python's parser takes ten times as long.
+        return cell[2:-2].split("', '")
     try:
         # NumPy prints arrays without commas, and Python would join such strings into one.
         items = literal(re.sub(r"(?<=[^,\s\[]')\s+(?=')", ",", cell))
@@ -261,7 +276,7 @@ def literal(text: str) -> Any:
 
 def is_number(cell: Any) -> bool:
     try:
-        return _decimal(cell).is_finite()
+        return not as_text(cell)[:1].isalpha() and _decimal(cell).is_finite()
     except InvalidOperation:
         return False
 

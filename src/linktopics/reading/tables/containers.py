@@ -299,6 +299,8 @@ def _from_pandas(name: str, frame: Any) -> Table:
 
 def _plain(cell: Any) -> Any:
     """A cell in Python's own types."""
+    if type(cell) is str:
+        return cell
     if isinstance(cell, np.ndarray | np.generic):
         return cell.tolist()
     if isinstance(cell, set | frozenset):

@@ -64,7 +64,8 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
         used = {layout.id, layout.title, layout.links, layout.url, *layout.text}
         metadata.start(table, [c for c in range(len(table.columns)) if c not in used], layout.id)
         for row, cells in table.rows():
-            id_, title = as_id(_cell(cells, layout.id)), as_title(_cell(cells, layout.title))
+            id_ = "" if layout.id is None else as_id(cells[layout.id])
+            title = "" if layout.title is None else as_title(cells[layout.title])
             text = _text(cells, layout)
             if not text and _is_filler(id_, title, cells):
                 context.findings.leave_out("rows", f"{table.name}, row {row}")
@@ -76,8 +77,9 @@ def read(tables: Sequence[Table], context: Context) -> Documents:
             titles.append(title)
             metadata.add(cells)
             texts.append(text if layout.pretokenised else with_title(title, text))
-            urls.append(as_text(_cell(cells, layout.url)))
-            link_cells.append(None if (cell := _cell(cells, layout.links)) == [] else cell)
+            urls.append("" if layout.url is None else as_text(cells[layout.url]))
+            links = None if layout.links is None else cells[layout.links]
+            link_cells.append(None if links == [] else links)
     numbered = layouts[0].id is None
     found = (
         numbered_ids(len(texts), context.options.first_id) if numbered else _whole(ids.in_order())
@@ -104,7 +106,8 @@ def texts_by_row(table: Table, context: Context) -> list[str]:
     layout = _find_columns(table, context)
     title = None if layout.pretokenised else layout.title
     return [
-        with_title(as_title(_cell(cells, title)), _text(cells, layout)) for _, cells in table.rows()
+        with_title("" if title is None else as_title(cells[title]), _text(cells, layout))
+        for _, cells in table.rows()
     ]
 
 
@@ -249,13 +252,9 @@ def _mean_words(table: Table, column: int) -> float:
     return sum(lengths) / max(1, len(lengths))
 
 
-def _cell(cells: Sequence[Any], column: int | None) -> Any:
-    return None if column is None else cells[column]
-
-
 def _text(cells: Sequence[Any], layout: _DocumentColumns) -> str:
     if not layout.pretokenised:
-        return "\n\n".join(filter(None, (_prose(cells[column]) for column in layout.text)))
+        return "\n\n".join([text for column in layout.text if (text := _prose(cells[column]))])
     tokens = (
         t for c in layout.text for t in as_list(cells[c]) or as_text(cells[c]).strip("[]").split()
     )

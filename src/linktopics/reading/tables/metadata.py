@@ -29,7 +29,7 @@ class MetadataCollector:
     def __init__(self, findings: Findings) -> None:
         self._findings, self._size, self._english = findings, 0, True
         self._cells: dict[str, list[Any]] = {}
-        self._chosen: dict[str, int] = {}
+        self._growing: list[tuple[list[Any], int]] = []
 
     def start(self, table: Table, free: Collection[int], id_: int | None) -> None:
         """Choose a table's columns among `free`, those with no other role.
@@ -41,35 +41,39 @@ class MetadataCollector:
             heading = quoted(table.columns[column])
             self._findings.note(f"The column {heading} is too long for metadata, and is not used.")
             others.remove(column)
-        self._chosen = {}
+        chosen: dict[str, int] = {}
         self._english &= table.english
         for name, usual in names.METADATA.items():
             found = (
                 c for key in usual for c in (*others, id_) if c is not None and table.keys[c] == key
             )
             if (known := next(found, None)) is not None:
-                self._chosen[name] = known
-        renamed = {c for c in self._chosen.values() if table.keys[c] not in names.DATE}
+                chosen[name] = known
+        renamed = {c for c in chosen.values() if table.keys[c] not in names.DATE}
         for column in others:
             if column not in renamed:
-                self._chosen[_unused(as_title(table.columns[column]), self._chosen)] = column
+                chosen[_unused(as_title(table.columns[column]), chosen)] = column
+        self._growing = [(self._padded(name), column) for name, column in chosen.items()]
+
+    def _padded(self, name: str) -> list[Any]:
+        """The cells under a name, with None for the rows of tables that lack it."""
+        cells = self._cells.setdefault(name, [])
+        cells += [None] * (self._size - len(cells))
+        return cells
 
     def add(self, cells: Sequence[Any]) -> None:
-        for name, column in self._chosen.items():
-            own = self._cells.setdefault(name, [])
-            own += [None] * (self._size - len(own))
+        for own, column in self._growing:
             own.append(cells[column])
         self._size += 1
 
     def finish(self) -> Metadata:
         """The typed columns, without those that are wholly empty."""
         metadata: Metadata = {}
-        for name, cells in self._cells.items():
-            cells += [None] * (self._size - len(cells))
+        for name in self._cells:
             if name in KNOWN_NAMES:
-                metadata |= self._known(name, cells)
+                metadata |= self._known(name, self._padded(name))
             else:
-                metadata[name] = _typed(name, cells, self._english)
+                metadata[name] = _typed(name, self._padded(name), self._english)
         return {name: own for name, own in metadata.items() if own.count(None) < len(own)}
 
     def _known(self, name: str, cells: list[Any]) -> Metadata:
@@ -102,7 +106,8 @@ def _unused(heading: str, taken: Collection[str]) -> str:
 
 
 def _is_missing(cell: Any) -> bool:
-    return as_text(cell).casefold() in MISSING or as_list(cell) == []
+    text = as_text(cell)
+    return text.casefold() in MISSING or (text[0] == "[" and as_list(cell) == [])
 
 
 def _typed(name: str, cells: list[Any], english: bool) -> list[Value]:
@@ -136,7 +141,7 @@ def _items(cell: Any, separators: str) -> list[str] | None:
     items = as_list(cell)
     if items is None:
         items = re.split(separators, as_text(cell))
-    named = (item.get("name", item) if isinstance(item, dict) else item for item in items)
+    named = [item.get("name", item) if isinstance(item, dict) else item for item in items]
     return list(filter(None, map(as_title, named))) or None
 
 
@@ -160,9 +165,11 @@ def _count(cell: Any) -> int | None:
 def _authors(cell: Any) -> list[str] | None:
     """Split a cell of authors. A comma separates `Jo Smith, Al Doe`, but not `Smith, Jo`."""
     text = as_text(cell)
+    if ";" in text:
+        return _items(cell, r"[;|\n]")
     parts = [re.findall(r"\w{2,}|\w\.", part) for part in text.split(",")]
     whole_names = all(len(part) > 1 and max(map(len, part)) > 2 for part in parts)
-    return _items(cell, r"[;|\n]" if ";" in text else r"[|\n]| and | & " + "|," * whole_names)
+    return _items(cell, r"[|\n]| and | & " + "|," * whole_names)
 
 
 def _terms(cell: Any) -> list[str] | None:
