@@ -23,10 +23,11 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # The caller unpickles every result, and cannot keep up with more.
-_TASKS_A_WORKER = 2  # The next task is ready when one ends.
+_TASKS_A_WORKER = 4  # A busy caller is slow to hand out the next.
 _IDLE_SECONDS = 60  # A worker whose parent was killed ends after this.
 _BYTES_AN_ITEM = 2000  # What an empty one costs.
 _BYTES_A_BATCH = 2**18
+_MOST_BATCHES = 64  # The pickled function goes with each, and may grow with the input.
 _BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a worker has started.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _ENVIRONMENT_LOCK = threading.Lock()
@@ -109,9 +110,13 @@ class Workers:
     ) -> Iterator[Result]:
         """`map` for many small texts, given their `sizes` in bytes or characters."""
         totals = list(accumulate(size + _BYTES_AN_ITEM for size in sizes))
-        runs = groupby(zip(totals, items, strict=True), lambda pair: pair[0] // _BYTES_A_BATCH)
-        batches = [[item for _, item in run] for _, run in runs]
-        is_long = max(totals, default=0) > _BYTES_FOR_WORKERS
+        total = max(totals, default=0)
+        step = max(_BYTES_A_BATCH, total // _MOST_BATCHES)
+        runs = groupby(zip(totals, items, strict=True), lambda pair: pair[0] // step)
+        batches, is_long = (
+            [[item for _, item in run] for _, run in runs],
+            total > _BYTES_FOR_WORKERS,
+        )
         return chain.from_iterable(self.map(partial(_map_list, function), batches, is_long))
 
     def stop(self) -> None:

@@ -17,7 +17,8 @@ from typing import Any, TypeAlias
 
 from linktopics.base.atomic import check_unused, write_text
 from linktopics.base.errors import LinkTopicsError, file_error, warn
-from linktopics.checking.hints import NearNames, near_duplicates, unlinked_mentions
+from linktopics.base.processes import workers
+from linktopics.checking.hints import NearNames, UnlinkedMentions, near_duplicates
 from linktopics.checking.verdicts import Judgement, LinkChecker, Verdict
 from linktopics.files.context import Context, Options
 from linktopics.files.input_file import InputFile
@@ -100,14 +101,17 @@ def check(
         language=language,
     )
     context = Context(options)
-    linked, pages = _read(paths, context)
-    links = judged_links(linked, pages)
-    lists = new = {"broken": links[Verdict.BROKEN], **_page_findings(linked, pages, context)}
+    with workers():
+        linked, pages = _read(paths, context)
+        links, lists = _findings(linked, pages, context)
+    new = lists
     if baseline is not None:
         file = Path(baseline).expanduser()
         if update_baseline:
             check_unused([file], [page.file for page in linked.pages.values()])
-            _write_baseline(_all_findings(linked, pages, lists, context), file)
+            # It is of the whole collection, or checking one file would empty it.
+            is_part = len(pages) < len(everything := _pages_and_menus(linked))
+            _write_baseline(_findings(linked, everything, context)[1] if is_part else lists, file)
         new = _without_known(lists, file)
     for concern in context.findings.concerns():
         warn(concern)
@@ -188,22 +192,20 @@ def judged_links(linked: LinkedPages, pages: list[Page]) -> dict[Verdict, list[d
     return found
 
 
-def _page_findings(linked: LinkedPages, pages: list[Page], context: Context) -> Lists:
-    """The orphans, duplicates and unlinked mentions among these pages."""
+def _findings(
+    linked: LinkedPages, pages: list[Page], context: Context
+) -> tuple[dict[Verdict, list[dict[str, Any]]], Lists]:
+    """The judged links of these pages, and their findings of each kind."""
     documents = [page for page in pages if page.id in linked.pages]
-    return {
-        "orphans": list(_orphans(linked, documents)),
-        "duplicates": list(_duplicates(linked, documents, context)),
-        "mentions": unlinked_mentions(linked, documents, languages_of(linked, context)),
-    }
-
-
-def _all_findings(linked: LinkedPages, pages: list[Page], found: Lists, context: Context) -> Lists:
-    """The findings of the whole collection, or checking one file would empty the baseline."""
-    if len(pages) == len(everything := _pages_and_menus(linked)):
-        return found
-    broken = judged_links(linked, everything)[Verdict.BROKEN]
-    return {"broken": broken, **_page_findings(linked, everything, context)}
+    with workers() as pool:
+        mentions = UnlinkedMentions(linked, languages_of(linked, context), pool)
+        links = judged_links(linked, pages)
+        return links, {
+            "broken": links[Verdict.BROKEN],
+            "orphans": list(_orphans(linked, documents)),
+            "duplicates": list(_duplicates(linked, documents, context)),
+            "mentions": mentions.ranked({page.id for page in documents}),
+        }
 
 
 def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]:

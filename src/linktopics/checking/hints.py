@@ -1,7 +1,7 @@
 """What `check` offers beside verdicts.
 
 - `NearNames`: the page that a broken link likely meant, by a trigram index of names.
-- `unlinked_mentions`: where prose names a page without linking it, ranked.
+- `UnlinkedMentions`: where prose names a page without linking it, ranked.
 - `near_duplicates`: MinHash over shingles of three words, in bands (Broder 1997).
 """
 
@@ -10,19 +10,20 @@ import math
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 
+from linktopics.base.processes import Workers
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.notes.dialects.dialect import route_of
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.markup.masking import Lines
 from linktopics.notes.names_in_prose import MentionFinder
-from linktopics.notes.page import Page
+from linktopics.notes.page import Page, Span
 from linktopics.notes.resolver import PAGE_SUFFIX
 
 # The name lengths from which one and two wrong letters count as a typo. "Mean" is not "Meat".
@@ -103,53 +104,71 @@ def _trigrams(name: str) -> list[str]:
     return list(dict.fromkeys(f"  {name} "[start : start + 3] for start in range(len(name) + 1)))
 
 
-def unlinked_mentions(
-    linked: LinkedPages, pages: list[Page], languages: Sequence[str]
-) -> list[dict[str, Any]]:
-    """The first mention of each page that one of `pages` does not link to, the best first.
+class UnlinkedMentions:
+    """The first mention of each page that another does not link to.
 
-    The score is the name's link probability, which is the share of pages that link it among those
-    that link or mention it, times the cosine similarity of the two pages' words, weighted by IDF.
+    The search starts at once if there are workers, and `ranked` completes it.
     """
-    targets = [id_ for id_, p in linked.pages.items() if _is_published(linked, p)]
-    finder = MentionFinder({id_: linked.names(id_) for id_ in targets}, languages)
-    stems = {id_: finder.stems_in(page.text) for id_, page in linked.pages.items()}
-    uses = Counter(itertools.chain.from_iterable(stems.values()))
-    weight = {stem: math.log(1 + len(stems) / count) ** 2 for stem, count in uses.items()}
-    norm = {id_: math.sqrt(math.fsum(map(weight.__getitem__, own))) for id_, own in stems.items()}
-    wanted, found = {page.id for page in pages}, list[dict[str, Any]]()
-    links, mentions = Counter[str | None](), Counter[str]()
-    for page in linked.pages.values():
-        seen, lines, source = {link.page for link in page.links}, None, page.source or ""
-        links.update(seen)
-        if linked.dialects[page.format].is_beside_site(page):
-            continue
-        for span, target, *_ in finder.find(page):
-            if target in seen:
-                continue
-            seen.add(target)
-            mentions[target] += 1
-            if page.id in wanted:
-                lines = lines or Lines(source)
-                found.append(
-                    {
-                        "id": page.id,
-                        "path": page.path,
-                        "line": lines.number(span.start),
-                        "column": lines.column(span.start),
-                        "text": source[span.start : span.end],
-                        "target": target,
-                    }
-                )
-    for mention in found:
-        id_, target = mention["id"], mention["target"]
-        shared = math.fsum(map(weight.__getitem__, stems[id_] & stems[target]))
-        similarity = shared / (norm[id_] * norm[target] or 1)
-        probability = (links[target] + 1) / (links[target] + mentions[target] + 2)
-        is_one_word = len(finder.key(mention["text"])) == 1
-        score = probability * similarity * (_ONE_WORD_WEIGHT if is_one_word else 1)
-        mention["score"] = round(score, 5)
-    return sorted(found, key=lambda mention: -mention["score"])
+
+    def __init__(self, linked: LinkedPages, languages: Sequence[str], pool: Workers) -> None:
+        targets = [id_ for id_, p in linked.pages.items() if _is_published(linked, p)]
+        self._finder = MentionFinder({id_: linked.names(id_) for id_ in targets}, languages)
+        self._links = {id_: {link.page for link in p.links} for id_, p in linked.pages.items()}
+        self._pages = list(linked.pages.values())
+        searched = [
+            (Page(p.id, p.path, source=p.source, prose_ranges=p.prose_ranges), self._links[p.id])
+            for p in self._pages
+            if not linked.dialects[p.format].is_beside_site(p)
+        ]
+        sizes = [len(page.source or "") for page, _ in searched]
+        self._found = pool.map_batched(partial(_first_mentions, self._finder), searched, sizes)
+
+    def ranked(self, wanted: Container[str]) -> list[dict[str, Any]]:
+        """The mentions in the pages with these ids, the best first.
+
+        The score is the name's link probability, which is the share of pages that link it among
+        those that link or mention it, times the cosine similarity of the two pages' words,
+        weighted by IDF.
+        """
+        stems = self._finder.stem_counts(page.text for page in self._pages)
+        weight = np.log1p(len(self._pages) / np.bincount(stems.indices)) ** 2
+        own = dict(zip(self._links, np.split(stems.indices, stems.indptr[1:-1]), strict=True))
+        norm = {id_: math.sqrt(weight[columns].sum()) for id_, columns in own.items()}
+        found = list(itertools.chain.from_iterable(self._found))
+        links = Counter(itertools.chain.from_iterable(self._links.values()))
+        mentions = Counter(mention["target"] for mention in found)
+        found = [mention for mention in found if mention["id"] in wanted]
+        for mention in found:
+            id_, target = mention["id"], mention["target"]
+            shared = float(weight[_in_both(own[id_], own[target])].sum())
+            similarity = shared / (norm[id_] * norm[target] or 1)
+            probability = (links[target] + 1) / (links[target] + mentions[target] + 2)
+            is_one_word = len(self._finder.key(mention["text"])) == 1
+            score = probability * similarity * (_ONE_WORD_WEIGHT if is_one_word else 1)
+            mention["score"] = round(score, 5)
+        return sorted(found, key=lambda mention: -mention["score"])
+
+
+def _first_mentions(
+    finder: MentionFinder, searched: tuple[Page, set[str | None]]
+) -> list[dict[str, Any]]:
+    """Given a page and those that it links to, its first mention of each other."""
+    (page, linked), first = searched, dict[str, Span]()
+    for span, target, *_ in finder.find(page):
+        if target not in linked:
+            first.setdefault(target, span)
+    lines = Lines(source := (page.source or "") if first else "")
+    return [
+        {
+            "id": page.id,
+            "path": page.path,
+            "line": lines.number(span.start),
+            "column": lines.column(span.start),
+            "text": source[span.start : span.end],
+            "target": target,
+        }
+        for target, span in first.items()
+    ]
 
 
 def _is_published(linked: LinkedPages, page: Page) -> bool:
@@ -162,15 +181,12 @@ def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
 
     The score is the Jaccard similarity of their shingles.
     """
-    numbers: dict[str, int] = defaultdict(itertools.count(1).__next__)
     shingles: dict[int, np.ndarray] = {}
     bands: dict[tuple[int, int], list[int]] = defaultdict(list)
-    split = Tokeniser().split
-    for row, text in enumerate(texts):
-        words = np.fromiter(map(numbers.__getitem__, split(text)), np.uint64)
+    for row, words in enumerate(Tokeniser().numbered(texts)):
         if len(words) < _FEWEST_WORDS:
             continue
-        shingles[row] = _shingles(words)
+        shingles[row] = _shingles(words.astype(np.uint64) + np.uint64(1))
         shared = [bands[key] for key in enumerate(_signature(shingles[row]))]
         earlier = {other for rows in shared for other in (*rows[:1], *rows[1 - _COMPARED :])}
         scores = {other: _jaccard(shingles[row], shingles[other]) for other in sorted(earlier)}
@@ -196,5 +212,11 @@ def _signature(shingles: np.ndarray) -> list[int]:
 
 
 def _jaccard(first: np.ndarray, second: np.ndarray) -> float:
-    both = len(np.intersect1d(first, second, assume_unique=True))
+    both = len(_in_both(first, second))
     return both / (len(first) + len(second) - both)
+
+
+def _in_both(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The intersection of two sorted sets, in time that grows with the smaller."""
+    few, many = sorted((first, second), key=len)
+    return few[many.take(many.searchsorted(few), mode="clip") == few]

@@ -45,9 +45,13 @@ class PieceTable:
         [[0, 2, 1], [0, 0, 0], [0, 0, 1]]
         """
         rows = CountRows()
-        for batch in _batches(texts):
-            rows.add_rows(*self.items_in(batch))
+        for items, sizes in self.batches(texts):
+            rows.add_rows(items, sizes)
         return rows
+
+    def batches(self, texts: Iterable[bytes]) -> Iterator[tuple[IntArray, IntArray]]:
+        """`items_in` a run of the texts at a time."""
+        return map(self.items_in, _batches(texts))
 
     def items_in(self, texts: list[bytes]) -> tuple[IntArray, IntArray]:
         """The items of all the pieces in order, and how many of them each text has."""

@@ -18,8 +18,10 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from linktopics.base import progress
-from linktopics.base.arrays import Sparse
+from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.fields import require
 from linktopics.corpus.languages import (
     WITH_RULES,
@@ -187,6 +189,13 @@ class Tokeniser:
             return [columns[word] for word in words if word in columns]
 
         return PieceTable(columns_of).count(map(self._pieces, texts)).matrix(len(columns))
+
+    def numbered(self, texts: Iterable[str]) -> Iterator[IntArray]:
+        """Each text's tokens as written, in order. They are numbered as they first appear."""
+        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        table = PieceTable(lambda piece: map(numbers.__getitem__, self._tokens(piece)))
+        for items, sizes in table.batches(map(self._pieces, texts)):
+            yield from np.split(items, sizes.cumsum())[:-1]
 
     def count_all(self, texts: Sequence[str]) -> WordCounts:
         """Counts of every token, in the order of first appearance. Forms are not yet joined."""

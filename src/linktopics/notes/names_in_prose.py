@@ -7,6 +7,7 @@ network". Text is cut into *runs* at spaces, and each distinct run is tokenised 
 
 import re
 from bisect import bisect_right
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache, lru_cache
@@ -14,7 +15,9 @@ from itertools import accumulate, chain, compress, count, repeat
 from operator import contains
 from typing import Any, NamedTuple, Self
 
+from linktopics.base.arrays import Sparse
 from linktopics.corpus import vocabulary
+from linktopics.corpus.pieces import UTF_8, PieceTable
 from linktopics.corpus.tokeniser import fold
 from linktopics.corpus.word_forms import stemmer, verb_forms
 from linktopics.notes.page import Page, Span
@@ -26,6 +29,8 @@ _TOKEN = re.compile(rf"[^\W{_UNSPACED}]++(?:[{_MARKS}]++\w*+)*+(?:\+\+|#)?|[^\s-
 _JOINED = re.compile(r"\w[-./:]\w", re.ASCII)
 _LONGEST_NAME = 16  # words; it bounds the search from each position
 _RUN = re.compile(r"\S+")
+_TO_SPACES = bytes.maketrans(b"\n-", b"  ")
+_COMMON_SIGNS = [sign.encode() for sign in '.,:;()/="']
 _SPANS_AT_ONCE = 200
 _SOME_LINES = re.compile(rf"(?:.+\n*){{1,{_SPANS_AT_ONCE}}}")
 _LINE_END = " \ufdd0 "  # No name has this character, so none goes on past it.
@@ -80,11 +85,16 @@ class MentionFinder:
     """
 
     def __init__(self, names: Mapping[str, Iterable[str]], languages: Sequence[str]) -> None:
+        self._languages = languages
         self._language = languages[0] if languages else "en"
         self._stem = cache(stemmer(self._language))
         self._stems = _Stems(self._stem)
         self._common = vocabulary.among((), [code for code in languages if code != "none"])
         self._learn(names)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker process builds its own, as a stemmer cannot be pickled."""
+        return type(self), (self._names, self._languages)
 
     def with_names(self, names: Mapping[str, Iterable[str]]) -> Self:
         """A finder of other names, which shares this one's cache of stems."""
@@ -93,7 +103,7 @@ class MentionFinder:
         return other
 
     def _learn(self, names: Mapping[str, Iterable[str]]) -> None:
-        self._trie: dict[str, Any] = {}
+        self._names, self._trie = names, dict[str, Any]()
         for id_, own in names.items():
             for name in own:
                 words = _words(name)
@@ -123,6 +133,12 @@ class MentionFinder:
     def stems_in(self, text: str) -> set[str]:
         """The distinct stems of a text."""
         return set(chain.from_iterable(map(self._stems.__getitem__, set(text.split()))))
+
+    def stem_counts(self, texts: Iterable[str]) -> Sparse:
+        """(texts, stems) How often each text has each stem, in the order of first appearance."""
+        columns = defaultdict[str, int](count().__next__)
+        table = PieceTable(lambda run: [columns[self._stem(word)] for word in _TOKEN.findall(run)])
+        return table.count(map(_in_pieces, texts)).matrix()
 
     def _add(self, words: list[str], entry: tuple[str, str, list[str]]) -> None:
         node = self._trie
@@ -192,6 +208,14 @@ class MentionFinder:
 
 def _words(name: str) -> list[str]:
     return _TOKEN.findall(name.rstrip("?!.:"))
+
+
+def _in_pieces(text: str) -> bytes:
+    """The text in UTF-8, with the commonest signs set apart, so that fewer pieces differ."""
+    pieces = text.encode(*UTF_8).translate(_TO_SPACES)
+    for sign in _COMMON_SIGNS:
+        pieces = pieces.replace(sign, b" %b " % sign)
+    return pieces
 
 
 @lru_cache(4)  # In a script without spaces, one run holds many names.
