@@ -58,7 +58,7 @@ def test_short_work_and_daemons_start_no_process(monkeypatch, size, is_daemon):
     monkeypatch.setattr(processes, "started_pool", lambda *_, **__: pytest.fail("It started."))
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", is_daemon)
     with workers() as pool:
-        assert list(pool.map_batched(abs, [-1, -2, -3], [size] * 3)) == [1, 2, 3]
+        assert list(pool.map_batched(list, [1, 2, 3], [size] * 3)) == [1, 2, 3]
 
 
 def test_neither_the_script_nor_a_module_of_the_working_folder_is_run_again(tmp_path):

@@ -106,9 +106,12 @@ class Workers:
         return results()
 
     def map_batched(
-        self, function: Callable[[Item], Result], items: Sequence[Item], sizes: Sequence[int]
+        self,
+        function: Callable[[list[Item]], list[Result]],
+        items: Sequence[Item],
+        sizes: Sequence[int],
     ) -> Iterator[Result]:
-        """`map` for many small texts, given their `sizes` in bytes or characters."""
+        """`map` for many small texts of these `sizes` in bytes. `function` takes a run of them."""
         totals = list(accumulate(size + _BYTES_AN_ITEM for size in sizes))
         total = max(totals, default=0)
         step = max(_BYTES_A_BATCH, total // _MOST_BATCHES)
@@ -117,7 +120,7 @@ class Workers:
             [[item for _, item in run] for _, run in runs],
             total > _BYTES_FOR_WORKERS,
         )
-        return chain.from_iterable(self.map(partial(_map_list, function), batches, is_long))
+        return chain.from_iterable(self.map(function, batches, is_long))
 
     def stop(self) -> None:
         if self._count:
@@ -140,10 +143,6 @@ class Workers:
 def _prepare() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller answers Ctrl-C.
     gc.set_threshold(1_000_000)
-
-
-def _map_list(function: Callable[[Item], Result], items: list[Item]) -> list[Result]:
-    return list(map(function, items))
 
 
 _unpickled = lru_cache(1)(pickle.loads)

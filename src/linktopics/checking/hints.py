@@ -22,7 +22,7 @@ from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.notes.dialects.dialect import route_of
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.markup.masking import Lines
-from linktopics.notes.names_in_prose import MentionFinder
+from linktopics.notes.names_in_prose import Mention, MentionFinder
 from linktopics.notes.page import Page, Span
 from linktopics.notes.resolver import PAGE_SUFFIX
 
@@ -121,7 +121,7 @@ class UnlinkedMentions:
             if not linked.dialects[p.format].is_beside_site(p)
         ]
         sizes = [len(page.source or "") for page, _ in searched]
-        self._found = pool.map_batched(partial(_first_mentions, self._finder), searched, sizes)
+        self._found = pool.map_batched(partial(_search, self._finder), searched, sizes)
 
     def ranked(self, wanted: Container[str]) -> list[dict[str, Any]]:
         """The mentions in the pages with these ids, the best first.
@@ -130,9 +130,10 @@ class UnlinkedMentions:
         those that link or mention it, times the cosine similarity of the two pages' words,
         weighted by IDF.
         """
-        stems = self._finder.stem_counts(page.text for page in self._pages)
-        weight = np.log1p(len(self._pages) / np.bincount(stems.indices)) ** 2
-        own = dict(zip(self._links, np.split(stems.indices, stems.indptr[1:-1]), strict=True))
+        stems = list(self._finder.stem_numbers(page.text for page in self._pages))
+        uses = np.bincount(np.concatenate(stems)) if stems else np.ones(0)
+        weight = np.log1p(len(stems) / np.maximum(uses, 1)) ** 2
+        own = dict(zip(self._links, stems, strict=True))
         norm = {id_: math.sqrt(weight[columns].sum()) for id_, columns in own.items()}
         found = list(itertools.chain.from_iterable(self._found))
         links = Counter(itertools.chain.from_iterable(self._links.values()))
@@ -149,12 +150,19 @@ class UnlinkedMentions:
         return sorted(found, key=lambda mention: -mention["score"])
 
 
+def _search(
+    finder: MentionFinder, batch: list[tuple[Page, set[str | None]]]
+) -> list[list[dict[str, Any]]]:
+    """The `_first_mentions` of each page, which comes with those that it links to."""
+    pages, links = zip(*batch, strict=True)
+    return list(map(_first_mentions, pages, links, finder.find_all(pages)))
+
+
 def _first_mentions(
-    finder: MentionFinder, searched: tuple[Page, set[str | None]]
+    page: Page, linked: set[str | None], mentions: list[Mention]
 ) -> list[dict[str, Any]]:
-    """Given a page and those that it links to, its first mention of each other."""
-    (page, linked), first = searched, dict[str, Span]()
-    for span, target, *_ in finder.find(page):
+    first = dict[str, Span]()
+    for span, target, *_ in mentions:
         if target not in linked:
             first.setdefault(target, span)
     lines = Lines(source := (page.source or "") if first else "")

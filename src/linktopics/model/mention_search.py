@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import cycle
+from itertools import chain, cycle, islice, tee
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -45,8 +45,8 @@ class PhraseCounter:
     def count(self, texts: Iterable[str]) -> Sparse:
         """The counts, of shape (texts, phrases)."""
         rows = CountRows()
-        for text in texts:
-            rows.add_tokens(map(int, self._finder.targets(text)))
+        for found in self._finder.targets(list(texts)):
+            rows.add_tokens(map(int, found))
         return rows.matrix(self._size).sorted_indices()
 
 
@@ -102,8 +102,10 @@ class _KnownPhrases:
         """The counts, (texts, phrases), and what an update needs to know of these texts."""
         with progress.task("Finding mentions"):
             seen, buckets = _StemBuckets(), CountRows()
-            for text in texts:
-                columns = seen.columns(map(self.finder.stems_in, _PASSAGE.findall(text)))
+            split, again = tee(map(_PASSAGE.findall, texts))
+            stems = self.finder.stems_in(chain.from_iterable(again))
+            for passages in split:
+                columns = seen.columns(islice(stems, len(passages)))
                 buckets.add_counts(columns, np.ones_like(columns))
             found = PhraseCounter(self._possible(set(seen)), self.finder).count(texts)
         checksums = np.array(list(map(_checksum, texts)), np.uint32)
@@ -114,7 +116,7 @@ class _KnownPhrases:
 
         A search finds only the longest phrase, so names are searched for again on their own.
         """
-        possible = self._possible(self.finder.stems_in(" ".join(phrases)))
+        possible = self._possible(next(self.finder.stems_in([" ".join(phrases)])))
         inner = PhraseCounter(possible[: self.n_names], self.finder).count(phrases)
         inner.resize(len(phrases), len(possible))
         return PhraseCounter(possible, self.finder).count(phrases).maximum(inner)
@@ -242,7 +244,7 @@ def _within(old: Mentions, known: _KnownPhrases, moved: Sparse) -> Sparse:
     needs = [need for phrase in differing for need in known.finder.needs(phrase)]
     if needs:
         wanted = set[str]().union(*needs)
-        stems = _buckets(wanted & known.finder.stems_in(phrase) for phrase in known.phrases)
+        stems = _buckets(wanted & own for own in known.finder.stems_in(known.phrases))
         rows[_may_hold(stems, differing, known)] = -1
     again = np.flatnonzero(rows < 0)
     rows[again] = len(old.phrases) + np.arange(len(again))

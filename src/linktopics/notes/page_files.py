@@ -112,7 +112,9 @@ def parse_all(
     parse = partial(_outcome, dialects, keep_source, caches, len(files) > 1)
     pages, taken = [], set[str]()
     with progress.task("Reading files", len(files)) as advance, workers() as pool:
-        outcomes = pool.map_batched(parse, unread, [file.size for _, file in unread])
+        outcomes = pool.map_batched(
+            partial(_each, parse), unread, [file.size for _, file in unread]
+        )
         for page, file in found:
             advance(1)
             # A recalled page whose id is taken cannot use the counts that are stored under it.
@@ -130,6 +132,10 @@ def parse_all(
             page.id = _unique(page.id, taken, file, context)
             pages.append(page)
     return pages
+
+
+def _each(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+    return list(map(function, items))
 
 
 def _outcome(
