@@ -1,15 +1,11 @@
-"""Time and memory of reading each format, at one size and at ten times that.
+"""The speed and memory of reading.
 
-    python -m benchmarks.reading [--only markdown,wos_plain] [--scale 0.1] [--repeats 3]
-
-Each reading runs in a process of its own, with its imports outside the timing.
+words    Raw text to counts on one thread, against scikit-learn's CountVectorizer. `--texts` names
+         more collections, in any format. Each is timed whole, and cut into paragraphs.
+formats  Time and memory of reading each format, at one size and at ten times that. Each reading
+         runs in a process of its own, with its imports outside the timing.
 """
 
-import argparse
-import json
-import resource
-import subprocess
-import sys
 import tempfile
 import time
 import warnings
@@ -18,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.harness import add_data
+from benchmarks import harness
+from linktopics import read_corpus
 from tests.reading import writers
 from tests.reading.writers import Paper, Written
 
@@ -31,22 +28,22 @@ def zipf_words(rng: np.random.Generator, count: int) -> np.ndarray:
     return (VOCABULARY ** rng.random(count)).astype(int) - 1
 
 
-def papers(count: int, words: int, references: int, outside: float) -> list[Paper]:
+def papers(count: int, length: int, references: int, outside: float) -> list[Paper]:
     """Papers of made-up words, where a share `outside` of the references lead elsewhere."""
     rng = np.random.default_rng(0)
     spelled = np.array(["".join(rng.choice(SYLLABLES, 4)) for _ in range(VOCABULARY)], object)
 
-    def prose(length: int) -> str:
-        return " ".join(spelled[zipf_words(rng, length)])
+    def prose(size: int) -> str:
+        return " ".join(spelled[zipf_words(rng, size)])
 
     def cited(number: int) -> list[int]:
         return sorted(set(rng.integers(count / (1 - outside), size=references).tolist()) - {number})
 
-    return [Paper(n, prose(10).capitalize(), prose(words), cited(n)) for n in range(count)]
+    return [Paper(n, prose(10).capitalize(), prose(length), cited(n)) for n in range(count)]
 
 
-def collection(writer: Callable[..., Written], words: int, links: int, outside: float = 0) -> Case:
-    return lambda folder, count: writer(folder, papers(count, words, links, outside))
+def collection(writer: Callable[..., Written], length: int, links: int, outside: float = 0) -> Case:
+    return lambda folder, count: writer(folder, papers(count, length, links, outside))
 
 
 def ldac(folder: Path, tokens: int) -> Written:
@@ -81,65 +78,68 @@ CASES: dict[str, tuple[Case, int, str]] = {
 }
 
 
-def read_once(docs: str, links: str | None) -> None:
-    from linktopics import read_corpus
+def cpu_seconds(function: Callable[..., object], *arguments, **options) -> float:
+    start = time.process_time()
+    function(*arguments, **options)
+    return time.process_time() - start
 
+
+def words(options) -> None:
+    """Every token, as the two tokenisers count it; and then the vocabulary of a default reading.
+
+    `read_corpus` also detects the language, and keeps the rare words for later updates.
+    """
+    from sklearn.feature_extraction.text import CountVectorizer
+
+    pruned = CountVectorizer(stop_words="english", min_df=2, max_df=0.5)
+    ratios = ("count_all × CountVectorizer", "read_corpus × the same with pruning")
+    harness.header("Texts", "Documents", "Million characters", "CPU seconds", *ratios)
+    for path in options.texts or [options.data / "peps/docs.jsonl"]:
+        corpus = read_corpus(path)
+        paragraphs = [part for text in corpus.texts for part in text.split("\n\n") if part.strip()]
+        for name, texts in ((path.name, list(corpus.texts)), ("  in paragraphs", paragraphs)):
+            jobs = [
+                (CountVectorizer().fit_transform, texts),
+                (corpus.tokeniser.count_all, texts),
+                (pruned.fit_transform, texts),
+                (read_corpus, dict(enumerate(texts))),
+            ]
+            runs = [[cpu_seconds(*job) for job in jobs] for _ in range(options.repeats)]
+            peer, own, pruning_peer, whole = np.min(runs, axis=0)
+            size = f"{len(texts):,}", f"{sum(map(len, texts)) / 1e6:.1f}", f"{whole:.2f}"
+            harness.row(name, *size, f"{peer / own:.1f}", f"{pruning_peer / whole:.1f}")
+
+
+def read_once(written: Written) -> float:
     warnings.simplefilter("ignore")
     read_corpus({"warm": "the stop lists and café"})
-    start = time.process_time()
-    corpus = read_corpus(docs, links=links)
-    seconds = time.process_time() - start
-    print(
-        json.dumps({"seconds": seconds, "megabytes": peak_megabytes(), "links": corpus.links.nnz})
-    )
+    return cpu_seconds(read_corpus, written.docs, links=written.links)
 
 
-def peak_megabytes() -> float:
-    # On Linux, ru_maxrss would include the memory of the process that started this one.
-    if (status := Path("/proc/self/status")).exists():
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-
-
-def measure(written: Written) -> dict[str, float]:
-    paths = [str(path) for path in written if path]
-    command = [sys.executable, "-m", "benchmarks.reading", "--read", *paths]
-    return json.loads(subprocess.check_output(command))
-
-
-def measure_case(case: Case, size: int, repeats: int) -> dict[str, float]:
+def measure(case: Case, size: int, repeats: int) -> tuple[float, float, float]:
+    """The least CPU seconds, the peak GB of that run, and the MB of the input."""
     with tempfile.TemporaryDirectory() as folder:
         written = case(Path(folder), size)
         input_bytes = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
-        best = min((measure(written) for _ in range(repeats)), key=lambda run: run["seconds"])
-        return {**best, "input": input_bytes / 2**20}
+        return *min(harness.isolated(read_once, written) for _ in range(repeats)), input_bytes / 1e6
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    add_data(parser)
-    parser.add_argument("--only", default=",".join([*CASES, "peps"]))
-    parser.add_argument("--scale", type=float, default=1.0)
-    parser.add_argument("--repeats", type=int, default=1, help="report the fastest of this many")
-    parser.add_argument("--read", nargs="+", help=argparse.SUPPRESS)
-    arguments = parser.parse_args()
-    if arguments.read:
-        read_once(*[*arguments.read, None][:2])
-        return
-    print("| Input | Size | MB | Links | CPU seconds | Peak MB | Time ÷ that of a tenth |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    row = "| {} | {} | {input:,.0f} | {links:,} | {seconds:.1f} | {megabytes:,.0f} | {} |"
-    for name in arguments.only.split(","):
-        if name == "peps":
-            peps = Written(arguments.data / "peps/docs.jsonl", arguments.data / "peps/links.csv")
-            print(row.format(name, "", "", input=peps.docs.stat().st_size / 2**20, **measure(peps)))
-            continue
+def formats(options) -> None:
+    harness.header("Input", "Size", "MB", "CPU seconds", "Peak GB", "Time ÷ that of a tenth")
+    for name in options.only.split(","):
         case, size, unit = CASES[name]
-        size = round(size * arguments.scale)
-        tenth, whole = (measure_case(case, n, arguments.repeats) for n in (size // 10, size))
-        growth = f"{whole['seconds'] / tenth['seconds']:.1f}"
-        print(row.format(name, f"{size:,} {unit}", growth, **whole), flush=True)
+        size = round(size * options.scale)
+        tenth = measure(case, size // 10, options.repeats)[0]
+        seconds, peak, megabytes = measure(case, size, options.repeats)
+        figures = f"{megabytes:,.0f}", f"{seconds:.1f}", f"{peak:.2f}", f"{seconds / tenth:.1f}"
+        harness.row(name, f"{size:,} {unit}", *figures)
 
 
 if __name__ == "__main__":
-    main()
+    arguments = harness.parser(__doc__)
+    harness.add_data(arguments)
+    arguments.add_argument("--texts", type=Path, action="append", metavar="PATH", help="may repeat")
+    arguments.add_argument("--only", default=",".join(CASES), metavar="FORMATS")
+    arguments.add_argument("--scale", type=float, default=1.0)
+    arguments.add_argument("--repeats", type=int, default=3, help="report the fastest of this many")
+    harness.run_parts(arguments, words, formats)
