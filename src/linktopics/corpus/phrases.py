@@ -10,13 +10,14 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from itertools import chain, count
+from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.corpus.languages import segmented
+from linktopics.corpus.pieces import UTF_8, PieceTable
 from linktopics.corpus.tokeniser import Tokeniser, fold
 from linktopics.corpus.word_forms import singular
 
@@ -179,15 +180,14 @@ def _running_text(
     Where one of the `languages` has a segmenter, that finds the words instead.
     """
     whole = f" {_TEXT_END} ".join([*map(_with_line_ends, texts), ""])
-    chunks, places = _numbered(whole.split())
-    parts = [
-        [one] if one.isascii() and one.isalpha() else _segments(one, joins, languages)
-        for one in chunks
-    ]
-    words, inside = _numbered(list(chain.from_iterable(parts)))
-    sizes = np.fromiter(map(len, parts), np.int64, len(parts))
-    shifts = np.repeat(sizes.cumsum()[places] - sizes[places].cumsum(), sizes[places])
-    tokens = inside[shifts + np.arange(len(shifts))]
+    numbers = defaultdict[str, int](count().__next__)
+
+    def numbers_of(chunk: str) -> Iterable[int]:
+        is_plain = chunk.isascii() and chunk.isalpha()
+        return map(numbers.__getitem__, [chunk] if is_plain else _segments(chunk, joins, languages))
+
+    tokens, _ = PieceTable(numbers_of).items_in([" ".join(whole.split()).encode(*UTF_8)])
+    words = list(numbers)
     ends = _where(words, _TEXT_END.__eq__)[tokens]
     return _RunningText(words, _respelled(words, tokens), ends.cumsum() - ends)
 
@@ -229,12 +229,6 @@ def _words(chunk: str, joins: Callable[[str], bool]) -> list[str]:
             before = character
         found.append(_BREAK)
     return found
-
-
-def _numbered(items: Sequence[str]) -> tuple[list[str], IntArray]:
-    numbers = defaultdict[str, int](count().__next__)
-    places = np.fromiter(map(numbers.__getitem__, items), np.int64, len(items))
-    return list(numbers), places
 
 
 def _where(words: list[str], test: Callable[[str], bool]) -> BoolArray:

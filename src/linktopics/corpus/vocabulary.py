@@ -79,8 +79,8 @@ class Pruning(NamedTuple):
         own = set(
             self.stop_words if tokeniser.pretokenised else map(tokeniser.fold, self.stop_words)
         )
-        if stem := tokeniser.stem:  # A list shows one form of a word, so to name it is to name all.
-            stems = set(map(stem, own - stops))
+        # A list shows one form of a word, so to name it is to name all.
+        if (stem := tokeniser.stem) and (stems := set(map(stem, own - stops))):
             own.update(token for token in tokens if stem(token) in stems)
         return stops | own
 
