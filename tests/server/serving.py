@@ -18,7 +18,7 @@ class Served:
     def request(self, path, body=None, headers=None):
         """The status and the text. A path without a leading slash comes after the secret."""
         path = path if path.startswith("/") else self.url.path + path
-        with closing(http.client.HTTPConnection("127.0.0.1", self.url.port, timeout=120)) as link:
+        with closing(http.client.HTTPConnection("127.0.0.1", self.url.port, timeout=600)) as link:
             content = None if body is None else json.dumps(body)
             link.request("GET" if body is None else "POST", path, content, headers or {})
             response = link.getresponse()

@@ -165,7 +165,7 @@ class Notes:
 
 def _link_targets(page: Page | None) -> tuple[str, set[str]] | None:
     """What links may know a page by, besides what a model stores."""
-    return page and (page.url, set(page.anchors))
+    return (page.url, set(page.anchors)) if page else None
 
 
 def _evenly(items: list[T], most: int) -> list[T]:
