@@ -31,6 +31,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, RedirectRespons
 from starlette.routing import Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from linktopics.base import progress
 from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.output.live.session import Session
 
@@ -57,7 +58,7 @@ def serve(session: Session, port: int, browser: bool, ready: Callable[[str], Non
     sys.setswitchinterval(_SWITCH_SECONDS)
     # A full collection stops every thread, so the session makes its own, once after each long job.
     gc.set_threshold(gc.get_threshold()[0], 10, 2**31 - 1)
-    with _listening(port) as listener:
+    with _listening(port) as listener, progress.reporting(progress.silent):
         routes = _Routes(session)
         guard = _Guard(routes.app, listener.getsockname()[1])
         stop = threading.Event()

@@ -38,6 +38,7 @@ _Stamp: TypeAlias = tuple[int, int, int]
 
 _IN_LIST = 10  # As many as a page of results shows at a glance.
 _WORKS_FILTERED = 200  # A filter chooses among so many of a draft's best works.
+_RANKED_AT_FIRST = 200  # So many documents get their suggestions in about a second.
 _MOST_UNDONE = 100  # Each step holds a note twice.
 _KINDS_OF_CHANGE = ("added", "changed", "removed", "links_added", "links_removed")
 _STALE = "the note has changed since this was shown, so nothing was written. Look again."
@@ -232,23 +233,27 @@ class Session:
 
     def page(self) -> str:
         """The report as it was last built, with any private notes that the model has."""
-        if not self._page:
-            self.rebuild()
-        return self._page
+        return self._page or self._built(is_first=True)
 
-    def rebuild(self) -> int:
-        """Bring the report up to date, and return its edition."""
+    def rebuild(self) -> None:
+        """Bring the report up to date."""
+        self._built(is_first=False)
+
+    def _built(self, is_first: bool) -> str:
+        """The pane waits for the first page, so a large one lacks suggestions, as if outdated."""
         with self._building:
             with self._lock:
                 fitted, edition, n_renames = self._model.fitted, self._edition, len(self._renames)
-            if edition != self._page_edition:
-                arguments = fitted, self.path.stem, None, None, None, self._n_jobs
+            if not self._page or not (is_first or edition == self._page_edition):
+                is_cut = is_first and len(fitted.ids) > _RANKED_AT_FIRST
+                edition, suggest_for = (-1, 0) if is_cut else (edition, None)
+                arguments = fitted, self.path.stem, suggest_for, None, None, self._n_jobs
                 html = report_of(*arguments, include_private=True, live=True).html
                 self._page = html.replace("<html ", f'<html data-edition="{edition}" ', 1)
                 with self._lock:
                     self._page_edition, self._renames = edition, self._renames[n_renames:]
                 gc.collect()
-            return edition
+            return self._page
 
     def search(self, query: str, passages: bool, among: list[str] | None = None) -> list[Record]:
         """With `passages` the files are read, for those and for terms that the model lacks."""

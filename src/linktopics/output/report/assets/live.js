@@ -55,10 +55,10 @@ const liveNotice = html("p", { class: "caution", role: "status" });
 function liveRefresh() {
   const isOutdated = live.state?.edition !== liveEdition && live.state?.synced;
   const [name] = currentParts();
-  if (!isOutdated || Object.hasOwn(added.views, name)) return;
+  if (!isOutdated || document.hidden || Object.hasOwn(added.views, name)) return;
   byId("view").querySelector(".heading")?.append(liveNotice);
   if (live.building) return;
-  liveNotice.textContent = "The model has changed. This view is being brought up to date.";
+  liveNotice.textContent = "This view is being brought up to date.";
   live.building = liveAsk("rebuild", {}).then(
     () => {
       const reload = html("button", { type: "button", onclick: () => location.reload() }, "Reload");
@@ -284,6 +284,7 @@ for (const { kind, number, level, old, name } of live.state?.renames ?? []) {
   const named = kind === "topic" ? data.topics[number] : levels[level]?.get(number);
   if (named?.name === old) named.name = name;
 }
+document.addEventListener("visibilitychange", liveRefresh);
 addEventListener("filterchange", () => liveTake(live.unfiltered).catch(liveFail));
 added.tabs = { ...(live.state?.watching && { note: "This note" }), draft: "Draft" };
 added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
