@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 from heapq import nsmallest
+from itertools import chain
 from numbers import Integral, Real
 from statistics import median_low
 from typing import Any, TypeAlias
@@ -135,13 +136,12 @@ def provenance(metadata: Metadata, rows: list[int]) -> dict[str, Any]:
 
 def _leading(metadata: Metadata, names: tuple[str, ...], rows: list[int]) -> list[dict[str, Any]]:
     """The values of these columns that the most rows have, each in its commonest spelling."""
-    columns = [metadata[name] for name in names if name in metadata]
+    if not (columns := [metadata[name] for name in names if name in metadata]):
+        return []
+    own = [sorted({v for column in columns for v in _values(column[row])}) for row in rows]
+    written = Counter(chain.from_iterable(own))
     key = cache(keyword_key) if "keywords" in names else str
-    documents, written = Counter[str](), Counter[str]()
-    for row in rows if columns else ():
-        values = sorted({value for column in columns for value in _values(column[row])})
-        documents.update(set(map(key, values)))
-        written.update(values)
+    documents = Counter(chain.from_iterable({*map(key, values)} for values in own))
     spellings = {key(value): value for value, _ in reversed(written.most_common())}
     ranked = nsmallest(_LEADING, documents, lambda one: (-documents[one], one))
     return [{"name": spellings[one], "documents": documents[one]} for one in ranked]

@@ -23,7 +23,7 @@ from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import (
     CommunityProfiles,
     TopicProfiles,
-    placed_documents,
+    standing,
     unstable_communities,
 )
 from linktopics.output.public import public_view, with_shared_fields
@@ -32,6 +32,13 @@ from linktopics.suggestions.recommender import Recommender, fallback
 from linktopics.suggestions.suggestion import Suggestion
 
 _CELLS_PER_BATCH = 200_000  # of θ, which is never held whole
+_TOPIC_COLUMNS = ("topic", "name", "share", "words", "documents", "background")
+_COMMUNITY_COLUMNS = (
+    *("community", "name", "size", "links_inside", "links_outside", "topics", "words", "documents"),
+    *("level", "parent", "stability", "survives", "by_text", "strays"),
+    *("authors", "sources", "keywords", "median_year", "first_year", "last_year"),
+    *("coverage", "mixed", "unplaced", "unstable"),
+)
 _DOCUMENT_COLUMNS = (
     *("id", "title", "url", "tokens", "links"),
     *("community", "community_name", "main_topic", "main_topic_name"),
@@ -56,42 +63,15 @@ class LinkTables:
         self._n_suggestions, self._n_jobs = n_suggestions, n_jobs
 
     def topics(self) -> OutputTable:
-        rows = (
-            (
-                one["topic"],
-                one["name"],
-                one["share"],
-                *_joined_lists(one, "words", "documents"),
-                one["background"],
-            )
-            for one in topic_records(self.fitted, 20, 5)
-        )
-        return OutputTable(("topic", "name", "share", "words", "documents", "background"), rows)
+        return _table(_TOPIC_COLUMNS, topic_records(self.fitted, 20, 5))
 
     def communities(self) -> OutputTable:
-        plain = ("community", "name", "size", "links_inside", "links_outside")
-        lists = ("topics", "words", "documents")
-        standing = ("level", "parent", "stability", "survives", "by_text")
-        more_lists, years = (
-            ("strays", "authors", "sources", "keywords"),
-            ("median", "first", "last"),
-        )
-        naming = ("coverage", "mixed")
-        rows = (
-            (
-                *(one[key] for key in plain),
-                *_joined_lists(one, *lists),
-                *(one[key] for key in standing),
-                *_joined_lists(one, *more_lists),
-                *(one["years"] and one["years"][key] for key in years),
-                *(one[key] for key in naming),
-                *_joined_lists(one, "unplaced"),
-            )
+        records = (
+            one | {f"{key}_year": year for key, year in (one["years"] or {}).items()}
             for one in community_records(self.fitted, 20, 3, 5)
             if one["size"]
         )
-        header = (*plain, *lists, *standing, *more_lists, *(f"{key}_year" for key in years))
-        return OutputTable((*header, *naming, "unplaced"), rows)
+        return _table(_COMMUNITY_COLUMNS, records)
 
     def documents(
         self, shares: bool = True, title: str = "title", taken: Sequence[str] = ()
@@ -158,11 +138,9 @@ class LinkTables:
         columns = {name: column.tolist() for name, column in marks.items()}
         for level, names in enumerate(self.fitted.names.levels):
             numbers = columns[f"level_{level}"] = found.levels[:, level].tolist()
-            columns[f"level_{level}_name"] = [names[number] for number in numbers]
-        # The levels give an unplaced document's nearest groups, but do not name it after them.
-        for level in range(found.levels.shape[1]):
-            for row in np.flatnonzero(~found.placed).tolist():
-                columns[f"level_{level}_name"][row] = None
+            # The levels give an unplaced document's nearest groups, but do not name it after them.
+            named = zip(numbers, found.placed.tolist(), strict=True)
+            columns[f"level_{level}_name"] = [names[n] if placed else None for n, placed in named]
         unstable = unstable_communities(self.fitted.fit, found.level)[found.labels] & found.placed
         return {**columns, "placed": found.placed.tolist(), "unstable": unstable.tolist()}
 
@@ -171,9 +149,7 @@ class LinkTables:
         tokens, links = fit.counts.sum(axis=1).tolist(), CommunityProfiles(fit).degrees.tolist()
         step = max(_CELLS_PER_BATCH // fit.settings.n_topics, 1)
         documents, unknown = fitted.documents, [None] * fit.n_documents
-        labels = fit.labels.tolist() if fit.partition else unknown
-        for row in np.flatnonzero(~placed_documents(fit)).tolist():
-            labels[row] = None
+        labels: list[Any] = standing(fit).get("community", unknown)
         named = [None if label is None else names.communities[label] for label in labels]
         urls = documents.urls or [""] * fit.n_documents
         before = zip(fitted.ids, fitted.titles, urls, tokens, links, labels, named, strict=True)
@@ -215,11 +191,14 @@ def _as_cells(column: list[Value]) -> list[Value]:
     return [as_text(value) if isinstance(value, list) else value for value in column]
 
 
-def _joined_lists(record: dict[str, Any], *keys: str) -> list[str]:
-    """For each key, the record's list as one cell, with semicolons between the items."""
-    naming = {"words": "word", "documents": "id", "topics": "topic", "strays": "id"}
-    naming["unplaced"] = "id"
-    return ["; ".join(str(item[naming.get(key, "name")]) for item in record[key]) for key in keys]
+def _table(header: Sequence[str], records: Iterable[dict[str, Any]]) -> OutputTable:
+    """These keys of the records. A list is one cell, with the first value of each item."""
+
+    def cell(value: Any) -> Any:
+        is_list = isinstance(value, list)
+        return "; ".join(str(next(iter(item.values()))) for item in value) if is_list else value
+
+    return OutputTable(header, ([cell(record.get(key)) for key in header] for record in records))
 
 
 def to_frame(model: Any, table: str, *, n_suggestions: int = 5) -> Any:

@@ -4,9 +4,10 @@ The data is in columns, with an entry for each listed document. One document ref
 its index in those columns, which is not its row in the model when some are left out.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import compress
+from itertools import compress, count
 from pathlib import Path
 from typing import Any, cast
 
@@ -84,11 +85,14 @@ def by_prominence(labels: IntArray, degrees: IntArray) -> IntArray:
 
 
 def suggestion_data(
-    suggestions: Mapping[str, Sequence[Suggestion]], places: Mapping[str, int]
+    suggestions: Mapping[str, Sequence[Suggestion]],
+    best_of_all: Sequence[Suggestion],
+    places: Mapping[str, int],
 ) -> dict[str, Any]:
-    """Each listed document's suggestions. `places` maps an id to its index in the report.
+    """Each listed document's suggestions, and the two ends of the best of them all.
 
-    A reason is a list of texts and of indices into `references`, which the page draws as links.
+    `places` maps an id to its index in the report. A reason is a list of texts and of indices into
+    `references`, which the page draws as links.
     """
     references: dict[tuple[str, str | int, str], int] = {}
 
@@ -112,14 +116,8 @@ def suggestion_data(
         for source, own in suggestions.items()
         if source in places
     }
-    return {"suggestions": listed, "references": list(references)}
-
-
-def missing_data(missing: Sequence[Suggestion], ids: Sequence[str]) -> list[tuple[int, int]]:
-    """The two ends of each missing link. The details are among its source's suggestions."""
-    places = {id_: place for place, id_ in enumerate(ids)}
-    pairs = (one[:2] for one in missing)
-    return [(places[a], places[b]) for a, b in pairs if a in places and b in places]
+    missing = [(places[a], places[b]) for a, b, *_ in best_of_all if a in places and b in places]
+    return {"suggestions": listed, "missing": missing, "references": list(references)}
 
 
 def literature_data(citations: Citations, rows: IntArray) -> dict[str, Any]:
@@ -172,10 +170,9 @@ class NoteData:
         found = zip(pairs, places(fitted, pairs) if pairs else (), strict=True)
         self._places = {pair: (place.line, place.text) for pair, place in found if place}
 
-    def of(self, ids: Sequence[str]) -> dict[str, Any]:
-        """The addresses and places of the documents that the report lists."""
-        numbers = {id_: number for number, id_ in enumerate(ids)}
-        columns = {way: list(map(address, ids)) for way, address in self._addresses.items()}
+    def of(self, numbers: Mapping[str, int]) -> dict[str, Any]:
+        """The addresses and places of the listed documents, which `numbers` has in order."""
+        columns = {way: list(map(address, numbers)) for way, address in self._addresses.items()}
         return {
             "addresses": {way: column for way, column in columns.items() if any(column)},
             "places": {
@@ -330,13 +327,9 @@ def _excerpt(text: str) -> str:
 
 def _dictionary_encoded(column: list[Value]) -> tuple[list[str], list[tuple[int, ...]]]:
     """The distinct values as text, and for each document the indices of its own among them."""
-    places: dict[str, int] = {}
-
-    def cell(value: Value) -> tuple[int, ...]:
-        texts = value if isinstance(value, list) else [as_text(value)]
-        return tuple(places.setdefault(text, len(places)) for text in texts if text)
-
-    cells = [() if value is None else cell(value) for value in column]
+    places = defaultdict[str, int](count().__next__)
+    lists = (value if isinstance(value, list) else [as_text(value)] for value in column)
+    cells = [tuple(map(places.__getitem__, filter(None, texts))) for texts in lists]
     return list(places), cells
 
 

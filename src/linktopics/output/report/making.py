@@ -17,7 +17,7 @@ from linktopics.base.arrays import IntArray
 from linktopics.base.container import checked_contents, read_model
 from linktopics.base.errors import LinkTopicsError
 from linktopics.describing.cited_works import Citations
-from linktopics.describing.layout import Layout, lay_out
+from linktopics.describing.layout import lay_out
 from linktopics.describing.summaries import sample_note
 from linktopics.model.fitted import KIND, FittedModel
 from linktopics.model.word_model import SIZE_NAMES, FittedWords
@@ -166,15 +166,21 @@ def _link_report(
         wanted += [row for one in summary["levels"][profiles.level] for row in one["central"]]
         for source, own in suggestions.items():
             wanted += [fitted.rows[id_] for id_ in (source, *(one.target for one in own))]
-        order = _distinct(np.append(wanted, prominent).astype(int))
+        order = np.array([*dict.fromkeys([*wanted, *prominent.tolist()])])
         citations = Citations.of(fitted) if fitted.references else None
         count = min(n, MOST_DOCUMENTS)
         while True:
             rows = np.sort(order[:count])
-            data = _with_documents(summary, fitted, rows, profiles, layout, suggestions)
-            data["literature"] = citations and document_data.literature_data(citations, rows)
-            data["missing"] = document_data.missing_data(missing, [fitted.ids[row] for row in rows])
-            data["notes"] = notes.of([fitted.ids[row] for row in rows.tolist()])
+            places = {fitted.ids[row]: place for place, row in enumerate(rows.tolist())}
+            data = {
+                **_renumbered(summary, rows),
+                "map": map_data(layout, rows),
+                "documents": document_data.document_data(fitted, rows, profiles),
+                **document_data.suggestion_data(suggestions, missing, places),
+                "literature": citations and document_data.literature_data(citations, rows),
+                "notes": notes.of(places),
+            }
+            data["leftOut"] = _left_out(data, fitted)
             embedded = PageData.of(data)
             if len(embedded.text) <= MOST_BYTES or count == 1:
                 return render(title, embedded, _SCRIPTS, data["leftOut"], live)
@@ -202,38 +208,19 @@ def _suggested(
     return by_id, recommender.pooled(found)
 
 
-def _with_documents(
-    summary: dict[str, Any],
-    fitted: FittedModel,
-    rows: IntArray,
-    profiles: CommunityProfiles,
-    layout: Layout,
-    suggestions: dict[str, list[Suggestion]],
-) -> dict[str, Any]:
-    """The summary, with the documents in `rows` added and references to any others dropped."""
-    places = {fitted.ids[row]: place for place, row in enumerate(rows.tolist())}
+def _renumbered(summary: dict[str, Any], rows: IntArray) -> dict[str, Any]:
+    """The summary, with each document as its place in `rows`. Any others are dropped."""
+    places = {row: place for place, row in enumerate(rows.tolist())}
 
-    def listed(pairs: list[tuple[int, int]]) -> list[tuple[int, int]]:
-        return [(places[id_], share) for row, share in pairs if (id_ := fitted.ids[row]) in places]
+    def topic(one: dict[str, Any]) -> dict[str, Any]:
+        listed = [(places[row], share) for row, share in one["documents"] if row in places]
+        return {**one, "documents": listed}
 
-    def with_central(community: dict[str, Any]) -> dict[str, Any]:
-        ids = (fitted.ids[row] for row in community["central"])
-        return {**community, "central": [places[id_] for id_ in ids if id_ in places]}
+    def community(one: dict[str, Any]) -> dict[str, Any]:
+        return {**one, "central": [places[row] for row in one["central"] if row in places]}
 
-    data = {
-        **summary,
-        "topics": [{**one, "documents": listed(one["documents"])} for one in summary["topics"]],
-        "levels": [list(map(with_central, level)) for level in summary["levels"]],
-        "map": map_data(layout, rows),
-        "documents": document_data.document_data(fitted, rows, profiles),
-        **document_data.suggestion_data(suggestions, places),
-    }
-    return {**data, "leftOut": _left_out(data) + _metadata_left_out(data, fitted)}
-
-
-def _distinct(rows: IntArray) -> IntArray:
-    """`rows` without repeats, in their order."""
-    return rows[np.sort(np.unique(rows, return_index=True)[1])]
+    levels = [list(map(community, level)) for level in summary["levels"]]
+    return {**summary, "topics": list(map(topic, summary["topics"])), "levels": levels}
 
 
 def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]:
@@ -275,7 +262,7 @@ def _summary(fitted: FittedModel, profiles: CommunityProfiles) -> dict[str, Any]
     }
 
 
-def _left_out(data: dict[str, Any]) -> list[str]:
+def _left_out(data: dict[str, Any], fitted: FittedModel) -> list[str]:
     """A sentence for each kind of thing that the report has only some of."""
     listed, ranked = len(data["documents"]["ids"]), len(data["suggestions"])
     which = ", chiefly the most linked" + (" of each community" if data["matrix"] else "")
@@ -286,17 +273,13 @@ def _left_out(data: dict[str, Any]) -> list[str]:
         ("The report describes the largest", group_data.MOST_COMMUNITIES, "communities", ""),
         ("The block matrix shows the largest", group_data.MOST_IN_MATRIX, "communities", ""),
     )
+    kept = {column["name"] for column in data["documents"]["metadata"]}
+    names = ", ".join(name for name in fitted.documents.metadata if name not in kept)
     return [
         f"{start} {count:,} of the {data['size'][kind]:,} {kind}{end}."
         for start, count, kind, end in parts
         if count < data["size"][kind] and not (data["sample"] and kind != "communities")
-    ]
-
-
-def _metadata_left_out(data: dict[str, Any], fitted: FittedModel) -> list[str]:
-    kept = {column["name"] for column in data["documents"]["metadata"]}
-    names = ", ".join(name for name in fitted.documents.metadata if name not in kept)
-    return [f"The report has no room for this metadata: {names}."] if names else []
+    ] + [f"The report has no room for this metadata: {names}."] * bool(names)
 
 
 def _no_report(kind: str) -> LinkTopicsError:
