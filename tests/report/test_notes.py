@@ -4,8 +4,11 @@ from urllib.parse import unquote
 
 import pytest
 
-from linktopics import make_report
-from tests.model.editing.gardens import GARDEN, fit, write
+from linktopics import LinkTopicModel, make_report
+from linktopics.editing.placing import places
+from linktopics.output.report import document_data
+from linktopics.output.report.making import report_of
+from tests.model.editing.gardens import GARDEN, fit, read, write
 from tests.report.driving import card, go
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
@@ -52,3 +55,23 @@ def test_a_link_is_placed_in_either_note_but_not_on_a_name_that_several_share(vi
     assert "in Hive, line 1: link “clover”" in card(page, "Suggested links").inner_text()
     go(page, "document", "Hive")
     assert "several notes have the target's name" in card(page, "Suggested links").inner_text()
+
+
+def test_a_later_report_places_only_the_links_of_notes_that_changed(tmp_path, monkeypatch):
+    files = {"Hive.md": "Bees visit clover in June. [[Wax]]", "Wax.md": "It smells of clover."}
+    folder, known, asked = write(tmp_path / "notes", files | {"Clover.md": "A legume."}), {}, []
+
+    def spied(fitted, pairs):
+        asked.append({source for source, _ in pairs})
+        return places(fitted, pairs)
+
+    def report(model, known):
+        return report_of(model._fitted, "", None, None, None, 1, known_places=known).html
+
+    monkeypatch.setattr(document_data, "places", spied)
+    options = {"n_topics": 2, "n_sweeps": 5, "random_state": 0}
+    report(LinkTopicModel(**options).fit(read(folder)), known)
+    (folder / "Hive.md").write_text("Hives.\n\n" + files["Hive.md"])
+    model = LinkTopicModel(**options).fit(read(folder))
+    assert '[3,"clover"]' in (html := report(model, known))
+    assert asked == [{"Hive", "Wax"}, {"Hive"}] and html == report(model, None)

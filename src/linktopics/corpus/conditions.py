@@ -8,7 +8,7 @@ import operator
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 from itertools import accumulate, chain
 from typing import Any
 
@@ -77,7 +77,7 @@ def derived_columns(documents: DocumentTable, standing: Metadata) -> _LazyColumn
     """
     metadata, columns = documents.metadata, _LazyColumns()
     if "folder" in metadata:
-        columns["under"] = lambda: list(map(cache(_folders_above), metadata["folder"]))
+        columns["under"] = lambda: list(map(_folders_above, metadata["folder"]))
     if written := [metadata[name] for name in ("keywords", "tags") if name in metadata]:
         columns["keyword"] = partial(_keywords, written)
     for name, column in standing.items():

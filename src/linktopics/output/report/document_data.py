@@ -49,6 +49,9 @@ MOST_LINKS = 1_000_000
 _TOPICS = 5  # for each document
 _ROWS_PER_BATCH = 2_000
 
+KnownPlaces = dict[tuple[Any, ...], tuple[int, str] | None]
+"""For a link's two ids and their notes' digests: its line and words, if it has a place."""
+
 
 def document_data(
     fitted: FittedModel, rows: IntArray, profiles: CommunityProfiles
@@ -144,10 +147,12 @@ class NoteData:
     """For notes or pages: the addresses that open each, and where its suggested links would go.
 
     `folder` is where the report will be saved. Only the words to link are kept, never their
-    sentence.
+    sentence. The places in `known` are not looked for again, and it is brought up to date.
     """
 
-    def __init__(self, fitted: FittedModel, base_url: str | None, folder: Path | None) -> None:
+    def __init__(
+        self, fitted: FittedModel, base_url: str | None, folder: Path | None, known: KnownPlaces
+    ) -> None:
         self._fitted, addresses = fitted, Addresses(fitted, base_url)
         self._addresses: dict[str, Callable[[str], str | None]] = {
             "site": addresses.on_site,
@@ -155,7 +160,7 @@ class NoteData:
         }
         if folder and has_files(fitted):
             self._addresses["file"] = addresses.relative_to(folder)
-        self._places: dict[tuple[str, str], tuple[int, str]] = {}
+        self._known = known
 
     def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
         """Find the line and words for each suggestion: at either end, unless links are directed."""
@@ -167,8 +172,13 @@ class NoteData:
             # The model knows which texts name which notes, so the others need not be read.
             ends = np.array([[fitted.rows[id_] for id_ in pair] for pair in pairs])
             pairs = list(compress(pairs, does_mention(fitted.index, *ends.T)))
-        found = zip(pairs, places(fitted, pairs) if pairs else (), strict=True)
-        self._places = {pair: (place.line, place.text) for pair, place in found if place}
+        digests = fitted.origin.digests if fitted.origin else {}
+        keys = {pair: (*pair, *map(digests.get, pair)) for pair in pairs}
+        if new := [pair for pair in pairs if keys[pair] not in self._known]:
+            for pair, place in zip(new, places(fitted, new), strict=True):
+                self._known[keys[pair]] = place and (place.line, place.text)
+        for outdated in self._known.keys() - keys.values():
+            del self._known[outdated]
 
     def of(self, numbers: Mapping[str, int]) -> dict[str, Any]:
         """The addresses and places of the listed documents, which `numbers` has in order."""
@@ -177,8 +187,8 @@ class NoteData:
             "addresses": {way: column for way, column in columns.items() if any(column)},
             "places": {
                 f"{numbers[source]},{numbers[target]}": place
-                for (source, target), place in self._places.items()
-                if source in numbers and target in numbers
+                for (source, target, *_), place in sorted(self._known.items())
+                if place and source in numbers and target in numbers
             },
         }
 

@@ -25,7 +25,7 @@ from linktopics.model.word_model_file import words_from_tree
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output.public import checked_fields, public_view, with_shared_fields
 from linktopics.output.report import document_data, group_data
-from linktopics.output.report.document_data import NoteData
+from linktopics.output.report.document_data import KnownPlaces, NoteData
 from linktopics.output.report.group_data import convergence_data, map_data, trend_data, word_report
 from linktopics.output.report.html_page import PageData, Report, render
 from linktopics.suggestions.recommender import Recommender, fallback
@@ -117,14 +117,19 @@ def report_of(
     fields: str | Iterable[str] = (),
     include_private: bool = False,
     live: bool = False,
+    known_places: KnownPlaces | None = None,
 ) -> Report:
-    """`make_report` for a fitted model without its estimator. A `live` one is for the server."""
+    """`make_report` for a fitted model without its estimator. A `live` one is for the server.
+
+    Give each report of a changing model the same `known_places`, so that few notes are read again.
+    """
     if isinstance(model, FittedWords):
         model.check_public(include_private)
         return word_report(model, title or "Linked words")
     fields = checked_fields(model.documents, fields)
     model = public_view(model, include_private, n_jobs)
-    notes = NoteData(model, base_url, None if folder is None else Path(folder))
+    known = {} if known_places is None else known_places
+    notes = NoteData(model, base_url, None if folder is None else Path(folder), known)
     return _link_report(model, title or "Linked topics", suggest_for, n_jobs, notes, fields, live)
 
 
