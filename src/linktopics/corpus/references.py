@@ -43,7 +43,8 @@ class CitedWork(NamedTuple):
 
     def to_line(self) -> str:
         """The fields between tabs, as `CitedWorks` holds them."""
-        parts = (" ".join(self.ids), self.author, str(self.year or ""), *self[3:])
+        ids, author, year, title, source, volume, page = self
+        parts = " ".join(ids), author, str(year) if year else "", title, source, volume, page
         line = "\t".join(parts)
         if "\n" in line or line.count("\t") >= len(parts):
             return "\t".join(" ".join(part.split()) for part in parts)
@@ -64,9 +65,13 @@ class CitedWorks:
 
     @classmethod
     def of(cls, works: Iterable[CitedWork]) -> Self:
-        text = bytearray()
-        for work in works:
-            text += f"{work.to_line()}\n".encode("utf-8", "replace")
+        return cls.of_lines(map(CitedWork.to_line, works))
+
+    @classmethod
+    def of_lines(cls, lines: Iterable[str]) -> Self:
+        text, lines = bytearray(), iter(lines)
+        while batch := list(itertools.islice(lines, _BATCH)):
+            text += "\n".join([*batch, ""]).encode("utf-8", "replace")
         return cls(np.frombuffer(text, np.uint8))
 
     @cached_property
@@ -78,7 +83,8 @@ class CitedWorks:
 
     def __getitem__(self, number: int) -> CitedWork:
         number = range(len(self))[number]
-        line = self.text.data[self._starts[number] : self._starts[number + 1] - 1]
+        starts = self._starts.data
+        line = self.text.data[starts[number] : starts[number + 1] - 1]
         return CitedWork.from_line(str(line, "utf-8", "replace"))
 
     def __iter__(self) -> Iterator[CitedWork]:

@@ -11,10 +11,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from linktopics.base.errors import LinkTopicsError
+from linktopics.base.processes import workers
 from linktopics.files import cells
 from linktopics.files.cells import Table, key
 from linktopics.files.context import Context, Documents
@@ -25,11 +27,13 @@ from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PARSERS, root_of
 from linktopics.notes.parsers import html, mediawiki, plain_text
 from linktopics.reading import counts
 from linktopics.reading.citations import bibtex, databases, records, tagged
-from linktopics.reading.citations.work import Work
+from linktopics.reading.citations.work import Work, cleaned
 from linktopics.reading.papers import works as papers
 from linktopics.reading.tables import containers, documents, edge_list, json_records
 from linktopics.reading.tables.containers import open_tables
 from linktopics.reading.tables.delimited import has_header
+
+_BYTES_FOR_WORKERS = 2**23  # Of exports. Less is read before a worker has started.
 
 
 class Kind(Enum):
@@ -213,19 +217,28 @@ def read_documents(inputs: Sequence[Input], given: Sequence[Path], context: Cont
         return collection.read(list(zip(formats, contents, strict=True)), given, context)
     if first.format in EXPORTS:
         can_cite = any(row_of(found).can_cite for found in inputs)
-        return records.read(works_of(inputs, context), context, can_cite=can_cite)
+        with workers():
+            return records.read(works_of(inputs, context), context, can_cite=can_cite)
     return row_of(first).read(contents, context)
 
 
 def works_of(inputs: Sequence[Input], context: Context) -> Iterator[Work]:
     """The records of citation exports and papers. Papers in a row are extracted together."""
     for row, alike in itertools.groupby(inputs, row_of):
+        files, roots = zip(*((found.content, found.root) for found in alike), strict=True)
         if row.kind is Kind.PAPER:
-            files, roots = zip(*((found.content, found.root) for found in alike), strict=True)
-            yield from row.read(files, roots, context.findings)
+            yield from map(cleaned, row.read(files, roots, context.findings))
+        elif row.content is Table or len(files) == 1:
+            for content in files:
+                yield from _works(row.read, content)
         else:
-            for found in alike:
-                yield from _works(row, found.content)
+            with workers() as pool:
+                is_long = sum(file.size for file in files) > _BYTES_FOR_WORKERS
+                outcomes = pool.map(partial(_whole_file, row.read), files, is_long)
+                for file in files:
+                    works, file.guess = next(outcomes)
+                    file.tell_guess()
+                    yield from works
 
 
 def row_of(found: Input) -> Format:
@@ -305,13 +318,18 @@ def _from_tables(tables: list[Table], context: Context) -> list[Input]:
     return [*(found for _, found in others[:1]), *links]
 
 
-def _works(row: Format, content: Any) -> Iterator[Work]:
+def _works(read: Callable[[Any], Iterator[Work]], content: Any) -> Iterator[Work]:
     """An export's records. It is an error to have none."""
     work = None
-    for work in row.read(content):
-        yield work
+    for work in read(content):
+        yield cleaned(work)
     if work is None:
         raise content.error("it holds no records. Check the format, or export it again.")
+
+
+def _whole_file(read: Callable[[Any], Iterator[Work]], file: InputFile) -> tuple[list[Work], str]:
+    """A file's records and the doubt about its encoding, which a worker has to send back."""
+    return list(_works(read, file)), file.guess
 
 
 def _refuse_markup(file: InputFile) -> None:

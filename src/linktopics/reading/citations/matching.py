@@ -9,8 +9,9 @@ import itertools
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import as_text
@@ -21,6 +22,7 @@ from linktopics.reading.citations.work import Style, Work, dois, squashed
 from linktopics.reading.papers.reference_lists import parts_of
 
 _LONGEST = 2000
+_BY_ID_ALONE = (Style.ID, Style.DESCRIBED)
 _OPENALEX = "https://openalex.org/"
 _VOLUME, _PAGE_NUMBER = r"\w*\d[^,]*", r"[^,\s]*\d[^,\s]*"
 _PLACE = rf"V{_VOLUME} | (?:[Pp]|ARTN\ ){_PAGE_NUMBER}"
@@ -51,9 +53,8 @@ _NAME = rf"""(?:
 _FULL_NAME = rf"[^,\ ]++ , (?:\ {_CAPITAL}[^,\s\d]*+){{1,3}} ,\ "  # Roe, Ann B.
 _AUTHORS = re.compile(rf"(?: ({_NAME} | {_FULL_NAME}) (?:{_NAME})*+ )?", re.VERBOSE)
 
-Record = tuple[str, Work]
-Match = tuple[str, str]
-"""The id of the cited record, and what it was matched by."""
+Match = tuple[int, str]
+"""The row of the cited record, and what it was matched by."""
 
 _YEAR_IN_BRACKETS = re.compile(r"\((\d{4})\)")
 _FIRST_PAGE = re.compile(r", [Pp]{1,2}\. ?(\w+)")
@@ -88,39 +89,63 @@ def parse(style: Style, reference: str) -> CitedWork:
     )
 
 
-class Matcher:
-    """An index of records by id, title and place. `known_ids`, of a model, match by id alone."""
+class _Record(NamedTuple):
+    """What matching needs of a `Work`, which is too large to send to a worker."""
 
-    def __init__(self, works: Sequence[Work], ids: Sequence[str], known_ids: Iterable[str]) -> None:
-        self._by_id: dict[str, str | None] = {known.lower(): known for known in known_ids}
-        self._by_place: dict[tuple[object, ...], dict[str, list[Record]]] = defaultdict(dict)
-        self._by_title: dict[bytes, list[Record]] = defaultdict(list)
+    row: int
+    surname: bytes
+    authors: str
+    year: int | None
+    source: str
+    abbreviation: str
+    volume: str
+    has_doi: bool
+    has_accession: bool
+
+
+class Matcher:
+    """An index of records by id, title and place. `known` gives rows to a model's ids."""
+
+    def __init__(self, works: Sequence[Work], known: Mapping[str, int]) -> None:
+        self._by_place: dict[tuple[int | None, str], dict[str, list[_Record]]] = defaultdict(dict)
+        self._by_title: dict[bytes, list[_Record]] = defaultdict(list)
         self._title_openings: set[bytes] = set()
-        self._volumes: set[tuple[int | None, str, str]] = set()
-        own: dict[str, str | None] = {}
-        for id_, work in zip(ids, works, strict=True):
+        self._addresses: set[tuple[int | None, str, str]] = set()
+        own: dict[str, int] = {}
+        for row, work in enumerate(works):
+            authors, source = (as_text(work.metadata.get(name)) for name in ("authors", "source"))
+            record = _Record(
+                row,
+                b"".join(_phrases(work.author)),
+                authors,
+                int(work.year) if work.year else None,
+                source,
+                work.abbreviation,
+                work.volume,
+                bool(work.doi),
+                bool(work.accession),
+            )
             for name in set(map(str.lower, work.names)):
-                own[name] = None if name in own else id_
-            if surname := squashed(work.author):
+                own[name] = -1 if name in own else row
+            if record.year and (surname := squashed(work.author)):
+                self._addresses.add((record.year, work.volume.lower(), _page_key(work.page)))
                 for page in (_page_key(work.page), _ANY_PAGE):
-                    place = self._by_place[int(work.year or 0), page]
-                    place.setdefault(surname, []).append((id_, work))
-                self._volumes.add((int(work.year or 0), work.volume.lower(), _page_key(work.page)))
+                    self._by_place[record.year, page].setdefault(surname, []).append(record)
             if phrases := _phrases(work.title):
-                self._by_title[b"".join(phrases)].append((id_, work))
+                self._by_title[b"".join(phrases)].append(record)
                 self._title_openings.add(phrases[0])
-        self._by_id.update(own)
+        rows = {id_.lower(): row for id_, row in known.items()} | own
+        self._by_id = {name: row for name, row in rows.items() if row >= 0}
 
     def match(self, style: Style, reference: str, cited: CitedWork) -> Match | None:
-        """The id of the one record that a reference means and the method. `cited` is its parts."""
-        for name in (
-            (reference,) if style is Style.ID else cited.ids if style is Style.DESCRIBED else ()
-        ):
-            if id_ := self._by_id.get(name.lower().removeprefix(_OPENALEX)):
-                return id_, "id"
+        """The one record that a reference means and the method. `cited` is its parts."""
+        if style in _BY_ID_ALONE:
+            for name in cited.ids if style is Style.DESCRIBED else (reference,):
+                if (row := self._by_id.get(name.lower().removeprefix(_OPENALEX))) is not None:
+                    return row, "id"
         for doi in cited.ids:
-            if id_ := self._by_id.get(doi) or self._by_id.get(doi.rstrip(")")):
-                return id_, "doi"
+            if (row := self._by_id.get(doi, self._by_id.get(doi.rstrip(")")))) is not None:
+                return row, "doi"
         if style is Style.ABBREVIATED:
             found, method = self._by_abbreviation(cited), "author_year_page"
         elif style is Style.FULL:
@@ -129,55 +154,55 @@ class Matcher:
                 found, method = self._by_full_place(reference, cited), "author_year_page"
         elif style is Style.PRINTED:  # Its DOI may be broken over two lines, so rules nothing out.
             found = self._by_its_title(reference, partial(_printed_merit, reference))
-            return (found[0][0], "title") if len(found) == 1 else None
+            return (found[0].row, "title") if len(found) == 1 else None
         else:
             return None
         # The reference's own DOI matched nothing, so a record with a DOI is another work.
         if found and cited.ids:
-            found = [(id_, work) for id_, work in found if not work.doi]
-        return (found[0][0], method) if len(found) == 1 else None
+            found = [record for record in found if not record.has_doi]
+        return (found[0].row, method) if len(found) == 1 else None
 
-    def _by_abbreviation(self, cited: CitedWork) -> list[Record]:
+    def _by_abbreviation(self, cited: CitedWork) -> list[_Record]:
         _, author, year, _, source, volume, page = cited
-        if (year, volume.lower(), _page_key(page)) not in self._volumes or "," in source:
+        if (year, volume.lower(), _page_key(page)) not in self._addresses or "," in source:
             return []  # A source with a comma is spelt out, and pooling compares such names.
         return [
-            (id_, work)
-            for id_, work in self._at(author, year, page)
-            if work.volume.lower() == volume.lower()
+            record
+            for record in self._at(author, year, page)
+            if record.volume.lower() == volume.lower()
             and (
-                _initials_agree(source, work.abbreviation)
+                _initials_agree(source, record.abbreviation)
                 if page
-                else source and source == work.abbreviation
+                else source and source == record.abbreviation
             )
         ]
 
-    def _by_full_place(self, reference: str, cited: CitedWork) -> list[Record]:
+    def _by_full_place(self, reference: str, cited: CitedWork) -> list[_Record]:
         """Match by author, year, volume and page, for journals that cite without titles."""
         if not (year := _YEAR_IN_BRACKETS.search(reference)):
             return []
         if not (page := _FIRST_PAGE.search(reference)):
             return self._by_volume(reference, int(year[1]), cited)
         return [
-            (id_, work)
-            for id_, work in self._at(reference[:60], int(year[1]), page[1])
-            if work.volume
-            and re.search(rf", {re.escape(work.volume)}\b", reference[: page.start()][-20:])
+            record
+            for record in self._at(reference[:60], int(year[1]), page[1])
+            if record.volume
+            and re.search(rf", {re.escape(record.volume)}\b", reference[: page.start()][-20:])
         ]
 
-    def _by_volume(self, reference: str, year: int, cited: CitedWork) -> list[Record]:
+    def _by_volume(self, reference: str, year: int, cited: CitedWork) -> list[_Record]:
         """Match by authors, year, journal and volume, since Scopus leaves out article numbers."""
         if cited.title or not (cited.source and cited.volume):
             return []
         return [
-            (id_, work)
-            for id_, work in self._at(reference[:60], year, _ANY_PAGE)
-            if work.volume == cited.volume
-            and abbreviates(cited.source, as_text(work.metadata.get("source")))
-            and _coauthors_agree(reference, work)
+            record
+            for record in self._at(reference[:60], year, _ANY_PAGE)
+            if record.volume == cited.volume
+            and abbreviates(cited.source, record.source)
+            and _coauthors_agree(reference, record)
         ]
 
-    def _at(self, author: str, year: int | None, page: str) -> list[Record]:
+    def _at(self, author: str, year: int | None, page: str) -> list[_Record]:
         """The records with this first author, year and first page."""
         if not (candidates := self._by_place.get((year, _page_key(page)))):
             return []
@@ -185,7 +210,7 @@ class Matcher:
         surnames = itertools.accumulate(_LETTERS.findall(unaccented(author))[:6])
         return [record for surname in surnames for record in candidates.get(surname, ())]
 
-    def _by_its_title(self, reference: str, merit_of: Callable[..., int]) -> list[Record]:
+    def _by_its_title(self, reference: str, merit_of: Callable[..., int]) -> list[_Record]:
         """The records with the longest title in the reference that its author or year confirms."""
         phrases = _phrases(reference)
         if self._title_openings.isdisjoint(phrases):
@@ -200,11 +225,9 @@ class Matcher:
         years = _YEAR_IN_BRACKETS.findall(reference) or re.findall(r"\b(?:19|20)\d\d\b", reference)
         for title in sorted(titles, key=len, reverse=True):
             candidates = self._by_title[title][:_MOST_NAMESAKES]
-            merits = [merit_of(work, title, phrases, years) for _, work in candidates]
+            merits = [merit_of(record, title, phrases, years) for record in candidates]
             if best := max(merits):
-                return [
-                    pair for pair, merit in zip(candidates, merits, strict=True) if merit == best
-                ]
+                return [one for one, merit in zip(candidates, merits, strict=True) if merit == best]
         return []
 
 
@@ -213,11 +236,11 @@ def _first_author(name: str) -> str:
     return with_initials(standard_name(name, True))
 
 
-def _coauthors_agree(reference: str, work: Work) -> bool:
+def _coauthors_agree(reference: str, record: _Record) -> bool:
     """Whether the record has every author whom a full reference names."""
     listed = _AUTHORS.match(reference.replace(".; ", "., "))
     surnames = re.findall(r"(?:^|, )([^\W\d_]{2,})(?![\w.])", listed[0] if listed else "")
-    known = squashed(as_text(work.metadata.get("authors")))
+    known = squashed(record.authors)
     return all(squashed(surname) in known for surname in surnames if surname.lower() != "et")
 
 
@@ -272,26 +295,23 @@ def _take_place(pieces: list[str]) -> tuple[str, str, str]:
     return pieces.pop() if has_source or volume else "", volume, page
 
 
-def _merit(work: Work, title: bytes, phrases: list[bytes], years: list[str]) -> int:
+def _merit(record: _Record, title: bytes, phrases: list[bytes], years: list[str]) -> int:
     """How well the author and the year bear out a title: 0 if they do not."""
-    surname = b"".join(_phrases(work.author))
-    by_author = bool(surname) and any(surname in phrase for phrase in phrases[:3])
-    gaps = [abs(int(year) - int(work.year)) for year in years if work.year]
-    if by_author:
+    surname, gaps = record.surname, [abs(int(year) - record.year) for year in years if record.year]
+    if surname and any(surname in phrase for phrase in phrases[:3]):
         # Early access and print are often a year apart.
         return {0: 3, 1: 2}.get(min(gaps, default=1), 0)
     # A volume of proceedings has no author, and its title is in every reference to its papers.
-    stands_alone = bool(surname) or title.startswith(phrases[0]) or not work.accession
+    stands_alone = bool(surname) or title.startswith(phrases[0]) or not record.has_accession
     return int(stands_alone and len(title) >= _UNMISTAKABLE_TITLE and min(gaps, default=0) == 0)
 
 
 def _printed_merit(
-    reference: str, work: Work, title: bytes, phrases: list[bytes], years: list[str]
+    reference: str, record: _Record, title: bytes, phrases: list[bytes], years: list[str]
 ) -> int:
     """As `_merit`, but the year only breaks ties: a PDF is often another version than is cited."""
-    surname = b"".join(_phrases(work.author))
-    if surname and surname in b"".join(phrases).rpartition(title)[0]:
-        gaps = [abs(int(year) - int(work.year)) for year in years if work.year]
+    if record.surname and record.surname in b"".join(phrases).rpartition(title)[0]:
+        gaps = [abs(int(year) - record.year) for year in years if record.year]
         return max(2, 10 - min(gaps, default=1))
     is_its_title = b"".join(_phrases(parts_of(reference).title)) == title
     return int(is_its_title and len(title) >= _UNMISTAKABLE_TITLE)

@@ -6,8 +6,10 @@ cited works (`pooling`), which a model keeps.
 """
 
 import itertools
+from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from urllib.parse import quote
 
 import numpy as np
@@ -15,6 +17,7 @@ from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.arrays import IntArray
+from linktopics.base.processes import Workers, workers
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.table import Metadata, Value, as_text, metadata_of
 from linktopics.files.cells import as_id
@@ -23,14 +26,7 @@ from linktopics.files.findings import Findings, Tally, quoted
 from linktopics.reading.citations.authors import bare, fullest_forms
 from linktopics.reading.citations.matching import Matcher, parse
 from linktopics.reading.citations.pooling import is_identifiable, pooled
-from linktopics.reading.citations.work import (
-    Style,
-    Work,
-    clean_abstract,
-    clean_title,
-    database_of,
-    squashed,
-)
+from linktopics.reading.citations.work import Style, Work, database_of, squashed
 
 _FIELDS = (
     "title",
@@ -58,6 +54,9 @@ _METHOD_WORDING = {
     "title": "title",
     "author_year_page": "author, year and page",
 }
+# Spellings are matched in batches, each of which carries the `Matcher` to a worker.
+_MOST_BATCHES, _SMALLEST_BATCH, _BATCHES_FOR_WORKERS = 40, 5000, 10
+_EXAMPLES = 3
 _ALMOST_NONE = 0.001  # The share of matched references that gets a warning.
 _SCOPUS_CUT = 10  # Some Scopus exports stop every list of references here.
 
@@ -65,12 +64,15 @@ _SCOPUS_CUT = 10  # Some Scopus exports stop every list of references here.
 def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
     """The documents of these records. `can_cite` says whether their format has references."""
     with progress.task("Reading records"):
-        works = _deduplicated(_cleaned(records, context), context.findings)
+        works = _deduplicated(_identified(records, context), context.findings)
     ids = _ids(works, context)
     _check_lengths(works, context.findings)
-    resolution = _Resolution(works, ids, context.options.known_ids)
+    with workers() as pool:
+        resolution = _Resolution(works, ids, context.options.known_ids, pool)
+        metadata = _metadata(works)  # While the workers start on the references.
+        references = resolution.finish(works)
     if len(resolution):
-        _report(resolution, context.findings)
+        _report(resolution, references, context.findings)
     elif not context.options.links_given:
         _report_none(can_cite, context.findings)
     if n_bare := sum(not work.abstract for work in works):
@@ -90,8 +92,8 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
             for name in work.names
             if name != id_
         },
-        metadata=_metadata(works),
-        references=resolution.references,
+        metadata=metadata,
+        references=references,
     )
 
 
@@ -109,9 +111,8 @@ def described(work: Work) -> CitedWork:
     )
 
 
-def _cleaned(records: Iterable[Work], context: Context) -> Iterator[Work]:
+def _identified(records: Iterable[Work], context: Context) -> Iterator[Work]:
     for number, work in enumerate(records, 1):
-        work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
         # A database's id has digits, which the "Total" that a spreadsheet adds has not.
         has_id = any(map(str.isdigit, work.accession)) if work.accession else work.key
         if work.title or work.abstract or has_id or work.doi:
@@ -258,22 +259,34 @@ class _Resolution:
     Each distinct spelling is matched and parsed once, however many records have it.
     """
 
-    def __init__(self, works: Sequence[Work], ids: list[str], known_ids: Sequence[str]) -> None:
+    def __init__(
+        self, works: Sequence[Work], ids: list[str], known_ids: Sequence[str], pool: Workers
+    ) -> None:
         self._names = list(dict.fromkeys([*ids, *known_ids]))
+        rows = {name: row for row, name in enumerate(self._names)}
+        matcher = Matcher(works, {id_: rows[id_] for id_ in known_ids})
         self._citers, self._spellings, is_first = _distinct(works)
-        n_spellings = int(is_first.sum())
-        # For each spelling: its place in `_names`, how it was matched, and its column.
-        self._targets = np.full(n_spellings, -1, np.int32)
-        self._methods = np.zeros(n_spellings, np.int8)
-        self._columns = np.full(n_spellings, -1, np.int32)
-        self.unmatched: list[str] = []
-        """The first few."""
+        batches = list(_batches(works, is_first))
+        self._n_batches, is_long = len(batches), len(batches) >= _BATCHES_FOR_WORKERS
+        self._outcomes = pool.map(partial(_matched, matcher, len(ids)), batches, is_long)
 
-        with progress.task("Matching references", len(works)) as advance:
-            firsts = itertools.compress(_consumed(works, advance), is_first)
-            outside = self._outside(firsts, Matcher(works, ids, known_ids), len(ids))
-            spellings = CitedWorks.of(itertools.chain(map(described, works), outside))
-        self.references = self._pool(spellings, len(ids))
+    def finish(self, works: Sequence[Work]) -> References:
+        """Collect the matches, and pool the other spellings into cited works."""
+        texts, outcomes = [CitedWorks.of(map(described, works)).text], [np.zeros((0, 3), np.int32)]
+        self.unmatched: list[str] = []
+        with progress.task("Matching references", self._n_batches) as advance:
+            for outside, outcome, unmatched in self._outcomes:
+                texts.append(outside.text)
+                outcomes.append(outcome)
+                self.unmatched = [*self.unmatched, *unmatched][:_EXAMPLES]
+                advance(1)
+        # For each spelling: its place in `_names`, how it was matched, and its column.
+        self._targets, self._methods, is_outside = np.concatenate(outcomes).T
+        self._columns = np.where(self._targets < len(works), self._targets, -1)
+        self._columns[is_outside > 0] = len(works) + np.arange(is_outside.sum())
+        spellings = CitedWorks(np.concatenate(texts))
+        del texts, outcomes
+        return self._pool(spellings, len(works))
 
     def __len__(self) -> int:
         return len(self._spellings)
@@ -298,28 +311,6 @@ class _Resolution:
         shape = len(self._names), len(self._targets)
         return sparse.coo_array((ones, (self._citers, self._spellings)), shape)
 
-    def _outside(
-        self, spellings: Iterator[tuple[Style, str]], matcher: Matcher, n_records: int
-    ) -> Iterator[CitedWork]:
-        """Match each spelling, and yield the works that are no record, in column order."""
-        rows, columns = (
-            {name: row for row, name in enumerate(self._names)},
-            itertools.count(n_records),
-        )
-        for number, (style, text) in enumerate(spellings):
-            work = parse(style, text)
-            if match := matcher.match(style, text, work):
-                self._targets[number] = rows[match[0]]
-                self._methods[number] = _METHODS.index(match[1])
-                if rows[match[0]] < n_records:
-                    self._columns[number] = rows[match[0]]
-                    continue
-            elif len(self.unmatched) < 3:
-                self.unmatched.append(text)
-            if is_identifiable(work):
-                self._columns[number] = next(columns)
-                yield work
-
     def _pool(self, spellings: CitedWorks, n_records: int) -> References:
         cites = regrouped(self._uses(), self._columns, len(spellings))[:n_records]
         rows = np.arange(len(spellings), dtype=np.int32)
@@ -334,11 +325,32 @@ class _Resolution:
         return references
 
 
+def _matched(
+    matcher: Matcher, n_records: int, batch: list[tuple[Style, bytes]]
+) -> tuple[CitedWorks, IntArray, list[str]]:
+    """The spellings that name a work which is no record, each one's outcome, and some unmatched.
+
+    An outcome is the row that it matches or -1, the method, and whether it is among those works.
+    """
+    outside, outcomes, unmatched = [], array("i"), []
+    for style, lines in batch:
+        for text in lines.decode().split("\n"):
+            work, row, method = parse(style, text), -1, 0
+            if match := matcher.match(style, text, work):
+                row, method = match[0], _METHODS.index(match[1])
+            else:
+                unmatched.append(text)
+            if is_outside := not 0 <= row < n_records and is_identifiable(work):
+                outside.append(work.to_line())
+            outcomes.extend((row, method, is_outside))
+    return CitedWorks.of_lines(outside), np.reshape(outcomes, (-1, 3)), unmatched[:_EXAMPLES]
+
+
 def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
     """For each reference: its record, its spelling's number, and whether it is that one's first."""
     lengths = [sum(text.count(b"\n") + 1 for text in work.references.values()) for work in works]
-    lines = (line for w in works for text in w.references.values() for line in text.split(b"\n"))
-    hashes = np.fromiter(map(hash, lines), np.int64, sum(lengths))
+    lists = (text.split(b"\n") for work in works for text in work.references.values())
+    hashes = np.fromiter(map(hash, itertools.chain.from_iterable(lists)), np.int64, sum(lengths))
     _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
     is_first = np.zeros(len(hashes), bool)
     is_first[firsts] = True
@@ -346,13 +358,20 @@ def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
     return np.repeat(np.arange(len(works), dtype=np.int32), lengths), spellings, is_first
 
 
-def _consumed(works: Sequence[Work], advance: progress.Advance) -> Iterator[tuple[Style, str]]:
-    """Every (style, reference). Each record's list is freed once it is read."""
+def _batches(works: Sequence[Work], is_first: np.ndarray) -> Iterator[list[tuple[Style, bytes]]]:
+    """The first use of each spelling, one a line. Each record's list is freed once it is read."""
+    size, flags = max(_SMALLEST_BATCH, is_first.sum() // _MOST_BATCHES), iter(is_first.data)
+    batch, count = [], 0
     for work in works:
         for style, text in work.references.items():
-            yield from zip(itertools.repeat(style), text.decode().split("\n"))
+            if firsts := list(itertools.compress(text.split(b"\n"), flags)):
+                batch.append((style, b"\n".join(firsts)))
+                count += len(firsts)
         work.references.clear()
-        advance(1)
+        if count >= size:
+            yield batch
+            batch, count = [], 0
+    yield batch
 
 
 def _check_lengths(works: list[Work], findings: Findings) -> None:
@@ -383,7 +402,7 @@ def _report_none(can_cite: bool, findings: Findings) -> None:
         )
 
 
-def _report(resolution: _Resolution, findings: Findings) -> None:
+def _report(resolution: _Resolution, references: References, findings: Findings) -> None:
     methods = resolution.methods()
     findings.references, findings.matched_references = len(resolution), dict(methods)
     summary = f"{methods.total():,} of {len(resolution):,} references match a record"
@@ -400,7 +419,7 @@ def _report(resolution: _Resolution, findings: Findings) -> None:
             f"{count:,} by {_METHOD_WORDING[way]}" for way, count in methods.most_common()
         )
         findings.note(f"{summary} ({ways}).")
-    if outside := int((resolution.references.documents < 0).sum()):
+    if outside := int((references.documents < 0).sum()):
         findings.note(f"Cited works that are not among the records: {outside:,}.")
     if vague := resolution.n_unidentified:
         findings.note(f"References that name no work, such as [No title captured]: {vague:,}.")

@@ -198,6 +198,11 @@ def squashed(text: str) -> str:
     return re.sub(r"[\W_]+", "", text)
 
 
+def cleaned(work: Work) -> Work:
+    work.title, work.abstract = clean_title(work.title), clean_abstract(work.abstract)
+    return work
+
+
 def clean_title(title: str) -> str:
     return as_title(_without_markup(title))
 
