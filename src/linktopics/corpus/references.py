@@ -17,7 +17,7 @@ from scipy import sparse
 from linktopics.base.arrays import IntArray, Sparse
 from linktopics.base.fields import Array, Converted, Matrix, require
 
-_BATCH = 2000  # Works are decoded this many at a time, for speed.
+_BATCH = 4000  # Works are decoded this many at a time, for speed.
 
 
 class CitedWork(NamedTuple):
@@ -82,25 +82,26 @@ class CitedWorks:
         return len(self._starts) - 1
 
     def __getitem__(self, number: int) -> CitedWork:
-        number = range(len(self))[number]
         starts = self._starts.data
+        number = range(len(starts) - 1)[number]
         line = self.text.data[starts[number] : starts[number + 1] - 1]
         return CitedWork.from_line(str(line, "utf-8", "replace"))
 
     def __iter__(self) -> Iterator[CitedWork]:
-        for batch in self._batches():
-            yield from map(CitedWork.from_line, batch.split("\n")[:-1])
+        for batch in self.batches():
+            yield from map(CitedWork.from_line, batch._decoded().split("\n")[:-1])
 
-    def columns(self) -> Iterator[list[list[str]]]:
-        """For each batch of works, a list of each field's texts. Far quicker than the works."""
-        n = len(CitedWork._fields)
-        for batch in self._batches():
-            cells = batch.replace("\n", "\t").split("\t")
-            yield [cells[field:-1:n] for field in range(n)]
+    def batches(self) -> list["CitedWorks"]:
+        bounds = [*self._starts[::_BATCH], len(self.text)]
+        return [CitedWorks(self.text[start:end]) for start, end in itertools.pairwise(bounds)]
 
-    def _batches(self) -> Iterator[str]:
-        for start, end in itertools.pairwise([*self._starts[::_BATCH], len(self.text)]):
-            yield str(self.text.data[start:end], "utf-8", "replace")
+    def columns(self) -> list[list[str]]:
+        """The texts of each field, which are far quicker to make than the works."""
+        cells, n = self._decoded().replace("\n", "\t").split("\t"), len(CitedWork._fields)
+        return [cells[field:-1:n] for field in range(n)]
+
+    def _decoded(self) -> str:
+        return str(self.text.data, "utf-8", "replace")
 
     def where(self, kept: np.ndarray) -> "CitedWorks":
         """The works that the mask `kept` selects."""

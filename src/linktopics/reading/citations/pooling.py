@@ -7,15 +7,16 @@ commonest spellings.
 """
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from linktopics.base.arrays import IntArray, Sparse
+from linktopics.base.processes import workers
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.word_forms import unaccented
 from linktopics.reading.citations.authors import PARTICLES
@@ -39,6 +40,7 @@ _OPENING = re.compile(rf"{_TO_MAJOR_WORD}(.?)[^\W_]*+{_TO_MAJOR_WORD}(.?)")
 _MOST_NAMESAKES = 30
 # A variant is taken for a slip if the citers who agree outnumber its own this many times.
 OUTVOTED = 4
+_WORKS_FOR_WORKERS = 100_000
 
 
 def pooled(spellings: References) -> tuple[References, IntArray]:
@@ -92,24 +94,20 @@ def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWor
     True
     """
 
-    def votes(values: Iterable[object]) -> "Counter[Any]":
-        counts: Counter[Any] = Counter()
-        for value, count in zip(values, citers, strict=True):
-            counts[value] += count
-        return counts
-
-    ids: Counter[str] = Counter()
+    fields: list[dict[Any, int]] = [defaultdict(int) for _ in range(8)]
+    authors, years, titles, sources, volumes, pages, ids, beside_title = fields
+    n_bare = 0
     for work, count in zip(spellings, citers, strict=True):
-        ids.update(dict.fromkeys(work.ids, count))
-    authors, years, titles, sources, volumes, pages = map(
-        votes, list(zip(*spellings, strict=True))[1:]
-    )
+        for id_ in dict.fromkeys(work.ids):
+            ids[id_] += count
+        for votes, value in zip(fields, work[1:], strict=False):
+            votes[value] += count
+        beside_title[work.title and work.source] += count
+        n_bare += count if (work.title or work.source) and not work.volume else 0
     title, volume, page = map(_commonest, (titles, volumes, pages))
     # A database that gives titles also spells the journal out.
-    beside_title = votes(work.source if work.title else "" for work in spellings)
     source = _commonest(beside_title) or _commonest(sources)
     # An article's volume and page are part of its address. Those of a book are one citer's own.
-    n_bare = votes(bool(w.title or w.source) and not w.volume for w in spellings)[True]
     if n_bare >= OUTVOTED * volumes[volume]:
         volume = ""
     if not volume and pages[""] > pages[page]:
@@ -117,27 +115,27 @@ def consensus(spellings: Sequence[CitedWork], citers: Sequence[int]) -> CitedWor
     if title and not (volume or page) and sources[""] > sources[source]:
         source = ""
     year = max(years, key=lambda one: (one is not None, years[one], -(one or 0)))
-    listed = tuple(id_ for id_, _ in ids.most_common())
+    listed = tuple(sorted(ids, key=ids.__getitem__, reverse=True))
     return CitedWork(listed, _commonest_author(authors), year, title, source, volume, page)
 
 
-def _commonest(votes: Counter[str]) -> str:
+def _commonest(votes: Mapping[str, int]) -> str:
     """The commonest text that is not empty, in mixed case if any citer has it so."""
     texts = list(filter(None, votes))
     if len(texts) < 2:
         return "".join(texts)
     keys = {text: squashed(text) for text in texts}
-    alike: Counter[str] = Counter()
+    alike = dict.fromkeys(keys.values(), 0)
     for text in texts:
         alike[keys[text]] += votes[text]
     return max(texts, key=lambda text: (alike[keys[text]], not text.isupper(), votes[text]))
 
 
-def _commonest_author(votes: Counter[str]) -> str:
+def _commonest_author(votes: Mapping[str, int]) -> str:
     """`Said Edward, W` has a given name in its surname, if another citer writes `Said, E`."""
     starts = {f"{surname} {given[:1]}" for surname, _, given in (n.partition(", ") for n in votes)}
     sound = {n: count for n, count in votes.items() if not any(map(n.startswith, starts))}
-    return _commonest(Counter(sound or votes))
+    return _commonest(sound or votes)
 
 
 Keys = tuple[IntArray, IntArray]
@@ -163,7 +161,15 @@ class Hashes:
 
 
 def _hashes(texts: Iterable[str]) -> IntArray:
-    return np.fromiter(map(hash, texts), np.int64)
+    """Multilinear hashing: a random weight for each position. `hash` differs between processes."""
+    data = np.frombuffer("\n".join([*texts, ""]).encode("utf-8", "replace"), np.uint8)
+    ends = np.flatnonzero(data == ord("\n"))
+    lengths = np.diff(ends, prepend=-1)
+    starts = ends + 1 - lengths
+    weights = np.random.PCG64(0).random_raw(lengths.max(initial=0)).view(np.int64)
+    terms = weights[np.arange(len(data)) - np.repeat(starts, lengths)] * data
+    terms[ends] = 0
+    return np.add.reduceat(terms, starts)
 
 
 def keyed(*fields: IntArray, where: Sequence[np.ndarray]) -> Keys:
@@ -188,10 +194,18 @@ class IdentityClues(NamedTuple):
 
 def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
     """All that either knows, and where they differ, `work`'s version."""
-    rest = (mine or theirs for mine, theirs in zip(work[1:], other[1:], strict=True))
-    both = CitedWork(tuple(dict.fromkeys(work.ids + other.ids)), *rest)  # type: ignore[arg-type]
-    is_spelt_out = other.source and (other.title or abbreviates(both.source, other.source))
-    return both._replace(source=other.source) if both.source.isupper() and is_spelt_out else both
+    if (source := work.source or other.source).isupper() and other.source:
+        is_spelt_out = other.title or abbreviates(source, other.source)
+        source = other.source if is_spelt_out else source
+    return CitedWork(
+        tuple(dict.fromkeys(work.ids + other.ids)),
+        work.author or other.author,
+        work.year or other.year,
+        work.title or other.title,
+        source,
+        work.volume or other.volume,
+        work.page or other.page,
+    )
 
 
 def _id_keys(works: Hashes) -> Keys:
@@ -223,7 +237,9 @@ def _but_for_ids(work: CitedWork, other: CitedWork) -> bool:
 
 
 def _page_keys(w: Hashes) -> Keys:
-    return keyed(w.surname, w.page, where=(w.has_author, w.volume, w.has_page, w.page != hash("1")))
+    return keyed(
+        w.surname, w.page, where=(w.has_author, w.volume, w.has_page, w.page != _hashes(["1"]))
+    )
 
 
 def _but_for_year_or_volume(work: CitedWork, other: CitedWork) -> bool:
@@ -298,6 +314,8 @@ def _contradict(work: CitedWork, other: CitedWork) -> bool:
 
 def are_namesakes(work: CitedWork, other: CitedWork) -> bool:
     """Whether the first authors have no initial in common, and so are different people."""
+    if work.author == other.author:
+        return False
     mine, theirs = _initials(work.author), _initials(other.author)
     return bool(mine and theirs) and mine.isdisjoint(theirs)
 
@@ -335,6 +353,8 @@ def _titles_agree(work: CitedWork, other: CitedWork) -> bool:
 
 def abbreviates(name: str, other: str) -> bool:
     """`J APPL PHYS` and `Journal of Applied Physics`. Either may be cut short."""
+    if name == other:
+        return True
     mine, theirs = major_words(name), major_words(other)
     # One word more makes another journal: NATURE, NAT PHYS.
     if len(mine) != len(theirs) and min(len(mine), len(theirs)) < 2:
@@ -345,7 +365,7 @@ def abbreviates(name: str, other: str) -> bool:
 def shortens(short: str, word: str) -> bool:
     """`HDB` is `handbook`: its letters come in order."""
     letters = iter(word)
-    return short[0] == word[0] and all(letter in letters for letter in short)
+    return word.startswith(short) or (short[0] == word[0] and all(one in letters for one in short))
 
 
 def _differ(first: object, second: object) -> bool:
@@ -379,17 +399,18 @@ def surname_key(author: str) -> str:
 
 def _keys(works: CitedWorks, evidence: Sequence[IdentityClues]) -> Iterator[Keys]:
     """The blocking keys for each kind of evidence."""
-    found: list[list[Keys]] = [[] for _ in evidence]
-    start = 0
-    for columns in works.columns():
-        hashes = Hashes(columns)
-        for clues, own in zip(evidence, found, strict=True):
-            keys, owners = clues.keys(hashes)
-            own.append((keys, (start + owners).astype(np.int32)))
-        start += len(columns[0])
-    for own in found:
-        all_keys, all_owners = map(np.concatenate, zip(*own, strict=True))
-        yield all_keys, all_owners
+    batches, is_long = works.batches(), len(works) > _WORKS_FOR_WORKERS
+    with workers() as pool:
+        found = list(pool.map(partial(_keys_of, [e.keys for e in evidence]), batches, is_long))
+    starts = np.cumsum([0, *map(len, batches)], dtype=np.int32)
+    for kind in zip(*found, strict=True):
+        keys, owners = zip(*kind, strict=True)
+        yield np.concatenate(keys), np.concatenate(list(map(np.add, owners, starts)))
+
+
+def _keys_of(kinds: list[Callable[[Hashes], Keys]], works: CitedWorks) -> list[Keys]:
+    hashes = Hashes(works.columns())
+    return [(keys, owners.astype(np.int32)) for keys, owners in (kind(hashes) for kind in kinds)]
 
 
 def _sharing(keys: IntArray, owners: IntArray) -> Iterator[list[int]]:
@@ -476,18 +497,18 @@ class _Pools:
         if changed:
             members = np.flatnonzero(~unchanged)
             pools = {int(leaders[own[0]]): own for own in _sharing(leaders[members], members)}
-            citers = spellings.cited_by
+            citers = spellings.cited_by.data
             described = (self._described(pool, pools[pool], citers) for pool in changed)
             works = works.where(unchanged) + CitedWorks.of(described)
         cites = regrouped(spellings.cites, columns[leaders], len(kept))
         rows = spellings.documents[kept]
         return References(_without_own(cites, rows), works, rows), columns[leaders]
 
-    def _described(self, pool: int, members: list[int], citers: IntArray) -> CitedWork:
+    def _described(self, pool: int, members: list[int], citers: memoryview) -> CitedWork:
         """A document as its record has it, and any other work as most of its citers do."""
         if self._rows[pool] >= 0:
             return self._work(pool)
-        return consensus([self._spellings.works[one] for one in members], citers[members].tolist())
+        return consensus([self._spellings.works[n] for n in members], [citers[n] for n in members])
 
     def _leader(self, pool: int) -> int:
         while self._leaders[pool] != pool:
