@@ -24,7 +24,7 @@ from linktopics.ranking.embeddings import check_takes_own_embeddings
 from linktopics.ranking.network import Network
 from linktopics.ranking.ranking_loss import Examples, train_network
 from linktopics.ranking.scorer import PairScorer
-from linktopics.reading.citations.pooling import EVIDENCE, IdentityClues, keyed, matches
+from linktopics.reading.citations.pooling import EVIDENCE, LONG_TITLE, matches
 from linktopics.reading.citations.work import squashed
 from linktopics.reading.companions import read_bibliography, read_draft
 from linktopics.suggestions.draft_signals import (
@@ -217,17 +217,10 @@ def _reference_lists(
             )
 
 
-# A long title is enough whatever the year, so that citing a preprint counts as citing its paper.
-_LONG_TITLE = IdentityClues(
-    lambda works: keyed(works.title, where=(works.has_title,)),
-    lambda work, other: min(len(work.title), len(other.title)) >= _DISTINCTIVE_TITLE,
-)
-
-
 def _match_works(own: Sequence[CitedWork], citations: Citations) -> list[set[int]]:
     """For each of the draft's works, the numbers of those that may be the same."""
     found: list[set[int]] = [set() for _ in own]
-    for _, place, column in matches(own, citations.works, (*EVIDENCE, _LONG_TITLE)) if own else ():
+    for _, place, column in matches(own, citations.works, (*EVIDENCE, LONG_TITLE)) if own else ():
         if citations.leaders[column] >= 0:
             found[place].add(int(citations.leaders[column]))
     return found

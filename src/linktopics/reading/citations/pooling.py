@@ -138,11 +138,11 @@ def _commonest_author(votes: Mapping[str, int]) -> str:
     return _commonest(sound or votes)
 
 
-Keys = tuple[IntArray, IntArray]
+_Keys = tuple[IntArray, IntArray]
 """The hash of each blocking key, and the work that has it."""
 
 
-class Hashes:
+class _Hashes:
     """The hashes of the normalised fields of a batch of works. An empty field's is 0."""
 
     def __init__(self, columns: list[list[str]]) -> None:
@@ -172,7 +172,7 @@ def _hashes(texts: Iterable[str]) -> IntArray:
     return np.add.reduceat(terms, starts)
 
 
-def keyed(*fields: IntArray, where: Sequence[np.ndarray]) -> Keys:
+def _keyed(*fields: IntArray, where: Sequence[np.ndarray]) -> _Keys:
     """A key of these fields, for each work that has all of `where`."""
     owners = np.flatnonzero(np.logical_and.reduce(where))
     keys = np.zeros(len(owners), np.int64)
@@ -184,7 +184,7 @@ def keyed(*fields: IntArray, where: Sequence[np.ndarray]) -> Keys:
 class IdentityClues(NamedTuple):
     """The blocking keys of works, and the test for two works that share one."""
 
-    keys: Callable[[Hashes], Keys]
+    keys: Callable[[_Hashes], _Keys]
     confirms: Callable[[CitedWork, CitedWork], bool]
     makes_links: bool = True
     """Strong enough to say that a reference means a document."""
@@ -208,7 +208,7 @@ def _combined(work: CitedWork, other: CitedWork) -> CitedWork:
     )
 
 
-def _id_keys(works: Hashes) -> Keys:
+def _id_keys(works: _Hashes) -> _Keys:
     return works.ids, np.repeat(np.arange(len(works.n_ids)), works.n_ids)
 
 
@@ -217,8 +217,8 @@ def _id_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return surname_key(work.author) == surname_key(other.author) or not _elsewhere(work, other)
 
 
-def _place_keys(w: Hashes) -> Keys:
-    return keyed(w.surname, w.year, w.volume, w.page, where=(w.has_page, w.year))
+def _place_keys(w: _Hashes) -> _Keys:
+    return _keyed(w.surname, w.year, w.volume, w.page, where=(w.has_page, w.year))
 
 
 def _place_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -236,8 +236,8 @@ def _but_for_ids(work: CitedWork, other: CitedWork) -> bool:
     return _place_confirmed(work, other._replace(ids=()))
 
 
-def _page_keys(w: Hashes) -> Keys:
-    return keyed(
+def _page_keys(w: _Hashes) -> _Keys:
+    return _keyed(
         w.surname, w.page, where=(w.has_author, w.volume, w.has_page, w.page != _hashes(["1"]))
     )
 
@@ -249,8 +249,8 @@ def _but_for_year_or_volume(work: CitedWork, other: CitedWork) -> bool:
     return is_near and _place_confirmed(work, other) and _titles_agree(work, other)
 
 
-def _title_keys(w: Hashes) -> Keys:
-    return keyed(w.surname, w.title, where=(w.has_title,))
+def _title_keys(w: _Hashes) -> _Keys:
+    return _keyed(w.surname, w.title, where=(w.has_title,))
 
 
 def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -264,8 +264,8 @@ def _title_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return is_distinctive or in_one_source or not (work.source and other.source)
 
 
-def _source_keys(w: Hashes) -> Keys:
-    return keyed(w.surname, w.year, w.volume, w.opening, where=(w.opening,))
+def _source_keys(w: _Hashes) -> _Keys:
+    return _keyed(w.surname, w.year, w.volume, w.opening, where=(w.opening,))
 
 
 def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
@@ -278,9 +278,9 @@ def _source_confirmed(work: CitedWork, other: CitedWork) -> bool:
     return abbreviates(*names)
 
 
-def _series_keys(w: Hashes) -> Keys:
+def _series_keys(w: _Hashes) -> _Keys:
     is_placed = w.has_page | (w.volume != 0)
-    return keyed(
+    return _keyed(
         w.surname, w.year, w.opening, where=(w.has_author, w.year, w.has_source, is_placed)
     )
 
@@ -300,6 +300,16 @@ EVIDENCE = (
     IdentityClues(_series_keys, _series_confirmed, makes_links=False),
 )
 """The strongest first."""
+
+
+def _title_alone(w: _Hashes) -> _Keys:
+    return _keyed(w.title, where=(w.has_title,))
+
+
+LONG_TITLE = IdentityClues(
+    _title_alone, lambda work, other: min(len(work.title), len(other.title)) >= _DISTINCTIVE_TITLE
+)
+"""Too weak to pool by, but with it a draft that cites a preprint counts as citing its paper."""
 
 
 def _contradict(work: CitedWork, other: CitedWork) -> bool:
@@ -397,7 +407,7 @@ def surname_key(author: str) -> str:
     return squashed(surname)
 
 
-def _keys(works: CitedWorks, evidence: Sequence[IdentityClues]) -> Iterator[Keys]:
+def _keys(works: CitedWorks, evidence: Sequence[IdentityClues]) -> Iterator[_Keys]:
     """The blocking keys for each kind of evidence."""
     batches, is_long = works.batches(), len(works) > _WORKS_FOR_WORKERS
     with workers() as pool:
@@ -408,8 +418,8 @@ def _keys(works: CitedWorks, evidence: Sequence[IdentityClues]) -> Iterator[Keys
         yield np.concatenate(keys), np.concatenate(list(map(np.add, owners, starts)))
 
 
-def _keys_of(kinds: list[Callable[[Hashes], Keys]], works: CitedWorks) -> list[Keys]:
-    hashes = Hashes(works.columns())
+def _keys_of(kinds: list[Callable[[_Hashes], _Keys]], works: CitedWorks) -> list[_Keys]:
+    hashes = _Hashes(works.columns())
     return [(keys, owners.astype(np.int32)) for keys, owners in (kind(hashes) for kind in kinds)]
 
 

@@ -55,7 +55,7 @@ _METHOD_WORDING = {
     "author_year_page": "author, year and page",
 }
 # Spellings are matched in batches, each of which carries the `Matcher` to a worker.
-_MOST_BATCHES, _SMALLEST_BATCH, _BATCHES_FOR_WORKERS = 40, 5000, 10
+_MOST_BATCHES, _SMALLEST_BATCH, _BATCHES_FOR_WORKERS = 64, 4000, 12
 _EXAMPLES = 3
 _ALMOST_NONE = 0.001  # The share of matched references that gets a warning.
 _SCOPUS_CUT = 10  # Some Scopus exports stop every list of references here.
