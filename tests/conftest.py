@@ -62,7 +62,7 @@ def few_chains():
 def few_starts():
     """A short search for communities. Not for a module that uses the fits which tests share."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("linktopics.communities.consensus._RUNS_RANGE", (8, 8))
+        patch.setattr("linktopics.communities.candidates._RUNS_RANGE", (8, 8))
         yield
 
 

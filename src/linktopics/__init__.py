@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from linktopics.evaluation.evaluate import evaluate
     from linktopics.output.bibliography import export_bibliography
     from linktopics.output.export import export_files
+    from linktopics.output.figures import plot_map, plot_topics, plot_trends
     from linktopics.output.model_tables import to_frame, to_pyldavis
-    from linktopics.output.plots import plot_map, plot_topics, plot_trends
     from linktopics.output.report.html_page import Report
     from linktopics.output.report.making import make_report
     from linktopics.reading.read import read_corpus
@@ -73,9 +73,9 @@ _HOMES = {
     "export_files": "output.export",
     "load": "estimators.loading",
     "make_report": "output.report.making",
-    "plot_map": "output.plots",
-    "plot_topics": "output.plots",
-    "plot_trends": "output.plots",
+    "plot_map": "output.figures",
+    "plot_topics": "output.figures",
+    "plot_trends": "output.figures",
     "read_corpus": "reading.read",
     "to_frame": "output.model_tables",
     "to_pyldavis": "output.model_tables",

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from linktopics import load
-from linktopics.cli import demo_corpus
+from linktopics.cli import demo
 from tests.planted_links import plant
 
 pytestmark = pytest.mark.usefixtures("few_starts")
@@ -11,7 +11,7 @@ pytestmark = pytest.mark.usefixtures("few_starts")
 
 @pytest.fixture(autouse=True)
 def small_library(monkeypatch, tmp_path):
-    monkeypatch.setattr(demo_corpus, "standard_library_corpus", lambda: plant().corpus)
+    monkeypatch.setattr(demo, "standard_library_corpus", lambda: plant().corpus)
     monkeypatch.chdir(tmp_path)
 
 
@@ -24,7 +24,7 @@ def test_the_demo_prints_results_and_says_where_its_files_are(cli):
 
 
 def test_the_demo_never_replaces_a_file(cli, monkeypatch):
-    monkeypatch.setattr(demo_corpus, "standard_library_corpus", lambda: plant(16).corpus)
+    monkeypatch.setattr(demo, "standard_library_corpus", lambda: plant(16).corpus)
     Path("linktopics-demo").mkdir()
     for own in (taken := [Path("linktopics-demo/report.html"), Path("linktopics-demo-2")]):
         own.write_text("mine")

@@ -1,6 +1,6 @@
 import pytest
 
-from linktopics.cli.demo_corpus import standard_library_corpus
+from linktopics.cli.demo import standard_library_corpus
 
 DOCSTRING = '"""Fruit for all. And more.\n\n' + "apple banana " * 10 + '"""\n'
 

@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load, read_corpus
-from linktopics.ranking import holdout_rounds
+from linktopics.ranking import ranker_training
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import Index, SideInformation
@@ -82,7 +82,7 @@ def test_a_hidden_link_looks_just_like_its_plain_words(
 
 
 def test_a_round_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, monkeypatch):
-    checked, batch_examples = [], holdout_rounds._batch_examples
+    checked, batch_examples = [], ranker_training._batch_examples
 
     def checking(queries, truth, order, rng):
         if queries.new is None or queries.new.side_info.mentions:  # Not the shortened texts.
@@ -92,7 +92,7 @@ def test_a_round_counts_the_words_of_the_bare_wikilinks_that_it_hides(tmp_path, 
                 checked.append(all(counts[source, corpus.vocabulary.index(word)] for word in name))
         return batch_examples(queries, truth, order, rng)
 
-    monkeypatch.setattr(holdout_rounds, "_batch_examples", checking)
+    monkeypatch.setattr(ranker_training, "_batch_examples", checking)
     corpus = read_corpus(write(tmp_path, mentioning_vault()))
     LinkTopicModel(2, model="lda", n_sweeps=1, random_state=0, n_jobs=1).fit(corpus)
     assert len(checked) > 100 and all(checked)

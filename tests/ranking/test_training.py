@@ -10,10 +10,10 @@ from linktopics import load
 from linktopics.base.container import write_container
 from linktopics.base.fields import to_tree
 from linktopics.corpus.corpus import links_among
-from linktopics.ranking import holdout_rounds, projection, ranker_training
-from linktopics.ranking.holdout_rounds import ROUNDS, hold_out
+from linktopics.ranking import projection, ranker_training
 from linktopics.ranking.projection import prefix_stems
 from linktopics.ranking.ranker import RANKER_VERSION
+from linktopics.ranking.ranker_training import ROUNDS, hold_out
 from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import SideInformation
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
@@ -52,9 +52,9 @@ def test_an_interruption_stops_the_rounds_on_other_threads(monkeypatch):
         finished.append(number)
 
     fit = contents(linked_model()).fit
-    monkeypatch.setattr(holdout_rounds, "round_examples", interrupted_in_round_zero)
+    monkeypatch.setattr(ranker_training, "round_examples", interrupted_in_round_zero)
     with pytest.raises(KeyboardInterrupt):
-        holdout_rounds.training_examples(fit, STEMS, SideInformation(), 2)
+        ranker_training.training_examples(fit, STEMS, SideInformation(), 2)
     assert not finished
 
 
@@ -62,7 +62,7 @@ def test_the_final_fit_supplies_no_feature_that_the_ranker_trains_on():
     fit = contents(linked_model()).fit
     gutted = replace(fit, doc_topic=None, topic_word=None, partition=None, weights=None)
     one, other = (
-        holdout_rounds.training_examples(each, STEMS, SideInformation(), 1)
+        ranker_training.training_examples(each, STEMS, SideInformation(), 1)
         for each in (fit, gutted)
     )
     assert np.array_equal(one.features, other.features)
@@ -79,11 +79,11 @@ def test_a_pairs_training_features_do_not_depend_on_the_hidden_links(monkeypatch
         seen[-1].append(dict(whole, rows=queries.rows))
         return compute_features(signals, queries, targets)
 
-    monkeypatch.setattr(holdout_rounds, "compute_features", of_every_pair)
+    monkeypatch.setattr(ranker_training, "compute_features", of_every_pair)
     for hidden in (np.eye(200, k=1), np.eye(200, k=7)):
         seen.append([])
         changed = round_._replace(hidden=sparse.csr_array(hidden))
-        list(holdout_rounds.round_examples(changed, fit, STEMS, SideInformation(), 0))
+        list(ranker_training.round_examples(changed, fit, STEMS, SideInformation(), 0))
     assert len(seen[0]) == 3 and all(map(same_tree, seen[0][:2], seen[1]))
 
 
@@ -94,11 +94,11 @@ def test_the_model_file_is_the_same_for_any_number_of_threads(tmp_path):
 
 
 def test_a_large_collection_trains_on_a_sample(monkeypatch):
-    monkeypatch.setattr(holdout_rounds, "_SAMPLE_SIZE", (150, 10**9))
+    monkeypatch.setattr(ranker_training, "_SAMPLE_SIZE", (150, 10**9))
     monkeypatch.setattr(projection, "_SAMPLE_SIZE", (180, 10**9))
     corpus = linked_texts()
     fit = contents(linked_model()).fit
-    assert holdout_rounds.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
+    assert ranker_training.training_examples(fit, STEMS, SideInformation(), 1).queries.max() < 150
     assert estimator().fit(corpus).suggest(text=corpus.texts[19], n=1)[0].target == "doc3"
 
 
@@ -141,7 +141,7 @@ def test_a_model_that_fell_back_on_text_trains_again_only_after_a_large_update(m
 def examples():
     corpus = linked_texts()
     side_info = SideInformation(titles=corpus.counts)
-    return holdout_rounds.training_examples(contents(linked_model()).fit, STEMS, side_info, 1)
+    return ranker_training.training_examples(contents(linked_model()).fit, STEMS, side_info, 1)
 
 
 def of_new_queries(examples, name):

@@ -11,7 +11,7 @@ from linktopics import LinkTopicModel, LinkTopicsError, read_corpus
 from linktopics.base.threads import allowed_jobs
 from linktopics.files import limits
 from linktopics.reading.companions import read_draft
-from linktopics.reading.papers import reference_lists, workers
+from linktopics.reading.papers import reference_lists, works
 from linktopics.reading.papers.extraction import extract
 from tests.reading.paper_writers import write_docx, write_pages, write_pdf
 
@@ -183,7 +183,7 @@ def test_a_worker_that_dies_costs_only_its_own_file(library, read, monkeypatch, 
 
     (library / "0.pdf").write_bytes(b"%PDF-")
     write_pdf(library / "3.pdf", "Read after the crash", prose("humus"))
-    monkeypatch.setattr(workers, "extract", dying)
+    monkeypatch.setattr(works, "extract", dying)
     request.addfinalizer(partial(allowed_jobs.reset, allowed_jobs.set(1)))
     result = read(library, **ALL_WORDS)
     assert result.ids == ["1.pdf", "2.pdf", "3.pdf"]
@@ -191,8 +191,8 @@ def test_a_worker_that_dies_costs_only_its_own_file(library, read, monkeypatch, 
 
 
 def test_the_threads_option_limits_the_workers(library, cli, monkeypatch):
-    counts, real = [], workers._workers
-    monkeypatch.setattr(workers, "_workers", lambda count: counts.append(count) or real(count))
+    counts, real = [], works._workers
+    monkeypatch.setattr(works, "_workers", lambda count: counts.append(count) or real(count))
     for threads in (1, 2):
         options = ("--threads", threads, "--sweeps", 2, "--topics", 2, "--model", "lda")
         cli("fit", library, "-o", library.parent / "m.ltm", *options)
@@ -237,9 +237,9 @@ def test_a_sync_extracts_only_what_changed_and_equals_a_fresh_reading(
 ):
     model = LinkTopicModel(2, n_sweeps=2, random_state=0).fit(read_corpus(library, **ALL_WORDS))
     new = write_pdf(library / "new" / "3.pdf", "Wax", prose("propolis"), [CITES_BEES])
-    extracted, real = [], workers._Worker.extract
+    extracted, real = [], works._Worker.extract
     monkeypatch.setattr(
-        workers._Worker, "extract", lambda self, data: extracted.append(data) or real(self, data)
+        works._Worker, "extract", lambda self, data: extracted.append(data) or real(self, data)
     )
     model.update(sync=True)
     assert extracted == [new.read_bytes()]

@@ -2,9 +2,7 @@
 
 app                 the list of commands, and how errors and warnings reach the user
 *_commands, words   the commands, each a function whose docstring is its `--help`
-download_commands   the command that downloads a literature
-serve               the command that serves the live page
-demo, demo_corpus   `demo`, and the collection that it reads
+demo                `demo`, and the collection that it reads
 options, flag_sets  the arguments that commands share, singly and in sets
 terminal            text, tables, JSON and progress
 warming             compiling kernels in a second process on a first run

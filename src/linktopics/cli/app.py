@@ -17,13 +17,12 @@ from linktopics.cli.terminal import note
 # Each command's module, in the order of the help. It has a function, or a group, of that name.
 _COMMANDS = {
     "demo": "demo",
-    "openalex": "download_commands",
+    "openalex": "read_commands",
     "fit": "fit_commands",
     **dict.fromkeys(("topics", "communities", "cited", "trends"), "describe_commands"),
     **dict.fromkeys(("suggest", "review"), "suggest_commands"),
     **dict.fromkeys(("search", "related", "draft"), "related_commands"),
-    **dict.fromkeys(("report", "export"), "share_commands"),
-    "serve": "serve",
+    **dict.fromkeys(("report", "export", "serve"), "share_commands"),
     "rename": "describe_commands",
     "update": "fit_commands",
     **dict.fromkeys(("evaluate", "choose"), "measure_commands"),

@@ -1,23 +1,41 @@
-"""`demo`: a fit, a report and some suggestions, on a collection that every user has."""
+"""`demo`: a fit, a report and some suggestions, on a collection that every user has.
 
+That is the standard library, with docstrings as text and imports as links.
+"""
+
+import ast
 import itertools
+import os
 import shlex
+import sysconfig
 import tempfile
+import warnings
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from linktopics.base import progress
+from linktopics.base.errors import file_error
 from linktopics.cli.describe_commands import word_list
 from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 from linktopics.cli.warming import compiling_ahead
 
 if TYPE_CHECKING:
+    from linktopics.corpus.corpus import Corpus
     from linktopics.suggestions.suggestion import Suggestion
 
 _TOPICS, _BLOCKS = 20, 12  # Few enough to take in at a glance.
 _LISTED, _SUGGESTED = 8, 4  # What fits on one screen.
 _POOL = 500  # Enough suggestions to span several packages.
+
+# Tests and other people's packages, and the tables of codecs and help that repeat one docstring.
+_SKIPPED = frozenset(
+    {"test", "tests", "idle_test", "site-packages", "dist-packages", "encodings", "pydoc_data"}
+)
+_FEWEST_WORDS = 20
+_DEFINITIONS = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
 def demo(
@@ -30,7 +48,6 @@ def demo(
 ) -> None:
     """Try it on Python's standard library: modules are documents, and imports are links."""
     context.with_resource(compiling_ahead(-1))
-    from linktopics.cli.demo_corpus import standard_library_corpus
     from linktopics.corpus.training_data import training_corpus
     from linktopics.describing.summaries import community_records, topic_records
     from linktopics.model.fitting import fit_model
@@ -119,3 +136,79 @@ def _print(results: dict[str, Any]) -> None:
     say(f"Wrote the model to {results['model']}, and the report to {results['report']}.")
     say(f"Open it in a browser: {Path(results['report']).resolve().as_uri()}", bold=True)
     note(f"Next: linktopics suggest {shlex.quote(results['model'])} --id json")
+
+
+def standard_library_corpus(*, root: Path | None = None) -> "Corpus":
+    """A document for each module that has a few sentences of docstrings. Nothing is imported."""
+    from linktopics.files.context import Context, Documents
+    from linktopics.reading.assembly import assemble
+
+    root = root or Path(sysconfig.get_path("stdlib"))
+    paths = dict(_modules(root))
+    texts, titles, imports = {}, [], {}
+    with progress.task("Reading the standard library", len(paths)) as advance:
+        for name, path in paths.items():
+            advance(1)
+            nodes = list(_statements(path))
+            docstrings = (ast.get_docstring(n) for n in nodes if isinstance(n, _DEFINITIONS))
+            text = "\n\n".join(filter(None, docstrings))
+            if len(text.split()) >= _FEWEST_WORDS:
+                package = name if path.stem == "__init__" else name.rpartition(".")[0]
+                texts[name], imports[name] = text, list(_imported(nodes, package))
+                titles.append(_title(name, nodes[0]))
+    if not texts:
+        raise file_error(root, "this Python has no source files. Run `linktopics fit` on your own.")
+    links = [
+        (name, target, None)
+        for name in texts
+        for imported in imports[name]
+        if (target := _module_of(imported, paths)) in texts
+    ]
+    return assemble(
+        str(root), Documents(list(texts), titles, list(texts.values()), links=links), Context()
+    )
+
+
+def _modules(root: Path) -> Iterator[tuple[str, Path]]:
+    for folder, subfolders, files in os.walk(root):
+        subfolders[:] = sorted(s for s in subfolders if s.isidentifier() and s not in _SKIPPED)
+        for path in (Path(folder, file) for file in sorted(files) if file.endswith(".py")):
+            parts = path.relative_to(root).with_suffix("").parts
+            yield ".".join(parts).removesuffix(".__init__"), path
+
+
+def _statements(path: Path) -> Iterator[ast.AST]:
+    """The module, then every statement in it. Skipping expressions saves most of the walk."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            waiting: list[ast.AST] = [ast.parse(path.read_bytes())]
+    except (SyntaxError, ValueError, OSError):
+        return
+    while waiting:
+        yield (node := waiting.pop())
+        for part in ("finalbody", "orelse", "handlers", "cases", "body"):
+            waiting.extend(reversed(getattr(node, part, ())))
+
+
+def _imported(nodes: list[ast.AST], package: str) -> Iterator[str]:
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package.rsplit(".", node.level - 1)[0] if node.level else ""
+            yield from (".".join(filter(None, (base, node.module, a.name))) for a in node.names)
+
+
+def _module_of(name: str, modules: Container[str]) -> str:
+    """`from a import b` names the module a.b if there is one, and else a."""
+    while name and name not in modules:
+        name = name.rpartition(".")[0]
+    return name
+
+
+def _title(name: str, module: ast.AST) -> str:
+    from linktopics.files.findings import shorten
+
+    assert isinstance(module, ast.Module)
+    summary = " ".join((ast.get_docstring(module) or "").split("\n\n")[0].split())
+    return shorten(summary.split(". ")[0].rstrip("."), 80) or name

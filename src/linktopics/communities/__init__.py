@@ -4,8 +4,7 @@ The default model joins words, cited works, sentence embeddings and links. Start
 `search.find_communities`.
 
     search               the number of communities, the search itself, and updates
-    candidates           starting partitions, the weight of the text, and the choice among them
-    consensus            consensus k-means, which makes each start
+    candidates           starts by consensus k-means, the text's weight, and the choice among them
     stubs                the documents that say too little to shape a community
     joint_model          the data, and the likelihood of a document's text
     belief_propagation   the likelihood of its links

@@ -27,9 +27,9 @@ from linktopics.communities.candidates import (
     Candidate,
     CandidateSearch,
     best_of,
+    consensus,
     link_layouts,
 )
-from linktopics.communities.consensus import consensus
 from linktopics.communities.evidence import count_links, evidence
 from linktopics.communities.inference import TextWeighting, diagnose, row_chunks, run_em
 from linktopics.communities.joint_model import ObservedData

@@ -8,8 +8,7 @@ model_tables  A link model as tables, for CSV, Excel, pandas and pyLDAvis.
 spreadsheets  Writing CSV and Excel files in which text is never run as a formula.
 graphml       Writing any graph as GraphML.
 vosviewer     VOSviewer's maps, with links, coupling and co-citation.
-figures       The map and the trends, drawn for a paper.
-plots         Those and the topics' word bars, as figures for a notebook.
+figures       The map, the trends and the topics' words, for a paper or a notebook.
 word_files    A word model's pairs, and the plot of its normaliser.
 bibliography  Cited works as RIS or BibTeX.
 """

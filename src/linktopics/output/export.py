@@ -24,10 +24,9 @@ from linktopics.estimators.loading import fitted_of
 from linktopics.model.fitted import FittedModel
 from linktopics.naming.profiles import CommunityProfiles
 from linktopics.output import vosviewer
-from linktopics.output.figures import draw_map, draw_trends
+from linktopics.output.figures import draw_map, draw_topic_words, draw_trends
 from linktopics.output.graphml import Edge, Node, write_graphml
 from linktopics.output.model_tables import TABLES, LinkTables, pyldavis_arrays
-from linktopics.output.plots import draw_topic_words
 from linktopics.output.public import checked_fields, public_view
 from linktopics.output.spreadsheets import write_csv, write_workbook
 from linktopics.suggestions.recommender import MOST_SUGGESTIONS

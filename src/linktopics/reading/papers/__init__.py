@@ -1,7 +1,6 @@
 """PDF and Word files, each read as one record of a citation export.
 
-- `works`: the entry point, from files to `Work`s, with copies of a paper marked as such.
-- `workers`: the processes that extract files within limits, and the cache of their results.
+- `works`: the entry point, from files to `Work`s, with the processes and the cache.
 - `extraction`: from a file's bytes to lines of text, and from those to a `Paper`.
 - `title_page`: the title, authors, year and DOI on the first page.
 - `reference_lists`: finding the references, and taking one apart.
