@@ -40,6 +40,7 @@ def test_an_older_encoding_is_guessed_and_told(read, write, encoding, text):
     path = write("docs.csv", f"id,text\na,{text}\n", encoding)
     result = read(path)
     assert result.corpus.texts == [text] and "--encoding" in result.said
+    assert result.findings.encodings.count == 1
     assert not read(path, encoding=encoding).findings.concerns()
 
 

@@ -165,8 +165,9 @@ class InputFile:
     @contextmanager
     def open_text(self) -> Iterator[IO[str]]:
         """A byte that does not fit the encoding is read as U+FFFD, as editors and browsers do."""
-        self.guess = self._encoding_doubt
-        self.tell_guess()
+        if self._encoding_doubt != self.guess:  # A table is opened once for each pass.
+            self.guess = self._encoding_doubt
+            self.tell_guess()
         with self.open_bytes() as stream:
             yield io.TextIOWrapper(stream, self.codec, "replace")
 
