@@ -61,6 +61,7 @@ class Snapshot:
     def prepare(self, note: Page) -> None:
         """Do all that takes a pass over the collection, so that no `Pane` has to."""
         stored, row = self.addresses.stored, self.fitted.rows[note.id]
+        self.fitted.index.n_queries += len(self.fitted.ids)  # So that it builds whole views now.
         (found,) = self.recommender().suggest(np.array([row]), _IN_PANE, reasons=False)
         pairs = [(note.id, note.id), *(one[:2] for one in found)]
         self.editor = Editor(notes := Notes(self.fitted, pairs, stored))
