@@ -8,7 +8,7 @@ import pytest
 from linktopics import LinkTopicsError
 from linktopics.output.live import session as live
 from tests.model.editing import gardens
-from tests.vaults import fitted_vault, mentioning_vault, write
+from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
 
 pytestmark = pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
 _TEXT = "We walked from [[amber barn]] over to the ruby marsh and the jade cliff.\n"
@@ -86,18 +86,16 @@ def test_a_blank_note_is_shown_with_nothing(session):
 
 
 def test_the_filter_chooses_among_all_documents(session):
-    among = ["jade cliff", "sable barn", "not there"]
+    where, passing = ["id=* cliff", "id!=a*"], {n for n in NAMES[16:] if n.endswith("cliff")}
     _save(session, "filtered.md", _TEXT)
-    note = session.note(among)
-    assert set(_offers(note)) == {"jade cliff", "sable barn"}
-    for found in (
-        note["related"],
-        session.search("cliff", False, among),
-        session.draft(_TEXT, among),
-    ):
-        assert {"jade cliff"} <= {one["id"] for one in found} <= set(among)
-    session.accept(_offers(note)["sable barn"]["key"], True)
-    assert "- [[sable barn]]" in (session.root / "filtered.md").read_text()
+    note, hits = session.note(where), session.search("jade", False, where)
+    assert len(_offers(note)) == 6 and note["related"]
+    for found in (note["missing"], hits, session.draft(_TEXT, where)):
+        assert {"jade cliff"} <= {one["id"] for one in found} <= passing
+    assert {one["id"] for one in note["related"]} <= passing
+    last = note["missing"][-1]
+    session.accept(last["key"], True)
+    assert f"- [[{last['id']}]]" in (session.root / "filtered.md").read_text()
 
 
 @pytest.mark.parametrize(("job", "slow"), [("sync", "read_changes"), ("rebuild", "report_of")])

@@ -90,7 +90,7 @@ def test_no_file_is_served_and_a_malformed_call_is_refused(server):
         assert server.request(path)[0] == 404
     for body in ([], {"key": 1}, {"key": "", "more": ""}):
         assert server.request("undo", body)[0] == 400
-    for body in ({"among": "ruby marsh"}, {"among": [[]]}):
+    for body in ({"where": "year=2020"}, {"where": [[]]}):
         assert server.request("note", body)[0] == 400
 
 

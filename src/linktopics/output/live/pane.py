@@ -7,7 +7,7 @@ and asks the model about that text as a new version, with an editor that a `Snap
 import hashlib
 from collections.abc import Collection
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -18,6 +18,7 @@ from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.base.errors import LinkTopicsError
 from linktopics.checking.check import judged_links
 from linktopics.checking.verdicts import Verdict
+from linktopics.corpus.conditions import matching
 from linktopics.corpus.corpus import Corpus
 from linktopics.describing.cited_works import document_label
 from linktopics.editing.addresses import Addresses
@@ -26,11 +27,14 @@ from linktopics.editing.editor import Editor, ProposedLink
 from linktopics.files.input_file import suffix_of
 from linktopics.model.fitted import FittedModel
 from linktopics.model.update.sync import would_add
+from linktopics.naming.profiles import standing
 from linktopics.notes.page import By, Page
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PageTexts, unread_page
 from linktopics.suggestions.recommender import Recommender
 
 Record: TypeAlias = dict[str, Any]
+Where: TypeAlias = list[str] | None
+"""The conditions of the page's filter, as for `--where`."""
 
 _IN_PANE = 6  # As many as a narrow pane shows at a glance.
 
@@ -48,6 +52,9 @@ class Snapshot:
         self.fitted, self._n_jobs = fitted, n_jobs
         self.editor: Editor | None = None
         self.broken: dict[tuple[str, str], list[Record]] = {}
+        self._matching = lru_cache(8)(
+            lambda own: matching(fitted.documents, own, standing(fitted.fit))
+        )
 
     @cached_property
     def addresses(self) -> Addresses:
@@ -95,19 +102,17 @@ class Snapshot:
         known = max(times.keys() & self.notes.keys(), key=times.__getitem__, default=None)
         return self.notes[known] if known else None
 
-    def recommender(self, among: Collection[str] | None = None, new: Any = None) -> Recommender:
-        """One that offers only the documents whose ids are `among` these, if any are given."""
+    def recommender(self, where: Where = None, new: Any = None) -> Recommender:
         recommender = Recommender(self.fitted, new=new, n_jobs=self._n_jobs)
-        if (offered := self.offered(among)) is not None:
+        if (offered := self.offered(where)) is not None:
             recommender.offered = np.pad(offered, (0, len(recommender.new_ids)))
         return recommender
 
-    def offered(self, among: Collection[str] | None) -> BoolArray | None:
-        return None if among is None else np.array([*map(set(among).__contains__, self.fitted.ids)])
+    def offered(self, where: Where) -> BoolArray | None:
+        """The documents that meet the conditions. A search asks again at each letter."""
+        return self._matching(tuple(where)) if where else None
 
-    def new_version(
-        self, page: Page, among: Collection[str] | None
-    ) -> tuple[Recommender, IntArray]:
+    def new_version(self, page: Page, where: Where) -> tuple[Recommender, IntArray]:
         """The recommender and rows for a note's present text. A blank note has no row."""
         fitted, editor = self.fitted, self.editor
         assert fitted.tokeniser and editor
@@ -115,10 +120,10 @@ class Snapshot:
         targets = {link.page for link in page.links if link.page != page.id}
         links = [(page.id, id_, 1) for id_ in fitted.rows.keys() & targets]
         if not ((counts := fitted.lexicon.count(texts)).nnz or links):
-            return self.recommender(among), np.zeros(0, int)
+            return self.recommender(where), np.zeros(0, int)
         ids, titles, none = [page.id], [page.own_title], sparse.csr_array((1, 1), dtype=np.int32)
         parts = ids, titles, fitted.vocabulary, counts, none, fitted.tokeniser, texts
-        recommender = self.recommender(among, Corpus(*parts, outside_links=links, own_links=True))
+        recommender = self.recommender(where, Corpus(*parts, outside_links=links, own_links=True))
         return recommender, recommender.new_rows
 
     def document(self, id_: str) -> Record:
@@ -127,7 +132,7 @@ class Snapshot:
 
 
 class Pane:
-    """A note's missing, related and broken links, of which the first two lead `among` some ids.
+    """A note's missing, related and broken links. The first two lead to what meets `where`.
 
     Attributes
     ----------
@@ -135,7 +140,7 @@ class Pane:
     offers : the pair that each offered edit would link. Its key starts with the note's digest.
     """
 
-    def __init__(self, model: Snapshot, note: Page, among: Collection[str] | None = None) -> None:
+    def __init__(self, model: Snapshot, note: Page, where: Where = None) -> None:
         self.record: Record | None = None
         self.offers: dict[str, Pair] = {}
         fitted, editor = model.fitted, model.editor
@@ -145,9 +150,9 @@ class Pane:
         if (page := notes.unchanged(id_)) is None:
             return
         if page.digest == fitted.origin.digests.get(id_):
-            recommender, rows = model.recommender(among), np.array([fitted.rows[id_]])
+            recommender, rows = model.recommender(where), np.array([fitted.rows[id_]])
         else:
-            recommender, rows = model.new_version(page, among)
+            recommender, rows = model.new_version(page, where)
         found = [one for own in recommender.suggest(rows, _IN_PANE) for one in own]
         related = recommender.related(rows, _IN_PANE).get(id_, [])
         # The note comes last, since it may link to a label that only a target's text declares.

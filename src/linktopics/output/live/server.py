@@ -183,13 +183,13 @@ class _Routes:
 
 
 def _suits(given: dict[str, Any], wanted: Mapping[str, inspect.Parameter]) -> bool:
-    """Only a list of ids is optional."""
+    """Only a list of conditions is optional."""
 
     def is_sound(name: str) -> bool:
         if wanted[name].default is not None:
             return type(given.get(name)) is wanted[name].annotation
-        ids = given.get(name, [])
-        return isinstance(ids, list) and all(isinstance(id_, str) for id_ in ids)
+        texts = given.get(name, [])
+        return isinstance(texts, list) and all(isinstance(text, str) for text in texts)
 
     return given.keys() <= wanted.keys() and all(map(is_sound, wanted))
 

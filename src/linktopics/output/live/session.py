@@ -14,6 +14,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Collection
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
@@ -28,7 +29,8 @@ from linktopics.model.update.changes import Changes, apply_changes, summary_of
 from linktopics.model.update.sync import read_changes
 from linktopics.model.update.updating import updated
 from linktopics.notes.page import Page
-from linktopics.output.live.pane import Pane, Record, Snapshot
+from linktopics.output.live.pane import Pane, Record, Snapshot, Where
+from linktopics.output.report.document_data import KnownPlaces
 from linktopics.output.report.making import report_of
 from linktopics.suggestions import dismissals
 from linktopics.suggestions.drafts import draft_records
@@ -57,8 +59,6 @@ class _Step(NamedTuple):
 class Session:
     """The model in the file `path`, kept up to date.
 
-    A method's `among` has the ids that pass the page's filter, and is None without a filter.
-
     Attributes
     ----------
     version : goes up whenever `state` has something new.
@@ -84,6 +84,7 @@ class Session:
         self._steps = deque[_Step](maxlen=_MOST_UNDONE)
         self._edition = 0  # goes up whenever the report would come out differently
         self._building, self._page, self._page_edition = threading.Lock(), "", -1
+        self._places: KnownPlaces = {}
         self._renames: list[Record] = []  # that the built page lacks
 
     @property
@@ -222,12 +223,12 @@ class Session:
                 "undo": step and {"key": step.key, "label": step.label},
             }
 
-    def note(self, among: list[str] | None = None) -> Record | None:
+    def note(self, where: Where = None) -> Record | None:
         """The pane of the note that was saved last."""
         with self._lock:
             if not (self._note and self._model.editor):
                 return None
-            pane = Pane(self._model, self._note, among)
+            pane = Pane(self._model, self._note, where)
             self._offers |= pane.offers
             return pane.record
 
@@ -248,32 +249,37 @@ class Session:
                 is_cut = is_first and len(fitted.ids) > _RANKED_AT_FIRST
                 edition, suggest_for = (-1, 0) if is_cut else (edition, None)
                 arguments = fitted, self.path.stem, suggest_for, None, None, self._n_jobs
-                html = report_of(*arguments, include_private=True, live=True).html
+                places = self._places
+                html = report_of(
+                    *arguments, include_private=True, live=True, known_places=places
+                ).html
                 self._page = html.replace("<html ", f'<html data-edition="{edition}" ', 1)
                 with self._lock:
                     self._page_edition, self._renames = edition, self._renames[n_renames:]
                 gc.collect()
             return self._page
 
-    def search(self, query: str, passages: bool, among: list[str] | None = None) -> list[Record]:
+    def search(self, query: str, passages: bool, where: Where = None) -> list[Record]:
         """With `passages` the files are read, for those and for terms that the model lacks."""
         model = self._model
         check_query(model.fitted, query)
         embedded = model.fitted.embedded
         vector = embedded.more([query], None, 1)[0] if embedded and embedded.encoder else None
         search = Search(model.fitted, query, vector, passages, model.addresses.stored)
-        hits = search.hits(_IN_LIST, model.offered(among), passages)
+        hits = search.hits(_IN_LIST, model.offered(where), passages)
         return [model.document(hit.id) | {"reasons": [hit.passage or ""]} for hit in hits]
 
-    def draft(self, text: str, among: list[str] | None = None) -> list[Record]:
+    def draft(self, text: str, where: Where = None) -> list[Record]:
         """What a text should cite, in a literature, and otherwise what it should link to."""
         model = self._model
         if model.fitted.references:
-            n = _IN_LIST if among is None else _WORKS_FILTERED
+            n = _WORKS_FILTERED if where else _IN_LIST
             works = draft_records(model.fitted, text, None, n, True, None)["works"]
-            works = [w for w in works if among is None or w["id"] in among][:_IN_LIST]
+            if (offered := model.offered(where)) is not None:
+                passing = set(compress(model.fitted.ids, offered))
+                works = [work for work in works if work["id"] in passing][:_IN_LIST]
             return [{"id": w["id"], "title": w["label"], "reasons": w["reasons"]} for w in works]
-        recommender = model.recommender(among, text)
+        recommender = model.recommender(where, text)
         (found,) = recommender.suggest(recommender.new_rows, _IN_LIST)
         return [model.document(one.target) | {"reasons": one.reasons} for one in found]
 

@@ -18,16 +18,18 @@ async function liveAsk(name, body) {
   return answer;
 }
 
-/** What tells the server which documents pass the filter. */
-const liveAmong = () => filter.isOn && { among: filter.places().map((p) => documents.ids[p]) };
+const liveWhere = () => filter.conditions.filter(({ fault }) => !fault).map(({ text }) => text);
 
-/** Show a state, unless a later one has come or the filter has changed meanwhile. */
+/** Show a state under the filter, unless a later one has come meanwhile. */
 async function liveTake(unfiltered) {
-  const conditions = filter.conditions;
-  const note = unfiltered.note && filter.isOn ? await liveAsk("note", liveAmong()) : undefined;
-  if (unfiltered.version < live.unfiltered?.version) return;
+  const [conditions, state] = [filter.conditions, { ...unfiltered }];
+  if (state.note && filter.isOn) {
+    state.note = await liveAsk("note", { where: liveWhere() }).catch((error) => {
+      state.problem = error.message;
+    });
+  }
+  if (state.version < live.state?.version) return;
   if (conditions !== filter.conditions) return liveTake(unfiltered);
-  const state = note === undefined ? unfiltered : { ...unfiltered, note };
   const [before, now] = [live.state?.note, state.note];
   const chosen = before?.missing[live.chosen]?.id;
   const place = now?.missing.findIndex(({ id }) => id === chosen) ?? -1;
@@ -217,7 +219,7 @@ function liveDraw() {
 async function liveList(element, name, body) {
   let content;
   try {
-    const found = await liveAsk(name, { ...body, ...liveAmong() });
+    const found = await liveAsk(name, { ...body, where: liveWhere() });
     content = list(found, (one) => liveRow(one), { empty: "Nothing." });
   } catch (error) {
     content = html("p", { class: "caution", role: "alert" }, error.message);
@@ -285,7 +287,7 @@ for (const { kind, number, level, old, name } of live.state?.renames ?? []) {
   if (named?.name === old) named.name = name;
 }
 document.addEventListener("visibilitychange", liveRefresh);
-addEventListener("filterchange", () => liveTake(live.unfiltered).catch(liveFail));
+addEventListener("filterchange", () => liveTake(live.unfiltered));
 added.tabs = { ...(live.state?.watching && { note: "This note" }), draft: "Draft" };
 added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
 added.shown = (name, ...parts) => {
