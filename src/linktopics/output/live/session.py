@@ -246,7 +246,7 @@ class Session:
             with self._lock:
                 fitted, edition, n_renames = self._model.fitted, self._edition, len(self._renames)
             if not self._page or not (is_first or edition == self._page_edition):
-                is_cut = is_first and len(fitted.ids) > _RANKED_AT_FIRST
+                is_cut = is_first and fitted.origin and len(fitted.ids) > _RANKED_AT_FIRST
                 edition, suggest_for = (-1, 0) if is_cut else (edition, None)
                 arguments = fitted, self.path.stem, suggest_for, None, None, self._n_jobs
                 places = self._places
