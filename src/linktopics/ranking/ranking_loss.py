@@ -137,7 +137,8 @@ class Ensemble(NamedTuple):
         n_members, n_outputs, n_units = self.output.shape
         layer = _as_rows(self.first) @ _as_rows(inputs).T
         layer = layer.reshape(n_members, n_units + n_outputs, -1)
-        units = np.maximum(layer[:, :n_units], 0, out=layer[:, :n_units])
+        zeros = np.zeros(layer.shape[2], np.float32)  # NumPy does not vectorise a scalar bound.
+        units = np.maximum(layer[:, :n_units], zeros, out=layer[:, :n_units])
         scores = self.output @ units + layer[:, n_units:]
         return scores.reshape(n_members, n_outputs, *inputs.shape[:2]), layer
 
@@ -150,7 +151,8 @@ class Ensemble(NamedTuple):
         slopes = len(layer) * loss_gradient(*lists).reshape(*self.output.shape[:2], -1)
         units = layer[:, :n_units]
         by_output, active = slopes @ units.transpose(0, 2, 1), units > 0
-        np.einsum("mou,mon->mun", self.output, slopes, out=units)
+        for member, output in enumerate(self.output):  # `matmul` is slow with a single output.
+            np.dot(output.T, slopes[member], out=units[member])
         units *= active
         layer[:, n_units:] = slopes
         return Ensemble((_as_rows(layer) @ _as_rows(inputs)).reshape(self.first.shape), by_output)
