@@ -1,18 +1,16 @@
 """How time and memory grow with the collection, and what sampling in shards costs.
 
-    python -m benchmarks.scale [documents] [hub] [topics] [blocks] [shards] [cluster]
+    python -m benchmarks.scale [documents] [hub] [topics] [blocks] [shards]
 
 `documents` fits 100,000 and then a million generated documents with default settings, and `hub`
 links one document with a twentieth of the others. The peak includes the input and writing the file.
 `topics` and `blocks` time a sweep as their number grows.
 
 `shards` measures held-out quality with Cora cut as finely as the largest corpus is, though its
-default is one shard. `cluster` starts two local Dask workers and kills one during the fit.
+default is one shard.
 """
 
-import os
 import tempfile
-import threading
 import time
 from collections import Counter
 from contextlib import contextmanager
@@ -20,7 +18,6 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
-import psutil
 from sklearn.metrics import normalized_mutual_info_score
 
 from benchmarks.harness import (
@@ -138,37 +135,12 @@ def shards(options) -> None:
         row(n_shards, f"{likelihood:.3f} ± {spread[0]:.3f}", f"{rank:.0f} ± {spread[1]:.0f}")
 
 
-def cluster(options) -> None:
-    from distributed import Client, LocalCluster
-
-    from linktopics.topics import cluster as runners
-
-    corpus, settings = generate(100_000), Settings(100, 100, n_sweeps=50)
-    data, start = (corpus.counts, corpus.links, settings), time.perf_counter()
-    local = fit_topic_model(*data, n_jobs=2)
-    print(f"\nTwo threads: {time.perf_counter() - start:.0f} s")
-    header("Two workers", "Seconds", "Same model", "MB in the first sweep", "MB in the last")
-    place = {"host": "127.0.0.1", "dashboard_address": None, "threads_per_worker": 1}
-    with LocalCluster(n_workers=2, **place) as scheduler, Client(scheduler) as client:
-        delay = None
-        for label in ("unbroken", "one killed"):
-            runner, victim = runners.ClusterRunner(client), max(client.run(os.getpid).values())
-            if delay:
-                threading.Timer(delay, psutil.Process(victim).kill).start()
-            start = time.perf_counter()
-            with mock.patch.object(runners, "ClusterRunner", return_value=runner):
-                fit = fit_topic_model(*data, client=client)
-            seconds = time.perf_counter() - start
-            same, delay = (fit.doc_topic != local.doc_topic).nnz == 0, 0.6 * seconds
-            row(label, f"{seconds:.0f}", same, *(f"{runner.traffic[s] / 1e6:.1f}" for s in (0, -1)))
-
-
 def main() -> None:
     arguments = parser(__doc__)
     add_data(arguments)
     arguments.add_argument("--size", type=int, default=1_000_000)
     arguments.add_argument("--threads", type=int, default=2)
-    run_parts(arguments, documents, hub, topics, blocks, shards, cluster)
+    run_parts(arguments, documents, hub, topics, blocks, shards)
 
 
 if __name__ == "__main__":

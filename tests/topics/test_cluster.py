@@ -11,7 +11,7 @@ from tests.planted_links import plant, same_tree
 
 def tokens_held(dask_worker):
     values = (getattr(parcel, "value", None) for parcel in list(dask_worker.data.values()))
-    return sum(len(value.tokens.words) for value in values if hasattr(value, "tokens"))
+    return sum(len(value.shard.tokens.words) for value in values if hasattr(value, "shard"))
 
 
 def test_a_cluster_gives_the_model_of_threads_and_shares_the_tokens_out(

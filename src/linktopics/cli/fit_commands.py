@@ -9,7 +9,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.cli import options
-from linktopics.cli.flag_sets import ModelFlags, Source, note_findings
+from linktopics.cli.flag_sets import ModelFlags, Source, note_findings, note_reading
 from linktopics.cli.options import LONG_FITS, Scheduler, check_outputs, connected, lock_model
 from linktopics.cli.terminal import Json, counted, note, print_json, say
 from linktopics.cli.warming import compiling_ahead
@@ -81,20 +81,28 @@ def fit(
     parameters = Parameters(**flags.parameters, exact=exact).as_dict()
     # A mistyped option is refused before a long read.
     resolve_settings(parameters, 1)
+    saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
+    has_short_texts, tables = False, None
     try:
         with connected(scheduler) as client:
-            corpus, lexicon = training_corpus(source.read())
-            saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
-            fitted = fit_model(corpus, lexicon, parameters, None, saved, client)
-        has_short_texts = corpus.texts is not None and _are_short(fitted)
-        del corpus  # Its memory is needed for writing.
+            if client and (partitions := source.partitions()):
+                from linktopics.partitioned.partitioned_fit import fit_partitions
+
+                tables = output.with_name(f"{output.name}.tables")
+                fitted = fit_partitions(partitions, parameters, client, saved, tables, note_reading)
+            else:
+                corpus, lexicon = training_corpus(source.read())
+                fitted = fit_model(corpus, lexicon, parameters, None, saved, client)
+                has_short_texts = corpus.texts is not None and _are_short(fitted)
+                del corpus  # Its memory is needed for writing.
         fitted.save(output)
     except KeyboardInterrupt:
         kept = f"The work so far is in {checkpoint}. Run the same command with --resume to go on."
         note(f"Stopped. {kept}" if checkpoint.exists() else "Stopped before the first sweep.")
         raise typer.Exit(130) from None
-    checkpoint.unlink(missing_ok=True)
+    saved.remove()
     summary = _summary(fitted, output, time.monotonic() - started)
+    summary |= {"tables": str(tables)} if tables else {}
     if as_json:
         print_json(summary)
         return
@@ -102,11 +110,14 @@ def fit(
     if communities := summary["communities"]:
         found += f" and {communities:,} communit{'y' if communities == 1 else 'ies'}"
     say(f"Found {found} in {summary['seconds']:.1f} s, and wrote {output}.")
+    if tables:
+        say(f"Each document's topics, community and missing links are in {tables}.")
     if has_short_texts and not fitted.embedded:
         note(
             "These texts are short. With --embeddings, their meaning counts as well as their words."
         )
-    note(f"Next: `linktopics report {shlex.quote(str(output))}`, or topics, communities, suggest.")
+    others = "topics or communities" if fitted.fit.census else "topics, communities, suggest"
+    note(f"Next: `linktopics report {shlex.quote(str(output))}`, or {others}.")
 
 
 def _are_short(fitted: "FittedModel") -> bool:
@@ -120,9 +131,9 @@ def _summary(fitted: "FittedModel", output: Path, seconds: float) -> dict[str, A
     return {
         "output": str(output),
         "model": fit.settings.model,
-        "documents": fit.n_documents,
+        "documents": (fit.census or fit).n_documents,
         "words": len(fitted.vocabulary),
-        "links": fit.links.nnz,
+        "links": fit.census.n_links if fit.census else fit.links.nnz,
         "topics": fit.settings.n_topics,
         "communities": int((fit.partition.size > 0).sum()) if fit.partition else 0,
         "sweeps": int(fit.trace[-1, 0]),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from linktopics.corpus.tokeniser import Tokeniser
     from linktopics.files.context import Context
     from linktopics.files.findings import Findings
+    from linktopics.partitioned.partition_reading import Partitions
 
 
 def _option(help: str, metavar: str = "NAME", **bounds: Any) -> Any:
@@ -153,6 +154,12 @@ class Source:
 
         return source_of(self.docs, self.links, self._context().options)
 
+    def partitions(self) -> "Partitions | None":
+        """The collection as a cluster's workers would read it, if its files are of that kind."""
+        from linktopics.partitioned.partition_reading import Partitions
+
+        return Partitions.of_files(self.docs, self.links or [], self._context().options)
+
     def examine(self, **fitted: Any) -> "tuple[Corpus, Findings]":
         """Read the collection and print nothing."""
         from linktopics.reading.read import read
@@ -169,11 +176,16 @@ class Source:
 
 def note_findings(corpus: "Corpus | None", findings: "Findings", *, remarks: bool = True) -> None:
     """Say on standard error what was read and left out."""
-    if corpus is not None:
-        note(
-            f"Read {counted(len(corpus), 'document')}, {counted(len(corpus.vocabulary), 'word')} "
-            f"and {counted(corpus.links.nnz + len(corpus.outside_links), 'link')}."
-        )
+    sizes = (*corpus.shape, corpus.links.nnz + len(corpus.outside_links)) if corpus else None
+    note_reading(sizes, findings, remarks)
+
+
+def note_reading(
+    sizes: tuple[int, int, int] | None, findings: "Findings", remarks: bool = True
+) -> None:
+    """The same, from the numbers of documents, words and links."""
+    if sizes:
+        note("Read {}, {} and {}.".format(*map(counted, sizes, ("document", "word", "link"))))
     for line in findings.remarks() if remarks else ():
         note(line)
     for line in findings.concerns():

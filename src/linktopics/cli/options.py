@@ -136,6 +136,7 @@ def connected(address: str | None) -> Iterator[Any]:
         yield None
         return
     try:
+        import dask.dataframe  # noqa: F401 (It needs pandas and pyarrow.)
         from distributed import Client
     except ImportError as error:
         raise LinkTopicsError(

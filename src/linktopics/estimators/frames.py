@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from linktopics.base.errors import warn
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.inputs import GivenDocuments, column_labels, row_labels
 from linktopics.corpus.training_data import Lexicon, training_corpus
 from linktopics.files.context import Context, Options
+from linktopics.files.findings import Findings
+from linktopics.model.fitted import FittedModel
 from linktopics.model.source_record import Sources
+from linktopics.topics.checkpoints import Checkpoint
 
 
 def corpus_to_fit(
@@ -38,6 +41,32 @@ def corpus_to_fit(
     sources, targets, weights = np.array(found, np.int64).reshape(-1, 3).T
     matrix = sparse.coo_array((weights, (sources, targets)), corpus.links.shape)
     return training_corpus(corpus, links=matrix)[0], lexicon
+
+
+def fit_dask_frame(
+    docs: Any,
+    links: Any,
+    parameters: dict[str, Any],
+    client: Any,
+    checkpoint: Checkpoint | None,
+    tables: str | PathLike[str] | None,
+) -> FittedModel:
+    """Fit on the frame's cluster. The arguments are those of `LinkTopicModel.fit`."""
+    from distributed import get_client
+
+    from linktopics.partitioned.partition_reading import Partitions
+    from linktopics.partitioned.partitioned_fit import fit_partitions
+
+    def tell(_: object, findings: Findings) -> None:
+        for concern in findings.concerns():
+            warn(concern)
+
+    try:
+        client = client or get_client()
+    except ValueError:
+        raise LinkTopicsError("a Dask DataFrame needs a cluster. Pass client=Client().") from None
+    source = Partitions.of_frames(docs, links)
+    return fit_partitions(source, parameters, client, checkpoint, tables, tell)
 
 
 def as_read(X: Any) -> Any:

@@ -24,7 +24,7 @@ from linktopics.describing.summaries import Record, community_records, topic_rec
 from linktopics.describing.trends import trend_records
 from linktopics.editing.anchor_text import Notes
 from linktopics.editing.editor import Editor, patch_of, top_of
-from linktopics.estimators.frames import as_read, corpus_to_fit, new_texts
+from linktopics.estimators.frames import as_read, corpus_to_fit, fit_dask_frame, new_texts
 from linktopics.estimators.wsbm import BlockModel
 from linktopics.model.fitted import FittedModel
 from linktopics.model.fitting import completion_likelihood, fit_model
@@ -160,6 +160,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         checkpoint_every: float = 10.0,
         resume: bool = False,
         client: Any = None,
+        tables: str | PathLike[str] | None = None,
     ) -> Self:
         """Find the topics and communities, and learn to suggest links.
 
@@ -168,7 +169,7 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         X : a Corpus; a data frame with text, as `read_corpus` takes it; texts; lists of tokens;
             bags of (word, count), as gensim makes them; or documents × words counts, as an array,
             a sparse matrix or a data frame, whose labels name the documents and the words.
-            Fractions are refused, never rounded.
+            Fractions are refused, never rounded. A Dask DataFrame with text stays on its cluster.
         y : ignored.
         links : documents × documents, whole-number weights from row to column, in place of a
             Corpus's own. A labelled frame is matched to the documents by label. Or a list of
@@ -180,14 +181,23 @@ class LinkTopicModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEsti
         checkpoint : a file in which the chain is saved, at Ctrl-C and from time to time.
         checkpoint_every : the fewest seconds between two such saves.
         resume : go on from `checkpoint`.
-        client : a Dask client, on whose cluster the topic sweeps run.
+        client : a Dask client, on whose cluster the topic sweeps run. With a Dask DataFrame all the
+            work does, and the default is the current client.
+        tables : with a Dask DataFrame, a folder for the Parquet tables of each document's topics,
+            community and missing links. A large collection's model holds only a sample.
         """
-        corpus, lexicon = corpus_to_fit(X, y, links=links, vocabulary=vocabulary)
         if resume and checkpoint is None:
             raise LinkTopicsError("there is nothing to resume from. Pass checkpoint= as well.")
         saved = None
         if checkpoint is not None:
             saved = Checkpoint(checkpoint, resume=resume, every=checkpoint_every)
+        if hasattr(X, "npartitions"):
+            if vocabulary is not None or embeddings is not None:
+                raise LinkTopicsError("a Dask DataFrame takes no vocabulary= or embeddings=.")
+            return self._adopt(fit_dask_frame(X, links, self.get_params(), client, saved, tables))
+        if tables is not None:
+            raise LinkTopicsError("tables= is for a Dask DataFrame. Use export_files or to_frame.")
+        corpus, lexicon = corpus_to_fit(X, y, links=links, vocabulary=vocabulary)
         return self._adopt(fit_model(corpus, lexicon, self.get_params(), embeddings, saved, client))
 
     def update(

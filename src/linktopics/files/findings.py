@@ -112,6 +112,15 @@ class Findings:
         if message not in self.warnings:
             self.warnings.append(message)
 
+    def add(self, other: "Findings") -> None:
+        """Take in the messages of another part's reading, and what it left out."""
+        self.notes += [note for note in other.notes if note not in self.notes]
+        self.warnings += other.doubts()[: max(_EXAMPLES - len(self.warnings), 0)]
+        for kind, tally in other.left_out.items():
+            self.leave_out(kind, count=tally.count)
+            for example in tally.examples:
+                self.left_out[kind].add(example, 0)
+
     def guess_encoding(self, example: str) -> None:
         self.encodings.add(example)
 

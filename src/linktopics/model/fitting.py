@@ -98,20 +98,7 @@ def fit_model(
     elif fit.partition and settings.variant.blocks == "wsbm" and not settings.hyper.tuned:
         remedy = "The tuned form, which is the default, allows for degrees and reads the words too."
         warn_if_degenerate(fit.partition, fit.links, fit.settings.n_blocks or 1, remedy)
-    spare = corpus.spare or WordCounts.nothing(len(corpus))
-    fitted = FittedModel(
-        fit,
-        corpus._table.take(range(len(corpus))),
-        lexicon,
-        HashedCounts.of(spare),
-        default_names(fit, corpus, lexicon),
-        None,
-        storable(parameters),
-        Sources.of(corpus),
-        references=corpus.references and corpus.references.pruned(),
-        origin=corpus.origin,
-        embedded=embedded,
-    )
+    fitted = named_model(fit, corpus, lexicon, parameters, embedded)
     if parameters["ranker"]:
         fitted.ranker = train_ranker(
             fit,
@@ -125,6 +112,29 @@ def fit_model(
     # Copied last, when the sampler and the ranker have given their memory back.
     fitted.fit = replace(fit, counts=fit.counts.copy(), links=fit.links.copy())
     return fitted
+
+
+def named_model(
+    fit: LinkFit,
+    corpus: Corpus,
+    lexicon: Lexicon,
+    parameters: dict[str, Any],
+    embedded: StoredEmbeddings | None = None,
+) -> FittedModel:
+    """The model of a new `fit` of `corpus`, with its names, and as yet no ranker."""
+    return FittedModel(
+        fit,
+        corpus._table.take(range(len(corpus))),
+        lexicon,
+        HashedCounts.of(corpus.spare or WordCounts.nothing(len(corpus))),
+        default_names(fit, corpus, lexicon),
+        None,
+        storable(parameters),
+        Sources.of(corpus),
+        references=corpus.references and corpus.references.pruned(),
+        origin=corpus.origin,
+        embedded=embedded,
+    )
 
 
 def embedder(

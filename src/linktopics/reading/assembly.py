@@ -71,7 +71,7 @@ def assemble(
     del collector
     ((counts, vocabulary), spare, tokeniser, _), languages = _count_words(documents, context)
     if counts.nnz == 0 and context.options.vocabulary is None:
-        raise _no_words(name, context)
+        raise no_words(name, context)
     empty = np.flatnonzero(np.diff(counts.indptr) == 0)
     if len(empty):
         tally = Tally("documents with no words", len(empty), [documents.ids[d] for d in empty[:3]])
@@ -102,7 +102,7 @@ def assemble(
     )
 
 
-def _no_words(name: str, context: Context) -> LinkTopicsError:
+def no_words(name: str, context: Context) -> LinkTopicsError:
     if not context.findings.pruned:
         return LinkTopicsError(
             f"{name}: the documents have no words, so the vocabulary is empty. If the text is in "
@@ -321,7 +321,7 @@ def _count_words(documents: Documents, context: Context) -> tuple[Pruned, dict[s
         return _onto_vocabulary(found, tokeniser, documents, context), votes
     pruning = Pruning((), (), options.min_documents, options.max_share, options.max_words)
     if options.tokeniser is None:
-        pruning = pruning._replace(languages=languages, stop_words=_own_stop_words(context))
+        pruning = pruning._replace(languages=languages, stop_words=own_stop_words(context))
     if documents.unchanged and options.earlier:
         pruned = _pruned_with(options.earlier, found, documents, tokeniser, pruning)
     else:
@@ -431,7 +431,7 @@ def _elected(votes: dict[str, str], context: Context) -> list[str]:
     return languages
 
 
-def _own_stop_words(context: Context) -> list[str]:
+def own_stop_words(context: Context) -> list[str]:
     own = context.options.stop_words
     if isinstance(own, Path):
         lines = (line for _, line in InputFile(own, context).filled_lines())

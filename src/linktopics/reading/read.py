@@ -137,7 +137,7 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
     source, opened = source_of(docs, links, context.options), _open(docs, links, context)
     documents = _documents(opened)
     ids = documents.ids
-    documents, unmet = _selected(documents, opened.context)
+    documents, unmet = meeting_conditions(documents, opened.context)
     corpus = _assembled(documents, [opened], source, unmet)
     index = containers.frame_index(docs, opened.inputs[0].content, ids)
     if index and unmet:
@@ -175,7 +175,7 @@ def read_together(
             known = [*one.context.options.known_ids, *(id_ for p in parts for id_ in p.ids)]
             context = Context(replace(one.context.options, known_ids=known), findings)
             read = _documents(one._replace(inputs=inputs, context=context))
-            part, its_unmet = _selected(read, context, may_be_empty=len(opened) > 1)
+            part, its_unmet = meeting_conditions(read, context, may_be_empty=len(opened) > 1)
             parts.append(part)
             unmet = unmet.difference(part.ids) | its_unmet
     unwanted = unwanted_among(list(dict.fromkeys(id_ for part in parts for id_ in part.ids)))
@@ -245,7 +245,7 @@ def _documents(opened: _Opened) -> Documents:
     return documents
 
 
-def _selected(
+def meeting_conditions(
     documents: Documents, context: Context, *, may_be_empty: bool = False
 ) -> tuple[Documents, set[str]]:
     """The documents that meet `options.where`, and the ids of the others."""

@@ -63,6 +63,7 @@ class Checkpoint:
     def __init__(self, path: str | PathLike[str], *, resume: bool, every: float = 10.0) -> None:
         check_replaceable(path)
         self.path, self.resume, self.every = Path(path).expanduser(), resume, every
+        self.folder = self.path.absolute().with_name(f"{self.path.name}.shards")  # if partitioned
         self._due = time.monotonic() + every
         self._saved: Tree | None = None
         self.communities: Communities | None = None  # They are found once, before the first sweep.
@@ -87,12 +88,7 @@ class Checkpoint:
 
         When resuming, this reads the file, and refuses one of other data or settings.
         """
-        if self.resume and not self.path.exists():
-            warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
-        elif self.resume:
-            kind, self._saved = read_container(self.path)
-            if kind != KIND:
-                raise file_error(self.path, "this is not a checkpoint. Check the path.")
+        self._read(partitioned=False)
         with checked_contents(self.path):
             settings = settings.completed(counts.shape[0])
             if self._saved is not None and settings.finds_communities:
@@ -136,16 +132,45 @@ class Checkpoint:
     def save(self, state: State) -> None:
         """Write the state. A failure only warns: the fit can finish, and the last file is whole."""
         start = time.monotonic()
-        parts = {
-            "state": _snapshot(state),
-            "communities": self.communities and to_tree(self.communities),
-        }
         try:
-            write_container(self.path, KIND, self._identity | parts)
+            self._write(state)
         except LinkTopicsError as error:
             warn(f"the checkpoint was not saved. {error}")
         now = time.monotonic()
         self._due = now + self.every * max(1.0, (now - start) / _QUICK_WRITE_SECONDS)
+
+    def remove(self) -> None:
+        """Delete it, once its fit's model is written."""
+        self.path.unlink(missing_ok=True)
+        for file in [*self.folder.glob("*shard-*"), *self.folder.glob("*sample.parquet*")]:
+            file.unlink()
+        if self.folder.is_dir() and not any(self.folder.iterdir()):
+            self.folder.rmdir()
+
+    def lost(self, error: ClusterLostError) -> LinkTopicsError:
+        """The error of a lost cluster, with how to go on from this file."""
+        return LinkTopicsError(
+            f"{error} The work so far is in {self.path}. To go on, run the fit again with "
+            "--resume (in Python, resume=True)."
+        )
+
+    def _read(self, *, partitioned: bool) -> Tree | None:
+        """When resuming, read the file."""
+        if self.resume and not self.path.exists():
+            warn(f"{self.path}: there is no checkpoint to resume, so the fit starts afresh.")
+        elif self.resume:
+            kind, self._saved = read_container(self.path)
+            if kind != KIND:
+                raise file_error(self.path, "this is not a checkpoint. Check the path.")
+            if ("plan" in self._saved) != partitioned:
+                began = "without" if partitioned else "with"
+                raise file_error(self.path, f"this fit began {began} --scheduler. Resume it so.")
+        return self._saved
+
+    def _write(self, state: State) -> None:
+        found = self.communities and to_tree(self.communities)
+        parts = {"state": _snapshot(state), "communities": found}
+        write_container(self.path, KIND, self._identity | parts)
 
     def _check_identity(self, tree: Tree) -> None:
         remedy = "Resume with what the fit began with, or start afresh without resuming."
@@ -180,10 +205,7 @@ class Rollback:
             if checkpoint is None:
                 raise
             checkpoint.save(self._state())
-            raise LinkTopicsError(
-                f"{error} The work so far is in {checkpoint.path}. To go on, with or without a "
-                "cluster, run the fit again with --resume (in Python, resume=True)."
-            ) from error
+            raise checkpoint.lost(error) from error
 
     def _roll_back(self) -> None:
         self._losses += 1

@@ -42,9 +42,11 @@ from linktopics.topics.priors import (
 from linktopics.topics.settings import MAX_SWEEPS, Settings
 from linktopics.topics.shards import Runner, Shard, SweepInputs, cut_shards, shard_count
 from linktopics.topics.state import (
+    Counts,
     CountSums,
     State,
     StreamId,
+    Tokens,
     add_by_label,
     count_tokens,
     document_lengths,
@@ -67,7 +69,7 @@ MAX_BURN_IN = 200
 _MIN_SWEEPS = 40
 _MIN_TOKEN_DRAWS = 5_000_000
 _AVERAGED_SHARE = 0.2  # of a given number of sweeps
-_MAX_SAMPLES = 20  # Consecutive samples are correlated, so more would add cost and little else.
+MAX_SAMPLES = 20  # Consecutive samples are correlated, so more would add cost and little else.
 
 
 class Sampler:
@@ -111,10 +113,13 @@ class Sampler:
         self.ends = adjacency_lists(self.links.pairs, self.lengths)
 
     @property
+    def n_tokens(self) -> int:
+        return len(self.state.tokens.words)
+
+    @property
     def averaged(self) -> range | None:
         """The sweeps that are averaged, the last first; None until the chain has converged."""
-        n_tokens = len(self.state.tokens.words)
-        return averaged_sweeps(self.settings.n_sweeps, n_tokens, self.state.trace)
+        return averaged_sweeps(self.settings.n_sweeps, self.n_tokens, self.state.trace)
 
     @property
     def last_sweep(self) -> int | None:
@@ -129,21 +134,25 @@ class Sampler:
     def _first_labels(self) -> IntArray:
         return self.links.first_labels()
 
+    def _first_topics(self) -> tuple[Tokens, Counts]:
+        settings, stream = self.settings, new_stream(self.settings.seed, StreamId.START)
+        clusters = cluster_topics(self.counts, settings, self.map, self.seeds)
+        tokens = initial_tokens(self.counts, settings, clusters, self.map, stream)
+        return tokens, count_tokens(tokens, self.counts.shape[1], settings.n_topics)
+
     def first_state(self) -> State:
         """Line 1: the state before the first sweep."""
         settings, form, n_words = self.settings, self.settings.hyper, self.counts.shape[1]
         with self.timed("blocks"):
             labels = self._first_labels()
         with self.timed("start"):
-            clusters = cluster_topics(self.counts, settings, self.map, self.seeds)
-            stream = new_stream(settings.seed, StreamId.START)
-            tokens = initial_tokens(self.counts, settings, clusters, self.map, stream)
+            tokens, counts = self._first_topics()
         alpha = np.full(settings.n_topics, form.alpha)
         if form.tuned and settings.alpha is None:
             alpha = alpha.clip(max=_FIRST_CONCENTRATION / settings.n_topics)
         return State(
             tokens,
-            count_tokens(tokens, n_words, settings.n_topics),
+            counts,
             labels,
             Priors(alpha, form.beta),
             zero_weights(settings.n_topics, n_words, self.links.n_blocks),
@@ -299,4 +308,4 @@ def averaged_sweeps(
 
 def _thinned(last: int, span: int) -> range:
     """Evenly spaced sweeps among the `span` that end at `last`."""
-    return range(last, last - span, -span // _MAX_SAMPLES)
+    return range(last, last - span, -span // MAX_SAMPLES)

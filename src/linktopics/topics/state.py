@@ -34,6 +34,7 @@ class StreamId(IntEnum):
     COMMUNITIES = 6
     FIRST_BLOCKS = 7
     FIRST_TOPICS = 8
+    SAMPLE = 9
 
 
 def generator(seed: int, stream: StreamId) -> np.random.Generator:

@@ -33,7 +33,7 @@ from linktopics.topics.priors import word_histogram, word_log_likelihood
 from linktopics.topics.sampler import MAX_BURN_IN, Sampler
 from linktopics.topics.settings import Settings
 from linktopics.topics.shards import LocalRunner, Runner, check_fits
-from linktopics.topics.state import State, StreamId, generator
+from linktopics.topics.state import CountSums, State, StreamId, generator
 
 # On a cluster, a lost worker costs at most this many sweeps. Each snapshot fetches every token.
 _SWEEPS_BETWEEN_SNAPSHOTS = 10
@@ -103,12 +103,12 @@ def fit_topic_model(
         sampler = kind(counts, links, settings, runner, map_, communities, not earlier, seeds)
         sampler.seconds["blocks"] = searched
         sampler.attach(_first_state(sampler, checkpoint, earlier))
-        _run_chain(sampler, checkpoint, Rollback(sampler) if client is not None else None)
+        run_chain(sampler, checkpoint, Rollback(sampler) if client is not None else None)
         state, steps, times = sampler.state, sampler.links, sampler.seconds
         del sampler, runner  # The shards' memory is needed for the estimates.
         with progress.task("Fitting the link weights"):
             n_seeded = 0 if seeds is None else seeds.shape[0]
-            fit = _estimate(state, steps, links, not earlier, n_seeded)
+            fit = estimate(state, steps, links, not earlier, n_seeded)
     if seconds is not None:
         seconds.update(times)
     return fit
@@ -163,7 +163,9 @@ def _first_state(
     return warm_start(*earlier, sampler.links) if earlier else sampler.first_state()
 
 
-def _run_chain(sampler: Sampler, checkpoint: Checkpoint | None, rollback: Rollback | None) -> None:
+def run_chain(
+    sampler: Sampler, checkpoint: Checkpoint | None, rollback: Rollback | None = None
+) -> None:
     """Sweep until the chain ends, or until Ctrl-C.
 
     Progress is shown in two stages, since the chain's length is unknown until it has converged.
@@ -197,7 +199,7 @@ def _save_if_due(
         checkpoint.save(sampler.state)
 
 
-def _estimate(
+def estimate(
     state: State, steps: LinkSteps, links: Sparse, renumber: bool, n_seeded: int
 ) -> LinkFit:
     """Turn the end of a chain into a fit.
@@ -207,13 +209,9 @@ def _estimate(
     """
     settings, average = steps.settings, state.average
     assert average is not None
-    topics = np.arange(settings.n_topics)
+    topics = topic_order(average, settings.n_topics, n_seeded if renumber else settings.n_topics)
     sizes = np.bincount(state.labels)
     blocks = np.arange(len(sizes))
-    if renumber:
-        tokens = average.word_topic.sum(axis=0, dtype=float)[topics]
-        tokens[:n_seeded] = np.inf
-        topics = np.argsort(-tokens, kind="stable")
     if renumber and not steps.communities:  # Those are numbered by their placed documents.
         blocks = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)]
     numbers = np.zeros(len(sizes), np.int32)
@@ -235,8 +233,8 @@ def _estimate(
         settings,
         steps.counts,
         links,
-        _mean(average.doc_topic, topics, average.samples),
-        _mean(average.word_topic, topics, average.samples).T.tocsr(),
+        mean_counts(average.doc_topic, topics, average.samples),
+        mean_counts(average.word_topic, topics, average.samples).T.tocsr(),
         state.priors._replace(alpha=state.priors.alpha[topics]),
         partition,
         weights._replace(eta=weights.eta[topics]),
@@ -245,7 +243,14 @@ def _estimate(
     )
 
 
-def _mean(sums: FloatArray, topics: IntArray, samples: int) -> Sparse:
+def topic_order(average: CountSums, n_topics: int, n_fixed: int) -> IntArray:
+    """The chain's topics from largest to smallest, after the first `n_fixed`."""
+    tokens = average.word_topic.sum(axis=0, dtype=float)[:n_topics]
+    tokens[:n_fixed] = np.inf
+    return np.argsort(-tokens, kind="stable")
+
+
+def mean_counts(sums: FloatArray, topics: IntArray, samples: int) -> Sparse:
     """The columns `topics` of `sums`, divided by the number of samples, as a sparse matrix."""
     pieces = np.array_split(sums, -(-sums.size // _CELLS_PER_PIECE))
     means = sparse.vstack([sparse.csr_array(piece[:, topics]) for piece in pieces], format="csr")
