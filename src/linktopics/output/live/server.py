@@ -58,6 +58,7 @@ def serve(session: Session, port: int, browser: bool, ready: Callable[[str], Non
     sys.setswitchinterval(_SWITCH_SECONDS)
     # A full collection stops every thread, so the session makes its own, once after each long job.
     gc.set_threshold(gc.get_threshold()[0], 10, 2**31 - 1)
+    gc.freeze()  # Those need not scan what the imports made.
     with _listening(port) as listener, progress.reporting(progress.silent):
         routes = _Routes(session)
         guard = _Guard(routes.app, listener.getsockname()[1])

@@ -76,7 +76,7 @@ class Session:
             raise LinkTopicsError(dismissals.gone(origin))
         self._model = Snapshot(self._saved, n_jobs)
         self._changed = set[Path]()  # since the last sync began
-        self._last_noticed: dict[Path, _Stamp | None] = {}
+        self._own_edit: dict[Path, _Stamp | None] = {}
         self._is_synced, self._problem = self.root is None, ""
         self._note: Page | None = None
         self._shown: Record | None = None
@@ -100,10 +100,9 @@ class Session:
         `root` among them stands for any note.
         """
         with self._lock:
-            stamps = {file: _stamp(file) for file in files}
-            if self.root not in files and stamps == self._last_noticed:
-                return  # The watcher reports our own edit too.
-            self._last_noticed = stamps
+            own, self._own_edit = self._own_edit, {}
+            if own == {file: _stamp(file) for file in files}:
+                return  # The watcher reports our own edit too, which was noticed at once.
             if only_dismissals := {file.name for file in files} == {dismissals.FILE}:
                 self._edition += 1
             else:
@@ -128,6 +127,8 @@ class Session:
                 fitted = self._synced(fitted) if self.root else fitted
             except (LinkTopicsError, OSError) as error:
                 problem = str(error)
+            if problem and problem == self._problem and self._is_synced:
+                return  # A damaged model file is tried again at each rest, with no other news.
             self._adopt(fitted, files, problem)
         gc.collect()  # An older model's index and pages hold cycles.
 
@@ -353,8 +354,9 @@ class Session:
         return self.state()
 
     def _notice_own(self, file: Path) -> None:
-        self._last_noticed = {}
+        stamp, self._own_edit = _stamp(file), {}
         self.notice([file])
+        self._own_edit = {file: stamp}
 
 
 def _stamp(path: Path) -> _Stamp | None:
