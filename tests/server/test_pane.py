@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from linktopics import LinkTopicsError
+from linktopics import LinkTopicsError, load
 from linktopics.output.live import session as live
 from tests.model.editing import gardens
 from tests.vaults import NAMES, fitted_vault, mentioning_vault, write
@@ -138,3 +138,15 @@ def test_a_note_that_was_just_made_public_gets_no_link_to_a_private_one(tmp_path
     offer = _offers(_save(session, "a.md", "On the zebra finch. [[b]]"))["zebra finch"]
     with pytest.raises(LinkTopicsError, match="would name a private note"):
         session.accept(offer["key"], False)
+
+
+def test_a_reload_and_a_rename_wait_for_no_report(session):
+    page, old = session.page(), load(session.path).topics()[1]["name"]
+    _save(session, "reloading.md", _TEXT)
+    session.sync()
+    session.rename("topic", 1, 0, old, "Days out")
+    assert session.page() is page
+    assert [(one["old"], one["name"]) for one in session.state()["renames"]] == [(old, "Days out")]
+    session.rebuild()
+    assert "Days out" in session.page() and "reloading" in session.page()
+    assert session.state()["renames"] == []
