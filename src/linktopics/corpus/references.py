@@ -54,7 +54,7 @@ class CitedWork(NamedTuple):
     def from_line(cls, line: str) -> Self:
         ids, author, year, title, source, volume, page = line.split("\t")
         number = int(year[:4]) if year.isdecimal() else None
-        return cls(tuple(ids.split()), author, number, title, source, volume, page)
+        return tuple.__new__(cls, (tuple(ids.split()), author, number, title, source, volume, page))
 
 
 class CitedWorks:
@@ -99,6 +99,11 @@ class CitedWorks:
         """The texts of each field, which are far quicker to make than the works."""
         cells, n = self._decoded().replace("\n", "\t").split("\t"), len(CitedWork._fields)
         return [cells[field:-1:n] for field in range(n)]
+
+    def field(self, name: str) -> Iterator[str]:
+        """One field of every work, as text."""
+        number = CitedWork._fields.index(name)
+        return itertools.chain.from_iterable(batch.columns()[number] for batch in self.batches())
 
     def _decoded(self) -> str:
         return str(self.text.data, "utf-8", "replace")

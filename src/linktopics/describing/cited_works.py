@@ -5,7 +5,6 @@ A work is anything that can be cited: a document of the collection, or a referen
 
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -66,11 +65,12 @@ class Citations:
     @cached_property
     def years(self) -> FloatArray:
         """NaN where a work's year is unknown."""
-        outside = (work.year for work in (self.references.works if self.references else ()))
-        return np.array([*chain(years_of(self.documents), outside)], float)
+        texts = self.references.works.field("year") if self.references else ()
+        outside = [int(text[:4]) if text.isdecimal() else np.nan for text in texts]
+        return np.concatenate([years_of(self.documents), outside])
 
     def titles(self) -> list[str]:
-        outside = (work.title for work in (self.references.works if self.references else ()))
+        outside = self.references.works.field("title") if self.references else ()
         return [*self.documents.titles, *outside]
 
     def work(self, number: int) -> CitedWork:

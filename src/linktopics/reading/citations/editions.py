@@ -31,9 +31,8 @@ from linktopics.reading.citations.pooling import (
 from linktopics.reading.citations.work import database_of
 
 _CONTAINER = re.compile(
-    r"^(?:P|J|PROC)\b|\b(?:INT|IEEE|ACM|ANN|EUR) (?:\w+ )?[CMS]\b"
-    r"|\b(?:CONF(?:ERENCE)?|SYMP(?:OSIUM)?|WORKSH\w*|PROCEEDINGS|PATENT|\w*RXIV|THESIS|PREPRINT)\b",
-    re.I,
+    r"^(?:P|J|PROC)\b|RXIV\b|\b(?:(?:INT|IEEE|ACM|ANN|EUR) (?:\w+ )?[CMS]"
+    r"|CONF(?:ERENCE)?|SYMP(?:OSIUM)?|WORKSH\w*|PROCEEDINGS|PATENT|THESIS|PREPRINT)\b"
 )
 _EDITION = re.compile(r"\b(?:\d\w\w|second|third|fourth|rev(?:ised|\.)?) ed(?:ition|n)?\b.*", re.I)
 _SUBTITLE = re.compile(r"[:?(]|[.,] | [-–—] ")
@@ -78,7 +77,7 @@ class Editions:
     """
 
     def __init__(self, references: References) -> None:
-        self._references, self._citers = references, references.cited_by
+        self._references = references
         self.leaders = np.arange(len(references.documents))
         self._groups: dict[int, list[_Variant]] = {}
         for entries in self._by_author().values():
@@ -105,14 +104,13 @@ class Editions:
     def _by_author(self) -> "dict[str, list[_Citable]]":
         """The works that have a title, under their first authors' surnames."""
         by_author, by_name = defaultdict(list), defaultdict(list)
-        counts, rows = self._citers.tolist(), self._references.documents.tolist()
-        for column, work in enumerate(self._references.works):
-            citers, row = counts[column], rows[column]
-            entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
+        works, rows = self._references.works, self._references.documents.tolist()
+        counts = self._references.cited_by.tolist()
+        for column, (work, citers, row) in enumerate(zip(works, counts, rows, strict=True)):
             if not citers and row < 0:
                 continue
-            is_nameless = not (work.title or work.source or work.volume)
-            if row < 0 and not work.ids and (is_nameless or is_placeholder(work)):
+            entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
+            if row < 0 and not work.ids and _is_nameless(work):
                 self.leaders[column] = -1
             elif work.title:
                 if work.author and not (work.source and len(work.title.split()) < 2):
@@ -120,13 +118,12 @@ class Editions:
             elif work.source:
                 by_name[work.source.upper()].append(entry)
         for name, entries in by_name.items():
-            writers = _writers(name, entries)
-            is_periodical = not writers and len({entry.surname for entry in entries} - {""}) > 2
-            for entry in entries if writers or is_periodical else ():
-                if writer := _writer_of(entry.surname, writers):
-                    by_author[writer].append(entry)
-                elif is_periodical and entry.is_bare and not entry.surname:
-                    self.leaders[entry.column] = -1
+            if writers := _writers(name, entries):
+                for entry in entries:
+                    if writer := _writer_of(entry.surname, writers):
+                        by_author[writer].append(entry)
+            elif len({entry.surname for entry in entries} - {""}) > 2:  # A periodical.
+                self.leaders[[e.column for e in entries if not e.surname and e.is_bare]] = -1
         return by_author
 
 
@@ -198,20 +195,26 @@ class _Variant:
         return title in self.titles or self.first_title.spells(title, is_likely)
 
 
+def _is_nameless(work: CitedWork) -> bool:
+    return not (work.title or work.source or work.volume) or is_placeholder(work)
+
+
 def _writers(name: str, entries: list[_Citable]) -> list[str]:
     """The surnames of those who wrote a book of this name. A journal has none."""
     if len(entries) == 1:  # As most are.
         only = entries[0]
         is_book = only.surname and not only.is_placed and not _CONTAINER.search(name)
         return [only.surname] if is_book else []
-    bare, authored, placed = Counter[str](), Counter[str](), 0
+    bare: dict[str, int] = defaultdict(int)
+    authored: dict[str, int] = defaultdict(int)
+    placed = 0
     for entry in entries:
         if entry.surname:
             authored[entry.surname] += entry.citers
             placed += entry.citers * entry.is_placed
             if entry.is_bare:
                 bare[entry.surname] += entry.citers
-    total = authored.total()
+    total = sum(authored.values())
     writers = [
         surname
         for surname, count in authored.items()
@@ -229,7 +232,7 @@ def _writer_of(surname: str, writers: list[str]) -> str:
 
 
 def _grouped(entries: list[_Citable]) -> Iterator[list[_Variant]]:
-    """One author's entries as works, each a list of its variants."""
+    """One author's entries as works, each a list of its variants. Lone entries are left out."""
     titled = defaultdict(list)
     entries.sort(key=lambda one: (not one.is_document, -one.citers, one.work.year or np.inf))
     for entry in entries:
@@ -258,7 +261,8 @@ def _grouped(entries: list[_Citable]) -> Iterator[list[_Variant]]:
     groups = defaultdict(list)
     for variant in variants:
         groups[variant.group].append(variant)
-    for own in (volume for group in groups.values() for volume in _volumes(group)):
+    several = (group for group in groups.values() if len(group) > 1 or len(group[0].members) > 1)
+    for own in (volume for group in several for volume in _volumes(group)):
         own.sort(key=lambda v: (not v.first.is_document, -sum(one.citers for one in v.members)))
         yield own
 
@@ -269,7 +273,8 @@ def _volumes(variants: list[_Variant]) -> Iterable[list[_Variant]]:
     A citer who gives no volume means the first, if that is the one that most others give.
     Otherwise only the same title and year make the same work.
     """
-    entries, numbered = [one for own in variants for one in own.members], Counter[str]()
+    entries = [one for own in variants for one in own.members]
+    numbered: Counter[str] = Counter()
     for entry in entries:
         if entry.book_volume:
             numbered[entry.book_volume] += entry.citers
@@ -291,7 +296,7 @@ def _volumes(variants: list[_Variant]) -> Iterable[list[_Variant]]:
 
 def _leading(entries: list[_Citable]) -> _Citable:
     """The document, or else the first entry of the most cited year. A tie goes to the earliest."""
-    years = Counter[int]()
+    years: dict[int, int] = defaultdict(int)
     for one in entries:
         years[one.work.year or 0] += one.citers
     year = max(years, key=lambda year: (year > 0, years[year], -year))
@@ -389,8 +394,8 @@ def _title(work: CitedWork) -> _Title:
 
 @lru_cache(maxsize=2**14)
 def _parsed(name: str, is_abbreviated: bool) -> _Title:
-    text = _EDITION.sub("", name).replace("'", "").replace("’", "")
-    main, *subtitle = _SUBTITLE.split(text, maxsplit=1)
+    text = _EDITION.sub("", name) if " ed" in name.lower() else name
+    main, *subtitle = _SUBTITLE.split(text.replace("'", "").replace("’", ""), maxsplit=1)
     words = major_words(main)
     n_main, initials = len(words), frozenset([word[0] for word in words])
     words += major_words(subtitle[0]) if subtitle else ()
