@@ -4,8 +4,9 @@ import csv
 
 import pytest
 
-from linktopics import LinkTopicModel, read_corpus
+from linktopics import LinkTopicModel, load, read_corpus
 from linktopics.describing.cited_works import Citations
+from linktopics.reading.citations import editions
 
 BOOK = "Dogwood D, 1962, RIVERS TIME"
 ARTICLE = "Fir F, 1986, BEE SET SYST, V20, P87"
@@ -104,6 +105,7 @@ class TestRanking:
             "Birch B, 2001, [No title captured]",
             "[Anonymous], 2001, DAILY HIVE",
             "Fir F, 2001",
+            "NA",
         ]
         assert [count for _, count in ranking(*signed, *vague * 2)] == [1, 1, 1]
 
@@ -128,6 +130,18 @@ class TestRanking:
             "@book{d, author={Dogwood, Dan}, title={Rivers of Time}, year=1962}"
         )
         assert offered(bibliography=bib) == [article["label"]]
+
+    def test_a_model_stores_its_editions_and_an_update_renews_them(self, tmp_path, monkeypatch):
+        corpus = export(tmp_path / "a.csv", [BOOK, BOOK, ARTICLE])
+        model = LinkTopicModel(2, n_sweeps=2, ranker=False, random_state=0).fit(corpus)
+        model.update(export(tmp_path / "a.csv", [BOOK, BOOK, ARTICLE, BOOK.replace("62", "96")]))
+        model.save(tmp_path / "a.ltm")
+        monkeypatch.delattr(editions, "with_editions")
+        book = load(tmp_path / "a.ltm").cited()["works"][0]
+        assert [(one["year"], one["cited_by"]) for one in book["editions"]] == [
+            (1962, 2),
+            (1996, 1),
+        ]
 
 
 @pytest.mark.filterwarnings("ignore:Only 0 of")

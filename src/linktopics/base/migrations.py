@@ -83,6 +83,8 @@ def _from_version_3(kind: str, tree: Tree) -> None:
             parameters["method"] = "capped" if given else "polya"
     if kind != "LinkTopicModel":
         return
+    if tree["references"]:
+        tree["references"]["editions"] = None
     origin, tokeniser, ids = tree["origin"], tree["tokeniser"], tree["documents"]["ids"]
     docs = [origin["root"]] if origin and origin["whole"] else []
     tree["sources"] = {

@@ -141,6 +141,8 @@ class References:
     ]
     documents: Annotated[IntArray, Array(np.int32, "works", -1, below="D")]
     """The row of each work that is a document, and -1 for the others."""
+    editions: Annotated[IntArray | None, Array(np.int32, "editions 3", -1, below="works")] = None
+    """Which works are editions of one, where that has been worked out: see `with_editions`."""
 
     @property
     def cited_by(self) -> IntArray:

@@ -39,6 +39,7 @@ from linktopics.naming.names import default_names
 from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.encoder import choose_encoder
 from linktopics.ranking.ranker_training import train_ranker
+from linktopics.reading.citations.editions import with_editions
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.seeds import check_seeds, pseudo_counts, seed_lists
@@ -131,7 +132,7 @@ def named_model(
         None,
         storable(parameters),
         Sources.of(corpus),
-        references=corpus.references and corpus.references.pruned(),
+        references=corpus.references and with_editions(corpus.references.pruned()),
         origin=corpus.origin,
         embedded=embedded,
     )

@@ -35,6 +35,7 @@ from linktopics.model.source_record import (
 )
 from linktopics.model.update.recounting import recount
 from linktopics.ranking.embeddings import check_takes_own_embeddings
+from linktopics.reading.citations.editions import with_editions
 from linktopics.reading.citations.pooling import pooled
 
 
@@ -259,9 +260,9 @@ def _changed_references(
     given = placed(corpus.references, corpus.ids) if corpus else None
     if not (given and stored) or sync:
         only = given or stored
-        return only and only.pruned(), sparse.csr_array((n, n), dtype=np.int32)
+        return only and with_editions(only.pruned()), sparse.csr_array((n, n), dtype=np.int32)
     apart = _not_yet_in(stored, given).beside(stored)
-    references = pooled(apart)[0].pruned()
+    references = with_editions(pooled(apart)[0].pruned())
     return references, references.links() - apart.links()
 
 

@@ -1,19 +1,21 @@
 """Grouping the editions, translations and variant titles of one work.
 
 `pooling` keeps apart what differs in year or page. Here those of one first author are joined by
-their titles, so that a book ranks by all its citers. The groups are worked out from the stored
-works when they are needed.
+their titles, so that a book ranks by all its citers. That takes seconds, so a model stores the
+groups.
 
 Web of Science writes a book's title where it writes a journal, so the whole collection is asked
 which a name is: a journal has volumes and many authors, and a book has neither.
 """
 
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +69,22 @@ def _as_written(id_: str) -> str:
     return id_.upper() if database_of(id_) in ("openalex", "lens", "wos", "pubmed") else id_
 
 
+def with_editions(references: References) -> References:
+    """The references with a row (leader, variant, column) for each work that is not by itself.
+
+    The rows are sorted by leader, and a group's main variant comes first.
+    """
+    by_author, nameless = _by_author(references)
+    rows = [(-1, 0, column) for column in nameless]
+    for entries in by_author.values():
+        for variants in _grouped(entries) if len(entries) > 1 else ():
+            if sum(len(own.members) for own in variants) > 1:
+                leader = _leading(variants[0].members).column
+                rows += [(leader, n, e.column) for n, v in enumerate(variants) for e in v.members]
+    rows.sort(key=itemgetter(0))
+    return replace(references, editions=np.array(rows, np.int32).reshape(-1, 3))
+
+
 class Editions:
     """Which of the works of `references` are one work.
 
@@ -77,54 +95,58 @@ class Editions:
     """
 
     def __init__(self, references: References) -> None:
-        self._references = references
+        if references.editions is None:
+            references = with_editions(references)
+        assert references.editions is not None
+        self._references, self._citers = references, references.cited_by
+        self._rows, self._row_leaders = references.editions, references.editions[:, 0].tolist()
         self.leaders = np.arange(len(references.documents))
-        self._groups: dict[int, list[_Variant]] = {}
-        for entries in self._by_author().values():
-            for variants in _grouped(entries) if len(entries) > 1 else ():
-                if len(members := [one for own in variants for one in own.members]) > 1:
-                    leader = _leading(variants[0].members).column
-                    self.leaders[[one.column for one in members]] = leader
-                    self._groups[leader] = variants
+        self.leaders[self._rows[:, 2]] = self._rows[:, 0]
 
     def described(self, leader: int) -> CitedWork:
         """The work under its commonest title, with the year of its most cited edition."""
-        if leader not in self._groups:
-            return self._references.works[leader]
-        return _described(self._groups[leader][0].members)
+        main = [one for variant, one in self._members(leader) if variant == 0]
+        return _described(main) if main else self._references.works[leader]
 
     def of(self, leader: int) -> list[tuple[CitedWork, list[int]]]:
         """Each edition's description and columns. A translation is an edition of its own."""
         editions = defaultdict(list)
-        for number, variant in enumerate(self._groups.get(leader, ())):
-            for one in variant.members:
-                editions[number, one.work.year].append(one)
+        for variant, one in self._members(leader) if leader >= 0 else ():
+            editions[variant, one.work.year].append(one)
         return [(_described(own), [one.column for one in own]) for own in editions.values()]
 
-    def _by_author(self) -> "dict[str, list[_Citable]]":
-        """The works that have a title, under their first authors' surnames."""
-        by_author, by_name = defaultdict(list), defaultdict(list)
-        works, rows = self._references.works, self._references.documents.tolist()
-        counts = self._references.cited_by.tolist()
-        for column, (work, citers, row) in enumerate(zip(works, counts, rows, strict=True)):
-            if not citers and row < 0:
-                continue
-            entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
-            if row < 0 and not work.ids and _is_nameless(work):
-                self.leaders[column] = -1
-            elif work.title:
-                if work.author and not (work.source and len(work.title.split()) < 2):
-                    by_author[entry.surname].append(entry)  # Not an "Introduction".
-            elif work.source:
-                by_name[work.source.upper()].append(entry)
-        for name, entries in by_name.items():
-            if writers := _writers(name, entries):
-                for entry in entries:
-                    if writer := _writer_of(entry.surname, writers):
-                        by_author[writer].append(entry)
-            elif len({entry.surname for entry in entries} - {""}) > 2:  # A periodical.
-                self.leaders[[e.column for e in entries if not e.surname and e.is_bare]] = -1
-        return by_author
+    def _members(self, leader: int) -> "Iterator[tuple[int, _Citable]]":
+        start, end = (find(self._row_leaders, leader) for find in (bisect_left, bisect_right))
+        for _, variant, column in self._rows[start:end].tolist():
+            work, row = self._references.works[column], int(self._references.documents[column])
+            yield variant, _Citable(column, work, int(self._citers[column]), row >= 0, "")
+
+
+def _by_author(references: References) -> "tuple[dict[str, list[_Citable]], list[int]]":
+    """The works that have a title, under their first authors' surnames; and those with no name."""
+    by_author, by_name, nameless = defaultdict(list), defaultdict(list), []
+    works = zip(
+        references.works, references.cited_by.tolist(), references.documents.tolist(), strict=True
+    )
+    for column, (work, citers, row) in enumerate(works):
+        if not citers and row < 0:
+            continue
+        entry = _Citable(column, work, citers, row >= 0, surname_key(work.author))
+        if row < 0 and not work.ids and _is_nameless(work):
+            nameless.append(column)
+        elif work.title:
+            if work.author and not (work.source and len(work.title.split()) < 2):
+                by_author[entry.surname].append(entry)  # Not an "Introduction".
+        elif work.source:
+            by_name[work.source.upper()].append(entry)
+    for name, entries in by_name.items():
+        if writers := _writers(name, entries):
+            for entry in entries:
+                if writer := _writer_of(entry.surname, writers):
+                    by_author[writer].append(entry)
+        elif len({entry.surname for entry in entries} - {""}) > 2:  # A periodical.
+            nameless += [entry.column for entry in entries if not entry.surname and entry.is_bare]
+    return by_author, nameless
 
 
 @dataclass(slots=True)

@@ -113,13 +113,13 @@ class Matcher:
         self._addresses: set[tuple[int | None, str, str]] = set()
         own: dict[str, int] = {}
         for row, work in enumerate(works):
-            authors, source = (as_text(work.metadata.get(name)) for name in ("authors", "source"))
+            authors = work.metadata.get("authors")
             record = _Record(
                 row,
                 b"".join(_phrases(work.author)),
-                authors,
+                " ".join(authors) if isinstance(authors, list) else "",
                 int(work.year) if work.year else None,
-                source,
+                as_text(work.metadata.get("source")),
                 work.abbreviation,
                 work.volume,
                 bool(work.doi),

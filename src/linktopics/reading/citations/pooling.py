@@ -31,7 +31,7 @@ _PLACEHOLDER = re.compile(
     r"|op\.? cit|personal communication|private communication|communication"
     r"|unpub(?:lished)?(?: data)?|in press)\W*"
 )
-_NEEDS_AN_AUTHOR = frozenset({"", "thesis", "preprint"})
+_NEEDS_AN_AUTHOR = frozenset({"", "thesis", "preprint", "na"})  # R writes NA for no references.
 _WORD = re.compile(r"[^\W_]+")
 _TO_MAJOR_WORD = rf"[\W_]*+(?:(?:{'|'.join(sorted(_MINOR_WORDS))})(?![^\W_])[\W_]*+)*+"
 _OPENING = re.compile(rf"{_TO_MAJOR_WORD}(.?)[^\W_]*+{_TO_MAJOR_WORD}(.?)")

@@ -9,7 +9,6 @@ import csv
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 
 import numpy as np
@@ -146,7 +145,7 @@ def _corrected_works(references: References, rules: _Rules, context: Context) ->
             continue
         columns[np.isin(columns, columns[joined])] = columns[joined[0]] if target else -1
     cites = regrouped(references.cites, columns, len(works))
-    corrected = replace(references, cites=cites, works=CitedWorks.of(works)).pruned()
+    corrected = References(cites, CitedWorks.of(works), rows).pruned()
     return (
         pooled(corrected)[0]
         if works != given or (columns != np.arange(len(works))).any()
