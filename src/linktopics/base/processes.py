@@ -28,7 +28,7 @@ _IDLE_SECONDS = 60  # A worker whose parent was killed ends after this.
 _BYTES_AN_ITEM = 2000  # What an empty one costs.
 _BYTES_A_BATCH = 2**18
 _MOST_BATCHES = 64  # The pickled function goes with each, and may grow with the input.
-_BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a worker has started.
+BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a worker has started.
 _SAFE_PATH = "PYTHONSAFEPATH"
 _ENVIRONMENT_LOCK = threading.Lock()
 
@@ -99,7 +99,7 @@ class Workers:
                     unclaimed.popleft()
                 yield finished.pop(row) if row in finished else function(item)
 
-        if is_long and len(items) > 1 and self._pool:
+        if is_long and self._pool:
             pickled = pickle.dumps(function)
             for _ in range(_TASKS_A_WORKER * self._count):
                 submit()
@@ -116,10 +116,8 @@ class Workers:
         total = max(totals, default=0)
         step = max(_BYTES_A_BATCH, total // _MOST_BATCHES)
         runs = groupby(zip(totals, items, strict=True), lambda pair: pair[0] // step)
-        batches, is_long = (
-            [[item for _, item in run] for _, run in runs],
-            total > _BYTES_FOR_WORKERS,
-        )
+        batches = [[item for _, item in run] for _, run in runs]
+        is_long = total > BYTES_FOR_WORKERS and len(batches) > 1
         return chain.from_iterable(self.map(function, batches, is_long))
 
     def stop(self) -> None:

@@ -17,7 +17,7 @@ from typing import Any, TypeAlias
 
 from linktopics.base.atomic import check_unused, write_text
 from linktopics.base.errors import LinkTopicsError, file_error, warn
-from linktopics.base.processes import workers
+from linktopics.base.processes import BYTES_FOR_WORKERS, workers
 from linktopics.checking.hints import NearNames, UnlinkedMentions, near_duplicates
 from linktopics.checking.verdicts import Judgement, LinkChecker, Verdict
 from linktopics.files.context import Context, Options
@@ -197,14 +197,17 @@ def _findings(
 ) -> tuple[dict[Verdict, list[dict[str, Any]]], Lists]:
     """The judged links of these pages, and their findings of each kind."""
     documents = [page for page in pages if page.id in linked.pages]
-    with workers() as pool:
-        mentions = UnlinkedMentions(linked, languages_of(linked, context), pool)
-        links = judged_links(linked, pages)
+    with workers() as pool:  # They start on these two while the links are judged.
+        texts = _own_texts(linked, context)
+        pairs = pool.map(near_duplicates, [texts], sum(map(len, texts)) > BYTES_FOR_WORKERS)
+        search = UnlinkedMentions(linked, languages_of(linked, context), pool)
+        links, wanted = judged_links(linked, pages), {page.id for page in documents}
+        mentions = search.ranked(wanted)
         return links, {
             "broken": links[Verdict.BROKEN],
             "orphans": list(_orphans(linked, documents)),
-            "duplicates": list(_duplicates(linked, documents, context)),
-            "mentions": mentions.ranked({page.id for page in documents}),
+            "duplicates": list(_duplicates(list(linked.pages.values()), next(pairs), wanted)),
+            "mentions": mentions,
         }
 
 
@@ -220,14 +223,19 @@ def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]
             yield {"id": page.id, "path": page.path, "title": page.own_title, "links": links}
 
 
+def _own_texts(linked: LinkedPages, context: Context) -> list[str]:
+    """Each page's text, without the menus that web pages share."""
+    pages = [copy(page) if page.format == "html" else page for page in linked.pages.values()]
+    navigation.remove_repeats([page for page in pages if page.format == "html"], context.findings)
+    return [page.text for page in pages]
+
+
 def _duplicates(
-    linked: LinkedPages, pages: list[Page], context: Context
+    pages: list[Page], pairs: list[tuple[int, int, float]], wanted: set[str]
 ) -> Iterator[dict[str, Any]]:
-    """The pairs of near-duplicates that include one of these pages, which comes first."""
-    copies, wanted = [copy(page) for page in linked.pages.values()], {page.id for page in pages}
-    navigation.remove_repeats([page for page in copies if page.format == "html"], context.findings)
-    for row, earlier, similarity in near_duplicates([page.text for page in copies]):
-        page, other = copies[row], copies[earlier]
+    """The pairs of near-duplicates that include a wanted page, which comes first."""
+    for row, earlier, similarity in pairs:
+        page, other = pages[row], pages[earlier]
         if page.id not in wanted:
             page, other = other, page
         if page.id in wanted:

@@ -10,7 +10,7 @@ import math
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import cache, partial
 from typing import Any
@@ -184,13 +184,14 @@ def _is_published(linked: LinkedPages, page: Page) -> bool:
     return not dialect.builds_site or dialect.publishes(page)
 
 
-def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
+def near_duplicates(texts: Sequence[str]) -> list[tuple[int, int, float]]:
     """For each text that nearly repeats an earlier one: its row, the other's, and their score.
 
     The score is the Jaccard similarity of their shingles.
     """
     shingles: dict[int, np.ndarray] = {}
     bands: dict[tuple[int, int], list[int]] = defaultdict(list)
+    found = []
     for row, words in enumerate(Tokeniser().numbered(texts)):
         if len(words) < _FEWEST_WORDS:
             continue
@@ -200,9 +201,10 @@ def near_duplicates(texts: Sequence[str]) -> Iterator[tuple[int, int, float]]:
         scores = {other: _jaccard(shingles[row], shingles[other]) for other in sorted(earlier)}
         best = max(scores, key=scores.__getitem__, default=None)
         if best is not None and scores[best] >= LEAST_SIMILARITY:
-            yield row, best, scores[best]
+            found.append((row, best, scores[best]))
         for rows in shared:
             rows.append(row)
+    return found
 
 
 def _shingles(words: np.ndarray) -> np.ndarray:
