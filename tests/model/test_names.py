@@ -13,6 +13,7 @@ from linktopics.naming.key_phrases import (
     TakenNames,
     label,
     repeats,
+    slots_of,
     wordings,
 )
 from linktopics.naming.profiles import sample
@@ -197,3 +198,9 @@ def test_one_bad_name_changes_none(wrong):
     with pytest.raises(LinkTopicsError, match="community"):
         model.rename(topics={0: "Mine"}, communities=wrong)
     assert model.topics() == small_model().topics()
+
+
+def test_groups_of_one_number_at_two_levels_get_one_mark_each():
+    taken = TakenNames(["bees"])
+    names = [taken.add(["bees"], 6) for _ in range(2)]
+    assert names == ["bees (6)", "bees (6.2)"] and slots_of(names[1]) == ["bees"]

@@ -9,7 +9,7 @@ keeps the names of different groups apart.
 import re
 from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
-from itertools import pairwise, product, tee
+from itertools import chain, count, pairwise, product, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -158,8 +158,9 @@ class TakenNames:
         names, again = tee(names)
         free = (name for name in names if _identity(name) not in self._taken)
         name = next(free, "") or next(again, otherwise)
-        while _identity(name) in self._taken:
-            name = f"{name} ({number})"
+        # A group at another level may have the same number.
+        marks = chain(["", f" ({number})"], (f" ({number}.{n})" for n in count(2)))
+        name += next(mark for mark in marks if _identity(name + mark) not in self._taken)
         self._taken.add(_identity(name))
         return name
 
@@ -171,7 +172,7 @@ def label(words: Iterable[str]) -> str:
 
 def slots_of(name: str) -> list[str]:
     """A name's terms, without the marks of a mixed group and of a repeated name."""
-    bare = re.sub(rf"^{MIXED}(?:: |(?= \(\d)|$)|(?: \(\d+\))+$", "", name)
+    bare = re.sub(rf"^{MIXED}(?:: |(?= \(\d)|$)|(?: \(\d[\d.]*\))+$", "", name)
     return bare.split(", ") if bare else []
 
 

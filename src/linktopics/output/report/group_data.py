@@ -160,7 +160,8 @@ def trend_data(fitted: FittedModel) -> dict[str, Any] | None:
             "shares": np.round(100 * shares, 2).tolist(),
         }
 
-    largest = sorted(result["communities"], key=lambda r: -sum(r["sizes"]))[:MOST_COMMUNITIES]
+    dated = (record for record in result["communities"] if any(record["sizes"]))
+    largest = sorted(dated, key=lambda r: -sum(r["sizes"]))[:MOST_COMMUNITIES]
     return {
         **{key: result[key] for key in ("periods", "undated", "unplaced")},
         "topics": [series(record, "topic") for record in by_trend(result["topics"])],

@@ -40,7 +40,8 @@ function communityRegion(region) {
 const isUnstable = ({ number, level }) => Boolean(levels[level]?.get(number)?.unstable);
 
 const sizeText = (region, sizes) =>
-  (filter.isOn ? `${whole(sizes.get(region) ?? 0)} of ` : "") + counted(region.size, "document");
+  (filter.isOn ? `${whole(sizes.get(region) ?? 0)} of ` : "") +
+  counted(region.size, data.sample ? "sampled document" : "document");
 
 /** Fits `region` to the width, upright on a phone. Returns a function from a view to its frame. */
 function framesOf(region, width, upright) {
