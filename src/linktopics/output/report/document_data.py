@@ -165,7 +165,8 @@ class NoteData:
     def place(self, suggestions: Mapping[str, Sequence[Suggestion]]) -> None:
         """Find the line and words for each suggestion: at either end, unless links are directed."""
         fitted = self._fitted
-        pairs = [one[:2] for own in suggestions.values() for one in own if has_files(fitted)]
+        lists = suggestions.values() if has_files(fitted) else ()
+        pairs = [one[:2] for own in lists for one in own]
         if not fitted.fit.settings.directed:
             pairs = sorted({*pairs, *(pair[::-1] for pair in pairs)})  # A note's parse is cached.
         if pairs and fitted.index.side_info.mentions:
