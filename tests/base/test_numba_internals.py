@@ -59,7 +59,15 @@ def test_a_kernel_is_loaded_from_disk_until_its_helper_changes(new_process):
 
 
 def test_this_numba_has_the_options_that_make_kernels_quick():
-    assert len(kernel.known_options(no_cfunc_wrapper=True, _nrt=False)) == 2
+    options = {"no_cfunc_wrapper": True, "no_cpython_wrapper": True, "_nrt": False}
+    assert kernel.known_options(**options) == options
+
+
+def test_a_helper_is_compiled_for_python_only_when_python_calls_it(new_process, tmp_path):
+    assert new_process(1)(np.ones(1)) == 2
+    assert not list(tmp_path.rglob("helper*.nbc"))
+    assert sys.modules["linktopics.trial_helper"].helper(np.ones(1)) == 2
+    assert list(tmp_path.rglob("helper*.nbc"))
 
 
 @pytest.mark.parametrize(

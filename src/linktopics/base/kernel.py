@@ -4,12 +4,13 @@ import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast, overload
 
 import numba
 import numpy as np
+from numba.extending import typeof_impl
 from numpy.typing import NDArray
 
 # All that we take from Numba's private parts. Each is only a saving of time.
@@ -109,18 +110,54 @@ def kernel(function: Any = None, /, *, inline: bool = False, allocates: bool = T
     sums floats needs it too, or its last bits may differ between fresh and cached code.
     """
 
-    def decorate(function: Function) -> Function:
-        compiled = cast(Any, numba.njit)(
-            nogil=True,
-            fastmath=_FASTMATH,
-            error_model="numpy",
-            forceinline=inline,
-            **known_options(no_cfunc_wrapper=True, _nrt=allocates and not inline),
-        )(function)
-        cache_on_disk(compiled, function)
-        return cast(Function, compiled)
+    def decorate(function: Any) -> Any:
+        return _Helper(function) if inline else _cached(function, allocates)
 
     return decorate if function is None else decorate(function)
+
+
+def _dispatcher(function: Callable[..., Any], inline: bool = False, **options: bool) -> Any:
+    return cast(Any, numba.njit)(
+        nogil=True,
+        fastmath=_FASTMATH,
+        error_model="numpy",
+        forceinline=inline,
+        **known_options(no_cfunc_wrapper=True, **options),
+    )(function)
+
+
+def _cached(function: Callable[..., Any], allocates: bool) -> Any:
+    compiled = _dispatcher(function, _nrt=allocates)
+    cache_on_disk(compiled, function)
+    return compiled
+
+
+class _Helper:
+    """An inlined kernel, which is compiled apart for other kernels and for Python.
+
+    Kernels need neither the code that unpacks Python's arguments nor a cache of their helpers, and
+    those would take a fifth of a first run's compiling.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        update_wrapper(self, function)
+
+    @cached_property
+    def for_kernels(self) -> Any:
+        return _dispatcher(self._function, inline=True, _nrt=False, no_cpython_wrapper=True)
+
+    @cached_property
+    def _for_python(self) -> Any:
+        return _cached(self._function, allocates=False)
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self._for_python(*arguments, **keywords)
+
+
+@typeof_impl.register(_Helper)
+def _type_of_helper(helper: _Helper, context: Any) -> Any:
+    return typeof_impl(helper.for_kernels, context)
 
 
 def new_stream(seed: int, *path: int) -> Stream:
