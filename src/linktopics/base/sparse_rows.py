@@ -151,9 +151,8 @@ def _row_norms(points: FloatArray) -> FloatArray:
 
 # Documents as vectors of word weights: TF-IDF, or plain frequencies.
 #
-# These are w̄ in the link score, and the input of latent semantic analysis. The kernels work in
-# place
-# on the values, so a large matrix is copied only once.
+# These are w̄ in the link score, and the input of latent semantic analysis. The kernel works in
+# place on the values, so a large matrix is copied only once.
 
 
 def inverse_document_frequency(counts: Sparse) -> FloatArray:
@@ -168,23 +167,12 @@ def word_vectors(counts: Sparse, idf: FloatArray | None) -> Sparse:
 
     Without `idf`, each count is divided by its document's length, as in Yang et al. (2016).
     """
-    values = counts.data.astype(np.float32)
     if idf is None:
-        _frequencies(counts.indptr, values)
-    else:
-        np.log(values, out=values)
-        _unit_tfidf(counts.indptr, counts.indices, idf, values)
+        return row_shares(with_values(counts, counts.data))
+    values = counts.data.astype(np.float32)
+    np.log(values, out=values)
+    _unit_tfidf(counts.indptr, counts.indices, idf, values)
     return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
-
-
-@kernel(allocates=False)
-def _frequencies(starts: IntArray, values: FloatArray) -> None:
-    for row in range(len(starts) - 1):
-        length = 0.0
-        for entry in range(starts[row], starts[row + 1]):
-            length += values[entry]
-        for entry in range(starts[row], starts[row + 1]):
-            values[entry] /= length
 
 
 @kernel(allocates=False)

@@ -14,6 +14,7 @@
 
 import math
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.special import rel_entr
@@ -114,14 +115,15 @@ def choose_link_encoding(observed: ObservedData, map_: Map) -> ObservedData:
 
     Directions or weights that have nothing to do with the groups only blur them.
     """
+    judge = cache(lambda encoded: _encoding_evidence(encoded, map_))
     if observed.directed and observed.links.nnz:
         undirected = observed.with_links(symmetric_unless_directed(observed.links, False), False)
-        to_beat = _DIRECTION_FACTOR * max(_encoding_evidence(undirected, map_), 0)
+        to_beat = _DIRECTION_FACTOR * max(judge(undirected), 0)
         to_beat += _DIRECTION_NATS * observed.n_documents
-        observed = observed if _encoding_evidence(observed, map_) > to_beat else undirected
+        observed = observed if judge(observed) > to_beat else undirected
     if observed.links.data.max(initial=0) > 1:
         unweighted = observed.with_links(observed.links.sign(), observed.directed)
-        observed = max(observed, unweighted, key=lambda one: _encoding_evidence(one, map_))
+        observed = max(observed, unweighted, key=judge)
     return observed
 
 
