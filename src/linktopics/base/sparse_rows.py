@@ -44,11 +44,9 @@ class SparseRows(NamedTuple):
         """`self @ dense` in float32, of shape (n_rows, dense.shape[1]); maybe not contiguous."""
         n_rows, width = len(self.starts) - 1, dense.shape[1]
         if width % lanes.WIDTH:
-            narrow, dense = (
-                dense,
-                lanes.aligned_zeros((len(dense), lanes.padded(width)), np.float32),
-            )
-            dense[:, :width] = narrow
+            padded = lanes.aligned_zeros((len(dense), lanes.padded(width)), np.float32)
+            padded[:, :width] = dense
+            dense = padded
         dense = np.ascontiguousarray(dense, np.float32)
         out = lanes.aligned_zeros((n_rows, dense.shape[1]), np.float32)
         step = max(n_rows * _ENTRIES_PER_TASK // max(len(self.values), 1), 1)
@@ -93,8 +91,13 @@ def multiply(matrix: SparseRows, rows: IntArray, dense: FloatArray, out: FloatAr
     Four vectors are summed at once, since each addition waits for the last. Where fewer are left,
     the last one is repeated.
     """
-    width, step = dense.shape[1], lanes.WIDTH
+    width, step, is_large = dense.shape[1], lanes.WIDTH, dense.size > _CACHED_VALUES
     for place in range(len(rows)):
+        if is_large and place + _ROWS_AHEAD < len(rows):
+            later = rows[place + _ROWS_AHEAD]
+            for entry in range(matrix.starts[later], matrix.starts[later + 1]):
+                for lane in range(0, width, step):
+                    lanes.prefetch(dense, matrix.columns[entry] * width + lane)
         first, stop = matrix.starts[rows[place]], matrix.starts[rows[place] + 1]
         for a in range(0, width, 4 * step):
             last = width - step
