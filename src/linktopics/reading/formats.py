@@ -232,13 +232,21 @@ def works_of(inputs: Sequence[Input], context: Context) -> Iterator[Work]:
             for content in files:
                 yield from _works(row.read, content)
         else:
-            with workers() as pool:
-                is_long = sum(file.size for file in files) > _BYTES_FOR_WORKERS
-                outcomes = pool.map(partial(_whole_file, row.read), files, is_long)
-                for file in files:
-                    works, file.guess = next(outcomes)
-                    file.tell_guess()
-                    yield from works
+            yield from _works_of_files(row.read, files)
+
+
+def _works_of_files(read: Callable[..., Any], files: Sequence[InputFile]) -> Iterator[Work]:
+    """The records of several exports, some of which workers read."""
+    is_long = sum(file.size for file in files) > _BYTES_FOR_WORKERS
+    with workers() as pool:
+        outcomes = pool.map(partial(_whole_file, read), files, is_long)
+        for file in files:
+            file.guess = ""
+            works, guess = next(outcomes)
+            if guess != file.guess:  # A worker read a copy, whose findings are lost.
+                file.guess = guess
+                file.tell_guess()
+            yield from works
 
 
 def row_of(found: Input) -> Format:

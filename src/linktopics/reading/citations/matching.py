@@ -9,7 +9,7 @@ import itertools
 import re
 import string
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -74,8 +74,7 @@ def parse(style: Style, reference: str) -> CitedWork:
     """The ids, author, year, title, source, volume and page that a reference gives."""
     if style is Style.DESCRIBED:
         return CitedWork.from_line(reference)
-    found = dois(reference)
-    ids = tuple(dict.fromkeys(map(_closed, found))) if found else ()
+    ids = tuple(dict.fromkeys(map(_closed, dois(reference)))) if "10." in reference else ()
     if style is Style.ID:
         return CitedWork(ids or (reference.lower().removeprefix(_OPENALEX),))
     if style is Style.PRINTED:
@@ -83,10 +82,9 @@ def parse(style: Style, reference: str) -> CitedWork:
         return CitedWork(ids, with_initials(standard_name(parts.author)), *parts[1:])
     reference = reference[:_LONGEST]
     work = (_abbreviated if style is Style.ABBREVIATED else _full)(reference, ids)
-    is_known_otherwise = ids or (work.volume and work.page)
-    return (
-        work._replace(title="", source="") if is_known_otherwise and is_placeholder(work) else work
-    )
+    if (ids or (work.volume and work.page)) and is_placeholder(work):
+        return work._replace(title="", source="")  # It is known without them.
+    return work
 
 
 class _Record(NamedTuple):
@@ -104,9 +102,12 @@ class _Record(NamedTuple):
 
 
 class Matcher:
-    """An index of records by id, title and place. `known` gives rows to a model's ids."""
+    """An index of records by id, title and place. `known_ids`, of a model, match by id alone.
 
-    def __init__(self, works: Sequence[Work], known: Mapping[str, int]) -> None:
+    A match is a row of `names`, which are the records' ids and then any other known ones.
+    """
+
+    def __init__(self, works: Sequence[Work], names: list[str], known_ids: Iterable[str]) -> None:
         self._by_place: dict[tuple[int | None, str], dict[str, list[_Record]]] = defaultdict(dict)
         self._by_title: dict[bytes, list[_Record]] = defaultdict(list)
         self._title_openings: set[bytes] = set()
@@ -134,8 +135,9 @@ class Matcher:
             if phrases := _phrases(work.title):
                 self._by_title[b"".join(phrases)].append(record)
                 self._title_openings.add(phrases[0])
-        rows = {id_.lower(): row for id_, row in known.items()} | own
-        self._by_id = {name: row for name, row in rows.items() if row >= 0}
+        rows = {name: row for row, name in enumerate(names)}
+        by_id = {id_.lower(): rows[id_] for id_ in known_ids} | own
+        self._by_id = {name: row for name, row in by_id.items() if row >= 0}
 
     def match(self, style: Style, reference: str, cited: CitedWork) -> Match | None:
         """The one record that a reference means and the method. `cited` is its parts."""

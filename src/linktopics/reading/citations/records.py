@@ -17,11 +17,11 @@ from scipy import sparse
 
 from linktopics.base import progress
 from linktopics.base.arrays import IntArray
-from linktopics.base.processes import Workers, workers
+from linktopics.base.processes import workers
 from linktopics.corpus.references import CitedWork, CitedWorks, References, regrouped
 from linktopics.corpus.table import Metadata, Value, as_text, metadata_of
 from linktopics.files.cells import as_id
-from linktopics.files.context import Context, Documents, Link, with_title
+from linktopics.files.context import Context, Documents, with_title
 from linktopics.files.findings import Findings, Tally, quoted
 from linktopics.reading.citations.authors import bare, fullest_forms
 from linktopics.reading.citations.matching import Matcher, parse
@@ -60,6 +60,12 @@ _EXAMPLES = 3
 _ALMOST_NONE = 0.001  # The share of matched references that gets a warning.
 _SCOPUS_CUT = 10  # Some Scopus exports stop every list of references here.
 
+_Matched = tuple[CitedWorks, IntArray, list[str]]
+"""The spellings that name a work which is no record, each spelling's outcome, and some unmatched.
+
+An outcome is the row that it matches or -1, the method, and whether it is among those works.
+"""
+
 
 def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Documents:
     """The documents of these records. `can_cite` says whether their format has references."""
@@ -67,16 +73,28 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
         works = _deduplicated(_identified(records, context), context.findings)
     ids = _ids(works, context)
     _check_lengths(works, context.findings)
+    names = list(dict.fromkeys([*ids, *context.options.known_ids]))
+    uses, is_first = _distinct(works, len(names))
+    batches = list(_batches(works, is_first))
+    match = partial(_matched, Matcher(works, names, context.options.known_ids), len(ids))
     with workers() as pool:
-        resolution = _Resolution(works, ids, context.options.known_ids, pool)
+        matched = pool.map(match, batches, len(batches) >= _BATCHES_FOR_WORKERS)
         metadata = _metadata(works)  # While the workers start on the references.
-        references = resolution.finish(works)
-    if len(resolution):
-        _report(resolution, references, context.findings)
+        spellings, outcomes, unmatched = _gathered(works, matched, len(batches))
+        del batches, match, matched  # Pooling needs the memory.
+        references, targets, methods, columns = _pooled(spellings, outcomes, uses, len(ids))
+    if uses.nnz:
+        _report(methods[uses.col], unmatched, context.findings)
+        if n_outside := (references.documents < 0).sum():
+            context.findings.note(f"Cited works that are not among the records: {n_outside:,}.")
+        if n_vague := (columns[uses.col] < 0).sum():
+            vague = f"References that name no work, such as [No title captured]: {n_vague:,}."
+            context.findings.note(vague)
     elif not context.options.links_given:
         _report_none(can_cite, context.findings)
     if n_bare := sum(not work.abstract for work in works):
         context.findings.note(f"Records with no abstract: {n_bare:,}.")
+    links = regrouped(uses, targets, len(names)).tocoo()
     urls = [
         f"https://doi.org/{quote(work.doi, '/():;')}" if work.doi else work.url for work in works
     ]
@@ -85,7 +103,7 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
         [work.title for work in works],
         [with_title(w.title, "\n\n".join(filter(None, (w.abstract, w.keywords)))) for w in works],
         urls=urls,
-        links=resolution.links(),
+        links=((names[s], names[t], None) for s, t in zip(links.row, links.col, strict=True)),
         aliases={
             name: id_
             for id_, work in zip(ids, works, strict=True)
@@ -253,85 +271,7 @@ def _spelled_alike(column: list[Value], *, people: bool) -> list[Value]:
     return list(map(respelled, column))
 
 
-class _Resolution:
-    """The records' references, resolved to links and to `references`.
-
-    Each distinct spelling is matched and parsed once, however many records have it.
-    """
-
-    def __init__(
-        self, works: Sequence[Work], ids: list[str], known_ids: Sequence[str], pool: Workers
-    ) -> None:
-        self._names = list(dict.fromkeys([*ids, *known_ids]))
-        rows = {name: row for row, name in enumerate(self._names)}
-        matcher = Matcher(works, {id_: rows[id_] for id_ in known_ids})
-        self._citers, self._spellings, is_first = _distinct(works)
-        batches = list(_batches(works, is_first))
-        self._n_batches, is_long = len(batches), len(batches) >= _BATCHES_FOR_WORKERS
-        self._outcomes = pool.map(partial(_matched, matcher, len(ids)), batches, is_long)
-
-    def finish(self, works: Sequence[Work]) -> References:
-        """Collect the matches, and pool the other spellings into cited works."""
-        texts, outcomes = [CitedWorks.of(map(described, works)).text], [np.zeros((0, 3), np.int32)]
-        self.unmatched: list[str] = []
-        with progress.task("Matching references", self._n_batches) as advance:
-            for outside, outcome, unmatched in self._outcomes:
-                texts.append(outside.text)
-                outcomes.append(outcome)
-                self.unmatched = [*self.unmatched, *unmatched][:_EXAMPLES]
-                advance(1)
-        # For each spelling: its place in `_names`, how it was matched, and its column.
-        self._targets, self._methods, is_outside = np.concatenate(outcomes).T
-        self._columns = np.where(self._targets < len(works), self._targets, -1)
-        self._columns[is_outside > 0] = len(works) + np.arange(is_outside.sum())
-        spellings = CitedWorks(np.concatenate(texts))
-        del texts, outcomes
-        return self._pool(spellings, len(works))
-
-    def __len__(self) -> int:
-        return len(self._spellings)
-
-    @property
-    def n_unidentified(self) -> int:
-        return int((self._columns[self._spellings] < 0).sum())
-
-    def methods(self) -> Counter[str]:
-        """How many references were matched in each way."""
-        counts = np.bincount(self._methods[self._spellings], minlength=len(_METHODS)).tolist()
-        return +Counter(dict(zip(_METHODS[1:], counts[1:], strict=True)))
-
-    def links(self) -> Iterator[Link]:
-        found = regrouped(self._uses(), self._targets, len(self._names)).tocoo()
-        for source, target in zip(found.row, found.col, strict=True):
-            yield self._names[source], self._names[target], None
-
-    def _uses(self) -> sparse.coo_array:
-        """Which record has which spelling, of shape (names, spellings)."""
-        ones = np.ones(len(self), bool)
-        shape = len(self._names), len(self._targets)
-        return sparse.coo_array((ones, (self._citers, self._spellings)), shape)
-
-    def _pool(self, spellings: CitedWorks, n_records: int) -> References:
-        cites = regrouped(self._uses(), self._columns, len(spellings))[:n_records]
-        rows = np.arange(len(spellings), dtype=np.int32)
-        rows[n_records:] = -1
-        references, columns = pooled(References(cites, spellings, rows))
-        # One spelling can vouch for another, as one with both a DOI and a page does.
-        records = np.append(references.documents[columns], -1)[self._columns]
-        for number in np.flatnonzero((records >= 0) & (self._targets < 0)):
-            has_title = spellings[self._columns[number]].title
-            self._methods[number] = _METHODS.index("title" if has_title else "author_year_page")
-            self._targets[number] = records[number]
-        return references
-
-
-def _matched(
-    matcher: Matcher, n_records: int, batch: list[tuple[Style, bytes]]
-) -> tuple[CitedWorks, IntArray, list[str]]:
-    """The spellings that name a work which is no record, each one's outcome, and some unmatched.
-
-    An outcome is the row that it matches or -1, the method, and whether it is among those works.
-    """
+def _matched(matcher: Matcher, n_records: int, batch: list[tuple[Style, bytes]]) -> _Matched:
     outside, outcomes, unmatched = [], array("i"), []
     for style, lines in batch:
         for text in lines.decode().split("\n"):
@@ -346,8 +286,43 @@ def _matched(
     return CitedWorks.of_lines(outside), np.reshape(outcomes, (-1, 3)), unmatched[:_EXAMPLES]
 
 
-def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
-    """For each reference: its record, its spelling's number, and whether it is that one's first."""
+def _gathered(works: Sequence[Work], batches: Iterable[_Matched], n_batches: int) -> _Matched:
+    """The batches as one, with the records themselves ahead of the outside works."""
+    texts, outcomes, unmatched = [CitedWorks.of(map(described, works)).text], [], []
+    with progress.task("Matching references", n_batches) as advance:
+        for outside, its_outcomes, its_unmatched in batches:
+            texts.append(outside.text)
+            outcomes.append(its_outcomes)
+            unmatched += its_unmatched
+            advance(1)
+    return CitedWorks(np.concatenate(texts)), np.concatenate(outcomes), unmatched[:_EXAMPLES]
+
+
+def _pooled(
+    spellings: CitedWorks, outcomes: IntArray, uses: sparse.coo_array, n_records: int
+) -> tuple[References, IntArray, IntArray, IntArray]:
+    """The references; and each spelling's matched row, its method, and its place in `spellings`."""
+    targets, methods, is_outside = outcomes.T
+    columns = np.where(targets < n_records, targets, -1)
+    columns[is_outside > 0] = np.arange(n_records, len(spellings))
+    rows = np.arange(len(spellings), dtype=np.int32)
+    rows[n_records:] = -1
+    cites = regrouped(uses, columns, len(spellings))[:n_records]
+    references, pools = pooled(References(cites, spellings, rows))
+    # One spelling can vouch for another, as one with both a DOI and a page does.
+    records = np.append(references.documents[pools], -1)[columns]
+    for number in np.flatnonzero((records >= 0) & (targets < 0)):
+        has_title = spellings[columns[number]].title
+        methods[number] = _METHODS.index("title" if has_title else "author_year_page")
+        targets[number] = records[number]
+    return references, targets, methods, columns
+
+
+def _distinct(works: Sequence[Work], n_rows: int) -> tuple[sparse.coo_array, np.ndarray]:
+    """Which record uses which spelling, and whether each reference is its spelling's first.
+
+    A spelling is parsed and matched once, however many records have it.
+    """
     lengths = [sum(text.count(b"\n") + 1 for text in work.references.values()) for work in works]
     lists = (text.split(b"\n") for work in works for text in work.references.values())
     hashes = np.fromiter(map(hash, itertools.chain.from_iterable(lists)), np.int64, sum(lengths))
@@ -355,7 +330,8 @@ def _distinct(works: Sequence[Work]) -> tuple[IntArray, IntArray, np.ndarray]:
     is_first = np.zeros(len(hashes), bool)
     is_first[firsts] = True
     spellings = (np.cumsum(is_first, dtype=np.int32) - 1)[firsts[groups]]
-    return np.repeat(np.arange(len(works), dtype=np.int32), lengths), spellings, is_first
+    ends = np.repeat(np.arange(len(works), dtype=np.int32), lengths), spellings
+    return sparse.coo_array((np.ones(len(hashes), bool), ends), (n_rows, len(firsts))), is_first
 
 
 def _batches(works: Sequence[Work], is_first: np.ndarray) -> Iterator[list[tuple[Style, bytes]]]:
@@ -402,14 +378,16 @@ def _report_none(can_cite: bool, findings: Findings) -> None:
         )
 
 
-def _report(resolution: _Resolution, references: References, findings: Findings) -> None:
-    methods = resolution.methods()
-    findings.references, findings.matched_references = len(resolution), dict(methods)
-    summary = f"{methods.total():,} of {len(resolution):,} references match a record"
+def _report(used: IntArray, unmatched: list[str], findings: Findings) -> None:
+    """Say how the references matched, from the number in `_METHODS` of each."""
+    counts = np.bincount(used, minlength=len(_METHODS)).tolist()
+    methods = +Counter(dict(zip(_METHODS[1:], counts[1:], strict=True)))
+    findings.references, findings.matched_references = len(used), dict(methods)
+    summary = f"{methods.total():,} of {len(used):,} references match a record"
     if not methods and findings.formats == ["papers"]:
-        findings.note(f"None of {len(resolution):,} references is to another of the papers.")
-    elif methods.total() <= _ALMOST_NONE * len(resolution):
-        examples = ", ".join(map(quoted, resolution.unmatched))
+        findings.note(f"None of {len(used):,} references is to another of the papers.")
+    elif methods.total() <= _ALMOST_NONE * len(used):
+        examples = ", ".join(map(quoted, unmatched))
         findings.warn(
             f"Only {summary}. The others are such as {examples}. Export records that cite one "
             "another, such as a whole field over many years."
@@ -419,7 +397,3 @@ def _report(resolution: _Resolution, references: References, findings: Findings)
             f"{count:,} by {_METHOD_WORDING[way]}" for way, count in methods.most_common()
         )
         findings.note(f"{summary} ({ways}).")
-    if outside := int((references.documents < 0).sum()):
-        findings.note(f"Cited works that are not among the records: {outside:,}.")
-    if vague := resolution.n_unidentified:
-        findings.note(f"References that name no work, such as [No title captured]: {vague:,}.")
