@@ -109,17 +109,15 @@ def parse_all(
                 parse_cache.recall(earlier.records.get(page.id), page, file, dialects[page.format])
     unread = [(page, file) for page, file in found if not page.recalled]
     caches = context.options.caches_parse and not keep_source
-    parse = partial(_outcome, dialects, keep_source, caches, len(files) > 1)
+    parse = partial(_outcomes, dialects, keep_source, caches, len(files) > 1)
     pages, taken = [], set[str]()
     with progress.task("Reading files", len(files)) as advance, workers() as pool:
-        outcomes = pool.map_batched(
-            partial(_each, parse), unread, [file.size for _, file in unread]
-        )
+        made = pool.map_batched(parse, unread, [file.size for _, file in unread])
         for page, file in found:
             advance(1)
             # A recalled page whose id is taken cannot use the counts that are stored under it.
             if not page.recalled or page.id in taken:
-                page, file.guess, error = parse((page, file)) if page.recalled else next(outcomes)
+                page, file.guess, error = parse([(page, file)])[0] if page.recalled else next(made)
                 if error and skip_faulty:
                     continue
                 if error:
@@ -134,32 +132,30 @@ def parse_all(
     return pages
 
 
-def _each(function: Callable[[Any], Any], items: list[Any]) -> list[Any]:
-    return list(map(function, items))
-
-
-def _outcome(
+def _outcomes(
     dialects: dict[str, Dialect],
     keep_source: bool,
     caches: bool,
     skips_binary: bool,
-    unread: tuple[Page, InputFile],
-) -> tuple[Page, str, LinkTopicsError | None]:
-    """A parsed page, any doubt about its encoding, and any error. It changes nothing else."""
-    page, file = unread[0].unread(), copy(unread[1])
-    dialect, key = dialects[page.format], None
-    with suppress(LinkTopicsError):
-        # Before any text is read, or a note that is saved in between could get a stale record.
-        key = parse_cache.key_of(page, file, dialect) if caches else None
-    try:
-        if skips_binary and (fault := file.fault()):
-            page.not_a_document = fault
-        else:
-            _parse(file, page, dialect, keep_source)
-            page.record = parse_cache.record_of(page, file, dialect, key) if key else ""
-    except LinkTopicsError as error:
-        return page, file.guess, error
-    return page, file.guess, None
+    batch: list[tuple[Page, InputFile]],
+) -> list[tuple[Page, str, LinkTopicsError | None]]:
+    """Each parsed page, any doubt about its encoding, and any error. It changes nothing else."""
+    outcomes = []
+    for page, file in ((page.unread(), copy(file)) for page, file in batch):
+        dialect, key, error = dialects[page.format], None, None
+        with suppress(LinkTopicsError):
+            # Before any text is read, or a note that is saved in between could get a stale record.
+            key = parse_cache.key_of(page, file, dialect) if caches else None
+        try:
+            if skips_binary and (fault := file.fault()):
+                page.not_a_document = fault
+            else:
+                _parse(file, page, dialect, keep_source)
+                page.record = parse_cache.record_of(page, file, dialect, key) if key else ""
+        except LinkTopicsError as raised:
+            error = raised
+        outcomes.append((page, file.guess, error))
+    return outcomes
 
 
 def parsed_again(page: Page, dialects: dict[str, Dialect], context: Context) -> Page:

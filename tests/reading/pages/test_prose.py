@@ -1,10 +1,12 @@
 """Where a link could go, and which names are mentioned there."""
 
+import random
 import re
 
 import pytest
 
 from linktopics.files.context import Context
+from linktopics.notes import names_in_prose
 from linktopics.notes.names_in_prose import MentionFinder
 from linktopics.notes.page import Page
 from linktopics.reading.folders import open_pages
@@ -127,3 +129,22 @@ def test_an_entity_for_a_private_use_character_is_no_mask(read, folder):
     notes = {"a.md": '&#xF0001; icon &#983040; <a href="b.md">bee</a>', "b.md": "other"}
     result = read(folder(notes), min_documents=1, max_share=1)
     assert result.bags[0] == {"icon": 1, "bee": 1} and not result.findings.left_out
+
+
+def test_names_in_many_texts_are_those_that_trying_each_position_finds(monkeypatch):
+    monkeypatch.setattr(names_in_prose, "_LINES_AT_ONCE", 7)
+    rng, words = random.Random(0), ["oak", "elm", "fir", "yew", "añil"]
+    names = {" ".join(rng.choices(words, k=rng.randint(2, 4))) for _ in range(30)} | {"yew"}
+    texts = [" ".join(rng.choices([*words, "\n", ","], k=rng.randrange(40))) for _ in range(50)]
+
+    def tried(text):
+        rest = text.split(" ")
+        while rest:
+            length = next((n for n in (4, 3, 2, 1) if " ".join(rest[:n]) in names), 0)
+            yield from [" ".join(rest[:length])] * bool(length)
+            rest = rest[length or 1 :]
+
+    finder = MentionFinder({}, ["en"]).with_names({name: [name] for name in names})
+    found = finder.targets(texts)
+    assert found == [list(tried(text)) for text in texts] and sum(map(len, found)) > 100
+    assert list(finder.stems_in(texts)) == [set(text.split()) for text in texts]

@@ -79,7 +79,7 @@ def events(text: str) -> Iterator[Event]:
             tag, value = "", None
             if type(kind) is dict:
                 kind, value = kind.popitem()
-                if kind == "Start" or kind == "End":
+                if kind in ("Start", "End"):
                     tag, value = value.popitem() if type(value) is dict else (value, None)
             yield kind, tag, value, offsets[place["start"]], offsets[place["end"]]
         start = end

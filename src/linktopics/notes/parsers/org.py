@@ -59,7 +59,7 @@ def parse(source: str, page: Page, dialect: Dialect) -> None:
     excluded = {"noexport", *_words(_EXCLUDE_TAGS, source)}
     public = Masked(source, page)
     if subtrees := _private_subtrees(public.text, excluded):
-        page.private_part = Page(page.id, page.path, page.format, page.file)
+        page.private_part = page.unread()
         private = Masked(source, page.private_part)
         public.text, private.text = _split(public.text, subtrees)
         _parse(private, dialect)
