@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score as ari
 from benchmarks.synthetic import plant
 from linktopics.base.fields import from_tree, to_tree
 from linktopics.base.threads import serial_map, single_threaded_blas, thread_map
-from linktopics.communities import consensus, inference
+from linktopics.communities import candidates, inference
 from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import Communities, estimate_number
 from linktopics.communities.search import update_communities
@@ -55,8 +55,8 @@ def test_a_given_number_is_kept_with_the_finer_groups_below_it():
 
 def test_a_start_fills_its_empty_groups_unless_too_few_points_differ():
     points = np.float32([[0, 0], [0, 1], [9, 0], [9, 0], [0, 0]])
-    assert consensus._fill_empty_groups(points, np.int32([2] * 5), 2).tolist() == [0, 0, 1, 1, 0]
-    assert consensus._fill_empty_groups(points, np.int32([2] * 5), 4).tolist() == [0, 2, 1, 1, 0]
+    assert candidates._fill_empty_groups(points, np.int32([2] * 5), 2).tolist() == [0, 0, 1, 1, 0]
+    assert candidates._fill_empty_groups(points, np.int32([2] * 5), 4).tolist() == [0, 2, 1, 1, 0]
 
 
 def test_groups_that_link_only_across_are_found():
@@ -193,7 +193,7 @@ def test_documents_on_no_shared_subject_are_strays_and_unlinked_ones_are_marked(
 
 def test_the_threads_decide_nothing(monkeypatch):
     monkeypatch.setattr(inference, "_ROWS_PER_CHUNK", 64)
-    monkeypatch.setattr(consensus, "_SAMPLE_RANGE", (150, 150))
+    monkeypatch.setattr(candidates, "_SAMPLE_RANGE", (150, 150))
     counts, links, communities, _ = nested(300, 2, 2)
     with thread_map(3) as map_:
         threaded = find(counts, links, map_=map_)
