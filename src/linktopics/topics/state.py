@@ -93,14 +93,16 @@ def expand_tokens(counts: Sparse) -> Tokens:
     """Turn word counts, shape (D, V), into one entry for each token, all in topic 0."""
     starts = np.zeros(counts.shape[0] + 1, np.int64)
     np.cumsum(document_lengths(counts), out=starts[1:])
-    words = np.empty(starts[-1], np.int32)
-    _repeat(counts.indices, counts.data, words)
+    words = np.repeat(counts.indices.astype(np.int32, copy=False), counts.data)
     return Tokens(starts, words, np.zeros(len(words), np.uint16))
 
 
 def count_tokens(tokens: Tokens, n_words: int, n_topics: int) -> Counts:
     """Tabulate the tokens' topics."""
-    doc_topic = _empty_doc_topic(tokens, padded(n_topics))
+    # Two bytes per count halve the memory traffic of reading linked documents.
+    lengths = np.diff(tokens.starts)
+    kind = np.uint16 if lengths.max(initial=0) <= np.iinfo(np.uint16).max else np.int32
+    doc_topic = aligned_zeros((len(lengths), padded(n_topics)), kind)
     word_topic = aligned_zeros((n_words, padded(n_topics)), np.int32)
     _count_topics(tokens, doc_topic, word_topic)
     return Counts(doc_topic, word_topic, word_topic.sum(axis=0, dtype=np.int64))
@@ -122,12 +124,6 @@ def add_by_label(rows: IntArray, labels: IntArray, sums: IntArray) -> None:
             target[column] += source[column]
 
 
-def _empty_doc_topic(tokens: Tokens, width: int) -> IntArray:
-    """Allocate N_dk. Two bytes per count halve the memory traffic of reading linked documents."""
-    short = np.diff(tokens.starts).max(initial=0) <= np.iinfo(np.uint16).max
-    return aligned_zeros((len(tokens.starts) - 1, width), np.uint16 if short else np.int32)
-
-
 @kernel(allocates=False)
 def _count_topics(tokens: Tokens, doc_topic: IntArray, word_topic: IntArray) -> None:
     """Add the tokens to N_dk and N_kv."""
@@ -142,12 +138,3 @@ def _sum_rows(starts: IntArray, values: IntArray, sums: IntArray) -> None:
     for row in range(len(sums)):
         for entry in range(starts[row], starts[row + 1]):
             sums[row] += values[entry]
-
-
-@kernel(allocates=False)
-def _repeat(values: IntArray, times: IntArray, repeated: IntArray) -> None:
-    filled = 0
-    for entry in range(len(values)):
-        for _ in range(times[entry]):
-            repeated[filled] = values[entry]
-            filled += 1
