@@ -10,6 +10,7 @@ from linktopics.topics import link_regression
 from linktopics.topics.link_regression import LinkRegression, Objective, lexical_terms, maximise
 from linktopics.topics.link_score import (
     HingeLoss,
+    Pairs,
     SigmoidLoss,
     block_terms,
     draw_lambdas,
@@ -102,6 +103,18 @@ def test_lambda_follows_the_integrand_of_eq_42(zeta):
     cumulative = integrate.cumulative_trapezoid(density, roots, initial=0)
     test = stats.kstest(np.sqrt(drawn), lambda x: np.interp(x, roots, cumulative / cumulative[-1]))
     assert test.pvalue > 0.001
+
+
+def test_word_products_hold_for_unsorted_pairs_and_empty_documents_in_any_pieces(monkeypatch):
+    rng = np.random.default_rng(0)
+    dense = rng.random((9, 40), np.float32) * (rng.random((9, 40)) < 0.4)
+    dense[[0, 8]] = 0
+    pairs = Pairs(*rng.integers(9, size=(2, 60), dtype=np.int32), np.ones(60, np.int8))
+    for entries in (10**6, 20):
+        monkeypatch.setattr(link_regression, "_ENTRIES_PER_PIECE", entries)
+        products = link_regression.word_products(sparse.csr_array(dense), pairs)
+        assert np.array_equal(products.toarray(), dense[pairs.source] * dense[pairs.target])
+        assert products.data.all()
 
 
 def test_tuned_word_vectors_are_scikit_learns_sublinear_tfidf():

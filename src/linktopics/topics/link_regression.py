@@ -10,6 +10,7 @@ conjugate gradients.
 """
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -35,6 +36,9 @@ from linktopics.topics.settings import WeightPrior
 
 # A warm-started step need not be solved exactly, since the next update goes on from it.
 _CG_ITERATIONS = 12
+# The relative residual that ends them sooner: for a single Newton step, and for one of several,
+# whose successor corrects it.
+_CG_TOLERANCE, _TRUNCATED_CG_TOLERANCE = 1e-8, 0.03
 # Newton's method converges quadratically, so a step that gains this share leaves next to nothing.
 _LAST_GAIN = 5e-4
 # The blocks were fitted to these very links, so they predict them far too well, however many there
@@ -99,6 +103,10 @@ class Objective(NamedTuple):
         """The gradient (eq 59 to 61, or 70 to 72), and the curvature of each pair's loss."""
         slope, curvature = self.loss.derivatives(self.margins(weights))
         return self.design.transposed_times(self.sign * slope) - self.precision * weights, curvature
+
+    def hessian_times(self, curvature: FloatArray, vector: FloatArray) -> FloatArray:
+        """The negated Hessian times `vector`, with the `curvature` from `derivatives`."""
+        return self.design.gram_times(curvature, vector) + self.precision * vector
 
 
 class Problem(NamedTuple):
@@ -218,40 +226,27 @@ class LinkRegression:
 def maximise(objective: Objective, weights: FloatArray, steps: int, products: int) -> FloatArray:
     """Take up to `steps` Newton steps from `weights`, halving any that would lose.
 
-    Each is solved by at most `products` iterations of conjugate gradients. Given λ the hinge
-    objective is quadratic, so one step solved in full reaches its maximum.
+    Each is solved by at most `products` iterations of conjugate gradients, preconditioned by the
+    Hessian's diagonal. Given λ the hinge objective is quadratic, so one step solved in full reaches
+    its maximum.
     """
     squares, value = objective.design.squared(), objective.value(weights)
+    linalg, shape = scipy.sparse.linalg, (len(weights),) * 2
+    tolerance = _CG_TOLERANCE if steps == 1 else _TRUNCATED_CG_TOLERANCE
     for _ in range(steps):
         gradient, curvature = objective.derivatives(weights)
+        hessian = linalg.LinearOperator(
+            shape, partial(objective.hessian_times, curvature), dtype=float
+        )
         diagonal = squares.transposed_times(curvature) + objective.precision
-        step = _newton_step(objective, gradient, curvature, diagonal, products)
+        jacobi = linalg.LinearOperator(shape, lambda vector, by=diagonal: vector / by, dtype=float)
+        step = linalg.cg(hessian, gradient, M=jacobi, maxiter=products, rtol=tolerance)[0]
         while (reached := objective.value(weights + step)) < value:
             step /= 2
         weights, gain, value = weights + step, reached - value, reached
         if gain < _LAST_GAIN * abs(value):
             break
     return weights
-
-
-def _newton_step(
-    objective: Objective,
-    gradient: FloatArray,
-    curvature: FloatArray,
-    diagonal: FloatArray,
-    products: int,
-) -> FloatArray:
-    """Solve H · step = gradient, preconditioned by H's `diagonal`. H is the negated Hessian."""
-    shape = (len(gradient),) * 2
-
-    def hessian(vector: FloatArray) -> FloatArray:
-        return objective.design.gram_times(curvature, vector) + objective.precision * vector
-
-    jacobi = scipy.sparse.linalg.LinearOperator(
-        shape, lambda vector: vector / diagonal, dtype=np.float64
-    )
-    operator = scipy.sparse.linalg.LinearOperator(shape, hessian, dtype=np.float64)
-    return scipy.sparse.linalg.cg(operator, gradient, M=jacobi, maxiter=products, rtol=1e-8)[0]
 
 
 def topic_products(doc_topic: np.ndarray, lengths: IntArray, pairs: Pairs, n_topics: int) -> Sparse:
@@ -317,9 +312,10 @@ def _word_products(words: SparseRows, pairs: Pairs, dense: FloatArray, out: Spar
         if pair == 0 or pairs.source[pair - 1] != source:
             for entry in range(words.starts[source], words.starts[source + 1]):
                 dense[words.columns[entry]] = words.values[entry]
-        ahead = words.starts[pairs.target[min(pair + 2, n_pairs - 1)]]
-        lanes.prefetch(words.columns, ahead)
-        lanes.prefetch(words.values, ahead)
+        ahead = pairs.target[min(pair + 2, n_pairs - 1)]
+        for entry in range(np.int64(words.starts[ahead]), np.int64(words.starts[ahead + 1]), WIDTH):
+            lanes.prefetch(words.columns, entry)
+            lanes.prefetch(words.values, entry)
         for entry in range(words.starts[target], words.starts[target + 1]):
             value = dense[words.columns[entry]] * words.values[entry]
             out.columns[filled], out.values[filled] = words.columns[entry], value
