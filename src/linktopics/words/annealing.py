@@ -178,28 +178,15 @@ class Annealer:
         """Slow chains, whose steps in β grow geometrically once the strongest pair is felt."""
         scale = 1 + self._weight * self._length * np.abs(self._field.phi.values).max()
         betas = np.expm1(np.linspace(0.0, np.log1p(scale), steps + 1)) / scale
-        return Chains(None, *self._walk(None, n_chains, betas), np.zeros(n_chains), betas)
+        return Chains(None, *self._move(None, n_chains, betas), np.zeros(n_chains), betas)
 
     def anneal(self, mode: int, n_chains: int, steps: int) -> Chains:
         """Chains from one mode, through `steps` even steps in β."""
         betas = np.linspace(0.0, 1.0, steps + 1)
-        documents, log_weights = self._walk(mode, n_chains, betas)
+        documents, log_weights = self._move(mode, int(n_chains), betas)
         joint = documents @ self._starts.T + self._length * self._modes.elbos
         responsibilities = joint[:, mode] - np.logaddexp.reduce(joint, axis=1)
         return Chains(mode, documents, log_weights, responsibilities, betas)
-
-    def _walk(
-        self, mode: int | None, n_chains: int, betas: FloatArray
-    ) -> tuple[Sparse, FloatArray]:
-        path = self._path(mode)
-        shares = np.exp(path.log_shares)
-        blocks, weights = [], []
-        for size in self._batches(n_chains):
-            counts = self._rng.multinomial(self._length, shares / shares.sum(), size)
-            weights.append(_anneal_chains(path, betas, self._length, counts, self._stream()))
-            blocks.append(sparse.csr_array(counts))
-        documents = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
-        return documents, np.concatenate(weights)
 
     def _sweep_cost(self) -> float:
         """The work of one sweep of one chain, in entries of Φ."""
@@ -212,27 +199,28 @@ class Annealer:
         return self._move(mode, documents, np.ones(sweeps + 1))[0]
 
     def _move(
-        self, mode: int | None, documents: Sparse, betas: FloatArray
+        self, mode: int | None, starts: Sparse | int, betas: FloatArray
     ) -> tuple[Sparse, FloatArray]:
-        """Take `documents` through `betas`. Returns where they end, and their log weights."""
-        path, blocks, weights, first = self._path(mode), [], [], 0
-        for size in self._batches(documents.shape[0]):
-            counts: IntArray = documents[first : first + size].toarray()
-            weights.append(_anneal_chains(path, betas, self._length, counts, self._stream()))
+        """Take documents through `betas`. Returns where they end, and their log weights.
+
+        `starts` is the documents, or how many to draw from q.
+        """
+        field, rng, blocks, weights = self._field, self._rng, [], []
+        log_shares = field.theta if mode is None else self._starts[mode]
+        path = _Path(field.phi, self._weight, log_shares, field.theta - log_shares)
+        count = starts if isinstance(starts, int) else starts.shape[0]
+        shares, size = np.exp(log_shares), max(1, _CELLS // len(log_shares))
+        for first in range(0, count, size):
+            if isinstance(starts, int):
+                n_drawn = min(size, count - first)
+                counts = rng.multinomial(self._length, shares / shares.sum(), n_drawn)
+            else:
+                counts = starts[first : first + size].toarray()
+            stream = rng.integers(2**64, size=1, dtype=np.uint64)
+            weights.append(_anneal_chains(path, betas, self._length, counts, stream))
             blocks.append(sparse.csr_array(counts))
-            first += size
-        return sparse.vstack(blocks, format="csr"), np.concatenate(weights)
-
-    def _path(self, mode: int | None) -> _Path:
-        log_shares = self._field.theta if mode is None else self._starts[mode]
-        return _Path(self._field.phi, self._weight, log_shares, self._field.theta - log_shares)
-
-    def _stream(self) -> Stream:
-        return self._rng.integers(2**64, size=1, dtype=np.uint64)
-
-    def _batches(self, count: int) -> list[int]:
-        size = max(1, _CELLS // len(self._field.theta))
-        return [min(size, count - first) for first in range(0, count, size)]
+        documents = blocks[0] if len(blocks) == 1 else sparse.vstack(blocks, format="csr")
+        return documents, np.concatenate(weights)
 
 
 def combine(strata: list[Chains]) -> Estimate:

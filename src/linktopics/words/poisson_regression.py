@@ -12,7 +12,6 @@ sparse rows, and solves the quadratic model by coordinate descent.
 
 import math
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -30,26 +29,19 @@ _MIN_GROWTH = 40  # of the working set in a step. A Hessian this small costs les
 _WORDS_PER_CHUNK = 16
 
 
-class _Regression(NamedTuple):
-    intercept: float
-    coefficients: FloatArray
-
-
-class Regressions(NamedTuple):
-    """The regressions of several words."""
-
-    intercepts: FloatArray
-    coefficients: Sparse  # A row for each word that is explained.
-
-
 def fit_published(counts: Sparse, penalty: float, map_: Map) -> tuple[FloatArray, Sparse]:
     """θ and Φ: the normalised intercepts, and half the mean of each pair's two coefficients."""
     intercepts, coefficients = regress_all(counts, penalty, map_)
     return log_softmax(intercepts), sparse.csr_array((coefficients + coefficients.T) / 4)
 
 
-def regress_all(counts: Sparse, penalty: float, map_: Map, tolerance: float = 1e-7) -> Regressions:
-    """Regress each column of `counts`, (n_documents, n_words), on the others. `penalty` is λ."""
+def regress_all(
+    counts: Sparse, penalty: float, map_: Map, tolerance: float = 1e-7
+) -> tuple[FloatArray, Sparse]:
+    """Regress each column of `counts`, (n_documents, n_words), on the others. `penalty` is λ.
+
+    Returns each word's intercept, and its row of coefficients.
+    """
     n_documents, n_words = counts.shape
     words = range(n_words)
     chunks = [words[first : first + _WORDS_PER_CHUNK] for first in words[::_WORDS_PER_CHUNK]]
@@ -57,25 +49,25 @@ def regress_all(counts: Sparse, penalty: float, map_: Map, tolerance: float = 1e
     intercepts, rows = zip(
         *map_with_progress(work, chunks, map_, "Fitting Poisson regressions"), strict=True
     )
-    return Regressions(np.concatenate(intercepts), sparse.vstack(rows, format="csr"))
+    return np.concatenate(intercepts), sparse.vstack(rows, format="csr")
 
 
 def _regress_words(
     by_word: SparseRows, n_documents: int, penalty: float, tolerance: float, words: range
-) -> Regressions:
+) -> tuple[FloatArray, Sparse]:
     """One chunk of the work. It reads only its arguments, so it can run in another process."""
     fits = [_regress(by_word, n_documents, word, penalty, tolerance) for word in words]
-    coefficients = sparse.csr_array(np.array([fit.coefficients for fit in fits]))
-    return Regressions(np.array([fit.intercept for fit in fits]), coefficients)
+    intercepts, rows = map(np.array, zip(*fits, strict=True))
+    return intercepts, sparse.csr_array(rows)
 
 
 @kernel
 def _regress(
     by_word: SparseRows, n_documents: int, word: int, penalty: float, tolerance: float
-) -> _Regression:
+) -> tuple[float, FloatArray]:
     """Minimise (1/n)·NLL + λ‖β‖₁ for one word, until a step gains under `tolerance`·ȳ.
 
-    `by_word` is the transposed counts, (n_words, n_documents).
+    `by_word` is the transposed counts, (n_words, n_documents). Returns the intercept and β.
     """
     n_words = len(by_word.starts) - 1
     response = np.full(n_documents, RESPONSE_OFFSET)
@@ -114,7 +106,7 @@ def _regress(
         scores += step * shift
         if gain < tolerance:
             break
-    return _Regression(math.log(total) - log_sum, beta)
+    return math.log(total) - log_sum, beta
 
 
 @kernel

@@ -238,11 +238,8 @@ class Pseudolikelihood:
         """The loss, and its gradients in θ and in the entries."""
         parts = self._map(partial(_chunk_loss, Field(theta, self.phi(entries))), self._chunks)
         loss, by_theta, by_entry = (np.sum(terms, axis=0) for terms in zip(*parts, strict=True))
-        return (
-            loss,
-            by_theta,
-            np.bincount(self._pair_of_entry, by_entry, len(entries)).astype(float),
-        )
+        by_pair = np.bincount(self._pair_of_entry, by_entry, len(entries)).astype(float)
+        return loss, by_theta, by_pair
 
 
 def _chunk_loss(
@@ -356,24 +353,20 @@ def find_candidates(counts: Sparse, weights: FloatArray, map_: Map) -> Candidate
     chunks = [(first, min(first + size, n_words)) for first in range(0, n_words, size)]
     weighted = sparse.csr_array(counts.T * weights)
     cooccurrences = weighted @ (lengths_of(counts) - 1.0)
-    blocks = map_(partial(_partners, to_rows(counts), to_rows(weighted), cooccurrences), chunks)
-    chosen = sparse.vstack([block.partners for block in blocks], format="csr")
+    work = partial(_partners, to_rows(counts), to_rows(weighted), cooccurrences)
+    partners, noises = zip(*map_(work, chunks), strict=True)
+    chosen = sparse.vstack(partners, format="csr")
     mutual = sparse.triu(chosen.multiply(chosen.T), k=1, format="csr").tocoo()
-    noise = np.concatenate([block.noise for block in blocks])[cooccurrences > 0]
+    noise = np.concatenate(noises)[cooccurrences > 0]
     pairs = PairIndices(mutual.row.astype(np.int32), mutual.col.astype(np.int32))
     return Candidates(pairs, float(np.median(noise)) if len(noise) else 0.0)
 
 
-class _Block(NamedTuple):
-    partners: Sparse
-    noise: FloatArray
-
-
 def _partners(
     documents: SparseRows, postings: SparseRows, cooccurrences: FloatArray, words: tuple[int, int]
-) -> _Block:
+) -> tuple[Sparse, FloatArray]:
     eligible, noise = _screen(documents, postings, cooccurrences, *words, _MAX_PARTNERS)
-    return _Block(sparse.csr_array(eligible), noise)
+    return sparse.csr_array(eligible), noise
 
 
 @kernel
