@@ -17,7 +17,6 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import clone
 
 from linktopics.base import progress
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
@@ -31,13 +30,13 @@ from linktopics.base.errors import (
 from linktopics.corpus import corpus as splits
 from linktopics.corpus.corpus import Corpus
 from linktopics.corpus.references import regrouped
-from linktopics.corpus.training_data import Lexicon
+from linktopics.corpus.training_data import Lexicon, training_corpus
 from linktopics.describing.cited_works import Citations, years_of
 from linktopics.estimators.link_topic_model import LinkTopicModel
 from linktopics.evaluation import baselines
 from linktopics.evaluation.baselines import Scorer
 from linktopics.model.fitted import FittedModel
-from linktopics.model.fitting import embedder
+from linktopics.model.fitting import embedder, fit_model
 from linktopics.naming.profiles import row_of
 from linktopics.ranking import retrieval
 from linktopics.ranking.scorer import PairScorer
@@ -314,7 +313,7 @@ def evaluate_links(
     baselines: bool = True,
     seed: int = 0,
 ) -> dict[str, Any]:
-    """Fit a copy of `estimator` for each fold, and rank the links that it did not see.
+    """Fit each fold with the parameters of `estimator`, and rank the links that it lacks.
 
     `folds` is a fold for each document, or a number of random folds. With `protocol="links"` it is
     the number of trials. An estimator with `ranker=False` gives only the model's own score.
@@ -381,7 +380,8 @@ class _FittedFold(NamedTuple):
         cls, trial: Trial, estimator: LinkTopicModel, points: FloatArray | None, seed: int
     ) -> Self:
         own = False if points is None else points[trial.order[: len(trial.training)]]
-        fitted = clone(estimator).set_params(embeddings=own).fit(trial.training)._fitted
+        parameters = estimator.get_params() | {"embeddings": own}
+        fitted = fit_model(*training_corpus(trial.training), parameters, named=False)
         return cls(trial, choose_queries(trial, seed), fitted, points, estimator.n_jobs)
 
     def recommender(self, scorer: str, direction: str = "both") -> Recommender:

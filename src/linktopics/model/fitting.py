@@ -35,7 +35,7 @@ from linktopics.corpus.word_counts import HashedCounts, WordCounts
 from linktopics.model.fitted import FittedModel
 from linktopics.model.mention_search import mentions_in
 from linktopics.model.source_record import Sources
-from linktopics.naming.names import default_names
+from linktopics.naming.names import blank_names, default_names
 from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.encoder import choose_encoder
 from linktopics.ranking.ranker_training import train_ranker
@@ -43,11 +43,7 @@ from linktopics.reading.citations.editions import with_editions
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.fit import LinkFit
 from linktopics.topics.seeds import check_seeds, pseudo_counts, seed_lists
-from linktopics.topics.settings import (
-    MAX_BLOCKS,
-    default_blocks,
-    resolve_settings,
-)
+from linktopics.topics.settings import MAX_BLOCKS, default_blocks, resolve_settings
 from linktopics.topics.training import fit_topic_model
 
 _CELLS_PER_PIECE = 4_000_000  # This bounds the dense rows of θ and φ that are gathered at once.
@@ -60,6 +56,7 @@ def fit_model(
     embeddings: Any = None,
     checkpoint: Checkpoint | None = None,
     client: Any = None,
+    named: bool = True,
 ) -> FittedModel:
     """Fit a link topic model, which shares no array with the corpus.
 
@@ -68,6 +65,7 @@ def fit_model(
     parameters : the fields of `Parameters`.
     embeddings : the caller's own vectors, shape (D, dimensions), in place of that parameter.
     client : a Dask client, to sample on a cluster.
+    named : False saves naming the topics and communities, for a model that is only measured.
     """
     settings = resolve_settings(parameters, len(corpus), len(lexicon.words))
     seeds = seed_lists(parameters.get("seed_words"))
@@ -99,7 +97,7 @@ def fit_model(
     elif fit.partition and settings.variant.blocks == "wsbm" and not settings.hyper.tuned:
         remedy = "The tuned form, which is the default, allows for degrees and reads the words too."
         warn_if_degenerate(fit.partition, fit.links, fit.settings.n_blocks or 1, remedy)
-    fitted = named_model(fit, corpus, lexicon, parameters, embedded)
+    fitted = named_model(fit, corpus, lexicon, parameters, embedded, named)
     if parameters["ranker"]:
         fitted.ranker = train_ranker(
             fit,
@@ -121,6 +119,7 @@ def named_model(
     lexicon: Lexicon,
     parameters: dict[str, Any],
     embedded: StoredEmbeddings | None = None,
+    named: bool = True,
 ) -> FittedModel:
     """The model of a new `fit` of `corpus`, with its names, and as yet no ranker."""
     return FittedModel(
@@ -128,7 +127,7 @@ def named_model(
         corpus._table.take(range(len(corpus))),
         lexicon,
         HashedCounts.of(corpus.spare or WordCounts.nothing(len(corpus))),
-        default_names(fit, corpus, lexicon),
+        default_names(fit, corpus, lexicon) if named else blank_names(fit),
         None,
         storable(parameters),
         Sources.of(corpus),

@@ -146,11 +146,15 @@ class Names:
 
 def default_names(fit: LinkFit, corpus: Corpus, lexicon: Lexicon) -> Names:
     """Name every topic and community of a new fit."""
-    all_new, groups = np.full(len(corpus), -1), fit.levels[:, -1]
-    book = Phrasebook.empty().updated(all_new, corpus._table, corpus.texts or {}, lexicon, groups)
-    unnamed = [[""] * size for size in (fit.settings.n_topics, *community_counts(fit))]
-    topics, *levels = Namer(fit, lexicon, book).completed(unnamed)
-    return Names(topics, levels, default_level(fit), [], [], book)
+    names, all_new, groups = blank_names(fit), np.full(len(corpus), -1), fit.levels[:, -1]
+    book = names.phrasebook.updated(all_new, corpus._table, corpus.texts or {}, lexicon, groups)
+    topics, *levels = Namer(fit, lexicon, book).completed([names.topics, *names.levels])
+    return replace(names, topics=topics, levels=levels, phrasebook=book)
+
+
+def blank_names(fit: LinkFit) -> Names:
+    topics, *levels = ([""] * size for size in (fit.settings.n_topics, *community_counts(fit)))
+    return Names(topics, levels, default_level(fit), [], [], Phrasebook.empty())
 
 
 class Namer:
