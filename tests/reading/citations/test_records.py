@@ -170,6 +170,12 @@ def test_overlapping_exports_of_several_databases_give_each_work_once(read, tmp_
     assert result.left_out == {"duplicate_records": 20}
 
 
+@pytest.mark.parametrize("titles", [("BEES", "Bees"), ("Bees", "BEES")])
+def test_a_merged_record_has_the_title_that_is_not_in_capitals(read, write, titles):
+    export = "".join(f"PT J\nTI {title}\nUT WOS:1\nER\n" for title in titles)
+    assert read(write("a.txt", export)).corpus.titles == ["Bees"]
+
+
 def test_chapters_that_share_a_doi_stay_apart(read, write):
     chapters = "".join(f"PT B\nTI Chapter {n}\nDI 10.5555/book\nUT WOS:{n}\nER\n" for n in (1, 2))
     assert read(write("a.txt", chapters)).ids == ["10.5555/book", "WOS:2"]

@@ -158,7 +158,7 @@ def _batches(file: InputFile) -> Iterator[tuple[int, str]]:
                     lines, first_row, size = [], row, 0
         elif line.startswith("%") and depth <= 1:
             line = "\n"
-        if entry or depth > 0:
+        if (entry or depth > 0) and ("{" in line or "}" in line):
             depth += line.count("{") - line.count("}") - line.count("\\{") + line.count("\\}")
         lines.append(line)
         size += len(line)

@@ -218,6 +218,8 @@ def _absorb(work: Work, repeat: Work) -> None:
     work.other_ids += [n for n in (repeat.accession, repeat.key) if n and n not in work.names]
     for name in _FIELDS:
         setattr(work, name, getattr(work, name) or getattr(repeat, name))
+    if work.title.isupper() and repeat.title != repeat.title.upper():
+        work.title = repeat.title  # bibliometrix and older records write capitals.
     work.abstract = max(work.abstract, repeat.abstract, key=len)
     for name, value in repeat.metadata.items():
         work.metadata[name] = max(work.metadata.get(name, value), value, key=_fullness)
