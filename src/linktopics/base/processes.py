@@ -32,7 +32,7 @@ BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a wo
 _SAFE_PATH = "PYTHONSAFEPATH"
 _ENVIRONMENT_LOCK = threading.Lock()
 
-_current: ContextVar["Workers | None"] = ContextVar("workers", default=None)
+_current: ContextVar["WorkerProcesses | None"] = ContextVar("workers", default=None)
 
 
 def started_pool(n_workers: int, **options: Any) -> Any:
@@ -53,12 +53,12 @@ def started_pool(n_workers: int, **options: Any) -> Any:
 
 
 @contextmanager
-def workers() -> Iterator["Workers"]:
+def workers() -> Iterator["WorkerProcesses"]:
     """Workers that start when first needed. Nested blocks share those of the outermost."""
     if outer := _current.get():
         yield outer
         return
-    token = _current.set(own := Workers())
+    token = _current.set(own := WorkerProcesses())
     try:
         yield own
     finally:
@@ -66,7 +66,7 @@ def workers() -> Iterator["Workers"]:
         own.stop()
 
 
-class Workers:
+class WorkerProcesses:
     """Processes that share the caller's work, on the other cores that `allowed_jobs` gives."""
 
     def __init__(self) -> None:

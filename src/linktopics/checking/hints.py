@@ -17,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from linktopics.base.processes import Workers
+from linktopics.base.processes import WorkerProcesses
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.notes.dialects.dialect import route_of
 from linktopics.notes.linked_pages import LinkedPages
@@ -110,7 +110,9 @@ class UnlinkedMentions:
     The search starts at once if there are workers, and `ranked` completes it.
     """
 
-    def __init__(self, linked: LinkedPages, languages: Sequence[str], pool: Workers) -> None:
+    def __init__(
+        self, linked: LinkedPages, languages: Sequence[str], pool: WorkerProcesses
+    ) -> None:
         targets = [id_ for id_, p in linked.pages.items() if _is_published(linked, p)]
         self._finder = MentionFinder({id_: linked.names(id_) for id_ in targets}, languages)
         self._links = {id_: {link.page for link in p.links} for id_, p in linked.pages.items()}

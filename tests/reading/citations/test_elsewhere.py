@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from linktopics.base.processes import Workers
+from linktopics.base.processes import WorkerProcesses
 from linktopics.corpus import references
 from linktopics.reading.citations import pooling, records
 
@@ -47,7 +47,7 @@ def test_small_batches_through_pickles_change_nothing(outcome, monkeypatch):
         copies = pickle.loads(pickle.dumps((function, items)))
         return iter(pickle.loads(pickle.dumps(list(map(*copies)))))
 
-    monkeypatch.setattr(Workers, "map", elsewhere)
+    monkeypatch.setattr(WorkerProcesses, "map", elsewhere)
     monkeypatch.setattr(records, "_SMALLEST_BATCH", 1)
     monkeypatch.setattr(references, "_BATCH", 2)
     assert outcome() == here

@@ -6,7 +6,7 @@ import warnings
 import pytest
 
 from linktopics import check
-from linktopics.base.processes import Workers
+from linktopics.base.processes import WorkerProcesses
 
 NOTES = {
     "Bees.md": "---\ntags: [insects]\n---\n# Bees\n\nSee [[Clover]], [[Heath]] and a meadow.",
@@ -44,5 +44,5 @@ def test_reading_and_checking_are_the_same_through_pickles(outcomes, monkeypatch
     def elsewhere(self, function, items, is_long):
         return iter([pickled(pickled(function)(pickled(item))) for item in items])
 
-    monkeypatch.setattr(Workers, "map", elsewhere)
+    monkeypatch.setattr(WorkerProcesses, "map", elsewhere)
     assert outcomes() == here
