@@ -87,7 +87,7 @@ def parse(style: Style, reference: str) -> CitedWork:
     return work
 
 
-class _Record(NamedTuple):
+class _Target(NamedTuple):
     """What matching needs of a `Work`, which is too large to send to a worker."""
 
     row: int
@@ -108,14 +108,14 @@ class Matcher:
     """
 
     def __init__(self, works: Sequence[Work], names: list[str], known_ids: Iterable[str]) -> None:
-        self._by_place: dict[tuple[int | None, str], dict[str, list[_Record]]] = defaultdict(dict)
-        self._by_title: dict[bytes, list[_Record]] = defaultdict(list)
+        self._by_place: dict[tuple[int | None, str], dict[str, list[_Target]]] = defaultdict(dict)
+        self._by_title: dict[bytes, list[_Target]] = defaultdict(list)
         self._title_openings: set[bytes] = set()
         self._addresses: set[tuple[int | None, str, str]] = set()
         own: dict[str, int] = {}
         for row, work in enumerate(works):
             authors = work.metadata.get("authors")
-            record = _Record(
+            record = _Target(
                 row,
                 b"".join(_phrases(work.author)),
                 " ".join(authors) if isinstance(authors, list) else "",
@@ -164,7 +164,7 @@ class Matcher:
             found = [record for record in found if not record.has_doi]
         return (found[0].row, method) if len(found) == 1 else None
 
-    def _by_abbreviation(self, cited: CitedWork) -> list[_Record]:
+    def _by_abbreviation(self, cited: CitedWork) -> list[_Target]:
         _, author, year, _, source, volume, page = cited
         if (year, volume.lower(), _page_key(page)) not in self._addresses or "," in source:
             return []  # A source with a comma is spelt out, and pooling compares such names.
@@ -179,7 +179,7 @@ class Matcher:
             )
         ]
 
-    def _by_full_place(self, reference: str, cited: CitedWork) -> list[_Record]:
+    def _by_full_place(self, reference: str, cited: CitedWork) -> list[_Target]:
         """Match by author, year, volume and page, for journals that cite without titles."""
         if not (year := _YEAR_IN_BRACKETS.search(reference)):
             return []
@@ -192,7 +192,7 @@ class Matcher:
             and re.search(rf", {re.escape(record.volume)}\b", reference[: page.start()][-20:])
         ]
 
-    def _by_volume(self, reference: str, year: int, cited: CitedWork) -> list[_Record]:
+    def _by_volume(self, reference: str, year: int, cited: CitedWork) -> list[_Target]:
         """Match by authors, year, journal and volume, since Scopus leaves out article numbers."""
         if cited.title or not (cited.source and cited.volume):
             return []
@@ -204,7 +204,7 @@ class Matcher:
             and _coauthors_agree(reference, record)
         ]
 
-    def _at(self, author: str, year: int | None, page: str) -> list[_Record]:
+    def _at(self, author: str, year: int | None, page: str) -> list[_Target]:
         """The records with this first author, year and first page."""
         if not (candidates := self._by_place.get((year, _page_key(page)))):
             return []
@@ -212,7 +212,7 @@ class Matcher:
         surnames = itertools.accumulate(_LETTERS.findall(unaccented(author))[:6])
         return [record for surname in surnames for record in candidates.get(surname, ())]
 
-    def _by_its_title(self, reference: str, merit_of: Callable[..., int]) -> list[_Record]:
+    def _by_its_title(self, reference: str, merit_of: Callable[..., int]) -> list[_Target]:
         """The records with the longest title in the reference that its author or year confirms."""
         phrases = _phrases(reference)
         if self._title_openings.isdisjoint(phrases):
@@ -238,7 +238,7 @@ def _first_author(name: str) -> str:
     return with_initials(standard_name(name, True))
 
 
-def _coauthors_agree(reference: str, record: _Record) -> bool:
+def _coauthors_agree(reference: str, record: _Target) -> bool:
     """Whether the record has every author whom a full reference names."""
     listed = _AUTHORS.match(reference.replace(".; ", "., "))
     surnames = re.findall(r"(?:^|, )([^\W\d_]{2,})(?![\w.])", listed[0] if listed else "")
@@ -297,7 +297,7 @@ def _take_place(pieces: list[str]) -> tuple[str, str, str]:
     return pieces.pop() if has_source or volume else "", volume, page
 
 
-def _merit(record: _Record, title: bytes, phrases: list[bytes], years: list[str]) -> int:
+def _merit(record: _Target, title: bytes, phrases: list[bytes], years: list[str]) -> int:
     """How well the author and the year bear out a title: 0 if they do not."""
     surname, gaps = record.surname, [abs(int(year) - record.year) for year in years if record.year]
     if surname and any(surname in phrase for phrase in phrases[:3]):
@@ -309,7 +309,7 @@ def _merit(record: _Record, title: bytes, phrases: list[bytes], years: list[str]
 
 
 def _printed_merit(
-    reference: str, record: _Record, title: bytes, phrases: list[bytes], years: list[str]
+    reference: str, record: _Target, title: bytes, phrases: list[bytes], years: list[str]
 ) -> int:
     """As `_merit`, but the year only breaks ties: a PDF is often another version than is cited."""
     if record.surname and record.surname in b"".join(phrases).rpartition(title)[0]:
