@@ -18,7 +18,7 @@ import numpy as np
 from linktopics.base.arrays import BoolArray, IntArray
 from linktopics.corpus.languages import segmented
 from linktopics.corpus.pieces import UTF_8, PieceTable
-from linktopics.corpus.tokeniser import Tokeniser, fold
+from linktopics.corpus.tokeniser import UNSPACED, Tokeniser, fold
 from linktopics.corpus.word_forms import singular
 
 _LINE_END, _TEXT_END = "\x01", "\x02"
@@ -266,8 +266,8 @@ def _respelled(words: list[str], tokens: IntArray) -> IntArray:
 def _patterns() -> dict[str, Any]:
     import regex
 
-    unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]++"
-    part = rf"[\w--{unspaced[:-2]}--[\p{{Katakana}}\p{{Hiragana}}ー]]++"
+    unspaced = f"{UNSPACED}++"
+    part = rf"[\w--{UNSPACED}--[\p{{Katakana}}\p{{Hiragana}}ー]]++"
     word = rf"{part}(?:[-‐‑–/.]{part})*+(?:\+\+|#)?|[\p{{Katakana}}ー]++"
     sources = {"word or mark": rf"{word}|{unspaced}|\S", "unspaced": unspaced, "character": r"\X"}
     return {name: regex.compile(source, regex.V1) for name, source in sources.items()}

@@ -47,9 +47,10 @@ _TO_SPACES = bytes(c if c > 127 or chr(c).isalnum() or c in b"_+#&" else 32 for 
 _OPTIONAL_MARK = re.compile(
     "[\u00ad\u0591-\u05bd\u05bf\u05c1\u05c2\u0640\u064b-\u0652\u200c\u200d\u2060\ufe00-\ufe0f]"
 )
-_MAYBE_UNSPACED = re.compile(
-    "[\u0e00-\u109f\u1780-\u17ff\u2e80-\ua4cf\ua9e0-\uaa7f\uf900-\U0003ffff]"
-)
+UNSPACED = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
+"""A letter of a script without spaces, for the `regex` package."""
+# All those letters and kana lie in these ranges. Other letters need no closer look.
+_MAYBE_UNSPACED = re.compile("[\u0e00-\u17ff\u2e80-\uaa7f\uf900-\U0003ffff]")
 # After a lone letter. A pattern that starts with the sign is several times faster to search for.
 _SIGN = re.compile(r"([+#](?<=[a-z].)(?<![\w+#&]..)(?:(?<=\+)\+(?![+a-z])|(?<=#)(?![\w#])))")
 _LONGEST_WORD = 50  # characters. Longer tokens are hashes or encoded data.
@@ -152,9 +153,9 @@ class Tokeniser:
     def _tokens(self, piece: str) -> list[str]:
         if self.pretokenised or (piece.isascii() and piece.isalnum()):
             return [piece]
-        return (
-            segmented(piece, self.languages, self._words) if self.languages else self._words(piece)
-        )
+        if not self.languages:
+            return self._words(piece)
+        return segmented(piece, self.languages, self._words)
 
     def _words(self, text: str) -> list[str]:
         if not (self.signed_letters and ("++" in text or "#" in text)):
@@ -192,16 +193,13 @@ class Tokeniser:
 
     def numbered(self, texts: Iterable[str]) -> Iterator[IntArray]:
         """Each text's tokens as written, in order. They are numbered as they first appear."""
-        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
-        table = PieceTable(lambda piece: map(numbers.__getitem__, self._tokens(piece)))
+        table, _ = self._numbering()
         for items, sizes in table.batches(map(self._pieces, texts)):
             yield from np.split(items, sizes.cumsum())[:-1]
 
     def count_all(self, texts: Sequence[str]) -> WordCounts:
         """Counts of every token, in the order of first appearance. Forms are not yet joined."""
-        columns: dict[str, int] = defaultdict(itertools.count().__next__)
-
-        table = PieceTable(lambda piece: map(columns.__getitem__, self._tokens(piece)))
+        table, columns = self._numbering()
 
         def pieces() -> Iterator[bytes]:
             for start in range(0, len(texts), _STEP):
@@ -211,6 +209,11 @@ class Tokeniser:
         with progress.task("Counting words", len(texts)) as advance:
             rows = table.count(pieces())
         return WordCounts(rows.matrix(len(columns)), list(columns))
+
+    def _numbering(self) -> tuple[PieceTable, dict[str, int]]:
+        """A table that numbers tokens as it meets them, and the numbers that it has given."""
+        numbers: dict[str, int] = defaultdict(itertools.count().__next__)
+        return PieceTable(lambda piece: map(numbers.__getitem__, self._tokens(piece))), numbers
 
 
 def tokeniser_for(words: Sequence[str]) -> Tokeniser:
@@ -252,11 +255,10 @@ def _unicode_patterns() -> tuple[Any, Any]:
     """For a run of a script without spaces or else a word, and for one character."""
     import regex  # The standard library's \w breaks Indic and Thai words at every vowel sign.
 
-    unspaced = r"[[\p{Han}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]&&[\p{L}\p{M}]]"
     katakana = r"\p{Katakana}ー"
-    start = rf"[[\p{{L}}\p{{N}}]--{unspaced}--[{katakana}\p{{Hiragana}}]]"
+    start = rf"[[\p{{L}}\p{{N}}]--{UNSPACED}--[{katakana}\p{{Hiragana}}]]"
     part = rf"{start}[{start}\p{{M}}]*+"
     word = rf"{part}(?:_++{part})*+"
     # Hiragana straight after kanji or katakana is an ending or a particle.
     kana = rf"[{katakana}]++|(?<![\p{{Han}}{katakana}\p{{Hiragana}}])\p{{Hiragana}}++"
-    return regex.compile(rf"({unspaced}++)|({word}|{kana})", regex.V1), regex.compile(r"\X")
+    return regex.compile(rf"({UNSPACED}++)|({word}|{kana})", regex.V1), regex.compile(r"\X")

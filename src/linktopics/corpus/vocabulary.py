@@ -292,7 +292,7 @@ def _stop_lists() -> WordCounts:
     """Shape (available languages, stop words), without single letters."""
     columns, rows = defaultdict[str, int](itertools.count().__next__), CountRows()
     for code in available():
-        rows.add_tokens(columns[word] for word in of_language(code) if len(word) > 1)
+        rows.add_tokens([columns[word] for word in of_language(code) if len(word) > 1])
     return WordCounts(rows.matrix(), list(columns))
 
 

@@ -5,7 +5,6 @@ words that are too rare for the vocabulary. These may be secrets, so only their 
 """
 
 from array import array
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from hashlib import sha256
 from typing import Annotated, NamedTuple
@@ -15,8 +14,6 @@ from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, IntArray, Sparse, canonical
 from linktopics.base.fields import Array, Matrix, require
-
-_FEW = 16  # With fewer tokens, appending each is quicker than counting them.
 
 # Starts the stand-in for a hashed word. No token has a space, and the letter makes it usable.
 _MASK = "\0 x"
@@ -35,13 +32,8 @@ class CountRows:
 
     def add_tokens(self, columns: Iterable[int]) -> None:
         """Add a row, given the column of each of its tokens."""
-        if isinstance(columns, list | set) and len(columns) < _FEW:  # `matrix` adds repeats up.
-            self._columns.extend(columns)
-            self._counts.extend([1] * len(columns))
-        else:
-            counted = Counter(columns)
-            self._columns.fromlist(list(counted))
-            self._counts.fromlist(list(counted.values()))
+        self._columns.extend(columns)  # `matrix` adds the repeats up.
+        self._counts.extend([1] * (len(self._columns) - len(self._counts)))
         self._starts.append(len(self._columns))
 
     def add_rows(self, columns: IntArray, sizes: IntArray) -> None:
