@@ -1,6 +1,6 @@
 """What a user waits for, from a fit to an edit, with the peak memory.
 
-    python -m benchmarks.whole_job [fits] [demo] [cora] [notes] [large] [--notes FOLDER]
+    python -m benchmarks.whole_job [demo] [cora] [notes] [large] [--notes FOLDER]
 
 Times are CPU seconds of the whole command on one thread, unless a row says otherwise.
 """
@@ -8,8 +8,6 @@ Times are CPU seconds of the whole command on one thread, unless a row says othe
 import os
 import shutil
 import tempfile
-import time
-import warnings
 from contextlib import chdir
 from pathlib import Path
 
@@ -23,11 +21,8 @@ from benchmarks.harness import (
     row,
     run_command,
     run_parts,
-    shared_corpus,
 )
-from benchmarks.speed import tomotopy_seconds
 from benchmarks.synthetic import generate
-from linktopics import LinkTopicModel
 
 ONE_THREAD = ("--threads", 1)
 
@@ -50,22 +45,6 @@ def median_run(*arguments, before=lambda: None, **how) -> Usage:
     return sorted(once() for _ in range(3))[1]
 
 
-def fit_and_peer_seconds(data, name: str) -> tuple[float, float]:
-    warnings.simplefilter("ignore")
-    corpus = shared_corpus(data, name)
-    LinkTopicModel(n_sweeps=30, random_state=0).fit(corpus)  # Loads the kernels.
-    began = time.process_time()
-    LinkTopicModel(random_state=0).fit(corpus)
-    return time.process_time() - began, tomotopy_seconds(corpus.counts, 50, 300)
-
-
-def fits(options) -> None:
-    header("The default fit alone", "Seconds", "tomotopy's 300 sweeps", "Speed ratio")
-    for name in ("cora", "peps"):
-        (ours, peer), _ = isolated(fit_and_peer_seconds, options.data, name)
-        row(name, f"{ours:.1f}", f"{peer:.1f}", f"{peer / ours:.2f}")
-
-
 def demo(_) -> None:
     start_table()
     with tempfile.TemporaryDirectory() as folder:
@@ -85,9 +64,13 @@ def cora(options) -> None:
         show("`suggest --all` on Cora", median_run("suggest", model, "--all", *ONE_THREAD))
 
 
-def edit_a_note() -> None:
+def median_note() -> Path:
     paths = sorted(Path("notes").rglob("*.md"), key=lambda path: (path.stat().st_size, path))
-    with paths[len(paths) // 2].open("a") as note:
+    return paths[len(paths) // 2]
+
+
+def edit_a_note() -> None:
+    with median_note().open("a") as note:
         note.write("\nOne more thought on networks, search and learning.\n")
 
 
@@ -106,6 +89,10 @@ def notes(options) -> None:
             "export notes.ltm -o tables --overwrite",
         ):
             show(f"`{command}`", median_run(*command.split(), *ONE_THREAD))
+        for command in ("suggest", "related"):
+            usage = median_run(command, "notes.ltm", "--id", median_note(), *ONE_THREAD)
+            show(f"`{command} notes.ltm --id NOTE`", usage)
+        show("`search notes.ltm networks`", median_run("search", "notes.ltm", "networks"))
         usage = median_run("update", "notes.ltm", "notes", *ONE_THREAD, before=edit_a_note)
         show("`update` after one note changes", usage)
 
@@ -122,15 +109,21 @@ def write_generated(folder: Path, size: int) -> None:
 
 
 def large(options) -> None:
+    """Each job at two sizes, a factor of ten apart, on two threads."""
     start_table()
-    with tempfile.TemporaryDirectory() as folder:
-        isolated(write_generated, Path(folder), options.size)
-        fit = "fit", "large.ldac", "--links", "links.tsv", "-o", "large.ltm", "--threads"
-        for threads in (1, 2):
-            usage = run_command(*fit, threads, cwd=folder)
-            show(f"`fit` on {options.size:,} documents, {threads} thread(s)", usage)
-        usage = run_command("suggest", "large.ltm", "--all", "--threads", 2, cwd=folder)
-        show("`suggest --all` on them, 2 threads", usage)
+    for size in (options.size // 10, options.size):
+        with tempfile.TemporaryDirectory() as folder, chdir(folder):
+            isolated(write_generated, Path(folder), size)
+            for command, run in (
+                ("fit large.ldac --links links.tsv -o large.ltm --threads 2", run_command),
+                ("suggest large.ltm --id 17 --threads 2", median_run),
+                ("related large.ltm --id 17 --threads 2", median_run),
+                ("search large.ltm w17 w300", median_run),
+                ("draft large.ltm --text w17", median_run),
+                ("suggest large.ltm --all --threads 2", run_command),
+                ("related large.ltm --all --json --threads 2", run_command),
+            ):
+                show(f"`{command}`, {size:,} documents", run(*command.split()))
 
 
 def main() -> None:
@@ -138,7 +131,7 @@ def main() -> None:
     add_data(arguments)
     arguments.add_argument("--notes", type=Path, help="a folder of notes, which is copied")
     arguments.add_argument("--size", type=int, default=100_000, help="documents, for `large`")
-    run_parts(arguments, fits, demo, cora, notes, large)
+    run_parts(arguments, demo, cora, notes, large)
 
 
 if __name__ == "__main__":
