@@ -54,7 +54,6 @@ Scope: TypeAlias = dict[str, Any]  # the sizes of the dimensions, and whatever e
 # Far beyond anything that a fit gives, yet a product of two is still finite as float32.
 LARGE = 1e18
 SMALL = 1e-18
-_HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)
 
 
 class LaterVersionError(ValueError):
@@ -150,8 +149,8 @@ class Array(Rule):
     def _values(self, values: np.ndarray, scope: Scope) -> np.ndarray:
         kinds = "iu" if self._dtype.kind in "iu" else self._dtype.kind
         require(values.dtype.kind in kinds, "an array is of the right type")
-        if values.dtype == np.float16:  # NumPy is slow to compare or convert half precision.
-            values = _HALVES[values.view(np.uint16)]
+        if np.can_cast(values.dtype, self._dtype):  # Half precision is very slow to compare.
+            values = values.astype(self._dtype, copy=False)
         if values.size:
             self._range.check(values.min().item(), values.max().item(), scope)
         return np.ascontiguousarray(values, self._dtype)

@@ -34,6 +34,7 @@ class SearchLimits(NamedTuple):
     walk_width: int  # A walk keeps this many documents after each step,
     walk_work: int  # and reads about this many links to take it.
     has_projection: bool  # by which to screen the candidates
+    by_cells: bool = False  # A search by meaning reads only the nearest cells of documents.
 
 
 # The ranker's. Longer and wider walks ranked hardly better, and took most of a large search.
@@ -180,11 +181,9 @@ class Queries:
 
     @cached_property
     def nearest_in_meaning(self) -> NearestTexts:
-        vectors, own = (
-            self.select(lambda docs: docs.meaning),
-            self._set.fitted_rows(self._rows_in_set),
-        )
-        return NearestTexts.in_meaning(vectors, self.index, own, self.limits.nearest)
+        vectors, limits = self.select(lambda docs: docs.meaning), self.limits
+        own = self._set.fitted_rows(self._rows_in_set)
+        return NearestTexts.in_meaning(vectors, self.index, own, limits.nearest, limits.by_cells)
 
     @cached_property
     def meaning_walk(self) -> Sparse:

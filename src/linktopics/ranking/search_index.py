@@ -20,6 +20,7 @@ from linktopics.base.sparse_rows import (
     with_values,
     word_vectors,
 )
+from linktopics.ranking.dense_search import Cells, nearest_points
 from linktopics.ranking.link_graph import LinkPattern, WalkGraph
 from linktopics.ranking.mention_index import Mentions
 from linktopics.ranking.projection import WordToGraphProjection, graph_context
@@ -41,7 +42,6 @@ NEAREST = 200
 _SEEDS, _SEED_POWER = 30, 3
 _RANKED = 100  # Ranks among the nearest texts are cut off here, within what a search finds.
 _TOP_TEXTS = 10  # Their mean cosine says how close a good match is for one query.
-_COSINES_PER_PIECE = 4_000_000  # Bounds the memory of a search by meaning.
 # The mean embedding is shrunk as if by this many zeros, or two documents would be opposites.
 _CENTRE_PRIOR = 10
 _TRUST_LINKS, _CHANCE = 1_000, 0.1  # In a sample of this many, three standard errors are 0.1.
@@ -87,17 +87,18 @@ class NearestTexts(NamedTuple):
         return cls._sorted(found, cosines)
 
     @classmethod
-    def in_meaning(cls, vectors: FloatArray, index: "Index", own_rows: IntArray, n: int) -> Self:
-        """By centred embeddings. No index serves dense vectors, so every document is compared."""
-        n, step = min(n, len(index)), max(_COSINES_PER_PIECE // len(index), 1)
-        found = np.empty((len(vectors), n), np.int64)
-        for first in range(0, len(vectors), step):
-            rough = vectors[first : first + step] @ index.meaning.T
-            found[first : first + step] = np.argpartition(rough, -n, axis=1)[:, -n:]
+    def in_meaning(
+        cls, vectors: FloatArray, index: "Index", own_rows: IntArray, n: int, by_cells: bool
+    ) -> Self:
+        """By centred embeddings, among all the documents or those of the nearest cells."""
+        if by_cells:
+            found = index.cells.nearest(vectors, n)
+        else:
+            found = nearest_points(vectors, index.meaning, n)
         cosines = np.zeros(found.shape, np.float32)
         add_dots(vectors, index.meaning, found, cosines)  # BLAS rounds by the batch's shape.
         cosines[(cosines <= 0) | (found == own_rows[:, None])] = 0
-        return cls._sorted(found, cosines)
+        return cls._sorted(found.clip(0), cosines)
 
     @classmethod
     def _sorted(cls, found: IntArray, cosines: FloatArray) -> Self:
@@ -252,6 +253,10 @@ class Index(DocumentSet):
     def _centre(self) -> FloatArray:
         assert self.side_info.embeddings is not None
         return centre_of(self.side_info.embeddings)
+
+    @cached_property
+    def cells(self) -> Cells:
+        return Cells.of(self.meaning)
 
     @cached_property
     def meaning_trust(self) -> float:

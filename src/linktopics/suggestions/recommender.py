@@ -52,6 +52,9 @@ MOST_SUGGESTIONS = 10_000_000  # Their records would take gigabytes, so more is 
 _CANDIDATES_FOR_PAIRS = 32
 _MOST_PAIRS_PER_QUERY = 100  # Asking for more would mean scoring every pair.
 _REASONS_PER_BATCH = 2_000  # Bounds the memory of explaining a long list.
+# Comparing more than this many documents' embeddings with as many others' would take most of the
+# time, and grows with the square.
+_MANY = 15_000
 _LEAST_QUERY_COST = 100  # A query's walks take about as much memory as this many pairs.
 
 
@@ -311,10 +314,12 @@ class Recommender:
         batches = self._search(scorer, rows, n, allowed, False, lambda _, pairs: pairs)
         return ScoredPairs.concatenate(list(batches))
 
-    def queries(self, rows: IntArray, scorer: PairScorer[Queries] | None = None) -> Queries:
+    def queries(
+        self, rows: IntArray, scorer: PairScorer[Queries] | None = None, by_cells: bool = False
+    ) -> Queries:
         """The documents at `rows` as a batch of queries, which is what a scorer's signals read."""
         limits = NARROW if (scorer or self.scorer).network else WIDE
-        return Queries(self.fitted.index, self._new, rows, limits)
+        return Queries(self.fitted.index, self._new, rows, limits._replace(by_cells=by_cells))
 
     def n_scored(self, n: int, allowed: TargetFilter = NO_FILTER) -> int:
         """How many targets of a query are scored to find its best `n`."""
@@ -382,7 +387,7 @@ class Recommender:
         """
 
         def search(batch: IntArray) -> Result:
-            queries = self.queries(batch, scorer)
+            queries = self.queries(batch, scorer, min(len(rows), len(self.fitted.ids)) > _MANY)
             pairs = retrieval.top_targets(queries, scorer, n, allowed, explained)
             # Documents with nothing in common would only pad the list, in no order.
             return finish(queries, pairs.take(pairs.score > 0) if scorer.is_similarity else pairs)
