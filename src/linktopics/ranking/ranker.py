@@ -32,9 +32,8 @@ from linktopics.ranking.signals.link_signals import (
     RECIPROCITY,
     SIMILAR_TEXTS,
 )
-from linktopics.ranking.signals.meaning_signals import MEANING
 from linktopics.ranking.signals.mention_signals import MENTIONS
-from linktopics.ranking.signals.text_signals import TITLES, TRAITS, WORDS
+from linktopics.ranking.signals.text_signals import MEANING, TITLES, TRAITS, WORDS
 from linktopics.ranking.signals.untrained import model_scorer, text_scorer
 from linktopics.topics.fit import LinkFit
 

@@ -19,12 +19,11 @@ from linktopics.ranking.signals.link_signals import (
     COUPLING,
     WEAK_COUPLING,
     WEAK_LINK_WALK,
-    WEAK_TEXT_WALK,
     degree,
     most_coupled,
 )
 from linktopics.ranking.signals.mention_signals import MENTIONS, mention_matches
-from linktopics.ranking.signals.text_signals import TITLES, title_matches
+from linktopics.ranking.signals.text_signals import TITLES, WEAK_TEXT_WALK, title_matches
 from linktopics.ranking.sparse_products import (
     entries_at,
     padded,

@@ -28,12 +28,12 @@ from linktopics.ranking.search_index import (
     predicted_context,
     row_view,
 )
-from linktopics.ranking.signals.text_signals import WEAK_COSINE
+from linktopics.ranking.signals.text_signals import WEAK_COSINE, WEAK_TEXT_WALK
 from linktopics.ranking.sparse_products import compact, dots, largest, lengths, top_product
 
 # The units of the log scales. A walk from thirty texts is spread thinner than one from a few
 # neighbours, and reference lists overlap less than texts do.
-WEAK_TEXT_WALK, WEAK_LINK_WALK, WEAK_COUPLING = 0.002, 0.005, 0.02
+WEAK_LINK_WALK, WEAK_COUPLING = 0.005, 0.02
 
 
 def _links(direction: str) -> View:

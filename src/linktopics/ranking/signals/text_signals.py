@@ -1,4 +1,4 @@
-"""Signals from the two texts alone: their words and their titles."""
+"""Signals from the two texts alone: their words, their titles and their meaning."""
 
 import numpy as np
 from scipy import sparse
@@ -6,6 +6,8 @@ from scipy import sparse
 from linktopics.base.arrays import BoolArray, FloatArray, IntArray, Sparse
 from linktopics.base.sparse_rows import (
     inverse_document_frequency,
+    normalise_rows,
+    product,
     row_shares,
     row_sums,
     unit_rows,
@@ -25,7 +27,8 @@ from linktopics.ranking.search_index import DocumentSet, View, cached_view, row_
 from linktopics.ranking.sparse_products import compact, lengths, pattern, top_product
 
 COSINE = "words.cosine"
-WEAK_COSINE = 0.05  # The unit of a TF-IDF cosine's log scale.
+# The units of log scales: of a TF-IDF cosine, and of a walk from thirty texts.
+WEAK_COSINE, WEAK_TEXT_WALK = 0.05, 0.002
 BM25_K1, BM25_B = 1.5, 0.75  # The usual values.
 _TITLE_WORK = 5_000  # Titles are short, so a word that is in more of them than this says little.
 
@@ -231,3 +234,62 @@ def _trait_features(queries: Queries, targets: IntArray) -> Features:
 
 
 TRAITS = Signal(_trait_features)
+
+
+# Embeddings, which see that two texts say the same in different words.
+
+# After centring, the cosines of unrelated documents scatter by about 0.1 around zero.
+_LEAST_CLOSE = 0.2
+
+
+def _uncentred(docs: DocumentSet) -> FloatArray | None:
+    return docs.side_info.embeddings
+
+
+def _meaning(docs: DocumentSet) -> FloatArray:
+    return docs.meaning
+
+
+@row_view
+def _expanded(docs: DocumentSet) -> FloatArray:
+    """A document's meaning plus the mean of its neighbours', of unit length."""
+    return normalise_rows(docs.meaning + product(docs.surroundings, docs.index.meaning))
+
+
+def _meaning_features(queries: Queries, targets: IntArray) -> Features:
+    yield "meaning.cosine", queries.similarity(_uncentred, targets)
+    of_nearest_texts = normalise_rows(queries.seeds @ _uncentred(queries.index))
+    yield "meaning.borrowed", queries.dot(of_nearest_texts, _uncentred, targets)
+    cosine, nearest = queries.similarity(_meaning, targets), queries.nearest_in_meaning
+    yield "meaning.centred", cosine
+    yield "meaning.rank", log_scale(nearest.ranks(cosine))
+    yield "meaning.context", queries.dot(queries.select(_meaning), _expanded, targets)
+    yield "meaning.expanded", queries.similarity(_expanded, targets)
+    yield "meaning.walk", log_scale(queries.mass_at(queries.meaning_walk, targets), WEAK_TEXT_WALK)
+    yield "query.closest_meaning", nearest.scale()[:, None]
+
+
+def _explain_meaning(queries: Queries, pairs: ExplainedPairs) -> Phrases:
+    """Only of two documents that are close themselves, and not merely through their neighbours."""
+    own, targets = queries.select(_meaning)[pairs.query], pairs.targets[:, None]
+    cosines = queries.dot(own, _meaning, targets)[:, 0].tolist()
+    return [["close in meaning"] if cosine > _LEAST_CLOSE else None for cosine in cosines]
+
+
+MEANING = Signal(
+    _meaning_features, ("meaning",), _explain_meaning, lambda queries: queries.reads_meaning
+)
+
+
+MEANING_COSINES = ["meaning.own", "meaning.expanded"]
+
+
+def meaning_cosines(weight: float) -> Signal[Queries]:
+    """For the scorers that add their features up: two cosines, which sum to `weight` at most."""
+
+    def features(queries: Queries, targets: IntArray) -> Features:
+        for name, view in zip(MEANING_COSINES, (_meaning, _expanded), strict=True):
+            cosines = queries.similarity(view, targets).clip(0)
+            yield name, cosines * np.float32(weight / 2)
+
+    return Signal(features, ("meaning",), _explain_meaning)

@@ -21,9 +21,13 @@ from linktopics.ranking.scorer import (
     listed,
 )
 from linktopics.ranking.search_index import DocumentSet, NewDocuments, cached_view, row_view
-from linktopics.ranking.signals.meaning_signals import MEANING_COSINES, meaning_cosines
 from linktopics.ranking.signals.mention_signals import MENTION_BONUS
-from linktopics.ranking.signals.text_signals import PLAIN_COSINE, shared_words
+from linktopics.ranking.signals.text_signals import (
+    MEANING_COSINES,
+    PLAIN_COSINE,
+    meaning_cosines,
+    shared_words,
+)
 from linktopics.ranking.sparse_products import compact, largest, top_product
 from linktopics.topics.fit import DocumentFeatures, LinkFit
 
