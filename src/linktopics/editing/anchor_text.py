@@ -11,6 +11,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
+from itertools import chain
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from linktopics.base.errors import LinkTopicsError, warn
@@ -73,9 +74,16 @@ class Notes:
     """The files behind a model's documents, read as far as links for some `pairs` need."""
 
     def __init__(
-        self, fitted: FittedModel, pairs: Sequence[Pair], stored: StoredPages | None = None
+        self,
+        fitted: FittedModel,
+        pairs: Sequence[Pair],
+        stored: StoredPages | None = None,
+        mentioned: Sequence[Pair] | None = None,
     ) -> None:
-        """`stored` are the model's pages, where the caller has made them already."""
+        """`stored` are the model's pages, where the caller has made them already.
+
+        `mentioned` are the only pairs that may have words to link, where the caller knows that.
+        """
         self.origin = origin_of(fitted)
         stored = stored or StoredPages(self.origin, fitted.documents)
         self.context, self._rows = stored.context, fitted.rows
@@ -89,7 +97,8 @@ class Notes:
         concerned = {self.editions.get(source) for source, _ in pairs}
         population = [id_ for id_, edition in self.editions.items() if edition in concerned]
         self.n_pages, sample = len(population), _evenly(population, _SAMPLE)
-        self.linked = stored.read([*sample, *self._worth_reading(pairs)])
+        for_labels = self._linking_pages(pairs if mentioned is None else mentioned)
+        self.linked = stored.read([*sample, *chain.from_iterable(pairs), *for_labels])
         self.sample = [self.linked.pages[id_] for id_ in sample]
         """Evenly spread over the `n_pages` of the editions that the sources belong to."""
 
@@ -155,12 +164,12 @@ class Notes:
         row, links = self._rows[id_], self._links_in
         return list(links.indices[links.indptr[row] : links.indptr[row + 1]])
 
-    def _worth_reading(self, pairs: Sequence[Pair]) -> list[str]:
-        """Both ends, pages that link to each target, and pages with any link, which may be few."""
+    def _linking_pages(self, pairs: Sequence[Pair]) -> list[str]:
+        """Pages that link to each target, and pages with any link, which may be few."""
         rows = _evenly(sorted(set(self._links_in.indices.tolist())), _FOR_LABELS)
         for target in {target for _, target in pairs if target in self._rows}:
             rows += self._rows_linking_to(target)[:_FOR_LABELS]
-        return [*(id_ for pair in pairs for id_ in pair), *(self._ids[row] for row in rows)]
+        return [self._ids[row] for row in rows]
 
 
 def _link_targets(page: Page | None) -> tuple[str, set[str]] | None:

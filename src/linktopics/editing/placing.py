@@ -7,7 +7,7 @@ a whole collection is chosen from a wider pool, by how clearly the source's word
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice
+from itertools import compress, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,6 +17,7 @@ from linktopics.editing.anchor_text import Notes, Pair, editions_of
 from linktopics.editing.editor import Editor, ProposedLink
 from linktopics.model.fitted import FittedModel
 from linktopics.notes.linked_pages import StoredPages
+from linktopics.ranking.signals.mention_signals import does_mention
 from linktopics.suggestions.dismissals import origin_of
 from linktopics.suggestions.suggestion import Place, Suggestion
 
@@ -74,7 +75,8 @@ class Proposals:
         self, fitted: FittedModel, stored: StoredPages, groups: list[list[Suggestion]]
     ) -> None:
         """Read the notes of these suggestions, drop those written since, and place the rest."""
-        notes = Notes(fitted, [one[:2] for group in groups for one in group], stored)
+        pairs = [one[:2] for group in groups for one in group]
+        notes = Notes(fitted, pairs, stored, _mentioned(fitted, pairs))
         self.editor = Editor(notes)
         self._outcomes: dict[Pair, ProposedLink | str] = {}
         self.groups = [
@@ -123,6 +125,15 @@ class Proposals:
         writable = list(islice((one for one in ranked if not isinstance(self.of(one), str)), n))
         chosen = set(islice(dict.fromkeys(one[:2] for one in (*writable, *ranked)), n))
         return [one for one in pool if one[:2] in chosen]
+
+
+def _mentioned(fitted: FittedModel, pairs: list[Pair]) -> list[Pair]:
+    """Those whose source may have a name or a label of the target, by the model's own search."""
+    if not (pairs and (mentions := fitted.index.side_info.mentions)):
+        return pairs
+    sources, targets = np.array([[fitted.rows[id_] for id_ in pair] for pair in pairs]).T
+    is_unsearched = mentions.searched.checksums[sources] == 0
+    return list(compress(pairs, does_mention(fitted.index, sources, targets) | is_unsearched))
 
 
 def _candidates(recommender: "Recommender", n: int, widths: tuple[int, int]) -> list[Suggestion]:
