@@ -10,7 +10,7 @@ dense_search              the nearest embeddings
 projection                dense vectors of documents, from their words and links
 encoder, embeddings       the sentence encoder, and the vectors that a model keeps of it
 mention_index             where documents' names occur in the texts
-ranker_training           training, on the links that `holdout_rounds` hides, with `ranking_loss`
+ranker_training           training, on held-out links, with `ranking_loss`
 link_graph                random walks on the links
 sparse_products           the kernels that the signals share
 """
