@@ -42,9 +42,9 @@ def top_product(left: Sparse, right: Sparse, keep: int, work: float = _ENTRIES_P
     room = n_rows * min(keep, n) + 1
     values, columns = np.empty(room, np.float32), np.empty(room, np.int32)
     sums, starts = np.zeros(n, np.float32), np.zeros(n_rows + 1, np.int32)
-    scratch = sums, sums.view(np.int32), np.empty((n + 1, 2), np.int32), np.zeros(_BINS, np.int32)
+    scratch = sums.view(np.int32), np.empty((n + 1, 2), np.int32), np.zeros(_BINS, np.int32)
     result = values.view(np.int32), columns, starts
-    _top_product(*_parts(left), *_parts(right), keep, float(work), *scratch, *result)
+    _top_product(*_parts(left), *_parts(right), keep, float(work), sums, *scratch, *result)
     return sparse.csr_array((values[: starts[-1]], columns[: starts[-1]], starts), (n_rows, n))
 
 
@@ -107,8 +107,9 @@ def _parts(matrix: Sparse) -> tuple[FloatArray, IntArray, IntArray]:
 
 
 @kernel(inline=True)
-def _prefetch(values: FloatArray, columns: IntArray, first: int, stop: int) -> None:
+def _prefetch(values: FloatArray, columns: IntArray, starts: IntArray, row: int) -> None:
     """Start fetching the beginning of a row, since a processor cannot foresee which is next."""
+    first, stop = starts[row], starts[row + 1]
     for entry in range(first, min(stop, first + _PREFETCHED), lanes.WIDTH):
         lanes.prefetch(values, entry)
         lanes.prefetch(columns, entry)
@@ -142,7 +143,7 @@ def _top_product(
         begin, end, total = left_starts[row], left_starts[row + 1], 0.0
         for entry in range(begin, end):
             total += weights[entry]
-            _prefetch(values, columns, starts[left_columns[entry]], starts[left_columns[entry] + 1])
+            _prefetch(values, columns, starts, left_columns[entry])
         for entry in range(begin, end):
             weight, column = weights[entry], left_columns[entry]
             for other in _affordable(starts[column], starts[column + 1], work * weight / total):
@@ -283,7 +284,7 @@ def _add_sparse_dots(
         for place in range(targets.shape[1]):
             row, later = targets[query, place], _later(targets, query, place)
             if 0 <= later < len(starts) - 1:
-                _prefetch(values, columns, starts[later], starts[later + 1])
+                _prefetch(values, columns, starts, later)
             if 0 <= row < len(starts) - 1:
                 total, start, stop = np.float32(0.0), starts[row], starts[row + 1]
                 if is_sorted and stop - start > longest_read:
