@@ -5,19 +5,21 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
+import psutil
 import pytest
 
 from linktopics.base import processes
-from linktopics.base.processes import workers
+from linktopics.base.processes import allowed_processes, started_pool, workers
 
 PATIENCE = 60
 
 
 @pytest.fixture(autouse=True)
 def one_worker(monkeypatch):
-    monkeypatch.setattr(processes, "thread_count", lambda _: 2)
+    monkeypatch.setattr(processes, "allowed_processes", lambda: 2)
 
 
 def visit(folder, caller, fate, item):
@@ -53,12 +55,51 @@ def test_the_first_error_in_order_is_raised(tmp_path):
     assert (tmp_path / "1").exists()
 
 
-@pytest.mark.parametrize("size, is_daemon", [(10, False), (2**22, True)])
-def test_short_work_and_daemons_start_no_process(monkeypatch, size, is_daemon):
+@pytest.mark.parametrize("size, parent", [(10, None), (2**22, "a pool")])
+def test_short_work_and_the_workers_of_other_pools_start_no_process(monkeypatch, size, parent):
     monkeypatch.setattr(processes, "started_pool", lambda *_, **__: pytest.fail("It started."))
-    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", is_daemon)
+    monkeypatch.setattr(multiprocessing, "parent_process", lambda: parent)
     with workers() as pool:
         assert list(pool.map_batched(list, [1, 2, 3], [size] * 3)) == [1, 2, 3]
+
+
+def test_joblibs_variable_limits_the_processes(monkeypatch):
+    monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    assert allowed_processes() == 1
+
+
+def test_a_daemon_may_start_a_pool_and_stays_a_daemon(monkeypatch):
+    monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
+    with started_pool(1) as pool:
+        assert pool.submit(abs, -7).result() == 7
+    assert multiprocessing.current_process().daemon
+
+
+def test_a_worker_that_holds_much_data_is_not_replaced():
+    hold = (
+        "import os, time; os.held = b'x' * 320_000_000; time.sleep(1.1)"  # loky looks each second.
+    )
+    with started_pool(1) as pool:
+        first = pool.submit(os.getpid).result()
+        pool.submit(exec, hold).result()
+        assert pool.submit(os.getpid).result() == first
+
+
+def test_workers_end_when_their_parent_is_killed():
+    script = (
+        "import os, time\nfrom linktopics.base.processes import started_pool\n"
+        "pool = started_pool(1)\nprint(pool.submit(os.getpid).result(), flush=True)\n"
+        "time.sleep(600)"
+    )
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as parent:
+        worker = psutil.Process(int(parent.stdout.readline()))
+        parent.kill()
+        try:
+            parent.communicate(timeout=PATIENCE)  # The pipes close with their last holder.
+        finally:
+            with suppress(psutil.NoSuchProcess):
+                worker.kill()
 
 
 def test_neither_the_script_nor_a_module_of_the_working_folder_is_run_again(tmp_path):

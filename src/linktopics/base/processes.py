@@ -4,10 +4,12 @@ loky starts them without importing `__main__`, so a notebook or an unguarded scr
 """
 
 import gc
+import math
 import os
 import pickle
 import signal
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
@@ -24,29 +26,45 @@ Result = TypeVar("Result")
 
 _MOST_WORKERS = 4  # The caller unpickles every result, and cannot keep up with more.
 _TASKS_A_WORKER = 4  # A busy caller is slow to hand out the next.
-_IDLE_SECONDS = 60  # A worker whose parent was killed ends after this.
+_POLL_SECONDS = 0.5
 _BYTES_AN_ITEM = 2000  # What an empty one costs.
 _BYTES_A_BATCH = 2**18
 _MOST_BATCHES = 64  # The pickled function goes with each, and may grow with the input.
 BYTES_FOR_WORKERS = 2**22  # The caller has done this much by the time that a worker has started.
 _SAFE_PATH = "PYTHONSAFEPATH"
-_ENVIRONMENT_LOCK = threading.Lock()
+_STARTING = threading.Lock()
 
 _current: ContextVar["WorkerProcesses | None"] = ContextVar("workers", default=None)
 
 
-def started_pool(n_workers: int, **options: Any) -> Any:
-    """A loky executor whose processes import nothing from the working folder, which may be data."""
+def allowed_processes() -> int:
+    """The cores that reading may use, within `allowed_jobs` and joblib's `LOKY_MAX_CPU_COUNT`."""
     import loky
 
+    return int(min(thread_count(allowed_jobs.get()), loky.cpu_count()))
+
+
+def started_pool(n_workers: int, initializer: Callable[[], object] = tuple) -> Any:
+    """A loky executor whose processes end with this one, however that ends.
+
+    They import nothing from the working folder, which may be data.
+    """
+    from multiprocessing import current_process
+
+    import loky
+
+    env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", _SAFE_PATH: "1"}
+    prepare = partial(_prepare, os.getpid(), initializer)
     # loky's resource trackers take no `env`, so the setting has to be inherited.
-    with _ENVIRONMENT_LOCK:
+    with _STARTING:
         before, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH), "1"
+        # A daemon, such as Dask's worker, is denied children only because they would outlive it.
+        is_daemon, current_process().daemon = current_process().daemon, False
         try:
-            env = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", _SAFE_PATH: "1"}
-            pool = loky.ProcessPoolExecutor(n_workers, env=env, **options)
+            pool = loky.ProcessPoolExecutor(n_workers, env=env, initializer=prepare)
             pool.submit(os.getpid)
         finally:
+            current_process().daemon = is_daemon
             del os.environ[_SAFE_PATH]
             os.environ.update({} if before is None else {_SAFE_PATH: before})
     return pool
@@ -67,7 +85,7 @@ def workers() -> Iterator["WorkerProcesses"]:
 
 
 class WorkerProcesses:
-    """Processes that share the caller's work, on the other cores that `allowed_jobs` gives."""
+    """Processes that share the caller's work, on the other cores of `allowed_processes`."""
 
     def __init__(self) -> None:
         self._count = 0
@@ -126,21 +144,36 @@ class WorkerProcesses:
 
     @cached_property
     def _pool(self) -> Any:
-        """None on one core, and where no process can be started, as in a daemon such as Dask's."""
-        from multiprocessing import current_process
+        """None on one core, and in another pool's worker, whose siblings have the other cores."""
+        from multiprocessing import parent_process
 
-        count = min(thread_count(allowed_jobs.get()) - 1, _MOST_WORKERS)
-        if count and not current_process().daemon:
+        if not parent_process() and (count := min(allowed_processes() - 1, _MOST_WORKERS)):
             with suppress(OSError, NotImplementedError):  # Some sandboxes have no semaphores.
-                pool = started_pool(count, timeout=_IDLE_SECONDS, initializer=_prepare)
+                pool = started_pool(count, partial(gc.set_threshold, 1_000_000))
                 self._count = count
                 return pool
         return None
 
 
-def _prepare() -> None:
+def _prepare(parent: int, initializer: Callable[[], object]) -> None:
+    from loky import process_executor
+
+    # loky would take 300 MB of data for a leak, replace the worker and warn of it.
+    process_executor._MAX_MEMORY_LEAK_SIZE = math.inf
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The caller answers Ctrl-C.
-    gc.set_threshold(1_000_000)
+    threading.Thread(target=_end_with, args=[parent], daemon=True).start()
+    initializer()
+
+
+def _end_with(parent: int) -> None:
+    """If its parent is killed, a worker would wait for ever to be sent a task or to be heard."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(parent)
+        while process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(_POLL_SECONDS)
+    os._exit(1)
 
 
 _unpickled = lru_cache(1)(pickle.loads)

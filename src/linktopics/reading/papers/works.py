@@ -26,8 +26,8 @@ from queue import SimpleQueue
 from typing import Any
 
 from linktopics.base.errors import LinkTopicsError
-from linktopics.base.processes import started_pool
-from linktopics.base.threads import allowed_jobs, map_with_progress, thread_count, thread_map
+from linktopics.base.processes import allowed_processes, started_pool
+from linktopics.base.threads import map_with_progress, thread_map
 from linktopics.files import limits
 from linktopics.files.findings import Findings
 from linktopics.files.input_file import InputFile
@@ -134,7 +134,7 @@ def extract_all(files: Sequence[InputFile]) -> list[Paper | str]:
     import platformdirs
 
     cache = platformdirs.user_cache_path("linktopics", appauthor=False) / "papers"
-    n_workers = min(thread_count(allowed_jobs.get()), len(files))
+    n_workers = min(allowed_processes(), len(files))
     # The workers end first, so that after Ctrl-C no thread waits for one.
     with thread_map(n_workers) as map_, _workers(n_workers) as idle:
 
