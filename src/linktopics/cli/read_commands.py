@@ -12,7 +12,7 @@ import typer
 
 from linktopics.base.errors import LinkTopicsError
 from linktopics.cli.flag_sets import Source
-from linktopics.cli.options import Docs, check_outputs
+from linktopics.cli.options import Docs, Threads, check_outputs
 from linktopics.cli.terminal import Json, counted, note, print_json, print_table, say
 
 _NOUNS = {
@@ -25,7 +25,9 @@ _NOUNS = {
 _SHOWN = 10  # Findings of a kind that does not fail, unless --all is given.
 
 
-def inspect(context: typer.Context, docs: Docs, as_json: Json = False) -> None:
+def inspect(
+    context: typer.Context, docs: Docs, threads: Threads = -1, as_json: Json = False
+) -> None:
     """Show what is read from a collection, what is left out, and why."""
     summary = Source.of(context, docs).examine(caches_parse=False)[0].summary()
     if as_json:
@@ -96,6 +98,7 @@ def check(
     include_private: Annotated[bool, typer.Option("--include-private", help="As for fit.")] = False,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="As for fit.")] = None,
     language: Annotated[list[str] | None, typer.Option(metavar="CODE", help="As for fit.")] = None,
+    threads: Threads = -1,
     as_json: Json = False,
 ) -> None:
     """Find broken links, orphans, near-duplicates and unlinked mentions, with no fit.

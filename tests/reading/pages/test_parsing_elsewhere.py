@@ -6,6 +6,7 @@ import warnings
 import pytest
 
 from linktopics import check
+from linktopics.base import processes
 from linktopics.base.processes import WorkerProcesses
 
 NOTES = {
@@ -46,3 +47,11 @@ def test_reading_and_checking_are_the_same_through_pickles(outcomes, monkeypatch
 
     monkeypatch.setattr(WorkerProcesses, "map", elsewhere)
     assert outcomes() == here
+
+
+@pytest.mark.parametrize("command", ["check", "inspect"])
+def test_one_thread_starts_no_process(command, cli, folder, monkeypatch):
+    monkeypatch.setattr(processes, "BYTES_FOR_WORKERS", 0)
+    monkeypatch.setattr(processes, "_BYTES_A_BATCH", 1)
+    monkeypatch.setattr(processes, "started_pool", lambda *_: pytest.fail("It started."))
+    cli(command, folder({"a.md": "bees [[b]]", "b.md": "clover"}), "--threads", 1)
