@@ -1,4 +1,5 @@
 import inspect
+import re
 from dataclasses import fields
 from pathlib import Path
 
@@ -8,6 +9,8 @@ import typer
 from linktopics import read_corpus
 from linktopics.cli.flag_sets import ReadingCommand, Source
 from linktopics.cli.options import OptionalDocs
+from linktopics.notes.dialects.choosing import DIALECTS
+from linktopics.reading import formats
 
 
 @pytest.fixture
@@ -90,3 +93,9 @@ def test_a_model_can_come_before_optional_documents(docs):
 
     app(["m.ltm", *docs, "--sheet", "S"], standalone_mode=False)
     assert calls == [(Path("m.ltm"), [Path(name) for name in docs], "S")]
+
+
+def test_the_help_and_the_docstring_name_every_dialect_and_every_format_but_the_exports(cli):
+    names = {*DIALECTS, *formats.NAMES} - formats.EXPORTS | {"papers"}
+    for text in (cli("inspect", "--help").out, read_corpus.__doc__):
+        assert names <= set(re.findall(r"[\w-]+", re.sub(r"-\n +", "-", text)))

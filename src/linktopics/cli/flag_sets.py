@@ -43,16 +43,17 @@ class Source:
     format: Annotated[
         str | None,
         _option(
-            "markdown, org, rst, html, text, mediawiki, lines, table, counts, ldac, linqs, or a "
-            "citation export such as wos, scopus, pubmed, ris or bibtex. Found from the content "
-            "by default."
+            "markdown, org, rst, html, text, mediawiki, papers, lines, table, counts, ldac, linqs, "
+            "or a citation export such as wos, scopus, pubmed, ris or bibtex. Found from the "
+            "content by default."
         ),
     ] = None
     dialect: Annotated[
         str | None,
         _option(
             "obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, "
-            "mkdocs, jekyll, hugo or markdown. Found from the folder by default."
+            "mkdocs, jekyll, hugo, mdbook, quarto, starlight, vitepress or markdown. Found from "
+            "the folder by default."
         ),
     ] = None
     exclude: Annotated[

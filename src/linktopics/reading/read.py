@@ -88,11 +88,11 @@ def read_corpus(
     links : Links besides those inside the documents: an edge list or a list of them, a data
         frame, a NetworkX graph, a sparse matrix, or (source, target[, weight]) tuples.
     vocab : The words of LDA-C or LINQS counts, one a line. Found if it lies beside them.
-    format : markdown, org, rst, html, text, mediawiki, lines, table, counts, ldac, linqs, or a
-        citation export that docs/input.md names, where the content does not tell.
+    format : markdown, org, rst, html, text, mediawiki, papers, lines, table, counts, ldac, linqs,
+        or a citation export that docs/input.md names, where the content does not tell.
     dialect : The tool that a folder of notes belongs to, where its own marks do not tell:
         obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, mkdocs,
-        jekyll, hugo, or markdown for none.
+        jekyll, hugo, mdbook, quarto, starlight, vitepress, or markdown for none.
     exclude : Files to leave out of a folder, as patterns like those of `.gitignore`.
     include_private : Also read what is marked private or as a draft, what ignore files name, and
         what a symbolic link leads to outside the folder.
