@@ -105,13 +105,17 @@ class Usage(NamedTuple):
     peak: float  # GB. It is at least the caller's own peak, so keep the caller small.
 
 
-def run_command(*arguments, cwd: Path | None = None, **environment: str) -> Usage:
-    """Run the `linktopics` command, and stop with its messages if it fails."""
-    command = [sys.executable, "-m", "linktopics", *map(str, arguments)]
+def run_command(
+    *arguments, cwd: Path | None = None, program: Path | None = None, **environment: str
+) -> Usage:
+    """Run our `linktopics`, or another checkout's `program`. Stop with its messages if it fails."""
+    command = [program] if program else [sys.executable, "-m", "linktopics"]
+    environment = os.environ | environment | ({"PYTHONPATH": ""} if program else {})
+    quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
     with tempfile.TemporaryFile("w+") as log:
         began = time.perf_counter()
         process = subprocess.Popen(
-            command, cwd=cwd, env=os.environ | environment, stdout=subprocess.DEVNULL, stderr=log
+            [*command, *map(str, arguments)], cwd=cwd, env=environment, stderr=log, **quiet
         )
         _, status, usage = os.wait4(process.pid, 0)
         if status:
