@@ -1,25 +1,24 @@
-"""How many links that break `check` finds on real sites, or how long it takes on a vault.
+"""How many links that break `check` finds on real sites, or how long it and `inspect` take.
 
     python -m benchmarks.checking FOLDER... [--seed 0]
-    python -m benchmarks.checking [--notes 10000]
+    python -m benchmarks.checking --time [FOLDER...] [--against PROGRAM]
 
 Each folder is checked as it is. Then, in a copy of its repository, a twentieth of its pages are
 moved, a twentieth renamed and a twentieth deleted. The oracle shares no code with the package: it
 finds links to files with regular expressions, and asks the file system whether each leads to a file
 before and after. A link counts once for each page that holds it.
 
-In the timed vault, each note has 400 words and 8 links. One link in twenty is mistyped, and one
-note in fifty is a near copy.
+`--time` runs whole commands on every core, in turns with another checkout's `linktopics`. With no
+folder it writes vaults of two sizes, where each note has 400 words and 8 links. One link in twenty
+is mistyped, and one note in fifty is a near copy.
 """
 
-import argparse
 import os
 import random
 import re
 import shutil
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -27,6 +26,7 @@ from urllib.parse import unquote
 
 import numpy as np
 
+from benchmarks import harness
 from benchmarks.reading import papers
 from linktopics import check, read_corpus
 
@@ -154,36 +154,37 @@ def write_vault(folder: Path, count: int) -> None:
             words[position] = f"\n\n[[{target[:-1] if rng.random() < 0.05 else target}]]"
         words[25] = names[rng.integers(len(names))].lower()
         path = folder / str(number % 20) / f"{name}.md"
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(f"---\ntags: [t{number % 9}]\n---\n{' '.join(words)}\n", "utf-8")
 
 
-def time_vaults(size: int) -> None:
-    read_corpus({"warm": "the stop lists and café"})
-    print("| Notes | Broken | Orphans | Duplicates | Mentions | CPU seconds | ÷ reading |")
-    print("|--:|--:|--:|--:|--:|--:|--:|")
-    for count in (size // 10, size):
-        with tempfile.TemporaryDirectory() as folder:
-            write_vault(Path(folder), count)
-            start = time.process_time()
-            found = check(folder)
-            seconds = time.process_time() - start
-            read_corpus(folder)
-            ratio = seconds / (time.process_time() - start - seconds)
-        counts = [len(found[kind]) for kind in ("broken", "orphans", "duplicates", "mentions")]
-        cells = " | ".join(f"{number:,}" for number in (found["documents"], *counts))
-        print(f"| {cells} | {seconds:.1f} | {ratio:.1f} |", flush=True)
+def time_commands(options) -> None:
+    harness.header("Notes", "Command", *harness.compared_columns(options.against))
+    with tempfile.TemporaryDirectory() as temporary:
+        folders = options.folders
+        for count in () if folders else (options.notes // 10, options.notes):
+            folders.append(Path(temporary, f"{count:,}"))
+            harness.isolated(write_vault, folders[-1], count)
+        for folder in folders:
+            for command, *flags in (("check", "--fail-on", "none"), ("inspect",)):
+                figures = harness.compared(
+                    options.against, options.repeats, command, folder, *flags
+                )
+                harness.row(folder.name, command, *figures)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = harness.parser(__doc__)
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--notes", type=int, default=10_000)
+    parser.add_argument("--time", action="store_true", help="time the folders as they are")
+    parser.add_argument("--notes", type=int, default=10_000, help="with no folder")
+    parser.add_argument("--against", type=Path, metavar="PROGRAM", help="to compare with")
+    parser.add_argument("--repeats", type=int, default=5, help="report the fastest of this many")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
-    if not arguments.folders:
-        time_vaults(arguments.notes)
+    if arguments.time or arguments.against or not arguments.folders:
+        time_commands(arguments)
         return
     print("| Folder | Documents | Links | Broken | Unverified | Links that broke | Found |")
     print("|---|--:|--:|--:|--:|--:|--:|")

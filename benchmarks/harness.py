@@ -125,6 +125,19 @@ def run_command(
     return Usage(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss * 1024 / 1e9)
 
 
+def compared(program: Path | None, repeats: int, *arguments) -> list[str]:
+    """The figures of our fastest run of a command, and the ratios to another `program`'s."""
+    programs = [None, program.absolute()] if program else [None]
+    runs = [[run_command(*arguments, program=one) for one in programs] for _ in range(repeats)]
+    ours, *others = (min(own, key=lambda usage: usage.wall) for own in zip(*runs, strict=True))
+    ratios = (ratio for other in others for ratio in (other.wall, other.wall / ours.wall))
+    return [f"{figure:.2f}" for figure in (ours.wall, ours.peak, *ratios)]
+
+
+def compared_columns(program: Path | None) -> list[str]:
+    return ["Wall seconds", "Peak GB", *(["The other's seconds", "Speed ratio"] if program else [])]
+
+
 def row(*cells) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 

@@ -4,12 +4,22 @@ words    Raw text to counts on one thread, against scikit-learn's CountVectorize
          more collections, in any format. Each is timed whole, and cut into paragraphs.
 formats  Time and memory of reading each format, at one size and at ten times that. Each reading
          runs in a process of its own, with its imports outside the timing.
+exports  `inspect` on citation exports of 5,000, 6,000 and 50,000 records, as a whole process on
+         every core. `--against` names another checkout's `linktopics`, which takes turns with ours.
+         They are generated, or grown from each `--export` (Web of Science's plain text, or Scopus's
+         CSV) by copies in which names, titles and ids are enciphered.
 """
 
+import csv
+import itertools
+import random
+import re
+import string
 import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -135,11 +145,91 @@ def formats(options) -> None:
         harness.row(name, f"{size:,} {unit}", *figures)
 
 
+WOS_FIELD = re.compile(r"(?m)^((?:AU|AF|TI|SO|J9|JI|CR|DI|UT) )(.*(?:\n   .*)*)")
+SCOPUS_FIELDS = (
+    "Authors",
+    "Author full names",
+    "Title",
+    "Source title",
+    "DOI",
+    "References",
+    "EID",
+)
+# Initials, volumes and the words that give a reference its form stay as they are.
+WORD = re.compile(
+    r"\b(?!(?i:DOI|ARTN|WOS|https?|org|and|the|for|anonymous)\b)([A-Za-z]{3,}|[A-Z][a-z])"
+)
+ID_START = re.compile(r"\b10\.\d{4,}/|WOS:|2-s2\.0-")
+
+
+def ciphers() -> Iterator[Callable[[str], str]]:
+    """For each copy, what turns its fields into those of other works that cite one another."""
+
+    def enciphered(copy: int, table: dict[int, int], text: str) -> str:
+        parts = WORD.split(ID_START.sub(rf"\g<0>{copy:03}", text))
+        parts[1::2] = [word.translate(table) for word in parts[1::2]]
+        return "".join(parts)
+
+    for copy in itertools.count():
+        letters = "".join(random.Random(copy).sample(string.ascii_lowercase, 26))
+        table = str.maketrans(string.ascii_letters, letters + letters.upper())
+        yield partial(enciphered, copy, table)
+
+
+def grown(export: Path, folder: Path, size: int) -> Written:
+    """Web of Science gives files of up to 1,000 records, and Scopus a single one."""
+    text = export.read_text("utf-8-sig")
+    if export.suffix == ".csv":
+        csv.field_size_limit(len(text))
+        header, *rows = csv.reader(text.splitlines(keepends=True))
+        copies = (
+            [cipher(c) if name in SCOPUS_FIELDS else c for name, c in zip(header, row, strict=True)]
+            for cipher in ciphers()
+            for row in rows
+        )
+        return Written(
+            writers.write_rows(folder / export.name, header, itertools.islice(copies, size))
+        )
+    records = re.findall(r"(?ms)^PT .*?^ER$", text)
+    copies = (
+        WOS_FIELD.sub(lambda field, cipher=cipher: field[1] + cipher(field[2]), record) + "\n"
+        for cipher in ciphers()
+        for record in records
+    )
+    for first in range(0, size, 1000):
+        lines = [
+            text[: text.index("PT ")].strip(),
+            *itertools.islice(copies, min(1000, size - first)),
+            "EF",
+        ]
+        writers.write_lines(folder / f"savedrecs{first:06}.txt", lines, "utf-8-sig")
+    return Written(folder)
+
+
+def write_export(name: str | Path, folder: Path, size: int) -> Written:
+    return grown(name, folder, size) if isinstance(name, Path) else CASES[name][0](folder, size)
+
+
+def exports(options) -> None:
+    harness.header("Export", "Records", *harness.compared_columns(options.against))
+    for name in options.export or ("wos_plain", "rare_references"):
+        for size in (round(size * options.scale) for size in (5_000, 6_000, 50_000)):
+            with tempfile.TemporaryDirectory() as folder:
+                docs = harness.isolated(write_export, name, Path(folder), size)[0].docs
+                repeats = options.repeats if size < 20_000 else 1
+                figures = harness.compared(options.against, repeats, "inspect", docs)
+            harness.row(Path(name).name, f"{size:,}", *figures)
+
+
 if __name__ == "__main__":
     arguments = harness.parser(__doc__)
     harness.add_data(arguments)
     arguments.add_argument("--texts", type=Path, action="append", metavar="PATH", help="may repeat")
+    arguments.add_argument(
+        "--export", type=Path, action="append", metavar="FILE", help="may repeat"
+    )
+    arguments.add_argument("--against", type=Path, metavar="PROGRAM", help="for `exports`")
     arguments.add_argument("--only", default=",".join(CASES), metavar="FORMATS")
     arguments.add_argument("--scale", type=float, default=1.0)
     arguments.add_argument("--repeats", type=int, default=3, help="report the fastest of this many")
-    harness.run_parts(arguments, words, formats)
+    harness.run_parts(arguments, words, formats, exports)
