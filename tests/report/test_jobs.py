@@ -188,3 +188,15 @@ def test_later_papers_do_not_crowd_out_what_a_paper_should_cite(visit, papers):
     page = visit(papers[1])
     go(page, "document", papers[0].ids_[9])
     assert len(names_in(card(page, "Should cite"))) == 5
+
+
+def test_a_missing_citation_reads_from_the_later_paper_to_the_earlier(visit, papers):
+    pairs = visit(papers[1], "#/suggestions").locator(".pair")
+    expect(pairs.locator("> .muted")).to_have_text(["should cite"] * 25)
+    years = [int(name.split()[-1]) % 30 for name in names_in(pairs)]
+    assert all(citing >= cited for citing, cited in zip(years[::2], years[1::2], strict=True))
+
+
+def test_the_filter_leaves_a_phones_screen_to_the_documents(visit, vault):
+    page = visit(vault, "#/documents", **PHONE)
+    expect(page.get_by_label("Add a condition")).to_be_hidden()

@@ -48,6 +48,8 @@ def test_what_needs_every_document_is_refused_and_the_rest_says_so(cli, tmp_path
     for command in "topics", "communities":
         outcome = cli(command, path)
         assert (outcome.code, " ".join(outcome.err.split()).count(NOTE)) == (0, 1)
+    outcome = cli("serve", path, "--no-browser")
+    assert outcome.code == 1 and "Serving needs every document" in outcome.err
     jobs = lambda: export_files(model, tmp_path), lambda: to_frame(model, "documents")
     for job in (*jobs, model.trends, model.cited):
         with pytest.raises(LinkTopicsError, match="needs every document"):

@@ -61,6 +61,12 @@ def _offer(page, target):
     return page.locator(".offer", has=page.locator("mark", has_text=target))
 
 
+def test_missing_links_arrive_by_themselves_under_a_tab_that_is_in_view(open_page):
+    page = open_page(360, "#/suggestions")
+    page.locator(".pair").first.wait_for()
+    expect(page.locator("#tabs [aria-current]")).to_be_in_viewport(ratio=0.9)
+
+
 @pytest.mark.parametrize(("width", "target"), [(1280, "sable heath"), (360, "olive grove")])
 def test_a_writer_links_searches_filters_and_renames(open_page, files, width, target):
     page, file, title = open_page(width), files[0] / f"trip{width}.md", f"<img src=x> trip {width}"
@@ -97,6 +103,7 @@ def test_a_writer_links_searches_filters_and_renames(open_page, files, width, ta
     shows_only_what_passes("Suggestions")
     page.get_by_role("searchbox").fill("honey")
     shows_only_what_passes("Best matches")
+    expect(page.locator(".caution")).to_have_count(0)  # It waits for no new report.
     open_tab(page, "This note")
     offer.wait_for(state="detached")
     shows_only_what_passes("Links that it lacks")
@@ -123,6 +130,8 @@ def test_two_tabs_follow_each_others_steps(open_page, files):
     _offer(one, "lilac ridge").get_by_role("button", name="Accept").click()
     _offer(other, "lilac ridge").wait_for(state="detached")
     assert file.read_text().count("[[lilac ridge]]") == 1
+    (files[0] / "next.md").write_text("Another note.")
+    other.get_by_text("Wrote [[lilac ridge]], in shared").wait_for()
     other.get_by_role("button", name="Undo").click()
     _offer(one, "lilac ridge").wait_for()
     assert file.read_text() == text

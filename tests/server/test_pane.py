@@ -41,7 +41,7 @@ def _offers(note):
 @pytest.mark.parametrize("name", ["new/walk", "coral field"])
 def test_a_saved_note_is_answered_for_as_it_stands(session, name):
     note = _save(session, f"{name}.md", _TEXT)
-    assert (note["id"], note["broken"]) == (name, None)
+    assert (note["id"], note["broken"], note["checked"]) == (name, [], False)
     assert {"amber barn", name}.isdisjoint(_offers(note))
     assert _offers(note)["ruby marsh"]["place"]["sentence"] == _TEXT.strip()
     note = session.accept(_offers(note)["ruby marsh"]["key"], False)["note"]
@@ -49,6 +49,22 @@ def test_a_saved_note_is_answered_for_as_it_stands(session, name):
     session.accept(_offers(note)["jade cliff"]["key"], False)
     written = (session.root / f"{name}.md").read_text()
     assert written.endswith("the [[ruby marsh]] and the [[jade cliff]].\n")
+
+
+def test_broken_links_keep_up_with_a_writer_who_saves_during_every_sync(session, monkeypatch):
+    def broken(note):
+        return note["checked"], [(one["target"], one["line"]) for one in note["broken"]]
+
+    def overtaken(*arguments, real=live.updated):
+        _save(session, "typing.md", "[[ambre barn]]\n[[nowhere]]")
+        return real(*arguments)
+
+    _save(session, "typing.md", "[[ambre barn]]")
+    monkeypatch.setattr(live, "updated", overtaken)
+    session.sync()
+    assert broken(session.state()["note"]) == (True, [("ambre barn", 1), ("nowhere", 2)])
+    assert broken(_save(session, "typing.md", "More.\n\n[[nowhere]]")) == (True, [("nowhere", 3)])
+    assert broken(_save(session, "typing.md", "[[nowhere]] [[new]]")) == (False, [("nowhere", 1)])
 
 
 def test_a_link_that_was_just_deleted_is_offered(session):

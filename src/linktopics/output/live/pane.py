@@ -28,7 +28,7 @@ from linktopics.files.input_file import suffix_of
 from linktopics.model.fitted import FittedModel
 from linktopics.model.update.sync import would_add
 from linktopics.naming.profiles import standing
-from linktopics.notes.page import By, Page
+from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PageTexts, unread_page
 from linktopics.suggestions.recommender import Recommender
 
@@ -45,13 +45,14 @@ class Snapshot:
     Attributes
     ----------
     editor : None until `prepare` has run, or if there are no notes.
-    broken : the broken links of the note that was prepared for, by the digest of its text.
+    judged : the links of the note that was prepared for, by its id and their targets as written.
+        A broken one has its record, and any other None.
     """
 
     def __init__(self, fitted: FittedModel, n_jobs: int) -> None:
         self.fitted, self._n_jobs = fitted, n_jobs
         self.editor: Editor | None = None
-        self.broken: dict[tuple[str, str], list[Record]] = {}
+        self.judged: dict[tuple[str, str], Record | None] = {}
         self._matching = lru_cache(8)(
             lambda own: matching(fitted.documents, own, standing(fitted.fit))
         )
@@ -72,15 +73,17 @@ class Snapshot:
         (found,) = self.recommender().suggest(np.array([row]), _IN_PANE, reasons=False)
         pairs = [(note.id, note.id), *(one[:2] for one in found)]
         self.editor = Editor(notes := Notes(self.fitted, pairs, stored))
+        self.editor.reread([note])  # While somebody writes, it has always been saved again.
         if (page := notes.unchanged(note.id)) is None:
-            return  # It has been saved again, so another sync is due.
+            return
         # `check` needs the pages that may hold a heading or a label which the note links to.
         wanted = [link.page for link in page.links if link.page and "#" in link.target]
-        if any(link.by is By.ANCHOR for link in (*page.links, *page.other_links)):
+        if any(link.by is By.ANCHOR for link in _all_links(page)):
             wanted += [self.fitted.ids[other] for other in self.fitted.fit.links[[row]].indices]
         self.editor.reread([*(notes.linked.pages[id_] for id_ in wanted), page])
         page = notes.linked.pages[page.id]
-        self.broken[page.id, page.digest] = judged_links(notes.linked, [page])[Verdict.BROKEN]
+        broken = {one["target"]: one for one in judged_links(notes.linked, [page])[Verdict.BROKEN]}
+        self.judged = {(page.id, one.target): broken.get(one.target) for one in _all_links(page)}
         with suppress(LinkTopicsError):  # A model with a caller's embeddings takes no new text.
             recommender, rows = self.new_version(page, None)  # This builds what it searches.
             recommender.suggest(rows, _IN_PANE)
@@ -168,6 +171,8 @@ class Pane:
                 self.offers[key := pages[id_].digest + offer] = one[:2]
                 edit |= {"key": key, "reasons": one.reasons}
                 missing.append(model.document(one.target) | edit)
+        # Judging takes a pass over the collection, so only a link that is new has to wait for it.
+        links = [((id_, link.target), link.line) for link in _all_links(page)]
         self.record = {
             "id": id_,
             "title": page.own_title,
@@ -178,8 +183,15 @@ class Pane:
                 model.document(one.target) | {"linked": one.linked, "reasons": one.reasons}
                 for one in related
             ],
-            "broken": model.broken.get((id_, page.digest)),
+            "broken": [
+                one | {"line": line} for link, line in links if (one := model.judged.get(link))
+            ],
+            "checked": all(link in model.judged for link, _ in links),
         }
+
+
+def _all_links(page: Page) -> list[PageLink]:
+    return sorted((*page.links, *page.other_links), key=lambda link: link.line)
 
 
 def _edit_record(proposal: ProposedLink | str) -> Record:

@@ -51,6 +51,8 @@ class _Step(NamedTuple):
 
     key: str
     label: str
+    note: str
+    """The id of the note that it was made for."""
     file: Path
     before: bytes
     after: bytes
@@ -212,16 +214,17 @@ class Session:
     def state(self) -> Record:
         """All that the pane shows, and what a page needs to know of changes since it was built."""
         with self._lock:
-            step = self._steps[-1] if self._steps else None
+            step, embedded = self._steps[-1] if self._steps else None, self._model.fitted.embedded
             return {
                 "version": self.version,
                 "synced": self._is_synced,
                 "edition": self._edition,
                 "renames": self._renames,
                 "watching": self.root is not None,
+                "meaning": bool(embedded and embedded.encoder),
                 "problem": self._problem,
                 "note": self._shown,
-                "undo": step and {"key": step.key, "label": step.label},
+                "undo": step and {"key": step.key, "label": step.label, "note": step.note},
             }
 
     def note(self, where: Where = None) -> Record | None:
@@ -296,7 +299,8 @@ class Session:
                 proposal = editor.propose(*pair, see_also=True)
             editor.write(edit := editor.edit(proposal))
             where = "" if proposal.place else " under “See also”"
-            return self._done(f"Wrote {proposal.link}{where}", edit.file, edit.before, edit.after)
+            label = f"Wrote {proposal.link}{where}"
+            return self._done(label, pair[0], edit.file, edit.before, edit.after)
 
     def dismiss(self, key: str) -> Record:
         """Never suggest the link that was offered under `key` again."""
@@ -308,7 +312,7 @@ class Session:
                 dismissals.dismiss(root, [pair])
                 after = file.read_bytes()
             title = self._model.document(pair[1])["title"]
-            return self._done(f"Dismissed “{title}”", file, before, after)
+            return self._done(f"Dismissed “{title}”", pair[0], file, before, after)
 
     def undo(self, key: str) -> Record:
         """Take back the last step, which `key` names, unless its file has changed since."""
@@ -348,8 +352,8 @@ class Session:
             raise LinkTopicsError(_STALE)
         return editor, pair
 
-    def _done(self, label: str, file: Path, before: bytes, after: bytes) -> Record:
-        self._steps.append(_Step(secrets.token_hex(8), label, file, before, after))
+    def _done(self, label: str, note: str, file: Path, before: bytes, after: bytes) -> Record:
+        self._steps.append(_Step(secrets.token_hex(8), label, note, file, before, after))
         self._notice_own(file)
         return self.state()
 

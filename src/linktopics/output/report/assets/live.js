@@ -2,7 +2,6 @@
 
 const live = { state: null, chosen: 0, message: "", busy: false, draft: "", building: null };
 const liveEdition = Number(document.documentElement.dataset.edition);
-const livePlaces = new Set(data.documents.ids);
 const livePane = html("div", { class: "live" });
 const liveIsShown = () => livePane.isConnected;
 
@@ -53,11 +52,16 @@ async function liveFollow() {
 
 const liveNotice = html("p", { class: "caution", role: "status" });
 
-/** Have an outdated view built again. It gives way once the reader is elsewhere or moves on. */
+/**
+ * Have an outdated view built again. It gives way once the reader is elsewhere or moves on, or at
+ * once if it lacks what they came for. A search is answered afresh, and would only be slowed.
+ */
 function liveRefresh() {
   const isOutdated = live.state?.edition !== liveEdition && live.state?.synced;
   const [name] = currentParts();
-  if (!isOutdated || document.hidden || Object.hasOwn(added.views, name)) return;
+  if (!isOutdated || document.hidden || name === "search" || Object.hasOwn(added.views, name)) return;
+  const lacking = () => byId("view").querySelector(".lacking");
+  lacking()?.replaceChildren("It will be here in a moment.");
   byId("view").querySelector(".heading")?.append(liveNotice);
   if (live.building) return;
   liveNotice.textContent = "This view is being brought up to date.";
@@ -68,7 +72,7 @@ function liveRefresh() {
       // A reload would lose a draft, or a letter of a query.
       const unlessWriting = () => live.draft || currentParts()[0] === "search" || location.reload();
       addEventListener("hashchange", unlessWriting);
-      if (!document.hasFocus()) unlessWriting();
+      if (!document.hasFocus() || lacking()) unlessWriting();
     },
     (error) => (liveNotice.textContent = error.message),
   );
@@ -128,15 +132,18 @@ function liveOpen({ open }) {
   return open?.startsWith("obsidian:") && html("a", { class: "more", href: open }, "Open");
 }
 
-/** A document, which leads to its view if the report had it when this page was loaded. */
-function liveRow(one, end) {
+/** A document, or without an id a work outside the collection. */
+function liveRow({ id, title, reasons, linked }) {
   return row({
-    href: livePlaces.has(one.id) && address("document", one.id),
-    text: one.title,
-    detail: dotted(one.reasons?.slice(0, 2)),
-    end,
+    href: id !== null && address("document", id),
+    text: title,
+    detail: dotted(id === null && "Outside the collection", reasons.slice(0, 2)),
+    end: linked && html("span", { class: "badge" }, "linked"),
   });
 }
+
+const liveRows = (found) =>
+  list(found, (one) => [liveRow(one), liveOpen(one)], { className: "openable" });
 
 function liveSentence({ sentence, text, line }) {
   const start = sentence.indexOf(text);
@@ -170,20 +177,17 @@ function liveOfferItem(offer, place) {
 function liveNote(note) {
   const brokenRow = ({ target, line, likely }) =>
     row({ text: target, detail: dotted(`line ${line}`, likely && `perhaps “${likely}”`) });
-  const linked = (one) => one.linked && html("span", { class: "badge" }, "linked");
   return columns(
     card(
       { title: "Links that it lacks", note: "j and k choose one." },
       note.missing.length ? html("ul", null, note.missing.map(liveOfferItem)) : muted("None."),
     ),
     stack(
-      card(
-        { title: "Related notes" },
-        list(note.related, (one) => liveRow(one, linked(one))),
-      ),
+      card({ title: "Related notes" }, liveRows(note.related)),
       card(
         { title: "Broken links" },
-        note.broken ? list(note.broken, brokenRow) : muted("Checking…"),
+        (note.checked || note.broken.length > 0) && list(note.broken, brokenRow),
+        !note.checked && muted("Checking its new links…"),
       ),
     ),
   );
@@ -194,6 +198,7 @@ function liveDraw() {
   live.chosen = clamp(live.chosen, 0, Math.max((note?.missing.length ?? 0) - 1, 0));
   const waiting = watching === false ? "This model has no folder of notes to follow." : "Reading…";
   const alert = live.message || problem;
+  const step = undo && (undo.note === note?.id ? undo.label : `${undo.label}, in ${undo.note}`);
   livePane.replaceChildren();
   fill(livePane, null, [
     heading(
@@ -207,7 +212,7 @@ function liveDraw() {
         "div",
         { class: "outcome" },
         alert && html("p", { class: "caution", role: "alert" }, alert),
-        undo && [html("p", { role: "status" }, undo.label), liveButton("Undo", "u")],
+        undo && [html("p", { role: "status" }, step), liveButton("Undo", "u")],
       ),
   ]);
   if (liveIsShown()) document.title = `${note?.title ?? "This note"} · ${reportTitle}`;
@@ -219,8 +224,7 @@ function liveDraw() {
 async function liveList(element, name, body) {
   let content;
   try {
-    const found = await liveAsk(name, { ...body, where: liveWhere() });
-    content = list(found, (one) => liveRow(one), { empty: "Nothing." });
+    content = liveRows(await liveAsk(name, { ...body, where: liveWhere() }));
   } catch (error) {
     content = html("p", { class: "caution", role: "alert" }, error.message);
   }
@@ -254,7 +258,9 @@ function liveSearchCard(query) {
       if (found.isConnected && !isInUse) liveList(found, "search", { query, passages: true });
     }, LIVE_PAUSE),
   );
-  const note = "By full text, and by meaning if the model has embeddings.";
+  const note = live.state?.meaning
+    ? "By full text and by meaning."
+    : "By full text. A model that is fitted with --embeddings is searched by meaning too.";
   return html("div", { class: "live found" }, card({ title: "Best matches", note }, found));
 }
 
@@ -291,13 +297,17 @@ addEventListener("filterchange", () => liveTake(live.unfiltered));
 added.tabs = { ...(live.state?.watching && { note: "This note" }), draft: "Draft" };
 added.views = { note: { show: () => livePane }, draft: { show: liveDraftView } };
 added.shown = (name, ...parts) => {
+  const [tabs, tab] = [byId("tabs"), byId("tabs").querySelector("[aria-current]")];
+  if (tab) tabs.scrollLeft = tab.offsetLeft - tabs.offsetLeft - (tabs.clientWidth - tab.clientWidth) / 2;
   if (Object.hasOwn(added.views, name)) return;
   const top = byId("view").querySelector(".heading");
   const number = Number(parts[0]);
   const level = Number((name === "community" && parts[1]) || data.level);
   const named = { topic: data.topics[number], community: levels[level]?.get(number) };
-  if (name === "search" && parts.join("").trim()) top.after(liveSearchCard(parts.join("/")));
-  else if (Object.hasOwn(named, name) && named[name]) {
+  if (name === "search" && parts.join("").trim()) {
+    // The counts are those of the lists that follow them.
+    top.after(fill(liveSearchCard(parts.join("/")), null, [top.querySelector(".lead")]));
+  } else if (Object.hasOwn(named, name) && named[name]) {
     top.append(liveRenameButton(name, number, level, named[name].name));
   }
   liveRefresh();

@@ -157,6 +157,6 @@ function leftOutCard() {
 function missing(what) {
   return heading(
     { title: "Not in this report", lead: `This report has no ${what}.` },
-    html("p", { class: "lead" }, html("a", { href: address() }, "Go to the overview")),
+    html("p", { class: "lead lacking" }, html("a", { href: address() }, "Go to the overview")),
   );
 }

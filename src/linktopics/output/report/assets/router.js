@@ -55,13 +55,13 @@ function start(ownViews, ownTabs) {
     dispatchEvent(new Event("arrive"));
     main.replaceChildren();
     fill(main, null, [view.show(...parts)]);
-    added.shown(name, ...parts);
     document.querySelector(".brand").href = address();
     for (const tab of byId("tabs").children) {
       tab.href = address(tab.dataset.tab);
       if (tab.dataset.tab === (view.tab ?? name)) tab.setAttribute("aria-current", "page");
       else tab.removeAttribute("aria-current");
     }
+    added.shown(name, ...parts);
     const own = main.querySelector("h1").textContent;
     document.title = own === reportTitle ? own : `${own} · ${reportTitle}`;
     drawFigures();

@@ -206,7 +206,7 @@ function filterBar() {
     const passing = filter.isOn && countedOf(filter.places().length, documents.ids.length, "document");
     summary.textContent = dotted("Filter", passing);
     input.value = faults[0]?.text ?? "";
-    details.open ||= faults.length > 0 || (currentParts()[0] === "documents" && !filter.isOn);
+    details.open ||= faults.length > 0;
     const remover = (text) => chip(`${text} ×`, texts.filter((t) => t !== text), `Remove ${text}`);
     state.replaceChildren(
       ...faults.map(({ text, fault }) =>

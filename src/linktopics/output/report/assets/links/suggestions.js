@@ -35,12 +35,21 @@ const rankingNote = Object.values(data.suggestions).some((own) => own[0]?.[3] !=
     ? ` Note that ${data.fit.fallback}`
     : "";
 
+/** In place of suggestions that the report was made without. */
+const unranked = (whose, flag) =>
+  html(
+    "p",
+    { class: "muted lacking" },
+    `This report has none${whose}. To get them, run `,
+    command(`linktopics suggest MODEL ${flag}`),
+    ".",
+  );
+
 function suggestionCards(place) {
   const own = data.suggestions[place];
   const title = "Suggested links";
   if (!own) {
-    const remedy = command("linktopics suggest MODEL --id ID");
-    const none = muted("This report has none for this document. To get them, run ", remedy, ".");
+    const none = unranked(" for this document", "--id ID");
     return [card({ title }, none), outsideSuggestionsCard(place)];
   }
   const suggestion = ([target, score, reasons, strength]) => [
@@ -76,6 +85,7 @@ const bestSuggestions = once(() =>
 
 function suggestionsView() {
   const asked = Object.keys(data.suggestions).length;
+  if (!asked) return [heading({ title: "Missing links" }), unranked("", "--all")];
   const whose = asked < data.size.documents ? counted(asked, "document") : "each document";
   const shown = bestSuggestions().filter((one) => filter.passes(one.source) && filter.passes(one.target));
   const pair = ({ source, target, score, reasons, strength }) =>
@@ -83,7 +93,7 @@ function suggestionsView() {
       "div",
       { class: "pair" },
       documentRow(source, { end: null }),
-      html("span", { class: "muted" }, ARROW),
+      html("span", { class: "muted" }, data.fit.citations ? "should cite" : ARROW),
       documentRow(target, { end: null }),
       html(
         "div",
