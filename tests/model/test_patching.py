@@ -8,7 +8,7 @@ import pytest
 
 from linktopics import LinkTopicModel, LinkTopicsWarning, load
 from linktopics.base.fields import to_tree
-from linktopics.ranking import ranker_training, ranking_loss
+from linktopics.ranking import network, ranker_training
 from tests.linked_texts import GROUPS, estimator, linked_model, linked_texts
 from tests.model.test_updating import PLANTED, WHOLE, part
 from tests.planted_links import same_tree
@@ -114,7 +114,7 @@ def test_given_sweeps_are_made_however_small_the_change(model):
 
 
 def test_a_model_that_fell_back_on_text_trains_again_only_once_its_links_have_grown(monkeypatch):
-    monkeypatch.setattr(ranking_loss, "_STANDARD_ERRORS", 1_000)
+    monkeypatch.setattr(network, "_STANDARD_ERRORS", 1_000)
     model = estimator(model="lda", n_blocks=None, n_sweeps=1).fit(linked_texts()[:150])
     assert contents(model).ranker.network is None
     trainings, train_ranker = [], ranker_training.train_ranker

@@ -8,7 +8,7 @@ import pytest
 from scipy import sparse
 
 from linktopics import LinkTopicModel, LinkTopicsError, LinkTopicsWarning, load
-from linktopics.ranking import ranking_loss
+from linktopics.ranking import network
 from linktopics.ranking.scorer import Item, PairScorer
 from linktopics.suggestions.recommender import Recommender
 from linktopics.suggestions.suggestion import ReasonWriter, Reference
@@ -213,7 +213,7 @@ def test_few_links_fall_back_on_tfidf_and_say_so(n_links):
 
 
 def test_a_ranker_that_does_not_beat_tfidf_gives_way_to_it(monkeypatch):
-    monkeypatch.setattr(ranking_loss, "_STANDARD_ERRORS", 1_000)
+    monkeypatch.setattr(network, "_STANDARD_ERRORS", 1_000)
     model = estimator(n_sweeps=10).fit(linked_texts())
     with pytest.warns(LinkTopicsWarning, match="did not teach the ranker.*TF-IDF"):
         assert model.suggest("doc9") == model.suggest("doc9", scorer="text")

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
 
-from linktopics.ranking import ranking_loss
-from linktopics.ranking.network import Network
-from linktopics.ranking.ranking_loss import Ensemble, Examples, train_network
+from linktopics.ranking.network import (
+    CALIBRATION,
+    PAIRWISE,
+    Ensemble,
+    Examples,
+    Network,
+    train_network,
+)
 from linktopics.ranking.signals.text_signals import COSINE
 
 NAMES = [COSINE, "degree.degree", "titles.both", "query.length"]
@@ -17,11 +22,11 @@ def plain_loss(weights, inputs, linked, negatives):
         x, w, first = inputs[query], negatives[output, query], weights.first[member]
         units = np.maximum(x @ first[:n_units].T, 0)
         s = units @ weights.output[member, output] + x @ first[n_units + output]
-        total += ranking_loss.CALIBRATION * w @ np.logaddexp(0, s)
+        total += CALIBRATION * w @ np.logaddexp(0, s)
         for i in np.flatnonzero(linked[member, output, query]):
             total += np.log(1 + w @ np.exp(s - s[i]))
-            total += ranking_loss.PAIRWISE * w @ np.logaddexp(0, s - s[i]) / w.sum()
-            total += ranking_loss.CALIBRATION * np.logaddexp(0, -s[i])
+            total += PAIRWISE * w @ np.logaddexp(0, s - s[i]) / w.sum()
+            total += CALIBRATION * np.logaddexp(0, -s[i])
     return len(linked) * total / linked.sum()
 
 

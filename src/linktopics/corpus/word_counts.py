@@ -40,7 +40,7 @@ class CountRows:
         """Add a row for each of `sizes`, which takes that many of the tokens' `columns`."""
         bits = int(columns.max(initial=0)).bit_length()
         kind = np.int32 if len(sizes) << bits < 2**31 else np.int64  # The narrow sort is faster.
-        firsts = (np.arange(len(sizes) + 1) << bits).astype(kind)
+        firsts: IntArray = (np.arange(len(sizes) + 1) << bits).astype(kind)
         cells, counts = np.unique(firsts[:-1].repeat(sizes) + columns, return_counts=True)
         self._starts.extend((np.searchsorted(cells, firsts[1:]) + len(self._columns)).tolist())
         self._columns.frombytes((cells & 2**bits - 1).astype(np.intc).tobytes())

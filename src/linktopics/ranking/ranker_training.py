@@ -23,10 +23,10 @@ from linktopics.corpus.references import References
 from linktopics.ranking.embeddings import StoredEmbeddings
 from linktopics.ranking.link_graph import LinkPattern, WalkGraph, forest_fire_sample
 from linktopics.ranking.mention_index import Mentions
+from linktopics.ranking.network import Examples, train_network
 from linktopics.ranking.projection import WordToGraphProjection, prefix_stems
 from linktopics.ranking.queries import Queries
 from linktopics.ranking.ranker import RANKER_SIGNALS, Ranker, side_information
-from linktopics.ranking.ranking_loss import Examples, train_network
 from linktopics.ranking.retrieval import generate_candidates
 from linktopics.ranking.scorer import compute_features
 from linktopics.ranking.search_index import FEWEST_LINKS, Index, NewDocuments, SideInformation

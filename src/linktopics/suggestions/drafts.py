@@ -21,8 +21,7 @@ from linktopics.describing.cited_works import Citations, document_label, label
 from linktopics.describing.summaries import Record, check_lengths
 from linktopics.model.fitted import FittedModel
 from linktopics.ranking.embeddings import check_takes_own_embeddings
-from linktopics.ranking.network import Network
-from linktopics.ranking.ranking_loss import Examples, train_network
+from linktopics.ranking.network import Examples, Network, train_network
 from linktopics.ranking.scorer import PairScorer
 from linktopics.reading.citations.pooling import EVIDENCE, LONG_TITLE, matches
 from linktopics.reading.citations.work import squashed

@@ -8,7 +8,7 @@ Each document d belongs to a block y_d of a weighted stochastic block model. Its
 each of a sample of unlinked pairs, has the score R = ηᵀ(z̄∘z̄′) + τᵀ(w̄∘w̄′) + ρΩ, which enters the
 joint through a sigmoid or a hinge loss.
 
-Start at `training.fit_links`. It runs a `sampler.Sampler` and returns a `fit.LinkFit`.
+Start at `training.fit_topic_model`. It runs a `sampler.Sampler` and returns a `fit.LinkFit`.
 
 Where each equation lives
 -------------------------

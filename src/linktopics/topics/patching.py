@@ -7,7 +7,7 @@ A model file holds expected counts and no token's topic, so a patch works with e
 3. A new or rewritten document joins its most probable block, by its topics and its links.
 
 Everything else stays as it is, so unrelated documents keep their topics and suggestions. The error
-grows with each patch. `Backlog` adds the changes up, and `patched` declines once they are too
+grows with each patch. `Backlog` adds the changes up, and `patch_fit` declines once they are too
 large.
 """
 

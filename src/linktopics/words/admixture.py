@@ -188,7 +188,7 @@ class _Split(NamedTuple):
     phi_x: FloatArray  # Φ_j z_j
     lengths: IntArray
     pairs: FloatArray  # z_jᵀ Φ_j z_j
-    values: FloatArray  # `_whole_terms` of each part.
+    values: FloatArray  # `_part_terms` of each part.
 
 
 def split_documents(

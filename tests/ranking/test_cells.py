@@ -3,16 +3,16 @@ from dataclasses import replace
 import numpy as np
 
 from linktopics.base.sparse_rows import unit_rows
-from linktopics.ranking import dense_search
-from linktopics.ranking.dense_search import Cells
+from linktopics.ranking import search_index
 from linktopics.ranking.embeddings import StoredEmbeddings
+from linktopics.ranking.search_index import Cells
 from linktopics.suggestions import recommender
 from tests.linked_texts import linked_model
 from tests.saved_models import contents
 
 
 def test_a_few_cells_hold_nearly_all_the_nearest_points(monkeypatch):
-    monkeypatch.setattr(dense_search, "_PROBES", 4)
+    monkeypatch.setattr(search_index, "_PROBES", 4)
     rng = np.random.default_rng(0)
     points = rng.standard_normal((40, 32))[rng.integers(40, size=8_000)]
     points = unit_rows((points + 0.5 * rng.standard_normal(points.shape)).astype(np.float32))
