@@ -184,7 +184,7 @@ class Pane:
                 for one in related
             ],
             "broken": [
-                one | {"line": line} for link, line in links if (one := model.judged.get(link))
+                fault | {"line": line} for link, line in links if (fault := model.judged.get(link))
             ],
             "checked": all(link in model.judged for link, _ in links),
         }
