@@ -4,10 +4,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from linktopics import LinkTopicModel, LinkTopicsError, load
+from linktopics import LinkTopicsError
 from linktopics.base import container, migrations
 from linktopics.base.container import read_container, write_container
-from tests import cited_papers
 from tests.release.answers import FILES
 
 
@@ -58,12 +57,3 @@ def test_version_1s_columns_become_the_table_of_documents():
     documents = read_container(FILES / "ranked.ltm").tree["documents"]
     for column in ("ids", "titles", "urls"):
         assert documents[column] == old[column]
-
-
-def test_a_version_4_file_without_a_census_or_editions_gives_the_same_answers(tmp_path):
-    model = LinkTopicModel(3, n_sweeps=2, ranker=False, random_state=0)
-    model.fit(cited_papers.read(tmp_path)).save(path := tmp_path / "model.ltm")
-    kind, tree = read_container(path)
-    del tree["fit"]["census"], tree["references"]["editions"]
-    write_container(path, kind, tree)
-    assert load(path).cited() == model.cited()

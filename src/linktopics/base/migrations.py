@@ -83,6 +83,8 @@ def _from_version_3(kind: str, tree: Tree) -> None:
             parameters["method"] = "capped" if given else "polya"
     if kind != "LinkTopicModel":
         return
+    if tree["references"]:
+        tree["references"]["editions"] = None
     origin, tokeniser, ids = tree["origin"], tree["tokeniser"], tree["documents"]["ids"]
     docs = [origin["root"]] if origin and origin["whole"] else []
     tree["sources"] = {
@@ -96,6 +98,7 @@ def _from_version_3(kind: str, tree: Tree) -> None:
         origin["records"] = origin["languages"] = [""] * len(ids)
         del origin["whole"], origin["exclude"]
     _hide_rare_words(tree)
+    tree["fit"]["census"] = None
     tree["embedded"] = _embeddings_of_version_3(tree["ranker"])
     if mentions := tree["ranker"] and tree["ranker"]["mentions"]:
         # Words are stemmed differently now, so the next update searches each text again.
@@ -212,8 +215,4 @@ VERSION = max(_STEPS) + 1
 def migrated(version: int, kind: str, tree: Tree) -> Tree:
     for earlier in range(version, VERSION):
         _STEPS[earlier](kind, tree)
-    if kind == "LinkTopicModel":  # The first files of version 4 lack these fields too.
-        tree["fit"].setdefault("census", None)
-        if tree["references"]:
-            tree["references"].setdefault("editions", None)
     return tree
