@@ -42,9 +42,9 @@ def test_a_collection_grown_note_by_note_has_the_words_and_counts_of_a_fresh_fit
 
 def test_a_new_word_is_announced_waits_and_is_split_once(cli, tmp_path, monkeypatch):
     fit(read_corpus(notes(0, 30))).save(path := tmp_path / "m.ltm")
-    texts, split = [], Tokeniser.split
+    texts, split = [], Tokeniser._pieces  # Every way of counting a text starts here.
     monkeypatch.setattr(
-        Tokeniser, "split", lambda own, text: texts.append(text) or split(own, text)
+        Tokeniser, "_pieces", lambda own, text: texts.append(text) or split(own, text)
     )
     (tmp_path / "a.csv").write_text("id,text\na,w20 quokka\n")
     assert "(such as quokka)" in cli("update", path, tmp_path / "a.csv", "--sweeps", 1).err

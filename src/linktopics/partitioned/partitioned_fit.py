@@ -335,7 +335,7 @@ def _write_tables(
 # The checkpoint.
 
 
-class _Chain(NamedTuple):
+class _SavedChain(NamedTuple):
     """What the client stores of a chain. The shards' topics give the counts."""
 
     priors: Priors
@@ -393,7 +393,7 @@ class ShardCheckpoint(Checkpoint):
         n_topics, n_blocks = sampler.settings.n_topics, sampler.links.n_blocks
         sizes = {"D": n, "V": n_words, "K": n_topics, "padded_K": padded(n_topics), "L": n_blocks}
         with checked_contents(self.path):
-            chain = from_tree(_Chain, self._saved["chain"], **sizes)
+            chain = from_tree(_SavedChain, self._saved["chain"], **sizes)
         counts = self._runner.start(self._paths(chain.sweeps, len(self._runner.homes)))
         trace = [(int(sweep), value) for sweep, value in chain.trace.tolist()]
         labels = sampler.links.first_labels()
@@ -403,7 +403,7 @@ class ShardCheckpoint(Checkpoint):
         assert self._saved is not None
         before, n = self._saved["chain"], len(self._runner.homes)
         self._runner.save(self._paths(state.sweeps, n))
-        chain = _Chain(
+        chain = _SavedChain(
             state.priors, state.weights, state.sweeps, state.average, np.array(state.trace)
         )
         self._commit({"plan": self._saved["plan"], "chain": to_tree(chain)})

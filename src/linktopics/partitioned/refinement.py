@@ -79,7 +79,7 @@ class _Statistics(NamedTuple):
     n_moved: int = 0
 
 
-class _Step(NamedTuple):
+class _Broadcast(NamedTuple):
     """What the client tells every partition before an E step."""
 
     sums: FloatArray
@@ -122,7 +122,7 @@ def refine(
             is_settled = iteration and total.n_moved <= _TOLERANCE * starts[-1]
             if is_settled or iteration == _MAX_ITERATIONS:
                 break
-            step = workers.send(_Step(total.sums, total.sizes, kappa, affinity, weighting))
+            step = workers.send(_Broadcast(total.sums, total.sizes, kappa, affinity, weighting))
             results = workers.each(_iterated, parts, beliefs, arrived, step, starts)
     results = workers.each(_labelled, read.tables, parts, beliefs, arrived, state.n_groups)
     counts = workers.fetch(workers.reduce(_added, workers.field(results, 1)))
@@ -158,7 +158,7 @@ def _started(
 
 
 def _iterated(
-    part: _Part, before: Beliefs, arrived: pa.Table, step: _Step, starts: IntArray
+    part: _Part, before: Beliefs, arrived: pa.Table, step: _Broadcast, starts: IntArray
 ) -> tuple[Beliefs, pa.Table, _Statistics]:
     sums, centred = step.sums, step.weighting.centred
     norms, offsets = np.einsum("vl,vl->l", sums, sums), part.view.mean * np.float32(centred) @ sums
