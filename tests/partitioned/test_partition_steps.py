@@ -131,6 +131,15 @@ def test_the_sample_has_the_hubs_and_far_more_links_than_a_uniform_one(read, wor
     assert sample.links.nnz > 3 * corpus.links.nnz * (80 / len(corpus)) ** 2
 
 
+def test_a_sample_that_has_links_enough_takes_no_neighbourhood(read, workers, monkeypatch):
+    monkeypatch.setattr(neighbourhoods, "SAMPLE_DOCUMENTS", 80)
+    dense, rng = read._replace(n_links=100 * read.n_links), np.random.default_rng(0)
+    numbers, links = sample_numbers(dense, workers, rng), whole(read, workers).links
+    others, rest = numbers[numbers >= GROUPS], links[GROUPS:, GROUPS:]
+    assert len(numbers) == 80 and set(range(GROUPS)) <= set(numbers)
+    assert links[others][:, others].nnz < 2 * rest.nnz * (80 / rest.shape[0]) ** 2
+
+
 def test_em_over_partitions_is_em_over_the_whole(read, workers, monkeypatch):
     monkeypatch.setattr(refinement, "_MAX_ITERATIONS", 2)
     monkeypatch.setattr(refinement, "_TOLERANCE", 0)
