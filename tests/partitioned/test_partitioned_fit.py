@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import dask.dataframe as dd
 import numpy as np
@@ -149,3 +150,20 @@ def test_a_folder_of_someone_else_is_not_replaced(command, cli, tmp_path):
     (kept := tmp_path / "m.ltm.tables" / "notes.txt").parent.mkdir()
     kept.write_text("mine")
     assert "did not write" in cli(*command, tmp_path / "m.ltm").err and kept.read_text() == "mine"
+
+
+@pytest.mark.parametrize("led", [False, True])
+def test_the_texts_weight_in_the_sample_is_carried_to_all_the_links(
+    command, cli, monkeypatch, tmp_path, led
+):
+    def search(*arguments, real=partitioned_fit.fit_communities):
+        return replace(real(*arguments), text_weight=16.0 if led else 2.0)
+
+    def refine(read, sample, numbers, found, *rest):
+        raise LinkTopicsError(f"weight {found.text_weight:.2f}")
+
+    monkeypatch.setattr(partitioned_fit, "fit_communities", search)
+    monkeypatch.setattr(partitioned_fit, "refine", refine)
+    # Where the text leads, all of a typical document's links weigh as a quarter of one.
+    wanted = 4 * (2 * CORPUS.links.nnz / len(CORPUS)) if led else 1
+    assert f"weight {wanted:.2f}" in cli(*command, tmp_path / "m.ltm").err

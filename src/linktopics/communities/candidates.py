@@ -167,6 +167,19 @@ def link_layouts(
         yield shared_neighbour_embedding(links, observed.directed, _SPECTRAL, seed(), map_)
 
 
+def carried_text_weight(of_sample: float, mean_degree: float) -> float:
+    """The text's weight in a whole collection, given the one that was chosen for a sample of it.
+
+    A sample has lost links. Text that led there must lead over all of them, and text that was only
+    doubled made up for the lost ones.
+    """
+    return _lead(mean_degree) if of_sample >= _LEAD_RANGE[0] else 1.0
+
+
+def _lead(mean_degree: float) -> float:
+    return float(np.clip(_LEAD_PER_LINK * mean_degree, *_LEAD_RANGE))
+
+
 def _weightings(observed: ObservedData) -> list[TextWeighting]:
     """The text as its concentration was measured, doubled, and so far ahead that it leads.
 
@@ -175,7 +188,7 @@ def _weightings(observed: ObservedData) -> list[TextWeighting]:
     if not observed.views:
         return [TextWeighting()]
     mean_degree = len(observed.edges.other) / observed.n_documents
-    lead = float(np.clip(_LEAD_PER_LINK * mean_degree, *_LEAD_RANGE))
+    lead = _lead(mean_degree)
     pairs = [(1.0, 1.0), (2.0, 2.0)] + [(lead, lead)] * (mean_degree > 0)
     if observed.embeddings:  # Long texts say more than their embeddings keep.
         pairs.append((lead, 1.0))

@@ -30,6 +30,7 @@ from linktopics.base.fields import Array, from_tree, require, to_tree
 from linktopics.base.lanes import padded
 from linktopics.base.threads import Map, single_threaded_blas, thread_map
 from linktopics.communities.block_model import renumber_by_size, symmetric_unless_directed
+from linktopics.communities.candidates import carried_text_weight
 from linktopics.communities.inference import TextWeighting, diagnose
 from linktopics.communities.joint_model import ObservedData
 from linktopics.communities.levels import Communities, parent_groups
@@ -194,6 +195,8 @@ def _cut_shards(
         numbers = sample_numbers(read, workers, generator(settings.seed, StreamId.SAMPLE))
         corpus = as_corpus(gather_sample(read.tables, numbers, workers), lexicon)
     found = fit_communities(corpus.counts, corpus.links, None, settings, map_)
+    weight = carried_text_weight(found.text_weight, 2 * read.n_links / n)
+    found = replace(found, text_weight=weight)
     tables, counts, members = refine(read, _observed(corpus), numbers, found, workers, map_)
     n_links = read.n_links
     del read, corpus
