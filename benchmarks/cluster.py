@@ -9,7 +9,8 @@ fit, save the model, and write every document's topics and ten best missing link
 `quality` hides a twentieth of the documents, for their likelihood, and a tenth of the other linked
 pairs, for hits@10. It takes 100,000 generated documents, and any `--labelled` collection, of which
 the cluster is also made to sample only a third. `memory` takes `--size` generated documents and a
-tenth as many, with five links each, and gives each side's peak resident memory.
+tenth as many, with five links each, and gives each side's peak resident memory. There the local
+side only fits, and writes no tables.
 """
 
 import tempfile
@@ -72,7 +73,7 @@ def write_generated(n_documents: int, folder: Path) -> None:
     np.save(folder / "classes.npy", planted.blocks)
 
 
-def fit(folder: Path, name: str, address: str | None, chosen: dict, sample: int | None = None):
+def fit(folder: Path, name: str, address: str | None, chosen: dict, sample=None, with_tables=True):
     """Write NAME.ltm and NAME.tables. Returns the seconds, those of each stage, and the traffic."""
     stages, runners = {}, []
 
@@ -96,7 +97,8 @@ def fit(folder: Path, name: str, address: str | None, chosen: dict, sample: int 
             corpus, lexicon = training_corpus(files.read_whole(Findings()))
             fitted = fit_model(corpus, lexicon, parameters, None, saved)
             del corpus
-            ResultTables(tables).write_whole(fitted, 2)
+            if with_tables:
+                ResultTables(tables).write_whole(fitted, 2)
         else:
             from distributed import Client
 
@@ -131,8 +133,12 @@ def cluster(limit: float):
 
 
 def nmi(folder: Path, name: str, ids, classes) -> float:
-    found = pd.read_parquet(folder / f"{name}.tables/documents", columns=["id", "community"])
-    labels, known = found.set_index("id").community[ids].fillna(-1), classes >= 0
+    if (path := folder / f"{name}.tables/documents").exists():
+        found = pd.read_parquet(path, columns=["id", "community"]).set_index("id").community
+    else:
+        model = FittedModel.open(folder / f"{name}.ltm")
+        found = pd.Series(model.fit.labels, model.ids)
+    labels, known = found[ids].fillna(-1), classes >= 0
     return normalized_mutual_info_score(classes[known], labels[known])
 
 
@@ -180,7 +186,7 @@ def memory(options) -> None:
         for side in options.sides:
             with cluster(options.limit) as (address, workers):
                 how = address if side == "cluster" else None, {"n_sweeps": options.sweeps}
-                (seconds, stages, traffic), peak = isolated(fit, folder, side, *how)
+                (seconds, stages, traffic), peak = isolated(fit, folder, side, *how, None, False)
             ids, classes = [f"d{number}" for number in range(n)], np.load(folder / "classes.npy")
             row(
                 f"{n:,}",
