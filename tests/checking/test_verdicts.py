@@ -227,3 +227,11 @@ def test_findings_stay_inside_the_folder_that_was_asked_about(site):
         "in/a.md"
     }
     assert found["duplicates"][0]["other_path"] == "out/b.md"
+
+
+@pytest.mark.parametrize(("pattern", "n_broken"), [("*", 1), ("notes/", 1), ("*.png", 0)])
+def test_ignoring_the_whole_collection_excuses_no_missing_file(tmp_path, pattern, n_broken):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / ".gitignore").write_text(pattern)
+    (tmp_path / "notes/a.md").write_text("Bees ![a picture](gone.png)")
+    assert len(check(tmp_path / "notes")["broken"]) == n_broken

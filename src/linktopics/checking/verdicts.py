@@ -12,7 +12,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator
 from enum import Enum
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from html import unescape
 from pathlib import Path
 from typing import NamedTuple
@@ -86,7 +86,7 @@ class LinkChecker:
 
     def __init__(self, linked: LinkedPages) -> None:
         self._linked = linked
-        self._disk = _Disk()
+        self._disk = _Disk(linked.root)
         self._headings: dict[str, _Headings] = {}
         self._is_left_out = cache(self._build_leaves_out)
 
@@ -216,10 +216,10 @@ class LinkChecker:
 class _Disk:
     """Cached lookups of files, in which letter case counts as it does on a server."""
 
-    def __init__(self) -> None:
+    def __init__(self, root: Path) -> None:
         self._listing = cache(_listing)
         self._names = cache(_names_under)
-        self._ignore_rules = cache(_ignore_rules)
+        self._ignore_rules = cache(partial(_ignore_rules, root))
 
     def has_path(self, path: str) -> bool:
         folder, name = posixpath.split(unicodedata.normalize("NFC", path))
@@ -270,8 +270,11 @@ def _names_under(top: Path) -> set[str]:
     return names
 
 
-def _ignore_rules(folder: str) -> list[tuple[str, Callable[[str], bool]]]:
-    """The patterns of each .gitignore from a folder up to the top of its repository."""
+def _ignore_rules(root: Path, folder: str) -> list[tuple[str, Callable[[str], bool]]]:
+    """The patterns of each .gitignore from a folder up to the top of its repository.
+
+    One that ignores the whole collection, as `*` in a home folder does, says nothing of its files.
+    """
     rules: list[tuple[str, Callable[[str], bool]]] = []
     for above, names in listings_upwards(Path(folder.replace("\0", ""))):
         if ".gitignore" in names:
@@ -279,7 +282,8 @@ def _ignore_rules(folder: str) -> list[tuple[str, Callable[[str], bool]]]:
                 patterns = as_gitignore(read_text(above / ".gitignore").splitlines())
             except ValueError:
                 continue
-            rules.append((f"{above.as_posix()}/", patterns.match_file))
+            if above not in root.parents or not patterns.match_file(f"{root.relative_to(above)}/"):
+                rules.append((f"{above.as_posix()}/", patterns.match_file))
     return rules
 
 
