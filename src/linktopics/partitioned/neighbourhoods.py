@@ -23,11 +23,11 @@ from linktopics.topics.dask_workers import Workers
 
 # The most documents and tokens of the sample. They bound the client's memory.
 SAMPLE_DOCUMENTS, _SAMPLE_TOKENS = 50_000, 6_000_000
-# Hubs take this share of the sample, uniform seeds at least as much, and their neighbours the rest.
-_HUB_SHARE = 0.1
-# Neighbourhoods are clumps, which the search can take for communities. So they only make up for the
-# links that a uniform sample lacks, and none is added where its mean degree would reach this.
-_ENOUGH_DEGREE = 4
+# Hubs and uniform seeds each take this share of the sample, and the seeds' neighbours the rest.
+_HUB_SHARE, _SEED_SHARE = 0.1, 0.1
+# Dense neighbourhoods are clumps, which the search takes for communities. So none is added where a
+# uniform sample would have this mean degree.
+_ENOUGH_DEGREE = 10
 _MOST_NEIGHBOURS = 20  # of one document, so that no hub's neighbourhood fills the sample
 _MOST_STEPS = 3  # from the seeds. Uniform documents fill any room that is left.
 # A shard's work must pay for its copy of N_kv, and its search index must fit in a worker.
@@ -41,9 +41,7 @@ def sample_numbers(read: ReadPartitions, workers: Workers, rng: np.random.Genera
     uniform, n_hubs = rng.choice(n, size, replace=False), int(_HUB_SHARE * size)
     hubs = workers.each(_best_linked, read.tables, n_hubs)
     hubs = workers.fetch(workers.reduce(_best_of_hubs, hubs))[:, 1]
-    uniform_degree = 2 * read.n_links * size / n**2
-    n_seeds = min(max(int(size * uniform_degree / _ENOUGH_DEGREE), n_hubs + 1), size - n_hubs)
-    front = uniform[:n_seeds]
+    front, uniform_degree = uniform[: int(_SEED_SHARE * size) + 1], 2 * read.n_links * size / n**2
     taken = np.union1d(hubs[hubs >= 0], front)
     for _ in range(_MOST_STEPS if uniform_degree < _ENOUGH_DEGREE else 0):
         if len(taken) < size and len(front):
