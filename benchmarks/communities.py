@@ -1,19 +1,26 @@
 """Communities and related documents against published classes, which no method sees.
 
-    python -m benchmarks.communities [classes] [links] [embeddings] [seeds] [related]
-                                     [--labelled CHECKOUT]... [--also FOLDER]...
+    python -m benchmarks.communities [classes] [links] [embeddings] [bertopic] [seeds] [names]
+                                     [related] [--labelled CHECKOUT]... [--also FOLDER]...
 
 `classes` compares the communities with the baselines'. Every method but Leiden is given the number
 of classes. `links` fits with none, a tenth, a third and all of the links. `embeddings` adds
 embeddings, beside k-means on each view. `seeds` measures how far seeds agree by default.
 
+`bertopic` needs that package. It gives BERTopic our encoder, and k-means in place of HDBSCAN, so
+that it knows the number of classes too. Both are timed from raw text to topics, on every core.
+
+`names` searches the members' own texts for the terms of each default name, in any number or case,
+and gives the share of the placed members that have one.
+
 `related` counts how often a document's ten nearest share its class, beside TF-IDF. "Crowding" is
 the share of all those places that go to the most linked hundredth of the documents.
 
-`--labelled` adds a collection that `benchmarks.labelled` can read, and `embeddings` needs one.
-`--also` adds a collection to `seeds` and `related`. Its subfolders serve as classes.
+`--labelled` adds a collection that `benchmarks.labelled` can read. `embeddings` and `bertopic` need
+one. `--also` adds a collection to `seeds`, `names` and `related`. Its subfolders serve as classes.
 """
 
+import re
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -43,7 +50,7 @@ from linktopics import LinkTopicModel, read_corpus
 from linktopics.evaluation.baselines import LSA_DIMENSIONS, baseline_labels, tfidf_vectors
 from linktopics.evaluation.evaluate import agreement, community_labels
 from linktopics.ranking.embeddings import StoredEmbeddings
-from linktopics.ranking.encoder import choose_encoder
+from linktopics.ranking.encoder import choose_encoder, open_encoder
 from linktopics.suggestions.recommender import Recommender
 from linktopics.topics.settings import Settings, default_topics
 from linktopics.topics.training import fit_topic_model
@@ -134,6 +141,33 @@ def embeddings(options) -> None:
         row(name, *(mean_nmi(truth, own) for own in runs))
 
 
+def bertopic(options) -> None:
+    from bertopic import BERTopic
+    from umap import UMAP
+
+    def peer(texts, links, n_classes, seed):
+        vectors = open_encoder(choose_encoder(None)).encode(texts, -1)
+        reduced = UMAP(n_components=5, min_dist=0, metric="cosine")  # A seed would cost it threads.
+        groups = KMeans(n_classes, n_init=10, random_state=seed)
+        return BERTopic(umap_model=reduced, hdbscan_model=groups).fit(texts, vectors).topics_
+
+    def own(texts, links, n_classes, seed):
+        model = LinkTopicModel(n_blocks=n_classes, embeddings=True, n_jobs=-1, random_state=seed)
+        return model.fit(texts, links=links).block_model_.labels_
+
+    header("NMI / seconds", "linktopics", "BERTopic")
+    for name, corpus, truth in map(fetched_collection, options.labelled):
+        cells = []
+        for fit in (own, peer):
+            runs, seconds = [], []
+            for seed in range(options.seeds):
+                began = time.perf_counter()
+                runs.append(np.array(fit(list(corpus.texts), corpus.links, truth.max() + 1, seed)))
+                seconds.append(time.perf_counter() - began)
+            cells.append(f"{mean_nmi(truth, runs)} / {min(seconds):.1f}")  # The first compiles.
+        row(name, *cells)
+
+
 def seeds(options) -> None:
     export = read_corpus(options.data / "magnetic-recording" / "savedrecs.txt")
     corpora = {name: shared_corpus(options.data, name) for name in ("cora", "peps")}
@@ -150,6 +184,29 @@ def seeds(options) -> None:
         numbers = ", ".join(str(labels.max() + 1) for labels in runs)
         ratio = seconds["blocks"] / (seconds["topics"] + seconds["warm-up"])
         row(name, len(corpus), numbers, between_seeds(runs), f"{ratio:.1f}")
+
+
+def names(options) -> None:
+    header("Collection", "Least coverage", "Names")
+    for path in options.also:
+        corpus = read_corpus(path)
+        model = LinkTopicModel(ranker=False, random_state=0).fit(corpus)
+        labels = np.where(model.community_placed_, model.block_model_.labels_, -1)
+        texts = np.array([re.sub(r"[\W_]+", " ", text) for text in corpus.texts], object)
+        shares = {}
+        for number, name in enumerate(one["name"] for one in model.communities()):
+            terms = re.sub(r"^Mixed:? ?| \(\d+\)$", "", name).split(", ")
+            stems = (re.sub(r"(ies|y|s)$", "", re.sub(r"[\W_]+", " ", term)) for term in terms)
+            pattern = re.compile(rf"(?i)(?<![a-z])({'|'.join(stems)})(ies|y|e?s)?(?![a-z])")
+            if any(terms):
+                shares[name] = np.mean(
+                    [bool(pattern.search(one)) for one in texts[labels == number]]
+                )
+        row(
+            path,
+            f"{min(shares.values()):.2f}",
+            " · ".join(f"{n} {s:.2f}" for n, s in shares.items()),
+        )
 
 
 def related_row(name, corpus, classes) -> None:
@@ -184,7 +241,7 @@ def main() -> None:
     arguments.add_argument("--seeds", type=int, default=5)
     arguments.add_argument("--also", type=Path, action="append", default=[], metavar="FOLDER")
     arguments.add_argument("--labelled", type=Path, action="append", default=[], metavar="CHECKOUT")
-    run_parts(arguments, classes, links, embeddings, seeds, related)
+    run_parts(arguments, classes, links, embeddings, bertopic, seeds, names, related)
 
 
 if __name__ == "__main__":
