@@ -119,6 +119,10 @@ class MkDocs(Site):
         adds_files = any(map(_ADDS_FILES.search, (*code, *events)))
         return not adds_files and all(map(_KEEP_PATHS.fullmatch, self._plugins))
 
+    @property
+    def checks_headings(self) -> bool:  # type: ignore[override]
+        return self._keeps_paths
+
     def excluded(self) -> Callable[[str], bool]:
         lists = (self.option(name) for name in ("exclude_docs", "draft_docs"))
         unwanted = as_gitignore("\n".join(lists).splitlines()).match_file

@@ -44,6 +44,8 @@ _KINDS = "sec|fig|tbl|eq|lst|thm|lem|cor|prp|def|exm|exr"
 _CROSS_REFERENCE = re.compile(rf"@(?<![\w.]@)((?:{_KINDS})-[\w-]*\w)", re.IGNORECASE)
 _LABEL = re.compile(rf"(?:\{{[^{{}}\n]*?#|\| *label: *)((?:{_KINDS})-[\w-]+)")
 
+# mdBook's preprocessors that rewrite no link and add no heading. Any other may do both.
+_KEEP_HEADINGS = re.compile(r"links|index|toc|mermaid|katex|gettext|alerts|svgbob|plantuml|quiz")
 _CHAPTER = re.compile(r"<!--(?s:.*?)-->|\]\(<?(.+?\.md)")
 
 
@@ -323,6 +325,10 @@ class MdBook(Site):
     @property
     def base(self) -> str:
         return url_path(self.option("output", "html", "site-url"))
+
+    @cached_property
+    def checks_headings(self) -> bool:  # type: ignore[override]
+        return all(map(_KEEP_HEADINGS.fullmatch, mapping(self.config, "preprocessor")))
 
     @cached_property
     def _chapters(self) -> set[str]:
