@@ -18,7 +18,7 @@ from linktopics.notes import exclusions, front_matter, navigation, page_files
 from linktopics.notes.dialects import choosing
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.dialects.wikis import GitHubWiki, MediaWiki
-from linktopics.notes.exclusions import matcher, warn_of_unused_patterns
+from linktopics.notes.exclusions import matcher
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.page import By, Page
 from linktopics.notes.page_files import (
@@ -68,7 +68,6 @@ def link_pages(
     """
     findings, root = context.findings, page_files.root_of(given, context.options.known_ids)
     files = _without_excluded(files, given, root, context)
-    warn_of_unused_patterns([root, *filter(Path.is_dir, given)], context)
     dialects = {
         format_: choosing.choose(
             format_, [absolute(f.path) for k, f in files if k == format_], context

@@ -5,6 +5,7 @@ rules. In order of precedence they are `--exclude`, then `.linktopicsignore` and
 from the nearest folder upwards, then the settings of the collection's tool.
 """
 
+import os
 import tomllib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
@@ -14,11 +15,12 @@ from typing import Any, NamedTuple, Self
 
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.files.context import Context, Options
+from linktopics.files.findings import Findings
 from linktopics.files.input_file import InputFile
 from linktopics.files.walk import as_gitignore, check_ignore_files
 from linktopics.notes.dialects import choosing
 from linktopics.notes.dialects.choosing import listings_upwards
-from linktopics.notes.page_files import absolute
+from linktopics.notes.page_files import absolute, root_of
 
 FILE = "linktopics.toml"
 _KINDS: dict[str, tuple[type, ...]] = {
@@ -178,21 +180,48 @@ def matcher(patterns: Iterable[str], place: object) -> Callable[[str], bool | No
     return lambda path: spec.check_file(path).include
 
 
-def warn_of_unused_patterns(folders: Iterable[Path], context: Context) -> None:
-    """A pattern that left nothing out of any of these folders is probably mistyped."""
-    if context.options.known_ids or not context.options.exclude:
+def check_patterns(patterns: Sequence[str], given: Sequence[Path], findings: Findings) -> None:
+    """Warn of each pattern that left nothing out of the paths `given`.
+
+    One is refused if it nearly names a file that was read, which a report would then publish.
+    """
+    if not (patterns and given):
         return
-    files = list(map(absolute, [*context.findings.excluded, *context.findings.private_places]))
-    paths = [
-        unicodedata.normalize("NFC", file.relative_to(folder).as_posix() + "/" * file.is_dir())
-        for folder in set(map(absolute, folders))
-        for file in files
-        if file.is_relative_to(folder)
-    ]
-    for pattern in context.options.exclude:
-        if not (pattern.startswith("!") or any(map(matcher([pattern], "exclude"), paths))):
-            message = f'The pattern "{pattern}" matches no file. Patterns start inside the folder.'
-            context.findings.warn(message)
+    folders = {root_of(given, ()), *(absolute(path) for path in given if path.is_dir())}
+
+    def from_folders(files: Iterable[Path]) -> list[tuple[Path, str]]:
+        return [
+            (file, unicodedata.normalize("NFC", file.relative_to(top).as_posix()))
+            for file in map(absolute, files)
+            for top in folders
+            if file.is_relative_to(top)
+        ]
+
+    left_out = from_folders([*findings.excluded, *findings.private_places])
+    for pattern in (pattern for pattern in patterns if not pattern.startswith("!")):
+        matches = matcher([pattern], "exclude")
+        if any(matches(path + "/" * file.is_dir()) for file, path in left_out):
+            continue
+        is_meant, verdict = _loose_matcher(pattern), matcher(patterns, "exclude")
+        for file, path in from_folders(findings.files_read):
+            if is_meant(file, path) and verdict(path) is not False:
+                rule = "Patterns start inside the folder, and letter case and suffixes count"
+                remedy = "Name only the files to read" if matches(path) else rule
+                raise file_error(file, f'--exclude "{pattern}" does not leave it out. {remedy}.')
+        findings.warn(f'The pattern "{pattern}" matches no file. Patterns start inside the folder.')
+
+
+def _loose_matcher(pattern: str) -> Callable[[Path, str], bool]:
+    """Tests a file and its path in the folder, taking the pattern also for an id or a full path."""
+    pattern = pattern.replace("\\", "/")
+    full = absolute(Path(os.path.expanduser(pattern))).as_posix()  # noqa: PTH111
+    inside, anywhere = (
+        matcher([text.lower(), f"{text.lower()}.*"], "exclude") for text in (pattern, full)
+    )
+    is_path = "/" in pattern.rstrip("/")
+    return lambda file, path: bool(
+        inside(path.lower()) or (is_path and anywhere(file.as_posix().lower()))
+    )
 
 
 def _or_none(excludes: Callable[[str], bool]) -> Callable[[str], bool | None]:

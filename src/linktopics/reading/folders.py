@@ -131,7 +131,9 @@ def open_pages(paths: Sequence[Path], context: Context) -> LinkedPages:
             "of Markdown, Org, reStructuredText, HTML or text files, or a MediaWiki export."
         )
     pages = [(FORMAT_OF_SUFFIX[file.suffix], file) for file in files]
-    return collection.link_pages(pages, paths, context, keep_source=True)
+    linked = collection.link_pages(pages, paths, context, keep_source=True)
+    exclusions.check_patterns(context.options.exclude, paths, context.findings)
+    return linked
 
 
 def whole_collection(paths: Sequence[Path], context: Context) -> Path | None:

@@ -140,6 +140,8 @@ def read(docs: Any, links: Any, context: Context) -> Corpus:
     docs = [{"text": text} for text in docs] if _are_texts(docs) else docs
     source, opened = source_of(docs, links, context.options), _open(docs, links, context)
     documents = _documents(opened)
+    if not context.options.known_ids:  # A model's patterns start from its own folder.
+        exclusions.check_patterns(context.options.exclude, opened.paths, context.findings)
     ids = documents.ids
     documents, unmet = meeting_conditions(documents, opened.context)
     corpus = _assembled(documents, [opened], source, unmet)

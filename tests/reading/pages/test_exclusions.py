@@ -1,5 +1,7 @@
 import pytest
 
+from linktopics import LinkTopicsError
+
 NOTES = {"a.md": "apple [[b]]", "Old/b.md": "banana", "Old/c.md": "cherry"}
 
 
@@ -16,7 +18,35 @@ def test_a_pattern_applies_to_named_files_too(read, folder):
 
 
 def test_a_pattern_that_matches_nothing_is_warned_of(read, folder):
-    assert '"notes/Old" matches no file' in read(folder(NOTES), exclude="notes/Old").said
+    assert '"notes/New" matches no file' in read(folder(NOTES), exclude="notes/New").said
+
+
+@pytest.mark.parametrize("pattern", ["{name}/Old", "{root}/Old/", "old", "Old/b", "Old\\b.md"])
+def test_a_pattern_that_nearly_names_a_note_is_refused(read, folder, monkeypatch, pattern):
+    monkeypatch.chdir((root := folder(NOTES)).parent)
+    with pytest.raises(LinkTopicsError, match=r"b\.md: --exclude .* does not leave it out"):
+        read(root.name, exclude=pattern.format(name=root.name, root=root))
+
+
+def test_a_pattern_that_misses_a_table_is_refused(read, folder):
+    root = folder({"a.csv": "id,text\n1,apple", "own.csv": "id,text\n2,banana"})
+    with pytest.raises(LinkTopicsError, match="letter case"):
+        read(root, exclude="Own.csv")
+    with pytest.raises(LinkTopicsError, match="Name only the files to read"):
+        read([root / "a.csv", root / "own.csv"], exclude="own.csv")
+
+
+def test_a_pattern_that_another_takes_back_is_not_refused(read, folder):
+    assert len(read(folder(NOTES), exclude=["b.md", "!Old/b.md"]).ids) == 3
+
+
+def test_a_sync_refuses_a_new_pattern_that_misses_but_not_an_earlier_one(cli, folder, tmp_path):
+    root, model = folder({**NOTES, "new/d.md": "date"}), tmp_path / "m.ltm"
+    quick = ["--topics", 2, "--model", "lda", "--sweeps", 1, "--no-ranker"]
+    assert cli("fit", root, "--exclude", "new", "-o", model, *quick).code == 0
+    (root / "new").rename(root / "New")
+    assert "does not leave it out" in cli("update", model, "--sync", "--exclude", root / "Old").err
+    assert cli("update", model, "--sync").code == 0
 
 
 @pytest.mark.parametrize(

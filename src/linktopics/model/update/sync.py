@@ -47,6 +47,9 @@ def read_changes(
     else:
         _check_word_options(fitted.sources, given)
         changes = _add_documents(fitted, given, changes, findings) if given.docs else changes
+    if changes.corpus:  # Only the new patterns: what an earlier one named may have gone since.
+        docs = given.docs or [path for one in changes.readings or () for path in one.docs]
+        exclusions.check_patterns(given.options.get("exclude", ()), docs, findings)
     known = [*_staying(fitted, changes), *(changes.corpus.ids if changes.corpus else ())]
     if given.links and not changes.corpus:
         source = fitted.sources.completed(given)
