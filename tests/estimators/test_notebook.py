@@ -51,8 +51,12 @@ def subject_of(model, topic):
     return next(kind for kind, words in enumerate(SUBJECTS) if word in words)
 
 
-def test_frames_give_the_model_that_read_corpus_gives(tmp_path):
-    direct = estimator().fit(FRAME, links=EDGES)
+@pytest.mark.parametrize("backend", [None, "numpy_nullable", "pyarrow"])
+def test_frames_give_the_model_that_read_corpus_gives(backend, tmp_path):
+    frame, edges = (
+        f.convert_dtypes(dtype_backend=backend) if backend else f for f in (FRAME, EDGES)
+    )
+    direct = estimator().fit(frame, links=edges)
     read = estimator().fit(read_corpus(FRAME, links=EDGES))
     assert saved(direct, tmp_path / "a") == saved(read, tmp_path / "b")
 

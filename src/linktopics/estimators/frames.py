@@ -103,7 +103,7 @@ def _has_text(X: Any) -> bool:
     if not hasattr(X, "columns"):
         return False
     if hasattr(X, "iloc"):
-        X = X.loc[:, [dtype.kind == "O" for dtype in X.dtypes]]
+        X = X.loc[:, [dtype.kind in "OU" for dtype in X.dtypes]]  # Arrow's strings are "U".
         cells = X.to_numpy().flat
     else:
         rows = X.head(100).to_dicts() if hasattr(X, "to_dicts") else X.slice(0, 100).to_pylist()

@@ -142,9 +142,12 @@ class Search:
             warn(f"This model keeps no numbers, and has no files here. Only titles match {named}.")
         others = (t for t in self._meant if t in absent or t not in self._counts)
         long = (t for t in others if len(t) >= _SHORTEST_LOOKED_UP and t not in stop_words)
-        if not (terms := list(dict.fromkeys([*numbers, *filter(str.isascii, long)]))):
+        terms = list(dict.fromkeys([*numbers, *filter(str.isascii, long)]))
+        texts = self._texts(range(len(fitted.ids)), terms) if terms else {}
+        if not terms and len(self._tokens) == 1:  # "R" or "42" is still sought in the titles.
+            terms = [term for term in absent if term not in stop_words]
+        if not terms:
             return {}
-        texts = self._texts(range(len(fitted.ids)), terms)
         whole = [f"{title} {texts.get(row, '')}".lower() for row, title in enumerate(fitted.titles)]
         found = {}
         for term in terms:
