@@ -4,6 +4,7 @@ A shard is searched as a collection of its own: its documents, and those of the 
 linked with (`shard_model`). One shard trains the ranker's network for all.
 """
 
+import re
 import shutil
 from dataclasses import replace
 from os import PathLike
@@ -12,6 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from scipy import sparse
 
 from linktopics.base.arrays import BoolArray, IntArray
@@ -34,6 +36,12 @@ from linktopics.suggestions.recommender import Recommender
 from linktopics.topics.training import mean_counts
 
 _TABLES = ("documents", "suggestions")
+_MARK = {b"writer": b"linktopics"}
+# The hidden ones are what a killed writer and macOS leave.
+_OUR_NAMES = re.compile(
+    rf"\.DS_Store|(?:{'|'.join(_TABLES)})"
+    r"(?:/part-\d+\.parquet|/\.part-\d+\.parquet\.(?:lock|\w+\.partial)|/\.DS_Store)?"
+)
 _SUGGESTIONS = 10  # for each document
 _ROWS_PER_BATCH = 20_000  # A batch's suggestions are Python objects.
 
@@ -42,18 +50,15 @@ class ResultTables:
     """A folder with a folder of parts for each table. It is written under another name first."""
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.path = Path(path).expanduser().absolute()
-        self.unfinished = self.path.with_name(f"{self.path.name}.partial")
+        self.path = Path(path).expanduser().resolve()
+        self.unfinished = self.path.parent / f"{self.path.name}.partial"
+        _check_ours(self.path)
+        _check_ours(self.unfinished)
         check_writable(self.path.with_name(f".{self.path.name}"))
-        ours = {*_TABLES, *(f"{name}/*part-*" for name in _TABLES)}
-        for folder in filter(Path.exists, (self.path, self.unfinished)):
-            inside = (file.relative_to(folder) for file in folder.rglob("[!.]*"))
-            if folder.is_file() or not all(any(map(file.match, ours)) for file in inside):
-                raise file_error(folder, "linktopics did not write all of this. Move it away.")
 
     def begin(self, *, keep_parts: bool) -> None:
         if not keep_parts:
-            shutil.rmtree(self.unfinished, ignore_errors=True)
+            _remove(self.unfinished)
         for name in _TABLES:
             (self.unfinished / name).mkdir(parents=True, exist_ok=True)
 
@@ -61,7 +66,7 @@ class ResultTables:
         return [self.unfinished / name / f"part-{number:05}.parquet" for name in _TABLES]
 
     def finish(self) -> None:
-        shutil.rmtree(self.path, ignore_errors=True)
+        _remove(self.path)
         self.unfinished.rename(self.path)
 
     def write_whole(self, fitted: FittedModel, n_jobs: int | None) -> None:
@@ -69,6 +74,25 @@ class ResultTables:
         self.begin(keep_parts=False)
         _write(self.parts(0), fitted, placed_documents(fitted.fit), fitted, n_jobs)
         self.finish()
+
+
+def _check_ours(folder: Path) -> None:
+    """Spark and Arrow name their parts much as we do, so a part must have our mark."""
+    for path in folder.rglob("*") if folder.is_dir() else filter(Path.exists, [folder]):
+        is_ours = bool(_OUR_NAMES.fullmatch(path.relative_to(folder).as_posix()))
+        if is_ours and path.suffix == ".parquet":
+            try:
+                is_ours = pq.read_schema(path).metadata == _MARK
+            except (OSError, pa.ArrowException):
+                is_ours = False
+        if not is_ours or path.is_dir() != (path.name in _TABLES):
+            raise file_error(path, "linktopics did not write this. Move it away.")
+
+
+def _remove(folder: Path) -> None:
+    """Checked again, since a fit may have taken hours."""
+    _check_ours(folder)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 class Finished(NamedTuple):
@@ -132,8 +156,8 @@ def _write(
     paths: list[Path], model: FittedModel, placed: BoolArray, whole: FittedModel, n_jobs: int | None
 ) -> None:
     """The tables of the first `len(placed)` documents of `model`, which is a part of `whole`."""
-    write_table(_documents(model, placed, whole), paths[0])
-    write_table(_suggestions(model, len(placed), n_jobs), paths[1])
+    write_table(_documents(model, placed, whole).replace_schema_metadata(_MARK), paths[0])
+    write_table(_suggestions(model, len(placed), n_jobs).replace_schema_metadata(_MARK), paths[1])
 
 
 def _documents(model: FittedModel, placed: BoolArray, whole: FittedModel) -> pa.Table:
