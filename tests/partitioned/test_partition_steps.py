@@ -1,5 +1,6 @@
 """Each distributed step, against what one machine computes from the whole collection."""
 
+import gzip
 import json
 
 import dask
@@ -95,6 +96,68 @@ def test_a_dask_frame_gives_the_corpus_of_its_pandas_frame(workers):
     frames = Partitions.of_frames(dd.from_pandas(docs, 3), dd.from_pandas(links, 2))
     found = whole(read_partitions(frames, workers, Findings()), workers)
     assert_same(found, read_corpus(docs, links=links))
+
+
+@pytest.mark.parametrize("heading", ["ID", "paper_id", None])
+def test_a_dask_frame_has_the_ids_of_its_pandas_frame(workers, heading):
+    docs = pd.DataFrame({"text": ["bees and honey", "bees and wax", "wax and honey"]}, [0, 1, 2])
+    docs = docs.assign(**{heading: [2, 0, 1]}) if heading else docs.set_axis([2, 0, 1])
+    links = pd.DataFrame({"source": [2], "target": [0]})
+    frames = Partitions.of_frames(dd.from_pandas(docs, 1, sort=bool(heading)), links)
+    found = whole(read_partitions(frames, workers, Findings()), workers)
+    assert_same(found, read_corpus(docs, links=links))
+
+
+def test_what_cannot_be_partitioned_is_refused():
+    docs = dd.from_pandas(pd.DataFrame({"text": ["bees"]}), 1)
+    for given in ((docs.text, None), (docs, [(0, 0)])):
+        with pytest.raises(LinkTopicsError, match="DataFrame"):
+            Partitions.of_frames(*given)
+
+
+def test_a_folder_is_read_as_spark_writes_it_with_its_settings_and_an_account(workers, tmp_path):
+    def row(id_):
+        return json.dumps({"id": id_, "text": "bees and honey and wax"})
+
+    files = {
+        "docs/part-0.json.gz": "",
+        "docs/year=2020/part-1.json.gz": row(1),
+        "docs/_year=2021/part-2.json.gz": row(2),
+        "docs/secret.json.gz": row(3),
+        "docs/_temporary/0/part-1.json.gz": row(1),
+        "docs/m.ltm.tables/documents/part-00000.parquet": "",
+        "docs/README.md": "# Bees",
+        "docs/dataset_infos.json": "{}",
+        "docs/linktopics.toml": 'stop-words = ["wax"]\nexclude = ["secret.*"]',
+        "links/part-0.csv": "",
+        "links/part-1.csv": "src,dst\n1,2\n",
+    }
+    for name, text in files.items():
+        (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes((gzip.compress if name.endswith(".gz") else bytes)(text.encode()))
+    docs, findings = [tmp_path / "docs"], Findings()
+    read = read_partitions(
+        Partitions.of_files(docs, [tmp_path / "links"], Options()), workers, findings
+    )
+    assert (read.starts[-1], sorted(read.lexicon.words), read.n_links) == (2, ["bees", "honey"], 1)
+    assert findings.left_out["excluded"].count == 1
+    with pytest.raises(LinkTopicsError, match="does not leave it out"):
+        Partitions.of_files(docs, [], Options(exclude=["PART-1.json.gz"]))
+
+
+def test_empty_or_private_partitions_are_left_to_the_client(tmp_path):
+    pd.DataFrame({"text": []}).to_parquet(tmp_path / "empty.parquet")
+    assert Partitions.of_files([tmp_path], [], Options()) is None
+    pd.DataFrame({"text": ["bees"]}).to_parquet(tmp_path / "private.parquet")
+    (tmp_path / ".ignore").write_text("private.parquet")
+    assert Partitions.of_files([tmp_path], [], Options(include_private=True)) is None
+
+
+def test_a_condition_that_one_partition_cannot_meet_names_it(workers, tmp_path):
+    docs = json_lines(tmp_path, [{"text": "bees", "year": 2020}], [{"text": "wax"}])
+    files = Partitions.of_files(docs, [], Options.of(where="year>2000"))
+    with pytest.raises(LinkTopicsError, match=r'part1.jsonl: no document has a "year"'):
+        read_partitions(files, workers, Findings())
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,5 @@
 import os
+import shutil
 from dataclasses import replace
 
 import dask.dataframe as dd
@@ -11,6 +12,7 @@ from sklearn.metrics import normalized_mutual_info_score
 from linktopics import LinkTopicModel, LinkTopicsError, load
 from linktopics.cli.app import main
 from linktopics.partitioned import neighbourhoods, partitioned_fit
+from linktopics.partitioned.result_tables import ResultTables
 from linktopics.topics.sampler import Sampler
 from tests.linked_texts import GROUPS, linked_texts
 
@@ -144,12 +146,38 @@ def test_a_small_collection_gives_the_whole_model_of_threads(command, cli, tmp_p
     assert np.array_equal(load(with_cluster).doc_topics_, load(local).doc_topics_)
     offered = table(with_cluster, "suggestions").query("source == 'doc9'").target
     assert list(offered) == [one.target for one in load(local).suggest("doc9")]
+    # It remembers the folder, so that a sync finds new partitions.
+    assert with_cluster.read_bytes() == local.read_bytes()
 
 
-def test_a_folder_of_someone_else_is_not_replaced(command, cli, tmp_path):
-    (kept := tmp_path / "m.ltm.tables" / "notes.txt").parent.mkdir()
-    kept.write_text("mine")
-    assert "did not write" in cli(*command, tmp_path / "m.ltm").err and kept.read_text() == "mine"
+def test_a_collection_that_the_workers_cannot_read_says_so(command, cli, tmp_path):
+    pd.DataFrame({"text": CORPUS.texts[:20]}).to_csv(docs := tmp_path / "docs.csv")
+    outcome = cli("fit", docs, "--sweeps", 1, *command[-3:], tmp_path / "m.ltm")
+    assert outcome.code == 0 and "this machine reads every document" in outcome.err
+
+
+@pytest.mark.parametrize("name", ["notes.txt", ".env", "documents/part-00000.parquet"])
+def test_a_folder_of_someone_else_is_not_replaced(command, cli, tmp_path, name):
+    tables = ResultTables(tmp_path / "m.ltm.tables")
+    tables.begin(keep_parts=False)
+    (kept := tables.path / name).parent.mkdir(parents=True)
+    kept.write_bytes(mine := pd.DataFrame({"id": ["mine"]}).to_parquet())
+    assert "did not write" in cli(*command, tmp_path / "m.ltm").err
+    with pytest.raises(LinkTopicsError, match="did not write"):
+        tables.finish()
+    assert kept.read_bytes() == mine
+
+
+def test_earlier_tables_are_replaced_through_a_symbolic_link(path, tmp_path):
+    shutil.copytree(f"{path}.tables", real := tmp_path / "real")
+    (link := tmp_path / "link").symlink_to(real)
+    tables = ResultTables(link)
+    tables.begin(keep_parts=False)
+    tables.finish()
+    assert link.is_symlink() and sorted(real.rglob("*")) == [
+        real / "documents",
+        real / "suggestions",
+    ]
 
 
 @pytest.mark.parametrize("led", [False, True])

@@ -19,6 +19,10 @@ if TYPE_CHECKING:
     from linktopics.model.fitted import FittedModel
 
 _SHORT_TEXT = 50  # counted words. Embeddings add much to titles and notes, and little to abstracts.
+_READ_HERE = (
+    "Warning: this machine reads every document, and writes no tables. Workers read only plain "
+    "tables in Parquet or in several JSON Lines files, with no other or private files among them."
+)
 _NOTHING = (
     "nothing to update. Give DOCS, --links, --remove, --remove-links or --sweeps. A model reads "
     "its own files again with --sync."
@@ -91,6 +95,8 @@ def fit(
                 tables = output.with_name(f"{output.name}.tables")
                 fitted = fit_partitions(partitions, parameters, client, saved, tables, note_reading)
             else:
+                if client:
+                    note(_READ_HERE)
                 corpus, lexicon = training_corpus(source.read())
                 fitted = fit_model(corpus, lexicon, parameters, None, saved, client)
                 has_short_texts = corpus.texts is not None and _are_short(fitted)

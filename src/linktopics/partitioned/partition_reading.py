@@ -6,9 +6,11 @@ each link into numbers, and a shuffle takes it to both its documents.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -36,6 +38,7 @@ from linktopics.files.context import Context, Documents, Link, Options
 from linktopics.files.findings import Findings, quoted
 from linktopics.files.input_file import InputFile, suffix_of
 from linktopics.files.walk import files_under
+from linktopics.notes import exclusions
 from linktopics.notes.exclusions import Exclusions
 from linktopics.partitioned.partition_tables import (
     MAX_DOCUMENTS,
@@ -53,7 +56,11 @@ from linktopics.reading.read import meeting_conditions, read
 from linktopics.reading.tables import containers, documents, edge_list
 from linktopics.topics.dask_workers import Workers
 
-_SUFFIXES = (".parquet", ".jsonl", ".ndjson")
+_NO_PARTITION = re.compile(
+    r"_[^=]*"  # Hadoop's marks and unfinished work, such as _SUCCESS and _temporary
+    r"|(?i:readme|licen[cs]e)(?:\.md|\.txt)?|dataset_infos?\.json|linktopics\.toml"
+    r"|.+\.ltm\.(?:tables|tables\.partial|checkpoint\.shards)"
+)
 # Row groups are joined up to these sizes, since each task has a cost.
 _DOCUMENTS_PER_PARTITION, _LINKS_PER_PARTITION = 25_000, 250_000
 _VOTERS = 500  # texts that choose the language
@@ -87,7 +94,7 @@ class FramePart(NamedTuple):
     number: int
 
     def open(self, context: Context, of_links: bool) -> Table:
-        frame = self.frame if self.frame.index.name else self.frame.reset_index(drop=True)
+        frame = _indexed(self.frame)
         table = containers.links_table(frame, []) if of_links else containers.documents_table(frame)
         return replace(table, name=f"{table.name}, partition {self.number}")
 
@@ -98,38 +105,50 @@ class Partitions:
 
     docs: Any
     links: Any
-    options: Options
+    context: Context
+    read_whole: Callable[[Findings], Corpus]
+    """Reads the collection here, as `read_corpus` would."""
 
     @classmethod
     def of_files(cls, docs: Sequence[Path], links: Sequence[Path], options: Options) -> Self | None:
         """None unless the documents are a plain table in Parquet, or in several JSON Lines."""
-        context = Context(options)
-        edge_lists = _files_in(links, context)
+        context = exclusions.applied(docs, Context(options))
+        edge_lists, findings = _files_in(links, context), context.findings
         files = [path for path in _files_in(docs, context) if path not in edge_lists]
         suffixes = set(map(suffix_of, files))
-        if not (suffixes.issubset(_SUFFIXES) and (".parquet" in suffixes or len(files) > 1)):
+        # Spark and DuckDB end JSON Lines in .json. Beside others, such a file describes them.
+        is_plain = suffixes <= {".parquet", ".jsonl", ".ndjson"} or suffixes == {".json"}
+        if not (is_plain and (".parquet" in suffixes or len(files) > 1)):
             return None
-        if formats.detect(InputFile(files[0], context), context)[0].format != "table":
+        # A sampled model has no metadata, so it could not mark private documents.
+        if options.include_private and findings.private_places:
             return None
-        return cls(
-            [part for path in files for part in _parts(path, _DOCUMENTS_PER_PARTITION, context)],
-            [part for path in edge_lists for part in _parts(path, _LINKS_PER_PARTITION, context)],
-            context.options,
-        )
+        parts = _parts(files, _DOCUMENTS_PER_PARTITION, context)
+        first = formats.detect(InputFile(parts[0].path, context), context) if parts else []
+        if [found.format for found in first] != ["table"]:
+            return None
+        exclusions.check_patterns(options.exclude, docs, findings)
+        link_parts = _parts(edge_lists, _LINKS_PER_PARTITION, context)
+        return cls(parts, link_parts, context, partial(_read_whole, docs, link_parts, options))
 
     @classmethod
     def of_frames(cls, docs: Any, links: Any) -> Self:
         """`links` is a Dask or a pandas frame, the path of an edge list, or None."""
         context = Context(Options(links_given=links is not None))
+        if not isinstance(docs, dd.DataFrame):
+            raise LinkTopicsError(f"X is a Dask {type(docs).__name__}. Give a DataFrame with text.")
+        # An index without divisions may only count each partition's rows. If links could name it,
+        # it is used all the same: a repeated id is refused, but a wrong position would not be.
+        if docs.index.name is None and (docs.known_divisions or links is not None):
+            docs = docs.rename_axis("index")
         if isinstance(links, pd.DataFrame):
             links = dd.from_pandas(links, chunksize=_LINKS_PER_PARTITION, sort=False)
-        elif not hasattr(links, "npartitions"):
-            paths = _files_in([] if links is None else [Path(links).expanduser()], context)
-            links = [part for path in paths for part in _parts(path, _LINKS_PER_PARTITION, context)]
-        # An index without divisions only counts the rows of each partition.
-        if docs.known_divisions and docs.index.name is None and "id" not in docs.columns:
-            docs = docs.rename_axis("id")
-        return cls(docs, links, context.options)
+        elif links is None or isinstance(links, str | PathLike):
+            paths = _files_in([Path(links)] if links else [], context)
+            links = _parts(paths, _LINKS_PER_PARTITION, context)
+        elif not isinstance(links, dd.DataFrame):
+            raise LinkTopicsError("with a Dask DataFrame, give links as a data frame or one path.")
+        return cls(docs, links, context, partial(_read_whole, docs, links, context.options))
 
     @property
     def digest(self) -> str:
@@ -140,18 +159,8 @@ class Partitions:
                 return parts
             return [(p.path.name, p.path.stat().st_size, p.path.stat().st_mtime) for p in parts]
 
-        return tokenize(marks(self.docs), marks(self.links), repr(self.options.remembered()))
-
-    def read_whole(self, findings: Findings) -> Corpus:
-        """Read the collection here, as `read_corpus` would."""
-
-        def whole(parts: Any) -> Any:
-            if isinstance(parts, list):
-                return list(dict.fromkeys(part.path for part in parts)) or None
-            frame = parts.compute()
-            return frame if frame.index.name else frame.reset_index(drop=True)
-
-        return read(whole(self.docs), whole(self.links), Context(self.options, findings))
+        options = repr(self.context.options.remembered())
+        return tokenize(marks(self.docs), marks(self.links), options)
 
     def exceed(self, n_documents: int, n_bytes: int) -> bool:
         """Whether there are more documents than this, or more bytes."""
@@ -161,7 +170,7 @@ class Partitions:
         paths = dict.fromkeys(part.path for part in self.docs)
         if sum(path.stat().st_size for path in paths) > n_bytes:
             return True
-        context = Context(self.options)
+        context = Context(self.context.options)
         rows = (row for part in self.docs for row in part.open(context, False).rows())
         return any(itertools.islice(rows, n_documents, None))
 
@@ -178,7 +187,8 @@ class ReadPartitions(NamedTuple):
 
 def read_partitions(source: Partitions, workers: Workers, findings: Findings) -> ReadPartitions:
     """Read, count and join. What the workers found is added to `findings`."""
-    options = source.options
+    options = source.context.options
+    findings.add(source.context.findings)
     with progress.task("Reading the partitions"):
         parts = _on_workers(source.docs, workers)
         parsed = workers.each(_read_documents, parts, options, -(-_VOTERS // len(parts)))
@@ -215,26 +225,47 @@ def read_partitions(source: Partitions, workers: Workers, findings: Findings) ->
 
 
 def _files_in(paths: Iterable[Path], context: Context) -> list[Path]:
-    """A folder stands for its files, without such marks as `_SUCCESS` and `_metadata`."""
+    """A folder stands for its files, without what their writers and we put beside them."""
     files = []
     for path in (Path(path).expanduser().absolute() for path in paths):
-        if path.is_dir():
-            found = files_under(path, Exclusions.above(path, context), context.findings)
-            files += [file for file in found if not file.name.startswith(("_", "."))]
-        else:
+        if not path.is_dir():
             files.append(path)
+            continue
+        for file in files_under(path, Exclusions.above(path, context), context.findings):
+            if any(map(_NO_PARTITION.fullmatch, file.relative_to(path).parts)):
+                context.findings.leave_out("other_files", str(file))
+            else:
+                files.append(file)
     return list(dict.fromkeys(files))
 
 
-def _parts(path: Path, n_rows: int, context: Context) -> list[FilePart]:
-    file = InputFile(path, context)
-    if not containers.is_parquet(file):
-        return [FilePart(path)]
-    cuts, rows = [0], 0
-    for group, size in enumerate(sizes := containers.parquet_rows(file), 1):
-        if (rows := rows + size) >= n_rows or (rows and group == len(sizes)):
-            cuts, rows = [*cuts, group], 0
-    return [FilePart(path, range(*span)) for span in itertools.pairwise(cuts)]
+def _parts(paths: Iterable[Path], n_rows: int, context: Context) -> list[FilePart]:
+    """Without empty partitions. A Parquet file of no bytes is damaged, so its reader gets it."""
+    parts = []
+    for path in paths:
+        if containers.is_parquet(file := InputFile(path, context)):
+            cuts, rows = [0], 0
+            for group, size in enumerate(sizes := containers.parquet_rows(file), 1):
+                if (rows := rows + size) >= n_rows or (rows and group == len(sizes)):
+                    cuts, rows = [*cuts, group], 0
+            parts += [FilePart(path, range(*span)) for span in itertools.pairwise(cuts)]
+        elif file.head.strip() or file.suffix == ".parquet":
+            parts.append(FilePart(path))
+    return parts
+
+
+def _read_whole(docs: Any, links: Any, options: Options, findings: Findings) -> Corpus:
+    if isinstance(links, list):
+        links = list(dict.fromkeys(part.path for part in links)) or None
+    docs, links = (
+        _indexed(one.compute()) if isinstance(one, dd.DataFrame) else one for one in (docs, links)
+    )
+    return read(docs, links, Context(options, findings))
+
+
+def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
+    """Only a named index may hold the ids."""
+    return frame if frame.index.name else frame.reset_index(drop=True)
 
 
 def _size(frame: pd.DataFrame) -> pd.DataFrame:
@@ -271,7 +302,11 @@ def _read_documents(
         raise table.error("this is a list of links. Give it with --links, after the documents.")
     if table.sample:
         found = documents.read([table], context)
-    n_rows, found = len(found.ids), meeting_conditions(found, context, may_be_empty=True)[0]
+    n_rows = len(found.ids)
+    try:
+        found = meeting_conditions(found, context, may_be_empty=True)[0] if n_rows else found
+    except LinkTopicsError as error:  # It may hold of this partition alone.
+        raise table.error(str(error)) from None
     texts, links = found.texts or [], _links_table(found.links)
     if found.numbered and len(links):
         raise table.error("its rows have links, but no ids. Add an id column.")
