@@ -17,6 +17,7 @@ from scipy import sparse
 
 from benchmarks.harness import DataFolder, shared_corpus
 from linktopics import Corpus, read_corpus
+from linktopics.corpus.training_data import training_corpus
 
 Labelled = tuple[str, Corpus, np.ndarray]  # a name, a corpus and its classes; -1 where unknown
 _OPENING = 400  # words of each Wikispeedia article
@@ -32,7 +33,12 @@ def shared_collections(data: DataFolder) -> Iterator[Labelled]:
 
 
 def fetched_collection(checkout: Path) -> Labelled:
-    """The collection in a checkout of one of the repositories that the readers below name."""
+    """The collection in a checkout of one of the repositories that the readers below name.
+
+    Where a repository has several, give the collection's own folder, or its `.node` file.
+    """
+    if checkout.suffix == ".node":
+        return social_network(checkout)
     for inside, read in _READERS.items():
         if (checkout / inside).exists():
             return read(checkout / inside)
@@ -77,7 +83,28 @@ def cp_algorithms(chapter: Path) -> Labelled:
     return "cp-algorithms", corpus, numbered(folders) - 1  # The top folder sorts first.
 
 
+def cora_field(content: Path) -> Labelled:
+    """PreferredAI/adjacent-encoder, `cora/ds` or `cora/ha`: fields that the usual Cora lacks."""
+    counts, links, labels = (
+        np.loadtxt(content.with_name(f"{name}.txt")).astype(int)
+        for name in ("content", "adjacency_matrix", "label")
+    )
+    np.fill_diagonal(links, 0)
+    return f"cora-{content.parent.name}", training_corpus(counts, links=links)[0], numbered(labels)
+
+
+def social_network(nodes: Path) -> Labelled:
+    """mengzaiqiao/CAN: users, their keywords, and who follows whom. The class is a user's group."""
+    cells, pairs, labels = (
+        np.loadtxt(nodes.with_suffix(suffix), int) for suffix in (".node", ".edge", ".label")
+    )
+    counts = sparse.csr_array((np.ones(len(cells), int), cells.T))
+    links = sparse.csr_array((np.ones(len(pairs), int), pairs.T), (len(labels),) * 2)
+    return nodes.stem, training_corpus(counts, links=links)[0], numbered(labels)
+
+
 _READERS = {
+    "content.txt": cora_field,
     "data/wikispeedia_paths-and-graph": wikispeedia,
     "data/M10": m10,
     "idne/resources/nyt.npz": new_york_times,
