@@ -145,6 +145,19 @@ def test_a_model_that_only_has_the_front_matter_marks_is_shared_without_them(
     assert not canaries(texts)
 
 
+def test_a_note_that_was_marked_since_the_model_read_it_is_not_shared(cli, tmp_path):
+    root, model = write_vault(tmp_path / "vault"), tmp_path / "model.ltm"
+    marks = {"zqlate.md": "---\ndraft: true\n---\n", "zqlater.org": "#+filetags: :noexport:\n"}
+    for name in marks:
+        (root / name).write_text("zqsecret zqphrase bee hive")
+    assert cli("fit", root, "-o", model, *FIT).code == 0
+    for name, mark in (marks | {"note 0.md": "\n"}).items():
+        (root / name).write_text(mark + (root / name).read_text())
+    (root / "note 1.md").unlink()
+    texts, said = shared(cli, model, tmp_path / "out", kinds="topics,documents")
+    assert not canaries(texts) and all("private: 2." in one for one in said)
+
+
 def test_other_front_matter_is_shared_only_when_named(cli, whole, tmp_path):
     options = "--include-private", "--field", "Mood", "--field", "source"
     texts, _ = shared(cli, whole, tmp_path / "out", *options, kinds="documents")

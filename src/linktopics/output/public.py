@@ -1,13 +1,17 @@
 """A model as it may be shared: without its private documents, and with only some front matter."""
 
+import hashlib
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.corpus.privacy import note_flags, private_rows
+from linktopics.corpus.privacy import is_marked, note_flags, private_rows
 from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Value, as_text
+from linktopics.files.input_file import InputFile
 from linktopics.model.fitted import FittedModel
+from linktopics.notes.linked_pages import StoredPages
 
 # An address with no query and no login, either of which may hold a key, and then any fragment.
 _PLAIN_ADDRESS = re.compile(r"(https?://[^/?#@;]+(?:/[^?#;]*)?)(?:#.*)?")
@@ -24,7 +28,7 @@ def public_view(
 
     Hiding their rows would not be enough: their words are in the topics, names and reasons.
     """
-    rows = [] if include_private else private_rows(fitted.documents)
+    rows = [] if include_private else sorted({*private_rows(fitted.documents), *_marked(fitted)})
     if not rows:
         return fitted
     if fitted.fit.counts[rows].nnz == fitted.fit.counts.nnz:
@@ -43,6 +47,22 @@ def public_view(
         ) from error
     warn_of_private(len(rows))
     return view
+
+
+def _marked(fitted: FittedModel) -> list[int]:
+    """The rows of the notes that have changed since the model read them, and are now private."""
+    if not ((origin := fitted.origin) and origin.root.is_dir()):
+        return []
+    stored, changed = StoredPages(origin, fitted.documents), []
+    for id_, page in stored.pages.items():
+        with suppress(LinkTopicsError, OSError):
+            file = page.file
+            source = InputFile(file, stored.context).read_document() if file.is_file() else ""
+            digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
+            if not digest.startswith(origin.digests[id_]):
+                changed.append(id_)
+    now = map(stored.read(changed).pages.__getitem__, changed) if changed else ()
+    return [fitted.rows[page.id] for page in now if page.is_private or is_marked(page.fields)]
 
 
 def warn_of_private(n_left_out: int) -> None:
