@@ -61,6 +61,16 @@ def _offer(page, target):
     return page.locator(".offer", has=page.locator("mark", has_text=target))
 
 
+def test_the_pane_alone_has_no_report_built(open_page):
+    page = open_page(360)
+    page.locator(".offer").first.wait_for()
+    asked = []
+    page.on("request", lambda request: asked.append(request.url))
+    page.reload()
+    page.locator(".offer").first.wait_for()
+    assert not any(url.endswith("/rebuild") for url in asked)
+
+
 def test_missing_links_arrive_by_themselves_under_a_tab_that_is_in_view(open_page):
     page = open_page(360, "#/suggestions")
     page.locator(".pair").first.wait_for()

@@ -98,7 +98,15 @@ def test_a_target_that_turned_private_or_links_back_is_not_offered(session, text
 
 def test_a_blank_note_is_shown_with_nothing(session):
     note = _save(session, "Untitled.md", "")
-    assert (note["id"], note["missing"], note["related"]) == ("Untitled", [], [])
+    session.sync()
+    for shown in note, session.state()["note"]:
+        assert (shown["id"], shown["missing"], shown["related"]) == ("Untitled", [], [])
+
+
+def test_the_words_marked_in_a_sentence_are_those_that_get_the_link(session):
+    before, after = "We read `ruby marsh` on a sign and walked to the ", " at dusk."
+    offer = _offers(_save(session, "sign.md", f"{before}ruby marsh{after}\n"))["ruby marsh"]
+    assert offer["around"] == (before, after)
 
 
 def test_the_filter_chooses_among_all_documents(session):

@@ -7,6 +7,7 @@ and asks the model about that text as a new version, with an editor that a `Snap
 import hashlib
 from collections.abc import Collection
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -31,6 +32,7 @@ from linktopics.naming.profiles import standing
 from linktopics.notes.page import By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, PageTexts, unread_page
 from linktopics.suggestions.recommender import Recommender
+from linktopics.suggestions.suggestion import place_of
 
 Record: TypeAlias = dict[str, Any]
 Where: TypeAlias = list[str] | None
@@ -152,7 +154,8 @@ class Pane:
         notes, pages, id_ = editor.notes, editor.notes.linked.pages, note.id
         if (page := notes.unchanged(id_)) is None:
             return
-        if page.digest == fitted.origin.digests.get(id_):
+        is_read = page.digest == fitted.origin.digests.get(id_)
+        if is_read and fitted.fit.counts[[fitted.rows[id_]]].nnz:
             recommender, rows = model.recommender(where), np.array([fitted.rows[id_]])
         else:
             recommender, rows = model.new_version(page, where)
@@ -197,4 +200,11 @@ def _all_links(page: Page) -> list[PageLink]:
 def _edit_record(proposal: ProposedLink | str) -> Record:
     if isinstance(proposal, str):
         return {"refusal": proposal}
-    return {"link": proposal.link, "place": proposal.place and proposal.place._asdict()}
+    record = {"link": proposal.link, "place": proposal.place and proposal.place._asdict()}
+    if not proposal.place:
+        return record
+    # The words may be in the sentence twice, so those of the link are masked to find them again.
+    source, span = proposal.page.source or "", proposal.span
+    mask = "\0" * (span.end - span.start)
+    masked = replace(proposal.page, source=source[: span.start] + mask + source[span.end :])
+    return record | {"around": place_of(masked, span).sentence.partition(mask)[::2]}

@@ -36,7 +36,6 @@ async function liveTake(unfiltered) {
   else if (place >= 0) live.chosen = place;
   Object.assign(live, { unfiltered, state, message: "" });
   liveDraw();
-  liveRefresh();
 }
 
 function liveFail(error) {
@@ -45,7 +44,10 @@ function liveFail(error) {
 }
 
 async function liveFollow() {
-  for (;;) await liveTake(await liveAsk(`state?after=${live.state?.version ?? ""}`));
+  for (;;) {
+    await liveTake(await liveAsk(`state?after=${live.state?.version ?? ""}`));
+    liveRefresh();
+  }
 }
 
 // The report's views are built apart from the answers, and only while somebody looks at them.
@@ -145,12 +147,8 @@ function liveRow({ id, title, reasons, linked }) {
 const liveRows = (found) =>
   list(found, (one) => [liveRow(one), liveOpen(one)], { className: "openable" });
 
-function liveSentence({ sentence, text, line }) {
-  const start = sentence.indexOf(text);
-  const parts =
-    start < 0
-      ? sentence
-      : [sentence.slice(0, start), html("mark", null, text), sentence.slice(start + text.length)];
+function liveSentence({ place: { text, line }, around: [before, after] }) {
+  const parts = [before, html("mark", null, text), after];
   return html("blockquote", { dir: "auto" }, parts, html("small", null, ` line ${line}`));
 }
 
@@ -159,7 +157,7 @@ function liveOfferItem(offer, place) {
     "li",
     { class: "offer", "aria-current": place === live.chosen && "true" },
     liveRow(offer),
-    offer.place && liveSentence(offer.place),
+    offer.place && liveSentence(offer),
     offer.refusal
       ? hint(`No edit, since ${offer.refusal}.`)
       : hint("Writes ", command(offer.link), offer.place ? "" : " under “See also”"),
