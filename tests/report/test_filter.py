@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
@@ -49,6 +50,22 @@ def test_a_filter_that_passes_all_gives_the_models_own_counts(visit, model):
         return texts
 
     assert counts("?where=id=*") == counts("")
+
+
+def test_a_filter_keeps_the_shares_of_documents_with_many_topics(visit):
+    counts = np.random.default_rng(0).poisson(2, (30, 60))
+    model = LinkTopicModel(10, model="lda", n_sweeps=2, ranker=False, random_state=0).fit(counts)
+    page = visit(make_report(model, suggest_for=0).html)
+
+    def shares(summary):
+        expect(page.locator("summary")).to_have_text(summary)
+        texts = page.locator(".tile .amount").all_text_contents()
+        return sorted(float(text.removesuffix("%")) for text in texts)
+
+    go(page, "topics")
+    whole = shares("Filter")
+    page.goto(f"{page.url}?where=id=*")
+    assert shares(re.compile("30")) == pytest.approx(whole, abs=0.7)
 
 
 @pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")

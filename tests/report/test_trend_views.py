@@ -38,6 +38,16 @@ def test_the_rising_community_comes_first_and_leads_to_its_own_trend(visit, mode
     expect(card(page, "Over the years")).to_contain_text("Rising")
 
 
+@pytest.mark.filterwarnings("ignore::linktopics.LinkTopicsWarning")
+def test_a_filter_counts_an_unplaced_document_without_a_year_as_undated(visit):
+    rows = [{"text": ("bee hive", "boat oar")[n % 2], "year": 2010 + n % 3} for n in range(30)]
+    model = LinkTopicModel(2, n_blocks=2, n_sweeps=5, ranker=False, random_state=0)
+    model.fit(read_corpus([*rows, {"text": "the", "year": None}], language="en", max_share=1))
+    assert not model.community_placed_[-1]
+    page = visit(make_report(model, suggest_for=0).html, "#/trends?where=id=*")
+    expect(page.locator(".heading")).to_contain_text("1 document without a year")
+
+
 def test_the_figures_give_each_trend_and_say_what_they_leave_out(model, tmp_path):
     names = {path.stem for path in export_files(model, tmp_path, only="figures")}
     assert names == {"map", "topic-words", "topic-trends", "community-trends"}

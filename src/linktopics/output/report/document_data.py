@@ -46,7 +46,7 @@ _LONGEST_SHOWN = 300  # `shown_value` cuts the rest.
 
 MOST_WORKS = 50_000  # outside the collection, which take about 5 MB
 MOST_LINKS = 1_000_000
-_TOPICS = 5  # for each document
+_TOPICS = 20  # for each document. The page shows fewer, but adds them all up under a filter.
 _ROWS_PER_BATCH = 2_000
 
 KnownPlaces = dict[tuple[Any, ...], tuple[int, str] | None]
@@ -372,7 +372,7 @@ def _topics(fitted: FittedModel, rows: IntArray) -> list[list[int]]:
         theta = fitted.fit.proportions(rows[first : first + _ROWS_PER_BATCH])
         topics = np.argsort(-theta, axis=1, kind="stable")[:, :_TOPICS]
         percents = np.rint(100 * np.take_along_axis(theta, topics, axis=1)).astype(int)
-        lengths = 2 * np.maximum((percents >= 3).sum(axis=1), 1)
+        lengths = 2 * np.maximum((percents > 0).sum(axis=1), 1)
         flat = np.stack([topics, percents], axis=2).reshape(len(theta), -1).tolist()
         lists += [own[:length] for own, length in zip(flat, lengths.tolist(), strict=True)]
     return lists

@@ -99,11 +99,11 @@ const matrixLinks = perFilter(() => {
   return links;
 });
 
-/** Each topic's share of these documents' words. The page knows only each one's main topics. */
+/** Each topic's share of these documents' words. */
 function topicMix(some) {
   const words = topics.map(() => 0);
   for (const place of some) {
-    for (const [topic, share] of topicShares(place)) words[topic] += share * documents.lengths[place];
+    for (const [topic, share] of allTopicShares(place)) words[topic] += share * documents.lengths[place];
   }
   const total = sum(words) || 1;
   return words.map((own) => own / total);

@@ -81,7 +81,7 @@ function drawMatrix(available, depth, readout) {
   );
   return svg(
     "svg",
-    { "--cell": `${cell}px`, width: left + side + 2, height: top + side + 2 },
+    { "aria-label": "Block matrix", "--cell": `${cell}px`, width: left + side + 2, height: top + side + 2 },
     grid,
     labels,
   );

@@ -26,7 +26,7 @@ function topicsView() {
       title: "Topics",
       lead:
         "A topic is a group of words that occur together, and every document mixes a few. " +
-        `The bars are shares of all the words${filter.isOn ? ", by each document's main topics" : ""}.`,
+        "The bars are shares of all the words.",
     }),
     stack(
       list(filter.isOn ? topicsInView(subjects) : subjects, topicTile, { first: 120, className: "tiles" }),

@@ -21,8 +21,8 @@ function withInterval(count, size) {
 /** `data.trends`, with the shares of the documents that pass. The verdicts stay those of all. */
 const trendsInView = perFilter(() => {
   if (!filter.isOn || !data.trends) return data.trends;
-  const placed = filter.places().filter((place) => !unplaced.has(place));
-  const dated = placed.filter((place) => Number.isFinite(yearOf(place)));
+  const withYears = filter.places().filter((place) => Number.isFinite(yearOf(place)));
+  const dated = withYears.filter((place) => !unplaced.has(place));
   const years = new Map(dated.map((place) => [place, yearOf(place)]));
   const periods = data.trends.periods.flatMap(({ first, last }) => {
     const members = dated.filter((place) => years.get(place) >= first && years.get(place) <= last);
@@ -30,7 +30,7 @@ const trendsInView = perFilter(() => {
     const own = members.map((place) => years.get(place)).sort((a, b) => a - b);
     const sizes = { communities: new Map(tally(members.map((place) => communityOf(place)))), topics: new Map() };
     for (const place of members) {
-      const shares = topicShares(place).filter(([topic]) => !topics[topic].background);
+      const shares = allTopicShares(place).filter(([topic]) => !topics[topic].background);
       const total = sum(shares.map(([, share]) => share)) || 1;
       for (const [n, share] of shares) sizes.topics.set(n, (sizes.topics.get(n) ?? 0) + share / total);
     }
@@ -45,8 +45,8 @@ const trendsInView = perFilter(() => {
     });
   return {
     periods,
-    undated: placed.length - dated.length,
-    unplaced: filter.places().length - placed.length,
+    undated: filter.places().length - withYears.length,
+    unplaced: withYears.length - dated.length,
     communities: series("communities"),
     topics: series("topics"),
   };

@@ -60,11 +60,14 @@ function byAmount(members, amountOf, { unit = "", unknown = "Unknown" } = {}) {
   return { classOf, entries: [...entries, [NO_COLOUR, unknown]] };
 }
 
-/** A document's largest topics, as [topic, percentage]. */
-function topicShares(place) {
+/** A document's topics, the largest first, as [topic, percentage]. */
+function allTopicShares(place, most = Infinity) {
   const flat = documents.topics[place];
-  return range(flat.length / 2).map((index) => flat.slice(2 * index, 2 * index + 2));
+  return range(Math.min(flat.length / 2, most)).map((index) => flat.slice(2 * index, 2 * index + 2));
 }
+
+/** Its main ones. */
+const topicShares = (place) => allTopicShares(place, 5).filter(([, share], n) => share >= 3 || !n);
 
 function mainTopicColouring(members) {
   const main = (place) => topicShares(place).find(([topic]) => !topics[topic].background) ?? [];
