@@ -47,6 +47,7 @@ _NAMED_PAIRS = [
         (r"\{\{[<%#]\s*(\w[\w./-]*)", r"\{\{[<%]?\s*/\s*([\w./-]+)"),  # shortcodes
         (r"\\begin\{([^{}]+)\}", r"\\end\{([^{}]+)\}"),
         (r"#\+begin(?!_quote)(_\w+|:)", r"#\+end(_\w+|:)"),
+        (r"\{::()\w[^{}]*(?<!/)\}", r"\{:/()"),  # kramdown's extensions
         (r"\\\[()", r"\\\]()"),
         (r"<%()", r"%>()"),
         (r"<\?()", r"\?>()"),
@@ -55,6 +56,7 @@ _NAMED_PAIRS = [
     )
 ]
 _SAME_AT_BOTH_ENDS = re.compile(r"(\$\$|%%).*?\1", re.DOTALL)
+_EXPORTED_STRING = re.compile(r"^export (?:[^`\n]|\n(?!\n))*+`[^`]*`", re.MULTILINE)  # MDX
 _CONTAINER = re.compile(r"^[ \t>]*(?::{3,}|/{3,})(.*)", re.MULTILINE)
 _IS_ADMONITION = re.compile(rf"[ {{.]*(?:callout-)?(?:{_ADMONITIONS})\b")
 _HTML_BLOCK = re.compile(r"^ *<(div|section|details|table|pre|script|style)\b", re.I | re.MULTILINE)
@@ -159,7 +161,8 @@ def _enclosed(text: str) -> Iterator[Range]:
         for offset in (offset for offsets in unclosed.values() for offset in offsets):
             if _HTML_BLOCK.match(text, offset):
                 yield offset, len(text)
-    yield from (match.span() for match in _SAME_AT_BOTH_ENDS.finditer(text))
+    for pattern in (_SAME_AT_BOTH_ENDS, _EXPORTED_STRING):
+        yield from (match.span() for match in pattern.finditer(text))
     containers = []
     for fence in _CONTAINER.finditer(text):
         if fence[1].strip():
