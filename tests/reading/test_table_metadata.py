@@ -37,6 +37,12 @@ def test_a_cell_that_does_not_fit_a_known_name_is_kept(read, write):
     assert result.corpus.metadata == {"year": [2001, None], "year as written": ["2001", "in press"]}
 
 
+@pytest.mark.parametrize("heading", ["Published Year", "year_published", "Year of publication"])
+def test_a_year_of_publication_is_the_year(read, write, heading):
+    result = read(write("docs.csv", f"id,text,{heading}\na,bees,2001\n"))
+    assert result.corpus.metadata == {"year": [2001]}
+
+
 def test_tables_with_different_columns_are_joined(read, write):
     first = write("a.csv", "id,text,shelf,shelf\na,bees,1,2\n")
     second = write("b.jsonl", '{"id": "b", "text": "wax", "authors": [{"name": "Jo"}], "k": [1]}')

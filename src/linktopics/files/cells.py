@@ -96,7 +96,11 @@ DATE = _names(
 )
 """When a document was written or published, and never when it was last changed."""
 METADATA = {
-    "year": (*_names("year publicationyear pubyear jahr année año"), *DATE),
+    "year": (
+        *_names("year publicationyear pubyear publishedyear yearpublished yearofpublication"),
+        *_names("jahr année año"),
+        *DATE,
+    ),
     "authors": _names("authors author authornames"),
     "source": _names("source journal venue sourcetitle publicationtitle"),
     "keywords": _names("keywords keyword authorkeywords"),
