@@ -53,6 +53,7 @@ CASES = [
     case("mkdocs", {**MKDOCS, "docs/t/b.md": "## Tea pot\n## Tea pot\n## Old {#new}"}, "docs/a.md",
          "t/b.md ../t/b/ t/b.md#tea-pot t/b.md#tea-pot_1 t/b.md#new",
          "b.md t/B.md p.png t/b.md#Tea-Pot t/b.md#tea-pot_2 t/b.md#old", "../gone/ /b/"),
+    case("mkdocs outside", {**MKDOCS, "b.md": "", "x.py": ""}, "docs/a.md", "", "../b.md ../x.py"),
     case("mkdocs plugin", {"mkdocs.yml": "plugins: [gen-files]"}, "docs/a.md",
          "", "", "api.md #api"),
     case("mkdocs hook", {"mkdocs.yml": "hooks: [h.py]", "h.py": "def on_files(): ..."}, "docs/a.md",

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from linktopics.files.walk import as_gitignore
@@ -16,6 +17,7 @@ from linktopics.notes import front_matter
 from linktopics.notes.dialects.dialect import (
     Readings,
     beside,
+    guess,
     guesses,
     lookup,
     mapping,
@@ -180,7 +182,9 @@ class MkDocs(Site):
         """MkDocs rewrites and checks relative paths to files, but not those in raw HTML."""
         if link.form == "html" or path.startswith("/") or not suffix(path):
             return self.served_readings(source, path)
-        readings = lookup(By.FILE, beside(source, path))
+        file = beside(source, path)
+        is_built = not self.top or Path(file).is_relative_to(self.top)
+        readings = (lookup if is_built else guess)(By.FILE, file)
         theme = self.option("theme", "custom_dir")
         if self.home and theme and suffix(path) != ".md":
             inside = posixpath.join(theme, posixpath.dirname(self.inside_top(source)), path)
