@@ -158,6 +158,33 @@ def test_a_note_that_was_marked_since_the_model_read_it_is_not_shared(cli, tmp_p
     assert not canaries(texts) and all("private: 2." in one for one in said)
 
 
+@pytest.mark.parametrize(
+    "recorded", [True, False], ids=["with sources", "as release 0.1 stored it"]
+)
+def test_ignored_and_outside_notes_that_a_model_holds_unawares_are_not_shared(
+    cli, whole, tmp_path, recorded
+):
+    fitted = FittedModel.open(whole)
+    flags = [
+        flag if id_.startswith("part") else None
+        for id_, flag in zip(fitted.ids, fitted.documents.metadata["is_private"], strict=True)
+    ]
+    documents = replace(
+        fitted.documents, metadata=fitted.documents.metadata | {"is_private": flags}
+    )
+    sources = fitted.sources if recorded else replace(fitted.sources, readings=())
+    replace(fitted, documents=documents, sources=sources).save(tmp_path / "m.ltm")
+    texts, said = shared(cli, tmp_path / "m.ltm", tmp_path / "out", kinds="topics,documents")
+    assert not canaries(texts) and all("private: 6." in one for one in said)
+
+
+def test_an_ignored_folder_that_was_named_outright_is_shared(cli, tmp_path):
+    root, model = write_vault(tmp_path / "vault"), tmp_path / "model.ltm"
+    assert cli("fit", root, root / "zqignored", "-o", model, *FIT).code == 0
+    texts, _ = shared(cli, model, tmp_path / "out", kinds="documents")
+    assert "zqignored/zqname 0" in texts["documents.csv"]
+
+
 def test_other_front_matter_is_shared_only_when_named(cli, whole, tmp_path):
     options = "--include-private", "--field", "Mood", "--field", "source"
     texts, _ = shared(cli, whole, tmp_path / "out", *options, kinds="documents")
