@@ -25,6 +25,7 @@ _FENCED = re.compile(
 )
 _FIRST_KEY = re.compile(r"""(?:[ \t]*+(?:#[^\n]*+)?\n)*+[ \t]*+(?:[^\n:=]{1,80}[:=]|\[|\Z)""")
 _SIMPLE_FIELD = re.compile(r"""^(\w+)[ \t]*[:=][ \t]*(\S.*)""", re.MULTILINE)
+_NULLS = ("null", "Null", "NULL", "~")  # Unless quoted, these are YAML's empty value.
 # libyaml recurses in C, where deep nesting would end the process.
 _MOST_NESTING_MARKS = 2000
 
@@ -46,7 +47,9 @@ class _Loader(getattr(yaml, "CBaseLoader", yaml.BaseLoader)):  # type: ignore[mi
     """Builds nothing but strings, lists and mappings, so `title: 007` stays as typed."""
 
     def construct_object(self, node: Any, deep: bool = False) -> Any:
-        return node.value if node.id == "scalar" else super().construct_object(node, deep)
+        if node.id != "scalar":
+            return super().construct_object(node, deep)
+        return "" if node.value in _NULLS and not node.style else node.value
 
 
 def split(text: str) -> tuple[dict[str, Any], int]:

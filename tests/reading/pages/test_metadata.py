@@ -34,6 +34,13 @@ def test_front_matter_becomes_metadata_of_the_known_types(read, folder):
     assert result.corpus._table.fault() is None
 
 
+def test_a_null_in_front_matter_is_no_value_unless_it_is_quoted(read, folder):
+    header = "title: null\nauthors: ~\naliases: [NULL]\nmood: Null\ntags: ['null', null]\n"
+    result = read(folder({"a.md": f"---\n{header}---\nhives"}))
+    assert result.corpus.titles == ["a"]
+    assert known(result) == {"path": "a.md", "folder": ".", "tags": ["null"]}
+
+
 @pytest.mark.parametrize(
     ("name", "text", "year"),
     [
