@@ -67,6 +67,10 @@ def test_frames_give_the_model_that_read_corpus_gives(backend, tmp_path):
         pd.DataFrame({"source": ROWS, "target": ROWS + 1}),
         pd.DataFrame({"from": ROWS, "to": ROWS + 1}),
         list(zip(ROWS.tolist(), (ROWS + 1).tolist(), strict=True)),
+        set(zip(ROWS.tolist(), (ROWS + 1).tolist(), strict=True)),
+        {row: [row + 1] for row in ROWS.tolist()},
+        np.column_stack([ROWS, ROWS + 1]),
+        sparse.coo_array((np.ones_like(ROWS), (ROWS, ROWS + 1)), (len(KINDS),) * 2).todok(),
     ],
 )
 def test_a_list_of_links_serves_a_frame_of_counts_as_its_matrix_does(links, tmp_path):
@@ -75,6 +79,13 @@ def test_a_list_of_links_serves_a_frame_of_counts_as_its_matrix_does(links, tmp_
     listed, matrix = (estimator().fit(counts, links=own) for own in (links, corpus.links))
     assert listed.vocabulary_ == corpus.vocabulary
     assert saved(listed, tmp_path / "a") == saved(matrix, tmp_path / "b")
+
+
+def test_a_column_of_vectors_serves_as_embeddings_by_its_labels(tmp_path):
+    vectors = np.eye(4)[KINDS] + np.random.default_rng(0).normal(0, 0.1, (len(KINDS), 4))
+    column = pd.Series(list(vectors), FRAME.id)[::-1]
+    labelled, plain = (estimator().fit(FRAME, embeddings=own) for own in (column, vectors))
+    assert saved(labelled, tmp_path / "a") == saved(plain, tmp_path / "b")
 
 
 def test_predict_gives_each_row_of_a_frame_its_topic():

@@ -137,10 +137,10 @@ def aligned_links(
 
 def as_embeddings(given: Any, ids: list[str]) -> FloatArray:
     """A copy of a caller's own vectors, with a row for each of `ids`."""
+    rows = given.toarray() if sparse.issparse(given) else given
+    is_column = getattr(rows, "ndim", None) == 1  # A frame's, with a vector in each cell.
     try:
-        vectors = np.array(
-            given.toarray() if sparse.issparse(given) else given, np.float32, ndmin=2
-        )
+        vectors = np.array(list(rows) if is_column else rows, np.float32, ndmin=2)
     except (TypeError, ValueError):
         raise LinkTopicsError("the embeddings are not a table of numbers. Give an array.") from None
     if vectors.ndim != 2 or len(vectors) != len(ids) or not vectors.size:

@@ -4,6 +4,7 @@ A frame whose columns all hold numbers is a table of counts, and passes through 
 readers are imported late, since most calls are given a `Corpus` or a matrix.
 """
 
+from collections.abc import Iterator, Mapping, Set
 from os import PathLike
 from typing import Any
 
@@ -113,14 +114,14 @@ def _has_text(X: Any) -> bool:
 
 def _is_edge_list(links: Any) -> bool:
     """Whether the links are listed one to a row, and are not a matrix of documents × documents."""
-    if isinstance(links, str | PathLike) or hasattr(links, "edges"):
-        return True
+    if isinstance(links, str | PathLike | Set | Mapping | Iterator) or hasattr(links, "edges"):
+        return not sparse.issparse(links)  # A DOK matrix is a mapping.
     if isinstance(links, list | tuple):
         rows = (np.asarray(row) for row in links)
         return not links or any(
             r.shape != (len(links),) or r.dtype.kind not in "biuf" for r in rows
         )
-    if not hasattr(links, "columns"):
+    if not (hasattr(links, "columns") or (isinstance(links, np.ndarray) and links.ndim == 2)):
         return False
     columns = column_labels(links) or []
     if _has_text(links) or {"source", "target"} <= set(map(str.lower, columns)):
