@@ -1,9 +1,10 @@
+import copy
 import os
 
 import psutil
 import pytest
 
-from linktopics import LinkTopicsWarning
+from linktopics import LinkTopicsError, LinkTopicsWarning
 from linktopics.topics.checkpoints import Checkpoint
 from linktopics.topics.dask_workers import cluster_map
 from tests.planted_links import plant, same_tree
@@ -29,6 +30,17 @@ def test_a_cluster_gives_the_model_of_threads_and_shares_the_tokens_out(
 
 def test_stateless_tasks_keep_their_order(dask_client):
     assert cluster_map(dask_client)(abs, [-3, 2, -1]) == [3, 2, 1]
+
+
+@pytest.mark.parametrize("machine", ["scheduler", "worker"])
+def test_a_machine_without_linktopics_is_named(dask_client, monkeypatch, machine):
+    found = copy.deepcopy(dask_client.get_versions(packages=["linktopics"]))
+    lacking = found["scheduler"] if machine == "scheduler" else found["workers"].popitem()[1]
+    lacking["packages"]["linktopics"] = None
+    found["workers"]["tcp://127.0.0.1:1"] = lacking
+    monkeypatch.setattr(dask_client, "get_versions", lambda packages: found)
+    with pytest.raises(LinkTopicsError, match=f"the {machine} .*does not have linktopics"):
+        cluster_map(dask_client)(abs, [1])
 
 
 @pytest.mark.slow

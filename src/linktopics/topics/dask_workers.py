@@ -13,7 +13,7 @@ from typing import Any
 
 from distributed import Future, KilledWorker
 
-from linktopics.base.errors import warn
+from linktopics.base.errors import LinkTopicsError, warn
 from linktopics.base.threads import Item, Map, Result, single_threaded_blas
 from linktopics.topics.shards import ClusterLostError, WorkerLostError, check_losses
 
@@ -42,6 +42,8 @@ class Workers:
             raise ClusterLostError(
                 "the cluster has no workers. Start some with `dask worker ADDRESS`."
             ) from error
+        if not self.reserved:
+            self._check_versions()
         self.reserved = sorted(self.client.nthreads())[:most]
         if not self.reserved:
             raise WorkerLostError
@@ -107,6 +109,18 @@ class Workers:
             if isinstance(error, CancelledError | KilledWorker | OSError | KeyError):
                 raise WorkerLostError from error
             raise
+
+    def _check_versions(self) -> None:
+        """A worker without linktopics dies of its first task. Another release may misread it."""
+        found = self.client.get_versions(packages=["linktopics"])
+        ours = found["client"]["packages"]["linktopics"]
+        workers = {f"the worker at {address}": own for address, own in found["workers"].items()}
+        for name, own in ({"the scheduler": found["scheduler"]} | workers).items():
+            if own["packages"]["linktopics"] != ours:
+                raise LinkTopicsError(
+                    f"{name} does not have linktopics {ours}. Install that there with its "
+                    "`cluster` extra, and restart it."
+                )
 
     def _scheduler_answers(self) -> bool:
         with suppress(Exception):
