@@ -150,6 +150,11 @@ def test_a_small_collection_gives_the_whole_model_of_threads(command, cli, tmp_p
     assert with_cluster.read_bytes() == local.read_bytes()
 
 
+def test_a_refused_collection_leaves_nothing_behind(command, cli, tmp_path):
+    assert "meets --where" in cli(*command, tmp_path / "m.ltm", "--where", "id=none").err
+    assert not list(tmp_path.iterdir())
+
+
 def test_a_collection_that_the_workers_cannot_read_says_so(command, cli, tmp_path):
     pd.DataFrame({"text": CORPUS.texts[:20]}).to_csv(docs := tmp_path / "docs.csv")
     outcome = cli("fit", docs, "--sweeps", 1, *command[-3:], tmp_path / "m.ltm")
@@ -159,7 +164,7 @@ def test_a_collection_that_the_workers_cannot_read_says_so(command, cli, tmp_pat
 @pytest.mark.parametrize("name", ["notes.txt", ".env", "documents/part-00000.parquet"])
 def test_a_folder_of_someone_else_is_not_replaced(command, cli, tmp_path, name):
     tables = ResultTables(tmp_path / "m.ltm.tables")
-    tables.begin(keep_parts=False)
+    tables.begin()
     (kept := tables.path / name).parent.mkdir(parents=True)
     kept.write_bytes(mine := pd.DataFrame({"id": ["mine"]}).to_parquet())
     assert "did not write" in cli(*command, tmp_path / "m.ltm").err
@@ -172,7 +177,7 @@ def test_earlier_tables_are_replaced_through_a_symbolic_link(path, tmp_path):
     shutil.copytree(f"{path}.tables", real := tmp_path / "real")
     (link := tmp_path / "link").symlink_to(real)
     tables = ResultTables(link)
-    tables.begin(keep_parts=False)
+    tables.begin()
     tables.finish()
     assert link.is_symlink() and sorted(real.rglob("*")) == [
         real / "documents",

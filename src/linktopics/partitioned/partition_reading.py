@@ -321,9 +321,11 @@ def _read_documents(
 
 def _check_documents(accounts: list[_Account], n_documents: int) -> None:
     filled = [one for one in accounts if one.n_documents]
-    if not 0 < n_documents <= MAX_DOCUMENTS:
+    if not filled:
+        raise LinkTopicsError("no partition has a document that meets --where. Loosen it.")
+    if n_documents > MAX_DOCUMENTS:
         raise LinkTopicsError(
-            f"the partitions give {n_documents:,} documents. Give from 1 to {MAX_DOCUMENTS:,}."
+            f"the partitions give {n_documents:,} documents. Give at most {MAX_DOCUMENTS:,}."
         )
     if odd := next((one for one in filled if one.numbered != filled[0].numbered), None):
         raise LinkTopicsError(

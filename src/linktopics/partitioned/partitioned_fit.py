@@ -125,8 +125,8 @@ def _fit_despite_losses(
     seeded = parameters | {"random_state": as_seed(parameters["random_state"])}
     if checkpoint:
         checkpoint.open_for(source, parameters)
-    if tables:
-        tables.begin(keep_parts=bool(checkpoint and checkpoint.has_state))
+    if tables and not (checkpoint and checkpoint.has_state):
+        tables.discard_unfinished()
     losses, saves = 0, 0
     with single_threaded_blas(), thread_map(parameters["n_jobs"]) as map_:
         while True:
@@ -315,6 +315,7 @@ def _write_tables(
     with_ranker: bool,
     workers: Workers,
 ) -> None:
+    tables.begin()
     read, ranker = shards.tables(), None
     if with_ranker:
         with progress.task("Training the ranker"):

@@ -56,9 +56,10 @@ class ResultTables:
         _check_ours(self.unfinished)
         check_writable(self.path.with_name(f".{self.path.name}"))
 
-    def begin(self, *, keep_parts: bool) -> None:
-        if not keep_parts:
-            _remove(self.unfinished)
+    def discard_unfinished(self) -> None:
+        _remove(self.unfinished)
+
+    def begin(self) -> None:
         for name in _TABLES:
             (self.unfinished / name).mkdir(parents=True, exist_ok=True)
 
@@ -71,7 +72,8 @@ class ResultTables:
 
     def write_whole(self, fitted: FittedModel, n_jobs: int | None) -> None:
         """The tables of a model that holds all its documents."""
-        self.begin(keep_parts=False)
+        self.discard_unfinished()
+        self.begin()
         _write(self.parts(0), fitted, placed_documents(fitted.fit), fitted, n_jobs)
         self.finish()
 
