@@ -136,9 +136,9 @@ def test_a_folder_is_read_as_spark_writes_it_with_its_settings_and_an_account(wo
         (path := tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         path.write_bytes((gzip.compress if name.endswith(".gz") else bytes)(text.encode()))
     docs, findings = [tmp_path / "docs"], Findings()
-    read = read_partitions(
-        Partitions.of_files(docs, [tmp_path / "links"], Options()), workers, findings
-    )
+    partitions = Partitions.of_files(docs, [tmp_path / "links"], Options())
+    read = read_partitions(partitions, workers, findings)
+    assert_same(whole(read, workers), partitions.read_whole(Findings()))
     assert (read.starts[-1], sorted(read.lexicon.words), read.n_links) == (2, ["bees", "honey"], 1)
     assert findings.left_out["excluded"].count == 1
     with pytest.raises(LinkTopicsError, match="does not leave it out"):

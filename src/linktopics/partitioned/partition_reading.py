@@ -7,7 +7,7 @@ each link into numbers, and a shuffle takes it to both its documents.
 
 import itertools
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
@@ -27,7 +27,7 @@ from linktopics.base import progress
 from linktopics.base.arrays import IntArray
 from linktopics.base.errors import LinkTopicsError, file_error
 from linktopics.corpus import vocabulary
-from linktopics.corpus.corpus import Corpus
+from linktopics.corpus.corpus import NO_FILES, Corpus, SourceFiles
 from linktopics.corpus.tokeniser import Tokeniser
 from linktopics.corpus.training_data import Lexicon
 from linktopics.corpus.vocabulary import MAX_WORDS, Pruning, WordTotals, choose_words
@@ -52,7 +52,7 @@ from linktopics.partitioned.partition_tables import (
 )
 from linktopics.reading import formats
 from linktopics.reading.assembly import no_words, own_stop_words
-from linktopics.reading.read import meeting_conditions, read
+from linktopics.reading.read import meeting_conditions, read, source_of
 from linktopics.reading.tables import containers, documents, edge_list
 from linktopics.topics.dask_workers import Workers
 
@@ -106,8 +106,8 @@ class Partitions:
     docs: Any
     links: Any
     context: Context
-    read_whole: Callable[[Findings], Corpus]
-    """Reads the collection here, as `read_corpus` would."""
+    source: SourceFiles = NO_FILES
+    """What a whole model remembers: the folders, so that a sync finds new partitions."""
 
     @classmethod
     def of_files(cls, docs: Sequence[Path], links: Sequence[Path], options: Options) -> Self | None:
@@ -129,7 +129,7 @@ class Partitions:
             return None
         exclusions.check_patterns(options.exclude, docs, findings)
         link_parts = _parts(edge_lists, _LINKS_PER_PARTITION, context)
-        return cls(parts, link_parts, context, partial(_read_whole, docs, link_parts, options))
+        return cls(parts, link_parts, context, source_of(docs, _paths(link_parts), options))
 
     @classmethod
     def of_frames(cls, docs: Any, links: Any) -> Self:
@@ -148,7 +148,7 @@ class Partitions:
             links = _parts(paths, _LINKS_PER_PARTITION, context)
         elif not isinstance(links, dd.DataFrame):
             raise LinkTopicsError("with a Dask DataFrame, give links as a data frame or one path.")
-        return cls(docs, links, context, partial(_read_whole, docs, links, context.options))
+        return cls(docs, links, context)
 
     @property
     def digest(self) -> str:
@@ -162,13 +162,25 @@ class Partitions:
         options = repr(self.context.options.remembered())
         return tokenize(marks(self.docs), marks(self.links), options)
 
+    def read_whole(self, findings: Findings) -> Corpus:
+        """Read the same partitions here."""
+        docs, links = (
+            (_paths(parts) or None) if isinstance(parts, list) else _indexed(parts.compute())
+            for parts in (self.docs, self.links)
+        )
+        findings.add(self.context.findings)
+        # The patterns have been applied.
+        corpus = read(docs, links, Context(replace(self.context.options, exclude=()), findings))
+        if corpus.reading and self.source.docs:
+            corpus = replace(corpus, reading=corpus.reading._replace(source=self.source))
+        return corpus._marked_as_read()
+
     def exceed(self, n_documents: int, n_bytes: int) -> bool:
         """Whether there are more documents than this, or more bytes."""
         if not isinstance(self.docs, list):
             sizes = self.docs.map_partitions(_size, meta=dict.fromkeys(("rows", "bytes"), int))
             return bool((sizes.sum().compute() > [n_documents, n_bytes]).any())
-        paths = dict.fromkeys(part.path for part in self.docs)
-        if sum(path.stat().st_size for path in paths) > n_bytes:
+        if sum(path.stat().st_size for path in _paths(self.docs)) > n_bytes:
             return True
         context = Context(self.context.options)
         rows = (row for part in self.docs for row in part.open(context, False).rows())
@@ -254,13 +266,8 @@ def _parts(paths: Iterable[Path], n_rows: int, context: Context) -> list[FilePar
     return parts
 
 
-def _read_whole(docs: Any, links: Any, options: Options, findings: Findings) -> Corpus:
-    if isinstance(links, list):
-        links = list(dict.fromkeys(part.path for part in links)) or None
-    docs, links = (
-        _indexed(one.compute()) if isinstance(one, dd.DataFrame) else one for one in (docs, links)
-    )
-    return read(docs, links, Context(options, findings))
+def _paths(parts: list[FilePart]) -> list[Path]:
+    return list(dict.fromkeys(part.path for part in parts))
 
 
 def _indexed(frame: pd.DataFrame) -> pd.DataFrame:
