@@ -131,11 +131,11 @@ class LinkChecker:
 
     def _judge_fragment(self, link: PageLink, target: Page) -> Judgement:
         """The verdict on a link whose page exists, by the heading or id that it names."""
-        fragment = link.target.partition("#")[2] if link.by is not By.ANCHOR else ""
-        if not fragment:
+        dialect = self._linked.dialects[target.format]
+        if not (fragment := dialect.fragment(link)):
             return Judgement(link, Verdict.GOOD, target.id)
         if target.id not in self._headings:
-            self._headings[target.id] = _Headings(target, self._linked.dialects[target.format])
+            self._headings[target.id] = _Headings(target, dialect)
         in_words = link.by is By.NAME
         has = self._headings[target.id].has(fragment if in_words else unquote(fragment), in_words)
         # A full address leads to the site as it was deployed, which may be another version.

@@ -18,7 +18,7 @@ from linktopics.notes.dialects.docusaurus import Docusaurus
 from linktopics.notes.dialects.hugo import Hugo
 from linktopics.notes.dialects.jekyll import Jekyll
 from linktopics.notes.dialects.mkdocs import MkDocs
-from linktopics.notes.dialects.site import MdBook, Quarto, Starlight, VitePress
+from linktopics.notes.dialects.site import Docsify, MdBook, Quarto, Starlight, VitePress
 from linktopics.notes.dialects.sphinx import Myst, Sphinx
 from linktopics.notes.dialects.vaults import Logseq, Obsidian, OrgRoam
 from linktopics.notes.dialects.wikis import Dendron, GitHubWiki, Notion, puts_labels_first
@@ -83,7 +83,7 @@ DIALECTS: dict[str, type[Dialect]] = {
     kind.name: kind
     for kind in (
         *(Logseq, Dendron, MkDocs, Docusaurus, Hugo, MdBook, Quarto, Starlight, VitePress),
-        *(Sphinx, Myst, Obsidian, Jekyll, GitHubWiki, Notion, OrgRoam, PlainMarkdown),
+        *(Sphinx, Myst, Obsidian, Docsify, Jekyll, GitHubWiki, Notion, OrgRoam, PlainMarkdown),
     )
 }
 _BY_DEFAULT = {"markdown": PlainMarkdown, "org": OrgRoam, "rst": Sphinx}

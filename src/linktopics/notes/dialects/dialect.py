@@ -124,6 +124,10 @@ class Dialect:
         """The fragment that leads to a heading. None if the tool accepts several spellings."""
         return None
 
+    def fragment(self, link: PageLink) -> str:
+        """The heading or id that a link names in its page, or "" for the whole page."""
+        return link.target.partition("#")[2] if link.by is not By.ANCHOR else ""
+
     def mask(self, masked: MaskedMarkdown) -> None:
         """Mask the syntax that would mean something else in another dialect."""
 

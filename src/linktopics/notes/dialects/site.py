@@ -1,8 +1,8 @@
-"""`Site`, the base of the site generators, and four that need few rules of their own.
+"""`Site`, the base of the site generators, and five that need few rules of their own.
 
-Those are Quarto, VitePress, Starlight and mdBook. A path to a source file is judged by the files.
-An address on the built site is good if a page is served there, and is otherwise unverified, since
-settings, plugins and templates make addresses too.
+Those are Quarto, VitePress, Starlight, Docsify and mdBook. A path to a source file is judged by the
+files. An address on the built site is good if a page is served there, and is otherwise unverified,
+since settings, plugins and templates make addresses too.
 """
 
 import os
@@ -10,6 +10,7 @@ import posixpath
 import re
 import unicodedata
 from collections.abc import Callable, Container
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -43,6 +44,11 @@ _SPACED_MENU_ENTRY = re.compile(r"""["']([^"'\n]+)["']|(?:: |^ *- )([^:"'\n]+)$"
 _KINDS = "sec|fig|tbl|eq|lst|thm|lem|cor|prp|def|exm|exr"
 _CROSS_REFERENCE = re.compile(rf"@(?<![\w.]@)((?:{_KINDS})-[\w-]*\w)", re.IGNORECASE)
 _LABEL = re.compile(rf"(?:\{{[^{{}}\n]*?#|\| *label: *)((?:{_KINDS})-[\w-]+)")
+
+# Most sites have an alias for their menus alone, which moves no page.
+_DOCSIFY_REROUTES = re.compile(
+    r"""\b(?:basePath|routes)\b|\balias\W*\{(?!(?:\s*['"][^'"]*bar\.md['"][^,}]*,?)*\s*\})"""
+)
 
 # mdBook's preprocessors that rewrite no link and add no heading. Any other may do both.
 _KEEP_HEADINGS = re.compile(r"links|index|toc|mermaid|katex|gettext|alerts|svgbob|plantuml|quiz")
@@ -260,11 +266,24 @@ class VitePress(Site):
     def heading_id(self, heading: str) -> str | None:
         return None
 
+    @cached_property
+    def _moves_pages(self) -> bool:
+        return bool(re.search(r"\b(?:rewrites|srcDir)\b", self.menu_text))
+
     def address(self, page: Page) -> str | None:
-        if not self.holds(page) or re.search(r"\b(?:rewrites|srcDir)\b", self.menu_text):
+        if not self.holds(page) or self._moves_pages:
             return None
         stem = self.stem(page)
         return stem.removesuffix("index") if page.name == "index" else f"{stem}.html"
+
+    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """A link to Markdown names the page where it is served, after any rewriting."""
+        readings = super().site_readings(source, link, path)
+        if link.form or suffix(path) != ".md" or not self.home:
+            return readings
+        exact = [replace(reading, optional=False) for reading in readings if reading.verified]
+        is_unsure = "rewrites" in self.menu_text or (self._moves_pages and path.startswith("/"))
+        return unproven(readings) if is_unsure else exact
 
 
 class Starlight(Site):
@@ -300,6 +319,38 @@ class Starlight(Site):
     def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """An image's path may start with an alias that the project defines."""
         return unproven(super().site_readings(source, link, path), path.startswith(("~", "@")))
+
+
+class Docsify(Site):
+    """Docsify, which renders Markdown in the browser, by the settings in its `index.html`."""
+
+    name = "docsify"
+    menu_files = ("index.html",)
+
+    @classmethod
+    def is_home(cls, folder: Path, names: Container[str]) -> bool:
+        return "index.html" in names and "$docsify" in read_text(folder / "index.html")
+
+    def heading_id(self, heading: str) -> str | None:
+        return None
+
+    def address(self, page: Page) -> str | None:
+        """Its routes are fragments of one address."""
+        return None
+
+    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
+        """An image's path starts from its page, and a link's from the top, unless set otherwise."""
+        is_relative = re.search(r"relativePath\W+true", self.menu_text) and path[0] != "/"
+        near, far = beside(source, path.lstrip("/")), under(self.home or source.file.parent, path)
+        file = near if link.form == "image" or (is_relative and not link.form) else far
+        readings = lookup(By.FILE, f"{file}.md", file)
+        # The same files are often read on their repository's host, where paths are relative.
+        is_unsure = (
+            _DOCSIFY_REROUTES.search(self.menu_text)
+            or not (self.home and suffix(path))
+            or any(map(os.path.exists, (near, far)))
+        )
+        return unproven(readings + guesses(source, path), is_unsure)
 
 
 class MdBook(Site):
@@ -355,5 +406,8 @@ class MdBook(Site):
         if suffix(path) in (".html", ".md"):
             files += [f"{stem}.md", re.sub(r"(?<![^/])index$", "README", stem) + ".md"]
         redirects = mapping(self.config, "output", "html", "redirect")
-        is_made = f"/{stem}.html" in redirects or inside in ("index.html", "print.html", "404.html")
+        is_made = not redirects.keys().isdisjoint((f"{stem}.html", f"/{stem}.html"))
+        is_made |= inside in ("index.html", "print.html", "404.html")
+        # A preprocessor may give a meaning of its own to a target such as `items.static`.
+        is_made |= not (self.checks_headings or link.form == "image" or PAGE_SUFFIX.search(path))
         return unproven(lookup(By.FILE, *(under(self.top, file) for file in files)), is_made)

@@ -134,13 +134,19 @@ class Obsidian(Dialect):
         """A link names a file. The title inside a note does not count."""
         if link.form or name.lower() in ("toc", "_toc_"):
             return super().name_readings(source, link, name)
-        return lookup(By.FILE_NAME, name) + guess(By.NAME, name)
+        return lookup(By.FILE_NAME, self._clamped(source, name)) + guess(By.NAME, name)
+
+    def _clamped(self, source: Page, path: str) -> str:
+        """A relative path stops climbing at the top of the vault."""
+        depth = self.inside_home(source).count("/")
+        return re.sub(rf"^(?:\.\./){{{depth + 1},}}", "../" * depth or "./", path)
 
     def address_readings(self, source: Page, link: PageLink, path: str) -> Readings:
         """A path is looked up as a name is. With no suffix, it may be for a published copy."""
         if link.form not in ("", "image"):
             return unproven(super().address_readings(source, link, path))
-        names = [path] if path.startswith(("./", "../", "/")) else [path, f"./{path}"]
+        is_placed = path.startswith(("./", "../", "/"))
+        names = [self._clamped(source, path)] if is_placed else [path, f"./{path}"]
         readings = lookup(By.FILE_NAME, *names) + lookup(By.FILE, beside(source, path))
         if suffix(path) in ("", ".html") or path.startswith("/"):
             return unproven(readings + guesses(source, path) + guess(By.NAME, path))

@@ -100,6 +100,11 @@ class Dendron(_LabelFirst):
     name = "dendron"
     marks = ("dendron.yml",)
 
+    def fragment(self, link: PageLink) -> str:
+        """A reference may skip lines and name an end, as `#start,1:#end` does."""
+        start = re.split(r",\d|:#|:$", super().fragment(link))[0]
+        return "" if start == "^begin" else start
+
     def name_readings(self, source: Page, link: PageLink, name: str) -> Readings:
         """A link to another vault starts with that vault's name, and one with * is a pattern."""
         if found := re.fullmatch(r"dendron://[^/]+/(.+)", name):
