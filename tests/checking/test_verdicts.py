@@ -12,6 +12,7 @@ BOOK = {"book.toml": "", "src/SUMMARY.md": "- [A](a.md)\n- [B](b/README.md)"}
 HUGO = {"hugo.toml": ""}
 DOCUSAURUS = {"docusaurus.config.js": "presets: [['classic', {docs: {routeBasePath: '/'}}]]"}
 SPHINX = {"conf.py": "", "index.rst": ""}
+HOOK = "layouts/_markup/render-heading.html"
 HEADER = "---\ntitle: Page\n---\n"
 
 
@@ -126,6 +127,15 @@ CASES = [
          "b#tea-pot,1 b#tea-pot:#* b#^begin b#tea-pot,1:#^end", "b#kettle,1:#*", form="![[{}]]"),
     case("mdbook redirects", {**BOOK, "book.toml": "[output.html.redirect]\n'd.html' = 'a.html'",
                               "src/b/README.md": ""}, "src/a.md", "", "e.md", "d.md"),
+    case("paths from the top", {"b.md": "", "d/c.md": ""}, "d/a.md", "/b.md /d/c.md /d/a.md",
+         "/c.md", "/c /../main/c.md"),
+    case("paths from another top", {"b.md": ""}, "a.md", "", "", "/docs/b.md /docs/c.md"),
+    case("jekyll's own plugin", {"_config.yml": "", "_plugins/ids.rb": ""}, "a.md", "", "b.md",
+         "#item", start=HEADER),
+    case("hugo theme's ids", {**HUGO, f"themes/t/{HOOK}": '<h2 id="h-{{ .Anchor }}">'},
+         "content/a.md", "", "", "#h-tea"),
+    case("hugo's usual ids", {**HUGO, HOOK: '<h2 id="{{ .Anchor | safeURL }}">'}, "content/a.md",
+         "", "#tea"),
     case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
          "/c/", form='<p><a href="{}">x</a>'),
 ]  # fmt: skip

@@ -174,6 +174,8 @@ class LinkChecker:
             return link.target.casefold() in self._unparsed_labels
         if link.by is By.NAME and not link.form and dialect.builds_site:
             return not self._uses_wikilinks
+        if _is_from_top(link) and not (dialect.builds_site or self._paths_start_at_top):
+            return True
         # Git ignores what a build writes, and often large attachments.
         files = [reading.target for reading in readings if reading.by is By.FILE]
         files = files or ([beside(page, path_of(link))] if suffix(path_of(link)) else [])
@@ -184,6 +186,13 @@ class LinkChecker:
         """Whether most wikilinks find a page. On a site with no plugin for them, they are text."""
         links = (link for page in self._linked.pages.values() for link in page.links)
         finds = [link.page is not None for link in links if link.by is By.NAME and not link.form]
+        return 2 * sum(finds) > len(finds)
+
+    @cached_property
+    def _paths_start_at_top(self) -> bool:
+        """Whether most paths from `/` find a page. In a part of a collection they would not."""
+        links = (link for page in self._linked.pages.values() for link in page.links)
+        finds = [bool(link.page and link.verified) for link in links if _is_from_top(link)]
         return 2 * sum(finds) > len(finds)
 
     @cached_property
@@ -211,6 +220,10 @@ class LinkChecker:
         texts = [page.source or "" for page in self._linked.pages.values()]
         texts += [read_text(Path(file)) for file in files]
         return {"".join(found).casefold() for text in texts for found in _LABEL.findall(text)}
+
+
+def _is_from_top(link: PageLink) -> bool:
+    return link.by is By.ADDRESS and bool(re.match(r"/[^/].*\.md$", path_of(link), re.IGNORECASE))
 
 
 class _Disk:

@@ -171,7 +171,8 @@ class Dialect:
         if path.startswith("/"):
             root = source.file.as_posix().removesuffix(source.path)
             exact = lookup(By.FILE, join(root, path.lstrip("/"))) + lookup(By.ADDRESS, path)
-            return unproven(exact + guesses(source, path))
+            is_file = suffix(path) == ".md" and not (link.form or self.builds_site or ".." in path)
+            return unproven(exact + guesses(source, path), not is_file)
         file = beside(source, path)
         readings = lookup(By.FILE, file)
         if link.form in ("", "html", "image", "file") and self._names_a_file(source, path):

@@ -42,6 +42,7 @@ _ARGUMENT = re.compile(r"""(?:(\w+)=)?(?:"([^"]*)"|`([^`]*)`|'([^']*)'|(\S+))"""
 _SHORTCODE = re.compile(r"\{\{[<%][^{}]{0,2000}[>%]\}\}")
 _LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:-[a-z]{2,4})?)$")
 _INDEX_FILE = re.compile(r"(?:(?:^|/)_?index)?(?:\.(?:md|markdown|html))?$")
+_USUAL_ID = re.compile(r'\bid="\{\{-? *\.Anchor *(?:\| *safe\w+ *)?-?\}\}"')
 _SECTIONS = ("languages", "module", "permalinks", "markup", "taxonomies")
 _SETTINGS = [
     f"{name}.{end}" for name in ("hugo", "config") for end in ("toml", "yaml", "yml", "json")
@@ -194,8 +195,10 @@ class Hugo(Site):
 
     @cached_property
     def checks_headings(self) -> bool:  # type: ignore[override]
-        """A render hook may give a heading any id."""
-        return not (self.home and any(self.home.glob("layouts/**/render-heading.html")))
+        """A render hook, the site's or a theme's, may give a heading another id than Hugo's."""
+        patterns = (f"{top}layouts/**/render-heading.html" for top in ("", "themes/*/"))
+        hooks = (read_text(hook) for p in patterns if self.home for hook in self.home.glob(p))
+        return all(map(_USUAL_ID.search, hooks))
 
     def heading_id(self, heading: str) -> str | None:
         parser = mapping(self.config, "markup", "goldmark", "parser")

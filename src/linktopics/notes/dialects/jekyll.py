@@ -162,6 +162,11 @@ class Jekyll(Site):
         )
 
     @cached_property
+    def checks_headings(self) -> bool:  # type: ignore[override]
+        """A plugin of the site's own may give anything an id."""
+        return not (self.home and (self.home / "_plugins").exists())
+
+    @cached_property
     def _has_default_permalinks(self) -> bool:
         defaults = self.config.get("defaults")
         listed = defaults if isinstance(defaults, list) else []
