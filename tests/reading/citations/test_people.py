@@ -36,6 +36,12 @@ def test_initials_take_a_full_name_only_where_one_person_fits(read, write):
     assert [name for (name,) in authors] == [*full, "Shen, Y", "Roe, Ann B."]
 
 
+def test_a_name_that_holds_a_fraction_or_a_raised_digit_is_read(read, write):
+    names = ["Roe, JÃ¼rgen", "Roe, Jo²"]  # A wrong encoding, and a footnote's mark.
+    corpus = read(write("a.txt", wos(*(f"AU Roe, J\nAF {name}" for name in names)))).corpus
+    assert corpus.metadata["authors"] == [[name] for name in names]
+
+
 @pytest.mark.parametrize("full", ["", "Ardent, Kim (1); Birch, Lee M. (2)"])
 def test_scopus_authors_with_leading_initials_are_read(read, write, full):
     table = "Authors,Author full names,Title,EID\n"

@@ -147,9 +147,7 @@ def _given(name: str) -> tuple[str, frozenset[str]]:
 
 
 def _initials(given: str) -> str:
-    if given.isalpha():
-        return given if given.isupper() else given[0].upper()
-    return "".join(map(_initials, _LETTERS.findall(given)))
+    return "".join(word if word.isupper() else word[0].upper() for word in _LETTERS.findall(given))
 
 
 def _written(item: Any) -> str:
