@@ -26,6 +26,9 @@ def style_of(reference):
         f"Roe A.B.; Li X.; et al., {TITLE}, Journal of Wall Plants, 12, pp. 345-350, (2001)",
         f"Roe A B, Li X, {TITLE}, Journal of Wall Plants, 12, pp. 345-350, (2001)",
         f"Roe, Ann B., {TITLE}, Journal of Wall Plants, 12, 3, pp. 345-350, (2001)",
+        f"Roe AB; Li X-Y; Poe CD, {TITLE}, Journal of Wall Plants, 12, 3, pp. 345-350, (2001)",
+        f"Roe A.B., {TITLE}, Journal of Wall Plants, 12, 3 SUPPL., pp. 345-350, (2001)",
+        f"Roe A.B., {TITLE}, Journal of Wall Plants, 12, SUMMER, pp. 345-350, (2001)",
         f"Roe AB, Li X. {TITLE}. Journal of Wall Plants. 2001 May;12(3):345-50.",
     ],
 )
@@ -49,6 +52,23 @@ def test_a_full_reference_is_taken_apart(reference):
 )
 def test_a_short_reference_is_taken_apart_whatever_it_lacks(reference, parts):
     assert parse(Style.ABBREVIATED, reference) == parts
+
+
+@pytest.mark.parametrize(
+    ("author", "title", "source"),
+    [
+        ("de Roe", "Moss", "Walls"),
+        ("Roe Poe", "Moss", "Walls"),
+        ("Roe", "Moss", "Walls, Roofs and Society"),
+        ("Roe", "Moss", "Journal of Walls, Roofs and Floors"),
+        ("Roe", "Moss, Lichen and Ferns", "Walls and Roofs"),
+        ("Roe", "A Theory of Moss, Lichen and Ferns", ""),
+    ],
+)
+def test_a_comma_or_a_space_inside_a_part_does_not_end_it(author, title, source):
+    place = source and f"{source}, 12, pp. 3-9, "
+    work = parse(Style.FULL, f"{author}, Ann, {title}, {place}(2001)")
+    assert (work.author, work.title, work.source) == (f"{author}, A", title, source)
 
 
 @pytest.fixture

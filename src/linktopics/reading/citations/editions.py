@@ -204,7 +204,9 @@ class _Variant:
             return not (mine.volume and theirs.volume) or mine.volume == theirs.volume
         # A preprint is about a year older than its article. A book may take up an article's title.
         gap = abs(mine.year - theirs.year) if mine.year and theirs.year else 0
-        return bool(mine.title and theirs.title) and (gap <= 1 or len(title.words) >= _LONG_TITLE)
+        lengths = len(title.words), len(self.first_title.words)
+        is_near = gap == 0 or (gap == 1 and lengths[0] == lengths[1])
+        return bool(mine.title and theirs.title) and (is_near or min(lengths) >= _LONG_TITLE)
 
     def outvotes(self, entry: _Citable) -> bool:
         return self.first.citers >= OUTVOTED * entry.citers

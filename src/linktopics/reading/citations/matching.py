@@ -16,12 +16,13 @@ from typing import NamedTuple
 from linktopics.corpus.references import CitedWork
 from linktopics.corpus.table import as_text
 from linktopics.corpus.word_forms import unaccented
-from linktopics.reading.citations.authors import standard_name, with_initials
+from linktopics.reading.citations.authors import PARTICLES, standard_name, with_initials
 from linktopics.reading.citations.pooling import abbreviates, is_placeholder
 from linktopics.reading.citations.work import Style, Work, dois, squashed
 from linktopics.reading.papers.reference_lists import parts_of
 
 _LONGEST = 2000
+_LONGEST_ISSUE = 25  # Characters. An issue may be words, as "2 SUPPL." and "SUMMER" are.
 _BY_ID_ALONE = (Style.ID, Style.DESCRIBED)
 _OPENALEX = "https://openalex.org/"
 _VOLUME, _PAGE_NUMBER = r"\w*\d[^,]*", r"[^,\s]*\d[^,\s]*"
@@ -44,13 +45,20 @@ _LAST_YEAR = re.compile(r"(.*)\(((?:1[5-9]|20)\d\d)[a-z]?\)")  # A title may hol
 _PAGE = re.compile(r"(?:^|, )pp?\. ?(\w+)", re.I)
 _AFTER_SOURCE = re.compile(r", (\d+)\b|\.? ?, ,|\. ,|, (?i:pp?)\. ")
 _NUMBER = re.compile(r"[A-Z]?\d[\w-]{0,10}(?: \w+)?$|(?i:part|suppl)\b.{0,6}$")
+_VOLUME_ALONE = re.compile(r"\d{1,3}$")
+# "Interest and Money"
+_END_OF_LIST = re.compile(r"(?!The |.*(?:Journal|Review))[A-Z]\w+(?: [A-Z]\w+)? (?:and|&) ")
+_BETWEEN_AUTHORS = re.compile(r"; (?<=[A-Z.]; )")
 _CAPITAL = r"[^\W\d_a-z]"
+_SURNAME = rf"(?: (?i:{'|'.join(sorted(PARTICLES))}) \ )* [^,\ ]++"
 _NAME = rf"""(?:
     [^,]{{2,40}}+ (?: (?<={_CAPITAL}\.) | (?<=\ {_CAPITAL}) | (?<=\b(?i:al|jr)\.) )  # Roe A.B.
-  | [^,\ ]++ \ {_CAPITAL}{{2,3}}                                                  # Roe AB
+  | {_SURNAME} \ {_CAPITAL} (?:-?{_CAPITAL}){{1,2}}                               # Roe AB
   | [^,]{{1,40}}+ ,\ (?: {_CAPITAL}[a-z]?\.[\ -]? ){{1,4}}                         # Roe, A.B.
 ) (?:,\ |$)"""
-_FULL_NAME = rf"[^,\ ]++ , (?:\ {_CAPITAL}[^,\s\d]*+){{1,3}} ,\ "  # Roe, Ann B.
+# Roe, Ann B. A surname of two words could start a title, so it needs an article's volume.
+_FULL_NAME = rf"""{_SURNAME} (?: \ {_CAPITAL}[^,\ ]++ (?=(?:,[^,]++){{3,}},\ \d) )?
+    , (?:\ {_CAPITAL}[^,\s\d]*+){{1,3}} ,\ """
 _AUTHORS = re.compile(rf"(?: ({_NAME} | {_FULL_NAME}) (?:{_NAME})*+ )?", re.VERBOSE)
 
 Match = tuple[int, str]
@@ -240,7 +248,7 @@ def _first_author(name: str) -> str:
 
 def _coauthors_agree(reference: str, record: _Target) -> bool:
     """Whether the record has every author whom a full reference names."""
-    listed = _AUTHORS.match(reference.replace(".; ", "., "))
+    listed = _AUTHORS.match(_BETWEEN_AUTHORS.sub(", ", reference))
     surnames = re.findall(r"(?:^|, )([^\W\d_]{2,})(?![\w.])", listed[0] if listed else "")
     known = squashed(record.authors)
     return all(squashed(surname) in known for surname in surnames if surname.lower() != "et")
@@ -267,7 +275,7 @@ def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
         author, title, source, year, volume, page = cited.groups("")
         return CitedWork(ids, _first_author(author), int(year), title, source, volume, page)
     head, tail = (dated[1], reference[dated.end() :]) if dated else (reference, "")
-    head = head.rstrip(", ").replace(".; ", "., ")
+    head = _BETWEEN_AUTHORS.sub(", ", head.rstrip(", "))
     authors = _AUTHORS.match(head)
     assert authors  # It may match nothing.
     author = _first_author((authors[1] or "").removesuffix(", "))
@@ -290,11 +298,20 @@ def _take_place(pieces: list[str]) -> tuple[str, str, str]:
     if paged := _PAGE.match(pieces[-1]):
         page = paged[1]
         pieces.pop()
+    if len(pieces) > 3 and _VOLUME_ALONE.match(pieces[-2]) and len(pieces[-1]) <= _LONGEST_ISSUE:
+        pieces.pop()
     while len(pieces) > 1 and _NUMBER.match(pieces[-1]):
         volume = pieces.pop()
-    # What follows a comma in lower case is more of a book's title.
-    has_source = len(pieces) > 1 and (page or not pieces[-1].split(" ", 1)[0].islower())
-    return pieces.pop() if has_source or volume else "", volume, page
+    if len(pieces) < 2:
+        return pieces.pop() if volume else "", volume, page
+    last, before = pieces[-1], pieces[-2]
+    ends_list = _END_OF_LIST.match(last) and before.rpartition(" ")[2].istitle()
+    if not (volume or page) and (ends_list or last.split(" ", 1)[0].islower()):
+        return "", "", ""  # More of a book's title.
+    source = pieces.pop()
+    if ends_list and len(pieces) > 1 and (" " not in before or "Journal" in before):
+        source = f"{pieces.pop()}, {source}"  # Work, Employment and Society
+    return source, volume, page
 
 
 def _merit(record: _Target, title: bytes, phrases: list[bytes], years: list[str]) -> int:
@@ -322,7 +339,7 @@ def _printed_merit(
 def _phrases(text: str) -> list[bytes]:
     """The parts of a text between punctuation, in lower case and without spaces."""
     if not text.isascii():
-        text = _DASH.sub(",", unaccented(text)).replace("’", "").replace("‐", "")
+        text = _DASH.sub(",", unaccented(text)).replace("’", "").replace("‘", "").replace("‐", "")
     marked = text.replace(" - ", ",").encode("utf-8", "replace").lower()
     return list(filter(None, marked.translate(_TO_COMMAS, _IGNORED).split(b",")))
 

@@ -275,7 +275,7 @@ def at_path(value: Any, path: list[str]) -> Any:
 def _split_full(field: str) -> list[str]:
     """Split at semicolons, but not at those that Scopus has in titles and between authors."""
     references, pending = [], ""
-    for piece in field.replace("\n", " ").replace("\xa0", " ").split("; "):
+    for piece in field.replace("\n", " ").replace("\xa0", " ").replace("\xad", "").split("; "):
         pending += piece
         if _CITED_YEAR.search(piece) or _OTHER_END.search(piece) or len(pending) > 1000:
             references.append(pending)
