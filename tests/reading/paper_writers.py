@@ -21,10 +21,17 @@ def write_pdf(path, title, text, references=(), *, authors="Ann Roe", foot="", h
 
 
 def write_pages(path, pages, trailer="", **metadata):
-    """A PDF whose pages are lists of (type size, text), in the characters of Windows-1252."""
+    """A PDF whose pages are lists of (type size, text), in the characters of Windows-1252.
+
+    A text may be a list of runs, of which every second one is raised.
+    """
 
     def literal(text):
         return f"<{text.encode('cp1252').hex()}>"
+
+    def drawn(text):
+        runs = [text] if isinstance(text, str) else text
+        return " ".join(f"{4 * (n % 2)} Ts {literal(run)} Tj" for n, run in enumerate(runs))
 
     kids = " ".join(f"{5 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
@@ -34,7 +41,7 @@ def write_pages(path, pages, trailer="", **metadata):
         "<<" + "".join(f"/{name}{literal(value)}" for name, value in metadata.items()) + ">>",
     ]
     for page in pages:
-        shown = (f"0 -{size + 4} Td /F {size} Tf {literal(text)} Tj" for size, text in page)
+        shown = (f"0 -{size + 4} Td /F {size} Tf {drawn(text)}" for size, text in page)
         stream = f"BT 50 780 Td {' '.join(shown)} ET"
         objects += [
             "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Resources<</Font<</F 3 0 R>>>>"

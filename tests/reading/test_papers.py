@@ -53,6 +53,41 @@ def test_a_journals_banner_in_larger_type_is_not_the_title(tmp_path):
     assert extract(write_pages(tmp_path / "a.pdf", [page]).read_bytes()).title == SOIL
 
 
+def test_the_raised_letter_of_an_affiliation_is_no_part_of_a_name(tmp_path):
+    byline = ["Ann Roe", "a", ", Bo Poe ", "b", ", Cy Hua"]
+    page = [(18, BEES), (12, byline), (10, "Abstract")]
+    paper = extract(write_pages(tmp_path / "a.pdf", [page]).read_bytes())
+    assert paper.authors == ["Ann Roe", "Bo Poe", "Cy Hua"]
+
+
+def test_a_footnotes_mark_does_not_end_a_title(tmp_path):
+    page = [(18, "Bees*"), (18, ": Their Foraging"), (12, "Dr. Ann Roe"), (10, "Abstract")]
+    paper = extract(write_pages(tmp_path / "a.pdf", [page]).read_bytes())
+    assert paper[:2] == ("Bees: Their Foraging", ["Ann Roe"])
+
+
+def test_bylines_affiliations_funders_and_notices_are_not_topic_text(tmp_path):
+    kept = "we kept the hives on a roof of the University for seven years."
+    lines = [
+        "Key Laboratory of Hives, Northern Academy of Sciences",
+        kept,
+        "0927-0248/© 2015 Hive Press. All rights reserved.",
+        "Permission to make digital or hard copies of this work is granted",
+        "to some, and to others for a fee.",
+        "Supported by the National Honey Foundation (Grant 7).",
+    ]
+    paper = extract(
+        write_pdf(tmp_path / "a.pdf", "Wax", "\n".join(lines), [CITES_BOOK]).read_bytes()
+    )
+    assert paper.text.split() == ["Wax", "Abstract", *kept.split()]
+
+
+def test_a_space_after_each_ligature_does_not_break_words(tmp_path):
+    text = "the fi rst effi cient hive in a fl at fi eld"
+    paper = extract(write_pages(tmp_path / "a.pdf", [[(18, BEES), (10, text)]]).read_bytes())
+    assert "the first efficient hive in a flat field" in paper.text
+
+
 def test_broken_words_are_joined_and_running_heads_dropped(tmp_path):
     text = f"the polli-\nnation of well-\nkept and well-kept hives\n{prose('wax', 100)}"
     paper = extract(write_pdf(tmp_path / "a.pdf", BEES, text, head="Apidologie").read_bytes())
@@ -76,6 +111,9 @@ STYLES = [
     "Roe A.B., Poe C, Doe D. and Moe E. (2001). Bees in clover. Apidologie, 12, 1-9.",
     "Roe, Ann. “Bees in clover.” Apidologie 12, no. 3 (2001): 1-9.",
     "Roe, A.B., Poe, C.: Bees in clover. In: Hives, pp. 1-9 (2001)",
+    "Roe, A.B., Poe, C., et al., 2001. Bees in clover. Apidologie 12, 1-9.",
+    "A.B. Roe, C. Poe, Bees in clover, J. Apic. Res. 12 (2001) 1673-1679.",
+    "A. B. Roe and C. Poe, Bees in clover, J. Apic. Res. 12, 1 (2001).",
     "Roe, Ann B., and Cy Poe. 2001. “Bees in clover.” Apidologie 12: 1-9.",
 ]
 
@@ -91,6 +129,20 @@ def test_an_unnumbered_list_is_split_and_parsed_in_each_usual_style(reference):
     assert ("Roe" in author, "Poe" in author, year, title) == (True, False, 2001, "Bees in clover")
 
 
+@pytest.mark.parametrize(
+    "printed",
+    [
+        "[ {} ] A. B. Roe , C. Poe , Hive Lett. 2001 , 12 , 345 .",
+        "[{}] A. B. Roe, C. Poe, Hive Lett. 12 (3) (2001) 345-350.",
+        "{}A. B. Roe and C. Poe, Hive Lett. 12, 345 (2001).",
+    ],
+)
+def test_a_list_with_no_heading_and_no_titles_is_found_and_parsed(printed):
+    text, references = reference_lists.split(["Bees fly.", *map(printed.format, range(1, 7))])
+    parts = ("A. B. Roe", 2001, "", "Hive Lett.", "12", "345")
+    assert (text, list(map(reference_lists.parts_of, references))) == (["Bees fly."], [parts] * 6)
+
+
 def test_a_list_without_a_heading_is_told_from_numbered_steps():
     steps = [f"{n}. Count the bees of 2001 again." for n in range(1, 7)]
     listed = [f"{n}. {CITES_BEES}" for n in range(1, 7)]
@@ -102,7 +154,7 @@ def test_a_list_without_a_heading_is_told_from_numbered_steps():
 def test_a_word_files_list_goes_on_past_an_entry_without_an_author(tmp_path):
     listed = [CITES_BEES, "Hive Notes. No date.", CITES_BOOK]
     paper = extract(write_docx(tmp_path / "a.docx", "Wax", "It melts.", listed).read_bytes())
-    assert (paper.text, paper.references) == ("Wax\nAnn Roe\nIt melts.", [CITES_BEES, CITES_BOOK])
+    assert (paper.text, paper.references) == ("Wax\nIt melts.", [CITES_BEES, CITES_BOOK])
 
 
 def test_a_word_files_hidden_text_is_not_read(tmp_path):

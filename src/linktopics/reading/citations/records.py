@@ -88,8 +88,8 @@ def read(records: Iterable[Work], context: Context, *, can_cite: bool) -> Docume
         if n_outside := (references.documents < 0).sum():
             context.findings.note(f"Cited works that are not among the records: {n_outside:,}.")
         if n_vague := (columns[uses.col] < 0).sum():
-            vague = f"References that name no work, such as [No title captured]: {n_vague:,}."
-            context.findings.note(vague)
+            like = "a web page" if "papers" in context.findings.formats else "[No title captured]"
+            context.findings.note(f"References that name no work, such as {like}: {n_vague:,}.")
     elif not context.options.links_given:
         _report_none(can_cite, context.findings)
     if n_bare := sum(not work.abstract for work in works):

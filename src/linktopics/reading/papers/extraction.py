@@ -8,6 +8,7 @@ damaged file can crash.
 import ctypes
 import heapq
 import io
+import itertools
 import math
 import re
 import statistics
@@ -65,6 +66,23 @@ _LIGATURE_CONTEXTS = {
         "Qu": r"\b_(?:ery|ali|est|ant)",
     }.items()
 }
+_SPACED_LIGATURES = re.compile(r"\b(?:fi|ﬁ) (?:rst|eld)\b|(?:fi|ﬁ) (?:cien|can[tc]|cation)")
+_NAME_AND_LETTER = re.compile(r"\b[A-Z]\w* ?([a-z])\b(?! [a-z])")  # It may mark an affiliation.
+_INSTITUTION = (
+    r"Universit|Institut|Laborator|Department|Dept\.|Faculty of|(?:School|College) of|Academy"
+    r"|Foundation|Fellowship|\bGrants?\b|Corresponding [Aa]uthor"
+)
+_NOTICE_LINE = re.compile(
+    r"[©ⓒ] ?(?:19|20)\d\d|Copyright:? (?:©|\(c\)|19|20)|All [Rr]ights [Rr]eserved|journal homepage"
+    r"|Contents lists available|ACM (?:Reference [Ff]ormat|ISBN)|Digital Object Identifier"
+    r"|^(?:Article history|Received|Accepted|Available online|Published online)\b.{0,12}(?::|\d)"
+)
+_LICENCE = re.compile(
+    r"Permission to make digital.{0,650}?\sfee\.(?:\s+Request\s+permissions\s+from)?"
+    r"|Creative\s+Commons\s+Attribution.{0,450}?(?:cited|credited|were\s+made)\.",
+    re.DOTALL,
+)
+_LONGEST_NOTICE = 200  # Characters. A longer line is a paragraph that has more to say.
 _ADDRESS = re.compile(r"https?://\S+|\bwww\.\S+|(?<!\S)\S*@\S+\.\w+")
 
 
@@ -98,14 +116,34 @@ def extract(content: bytes) -> Paper | str:
     opening = opening.partition(references[0][:30])[0] if references else opening
     heads = [line for page in pages[1:] for line in (*page[:1], *page[-1:])]
     title, authors = title_page.title_and_authors(fronts, stated, heads)
+    text = "\n".join(prose)
     return Paper(
         title,
         authors,
         title_page.year(opening, stated, years),
         title_page.doi(opening, stated),
-        _ADDRESS.sub(" ", "\n".join(prose)),
+        _ADDRESS.sub(" ", _without_credits(text, authors) if references else text),
         references,
     )
+
+
+def _without_credits(text: str, authors: list[str]) -> str:
+    """A paper's text without bylines, affiliations, funders and the publisher's notices.
+
+    One group's papers share those, so they would name its community. Prose that mentions a
+    university stays, since most of its words are in lower case.
+    """
+    credit = re.compile("|".join([_INSTITUTION, *map(re.escape, authors)]))
+
+    def is_credit(line: str) -> bool:
+        if len(line) <= _LONGEST_NOTICE and _NOTICE_LINE.search(line):
+            return True
+        if not credit.search(line):
+            return False
+        words = re.findall(r"[^\W\d_]{4,}", line)
+        return 2 * sum(map(str.islower, words)) <= len(words)
+
+    return "\n".join(itertools.filterfalse(is_credit, _LICENCE.sub("", text).split("\n")))
 
 
 def _pdf_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], Stated]:
@@ -126,11 +164,17 @@ def _pdf_pages(content: bytes) -> tuple[list[list[str]], list[list[Line]], State
     except pdfium.PdfiumError as error:
         locked = (pdfium.raw.FPDF_ERR_PASSWORD, pdfium.raw.FPDF_ERR_SECURITY)
         raise _Unreadable(ENCRYPTED if error.err_code in locked else DAMAGED) from None
-    lost = _lost_ligatures("".join(texts))
-    split = (_clean(text, lost).splitlines() for text in texts)
+    whole = "".join(texts)
+    lost, is_spaced = _lost_ligatures(whole), bool(_SPACED_LIGATURES.search(whole))
+
+    def clean(text: str) -> str:
+        text = _clean(text, lost)
+        return re.sub(r"(?<=f[il]) (?=[a-z])", "", text) if is_spaced else text
+
+    split = (clean(text).splitlines() for text in texts)
     pages = [page for lines in split if (page := list(filter(None, map(str.strip, lines))))]
     fronts = [
-        [line._replace(text=_dehyphenated(_clean(line.text, lost)).strip()) for line in front]
+        [line._replace(text=_dehyphenated(clean(line.text)).strip()) for line in front]
         for front in typeset
     ]
     letters = sum(sum(map(str.isalpha, line)) for page in pages[:20] for line in page[:50])
@@ -154,7 +198,7 @@ def _is_garbled(text: str) -> bool:
 
 
 def _typeset_lines(page: Any) -> Iterator[Line]:
-    """The first lines of PDFium's text page. Wide gaps, as between authors, become tabs."""
+    """The first lines of PDFium's text page. A tab marks a wide gap or a raised letter."""
     from pypdfium2 import raw
 
     codes = (raw.FPDFText_GetUnicode(page, i) for i in range(raw.FPDFText_CountChars(page)))
@@ -172,6 +216,11 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
         raw.FPDFText_GetCharBox(page, index, left, right, bottom, top)
         return top.value - bottom.value
 
+    def baseline(index: int) -> float:
+        x, y = ctypes.c_double(), ctypes.c_double()
+        raw.FPDFText_GetCharOrigin(page, index, x, y)
+        return y.value
+
     def edges(index: int) -> tuple[float, float]:
         raw.FPDFText_GetLooseCharBox(page, index, box)
         return box.left, box.right
@@ -188,6 +237,9 @@ def _typeset_lines(page: Any) -> Iterator[Line]:
             before, after = line.start() + space.start() - 1, line.start() + space.end()
             if edges(after)[0] - edges(before)[1] > 0.8 * size:  # A space is about 0.3 em.
                 characters[space.start()] = "\t"
+        for word in _NAME_AND_LETTER.finditer(text, *line.span()):
+            if baseline(word.start(1)) - baseline(word.start()) > 0.2 * size:
+                characters[word.start(1) - line.start()] = f"\t{word[1]}"
         yield Line("".join(characters), size, statistics.mode(fonts).decode("latin-1"))
 
 

@@ -67,7 +67,7 @@ _NOT_AUTHORS = re.compile(
     r"In\b|.*\b(?:Proc|Journal|Conference|Association|Press|University|Transactions|Report|Springer"
     r"|Linguistics|Learning|Systems|Research|Review|Science|Table|Figure|IEEE|ACM)"
 )
-_YEAR_FIRST = re.compile(r"[.,]? ?(?:\((?:eds?|Eds?)\.?\)\.? )?[(\[]?(\d{4})[a-z]?[)\]]?[.,:]? ")
+_YEAR_FIRST = re.compile(r"\.?,? ?(?:\((?:eds?|Eds?)\.?\)\.? )?[(\[]?(\d{4})[a-z]?[)\]]?[.,:]? ")
 # The rest of a list of authors, after a name that is misprinted or that its font has spoilt: words
 # with capitals, as far as the year or the end of the name after "and".
 _NAME_LIKE = r"(?: [^a-z\s\d“\"(]\S*+)"
@@ -80,7 +80,21 @@ _QUOTED = re.compile(r"[“\"‘`]+(.{8,}?)[,.]?(?:[”\"]|’’|''|[’'](?=[,
 _SENTENCE_END = re.compile(
     r"(?<!\bvs)(?<!\b[A-Z])\.(?: |$|(?=In ))|(?<=[?!]) (?=[A-Z])|, in:? [A-Z]"
 )
-_PLACE = re.compile(r"([A-Z][A-Za-z. &]{2,50}?),? (\d{1,4}) ?[,:] ?([A-Z]?\d+)\S* \(\d{4}\)")
+_VOLUME = r"(?P<volume>\d{1,4})(?:[–-]\d+)?(?: ?\([\d–-]{1,3}(?:[–-]\d+)?\))?"
+_PAGE = r"(?P<page>[A-Z]?\d+)"
+# An article's numbers, as the journals of physics and chemistry print them.
+_PLACES = tuple(
+    re.compile(pattern)
+    for pattern in (
+        rf",? {_VOLUME} ?[,:] ?{_PAGE}\S* \((?P<year>\d{{4}})\)",  # 12, 345 (2001)
+        rf",? {_VOLUME},? \((?P<year>\d{{4}})\),? {_PAGE}",  # 12 (2001) 345
+        rf"(?<=[A-Za-z.]) (?P<year>(?:19|20)\d\d), {_VOLUME}, {_PAGE}",  # 2001, 12, 345
+    )
+)
+_JOURNAL = re.compile(r"(?=.{3,50}$)[A-Z][\w:.–-]*+(?: (?:[A-Z][\w:.–-]*+|&|and|of|the))*+")
+_JOURNAL_LAST = re.compile(rf", ({_JOURNAL.pattern})$")
+_SPACE_BEFORE_STOP = re.compile(r" (?=[,.;](?: |$))", re.MULTILINE)  # Wiley's
+_RAISED_LABEL = re.compile(r"(?:^|(?<=\)\.) )(\d{1,3})\n?(?=[A-Z]\.[ -])", re.MULTILINE)  # AIP's
 _SOURCE = re.compile(r"[\W_]*(?:[Ii]n:? )?([^\d,(:]*)")
 
 
@@ -98,6 +112,8 @@ class Parts(NamedTuple):
 
 def split(lines: list[str], *, are_paragraphs: bool = False) -> tuple[list[str], list[str]]:
     """The lines of prose, and the references. With `are_paragraphs`, no reference spans lines."""
+    text = _SPACE_BEFORE_STOP.sub("", "\n".join(lines))
+    lines = list(filter(None, _RAISED_LABEL.sub(r"\n[\1] ", text).split("\n")))
     prose, references, number = [], list[str](), 0
     while number < len(lines):
         line = lines[number]
@@ -134,10 +150,19 @@ def parts_of(reference: str) -> Parts:
         year, rest = int(dated[1]), rest[dated.end() :]
     else:
         year = int(years[-1]) if (years := _YEAR.findall(rest)) else None
-    rest = rest.lstrip(".,:; ")
-    place = _PLACE.match(rest)  # Physics and chemistry cite without titles.
-    if place and all(word[0].isupper() or word == "&" for word in place[1].split()):
-        return Parts(author, year, "", *place.groups())
+    after_comma, rest = rest.startswith((",", ".,")), rest.lstrip(".,:; ")
+    start, volume, page = len(reference) - len(rest), "", ""
+    places = (pattern.search(reference, names.end()) for pattern in _PLACES)
+    if place := next(filter(None, places), None):
+        year, volume, page = int(place["year"]), place["volume"], place["page"]
+        # A comma alone ends the title, if there is one. `Nano Lett.` looks like one more author.
+        journal = _JOURNAL_LAST.search(reference, 0, place.start())
+        if journal and not _QUOTED.match(rest) and ("," not in author or journal.start(1) >= start):
+            title = reference[start : journal.start()]
+            if not title or (after_comma and not _SENTENCE_END.search(title)):
+                return Parts(author, year, title, journal[1], volume, page)
+        elif _JOURNAL.fullmatch(source := reference[start : place.start()]):
+            return Parts(author, year, "", source, volume, page)
     if quoted := _QUOTED.match(rest):
         title, rest = quoted[1], rest[quoted.end() :]
     else:
@@ -147,7 +172,7 @@ def parts_of(reference: str) -> Parts:
         return Parts()
     source = _SOURCE.findall(rest)[0].strip(" .")
     is_named = len(source) > 2 and not re.match(r"(?i)https?|url|doi|pages|pp\b", source)
-    return Parts(author, year, title, source if is_named else "")
+    return Parts(author, year, title, source if is_named else "", volume, page)
 
 
 def _references(lines: list[str], start: int, are_paragraphs: bool) -> Iterator[tuple[str, range]]:

@@ -12,7 +12,8 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 _BANNER = re.compile(
-    r"arxiv:|https?:|www\.|doi\b|©|copyright\b|proceedings\b|(?:[\w&]+ ){0,3}journal (?:of|on)\b"
+    r"arxiv:|https?:|www\.|doi\b|©|copyright\b|proceedings\b|.{0,40}\(\d{4}\) \d+:\d"
+    r"|(?:[\w&]+ ){0,3}journal (?:of|on)\b"
     r"|(?:ieee|acm) trans|contents lists|available online|this (?:paper|article) (?:is|was)\b"
     r"|see discussions|university of|hal id|(?:published|under review) as\b|vol(?:ume|\.) ?\d"
     r"|(?:(?:original|research|review|regular|invited|working|technical|short|full|open|brief"
@@ -23,7 +24,8 @@ _BANNER = re.compile(
 )
 _BELOW_JOURNAL = re.compile(r"journal homepage|www\.elsevier", re.IGNORECASE)
 _COVER_SHEET = re.compile(
-    r"researchgate\.net/publication|HAL is a multi|JSTOR is a not-for|This paper is included in",
+    r"researchgate\.net/publication|HAL is a multi|JSTOR is a not-for|This paper is included in"
+    r"|^Citable Link\b",
 )
 _FOOTNOTE_MARKS = "∗*†‡§¶⋆⇤✩☆★ "
 _OPEN_ENDED = re.compile(r"(?:[:,–-]|\b(?:a|an|and|by|for|from|in|of|on|the|to|via|with))$", re.I)
@@ -38,7 +40,7 @@ _NOT_A_PERSON = re.compile(
     re.IGNORECASE,
 )
 _AFFILIATION = re.compile(r"Univ|Institut|Depart|Laborat|@")
-_BETWEEN_NAMES = re.compile(r"[,;\t&·•|\d∗*†‡§¶⋆⇤♠♣♦]+|\b(?:and|AND|by)\b|\S*@\S*")
+_BETWEEN_NAMES = re.compile(r"\S*@\S*|[^\w .'’‐()/:-]+|\d+|\b(?:and|AND|by)\b|\b(?:Dr|Prof)\.")
 _NAME_WORD = r"[^\W\d_a-z][^\W\d_]*(?:[.'’-]+[^\W\d_]*)*+"
 _PERSON = re.compile(
     rf"{_NAME_WORD}(?: (?:(?:d[aeiu]|de[lnr]|v[ao]n|l[ae]|im) )*{_NAME_WORD}){{1,3}}"
@@ -105,7 +107,8 @@ def title_and_authors(
     named = _names(stated.author)
     if len(named) >= len(authors) and all(letters(name) in page for name in named):
         authors = named
-    title = re.sub(r"(?<=[a-z]{5})1$", "", " ".join(title.split()))  # A footnote's number.
+    title = " ".join(title.split())
+    title = re.sub(r"(?<=[a-z]{5})1$", "", title)  # A footnote's number.
     return title.strip(_FOOTNOTE_MARKS), authors
 
 
@@ -142,7 +145,8 @@ def _largest_type(lines: list[Line], heads: Sequence[str]) -> tuple[str, int]:
     """The title, and the number of the line after it. Of equal sizes, the first wins."""
     best, title, after = 0.0, "", 0
     for start, end in _blocks(lines):
-        text = " ".join(line.text.rstrip(_FOOTNOTE_MARKS) for line in lines[start:end])
+        text = "\n".join(line.text.rstrip(_FOOTNOTE_MARKS) for line in lines[start:end])
+        text = text.replace("\n:", ":").replace("\n", " ")  # PDFium ends a line at such a mark.
         is_larger = lines[start].size > best * (1 + _SIZE_TOLERANCE)
         if is_larger and _is_title(text) and not _is_journal(text, lines[end : end + 1], heads):
             best, title, after = lines[start].size, text, end
@@ -154,7 +158,7 @@ def _blocks(lines: list[Line]) -> Iterator[tuple[int, int]]:
     start = 0
     for end, (last, line) in enumerate(itertools.pairwise(lines), 1):
         is_alike = abs(line.size - last.size) <= _SIZE_TOLERANCE * last.size
-        runs_on = bool(_OPEN_ENDED.search(last.text))
+        runs_on = bool(_OPEN_ENDED.search(last.text)) or line.text.startswith(":")
         if last.paragraph != line.paragraph or _BANNER.match(lines[start].text):
             continues = False
         elif is_alike:
