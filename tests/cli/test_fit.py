@@ -1,4 +1,5 @@
 import csv
+import socket
 import subprocess
 import sys
 
@@ -88,6 +89,13 @@ def test_a_scheduler_gives_the_same_file(fit, model, dask_client):
     local = model.read_bytes()
     assert fit("--scheduler", dask_client.scheduler.address).code == 0
     assert model.read_bytes() == local
+
+
+def test_a_port_that_is_open_but_silent_is_no_scheduler(fit, monkeypatch):
+    monkeypatch.setattr("linktopics.cli.options._SECONDS_TO_CONNECT", 0.2)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        run = fit("--scheduler", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert run.code == 1 and "no Dask scheduler answers" in run.err
 
 
 def test_update_adds_removes_and_syncs(fit, cli, model, tmp_path):

@@ -122,7 +122,9 @@ def test_a_killed_worker_changes_nothing(path, command, cli, dask_client, tmp_pa
     assert_same_fit(path, tmp_path / "m.ltm")
 
 
-def test_a_dask_frame_fits_a_model_without_blocks(collection, dask_client, as_if_large, tmp_path):
+def test_a_dask_frame_fits_a_model_without_blocks(
+    collection, dask_client, as_if_large, tmp_path, cli
+):
     docs, links = (dd.read_parquet(collection / name) for name in ("docs", "links.parquet"))
     seeds = [["caword", "cbword"]]
     model = LinkTopicModel(GROUPS, model="rtm", n_sweeps=25, seed_words=seeds, ranker=False)
@@ -131,6 +133,10 @@ def test_a_dask_frame_fits_a_model_without_blocks(collection, dask_client, as_if
     )
     model.save(tmp_path / "m.ltm")
     assert load(tmp_path / "m.ltm").predict("ccword cdword ceword").tolist() == [0]
+    assert "has no communities" in cli("communities", tmp_path / "m.ltm").err
+    assert cli("report", tmp_path / "m.ltm", "-o", tmp_path / "m.html").code == 0
+    with pytest.raises(LinkTopicsError, match="Compute it first"):
+        model.transform(docs)
     documents = pd.read_parquet(tmp_path / "t/documents").set_index("id").loc[CORPUS.ids]
     assert documents.community.isna().all()
     assert normalized_mutual_info_score(GROUP, documents.main_topic) > 0.9

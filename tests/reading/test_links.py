@@ -6,7 +6,7 @@ import pandas
 import pytest
 from scipy import sparse
 
-from linktopics import LinkTopicsWarning, read_corpus
+from linktopics import LinkTopicsError, LinkTopicsWarning, read_corpus
 
 DOCS = {"a": "apple", "b": "banana", "12": "cherry"}
 
@@ -137,3 +137,12 @@ def test_links_to_known_ids_are_kept_apart(read):
         ("older", "b", 1),
     ]
     assert result.left_out == {"unknown_links": 1}
+
+
+def test_a_folder_of_edge_lists_is_read_as_a_cluster_reads_it(tmp_path):
+    with pytest.raises(LinkTopicsError, match="holds no list of links"):
+        read_corpus(DOCS, links=tmp_path)
+    for name, row in {"part-0.csv": "a,b", "part-1.csv": "b,12", "_SUCCESS": "12,a"}.items():
+        (tmp_path / name).write_text(f"source,target\n{row}\n")
+    links = read_corpus(DOCS, links=tmp_path).links
+    assert links.toarray().tolist() == [[0, 1, 0], [0, 0, 1], [0, 0, 0]]

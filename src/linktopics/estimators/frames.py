@@ -101,6 +101,8 @@ def new_texts(X: Any, sources: Sources | None = None) -> Any:
 
 def _has_text(X: Any) -> bool:
     """Whether this is a frame, of pandas, Polars or Arrow, with a column of text or tokens."""
+    if hasattr(X, "npartitions"):
+        raise LinkTopicsError("only LinkTopicModel.fit takes a Dask DataFrame. Compute it first.")
     if not hasattr(X, "columns"):
         return False
     if hasattr(X, "iloc"):

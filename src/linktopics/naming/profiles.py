@@ -248,8 +248,8 @@ class CommunityProfiles:
             groups = np.arange(len(fit.census.sizes))
             if self.level != default_level(fit):
                 groups[:], groups[fit.labels] = -1, self.labels
-            self._census_groups = membership(groups, count)
-            self.sizes = self._census_groups @ fit.census.sizes
+            self._census_groups = membership(groups, max(count, 1))
+            self.sizes = (self._census_groups @ fit.census.sizes)[:count]
 
     @cached_property
     def parents(self) -> IntArray | None:

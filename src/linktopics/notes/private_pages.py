@@ -2,25 +2,31 @@
 
 A note is private if it has a mark (corpus/privacy.py) or lies in an ignored place (files/walk.py).
 The label of a link often repeats its target's title, so a public note loses the labels of its links
-to private ones. `without_private` is the entry point.
+to private ones. `without_private` is the entry point, and `now_private` asks again for a model.
 """
 
+import hashlib
 import os
 import re
 import unicodedata
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from linktopics.base.errors import file_error
+from linktopics.base.errors import LinkTopicsError, file_error
+from linktopics.corpus.corpus import Origin
 from linktopics.corpus.privacy import is_marked
+from linktopics.corpus.table import DocumentTable
 from linktopics.files.context import Context
+from linktopics.files.input_file import InputFile
 from linktopics.files.walk import files_under
 from linktopics.notes.dialects.dialect import Dialect
 from linktopics.notes.exclusions import Exclusions, is_skipped
+from linktopics.notes.linked_pages import StoredPages
 from linktopics.notes.markup.masking import WIKILINK
 from linktopics.notes.page import Block, By, Page, PageLink
 from linktopics.notes.page_files import FORMAT_OF_SUFFIX, absolute, parsed_again, target_pages
@@ -254,3 +260,45 @@ def _without_wikilink(value: Any, target: str) -> Any:
     if isinstance(value, list):
         return [cleared(item) if isinstance(item, str) else item for item in value]
     return cleared(value).strip() if isinstance(value, str) else value
+
+
+# The notes of a stored model.
+
+
+def now_private(origin: Origin, documents: DocumentTable, sources: list[Path]) -> list[str]:
+    """The ids of a model's notes that are private now. Models of format 3 have no `sources`."""
+    stored = StoredPages(origin, documents)
+    return [*_marked(stored, origin.digests), *_ignored(stored, sources or [origin.root])]
+
+
+def _ignored(stored: StoredPages, sources: list[Path]) -> list[str]:
+    """The ids of the notes that are ignored or lie outside, unless a source names them outright."""
+    context, reached = Context(), set[Path]()
+    for top in map(Path.resolve, sources):
+        is_folder = top.is_dir()
+        reached.update(
+            files_under(top, Exclusions.above(top, context), context.findings)
+            if is_folder
+            else [top]
+        )
+    places, root = set(context.findings.private_places), stored.root.resolve()
+    files = {id_: root / page.path for id_, page in stored.pages.items()} if places else {}
+    return [
+        id_
+        for id_, file in files.items()
+        if file not in reached and not places.isdisjoint((file, *file.parents))
+    ]
+
+
+def _marked(stored: StoredPages, digests: dict[str, str]) -> list[str]:
+    """The ids of the notes that have changed since the model read them, and now have a mark."""
+    changed = []
+    for id_, page in stored.pages.items():
+        with suppress(LinkTopicsError, OSError):
+            file = page.file
+            source = InputFile(file, stored.context).read_document() if file.is_file() else ""
+            digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
+            if not digest.startswith(digests[id_]):
+                changed.append(id_)
+    now = map(stored.read(changed).pages.__getitem__, changed) if changed else ()
+    return [page.id for page in now if page.is_private or is_marked(page.fields)]

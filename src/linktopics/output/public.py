@@ -1,21 +1,13 @@
 """A model as it may be shared: without its private documents, and with only some front matter."""
 
-import hashlib
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
 from linktopics.base.errors import LinkTopicsError, warn
-from linktopics.corpus.privacy import is_marked, note_flags, private_rows
+from linktopics.corpus.privacy import note_flags, private_rows
 from linktopics.corpus.table import KNOWN_NAMES, DocumentTable, Value, as_text
-from linktopics.files.context import Context
-from linktopics.files.input_file import InputFile
-from linktopics.files.walk import files_under
 from linktopics.model.fitted import FittedModel
-from linktopics.notes.exclusions import Exclusions
-from linktopics.notes.linked_pages import StoredPages
 
 # An address with no query and no login, either of which may hold a key, and then any fragment.
 _PLAIN_ADDRESS = re.compile(r"(https?://[^/?#@;]+(?:/[^?#;]*)?)(?:#.*)?")
@@ -59,43 +51,10 @@ def _now_private(fitted: FittedModel) -> list[int]:
     """The rows of the notes that a sync would find private, though the model may not know it."""
     if not ((origin := fitted.origin) and origin.root.is_dir()):
         return []
-    stored = StoredPages(origin, fitted.documents)
+    from linktopics.notes.private_pages import now_private  # The parsers are slow to import.
+
     sources = [path for one in fitted.sources.readings for path in one.docs if path.exists()]
-    ids = [*_marked(stored, origin.digests), *_ignored(stored, sources or [origin.root])]
-    return [fitted.rows[id_] for id_ in ids]
-
-
-def _ignored(stored: StoredPages, sources: list[Path]) -> list[str]:
-    """The ids of the notes that are ignored or lie outside, unless a source names them outright."""
-    context, reached = Context(), set[Path]()
-    for top in map(Path.resolve, sources):
-        is_folder = top.is_dir()
-        reached.update(
-            files_under(top, Exclusions.above(top, context), context.findings)
-            if is_folder
-            else [top]
-        )
-    places, root = set(context.findings.private_places), stored.root.resolve()
-    files = {id_: root / page.path for id_, page in stored.pages.items()} if places else {}
-    return [
-        id_
-        for id_, file in files.items()
-        if file not in reached and not places.isdisjoint((file, *file.parents))
-    ]
-
-
-def _marked(stored: StoredPages, digests: dict[str, str]) -> list[str]:
-    """The ids of the notes that have changed since the model read them, and now have a mark."""
-    changed = []
-    for id_, page in stored.pages.items():
-        with suppress(LinkTopicsError, OSError):
-            file = page.file
-            source = InputFile(file, stored.context).read_document() if file.is_file() else ""
-            digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
-            if not digest.startswith(digests[id_]):
-                changed.append(id_)
-    now = map(stored.read(changed).pages.__getitem__, changed) if changed else ()
-    return [page.id for page in now if page.is_private or is_marked(page.fields)]
+    return [fitted.rows[id_] for id_ in now_private(origin, fitted.documents, sources)]
 
 
 def warn_of_private(n_left_out: int) -> None:

@@ -6,7 +6,6 @@ each link into numbers, and a shuffle takes it to both its documents.
 """
 
 import itertools
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,9 +36,7 @@ from linktopics.files.cells import Table
 from linktopics.files.context import Context, Documents, Link, Options
 from linktopics.files.findings import Findings, quoted
 from linktopics.files.input_file import InputFile, suffix_of
-from linktopics.files.walk import files_under
 from linktopics.notes import exclusions
-from linktopics.notes.exclusions import Exclusions
 from linktopics.partitioned.partition_tables import (
     MAX_DOCUMENTS,
     as_frame,
@@ -52,15 +49,11 @@ from linktopics.partitioned.partition_tables import (
 )
 from linktopics.reading import formats
 from linktopics.reading.assembly import no_words, own_stop_words
+from linktopics.reading.folders import partition_files
 from linktopics.reading.read import meeting_conditions, read, source_of
 from linktopics.reading.tables import containers, documents, edge_list
 from linktopics.topics.dask_workers import Workers
 
-_NO_PARTITION = re.compile(
-    r"_[^=]*"  # Hadoop's marks and unfinished work, such as _SUCCESS and _temporary
-    r"|(?i:readme|licen[cs]e)(?:\.md|\.txt)?|dataset_infos?\.json|linktopics\.toml"
-    r"|.+\.ltm\.(?:tables|tables\.partial|checkpoint\.shards)"
-)
 # Row groups are joined up to these sizes, since each task has a cost.
 _DOCUMENTS_PER_PARTITION, _LINKS_PER_PARTITION = 25_000, 250_000
 _VOTERS = 500  # texts that choose the language
@@ -113,8 +106,8 @@ class Partitions:
     def of_files(cls, docs: Sequence[Path], links: Sequence[Path], options: Options) -> Self | None:
         """None unless the documents are a plain table in Parquet, or in several JSON Lines."""
         context = exclusions.applied(docs, Context(options))
-        edge_lists, findings = _files_in(links, context), context.findings
-        files = [path for path in _files_in(docs, context) if path not in edge_lists]
+        edge_lists, findings = partition_files(links, context), context.findings
+        files = [path for path in partition_files(docs, context) if path not in edge_lists]
         suffixes = set(map(suffix_of, files))
         # Spark and DuckDB end JSON Lines in .json. Beside others, such a file describes them.
         is_plain = suffixes <= {".parquet", ".jsonl", ".ndjson"} or suffixes == {".json"}
@@ -129,7 +122,7 @@ class Partitions:
             return None
         exclusions.check_patterns(options.exclude, docs, findings)
         link_parts = _parts(edge_lists, _LINKS_PER_PARTITION, context)
-        return cls(parts, link_parts, context, source_of(docs, _paths(link_parts), options))
+        return cls(parts, link_parts, context, source_of(docs, links, options))
 
     @classmethod
     def of_frames(cls, docs: Any, links: Any) -> Self:
@@ -144,7 +137,7 @@ class Partitions:
         if isinstance(links, pd.DataFrame):
             links = dd.from_pandas(links, chunksize=_LINKS_PER_PARTITION, sort=False)
         elif links is None or isinstance(links, str | PathLike):
-            paths = _files_in([Path(links)] if links else [], context)
+            paths = partition_files([Path(links)] if links else [], context)
             links = _parts(paths, _LINKS_PER_PARTITION, context)
         elif not isinstance(links, dd.DataFrame):
             raise LinkTopicsError("with a Dask DataFrame, give links as a data frame or one path.")
@@ -234,21 +227,6 @@ def read_partitions(source: Partitions, workers: Workers, findings: Findings) ->
 
 
 # Finding the partitions.
-
-
-def _files_in(paths: Iterable[Path], context: Context) -> list[Path]:
-    """A folder stands for its files, without what their writers and we put beside them."""
-    files = []
-    for path in (Path(path).expanduser().absolute() for path in paths):
-        if not path.is_dir():
-            files.append(path)
-            continue
-        for file in files_under(path, Exclusions.above(path, context), context.findings):
-            if any(map(_NO_PARTITION.fullmatch, file.relative_to(path).parts)):
-                context.findings.leave_out("other_files", str(file))
-            else:
-                files.append(file)
-    return list(dict.fromkeys(files))
 
 
 def _parts(paths: Iterable[Path], n_rows: int, context: Context) -> list[FilePart]:

@@ -10,7 +10,7 @@ import itertools
 import mimetypes
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -42,6 +42,11 @@ _ZOTERO_KEY = re.compile(r"[2-9A-NP-Z]{8}")  # The name of an attachment's folde
 _LINK_TO_NOTE = re.compile(
     r"\[\[(?![^\]]{0,200}\.(?:pdf|docx))[^\W\d]|:(?:doc|ref):`|toctree::"
     r"|\]\(<?[^():\n]{1,200}\.md\b|href=.?[^:\s>]{1,200}\.html?\b"
+)
+_NO_PARTITION = re.compile(
+    r"_[^=]*"  # Hadoop's marks and unfinished work, such as _SUCCESS and _temporary
+    r"|(?i:readme|licen[cs]e)(?:\.md|\.txt)?|dataset_infos?\.json|linktopics\.toml"
+    r"|.+\.ltm\.(?:tables|tables\.partial|checkpoint\.shards)"
 )
 _PROBED_TEXT_FILES = 20
 _FEWEST_UNREAD = 4  # So few stray files are not worth a warning.
@@ -111,6 +116,21 @@ def detect_in(folder: Path, context: Context) -> list[Input]:
             "Check the path.",
         )
     return inputs
+
+
+def partition_files(paths: Iterable[Path], context: Context) -> list[Path]:
+    """A folder stands for its files, without what their writers and we put beside them."""
+    files = []
+    for path in (Path(path).expanduser().absolute() for path in paths):
+        if not path.is_dir():
+            files.append(path)
+            continue
+        for file in files_under(path, Exclusions.above(path, context), context.findings):
+            if any(map(_NO_PARTITION.fullmatch, file.relative_to(path).parts)):
+                context.findings.leave_out("other_files", str(file))
+            else:
+                files.append(file)
+    return list(dict.fromkeys(files))
 
 
 def open_pages(paths: Sequence[Path], context: Context) -> LinkedPages:

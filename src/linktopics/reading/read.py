@@ -396,7 +396,7 @@ def _given_links(links: Any, ids: list[str], context: Context) -> Iterator[Input
     paths = _as_paths(links)
     if paths is None:
         yield containers.links_table(links, ids)
-    for path in paths or ():
+    for path in (file for given in paths or () for file in _edge_files(given, context)):
         file = InputFile(path, context)
         if file.suffix == ".cites":
             yield file
@@ -404,6 +404,14 @@ def _given_links(links: Any, ids: list[str], context: Context) -> Iterator[Input
             yield edge_list.choose(open_tables(file, context, of_links=True))
         else:
             context.findings.warn(f"{file} is empty, so it gives no links.")
+
+
+def _edge_files(path: Path, context: Context) -> list[Path]:
+    """An edge list, or its partitions if it is a folder."""
+    files = folders.partition_files([path], context) if path.is_dir() else [path]
+    if not files:
+        raise file_error(path, "this folder holds no list of links. Check the path.")
+    return files
 
 
 def _links(source: InputFile | Table, ids: set[str], context: Context) -> Iterable[Link]:
