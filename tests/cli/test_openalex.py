@@ -167,3 +167,10 @@ def test_a_doi_is_found_in_an_address_with_brackets_or_a_query(cli, tmp_path):
     lines = ["See <https://doi.org/10.5555/bee(1)x>.", "https://doi.org/10.5555/bee(2)x?utm=mail"]
     (tmp_path / "dois.txt").write_text("\n".join(lines))
     assert (cli("openalex", "--dois", "dois.txt").code, written(tmp_path)) == (0, WORKS[:2])
+
+
+def test_a_publishers_ending_is_no_part_of_a_doi(cli, tmp_path):
+    lines = [f"https://hive.test/10.5555/Bee(1)x{end}" for end in ("/full", "/pdf", ".pdf?a=1")]
+    (tmp_path / "dois.txt").write_text("\n".join(lines))
+    result = cli("openalex", "--dois", "dois.txt")
+    assert (written(tmp_path), "Not found" in result.out) == (WORKS[:1], False)

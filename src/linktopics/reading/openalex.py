@@ -40,8 +40,11 @@ _LONGEST_WAIT = 120  # Seconds. One that is asked to wait longer has spent the d
 _TIMEOUT = 60  # Seconds
 _BUSY = (403, 429)
 # A semicolon parts cells, but not in the DOIs that end as 3.0.CO;2-9 does.
-# Nor is the bracket that closes an address, or its query, part of a DOI.
-_BETWEEN_CELLS = re.compile(r"\||;(?!\d-)|>(?=[.,;)]*(?!\S))|\?(?=\w+=)")
+# Nor is the bracket that closes an address, its query or a publisher's ending part of a DOI.
+_BETWEEN_CELLS = re.compile(
+    r"\||;(?!\d-)|>(?=[.,;)]*(?!\S))|\?(?=\w+=)"
+    r"|(?:/(?:full|fulltext\.html|abstract|meta|e?pdf)|\.pdf)(?![\w/-]|\.\w)"
+)
 
 Query = dict[str, str]
 """The parameters that choose works."""
