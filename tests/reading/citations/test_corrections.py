@@ -51,6 +51,10 @@ def ranking(corpus):
             "Roe (1977). WALL GARDENS\tRoe (1975). Moss",
             {"Roe (1975). Moss": 4},
         ),
+        (
+            "Roe (1975). MOUSSE DES MURS\tRoe (1977). Wall Gardens of France",
+            {"Roe (1977). Wall Gardens of France": 4},
+        ),
     ],
 )
 def test_works_are_merged_renamed_and_dropped(read, write, export, row, citers):
@@ -79,6 +83,7 @@ def test_authors_sources_and_keywords_are_corrected(read, write, export, separat
     rows = [
         ("Label", "Replace by"),
         ('"poe, a.b."', '"poe-li, a"'),
+        ('"shen, yu"', '"shen-li, y"'),
         ("walls b", "walls a"),
         ("mosses", "bryophytes"),
         ("bryophytes", "moss"),
@@ -86,7 +91,7 @@ def test_authors_sources_and_keywords_are_corrected(read, write, export, separat
     ]
     file = write("export/thesaurus.txt", "\r\n".join(map(separator.join, rows)), encoding)
     metadata = read(export.parent, thesaurus=file).corpus.metadata
-    assert metadata["authors"] == [["Poe-Li, Ann"]] * 2 + [["Shen, Yu"], ["Shen, Yan"]]
+    assert metadata["authors"] == [["Poe-Li, Ann"]] * 2 + [["Shen-Li, Y"], ["Shen, Yan"]]
     assert (metadata["source"], metadata["keywords"]) == (["WALLS A"] * 4, [["moss"]] * 4)
 
 

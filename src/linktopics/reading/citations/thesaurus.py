@@ -107,7 +107,8 @@ def _corrected_column(column: list[Value], name: str, rules: _Rules) -> list[Val
         rules.used.add(key)
         replacement = rules.replacements[key]
         known = named.get(_key(replacement), []) if _key(replacement) != key else []
-        changes |= dict.fromkeys(named[key], known[0] if len(known) == 1 else replacement)
+        new = _as_author(replacement) if name == "authors" else replacement
+        changes |= dict.fromkeys(named[key], known[0] if len(known) == 1 else new)
 
     def corrected(value: Value) -> Value:
         if not isinstance(value, list):
@@ -123,7 +124,7 @@ def _corrected_works(references: References, rules: _Rules, context: Context) ->
     given = list(references.works)
     works = _with_names_replaced(given, rules)
     columns, rows = np.arange(len(works)), references.documents
-    find = _finder(references, works, [*rules.labels.values(), *rules.replacements.values()])
+    find = _finder(references, works, rules)
     renamed: dict[str, list[int]] = {}
     for key, replacement in rules.replacements.items():
         if not (members := find(rules.labels[key])):
@@ -182,12 +183,15 @@ def _as_author(name: str) -> str:
 
 
 def _finder(
-    references: References, works: list[CitedWork], texts: list[str]
+    references: References, works: list[CitedWork], rules: _Rules
 ) -> Callable[[str], list[int]]:
-    """A function from each of `texts` to the columns that it names, the work's own first.
+    """A function from a label or a replacement to the columns that it names, the work's own first.
 
-    A row of `cited` stands for all its editions. Any other text means what it would as a reference.
+    A row of `cited` stands for all its editions, and a replacement in that form which is no row is
+    a new name. Any other text means what it would as a reference.
     """
+    names = set(filter(_OUR_LABEL.fullmatch, rules.replacements.values()))
+    texts = [*rules.labels.values(), *rules.replacements.values()]
     texts = [text for text in texts if re.search(r"\d|\(n\.d\.\)", text)]  # A year or an id.
     found: dict[str, list[int]] = {}
     if texts:
@@ -199,7 +203,7 @@ def _finder(
             for work, members in named:
                 if (key := _key(label(work))) in keys:
                     found[key] = members
-        found = _as_references(references, texts) | found
+        found = _as_references(references, [t for t in texts if t not in names]) | found
     return lambda text: found.get(_key(text), [])
 
 
