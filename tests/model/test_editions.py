@@ -95,6 +95,10 @@ class TestRanking:
         wrong = ["Alder A, 1991, 10 PRBLEMS BEES, P4"] * 2
         assert ranking(*wrong, *right) == [("Alder (1991). 10 PROBLEMS BEES", 5)]
 
+    def test_two_articles_of_one_volume_with_no_pages_have_two_labels(self, ranking):
+        found = ranking(*(f"Fir F, 2008, J HIVE, V9, DOI 10.5555/{n}" for n in "ab"))
+        assert found == [(f"Fir (2008). J HIVE, 9, 10.5555/{n}", 1) for n in "ab"]
+
     def test_one_citers_volume_stays_out_of_a_books_label(self, ranking):
         known = f"{BOOK}, DOI 10.5555/book"
         odd = known.replace("TIME", "TIME, V2, P5")

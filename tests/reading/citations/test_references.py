@@ -95,6 +95,7 @@ def citers(read, tmp_path):
         (BOOK, "Roe A., 1999, HDB WALL PLANTS"),
         (BOOK, "Roe, A.B., (1999) The handbook of wall plants, , Leeds: Wall Press"),
         (SHORT, FULL, f"Roe A., {TITLE}, (2001)"),
+        (BOOK, "Roe, Ann, Li, Xu, Poe, Cy, (1999) The handbook of wall plants, , Leeds"),
     ],
 )
 def test_spellings_of_one_work_are_pooled_in_either_order(citers, references):
@@ -122,6 +123,13 @@ def test_spellings_of_one_work_are_pooled_in_either_order(citers, references):
 )
 def test_different_works_stay_apart_and_so_does_a_reference_that_fits_two(citers, references):
     assert citers(references) == [1] * len(references)
+
+
+@pytest.mark.parametrize(
+    "second", [FULL, FULL.replace(", Li", "; Li"), f"Roe, A.B., {TITLE} (2001) J. Wall Plant."]
+)
+def test_a_reference_with_no_year_does_not_swallow_the_next(citers, second):
+    assert citers([f"{BOOK}; Poe C., Annual report; {second}", FULL]) == [1, 1, 2]
 
 
 def test_references_that_name_nothing_are_not_one_much_cited_work(citers):

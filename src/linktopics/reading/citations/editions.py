@@ -56,7 +56,9 @@ def label(work: CitedWork) -> str:
     >>> label(CitedWork(author="Roe, AB", year=2001, source="NATURE", volume="4", page="7"))
     'Roe (2001). NATURE, 4, 7'
     """
-    place = ", ".join(filter(None, (work.source, work.volume, work.page)))
+    # Where articles have numbers and no pages, one author may have several in a volume.
+    page = work.page or (work.volume and work.doi)
+    place = ", ".join(filter(None, (work.source, work.volume, page)))
     what = work.title or place or work.doi or _as_written(next(iter(work.ids), ""))
     surname = work.author.partition(",")[0]
     if not surname:

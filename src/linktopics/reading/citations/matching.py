@@ -275,7 +275,8 @@ def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
         author, title, source, year, volume, page = cited.groups("")
         return CitedWork(ids, _first_author(author), int(year), title, source, volume, page)
     head, tail = (dated[1], reference[dated.end() :]) if dated else (reference, "")
-    head = _BETWEEN_AUTHORS.sub(", ", head.rstrip(", "))
+    ends_in_comma = head.endswith(", ")  # As authors do before the year, and a title does not.
+    head = (_BETWEEN_AUTHORS.sub(", ", head) if ";" in head else head).rstrip(", ")
     authors = _AUTHORS.match(head)
     assert authors  # It may match nothing.
     author = _first_author((authors[1] or "").removesuffix(", "))
@@ -283,6 +284,8 @@ def _full(reference: str, ids: tuple[str, ...]) -> CitedWork:
     if tail := tail.strip(" .,"):
         source, *after = _AFTER_SOURCE.split(tail, maxsplit=1)
         volume = (after and after[0]) or ""
+        if ends_in_comma and author and source and all(one.count(" ") < 3 for one in pieces):
+            pieces = []
         page = paged[1] if (paged := _PAGE.search(tail)) else ""
     else:
         source, volume, page = _take_place(pieces)

@@ -61,6 +61,10 @@ _BETWEEN = re.compile(r";\s+|\n|;(?<!&(?i:amp);)(?=\D|\d{4}, )")
 _INNER_SPACE = re.compile(r"[^;,\s][^\S\n]*? ")  # One that is in an item of a list.
 _CITED_YEAR = re.compile(r"\(\d{4}\)")
 _OTHER_END = re.compile(r"://|\b10\.\d{4}|[ ,](?:19|20)\d\d\b[^-]")
+_FIRST_AUTHOR = re.compile(
+    r"(?:[^\W\d][\w'’-]++ ){0,2}[^\W\d][\w'’-]++,? (?:[A-Z]\.[ -]?)++(?:,|$)"
+)
+_LAST_INITIAL = re.compile(r"[ .-][A-Z]{1,3}\.?$|(?i:al|jr)\.$")
 
 
 class Style(Enum):
@@ -276,6 +280,9 @@ def _split_full(field: str) -> list[str]:
     """Split at semicolons, but not at those that Scopus has in titles and between authors."""
     references, pending = [], ""
     for piece in field.replace("\n", " ").replace("\xa0", " ").replace("\xad", "").split("; "):
+        if pending and not _LAST_INITIAL.search(pending[-8:-2]) and _FIRST_AUTHOR.match(piece):
+            references.append(pending[:-2])  # It has no year.
+            pending = ""
         pending += piece
         if _CITED_YEAR.search(piece) or _OTHER_END.search(piece) or len(pending) > 1000:
             references.append(pending)

@@ -91,7 +91,7 @@ _PLACES = tuple(
         rf"(?<=[A-Za-z.]) (?P<year>(?:19|20)\d\d), {_VOLUME}, {_PAGE}",  # 2001, 12, 345
     )
 )
-_JOURNAL = re.compile(r"(?=.{3,50}$)[A-Z][\w:.–-]*+(?: (?:[A-Z][\w:.–-]*+|&|and|of|the))*+")
+_JOURNAL = re.compile(r"(?=.{3,50}$)[A-Z][\w:.–-]*+(?: (?:[A-Z][\w:.–-]*+|&|and|o[fn]|the))*+")
 _JOURNAL_LAST = re.compile(rf", ({_JOURNAL.pattern})$")
 _SPACE_BEFORE_STOP = re.compile(r" (?=[,.;](?: |$))", re.MULTILINE)  # Wiley's
 _RAISED_LABEL = re.compile(r"(?:^|(?<=\)\.) )(\d{1,3})\n?(?=[A-Z]\.[ -])", re.MULTILINE)  # AIP's
