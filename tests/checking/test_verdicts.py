@@ -136,6 +136,11 @@ CASES = [
          "content/a.md", "", "", "#h-tea"),
     case("hugo's usual ids", {**HUGO, HOOK: '<h2 id="{{ .Anchor | safeURL }}">'}, "content/a.md",
          "", "#tea"),
+    case("aliases", {}, "a.md", "", "@b.md", "@snippets/x.sh ~/p.png"),
+    case("list of lists", {}, "a.md", "", "", "x,y", form="---\nhead: [[{}]]\n---\n"),
+    case("quoted name with a comma", {}, "a.md", "", "x,y", form="---\nup: '[[{}]]'\n---\n"),
+    case("sphinx settings from elsewhere", {**SPHINX, "conf.py": "globals().update(shared())"},
+         "a.rst", "", "", "cold", form=":ref:`{}`"),
     case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
          "/c/", form='<p><a href="{}">x</a>'),
 ]  # fmt: skip
@@ -268,3 +273,29 @@ def test_ignoring_the_whole_collection_excuses_no_missing_file(tmp_path, pattern
     (tmp_path / ".gitignore").write_text(pattern)
     (tmp_path / "notes/a.md").write_text("Bees ![a picture](gone.png)")
     assert len(check(tmp_path / "notes")["broken"]) == n_broken
+
+
+def test_a_site_in_a_subfolder_is_judged_by_its_own_tool(site):
+    root = site({
+        "README.md": "[x](web/docs/a.md) [x](gone.md)",
+        "tea.md": "elm",
+        "web/mkdocs.yml": "site_name: T",
+        "web/docs/a.md": "[x](../tea/#pot) [x](/tea/) [x](../../README.md) [x](x/tea.md)",
+        "web/docs/tea.md": "## Pot",
+        "web/docs/in-the-menu.md": "oak",
+        "web/docs/old/c.md": "[x](gone.md)",
+    })  # fmt: skip
+    found = check(root, exclude=["web/docs/old", "/tea.md"])
+    assert [(link["path"], link["target"], link["likely"]) for link in found["broken"]] == [
+        ("README.md", "gone.md", None),
+        ("web/docs/a.md", "../../README.md", None),
+        ("web/docs/a.md", "x/tea.md", "web/docs/tea"),
+    ]
+    assert not found["unverified"] and not found["orphans"]
+
+
+def test_content_mounted_from_outside_does_not_widen_a_hugo_site(site):
+    mounts = (f"{{source = '{folder}', target = 'content'}}" for folder in ("content", "../zh"))
+    files = {"web/hugo.toml": f"module.mounts = [{', '.join(mounts)}]", "README.md": "oak"}
+    root = site(files | {"web/content/a.md": "elm"})
+    assert check(root / "web/content")["root"].endswith("web/content")

@@ -5,12 +5,14 @@ every edit would change.
 """
 
 import json
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cache
+from operator import itemgetter
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -23,6 +25,7 @@ from linktopics.checking.verdicts import Judgement, LinkChecker, Verdict
 from linktopics.files.context import Context, Options
 from linktopics.files.input_file import InputFile
 from linktopics.notes import navigation
+from linktopics.notes.dialects.choosing import marked
 from linktopics.notes.dialects.dialect import route_of
 from linktopics.notes.linked_pages import LinkedPages
 from linktopics.notes.page import By, Page
@@ -201,20 +204,59 @@ def _findings(
         texts = _own_texts(linked, context)
         pairs = pool.map(near_duplicates, [texts], sum(map(len, texts)) > BYTES_FOR_WORKERS)
         search = UnlinkedMentions(linked, languages_of(linked, context), pool)
-        links, wanted = judged_links(linked, pages), {page.id for page in documents}
-        mentions = search.ranked(wanted)
+        links, orphans = _judged_by_own_tools(linked, pages, context)
+        mentions = search.ranked(wanted := {page.id for page in documents})
         return links, {
             "broken": links[Verdict.BROKEN],
-            "orphans": list(_orphans(linked, documents)),
+            "orphans": orphans,
             "duplicates": list(_duplicates(list(linked.pages.values()), next(pairs), wanted)),
             "mentions": mentions,
         }
 
 
+def _judged_by_own_tools(
+    linked: LinkedPages, pages: list[Page], context: Context
+) -> tuple[dict[Verdict, list[dict[str, Any]]], list[dict[str, Any]]]:
+    """The links and orphans. A site or vault in a subfolder is read again, by its tool's rules."""
+    links: dict[Verdict, list[dict[str, Any]]] = {verdict: [] for verdict in Verdict}
+    orphans, judged = list(_orphans(linked, pages)), set[Path]()
+    plain = {
+        p.file for p in pages if not (d := linked.dialects[p.format]).home or d.is_beside_site(p)
+    }
+    for top in _tops_below(linked.root, plain):
+        prefix = f"{top.relative_to(linked.root).as_posix()}/"
+        # Patterns with a folder in them start from the outer root.
+        inside = re.compile(rf"(!?)(?:(?:\./|/)?{re.escape(prefix[:-1])}(/.*)|(\*\*/.*|[^/]*/?))")
+        kept = filter(None, map(inside.fullmatch, context.options.exclude))
+        exclude = ["".join(match.groups("")) for match in kept]
+        inner = open_pages([top], Context(replace(context.options, exclude=exclude)))
+        own = [p for p in _pages_and_menus(inner) if p.file in plain and p.file not in judged]
+        judged.update(page.file for page in own)
+        for verdict, found in judged_links(inner, own).items():
+            links[verdict] += [
+                link | {key: prefix + link[key] for key in ("id", "path", "likely") if link[key]}
+                for link in found
+            ]
+        reached = {page.path for page in own} - {orphan["path"] for orphan in _orphans(inner, own)}
+        reached = {prefix + path for path in reached}
+        orphans = [orphan for orphan in orphans if orphan["path"] not in reached]
+    for verdict, found in judged_links(linked, [p for p in pages if p.file not in judged]).items():
+        links[verdict] = sorted(links[verdict] + found, key=itemgetter("path")) if judged else found
+    return links, orphans
+
+
+def _tops_below(root: Path, files: set[Path]) -> list[Path]:
+    """The sites and vaults under `root` that hold some of these files, the deepest first."""
+    folders = {file.parent for file in files}
+    below = {f for folder in folders for f in (folder, *folder.parents) if root in f.parents}
+    tops = {tool.top for f in below for tool in marked(f, os.listdir(f), Context())}  # noqa: PTH208
+    return sorted(below & tops, reverse=True)
+
+
 def _orphans(linked: LinkedPages, pages: list[Page]) -> Iterator[dict[str, Any]]:
     """Pages that no link or menu leads to, apart from the one where a reader starts."""
     reached = {link.page for p in _pages_and_menus(linked) for link in p.links if link.page != p.id}
-    for page in pages:
+    for page in (page for page in pages if page.id in linked.pages):
         dialect = linked.dialects[page.format]
         is_start = route_of(page.path) in ("", "Home", "404") or page.routes[:1] == [""]
         is_no_page = dialect.is_beside_site(page)

@@ -29,6 +29,8 @@ Readings = list[PageLink]
 
 _SUFFIX = re.compile(r"\.[a-z]\w*$", re.IGNORECASE)
 _TEMPLATE_SIGN = re.compile(r"<%|[${]\{|\{%")
+# A project may define these for its bundler. `@site` is Docusaurus's own.
+_ALIAS = re.compile(r"(?!@site/)[@~][\w-]*/")
 # From a file on GitHub or GitLab, these lead to other parts of the repository's own site.
 _ON_THE_HOST = re.compile(r"(?:\.\./)+(?:[^/]+/){0,2}(?:blob|tree|raw|wiki|releases|actions)/")
 _NAVIGATION = ("SUMMARY.md", "_Sidebar.md", "_Footer.md", "_sidebar.md", "_navbar.md")
@@ -150,7 +152,7 @@ class Dialect:
             whole = lookup(By.FILE_NAME, link.target) if "#" in link.target else []
             readings = whole + self.name_readings(source, link, path)
         else:
-            readings = self.address_readings(source, link, path)
+            readings = unproven(self.address_readings(source, link, path), _ALIAS.match(path))
         return unproven(readings, link.optional or _TEMPLATE_SIGN.search(path))
 
     def label_readings(self, source: Page, link: PageLink) -> Readings:

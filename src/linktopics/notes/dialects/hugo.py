@@ -136,7 +136,9 @@ class Hugo(Site):
     @cached_property
     def top(self) -> Path | None:
         folders = [under(self.home, folder) for folder in self._content_folders if self.home]
-        return Path(os.path.commonpath(folders)) if folders else None
+        # Translations may be mounted from elsewhere in the repository, which is not thereby a site.
+        inside = [f for f in folders if self.home and Path(f).is_relative_to(self.home)]
+        return Path(os.path.commonpath(inside or folders)) if folders else None
 
     @cached_property
     def _has_other_content(self) -> bool:

@@ -51,6 +51,7 @@ _KEEP_PATHS = re.compile(
     r"|mermaid2|table-reader|htmlproofer|print-site|llmstxt|open-in-new-tab|toggle-sidebar"
     r"|markdownextradata|simple-hooks|with-pdf|pdf-export|exporter|bibtex|codeinclude|video|charts"
     r"|plantuml.*|drawio.*|kroki|katex|caption|img2fig|enumerate-headings|add-number|callouts"
+    r"|(?:gh-|github-)admonitions(?:-plugin)?"
     r"|swagger-ui-tag|render_swagger|termynal|quiz|spellcheck|encryptcontent|panzoom|markmap"
     r"|document-dates|table-of-figures|meta-descriptions|site-urls|nav-weight|jupyter|ultralytics)"
 )

@@ -316,10 +316,6 @@ class Starlight(Site):
         usual = "/".join(self.heading_id(part) or "" for part in parts)
         return [text_field(page.fields, "slug").strip("/") or re.sub("(?:^|/)index$", "", usual)]
 
-    def site_readings(self, source: Page, link: PageLink, path: str) -> Readings:
-        """An image's path may start with an alias that the project defines."""
-        return unproven(super().site_readings(source, link, path), path.startswith(("~", "@")))
-
 
 class Docsify(Site):
     """Docsify, which renders Markdown in the browser, by the settings in its `index.html`."""

@@ -158,7 +158,11 @@ class Sphinx(Site):
                 ):
                     constants = (n.value for n in ast.walk(node) if isinstance(n, ast.Constant))
                     values.setdefault(name, []).extend(c for c in constants if isinstance(c, str))
-                case ast.FunctionDef(name="setup") | ast.ImportFrom(names=[ast.alias("*")]):
+                case (
+                    ast.FunctionDef(name="setup")
+                    | ast.ImportFrom(names=[ast.alias("*")])
+                    | ast.Call(func=ast.Name("globals" | "locals" | "exec"))
+                ):
                     values.setdefault("extensions", []).append("conf")
         return values
 

@@ -79,7 +79,11 @@ def _read_front_matter(masked: MaskedMarkdown) -> Block:
     page.aliases = front_matter.listed("aliases", page.fields)
     if isinstance(url, str) and url.startswith(("http://", "https://")):
         page.url = url
-    names = [masking.wikilink(masked, m.start(), m[1]) for m in masking.WIKILINK.finditer(header)]
+    names = []
+    for match in masking.WIKILINK.finditer(header):
+        names.append(masking.wikilink(masked, match.start(), match[1]))
+        # Outside quotes, two brackets may open a list of lists.
+        names[-1].optional |= "," in match[1] and header[match.start() - 1] not in "\"'"
     paths = [masked.address(m.start(), m[1]) for m in _PROPERTY_LINK.finditer(header)]
     # Two brackets also open a table of TOML's.
     return Block("", (*paths,) if header.lstrip().startswith("+++") else (*names, *paths))
