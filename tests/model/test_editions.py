@@ -66,7 +66,10 @@ class TestRanking:
             ("Elm E., Physics for music, (1990)", "Elm E., Music for physics, (1995)"),
             ("Elm E., Star maps: the north, (1990)", "Elm E., Star maps: the south, (1995)"),
             ("Elm E., Star maps, Sky, 1, pp. 2-9, (1990)", "Elm E., Star maps, (1995)"),
-            ("Elm E., Stars, Sky, 1, pp. 2-9, (1937)", "Elm E., Stars, Suns and Moons, (1936)"),
+            (
+                "Elm E., Old Stars, Sky, 1, p. 2, (1937)",
+                "Elm E., Old Stars, Suns and Moons, (1936)",
+            ),
         ],
     )
     def test_different_works_of_one_surname_stay_apart(self, ranking, references):
