@@ -141,6 +141,8 @@ CASES = [
     case("quoted name with a comma", {}, "a.md", "", "x,y", form="---\nup: '[[{}]]'\n---\n"),
     case("sphinx settings from elsewhere", {**SPHINX, "conf.py": "globals().update(shared())"},
          "a.rst", "", "", "cold", form=":ref:`{}`"),
+    case("hugo layout's ids", {**HUGO, "layouts/t/list.html": "<h2 id={{ .name }}>",
+                               "content/t/_index.md": ""}, "content/a.md", "", "#tea", "/t/#tea"),
     case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
          "/c/", form='<p><a href="{}">x</a>'),
 ]  # fmt: skip

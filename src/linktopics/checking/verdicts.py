@@ -308,8 +308,8 @@ class _Headings:
         is_markdown = page.format == "markdown"
         self._may_have_more = (
             page.source is None
-            or dialect.is_beside_site(page)
-            or not (dialect.checks_headings and (is_markdown or page.format == "html"))
+            or dialect.may_add_ids(page)
+            or not (is_markdown or page.format == "html")
             or "excalidraw-plugin" in page.fields
         )
         text = _without_fenced_code(source) if is_markdown else source

@@ -126,6 +126,10 @@ class Dialect:
         """The fragment that leads to a heading. None if the tool accepts several spellings."""
         return None
 
+    def may_add_ids(self, page: Page) -> bool:
+        """Whether the built page may have fragments that its source does not show."""
+        return not self.checks_headings or self.is_beside_site(page)
+
     def fragment(self, link: PageLink) -> str:
         """The heading or id that a link names in its page, or "" for the whole page."""
         return link.target.partition("#")[2] if link.by is not By.ANCHOR else ""

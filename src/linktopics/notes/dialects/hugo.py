@@ -4,6 +4,7 @@
 declares the anchor `language:/path`, and those links are looked up as anchors.
 """
 
+import glob
 import os
 import posixpath
 import re
@@ -43,6 +44,7 @@ _SHORTCODE = re.compile(r"\{\{[<%][^{}]{0,2000}[>%]\}\}")
 _LANGUAGE_SUFFIX = re.compile(r"\.([a-z]{2}(?:-[a-z]{2,4})?)$")
 _INDEX_FILE = re.compile(r"(?:(?:^|/)_?index)?(?:\.(?:md|markdown|html))?$")
 _USUAL_ID = re.compile(r'\bid="\{\{-? *\.Anchor *(?:\| *safe\w+ *)?-?\}\}"')
+_COMPUTED_ID = re.compile(r"\bid=[^\s>]*\{\{")
 _SECTIONS = ("languages", "module", "permalinks", "markup", "taxonomies")
 _SETTINGS = [
     f"{name}.{end}" for name in ("hugo", "config") for end in ("toml", "yaml", "yml", "json")
@@ -201,6 +203,13 @@ class Hugo(Site):
         patterns = (f"{top}layouts/**/render-heading.html" for top in ("", "themes/*/"))
         hooks = (read_text(hook) for p in patterns if self.home for hook in self.home.glob(p))
         return all(map(_USUAL_ID.search, hooks))
+
+    def may_add_ids(self, page: Page) -> bool:
+        """The layouts of a page's type may make headings from data."""
+        kind = text_field(page.fields, "type") or self.place(page)[1].partition("/")[0]
+        pattern = f"layouts/{glob.escape(kind.strip('/'))}/*.html"
+        layouts = map(read_text, self.home.glob(pattern) if self.home else ())
+        return super().may_add_ids(page) or any(map(_COMPUTED_ID.search, layouts))
 
     def heading_id(self, heading: str) -> str | None:
         parser = mapping(self.config, "markup", "goldmark", "parser")
