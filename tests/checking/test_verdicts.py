@@ -143,6 +143,8 @@ CASES = [
          "a.rst", "", "", "cold", form=":ref:`{}`"),
     case("hugo layout's ids", {**HUGO, "layouts/t/list.html": "<h2 id={{ .name }}>",
                                "content/t/_index.md": ""}, "content/a.md", "", "#tea", "/t/#tea"),
+    case("references in brackets", {}, "a.md", "", "2", "1", form="[[{}]]",
+         start="\n[1]: https://example.org\n[2]: 2.md\n\n"),
     case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
          "/c/", form='<p><a href="{}">x</a>'),
 ]  # fmt: skip
