@@ -143,8 +143,9 @@ CASES = [
          "a.rst", "", "", "cold", form=":ref:`{}`"),
     case("hugo layout's ids", {**HUGO, "layouts/t/list.html": "<h2 id={{ .name }}>",
                                "content/t/_index.md": ""}, "content/a.md", "", "#tea", "/t/#tea"),
-    case("references in brackets", {}, "a.md", "", "2", "1", form="[[{}]]",
-         start="\n[1]: https://example.org\n[2]: 2.md\n\n"),
+    case("brackets among paths", {"b.md": "[x](a.md)"}, "a.md", "", "", "1", form="[[{}]]"),
+    case("wikilinks among paths", {"b.md": "[x](a.md) [x](a.md) [x](a.md)"}, "a.md", "b B", "c",
+         form="[[{}]]"),
     case("html", {"b.html": "<h2 id='t'>T</h2>"}, "a.html", "b.html b.html#t", "c.html b.html#u",
          "/c/", form='<p><a href="{}">x</a>'),
 ]  # fmt: skip

@@ -172,7 +172,8 @@ class LinkChecker:
         dialect = self._linked.dialects[page.format]
         if link.by is By.ANCHOR:
             return link.target.casefold() in self._unparsed_labels
-        if link.by is By.NAME and not link.form and dialect.builds_site:
+        may_be_text = dialect.builds_site or (dialect.name == "markdown" and self._links_by_path)
+        if link.by is By.NAME and not link.form and may_be_text:
             return not self._uses_wikilinks
         if _is_from_top(link) and not (dialect.builds_site or self._paths_start_at_top):
             return True
@@ -187,6 +188,13 @@ class LinkChecker:
         links = (link for page in self._linked.pages.values() for link in page.links)
         finds = [link.page is not None for link in links if link.by is By.NAME and not link.form]
         return 2 * sum(finds) > len(finds)
+
+    @cached_property
+    def _links_by_path(self) -> bool:
+        """Whether most working links are paths, as on a host that shows `[[1]]` as it stands."""
+        links = (link for page in self._linked.pages.values() for link in page.links)
+        are_paths = [link.by is By.ADDRESS for link in links if link.page]
+        return 2 * sum(are_paths) > len(are_paths)
 
     @cached_property
     def _paths_start_at_top(self) -> bool:

@@ -152,9 +152,7 @@ class _MarkdownWalk:
         masked, (kind, details) = self._masked, one_item(tag["link_type"])
         if kind == "WikiLink":
             name, is_template = masked.words(tag["dest_url"]), FILL in tag["dest_url"]
-            # Where wikilinks are unknown, `[[1]]` is a link by reference, between brackets.
-            is_unsure = is_template or f"\n[{name}]: http" in masked.source
-            link = masked.link(start, name.removesuffix("\\"), By.NAME, optional=is_unsure)
+            link = masked.link(start, name.removesuffix("\\"), By.NAME, optional=is_template)
             # After an embed's bar comes its size.
             return link, details["has_pothole"] and not embeds
         link = masked.address(start, tag["dest_url"])
