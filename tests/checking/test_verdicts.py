@@ -304,3 +304,8 @@ def test_content_mounted_from_outside_does_not_widen_a_hugo_site(site):
     files = {"web/hugo.toml": f"module.mounts = [{', '.join(mounts)}]", "README.md": "oak"}
     root = site(files | {"web/content/a.md": "elm"})
     assert check(root / "web/content")["root"].endswith("web/content")
+
+
+def test_a_stray_mark_in_a_subfolder_does_not_split_a_vault(site):
+    root = site({"n/.obsidian/app.json": "{}", "n/a.md": "[[b]] [[gone]]", "b.md": "[[a]]"})
+    assert [link["target"] for link in check(root)["broken"]] == ["gone"]

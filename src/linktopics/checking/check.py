@@ -231,8 +231,14 @@ def _judged_by_own_tools(
         exclude = ["".join(match.groups("")) for match in kept]
         inner = open_pages([top], Context(replace(context.options, exclude=exclude)))
         own = [p for p in _pages_and_menus(inner) if p.file in plain and p.file not in judged]
-        judged.update(page.file for page in own)
-        for verdict, found in judged_links(inner, own).items():
+        files, verdicts = {page.file for page in own}, judged_links(inner, own)
+        if not any(dialect.builds_site for dialect in inner.dialects.values()):
+            # An editor marks any folder that it once opened, even a part of a larger vault.
+            outer = judged_links(linked, [page for page in pages if page.file in files])
+            if len(outer[Verdict.BROKEN]) < len(verdicts[Verdict.BROKEN]):
+                continue
+        judged |= files
+        for verdict, found in verdicts.items():
             links[verdict] += [
                 link | {key: prefix + link[key] for key in ("id", "path", "likely") if link[key]}
                 for link in found
