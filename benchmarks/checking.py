@@ -91,9 +91,8 @@ def change_pages(pages: list[Path], top: Path, seed: int) -> Iterator[tuple[Path
     rng, summary = random.Random(seed), top / "SUMMARY.md"
     folders = sorted({page.parent for page in pages} | {top / "moved"})
     movable = [page for page in pages if page.parent != top or page.stem != "index"]
-    for number, page in enumerate(
-        rng.sample(movable, 3 * max(1, round(SHARE_CHANGED * len(pages))))
-    ):
+    n_changed = min(3 * max(1, round(SHARE_CHANGED * len(pages))), len(movable))
+    for number, page in enumerate(rng.sample(movable, n_changed)):
         free = [f for f in folders if not (f / page.name).exists()] or [top / f"moved{number}"]
         new = (rng.choice(free) / page.name, page.with_stem(f"renamed{number}"), None)[number % 3]
         if new:

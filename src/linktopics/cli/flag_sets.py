@@ -52,8 +52,8 @@ class Source:
         str | None,
         _option(
             "obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, "
-            "mkdocs, jekyll, hugo, mdbook, quarto, starlight, vitepress or markdown. Found from "
-            "the folder by default."
+            "mkdocs, jekyll, hugo, mdbook, quarto, starlight, vitepress, docsify or markdown. "
+            "Found from the folder by default."
         ),
     ] = None
     exclude: Annotated[

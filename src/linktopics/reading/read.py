@@ -92,7 +92,7 @@ def read_corpus(
         or a citation export that docs/input.md names, where the content does not tell.
     dialect : The tool that a folder of notes belongs to, where its own marks do not tell:
         obsidian, logseq, github-wiki, dendron, notion, org-roam, sphinx, myst, docusaurus, mkdocs,
-        jekyll, hugo, mdbook, quarto, starlight, vitepress, or markdown for none.
+        jekyll, hugo, mdbook, quarto, starlight, vitepress, docsify, or markdown for none.
     exclude : Files to leave out of a folder, as patterns like those of `.gitignore`.
     include_private : Also read what is marked private or as a draft, what ignore files name, and
         what a symbolic link leads to outside the folder.
