@@ -82,7 +82,7 @@ def _words_of_drawing(match: Match) -> str:
 def collect_tags(masked: MaskedMarkdown) -> None:
     """Add the `#tags` outside code and comments to the page's fields. They stay words too."""
     fields = masked.page.fields
-    if "#" not in masked.text:
+    if not _OBSIDIAN_TAG.search(masked.text):
         return
     shown = copy(masked)
     shown.sub(_COMMENT, hidden_if_closed)
