@@ -199,13 +199,13 @@ def _findings(
     linked: LinkedPages, pages: list[Page], context: Context
 ) -> tuple[dict[Verdict, list[dict[str, Any]]], Lists]:
     """The judged links of these pages, and their findings of each kind."""
-    documents = [page for page in pages if page.id in linked.pages]
+    wanted = {page.id for page in pages if page.id in linked.pages}
     with workers() as pool:  # They start on these two while the links are judged.
         texts = _own_texts(linked, context)
         pairs = pool.map(near_duplicates, [texts], sum(map(len, texts)) > BYTES_FOR_WORKERS)
         search = UnlinkedMentions(linked, languages_of(linked, context), pool)
         links, orphans = _judged_by_own_tools(linked, pages, context)
-        mentions = search.ranked(wanted := {page.id for page in documents})
+        mentions = search.ranked(wanted)
         return links, {
             "broken": links[Verdict.BROKEN],
             "orphans": orphans,

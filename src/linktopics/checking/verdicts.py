@@ -185,23 +185,22 @@ class LinkChecker:
     @cached_property
     def _uses_wikilinks(self) -> bool:
         """Whether most wikilinks find a page. On a site with no plugin for them, they are text."""
-        links = (link for page in self._linked.pages.values() for link in page.links)
-        finds = [link.page is not None for link in links if link.by is By.NAME and not link.form]
-        return 2 * sum(finds) > len(finds)
+        wikilinks = (link for link in self._links() if link.by is By.NAME and not link.form)
+        return _most([link.page is not None for link in wikilinks])
 
     @cached_property
     def _links_by_path(self) -> bool:
         """Whether most working links are paths, as on a host that shows `[[1]]` as it stands."""
-        links = (link for page in self._linked.pages.values() for link in page.links)
-        are_paths = [link.by is By.ADDRESS for link in links if link.page]
-        return 2 * sum(are_paths) > len(are_paths)
+        return _most([link.by is By.ADDRESS for link in self._links() if link.page])
 
     @cached_property
     def _paths_start_at_top(self) -> bool:
         """Whether most paths from `/` find a page. In a part of a collection they would not."""
-        links = (link for page in self._linked.pages.values() for link in page.links)
-        finds = [bool(link.page and link.verified) for link in links if _is_from_top(link)]
-        return 2 * sum(finds) > len(finds)
+        paths = filter(_is_from_top, self._links())
+        return _most([bool(link.page and link.verified) for link in paths])
+
+    def _links(self) -> Iterator[PageLink]:
+        return (link for page in self._linked.pages.values() for link in page.links)
 
     @cached_property
     def _included_pages(self) -> set[str]:
@@ -228,6 +227,10 @@ class LinkChecker:
         texts = [page.source or "" for page in self._linked.pages.values()]
         texts += [read_text(Path(file)) for file in files]
         return {"".join(found).casefold() for text in texts for found in _LABEL.findall(text)}
+
+
+def _most(flags: list[bool]) -> bool:
+    return 2 * sum(flags) > len(flags)
 
 
 def _is_from_top(link: PageLink) -> bool:

@@ -129,15 +129,18 @@ def lock_model(context: typer.Context, model: Path) -> None:
         context.with_resource(sole_writer(model))
 
 
-async def _greet(address: str) -> None:
+def _check_handshake(address: str) -> None:
     """Dask's own handshake waits for ever on an open but silent port, such as the dashboard's."""
     import asyncio
 
     from distributed import Security
     from distributed.comm import connect
 
-    greeting = connect(address, _SECONDS_TO_CONNECT, **Security().get_connection_args("client"))
-    await (await asyncio.wait_for(greeting, _SECONDS_TO_CONNECT)).close()
+    async def open_and_close() -> None:
+        comm = connect(address, _SECONDS_TO_CONNECT, **Security().get_connection_args("client"))
+        await (await asyncio.wait_for(comm, _SECONDS_TO_CONNECT)).close()
+
+    asyncio.run(open_and_close())
 
 
 @contextmanager
@@ -146,8 +149,6 @@ def connected(address: str | None) -> Iterator[Any]:
     if address is None:
         yield None
         return
-    import asyncio
-
     try:
         import dask.dataframe  # noqa: F401 (It needs pandas and pyarrow.)
         from distributed import Client
@@ -156,7 +157,7 @@ def connected(address: str | None) -> Iterator[Any]:
             "a cluster needs Dask. Install linktopics with its `cluster` extra."
         ) from error
     try:
-        asyncio.run(_greet(address))
+        _check_handshake(address)
         client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except TypeError as error:  # A tls:// address without certificates.
         raise LinkTopicsError(f"{address}: {error}") from error

@@ -175,10 +175,15 @@ def _parse(file: InputFile, page: Page, dialect: Dialect, keep_source: bool) -> 
         raise file.error(str(error)) from None
 
 
+def source_digest(source: str) -> str:
+    """What a model keeps of a page's source, to tell whether it has changed."""
+    return hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+
+
 def parse_source(source: str, page: Page, dialect: Dialect, keep_source: bool) -> None:
     """Fill in a page from its source. `Dialect.describe` has still to complete it."""
     page.source = source if keep_source else None
-    page.digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()[:16]
+    page.digest = source_digest(source)
     page.is_private = has_private_header(source)
     PARSERS[page.format](source, page, dialect)
 

@@ -5,7 +5,6 @@ The label of a link often repeats its target's title, so a public note loses the
 to private ones. `without_private` is the entry point, and `now_private` asks again for a model.
 """
 
-import hashlib
 import os
 import re
 import unicodedata
@@ -29,7 +28,13 @@ from linktopics.notes.exclusions import Exclusions, is_skipped
 from linktopics.notes.linked_pages import StoredPages
 from linktopics.notes.markup.masking import WIKILINK
 from linktopics.notes.page import Block, By, Page, PageLink
-from linktopics.notes.page_files import FORMAT_OF_SUFFIX, absolute, parsed_again, target_pages
+from linktopics.notes.page_files import (
+    FORMAT_OF_SUFFIX,
+    absolute,
+    parsed_again,
+    source_digest,
+    target_pages,
+)
 from linktopics.notes.resolver import Resolver, follow, path_of
 
 # An ignored tree can be of any size, and is searched only to recognise links into it. These keep
@@ -275,12 +280,10 @@ def _ignored(stored: StoredPages, sources: list[Path]) -> list[str]:
     """The ids of the notes that are ignored or lie outside, unless a source names them outright."""
     context, reached = Context(), set[Path]()
     for top in map(Path.resolve, sources):
-        is_folder = top.is_dir()
-        reached.update(
-            files_under(top, Exclusions.above(top, context), context.findings)
-            if is_folder
-            else [top]
-        )
+        if top.is_dir():
+            reached.update(files_under(top, Exclusions.above(top, context), context.findings))
+        else:
+            reached.add(top)
     places, root = set(context.findings.private_places), stored.root.resolve()
     files = {id_: root / page.path for id_, page in stored.pages.items()} if places else {}
     return [
@@ -297,8 +300,7 @@ def _marked(stored: StoredPages, digests: dict[str, str]) -> list[str]:
         with suppress(LinkTopicsError, OSError):
             file = page.file
             source = InputFile(file, stored.context).read_document() if file.is_file() else ""
-            digest = hashlib.sha256(source.encode("utf-8", "surrogatepass")).hexdigest()
-            if not digest.startswith(digests[id_]):
+            if source_digest(source) != digests[id_]:
                 changed.append(id_)
     now = map(stored.read(changed).pages.__getitem__, changed) if changed else ()
     return [page.id for page in now if page.is_private or is_marked(page.fields)]

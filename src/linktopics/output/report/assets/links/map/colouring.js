@@ -66,7 +66,7 @@ function allTopicShares(place, most = Infinity) {
   return range(Math.min(flat.length / 2, most)).map((index) => flat.slice(2 * index, 2 * index + 2));
 }
 
-/** Its main ones. */
+/** The topics shown for a document: its largest, and up to four more of at least 3%. */
 const topicShares = (place) => allTopicShares(place, 5).filter(([, share], n) => share >= 3 || !n);
 
 function mainTopicColouring(members) {
