@@ -178,6 +178,15 @@ def test_ignored_and_outside_notes_that_a_model_holds_unawares_are_not_shared(
     assert not canaries(texts) and all("private: 6." in one for one in said)
 
 
+def test_search_as_json_withholds_a_note_that_was_ignored_since_the_fit(cli, tmp_path):
+    root, model = write_vault(tmp_path / "vault"), tmp_path / "model.ltm"
+    (root / "zqlate.md").write_text("zqsecret bee hive")
+    assert cli("fit", root, "-o", model, *FIT).code == 0
+    assert "zqsecret" in cli("search", model, "zqsecret", "--json").out
+    (root / ".gitignore").write_text("zqignored/\nzqlate.md\n")
+    assert "zqlate" not in cli("search", model, "zqsecret", "--json").out
+
+
 def test_an_ignored_folder_that_was_named_outright_is_shared(cli, tmp_path):
     root, model = write_vault(tmp_path / "vault"), tmp_path / "model.ltm"
     assert cli("fit", root, root / "zqignored", "-o", model, *FIT).code == 0

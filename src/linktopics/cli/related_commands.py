@@ -36,15 +36,14 @@ def search(
     as_json: Json = False,
 ) -> None:
     """Find documents by their words and, after `fit --embeddings`, by their meaning."""
-    from linktopics.corpus.privacy import private_rows
     from linktopics.model.fitted import FittedModel
-    from linktopics.output.public import warn_of_private
+    from linktopics.output.public import warn_of_private, withheld_rows
     from linktopics.suggestions.recommender import Recommender
 
     fitted = FittedModel.open(model, collection)
     recommender = Recommender(fitted, where=where)
     # JSON goes to other programs, and has passages of the texts.
-    if as_json and not include_private and (private := private_rows(fitted.documents)):
+    if as_json and not include_private and (private := withheld_rows(fitted)):
         recommender.withhold(private)
         warn_of_private(len(private))
     hits = recommender.search(" ".join(query), top, passages=True)

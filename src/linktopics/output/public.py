@@ -24,9 +24,7 @@ def public_view(
 
     Hiding their rows would not be enough: their words are in the topics, names and reasons.
     """
-    rows = (
-        [] if include_private else sorted({*private_rows(fitted.documents), *_now_private(fitted)})
-    )
+    rows = [] if include_private else withheld_rows(fitted)
     if not rows:
         return fitted
     if fitted.fit.counts[rows].nnz == fitted.fit.counts.nnz:
@@ -47,14 +45,16 @@ def public_view(
     return view
 
 
-def _now_private(fitted: FittedModel) -> list[int]:
-    """The rows of the notes that a sync would find private, though the model may not know it."""
+def withheld_rows(fitted: FittedModel) -> list[int]:
+    """The documents that the model knows to be private, and those that a sync would find so."""
+    known = private_rows(fitted.documents)
     if not ((origin := fitted.origin) and origin.root.is_dir()):
-        return []
+        return known
     from linktopics.notes.private_pages import now_private  # The parsers are slow to import.
 
     sources = [path for one in fitted.sources.readings for path in one.docs if path.exists()]
-    return [fitted.rows[id_] for id_ in now_private(origin, fitted.documents, sources)]
+    ids = now_private(origin, fitted.documents, sources)
+    return sorted({*known, *(fitted.rows[id_] for id_ in ids)})
 
 
 def warn_of_private(n_left_out: int) -> None:
