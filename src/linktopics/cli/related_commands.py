@@ -42,8 +42,8 @@ def search(
 
     fitted = FittedModel.open(model, collection)
     recommender = Recommender(fitted, where=where)
-    # JSON goes to other programs, and has passages of the texts.
-    if as_json and not include_private and (private := withheld_rows(fitted)):
+    # JSON goes to other programs, and has passages of the texts. A changed note gives none.
+    if as_json and not include_private and (private := withheld_rows(fitted, reread=False)):
         recommender.withhold(private)
         warn_of_private(len(private))
     hits = recommender.search(" ".join(query), top, passages=True)

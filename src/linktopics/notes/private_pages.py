@@ -270,10 +270,13 @@ def _without_wikilink(value: Any, target: str) -> Any:
 # The notes of a stored model.
 
 
-def now_private(origin: Origin, documents: DocumentTable, sources: list[Path]) -> list[str]:
+def now_private(
+    origin: Origin, documents: DocumentTable, sources: list[Path], reread: bool
+) -> list[str]:
     """The ids of a model's notes that are private now. Models of format 3 have no `sources`."""
     stored = StoredPages(origin, documents)
-    return [*_marked(stored, origin.digests), *_ignored(stored, sources or [origin.root])]
+    marked = _marked(stored, origin.digests) if reread else []
+    return [*marked, *_ignored(stored, sources or [origin.root])]
 
 
 def _ignored(stored: StoredPages, sources: list[Path]) -> list[str]:

@@ -45,15 +45,18 @@ def public_view(
     return view
 
 
-def withheld_rows(fitted: FittedModel) -> list[int]:
-    """The documents that the model knows to be private, and those that a sync would find so."""
+def withheld_rows(fitted: FittedModel, *, reread: bool = True) -> list[int]:
+    """The documents that the model knows to be private, and those that a sync would find so.
+
+    Without `reread`, no note is opened to look for a new mark.
+    """
     known = private_rows(fitted.documents)
     if not ((origin := fitted.origin) and origin.root.is_dir()):
         return known
     from linktopics.notes.private_pages import now_private  # The parsers are slow to import.
 
     sources = [path for one in fitted.sources.readings for path in one.docs if path.exists()]
-    ids = now_private(origin, fitted.documents, sources)
+    ids = now_private(origin, fitted.documents, sources, reread)
     return sorted({*known, *(fitted.rows[id_] for id_ in ids)})
 
 
